@@ -1,0 +1,1 @@
+"""Timings and long simulations. `python -m benchmarks` prints every ratio."""

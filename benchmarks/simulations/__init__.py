@@ -1,0 +1,1 @@
+"""Long simulations of size, coverage and bias. The tests run small versions."""

@@ -1,0 +1,35 @@
+"""Which biomarker predicts each outcome best, and is the difference real?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from concordwidgets.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    pass
+
+# Each public name and its module, imported on first use so that matplotlib and the widgets
+# cost nothing until they are wanted.
+_OBJECTS: dict[str, str] = {
+    # Data
+    # Concordance
+    # Regression
+    # Planning
+    # Output
+    # Workbench
+}
+_MODULES: dict[str, str] = {}
+
+__all__ = sorted([*_OBJECTS, *_MODULES])
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"{__name__}.{_MODULES[name]}")
+    if name in _OBJECTS:
+        return getattr(import_module(f"{__name__}.{_OBJECTS[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

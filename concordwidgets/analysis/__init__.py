@@ -1,0 +1,1 @@
+"""Dataset in, Dataset out: every statistic that users call."""

@@ -1,0 +1,1 @@
+"""Files and tables in, the labelled dataset out; saving; examples."""

@@ -1,0 +1,1 @@
+"""NumPy in, NumPy out: Kaplan-Meier, the concordance sweep, contrasts and multiplicity."""

@@ -1,0 +1,97 @@
+"""One pool of threads for all the work, with a cap that users can set."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Task = TypeVar("Task")
+Value = TypeVar("Value")
+
+_cap: int | None = None
+_lock = threading.Lock()
+_blas_users = 0
+_blas_limit: Any = None
+
+
+def set_threads(threads: int | None) -> None:
+    """Cap the number of threads that computations use. Results do not depend on it.
+
+    Parameters
+    ----------
+    threads
+        The cap, or None for the default: the environment variable ``OMP_NUM_THREADS`` where it
+        is set, as it is in dask workers and on many clusters, and otherwise every core.
+    """
+    global _cap
+    if threads is not None and (not isinstance(threads, int) or threads < 1):
+        raise ValueError(f"threads must be a whole number from 1, or None, not {threads!r}.")
+    _cap = threads
+
+
+def thread_count() -> int:
+    if _cap is not None:
+        return _cap
+    if (setting := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
+        return max(1, int(setting))
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    # Keyed by process because a forked child inherits the pool but not its threads.
+    return ThreadPoolExecutor(threads, thread_name_prefix="concordwidgets")
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep matrix products on their caller's thread: BLAS's own would spin against the pool."""
+    global _blas_users, _blas_limit
+    with _lock:
+        if _blas_users == 0:
+            _blas_limit = _blas().limit(limits=1)
+        _blas_users += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _blas_users -= 1
+            if _blas_users == 0:
+                _blas_limit.restore_original_limits()
+
+
+def in_threads(
+    work: Callable[[Task], Value], tasks: Iterable[Task], *, worthwhile: bool = True
+) -> Iterator[Value]:
+    """Yield `work(task)` for each task, in order.
+
+    Few tasks are queued at a time, so a caller that stops, or is interrupted, stops the work.
+    Work that is already on a pool thread, or too small to be `worthwhile`, stays where it is.
+    """
+    threads = thread_count()
+    nested = threading.current_thread().name.startswith("concordwidgets_")
+    if threads == 1 or nested or not worthwhile:
+        yield from map(work, tasks)
+        return
+    pool = _pool(threads, os.getpid())
+    queued: deque[Future[Value]] = deque()
+    try:
+        for task in tasks:
+            queued.append(pool.submit(work, task))
+            if len(queued) > 2 * threads:
+                yield queued.popleft().result()
+        while queued:
+            yield queued.popleft().result()
+    finally:
+        wait([future for future in queued if not future.cancel()])

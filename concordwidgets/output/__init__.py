@@ -1,0 +1,1 @@
+"""Dataset in; figures, tables and the report out."""

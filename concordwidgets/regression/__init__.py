@@ -1,0 +1,1 @@
+"""NumPy in, NumPy out: the estimators for a censored predictor."""
