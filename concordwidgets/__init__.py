@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from concordwidgets.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    pass
+    from concordwidgets.output import plots as plots
 
 # Each public name and its module, imported on first use so that matplotlib and the widgets
 # cost nothing until they are wanted.
@@ -18,7 +18,9 @@ _OBJECTS: dict[str, str] = {
     # Output
     # Workbench
 }
-_MODULES: dict[str, str] = {}
+_MODULES: dict[str, str] = {
+    "plots": "output.plots",
+}
 
 __all__ = sorted([*_OBJECTS, *_MODULES])
 

@@ -1,0 +1,68 @@
+"""Numbers as a journal prints them, shared by tables, figures and sentences."""
+
+import math
+from collections.abc import Iterable
+
+MISSING = "NA"
+
+
+def number(value: float, digits: int = 3) -> str:
+    """A number with a fixed count of decimals."""
+    return MISSING if math.isnan(value) else f"{value:z.{digits}f}"
+
+
+def count(value: float) -> str:
+    """A whole number with its thousands marked."""
+    return MISSING if math.isnan(value) else f"{value:,.0f}"
+
+
+def plain(value: float) -> str:
+    """A time or a limit, to six significant digits and with no exponent at everyday sizes."""
+    return MISSING if math.isnan(value) else f"{float(f'{value:.6g}'):,.15g}"
+
+
+def percent(share: float) -> str:
+    """A level such as 0.975, as "97.5%"."""
+    return f"{100 * share:g}%"
+
+
+def interval(estimate: float, low: float, high: float, digits: int = 3) -> str:
+    """Such as "0.761 (0.720 to 0.798)"; the estimate alone if it has no interval."""
+    if math.isnan(estimate) or math.isnan(low) or math.isnan(high):
+        return number(estimate, digits)
+    return f"{estimate:z.{digits}f} ({low:z.{digits}f} to {high:z.{digits}f})"
+
+
+def decimals_for(scale: float, significant: int = 3) -> int:
+    """The decimals that show `scale` to so many significant digits, whatever its unit."""
+    if not math.isfinite(scale) or scale == 0:
+        return significant
+    return max(0, significant - 1 - math.floor(math.log10(abs(scale))))
+
+
+def p_value(p: float, alpha: float = 0.05) -> str:
+    """Two significant digits or "<0.001", and more digits where rounding would cross `alpha`."""
+    if math.isnan(p):
+        return MISSING
+    if p < 0.001:
+        return "<0.001"
+    if p > 0.99:
+        return ">0.99"
+    digits = 2 if p >= 0.0995 else 3
+    while digits < 8 and p != alpha and round(p, digits) == round(alpha, 10):
+        digits += 1
+    return f"{p:.{digits}f}"
+
+
+def p_phrase(p: float, alpha: float = 0.05) -> str:
+    """Such as "p = 0.012" or "p < 0.001"."""
+    text = p_value(p, alpha)
+    return f"p {text[0]} {text[1:]}" if text[0] in "<>" else f"p = {text}"
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """Such as "a, b and c"; past `most` items the rest are counted."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} others"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

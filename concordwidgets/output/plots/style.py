@@ -1,0 +1,136 @@
+"""What all figures share: the canvas, the colours, users' text as text, and rendering.
+
+Nothing here touches pyplot or rcParams, so figures neither pile up nor restyle a user's own.
+"""
+
+import io
+from collections.abc import Iterable, Sequence
+from typing import Any, cast
+
+import matplotlib.figure
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from PIL import Image
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+BLUE, VERMILION, GREEN, PURPLE = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
+ORANGE, SKY = "#E69F00", "#56B4E9"
+INK, GREY, FAINT = "#222222", "#767676", "#E4E4E4"
+COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, INK)
+SHAPES = ("o", "s", "^", "D", "v", "P", "X")
+FONT, SMALL_FONT = 9.0, 8.0
+SCREEN_DPI = 96
+
+
+class Figure(matplotlib.figure.Figure):
+    """A figure that shows as the last value of a notebook cell, though pyplot never saw it."""
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return render(self), {"width": round(self.get_figwidth() * SCREEN_DPI)}
+
+
+def new_figure(width: float = 6.5, height: float = 4.0) -> Figure:
+    """An empty figure of this size in inches, for those that need several axes."""
+    figure = Figure(figsize=(width, height), layout="constrained")
+    FigureCanvasAgg(figure)
+    return figure
+
+
+def axes(ax: Axes | None, width: float = 6.5, height: float = 4.0) -> Axes:
+    """The caller's axes, or those of a new figure of this size in inches, in the house style."""
+    if ax is None:
+        ax = new_figure(width, height).add_subplot()
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[:].set_color(GREY)
+    ax.tick_params(color=GREY, labelcolor=INK, labelsize=FONT, length=3)
+    for label in (ax.xaxis.label, ax.yaxis.label):
+        label.set(fontsize=FONT, color=INK)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def figure_of(ax: Axes) -> matplotlib.figure.Figure:
+    """The whole figure that holds `ax`, even from within a subfigure."""
+    return cast(matplotlib.figure.Figure, cast(Any, ax.figure).figure)
+
+
+def title(ax: Axes, text: str) -> None:
+    """Set a title, in which users' names have been through `literal`."""
+    ax.set_title(text, loc="left", fontsize=FONT + 1, color=INK)
+
+
+def legend(ax: Axes, handles: Sequence[Artist], texts: Sequence[str], **options: Any) -> None:
+    """A frameless legend; `texts` have been through `literal`."""
+    # Matplotlib before 3.10 drops an entry that starts with an underscore.
+    shown = [f"\u200b{text}" if text.startswith("_") else text for text in texts]
+    defaults = {"frameon": False, "fontsize": SMALL_FONT, "labelcolor": INK}
+    ax.legend(handles, shown, **(defaults | options))
+
+
+def literal(text: object, most: int | None = None) -> str:
+    """Text that matplotlib draws as typed, cut in the middle if longer than `most`.
+
+    Dollar signs pair up into mathematics, so pass each whole label, not its pieces.
+    """
+    shown = str(text) if most is None else shorten(text, most)
+    return shown.replace("$", r"\$") if shown.count("$") > 1 or r"\$" in shown else shown
+
+
+def shorten(name: object, most: int = 36) -> str:
+    """A name on one line, without its middle if it is longer than `most` characters."""
+    text = " ".join(str(name).split())
+    if len(text) <= most:
+        return text
+    tail = (most - 1) // 2
+    return f"{text[: most - 1 - tail]}…{text[-tail:]}"
+
+
+def labels(names: Iterable[object], most: int = 36) -> list[str]:
+    """Literal labels, shortened only as far as leaves them distinct."""
+    texts = [str(name) for name in names]
+    longest = max(map(len, texts), default=0)
+    while most < longest and len({shorten(text, most) for text in texts}) < len(set(texts)):
+        most += 4
+    return [literal(text, most) for text in texts]
+
+
+def render(
+    figure: matplotlib.figure.Figure,
+    format: str = "png",
+    *,
+    dark: bool = False,
+    dpi: float = 2 * SCREEN_DPI,
+) -> bytes:
+    """Any figure as the bytes of a file.
+
+    Parameters
+    ----------
+    figure : matplotlib.figure.Figure
+        It is left as it was.
+    format : {"png", "svg", "pdf"}
+    dark : bool
+        For a dark page: a transparent PNG with every colour's lightness reversed and its hue kept.
+    dpi : float
+        Pixels to the inch; the default suits a sharp screen when shown at half size.
+
+    Returns
+    -------
+    bytes
+    """
+    if dark and format != "png":
+        raise ValueError(f"Only a PNG can be rendered dark, not {format!r}.")
+    file = io.BytesIO()
+    if not dark:
+        figure.savefig(file, format=format, dpi=dpi)
+        return file.getvalue()
+    # Uncompressed, since it is read straight back.
+    figure.savefig(file, format="png", dpi=dpi, transparent=True, pil_kwargs={"compress_level": 0})
+    red, green, blue, opacity = (np.asarray(band) for band in Image.open(file).split())
+    brightest = np.maximum(np.maximum(red, green), blue)
+    dimmest = np.minimum(np.minimum(red, green), blue)
+    bands = [band - dimmest + (255 - brightest) for band in (red, green, blue)]
+    file = io.BytesIO()
+    Image.fromarray(np.dstack([*bands, opacity])).save(file, format="png", compress_level=3)
+    return file.getvalue()
