@@ -6,12 +6,29 @@ from typing import TYPE_CHECKING, Any
 from concordwidgets.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from concordwidgets.data import examples as examples
+    from concordwidgets.data.build import dataset as dataset
+    from concordwidgets.data.files import read_table as read_table
+    from concordwidgets.data.files import sheet_names as sheet_names
+    from concordwidgets.data.roles import Censored as Censored
+    from concordwidgets.data.roles import LongAssays as LongAssays
+    from concordwidgets.data.roles import MarkersAsRows as MarkersAsRows
+    from concordwidgets.data.roles import Ordered as Ordered
+    from concordwidgets.data.roles import TimeToEvent as TimeToEvent
     from concordwidgets.output import plots as plots
 
 # Each public name and its module, imported on first use so that matplotlib and the widgets
 # cost nothing until they are wanted.
 _OBJECTS: dict[str, str] = {
     # Data
+    "dataset": "data.build",
+    "read_table": "data.files",
+    "sheet_names": "data.files",
+    "TimeToEvent": "data.roles",
+    "Censored": "data.roles",
+    "Ordered": "data.roles",
+    "LongAssays": "data.roles",
+    "MarkersAsRows": "data.roles",
     # Concordance
     # Regression
     # Planning
@@ -19,6 +36,7 @@ _OBJECTS: dict[str, str] = {
     # Workbench
 }
 _MODULES: dict[str, str] = {
+    "examples": "data.examples",
     "plots": "output.plots",
 }
 

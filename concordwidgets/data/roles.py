@@ -1,0 +1,130 @@
+"""How users say what their columns mean."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal, TypeAlias
+
+# A column's name, a Series (matched by label) or an array (matched by position).
+Column: TypeAlias = Any
+
+DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
+
+
+@dataclass(frozen=True)
+class TimeToEvent:
+    """A censored outcome.
+
+    Parameters
+    ----------
+    time : column
+        Time to the event or to censoring. With `start`, the date of either.
+    status : column
+        What happened at `time`. Only 0/1, true/false and yes/no need no `event`.
+    event : code or list of codes, optional
+        The status of the event. A code that is neither this nor `competing` is a censoring.
+    competing : code or list of codes, optional
+        The status of events after which the event can no longer happen.
+    censored : code or list of codes, optional
+        The status of a censoring. If given, any code that was not named is an error.
+    start : column, optional
+        The date on which follow-up began.
+    unit : {"days", "weeks", "months", "years"}
+        Unit of a time computed from dates. A year has 365.25 days and twelve equal months.
+    dayfirst : bool, optional
+        Whether 01/02/2024 is in February. Needed only where the dates themselves do not tell.
+    """
+
+    time: Column
+    status: Column
+    event: Any = None
+    competing: Any = None
+    _: KW_ONLY
+    censored: Any = None
+    start: Column = None
+    unit: Literal["days", "weeks", "months", "years"] = "days"
+    dayfirst: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.unit not in DAYS_IN:
+            raise ValueError(f"unit must be one of {', '.join(DAYS_IN)}, not {self.unit!r}.")
+
+
+@dataclass(frozen=True)
+class Censored:
+    """A marker that is known, for some subjects, only to lie beyond a limit.
+
+    Cells such as "<0.5" and ">100" are censored without it.
+
+    Parameters
+    ----------
+    value : column
+        The measurements.
+    flag : column, optional
+        True (1, yes) where the value is censored.
+    side : {"left", "right"}
+        "left" if the true value is below the limit, "right" if above.
+    limit : number or column, optional
+        The limit. It replaces whatever was filled in where `flag` is true, and stands for
+        words such as "<LOD" and "ND".
+    """
+
+    value: Column
+    flag: Column = None
+    side: Literal["left", "right"] = "left"
+    limit: Any = None
+
+    def __post_init__(self) -> None:
+        if self.side not in ("left", "right"):
+            raise ValueError(f"side must be 'left' or 'right', not {self.side!r}.")
+
+
+@dataclass(frozen=True)
+class Ordered:
+    """An outcome or marker held as grades.
+
+    Parameters
+    ----------
+    value : column
+        The grades.
+    levels : list
+        Every grade, from the lowest to the highest. Letter case and outer spaces are ignored.
+    """
+
+    value: Column
+    levels: Sequence[Any]
+
+
+@dataclass(frozen=True)
+class LongAssays:
+    """An assay table with one row for each subject and marker.
+
+    Parameters
+    ----------
+    table : path or DataFrame
+    biomarker : str
+        The column that names the marker.
+    value : str
+        The column of results.
+    subject : str, optional
+        The column of subject ids, if it is not called as in the clinical table.
+    """
+
+    table: Any
+    biomarker: str
+    value: str
+    subject: str | None = None
+
+
+@dataclass(frozen=True)
+class MarkersAsRows:
+    """An assay table with one row for each marker and one column for each subject.
+
+    Parameters
+    ----------
+    table : path or DataFrame
+    biomarker : str, optional
+        The column that names the marker; by default the first, or a DataFrame's text index.
+    """
+
+    table: Any
+    biomarker: str | None = None
