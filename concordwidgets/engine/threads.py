@@ -95,3 +95,9 @@ def in_threads(
             yield queued.popleft().result()
     finally:
         wait([future for future in queued if not future.cancel()])
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Cut `count` things into nearly equal slices of at most `size`, and at least one."""
+    pieces = -(-count // max(size, 1))
+    return [slice(k * count // pieces, (k + 1) * count // pieces) for k in range(pieces)]

@@ -1,0 +1,176 @@
+"""The sweep: the concordant weight of every subject's pairs, in O(n log n) for each marker.
+
+Subjects enter a binary tree over outcome levels, from the lowest marker value to the highest. A
+left child holds the earlier-member factors entered under it, and a right child the later-member
+factors. The siblings on the way from a subject's leaf to the root thus hold its partners with a
+lower marker. That path has a fixed length and no branch to mispredict, which makes it twice as
+fast as a Fenwick tree.
+"""
+
+import numpy as np
+
+from concordwidgets.engine.compiled import inline_kernel, kernel
+from concordwidgets.engine.markers import SortedMarkers
+from concordwidgets.engine.pair_weights import EARLIER, LATER, PairWeights, comparable_totals
+
+# Unsigned indices spare numba its check for negative ones.
+ONE = np.uint64(1)
+
+
+def concordant_weights(
+    markers: SortedMarkers, rows: np.ndarray, pairs: PairWeights, tie_score: np.ndarray
+) -> np.ndarray:
+    """Sum weight x score over each subject's pairs, as marker x term x position x role."""
+    concordant = _sweep(markers, rows, pairs, pairs.factor, pairs.comparable, tie_score)
+    if markers.limits:
+        for k, row in enumerate(rows):
+            if row in markers.limits:
+                concordant[k] = _with_limits(markers, row, pairs, tie_score[k])
+    return concordant
+
+
+def _with_limits(
+    markers: SortedMarkers, row: int, pairs: PairWeights, tie_score: float
+) -> np.ndarray:
+    """Censored values are intervals, and a pair is tied wherever they overlap.
+
+    A value under a limit cannot be the higher of a pair, nor one over a limit the lower. So the
+    concordant and the discordant pairs each come from a sweep without those roles.
+    """
+    side = markers.limits[row][pairs.outcome.subject]
+    lower_then_higher = np.column_stack([side <= 0, side >= 0])
+
+    def sweep(allowed: np.ndarray, ties: float) -> tuple[np.ndarray, np.ndarray]:
+        factor = pairs.factor * allowed
+        totals = comparable_totals(pairs.outcome, factor)
+        return totals, _sweep(markers, np.array([row]), pairs, factor, totals, np.array([ties]))[0]
+
+    _, concordant = sweep(lower_then_higher, 0.0)
+    totals, not_discordant = sweep(lower_then_higher[:, ::-1], 1.0)
+    tied = pairs.comparable - concordant - (totals - not_discordant)
+    return concordant + tie_score * tied
+
+
+def _sweep(
+    markers: SortedMarkers,
+    rows: np.ndarray,
+    pairs: PairWeights,
+    factor: np.ndarray,
+    totals: np.ndarray,
+    tie_score: np.ndarray,
+) -> np.ndarray:
+    outcome = pairs.outcome
+    concordant = np.zeros((len(rows), *factor.shape))
+    if pairs.comparable_weight:
+        by_marker = (markers.order, markers.rank, rows, tie_score)
+        by_outcome = (outcome.position, outcome.stratum, outcome.starts, outcome.level)
+        _sweep_markers(*by_marker, *by_outcome, factor, totals, concordant)
+    return concordant
+
+
+@kernel
+def _sweep_markers(
+    order: np.ndarray,
+    rank: np.ndarray,
+    rows: np.ndarray,
+    tie_score: np.ndarray,
+    position: np.ndarray,
+    stratum: np.ndarray,
+    starts: np.ndarray,
+    level: np.ndarray,
+    factor: np.ndarray,
+    totals: np.ndarray,
+    concordant: np.ndarray,
+) -> None:
+    size, strata = level.shape[1], len(starts) - 1
+    visit, tie = np.empty(size, np.uint32), np.empty(size, np.uint32)
+    leaf, filled = np.empty(size, np.uint32), np.empty(strata, np.int64)
+    entry, lower = np.empty((size, 2)), np.empty((size, 2))
+    tree = np.empty(4 * size + 4)
+    for marker in range(len(rows)):
+        row = rows[marker]
+        for s in range(strata):
+            filled[s] = starts[s]
+        for place in range(order.shape[1]):
+            k = position[order[row, place]]
+            if k >= 0:
+                s = stratum[k] if strata > 1 else 0
+                visit[filled[s]], tie[filled[s]] = k, rank[row, place]
+                filled[s] += 1
+        for term in range(len(level)):
+            # Short loops of their own let the processor overlap these scattered reads.
+            for slot in range(size):
+                k = visit[slot]
+                leaf[slot] = level[term, k]
+                entry[slot, EARLIER] = factor[term, k, EARLIER]
+                entry[slot, LATER] = factor[term, k, LATER]
+            for s in range(strata):
+                start, stop = starts[s], starts[s + 1]
+                ends = np.int64(level[term, start]), np.int64(level[term, stop - 1])
+                depth, lowest = 0, min(ends[0], ends[1])
+                while (1 << depth) <= max(ends[0], ends[1]) - lowest:
+                    depth += 1
+                for node in range(2 << depth):
+                    tree[node] = 0.0
+                for slot in range(start, stop):
+                    leaf[slot] += (1 << depth) - lowest
+                _visit(tree, depth, start, stop, leaf, tie, entry, tie_score[marker], lower)
+            for slot in range(size):
+                k = visit[slot]
+                discordant = entry[slot, EARLIER] * lower[slot, EARLIER]
+                concordant[marker, term, k, EARLIER] = totals[term, k, EARLIER] - discordant
+                concordant[marker, term, k, LATER] = entry[slot, LATER] * lower[slot, LATER]
+
+
+@kernel
+def _visit(
+    tree: np.ndarray,
+    depth: int,
+    start: int,
+    stop: int,
+    leaf: np.ndarray,
+    tie: np.ndarray,
+    entry: np.ndarray,
+    tie_score: float,
+    lower: np.ndarray,
+) -> None:
+    """Fill `lower` with the factors of each subject's partners that have a lower marker."""
+    first, end = np.uint64(start), np.uint64(stop)
+    while first < end:
+        last = first + ONE
+        while last < end and tie[last] == tie[first]:
+            last += ONE
+        if last == first + ONE:
+            sums = _climb(tree, depth, leaf, entry, first, True)
+            lower[first, EARLIER], lower[first, LATER] = sums
+        else:  # Tied subjects look both before and after they all enter.
+            for slot in range(first, last):
+                above, below = _climb(tree, depth, leaf, entry, slot, False)
+                lower[slot, EARLIER] = tie_score * above
+                lower[slot, LATER] = (1 - tie_score) * below
+            for slot in range(first, last):
+                _climb(tree, depth, leaf, entry, slot, True)
+            for slot in range(first, last):
+                above, below = _climb(tree, depth, leaf, entry, slot, False)
+                lower[slot, EARLIER] += (1 - tie_score) * above
+                lower[slot, LATER] += tie_score * below
+        first = last
+
+
+@inline_kernel
+def _climb(
+    tree: np.ndarray, depth: int, leaf: np.ndarray, entry: np.ndarray, slot: np.uint64, enter: bool
+) -> tuple[float, float]:
+    """Sum the later members above a subject's level and the earlier members below it."""
+    node = np.uint64(leaf[slot])
+    above = below = 0.0
+    for _ in range(depth):
+        is_right = node & ONE
+        sibling = tree[node ^ ONE]
+        left_sibling = sibling * is_right
+        below += left_sibling
+        above += sibling - left_sibling
+        if enter:
+            tree[node] += entry[slot, is_right]
+        node >>= ONE
+    return above, below
