@@ -16,6 +16,13 @@ if TYPE_CHECKING:
     from concordwidgets.data.roles import Ordered as Ordered
     from concordwidgets.data.roles import TimeToEvent as TimeToEvent
     from concordwidgets.output import plots as plots
+    from concordwidgets.output.methods import methods as methods
+    from concordwidgets.output.report import report as report
+    from concordwidgets.output.sentence import sentence as sentence
+    from concordwidgets.output.table import table as table
+    from concordwidgets.output.table_files import table_bytes as table_bytes
+    from concordwidgets.output.table_files import table_text as table_text
+    from concordwidgets.output.table_files import write_table as write_table
 
 # Each public name and its module, imported on first use so that matplotlib and the widgets
 # cost nothing until they are wanted.
@@ -33,6 +40,13 @@ _OBJECTS: dict[str, str] = {
     # Regression
     # Planning
     # Output
+    "methods": "output.methods",
+    "report": "output.report",
+    "sentence": "output.sentence",
+    "table": "output.table",
+    "table_bytes": "output.table_files",
+    "table_text": "output.table_files",
+    "write_table": "output.table_files",
     # Workbench
 }
 _MODULES: dict[str, str] = {

@@ -1,3 +1,15 @@
 """Figures of results. Each returns a `matplotlib.figure.Figure`, and draws on `ax=` if given."""
 
+from concordwidgets.output.plots.follow_up import censoring as censoring
+from concordwidgets.output.plots.follow_up import horizons as horizons
+from concordwidgets.output.plots.follow_up import weights as weights
+from concordwidgets.output.plots.intervals import differences as differences
+from concordwidgets.output.plots.intervals import forest as forest
+from concordwidgets.output.plots.intervals import ranks as ranks
+from concordwidgets.output.plots.matrices import covariance as covariance
+from concordwidgets.output.plots.matrices import heatmap as heatmap
+from concordwidgets.output.plots.matrices import pairs as pairs
+from concordwidgets.output.plots.one_pair import influential as influential
+from concordwidgets.output.plots.one_pair import pair as pair
+from concordwidgets.output.plots.one_pair import scatter as scatter
 from concordwidgets.output.plots.style import render as render

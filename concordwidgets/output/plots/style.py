@@ -61,7 +61,12 @@ def title(ax: Axes, text: str) -> None:
     ax.set_title(text, loc="left", fontsize=FONT + 1, color=INK)
 
 
-def legend(ax: Axes, handles: Sequence[Artist], texts: Sequence[str], **options: Any) -> None:
+def legend(
+    ax: Axes | matplotlib.figure.Figure,
+    handles: Sequence[Artist],
+    texts: Sequence[str],
+    **options: Any,
+) -> None:
     """A frameless legend; `texts` have been through `literal`."""
     # Matplotlib before 3.10 drops an entry that starts with an underscore.
     shown = [f"\u200b{text}" if text.startswith("_") else text for text in texts]

@@ -1,0 +1,256 @@
+"""The methods paragraph, written from the options that a result records."""
+
+import json
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import xarray as xr
+
+from concordwidgets.data.layout import TIME_TO_EVENT
+from concordwidgets.output import wording
+from concordwidgets.output.formats import listing, percent, plain
+from concordwidgets.output.references import cited_in
+from concordwidgets.output.results import Result, analysis_of, labels_of, listed
+
+Sentences = Iterator[str]
+
+
+def methods(result: Result) -> str:
+    """Write the methods paragraph for a result, from the options that were really used.
+
+    Parameters
+    ----------
+    result : xarray.Dataset or xarray.DataArray
+        From any analysis but `influential`.
+
+    Returns
+    -------
+    str
+        The paragraph and, after a blank line, its references, one to a line.
+    """
+    text = paragraph(result)
+    return "\n\n".join(filter(None, [text, "\n".join(cited_in([text]))]))
+
+
+def paragraph(result: Result) -> str:
+    """The paragraph without its references."""
+    parts = _PARTS[analysis_of(result, *_PARTS)]
+    sentences = [sentence for part in parts for sentence in part(result)]
+    return " ".join([*sentences, f"The software was concordwidgets {result.attrs['version']}."])
+
+
+def _timed_outcomes(result: Result) -> list[str]:
+    kinds = labels_of(result, "kind") if "kind" in result.coords else TIME_TO_EVENT
+    outcomes = labels_of(result, "outcome")
+    return outcomes[np.broadcast_to(kinds == TIME_TO_EVENT, outcomes.shape)].tolist()
+
+
+def _estimator(result: Result) -> Sentences:
+    timed = _timed_outcomes(result)
+    opening = "Each marker's discrimination was measured by the concordance index C"
+    if not timed:
+        yield (
+            f"{opening}: the probability that, of two subjects with different outcomes, the marker "
+            "puts them in the right order (Harrell et al. 1982)."
+        )
+    elif result.attrs["method"] == "harrell":
+        yield f"{opening}, with no weighting for censoring (Harrell et al. 1982)."
+    else:
+        yield (
+            f"{opening}, with pairs of subjects weighted by the inverse of their Kaplan-Meier "
+            "probability of remaining uncensored (Uno et al. 2011; Liu et al. 2012)."
+        )
+    if timed and (others := [o for o in labels_of(result, "outcome") if o not in timed]):
+        yield f"No censoring applied to {listing(others)}."
+    half = result.attrs["ties"] == "half"
+    yield f"Pairs tied on the marker counted {'one half' if half else 'as discordant'}."
+
+
+def _direction(result: xr.Dataset) -> Sentences:
+    declared = result["direction_declared"].fillna(False).astype(bool)
+    automatic = "taken from the data, as the sign that gave a C of at least 0.5"
+    if "by" in result.attrs or "horizon" in result.coords:
+        automatic += " overall"
+    caution = "which slightly favours uninformative markers"
+    if declared.all():
+        yield "The direction of each marker was declared, not taken from the data."
+    elif not declared.any():
+        yield f"The direction of each marker for each outcome was {automatic}, {caution}."
+    else:
+        throughout = np.atleast_1d(declared.all(set(declared.dims) - {"biomarker"}))
+        somewhere = np.atleast_1d(declared.any(set(declared.dims) - {"biomarker"}))
+        names = [
+            name if everywhere else f"{name} (on some outcomes)"
+            for name, everywhere, anywhere in zip(
+                labels_of(result, "biomarker"), throughout, somewhere, strict=True
+            )
+            if anywhere
+        ]
+        yield f"Directions were declared for {listing(names)}; the rest were {automatic}, {caution}."
+
+
+def _times(horizon: object) -> str:
+    return listing(map(plain, np.atleast_1d(np.asarray(horizon, float))))
+
+
+def _follow_up(result: Result) -> Sentences:
+    timed = _timed_outcomes(result)
+    if not timed:
+        return
+    horizon = json.loads(str(result.attrs.get("horizon", "null")))
+    if isinstance(horizon, dict):
+        limits = [f"{_times(horizon[o])} for {o}" for o in timed if horizon.get(o) is not None]
+        if limits:
+            rest = "; other outcomes used all follow-up" * (len(limits) < len(timed))
+            yield f"Events counted up to a horizon of {listing(limits)}{rest}."
+    elif isinstance(horizon, list):
+        yield f"C was estimated with events counted up to each of the horizons {_times(horizon)}."
+    elif horizon is not None:
+        yield f"Events counted up to a horizon of {_times(horizon)}."
+    elif "censoring_by" not in result.attrs:
+        yield "No horizon was set, so C describes the outcome as far as follow-up reached."
+
+    if "estimand" in result.coords:
+        estimands = dict(
+            zip(labels_of(result, "outcome"), labels_of(result, "estimand"), strict=True)
+        )
+        if specific := [o for o in timed if "cause-specific" in estimands[o].lower()]:
+            yield f"For {listing(specific)}, other events were censored, so C is cause-specific."
+    if "competing_codes" in result.coords:
+        codes = zip(labels_of(result, "outcome"), labels_of(result, "competing_codes"), strict=True)
+        if competing := [outcome for outcome, text in codes if text and json.loads(text)]:
+            yield (
+                f"For {listing(competing)}, subjects with a competing event stayed comparable with "
+                "those who had the event later (Wolbers et al. 2014)."
+            )
+
+
+def _design(result: Result) -> Sentences:
+    if names := listing(listed(result, "censoring_by")):
+        yield (
+            f"Censoring was allowed to depend on {names}, with a curve for each group "
+            "(Gerds et al. 2013), and the horizon went no further than the last time at which "
+            "every group had five subjects at risk."
+        )
+    if names := listing(listed(result, "strata")):
+        yield f"Subjects were compared only within strata of {names}."
+    if names := listing(listed(result, "weights")):
+        yield f"Subjects were weighted by the sampling weights in {names}."
+    if names := listing(listed(result, "by")):
+        yield f"The analysis was done within each group of {names}, in the same directions."
+
+
+def _variance(result: Result) -> Sentences:
+    variance = result.attrs["variance"]
+    weighted = result.attrs["method"] == "ipcw" and _timed_outcomes(result)
+    text = "Standard errors came from each subject's influence on C"
+    if weighted and variance == "fixed_weights":
+        text += ", with the censoring weights taken as known"
+    elif weighted:
+        text += ", including that on the censoring weights"
+    if names := listing(listed(result, "cluster")):
+        text += f", summed within the {result.attrs['clusters']:,} clusters defined by {names}"
+    if variance == "jackknife":
+        yield (
+            f"{text}. They had a jackknife correction for small samples, and were referred to "
+            "Student's t with degrees of freedom from the effective number of "
+            f"{'clusters' if names else 'events'}."
+        )
+    else:
+        yield f"{text}, and were referred to the normal distribution."
+
+
+def _intervals(result: Result) -> Sentences:
+    level = percent(result.attrs["level"])
+    yield f"The {level} confidence intervals for C were formed on the logit scale."
+
+
+def _missing(result: Result) -> Sentences:
+    if result.attrs.get("missing") == "complete":
+        yield "Only subjects with every marker were used."
+    else:
+        yield "Each marker's C used all subjects who had that marker and the outcome."
+
+
+def _paired(result: Result) -> Sentences:
+    yield "Markers were compared by a two-sided paired test of their difference in C (Liu et al. 2012)."
+    if result.attrs["missing"] == "pairwise":
+        yield (
+            wording.SHARED_SUBJECTS.replace("uses", "used")
+            .replace("who have", "who had")
+            .replace("so it", "so with missing values it")
+        )
+    elif result.attrs["missing"] == "available":
+        yield (
+            "Each difference was that of the two markers' own values of C, which assumes that "
+            "values were missing completely at random."
+        )
+
+
+def _draws(result: Result) -> str:
+    return f"{result.attrs['draws']:,} Gaussian draws, seed {result.attrs['seed']}"
+
+
+def _correction(result: Result) -> Sentences:
+    name, size = result.attrs["correction"], result.attrs["family_size"]
+    opening = f"The p-values of all {size:,} tests were corrected together"
+    if size <= 1:
+        yield "With no more than one test, no correction for multiplicity was needed."
+    elif name == "maxt":
+        yield (
+            f"{opening} by the step-down max-T method (Westfall and Young 1993; {_draws(result)}), "
+            "and the intervals for differences are simultaneous (Hothorn et al. 2008)."
+        )
+    elif name == "holm":
+        yield f"{opening} for the family-wise error rate (Holm 1979); intervals were not corrected."
+    elif name == "bh":
+        yield (
+            f"{opening} for the false discovery rate (Benjamini and Hochberg 1995); intervals were "
+            "not corrected."
+        )
+    else:
+        yield f"The {size:,} tests were not corrected for multiplicity."
+
+
+def _ranking(result: xr.Dataset) -> Sentences:
+    level = percent(result.attrs["level"])
+    yield (
+        "For each outcome, a marker stayed in the best set unless another was better by a "
+        "one-sided comparison with the best (Hsu 1984), so that the set holds the truly best "
+        f"marker with {level} confidence. Limits for the ranks came from simultaneous {level} "
+        "intervals for all differences, and a max-T test asked whether any markers differed "
+        f"({_draws(result)}). The highest C was corrected for selection by repeatedly picking the "
+        "winner on one Gaussian perturbation of the estimates and scoring it on an independent one."
+    )
+    if (result["rank_note"].fillna("") != "").any():
+        yield "Where noted, a conservative critical value was used."
+
+
+def _contrast(result: Result) -> Sentences:
+    yield (
+        f"Each marker's C was compared between {result.attrs['across']}s by a two-sided test that "
+        "used the joint covariance of the estimates."
+    )
+
+
+def _covariance(result: Result) -> Sentences:
+    yield "The joint covariance of the estimates came from each subject's influence on them."
+
+
+def _diagnostics(result: Result) -> Sentences:
+    yield (
+        "The concordance analysis was checked by the Kaplan-Meier curve of the censoring times, "
+        "the largest event weights, and the effective number of events: the number of equally "
+        "weighted events that would carry as much information."
+    )
+
+
+_ESTIMATE = (_estimator, _direction, _follow_up, _design, _missing, _variance, _intervals)
+_PARTS: dict[str, tuple[Callable[..., Sentences], ...]] = {
+    "concordance": _ESTIMATE,
+    "compare": (*_ESTIMATE, _paired, _correction),
+    "rank": (*_ESTIMATE, _paired, _ranking),
+    "contrast": (*_ESTIMATE, _contrast, _correction),
+    "covariance": (_estimator, _follow_up, _design, _missing, _covariance),
+    "diagnostics": (_diagnostics, _follow_up, _design),
+}

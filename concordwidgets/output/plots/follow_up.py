@@ -1,0 +1,269 @@
+"""Over follow-up: C by horizon, the censoring curve and the weights that it gives."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from concordwidgets.output import formats, tidy, wording
+from concordwidgets.output.plots import panels, style
+from concordwidgets.output.plots.intervals import top_remark
+from concordwidgets.output.results import (
+    SETTINGS,
+    WITH_C,
+    Grid,
+    analysis_of,
+    choose,
+    labels_of,
+    leading,
+)
+from concordwidgets.output.sentence import one_pair
+
+_LINE = 0.16  # inches for a row of the numbers at risk
+_MOST_NAMED = len(style.COLOURS)
+
+
+def _timed(result: xr.Dataset) -> xr.Dataset:
+    """Without the outcomes that have no follow-up."""
+    used = Grid(result, *SETTINGS, *(["biomarker"] if "c" in result else []))["horizon_used"]
+    timed = np.isfinite(used.reshape(len(used), -1)).any(axis=1)
+    if not timed.any():
+        raise ValueError("This figure needs a time-to-event outcome, and the result has none.")
+    return result.isel(outcome=timed) if "outcome" in result.dims else result
+
+
+def _at_risk(
+    ax: Axes, times: np.ndarray, counts: np.ndarray, names: Sequence[str], coloured: bool = True
+) -> None:
+    """Write the numbers at risk under the axis: a row for each series, or one if all agree."""
+    colours = style.COLOURS[: len(counts)] if coloured else (style.INK,) * len(counts)
+    if (np.nan_to_num(counts) == np.nan_to_num(counts[0])).all():
+        counts, names, colours = counts[:1], [""], (style.INK,)
+    gap = np.ptp(ax.get_xlim()) / 9
+    columns: list[int] = []
+    for place in np.argsort(times):
+        if not columns or times[place] - times[columns[-1]] >= gap:
+            columns.append(place)
+
+    def write(text: str, x: float, row: int, **look: Any) -> None:
+        edge = "ha" in look
+        ax.annotate(
+            text,
+            (x, 0),
+            (-14 * edge, -34 - 72 * _LINE * row),
+            xycoords="axes fraction" if edge else ax.get_xaxis_transform(),
+            textcoords="offset points",
+            **(
+                {"ha": "center", "va": "top", "fontsize": style.SMALL_FONT, "color": style.INK}
+                | look
+            ),
+        )
+
+    write("At risk", 0, 0, ha="right", fontweight="bold")
+    for row, (name, numbers, colour) in enumerate(
+        zip(names, counts, colours, strict=True), start=len(counts) > 1
+    ):
+        write(name, 0, row, ha="right", color=colour)
+        for place in columns:
+            write(formats.count(numbers[place]), times[place], row)
+
+
+def _curve(ax: Axes, x: np.ndarray, grid: Grid, name: str, row: int, place: int) -> Line2D:
+    look = panels.series_look(place)
+    low, high = grid[f"{name}_low"][row], grid[f"{name}_high"][row]
+    if len(x) > 1:
+        ax.fill_between(x, low, high, color=look["color"], alpha=0.13, lw=0)
+    else:
+        ax.vlines(x, low, high, color=look["color"], lw=1.2)
+    every = max(1, len(x) // 12)
+    return ax.plot(x, grid[name][row], ms=4, lw=1.4, markevery=every, **look)[0]
+
+
+def horizons(
+    result: xr.Dataset,
+    biomarker: str | Sequence[str] | None = None,
+    versus: str | None = None,
+    outcome: str | None = None,
+    *,
+    top: int | None = 4,
+    ax: Axes | None = None,
+    **at: Any,
+) -> Figure:
+    """Draw C, or one pair's difference, over horizons, with the numbers at risk.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        From `concordance`, `compare` or `rank` with a list for `horizon`.
+    biomarker : str or list of str, optional
+        The markers to draw; by default the leaders.
+    versus : str, optional
+        Draw the difference of `biomarker` from this marker. So does a result sliced to a pair.
+    outcome : str, optional
+        By default each time-to-event outcome and each group has a panel.
+    top : int or None
+        How many leaders at the last horizon to draw. Past seven, the others are thin grey lines.
+    ax : matplotlib.axes.Axes, optional
+        Draw here, for one outcome and group.
+    **at
+        `group=`, as for `sel`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    analysis_of(result, *WITH_C)
+    if "horizon" not in result.coords:
+        raise ValueError("This figure needs a result made with a list, as in horizon=[365, 730].")
+    chosen = _timed(choose(result, outcome=outcome, **at))
+    if "horizon" in chosen.dims:
+        chosen = chosen.sortby("horizon")
+    paired = versus is not None or (
+        "versus" in chosen.coords and not {"versus", "biomarker"} & set(chosen.dims)
+    )
+    if paired:
+        whole, shown = chosen, one_pair(chosen, biomarker, versus)  # type: ignore[arg-type]
+        remark = f"{shown['biomarker'].item()} minus {shown['versus'].item()}"
+    else:
+        shown = chosen = choose(chosen, biomarker=biomarker)
+        last = chosen.isel(horizon=-1, missing_dims="ignore")
+        if biomarker is None:
+            shown = choose(chosen, biomarker=list(labels_of(leading(last, top), "biomarker")))
+        remark = top_remark(shown, chosen)
+    markers = labels_of(shown, "biomarker")[:_MOST_NAMED]
+    name = "delta" if paired else "c"
+    times = labels_of(shown, "horizon").astype(float)
+    short = style.labels(markers, 18)
+    size = (5.0 + max(0, panels.text_width(short) - 0.5), 3.5 + _LINE * len(markers))
+    drawn = panels.panels(shown.compute(), SETTINGS[:2], ax, size, share=False)
+
+    for part, panel in drawn:
+        grid = Grid(part, "biomarker", "horizon")
+        if len(others := grid[name][_MOST_NAMED:]):
+            panel.plot(times, others.T, color=style.GREY, lw=0.3, alpha=0.3, zorder=1)
+        lines = [_curve(panel, times, grid, name, row, row) for row in range(len(markers))]
+        panel.axhline(0 if paired else 0.5, color=style.GREY, lw=0.8, ls=(0, (4, 3)), zorder=1)
+        panel.grid(axis="y", color=style.FAINT, lw=0.6)
+        if len(times) <= 7 and np.diff(times, prepend=-np.inf).min() >= np.ptp(times) / 8:
+            panel.set_xticks(times, [formats.plain(time) for time in times])
+        panel.set_xlabel("Horizon")
+        if paired:
+            panel.set_ylabel(f"Difference in C ({wording.delta_confidence(result)})")
+            _pair_at_risk(panel, times, whole, part)
+        else:
+            panel.set_ylabel(f"{wording.c_name(result)} ({wording.confidence(result)})")
+            _at_risk(panel, times, grid["at_risk"][: len(markers)], short)
+        panels.heading(panel, wording.setting(part, SETTINGS[:2]), remark)
+    limits = np.array([panel.get_ylim() for _, panel in drawn])
+    for _, panel in drawn:
+        panel.set_ylim(limits.min(), limits.max())
+    if not paired:
+        panels.key(panel, list(zip(lines, style.labels(markers), strict=True)), ax is None)
+    return style.figure_of(panel)
+
+
+def _pair_at_risk(ax: Axes, times: np.ndarray, whole: xr.Dataset, part: xr.Dataset) -> None:
+    """A result counts those at risk by marker, not by pair, so give both markers' counts."""
+    known = labels_of(whole, "biomarker")
+    markers = [name for name in (part["biomarker"].item(), part["versus"].item()) if name in known]
+    place = {dim: part[dim].item() for dim in SETTINGS[:2] if dim in part.coords}
+    own = choose(whole, biomarker=markers, **place)
+    counts = Grid(own, "biomarker", "horizon")["at_risk"]
+    _at_risk(ax, times, counts, style.labels(markers, 18), coloured=False)
+
+
+def censoring(
+    result: xr.Dataset, outcome: str | None = None, *, ax: Axes | None = None, **at: Any
+) -> Figure:
+    """Draw the censoring curves, with the horizon and the numbers at risk.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        From `diagnostics`.
+    outcome : str, optional
+        By default each time-to-event outcome and each group has a panel.
+    ax : matplotlib.axes.Axes, optional
+        Draw here, for one outcome and group.
+    **at
+        `group=`, `horizon=` or `curve=`, as for `sel`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    analysis_of(result, "diagnostics")
+    chosen = tidy.numbered(_timed(choose(result, outcome=outcome, **at)), "point")
+    curves = labels_of(chosen, "curve")
+    named = len(curves) <= _MOST_NAMED
+    short = style.labels(curves, 18)
+    size = (5.0 + max(0, panels.text_width(short) - 0.5), 3.3 + _LINE * len(curves) * named)
+    entries: dict[str, Artist] = {}
+    for part, panel in panels.panels(chosen, SETTINGS[:2], ax, size):
+        # The curves do not depend on the horizon.
+        grid = Grid(part.isel(horizon=-1, missing_dims="ignore"), "curve", "point")
+        times = grid["time"][0]
+        for place, name in enumerate(style.labels(curves)):
+            look = {"color": style.COLOURS[place], "ls": _DASHES[place]} if named else _THIN
+            (line,) = panel.plot(times, grid["censoring_survival"][place], **look)
+            if named and len(curves) > 1:
+                entries[name] = line
+        for horizon in np.unique(part["horizon_used"].values):
+            entries["Horizon used"] = panel.axvline(horizon, color=style.GREY, lw=0.8, ls=":")
+        panel.set(ylim=(0, 1.03), xlabel="Time", ylabel="Probability of remaining uncensored")
+        panel.grid(axis="y", color=style.FAINT, lw=0.6)
+        if np.isfinite(times).any():
+            shown = np.unique(np.linspace(0, len(times) - 1, 6).round().astype(int))
+            decimals = formats.decimals_for(times[-1])
+            panel.set_xticks(
+                times[shown], [formats.plain(round(t, decimals)) for t in times[shown]]
+            )
+            counts = grid["curve_at_risk"][:, shown]
+            _at_risk(panel, times[shown], counts if named else np.nansum(counts, 0)[None], short)
+        remark = "" if named else f"{len(curves):,} curves"
+        panels.heading(panel, wording.setting(part, SETTINGS[:2]), remark)
+    panels.key(panel, [(line, name) for name, line in entries.items()], ax is None)
+    return style.figure_of(panel)
+
+
+_DASHES = ("-", "--", "-.", (0, (1, 1)), (0, (6, 1)), (0, (3, 1, 1, 1, 1, 1)), (0, (2, 2)))
+_THIN = {"color": style.BLUE, "lw": 0.6, "alpha": 0.5}
+
+
+def weights(
+    result: xr.Dataset, outcome: str | None = None, *, ax: Axes | None = None, **at: Any
+) -> Figure:
+    """Draw the largest event weights, and state the effective number of events.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        From `diagnostics`.
+    outcome, ax, **at
+        As for `censoring`. Each horizon has a panel too.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    analysis_of(result, "diagnostics")
+    chosen = tidy.numbered(choose(result, outcome=outcome, **at), "place")
+    for part, panel in panels.panels(chosen, SETTINGS, ax, (4.6, 3.0)):
+        grid = Grid(part, "place")
+        places = grid.labels["place"]
+        bars = panel.bar(places, grid["largest_weight"], 0.7, color=style.BLUE)
+        shares = ["" if np.isnan(share) else f"{share:.1%}" for share in grid["largest_share"]]
+        panel.bar_label(bars, shares, padding=2, fontsize=style.SMALL_FONT - 1, color=style.INK)
+        panel.axhline(1, color=style.GREY, lw=0.8, ls=(0, (4, 3)))
+        panel.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        panel.set(xticks=places, ymargin=0.1, ylabel="Weight over the mean")
+        panel.set_xlabel("Heaviest events, with their shares of all pair weight")
+        events, effective = (formats.count(float(part[n])) for n in ("events", "effective_events"))
+        panels.heading(panel, wording.setting(part), f"{events} events, effectively {effective}")
+    return style.figure_of(panel)

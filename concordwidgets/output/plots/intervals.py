@@ -1,0 +1,313 @@
+"""Estimates with their intervals, a row for each marker: C, ranks and differences."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from concordwidgets.output import formats, tidy, wording
+from concordwidgets.output.plots import panels, style
+from concordwidgets.output.results import (
+    SETTINGS,
+    WITH_C,
+    Grid,
+    alpha_of,
+    analysis_of,
+    choose,
+    dims_of,
+    labels_of,
+    leading,
+    slices,
+)
+
+_MOST_SERIES = 14
+
+
+@dataclass
+class Rows:
+    """One series of estimates; those that are not `marked` are drawn hollow."""
+
+    estimate: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    marked: np.ndarray
+
+    def draw(self, ax: Axes, places: np.ndarray, color: str, marker: str, small: bool) -> None:
+        for chosen, face, opacity in ((self.marked, color, 1), (~self.marked, "white", 0.6)):
+            y = places[chosen]
+            width = 0.4 if small else 1.3
+            ax.hlines(
+                y,
+                self.low[chosen],
+                self.high[chosen],
+                color,
+                lw=width,
+                alpha=opacity**2 * (0.5 if small else 1),
+            )
+            look = {"marker": marker, "color": color, "ls": "none", "clip_on": False}
+            if small:
+                ax.plot(self.estimate[chosen], y, ms=1.5, mew=0, alpha=opacity, **look)
+            else:
+                ax.plot(self.estimate[chosen], y, ms=5, markerfacecolor=face, **look)
+
+    def texts(self, digits: int) -> list[str]:
+        rows = zip(self.estimate, self.low, self.high, strict=True)
+        return [formats.interval(*row, digits).replace("-", "−") for row in rows]
+
+
+def beside(ax: Axes, texts: Sequence[str], font: float = style.FONT) -> None:
+    """Write a text to the right of each row."""
+    for row, text in enumerate(texts):
+        ax.annotate(
+            text,
+            (1, row),
+            (8, 0),
+            xycoords=ax.get_yaxis_transform(),
+            textcoords="offset points",
+            va="center",
+            fontsize=min(font, style.SMALL_FONT + 0.5),
+            color=style.INK,
+        )
+
+
+def _draw(
+    result: xr.Dataset,
+    names: list[str],
+    read: Callable[[xr.Dataset], Rows],
+    ax: Axes | None,
+    *,
+    label: str,
+    reference: float | None,
+    digits: int,
+    remark: str,
+    marks: tuple[str, str] | None,
+) -> list[Axes]:
+    """Groups go side by side. So do outcomes on a user's axes; otherwise each has a panel."""
+    apart = [] if ax is not None else ["outcome", "horizon"]
+    together = [dim for dim in dims_of(result, SETTINGS) if dim not in apart]
+    count = int(np.prod([result.sizes[dim] for dim in together]))
+    if count > _MOST_SERIES:
+        if ax is not None:
+            raise ValueError(f"That would be {count} series. Choose fewer with {together[0]}=.")
+        apart, together, count = list(SETTINGS), [], 1
+    alone = count == 1 and not dims_of(result, apart) and len(names) <= panels.MOST_NAMES
+    height = panels.rows_height(len(names), max(0.22, 0.11 * count + 0.08))
+    width = 2.7 if dims_of(result, apart) else 4.0
+    margin = 0.3 + (panels.text_width(names) if len(names) <= panels.MOST_NAMES else 0.6)
+    margin += (1.8 if digits else 1.1) * alone
+    drawn = panels.panels(result, apart, ax, (width, height + 1.0), margin, share=True)
+
+    for part, panel in drawn:
+        font = panels.name_rows(panel, names, "Rows, in order", height if ax is None else None)
+        for place, series in enumerate(slices(part)):
+            rows = read(series)
+            places = np.arange(len(names)) + (place - (count - 1) / 2) * min(0.28, 0.75 / count)
+            rows.draw(panel, places, **panels.series_look(place), small=not font)
+            if alone and font:
+                beside(panel, rows.texts(digits), font)
+            elif count == 1 and np.isnan(rows.estimate).all():
+                panels.notice(panel, "No estimate")
+        if count > 1 and font:
+            for row in range(0, len(names), 2):
+                panel.axhspan(row - 0.5, row + 0.5, color=style.FAINT, alpha=0.4, lw=0, zorder=0)
+        if reference is not None:
+            panel.axvline(reference, color=style.GREY, lw=0.8, ls=(0, (4, 3)), zorder=1)
+        panel.spines["left"].set_visible(not font)
+        panel.grid(axis="x", color=style.FAINT, lw=0.6)
+        panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=not digits))
+        panel.set_xlabel(label if width > 3 or len(label) < 36 else label.replace(" (", "\n("))
+        where = wording.setting(part, [dim for dim in SETTINGS if dim not in together])
+        panels.heading(panel, where, remark, width=width + 1.2 * alone if ax is None else None)
+
+    limits = np.array([panel.get_xlim() for _, panel in drawn])
+    for _, panel in drawn:
+        panel.set_xlim(limits.min(), limits.max())
+    entries: list[tuple[Artist, str]] = []
+    if count > 1:
+        texts = style.labels([wording.setting(s, together) for s in slices(drawn[0][0])], 50)
+        looks = [panels.series_look(place).values() for place in range(count)]
+        entries = [(panels.dot(*look), text) for look, text in zip(looks, texts, strict=True)]
+    if marks:
+        colour = style.BLUE if count == 1 else style.GREY
+        entries += [(panels.dot(colour), marks[0]), (panels.dot(colour, filled=False), marks[1])]
+    panels.key(drawn[0][1], entries, ax is None)
+    return [panel for _, panel in drawn]
+
+
+def top_remark(shown: xr.Dataset, whole: xr.Dataset) -> str:
+    """Says so, where markers were left out."""
+    kept, total = (part.sizes.get("biomarker", 1) for part in (shown, whole))
+    return f"Leading {kept:,} of {total:,} markers" if kept < total else ""
+
+
+def _by_marker(
+    result: xr.Dataset, name: str, top: int | None, sort: bool, ax: Axes | None, **look: Any
+) -> list[Axes]:
+    def read(series: xr.Dataset) -> Rows:
+        grid = Grid(series, "biomarker")
+        marked = grid["in_best_set"] == 1 if ranked else np.ones(len(names), bool)
+        return Rows(grid[name], grid[f"{name}_low"], grid[f"{name}_high"], marked)
+
+    shown, ranked = leading(result, top, sort).compute(), "in_best_set" in result
+    names = style.labels(labels_of(shown, "biomarker"))
+    marks = ("In the best set", "Not in the best set") if ranked else None
+    remark = top_remark(shown, result)
+    if remark and ranked and not dims_of(result, SETTINGS):
+        remark += f"; {int(result['in_best_set'].sum()):,} in the best set"
+    return _draw(shown, names, read, ax, remark=remark, marks=marks, **look)
+
+
+def forest(
+    result: xr.Dataset,
+    outcome: str | None = None,
+    *,
+    top: int | None = 30,
+    sort: bool = True,
+    ax: Axes | None = None,
+    **at: Any,
+) -> Figure:
+    """Draw each marker's C with its interval, and mark the best set of a `rank` result.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        From `concordance`, `compare`, `rank` or `contrast`. Groups are drawn side by side.
+    outcome : str or list of str, optional
+        By default each has a panel.
+    top : int or None
+        Draw only so many leading markers, and say so. Past 60, rows are numbered, not named.
+    sort : bool
+        Highest C first; False keeps the result's order.
+    ax : matplotlib.axes.Axes, optional
+        Draw here, with several outcomes side by side.
+    **at
+        `group=`, `horizon=` or `biomarker=`, as for `sel`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    analysis_of(result, *WITH_C)
+    label = f"{wording.c_name(result)} ({wording.confidence(result)})"
+    chosen = choose(result, outcome=outcome, **at)
+    drawn = _by_marker(chosen, "c", top, sort, ax, label=label, reference=0.5, digits=3)
+    return style.figure_of(drawn[0])
+
+
+def ranks(
+    result: xr.Dataset,
+    outcome: str | None = None,
+    *,
+    top: int | None = 30,
+    ax: Axes | None = None,
+    **at: Any,
+) -> Figure:
+    """Draw each marker's rank with its simultaneous limits.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        From `rank`.
+    outcome, top, ax, **at
+        As for `forest`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    analysis_of(result, "rank")
+    label = f"Rank (simultaneous {formats.percent(result.attrs['level'])} limits)"
+    chosen = choose(result, outcome=outcome, **at)
+    drawn = _by_marker(chosen, "rank", top, True, ax, label=label, reference=None, digits=0)
+    for panel in drawn:
+        last = max(2, panel.get_xlim()[1])
+        ticks = [tick for tick in panel.get_xticks() if 1 + last / 10 < tick <= last]
+        panel.set_xticks([1, *ticks], [formats.count(tick) for tick in [1, *ticks]])
+        panel.set_xlim(1 - 0.04 * last, last)
+    return style.figure_of(drawn[0])
+
+
+def differences(
+    result: xr.Dataset, *, top: int | None = 30, ax: Axes | None = None, **at: Any
+) -> Figure:
+    """Draw differences in C with their intervals, filled where the corrected test rejects.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        From `contrast`, or from `compare`, at its best with `versus=`.
+    top : int or None
+        Draw only so many rows, those with the smallest p-values, and say so.
+    ax : matplotlib.axes.Axes, optional
+    **at
+        Labels to keep, such as `versus="bili"` or `outcome="death"`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    paired = analysis_of(result, "compare", "contrast") == "compare"
+    first = "biomarker" if paired else result.attrs["across"]
+    second = "versus" if paired else f"versus_{first}"
+    chosen = choose(result, **at)
+    keys = list(dict.fromkeys([first, second, "biomarker"]))
+    others = [dim for dim in SETTINGS if dim != first]
+    grid = Grid(chosen, *keys, *others)
+    shape = tuple(grid.sizes.values())
+    cells = int(np.prod(shape[len(keys) :]))
+    candidates = np.flatnonzero(grid.distinct(first, second).reshape(-1, cells)[:, 0])
+    if not len(candidates):
+        raise ValueError("The result holds no pair of two different labels.")
+    smallest_p = np.fmin.reduce(grid["p"].reshape(-1, cells), axis=1)[candidates]
+    kept = candidates[np.argsort(smallest_p, kind="stable")[:top]]
+    delta = np.nan_to_num(grid["delta"].reshape(-1, cells)[kept]).mean(axis=1)
+    places = np.unravel_index(kept[np.argsort(-delta, kind="stable")], shape[: len(keys)])
+
+    rest = {dim: grid.labels[dim] for dim in others if dim in grid.labels}
+    rows = xr.Dataset(
+        {name: (("row", *rest), grid[name][places]) for name in tidy.TEST}, rest, result.attrs
+    )
+    ones, twos, *marker = (grid.labels[dim][at] for dim, at in zip(keys, places, strict=True))
+    if first == "group":
+        ones, twos = ([wording.group_name(result, g) for g in side] for side in (ones, twos))
+    names = [
+        f"{style.shorten(a, 26)} − {style.shorten(b, 26)}" for a, b in zip(ones, twos, strict=True)
+    ]
+    remark = ""
+    if marker and len(set(names)) == 1:
+        remark, names = f"{ones[0]} minus {twos[0]}", list(marker[0])
+    elif marker:
+        names = [f"{style.shorten(m, 26)}: {n}" for m, n in zip(marker[0], names, strict=True)]
+    if len(kept) < len(candidates):
+        remark += "; " * bool(remark) + f"{len(kept):,} smallest p-values of {len(candidates):,}"
+
+    def read(series: xr.Dataset) -> Rows:
+        delta, low, high, p = (
+            series[name].values for name in ("delta", "delta_low", "delta_high", "p_adjusted")
+        )
+        return Rows(delta, low, high, p <= alpha_of(result))
+
+    drawn = _draw(
+        rows,
+        style.labels(names, 84 if len(set(ones)) + len(set(twos)) > 2 or paired else 36),
+        read,
+        ax,
+        label=f"Difference in C ({wording.delta_confidence(result)})",
+        reference=0.0,
+        digits=3,
+        remark=remark,
+        marks=(significance(result), "Not significant"),
+    )
+    return style.figure_of(drawn[0])
+
+
+def significance(result: xr.Dataset) -> str:
+    """Such as "p ≤ 0.05 after Holm correction"."""
+    method = wording.correction(result).split(" for ")[0]
+    return f"p ≤ {alpha_of(result):g}" + (f" after {method}" if method else "")

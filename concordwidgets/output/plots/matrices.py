@@ -1,0 +1,321 @@
+"""Coloured grids: markers by outcomes, markers by markers, and the covariance."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from concordwidgets.output import formats, wording
+from concordwidgets.output.plots import panels, style
+from concordwidgets.output.plots.intervals import significance, top_remark
+from concordwidgets.output.results import (
+    SETTINGS,
+    WITH_C,
+    Grid,
+    alpha_of,
+    analysis_of,
+    choose,
+    dims_of,
+    labels_of,
+    leading,
+    leading_pairs,
+    slices,
+)
+
+# Vermilion through white to blue, whose ends stay apart under every common colour blindness.
+DIVERGING = LinearSegmentedColormap.from_list(
+    "difference", ["#8A3A00", "#E8934F", "#F7F7F7", "#62AAD6", "#004A78"]
+).with_extremes(bad="#BDBDBD")
+_CELL = 0.44  # inches that a written value needs
+
+
+def _paint(
+    ax: Axes,
+    values: np.ndarray,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    room: Sequence[float],
+    scale: Normalize,
+    label: str,
+    opacity: np.ndarray | None = None,
+) -> bool:
+    """Draw a matrix on axes of `room` inches. Returns whether its cells are large enough to mark."""
+    font = panels.name_rows(ax, rows, "Markers, in order", room[1])
+    column_font = panels.font_for(len(columns), room[0])
+    if column_font and panels.text_width(columns) < 0.95 * room[0] / len(columns):
+        ax.set_xticks(range(len(columns)), columns)
+    elif column_font:
+        angle = 45 if room[0] / len(columns) > 0.19 else 90
+        slant = {"ha": "right", "va": "center", "rotation_mode": "anchor", "rotation": angle}
+        ax.set_xticks(range(len(columns)), columns, fontsize=column_font, **slant)
+    else:
+        ax.set_xticks(*panels.counting_ticks(len(columns)))
+    ax.tick_params(axis="x", length=0 if column_font else 3, pad=6)
+    ax.spines[:].set_visible(False)
+
+    large = bool(font and column_font)
+    if large:
+        edges = [np.arange(size + 1) - 0.5 for size in values.shape[::-1]]
+        look = {"edgecolors": "white", "linewidth": 0.6}
+        image: Any = ax.pcolormesh(*edges, values, cmap=DIVERGING, norm=scale, **look)
+    else:
+        shown = values if opacity is None else values * opacity
+        image = ax.imshow(shown, DIVERGING, scale, aspect="auto", interpolation="nearest")
+    length = min(1.0, 2.6 / room[1])
+    bar_axes = ax.inset_axes((1 + 0.12 / room[0], 1 - length, 0.13 / room[0], length))
+    bar = style.figure_of(ax).colorbar(
+        image, cax=bar_axes, ticks=MaxNLocator(4, steps=[1, 2, 5, 10])
+    )
+    bar.set_label(label, fontsize=style.FONT, color=style.INK)
+    bar_axes.spines[:].set_visible(False)
+    bar_axes.tick_params(labelsize=style.SMALL_FONT, color=style.GREY, labelcolor=style.INK)
+    bar_axes.yaxis.get_offset_text().set(fontsize=style.SMALL_FONT, ha="left")
+    return large
+
+
+def _inks(values: np.ndarray, scale: Normalize) -> np.ndarray:
+    """White on dark cells and black on light ones."""
+    return np.where(
+        np.abs(np.nan_to_num(scale(values).data, nan=0.5) - 0.5) > 0.34, "white", "black"
+    )
+
+
+def _write(
+    ax: Axes,
+    values: np.ndarray,
+    scale: Normalize,
+    digits: int,
+    marked: np.ndarray,
+    skip: np.ndarray,
+) -> None:
+    inks = _inks(values, scale)
+    for row, column in zip(*np.nonzero(~skip), strict=True):
+        star = marked[row, column]
+        ax.text(
+            column,
+            row,
+            formats.number(values[row, column], digits).replace("-", "−") + "*" * int(star),
+            ha="center",
+            va="center_baseline",
+            color=inks[row, column],
+            fontsize=style.SMALL_FONT,
+            in_layout=False,
+        )
+
+
+def _around(centre: float, values: np.ndarray, least: float) -> Normalize:
+    reach = max(least, np.nan_to_num(np.abs(values - centre)).max())
+    return Normalize(centre - reach, centre + reach)
+
+
+def _symbol(text: str) -> Line2D:
+    shape = {"*": (6, 2, 0), ".": "o", "s": "s"}[text]
+    colour, size = ("#BDBDBD", 8) if text == "s" else (style.INK, 5 if text == "*" else 3)
+    return Line2D([], [], marker=shape, color=colour, markersize=size, mew=0.7, ls="none")
+
+
+def heatmap(
+    result: xr.Dataset,
+    *,
+    top: int | None = 30,
+    sort: bool = True,
+    ax: Axes | None = None,
+    **at: Any,
+) -> Figure:
+    """Draw C for each marker and outcome, starring the best set of a `rank` result.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        From `concordance`, `compare`, `rank` or `contrast`. Groups and horizons add columns.
+    top, sort, ax, **at
+        As for `forest`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    analysis_of(result, *WITH_C)
+    chosen = choose(result, **at)
+    shown = leading(chosen, top, sort)
+    grid = Grid(shown, "biomarker", *SETTINGS)
+    rows = style.labels(grid.labels["biomarker"])
+    varying = dims_of(shown, SETTINGS) or ["outcome"]
+    columns = style.labels([wording.setting(part, varying) for part in slices(shown)])
+    c = grid["c"].reshape(len(rows), -1)
+    best = grid["in_best_set"].reshape(c.shape) == 1 if "rank" in shown else np.zeros(c.shape, bool)
+
+    cell = float(np.clip(panels.text_width(columns) + 0.15, 0.7, 1.3))
+    room = [max(1.6, min(8.0, len(columns) * cell)), max(1.1, panels.rows_height(len(rows), 0.24))]
+    slanted = panels.text_width(columns) > 0.95 * room[0] / len(columns)
+    below = 0.72 * panels.text_width(columns) if slanted else 0
+    left = max(below, panels.text_width(rows) if len(rows) <= panels.MOST_NAMES else 0.7)
+    panel = style.axes(ax, room[0] + left + 1.3, room[1] + below + 0.8)
+    room = room if ax is None else list(panels.inches(ax))
+    scale = _around(0.5, c, 0.1)
+    large = _paint(panel, c, rows, columns, room, scale, wording.c_name(result))
+    if c.size and not (c < 0.5).any():
+        panel.child_axes[-1].set_ylim(bottom=0.5)
+    if large and room[0] / len(columns) >= _CELL:
+        _write(panel, c, scale, 3, best, np.zeros(c.shape, bool))
+        if best.any():
+            panels.key(panel, [(_symbol("*"), "In the best set")], ax is None)
+    fixed = wording.setting(shown, [dim for dim in SETTINGS if dim not in varying])
+    panels.heading(panel, fixed, top_remark(shown, chosen), width=room[0] + 0.9)
+    return style.figure_of(panel)
+
+
+def pairs(
+    result: xr.Dataset,
+    outcome: str | None = None,
+    *,
+    top: int | None = 30,
+    sort: bool = True,
+    ax: Axes | None = None,
+    **at: Any,
+) -> Figure:
+    """Draw the matrix of differences in C, row minus column, marking corrected significance.
+
+    Where cells are too small to mark, only the significant ones are coloured.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        From `compare`.
+    outcome, top, sort, **at
+        As for `forest`. Each outcome, group and horizon has a panel.
+    ax : matplotlib.axes.Axes, optional
+        Draw here, for one outcome, group and horizon.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    analysis_of(result, "compare")
+    chosen = choose(result, outcome=outcome, **at)
+    parts = [_narrow(leading_pairs(part, top, sort), top) for part in slices(chosen)]
+    if not parts:
+        raise ValueError("The result is empty.")
+    names = [style.labels(labels_of(part, dim), 28) for part in parts for dim in _PAIR]
+    room, size = _square_room(names[0], names[1], max(map(panels.text_width, names)))
+    drawn = panels.panels(chosen, SETTINGS, ax, size)
+    room = room if ax is None else list(panels.inches(ax))
+    grids = [Grid(part.compute(), *_PAIR) for part in parts]
+    scale = _around(0.0, np.array([grid["delta"] for grid in grids]), 0.02)
+
+    entries = {}
+    for grid, (whole, panel) in zip(grids, drawn, strict=True):
+        rows, columns = (style.labels(grid.labels[dim], 28) for dim in _PAIR)
+        itself = grid.labels["biomarker"][:, None] == grid.labels["versus"]
+        delta = np.where(itself, 0.0, grid["delta"])
+        significant = grid["p_adjusted"] <= alpha_of(result)
+        label = "C of row − C of column" if room[1] > 1.5 else "Row − column"
+        if not _paint(panel, delta, rows, columns, room, scale, label, significant):
+            panel.set_xlabel(f"Coloured where {significance(result)}")
+        elif room[0] / len(columns) >= _CELL:
+            digits = 3 if room[0] / len(columns) > 0.53 else 2
+            _write(panel, delta, scale, digits, significant, itself)
+            entries["*"] = significance(result)
+        else:
+            y, x = np.nonzero(significant)
+            panel.scatter(x, y, 7, _inks(delta, scale)[y, x].tolist(), linewidths=0)
+            entries["."] = significance(result)
+        if np.isnan(delta).any():
+            entries["s"] = "No estimate"
+        remark = top_remark(grid.result, whole)
+        if grid.sizes["versus"] < whole.sizes.get("versus", 1) and not remark:
+            remark = f"{grid.sizes['versus']:,} of {whole.sizes['versus']:,} columns"
+        panels.heading(panel, wording.setting(whole), remark, width=room[0] + 0.8)
+    if ax is None:
+        panels.key(panel, [(_symbol(sign), text) for sign, text in entries.items()], True)
+    elif set(entries) - {"s"}:
+        panel.set_xlabel(f"{'*' if '*' in entries else '•'} {significance(result)}")
+    return style.figure_of(panel)
+
+
+_PAIR = ("biomarker", "versus")
+
+
+def _narrow(result: xr.Dataset, top: int | None) -> xr.Dataset:
+    """At most `top` columns: those that the rows do least well against."""
+    if top is None or result.sizes.get("versus", 1) <= top:
+        return result
+    delta = np.nan_to_num(Grid(result, *_PAIR)["delta"], nan=1.0).mean(axis=0)
+    return result.isel(versus=np.argsort(delta, kind="stable")[:top])
+
+
+def _square_room(
+    rows: Sequence[str], columns: Sequence[str], names: float
+) -> tuple[list[float], tuple[float, float]]:
+    """The inches of a matrix, and of its panel with names that are `names` inches long."""
+    width = 0.6 if len(columns) <= 6 else 0.48 if len(columns) <= 12 else 0.2
+    room = [
+        5.0
+        if len(columns) > panels.MOST_NAMES
+        else max(1.6, min(len(columns) * width, max(6.0, len(columns) * 0.14))),
+        5.0
+        if len(rows) > panels.MOST_NAMES
+        else max(1.2, len(rows) * (0.36 if len(rows) <= 12 else 0.2 if len(rows) <= 30 else 0.14)),
+    ]
+    left, below = (names if len(side) <= panels.MOST_NAMES else 0.6 for side in (rows, columns))
+    return room, (room[0] + left + 1.2, room[1] + 0.75 * below + 0.7)
+
+
+def covariance(result: xr.DataArray, *, ax: Axes | None = None, **at: Any) -> Figure:
+    """Draw the joint covariance of the estimates of C.
+
+    Parameters
+    ----------
+    result : xarray.DataArray
+        From `covariance`.
+    ax : matplotlib.axes.Axes, optional
+    **at
+        Labels to keep on both sides, such as `outcome="death"`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    analysis_of(result, "covariance")
+    chosen = choose(result, **at, **{f"{dim}_2": label for dim, label in at.items()})
+    sides = [[f"{dim}{end}" for dim in (*SETTINGS, "biomarker")] for end in ("", "_2")]
+    grid = Grid(chosen.to_dataset(name="covariance"), *sides[0], *sides[1])
+    shared = [
+        dim
+        for dim in SETTINGS
+        if grid.sizes.get(dim) == 1 and list(grid.labels[dim]) == list(grid.labels[f"{dim}_2"])
+    ]
+    rows, columns = (
+        style.labels(
+            _combinations(
+                [
+                    grid.labels[dim]
+                    for dim in side[::-1]
+                    if dim in grid.labels and dim.removesuffix("_2") not in shared
+                ]
+            ),
+            40,
+        )
+        for side in sides
+    )
+    values = grid["covariance"].reshape(len(rows), len(columns))
+    room, size = _square_room(rows, columns, panels.text_width([*rows, *columns]))
+    panel = style.axes(ax, size[0] + 0.3, size[1])
+    room = room if ax is None else list(panels.inches(ax))
+    _paint(panel, values, rows, columns, room, _around(0.0, values, 1e-12), "Covariance")
+    panels.heading(panel, wording.setting(chosen, shared), width=room[0] + 0.8)
+    return style.figure_of(panel)
+
+
+def _combinations(labels: Sequence[np.ndarray]) -> list[str]:
+    """Every combination as text, the first label changing fastest."""
+    texts = [""]
+    for part in labels:
+        texts = [f"{text}, {label}" if text else str(label) for label in part for text in texts]
+    return texts

@@ -1,0 +1,211 @@
+"""One pair in detail: its estimates, its values and its most influential subjects."""
+
+import textwrap
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
+
+from concordwidgets.data.layout import TIME_TO_EVENT, validate
+from concordwidgets.output import formats, tidy, wording
+from concordwidgets.output.plots import panels, style
+from concordwidgets.output.plots.intervals import Rows, beside
+from concordwidgets.output.results import Grid, alpha_of, analysis_of, choose, labels_of, single
+from concordwidgets.output.sentence import one_pair, why_untested
+
+
+def pair(
+    result: xr.Dataset,
+    biomarker: str | None = None,
+    versus: str | None = None,
+    outcome: str | None = None,
+    *,
+    ax: Axes | None = None,
+    **at: Any,
+) -> Figure:
+    """Draw two markers' C and, on a scale that starts at the second, their difference.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        From `compare`.
+    biomarker, versus, outcome : str, optional
+        Each is needed only where the result leaves a choice.
+    ax : matplotlib.axes.Axes, optional
+    **at
+        `group=` and `horizon=`, likewise.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    analysis_of(result, "compare")
+    chosen = single(choose(result, outcome=outcome, **at))
+    cell = one_pair(chosen, biomarker, versus).compute()
+    markers = [cell["biomarker"].item(), cell["versus"].item()]
+    delta, low, high = (float(cell[name]) for name in ("delta", "delta_low", "delta_high"))
+    shared = float(cell["pair_c"]) - np.array([0, delta])
+    own = Grid(chosen, "biomarker").frame(["c", "c_low", "c_high", "n"]).set_index("biomarker")
+    own = own.reindex(markers)
+    c = np.where(own["n"].isna(), shared, own["c"])
+    origin = shared[1] if np.isfinite(shared[1]) else 0.5
+
+    names = [*style.labels(markers, 30), "Difference"]
+    panel = style.axes(ax, 5.8 + panels.text_width(names), 2.7)
+    panels.name_rows(panel, names, "")
+    estimates = Rows(c, own["c_low"].to_numpy(), own["c_high"].to_numpy(), np.ones(2, bool))
+    estimates.draw(panel, np.arange(2), style.BLUE, "o", small=False)
+    difference = np.array([[delta], [low], [high]])
+    Rows(*(origin + difference), np.ones(1, bool)).draw(
+        panel, np.array([2]), style.VERMILION, "D", small=False
+    )
+    panel.plot([origin] * 2, [1, 2.5], color=style.GREY, lw=0.8, ls=(0, (4, 3)), zorder=1)
+    panel.plot([shared[0]] * 2, [0, 2], color=style.GREY, lw=0.6, ls=":", zorder=1)
+
+    texts = estimates.texts(3) + Rows(*difference, np.ones(1, bool)).texts(3)
+    counts = [*own["n"].fillna(float(cell["pair_n"])), float(cell["pair_n"])]
+    beside(panel, [f"{t}\nn = {formats.count(n)}" for t, n in zip(texts, counts, strict=True)])
+    moved = np.abs(shared - c) > 1e-9
+    if moved.any():
+        panel.plot(shared[moved], np.flatnonzero(moved), "o", ms=5, c=style.BLUE, mfc="white")
+        hollow = panels.dot(style.BLUE, filled=False)
+        panels.key(panel, [(hollow, "C in the subjects who have both markers")], ax is None)
+
+    panel.spines[["left", "bottom"]].set_visible(False)
+    panel.spines["top"].set_visible(True)
+    panel.xaxis.set(ticks_position="top", label_position="top")
+    panel.tick_params(axis="x", labeltop=True, labelbottom=False)
+    panel.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    panel.set_xlabel(f"{wording.c_name(result)} ({wording.confidence(result)})")
+    below = panel.secondary_xaxis("bottom", functions=(lambda x: x - origin, lambda x: x + origin))
+    below.spines[:].set_color(style.GREY)
+    below.tick_params(color=style.GREY, labelcolor=style.INK, labelsize=style.FONT, length=3)
+    below.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    label = f"Difference in C ({wording.delta_confidence(result)})\n{_verdict(cell)}"
+    below.set_xlabel(label, fontsize=style.FONT, color=style.INK)
+    panels.heading(panel, wording.setting(cell), width=4.8 if ax is None else None)
+    return style.figure_of(panel)
+
+
+def _verdict(cell: xr.Dataset) -> str:
+    p, corrected = float(cell["p_adjusted"]), wording.correction(cell)
+    if np.isnan(p):
+        return textwrap.fill(why_untested(cell) or "No test", 60)
+    return formats.p_phrase(p, alpha_of(cell)) + (f" after {corrected}" if corrected else "")
+
+
+def scatter(
+    data: xr.Dataset,
+    biomarker: str,
+    versus: str,
+    outcome: str | None = None,
+    *,
+    log: bool | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """Plot two markers against each other. This draws every subject, so no report holds it.
+
+    Parameters
+    ----------
+    data : xarray.Dataset
+        From `dataset`.
+    biomarker, versus : str
+        On the vertical and the horizontal axis.
+    outcome : str, optional
+        Colour the subjects by their event, or by the value of an uncensored outcome.
+    log : bool, optional
+        By default an axis is logarithmic if its marker is positive with a long upper tail.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    both = choose(validate(data), biomarker=[versus, biomarker], outcome=outcome)
+    values = both["marker"].transpose("biomarker", "subject").values
+    kept = np.isfinite(values).all(axis=0)
+    if outcome is not None:
+        kept &= both["response"].notnull().values
+    panel = style.axes(ax, 4.8, 4.0)
+    x, y = values[:, kept]
+    look = {"s": float(np.clip(6000 / max(1, len(x)), 2, 16)), "rasterized": len(x) > 5000}
+    entries: list[tuple[Artist, str]] = []
+    if outcome is None:
+        panel.scatter(x, y, color=style.BLUE, alpha=0.6, lw=0, **look)
+    elif both["kind"].item() == TIME_TO_EVENT:
+        event = both["event"].values[kept]
+        kinds = ((0, "Censored", style.SKY, "o"), (2, "Competing event", style.GREEN, "s"))
+        for code, text, colour, shape in (*kinds, (1, "Event", style.VERMILION, "^")):
+            if (these := event == code).any():
+                dots = panel.scatter(
+                    x[these], y[these], c=colour, marker=shape, alpha=0.75, lw=0, **look
+                )
+                entries.append((dots, text))
+    else:
+        dots = panel.scatter(x, y, c=both["response"].values[kept], cmap="viridis", lw=0, **look)
+        bar = style.figure_of(panel).colorbar(dots, ax=panel, shrink=0.7)
+        bar.ax.tick_params(labelsize=style.SMALL_FONT)
+        bar.set_label(style.literal(outcome, 36), fontsize=style.FONT)
+    if "marker_censoring" in both:
+        limited = (np.abs(both["marker_censoring"]) == 1).any("biomarker").values[kept]
+        if limited.any():
+            ring = {"facecolors": "none", "edgecolors": style.INK, "lw": 0.3}
+            entries.append((panel.scatter(x[limited], y[limited], **ring, **look), "At a limit"))
+
+    for axis, set_scale, name, shown in (
+        (panel.xaxis, panel.set_xscale, versus, x),
+        (panel.yaxis, panel.set_yscale, biomarker, y),
+    ):
+        axis.set_label_text(style.literal(name, 48))
+        if len(shown) and shown.min() > 0 and (log or log is None and _long_tailed(shown)):
+            set_scale("log")
+            axis.set_major_locator(
+                LogLocator(subs=(1, 2, 5) if np.ptp(np.log10(shown)) < 3 else (1,))
+            )
+            axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+            axis.set_minor_formatter(NullFormatter())
+    infinite = int(np.isinf(values).any(axis=0).sum())
+    counted = f"n = {len(x):,}" + (f"; {infinite:,} infinite not shown" if infinite else "")
+    panels.heading(panel, ", ".join(filter(None, [outcome, counted])))
+    panels.key(panel, entries, ax is None)
+    return style.figure_of(panel)
+
+
+def _long_tailed(values: np.ndarray) -> bool:
+    return bool(values.max() > 8 * np.median(values))
+
+
+def influential(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
+    """Draw the most influential subjects or clusters. It names them, so no report holds it.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        From `influential`.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    analysis_of(result, "influential")
+    unit, rows = tidy.unit_of(result), tidy.influences(result)
+    names = style.labels(labels_of(result, unit))
+    height = panels.rows_height(len(names))
+    panel = style.axes(ax, 5.8 + panels.text_width(names), height + 1.1)
+    font = panels.name_rows(panel, names, "", height if ax is None else None)
+    colours = np.where(rows["influence"] > 0, style.BLUE, style.VERMILION).tolist()
+    panel.barh(range(len(names)), rows["influence"], 0.65, color=colours)
+    panel.axvline(0, color=style.GREY, lw=0.8)
+    panel.spines["left"].set_visible(False)
+    panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    if font:
+        beside(panel, [f"{share:.1%} of the variance" for share in rows["variance_share"]], font)
+    panel.set_ylabel(unit.capitalize())
+    panel.set_xlabel(f"Fall in the difference in C without this {unit}")
+    panels.heading(panel, wording.influence_on(result), width=5 if ax is None else None)
+    return style.figure_of(panel)

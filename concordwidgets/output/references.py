@@ -1,0 +1,66 @@
+"""The works that a methods paragraph may cite, by the words that cite them."""
+
+import re
+from collections.abc import Iterable
+
+_WORKS = {
+    "Benjamini and Hochberg 1995": (
+        "Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate: a practical and "
+        "powerful approach to multiple testing. Journal of the Royal Statistical Society, "
+        "Series B 57, 289–300."
+    ),
+    "Dabrowska 1988": (
+        "Dabrowska DM (1988). Kaplan-Meier estimate on the plane. Annals of Statistics 16, "
+        "1475–1489."
+    ),
+    "Gerds et al. 2013": (
+        "Gerds TA, Kattan MW, Schumacher M, Yu C (2013). Estimating a time-dependent concordance "
+        "index for survival prediction models with covariate dependent censoring. Statistics in "
+        "Medicine 32, 2173–2184."
+    ),
+    "Harrell et al. 1982": (
+        "Harrell FE, Califf RM, Pryor DB, Lee KL, Rosati RA (1982). Evaluating the yield of "
+        "medical tests. JAMA 247, 2543–2546."
+    ),
+    "Holm 1979": (
+        "Holm S (1979). A simple sequentially rejective multiple test procedure. Scandinavian "
+        "Journal of Statistics 6, 65–70."
+    ),
+    "Hothorn et al. 2008": (
+        "Hothorn T, Bretz F, Westfall P (2008). Simultaneous inference in general parametric "
+        "models. Biometrical Journal 50, 346–363."
+    ),
+    "Hsu 1984": (
+        "Hsu JC (1984). Constrained simultaneous confidence intervals for multiple comparisons "
+        "with the best. Annals of Statistics 12, 1136–1144."
+    ),
+    "Liu et al. 2012": (
+        "Liu X, Jin Z, Graziano JH (2012). Comparing paired biomarkers in predicting quantitative "
+        "health outcome subject to random censoring. Statistical Methods in Medical Research. "
+        "doi:10.1177/0962280212460434."
+    ),
+    "MacKinnon and White 1985": (
+        "MacKinnon JG, White H (1985). Some heteroskedasticity-consistent covariance matrix "
+        "estimators with improved finite sample properties. Journal of Econometrics 29, 305–325."
+    ),
+    "Oakes": "Oakes D. Regression when the predictor may be censored.",
+    "Uno et al. 2011": (
+        "Uno H, Cai T, Pencina MJ, D'Agostino RB, Wei LJ (2011). On the C-statistics for "
+        "evaluating overall adequacy of risk prediction procedures with censored survival data. "
+        "Statistics in Medicine 30, 1105–1117."
+    ),
+    "Westfall and Young 1993": (
+        "Westfall PH, Young SS (1993). Resampling-Based Multiple Testing: Examples and Methods "
+        "for p-Value Adjustment. New York: Wiley."
+    ),
+    "Wolbers et al. 2014": (
+        "Wolbers M, Blanche P, Koller MT, Witteman JCM, Gerds TA (2014). Concordance for "
+        "prognostic models with competing risks. Biostatistics 15, 526–539."
+    ),
+}
+
+
+def cited_in(paragraphs: Iterable[str]) -> list[str]:
+    """The full reference of each work that the paragraphs cite, in alphabetical order."""
+    text = " ".join(paragraphs)
+    return [full for short, full in _WORKS.items() if re.search(rf"\b{re.escape(short)}\b", text)]

@@ -1,0 +1,162 @@
+"""`report`: results as one HTML page that needs no other file."""
+
+import base64
+import html
+import os
+import platform
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import metadata, resources
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+import xarray as xr
+
+from concordwidgets.output.methods import paragraph
+from concordwidgets.output.plots.style import SCREEN_DPI, render
+from concordwidgets.output.references import cited_in
+from concordwidgets.output.results import Result, analysis_of, labels_of
+from concordwidgets.output.sections import MOST_FIGURES, MOST_ROWS, SECTIONS, Picture
+from concordwidgets.output.table_files import holds_figures
+from concordwidgets.version import __version__
+
+_LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "numba", "matplotlib")
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """A finished report. One that was not written to a file shows itself in a notebook.
+
+    Attributes
+    ----------
+    html : str
+        The whole page; `str(report)` is the same and `bytes(report)` is its UTF-8.
+    path : pathlib.Path or None
+        Where it was written.
+    """
+
+    html: str
+    path: Path | None = None
+
+    def __str__(self) -> str:
+        return self.html
+
+    def __bytes__(self) -> bytes:
+        return self.html.encode()
+
+    def __repr__(self) -> str:
+        return f"<Report written to {self.path}>" if self.path else "<Report>"
+
+    def _repr_html_(self) -> str | None:
+        if self.path:
+            return None
+        look = "width:100%;height:640px;border:1px solid #ccc"
+        return f'<iframe title="Report" sandbox style="{look}" srcdoc="{html.escape(self.html)}"></iframe>'
+
+
+def report(
+    results: Result | Sequence[Result],
+    path: str | os.PathLike[str] | None = None,
+    *,
+    title: str = "Biomarker report",
+) -> Report:
+    """Make one self-contained HTML page of findings, figures, tables, methods and options.
+
+    It holds no subject-level rows: data and the result of `influential` are refused.
+
+    Parameters
+    ----------
+    results : a result, or a list of results
+        Each becomes a section, whole or as it was sliced.
+    path : str or path, optional
+        The .html file to write.
+    title : str
+
+    Returns
+    -------
+    Report
+        Its `html` is the page as text.
+    """
+    if path is not None:
+        if isinstance(path, Result):
+            raise TypeError("Put several results in a list: cw.report([first, second], path).")
+        path = Path(path).expanduser()
+        if path.suffix.lower() not in (".html", ".htm"):
+            raise ValueError(f"A report is an HTML file, so {path.name!r} should end in .html.")
+    results = list(results) if isinstance(results, list | tuple) else [results]
+    if not results:
+        raise ValueError("A report needs at least one result.")
+    for result in results:
+        _check(result)
+    sections = [_section(result.compute()) for result in results]
+    source = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")
+    template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    versions = {"concordwidgets": __version__, "Python": platform.python_version()}
+    page = template.render(
+        title=title,
+        sections=sections,
+        references=cited_in(section["methods"] for section in sections),
+        versions=versions | {name: metadata.version(name) for name in _LIBRARIES},
+    )
+    if path is not None:
+        path.write_bytes(page.encode())
+    return Report(page, path)
+
+
+def _check(result: Any) -> None:
+    if isinstance(result, Result) and result.attrs.get("analysis") == "influential":
+        raise ValueError(
+            "A report holds nothing about single subjects, and cw.influential names them. "
+            "Use cw.table or cw.plots.influential for it."
+        )
+    if isinstance(result, xr.Dataset) and "marker" in result:
+        raise ValueError("A report holds no subject's data. Give it cw.describe(data) instead.")
+    analysis_of(result, *SECTIONS)
+
+
+def _section(result: Result) -> dict[str, Any]:
+    heading, contents = SECTIONS[analysis_of(result)]
+    blocks = list(contents(result))
+    findings = [block for block in blocks if isinstance(block, str)]
+    exhibits, figures = [], 0
+    for block in blocks:
+        if isinstance(block, pd.DataFrame):
+            exhibits.append(_table(block))
+        elif isinstance(block, Picture) and (figures := figures + 1) <= MOST_FIGURES:
+            exhibits.append(_figure(block))
+    estimands = {}
+    if "estimand" in result.coords:
+        estimands = dict(
+            zip(labels_of(result, "outcome"), labels_of(result, "estimand"), strict=True)
+        )
+    return {
+        "heading": heading,
+        "findings": findings,
+        "estimands": estimands,
+        "exhibits": exhibits,
+        "figures_left_out": max(0, figures - MOST_FIGURES),
+        "methods": paragraph(result),
+        "options": result.attrs,
+    }
+
+
+def _figure(picture: Picture) -> dict[str, Any]:
+    figure = picture.draw()
+    return {
+        "svg": base64.b64encode(render(figure, "svg")).decode(),
+        "width": round(figure.get_figwidth() * SCREEN_DPI * 1.1),
+        "caption": picture.caption,
+    }
+
+
+def _table(frame: pd.DataFrame) -> dict[str, Any]:
+    cut = [f"Only the first {MOST_ROWS:,} of {len(frame):,} rows are listed."]
+    return {
+        "caption": frame.attrs["caption"],
+        "footnotes": frame.attrs["footnotes"] + cut * (len(frame) > MOST_ROWS),
+        "columns": list(frame.columns),
+        "numeric": [holds_figures(column) for _, column in frame.items()],
+        "rows": frame.head(MOST_ROWS).to_numpy().tolist(),
+    }

@@ -1,0 +1,158 @@
+"""Reading a result, whole or as a user has sliced it."""
+
+import itertools
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from concordwidgets.output.formats import listing
+
+Result = xr.Dataset | xr.DataArray
+SameResult = TypeVar("SameResult", xr.Dataset, xr.DataArray)
+
+SETTINGS = ("outcome", "group", "horizon")
+WITH_C = ("concordance", "compare", "rank", "contrast")
+_OPTIONAL = ("group", "horizon", "group_2", "horizon_2")
+_SPREAD_BY_WHERE = ("biomarker", "versus", "versus_outcome", "versus_group", "term", "place")
+
+
+def analysis_of(result: object, *accepted: str) -> str:
+    """The name of the function that made `result`, which must be among `accepted` if given."""
+    name = result.attrs.get("analysis") if isinstance(result, Result) else None
+    if name is None or (accepted and name not in accepted):
+        wanted = " or ".join(f"cw.{each}" for each in accepted or ["compare", "another analysis"])
+        found = f"a result of cw.{name}" if name else f"a {type(result).__name__}"
+        if isinstance(result, Result) and not name:
+            found += " that has no attrs['analysis']"
+        raise ValueError(
+            f"This needs a result of {wanted.replace('cw.another', 'another')}, not {found}."
+        )
+    return str(name)
+
+
+def listed(result: Result, option: str) -> list[Any]:
+    """An option that is stored as a JSON list, such as `cluster`; empty if it was not used."""
+    return json.loads(result.attrs.get(option, "[]"))
+
+
+def alpha_of(result: Result) -> float:
+    """The significance level that goes with the result's intervals."""
+    return round(1 - float(result.attrs.get("level", 0.95)), 10)
+
+
+def labels_of(result: Result, dim: str) -> np.ndarray:
+    """The labels along `dim`, even where `sel` has left only one as a scalar."""
+    if dim not in result.coords:
+        raise ValueError(f"The result has lost its {dim!r} labels. Slice it without drop=True.")
+    return np.atleast_1d(result[dim].values)
+
+
+def choose(result: SameResult, **labels: Any) -> SameResult:
+    """`sel` that skips None, accepts a label that is already chosen, and lists the choices."""
+    for dim, label in labels.items():
+        if label is None:
+            continue
+        if dim not in result.coords:
+            raise ValueError(f"The result has no {dim!r} to choose from.")
+        known = labels_of(result, dim).tolist()
+        for each in np.atleast_1d(np.asarray(label, dtype=object)):
+            if each not in known:
+                choices = listing(map(repr, known))
+                raise ValueError(f"The result has no {dim} {each!r}; it has {choices}.")
+        if dim in result.dims:
+            result = result.sel({dim: label})
+    return result
+
+
+def slices(result: SameResult, dims: Iterable[str] = SETTINGS) -> list[SameResult]:
+    """The result at each combination of those `dims` that it has."""
+    present = [dim for dim in dims if dim in result.dims]
+    places = itertools.product(*(range(result.sizes[dim]) for dim in present))
+    return [result.isel(dict(zip(present, place, strict=True))) for place in places]
+
+
+def single(result: SameResult, dims: Iterable[str] = SETTINGS) -> SameResult:
+    """The result at its only combination of `dims`."""
+    dims = tuple(dims)
+    for dim in dims:
+        if result.sizes.get(dim, 1) != 1:
+            choices = listing(map(repr, labels_of(result, dim).tolist()))
+            raise ValueError(f"Choose one with {dim}=, from {choices}.")
+    return slices(result, dims)[0]
+
+
+def leading(result: xr.Dataset, top: int | None, sort: bool = True) -> xr.Dataset:
+    """The `top` markers by C. Over several outcomes or groups, each one's leaders come in turn."""
+    if top is not None and top < 1:
+        raise ValueError(f"top must be at least 1, or None for all, not {top!r}.")
+    if "biomarker" not in result.dims:
+        return result
+    c = Grid(result, "biomarker", *SETTINGS)["c"]
+    c = np.nan_to_num(c.reshape(len(c), -1), nan=-1.0)
+    best_place = np.argsort(np.argsort(-c, axis=0, kind="stable"), axis=0).min(axis=1)
+    kept = np.lexsort((-c.max(axis=1), np.where(c.max(axis=1) < 0, len(c), best_place)))[:top]
+    kept = kept[np.argsort(-c[kept].mean(axis=1), kind="stable")] if sort else np.sort(kept)
+    return result.isel(biomarker=kept)
+
+
+def leading_pairs(result: xr.Dataset, top: int | None, sort: bool = True) -> xr.Dataset:
+    """The pairs among the `top` markers; or, after `versus=`, of those against the named ones."""
+    shown = leading(result, top, sort)
+    if set(labels_of(result, "versus")) >= set(labels_of(result, "biomarker")) and (
+        result.sizes.get("versus", 0) == result.sizes.get("biomarker")
+    ):
+        return shown.sel(versus=shown["biomarker"].values)
+    return shown
+
+
+class Grid:
+    """A result's variables as plain arrays on fixed dimensions, however it was sliced."""
+
+    def __init__(self, result: xr.Dataset, *dims: str) -> None:
+        self.result = result
+        self.labels = {
+            dim: labels_of(result, dim)
+            for dim in dims
+            if dim in result.coords or dim not in _OPTIONAL
+        }
+        self.sizes = {dim: len(labels) for dim, labels in self.labels.items()}
+        for dim, size in self.sizes.items():
+            if not size:
+                raise ValueError(f"The result is empty: no {dim} is left in it.")
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self.result.variables:
+            raise ValueError(f"The result has lost its variable {name!r}, which this needs.")
+        variable = self.result.variables[name].to_base_variable().compute()
+        for dim in [dim for dim in variable.dims if dim not in self.sizes]:
+            if dim not in _SPREAD_BY_WHERE:
+                raise ValueError(f"Choose one {dim} first, with result.sel({dim}=...).")
+            # `where` copies a variable along its condition's dimensions, and blanks some copies.
+            variable = variable.isel({dim: variable.notnull().argmax(dim)})
+        return variable.set_dims(self.sizes).transpose(*self.sizes).values
+
+    def frame(self, columns: Iterable[str], keep: np.ndarray | bool = True) -> pd.DataFrame:
+        """One row for each cell where `keep` holds."""
+        kept = np.broadcast_to(keep, tuple(self.sizes.values()))
+        keys = {
+            dim: pd.Index(labels).take(places)
+            for (dim, labels), places in zip(self.labels.items(), np.nonzero(kept), strict=True)
+        }
+        return pd.DataFrame(keys | {name: self[name][kept] for name in columns}, copy=False)
+
+    def distinct(self, first: str, second: str) -> np.ndarray:
+        """Where two dimensions make a pair, leaving out mirror images and a label with itself."""
+        ones, others = pd.Index(self.labels[first]), pd.Index(self.labels[second])
+        place = ones.get_indexer(others)
+        mirrored = ones.isin(others)[:, None] & (place >= 0)
+        repeated = mirrored & (place <= np.arange(len(ones))[:, None])
+        return xr.Variable((first, second), ~repeated).set_dims(self.sizes).values
+
+
+def dims_of(result: Result, dims: Sequence[str]) -> list[str]:
+    """Those of `dims` along which the result has more than one label."""
+    return [dim for dim in dims if result.sizes.get(dim, 1) > 1]

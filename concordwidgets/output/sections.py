@@ -1,0 +1,209 @@
+"""What a report shows of each kind of result, as a list of findings, figures and tables."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+
+from concordwidgets.output import formats, plots, tidy, wording
+from concordwidgets.output.results import (
+    SETTINGS,
+    Grid,
+    alpha_of,
+    dims_of,
+    labels_of,
+    leading,
+    leading_pairs,
+    slices,
+)
+from concordwidgets.output.sentence import sentence
+from concordwidgets.output.table import table
+
+MOST_ROWS = 5000
+MOST_FIGURES = 12
+_PAIRED_MARKERS = 15
+
+
+@dataclass
+class Picture:
+    """A figure that is drawn only if the report has room for it."""
+
+    draw: Callable[[], Figure]
+    caption: str
+
+
+Block = str | Picture | pd.DataFrame
+
+
+def _picture(caption: str, plot: Callable[..., Figure], *args: object) -> Picture:
+    return Picture(lambda: plot(*args), caption)
+
+
+def _at_last_horizon(result: xr.Dataset) -> xr.Dataset:
+    if "horizon" not in result.dims:
+        return result
+    return result.isel(horizon=int(np.argmax(result["horizon"].values)))
+
+
+def _has_follow_up(result: xr.Dataset) -> bool:
+    return bool(result["horizon_used"].notnull().any())
+
+
+def _table(result: xr.Dataset, rows: str) -> pd.DataFrame:
+    """A table by marker, cut to the leading markers if it would be too long."""
+    markers = result.sizes.get("biomarker", 1)
+    cells = result["c" if rows == "markers" else "delta"].size // markers
+    if markers * cells <= MOST_ROWS:
+        return table(result, rows, journal=True)
+    shown = leading(result, max(1, MOST_ROWS // cells))
+    frame = table(shown, rows, journal=True)
+    frame.attrs["caption"] += f": the leading {shown.sizes['biomarker']:,} of {markers:,} markers"
+    return frame
+
+
+def _estimates(result: xr.Dataset) -> Iterator[Block]:
+    latest = _at_last_horizon(result)
+    if dims_of(latest, SETTINGS):
+        yield _picture("C of each marker for each outcome.", plots.heatmap, latest)
+    for part in slices(latest, ["outcome"]):
+        caption = f"C for {part['outcome'].item()}, with {wording.confidence(result)}."
+        yield _picture(f"{caption} The dashed line is chance.", plots.forest, part)
+    if dims_of(result, ["horizon"]):
+        for part in filter(_has_follow_up, slices(result, SETTINGS[:2])):
+            caption = f"C over horizons for {wording.setting(part, SETTINGS[:2])}."
+            yield _picture(f"{caption} The bands are pointwise.", plots.horizons, part)
+    yield _table(result, "markers")
+
+
+def _leader(part: xr.Dataset) -> str:
+    best = Grid(leading(part, 1), "biomarker").frame(["c", "c_low", "c_high"]).iloc[0]
+    if np.isnan(best["c"]):
+        return f"For {wording.setting(part)}, no marker has a C."
+    estimate = formats.interval(best["c"], best["c_low"], best["c_high"])
+    estimate = estimate.replace("(", f"({wording.confidence(part)} ")
+    verb = "has the highest C shown," if dims_of(part, ["biomarker"]) else "has a C of"
+    return f"For {wording.setting(part)}, {best['biomarker']} {verb} {estimate}."
+
+
+def _concordance(result: xr.Dataset) -> Iterator[Block]:
+    yield from map(_leader, slices(_at_last_horizon(result)))
+    yield from _estimates(result)
+
+
+def _count_significant(result: xr.Dataset, grid: Grid, first: str, second: str) -> str:
+    p = grid["p_adjusted"][grid.distinct(first, second)]
+    alpha, corrected = alpha_of(result), wording.correction(result)
+    return (
+        f"Of {np.isfinite(p).sum():,} differences tested here, {(p <= alpha).sum():,} had "
+        f"p ≤ {alpha:g} {f'after {corrected}' if corrected else 'with no correction'}."
+    )
+
+
+def _compare(result: xr.Dataset) -> Iterator[Block]:
+    pair = ("biomarker", "versus")
+    parts = slices(_at_last_horizon(result))
+    for part in parts:
+        order = labels_of(leading(part, None), "biomarker")
+        named = set(labels_of(part, "versus"))
+        rivals = [name for name in order if name in named] or sorted(named)
+        leaders = next(((a, b) for a in order for b in rivals if a != b), None)
+        if leaders:
+            yield sentence(part, *leaders)
+        else:
+            yield _leader(part)
+    grid = Grid(result, *SETTINGS, *pair)
+    if grid.distinct(*pair).sum() > 1:
+        yield _count_significant(result, grid, *pair)
+    yield from _estimates(result)
+
+    for part in parts:
+        count = Grid(part, *pair).distinct(*pair).sum()
+        where = wording.setting(part)
+        if count == 1:
+            yield _picture(f"The difference in C for {where}.", plots.pair, part)
+        elif count and len(dims_of(part, pair)) < 2:
+            yield _picture(f"Differences in C for {where}.", plots.differences, part)
+        elif count:
+            yield _picture(f"Differences in C for {where}, row minus column.", plots.pairs, part)
+    for part in slices(result, SETTINGS[:2]):
+        few_named = min(part.sizes.get(dim, 1) for dim in pair) <= 3
+        shown = leading_pairs(part, 200 if few_named else _PAIRED_MARKERS)
+        frame = table(shown, "pairs", journal=True)
+        frame.attrs["caption"] += f" for {wording.setting(part, SETTINGS[:2])}"
+        kept, total = (each.sizes.get("biomarker", 1) for each in (shown, part))
+        if kept < total:
+            frame.attrs["caption"] += f": the leading {kept:,} of {total:,} markers"
+        if len(frame):
+            yield frame
+
+
+def _best_set(part: xr.Dataset) -> str:
+    rows = tidy.ranking(part)
+    winner, c, corrected = (
+        tidy.winners(part).iloc[0][name] for name in ("winner", "winner_c", "winner_c_corrected")
+    )
+    if not winner:
+        return f"For {wording.setting(part)}, no marker has a C."
+    best = rows["biomarker"][rows["in_best_set"] == 1]
+    text = (
+        f"For {wording.setting(part)}, {winner} has the highest C: {formats.number(c)}, or "
+        f"{formats.number(corrected)} once corrected for having been picked."
+    )
+    # A slice may have lost members of the set, so speak only of the markers that are here.
+    if len(rows) > 1:
+        text += f" Of the {len(rows):,} markers here, the best set holds "
+        text += f"{formats.listing(best, 8) or 'none'}."
+    return text
+
+
+def _rank(result: xr.Dataset) -> Iterator[Block]:
+    latest = _at_last_horizon(result)
+    yield from map(_best_set, slices(latest))
+    yield table(result, "winners", journal=True)
+    yield from _estimates(result)
+    for part in slices(latest, ["outcome"]):
+        yield _picture(f"Ranks for {part['outcome'].item()}; 1 is the best.", plots.ranks, part)
+
+
+def _contrast(result: xr.Dataset) -> Iterator[Block]:
+    across = result.attrs["across"]
+    grid = Grid(result, *SETTINGS, "biomarker", f"versus_{across}")
+    if grid.distinct(across, f"versus_{across}").any():
+        yield _count_significant(result, grid, across, f"versus_{across}")
+        caption = f"Each marker's difference in C between {across}s."
+        for part in slices(_at_last_horizon(result), {"outcome"} - {across}):
+            yield _picture(caption, plots.differences, part)
+        yield _table(result, "contrasts")
+    yield from _estimates(result)
+
+
+def _covariance(result: xr.DataArray) -> Iterator[Block]:
+    yield _picture("Covariance of the estimates of C.", plots.covariance, result)
+    if result.size <= MOST_ROWS:
+        yield table(result, journal=True)
+    else:
+        yield f"The matrix has {result.size:,} entries, too many to list here."
+
+
+def _diagnostics(result: xr.Dataset) -> Iterator[Block]:
+    yield table(result, "outcomes", journal=True)
+    for part in slices(_at_last_horizon(result), SETTINGS[:2]):
+        where = wording.setting(part)
+        if _has_follow_up(part):
+            yield _picture(f"The censoring curve for {where}.", plots.censoring, part)
+        if _has_follow_up(part) or "weights" in result.attrs:
+            yield _picture(f"The largest event weights for {where}.", plots.weights, part)
+
+
+# The heading and the contents of each analysis's section.
+SECTIONS: dict[str, tuple[str, Callable[..., Iterator[Block]]]] = {
+    "concordance": ("Concordance", _concordance),
+    "compare": ("Comparison of markers", _compare),
+    "rank": ("The best markers", _rank),
+    "contrast": ("Contrasts", _contrast),
+    "covariance": ("Covariance", _covariance),
+    "diagnostics": ("Diagnostics", _diagnostics),
+}

@@ -1,0 +1,98 @@
+"""`table`: any result as a DataFrame."""
+
+import os
+from collections.abc import Callable
+
+import pandas as pd
+
+from concordwidgets.output import journal as printed
+from concordwidgets.output import tidy
+from concordwidgets.output.formats import listing
+from concordwidgets.output.results import Result, analysis_of
+from concordwidgets.output.table_files import write_table
+
+Form = Callable[..., pd.DataFrame]
+
+_MARKERS = {"markers": (tidy.markers, printed.markers)}
+
+# Each analysis's tables, the default first, as its tidy form and its journal form.
+_TABLES: dict[str, dict[str, tuple[Form, Form]]] = {
+    "concordance": {**_MARKERS},
+    "compare": {"pairs": (tidy.pairs, printed.pairs), **_MARKERS},
+    "rank": {
+        "markers": (tidy.ranking, printed.markers),
+        "winners": (tidy.winners, printed.winners),
+    },
+    "contrast": {"contrasts": (tidy.contrasts, printed.contrasts), **_MARKERS},
+    "covariance": {"covariance": (tidy.covariances, printed.covariances)},
+    "diagnostics": {
+        "outcomes": (tidy.follow_up, printed.follow_up),
+        "weights": (tidy.weights, printed.weights),
+        "censoring": (tidy.censoring, printed.censoring),
+    },
+    "influential": {"subjects": (tidy.influences, printed.influences)},
+}
+
+
+def table_names(result: Result) -> list[str]:
+    """The values of `rows` that `table` takes for this result, the default first."""
+    return list(_TABLES[analysis_of(result, *_TABLES)])
+
+
+def table(
+    result: Result,
+    rows: str | None = None,
+    *,
+    journal: bool = False,
+    digits: int = 3,
+    path: str | os.PathLike[str] | None = None,
+) -> pd.DataFrame:
+    """Turn a result into a table.
+
+    Parameters
+    ----------
+    result : xarray.Dataset or xarray.DataArray
+        From any analysis, whole or sliced with `sel` or `where`.
+    rows : str, optional
+        Which table, by what a row is. The first is the default.
+
+        ============= ==========================================
+        `concordance` "markers"
+        `compare`     "pairs" (each distinct pair), "markers"
+        `rank`        "markers" (best first), "winners"
+        `contrast`    "contrasts", "markers"
+        `covariance`  "covariance"
+        `diagnostics` "outcomes", "weights", "censoring"
+        `influential` "subjects"
+        `oakes`       "regressions", "terms"
+        `describe`    "markers", "outcomes"
+        `power`       "power"
+        ============= ==========================================
+    journal : bool
+        False gives the numbers in full, under the result's own names. True gives text such as
+        "0.761 (0.720 to 0.798)", with a caption and footnotes in the table's `attrs`.
+    digits : int
+        Decimals of C in the journal form, and significant digits of a slope.
+    path : str or path, optional
+        Also write the table there, as `write_table` does.
+
+    Returns
+    -------
+    pandas.DataFrame
+    """
+    names = table_names(result)
+    if rows is not None and rows not in names:
+        raise ValueError(
+            f"A result of cw.{analysis_of(result)} has no table {rows!r}; it has "
+            f"{listing(map(repr, names))}. To write a file, give path=."
+        )
+    if not isinstance(digits, int) or not 1 <= digits <= 15:
+        raise ValueError(f"digits must be a whole number from 1 to 15, not {digits!r}.")
+    make_tidy, make_journal = _TABLES[analysis_of(result)][rows or names[0]]
+    result = result.compute()
+    frame = make_tidy(result)
+    if journal:
+        frame = make_journal(frame, result, digits)
+    if path is not None:
+        write_table(frame, path)
+    return frame

@@ -1,0 +1,219 @@
+"""Tables as CSV, xlsx, Markdown and LaTeX, in which users' text stays text."""
+
+import io
+import math
+import os
+import re
+import unicodedata
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from concordwidgets.output.formats import MISSING, listing
+
+_SUFFIXES = {".csv": "csv", ".xlsx": "xlsx", ".md": "markdown", ".tex": "latex"}
+_SHEET_ROWS = 1_048_576
+_PAGE_ROWS = 35
+_INFINITE = (math.inf, -math.inf)
+
+_NUMBER = r"-?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?"
+_INTERVAL = re.compile(rf"{_NUMBER} \({_NUMBER} to {_NUMBER}\)")
+_FIGURE = re.compile(rf"[<>]?{_NUMBER}(?: \(.*\))?|{MISSING}|")
+_FORMULA = re.compile(rf"(?!{_NUMBER}\Z)\s*[-=+@]")
+_MARKDOWN = re.compile(r"[\\`*_\[\]|$~^]|<(?!\d+\.\d+\Z)|&(?=\S)")
+
+_GREEK = {
+    letter: rf"\ensuremath{{\{name.capitalize() if letter.isupper() else name}}}"
+    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
+    for name in [unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")]
+}
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    # After the line break that ends a row, these would be read as its options.
+    | {sign: f"{{{sign}}}" for sign in "[]*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "≤": r"\ensuremath{\le}",
+        "≥": r"\ensuremath{\ge}",
+        "−": r"\ensuremath{-}",
+    }
+    | _GREEK
+)
+
+
+def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write a table to a file in which no name becomes a formula or markup.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        From `table`, filtered or sorted as you like. An index is written only if it has a name.
+    path : str or path
+        Ending in .csv, .xlsx, .md or .tex.
+    """
+    path = Path(path).expanduser()
+    if path.suffix.lower() not in _SUFFIXES:
+        raise ValueError(f"Cannot write {path.name!r}: the endings are {listing(_SUFFIXES)}.")
+    path.write_bytes(table_bytes(table, _SUFFIXES[path.suffix.lower()]))
+
+
+def table_bytes(table: pd.DataFrame, format: str) -> bytes:
+    """The bytes that `write_table` would write, for a download.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+    format : {"csv", "xlsx", "markdown", "latex"}
+
+    Returns
+    -------
+    bytes
+    """
+    if format == "xlsx":
+        return _workbook(_flat(table))
+    # Excel reads a CSV file as UTF-8 only if it starts with a byte-order mark.
+    return table_text(table, format).encode("utf-8-sig" if format == "csv" else "utf-8")
+
+
+def table_text(table: pd.DataFrame, format: str = "markdown") -> str:
+    """A table as text to paste.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+    format : {"markdown", "latex", "csv"}
+        LaTeX needs the packages booktabs and, past 35 rows, longtable.
+
+    Returns
+    -------
+    str
+    """
+    writers = {"csv": _csv, "markdown": _markdown, "latex": _latex}
+    if format not in writers:
+        raise ValueError(f"format must be one of {listing(map(repr, writers))}, not {format!r}.")
+    return writers[format](_flat(table))
+
+
+def holds_figures(column: pd.Series) -> bool:
+    """Whether a column is one of numbers, to be aligned on the right."""
+    return all(_FIGURE.fullmatch(_text(cell)) for cell in column.head(200))
+
+
+def _flat(table: pd.DataFrame) -> pd.DataFrame:
+    if not isinstance(table, pd.DataFrame):
+        raise TypeError(f"This needs the DataFrame from cw.table, not a {type(table).__name__}.")
+    return table.reset_index() if any(table.index.names) else table
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float):
+        return MISSING if math.isnan(cell) else f"{cell:.6g}"
+    return " ".join(str(cell).split())
+
+
+def _rows(table: pd.DataFrame, escape: Callable[[str], str]) -> list[list[str]]:
+    rows = [table.columns, *table.itertuples(index=False, name=None)]
+    return [[escape(_text(cell)) for cell in row] for row in rows]
+
+
+def _inert(cell: object) -> object:
+    """CSV cannot mark a cell as text, so what a spreadsheet would evaluate has to change."""
+    if not isinstance(cell, str) or not _FORMULA.match(cell):
+        return cell
+    return cell.replace("-", "−") if _INTERVAL.fullmatch(cell) else f"'{cell}"
+
+
+def _csv(table: pd.DataFrame) -> str:
+    safe = table.rename(columns=_inert)
+    for place, (_, column) in enumerate(table.items()):
+        if not pd.api.types.is_numeric_dtype(column):
+            safe.isetitem(place, column.map({cell: _inert(cell) for cell in column.unique()}))
+    return safe.to_csv(index=False, lineterminator="\r\n")
+
+
+def _markdown(table: pd.DataFrame) -> str:
+    def escape(text: str) -> str:
+        return _MARKDOWN.sub(r"\\\g<0>", text)
+
+    head, *body = _rows(table, escape)
+    rule = ["---:" if holds_figures(column) else ":---" for _, column in table.items()]
+    grid = "\n".join(f"| {' | '.join(row)} |" for row in [head, rule, *body])
+    caption = [f"**{escape(table.attrs['caption'])}**"] if "caption" in table.attrs else []
+    return "\n\n".join([*caption, grid, *map(escape, table.attrs.get("footnotes", []))]) + "\n"
+
+
+def _latex(table: pd.DataFrame) -> str:
+    def escape(text: str) -> str:
+        minus = r"$-$" if _FIGURE.fullmatch(text) and "e" not in text else "-"
+        return re.sub("-(?=-)", "-{}", text.translate(_LATEX)).replace("-", minus)
+
+    head, *body = (" & ".join(row) + r" \\" for row in _rows(table, escape))
+    alignment = "".join("r" if holds_figures(column) else "l" for _, column in table.items())
+    caption = escape(table.attrs.get("caption", ""))
+    footnotes = escape(" ".join(table.attrs.get("footnotes", [])))
+    top = [r"\toprule", head, r"\midrule"]
+    notes = [rf"\par\smallskip\noindent {footnotes}\par"] if footnotes else []
+    if len(body) > _PAGE_ROWS:
+        first_page = [rf"\caption{{{caption}}} \\", *top, r"\endfirsthead"] if caption else []
+        lines = [r"\begingroup\footnotesize\setlength{\tabcolsep}{4pt}"]
+        lines += [rf"\begin{{longtable}}{{{alignment}}}", *first_page, *top, r"\endhead", *body]
+        lines += [r"\bottomrule", r"\end{longtable}", *notes, r"\endgroup"]
+    else:
+        lines = [r"\begin{table}\footnotesize\setlength{\tabcolsep}{4pt}"]
+        lines += [rf"\caption{{{caption}}}"] if caption else []
+        lines += [rf"\begin{{tabular}}{{{alignment}}}", *top, *body]
+        lines += [r"\bottomrule", r"\end{tabular}", *notes, r"\end{table}"]
+    return "\n".join(lines) + "\n"
+
+
+def _workbook(table: pd.DataFrame) -> bytes:
+    footnotes = [table.attrs.get("caption"), *table.attrs.get("footnotes", [])]
+    if len(table) >= _SHEET_ROWS:
+        raise ValueError(
+            f"A sheet holds {_SHEET_ROWS:,} rows and this table has {len(table):,} and a header. "
+            "Write it as CSV."
+        )
+    try:
+        from openpyxl import Workbook
+        from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+        from openpyxl.styles import Font
+        from openpyxl.utils import get_column_letter
+    except ImportError as error:
+        raise ImportError('For xlsx files, run: pip install "concordwidgets[files]"') from error
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Table")
+
+    def text_cell(text: object) -> WriteOnlyCell:
+        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", str(text)))
+        cell.data_type = "s"  # openpyxl has taken "=1+1" for a formula and "#N/A" for an error
+        return cell
+
+    def value_cell(value: object) -> object:
+        if pd.isna(value) or value == "":
+            return None
+        return text_cell(value) if isinstance(value, str) or value in _INFINITE else value
+
+    sheet.freeze_panes = "A2"
+    for place, (name, column) in enumerate(table.items(), start=1):
+        longest = max(len(_text(cell)) for cell in [name, *column.head(200)])
+        sheet.column_dimensions[get_column_letter(place)].width = min(60, longest + 3)
+    header = [text_cell(name) for name in table.columns]
+    for cell in header:
+        cell.font = Font(bold=True)
+    sheet.append(header)
+    for row in table.itertuples(index=False, name=None):
+        sheet.append([value_cell(value) for value in row])
+    if any(footnotes):
+        sheet = book.create_sheet("Notes")
+        for note in filter(None, footnotes):
+            sheet.append([text_cell(note)])
+    file = io.BytesIO()
+    book.save(file)
+    return file.getvalue()

@@ -1,0 +1,111 @@
+"""The phrases that tables, figures and the report have in common."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from concordwidgets.output.formats import percent, plain
+from concordwidgets.output.results import SETTINGS, Grid, Result, listed
+
+CORRECTIONS = {"holm": "Holm", "bh": "Benjamini-Hochberg", "maxt": "max-T"}
+DIRECTION_KEY = (
+    "Direction is positive where a higher marker goes with a larger outcome (longer survival), "
+    "and inverse where it goes with a smaller one."
+)
+SHARED_SUBJECTS = (
+    "Each difference uses the subjects who have both markers, so it can differ from the "
+    "difference of the two markers' own values of C."
+)
+
+
+def c_name(result: Result) -> str:
+    """What to call C on an axis."""
+    return "Harrell's C" if result.attrs.get("method") == "harrell" else "C-index"
+
+
+def confidence(result: Result) -> str:
+    """Such as "95% CI"."""
+    return f"{percent(result.attrs.get('level', 0.95))} CI"
+
+
+def delta_confidence(result: Result) -> str:
+    """The same for a difference, whose interval may be simultaneous."""
+    simultaneous = result.attrs.get("intervals") == "simultaneous"
+    return f"simultaneous {confidence(result)}" if simultaneous else confidence(result)
+
+
+def correction(result: Result) -> str:
+    """Such as "Holm correction for 6 tests"; empty where there was nothing to correct."""
+    name, tests = result.attrs.get("correction"), result.attrs.get("family_size")
+    if name not in CORRECTIONS or (tests is not None and tests <= 1):
+        return ""
+    return f"{CORRECTIONS[name]} correction" + (f" for {tests:,} tests" if tests else "")
+
+
+def group_name(result: Result, group: object) -> str:
+    """Such as "sex = f"."""
+    by = ", ".join(map(str, listed(result, "by")))
+    return str(group) if "=" in str(group) or not by else f"{by} = {group}"
+
+
+def setting(result: Result, dims: Iterable[str] = SETTINGS) -> str:
+    """Such as "death, sex = f, up to 1,000": those of `dims` that have one label left."""
+    parts = []
+    for dim in dims:
+        if dim == "horizon":
+            parts.append(_horizon(result))
+        elif dim in result.coords and result[dim].size == 1:
+            label = result[dim].item()
+            parts.append(group_name(result, label) if dim == "group" else str(label))
+    return ", ".join(filter(None, parts))
+
+
+def _horizon(result: Result) -> str:
+    """The horizon in effect, if the user set one or the censoring groups cut follow-up short."""
+    limited = "horizon" in result.attrs or "censoring_by" in result.attrs
+    if not limited or not isinstance(result, xr.Dataset) or "horizon_used" not in result:
+        return ""
+    if result.sizes.get("horizon", 1) > 1:
+        return ""
+    used = result["horizon_used"].values
+    used = np.unique(used[~np.isnan(used)])
+    if len(used) == 0 or (len(used) > 1 and result.sizes.get("outcome", 1) > 1):
+        return ""
+    return f"up to {plain(used[0])}" if len(used) == 1 else f"up to {plain(used[-1])} at most"
+
+
+def directions(result: xr.Dataset) -> str:
+    """The sentence on whether directions were declared or taken from the data."""
+    declared = result["direction_declared"].values.ravel()
+    declared = declared[pd.notna(declared)].astype(bool)
+    if declared.all():
+        return "Directions were declared, not taken from the data."
+    if not declared.any():
+        return "Directions were taken from the data."
+    return "Some directions were declared and the others were taken from the data."
+
+
+def pairs_lose_subjects(result: xr.Dataset) -> bool:
+    """Whether some difference may rest on fewer subjects than one of its markers' own C."""
+    if "pair_n" not in result or result.attrs.get("missing") != "pairwise":
+        return False
+    grid = Grid(result, *SETTINGS, "biomarker", "versus")
+    unseen = not set(grid.labels["versus"]) <= set(grid.labels["biomarker"])
+    everyone = result.attrs.get("subjects", np.inf)
+    fewer = grid["pair_n"] < (everyone if unseen else grid["n"])
+    if not unseen:
+        own = Grid(result, *SETTINGS, "biomarker")["n"]
+        place = pd.Index(grid.labels["biomarker"]).get_indexer(grid.labels["versus"])
+        fewer |= grid["pair_n"] < own[..., None, place]
+    return bool(fewer.any())
+
+
+def influence_on(result: xr.Dataset) -> str:
+    """Such as "bili minus albumin, death", for a result of `influential`."""
+    first, second, outcome = (
+        result[name].item() if name in result.coords else result.attrs[name]
+        for name in ("biomarker", "versus", "outcome")
+    )
+    return f"{first} minus {second}, {outcome}"
