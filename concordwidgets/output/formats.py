@@ -18,6 +18,8 @@ def count(value: float) -> str:
 
 def plain(value: float) -> str:
     """A time or a limit, to six significant digits and with no exponent at everyday sizes."""
+    if math.isinf(value):
+        return "no limit"
     return MISSING if math.isnan(value) else f"{float(f'{value:.6g}'):,.15g}"
 
 

@@ -10,7 +10,7 @@ from concordwidgets.data.layout import TIME_TO_EVENT
 from concordwidgets.output import wording
 from concordwidgets.output.formats import listing, percent, plain
 from concordwidgets.output.references import cited_in
-from concordwidgets.output.results import Result, analysis_of, labels_of, listed
+from concordwidgets.output.results import SETTINGS, Grid, Result, analysis_of, labels_of, listed
 
 Sentences = Iterator[str]
 
@@ -66,31 +66,35 @@ def _estimator(result: Result) -> Sentences:
     yield f"Pairs tied on the marker counted {'one half' if half else 'as discordant'}."
 
 
-def _direction(result: xr.Dataset) -> Sentences:
-    declared = result["direction_declared"].fillna(False).astype(bool)
+def _direction(result: Result) -> Sentences:
     automatic = "taken from the data, as the sign that gave a C of at least 0.5"
-    if "by" in result.attrs or "horizon" in result.coords:
-        automatic += " overall"
-    caution = "which slightly favours uninformative markers"
-    if declared.all():
+    automatic += " in all groups together" * ("by" in result.attrs)
+    automatic += " at the longest horizon" * wording.by_horizon(result)
+    automatic += ", which slightly favours uninformative markers"
+    if result.attrs["direction"] == "declared":
         yield "The direction of each marker was declared, not taken from the data."
-    elif not declared.any():
-        yield f"The direction of each marker for each outcome was {automatic}, {caution}."
+    elif result.attrs["direction"] == "auto":
+        yield f"The direction of each marker for each outcome was {automatic}."
     else:
-        throughout = np.atleast_1d(declared.all(set(declared.dims) - {"biomarker"}))
-        somewhere = np.atleast_1d(declared.any(set(declared.dims) - {"biomarker"}))
-        names = [
-            name if everywhere else f"{name} (on some outcomes)"
-            for name, everywhere, anywhere in zip(
-                labels_of(result, "biomarker"), throughout, somewhere, strict=True
-            )
-            if anywhere
-        ]
-        yield f"Directions were declared for {listing(names)}; the rest were {automatic}, {caution}."
+        yield f"Directions were declared for {_declared(result)}; the rest were {automatic}."
+
+
+def _declared(result: Result) -> str:
+    if not isinstance(result, xr.Dataset):
+        return "some markers"
+    grid = Grid(result, "biomarker", *SETTINGS)
+    declared = (grid["direction_declared"] == 1).reshape(grid.sizes["biomarker"], -1)
+    names = [
+        name if row.all() else f"{name} (on some outcomes)"
+        for name, row in zip(grid.labels["biomarker"], declared, strict=True)
+        if row.any()
+    ]
+    return listing(names) or "some markers"
 
 
 def _times(horizon: object) -> str:
-    return listing(map(plain, np.atleast_1d(np.asarray(horizon, float))))
+    times = np.atleast_1d(np.asarray(horizon, float))
+    return listing(plain(time) if np.isfinite(time) else "the end of follow-up" for time in times)
 
 
 def _follow_up(result: Result) -> Sentences:
@@ -173,12 +177,11 @@ def _missing(result: Result) -> Sentences:
 
 
 def _paired(result: Result) -> Sentences:
-    yield "Markers were compared by a two-sided paired test of their difference in C (Liu et al. 2012)."
+    yield "Markers were compared by a two-sided paired test of the difference (Liu et al. 2012)."
     if result.attrs["missing"] == "pairwise":
         yield (
-            wording.SHARED_SUBJECTS.replace("uses", "used")
-            .replace("who have", "who had")
-            .replace("so it", "so with missing values it")
+            "Each difference used the subjects who had both markers, so with missing values it "
+            "can differ from the difference of the two markers' own values of C."
         )
     elif result.attrs["missing"] == "available":
         yield (
@@ -192,9 +195,11 @@ def _draws(result: Result) -> str:
 
 
 def _correction(result: Result) -> Sentences:
-    name, size = result.attrs["correction"], result.attrs["family_size"]
-    opening = f"The p-values of all {size:,} tests were corrected together"
-    if size <= 1:
+    name, size = result.attrs["correction"], result.attrs.get("family_size")
+    opening = f"The p-values of all {f'{size:,} ' if size else ''}tests were corrected together"
+    if wording.by_horizon(result):
+        opening = "At each horizon separately, the p-values of all tests were corrected together"
+    if size is not None and size <= 1 and not wording.by_horizon(result):
         yield "With no more than one test, no correction for multiplicity was needed."
     elif name == "maxt":
         yield (
@@ -209,7 +214,7 @@ def _correction(result: Result) -> Sentences:
             "not corrected."
         )
     else:
-        yield f"The {size:,} tests were not corrected for multiplicity."
+        yield "The tests were not corrected for multiplicity."
 
 
 def _ranking(result: xr.Dataset) -> Sentences:
@@ -251,6 +256,6 @@ _PARTS: dict[str, tuple[Callable[..., Sentences], ...]] = {
     "compare": (*_ESTIMATE, _paired, _correction),
     "rank": (*_ESTIMATE, _paired, _ranking),
     "contrast": (*_ESTIMATE, _contrast, _correction),
-    "covariance": (_estimator, _follow_up, _design, _missing, _covariance),
+    "covariance": (_estimator, _direction, _follow_up, _design, _missing, _covariance),
     "diagnostics": (_diagnostics, _follow_up, _design),
 }

@@ -52,8 +52,8 @@ class Report:
     def _repr_html_(self) -> str | None:
         if self.path:
             return None
-        look = "width:100%;height:640px;border:1px solid #ccc"
-        return f'<iframe title="Report" sandbox style="{look}" srcdoc="{html.escape(self.html)}"></iframe>'
+        look = 'sandbox style="width:100%;height:640px;border:1px solid #ccc"'
+        return f'<iframe title="Report" {look} srcdoc="{html.escape(self.html)}"></iframe>'
 
 
 def report(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.data.layout import TIME_TO_EVENT
 from concordwidgets.output.formats import percent, plain
 from concordwidgets.output.results import SETTINGS, Grid, Result, listed
 
@@ -18,6 +19,7 @@ SHARED_SUBJECTS = (
     "Each difference uses the subjects who have both markers, so it can differ from the "
     "difference of the two markers' own values of C."
 )
+SHARED_SUBJECTS_BRIEF = "among subjects with both markers"
 
 
 def c_name(result: Result) -> str:
@@ -41,7 +43,15 @@ def correction(result: Result) -> str:
     name, tests = result.attrs.get("correction"), result.attrs.get("family_size")
     if name not in CORRECTIONS or (tests is not None and tests <= 1):
         return ""
-    return f"{CORRECTIONS[name]} correction" + (f" for {tests:,} tests" if tests else "")
+    family = f" for {tests:,} tests" if tests else ""
+    return (
+        f"{CORRECTIONS[name]} correction{' within each horizon' if by_horizon(result) else family}"
+    )
+
+
+def by_horizon(result: Result) -> bool:
+    """Whether there was a list of horizons, each with its own family of tests."""
+    return str(result.attrs.get("horizon")).startswith("[")
 
 
 def group_name(result: Result, group: object) -> str:
@@ -63,17 +73,24 @@ def setting(result: Result, dims: Iterable[str] = SETTINGS) -> str:
 
 
 def _horizon(result: Result) -> str:
-    """The horizon in effect, if the user set one or the censoring groups cut follow-up short."""
+    """The one horizon in effect, if the user set it or the censoring groups cut follow-up short."""
     limited = "horizon" in result.attrs or "censoring_by" in result.attrs
-    if not limited or not isinstance(result, xr.Dataset) or "horizon_used" not in result:
+    if not limited or result.sizes.get("horizon", 1) > 1:
         return ""
-    if result.sizes.get("horizon", 1) > 1:
+    if "horizon_used" not in getattr(result, "data_vars", ()):
+        timed = "kind" not in result.coords or (result["kind"] == TIME_TO_EVENT).all()
+        return (
+            f"horizon {plain(result['horizon'].item())}"
+            if timed and "horizon" in result.coords
+            else ""
+        )
+    used = result["horizon_used"]
+    # Markers with missing values may each end sooner.
+    by_outcome = np.ravel(used.max(set(used.dims) - {"outcome"}))
+    if np.isnan(by_outcome).any() or len(set(by_outcome)) != 1:
         return ""
-    used = result["horizon_used"].values
-    used = np.unique(used[~np.isnan(used)])
-    if len(used) == 0 or (len(used) > 1 and result.sizes.get("outcome", 1) > 1):
-        return ""
-    return f"up to {plain(used[0])}" if len(used) == 1 else f"up to {plain(used[-1])} at most"
+    sooner = "censoring_by" in result.attrs and used.min() < by_outcome[0]
+    return f"up to {plain(by_outcome[0])}" + " at most" * bool(sooner)
 
 
 def directions(result: xr.Dataset) -> str:

@@ -9,6 +9,8 @@ from concordwidgets.output.plots.intervals import ranks as ranks
 from concordwidgets.output.plots.matrices import covariance as covariance
 from concordwidgets.output.plots.matrices import heatmap as heatmap
 from concordwidgets.output.plots.matrices import pairs as pairs
+from concordwidgets.output.plots.oakes import oakes as oakes
+from concordwidgets.output.plots.oakes import oakes_residuals as oakes_residuals
 from concordwidgets.output.plots.one_pair import influential as influential
 from concordwidgets.output.plots.one_pair import pair as pair
 from concordwidgets.output.plots.one_pair import scatter as scatter

@@ -138,13 +138,15 @@ def horizons(
         remark = top_remark(shown, chosen)
     markers = labels_of(shown, "biomarker")[:_MOST_NAMED]
     name = "delta" if paired else "c"
-    times = labels_of(shown, "horizon").astype(float)
     short = style.labels(markers, 18)
     size = (5.0 + max(0, panels.text_width(short) - 0.5), 3.5 + _LINE * len(markers))
     drawn = panels.panels(shown.compute(), SETTINGS[:2], ax, size, share=False)
 
     for part, panel in drawn:
         grid = Grid(part, "biomarker", "horizon")
+        # Follow-up, or the smallest censoring group, may end before a horizon.
+        times = np.fmin(grid.labels["horizon"], np.fmax.reduce(grid["horizon_used"]))
+        times[np.isinf(times)] = np.nan
         if len(others := grid[name][_MOST_NAMED:]):
             panel.plot(times, others.T, color=style.GREY, lw=0.3, alpha=0.3, zorder=1)
         lines = [_curve(panel, times, grid, name, row, row) for row in range(len(markers))]

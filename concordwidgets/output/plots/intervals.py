@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -23,10 +24,16 @@ from concordwidgets.output.results import (
     dims_of,
     labels_of,
     leading,
+    leading_pairs,
     slices,
 )
 
 _MOST_SERIES = 14
+
+
+def _tint(colour: str, strength: float) -> str:
+    """Paler but opaque, so that thousands of overlapping lines do not darken it."""
+    return to_hex(tuple(1 - strength * (1 - part) for part in to_rgb(colour)))  # type: ignore[arg-type]
 
 
 @dataclass
@@ -39,22 +46,18 @@ class Rows:
     marked: np.ndarray
 
     def draw(self, ax: Axes, places: np.ndarray, color: str, marker: str, small: bool) -> None:
-        for chosen, face, opacity in ((self.marked, color, 1), (~self.marked, "white", 0.6)):
-            y = places[chosen]
-            width = 0.4 if small else 1.3
-            ax.hlines(
-                y,
-                self.low[chosen],
-                self.high[chosen],
-                color,
-                lw=width,
-                alpha=opacity**2 * (0.5 if small else 1),
+        for chosen, face, strength in ((self.marked, color, 1.0), (~self.marked, "white", 0.45)):
+            x, y = self.estimate[chosen], places[chosen]
+            line = _tint(color, strength * (0.4 if small else 1))
+            ax.hlines(y, self.low[chosen], self.high[chosen], [line], lw=0.6 if small else 1.3)
+            look = (
+                {"ms": 2, "mew": 0, "mfc": _tint(color, strength)}
+                if small
+                else {"ms": 5, "mfc": face}
             )
-            look = {"marker": marker, "color": color, "ls": "none", "clip_on": False}
-            if small:
-                ax.plot(self.estimate[chosen], y, ms=1.5, mew=0, alpha=opacity, **look)
-            else:
-                ax.plot(self.estimate[chosen], y, ms=5, markerfacecolor=face, **look)
+            ax.plot(
+                x, y, marker=marker, color=color, ls="none", clip_on=False, in_layout=False, **look
+            )
 
     def texts(self, digits: int) -> list[str]:
         rows = zip(self.estimate, self.low, self.high, strict=True)
@@ -104,7 +107,7 @@ def _draw(
     drawn = panels.panels(result, apart, ax, (width, height + 1.0), margin, share=True)
 
     for part, panel in drawn:
-        font = panels.name_rows(panel, names, "Rows, in order", height if ax is None else None)
+        font = panels.name_rows(panel, names, "Place in order", height if ax is None else None)
         for place, series in enumerate(slices(part)):
             rows = read(series)
             places = np.arange(len(names)) + (place - (count - 1) / 2) * min(0.28, 0.75 / count)
@@ -121,7 +124,7 @@ def _draw(
         panel.spines["left"].set_visible(not font)
         panel.grid(axis="x", color=style.FAINT, lw=0.6)
         panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=not digits))
-        panel.set_xlabel(label if width > 3 or len(label) < 36 else label.replace(" (", "\n("))
+        panel.set_xlabel(label if width > 3 else label.replace(" (simul", "\n(simul"))
         where = wording.setting(part, [dim for dim in SETTINGS if dim not in together])
         panels.heading(panel, where, remark, width=width + 1.2 * alone if ax is None else None)
 
@@ -256,6 +259,8 @@ def differences(
     first = "biomarker" if paired else result.attrs["across"]
     second = "versus" if paired else f"versus_{first}"
     chosen = choose(result, **at)
+    if paired:
+        chosen = leading_pairs(chosen, None)  # so that each pair has its stronger marker first
     keys = list(dict.fromkeys([first, second, "biomarker"]))
     others = [dim for dim in SETTINGS if dim != first]
     grid = Grid(chosen, *keys, *others)
@@ -270,22 +275,26 @@ def differences(
     places = np.unravel_index(kept[np.argsort(-delta, kind="stable")], shape[: len(keys)])
 
     rest = {dim: grid.labels[dim] for dim in others if dim in grid.labels}
+    names_kept = [*tidy.TEST, *["horizon_used"] * (first != "outcome")]
     rows = xr.Dataset(
-        {name: (("row", *rest), grid[name][places]) for name in tidy.TEST}, rest, result.attrs
+        {name: (("row", *rest), grid[name][places]) for name in names_kept}, rest, result.attrs
     )
-    ones, twos, *marker = (grid.labels[dim][at] for dim, at in zip(keys, places, strict=True))
-    if first == "group":
-        ones, twos = ([wording.group_name(result, g) for g in side] for side in (ones, twos))
-    names = [
-        f"{style.shorten(a, 26)} − {style.shorten(b, 26)}" for a, b in zip(ones, twos, strict=True)
-    ]
+    ones, twos, *marker = (grid.labels[dim][k] for dim, k in zip(keys, places, strict=True))
+    sides = [wording.group_name(result, g) if first == "group" else g for g in (*ones, *twos)]
+    short = style.distinct_names(sides, 28)
+    names = [f"{a} − {b}" for a, b in zip(short, short[len(ones) :], strict=False)]
     remark = ""
     if marker and len(set(names)) == 1:
-        remark, names = f"{ones[0]} minus {twos[0]}", list(marker[0])
+        remark, names = f"{sides[0]} minus {sides[-1]}", style.distinct_names(marker[0])
     elif marker:
-        names = [f"{style.shorten(m, 26)}: {n}" for m, n in zip(marker[0], names, strict=True)]
+        markers = style.distinct_names(marker[0], 28)
+        names = [f"{name}: {pair}" for name, pair in zip(markers, names, strict=True)]
     if len(kept) < len(candidates):
         remark += "; " * bool(remark) + f"{len(kept):,} smallest p-values of {len(candidates):,}"
+
+    label = f"Difference in C ({wording.delta_confidence(result)})"
+    if wording.pairs_lose_subjects(chosen):
+        label += f"\n{wording.SHARED_SUBJECTS_BRIEF}"
 
     def read(series: xr.Dataset) -> Rows:
         delta, low, high, p = (
@@ -295,10 +304,10 @@ def differences(
 
     drawn = _draw(
         rows,
-        style.labels(names, 84 if len(set(ones)) + len(set(twos)) > 2 or paired else 36),
+        [style.literal(name) for name in names],
         read,
         ax,
-        label=f"Difference in C ({wording.delta_confidence(result)})",
+        label=label,
         reference=0.0,
         digits=3,
         remark=remark,
@@ -309,5 +318,5 @@ def differences(
 
 def significance(result: xr.Dataset) -> str:
     """Such as "p ≤ 0.05 after Holm correction"."""
-    method = wording.correction(result).split(" for ")[0]
-    return f"p ≤ {alpha_of(result):g}" + (f" after {method}" if method else "")
+    method = wording.correction(result) and wording.CORRECTIONS[result.attrs["correction"]]
+    return f"p ≤ {alpha_of(result):g}" + (f" after {method} correction" if method else "")

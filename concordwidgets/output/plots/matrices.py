@@ -1,5 +1,7 @@
 """Coloured grids: markers by outcomes, markers by markers, and the covariance."""
 
+import re
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -45,7 +47,7 @@ def _paint(
     label: str,
     opacity: np.ndarray | None = None,
 ) -> bool:
-    """Draw a matrix on axes of `room` inches. Returns whether its cells are large enough to mark."""
+    """Draw a matrix on axes of `room` inches. Returns whether its cells can take marks."""
     font = panels.name_rows(ax, rows, "Markers, in order", room[1])
     column_font = panels.font_for(len(columns), room[0])
     if column_font and panels.text_width(columns) < 0.95 * room[0] / len(columns):
@@ -114,6 +116,13 @@ def _around(centre: float, values: np.ndarray, least: float) -> Normalize:
     return Normalize(centre - reach, centre + reach)
 
 
+def _stacked(text: str) -> str:
+    """A column's name on several short lines."""
+    return "\n".join(
+        textwrap.fill(part, 14) for part in re.split(r"(?<=,) (?=up to |\S+ = )", text)
+    )
+
+
 def _symbol(text: str) -> Line2D:
     shape = {"*": (6, 2, 0), ".": "o", "s": "s"}[text]
     colour, size = ("#BDBDBD", 8) if text == "s" else (style.INK, 5 if text == "*" else 3)
@@ -147,21 +156,28 @@ def heatmap(
     grid = Grid(shown, "biomarker", *SETTINGS)
     rows = style.labels(grid.labels["biomarker"])
     varying = dims_of(shown, SETTINGS) or ["outcome"]
-    columns = style.labels([wording.setting(part, varying) for part in slices(shown)])
-    c = grid["c"].reshape(len(rows), -1)
-    best = grid["in_best_set"].reshape(c.shape) == 1 if "rank" in shown else np.zeros(c.shape, bool)
+    if not wording.setting(shown, ["horizon"]):
+        varying = list(dict.fromkeys([*varying, "horizon"]))
+    # An uncensored outcome is the same at every horizon, so it needs one column.
+    places = {wording.setting(part, varying): k for k, part in enumerate(slices(shown))}
+    texts, kept = style.distinct_names(places, 60), list(places.values())
+    columns = [style.literal(_stacked(text) if len(texts) <= 9 else text) for text in texts]
+    c = grid["c"].reshape(len(rows), -1)[:, kept]
+    best = np.zeros(c.shape, bool)
+    if "in_best_set" in shown:
+        best = grid["in_best_set"].reshape(len(rows), -1)[:, kept] == 1
 
     cell = float(np.clip(panels.text_width(columns) + 0.15, 0.7, 1.3))
-    room = [max(1.6, min(8.0, len(columns) * cell)), max(1.1, panels.rows_height(len(rows), 0.24))]
+    room = [max(1.6, min(9.5, len(columns) * cell)), max(1.1, panels.rows_height(len(rows), 0.24))]
     slanted = panels.text_width(columns) > 0.95 * room[0] / len(columns)
     below = 0.72 * panels.text_width(columns) if slanted else 0
+    lines = max(column.count("\n") + 1 for column in columns)
     left = max(below, panels.text_width(rows) if len(rows) <= panels.MOST_NAMES else 0.7)
-    panel = style.axes(ax, room[0] + left + 1.3, room[1] + below + 0.8)
+    panel = style.axes(ax, room[0] + left + 1.3, room[1] + below + 0.65 + 0.15 * lines)
     room = room if ax is None else list(panels.inches(ax))
     scale = _around(0.5, c, 0.1)
     large = _paint(panel, c, rows, columns, room, scale, wording.c_name(result))
-    if c.size and not (c < 0.5).any():
-        panel.child_axes[-1].set_ylim(bottom=0.5)
+    panel.child_axes[-1].set_ylim(bottom=np.fmin.reduce(c, axis=None, initial=0.5))
     if large and room[0] / len(columns) >= _CELL:
         _write(panel, c, scale, 3, best, np.zeros(c.shape, bool))
         if best.any():
@@ -207,25 +223,33 @@ def pairs(
     drawn = panels.panels(chosen, SETTINGS, ax, size)
     room = room if ax is None else list(panels.inches(ax))
     grids = [Grid(part.compute(), *_PAIR) for part in parts]
-    scale = _around(0.0, np.array([grid["delta"] for grid in grids]), 0.02)
+    scale = _around(0.0, np.array([grid["delta"] for grid in grids]), 0.1)
 
-    entries = {}
+    entries, marked = {}, significance(result)
+    if not any((grid["p_adjusted"] <= alpha_of(result)).any() for grid in grids):
+        marked += " (none here)"
     for grid, (whole, panel) in zip(grids, drawn, strict=True):
         rows, columns = (style.labels(grid.labels[dim], 28) for dim in _PAIR)
         itself = grid.labels["biomarker"][:, None] == grid.labels["versus"]
         delta = np.where(itself, 0.0, grid["delta"])
         significant = grid["p_adjusted"] <= alpha_of(result)
         label = "C of row − C of column" if room[1] > 1.5 else "Row − column"
+        notes = []
+        if wording.pairs_lose_subjects(grid.result):
+            notes.append(f"Each {wording.SHARED_SUBJECTS_BRIEF}")
         if not _paint(panel, delta, rows, columns, room, scale, label, significant):
-            panel.set_xlabel(f"Coloured where {significance(result)}")
+            notes.append(f"Coloured where {significance(result)}")
         elif room[0] / len(columns) >= _CELL:
             digits = 3 if room[0] / len(columns) > 0.53 else 2
             _write(panel, delta, scale, digits, significant, itself)
-            entries["*"] = significance(result)
+            entries["*"] = marked
         else:
             y, x = np.nonzero(significant)
             panel.scatter(x, y, 7, _inks(delta, scale)[y, x].tolist(), linewidths=0)
-            entries["."] = significance(result)
+            entries["."] = marked
+        if ax is not None and entries:
+            notes.append(f"{'*' if '*' in entries else '•'} {marked}")
+        panel.set_xlabel("\n".join(notes), fontsize=style.SMALL_FONT)
         if np.isnan(delta).any():
             entries["s"] = "No estimate"
         remark = top_remark(grid.result, whole)
@@ -234,8 +258,6 @@ def pairs(
         panels.heading(panel, wording.setting(whole), remark, width=room[0] + 0.8)
     if ax is None:
         panels.key(panel, [(_symbol(sign), text) for sign, text in entries.items()], True)
-    elif set(entries) - {"s"}:
-        panel.set_xlabel(f"{'*' if '*' in entries else '•'} {significance(result)}")
     return style.figure_of(panel)
 
 

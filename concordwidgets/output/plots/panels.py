@@ -20,7 +20,7 @@ _CHARACTER = 0.072  # inches, on average, at the usual font size
 
 def text_width(texts: Sequence[str]) -> float:
     """About how many inches the longest text needs."""
-    return _CHARACTER * max(map(len, texts), default=0)
+    return _CHARACTER * max((len(line) for text in texts for line in text.split("\n")), default=0)
 
 
 def rows_height(rows: int, each: float = 0.22) -> float:

@@ -4,6 +4,8 @@ Nothing here touches pyplot or rcParams, so figures neither pile up nor restyle 
 """
 
 import io
+import os
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, cast
 
@@ -12,6 +14,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from PIL import Image
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
@@ -33,7 +36,8 @@ class Figure(matplotlib.figure.Figure):
 
 def new_figure(width: float = 6.5, height: float = 4.0) -> Figure:
     """An empty figure of this size in inches, for those that need several axes."""
-    figure = Figure(figsize=(width, height), layout="constrained")
+    layout = ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.06, wspace=0.04, hspace=0.04)
+    figure = Figure(figsize=(width, height), layout=layout)
     FigureCanvasAgg(figure)
     return figure
 
@@ -92,13 +96,28 @@ def shorten(name: object, most: int = 36) -> str:
     return f"{text[: most - 1 - tail]}…{text[-tail:]}"
 
 
+def distinct_names(names: Iterable[object], most: int = 36) -> list[str]:
+    """Names of about `most` characters at most, keeping what tells similar ones apart."""
+    texts = [" ".join(str(name).split()) for name in names]
+    alike = defaultdict(set)
+    for text in texts:
+        alike[shorten(text, most)].add(text)
+    shown = {}
+    for short, group in alike.items():
+        shared = os.path.commonprefix(list(group))
+        start = max(shared.rfind(" ") + 1, len(shared) - most // 4)
+        rests = {text: text[start:] for text in group}
+        width = most - most // 3
+        while len({shorten(rest, width) for rest in rests.values()}) < len(group):
+            width += 4
+        for text, rest in rests.items():
+            shown[text] = f"{text[: most // 3]}…{shorten(rest, width)}" if len(group) > 1 else short
+    return [shown[text] for text in texts]
+
+
 def labels(names: Iterable[object], most: int = 36) -> list[str]:
-    """Literal labels, shortened only as far as leaves them distinct."""
-    texts = [str(name) for name in names]
-    longest = max(map(len, texts), default=0)
-    while most < longest and len({shorten(text, most) for text in texts}) < len(set(texts)):
-        most += 4
-    return [literal(text, most) for text in texts]
+    """Literal labels, shortened but still distinct."""
+    return [literal(name) for name in distinct_names(names, most)]
 
 
 def render(
