@@ -6,6 +6,15 @@ from typing import TYPE_CHECKING, Any
 from concordwidgets.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from concordwidgets.analysis.compare import compare as compare
+    from concordwidgets.analysis.concordance import concordance as concordance
+    from concordwidgets.analysis.contrast import contrast as contrast
+    from concordwidgets.analysis.contrast import covariance as covariance
+    from concordwidgets.analysis.diagnostics import diagnostics as diagnostics
+    from concordwidgets.analysis.diagnostics import influential as influential
+    from concordwidgets.analysis.oakes import oakes as oakes
+    from concordwidgets.analysis.oakes_predict import predict as predict
+    from concordwidgets.analysis.rank import rank as rank
     from concordwidgets.data import examples as examples
     from concordwidgets.data.build import dataset as dataset
     from concordwidgets.data.files import read_table as read_table
@@ -15,6 +24,7 @@ if TYPE_CHECKING:
     from concordwidgets.data.roles import MarkersAsRows as MarkersAsRows
     from concordwidgets.data.roles import Ordered as Ordered
     from concordwidgets.data.roles import TimeToEvent as TimeToEvent
+    from concordwidgets.engine.threads import set_threads as set_threads
     from concordwidgets.output import plots as plots
     from concordwidgets.output.methods import methods as methods
     from concordwidgets.output.report import report as report
@@ -37,7 +47,17 @@ _OBJECTS: dict[str, str] = {
     "LongAssays": "data.roles",
     "MarkersAsRows": "data.roles",
     # Concordance
+    "concordance": "analysis.concordance",
+    "compare": "analysis.compare",
+    "rank": "analysis.rank",
+    "contrast": "analysis.contrast",
+    "covariance": "analysis.contrast",
+    "diagnostics": "analysis.diagnostics",
+    "influential": "analysis.diagnostics",
+    "set_threads": "engine.threads",
     # Regression
+    "oakes": "analysis.oakes",
+    "predict": "analysis.oakes_predict",
     # Planning
     # Output
     "methods": "output.methods",

@@ -113,10 +113,10 @@ def _influence(
             for stratum in range(len(starts) - 1):
                 start, stop = np.uint64(starts[stratum]), np.uint64(starts[stratum + 1])
                 load = compensator = 0.0
-                for back in range(start, stop):
-                    k = start + stop - np.uint64(1) - back
-                    after[k] = load * (group[k] == curve)
-                    load += score[curve, k, EARLIER] + own_load[k] * (group[k] == curve)
+                for k in range(start, stop):
+                    back = start + stop - np.uint64(1) - k
+                    after[back] = load * (group[back] == curve)
+                    load += score[curve, back, EARLIER] + own_load[back] * (group[back] == curve)
                 for k in range(start, stop):
                     compensator += drift[k] * after[k]
                     at_risk = case_weight[k] * (group[k] == curve)

@@ -20,15 +20,12 @@ class Design:
     stratum: np.ndarray | None = None
     censoring_group: np.ndarray | None = None
 
-    @classmethod
-    def simple(cls, subjects: int) -> "Design":
-        return cls(np.arange(subjects, dtype=np.uint32), subjects)
-
     def of(self, subjects: np.ndarray) -> "Design":
-        """The design of some subjects, whose units keep their numbers."""
+        """The design of some subjects, with their units numbered anew in the same order."""
+        unit = _renumber(self.unit[subjects])
         columns = (self.weight, self.stratum, self.censoring_group)
         chosen = (None if column is None else column[subjects] for column in columns)
-        return Design(self.unit[subjects], self.units, self.clustered, *chosen)
+        return Design(unit, int(unit.max()) + 1, self.clustered, *chosen)
 
 
 @dataclass(frozen=True)

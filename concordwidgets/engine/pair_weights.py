@@ -40,9 +40,7 @@ class PairWeights:
     round_off: float  # a variance under this is zero
 
 
-def pair_weights(
-    outcome: SortedOutcome, measured: np.ndarray, estimator: Estimator
-) -> PairWeights:
+def pair_weights(outcome: SortedOutcome, measured: np.ndarray, estimator: Estimator) -> PairWeights:
     """Weigh the comparable pairs among the `measured` subjects."""
     weight = outcome.weight * measured.take(outcome.subject)
     horizon = estimator.horizon

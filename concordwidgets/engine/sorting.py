@@ -44,7 +44,7 @@ def _pack(
     largest = 0x7FFFFFFFFFFFFFFF
     for row in range(values.shape[0]):
         for k in range(values.shape[1]):
-            size = bits[row, k] & largest
+            size = largest if np.isnan(values[row, k]) else bits[row, k] & largest
             key = -size if values[row, k] < 0 else size
             key = (key >> (index_bits + 2) << 2) + tiebreak[row, k] + 1
             keys[row, k] = (key << index_bits) + k

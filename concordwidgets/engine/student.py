@@ -10,7 +10,7 @@ from scipy import special
 from concordwidgets.engine.compiled import kernel
 from concordwidgets.engine.threads import blocks, in_threads
 
-# Below this many values SciPy's exact routines cost less than the set-up of the fast ones.
+# Below this many values SciPy's quantiles cost less than setting up the polynomial.
 FEW = 500
 
 # Coefficients of s^0, s^2, s^4, ... in (sinh(s/2) / (s/2))^(-1/2).
@@ -18,18 +18,17 @@ SERIES = (1.0, -1 / 48, 1 / 2560, -61 / 7741440, 1261 / 7431782400, -79 / 207618
 
 
 def two_sided_p(statistic: np.ndarray, df: np.ndarray | float) -> np.ndarray:
-    """P(|T| > |statistic|), with a relative error under 1e-9. An infinite df gives the normal."""
-    if statistic.size < FEW:
-        return np.asarray(2 * special.stdtr(df, -np.abs(statistic)))
+    """P(|T| > |statistic|), with a relative error under 1e-8. An infinite df gives the normal."""
     size = np.abs(statistic).ravel()
     dfs = np.array(df if np.ndim(df) == 0 else np.broadcast_to(df, statistic.shape), float).ravel()
     p = np.empty(size.shape)
 
     def evaluate(block: slice) -> None:
-        block_df = np.resize(dfs, 1) if len(dfs) == 1 else dfs[block]
+        block_df = dfs if len(dfs) == 1 else dfs[block]
         _tail_series(size[block], block_df, p[block])
-        rest = np.flatnonzero(p[block] < 0)
-        p[block][rest] = 2 * special.stdtr(block_df.take(rest, mode="clip"), -size[block][rest])
+        if len(rest := np.flatnonzero(p[block] < 0)):
+            rest_df = block_df.take(rest, mode="clip")
+            p[block][rest] = 2 * special.stdtr(rest_df, -size[block][rest])
 
     tasks = blocks(len(p), 20_000)
     list(in_threads(evaluate, tasks, worthwhile=len(tasks) > 1))
@@ -46,7 +45,7 @@ def _tail_series(size: np.ndarray, dfs: np.ndarray, p: np.ndarray) -> None:
     for k in range(len(size)):
         df = min(dfs[k if len(dfs) > 1 else 0], 1e30)
         ratio = size[k] * size[k] / df
-        if not (df >= 12 and ratio < 1.5):
+        if not (df >= 14 and ratio < 1.3):
             p[k] = -1.0
             continue
         u, per_rate = math.log1p(ratio), 1 / (df / 2 - 0.25)

@@ -7,6 +7,8 @@ lower marker. That path has a fixed length and no branch to mispredict, which ma
 fast as a Fenwick tree.
 """
 
+from typing import Any
+
 import numpy as np
 
 from concordwidgets.engine.compiled import inline_kernel, kernel
@@ -159,7 +161,7 @@ def _visit(
 
 @inline_kernel
 def _climb(
-    tree: np.ndarray, depth: int, leaf: np.ndarray, entry: np.ndarray, slot: np.uint64, enter: bool
+    tree: np.ndarray, depth: int, leaf: np.ndarray, entry: np.ndarray, slot: Any, enter: bool
 ) -> tuple[float, float]:
     """Sum the later members above a subject's level and the earlier members below it."""
     node = np.uint64(leaf[slot])

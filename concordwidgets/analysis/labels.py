@@ -1,0 +1,76 @@
+"""Arrays by cell in, a labelled result out."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from concordwidgets.analysis.study import Study
+from concordwidgets.engine.outcome import COMPETING
+from concordwidgets.version import __version__
+
+Index = tuple[int, int, int]
+CELL_DIMS = ("outcome", "group", "horizon")
+
+
+def stack(study: Study, by_cell: Mapping[Index, np.ndarray]) -> np.ndarray:
+    """One array, with outcome, group and horizon as its first three axes."""
+    arrays = list(by_cell.values())
+    if len(arrays) == 1:
+        return np.asarray(arrays[0])[None, None, None]
+    shape = np.broadcast_shapes(*{np.shape(array) for array in arrays})
+    stacked = np.empty((*study.shape, *shape), np.result_type(*map(np.asarray, arrays)))
+    for index, array in by_cell.items():
+        stacked[index] = array
+    return stacked
+
+
+def stack_each(study: Study, by_cell: Mapping[Index, Mapping[str, Any]]) -> dict[str, np.ndarray]:
+    names = next(iter(by_cell.values()))
+    return {name: stack(study, {k: cell[name] for k, cell in by_cell.items()}) for name in names}
+
+
+def variable(study: Study, stacked: Any, *dims: str) -> xr.Variable:
+    """Label a stacked array: its own `dims` first, then the cell dimensions that were asked for."""
+    used = stacked[tuple(slice(None) if dim in study.dims else 0 for dim in CELL_DIMS)]
+    cells = len(study.dims)
+    moved = used.transpose(*range(cells, used.ndim), *range(cells))
+    return xr.Variable((*dims, *study.dims), moved, fastpath=True)
+
+
+def result(
+    study: Study,
+    analysis: str,
+    variables: Mapping[str, xr.Variable],
+    coords: Mapping[str, Any] | None = None,
+    without: str = "",
+    **attrs: Any,
+) -> xr.Dataset:
+    labels = {name: label for name, label in study.labels.items() if label.dims[0] != without}
+    labels["estimand"] = xr.Variable("outcome", np.array(_estimands(study)), fastpath=True)
+    attrs = {"analysis": analysis, "version": __version__, **study.options.attrs(), **attrs}
+    declared = study.direction != 0
+    attrs["direction"] = "declared" if declared.all() else "mixed" if declared.any() else "auto"
+    attrs["subjects"] = int(np.count_nonzero(study.present))
+    if study.design.clustered:
+        attrs["clusters"] = study.design.units
+    return xr.Dataset(variables, {**labels, **(coords or {})}, attrs)
+
+
+def _estimands(study: Study) -> list[str]:
+    codes = study.labels.get("censored_codes")
+    estimands = []
+    for outcome, timed in enumerate(study.timed):
+        censored = json.loads(codes.values[outcome] or "[]") if codes is not None and timed else []
+        if not timed:
+            words = "order of an uncensored outcome"
+        elif (study.status[:, outcome] == COMPETING).any():
+            words = "time to event, with competing events"
+        elif len(censored) > 1:
+            words = "cause-specific time to event: other events count as censored"
+        else:
+            words = "time to event"
+        estimands.append(words + ("; within strata" if study.design.stratum is not None else ""))
+    return estimands
