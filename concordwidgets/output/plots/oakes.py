@@ -1,0 +1,180 @@
+"""A regression on a censored predictor: the fitted line, and its residuals."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from concordwidgets.analysis.oakes_predict import predict, with_cell_dimensions
+from concordwidgets.data.messages import listed, unknown
+from concordwidgets.output import formats
+from concordwidgets.output.plots import style
+
+MOST_POINTS = 3000
+MOST_ARROWS = 400
+
+
+def oakes(
+    result: xr.Dataset, predictor: Any = None, response: Any = None, *, ax: Axes | None = None
+) -> Figure:
+    """The subjects, the fitted line with its confidence band, and the complete-case line.
+
+    A censored subject is an arrow from its limit toward its conditional mean, or only an arrowhead
+    where the method gives no such mean. The lines hold other terms at their means. A large study
+    is thinned at random, and the legend says so.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        From ``oakes(..., per_subject=True)``.
+    predictor, response : str, optional
+        The fit to draw, if there are several.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    cell, ax = _cell(result, predictor, response), style.axes(ax, 6.5, 4.4)
+    x, y, side = (cell[name].values for name in ("predictor_value", "response_value", "censoring"))
+    entries = [_dots(ax, x, y, side == 0, "Observed", style.BLUE, "o")]
+    rows = _thinned(np.abs(side) == 1, MOST_ARROWS)
+    if len(rows):
+        tips = _arrows(ax, cell, rows)
+        marker = "<" if side[rows[0]] < 0 else ">"
+        handle = Line2D([], [], color=style.VERMILION, marker=marker, markersize=4, linewidth=0.8)
+        entries.append((handle, _counted("Censored", len(rows), np.sum(np.abs(side) == 1))))
+        x = np.concatenate([x, tips])
+
+    if np.isfinite(cell["slope"]):
+        grid = np.linspace(np.nanmin(x), np.nanmax(x), 100)
+        entries += _lines(ax, cell, grid)
+    ax.set_xlabel(style.literal(cell["predictor"].item(), 70))
+    ax.set_ylabel(style.literal(cell["response"].item(), 50))
+    return _finish(ax, cell, entries)
+
+
+def oakes_residuals(
+    result: xr.Dataset, predictor: Any = None, response: Any = None, *, ax: Axes | None = None
+) -> Figure:
+    """Each residual over its standard deviation under the model, against the fitted value.
+
+    Both kinds of subject should scatter evenly about zero. A bend speaks against a straight line,
+    and censored subjects that sit apart against the model for the predictor.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        From ``oakes(..., per_subject=True)``.
+    predictor, response : str, optional
+        The fit to draw, if there are several.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    cell, ax = _cell(result, predictor, response), style.axes(ax, 6.5, 4.4)
+    fitted, side, weight = (cell[name].values for name in ("fitted", "censoring", "weight"))
+    scaled = cell["residual"].values * np.sqrt(np.where(np.isfinite(weight), weight, 0))
+    used = np.isfinite(scaled)
+    entries = [_dots(ax, fitted, scaled, used & (side == 0), "Observed", style.BLUE, "o")]
+    if (censored := used & (side != 0)).any():
+        entries.append(_dots(ax, fitted, scaled, censored, "Censored", style.VERMILION, "D"))
+    ax.axhline(0, color=style.INK, linewidth=0.8)
+    ax.set_xlabel(style.literal(f"Fitted {style.shorten(cell['response'].item(), 60)}"))
+    ax.set_ylabel("Standardised residual")
+    return _finish(ax, cell, entries)
+
+
+def _cell(result: xr.Dataset, predictor: Any, response: Any) -> xr.Dataset:
+    if result.attrs.get("analysis") != "oakes" or "residual" not in result:
+        raise ValueError("This plot needs the result of cw.oakes(..., per_subject=True).")
+    result = with_cell_dimensions(result)
+    places = {}
+    for dimension, name in ("predictor", predictor), ("response", response):
+        names = result[dimension].values.tolist()
+        if name is None and len(names) > 1:
+            raise ValueError(f"Choose the fit to draw with {dimension}=, from {listed(names)}.")
+        if name is not None and name not in names:
+            raise unknown(dimension, name, names)
+        places[dimension] = 0 if name is None else names.index(name)
+    return result.isel(places).compute()
+
+
+def _thinned(chosen: np.ndarray, most: int) -> np.ndarray:
+    rows = np.flatnonzero(chosen)
+    if len(rows) <= most:
+        return rows
+    return np.random.default_rng(0).choice(rows, most, replace=False)
+
+
+def _counted(label: str, drawn: int, total: int) -> str:
+    return f"{label} ({total:,})" if drawn == total else f"{label} ({drawn:,} of {total:,} drawn)"
+
+
+def _dots(
+    ax: Axes, x: np.ndarray, y: np.ndarray, chosen: np.ndarray, label: str, colour: str, shape: str
+) -> tuple[Line2D, str]:
+    rows = _thinned(chosen, MOST_POINTS)
+    opacity = 0.7 if len(rows) < 300 else 0.4
+    look: dict[str, Any] = {"color": colour, "markersize": 3.5, "markeredgewidth": 0}
+    (dots,) = ax.plot(x[rows], y[rows], shape, alpha=opacity, **look)
+    return dots, _counted(label, len(rows), int(chosen.sum()))
+
+
+def _arrows(ax: Axes, cell: xr.Dataset, rows: np.ndarray) -> np.ndarray:
+    everyone = cell["predictor_value"].values
+    x, y, side = everyone[rows], cell["response_value"].values[rows], cell["censoring"].values[rows]
+    tips = cell["conditional_mean"].values[rows]
+    for fallback in cell["restricted_mean"].values[rows], x:
+        tips = np.where(np.isnan(tips), fallback, tips)
+    # A far-off mean would squeeze the data into a corner, so arrows stop short of it.
+    low, high = np.nanmin(everyone), np.nanmax(everyone)
+    tips = tips.clip(low - (high - low) / 3, high + (high - low) / 3)
+    ax.hlines(y, x, tips, color=style.VERMILION, linewidth=0.6, alpha=0.35, zorder=1)
+    for toward, head in (-1, "<"), (1, ">"):
+        these = side == toward
+        look: dict[str, Any] = {"markersize": 4, "markeredgewidth": 0, "alpha": 0.7}
+        ax.plot(tips[these], y[these], head, color=style.VERMILION, **look)
+    return tips
+
+
+def _lines(ax: Axes, cell: xr.Dataset, grid: np.ndarray) -> list[tuple[Line2D, str]]:
+    at = {cell["predictor"].item(): grid}
+    line = predict(cell, at).squeeze(["predictor", "response"])
+    ax.fill_between(
+        grid, line["prediction_low"], line["prediction_high"], color=style.INK, alpha=0.13, lw=0
+    )
+    (drawn,) = ax.plot(grid, line["prediction"], color=style.INK, linewidth=1.6, zorder=4)
+    entries = [(drawn, _slope(cell["method"].item(), cell, "slope", "slope"))]
+    if cell["method"].item() != "complete_case":
+        complete = cell.assign(coefficient=cell["complete_case_coefficient"])
+        mean = predict(complete, at)["prediction"].values.ravel()
+        (drawn,) = ax.plot(grid, mean, "--", color=style.GREEN, linewidth=1.4, zorder=5)
+        entries.append(
+            (drawn, _slope("complete_case", cell, "complete_case_slope", "complete_case"))
+        )
+    return entries
+
+
+def _slope(method: str, cell: xr.Dataset, name: str, prefix: str) -> str:
+    slope, low, high = (cell[each].item() for each in (name, f"{prefix}_low", f"{prefix}_high"))
+    digits = formats.decimals_for(high - low if high > low else slope, 2)
+    return f"{method}: slope {formats.interval(slope, low, high, digits)}"
+
+
+def _finish(ax: Axes, cell: xr.Dataset, entries: list[tuple[Line2D, str]]) -> Figure:
+    names = [style.shorten(cell[name].item(), 30) for name in ("response", "predictor")]
+    heading = " on ".join(names)
+    if "covariates" in cell.attrs or cell.attrs["joint"]:
+        heading += ", adjusted"
+    if np.isnan(cell["slope"]):
+        heading += f"\n{style.shorten(cell['note'].item(), 95)}"
+    style.title(ax, style.literal(heading))
+    handles, texts = zip(*entries, strict=True)
+    style.legend(ax, handles, texts, loc="upper left", bbox_to_anchor=(0, -0.13), ncols=2)
+    return style.figure_of(ax)

@@ -1,0 +1,27 @@
+"""Logistic and Poisson responses. With these links the variance is also the mean's derivative."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+Function = Callable[[np.ndarray], np.ndarray]
+
+
+class Family(NamedTuple):
+    link: Function
+    mean: Function
+    variance: Function  # Of the linear predictor, like `mean`.
+    cumulant: Function  # The log-likelihood is y * linear - cumulant(linear).
+
+
+FAMILIES = {
+    "binomial": Family(
+        lambda mean: np.log(mean / (1 - mean)),
+        expit,
+        lambda linear: expit(linear) * expit(-linear),
+        lambda linear: np.logaddexp(0, linear),
+    ),
+    "poisson": Family(np.log, np.exp, np.exp, np.exp),
+}
