@@ -38,7 +38,9 @@ def assemble(
 ) -> pd.DataFrame:
     """The tidy table's labels, then `columns`, then its notes if it has any."""
     keys = {
-        _KEYS[name]: each(formats.plain if name.startswith("horizon") else str, tidy[name])
+        _KEYS[name]: each(
+            formats.plain if name.startswith("horizon") else wording.label, tidy[name]
+        )
         for name in tidy
         if name in _KEYS
     }
@@ -97,7 +99,8 @@ def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
         columns["Best set"] = ["yes" if kept else "no" for kept in tidy["in_best_set"]]
         footnotes.append(
             "The best set holds the markers that cannot be told from the best. "
-            "The rank limits hold for all markers at once."
+            "The rank limits hold for all markers at once, so they are more cautious: a marker "
+            "outside the set may still have a limit of 1."
         )
     return assemble(tidy, columns, f"{wording.c_name(result)} of each marker", footnotes)
 
@@ -143,6 +146,8 @@ def contrasts(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFra
     """Each marker's difference in C between outcomes or groups."""
     caption = f"Differences in {wording.c_name(result)} between {result.attrs['across']}s"
     footnotes = [correction_note(result), wording.directions(result)]
+    if result.attrs["across"] == "outcome":
+        footnotes.append("Each C is in its own outcome's direction, and the two may be opposite.")
     return assemble(tidy, _differences(tidy, result, digits, "c", "versus_c"), caption, footnotes)
 
 
@@ -193,5 +198,6 @@ def influences(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFr
         "Influence": each(formats.number, tidy["influence"], digits=decimals),
         "Share of variance (%)": each(formats.number, 100 * tidy["variance_share"], digits=1),
     }
+    caption = f"The largest influences on the difference in C: {wording.influence_on(result)}"
     note = "Influence: about how much the difference in C would fall without that row."
-    return assemble(tidy, columns, "The largest influences on the difference in C", [note])
+    return assemble(tidy, columns, caption, [note])

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.data.layout import TIME_TO_EVENT
-from concordwidgets.output import wording
+from concordwidgets.output import regressions, wording
 from concordwidgets.output.formats import listing, percent, plain
 from concordwidgets.output.references import cited_in
 from concordwidgets.output.results import SETTINGS, Grid, Result, analysis_of, labels_of, listed
@@ -114,19 +114,14 @@ def _follow_up(result: Result) -> Sentences:
     elif "censoring_by" not in result.attrs:
         yield "No horizon was set, so C describes the outcome as far as follow-up reached."
 
-    if "estimand" in result.coords:
-        estimands = dict(
-            zip(labels_of(result, "outcome"), labels_of(result, "estimand"), strict=True)
+    estimands = dict(zip(labels_of(result, "outcome"), labels_of(result, "estimand"), strict=True))
+    if specific := listing(o for o in timed if "cause-specific" in estimands[o]):
+        yield f"For {specific}, other events counted as censored, so C is cause-specific."
+    if competing := listing(o for o in timed if "competing" in estimands[o]):
+        yield (
+            f"For {competing}, subjects with a competing event stayed comparable with those who "
+            "had the event later (Wolbers et al. 2014)."
         )
-        if specific := [o for o in timed if "cause-specific" in estimands[o].lower()]:
-            yield f"For {listing(specific)}, other events were censored, so C is cause-specific."
-    if "competing_codes" in result.coords:
-        codes = zip(labels_of(result, "outcome"), labels_of(result, "competing_codes"), strict=True)
-        if competing := [outcome for outcome, text in codes if text and json.loads(text)]:
-            yield (
-                f"For {listing(competing)}, subjects with a competing event stayed comparable with "
-                "those who had the event later (Wolbers et al. 2014)."
-            )
 
 
 def _design(result: Result) -> Sentences:
@@ -220,15 +215,20 @@ def _correction(result: Result) -> Sentences:
 def _ranking(result: xr.Dataset) -> Sentences:
     level = percent(result.attrs["level"])
     yield (
-        "For each outcome, a marker stayed in the best set unless another was better by a "
-        "one-sided comparison with the best (Hsu 1984), so that the set holds the truly best "
-        f"marker with {level} confidence. Limits for the ranks came from simultaneous {level} "
-        "intervals for all differences, and a max-T test asked whether any markers differed "
-        f"({_draws(result)}). The highest C was corrected for selection by repeatedly picking the "
-        "winner on one Gaussian perturbation of the estimates and scoring it on an independent one."
+        f"For each outcome{' and group' * ('by' in result.attrs)}, a marker stayed in the best set "
+        "unless a one-sided comparison with the best showed another to be better (Hsu 1984), so "
+        f"that the set holds the truly best marker with {level} confidence. Limits for the ranks "
+        f"came from simultaneous {level} intervals for all differences, and the largest statistic "
+        "tested whether any markers differed."
     )
-    if (result["rank_note"].fillna("") != "").any():
-        yield "Where noted, a conservative critical value was used."
+    if any("Bonferroni" in str(note) for note in result["rank_note"].values.flat):
+        yield "With so many markers, the critical values were Bonferroni's, which are conservative."
+    else:
+        yield f"Critical values came from the max-T method (Hothorn et al. 2008; {_draws(result)})."
+    yield (
+        "The highest C was corrected for selection by repeatedly picking the winner on one "
+        "Gaussian perturbation of the estimates and scoring it on an independent one."
+    )
 
 
 def _contrast(result: Result) -> Sentences:
@@ -257,5 +257,6 @@ _PARTS: dict[str, tuple[Callable[..., Sentences], ...]] = {
     "rank": (*_ESTIMATE, _paired, _ranking),
     "contrast": (*_ESTIMATE, _contrast, _correction),
     "covariance": (_estimator, _direction, _follow_up, _design, _missing, _covariance),
+    "oakes": (regressions.sentences, _correction),
     "diagnostics": (_diagnostics, _follow_up, _design),
 }

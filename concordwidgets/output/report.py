@@ -17,7 +17,7 @@ import xarray as xr
 from concordwidgets.output.methods import paragraph
 from concordwidgets.output.plots.style import SCREEN_DPI, render
 from concordwidgets.output.references import cited_in
-from concordwidgets.output.results import Result, analysis_of, labels_of
+from concordwidgets.output.results import Result, analysis_of, choose, labels_of
 from concordwidgets.output.sections import MOST_FIGURES, MOST_ROWS, SECTIONS, Picture
 from concordwidgets.output.table_files import holds_figures
 from concordwidgets.version import __version__
@@ -90,7 +90,7 @@ def report(
         raise ValueError("A report needs at least one result.")
     for result in results:
         _check(result)
-    sections = [_section(result.compute()) for result in results]
+    sections = [_section(choose(result).compute()) for result in results]
     source = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     versions = {"concordwidgets": __version__, "Python": platform.python_version()}

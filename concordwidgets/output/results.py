@@ -17,7 +17,15 @@ SameResult = TypeVar("SameResult", xr.Dataset, xr.DataArray)
 SETTINGS = ("outcome", "group", "horizon")
 WITH_C = ("concordance", "compare", "rank", "contrast")
 _OPTIONAL = ("group", "horizon", "group_2", "horizon_2")
-_SPREAD_BY_WHERE = ("biomarker", "versus", "versus_outcome", "versus_group", "term", "place")
+_SPREAD_BY_WHERE = (
+    "biomarker",
+    "versus",
+    "versus_outcome",
+    "versus_group",
+    "term",
+    "place",
+    "subject",
+)
 
 
 def analysis_of(result: object, *accepted: str) -> str:
@@ -53,6 +61,9 @@ def labels_of(result: Result, dim: str) -> np.ndarray:
 
 def choose(result: SameResult, **labels: Any) -> SameResult:
     """`sel` that skips None, accepts a label that is already chosen, and lists the choices."""
+    for dim, size in result.sizes.items():
+        if not size:
+            raise ValueError(f"The result is empty: no {dim} is left in it.")
     for dim, label in labels.items():
         if label is None:
             continue
@@ -120,9 +131,6 @@ class Grid:
             if dim in result.coords or dim not in _OPTIONAL
         }
         self.sizes = {dim: len(labels) for dim, labels in self.labels.items()}
-        for dim, size in self.sizes.items():
-            if not size:
-                raise ValueError(f"The result is empty: no {dim} is left in it.")
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self.result.variables:
@@ -132,7 +140,8 @@ class Grid:
             if dim not in _SPREAD_BY_WHERE:
                 raise ValueError(f"Choose one {dim} first, with result.sel({dim}=...).")
             # `where` copies a variable along its condition's dimensions, and blanks some copies.
-            variable = variable.isel({dim: variable.notnull().argmax(dim)})
+            first = variable.notnull().argmax(dim) if variable.size else None
+            variable = variable.count(dim) if first is None else variable.isel({dim: first})
         return variable.set_dims(self.sizes).transpose(*self.sizes).values
 
     def frame(self, columns: Iterable[str], keep: np.ndarray | bool = True) -> pd.DataFrame:

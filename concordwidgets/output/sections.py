@@ -74,7 +74,7 @@ def _estimates(result: xr.Dataset) -> Iterator[Block]:
     if dims_of(result, ["horizon"]):
         for part in filter(_has_follow_up, slices(result, SETTINGS[:2])):
             caption = f"C over horizons for {wording.setting(part, SETTINGS[:2])}."
-            yield _picture(f"{caption} The bands are pointwise.", plots.horizons, part)
+            yield _picture(f"{caption} Intervals are pointwise.", plots.horizons, part)
     yield _table(result, "markers")
 
 
@@ -93,11 +93,10 @@ def _concordance(result: xr.Dataset) -> Iterator[Block]:
     yield from _estimates(result)
 
 
-def _count_significant(result: xr.Dataset, grid: Grid, first: str, second: str) -> str:
-    p = grid["p_adjusted"][grid.distinct(first, second)]
+def _count_significant(result: xr.Dataset, p: np.ndarray, what: str = "differences") -> str:
     alpha, corrected = alpha_of(result), wording.correction(result)
     return (
-        f"Of {np.isfinite(p).sum():,} differences tested here, {(p <= alpha).sum():,} had "
+        f"Of the {what} here, {(p <= alpha).sum():,} of {np.isfinite(p).sum():,} tested had "
         f"p ≤ {alpha:g} {f'after {corrected}' if corrected else 'with no correction'}."
     )
 
@@ -116,7 +115,7 @@ def _compare(result: xr.Dataset) -> Iterator[Block]:
             yield _leader(part)
     grid = Grid(result, *SETTINGS, *pair)
     if grid.distinct(*pair).sum() > 1:
-        yield _count_significant(result, grid, *pair)
+        yield _count_significant(result, grid["p_adjusted"][grid.distinct(*pair)])
     yield from _estimates(result)
 
     for part in parts:
@@ -171,8 +170,8 @@ def _rank(result: xr.Dataset) -> Iterator[Block]:
 def _contrast(result: xr.Dataset) -> Iterator[Block]:
     across = result.attrs["across"]
     grid = Grid(result, *SETTINGS, "biomarker", f"versus_{across}")
-    if grid.distinct(across, f"versus_{across}").any():
-        yield _count_significant(result, grid, across, f"versus_{across}")
+    if (distinct := grid.distinct(across, f"versus_{across}")).any():
+        yield _count_significant(result, grid["p_adjusted"][distinct])
         caption = f"Each marker's difference in C between {across}s."
         for part in slices(_at_last_horizon(result), {"outcome"} - {across}):
             yield _picture(caption, plots.differences, part)
@@ -198,6 +197,18 @@ def _diagnostics(result: xr.Dataset) -> Iterator[Block]:
             yield _picture(f"The largest event weights for {where}.", plots.weights, part)
 
 
+def _oakes(result: xr.Dataset) -> Iterator[Block]:
+    fits = table(result)
+    yield _count_significant(result, fits["p_adjusted"].to_numpy(), "slopes")
+    if result.attrs["method"] == "auto":
+        for reason, same in fits.groupby("reason", sort=False):
+            which = formats.listing(dict.fromkeys(same["predictor"]), 6)
+            yield f"Choice of method for {which}: {reason}"
+    yield table(result, "regressions", journal=True)
+    if "term" in result.coords and ("covariates" in result.attrs or "strata" in result.attrs):
+        yield table(result, "terms", journal=True)
+
+
 # The heading and the contents of each analysis's section.
 SECTIONS: dict[str, tuple[str, Callable[..., Iterator[Block]]]] = {
     "concordance": ("Concordance", _concordance),
@@ -205,5 +216,6 @@ SECTIONS: dict[str, tuple[str, Callable[..., Iterator[Block]]]] = {
     "rank": ("The best markers", _rank),
     "contrast": ("Contrasts", _contrast),
     "covariance": ("Covariance", _covariance),
+    "oakes": ("Regression on a censored predictor", _oakes),
     "diagnostics": ("Diagnostics", _diagnostics),
 }

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import pandas as pd
 
 from concordwidgets.output import journal as printed
-from concordwidgets.output import tidy
+from concordwidgets.output import regressions, tidy
 from concordwidgets.output.formats import listing
-from concordwidgets.output.results import Result, analysis_of
+from concordwidgets.output.results import Result, analysis_of, listed
 from concordwidgets.output.table_files import write_table
 
 Form = Callable[..., pd.DataFrame]
@@ -29,6 +29,10 @@ _TABLES: dict[str, dict[str, tuple[Form, Form]]] = {
         "outcomes": (tidy.follow_up, printed.follow_up),
         "weights": (tidy.weights, printed.weights),
         "censoring": (tidy.censoring, printed.censoring),
+    },
+    "oakes": {
+        "regressions": (regressions.fits, regressions.journal_fits),
+        "terms": (regressions.terms, regressions.journal_terms),
     },
     "influential": {"subjects": (tidy.influences, printed.influences)},
 }
@@ -93,6 +97,8 @@ def table(
     frame = make_tidy(result)
     if journal:
         frame = make_journal(frame, result, digits)
+        if "Group" in frame:
+            frame.attrs["caption"] += f", by {listing(listed(result, 'by'))}"
     if path is not None:
         write_table(frame, path)
     return frame

@@ -54,6 +54,7 @@ def contrasts(result: xr.Dataset) -> pd.DataFrame:
     keep = grid.distinct(across, f"versus_{across}") & pd.notna(grid["note"])
     frame = grid.frame(["c", *TEST], keep)
     frame.insert(list(frame).index("delta"), "versus_c", frame["c"] - frame["delta"])
+    frame["note"] = np.where(frame["p"].isna(), "No test: a C or its error is missing.", "")
     return frame
 
 
@@ -71,13 +72,13 @@ def follow_up(result: xr.Dataset) -> pd.DataFrame:
 
 def weights(result: xr.Dataset) -> pd.DataFrame:
     """A row for each of an outcome's largest event weights."""
-    grid = Grid(numbered(result, "place"), *SETTINGS, "place")
+    grid = Grid(result, *SETTINGS, "place")
     return grid.frame(["largest_weight", "largest_share"], pd.notna(grid["largest_weight"]))
 
 
 def censoring(result: xr.Dataset) -> pd.DataFrame:
     """A row for each point of each censoring curve."""
-    grid = Grid(numbered(result, "point"), *SETTINGS, "curve", "point")
+    grid = Grid(with_points(result), *SETTINGS, "curve", "point")
     keep = pd.notna(grid["time"]) & pd.notna(grid["censoring_survival"])
     return grid.frame(["time", "censoring_survival", "curve_at_risk"], keep).drop(columns="point")
 
@@ -92,10 +93,8 @@ def unit_of(result: xr.Dataset) -> str:
     return "cluster" if "cluster" in result.coords else "subject"
 
 
-def numbered(result: xr.Dataset, dim: str) -> xr.Dataset:
-    """The result with labels 1, 2, ... on `dim`, if it has none."""
-    if dim in result.coords:
-        return result
+def with_points(result: xr.Dataset) -> xr.Dataset:
+    """A result of `diagnostics`, with the labels that its `point` dimension lacks."""
     return result.assign_coords(
-        {dim: np.arange(1, result.sizes[dim] + 1) if dim in result.dims else 1}
+        point=np.arange(result.sizes["point"]) if "point" in result.dims else 0
     )

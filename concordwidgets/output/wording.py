@@ -54,10 +54,19 @@ def by_horizon(result: Result) -> bool:
     return str(result.attrs.get("horizon")).startswith("[")
 
 
+def label(value: object) -> str:
+    """A label as the user typed it: 1 and not 1.0."""
+    if isinstance(value, np.datetime64 | pd.Timestamp):
+        return str(pd.Timestamp(value)).removesuffix(" 00:00:00")
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
 def group_name(result: Result, group: object) -> str:
-    """Such as "sex = f"."""
-    by = ", ".join(map(str, listed(result, "by")))
-    return str(group) if "=" in str(group) or not by else f"{by} = {group}"
+    """Such as "sex = f" or "age >60". A group of several covariates names them already."""
+    by, text = listed(result, "by"), label(group)
+    if len(by) != 1:
+        return text
+    return f"{by[0]} {text}" if text.startswith(("<", ">", "≤", "≥")) else f"{by[0]} = {text}"
 
 
 def setting(result: Result, dims: Iterable[str] = SETTINGS) -> str:
@@ -67,8 +76,8 @@ def setting(result: Result, dims: Iterable[str] = SETTINGS) -> str:
         if dim == "horizon":
             parts.append(_horizon(result))
         elif dim in result.coords and result[dim].size == 1:
-            label = result[dim].item()
-            parts.append(group_name(result, label) if dim == "group" else str(label))
+            value = result[dim].values.ravel()[0]
+            parts.append(group_name(result, value) if dim == "group" else str(value))
     return ", ".join(filter(None, parts))
 
 
@@ -121,8 +130,4 @@ def pairs_lose_subjects(result: xr.Dataset) -> bool:
 
 def influence_on(result: xr.Dataset) -> str:
     """Such as "bili minus albumin, death", for a result of `influential`."""
-    first, second, outcome = (
-        result[name].item() if name in result.coords else result.attrs[name]
-        for name in ("biomarker", "versus", "outcome")
-    )
-    return f"{first} minus {second}, {outcome}"
+    return f"{result['biomarker'].item()} minus {result['versus'].item()}, {setting(result)}"

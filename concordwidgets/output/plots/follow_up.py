@@ -47,9 +47,11 @@ def _at_risk(
         counts, names, colours = counts[:1], [""], (style.INK,)
     gap = np.ptp(ax.get_xlim()) / 9
     columns: list[int] = []
-    for place in np.argsort(times):
+    for place in np.argsort(times)[: np.isfinite(times).sum()]:
         if not columns or times[place] - times[columns[-1]] >= gap:
             columns.append(place)
+    ticks = times[columns]
+    ax.set_xticks(ticks, [formats.plain(round(t, formats.decimals_for(t, 4))) for t in ticks])
 
     def write(text: str, x: float, row: int, **look: Any) -> None:
         edge = "ha" in look
@@ -74,15 +76,21 @@ def _at_risk(
             write(formats.count(numbers[place]), times[place], row)
 
 
-def _curve(ax: Axes, x: np.ndarray, grid: Grid, name: str, row: int, place: int) -> Line2D:
-    look = panels.series_look(place)
+def _curve(ax: Axes, x: np.ndarray, grid: Grid, name: str, row: int, rows: int) -> Line2D:
+    look = panels.series_look(row)
     low, high = grid[f"{name}_low"][row], grid[f"{name}_high"][row]
-    if len(x) > 1:
-        ax.fill_between(x, low, high, color=look["color"], alpha=0.13, lw=0)
-    else:
-        ax.vlines(x, low, high, color=look["color"], lw=1.2)
+    if len(x) > 12 or (rows == 1 and len(x) > 1):
+        ax.fill_between(x, low, high, color=look["color"], alpha=0.3 / (1 + rows), lw=0)
+    else:  # Overlapping bands would be mud, so stand bars side by side.
+        x = x + (row - (rows - 1) / 2) * 0.011 * np.ptp(x)
+        ax.vlines(x, low, high, color=look["color"], lw=0.8, alpha=0.7)
     every = max(1, len(x) // 12)
     return ax.plot(x, grid[name][row], ms=4, lw=1.4, markevery=every, **look)[0]
+
+
+def _still_followed(grid: Grid, times: np.ndarray) -> np.ndarray:
+    """A marker whose subjects have all left before a horizon has nobody at risk there."""
+    return np.where(grid["horizon_used"] < times, 0, grid["at_risk"])
 
 
 def horizons(
@@ -149,18 +157,16 @@ def horizons(
         times[np.isinf(times)] = np.nan
         if len(others := grid[name][_MOST_NAMED:]):
             panel.plot(times, others.T, color=style.GREY, lw=0.3, alpha=0.3, zorder=1)
-        lines = [_curve(panel, times, grid, name, row, row) for row in range(len(markers))]
+        lines = [_curve(panel, times, grid, name, row, len(markers)) for row in range(len(markers))]
         panel.axhline(0 if paired else 0.5, color=style.GREY, lw=0.8, ls=(0, (4, 3)), zorder=1)
         panel.grid(axis="y", color=style.FAINT, lw=0.6)
-        if len(times) <= 7 and np.diff(times, prepend=-np.inf).min() >= np.ptp(times) / 8:
-            panel.set_xticks(times, [formats.plain(time) for time in times])
         panel.set_xlabel("Horizon")
         if paired:
             panel.set_ylabel(f"Difference in C ({wording.delta_confidence(result)})")
             _pair_at_risk(panel, times, whole, part)
         else:
             panel.set_ylabel(f"{wording.c_name(result)} ({wording.confidence(result)})")
-            _at_risk(panel, times, grid["at_risk"][: len(markers)], short)
+            _at_risk(panel, times, _still_followed(grid, times)[: len(markers)], short)
         panels.heading(panel, wording.setting(part, SETTINGS[:2]), remark)
     limits = np.array([panel.get_ylim() for _, panel in drawn])
     for _, panel in drawn:
@@ -176,7 +182,7 @@ def _pair_at_risk(ax: Axes, times: np.ndarray, whole: xr.Dataset, part: xr.Datas
     markers = [name for name in (part["biomarker"].item(), part["versus"].item()) if name in known]
     place = {dim: part[dim].item() for dim in SETTINGS[:2] if dim in part.coords}
     own = choose(whole, biomarker=markers, **place)
-    counts = Grid(own, "biomarker", "horizon")["at_risk"]
+    counts = _still_followed(Grid(own, "biomarker", "horizon"), times)
     _at_risk(ax, times, counts, style.labels(markers, 18), coloured=False)
 
 
@@ -201,7 +207,7 @@ def censoring(
     matplotlib.figure.Figure
     """
     analysis_of(result, "diagnostics")
-    chosen = tidy.numbered(_timed(choose(result, outcome=outcome, **at)), "point")
+    chosen = tidy.with_points(_timed(choose(result, outcome=outcome, **at)))
     curves = labels_of(chosen, "curve")
     named = len(curves) <= _MOST_NAMED
     short = style.labels(curves, 18)
@@ -222,10 +228,6 @@ def censoring(
         panel.grid(axis="y", color=style.FAINT, lw=0.6)
         if np.isfinite(times).any():
             shown = np.unique(np.linspace(0, len(times) - 1, 6).round().astype(int))
-            decimals = formats.decimals_for(times[-1])
-            panel.set_xticks(
-                times[shown], [formats.plain(round(t, decimals)) for t in times[shown]]
-            )
             counts = grid["curve_at_risk"][:, shown]
             _at_risk(panel, times[shown], counts if named else np.nansum(counts, 0)[None], short)
         remark = "" if named else f"{len(curves):,} curves"
@@ -255,7 +257,7 @@ def weights(
     matplotlib.figure.Figure
     """
     analysis_of(result, "diagnostics")
-    chosen = tidy.numbered(choose(result, outcome=outcome, **at), "place")
+    chosen = choose(result, outcome=outcome, **at)
     for part, panel in panels.panels(chosen, SETTINGS, ax, (4.6, 3.0)):
         grid = Grid(part, "place")
         places = grid.labels["place"]

@@ -282,7 +282,8 @@ def differences(
     ones, twos, *marker = (grid.labels[dim][k] for dim, k in zip(keys, places, strict=True))
     sides = [wording.group_name(result, g) if first == "group" else g for g in (*ones, *twos)]
     short = style.distinct_names(sides, 28)
-    names = [f"{a} − {b}" for a, b in zip(short, short[len(ones) :], strict=False)]
+    minus = "minus" if first == "group" else "−"  # a group's label is often a range
+    names = [f"{a} {minus} {b}" for a, b in zip(short, short[len(ones) :], strict=False)]
     remark = ""
     if marker and len(set(names)) == 1:
         remark, names = f"{sides[0]} minus {sides[-1]}", style.distinct_names(marker[0])

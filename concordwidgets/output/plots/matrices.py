@@ -216,8 +216,6 @@ def pairs(
     analysis_of(result, "compare")
     chosen = choose(result, outcome=outcome, **at)
     parts = [_narrow(leading_pairs(part, top, sort), top) for part in slices(chosen)]
-    if not parts:
-        raise ValueError("The result is empty.")
     names = [style.labels(labels_of(part, dim), 28) for part in parts for dim in _PAIR]
     room, size = _square_room(names[0], names[1], max(map(panels.text_width, names)))
     drawn = panels.panels(chosen, SETTINGS, ax, size)

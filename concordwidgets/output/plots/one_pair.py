@@ -194,6 +194,8 @@ def influential(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
     """
     analysis_of(result, "influential")
     unit, rows = tidy.unit_of(result), tidy.influences(result)
+    if rows.empty:
+        raise ValueError(f"No {unit} moves this difference, so there is nothing to draw.")
     names = style.labels(labels_of(result, unit))
     height = panels.rows_height(len(names))
     panel = style.axes(ax, 5.8 + panels.text_width(names), height + 1.1)

@@ -41,8 +41,6 @@ def panels(
     if ax is not None:
         return [(single(result, dims), style.axes(ax))]
     parts = slices(result, dims)
-    if not parts:
-        raise ValueError("The result is empty.")
     if len(parts) > MOST_PANELS:
         choices = " or ".join(f"{dim}=" for dim in dims_of(result, dims))
         raise ValueError(f"That would be {len(parts)} panels. Choose fewer with {choices}.")
