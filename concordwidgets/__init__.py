@@ -19,11 +19,15 @@ if TYPE_CHECKING:
     from concordwidgets.data.build import dataset as dataset
     from concordwidgets.data.files import read_table as read_table
     from concordwidgets.data.files import sheet_names as sheet_names
+    from concordwidgets.data.messages import DataWarning as DataWarning
     from concordwidgets.data.roles import Censored as Censored
     from concordwidgets.data.roles import LongAssays as LongAssays
     from concordwidgets.data.roles import MarkersAsRows as MarkersAsRows
     from concordwidgets.data.roles import Ordered as Ordered
     from concordwidgets.data.roles import TimeToEvent as TimeToEvent
+    from concordwidgets.data.saving import load as load
+    from concordwidgets.data.saving import save as save
+    from concordwidgets.data.summary import describe as describe
     from concordwidgets.engine.threads import set_threads as set_threads
     from concordwidgets.output import plots as plots
     from concordwidgets.output.methods import methods as methods
@@ -38,6 +42,10 @@ if TYPE_CHECKING:
 # cost nothing until they are wanted.
 _OBJECTS: dict[str, str] = {
     # Data
+    "describe": "data.summary",
+    "save": "data.saving",
+    "load": "data.saving",
+    "DataWarning": "data.messages",
     "dataset": "data.build",
     "read_table": "data.files",
     "sheet_names": "data.files",

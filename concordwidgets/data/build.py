@@ -1,7 +1,8 @@
 """From a table to the labelled dataset."""
 
-import json
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,16 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.data import layout
-from concordwidgets.data.files import read_table
+from concordwidgets.data.cells import Names, as_list, as_objects, key, text
+from concordwidgets.data.covariates import covariate_values
+from concordwidgets.data.files import open_table
+from concordwidgets.data.joining import Tables, joined
+from concordwidgets.data.measurements import marker
+from concordwidgets.data.messages import listed, shown, unknown
+from concordwidgets.data.outcomes import outcome
 from concordwidgets.data.roles import Censored, Ordered, TimeToEvent
+
+COLUMN_FIELDS = ("time", "status", "start", "value", "flag", "limit")
 
 
 def dataset(
@@ -21,60 +30,168 @@ def dataset(
     subject: Any = None,
     *,
     assays: Any = None,
-    limits: Mapping[str, float] | None = None,
+    limits: Mapping[str, Any] | None = None,
+    missing: Any = None,
+    decimal: str | None = None,
     **reading: Any,
 ) -> xr.Dataset:
-    """Build the labelled dataset from a DataFrame or a file."""
-    frame = table if isinstance(table, pd.DataFrame) else read_table(table, **reading)
+    """Build the labelled dataset that every analysis takes.
 
-    def column(source: Any) -> pd.Series:
-        return frame[source] if isinstance(source, str) else pd.Series(source, frame.index)
+    A column is given by its name, in which spaces and letter case do not matter, as a Series,
+    which is matched by label, or as an array, which is matched by position.
 
-    def named(given: Any) -> dict[str, Any]:
-        given = [given] if isinstance(given, str) else given
-        return dict(given) if isinstance(given, Mapping) else {name: name for name in given}
+    Parameters
+    ----------
+    table : DataFrame, path or file object
+        One row for each subject.
+    biomarkers : list or dict
+        Columns, `Censored` or `Ordered` columns, or patterns such as ``"il_*"`` or
+        ``re.compile(...)``. A pattern passes over columns that have another role. A dict gives
+        the markers new names.
+    outcomes : list or dict
+        A `TimeToEvent`, or an uncensored column: numbers, yes/no, or `Ordered` grades.
+    covariates : list or dict, optional
+        Columns for subgroups, weights, clusters, strata and regression.
+    subject : column, optional
+        The subject ids, which must not repeat. By default, the table's index.
+    assays : DataFrame, path, LongAssays or MarkersAsRows, optional
+        A second table, joined to the first on the subject id.
+    limits : dict, optional
+        For each marker, the limit that words such as "<LOD" and "ND" stand for, or a pair
+        (lower, upper) if there are also words such as ">ULOQ".
+    missing, decimal : optional
+        As for `read_table`, but for both tables, and for DataFrames too.
+    **reading
+        The other options of `read_table`, for `table`.
 
-    biomarkers, outcomes = named(biomarkers), named(outcomes)
-    marker = np.empty((len(frame), len(biomarkers)), order="F")
-    censoring = np.zeros(marker.shape, np.int8, order="F")
-    for j, role in enumerate(biomarkers.values()):
-        marker[:, j] = column(role.value if isinstance(role, Censored) else role)
-        if isinstance(role, Censored):
-            flag = (column(role.flag) == 1).to_numpy()
-            censoring[flag, j] = -1 if role.side == "left" else 1
-            if role.limit is not None:
-                marker[flag, j] = role.limit
-    response = np.empty((len(frame), len(outcomes)), order="F")
-    event = np.ones(response.shape, np.int8, order="F")
-    labels = {name: np.full(len(outcomes), "[]", object) for name in layout.OUTCOME_COORDINATES}
-    labels["kind"][:] = layout.UNCENSORED
-    for k, role in enumerate(outcomes.values()):
-        if isinstance(role, TimeToEvent):
-            response[:, k], status = column(role.time), column(role.status)
-            events = np.atleast_1d(1 if role.event is None else role.event).tolist()
-            competing = np.atleast_1d([] if role.competing is None else role.competing).tolist()
-            event[:, k] = status.isin(events) + 2 * status.isin(competing)
-            labels["kind"][k] = layout.TIME_TO_EVENT
-            labels["event_codes"][k] = json.dumps(events)
-            labels["competing_codes"][k] = json.dumps(competing)
-            labels["censored_codes"][k] = json.dumps(sorted(set(status[event[:, k] == 0])))
-        elif isinstance(role, Ordered):
-            response[:, k] = column(role.value).map({x: i for i, x in enumerate(role.levels)})
-            labels["levels"][k] = json.dumps(list(role.levels))
-        else:
-            response[:, k] = column(role)
+    Returns
+    -------
+    xarray.Dataset
+        `marker` on subject and biomarker, with `marker_censoring` if any value is beyond a limit;
+        `response` and `event` on subject and outcome; and the covariates as coordinates.
+
+    Raises
+    ------
+    ValueError
+        For a cell that cannot be read, or read in only one way, with its column, row and value.
+
+    Warns
+    -----
+    DataWarning
+        When rows or subjects are left out, or a code was read in a way that needs a look.
+    """
+    by_column = isinstance(missing, Mapping)
+    shared = {"decimal": decimal, "missing": None if by_column else missing}
+    tables = joined(open_table(table, **shared, **reading), subject, assays, **shared)
+    if by_column:
+        tables = tables.with_missing(missing)
+    outcomes = _named(outcomes, "outcome", tables, [subject])
+    covariates = _named(covariates, "covariate", tables, [subject, *outcomes.values()])
+    others = [subject, *outcomes.values(), *covariates.values()]
+    biomarkers = _named(biomarkers, "biomarker", tables, others)
+    for what, roles in (("biomarker", biomarkers), ("outcome", outcomes)):
+        if not roles:
+            raise ValueError(f"Name at least one {what}.")
+
+    arrays = _markers(tables, biomarkers, limits or {})
+    read = [outcome(tables, role) for role in outcomes.values()]
+    arrays["response"] = np.array([each.response for each in read], np.float64).T
+    arrays["event"] = np.array([each.event for each in read], np.int8).T
     coords: dict[str, Any] = {
-        "subject": np.asarray(frame.index if subject is None else column(subject)),
-        "biomarker": np.array(list(biomarkers), object),
-        "outcome": np.array(list(outcomes), object),
-        **{name: ("outcome", values) for name, values in labels.items()},
+        "subject": np.asarray(tables.subjects),
+        "biomarker": as_objects(biomarkers),
+        "outcome": as_objects(outcomes),
     }
-    for name, source in named(covariates).items():
-        values = np.asarray(column(source))
-        coords[layout.escaped(name, coords)] = ("subject", values, {"covariate": name})
-    arrays = {"marker": marker, "response": response, "event": event}
-    if censoring.any():
-        arrays["marker_censoring"] = censoring
-    return layout.validate(
-        xr.Dataset({name: (layout.DIMENSIONS[name], a) for name, a in arrays.items()}, coords)
+    for name in layout.OUTCOME_COORDINATES:
+        coords[name] = ("outcome", as_objects(getattr(each, name) for each in read))
+    for name, role in covariates.items():
+        stored = layout.escaped(name, {*layout.RESERVED, *coords, *covariates.keys() - {name}})
+        coords[stored] = ("subject", covariate_values(tables, role), {"covariate": name})
+    variables = {name: (layout.DIMENSIONS[name], values) for name, values in arrays.items()}
+    return layout.validate(xr.Dataset(variables, coords))
+
+
+def _markers(
+    tables: Tables, roles: dict[str, Any], limits: Mapping[str, Any]
+) -> dict[str, np.ndarray]:
+    if not isinstance(limits, Mapping):
+        raise TypeError("limits must map each marker to its limit, as in {'crp': 0.5}.")
+    names, limit_of = Names(roles), {}
+    for name, limit in limits.items():
+        if not (places := names.find(name)):
+            raise unknown("biomarker", name, roles)
+        limit_of[places[0]] = limit
+    shape = (len(tables.subjects), len(roles))
+    arrays: dict[str, np.ndarray] = {"marker": np.empty(shape, order="F")}
+    for place, role in enumerate(roles.values()):
+        if isinstance(role, TimeToEvent):
+            raise ValueError("cw.TimeToEvent is for outcomes; a censored marker is a cw.Censored.")
+        arrays["marker"][:, place], side, _ = marker(tables, role, limit_of.get(place))
+        if side is not None:
+            if "marker_censoring" not in arrays:
+                arrays["marker_censoring"] = np.zeros(shape, np.int8, order="F")
+            arrays["marker_censoring"][:, place] = side
+    return arrays
+
+
+def _named(given: Any, what: str, tables: Tables, others: list[Any]) -> dict[str, Any]:
+    """Each role under its name in the dataset, with patterns expanded."""
+    if isinstance(given, Mapping | pd.DataFrame):
+        pairs = [(text(name), role) for name, role in given.items()]
+    else:
+        roles = [given] if isinstance(given, pd.Series) else as_list(given)
+        patterns = [_pattern(role, tables) for role in roles]
+        explicit = [role for role, pattern in zip(roles, patterns, strict=True) if not pattern]
+        taken = {key(name) for name in _columns([*others, *explicit])} if any(patterns) else set()
+        pairs = []
+        for role, pattern in zip(roles, patterns, strict=True):
+            found = _matching(role, pattern, tables, taken) if pattern else [role]
+            pairs += [(_name(each, what), each) for each in found]
+    named: dict[str, Any] = {}
+    for name, role in pairs:
+        earlier = named.setdefault(name, role)
+        if earlier is not role and not (isinstance(role, str) and str(earlier) == role):
+            raise ValueError(f"Two {what}s are called {name!r}; name them in a dict.")
+    return named
+
+
+def _name(role: Any, what: str) -> str:
+    source = role.value if isinstance(role, Censored | Ordered) else role
+    source = role.status if isinstance(role, TimeToEvent) else source
+    name = getattr(source, "name", None) if pd.api.types.is_list_like(source) else source
+    if name is None:
+        raise ValueError(f"Each {what} given as values needs a name: use {{'name': values}}.")
+    return text(name)
+
+
+def _columns(roles: list[Any]) -> Iterator[Any]:
+    """The names of the columns that these roles use."""
+    for role in roles:
+        if is_dataclass(role):
+            used = [getattr(role, each.name) for each in fields(role) if each.name in COLUMN_FIELDS]
+            yield from _columns([each for each in used if not isinstance(each, float)])
+        elif role is not None:
+            yield getattr(role, "name", None) if pd.api.types.is_list_like(role) else role
+
+
+def _pattern(role: Any, tables: Tables) -> re.Pattern[str] | None:
+    if isinstance(role, re.Pattern):
+        return role
+    if isinstance(role, str) and ("*" in role or "?" in role) and not tables.has(role):
+        # Not fnmatch, which would take the brackets of "[mg/dL]" for a set of letters.
+        wildcards = re.escape(text(role)).replace(r"\*", ".*").replace(r"\?", ".")
+        return re.compile(f"^{wildcards}$", re.IGNORECASE)
+    return None
+
+
+def _matching(role: Any, pattern: re.Pattern[str], tables: Tables, taken: set[str]) -> list[Any]:
+    names: list[Any] = []
+    for table in filter(None, (tables.assays, tables.clinical)):
+        free = [name for name in table.names if key(name) not in taken]
+        if found := [name for name in free if pattern.search(text(name))]:
+            return found
+        names += free
+    raise ValueError(
+        f"The pattern {shown(getattr(role, 'pattern', role))} matches none of the columns that "
+        f"have no other role: {listed(names, 30)}."
     )

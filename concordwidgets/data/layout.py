@@ -63,9 +63,9 @@ def covariate(data: xr.Dataset, name: str) -> np.ndarray:
 
 
 def escaped(name: str, taken: Collection[Hashable]) -> str:
-    """A coordinate name that netCDF and zarr accept and that clashes with nothing."""
-    stored = re.sub(r"^[\W_]+|[^\w.\-]", "_", name).lstrip("_") or "covariate"
-    while stored in RESERVED or stored in taken:
+    """A name that netCDF and zarr accept and that is not `taken`."""
+    stored = re.sub(r"^[\W_]+|[^\w.\-]", "_", name).lstrip("_")[:60] or "unnamed"
+    while stored in taken:
         stored += "_"
     return stored
 

@@ -1,5 +1,7 @@
 """Wording shared by the errors about users' data."""
 
+import sys
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
@@ -7,9 +9,25 @@ from typing import Any
 import numpy as np
 
 
+class DataWarning(UserWarning):
+    """Something in a table was left out or needs a look. `subjects` lists all it concerns."""
+
+    def __init__(self, message: str, subjects: Iterable[Any] = ()) -> None:
+        super().__init__(message)
+        self.subjects = list(subjects)
+
+
+def warn(message: str, subjects: Iterable[Any] = ()) -> None:
+    # Point at the user's own line, however deep in the package this is.
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("concordwidgets."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(DataWarning(message, subjects), stacklevel=level)
+
+
 def shown(value: Any) -> str:
     """A value as the user typed it: 2 and not np.float64(2.0)."""
-    if isinstance(value, np.generic):
+    if isinstance(value, np.number | np.str_ | np.bool_):
         value = value.item()
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         return str(int(value))

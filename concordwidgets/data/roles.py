@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, TypeAlias
 
 # A column's name, a Series (matched by label) or an array (matched by position).
-Column: TypeAlias = Any
+Source: TypeAlias = Any
 
 DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 
@@ -19,13 +19,14 @@ class TimeToEvent:
     time : column
         Time to the event or to censoring. With `start`, the date of either.
     status : column
-        What happened at `time`. Only 0/1, true/false and yes/no need no `event`.
+        What happened at `time`. Only 0/1 and true/false need no `event`.
     event : code or list of codes, optional
         The status of the event. A code that is neither this nor `competing` is a censoring.
     competing : code or list of codes, optional
         The status of events after which the event can no longer happen.
     censored : code or list of codes, optional
         The status of a censoring. If given, any code that was not named is an error.
+        The code "" stands for an empty cell.
     start : column, optional
         The date on which follow-up began.
     unit : {"days", "weeks", "months", "years"}
@@ -34,13 +35,13 @@ class TimeToEvent:
         Whether 01/02/2024 is in February. Needed only where the dates themselves do not tell.
     """
 
-    time: Column
-    status: Column
+    time: Source
+    status: Source
     event: Any = None
     competing: Any = None
     _: KW_ONLY
     censored: Any = None
-    start: Column = None
+    start: Source = None
     unit: Literal["days", "weeks", "months", "years"] = "days"
     dayfirst: bool | None = None
 
@@ -60,7 +61,7 @@ class Censored:
     value : column
         The measurements.
     flag : column, optional
-        True (1, yes) where the value is censored.
+        True (1, yes) where the value is censored, or the signs "<" and ">".
     side : {"left", "right"}
         "left" if the true value is below the limit, "right" if above.
     limit : number or column, optional
@@ -68,8 +69,8 @@ class Censored:
         words such as "<LOD" and "ND".
     """
 
-    value: Column
-    flag: Column = None
+    value: Source
+    flag: Source = None
     side: Literal["left", "right"] = "left"
     limit: Any = None
 
@@ -80,7 +81,7 @@ class Censored:
 
 @dataclass(frozen=True)
 class Ordered:
-    """An outcome or marker held as grades.
+    """An outcome, marker or covariate held as grades.
 
     Parameters
     ----------
@@ -90,7 +91,7 @@ class Ordered:
         Every grade, from the lowest to the highest. Letter case and outer spaces are ignored.
     """
 
-    value: Column
+    value: Source
     levels: Sequence[Any]
 
 
@@ -101,6 +102,7 @@ class LongAssays:
     Parameters
     ----------
     table : path or DataFrame
+        Use `read_table` first if the file needs options.
     biomarker : str
         The column that names the marker.
     value : str
@@ -122,6 +124,7 @@ class MarkersAsRows:
     Parameters
     ----------
     table : path or DataFrame
+        Use `read_table` first if the file needs options.
     biomarker : str, optional
         The column that names the marker; by default the first, or a DataFrame's text index.
     """

@@ -6,7 +6,6 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.data.build import dataset
-from concordwidgets.data.files import read_table
 from concordwidgets.data.messages import unknown
 from concordwidgets.data.roles import TimeToEvent
 
@@ -30,7 +29,8 @@ def table(name: str) -> pd.DataFrame:
     """
     if name not in SOURCES:
         raise unknown("example", name, SOURCES)
-    return read_table(files(__name__).joinpath(f"{name}.csv").read_bytes(), name=f"{name}.csv")
+    with files(__name__).joinpath(f"{name}.csv").open("rb") as file:
+        return pd.read_csv(file)
 
 
 def pbc() -> xr.Dataset:

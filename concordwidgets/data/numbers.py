@@ -1,0 +1,164 @@
+"""Numbers and laboratory values, as people write them."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from concordwidgets.data.cells import MISSING, key
+
+OTHER = {".": ",", ",": "."}
+SIDES = {"<": -1, "<=": -1, "\u2264": -1, ">": 1, ">=": 1, "\u2265": 1}
+LIMIT = r"(?:[lu]?lo[dq]|[lm]?dl|lld|mql|ql|rl|lor|(?:the )?(?:detection )?limit(?: of \w+)?)"
+BELOW = re.compile(
+    rf"(?:<=?|\u2264|below) ?{LIMIT}|<|oor ?<|n\.? ?d\.?|bdl|bl[dq]|bql|bl?lo[dq]"
+    r"|not detect(?:ed|able)|non-? ?detect(?:ed|able)?|undetect(?:ed|able)"
+)
+ABOVE = re.compile(rf"(?:>=?|\u2265|above) ?{LIMIT}|>|oor ?>|alq|aql")
+VALUE = re.compile(
+    r"(?P<side>[<>]=?|[\u2264\u2265])? ?(?P<sign>[-+\u2212])?"
+    r"(?:(?P<infinite>inf|infinity|\u221e)"
+    r"|(?P<digits>[0-9.,](?:[0-9.,'\u2019]| (?=[0-9]))*)(?P<power>e[-+]?[0-9]+)?) ?(?P<percent>%)?"
+)
+UNGROUPED = re.compile(r"[0-9]+|[0-9]*([.,])[0-9]+|[0-9]+\.")
+GROUPED = re.compile(r"[1-9][0-9]{0,2}([., '\u2019])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)([.,])[0-9]+)?")
+EITHER = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
+
+
+class Reading(NamedTuple):
+    """One cell. A word such as "<LOD" has a `side` and no `value`."""
+
+    value: float
+    side: int = 0
+    percent: bool = False
+    decimal: str = ""  # the decimal mark that the cell proves
+    thousands: str = ""  # likewise
+    either: str = ""  # the mark of "1,234", which `value` takes as decimal
+    as_thousands: float = math.nan
+
+
+def read_cell(cell: Any) -> Reading | None:
+    """What a cell says, or None if it is neither a laboratory value nor missing."""
+    if isinstance(cell, Real | Decimal | np.bool_):
+        return Reading(float(cell))
+    word = key(cell)
+    if word in MISSING:
+        return Reading(math.nan)
+    # Folding would turn a footnote mark or a power, as in 10³, into a digit.
+    if not str(cell).isascii() and any(c.isnumeric() and not c.isdecimal() for c in str(cell)):
+        return None
+    if not (match := VALUE.fullmatch(word)):
+        side = -1 if BELOW.fullmatch(word) else 1 if ABOVE.fullmatch(word) else 0
+        return Reading(math.nan, side) if side else None
+    side, percent = SIDES.get(match["side"], 0), bool(match["percent"])
+    sign = -1.0 if match["sign"] in ("-", "\u2212") else 1.0
+    if match["infinite"]:
+        return Reading(sign * math.inf, side, percent)
+    digits, power = match["digits"], match["power"] or ""
+
+    def number(plain: str) -> float:
+        return sign * float(plain.replace(",", ".") + power)
+
+    if not power and (either := EITHER.fullmatch(digits)):
+        whole = number(digits.replace(either[1], ""))
+        return Reading(number(digits), side, percent, either=either[1], as_thousands=whole)
+    if ungrouped := UNGROUPED.fullmatch(digits):
+        return Reading(number(digits), side, percent, ungrouped[1] or "")
+    if grouped := GROUPED.fullmatch(digits):
+        value = number(digits.replace(grouped[1], ""))
+        return Reading(value, side, percent, grouped[2] or "", grouped[1])
+    return None
+
+
+def is_number(cell: Any) -> bool:
+    reading = read_cell(cell)
+    return reading is not None and not math.isnan(reading.value)
+
+
+@dataclass(frozen=True)
+class Marks:
+    """The decimal and thousands marks that some cells prove, or that the user declared."""
+
+    decimal: str = ""
+    thousands: str = ""
+    declared: bool = False
+
+    @classmethod
+    def seen_in(cls, readings: Iterable[Reading | None]) -> "Marks":
+        seen = {(each.decimal, each.thousands) for each in readings if each}
+        return cls(*("".join(sorted(set(marks))) for marks in zip(*seen, strict=True)))
+
+    @classmethod
+    def of_file(cls, cells: Iterable[Any], decimal: str | None) -> "Marks":
+        if decimal:
+            return cls(decimal, OTHER[decimal], declared=True)
+        # 1.234.567 alone may be a record number, which says nothing of the other columns.
+        return cls.seen_in(each for each in map(read_cell, cells) if each and each.decimal)
+
+    def is_decimal(self, mark: str, column: "Marks") -> bool | None:
+        """Whether the mark in 1,234 or 1.234 is decimal, in a column of this file; None if open."""
+        if self.declared:
+            return mark == self.decimal
+        if column.decimal == mark and mark not in column.thousands:
+            return True
+        decimal, thousands = self.decimal + column.decimal, self.thousands + column.thousands
+        if mark in thousands:
+            return None if mark in decimal else False
+        if mark == ".":
+            return True if "," not in decimal or "." in column.decimal else None
+        return True if set(decimal) == {","} else None
+
+
+class LabValues(NamedTuple):
+    value: np.ndarray
+    side: np.ndarray  # -1 below the value, +1 above
+    percent: np.ndarray
+    unreadable: np.ndarray
+    ambiguous: np.ndarray
+
+
+def lab_values(cells: list[Any], marks: Marks) -> LabValues:
+    """Read the distinct cells of a column, which settle each other's decimal marks."""
+    readings = [read_cell(cell) for cell in cells]
+    own = Marks.seen_in(readings)
+    is_decimal = {"": True, **{mark: marks.is_decimal(mark, own) for mark in OTHER}}
+    read = [each or Reading(math.nan) for each in readings]
+    return LabValues(
+        np.array([each.value if is_decimal[each.either] else each.as_thousands for each in read]),
+        np.array([each.side for each in read], np.int8),
+        np.array([each.percent for each in read]),
+        np.array([each is None for each in readings]),
+        np.array([is_decimal[each.either] is None for each in read]),
+    )
+
+
+# Leading zeros, more digits than a float holds, and plate wells such as 1E2.
+IDENTIFIER = re.compile(r"\s*(?:0[0-9]+|[0-9]{16,}|[0-9]+[eE][0-9]+)\s*")
+
+
+def looks_like_id(cell: Any) -> bool:
+    return isinstance(cell, str) and bool(IDENTIFIER.fullmatch(cell))
+
+
+def plain_numbers(cells: list[Any], marks: Marks) -> np.ndarray | None:
+    """The cells as numbers, or None if that would lose or guess anything."""
+    if any(read_cell(cell) is None for cell in cells[:20]) or any(map(looks_like_id, cells)):
+        return None
+    read = lab_values(cells, marks)
+    return None if any(flags.any() for flags in read[1:]) else read.value
+
+
+def narrowed(values: np.ndarray) -> np.ndarray:
+    """Whole numbers as integers, so that an id or a code reads 7 and not 7.0."""
+    if values.dtype.kind != "f" or not (are_whole(values[:20]) and are_whole(values)):
+        return values
+    return values.astype(np.int64)
+
+
+def are_whole(values: np.ndarray) -> bool:
+    return bool(((values == np.trunc(values)) & (np.abs(values) < 2**53)).all())

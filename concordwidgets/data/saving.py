@@ -1,0 +1,156 @@
+"""Data and results in netCDF files."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from concordwidgets.data.layout import escaped
+from concordwidgets.data.storable import from_json, plain_attrs, restored, stored, to_json
+from concordwidgets.version import __version__
+
+FORMAT = 1
+FORMAT_ATTR, CONTENTS_ATTR = "concordwidgets_format", "concordwidgets_contents"
+ARRAY = "values"  # the variable of a DataArray that has no name
+
+
+def save(dataset: xr.Dataset | xr.DataArray, path: Any) -> None:
+    """Save data or a result as netCDF, for `load` or for `xarray.open_dataset`.
+
+    The file is written beside `path` and then moved there, so a failed or interrupted save leaves
+    an earlier file whole. Chunked variables are written chunk by chunk.
+
+    Parameters
+    ----------
+    dataset : xarray.Dataset or xarray.DataArray
+    path : path or binary file object
+        By custom it ends in ".nc". An existing file is replaced.
+    """
+    if not isinstance(dataset, xr.Dataset | xr.DataArray):
+        raise TypeError(f"save takes a dataset and then a path, not a {type(dataset).__name__}.")
+    plain = _plain(dataset)
+    if not isinstance(path, str | os.PathLike):
+        plain.compute().to_netcdf(path, engine="h5netcdf")
+        return
+    target = Path(path).expanduser().resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"Cannot save {target.name}: there is no folder {target.parent}.")
+    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        partial.touch()
+        if target.exists():
+            shutil.copymode(target, partial)  # before any data, since the file may be private
+        plain.to_netcdf(partial, engine="h5netcdf")
+        with partial.open("r+b") as file:
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def load(path: Any, *, chunks: Any = None) -> Any:
+    """Load what `save` wrote.
+
+    Parameters
+    ----------
+    path : path or binary file object
+    chunks : dict, optional
+        As in ``{"biomarker": 500}``: leave the numbers on disk, as dask arrays with these chunks.
+        By default everything is read and the file is closed.
+
+    Returns
+    -------
+    xarray.Dataset or xarray.DataArray
+        Identical to what was saved.
+    """
+    if isinstance(path, str | os.PathLike):
+        path = Path(path).expanduser()
+        path.stat()  # for Python's own message if there is no such file
+    name = getattr(path, "name", "The file")
+    try:
+        file = xr.open_dataset(path, engine="h5netcdf", decode_cf=False, chunks=chunks)
+    except (OSError, ValueError) as error:
+        raise ValueError(
+            f"{name} is not a whole file from cw.save ({error}). Tables are read by cw.dataset."
+        ) from None
+    try:
+        version = file.attrs.get(FORMAT_ATTR)
+        if version is None:
+            raise ValueError(f"{name} was not written by cw.save; try xarray.open_dataset.")
+        if version > FORMAT:
+            raise ValueError(
+                f"{name} has format version {version}, but concordwidgets {__version__} reads up "
+                f"to version {FORMAT}. Upgrade with: pip install --upgrade concordwidgets"
+            )
+        loaded = _original(file)
+    except BaseException:
+        file.close()
+        raise
+    if chunks is None:
+        file.close()
+    else:
+        loaded.set_close(file.close)
+    return loaded
+
+
+def _plain(saved: xr.Dataset | xr.DataArray) -> xr.Dataset:
+    """The dataset in names and types that netCDF holds, with a record of what they were."""
+    contents: dict[str, Any] = {"written_by": __version__}
+    if isinstance(saved, xr.DataArray):
+        contents["array_name"] = to_json(saved.name)
+        name = ARRAY if saved.name is None else str(saved.name)
+        saved = saved.to_dataset(name=escaped(name, {*saved.coords, *saved.dims}))
+    stacked = {
+        dim: list(index.names)
+        for dim, index in saved.indexes.items()
+        if isinstance(index, pd.MultiIndex) and dim in saved.dims
+    }
+    saved = saved.reset_index(list(stacked))
+    originals = dict.fromkeys([*saved.dims, *saved.variables])
+    safe = {name for name in originals if escaped(str(name), ()) == name}
+    names: dict[Hashable, str] = {}
+    for name in originals:
+        names[name] = str(name) if name in safe else escaped(str(name), {*safe, *names.values()})
+
+    variables, notes = {}, {}
+    for name, variable in saved.variables.items():
+        try:
+            values, attrs, notes[names[name]] = stored(variable)
+        except TypeError as error:
+            raise TypeError(f"In the variable {name!r}, {error}.") from None
+        notes[names[name]]["coordinate"] = name in saved.coords
+        variables[names[name]] = xr.Variable([names[dim] for dim in variable.dims], values, attrs)
+    contents |= {
+        "attrs": to_json(dict(saved.attrs)),
+        "names": {new: to_json(old) for old, new in names.items() if old != new},
+        "stacked": to_json(stacked),
+        "variables": notes,
+    }
+    attrs = {**plain_attrs(saved.attrs), FORMAT_ATTR: FORMAT, CONTENTS_ATTR: json.dumps(contents)}
+    return xr.Dataset(variables, attrs=attrs).set_coords([names[name] for name in saved.coords])
+
+
+def _original(file: xr.Dataset) -> xr.Dataset | xr.DataArray:
+    contents = json.loads(file.attrs[CONTENTS_ATTR])
+    names = {new: from_json(old) for new, old in contents["names"].items()}
+    variables: dict[Hashable, Any] = {}
+    coords: dict[Hashable, Any] = {}
+    for name, notes in contents["variables"].items():
+        variable = file.variables[name]
+        dims = [names.get(dim, dim) for dim in variable.dims]
+        original = xr.Variable(dims, restored(variable, notes), from_json(notes["attrs"]))
+        (coords if notes["coordinate"] else variables)[names.get(name, name)] = original
+    dataset = xr.Dataset(variables, coords, from_json(contents["attrs"]))
+    if stacked := from_json(contents["stacked"]):
+        dataset = dataset.set_index(stacked)
+    if "array_name" not in contents:
+        return dataset
+    [array] = dataset.data_vars.values()
+    array.name = from_json(contents["array_name"])
+    return array
