@@ -1,0 +1,135 @@
+"""`cw.compare` beside the fastest peer, `survival` 2.0, and beside the sort that is its floor."""
+
+import time
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+import survival
+import xarray as xr
+from scipy import special
+
+import concordwidgets as cw
+from benchmarks.panels import label, simulated_panel
+from benchmarks.timing import race, show
+from concordwidgets.engine.threads import in_threads
+
+TARGETS = {
+    (2_000, 200, 5): 10,
+    (100_000, 20, 3): 10,
+    (1_000_000, 4, 1): 10,
+    (500, 2_000, 2): 4,
+    (418, 10, 1): 1,
+}
+
+
+def peer_fit(time: np.ndarray, status: np.ndarray, markers: np.ndarray) -> tuple[np.ndarray, ...]:
+    fit = survival.r.concordancefit(
+        survival.Surv(time, status), markers, timewt="n/G2", timefix=False
+    )
+    return np.array(fit.concordance), np.array(fit.var)
+
+
+def peer_compare(data: xr.Dataset) -> tuple[np.ndarray, ...]:
+    """The peer's fit of each outcome, with the paired tests and Holm in NumPy."""
+    markers, times, statuses = (data[name].values for name in ("marker", "response", "event"))
+    a, b = np.triu_indices(markers.shape[1], 1)
+    cs, errors = [], []
+    for outcome in range(times.shape[1]):
+        c, covariance = peer_fit(times[:, outcome], statuses[:, outcome], markers)
+        cs.append(c)
+        errors.append(np.sqrt(covariance[a, a] + covariance[b, b] - 2 * covariance[a, b]))
+    c, se = np.array(cs), np.array(errors)
+    p = 2 * special.ndtr(-np.abs(c[:, a] - c[:, b]) / se).ravel()
+    order, adjusted = np.argsort(p), np.empty_like(p)
+    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
+    return c, se, adjusted
+
+
+def peer_pairwise(data: xr.Dataset) -> np.ndarray:
+    markers, times, statuses = (data[name].values for name in ("marker", "response", "event"))
+    errors = []
+    for pair in combinations(range(markers.shape[1]), 2):
+        both = markers[:, pair]
+        rows = ~np.isnan(both).any(axis=1)
+        covariance = peer_fit(times[rows, 0], statuses[rows, 0], both[rows])[1]
+        errors.append(np.sqrt(covariance[0, 0] + covariance[1, 1] - 2 * covariance[0, 1]))
+    return np.array(errors)
+
+
+def like_the_peer(data: xr.Dataset) -> tuple[np.ndarray, ...]:
+    result = cw.compare(data, variance="fixed_weights", direction=1)
+    upper = np.triu_indices(data.sizes["biomarker"], 1)
+    return result.c.values.T, result.delta_se.values[upper].T, result.p_adjusted.values[upper].T
+
+
+def against_peer(data: xr.Dataset, kind: str = "", target: float | None = None) -> None:
+    expected = []
+    runs = int(np.clip(4e6 // data.marker.size, 3, 300))
+    ours, theirs = race(
+        partial(cw.compare, data), lambda: expected.append(peer_compare(data)), runs=runs
+    )
+    for found, wanted in zip(like_the_peer(data), expected[0], strict=True):
+        np.testing.assert_allclose(found.ravel(), wanted.ravel(), rtol=1e-5, atol=1e-12)
+    detail = f"{1000 * ours:,.1f} ms against {1000 * theirs:,.1f} ms; they agree"
+    show(
+        f"survival 2.0 / compare, {label(data)}{kind}",
+        theirs / ours,
+        at_least=target,
+        detail=detail,
+    )
+
+
+def against_sorting(data: xr.Dataset) -> None:
+    rows = np.array_split(data.marker.values.T, 2)
+    ours, floor = race(partial(cw.concordance, data), lambda: list(in_threads(np.argsort, rows)))
+    show(f"concordance / argsort of the markers, {label(data)}", ours / floor)
+
+
+def against_slower_peers() -> None:
+    """Neither has a variance or a paired test, and lifelines has no censoring weights."""
+    from lifelines.utils import concordance_index
+    from sksurv.metrics import concordance_index_ipcw
+    from sksurv.util import Surv
+
+    for shape in [(418, 10, 1), (2_000, 50, 1), (20_000, 4, 1)]:
+        data = simulated_panel(*shape)
+        times, events = data.response.values[:, 0], data.event.values[:, 0]
+        outcome = Surv.from_arrays(events, times)
+        peers = {
+            "scikit-survival": partial(concordance_index_ipcw, outcome, outcome, tau=3.9),
+            "lifelines": partial(concordance_index, times, event_observed=events),
+        }
+        (ours,) = race(partial(cw.compare, data))
+        for name, peer in peers.items():
+            start = time.perf_counter()
+            for marker in data.marker.values.T:
+                peer(marker)
+            show(f"{name}, C alone / compare, {label(data)}", (time.perf_counter() - start) / ours)
+
+
+def main() -> None:
+    for shape, target in TARGETS.items():
+        against_peer(simulated_panel(*shape), target=target)
+    for shape in [(3_100, 137, 4), (61_000, 33, 2)]:
+        against_peer(simulated_panel(*shape), target=10)
+    for shape in [(2_000, 200, 5), (100_000, 20, 3)]:
+        against_peer(simulated_panel(*shape, tied=True), ", tied", 10)
+        against_peer(simulated_panel(*shape, censored=False), ", uncensored", 10)
+
+    data, expected = simulated_panel(2_000, 100, 1, missing=0.05), []
+    ours, theirs = race(
+        partial(cw.compare, data), lambda: expected.append(peer_pairwise(data)), runs=1
+    )
+    np.testing.assert_allclose(like_the_peer(data)[1][0], expected[0], rtol=1e-8)
+    detail = f"{1000 * ours:,.0f} ms against {1000 * theirs:,.0f} ms; they agree"
+    title = f"survival 2.0 by pair / compare, {label(data)}, 5% missing"
+    show(title, theirs / ours, at_least=10, detail=detail)
+
+    for shape in list(TARGETS)[:3]:
+        against_sorting(simulated_panel(*shape))
+    against_slower_peers()
+
+
+if __name__ == "__main__":
+    main()
