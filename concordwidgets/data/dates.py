@@ -38,7 +38,7 @@ def days_between(start: Column, end: Column, dayfirst: bool | None) -> np.ndarra
 
 def _day_comes_first(columns: list[tuple[Column, np.ndarray, list]], given: bool | None) -> bool:
     """The order that the user gave, or that dates such as 31/01/2024 prove."""
-    parts = []
+    parts: list[Any] = []
     for column, places, cells in columns:
         matches = [YEAR_LAST.match(text(cell)) for cell in cells]
         numbers = np.array([[int(x) for x in m.groups()] if m else [0, 0, 9999] for m in matches])

@@ -16,7 +16,7 @@ import pyarrow.csv
 from concordwidgets.data import grid
 from concordwidgets.data.cells import MISSING
 from concordwidgets.data.messages import shown
-from concordwidgets.data.numbers import Marks, looks_like_id
+from concordwidgets.data.numbers import Marks, is_number, looks_like_id
 from concordwidgets.data.table import Table
 
 # A table is mostly digits, which is too little to tell one regional code page from another.
@@ -158,19 +158,18 @@ def _irregular(
     batches, batch, number, counted = [], top, first_row, 0
     while batch:
         for row in batch:
-            cells = grid.filled(row) if len(row) != width else row
-            if len(row) != width and cells and grid.is_footnote([separator.join(cells)]):
-                is_note = len(row) < named and not any(map(grid.is_number, cells))
-                row[:] = [separator.join(row)] if is_note else row
+            if len(row) != width and _is_prose(row):
+                row[:] = [separator.join(row)]
+            has_data = any(map(str.strip, row))
             unwanted = number in options.skip or counted >= (options.rows or np.inf)
             fits = len(row) >= named and not grid.filled(row[width:])
-            if not (fits or unwanted or not cells or grid.is_footnote(row)):
+            if not (fits or unwanted or not has_data or grid.is_footnote(row)):
                 raise ValueError(
                     f"Row {number} of {file} has {len(row)} cells but the header has {width}: "
                     f"{shown(separator.join(row))}. Is a {separator!r} missing, or one too many "
                     f"inside a value? Mend the row, or leave it out with skip=[{number}]."
                 )
-            counted += bool(cells) and not unwanted
+            counted += has_data and not unwanted
             number += 1
         columns = islice(zip_longest(header, *batch, fillvalue=""), width)
         arrays = [pa.array(column[1:], pa.string()) for column in columns]
@@ -179,6 +178,11 @@ def _irregular(
     if not batches:
         raise ValueError(f"{file} has column names but no rows of data.")
     return pa.concat_tables(batches)
+
+
+def _is_prose(row: list[str]) -> bool:
+    """Whether a row is a sentence that was cut at its commas."""
+    return all(cell.startswith(" ") for cell in row[1:]) and not any(map(is_number, row))
 
 
 def _numbers_or_text(column: pa.ChunkedArray, marks: Marks) -> np.ndarray:

@@ -192,7 +192,9 @@ def _extra(file: str) -> Iterator[None]:
 
 
 def _file_name(source: Any, name: str | None) -> str:
-    path = name or (source if isinstance(source, str | os.PathLike) else getattr(source, "name", 0))
+    path = name or (
+        source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
+    )
     if isinstance(path, str | os.PathLike):
         return Path(path).name
     if isinstance(source, bytes | bytearray | memoryview) or hasattr(source, "read"):

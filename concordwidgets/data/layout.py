@@ -101,9 +101,9 @@ def _standardised(data: xr.Dataset) -> xr.Dataset:
             )
     data = _with_dimensions(data)
     # All but the markers is small, and every analysis reads it.
-    for name, variable in list(data.variables.items()):
+    for label, variable in list(data.variables.items()):
         if variable.chunks is not None and "biomarker" not in variable.dims:
-            data[name] = variable.compute()
+            data[label] = variable.compute()
     if data["marker"].dtype.kind != "f":
         data["marker"] = data["marker"].astype(np.float64)
     if "event" not in data:

@@ -90,8 +90,9 @@ class Marks:
 
     @classmethod
     def seen_in(cls, readings: Iterable[Reading | None]) -> "Marks":
-        seen = {(each.decimal, each.thousands) for each in readings if each}
-        return cls(*("".join(sorted(set(marks))) for marks in zip(*seen, strict=True)))
+        read = [each for each in readings if each]
+        decimal, thousands = {each.decimal for each in read}, {each.thousands for each in read}
+        return cls("".join(sorted(decimal)), "".join(sorted(thousands)))
 
     @classmethod
     def of_file(cls, cells: Iterable[Any], decimal: str | None) -> "Marks":

@@ -123,11 +123,11 @@ def _events(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[int, li
             spelled.setdefault(code, text(cell) if isinstance(code, str) else code)
 
     def tally(chosen: Sequence[Code]) -> str:
-        labels = {code: f" = {label}" for code, label in column.labels.items()}
+        labels: dict[Code, str] = {code: f" = {label}" for code, label in column.labels.items()}
         ordered = sorted(chosen, key=lambda code: (isinstance(code, str), code))
         return some(
             (f"{shown(spelled[c])}{labels.get(c, '')} ({counts[c]:,})" for c in ordered), 20
-        )  # type: ignore[arg-type]
+        )
 
     about = f"Column {shown(column.name)} holds these codes (and counts): {tally(list(counts))}."
     meanings = _meanings(column, role, set(counts), about)

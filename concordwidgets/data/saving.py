@@ -104,8 +104,8 @@ def _plain(saved: xr.Dataset | xr.DataArray) -> xr.Dataset:
     contents: dict[str, Any] = {"written_by": __version__}
     if isinstance(saved, xr.DataArray):
         contents["array_name"] = to_json(saved.name)
-        name = ARRAY if saved.name is None else str(saved.name)
-        saved = saved.to_dataset(name=escaped(name, {*saved.coords, *saved.dims}))
+        label = ARRAY if saved.name is None else str(saved.name)
+        saved = saved.to_dataset(name=escaped(label, {*saved.coords, *saved.dims}))
     stacked = {
         dim: list(index.names)
         for dim, index in saved.indexes.items()

@@ -1,0 +1,91 @@
+import math
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from concordwidgets.data.numbers import Marks, lab_values, read_cell
+
+quick = settings(derandomize=True, max_examples=200, deadline=None, database=None)
+finite = st.floats(allow_nan=False, allow_infinity=False)
+spaces = st.sampled_from(["", " ", "  ", "\u00a0", "\t"])
+signs = st.sampled_from([("", 0), ("<", -1), (">", 1), ("<=", -1), ("≥", 1), ("＜", -1)])
+styles = st.sampled_from([(".", ","), (",", "."), (",", " "), (",", "\u202f"), (".", "'")])
+
+
+@quick
+@given(finite, signs, spaces, st.sampled_from(".,"))
+def test_a_written_value_reads_back_exactly(value, sign, space, decimal):
+    cell = f"{space}{sign[0]}{space}{repr(value).replace('.', decimal)}{space}"
+    read = lab_values([cell], Marks.of_file([], decimal))
+    assert (read.value[0], read.side[0]) == (value, sign[1])
+    assert not read.unreadable[0] and not read.ambiguous[0]
+
+
+@quick
+@given(st.lists(st.tuples(st.integers(0, 10**9), st.integers(0, 4)), min_size=1), styles)
+def test_a_column_in_one_style_is_right_or_called_ambiguous(numbers, style):
+    decimal, thousands = style
+    plain = [f"{digits / 10**places:,.{places}f}" for digits, places in numbers]
+    cells = [cell.translate({ord("."): decimal, ord(","): thousands}) for cell in plain]
+    truth = [float(cell.replace(",", "")) for cell in plain]
+    # Elsewhere in the file there is an ordinary decimal.
+    read = lab_values(cells, Marks.of_file([f"0{decimal}5"], None))
+    assert not read.unreadable.any()
+    assert all(read.ambiguous | (read.value == truth))
+    assert list(lab_values(cells, Marks.of_file([], decimal)).value) == truth
+
+
+@quick
+@given(finite, st.sampled_from("lOox#*_/)²"), st.data())
+def test_a_stray_character_is_never_a_number(value, stray, data):
+    cell = repr(value)
+    place = data.draw(st.integers(0, len(cell)))
+    assert read_cell(cell[:place] + stray + cell[place:]) is None
+
+
+@quick
+@given(st.text() | st.text("0123456789.,<>-+e %'"))
+def test_any_text_is_read_or_refused_and_agrees_with_python(cell):
+    read = read_cell(cell)
+    try:
+        expected = float(cell)
+    except ValueError:
+        return
+    assert read is None or math.isnan(expected) or read.value == expected
+
+
+@pytest.mark.parametrize(
+    "cell", ["1.2.3", "1,23,4", "12 34", "1-2", "<<5", "5<", "1..2", "0x10", "10³", "None", "5 mg"]
+)
+def test_typos_are_refused(cell):
+    assert read_cell(cell) is None
+
+
+@pytest.mark.parametrize(
+    "cell, side",
+    [("<LOD", -1), ("< lloq", -1), ("ND", -1), ("n.d.", -1), ("BLQ", -1), (">ULOQ", 1), ("NA", 0)],
+)
+def test_words_have_a_side_and_no_value(cell, side):
+    read = read_cell(cell)
+    assert read.side == side and math.isnan(read.value)
+
+
+@pytest.mark.parametrize(
+    "cells, expected",
+    [
+        (["1,234", "5"], None),
+        (["1,234", "0.5"], None),
+        (["1,234", "<0,5", "2.5"], None),
+        (["1,234", "0,5"], 1.234),
+        (["1,234", "2,345.6"], 1234),
+        (["1,234", "1,234,567"], 1234),
+        (["1.234", "5"], 1.234),
+        (["1.234", "0,5"], None),
+        (["1.234", "<0,5", "2.5"], 1.234),
+        (["1.234", "2.345,6"], 1234),
+    ],
+)
+def test_other_cells_settle_a_mark_or_leave_it_open(cells, expected):
+    read = lab_values(cells, Marks())
+    assert (None if read.ambiguous[0] else read.value[0]) == expected
