@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from concordwidgets.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from concordwidgets import widgets as widgets
     from concordwidgets.analysis.compare import compare as compare
     from concordwidgets.analysis.concordance import concordance as concordance
     from concordwidgets.analysis.contrast import contrast as contrast
@@ -14,7 +15,11 @@ if TYPE_CHECKING:
     from concordwidgets.analysis.diagnostics import influential as influential
     from concordwidgets.analysis.oakes import oakes as oakes
     from concordwidgets.analysis.oakes_predict import predict as predict
+    from concordwidgets.analysis.power import power as power
     from concordwidgets.analysis.rank import rank as rank
+    from concordwidgets.analysis.simulate import simulate as simulate
+    from concordwidgets.analysis.simulate import simulate_regression as simulate_regression
+    from concordwidgets.analysis.simulate_runs import replicate as replicate
     from concordwidgets.data import examples as examples
     from concordwidgets.data.build import dataset as dataset
     from concordwidgets.data.files import read_table as read_table
@@ -37,6 +42,7 @@ if TYPE_CHECKING:
     from concordwidgets.output.table_files import table_bytes as table_bytes
     from concordwidgets.output.table_files import table_text as table_text
     from concordwidgets.output.table_files import write_table as write_table
+    from concordwidgets.widgets.workbench import explore as explore
 
 # Each public name and its module, imported on first use so that matplotlib and the widgets
 # cost nothing until they are wanted.
@@ -67,6 +73,10 @@ _OBJECTS: dict[str, str] = {
     "oakes": "analysis.oakes",
     "predict": "analysis.oakes_predict",
     # Planning
+    "power": "analysis.power",
+    "replicate": "analysis.simulate_runs",
+    "simulate": "analysis.simulate",
+    "simulate_regression": "analysis.simulate",
     # Output
     "methods": "output.methods",
     "report": "output.report",
@@ -76,10 +86,12 @@ _OBJECTS: dict[str, str] = {
     "table_text": "output.table_files",
     "write_table": "output.table_files",
     # Workbench
+    "explore": "widgets.workbench",
 }
 _MODULES: dict[str, str] = {
     "examples": "data.examples",
     "plots": "output.plots",
+    "widgets": "widgets",
 }
 
 __all__ = sorted([*_OBJECTS, *_MODULES])

@@ -14,4 +14,5 @@ from concordwidgets.output.plots.oakes import oakes_residuals as oakes_residuals
 from concordwidgets.output.plots.one_pair import influential as influential
 from concordwidgets.output.plots.one_pair import pair as pair
 from concordwidgets.output.plots.one_pair import scatter as scatter
+from concordwidgets.output.plots.power import power as power
 from concordwidgets.output.plots.style import render as render

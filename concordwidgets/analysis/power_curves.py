@@ -1,0 +1,142 @@
+"""Power as a function of the number of subjects, from a pilot study or from assumed values.
+
+A test rejects when the interval of the difference clears zero, so power follows from the
+distribution of the interval's limits.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from concordwidgets.analysis.simulate_model import Model
+from concordwidgets.analysis.simulate_runs import run_studies
+from concordwidgets.engine.pair_weights import Estimator
+from concordwidgets.engine.student import critical_value
+
+FEWEST, MOST = 16, 10_000_000
+MOST_SIMULATED = 16_384
+# The normal scores at which the quantiles of a simulated limit are kept.
+SCORES = np.linspace(-2.5, 2.5, 11)
+
+
+@dataclass(frozen=True)
+class PilotCurve:
+    """The pilot's variance and effective events, scaled with the number of subjects."""
+
+    delta: float
+    alpha: float
+    subjects: int
+    se: float
+    df: float
+
+    def guess(self, target: float) -> float:
+        return self.subjects
+
+    def at(self, n: np.ndarray, near: int) -> np.ndarray:
+        df = np.maximum((self.df + 1) * n / self.subjects - 1, 1)
+        se, critical = self.se * np.sqrt(self.subjects / n), critical_value(self.alpha / 2, df)
+        # The spread includes that of the estimated standard error.
+        spread = se * np.sqrt(1 + critical**2 / (2 * df))
+        power = sum(ndtr((sign * self.delta - critical * se) / spread) for sign in (1, -1))
+        return power * (df > 1)
+
+
+class _Shortfall(NamedTuple):
+    """How far the lower limit lies below the true difference, and the upper limit above it."""
+
+    quantiles: np.ndarray  # limit x score, multiplied by root n; skewed under heavy censoring
+    tested: float  # the share of studies with enough events for a test
+
+
+@dataclass
+class SimulatedCurve:
+    """Studies simulated at powers of two, and interpolated.
+
+    Only the error of the estimate is simulated. Its centre `delta` is computed, which takes away
+    most of the Monte Carlo error.
+    """
+
+    delta: float
+    alpha: float
+    model: Model
+    estimator: Estimator
+    seed: int
+    report: Callable[[float], None]
+    _simulated: dict[int, _Shortfall] = field(default_factory=dict)
+
+    def guess(self, target: float) -> float:
+        rough = self._simulate(512, 100, lambda share: self.report(0.0)).quantiles
+        return (np.interp(target, ndtr(SCORES), rough[int(self.delta < 0)]) / self.delta) ** 2
+
+    def at(self, n: np.ndarray, near: int) -> np.ndarray:
+        """Power at `n`, from the simulated sizes on either side of `near`."""
+        below = min(max(2 ** (near.bit_length() - 1), FEWEST), MOST_SIMULATED)
+        above = below if near <= below else min(2 * below, MOST_SIMULATED)
+        small, large = self._at_size(below), self._at_size(above)
+        power = np.zeros(len(n))
+        for k, step in enumerate(np.log2(n / below).clip(0, 1)):
+            quantiles = (1 - step) * small.quantiles + step * large.quantiles
+            for sign, limit in zip((1, -1), quantiles, strict=True):
+                power[k] += _share_under(sign * self.delta * math.sqrt(n[k]), limit)
+            power[k] *= (1 - step) * small.tested + step * large.tested
+        return power.clip(0, 1)
+
+    def _at_size(self, n: int) -> _Shortfall:
+        if n not in self._simulated:
+            left = 0.5 ** len(self._simulated)  # How many sizes the search needs is not known.
+            runs = 2000 if n <= 4096 else 1000
+            self._simulated[n] = self._simulate(
+                n, runs, lambda share: self.report(1 - left + share * left / 2)
+            )
+        return self._simulated[n]
+
+    def _simulate(self, n: int, runs: int, report: Callable[[float], None]) -> _Shortfall:
+        found = run_studies(self.model, n, runs, self.estimator, self.seed, report)
+        tested = (found["delta_se"][:, 0, 1] > 0) & (found["df"] >= 1)
+        if np.count_nonzero(tested) < 10:
+            return _Shortfall(np.array([SCORES, SCORES]), 0.0)
+        delta, se = (found[name][tested, 0, 1] for name in ("delta", "delta_se"))
+        error = delta - delta.mean()
+        margin = se * critical_value(self.alpha / 2, found["df"][tested])
+        quantiles = np.quantile([margin - error, margin + error], ndtr(SCORES), axis=1).T
+        return _Shortfall(quantiles * math.sqrt(n), tested.mean())
+
+
+def _share_under(value: float, quantiles: np.ndarray) -> float:
+    """Interpolated between normal scores, and continued past the ends with their mean slope."""
+    beyond = value - np.clip(value, quantiles[0], quantiles[-1])
+    slope = np.ptp(SCORES) / max(np.ptp(quantiles), 1e-12)
+    return float(ndtr(np.interp(value, quantiles, SCORES) + beyond * slope))
+
+
+Curve = PilotCurve | SimulatedCurve
+
+
+def power_at(curve: Curve, n: int) -> float:
+    return float(curve.at(np.array([float(n)]), n)[0])
+
+
+def subjects_for(curve: Curve, target: float) -> int:
+    """The fewest subjects that give the `target` power."""
+    unreachable = ValueError(
+        f"No study of up to {MOST:,} subjects has a power of {target:g} to detect a difference "
+        f"in C of {curve.delta:.2g}. Plan for a larger difference."
+    )
+    if not curve.delta:
+        raise unreachable
+    high = 2 ** math.ceil(math.log2(min(max(curve.guess(target), FEWEST), MOST)))
+    while power_at(curve, min(high, MOST)) < target:
+        if high >= MOST:
+            raise unreachable
+        high *= 2
+    while high > FEWEST and power_at(curve, high // 2) >= target:
+        high //= 2
+    low = max(high // 2, FEWEST - 1)
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if power_at(curve, middle) >= target else (middle, high)
+    return high

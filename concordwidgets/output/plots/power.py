@@ -1,0 +1,50 @@
+"""The power curve of a planned study."""
+
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
+
+from concordwidgets.output.plots import style
+from concordwidgets.output.results import analysis_of
+
+
+def power(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
+    """Power against the number of subjects, with the planned study marked.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        From `cw.power`.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    analysis_of(result, "power")
+    ax = style.axes(ax, 6.0, 3.4)
+    n, reached = int(result["n"]), float(result["power"])
+    ax.plot(result["curve_n"], result["curve_power"], color=style.BLUE, lw=1.8, clip_on=False)
+    ax.plot([0, n, n], [reached, reached, 0], color=style.GREY, lw=0.8, ls=":")
+    ax.plot(n, reached, "o", color=style.VERMILION, clip_on=False)
+    chance = "over 99%" if reached > 0.995 else f"{reached:.0%}"
+    ax.annotate(
+        f"{n:,} subjects, {float(result['events']):,.0f} events\n{chance} power",
+        (n, reached),
+        (8, -6) if reached > 0.3 else (-8, 6),
+        textcoords="offset points",
+        fontsize=style.FONT,
+        color=style.INK,
+        ha="left" if reached > 0.3 else "right",
+        va="top" if reached > 0.3 else "bottom",
+    )
+    ax.set(xlim=(0, None), ylim=(0, 1), xlabel="Subjects", ylabel="Power")
+    ax.xaxis.set(major_locator=MaxNLocator(6), major_formatter=StrMethodFormatter("{x:,.0f}"))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.grid(axis="y", color=style.FAINT)
+    tests = result.attrs["comparisons"]
+    shared = f" over {tests:,} tests" if tests > 1 else ""
+    difference = f"a difference in C of {abs(float(result['delta'])):.3f}"
+    style.title(ax, f"Power to detect {difference}, at α = {result.attrs['alpha']:g}{shared}")
+    return style.figure_of(ax)
