@@ -1,0 +1,125 @@
+"""Work off the kernel's main thread, where the latest request wins."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import traitlets
+
+Report = Callable[[float], None]
+Work = Callable[[Report], Any]
+
+SECONDS_BETWEEN_REPORTS = 0.1
+
+
+class Superseded(Exception):
+    """Raised inside work that nobody is waiting for any more."""
+
+
+def explain(error: BaseException) -> str:
+    """An error as a user should read it. Only an unforeseen kind needs its name."""
+    if isinstance(error, KeyError) and error.args and " " in str(error.args[0]):
+        return str(error.args[0])
+    foreseen = ValueError | TypeError | OSError | ImportError | MemoryError
+    if isinstance(error, foreseen) and str(error):
+        return str(error)
+    return f"{type(error).__name__}: {error}"
+
+
+class Job(traitlets.HasTraits):
+    """One kind of work and its latest outcome.
+
+    `value` stays while its successor runs, so that a panel need not flicker, and goes when that
+    fails or is cancelled. Observers are called with `lock` held.
+    """
+
+    status = traitlets.Enum(["idle", "running", "done", "failed", "cancelled"], "idle")
+    share = traitlets.Float(0.0)
+    error = traitlets.Unicode("")
+    # Counts the changes of `value`, since traitlets cannot tell whether two datasets differ.
+    delivered = traitlets.Int(0)
+
+    def __init__(self, label: str, lock: threading.Condition) -> None:
+        super().__init__()
+        self.label = label
+        self.value: Any = None
+        self._lock = lock
+        self._turn = threading.Lock()
+        self._request = 0
+        self.pending = False
+        self._work: Work | None = None
+
+    def submit(self, work: Work) -> None:
+        """Start `work`, which is given a function to report its progress to."""
+        with self._lock:
+            self._request += 1
+            self.pending, self._work = True, work
+            threading.Thread(target=self._run, args=(work, self._request), daemon=True).start()
+            self.error, self.share, self.status = "", 0.0, "running"
+
+    def again(self) -> None:
+        if self._work is not None:
+            self.submit(self._work)
+
+    def cancel(self) -> None:
+        with self._lock:
+            if self.pending:
+                self._settle("cancelled")
+
+    def stop(self) -> None:
+        """Drop any work in hand, and keep the value."""
+        self.put(self.value)
+
+    def put(self, value: Any) -> None:
+        """Drop any work in hand, and hold this value instead."""
+        with self._lock:
+            self._work = None
+            self._settle("idle" if value is None else "done", value)
+
+    def fail(self, error: str) -> None:
+        with self._lock:
+            self._settle("failed", None, error)
+
+    def wait(self, seconds: float | None = None) -> Any:
+        """The value that answers the latest request; after `seconds`, the one before it."""
+        with self._lock:
+            # Waiting lets go of the lock however deeply it is held, so observers may wait too.
+            self._lock.wait_for(lambda: not self.pending, seconds)
+            return self.value
+
+    def _settle(self, status: str, value: Any = None, error: str = "") -> None:
+        self._request += 1
+        self.pending = False
+        self._lock.notify_all()
+        changed, self.value = value is not self.value, value
+        self.error, self.status = error, status
+        self.delivered += changed
+
+    def _run(self, work: Work, request: int) -> None:
+        reported = time.monotonic()
+
+        def report(share: float) -> None:
+            nonlocal reported
+            if request != self._request:
+                raise Superseded
+            if time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
+                reported = time.monotonic()
+                with self._lock:
+                    self.share = float(share)
+
+        outcome: tuple[str, Any, str]
+        try:
+            with self._turn:
+                report(0.0)
+                outcome = ("done", work(report), "")
+        except Exception as error:
+            outcome = ("failed", None, explain(error))
+        with self._lock:
+            if request != self._request:
+                return
+            try:
+                self._settle(*outcome)
+            except Exception as error:
+                # Left to the thread, it would be printed under whichever cell ran last.
+                self.error = f"An observer failed. {explain(error)}"

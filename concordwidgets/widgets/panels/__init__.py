@@ -1,0 +1,1 @@
+"""Thin panels that observe one state, and compute no statistic."""

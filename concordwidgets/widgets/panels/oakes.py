@@ -1,0 +1,205 @@
+"""Regression on a censored predictor."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from concordwidgets.data import layout
+from concordwidgets.output import formats, wording
+from concordwidgets.output.results import alpha_of
+from concordwidgets.regression.choice import FOR_EVERY_FAMILY
+from concordwidgets.regression.distributions import DISTRIBUTIONS
+from concordwidgets.widgets import markup, regression
+from concordwidgets.widgets.jobs import Job
+from concordwidgets.widgets.panels.base import Panel
+from concordwidgets.widgets.panels.controls import Tie, Widget, attribute, column, row
+from concordwidgets.widgets.regression import METHODS, Fits
+from concordwidgets.widgets.settings import as_list
+from concordwidgets.widgets.steps import Step
+
+FAMILIES = {"gaussian": "Linear", "binomial": "Logistic", "poisson": "Poisson"}
+_CHANGES = {"gaussian": "mean", "binomial": "log odds of", "poisson": "log of the mean"}
+_NEEDED = {
+    "likelihood": {"distribution": "lognormal"},
+    "known_moments": {"residual_mean": None, "residual_variance": None},
+}
+
+
+class Oakes(Panel):
+    """Regress a response on a predictor that is censored, by several methods side by side."""
+
+    def jobs(self) -> list[Job]:
+        return [self.state.fitting]
+
+    def build(self) -> Sequence[Widget]:
+        controls, state = self.controls, self.state
+        controls.effect(self.status, lambda: state.revision, lambda _: state.ask_for_fit())
+        form = controls.rebuilt(lambda: state.source, self._form)
+        self.summary = controls.pane(self._summary, key=lambda: (state.revision, self._fits()))
+        self.figures = [
+            self.figure(name, self._fits, lambda: self._fits().figures())
+            for name in ("Regression fit", "Regression residuals")
+        ]
+        return [
+            form,
+            self.status,
+            column(self.summary, row(*self.figures, look="top"), look="result"),
+        ]
+
+    def _fits(self) -> Any:
+        return self.state.fitting.value
+
+    def _form(self) -> list[Widget]:
+        controls, state, terms = self.controls, self.state, self.state.terms()
+
+        def term(setting: str) -> Tie:
+            def read() -> Any:
+                return regression.request(state, terms)[f"{setting}s"]
+
+            return Tie(read, attribute(state, setting).set)
+
+        def option(name: str, default: Any = None) -> Tie:
+            def write(value: Any) -> None:
+                state.oakes_options = state.oakes_options | {name: value}
+
+            return Tie(lambda: state.oakes_options.get(name, default), write)
+
+        def for_method(method: str, control: Widget) -> Widget:
+            return controls.when(lambda: state.oakes_method == method, control)
+
+        censored = set(terms.censored)
+        predictors = {x: f"{x} (censored)" if x in censored else str(x) for x in terms.predictors}
+        beyond = "of the distance by which a censored value lies beyond its limit"
+        return [
+            row(
+                controls.dropdown(
+                    "Predictor",
+                    "A marker or outcome; it may be under a limit, top-coded or a time to event",
+                    predictors,
+                    term("predictor"),
+                    190,
+                ),
+                controls.dropdown(
+                    "Response",
+                    "An outcome or marker that is not censored",
+                    lambda: [x for x in terms.uncensored if x != term("predictor").get()],
+                    term("response"),
+                ),
+                controls.dropdown(
+                    "Family",
+                    "Linear for a score, logistic for 0 or 1, Poisson for a count",
+                    FAMILIES,
+                    Tie(lambda: state.family, lambda x: self._choose(x, state.oakes_method)),
+                    100,
+                ),
+                controls.dropdown(
+                    "Method",
+                    "Automatic uses the censored subjects where that is safe, and says why",
+                    lambda: _methods(state.family),
+                    Tie(lambda: state.oakes_method, lambda x: self._choose(state.family, x)),
+                    190,
+                ),
+                for_method(
+                    "likelihood",
+                    controls.dropdown(
+                        "Distribution",
+                        "Of the predictor; a wrong choice biases the slope",
+                        list(DISTRIBUTIONS),
+                        option("distribution", "lognormal"),
+                        120,
+                    ),
+                ),
+                for_method(
+                    "known_moments",
+                    controls.number("Mean", f"Mean {beyond}", option("residual_mean")),
+                ),
+                for_method(
+                    "known_moments",
+                    controls.number("Variance", f"Variance {beyond}", option("residual_variance")),
+                ),
+            ),
+            controls.checklist(
+                "Adjust for",
+                "Numbers enter as a straight line, and text as categories",
+                layout.covariate_names(state.dataset()),
+                Tie(lambda: as_list(state.covariates), attribute(state, "covariates").set),
+            ),
+        ]
+
+    def _choose(self, family: str, method: str) -> None:
+        method = method if method in _methods(family) else "auto"
+        own = {name for needed in _NEEDED.values() for name in needed}
+        options = self.state.oakes_options
+        kept = {name: value for name, value in options.items() if name not in own}
+        needed = {name: options.get(name, x) for name, x in _NEEDED.get(method, {}).items()}
+        self.state.update(family=family, oakes_method=method, oakes_options=kept | needed)
+
+    def _summary(self) -> str:
+        state, fits = self.state, self._fits()
+        if fits is None:
+            return markup.hint("A regression needs data." if state.data is None else "")
+        unused = [name for name in ("weights", "cluster", "strata") if getattr(state, name)]
+        caveat = f"The regression does not use the {formats.listing(unused)} of the study design."
+        cell = _cell(fits.chosen)
+        return (
+            markup.finding(_finding(cell, fits.subgroup) + f" {caveat}" * bool(unused))
+            + _side_by_side(fits, state.by)
+            + markup.hint(cell.attrs["assumptions"].replace("complete_case", "complete case"))
+        )
+
+
+def _methods(family: str) -> dict[str, str]:
+    return {k: v for k, v in METHODS.items() if family == "gaussian" or k in FOR_EVERY_FAMILY}
+
+
+def _cell(step: Step) -> xr.Dataset:
+    return step.run().squeeze(("predictor", "response"))
+
+
+def _digits(cell: xr.Dataset) -> int:
+    return formats.decimals_for(float(cell["slope_se"]), 2)
+
+
+def _slope(cell: xr.Dataset, digits: int) -> str:
+    ends = (float(cell[f"slope{end}"]) for end in ("", "_low", "_high"))
+    return formats.interval(next(ends), next(ends), next(ends), digits)
+
+
+def _finding(cell: xr.Dataset, subgroup: str) -> str:
+    predictor, response = cell["predictor"].item(), cell["response"].item()
+    within = f" ({subgroup})" if subgroup else ""
+    if np.isnan(cell["slope"]):
+        return f"{response} could not be regressed on {predictor}{within}. {cell['note'].item()}"
+    n, censored = (formats.count(float(cell[name])) for name in ("n", "n_censored"))
+    return (
+        f"For each unit of {predictor}, the {_CHANGES[cell.attrs['family']]} {response} differs by "
+        f"{_slope(cell, _digits(cell))}, in {n} subjects{within} of whom {censored} are censored. "
+        f"Method: {METHODS.get(cell['method'].item(), 'none')}. {cell['reason'].item()}"
+    )
+
+
+def _side_by_side(fits: Fits, by: str | None) -> str:
+    chosen = _cell(fits.chosen)
+    method = METHODS.get(chosen["method"].item(), METHODS[chosen.attrs["method"]])
+    cells = {f"{method}, shown": chosen}
+    cells |= {METHODS[name]: _cell(step) for name, step in fits.by_method.items()}
+    cells |= {f"{by} = {group}": _cell(step) for group, step in fits.by_group.items()}
+    digits = _digits(chosen)
+    rows = [
+        {
+            "Fit": name + " †" * bool(cell["note"].item()),
+            f"Slope ({wording.confidence(chosen)})": _slope(cell, digits),
+            "SE": formats.number(float(cell["slope_se"]), digits),
+            "p, uncorrected": formats.p_value(float(cell["p"]), alpha_of(cell)),
+            "n": formats.count(float(cell["n"])),
+            "Censored": formats.count(float(cell["n_censored"])),
+        }
+        for name, cell in cells.items()
+    ]
+    notes = (
+        f"{name}: {cell['note'].item()}" for name, cell in cells.items() if cell["note"].item()
+    )
+    return markup.table(pd.DataFrame(rows)) + markup.notes(notes)

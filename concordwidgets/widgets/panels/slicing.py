@@ -1,0 +1,276 @@
+"""The choices that all panels share: outcome, horizon, markers, subgroup and groups."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import ipywidgets
+import numpy as np
+
+from concordwidgets.data import layout
+from concordwidgets.widgets import markup, subgroups
+from concordwidgets.widgets.jobs import Job
+from concordwidgets.widgets.panels.base import Panel
+from concordwidgets.widgets.panels.controls import Tie, Widget, attribute, row, styled
+from concordwidgets.widgets.panels.method import method_form
+from concordwidgets.widgets.selection import Selection, current_outcome, timed_outcomes
+from concordwidgets.widgets.settings import as_list
+
+MOST_GROUPS = 12
+
+
+def _scale(low: float, high: float) -> dict[str, float]:
+    """A slider's round ends and step, of which there are 100 to 1,000."""
+    step = 10.0 ** (math.floor(math.log10(high - low or 1)) - 2)
+    ends = math.floor(low / step) * step, (math.floor(high / step) + 1) * step
+    return {"min": _tidy(ends[0]), "max": _tidy(ends[1]), "step": step}
+
+
+def _tidy(value: float) -> float:
+    """Without the round-off that a slider's steps leave."""
+    value = float(f"{value:.12g}")
+    return int(value) if value.is_integer() else value
+
+
+class Slicing(Panel):
+    """Choose what the panels that share its state show, and with which method and design."""
+
+    drawer: str | None = None
+
+    def jobs(self) -> list[Job]:
+        return []
+
+    def build(self) -> Sequence[Widget]:
+        state = self.state
+        bar = self.controls.rebuilt(lambda: state.source or state.plan, self._bar, "slicing")
+        return [bar, self.status]
+
+    def _bar(self) -> list[Widget]:
+        controls, state = self.controls, self.state
+        self.drawer = None
+        chosen = Tie(lambda: current_outcome(state), attribute(state, "outcome").set)
+        outcome = controls.dropdown(
+            "Outcome", "Of the forest plot and the pairs", lambda: state.shown("outcome"), chosen
+        )
+        group = controls.dropdown(
+            "Group shown",
+            "The group of the pairs, the regression and the figures in words",
+            lambda: view.groups if (view := Selection.of(state)) else [],
+            Tie(lambda: getattr(Selection.of(state), "group", None), attribute(state, "group").set),
+            100,
+        )
+        first = [outcome, controls.when(lambda: getattr(Selection.of(state), "groups", 0), group)]
+        drawers: dict[str, tuple[Callable[[], str], str, Callable[[], list[Widget]]]] = {
+            "markers": (self._markers_label, "Hide markers and outcomes", self._markers)
+        }
+        if state.data is not None:
+            timed = timed_outcomes(state.data)
+            horizon = controls.rebuilt(self._follow_up, self._horizon, "grow") if timed else None
+            first += filter(None, [horizon, self._groups()])
+            drawers["subgroup"] = (self._subgroup_label, "Keep only some subjects", self._subgroup)
+            drawers["method"] = (
+                self._method_label,
+                "Estimator, directions, missing values, correction, weights and clusters",
+                lambda: method_form(controls),
+            )
+        toggles = [
+            controls.toggle(label, help, self._opens(name))
+            for name, (label, help, _) in drawers.items()
+        ]
+        self.count = controls.pane(self._count, "grow", "count")
+        opened = controls.rebuilt(
+            lambda: self.drawer, lambda: drawers[str(self.drawer)][2](), "drawer"
+        )
+        return [row(*first), row(*toggles, self.count, look="middle"), opened]
+
+    def _opens(self, name: str) -> Tie:
+        def write(opened: bool) -> None:
+            self.drawer = name if opened else None
+
+        return Tie(lambda: self.drawer == name, write)
+
+    def _count(self) -> str:
+        state, data, outcome = self.state, self.state.data, current_outcome(self.state)
+        if data is None or outcome is None:
+            return ""
+        rules = subgroups.having_values(data, as_list(state.by)) | state.subgroup
+        kept, place = subgroups.members(data, rules), state.labels("outcome").index(outcome)
+        text = f"n = {kept.sum():,}" + (f" of {len(kept):,}" if rules else "")
+        if outcome in timed_outcomes(data):
+            horizon = self._horizon_tie().get()
+            limit = math.inf if horizon is None else horizon
+            time, event = (data[name].values[kept, place] for name in ("response", "event"))
+            text += f", {np.sum((event == 1) & (time <= limit)):,} events"
+        return markup.hint(f"{text} ({subgroups.describe(rules)})" if rules else text)
+
+    def _markers_label(self) -> str:
+        shown, every = len(self.state.shown("biomarker")), len(self.state.labels("biomarker"))
+        return "Markers and outcomes" + (f" ({shown:,} of {every:,})" if shown < every else "")
+
+    def _subgroup_label(self) -> str:
+        return "Subgroup" + (f" ({len(self.state.subgroup)})" if self.state.subgroup else "")
+
+    def _method_label(self) -> str:
+        changed = self.state.options().keys() - {"horizon", "by"}
+        return "Method and design" + (f" ({len(changed)})" if changed else "")
+
+    def _markers(self) -> list[Widget]:
+        controls, state = self.controls, self.state
+
+        def shown(label: str, dim: str, setting: str) -> Widget:
+            tie = Tie(lambda: state.shown(dim), attribute(state, setting).set)
+            return controls.checklist(
+                label, "Unticked ones are hidden", state.labels(dim), tie, bulk=dim == "biomarker"
+            )
+
+        parts = [
+            shown("Outcomes shown", "outcome", "outcomes"),
+            shown("Markers shown", "biomarker", "markers"),
+        ]
+        note = "What is hidden still counts in the correction and the best set."
+        parts.append(controls.pane(lambda: markup.hint(note)))
+        if state.data is not None:
+            parts.append(
+                controls.checklist(
+                    "Test only against (none ticked: all pairs)",
+                    "For a reference marker that was named before seeing the results",
+                    state.labels("biomarker"),
+                    Tie(lambda: as_list(state.versus), attribute(state, "versus").set),
+                )
+            )
+        return parts
+
+    def _follow_up(self) -> float | None:
+        """The longest follow-up of the current outcome, if that is a time to event."""
+        data, outcome = self.state.dataset(), current_outcome(self.state)
+        if outcome not in timed_outcomes(data):
+            return None
+        times = data["response"].values[:, self.state.labels("outcome").index(outcome)]
+        return float(np.nanmax(times, initial=0))
+
+    def _horizon_tie(self) -> Tie:
+        """Each outcome has its own horizon, since their units of time may differ."""
+        state = self.state
+
+        def by_outcome() -> dict[Any, Any]:
+            if isinstance(state.horizon, dict):
+                return state.horizon
+            return dict.fromkeys(timed_outcomes(state.data), state.horizon)
+
+        def write(time: float | None) -> None:
+            alone = len(timed_outcomes(state.data)) == 1
+            state.horizon = time if alone else by_outcome() | {current_outcome(state): time}
+
+        return Tie(lambda: by_outcome().get(current_outcome(state)), write)
+
+    def _horizon(self) -> list[Widget]:
+        controls, tie, scale = self.controls, self._horizon_tie(), _scale(0, self._follow_up() or 0)
+        help = "Only events up to this time count, for this outcome; at the far right, all do"
+        slider = controls.field(
+            ipywidgets.FloatSlider, "Horizon", help, 120, readout=False, **scale
+        )
+        slider.layout.flex = "1 1 120px"
+        end = scale["max"]
+        dragged = Tie(
+            lambda: end if tie.get() is None else min(end, tie.get()),
+            lambda time: tie.set(None if time >= end else _tidy(time)),
+        )
+        typed = controls.number("Up to time", help, tie, 80, placeholder="all")
+        return [row(controls.tie(slider, dragged), typed, look="flush")]
+
+    def _groups(self) -> Widget | None:
+        data = self.state.dataset()
+        counts = {
+            name: len(subgroups.categories(data, name)) for name in layout.covariate_names(data)
+        }
+        names = {name: name for name, count in counts.items() if 1 < count <= MOST_GROUPS}
+        help = "Repeat the analysis in each category of a covariate"
+        choices, tie = {None: "none"} | names, attribute(self.state, "by")
+        return self.controls.dropdown("Side by side", help, choices, tie, 120) if names else None
+
+    def _subgroup(self) -> list[Widget]:
+        controls, state, data = self.controls, self.state, self.state.dataset()
+        usable = {
+            name: found
+            for name in layout.covariate_names(data)
+            if (found := subgroups.categories(data, name))
+            or layout.covariate(data, name).dtype.kind in "fiu"
+        }
+        if not usable:
+            return [controls.pane(lambda: markup.hint("A subgroup needs a covariate."))]
+
+        def add(name: str | None) -> None:
+            if name is not None:
+                self._rule(name).set(list(usable[name]) or (None, None))
+
+        return [
+            controls.rebuilt(
+                lambda: [(name, type(rule)) for name, rule in state.subgroup.items()],
+                lambda: map(self._condition, state.subgroup),
+            ),
+            controls.rebuilt(
+                lambda: list(state.subgroup),
+                lambda: [
+                    controls.dropdown(
+                        "Keep subjects by",
+                        "Subjects must meet every condition, and have a value for each",
+                        {None: "choose a covariate"}
+                        | {x: x for x in usable if x not in state.subgroup},
+                        Tie(lambda: None, add),
+                        180,
+                    )
+                ],
+            ),
+        ]
+
+    def _rule(self, name: str) -> Tie:
+        state = self.state
+
+        def write(rule: Any) -> None:
+            rules = state.subgroup | {name: rule}
+            state.subgroup = {key: each for key, each in rules.items() if each is not None}
+
+        return Tie(lambda: state.subgroup[name], write)
+
+    def _condition(self, name: str) -> Widget:
+        controls, rule, data = self.controls, self._rule(name), self.state.dataset()
+        remove = controls.button("Remove", f"Drop the condition on {name}", lambda: rule.set(None))
+        if not isinstance(rule.get(), tuple):
+            counts = subgroups.categories(data, name)
+            choices = {value: f"{value} ({count:,})" for value, count in counts.items()}
+            return row(
+                styled(controls.checklist(name, "Categories to keep", choices, rule), "grow"),
+                remove,
+            )
+
+        values = layout.covariate(data, name)
+        values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
+        scale = _scale(float(values.min()), float(values.max()))
+        ends = scale["min"], scale["max"]
+
+        def read() -> tuple[float, ...]:
+            limits = (end if x is None else x for x, end in zip(rule.get(), ends, strict=True))
+            return tuple(sorted(min(max(x, ends[0]), ends[1]) for x in limits))
+
+        def drag(span: tuple[float, float]) -> None:
+            moved = zip(span, read(), rule.get(), ends, strict=True)
+            rule.set(
+                tuple(
+                    kept if x == old else None if x == end else _tidy(x)
+                    for x, old, kept, end in moved
+                )
+            )
+
+        help = "Both ends are included"
+        slider = controls.field(
+            ipywidgets.FloatRangeSlider, name, help, 200, readout=False, **scale
+        )
+        slider.layout.flex = "1 1 200px"
+        low = Tie(lambda: rule.get()[0], lambda x: rule.set((x, rule.get()[1])))
+        high = Tie(lambda: rule.get()[1], lambda x: rule.set((rule.get()[0], x)))
+        return row(
+            controls.tie(slider, Tie(read, drag)),
+            controls.number("From", help, low, 80, placeholder="lowest"),
+            controls.number("To", help, high, 80, placeholder="highest"),
+            remove,
+        )

@@ -1,0 +1,109 @@
+"""The steps of the regression that the settings ask for, and of its rivals."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from concordwidgets.data import layout
+from concordwidgets.widgets import subgroups
+from concordwidgets.widgets.jobs import Report
+from concordwidgets.widgets.settings import Settings, as_list
+from concordwidgets.widgets.steps import Step, call
+
+METHODS = {
+    "auto": "Automatic",
+    "complete_case": "Complete case",
+    "tail_free": "Tail-free",
+    "kaplan_meier": "Kaplan-Meier (Oakes)",
+    "likelihood": "Maximum likelihood",
+    "exponential_components": "Exponential components",
+    "known_moments": "Known moments",
+    "cox": "Cox model",
+}
+ALWAYS_BESIDE = ("complete_case", "tail_free", "kaplan_meier")
+_FOR_EVERY_METHOD = ("independent", "categorical", "strata")
+
+
+@dataclass(eq=False)
+class Fits:
+    chosen: Step
+    by_method: dict[str, Step]
+    by_group: dict[Any, Step]
+    subgroup: str
+
+    def figures(self) -> dict[str, Step]:
+        return {
+            "Regression fit": call("", "plots.oakes", self.chosen),
+            "Regression residuals": call("", "plots.oakes_residuals", self.chosen),
+        }
+
+
+class Terms:
+    """What may stand on each side of the model."""
+
+    def __init__(self, data: xr.Dataset) -> None:
+        markers, outcomes = (data[dim].values.tolist() for dim in ("biomarker", "outcome"))
+        limited = np.zeros(len(markers), bool)
+        if "marker_censoring" in data:
+            limited = (abs(data["marker_censoring"]) == 1).any("subject").values
+        censored = [*(data["kind"].values == layout.TIME_TO_EVENT), *limited]
+        named = list(zip([*outcomes, *markers], censored, strict=True))
+        self.censored = [name for name, is_censored in named if is_censored]
+        self.uncensored = [name for name, is_censored in named if not is_censored]
+        self.predictors = [*markers, *outcomes]
+
+
+def request(settings: Settings, terms: Terms) -> dict[str, Any]:
+    """The arguments of `cw.oakes`. Unless chosen, the predictor is the first censored one."""
+    predictor = settings.predictor
+    if predictor is None:
+        predictor = (terms.censored or terms.predictors)[0]
+    wanted = [settings.response, settings.outcome, *terms.uncensored]
+    allowed = set(terms.uncensored) - {predictor}
+    arguments = {
+        "predictors": predictor,
+        "responses": next((name for name in wanted if name in allowed), None),
+        "covariates": as_list(settings.covariates),
+        "method": settings.oakes_method,
+        "family": settings.family,
+        "level": settings.level,
+    }
+    return arguments | settings.oakes_options
+
+
+def fit(
+    source: Step,
+    subgroup: subgroups.Subgroup,
+    by: str | None,
+    group: Any,
+    arguments: dict[str, Any],
+    report: Report,
+) -> Fits:
+    if arguments["responses"] is None:
+        raise ValueError("A regression needs a response that is not censored, and there is none.")
+    defaults = {"covariates": [], "method": "auto", "family": "gaussian", "level": 0.95}
+    arguments = {k: v for k, v in arguments.items() if k not in defaults or v != defaults[k]}
+    subjects = subgroups.step(source, subgroup)
+
+    by_group = {}
+    if by is not None and len(groups := list(subgroups.categories(subjects.run(), by))) > 0:
+        for number, each in enumerate(groups, start=1):
+            members = subgroups.step(subjects, {by: [each]}, f"group_{number}")
+            by_group[each] = call(f"fit_{number}", "oakes", members, **arguments)
+        group = group if group in groups else groups[0]
+        subjects, subgroup = by_group[group].needs[0], subgroup | {by: [group]}
+
+    chosen = call("fit", "oakes", subjects, **arguments, per_subject=True)
+    cell = chosen.run(report).squeeze(("predictor", "response"))
+    common = ("predictors", "responses", *defaults, *_FOR_EVERY_METHOD)
+    shared = {name: value for name, value in arguments.items() if name in common}
+    by_method = {
+        method: call(f"fit_{method}", "oakes", subjects, **shared | {"method": method})
+        for method in ALWAYS_BESIDE
+        if method != cell["method"].item() and cell["n_censored"] > 0
+    }
+    for step in (*by_method.values(), *by_group.values()):
+        step.run(report)
+    return Fits(chosen, by_method, by_group, subgroups.describe(subgroup))

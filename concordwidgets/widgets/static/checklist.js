@@ -1,0 +1,62 @@
+// Any number of choices out of a few, or out of thousands with a search.
+
+const FEW = 12;
+const MOST_SHOWN = 200;
+
+function render({ model, el }) {
+  const label = model.get("label");
+  const search = searchField(`Search ${label.toLowerCase()}`, draw);
+  const tools = make(
+    "div",
+    { className: "cw-tools" },
+    search,
+    button("All", () => choose(matches(), true), { title: "Tick all that match the search" }),
+    button("None", () => choose(matches(), false), { title: "Untick all that match the search" }),
+  );
+  const chips = make("div", { className: "cw-chips" });
+  const title = make("div", { className: "cw-label", title: model.get("help") }, label);
+  el.append(make("div", { role: "group", "aria-label": label }, title, tools, chips));
+
+  function matches() {
+    const wanted = search.value.trim().toLowerCase();
+    const labels = model.get("labels");
+    return [...labels.keys()].filter((i) => labels[i].toLowerCase().includes(wanted));
+  }
+
+  function choose(places, ticked) {
+    const chosen = new Set(model.get("index"));
+    for (const place of places) ticked ? chosen.add(place) : chosen.delete(place);
+    model.set("index", [...chosen]);
+    model.save_changes();
+  }
+
+  function tick() {
+    const chosen = new Set(model.get("index"));
+    for (const box of chips.querySelectorAll("input")) box.checked = chosen.has(+box.value);
+  }
+
+  function draw() {
+    const labels = model.get("labels");
+    tools.hidden = labels.length <= FEW && !model.get("bulk");
+    search.hidden = labels.length <= FEW;
+    if (search.hidden) search.value = "";
+    const found = matches();
+    const chip = (value) => {
+      const onchange = ({ target }) => choose([value], target.checked);
+      const box = make("input", { type: "checkbox", value, onchange });
+      const text = labels[value];
+      return make("label", { className: "cw-chip", title: text }, box, make("span", {}, text));
+    };
+    chips.replaceChildren(...found.slice(0, MOST_SHOWN).map(chip));
+    const rest = found.length - MOST_SHOWN;
+    const remark = rest > 0 ? `and ${rest.toLocaleString("en")} more: search for them` : "None";
+    if (rest > 0 || !found.length) chips.append(make("span", { className: "cw-help" }, remark));
+    tick();
+  }
+
+  model.on("change:labels", draw);
+  model.on("change:index", tick);
+  draw();
+}
+
+export default { render };

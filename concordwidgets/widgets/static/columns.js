@@ -1,0 +1,78 @@
+// A file's columns, one to a row, with their first values and their roles.
+
+function render({ model, el }) {
+  let table = { columns: [], roles: [], choices: [] };
+  let found = [];
+  let anchor = 0;
+  const ticked = new Set();
+
+  const assign = (columns, role) => model.send({ action: "assign", columns, role });
+  const options = (role) => table.choices.map((name) => new Option(name, name, false, name === role));
+  const cell = (className, text) => make("div", { className, title: text, role: "gridcell" }, text);
+
+  const search = searchField("Search columns", draw);
+  const bulk = make("select", { className: "cw-input", "aria-label": "Role of the ticked columns" });
+  bulk.onchange = () => {
+    assign([...ticked], bulk.value);
+    ticked.clear();
+    draw();
+  };
+  const all = make("input", { type: "checkbox", "aria-label": "Tick all columns that match" });
+  all.onchange = () => tick(found, all.checked);
+  const tally = make("span", { className: "cw-help" });
+  const titles = ["Column", "Role", "Missing", "First values"].map((text) => cell("", text));
+  const head = make("div", { className: "cw-row cw-head", role: "row" }, all, ...titles);
+  const list = longList(head, () => 30, 14, makeRow);
+  list.element.classList.add("cw-columns");
+  el.append(make("div", { className: "cw-tools" }, search, bulk, tally), list.element);
+
+  function tick(columns, on) {
+    for (const column of columns) on ? ticked.add(column) : ticked.delete(column);
+    draw();
+  }
+
+  function makeRow(place) {
+    const column = found[place];
+    const [name, missing, values] = table.columns[column];
+    const box = make("input", { type: "checkbox", checked: ticked.has(column) });
+    box.setAttribute("aria-label", `Tick ${name}`);
+    box.onclick = ({ shiftKey }) => {
+      const from = shiftKey ? anchor : place;
+      anchor = place;
+      tick(found.slice(Math.min(from, place), Math.max(from, place) + 1), box.checked);
+    };
+    const role = make("select", { className: "cw-input", "aria-label": `Role of ${name}` });
+    role.append(...options(table.roles[column]));
+    role.dataset.role = table.roles[column];
+    role.onchange = () => assign([column], role.value);
+    const cells = [cell("", name), role, cell("cw-number", missing), cell("cw-help", values)];
+    return make("div", { className: "cw-row", role: "row" }, box, ...cells);
+  }
+
+  function draw() {
+    const focused = el.contains(document.activeElement) && document.activeElement.ariaLabel;
+    const wanted = search.value.trim().toLowerCase();
+    const matches = (i) => table.columns[i][0].toLowerCase().includes(wanted);
+    found = [...table.columns.keys()].filter(matches);
+    all.checked = found.length > 0 && found.every((column) => ticked.has(column));
+    const prompt = ticked.size ? `Make ${ticked.size} ticked…` : "Tick columns to set many";
+    bulk.replaceChildren(new Option(prompt, ""), ...options());
+    bulk.disabled = !ticked.size;
+    tally.textContent = table.tally ?? "";
+    list.show(found.length);
+    const controls = focused ? [...list.element.querySelectorAll("[aria-label]")] : [];
+    controls.find((control) => control.ariaLabel === focused)?.focus({ preventScroll: true });
+  }
+
+  watch(model, (content) => {
+    if (!content) return;
+    if (content.file !== table.file) {
+      ticked.clear();
+      search.value = "";
+    }
+    table = content;
+    draw();
+  });
+}
+
+export default { render };

@@ -1,0 +1,138 @@
+// One row for each marker: a heatmap of C across the outcomes, and a forest plot of one outcome.
+
+const BEST = 1;
+const NOTED = 2;
+const INVERSE = 4;
+const TRENDS = [
+  ["a higher outcome", "a lower outcome"],
+  ["a later event", "an earlier event"],
+];
+
+function render({ model, el }) {
+  let view = null;
+  const head = make("div", { className: "cw-row cw-head", role: "row" });
+  const groups = () => view.groups.length;
+  const list = longList(head, () => Math.max(26, 8 + 12 * groups()), 18, makeRow);
+  const key = make("div", { className: "cw-key" });
+  list.element.classList.add("cw-overview");
+  list.element.setAttribute("aria-label", "Concordance of each marker with each outcome");
+  el.append(list.element, key);
+
+  const fixed = (value) => (Number.isNaN(value) ? "–" : value.toFixed(3));
+  const across = (value) => `${(100 * (value - view.axis[0])) / (view.axis[1] - view.axis[0])}%`;
+  const pick = (choice) => model.send({ action: "pick", ...choice });
+  const at = (row, outcome, group) => (row * view.outcomes.length + outcome) * groups() + group;
+  const everyGroup = (makeOne) => view.groups.map((_, group) => makeOne(group));
+  const span = (className, style, ...children) =>
+    make("span", { className, style }, ...children);
+
+  function interval(i) {
+    const limits = Number.isNaN(view.low[i]) ? "" : ` (${fixed(view.low[i])} to ${fixed(view.high[i])})`;
+    return fixed(view.c[i]) + limits;
+  }
+
+  function heat(row, outcome, group) {
+    const i = at(row, outcome, group);
+    const [c, flags] = [view.c[i], view.flags[i]];
+    const lines = [
+      `${view.markers[row]} on ${view.outcomes[outcome]} ${view.groups[group]}`,
+      `C ${interval(i)}, n = ${view.n[i].toLocaleString("en")}`,
+      `Higher values go with ${TRENDS[+view.timed[outcome]][flags & INVERSE ? 1 : 0]}`,
+      flags & BEST ? "In the best set" : "",
+      view.notes[i] ?? "",
+    ];
+    const cell = make("div", { className: "cw-heat", role: "gridcell" }, fixed(c));
+    const strength = Math.min(1, Math.abs(c - 0.5) / view.reach) || 0;
+    cell.style.setProperty("--cw-strength", `${Math.round(62 * strength)}%`);
+    cell.classList.toggle("cw-below", c < 0.5);
+    cell.classList.toggle("cw-best", Boolean(flags & BEST));
+    cell.classList.toggle("cw-noted", Boolean(flags & NOTED));
+    cell.title = lines.filter(Boolean).join("\n");
+    cell.onclick = (event) => {
+      event.stopPropagation();
+      pick({ marker: view.markers[row], outcome: view.outcomes[outcome], group });
+    };
+    return cell;
+  }
+
+  function whisker(row, group) {
+    const i = at(row, view.outcome, group);
+    const line = span(`cw-whisker cw-group-${group % 6}`, "");
+    line.title = `${view.groups[group]} ${interval(i)}`.trim();
+    line.classList.toggle("cw-best", Boolean(view.flags[i] & BEST));
+    if (!Number.isNaN(view.low[i])) {
+      const ends = `left: ${across(view.low[i])}; right: calc(100% - ${across(view.high[i])})`;
+      line.append(span("cw-interval", ends));
+    }
+    if (!Number.isNaN(view.c[i])) line.append(span("cw-point", `left: ${across(view.c[i])}`));
+    return line;
+  }
+
+  function makeRow(row) {
+    const name = view.markers[row];
+    const shown = at(row, view.outcome, view.group);
+    const chance = span("cw-chance", `left: ${across(0.5)}`);
+    const element = make(
+      "div",
+      { className: "cw-row", role: "row", onclick: () => pick({ marker: name }) },
+      make("div", { className: "cw-name", role: "rowheader", title: name }, name),
+      ...view.outcomes.flatMap((_, outcome) => everyGroup((group) => heat(row, outcome, group))),
+      make("div", { className: "cw-forest" }, chance, ...everyGroup((group) => whisker(row, group))),
+      make("div", { className: "cw-number", role: "gridcell" }, interval(shown)),
+      make("div", { className: "cw-number cw-help" }, view.n[shown].toLocaleString("en")),
+    );
+    element.ariaSelected = String(name === view.marker);
+    return element;
+  }
+
+  function heading(name, outcome, group) {
+    const label = view.groups[group];
+    const title = `Show ${name} ${label}`.trim();
+    const onclick = () => pick({ outcome: name, group });
+    const parts = [name.replaceAll("_", "_\u200b"), label].map((text) => span("", "", text));
+    const element = make("button", { className: "cw-outcome", title, onclick }, ...parts);
+    element.ariaPressed = String(outcome === view.outcome && group === view.group);
+    return element;
+  }
+
+  function draw(content) {
+    el.hidden = !content;
+    if (!content) return;
+    view = { ...content, flags: typed(Uint8Array, content.flags), n: typed(Int32Array, content.n) };
+    for (const name of ["c", "low", "high"]) view[name] = typed(Float64Array, content[name]);
+    const longest = view.markers.reduce((most, name) => Math.max(most, name.length), 7);
+    list.element.style.setProperty("--cw-name", `${Math.min(longest + 3, 22)}ch`);
+    list.element.style.setProperty("--cw-cells", view.outcomes.length * groups());
+    const ticks = view.ticks.map((tick) => span("cw-tick", `left: ${across(tick)}`, String(tick)));
+    head.replaceChildren(
+      make("div", { className: "cw-name" }, "Marker"),
+      ...view.outcomes.flatMap((name, i) => everyGroup((group) => heading(name, i, group))),
+      make("div", { className: "cw-axis" }, span("cw-title", "", view.outcomes[view.outcome]), ...ticks),
+      make("div", { className: "cw-number" }, view.interval),
+      make("div", { className: "cw-number" }, "n"),
+    );
+    const sample = (className, text) =>
+      span("", "", span(`cw-whisker ${className}`, "", span("cw-point", "left: 50%")), text);
+    key.replaceChildren(
+      ...(groups() > 1 ? everyGroup((i) => sample(`cw-best cw-group-${i % 6}`, view.groups[i])) : []),
+      ...(view.ranked ? [sample("cw-best", "best set (bold)"), sample("", "others")] : []),
+      span("", "", "C of 0.5 is chance; a stronger colour is further from it"),
+    );
+    list.show(view.markers.length);
+  }
+
+  takeKeys(list.element, ({ key, target }) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[key];
+    if (!step || target !== list.element) return false;
+    const row = view.markers.indexOf(view.marker) + step;
+    if (row in view.markers) {
+      view.marker = view.markers[row];
+      list.reveal(row);
+      pick({ marker: view.marker });
+    }
+    return true;
+  });
+  watch(model, draw);
+}
+
+export default { render };

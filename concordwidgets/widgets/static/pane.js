@@ -1,0 +1,30 @@
+// HTML that Python has escaped, with at most one picture.
+
+function render({ model, el }) {
+  let address = null;
+  const release = () => address && URL.revokeObjectURL(address);
+  el.classList.add("cw-pane");
+  watch(model, (content, buffers) => {
+    el.innerHTML = content?.html ?? "";
+    release();
+    if (buffers?.length) {
+      address = URL.createObjectURL(new Blob([buffers[0]], { type: "image/png" }));
+      el.querySelector("img").src = address;
+    }
+  });
+  el.onclick = async ({ target }) => {
+    if (!target.matches("[data-copy]")) return;
+    const code = el.querySelector("pre");
+    getSelection().selectAllChildren(code);
+    try {
+      await navigator.clipboard.writeText(code.textContent);
+      target.textContent = "Copied";
+    } catch {
+      // Browsers keep the clipboard from pages that are not served securely.
+      target.textContent = "Press Ctrl+C";
+    }
+  };
+  return release;
+}
+
+export default { render };

@@ -1,0 +1,22 @@
+// Progress with a way to cancel, or what went wrong.
+
+function render({ model, el }) {
+  const text = make("span", { className: "cw-status-text" });
+  const bar = make("progress", { max: 1, "aria-label": "Progress" });
+  const cancel = button("Cancel", () => model.send({ action: "cancel" }));
+  const again = button("Run again", () => model.send({ action: "again" }));
+  const line = make("div", { className: "cw-status", role: "status" }, text, bar, cancel, again);
+  line.dataset.status = "idle";
+  el.append(line);
+  watch(model, (content) => {
+    const { status = "idle", message = "", share = 0, stale = false } = content ?? {};
+    Object.assign(line.dataset, { status, stale });
+    text.textContent = message;
+    bar.hidden = cancel.hidden = status !== "running";
+    again.hidden = status !== "cancelled";
+    if (share > 0) bar.value = share;
+    else bar.removeAttribute("value");
+  });
+}
+
+export default { render };
