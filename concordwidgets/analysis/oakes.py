@@ -135,6 +135,7 @@ def oakes(
         bool(independent),
         second_moment=bool(second_moment),
         em=bool(em),
+        per_subject=bool(per_subject),
         resamples=resamples,
         seed=seed,
         **given,
@@ -150,7 +151,7 @@ def oakes(
         terms = terms._replace(strata=np.zeros(len(subjects), np.int64))
     parts = inputs.read_predictors(data, names)
     ys = inputs.read_responses(data, responses, family)
-    panel = Panel(names, ys, terms, subjects, options, by_predictor, bool(joint), bool(per_subject))
+    panel = Panel(names, ys, terms, subjects, options, by_predictor, bool(joint))
 
     attrs = {"analysis": "oakes", "version": __version__, **recorded(options)}
     attrs |= {"joint": int(joint), "level": float(level), "correction": correction}

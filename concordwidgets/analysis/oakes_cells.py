@@ -51,7 +51,6 @@ class Panel:
     options: Options
     by_predictor: dict[str, Mapping[Any, Any]]  # Options given for each predictor.
     joint: bool
-    per_subject: bool
 
     @cached_property
     def fields(self) -> dict[str, dict[str, int]]:
@@ -66,7 +65,7 @@ class Panel:
         if self.options.family == "gaussian" or self.options.method == "kaplan_meier":
             for name in EXTRAS.get(self.options.method, ()):
                 fields[name] = {"component": len(COMPONENTS)} if "component" in name else {}
-        if self.per_subject:
+        if self.options.per_subject:
             fields |= {name: {"subject": len(self.subjects)} for name in PER_SUBJECT}
         return fields
 
@@ -166,7 +165,7 @@ def _regress(sample: Sample, options: Options, competing: int) -> Cell:
 def _fill(record: Any, cell: Cell, sample: Sample, k: int, rows: np.ndarray, panel: Panel) -> None:
     fit, complete, record["method"], record["reason"], record["note"] = cell
     record["n"], record["n_censored"] = len(rows), np.count_nonzero(sample.censoring[k])
-    if panel.per_subject:
+    if panel.options.per_subject:
         record["predictor_value"][rows], record["censoring"][rows] = (
             sample.x[k],
             sample.censoring[k],
@@ -187,7 +186,7 @@ def _fill(record: Any, cell: Cell, sample: Sample, k: int, rows: np.ndarray, pan
     for name in EXTRAS.get(panel.options.method, ()):
         if name in fit.extras:
             record[name] = fit.extras[name]
-    if panel.per_subject:
+    if panel.options.per_subject:
         mean = fit.conditional_mean[k]
         record["conditional_mean"][rows] = mean
         record["restricted_mean"][rows] = (

@@ -64,7 +64,7 @@ def as_result(records: Any, panel: Panel, attrs: dict[str, Any]) -> xr.Dataset:
     if "component_slope" in variables:
         text["component"] = list(COMPONENTS)
     coords = {name: _labels(each) for name, each in text.items()}
-    if panel.per_subject:
+    if panel.options.per_subject:
         coords["subject"] = panel.subjects
     return xr.Dataset(variables, coords, attrs)
 

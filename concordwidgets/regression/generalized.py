@@ -103,8 +103,8 @@ def _free_parts(sample: Sample, terms: int) -> list[Part]:
     for curve in curves(sample):
         if np.ptp(sample.z[:, curve.rows], axis=1).any():
             raise NoFit(
-                "The tail-free logistic and Poisson fits need a curve for each pattern of"
-                " covariates, and so at most 10 patterns."
+                "The tail-free logistic and Poisson fits need covariates that are constant along"
+                " each curve: at most 10 patterns, or strata, and not independent=True."
             )
         # Where few are left at risk, the mean beyond a row is too unsteady to fit.
         kept = curve.at_risk[curve.censored_step] >= FEWEST_AT_RISK

@@ -74,40 +74,33 @@ def invert(matrix: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def weigh(
-    design: np.ndarray,
+def remove_curve_error(
+    weighted: np.ndarray,
     weight: np.ndarray,
     slope: float,
     rows: np.ndarray,
     survival: np.ndarray,
     gap: np.ndarray,
     last: np.ndarray,
-) -> np.ndarray:
-    """Divide the design by the covariance diag(1 / weight) + slope^2 * (curve error), in O(n)."""
-    terms, count = design.shape
-    weighted = np.empty((terms, count))
-    for a in range(terms):
-        for row in range(count):
-            weighted[a, row] = weight[row] * design[a, row]
-
+) -> None:
+    """Turn design * weight into design / {diag(1 / weight) + slope^2 curve error}, in O(n)."""
+    terms = len(weighted)
     passed, totals = np.empty(len(rows)), np.empty((len(rows), terms))
-    precision, carried = 0.0, np.empty(terms)
-    for a in range(terms):
-        carried[a] = 0.0
+    precision, carried = 0.0, np.zeros(terms)
     for k in range(len(rows)):
-        scale = 1.0 / survival[k]
-        precision += weight[rows[k]] * scale * scale
-        passed[k] = 0.0 if last[k] else 1.0 / (1.0 + slope * slope * gap[k] * precision)
-        precision *= passed[k]
+        row, reciprocal, error = rows[k], 1.0 / survival[k], slope * slope * gap[k]
+        precision += weight[row] * reciprocal * reciprocal
+        kept = passed[k] = 0.0 if last[k] else 1.0 / (1.0 + error * precision)
+        precision *= kept
         for a in range(terms):
-            totals[k, a] = carried[a] + weighted[a, rows[k]] * scale
-            carried[a] = totals[k, a] * passed[k]
+            total = carried[a] = (carried[a] + weighted[a, row] * reciprocal) * kept
+            totals[k, a] = total * error
     for k in range(len(rows) - 1, -1, -1):
-        scale = weight[rows[k]] / survival[k]
+        row, kept = rows[k], passed[k]
+        pull = weight[row] / survival[k]
         for a in range(terms):
-            carried[a] = passed[k] * (carried[a] + slope * slope * gap[k] * totals[k, a])
-            weighted[a, rows[k]] -= carried[a] * scale
-    return weighted
+            total = carried[a] = kept * carried[a] + totals[k, a]
+            weighted[a, row] -= total * pull
 
 
 def reweighted(
@@ -122,31 +115,67 @@ def reweighted(
     `spread` holds each row's conditional variance of the predictor, or for two predictors the
     variances and the covariance. `start` is the complete-case fit, and supplies sigma.
     """
-    terms, pair = len(start.coefficients), spread.ndim == 2
-    origin = np.zeros(len(design))
-    origin[:terms] = start.coefficients
-    residual = y - origin @ design
-    noise = start.extras["sigma"] ** 2
-    coefficients = origin
+    terms = len(start.coefficients)
+    coefficients = np.zeros(len(design))
+    coefficients[:terms] = start.coefficients
+    residual, noise = y - coefficients @ design, start.extras["sigma"] ** 2
+    weight, weighted = np.empty(len(y)), np.empty(design.shape)
+    inverse, settled = _iterate(
+        design, residual, spread.reshape(-1, len(y)), noise, coefficients, weight, weighted, *error
+    )
+    if not settled:
+        raise NoFit(NO_CONVERGENCE)
+    if not inverse.diagonal()[:terms].all():
+        raise NoFit(SINGULAR)
+    return Solution(coefficients, weight, weighted, inverse, coefficients @ design)
+
+
+@summing_kernel
+def _iterate(
+    design: np.ndarray,
+    first_residual: np.ndarray,
+    spread: np.ndarray,
+    noise: float,
+    coefficients: np.ndarray,
+    weight: np.ndarray,
+    weighted: np.ndarray,
+    rows: np.ndarray,
+    survival: np.ndarray,
+    gap: np.ndarray,
+    last: np.ndarray,
+) -> tuple[np.ndarray, bool]:
+    """Update `coefficients`, `weight` and `weighted` in place."""
+    terms, count = design.shape
+    first, score, slopes = coefficients.copy(), np.empty(terms), 1 if len(spread) == 1 else 2
     for _ in range(MOST_ITERATIONS):
-        slope = coefficients[1]
-        if pair:
-            other = coefficients[2]
-            weight = 1 / (noise + np.array([slope**2, other**2, 2 * slope * other]) @ spread)
-        else:
-            weight = 1 / (noise + slope**2 * spread)
-        weighted = weigh(design, weight, slope, *error)
-        inverse = invert(cross(weighted, design))
-        before, coefficients = coefficients, origin + inverse @ (weighted @ residual)
-        if all(
-            abs(coefficients[k] - before[k])
-            <= TOLERANCE * (abs(coefficients[k]) + inverse[k, k] ** 0.5)
-            for k in range(1, 2 + pair)
-        ):
-            if not inverse.diagonal()[:terms].all():
-                raise NoFit(SINGULAR)
-            return Solution(coefficients, weight, weighted, inverse, coefficients @ design)
-    raise NoFit(NO_CONVERGENCE)
+        slope, other = coefficients[1], coefficients[slopes]
+        for row in range(count):
+            variance = noise + slope * slope * spread[0, row]
+            if slopes == 2:
+                variance += other * other * spread[1, row] + 2 * slope * other * spread[2, row]
+            weight[row] = 1.0 / variance
+        for a in range(terms):
+            for row in range(count):
+                weighted[a, row] = weight[row] * design[a, row]
+        remove_curve_error(weighted, weight, slope, rows, survival, gap, last)
+
+        inverse, settled = invert(cross(weighted, design)), True
+        for a in range(terms):
+            total = 0.0
+            for row in range(count):
+                total += weighted[a, row] * first_residual[row]
+            score[a] = total
+        for a in range(terms):
+            new = first[a]
+            for b in range(terms):
+                new += inverse[a, b] * score[b]
+            if 1 <= a <= slopes:
+                allowed = TOLERANCE * (abs(new) + np.sqrt(inverse[a, a]))
+                settled &= abs(new - coefficients[a]) <= allowed
+            coefficients[a] = new
+        if settled:
+            break
+    return inverse, settled
 
 
 def sandwich(
@@ -154,8 +183,22 @@ def sandwich(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's effect on the coefficients per unit of its response, and its influence."""
     effect = inverse @ weighted
-    leverage = np.einsum("ai,ai->i", effect, gradient)
-    return effect, effect * (residual / (1 - leverage.clip(0, LARGEST_LEVERAGE)))
+    return effect, _influence(effect, gradient, residual)
+
+
+@kernel
+def _influence(effect: np.ndarray, gradient: np.ndarray, residual: np.ndarray) -> np.ndarray:
+    terms, count = effect.shape
+    factor, influence = np.zeros(count), np.empty((terms, count))
+    for a in range(terms):
+        for row in range(count):
+            factor[row] += effect[a, row] * gradient[a, row]
+    for row in range(count):
+        factor[row] = residual[row] / (1 - min(max(factor[row], 0.0), LARGEST_LEVERAGE))
+    for a in range(terms):
+        for row in range(count):
+            influence[a, row] = effect[a, row] * factor[row]
+    return influence
 
 
 def as_fit(solution: Solution, terms: int, mean: np.ndarray, influence: np.ndarray | None) -> Fit:

@@ -26,6 +26,7 @@ class Options:
     second_moment: bool = False
     distribution: str | None = None
     em: bool = False
+    per_subject: bool = True
     resamples: int = 200
     seed: int = 0
     report: Callable[[float], None] | None = None  # Takes the share of a bootstrap that is done.

@@ -91,6 +91,8 @@ def tail_free(sample: Sample, start: Fit, options: Options) -> Fit:
         dropped = np.isnan(restricted[0])
         fit.fitted[dropped], fit.weight[dropped] = np.nan, 0.0
     fit.extras["tail_coefficient"] = free[0] if len(free) == 1 else np.nan
+    if not options.per_subject:
+        return fit
     return with_tail(fit, sample, shares.sum(axis=0)[None], (free @ shares)[None])
 
 

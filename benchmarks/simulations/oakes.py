@@ -1,0 +1,240 @@
+"""Oakes's simulation and asymptotic variances, and the bias and coverage of every method.
+
+python -m benchmarks.simulations.oakes [TABLE ...] [--runs N] prints the tables of the manual.
+A cell is bias / SD / mean standard error / coverage of the 95% interval in percent.
+"""
+
+# ruff: noqa: E501
+
+import argparse
+from functools import partial
+
+import numpy as np
+
+from benchmarks.simulations import oakes_studies as studies
+from benchmarks.simulations.oakes_studies import (
+    Summary,
+    measure,
+    repeat,
+    slope_and_error,
+    summarise,
+)
+from concordwidgets.regression.sample import Options
+
+COMPLETE, PAPER, DEFAULT = Options("complete_case"), Options("kaplan_meier"), Options()
+NAN = float("nan")
+
+# From a separate implementation with 4,000 runs: complete case, Kaplan-Meier, Kaplan-Meier with
+# the least squares standard error (mean SE and coverage only), and the default.
+# fmt: off
+LINEAR = {
+    ("rate 0.5", 200): [(0, .137, .137, 93.9), (.034, .124, .113, 91.8), (.098, 87.0), (.002, .130, .133, 95.0)],
+    ("rate 0.5", 1000): [(.001, .058, .059, 94.8), (.013, .053, .050, 93.0), (.044, 88.3), (.002, .054, .056, 95.2)],
+    ("rate 1", 200): [(-.002, .211, .213, 93.7), (.087, .169, .145, 87.4), (.118, 78.4), (.002, .199, .205, 95.3)],
+    ("rate 1", 1000): [(0, .092, .091, 94.3), (.038, .083, .068, 86.0), (.052, 73.8), (.003, .083, .084, 95.2)],
+    ("rate 2", 200): [(.006, .397, .406, 93.6), (.246, .256, .203, 74.7), (.162, 61.7), (.017, .378, .388, 95.1)],
+    ("rate 2", 1000): [(-.003, .166, .168, 94.8), (.127, .128, .096, 66.8), (.067, 46.3), (.005, .153, .156, 95.3)],
+    ("uniform(0, 2)", 200): [(.003, .240, .243, 94.5), (.302, .151, .153, 50.3), (.128, 37.8), (.013, .230, .232, 95.0)],
+    ("uniform(0, 2)", 1000): [(0, .106, .107, 94.7), (.287, .068, .067, 0.9), (.057, 0.5), (.004, .101, .101, 95.0)],
+    ("rate 0.5, capped at 1.5", 200): [(-.008, .237, .242, 94.9), (.520, .182, .178, 15.9), (.147, 9.8), (-.005, .233, .236, 95.0)],
+    ("rate 0.5, capped at 1.5", 1000): [(.002, .108, .107, 94.5), (.525, .079, .079, 0), (.066, 0), (.002, .104, .104, 94.7)],
+    ("fixed at 1.2", 200): [(-.001, .253, .256, 94.5), (.808, .201, .201, 1.9), (.164, 1.1), (-.001, .253, .256, 94.5)],
+    ("fixed at 1.2", 1000): [(0, .113, .113, 95.3), (.810, .089, .089, 0), (.073, 0), (0, .113, .113, 95.3)],
+}
+# The same with 2,000 runs at n = 1,000: complete case, Kaplan-Meier and the default.
+GENERALIZED = {
+    ("binomial", "rate 0.5"): [(.011, .143, NAN, 95.5), (.007, .111, NAN, 95.8), (.010, .130, NAN, 95.8)],
+    ("binomial", "uniform(0, 2)"): [(.018, .230, NAN, 94.9), (.185, .130, NAN, 69.8), (.019, .210, NAN, 94.5)],
+    ("poisson", "rate 0.5"): [(0, .043, NAN, 94.6), (.010, .034, NAN, 92.9), (.001, .042, NAN, 94.8)],
+    ("poisson", "uniform(0, 2)"): [(-.004, .093, NAN, 95.2), (.127, .048, NAN, 25.9), (-.003, .090, NAN, 95.9)],
+}
+# fmt: on
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def header(*names: str) -> None:
+    print()
+    row(*names)
+    row(*["---"] * len(names))
+
+
+def cell(summary: Summary, runs: int, agrees: bool = True) -> str:
+    failed = f" ({runs - summary.runs} failed)" if summary.runs < runs else ""
+    return f"{summary}{failed}{'' if agrees else ' DIFFERS FROM THE REFERENCE'}"
+
+
+def paper_estimates(runs: int) -> dict[str, np.ndarray]:
+    """Every slope of Oakes's paper, in each run of his model at n = 1,000."""
+    methods = [
+        COMPLETE,
+        Options("known_moments", residual_mean=1, residual_variance=1),
+        PAPER,
+        Options("exponential_components", rate=1, second_moment=True),
+        Options("exponential_components"),
+        Options("likelihood", distribution="exponential"),
+        DEFAULT,
+    ]
+    names = ["complete", "known", "paper", "four", "estimated rate", "likelihood", "default"]
+    names += ["uncensored", "censored", "difference", "second moment", "printed difference"]
+    rows = []
+    for cells in repeat("paper", studies.paper, 1000, runs, methods):
+        slopes = [slope_and_error(each)[0] for each in cells]
+        extras, mean = cells[3].fit.extras, cells[3].fit.conditional_mean[0]
+        # The paper divides the difference in mean response by 1, its expected value, and this
+        # package by the difference in conditional means.
+        censored = cells[0].fit.weight == 0
+        printed = extras["component_slope"][2] * (mean[censored].mean() - mean[~censored].mean())
+        rows.append([*slopes, *extras["component_slope"], printed])
+    whole = repeat("paper", partial(studies.paper, censoring="none"), 1000, runs, [COMPLETE])
+    all_seen = np.array([slope_and_error(cells[0])[0] for cells in whole])
+    return {"all": all_seen, **dict(zip(names, np.transpose(rows), strict=True))}
+
+
+PRINTED_TABLE = [
+    ("(i) All the true values", "all", 1.022, 0.0343),
+    ("(ii) Uncensored rows", "complete", 1.004, 0.0600),
+    ("(iii) True weights", "known", 1.007, 0.0423),
+    ("(iv) Kaplan-Meier weights", "paper", 1.020, 0.0516),
+]
+VARIANCES = [  # The printed value, and the right one.
+    ("No censoring", "all", "1", 1),
+    ("Uncensored rows", "uncensored", "27/8", 27 / 8),
+    ("Censored rows", "censored", "27/2", 27 / 2),
+    ("Mean difference, as printed", "printed difference", "15/2", 19 / 2),
+    ("Mean difference, over that of the conditional means", "difference", "", 15 / 2),
+    ("Those three combined", "known", "135/68", 135 / 68),
+    ("The same, with the rate estimated", "estimated rate", "", 2.090),
+    ("Second moment", "second moment", "", 45 / 4),
+    ("All four combined", "four", "", 1.8535),
+    ("Exponential likelihood", "likelihood", "", 1.93),
+]
+
+
+def paper(runs: int = 10_000) -> None:
+    slopes = paper_estimates(runs)
+    header("Slope from", "Printed mean (SD)", "Reproduced", "Printed mean, in its own errors")
+    for label, name, mean, sd in PRINTED_TABLE:
+        ours = slopes[name]
+        gap = (mean - ours.mean()) / (sd / 10)
+        row(label, f"{mean:.3f} ({sd:.4f})", f"{ours.mean():.3f} ({ours.std():.4f})", f"{gap:+.1f}")
+    header("Estimate", "Printed", "Theory", "Simulated")
+    for label, name, printed, theory in VARIANCES:
+        row(label, printed, f"{theory:.3f}", f"{1000 * slopes[name].var():.3f}")
+    gain = slopes["complete"].var() / slopes["known"].var()
+    row(
+        "Information of the three combined, over that of uncensored rows",
+        1.7,
+        "1.700",
+        f"{gain:.3f}",
+    )
+
+
+def linear_row(censoring: str, n: int, runs: int) -> list[tuple[Summary, bool]]:
+    study = partial(studies.paper, censoring=censoring)
+    estimates = []
+    for cells in repeat(censoring, study, n, runs, [COMPLETE, PAPER, DEFAULT]):
+        complete, jackknife, default = map(slope_and_error, cells)
+        naive = jackknife[0], cells[1].fit.extras["naive_se"] if cells[1].fit else NAN
+        estimates.append([complete, jackknife, naive, default])
+    references = list(LINEAR[censoring, n])
+    references[2] = references[1][:2] + references[2]
+    summaries = [summarise(each, 1) for each in np.swapaxes(estimates, 0, 1)]
+    return [(s, s.agrees_with(r, 4000)) for s, r in zip(summaries, references, strict=True)]
+
+
+def linear(runs: int = 10_000) -> None:
+    header("Censoring", "n", "Complete case", "Kaplan-Meier", "Naive coverage", "Default")
+    for censoring, n in LINEAR:
+        cells = [cell(each, runs, agrees) for each, agrees in linear_row(censoring, n, runs)]
+        row(censoring, n, cells[0], cells[1], cells[2].split(" / ")[-1], cells[3])
+
+
+def generalized_row(family: str, censoring: str, runs: int) -> list[tuple[Summary, bool]]:
+    slope = 1.0 if family == "binomial" else 0.3
+    study = partial(studies.paper, censoring=censoring, family=family, slope=slope)
+    methods = [Options(method, family) for method in ("complete_case", "kaplan_meier", "auto")]
+    summaries = measure(family + censoring, study, 1000, runs, methods, slope)
+    references = GENERALIZED[family, censoring]
+    return [(s, s.agrees_with(r, 2000)) for s, r in zip(summaries, references, strict=True)]
+
+
+def generalized(runs: int = 10_000) -> None:
+    header("Family", "Censoring", "Complete case", "Kaplan-Meier", "Default")
+    for setting in GENERALIZED:
+        row(
+            *setting,
+            *(cell(each, runs, agrees) for each, agrees in generalized_row(*setting, runs)),
+        )
+
+
+FURTHER = [
+    ("Gamma times at half-yearly visits; t errors", studies.visits, 300, "gaussian", 1),
+    ("Five detection limits; skewed, unequal errors", studies.laboratories, 500, "gaussian", 1),
+    ("Three sites that differ in everything", studies.sites, 400, "gaussian", 1),
+    ("Twenty named strata of ten; a covariate", studies.small_strata, 200, "gaussian", 1),
+    ("Oakes's model, slope 0", partial(studies.paper, slope=0), 200, "gaussian", 0),
+    ("Oakes's model", studies.paper, 40, "gaussian", 1),
+    ("Logistic", partial(studies.paper, family="binomial"), 200, "binomial", 1),
+    ("Poisson", partial(studies.paper, family="poisson", slope=0.3), 200, "poisson", 0.3),
+    ("Censoring depends on the predictor (A2 fails)", studies.informative, 1000, "gaussian", 1),
+]
+
+
+def further(runs: int = 10_000) -> None:
+    header("Study", "n", "Complete case", "Default")
+    for label, study, n, family, truth in FURTHER:
+        methods = [Options("complete_case", family), Options("auto", family)]
+        row(
+            label, n, *(cell(each, runs) for each in measure(label, study, n, runs, methods, truth))
+        )
+
+
+def parametric(runs: int = 1000) -> None:
+    header("Model", "Censoring", "Complete case", "This model")
+    for name in ("exponential", "weibull", "lognormal", "gamma", "normal"):
+        for side, censoring in (1, "uniform(0, 3)"), (-1, "below 0.6"):
+            study = partial(studies.parametric, distribution=name, side=side)
+            methods = [COMPLETE, Options("likelihood", distribution=name)]
+            summaries = measure(name + censoring, study, 200, runs, methods)
+            row(name, censoring, *(cell(each, runs) for each in summaries))
+    for label, options in [
+        ("known moments", Options("known_moments", residual_mean=1, residual_variance=1)),
+        ("three components", Options("exponential_components")),
+        ("four components", Options("exponential_components", second_moment=True)),
+    ]:
+        summaries = measure(label, studies.paper, 200, runs, [COMPLETE, options])
+        row(label, "rate 0.5", *(cell(each, runs) for each in summaries))
+
+
+def bootstrap(runs: int = 1000) -> None:
+    header("Method", "Censoring", "n", "Complete case", "This method")
+    for method, study, n in [
+        ("cox", studies.with_covariate, 200),
+        ("kernel", studies.two_predictors, 400),
+        ("dabrowska", studies.two_predictors, 400),
+    ]:
+        for censoring in ("rate 0.5", "uniform(0, 2)"):
+            setting = partial(study, censoring=censoring)
+            summaries = measure(censoring, setting, n, runs, [COMPLETE, Options(method)])
+            row(method, censoring, n, *(cell(each, runs) for each in summaries))
+
+
+TABLES = {t.__name__: t for t in (paper, linear, generalized, further, parametric, bootstrap)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}; by default all")
+    parser.add_argument("--runs", type=int, help="by default 10,000, or 1,000 for the last two")
+    arguments = parser.parse_args()
+    if strange := set(arguments.tables) - set(TABLES):
+        parser.error(f"there is no table {strange.pop()!r}")
+    for name in arguments.tables or TABLES:
+        TABLES[name](*[arguments.runs] if arguments.runs else [])
+
+
+if __name__ == "__main__":
+    main()

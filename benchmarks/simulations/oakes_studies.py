@@ -1,0 +1,165 @@
+"""Simulated studies with a censored predictor, and the summary of repeated fits to them."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import expit, log_ndtr
+
+from concordwidgets.regression.choice import Cell, regress
+from concordwidgets.regression.sample import Options, Sample
+
+Study = Callable[[Generator, int], Sample]
+
+CENSORING = {
+    "none": lambda random, n: np.full(n, np.inf),
+    "rate 0.5": lambda random, n: random.exponential(2, n),
+    "rate 1": lambda random, n: random.exponential(1, n),
+    "rate 2": lambda random, n: random.exponential(0.5, n),
+    "uniform(0, 2)": lambda random, n: random.uniform(0, 2, n),
+    "rate 0.5, capped at 1.5": lambda random, n: np.minimum(random.exponential(2, n), 1.5),
+    "fixed at 1.2": lambda random, n: np.full(n, 1.2),
+}
+
+
+def seen(t, limit, y, z=None, strata=None, side=1) -> Sample:
+    """What is recorded of the true values `t`."""
+    t = np.atleast_2d(t)
+    censored = side * t > side * limit
+    z = np.empty((0, len(y))) if z is None else np.atleast_2d(z).astype(float)
+    return Sample(np.where(censored, limit, t), side * censored.astype(np.int8), y * 1.0, z, strata)
+
+
+def paper(random, n, censoring="rate 0.5", family="gaussian", slope=1.0) -> Sample:
+    """Oakes's model: a unit exponential predictor, and standard normal errors."""
+    t = random.exponential(size=n)
+    if family == "binomial":
+        y = random.random(n) < expit(slope * t - 1)
+    elif family == "poisson":
+        y = random.poisson(np.exp(slope * t))
+    else:
+        y = slope * t + random.normal(size=n)
+    return seen(t, CENSORING[censoring](random, n), y)
+
+
+def visits(random, n) -> Sample:
+    """A gamma time seen only at half-yearly visits, with heavy-tailed errors."""
+    t, end = np.ceil(2 * random.gamma(2, size=n)) / 2, random.integers(1, 10, n) / 2
+    return seen(t, end, t + random.standard_t(5, n))
+
+
+def laboratories(random, n) -> Sample:
+    """A logged marker under one of five limits, with skewed errors that grow with it."""
+    t, limit = random.normal(size=n), random.choice([-1.2, -0.8, -0.4, 0, 0.4], n)
+    return seen(t, limit, t + (random.exponential(size=n) - 1) * np.exp(t / 4), side=-1)
+
+
+def sites(random, n) -> Sample:
+    """Three sites that differ in their Weibull times, their follow-up and their responses."""
+    site = random.integers(3, size=n)
+    t, end = random.weibull(1.5, n) * (1 + site / 2), random.uniform(0, 3 + site)
+    return seen(t, end, t - site + random.normal(size=n), [site == 1, site == 2])
+
+
+def small_strata(random, n) -> Sample:
+    """Named strata of ten subjects each, and a continuous covariate."""
+    stratum, z = np.arange(n) // 10, random.normal(size=n)
+    t = random.exponential(1 + stratum % 3 / 2)
+    terms = np.vstack([z, stratum == np.arange(1, stratum.max() + 1)[:, None]])
+    y = t + z + stratum % 4 + random.normal(size=n)
+    return seen(t, random.uniform(0, 4, n), y, terms, stratum)
+
+
+def with_covariate(random, n, censoring="rate 0.5") -> Sample:
+    """An exponential predictor whose mean is exp(z / 2)."""
+    z = random.normal(size=n)
+    t = random.exponential(np.exp(z / 2))
+    return seen(t, CENSORING[censoring](random, n), t + z + random.normal(size=n), z)
+
+
+def _dependent_exponentials(random, n) -> np.ndarray:
+    first, other = random.normal(size=(2, n))
+    return -log_ndtr(np.array([first, 0.5 * first + np.sqrt(0.75) * other]))
+
+
+def informative(random, n) -> Sample:
+    """Oakes's margins, with a Gaussian copula of 0.5 between the predictor and its censoring."""
+    t, end = _dependent_exponentials(random, n)
+    return seen(t, 2 * end, t + random.normal(size=n))
+
+
+def two_predictors(random, n, censoring="rate 0.5") -> Sample:
+    t = _dependent_exponentials(random, n)
+    ends = np.array([CENSORING[censoring](random, n) for _ in t])
+    return seen(t, ends, t.sum(axis=0) + random.normal(size=n))
+
+
+def parametric(random, n, distribution="exponential", side=1) -> Sample:
+    """A predictor whose scale depends on a covariate, under one limit or uniform follow-up."""
+    z = random.normal(size=n)
+    t = {
+        "exponential": partial(random.exponential, 1),
+        "weibull": partial(random.weibull, 2),
+        "lognormal": partial(random.lognormal, 0, 0.7),
+        "gamma": partial(random.gamma, 2, 0.5),
+        "normal": partial(random.normal, 1, 1),
+    }[distribution](n)
+    t = t + 0.3 * z if distribution == "normal" else t * np.exp(0.3 * z)
+    limit = random.uniform(0, 3, n) if side > 0 else 0.6
+    return seen(t, limit, t + z + random.normal(size=n), z, side=side)
+
+
+class Summary(NamedTuple):
+    bias: float
+    sd: float
+    mean_se: float
+    coverage: float  # In percent of the runs with an interval.
+    runs: int
+
+    def __str__(self) -> str:
+        return f"{self.bias:z.3f} / {self.sd:.3f} / {self.mean_se:.3f} / {self.coverage:.1f}"
+
+    def agrees_with(self, reference: Sequence[float], runs: int) -> bool:
+        """Within Monte Carlo error of another simulation's bias, SD, mean SE and coverage."""
+        bias, sd, mean_se, coverage = reference
+        error = np.sqrt(1 / self.runs + 1 / runs)
+        return (
+            abs(self.bias - bias) <= 4 * error * sd
+            and abs(self.sd / sd - 1) <= 3.5 * error
+            and not abs(self.mean_se / mean_se - 1) > 3.5 * error  # NaN where there is none.
+            and abs(self.coverage - coverage)
+            <= max(1, 4 * error * np.sqrt(coverage * (100 - coverage)))
+        )
+
+
+def repeat(label: str, study: Study, n: int, runs: int, methods: Sequence[Options]):
+    """For each run, the fits of all the methods to one study. The label sets the seed."""
+    random = np.random.default_rng([zlib.crc32(label.encode()), n])
+    for _ in range(runs):
+        sample = study(random, n)
+        yield [regress(sample, options) for options in methods]
+
+
+def slope_and_error(cell: Cell) -> tuple[float, float]:
+    if cell.fit is None:
+        return np.nan, np.nan
+    return cell.fit.coefficients[1], cell.fit.covariance[1, 1] ** 0.5
+
+
+def summarise(estimates: np.ndarray, truth: float) -> Summary:
+    slope, error = estimates[np.isfinite(estimates).all(axis=1)].T
+    covered = np.abs(slope - truth) <= 1.959964 * error
+    return Summary(
+        slope.mean() - truth, slope.std(ddof=1), error.mean(), 100 * covered.mean(), len(slope)
+    )
+
+
+def measure(
+    label: str, study: Study, n: int, runs: int, methods: Sequence[Options], truth: float = 1.0
+) -> list[Summary]:
+    fits = repeat(label, study, n, runs, methods)
+    estimates = np.array([[slope_and_error(cell) for cell in cells] for cells in fits])
+    return [summarise(each, truth) for each in estimates.swapaxes(0, 1)]
