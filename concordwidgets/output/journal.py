@@ -1,6 +1,6 @@
 """Tidy tables rewritten as a journal prints them, with a caption and footnotes in `attrs`."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import xarray as xr
 from concordwidgets.output import formats, wording
 from concordwidgets.output.results import Result, alpha_of
 
-Columns = Mapping[str, Iterable[str]]
+Columns = dict[str, list[str]]
 
 _KEYS = {
     "outcome": "Outcome",
@@ -81,7 +81,7 @@ def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
     """Each marker's C, and its rank if the result has ranks."""
     signs = tidy["direction"].map({1: "positive", -1: "inverse"}).fillna(formats.MISSING)
     declared = tidy["direction_declared"].astype(bool)
-    if declared.any() and not declared.all():
+    if result.attrs["direction"] == "mixed":
         signs = signs.mask(declared, signs + " (declared)")
     columns = {"n": each(formats.count, tidy["n"])}
     if tidy["horizon_used"].notna().any():

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.data.layout import TIME_TO_EVENT
-from concordwidgets.output import regressions, wording
+from concordwidgets.output import descriptions, plans, regressions, wording
 from concordwidgets.output.formats import listing, percent, plain
 from concordwidgets.output.references import cited_in
 from concordwidgets.output.results import SETTINGS, Grid, Result, analysis_of, labels_of, listed
@@ -28,7 +28,7 @@ def methods(result: Result) -> str:
     str
         The paragraph and, after a blank line, its references, one to a line.
     """
-    text = paragraph(result)
+    text = paragraph(descriptions.as_result(result))
     return "\n\n".join(filter(None, [text, "\n".join(cited_in([text]))]))
 
 
@@ -258,5 +258,7 @@ _PARTS: dict[str, tuple[Callable[..., Sentences], ...]] = {
     "contrast": (*_ESTIMATE, _contrast, _correction),
     "covariance": (_estimator, _direction, _follow_up, _design, _missing, _covariance),
     "oakes": (regressions.sentences, _correction),
+    "describe": (descriptions.sentences,),
+    "power": (plans.sentences,),
     "diagnostics": (_diagnostics, _follow_up, _design),
 }

@@ -14,14 +14,16 @@ import jinja2
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.output.descriptions import as_result
 from concordwidgets.output.methods import paragraph
 from concordwidgets.output.plots.style import SCREEN_DPI, render
 from concordwidgets.output.references import cited_in
 from concordwidgets.output.results import Result, analysis_of, choose, labels_of
 from concordwidgets.output.sections import MOST_FIGURES, MOST_ROWS, SECTIONS, Picture
-from concordwidgets.output.table_files import holds_figures
+from concordwidgets.output.table_files import holds_figures, with_notes_below
 from concordwidgets.version import __version__
 
+_MOST_FINDINGS = 20
 _LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "numba", "matplotlib")
 
 
@@ -57,7 +59,7 @@ class Report:
 
 
 def report(
-    results: Result | Sequence[Result],
+    results: Result | pd.DataFrame | Sequence[Result | pd.DataFrame],
     path: str | os.PathLike[str] | None = None,
     *,
     title: str = "Biomarker report",
@@ -85,7 +87,8 @@ def report(
         path = Path(path).expanduser()
         if path.suffix.lower() not in (".html", ".htm"):
             raise ValueError(f"A report is an HTML file, so {path.name!r} should end in .html.")
-    results = list(results) if isinstance(results, list | tuple) else [results]
+    several = isinstance(results, list | tuple)
+    results = [as_result(result) for result in (results if several else [results])]
     if not results:
         raise ValueError("A report needs at least one result.")
     for result in results:
@@ -120,6 +123,8 @@ def _section(result: Result) -> dict[str, Any]:
     heading, contents = SECTIONS[analysis_of(result)]
     blocks = list(contents(result))
     findings = [block for block in blocks if isinstance(block, str)]
+    if (more := len(findings) - _MOST_FINDINGS) > 1:
+        findings[_MOST_FINDINGS:] = [f"The tables hold {more:,} more such findings."]
     exhibits, figures = [], 0
     for block in blocks:
         if isinstance(block, pd.DataFrame):
@@ -153,10 +158,11 @@ def _figure(picture: Picture) -> dict[str, Any]:
 
 def _table(frame: pd.DataFrame) -> dict[str, Any]:
     cut = [f"Only the first {MOST_ROWS:,} of {len(frame):,} rows are listed."]
+    shown = with_notes_below(frame.head(MOST_ROWS))
     return {
         "caption": frame.attrs["caption"],
-        "footnotes": frame.attrs["footnotes"] + cut * (len(frame) > MOST_ROWS),
+        "footnotes": shown.attrs["footnotes"] + cut * (len(frame) > MOST_ROWS),
         "columns": list(frame.columns),
         "numeric": [holds_figures(column) for _, column in frame.items()],
-        "rows": frame.head(MOST_ROWS).to_numpy().tolist(),
+        "rows": shown.to_numpy().tolist(),
     }

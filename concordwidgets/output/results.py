@@ -32,13 +32,11 @@ def analysis_of(result: object, *accepted: str) -> str:
     """The name of the function that made `result`, which must be among `accepted` if given."""
     name = result.attrs.get("analysis") if isinstance(result, Result) else None
     if name is None or (accepted and name not in accepted):
-        wanted = " or ".join(f"cw.{each}" for each in accepted or ["compare", "another analysis"])
+        wanted = " or ".join(f"cw.{each}" for each in accepted) or "an analysis"
         found = f"a result of cw.{name}" if name else f"a {type(result).__name__}"
         if isinstance(result, Result) and not name:
             found += " that has no attrs['analysis']"
-        raise ValueError(
-            f"This needs a result of {wanted.replace('cw.another', 'another')}, not {found}."
-        )
+        raise ValueError(f"This needs a result of {wanted}, not {found}.")
     return str(name)
 
 
@@ -154,12 +152,21 @@ class Grid:
         return pd.DataFrame(keys | {name: self[name][kept] for name in columns}, copy=False)
 
     def distinct(self, first: str, second: str) -> np.ndarray:
-        """Where two dimensions make a pair, leaving out mirror images and a label with itself."""
+        """The cells that hold each pair once: no label against itself, and no mirror image.
+
+        A mirror image does count where `sel` has dropped its twin, or `where` has blanked it.
+        """
         ones, others = pd.Index(self.labels[first]), pd.Index(self.labels[second])
-        place = ones.get_indexer(others)
-        mirrored = ones.isin(others)[:, None] & (place >= 0)
-        repeated = mirrored & (place <= np.arange(len(ones))[:, None])
-        return xr.Variable((first, second), ~repeated).set_dims(self.sizes).values
+        twin_row, twin_column = ones.get_indexer(others), others.get_indexer(ones)
+        rows = np.arange(len(ones))[:, None]
+        has_earlier_twin = (twin_column[:, None] >= 0) & (twin_row >= 0) & (twin_row <= rows)
+        axes = [list(self.sizes).index(dim) for dim in (first, second)]
+        notes = self["pair_note" if "pair_note" in self.result else "note"]
+        present = np.moveaxis(pd.notna(notes), axes, (-2, -1))
+        if not present.all():
+            twin_present = present[..., twin_row, twin_column[:, None]]
+            has_earlier_twin = has_earlier_twin & (twin_present | (twin_row == rows))
+        return np.moveaxis(present & ~has_earlier_twin, (-2, -1), axes)
 
 
 def dims_of(result: Result, dims: Sequence[str]) -> list[str]:

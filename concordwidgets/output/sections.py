@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from concordwidgets.output import formats, plots, tidy, wording
+from concordwidgets.output import formats, plans, plots, tidy, wording
 from concordwidgets.output.results import (
     SETTINGS,
     Grid,
@@ -23,7 +24,7 @@ from concordwidgets.output.sentence import sentence
 from concordwidgets.output.table import table
 
 MOST_ROWS = 5000
-MOST_FIGURES = 12
+MOST_FIGURES = 20
 _PAIRED_MARKERS = 15
 
 
@@ -35,7 +36,7 @@ class Picture:
     caption: str
 
 
-Block = str | Picture | pd.DataFrame
+Block: TypeAlias = str | Picture | pd.DataFrame
 
 
 def _picture(caption: str, plot: Callable[..., Figure], *args: object) -> Picture:
@@ -46,6 +47,11 @@ def _at_last_horizon(result: xr.Dataset) -> xr.Dataset:
     if "horizon" not in result.dims:
         return result
     return result.isel(horizon=int(np.argmax(result["horizon"].values)))
+
+
+def _by_outcome(result: xr.Dataset) -> list[xr.Dataset]:
+    """A slice for each figure: groups share one, unless they are many."""
+    return slices(result, SETTINGS[: 2 if result.sizes.get("group", 1) > 6 else 1])
 
 
 def _has_follow_up(result: xr.Dataset) -> bool:
@@ -68,11 +74,11 @@ def _estimates(result: xr.Dataset) -> Iterator[Block]:
     latest = _at_last_horizon(result)
     if dims_of(latest, SETTINGS):
         yield _picture("C of each marker for each outcome.", plots.heatmap, latest)
-    for part in slices(latest, ["outcome"]):
-        caption = f"C for {part['outcome'].item()}, with {wording.confidence(result)}."
+    for part in _by_outcome(latest):
+        caption = f"C for {wording.setting(part)}, with {wording.confidence(result)}."
         yield _picture(f"{caption} The dashed line is chance.", plots.forest, part)
     if dims_of(result, ["horizon"]):
-        for part in filter(_has_follow_up, slices(result, SETTINGS[:2])):
+        for part in filter(_has_follow_up, _by_outcome(result)):
             caption = f"C over horizons for {wording.setting(part, SETTINGS[:2])}."
             yield _picture(f"{caption} Intervals are pointwise.", plots.horizons, part)
     yield _table(result, "markers")
@@ -84,7 +90,7 @@ def _leader(part: xr.Dataset) -> str:
         return f"For {wording.setting(part)}, no marker has a C."
     estimate = formats.interval(best["c"], best["c_low"], best["c_high"])
     estimate = estimate.replace("(", f"({wording.confidence(part)} ")
-    verb = "has the highest C shown," if dims_of(part, ["biomarker"]) else "has a C of"
+    verb = "has the highest C here," if dims_of(part, ["biomarker"]) else "has a C of"
     return f"For {wording.setting(part)}, {best['biomarker']} {verb} {estimate}."
 
 
@@ -96,23 +102,24 @@ def _concordance(result: xr.Dataset) -> Iterator[Block]:
 def _count_significant(result: xr.Dataset, p: np.ndarray, what: str = "differences") -> str:
     alpha, corrected = alpha_of(result), wording.correction(result)
     return (
-        f"Of the {what} here, {(p <= alpha).sum():,} of {np.isfinite(p).sum():,} tested had "
+        f"Of the {np.isfinite(p).sum():,} {what} tested here, {(p <= alpha).sum():,} had "
         f"p ≤ {alpha:g} {f'after {corrected}' if corrected else 'with no correction'}."
     )
+
+
+def _leading_pair(part: xr.Dataset) -> tuple[str, str] | None:
+    """The marker with the highest C, and the best of those that it was tested against."""
+    order, named = labels_of(leading(part, None), "biomarker"), set(labels_of(part, "versus"))
+    rivals = [*(name for name in order if name in named), *sorted(named - set(order))]
+    return next(((first, second) for first in order for second in rivals if first != second), None)
 
 
 def _compare(result: xr.Dataset) -> Iterator[Block]:
     pair = ("biomarker", "versus")
     parts = slices(_at_last_horizon(result))
     for part in parts:
-        order = labels_of(leading(part, None), "biomarker")
-        named = set(labels_of(part, "versus"))
-        rivals = [name for name in order if name in named] or sorted(named)
-        leaders = next(((a, b) for a in order for b in rivals if a != b), None)
-        if leaders:
-            yield sentence(part, *leaders)
-        else:
-            yield _leader(part)
+        leaders = _leading_pair(part)
+        yield f"{_leader(part)} {sentence(part, *leaders)}" if leaders else _leader(part)
     grid = Grid(result, *SETTINGS, *pair)
     if grid.distinct(*pair).sum() > 1:
         yield _count_significant(result, grid["p_adjusted"][grid.distinct(*pair)])
@@ -128,6 +135,10 @@ def _compare(result: xr.Dataset) -> Iterator[Block]:
         elif count:
             yield _picture(f"Differences in C for {where}, row minus column.", plots.pairs, part)
     for part in slices(result, SETTINGS[:2]):
+        leaders = _leading_pair(_at_last_horizon(part))
+        if leaders and dims_of(part, ["horizon"]) and _has_follow_up(part):
+            caption = "The difference between the two leading markers, over horizons."
+            yield _picture(caption, plots.horizons, part, *leaders)
         few_named = min(part.sizes.get(dim, 1) for dim in pair) <= 3
         shown = leading_pairs(part, 200 if few_named else _PAIRED_MARKERS)
         frame = table(shown, "pairs", journal=True)
@@ -140,17 +151,15 @@ def _compare(result: xr.Dataset) -> Iterator[Block]:
 
 
 def _best_set(part: xr.Dataset) -> str:
-    rows = tidy.ranking(part)
-    winner, c, corrected = (
-        tidy.winners(part).iloc[0][name] for name in ("winner", "winner_c", "winner_c_corrected")
-    )
-    if not winner:
+    rows, winners = tidy.ranking(part), tidy.winners(part)
+    if winners.empty or not winners["winner"].item():
         return f"For {wording.setting(part)}, no marker has a C."
+    winner, c, corrected = winners[["winner", "winner_c", "winner_c_corrected"]].iloc[0]
     best = rows["biomarker"][rows["in_best_set"] == 1]
-    text = (
-        f"For {wording.setting(part)}, {winner} has the highest C: {formats.number(c)}, or "
-        f"{formats.number(corrected)} once corrected for having been picked."
-    )
+    text = f"For {wording.setting(part)}, {winner} has the highest C: {formats.number(c)}"
+    if np.isfinite(corrected):
+        text += f", or {formats.number(corrected)} once corrected for having been picked"
+    text += "."
     # A slice may have lost members of the set, so speak only of the markers that are here.
     if len(rows) > 1:
         text += f" Of the {len(rows):,} markers here, the best set holds "
@@ -163,8 +172,8 @@ def _rank(result: xr.Dataset) -> Iterator[Block]:
     yield from map(_best_set, slices(latest))
     yield table(result, "winners", journal=True)
     yield from _estimates(result)
-    for part in slices(latest, ["outcome"]):
-        yield _picture(f"Ranks for {part['outcome'].item()}; 1 is the best.", plots.ranks, part)
+    for part in _by_outcome(latest):
+        yield _picture(f"Ranks for {wording.setting(part)}; 1 is the best.", plots.ranks, part)
 
 
 def _contrast(result: xr.Dataset) -> Iterator[Block]:
@@ -173,7 +182,8 @@ def _contrast(result: xr.Dataset) -> Iterator[Block]:
     if (distinct := grid.distinct(across, f"versus_{across}")).any():
         yield _count_significant(result, grid["p_adjusted"][distinct])
         caption = f"Each marker's difference in C between {across}s."
-        for part in slices(_at_last_horizon(result), {"outcome"} - {across}):
+        others = [dim for dim in SETTINGS[:2] if dim != across]
+        for part in slices(_at_last_horizon(result), others):
             yield _picture(caption, plots.differences, part)
         yield _table(result, "contrasts")
     yield from _estimates(result)
@@ -209,6 +219,18 @@ def _oakes(result: xr.Dataset) -> Iterator[Block]:
         yield table(result, "terms", journal=True)
 
 
+def _describe(result: xr.Dataset) -> Iterator[Block]:
+    if "subjects" in result.attrs:
+        yield f"The data hold {result.attrs['subjects']:,} subjects."
+    yield from filter(len, (table(result, rows, journal=True) for rows in ("outcomes", "markers")))
+
+
+def _power(result: xr.Dataset) -> Iterator[Block]:
+    yield plans.finding(result)
+    yield table(result, "plan", journal=True)
+    yield _picture("Power against the number of subjects.", plots.power, result)
+
+
 # The heading and the contents of each analysis's section.
 SECTIONS: dict[str, tuple[str, Callable[..., Iterator[Block]]]] = {
     "concordance": ("Concordance", _concordance),
@@ -217,5 +239,7 @@ SECTIONS: dict[str, tuple[str, Callable[..., Iterator[Block]]]] = {
     "contrast": ("Contrasts", _contrast),
     "covariance": ("Covariance", _covariance),
     "oakes": ("Regression on a censored predictor", _oakes),
+    "describe": ("The data", _describe),
+    "power": ("Power and sample size", _power),
     "diagnostics": ("Diagnostics", _diagnostics),
 }

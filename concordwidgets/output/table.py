@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from concordwidgets.output import descriptions, plans, regressions, tidy
 from concordwidgets.output import journal as printed
-from concordwidgets.output import regressions, tidy
 from concordwidgets.output.formats import listing
 from concordwidgets.output.results import Result, analysis_of, listed
 from concordwidgets.output.table_files import write_table
@@ -34,17 +34,29 @@ _TABLES: dict[str, dict[str, tuple[Form, Form]]] = {
         "regressions": (regressions.fits, regressions.journal_fits),
         "terms": (regressions.terms, regressions.journal_terms),
     },
+    "describe": {
+        name: (rows, descriptions.journal_counts)
+        for name, rows in [
+            ("all", descriptions.everything),
+            ("markers", descriptions.markers),
+            ("outcomes", descriptions.outcomes),
+        ]
+    },
+    "power": {
+        "plan": (plans.plan, plans.journal_power),
+        "curve": (plans.curve, plans.journal_power),
+    },
     "influential": {"subjects": (tidy.influences, printed.influences)},
 }
 
 
-def table_names(result: Result) -> list[str]:
+def table_names(result: Result | pd.DataFrame) -> list[str]:
     """The values of `rows` that `table` takes for this result, the default first."""
-    return list(_TABLES[analysis_of(result, *_TABLES)])
+    return list(_TABLES[analysis_of(descriptions.as_result(result), *_TABLES)])
 
 
 def table(
-    result: Result,
+    result: Result | pd.DataFrame,
     rows: str | None = None,
     *,
     journal: bool = False,
@@ -55,7 +67,7 @@ def table(
 
     Parameters
     ----------
-    result : xarray.Dataset or xarray.DataArray
+    result : xarray.Dataset, or what `covariance` or `describe` gives
         From any analysis, whole or sliced with `sel` or `where`.
     rows : str, optional
         Which table, by what a row is. The first is the default.
@@ -69,8 +81,8 @@ def table(
         `diagnostics` "outcomes", "weights", "censoring"
         `influential` "subjects"
         `oakes`       "regressions", "terms"
-        `describe`    "markers", "outcomes"
-        `power`       "power"
+        `describe`    "all", "markers", "outcomes"
+        `power`       "plan", "curve"
         ============= ==========================================
     journal : bool
         False gives the numbers in full, under the result's own names. True gives text such as
@@ -84,6 +96,7 @@ def table(
     -------
     pandas.DataFrame
     """
+    result = descriptions.as_result(result)
     names = table_names(result)
     if rows is not None and rows not in names:
         raise ValueError(

@@ -105,6 +105,17 @@ def holds_figures(column: pd.Series) -> bool:
     return all(_FIGURE.fullmatch(_text(cell)) for cell in column.head(200))
 
 
+def with_notes_below(table: pd.DataFrame) -> pd.DataFrame:
+    """For a page: each row's note, too long for a column, becomes a numbered footnote."""
+    if "Note" not in table:
+        return table
+    marks = {note: f"({k})" for k, note in enumerate(filter(None, table["Note"].unique()), 1)}
+    marked = table.assign(Note=[marks.get(note, "") for note in table["Note"]])
+    notes = [f"{mark} {note}" for note, mark in marks.items()]
+    marked.attrs = {**table.attrs, "footnotes": [*table.attrs.get("footnotes", []), *notes]}
+    return marked
+
+
 def _flat(table: pd.DataFrame) -> pd.DataFrame:
     if not isinstance(table, pd.DataFrame):
         raise TypeError(f"This needs the DataFrame from cw.table, not a {type(table).__name__}.")
@@ -141,6 +152,7 @@ def _markdown(table: pd.DataFrame) -> str:
     def escape(text: str) -> str:
         return _MARKDOWN.sub(r"\\\g<0>", text)
 
+    table = with_notes_below(table)
     head, *body = _rows(table, escape)
     rule = ["---:" if holds_figures(column) else ":---" for _, column in table.items()]
     grid = "\n".join(f"| {' | '.join(row)} |" for row in [head, rule, *body])
@@ -153,6 +165,7 @@ def _latex(table: pd.DataFrame) -> str:
         minus = r"$-$" if _FIGURE.fullmatch(text) and "e" not in text else "-"
         return re.sub("-(?=-)", "-{}", text.translate(_LATEX)).replace("-", minus)
 
+    table = with_notes_below(table)
     head, *body = (" & ".join(row) + r" \\" for row in _rows(table, escape))
     alignment = "".join("r" if holds_figures(column) else "l" for _, column in table.items())
     caption = escape(table.attrs.get("caption", ""))

@@ -38,7 +38,7 @@ def winners(result: xr.Dataset) -> pd.DataFrame:
 def pairs(result: xr.Dataset) -> pd.DataFrame:
     """A row for each distinct pair and outcome."""
     grid = Grid(result, *SETTINGS, "biomarker", "versus")
-    keep = grid.distinct("biomarker", "versus") & pd.notna(grid["pair_note"])
+    keep = grid.distinct("biomarker", "versus")
     frame = grid.frame(["pair_n", "pair_c", *TEST, "pair_note"], keep)
     frame.insert(list(frame).index("delta"), "versus_pair_c", frame["pair_c"] - frame["delta"])
     meanings = pd.Index(["", *json.loads(result["pair_note"].attrs["meanings"])[1:]])
@@ -51,7 +51,7 @@ def contrasts(result: xr.Dataset) -> pd.DataFrame:
     across = result.attrs["across"]
     others = [dim for dim in SETTINGS if dim != across]
     grid = Grid(result, *others, across, f"versus_{across}", "biomarker")
-    keep = grid.distinct(across, f"versus_{across}") & pd.notna(grid["note"])
+    keep = grid.distinct(across, f"versus_{across}")
     frame = grid.frame(["c", *TEST], keep)
     frame.insert(list(frame).index("delta"), "versus_c", frame["c"] - frame["delta"])
     frame["note"] = np.where(frame["p"].isna(), "No test: a C or its error is missing.", "")

@@ -102,15 +102,13 @@ def _horizon(result: Result) -> str:
     return f"up to {plain(by_outcome[0])}" + " at most" * bool(sooner)
 
 
-def directions(result: xr.Dataset) -> str:
+def directions(result: Result) -> str:
     """The sentence on whether directions were declared or taken from the data."""
-    declared = result["direction_declared"].values.ravel()
-    declared = declared[pd.notna(declared)].astype(bool)
-    if declared.all():
-        return "Directions were declared, not taken from the data."
-    if not declared.any():
-        return "Directions were taken from the data."
-    return "Some directions were declared and the others were taken from the data."
+    return {
+        "declared": "Directions were declared, not taken from the data.",
+        "auto": "Directions were taken from the data.",
+        "mixed": "Some directions were declared and the others were taken from the data.",
+    }[result.attrs["direction"]]
 
 
 def pairs_lose_subjects(result: xr.Dataset) -> bool:

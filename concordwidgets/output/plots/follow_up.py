@@ -53,27 +53,27 @@ def _at_risk(
     ticks = times[columns]
     ax.set_xticks(ticks, [formats.plain(round(t, formats.decimals_for(t, 4))) for t in ticks])
 
-    def write(text: str, x: float, row: int, **look: Any) -> None:
-        edge = "ha" in look
+    def write(text: str, row: int, time: float | None = None, **look: Any) -> None:
+        """Under a time, or else in the left margin."""
         ax.annotate(
             text,
-            (x, 0),
-            (-14 * edge, -34 - 72 * _LINE * row),
-            xycoords="axes fraction" if edge else ax.get_xaxis_transform(),
+            (time or 0, 0),
+            (-14 if time is None else 0, -34 - 72 * _LINE * row),
+            xycoords="axes fraction" if time is None else ax.get_xaxis_transform(),
             textcoords="offset points",
-            **(
-                {"ha": "center", "va": "top", "fontsize": style.SMALL_FONT, "color": style.INK}
-                | look
-            ),
+            ha="right" if time is None else "center",
+            va="top",
+            fontsize=style.SMALL_FONT,
+            **look,
         )
 
-    write("At risk", 0, 0, ha="right", fontweight="bold")
+    write("At risk", 0, color=style.INK, fontweight="bold")
     for row, (name, numbers, colour) in enumerate(
         zip(names, counts, colours, strict=True), start=len(counts) > 1
     ):
-        write(name, 0, row, ha="right", color=colour)
+        write(name, row, color=colour)
         for place in columns:
-            write(formats.count(numbers[place]), times[place], row)
+            write(formats.count(numbers[place]), row, times[place], color=style.INK)
 
 
 def _curve(ax: Axes, x: np.ndarray, grid: Grid, name: str, row: int, rows: int) -> Line2D:
@@ -142,7 +142,10 @@ def horizons(
         shown = chosen = choose(chosen, biomarker=biomarker)
         last = chosen.isel(horizon=-1, missing_dims="ignore")
         if biomarker is None:
-            shown = choose(chosen, biomarker=list(labels_of(leading(last, top), "biomarker")))
+            # In the result's order if all have a colour, so that figures agree on the colours.
+            many = min(top or np.inf, last.sizes.get("biomarker", 1)) > _MOST_NAMED
+            leaders = labels_of(leading(last, top, sort=many), "biomarker")
+            shown = choose(chosen, biomarker=list(leaders))
         remark = top_remark(shown, chosen)
     markers = labels_of(shown, "biomarker")[:_MOST_NAMED]
     name = "delta" if paired else "c"

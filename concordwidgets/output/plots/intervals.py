@@ -50,7 +50,7 @@ class Rows:
             x, y = self.estimate[chosen], places[chosen]
             line = _tint(color, strength * (0.4 if small else 1))
             ax.hlines(y, self.low[chosen], self.high[chosen], [line], lw=0.6 if small else 1.3)
-            look = (
+            look: style.Look = (
                 {"ms": 2, "mew": 0, "mfc": _tint(color, strength)}
                 if small
                 else {"ms": 5, "mfc": face}
@@ -266,7 +266,7 @@ def differences(
     grid = Grid(chosen, *keys, *others)
     shape = tuple(grid.sizes.values())
     cells = int(np.prod(shape[len(keys) :]))
-    candidates = np.flatnonzero(grid.distinct(first, second).reshape(-1, cells)[:, 0])
+    candidates = np.flatnonzero(grid.distinct(first, second).reshape(-1, cells).any(axis=1))
     if not len(candidates):
         raise ValueError("The result holds no pair of two different labels.")
     smallest_p = np.fmin.reduce(grid["p"].reshape(-1, cells), axis=1)[candidates]

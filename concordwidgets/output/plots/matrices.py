@@ -54,7 +54,12 @@ def _paint(
         ax.set_xticks(range(len(columns)), columns)
     elif column_font:
         angle = 45 if room[0] / len(columns) > 0.19 else 90
-        slant = {"ha": "right", "va": "center", "rotation_mode": "anchor", "rotation": angle}
+        slant: style.Look = {
+            "ha": "right",
+            "va": "center",
+            "rotation_mode": "anchor",
+            "rotation": angle,
+        }
         ax.set_xticks(range(len(columns)), columns, fontsize=column_font, **slant)
     else:
         ax.set_xticks(*panels.counting_ticks(len(columns)))
@@ -64,7 +69,7 @@ def _paint(
     large = bool(font and column_font)
     if large:
         edges = [np.arange(size + 1) - 0.5 for size in values.shape[::-1]]
-        look = {"edgecolors": "white", "linewidth": 0.6}
+        look: style.Look = {"edgecolors": "white", "linewidth": 0.6}
         image: Any = ax.pcolormesh(*edges, values, cmap=DIVERGING, norm=scale, **look)
     else:
         shown = values if opacity is None else values * opacity
@@ -124,7 +129,7 @@ def _stacked(text: str) -> str:
 
 
 def _symbol(text: str) -> Line2D:
-    shape = {"*": (6, 2, 0), ".": "o", "s": "s"}[text]
+    shape: Any = {"*": (6, 2, 0), ".": "o", "s": "s"}[text]
     colour, size = ("#BDBDBD", 8) if text == "s" else (style.INK, 5 if text == "*" else 3)
     return Line2D([], [], marker=shape, color=colour, markersize=size, mew=0.7, ls="none")
 

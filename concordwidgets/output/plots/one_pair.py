@@ -59,14 +59,18 @@ def pair(
     panels.name_rows(panel, names, "")
     estimates = Rows(c, own["c_low"].to_numpy(), own["c_high"].to_numpy(), np.ones(2, bool))
     estimates.draw(panel, np.arange(2), style.BLUE, "o", small=False)
-    difference = np.array([[delta], [low], [high]])
-    Rows(*(origin + difference), np.ones(1, bool)).draw(
-        panel, np.array([2]), style.VERMILION, "D", small=False
+    difference = Rows(np.array([delta]), np.array([low]), np.array([high]), np.ones(1, bool))
+    shifted = Rows(
+        origin + difference.estimate,
+        origin + difference.low,
+        origin + difference.high,
+        difference.marked,
     )
+    shifted.draw(panel, np.array([2]), style.VERMILION, "D", small=False)
     panel.plot([origin] * 2, [1, 2.5], color=style.GREY, lw=0.8, ls=(0, (4, 3)), zorder=1)
     panel.plot([shared[0]] * 2, [0, 2], color=style.GREY, lw=0.6, ls=":", zorder=1)
 
-    texts = estimates.texts(3) + Rows(*difference, np.ones(1, bool)).texts(3)
+    texts = estimates.texts(3) + difference.texts(3)
     counts = [*own["n"].fillna(float(cell["pair_n"])), float(cell["pair_n"])]
     beside(panel, [f"{t}\nn = {formats.count(n)}" for t, n in zip(texts, counts, strict=True)])
     moved = np.abs(shared - c) > 1e-9
@@ -81,7 +85,9 @@ def pair(
     panel.tick_params(axis="x", labeltop=True, labelbottom=False)
     panel.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     panel.set_xlabel(f"{wording.c_name(result)} ({wording.confidence(result)})")
-    below = panel.secondary_xaxis("bottom", functions=(lambda x: x - origin, lambda x: x + origin))
+    below = panel.secondary_xaxis(
+        "bottom", functions=(lambda x: np.subtract(x, origin), lambda x: np.add(x, origin))
+    )
     below.spines[:].set_color(style.GREY)
     below.tick_params(color=style.GREY, labelcolor=style.INK, labelsize=style.FONT, length=3)
     below.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
@@ -132,7 +138,10 @@ def scatter(
         kept &= both["response"].notnull().values
     panel = style.axes(ax, 4.8, 4.0)
     x, y = values[:, kept]
-    look = {"s": float(np.clip(6000 / max(1, len(x)), 2, 16)), "rasterized": len(x) > 5000}
+    look: style.Look = {
+        "s": float(np.clip(6000 / max(1, len(x)), 2, 16)),
+        "rasterized": len(x) > 5000,
+    }
     entries: list[tuple[Artist, str]] = []
     if outcome is None:
         panel.scatter(x, y, color=style.BLUE, alpha=0.6, lw=0, **look)
@@ -153,7 +162,7 @@ def scatter(
     if "marker_censoring" in both:
         limited = (np.abs(both["marker_censoring"]) == 1).any("biomarker").values[kept]
         if limited.any():
-            ring = {"facecolors": "none", "edgecolors": style.INK, "lw": 0.3}
+            ring: style.Look = {"facecolors": "none", "edgecolors": style.INK, "lw": 0.3}
             entries.append((panel.scatter(x[limited], y[limited], **ring, **look), "At a limit"))
 
     for axis, set_scale, name, shown in (

@@ -56,7 +56,7 @@ def panels(
 
 def inches(ax: Axes) -> np.ndarray:
     """The width and height of the axes, before any layout engine has moved them."""
-    return ax.bbox.size / style.figure_of(ax).dpi
+    return np.asarray(ax.bbox.size) / style.figure_of(ax).dpi
 
 
 def heading(ax: Axes, *lines: str, width: float | None = None) -> None:
@@ -97,7 +97,7 @@ def counting_ticks(count: int) -> tuple[list[int], list[str]]:
     return [number - 1 for number in numbers], [f"{number:,}" for number in numbers]
 
 
-def series_look(place: int) -> dict[str, str]:
+def series_look(place: int) -> style.Look:
     """A colour and a shape, so that neither alone has to tell series apart."""
     lap, turn = divmod(place, len(style.COLOURS))
     return {"color": style.COLOURS[turn], "marker": style.SHAPES[(turn + lap) % len(style.SHAPES)]}

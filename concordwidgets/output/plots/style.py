@@ -26,6 +26,8 @@ SHAPES = ("o", "s", "^", "D", "v", "P", "X")
 FONT, SMALL_FONT = 9.0, 8.0
 SCREEN_DPI = 96
 
+Look = dict[str, Any]  # keywords for an artist
+
 
 class Figure(matplotlib.figure.Figure):
     """A figure that shows as the last value of a notebook cell, though pyplot never saw it."""
@@ -74,7 +76,7 @@ def legend(
     """A frameless legend; `texts` have been through `literal`."""
     # Matplotlib before 3.10 drops an entry that starts with an underscore.
     shown = [f"\u200b{text}" if text.startswith("_") else text for text in texts]
-    defaults = {"frameon": False, "fontsize": SMALL_FONT, "labelcolor": INK}
+    defaults: Look = {"frameon": False, "fontsize": SMALL_FONT, "labelcolor": INK}
     ax.legend(handles, shown, **(defaults | options))
 
 

@@ -1,0 +1,97 @@
+import re
+
+import pytest
+
+import concordwidgets as cw
+
+
+@pytest.fixture(scope="module")
+def data(study):
+    return study(["a", "b", "c"])
+
+
+@pytest.mark.parametrize(
+    ("options", "said", "no_longer_said"),
+    [
+        ({"method": "harrell"}, "Harrell et al. 1982", "Uno"),
+        ({"ties": "strict"}, "as discordant", "one half"),
+        ({"direction": 1}, "was declared", "at least 0.5"),
+        ({"direction": {"a": 1, "b": {"death": 1}}}, "for a and b (on some outcomes)", None),
+        ({"horizon": 2.5}, "horizon of 2.5", "No horizon"),
+        ({"horizon": {"death": 2}}, "2 for death", "No horizon"),
+        ({"horizon": [1, 2, None]}, "1, 2 and the end of follow-up", "all 6 tests"),
+        ({"variance": "asymptotic"}, "normal distribution", "jackknife"),
+        ({"variance": "fixed_weights"}, "taken as known", "including that on"),
+        ({"level": 0.975}, "97.5%", "95%"),
+        ({"missing": "complete"}, "every marker", "can differ"),
+        ({"missing": "available"}, "completely at random", "can differ"),
+        ({"correction": "bh"}, "Benjamini and Hochberg 1995", "Holm"),
+        ({"correction": "maxt", "seed": 7}, "seed 7", "Holm"),
+        ({"correction": None}, "not corrected for multiplicity", "Holm"),
+        ({"by": "arm"}, "each group of arm", "all 6 tests"),
+        ({"weights": "weight"}, "sampling weights in weight", None),
+        ({"cluster": "site"}, "15 clusters defined by site", "number of events"),
+        ({"strata": "arm"}, "within strata of arm", None),
+        ({"censoring_by": "arm"}, "Gerds et al. 2013", "No horizon"),
+    ],
+)
+def test_each_option_changes_the_paragraph(data, options, said, no_longer_said):
+    default, text = (cw.methods(cw.compare(data, **chosen)) for chosen in ({}, options))
+    assert said in text
+    assert said not in default
+    if no_longer_said:
+        assert no_longer_said in default
+        assert no_longer_said not in text
+
+
+def test_it_speaks_of_the_outcomes_that_are_there(data, compared):
+    result = cw.concordance(data)
+    assert "Wolbers" in cw.methods(result)
+    assert not re.search("censor|horizon|Wolbers", cw.methods(result.sel(outcome="score")))
+    assert "For death, other events counted as censored" in cw.methods(compared)
+    assert "Wolbers" not in cw.methods(compared)
+
+
+@pytest.mark.parametrize(
+    ("analysis", "options"),
+    [
+        ("compare", {"correction": "maxt", "censoring_by": "arm"}),
+        ("compare", {"correction": "bh", "method": "harrell"}),
+        ("rank", {}),
+        ("contrast", {}),
+        ("covariance", {}),
+        ("diagnostics", {}),
+        ("oakes", {}),
+    ],
+)
+def test_citations_and_references_match(data, analysis, options):
+    text, references = cw.methods(getattr(cw, analysis)(data, **options)).split("\n\n")
+    cited = re.findall(r"(?:\(|; )([A-Z]\w+)[\w .]* (\d{4})", text)
+    assert set(cited) == set(re.findall(r"^(\w+).*?\((\d{4})\)", references, re.MULTILINE))
+
+
+def test_a_plan_states_its_assumptions():
+    text = cw.methods(cw.power(c=[0.8, 0.6], correlation=0.4, censored=0.3, n=64, comparisons=3))
+    for said in ("0.8 and 0.6", "correlation of 0.40", "30% of times", "among 3 tests", "64 sub"):
+        assert said in text
+
+
+def test_a_regression_names_the_estimators_that_ran(pbc):
+    fit = cw.oakes(pbc, predictors=["bili", "death"], responses="albumin", covariates="sex")
+    assert re.search("adjusted for sex.*HC3.*tail-free", cw.methods(fit))
+    assert "tail-free" not in cw.methods(fit.sel(predictor="bili"))
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"method": "kaplan_meier"}, "far tail visible"),
+        ({"method": "likelihood", "distribution": {"death": "weibull"}}, "weibull for death"),
+        ({"method": "exponential_components"}, "rate was estimated"),
+        ({"method": "known_moments", "residual_mean": 900, "residual_variance": abs}, "mean 900"),
+        ({"method": "cox", "covariates": "age", "resamples": 20}, "20 resamples"),
+        ({"strata": "sex"}, "strata of sex"),
+    ],
+)
+def test_a_regression_states_its_options(pbc, options, said):
+    assert said in cw.methods(cw.oakes(pbc, predictors="death", responses="albumin", **options))

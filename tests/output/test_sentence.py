@@ -1,0 +1,51 @@
+import pytest
+
+import concordwidgets as cw
+
+
+def test_a_clear_difference_reads_the_same_from_either_side(pbc):
+    result = cw.compare(pbc.sel(biomarker=["bili", "albumin"], outcome="death"))
+    expected = (
+        "bili predicts death better than albumin: C is 0.761 against 0.643 in the 418 subjects "
+        "with both, a difference of 0.119 (95% CI 0.063 to 0.174; p < 0.001)."
+    )
+    assert cw.sentence(result) == cw.sentence(result, "albumin", "bili") == expected
+    assert cw.sentence(result.sel(biomarker="albumin", versus="bili", outcome="death")) == expected
+
+
+def test_the_verdict_rests_on_the_corrected_p_value():
+    result = cw.compare(cw.examples.pbc())
+    cell = result.sel(biomarker="bili", versus="copper", outcome="death")
+    assert cell["p"] < 0.05 < cell["p_adjusted"]
+    text = cw.sentence(cell)
+    assert text.startswith("The data do not show whether bili or copper predicts death better")
+    assert "uncorrected 95% CI" in text
+    assert "after Holm correction for 72 tests" in text
+
+
+def test_a_marker_in_the_wrong_direction_is_not_called_a_worse_predictor(pbc):
+    text = cw.sentence(cw.compare(pbc, direction=1), "bili", "albumin", "death")
+    assert text.startswith("In the directions used, albumin has a higher C for death than bili")
+
+
+def test_it_names_the_group_and_the_horizon(pbc):
+    result = cw.compare(pbc, by="edema", horizon=[1000, 2000])
+    assert "death (edema = 0, up to 2,000)" in cw.sentence(
+        result, "bili", "chol", "death", group=0, horizon=2000
+    )
+    assert "stage (edema = 0) " in cw.sentence(
+        result, "bili", "chol", "stage", group=0, horizon=2000
+    )
+
+
+def test_a_pair_without_a_test_says_why(pbc):
+    text = cw.sentence(cw.compare(pbc, horizon=1), "bili", "chol", "death")
+    assert "could not be tested" in text
+    assert text.endswith("no comparable pair.")
+
+
+def test_it_asks_for_what_is_ambiguous(compared):
+    with pytest.raises(ValueError, match="outcome=, from 'death' and 'stage'"):
+        cw.sentence(compared, "bili", "chol")
+    with pytest.raises(ValueError, match="no versus 'Chol'"):
+        cw.sentence(compared, "bili", "Chol", "death")
