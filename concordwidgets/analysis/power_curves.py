@@ -18,7 +18,8 @@ from concordwidgets.engine.pair_weights import Estimator
 from concordwidgets.engine.student import critical_value
 
 FEWEST, MOST = 16, 10_000_000
-MOST_SIMULATED = 16_384
+# Closer together where power is furthest from its large-sample course.
+SIMULATED_SIZES = (16, 20, 25, 32, 45, 64, 90, 128, 256, 512, 1024, 2048, 4096, 8192, 16_384)
 # The normal scores at which the quantiles of a simulated limit are kept.
 SCORES = np.linspace(-2.5, 2.5, 11)
 
@@ -54,7 +55,7 @@ class _Shortfall(NamedTuple):
 
 @dataclass
 class SimulatedCurve:
-    """Studies simulated at powers of two, and interpolated.
+    """Studies simulated at a few sizes, and interpolated.
 
     Only the error of the estimate is simulated. Its centre `delta` is computed, which takes away
     most of the Monte Carlo error.
@@ -74,11 +75,11 @@ class SimulatedCurve:
 
     def at(self, n: np.ndarray, near: int) -> np.ndarray:
         """Power at `n`, from the simulated sizes on either side of `near`."""
-        below = min(max(2 ** (near.bit_length() - 1), FEWEST), MOST_SIMULATED)
-        above = below if near <= below else min(2 * below, MOST_SIMULATED)
+        below = max(size for size in SIMULATED_SIZES if size <= near)
+        above = min((size for size in SIMULATED_SIZES if size >= near), default=below)
         small, large = self._at_size(below), self._at_size(above)
         power = np.zeros(len(n))
-        for k, step in enumerate(np.log2(n / below).clip(0, 1)):
+        for k, step in enumerate(np.interp(np.log(n), np.log([below, above]), [0, 1])):
             quantiles = (1 - step) * small.quantiles + step * large.quantiles
             for sign, limit in zip((1, -1), quantiles, strict=True):
                 power[k] += _share_under(sign * self.delta * math.sqrt(n[k]), limit)

@@ -46,7 +46,7 @@ class Model:
                     "strongly correlated must have a similar C. Leave correlation out to have "
                     "them related through the outcomes alone."
                 )
-            self._noise = axes * np.sqrt(variance.clip(0))
+            self._noise = axes * np.sqrt(variance.clip(0)) @ axes.T
         else:
             self._root = outcome_root
             self._slopes = outcome_root(self.loading.T, -1).T
@@ -92,7 +92,7 @@ class Model:
 def whole_number(name: str, value: Any, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Real) or value % 1 or value < least:
         raise ValueError(f"{name} must be a whole number from {least}, not {value!r}.")
-    return math.floor(value)
+    return round(float(value))
 
 
 def censored_share(share: Any) -> float:

@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+import xarray as xr
+from scipy import stats
+
+import concordwidgets as cw
+from benchmarks.simulations import power as simulation
+
+
+@pytest.fixture(scope="module")
+def pbc():
+    return cw.examples.pbc()
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        ((0.75, 0.65), 0.3, 0.0, "ipcw", 1, 0.8),
+        ((0.60, 0.75), 0.5, 0.5, "harrell", 10, 0.9),
+        ((0.80, 0.60), None, 0.85, "ipcw", 1, 0.8),
+    ],
+)
+def test_simulated_power_meets_the_target(setting):
+    _, found = simulation.check_assumed(*setting, runs=5000)
+    assert found == pytest.approx(setting[-1], abs=0.03)
+
+
+def test_a_pilot_plans_for_its_own_population():
+    pilot = cw.simulate(100_000, [0.75, 0.65], censored=0.3, seed=3)
+    runs = cw.replicate(int(cw.power(pilot).n), [0.75, 0.65], censored=0.3, runs=5000)
+    assert (runs.p[:, 0, 1] < 0.05).mean() == pytest.approx(0.8, abs=0.03)
+
+
+def test_a_pilot_of_the_planned_size_gives_the_noncentral_t(pbc):
+    cell = cw.compare(pbc).sel(biomarker="bili", versus="albumin", outcome="death")
+    df, shift = cell.df.item(), 0.08 / cell.delta_se.item()
+    expected = stats.nct.sf(stats.t.isf(0.025, df), df, shift)
+    found = cw.power(pbc, "bili", "albumin", "death", delta=0.08, n=418)
+    assert found.power == pytest.approx(expected, abs=0.003)
+    assert found.events == pytest.approx(161)
+    xr.testing.assert_allclose(cw.power(cell, delta=0.08, n=418), found)
+
+
+@pytest.mark.parametrize("assumed", [True, False])
+def test_n_is_the_fewest_with_the_power_and_lies_on_the_curve(pbc, assumed):
+    pilot = pbc.sel(biomarker=["bili", "albumin"], outcome="death")
+    given = {"c": [0.8, 0.65], "censored": 0.2} if assumed else {"pilot": pilot}
+    plan = cw.power(**given, power=0.85)
+    n = int(plan.n)
+    assert cw.power(**given, n=n - 1).power < 0.85 <= cw.power(**given, n=n).power == plan.power
+    assert plan.curve_power.sel(curve_n=n) == plan.power
+    assert (np.diff(plan.curve_power) > 0).all()
+
+
+def test_comparisons_divide_alpha(pbc):
+    pair = pbc, "bili", "albumin", "death"
+    assert cw.power(*pair, comparisons=10).n == cw.power(*pair, alpha=0.005).n > cw.power(*pair).n
+
+
+def test_without_a_difference_power_is_the_level():
+    assert cw.power(c=[0.7, 0.7], n=256).power == pytest.approx(0.05, abs=0.02)
+
+
+def test_a_study_with_hardly_any_events_has_no_power():
+    assert cw.power(c=[0.8, 0.6], censored=0.99, n=16).power < 0.01
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"c": [0.7, 0.7]}, "No study of up to 10,000,000"),
+        ({"power": 1}, "power must be above 0.05 and below 1"),
+        ({"power": 80}, "such as 0.8"),
+        ({"n": 100, "power": 0.8}, "not both"),
+        ({"n": 3}, "whole number from 16"),
+        ({"c": [0.7]}, "two markers"),
+        ({"c": None}, "Give a pilot study"),
+        ({"c": [0.7, 0.4]}, "0.6 in place of 0.4"),
+        ({"delta": 0.05}, "delta= goes with a pilot"),
+        ({"comparisons": 0}, "comparisons must"),
+        ({"method": "uno"}, "method must"),
+    ],
+)
+def test_bad_assumptions_are_refused(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        cw.power(**{"c": [0.75, 0.7]} | arguments)
+
+
+def test_bad_pilots_are_refused(pbc):
+    pair = "bili", "albumin", "death"
+    twins = cw.simulate(50, [0.7, 0.7])
+    twins.marker[:, 1] = twins.marker.values[:, 0]
+    for call, message in [
+        (lambda: cw.power(pbc, *pair, delta=1e-5), "No study of up to"),
+        (lambda: cw.power(pbc), "Choose biomarker="),
+        (lambda: cw.power(pbc, "bili", "albumin"), "Choose outcome="),
+        (lambda: cw.power(pbc, "bili", "albumen", "death"), "Did you mean 'albumin'"),
+        (lambda: cw.power(pbc, "bili", "bili", "death"), "must differ"),
+        (lambda: cw.power(pbc, *pair, censored=0.3), "censored= goes with assumed"),
+        (lambda: cw.power(cw.compare(pbc, by="sex"), *pair), "Choose one group"),
+        (lambda: cw.power(cw.compare(pbc), *pair, method="harrell"), "has method='ipcw'"),
+        (lambda: cw.power(twins), "no standard error"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()
+    with pytest.raises(TypeError, match="by keyword"):
+        cw.power([0.75, 0.7])
+
+
+def test_progress_rises_and_can_cancel():
+    shares = []
+    cw.power(c=[0.85, 0.6], progress=shares.append)
+    assert shares == sorted(shares) and shares[-1] == 1
+
+    def cancel(share):
+        raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        cw.power(c=[0.75, 0.7], progress=cancel)
+
+
+def test_a_plan_is_saved_whole_and_drawn(pbc, tmp_path):
+    plan = cw.power(pbc, "bili", "albumin", "death", comparisons=36)
+    cw.save(plan, tmp_path / "plan.nc")
+    xr.testing.assert_identical(cw.load(tmp_path / "plan.nc"), plan)
+    (ax,) = cw.plots.power(plan).axes
+    np.testing.assert_array_equal(ax.lines[0].get_data(), [plan.curve_n, plan.curve_power])
+    assert f"{int(plan.n)} subjects" in ax.texts[0].get_text()
+    assert "over 36 tests" in ax.get_title(loc="left")
