@@ -96,9 +96,9 @@ def other_files(folder: Path) -> None:
     book = folder / "book.xlsx"
     table[:2000].to_excel(book, index=False)
     against(
-        "xlsx to dataset over pandas.read_excel, 2,000 x 50",
+        "xlsx to dataset over pandas with openpyxl, 2,000 x 50",
         lambda: build(book),
-        lambda: pd.read_excel(book),
+        lambda: pd.read_excel(book, engine="openpyxl"),
         runs=2,
     )
     long = table.melt("id", list(markers))

@@ -106,7 +106,10 @@ def dataset(
         coords[name] = ("outcome", as_objects(getattr(each, name) for each in read))
     for name, role in covariates.items():
         stored = layout.escaped(name, {*layout.RESERVED, *coords, *covariates.keys() - {name}})
-        coords[stored] = ("subject", covariate_values(tables, role), {"covariate": name})
+        values = covariate_values(tables, role)
+        # The fast path spares text a round trip through pandas.
+        is_text = values.dtype == object
+        coords[stored] = xr.Variable(["subject"], values, {"covariate": name}, fastpath=is_text)
     variables = {name: (layout.DIMENSIONS[name], values) for name, values in arrays.items()}
     return layout.validate(xr.Dataset(variables, coords))
 

@@ -28,6 +28,8 @@ SUMMARIES = frozenset(
 
 def text(cell: Any) -> str:
     """A cell as text, without stray spaces and with one way to write each accent."""
+    if isinstance(cell, bytes):  # as pandas reads SAS files
+        cell = cell.decode(errors="backslashreplace")
     if not isinstance(cell, str):
         return "" if cell is None or pd.isna(cell) is True else shown(cell)
     return " ".join(unicodedata.normalize("NFC", cell).replace("\u200b", "").split())
@@ -44,7 +46,10 @@ def distinct(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:
     The last distinct cell is None, for all the empty ones.
     """
     places, cells = pd.factorize(values)
-    return np.where(places < 0, len(cells), places), [*pd.Index(cells, tupleize_cols=False), None]
+    return np.where(places < 0, len(cells), places), [
+        *(pd.Index(cells) if cells.dtype.kind in "Mm" else cells.tolist()),
+        None,
+    ]
 
 
 def as_objects(cells: Iterable[Any]) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Covariates: numbers, dates or categories."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,17 +23,20 @@ def covariate_values(tables: Tables, role: Any) -> np.ndarray:
         return as_objects([*levels, np.nan])[np.nan_to_num(place, nan=-1).astype(int)]
     column = tables.column(role)
     declared = isinstance(column.stored, pd.Categorical)
-    values = column.values if declared or column.values.dtype != object else column.typed()
-    places, cells = distinct(values) if column.labels or values.dtype == object else (0, [])
-    if column.labels and all(cell in column.labels for cell in cells[:-1]):
-        labels = [column.labels[cell] for cell in cells[:-1]]
-        if len(set(labels)) == len(labels):
-            return as_objects([*labels, np.nan])[places]
-    if values.dtype != object:
-        return values.copy()
+    if column.values.dtype != object and not column.labels:
+        return column.values.copy()
+    places, cells = distinct(column.values)
+    labels = [column.labels[cell] for cell in cells if cell in column.labels]
+    if len(set(labels)) == len(cells) - 1 > 0:  # every code has a label of its own
+        return as_objects([*labels, np.nan])[places]
+    if not declared:
+        occurring = cells if pd.isna(column.values[places.argmax()]) else cells[:-1]
+        typed = replace(column, stored=as_objects(occurring)).typed()
+        if typed.dtype != object:
+            return typed[places]
     categories = [text(cell) for cell in cells]
     if not declared:
-        _refuse_spoilt_numbers(column, np.asarray(places), cells)
+        _refuse_spoilt_numbers(column, places, cells)
         categories = _without_missing_words(column, categories)
     return as_objects(category or np.nan for category in categories)[places]
 

@@ -2,8 +2,10 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice, zip_longest
 
 import chardet
@@ -18,12 +20,14 @@ from concordwidgets.data.cells import MISSING
 from concordwidgets.data.messages import shown
 from concordwidgets.data.numbers import Marks, is_number, looks_like_id
 from concordwidgets.data.table import Table
+from concordwidgets.engine.threads import in_threads
 
 # A table is mostly digits, which is too little to tell one regional code page from another.
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 SEPARATORS = [",", ";", "\t", "|"]
 SPELLINGS = sorted({form for word in MISSING for form in (word, word.upper())} | {"NaN"})
 MISSING_CELLS = pa.array(SPELLINGS)
+FRACTION = re.compile(r"-?[0-9]*\.[0-9]+")
 
 
 def read_delimited(content: bytes, file: str, options: grid.Options) -> Table:
@@ -47,13 +51,16 @@ def _read(content: bytes, file: str, options: grid.Options) -> Table:
     def lines() -> io.TextIOWrapper:
         return io.TextIOWrapper(io.BytesIO(content), options.encoding, newline="")
 
-    sample = "".join(lines().readlines(200_000)[: (options.header or 0) + 40])
+    first = list(islice(lines(), (options.header or 0) + 30))
+    sample = "".join(
+        first if sum(map(len, first)) < 200_000 else first[: (options.header or 0) + 6]
+    )
     separator = options.separator or _separator(sample, file, options)
-    spaced = f'{separator} "' in sample
+    spaced = separator == " " or f'{separator} "' in sample
     reader = csv.reader(lines(), delimiter=separator, skipinitialspace=spaced, strict=True)
     records = _checked(reader, file)
     top, ends = [], []
-    for record in islice(records, (options.header or 0) + grid.TOP_ROWS):
+    for record in grid.top_rows(records, options):
         top.append(record)
         ends.append(reader.line_num)
     if top and top[0]:
@@ -69,7 +76,8 @@ def _read(content: bytes, file: str, options: grid.Options) -> Table:
         cells = _regular(content, ends[place], len(header), body, separator, marks, options)
     if cells is None:
         cells = _irregular(header, body, records, place + 2, file, separator, options)
-    columns = [_numbers_or_text(column, marks) for column in cells.columns]
+    convert = partial(_numbers_or_text, marks=marks)
+    columns = list(in_threads(convert, cells.columns, worthwhile=cells.num_rows > 20_000))
     rows = np.arange(cells.num_rows) + place + 2
     return grid.table_of(header, columns, rows, file, marks, options)
 
@@ -80,7 +88,12 @@ def _separator(sample: str, file: str, options: grid.Options) -> str:
     if not sample.strip():
         raise ValueError(f"{file} is empty.")
     below_title = sample.splitlines(keepends=True)[(options.header or 1) - 1 :]
-    dialect = clevercsv.Sniffer().sniff("".join(below_title).replace("\0", ""), SEPARATORS)
+    sample = "".join(below_title).replace("\0", "")
+    candidates = [each for each in SEPARATORS if each in sample]
+    candidates = candidates or [" " if " " in sample else ","]
+    if len(candidates) == 1:
+        return candidates[0]
+    dialect = clevercsv.Sniffer().sniff(sample, candidates)
     if dialect is None:
         raise ValueError(f"Cannot tell what separates the columns of {file}; give separator=.")
     return dialect.delimiter or ","
@@ -107,15 +120,10 @@ def _regular(
     """The cells, read at speed, if every line is one row as wide as the header."""
     names = [str(number) for number in range(width)]
     # Measurements are parsed as they are read. Whole numbers wait, since they may be ids.
-    first = next((row for row in top if len(row) == width), [""] * width)
-    types = [
-        pa.float64()
-        if marks.decimal == "."
-        and cell.replace(".", "", 1) != cell
-        and cell.replace(".", "", 1).lstrip("-").isdecimal()
-        else pa.string()
-        for cell in first
-    ]
+    measured = set()
+    if marks.decimal == ".":
+        measured = {j for row in top[:4] for j, cell in enumerate(row) if FRACTION.fullmatch(cell)}
+    types = [pa.float64() if j in measured else pa.string() for j in range(width)]
     for attempt in (types, [pa.string()] * width):
         try:
             cells = pyarrow.csv.read_csv(

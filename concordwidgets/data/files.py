@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from concordwidgets.data.cells import as_list
 from concordwidgets.data.grid import Options
 from concordwidgets.data.table import Table
 
@@ -116,7 +117,7 @@ def open_table(source: Any, *, name: str | None = None, missing: Any = None, **g
     """A DataFrame or a file as a `Table`; the options are those of `read_table`."""
     if strangers := set(given) - set(Options.__dataclass_fields__):
         raise TypeError(f"There is no option {min(strangers)!r}.")
-    options = Options(**given)
+    options = Options(**{**given, "skip": tuple(as_list(given.get("skip")))})
     if isinstance(source, pd.DataFrame | dict):
         if replace(options, decimal=None) != Options():
             raise ValueError("Of the options for reading, a DataFrame takes decimal and missing.")

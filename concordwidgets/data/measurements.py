@@ -47,7 +47,14 @@ def marker(tables: Tables, role: Any, limit: Any = None) -> Measured:
             column.refuse(flags * side < 0, "is censored on the other side than its flag says")
             # "<0.5" states its own limit; any other flagged value may have been filled in.
             if limits.get(direction) is not None:
-                value[(flags == direction) & (side == 0)] = np.nan
+                filled_in = (flags == direction) & (side == 0)
+                within = direction * (value - _limit(tables, limits[direction])) < 0
+                if len(set(value[filled_in & within])) > max(5, filled_in.sum() / 10):
+                    warn(
+                        f"Many flagged values of {shown(column.name)} are within the limit, which "
+                        "replaced them. Is the flag true where censored, and not where detected?"
+                    )
+                value[filled_in] = np.nan
             side = np.where(flags != 0, flags, side)
         elif role.limit is not None and not side.any():
             _warn_of_unused_limit(column)
@@ -90,8 +97,8 @@ def measured(column: Column) -> Measured:
     if column.values.dtype.kind in "Mm":
         column.refuse(pd.notna(column.values), "is a date or a duration, not a number")
     places, cells = distinct(column.values)
-    words = [key(cell) for cell in cells]
-    if not YES_NO.keys().isdisjoint(words):
+    if any(key(cell) in YES_NO for cell in cells[:10]):
+        words = [key(cell) for cell in cells]
         answers = {**YES_NO, "0": 0.0, "1": 1.0, **dict.fromkeys(MISSING, np.nan)}
         if all(word in answers for word in words):
             return Measured(

@@ -28,6 +28,7 @@ VALUE = re.compile(
 UNGROUPED = re.compile(r"[0-9]+|[0-9]*([.,])[0-9]+|[0-9]+\.")
 GROUPED = re.compile(r"[1-9][0-9]{0,2}([., '\u2019])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)([.,])[0-9]+)?")
 EITHER = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
+SIMPLE = re.compile(r"([1-9][0-9]{0,2}\.[0-9]{3})|[0-9]+(?:\.[0-9]+)?")  # most cells, so first
 
 
 class Reading(NamedTuple):
@@ -44,6 +45,10 @@ class Reading(NamedTuple):
 
 def read_cell(cell: Any) -> Reading | None:
     """What a cell says, or None if it is neither a laboratory value nor missing."""
+    if isinstance(cell, str) and (simple := SIMPLE.fullmatch(cell)):
+        if simple[1]:
+            return Reading(float(cell), 0, False, "", "", ".", float(cell.replace(".", "")))
+        return Reading(float(cell), 0, False, "." if "." in cell else "")
     if isinstance(cell, Real | Decimal | np.bool_):
         return Reading(float(cell))
     word = key(cell)
@@ -132,9 +137,9 @@ def lab_values(cells: list[Any], marks: Marks) -> LabValues:
     return LabValues(
         np.array([each.value if is_decimal[each.either] else each.as_thousands for each in read]),
         np.array([each.side for each in read], np.int8),
-        np.array([each.percent for each in read]),
-        np.array([each is None for each in readings]),
-        np.array([is_decimal[each.either] is None for each in read]),
+        np.array([each.percent for each in read], bool),
+        np.array([each is None for each in readings], bool),
+        np.array([is_decimal[each.either] is None for each in read], bool),
     )
 
 
@@ -148,7 +153,10 @@ def looks_like_id(cell: Any) -> bool:
 
 def plain_numbers(cells: list[Any], marks: Marks) -> np.ndarray | None:
     """The cells as numbers, or None if that would lose or guess anything."""
-    if any(read_cell(cell) is None for cell in cells[:20]) or any(map(looks_like_id, cells)):
+    for cell in cells[:50]:  # most text gives itself away at once
+        if (reading := read_cell(cell)) is None or reading.side:
+            return None
+    if any(map(looks_like_id, cells)):
         return None
     read = lab_values(cells, marks)
     return None if any(flags.any() for flags in read[1:]) else read.value

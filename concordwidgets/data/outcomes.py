@@ -1,6 +1,7 @@
 """Outcomes: times to event with their status codes, and uncensored scores and grades."""
 
 import json
+import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
@@ -161,6 +162,11 @@ def _meanings(column: Column, role: TimeToEvent, seen: set[Code], about: str) ->
     zero_one = seen <= {0.0, 1.0}
     if not as_list(role.event) and not zero_one:
         raise ValueError(f"{about} Say which is the event, with cw.TimeToEvent(..., event=).")
+    if not as_list(role.event) and re.search("cens|cnsr|alive", key(column.name)):
+        warn(
+            f"In column {shown(column.name)}, 1 or true was taken as the event, though the name "
+            "suggests a censoring. Say which it is with cw.TimeToEvent(..., event=0) or event=1."
+        )
     by_label = {_code(label): code for code, label in column.labels.items()}
     meanings: dict[Code, int] = {}
     for option, meaning, given in (

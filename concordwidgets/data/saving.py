@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.data.files import SUFFIXES
 from concordwidgets.data.layout import escaped
 from concordwidgets.data.storable import from_json, plain_attrs, restored, stored, to_json
 from concordwidgets.version import __version__
@@ -39,6 +40,11 @@ def save(dataset: xr.Dataset | xr.DataArray, path: Any) -> None:
         plain.compute().to_netcdf(path, engine="h5netcdf")
         return
     target = Path(path).expanduser().resolve()
+    if target.suffix.lower() in SUFFIXES:
+        raise ValueError(
+            f"save writes netCDF, not a table such as {target.name}. End the name in .nc, or use "
+            "cw.table for a spreadsheet."
+        )
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot save {target.name}: there is no folder {target.parent}.")
     partial = target.with_name(f".{uuid.uuid4().hex}.partial")

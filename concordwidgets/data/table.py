@@ -87,6 +87,8 @@ class Table:
             series = self._aligned(source)
         elif np.ndim(source) == 1 and len(source) == len(self.index):
             series = pd.Series(source)
+        elif isinstance(source, tuple) and len(source) == 2:
+            raise ValueError(f"For a time and a status, write cw.TimeToEvent{source}.")
         else:
             raise ValueError(
                 f"An array of shape {np.shape(source)} cannot be a column of a table with "
@@ -104,7 +106,7 @@ class Table:
         if isinstance(missing, Mapping):
             codes = {self.place(name): as_list(each) for name, each in missing.items()}
         else:
-            codes = dict.fromkeys(range(len(self.names)), as_list(missing)) if missing else {}
+            codes = dict.fromkeys(range(len(self.names)), as_list(missing))
         columns = list(self.columns)
         for place, each in codes.items():
             columns[place] = self.at(place).without(each)

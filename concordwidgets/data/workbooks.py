@@ -25,7 +25,7 @@ def read_workbook(content: bytes, file: str, options: grid.Options) -> Table:
         cells = _cells(book.get_sheet_by_name(sheet, load_merged_cells=False))
         file = f"{file}, sheet {sheet!r}" if len(book.sheet_names) > 1 else file
     _warn_of_uncalculated(content, file)
-    top = cells[: (options.header or 0) + grid.TOP_ROWS]
+    top = list(grid.top_rows(cells, options))
     place = grid.header_place(top, file, options)
     body = cells[place + 1 :]
     columns = [_column(column) for column in zip(*body, strict=True)]

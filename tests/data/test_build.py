@@ -102,6 +102,12 @@ def test_flags_are_checked(build, study):
         build(biomarkers=[cw.Censored("bili", limit=1)])
 
 
+def test_a_flag_the_wrong_way_round_is_noticed():
+    table = cw.examples.table("pbc")
+    with pytest.warns(cw.DataWarning, match="not where detected"):
+        cw.dataset(table, [cw.Censored("bili", table["bili"] > 1, limit=1)], "stage")
+
+
 def test_an_outcome_cannot_hold_limits(build):
     with pytest.raises(ValueError, match="'>30' is a limit, not a value"):
         build({"score": [1, 2, ">30", 4, 5, 6]}, outcomes=["score"])

@@ -25,6 +25,8 @@ HEADER, BODY = CLEAN.split("\n", 1)
 VARIANTS = {
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
+    "blanks": CLEAN.replace(",,", ",NA,").replace(",", "  "),
+    "remarks beside": HEADER + ",,\n" + BODY.replace("\n", ",,\n").replace(",,\n", ",a,b\n", 1),
     "semicolons": CLEAN.replace(",", ";"),
     "decimal commas": GERMAN,
     "thousands points": GERMAN.replace("1300", "1.300").replace("1234,5", "1.234,5"),
@@ -119,6 +121,11 @@ def test_an_ambiguous_number_names_the_option(read, build, text, point, comma):
     assert build(table(text), decimal=",")["response"][1, 0] == comma
 
 
+def test_one_decimal_comma_does_not_settle_another_column(read):
+    with pytest.raises(ValueError, match="'1,300' is ambiguous"):
+        read(CLEAN.replace("1300", '"1,300"').replace("0.25", '"0,25"'))
+
+
 def test_errors_give_the_row_of_the_file(read):
     text = "Title\n\n" + CLEAN.replace("\n12", "\n\n12").replace("1234.5", "12e4.5")
     with pytest.raises(ValueError, match=r"'bili', row 7 of study.csv \(subject 13\): '12e4.5'"):
@@ -179,6 +186,8 @@ def test_a_stray_quote_loses_no_rows(before):
     "text",
     [
         CLEAN + "Total,1328,3,1241.375,\n",
+        CLEAN + "Mean,221,0.5,248,\nn,6,6,5,\n",
+        CLEAN + ",1328,3,1241.375,\n",
         CLEAN + "\n* measured twice, on separate days\n",
         CLEAN + "Source: the laboratory,,,,\n",
         CLEAN.replace("\n", "\n,days,,mg/dL,\n", 1),
@@ -192,6 +201,11 @@ def test_totals_footnotes_and_units_are_left_out_with_a_warning(read, build, tex
 def test_rows_that_only_look_like_notes_stay():
     assert len(table("surgery,x,y\nTotal,1,2\nPartial,2,3\nTotal,3,4\n")) == 3
     assert len(table("id,x,y\nP1,NA,ND\nP2,1,2\nP3,,\n")) == 3
+
+
+def test_a_few_very_long_rows():
+    wide = pd.DataFrame(np.full((3, 6000), 0.123456789)).add_prefix("m")
+    assert table(wide.to_csv(index=False)).equals(wide)
 
 
 def test_header_and_rows(read, build):

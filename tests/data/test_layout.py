@@ -74,6 +74,7 @@ def test_where_sel_and_groupby(data):
     expected = data.sel(subject=[12, 14, 15])
     assert validate(data.where(chosen, drop=True)).equals(expected)
     assert validate(dict(data.groupby("site"))["Köln"]).equals(expected)
+    assert [name for name, _ in data.groupby("age_group")] == ["old", "young"]
     assert cw.describe(data.where(chosen)).equals(cw.describe(expected))
     one = validate(data.sel(outcome="death", biomarker="crp"))
     assert one.equals(data.sel(outcome=["death"], biomarker=["crp"]))

@@ -64,6 +64,11 @@ def test_a_stray_status_word_is_no_silent_censoring(events):
         events(WORDS, event="dead", censored="alive")
 
 
+def test_a_column_named_for_censoring_is_questioned(build):
+    with pytest.warns(cw.DataWarning, match="the name suggests a censoring"):
+        build({"CNSR": [0, 1] * 3}, outcomes=[cw.TimeToEvent("time", "CNSR")])
+
+
 def test_half_an_outcome_is_reported_and_left_out(build):
     with pytest.warns(cw.DataWarning, match=r"a time but no status .*\(row 1\)") as caught:
         data = build({"status": [1, None, 1, 1, 0, 0]})

@@ -114,6 +114,11 @@ def test_a_failed_save_leaves_the_old_file_whole(path, failure):
     assert list(path.parent.iterdir()) == [path]
 
 
+def test_a_table_is_not_overwritten(tmp_path):
+    with pytest.raises(ValueError, match="writes netCDF, not a table"):
+        cw.save(awkward(), tmp_path / "study.csv")
+
+
 def test_replacing_a_private_file_keeps_it_private(path):
     path.touch(0o600)
     before = stat.S_IMODE(path.stat().st_mode)
