@@ -175,10 +175,18 @@ FURTHER = [
     ("Five detection limits; skewed, unequal errors", studies.laboratories, 500, "gaussian", 1),
     ("Three sites that differ in everything", studies.sites, 400, "gaussian", 1),
     ("Twenty named strata of ten; a covariate", studies.small_strata, 200, "gaussian", 1),
+    ("Log-normal times, log SD 1.5; short follow-up", studies.heavy_tail, 500, "gaussian", 1),
     ("Oakes's model, slope 0", partial(studies.paper, slope=0), 200, "gaussian", 0),
     ("Oakes's model", studies.paper, 40, "gaussian", 1),
     ("Logistic", partial(studies.paper, family="binomial"), 200, "binomial", 1),
     ("Poisson", partial(studies.paper, family="poisson", slope=0.3), 200, "poisson", 0.3),
+    (
+        "Poisson, slope 0.8",
+        partial(studies.paper, censoring="uniform(0, 2)", family="poisson", slope=0.8),
+        500,
+        "poisson",
+        0.8,
+    ),
     ("Censoring depends on the predictor (A2 fails)", studies.informative, 1000, "gaussian", 1),
 ]
 

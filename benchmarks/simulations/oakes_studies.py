@@ -73,6 +73,12 @@ def small_strata(random, n) -> Sample:
     return seen(t, random.uniform(0, 4, n), y, terms, stratum)
 
 
+def heavy_tail(random, n) -> Sample:
+    """A log-normal predictor, most of whose mean lies beyond the end of follow-up."""
+    t = random.lognormal(0, 1.5, n)
+    return seen(t, random.uniform(0, 6, n), t + random.normal(size=n))
+
+
 def with_covariate(random, n, censoring="rate 0.5") -> Sample:
     """An exponential predictor whose mean is exp(z / 2)."""
     z = random.normal(size=n)

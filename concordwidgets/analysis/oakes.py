@@ -166,10 +166,13 @@ def _records(parts: list[Predictors], panel: Panel, progress: Progress) -> Any:
     if panel.joint:
         parts = [_together(parts)]
     if isinstance(parts[0].x, np.ndarray):
-        check_memory(  # The records and the result's variables exist together for a moment.
-            2 * panel.blank.itemsize * len(panel.predictors) * len(panel.responses),
-            "This regression's result",
-            "Ask for fewer predictors, leave out per_subject=True, or pass "
+        # The records and the result's variables exist together for a moment, and a fit holds
+        # about ten matrices with a row for each term.
+        kept = 2 * panel.blank.itemsize * len(panel.predictors) * len(panel.responses)
+        check_memory(
+            kept + 10 * panel.covariates.z.nbytes,
+            "This regression",
+            "Ask for fewer predictors or covariates, leave out per_subject=True, or pass "
             "data.chunk(biomarker=100) and write the result to zarr.",
         )
         with reporting(progress, "Regression") as report:

@@ -116,7 +116,8 @@ def fit_block(
             if report is not None and resampling:
                 options = replace(options, report=lambda part, k=done: report((k + part) / cells))  # type: ignore[misc]
             response = list(panel.responses)[column]
-            itself = response in names or str(response) in panel.covariates.coding
+            namesake = response in names or str(response) in panel.covariates.coding
+            itself = namesake and any((term == sample.y).all() for term in (*sample.x, *sample.z))
             cell = ITSELF if itself else _regress(sample, options, competing)
             for k in range(width):
                 _fill(records[first + k, column], cell, sample, k, rows, panel)

@@ -4,6 +4,7 @@ import numpy as np
 
 from concordwidgets.engine.compiled import kernel
 from concordwidgets.engine.kaplan_meier import kaplan_meier
+from concordwidgets.regression.linear import CurveError
 from concordwidgets.regression.sample import Sample, shared, sides
 
 MOST_PATTERNS = 10
@@ -38,6 +39,14 @@ class Curve:
         median = (events[(len(events) - 1) // 2] + events[len(events) // 2]) / 2
         excess = np.maximum(self.side * (self.x - median), 0)
         return excess.sum() / max(1, np.count_nonzero(excess[self.failed]))
+
+    def error(self, jump: np.ndarray, count: int) -> CurveError:
+        """Greenwood's error in the means of the first `count` censored rows."""
+        before = np.concatenate([[1.0], self.survival[:-1]])
+        error = (before * jump) ** 2 * self.hazard * (1 - self.hazard) / self.at_risk
+        steps, gap, last = self.censored_step[:count], np.zeros(count), np.zeros(count, bool)
+        gap[:-1], last[-1] = np.diff(np.cumsum(error)[steps]), True
+        return CurveError(self.censored_rows[:count], self.survival[steps], gap, last)
 
     def add_influence(self, influence: np.ndarray, effect: np.ndarray, jump: np.ndarray) -> None:
         """Add what each row does to the coefficients by moving the curve.

@@ -12,10 +12,13 @@ from concordwidgets.regression.linear import (
     MOST_ITERATIONS,
     NO_CONVERGENCE,
     SINGULAR,
+    CurveError,
     Solution,
     as_fit,
     cross,
     invert,
+    joined,
+    remove_curve_error,
     sandwich,
 )
 from concordwidgets.regression.sample import Fit, NoFit, Options, Sample, centre, design
@@ -45,7 +48,11 @@ class State(NamedTuple):
 def generalized(sample: Sample, start: Fit, options: Options) -> Fit:
     terms, family = len(start.coefficients), FAMILIES[options.family]
     tail_free = options.method == "tail_free"
-    parts = _free_parts(sample, terms) if tail_free else list(map(_whole, curves(sample)))
+    parts = (
+        _free_parts(sample, start, options.family)
+        if tail_free
+        else list(map(_whole, curves(sample)))
+    )
     columns = design(sample, sample.x)
     used = sample.censoring[0] == 0
     for part in parts:
@@ -55,12 +62,19 @@ def generalized(sample: Sample, start: Fit, options: Options) -> Fit:
     ]
     coefficients = np.concatenate([start.coefficients, tails])
 
+    counts = parts if tail_free and options.family == "poisson" else []
+    working = [_count_covariance(sample, part, start) for part in counts]
+    error = joined([each for _, each in working])
+
     damping, previous = 1.0, np.zeros(len(sample.y))
     for _ in range(MOST_ITERATIONS):
         state = _state(sample, columns, parts, coefficients, options.family)
+        for variance, (rows, *_) in working:
+            state.variance[rows] = variance
         weight = np.where(used, 1 / np.maximum(state.variance, TINY), 0.0)
         gradient = np.where(used, state.gradient, 0.0)
         weighted, residual = gradient * weight, np.where(used, sample.y - state.mean, 0.0)
+        remove_curve_error(weighted, weight, 1.0, *error)
         inverse = invert(cross(weighted, gradient))
         if not inverse.diagonal().all():
             raise NoFit(SINGULAR)
@@ -98,7 +112,8 @@ def _whole(curve: Curve) -> Part:
     return Part(curve, rows, curve.censored_step, curve.last, np.zeros(len(rows)), None)
 
 
-def _free_parts(sample: Sample, terms: int) -> list[Part]:
+def _free_parts(sample: Sample, start: Fit, family: str) -> list[Part]:
+    terms = len(start.coefficients)
     parts: list[Part] = []
     for curve in curves(sample):
         if np.ptp(sample.z[:, curve.rows], axis=1).any():
@@ -106,6 +121,8 @@ def _free_parts(sample: Sample, terms: int) -> list[Part]:
                 "The tail-free logistic and Poisson fits need covariates that are constant along"
                 " each curve: at most 10 patterns, or strata, and not independent=True."
             )
+        if family == "poisson" and _tail_growth(curve, start) >= 0.5:
+            continue  # The counts of these censored rows seem to have no finite variance.
         # Where few are left at risk, the mean beyond a row is too unsteady to fit.
         kept = curve.at_risk[curve.censored_step] >= FEWEST_AT_RISK
         if kept.sum() > 1:
@@ -114,6 +131,27 @@ def _free_parts(sample: Sample, terms: int) -> list[Part]:
             rows = curve.censored_rows[kept]
             parts.append(Part(curve, rows, steps, steps[-1], share, terms + len(parts)))
     return parts
+
+
+def _tail_growth(curve: Curve, start: Fit) -> float:
+    """The rise in the log of the mean count over the mean excess of an exponential tail."""
+    return start.coefficients[1] * curve.side * curve.working_tail()
+
+
+def _count_covariance(sample: Sample, part: Part, start: Fit) -> tuple[np.ndarray, CurveError]:
+    """Working variances of censored rows' counts, and the error that they share through the curve.
+
+    A count's mean grows exponentially in the unseen tail. Weights that ignore this trust the
+    censored rows far too much, and can triple the error of the complete-case slope.
+    """
+    curve, slope = part.curve, start.coefficients[1]
+    at_first = start.coefficients @ design(sample, sample.x)[:, curve.rows[0]]
+    value = np.exp(at_first + slope * (curve.time - curve.time[0]))
+    growth = _tail_growth(curve, start)
+    tail_mean = value[-1] / (1 - growth)
+    tail_variance = (tail_mean * growth) ** 2 / (1 - 2 * growth)
+    mean, spread = curve.moments(value, curve.last, tail_mean, tail_variance)
+    return (mean + spread)[part.steps], curve.error(value - mean, len(part.rows))
 
 
 def _state(

@@ -78,7 +78,7 @@ def likelihood(sample: Sample, start: Fit, options: Options) -> Fit:
     model = Model(sample, name, options.independent)
     at_zero = name == "exponential" and not (model.censoring[model.x == 0] < 0).any()
     if name != "normal" and (model.x.min() < 0 or (model.x.min() == 0 and not at_zero)):
-        raise NoFit(f"A {name} predictor must be positive, but one value is {model.x.min():g}.")
+        raise NoFit(f"The {name} distribution needs positive values, but one is {model.x.min():g}.")
     parameters = _first_guess(model, start)
     parameters = _em(model, parameters) if options.em else _maximise(model, parameters)
 

@@ -30,6 +30,10 @@ class CurveError(NamedTuple):
 NO_CURVE_ERROR = CurveError(np.empty(0, np.intp), np.empty(0), np.empty(0), np.empty(0, bool))
 
 
+def joined(errors: list[CurveError]) -> CurveError:
+    return CurveError(*map(np.concatenate, zip(NO_CURVE_ERROR, *errors, strict=True)))
+
+
 class Solution(NamedTuple):
     coefficients: np.ndarray
     weight: np.ndarray

@@ -10,9 +10,9 @@ import numpy as np
 
 from concordwidgets.regression.curve import Curve, curves
 from concordwidgets.regression.linear import (
-    NO_CURVE_ERROR,
     CurveError,
     as_fit,
+    joined,
     reweighted,
     sandwich,
 )
@@ -44,7 +44,7 @@ def prepare(sample: Sample) -> Prepared:
         if curve not in usable:  # Its own coefficient would fit a lone censored row exactly.
             mean[0, curve.censored_rows] = np.nan
     shares = np.zeros((len(usable), len(sample.y)))
-    tails, errors = [], [NO_CURVE_ERROR]
+    tails, errors = [], []
     for curve, share in zip(usable, shares, strict=True):
         rows, steps = curve.censored_rows, curve.censored_step
         cut = steps[-1]
@@ -57,22 +57,11 @@ def prepare(sample: Sample) -> Prepared:
         tail_mean = curve.time[-1] + curve.side * excess
         working, variances = curve.moments(curve.time, curve.last, tail_mean, excess**2)
         spread[rows] = variances[steps]
-        errors.append(_curve_error(curve, working))
+        errors.append(curve.error(curve.time - working, len(rows)))
 
     columns = design(sample, mean, shares)
     columns[:, np.isnan(mean[0])] = 0.0
-    error = CurveError(*(np.concatenate(part) for part in zip(*errors, strict=True)))
-    return Prepared(columns, mean, shares, spread, error, tails)
-
-
-def _curve_error(curve: Curve, working_mean: np.ndarray) -> CurveError:
-    before = np.concatenate([[1.0], curve.survival[:-1]])
-    error = (before * (working_mean - curve.time)) ** 2
-    error *= curve.hazard * (1 - curve.hazard) / curve.at_risk
-    steps = curve.censored_step
-    gap, last = np.zeros(len(steps)), np.zeros(len(steps), bool)
-    gap[:-1], last[-1] = np.diff(np.cumsum(error)[steps]), True
-    return CurveError(curve.censored_rows, curve.survival[steps], gap, last)
+    return Prepared(columns, mean, shares, spread, joined(errors), tails)
 
 
 def tail_free(sample: Sample, start: Fit, options: Options) -> Fit:

@@ -137,6 +137,11 @@ def test_any_biomarker_or_outcome_takes_any_role(data):
     assert "also a term" in fit["note"].values[2, 1]
 
 
+def test_a_biomarker_and_an_outcome_may_share_a_label(data):
+    unlabelled = data.drop_vars(["biomarker", "outcome"])
+    assert_allclose(cw.oakes(unlabelled)["slope"], cw.oakes(data)["slope"])
+
+
 def test_blanked_rows_are_absent(data):
     chosen = data["age"] > 55
     expected = cw.oakes(data.isel(subject=chosen.values), covariates="sex")

@@ -26,7 +26,7 @@ def tied():
         y = {
             "gaussian": 2 * linear + random.normal(size=n),
             "binomial": random.logistic(size=n) < linear - 0.5,
-            "poisson": random.poisson(np.exp(linear)),
+            "poisson": random.poisson(np.exp(1 + linear / 2)),
         }[family]
         return seen(t, end, y, z, random.integers(strata, size=n))
 

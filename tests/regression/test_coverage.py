@@ -42,4 +42,4 @@ def test_every_table_prints(capsys):
     for name in ("paper", "further", "parametric", "bootstrap"):
         tables.TABLES[name](2)
     printed = capsys.readouterr().out
-    assert printed.count("\n|") == 53 and "nan" not in printed and "failed" not in printed
+    assert printed.count("\n|") == 55 and "nan" not in printed and "failed" not in printed

@@ -5,7 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
+from benchmarks.simulations import oakes_studies as studies
 from concordwidgets.regression.choice import regress
+from concordwidgets.regression.curve import curves
 from concordwidgets.regression.interpolation import interpolation
 from concordwidgets.regression.sample import Options
 
@@ -22,6 +24,28 @@ def masses(sample, weight):
     return times, chances / chances.sum(axis=1, keepdims=True)
 
 
+def count_covariance(sample, start, fit, cut):
+    """With an exponential tail beyond the largest value, and Greenwood's error in the curve."""
+    (curve,), censored = curves(sample), sample.censoring[0] == 1
+    times, hazard, survival = curve.time, curve.hazard, curve.survival
+    value = np.exp(start.coefficients[0] + start.coefficients[1] * times)
+    before, growth = np.r_[1, survival[:-1]], start.coefficients[1] * curve.working_tail()
+    assert growth < 0.5
+
+    def beyond(power):
+        terms, tail = before * hazard * value**power, value[-1] ** power / (1 - power * growth)
+        later = np.cumsum(terms[::-1])[::-1] - terms + survival[-1] * tail
+        return np.divide(later, survival, out=np.full(len(times), tail), where=survival > 0)
+
+    error = (before * (value - beyond(1))) ** 2 * hazard * (1 - hazard) / curve.at_risk
+    steps = times.searchsorted(sample.x[0])
+    variance = np.where(censored, (beyond(1) + beyond(2) - beyond(1) ** 2)[steps], fit.fitted)
+    loading = np.zeros((len(steps), len(times)))
+    later = (times > sample.x[0, censored, None]) & (times <= cut)
+    loading[censored] = later / survival[steps[censored], None]
+    return np.diag(variance) + (loading * error) @ loading.T
+
+
 def numerical_gradient(function, at, step=1e-5):
     return (
         np.array([function(at + h) - function(at - h) for h in step * np.eye(len(at))]) / 2 / step
@@ -32,7 +56,7 @@ def numerical_gradient(function, at, step=1e-5):
 @pytest.mark.parametrize(("method", "covariates"), [("kaplan_meier", 2), ("tail_free", 0)])
 def test_equations_and_jackknife(tied, family, method, covariates):
     sample = tied(2, n=120, family=family, covariates=covariates)
-    fit = regress(sample, Options(method, family)).fit
+    fit, start, *_ = regress(sample, Options(method, family))
     x, censored, ones = sample.x[0], sample.censoring[0] == 1, np.ones(120)
     terms, used, cut = 2 + covariates, ones > 0, np.inf
     if method == "tail_free":
@@ -56,7 +80,10 @@ def test_equations_and_jackknife(tied, family, method, covariates):
     if family == "binomial":
         variance = np.maximum(whole * (1 - whole), share**2 / 4)
     gradient, residual = numerical_gradient(mean, at), sample.y[used] - mean(at)
-    weighted = gradient / variance[used]
+    covariance = np.diag(variance)
+    if (method, family) == ("tail_free", "poisson"):
+        covariance = count_covariance(sample, start, fit, cut)
+    weighted = np.linalg.solve(covariance[np.ix_(used, used)], gradient.T).T
     effect = np.linalg.solve(weighted @ gradient.T, weighted)
     assert_allclose(fit.fitted[used], mean(at), rtol=1e-10)
     assert_allclose(effect @ residual, 0, atol=1e-7)
@@ -64,6 +91,13 @@ def test_equations_and_jackknife(tied, family, method, covariates):
     influence = -effect @ numerical_gradient(lambda weight: mean(at, weight), ones).T
     influence[:, used] += effect * residual / (1 - (effect * gradient).sum(axis=0).clip(0, 0.9))
     assert_allclose(fit.covariance, (influence @ influence.T)[:terms, :terms], atol=1e-7)
+
+
+def test_censored_counts_without_a_finite_variance_are_left_out():
+    sample = studies.paper(np.random.default_rng(0), 500, "uniform(0, 2)", "poisson", slope=0.8)
+    cell = regress(sample, Options(family="poisson"))
+    assert_allclose(cell.fit.coefficients, cell.complete.coefficients)
+    assert not cell.fit.weight[sample.censoring[0] == 1].any()
 
 
 @pytest.mark.parametrize("reach", [1e-9, 0.3, 4, 40])

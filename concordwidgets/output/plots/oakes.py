@@ -65,17 +65,7 @@ def oakes_residuals(
     Both kinds of subject should scatter evenly about zero. A bend speaks against a straight line,
     and censored subjects that sit apart against the model for the predictor.
 
-    Parameters
-    ----------
-    result : xarray.Dataset
-        From ``oakes(..., per_subject=True)``.
-    predictor, response : str, optional
-        The fit to draw, if there are several.
-    ax : matplotlib.axes.Axes, optional
-
-    Returns
-    -------
-    matplotlib.figure.Figure
+    The parameters and the returned figure are as for `oakes`.
     """
     cell, ax = _cell(result, predictor, response), style.axes(ax, 6.5, 4.4)
     fitted, side, weight = (cell[name].values for name in ("fitted", "censoring", "weight"))
