@@ -130,6 +130,8 @@ def _events(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[int, li
             (f"{shown(spelled[c])}{labels.get(c, '')} ({counts[c]:,})" for c in ordered), 20
         )
 
+    if not counts:
+        raise ValueError(f"Column {shown(column.name)} holds no status for any subject.")
     about = f"Column {shown(column.name)} holds these codes (and counts): {tally(list(counts))}."
     meanings = _meanings(column, role, set(counts), about)
     unnamed = [code for code in counts if code not in meanings]

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import tempfile
 import uuid
 from collections.abc import Hashable
 from pathlib import Path
@@ -37,7 +38,10 @@ def save(dataset: xr.Dataset | xr.DataArray, path: Any) -> None:
         raise TypeError(f"save takes a dataset and then a path, not a {type(dataset).__name__}.")
     plain = _plain(dataset)
     if not isinstance(path, str | os.PathLike):
-        plain.compute().to_netcdf(path, engine="h5netcdf")
+        # Not every version of xarray writes netCDF-4 to a file object.
+        with tempfile.TemporaryDirectory() as folder:
+            plain.to_netcdf(whole := Path(folder, "saved.nc"), engine="h5netcdf")
+            path.write(whole.read_bytes())
         return
     target = Path(path).expanduser().resolve()
     if target.suffix.lower() in SUFFIXES:

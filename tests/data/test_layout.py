@@ -91,6 +91,7 @@ def test_chunked_markers_are_not_loaded(data):
 
 
 @pytest.mark.filterwarnings("ignore:.*dask array with dtype=object")  # the text coordinates
+@pytest.mark.filterwarnings("ignore:.*not part in the Zarr format 3")  # before zarr 3.1
 def test_zarr(data, tmp_path):
     data.chunk(biomarker=1).to_zarr(tmp_path / "data.zarr", consolidated=False)
     back = validate(xr.open_zarr(tmp_path / "data.zarr", consolidated=False))
