@@ -3,12 +3,15 @@
 import tempfile
 from pathlib import Path
 
+import xarray as xr
+
 import concordwidgets as cw
 from concordwidgets.output.table import table_names
+from concordwidgets.widgets import planning
 from concordwidgets.widgets.jobs import Report
 from concordwidgets.widgets.selection import Selection
 from concordwidgets.widgets.state import State
-from concordwidgets.widgets.steps import Step, script
+from concordwidgets.widgets.steps import Step, call, script
 
 _TABLES = {
     ("result", "markers"): "C of each marker",
@@ -17,11 +20,12 @@ _TABLES = {
     ("ranking", "winners"): "The leader of each outcome",
     ("fit", "regressions"): "Regression slope",
     ("fit", "terms"): "Regression terms",
+    ("study", "plan"): "Power and sample size",
 }
 
 
 def results(state: State) -> dict[str, Step]:
-    """The results on show, with the regression only if it has been asked for."""
+    """The results on show, with the regression and the power only if they were asked for."""
     steps = {}
     if selection := Selection.of(state):
         steps["result"] = state.visible(selection.plan.result)
@@ -29,17 +33,35 @@ def results(state: State) -> dict[str, Step]:
             steps["ranking"] = state.visible(selection.plan.ranking)
     if state.fitting.value:
         steps["fit"] = state.fitting.value.chosen
+    if state.planning.value:
+        steps["study"] = state.planning.value
     return steps
+
+
+def ask(state: State, tab: str) -> None:
+    """Start this tab's work, and bring up to date what earlier visits left."""
+    if tab == "Oakes" or state.fitting.status != "idle":
+        state.ask_for_fit()
+    if tab == "Power" or state.planning.status != "idle":
+        planning.ask_for_power(state)
+
+
+def current(state: State, tab: str = "Export") -> dict[str, xr.Dataset]:
+    """The results, once they answer the current choices."""
+    with state.lock:
+        state.settle()  # The pilot of a power calculation has to be there first.
+        ask(state, tab)
+        state.settle()
+        return {name: step.run() for name, step in results(state).items()}
 
 
 def tables(state: State) -> dict[tuple[str, str], str]:
     """Each table as its result's name and its rows, with a label."""
-    known = {"result": state.plan and state.plan.result, "ranking": state.best_sets.value}
-    known["fit"] = state.fitting.value and state.fitting.value.chosen
+    known = results(state) | {"ranking": state.best_sets.value}
     return {
         (name, rows): label
         for (name, rows), label in _TABLES.items()
-        if (step := known[name]) and rows in table_names(step.run())
+        if (step := known.get(name)) and rows in table_names(step.run())
     }
 
 
@@ -53,6 +75,8 @@ def figures(state: State, tab: str = "Export", top: int | None = None) -> dict[s
         steps |= selection.pair_figures(top)
     if state.fitting.value and tab in ("Oakes", "Export"):
         steps |= state.fitting.value.figures()
+    if state.planning.value and tab in ("Power", "Export"):
+        steps["Power curve"] = call("", "plots.power", state.planning.value)
     return steps
 
 
@@ -64,6 +88,7 @@ def code(state: State, tab: str = "Export") -> str:
         "Overview": ("result", "ranking"),
         "Pairs": ("result",),
         "Oakes": ("fit",),
+        "Power": ("study",),
     }
     steps = [step for name, step in shown.items() if name in wanted.get(tab, shown)]
     if (fits := state.fitting.value) and tab == "Oakes":

@@ -1,6 +1,7 @@
 """What the workbench needs to know of the notebook or app that it runs in."""
 
 import os
+import re
 import sys
 from typing import Any
 
@@ -9,20 +10,10 @@ import xarray as xr
 from concordwidgets.data import examples
 from concordwidgets.widgets.steps import Step
 
-# The names that shown code assigns to, which a user's own dataset must not be read from twice.
-_ASSIGNED = {
-    "keep",
-    "usable",
-    "whole",
-    "subgroup",
-    "ranking",
-    "curve",
-    "fit",
-    "view",
-    "two",
-    "group",
-    "cw",
-}
+# Shown code assigns to these names, so run twice it could not read the user's data from one.
+_ASSIGNED = re.compile(
+    r"cw|keep|usable|whole|subgroup|ranking|view|two|curve|pilot|study|(fit|group)(_\w+)?"
+)
 
 
 def is_app() -> bool:
@@ -45,7 +36,7 @@ def variable_holding(value: object) -> str | None:
     """The user's name for this object; failing that IPython's, such as `_3` for an output."""
     variables = dict(getattr(_shell(), "user_ns", {}))
     names = [name for name, held in variables.items() if held is value and name.strip("_")]
-    usable = [name for name in names if name not in _ASSIGNED]
+    usable = [name for name in names if not _ASSIGNED.fullmatch(name)]
     return min(usable, key=lambda name: name.startswith("_"), default=None)
 
 

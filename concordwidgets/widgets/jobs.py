@@ -49,6 +49,7 @@ class Job(traitlets.HasTraits):
         self._request = 0
         self.pending = False
         self._work: Work | None = None
+        self._key: Any = None
 
     def submit(self, work: Work) -> None:
         """Start `work`, which is given a function to report its progress to."""
@@ -58,6 +59,13 @@ class Job(traitlets.HasTraits):
             threading.Thread(target=self._run, args=(work, self._request), daemon=True).start()
             self.error, self.share, self.status = "", 0.0, "running"
 
+    def ask(self, key: Any, work: Work) -> None:
+        """Submit `work`, unless the last request had the same key."""
+        with self._lock:
+            if self._work is None or key != self._key:
+                self._key = key
+                self.submit(work)
+
     def again(self) -> None:
         if self._work is not None:
             self.submit(self._work)
@@ -66,10 +74,6 @@ class Job(traitlets.HasTraits):
         with self._lock:
             if self.pending:
                 self._settle("cancelled")
-
-    def stop(self) -> None:
-        """Drop any work in hand, and keep the value."""
-        self.put(self.value)
 
     def put(self, value: Any) -> None:
         """Drop any work in hand, and hold this value instead."""

@@ -45,7 +45,8 @@ class Planner:
             if not whole:
                 return step
             # Passed on, the directions would count as declared, though they came from the data.
-            return call(name, ".assign", step, direction_declared=part(whole, "direction_declared"))
+            step = call(name, ".assign", step, direction_declared=part(whole, "direction_declared"))
+            return call(name, ".assign_attrs", step, direction=part(whole, "direction", attr=True))
 
         if versus:
             result = analysis("result", "compare", versus=versus)

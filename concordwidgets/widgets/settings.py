@@ -76,6 +76,9 @@ class Settings(traitlets.HasTraits):
     oakes_options = Dict()
     family = Enum(["gaussian", "binomial", "poisson"], "gaussian")
 
+    # Arguments of `cw.power`. With `c` they are assumed values; otherwise the pair is the pilot.
+    power_options = Dict()
+
     def labels(self, dim: str) -> list[Any]:
         """All the biomarkers or outcomes, hidden or not."""
         raise NotImplementedError

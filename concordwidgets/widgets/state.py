@@ -43,19 +43,18 @@ class State(Settings):
         self.analysis = Job("Comparing the markers", self.lock)
         self.best_sets = Job("Finding the best set", self.lock)
         self.fitting = Job("Fitting the regression", self.lock)
+        self.planning = Job("Planning the study", self.lock)
         self.uploads = Uploads()
         self.source: Step | None = None
         self._terms: regression.Terms | None = None
-        self._fit_asked: Any = None
         self._planner: Planner | None = None
         self._labels: dict[str, list[Any]] = {}
-        self._asked: Any = None
         self._depth = 0
         self._told: tuple[Any, xr.Dataset | None] = (None, None)
         _CompilationNotice.told = True  # It would print from a worker thread.
         super().__init__()
         self.analysis.observe(self._analysis_arrived, "delivered")
-        for job in (self.best_sets, self.fitting):
+        for job in (self.best_sets, self.fitting, self.planning):
             job.observe(lambda change: self._announce(), "delivered")
         with self._changing():
             if isinstance(data, xr.Dataset) and "analysis" in data.attrs:
@@ -127,7 +126,7 @@ class State(Settings):
             source.value = layout.validate(source.run())
         old = self.data
         with self._changing():
-            self.source, self._planner = source, source and Planner(source)
+            self.source, self._planner = source, Planner(source) if source else None
             self._start_afresh(self.data)
             self._notify("data", old, self.data)
 
@@ -162,7 +161,7 @@ class State(Settings):
                 self._recompute()
                 if self.fitting.status != "idle":
                     self.ask_for_fit()
-                jobs = (self.analysis, self.best_sets, self.fitting)
+                jobs = (self.analysis, self.best_sets, self.fitting, self.planning)
                 if (busy := next((job for job in jobs if job.pending), None)) is None:
                     return
                 busy.wait()
@@ -182,9 +181,8 @@ class State(Settings):
             if self.source is None:
                 return
             asked = (self.subgroup, self.by, self.group, regression.request(self, self.terms()))
-            if asked != self._fit_asked:
-                self._fit_asked = copy.deepcopy(asked)
-                self.fitting.submit(partial(regression.fit, self.source, *self._fit_asked))
+            asked = copy.deepcopy(asked)
+            self.fitting.ask(asked, partial(regression.fit, self.source, *asked))
 
     @property
     def plan(self) -> Plan | None:
@@ -214,7 +212,7 @@ class State(Settings):
         dims = [dim for dim in self._labels if len(self.shown(dim)) < len(self.labels(dim))]
         kept = {dim: self.shown(dim) for dim in dims}
         paired = self.plan is not None and step is self.plan.result
-        columns = step.run().indexes.get("versus") if paired else None
+        columns = step.run().indexes.get("versus", []) if paired else []
         if "biomarker" in kept and np.array_equal(columns, self.labels("biomarker")):
             kept["versus"] = kept["biomarker"]
         if not kept:
@@ -255,24 +253,24 @@ class State(Settings):
         self._labels = {dim: labelled[dim].values.tolist() for dim in dims}  # type: ignore[index]
         for name in OF_THE_DATA:
             setattr(self, name, self.trait_defaults(name))
-        self._asked = self._fit_asked = self._terms = None
+        self._terms = None
         self.analysis.put(None)
         self.fitting.put(None)
+        self.planning.put(None)
 
     def _recompute(self) -> None:
-        asked = (self.subgroup, self.options(), self.versus)
-        if self._planner is None or asked == self._asked:
+        if (planner := self._planner) is None:
             return
-        planner = self._planner
-        self._asked = choices = copy.deepcopy(asked)
+        choices = copy.deepcopy((self.subgroup, self.options(), self.versus))
 
         def work(report: Report) -> Plan:
             plan = planner.plan(*choices)
             plan.result.run(report)
             return plan
 
-        self.best_sets.stop()
-        self.analysis.submit(work)
+        self.analysis.ask(choices, work)
+        if self.analysis.pending and self.best_sets.pending:
+            self.best_sets.put(None)
 
     def _analysis_arrived(self, change: Any) -> None:
         ranking = self.plan and self.plan.ranking

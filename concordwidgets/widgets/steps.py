@@ -14,7 +14,7 @@ from concordwidgets.widgets.jobs import Report
 from concordwidgets.widgets.quiet import heard
 
 LINE = 88
-REPORTS_PROGRESS = {"concordance", "compare", "rank", "contrast", "oakes"}
+REPORTS_PROGRESS = {"concordance", "compare", "rank", "oakes", "power"}
 
 
 @dataclasses.dataclass(eq=False)
@@ -48,10 +48,15 @@ class Step:
             return self.done(report)
 
 
-def part(step: Step, variable: str) -> Step:
-    """One variable of a step's dataset."""
-    name = f"{step.name}[{literal(variable)}]"
-    return Step(name, None, lambda report: step.run(report)[variable], [step])
+def part(step: Step, key: str, attr: bool = False) -> Step:
+    """One variable of a step's dataset, or one of its attrs."""
+    name = f"{step.name}{'.attrs' * attr}[{literal(key)}]"
+    return Step(
+        name,
+        None,
+        lambda report: (step.run(report).attrs if attr else step.run(report))[key],
+        [step],
+    )
 
 
 def call(name: str, function: str, /, *arguments: Any, **options: Any) -> Step:

@@ -25,7 +25,7 @@ class View(anywidget.AnyWidget):
     preview, a scatter plot or an error that quotes a cell, is `private` and travels by message.
     """
 
-    content = traitlets.Dict(default_value=None, allow_none=True).tag(sync=True)
+    content = traitlets.Any(None).tag(sync=True)
     private = traitlets.Bool(True).tag(sync=True)
 
     def __init__(self, **traits: Any) -> None:
@@ -33,12 +33,13 @@ class View(anywidget.AnyWidget):
         self.handlers: dict[str, Callable[..., None]] = {"ready": self._send_shown}
         self.shown: dict[str, Any] | None = None
         self._buffers: list[bytes] = []
+        self._dimmed = False
         self.on_msg(self._dispatch)
 
     def show(self, content: dict[str, Any] | None, *buffers: bytes) -> None:
-        if content == self.shown and list(buffers) == self._buffers:
+        if (content, list(buffers)) == (self.shown, self._buffers) and not self._dimmed:
             return
-        self.shown, self._buffers = content, list(buffers)
+        self.shown, self._buffers, self._dimmed = content, list(buffers), False
         if self.private:
             self._send_shown()
         else:
@@ -59,6 +60,11 @@ class Pane(View):
 
     def write(self, html: str = "", *picture: bytes) -> None:
         self.show({"html": html} if html else None, *picture)
+
+    def dim(self) -> None:
+        """Mark what is on show as out of date, until the next `write`."""
+        self.send({"dim": True})
+        self._dimmed = True
 
     @property
     def html(self) -> str:

@@ -8,7 +8,7 @@ import ipywidgets
 import traitlets
 import xarray as xr
 
-from concordwidgets.widgets import exports, host
+from concordwidgets.widgets import exports, host, planning
 from concordwidgets.widgets.jobs import Job
 from concordwidgets.widgets.panels.base import Panel, still
 from concordwidgets.widgets.panels.controls import Widget, attribute, column, row, styled
@@ -17,13 +17,13 @@ from concordwidgets.widgets.panels.export import Export, code_pane
 from concordwidgets.widgets.panels.oakes import Oakes
 from concordwidgets.widgets.panels.overview import Overview
 from concordwidgets.widgets.panels.pairs import Pairs
+from concordwidgets.widgets.panels.power import Power
 from concordwidgets.widgets.panels.slicing import Slicing
 from concordwidgets.widgets.state import State
 
 TABS: dict[str, type[Panel]] = {
-    each.__name__: each for each in (Data, Overview, Pairs, Oakes, Export)
+    each.__name__: each for each in (Data, Overview, Pairs, Oakes, Power, Export)
 }
-_UNSLICED = ("Data", "Power")
 
 
 class Frame(Panel):
@@ -49,10 +49,14 @@ class Frame(Panel):
         return [
             row(styled(tabs, "tabs", "grow"), code, look="bar"),
             self.code,
-            controls.when(lambda: state.tab not in _UNSLICED, self.slicing),
+            controls.when(self._is_sliced, self.slicing),
             self.status,
             self.body,
         ]
+
+    def _is_sliced(self) -> bool:
+        tab = self.state.tab
+        return planning.uses_pilot(self.state) if tab == "Power" else tab != "Data"
 
     def _open(self, tab: str) -> None:
         for name, panel in self.panels.items():
@@ -90,12 +94,15 @@ class Workbench(State):
                 self._frame = Frame(self)
             return self._frame
 
+    @property
+    def power(self) -> xr.Dataset | None:
+        """The plan of the Power tab, as from `cw.power`; None if it failed."""
+        return exports.current(self, "Power").get("study")
+
     def code(self) -> str:
         """A cell that reproduces the current view, as "Show code" gives."""
         with self.lock:
-            if self.tab == "Oakes":
-                self.ask_for_fit()
-            self.settle()
+            exports.current(self, self.tab)
             return exports.code(self, self.tab)
 
     def close(self) -> None:
@@ -136,13 +143,13 @@ def explore(
     **settings
         Where to start: any option of `compare`, and `subgroup`, `markers`, `outcomes`, `outcome`,
         `group`, `marker`, `pair`, `sort`, `only`, `search`, `predictor`, `response`, `covariates`,
-        `oakes_method`, `oakes_options`, `family` and `tab`.
+        `oakes_method`, `oakes_options`, `family`, `power_options` and `tab`.
 
     Returns
     -------
     Workbench
-        Its `result`, `ranking` and `fit` are what it shows, once pending work has finished. Each
-        setting is an attribute that can be read, set and observed.
+        Its `result`, `ranking`, `fit` and `power` are what it shows, once pending work has
+        finished. Each setting is an attribute that can be read, set and observed.
 
     Examples
     --------

@@ -42,10 +42,9 @@ def still(state: State, tab: str, text: str) -> tuple[dict[str, Any], dict[str, 
     if data is None or data["marker"].size <= MOST_VALUES_WAITED_FOR:
         # With many markers and missing values even a small study is slow, and must not block.
         patience = None if len(state.labels("biomarker")) <= 30 else 3.0
-        if tab == "Oakes":
-            state.ask_for_fit()
-        for job in (state.analysis, state.best_sets, state.fitting):
+        for job in (state.analysis, state.best_sets, state.fitting, state.planning):
             job.wait(patience)
+            exports.ask(state, tab)
     with state.lock:
         figures = exports.figures(state, tab, top=MOST_ROWS_IN_STILL)
     step = figures.get("Forest plot") or next(iter(figures.values()), _PLACEHOLDER)
@@ -81,7 +80,7 @@ class Panel(ipywidgets.VBox):
         shared = source.state if isinstance(source, Panel) else source
         self.state: State = shared if isinstance(shared, State) else State(shared)
         self.active = True
-        self._own_jobs: list[Job] = []
+        self.own_jobs: list[Job] = []
         super().__init__(_dom_classes=["cw", "cw-panel"])
         with self.state.lock:
             self.state.update(**settings)
@@ -100,6 +99,7 @@ class Panel(ipywidgets.VBox):
 
     @property
     def result(self) -> Any:
+        """What the panel shows, once pending work has finished."""
         return self.state.result
 
     def refresh(self, change: Any = None) -> None:
@@ -108,7 +108,7 @@ class Panel(ipywidgets.VBox):
 
     def job(self, label: str) -> Job:
         """A job of this panel's own."""
-        self._own_jobs.append(job := Job(label, self.state.lock))
+        self.own_jobs.append(job := Job(label, self.state.lock))
         job.observe(self.refresh, ["delivered", "status"])
         return job
 
@@ -126,15 +126,11 @@ class Panel(ipywidgets.VBox):
 
         def show(current: Any) -> None:
             if job.status == "running":
-                pane.add_class("cw-stale")
-                if not pane.html:
-                    pane.write(markup.hint("Drawing…"))
-                return
-            if job.value:
+                pane.dim() if job.value else pane.write(markup.hint("Drawing…"))
+            elif job.value:
                 pane.write(markup.picture(name, job.value[1]), job.value[0])
             else:
                 pane.write(markup.hint(job.error))
-            pane.remove_class("cw-stale")
 
         self.controls.effect(pane, key, ask)
         return self.controls.effect(pane, lambda: (job.status, job.delivered), show)
@@ -148,15 +144,14 @@ class Panel(ipywidgets.VBox):
             super().close()
             with suppress(ValueError):  # if it failed while being built
                 self.state.unobserve(self.refresh, "revision")
-            for job in self._own_jobs:
+            for job in self.own_jobs:
                 job.put(None)
             self.status.close()
             release(self)
             self.controls.forget()
 
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        name = type(self).__name__
-        bundle, metadata = still(self.state, name, f"<concordwidgets {name} panel>")
+        bundle, metadata = still(self.state, type(self).__name__, repr(self))
         return self.view_of() | bundle, metadata
 
     def view_of(self) -> dict[str, Any]:

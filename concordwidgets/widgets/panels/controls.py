@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import ipywidgets
 
@@ -10,7 +10,7 @@ from concordwidgets.widgets.jobs import explain
 from concordwidgets.widgets.state import State
 from concordwidgets.widgets.views import Checklist, Pane
 
-Widget = ipywidgets.DOMWidget
+Widget: TypeAlias = ipywidgets.DOMWidget
 Choices = Mapping[Any, str] | Sequence[Any]
 _UNREAD = object()
 

@@ -91,14 +91,20 @@ class Data(Panel):
             for name, label in EXAMPLES.items()
         ]
         sources.insert(0, controls.pane(lambda: markup.hint("Or try an example:")))
-        top = [self.upload, row(*sources, look="middle")]
+        welcome = "Open a table with one row for each subject, and columns of markers and outcomes."
+        advice = "Check the suggested roles. To set many, tick them: Shift ticks a run."
+        top = [
+            controls.pane(lambda: markup.hint(welcome)),
+            self.upload,
+            row(*sources, look="middle"),
+        ]
         if self.paths:
             typed = Tie(
                 lambda: "" if not self.file or self.file.uploaded else str(self.file.path),
                 self.open_path,
             )
             help = "A file on the computer that runs this notebook; press Enter to open it"
-            top.insert(1, row(styled(controls.text("Or type a path", help, typed, 300), "grow")))
+            top.insert(2, row(styled(controls.text("Or type a path", help, typed, 300), "grow")))
 
         self.columns = Columns()
         self.columns.handlers["assign"] = controls.guarded(self._assign)
@@ -106,6 +112,7 @@ class Data(Panel):
             self.columns, lambda: self.draft and (self.draft, dict(self.draft.roles)), self._list
         )
         controls.effect(self.columns, lambda: state.source, self._describe)
+        controls.effect(self.columns, self._decided, lambda roles: self._drop_error())
         self.building_status = Status([self.building, self.describing])
         use = controls.button(
             "Use these roles", "Make the dataset and analyse it", self.apply, "main"
@@ -121,6 +128,7 @@ class Data(Panel):
             controls.when(
                 lambda: self.draft,
                 column(
+                    controls.pane(lambda: markup.hint(advice)),
                     self.columns,
                     controls.rebuilt(
                         lambda: self.draft, lambda: roles.details(controls, self.opening.value)
@@ -156,13 +164,19 @@ class Data(Panel):
             step.comment = _UPLOADED if self.file and self.file.uploaded else ""
             self.building.submit(step.done_quietly)
 
-    def _unapplied(self) -> bool:
-        if self.draft is None:
-            return False
+    def _decided(self) -> str:
+        """The roles as code, or what they still lack."""
         try:
-            return self._applied != (self.state.source, script(self.draft.step()))
-        except ValueError:
-            return True
+            return script(self.draft.step()) if self.draft else ""
+        except ValueError as error:
+            return str(error)
+
+    def _unapplied(self) -> bool:
+        return self.draft is not None and self._applied != (self.state.source, self._decided())
+
+    def _drop_error(self) -> None:
+        if self.building.status in ("failed", "cancelled"):
+            self.building.put(None)
 
     def _chunk(self, chunk: bytes = b"", **message: Any) -> None:
         more = False

@@ -26,7 +26,7 @@ def code_pane(controls: Controls, tab: Callable[[], str | None]) -> Widget:
     def html() -> str:
         if (name := tab()) is None:
             return ""
-        if state.analysis.status == "running" or state.fitting.status == "running":
+        if state.analysis.pending or state.fitting.pending or state.planning.pending:
             return markup.hint("The code will follow when the computation has finished.")
         text = exports.code(state, name)
         return markup.code(text) if text else markup.hint("There is nothing to repeat yet.")
@@ -53,7 +53,9 @@ class Export(Panel):
         controls, state = self.controls, self.state
         self.download = Download()
         self.preparing.observe(self._hand_over, "delivered")
-        controls.effect(self.download, lambda: state.revision, self._keep_fit_current)
+        controls.effect(
+            self.download, lambda: state.revision, lambda _: exports.ask(state, "Export")
+        )
         figures = lambda: list(exports.figures(state))  # noqa: E731
         table, figure = (
             self._among("table", lambda: exports.tables(state)),
@@ -114,10 +116,6 @@ class Export(Panel):
             self.download,
         ]
 
-    def _keep_fit_current(self, revision: int) -> None:
-        if self.state.fitting.status != "idle":
-            self.state.ask_for_fit()
-
     def _among(self, name: str, choices: Callable[[], Any]) -> Tie:
         def read() -> Any:
             offered = list(choices())
@@ -135,7 +133,7 @@ class Export(Panel):
 
         def work(report: Report) -> tuple[str, bytes]:
             with state.lock:
-                state.settle()
+                exports.current(state)
                 steps = gather(state)
             if not steps:
                 raise ValueError("There is no result to download.")

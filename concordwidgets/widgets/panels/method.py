@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from concordwidgets.data import layout
 from concordwidgets.output.wording import CORRECTIONS
 from concordwidgets.widgets.panels.controls import (
@@ -10,10 +13,9 @@ from concordwidgets.widgets.panels.controls import (
     Tie,
     Widget,
     attribute,
-    column,
     row,
-    styled,
 )
+from concordwidgets.widgets.selection import timed_outcomes
 from concordwidgets.widgets.settings import as_list
 
 _METHOD: dict[str, tuple[str, str, dict[Any, str], int]] = {
@@ -58,6 +60,7 @@ _DESIGN = {
     "strata": ("Compare only within", "Adjusts C for these. A survey's strata go under Clusters"),
     "censoring_by": ("Censoring depends on", "Each group gets its own censoring curve"),
 }
+_MOST_STRATA = 200
 _DIRECTIONS = {
     1: "Declared: higher marker, longer survival or higher outcome",
     -1: "Declared: higher marker, shorter survival or lower outcome",
@@ -81,9 +84,15 @@ def method_form(controls: Controls) -> list[Widget]:
 
         return Tie(lambda: [name for name, given in signs().items() if given == sign], write)
 
-    def design(option: str) -> Widget:
+    def design(option: str) -> list[Widget]:
+        # A column of measurements would make a stratum or a cluster of nearly every subject.
+        most = len(data["subject"]) // 2 if option == "cluster" else _MOST_STRATA
+        names = [x for x in covariates if _names_groups(layout.covariate(data, x), most)]
+        if option == "censoring_by" and not timed_outcomes(data):
+            return []
         tie = Tie(lambda: as_list(getattr(state, option)), attribute(state, option).set)
-        return controls.checklist(*_DESIGN[option], covariates, tie)
+        names = list(dict.fromkeys([*names, *tie.get()]))
+        return [controls.checklist(*_DESIGN[option], names, tie)] if names else []
 
     choices = [
         controls.dropdown(label, help, values, attribute(state, name), width)
@@ -96,8 +105,13 @@ def method_form(controls: Controls) -> list[Widget]:
     )
     help = "The direction of a marker that is not ticked is taken from the full data"
     directions = [
-        styled(controls.checklist(label, help, markers, declared(sign)), "grow")
+        controls.checklist(label, help, markers, declared(sign), bulk=True)
         for sign, label in _DIRECTIONS.items()
     ]
-    designs = [column(design(option), look="grow") for option in _DESIGN if covariates]
-    return [row(*choices, weights), row(*designs, look="top"), row(*directions, look="top")]
+    return [row(*choices, weights), *(x for option in _DESIGN for x in design(option)), *directions]
+
+
+def _names_groups(values: np.ndarray, most: int) -> bool:
+    distinct = pd.unique(values[pd.notna(values)])
+    whole = values.dtype.kind != "f" or len(distinct) <= 8 or (distinct == distinct.round()).all()
+    return 1 < len(distinct) <= most and bool(whole)

@@ -17,12 +17,13 @@ from concordwidgets.widgets.jobs import Job
 from concordwidgets.widgets.panels.base import Panel
 from concordwidgets.widgets.panels.controls import Tie, Widget, attribute, column, row
 from concordwidgets.widgets.regression import METHODS, Fits
+from concordwidgets.widgets.selection import timed_outcomes
 from concordwidgets.widgets.settings import as_list
 from concordwidgets.widgets.steps import Step
 
 FAMILIES = {"gaussian": "Linear", "binomial": "Logistic", "poisson": "Poisson"}
 _CHANGES = {"gaussian": "mean", "binomial": "log odds of", "poisson": "log of the mean"}
-_NEEDED = {
+_NEEDED: dict[str, dict[str, Any]] = {
     "likelihood": {"distribution": "lognormal"},
     "known_moments": {"residual_mean": None, "residual_variance": None},
 }
@@ -30,6 +31,11 @@ _NEEDED = {
 
 class Oakes(Panel):
     """Regress a response on a predictor that is censored, by several methods side by side."""
+
+    @property
+    def result(self) -> xr.Dataset | None:
+        """As from `cw.oakes`, once pending work has finished."""
+        return self.state.fit
 
     def jobs(self) -> list[Job]:
         return [self.state.fitting]
@@ -46,7 +52,7 @@ class Oakes(Panel):
         return [
             form,
             self.status,
-            column(self.summary, row(*self.figures, look="top"), look="result"),
+            column(self.summary, row(*self.figures, look="top large"), look="result"),
         ]
 
     def _fits(self) -> Any:
@@ -145,7 +151,10 @@ class Oakes(Panel):
         caveat = f"The regression does not use the {formats.listing(unused)} of the study design."
         cell = _cell(fits.chosen)
         return (
-            markup.finding(_finding(cell, fits.subgroup) + f" {caveat}" * bool(unused))
+            markup.finding(
+                _finding(cell, fits.subgroup, timed_outcomes(state.data))
+                + f" {caveat}" * bool(unused)
+            )
             + _side_by_side(fits, state.by)
             + markup.hint(cell.attrs["assumptions"].replace("complete_case", "complete case"))
         )
@@ -163,20 +172,16 @@ def _digits(cell: xr.Dataset) -> int:
     return formats.decimals_for(float(cell["slope_se"]), 2)
 
 
-def _slope(cell: xr.Dataset, digits: int) -> str:
-    ends = (float(cell[f"slope{end}"]) for end in ("", "_low", "_high"))
-    return formats.interval(next(ends), next(ends), next(ends), digits)
-
-
-def _finding(cell: xr.Dataset, subgroup: str) -> str:
+def _finding(cell: xr.Dataset, subgroup: str, timed: list[Any]) -> str:
     predictor, response = cell["predictor"].item(), cell["response"].item()
+    predictor = f"time to {predictor}" if predictor in timed else predictor
     within = f" ({subgroup})" if subgroup else ""
     if np.isnan(cell["slope"]):
         return f"{response} could not be regressed on {predictor}{within}. {cell['note'].item()}"
     n, censored = (formats.count(float(cell[name])) for name in ("n", "n_censored"))
     return (
         f"For each unit of {predictor}, the {_CHANGES[cell.attrs['family']]} {response} differs by "
-        f"{_slope(cell, _digits(cell))}, in {n} subjects{within} of whom {censored} are censored. "
+        f"{markup.estimate(cell, 'slope', _digits(cell))}, in {n} subjects{within} of whom {censored} are censored. "
         f"Method: {METHODS.get(cell['method'].item(), 'none')}. {cell['reason'].item()}"
     )
 
@@ -191,7 +196,7 @@ def _side_by_side(fits: Fits, by: str | None) -> str:
     rows = [
         {
             "Fit": name + " †" * bool(cell["note"].item()),
-            f"Slope ({wording.confidence(chosen)})": _slope(cell, digits),
+            f"Slope ({wording.confidence(chosen)})": markup.estimate(cell, "slope", digits),
             "SE": formats.number(float(cell["slope_se"]), digits),
             "p, uncorrected": formats.p_value(float(cell["p"]), alpha_of(cell)),
             "n": formats.count(float(cell["n"])),

@@ -17,6 +17,11 @@ from concordwidgets.widgets.settings import FILTERS, SORTS
 from concordwidgets.widgets.views import Ranking
 
 _BEST, _NOTED, _INVERSE = 1, 2, 4
+_MOST_GROUPED_COLUMNS = 4
+_TWO_FAMILIES = (
+    "The best set is judged within one outcome, while Pairs corrects for every test, so the two "
+    "can differ."
+)
 
 
 class Overview(Panel):
@@ -76,7 +81,8 @@ class Overview(Panel):
             return ""
         if not selection.rows:
             return markup.hint("No marker passes the search and the filter.")
-        result, listed = selection.result, {}
+        result = selection.result
+        listed: dict[str, list[Any]] = {}
         grid = Grid(result, "outcome", "group", "biomarker")
         notes, markers = grid["note"], grid.labels["biomarker"]
         rows, outcomes = set(selection.rows), self.state.shown("outcome")
@@ -90,10 +96,12 @@ class Overview(Panel):
                 listed.setdefault(where, []).append(markers[marker])
         lines = (f"{formats.listing(names, 6)} {where}" for where, names in listed.items())
         estimand = str(selection.here["estimand"].item()) if "estimand" in result.coords else ""
+        clusters = result.attrs.get("clusters") if "cluster" in result.attrs else None
         return markup.notes(lines) + markup.hint(
-            estimand,
+            estimand and f"C on {selection.outcome}: {estimand}.",
+            f"Standard errors rest on {clusters:,} clusters." if clusters else "",
             wording.directions(result),
-            "Point at a cell for its interval and direction; click a row to pick that marker.",
+            _TWO_FAMILIES * (selection.ranking is not None),
         )
 
 
@@ -125,6 +133,8 @@ def _content(selection: Selection) -> dict[str, Any]:
     """What static/overview.js draws, with arrays as marker x outcome x group."""
     result, state = selection.result, selection.state
     outcomes = state.shown("outcome")
+    if len(outcomes) * len(selection.groups) > _MOST_GROUPED_COLUMNS:
+        outcomes = [selection.outcome]
     cells = np.ix_(selection.places(selection.rows), selection.places(outcomes, "outcome"))
 
     def values(name: str, source: Any = result) -> np.ndarray:
@@ -161,6 +171,7 @@ def _content(selection: Selection) -> dict[str, Any]:
         "axis": [float(end) for end in axis],
         "ticks": [round(float(tick), 3) for tick in ticks if axis[0] <= tick <= axis[1]],
         "reach": float(np.nanmax(np.append(np.abs(result["c"].values - 0.5), 0.15))),
-        "interval": f"C ({wording.confidence(result)})",
+        "interval": f"C ({wording.confidence(result)})"
+        + f", {selection.group}" * bool(selection.groups),
         "ranked": selection.ranking is not None,
     }

@@ -91,7 +91,12 @@ class Pairs(Panel):
         first, second = view.pair
         cell = _cell(view, view.pair)
         rows = [
-            (name, _estimate(own, "c"), formats.count(float(own["n"])), str(own["note"].item()))
+            (
+                name,
+                markup.estimate(own, "c"),
+                formats.count(float(own["n"])),
+                str(own["note"].item()),
+            )
             for name in view.pair
             if name in view.result.indexes["biomarker"]
             for own in [view.here.sel(biomarker=name)]
@@ -99,13 +104,18 @@ class Pairs(Panel):
         notes = [f"{name}: {note}" for name, *_, note in rows if note]
         shared = formats.count(float(cell["pair_n"]))
         differ = view.result.attrs["missing"] == "pairwise" and any(x[2] != shared for x in rows)
-        rows.append(("Difference", _estimate(cell, "delta"), shared, ""))
+        rows.append(("Difference", markup.estimate(cell, "delta"), shared, ""))
         for group in view.groups:
             if group != view.group:
                 other = _cell(view, view.pair, group=group)
                 name = f"Difference, {wording.group_name(view.result, group)}"
                 rows.append(
-                    (name, _estimate(other, "delta"), formats.count(float(other["pair_n"])), "")
+                    (
+                        name,
+                        markup.estimate(other, "delta"),
+                        formats.count(float(other["pair_n"])),
+                        "",
+                    )
                 )
         heads = ["", f"C ({wording.confidence(view.result)})", "n"]
         simultaneous = view.result.attrs.get("intervals") == "simultaneous"
@@ -128,17 +138,15 @@ def _cell(view: Selection, pair: tuple[Any, ...], **at: Any) -> xr.Dataset:
     return view.result.sel(view.at | at | {"biomarker": pair[0], "versus": pair[1]})
 
 
-def _estimate(cell: xr.Dataset, name: str) -> str:
-    return formats.interval(*(float(cell[f"{name}{end}"]) for end in ("", "_low", "_high")))
-
-
 def _hover(cell: xr.Dataset) -> str:
     if np.isnan(p := float(cell["p_adjusted"])):
         verdict = why_untested(cell)
     else:
         corrected = "corrected " if wording.correction(cell) else ""
         verdict = f"{corrected}{formats.p_phrase(p, alpha_of(cell))}"
-    return f"{_estimate(cell, 'delta')}, n = {formats.count(float(cell['pair_n']))}\n{verdict}"
+    return (
+        f"{markup.estimate(cell, 'delta')}, n = {formats.count(float(cell['pair_n']))}\n{verdict}"
+    )
 
 
 def _content(view: Selection) -> dict[str, Any]:

@@ -139,6 +139,7 @@ def _limit(controls: Controls, draft: Draft, limit: Limit) -> Widget:
         controls.button(
             "Remove", "Treat the values as measured", partial(draft.remove_limit, limit)
         ),
+        look="table",
     )
 
 

@@ -1,10 +1,10 @@
 """The choices that all panels share: outcome, horizon, markers, subgroup and groups."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-import ipywidgets
 import numpy as np
 
 from concordwidgets.data import layout
@@ -13,23 +13,11 @@ from concordwidgets.widgets.jobs import Job
 from concordwidgets.widgets.panels.base import Panel
 from concordwidgets.widgets.panels.controls import Tie, Widget, attribute, row, styled
 from concordwidgets.widgets.panels.method import method_form
+from concordwidgets.widgets.panels.sliders import limits_slider
 from concordwidgets.widgets.selection import Selection, current_outcome, timed_outcomes
 from concordwidgets.widgets.settings import as_list
 
 MOST_GROUPS = 12
-
-
-def _scale(low: float, high: float) -> dict[str, float]:
-    """A slider's round ends and step, of which there are 100 to 1,000."""
-    step = 10.0 ** (math.floor(math.log10(high - low or 1)) - 2)
-    ends = math.floor(low / step) * step, (math.floor(high / step) + 1) * step
-    return {"min": _tidy(ends[0]), "max": _tidy(ends[1]), "step": step}
-
-
-def _tidy(value: float) -> float:
-    """Without the round-off that a slider's steps leave."""
-    value = float(f"{value:.12g}")
-    return int(value) if value.is_integer() else value
 
 
 class Slicing(Panel):
@@ -45,6 +33,10 @@ class Slicing(Panel):
         bar = self.controls.rebuilt(lambda: state.source or state.plan, self._bar, "slicing")
         return [bar, self.status]
 
+    def _for_concordance(self) -> bool:
+        """False beside the regression, where only subgroups and groups apply."""
+        return getattr(self.state, "tab", None) != "Oakes"
+
     def _bar(self) -> list[Widget]:
         controls, state = self.controls, self.state
         self.drawer = None
@@ -54,34 +46,40 @@ class Slicing(Panel):
         )
         group = controls.dropdown(
             "Group shown",
-            "The group of the pairs, the regression and the figures in words",
+            "The group of the pairs, the regression and the findings in words",
             lambda: view.groups if (view := Selection.of(state)) else [],
             Tie(lambda: getattr(Selection.of(state), "group", None), attribute(state, "group").set),
             100,
         )
-        first = [outcome, controls.when(lambda: getattr(Selection.of(state), "groups", 0), group)]
-        drawers: dict[str, tuple[Callable[[], str], str, Callable[[], list[Widget]]]] = {
-            "markers": (self._markers_label, "Hide markers and outcomes", self._markers)
-        }
+        first = [
+            controls.when(self._for_concordance, outcome),
+            controls.rebuilt(self._follow_up, self._horizon, "grow"),
+            self._groups(),
+            controls.when(lambda: getattr(Selection.of(state), "groups", None), group),
+        ]
+        drawers = {"markers": (self._markers_label, "Hide markers and outcomes", self._markers)}
         if state.data is not None:
-            timed = timed_outcomes(state.data)
-            horizon = controls.rebuilt(self._follow_up, self._horizon, "grow") if timed else None
-            first += filter(None, [horizon, self._groups()])
             drawers["subgroup"] = (self._subgroup_label, "Keep only some subjects", self._subgroup)
             drawers["method"] = (
                 self._method_label,
                 "Estimator, directions, missing values, correction, weights and clusters",
                 lambda: method_form(controls),
             )
+
+        def applies(name: str | None) -> bool:
+            return name == "subgroup" or self._for_concordance()
+
         toggles = [
-            controls.toggle(label, help, self._opens(name))
+            controls.when(partial(applies, name), controls.toggle(label, help, self._opens(name)))
             for name, (label, help, _) in drawers.items()
         ]
         self.count = controls.pane(self._count, "grow", "count")
         opened = controls.rebuilt(
-            lambda: self.drawer, lambda: drawers[str(self.drawer)][2](), "drawer"
+            lambda: self.drawer if applies(self.drawer) else None,
+            lambda: drawers[str(self.drawer)][2](),
+            "drawer",
         )
-        return [row(*first), row(*toggles, self.count, look="middle"), opened]
+        return [row(*filter(None, first)), row(*toggles, self.count, look="middle"), opened]
 
     def _opens(self, name: str) -> Tie:
         def write(opened: bool) -> None:
@@ -95,8 +93,10 @@ class Slicing(Panel):
             return ""
         rules = subgroups.having_values(data, as_list(state.by)) | state.subgroup
         kept, place = subgroups.members(data, rules), state.labels("outcome").index(outcome)
-        text = f"n = {kept.sum():,}" + (f" of {len(kept):,}" if rules else "")
-        if outcome in timed_outcomes(data):
+        if self._for_concordance():
+            kept = kept & ~np.isnan(data["response"].values[:, place])
+        text = f"n = {kept.sum():,}" + ("" if kept.all() else f" of {len(kept):,}")
+        if outcome in timed_outcomes(data) and self._for_concordance():
             horizon = self._horizon_tie().get()
             limit = math.inf if horizon is None else horizon
             time, event = (data[name].values[kept, place] for name in ("response", "event"))
@@ -142,8 +142,8 @@ class Slicing(Panel):
 
     def _follow_up(self) -> float | None:
         """The longest follow-up of the current outcome, if that is a time to event."""
-        data, outcome = self.state.dataset(), current_outcome(self.state)
-        if outcome not in timed_outcomes(data):
+        data, outcome = self.state.data, current_outcome(self.state)
+        if data is None or outcome not in timed_outcomes(data) or not self._for_concordance():
             return None
         times = data["response"].values[:, self.state.labels("outcome").index(outcome)]
         return float(np.nanmax(times, initial=0))
@@ -164,22 +164,15 @@ class Slicing(Panel):
         return Tie(lambda: by_outcome().get(current_outcome(state)), write)
 
     def _horizon(self) -> list[Widget]:
-        controls, tie, scale = self.controls, self._horizon_tie(), _scale(0, self._follow_up() or 0)
+        controls, tie = self.controls, self._horizon_tie()
         help = "Only events up to this time count, for this outcome; at the far right, all do"
-        slider = controls.field(
-            ipywidgets.FloatSlider, "Horizon", help, 120, readout=False, **scale
-        )
-        slider.layout.flex = "1 1 120px"
-        end = scale["max"]
-        dragged = Tie(
-            lambda: end if tie.get() is None else min(end, tie.get()),
-            lambda time: tie.set(None if time >= end else _tidy(time)),
-        )
+        slider = limits_slider(controls, "Horizon", help, 0, self._follow_up() or 0, tie)
         typed = controls.number("Up to time", help, tie, 80, placeholder="all")
-        return [row(controls.tie(slider, dragged), typed, look="flush")]
+        return [row(slider, typed, look="flush")]
 
     def _groups(self) -> Widget | None:
-        data = self.state.dataset()
+        if (data := self.state.data) is None:
+            return None
         counts = {
             name: len(subgroups.categories(data, name)) for name in layout.covariate_names(data)
         }
@@ -245,31 +238,13 @@ class Slicing(Panel):
 
         values = layout.covariate(data, name)
         values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
-        scale = _scale(float(values.min()), float(values.max()))
-        ends = scale["min"], scale["max"]
-
-        def read() -> tuple[float, ...]:
-            limits = (end if x is None else x for x, end in zip(rule.get(), ends, strict=True))
-            return tuple(sorted(min(max(x, ends[0]), ends[1]) for x in limits))
-
-        def drag(span: tuple[float, float]) -> None:
-            moved = zip(span, read(), rule.get(), ends, strict=True)
-            rule.set(
-                tuple(
-                    kept if x == old else None if x == end else _tidy(x)
-                    for x, old, kept, end in moved
-                )
-            )
-
         help = "Both ends are included"
-        slider = controls.field(
-            ipywidgets.FloatRangeSlider, name, help, 200, readout=False, **scale
-        )
-        slider.layout.flex = "1 1 200px"
         low = Tie(lambda: rule.get()[0], lambda x: rule.set((x, rule.get()[1])))
         high = Tie(lambda: rule.get()[1], lambda x: rule.set((rule.get()[0], x)))
         return row(
-            controls.tie(slider, Tie(read, drag)),
+            limits_slider(
+                controls, name, help, float(values.min()), float(values.max()), low, high
+            ),
             controls.number("From", help, low, 80, placeholder="lowest"),
             controls.number("To", help, high, 80, placeholder="highest"),
             remove,

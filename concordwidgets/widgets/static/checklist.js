@@ -5,17 +5,18 @@ const MOST_SHOWN = 200;
 
 function render({ model, el }) {
   const label = model.get("label");
-  const search = searchField(`Search ${label.toLowerCase()}`, draw);
+  const search = searchField("Search the list", draw);
   const tools = make(
-    "div",
-    { className: "cw-tools" },
+    "span",
+    { className: "cw-bulk" },
     search,
     button("All", () => choose(matches(), true), { title: "Tick all that match the search" }),
     button("None", () => choose(matches(), false), { title: "Untick all that match the search" }),
   );
   const chips = make("div", { className: "cw-chips" });
   const title = make("div", { className: "cw-label", title: model.get("help") }, label);
-  el.append(make("div", { role: "group", "aria-label": label }, title, tools, chips));
+  const top = make("div", { className: "cw-checklist" }, title, tools);
+  el.append(make("div", { role: "group", "aria-label": label }, top, chips));
 
   function matches() {
     const wanted = search.value.trim().toLowerCase();

@@ -71,6 +71,7 @@ function render({ model, el }) {
   function makeRow(row) {
     const name = view.markers[row];
     const shown = at(row, view.outcome, view.group);
+    const arrow = Number.isNaN(view.c[shown]) ? "" : view.flags[shown] & INVERSE ? "↓" : "↑";
     const chance = span("cw-chance", `left: ${across(0.5)}`);
     const element = make(
       "div",
@@ -78,7 +79,7 @@ function render({ model, el }) {
       make("div", { className: "cw-name", role: "rowheader", title: name }, name),
       ...view.outcomes.flatMap((_, outcome) => everyGroup((group) => heat(row, outcome, group))),
       make("div", { className: "cw-forest" }, chance, ...everyGroup((group) => whisker(row, group))),
-      make("div", { className: "cw-number", role: "gridcell" }, interval(shown)),
+      make("div", { className: "cw-number", role: "gridcell" }, `${arrow} ${interval(shown)}`),
       make("div", { className: "cw-number cw-help" }, view.n[shown].toLocaleString("en")),
     );
     element.ariaSelected = String(name === view.marker);
@@ -113,10 +114,13 @@ function render({ model, el }) {
     );
     const sample = (className, text) =>
       span("", "", span(`cw-whisker ${className}`, "", span("cw-point", "left: 50%")), text);
+    const plain = groups() > 1 ? "cw-group-5" : "";
+    const trends = TRENDS[+view.timed[view.outcome]];
     key.replaceChildren(
       ...(groups() > 1 ? everyGroup((i) => sample(`cw-best cw-group-${i % 6}`, view.groups[i])) : []),
-      ...(view.ranked ? [sample("cw-best", "best set (bold)"), sample("", "others")] : []),
-      span("", "", "C of 0.5 is chance; a stronger colour is further from it"),
+      ...(view.ranked ? [sample(`cw-best ${plain}`, "best set (bold)"), sample(plain, "others")] : []),
+      span("", "", `higher marker: ↑ ${trends[0]}, ↓ ${trends[1]}`),
+      span("", "", "0.5 is chance"),
     );
     list.show(view.markers.length);
   }

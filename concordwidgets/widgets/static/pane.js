@@ -12,6 +12,7 @@ function render({ model, el }) {
       el.querySelector("img").src = address;
     }
   });
+  model.on("msg:custom", ({ dim }) => dim && el.firstElementChild?.classList.add("cw-stale"));
   el.onclick = async ({ target }) => {
     if (!target.matches("[data-copy]")) return;
     const code = el.querySelector("pre");

@@ -1,0 +1,140 @@
+"""Power and sample size, from assumed values or from a pair in the data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import xarray as xr
+
+from concordwidgets.output import formats
+from concordwidgets.widgets import exports, markup, planning
+from concordwidgets.widgets.jobs import Job
+from concordwidgets.widgets.panels.base import Panel
+from concordwidgets.widgets.panels.controls import Tie, Widget, column, row
+from concordwidgets.widgets.selection import Selection
+
+_BASES = {True: "A pair in these data", False: "Assumed values"}
+_GOALS = {False: "Number of subjects", True: "Power"}
+
+
+class Power(Panel):
+    """How many subjects it takes to tell two markers apart, or what power a study has."""
+
+    @property
+    def result(self) -> xr.Dataset | None:
+        """As from `cw.power`, once pending work has finished."""
+        return exports.current(self.state, "Power").get("study")
+
+    def jobs(self) -> list[Job]:
+        return [self.state.planning, self.state.analysis]
+
+    def build(self) -> Sequence[Widget]:
+        controls, state = self.controls, self.state
+        controls.effect(
+            self.status, lambda: state.revision, lambda _: planning.ask_for_power(state)
+        )
+        basis = Tie(lambda: planning.uses_pilot(state), self._choose_basis)
+        sized = Tie(
+            lambda: self._option("n").get() is not None,
+            lambda given: self._option("n").set(500 if given else None),
+        )
+        help = "A pilot stands for the planned study in all but its size"
+        first = row(
+            controls.when(
+                lambda: len(state.labels("biomarker")) > 1,
+                controls.dropdown("Plan from", help, _BASES, basis, 170),
+            ),
+            controls.rebuilt(
+                basis.get, lambda: [self._pilot() if basis.get() else self._assumed()]
+            ),
+        )
+        second = row(
+            controls.dropdown("Find", "What to solve for", _GOALS, sized, 170),
+            controls.when(
+                sized.get, self._number("Subjects", "With both markers and the outcome", "n")
+            ),
+            controls.when(
+                lambda: not sized.get(), self._number("Power wanted", "Such as 0.8", "power")
+            ),
+            self._number("Significance", "Two-sided, for the whole family of tests", "alpha"),
+            self._number(
+                "Tests in family", "Each is made at the significance over this", "comparisons"
+            ),
+        )
+        self.summary = controls.pane(self._summary)
+        figures = lambda: exports.figures(state, "Power")  # noqa: E731
+        self.figures = [self.figure("Power curve", lambda: state.planning.value, figures)]
+        return [first, second, self.status, column(self.summary, *self.figures, look="result")]
+
+    def _option(self, name: str) -> Tie:
+        def write(value: Any) -> None:
+            self.state.power_options = self.state.power_options | {name: value}
+
+        return Tie(lambda: planning.options(self.state).get(name), write)
+
+    def _number(self, label: str, help: str, name: str, **look: Any) -> Widget:
+        return self.controls.number(label, help, self._option(name), 110, **look)
+
+    def _choose_basis(self, pilot: bool) -> None:
+        options = {name: x for name, x in self.state.power_options.items() if name != "c"}
+        self.state.power_options = options if pilot else options | {"c": [0.75, 0.7]}
+
+    def _pilot(self) -> Widget:
+        controls, state = self.controls, self.state
+
+        def pair() -> tuple[Any, ...]:
+            return getattr(Selection.of(state), "pair", None) or (None, None)
+
+        def member(place: int, label: str) -> Widget:
+            def write(name: Any) -> None:
+                other = pair()[1 - place] if name != pair()[1 - place] else pair()[place]
+                state.pair = (other, name) if place else (name, other)
+
+            def names() -> Any:
+                view = Selection.of(state)
+                return (view.columns if place else view.ordered) if view else {None: ""}
+
+            return controls.dropdown(
+                label, "Of the pilot's pair", names, Tie(lambda: pair()[place], write)
+            )
+
+        help = "In C. The observed one is too large if the pair was picked for it"
+        delta = self._number("Difference to find", help, "delta", placeholder="as observed")
+        return row(member(0, "Marker"), member(1, "Against"), delta, look="flush")
+
+    def _assumed(self) -> Widget:
+        def c(place: int, label: str) -> Widget:
+            both = self._option("c")
+
+            def write(value: float | None) -> None:
+                if value is None:
+                    raise ValueError(f"{label} needs a number from 0.5 to 1.")
+                both.set([value if each == place else x for each, x in enumerate(both.get())])
+
+            tie = Tie(lambda: both.get()[place], write)
+            return self.controls.number(label, "True C, from 0.5 up", tie, 110)
+
+        return row(
+            c(0, "C of one marker"),
+            c(1, "C of the other"),
+            self._number("Correlation", "Spearman's, between the two markers", "correlation"),
+            self._number("Share censored", "Such as 0.3", "censored"),
+            look="flush",
+        )
+
+    def _summary(self) -> str:
+        if (step := self.state.planning.value) is None:
+            return ""
+        study = step.run()
+        n, events = (formats.count(float(study[name])) for name in ("n", "events"))
+        power = "over 99%" if study["power"] > 0.995 else f"{float(study['power']):.0%}"
+        text = (
+            f"{n} subjects, with about {events} events, give {power} power to detect a difference "
+            f"in C of {formats.number(abs(float(study['delta'])))}."
+        )
+        basis = "Simulated: markers and outcome are jointly normal, and censoring is uniform."
+        if study.attrs["basis"] == "pilot":
+            basis = (
+                "The pilot: {biomarker} against {versus} on {outcome}, in {pilot_n:,} subjects, "
+                "with a difference of {pilot_delta:.3f} (standard error {pilot_se:.3f})."
+            ).format(**study.attrs)
+        return markup.finding(text) + markup.hint(basis)
