@@ -138,7 +138,7 @@ def paired_test(sample, a, b, directions, missing="pairwise", **options):
     se = np.sqrt(difference @ difference)
     found = {"pair_c": c_a, "delta": c_a - c_b}
     if se > 1e-12:
-        if "weights" in sample.design and np.isfinite(df):
+        if {"weights", "censoring_by"} & set(sample.design) and np.isfinite(df):
             df = min(df, se**4 / (difference**4).sum())
         margin = stats.t.ppf(0.975, df) * se
         found |= {"delta_se": se, "df": df, "p": 2 * stats.t.sf(abs(c_a - c_b) / se, df)}

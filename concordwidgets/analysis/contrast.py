@@ -81,7 +81,7 @@ def contrast(data: xr.Dataset, *, across: str | None = None, **options: Any) -> 
 
 def _tests(study: Study, joint: Arrays) -> tuple[Arrays, int]:
     c, influence = joint["c"], joint["influence"]
-    capped = study.design.weight is not None and study.options.variance == "jackknife"
+    capped = study.design.caps_df(study.options.variance)
     delta = np.ascontiguousarray(c[..., None] - c[..., None, :])
     moments = np.empty((1 + capped, *delta.shape))
     for cell in np.ndindex(c.shape[:3]):

@@ -96,14 +96,10 @@ def correct(
 
     markers = len(layout.distinct)
     by_cell = root.reshape(-1, markers, root.shape[1])
-    scale = np.array(
-        [
-            max_t.inverse_sd(rows, rows if layout.versus is None else rows[layout.versus])[
-                layout.distinct
-            ]
-            for rows in by_cell
-        ]
-    )
+    scale = np.empty((len(by_cell), p.shape[-1]))
+    for rows, out in zip(by_cell, scale, strict=True):
+        columns = rows if layout.versus is None else rows[layout.versus]
+        out[:] = max_t.standardising_scale(rows, columns, study.design.units)[layout.distinct]
     row, column = np.nonzero(layout.distinct)
     offset = markers * np.arange(len(by_cell))[:, None]
     first, second = (row + offset).ravel(), (layout.columns[column] + offset).ravel()

@@ -136,11 +136,16 @@ class Chunks:
             rows = da.concatenate(
                 [influence[cell][horizon] for cell in np.ndindex(study.shape[:2])]
             )
-            wide = is_wide(rows.shape)
-            roots.append(
-                _whole(rows) if wide else dask.delayed(cholesky_root)(_whole(rows @ rows.T))
-            )
+            if is_wide(rows.shape):
+                roots.append(_whole(rows))
+            else:
+                covariance = da.block([[_products(a, b) for b in rows.blocks] for a in rows.blocks])
+                roots.append(dask.delayed(cholesky_root)(_whole(covariance)))
         return roots
+
+
+def _products(left: da.Array, right: da.Array) -> da.Array:
+    return da.blockwise(np.inner, "ij", left, "ik", right, "jk", dtype=float, concatenate=True)
 
 
 def _whole(array: da.Array) -> Any:

@@ -24,7 +24,7 @@ def reporting(progress: Progress, label: str) -> Iterator[Callable[[float], None
 
     def report(share: float) -> None:
         nonlocal bar
-        if bar is None and progress and time.monotonic() - started > QUIET_SECONDS:
+        if bar is None and progress and share < 1 and time.monotonic() - started > QUIET_SECONDS:
             from tqdm.auto import tqdm
 
             layout = "{l_bar}{bar}| {remaining} left"

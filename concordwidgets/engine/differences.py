@@ -77,6 +77,6 @@ def _sum_directly(
 
 
 def capped_df(df: np.ndarray | float, second: np.ndarray, fourth: np.ndarray) -> np.ndarray:
-    """Unequal sampling weights let a few units carry a variance, which then has fewer df."""
+    """No more df than the effective number of units that carry the variance."""
     with np.errstate(invalid="ignore", divide="ignore"):
         return np.where(second > 0, np.minimum(df, second * second / fourth), df)

@@ -45,10 +45,14 @@ def gaussian_draws(root: np.ndarray, draws: int, seed: int) -> list[np.ndarray]:
     return list(in_threads(draw, streams, worthwhile=root.size > 2_000))
 
 
-def inverse_sd(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """One over the SD of each difference between rows of a root; 0 where it does not vary."""
-    variance = difference_moments(left, right, 0.0, False)[0]
-    return np.divide(1, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 0)
+def standardising_scale(left: np.ndarray, right: np.ndarray, units: int) -> np.ndarray:
+    """One over the SD of each difference between rows of a root; 0 where it does not vary.
+
+    Gaussian draws take the covariance as known, and their maximum falls a little short of that of
+    many real statistics. Widening them by 2/units keeps the family's error to its level.
+    """
+    sd = np.sqrt(difference_moments(left, right, 0.0, False)[0])
+    return np.divide(1 + 2 / units, sd, out=np.zeros_like(sd), where=sd > 0)
 
 
 def step_down(

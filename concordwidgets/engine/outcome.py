@@ -20,6 +20,11 @@ class Design:
     stratum: np.ndarray | None = None
     censoring_group: np.ndarray | None = None
 
+    def caps_df(self, variance: str) -> bool:
+        """Whether a few heavily weighted subjects may carry the variance, which lowers its df."""
+        uneven = self.weight is not None or self.censoring_group is not None
+        return uneven and variance == "jackknife"
+
     def of(self, subjects: np.ndarray) -> "Design":
         """The design of some subjects, with their units numbered anew in the same order."""
         unit = _renumber(self.unit[subjects])

@@ -39,7 +39,7 @@ class Panel:
     c: np.ndarray
     variance: np.ndarray
     df: np.ndarray  # of the marker's own C
-    pair_df: np.ndarray  # the same before any cap for sampling weights
+    pair_df: np.ndarray  # the same before any cap for uneven weights
     direction: np.ndarray
     influence: np.ndarray  # marker x unit; it has no columns unless it was asked for
     round_off: np.ndarray
@@ -48,7 +48,7 @@ class Panel:
 
     @property
     def caps_df(self) -> bool:
-        return self.outcome.design.weight is not None and self.estimator.variance == "jackknife"
+        return self.outcome.design.caps_df(self.estimator.variance)
 
 
 def count_subjects(pairs: PairWeights) -> dict[str, float]:

@@ -24,16 +24,17 @@ def sort_rows(
     keys = np.empty(values.shape, np.int64)
     _pack(values, values.view(np.int64), tiebreak, index_bits, keys)
     keys.sort(axis=1)
-    keys &= (1 << index_bits) - 1
-    order = keys.astype(np.uint32)
 
-    rank = np.empty_like(order)
+    order, rank = np.empty(values.shape, np.uint32), np.empty(values.shape, np.uint32)
     misplaced = np.zeros(len(values), np.bool_)
-    _rank(values, tiebreak, order, rank, misplaced)
+    _unpack(values, keys, index_bits, order, rank, misplaced)
     if misplaced.any():  # Some values differ only in the bits that were dropped.
         for row in np.flatnonzero(misplaced):
-            order[row] = order[row, np.argsort(values[row].take(order[row]), kind="stable")]
-        _rank(values, tiebreak, order, rank, misplaced)
+            alike = np.diff(keys[row] >> (index_bits + 2)) == 0
+            close = np.flatnonzero(np.append(alike, False) | np.append(False, alike))
+            exact = np.argsort(values[row, order[row, close]], kind="stable")
+            keys[row, close] = keys[row, close[exact]]
+        _unpack(values, keys, index_bits, order, rank, misplaced)
     return order, rank
 
 
@@ -51,19 +52,23 @@ def _pack(
 
 
 @kernel
-def _rank(
+def _unpack(
     values: np.ndarray,
-    tiebreak: np.ndarray,
+    keys: np.ndarray,
+    index_bits: int,
     order: np.ndarray,
     rank: np.ndarray,
     misplaced: np.ndarray,
 ) -> None:
-    for row in range(values.shape[0]):
-        count, previous, previous_break, wrong = -1, np.nan, 0, False
-        for place in range(values.shape[1]):
-            value, tie_break = values[row, order[row, place]], tiebreak[row, order[row, place]]
-            count += (value != previous) | (tie_break != previous_break)
-            wrong |= value < previous
+    for row in range(len(keys)):
+        count = -1
+        for place in range(keys.shape[1]):
+            order[row, place] = keys[row, place] & ((1 << index_bits) - 1)
+            differing_bits = (keys[row, place] ^ keys[row, place - 1]) >> index_bits
+            if place == 0 or differing_bits >> 2:
+                count += 1
+            else:
+                value, previous = values[row, order[row, place]], values[row, order[row, place - 1]]
+                count += (value != previous) | (differing_bits != 0)
+                misplaced[row] |= value < previous
             rank[row, place] = count
-            previous, previous_break = value, tie_break
-        misplaced[row] = wrong

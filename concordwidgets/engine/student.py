@@ -13,26 +13,52 @@ from concordwidgets.engine.threads import blocks, in_threads
 # Below this many values SciPy's quantiles cost less than setting up the polynomial.
 FEW = 500
 
+# Many tests with one df read their tail from a table, with this many points to a unit of t.
+GRID = 256
+
 # Coefficients of s^0, s^2, s^4, ... in (sinh(s/2) / (s/2))^(-1/2).
-SERIES = (1.0, -1 / 48, 1 / 2560, -61 / 7741440, 1261 / 7431782400, -79 / 20761804800)
+SERIES = np.array([1, -1 / 48, 1 / 2560, -61 / 7741440, 1261 / 7431782400, -79 / 20761804800])
 
 
 def two_sided_p(statistic: np.ndarray, df: np.ndarray | float) -> np.ndarray:
-    """P(|T| > |statistic|), with a relative error under 1e-8. An infinite df gives the normal."""
+    """P(|T| > |statistic|), with a relative error under 1e-9. An infinite df gives the normal."""
     size = np.abs(statistic).ravel()
-    dfs = np.array(df if np.ndim(df) == 0 else np.broadcast_to(df, statistic.shape), float).ravel()
+    dfs = np.broadcast_to(df, statistic.shape).ravel() if np.ndim(df) else np.array([df])
+    log_p = None
+    if np.ndim(df) == 0 and df >= 1 and len(size) > 10_000:
+        grid = np.arange(-1, GRID * np.fmin(np.fmax.reduce(size), 30) + 3) / GRID
+        log_p = np.log(two_sided_p(grid, df))
+        log_p[0] = np.log(2 - np.exp(log_p[0]))  # The smooth continuation below zero.
     p = np.empty(size.shape)
 
     def evaluate(block: slice) -> None:
-        block_df = dfs if len(dfs) == 1 else dfs[block]
-        _tail_series(size[block], block_df, p[block])
-        if len(rest := np.flatnonzero(p[block] < 0)):
-            rest_df = block_df.take(rest, mode="clip")
-            p[block][rest] = 2 * special.stdtr(rest_df, -size[block][rest])
+        sizes, found = size[block], p[block]
+        block_dfs = np.array(dfs if len(dfs) == 1 else dfs[block], np.float64)
+        if log_p is None:
+            _tail_series(sizes, block_dfs, found)
+        else:
+            _interpolate(sizes, log_p, found)
+        if len(rest := np.flatnonzero(found < 0)):
+            found[rest] = 2 * special.stdtr(block_dfs.take(rest, mode="clip"), -sizes[rest])
 
-    tasks = blocks(len(p), 20_000)
+    tasks = blocks(len(p), 20_000 if log_p is None else 100_000)
     list(in_threads(evaluate, tasks, worthwhile=len(tasks) > 1))
     return p.reshape(statistic.shape)
+
+
+@kernel
+def _interpolate(size: np.ndarray, log_p: np.ndarray, p: np.ndarray) -> None:
+    """Lagrange's cubic through the four nearest grid points; -1 beyond the grid."""
+    for k in range(len(size)):
+        place = size[k] * GRID
+        if not place < len(log_p) - 3:
+            p[k] = -1.0
+            continue
+        node = int(place)
+        x = place - node
+        outer = (log_p[node + 3] * (x + 1) - log_p[node] * (x - 2)) * x * (x - 1) / 6
+        inner = (log_p[node + 1] * (x - 1) - log_p[node + 2] * x) * (x + 1) * (x - 2) / 2
+        p[k] = math.exp(outer + inner)
 
 
 @kernel
@@ -54,9 +80,9 @@ def _tail_series(size: np.ndarray, dfs: np.ndarray, p: np.ndarray) -> None:
         upper, edge, whole = math.erfc(root), root * math.exp(-x) / math.sqrt(math.pi), 1.0
         tail = total = 0.0
         shape = 0.5
-        for coefficient in SERIES:
-            tail += coefficient * upper
-            total += coefficient * whole
+        for term in range(len(SERIES)):
+            tail += SERIES[term] * upper
+            total += SERIES[term] * whole
             for _ in range(2):
                 upper = (shape * upper + edge) * per_rate
                 whole *= shape * per_rate

@@ -17,6 +17,8 @@ from concordwidgets.engine.pair_weights import EARLIER, LATER, PairWeights, comp
 
 # Unsigned indices spare numba its check for negative ones.
 ONE = np.uint64(1)
+# A deeper tree outgrows the cache, and its foot is climbed in short passes, whose reads overlap.
+CACHED_DEPTH = 16
 
 
 def concordant_weights(
@@ -62,11 +64,17 @@ def _sweep(
     tie_score: np.ndarray,
 ) -> np.ndarray:
     outcome = pairs.outcome
-    concordant = np.zeros((len(rows), *factor.shape))
-    if pairs.comparable_weight:
+    concordant = np.empty((len(rows), *factor.shape))
+    if not pairs.comparable_weight:
+        concordant[:] = 0
+    else:
         by_marker = (markers.order, markers.rank, rows, tie_score)
         by_outcome = (outcome.position, outcome.stratum, outcome.starts, outcome.level)
-        _sweep_markers(*by_marker, *by_outcome, factor, totals, concordant)
+        # Working memory from NumPy comes in huge pages, which suit scattered access; numba's not.
+        size = len(outcome.time)
+        slots, sums = np.empty((3, size), np.uint32), np.empty((2, size, 2))
+        tree = np.empty(4 * size + 4)
+        _sweep_markers(*by_marker, *by_outcome, factor, totals, slots, sums, tree, concordant)
     return concordant
 
 
@@ -82,13 +90,14 @@ def _sweep_markers(
     level: np.ndarray,
     factor: np.ndarray,
     totals: np.ndarray,
+    slots: np.ndarray,
+    sums: np.ndarray,
+    tree: np.ndarray,
     concordant: np.ndarray,
 ) -> None:
     size, strata = level.shape[1], len(starts) - 1
-    visit, tie = np.empty(size, np.uint32), np.empty(size, np.uint32)
-    leaf, filled = np.empty(size, np.uint32), np.empty(strata, np.int64)
-    entry, lower = np.empty((size, 2)), np.empty((size, 2))
-    tree = np.empty(4 * size + 4)
+    visit, tie, leaf, entry, lower = slots[0], slots[1], slots[2], sums[0], sums[1]
+    filled = np.empty(strata, np.uint32)
     for marker in range(len(rows)):
         row = rows[marker]
         for s in range(strata):
@@ -106,6 +115,7 @@ def _sweep_markers(
                 leaf[slot] = level[term, k]
                 entry[slot, EARLIER] = factor[term, k, EARLIER]
                 entry[slot, LATER] = factor[term, k, LATER]
+                lower[slot, EARLIER] = lower[slot, LATER] = 0.0
             for s in range(strata):
                 start, stop = starts[s], starts[s + 1]
                 ends = np.int64(level[term, start]), np.int64(level[term, stop - 1])
@@ -116,7 +126,10 @@ def _sweep_markers(
                     tree[node] = 0.0
                 for slot in range(start, stop):
                     leaf[slot] += (1 << depth) - lowest
-                _visit(tree, depth, start, stop, leaf, tie, entry, tie_score[marker], lower)
+                while depth > 0:
+                    climb = depth if depth <= CACHED_DEPTH else 2
+                    _visit(tree, climb, start, stop, leaf, tie, entry, tie_score[marker], lower)
+                    depth -= climb
             for slot in range(size):
                 k = visit[slot]
                 discordant = entry[slot, EARLIER] * lower[slot, EARLIER]
@@ -136,20 +149,21 @@ def _visit(
     tie_score: float,
     lower: np.ndarray,
 ) -> None:
-    """Fill `lower` with the factors of each subject's partners that have a lower marker."""
+    """Climb `depth` nodes, adding to `lower` the factors of partners with a lower marker."""
     first, end = np.uint64(start), np.uint64(stop)
     while first < end:
         last = first + ONE
         while last < end and tie[last] == tie[first]:
             last += ONE
         if last == first + ONE:
-            sums = _climb(tree, depth, leaf, entry, first, True)
-            lower[first, EARLIER], lower[first, LATER] = sums
+            above, below = _climb(tree, depth, leaf, entry, first, True)
+            lower[first, EARLIER] += above
+            lower[first, LATER] += below
         else:  # Tied subjects look both before and after they all enter.
             for slot in range(first, last):
                 above, below = _climb(tree, depth, leaf, entry, slot, False)
-                lower[slot, EARLIER] = tie_score * above
-                lower[slot, LATER] = (1 - tie_score) * below
+                lower[slot, EARLIER] += tie_score * above
+                lower[slot, LATER] += (1 - tie_score) * below
             for slot in range(first, last):
                 _climb(tree, depth, leaf, entry, slot, True)
             for slot in range(first, last):
@@ -157,6 +171,8 @@ def _visit(
                 lower[slot, EARLIER] += (1 - tie_score) * above
                 lower[slot, LATER] += tie_score * below
         first = last
+    for slot in range(np.uint64(start), end):
+        leaf[slot] >>= depth
 
 
 @inline_kernel
