@@ -25,7 +25,7 @@ def read_workbook(content: bytes, file: str, options: grid.Options) -> Table:
         cells = _cells(book.get_sheet_by_name(sheet, load_merged_cells=False))
         file = f"{file}, sheet {sheet!r}" if len(book.sheet_names) > 1 else file
     _warn_of_uncalculated(content, file)
-    top = list(grid.top_rows(cells, options))
+    top = [list(map(_cell, row)) for row in grid.top_rows(cells, options)]
     place = grid.header_place(top, file, options)
     body = cells[place + 1 :]
     columns = [_column(column) for column in zip(*body, strict=True)]
@@ -86,11 +86,14 @@ def _cells(sheet: Any) -> list[list[Any]]:
 def _column(cells: tuple[Any, ...]) -> np.ndarray:
     if set(map(type, cells)) <= {float, int, type(None)}:
         return np.array(cells, np.float64)
+    return as_objects(map(_cell, cells))
+
+
+def _cell(cell: Any) -> Any:
     # An error such as #DIV/0! stays as text, so that using it is an error and not a gap.
-    cells = tuple(cell.value if isinstance(cell, CellError) else cell for cell in cells)
-    return as_objects(
-        None if isinstance(cell, str) and not cell.strip() else cell for cell in cells
-    )
+    if isinstance(cell, CellError):
+        return cell.value
+    return None if isinstance(cell, str) and not cell.strip() else cell
 
 
 def _warn_of_uncalculated(content: bytes, file: str) -> None:

@@ -252,8 +252,8 @@ def test_sheets(build, rows):
 
 @pytest.mark.parametrize("cell", ["#DIV/0!", datetime.datetime(2024, 5, 1)])
 def test_errors_and_dates_among_numbers_are_refused(build, rows, cell):
-    rows[2][3] = cell
-    with pytest.raises(ValueError, match=r"'bili', row 3 of study.xlsx .* is not a number"):
+    rows[1][3] = cell
+    with pytest.raises(ValueError, match=r"'bili', row 2 of study.xlsx .* is not a number"):
         build(workbook(("Data", rows)))
 
 
