@@ -64,11 +64,11 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
         f"{estimator}, with the markers' directions known in advance."
     )
     if attrs["basis"] == "assumed":
+        assumed = formats.listing(map(formats.plain, json.loads(attrs["c"])))
         yield (
             f"It came from simulated studies (seed {attrs['seed']}) in which the markers had a "
-            f"true C of {formats.listing(map(formats.plain, json.loads(attrs['c'])))} and a Spearman "
-            f"correlation of {attrs['correlation']:.2f}, and {formats.percent(attrs['censored'])} "
-            "of times were censored."
+            f"true C of {assumed} and a Spearman correlation of {attrs['correlation']:.2f}, and "
+            f"{formats.percent(attrs['censored'])} of times were censored."
         )
     else:
         yield (

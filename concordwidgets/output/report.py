@@ -2,6 +2,7 @@
 
 import base64
 import html
+import json
 import os
 import platform
 from collections.abc import Sequence
@@ -55,7 +56,9 @@ class Report:
         if self.path:
             return None
         look = 'sandbox style="width:100%;height:640px;border:1px solid #ccc"'
-        return f'<iframe title="Report" {look} srcdoc="{html.escape(self.html)}"></iframe>'
+        # Otherwise a link to a section would load the notebook's own address in the frame.
+        page = self.html.replace("<head>", '<head><base href="about:srcdoc">', 1)
+        return f'<iframe title="Report" {look} srcdoc="{html.escape(page)}"></iframe>'
 
 
 def report(
@@ -143,8 +146,16 @@ def _section(result: Result) -> dict[str, Any]:
         "exhibits": exhibits,
         "figures_left_out": max(0, figures - MOST_FIGURES),
         "methods": paragraph(result),
-        "options": result.attrs,
+        "options": {name: _readable(value) for name, value in result.attrs.items()},
     }
+
+
+def _readable(option: object) -> object:
+    """An option stored as JSON spells "µ" as an escape."""
+    try:
+        return json.dumps(json.loads(str(option)), ensure_ascii=False)
+    except json.JSONDecodeError:
+        return option
 
 
 def _figure(picture: Picture) -> dict[str, Any]:

@@ -94,10 +94,15 @@ def single(result: SameResult, dims: Iterable[str] = SETTINGS) -> SameResult:
     return slices(result, dims)[0]
 
 
-def leading(result: xr.Dataset, top: int | None, sort: bool = True) -> xr.Dataset:
-    """The `top` markers by C. Over several outcomes or groups, each one's leaders come in turn."""
+def check_top(top: int | None) -> None:
+    """Refuse a number of rows that slicing would misread."""
     if top is not None and top < 1:
         raise ValueError(f"top must be at least 1, or None for all, not {top!r}.")
+
+
+def leading(result: xr.Dataset, top: int | None, sort: bool = True) -> xr.Dataset:
+    """The `top` markers by C. Over several outcomes or groups, each one's leaders come in turn."""
+    check_top(top)
     if "biomarker" not in result.dims:
         return result
     c = Grid(result, "biomarker", *SETTINGS)["c"]

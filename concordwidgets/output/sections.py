@@ -59,14 +59,13 @@ def _has_follow_up(result: xr.Dataset) -> bool:
 
 
 def _table(result: xr.Dataset, rows: str) -> pd.DataFrame:
-    """A table by marker, cut to the leading markers if it would be too long."""
+    """A table with the leading markers first, cut short if it would be too long."""
     markers = result.sizes.get("biomarker", 1)
     cells = result["c" if rows == "markers" else "delta"].size // markers
-    if markers * cells <= MOST_ROWS:
-        return table(result, rows, journal=True)
-    shown = leading(result, max(1, MOST_ROWS // cells))
-    frame = table(shown, rows, journal=True)
-    frame.attrs["caption"] += f": the leading {shown.sizes['biomarker']:,} of {markers:,} markers"
+    most = max(1, MOST_ROWS // cells)
+    frame = table(leading(result, most), rows, journal=True)
+    if most < markers:
+        frame.attrs["caption"] += f": the leading {most:,} of {markers:,} markers"
     return frame
 
 
@@ -161,7 +160,9 @@ def _best_set(part: xr.Dataset) -> str:
         text += f", or {formats.number(corrected)} once corrected for having been picked"
     text += "."
     # A slice may have lost members of the set, so speak only of the markers that are here.
-    if len(rows) > 1:
+    if len(rows) == len(best) > 1:
+        text += f" All {len(rows):,} markers here are in the best set, so none can be ruled out."
+    elif len(rows) > 1:
         text += f" Of the {len(rows):,} markers here, the best set holds "
         text += f"{formats.listing(best, 8) or 'none'}."
     return text

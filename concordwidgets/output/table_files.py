@@ -88,7 +88,7 @@ def table_text(table: pd.DataFrame, format: str = "markdown") -> str:
     ----------
     table : pandas.DataFrame
     format : {"markdown", "latex", "csv"}
-        LaTeX needs the packages booktabs and, past 35 rows, longtable.
+        LaTeX needs the packages booktabs, graphicx and longtable.
 
     Returns
     -------
@@ -179,9 +179,10 @@ def _latex(table: pd.DataFrame) -> str:
         lines += [r"\bottomrule", r"\end{longtable}", *notes, r"\endgroup"]
     else:
         lines = [r"\begin{table}\footnotesize\setlength{\tabcolsep}{4pt}"]
-        lines += [rf"\caption{{{caption}}}"] if caption else []
-        lines += [rf"\begin{{tabular}}{{{alignment}}}", *top, *body]
-        lines += [r"\bottomrule", r"\end{tabular}", *notes, r"\end{table}"]
+        lines += [rf"\caption{{{caption}}}\smallskip"] if caption else []
+        fitted = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
+        lines += [rf"\centerline{{{fitted}{{\begin{{tabular}}{{{alignment}}}", *top, *body]
+        lines += [r"\bottomrule", r"\end{tabular}}}", *notes, r"\end{table}"]
     return "\n".join(lines) + "\n"
 
 

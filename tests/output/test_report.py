@@ -91,6 +91,14 @@ def test_a_wide_panel_says_what_it_leaves_out(wide):
     assert set(wide["biomarker"].values) <= set(page.texts)
 
 
+def test_a_saved_result_gives_the_same_words(pbc, tmp_path):
+    result = cw.rank(pbc.rename(sex="Männer").sel(outcome="stage"), by="Männer")
+    cw.save(result, tmp_path / "result.nc")
+    fresh, loaded = (Page(cw.report(each)) for each in (result, cw.load(tmp_path / "result.nc")))
+    assert fresh.texts == loaded.texts
+    assert '["Männer"]' in loaded.texts
+
+
 def test_notes_reach_the_page(pbc):
     page = Page(cw.report(cw.rank(pbc.sel(outcome="death"), horizon=1)))
     assert "no marker has a C" in page.text

@@ -161,7 +161,7 @@ def horizons(
         if len(others := grid[name][_MOST_NAMED:]):
             panel.plot(times, others.T, color=style.GREY, lw=0.3, alpha=0.3, zorder=1)
         lines = [_curve(panel, times, grid, name, row, len(markers)) for row in range(len(markers))]
-        panel.axhline(0 if paired else 0.5, color=style.GREY, lw=0.8, ls=(0, (4, 3)), zorder=1)
+        panel.axhline(0 if paired else 0.5, **style.REFERENCE, zorder=1)
         panel.grid(axis="y", color=style.FAINT, lw=0.6)
         panel.set_xlabel("Horizon")
         if paired:
@@ -183,7 +183,7 @@ def _pair_at_risk(ax: Axes, times: np.ndarray, whole: xr.Dataset, part: xr.Datas
     """A result counts those at risk by marker, not by pair, so give both markers' counts."""
     known = labels_of(whole, "biomarker")
     markers = [name for name in (part["biomarker"].item(), part["versus"].item()) if name in known]
-    place = {dim: part[dim].item() for dim in SETTINGS[:2] if dim in part.coords}
+    place = {dim: part[dim].values for dim in SETTINGS[:2] if dim in part.coords}
     own = choose(whole, biomarker=markers, **place)
     counts = _still_followed(Grid(own, "biomarker", "horizon"), times)
     _at_risk(ax, times, counts, style.labels(markers, 18), coloured=False)
@@ -267,7 +267,7 @@ def weights(
         bars = panel.bar(places, grid["largest_weight"], 0.7, color=style.BLUE)
         shares = ["" if np.isnan(share) else f"{share:.1%}" for share in grid["largest_share"]]
         panel.bar_label(bars, shares, padding=2, fontsize=style.SMALL_FONT - 1, color=style.INK)
-        panel.axhline(1, color=style.GREY, lw=0.8, ls=(0, (4, 3)))
+        panel.axhline(1, **style.REFERENCE)
         panel.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         panel.set(xticks=places, ymargin=0.1, ylabel="Weight over the mean")
         panel.set_xlabel("Heaviest events, with their shares of all pair weight")

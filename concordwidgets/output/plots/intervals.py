@@ -20,6 +20,7 @@ from concordwidgets.output.results import (
     Grid,
     alpha_of,
     analysis_of,
+    check_top,
     choose,
     dims_of,
     labels_of,
@@ -120,7 +121,7 @@ def _draw(
             for row in range(0, len(names), 2):
                 panel.axhspan(row - 0.5, row + 0.5, color=style.FAINT, alpha=0.4, lw=0, zorder=0)
         if reference is not None:
-            panel.axvline(reference, color=style.GREY, lw=0.8, ls=(0, (4, 3)), zorder=1)
+            panel.axvline(reference, **style.REFERENCE, zorder=1 if font else 3)
         panel.spines["left"].set_visible(not font)
         panel.grid(axis="x", color=style.FAINT, lw=0.6)
         panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=not digits))
@@ -256,6 +257,7 @@ def differences(
     matplotlib.figure.Figure
     """
     paired = analysis_of(result, "compare", "contrast") == "compare"
+    check_top(top)
     first = "biomarker" if paired else result.attrs["across"]
     second = "versus" if paired else f"versus_{first}"
     chosen = choose(result, **at)

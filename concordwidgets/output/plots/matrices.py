@@ -34,6 +34,7 @@ from concordwidgets.output.results import (
 DIVERGING = LinearSegmentedColormap.from_list(
     "difference", ["#8A3A00", "#E8934F", "#F7F7F7", "#62AAD6", "#004A78"]
 ).with_extremes(bad="#BDBDBD")
+_PAIR = ("biomarker", "versus")
 _CELL = 0.44  # inches that a written value needs
 
 
@@ -264,9 +265,6 @@ def pairs(
     return style.figure_of(panel)
 
 
-_PAIR = ("biomarker", "versus")
-
-
 def _narrow(result: xr.Dataset, top: int | None) -> xr.Dataset:
     """At most `top` columns: those that the rows do least well against."""
     if top is None or result.sizes.get("versus", 1) <= top:
@@ -279,16 +277,18 @@ def _square_room(
     rows: Sequence[str], columns: Sequence[str], names: float
 ) -> tuple[list[float], tuple[float, float]]:
     """The inches of a matrix, and of its panel with names that are `names` inches long."""
-    width = 0.6 if len(columns) <= 6 else 0.48 if len(columns) <= 12 else 0.2
+
+    def side(count: int, written: float) -> float:
+        """Up to 12 cells have room for their values, and up to 60 for their names."""
+        if count > panels.MOST_NAMES:
+            return 5.0
+        return count * written if count <= 12 else max(min(6.0, 0.2 * count), 0.14 * count)
+
     room = [
-        5.0
-        if len(columns) > panels.MOST_NAMES
-        else max(1.6, min(len(columns) * width, max(6.0, len(columns) * 0.14))),
-        5.0
-        if len(rows) > panels.MOST_NAMES
-        else max(1.2, len(rows) * (0.36 if len(rows) <= 12 else 0.2 if len(rows) <= 30 else 0.14)),
+        max(1.6, side(len(columns), 0.6 if len(columns) <= 6 else 0.48)),
+        max(1.2, side(len(rows), 0.36)),
     ]
-    left, below = (names if len(side) <= panels.MOST_NAMES else 0.6 for side in (rows, columns))
+    left, below = (names if len(each) <= panels.MOST_NAMES else 0.6 for each in (rows, columns))
     return room, (room[0] + left + 1.2, room[1] + 0.75 * below + 0.7)
 
 

@@ -67,7 +67,7 @@ def pair(
         difference.marked,
     )
     shifted.draw(panel, np.array([2]), style.VERMILION, "D", small=False)
-    panel.plot([origin] * 2, [1, 2.5], color=style.GREY, lw=0.8, ls=(0, (4, 3)), zorder=1)
+    panel.plot([origin] * 2, [1, 2.5], **style.REFERENCE, zorder=1)
     panel.plot([shared[0]] * 2, [0, 2], color=style.GREY, lw=0.6, ls=":", zorder=1)
 
     texts = estimates.texts(3) + difference.texts(3)

@@ -27,6 +27,7 @@ FONT, SMALL_FONT = 9.0, 8.0
 SCREEN_DPI = 96
 
 Look = dict[str, Any]  # keywords for an artist
+REFERENCE: Look = {"color": GREY, "lw": 0.8, "ls": (0, (4, 3))}
 
 
 class Figure(matplotlib.figure.Figure):
