@@ -1,0 +1,13 @@
+"""Run in a tutorial's kernel before its first cell, so that outputs are the same on any machine.
+
+Whether numba compiles, and whether a run is slow enough for a progress bar, depend on the machine.
+"""
+
+import math
+
+from concordwidgets.analysis import progress
+from concordwidgets.engine import compiled
+
+compiled._CompilationNotice.told = True
+progress.QUIET_SECONDS = math.inf
+del math, progress, compiled
