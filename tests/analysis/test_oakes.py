@@ -180,8 +180,10 @@ def test_automatic_rule_on_the_kind_of_censoring(data):
 
 
 def test_strata_are_adjusted_for(data):
-    xr.testing.assert_equal(
-        one(data, strata="site")["coefficient"], one(data, covariates="site")["coefficient"]
+    stratified, adjusted = one(data, strata="site"), one(data, covariates="site")
+    # The curves are taken in another order, so sums round differently.
+    xr.testing.assert_allclose(
+        stratified["coefficient"], adjusted["coefficient"], rtol=1e-12, atol=0
     )
 
 
