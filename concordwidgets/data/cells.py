@@ -28,6 +28,8 @@ SUMMARIES = frozenset(
 
 def text(cell: Any) -> str:
     """A cell as text, without stray spaces and with one way to write each accent."""
+    if type(cell) is str and cell.isascii():
+        return " ".join(cell.split())
     if isinstance(cell, bytes):  # as pandas reads SAS files
         cell = cell.decode(errors="backslashreplace")
     if not isinstance(cell, str):

@@ -18,7 +18,7 @@ import pyarrow.csv
 from concordwidgets.data import grid
 from concordwidgets.data.cells import MISSING
 from concordwidgets.data.messages import shown
-from concordwidgets.data.numbers import Marks, is_number, looks_like_id
+from concordwidgets.data.numbers import Marks, is_number, looks_like_id, read_cell
 from concordwidgets.data.table import Table
 from concordwidgets.engine.threads import in_threads
 
@@ -27,6 +27,7 @@ ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 SEPARATORS = [",", ";", "\t", "|"]
 SPELLINGS = sorted({form for word in MISSING for form in (word, word.upper())} | {"NaN"})
 MISSING_CELLS = pa.array(SPELLINGS)
+NAN = pa.scalar(np.nan)
 FRACTION = re.compile(r"-?[0-9]*\.[0-9]+")
 
 
@@ -132,7 +133,7 @@ def _regular(
                     skip_rows=skipped,
                     column_names=names,
                     encoding=options.encoding,
-                    block_size=min(max(2**20, 8192 * width), 2**28),
+                    block_size=min(max(2**19, 8192 * width), 2**28),
                 ),
                 pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(
@@ -196,23 +197,27 @@ def _is_prose(row: list[str]) -> bool:
 def _numbers_or_text(column: pa.ChunkedArray, marks: Marks) -> np.ndarray:
     """Numbers where a column plainly holds nothing else; otherwise its cells, None if empty."""
     if column.type != pa.string():
-        return column.to_numpy()
+        return column.fill_null(NAN).to_numpy()
     if (numbers := _plain_numbers(column, marks)) is not None:
         return numbers
-    return pc.if_else(pc.equal(pc.utf8_trim_whitespace(column), ""), None, column).to_numpy()
+    coded = column.dictionary_encode().combine_chunks()  # one object for each distinct cell
+    cells = coded.dictionary
+    cells = pc.if_else(pc.equal(pc.utf8_trim_whitespace(cells), ""), None, cells)
+    return cells.to_numpy(zero_copy_only=False)[coded.indices.to_numpy()]
 
 
 def _plain_numbers(column: pa.ChunkedArray, marks: Marks) -> np.ndarray | None:
-    if any(map(looks_like_id, column[:5].to_pylist())):
+    if any(looks_like_id(cell) or read_cell(cell) is None for cell in column[:5].to_pylist()):
         return None
-    column = pc.if_else(pc.is_in(column, MISSING_CELLS), None, column)
+    if not pc.all(pc.ascii_is_decimal(column)).as_py():
+        column = pc.if_else(pc.is_in(column, MISSING_CELLS), None, column)
     if "," in marks.decimal or "." in marks.thousands:
         if pc.any(pc.match_substring(column, ".")).as_py():
             return None
         if marks.decimal == ",":
             column = pc.replace_substring(column, ",", ".")
     try:
-        column[:5].cast(pa.float64())  # a cast that fails is slow, so try a little first
+        column[:200].cast(pa.float64())  # a cast that fails is slow, so try a little first
         numbers = column.cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
         return None

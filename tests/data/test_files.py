@@ -145,6 +145,13 @@ def test_text_far_down_a_column_of_numbers():
     assert column["a"].iloc[-1] == "<0.5" and column["b"].dtype == float
 
 
+def test_a_file_of_many_blocks():
+    count = np.arange(60_000)
+    frame = pd.DataFrame({"id": count, "word": [f"w{x // 7}" for x in count], "x": count / 8})
+    frame.loc[[5, 59_000], ["word", "x"]] = np.nan
+    pd.testing.assert_frame_equal(table(frame.to_csv(index=False)), frame)
+
+
 def test_numbers_are_read_exactly():
     values = np.random.default_rng(0).lognormal(0, 8, (200, 2))
     for options in ({}, {"sep": ";", "decimal": ","}):
