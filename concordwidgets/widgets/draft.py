@@ -1,5 +1,6 @@
 """A table whose columns are being given their roles, starting from a guess."""
 
+import copy
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -102,6 +103,17 @@ class Draft:
         for status in self.having(STATUS):
             self.add_endpoint(status=status)
         self.assign(self._unpaired(TIME), COVARIATE)
+
+    def adopt(self, earlier: "Draft | None") -> "Draft":
+        """Keep the roles given to a table with the same columns, such as this before a mend."""
+        if earlier is not None and list(earlier.roles) == list(self.roles):
+            kept = earlier.roles, earlier.endpoints, earlier.limits, earlier.orders
+            self.roles, self.endpoints, self.limits, self.orders = copy.deepcopy(kept)
+            for endpoint in self.endpoints:
+                codes = self.codes(endpoint.status)
+                endpoint.event = [code for code in endpoint.event if code in codes]
+                endpoint.competing = [code for code in endpoint.competing if code in codes]
+        return self
 
     def having(self, role: str) -> list[str]:
         return [name for name, given in self.roles.items() if given == role]

@@ -78,7 +78,7 @@ class Job(traitlets.HasTraits):
     def put(self, value: Any) -> None:
         """Drop any work in hand, and hold this value instead."""
         with self._lock:
-            self._work = None
+            self._work = self._key = None
             self._settle("idle" if value is None else "done", value)
 
     def fail(self, error: str) -> None:

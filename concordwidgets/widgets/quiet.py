@@ -26,5 +26,6 @@ def heard() -> Iterator[list[str]]:
                 said.append(str(message))
 
         warnings.simplefilter("always", DataWarning)
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
         warnings.showwarning = collect
         yield said

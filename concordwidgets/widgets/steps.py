@@ -117,6 +117,8 @@ def literal(value: Any) -> str:
         return json.dumps(value, ensure_ascii=False) if value.isprintable() else repr(value)
     if isinstance(value, float) and not math.isfinite(value):
         return f'float("{value}")'
+    if isinstance(value, tuple) and len(value) > 1:
+        return _bracketed("(", [literal(item) for item in value], ")", packed=True)
     if isinstance(value, list | tuple):
         return _bracketed("[", [literal(item) for item in value], "]", packed=True)
     if isinstance(value, dict):

@@ -19,7 +19,7 @@ HOW_TO_GET_A_BROWSER = (
     "The browser tests need Chromium or Chrome. Install it (on Debian: apt-get install chromium; "
     "anywhere: playwright install chromium), or set CONCORDWIDGETS_BROWSER to its path."
 )
-PATIENCE = 60_000  # milliseconds; a first run compiles the engine
+PATIENCE = 90_000  # milliseconds; a first run compiles the engine
 _QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 _SETTINGS = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
@@ -120,7 +120,9 @@ class Notebook:
         page.route(lambda url: not url.startswith(server.address), self._refuse)
         route = {"jupyterlab": "doc/tree", "notebook": "notebooks", "voila": "voila/render"}
         reset = "&reset" * (server.program == "jupyterlab")
-        page.goto(f"{server.address}/{route[server.program]}/{self.path.name}?token={server.token}{reset}")
+        page.goto(
+            f"{server.address}/{route[server.program]}/{self.path.name}?token={server.token}{reset}"
+        )
         if server.program != "voila":
             page.wait_for_function(f"{self._KERNEL}?.connectionStatus === 'connected'")
             page.evaluate(f"async () => void await {self._KERNEL}.info")
@@ -142,6 +144,18 @@ class Notebook:
     def run_all(self):
         self.command("notebook:run-all-cells")
 
+    def rerun(self, code, cell=0):
+        """Type over a cell, and run it."""
+        self.page.evaluate(
+            """([code, cell]) => {
+                const notebook = jupyterapp.shell.currentWidget.content;
+                notebook.activeCellIndex = cell;
+                notebook.activeCell.model.sharedModel.setSource(code);
+            }""",
+            [code, cell],
+        )
+        self.command("notebook:run-cell")
+
     def python(self, code):
         """Run code in the notebook's kernel, and return what it printed."""
         printed, error = self.page.evaluate(
@@ -149,7 +163,8 @@ class Notebook:
                 const request = {self._KERNEL}.requestExecute({{ code, store_history: false }});
                 let printed = "";
                 request.onIOPub = ({{ content }}) => void (printed += content.text ?? "");
-                return [printed, (await request.done).content.traceback?.join("\\n")];
+                const reply = await request.done;
+                return [printed, reply.content.traceback?.join("\\n")];
             }}""",
             code,
         )
@@ -158,7 +173,9 @@ class Notebook:
 
     def theme(self, name):
         self.command("apputils:change-theme", theme=f"JupyterLab {name}")
-        expect(self.page.locator("body")).to_have_attribute("data-jp-theme-name", f"JupyterLab {name}")
+        expect(self.page.locator("body")).to_have_attribute(
+            "data-jp-theme-name", f"JupyterLab {name}"
+        )
         expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
 
     def saved(self):
@@ -194,7 +211,9 @@ class Notebook:
         self.field(label).nth(place).press("Enter")
 
     def tick(self, group, label):
-        self.bench.get_by_role("group", name=group, exact=True).get_by_label(label, exact=True).click()
+        self.bench.get_by_role("group", name=group, exact=True).get_by_label(
+            label, exact=True
+        ).click()
 
     def upload(self, path):
         self.bench.locator("input[type=file]").set_input_files(path)

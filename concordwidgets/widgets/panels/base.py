@@ -79,7 +79,7 @@ class Panel(ipywidgets.VBox):
     def __init__(self, source: Any = None, **settings: Any) -> None:
         shared = source.state if isinstance(source, Panel) else source
         self.state: State = shared if isinstance(shared, State) else State(shared)
-        self.active = True
+        self.active, self._owns_state = True, self.state is not shared
         self.own_jobs: list[Job] = []
         super().__init__(_dom_classes=["cw", "cw-panel"])
         with self.state.lock:
@@ -136,7 +136,7 @@ class Panel(ipywidgets.VBox):
         return self.controls.effect(pane, lambda: (job.status, job.delivered), show)
 
     def close(self) -> None:
-        """Stop observing the state, and release every widget and figure."""
+        """Release every widget and figure, and the state too if this panel made it."""
         if self.comm is None:
             return
         with self.state.lock:
@@ -149,6 +149,8 @@ class Panel(ipywidgets.VBox):
             self.status.close()
             release(self)
             self.controls.forget()
+            if self._owns_state:
+                self.state.close()
 
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         bundle, metadata = still(self.state, type(self).__name__, repr(self))

@@ -66,6 +66,7 @@ class Data(Panel):
         self.file: File | None = None
         self.reading: dict[str, Any] = {}
         self.show_reading = False
+        self._last_draft: Draft | None = None
         self.onward: Callable[[], None] | None = None
         self._applied: tuple[Step | None, str] = (None, "")
         super().__init__(source, **settings)
@@ -84,7 +85,7 @@ class Data(Panel):
         controls, state = self.controls, self.state
         self.opening.observe(self._arrived, "delivered")
         self.building.observe(self._arrived, "delivered")
-        self.upload = Upload(accept=",".join([*SUFFIXES, ".nc"]))
+        self.upload = Upload(accept=",".join([*SUFFIXES, *[".nc"] * self.paths]))
         self.upload.handlers |= {"chunk": self._chunk, "abandon": state.uploads.abandon}
         sources = [
             controls.button(label, examples.SOURCES[name], partial(self.use_example, name))
@@ -210,15 +211,18 @@ class Data(Panel):
 
         def work(report: Report) -> Draft | Step:
             if file.path.suffix.lower() == ".nc":
+                if not self.paths:  # A netCDF file can name other files to take its values from.
+                    raise ValueError("This app opens tables, not saved .nc files.")
                 step = call("data", "load", str(file.path))
                 step.comment = _UPLOADED * file.uploaded
                 return step.done_quietly(report)
             file.sheets = cw.sheet_names(file.path)
-            return Draft(str(file.path), options)
+            return Draft(str(file.path), options).adopt(self._last_draft)
 
         self.opening.submit(work)
 
     def _arrived(self, change: Any) -> None:
+        self._last_draft = self.draft or self._last_draft
         if isinstance(step := change.owner.value, Step):
             try:
                 if "analysis" in step.run().attrs:

@@ -95,7 +95,7 @@ class Export(Panel):
             row(
                 controls.button(
                     "Download result",
-                    "As netCDF, which cw.load and the Data tab open",
+                    "As netCDF, for cw.load or xarray",
                     self._result,
                 ),
                 controls.when(

@@ -179,9 +179,10 @@ def _finding(cell: xr.Dataset, subgroup: str, timed: list[Any]) -> str:
     if np.isnan(cell["slope"]):
         return f"{response} could not be regressed on {predictor}{within}. {cell['note'].item()}"
     n, censored = (formats.count(float(cell[name])) for name in ("n", "n_censored"))
+    slope = markup.estimate(cell, "slope", _digits(cell))
     return (
         f"For each unit of {predictor}, the {_CHANGES[cell.attrs['family']]} {response} differs by "
-        f"{markup.estimate(cell, 'slope', _digits(cell))}, in {n} subjects{within} of whom {censored} are censored. "
+        f"{slope}, in {n} subjects{within} of whom {censored} are censored. "
         f"Method: {METHODS.get(cell['method'].item(), 'none')}. {cell['reason'].item()}"
     )
 

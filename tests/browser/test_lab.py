@@ -1,0 +1,269 @@
+"""The workbench in JupyterLab, used by pointing."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from playwright.sync_api import expect
+
+import concordwidgets as cw
+from tests.browser.jupyter import Notebook, Server
+
+MARKUP = '<img src=x onerror="window.ran=1"><b>IL-6</b> µg/dL'
+PLANTED_ID, PLANTED_VALUE = "PLANTED-0", "987654.321"
+
+
+@pytest.fixture(scope="module")
+def lab(browser, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lab")
+    with (
+        Server("jupyterlab", folder) as server,
+        Notebook(browser, server, "import concordwidgets as cw", "", "", width=968) as notebook,
+    ):
+        notebook.run_all()
+        yield notebook
+
+
+@pytest.fixture
+def start(lab):
+    """Run a cell that opens the workbench. Afterwards the page must have done nothing amiss."""
+
+    def start(arguments="", before=""):
+        lab.rerun(f"{before}\nworkbench = cw.explore({arguments})\nworkbench", cell=1)
+        lab.sees("Show code")
+        return lab
+
+    yield start
+    lab.python("workbench.close()")
+    expect(lab.page.locator(".cw-frame")).to_have_count(0)
+    expect(lab.page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)
+    assert (lab.errors, lab.outside) == ([], [])
+
+
+def study(rows):
+    random = np.random.default_rng(3)
+    risk, sex = random.normal(size=rows), random.choice(["f", "m"], rows)
+    time, end = np.exp(-risk + random.normal(size=rows)) * 400, random.uniform(0, 2000, rows)
+    crp = np.exp(risk + random.normal(size=rows))
+    table = {
+        "id": [f"PLANTED-{row}" for row in range(rows)],
+        "remark": "words that make the file large " * 110,
+        "sex": sex,
+        "age": random.integers(30, 80, rows),
+        "days": np.minimum(time, end).round(),
+        "status": np.where(time < end, random.choice([1, 2], rows, p=[0.1, 0.9]), 0),
+        "memory": (risk + random.normal(size=rows)).round(2),
+        "crp": np.where(crp < 0.5, 0.35, crp).round(3),
+        "crp_below_lod": (crp < 0.5).astype(int),
+        MARKUP: risk + 2 * random.normal(size=rows),
+        "noise_a": [float(PLANTED_VALUE), *random.normal(size=rows - 1)],
+        "noise_b": random.normal(size=rows),
+    }
+    return pd.DataFrame(table)
+
+
+def click_cell(lab, row, column, markers):
+    """Cells are square, and end at the canvas's lower edge."""
+    canvas = lab.bench.locator("canvas")
+    left, size, height = canvas.evaluate(
+        """(canvas, markers) => {
+            const { width, height } = canvas;
+            const line = canvas.getContext("2d").getImageData(0, height - 6, width, 1).data;
+            const painted = [...Array(width).keys()].filter((x) => line[4 * x + 3]);
+            return [painted[0], (painted.at(-1) - painted[0]) / markers, height];
+        }""",
+        markers,
+    )
+    canvas.click(
+        position={"x": left + (column + 0.5) * size, "y": height - (markers - row - 0.5) * size}
+    )
+
+
+def test_from_a_large_upload_to_a_report_and_the_code(start):
+    lab = start()
+    study(3200).to_csv(path := lab.server.folder / "cohort.csv", index=False)
+    assert path.stat().st_size > 10 * 2**20
+    lab.upload(path)
+    lab.sees("3,200 rows, 12 columns")
+    lab.sees(PLANTED_ID), lab.sees(PLANTED_VALUE)
+
+    lab.choose("Role of memory", "Outcome")
+    lab.field("Search columns").fill("noise")
+    lab.field("Tick all columns that match").check()
+    lab.choose("Role of the ticked columns", "Not used")
+    lab.sees("2 biomarkers, 2 outcomes")
+    lab.choose("Role of noise_a", "Biomarker")
+    lab.click("Use these roles")
+    lab.sees("Tick the code of 'status' that means the event")
+    lab.tick("Event", f"2 (n = {(study(3200).status == 2).sum():,})")
+    lab.type("Name", "death")
+    lab.type("Limit", "0.5")
+    lab.click("Use these roles")
+    lab.sees("Below a limit")
+    lab.click("See the results")
+    lab.sees("On death, crp has the highest C")
+
+    lab.click("Subgroup")
+    lab.choose("Keep subjects by", "age")
+    lab.type("From", "40")
+    lab.type("Up to time", "1001")
+    lab.sees(f"n = {(study(3200).age >= 40).sum():,} of 3,200")
+    lab.sees("On death, up to 1,001")
+    data = cw.dataset(
+        path,
+        {
+            "crp": cw.Censored("crp", "crp_below_lod", limit=0.5),
+            MARKUP: MARKUP,
+            "noise_a": "noise_a",
+        },
+        {"death": cw.TimeToEvent("days", "status", event=2), "memory": "memory"},
+        ["age"],
+    )
+    directions = cw.concordance(data).direction
+    expected = cw.compare(data.isel(subject=data.age >= 40), horizon=1001, direction=directions)
+
+    lab.click("Pairs")
+    lab.sees(f"crp against {MARKUP}")
+    click_cell(lab, 1, 2, markers=3)
+    lab.sees(cw.sentence(expected, MARKUP, "noise_a", "death"))
+    expect(lab.bench.locator("img:not(.cw-stale):visible")).to_have_count(2)
+
+    lab.click("Oakes")
+    expect(lab.field("Predictor").locator(":checked")).to_have_text(MARKUP)
+    lab.choose("Predictor", "crp (censored)")
+    lab.sees("For each unit of crp, the mean memory")
+    lab.sees("Complete case")
+    expect(lab.bench.locator("img:not(.cw-stale):visible")).to_have_count(2)
+
+    lab.click("Export")
+    assert "<b>IL-6" not in lab.download("Download report").read_text(encoding="utf-8")
+    assert MARKUP in pd.read_csv(lab.download("Download table"))["Marker"].tolist()
+    assert lab.download("Download figure").read_bytes().startswith(b"\x89PNG")
+    xr.testing.assert_allclose(
+        cw.load(lab.download("Download result")).p_adjusted, expected.p_adjusted
+    )
+
+    lab.click("Show code")
+    lab.sees("cw.oakes(")
+    lab.rerun(lab.bench.locator("pre").text_content(), cell=2)
+    for name in ("result", "ranking", "fit"):
+        assert lab.python(f"print({name}.identical(workbench.{name}))") == "True"
+
+    assert lab.page.evaluate("window.ran") is None
+    saved = lab.saved()
+    assert "Ranking" in json.dumps(json.loads(saved)["metadata"]["widgets"])
+    assert not any(secret in saved for secret in ("PLANTED", PLANTED_VALUE, "words that make"))
+    output = json.loads(saved)["cells"][1]["outputs"][0]["data"]
+    assert "image/png" in output and output["text/plain"] == ["<concordwidgets workbench>"]
+
+
+def test_a_bad_file_says_why_and_a_good_one_may_follow(start):
+    lab = start("cw.examples.pbc(), tab='Data'")
+    (path := lab.server.folder / "broken.xlsx").write_bytes(b"not a workbook")
+    lab.upload(path)
+    expect(lab.bench.locator("[data-status=failed]")).to_contain_text("broken.xlsx")
+    assert lab.python("print(workbench.result)") == "None"
+
+    table = study(40).assign(status=[0, 1] * 20).astype({"noise_b": object})
+    table.assign(noise_b=[*table.noise_b[:-1], "<i>l.5"]).to_csv(
+        path := path.with_name("typo.csv"), index=False
+    )
+    lab.upload(path)
+    lab.choose("Role of memory", "Outcome")
+    lab.click("Use these roles")
+    lab.sees("Column 'noise_b', row 41 of typo.csv (subject 'PLANTED-39'): '<i>l.5'")
+    assert "PLANTED" not in lab.saved()
+    table.to_csv(path, index=False)
+    lab.upload(path)
+    expect(lab.bench.locator("[data-status=failed]")).to_have_count(0)
+    lab.click("Use these roles")
+    lab.sees("Outcomes (2)")
+
+
+def test_long_work_leaves_the_kernel_free_and_can_be_cancelled(start):
+    slow = (  # Every marker misses other subjects, so each of 80,000 pairs needs its own sweeps.
+        "import numpy as np\ndata = cw.simulate(20_000, [0.6] * 400, censored=0.3)\n"
+        "data.marker.values[np.random.default_rng(0).random(data.marker.shape) < 0.1] = np.nan"
+    )
+    lab = start("data", before=slow)
+    lab.sees("Comparing the markers…")
+    assert lab.python("print(workbench.analysis.status)") == "running"
+    lab.click("Cancel")
+    lab.sees("Comparing the markers: cancelled.")
+    assert lab.python("print(workbench.result)") == "None"
+    lab.click("Run again")
+    lab.sees("Comparing the markers…")
+    lab.click("Method and design")
+    lab.choose("Missing values", "Each on its own")
+    lab.sees("has the highest C")
+    assert lab.python("print(workbench.result.attrs['missing'])") == "available"
+
+
+def test_the_matrix_by_pointer_search_and_keyboard_in_both_themes(start):
+    lab = start(
+        "cw.simulate(200, {f'm{j}': 0.5 + j / 250 for j in range(60)}), tab='Pairs', sort='data'"
+    )
+    canvas = lab.bench.locator("canvas")
+    lab.sees("Click a cell")
+
+    def pixels():
+        return canvas.evaluate("canvas => canvas.toDataURL()")
+
+    def changes(action):
+        before = pixels()
+        action()
+        lab.page.wait_for_function(
+            "before => document.querySelector('.cw-matrix canvas').toDataURL() !== before",
+            arg=before,
+        )
+
+    def drag():
+        canvas.hover(position={"x": 300, "y": 300})
+        lab.page.mouse.down()
+        canvas.hover(position={"x": 100, "y": 100})
+        lab.page.mouse.up()
+
+    canvas.hover(position={"x": 200, "y": 100})
+    expect(lab.bench.locator(".cw-tip")).to_contain_text("n = 200")
+    changes(lambda: lab.click("Zoom in"))
+    changes(drag)
+    assert lab.python("print(workbench.pair)") == "None"
+    lab.type("Find a marker", "m41")
+    lab.sees("m41 against m0")
+    for key in ("ArrowDown", "ArrowRight", "ArrowRight", "Enter"):
+        lab.page.keyboard.press(key)
+    lab.sees("m42 against m2")
+    assert lab.python("print(workbench.pair)") == "('m42', 'm2')"
+    lab.python("workbench.pair = 'm7', 'm9'")
+    lab.sees("m7 against m9")
+
+    changes(lambda: lab.theme("Dark"))
+    expect(lab.bench).to_have_css("background-color", "rgb(17, 17, 17)")
+    lab.theme("Light")
+
+
+def test_long_names_fit_a_cell_of_800_pixels_and_a_rerun_leaves_nothing_behind(start):
+    named = "data = cw.examples.pbc()\ndata['biomarker'] = (data.biomarker + '_') * 12"
+    count = "import ipywidgets.widgets.widget as w; print(len(w._instances))"
+    lab = start("data", before=named)
+    lab.sees("highest C")
+    first = lab.python(count)
+    assert lab.bench.bounding_box()["width"] <= 810
+    lab.bench.get_by_role("slider", name="Horizon").press("ArrowLeft")
+    lab.sees("On death, up to 4,790")
+    for tab, text in {
+        "Pairs": "against",
+        "Oakes": "For each unit",
+        "Power": "power to",
+        "Export": "Download report",
+        "Data": "Biomarkers (9)",
+        "Overview": "highest C",
+    }.items():
+        lab.click(tab)
+        lab.sees(text)
+        assert lab.bench.evaluate("e => e.scrollWidth <= e.clientWidth"), tab
+    assert lab.bench.locator(".cw-overview").evaluate("e => e.scrollWidth <= e.clientWidth")
+    start("data", before=named)
+    assert lab.python(count) == first

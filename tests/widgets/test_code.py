@@ -1,0 +1,77 @@
+"""Shown code is run, and must give what the workbench shows."""
+
+import pytest
+import xarray as xr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import concordwidgets as cw
+from concordwidgets.widgets.steps import literal
+
+VIEWS = [
+    {"tab": "Overview", "sort": "name", "search": "a", "only": "informative"},
+    {"tab": "Overview", "markers": ["chol", "bili"], "outcomes": ["stage"], "correction": "maxt"},
+    {"tab": "Pairs", "subgroup": {"sex": ["f"], "age": (40, 65.5)}, "horizon": {"death": 2000}},
+    {"tab": "Pairs", "by": "trt", "group": 2, "missing": "complete", "pair": ("ast", "trig")},
+    {"tab": "Pairs", "versus": "bili", "direction": {("ast", "death"): 1}, "horizon": 1500},
+    {"tab": "Oakes", "by": "sex", "covariates": "age", "response": "albumin", "level": 0.9},
+    {"tab": "Power", "by": "sex", "weights": "age", "power_options": {"n": 900}},
+    {"tab": "Export", "strata": "sex", "cluster": ["trt", "edema"], "subgroup": {"trt": [1, 2]}},
+]
+
+
+def run(code, **variables):
+    figures = []
+    exec(
+        code.replace("from IPython.display import display", ""),
+        variables | {"display": figures.append},
+        variables,
+    )
+    return variables, figures
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_the_code_gives_the_same_results_and_draws_the_view(explore, pbc, view):
+    workbench = explore(pbc, **view)
+    made, figures = run(workbench.code())
+    names = {"result": "result", "ranking": "ranking", "fit": "fit", "study": "power"}
+    assert made.keys() & names and figures
+    for name in made.keys() & names:
+        xr.testing.assert_identical(made[name], getattr(workbench, names[name]))
+
+
+def test_the_figure_lists_the_rows_on_show(explore, pbc):
+    _, (_, forest) = run(explore(pbc, sort="name", search="al").code())
+    assert [label.get_text() for label in forest.axes[0].get_yticklabels()] == [
+        "albumin",
+        "alk.phos",
+    ]
+
+
+def test_the_curve_ends_at_the_pair_on_show(explore, pbc):
+    workbench = explore(pbc, tab="Pairs", missing="complete", pair=("bili", "albumin"))
+    cell = {"biomarker": "bili", "versus": "albumin", "outcome": "death"}
+    curve = run(workbench.code())[0]["curve"].sel(cell).isel(horizon=-1)
+    assert curve.delta == pytest.approx(workbench.result.delta.sel(cell).item())
+
+
+def test_awkward_names_stay_text(explore):
+    names = ['a"); raise SystemExit #', "back\\slash's", "µg/dL {0}"]
+    table = cw.examples.table("pbc").rename(
+        columns=dict(zip(["bili", "albumin", "sex"], names, strict=True))
+    )
+    data = cw.dataset(table, [*names[:2], "chol"], ["stage"], [names[2]])
+    workbench = explore(data, tab="Pairs", subgroup={names[2]: ["f"]}, markers=names[:2])
+    made, _ = run(workbench.code(), workbench=workbench)
+    xr.testing.assert_identical(made["result"], workbench.result)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(
+    st.recursive(
+        st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
+        lambda inner: st.lists(inner, max_size=30) | st.dictionaries(st.text(), inner),
+    )
+)
+def test_a_literal_reads_back_as_its_value(value):
+    assert eval(literal(value)) == value
