@@ -239,7 +239,14 @@ def test_the_matrix_by_pointer_search_and_keyboard_in_both_themes(start):
     lab.python("workbench.pair = 'm7', 'm9'")
     lab.sees("m7 against m9")
 
-    changes(lambda: lab.theme("Dark"))
+    lab.theme("Dark")
+    lab.page.wait_for_function(
+        """() => {
+            const canvas = document.querySelector(".cw-matrix canvas");
+            const { data } = canvas.getContext("2d").getImageData(200, 200, 100, 100);
+            return data.filter((red, i) => i % 4 === 0 && red < 100).length > 8000;
+        }"""
+    )
     expect(lab.bench).to_have_css("background-color", "rgb(17, 17, 17)")
     lab.theme("Light")
 
@@ -251,8 +258,11 @@ def test_long_names_fit_a_cell_of_800_pixels_and_a_rerun_leaves_nothing_behind(s
     lab.sees("highest C")
     first = lab.python(count)
     assert lab.bench.bounding_box()["width"] <= 810
-    lab.bench.get_by_role("slider", name="Horizon").press("ArrowLeft")
+    lab.bench.get_by_role("slider").press("ArrowLeft")
     lab.sees("On death, up to 4,790")
+    expect(lab.bench.get_by_title("Repeat the analysis in each category")).to_have_text(
+        "Side by side"
+    )
     for tab, text in {
         "Pairs": "against",
         "Oakes": "For each unit",

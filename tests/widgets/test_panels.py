@@ -3,6 +3,7 @@
 import gc
 import io
 import json
+import re
 import subprocess
 import sys
 import weakref
@@ -26,7 +27,10 @@ def descendants(widget):
 
 
 def control(panel, label):
-    labels = lambda each: (getattr(each, "description", None), getattr(each, "label", None))  # noqa: E731
+    def labels(widget):
+        described = re.sub("<.*?>", "", getattr(widget, "description", ""))
+        return described, getattr(widget, "label", None)
+
     return next(each for each in descendants(panel) if label in labels(each))
 
 

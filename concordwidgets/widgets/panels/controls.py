@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from html import escape
 from typing import Any, TypeAlias
 
 import ipywidgets
@@ -128,9 +129,16 @@ class Controls:
         return self.effect(control, tie.get, lambda value: setattr(control, trait, value))
 
     def field(self, kind: type, label: str, help: str, width: int, **traits: Any) -> Widget:
-        layout = {"width": f"{width}px"}
+        # ipywidgets shows no tooltip on a dropdown or a text field that has a description.
+        described = (
+            f'<span class="cw-term mathjax_ignore" title="{escape(help)}">{escape(label)}</span>'
+        )
         return kind(
-            description=label, tooltip=help, layout=layout, _dom_classes=["cw-field"], **traits
+            description=described,
+            description_allow_html=True,
+            layout={"width": f"{width}px"},
+            _dom_classes=["cw-field"],
+            **traits,
         )
 
     def dropdown(

@@ -121,7 +121,8 @@ def _finding(selection: Selection) -> str:
     order = np.argsort(-c, kind="stable")
     best = here["biomarker"].values[order][ranked["in_best_set"].values[order] == 1]
     if rivals := [name for name in best if name != leader]:
-        text += f". It cannot be told from {formats.listing(rivals, 5)}"
+        named = 5 if len(str(rivals[0])) < 20 else 2
+        text += f". It cannot be told from {formats.listing(rivals, named)}"
     elif len(best):
         text += ". It alone is in the best set"
     if np.isfinite(p := float(ranked["global_p"])):

@@ -14,7 +14,7 @@ function render({ model, el }) {
     button("None", () => choose(matches(), false), { title: "Untick all that match the search" }),
   );
   const chips = make("div", { className: "cw-chips" });
-  const title = make("div", { className: "cw-label", title: model.get("help") }, label);
+  const title = make("div", { className: "cw-label cw-term", title: model.get("help") }, label);
   const top = make("div", { className: "cw-checklist" }, title, tools);
   el.append(make("div", { role: "group", "aria-label": label }, top, chips));
 

@@ -77,6 +77,15 @@ function paint(view, theme) {
   return picture;
 }
 
+/** Long names without the first words that all of them share. */
+function telling(names) {
+  if (names.length < 2 || names.every((name) => name.length <= 16)) return names;
+  let shared = names[0];
+  for (const name of names) while (!name.startsWith(shared)) shared = shared.slice(0, -1);
+  const words = shared.match(/^.{3,}[\s_.-]/)?.[0];
+  return words ? names.map((name) => `…${name.slice(words.length)}`) : names;
+}
+
 function shorten(pen, text, width) {
   if (pen.measureText(text).width <= width) return text;
   // Long names often differ only at their ends, so the middle goes.
@@ -161,8 +170,8 @@ function render({ model, el }) {
     pen.font = `bold 11px ${theme.font}`;
     const longest = (names) => names.reduce((a, b) => (b.length > a.length ? b : a));
     const room = (names) => Math.min(pen.measureText(longest(names)).width + 14, 125, width / 3);
-    x.start = Math.round(room(view.rows));
-    y.start = Math.round(room(view.columns));
+    x.start = Math.round(room(y.names));
+    y.start = Math.round(room(x.names));
     x.length = Math.min(width - x.start - 2, view.columns.length * LARGEST_CELL);
     y.length = Math.min(TALLEST, view.rows.length * Math.max(x.length / view.columns.length, 0.2));
     const height = Math.ceil(y.start + y.length + 2);
@@ -331,7 +340,7 @@ function render({ model, el }) {
     // The zoom survives a new subgroup or horizon.
     const renew = (axis, names) =>
       axis?.names.length === names.length ? Object.assign(axis, { names }) : new Axis(names);
-    [y, x] = [renew(y, view.rows), renew(x, view.columns)];
+    [y, x] = [renew(y, telling(view.rows)), renew(x, telling(view.columns))];
     const swatch = (colour, text) =>
       make("span", {}, make("i", { style: `background: var(--cw-${colour})` }), text);
     key.replaceChildren(
@@ -344,9 +353,9 @@ function render({ model, el }) {
 
   const resized = new ResizeObserver(() => (theme ? layOut() : recolour()));
   resized.observe(stage);
-  // A new theme changes the inherited text colour, and so ends the transition that the CSS sets.
-  canvas.ontransitionend = recolour;
-  return () => resized.disconnect();
+  const themed = new MutationObserver(recolour);
+  themed.observe(document.body, { attributeFilter: ["data-jp-theme-name"] });
+  return () => [resized, themed].forEach((observer) => observer.disconnect());
 }
 
 export default { render };

@@ -102,7 +102,7 @@ function render({ model, el }) {
     view = { ...content, flags: typed(Uint8Array, content.flags), n: typed(Int32Array, content.n) };
     for (const name of ["c", "low", "high"]) view[name] = typed(Float64Array, content[name]);
     const longest = view.markers.reduce((most, name) => Math.max(most, name.length), 7);
-    list.element.style.setProperty("--cw-name", `${Math.min(longest + 3, 22)}ch`);
+    list.element.style.setProperty("--cw-name", `${Math.min(longest + 3, 20)}ch`);
     list.element.style.setProperty("--cw-cells", view.outcomes.length * groups());
     const ticks = view.ticks.map((tick) => span("cw-tick", `left: ${across(tick)}`, String(tick)));
     head.replaceChildren(
