@@ -99,7 +99,7 @@ def correct(
     scale = np.empty((len(by_cell), p.shape[-1]))
     for rows, out in zip(by_cell, scale, strict=True):
         columns = rows if layout.versus is None else rows[layout.versus]
-        out[:] = max_t.standardising_scale(rows, columns, study.design.units)[layout.distinct]
+        out[:] = max_t.standardising_scale(rows, columns, study.units_in_a_group)[layout.distinct]
     row, column = np.nonzero(layout.distinct)
     offset = markers * np.arange(len(by_cell))[:, None]
     first, second = (row + offset).ravel(), (layout.columns[column] + offset).ravel()

@@ -54,6 +54,8 @@ def result(
     declared = study.direction != 0
     attrs["direction"] = "declared" if declared.all() else "mixed" if declared.any() else "auto"
     attrs["subjects"] = int(np.count_nonzero(study.present))
+    if study.has_limits:
+        attrs["detection_limits"] = "intervals"
     if study.design.clustered:
         attrs["clusters"] = study.design.units
     return xr.Dataset(variables, {**labels, **(coords or {})}, attrs)

@@ -68,7 +68,8 @@ def _rank_cell(run: Run, cell: Cell) -> dict[str, Any]:
         statistic[rows, np.arange(len(rows))] = np.nan
         return statistic, pairs.df
 
-    ranking = rank_markers(panel.c, panel.influence, tests, options.level, options.seed)
+    units = run.study.units_in_a_group
+    ranking = rank_markers(panel.c, panel.influence, tests, units, options.level, options.seed)
     winner, winner_c, corrected, notes = "", np.nan, np.nan, []
     if (first := np.flatnonzero(ranking.rank == 1)).size:
         winner, winner_c = str(run.study.biomarkers[first[0]]), panel.c[first[0]]

@@ -53,6 +53,7 @@ class Study:
         variables = data.variables
         self.response, self.status = variables["response"].values, variables["event"].values
         self.timed = variables["kind"].values == TIME_TO_EVENT
+        self.has_limits = "marker_censoring" in variables
         self.biomarkers, self.outcomes = data.get_index("biomarker"), data.get_index("outcome")
         self.direction = declared_directions(options.direction, self.biomarkers, self.outcomes)
         self.labels = {
@@ -82,6 +83,13 @@ class Study:
             self._add_dimension("group", names)
         self.horizons = self._horizons(options.horizon)
         self.shape = (len(self.outcomes), len(self.groups), self.horizons.shape[1])
+
+    @property
+    def units_in_a_group(self) -> float:
+        """About how many independent subjects or clusters stand behind an estimate."""
+        if self.design.clustered:
+            return self.design.units
+        return np.count_nonzero(self.present) / len(self.groups)
 
     def _add_dimension(self, name: str, labels: np.ndarray) -> None:
         self.dims.append(name)

@@ -45,7 +45,7 @@ def gaussian_draws(root: np.ndarray, draws: int, seed: int) -> list[np.ndarray]:
     return list(in_threads(draw, streams, worthwhile=root.size > 2_000))
 
 
-def standardising_scale(left: np.ndarray, right: np.ndarray, units: int) -> np.ndarray:
+def standardising_scale(left: np.ndarray, right: np.ndarray, units: float) -> np.ndarray:
     """One over the SD of each difference between rows of a root; 0 where it does not vary.
 
     Gaussian draws take the covariance as known, and their maximum falls a little short of that of

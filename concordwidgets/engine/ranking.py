@@ -27,7 +27,7 @@ class Ranking(NamedTuple):
 
 
 def rank_markers(
-    c: np.ndarray, influence: np.ndarray, tests: Tests, level: float, seed: int
+    c: np.ndarray, influence: np.ndarray, tests: Tests, units: float, level: float, seed: int
 ) -> Ranking:
     """Hsu's comparison with the best, and rank limits from simultaneous intervals."""
     ranked = ~np.isnan(c)
@@ -37,7 +37,7 @@ def rank_markers(
     column_sets: list[np.ndarray | None] = [None]
     if len(c) <= MOST_SIMULATED:
         root = max_t.covariance_root(influence)
-        scale = max_t.standardising_scale(root, root, influence.shape[1]) * np.outer(ranked, ranked)
+        scale = max_t.standardising_scale(root, root, units) * np.outer(ranked, ranked)
         draws = max_t.gaussian_draws(root, max_t.DRAWS, seed)
         against_each = max_t.largest_against_each(scale, draws)
         largest = against_each.max(axis=0)

@@ -64,6 +64,11 @@ def _estimator(result: Result) -> Sentences:
         yield f"No censoring applied to {listing(others)}."
     half = result.attrs["ties"] == "half"
     yield f"Pairs tied on the marker counted {'one half' if half else 'as discordant'}."
+    if "detection_limits" in result.attrs:
+        yield (
+            "Any value beyond a detection limit was taken as an interval, and as tied with the "
+            "values that it overlapped."
+        )
 
 
 def _direction(result: Result) -> Sentences:
@@ -155,6 +160,8 @@ def _variance(result: Result) -> Sentences:
             "Student's t with degrees of freedom from the effective number of "
             f"{'clusters' if names else 'events'}."
         )
+        if {"weights", "censoring_by"} & result.attrs.keys():
+            yield "These were lowered where a few heavy weights carried most of a variance."
     else:
         yield f"{text}, and were referred to the normal distribution."
 

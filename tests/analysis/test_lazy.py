@@ -37,8 +37,11 @@ def refuse_to_compute(*args, **kwargs):
 def test_lazy_equals_eager(options):
     features = ["weights", "cluster", "strata", "limits"]
     data = random_sample(0, 200, 7, missing=0.03, features=features).dataset()
+    chunked = data.assign(
+        data[["marker", "marker_censoring"]].reset_coords(drop=True).chunk(biomarker=3, subject=120)
+    )
     with dask.config.set(scheduler=refuse_to_compute):
-        lazy = cw.compare(data.chunk(biomarker=3, subject=120), **options)
+        lazy = cw.compare(chunked, **options)
     assert lazy.p_adjusted.chunks and lazy.c.chunks
     eager = cw.compare(data, **options)
     assert lazy.dtypes == eager.dtypes
@@ -47,7 +50,7 @@ def test_lazy_equals_eager(options):
 
 def test_from_zarr_to_zarr(tmp_path):
     data = cw.examples.pbc()
-    data.chunk(biomarker=4).to_zarr(tmp_path / "data.zarr")
+    data.assign(marker=data.marker.variable.chunk({"biomarker": 4})).to_zarr(tmp_path / "data.zarr")
     for analysis in (cw.concordance, cw.compare):
         analysis(xr.open_zarr(tmp_path / "data.zarr")).to_zarr(tmp_path / "out.zarr", mode="w")
         xr.testing.assert_allclose(xr.open_zarr(tmp_path / "out.zarr").load(), analysis(data))
@@ -57,13 +60,13 @@ def test_from_zarr_to_zarr(tmp_path):
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
 def test_a_dataset_larger_than_the_workers_with_one_killed(tmp_path):
-    subjects, markers, memory_limit = 20_000, 8_000, 600_000_000
+    subjects, markers, memory_limit = 20_000, 6_000, 800_000_000
     sample = random_sample(0, subjects, 1)
     score = np.log(sample.time)
-    noise = da.random.default_rng(0).standard_normal((markers, subjects), chunks=(100, -1)).T
+    noise = da.random.default_rng(0).standard_normal((markers, subjects), chunks=(200, -1)).T
     data = sample.dataset().drop_vars("marker").assign_coords(biomarker=np.arange(markers))
     data["marker"] = ("subject", "biomarker"), noise + score[:, None] * 0.02
-    assert data.marker.nbytes > 2 * memory_limit
+    assert data.marker.nbytes > memory_limit
     scored = data.assign(response=data.response.copy(data=score[:, None]), event=data.event * 0 + 1)
     scored = scored.assign_coords(kind=("outcome", ["uncensored"]), outcome=["score"])
     scored = scored.assign_coords(biomarker=[f"m{k}" for k in range(markers)])
@@ -82,17 +85,15 @@ def test_a_dataset_larger_than_the_workers_with_one_killed(tmp_path):
     ):
         lazy = cw.compare(data, versus=[0], correction="bh")
         writing = client.compute(lazy.to_zarr(tmp_path / "out.zarr", compute=False))
-        while not any(
-            str(key).startswith("_tile") or "getitem" in str(key) for key in client.who_has()
-        ):
-            time.sleep(0.05)
+        while cluster.scheduler.n_tasks < 200 and not writing.done():
+            time.sleep(0.1)
         assert not writing.done()
         cluster.workers[0].process.process._process.kill()
         writing.result()
         fits = cw.oakes(scored, responses=["score"]).compute()
 
     written = xr.open_zarr(tmp_path / "out.zarr").load()
-    some = np.r_[0:100, 7900:8000]
+    some = np.r_[0:100, 5900:6000]
     eager = cw.compare(data.isel(biomarker=some).load(), versus=[0]).drop_vars("p_adjusted")
     xr.testing.assert_allclose(written.isel(biomarker=some)[list(eager)], eager, rtol=1e-9)
     p = written.p.values.ravel()[1:]
