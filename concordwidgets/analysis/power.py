@@ -16,7 +16,6 @@ from concordwidgets.analysis.power_curves import (
     Curve,
     PilotCurve,
     SimulatedCurve,
-    power_at,
     subjects_for,
 )
 from concordwidgets.analysis.progress import Progress, reporting
@@ -122,16 +121,16 @@ def power(
             plan = _from_pilot(_pilot_pair(pilot, biomarker, versus, outcome, method), delta, level)
         curve, event_share, assumptions = plan
         n = subjects_for(curve, target) if n is None else n
-        sizes = np.unique(np.maximum(np.round(np.arange(4, 41) * n / 20), FEWEST))
+        sizes = np.unique(np.maximum(np.arange(4, 41) * n // 20, FEWEST))
         variables = {
             "n": n,
-            "power": power_at(curve, n),
+            "power": curve.at(n),
             "events": n * event_share,
             "delta": curve.delta,
-            "curve_power": ("curve_n", curve.at(sizes, n)),
+            "curve_power": ("curve_n", [curve.at(size, rough=True) for size in sizes.tolist()]),
         }
         report(1.0)
-    return xr.Dataset(variables, {"curve_n": sizes.astype(np.int64)}, attrs | assumptions)
+    return xr.Dataset(variables, {"curve_n": sizes}, attrs | assumptions)
 
 
 def _between(name: str, value: Any, low: float, high: float, example: str) -> float:

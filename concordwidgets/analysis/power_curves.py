@@ -37,13 +37,14 @@ class PilotCurve:
     def guess(self, target: float) -> float:
         return self.subjects
 
-    def at(self, n: np.ndarray, near: int) -> np.ndarray:
-        df = np.maximum((self.df + 1) * n / self.subjects - 1, 1)
-        se, critical = self.se * np.sqrt(self.subjects / n), critical_value(self.alpha / 2, df)
-        # The spread includes that of the estimated standard error.
-        spread = se * np.sqrt(1 + critical**2 / (2 * df))
-        power = sum(ndtr((sign * self.delta - critical * se) / spread) for sign in (1, -1))
-        return power * (df > 1)
+    def at(self, n: int, rough: bool = False) -> float:
+        df = (self.df + 1) * n / self.subjects - 1
+        if df < 1:
+            return 0.0
+        shift = self.delta / (self.se * math.sqrt(self.subjects / n))
+        critical = float(critical_value(self.alpha / 2, df))
+        spread = math.sqrt(1 + critical**2 / (2 * df))  # The standard error varies too.
+        return float(ndtr((shift - critical) / spread) + ndtr((-shift - critical) / spread))
 
 
 class _Shortfall(NamedTuple):
@@ -73,25 +74,23 @@ class SimulatedCurve:
         rough = self._simulate(512, 100, lambda share: self.report(0.0)).quantiles
         return (np.interp(target, ndtr(SCORES), rough[int(self.delta < 0)]) / self.delta) ** 2
 
-    def at(self, n: np.ndarray, near: int) -> np.ndarray:
-        """Power at `n`, from the simulated sizes on either side of `near`."""
-        below = max(size for size in SIMULATED_SIZES if size <= near)
-        above = min((size for size in SIMULATED_SIZES if size >= near), default=below)
-        small, large = self._at_size(below), self._at_size(above)
-        power = np.zeros(len(n))
-        for k, step in enumerate(np.interp(np.log(n), np.log([below, above]), [0, 1])):
-            quantiles = (1 - step) * small.quantiles + step * large.quantiles
-            for sign, limit in zip((1, -1), quantiles, strict=True):
-                power[k] += _share_under(sign * self.delta * math.sqrt(n[k]), limit)
-            power[k] *= (1 - step) * small.tested + step * large.tested
-        return power.clip(0, 1)
+    def at(self, n: int, rough: bool = False) -> float:
+        """`rough` spends fewer runs on any size that has not been simulated yet."""
+        below = max(size for size in SIMULATED_SIZES if size <= n)
+        above = min((size for size in SIMULATED_SIZES if size >= n), default=below)
+        small, large = self._at_size(below, rough), self._at_size(above, rough)
+        step = math.log(n / below, above / below) if above > below else 0.0
+        lower, upper = (1 - step) * small.quantiles + step * large.quantiles
+        shift = self.delta * math.sqrt(n)
+        power = min(_share_under(shift, lower) + _share_under(-shift, upper), 1.0)
+        return power * ((1 - step) * small.tested + step * large.tested)
 
-    def _at_size(self, n: int) -> _Shortfall:
+    def _at_size(self, n: int, rough: bool) -> _Shortfall:
         if n not in self._simulated:
-            left = 0.5 ** len(self._simulated)  # How many sizes the search needs is not known.
-            runs = 2000 if n <= 4096 else 1000
+            left = 0.6 ** len(self._simulated)  # How many sizes will be needed is not known.
+            runs = (2000 if n <= 4096 else 1000) // (4 if rough else 1)
             self._simulated[n] = self._simulate(
-                n, runs, lambda share: self.report(1 - left + share * left / 2)
+                n, runs, lambda share: self.report(round(1 - left * (1 - 0.4 * share), 6))
             )
         return self._simulated[n]
 
@@ -117,27 +116,23 @@ def _share_under(value: float, quantiles: np.ndarray) -> float:
 Curve = PilotCurve | SimulatedCurve
 
 
-def power_at(curve: Curve, n: int) -> float:
-    return float(curve.at(np.array([float(n)]), n)[0])
-
-
 def subjects_for(curve: Curve, target: float) -> int:
     """The fewest subjects that give the `target` power."""
     unreachable = ValueError(
         f"No study of up to {MOST:,} subjects has a power of {target:g} to detect a difference "
         f"in C of {curve.delta:.2g}. Plan for a larger difference."
     )
-    if not curve.delta:
+    if not curve.delta or (guess := curve.guess(target)) > 10 * MOST:
         raise unreachable
-    high = 2 ** math.ceil(math.log2(min(max(curve.guess(target), FEWEST), MOST)))
-    while power_at(curve, min(high, MOST)) < target:
+    high = 2 ** math.ceil(math.log2(min(max(guess, FEWEST), MOST)))
+    while curve.at(min(high, MOST)) < target:
         if high >= MOST:
             raise unreachable
         high *= 2
-    while high > FEWEST and power_at(curve, high // 2) >= target:
+    while high > FEWEST and curve.at(high // 2) >= target:
         high //= 2
     low = max(high // 2, FEWEST - 1)
     while high - low > 1:
         middle = (low + high) // 2
-        low, high = (low, middle) if power_at(curve, middle) >= target else (middle, high)
+        low, high = (low, middle) if curve.at(middle) >= target else (middle, high)
     return high

@@ -52,6 +52,13 @@ def test_n_is_the_fewest_with_the_power_and_lies_on_the_curve(pbc, assumed):
     assert (np.diff(plan.curve_power) > 0).all()
 
 
+def test_the_curve_holds_far_from_the_planned_size():
+    model = {"c": [0.8, 0.6], "censored": 0.85}
+    smallest = cw.power(**model).curve_power[0]
+    p = cw.replicate(int(smallest.curve_n), **model, runs=3000, seed=1).p[:, 0, 1]
+    assert smallest.item() == pytest.approx((p < 0.05).mean().item(), abs=0.04)
+
+
 def test_comparisons_divide_alpha(pbc):
     pair = pbc, "bili", "albumin", "death"
     assert cw.power(*pair, comparisons=10).n == cw.power(*pair, alpha=0.005).n > cw.power(*pair).n
@@ -69,6 +76,7 @@ def test_a_study_with_hardly_any_events_has_no_power():
     ("arguments", "message"),
     [
         ({"c": [0.7, 0.7]}, "No study of up to 10,000,000"),
+        ({"c": [0.7, 0.70001]}, "No study of up to 10,000,000"),
         ({"power": 1}, "power must be above 0.05 and below 1"),
         ({"power": 80}, "such as 0.8"),
         ({"n": 100, "power": 0.8}, "not both"),
