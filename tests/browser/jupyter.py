@@ -19,7 +19,7 @@ HOW_TO_GET_A_BROWSER = (
     "The browser tests need Chromium or Chrome. Install it (on Debian: apt-get install chromium; "
     "anywhere: playwright install chromium), or set CONCORDWIDGETS_BROWSER to its path."
 )
-PATIENCE = 90_000  # milliseconds; a first run compiles the engine
+PATIENCE = 60_000  # milliseconds; a first run compiles the engine
 _QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 _SETTINGS = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},

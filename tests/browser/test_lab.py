@@ -259,7 +259,7 @@ def test_long_names_fit_a_cell_of_800_pixels_and_a_rerun_leaves_nothing_behind(s
     first = lab.python(count)
     assert lab.bench.bounding_box()["width"] <= 810
     lab.bench.get_by_role("slider").press("ArrowLeft")
-    lab.sees("On death, up to 4,790")
+    lab.sees("On death, up to 4,770")
     expect(lab.bench.get_by_title("Repeat the analysis in each category")).to_have_text(
         "Side by side"
     )

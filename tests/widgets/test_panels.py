@@ -156,8 +156,8 @@ def test_slicing_controls(explore):
     control(slicing, "Subgroup").value = True
     choose(slicing, "Keep subjects by", "age")
     control(slicing, "From").value = "40.05"
-    control(slicing, "age").value = (control(slicing, "age").lower, 605)
-    assert workbench.subgroup == {"age": (40.05, 60.5)}
+    control(slicing, "age").value = (control(slicing, "age").lower, 110)
+    assert workbench.subgroup == {"age": (40.05, 60.3)}
     assert (
         f"n = {cw.examples.table('rotterdam').age.between(41, 60).sum():,} of" in slicing.count.html
     )

@@ -53,7 +53,7 @@ class Slicing(Panel):
         )
         first = [
             controls.when(self._for_concordance, outcome),
-            controls.rebuilt(self._follow_up, self._horizon, "grow"),
+            controls.when(self._follow_up, self._horizon()),
             self._groups(),
             controls.when(lambda: getattr(Selection.of(state), "groups", None), group),
         ]
@@ -140,11 +140,11 @@ class Slicing(Panel):
             )
         return parts
 
-    def _follow_up(self) -> float | None:
-        """The longest follow-up of the current outcome, if that is a time to event."""
+    def _follow_up(self) -> float:
+        """The longest follow-up of the current outcome, or 0 if no horizon applies."""
         data, outcome = self.state.data, current_outcome(self.state)
         if data is None or outcome not in timed_outcomes(data) or not self._for_concordance():
-            return None
+            return 0.0
         times = data["response"].values[:, self.state.labels("outcome").index(outcome)]
         return float(np.nanmax(times, initial=0))
 
@@ -163,12 +163,12 @@ class Slicing(Panel):
 
         return Tie(lambda: by_outcome().get(current_outcome(state)), write)
 
-    def _horizon(self) -> list[Widget]:
+    def _horizon(self) -> Widget:
         controls, tie = self.controls, self._horizon_tie()
         help = "Only events up to this time count, for this outcome; at the far right, all do"
-        slider = limits_slider(controls, "Horizon", help, 0, self._follow_up() or 0, tie)
+        slider = limits_slider(controls, "Horizon", help, lambda: (0, self._follow_up()), tie)
         typed = controls.number("Up to time", help, tie, 80, placeholder="all")
-        return [row(slider, typed, look="flush")]
+        return row(slider, typed, look="flush grow")
 
     def _groups(self) -> Widget | None:
         if (data := self.state.data) is None:
@@ -238,13 +238,11 @@ class Slicing(Panel):
 
         values = layout.covariate(data, name)
         values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
-        help = "Both ends are included"
+        span, help = (float(values.min()), float(values.max())), "Both ends are included"
         low = Tie(lambda: rule.get()[0], lambda x: rule.set((x, rule.get()[1])))
         high = Tie(lambda: rule.get()[1], lambda x: rule.set((rule.get()[0], x)))
         return row(
-            limits_slider(
-                controls, name, help, float(values.min()), float(values.max()), low, high
-            ),
+            limits_slider(controls, name, help, lambda: span, low, high),
             controls.number("From", help, low, 80, placeholder="lowest"),
             controls.number("To", help, high, 80, placeholder="highest"),
             remove,

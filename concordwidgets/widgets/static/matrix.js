@@ -5,6 +5,7 @@ const NO_VALUE = -32768;
 const LARGEST_CELL = 56;
 const TALLEST = 440;
 const LABEL_GAP = 13;
+const REST_BEFORE_ASKING = 40; // milliseconds
 
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 
@@ -138,6 +139,7 @@ function render({ model, el }) {
   let cursor = null; // [row, column] under the pointer or the keyboard
   let drag = null;
   let asking = false;
+  let resting = 0;
   let frame = 0;
 
   const canvas = make("canvas", { role: "application" });
@@ -227,7 +229,7 @@ function render({ model, el }) {
     redraw();
   }
 
-  // One question at a time, so that a sweep of the pointer leaves no queue in the kernel.
+  // One question at a time, so that a busy kernel is left no queue.
   function ask() {
     if (asking || !cursor) return;
     asking = true;
@@ -243,10 +245,11 @@ function render({ model, el }) {
     tip.replaceChildren(make("b", {}, names(cell).join(" minus ")), make("div"));
     const [left, top] = [x.pixel(cell[1] + 0.5), y.pixel(cell[0] + 0.5)];
     const above = top > y.start + y.length / 2;
-    tip.style.left = `${clamp(left - 110, 0, stage.clientWidth - 230)}px`;
+    tip.style.left = `${clamp(left - 110, 0, canvas.width / devicePixelRatio - 230)}px`;
     tip.style.top = `${top + (above ? -1 : 1) * (y.cell / 2 + 8)}px`;
     tip.style.transform = above ? "translateY(-100%)" : "";
-    ask();
+    clearTimeout(resting);
+    resting = setTimeout(ask, REST_BEFORE_ASKING);
   }
 
   function open() {

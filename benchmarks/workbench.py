@@ -1,0 +1,214 @@
+"""The workbench in a real JupyterLab, from a user's input to new pixels.
+
+A time runs, inside the page, from the input event to the frame after the one in which the panel
+shows the answer. Each input is given when the kernel is at rest, and the median is reported.
+"""
+
+import statistics
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.timing import show
+from tests.browser.jupyter import HOW_TO_GET_A_BROWSER, Notebook, Server, chromium
+
+RUNS = 5
+STUDY = """
+import numpy as np
+import pandas as pd
+import concordwidgets as cw
+
+def study(subjects, markers, outcomes):
+    random = np.random.default_rng(1)
+    c = random.uniform(0.52, 0.72, (markers, 1)) + random.uniform(-0.02, 0.02, (markers, outcomes))
+    table = pd.DataFrame(c).add_prefix("m", axis=0).add_prefix("y", axis=1)
+    data = cw.simulate(subjects, table, censored=0.4, outcome_correlation=0.8)
+    return data.assign_coords(age=("subject", random.uniform(30, 80, subjects)))
+
+workbench = cw.explore(study{shape})
+workbench
+"""
+# `act` gives the input, and `look` returns something that differs once the answer is on show.
+TIMED = """async ([act, look, value]) => {
+    const bench = [...document.querySelectorAll(".cw-frame")].at(-1);
+    const all = (selector) => [...bench.querySelectorAll(selector)].filter((e) => e.offsetParent);
+    const named = (selector, text) => all(selector).find((e) => e.textContent.trim() === text);
+    const set = (label, value) => {
+        const field = named("label", label).control;
+        field.value = value;
+        for (const kind of ["input", "change"])
+            field.dispatchEvent(new Event(kind, {bubbles: true}));
+    };
+    const pixels = () => {
+        const probe = new OffscreenCanvas(48, 48).getContext("2d");
+        probe.drawImage(all("canvas")[0], 0, 0, 48, 48);
+        return probe.getImageData(0, 0, 48, 48).data.join();
+    };
+    const text = (selector) => all(selector).map((e) => e.textContent).join();
+    const picture = () => all("img").map((e) => (e.complete ? e.src : ""));
+    const frame = () => new Promise(requestAnimationFrame);
+    const [doIt, see] = [act, look].map((code) => eval(`(before) => ${code}`));
+    const before = see();
+    const start = performance.now();
+    doIt();
+    const same = (now) =>
+        Array.isArray(now) ? now.some((x) => !x || before.includes(x)) : now === before;
+    while (same(see())) {
+        if (performance.now() - start > 60000) throw new Error(`Nothing changed after ${act}`);
+        await frame();
+    }
+    await frame();
+    return performance.now() - start;
+}"""
+# The gaps between frames while the pointer moves in every one of them.
+SWEEP = """async (dragging) => {
+    const canvas = document.querySelector(".cw-matrix canvas");
+    const box = canvas.getBoundingClientRect();
+    const send = (kind, i) => canvas.dispatchEvent(new PointerEvent(kind, {
+        clientX: box.right - 20 - 2 * i, clientY: box.bottom - 20 - 2 * i, pointerId: 1,
+    }));
+    if (dragging) send("pointerdown", 0);
+    const times = [];
+    for (let i = 0; i < 100; i++) {
+        send("pointermove", i);
+        times.push(await new Promise(requestAnimationFrame));
+    }
+    send("pointercancel", 0);
+    return times.slice(1).map((time, i) => time - times[i]);
+}"""
+CLICK_CELL = """["pointerdown", "pointerup"].forEach((kind) => {
+    const box = all("canvas")[0].getBoundingClientRect();
+    const at = {clientX: box.left + 100 + 56 * value, clientY: box.bottom - 15, pointerId: 1};
+    all("canvas")[0].dispatchEvent(new PointerEvent(kind, at));
+})"""
+AT_REST = """
+workbench.settle()
+for panel in workbench.widget.panels.values():
+    for job in panel.own_jobs:
+        job.wait()
+"""
+ROWS = 'text(".cw-overview .cw-rows")'
+
+
+def timed(notebook: Notebook, act: str, look: str, values: list) -> float:
+    """Median milliseconds over the values but the first, which warms up."""
+    times = []
+    for value in values:
+        notebook.python(AT_REST)
+        notebook.page.wait_for_timeout(50)
+        times.append(notebook.page.evaluate(TIMED, [act, look, value]))
+    return statistics.median(times[1:])
+
+
+def panels(notebook: Notebook, size: str, targets: bool) -> float:
+    """Time each panel. Returns the time of a new horizon."""
+
+    def line(label: str, act: str, look: str, values: list, at_most: float | None = None) -> float:
+        time = timed(notebook, act, look, values)
+        show(f"{size}: {label}", time, "ms", at_most=at_most if targets else None)
+        return time
+
+    turns = range(RUNS + 1)
+    outcomes = [f"y{(turn + 1) % 2}" for turn in turns]
+    notebook.sees("highest C")
+    line("overview, another outcome", 'set("Outcome", value)', ROWS, outcomes, 100)
+    line("overview, sort", 'set("Sort by", value)', ROWS, ["Name", "Highest C"] * 3, 100)
+    line("overview, search", 'set("Search", value)', ROWS, ["1", ""] * 3, 100)
+    horizons = [0.5 + turn / 10 for turn in turns]
+    horizon = line("overview, new horizon", 'set("Up to time", value)', ROWS, horizons, 500)
+    notebook.click("Subgroup")
+    notebook.choose("Keep subjects by", "age")
+    notebook.sees("age: known")
+    line("overview, new subgroup", 'set("To", value)', ROWS, [79 - 2 * x for x in turns], 500)
+
+    notebook.click("Pairs")
+    notebook.sees("against")
+    line("pairs, another outcome", 'set("Outcome", value)', "pixels()", outcomes, 100)
+    line("pairs, open a pair", CLICK_CELL, 'text(".cw-card")', list(turns), 100)
+    line("pairs, its two figures", CLICK_CELL, "picture()", [0, 1, 2])
+    line("pairs, new horizon", 'set("Up to time", value)', "pixels()", horizons, 500)
+    tab, look = 'named("button", value).click()', 'all("canvas").length'
+    line("another tab", tab, look, ["Overview", "Pairs"] * 3, 100)
+
+    notebook.click("Oakes")
+    notebook.choose("Predictor", "y0 (censored)")
+    notebook.sees("For each unit of time to y0")
+    finding = 'text(".cw-finding")'
+    line("Oakes, another response", 'set("Response", value)', finding, [f"m{x + 1}" for x in turns])
+    notebook.click("Power")
+    notebook.sees("power to detect")
+    deltas = [0.02 + turn / 200 for turn in turns]
+    line("power, from the pilot", 'set("Difference to find", value)', finding, deltas)
+
+    notebook.click("Export")
+    line(
+        "show or hide the code", 'named("button", "Show code").click()', 'text("pre")', [0] * 6, 100
+    )
+    for button in ("Download table", "Download report"):
+        start = notebook.page.evaluate("performance.now()")
+        notebook.download(button)
+        show(f"{size}: {button.lower()}", notebook.page.evaluate("performance.now()") - start, "ms")
+    return horizon
+
+
+def wide_matrix(notebook: Notebook) -> None:
+    notebook.sees("highest C")
+    notebook.click("Pairs")
+    notebook.sees("against")
+    outcome = timed(notebook, 'set("Outcome", value)', "pixels()", ["y1", "y0", "y1"])
+    show("2,000 markers: pairs, another outcome", outcome, "ms")
+    notebook.python(AT_REST)
+    for label, zooms, dragging in (
+        ("hover", 0, False),
+        ("pan", 2, True),
+        ("pan, close up", 6, True),
+    ):
+        for _ in range(zooms):
+            notebook.click("Zoom in")
+        gaps = notebook.page.evaluate(SWEEP, dragging)
+        slowest = f"median {np.median(gaps):.0f} ms"
+        label = f"2,000 markers: {label}, 95th centile of frames"
+        show(label, np.quantile(gaps, 0.95), "ms", at_most=34, detail=slowest)
+
+
+def upload(notebook: Notebook, folder: Path, rows: int) -> float:
+    random = np.random.default_rng(2)
+    table = pd.DataFrame(random.normal(size=(rows, 30)).round(4)).add_prefix("m")
+    table.assign(score=random.normal(size=rows)).to_csv(path := folder / f"{rows}.csv", index=False)
+    start = notebook.page.evaluate("performance.now()")
+    notebook.upload(path)
+    notebook.sees(f"{rows:,} rows")
+    time = notebook.page.evaluate("performance.now()") - start
+    show(f"data: upload and preview {path.stat().st_size / 2**20:.0f} MiB", time, "ms")
+    return time
+
+
+def main() -> None:
+    with chromium() as browser, tempfile.TemporaryDirectory() as folder:
+        if browser is None:
+            print(HOW_TO_GET_A_BROWSER)
+            return
+        with Server("jupyterlab", folder) as server, Notebook(browser, server, "") as notebook:
+
+            def start(*shape: int) -> None:
+                notebook.rerun(STUDY.format(shape=shape))
+
+            start(300, 8, 2)
+            panels(notebook, "300 x 8 x 2", targets=False)
+            start(2000, 200, 5)
+            horizon = panels(notebook, "2,000 x 200 x 5", targets=True)
+            start(20_000, 200, 5)
+            notebook.sees("highest C")
+            larger = timed(notebook, 'set("Up to time", value)', ROWS, [0.5, 0.7, 0.9])
+            show("new horizon, ten times the subjects", larger / horizon, at_most=25)
+            start(500, 2000, 2)
+            wide_matrix(notebook)
+            notebook.click("Data")
+            times = [upload(notebook, Path(folder), rows) for rows in (10_000, 100_000)]
+            show("upload, ten times the subjects", times[1] / times[0], at_most=25)
+
+
+if __name__ == "__main__":
+    main()
