@@ -17,7 +17,8 @@ cw.rank(simulated_panel(100, 10, 1))
 data = simulated_panel{shape}
 start = time.perf_counter()
 {call}
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+unit = 1 if sys.platform == "darwin" else 1024
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 print(peak / 2**30, time.perf_counter() - start)
 """
 
