@@ -52,8 +52,14 @@ class Selection:
 
     @classmethod
     def of(cls, state: State) -> "Selection | None":
-        showing = state.plan and state.shown("outcome") and state.shown("biomarker")
-        return cls(state, state.plan) if state.plan and showing else None
+        with state.lock:
+            if (
+                state.selection is None
+                and state.plan
+                and all(map(state.shown, ("outcome", "biomarker")))
+            ):
+                state.selection = cls(state, state.plan)
+            return state.selection
 
     @cached_property
     def here(self) -> xr.Dataset:

@@ -49,6 +49,7 @@ class State(Settings):
         self._terms: regression.Terms | None = None
         self._planner: Planner | None = None
         self._labels: dict[str, list[Any]] = {}
+        self.selection: Any = None  # kept by `Selection.of` until the next change
         self._depth = 0
         self._told: tuple[Any, xr.Dataset | None] = (None, None)
         _CompilationNotice.told = True  # It would print from a worker thread.
@@ -240,6 +241,7 @@ class State(Settings):
     def _changing(self) -> Iterator[None]:
         with self.lock:
             self._depth += 1
+            self.selection = None
             try:
                 yield
             finally:
@@ -280,6 +282,7 @@ class State(Settings):
                 self.best_sets.submit(ranking.done)
 
     def _announce(self) -> None:
+        self.selection = None
         if self._depth:
             return
         self.revision += 1
