@@ -60,7 +60,7 @@ def singly_censored(sample: Sample, *, tail_free: bool) -> Moments:
         ordered = np.sort(other)
         rank = (ordered.searchsorted(other, "left") + ordered.searchsorted(other, "right")) / 2
         widths = _half_widths(np.sort(rank), rank[~curve.failed])
-        cut = curve.censored_step[-1] if tail_free else -1
+        cut = curve.censored_step[-1] if tail_free else curve.last
         mean[k, rows], spread[k, rows], beyond = _local_moments(
             curve.x, curve.step, curve.failed, rank, widths, cut, curve.time[cut]
         )
@@ -90,10 +90,7 @@ def _local_moments(
     cut: int,
     cut_time: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each censored row: the mean and variance restricted to the cut, and the share beyond.
-
-    A cut of -1 is the last value of each row's own neighbours.
-    """
+    """For each censored row: the mean and variance restricted to the cut, and the share beyond."""
     mean, variance, share = np.empty(len(widths)), np.empty(len(widths)), np.empty(len(widths))
     near, near_step = np.empty(len(x), np.int64), np.empty(len(x), np.int64)
     near_failed, weight, time = np.empty(len(x), np.bool_), np.empty(len(x)), np.empty(len(x))
@@ -112,15 +109,14 @@ def _local_moments(
             steps += k == 0 or step[other] != step[near[k - 1]]
             near_step[k], near_failed[k], time[steps] = steps, failed[other], x[other]
             weight[k] = 1 - ((rank[other] - rank[row]) / widths[done]) ** 2
-            if cut < 0 or step[other] <= cut:
+            if step[other] <= cut:
                 local_cut = steps
-        tail = time[steps] if cut < 0 else cut_time
-        mean[done], variance[done], share[done] = tail, 0.0, 1.0
+        mean[done], variance[done], share[done] = cut_time, 0.0, 1.0
         if found:
             _, hazard, survival = kaplan_meier(
                 near_step[:found], near_failed[:found], weight[:found]
             )
-            means, variances = conditional_moments(hazard, time, local_cut, tail, 0.0)
+            means, variances = conditional_moments(hazard, time, local_cut, cut_time, 0.0)
             mean[done], variance[done], share[done] = means[0], variances[0], survival[local_cut]
         done += 1
     return mean, variance, share
