@@ -109,6 +109,13 @@ def _standardised(data: xr.Dataset) -> xr.Dataset:
     if "event" not in data:
         if "kind" in data.variables and (data["kind"] == TIME_TO_EVENT).any():
             raise ValueError("A time to event needs the variable 'event' (1 observed, 0 censored).")
+        for label, variable in data.variables.items():
+            beside = label != "response" and set(variable.dims) == {"subject", "outcome"}
+            if beside and "kind" not in data.variables:
+                raise ValueError(
+                    f"The dataset has {label!r} but no 'event'. If that is the status, call it "
+                    f"'event' (1 observed, 0 censored); if not, give the 'kind' {UNCENSORED!r}."
+                )
         data["event"] = xr.ones_like(data["response"], dtype=np.int8)
 
     response = data["response"].values.astype(np.float64)

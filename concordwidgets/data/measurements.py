@@ -33,11 +33,14 @@ def marker(tables: Tables, role: Any, limit: Any = None) -> Measured:
         return graded(tables.column(role.value), role.levels)
     column = tables.column(role.value if isinstance(role, Censored) else role)
     read = measured(column)
+    limits = dict(zip((-1, 1), as_list(limit), strict=False))
     if read.side is None and not isinstance(role, Censored):
+        for direction, each in limits.items():
+            if each is not None and (direction * (read.value - _limit(tables, each)) > 0).any():
+                _warn_of_unused_limit(column)
         return read
     value = read.value.copy()
     side = np.zeros(len(value), np.int8) if read.side is None else read.side
-    limits = dict(zip((-1, 1), as_list(limit), strict=False))
     if isinstance(role, Censored):
         direction = -1 if role.side == "left" else 1
         if role.limit is not None:
@@ -96,7 +99,7 @@ def measured(column: Column) -> Measured:
         return _numbers(column)
     if column.values.dtype.kind in "Mm":
         column.refuse(pd.notna(column.values), "is a date or a duration, not a number")
-    places, cells = distinct(column.values)
+    places, cells = column.distinct
     if any(key(cell) in YES_NO for cell in cells[:10]):
         words = [key(cell) for cell in cells]
         answers = {**YES_NO, "0": 0.0, "1": 1.0, **dict.fromkeys(MISSING, np.nan)}

@@ -28,7 +28,6 @@ VALUE = re.compile(
 UNGROUPED = re.compile(r"[0-9]+|[0-9]*([.,])[0-9]+|[0-9]+\.")
 GROUPED = re.compile(r"[1-9][0-9]{0,2}([., '\u2019])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)([.,])[0-9]+)?")
 EITHER = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
-SIMPLE = re.compile(r"([1-9][0-9]{0,2}\.[0-9]{3})|[0-9]+(?:\.[0-9]+)?")  # most cells, so first
 
 
 class Reading(NamedTuple):
@@ -45,10 +44,6 @@ class Reading(NamedTuple):
 
 def read_cell(cell: Any) -> Reading | None:
     """What a cell says, or None if it is neither a laboratory value nor missing."""
-    if isinstance(cell, str) and (simple := SIMPLE.fullmatch(cell)):
-        if simple[1]:
-            return Reading(float(cell), 0, False, "", "", ".", float(cell.replace(".", "")))
-        return Reading(float(cell), 0, False, "." if "." in cell else "")
     if isinstance(cell, Real | Decimal | np.bool_):
         return Reading(float(cell))
     word = key(cell)
@@ -130,17 +125,41 @@ class LabValues(NamedTuple):
 
 def lab_values(cells: list[Any], marks: Marks) -> LabValues:
     """Read the distinct cells of a column, which settle each other's decimal marks."""
-    readings = [read_cell(cell) for cell in cells]
-    own = Marks.seen_in(readings)
-    is_decimal = {"": True, **{mark: marks.is_decimal(mark, own) for mark in OTHER}}
+    value, decimal, either = _ordinary_numbers(cells)
+    others = np.flatnonzero(np.isnan(value))
+    readings = [read_cell(cells[place]) for place in others]
+    proofs = [Reading(0.0, decimal=mark) for mark in OTHER if (decimal == mark).any()]
+    own = Marks.seen_in([*readings, *proofs])
+
+    as_thousands = np.round(1000 * np.where(either != "", value, np.nan))
+    side = np.zeros(len(cells), np.int8)
+    percent, unreadable, ambiguous = np.zeros((3, len(cells)), bool)
+    unreadable[others] = [each is None for each in readings]
     read = [each or Reading(math.nan) for each in readings]
-    return LabValues(
-        np.array([each.value if is_decimal[each.either] else each.as_thousands for each in read]),
-        np.array([each.side for each in read], np.int8),
-        np.array([each.percent for each in read], bool),
-        np.array([each is None for each in readings], bool),
-        np.array([is_decimal[each.either] is None for each in read], bool),
-    )
+    arrays = {"value": value, "side": side, "percent": percent, "either": either}
+    for name, array in {**arrays, "as_thousands": as_thousands}.items():
+        array[others] = [getattr(each, name) for each in read]
+    for mark in OTHER:
+        if not (is_decimal := marks.is_decimal(mark, own)):
+            marked = either == mark
+            value[marked], ambiguous[marked] = as_thousands[marked], is_decimal is None
+    return LabValues(value, side, percent, unreadable, ambiguous)
+
+
+def _ordinary_numbers(cells: list[Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`read_cell`'s value, decimal and either for all cells like 12.5 at once; NaN for the rest."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    words = pa.array([c if type(c) is str and c.isascii() else "" for c in cells], pa.string())
+    ordinary = pc.match_substring_regex(words, r"^-?[0-9]+(?:[.,][0-9]+)?$")
+    words = pc.if_else(ordinary, words, "nan")
+    value = pc.replace_substring(words, ",", ".").cast(pa.float64())
+    mark = np.full(len(cells), "")
+    for each in OTHER:
+        mark[np.asarray(pc.match_substring(words, each))] = each
+    is_open = np.asarray(pc.match_substring_regex(words, f"^-?{EITHER.pattern}$"))
+    return np.array(value), np.where(is_open, "", mark), np.where(is_open, mark, "")
 
 
 # Leading zeros, more digits than a float holds, and plate wells such as 1E2.

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells import MISSING, TRUE_FALSE, as_list, distinct, key, text
+from concordwidgets.data.cells import MISSING, TRUE_FALSE, YES_NO, as_list, distinct, key, text
 from concordwidgets.data.joining import Tables
 from concordwidgets.data.layout import TIME_TO_EVENT, UNCENSORED
-from concordwidgets.data.measurements import exact, graded
+from concordwidgets.data.measurements import MISSING_CODES, NO_ANSWER, exact, graded
 from concordwidgets.data.messages import shown, some, warn
 from concordwidgets.data.numbers import read_cell
 from concordwidgets.data.roles import DAYS_IN, Censored, Ordered, TimeToEvent
@@ -149,6 +149,11 @@ def _events(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[int, li
             f"In column {shown(column.name)}, all of {tally(unnamed)} count as censorings. "
             "To confirm that, name them in cw.TimeToEvent(..., censored=[...])."
         )
+    elif blanks := [code for code in unnamed if _means_no_status(code, column)]:
+        warn(
+            f"In column {shown(column.name)}, {tally(blanks)} counts as a censoring. If it means "
+            "no value, name it in missing=; if not, in cw.TimeToEvent(..., censored=[...])."
+        )
     meanings = {None: UNKNOWN, **dict.fromkeys(unnamed, CENSORED), **meanings}
     named: dict[int, list[Any]] = {CENSORED: [], EVENT: [], COMPETING: []}
     for code, meaning in meanings.items():
@@ -190,7 +195,17 @@ def _meanings(column: Column, role: TimeToEvent, seen: set[Code], about: str) ->
     return meanings
 
 
+def _means_no_status(code: Code, column: Column) -> bool:
+    label = column.labels.get(code) if isinstance(code, float) else code
+    return code in MISSING_CODES or bool(NO_ANSWER.fullmatch(key(label)))
+
+
 def _resembles(code: Code, events: list[Code]) -> bool:
+    def answer(each: Code) -> Code:
+        return YES_NO.get(each, each) if isinstance(each, str) else each
+
+    if answer(code) in map(answer, events):  # Y, yes and 1
+        return True
     if not isinstance(code, str) or code.startswith(("no", "un")):
         return False
     words = [event for event in events if isinstance(event, str)]

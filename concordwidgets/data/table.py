@@ -1,5 +1,6 @@
 """A table that remembers where its cells came from, so that errors can point at them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -8,9 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells import Names, as_list, distinct, key, text
+from concordwidgets.data.cells import Names, as_list, as_objects, distinct, key, text
 from concordwidgets.data.messages import listed, shown, some, unknown
 from concordwidgets.data.numbers import LabValues, Marks, lab_values, narrowed, plain_numbers
+
+ONE_WORD = re.compile("[!-~]*")  # ASCII with no space, which needs no tidying
 
 
 @dataclass
@@ -117,6 +120,9 @@ class Table:
         choices = [self.index] if self.subjects is None else [self.index, self.subjects]
         if self.subjects is not None and given.name and key(given.name) == key(self.subjects.name):
             choices = [self.subjects]
+        elif given.name and given.name != self.index.name and self.has(given.name):
+            # Ids from 1 would also fit an index from 0, one row off.
+            choices = [pd.Index(self.column(given.name).values)]
         if given.equals(choices[0]):
             return series
         if not given.is_unique:
@@ -180,8 +186,12 @@ class Column:
             f"{remedy}".rstrip()
         )
 
+    @cached_property
+    def distinct(self) -> tuple[np.ndarray, list[Any]]:
+        return distinct(self.values)
+
     def lab_values(self) -> LabValues:
-        places, cells = distinct(self.values)
+        places, cells = self.distinct
         return LabValues(*(each[places] for each in lab_values(cells, self.table.marks)))
 
     def typed(self) -> np.ndarray:
@@ -199,8 +209,10 @@ class Column:
             return _values(pd.Series(pd.to_datetime(values, utc=True)))
         if (numbers := plain_numbers(cells, self.table.marks)) is not None:
             return narrowed(numbers[places])
+        if kind == "string" and ONE_WORD.fullmatch("".join(cells[:-1])) and "" not in cells:
+            return as_objects([*cells[:-1], np.nan])[places]
         tidy = [(text(cell) or np.nan) if isinstance(cell, str | None) else cell for cell in cells]
-        return np.fromiter(tidy, object)[places]
+        return as_objects(tidy)[places]
 
     def without(self, codes: Sequence[Any]) -> Any:
         """The column with these codes blanked, whether they are held as numbers or as text."""

@@ -239,3 +239,17 @@ def test_a_typo_does_not_turn_a_covariate_into_categories():
     table.loc[7, "age"] = "6o"
     with pytest.raises(ValueError, match="'age', row 7: '6o' is not a number"):
         cw.dataset(table, ["bili"], ["stage"], ["age"])
+
+
+def test_a_series_indexed_by_a_column_is_matched_on_that_column():
+    table = pd.DataFrame({"id": [1, 2, 3, 4], "score": [5, 6, 7, 8]})
+    visits = pd.DataFrame({"id": [1, 1, 2, 3], "crp": [10.0, 12.0, 20.0, 30.0]})
+    data = cw.dataset(table, [visits.groupby("id")["crp"].mean()], ["score"])
+    np.testing.assert_array_equal(data["marker"].values[:, 0], [11, 20, 30, np.nan])
+
+
+def test_a_limit_that_leaves_lower_numbers_uncensored_gives_a_warning():
+    table = pd.DataFrame({"crp": [0.35, 2.0, 3.0], "score": [5, 6, 7]})
+    with pytest.warns(cw.DataWarning, match="No value of 'crp' is censored"):
+        cw.dataset(table, ["crp"], ["score"], limits={"crp": 0.5})
+    cw.dataset(table, ["crp"], ["score"], limits={"crp": (0.1, 100)})

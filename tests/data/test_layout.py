@@ -129,3 +129,9 @@ def test_a_dataframe_needs_no_file_library():
         "assert not {'chardet', 'clevercsv', 'python_calamine', 'pyreadstat'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+def test_a_status_under_another_name_is_not_passed_over():
+    data = cw.examples.pbc().drop_vars("kind").rename(event="status")
+    with pytest.raises(ValueError, match="has 'status' but no 'event'"):
+        cw.describe(data)

@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -89,3 +90,15 @@ def test_words_have_a_side_and_no_value(cell, side):
 def test_other_cells_settle_a_mark_or_leave_it_open(cells, expected):
     read = lab_values(cells, Marks())
     assert (None if read.ambiguous[0] else read.value[0]) == expected
+
+
+@quick
+@given(st.lists(st.from_regex(r"-?[0-9]{1,20}([.,][0-9]{1,4})?", fullmatch=True)), st.booleans())
+def test_a_column_read_at_once_equals_its_cells_read_one_by_one(cells, declared):
+    marks = Marks.of_file([], "," if declared else None)
+    # A space keeps a cell out of the pass that reads ordinary numbers together.
+    at_once, one_by_one = (
+        lab_values([*(cell + space for cell in cells), "<0.3", None], marks) for space in ("", " ")
+    )
+    for ours, theirs in zip(at_once, one_by_one, strict=True):
+        np.testing.assert_array_equal(ours, theirs)

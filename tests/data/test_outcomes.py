@@ -147,3 +147,21 @@ def test_part_of_a_date_is_not_filled_in(follow_up, end):
 def test_an_end_before_the_start(follow_up):
     with pytest.raises(ValueError, match="is before the start date in 'start'"):
         follow_up(END, START)
+
+
+def with_statuses(statuses, event, labels=None):
+    table = pd.DataFrame({"x": [1, 2, 3], "time": [4, 5, 6], "status": statuses})
+    table.attrs["value_labels"] = {"status": labels or {}}
+    return cw.dataset(table, ["x"], [cw.TimeToEvent("time", "status", event)])
+
+
+@pytest.mark.parametrize("event, other", [("yes", "Y"), (1, "yes"), ("yes", "1")])
+def test_another_way_to_write_yes_is_not_a_censoring(event, other):
+    with pytest.raises(ValueError, match="row 2.*much like the code of an event"):
+        with_statuses([str(event), "no", other], event)
+
+
+@pytest.mark.parametrize("code, labels", [(-999, None), (9, {9: "Unknown"})])
+def test_a_status_that_looks_missing_is_not_silently_a_censoring(code, labels):
+    with pytest.warns(cw.DataWarning, match=f"{code}.* counts as a censoring"):
+        with_statuses([1, 0, code], 1, labels)
