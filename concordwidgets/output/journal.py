@@ -145,7 +145,11 @@ def pairs(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
 def contrasts(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     """Each marker's difference in C between outcomes or groups."""
     caption = f"Differences in {wording.c_name(result)} between {result.attrs['across']}s"
-    footnotes = [correction_note(result), wording.directions(result)]
+    footnotes = [
+        correction_note(result),
+        wording.directions(result),
+        wording.unequal_follow_up(result),
+    ]
     if result.attrs["across"] == "outcome":
         footnotes.append("Each C is in its own outcome's direction, and the two may be opposite.")
     return assemble(tidy, _differences(tidy, result, digits, "c", "versus_c"), caption, footnotes)

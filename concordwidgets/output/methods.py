@@ -73,6 +73,7 @@ def _estimator(result: Result) -> Sentences:
 
 def _direction(result: Result) -> Sentences:
     automatic = "taken from the data, as the sign that gave a C of at least 0.5"
+    automatic += " when half of the ties were credited" * (result.attrs["ties"] == "strict")
     automatic += " in all groups together" * ("by" in result.attrs)
     automatic += " at the longest horizon" * wording.by_horizon(result)
     automatic += ", which slightly favours uninformative markers"
@@ -108,13 +109,14 @@ def _follow_up(result: Result) -> Sentences:
         return
     horizon = json.loads(str(result.attrs.get("horizon", "null")))
     if isinstance(horizon, dict):
-        limits = [f"{_times(horizon[o])} for {o}" for o in timed if horizon.get(o) is not None]
-        if limits:
-            rest = "; other outcomes used all follow-up" * (len(limits) < len(timed))
-            yield f"Events counted up to a horizon of {listing(limits)}{rest}."
+        horizon = {o: horizon[str(o)] for o in timed if horizon.get(str(o)) not in (None, np.inf)}
+    if horizon and isinstance(horizon, dict):
+        limits = listing(f"{_times(time)} for {o}" for o, time in horizon.items())
+        rest = "; other outcomes used all follow-up" * (len(horizon) < len(timed))
+        yield f"Events counted up to a horizon of {limits}{rest}."
     elif isinstance(horizon, list):
         yield f"C was estimated with events counted up to each of the horizons {_times(horizon)}."
-    elif horizon is not None:
+    elif horizon not in (None, np.inf, {}):
         yield f"Events counted up to a horizon of {_times(horizon)}."
     elif "censoring_by" not in result.attrs:
         yield "No horizon was set, so C describes the outcome as far as follow-up reached."

@@ -98,8 +98,25 @@ def _horizon(result: Result) -> str:
     by_outcome = np.ravel(used.max(set(used.dims) - {"outcome"}))
     if np.isnan(by_outcome).any() or len(set(by_outcome)) != 1:
         return ""
-    sooner = "censoring_by" in result.attrs and used.min() < by_outcome[0]
-    return f"up to {plain(by_outcome[0])}" + " at most" * bool(sooner)
+    # So may a pair, whose groups are smaller.
+    sooner = used.min() < by_outcome[0] or ("pair_n" in result and (result.pair_n < result.n).any())
+    return f"up to {plain(by_outcome[0])}" + " at most" * bool(
+        "censoring_by" in result.attrs and sooner
+    )
+
+
+def unequal_follow_up(result: xr.Dataset) -> str:
+    """For a contrast: the caution that its outcomes or groups end at different times, if so."""
+    across, used = result.attrs["across"], result["horizon_used"]
+    ends = used.max(set(used.dims) - {"outcome", "group"})
+    if across not in ends.dims or not (ends.max(across) > ends.min(across)).any():
+        return ""
+    earliest = float(ends.where(ends < ends.max(across)).min())
+    return (
+        f"The {across}s are followed to different times, the shortest to {plain(earliest)} and the "
+        f"longest to {plain(float(ends.max()))}. That alone can make C differ, unless all are "
+        "given a horizon that each of them reaches."
+    )
 
 
 def directions(result: Result) -> str:

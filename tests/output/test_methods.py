@@ -95,3 +95,17 @@ def test_a_regression_names_the_estimators_that_ran(pbc):
 )
 def test_a_regression_states_its_options(pbc, options, said):
     assert said in cw.methods(cw.oakes(pbc, predictors="death", responses="albumin", **options))
+
+
+@pytest.mark.parametrize("horizon", [float("inf"), {"death": None}, {"stage": 2}])
+def test_a_horizon_that_limits_nothing_is_none(pbc, horizon):
+    assert "No horizon was set" in cw.methods(cw.concordance(pbc, horizon=horizon))
+
+
+def test_the_horizon_of_a_numbered_outcome_is_stated(pbc):
+    result = cw.concordance(pbc.assign_coords(outcome=[1, 2]), horizon={1: 1000})
+    assert "a horizon of 1,000 for 1." in cw.methods(result)
+
+
+def test_strict_ties_do_not_promise_a_c_of_one_half(pbc):
+    assert "0.5 when half of the ties were" in cw.methods(cw.concordance(pbc, ties="strict"))

@@ -49,3 +49,10 @@ def test_it_asks_for_what_is_ambiguous(compared):
         cw.sentence(compared, "bili", "chol")
     with pytest.raises(ValueError, match="no versus 'Chol'"):
         cw.sentence(compared, "bili", "Chol", "death")
+
+
+def test_a_pair_that_may_end_sooner_does_not_claim_its_first_markers_horizon():
+    result = cw.compare(cw.examples.pbc(), censoring_by="sex")
+    assert "(up to 4,079 at most)" in cw.sentence(result, "bili", "platelet", "death")
+    assert "(up to 3,820)" in cw.sentence(result, "platelet", "bili", "death")
+    assert "(up to 4,079)" in cw.sentence(result, "bili", "albumin", "death")

@@ -199,3 +199,13 @@ def test_errors_say_what_to_do(pbc, compared):
         cw.table(compared.sel(outcome="death", drop=True))
     with pytest.raises(ValueError, match="Choose one run"):
         cw.table(compared.expand_dims(run=2))
+
+
+def test_a_contrast_says_when_its_groups_end_at_different_times(pbc):
+    def footnotes(result):
+        return " ".join(cw.table(result, journal=True).attrs["footnotes"])
+
+    result = cw.contrast(pbc, by="sex")
+    result["horizon_used"].loc[{"outcome": "death", "group": "m"}] = 900
+    assert "followed to different times, the shortest to 900 " in footnotes(result)
+    assert "different times" not in footnotes(cw.contrast(pbc, by="sex", horizon=[1000, 2000]))
