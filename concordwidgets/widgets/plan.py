@@ -21,7 +21,6 @@ class Plan:
     ranking: Step | None = None
     subjects: Step | None = None
     options: dict[str, Any] | None = None
-    subgroup: str = ""
 
 
 class Planner:
@@ -42,11 +41,13 @@ class Planner:
 
         def analysis(name: str, function: str, **more: Any) -> Step:
             step = call(name, function, subjects, **more, **options)
-            if not whole:
-                return step
-            # Passed on, the directions would count as declared, though they came from the data.
-            step = call(name, ".assign", step, direction_declared=part(whole, "direction_declared"))
-            return call(name, ".assign_attrs", step, direction=part(whole, "direction", attr=True))
+            attrs: dict[str, Any] = {"subgroup": subgroups.describe(subgroup)} if subgroup else {}
+            if whole:
+                # Passed on, the directions would count as declared, though they came from the data.
+                declared = part(whole, "direction_declared")
+                step = call(name, ".assign", step, direction_declared=declared)
+                attrs["direction"] = part(whole, "direction", attr=True)
+            return call(name, ".assign_attrs", step, **attrs) if attrs else step
 
         if versus:
             result = analysis("result", "compare", versus=versus)
@@ -54,7 +55,7 @@ class Planner:
             paired = 1 < data.sizes["biomarker"] <= MOST_IN_ALL_PAIRS
             result = analysis("result", "compare" if paired else "concordance")
         ranking = analysis("ranking", "rank") if data.sizes["biomarker"] > 1 else None
-        return Plan(result, ranking, subjects, options, subgroups.describe(subgroup))
+        return Plan(result, ranking, subjects, options)
 
     def _directions(self, options: dict[str, Any]) -> Step:
         relevant = {name: options[name] for name in _AFFECT_DIRECTION if name in options}

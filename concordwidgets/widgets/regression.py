@@ -31,7 +31,6 @@ class Fits:
     chosen: Step
     by_method: dict[str, Step]
     by_group: dict[Any, Step]
-    subgroup: str
 
     def figures(self) -> dict[str, Step]:
         return {
@@ -96,6 +95,8 @@ def fit(
         subjects, subgroup = by_group[group].needs[0], subgroup | {by: [group]}
 
     chosen = call("fit", "oakes", subjects, **arguments, per_subject=True)
+    if subgroup:
+        chosen = call("fit", ".assign_attrs", chosen, subgroup=subgroups.describe(subgroup))
     cell = chosen.run(report).squeeze(("predictor", "response"))
     common = ("predictors", "responses", *defaults, *_FOR_EVERY_METHOD)
     shared = {name: value for name, value in arguments.items() if name in common}
@@ -106,4 +107,4 @@ def fit(
     }
     for step in (*by_method.values(), *by_group.values()):
         step.run(report)
-    return Fits(chosen, by_method, by_group, subgroups.describe(subgroup))
+    return Fits(chosen, by_method, by_group)

@@ -128,3 +128,8 @@ def describe(subgroup: Subgroup) -> str:
             span = f"{low} to {high}" if low and high else f"from {low}" if low else f"up to {high}"
             phrases.append(f"{name}: {span}")
     return "; ".join(phrases)
+
+
+def mention(result: xr.Dataset) -> str:
+    """Such as " (sex: f)", so that a slice cannot pass for the whole study; otherwise empty."""
+    return f" ({result.attrs['subgroup']})" if "subgroup" in result.attrs else ""

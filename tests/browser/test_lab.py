@@ -244,7 +244,8 @@ def test_the_matrix_by_pointer_search_and_keyboard_in_both_themes(start):
         """() => {
             const canvas = document.querySelector(".cw-matrix canvas");
             const { data } = canvas.getContext("2d").getImageData(200, 200, 100, 100);
-            return data.filter((red, i) => i % 4 === 0 && red < 100).length > 8000;
+            // On white paper even the strongest colour has more green than this.
+            return data.filter((green, i) => i % 4 === 1 && green < 125).length > 9000;
         }"""
     )
     expect(lab.bench).to_have_css("background-color", "rgb(17, 17, 17)")

@@ -205,11 +205,13 @@ def test_every_download(explore, pbc, tmp_path):
         for option, _ in control(panel, kind).options:
             choose(panel, kind, option)
             download(kind.lower())
-    workbench.horizon = 2000  # A download waits for the work that this starts.
+    # A download waits for the work that this starts.
+    workbench.update(horizon=2000, subgroup={"sex": ["f"]})
     download("result"), download("report")
     assert sum(name.endswith(".svg") for name in files) == 9
     assert sum(name.endswith(".csv") for name in files) == 7
     assert len(pd.read_csv(io.BytesIO(files["result_pairs.csv"]))) == 6
+    assert b"Biomarker report (sex: f)" in files["report.html"]
     assert b"2,000" in files["report.html"] and b"albumin" not in files["result_markers.csv"]
     (tmp_path / "result.nc").write_bytes(files["result.nc"])
     xr.testing.assert_identical(cw.load(tmp_path / "result.nc"), workbench.result)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import concordwidgets as cw
-from concordwidgets.widgets import exports, markup
+from concordwidgets.widgets import exports, markup, subgroups
 from concordwidgets.widgets.jobs import Job, Report
 from concordwidgets.widgets.panels.base import Panel, drawing, drawn
 from concordwidgets.widgets.panels.controls import Controls, Tie, Widget, attribute, column, row
@@ -152,7 +152,7 @@ class Export(Panel):
         def make(steps: dict[str, Step], report: Report) -> bytes:
             results = [step.run(report) for step in steps.values()]
             with drawing, heard():
-                return bytes(cw.report(results, title=title))
+                return bytes(cw.report(results, title=title + subgroups.mention(results[0])))
 
         self._offer("report.html", make)
 
@@ -160,9 +160,11 @@ class Export(Panel):
         format, journal = self.table_format, self.journal
 
         def make(steps: dict[str, Step], report: Report) -> bytes:
-            return cw.table_bytes(
-                cw.table(steps[result].run(report), rows, journal=journal), format
-            )
+            shown = steps[result].run(report)
+            table = cw.table(shown, rows, journal=journal)
+            if "caption" in table.attrs:
+                table.attrs["caption"] += subgroups.mention(shown)
+            return cw.table_bytes(table, format)
 
         self._offer(f"{result}_{rows}.{_SUFFIXES.get(format, format)}", make)
 

@@ -12,7 +12,7 @@ from concordwidgets.output import formats, wording
 from concordwidgets.output.results import alpha_of
 from concordwidgets.regression.choice import FOR_EVERY_FAMILY
 from concordwidgets.regression.distributions import DISTRIBUTIONS
-from concordwidgets.widgets import markup, regression
+from concordwidgets.widgets import markup, regression, subgroups
 from concordwidgets.widgets.jobs import Job
 from concordwidgets.widgets.panels.base import Panel
 from concordwidgets.widgets.panels.controls import Tie, Widget, attribute, column, row
@@ -151,10 +151,7 @@ class Oakes(Panel):
         caveat = f"The regression does not use the {formats.listing(unused)} of the study design."
         cell = _cell(fits.chosen)
         return (
-            markup.finding(
-                _finding(cell, fits.subgroup, timed_outcomes(state.data))
-                + f" {caveat}" * bool(unused)
-            )
+            markup.finding(_finding(cell, timed_outcomes(state.data)) + f" {caveat}" * bool(unused))
             + _side_by_side(fits, state.by)
             + markup.hint(cell.attrs["assumptions"].replace("complete_case", "complete case"))
         )
@@ -172,10 +169,10 @@ def _digits(cell: xr.Dataset) -> int:
     return formats.decimals_for(float(cell["slope_se"]), 2)
 
 
-def _finding(cell: xr.Dataset, subgroup: str, timed: list[Any]) -> str:
+def _finding(cell: xr.Dataset, timed: list[Any]) -> str:
     predictor, response = cell["predictor"].item(), cell["response"].item()
     predictor = f"time to {predictor}" if predictor in timed else predictor
-    within = f" ({subgroup})" if subgroup else ""
+    within = subgroups.mention(cell)
     if np.isnan(cell["slope"]):
         return f"{response} could not be regressed on {predictor}{within}. {cell['note'].item()}"
     n, censored = (formats.count(float(cell[name])) for name in ("n", "n_censored"))

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from concordwidgets.output import formats, wording
 from concordwidgets.output.results import Grid, alpha_of
-from concordwidgets.widgets import markup
+from concordwidgets.widgets import markup, subgroups
 from concordwidgets.widgets.jobs import Job
 from concordwidgets.widgets.panels.base import Panel
 from concordwidgets.widgets.panels.controls import Widget, attribute, column, row
@@ -108,7 +108,7 @@ class Overview(Panel):
 def _finding(selection: Selection) -> str:
     """The leader among all markers, hidden or not, since the best set is of them all."""
     here = selection.here
-    place = wording.setting(here)
+    place = wording.setting(here) + subgroups.mention(here)
     if np.isnan(c := here["c"].values).all():
         return f"No marker has a C on {place}."
     leader = here["biomarker"].values[np.nanargmax(c)]
