@@ -81,7 +81,9 @@ def compare(
 def _columns(study: Study, versus: Any) -> np.ndarray | None:
     if versus is None:
         return None
-    names = np.atleast_1d(np.asarray(versus, dtype=object)).tolist()
+    names = np.atleast_1d(
+        np.asarray(sorted(versus) if isinstance(versus, set) else versus, object)
+    ).tolist()
     if not names:
         raise ValueError("versus names no marker. Leave it out to compare all pairs.")
     return np.array([locate("biomarker", name, study.biomarkers) for name in dict.fromkeys(names)])

@@ -16,8 +16,9 @@ from concordwidgets.analysis.family import (
 )
 from concordwidgets.analysis.labels import CELL_DIMS, result, stack_each
 from concordwidgets.analysis.limits import check_memory
-from concordwidgets.analysis.options import Options, parse_options, takes_options
-from concordwidgets.analysis.study import Study, running
+from concordwidgets.analysis.options import parse_options, takes_options
+from concordwidgets.analysis.progress import Progress
+from concordwidgets.analysis.study import Markers, Study, running
 from concordwidgets.data.layout import validate
 from concordwidgets.engine.differences import capped_df, difference_moments
 from concordwidgets.engine.threads import serial_blas
@@ -30,7 +31,9 @@ def contrast(data: xr.Dataset, *, across: str | None = None, **options: Any) -> 
     """Test whether each marker's C differs between outcomes, or between groups.
 
     The standard error allows for the subjects and clusters that the two estimates share. Each C
-    uses all the subjects who have its marker and outcome, and its own outcome's direction.
+    uses all the subjects who have its marker and outcome, and its own outcome's direction. C changes
+    over follow-up, so groups are compared only up to the last time that they all reach. Outcomes
+    may have different time scales, and each keeps its own `horizon`.
 
     Parameters
     ----------
@@ -60,11 +63,14 @@ def contrast(data: xr.Dataset, *, across: str | None = None, **options: Any) -> 
         how = ", given by by=" if across == "group" else ""
         raise ValueError(f"A contrast across {across}s needs at least two {across}s{how}.")
 
-    own, joint = _joint(study, data, chosen)
+    markers = study.markers(data)
+    if across == "group":
+        study.share_follow_up(markers.complete)
+    own, joint = _joint(study, markers, chosen.progress)
     # The outcomes or groups take the place that markers have in `compare`.
     turned = {name: np.swapaxes(array, axis, 3) for name, array in joint.items()}
     with serial_blas():
-        tests, family_size = _tests(study, turned)
+        tests, family_size = _tests(study, turned, axis)
 
     variables = marker_variables(study, own)
     dims = [*CELL_DIMS, across, f"versus_{across}"]
@@ -79,7 +85,7 @@ def contrast(data: xr.Dataset, *, across: str | None = None, **options: Any) -> 
     return result(study, "contrast", variables, coords, **attrs)
 
 
-def _tests(study: Study, joint: Arrays) -> tuple[Arrays, int]:
+def _tests(study: Study, joint: Arrays, axis: int) -> tuple[Arrays, int]:
     c, influence = joint["c"], joint["influence"]
     capped = study.design.caps_df(study.options.variance)
     delta = np.ascontiguousarray(c[..., None] - c[..., None, :])
@@ -96,7 +102,8 @@ def _tests(study: Study, joint: Arrays) -> tuple[Arrays, int]:
     del tests["pair_note"]
     tests["statistic"][layout.itself] = np.nan
     p = layout.p_values(tests["statistic"], df)
-    adjusted, tails, size = correct_each_horizon(study, p, layout, influence)
+    units = np.broadcast_to(study.units.mean(axis, keepdims=True), p.shape[:2])
+    adjusted, tails, size = correct_each_horizon(study, p, layout, influence, units)
     tests |= intervals(tests["delta"], tests["delta_se"], df, tails)
     return tests | {"df": df, "p": layout.spread(p), "p_adjusted": layout.spread(adjusted)}, size
 
@@ -122,7 +129,7 @@ def covariance(data: xr.Dataset, **options: Any) -> xr.DataArray:
     check_memory(
         8 * count**2, f"The covariance of {count:,} estimates", "Select fewer with data.sel(...)."
     )
-    _, joint = _joint(study, data, chosen)
+    _, joint = _joint(study, study.markers(data), chosen.progress)
     rows = np.moveaxis(joint["influence"], 3, 0).reshape(count, -1)
     dims = ["biomarker", *study.dims]
     second = {f"{dim}_2": study.labels[dim].values for dim in dims}
@@ -134,14 +141,14 @@ def covariance(data: xr.Dataset, **options: Any) -> xr.DataArray:
     return labelled["covariance"].assign_attrs(labelled.attrs)
 
 
-def _joint(study: Study, data: xr.Dataset, chosen: Options) -> tuple[Arrays, Arrays]:
+def _joint(study: Study, markers: Markers, progress: Progress) -> tuple[Arrays, Arrays]:
     check_memory(
         24 * len(study.biomarkers) * math.prod(study.shape) * study.design.units,
         "The influences of every marker on every outcome",
         "Select fewer with data.sel(...).",
     )
     summaries, joint = {}, {}
-    with running(study, study.markers(data), chosen.progress) as run:
+    with running(study, markers, progress) as run:
         for cell in run.cells(keep_influence=True):
             panel = cell.panel
             summaries[cell.index] = summarise(panel)

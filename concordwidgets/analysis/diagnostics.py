@@ -12,6 +12,7 @@ from concordwidgets.analysis.labels import result, stack_each, variable
 from concordwidgets.analysis.options import parse_options, takes_options
 from concordwidgets.analysis.study import Markers, Study, running
 from concordwidgets.data.layout import validate
+from concordwidgets.data.messages import listed
 from concordwidgets.engine.censoring import censoring_curves
 from concordwidgets.engine.pair_weights import EARLIER, PairWeights, pair_weights
 from concordwidgets.engine.panel import Panel, count_subjects
@@ -129,7 +130,9 @@ def influential(
         raise ValueError(
             "influential takes one group and one horizon: select the group with data.where(...)."
         )
-    if outcome is None and len(study.outcomes) == 1:
+    if outcome is None:
+        if len(study.outcomes) > 1:
+            raise ValueError(f"Name the outcome: one of {listed(study.outcomes)}.")
         outcome = study.outcomes[0]
     if top < 1 or biomarker == versus:
         raise ValueError("influential needs two different markers, and top of at least 1.")

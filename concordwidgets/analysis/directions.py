@@ -52,8 +52,8 @@ def _from_array(direction: xr.DataArray, labels: dict[str, pd.Index]) -> np.ndar
         raise ValueError(f"direction may vary by biomarker and outcome, not by {extra.pop()!r}.")
     for dim, index in labels.items():
         if dim not in direction.dims:
-            direction = direction.drop_vars(dim, errors="ignore").expand_dims({dim: index})
-        elif len(absent := index.difference(direction[dim].values, sort=False)):
+            direction = direction.expand_dims(dim if dim in direction.coords else {dim: index})
+        if len(absent := index.difference(direction[dim].values, sort=False)):
             raise ValueError(f"direction has no sign for the {dim} {absent[0]!r}.")
     signs = direction.sel({dim: index.to_numpy() for dim, index in labels.items()})
     values = signs.transpose(*labels).values

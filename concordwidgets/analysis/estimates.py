@@ -25,7 +25,7 @@ NOTES = {
     Note.PERFECT: "No standard error: all pairs score alike, as in a perfect ordering.",
     Note.NO_VARIATION: "No standard error: no subject moves C, as when all pairs are tied.",
 }
-_NOTE_TEXT = np.array([NOTES[note] for note in Note])
+_NOTE_TEXT = np.array([NOTES[note] for note in Note], dtype=object)
 
 MARKER_VARIABLES = {
     **dict.fromkeys(("c", "c_se", "c_low", "c_high", "c_p", "c_df"), np.float64),
@@ -37,6 +37,9 @@ MARKER_VARIABLES = {
 def summarise(panel: Panel) -> dict[str, np.ndarray]:
     """What is kept of a panel once its influences have served."""
     kept = {name: getattr(panel, name) for name in ("c", "variance", "df", "direction", "note")}
+    # Under strict ties a useless marker with tied values has a C below one half.
+    strict = panel.estimator.ties == "strict"
+    kept["half_is_null"] = ~(panel.markers.have_ties() & strict)
     return kept | panel.counts
 
 
@@ -56,7 +59,7 @@ def marker_arrays(
         logit, logit_se = special.logit(c), se / (c * (1 - c))
         margin = critical_value((1 - study.options.level) / 2, df) * logit_se
         low, high = special.expit(logit - margin), special.expit(logit + margin)
-        p = two_sided_p(logit / logit_se, df)
+        p = np.where(found.pop("half_is_null"), two_sided_p(logit / logit_se, df), np.nan)
     found["note"] = _NOTE_TEXT[found["note"]]
     for name in ("horizon_used", "at_risk"):
         found[name][~study.timed] = np.nan

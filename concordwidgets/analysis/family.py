@@ -86,7 +86,7 @@ class Corrected:
 
 
 def correct(
-    study: Study, p: np.ndarray, layout: Layout, root: np.ndarray | None = None
+    study: Study, p: np.ndarray, layout: Layout, root: np.ndarray | None, units: np.ndarray
 ) -> Corrected:
     """Correct one family: `p` is cell x distinct pair, and `root` (cell, marker) x anything."""
     options = study.options
@@ -97,9 +97,9 @@ def correct(
     markers = len(layout.distinct)
     by_cell = root.reshape(-1, markers, root.shape[1])
     scale = np.empty((len(by_cell), p.shape[-1]))
-    for rows, out in zip(by_cell, scale, strict=True):
+    for rows, count, out in zip(by_cell, units.flat, scale, strict=True):
         columns = rows if layout.versus is None else rows[layout.versus]
-        out[:] = max_t.standardising_scale(rows, columns, study.units_in_a_group)[layout.distinct]
+        out[:] = max_t.standardising_scale(rows, columns, count)[layout.distinct]
     row, column = np.nonzero(layout.distinct)
     offset = markers * np.arange(len(by_cell))[:, None]
     first, second = (row + offset).ravel(), (layout.columns[column] + offset).ravel()
@@ -112,7 +112,7 @@ def correct(
 
 
 def correct_each_horizon(
-    study: Study, p: np.ndarray, layout: Layout, influence: np.ndarray | None
+    study: Study, p: np.ndarray, layout: Layout, influence: np.ndarray | None, units: np.ndarray
 ) -> tuple[np.ndarray, list[float], int]:
     """Give the corrected p-values, each family's tail area, and the largest family's size."""
     adjusted, tails, size = np.empty_like(p), [], 0
@@ -120,7 +120,7 @@ def correct_each_horizon(
         root = None
         if study.options.correction == "maxt" and influence is not None:
             root = max_t.covariance_root(influence[:, :, horizon].reshape(-1, study.design.units))
-        family = correct(study, p[:, :, horizon], layout, root)
+        family = correct(study, p[:, :, horizon], layout, root, units)
         adjusted[:, :, horizon] = family.p
         tails.append(family.tail)
         size = max(size, family.p.size - int(np.count_nonzero(np.isnan(family.p))))

@@ -23,7 +23,7 @@ def stack(study: Study, by_cell: Mapping[Index, np.ndarray]) -> np.ndarray:
     shape = np.broadcast_shapes(*{np.shape(array) for array in arrays})
     stacked = np.empty((*study.shape, *shape), np.result_type(*map(np.asarray, arrays)))
     for index, array in by_cell.items():
-        stacked[index] = array
+        stacked[*index, ...] = array
     return stacked
 
 
@@ -49,15 +49,15 @@ def result(
     **attrs: Any,
 ) -> xr.Dataset:
     labels = {name: label for name, label in study.labels.items() if label.dims[0] != without}
-    labels["estimand"] = xr.Variable("outcome", np.array(_estimands(study)), fastpath=True)
+    labels["estimand"] = xr.Variable("outcome", np.array(_estimands(study), object), fastpath=True)
     attrs = {"analysis": analysis, "version": __version__, **study.options.attrs(), **attrs}
     declared = study.direction != 0
     attrs["direction"] = "declared" if declared.all() else "mixed" if declared.any() else "auto"
-    attrs["subjects"] = int(np.count_nonzero(study.present))
+    attrs["subjects"] = int(np.count_nonzero(study.counted))
     if study.has_limits:
         attrs["detection_limits"] = "intervals"
     if study.design.clustered:
-        attrs["clusters"] = study.design.units
+        attrs["clusters"] = len(np.unique(study.design.unit[study.counted]))
     return xr.Dataset(variables, {**labels, **(coords or {})}, attrs)
 
 

@@ -63,7 +63,7 @@ class Chunks:
 
     def estimate_markers(self) -> dict[str, Any]:
         tasks = [dask.delayed(estimate_markers)(self._shared_study, p.markers) for p in self.pieces]
-        return {
+        arrays = {
             name: da.block(
                 [
                     da.from_delayed(task[name], (*self.study.shape, len(piece.numbers)), dtype)
@@ -72,6 +72,8 @@ class Chunks:
             )
             for name, dtype in MARKER_VARIABLES.items()
         }
+        # xarray would compute an array of objects to learn how to store it.
+        return arrays | {"note": arrays["note"].astype(np.dtypes.StringDType())}
 
     def compare_markers(self, versus: np.ndarray | None) -> dict[str, Any]:
         columns = self.pieces
@@ -205,7 +207,9 @@ def _lookups(
             p[number] = matrix[layout.distinct]
         del matrix
         with serial_blas():
-            family = correct(study, p, layout, None if roots is None else roots[horizon])
+            family = correct(
+                study, p, layout, None if roots is None else roots[horizon], study.units
+            )
         # Corrected p rises with p, so of those that reach 1 only the first is needed.
         below = family.p < 1
         first_one = np.fmin.reduce(p, axis=None, where=~below, initial=1.0)

@@ -9,6 +9,7 @@ from numbers import Integral, Real
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.progress import Progress
@@ -97,6 +98,14 @@ class Options:
             raise ValueError(f"level must be between 0 and 1, such as 0.95, not {self.level!r}.")
         if not (isinstance(self.seed, Integral) and self.seed >= 0):
             raise ValueError(f"seed must be a whole number from 0, not {self.seed!r}.")
+        for option in DESIGN_OPTIONS:
+            if not all(isinstance(name, str) for name in self.columns(option)):
+                raise TypeError(
+                    f"{option} takes the names of covariates. To make one, use "
+                    "data.assign_coords(older=data.age > 50)."
+                )
+        if isinstance(self.horizon, pd.Series):
+            raise TypeError("Give horizon as a dict by outcome, or as a list, not as a Series.")
         if self.columns("censoring_by") and self.method == "harrell":
             raise ValueError(
                 'censoring_by cannot be combined with method="harrell", which has no censoring '

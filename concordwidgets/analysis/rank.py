@@ -68,7 +68,7 @@ def _rank_cell(run: Run, cell: Cell) -> dict[str, Any]:
         statistic[rows, np.arange(len(rows))] = np.nan
         return statistic, pairs.df
 
-    units = run.study.units_in_a_group
+    units = run.study.units[cell.index[:2]]
     ranking = rank_markers(panel.c, panel.influence, tests, units, options.level, options.seed)
     winner, winner_c, corrected, notes = "", np.nan, np.nan, []
     if (first := np.flatnonzero(ranking.rank == 1)).size:
@@ -84,10 +84,10 @@ def _rank_cell(run: Run, cell: Cell) -> dict[str, Any]:
     if len(panel.c) > MOST_SIMULATED:
         notes.append("Conservative: so many markers take Bonferroni's critical values.")
     return ranking._asdict() | {
-        "winner": winner,
+        "winner": np.array(winner, object),
         "winner_c": winner_c,
         "winner_c_corrected": corrected,
-        "rank_note": " ".join(notes),
+        "rank_note": np.array(" ".join(notes), object),
     }
 
 

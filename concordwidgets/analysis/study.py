@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from concordwidgets.analysis.limits import check_memory, check_sweeps
 from concordwidgets.analysis.options import Options, horizon_value
 from concordwidgets.analysis.progress import Progress, reporting
 from concordwidgets.data.layout import OUTCOME_COORDINATES, TIME_TO_EVENT
+from concordwidgets.engine.censoring import last_supported_time
 from concordwidgets.engine.markers import SortedMarkers, sort_markers
 from concordwidgets.engine.outcome import Design, SortedOutcome, sort_outcome
 from concordwidgets.engine.pair_weights import Estimator
@@ -72,7 +74,7 @@ class Study:
             raise ValueError("censoring_by needs a time to event, and no outcome here is one.")
         covariates = Covariates(data, options, present)
         self.design = covariates.design()
-        self.present = covariates.present
+        self.present = self.counted = covariates.present
 
         self.dims = ["outcome"]
         self.groups: list[np.ndarray | slice] = [slice(None)]
@@ -84,12 +86,26 @@ class Study:
         self.horizons = self._horizons(options.horizon)
         self.shape = (len(self.outcomes), len(self.groups), self.horizons.shape[1])
 
-    @property
-    def units_in_a_group(self) -> float:
-        """About how many independent subjects or clusters stand behind an estimate."""
-        if self.design.clustered:
-            return self.design.units
-        return np.count_nonzero(self.present) / len(self.groups)
+    @cached_property
+    def units(self) -> np.ndarray:
+        """Outcome x group: the independent subjects or clusters behind the estimates."""
+        units = np.empty(self.shape[:2])
+        for outcome, group in np.ndindex(units.shape):
+            rows = self.groups[group]
+            used = self.present[rows] & ~np.isnan(self.response[rows, outcome])
+            units[outcome, group] = np.count_nonzero(np.bincount(self.design.unit[rows][used]))
+        return np.maximum(units, 1)
+
+    def share_follow_up(self, complete: np.ndarray | None) -> None:
+        """End each outcome's horizon where the first group's follow-up ends."""
+        for outcome in np.flatnonzero(self.timed).tolist():
+            for subjects in self.groups:
+                ordered = self.sorted_outcome(outcome, subjects, complete)
+                end = ordered.time.max(initial=-np.inf)
+                if ordered.design.censoring_group is not None:
+                    end = last_supported_time(ordered, ordered.weight)
+                if np.isfinite(end):
+                    self.horizons[outcome] = np.minimum(self.horizons[outcome], end)
 
     def _add_dimension(self, name: str, labels: np.ndarray) -> None:
         self.dims.append(name)
@@ -122,7 +138,10 @@ class Study:
         )
         values = marker.values
         censoring = data.variables.get("marker_censoring")
-        complete = ~np.isnan(values).any(axis=1) if self.options.missing == "complete" else None
+        complete = None
+        if self.options.missing == "complete":
+            complete = ~np.isnan(values).any(axis=1)
+            self.counted = self.present & complete
         return some_markers(
             values, None if censoring is None else censoring.values, self.direction, complete
         )

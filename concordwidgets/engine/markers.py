@@ -26,6 +26,11 @@ class SortedMarkers:
     def __len__(self) -> int:
         return len(self.order)
 
+    def have_ties(self) -> np.ndarray:
+        tied = self.rank[:, -1] < self.rank.shape[1] - 1
+        tied[list(self.limits)] = True
+        return tied
+
 
 def sort_markers(values: np.ndarray, censoring: np.ndarray | None = None) -> SortedMarkers:
     """Sort `values` (marker x subject) once, for use with every outcome."""

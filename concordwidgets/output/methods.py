@@ -245,6 +245,8 @@ def _contrast(result: Result) -> Sentences:
         f"Each marker's C was compared between {result.attrs['across']}s by a two-sided test that "
         "used the joint covariance of the estimates."
     )
+    if result.attrs["across"] == "group" and _timed_outcomes(result):
+        yield "In every group, follow-up ended at the last time that all groups reached."
 
 
 def _covariance(result: Result) -> Sentences:

@@ -13,10 +13,7 @@ from scipy import stats
 import concordwidgets as cw
 from tests.definition import random_sample
 
-# zarr 3 warns of xarray's consolidated metadata and of fixed-width text.
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::zarr.errors.ZarrUserWarning", "ignore:The data type"
-)
+pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata")
 
 
 def refuse_to_compute(*args, **kwargs):
@@ -44,7 +41,7 @@ def test_lazy_equals_eager(options):
         lazy = cw.compare(chunked, **options)
     assert lazy.p_adjusted.chunks and lazy.c.chunks
     eager = cw.compare(data, **options)
-    assert lazy.dtypes == eager.dtypes
+    assert lazy.drop_vars("note").dtypes == eager.drop_vars("note").dtypes
     xr.testing.assert_allclose(lazy.compute(), eager, rtol=1e-9, atol=1e-14)
 
 

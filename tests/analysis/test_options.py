@@ -11,7 +11,7 @@ from statsmodels.stats.multitest import multipletests
 
 import concordwidgets as cw
 from concordwidgets.analysis import limits, progress
-from tests.definition import random_sample
+from tests.definition import Sample, random_sample
 
 PBC = cw.examples.pbc()
 
@@ -172,3 +172,43 @@ def test_a_first_result_loads_no_figures_or_widgets():
         "print([m for m in ('matplotlib', 'ipywidgets', 'scipy.stats') if m in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("options", [{}, {"horizon": 5}, {"censoring_by": "arm"}])
+def test_groups_are_contrasted_over_the_follow_up_that_they_share(options):
+    random = np.random.default_rng(0)
+    marker, group = random.normal(size=4000), np.arange(4000) % 2
+    time = np.exp(0.8 * marker + 0.6 * random.normal(size=4000))
+    censoring = random.random(4000) * np.where(group, 0.6, 20)
+    covariates = {"group_of": group, "arm": np.arange(4000) % 3}
+    data = Sample(
+        np.minimum(time, censoring), (time < censoring) * 1, marker[:, None], None, covariates
+    ).dataset()
+    apart = cw.concordance(data, by="group_of", **options).c.squeeze()
+    result = cw.contrast(data, by="group_of", **options).squeeze()
+    assert apart[1] - apart[0] > 0.05 > 2 * abs(result.delta[0, 1])
+    assert result.horizon_used[0] == result.horizon_used[1] < 0.6
+
+
+def test_strict_ties_do_not_test_a_tied_marker_against_one_half():
+    sample = random_sample(0, missing=0.1)
+    sample.markers[:, 0] = np.arange(40) % 2
+    assert cw.concordance(sample.dataset(), ties="strict").c_p.isnull().values.ravel().tolist() == [
+        1,
+        0,
+        0,
+    ]
+
+
+def test_complete_cases_are_the_ones_counted():
+    result = cw.compare(
+        PBC.assign_coords(site=PBC.subject // 10), missing="complete", cluster="site"
+    )
+    assert (result.attrs["subjects"], result.attrs["clusters"]) == (276, 32)
+
+
+def test_one_outcomes_directions_are_not_applied_to_another():
+    direction = cw.concordance(PBC).direction.sel(outcome="death")
+    assert cw.concordance(PBC.sel(outcome="death"), direction=direction).c.min() > 0.5
+    with pytest.raises(ValueError, match="no sign for the outcome 'stage'"):
+        cw.concordance(PBC, direction=direction)
