@@ -322,10 +322,12 @@ function render({ model, el }) {
   });
 
   function recolour() {
-    if (!view || !el.isConnected) return;
-    theme = themeColours(el);
+    theme = view && el.isConnected ? themeColours(el) : null;
+    if (!theme) return;
     picture = paint(view, theme);
-    layOut();
+    // JupyterLab hides everything for a moment as it changes the theme, so there is no width.
+    if (stage.clientWidth) layOut();
+    else redraw();
   }
 
   model.on("msg:custom", ({ pair, lines }) => {
