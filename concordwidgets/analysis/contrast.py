@@ -31,9 +31,10 @@ def contrast(data: xr.Dataset, *, across: str | None = None, **options: Any) -> 
     """Test whether each marker's C differs between outcomes, or between groups.
 
     The standard error allows for the subjects and clusters that the two estimates share. Each C
-    uses all the subjects who have its marker and outcome, and its own outcome's direction. C changes
-    over follow-up, so groups are compared only up to the last time that they all reach. Outcomes
-    may have different time scales, and each keeps its own `horizon`.
+    uses all the subjects who have its marker and outcome, and its own outcome's direction.
+
+    C changes over follow-up, so groups are compared only up to the last time that they all reach.
+    Outcomes may have different time scales, and each keeps its own `horizon`.
 
     Parameters
     ----------

@@ -1,7 +1,7 @@
 """From a table to the labelled dataset."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any
 
@@ -97,21 +97,24 @@ def dataset(
     read = [outcome(tables, role) for role in outcomes.values()]
     arrays["response"] = np.array([each.response for each in read], np.float64).T
     arrays["event"] = np.array([each.event for each in read], np.int8).T
-    coords: dict[str, Any] = {
+    labels = {
         "subject": np.asarray(tables.subjects),
         "biomarker": as_objects(biomarkers),
         "outcome": as_objects(outcomes),
     }
+    coords: dict[str, Any] = {dim: layout.as_index(values) for dim, values in labels.items()}
     for name in layout.OUTCOME_COORDINATES:
-        coords[name] = ("outcome", as_objects(getattr(each, name) for each in read))
+        coords[name] = _variable(["outcome"], as_objects(getattr(each, name) for each in read))
     for name, role in covariates.items():
         stored = layout.escaped(name, {*layout.RESERVED, *coords, *covariates.keys() - {name}})
-        values = covariate_values(tables, role)
-        # The fast path spares text a round trip through pandas.
-        is_text = values.dtype == object
-        coords[stored] = xr.Variable(["subject"], values, {"covariate": name}, fastpath=is_text)
-    variables = {name: (layout.DIMENSIONS[name], values) for name, values in arrays.items()}
+        coords[stored] = _variable(["subject"], covariate_values(tables, role), covariate=name)
+    variables = {name: _variable(layout.DIMENSIONS[name], array) for name, array in arrays.items()}
     return layout.validate(xr.Dataset(variables, coords))
+
+
+def _variable(dims: Sequence[str], values: np.ndarray, **attrs: str) -> xr.Variable:
+    # The fast path spares text a round trip through pandas, and xarray an import of dask.
+    return xr.Variable(dims, values, attrs, fastpath=values.dtype.kind not in "mM")
 
 
 def _markers(

@@ -70,6 +70,11 @@ def escaped(name: str, taken: Collection[Hashable]) -> str:
     return stored
 
 
+def as_index(labels: np.ndarray) -> pd.Index:
+    """Labels for a dimension. Given a plain array, xarray would import dask to inspect it."""
+    return pd.Index(labels, dtype=object if labels.dtype.kind in "OU" else None)
+
+
 def _covariates(data: xr.Dataset) -> dict[str, Hashable]:
     return {
         str(variable.attrs.get("covariate", name)): name
