@@ -1,5 +1,6 @@
 """Work off the kernel's main thread, where the latest request wins."""
 
+import atexit
 import threading
 import time
 from collections.abc import Callable
@@ -11,6 +12,19 @@ Report = Callable[[float], None]
 Work = Callable[[Report], Any]
 
 SECONDS_BETWEEN_REPORTS = 0.1
+SECONDS_TO_STOP = 10
+THREAD_NAME = "workbench job"
+
+_exiting = threading.Event()
+
+
+@atexit.register
+def _stop_all() -> None:
+    """A thread that Python's exit finds inside matplotlib would abort the process."""
+    _exiting.set()
+    for thread in threading.enumerate():
+        if thread.name == THREAD_NAME:
+            thread.join(SECONDS_TO_STOP)
 
 
 class Superseded(Exception):
@@ -56,7 +70,9 @@ class Job(traitlets.HasTraits):
         with self._lock:
             self._request += 1
             self.pending, self._work = True, work
-            threading.Thread(target=self._run, args=(work, self._request), daemon=True).start()
+            threading.Thread(
+                None, self._run, THREAD_NAME, (work, self._request), daemon=True
+            ).start()
             self.error, self.share, self.status = "", 0.0, "running"
 
     def ask(self, key: Any, work: Work) -> None:
@@ -105,7 +121,7 @@ class Job(traitlets.HasTraits):
 
         def report(share: float) -> None:
             nonlocal reported
-            if request != self._request:
+            if request != self._request or _exiting.is_set():
                 raise Superseded
             if time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
                 reported = time.monotonic()
@@ -120,7 +136,7 @@ class Job(traitlets.HasTraits):
         except Exception as error:
             outcome = ("failed", None, explain(error))
         with self._lock:
-            if request != self._request:
+            if request != self._request or _exiting.is_set():
                 return
             try:
                 self._settle(*outcome)

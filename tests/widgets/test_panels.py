@@ -269,3 +269,10 @@ def test_an_app_reads_no_file_of_its_server_unless_the_host_allows(
     cw.save(pbc, tmp_path / "pbc.nc")
     upload(closed, (tmp_path / "pbc.nc").read_bytes(), "pbc.nc")
     assert "not saved .nc files" in closed.status.shown["message"]
+
+
+def test_python_exits_cleanly_while_figures_are_being_drawn():
+    code = "import time, concordwidgets as cw\n"
+    code += "cw.widgets.Pairs(cw.examples.pbc()).result; time.sleep(0.3)"
+    ended = subprocess.run([sys.executable, "-c", code], capture_output=True)
+    assert (ended.returncode, ended.stderr) == (0, b"")
