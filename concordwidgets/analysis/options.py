@@ -40,7 +40,8 @@ class Options:
         +1 says that a higher marker goes with a larger outcome, such as longer survival. "auto"
         takes the sign that gives C of at least 0.5, on all groups together and at the longest
         horizon. A mapping is by biomarker, by (biomarker, outcome), or by biomarker and then
-        outcome; what it leaves out is "auto". A result's `direction` will do too.
+        outcome; what it leaves out is "auto". A result's `direction` will do too, and then
+        counts as declared.
     ties : "half" or "strict"
         Tied marker values score 1/2, or 0.
     horizon : number, mapping by outcome, or list

@@ -44,4 +44,9 @@ class _CompilationNotice(event.Listener):
         pass
 
 
+def compile_quietly() -> None:
+    """For callers that show their own progress, or must not print."""
+    _CompilationNotice.told = True
+
+
 event.register("numba:compile", _CompilationNotice())

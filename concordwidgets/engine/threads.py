@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 Task = TypeVar("Task")
 Value = TypeVar("Value")
@@ -61,6 +61,8 @@ def serial_blas() -> Iterator[None]:
     with _lock:
         if _blas_users == 0:
             _blas_limit = _blas().limit(limits=1)
+            # Otherwise no other thread could change the limit while this one lives.
+            OpenBLASController.clear_controlling_thread()
         _blas_users += 1
     try:
         yield
@@ -69,6 +71,7 @@ def serial_blas() -> Iterator[None]:
             _blas_users -= 1
             if _blas_users == 0:
                 _blas_limit.restore_original_limits()
+                OpenBLASController.clear_controlling_thread()
 
 
 def in_threads(

@@ -13,7 +13,7 @@ import xarray as xr
 
 from concordwidgets.data import layout
 from concordwidgets.data.messages import unknown
-from concordwidgets.engine.compiled import _CompilationNotice
+from concordwidgets.engine.compiled import compile_quietly
 from concordwidgets.output.results import analysis_of
 from concordwidgets.widgets import host, regression
 from concordwidgets.widgets.jobs import Job, Report
@@ -52,7 +52,7 @@ class State(Settings):
         self.selection: Any = None  # kept by `Selection.of` until the next change
         self._depth = 0
         self._told: tuple[Any, xr.Dataset | None] = (None, None)
-        _CompilationNotice.told = True  # It would print from a worker thread.
+        compile_quietly()  # The notice would print from a worker thread.
         super().__init__()
         self.analysis.observe(self._analysis_arrived, "delivered")
         for job in (self.best_sets, self.fitting, self.planning):

@@ -169,7 +169,7 @@ def test_results_do_not_depend_on_the_number_of_threads(analysis):
 def test_a_first_result_loads_no_figures_or_widgets():
     code = (
         "import sys, concordwidgets as cw; cw.compare(cw.examples.pbc());"
-        "print([m for m in ('matplotlib', 'ipywidgets', 'scipy.stats', 'dask') if m in sys.modules])"
+        "print(list({'matplotlib', 'ipywidgets', 'scipy.stats', 'dask'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 

@@ -8,6 +8,6 @@ import math
 from concordwidgets.analysis import progress
 from concordwidgets.engine import compiled
 
-compiled._CompilationNotice.told = True
+compiled.compile_quietly()
 progress.QUIET_SECONDS = math.inf
 del math, progress, compiled
