@@ -20,13 +20,14 @@ from concordwidgets.analysis.power_curves import (
 )
 from concordwidgets.analysis.progress import Progress, reporting
 from concordwidgets.analysis.simulate_model import Model, whole_number
-from concordwidgets.data.layout import validate
+from concordwidgets.data.layout import TIME_TO_EVENT, validate
 from concordwidgets.data.messages import listed, unknown
 from concordwidgets.engine.pair_weights import Estimator
 from concordwidgets.version import __version__
 
 # The curve, the expected events for each subject, and what to record of the assumptions.
 Plan = tuple[Curve, float, dict[str, Any]]
+PILOT_OPTIONS = ("method", "ties", "by", "strata", "cluster", "weights", "censoring_by")
 
 
 def power(
@@ -89,6 +90,7 @@ def power(
     xarray.Dataset
         The scalars `n`, `power`, the expected `events`, and `delta`, the difference that the
         study estimates; and the power curve `curve_power` on `curve_n`. Assumptions are in attrs.
+        As in `compare`, every subject counts as an event if the outcome is uncensored.
 
     Raises
     ------
@@ -172,6 +174,7 @@ def _assumed(
         correlation = 6 / np.pi * np.arcsin(model.loading.prod() / 2)
     attrs = {
         "basis": "assumed",
+        "kind": TIME_TO_EVENT,
         "biomarker": str(assumed.index[0]),
         "versus": str(assumed.index[1]),
         "c": json.dumps(assumed.tolist()),
@@ -197,6 +200,8 @@ def _pilot_pair(
     pilot = pilot if compared else validate(pilot)
     markers = np.atleast_1d(pilot["biomarker"].values).tolist()
     others = np.atleast_1d(pilot["versus"].values).tolist() if compared else markers
+    if others == [biomarker]:  # The result has this pair only the other way round.
+        biomarker, versus = versus, biomarker
     if biomarker is None and len(markers) == 2:
         biomarker = markers[versus == markers[0]]
     biomarker = _choose("biomarker", biomarker, markers)
@@ -243,6 +248,13 @@ def _from_pilot(cell: xr.Dataset, delta: float | None, level: float) -> Plan:
     observed = float(cell["delta"])
     delta = observed if delta is None else _between("delta", delta, -0.5, 0.5, "0.05")
     attrs |= {"basis": "pilot", "pilot_n": subjects, "pilot_delta": observed, "pilot_se": se}
-    attrs["method"] = cell.attrs["method"]
+    attrs |= {name: cell.attrs[name] for name in PILOT_OPTIONS if name in cell.attrs}
+    attrs["kind"] = str(cell["kind"].item())
+    if "group" in cell.coords:
+        group = cell["group"].item()
+        attrs["group"] = group if isinstance(group, float) else str(group)
+    limited = {"horizon", "censoring_by"} & cell.attrs.keys()
+    if limited and attrs["kind"] == TIME_TO_EVENT and np.isfinite(cell["horizon_used"]):
+        attrs["pilot_horizon"] = float(cell["horizon_used"])
     curve = PilotCurve(delta, level, subjects, se, float(cell["df"]))
     return curve, float(cell["events"] / cell["n"]), attrs

@@ -6,13 +6,28 @@ from collections.abc import Iterator
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.output import formats, journal
-from concordwidgets.output.results import Grid
+from concordwidgets.data.layout import UNCENSORED
+from concordwidgets.output import formats, journal, wording
+from concordwidgets.output.results import Grid, listed
+
+_DESIGNS = {
+    "strata": "strata of",
+    "cluster": "clusters defined by",
+    "weights": "the sampling weights in",
+    "censoring_by": "censoring that could depend on",
+}
+
+
+def has_events(result: xr.Dataset) -> bool:
+    """A score has none, and the count for a yes/no outcome would be read as that of its cases."""
+    return result.attrs.get("kind") != UNCENSORED
 
 
 def plan(result: xr.Dataset) -> pd.DataFrame:
     """One row, for the planned study."""
     row = {name: result[name].item() for name in ("n", "events", "delta", "power")}
+    if not has_events(result):
+        del row["events"]
     return pd.DataFrame([row | {name: result.attrs[name] for name in ("alpha", "comparisons")}])
 
 
@@ -45,8 +60,9 @@ def journal_power(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Dat
 
 def finding(result: xr.Dataset) -> str:
     """The plan in one sentence."""
+    events = f" and about {float(result['events']):,.0f} events" * has_events(result)
     return (
-        f"With {int(result['n']):,} subjects and about {float(result['events']):,.0f} events, the "
+        f"With {int(result['n']):,} subjects{events}, the "
         f"power is {_chance(float(result['power']))}% to detect a difference in C of "
         f"{abs(float(result['delta'])):.3f}, at {_test(result)}."
     )
@@ -58,7 +74,7 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
     estimator = {
         "harrell": "Harrell's C (Harrell et al. 1982)",
         "ipcw": "the censoring-weighted C (Uno et al. 2011)",
-    }[attrs["method"]]
+    }[attrs["method"] if has_events(result) else "harrell"]
     yield (
         f"Power was calculated for the paired test (Liu et al. 2012) of the difference in "
         f"{estimator}, with the markers' directions known in advance."
@@ -76,7 +92,22 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
             f"{attrs['biomarker']} with {attrs['versus']} on {attrs['outcome']} in "
             f"{attrs['pilot_n']:,} subjects, where the difference was {attrs['pilot_delta']:.3f}."
         )
+        if design := formats.listing(_pilot_design(result)):
+            yield f"The pilot and the planned analysis have {design}."
     if "target_power" in attrs:
         target = formats.percent(attrs["target_power"])
         yield f"The number of subjects is the smallest that gave a power of {target}."
     yield finding(result)
+
+
+def _pilot_design(result: xr.Dataset) -> Iterator[str]:
+    attrs = result.attrs
+    if "group" in attrs:
+        yield f"only subjects with {wording.group_name(result, attrs['group'])}"
+    if "pilot_horizon" in attrs:
+        yield f"a horizon of {formats.plain(attrs['pilot_horizon'])}"
+    for option, words in _DESIGNS.items():
+        if names := formats.listing(listed(result, option)):
+            yield f"{words} {names}"
+    if attrs.get("ties") == "strict":
+        yield "marker ties counted as discordant"

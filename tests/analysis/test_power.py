@@ -135,3 +135,21 @@ def test_a_plan_is_saved_whole_and_drawn(pbc, tmp_path):
     np.testing.assert_array_equal(ax.lines[0].get_data(), [plan.curve_n, plan.curve_power])
     assert f"{int(plan.n)} subjects" in ax.texts[0].get_text()
     assert "over 36 tests" in ax.get_title(loc="left")
+
+
+def test_an_uncensored_pilot_speaks_of_no_events(pbc):
+    plan = cw.power(cw.compare(pbc, horizon=1826), "protime", "platelet", "stage")
+    label = cw.plots.power(plan).axes[0].texts[0].get_text()
+    text = " ".join([cw.methods(plan), *cw.table(plan, journal=True), label])
+    assert not [word for word in ("events", "censoring-weighted", "horizon") if word in text]
+
+
+def test_the_methods_name_the_pilots_design(pbc):
+    pilot = cw.compare(pbc, by="sex", horizon=[1000, 2000], strata="edema")
+    plan = cw.power(pilot.sel(group="f", horizon=2000), "bili", "albumin", "death")
+    assert "only subjects with sex = f, a horizon of 2,000 and strata of edema" in cw.methods(plan)
+
+
+def test_a_pilot_against_one_reference_takes_the_pair_either_way_round(pbc):
+    plan = cw.power(cw.compare(pbc, versus="bili"), "bili", "albumin", "death")
+    assert plan.n == cw.power(pbc, "bili", "albumin", "death").n

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
+from concordwidgets.output.plans import has_events
 from concordwidgets.output.plots import style
 from concordwidgets.output.results import analysis_of
 
@@ -29,8 +30,9 @@ def power(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
     ax.plot([0, n, n], [reached, reached, 0], color=style.GREY, lw=0.8, ls=":")
     ax.plot(n, reached, "o", color=style.VERMILION, clip_on=False)
     chance = "over 99%" if reached > 0.995 else f"{reached:.0%}"
+    events = f", {float(result['events']):,.0f} events" * has_events(result)
     ax.annotate(
-        f"{n:,} subjects, {float(result['events']):,.0f} events\n{chance} power",
+        f"{n:,} subjects{events}\n{chance} power",
         (n, reached),
         (8, -6) if reached > 0.3 else (-8, 6),
         textcoords="offset points",
