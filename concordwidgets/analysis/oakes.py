@@ -70,13 +70,13 @@ def oakes(
     joint : bool
         Put two predictors in one model.
     strata : name or list of names, optional
-        Covariates within whose groups the predictor is independent of the other covariates. Each
-        group gets its own curve, and the model adjusts for them.
+        Covariates within whose groups the predictor is independent of the other covariates. The
+        model adjusts for them, and "tail_free" and "kaplan_meier" give each group its own curve.
     categorical : name or list of names, optional
         Those of `covariates` whose numbers are only codes.
     independent : bool
         Declare that the predictor is independent of the covariates, so that one distribution
-        serves all subjects.
+        serves all subjects. `strata` overrides it, and "cox" does not use it.
     level : float
         Of the intervals, which are pointwise.
     correction : {"holm", "bh", None}
@@ -129,10 +129,11 @@ def oakes(
         "residual_variance": residual_variance,
         "rate": rate,
     }
+    independent = bool(independent) and not inputs.as_list(strata)
     options = Options(
         method,
         family,
-        bool(independent),
+        independent,
         second_moment=bool(second_moment),
         em=bool(em),
         per_subject=bool(per_subject),
@@ -140,17 +141,18 @@ def oakes(
         seed=seed,
         **given,
     )
-    terms = inputs.read_covariates(data, covariates, strata, categorical)
+    ys = inputs.read_responses(data, responses, family)
+    blank = np.logical_and.reduce([np.isnan(y) for y in ys.values()])
+    terms = inputs.read_covariates(data, covariates, strata, categorical, blank)
     by_predictor = check(options, names, joint=joint, adjusted=bool(terms.coding))
     correction = "none" if correction is None else correction
     one_of("correction", correction, CORRECTIONS)
     if not isinstance(level, Real) or not 0 < level < 1:
         raise ValueError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
     subjects = data.variables["subject"].values
-    if independent and terms.strata is None:
+    if independent:
         terms = terms._replace(strata=np.zeros(len(subjects), np.int64))
     parts = inputs.read_predictors(data, names)
-    ys = inputs.read_responses(data, responses, family)
     panel = Panel(names, ys, terms, subjects, options, by_predictor, bool(joint))
 
     attrs = {"analysis": "oakes", "version": __version__, **recorded(options)}

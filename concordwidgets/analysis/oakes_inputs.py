@@ -101,9 +101,12 @@ def read_responses(data: xr.Dataset, names: Names, family: str) -> dict[Any, np.
 
 
 def read_covariates(
-    data: xr.Dataset, names: Names, strata: Names, categorical: Names
+    data: xr.Dataset, names: Names, strata: Names, categorical: Names, blank: np.ndarray
 ) -> Covariates:
-    """Strata are adjusted for too: were they not, their effects would bias the slope."""
+    """Strata are adjusted for too: were they not, their effects would bias the slope.
+
+    `blank` rows are in no fit, as after `where`. A category of theirs must not be the reference.
+    """
     adjusting, stratifying, categories = as_list(names), as_list(strata), as_list(categorical)
     coding: Coding = {}
     columns = {}
@@ -115,6 +118,7 @@ def read_covariates(
             refuse_infinite(values, f"Covariate {shown(name)}", data.variables["subject"].values)
             coding[str(name)] = None
         else:
+            values = np.where(blank, np.nan, values.astype(object))
             found = pd.Categorical(values).categories
             if len(found) > MOST_CATEGORIES:
                 raise ValueError(

@@ -10,6 +10,7 @@ import xarray as xr
 from concordwidgets.output import formats, journal, wording
 from concordwidgets.output.formats import listing
 from concordwidgets.output.results import Grid, alpha_of, listed
+from concordwidgets.regression.choice import ONE_CURVE
 
 _CELL = ("response", "predictor")
 _SLOPE = ("slope", "slope_se", "slope_low", "slope_high", "p", "p_adjusted", "intercept")
@@ -24,6 +25,7 @@ _FAMILIES = {
 }
 _JACKKNIFE = "infinitesimal jackknife standard errors that allow for the estimated curve"
 _BOOTSTRAP = "bootstrap standard errors"
+_SPELLED = {"function": "a function of the limit", "weibull": "Weibull", "lognormal": "log-normal"}
 
 # Each method's name in a table, and its description in a paragraph.
 _METHODS = {
@@ -77,7 +79,7 @@ def fits(result: xr.Dataset) -> pd.DataFrame:
 def terms(result: xr.Dataset) -> pd.DataFrame:
     """A row for each term of each regression."""
     grid = Grid(result, *_CELL, "term")
-    return grid.frame([*_TERM, "complete_case_coefficient"], pd.notna(grid["n"]))
+    return grid.frame([*_TERM, "complete_case_coefficient", "note"], pd.notna(grid["n"]))
 
 
 def _in_own_units(estimate: float, low: float, high: float, digits: int) -> str:
@@ -143,7 +145,7 @@ def _option(result: xr.Dataset, name: str) -> str:
 
     def text(value: object) -> str:
         if isinstance(value, str):
-            return "a function of the limit" if value == "function" else value
+            return _SPELLED.get(value, value)
         return "estimated" if value is None else formats.plain(float(value))  # type: ignore[arg-type]
 
     value = result.attrs.get(name)
@@ -202,7 +204,15 @@ def _options(result: xr.Dataset) -> Iterator[str]:
         yield f"The rate was {_option(result, 'rate')}, and the second moment was {included}."
     if "resamples" in attrs:
         yield f"The bootstrap drew {attrs['resamples']:,} resamples (seed {attrs['seed']})."
-    if strata := listing(listed(result, "strata")):
-        yield f"The predictor's distribution was allowed to differ between strata of {strata}."
-    if "independent" in attrs:
+    strata = listed(result, "strata")
+    if strata and attrs["method"] in ("auto", "tail_free", "kaplan_meier"):
+        others = attrs["joint"] or len(_adjusted_for(result)) > len(strata)
+        yield (
+            f"The predictor had its own curve within strata of {listing(strata)}"
+            + ", where it was assumed to be independent of the other covariates" * others
+            + "."
+        )
+    elif "independent" in attrs and attrs["method"] not in ("cox", "known_moments"):
         yield "The predictor was declared independent of the covariates."
+    elif any(ONE_CURVE in note for note in fits(result)["note"]):
+        yield "The predictor was assumed to be independent of the covariates."

@@ -36,6 +36,7 @@ FOR_EVERY_FAMILY = ("auto", "complete_case", "tail_free", "kaplan_meier")
 BOOTSTRAPPED = ("cox", *FOR_TWO_PREDICTORS)
 FEWEST_UNCENSORED = 20
 BY_NAME = "Chosen by name."
+ONE_CURVE = "Assumes that the predictor is independent of the covariates."
 
 
 class Cell(NamedTuple):
@@ -148,7 +149,7 @@ def _estimate(sample: Sample, complete: Fit, options: Options, method: str) -> F
         method in ("tail_free", "kaplan_meier") and groups(sample) is None
     )
     if one_curve and len(sample.z) and not options.independent:
-        fit.notes.append("Assumes that the predictor is independent of the covariates.")
+        fit.notes.append(ONE_CURVE)
     return fit
 
 

@@ -274,7 +274,8 @@ def test_no_standard_error_where_none_exists(table):
 
 @pytest.mark.parametrize(("absent", "unknown"), [("b", [2]), ("a", [0, 2, 3])])
 def test_a_category_that_is_absent_from_a_cell(table, absent, unknown):
-    table.loc[table["site"] == absent, "score"] = None
+    table["ill"] = table["ill"].where(table["site"] != absent)
+    table.loc[table["site"] == absent, ["onset", "well"]] = np.nan, False
     fit = one(build(table), covariates="site")
     expected = one(build(table.dropna()), covariates="site")
     assert_allclose([fit["slope"], fit["slope_se"]], [expected["slope"], expected["slope_se"]])
@@ -422,3 +423,39 @@ def test_prediction_errors(data):
     ]:
         with pytest.raises(ValueError, match=message):
             cw.predict(fit, at)
+
+
+@pytest.mark.parametrize("role", ["covariates", "strata"])
+def test_blanking_the_reference_category_equals_dropping_it(data, role):
+    keep = (data["site"] != "a") & (data["sex"] == "m")
+    options = {"responses": "score", role: ["site", "sex"]}
+    blanked = cw.oakes(data.where(keep), **options)
+    xr.testing.assert_allclose(blanked, cw.oakes(data.where(keep, drop=True), **options))
+    assert np.isfinite(cw.predict(blanked, [1.0])["prediction"]).all()
+
+
+def test_strata_override_independence(data):
+    options = {"method": "likelihood", "distribution": "exponential", "strata": "site"}
+    xr.testing.assert_identical(one(data, independent=True, **options), one(data, **options))
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"strata": "site"}, ["own curve"]),
+        ({"strata": "site", "covariates": "age"}, ["own curve", "assumed to be independent"]),
+        ({"method": "tail_free", "covariates": "age"}, ["assumed to be independent"]),
+        ({"covariates": "age", "independent": True}, ["declared independent"]),
+        ({"method": "cox", "resamples": 20, "covariates": "age", "independent": True}, []),
+        ({"method": "cox", "resamples": 20, "strata": "site"}, []),
+    ],
+)
+def test_the_methods_state_what_was_assumed_of_the_covariates(data, options, said):
+    text = cw.methods(one(data, **options))
+    claims = ["own curve", "assumed to be independent", "declared independent"]
+    assert [claim for claim in claims if claim in text] == said
+
+
+def test_the_table_of_terms_keeps_the_notes(data):
+    table = cw.table(one(data, method="kaplan_meier"), "terms", journal=True)
+    assert table["Note"].str.contains("Biased unless").all()

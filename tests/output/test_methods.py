@@ -86,7 +86,7 @@ def test_a_regression_names_the_estimators_that_ran(pbc):
     ("options", "said"),
     [
         ({"method": "kaplan_meier"}, "far tail visible"),
-        ({"method": "likelihood", "distribution": {"death": "weibull"}}, "weibull for death"),
+        ({"method": "likelihood", "distribution": {"death": "weibull"}}, "Weibull for death"),
         ({"method": "exponential_components"}, "rate was estimated"),
         ({"method": "known_moments", "residual_mean": 900, "residual_variance": abs}, "mean 900"),
         ({"method": "cox", "covariates": "age", "resamples": 20}, "20 resamples"),
