@@ -36,6 +36,9 @@ def paragraph(result: Result) -> str:
     """The paragraph without its references."""
     parts = _PARTS[analysis_of(result, *_PARTS)]
     sentences = [sentence for part in parts for sentence in part(result)]
+    if subgroup := wording.subgroup(result):
+        what = "pilot" if analysis_of(result) == "power" else "analysis"
+        sentences.insert(0, f"The {what} was restricted to a subgroup{subgroup}.")
     return " ".join([*sentences, f"The software was concordwidgets {result.attrs['version']}."])
 
 
@@ -73,6 +76,8 @@ def _estimator(result: Result) -> Sentences:
 
 def _direction(result: Result) -> Sentences:
     automatic = "taken from the data, as the sign that gave a C of at least 0.5"
+    if "directions_from" in result.attrs:
+        automatic += f" in {result.attrs['directions_from']}"
     automatic += " when half of the ties were credited" * (result.attrs["ties"] == "strict")
     automatic += " in all groups together" * ("by" in result.attrs)
     automatic += " at the longest horizon" * wording.by_horizon(result)

@@ -22,6 +22,7 @@ from concordwidgets.output.references import cited_in
 from concordwidgets.output.results import Result, analysis_of, choose, labels_of
 from concordwidgets.output.sections import MOST_FIGURES, MOST_ROWS, SECTIONS, Picture
 from concordwidgets.output.table_files import holds_figures, with_notes_below
+from concordwidgets.output.wording import subgroup
 from concordwidgets.version import __version__
 
 _MOST_FINDINGS = 20
@@ -140,7 +141,7 @@ def _section(result: Result) -> dict[str, Any]:
             zip(labels_of(result, "outcome"), labels_of(result, "estimand"), strict=True)
         )
     return {
-        "heading": heading,
+        "heading": heading + subgroup(result),
         "findings": findings,
         "estimands": estimands,
         "exhibits": exhibits,

@@ -69,7 +69,8 @@ def sentence(
     """
     cell = single(one_pair(result, biomarker, versus, outcome=outcome, **at))
     first, second = str(cell["biomarker"].item()), str(cell["versus"].item())
-    within = wording.setting(cell, SETTINGS[1:])
+    where = [wording.setting(cell, SETTINGS[1:]), result.attrs.get("subgroup")]
+    within = "; ".join(filter(None, where))
     target = f"{cell['outcome'].item()}" + (f" ({within})" if within else "")
     delta, low, high, p, first_c = (
         float(cell[name]) for name in ("delta", "delta_low", "delta_high", "p_adjusted", "pair_c")

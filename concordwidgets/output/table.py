@@ -10,6 +10,7 @@ from concordwidgets.output import journal as printed
 from concordwidgets.output.formats import listing
 from concordwidgets.output.results import Result, analysis_of, listed
 from concordwidgets.output.table_files import write_table
+from concordwidgets.output.wording import subgroup
 
 Form = Callable[..., pd.DataFrame]
 
@@ -112,6 +113,7 @@ def table(
         frame = make_journal(frame, result, digits)
         if "Group" in frame:
             frame.attrs["caption"] += f", by {listing(listed(result, 'by'))}"
+        frame.attrs["caption"] += subgroup(result)
     if path is not None:
         write_table(frame, path)
     return frame

@@ -81,6 +81,11 @@ def setting(result: Result, dims: Iterable[str] = SETTINGS) -> str:
     return ", ".join(filter(None, parts))
 
 
+def subgroup(result: Result) -> str:
+    """Such as " (sex: f)", so that a slice cannot pass for the whole study; otherwise empty."""
+    return f" ({result.attrs['subgroup']})" if "subgroup" in result.attrs else ""
+
+
 def _horizon(result: Result) -> str:
     """The one horizon in effect, if the user set it or the censoring groups cut follow-up short."""
     limited = "horizon" in result.attrs or "censoring_by" in result.attrs

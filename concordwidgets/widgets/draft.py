@@ -17,6 +17,8 @@ from concordwidgets.widgets.steps import Step, call
 BIOMARKER, OUTCOME, TIME, STATUS = "Biomarker", "Outcome", "Time to event", "Event status"
 COVARIATE, SUBJECT, FLAG, UNUSED = "Covariate", "Subject id", "Limit flag", "Not used"
 ROLES = (BIOMARKER, OUTCOME, TIME, STATUS, COVARIATE, SUBJECT, FLAG, UNUSED)
+MEANINGS = ("event", "competing", "censored")
+EMPTY = ""
 MOST_CODES = 20
 
 _ROWS_SAMPLED = 500
@@ -31,6 +33,9 @@ _COVARIATE = re.compile(
 _FLAG = re.compile(r"_(below|under|above|over|top_?coded|[lu]?lo[dq]|bdl|censored|flag)(_.*)?$")
 _ABOVE = re.compile(r"_(above|over|top_?coded|ulo[dq])")
 _LAB_VALUE = r"\s*([<>≤≥]=?\s*\w.*|[-+]?[\d.,]+(e[-+]?\d+)?|n\.?d\.?)\s*"
+_DOTTED_DATE = r"\s*(\d\d?\.\d\d?\.(\d\d|\d{4})|\d{4}\.\d\d?\.\d\d?)\s*"
+# A date that is stored as a number, as 20140430 or a spreadsheet's 41759, is at least this.
+_LOWEST_DATE = 10_000
 
 
 @dataclass
@@ -40,7 +45,26 @@ class Endpoint:
     status: str
     event: list[Any] = field(default_factory=list)
     competing: list[Any] = field(default_factory=list)
+    censored: list[Any] = field(default_factory=list)
     start: str | None = None
+    dayfirst: bool | None = None
+
+    def role(self) -> TimeToEvent:
+        return TimeToEvent(
+            self.time,
+            self.status,
+            [*self.event],
+            [*self.competing] or None,
+            censored=[*self.censored] or None,
+            start=self.start,
+            dayfirst=self.dayfirst if self.start else None,
+        )
+
+    def tick(self, meaning: str, codes: list[Any]) -> None:
+        """Give these codes one of the `MEANINGS`, and take them from the others."""
+        for each in MEANINGS:
+            others = [code for code in getattr(self, each) if code not in codes]
+            setattr(self, each, codes if each == meaning else others)
 
 
 @dataclass
@@ -62,8 +86,12 @@ def _guess(name: str, values: pd.Series) -> str:
     distinct = sample.nunique()
     if _ID.search(words):
         return SUBJECT if values.is_unique else UNUSED
-    if distinct == 0 or sample.dtype.kind in "Mm":
+    if distinct == 0 or sample.dtype.kind in "Mm" or "date" in words.split("_"):
         return UNUSED
+    if not is_numeric_dtype(sample) and sample.astype(str).str.fullmatch(_DOTTED_DATE).mean() > 0.5:
+        return UNUSED
+    if len(values) > MOST_CODES and values.dtype.kind in "fiu" and (values.diff()[1:] == 1).all():
+        return SUBJECT
     few = distinct <= subgroups.MOST_NUMBERED_CATEGORIES and distinct < len(sample)
     # A column of measurements with a typo is text, and must not be dropped for that.
     numbers = (
@@ -95,7 +123,8 @@ class Draft:
         self.limits: list[Limit] = []
         self.orders: dict[str, list[Any]] = {}
         self._codes: dict[str, dict[Any, int]] = {}
-        for name in self.having(SUBJECT)[1:]:
+        # A column that is named as an id comes before one that merely counts the rows.
+        for name in sorted(self.having(SUBJECT), key=lambda x: not _ID.search(_words(str(x))))[1:]:
             self.roles[name] = UNUSED
         self._suggest_flags(self.having(BIOMARKER))
         if not (self.having(TIME) and self.having(STATUS)):
@@ -110,9 +139,9 @@ class Draft:
             kept = earlier.roles, earlier.endpoints, earlier.limits, earlier.orders
             self.roles, self.endpoints, self.limits, self.orders = copy.deepcopy(kept)
             for endpoint in self.endpoints:
-                codes = self.codes(endpoint.status)
-                endpoint.event = [code for code in endpoint.event if code in codes]
-                endpoint.competing = [code for code in endpoint.competing if code in codes]
+                codes = {EMPTY, *self.codes(endpoint.status)}
+                for meaning in MEANINGS:
+                    endpoint.tick(meaning, [x for x in getattr(endpoint, meaning) if x in codes])
         return self
 
     def having(self, role: str) -> list[str]:
@@ -126,6 +155,9 @@ class Draft:
 
     def holds_numbers(self, column: str) -> bool:
         return is_numeric_dtype(self.table[column])
+
+    def may_hold_dates(self, column: str) -> bool:
+        return not self.holds_numbers(column) or bool(self.table[column].min() >= _LOWEST_DATE)
 
     def assign(self, columns: list[str], role: str) -> None:
         """Give these columns a role, and keep the outcomes and limits in step."""
@@ -174,7 +206,7 @@ class Draft:
     def choose_status(self, endpoint: Endpoint, status: str) -> None:
         # In a column named for censoring 1 is often not the event, so there the user must say.
         plain = set(self.codes(status)) == {0, 1} and not re.search("cens|cnsr", _words(status))
-        endpoint.status, endpoint.competing = status, []
+        endpoint.status, endpoint.competing, endpoint.censored = status, [], []
         endpoint.event = [code for code in self.codes(status) if plain and code == 1]
 
     def remove_endpoint(self, endpoint: Endpoint) -> None:
@@ -197,10 +229,7 @@ class Draft:
         """The step that makes the dataset; an error says what is still to be decided."""
         self._check()
         limits = {x.marker: Censored(x.marker, x.flag, x.side, x.limit) for x in self.limits}
-        outcomes: dict[str, Any] = {
-            x.name: TimeToEvent(x.time, x.status, [*x.event], [*x.competing] or None, start=x.start)
-            for x in self.endpoints
-        }
+        outcomes: dict[str, Any] = {x.name: x.role() for x in self.endpoints}
         for name in self.having(OUTCOME):
             outcomes[name] = Ordered(name, self.orders[name]) if self.orders.get(name) else name
         markers = {name: limits.get(name, name) for name in self.having(BIOMARKER)}

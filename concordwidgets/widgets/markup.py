@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.output import formats
+from concordwidgets.widgets.remedies import by_pointing
 
 MOST_ROWS = 300
 _NUMBER = re.compile(r"([<>−-]?\d.*|NA|)")
@@ -33,7 +34,7 @@ def hint(*sentences: str) -> str:
 
 
 def warnings(texts: Iterable[str]) -> str:
-    return "".join(f'<p class="cw-warning">{escape(text)}</p>' for text in texts)
+    return "".join(f'<p class="cw-warning">{escape(by_pointing(text))}</p>' for text in texts)
 
 
 def notes(lines: Iterable[str]) -> str:

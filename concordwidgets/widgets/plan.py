@@ -47,6 +47,7 @@ class Planner:
                 declared = part(whole, "direction_declared")
                 step = call(name, ".assign", step, direction_declared=declared)
                 attrs["direction"] = part(whole, "direction", attr=True)
+                attrs["directions_from"] = "all subjects at full follow-up"
             return call(name, ".assign_attrs", step, **attrs) if attrs else step
 
         if versus:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from concordwidgets.widgets import subgroups
 from concordwidgets.widgets.selection import Selection
 from concordwidgets.widgets.state import State
 from concordwidgets.widgets.steps import call
@@ -29,16 +30,18 @@ def ask_for_power(state: State) -> None:
         arguments: list[Any] = []
         given = {name: value for name, value in options(state).items() if value is not None}
         key: Any = given
+        whom = ""
         if uses_pilot(state):
             view = Selection.of(state)
             if view is None or view.pair is None:
                 state.planning.put(None)
                 return
-            pilot = view.plan.result
+            pilot, whom = view.plan.result, view.whom()
             if view.groups:
                 pilot = call("pilot", ".sel", pilot, group=view.group)
             arguments, key = (
                 [pilot, *view.pair, view.outcome],
                 (given, view.plan, view.pair, view.at),
             )
-        state.planning.ask(key, call("study", "power", *arguments, **given).done)
+        study = subgroups.naming(call("study", "power", *arguments, **given), whom)
+        state.planning.ask(key, study.done)

@@ -7,7 +7,8 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.data import layout
-from concordwidgets.widgets import subgroups
+from concordwidgets.output import formats, wording
+from concordwidgets.widgets import markup, subgroups
 from concordwidgets.widgets.jobs import Report
 from concordwidgets.widgets.settings import Settings, as_list
 from concordwidgets.widgets.steps import Step, call
@@ -22,6 +23,7 @@ METHODS = {
     "known_moments": "Known moments",
     "cox": "Cox model",
 }
+_CHANGES = {"gaussian": "mean", "binomial": "log odds of", "poisson": "log of the mean"}
 ALWAYS_BESIDE = ("complete_case", "tail_free", "kaplan_meier")
 _FOR_EVERY_METHOD = ("independent", "categorical", "strata")
 
@@ -95,8 +97,7 @@ def fit(
         subjects, subgroup = by_group[group].needs[0], subgroup | {by: [group]}
 
     chosen = call("fit", "oakes", subjects, **arguments, per_subject=True)
-    if subgroup:
-        chosen = call("fit", ".assign_attrs", chosen, subgroup=subgroups.describe(subgroup))
+    chosen = subgroups.naming(chosen, subgroups.describe(subgroup))
     cell = chosen.run(report).squeeze(("predictor", "response"))
     common = ("predictors", "responses", *defaults, *_FOR_EVERY_METHOD)
     shared = {name: value for name, value in arguments.items() if name in common}
@@ -108,3 +109,27 @@ def fit(
     for step in (*by_method.values(), *by_group.values()):
         step.run(report)
     return Fits(chosen, by_method, by_group)
+
+
+def cell_of(step: Step) -> xr.Dataset:
+    return step.run().squeeze(("predictor", "response"))
+
+
+def slope_digits(cell: xr.Dataset) -> int:
+    return formats.decimals_for(float(cell["slope_se"]), 2)
+
+
+def finding(cell: xr.Dataset, timed: list[Any]) -> str:
+    predictor, response = cell["predictor"].item(), cell["response"].item()
+    predictor = f"time to {predictor}" if predictor in timed else predictor
+    within = wording.subgroup(cell)
+    if np.isnan(cell["slope"]):
+        return f"{response} could not be regressed on {predictor}{within}. {cell['note'].item()}"
+    n, censored = (formats.count(float(cell[name])) for name in ("n", "n_censored"))
+    left_out = " and left out" * bool(cell["method"] == "complete_case" and cell["n_censored"])
+    slope = markup.estimate(cell, "slope", slope_digits(cell))
+    return (
+        f"For each unit of {predictor}, the {_CHANGES[cell.attrs['family']]} {response} differs by "
+        f"{slope}, in {n} subjects{within} of whom {censored} are censored{left_out}. "
+        f"Method: {METHODS.get(cell['method'].item(), 'none')}. {cell['reason'].item()}"
+    )

@@ -9,6 +9,7 @@ import xarray as xr
 from matplotlib.ticker import MaxNLocator
 
 from concordwidgets.data import layout
+from concordwidgets.output import wording
 from concordwidgets.output.results import Grid, alpha_of
 from concordwidgets.widgets import subgroups
 from concordwidgets.widgets.plan import Plan
@@ -131,6 +132,11 @@ class Selection:
             return subjects
         return subgroups.step(subjects, {by: [self.group]}, "group")
 
+    def whom(self) -> str:
+        """The current subgroup and group in words; empty for the whole study."""
+        group = wording.group_name(self.result, self.group) if self.groups else None
+        return "; ".join(filter(None, [self.result.attrs.get("subgroup"), group]))
+
     def _view(self, step: Step, **labels: list[Any]) -> Step:
         """A result cut down to what is listed. Figures sort by C themselves."""
         labels["outcome"] = self.state.shown("outcome")
@@ -164,6 +170,8 @@ class Selection:
             "The pair's estimates": call("", "plots.pair", result, *self.pair, **self.at),
         }
         if subjects := self.subjects():
+            if whom := self.whom():
+                subjects = call("subjects", ".assign_attrs", subjects, subgroup=whom)
             figures["The pair's values"] = call(
                 "", "plots.scatter", subjects, *self.pair, self.outcome
             )
@@ -190,4 +198,5 @@ class Selection:
         # With complete cases the other markers decide who is in the analysis, so they must stay.
         both = {} if options.get("missing") == "complete" else {"biomarker": list(pair)}
         two = call("two", ".sel", subjects, **both, outcome=[self.outcome])
-        return call("curve", "compare", two, versus=pair[1], **options)
+        curve = call("curve", "compare", two, versus=pair[1], **options)
+        return subgroups.naming(curve, self.result.attrs.get("subgroup"))

@@ -12,7 +12,7 @@ import xarray as xr
 from concordwidgets.data import layout
 from concordwidgets.data.messages import listed
 from concordwidgets.output import formats
-from concordwidgets.widgets.steps import Step, literal
+from concordwidgets.widgets.steps import Step, call, literal
 
 Subgroup = dict[str, list[Any] | tuple[float | None, float | None]]
 
@@ -130,6 +130,6 @@ def describe(subgroup: Subgroup) -> str:
     return "; ".join(phrases)
 
 
-def mention(result: xr.Dataset) -> str:
-    """Such as " (sex: f)", so that a slice cannot pass for the whole study; otherwise empty."""
-    return f" ({result.attrs['subgroup']})" if "subgroup" in result.attrs else ""
+def naming(step: Step, text: str | None) -> Step:
+    """The same step with its subgroup in its attrs, from which sentences and figures take it."""
+    return call(step.name, ".assign_attrs", step, subgroup=text) if text else step

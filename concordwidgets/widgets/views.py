@@ -8,6 +8,7 @@ import anywidget
 import traitlets
 
 from concordwidgets.widgets.jobs import Job
+from concordwidgets.widgets.remedies import by_pointing
 
 
 def static(name: str) -> str:
@@ -102,7 +103,7 @@ class Status(View):
         error = self.error or next((job.error for job in self.jobs if job.error), "")
         active = [job for job in self.jobs if job.status in ("running", "cancelled")]
         if error:
-            self.show({"status": "failed", "message": error})
+            self.show({"status": "failed", "message": by_pointing(error)})
         elif active:
             job = active[0]
             message = f"{job.label}…" if job.status == "running" else f"{job.label}: cancelled."

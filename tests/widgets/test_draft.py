@@ -85,3 +85,19 @@ def test_what_is_missing_is_named(draft):
         bare.step()
     with pytest.raises(ValueError, match="Only one column"):
         bare.assign(["x", "y"], roles.SUBJECT)
+
+
+@pytest.mark.parametrize("spelling", ["%d.%m.%Y", "%d.%m.%y", "%Y.%m.%d", "%d/%m/%Y", "%Y-%m-%d"])
+def test_dates_are_not_biomarkers(draft, spelling):
+    days = pd.date_range("2014-04-30", periods=24, freq="17D")
+    table = {"x": MEASURED, "seen": days.strftime(spelling), "end_date": days.strftime("%Y%m%d")}
+    dated = draft(table)
+    assert dated.having(roles.BIOMARKER) == ["x"]
+    assert [name for name in table if dated.may_hold_dates(name)] == ["seen", "end_date"]
+
+
+def test_a_running_number_is_not_a_biomarker(draft):
+    table = {"Study no": range(7001, 7025), "x": MEASURED}
+    assert draft(table).roles == {"Study no": roles.SUBJECT, "x": roles.BIOMARKER}
+    named = draft(table | {"id": [f"p{row}" for row in range(24)]})
+    assert (named.having(roles.SUBJECT), named.having(roles.BIOMARKER)) == (["id"], ["x"])

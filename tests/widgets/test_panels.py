@@ -136,7 +136,7 @@ def test_an_error_is_shown_and_the_old_picture_goes(explore, pbc):
     assert all("<img" in figure.html for figure in panel.figures)
     workbench.update(method="harrell", censoring_by="sex")
     rest(panel)
-    assert "cannot be combined" in panel.status.shown["message"]
+    assert "Choose the other Estimator" in panel.status.shown["message"]
     assert panel.matrix.content is None
     assert [pane.html for pane in (panel.card, *panel.figures)] == [""] * 3
 

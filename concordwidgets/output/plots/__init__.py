@@ -9,10 +9,15 @@ from concordwidgets.output.plots.intervals import ranks as ranks
 from concordwidgets.output.plots.matrices import covariance as covariance
 from concordwidgets.output.plots.matrices import heatmap as heatmap
 from concordwidgets.output.plots.matrices import pairs as pairs
-from concordwidgets.output.plots.oakes import oakes as oakes
-from concordwidgets.output.plots.oakes import oakes_residuals as oakes_residuals
+from concordwidgets.output.plots.oakes import oakes as _oakes
+from concordwidgets.output.plots.oakes import oakes_residuals as _oakes_residuals
 from concordwidgets.output.plots.one_pair import influential as influential
 from concordwidgets.output.plots.one_pair import pair as pair
 from concordwidgets.output.plots.one_pair import scatter as scatter
-from concordwidgets.output.plots.power import power as power
+from concordwidgets.output.plots.power import power as _power
 from concordwidgets.output.plots.style import render as render
+from concordwidgets.output.plots.subgroup import naming_subgroup as _naming_subgroup
+
+oakes = _naming_subgroup(_oakes)
+oakes_residuals = _naming_subgroup(_oakes_residuals)
+power = _naming_subgroup(_power)

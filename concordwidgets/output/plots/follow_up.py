@@ -14,6 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from concordwidgets.output import formats, tidy, wording
 from concordwidgets.output.plots import panels, style
 from concordwidgets.output.plots.intervals import top_remark
+from concordwidgets.output.plots.subgroup import naming_subgroup
 from concordwidgets.output.results import (
     SETTINGS,
     WITH_C,
@@ -93,6 +94,7 @@ def _still_followed(grid: Grid, times: np.ndarray) -> np.ndarray:
     return np.where(grid["horizon_used"] < times, 0, grid["at_risk"])
 
 
+@naming_subgroup
 def horizons(
     result: xr.Dataset,
     biomarker: str | Sequence[str] | None = None,
@@ -189,6 +191,7 @@ def _pair_at_risk(ax: Axes, times: np.ndarray, whole: xr.Dataset, part: xr.Datas
     _at_risk(ax, times, counts, style.labels(markers, 18), coloured=False)
 
 
+@naming_subgroup
 def censoring(
     result: xr.Dataset, outcome: str | None = None, *, ax: Axes | None = None, **at: Any
 ) -> Figure:
@@ -243,6 +246,7 @@ _DASHES = ("-", "--", "-.", (0, (1, 1)), (0, (6, 1)), (0, (3, 1, 1, 1, 1, 1)), (
 _THIN = {"color": style.BLUE, "lw": 0.6, "alpha": 0.5}
 
 
+@naming_subgroup
 def weights(
     result: xr.Dataset, outcome: str | None = None, *, ax: Axes | None = None, **at: Any
 ) -> Figure:

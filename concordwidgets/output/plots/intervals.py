@@ -14,6 +14,7 @@ from matplotlib.ticker import MaxNLocator
 
 from concordwidgets.output import formats, tidy, wording
 from concordwidgets.output.plots import panels, style
+from concordwidgets.output.plots.subgroup import naming_subgroup
 from concordwidgets.output.results import (
     SETTINGS,
     WITH_C,
@@ -167,6 +168,7 @@ def _by_marker(
     return _draw(shown, names, read, ax, remark=remark, marks=marks, **look)
 
 
+@naming_subgroup
 def forest(
     result: xr.Dataset,
     outcome: str | None = None,
@@ -204,6 +206,7 @@ def forest(
     return style.figure_of(drawn[0])
 
 
+@naming_subgroup
 def ranks(
     result: xr.Dataset,
     outcome: str | None = None,
@@ -237,6 +240,7 @@ def ranks(
     return style.figure_of(drawn[0])
 
 
+@naming_subgroup
 def differences(
     result: xr.Dataset, *, top: int | None = 30, ax: Axes | None = None, **at: Any
 ) -> Figure:

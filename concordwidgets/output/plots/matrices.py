@@ -16,6 +16,7 @@ from matplotlib.ticker import MaxNLocator
 from concordwidgets.output import formats, wording
 from concordwidgets.output.plots import panels, style
 from concordwidgets.output.plots.intervals import significance, top_remark
+from concordwidgets.output.plots.subgroup import naming_subgroup
 from concordwidgets.output.results import (
     SETTINGS,
     WITH_C,
@@ -135,6 +136,7 @@ def _symbol(text: str) -> Line2D:
     return Line2D([], [], marker=shape, color=colour, markersize=size, mew=0.7, ls="none")
 
 
+@naming_subgroup
 def heatmap(
     result: xr.Dataset,
     *,
@@ -193,6 +195,7 @@ def heatmap(
     return style.figure_of(panel)
 
 
+@naming_subgroup
 def pairs(
     result: xr.Dataset,
     outcome: str | None = None,
@@ -292,6 +295,7 @@ def _square_room(
     return room, (room[0] + left + 1.2, room[1] + 0.75 * below + 0.7)
 
 
+@naming_subgroup
 def covariance(result: xr.DataArray, *, ax: Axes | None = None, **at: Any) -> Figure:
     """Draw the joint covariance of the estimates of C.
 

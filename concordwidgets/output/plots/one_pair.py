@@ -14,10 +14,12 @@ from concordwidgets.data.layout import TIME_TO_EVENT, validate
 from concordwidgets.output import formats, tidy, wording
 from concordwidgets.output.plots import panels, style
 from concordwidgets.output.plots.intervals import Rows, beside
+from concordwidgets.output.plots.subgroup import naming_subgroup
 from concordwidgets.output.results import Grid, alpha_of, analysis_of, choose, labels_of, single
 from concordwidgets.output.sentence import one_pair, why_untested
 
 
+@naming_subgroup
 def pair(
     result: xr.Dataset,
     biomarker: str | None = None,
@@ -104,6 +106,7 @@ def _verdict(cell: xr.Dataset) -> str:
     return formats.p_phrase(p, alpha_of(cell)) + (f" after {corrected}" if corrected else "")
 
 
+@naming_subgroup
 def scatter(
     data: xr.Dataset,
     biomarker: str,
@@ -188,6 +191,7 @@ def _long_tailed(values: np.ndarray) -> bool:
     return bool(values.max() > 8 * np.median(values))
 
 
+@naming_subgroup
 def influential(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
     """Draw the most influential subjects or clusters. It names them, so no report holds it.
 

@@ -11,10 +11,11 @@ import ipywidgets
 
 from concordwidgets.output.plots import style
 from concordwidgets.output.plots.panels import notice
-from concordwidgets.widgets import exports, markup
+from concordwidgets.widgets import exports, markup, regression
 from concordwidgets.widgets.jobs import Job, Report
 from concordwidgets.widgets.panels.controls import Controls, Widget, release
 from concordwidgets.widgets.quiet import heard
+from concordwidgets.widgets.selection import timed_outcomes
 from concordwidgets.widgets.state import State
 from concordwidgets.widgets.steps import Step
 from concordwidgets.widgets.views import Pane, Status
@@ -22,6 +23,8 @@ from concordwidgets.widgets.views import Pane, Status
 PAUSE_BEFORE_DRAWING = 0.15  # seconds, in which a dragged slider asks for another figure
 MOST_VALUES_WAITED_FOR = 1_000_000
 MOST_ROWS_IN_STILL = 20
+# A still picture is saved with the notebook, so it must be one that shows no single subject.
+_WITHOUT_SUBJECTS = ("Forest plot", "Matrix of differences", "Power curve")
 
 drawing = threading.Lock()
 
@@ -47,7 +50,10 @@ def still(state: State, tab: str, text: str) -> tuple[dict[str, Any], dict[str, 
             exports.ask(state, tab)
     with state.lock:
         figures = exports.figures(state, tab, top=MOST_ROWS_IN_STILL)
-    step = figures.get("Forest plot") or next(iter(figures.values()), _PLACEHOLDER)
+        fits = state.fitting.value if tab == "Oakes" else None
+    step = next((figures[name] for name in _WITHOUT_SUBJECTS if name in figures), _PLACEHOLDER)
+    if fits:
+        step = _words(regression.finding(regression.cell_of(fits.chosen), timed_outcomes(data)))
     try:
         picture, width = drawn(step, lambda share: None)
     except ValueError:  # such as too many groups to draw, which must not cost the live view
@@ -55,14 +61,17 @@ def still(state: State, tab: str, text: str) -> tuple[dict[str, Any], dict[str, 
     return {"text/plain": text, "image/png": picture}, {"image/png": {"width": round(width)}}
 
 
-def _placeholder(report: Report) -> Any:
-    ax = style.axes(None, 4.5, 0.9)
-    ax.set_axis_off()
-    notice(ax, "The concordwidgets workbench: run this cell in Jupyter to use it.")
-    return style.figure_of(ax)
+def _words(text: str) -> Step:
+    def draw(report: Report) -> Any:
+        ax = style.axes(None, 4.5, 0.6 + 0.16 * len(text) / 35)
+        ax.set_axis_off()
+        notice(ax, style.literal(text))
+        return style.figure_of(ax)
+
+    return Step("", None, draw)
 
 
-_PLACEHOLDER = Step("", None, _placeholder)
+_PLACEHOLDER = _words("The concordwidgets workbench: run this cell in Jupyter to use it.")
 
 
 class Panel(ipywidgets.VBox):

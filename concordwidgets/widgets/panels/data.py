@@ -1,5 +1,6 @@
 """From a file or an example to the dataset, by pointing."""
 
+import shlex
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -263,7 +264,7 @@ class Data(Panel):
 
         words = option("missing")
         missing = Tie(
-            lambda: " ".join(words.get() or []), lambda text: words.set(text.split() or None)
+            lambda: shlex.join(words.get() or []), lambda text: words.set(shlex.split(text) or None)
         )
         sheet = choice(
             "Sheet", "sheet", "Of the workbook", lambda: {name: name for name in file.sheets}
@@ -289,7 +290,9 @@ class Data(Panel):
                 "Of the text",
                 lambda: {x: x for x in ("utf-8", "cp1252", "utf-16")},
             ),
-            controls.text("Also missing", "Codes such as -999, with spaces between", missing, 130),
+            controls.text(
+                "Also missing", "Such as -999 'not done', with spaces between", missing, 130
+            ),
             look="drawer",
         )
         toggle = controls.toggle(

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import concordwidgets as cw
-from concordwidgets.widgets import exports, markup, subgroups
+from concordwidgets.output import wording
+from concordwidgets.widgets import exports, markup
 from concordwidgets.widgets.jobs import Job, Report
 from concordwidgets.widgets.panels.base import Panel, drawing, drawn
 from concordwidgets.widgets.panels.controls import Controls, Tie, Widget, attribute, column, row
@@ -152,7 +153,7 @@ class Export(Panel):
         def make(steps: dict[str, Step], report: Report) -> bytes:
             results = [step.run(report) for step in steps.values()]
             with drawing, heard():
-                return bytes(cw.report(results, title=title + subgroups.mention(results[0])))
+                return bytes(cw.report(results, title=title + wording.subgroup(results[0])))
 
         self._offer("report.html", make)
 
@@ -162,8 +163,8 @@ class Export(Panel):
         def make(steps: dict[str, Step], report: Report) -> bytes:
             shown = steps[result].run(report)
             table = cw.table(shown, rows, journal=journal)
-            if "caption" in table.attrs:
-                table.attrs["caption"] += subgroups.mention(shown)
+            if "subgroup" in shown.attrs and (format == "csv" or not journal):  # No caption
+                table.insert(0, "Subgroup" if journal else "subgroup", shown.attrs["subgroup"])
             return cw.table_bytes(table, format)
 
         self._offer(f"{result}_{rows}.{_SUFFIXES.get(format, format)}", make)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -12,17 +11,15 @@ from concordwidgets.output import formats, wording
 from concordwidgets.output.results import alpha_of
 from concordwidgets.regression.choice import FOR_EVERY_FAMILY
 from concordwidgets.regression.distributions import DISTRIBUTIONS
-from concordwidgets.widgets import markup, regression, subgroups
+from concordwidgets.widgets import markup, regression
 from concordwidgets.widgets.jobs import Job
 from concordwidgets.widgets.panels.base import Panel
 from concordwidgets.widgets.panels.controls import Tie, Widget, attribute, column, row
-from concordwidgets.widgets.regression import METHODS, Fits
+from concordwidgets.widgets.regression import METHODS, Fits, cell_of, finding, slope_digits
 from concordwidgets.widgets.selection import timed_outcomes
 from concordwidgets.widgets.settings import as_list
-from concordwidgets.widgets.steps import Step
 
 FAMILIES = {"gaussian": "Linear", "binomial": "Logistic", "poisson": "Poisson"}
-_CHANGES = {"gaussian": "mean", "binomial": "log odds of", "poisson": "log of the mean"}
 _NEEDED: dict[str, dict[str, Any]] = {
     "likelihood": {"distribution": "lognormal"},
     "known_moments": {"residual_mean": None, "residual_variance": None},
@@ -149,9 +146,9 @@ class Oakes(Panel):
             return markup.hint("A regression needs data." if state.data is None else "")
         unused = [name for name in ("weights", "cluster", "strata") if getattr(state, name)]
         caveat = f"The regression does not use the {formats.listing(unused)} of the study design."
-        cell = _cell(fits.chosen)
+        cell = cell_of(fits.chosen)
         return (
-            markup.finding(_finding(cell, timed_outcomes(state.data)) + f" {caveat}" * bool(unused))
+            markup.finding(finding(cell, timed_outcomes(state.data)) + f" {caveat}" * bool(unused))
             + _side_by_side(fits, state.by)
             + markup.hint(cell.attrs["assumptions"].replace("complete_case", "complete case"))
         )
@@ -161,45 +158,28 @@ def _methods(family: str) -> dict[str, str]:
     return {k: v for k, v in METHODS.items() if family == "gaussian" or k in FOR_EVERY_FAMILY}
 
 
-def _cell(step: Step) -> xr.Dataset:
-    return step.run().squeeze(("predictor", "response"))
-
-
-def _digits(cell: xr.Dataset) -> int:
-    return formats.decimals_for(float(cell["slope_se"]), 2)
-
-
-def _finding(cell: xr.Dataset, timed: list[Any]) -> str:
-    predictor, response = cell["predictor"].item(), cell["response"].item()
-    predictor = f"time to {predictor}" if predictor in timed else predictor
-    within = subgroups.mention(cell)
-    if np.isnan(cell["slope"]):
-        return f"{response} could not be regressed on {predictor}{within}. {cell['note'].item()}"
-    n, censored = (formats.count(float(cell[name])) for name in ("n", "n_censored"))
-    slope = markup.estimate(cell, "slope", _digits(cell))
-    return (
-        f"For each unit of {predictor}, the {_CHANGES[cell.attrs['family']]} {response} differs by "
-        f"{slope}, in {n} subjects{within} of whom {censored} are censored. "
-        f"Method: {METHODS.get(cell['method'].item(), 'none')}. {cell['reason'].item()}"
-    )
+def _counts(cell: xr.Dataset) -> dict[str, str]:
+    n, censored = float(cell["n"]), float(cell["n_censored"])
+    if cell["method"].item() == "complete_case" and censored:
+        return {"n": formats.count(n - censored), "Censored": f"{formats.count(censored)} left out"}
+    return {"n": formats.count(n), "Censored": formats.count(censored)}
 
 
 def _side_by_side(fits: Fits, by: str | None) -> str:
-    chosen = _cell(fits.chosen)
+    chosen = cell_of(fits.chosen)
     method = METHODS.get(chosen["method"].item(), METHODS[chosen.attrs["method"]])
     cells = {f"{method}, shown": chosen}
-    cells |= {METHODS[name]: _cell(step) for name, step in fits.by_method.items()}
-    cells |= {f"{by} = {group}": _cell(step) for group, step in fits.by_group.items()}
-    digits = _digits(chosen)
+    cells |= {METHODS[name]: cell_of(step) for name, step in fits.by_method.items()}
+    cells |= {f"{by} = {group}": cell_of(step) for group, step in fits.by_group.items()}
+    digits = slope_digits(chosen)
     rows = [
         {
             "Fit": name + " †" * bool(cell["note"].item()),
             f"Slope ({wording.confidence(chosen)})": markup.estimate(cell, "slope", digits),
             "SE": formats.number(float(cell["slope_se"]), digits),
             "p, uncorrected": formats.p_value(float(cell["p"]), alpha_of(cell)),
-            "n": formats.count(float(cell["n"])),
-            "Censored": formats.count(float(cell["n_censored"])),
         }
+        | _counts(cell)
         for name, cell in cells.items()
     ]
     notes = (

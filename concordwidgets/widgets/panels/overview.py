@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from concordwidgets.output import formats, wording
 from concordwidgets.output.results import Grid, alpha_of
-from concordwidgets.widgets import markup, subgroups
+from concordwidgets.widgets import markup
 from concordwidgets.widgets.jobs import Job
 from concordwidgets.widgets.panels.base import Panel
 from concordwidgets.widgets.panels.controls import Widget, attribute, column, row
@@ -108,7 +108,7 @@ class Overview(Panel):
 def _finding(selection: Selection) -> str:
     """The leader among all markers, hidden or not, since the best set is of them all."""
     here = selection.here
-    place = wording.setting(here) + subgroups.mention(here)
+    place = wording.setting(here) + wording.subgroup(here)
     if np.isnan(c := here["c"].values).all():
         return f"No marker has a C on {place}."
     leader = here["biomarker"].values[np.nanargmax(c)]
@@ -153,7 +153,8 @@ def _content(selection: Selection) -> dict[str, Any]:
     column = outcomes.index(selection.outcome)
     ends = np.append([c[:, column], low[:, column], high[:, column]], [0.48, 0.55])
     axis = np.nanmin(ends) - 0.005, np.nanmax(ends) + 0.005
-    ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(*axis)
+    crowded = c[0].size >= _MOST_GROUPED_COLUMNS  # which leaves the forest plot little room
+    ticks = MaxNLocator(3 if crowded else 5, steps=[1, 2, 5, 10]).tick_values(*axis)
     timed = result["horizon_used"].notnull().any([d for d in result["c"].dims if d != "outcome"])
     return {
         "markers": list(map(str, selection.rows)),

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from concordwidgets.output import wording
 from concordwidgets.widgets import draft as roles
 from concordwidgets.widgets import markup
 from concordwidgets.widgets.draft import Draft, Endpoint, Limit
@@ -62,25 +63,32 @@ def _counted(draft: Draft, name: str) -> dict[Any, str]:
 
 
 def _endpoint(controls: Controls, draft: Draft, endpoint: Endpoint) -> Widget:
-    def codes(label: str, help: str, kind: str, other: str) -> Widget:
-        def write(chosen: list[Any]) -> None:
-            setattr(endpoint, kind, chosen)
-            setattr(endpoint, other, [x for x in getattr(endpoint, other) if x not in chosen])
+    def with_empty() -> dict[Any, str]:
+        empty = draft.missing[list(draft.roles).index(endpoint.status)]
+        counted = _counted(draft, endpoint.status)
+        return counted | {roles.EMPTY: f"empty (n = {empty:,})"} if empty else counted
 
-        tie = Tie(lambda: getattr(endpoint, kind), write)
-        return controls.checklist(label, help, lambda: _counted(draft, endpoint.status), tie)
+    def codes(label: str, help: str, meaning: str, choices: Any = None) -> Widget:
+        tie = Tie(lambda: getattr(endpoint, meaning), partial(endpoint.tick, meaning))
+        choices = choices or (lambda: _counted(draft, endpoint.status))
+        return controls.checklist(label, help, choices, tie)
 
     def starts() -> dict[str | None, str]:
-        dates = [name for name in draft.roles if not draft.holds_numbers(name)]
+        dates = [name for name in draft.roles if draft.may_hold_dates(name)]
         return {None: "none"} | {name: name for name in dates if name != endpoint.time}
 
     status = Tie(lambda: endpoint.status, partial(draft.choose_status, endpoint))
     start = controls.dropdown(
         "Start date", "If the time is a date", starts, attribute(endpoint, "start"), 120
     )
-    competing = codes(
-        "Competing event", "After which the event cannot happen", "competing", "event"
+    orders = {None: "automatic", True: "day first", False: "month first"}
+    order = controls.dropdown(
+        "Date order", "Of a date such as 03/04/21", orders, attribute(endpoint, "dayfirst"), 115
     )
+    days = controls.pane(lambda: markup.hint("Follow-up and horizons are counted in days."))
+    help = "Optional. Once one is ticked here, every code must be ticked somewhere"
+    censored = codes("Censored", help, "censored", with_empty)
+    competing = codes("Competing event", "After which the event cannot happen", "competing")
     return column(
         row(
             controls.text("Name", "As results will call it", attribute(endpoint, "name"), 130),
@@ -91,7 +99,7 @@ def _endpoint(controls: Controls, draft: Draft, endpoint: Endpoint) -> Widget:
                 attribute(endpoint, "time"),
                 130,
             ),
-            controls.when(lambda: not draft.holds_numbers(endpoint.time), start),
+            controls.when(lambda: endpoint.start or draft.may_hold_dates(endpoint.time), start),
             controls.dropdown(
                 "Status", "What happened then", partial(draft.having, roles.STATUS), status, 130
             ),
@@ -99,9 +107,14 @@ def _endpoint(controls: Controls, draft: Draft, endpoint: Endpoint) -> Widget:
                 "Remove", "Drop this outcome", partial(draft.remove_endpoint, endpoint)
             ),
         ),
+        controls.when(lambda: endpoint.start, row(order, days)),
         row(
-            codes("Event", "One code or several", "event", "competing"),
+            codes("Event", "One code or several", "event"),
             controls.when(lambda: len(draft.codes(endpoint.status)) > 2, competing),
+            controls.when(
+                lambda: len(with_empty()) > 2 or roles.EMPTY in with_empty() or endpoint.censored,
+                censored,
+            ),
         ),
         look="drawer",
     )
@@ -152,7 +165,7 @@ def preview(draft: Draft, rows: int = 6) -> list[list[str]]:
             if pd.isna(value)
             else f"{value:.10g}"
             if isinstance(value, float)
-            else str(value)[:40]
+            else wording.label(value)[:40]
         )
 
     first = draft.table.head(rows).astype(object).to_numpy().T

@@ -1,0 +1,83 @@
+"""A slice never passes for the whole study, and a still picture shows no subject."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+import concordwidgets as cw
+from concordwidgets.widgets import exports
+from concordwidgets.widgets.panels import base
+from tests.widgets.test_panels import choose, control, rest
+
+OLDER = {"age": (50, None)}
+
+
+def test_every_figure_sentence_and_table_names_the_subgroup(explore, pbc):
+    workbench = explore(pbc, subgroup=OLDER, pair=("bili", "albumin"), tab="Export")
+    results = [workbench.result, workbench.ranking, workbench.fit, workbench.power]
+    figures = exports.figures(workbench)
+    assert len(figures) == 9
+    for name, step in figures.items():
+        assert step.run().get_suptitle() == "Subgroup: age: from 50", name
+    for result in results:
+        assert "restricted to a subgroup (age: from 50)" in cw.methods(result)
+        assert cw.table(result, journal=True).attrs["caption"].endswith("(age: from 50)")
+    assert "death (age: from 50)" in cw.sentence(results[0], "bili", "albumin", "death")
+    assert "(age: from 50)</h2>" in cw.report(results[1]).html
+    assert "at least 0.5 in all subjects at full follow-up" in cw.methods(results[0])
+
+    panel, files = workbench.widget.panels["Export"], {}
+    panel.download.save = files.__setitem__
+    control(panel, "Download table").click()
+    rest(panel)
+    assert set(pd.read_csv(io.BytesIO(files["result_markers.csv"]))["Subgroup"]) == {"age: from 50"}
+
+
+def test_figures_of_one_group_name_it_and_those_of_everyone_name_nothing(explore, pbc):
+    workbench = explore(pbc, by="sex", group="m")
+    assert workbench.power.attrs["subgroup"] == "sex = m"
+    scatter = exports.figures(workbench)["The pair's values"]
+    assert scatter.run().get_suptitle() == "Subgroup: sex = m"
+    workbench.by = None
+    assert "subgroup" not in cw.methods(workbench.result)
+    assert cw.plots.forest(workbench.result).get_suptitle() == ""
+
+
+def test_a_subgroup_is_named_on_the_users_own_axes(explore, pbc):
+    ax = Figure().add_subplot()
+    cw.plots.forest(result=explore(pbc, subgroup=OLDER).result, outcome="death", ax=ax)
+    assert ax.get_title("left") == "Subgroup: age: from 50\ndeath"
+
+
+@pytest.mark.parametrize("settings", [{"tab": "Oakes"}, {"tab": "Export", "markers": []}])
+def test_a_still_picture_shows_no_subject(explore, pbc, monkeypatch, settings):
+    workbench, figures = explore(pbc, **settings), []
+    assert workbench.fit is not None
+    monkeypatch.setattr(base.style, "render", lambda figure, format: figures.append(figure))
+    base.still(workbench, workbench.tab, "")
+    (ax,) = figures[0].axes
+    assert not ax.has_data()
+    assert ax.texts[0].get_text().startswith("For each unit") == (workbench.tab == "Oakes")
+
+
+def test_complete_case_counts_only_the_subjects_that_it_used(explore, pbc):
+    panel = explore(pbc, tab="Oakes", response="albumin").widget.panels["Oakes"]
+    choose(panel, "Method", "Complete case")
+    rest(panel)
+    assert "257 are censored and left out" in panel.summary.html
+    assert ">161</td>" in panel.summary.html and "257 left out" in panel.summary.html
+
+
+def test_a_score_has_no_events_to_plan_for(explore, pbc):
+    panel = explore(pbc, tab="Power", outcome="stage").widget.panels["Power"]
+    assert f"{int(panel.result.n):,} subjects give 80% power" in panel.summary.html
+
+
+def test_a_narrow_forest_plot_has_few_ticks(explore, pbc):
+    panel = explore(pbc, by="sex").widget.panels["Overview"]
+    rest(panel)
+    shown = panel.table.content
+    assert np.diff(shown["ticks"]).min() >= np.ptp(shown["axis"]) / 3
