@@ -17,7 +17,7 @@ from concordwidgets.analysis.limits import check_memory
 from concordwidgets.analysis.options import parse_options, takes_options
 from concordwidgets.analysis.paired import PAIR_VARIABLES, compare_markers
 from concordwidgets.analysis.study import Study
-from concordwidgets.data.layout import as_index, validate
+from concordwidgets.data.layout import validate
 
 
 @takes_options
@@ -75,7 +75,7 @@ def compare(
         whole = pairs[name] if pairs[name].shape == shape else np.broadcast_to(pairs[name], shape)
         variables[name] = variable(study, whole, "biomarker", "versus")
     variables["pair_note"].attrs["meanings"] = json.dumps(PAIR_NOTES)
-    return result(study, "compare", variables, {"versus": as_index(labels)}, **attrs)
+    return result(study, "compare", variables, {"versus": labels}, **attrs)
 
 
 def _columns(study: Study, versus: Any) -> np.ndarray | None:

@@ -40,7 +40,7 @@ class Layout:
         """Each distinct pair once, on the last axis."""
         flat = np.empty((*matrices.shape[:-2], np.count_nonzero(self.distinct)), matrices.dtype)
         for cell in np.ndindex(flat.shape[:-1]):
-            flat[cell] = np.broadcast_to(matrices[cell], self.distinct.shape)[self.distinct]
+            flat[cell] = matrices[cell][self.distinct]
         return flat
 
     def spread(self, flat: np.ndarray) -> np.ndarray:
@@ -86,7 +86,11 @@ class Corrected:
 
 
 def correct(
-    study: Study, p: np.ndarray, layout: Layout, root: np.ndarray | None, units: np.ndarray
+    study: Study,
+    p: np.ndarray,
+    layout: Layout,
+    root: np.ndarray | None,
+    units: np.ndarray | None = None,
 ) -> Corrected:
     """Correct one family: `p` is cell x distinct pair, and `root` (cell, marker) x anything."""
     options = study.options
@@ -94,7 +98,7 @@ def correct(
     if root is None:
         return Corrected(adjust(p.ravel(), options.correction_name).reshape(p.shape), alpha / 2)
 
-    markers = len(layout.distinct)
+    markers, units = len(layout.distinct), study.units if units is None else units
     by_cell = root.reshape(-1, markers, root.shape[1])
     scale = np.empty((len(by_cell), p.shape[-1]))
     for rows, count, out in zip(by_cell, units.flat, scale, strict=True):
@@ -112,7 +116,11 @@ def correct(
 
 
 def correct_each_horizon(
-    study: Study, p: np.ndarray, layout: Layout, influence: np.ndarray | None, units: np.ndarray
+    study: Study,
+    p: np.ndarray,
+    layout: Layout,
+    influence: np.ndarray | None,
+    units: np.ndarray | None = None,
 ) -> tuple[np.ndarray, list[float], int]:
     """Give the corrected p-values, each family's tail area, and the largest family's size."""
     adjusted, tails, size = np.empty_like(p), [], 0

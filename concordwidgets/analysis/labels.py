@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
 import xarray as xr
+from xarray.indexes import PandasIndex
 
 from concordwidgets.analysis.study import Study
+from concordwidgets.data.layout import as_index
 from concordwidgets.engine.outcome import COMPETING
 from concordwidgets.version import __version__
 
@@ -34,10 +37,14 @@ def stack_each(study: Study, by_cell: Mapping[Index, Mapping[str, Any]]) -> dict
 
 def variable(study: Study, stacked: Any, *dims: str) -> xr.Variable:
     """Label a stacked array: its own `dims` first, then the cell dimensions that were asked for."""
-    used = stacked[tuple(slice(None) if dim in study.dims else 0 for dim in CELL_DIMS)]
-    cells = len(study.dims)
-    moved = used.transpose(*range(cells, used.ndim), *range(cells))
-    return xr.Variable((*dims, *study.dims), moved, fastpath=True)
+    used, order = _arrangement(tuple(study.dims), len(dims))
+    return xr.Variable((*dims, *study.dims), stacked[used].transpose(order), fastpath=True)
+
+
+@cache
+def _arrangement(cell_dims: tuple[str, ...], own: int) -> tuple[tuple[Any, ...], tuple[int, ...]]:
+    used, cells = tuple(slice(None) if dim in cell_dims else 0 for dim in CELL_DIMS), len(cell_dims)
+    return used, (*range(cells, cells + own), *range(cells))
 
 
 def result(
@@ -58,7 +65,21 @@ def result(
         attrs["detection_limits"] = "intervals"
     if study.design.clustered:
         attrs["clusters"] = len(np.unique(study.design.unit[study.counted]))
-    return xr.Dataset(variables, {**labels, **(coords or {})}, attrs)
+    return xr.Dataset(variables, _coordinates({**labels, **(coords or {})}), attrs)
+
+
+def _coordinates(labels: dict[Any, Any]) -> xr.Coordinates:
+    """Index the dimensions directly. xarray's own way is a tenth of a small analysis."""
+    indexes = {}
+    for name, label in labels.items():
+        if isinstance(label, np.ndarray):
+            index, source = PandasIndex(as_index(label), name, label.dtype), None
+        elif isinstance(label, xr.Variable) and label.dims == (name,):
+            index, source = PandasIndex(label.to_index(), name, label.dtype), {name: label}
+        else:
+            continue
+        indexes[name], labels[name] = index, index.create_variables(source)[name]
+    return xr.Coordinates(labels, indexes)
 
 
 def _estimands(study: Study) -> list[str]:

@@ -207,9 +207,7 @@ def _lookups(
             p[number] = matrix[layout.distinct]
         del matrix
         with serial_blas():
-            family = correct(
-                study, p, layout, None if roots is None else roots[horizon], study.units
-            )
+            family = correct(study, p, layout, None if roots is None else roots[horizon])
         # Corrected p rises with p, so of those that reach 1 only the first is needed.
         below = family.p < 1
         first_one = np.fmin.reduce(p, axis=None, where=~below, initial=1.0)

@@ -67,7 +67,7 @@ def compare_markers(
         )
     with running(study, markers, progress) as run:
         own, pairs, p, influence = uncorrected_tests(run, layout, keep_influence=by_draws)
-        adjusted, tails, size = correct_each_horizon(study, p, layout, influence, study.units)
+        adjusted, tails, size = correct_each_horizon(study, p, layout, influence)
         pairs["p_adjusted"] = layout.spread(adjusted)
         pairs |= intervals(pairs["delta"], pairs["delta_se"], pairs["df"], tails)
     return own, pairs, size

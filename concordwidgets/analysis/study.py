@@ -132,7 +132,7 @@ class Study:
         """Every marker of the dataset that this study was made from."""
         marker = data.variables["marker"]
         check_memory(
-            marker.size * (16 if marker.chunks is None else 32),
+            marker.size * 20,
             f"Sorting {marker.shape[1]:,} markers of {marker.shape[0]:,} subjects",
             "cw.concordance and cw.compare work a chunk at a time on data.chunk(biomarker=...).",
         )

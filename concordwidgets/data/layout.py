@@ -76,11 +76,14 @@ def as_index(labels: np.ndarray) -> pd.Index:
 
 
 def _covariates(data: xr.Dataset) -> dict[str, Hashable]:
-    return {
-        str(variable.attrs.get("covariate", name)): name
-        for name, variable in data.variables.items()
-        if variable.dims == ("subject",) and name not in RESERVED
-    }
+    stored: dict[str, Hashable] = {}
+    for name, variable in data.variables.items():
+        if variable.dims == ("subject",) and name not in RESERVED:
+            # What is computed from a covariate inherits its attrs, but is not that covariate.
+            given = str(variable.attrs.get("covariate", name))
+            own = given not in stored and str(name).rstrip("_") == escaped(given, ()).rstrip("_")
+            stored[given if own else str(name)] = name
+    return stored
 
 
 def _is_standard(data: xr.Dataset) -> bool:
@@ -93,7 +96,7 @@ def _is_standard(data: xr.Dataset) -> bool:
         and variables["marker"].dtype.kind == "f"
         and variables["response"].dtype == np.float64
         and variables["event"].dtype == np.int8
-        and all(variables[name].chunks is None for name in ("response", "event", "kind"))
+        and all(type(variables[name].data) is np.ndarray for name in ("response", "event", "kind"))
     )
 
 

@@ -24,11 +24,6 @@ def summing_kernel(function: Function) -> Function:
     return kernel(function, fastmath={"reassoc", "contract"})
 
 
-def inline_kernel(function: Function) -> Function:
-    """A few lines that are compiled into each kernel that calls them."""
-    return cast(Function, numba.njit(inline="always")(function))
-
-
 class _CompilationNotice(event.Listener):
     """Explains the pause of a first run. Loading cached code raises no compile event."""
 

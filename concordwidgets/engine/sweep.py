@@ -7,11 +7,9 @@ lower marker. That path has a fixed length and no branch to mispredict, which ma
 fast as a Fenwick tree.
 """
 
-from typing import Any
-
 import numpy as np
 
-from concordwidgets.engine.compiled import inline_kernel, kernel
+from concordwidgets.engine.compiled import kernel
 from concordwidgets.engine.markers import SortedMarkers
 from concordwidgets.engine.pair_weights import EARLIER, LATER, PairWeights, comparable_totals
 
@@ -72,7 +70,7 @@ def _sweep(
         by_outcome = (outcome.position, outcome.stratum, outcome.starts, outcome.level)
         # Working memory from NumPy comes in huge pages, which suit scattered access; numba's not.
         size = len(outcome.time)
-        slots, sums = np.empty((3, size), np.uint32), np.empty((2, size, 2))
+        slots, sums = np.empty((4, size), np.uint32), np.empty((2, size, 2))
         tree = np.empty(4 * size + 4)
         _sweep_markers(*by_marker, *by_outcome, factor, totals, slots, sums, tree, concordant)
     return concordant
@@ -95,19 +93,11 @@ def _sweep_markers(
     tree: np.ndarray,
     concordant: np.ndarray,
 ) -> None:
-    size, strata = level.shape[1], len(starts) - 1
+    size = level.shape[1]
     visit, tie, leaf, entry, lower = slots[0], slots[1], slots[2], sums[0], sums[1]
-    filled = np.empty(strata, np.uint32)
     for marker in range(len(rows)):
         row = rows[marker]
-        for s in range(strata):
-            filled[s] = starts[s]
-        for place in range(order.shape[1]):
-            k = position[order[row, place]]
-            if k >= 0:
-                s = stratum[k] if strata > 1 else 0
-                visit[filled[s]], tie[filled[s]] = k, rank[row, place]
-                filled[s] += 1
+        has_ties = _line_up(order[row], rank[row], position, stratum, starts, slots)
         for term in range(len(level)):
             # Short loops of their own let the processor overlap these scattered reads.
             for slot in range(size):
@@ -116,7 +106,10 @@ def _sweep_markers(
                 entry[slot, EARLIER] = factor[term, k, EARLIER]
                 entry[slot, LATER] = factor[term, k, LATER]
                 lower[slot, EARLIER] = lower[slot, LATER] = 0.0
-            for s in range(strata):
+            if has_ties:
+                rising = level[term, 0] <= level[term, size - 1]
+                _rescore_ties(tie, leaf, entry, rising, tie_score[marker], lower)
+            for s in range(len(starts) - 1):
                 start, stop = starts[s], starts[s + 1]
                 ends = np.int64(level[term, start]), np.int64(level[term, stop - 1])
                 depth, lowest = 0, min(ends[0], ends[1])
@@ -124,12 +117,12 @@ def _sweep_markers(
                     depth += 1
                 for node in range(2 << depth):
                     tree[node] = 0.0
-                for slot in range(start, stop):
+                for slot in range(np.uint64(start), np.uint64(stop)):
                     leaf[slot] += (1 << depth) - lowest
                 while depth > 0:
-                    climb = depth if depth <= CACHED_DEPTH else 2
-                    _visit(tree, climb, start, stop, leaf, tie, entry, tie_score[marker], lower)
-                    depth -= climb
+                    height = depth if depth <= CACHED_DEPTH else 2
+                    _climb(tree, height, leaf[start:stop], entry[start:stop], lower[start:stop])
+                    depth -= height
             for slot in range(size):
                 k = visit[slot]
                 discordant = entry[slot, EARLIER] * lower[slot, EARLIER]
@@ -138,57 +131,87 @@ def _sweep_markers(
 
 
 @kernel
-def _visit(
-    tree: np.ndarray,
-    depth: int,
-    start: int,
-    stop: int,
-    leaf: np.ndarray,
+def _line_up(
+    order: np.ndarray,
+    rank: np.ndarray,
+    position: np.ndarray,
+    stratum: np.ndarray,
+    starts: np.ndarray,
+    slots: np.ndarray,
+) -> bool:
+    """List the positions by stratum, then marker, then position; say if any markers are tied.
+
+    `tie` gives each slot the first slot of its run of tied values.
+    """
+    visit, tie, tie_of, taken = slots[0], slots[1], slots[2], slots[3]
+    strata = len(starts) - 1
+    filled = np.empty(strata, np.uint32)
+    for s in range(strata):
+        filled[s] = starts[s]
+    for place in range(len(order)):
+        k = position[order[place]]
+        if k >= 0:
+            s = stratum[k] if strata > 1 else 0
+            visit[filled[s]], tie[filled[s]] = k, rank[place]
+            filled[s] += 1
+
+    has_ties = False
+    for slot in range(1, len(visit)):
+        has_ties |= tie[slot] == tie[slot - 1]
+    if has_ties:
+        for s in range(strata):
+            first, previous = starts[s], tie[starts[s]]
+            for slot in range(starts[s], starts[s + 1]):
+                first, previous = first if tie[slot] == previous else slot, tie[slot]
+                tie[slot] = tie_of[visit[slot]] = first
+                taken[slot] = slot
+        for k in range(len(visit)):
+            visit[taken[tie_of[k]]] = k
+            taken[tie_of[k]] += 1
+    return has_ties
+
+
+@kernel
+def _rescore_ties(
     tie: np.ndarray,
+    level: np.ndarray,
     entry: np.ndarray,
+    rising: bool,
     tie_score: float,
     lower: np.ndarray,
 ) -> None:
-    """Climb `depth` nodes, adding to `lower` the factors of partners with a lower marker."""
-    first, end = np.uint64(start), np.uint64(stop)
-    while first < end:
-        last = first + ONE
-        while last < end and tie[last] == tie[first]:
-            last += ONE
-        if last == first + ONE:
-            above, below = _climb(tree, depth, leaf, entry, first, True)
-            lower[first, EARLIER] += above
-            lower[first, LATER] += below
-        else:  # Tied subjects look both before and after they all enter.
-            for slot in range(first, last):
-                above, below = _climb(tree, depth, leaf, entry, slot, False)
-                lower[slot, EARLIER] += tie_score * above
-                lower[slot, LATER] += (1 - tie_score) * below
-            for slot in range(first, last):
-                _climb(tree, depth, leaf, entry, slot, True)
-            for slot in range(first, last):
-                above, below = _climb(tree, depth, leaf, entry, slot, False)
-                lower[slot, EARLIER] += (1 - tie_score) * above
-                lower[slot, LATER] += tie_score * below
-        first = last
-    for slot in range(np.uint64(start), end):
-        leaf[slot] >>= depth
+    """Tied subjects enter in order of time, so the tree scores all their pairs alike: 1 if levels
+    rise with time, and otherwise 0. Make that `tie_score`."""
+    size, change = len(tie), tie_score - rising
+    for role in range(2):
+        slot, stride = (0, 1) if rising == (role == LATER) else (size - 1, -1)
+        run, height, sign = tie[slot], level[slot], 2 * role - 1
+        passed = partners = 0.0
+        for _ in range(size):
+            passed = passed if tie[slot] == run else 0.0
+            partners = partners if (tie[slot] == run) & (level[slot] == height) else passed
+            lower[slot, role] += sign * change * partners
+            passed += entry[slot, 1 - role]
+            run, height = tie[slot], level[slot]
+            slot += stride
 
 
-@inline_kernel
+@kernel
 def _climb(
-    tree: np.ndarray, depth: int, leaf: np.ndarray, entry: np.ndarray, slot: Any, enter: bool
-) -> tuple[float, float]:
-    """Sum the later members above a subject's level and the earlier members below it."""
-    node = np.uint64(leaf[slot])
-    above = below = 0.0
-    for _ in range(depth):
-        is_right = node & ONE
-        sibling = tree[node ^ ONE]
-        left_sibling = sibling * is_right
-        below += left_sibling
-        above += sibling - left_sibling
-        if enter:
+    tree: np.ndarray, height: int, leaf: np.ndarray, entry: np.ndarray, lower: np.ndarray
+) -> None:
+    """Enter each subject `height` nodes further, summing its partners with a lower marker."""
+    for slot in range(len(leaf)):
+        node = np.uint64(leaf[slot])
+        later_above = earlier_below = 0.0
+        for _ in range(height):
+            is_right = node & ONE
+            sibling = tree[node ^ ONE]
+            left_sibling = sibling * is_right
+            earlier_below += left_sibling
+            later_above += sibling - left_sibling
             tree[node] += entry[slot, is_right]
-        node >>= ONE
-    return above, below
+            node >>= ONE
+        leaf[slot] = node
+        lower[slot, EARLIER] += later_above
+        lower[slot, LATER] += earlier_below

@@ -82,9 +82,8 @@ def in_threads(
     Few tasks are queued at a time, so a caller that stops, or is interrupted, stops the work.
     Work that is already on a pool thread, or too small to be `worthwhile`, stays where it is.
     """
-    threads = thread_count()
-    nested = threading.current_thread().name.startswith("concordwidgets_")
-    if threads == 1 or nested or not worthwhile:
+    threads = thread_count() if worthwhile else 1
+    if threads == 1 or threading.current_thread().name.startswith("concordwidgets_"):
         yield from map(work, tasks)
         return
     pool = _pool(threads, os.getpid())

@@ -135,3 +135,10 @@ def test_a_status_under_another_name_is_not_passed_over():
     data = cw.examples.pbc().drop_vars("kind").rename(event="status")
     with pytest.raises(ValueError, match="has 'status' but no 'event'"):
         cw.describe(data)
+
+
+def test_a_derived_covariate_does_not_replace_its_source():
+    data = cw.examples.pbc()
+    derived = data.assign_coords(older=data.age > 50)
+    assert_array_equal(covariate(derived, "age"), data.age)
+    assert_array_equal(covariate(derived, "older"), data.age > 50)
