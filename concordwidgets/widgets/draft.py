@@ -33,7 +33,10 @@ _COVARIATE = re.compile(
 _FLAG = re.compile(r"_(below|under|above|over|top_?coded|[lu]?lo[dq]|bdl|censored|flag)(_.*)?$")
 _ABOVE = re.compile(r"_(above|over|top_?coded|ulo[dq])")
 _LAB_VALUE = r"\s*([<>≤≥]=?\s*\w.*|[-+]?[\d.,]+(e[-+]?\d+)?|n\.?d\.?)\s*"
-_DOTTED_DATE = r"\s*(\d\d?\.\d\d?\.(\d\d|\d{4})|\d{4}\.\d\d?\.\d\d?)\s*"
+_DATE = (
+    r"\s*(\d\d?([-/.]\d\d?[-/.])(\d\d|\d{4})|\d{4}[-/.]\d\d?[-/.]\d\d?"
+    r"|(19|20)\d\d[01]\d[0-3]\d(\.0)?)([ T].*)?"
+)
 # A date that is stored as a number, as 20140430 or a spreadsheet's 41759, is at least this.
 _LOWEST_DATE = 10_000
 
@@ -79,6 +82,13 @@ def _words(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name).strip("_").lower()
 
 
+def _are_dates(values: pd.Series) -> bool:
+    sample = values.dropna().iloc[:_ROWS_SAMPLED]
+    if sample.empty or (is_numeric_dtype(sample) and sample.min() < _LOWEST_DATE):
+        return False
+    return sample.dtype.kind == "M" or sample.astype(str).str.fullmatch(_DATE).mean() > 0.5
+
+
 def _guess(name: str, values: pd.Series) -> str:
     words, sample = _words(name), values.iloc[:_ROWS_SAMPLED].dropna()
     if sample.empty:
@@ -86,9 +96,7 @@ def _guess(name: str, values: pd.Series) -> str:
     distinct = sample.nunique()
     if _ID.search(words):
         return SUBJECT if values.is_unique else UNUSED
-    if distinct == 0 or sample.dtype.kind in "Mm" or "date" in words.split("_"):
-        return UNUSED
-    if not is_numeric_dtype(sample) and sample.astype(str).str.fullmatch(_DOTTED_DATE).mean() > 0.5:
+    if distinct == 0 or sample.dtype.kind == "m" or _are_dates(sample) or words.endswith("_date"):
         return UNUSED
     if len(values) > MOST_CODES and values.dtype.kind in "fiu" and (values.diff()[1:] == 1).all():
         return SUBJECT
@@ -260,6 +268,8 @@ class Draft:
         for endpoint in self.endpoints:
             if not endpoint.event:
                 raise ValueError(f"Tick the code of {endpoint.status!r} that means the event.")
+            if endpoint.start is None and _are_dates(self.table[endpoint.time]):
+                raise ValueError(f"{endpoint.time!r} holds dates: choose its Start date.")
         markers = [limit.marker for limit in self.limits]
         for limit in self.limits:
             if limit.marker is None:

@@ -8,6 +8,7 @@ import xarray as xr
 
 from concordwidgets.data import layout
 from concordwidgets.output import formats, wording
+from concordwidgets.output.results import listed
 from concordwidgets.widgets import markup, subgroups
 from concordwidgets.widgets.jobs import Report
 from concordwidgets.widgets.settings import Settings, as_list
@@ -128,6 +129,8 @@ def finding(cell: xr.Dataset, timed: list[Any]) -> str:
     n, censored = (formats.count(float(cell[name])) for name in ("n", "n_censored"))
     left_out = " and left out" * bool(cell["method"] == "complete_case" and cell["n_censored"])
     slope = markup.estimate(cell, "slope", slope_digits(cell))
+    if covariates := listed(cell, "covariates"):
+        slope += f", adjusted for {formats.listing(covariates)}"
     return (
         f"For each unit of {predictor}, the {_CHANGES[cell.attrs['family']]} {response} differs by "
         f"{slope}, in {n} subjects{within} of whom {censored} are censored{left_out}. "

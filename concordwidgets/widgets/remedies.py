@@ -21,7 +21,6 @@ _BY_POINTING = {
     ),
     r"with cw\.TimeToEvent\(\.\.\., dayfirst=True\) or dayfirst=False": "under Date order",
     r"as dayfirst=(True|False)": "in the Date order chosen",
-    r"Give the first date too, as start=": "Choose its Start date too",
     r"list them from the lowest to the highest in cw\.Ordered.*\)": (
         "give the column the role Outcome and tick them in order, or number them in the file"
     ),

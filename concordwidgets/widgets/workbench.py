@@ -8,7 +8,7 @@ import ipywidgets
 import traitlets
 import xarray as xr
 
-from concordwidgets.widgets import exports, host, planning
+from concordwidgets.widgets import exports, host, markup, planning
 from concordwidgets.widgets.jobs import Job
 from concordwidgets.widgets.panels.base import Panel, still
 from concordwidgets.widgets.panels.controls import Widget, attribute, column, row, styled
@@ -45,14 +45,24 @@ class Frame(Panel):
             "Show code", "A cell that repeats this view", attribute(self, "show_code")
         )
         self.code = code_pane(controls, lambda: state.tab if self.show_code else None)
+        self.outdated = controls.pane(self._outdated, key=lambda: (state.tab, state.source))
         controls.effect(self.body, lambda: state.tab, self._open)
         return [
             row(styled(tabs, "tabs", "grow"), code, look="bar"),
             self.code,
+            self.outdated,
             controls.when(self._is_sliced, self.slicing),
             self.status,
             self.body,
         ]
+
+    def _outdated(self) -> str:
+        data = self.panels.get("Data")
+        if self.state.tab == "Data" or not (isinstance(data, Data) and data.roles_changed()):
+            return ""
+        return markup.warnings(
+            ["These results are for the earlier roles. Under Data, press Use these roles."]
+        )
 
     def _is_sliced(self) -> bool:
         tab = self.state.tab

@@ -123,6 +123,7 @@ def test_from_a_large_upload_to_a_report_and_the_code(start):
     )
     directions = cw.concordance(data).direction
     expected = cw.compare(data.isel(subject=data.age >= 40), horizon=1001, direction=directions)
+    expected.attrs["subgroup"] = "age: from 40"
 
     lab.click("Pairs")
     lab.sees(f"crp against {MARKUP}")

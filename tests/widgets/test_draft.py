@@ -90,10 +90,15 @@ def test_what_is_missing_is_named(draft):
 @pytest.mark.parametrize("spelling", ["%d.%m.%Y", "%d.%m.%y", "%Y.%m.%d", "%d/%m/%Y", "%Y-%m-%d"])
 def test_dates_are_not_biomarkers(draft, spelling):
     days = pd.date_range("2014-04-30", periods=24, freq="17D")
-    table = {"x": MEASURED, "seen": days.strftime(spelling), "end_date": days.strftime("%Y%m%d")}
+    table = {"x": MEASURED, "seen": days.strftime(spelling), "end": days.strftime("%Y%m%d")}
     dated = draft(table)
     assert dated.having(roles.BIOMARKER) == ["x"]
-    assert [name for name in table if dated.may_hold_dates(name)] == ["seen", "end_date"]
+    assert [name for name in table if dated.may_hold_dates(name)] == ["seen", "end"]
+    for name in ("seen", "end"):
+        timed = draft(table | {"died": ZERO_ONE})
+        timed.assign([name], roles.TIME), timed.assign(["died"], roles.STATUS)
+        with pytest.raises(ValueError, match="holds dates: choose its Start date"):
+            timed.step()
 
 
 def test_a_running_number_is_not_a_biomarker(draft):

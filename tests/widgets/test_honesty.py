@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 import concordwidgets as cw
 from concordwidgets.widgets import exports
 from concordwidgets.widgets.panels import base
-from tests.widgets.test_panels import choose, control, rest
+from tests.widgets.test_panels import choose, control, rest, upload
 
 OLDER = {"age": (50, None)}
 
@@ -81,3 +81,31 @@ def test_a_narrow_forest_plot_has_few_ticks(explore, pbc):
     rest(panel)
     shown = panel.table.content
     assert np.diff(shown["ticks"]).min() >= np.ptp(shown["axis"]) / 3
+
+
+def test_findings_name_their_adjustment_and_their_horizon(explore, pbc):
+    workbench = explore(pbc, tab="Oakes", covariates=["age", "sex"], horizon=1826)
+    rest(panel := workbench.widget.panels["Oakes"])
+    assert "adjusted for age and sex" in panel.summary.html
+    workbench.tab = "Power"
+    assert workbench.power is not None
+    assert "on death up to 1,826" in workbench.widget.panels["Power"].summary.html
+
+
+def test_results_of_earlier_roles_say_so(explore):
+    workbench = explore()
+    frame, panel = workbench.widget, workbench.widget.panels["Data"]
+    upload(panel, cw.examples.table("rotterdam").iloc[::15].to_csv(index=False).encode())
+
+    def warned(apply):
+        if apply:
+            control(panel, "Use these roles").click()
+            rest(panel)
+        workbench.tab = "Overview"
+        html, workbench.tab = frame.outdated.html, "Data"
+        return "earlier roles" in html
+
+    assert not warned(apply=True)
+    control(panel, "Event").index = [0]
+    assert warned(apply=False)
+    assert not warned(apply=True)

@@ -176,6 +176,11 @@ class Data(Panel):
     def _unapplied(self) -> bool:
         return self.draft is not None and self._applied != (self.state.source, self._decided())
 
+    def roles_changed(self) -> bool:
+        """Whether the dataset in use came from roles that have since been changed."""
+        source = self.state.source
+        return source is not None and self._applied[0] is source and self._unapplied()
+
     def _drop_error(self) -> None:
         if self.building.status in ("failed", "cancelled"):
             self.building.put(None)

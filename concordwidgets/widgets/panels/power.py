@@ -5,7 +5,7 @@ from typing import Any
 
 import xarray as xr
 
-from concordwidgets.output import formats, wording
+from concordwidgets.output import formats, plans, wording
 from concordwidgets.widgets import exports, markup, planning
 from concordwidgets.widgets.jobs import Job
 from concordwidgets.widgets.panels.base import Panel
@@ -127,16 +127,17 @@ class Power(Panel):
         study = step.run()
         n, events = (formats.count(float(study[name])) for name in ("n", "events"))
         power = "over 99%" if study["power"] > 0.995 else f"{float(study['power']):.0%}"
-        # Where nobody is censored, as with a score, there are no events to speak of.
-        having = f", with about {events} events," * (events != n)
+        having = f", with about {events} events," * plans.has_events(study)
         text = (
             f"{n} subjects{having} give {power} power to detect a difference "
             f"in C of {formats.number(abs(float(study['delta'])))}."
         )
         basis = "Simulated: markers and outcome are jointly normal, and censoring is uniform."
         if study.attrs["basis"] == "pilot":
+            horizon = study.attrs.get("pilot_horizon")
+            until = "" if horizon is None else f" up to {formats.plain(horizon)}"
             basis = (
-                "The pilot{0}: {biomarker} against {versus} on {outcome}, in {pilot_n:,} subjects, "
-                "with a difference of {pilot_delta:.3f} (standard error {pilot_se:.3f})."
-            ).format(wording.subgroup(study), **study.attrs)
+                "The pilot{0}: {biomarker} against {versus} on {outcome}{1}, in {pilot_n:,} "
+                "subjects, with a difference of {pilot_delta:.3f} (standard error {pilot_se:.3f})."
+            ).format(wording.subgroup(study), until, **study.attrs)
         return markup.finding(text) + markup.hint(basis)
