@@ -80,6 +80,21 @@ def against_peer(data: xr.Dataset, kind: str = "", target: float | None = None) 
     )
 
 
+def against_peer_repeated(data: xr.Dataset) -> None:
+    """A virtual machine may hand freed memory back to its host, which makes it slow to touch
+    again. A call that directly follows its like does not pay for that."""
+    (ours,), (theirs,) = (race(partial(call, data), runs=3) for call in (cw.compare, peer_compare))
+    detail = f"{1000 * ours:,.1f} ms against {1000 * theirs:,.1f} ms"
+    show(f"the same, {label(data)}, each repeated in a row", theirs / ours, detail=detail)
+
+    def fill() -> list[np.ndarray]:
+        return [np.ones(data.sizes["biomarker"] ** 2 * data.sizes["outcome"]) for _ in range(7)]
+
+    floor, theirs = race(fill, partial(peer_compare, data), runs=5)
+    detail = f"{1000 * floor:,.1f} ms"
+    show("survival 2.0 / only filling arrays of that result's size", theirs / floor, detail=detail)
+
+
 def against_sorting(data: xr.Dataset) -> None:
     rows = np.array_split(data.marker.values.T, 2)
     ours, floor = race(partial(cw.concordance, data), lambda: list(in_threads(np.argsort, rows)))
@@ -111,6 +126,7 @@ def against_slower_peers() -> None:
 def main() -> None:
     for shape, target in TARGETS.items():
         against_peer(simulated_panel(*shape), target=target)
+    against_peer_repeated(simulated_panel(500, 2_000, 2))
     for shape in [(3_100, 137, 4), (61_000, 33, 2)]:
         against_peer(simulated_panel(*shape), target=10)
     for shape in [(2_000, 200, 5), (100_000, 20, 3)]:

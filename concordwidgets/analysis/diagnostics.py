@@ -161,6 +161,5 @@ def influential(
         "influence": xr.Variable(unit, influence[largest]),
         "variance_share": xr.Variable(unit, influence[largest] ** 2 / (influence @ influence)),
     }
-    coords = {unit: names[largest], "biomarker": biomarker, "versus": versus}
-    found = result(study, "influential", variables, coords, without="biomarker")
-    return found.isel(outcome=column)
+    found = result(study, "influential", variables, {unit: names[largest]}, without="biomarker")
+    return found.isel(outcome=column).assign_coords(biomarker=biomarker, versus=versus)

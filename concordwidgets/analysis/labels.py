@@ -1,7 +1,7 @@
 """Arrays by cell in, a labelled result out."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import cache
 from typing import Any
 
@@ -51,11 +51,15 @@ def result(
     study: Study,
     analysis: str,
     variables: Mapping[str, xr.Variable],
-    coords: Mapping[str, Any] | None = None,
+    coords: Mapping[str, np.ndarray] | None = None,
     without: str = "",
     **attrs: Any,
 ) -> xr.Dataset:
-    labels = {name: label for name, label in study.labels.items() if label.dims[0] != without}
+    labels = {
+        name: label
+        for name, label in study.labels.items()
+        if label.dims[0] != without and name not in variables
+    }
     labels["estimand"] = xr.Variable("outcome", np.array(_estimands(study), object), fastpath=True)
     attrs = {"analysis": analysis, "version": __version__, **study.options.attrs(), **attrs}
     declared = study.direction != 0
@@ -65,21 +69,27 @@ def result(
         attrs["detection_limits"] = "intervals"
     if study.design.clustered:
         attrs["clusters"] = len(np.unique(study.design.unit[study.counted]))
-    return xr.Dataset(variables, _coordinates({**labels, **(coords or {})}), attrs)
+    return _assemble(variables, labels, coords or {}, attrs)
 
 
-def _coordinates(labels: dict[Any, Any]) -> xr.Coordinates:
-    """Index the dimensions directly. xarray's own way is a tenth of a small analysis."""
-    indexes = {}
+def _assemble(
+    variables: Mapping[str, xr.Variable],
+    labels: Mapping[Hashable, xr.Variable],
+    new_dims: Mapping[str, np.ndarray],
+    attrs: dict[str, Any],
+) -> xr.Dataset:
+    """As `xr.Dataset(...)`, whose aligning and merging would be a quarter of a small analysis."""
+    coords = {name: label.copy(deep=False) for name, label in labels.items()}
+    indexes: dict[Any, Any] = {}
     for name, label in labels.items():
-        if isinstance(label, np.ndarray):
-            index, source = PandasIndex(as_index(label), name, label.dtype), None
-        elif isinstance(label, xr.Variable) and label.dims == (name,):
-            index, source = PandasIndex(label.to_index(), name, label.dtype), {name: label}
-        else:
-            continue
-        indexes[name], labels[name] = index, index.create_variables(source)[name]
-    return xr.Coordinates(labels, indexes)
+        if label.dims == (name,):
+            indexes[name] = PandasIndex(label.to_index(), name, label.dtype)
+            coords |= indexes[name].create_variables({name: label})
+    for name, values in new_dims.items():
+        indexes[name] = PandasIndex(as_index(values), name, values.dtype)
+        coords |= indexes[name].create_variables()
+    everything: dict[Any, xr.Variable] = {**variables, **coords}
+    return xr.Dataset._construct_direct(everything, set(coords), attrs=attrs, indexes=indexes)
 
 
 def _estimands(study: Study) -> list[str]:

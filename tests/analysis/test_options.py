@@ -212,3 +212,14 @@ def test_one_outcomes_directions_are_not_applied_to_another():
     assert cw.concordance(PBC.sel(outcome="death"), direction=direction).c.min() > 0.5
     with pytest.raises(ValueError, match="no sign for the outcome 'stage'"):
         cw.concordance(PBC, direction=direction)
+
+
+@pytest.mark.parametrize("analysis", [cw.compare, cw.rank, cw.contrast, cw.diagnostics])
+def test_a_result_is_an_ordinary_dataset(analysis):
+    data = PBC.assign_coords(panel=("biomarker", list("aaabbbccc")), n=("biomarker", range(9)))
+    result = analysis(data, by="sex", horizon=[1000, 2000])
+    rebuilt = xr.Dataset.from_dict(result.to_dict(data="array"))
+    xr.testing.assert_identical(result, rebuilt)
+    assert "n" in result.data_vars and set(result.indexes) == set(rebuilt.indexes)
+    result["outcome"].attrs["edited"] = 1
+    assert not data["outcome"].attrs
