@@ -102,7 +102,7 @@ def _estimands(study: Study) -> list[str]:
         elif (study.status[:, outcome] == COMPETING).any():
             words = "time to event, with competing events"
         elif len(censored) > 1:
-            words = "cause-specific time to event: other events count as censored"
+            words = "cause-specific time to event: every other status counts as censored"
         else:
             words = "time to event"
         estimands.append(words + ("; within strata" if study.design.stratum is not None else ""))

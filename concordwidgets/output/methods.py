@@ -128,7 +128,10 @@ def _follow_up(result: Result) -> Sentences:
 
     estimands = dict(zip(labels_of(result, "outcome"), labels_of(result, "estimand"), strict=True))
     if specific := listing(o for o in timed if "cause-specific" in estimands[o]):
-        yield f"For {specific}, other events counted as censored, so C is cause-specific."
+        yield (
+            f"For {specific}, every other status counted as censored, so C is cause-specific with "
+            "respect to any other kind of event."
+        )
     if competing := listing(o for o in timed if "competing" in estimands[o]):
         yield (
             f"For {competing}, subjects with a competing event stayed comparable with those who "

@@ -69,6 +69,10 @@ _METHODS = {
 }
 
 
+def method_name(method: str) -> str:
+    return _METHODS.get(method, [method])[0]
+
+
 def fits(result: xr.Dataset) -> pd.DataFrame:
     """A row for each regression."""
     grid = Grid(result, *_CELL)
@@ -112,12 +116,13 @@ def journal_fits(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Data
     columns |= journal.p_values(tidy, result)
     complete = _estimates(tidy, "complete_case_slope", "complete_case", digits)
     columns[f"Complete-case {slope.lower()} ({level})"] = complete
-    columns["Method"] = [_METHODS.get(name, [name])[0] for name in tidy["method"]]
+    columns["Method"] = [method_name(name) for name in tidy["method"]]
     adjusted = listing(_adjusted_for(result))
     footnotes = [
         "Estimates are for one unit of the predictor"
         + f", adjusted for {adjusted}" * bool(adjusted)
         + ".",
+        "n includes the censored subjects, whom a complete-case fit leaves out.",
         "Both predictors are in one model." * result.attrs["joint"],
         journal.correction_note(result),
     ]

@@ -100,8 +100,10 @@ def _concordance(result: xr.Dataset) -> Iterator[Block]:
 
 def _count_significant(result: xr.Dataset, p: np.ndarray, what: str = "differences") -> str:
     alpha, corrected = alpha_of(result), wording.correction(result)
+    tests = np.isfinite(p).sum()
+    what = what.removesuffix("s") if tests == 1 else what
     return (
-        f"Of the {np.isfinite(p).sum():,} {what} tested here, {(p <= alpha).sum():,} had "
+        f"Of the {tests:,} {what} tested here, {(p <= alpha).sum():,} had "
         f"p ≤ {alpha:g} {f'after {corrected}' if corrected else 'with no correction'}."
     )
 

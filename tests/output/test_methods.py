@@ -48,7 +48,7 @@ def test_it_speaks_of_the_outcomes_that_are_there(data, compared):
     result = cw.concordance(data)
     assert "Wolbers" in cw.methods(result)
     assert not re.search("censor|horizon|Wolbers", cw.methods(result.sel(outcome="score")))
-    assert "For death, other events counted as censored" in cw.methods(compared)
+    assert "For death, every other status counted as censored" in cw.methods(compared)
     assert "Wolbers" not in cw.methods(compared)
 
 

@@ -12,6 +12,7 @@ from concordwidgets.analysis.oakes_predict import predict, with_cell_dimensions
 from concordwidgets.data.messages import listed, unknown
 from concordwidgets.output import formats
 from concordwidgets.output.plots import style
+from concordwidgets.output.regressions import method_name
 
 MOST_POINTS = 3000
 MOST_ARROWS = 400
@@ -122,9 +123,11 @@ def _arrows(ax: Axes, cell: xr.Dataset, rows: np.ndarray) -> np.ndarray:
     tips = cell["conditional_mean"].values[rows]
     for fallback in cell["restricted_mean"].values[rows], x:
         tips = np.where(np.isnan(tips), fallback, tips)
-    # A far-off mean would squeeze the data into a corner, so arrows stop short of it.
+    # A far-off mean would squeeze the data into a corner, so arrows stop short of it. Nor
+    # do they take a concentration below zero.
     low, high = np.nanmin(everyone), np.nanmax(everyone)
-    tips = tips.clip(low - (high - low) / 3, high + (high - low) / 3)
+    reach = (high - low) / 3
+    tips = tips.clip(low - (min(reach, low) if low >= 0 else reach), high + reach)
     ax.hlines(y, x, tips, color=style.VERMILION, linewidth=0.6, alpha=0.35, zorder=1)
     for toward, head in (-1, "<"), (1, ">"):
         these = side == toward
@@ -154,7 +157,7 @@ def _lines(ax: Axes, cell: xr.Dataset, grid: np.ndarray) -> list[tuple[Line2D, s
 def _slope(method: str, cell: xr.Dataset, name: str, prefix: str) -> str:
     slope, low, high = (cell[each].item() for each in (name, f"{prefix}_low", f"{prefix}_high"))
     digits = formats.decimals_for(high - low if high > low else slope, 2)
-    return f"{method}: slope {formats.interval(slope, low, high, digits)}"
+    return f"{method_name(method)}: slope {formats.interval(slope, low, high, digits)}"
 
 
 def _finish(ax: Axes, cell: xr.Dataset, entries: list[tuple[Line2D, str]]) -> Figure:
