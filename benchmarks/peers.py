@@ -90,9 +90,11 @@ def against_peer_repeated(data: xr.Dataset) -> None:
     def fill() -> list[np.ndarray]:
         return [np.ones(data.sizes["biomarker"] ** 2 * data.sizes["outcome"]) for _ in range(7)]
 
-    floor, theirs = race(fill, partial(peer_compare, data), runs=5)
-    detail = f"{1000 * floor:,.1f} ms"
-    show("survival 2.0 / only filling arrays of that result's size", theirs / floor, detail=detail)
+    (at_once,) = race(fill)
+    time.sleep(5)
+    (after_pause,) = race(fill, runs=1, warm=False)
+    detail = f"{1000 * at_once:,.0f} ms without the pause"
+    show("only filling arrays of that size, after a pause", 1000 * after_pause, "ms", detail=detail)
 
 
 def against_sorting(data: xr.Dataset) -> None:

@@ -69,23 +69,21 @@ def result(
         attrs["detection_limits"] = "intervals"
     if study.design.clustered:
         attrs["clusters"] = len(np.unique(study.design.unit[study.counted]))
-    return _assemble(variables, labels, coords or {}, attrs)
+    return _assemble(variables, labels, study.indexes, coords or {}, attrs)
 
 
 def _assemble(
     variables: Mapping[str, xr.Variable],
     labels: Mapping[Hashable, xr.Variable],
+    known: Mapping[Hashable, xr.Index],
     new_dims: Mapping[str, np.ndarray],
     attrs: dict[str, Any],
 ) -> xr.Dataset:
     """As `xr.Dataset(...)`, whose aligning and merging would be a quarter of a small analysis."""
     coords = {name: label.copy(deep=False) for name, label in labels.items()}
-    indexes: dict[Any, Any] = {}
-    for name, label in labels.items():
-        if label.dims == (name,):
-            indexes[name] = PandasIndex(label.to_index(), name, label.dtype)
-            coords |= indexes[name].create_variables({name: label})
-    for name, values in new_dims.items():
+    indexes = {name: index for name, index in known.items() if name in labels}
+    unindexed = {n: v.values for n, v in labels.items() if v.dims == (n,) and n not in indexes}
+    for name, values in {**unindexed, **new_dims}.items():
         indexes[name] = PandasIndex(as_index(values), name, values.dtype)
         coords |= indexes[name].create_variables()
     everything: dict[Any, xr.Variable] = {**variables, **coords}

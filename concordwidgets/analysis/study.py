@@ -64,6 +64,7 @@ class Study:
             if variable.dims in (("biomarker",), ("outcome",))
             and (name in data.coords or name in OUTCOME_COORDINATES)
         }
+        self.indexes = {name: index for name, index in data.xindexes.items() if name in self.labels}
 
         present = np.zeros(len(self.response), np.bool_)
         for column in self.response.T:
