@@ -83,7 +83,7 @@ def _assemble(
     coords = {name: label.copy(deep=False) for name, label in labels.items()}
     indexes = {name: index for name, index in known.items() if name in labels}
     unindexed = {n: v.values for n, v in labels.items() if v.dims == (n,) and n not in indexes}
-    for name, values in {**unindexed, **new_dims}.items():
+    for name, values in [*unindexed.items(), *new_dims.items()]:
         indexes[name] = PandasIndex(as_index(values), name, values.dtype)
         coords |= indexes[name].create_variables()
     everything: dict[Any, xr.Variable] = {**variables, **coords}
