@@ -62,6 +62,7 @@ def test_a_dataset_larger_than_the_workers_with_one_killed(tmp_path):
     score = np.log(sample.time)
     noise = da.random.default_rng(0).standard_normal((markers, subjects), chunks=(200, -1)).T
     data = sample.dataset().drop_vars("marker").assign_coords(biomarker=np.arange(markers))
+    data["kind"] = data.kind.astype(object)  # zarr 3 warns of fixed-width text.
     data["marker"] = ("subject", "biomarker"), noise + score[:, None] * 0.02
     assert data.marker.nbytes > memory_limit
     scored = data.assign(response=data.response.copy(data=score[:, None]), event=data.event * 0 + 1)
