@@ -54,7 +54,7 @@ def test_perfect_and_constant_markers():
     sample.markers[:, 0], sample.markers[:, 1] = -sample.time, 7
     result = cw.compare(sample.dataset()).squeeze()
     assert result.c.values[:2].tolist() == [1, 0.5]
-    assert result[["c_se", "c_low", "c_p"]].isel(biomarker=[0, 1]).to_array().isnull().all()
+    assert result[["c_se", "c_low", "c_p"]].isel(biomarker=[0, 1]).to_dataarray().isnull().all()
     assert "perfect" in result.note.values[0] and "constant" in result.note.values[1]
     assert np.isnan(result.p[0, 1]) and "no subject moves" in reason(result)
     np.testing.assert_allclose(result.delta_se[2, :2], result.c_se[2].item())

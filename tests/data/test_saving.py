@@ -69,12 +69,12 @@ def test_what_is_saved_loads_identical_and_opens_in_plain_xarray(name, path):
     saved = SAVED[name]()
     cw.save(saved, path)
     assert_same(cw.load(path), saved)
-    assert xr.load_dataset(path).attrs["concordwidgets_format"] == 1
+    assert xr.load_dataset(path, decode_timedelta=False).attrs["concordwidgets_format"] == 1
 
 
 def test_plain_xarray_sees_the_values(path):
     cw.save(awkward(), path)
-    plain = xr.load_dataset(path)
+    plain = xr.load_dataset(path, decode_timedelta=False)
     for name in ("flag", "note", "scaled", "count", "when"):
         np.testing.assert_array_equal(plain[name], awkward()[name])
     assert "age_group" in plain.coords and "mg_dL" in plain

@@ -4,9 +4,9 @@ Nothing here touches pyplot or rcParams, so figures neither pile up nor restyle 
 """
 
 import io
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import Any, cast
 
 import matplotlib.figure
@@ -107,7 +107,8 @@ def distinct_names(names: Iterable[object], most: int = 36) -> list[str]:
         alike[shorten(text, most)].add(text)
     shown = {}
     for short, group in alike.items():
-        shared = os.path.commonprefix(list(group))
+        alike_so_far = takewhile(lambda letters: len(set(letters)) == 1, zip(*group, strict=False))
+        shared = "".join(letters[0] for letters in alike_so_far)
         start = max(shared.rfind(" ") + 1, len(shared) - most // 4)
         rests = {text: text[start:] for text in group}
         width = most - most // 3
