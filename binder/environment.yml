@@ -4,5 +4,5 @@ channels:
   - conda-forge
 dependencies:
   - python=3.12
-  - jupyterlab>=4.2
+  - jupyterlab>=4.4
   - pip

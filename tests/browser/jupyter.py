@@ -204,7 +204,7 @@ class Notebook:
         return self.bench.get_by_label(label, exact=True).locator("visible=true")
 
     def choose(self, label, option):
-        self.field(label).last.select_option(label=option)
+        self.field(label).last.select_option(option)
 
     def type(self, label, text, place=-1):
         self.field(label).nth(place).fill(text)
