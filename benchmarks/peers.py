@@ -12,7 +12,7 @@ from scipy import special
 import concordwidgets as cw
 from benchmarks.panels import label, simulated_panel
 from benchmarks.timing import race, show
-from concordwidgets.engine.threads import in_threads
+from concordwidgets.runtime.threads import in_threads
 
 TARGETS = {
     (2_000, 200, 5): 10,

@@ -7,19 +7,19 @@ from concordwidgets.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from concordwidgets import widgets as widgets
-    from concordwidgets.analysis.compare import compare as compare
-    from concordwidgets.analysis.concordance import concordance as concordance
-    from concordwidgets.analysis.contrast import contrast as contrast
-    from concordwidgets.analysis.contrast import covariance as covariance
-    from concordwidgets.analysis.diagnostics import diagnostics as diagnostics
-    from concordwidgets.analysis.diagnostics import influential as influential
-    from concordwidgets.analysis.oakes import oakes as oakes
-    from concordwidgets.analysis.oakes_predict import predict as predict
-    from concordwidgets.analysis.power import power as power
-    from concordwidgets.analysis.rank import rank as rank
-    from concordwidgets.analysis.simulate import simulate as simulate
-    from concordwidgets.analysis.simulate import simulate_regression as simulate_regression
-    from concordwidgets.analysis.simulate_runs import replicate as replicate
+    from concordwidgets.analysis.concordance.compare import compare as compare
+    from concordwidgets.analysis.concordance.concordance import concordance as concordance
+    from concordwidgets.analysis.concordance.contrast import contrast as contrast
+    from concordwidgets.analysis.concordance.contrast import covariance as covariance
+    from concordwidgets.analysis.concordance.diagnostics import diagnostics as diagnostics
+    from concordwidgets.analysis.concordance.diagnostics import influential as influential
+    from concordwidgets.analysis.concordance.rank import rank as rank
+    from concordwidgets.analysis.oakes.oakes import oakes as oakes
+    from concordwidgets.analysis.oakes.predict import predict as predict
+    from concordwidgets.analysis.planning.power import power as power
+    from concordwidgets.analysis.planning.simulate import simulate as simulate
+    from concordwidgets.analysis.planning.simulate import simulate_regression as simulate_regression
+    from concordwidgets.analysis.planning.simulate_runs import replicate as replicate
     from concordwidgets.data import examples as examples
     from concordwidgets.data.build import dataset as dataset
     from concordwidgets.data.files import read_table as read_table
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from concordwidgets.data.saving import load as load
     from concordwidgets.data.saving import save as save
     from concordwidgets.data.summary import describe as describe
-    from concordwidgets.engine.threads import set_threads as set_threads
     from concordwidgets.output import plots as plots
     from concordwidgets.output.methods import methods as methods
     from concordwidgets.output.report import report as report
@@ -42,6 +41,7 @@ if TYPE_CHECKING:
     from concordwidgets.output.table_files import table_bytes as table_bytes
     from concordwidgets.output.table_files import table_text as table_text
     from concordwidgets.output.table_files import write_table as write_table
+    from concordwidgets.runtime.threads import set_threads as set_threads
     from concordwidgets.widgets.workbench import explore as explore
 
 # Each public name and its module, imported on first use so that matplotlib and the widgets
@@ -61,22 +61,22 @@ _OBJECTS: dict[str, str] = {
     "LongAssays": "data.roles",
     "MarkersAsRows": "data.roles",
     # Concordance
-    "concordance": "analysis.concordance",
-    "compare": "analysis.compare",
-    "rank": "analysis.rank",
-    "contrast": "analysis.contrast",
-    "covariance": "analysis.contrast",
-    "diagnostics": "analysis.diagnostics",
-    "influential": "analysis.diagnostics",
-    "set_threads": "engine.threads",
+    "concordance": "analysis.concordance.concordance",
+    "compare": "analysis.concordance.compare",
+    "rank": "analysis.concordance.rank",
+    "contrast": "analysis.concordance.contrast",
+    "covariance": "analysis.concordance.contrast",
+    "diagnostics": "analysis.concordance.diagnostics",
+    "influential": "analysis.concordance.diagnostics",
+    "set_threads": "runtime.threads",
     # Regression
-    "oakes": "analysis.oakes",
-    "predict": "analysis.oakes_predict",
+    "oakes": "analysis.oakes.oakes",
+    "predict": "analysis.oakes.predict",
     # Planning
-    "power": "analysis.power",
-    "replicate": "analysis.simulate_runs",
-    "simulate": "analysis.simulate",
-    "simulate_regression": "analysis.simulate",
+    "power": "analysis.planning.power",
+    "replicate": "analysis.planning.simulate_runs",
+    "simulate": "analysis.planning.simulate",
+    "simulate_regression": "analysis.planning.simulate",
     # Output
     "methods": "output.methods",
     "report": "output.report",

@@ -19,7 +19,7 @@ from benchmarks.simulations.oakes_studies import (
     slope_and_error,
     summarise,
 )
-from concordwidgets.regression.sample import Options
+from concordwidgets.engine.oakes.sample import Options
 
 COMPLETE, PAPER, DEFAULT = Options("complete_case"), Options("kaplan_meier"), Options()
 NAN = float("nan")

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import expit, log_ndtr
 
-from concordwidgets.regression.choice import Cell, regress
-from concordwidgets.regression.sample import Options, Sample
+from concordwidgets.engine.oakes.choice import Cell, regress
+from concordwidgets.engine.oakes.sample import Options, Sample
 
 Study = Callable[[Generator, int], Sample]
 

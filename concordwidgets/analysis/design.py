@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.analysis.options import Options
+from concordwidgets.analysis.concordance.options import Options
 from concordwidgets.data.layout import covariate
 from concordwidgets.data.messages import listed
-from concordwidgets.engine.outcome import Design
+from concordwidgets.engine.concordance.outcome import Design
 
 MOST_GROUPS = {"by": 500, "censoring_by": 50}
 

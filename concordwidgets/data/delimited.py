@@ -20,7 +20,7 @@ from concordwidgets.data.cells import MISSING
 from concordwidgets.data.messages import shown
 from concordwidgets.data.numbers import Marks, is_number, looks_like_id, read_cell
 from concordwidgets.data.table import Table
-from concordwidgets.engine.threads import in_threads
+from concordwidgets.runtime.threads import in_threads
 
 # A table is mostly digits, which is too little to tell one regional code page from another.
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")

@@ -72,7 +72,7 @@ def _outcome(kind: str, response: np.ndarray, event: np.ndarray) -> dict[str, An
 
 
 def _median_follow_up(time: np.ndarray, censored: np.ndarray) -> float:
-    from concordwidgets.engine.kaplan_meier import kaplan_meier
+    from concordwidgets.engine.survival.kaplan_meier import kaplan_meier
 
     times, step = np.unique(time, return_inverse=True)
     # At a tied time, events leave before censorings.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from concordwidgets.engine.compiled import kernel
+from concordwidgets.runtime.compiled import kernel
 
 
 def sort_rows(

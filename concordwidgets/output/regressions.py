@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.engine.oakes.choice import ONE_CURVE
 from concordwidgets.output import formats, journal, wording
 from concordwidgets.output.formats import listing
 from concordwidgets.output.results import Grid, alpha_of, listed
-from concordwidgets.regression.choice import ONE_CURVE
 
 _CELL = ("response", "predictor")
 _SLOPE = ("slope", "slope_se", "slope_low", "slope_high", "p", "p_adjusted", "intercept")

@@ -13,8 +13,8 @@ import xarray as xr
 
 from concordwidgets.data import layout
 from concordwidgets.data.messages import unknown
-from concordwidgets.engine.compiled import compile_quietly
 from concordwidgets.output.results import analysis_of
+from concordwidgets.runtime.compiled import compile_quietly
 from concordwidgets.widgets import host, regression
 from concordwidgets.widgets.jobs import Job, Report
 from concordwidgets.widgets.plan import Plan, Planner

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from concordwidgets.engine.kaplan_meier import kaplan_meier
-from concordwidgets.engine.multiplicity import adjust
+from concordwidgets.engine.inference.multiplicity import adjust
+from concordwidgets.engine.inference.student import critical_value, two_sided_p
 from concordwidgets.engine.sorting import sort_rows
-from concordwidgets.engine.student import critical_value, two_sided_p
+from concordwidgets.engine.survival.kaplan_meier import kaplan_meier
 
 near_one = st.integers(-40, 40).map(lambda ulps: 1 + ulps * 2.0**-52)
 edges = st.sampled_from([0.0, -0.0, np.inf, -np.inf, 5e-324, -5e-324, -np.nan, 1.797e308])

@@ -5,8 +5,7 @@ Whether numba compiles, and whether a run is slow enough for a progress bar, dep
 
 import math
 
-from concordwidgets.analysis import progress
-from concordwidgets.engine import compiled
+from concordwidgets.runtime import compiled, progress
 
 compiled.compile_quietly()
 progress.QUIET_SECONDS = math.inf

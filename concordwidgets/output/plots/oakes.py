@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from concordwidgets.analysis.oakes_predict import predict, with_cell_dimensions
+from concordwidgets.analysis.oakes.predict import predict, with_cell_dimensions
 from concordwidgets.data.messages import listed, unknown
 from concordwidgets.output import formats
 from concordwidgets.output.plots import style

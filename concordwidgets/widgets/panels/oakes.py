@@ -7,10 +7,10 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.data import layout
+from concordwidgets.engine.oakes.choice import FOR_EVERY_FAMILY
+from concordwidgets.engine.oakes.distributions import DISTRIBUTIONS
 from concordwidgets.output import formats, wording
 from concordwidgets.output.results import alpha_of
-from concordwidgets.regression.choice import FOR_EVERY_FAMILY
-from concordwidgets.regression.distributions import DISTRIBUTIONS
 from concordwidgets.widgets import markup, regression
 from concordwidgets.widgets.jobs import Job
 from concordwidgets.widgets.panels.base import Panel

@@ -1,0 +1,1 @@
+"""Which marker is best, and is the difference real?"""

@@ -1,0 +1,231 @@
+"""Lazy results for datasets that are chunked by biomarker, computed by the eager code in pieces.
+
+A tile of pairs needs two chunks of markers. The correction needs every p-value, so one task
+gathers these and returns a table from p to corrected p, in which each tile looks up its own.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import dask
+import dask.array as da
+import numpy as np
+import xarray as xr
+
+from concordwidgets.analysis.concordance.differences import intervals
+from concordwidgets.analysis.concordance.estimates import MARKER_VARIABLES, estimate_markers
+from concordwidgets.analysis.concordance.family import Layout, correct, study_influence
+from concordwidgets.analysis.concordance.labels import stack
+from concordwidgets.analysis.concordance.paired import PAIR_VARIABLES, uncorrected_tests
+from concordwidgets.analysis.concordance.study import Markers, Study, running, some_markers
+from concordwidgets.engine.inference.max_t import cholesky_root, is_wide
+from concordwidgets.runtime.threads import serial_blas
+
+Arrays = dict[str, np.ndarray]
+
+
+class Piece(NamedTuple):
+    """Some markers: their numbers in the dataset, and the task that loads them."""
+
+    numbers: np.ndarray
+    markers: Any
+
+
+class Lookup(NamedTuple):
+    """One family's correction."""
+
+    p: np.ndarray
+    adjusted: np.ndarray
+    tail: float
+
+
+class Chunks:
+    def __init__(self, study: Study, data: xr.Dataset) -> None:
+        self.study, self._shared_study = study, dask.delayed(study, traverse=False)
+        self._values = data.variables["marker"].data.rechunk({0: -1})
+        self._censoring = None
+        if "marker_censoring" in data.variables:
+            censoring = da.asarray(data.variables["marker_censoring"].data)
+            self._censoring = censoring.rechunk(self._values.chunks)
+        self._complete = None
+        if study.options.missing == "complete":
+            self._complete = _whole(~da.isnan(self._values).any(axis=1))
+        numbers = np.split(np.arange(len(study.biomarkers)), np.cumsum(self._values.chunks[1])[:-1])
+        self.pieces = self._load(numbers, self._values, self._censoring)
+
+    def _load(self, numbers: list[np.ndarray], values: Any, censoring: Any) -> list[Piece]:
+        sides = [None] * len(numbers) if censoring is None else censoring.to_delayed()[0]
+        load = dask.delayed(some_markers)
+        return [
+            Piece(rows, load(block, side, self.study.direction[rows], self._complete))
+            for rows, block, side in zip(numbers, values.to_delayed()[0], sides, strict=True)
+        ]
+
+    def estimate_markers(self) -> dict[str, Any]:
+        tasks = [dask.delayed(estimate_markers)(self._shared_study, p.markers) for p in self.pieces]
+        arrays = {
+            name: da.block(
+                [
+                    da.from_delayed(task[name], (*self.study.shape, len(piece.numbers)), dtype)
+                    for task, piece in zip(tasks, self.pieces, strict=True)
+                ]
+            )
+            for name, dtype in MARKER_VARIABLES.items()
+        }
+        # xarray would compute an array of objects to learn how to store it.
+        return arrays | {"note": arrays["note"].astype(np.dtypes.StringDType())}
+
+    def compare_markers(self, versus: np.ndarray | None) -> dict[str, Any]:
+        columns = self.pieces
+        if versus is not None:
+            chosen = [
+                None if array is None else array[:, versus].rechunk(-1)
+                for array in (self._values, self._censoring)
+            ]
+            columns = self._load([versus], *chosen)
+
+        def tile(row: Piece, column: Piece, after: Any = None) -> Any:
+            numbers = row.numbers, column.numbers
+            return dask.delayed(_tile)(
+                self._shared_study, row.markers, column.markers, *numbers, after
+            )
+
+        first = {
+            (i, j): tile(row, column)
+            for i, row in enumerate(self.pieces)
+            for j, column in enumerate(columns)
+            if versus is not None or i <= j
+        }
+        lookups = None
+        if self.study.options.correction_name != "none":
+            edges = [
+                np.cumsum([0] + [len(piece.numbers) for piece in pieces])
+                for pieces in (self.pieces, columns)
+            ]
+            p = {(edges[0][i], edges[1][j]): task["p"] for (i, j), task in first.items()}
+            roots = self._roots() if self.study.options.correction == "maxt" else None
+            lookups = dask.delayed(_lookups)(
+                self._shared_study, list(p), list(p.values()), versus, roots
+            )
+
+        grid: dict[str, list[list[da.Array]]] = {name: [] for name in PAIR_VARIABLES}
+        for i, row in enumerate(self.pieces):
+            for blocks in grid.values():
+                blocks.append([])
+            for j, column in enumerate(columns):
+                # All pairs are computed again rather than held while the correction waits.
+                raw = first[i, j] if versus is not None else tile(row, column, lookups)
+                task = dask.delayed(_finish)(self._shared_study, raw, lookups)
+                shape = (*self.study.shape, len(row.numbers), len(column.numbers))
+                for name, dtype in PAIR_VARIABLES.items():
+                    grid[name][-1].append(da.from_delayed(task[name], shape, dtype))
+        return {name: da.block(blocks) for name, blocks in grid.items()}
+
+    def _roots(self) -> list[Any]:
+        """For each horizon, what `max_t.covariance_root` gives on the whole dataset."""
+        study = self.study
+        parts = [
+            da.from_delayed(
+                dask.delayed(_influence)(self._shared_study, piece.markers),
+                (*study.shape, len(piece.numbers), study.design.units),
+                np.float64,
+            )
+            for piece in self.pieces
+        ]
+        influence = da.concatenate(parts, axis=3)
+        roots = []
+        for horizon in range(study.shape[2]):
+            rows = da.concatenate(
+                [influence[cell][horizon] for cell in np.ndindex(study.shape[:2])]
+            )
+            if is_wide(rows.shape):
+                roots.append(_whole(rows))
+            else:
+                covariance = da.block([[_products(a, b) for b in rows.blocks] for a in rows.blocks])
+                roots.append(dask.delayed(cholesky_root)(_whole(covariance)))
+        return roots
+
+
+def _products(left: da.Array, right: da.Array) -> da.Array:
+    return da.blockwise(np.inner, "ij", left, "ik", right, "jk", dtype=float, concatenate=True)
+
+
+def _whole(array: da.Array) -> Any:
+    """One task for a whole array, with the keys of its inputs kept so that they load once."""
+    return array.rechunk(-1).to_delayed(optimize_graph=False).item()
+
+
+def _influence(study: Study, markers: Markers) -> np.ndarray:
+    with running(study, markers) as run:
+        by_cell = {c.index: study_influence(study, c) for c in run.cells(keep_influence=True)}
+    return np.nan_to_num(stack(study, by_cell))
+
+
+def _tile(
+    study: Study,
+    rows: Markers,
+    columns: Markers,
+    row_numbers: np.ndarray,
+    column_numbers: np.ndarray,
+    after: object,
+) -> Arrays:
+    """The uncorrected tests of `rows` against `columns`. `after` only orders the tasks."""
+    added = ~np.isin(column_numbers, row_numbers)
+    numbers = np.concatenate([row_numbers, column_numbers[added]])
+    place = {number: k for k, number in enumerate(numbers)}
+    versus = np.array([place[number] for number in column_numbers])
+    both = Markers(
+        np.concatenate([rows.values, columns.values[added]]),
+        None
+        if rows.censoring is None or columns.censoring is None
+        else np.concatenate([rows.censoring, columns.censoring[added]]),
+        np.concatenate([rows.direction, columns.direction[added]]),
+        rows.complete,
+    )
+    square = np.array_equal(versus, np.arange(len(numbers)))
+    with running(study, both) as run:
+        pairs = uncorrected_tests(run, Layout.of(len(numbers), None if square else versus)).pairs
+    return {name: array[..., : len(row_numbers), :].copy() for name, array in pairs.items()}
+
+
+def _lookups(
+    study: Study,
+    corners: list[tuple[int, int]],
+    tiles: list[np.ndarray],
+    versus: np.ndarray | None,
+    roots: list[np.ndarray] | None,
+) -> list[Lookup]:
+    layout = Layout.of(len(study.biomarkers), versus)
+    lookups = []
+    for horizon in range(study.shape[2]):
+        p = np.empty((math.prod(study.shape[:2]), np.count_nonzero(layout.distinct)))
+        matrix = np.empty(layout.distinct.shape)
+        for number, cell in enumerate(np.ndindex(study.shape[:2])):
+            for (row, column), tile in zip(corners, tiles, strict=True):
+                height, width = tile.shape[3:]
+                matrix[row : row + height, column : column + width] = tile[cell][horizon]
+            p[number] = matrix[layout.distinct]
+        del matrix
+        with serial_blas():
+            family = correct(study, p, layout, None if roots is None else roots[horizon])
+        # Corrected p rises with p, so of those that reach 1 only the first is needed.
+        below = family.p < 1
+        first_one = np.fmin.reduce(p, axis=None, where=~below, initial=1.0)
+        table = np.r_[np.sort(p[below]), first_one, 1.0], np.r_[np.sort(family.p[below]), 1.0, 1.0]
+        lookups.append(Lookup(*table, family.tail))
+    return lookups
+
+
+def _finish(study: Study, tile: Arrays, lookups: list[Lookup] | None) -> Arrays:
+    p = tile["p"]
+    adjusted, tails = p, [(1 - study.options.level) / 2] * study.shape[2]
+    if lookups is not None:
+        # Interpolated, since a second computation may move a p in its last digits.
+        adjusted = np.stack(
+            [np.interp(p[:, :, k], table.p, table.adjusted) for k, table in enumerate(lookups)],
+            axis=2,
+        )
+        tails = [table.tail for table in lookups]
+    limits = intervals(tile["delta"], tile["delta_se"], tile["df"], tails)
+    arrays = tile | limits | {"p_adjusted": adjusted}
+    return {name: np.broadcast_to(array, p.shape) for name, array in arrays.items()}

@@ -1,0 +1,1 @@
+"""Regression on a censored predictor, for a panel of predictors and responses."""

@@ -1,0 +1,127 @@
+"""Many simulated studies, each analysed as `compare` would."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from concordwidgets.analysis.concordance.differences import standardise
+from concordwidgets.analysis.concordance.options import Options, horizon_value
+from concordwidgets.analysis.planning.simulate import Targets
+from concordwidgets.analysis.planning.simulate_model import Model, whole_number
+from concordwidgets.engine.concordance.influence import estimate
+from concordwidgets.engine.concordance.markers import sort_markers
+from concordwidgets.engine.concordance.outcome import Design, sort_outcome
+from concordwidgets.engine.concordance.pair_weights import Estimator, pair_weights
+from concordwidgets.engine.inference.differences import difference_moments
+from concordwidgets.engine.inference.student import two_sided_p
+from concordwidgets.runtime.memory import check_memory
+from concordwidgets.runtime.progress import Progress, reporting
+from concordwidgets.runtime.threads import blocks, in_threads, serial_blas
+from concordwidgets.version import __version__
+
+VALUES_IN_A_BATCH = 200_000
+
+
+def replicate(
+    n: int,
+    c: Targets,
+    *,
+    runs: int = 1000,
+    censored: float | None = 0.0,
+    correlation: Any = None,
+    method: str = "ipcw",
+    variance: str = "jackknife",
+    horizon: float | None = None,
+    seed: int = 0,
+    progress: Progress = True,
+) -> xr.Dataset:
+    """Simulate many independent studies of one outcome, and compare the markers in each.
+
+    It gives what `simulate` and `compare` with ``direction=1`` would give in a loop, but faster.
+
+    Parameters
+    ----------
+    n, c, censored, correlation
+        As in `simulate`.
+    runs
+        The number of studies.
+    method, variance, horizon, progress
+        As in `compare`. The median time to event is 1.
+    seed
+        The same seed gives the same studies, whatever the `method`, `variance` and `horizon`.
+
+    Returns
+    -------
+    xarray.Dataset
+        `c` and `c_se` on `run` and `biomarker`; `delta`, `delta_se`, `statistic` and the
+        uncorrected `p` on those and `versus`; and `df` on `run`. They are NaN in a study with too
+        few events.
+
+    Examples
+    --------
+    >>> runs = cw.replicate(300, {"new": 0.75, "old": 0.70}, censored=0.3)
+    >>> (runs.p.sel(biomarker="new", versus="old") < 0.05).mean()
+    """
+    n, runs = whole_number("n", n, 2), whole_number("runs", runs, 1)
+    options = Options(method, variance=variance, horizon=horizon, seed=seed)
+    model = Model(c, censored, correlation)
+    if len(model.timed) > 1:
+        raise ValueError("replicate takes one outcome. For several, call simulate in a loop.")
+    estimator = Estimator(
+        method, variance=variance, horizon=horizon_value(horizon if model.timed[0] else None)
+    )
+    names = model.c.index.to_numpy(object)
+    needed = 64 * len(names) * (runs * len(names) + n)
+    check_memory(needed, f"{runs:,} runs of {len(names):,} markers", "Ask for fewer.")
+    with reporting(progress, "Simulation") as report:
+        found = run_studies(model, n, runs, estimator, seed, report)
+    found["p"] = two_sided_p(found["statistic"], found["df"][:, None, None])
+    dims = ("run", "biomarker", "versus")
+    return xr.Dataset(
+        {name: (dims[: array.ndim], array) for name, array in found.items()},
+        {"run": np.arange(runs), "biomarker": names, "versus": names},
+        {"analysis": "replicate", "version": __version__, "subjects": n, "seed": seed}
+        | options.attrs(),
+    )
+
+
+def run_studies(
+    model: Model,
+    n: int,
+    runs: int,
+    estimator: Estimator,
+    seed: int,
+    report: Callable[[float], None],
+) -> dict[str, np.ndarray]:
+    """Arrays by run. A batch of studies is drawn, and its markers are sorted, in one step."""
+    count = len(model.c)
+    c, c_variance = np.empty((2, runs, count))
+    variance, df = np.empty((runs, count, count)), np.empty(runs)
+    design = Design(np.arange(n, dtype=np.uint32), n)
+    everyone, rising = np.ones(n, np.bool_), np.ones(count, np.int8)
+
+    def analyse(batch: slice) -> int:
+        size = batch.stop - batch.start
+        drawn = model.draw(np.random.default_rng([seed, n, batch.start]), size * n)
+        values, time, event = (array.reshape(-1, n) for array in drawn)
+        markers = sort_markers(values)
+        for k, run in enumerate(range(batch.start, batch.stop)):
+            pairs = pair_weights(sort_outcome(time[k], event[k], design), everyone, estimator)
+            found = estimate(markers, np.arange(k, len(values), size), rising, pairs, estimator)
+            c[run], c_variance[run], df[run] = found.c, found.variance, pairs.df
+            influence = found.influence
+            variance[run] = difference_moments(influence, influence, pairs.round_off, False)[0]
+        return batch.stop
+
+    batches = blocks(runs, min(VALUES_IN_A_BATCH // (n * count), 200))
+    # On small studies the threads would mostly wait for each other's Python.
+    with serial_blas():
+        for done in in_threads(analyse, batches, worthwhile=n * count > 3_000):
+            report(done / runs)
+    tests = standardise(c[:, :, None] - c[:, None], variance)
+    del tests["pair_note"]
+    tests["statistic"][:, np.eye(count, dtype=np.bool_)] = np.nan
+    c_se = np.sqrt(np.where(c_variance > 0, c_variance, np.nan))
+    return {"c": c, "c_se": c_se, "df": df, **tests}

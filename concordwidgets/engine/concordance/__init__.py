@@ -1,0 +1,1 @@
+"""The concordance of many markers with one outcome, and each subject's influence on it."""

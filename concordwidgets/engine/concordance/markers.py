@@ -1,0 +1,62 @@
+"""A panel of markers, sorted and grouped by their patterns of missing values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from concordwidgets.engine.sorting import sort_rows
+from concordwidgets.runtime.threads import blocks, in_threads
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """Markers that were measured on the same subjects."""
+
+    markers: np.ndarray
+    measured: np.ndarray
+
+
+@dataclass(frozen=True)
+class SortedMarkers:
+    order: np.ndarray  # marker x place: the subjects from the lowest value to the highest
+    rank: np.ndarray  # marker x place: equal where values are tied
+    limits: dict[int, np.ndarray]  # by subject, for censored markers: -1 below, +1 above the value
+    patterns: list[Pattern]
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    def have_ties(self) -> np.ndarray:
+        tied = self.rank[:, -1] < self.rank.shape[1] - 1
+        tied[list(self.limits)] = True
+        return tied
+
+
+def sort_markers(values: np.ndarray, censoring: np.ndarray | None = None) -> SortedMarkers:
+    """Sort `values` (marker x subject) once, for use with every outcome."""
+    count, subjects = values.shape
+    order, rank = np.empty(values.shape, np.uint32), np.empty(values.shape, np.uint32)
+
+    def sort(block: slice) -> None:
+        side = None if censoring is None else censoring[block]
+        order[block], rank[block] = sort_rows(values[block], side)
+
+    tasks = blocks(count, 100_000 // max(subjects, 1))
+    list(in_threads(sort, tasks, worthwhile=len(tasks) > 1))
+
+    limits = {}
+    if censoring is not None:
+        limits = {int(row): censoring[row] for row in np.flatnonzero(censoring.any(axis=1))}
+    return SortedMarkers(order, rank, limits, _patterns(values, order))
+
+
+def _patterns(values: np.ndarray, order: np.ndarray) -> list[Pattern]:
+    everyone = np.arange(len(values))
+    # A missing value sorts last, so complete data need no search.
+    if values.size == 0 or not np.isnan(values[everyone, order[:, -1]]).any():
+        return [Pattern(everyone, np.ones(values.shape[1], np.bool_))]
+    measured = ~np.isnan(values, order="C")
+    members: dict[bytes, list[int]] = {}
+    for marker, bits in enumerate(np.packbits(measured, axis=1)):
+        members.setdefault(bits.tobytes(), []).append(marker)
+    return [Pattern(np.array(markers), measured[markers[0]]) for markers in members.values()]

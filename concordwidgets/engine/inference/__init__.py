@@ -1,0 +1,1 @@
+"""From estimates and their influences to errors, tests, corrections and ranks."""

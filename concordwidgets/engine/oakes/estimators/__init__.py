@@ -1,0 +1,1 @@
+"""One estimator in each file."""

@@ -1,0 +1,27 @@
+"""Chebyshev interpolation: a few passes along a curve stand in for one pass for each subject."""
+
+import math
+
+import numpy as np
+
+from concordwidgets.engine.oakes.sample import NoFit
+
+MOST_NODES = 2000
+
+
+def interpolation(values: np.ndarray, strip: float) -> tuple[np.ndarray, np.ndarray]:
+    """Nodes, and weights (node, value) such that f(values) = f(nodes) @ weights to about 1e-12.
+
+    f must be analytic and bounded within `strip` of the real line.
+    """
+    middle, half = (values.max() + values.min()) / 2, np.ptp(values) / 2
+    if half < 1e-13:
+        return np.array([middle]), np.ones((1, len(values)))
+    if not half < MOST_NODES * strip / 27.7:
+        raise NoFit("The fit did not converge: a covariate has an extreme effect.")
+    count = 1 + math.ceil(27.7 / math.asinh(strip / half))
+    angles = (np.arange(count) + 0.5) * np.pi / count
+    distance = (values - middle) / half - np.cos(angles)[:, None]
+    distance[distance == 0] = 1e-100
+    weights = (np.sin(angles) * (-1.0) ** np.arange(count))[:, None] / distance
+    return middle + half * np.cos(angles), weights / weights.sum(axis=0)

@@ -1,0 +1,35 @@
+"""The Kaplan-Meier curve, for censoring times and for censored predictors alike."""
+
+import numpy as np
+
+from concordwidgets.runtime.compiled import kernel
+
+
+@kernel
+def kaplan_meier(
+    step: np.ndarray, failed: np.ndarray, weight: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the weight at risk at each step, the hazard there, and the survival just after it.
+
+    `step` numbers the distinct times from 0, and a row is at risk up to and including its own
+    step. To make some rows leave first at a tied time, give them an earlier step of their own.
+    """
+    steps = 0
+    for row in range(len(step)):
+        steps = max(steps, step[row] + 1)
+    at_risk, hazard, survival = np.empty(steps), np.empty(steps), np.empty(steps)
+    for k in range(steps):
+        at_risk[k] = hazard[k] = 0.0
+    for row in range(len(step)):
+        at_risk[step[row]] += weight[row]
+        hazard[step[row]] += weight[row] * failed[row]
+    remaining = 0.0
+    for k in range(steps - 1, -1, -1):
+        remaining += at_risk[k]
+        at_risk[k] = remaining
+    surviving = 1.0
+    for k in range(steps):
+        hazard[k] = hazard[k] / at_risk[k] if at_risk[k] > 0 else 0.0
+        surviving *= 1.0 - hazard[k]
+        survival[k] = surviving
+    return at_risk, hazard, survival

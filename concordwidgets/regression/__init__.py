@@ -1,1 +1,0 @@
-"""NumPy in, NumPy out: the estimators for a censored predictor."""
