@@ -34,13 +34,13 @@ if TYPE_CHECKING:
     from concordwidgets.data.saving import save as save
     from concordwidgets.data.summary import describe as describe
     from concordwidgets.output import plots as plots
+    from concordwidgets.output.concordance.sentence import sentence as sentence
     from concordwidgets.output.methods import methods as methods
     from concordwidgets.output.report import report as report
-    from concordwidgets.output.sentence import sentence as sentence
     from concordwidgets.output.table import table as table
-    from concordwidgets.output.table_files import table_bytes as table_bytes
-    from concordwidgets.output.table_files import table_text as table_text
-    from concordwidgets.output.table_files import write_table as write_table
+    from concordwidgets.output.writers.tables import table_bytes as table_bytes
+    from concordwidgets.output.writers.tables import table_text as table_text
+    from concordwidgets.output.writers.tables import write_table as write_table
     from concordwidgets.runtime.threads import set_threads as set_threads
     from concordwidgets.widgets.workbench import explore as explore
 
@@ -80,11 +80,11 @@ _OBJECTS: dict[str, str] = {
     # Output
     "methods": "output.methods",
     "report": "output.report",
-    "sentence": "output.sentence",
+    "sentence": "output.concordance.sentence",
     "table": "output.table",
-    "table_bytes": "output.table_files",
-    "table_text": "output.table_files",
-    "write_table": "output.table_files",
+    "table_bytes": "output.writers.tables",
+    "table_text": "output.writers.tables",
+    "write_table": "output.writers.tables",
     # Workbench
     "explore": "widgets.workbench",
 }

@@ -7,8 +7,11 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.data.layout import TIME_TO_EVENT
-from concordwidgets.output import descriptions, plans, regressions, wording
+from concordwidgets.output import wording
+from concordwidgets.output.descriptive import descriptions
 from concordwidgets.output.formats import listing, percent, plain
+from concordwidgets.output.oakes import regressions
+from concordwidgets.output.planning import plans
 from concordwidgets.output.references import cited_in
 from concordwidgets.output.results import SETTINGS, Grid, Result, analysis_of, labels_of, listed
 

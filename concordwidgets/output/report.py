@@ -15,14 +15,14 @@ import jinja2
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.output.descriptions import as_result
+from concordwidgets.output.descriptive.descriptions import as_result
+from concordwidgets.output.drawing.style import SCREEN_DPI, render
 from concordwidgets.output.methods import paragraph
-from concordwidgets.output.plots.style import SCREEN_DPI, render
 from concordwidgets.output.references import cited_in
 from concordwidgets.output.results import Result, analysis_of, choose, labels_of
 from concordwidgets.output.sections import MOST_FIGURES, MOST_ROWS, SECTIONS, Picture
-from concordwidgets.output.table_files import holds_figures, with_notes_below
 from concordwidgets.output.wording import subgroup
+from concordwidgets.output.writers.tables import holds_figures, with_notes_below
 from concordwidgets.version import __version__
 
 _MOST_FINDINGS = 20

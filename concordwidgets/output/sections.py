@@ -9,7 +9,10 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from concordwidgets.output import formats, plans, plots, tidy, wording
+from concordwidgets.output import formats, plots, wording
+from concordwidgets.output.concordance import tidy
+from concordwidgets.output.concordance.sentence import sentence
+from concordwidgets.output.planning import plans
 from concordwidgets.output.results import (
     SETTINGS,
     Grid,
@@ -20,7 +23,6 @@ from concordwidgets.output.results import (
     leading_pairs,
     slices,
 )
-from concordwidgets.output.sentence import sentence
 from concordwidgets.output.table import table
 
 MOST_ROWS = 5000

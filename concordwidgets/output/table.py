@@ -5,12 +5,15 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from concordwidgets.output import descriptions, plans, regressions, tidy
 from concordwidgets.output import journal as printed
+from concordwidgets.output.concordance import tidy
+from concordwidgets.output.descriptive import descriptions
 from concordwidgets.output.formats import listing
+from concordwidgets.output.oakes import regressions
+from concordwidgets.output.planning import plans
 from concordwidgets.output.results import Result, analysis_of, listed
-from concordwidgets.output.table_files import write_table
 from concordwidgets.output.wording import subgroup
+from concordwidgets.output.writers.tables import write_table
 
 Form = Callable[..., pd.DataFrame]
 

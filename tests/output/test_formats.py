@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from concordwidgets.output import formats
-from concordwidgets.output.plots import style
+from concordwidgets.output.drawing import style
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from typing import Any
 
 import ipywidgets
 
-from concordwidgets.output.plots import style
-from concordwidgets.output.plots.panels import notice
+from concordwidgets.output.drawing import style
+from concordwidgets.output.drawing.panels import notice
 from concordwidgets.widgets import exports, markup, regression
 from concordwidgets.widgets.jobs import Job, Report
 from concordwidgets.widgets.panels.controls import Controls, Widget, release

@@ -9,9 +9,9 @@ import xarray as xr
 
 import concordwidgets as cw
 from concordwidgets.output import formats, wording
-from concordwidgets.output.plots.intervals import significance
+from concordwidgets.output.concordance.plots.intervals import significance
+from concordwidgets.output.concordance.sentence import why_untested
 from concordwidgets.output.results import alpha_of
-from concordwidgets.output.sentence import why_untested
 from concordwidgets.widgets import markup
 from concordwidgets.widgets.panels.base import Panel
 from concordwidgets.widgets.panels.controls import Widget, column, row

@@ -5,7 +5,8 @@ from typing import Any
 
 import xarray as xr
 
-from concordwidgets.output import formats, plans, wording
+from concordwidgets.output import formats, wording
+from concordwidgets.output.planning import plans
 from concordwidgets.widgets import exports, markup, planning
 from concordwidgets.widgets.jobs import Job
 from concordwidgets.widgets.panels.base import Panel

@@ -14,9 +14,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from concordwidgets.output import formats, wording
-from concordwidgets.output.plots import panels, style
-from concordwidgets.output.plots.intervals import significance, top_remark
-from concordwidgets.output.plots.subgroup import naming_subgroup
+from concordwidgets.output.concordance.plots.intervals import significance, top_remark
+from concordwidgets.output.drawing import panels, style
+from concordwidgets.output.drawing.subgroup import naming_subgroup
 from concordwidgets.output.results import (
     SETTINGS,
     WITH_C,

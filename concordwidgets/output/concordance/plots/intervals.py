@@ -12,9 +12,10 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from concordwidgets.output import formats, tidy, wording
-from concordwidgets.output.plots import panels, style
-from concordwidgets.output.plots.subgroup import naming_subgroup
+from concordwidgets.output import formats, wording
+from concordwidgets.output.concordance import tidy
+from concordwidgets.output.drawing import panels, style
+from concordwidgets.output.drawing.subgroup import naming_subgroup
 from concordwidgets.output.results import (
     SETTINGS,
     WITH_C,

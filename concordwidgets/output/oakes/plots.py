@@ -11,8 +11,8 @@ from matplotlib.lines import Line2D
 from concordwidgets.analysis.oakes.predict import predict, with_cell_dimensions
 from concordwidgets.data.messages import listed, unknown
 from concordwidgets.output import formats
-from concordwidgets.output.plots import style
-from concordwidgets.output.regressions import method_name
+from concordwidgets.output.drawing import style
+from concordwidgets.output.oakes.regressions import method_name
 
 MOST_POINTS = 3000
 MOST_ARROWS = 400

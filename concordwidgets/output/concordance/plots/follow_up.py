@@ -11,10 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from concordwidgets.output import formats, tidy, wording
-from concordwidgets.output.plots import panels, style
-from concordwidgets.output.plots.intervals import top_remark
-from concordwidgets.output.plots.subgroup import naming_subgroup
+from concordwidgets.output import formats, wording
+from concordwidgets.output.concordance import tidy
+from concordwidgets.output.concordance.plots.intervals import top_remark
+from concordwidgets.output.concordance.sentence import one_pair
+from concordwidgets.output.drawing import panels, style
+from concordwidgets.output.drawing.subgroup import naming_subgroup
 from concordwidgets.output.results import (
     SETTINGS,
     WITH_C,
@@ -24,7 +26,6 @@ from concordwidgets.output.results import (
     labels_of,
     leading,
 )
-from concordwidgets.output.sentence import one_pair
 
 _LINE = 0.16  # inches for a row of the numbers at risk
 _MOST_NAMED = len(style.COLOURS)

@@ -7,7 +7,7 @@ from typing import Any, ParamSpec
 
 from matplotlib.figure import Figure
 
-from concordwidgets.output.plots import panels, style
+from concordwidgets.output.drawing import panels, style
 
 Arguments = ParamSpec("Arguments")
 

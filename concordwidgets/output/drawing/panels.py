@@ -9,7 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from concordwidgets.output.plots import style
+from concordwidgets.output.drawing import style
 from concordwidgets.output.results import SameResult, dims_of, single, slices
 
 MOST_PANELS = 24

@@ -5,8 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
-from concordwidgets.output.plans import has_events
-from concordwidgets.output.plots import style
+from concordwidgets.output.drawing import style
+from concordwidgets.output.planning.plans import has_events
 from concordwidgets.output.results import analysis_of
 
 

@@ -11,12 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from concordwidgets.data.layout import TIME_TO_EVENT, validate
-from concordwidgets.output import formats, tidy, wording
-from concordwidgets.output.plots import panels, style
-from concordwidgets.output.plots.intervals import Rows, beside
-from concordwidgets.output.plots.subgroup import naming_subgroup
+from concordwidgets.output import formats, wording
+from concordwidgets.output.concordance import tidy
+from concordwidgets.output.concordance.plots.intervals import Rows, beside
+from concordwidgets.output.concordance.sentence import one_pair, why_untested
+from concordwidgets.output.drawing import panels, style
+from concordwidgets.output.drawing.subgroup import naming_subgroup
 from concordwidgets.output.results import Grid, alpha_of, analysis_of, choose, labels_of, single
-from concordwidgets.output.sentence import one_pair, why_untested
 
 
 @naming_subgroup

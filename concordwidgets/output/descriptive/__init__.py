@@ -1,0 +1,1 @@
+"""Tables, words and figures that describe the subjects."""

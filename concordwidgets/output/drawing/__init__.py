@@ -1,0 +1,1 @@
+"""What all figures share: the house style, panels and rows of intervals."""

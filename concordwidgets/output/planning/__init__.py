@@ -1,0 +1,1 @@
+"""Tables, words and figures for power and sample size."""
