@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells import Names, as_list, as_objects, distinct, key, text
+from concordwidgets.data.cells.numbers import LabValues, Marks, lab_values, narrowed, plain_numbers
+from concordwidgets.data.cells.words import Names, as_list, as_objects, distinct, key, text
 from concordwidgets.data.messages import listed, shown, some, unknown
-from concordwidgets.data.numbers import LabValues, Marks, lab_values, narrowed, plain_numbers
 
 ONE_WORD = re.compile("[!-~]*")  # ASCII with no space, which needs no tidying
 

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from concordwidgets.data.files import read_table
-from concordwidgets.data.roles import Censored, Ordered, TimeToEvent
+from concordwidgets.data.readers.files import read_table
+from concordwidgets.data.roles.declared import Censored, Ordered, TimeToEvent
 from concordwidgets.widgets import subgroups
 from concordwidgets.widgets.quiet import heard
 from concordwidgets.widgets.steps import Step, call

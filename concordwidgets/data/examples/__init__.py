@@ -5,9 +5,9 @@ from importlib.resources import files
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.data.build import dataset
 from concordwidgets.data.messages import unknown
-from concordwidgets.data.roles import TimeToEvent
+from concordwidgets.data.roles.build import dataset
+from concordwidgets.data.roles.declared import TimeToEvent
 
 SOURCES = {
     "pbc": "Mayo Clinic primary biliary cirrhosis study (Fleming and Harrington 1991)",

@@ -12,7 +12,7 @@ import pandas as pd
 
 import concordwidgets as cw
 from concordwidgets.data import examples
-from concordwidgets.data.files import SUFFIXES
+from concordwidgets.data.readers.files import SUFFIXES
 from concordwidgets.output import formats
 from concordwidgets.widgets import host, markup
 from concordwidgets.widgets.draft import BIOMARKER, COVARIATE, OUTCOME, ROLES, Draft

@@ -276,8 +276,8 @@ def test_formulas_without_results_are_reported(build, rows):
 
 
 def test_limits_are_refused_before_reading(tmp_path, monkeypatch, rows):
-    monkeypatch.setattr("concordwidgets.data.files.MOST_BYTES", 100_000)
-    monkeypatch.setattr("concordwidgets.data.workbooks.MOST_UNPACKED_BYTES", 100_000)
+    monkeypatch.setattr("concordwidgets.data.readers.files.MOST_BYTES", 100_000)
+    monkeypatch.setattr("concordwidgets.data.readers.workbooks.MOST_UNPACKED_BYTES", 100_000)
     (tmp_path / "large.csv").write_bytes(bytes(100_001))
     with pytest.raises(ValueError, match="large.csv is .* the limit is"):
         cw.read_table(tmp_path / "large.csv")
@@ -348,6 +348,6 @@ def test_extended_missing_values_of_stata(study, tmp_path):
 @pytest.mark.parametrize("suffix, module", [("sas7bdat", "pyreadstat"), ("xls", "python_calamine")])
 def test_a_missing_extra_gives_the_command(monkeypatch, suffix, module):
     monkeypatch.setitem(sys.modules, module, None)
-    monkeypatch.delitem(sys.modules, "concordwidgets.data.workbooks", raising=False)
+    monkeypatch.delitem(sys.modules, "concordwidgets.data.readers.workbooks", raising=False)
     with pytest.raises(ImportError, match=r'pip install "concordwidgets\[files\]"'):
         cw.read_table(b"x", name=f"a.{suffix}")

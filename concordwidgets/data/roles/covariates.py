@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells import MISSING, as_objects, distinct, key, text
-from concordwidgets.data.joining import Tables
-from concordwidgets.data.measurements import graded, refuse_ambiguous
+from concordwidgets.data.cells.numbers import lab_values, looks_like_id
+from concordwidgets.data.cells.words import MISSING, as_objects, distinct, key, text
 from concordwidgets.data.messages import listed, shown, warn
-from concordwidgets.data.numbers import lab_values, looks_like_id
-from concordwidgets.data.roles import Censored, Ordered, TimeToEvent
+from concordwidgets.data.roles.declared import Censored, Ordered, TimeToEvent
+from concordwidgets.data.roles.joining import Tables
+from concordwidgets.data.roles.measurements import graded, refuse_ambiguous
 from concordwidgets.data.table import Column
 
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
-from concordwidgets.data import grid
-from concordwidgets.data.cells import Names, as_objects
+from concordwidgets.data.cells.words import Names, as_objects
 from concordwidgets.data.messages import listed, unknown, warn
+from concordwidgets.data.readers import grid
 from concordwidgets.data.table import Table
 
 MOST_UNPACKED_BYTES = 2**30

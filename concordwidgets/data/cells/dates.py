@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from dateutil import parser
 
-from concordwidgets.data.cells import MISSING, distinct, key, text
+from concordwidgets.data.cells.words import MISSING, distinct, key, text
 from concordwidgets.data.table import Column
 
 YEAR_LAST = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)(?!\d)")

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells import MISSING, YES_NO, Names, as_list, distinct, key, text
-from concordwidgets.data.joining import Tables
+from concordwidgets.data.cells.numbers import SIDES, is_number, read_cell
+from concordwidgets.data.cells.words import MISSING, YES_NO, Names, as_list, distinct, key, text
 from concordwidgets.data.messages import listed, shown, warn
-from concordwidgets.data.numbers import SIDES, is_number, read_cell
-from concordwidgets.data.roles import Censored, Ordered
+from concordwidgets.data.roles.declared import Censored, Ordered
+from concordwidgets.data.roles.joining import Tables
 from concordwidgets.data.table import Column
 
 NO_ANSWER = re.compile(

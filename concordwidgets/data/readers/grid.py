@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells import MISSING, SUMMARIES, key, text
+from concordwidgets.data.cells.numbers import Marks, is_number, read_cell
+from concordwidgets.data.cells.words import MISSING, SUMMARIES, key, text
 from concordwidgets.data.messages import listed, shown, warn
-from concordwidgets.data.numbers import Marks, is_number, read_cell
 from concordwidgets.data.table import Table
 
 UNIT = re.compile(

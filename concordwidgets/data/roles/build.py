@@ -10,14 +10,14 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.data import layout
-from concordwidgets.data.cells import Names, as_list, as_objects, key, text
-from concordwidgets.data.covariates import covariate_values
-from concordwidgets.data.files import open_table
-from concordwidgets.data.joining import Tables, joined
-from concordwidgets.data.measurements import marker
+from concordwidgets.data.cells.words import Names, as_list, as_objects, key, text
 from concordwidgets.data.messages import listed, shown, unknown
-from concordwidgets.data.outcomes import outcome
-from concordwidgets.data.roles import Censored, Ordered, TimeToEvent
+from concordwidgets.data.readers.files import open_table
+from concordwidgets.data.roles.covariates import covariate_values
+from concordwidgets.data.roles.declared import Censored, Ordered, TimeToEvent
+from concordwidgets.data.roles.joining import Tables, joined
+from concordwidgets.data.roles.measurements import marker
+from concordwidgets.data.roles.outcomes import outcome
 
 COLUMN_FIELDS = ("time", "status", "start", "value", "flag", "limit")
 

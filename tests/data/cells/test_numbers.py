@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from concordwidgets.data.numbers import Marks, lab_values, read_cell
+from concordwidgets.data.cells.numbers import Marks, lab_values, read_cell
 
 quick = settings(derandomize=True, max_examples=200, deadline=None, database=None)
 finite = st.floats(allow_nan=False, allow_infinity=False)

@@ -15,10 +15,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from concordwidgets.data import grid
-from concordwidgets.data.cells import MISSING
+from concordwidgets.data.cells.numbers import Marks, is_number, looks_like_id, read_cell
+from concordwidgets.data.cells.words import MISSING
 from concordwidgets.data.messages import shown
-from concordwidgets.data.numbers import Marks, is_number, looks_like_id, read_cell
+from concordwidgets.data.readers import grid
 from concordwidgets.data.table import Table
 from concordwidgets.runtime.threads import in_threads
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells import as_list
-from concordwidgets.data.grid import Options
+from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.readers.grid import Options
 from concordwidgets.data.table import Table
 
 MOST_BYTES = 2 * 2**30
@@ -109,7 +109,7 @@ def sheet_names(source: Any, *, name: str | None = None) -> list[str]:
     if Path(file).suffix.lower() not in WORKBOOKS:
         return []
     with _extra(file):
-        from concordwidgets.data.workbooks import sheets_of
+        from concordwidgets.data.readers.workbooks import sheets_of
     return sheets_of(_content(source, file), file)
 
 
@@ -140,12 +140,12 @@ def _read(source: Any, file: str, options: Options) -> Table:
     if not content:
         raise ValueError(f"{file} is empty.")
     if suffix in TEXT:
-        from concordwidgets.data.delimited import read_delimited
+        from concordwidgets.data.readers.delimited import read_delimited
 
         return read_delimited(content, file, options)
     if suffix in WORKBOOKS:
         with _extra(file):
-            from concordwidgets.data.workbooks import read_workbook
+            from concordwidgets.data.readers.workbooks import read_workbook
         return read_workbook(content, file, options)
     frame = _typed_file(io.BytesIO(content), file, suffix, options).iloc[: options.rows]
     table = Table.of_frame(frame)

@@ -9,13 +9,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells import MISSING, TRUE_FALSE, YES_NO, as_list, distinct, key, text
-from concordwidgets.data.joining import Tables
+from concordwidgets.data.cells.numbers import read_cell
+from concordwidgets.data.cells.words import (
+    MISSING,
+    TRUE_FALSE,
+    YES_NO,
+    as_list,
+    distinct,
+    key,
+    text,
+)
 from concordwidgets.data.layout import TIME_TO_EVENT, UNCENSORED
-from concordwidgets.data.measurements import MISSING_CODES, NO_ANSWER, exact, graded
 from concordwidgets.data.messages import shown, some, warn
-from concordwidgets.data.numbers import read_cell
-from concordwidgets.data.roles import DAYS_IN, Censored, Ordered, TimeToEvent
+from concordwidgets.data.roles.declared import DAYS_IN, Censored, Ordered, TimeToEvent
+from concordwidgets.data.roles.joining import Tables
+from concordwidgets.data.roles.measurements import MISSING_CODES, NO_ANSWER, exact, graded
 from concordwidgets.data.table import Column
 
 CENSORED, EVENT, COMPETING, UNKNOWN = 0, 1, 2, -1
@@ -85,7 +93,7 @@ def _time_to_event(tables: Tables, role: TimeToEvent) -> Outcome:
 def _follow_up(tables: Tables, column: Column, role: TimeToEvent) -> np.ndarray:
     kind = column.values.dtype.kind
     if role.start is not None:
-        from concordwidgets.data.dates import days_between
+        from concordwidgets.data.cells.dates import days_between
 
         start = tables.column(role.start)
         time = days_between(start, column, role.dayfirst) / DAYS_IN[role.unit]

@@ -12,9 +12,9 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.data.files import SUFFIXES
 from concordwidgets.data.layout import escaped
-from concordwidgets.data.storable import from_json, plain_attrs, restored, stored, to_json
+from concordwidgets.data.readers.files import SUFFIXES
+from concordwidgets.data.storage.storable import from_json, plain_attrs, restored, stored, to_json
 from concordwidgets.version import __version__
 
 FORMAT = 1

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from concordwidgets.data.cells import MISSING, key
+from concordwidgets.data.cells.words import MISSING, key
 
 OTHER = {".": ",", ",": "."}
 SIDES = {"<": -1, "<=": -1, "\u2264": -1, ">": 1, ">=": 1, "\u2265": 1}

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells import MISSING, SUMMARIES, as_objects, distinct, key, text
-from concordwidgets.data.files import open_table
-from concordwidgets.data.grid import unique_names
+from concordwidgets.data.cells.numbers import narrowed
+from concordwidgets.data.cells.words import MISSING, SUMMARIES, as_objects, distinct, key, text
 from concordwidgets.data.messages import listed, shown, unknown, warn
-from concordwidgets.data.numbers import narrowed
-from concordwidgets.data.roles import LongAssays, MarkersAsRows
+from concordwidgets.data.readers.files import open_table
+from concordwidgets.data.readers.grid import unique_names
+from concordwidgets.data.roles.declared import LongAssays, MarkersAsRows
 from concordwidgets.data.table import Column, Table
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.data.cells import as_objects
+from concordwidgets.data.cells.words import as_objects
 
 TIME_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 # Attrs on which netCDF readers act, and which they would take from the variable.

@@ -1,0 +1,1 @@
+"""What a cell says: words, numbers and dates."""
