@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.analysis.concordance.options import Options
+from concordwidgets.analysis.study.options import Options
 from concordwidgets.data.layout import covariate
 from concordwidgets.data.messages import listed
 from concordwidgets.engine.concordance.outcome import Design

@@ -10,8 +10,8 @@ import xarray as xr
 from traitlets import Any as Anything
 from traitlets import Dict, Enum, Unicode
 
-from concordwidgets.analysis.concordance.directions import declared_directions, locate
-from concordwidgets.analysis.concordance.options import Options, horizon_value
+from concordwidgets.analysis.study.directions import declared_directions, locate
+from concordwidgets.analysis.study.options import Options, horizon_value
 from concordwidgets.data import layout
 from concordwidgets.data.messages import unknown
 from concordwidgets.widgets import subgroups

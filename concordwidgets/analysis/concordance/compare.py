@@ -9,13 +9,13 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.concordance.differences import PAIR_NOTES
-from concordwidgets.analysis.concordance.directions import locate
 from concordwidgets.analysis.concordance.estimates import marker_variables
 from concordwidgets.analysis.concordance.family import family_attrs
-from concordwidgets.analysis.concordance.labels import result, variable
-from concordwidgets.analysis.concordance.options import parse_options, takes_options
 from concordwidgets.analysis.concordance.paired import PAIR_VARIABLES, compare_markers
-from concordwidgets.analysis.concordance.study import Study
+from concordwidgets.analysis.study.directions import locate
+from concordwidgets.analysis.study.labels import result, variable
+from concordwidgets.analysis.study.options import parse_options, takes_options
+from concordwidgets.analysis.study.study import Study
 from concordwidgets.data.layout import validate
 from concordwidgets.runtime.memory import check_memory
 

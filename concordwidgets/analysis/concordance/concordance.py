@@ -5,9 +5,9 @@ from typing import Any
 import xarray as xr
 
 from concordwidgets.analysis.concordance.estimates import estimate_markers, marker_variables
-from concordwidgets.analysis.concordance.labels import result
-from concordwidgets.analysis.concordance.options import parse_options, takes_options
-from concordwidgets.analysis.concordance.study import Study
+from concordwidgets.analysis.study.labels import result
+from concordwidgets.analysis.study.options import parse_options, takes_options
+from concordwidgets.analysis.study.study import Study
 from concordwidgets.data.layout import validate
 
 

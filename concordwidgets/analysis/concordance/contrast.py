@@ -14,9 +14,9 @@ from concordwidgets.analysis.concordance.family import (
     family_attrs,
     study_influence,
 )
-from concordwidgets.analysis.concordance.labels import CELL_DIMS, result, stack_each
-from concordwidgets.analysis.concordance.options import parse_options, takes_options
-from concordwidgets.analysis.concordance.study import Markers, Study, running
+from concordwidgets.analysis.study.labels import CELL_DIMS, result, stack_each
+from concordwidgets.analysis.study.options import parse_options, takes_options
+from concordwidgets.analysis.study.study import Markers, Study, running
 from concordwidgets.data.layout import validate
 from concordwidgets.engine.inference.differences import capped_df, difference_moments
 from concordwidgets.runtime.memory import check_memory

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.concordance.directions import locate
-from concordwidgets.analysis.concordance.labels import result, stack_each, variable
-from concordwidgets.analysis.concordance.options import parse_options, takes_options
-from concordwidgets.analysis.concordance.study import Markers, Study, running
 from concordwidgets.analysis.design import Covariates
+from concordwidgets.analysis.study.directions import locate
+from concordwidgets.analysis.study.labels import result, stack_each, variable
+from concordwidgets.analysis.study.options import parse_options, takes_options
+from concordwidgets.analysis.study.study import Markers, Study, running
 from concordwidgets.data.layout import validate
 from concordwidgets.data.messages import listed
 from concordwidgets.engine.concordance.censoring import censoring_curves

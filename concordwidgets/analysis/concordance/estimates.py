@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
-from concordwidgets.analysis.concordance.labels import Index, stack_each, variable
-from concordwidgets.analysis.concordance.study import Markers, Study, running
+from concordwidgets.analysis.study.labels import Index, stack_each, variable
+from concordwidgets.analysis.study.study import Markers, Study, running
 from concordwidgets.engine.concordance.censoring import FEWEST_AT_RISK
 from concordwidgets.engine.concordance.panel import Note, Panel
 from concordwidgets.engine.inference.student import critical_value, two_sided_p

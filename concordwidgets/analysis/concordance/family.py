@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from concordwidgets.analysis.concordance.study import Cell, Study
+from concordwidgets.analysis.study.study import Cell, Study
 from concordwidgets.engine.inference import max_t
 from concordwidgets.engine.inference.multiplicity import adjust
 from concordwidgets.engine.inference.student import two_sided_p

@@ -15,9 +15,9 @@ import xarray as xr
 from concordwidgets.analysis.concordance.differences import intervals
 from concordwidgets.analysis.concordance.estimates import MARKER_VARIABLES, estimate_markers
 from concordwidgets.analysis.concordance.family import Layout, correct, study_influence
-from concordwidgets.analysis.concordance.labels import stack
 from concordwidgets.analysis.concordance.paired import PAIR_VARIABLES, uncorrected_tests
-from concordwidgets.analysis.concordance.study import Markers, Study, running, some_markers
+from concordwidgets.analysis.study.labels import stack
+from concordwidgets.analysis.study.study import Markers, Study, running, some_markers
 from concordwidgets.engine.inference.max_t import cholesky_root, is_wide
 from concordwidgets.runtime.threads import serial_blas
 

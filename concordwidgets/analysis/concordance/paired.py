@@ -8,8 +8,8 @@ import numpy as np
 from concordwidgets.analysis.concordance.differences import PairNote, intervals, standardise
 from concordwidgets.analysis.concordance.estimates import marker_arrays, standard_error, summarise
 from concordwidgets.analysis.concordance.family import Layout, correct_each_horizon, study_influence
-from concordwidgets.analysis.concordance.labels import stack, stack_each
-from concordwidgets.analysis.concordance.study import Markers, Run, Study, running
+from concordwidgets.analysis.study.labels import stack, stack_each
+from concordwidgets.analysis.study.study import Markers, Run, Study, running
 from concordwidgets.runtime.memory import check_memory
 from concordwidgets.runtime.progress import Progress
 

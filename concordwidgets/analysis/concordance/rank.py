@@ -9,9 +9,9 @@ import xarray as xr
 from concordwidgets.analysis.concordance.differences import standardise
 from concordwidgets.analysis.concordance.estimates import marker_arrays, marker_variables, summarise
 from concordwidgets.analysis.concordance.family import study_influence
-from concordwidgets.analysis.concordance.labels import result, stack_each, variable
-from concordwidgets.analysis.concordance.options import parse_options, takes_options
-from concordwidgets.analysis.concordance.study import Cell, Run, Study, running
+from concordwidgets.analysis.study.labels import result, stack_each, variable
+from concordwidgets.analysis.study.options import parse_options, takes_options
+from concordwidgets.analysis.study.study import Cell, Run, Study, running
 from concordwidgets.data.layout import validate
 from concordwidgets.engine.concordance.panel import Panel, estimate_panel
 from concordwidgets.engine.inference.max_t import DRAWS

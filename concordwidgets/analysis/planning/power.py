@@ -9,7 +9,6 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.concordance.compare import compare
-from concordwidgets.analysis.concordance.options import Options
 from concordwidgets.analysis.planning.power_curves import (
     FEWEST,
     MOST,
@@ -19,6 +18,7 @@ from concordwidgets.analysis.planning.power_curves import (
     subjects_for,
 )
 from concordwidgets.analysis.planning.simulate_model import Model, whole_number
+from concordwidgets.analysis.study.options import Options
 from concordwidgets.data.layout import TIME_TO_EVENT, validate
 from concordwidgets.data.messages import listed, unknown
 from concordwidgets.engine.concordance.pair_weights import Estimator

@@ -7,9 +7,9 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.concordance.differences import standardise
-from concordwidgets.analysis.concordance.options import Options, horizon_value
 from concordwidgets.analysis.planning.simulate import Targets
 from concordwidgets.analysis.planning.simulate_model import Model, whole_number
+from concordwidgets.analysis.study.options import Options, horizon_value
 from concordwidgets.engine.concordance.influence import estimate
 from concordwidgets.engine.concordance.markers import sort_markers
 from concordwidgets.engine.concordance.outcome import Design, sort_outcome

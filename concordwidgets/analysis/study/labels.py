@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 from xarray.indexes import PandasIndex
 
-from concordwidgets.analysis.concordance.study import Study
+from concordwidgets.analysis.study.study import Study
 from concordwidgets.data.layout import as_index
 from concordwidgets.engine.concordance.outcome import COMPETING
 from concordwidgets.version import __version__

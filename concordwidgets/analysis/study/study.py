@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.concordance.directions import declared_directions, locate
-from concordwidgets.analysis.concordance.options import Options, horizon_value
 from concordwidgets.analysis.design import Covariates
+from concordwidgets.analysis.study.directions import declared_directions, locate
+from concordwidgets.analysis.study.options import Options, horizon_value
 from concordwidgets.data.layout import OUTCOME_COORDINATES, TIME_TO_EVENT
 from concordwidgets.engine.concordance.censoring import last_supported_time
 from concordwidgets.engine.concordance.markers import SortedMarkers, sort_markers
