@@ -16,7 +16,7 @@ Value = TypeVar("Value")
 
 _cap: int | None = None
 _lock = threading.Lock()
-_blas_users = 0
+_blas_users: set[object] = set()
 _blas_limit: Any = None
 
 
@@ -44,8 +44,7 @@ def thread_count() -> int:
 
 
 @cache
-def _pool(threads: int, process: int) -> ThreadPoolExecutor:
-    # Keyed by process because a forked child inherits the pool but not its threads.
+def _pool(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix="concordwidgets")
 
 
@@ -57,21 +56,40 @@ def _blas() -> ThreadpoolController:
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Keep matrix products on their caller's thread: BLAS's own would spin against the pool."""
-    global _blas_users, _blas_limit
+    global _blas_limit
+    user = object()
     with _lock:
-        if _blas_users == 0:
+        if not _blas_users:
             _blas_limit = _blas().limit(limits=1)
             # Otherwise no other thread could change the limit while this one lives.
             OpenBLASController.clear_controlling_thread()
-        _blas_users += 1
+        _blas_users.add(user)
     try:
         yield
     finally:
         with _lock:
-            _blas_users -= 1
-            if _blas_users == 0:
-                _blas_limit.restore_original_limits()
-                OpenBLASController.clear_controlling_thread()
+            _release_blas({user})
+
+
+def _release_blas(users: set[object]) -> None:
+    if _blas_users and _blas_users <= users:
+        _blas_limit.restore_original_limits()
+        OpenBLASController.clear_controlling_thread()
+    _blas_users.difference_update(users)
+
+
+def _start_child() -> None:
+    """A forked child inherits the pool and the hold on BLAS, but not the threads behind them."""
+    _pool.cache_clear()
+    _lock.release()
+    OpenBLASController.clear_controlling_thread()
+    _release_blas(set(_blas_users))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_start_child
+    )
 
 
 def in_threads(
@@ -86,7 +104,7 @@ def in_threads(
     if threads == 1 or threading.current_thread().name.startswith("concordwidgets_"):
         yield from map(work, tasks)
         return
-    pool = _pool(threads, os.getpid())
+    pool = _pool(threads)
     queued: deque[Future[Value]] = deque()
     try:
         for task in tasks:

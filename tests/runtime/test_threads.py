@@ -1,10 +1,15 @@
 """The pool keeps order and stops early, and leaves BLAS as it found it."""
 
+import multiprocessing
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy  # noqa: F401  (loads BLAS)
 import pytest
+from numba.core.compiler_lock import global_compiler_lock
 
+from concordwidgets.runtime import compiled, threads  # noqa: F401  (guards the compiler's lock)
 from concordwidgets.runtime.threads import _blas, in_threads, serial_blas
 
 
@@ -33,3 +38,30 @@ def test_an_error_stops_the_remaining_work():
     with pytest.raises(ZeroDivisionError):
         list(in_threads(work, range(100_000)))
     assert len(started) < 1_000
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("lock", [threads._lock, global_compiler_lock])
+def test_a_child_forked_while_another_thread_computes(lock):
+    before, holding, forked = blas_threads(), threading.Event(), threading.Event()
+
+    def compute():
+        with serial_blas():
+            with lock:
+                holding.set()
+                time.sleep(0.1)
+            forked.wait()
+
+    def in_child():
+        with global_compiler_lock, serial_blas():
+            assert list(in_threads(abs, [-1, -2])) == [1, 2]
+        assert blas_threads() == before
+
+    list(in_threads(abs, range(9)))  # so that there is a pool to inherit
+    threading.Thread(target=compute).start()
+    holding.wait()
+    child = multiprocessing.get_context("fork").Process(target=in_child, daemon=True)
+    child.start()
+    forked.set()
+    child.join(30)
+    assert child.exitcode == 0
