@@ -28,7 +28,7 @@ from .data.storage.saving import load as load
 from .data.storage.saving import save as save
 from .data.summary import describe as describe
 from .output import plots as plots
-from .output.concordance.sentence import sentence as sentence
+from .output.sentence import sentence as sentence
 from .output.methods import methods as methods
 from .output.report import report as report
 from .output.table import table as table

@@ -20,11 +20,15 @@ from concordwidgets.output.drawing.style import SCREEN_DPI, render
 from concordwidgets.output.methods import paragraph
 from concordwidgets.output.references import cited_in
 from concordwidgets.output.results import Result, analysis_of, choose, labels_of
-from concordwidgets.output.sections import MOST_FIGURES, MOST_ROWS, SECTIONS, Picture
+from concordwidgets.output.presentation import MOST_ROWS, Picture
+from concordwidgets.output import plots
+from concordwidgets.output.analyses import presentation_of
 from concordwidgets.output.wording import subgroup
 from concordwidgets.output.writers.tables import holds_figures, with_notes_below
+from concordwidgets.runtime.writing import write_bytes
 from concordwidgets.version import __version__
 
+MOST_FIGURES = 20
 _MOST_FINDINGS = 20
 _LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "numba", "matplotlib")
 
@@ -108,7 +112,7 @@ def report(
         versions=versions | {name: metadata.version(name) for name in _LIBRARIES},
     )
     if path is not None:
-        path.write_bytes(page.encode())
+        write_bytes(path, page.encode())
     return Report(page, path)
 
 
@@ -120,12 +124,13 @@ def _check(result: Any) -> None:
         )
     if isinstance(result, xr.Dataset) and "marker" in result:
         raise ValueError("A report holds no subject's data. Give it cw.describe(data) instead.")
-    analysis_of(result, *SECTIONS)
+    presentation_of(result, "section")
 
 
 def _section(result: Result) -> dict[str, Any]:
-    heading, contents = SECTIONS[analysis_of(result)]
-    blocks = list(contents(result))
+    presentation = presentation_of(result)
+    assert presentation.section
+    blocks = list(presentation.section(result))
     findings = [block for block in blocks if isinstance(block, str)]
     if (more := len(findings) - _MOST_FINDINGS) > 1:
         findings[_MOST_FINDINGS:] = [f"The tables hold {more:,} more such findings."]
@@ -135,15 +140,10 @@ def _section(result: Result) -> dict[str, Any]:
             exhibits.append(_table(block))
         elif isinstance(block, Picture) and (figures := figures + 1) <= MOST_FIGURES:
             exhibits.append(_figure(block))
-    estimands = {}
-    if "estimand" in result.coords:
-        estimands = dict(
-            zip(labels_of(result, "outcome"), labels_of(result, "estimand"), strict=True)
-        )
     return {
-        "heading": heading + subgroup(result),
+        "heading": presentation.heading + subgroup(result),
         "findings": findings,
-        "estimands": estimands,
+        "estimands": presentation.outcomes(result),
         "exhibits": exhibits,
         "figures_left_out": max(0, figures - MOST_FIGURES),
         "methods": paragraph(result),
@@ -160,7 +160,7 @@ def _readable(option: object) -> object:
 
 
 def _figure(picture: Picture) -> dict[str, Any]:
-    figure = picture.draw()
+    figure = getattr(plots, picture.plot)(*picture.arguments, **picture.options)
     return {
         "svg": base64.b64encode(render(figure, "svg")).decode(),
         "width": round(figure.get_figwidth() * SCREEN_DPI * 1.1),

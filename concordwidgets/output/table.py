@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 
 import pandas as pd
+from concordwidgets.output.analyses import presentation_of
 
 from concordwidgets.output import journal as printed
 from concordwidgets.output.concordance import tidy
@@ -15,48 +16,9 @@ from concordwidgets.output.results import Result, analysis_of, listed
 from concordwidgets.output.wording import subgroup
 from concordwidgets.output.writers.tables import write_table
 
-Form = Callable[..., pd.DataFrame]
-
-_MARKERS = {"markers": (tidy.markers, printed.markers)}
-
-# Each analysis's tables, the default first, as its tidy form and its journal form.
-_TABLES: dict[str, dict[str, tuple[Form, Form]]] = {
-    "concordance": {**_MARKERS},
-    "compare": {"pairs": (tidy.pairs, printed.pairs), **_MARKERS},
-    "rank": {
-        "markers": (tidy.ranking, printed.markers),
-        "winners": (tidy.winners, printed.winners),
-    },
-    "contrast": {"contrasts": (tidy.contrasts, printed.contrasts), **_MARKERS},
-    "covariance": {"covariance": (tidy.covariances, printed.covariances)},
-    "diagnostics": {
-        "outcomes": (tidy.follow_up, printed.follow_up),
-        "weights": (tidy.weights, printed.weights),
-        "censoring": (tidy.censoring, printed.censoring),
-    },
-    "oakes": {
-        "regressions": (regressions.fits, regressions.journal_fits),
-        "terms": (regressions.terms, regressions.journal_terms),
-    },
-    "describe": {
-        name: (rows, descriptions.journal_counts)
-        for name, rows in [
-            ("all", descriptions.everything),
-            ("markers", descriptions.markers),
-            ("outcomes", descriptions.outcomes),
-        ]
-    },
-    "power": {
-        "plan": (plans.plan, plans.journal_power),
-        "curve": (plans.curve, plans.journal_power),
-    },
-    "influential": {"subjects": (tidy.influences, printed.influences)},
-}
-
-
 def table_names(result: Result | pd.DataFrame) -> list[str]:
     """The values of `rows` that `table` takes for this result, the default first."""
-    return list(_TABLES[analysis_of(descriptions.as_result(result), *_TABLES)])
+    return list(presentation_of(descriptions.as_result(result)).tables)
 
 
 def table(
@@ -109,14 +71,9 @@ def table(
         )
     if not isinstance(digits, int) or not 1 <= digits <= 15:
         raise ValueError(f"digits must be a whole number from 1 to 15, not {digits!r}.")
-    make_tidy, make_journal = _TABLES[analysis_of(result)][rows or names[0]]
+    forms = presentation_of(result).tables[rows or names[0]]
     result = result.compute()
-    frame = make_tidy(result)
-    if journal:
-        frame = make_journal(frame, result, digits)
-        if "Group" in frame:
-            frame.attrs["caption"] += f", by {listing(listed(result, 'by'))}"
-        frame.attrs["caption"] += subgroup(result)
+    frame = forms.printed(result, digits) if journal else forms.tidy(result)
     if path is not None:
         write_table(frame, path)
     return frame

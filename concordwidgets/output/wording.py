@@ -1,6 +1,6 @@
 """The phrases that tables, figures and the report have in common."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ import xarray as xr
 
 from concordwidgets.data.layout import TIME_TO_EVENT
 from concordwidgets.output.formats import percent, plain
-from concordwidgets.output.results import SETTINGS, Grid, Result, listed
+from concordwidgets.output.results import SETTINGS, Grid, Result, alpha_of, listed
 
 CORRECTIONS = {"holm": "Holm", "bh": "Benjamini-Hochberg", "maxt": "max-T"}
 DIRECTION_KEY = (
@@ -151,3 +151,46 @@ def pairs_lose_subjects(result: xr.Dataset) -> bool:
 def influence_on(result: xr.Dataset) -> str:
     """Such as "bili minus albumin, death", for a result of `influential`."""
     return f"{result['biomarker'].item()} minus {result['versus'].item()}, {setting(result)}"
+
+
+def draws(result: Result) -> str:
+    return f"{result.attrs['draws']:,} Gaussian draws, seed {result.attrs['seed']}"
+
+
+def correction_methods(result: Result) -> Iterator[str]:
+    """The methods' sentence on the correction for multiplicity."""
+    name, size = result.attrs["correction"], result.attrs.get("family_size")
+    opening = f"The p-values of all {f'{size:,} ' if size else ''}tests were corrected together"
+    if by_horizon(result):
+        opening = "At each horizon separately, the p-values of all tests were corrected together"
+    if size is not None and size <= 1 and not by_horizon(result):
+        yield "With no more than one test, no correction for multiplicity was needed."
+    elif name == "maxt":
+        yield (
+            f"{opening} by the step-down max-T method (Westfall and Young 1993; {draws(result)}), "
+            "and the intervals for differences are simultaneous (Hothorn et al. 2008)."
+        )
+    elif name == "holm":
+        yield f"{opening} for the family-wise error rate (Holm 1979); intervals were not corrected."
+    elif name == "bh":
+        yield (
+            f"{opening} for the false discovery rate (Benjamini and Hochberg 1995); intervals were "
+            "not corrected."
+        )
+    else:
+        yield "The tests were not corrected for multiplicity."
+
+
+
+
+def count_significant(result: xr.Dataset, p: np.ndarray, what: str = "differences") -> str:
+    """The finding that so many of the tests with these corrected p-values reject."""
+    alpha, corrected = alpha_of(result), correction(result)
+    tests = np.isfinite(p).sum()
+    what = what.removesuffix("s") if tests == 1 else what
+    return (
+        f"Of the {tests:,} {what} tested here, {(p <= alpha).sum():,} had "
+        f"p ≤ {alpha:g} {f'after {corrected}' if corrected else 'with no correction'}."
+    )
+
+

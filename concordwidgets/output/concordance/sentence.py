@@ -42,31 +42,14 @@ def why_untested(cell: xr.Dataset) -> str:
     return meanings[int(code)] if code < len(meanings) else ""
 
 
-def sentence(
+def pair_sentence(
     result: xr.Dataset,
     biomarker: str | None = None,
     versus: str | None = None,
     outcome: str | None = None,
     **at: Any,
 ) -> str:
-    """Say in plain words what the test of one pair found.
-
-    The verdict rests on the corrected p-value, at one minus the result's `level`.
-
-    Parameters
-    ----------
-    result : xarray.Dataset
-        From `compare`, whole or sliced.
-    biomarker, versus, outcome : str, optional
-        Each is needed only where the result leaves a choice.
-    **at
-        `group=` and `horizon=`, likewise.
-
-    Returns
-    -------
-    str
-        Plain text, which holds the names as they are: escape it for HTML.
-    """
+    """What the test of one pair found, by its corrected p-value."""
     cell = single(one_pair(result, biomarker, versus, outcome=outcome, **at))
     first, second = str(cell["biomarker"].item()), str(cell["versus"].item())
     where = [wording.setting(cell, SETTINGS[1:]), result.attrs.get("subgroup")]

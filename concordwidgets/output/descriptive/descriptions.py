@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 import xarray as xr
+from concordwidgets.output.presentation import Block, Picture, Presentation, Table
 
 from concordwidgets.output import formats, journal
 from concordwidgets.version import __version__
@@ -69,3 +70,23 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
     yield "Values beyond a detection limit were counted as present, not as missing."
     if result["events"].notnull().any():
         yield "Median follow-up was estimated by the reverse Kaplan-Meier method."
+
+
+def section(result: xr.Dataset) -> Iterator[Block]:
+    """What a report shows."""
+    if "subjects" in result.attrs:
+        yield f"The data hold {result.attrs['subjects']:,} subjects."
+    tables = (DESCRIBE.tables[rows].printed(result) for rows in ("outcomes", "markers"))
+    yield from filter(len, tables)
+
+
+DESCRIBE = Presentation(
+    heading="The data",
+    tables={
+        "all": Table(everything, journal_counts),
+        "markers": Table(markers, journal_counts),
+        "outcomes": Table(outcomes, journal_counts),
+    },
+    methods=sentences,
+    section=section,
+)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 import xarray as xr
+from concordwidgets.output.presentation import Block, Picture, Presentation, Table
 
 from concordwidgets.engine.oakes.choice import ONE_CURVE
 from concordwidgets.output import formats, journal, wording
@@ -192,6 +193,7 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
         f"{formats.percent(attrs['level'])} intervals and two-sided p-values used the normal "
         "distribution."
     )
+    yield from wording.correction_methods(result)
 
 
 def _options(result: xr.Dataset) -> Iterator[str]:
@@ -221,3 +223,24 @@ def _options(result: xr.Dataset) -> Iterator[str]:
         yield "The predictor was declared independent of the covariates."
     elif any(ONE_CURVE in note for note in fits(result)["note"]):
         yield "The predictor was assumed to be independent of the covariates."
+
+
+def section(result: xr.Dataset) -> Iterator[Block]:
+    """What a report shows."""
+    rows = fits(result)
+    yield wording.count_significant(result, rows["p_adjusted"].to_numpy(), "slopes")
+    if result.attrs["method"] == "auto":
+        for reason, same in rows.groupby("reason", sort=False):
+            which = formats.listing(dict.fromkeys(same["predictor"]), 6)
+            yield f"Choice of method for {which}: {reason}"
+    yield OAKES.tables["regressions"].printed(result)
+    if "term" in result.coords and ("covariates" in result.attrs or "strata" in result.attrs):
+        yield OAKES.tables["terms"].printed(result)
+
+
+OAKES = Presentation(
+    heading="Regression on a censored predictor",
+    tables={"regressions": Table(fits, journal_fits), "terms": Table(terms, journal_terms)},
+    methods=sentences,
+    section=section,
+)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 import xarray as xr
+from concordwidgets.output.presentation import Block, Picture, Presentation, Table
 
 from concordwidgets.data.layout import UNCENSORED
 from concordwidgets.output import formats, journal, wording
@@ -111,3 +112,19 @@ def _pilot_design(result: xr.Dataset) -> Iterator[str]:
             yield f"{words} {names}"
     if attrs.get("ties") == "strict":
         yield "marker ties counted as discordant"
+
+
+def section(result: xr.Dataset) -> Iterator[Block]:
+    """What a report shows."""
+    yield finding(result)
+    yield POWER.tables["plan"].printed(result)
+    yield Picture("Power against the number of subjects.", "power", result)
+
+
+POWER = Presentation(
+    heading="Power and sample size",
+    tables={"plan": Table(plan, journal_power), "curve": Table(curve, journal_power)},
+    sentence=finding,
+    methods=sentences,
+    section=section,
+)

@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from concordwidgets.output.formats import MISSING, listing
+from concordwidgets.runtime.writing import write_bytes
 
 _SUFFIXES = {".csv": "csv", ".xlsx": "xlsx", ".md": "markdown", ".tex": "latex"}
 _SHEET_ROWS = 1_048_576
@@ -60,7 +61,7 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     path = Path(path).expanduser()
     if path.suffix.lower() not in _SUFFIXES:
         raise ValueError(f"Cannot write {path.name!r}: the endings are {listing(_SUFFIXES)}.")
-    path.write_bytes(table_bytes(table, _SUFFIXES[path.suffix.lower()]))
+    write_bytes(path, table_bytes(table, _SUFFIXES[path.suffix.lower()]))
 
 
 def table_bytes(table: pd.DataFrame, format: str) -> bytes:

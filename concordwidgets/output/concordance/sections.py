@@ -1,4 +1,4 @@
-"""What a report shows of each kind of result, as a list of findings, figures and tables."""
+"""What a report shows of each concordance analysis, as a list of findings, figures and tables."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from concordwidgets.output import formats, plots, wording
 from concordwidgets.output.concordance import tidy
-from concordwidgets.output.concordance.sentence import sentence
+from concordwidgets.output.concordance.sentence import pair_sentence
 from concordwidgets.output.planning import plans
 from concordwidgets.output.results import (
     SETTINGS,
@@ -23,26 +23,10 @@ from concordwidgets.output.results import (
     leading_pairs,
     slices,
 )
-from concordwidgets.output.table import table
+from concordwidgets.output.concordance import tables
+from concordwidgets.output.presentation import MOST_ROWS, Block, Picture, Table
 
-MOST_ROWS = 5000
-MOST_FIGURES = 20
 _PAIRED_MARKERS = 15
-
-
-@dataclass
-class Picture:
-    """A figure that is drawn only if the report has room for it."""
-
-    draw: Callable[[], Figure]
-    caption: str
-
-
-Block: TypeAlias = str | Picture | pd.DataFrame
-
-
-def _picture(caption: str, plot: Callable[..., Figure], *args: object) -> Picture:
-    return Picture(lambda: plot(*args), caption)
 
 
 def _at_last_horizon(result: xr.Dataset) -> xr.Dataset:
@@ -60,12 +44,12 @@ def _has_follow_up(result: xr.Dataset) -> bool:
     return bool(result["horizon_used"].notnull().any())
 
 
-def _table(result: xr.Dataset, rows: str) -> pd.DataFrame:
+def _table(result: xr.Dataset, table: Table) -> pd.DataFrame:
     """A table with the leading markers first, cut short if it would be too long."""
     markers = result.sizes.get("biomarker", 1)
-    cells = result["c" if rows == "markers" else "delta"].size // markers
+    cells = result["delta" if table is tables.CONTRASTS else "c"].size // markers
     most = max(1, MOST_ROWS // cells)
-    frame = table(leading(result, most), rows, journal=True)
+    frame = table.printed(leading(result, most))
     if most < markers:
         frame.attrs["caption"] += f": the leading {most:,} of {markers:,} markers"
     return frame
@@ -74,15 +58,15 @@ def _table(result: xr.Dataset, rows: str) -> pd.DataFrame:
 def _estimates(result: xr.Dataset) -> Iterator[Block]:
     latest = _at_last_horizon(result)
     if dims_of(latest, SETTINGS):
-        yield _picture("C of each marker for each outcome.", plots.heatmap, latest)
+        yield Picture("C of each marker for each outcome.", "heatmap", latest)
     for part in _by_outcome(latest):
         caption = f"C for {wording.setting(part)}, with {wording.confidence(result)}."
-        yield _picture(f"{caption} The dashed line is chance.", plots.forest, part)
+        yield Picture(f"{caption} The dashed line is chance.", "forest", part)
     if dims_of(result, ["horizon"]):
         for part in filter(_has_follow_up, _by_outcome(result)):
             caption = f"C over horizons for {wording.setting(part, SETTINGS[:2])}."
-            yield _picture(f"{caption} Intervals are pointwise.", plots.horizons, part)
-    yield _table(result, "markers")
+            yield Picture(f"{caption} Intervals are pointwise.", "horizons", part)
+    yield _table(result, tables.RANKS if "rank" in result else tables.MARKERS)
 
 
 def _leader(part: xr.Dataset) -> str:
@@ -95,19 +79,9 @@ def _leader(part: xr.Dataset) -> str:
     return f"For {wording.setting(part)}, {best['biomarker']} {verb} {estimate}."
 
 
-def _concordance(result: xr.Dataset) -> Iterator[Block]:
+def concordance(result: xr.Dataset) -> Iterator[Block]:
     yield from map(_leader, slices(_at_last_horizon(result)))
     yield from _estimates(result)
-
-
-def _count_significant(result: xr.Dataset, p: np.ndarray, what: str = "differences") -> str:
-    alpha, corrected = alpha_of(result), wording.correction(result)
-    tests = np.isfinite(p).sum()
-    what = what.removesuffix("s") if tests == 1 else what
-    return (
-        f"Of the {tests:,} {what} tested here, {(p <= alpha).sum():,} had "
-        f"p ≤ {alpha:g} {f'after {corrected}' if corrected else 'with no correction'}."
-    )
 
 
 def _leading_pair(part: xr.Dataset) -> tuple[str, str] | None:
@@ -117,34 +91,34 @@ def _leading_pair(part: xr.Dataset) -> tuple[str, str] | None:
     return next(((first, second) for first in order for second in rivals if first != second), None)
 
 
-def _compare(result: xr.Dataset) -> Iterator[Block]:
+def compare(result: xr.Dataset) -> Iterator[Block]:
     pair = ("biomarker", "versus")
     parts = slices(_at_last_horizon(result))
     for part in parts:
         leaders = _leading_pair(part)
-        yield f"{_leader(part)} {sentence(part, *leaders)}" if leaders else _leader(part)
+        yield f"{_leader(part)} {pair_sentence(part, *leaders)}" if leaders else _leader(part)
     grid = Grid(result, *SETTINGS, *pair)
     if grid.distinct(*pair).sum() > 1:
-        yield _count_significant(result, grid["p_adjusted"][grid.distinct(*pair)])
+        yield wording.count_significant(result, grid["p_adjusted"][grid.distinct(*pair)])
     yield from _estimates(result)
 
     for part in parts:
         count = Grid(part, *pair).distinct(*pair).sum()
         where = wording.setting(part)
         if count == 1:
-            yield _picture(f"The difference in C for {where}.", plots.pair, part)
+            yield Picture(f"The difference in C for {where}.", "pair", part)
         elif count and len(dims_of(part, pair)) < 2:
-            yield _picture(f"Differences in C for {where}.", plots.differences, part)
+            yield Picture(f"Differences in C for {where}.", "differences", part)
         elif count:
-            yield _picture(f"Differences in C for {where}, row minus column.", plots.pairs, part)
+            yield Picture(f"Differences in C for {where}, row minus column.", "pairs", part)
     for part in slices(result, SETTINGS[:2]):
         leaders = _leading_pair(_at_last_horizon(part))
         if leaders and dims_of(part, ["horizon"]) and _has_follow_up(part):
             caption = "The difference between the two leading markers, over horizons."
-            yield _picture(caption, plots.horizons, part, *leaders)
+            yield Picture(caption, "horizons", part, *leaders)
         few_named = min(part.sizes.get(dim, 1) for dim in pair) <= 3
         shown = leading_pairs(part, 200 if few_named else _PAIRED_MARKERS)
-        frame = table(shown, "pairs", journal=True)
+        frame = tables.PAIRS.printed(shown)
         frame.attrs["caption"] += f" for {wording.setting(part, SETTINGS[:2])}"
         kept, total = (each.sizes.get("biomarker", 1) for each in (shown, part))
         if kept < total:
@@ -172,79 +146,43 @@ def _best_set(part: xr.Dataset) -> str:
     return text
 
 
-def _rank(result: xr.Dataset) -> Iterator[Block]:
+def rank(result: xr.Dataset) -> Iterator[Block]:
     latest = _at_last_horizon(result)
     yield from map(_best_set, slices(latest))
-    yield table(result, "winners", journal=True)
+    yield tables.WINNERS.printed(result)
     yield from _estimates(result)
     for part in _by_outcome(latest):
-        yield _picture(f"Ranks for {wording.setting(part)}; 1 is the best.", plots.ranks, part)
+        yield Picture(f"Ranks for {wording.setting(part)}; 1 is the best.", "ranks", part)
 
 
-def _contrast(result: xr.Dataset) -> Iterator[Block]:
+def contrast(result: xr.Dataset) -> Iterator[Block]:
     across = result.attrs["across"]
     grid = Grid(result, *SETTINGS, "biomarker", f"versus_{across}")
     if (distinct := grid.distinct(across, f"versus_{across}")).any():
-        yield _count_significant(result, grid["p_adjusted"][distinct])
+        yield wording.count_significant(result, grid["p_adjusted"][distinct])
         caption = f"Each marker's difference in C between {across}s."
         others = [dim for dim in SETTINGS[:2] if dim != across]
         for part in slices(_at_last_horizon(result), others):
-            yield _picture(caption, plots.differences, part)
-        yield _table(result, "contrasts")
+            yield Picture(caption, "differences", part)
+        yield _table(result, tables.CONTRASTS)
     yield from _estimates(result)
 
 
-def _covariance(result: xr.DataArray) -> Iterator[Block]:
-    yield _picture("Covariance of the estimates of C.", plots.covariance, result)
+def covariance(result: xr.DataArray) -> Iterator[Block]:
+    yield Picture("Covariance of the estimates of C.", "covariance", result)
     if result.size <= MOST_ROWS:
-        yield table(result, journal=True)
+        yield tables.COVARIANCES.printed(result)
     else:
         yield f"The matrix has {result.size:,} entries, too many to list here."
 
 
-def _diagnostics(result: xr.Dataset) -> Iterator[Block]:
-    yield table(result, "outcomes", journal=True)
+def diagnostics(result: xr.Dataset) -> Iterator[Block]:
+    yield tables.FOLLOW_UP.printed(result)
     for part in slices(_at_last_horizon(result), SETTINGS[:2]):
         where = wording.setting(part)
         if _has_follow_up(part):
-            yield _picture(f"The censoring curve for {where}.", plots.censoring, part)
+            yield Picture(f"The censoring curve for {where}.", "censoring", part)
         if _has_follow_up(part) or "weights" in result.attrs:
-            yield _picture(f"The largest event weights for {where}.", plots.weights, part)
+            yield Picture(f"The largest event weights for {where}.", "weights", part)
 
 
-def _oakes(result: xr.Dataset) -> Iterator[Block]:
-    fits = table(result)
-    yield _count_significant(result, fits["p_adjusted"].to_numpy(), "slopes")
-    if result.attrs["method"] == "auto":
-        for reason, same in fits.groupby("reason", sort=False):
-            which = formats.listing(dict.fromkeys(same["predictor"]), 6)
-            yield f"Choice of method for {which}: {reason}"
-    yield table(result, "regressions", journal=True)
-    if "term" in result.coords and ("covariates" in result.attrs or "strata" in result.attrs):
-        yield table(result, "terms", journal=True)
-
-
-def _describe(result: xr.Dataset) -> Iterator[Block]:
-    if "subjects" in result.attrs:
-        yield f"The data hold {result.attrs['subjects']:,} subjects."
-    yield from filter(len, (table(result, rows, journal=True) for rows in ("outcomes", "markers")))
-
-
-def _power(result: xr.Dataset) -> Iterator[Block]:
-    yield plans.finding(result)
-    yield table(result, "plan", journal=True)
-    yield _picture("Power against the number of subjects.", plots.power, result)
-
-
-# The heading and the contents of each analysis's section.
-SECTIONS: dict[str, tuple[str, Callable[..., Iterator[Block]]]] = {
-    "concordance": ("Concordance", _concordance),
-    "compare": ("Comparison of markers", _compare),
-    "rank": ("The best markers", _rank),
-    "contrast": ("Contrasts", _contrast),
-    "covariance": ("Covariance", _covariance),
-    "oakes": ("Regression on a censored predictor", _oakes),
-    "describe": ("The data", _describe),
-    "power": ("Power and sample size", _power),
-    "diagnostics": ("Diagnostics", _diagnostics),
-}
