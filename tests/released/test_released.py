@@ -1,0 +1,79 @@
+"""What a release saved opens whole, and gives the same tables and predictions, and a report."""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import concordwidgets as cw
+from tests.released.write import AT, contents
+
+ARCHIVE = zipfile.Path(Path(__file__).with_name("0.1.0.zip"))
+READ = {
+    file.stem: json.loads(file.read_text()) for file in ARCHIVE.iterdir() if file.suffix == ".json"
+}
+TABLED = [name for name in READ if "table" in READ[name]]
+
+
+def load(name):
+    return cw.load(io.BytesIO((ARCHIVE / f"{name}.nc").read_bytes()))
+
+
+def assert_holds(now, then, where=()):
+    """A later version may add to what it loads, and must keep all the rest."""
+    if isinstance(then, dict):
+        for key in then:
+            assert key in now, (*where, key)
+            assert_holds(now[key], then[key], (*where, key))
+    else:
+        assert json.dumps(now) == json.dumps(then), where
+
+
+@pytest.mark.parametrize("name", READ)
+def test_a_file_opens_whole(name):
+    assert_holds(contents(load(name)), READ[name]["contents"])
+
+
+@pytest.mark.parametrize("name", TABLED)
+def test_a_result_gives_its_tables(name):
+    result = load(name)
+    table = cw.table(result)
+    assert READ[name]["table"]
+    for column, values in READ[name]["table"].items():
+        np.testing.assert_allclose(table[column].astype(float), values, 1e-12, err_msg=column)
+    assert len(cw.table(result, journal=True))
+
+
+@pytest.mark.parametrize("name", [name for name in READ if "prediction" in READ[name]])
+def test_a_regression_predicts_as_it_did(name):
+    then, now = xr.Dataset.from_dict(READ[name]["prediction"]), cw.predict(load(name), AT)
+    assert then["prediction"].notnull().any()
+    for variable in then:
+        np.testing.assert_allclose(now[variable], then[variable], 1e-9, err_msg=variable)
+
+
+@pytest.mark.parametrize("name", [name for name in TABLED if name != "influential"])
+def test_a_result_gives_a_report(name):
+    assert "<table" in cw.report(load(name)).html
+
+
+def test_the_data_give_the_numbers_that_they_gave():
+    xr.testing.assert_allclose(
+        cw.concordance(load("data"), horizon=None)[["c", "c_se"]].reset_coords(drop=True),
+        load("concordance")[["c", "c_se"]].reset_coords(drop=True),
+    )
+
+
+def test_a_comparison_is_still_a_pilot():
+    then = load("power_pilot")
+    pilot = load("compare_design").sel(outcome="death")
+    assert cw.power(pilot, "bilirubin", "chol")["n"] == then["n"]
+
+
+def test_no_recorded_horizon_means_the_whole_follow_up():
+    now = cw.compare(load("data").sel(outcome=["death", "grade"]), horizon=None)
+    assert cw.methods(load("compare")) == cw.methods(now)
