@@ -1,0 +1,100 @@
+"""Newton's method with step halving, for any likelihood that is concave in a linear predictor."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+
+from concordwidgets.runtime.compiled import summing_kernel
+
+MOST_ITERATIONS = 60
+# Of the squared last step in standard errors. That step is still taken, which squares the error.
+TOLERANCE = 1e-11
+
+
+class Point(NamedTuple):
+    """A log likelihood and its derivatives at some coefficients."""
+
+    value: float
+    score: np.ndarray
+    information: np.ndarray
+    residual: np.ndarray  # by row: the derivative in the row's linear predictor
+    curvature: np.ndarray  # by row: its weight in the information
+    risk: np.ndarray  # by row: its relative risk, times its case weight (Cox only)
+
+
+@dataclass(frozen=True)
+class Maximum:
+    coefficients: np.ndarray
+    point: Point  # without the penalty
+    converged: bool
+    infinite: np.ndarray  # by term: the likelihood keeps rising as this coefficient grows
+
+
+def maximise(
+    likelihood: Callable[[np.ndarray, np.ndarray], Point],
+    columns: np.ndarray,
+    start: np.ndarray | None = None,
+    penalty: np.ndarray | None = None,
+    tolerance: float = TOLERANCE,
+) -> Maximum:
+    """Maximise likelihood(columns, b) - sum(penalty b^2)/2, where `columns` is term x row.
+
+    Collinear terms do not converge.
+    """
+    coefficients = np.zeros(len(columns)) if start is None else start
+    step, best, converged = np.zeros(len(columns)), -np.inf, False
+    iteration = 0
+    while not converged and iteration < MOST_ITERATIONS:
+        iteration += 1
+        point = likelihood(columns, coefficients)
+        value, score, information = point[:3]
+        if penalty is not None:
+            value -= penalty @ coefficients**2 / 2
+            score, information = score - penalty * coefficients, information + np.diag(penalty)
+        if not best - 1e-10 * abs(best) <= value < np.inf:
+            step = step / 2
+            coefficients = coefficients - step
+            continue
+        if not len(columns):
+            return Maximum(coefficients, point, True, np.zeros(0, np.bool_))
+        _, proposed, singular = dposv(information, score)
+        if singular:
+            break
+        best, step = value, proposed
+        coefficients = coefficients + step
+        converged = bool(step @ score < tolerance)
+
+    # Under separation the likelihood levels off, but each step still moves some rows by about 1.
+    infinite = np.zeros(len(columns), np.bool_)
+    if iteration > 8:
+        moved = np.abs(step) * np.ptp(columns, axis=1)
+        infinite = moved > 0.1 * max(moved.max(), 1.0)
+    return Maximum(coefficients, point, converged, infinite)
+
+
+def cross(columns: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """The sum over rows of weight z z', for weights that are not negative."""
+    if len(columns) <= 16:
+        return _narrow_cross(columns, weight)
+    scaled = columns * np.sqrt(weight)
+    return scaled @ scaled.T
+
+
+@summing_kernel
+def _narrow_cross(columns: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """BLAS is slow on so few terms. Rows go in pieces that stay in the cache."""
+    terms, rows = columns.shape
+    product = np.zeros((terms, terms))
+    for start in range(0, rows, 512):
+        w = weight[start : start + 512]
+        for a in range(terms):
+            left = columns[a, start : start + 512]
+            for b in range(a + 1):
+                right, total = columns[b, start : start + 512], 0.0
+                for row in range(len(w)):
+                    total += w[row] * left[row] * right[row]
+                product[a, b] = product[b, a] = product[a, b] + total
+    return product

@@ -1,0 +1,268 @@
+"""Cox's partial likelihood, with tied times, case weights, strata and delayed entry.
+
+Each event is a *draw* from its risk set. Let A[j, i] be the share of row i in the risk set of draw
+j: 1 while it is at risk, and 0 otherwise. Efron's rule is that the k-th of d tied draws, counting
+from 0, holds only 1 - k/d of each of the tied events. With r = weight exp(b'z), and v the draws'
+weights, everything follows from products with A and its transpose, which are cumulative sums:
+
+    S = A r                   the size of each risk set
+    m = A (r z) / S           its mean of z
+    e = r A'(v / S)           each row's expected number of events
+    log likelihood = sum(weight event b'z) - sum(v log S)
+    score          = sum((weight event - e) z)
+    information    = sum(e z z') - sum(v m m')
+
+Rows may be in any order. Times are compared exactly.
+
+References
+----------
+Cox (1972), JRSS B 34, 187-220. Efron (1977), JASA 72, 557-565. Therneau and Grambsch (2000),
+Modeling Survival Data, chapters 3, 4, 6 and 7.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from concordwidgets.engine.newton import Point, cross
+from concordwidgets.runtime.compiled import kernel, summing_kernel
+
+
+class RiskSets(NamedTuple):
+    """The matrix A. A slot is an event time, or the start of a stratum."""
+
+    leaves: np.ndarray  # by row: twice the last slot at which it is at risk, plus 1 for an event
+    enters: np.ndarray  # by row: the last slot before it is at risk; empty without delayed entry
+    opens: np.ndarray  # by slot: whether it is the start of a stratum
+    slot: np.ndarray  # by draw
+    removed: np.ndarray  # by draw: k/d
+    weight: np.ndarray  # by draw: v
+
+
+@dataclass(frozen=True)
+class Cox:
+    """The likelihood of some rows' follow-up. Make it with `Cox.of`."""
+
+    leaves: np.ndarray
+    enters: np.ndarray
+    slot_time: np.ndarray  # -inf at the start of a stratum
+    weight: np.ndarray
+    efron: bool
+
+    @classmethod
+    def of(
+        cls,
+        time: np.ndarray,
+        event: np.ndarray,
+        weight: np.ndarray | None = None,
+        stratum: np.ndarray | None = None,
+        entry: np.ndarray | None = None,
+        efron: bool = True,
+    ) -> Self:
+        """A row is at risk in (entry, time]. Strata are numbered from 0.
+
+        Weights that are all whole numbers count as repeated rows. With any others Efron's rule
+        counts the tied events and gives each their mean weight, as R's survival package does.
+        """
+        event = np.asarray(event, np.bool_)
+        times = np.concatenate([[-np.inf], np.unique(time[event])])
+        ends = [time] if entry is None else [time, entry]
+        slots = [np.searchsorted(times, end, "right") - 1 for end in ends]
+        if stratum is not None:
+            first = stratum.astype(np.int64) * len(times)
+            keys = np.union1d(first, (first + slots[0])[event])
+            slots = [np.searchsorted(keys, first + slot, "right") - 1 for slot in slots]
+            times = times[keys % len(times)]
+        return cls(
+            (2 * slots[0] + event).astype(np.uint32),
+            np.asarray([] if entry is None else slots[1], np.uint32),
+            times,
+            np.ones(len(time)) if weight is None else np.array(weight, np.float64),
+            efron,
+        )
+
+    def among(self, rows: np.ndarray) -> Self:
+        """The likelihood of the rows with these numbers."""
+        enters = self.enters[rows] if len(self.enters) else self.enters
+        return replace(self, leaves=self.leaves[rows], enters=enters, weight=self.weight[rows])
+
+    @cached_property
+    def observed(self) -> np.ndarray:
+        """Each row's weight if it is an event, and otherwise 0."""
+        return self.weight * (self.leaves & 1)
+
+    @cached_property
+    def sets(self) -> RiskSets:
+        events = np.flatnonzero(self.observed > 0)
+        slot, weight = self.leaves[events] >> 1, self.weight[events]
+        total = np.bincount(slot, weight, len(self.slot_time))
+        if not self.efron:
+            draws = (total > 0).astype(np.intp)
+        elif (self.weight == np.rint(self.weight)).all():
+            draws = total.astype(np.intp)
+        else:
+            draws = np.bincount(slot, minlength=len(total))
+        slot = np.repeat(np.arange(len(draws), dtype=np.uint32), draws)
+        k, d = np.arange(len(slot)) - (np.cumsum(draws) - draws)[slot], draws[slot]
+        opens = self.slot_time == -np.inf
+        return RiskSets(self.leaves, self.enters, opens, slot, k / d, total[slot] / d)
+
+    def __call__(self, columns: np.ndarray, coefficients: np.ndarray) -> Point:
+        """The log likelihood and its derivatives. `columns` is term x row, and best centred."""
+        linear = coefficients @ columns
+        linear -= linear.max()
+        risk = np.exp(linear)
+        value, score, expected, means = _derivatives(
+            columns, linear, risk, self.weight, self.observed, *self.sets
+        )
+        information = cross(columns, expected) - cross(means, self.sets.weight)
+        return Point(value, score, information, self.observed - expected, expected, risk)
+
+    def risk_set_means(self, columns: np.ndarray, point: Point) -> tuple[np.ndarray, np.ndarray]:
+        """S by draw, and m as term x draw."""
+        return _risk_set_means(columns, point.risk, *self.sets[:5])
+
+    def score_residuals(self, columns: np.ndarray, point: Point) -> np.ndarray:
+        """Each row's part of the score, as term x row, with its case weight.
+
+        Times the inverse information they are the influences on the coefficients. Row i has
+        weight event (z - m) - r sum_j A[j, i] (z - m_j) v_j / S_j, where the first m is the mean
+        over the draws at its own time.
+        """
+        sets = self.sets
+        size, means = self.risk_set_means(columns, point)
+        share = 1 / np.bincount(sets.slot)[sets.slot]
+        residuals = columns * point.residual
+        for residual, mean in zip(residuals, means, strict=True):
+            own = np.bincount(sets.slot, mean * share, len(sets.opens))
+            residual -= self.observed * own[self.leaves >> 1]
+            residual += point.risk * self.over_follow_up(mean * sets.weight / size)
+        return residuals
+
+    def over_follow_up(self, by_draw: np.ndarray) -> np.ndarray:
+        """A' by_draw: each row's sum over the draws for which it is at risk."""
+        return _over_follow_up(by_draw, *self.sets[:5])
+
+    def baseline_hazard(self, linear: np.ndarray) -> np.ndarray:
+        """The hazard at each of `slot_time` of a subject whose linear predictor is 0."""
+        sets, top = self.sets, linear.max()
+        risk = self.weight * np.exp(linear - top)
+        size, _ = _risk_set_means(np.empty((0, len(risk))), risk, *sets[:5])
+        return np.bincount(sets.slot, sets.weight / size, len(sets.opens)) * np.exp(-top)
+
+
+@summing_kernel
+def _derivatives(
+    columns: np.ndarray,
+    linear: np.ndarray,
+    risk: np.ndarray,
+    case_weight: np.ndarray,
+    observed: np.ndarray,
+    leaves: np.ndarray,
+    enters: np.ndarray,
+    opens: np.ndarray,
+    slot: np.ndarray,
+    removed: np.ndarray,
+    weight: np.ndarray,
+) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+    """The log likelihood, the score, e and m. `risk` comes as exp(linear) and leaves as r."""
+    value = 0.0
+    for row in range(len(risk)):
+        risk[row] *= case_weight[row]
+        value += observed[row] * linear[row]
+    size, means = _risk_set_means(columns, risk, leaves, enters, opens, slot, removed)
+    hazard = np.empty(len(slot))
+    for draw in range(len(slot)):
+        value -= weight[draw] * np.log(size[draw])
+        hazard[draw] = weight[draw] / size[draw]
+    expected = _over_follow_up(hazard, leaves, enters, opens, slot, removed)
+    for row in range(len(risk)):
+        expected[row] = max(expected[row] * risk[row], 0.0)
+    score = np.empty(len(columns))
+    for term in range(len(columns)):
+        total = 0.0
+        for row in range(len(risk)):
+            total += columns[term, row] * (observed[row] - expected[row])
+        score[term] = total
+    return value, score, expected, means
+
+
+@kernel
+def _risk_set_means(
+    columns: np.ndarray,
+    risk: np.ndarray,
+    leaves: np.ndarray,
+    enters: np.ndarray,
+    opens: np.ndarray,
+    slot: np.ndarray,
+    removed: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    size, means = np.empty(len(slot)), np.empty((len(columns), len(slot)))
+    values, table = np.empty(len(risk)), np.empty(2 * len(opens))
+    _over_risk_sets(risk, leaves, enters, opens, slot, removed, table, size)
+    for term in range(len(columns)):
+        for row in range(len(risk)):
+            values[row] = risk[row] * columns[term, row]
+        _over_risk_sets(values, leaves, enters, opens, slot, removed, table, means[term])
+        for draw in range(len(slot)):
+            means[term, draw] /= size[draw]
+    return size, means
+
+
+@kernel
+def _over_risk_sets(
+    by_row: np.ndarray,
+    leaves: np.ndarray,
+    enters: np.ndarray,
+    opens: np.ndarray,
+    slot: np.ndarray,
+    removed: np.ndarray,
+    table: np.ndarray,
+    by_draw: np.ndarray,
+) -> None:
+    """by_draw = A by_row. For each slot, `table` gets the sum at risk and that of its events."""
+    for k in range(len(table)):
+        table[k] = 0.0
+    for row in range(len(leaves)):
+        table[leaves[row]] += by_row[row]
+    by_slot = table.reshape(len(opens), 2)
+    for row in range(len(enters)):
+        by_slot[enters[row], 0] -= by_row[row]
+    at_risk = 0.0
+    for k in range(len(opens) - 1, -1, -1):
+        at_risk += by_slot[k, 0] + by_slot[k, 1]
+        by_slot[k, 0] = at_risk
+        if opens[k]:
+            at_risk = 0.0
+    for draw in range(len(slot)):
+        by_draw[draw] = by_slot[slot[draw], 0] - removed[draw] * by_slot[slot[draw], 1]
+
+
+@kernel
+def _over_follow_up(
+    by_draw: np.ndarray,
+    leaves: np.ndarray,
+    enters: np.ndarray,
+    opens: np.ndarray,
+    slot: np.ndarray,
+    removed: np.ndarray,
+) -> np.ndarray:
+    """A' by_draw. For each slot, `table` gets the sum so far, and the same for its events."""
+    table = np.zeros(2 * len(opens))
+    by_slot = table.reshape(len(opens), 2)
+    for draw in range(len(slot)):
+        by_slot[slot[draw], 0] += by_draw[draw]
+        by_slot[slot[draw], 1] -= by_draw[draw] * removed[draw]
+    so_far = 0.0
+    for k in range(len(opens)):
+        so_far = 0.0 if opens[k] else so_far + by_slot[k, 0]
+        by_slot[k, 0] = so_far
+        by_slot[k, 1] += so_far
+    by_row = np.empty(len(leaves))
+    for row in range(len(leaves)):
+        by_row[row] = table[leaves[row]]
+    for row in range(len(enters)):
+        by_row[row] -= by_slot[enters[row], 0]
+    return by_row
