@@ -8,6 +8,8 @@ from .analysis.concordance.contrast import covariance as covariance
 from .analysis.concordance.diagnostics import diagnostics as diagnostics
 from .analysis.concordance.diagnostics import influential as influential
 from .analysis.concordance.rank import rank as rank
+from .analysis.concordance.slices import as_slice as as_slice
+from .analysis.concordance.slices import directions as directions
 from .analysis.oakes.oakes import oakes as oakes
 from .analysis.oakes.predict import predict as predict
 from .analysis.planning.power import power as power
@@ -28,9 +30,9 @@ from .data.storage.saving import load as load
 from .data.storage.saving import save as save
 from .data.summary import describe as describe
 from .output import plots as plots
-from .output.sentence import sentence as sentence
 from .output.methods import methods as methods
 from .output.report import report as report
+from .output.sentence import sentence as sentence
 from .output.table import table as table
 from .output.writers.tables import table_bytes as table_bytes
 from .output.writers.tables import table_text as table_text

@@ -1,93 +1,18 @@
 """`explore`: all the panels on one state."""
 
 import weakref
-from collections.abc import Sequence
 from typing import Any
 
-import ipywidgets
-import traitlets
 import xarray as xr
 
-from concordwidgets.widgets import exports, host, markup, planning
-from concordwidgets.widgets.jobs import Job
-from concordwidgets.widgets.panels.base import Panel, still
-from concordwidgets.widgets.panels.controls import Widget, attribute, column, row, styled
-from concordwidgets.widgets.panels.data import Data
-from concordwidgets.widgets.panels.export import Export, code_pane
-from concordwidgets.widgets.panels.oakes import Oakes
-from concordwidgets.widgets.panels.overview import Overview
-from concordwidgets.widgets.panels.pairs import Pairs
-from concordwidgets.widgets.panels.power import Power
-from concordwidgets.widgets.panels.slicing import Slicing
-from concordwidgets.widgets.state import State
-
-TABS: dict[str, type[Panel]] = {
-    each.__name__: each for each in (Data, Overview, Pairs, Oakes, Power, Export)
-}
-
-
-class Frame(Panel):
-    """The tabs. Each panel is made when it is first opened, and rests while it is hidden."""
-
-    state: "Workbench"
-    show_code = False
-
-    def jobs(self) -> list[Job]:
-        return []
-
-    def build(self) -> Sequence[Widget]:
-        controls, state = self.controls, self.state
-        self.add_class("cw-frame").remove_class("cw-panel")
-        self.panels: dict[str, Panel] = {}
-        self.slicing, self.body = Slicing(state), column()
-        tabs = controls.tie(ipywidgets.ToggleButtons(options=list(TABS)), attribute(state, "tab"))
-        code = controls.toggle(
-            "Show code", "A cell that repeats this view", attribute(self, "show_code")
-        )
-        self.code = code_pane(controls, lambda: state.tab if self.show_code else None)
-        self.outdated = controls.pane(self._outdated, key=lambda: (state.tab, state.source))
-        controls.effect(self.body, lambda: state.tab, self._open)
-        return [
-            row(styled(tabs, "tabs", "grow"), code, look="bar"),
-            self.code,
-            self.outdated,
-            controls.when(self._is_sliced, self.slicing),
-            self.status,
-            self.body,
-        ]
-
-    def _outdated(self) -> str:
-        data = self.panels.get("Data")
-        if self.state.tab == "Data" or not (isinstance(data, Data) and data.roles_changed()):
-            return ""
-        return markup.warnings(
-            ["These results are for the earlier roles. Under Data, press Use these roles."]
-        )
-
-    def _is_sliced(self) -> bool:
-        tab = self.state.tab
-        return planning.uses_pilot(self.state) if tab == "Power" else tab != "Data"
-
-    def _open(self, tab: str) -> None:
-        for name, panel in self.panels.items():
-            panel.active = name == tab
-            panel.refresh()
-        if tab not in self.panels:
-            panel = (
-                Data(self.state, paths=self.state.paths) if tab == "Data" else TABS[tab](self.state)
-            )
-            panel.onward = lambda: setattr(self.state, "tab", "Overview")
-            self.panels[tab] = styled(panel, "inside")
-            panel.refresh()
-            self.body.children += (panel,)
-        for name, panel in self.panels.items():
-            panel.layout.display = None if name == tab else "none"
+from concordwidgets.widgets.model import exports, host
+from concordwidgets.widgets.model.state import State
+from concordwidgets.widgets.parts.pictures import still
+from concordwidgets.widgets.shell.frame import Frame
 
 
 class Workbench(State):
     """What `explore` returns: a `State` that shows itself with every panel."""
-
-    tab = traitlets.Enum(list(TABS), "Data")
 
     def __init__(
         self, data: xr.Dataset | None = None, *, paths: bool | None = None, **settings: Any
@@ -104,15 +29,10 @@ class Workbench(State):
                 self._frame = Frame(self)
             return self._frame
 
-    @property
-    def power(self) -> xr.Dataset | None:
-        """The plan of the Power tab, as from `cw.power`; None if it failed."""
-        return exports.current(self, "Power").get("study")
-
     def code(self) -> str:
         """A cell that reproduces the current view, as "Show code" gives."""
         with self.lock:
-            exports.current(self, self.tab)
+            self.settle(self.tab)
             return exports.code(self, self.tab)
 
     def close(self) -> None:

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import concordwidgets as cw
-from concordwidgets.widgets.steps import literal
+from concordwidgets.widgets.model.steps import literal
 
 VIEWS = [
     {"tab": "Overview", "sort": "name", "search": "a", "only": "informative"},

@@ -3,8 +3,8 @@ import pytest
 import xarray as xr
 
 import concordwidgets as cw
-from concordwidgets.widgets import draft as roles
-from concordwidgets.widgets.draft import Draft, Limit
+from concordwidgets.widgets.tabs.data import draft as roles
+from concordwidgets.widgets.tabs.data.draft import Draft, Limit
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ import pytest
 from matplotlib.figure import Figure
 
 import concordwidgets as cw
-from concordwidgets.widgets import exports
-from concordwidgets.widgets.panels import base
+from concordwidgets.widgets.model import exports
+from concordwidgets.widgets.parts import pictures
 from tests.widgets.test_panels import choose, control, rest, upload
 
 OLDER = {"age": (50, None)}
@@ -56,8 +56,8 @@ def test_a_subgroup_is_named_on_the_users_own_axes(explore, pbc):
 def test_a_still_picture_shows_no_subject(explore, pbc, monkeypatch, settings):
     workbench, figures = explore(pbc, **settings), []
     assert workbench.fit is not None
-    monkeypatch.setattr(base.style, "render", lambda figure, format: figures.append(figure))
-    base.still(workbench, workbench.tab, "")
+    monkeypatch.setattr(pictures.style, "render", lambda figure, format: figures.append(figure))
+    pictures.still(workbench, workbench.tab, "")
     (ax,) = figures[0].axes
     assert not ax.has_data()
     assert ax.texts[0].get_text().startswith("For each unit") == (workbench.tab == "Oakes")

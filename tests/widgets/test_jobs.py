@@ -4,13 +4,13 @@ import warnings
 import pytest
 
 from concordwidgets.data.messages import warn
-from concordwidgets.widgets.jobs import Job
-from concordwidgets.widgets.quiet import heard
+from concordwidgets.widgets.model.jobs import Job
+from concordwidgets.widgets.model.quiet import heard
 
 
 @pytest.fixture
 def job():
-    return Job("Working", threading.Condition())
+    return Job("Working", threading.Condition(), {})
 
 
 def endless(started, stopped):
@@ -84,4 +84,4 @@ def test_only_the_listening_threads_warnings_are_taken():
         other = threading.Thread(target=warnings.warn, args=["theirs"])
         other.start()
         other.join()
-    assert said == ["ours"]
+    assert list(map(str, said)) == ["ours"]

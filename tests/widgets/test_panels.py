@@ -16,8 +16,8 @@ import xarray as xr
 from ipywidgets.widgets.widget import _instances as open_widgets
 
 import concordwidgets as cw
-from concordwidgets.widgets.panels.pairs import NO_VALUE
-from concordwidgets.widgets.workbench import TABS
+from concordwidgets.widgets.tabs import TABS
+from concordwidgets.widgets.tabs.pairs.panel import NO_VALUE
 
 
 def descendants(widget):
@@ -136,7 +136,7 @@ def test_an_error_is_shown_and_the_old_picture_goes(explore, pbc):
     assert all("<img" in figure.html for figure in panel.figures)
     workbench.update(method="harrell", censoring_by="sex")
     rest(panel)
-    assert "Choose the other Estimator" in panel.status.shown["message"]
+    assert "Harrell" in panel.status.shown["message"]
     assert panel.matrix.content is None
     assert [pane.html for pane in (panel.card, *panel.figures)] == [""] * 3
 

@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 import concordwidgets as cw
-from concordwidgets.widgets import draft as roles
-from concordwidgets.widgets.remedies import by_pointing
+from concordwidgets.widgets.model.remedies import explain
+from concordwidgets.widgets.tabs.data import draft as roles
+from concordwidgets.widgets.tabs.oakes.panel import CONTROLS
 from tests.widgets.test_panels import choose, control, rest, upload
 
 PYTHON = re.compile(r"cw\.|\w=|`")
@@ -113,4 +114,4 @@ def test_faults_of_a_file_ask_for_no_python(opened, columns, remedy):
 def test_faults_of_a_regression_ask_for_no_python(pbc, options):
     with pytest.raises(ValueError, match=PYTHON) as raised:
         cw.oakes(pbc, predictors="death", responses="albumin", **options)
-    assert not PYTHON.search(by_pointing(str(raised.value)))
+    assert not PYTHON.search(explain(raised.value, CONTROLS))

@@ -6,8 +6,8 @@ import pytest
 import xarray as xr
 
 import concordwidgets as cw
-from concordwidgets.widgets import plan
-from concordwidgets.widgets.selection import Selection
+from concordwidgets.widgets.model import comparison as plan
+from concordwidgets.widgets.model.selection import Selection
 
 
 def test_results_are_those_of_the_functions(explore, pbc):

@@ -1,6 +1,6 @@
 import pytest
 
-from concordwidgets.widgets.uploads import MOST_BYTES, Uploads
+from concordwidgets.widgets.tabs.data.uploads import MOST_BYTES, Uploads
 
 
 @pytest.fixture

@@ -1,0 +1,81 @@
+"""Directions for a slice of a study, such as a subgroup or an early horizon.
+
+A direction taken from the slice itself would lift every C to at least 0.5, and so hide a marker
+that fails there. It comes from the whole study instead.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from concordwidgets.analysis.concordance.concordance import concordance
+from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
+from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.layout import covariate
+from concordwidgets.runtime.progress import Progress
+
+_COLUMNS = ("weights", "strata", "censoring_by")
+_AFFECT_DIRECTION = ("method", "direction", "missing", *_COLUMNS)
+
+
+def options_of_directions(options: Mapping[str, Any], subgroup: bool) -> dict[str, Any] | None:
+    """Those options that `directions` needs; None if the analysis may find its own directions."""
+    if options.get("direction") in (1, -1) or not (subgroup or "horizon" in options):
+        return None
+    return {name: options[name] for name in _AFFECT_DIRECTION if name in options}
+
+
+def directions(data: xr.Dataset, *, progress: Progress = True, **options: Any) -> xr.Dataset:
+    """Each marker's direction in the whole study, to use in a slice of it.
+
+    Parameters
+    ----------
+    data : xarray.Dataset
+        All subjects. Those without a weight, stratum or censoring group are left out.
+    **options
+        As for `concordance`.
+
+    Returns
+    -------
+    xarray.Dataset
+        `direction` and `direction_declared`.
+
+    Examples
+    --------
+    >>> whole = cw.directions(data)
+    >>> men = cw.compare(data.isel(subject=data.sex == "m"), direction=whole.direction)
+    >>> men = cw.as_slice(men, "men", directions=whole)
+    """
+    usable = np.ones(data.sizes["subject"], bool)
+    for name in (name for option in _COLUMNS for name in as_list(options.get(option))):
+        usable &= pd.notna(covariate(data, name))
+    data = data if usable.all() else data.isel(subject=usable)
+    return concordance(data, progress=progress, **options)[["direction", "direction_declared"]]
+
+
+def as_slice(
+    result: xr.Dataset, subgroup: str | None = None, *, directions: xr.Dataset | None = None
+) -> xr.Dataset:
+    """Record that a result is of a slice, so that its sentences, tables and figures say so.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+    subgroup : str, optional
+        Who was kept, in words.
+    directions : xarray.Dataset, optional
+        The result of `directions` that was passed on. They then count as taken from the data.
+    """
+    if directions is not None:
+        made = replace(
+            ConcordanceProvenance.of(result),
+            direction=ConcordanceProvenance.of(directions).direction,
+            directions_from="all subjects at full follow-up",
+        )
+        result = result.assign(direction_declared=directions["direction_declared"])
+        result = result.assign_attrs(made.attrs())
+    return result.assign_attrs(subgroup=subgroup) if subgroup else result

@@ -1,0 +1,1 @@
+"""What the workbench holds and computes. Nothing here needs a browser."""

@@ -1,0 +1,38 @@
+"""What can be taken away from the workbench, gathered from the tabs' records."""
+
+from concordwidgets.output.table import table_names
+from concordwidgets.widgets.model.state import State
+from concordwidgets.widgets.model.steps import Step, script
+from concordwidgets.widgets.model.tab import Tab
+
+EXPORT = "Export"  # the tab that shows what all the others have
+
+
+def tabs(state: State, tab: str = EXPORT) -> list[Tab]:
+    return list(state.tabs.values()) if tab == EXPORT else [state.tabs[tab]]
+
+
+def results(state: State, tab: str = EXPORT) -> dict[str, Step]:
+    return {step.name: step for each in tabs(state, tab) for step in each.results(state)}
+
+
+def tables(state: State) -> dict[tuple[str, str], str]:
+    """Each table as its result's name and its rows, with a label."""
+    known = results(state) | {"ranking": state.best_sets.value}
+    return {
+        (name, rows): label
+        for tab in tabs(state)
+        for (name, rows), label in tab.tables.items()
+        if (step := known.get(name)) and rows in table_names(step.run())
+    }
+
+
+def figures(state: State, tab: str = EXPORT, top: int | None = None) -> dict[str, Step]:
+    return {k: v for each in tabs(state, tab) for k, v in each.figures(state, top).items()}
+
+
+def code(state: State, tab: str = EXPORT) -> str:
+    """A cell that gives the results and the figures of one tab."""
+    steps = [*results(state, tab).values(), *state.tabs[tab].beside(state)]
+    steps = [state.source, *steps] if state.source else steps
+    return script(*steps, figures=list(figures(state, tab).values())) if steps else ""

@@ -1,0 +1,55 @@
+"""What the workbench needs to know of the notebook or app that it runs in."""
+
+import os
+import re
+import sys
+from typing import Any
+
+import xarray as xr
+
+from concordwidgets.data import examples
+from concordwidgets.widgets.model.steps import Step
+
+# Shown code assigns to these names, so run twice it could not read the user's data from one.
+_ASSIGNED = re.compile(
+    r"cw|keep|usable|whole|subgroup|ranking|view|two|curve|pilot|study|(fit|group)(_\w+)?"
+)
+
+
+def is_app() -> bool:
+    """Whether this kernel was started by Voilà, for a visitor who cannot run code in it."""
+    return "VOILA_PREHEAT" in os.environ
+
+
+def _shell() -> Any:
+    return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+
+
+def running_cell() -> tuple[str, str] | None:
+    """The ids of the notebook cell that is running and of this run, if the front end gives them."""
+    parent = getattr(_shell(), "parent_header", None) or {}
+    cell = parent.get("metadata", {}).get("cellId")
+    return (cell, parent["header"]["msg_id"]) if cell else None
+
+
+def variable_holding(value: object) -> str | None:
+    """The user's name for this object; failing that IPython's, such as `_3` for an output."""
+    variables = dict(getattr(_shell(), "user_ns", {}))
+    names = [name for name, held in variables.items() if held is value and name.strip("_")]
+    usable = [name for name in names if not _ASSIGNED.fullmatch(name)]
+    return min(usable, key=lambda name: name.startswith("_"), default=None)
+
+
+def source_of(dataset: xr.Dataset, owner: object, name: str = "data") -> Step:
+    """The step by which shown code gets at a dataset that was given from Python."""
+
+    def code() -> str:
+        if (variable := variable_holding(dataset)) and variable != "result":
+            return variable
+        for example, credit in examples.SOURCES.items():
+            credited = str(dataset.attrs.get("source", "")).startswith(credit)
+            if credited and dataset.identical(getattr(examples, example)()):
+                return f"cw.examples.{example}()"
+        return f"{variable_holding(owner) or 'workbench'}.{name}"
+
+    return Step(name, code, lambda report: dataset)

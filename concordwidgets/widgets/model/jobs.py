@@ -1,0 +1,137 @@
+"""Work off the kernel's main thread, where the latest request wins."""
+
+import atexit
+import threading
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import traitlets
+
+from concordwidgets.widgets.model.remedies import explain
+
+Report = Callable[[float], None]
+Work = Callable[[Report], Any]
+
+SECONDS_BETWEEN_REPORTS = 0.1
+SECONDS_TO_STOP = 10
+THREAD_NAME = "workbench job"
+
+_exiting = threading.Event()
+
+
+@atexit.register
+def _stop_all() -> None:
+    """A thread that Python's exit finds inside matplotlib would abort the process."""
+    _exiting.set()
+    for thread in threading.enumerate():
+        if thread.name == THREAD_NAME:
+            thread.join(SECONDS_TO_STOP)
+
+
+class Superseded(Exception):
+    """Raised inside work that nobody is waiting for any more."""
+
+
+class Job(traitlets.HasTraits):
+    """One kind of work and its latest outcome.
+
+    `value` stays while its successor runs, so that a panel need not flicker, and goes when that
+    fails or is cancelled. Observers are called with `lock` held.
+    """
+
+    status = traitlets.Enum(["idle", "running", "done", "failed", "cancelled"], "idle")
+    share = traitlets.Float(0.0)
+    error = traitlets.Unicode("")
+    # Counts the changes of `value`, since traitlets cannot tell whether two datasets differ.
+    delivered = traitlets.Int(0)
+
+    def __init__(self, label: str, lock: threading.Condition, controls: Mapping[str, str]) -> None:
+        super().__init__()
+        self.label, self.controls = label, controls
+        self.value: Any = None
+        self._lock = lock
+        self._turn = threading.Lock()
+        self._request = 0
+        self.pending = False
+        self._work: Work | None = None
+        self._key: Any = None
+
+    def submit(self, work: Work) -> None:
+        """Start `work`, which is given a function to report its progress to."""
+        with self._lock:
+            self._request += 1
+            self.pending, self._work = True, work
+            threading.Thread(
+                None, self._run, THREAD_NAME, (work, self._request), daemon=True
+            ).start()
+            self.error, self.share, self.status = "", 0.0, "running"
+
+    def ask(self, key: Any, work: Work) -> None:
+        """Submit `work`, unless the last request had the same key."""
+        with self._lock:
+            if self._work is None or key != self._key:
+                self._key = key
+                self.submit(work)
+
+    def again(self) -> None:
+        if self._work is not None:
+            self.submit(self._work)
+
+    def cancel(self) -> None:
+        with self._lock:
+            if self.pending:
+                self._settle("cancelled")
+
+    def put(self, value: Any) -> None:
+        """Drop any work in hand, and hold this value instead."""
+        with self._lock:
+            self._work = self._key = None
+            self._settle("idle" if value is None else "done", value)
+
+    def fail(self, error: str) -> None:
+        with self._lock:
+            self._settle("failed", None, error)
+
+    def wait(self, seconds: float | None = None) -> Any:
+        """The value that answers the latest request; after `seconds`, the one before it."""
+        with self._lock:
+            # Waiting lets go of the lock however deeply it is held, so observers may wait too.
+            self._lock.wait_for(lambda: not self.pending, seconds)
+            return self.value
+
+    def _settle(self, status: str, value: Any = None, error: str = "") -> None:
+        self._request += 1
+        self.pending = False
+        self._lock.notify_all()
+        changed, self.value = value is not self.value, value
+        self.error, self.status = error, status
+        self.delivered += changed
+
+    def _run(self, work: Work, request: int) -> None:
+        reported = time.monotonic()
+
+        def report(share: float) -> None:
+            nonlocal reported
+            if request != self._request or _exiting.is_set():
+                raise Superseded
+            if time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
+                reported = time.monotonic()
+                with self._lock:
+                    self.share = float(share)
+
+        outcome: tuple[str, Any, str]
+        try:
+            with self._turn:
+                report(0.0)
+                outcome = ("done", work(report), "")
+        except Exception as error:
+            outcome = ("failed", None, explain(error, self.controls))
+        with self._lock:
+            if request != self._request or _exiting.is_set():
+                return
+            try:
+                self._settle(*outcome)
+            except Exception as error:
+                # Left to the thread, it would be printed under whichever cell ran last.
+                self.error = f"An observer failed. {explain(error, self.controls)}"

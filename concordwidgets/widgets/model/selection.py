@@ -1,0 +1,145 @@
+"""What the choices pick out of the result on show: the outcome, the rows and the pair."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
+from concordwidgets.data import layout
+from concordwidgets.output import wording
+from concordwidgets.output.results import Grid
+from concordwidgets.widgets.model import subgroups
+from concordwidgets.widgets.model.comparison import Plan
+from concordwidgets.widgets.model.state import State
+from concordwidgets.widgets.model.steps import Step, call
+
+
+def current_outcome(state: State) -> Any:
+    shown = state.shown("outcome")
+    return state.outcome if state.outcome in shown else next(iter(shown), None)
+
+
+def timed_outcomes(data: xr.Dataset | None) -> list[Any]:
+    if data is None:
+        return []
+    return data["outcome"].values[data["kind"].values == layout.TIME_TO_EVENT].tolist()
+
+
+def nothing_to_show(state: State) -> str:
+    """Why a panel is empty, unless its status line says so."""
+    if not state.labels("biomarker"):
+        return "There is no data yet: open a file or an example under Data."
+    if not (state.shown("outcome") and state.shown("biomarker")):
+        return "Tick at least one marker and one outcome under Markers and outcomes."
+    return ""
+
+
+class Selection:
+    """The view at one moment. It only looks things up: `of` gives None if nothing is on show."""
+
+    def __init__(self, state: State, plan: Plan) -> None:
+        self.state, self.plan = state, plan
+        self.result: xr.Dataset = plan.result.run()
+        self.made = ConcordanceProvenance.of(self.result)
+        self.ranked: Step | None = state.best_sets.value
+        self.outcome = current_outcome(state)
+        self.groups = self.result["group"].values.tolist() if "group" in self.result.dims else []
+        self.group = state.group if state.group in self.groups else next(iter(self.groups), None)
+        self.at = {"outcome": self.outcome} | ({"group": self.group} if self.groups else {})
+
+    @classmethod
+    def of(cls, state: State) -> "Selection | None":
+        with state.lock:
+            if (
+                state.selection is None
+                and state.plan
+                and all(map(state.shown, ("outcome", "biomarker")))
+            ):
+                state.selection = cls(state, state.plan)
+            return state.selection
+
+    @cached_property
+    def here(self) -> xr.Dataset:
+        """The result for the current outcome and group."""
+        return self.result.sel(self.at)
+
+    @cached_property
+    def ranking(self) -> xr.Dataset | None:
+        return self.ranked.run() if self.ranked else None
+
+    def places(self, markers: list[Any], dim: str = "biomarker") -> np.ndarray:
+        return self.result.indexes[dim].get_indexer(markers)
+
+    @cached_property
+    def by_c(self) -> list[Any]:
+        shown = self.state.shown("biomarker")
+        c = self.here["c"].values[self.places(shown)]
+        return [shown[place] for place in np.argsort(-c, kind="stable")]
+
+    @cached_property
+    def ordered(self) -> list[Any]:
+        """The markers that are not hidden, as sorted."""
+        if self.state.sort == "c":
+            return self.by_c
+        shown = self.state.shown("biomarker")
+        return shown if self.state.sort == "data" else sorted(shown, key=lambda x: str(x).lower())
+
+    @cached_property
+    def rows(self) -> list[Any]:
+        """Those of them that pass the overview's search and filter."""
+        passes = np.ones(self.result.sizes["biomarker"], bool)
+        if self.state.only == "best" and self.ranking is not None:
+            passes = self.ranking["in_best_set"].sel(self.at).values == 1
+        elif self.state.only == "informative":
+            passes = (self.here["c_p"].values <= self.made.alpha) & (self.here["c"].values > 0.5)
+        elif self.state.only == "noted":
+            notes = Grid(self.result, "biomarker", "outcome", "group")["note"]
+            passes = (notes != "").reshape(len(passes), -1).any(axis=1)
+        wanted = self.state.search.strip().lower()
+        kept = zip(self.ordered, passes[self.places(self.ordered)], strict=True)
+        return [name for name, passed in kept if passed and wanted in str(name).lower()]
+
+    @cached_property
+    def columns(self) -> list[Any]:
+        """The markers that the others were tested against."""
+        if "versus" not in self.result.dims:
+            return []
+        named = self.result["versus"].values.tolist()
+        return self.ordered if named == self.state.labels("biomarker") else named
+
+    @cached_property
+    def pair(self) -> tuple[Any, Any] | None:
+        """The chosen pair; else the picked marker, or the leader, against the best of the rest."""
+        rows, columns = set(self.ordered), set(self.columns)
+        for first, second in [self.state.pair, self.state.pair[::-1]] if self.state.pair else []:
+            if first in rows and second in columns:
+                return first, second
+        picked = [self.state.marker] if self.state.marker in rows else []
+        rivals = [name for name in (*self.by_c, *self.columns) if name in columns][:3]
+        pairs = ((a, b) for a in [*picked, *self.by_c[:2]] for b in rivals if a != b)
+        return next(pairs, None)
+
+    def subjects(self) -> Step | None:
+        """The subjects of the current subgroup and group."""
+        subjects, by = self.plan.subjects, (self.plan.options or {}).get("by")
+        if subjects is None or by is None:
+            return subjects
+        return subgroups.step(subjects, {by: [self.group]}, "group")
+
+    def whom(self) -> str:
+        """The current subgroup and group in words; empty for the whole study."""
+        group = wording.group_name(self.result, self.group) if self.groups else None
+        return "; ".join(filter(None, [self.made.subgroup, group]))
+
+    def listed(self, step: Step, **labels: list[Any]) -> Step:
+        """A result cut down to what is listed. Figures sort by C themselves."""
+        labels["outcome"] = self.state.shown("outcome")
+        whole = self.state.sort != "name"
+        kept = {
+            dim: names
+            for dim, names in labels.items()
+            if not (whole and len(names) == self.result.sizes[dim])
+        }
+        return call("view", ".sel", step, **kept) if kept else step

@@ -1,0 +1,94 @@
+"""Everything that a user can choose is a `Setting`, and a trait of `Settings`."""
+
+import copy
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import traitlets
+
+from concordwidgets.data.messages import listed, unknown
+
+Check = Callable[[Any, Any], Any]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Its values are plain: None, numbers, text, and lists, tuples and dicts of those."""
+
+    default: Any = None
+    # Given the state and a value, returns the value to keep, or raises an error.
+    check: Check = lambda state, value: value
+    of_data: bool = True  # whether it names a part of the dataset
+
+
+def one_of(choices: Any) -> Check:
+    def check(state: Any, value: Any) -> Any:
+        if value not in list(choices):
+            raise ValueError(f"This setting must be one of {listed(choices)}, not {value!r}.")
+        return value
+
+    return check
+
+
+def of_type(kind: type) -> Check:
+    def check(state: Any, value: Any) -> Any:
+        if not isinstance(value, kind):
+            raise TypeError(f"This setting takes a {kind.__name__}, not {value!r}.")
+        return value
+
+    return check
+
+
+class Settings(traitlets.HasTraits):
+    """Each is checked as it is set, and a refused value changes nothing."""
+
+    def __init__(self, settings: Mapping[str, Setting]) -> None:
+        super().__init__()
+        # One lock for all: JupyterLab runs widget callbacks on a thread of their own.
+        self.lock = threading.Condition()
+        self._depth = 0
+        self.add_traits(**{k: traitlets.Any(copy.deepcopy(v.default)) for k, v in settings.items()})
+        self.settings = settings
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self.__dict__.get("settings", ()):
+            self.update(**{name: value})
+        else:
+            super().__setattr__(name, value)
+
+    def update(self, **settings: Any) -> None:
+        """Change several settings, and compute once. If one is refused, none changes."""
+        for name in settings.keys() - self.settings.keys():
+            raise TypeError(str(unknown("setting", name, sorted(self.settings))))
+        with self.changing():
+            checked = {name: self.settings[name].check(self, x) for name, x in settings.items()}
+            for name, value in checked.items():
+                self.set_trait(name, value)
+
+    def reset(self, *names: str) -> None:
+        with self.changing():
+            for name in names:
+                self.set_trait(name, copy.deepcopy(self.settings[name].default))
+
+    def chosen(self) -> dict[str, Any]:
+        """The settings that differ from their defaults."""
+        values = {name: getattr(self, name) for name in self.settings}
+        return {name: x for name, x in values.items() if x != self.settings[name].default}
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Within this, any number of changes count as one."""
+        with self.lock:
+            self._depth += 1
+            try:
+                yield
+            finally:
+                self._depth -= 1
+                if not self._depth:
+                    self.changed()
+
+    def changed(self) -> None:
+        raise NotImplementedError

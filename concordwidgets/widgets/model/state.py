@@ -1,0 +1,259 @@
+"""The one state that all panels observe. It needs no browser."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+import traitlets
+import xarray as xr
+
+from concordwidgets.data import layout
+from concordwidgets.output.results import analysis_of
+from concordwidgets.runtime.compiled import compile_quietly
+from concordwidgets.widgets.model import host
+from concordwidgets.widgets.model.comparison import Comparison, Plan
+from concordwidgets.widgets.model.jobs import Job
+from concordwidgets.widgets.model.options import CONTROLS, OPTIONS, SHARED
+from concordwidgets.widgets.model.settings import Setting, Settings, one_of
+from concordwidgets.widgets.model.steps import Step, call
+
+Kept = TypeVar("Kept")
+
+
+class State(Settings):
+    """Data, choices and results. Changing a choice starts whatever has to be computed again.
+
+    Parameters
+    ----------
+    data : xarray.Dataset, optional
+        From `cw.dataset`, or a result of `cw.compare` to look through.
+    **settings
+        Any of the settings, as for `update`.
+    """
+
+    # Rises once for each change, however many settings it touched. Panels observe this.
+    revision = traitlets.Int(0)
+
+    def __init__(self, data: xr.Dataset | None = None, **settings: Any) -> None:
+        from concordwidgets.widgets.tabs import TABS  # whose panels import this module
+
+        compile_quietly()  # The notice would print from a worker thread.
+        own = {name: each for tab in TABS.values() for name, each in tab.settings.items()}
+        super().__init__(SHARED | own | {"tab": Setting("Data", one_of(TABS), of_data=False)})
+        self.tabs = TABS
+        self.source: Step | None = None
+        self._comparison = Comparison(self)
+        self.analysis, self.best_sets = self._comparison.analysis, self._comparison.best_sets
+        self.jobs = {
+            name: Job(tab.working, self.lock, CONTROLS | dict(tab.controls))
+            for name, tab in TABS.items()
+            if tab.request
+        }
+        self._asked: set[str] = set()
+        self._labels: dict[str, list[Any]] = {}
+        self._kept: dict[Any, Any] = {}
+        self._told: tuple[Any, xr.Dataset | None] = (None, None)
+        self.selection: Any = None  # kept by `Selection.of` until the next change
+        for job in (self.best_sets, *self.jobs.values()):
+            job.observe(lambda change: self._announce(), "delivered")
+        with self.changing():
+            if isinstance(data, xr.Dataset) and "analysis" in data.attrs:
+                self.result = data
+            else:
+                self.data = data
+            self.update(**settings)
+
+    def __getattr__(self, name: str) -> Any:
+        for tab in self.__dict__.get("tabs", {}).values():
+            if name == tab.attribute:
+                return self.result_of(tab.name)
+        raise AttributeError(f"The workbench has no attribute {name!r}.")
+
+    # The data
+
+    @property
+    def data(self) -> xr.Dataset | None:
+        """The whole dataset. Setting it clears the choices that named parts of the old one."""
+        return self.source.run() if self.source else None
+
+    @data.setter
+    def data(self, data: xr.Dataset | None) -> None:
+        self.use(None if data is None else host.source_of(data, self))
+
+    def dataset(self) -> xr.Dataset:
+        if self.data is None:
+            raise ValueError("This needs a dataset, and the workbench has none yet.")
+        return self.data
+
+    def about_data(self, find: Callable[[xr.Dataset], Kept]) -> Kept:
+        """`find(data)`, computed once for each dataset."""
+        if find not in self._kept:
+            self._kept[find] = find(self.dataset())
+        return self._kept[find]
+
+    def labels(self, dim: str) -> list[Any]:
+        """All the biomarkers or outcomes, hidden or not."""
+        return self._labels.get(dim, [])
+
+    def label(self, dim: str, text: str) -> Any:
+        """The biomarker or outcome that the browser knows by this text."""
+        return next((label for label in self.labels(dim) if str(label) == text), text)
+
+    def shown(self, dim: str) -> list[Any]:
+        """The biomarkers or outcomes that are not hidden, in the order of the data."""
+        chosen = self.markers if dim == "biomarker" else self.outcomes
+        wanted = set(self.labels(dim) if chosen is None else chosen)
+        return [label for label in self.labels(dim) if label in wanted]
+
+    def use(self, source: Step | None) -> None:
+        """Start afresh on the dataset that this step makes."""
+        if source is not None:
+            source.value = layout.validate(source.run())
+        old = self.data
+        with self.changing():
+            self.source = source
+            self._start_afresh(self.data)
+            self._notify("data", old, self.data)
+
+    def show_result(self, source: Step | None) -> None:
+        """Show a finished result, for which there is no data to slice."""
+        if source is not None:
+            analysis_of(result := source.run(), "compare", "concordance", "rank")
+            if "horizon" in result.dims or not {"biomarker", "outcome"} <= set(result.dims):
+                raise ValueError(
+                    "The workbench shows a result with the dimensions biomarker and outcome, at "
+                    "one horizon. Slice with lists, as in result.sel(outcome=['death'])."
+                )
+        with self.changing():
+            self.use(None)
+            if source is not None:
+                self._start_afresh(result)
+                self.analysis.put(Plan(source, source if "in_best_set" in result else None))
+
+    def close(self) -> None:
+        """Stop all work, and release the data and the results."""
+        self.use(None)
+
+    def _start_afresh(self, labelled: xr.Dataset | None) -> None:
+        dims = () if labelled is None else ("biomarker", "outcome")
+        self._labels = {dim: labelled[dim].values.tolist() for dim in dims}  # type: ignore[index]
+        self._kept, self._asked, self.selection = {}, set(), None
+        self.reset(*(name for name, each in self.settings.items() if each.of_data))
+        for job in (self.analysis, *self.jobs.values()):
+            job.put(None)
+
+    # The results
+
+    @property
+    def result(self) -> xr.Dataset | None:
+        """What the workbench shows, as from `cw.compare`, once pending work has finished.
+
+        It is None without data, after an error (see `error`) and after cancelling. Setting it
+        shows a finished result in place of the data.
+        """
+        with self.lock:
+            self._comparison.ask()
+            plan = self.analysis.wait()
+            return self.visible(plan.result).run() if plan else None
+
+    @result.setter
+    def result(self, result: xr.Dataset | None) -> None:
+        self.show_result(None if result is None else host.source_of(result, self, "result"))
+
+    @property
+    def ranking(self) -> xr.Dataset | None:
+        """The same from `cw.rank`: best sets, rank intervals and each winner's corrected C."""
+        with self.lock:
+            self.settle()
+            return self.visible(self.best_sets.value).run() if self.best_sets.value else None
+
+    @property
+    def error(self) -> str:
+        """Why there is no result; otherwise empty."""
+        with self.lock:
+            return "" if self.result is not None else self.analysis.error
+
+    @property
+    def plan(self) -> Plan | None:
+        """The last plan that was carried out, which panels show until the next one is."""
+        return self.analysis.value
+
+    def result_of(self, tab: str) -> xr.Dataset | None:
+        """The main result of a tab, once pending work has finished; None if it failed."""
+        with self.lock:
+            self.settle(tab)
+            return next((step.run() for step in self.tabs[tab].results(self)), None)
+
+    def options(self) -> dict[str, Any]:
+        """The options of the analysis that differ from their defaults."""
+        return {name: value for name, value in self.chosen().items() if name in OPTIONS}
+
+    def visible(self, step: Step) -> Step:
+        """A result without the markers and outcomes that are hidden."""
+        dims = [dim for dim in self._labels if len(self.shown(dim)) < len(self.labels(dim))]
+        kept = {dim: self.shown(dim) for dim in dims}
+        paired = self.plan is not None and step is self.plan.result
+        columns = step.run().indexes.get("versus", []) if paired else []
+        if "biomarker" in kept and np.array_equal(columns, self.labels("biomarker")):
+            kept["versus"] = kept["biomarker"]
+        if not kept:
+            return step
+        hidden = call(step.name, ".sel", step, **kept)
+        hidden.comment = "Hidden afterwards, so that the correction still counts every test."
+        return hidden
+
+    # The work
+
+    def ask(self, *tabs: str) -> None:
+        """Start these tabs' work; without any, renew that of all which were asked for."""
+        with self.lock:
+            self._asked |= self.jobs.keys() & tabs
+            for name in self._asked & set(tabs or self._asked):
+                request = self.tabs[name].request(self)  # type: ignore[misc]
+                self.jobs[name].ask(*request) if request else self.jobs[name].put(None)
+
+    def settle(self, *tabs: str) -> None:
+        """Wait until everything on show, and these tabs, answer the current choices."""
+        with self.lock:
+            self._asked |= self.jobs.keys() & tabs
+            while True:
+                self._comparison.ask()
+                self.ask()
+                jobs = (self.analysis, self.best_sets, *self.jobs.values())
+                if (busy := next((job for job in jobs if job.pending), None)) is None:
+                    return
+                busy.wait()
+
+    def changed(self) -> None:
+        self._comparison.ask()
+        self._announce()
+
+    def notify_change(self, change: Any) -> None:
+        if change["name"] != "revision":
+            self.selection = None
+        if change["name"] == "outcome":
+            self.response = None
+        if change["name"] == "pair" and change["new"] and self.marker not in change["new"]:
+            self.marker = change["new"][0]
+        if change["name"] == "marker" and change["new"] is not None:
+            self.predictor = change["new"]
+            if self.pair and change["new"] not in self.pair:
+                self.pair = None
+        super().notify_change(change)
+
+    def _announce(self) -> None:
+        self.selection = None
+        if self._depth:
+            return
+        self.revision += 1
+        key = (self.plan, self.markers, self.outcomes)
+        if key != self._told[0] and self.analysis.status != "running":
+            old, new = self._told[1], self.visible(self.plan.result).run() if self.plan else None
+            self._told = key, new
+            if new is not old:
+                self._notify("result", old, new)
+
+    def _notify(self, name: str, old: Any, new: Any) -> None:
+        super().notify_change(
+            traitlets.Bunch(name=name, old=old, new=new, owner=self, type="change")
+        )

@@ -1,0 +1,143 @@
+"""Steps of an analysis that can be both run and written out, so that the two cannot differ."""
+
+import dataclasses
+import inspect
+import json
+import math
+from collections.abc import Callable, Sequence
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+import concordwidgets as cw
+from concordwidgets.widgets.model.jobs import Report
+from concordwidgets.widgets.model.quiet import heard
+
+LINE = 88
+
+
+@dataclasses.dataclass(eq=False)
+class Step:
+    """`name = code`. It is computed once, after the steps that it needs.
+
+    A figure has no name; a step without code is an expression, written where it is used.
+    """
+
+    name: str
+    code: Callable[[], str] | None
+    compute: Callable[[Report], Any]
+    needs: Sequence["Step"] = ()
+    comment: str = ""
+    warnings: Sequence[Warning] = ()
+    value: Any = dataclasses.field(default=None, init=False, repr=False)
+
+    def run(self, report: Report = lambda share: None) -> Any:
+        if self.value is None:
+            self.value = self.compute(report)
+        return self.value
+
+    def done(self, report: Report) -> "Step":
+        """This step, once it has been run: the form of work that a `Job` takes."""
+        self.run(report)
+        return self
+
+    def done_quietly(self, report: Report) -> "Step":
+        """The same for a step that reads users' data, whose warnings are kept for the panel."""
+        with heard() as self.warnings:
+            return self.done(report)
+
+
+def part(step: Step, key: str) -> Step:
+    """One variable of a step's dataset."""
+    return Step(f"{step.name}[{literal(key)}]", None, lambda report: step.run(report)[key], [step])
+
+
+def call(name: str, function: str, /, *arguments: Any, **options: Any) -> Step:
+    """A call of `cw.function`, or with a leading dot of a method of the first argument."""
+    is_method = function.startswith(".")
+
+    def code() -> str:
+        start = f"{arguments[0].name}{function}" if is_method else f"cw.{function}"
+        return _bracketed(f"{start}(", _parts(arguments[is_method:], options), ")", len(name) + 3)
+
+    def compute(report: Report) -> Any:
+        def value(argument: Any) -> Any:
+            return argument.run(report) if isinstance(argument, Step) else argument
+
+        values = [value(argument) for argument in arguments]
+        named = {key: value(option) for key, option in options.items()}
+        if is_method:
+            return getattr(values[0], function[1:])(*values[1:], **named)
+        called = attrgetter(function)(cw)
+        if "progress" in inspect.signature(called).parameters:
+            # A chunked dataset gives a lazy result, which must not be left for a panel to compute.
+            return called(*values, **named, progress=report).load()
+        return called(*values, **named)
+
+    needs = [each for each in (*arguments, *options.values()) if isinstance(each, Step)]
+    return Step(name, code, compute, needs)
+
+
+def script(*steps: Step, figures: Sequence[Step] = ()) -> str:
+    """A cell that takes these steps and all that they need, and then shows the figures."""
+    lines = ["import concordwidgets as cw", ""]
+    if figures:
+        lines.insert(0, "from IPython.display import display\n")
+    written: set[Step] = set()
+
+    def write(step: Step) -> None:
+        if step in written:
+            return
+        written.add(step)
+        for needed in step.needs:
+            write(needed)
+        if step.comment:
+            lines.append(f"# {step.comment}")
+        if step.code is not None and (code := step.code()) != step.name:
+            lines.append(f"{step.name} = {code}" if step.name else f"display({code})")
+
+    for step in (*steps, *figures):
+        write(step)
+    return "\n".join(lines)
+
+
+def literal(value: Any) -> str:
+    """Code that gives this value. Text stays text, whatever it holds."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, Step):
+        return value.name
+    if isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False) if value.isprintable() else repr(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return f'float("{value}")'
+    if isinstance(value, tuple) and len(value) > 1:
+        return _bracketed("(", [literal(item) for item in value], ")", packed=True)
+    if isinstance(value, list | tuple):
+        return _bracketed("[", [literal(item) for item in value], "]", packed=True)
+    if isinstance(value, dict):
+        return _bracketed("{", [f"{literal(k)}: {literal(v)}" for k, v in value.items()], "}")
+    if dataclasses.is_dataclass(value):
+        fields = [(field, getattr(value, field.name)) for field in dataclasses.fields(value)]
+        required = [item for field, item in fields if field.default is dataclasses.MISSING]
+        optional = {f.name: item for f, item in fields[len(required) :] if item != f.default}
+        return _bracketed(f"cw.{type(value).__name__}(", _parts(required, optional), ")")
+    return repr(value)
+
+
+def _parts(arguments: Sequence[Any], options: dict[str, Any]) -> list[str]:
+    return [*map(literal, arguments), *(f"{key}={literal(item)}" for key, item in options.items())]
+
+
+def _bracketed(start: str, parts: list[str], end: str, used: int = 16, packed: bool = False) -> str:
+    line = f"{start}{', '.join(parts)}{end}"
+    if used + len(line) <= LINE and "\n" not in line:
+        return line
+    rows: list[str] = []
+    for part in parts:
+        if packed and rows and len(rows[-1]) + len(part) < LINE - 10:
+            rows[-1] += f" {part},"
+        else:
+            rows.append(f"{part},")
+    return "\n".join([start, *rows]).replace("\n", "\n    ") + f"\n{end}"

@@ -1,0 +1,138 @@
+"""Subgroups: a list of a covariate's categories, or a (low, high) range of its values."""
+
+import operator
+from functools import reduce
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from concordwidgets.data import layout
+from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.messages import listed
+from concordwidgets.output import formats
+from concordwidgets.widgets.model.steps import Step, call, literal
+
+Subgroup = dict[str, list[Any] | tuple[float | None, float | None]]
+
+# Past these counts a covariate is a measurement or an identifier, whose values are not offered.
+MOST_NUMBERED_CATEGORIES = 8
+MOST_CATEGORIES = 30
+
+
+def category_counts(values: Any, most: int = MOST_CATEGORIES) -> dict[Any, int]:
+    """How often each value occurs; empty if there are too many for them to be categories."""
+    counts = pd.Series(values).value_counts()
+    counts = counts[counts > 0]
+    if len(counts) > most or counts.index.dtype.kind in "Mm":
+        return {}
+    pairs = zip(counts.index.tolist(), counts.tolist(), strict=True)
+    whole = [(int(x) if isinstance(x, float) and x.is_integer() else x, n) for x, n in pairs]
+    return dict(sorted(whole, key=lambda pair: (isinstance(pair[0], str), pair[0])))
+
+
+def categories(data: xr.Dataset, name: str) -> dict[Any, int]:
+    values = layout.covariate(data, name)
+    most = MOST_NUMBERED_CATEGORIES if values.dtype.kind in "fiu" else MOST_CATEGORIES
+    return category_counts(values, most)
+
+
+def having_values(data: xr.Dataset, names: list[str]) -> Subgroup:
+    """The subgroup that lacks none of these covariates."""
+    rules: Subgroup = {}
+    for name in names:
+        values = layout.covariate(data, name)
+        if (missing := pd.isna(values)).any():
+            numeric = values.dtype.kind == "f"
+            rules[name] = (None, None) if numeric else pd.unique(values[~missing]).tolist()
+    return rules
+
+
+def checked(data: xr.Dataset, subgroup: dict[str, Any]) -> Subgroup:
+    rules: Subgroup = {}
+    for name, rule in subgroup.items():
+        values = layout.covariate(data, name)
+        if isinstance(rule, tuple):
+            ends = len(rule) == 2 and all(end is None or isinstance(end, Real) for end in rule)
+            if not ends or values.dtype.kind not in "fiu":
+                raise ValueError(
+                    f"A tuple is the (low, high) range of a numeric covariate, but {name!r} was "
+                    f"given {rule!r}. Give categories as a list."
+                )
+            rules[name] = rule
+            continue
+        rules[name] = wanted = as_list(rule)
+        present = set(pd.unique(values).tolist())
+        if absent := [value for value in wanted if value not in present]:
+            raise ValueError(f"No subject has {listed(absent)} for {name!r}.")
+    return rules
+
+
+def _conditions(data: xr.Dataset, subgroup: Subgroup) -> list[tuple[tuple[str, str], np.ndarray]]:
+    """Each condition as the code around the dataset's name, and as the subjects who meet it."""
+    stored = {v.attrs.get("covariate", name): name for name, v in data.variables.items()}
+    conditions = []
+    for name, rule in subgroup.items():
+        column, values = f"[{literal(stored.get(name, name))}]", layout.covariate(data, name)
+        if not isinstance(rule, tuple):
+            meets = pd.Series(values).isin(rule).to_numpy()
+            conditions.append((("", f"{column}.to_series().isin({literal(rule)}).values"), meets))
+            continue
+        if rule == (None, None):
+            conditions.append((("", f"{column}.notnull().values"), pd.notna(values)))
+        for end, sign, holds in zip(rule, (">=", "<="), (operator.ge, operator.le), strict=True):
+            if end is not None:
+                conditions.append(
+                    (("(", f"{column}.values {sign} {literal(end)})"), holds(values, end))
+                )
+    return conditions
+
+
+def members(data: xr.Dataset, subgroup: Subgroup) -> np.ndarray:
+    everyone = np.ones(data.sizes["subject"], bool)
+    return reduce(operator.and_, (meets for _, meets in _conditions(data, subgroup)), everyone)
+
+
+def step(source: Step, subgroup: Subgroup, name: str = "subgroup") -> Step:
+    """The step that keeps these subjects; `source` itself if there is no condition."""
+    data = source.run()
+    conditions = [code for code, _ in _conditions(data, subgroup)]
+    if not conditions:
+        return source
+    keep = members(data, subgroup)
+
+    def code() -> str:
+        lines = "\n    & ".join(start + source.name + rest for start, rest in conditions)
+        return f"(\n    {lines}\n)" if len(conditions) > 1 else lines
+
+    def compute(report: Any) -> xr.Dataset:
+        if not keep.any():
+            raise ValueError(f"No subject is in the subgroup {describe(subgroup)}.")
+        return data.isel(subject=keep)
+
+    kept = Step("keep", code, lambda report: keep, [source])
+    return Step(name, lambda: f"{source.name}.isel(subject=keep)", compute, [kept])
+
+
+def describe(subgroup: Subgroup) -> str:
+    """Such as "sex: f; age: 40 to 60"."""
+    phrases = []
+    for name, rule in subgroup.items():
+        if not isinstance(rule, tuple):
+            phrases.append(f"{name}: {', '.join(map(str, rule)) or 'none'}")
+        elif rule == (None, None):
+            phrases.append(f"{name}: known")
+        else:
+            low, high = (None if end is None else formats.plain(end) for end in rule)
+            span = f"{low} to {high}" if low and high else f"from {low}" if low else f"up to {high}"
+            phrases.append(f"{name}: {span}")
+    return "; ".join(phrases)
+
+
+def naming(step: Step, text: str | None, whole: Step | None = None) -> Step:
+    """The same step with a record of its subgroup, and of where its directions came from."""
+    given = {"subgroup": text, "directions": whole}
+    given = {name: value for name, value in given.items() if value}
+    return call(step.name, "as_slice", step, **given) if given else step

@@ -1,1 +1,0 @@
-"""Thin panels that observe one state, and compute no statistic."""

@@ -1,0 +1,1 @@
+"""What panels are made of: controls, views and figures."""

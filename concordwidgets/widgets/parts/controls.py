@@ -1,0 +1,254 @@
+"""Controls that are tied to a value: each reads it when the state changes, and writes it back."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any, TypeAlias
+
+import ipywidgets
+
+from concordwidgets.widgets.model.remedies import explain
+from concordwidgets.widgets.model.state import State
+from concordwidgets.widgets.parts.views import Checklist, Pane
+
+Widget: TypeAlias = ipywidgets.DOMWidget
+Choices = Mapping[Any, str] | Sequence[Any]
+_UNREAD = object()
+
+
+@dataclass
+class Tie:
+    """How to read a value, and how to write it."""
+
+    get: Callable[[], Any]
+    set: Callable[[Any], object]
+
+
+def attribute(owner: object, name: str) -> Tie:
+    return Tie(lambda: getattr(owner, name), lambda value: setattr(owner, name, value))
+
+
+def styled(widget: Widget, *classes: str) -> Widget:
+    for name in classes:
+        widget.add_class(f"cw-{name}")
+    return widget
+
+
+def row(*children: Widget, look: str = "") -> Widget:
+    classes = [f"cw-{name}" for name in ("wrap", *look.split())]
+    return ipywidgets.HBox(children, _dom_classes=classes)
+
+
+def column(*children: Widget, look: str = "") -> Widget:
+    return ipywidgets.VBox(children, _dom_classes=[f"cw-{name}" for name in look.split()])
+
+
+def release(widget: Widget) -> None:
+    """Close a widget with its children, layout and style, which ipywidgets leaves open."""
+    for child in getattr(widget, "children", ()):
+        release(child)
+    for part in (widget, widget.layout, getattr(widget, "style", None)):
+        if part is not None:
+            part.close()
+
+
+@dataclass
+class _Effect:
+    owner: Widget
+    read: Callable[[], Any]
+    apply: Callable[[Any], object]
+    last: Any = _UNREAD
+
+
+class Controls:
+    """Makes a panel's controls and keeps them up to date. Errors go to `complain`."""
+
+    def __init__(
+        self, state: State, remedies: Mapping[str, str], complain: Callable[[str], None]
+    ) -> None:
+        self.state, self.remedies, self.complain = state, remedies, complain
+        self._effects: list[_Effect] = []
+        self._refreshing = self._again = False
+
+    def effect(self, owner: Widget, read: Callable[[], Any], apply: Callable[[Any], object]) -> Any:
+        """Call `apply` with what `read` gives whenever that changes, while `owner` is open."""
+        self._effects.append(_Effect(owner, read, apply))
+        return owner
+
+    def refresh(self) -> None:
+        with self.state.lock:
+            self._again = True
+            if self._refreshing:
+                return
+            self._refreshing = True
+            try:
+                while self._again:
+                    self._again = False
+                    # An effect may build controls, whose own effects join the end of the list.
+                    for effect in self._effects:
+                        if effect.owner.comm is not None:
+                            self._take(effect)
+                self._effects = [each for each in self._effects if each.owner.comm is not None]
+            finally:
+                self._refreshing = False
+
+    def forget(self) -> None:
+        self._effects = []
+
+    def _take(self, effect: _Effect) -> None:
+        try:
+            value = effect.read()
+            if effect.last is _UNREAD or value != effect.last:
+                effect.last = value
+                effect.apply(value)
+        except Exception as error:
+            self.complain(explain(error, self.remedies))
+            if hasattr(effect.owner, "show"):
+                effect.owner.show(None)
+                effect.last = _UNREAD
+
+    def guarded(self, action: Callable[..., object], owner: Widget = None) -> Callable[..., None]:
+        """A user's action. Jupyter would swallow its error, so the panel shows it."""
+
+        def act(*arguments: Any, **details: Any) -> None:
+            with self.state.lock:
+                if self._refreshing:
+                    return
+                self.complain("")
+                try:
+                    action(*arguments, **details)
+                except Exception as error:
+                    self.complain(explain(error, self.remedies))
+                    for effect in self._effects:
+                        if effect.owner is owner:
+                            effect.last = _UNREAD
+                self.refresh()
+
+        return act
+
+    def tie(self, control: Widget, tie: Tie, trait: str = "value") -> Widget:
+        control.observe(self.guarded(lambda change: tie.set(change.new), control), trait)
+        return self.effect(control, tie.get, lambda value: setattr(control, trait, value))
+
+    def field(self, kind: type, label: str, help: str, width: int, **traits: Any) -> Widget:
+        # ipywidgets shows no tooltip on a dropdown or a text field that has a description.
+        described = (
+            f'<span class="cw-term mathjax_ignore" title="{escape(help)}">{escape(label)}</span>'
+        )
+        return kind(
+            description=described,
+            description_allow_html=True,
+            layout={"width": f"{width}px"},
+            _dom_classes=["cw-field"],
+            **traits,
+        )
+
+    def dropdown(
+        self,
+        label: str,
+        help: str,
+        choices: Choices | Callable[[], Choices],
+        tie: Tie,
+        width: int = 150,
+    ) -> Widget:
+        """One of `choices`: values, or a mapping from each value to its label."""
+        control = self.field(ipywidgets.Dropdown, label, help, width)
+        values: list[Any] = []
+
+        def read() -> tuple[list[tuple[Any, str]], Any]:
+            offered, value = _labelled(choices), tie.get()
+            # A value that was set from Python is shown even if the control would not offer it.
+            return offered + [(value, str(value))] * all(value != x for x, _ in offered), value
+
+        def apply(current: tuple[list[tuple[Any, str]], Any]) -> None:
+            values[:] = [value for value, _ in current[0]]
+            options = tuple((text, place) for place, (_, text) in enumerate(current[0]))
+            with control.hold_sync():
+                if options != control.options:
+                    control.options = options
+                control.index = values.index(current[1])
+
+        control.observe(self.guarded(lambda change: tie.set(values[change.new]), control), "index")
+        return self.effect(control, read, apply)
+
+    def checklist(
+        self, label: str, help: str, choices: Choices | Callable[[], Choices], tie: Tie, **look: Any
+    ) -> Widget:
+        """Any of `choices`, as a list in the order of ticking."""
+        control = Checklist(label=label, help=help, **look)
+        values: list[Any] = []
+
+        def apply(current: tuple[list[tuple[Any, str]], list[Any]]) -> None:
+            values[:] = [value for value, _ in current[0]]
+            places = {value: place for place, value in enumerate(values)}
+            with control.hold_sync():
+                control.labels = [text for _, text in current[0]]
+                control.index = [places[value] for value in current[1] if value in places]
+
+        choose = self.guarded(lambda change: tie.set([values[i] for i in change.new]), control)
+        control.observe(choose, "index")
+        return self.effect(control, lambda: (_labelled(choices), list(tie.get())), apply)
+
+    def text(self, label: str, help: str, tie: Tie, width: int = 150, **traits: Any) -> Widget:
+        traits = {"continuous_update": False} | traits
+        return self.tie(self.field(ipywidgets.Text, label, help, width, **traits), tie)
+
+    def number(self, label: str, help: str, tie: Tie, width: int = 90, **traits: Any) -> Widget:
+        """A number, or None where the field is empty."""
+
+        def write(text: str) -> None:
+            try:
+                value = float(text) if text.strip() else None
+            except ValueError:
+                raise ValueError(f"{label}: {text!r} is not a number such as 0.25.") from None
+            tie.set(int(value) if value is not None and value.is_integer() else value)
+
+        def read() -> str:
+            return "" if (value := tie.get()) is None else f"{value:.12g}"
+
+        return self.text(label, help, Tie(read, write), width, **traits)
+
+    def checkbox(self, label: str, help: str, tie: Tie) -> Widget:
+        return self.tie(ipywidgets.Checkbox(description=label, tooltip=help, indent=False), tie)
+
+    def button(self, label: str, help: str, action: Callable[[], object], *look: str) -> Widget:
+        control = styled(ipywidgets.Button(description=label, tooltip=help), *look)
+        control.on_click(self.guarded(lambda button: action()))
+        return control
+
+    def toggle(self, label: str | Callable[[], str], help: str, tie: Tie) -> Widget:
+        control = self.tie(ipywidgets.ToggleButton(tooltip=help), tie)
+        read = label if callable(label) else lambda: label
+        return self.effect(control, read, lambda text: setattr(control, "description", text))
+
+    def pane(
+        self, html: Callable[[], str], *look: str, key: Callable[[], Hashable] | None = None
+    ) -> Pane:
+        """HTML that is written again when it changes or, if it is costly, when `key` does."""
+        pane = Pane(_dom_classes=[f"cw-{name}" for name in look])
+        return self.effect(pane, key or html, lambda value: pane.write(html() if key else value))
+
+    def when(self, condition: Callable[[], object], widget: Widget) -> Widget:
+        def apply(shown: bool) -> None:
+            widget.layout.display = None if shown else "none"
+
+        return self.effect(widget, lambda: bool(condition()), apply)
+
+    def rebuilt(
+        self, key: Callable[[], Any], build: Callable[[], Iterable[Widget]], look: str = ""
+    ) -> Widget:
+        """A box whose contents are made anew when `key` changes; empty while it is None."""
+        box = column(look=look)
+
+        def apply(value: Any) -> None:
+            old, box.children = box.children, () if value is None else tuple(build())
+            box.layout.display = None if box.children else "none"
+            for child in old:
+                release(child)
+
+        return self.effect(box, key, apply)
+
+
+def _labelled(choices: Choices | Callable[[], Choices]) -> list[tuple[Any, str]]:
+    given = choices() if callable(choices) else choices
+    return list(given.items()) if isinstance(given, Mapping) else [(x, str(x)) for x in given]

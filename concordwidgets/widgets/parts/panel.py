@@ -1,0 +1,149 @@
+"""What all panels share: the state, a status line, and figures drawn aside."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import ipywidgets
+
+from concordwidgets.widgets.model import exports
+from concordwidgets.widgets.model.jobs import Job, Report
+from concordwidgets.widgets.model.options import CONTROLS
+from concordwidgets.widgets.model.state import State
+from concordwidgets.widgets.model.steps import Step
+from concordwidgets.widgets.parts import markup
+from concordwidgets.widgets.parts.controls import Controls, Widget, release
+from concordwidgets.widgets.parts.pictures import drawn, still
+from concordwidgets.widgets.parts.views import Pane, Status
+
+PAUSE_BEFORE_DRAWING = 0.15  # seconds, in which a dragged slider asks for another figure
+
+
+class Panel(ipywidgets.VBox):
+    """A part of the workbench, which also works alone.
+
+    Parameters
+    ----------
+    source : xarray.Dataset, Workbench, State or Panel, optional
+        The data; or something whose state to share, so that both stay in step.
+    **settings
+        As for `explore`.
+    """
+
+    def __init__(self, source: Any = None, **settings: Any) -> None:
+        shared = source.state if isinstance(source, Panel) else source
+        self.state: State = shared if isinstance(shared, State) else State(shared)
+        self.active, self._owns_state = True, self.state is not shared
+        self.own_jobs: list[Job] = []
+        self.tab = next((x for x in self.state.tabs.values() if isinstance(self, x.panel)), None)
+        self.name = self.tab.name if self.tab else type(self).__name__
+        self.remedies = CONTROLS | dict(self.tab.controls if self.tab else {})
+        super().__init__(_dom_classes=["cw", "cw-panel"])
+        with self.state.lock:
+            self.state.update(**settings)
+            self.status = Status(self.jobs())
+            self.controls = Controls(self.state, self.remedies, self.status.complain)
+            if self.name in self.state.jobs:
+                self.controls.effect(self.status, lambda: self.state.revision, self._ask)
+            self.children = self.build()
+            self.state.observe(self.refresh, "revision")
+            self.refresh()
+
+    def jobs(self) -> list[Job]:
+        """Those whose progress and errors the status line shows."""
+        return [self.state.jobs.get(self.name, self.state.analysis)]
+
+    @property
+    def work(self) -> Job:
+        """The job that answers this tab's `request`."""
+        return self.state.jobs[self.name]
+
+    def _ask(self, revision: int) -> None:
+        self.state.ask(self.name)
+
+    def build(self) -> Sequence[Widget]:
+        raise NotImplementedError
+
+    @property
+    def result(self) -> Any:
+        """What the panel shows, once pending work has finished."""
+        return (
+            self.state.result_of(self.name) if self.name in self.state.jobs else self.state.result
+        )
+
+    def refresh(self, change: Any = None) -> None:
+        if self.active:
+            self.controls.refresh()
+
+    def job(self, label: str) -> Job:
+        """A job of this panel's own."""
+        self.own_jobs.append(job := Job(label, self.state.lock, self.remedies))
+        job.observe(self.refresh, ["delivered", "status"])
+        return job
+
+    def figure(self, name: str, key: Callable[[], Any]) -> Widget:
+        """This tab's figure called `name`, drawn on a thread whenever `key` changes."""
+        job, pane = self.job("Drawing"), Pane(_dom_classes=["cw-figure"])
+
+        def draw(step: Step, report: Report) -> tuple[bytes, float]:
+            time.sleep(PAUSE_BEFORE_DRAWING)
+            return drawn(step, report)
+
+        def ask(current: Any) -> None:
+            step = current and exports.figures(self.state, self.name).get(name)
+            job.submit(partial(draw, step)) if step else job.put(None)
+
+        def show(current: Any) -> None:
+            if job.status == "running":
+                pane.dim() if job.value else pane.write(markup.hint("Drawing…"))
+            elif job.value:
+                pane.write(markup.picture(name, job.value[1]), job.value[0])
+            else:
+                pane.write(markup.hint(job.error))
+
+        self.controls.effect(pane, key, ask)
+        return self.controls.effect(pane, lambda: (job.status, job.delivered), show)
+
+    def close(self) -> None:
+        """Release every widget and figure, and the state too if this panel made it."""
+        if self.comm is None:
+            return
+        with self.state.lock:
+            self.active = False
+            super().close()
+            with suppress(ValueError):  # if it failed while being built
+                self.state.unobserve(self.refresh, "revision")
+            for job in self.own_jobs:
+                job.put(None)
+            self.status.close()
+            release(self)
+            self.controls.forget()
+            if self._owns_state:
+                self.state.close()
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        bundle, metadata = still(self.state, self.name, repr(self))
+        return self.view_of() | bundle, metadata
+
+    def view_of(self) -> dict[str, Any]:
+        return super()._repr_mimebundle_()
+
+    def __repr__(self) -> str:
+        return f"<concordwidgets {type(self).__name__} panel>"
+
+
+def code_pane(controls: Controls, tab: Callable[[], str | None]) -> Widget:
+    """The code of the tab that `tab` names; empty while it gives None."""
+    state = controls.state
+
+    def html() -> str:
+        if (name := tab()) is None:
+            return ""
+        if any(job.pending for job in (state.analysis, *state.jobs.values())):
+            return markup.hint("The code will follow when the computation has finished.")
+        text = exports.code(state, name)
+        return markup.code(text) if text else markup.hint("There is nothing to repeat yet.")
+
+    return controls.pane(html)

@@ -1,0 +1,63 @@
+"""Figures as files, and the still picture that a notebook keeps of the workbench."""
+
+import threading
+from typing import Any
+
+from concordwidgets.output.drawing import style
+from concordwidgets.output.drawing.panels import notice
+from concordwidgets.widgets.model import exports
+from concordwidgets.widgets.model.jobs import Report
+from concordwidgets.widgets.model.quiet import heard
+from concordwidgets.widgets.model.state import State
+from concordwidgets.widgets.model.steps import Step
+
+MOST_VALUES_WAITED_FOR = 1_000_000
+MOST_ROWS_IN_STILL = 20
+
+drawing = threading.Lock()
+
+
+def drawn(step: Step, report: Report, format: str = "png") -> tuple[bytes, float]:
+    """A figure as a file, with its width in pixels."""
+    for needed in step.needs:
+        needed.run(report)
+    with drawing, heard():  # matplotlib's text layout is not safe on several threads
+        report(0.0)
+        figure = step.compute(report)
+        return style.render(figure, format), figure.get_figwidth() * style.SCREEN_DPI
+
+
+def still(state: State, tab: str, text: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A picture and a fixed text, for those who read the notebook without a kernel."""
+    data = state.data
+    if data is None or data["marker"].size <= MOST_VALUES_WAITED_FOR:
+        # With many markers and missing values even a small study is slow, and must not block.
+        patience = None if len(state.labels("biomarker")) <= 30 else 3.0
+        for job in (state.analysis, state.best_sets, *state.jobs.values()):
+            job.wait(patience)
+            state.ask(tab)
+    step = _PLACEHOLDER
+    with state.lock:
+        for each in reversed(exports.tabs(state, tab) if tab in state.tabs else []):
+            if words := each.name == tab and each.words(state):
+                step = _words(words)
+            elif each.still:
+                step = each.figures(state, MOST_ROWS_IN_STILL).get(each.still, step)
+    try:
+        picture, width = drawn(step, lambda share: None)
+    except ValueError:  # such as too many groups to draw, which must not cost the live view
+        picture, width = drawn(_PLACEHOLDER, lambda share: None)
+    return {"text/plain": text, "image/png": picture}, {"image/png": {"width": round(width)}}
+
+
+def _words(text: str) -> Step:
+    def draw(report: Report) -> Any:
+        ax = style.axes(None, 4.5, 0.6 + 0.16 * len(text) / 35)
+        ax.set_axis_off()
+        notice(ax, style.literal(text))
+        return style.figure_of(ax)
+
+    return Step("", None, draw)
+
+
+_PLACEHOLDER = _words("The concordwidgets workbench: run this cell in Jupyter to use it.")

@@ -1,0 +1,53 @@
+"""Sliders over a limit or a range, where an end of the track means no limit."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import ipywidgets
+
+from concordwidgets.widgets.parts.controls import Controls, Tie, Widget
+
+NOTCHES = 200
+
+
+def limits_slider(
+    controls: Controls, label: str, help: str, span: Callable[[], tuple[float, float]], *limits: Tie
+) -> Widget:
+    """A handle for an upper limit, or for a lower and an upper, that stops at round values.
+
+    It counts whole notches. Given a typed limit between two, the browser would round it and send
+    it back as if the user had dragged it there.
+    """
+    ends = (0, NOTCHES)[-len(limits) :]
+    notches = list(ends)
+
+    def value_at(handle: int) -> float | None:
+        if notches[handle] == ends[handle]:
+            return None
+        low, high = span()
+        decimals = 2 - math.floor(math.log10(high - low or 1))
+        value = round(low + (high - low) * notches[handle] / NOTCHES, decimals)
+        return int(value) if value.is_integer() else value
+
+    def read() -> Any:
+        low, high = span()
+        for handle, limit in enumerate(limits):
+            if (value := limit.get()) is None:
+                notches[handle] = ends[handle]
+            elif value != value_at(handle):
+                share = (value - low) / (high - low or 1)
+                notches[handle] = round(NOTCHES * min(max(share, 0), 1))
+        notches.sort()
+        return tuple(notches) if limits[1:] else notches[0]
+
+    def drag(value: Any) -> None:
+        for handle, notch in enumerate(value if limits[1:] else [value]):
+            if notch != notches[handle]:
+                notches[handle] = notch
+                limits[handle].set(value_at(handle))
+
+    kind = ipywidgets.IntRangeSlider if limits[1:] else ipywidgets.IntSlider
+    slider = controls.field(kind, label, help, 120, readout=False, max=NOTCHES, value=read())
+    slider.layout.flex = "1 1 120px"
+    return controls.tie(slider, Tie(read, drag))

@@ -1,0 +1,1 @@
+"""What stands round the tabs: the frame, and the bar of choices that they share."""

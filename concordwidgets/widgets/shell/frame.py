@@ -1,0 +1,74 @@
+"""The frame that holds the tabs."""
+
+from collections.abc import Collection, Sequence
+
+import ipywidgets
+
+from concordwidgets.widgets.model.jobs import Job
+from concordwidgets.widgets.parts import markup
+from concordwidgets.widgets.parts.controls import Widget, attribute, column, row, styled
+from concordwidgets.widgets.parts.panel import Panel, code_pane
+from concordwidgets.widgets.shell.slicing import Slicing
+from concordwidgets.widgets.tabs.data.panel import Data
+
+
+class Bar(Slicing):
+    def used(self) -> Collection[str]:
+        return self.state.tabs[self.state.tab].uses(self.state)
+
+
+class Frame(Panel):
+    """The tabs. Each panel is made when it is first opened, and rests while it is hidden."""
+
+    show_code = False
+
+    def jobs(self) -> list[Job]:
+        return []
+
+    def build(self) -> Sequence[Widget]:
+        controls, state = self.controls, self.state
+        self.add_class("cw-frame").remove_class("cw-panel")
+        self.panels: dict[str, Panel] = {}
+        self.slicing, self.body = Bar(state), column()
+        tabs = controls.tie(
+            ipywidgets.ToggleButtons(options=list(state.tabs)), attribute(state, "tab")
+        )
+        code = controls.toggle(
+            "Show code", "A cell that repeats this view", attribute(self, "show_code")
+        )
+        self.code = code_pane(controls, lambda: state.tab if self.show_code else None)
+        self.outdated = controls.pane(self._outdated, key=lambda: (state.tab, state.source))
+        controls.effect(self.body, lambda: state.tab, self._open)
+        return [
+            row(styled(tabs, "tabs", "grow"), code, look="bar"),
+            self.code,
+            self.outdated,
+            controls.when(self.slicing.used, self.slicing),
+            self.status,
+            self.body,
+        ]
+
+    def _outdated(self) -> str:
+        data = self.panels.get("Data")
+        if self.state.tab == "Data" or not (isinstance(data, Data) and data.roles_changed()):
+            return ""
+        return markup.warnings(
+            ["These results are for the earlier roles. Under Data, press Use these roles."]
+        )
+
+    def _open(self, tab: str) -> None:
+        for name, panel in self.panels.items():
+            panel.active = name == tab
+            panel.refresh()
+        if tab not in self.panels:
+            panel = (
+                Data(self.state, paths=self.state.paths)
+                if tab == "Data"
+                else self.state.tabs[tab].panel(self.state)
+            )
+            panel.onward = lambda: setattr(self.state, "tab", "Overview")
+            self.panels[tab] = styled(panel, "inside")
+            panel.refresh()
+            self.body.children += (panel,)
+        for name, panel in self.panels.items():
+            panel.layout.display = None if name == tab else "none"

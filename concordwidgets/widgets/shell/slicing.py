@@ -1,0 +1,192 @@
+"""The choices that all panels share: outcome, horizon, markers, subgroup and groups."""
+
+import math
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from concordwidgets.data import layout
+from concordwidgets.data.cells.words import as_list
+from concordwidgets.widgets.model import subgroups
+from concordwidgets.widgets.model.jobs import Job
+from concordwidgets.widgets.model.options import FORM, SHARED
+from concordwidgets.widgets.model.selection import Selection, current_outcome, timed_outcomes
+from concordwidgets.widgets.parts import markup
+from concordwidgets.widgets.parts.controls import Tie, Widget, attribute, row
+from concordwidgets.widgets.parts.panel import Panel
+from concordwidgets.widgets.parts.sliders import limits_slider
+from concordwidgets.widgets.shell.method import method_form
+from concordwidgets.widgets.shell.subgroup import subgroup_form
+
+MOST_GROUPS = 12
+
+
+class Slicing(Panel):
+    """Choose what the panels that share its state show, and with which method and design."""
+
+    drawer: str | None = None
+
+    def jobs(self) -> list[Job]:
+        return []
+
+    def build(self) -> Sequence[Widget]:
+        state = self.state
+        bar = self.controls.rebuilt(lambda: state.source or state.plan, self._bar, "slicing")
+        return [bar, self.status]
+
+    def _uses(self, *names: str) -> bool:
+        """Whether any of these settings applies to the tab that the bar stands above."""
+        return any(name in self.used() for name in names)
+
+    def used(self) -> Collection[str]:
+        return SHARED
+
+    def _bar(self) -> list[Widget]:
+        controls, state = self.controls, self.state
+        self.drawer = None
+        chosen = Tie(lambda: current_outcome(state), attribute(state, "outcome").set)
+        outcome = controls.dropdown(
+            "Outcome", "Of the forest plot and the pairs", lambda: state.shown("outcome"), chosen
+        )
+        group = controls.dropdown(
+            "Group shown",
+            "The group of the pairs, the regression and the findings in words",
+            lambda: view.groups if (view := Selection.of(state)) else [],
+            Tie(lambda: getattr(Selection.of(state), "group", None), attribute(state, "group").set),
+            100,
+        )
+        first = [
+            controls.when(partial(self._uses, "outcome"), outcome),
+            controls.when(self._follow_up, self._horizon()),
+            self._groups(),
+            controls.when(lambda: getattr(Selection.of(state), "groups", None), group),
+        ]
+        drawers = {"markers": (self._markers_label, "Hide markers and outcomes", self._markers)}
+        if state.data is not None:
+            drawers["subgroup"] = (
+                self._subgroup_label,
+                "Keep only some subjects",
+                partial(subgroup_form, controls),
+            )
+            drawers["method"] = (
+                self._method_label,
+                "Estimator, directions, missing values, correction, weights and clusters",
+                lambda: method_form(controls, self.used()),
+            )
+
+        def applies(name: str | None) -> bool:
+            return self._uses(*FORM) if name == "method" else self._uses(str(name))
+
+        toggles = [
+            controls.when(partial(applies, name), controls.toggle(label, help, self._opens(name)))
+            for name, (label, help, _) in drawers.items()
+        ]
+        self.count = controls.pane(self._count, "grow", "count")
+        opened = controls.rebuilt(
+            lambda: (self.drawer, self.used()) if applies(self.drawer) else None,
+            lambda: drawers[str(self.drawer)][2](),
+            "drawer",
+        )
+        return [row(*filter(None, first)), row(*toggles, self.count, look="middle"), opened]
+
+    def _opens(self, name: str) -> Tie:
+        def write(opened: bool) -> None:
+            self.drawer = name if opened else None
+
+        return Tie(lambda: self.drawer == name, write)
+
+    def _count(self) -> str:
+        state, data, outcome = self.state, self.state.data, current_outcome(self.state)
+        if data is None or outcome is None:
+            return ""
+        rules = subgroups.having_values(data, as_list(state.by)) | state.subgroup
+        kept, place = subgroups.members(data, rules), state.labels("outcome").index(outcome)
+        if self._uses("outcome"):
+            kept = kept & ~np.isnan(data["response"].values[:, place])
+        text = f"n = {kept.sum():,}" + ("" if kept.all() else f" of {len(kept):,}")
+        if outcome in timed_outcomes(data) and self._uses("horizon"):
+            horizon = self._horizon_tie().get()
+            limit = math.inf if horizon is None else horizon
+            time, event = (data[name].values[kept, place] for name in ("response", "event"))
+            text += f", {np.sum((event == 1) & (time <= limit)):,} events"
+        return markup.hint(f"{text} ({subgroups.describe(rules)})" if rules else text)
+
+    def _markers_label(self) -> str:
+        shown, every = len(self.state.shown("biomarker")), len(self.state.labels("biomarker"))
+        return "Markers and outcomes" + (f" ({shown:,} of {every:,})" if shown < every else "")
+
+    def _subgroup_label(self) -> str:
+        return "Subgroup" + (f" ({len(self.state.subgroup)})" if self.state.subgroup else "")
+
+    def _method_label(self) -> str:
+        changed = self.state.options().keys() - {"horizon", "by"}
+        return "Method and design" + (f" ({len(changed)})" if changed else "")
+
+    def _markers(self) -> list[Widget]:
+        controls, state = self.controls, self.state
+
+        def shown(label: str, dim: str, setting: str) -> Widget:
+            tie = Tie(lambda: state.shown(dim), attribute(state, setting).set)
+            return controls.checklist(
+                label, "Unticked ones are hidden", state.labels(dim), tie, bulk=dim == "biomarker"
+            )
+
+        parts = [
+            shown("Outcomes shown", "outcome", "outcomes"),
+            shown("Markers shown", "biomarker", "markers"),
+        ]
+        note = "What is hidden still counts in the correction and the best set."
+        parts.append(controls.pane(lambda: markup.hint(note)))
+        if state.data is not None:
+            parts.append(
+                controls.checklist(
+                    "Test only against (none ticked: all pairs)",
+                    "For a reference marker that was named before seeing the results",
+                    state.labels("biomarker"),
+                    Tie(lambda: as_list(state.versus), attribute(state, "versus").set),
+                )
+            )
+        return parts
+
+    def _follow_up(self) -> float:
+        """The longest follow-up of the current outcome, or 0 if no horizon applies."""
+        data, outcome = self.state.data, current_outcome(self.state)
+        if data is None or outcome not in timed_outcomes(data) or not self._uses("horizon"):
+            return 0.0
+        times = data["response"].values[:, self.state.labels("outcome").index(outcome)]
+        return float(np.nanmax(times, initial=0))
+
+    def _horizon_tie(self) -> Tie:
+        """Each outcome has its own horizon, since their units of time may differ."""
+        state = self.state
+
+        def by_outcome() -> dict[Any, Any]:
+            if isinstance(state.horizon, dict):
+                return state.horizon
+            return dict.fromkeys(timed_outcomes(state.data), state.horizon)
+
+        def write(time: float | None) -> None:
+            alone = len(timed_outcomes(state.data)) == 1
+            state.horizon = time if alone else by_outcome() | {current_outcome(state): time}
+
+        return Tie(lambda: by_outcome().get(current_outcome(state)), write)
+
+    def _horizon(self) -> Widget:
+        controls, tie = self.controls, self._horizon_tie()
+        help = "Only events up to this time count, for this outcome; at the far right, all do"
+        slider = limits_slider(controls, "Horizon", help, lambda: (0, self._follow_up()), tie)
+        typed = controls.number("Up to time", help, tie, 80, placeholder="all")
+        return row(slider, typed, look="flush grow")
+
+    def _groups(self) -> Widget | None:
+        if (data := self.state.data) is None:
+            return None
+        counts = {
+            name: len(subgroups.categories(data, name)) for name in layout.covariate_names(data)
+        }
+        names = {name: name for name, count in counts.items() if 1 < count <= MOST_GROUPS}
+        help = "Repeat the analysis in each category of a covariate"
+        choices, tie = {None: "none"} | names, attribute(self.state, "by")
+        return self.controls.dropdown("Side by side", help, choices, tie, 120) if names else None

@@ -1,0 +1,80 @@
+"""The controls that keep only some subjects."""
+
+from typing import Any
+
+import numpy as np
+
+from concordwidgets.data import layout
+from concordwidgets.widgets.model import subgroups
+from concordwidgets.widgets.model.state import State
+from concordwidgets.widgets.parts import markup
+from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, row, styled
+from concordwidgets.widgets.parts.sliders import limits_slider
+
+
+def subgroup_form(controls: Controls) -> list[Widget]:
+    state, data = controls.state, controls.state.dataset()
+    usable = {
+        name: found
+        for name in layout.covariate_names(data)
+        if (found := subgroups.categories(data, name))
+        or layout.covariate(data, name).dtype.kind in "fiu"
+    }
+    if not usable:
+        return [controls.pane(lambda: markup.hint("A subgroup needs a covariate."))]
+
+    def add(name: str | None) -> None:
+        if name is not None:
+            _rule(controls.state, name).set(list(usable[name]) or (None, None))
+
+    return [
+        controls.rebuilt(
+            lambda: [(name, type(rule)) for name, rule in state.subgroup.items()],
+            lambda: [_condition(controls, name) for name in state.subgroup],
+        ),
+        controls.rebuilt(
+            lambda: list(state.subgroup),
+            lambda: [
+                controls.dropdown(
+                    "Keep subjects by",
+                    "Subjects must meet every condition, and have a value for each",
+                    {None: "choose a covariate"}
+                    | {x: x for x in usable if x not in state.subgroup},
+                    Tie(lambda: None, add),
+                    180,
+                )
+            ],
+        ),
+    ]
+
+
+def _rule(state: State, name: str) -> Tie:
+    def write(rule: Any) -> None:
+        rules = state.subgroup | {name: rule}
+        state.subgroup = {key: each for key, each in rules.items() if each is not None}
+
+    return Tie(lambda: state.subgroup[name], write)
+
+
+def _condition(controls: Controls, name: str) -> Widget:
+    rule, data = _rule(controls.state, name), controls.state.dataset()
+    remove = controls.button("Remove", f"Drop the condition on {name}", lambda: rule.set(None))
+    if not isinstance(rule.get(), tuple):
+        counts = subgroups.categories(data, name)
+        choices = {value: f"{value} ({count:,})" for value, count in counts.items()}
+        return row(
+            styled(controls.checklist(name, "Categories to keep", choices, rule), "grow"),
+            remove,
+        )
+
+    values = layout.covariate(data, name)
+    values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
+    span, help = (float(values.min()), float(values.max())), "Both ends are included"
+    low = Tie(lambda: rule.get()[0], lambda x: rule.set((x, rule.get()[1])))
+    high = Tie(lambda: rule.get()[1], lambda x: rule.set((rule.get()[0], x)))
+    return row(
+        limits_slider(controls, name, help, lambda: span, low, high),
+        controls.number("From", help, low, 80, placeholder="lowest"),
+        controls.number("To", help, high, 80, placeholder="highest"),
+        remove,
+    )

@@ -1,0 +1,6 @@
+"""From a file or an example to the dataset, by pointing."""
+
+from concordwidgets.widgets.model.tab import Tab
+from concordwidgets.widgets.tabs.data.panel import CONTROLS, Data
+
+TAB = Tab("Data", Data, uses=lambda state: (), controls=CONTROLS)

@@ -1,0 +1,23 @@
+"""The overview's results and figures."""
+
+from concordwidgets.widgets.model.selection import Selection
+from concordwidgets.widgets.model.state import State
+from concordwidgets.widgets.model.steps import Step, call
+
+
+def results(state: State) -> list[Step]:
+    if (view := Selection.of(state)) is None:
+        return []
+    ranking = view.plan.ranking if state.best_sets.status in ("running", "done") else None
+    return [state.visible(step) for step in (view.plan.result, ranking) if step]
+
+
+def figures(state: State, top: int | None = None) -> dict[str, Step]:
+    if (view := Selection.of(state)) is None or not view.rows:
+        return {}
+    listed = view.listed(view.ranked or view.plan.result, biomarker=view.rows)
+    order = {"sort": state.sort == "c", "top": top}
+    return {
+        "Heatmap of C": call("", "plots.heatmap", listed, **order),
+        "Forest plot": call("", "plots.forest", listed, outcome=view.outcome, **order),
+    }

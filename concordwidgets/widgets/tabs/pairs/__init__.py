@@ -1,0 +1,14 @@
+"""The matrix of differences, and one pair in detail."""
+
+from concordwidgets.widgets.model.tab import Tab
+from concordwidgets.widgets.tabs.pairs import steps
+from concordwidgets.widgets.tabs.pairs.panel import Pairs
+
+TAB = Tab(
+    "Pairs",
+    Pairs,
+    results=lambda state: [state.visible(state.plan.result)] if state.plan else [],
+    figures=steps.figures,
+    tables={("result", "pairs"): "Differences of all pairs"},
+    still="Matrix of differences",
+)

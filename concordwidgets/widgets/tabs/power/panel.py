@@ -1,0 +1,134 @@
+"""Power and sample size, from assumed values or from a pair in the data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from concordwidgets.output import formats, wording
+from concordwidgets.output.planning import plans
+from concordwidgets.widgets.model.jobs import Job
+from concordwidgets.widgets.model.selection import Selection
+from concordwidgets.widgets.parts import markup
+from concordwidgets.widgets.parts.controls import Tie, Widget, column, row
+from concordwidgets.widgets.parts.panel import Panel
+from concordwidgets.widgets.tabs.power import steps
+
+_BASES = {True: "A pair in these data", False: "Assumed values"}
+_GOALS = {False: "Number of subjects", True: "Power"}
+
+
+class Power(Panel):
+    """How many subjects it takes to tell two markers apart, or what power a study has."""
+
+    def jobs(self) -> list[Job]:
+        return [self.work, self.state.analysis]
+
+    def build(self) -> Sequence[Widget]:
+        controls, state = self.controls, self.state
+        basis = Tie(lambda: steps.uses_pilot(state), self._choose_basis)
+        sized = Tie(
+            lambda: self._option("n").get() is not None,
+            lambda given: self._option("n").set(500 if given else None),
+        )
+        help = "A pilot stands for the planned study in all but its size"
+        first = row(
+            controls.when(
+                lambda: len(state.labels("biomarker")) > 1,
+                controls.dropdown("Plan from", help, _BASES, basis, 170),
+            ),
+            controls.rebuilt(
+                basis.get, lambda: [self._pilot() if basis.get() else self._assumed()]
+            ),
+        )
+        second = row(
+            controls.dropdown("Find", "What to solve for", _GOALS, sized, 170),
+            controls.when(
+                sized.get, self._number("Subjects", "With both markers and the outcome", "n")
+            ),
+            controls.when(
+                lambda: not sized.get(), self._number("Power wanted", "Such as 0.8", "power")
+            ),
+            self._number("Significance", "Two-sided, for the whole family of tests", "alpha"),
+            self._number(
+                "Tests in family", "Each is made at the significance over this", "comparisons"
+            ),
+        )
+        self.summary = controls.pane(self._summary)
+        self.figures = [self.figure("Power curve", lambda: self.work.value)]
+        return [first, second, self.status, column(self.summary, *self.figures, look="result")]
+
+    def _option(self, name: str) -> Tie:
+        def write(value: Any) -> None:
+            self.state.power_options = self.state.power_options | {name: value}
+
+        return Tie(lambda: steps.options(self.state).get(name), write)
+
+    def _number(self, label: str, help: str, name: str, **look: Any) -> Widget:
+        return self.controls.number(label, help, self._option(name), 110, **look)
+
+    def _choose_basis(self, pilot: bool) -> None:
+        options = {name: x for name, x in self.state.power_options.items() if name != "c"}
+        self.state.power_options = options if pilot else options | {"c": [0.75, 0.7]}
+
+    def _pilot(self) -> Widget:
+        controls, state = self.controls, self.state
+
+        def pair() -> tuple[Any, ...]:
+            return getattr(Selection.of(state), "pair", None) or (None, None)
+
+        def member(place: int, label: str) -> Widget:
+            def write(name: Any) -> None:
+                other = pair()[1 - place] if name != pair()[1 - place] else pair()[place]
+                state.pair = (other, name) if place else (name, other)
+
+            def names() -> Any:
+                view = Selection.of(state)
+                return (view.columns if place else view.ordered) if view else {None: ""}
+
+            return controls.dropdown(
+                label, "Of the pilot's pair", names, Tie(lambda: pair()[place], write)
+            )
+
+        help = "In C. The observed one is too large if the pair was picked for it"
+        delta = self._number("Difference to find", help, "delta", placeholder="as observed")
+        return row(member(0, "Marker"), member(1, "Against"), delta, look="flush")
+
+    def _assumed(self) -> Widget:
+        def c(place: int, label: str) -> Widget:
+            both = self._option("c")
+
+            def write(value: float | None) -> None:
+                if value is None:
+                    raise ValueError(f"{label} needs a number from 0.5 to 1.")
+                both.set([value if each == place else x for each, x in enumerate(both.get())])
+
+            tie = Tie(lambda: both.get()[place], write)
+            return self.controls.number(label, "True C, from 0.5 up", tie, 110)
+
+        return row(
+            c(0, "C of one marker"),
+            c(1, "C of the other"),
+            self._number("Correlation", "Spearman's, between the two markers", "correlation"),
+            self._number("Share censored", "Such as 0.3", "censored"),
+            look="flush",
+        )
+
+    def _summary(self) -> str:
+        if (step := self.work.value) is None:
+            return ""
+        study = step.run()
+        n, events = (formats.count(float(study[name])) for name in ("n", "events"))
+        power = "over 99%" if study["power"] > 0.995 else f"{float(study['power']):.0%}"
+        having = f", with about {events} events," * plans.has_events(study)
+        text = (
+            f"{n} subjects{having} give {power} power to detect a difference "
+            f"in C of {formats.number(abs(float(study['delta'])))}."
+        )
+        basis = "Simulated: markers and outcome are jointly normal, and censoring is uniform."
+        if study.attrs["basis"] == "pilot":
+            horizon = study.attrs.get("pilot_horizon")
+            until = "" if horizon is None else f" up to {formats.plain(horizon)}"
+            basis = (
+                "The pilot{0}: {biomarker} against {versus} on {outcome}{1}, in {pilot_n:,} "
+                "subjects, with a difference of {pilot_delta:.3f} (standard error {pilot_se:.3f})."
+            ).format(wording.subgroup(study), until, **study.attrs)
+        return markup.finding(text) + markup.hint(basis)

@@ -1,0 +1,47 @@
+"""The sample size that the settings ask for."""
+
+from typing import Any
+
+from concordwidgets.widgets.model import subgroups
+from concordwidgets.widgets.model.selection import Selection
+from concordwidgets.widgets.model.state import State
+from concordwidgets.widgets.model.steps import Step, call
+from concordwidgets.widgets.model.tab import Request
+
+_SHARED = {"power": 0.8, "n": None, "alpha": 0.05, "comparisons": 1}
+_ASSUMED = {"c": [0.75, 0.7], "correlation": 0.5, "censored": 0.3}
+_PILOT = {"delta": 0.05}
+
+
+def uses_pilot(state: State) -> bool:
+    """The pair on show is the pilot, unless there is none or values of C were assumed."""
+    return "c" not in state.power_options and len(state.labels("biomarker")) > 1
+
+
+def options(state: State) -> dict[str, Any]:
+    """The arguments of `cw.power`, with defaults for those that were not set."""
+    defaults = _SHARED | (_PILOT if uses_pilot(state) else _ASSUMED)
+    foreign = (_ASSUMED | _PILOT).keys() - defaults.keys()
+    chosen = {k: v for k, v in (defaults | state.power_options).items() if k not in foreign}
+    return chosen | ({"power": None} if chosen["n"] is not None else {})
+
+
+def request(state: State) -> Request | None:
+    given = {name: value for name, value in options(state).items() if value is not None}
+    if not uses_pilot(state):
+        return given, call("study", "power", **given).done
+    if (view := Selection.of(state)) is None or view.pair is None:
+        return None
+    pilot = view.plan.result
+    if view.groups:
+        pilot = call("pilot", ".sel", pilot, group=view.group)
+    study = call("study", "power", pilot, *view.pair, view.outcome, **given)
+    return (given, view.plan, view.pair, view.at), subgroups.naming(study, view.whom()).done
+
+
+def results(state: State) -> list[Step]:
+    return [study] if (study := state.jobs["Power"].value) else []
+
+
+def figures(state: State, top: int | None) -> dict[str, Step]:
+    return {"Power curve": call("", "plots.power", *found)} if (found := results(state)) else {}
