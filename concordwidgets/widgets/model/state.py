@@ -209,7 +209,7 @@ class State(Settings):
         with self.lock:
             self._asked |= self.jobs.keys() & tabs
             for name in self._asked & set(tabs or self._asked):
-                request = self.tabs[name].request(self)  # type: ignore[misc]
+                request = self.tabs[name].request(self)
                 self.jobs[name].ask(*request) if request else self.jobs[name].put(None)
 
     def settle(self, *tabs: str) -> None:
@@ -234,11 +234,11 @@ class State(Settings):
         if change["name"] == "outcome":
             self.response = None
         if change["name"] == "pair" and change["new"] and self.marker not in change["new"]:
-            self.marker = change["new"][0]
+            self.update(marker=change["new"][0])
         if change["name"] == "marker" and change["new"] is not None:
             self.predictor = change["new"]
             if self.pair and change["new"] not in self.pair:
-                self.pair = None
+                self.reset("pair")
         super().notify_change(change)
 
     def _announce(self) -> None:
