@@ -22,7 +22,7 @@ class Point(NamedTuple):
     information: np.ndarray
     residual: np.ndarray  # by row: the derivative in the row's linear predictor
     curvature: np.ndarray  # by row: its weight in the information
-    risk: np.ndarray  # by row: its relative risk, times its case weight (Cox only)
+    fitted: np.ndarray  # by row: its mean; for Cox, its relative risk times its case weight
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,7 @@ Cox (1972), JRSS B 34, 187-220. Efron (1977), JASA 72, 557-565. Therneau and Gra
 Modeling Survival Data, chapters 3, 4, 6 and 7.
 """
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -41,7 +40,7 @@ class RiskSets(NamedTuple):
     weight: np.ndarray  # by draw: v
 
 
-@dataclass(frozen=True)
+@dataclass
 class Cox:
     """The likelihood of some rows' follow-up. Make it with `Cox.of`."""
 
@@ -50,6 +49,12 @@ class Cox:
     slot_time: np.ndarray  # -inf at the start of a stratum
     weight: np.ndarray
     efron: bool
+    observed: np.ndarray = field(init=False)  # each row's weight if it is an event, and else 0
+    sets: RiskSets = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.observed = self.weight * (self.leaves & 1)
+        self.sets = self._risk_sets()
 
     @classmethod
     def of(
@@ -88,13 +93,7 @@ class Cox:
         enters = self.enters[rows] if len(self.enters) else self.enters
         return replace(self, leaves=self.leaves[rows], enters=enters, weight=self.weight[rows])
 
-    @cached_property
-    def observed(self) -> np.ndarray:
-        """Each row's weight if it is an event, and otherwise 0."""
-        return self.weight * (self.leaves & 1)
-
-    @cached_property
-    def sets(self) -> RiskSets:
+    def _risk_sets(self) -> RiskSets:
         events = np.flatnonzero(self.observed > 0)
         slot, weight = self.leaves[events] >> 1, self.weight[events]
         total = np.bincount(slot, weight, len(self.slot_time))
@@ -122,7 +121,7 @@ class Cox:
 
     def risk_set_means(self, columns: np.ndarray, point: Point) -> tuple[np.ndarray, np.ndarray]:
         """S by draw, and m as term x draw."""
-        return _risk_set_means(columns, point.risk, *self.sets[:5])
+        return _risk_set_means(columns, point.fitted, *self.sets[:5])
 
     def score_residuals(self, columns: np.ndarray, point: Point) -> np.ndarray:
         """Each row's part of the score, as term x row, with its case weight.
@@ -138,7 +137,7 @@ class Cox:
         for residual, mean in zip(residuals, means, strict=True):
             own = np.bincount(sets.slot, mean * share, len(sets.opens))
             residual -= self.observed * own[self.leaves >> 1]
-            residual += point.risk * self.over_follow_up(mean * sets.weight / size)
+            residual += point.fitted * self.over_follow_up(mean * sets.weight / size)
         return residuals
 
     def over_follow_up(self, by_draw: np.ndarray) -> np.ndarray:

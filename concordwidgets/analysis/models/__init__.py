@@ -1,0 +1,1 @@
+"""Markers beside a clinical model: added value, combined scores and their validation."""

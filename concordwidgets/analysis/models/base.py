@@ -1,0 +1,244 @@
+"""The base model: what is known already, read from a dataset and fitted to one outcome."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from concordwidgets.data.layout import TIME_TO_EVENT, covariate, covariate_names
+from concordwidgets.data.messages import listed, shown, unknown
+from concordwidgets.engine.models.fit import Sample, fit_base
+from concordwidgets.engine.models.likelihoods import LeastSquares, Likelihood, Logistic
+from concordwidgets.engine.models.terms import Covariate
+from concordwidgets.engine.survival.cox import Cox
+from concordwidgets.runtime.errors import InputError, Remedy
+
+Names = str | Sequence[str] | None
+
+COX, LOGISTIC, LEAST_SQUARES = "Cox", "logistic", "least squares"
+MOST_CATEGORIES = 100
+MOST_COPIES = 100
+# An odds ratio fitted with an intercept for each stratum of m subjects is too large by about 1/m.
+SUBJECTS_FOR_A_STRATUM = 30
+
+
+class Base:
+    """The covariates or markers that `names` lists. `setting` is the option that listed them."""
+
+    def __init__(
+        self,
+        data: xr.Dataset,
+        names: Names,
+        categorical: Names = None,
+        linear: Names = None,
+        setting: str = "base",
+    ) -> None:
+        self.setting = setting
+        self.names = name_list(setting, names)
+        self.categorical = name_list("categorical", categorical)
+        self.linear = name_list("linear", linear)
+        for option, chosen in {"categorical": self.categorical, "linear": self.linear}.items():
+            if others := [name for name in chosen if name not in self.names]:
+                raise InputError(
+                    f"{listed(others)} cannot be {option}, not being in the base model.",
+                    Remedy("add it", setting),
+                )
+        if both := [name for name in self.linear if name in self.categorical]:
+            raise InputError(f"{listed(both)} cannot be both categorical and linear.")
+
+        self.outcomes = data.get_index("outcome")
+        self.response = data.variables["response"].values
+        self.status = data.variables["event"].values
+        self.timed = data.variables["kind"].values == TIME_TO_EVENT
+        self.entry = data.variables["entry"].values if "entry" in data.variables else None
+        self.covariates = [self._read(data, name) for name in self.names]
+
+    def model(self, outcome: int) -> str:
+        """The kind of model that an outcome gets."""
+        if self.timed[outcome]:
+            return COX
+        y = self.response[:, outcome]
+        return LOGISTIC if len(pd.unique(y[~np.isnan(y)])) == 2 else LEAST_SQUARES
+
+    def sample(
+        self,
+        outcome: int,
+        weight: np.ndarray | None = None,
+        stratum: np.ndarray | None = None,
+        subjects: np.ndarray | slice = slice(None),
+    ) -> Sample:
+        """Those of `subjects` who have the outcome, the base and a weight above zero.
+
+        `weight` and `stratum` (numbered from 0) run over all the subjects of the dataset.
+        """
+        rows = np.arange(len(self.response))[subjects]
+        present = ~np.isnan(self.response[rows, outcome])
+        for each in self.covariates:
+            present &= each.codes[rows] >= 0
+        rows = rows[present if weight is None else present & (weight[rows] > 0)]
+        y, event = self.response[rows, outcome], self.status[rows, outcome] == 1
+        weight = np.ones(len(rows)) if weight is None else _as_rows(weight[rows])
+        covariates = [each.among(rows) for each in self.covariates]
+        for each in covariates:
+            self._refuse_the_outcome(each, outcome, y, event)
+        if stratum is not None:
+            stratum = np.unique(stratum[rows], return_inverse=True)[1]
+            covariates = [each for each in covariates if not _determines(stratum, each.codes)]
+
+        model = self.model(outcome)
+        likelihood: Likelihood
+        if model == COX:
+            entry = None if self.entry is None else self.entry[rows, outcome]
+            entry = None if entry is None else np.nan_to_num(entry, nan=-np.inf)
+            return Sample(Cox.of(y, event, weight, stratum, entry), covariates, rows)
+        if model == LOGISTIC:
+            y = (y == np.nanmax(self.response[:, outcome])).astype(np.float64)
+            likelihood = Logistic(y, weight)
+        else:
+            if np.isinf(y).any():
+                raise InputError(
+                    f"Outcome {shown(self.outcomes[outcome])} has infinite values, which least "
+                    "squares cannot fit."
+                )
+            likelihood = LeastSquares(y, weight, float(y.var() if len(y) else 0) or 1.0)
+        sample = Sample(likelihood, covariates, rows)
+        if stratum is None or not stratum.any():
+            return sample
+        return _within_strata(sample, y, stratum, shown(self.outcomes[outcome]))
+
+    def score(
+        self,
+        outcome: int,
+        weight: np.ndarray | None = None,
+        stratum: np.ndarray | None = None,
+        subjects: np.ndarray | slice = slice(None),
+    ) -> np.ndarray:
+        """Each subject's linear predictor, and NaN for those outside the `sample`.
+
+        It rises with the hazard, the odds or the mean. Raises NoFit, whose message is a note.
+        """
+        sample = self.sample(outcome, weight, stratum, subjects)
+        score = np.full(len(self.response), np.nan)
+        score[sample.subjects] = fit_base(sample, may_separate=True)[1].score()
+        return score
+
+    def _read(self, data: xr.Dataset, name: str) -> Covariate:
+        if name in self.outcomes:
+            raise InputError(
+                f"The base model holds {name!r}, which is an outcome.",
+                Remedy("take it out", self.setting),
+            )
+        each = read_covariate(data, name, name in self.categorical, name in self.linear)
+        if each.categorical and len(each.values) > MOST_CATEGORIES:
+            raise InputError(
+                f"{name!r} has {len(each.values):,} categories, and a base model takes at most "
+                f"{MOST_CATEGORIES}.",
+                Remedy("merge some of them"),
+                Remedy("compare only within them", "strata"),
+            )
+        return each
+
+    def _refuse_the_outcome(
+        self, each: Covariate, outcome: int, y: np.ndarray, event: np.ndarray
+    ) -> None:
+        """A copy of the outcome under another name or unit, or the column of its status."""
+        if len(y) < 20 or y.min() == y.max():  # So few may agree by chance.
+            return
+        by_code = np.full(len(each.values), np.nan)
+        by_code[each.codes] = y
+        steps = np.diff(by_code[~np.isnan(by_code)])
+        copied = (steps > 0).all() or (steps < 0).all()
+        copied = copied and (by_code[each.codes] == y).all()
+        status = len(each.values) <= 5 and 5 <= event.sum() < len(y) - 5
+        if copied or (status and _determines(each.codes, event)):
+            raise InputError(
+                f"The base model holds {each.name!r}, which repeats the outcome "
+                f"{shown(self.outcomes[outcome])}.",
+                Remedy("take it out", self.setting),
+            )
+
+
+def name_list(setting: str, names: Names) -> list[str]:
+    listing = [] if names is None else [names] if isinstance(names, str) else list(names)
+    if not all(isinstance(name, str) for name in listing):
+        raise TypeError(f"{setting} takes names. To make a covariate, use data.assign_coords(...).")
+    return list(dict.fromkeys(map(str, listing)))
+
+
+def read_covariate(data: xr.Dataset, name: str, categorical: bool, linear: bool) -> Covariate:
+    """A covariate, or else a marker, whose values beyond a limit then count as that limit."""
+    covariates, markers = covariate_names(data), data.get_index("biomarker")
+    if name in covariates:
+        column = covariate(data, name)
+    elif name in markers:
+        column = data.variables["marker"][:, markers.get_loc(name)].values
+    else:
+        raise unknown("covariate or marker", name, [*covariates, *markers])
+    if column.dtype.kind in "mM":
+        column = (column - column.dtype.type(0, "D")) / np.timedelta64(1, "D")
+    elif column.dtype == object and pd.api.types.infer_dtype(column) != "string":
+        # Numbers and Booleans become objects beside a missing value, or in `where`.
+        text = any(isinstance(value, str) for value in column)
+        column = np.where(
+            pd.isna(column), np.nan, column.astype(str).astype(object) if text else column
+        )
+        column = column if text else column.astype(np.float64)
+    if column.dtype == object:
+        if linear:
+            raise InputError(f"{name!r} holds text, so it cannot enter as a straight line.")
+        codes, values = pd.factorize(column, sort=True)
+        return Covariate(name, values, codes, categorical=True)
+
+    column = column.astype(np.float64)
+    if (infinite := np.isinf(column)).any():
+        subjects = listed(data["subject"].values[infinite])
+        raise InputError(f"{name!r} is infinite for subjects {subjects}, so it cannot be fitted.")
+    values, codes = np.unique(column, return_inverse=True)
+    codes[np.isnan(column)] = -1
+    return Covariate(name, values[~np.isnan(values)], codes, categorical, linear)
+
+
+def _as_rows(weight: np.ndarray) -> np.ndarray:
+    """Weights on a scale that the user's own cannot change.
+
+    Small whole multiples of the least become counts of rows, so that knots and Efron's rule are
+    those of the repeated rows. Any others get a mean of 1.
+    """
+    if not len(weight):
+        return weight
+    ratio = weight / weight.min()
+    if ratio.max() < MOST_COPIES + 0.5 and np.abs(ratio - np.rint(ratio)).max() < 1e-9:
+        return np.rint(ratio)
+    return weight / weight.mean()
+
+
+def _determines(codes: np.ndarray, values: np.ndarray) -> bool:
+    """Whether rows with the same code always have the same value."""
+    by_code = np.zeros(codes.max(initial=0) + 1, values.dtype)
+    by_code[codes] = values
+    return bool((by_code[codes] == values).all())
+
+
+def _within_strata(sample: Sample, y: np.ndarray, stratum: np.ndarray, outcome: str) -> Sample:
+    """Give each stratum an intercept, or condition on it if the strata are matched sets."""
+    likelihood, size = sample.likelihood, np.bincount(stratum)
+    most = MOST_CATEGORIES
+    informative = np.ones(len(size), np.bool_)
+    if isinstance(likelihood, Logistic):
+        cases = np.bincount(stratum, y)
+        if cases.max() == 1:  # The conditional likelihood is then Cox's, with one time for all.
+            matched = Cox.of(np.ones(len(y)), y, likelihood.weight, stratum, efron=False)
+            return Sample(matched, sample.covariates, sample.subjects)
+        informative = (cases > 0) & (cases < size)
+        most = min(most, max(5, size[informative].sum() // SUBJECTS_FOR_A_STRATUM))
+    if informative.sum() > most:
+        raise InputError(
+            f"The model of outcome {outcome} can give an intercept to at most {most} strata of "
+            f"these subjects, and there are {informative.sum():,}.",
+            Remedy("use fewer and larger strata", "strata"),
+            Remedy("treat them as clusters", "cluster"),
+        )
+    strata = Covariate("the strata", np.arange(len(size)), stratum, categorical=True)
+    sample = Sample(likelihood, [*sample.covariates, strata], sample.subjects)
+    return sample.among(np.flatnonzero(informative[stratum]))

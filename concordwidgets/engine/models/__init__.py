@@ -1,0 +1,1 @@
+"""Regression scores: their terms, their likelihoods, and what a marker adds to them."""

@@ -1,0 +1,169 @@
+"""One record for a fitted Cox, logistic or least-squares model, and the reasons for having none."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+
+from concordwidgets.engine.models.likelihoods import LeastSquares, Likelihood, count_events
+from concordwidgets.engine.models.terms import Covariate, Term, learn
+from concordwidgets.engine.newton import Point, maximise
+from concordwidgets.engine.survival.cox import Cox
+from concordwidgets.runtime.compiled import kernel
+
+# The least share of a column's sum of squares that the other columns may leave unexplained.
+COLLINEAR = 1e-10
+ONE_VALUE = "The outcome has one value only."
+
+
+class NoFit(Exception):
+    """The model has no estimate on these subjects. The message is a note for the result."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Subjects who have an outcome and all of the covariates."""
+
+    likelihood: Likelihood
+    covariates: Sequence[Covariate]
+    subjects: np.ndarray  # their numbers in the dataset
+
+    def among(self, rows: np.ndarray) -> Self:
+        covariates = [covariate.among(rows) for covariate in self.covariates]
+        return type(self)(self.likelihood.among(rows), covariates, self.subjects[rows])
+
+    def learn_terms(self) -> list[Term]:
+        return [learn(covariate, self.likelihood.weight) for covariate in self.covariates]
+
+    def columns(self, terms: Sequence[Term]) -> np.ndarray:
+        """Column x row. All but Cox's model start with an intercept."""
+        intercept = np.ones((int(not isinstance(self.likelihood, Cox)), len(self.subjects)))
+        return np.concatenate([intercept, *map(Term.columns, terms, self.covariates)])
+
+    def names(self, terms: Sequence[Term]) -> list[str]:
+        """The covariate behind each column. The intercept's is empty."""
+        intercept = [] if isinstance(self.likelihood, Cox) else [""]
+        return intercept + [term.name for term in terms for _ in range(term.width)]
+
+
+@dataclass(frozen=True)
+class Fit:
+    likelihood: Likelihood
+    columns: np.ndarray
+    coefficients: np.ndarray
+    point: Point
+    inverse: np.ndarray  # of the information, with any penalty
+
+    def score(self) -> np.ndarray:
+        """The linear predictor, in which subjects with equal columns are exactly tied."""
+        return linear_predictor(self.coefficients, self.columns)
+
+    @property
+    def df(self) -> int:
+        return count_events(self.likelihood) - len(self.columns)
+
+    def model_variance(self, column: int) -> float:
+        """The variance of a coefficient if the model is right and no subject is weighted."""
+        dispersion = 1.0
+        if isinstance(self.likelihood, LeastSquares):
+            dispersion = -2 * self.point.value / self.df
+        return dispersion * self.inverse[column, column]
+
+    def influence(self, column: int) -> np.ndarray:
+        """Each row's weight times the derivative of a coefficient in that weight."""
+        along = self.inverse[column] @ self.columns
+        return self.likelihood.score_residuals(along[None], self.point)[0]
+
+    def leverage(self) -> np.ndarray:
+        """The diagonal of the hat matrix, outside Cox's model."""
+        spread = np.einsum("ij,ij->j", self.inverse @ self.columns, self.columns)
+        return self.point.curvature * spread
+
+
+def fit(
+    likelihood: Likelihood,
+    columns: np.ndarray,
+    names: Sequence[str],
+    start: np.ndarray | None = None,
+    penalty: np.ndarray | None = None,
+    may_separate: bool = False,
+) -> Fit:
+    """Fit `columns` (column x row), or raise NoFit with the cause, in the columns' `names`.
+
+    If only the order of the scores matters, a coefficient may be left on its way to infinity.
+    """
+    events = count_events(likelihood)
+    free = len(columns) if penalty is None else np.count_nonzero(penalty == 0)
+    if events <= free:
+        what = "subjects" if isinstance(likelihood, LeastSquares) else "events"
+        if not events:
+            raise NoFit(f"There are no {what}." if isinstance(likelihood, Cox) else ONE_VALUE)
+        raise NoFit(f"Too few {what}: {events} for {free} coefficients.")
+    if not len(columns):
+        return Fit(likelihood, columns, np.zeros(0), likelihood(columns, np.zeros(0)), np.eye(0))
+
+    with np.errstate(all="ignore"):  # A step that overflows is halved.
+        found = maximise(likelihood, columns, start, penalty)
+    ridge = np.diag(np.zeros(len(columns)) if penalty is None else penalty)
+    _, inverse, singular = dposv(found.point.information + ridge, np.eye(len(columns)))
+    squares = np.vecdot(columns, columns) * found.point.curvature.mean()
+    sound = (
+        found.converged and not singular and (inverse.diagonal() * squares).max() < 1 / COLLINEAR
+    )
+    if not sound or found.infinite.any():
+        if (collinear := _collinear(likelihood, columns, ridge)).any():
+            raise NoFit(_why_collinear(_named(names, collinear)))
+        if found.infinite.any() and not (may_separate and found.converged):
+            raise NoFit(
+                f"The outcome is separated by {_joined(_named(names, found.infinite))}: a "
+                "coefficient is infinite, as when a category has no events."
+            )
+        if not found.converged:
+            raise NoFit("The fit did not converge.")
+    return Fit(likelihood, columns, found.coefficients, found.point, inverse)
+
+
+def fit_base(sample: Sample, may_separate: bool = False) -> tuple[list[Term], Fit]:
+    """The model of the covariates alone, with knots and categories from its own subjects."""
+    if not len(sample.subjects):
+        raise NoFit("No subject has all of the values.")
+    terms = sample.learn_terms()
+    columns, names = sample.columns(terms), sample.names(terms)
+    return terms, fit(sample.likelihood, columns, names, may_separate=may_separate)
+
+
+@kernel
+def linear_predictor(coefficients: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """`coefficients @ columns`. BLAS rounds the last rows differently, which would break ties."""
+    total = np.zeros(columns.shape[1])
+    for term in range(len(columns)):
+        coefficient = coefficients[term]
+        for row in range(len(total)):
+            total[row] += coefficient * columns[term, row]
+    return total
+
+
+def _collinear(likelihood: Likelihood, columns: np.ndarray, ridge: np.ndarray) -> np.ndarray:
+    """The columns that take part in a combination about which the data say nothing."""
+    point = likelihood(columns, np.zeros(len(columns)))
+    scale = np.sqrt(columns**2 @ point.curvature + ridge.diagonal())
+    scale[scale == 0] = 1.0
+    sizes, vectors = np.linalg.eigh((point.information + ridge) / np.outer(scale, scale))
+    return (np.abs(vectors[:, sizes < COLLINEAR]) > 1e-4).any(axis=1)
+
+
+def _why_collinear(names: list[str]) -> str:
+    if len(names) == 1:
+        return f"Among the subjects who are compared, {names[0]} does not vary enough to be fitted."
+    return f"These are collinear: {_joined(names)}."
+
+
+def _named(names: Sequence[str], chosen: np.ndarray) -> list[str]:
+    found = dict.fromkeys(names[column] for column in np.flatnonzero(chosen))
+    return [name for name in found if name] or ["the intercept"]
+
+
+def _joined(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -1,0 +1,87 @@
+"""How a covariate becomes columns of a model: as it is, as categories, or as a spline.
+
+A `Term` is learned from some subjects, and can then be applied to any others.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+KNOTS = np.array([0.1, 0.5, 0.9])
+MOST_VALUES_FOR_A_LINE = 5
+
+
+@dataclass(frozen=True)
+class Covariate:
+    name: str
+    values: np.ndarray  # the distinct values, in order
+    codes: np.ndarray  # by subject: its place among `values`, or -1 if it has none
+    categorical: bool = False
+    linear: bool = False
+
+    def among(self, rows: np.ndarray) -> Self:
+        return replace(self, codes=self.codes[rows])
+
+
+class Term(NamedTuple):
+    """With neither knots nor levels, the covariate enters as it is."""
+
+    name: str
+    knots: Sequence[float] = ()
+    levels: Sequence[Any] = ()  # the first is the reference
+    centre: float = 0.0  # subtracted from a number, which keeps sums of squares accurate
+
+    @property
+    def width(self) -> int:
+        if self.levels:
+            return len(self.levels) - 1
+        return 2 if self.knots else 1
+
+    def columns(self, covariate: Covariate) -> np.ndarray:
+        """Column x subject. A category that the term never saw counts as the reference."""
+        x = covariate.values
+        if self.levels:
+            basis = np.array([x == level for level in self.levels[1:]], np.float64)
+        elif self.knots:
+            basis = np.array([x - self.centre, _spline(x, *self.knots)])
+        else:
+            basis = x - self.centre
+        return basis.reshape(self.width, len(x)).take(covariate.codes, axis=1)
+
+
+def learn(covariate: Covariate, weight: np.ndarray) -> Term:
+    """The term for subjects who all have a value. A constant gets no column."""
+    totals = np.bincount(covariate.codes, weight, len(covariate.values))
+    distinct = np.count_nonzero(totals)
+    if covariate.categorical or distinct == 1:
+        return Term(covariate.name, levels=covariate.values[totals > 0].tolist())
+    low, median, high = quantiles(covariate.values, totals, KNOTS).tolist()
+    curved = distinct > MOST_VALUES_FOR_A_LINE and not covariate.linear and low < median < high
+    return Term(covariate.name, (low, median, high) if curved else (), centre=median)
+
+
+def quantiles(values: np.ndarray, weight: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Of sorted values, each repeated `weight` times, by the default rule of NumPy and R."""
+    passed = np.cumsum(weight)
+    place = shares * max(passed[-1] - 1, 0)
+    whole = np.floor(place)
+    last = np.searchsorted(passed, passed[-1])
+    around = np.searchsorted(passed, [whole, whole + 1], "right")
+    below, above = values[np.minimum(around, last)]
+    return below + (place - whole) * (above - below)
+
+
+def _spline(x: np.ndarray, a: float, b: float, c: float) -> np.ndarray:
+    """The curved column of a restricted cubic spline, which is straight beyond its outer knots:
+
+    {(x-a)+^3 - (x-b)+^3 (c-a)/(c-b) + (x-c)+^3 (b-a)/(c-b)} / (c-a)^2
+
+    Harrell (2015), Regression Modeling Strategies, section 2.4.5. Beyond c the cubes cancel, so
+    the line that they leave is computed directly.
+    """
+    inside = np.clip(x, a, c)
+    first, second = inside - a, np.maximum(inside - b, 0)
+    cubic = first * first * first - second * second * second * ((c - a) / (c - b))
+    return (cubic + 3 * (c - a) * (b - a) * np.maximum(x - c, 0)) / (c - a) ** 2
