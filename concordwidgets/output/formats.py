@@ -68,3 +68,12 @@ def listing(items: Iterable[object], most: int = 12) -> str:
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1:,} others"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def time(value: float, unit: str = "") -> str:
+    """Such as "1,826 days", or "5 years" for 1,826.25 of them; the bare number without a unit."""
+    if not unit or not math.isfinite(value):
+        return plain(value)
+    if unit == "days" and value and (value / 365.25).is_integer():
+        value, unit = value / 365.25, "years"
+    return f"{plain(value)} {unit.removesuffix('s') if value == 1 else unit}"

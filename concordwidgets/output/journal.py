@@ -73,5 +73,3 @@ def correction_note(result: Result) -> str:
         pointwise = result.attrs.get("intervals") != "simultaneous"
         return f"Corrected p: {corrected}." + " Intervals are not corrected." * pointwise
     return "The p-values are not corrected." if result.attrs.get("family_size", 1) > 1 else ""
-
-

@@ -4,7 +4,7 @@ from concordwidgets.output import wording
 from concordwidgets.output.analyses import presentation_of
 from concordwidgets.output.descriptive import descriptions
 from concordwidgets.output.references import cited_in
-from concordwidgets.output.results import Result, analysis_of
+from concordwidgets.output.results import Result, analysis_of, checked
 
 
 def methods(result: Result) -> str:
@@ -20,7 +20,9 @@ def methods(result: Result) -> str:
     str
         The paragraph and, after a blank line, its references, one to a line.
     """
-    text = paragraph(descriptions.as_result(result))
+    result = descriptions.as_result(result)
+    presentation_of(result, "methods")
+    text = paragraph(checked(result))
     return "\n\n".join(filter(None, [text, "\n".join(cited_in([text]))]))
 
 
@@ -33,5 +35,3 @@ def paragraph(result: Result) -> str:
         what = "pilot" if analysis_of(result) == "power" else "analysis"
         sentences.insert(0, f"The {what} was restricted to a subgroup{subgroup}.")
     return " ".join([*sentences, f"The software was concordwidgets {result.attrs['version']}."])
-
-

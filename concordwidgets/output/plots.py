@@ -1,10 +1,14 @@
 """Figures of results. Each returns a `matplotlib.figure.Figure`, and draws on `ax=` if given."""
 
+from collections.abc import Callable as _Callable
+from functools import wraps as _wraps
+from typing import Any as _Any
+
 from concordwidgets.output.concordance.plots.follow_up import censoring as censoring
 from concordwidgets.output.concordance.plots.follow_up import horizons as horizons
 from concordwidgets.output.concordance.plots.follow_up import weights as weights
 from concordwidgets.output.concordance.plots.intervals import differences as differences
-from concordwidgets.output.concordance.plots.intervals import forest as forest
+from concordwidgets.output.concordance.plots.intervals import forest as _forest
 from concordwidgets.output.concordance.plots.intervals import ranks as ranks
 from concordwidgets.output.concordance.plots.matrices import covariance as covariance
 from concordwidgets.output.concordance.plots.matrices import heatmap as heatmap
@@ -12,12 +16,17 @@ from concordwidgets.output.concordance.plots.matrices import pairs as pairs
 from concordwidgets.output.concordance.plots.one_pair import influential as influential
 from concordwidgets.output.concordance.plots.one_pair import pair as pair
 from concordwidgets.output.concordance.plots.one_pair import scatter as scatter
+from concordwidgets.output.drawing.figures import SINGLE_SUBJECTS as SINGLE_SUBJECTS
 from concordwidgets.output.drawing.style import render as render
-from concordwidgets.output.drawing.subgroup import naming_subgroup as _naming_subgroup
-from concordwidgets.output.oakes.plots import oakes as _oakes
-from concordwidgets.output.oakes.plots import oakes_residuals as _oakes_residuals
-from concordwidgets.output.planning.plots import power as _power
+from concordwidgets.output.oakes.plots import oakes as oakes
+from concordwidgets.output.oakes.plots import oakes_residuals as oakes_residuals
+from concordwidgets.output.planning.plots import power as power
+from concordwidgets.output.results import analysis_of as _analysis_of
 
-oakes = _naming_subgroup(_oakes)
-oakes_residuals = _naming_subgroup(_oakes_residuals)
-power = _naming_subgroup(_power)
+# The analyses that have a forest plot of their own, in place of that of C.
+_FORESTS: dict[str, _Callable[..., _Any]] = {}
+
+
+@_wraps(_forest)
+def forest(result: _Any, *arguments: _Any, **options: _Any) -> _Any:
+    return _FORESTS.get(_analysis_of(result), _forest)(result, *arguments, **options)

@@ -15,14 +15,14 @@ import jinja2
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.output import plots
+from concordwidgets.output.analyses import presentation_of
 from concordwidgets.output.descriptive.descriptions import as_result
 from concordwidgets.output.drawing.style import SCREEN_DPI, render
 from concordwidgets.output.methods import paragraph
-from concordwidgets.output.references import cited_in
-from concordwidgets.output.results import Result, analysis_of, choose, labels_of
 from concordwidgets.output.presentation import MOST_ROWS, Picture
-from concordwidgets.output import plots
-from concordwidgets.output.analyses import presentation_of
+from concordwidgets.output.references import cited_in
+from concordwidgets.output.results import Result, checked
 from concordwidgets.output.wording import subgroup
 from concordwidgets.output.writers.tables import holds_figures, with_notes_below
 from concordwidgets.runtime.writing import write_bytes
@@ -101,7 +101,7 @@ def report(
         raise ValueError("A report needs at least one result.")
     for result in results:
         _check(result)
-    sections = [_section(choose(result).compute()) for result in results]
+    sections = [_section(checked(result).compute()) for result in results]
     source = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     versions = {"concordwidgets": __version__, "Python": platform.python_version()}

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
+from concordwidgets.analysis.provenance import Provenance, check_stamp
 from concordwidgets.output.formats import listing
 
 Result = xr.Dataset | xr.DataArray
@@ -40,6 +42,22 @@ def analysis_of(result: object, *accepted: str) -> str:
     return str(name)
 
 
+def checked(result: SameResult) -> SameResult:
+    """The result as all output reads it; an error if it could no longer be described truly."""
+    check_stamp(result)
+    # The data's own annotations ride along as coordinates, and may bear one of these names.
+    made = ConcordanceProvenance.of(result)
+    ours = {"group": bool(made.by), "horizon": isinstance(made.horizon, list)}
+    foreign = [name for name in ours if name not in result.dims and not ours[name]]
+    result = result.drop_vars(foreign, errors="ignore")
+    for dim in {*SETTINGS, *_SPREAD_BY_WHERE} & set(result.coords):
+        if result.coords.variables[dim].dims not in ((), (dim,)):
+            raise ValueError(f"The result's {dim} is no longer a dimension. Slice it by labels.")
+        if dim in result.indexes and not (labels := result.indexes[dim]).is_unique:
+            raise ValueError(f"The result has the {dim} {labels[labels.duplicated()][0]!r} twice.")
+    return choose(result)
+
+
 def listed(result: Result, option: str) -> list[Any]:
     """An option that is stored as a JSON list, such as `cluster`; empty if it was not used."""
     return json.loads(result.attrs.get(option, "[]"))
@@ -47,7 +65,7 @@ def listed(result: Result, option: str) -> list[Any]:
 
 def alpha_of(result: Result) -> float:
     """The significance level that goes with the result's intervals."""
-    return round(1 - float(result.attrs.get("level", 0.95)), 10)
+    return Provenance.of(result).alpha
 
 
 def labels_of(result: Result, dim: str) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import Any
 import xarray as xr
 
 from concordwidgets.output.analyses import presentation_of
+from concordwidgets.output.results import checked
 
 
 def sentence(
@@ -35,4 +36,6 @@ def sentence(
     say = presentation_of(result, "sentence").sentence
     assert say
     labels = {"biomarker": biomarker, "versus": versus, "outcome": outcome, **at}
-    return say(result, **{dim: label for dim, label in labels.items() if label is not None})
+    return say(
+        checked(result), **{dim: label for dim, label in labels.items() if label is not None}
+    )

@@ -1,20 +1,15 @@
 """`table`: any result as a DataFrame."""
 
 import os
-from collections.abc import Callable
 
 import pandas as pd
-from concordwidgets.output.analyses import presentation_of
 
-from concordwidgets.output import journal as printed
-from concordwidgets.output.concordance import tidy
+from concordwidgets.output.analyses import presentation_of
 from concordwidgets.output.descriptive import descriptions
 from concordwidgets.output.formats import listing
-from concordwidgets.output.oakes import regressions
-from concordwidgets.output.planning import plans
-from concordwidgets.output.results import Result, analysis_of, listed
-from concordwidgets.output.wording import subgroup
+from concordwidgets.output.results import Result, analysis_of, checked
 from concordwidgets.output.writers.tables import write_table
+
 
 def table_names(result: Result | pd.DataFrame) -> list[str]:
     """The values of `rows` that `table` takes for this result, the default first."""
@@ -62,8 +57,8 @@ def table(
     -------
     pandas.DataFrame
     """
-    result = descriptions.as_result(result)
     names = table_names(result)
+    result = checked(descriptions.as_result(result))
     if rows is not None and rows not in names:
         raise ValueError(
             f"A result of cw.{analysis_of(result)} has no table {rows!r}; it has "

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.data.layout import TIME_TO_EVENT
+from concordwidgets.output import follow_up
 from concordwidgets.output.formats import percent, plain
 from concordwidgets.output.results import SETTINGS, Grid, Result, alpha_of, listed
 
@@ -22,9 +24,16 @@ SHARED_SUBJECTS = (
 SHARED_SUBJECTS_BRIEF = "among subjects with both markers"
 
 
+def measure(result: Result) -> str:
+    """The measure's name within a sentence or a column's head: "C" or "AUC"."""
+    return "AUC" if follow_up.is_auc(result) else "C"
+
+
 def c_name(result: Result) -> str:
-    """What to call C on an axis."""
-    return "Harrell's C" if result.attrs.get("method") == "harrell" else "C-index"
+    """Its name on an axis or in a caption: "C-index", "Harrell's C" or "AUC at 5 years"."""
+    if follow_up.is_auc(result):
+        return f"AUC {follow_up.horizon(result)}".strip()
+    return "Harrell's C" if ConcordanceProvenance.of(result).method == "harrell" else "C-index"
 
 
 def confidence(result: Result) -> str:
@@ -81,9 +90,14 @@ def setting(result: Result, dims: Iterable[str] = SETTINGS) -> str:
     return ", ".join(filter(None, parts))
 
 
+def subgroup_of(drawn: Result | pd.DataFrame) -> str | None:
+    """The selection that the workbench noted on a result or on the data."""
+    return drawn.attrs.get("subgroup")
+
+
 def subgroup(result: Result) -> str:
     """Such as " (sex: f)", so that a slice cannot pass for the whole study; otherwise empty."""
-    return f" ({result.attrs['subgroup']})" if "subgroup" in result.attrs else ""
+    return f" ({selection})" if (selection := subgroup_of(result)) else ""
 
 
 def _horizon(result: Result) -> str:
@@ -181,8 +195,6 @@ def correction_methods(result: Result) -> Iterator[str]:
         yield "The tests were not corrected for multiplicity."
 
 
-
-
 def count_significant(result: xr.Dataset, p: np.ndarray, what: str = "differences") -> str:
     """The finding that so many of the tests with these corrected p-values reject."""
     alpha, corrected = alpha_of(result), correction(result)
@@ -192,5 +204,3 @@ def count_significant(result: xr.Dataset, p: np.ndarray, what: str = "difference
         f"Of the {tests:,} {what} tested here, {(p <= alpha).sum():,} had "
         f"p ≤ {alpha:g} {f'after {corrected}' if corrected else 'with no correction'}."
     )
-
-

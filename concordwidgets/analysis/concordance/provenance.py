@@ -9,6 +9,7 @@ from concordwidgets.analysis.provenance import Provenance, as_json
 
 @dataclass(frozen=True, kw_only=True)
 class ConcordanceProvenance(Provenance):
+    measure: str = "c"  # or "auc"
     method: str = "ipcw"
     ties: str = "half"
     variance: str = "jackknife"

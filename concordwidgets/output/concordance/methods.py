@@ -1,8 +1,8 @@
 """The methods of the concordance analyses, written from the options that a result records."""
 
 import json
+from collections.abc import Iterator
 from itertools import chain
-from collections.abc import Callable, Iterator
 
 import numpy as np
 import xarray as xr
@@ -10,7 +10,7 @@ import xarray as xr
 from concordwidgets.data.layout import TIME_TO_EVENT
 from concordwidgets.output import wording
 from concordwidgets.output.formats import listing, percent, plain
-from concordwidgets.output.results import SETTINGS, Grid, Result, analysis_of, labels_of, listed
+from concordwidgets.output.results import SETTINGS, Grid, Result, labels_of, listed
 
 Sentences = Iterator[str]
 
@@ -187,7 +187,8 @@ def _ranking(result: xr.Dataset) -> Sentences:
     if any("Bonferroni" in str(note) for note in result["rank_note"].values.flat):
         yield "With so many markers, the critical values were Bonferroni's, which are conservative."
     else:
-        yield f"Critical values came from the max-T method (Hothorn et al. 2008; {wording.draws(result)})."
+        draws = wording.draws(result)
+        yield f"Critical values came from the max-T method (Hothorn et al. 2008; {draws})."
     yield (
         "The highest C was corrected for selection by repeatedly picking the winner on one "
         "Gaussian perturbation of the estimates and scoring it on an independent one."
@@ -209,7 +210,6 @@ def _diagnostics(result: Result) -> Sentences:
         "the largest event weights, and the effective number of events: the number of equally "
         "weighted events that would carry as much information."
     )
-
 
 
 def _estimate(result: Result) -> Sentences:

@@ -1,30 +1,24 @@
 """What a report shows of each concordance analysis, as a list of findings, figures and tables."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import TypeAlias
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.figure import Figure
 
-from concordwidgets.output import formats, plots, wording
-from concordwidgets.output.concordance import tidy
+from concordwidgets.output import formats, wording
+from concordwidgets.output.concordance import tables, tidy
 from concordwidgets.output.concordance.sentence import pair_sentence
-from concordwidgets.output.planning import plans
+from concordwidgets.output.presentation import MOST_ROWS, Block, Picture, Table
 from concordwidgets.output.results import (
     SETTINGS,
     Grid,
-    alpha_of,
     dims_of,
     labels_of,
     leading,
     leading_pairs,
     slices,
 )
-from concordwidgets.output.concordance import tables
-from concordwidgets.output.presentation import MOST_ROWS, Block, Picture, Table
 
 _PAIRED_MARKERS = 15
 
@@ -184,5 +178,3 @@ def diagnostics(result: xr.Dataset) -> Iterator[Block]:
             yield Picture(f"The censoring curve for {where}.", "censoring", part)
         if _has_follow_up(part) or "weights" in result.attrs:
             yield Picture(f"The largest event weights for {where}.", "weights", part)
-
-

@@ -5,8 +5,15 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.output import formats, wording
-from concordwidgets.output.journal import Columns, assemble, correction_note, each, intervals, p_values
 from concordwidgets.output.concordance import tidy as tidied
+from concordwidgets.output.journal import (
+    Columns,
+    assemble,
+    correction_note,
+    each,
+    intervals,
+    p_values,
+)
 from concordwidgets.output.presentation import Table
 from concordwidgets.output.results import alpha_of
 

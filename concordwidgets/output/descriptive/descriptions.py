@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 import xarray as xr
-from concordwidgets.output.presentation import Block, Picture, Presentation, Table
 
 from concordwidgets.output import formats, journal
+from concordwidgets.output.presentation import Block, Presentation, Table
 from concordwidgets.version import __version__
 
 _MARKER_COUNTS = {"below_limit": "Below a limit", "above_limit": "Above a limit"}

@@ -1,11 +1,13 @@
 """What all figures share: the canvas, the colours, users' text as text, and rendering.
 
-Nothing here touches pyplot or rcParams, so figures neither pile up nor restyle a user's own.
+Nothing here touches pyplot, so figures do not pile up.
 """
 
 import io
+import threading
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import takewhile
 from typing import Any, cast
 
@@ -30,8 +32,57 @@ Look = dict[str, Any]  # keywords for an artist
 REFERENCE: Look = {"color": GREY, "lw": 0.8, "ls": (0, (4, 3))}
 
 
+_NOT_STYLE = (
+    "backend",
+    "interactive",
+    "toolbar",
+    "keymap.",
+    "webagg.",
+    "svg.",
+    "savefig.directory",
+)
+_HOUSE = {
+    name: matplotlib.rcParamsDefault[name]
+    for name in matplotlib.rcParamsDefault
+    if not name.startswith(_NOT_STYLE)
+} | {"pdf.fonttype": 42, "ps.fonttype": 42}  # TrueType: journals refuse Type 3 fonts
+_GENERIC_FONTS = {"serif", "sans-serif", "cursive", "fantasy", "monospace"}
+_styling = threading.RLock()
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Set aside the user's matplotlib style, but for fonts that supply letters which ours lacks.
+
+    `rc_context` would put back every setting, and so undo what a notebook changed meanwhile if
+    this is a worker's thread. Only those that differ are touched.
+    """
+    settings: Any = matplotlib.rcParams
+    with _styling:
+        fonts = dict.fromkeys(["DejaVu Sans", *settings["font.family"]])
+        house = _HOUSE | {"font.family": [font for font in fonts if font not in _GENERIC_FONTS]}
+        theirs = {name: settings[name] for name in house if settings[name] != house[name]}
+        settings.update({name: house[name] for name in theirs})
+        try:
+            yield
+        finally:
+            settings.update(theirs)
+
+
 class Figure(matplotlib.figure.Figure):
-    """A figure that shows as the last value of a notebook cell, though pyplot never saw it."""
+    """A figure that keeps the house style whenever it is drawn, and shows in a notebook."""
+
+    def draw(self, renderer: Any) -> None:
+        with house_style():
+            super().draw(renderer)
+
+    def get_tightbbox(self, *arguments: Any, **options: Any) -> Any:
+        with house_style():
+            return super().get_tightbbox(*arguments, **options)
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with house_style():
+            super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         return render(self), {"width": round(self.get_figwidth() * SCREEN_DPI)}
@@ -40,7 +91,8 @@ class Figure(matplotlib.figure.Figure):
 def new_figure(width: float = 6.5, height: float = 4.0) -> Figure:
     """An empty figure of this size in inches, for those that need several axes."""
     layout = ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.06, wspace=0.04, hspace=0.04)
-    figure = Figure(figsize=(width, height), layout=layout)
+    with house_style():
+        figure = Figure(figsize=(width, height), layout=layout)
     FigureCanvasAgg(figure)
     return figure
 
@@ -48,7 +100,8 @@ def new_figure(width: float = 6.5, height: float = 4.0) -> Figure:
 def axes(ax: Axes | None, width: float = 6.5, height: float = 4.0) -> Axes:
     """The caller's axes, or those of a new figure of this size in inches, in the house style."""
     if ax is None:
-        ax = new_figure(width, height).add_subplot()
+        with house_style():
+            ax = new_figure(width, height).add_subplot()
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[:].set_color(GREY)
     ax.tick_params(color=GREY, labelcolor=INK, labelsize=FONT, length=3)
@@ -124,6 +177,7 @@ def labels(names: Iterable[object], most: int = 36) -> list[str]:
     return [literal(name) for name in distinct_names(names, most)]
 
 
+@house_style()
 def render(
     figure: matplotlib.figure.Figure,
     format: str = "png",

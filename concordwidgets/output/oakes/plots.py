@@ -12,12 +12,14 @@ from concordwidgets.analysis.oakes.predict import predict, with_cell_dimensions
 from concordwidgets.data.messages import listed, unknown
 from concordwidgets.output import formats
 from concordwidgets.output.drawing import style
+from concordwidgets.output.drawing.figures import shows_subjects
 from concordwidgets.output.oakes.regressions import method_name
 
 MOST_POINTS = 3000
 MOST_ARROWS = 400
 
 
+@shows_subjects
 def oakes(
     result: xr.Dataset, predictor: Any = None, response: Any = None, *, ax: Axes | None = None
 ) -> Figure:
@@ -58,6 +60,7 @@ def oakes(
     return _finish(ax, cell, entries)
 
 
+@shows_subjects
 def oakes_residuals(
     result: xr.Dataset, predictor: Any = None, response: Any = None, *, ax: Axes | None = None
 ) -> Figure:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 import xarray as xr
-from concordwidgets.output.presentation import Block, Picture, Presentation, Table
 
 from concordwidgets.engine.oakes.choice import ONE_CURVE
 from concordwidgets.output import formats, journal, wording
 from concordwidgets.output.formats import listing
+from concordwidgets.output.presentation import Block, Presentation, Table
 from concordwidgets.output.results import Grid, alpha_of, listed
 
 _CELL = ("response", "predictor")

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 import xarray as xr
-from concordwidgets.output.presentation import Block, Picture, Presentation, Table
 
 from concordwidgets.data.layout import UNCENSORED
 from concordwidgets.output import formats, journal, wording
+from concordwidgets.output.presentation import Block, Picture, Presentation, Table
 from concordwidgets.output.results import Grid, listed
 
 _DESIGNS = {

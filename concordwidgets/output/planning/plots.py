@@ -6,10 +6,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from concordwidgets.output.drawing import style
+from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.planning.plans import has_events
 from concordwidgets.output.results import analysis_of
 
 
+@shareable
 def power(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
     """Power against the number of subjects, with the planned study marked.
 

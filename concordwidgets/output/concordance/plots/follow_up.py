@@ -16,7 +16,7 @@ from concordwidgets.output.concordance import tidy
 from concordwidgets.output.concordance.plots.intervals import top_remark
 from concordwidgets.output.concordance.sentence import one_pair
 from concordwidgets.output.drawing import panels, style
-from concordwidgets.output.drawing.subgroup import naming_subgroup
+from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.results import (
     SETTINGS,
     WITH_C,
@@ -95,7 +95,7 @@ def _still_followed(grid: Grid, times: np.ndarray) -> np.ndarray:
     return np.where(grid["horizon_used"] < times, 0, grid["at_risk"])
 
 
-@naming_subgroup
+@shareable
 def horizons(
     result: xr.Dataset,
     biomarker: str | Sequence[str] | None = None,
@@ -192,7 +192,7 @@ def _pair_at_risk(ax: Axes, times: np.ndarray, whole: xr.Dataset, part: xr.Datas
     _at_risk(ax, times, counts, style.labels(markers, 18), coloured=False)
 
 
-@naming_subgroup
+@shareable
 def censoring(
     result: xr.Dataset, outcome: str | None = None, *, ax: Axes | None = None, **at: Any
 ) -> Figure:
@@ -247,7 +247,7 @@ _DASHES = ("-", "--", "-.", (0, (1, 1)), (0, (6, 1)), (0, (3, 1, 1, 1, 1, 1)), (
 _THIN = {"color": style.BLUE, "lw": 0.6, "alpha": 0.5}
 
 
-@naming_subgroup
+@shareable
 def weights(
     result: xr.Dataset, outcome: str | None = None, *, ax: Axes | None = None, **at: Any
 ) -> Figure:

@@ -1,21 +1,17 @@
 """Estimates with their intervals, a row for each marker: C, ranks and differences."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from concordwidgets.output import formats, wording
 from concordwidgets.output.concordance import tidy
-from concordwidgets.output.drawing import panels, style
-from concordwidgets.output.drawing.subgroup import naming_subgroup
+from concordwidgets.output.drawing import style
+from concordwidgets.output.drawing.figures import shareable
+from concordwidgets.output.drawing.rows import Rows, draw_rows
 from concordwidgets.output.results import (
     SETTINGS,
     WITH_C,
@@ -28,122 +24,7 @@ from concordwidgets.output.results import (
     labels_of,
     leading,
     leading_pairs,
-    slices,
 )
-
-_MOST_SERIES = 14
-
-
-def _tint(colour: str, strength: float) -> str:
-    """Paler but opaque, so that thousands of overlapping lines do not darken it."""
-    return to_hex(tuple(1 - strength * (1 - part) for part in to_rgb(colour)))  # type: ignore[arg-type]
-
-
-@dataclass
-class Rows:
-    """One series of estimates; those that are not `marked` are drawn hollow."""
-
-    estimate: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-    marked: np.ndarray
-
-    def draw(self, ax: Axes, places: np.ndarray, color: str, marker: str, small: bool) -> None:
-        for chosen, face, strength in ((self.marked, color, 1.0), (~self.marked, "white", 0.45)):
-            x, y = self.estimate[chosen], places[chosen]
-            line = _tint(color, strength * (0.4 if small else 1))
-            ax.hlines(y, self.low[chosen], self.high[chosen], [line], lw=0.6 if small else 1.3)
-            look: style.Look = (
-                {"ms": 2, "mew": 0, "mfc": _tint(color, strength)}
-                if small
-                else {"ms": 5, "mfc": face}
-            )
-            ax.plot(
-                x, y, marker=marker, color=color, ls="none", clip_on=False, in_layout=False, **look
-            )
-
-    def texts(self, digits: int) -> list[str]:
-        rows = zip(self.estimate, self.low, self.high, strict=True)
-        return [formats.interval(*row, digits).replace("-", "−") for row in rows]
-
-
-def beside(ax: Axes, texts: Sequence[str], font: float = style.FONT) -> None:
-    """Write a text to the right of each row."""
-    for row, text in enumerate(texts):
-        ax.annotate(
-            text,
-            (1, row),
-            (8, 0),
-            xycoords=ax.get_yaxis_transform(),
-            textcoords="offset points",
-            va="center",
-            fontsize=min(font, style.SMALL_FONT + 0.5),
-            color=style.INK,
-        )
-
-
-def _draw(
-    result: xr.Dataset,
-    names: list[str],
-    read: Callable[[xr.Dataset], Rows],
-    ax: Axes | None,
-    *,
-    label: str,
-    reference: float | None,
-    digits: int,
-    remark: str,
-    marks: tuple[str, str] | None,
-) -> list[Axes]:
-    """Groups go side by side. So do outcomes on a user's axes; otherwise each has a panel."""
-    apart = [] if ax is not None else ["outcome", "horizon"]
-    together = [dim for dim in dims_of(result, SETTINGS) if dim not in apart]
-    count = int(np.prod([result.sizes[dim] for dim in together]))
-    if count > _MOST_SERIES:
-        if ax is not None:
-            raise ValueError(f"That would be {count} series. Choose fewer with {together[0]}=.")
-        apart, together, count = list(SETTINGS), [], 1
-    alone = count == 1 and not dims_of(result, apart) and len(names) <= panels.MOST_NAMES
-    height = panels.rows_height(len(names), max(0.22, 0.11 * count + 0.08))
-    width = 2.7 if dims_of(result, apart) else 4.0
-    margin = 0.3 + (panels.text_width(names) if len(names) <= panels.MOST_NAMES else 0.6)
-    margin += (1.8 if digits else 1.1) * alone
-    drawn = panels.panels(result, apart, ax, (width, height + 1.0), margin, share=True)
-
-    for part, panel in drawn:
-        font = panels.name_rows(panel, names, "Place in order", height if ax is None else None)
-        for place, series in enumerate(slices(part)):
-            rows = read(series)
-            places = np.arange(len(names)) + (place - (count - 1) / 2) * min(0.28, 0.75 / count)
-            rows.draw(panel, places, **panels.series_look(place), small=not font)
-            if alone and font:
-                beside(panel, rows.texts(digits), font)
-            elif count == 1 and np.isnan(rows.estimate).all():
-                panels.notice(panel, "No estimate")
-        if count > 1 and font:
-            for row in range(0, len(names), 2):
-                panel.axhspan(row - 0.5, row + 0.5, color=style.FAINT, alpha=0.4, lw=0, zorder=0)
-        if reference is not None:
-            panel.axvline(reference, **style.REFERENCE, zorder=1 if font else 3)
-        panel.spines["left"].set_visible(not font)
-        panel.grid(axis="x", color=style.FAINT, lw=0.6)
-        panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=not digits))
-        panel.set_xlabel(label if width > 3 else label.replace(" (simul", "\n(simul"))
-        where = wording.setting(part, [dim for dim in SETTINGS if dim not in together])
-        panels.heading(panel, where, remark, width=width + 1.2 * alone if ax is None else None)
-
-    limits = np.array([panel.get_xlim() for _, panel in drawn])
-    for _, panel in drawn:
-        panel.set_xlim(limits.min(), limits.max())
-    entries: list[tuple[Artist, str]] = []
-    if count > 1:
-        texts = style.labels([wording.setting(s, together) for s in slices(drawn[0][0])], 50)
-        looks = [panels.series_look(place).values() for place in range(count)]
-        entries = [(panels.dot(*look), text) for look, text in zip(looks, texts, strict=True)]
-    if marks:
-        colour = style.BLUE if count == 1 else style.GREY
-        entries += [(panels.dot(colour), marks[0]), (panels.dot(colour, filled=False), marks[1])]
-    panels.key(drawn[0][1], entries, ax is None)
-    return [panel for _, panel in drawn]
 
 
 def top_remark(shown: xr.Dataset, whole: xr.Dataset) -> str:
@@ -166,10 +47,10 @@ def _by_marker(
     remark = top_remark(shown, result)
     if remark and ranked and not dims_of(result, SETTINGS):
         remark += f"; {int(result['in_best_set'].sum()):,} in the best set"
-    return _draw(shown, names, read, ax, remark=remark, marks=marks, **look)
+    return draw_rows(shown, names, read, ax, remark=remark, marks=marks, **look)
 
 
-@naming_subgroup
+@shareable
 def forest(
     result: xr.Dataset,
     outcome: str | None = None,
@@ -207,7 +88,7 @@ def forest(
     return style.figure_of(drawn[0])
 
 
-@naming_subgroup
+@shareable
 def ranks(
     result: xr.Dataset,
     outcome: str | None = None,
@@ -241,7 +122,7 @@ def ranks(
     return style.figure_of(drawn[0])
 
 
-@naming_subgroup
+@shareable
 def differences(
     result: xr.Dataset, *, top: int | None = 30, ax: Axes | None = None, **at: Any
 ) -> Figure:
@@ -310,7 +191,7 @@ def differences(
         )
         return Rows(delta, low, high, p <= alpha_of(result))
 
-    drawn = _draw(
+    drawn = draw_rows(
         rows,
         [style.literal(name) for name in names],
         read,

@@ -16,7 +16,7 @@ from matplotlib.ticker import MaxNLocator
 from concordwidgets.output import formats, wording
 from concordwidgets.output.concordance.plots.intervals import significance, top_remark
 from concordwidgets.output.drawing import panels, style
-from concordwidgets.output.drawing.subgroup import naming_subgroup
+from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.results import (
     SETTINGS,
     WITH_C,
@@ -136,7 +136,7 @@ def _symbol(text: str) -> Line2D:
     return Line2D([], [], marker=shape, color=colour, markersize=size, mew=0.7, ls="none")
 
 
-@naming_subgroup
+@shareable
 def heatmap(
     result: xr.Dataset,
     *,
@@ -195,7 +195,7 @@ def heatmap(
     return style.figure_of(panel)
 
 
-@naming_subgroup
+@shareable
 def pairs(
     result: xr.Dataset,
     outcome: str | None = None,
@@ -295,7 +295,7 @@ def _square_room(
     return room, (room[0] + left + 1.2, room[1] + 0.75 * below + 0.7)
 
 
-@naming_subgroup
+@shareable
 def covariance(result: xr.DataArray, *, ax: Axes | None = None, **at: Any) -> Figure:
     """Draw the joint covariance of the estimates of C.
 

@@ -13,14 +13,14 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodF
 from concordwidgets.data.layout import TIME_TO_EVENT, validate
 from concordwidgets.output import formats, wording
 from concordwidgets.output.concordance import tidy
-from concordwidgets.output.concordance.plots.intervals import Rows, beside
 from concordwidgets.output.concordance.sentence import one_pair, why_untested
 from concordwidgets.output.drawing import panels, style
-from concordwidgets.output.drawing.subgroup import naming_subgroup
+from concordwidgets.output.drawing.figures import shareable, shows_subjects
+from concordwidgets.output.drawing.rows import Rows, beside
 from concordwidgets.output.results import Grid, alpha_of, analysis_of, choose, labels_of, single
 
 
-@naming_subgroup
+@shareable
 def pair(
     result: xr.Dataset,
     biomarker: str | None = None,
@@ -107,7 +107,7 @@ def _verdict(cell: xr.Dataset) -> str:
     return formats.p_phrase(p, alpha_of(cell)) + (f" after {corrected}" if corrected else "")
 
 
-@naming_subgroup
+@shows_subjects
 def scatter(
     data: xr.Dataset,
     biomarker: str,
@@ -192,7 +192,7 @@ def _long_tailed(values: np.ndarray) -> bool:
     return bool(values.max() > 8 * np.median(values))
 
 
-@naming_subgroup
+@shows_subjects
 def influential(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
     """Draw the most influential subjects or clusters. It names them, so no report holds it.
 

@@ -1,0 +1,67 @@
+"""What every public figure gets: a checked result, the house style, and its subgroup's name."""
+
+import functools
+import textwrap
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from matplotlib.axes import Axes
+from matplotlib.colors import same_color, to_rgba
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from concordwidgets.output import wording
+from concordwidgets.output.drawing import panels, style
+from concordwidgets.output.results import Result, checked
+
+Plot = TypeVar("Plot", bound=Callable[..., Figure])
+
+# The names of the figures that draw or name single subjects, which no report may hold.
+SINGLE_SUBJECTS: set[str] = set()
+
+
+def shareable(plot: Plot) -> Plot:
+    """Make a public figure of a function whose first argument is a result or the data."""
+
+    @functools.wraps(plot)
+    def public(*arguments: Any, **options: Any) -> Figure:
+        name = "data" if "data" in options else "result"
+        drawn, *rest = arguments or [options.pop(name, None)]
+        if isinstance(drawn, Result) and "analysis" in drawn.attrs:
+            drawn = checked(drawn)
+        with style.house_style():
+            figure = plot(drawn, *rest, **options)
+            if subgroup := wording.subgroup_of(drawn):
+                _head(figure, options.get("ax"), f"Subgroup: {subgroup}")
+        if options.get("ax") is not None:
+            _suit_background(options["ax"])
+        return figure
+
+    return cast(Plot, public)
+
+
+def shows_subjects(plot: Plot) -> Plot:
+    """As `shareable`, for a figure that draws or names single subjects."""
+    SINGLE_SUBJECTS.add(plot.__name__)
+    return shareable(plot)
+
+
+def _suit_background(ax: Axes) -> None:
+    """The user's own axes may be on a dark figure, where our ink could not be read."""
+    *colour, opacity = to_rgba(style.figure_of(ax).get_facecolor())
+    if opacity and sum(colour) < 1.5:
+        ax.tick_params(labelcolor="white")
+        for text in ax.findobj(Text):
+            if same_color(text.get_color(), style.INK):
+                text.set_color("white")
+
+
+def _head(figure: Figure, ax: Any, text: str) -> None:
+    width = figure.get_figwidth() if ax is None else panels.inches(ax)[0]
+    lines = textwrap.wrap(text, max(16, int(width / (1.1 * panels.text_width(["x"])))))
+    text = style.literal("\n".join(lines))
+    if ax is not None:
+        style.title(ax, f"{text}\n{ax.get_title('left')}".strip())
+        return
+    figure.set_figheight(figure.get_figheight() + 0.1 + 0.16 * len(lines))
+    figure.suptitle(text, x=0.08 / width, ha="left", fontsize=style.FONT, color=style.INK)
