@@ -10,6 +10,7 @@ from .analysis.concordance.diagnostics import influential as influential
 from .analysis.concordance.rank import rank as rank
 from .analysis.concordance.slices import as_slice as as_slice
 from .analysis.concordance.slices import directions as directions
+from .analysis.descriptive.describe import describe as describe
 from .analysis.oakes.oakes import oakes as oakes
 from .analysis.oakes.predict import predict as predict
 from .analysis.planning.power import power as power
@@ -28,7 +29,6 @@ from .data.roles.declared import Ordered as Ordered
 from .data.roles.declared import TimeToEvent as TimeToEvent
 from .data.storage.saving import load as load
 from .data.storage.saving import save as save
-from .data.summary import describe as describe
 from .output import plots as plots
 from .output.methods import methods as methods
 from .output.report import report as report
