@@ -19,18 +19,13 @@ class ConcordanceProvenance(Provenance):
     direction: str = "auto"  # "declared", "auto" or "mixed"
     directions_from: str | None = None  # if from other subjects than those analysed
     detection_limits: str | None = None
+    delayed_entry: Sequence[str] = as_json()  # the outcomes that have it
+    markers: int | None = None  # how many the panel had
 
-    by: Sequence[str] = as_json()
-    weights: Sequence[str] = as_json()
-    cluster: Sequence[str] = as_json()
-    strata: Sequence[str] = as_json()
+    adjust: Sequence[str] = as_json()
     censoring_by: Sequence[str] = as_json()
-    subjects: int | None = None
-    clusters: int | None = None
 
-    correction: str | None = None
-    family_size: int | None = None
-    intervals: str | None = None  # "pointwise" or "simultaneous"
-    seed: int | None = None
-    draws: int | None = None
+    c_correction: str | None = None  # of `c_p_adjusted`, a family apart from that of the pairs
+    c_family_size: int | None = None
+    conservative: bool | None = None  # `rank` took Bonferroni's critical values
     across: str | None = None  # of a contrast: "outcome" or "group"
