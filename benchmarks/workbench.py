@@ -120,6 +120,7 @@ def panels(notebook: Notebook, size: str, targets: bool) -> float:
     horizon = line("overview, new horizon", 'set("Up to time", value)', ROWS, horizons, 500)
     notebook.click("Subgroup")
     notebook.choose("Keep subjects by", "age")
+    notebook.click("Add condition")
     notebook.sees("age: known")
     line("overview, new subgroup", 'set("To", value)', ROWS, [79 - 2 * x for x in turns], 500)
 

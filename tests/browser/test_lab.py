@@ -107,6 +107,7 @@ def test_from_a_large_upload_to_a_report_and_the_code(start):
 
     lab.click("Subgroup")
     lab.choose("Keep subjects by", "age")
+    lab.click("Add condition")
     lab.type("From", "40")
     lab.type("Up to time", "1001")
     lab.sees(f"n = {(study(3200).age >= 40).sum():,} of 3,200")

@@ -155,6 +155,7 @@ def test_slicing_controls(explore):
 
     control(slicing, "Subgroup").value = True
     choose(slicing, "Keep subjects by", "age")
+    control(slicing, "Add condition").click()
     control(slicing, "From").value = "40.05"
     control(slicing, "age").value = (control(slicing, "age").lower, 110)
     assert workbench.subgroup == {"age": (40.05, 60.3)}

@@ -21,6 +21,15 @@ def is_app() -> bool:
     return "VOILA_PREHEAT" in os.environ
 
 
+def check_supported() -> None:
+    if "google.colab" in sys.modules:
+        raise RuntimeError(
+            "The workbench does not work in Google Colab, which drops what a background thread "
+            "sends to a widget. Use JupyterLab, Notebook or Binder. The functions, such as "
+            "cw.compare and cw.report, do not need it."
+        )
+
+
 def _shell() -> Any:
     return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
 

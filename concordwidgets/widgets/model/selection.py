@@ -8,7 +8,7 @@ import xarray as xr
 
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.data import layout
-from concordwidgets.output import wording
+from concordwidgets.output import formats, wording
 from concordwidgets.output.results import Grid
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.comparison import Plan
@@ -92,6 +92,8 @@ class Selection:
         passes = np.ones(self.result.sizes["biomarker"], bool)
         if self.state.only == "best" and self.ranking is not None:
             passes = self.ranking["in_best_set"].sel(self.at).values == 1
+        elif self.state.only == "best" and len(passes) > 1:
+            return []  # It has not been found yet, or the search was cancelled.
         elif self.state.only == "informative":
             passes = (self.here["c_p"].values <= self.made.alpha) & (self.here["c"].values > 0.5)
         elif self.state.only == "noted":
@@ -120,6 +122,17 @@ class Selection:
         rivals = [name for name in (*self.by_c, *self.columns) if name in columns][:3]
         pairs = ((a, b) for a in [*picked, *self.by_c[:2]] for b in rivals if a != b)
         return next(pairs, None)
+
+    def horizon_used(self, outcome: Any, group: Any) -> float | None:
+        """The latest of the markers' horizons; None for an outcome that is not a time."""
+        at = {"outcome": outcome} | ({"group": group} if self.groups else {})
+        used = self.result["horizon_used"].sel(at).values
+        return None if np.isnan(used).all() else float(np.nanmax(used))
+
+    def horizon(self, outcome: Any, group: Any) -> str:
+        """The same in words, such as "to 1,826 days"."""
+        used = self.horizon_used(outcome, group)
+        return "" if used is None else f"to {formats.plain(used)}"
 
     def subjects(self) -> Step | None:
         """The subjects of the current subgroup and group."""

@@ -37,6 +37,7 @@ class State(Settings):
     def __init__(self, data: xr.Dataset | None = None, **settings: Any) -> None:
         from concordwidgets.widgets.tabs import TABS  # whose panels import this module
 
+        host.check_supported()
         compile_quietly()  # The notice would print from a worker thread.
         own = {name: each for tab in TABS.values() for name, each in tab.settings.items()}
         super().__init__(SHARED | own | {"tab": Setting("Data", one_of(TABS), of_data=False)})
@@ -231,14 +232,10 @@ class State(Settings):
     def notify_change(self, change: Any) -> None:
         if change["name"] != "revision":
             self.selection = None
-        if change["name"] == "outcome":
-            self.response = None
         if change["name"] == "pair" and change["new"] and self.marker not in change["new"]:
             self.update(marker=change["new"][0])
-        if change["name"] == "marker" and change["new"] is not None:
-            self.predictor = change["new"]
-            if self.pair and change["new"] not in self.pair:
-                self.reset("pair")
+        if change["name"] == "marker" and self.pair and change["new"] not in (None, *self.pair):
+            self.reset("pair")
         super().notify_change(change)
 
     def _announce(self) -> None:

@@ -9,11 +9,14 @@ import ipywidgets
 
 from concordwidgets.widgets.model.remedies import explain
 from concordwidgets.widgets.model.state import State
+from concordwidgets.widgets.parts import texts
 from concordwidgets.widgets.parts.views import Checklist, Pane
 
 Widget: TypeAlias = ipywidgets.DOMWidget
 Choices = Mapping[Any, str] | Sequence[Any]
 _UNREAD = object()
+_PIXELS_PER_LETTER = 7
+_LETTERS_IN_CHIP = 26
 
 
 @dataclass
@@ -26,6 +29,17 @@ class Tie:
 
 def attribute(owner: object, name: str) -> Tie:
     return Tie(lambda: getattr(owner, name), lambda value: setattr(owner, name, value))
+
+
+def among(choices: Callable[[], Iterable[Any]]) -> Tie:
+    """A value of its own: the last that was chosen while that is on offer, or else the first."""
+    chosen: list[Any] = [None]
+
+    def read() -> Any:
+        offered = list(choices())
+        return chosen[0] if chosen[0] in offered else next(iter(offered), None)
+
+    return Tie(read, lambda value: chosen.__setitem__(0, value))
 
 
 def styled(widget: Widget, *classes: str) -> Widget:
@@ -69,6 +83,7 @@ class Controls:
         self.state, self.remedies, self.complain = state, remedies, complain
         self._effects: list[_Effect] = []
         self._refreshing = self._again = False
+        self._refused: tuple[Widget, str] | None = None  # a field with an error, and its label
 
     def effect(self, owner: Widget, read: Callable[[], Any], apply: Callable[[Any], object]) -> Any:
         """Call `apply` with what `read` gives whenever that changes, while `owner` is open."""
@@ -114,17 +129,27 @@ class Controls:
             with self.state.lock:
                 if self._refreshing:
                     return
-                self.complain("")
+                self._refuse(None, "")
                 try:
                     action(*arguments, **details)
                 except Exception as error:
-                    self.complain(explain(error, self.remedies))
+                    self._refuse(owner, explain(error, self.remedies))
                     for effect in self._effects:
                         if effect.owner is owner:
                             effect.last = _UNREAD
                 self.refresh()
 
         return act
+
+    def _refuse(self, control: Widget, error: str) -> None:
+        """Put an error beside its field, or else in the status line, and clear the one before."""
+        if self._refused:
+            self._refused[0].description, self._refused = self._refused[1], None
+        is_field = getattr(control, "description_allow_html", False)
+        self.complain("" if is_field else error)
+        if is_field:
+            self._refused = control, control.description
+            control.description += f'<span class="cw-refusal mathjax_ignore">{escape(error)}</span>'
 
     def tie(self, control: Widget, tie: Tie, trait: str = "value") -> Widget:
         control.observe(self.guarded(lambda change: tie.set(change.new), control), trait)
@@ -162,7 +187,8 @@ class Controls:
 
         def apply(current: tuple[list[tuple[Any, str]], Any]) -> None:
             values[:] = [value for value, _ in current[0]]
-            options = tuple((text, place) for place, (_, text) in enumerate(current[0]))
+            short = texts.telling([text for _, text in current[0]], width // _PIXELS_PER_LETTER - 3)
+            options = tuple((text, place) for place, text in enumerate(short))
             with control.hold_sync():
                 if options != control.options:
                     control.options = options
@@ -183,6 +209,7 @@ class Controls:
             places = {value: place for place, value in enumerate(values)}
             with control.hold_sync():
                 control.labels = [text for _, text in current[0]]
+                control.short = texts.telling(control.labels, _LETTERS_IN_CHIP)
                 control.index = [places[value] for value in current[1] if value in places]
 
         choose = self.guarded(lambda change: tie.set([values[i] for i in change.new]), control)
@@ -197,11 +224,7 @@ class Controls:
         """A number, or None where the field is empty."""
 
         def write(text: str) -> None:
-            try:
-                value = float(text) if text.strip() else None
-            except ValueError:
-                raise ValueError(f"{label}: {text!r} is not a number such as 0.25.") from None
-            tie.set(int(value) if value is not None and value.is_integer() else value)
+            tie.set(texts.number(text) if text.strip() else None)
 
         def read() -> str:
             return "" if (value := tie.get()) is None else f"{value:.12g}"

@@ -14,8 +14,8 @@ def static(name: str) -> str:
     return files("concordwidgets.widgets").joinpath("static", name).read_text(encoding="utf-8")
 
 
-def module(name: str) -> str:
-    return static("common.js") + static(f"{name}.js")
+def module(*names: str) -> str:
+    return "".join(static(f"{name}.js") for name in ("common", *names))
 
 
 class View(anywidget.AnyWidget):
@@ -72,9 +72,12 @@ class Pane(View):
 
 
 class Status(View):
-    """Progress of the first of `jobs` that runs, or the first error. It brings the style sheet."""
+    """Progress of the first of `jobs` that runs, or the first error.
 
-    _esm = module("status")
+    Every panel has one, so it also brings the style sheet and the care of the keyboard.
+    """
+
+    _esm = module("keyboard", "status")
     _css = static("workbench.css")
 
     def __init__(self, jobs: Sequence[Job]) -> None:
@@ -126,6 +129,7 @@ class Checklist(anywidget.AnyWidget):
     help = traitlets.Unicode().tag(sync=True)
     bulk = traitlets.Bool(False).tag(sync=True)
     labels = traitlets.List(traitlets.Unicode()).tag(sync=True)
+    short = traitlets.List(traitlets.Unicode()).tag(sync=True)  # the labels, as they are shown
     index = traitlets.List(traitlets.Int()).tag(sync=True)
 
 

@@ -8,7 +8,7 @@ from concordwidgets.data import layout
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.parts import markup
-from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, row, styled
+from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, among, row, styled
 from concordwidgets.widgets.parts.sliders import limits_slider
 
 
@@ -23,27 +23,24 @@ def subgroup_form(controls: Controls) -> list[Widget]:
     if not usable:
         return [controls.pane(lambda: markup.hint("A subgroup needs a covariate."))]
 
-    def add(name: str | None) -> None:
-        if name is not None:
-            _rule(controls.state, name).set(list(usable[name]) or (None, None))
+    def unused() -> list[str]:
+        return [name for name in usable if name not in state.subgroup]
 
+    def add() -> None:
+        _rule(state, name := picked.get()).set(list(usable[name]) or (None, None))
+
+    picked, help = among(unused), "Subjects must meet every condition, and have a value for each"
     return [
         controls.rebuilt(
             lambda: [(name, type(rule)) for name, rule in state.subgroup.items()],
             lambda: [_condition(controls, name) for name in state.subgroup],
         ),
-        controls.rebuilt(
-            lambda: list(state.subgroup),
-            lambda: [
-                controls.dropdown(
-                    "Keep subjects by",
-                    "Subjects must meet every condition, and have a value for each",
-                    {None: "choose a covariate"}
-                    | {x: x for x in usable if x not in state.subgroup},
-                    Tie(lambda: None, add),
-                    180,
-                )
-            ],
+        controls.when(
+            unused,
+            row(
+                controls.dropdown("Keep subjects by", help, unused, picked, 180),
+                controls.button("Add condition", "On this covariate", add),
+            ),
         ),
     ]
 

@@ -45,8 +45,8 @@ function render({ model, el }) {
     const chip = (value) => {
       const onchange = ({ target }) => choose([value], target.checked);
       const box = make("input", { type: "checkbox", value, onchange });
-      const text = labels[value];
-      return make("label", { className: "cw-chip", title: text }, box, make("span", {}, text));
+      const [text, short] = [labels[value], model.get("short")[value]];
+      return make("label", { className: "cw-chip", title: text }, box, make("span", {}, short));
     };
     chips.replaceChildren(...found.slice(0, MOST_SHOWN).map(chip));
     const rest = found.length - MOST_SHOWN;

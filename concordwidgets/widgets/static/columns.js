@@ -8,15 +8,17 @@ function render({ model, el }) {
 
   const assign = (columns, role) => model.send({ action: "assign", columns, role });
   const options = (role) => table.choices.map((name) => new Option(name, name, false, name === role));
-  const cell = (className, text) => make("div", { className, title: text, role: "gridcell" }, text);
+  const cell = (className, text, title = text) =>
+    make("div", { className, title, role: "gridcell" }, text);
 
   const search = searchField("Search columns", draw);
   const bulk = make("select", { className: "cw-input", "aria-label": "Role of the ticked columns" });
-  bulk.onchange = () => {
-    assign([...ticked], bulk.value);
+  onChoice(bulk, (role) => {
+    if (!role) return;
+    assign([...ticked], role);
     ticked.clear();
     draw();
-  };
+  });
   const all = make("input", { type: "checkbox", "aria-label": "Tick all columns that match" });
   all.onchange = () => tick(found, all.checked);
   const tally = make("span", { className: "cw-help" });
@@ -33,7 +35,7 @@ function render({ model, el }) {
 
   function makeRow(place) {
     const column = found[place];
-    const [name, missing, values] = table.columns[column];
+    const [name, short, missing, values] = table.columns[column];
     const box = make("input", { type: "checkbox", checked: ticked.has(column) });
     box.setAttribute("aria-label", `Tick ${name}`);
     box.onclick = ({ shiftKey }) => {
@@ -43,14 +45,13 @@ function render({ model, el }) {
     };
     const role = make("select", { className: "cw-input", "aria-label": `Role of ${name}` });
     role.append(...options(table.roles[column]));
-    role.dataset.role = table.roles[column];
-    role.onchange = () => assign([column], role.value);
-    const cells = [cell("", name), role, cell("cw-number", missing), cell("cw-help", values)];
+    Object.assign(role.dataset, { column, role: table.roles[column] });
+    onChoice(role, (chosen) => assign([column], chosen));
+    const cells = [cell("", short, name), role, cell("cw-number", missing), cell("cw-help", values)];
     return make("div", { className: "cw-row", role: "row" }, box, ...cells);
   }
 
   function draw() {
-    const focused = el.contains(document.activeElement) && document.activeElement.ariaLabel;
     const wanted = search.value.trim().toLowerCase();
     const matches = (i) => table.columns[i][0].toLowerCase().includes(wanted);
     found = [...table.columns.keys()].filter(matches);
@@ -60,18 +61,24 @@ function render({ model, el }) {
     bulk.disabled = !ticked.size;
     tally.textContent = table.tally ?? "";
     list.show(found.length);
-    const controls = focused ? [...list.element.querySelectorAll("[aria-label]")] : [];
-    controls.find((control) => control.ariaLabel === focused)?.focus({ preventScroll: true });
   }
 
   watch(model, (content) => {
     if (!content) return;
-    if (content.file !== table.file) {
+    const earlier = table;
+    table = content;
+    if (table.file !== earlier.file) {
       ticked.clear();
       search.value = "";
+      return draw();
     }
-    table = content;
-    draw();
+    // In place, since the user may by now be choosing in the next row.
+    tally.textContent = table.tally;
+    for (const menu of list.element.querySelectorAll("select")) {
+      const role = table.roles[menu.dataset.column];
+      if (role !== menu.dataset.role || menu !== document.activeElement) menu.value = role;
+      menu.dataset.role = role;
+    }
   });
 }
 

@@ -40,21 +40,26 @@ function longList(head, rowHeight, mostRows, makeRow) {
   const body = make("div", { className: "cw-rows", role: "rowgroup" });
   const element = make("div", { className: "cw-list", role: "grid" }, head, body);
   let count = 0;
-  let first = -1;
-  function fill(always) {
-    const top = Math.max(0, Math.min(Math.floor(element.scrollTop / rowHeight()), count) - 4);
-    if (top === first && !always) return;
-    first = top;
-    const length = Math.min(count - first, mostRows + 10);
-    body.style.height = `${count * rowHeight()}px`;
+  let rows = new Map();
+  function fill(anew) {
+    const first = Math.max(0, Math.min(Math.floor(element.scrollTop / rowHeight()), count) - 4);
+    const places = Array.from({ length: Math.min(count - first, mostRows + 10) }, (_, i) => first + i);
     body.style.paddingTop = `${first * rowHeight()}px`;
-    body.replaceChildren(...Array.from({ length }, (_, i) => makeRow(first + i)));
+    // Scrolling leaves the rows that stay in sight alone, since one may have the focus.
+    for (const [place, row] of rows) if (anew || !places.includes(place)) row.remove();
+    const kept = (place) => rows.get(place)?.parentNode && rows.get(place);
+    rows = new Map(places.map((place) => [place, kept(place) || makeRow(place)]));
+    let next = null;
+    for (const row of [...rows.values()].reverse()) {
+      if (!row.parentNode) body.insertBefore(row, next);
+      next = row;
+    }
   }
   element.onscroll = () => fill(false);
   return {
     element,
-    show(rows) {
-      count = rows;
+    show(length) {
+      count = length;
       element.style.setProperty("--cw-row", `${rowHeight()}px`);
       body.style.height = `${count * rowHeight()}px`;
       fill(true);
@@ -67,13 +72,33 @@ function longList(head, rowHeight, mostRows, makeRow) {
   };
 }
 
-/** Keep JupyterLab's own shortcuts, such as the arrows and "0 0", away from this element. */
+/** `onKey` returns whether it has used the key. */
 function takeKeys(element, onKey) {
   element.tabIndex = 0;
-  element.setAttribute("data-lm-suppress-shortcuts", "true");
   element.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || !onKey(event)) return;
     event.preventDefault();
     event.stopPropagation();
   });
+}
+
+/** Arrows and typing pass through a closed menu's options, so then only the last one counts. */
+function onChoice(select, choose) {
+  let browsing = false;
+  let waiting = false;
+  const commit = () => {
+    if (!waiting) return;
+    waiting = false;
+    choose(select.value);
+  };
+  select.onpointerdown = () => void (browsing = false);
+  select.onkeydown = ({ key, altKey }) => {
+    browsing = key !== "Enter" && key !== " " && !altKey;
+    if (key === "Enter") commit();
+  };
+  select.onchange = () => {
+    waiting = true;
+    if (!browsing) commit();
+  };
+  select.onblur = commit;
 }

@@ -78,15 +78,6 @@ function paint(view, theme) {
   return picture;
 }
 
-/** Long names without the first words that all of them share. */
-function telling(names) {
-  if (names.length < 2 || names.every((name) => name.length <= 16)) return names;
-  let shared = names[0];
-  for (const name of names) while (!name.startsWith(shared)) shared = shared.slice(0, -1);
-  const words = shared.match(/^.{3,}[\s_.-]/)?.[0];
-  return words ? names.map((name) => `…${name.slice(words.length)}`) : names;
-}
-
 function shorten(pen, text, width) {
   if (pen.measureText(text).width <= width) return text;
   // Long names often differ only at their ends, so the middle goes.
@@ -304,7 +295,11 @@ function render({ model, el }) {
     const around = [y.place(event.offsetY) - 0.5, x.place(event.offsetX) - 0.5];
     zoom(Math.exp(-clamp(event.deltaY, -40, 40) / 100), around);
   };
-  search.onkeydown = ({ key }) => key === "Enter" && (canvas.focus(), open());
+  search.addEventListener("keydown", ({ key }) => {
+    if (key !== "Enter") return;
+    canvas.focus();
+    open();
+  });
   takeKeys(canvas, ({ key }) => {
     const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[key];
     const factor = { "+": 2, "=": 2, "-": 0.5, 0: 0 }[key];
@@ -345,7 +340,7 @@ function render({ model, el }) {
     // The zoom survives a new subgroup or horizon.
     const renew = (axis, names) =>
       axis?.names.length === names.length ? Object.assign(axis, { names }) : new Axis(names);
-    [y, x] = [renew(y, telling(view.rows)), renew(x, telling(view.columns))];
+    [y, x] = [renew(y, view.row_labels), renew(x, view.column_labels)];
     const swatch = (colour, text) =>
       make("span", {}, make("i", { style: `background: var(--cw-${colour})` }), text);
     key.replaceChildren(

@@ -2,7 +2,9 @@
 
 const BEST = 1;
 const NOTED = 2;
-const INVERSE = 4;
+const INVERSE = 4; // as the data show it
+const OPPOSED = 8; // to the direction in which C was computed
+const UNCLEAR = 16;
 const TRENDS = [
   ["a higher outcome", "a lower outcome"],
   ["a later event", "an earlier event"],
@@ -10,17 +12,22 @@ const TRENDS = [
 
 function render({ model, el }) {
   let view = null;
+  let awaited = null; // the marker that the arrows have reached, until the kernel has caught up
   const head = make("div", { className: "cw-row cw-head", role: "row" });
   const groups = () => view.groups.length;
   const list = longList(head, () => Math.max(26, 8 + 12 * groups()), 18, makeRow);
   const key = make("div", { className: "cw-key" });
   list.element.classList.add("cw-overview");
   list.element.setAttribute("aria-label", "Concordance of each marker with each outcome");
+  el.classList.add("cw-measured");
   el.append(list.element, key);
 
   const fixed = (value) => (Number.isNaN(value) ? "–" : value.toFixed(3));
   const across = (value) => `${(100 * (value - view.axis[0])) / (view.axis[1] - view.axis[0])}%`;
-  const pick = (choice) => model.send({ action: "pick", ...choice });
+  function pick(choice) {
+    awaited = null;
+    model.send({ action: "pick", ...choice });
+  }
   const at = (row, outcome, group) => (row * view.outcomes.length + outcome) * groups() + group;
   const everyGroup = (makeOne) => view.groups.map((_, group) => makeOne(group));
   const span = (className, style, ...children) =>
@@ -37,7 +44,8 @@ function render({ model, el }) {
     const lines = [
       `${view.markers[row]} on ${view.outcomes[outcome]} ${view.groups[group]}`,
       `C ${interval(i)}, n = ${view.n[i].toLocaleString("en")}`,
-      `Higher values go with ${TRENDS[+view.timed[outcome]][flags & INVERSE ? 1 : 0]}`,
+      flags & UNCLEAR ? "" : `Higher values go with ${TRENDS[+view.timed[outcome]][flags & INVERSE ? 1 : 0]}`,
+      flags & OPPOSED ? "C is under 0.5 because it was computed for the other direction" : "",
       flags & BEST ? "In the best set" : "",
       view.notes[i] ?? "",
     ];
@@ -71,16 +79,17 @@ function render({ model, el }) {
   function makeRow(row) {
     const name = view.markers[row];
     const shown = at(row, view.outcome, view.group);
-    const arrow = Number.isNaN(view.c[shown]) ? "" : view.flags[shown] & INVERSE ? "↓" : "↑";
+    const arrow = view.flags[shown] & UNCLEAR ? "" : view.flags[shown] & INVERSE ? "↓" : "↑";
     const chance = span("cw-chance", `left: ${across(0.5)}`);
     const element = make(
       "div",
       { className: "cw-row", role: "row", onclick: () => pick({ marker: name }) },
-      make("div", { className: "cw-name", role: "rowheader", title: name }, name),
+      make("div", { className: "cw-name", role: "rowheader", title: name }, view.labels[row]),
+      make("div", { className: "cw-number cw-rank", role: "gridcell" }, view.ranks[row] ?? ""),
       ...view.outcomes.flatMap((_, outcome) => everyGroup((group) => heat(row, outcome, group))),
       make("div", { className: "cw-forest" }, chance, ...everyGroup((group) => whisker(row, group))),
-      make("div", { className: "cw-number", role: "gridcell" }, `${arrow} ${interval(shown)}`),
-      make("div", { className: "cw-number cw-help" }, view.n[shown].toLocaleString("en")),
+      make("div", { className: "cw-number cw-estimate", role: "gridcell" }, `${arrow} ${interval(shown)}`),
+      make("div", { className: "cw-number cw-help cw-n" }, view.n[shown].toLocaleString("en")),
     );
     element.ariaSelected = String(name === view.marker);
     return element;
@@ -90,8 +99,10 @@ function render({ model, el }) {
     const label = view.groups[group];
     const title = `Show ${name} ${label}`.trim();
     const onclick = () => pick({ outcome: name, group });
-    const parts = [name.replaceAll("_", "_\u200b"), label].map((text) => span("", "", text));
-    const element = make("button", { className: "cw-outcome", title, onclick }, ...parts);
+    const texts = [view.headings[outcome].replaceAll("_", "_\u200b"), label];
+    const horizon = span("cw-until", "", view.horizons[outcome][group]);
+    const parts = [...texts.map((text) => span("", "", text)), horizon];
+    const element = make("button", { className: "cw-outcome", title, onclick, "aria-label": title }, ...parts);
     element.ariaPressed = String(outcome === view.outcome && group === view.group);
     return element;
   }
@@ -100,17 +111,20 @@ function render({ model, el }) {
     el.hidden = !content;
     if (!content) return;
     view = { ...content, flags: typed(Uint8Array, content.flags), n: typed(Int32Array, content.n) };
+    if (awaited === view.marker || !view.markers.includes(awaited)) awaited = null;
+    view.marker = awaited ?? view.marker;
     for (const name of ["c", "low", "high"]) view[name] = typed(Float64Array, content[name]);
-    const longest = view.markers.reduce((most, name) => Math.max(most, name.length), 7);
-    list.element.style.setProperty("--cw-name", `${Math.min(longest + 3, 20)}ch`);
+    const longest = view.labels.reduce((most, name) => Math.max(most, name.length), 7);
+    list.element.style.setProperty("--cw-name", `${Math.min(longest + 3, 22)}ch`);
     list.element.style.setProperty("--cw-cells", view.outcomes.length * groups());
     const ticks = view.ticks.map((tick) => span("cw-tick", `left: ${across(tick)}`, String(tick)));
     head.replaceChildren(
       make("div", { className: "cw-name" }, "Marker"),
+      make("div", { className: "cw-number cw-rank", title: view.rank_help }, "Rank"),
       ...view.outcomes.flatMap((name, i) => everyGroup((group) => heading(name, i, group))),
-      make("div", { className: "cw-axis" }, span("cw-title", "", view.outcomes[view.outcome]), ...ticks),
-      make("div", { className: "cw-number" }, view.interval),
-      make("div", { className: "cw-number" }, "n"),
+      make("div", { className: "cw-axis" }, span("cw-title", "", view.headings[view.outcome]), ...ticks),
+      make("div", { className: "cw-number cw-estimate" }, view.interval),
+      make("div", { className: "cw-number cw-n" }, "n"),
     );
     const sample = (className, text) =>
       span("", "", span(`cw-whisker ${className}`, "", span("cw-point", "left: 50%")), text);
@@ -121,6 +135,7 @@ function render({ model, el }) {
       ...(view.ranked ? [sample(`cw-best ${plain}`, "best set (bold)"), sample(plain, "others")] : []),
       span("", "", `higher marker: ↑ ${trends[0]}, ↓ ${trends[1]}`),
       span("", "", "0.5 is chance"),
+      span("", "", view.rank_help),
     );
     list.show(view.markers.length);
   }
@@ -130,9 +145,10 @@ function render({ model, el }) {
     if (!step || target !== list.element) return false;
     const row = view.markers.indexOf(view.marker) + step;
     if (row in view.markers) {
-      view.marker = view.markers[row];
+      pick({ marker: view.markers[row] });
+      awaited = view.marker = view.markers[row];
       list.reveal(row);
-      pick({ marker: view.marker });
+      list.show(view.markers.length);
     }
     return true;
   });

@@ -1,6 +1,7 @@
 // Progress with a way to cancel, or what went wrong.
 
 function render({ model, el }) {
+  guardKeyboard();
   const text = make("span", { className: "cw-status-text" });
   const bar = make("progress", { max: 1, "aria-label": "Progress" });
   const cancel = button("Cancel", () => model.send({ action: "cancel" }));

@@ -8,6 +8,7 @@ import pandas as pd
 from concordwidgets.output import wording
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, attribute, column, row
+from concordwidgets.widgets.parts.texts import telling
 from concordwidgets.widgets.tabs.data import draft as roles
 from concordwidgets.widgets.tabs.data.draft import Draft, Endpoint, Limit
 
@@ -169,7 +170,8 @@ def preview(draft: Draft, rows: int = 6) -> list[list[str]]:
         )
 
     first = draft.table.head(rows).astype(object).to_numpy().T
+    columns = zip(draft.roles, telling(list(draft.roles), 22), draft.missing, first, strict=True)
     return [
-        [str(name), f"{missing:,}" if missing else "", " · ".join(map(cell, values))]
-        for name, missing, values in zip(draft.roles, draft.missing, first, strict=True)
+        [str(name), short, f"{missing:,}" if missing else "", " · ".join(map(cell, values))]
+        for name, short, missing, values in columns
     ]

@@ -78,15 +78,22 @@ def words(state: State) -> str:
 def request(state: State) -> Request | None:
     if state.source is None:
         return None
+    if state.predictor is None or state.response is None:
+        # Once seen they stay, whatever is picked in other tabs.
+        first = arguments_of(state)
+        if first["responses"] is not None:
+            state.update(predictor=first["predictors"], response=first["responses"])
     asked = copy.deepcopy((state.subgroup, state.by, state.group, arguments_of(state)))
     return asked, partial(fit, state.source, *asked)
 
 
 def arguments_of(state: State) -> dict[str, Any]:
-    """The arguments of `cw.oakes`. Unless chosen, the predictor is the first censored one."""
+    """The arguments of `cw.oakes`. The predictor starts as the picked or first censored one."""
     predictor, terms = state.predictor, state.about_data(Terms)
     if predictor is None:
-        predictor = (terms.censored or terms.predictors)[0]
+        predictor = (
+            (terms.censored or terms.predictors)[0] if state.marker is None else state.marker
+        )
     wanted = [state.response, state.outcome, *terms.uncensored]
     allowed = set(terms.uncensored) - {predictor}
     arguments = {

@@ -14,9 +14,10 @@ from concordwidgets.widgets.model.selection import Selection, nothing_to_show
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Widget, attribute, column, row
 from concordwidgets.widgets.parts.panel import Panel
+from concordwidgets.widgets.parts.texts import telling
 from concordwidgets.widgets.parts.views import Ranking
 
-_BEST, _NOTED, _INVERSE = 1, 2, 4
+_BEST, _NOTED, _INVERSE, _OPPOSED, _UNCLEAR = 1, 2, 4, 8, 16
 _MOST_GROUPED_COLUMNS = 4
 _TWO_FAMILIES = (
     "The best set is judged within one outcome, while Pairs corrects for every test, so the two "
@@ -79,6 +80,8 @@ class Overview(Panel):
     def _remarks(self) -> str:
         if (selection := Selection.of(self.state)) is None:
             return ""
+        if not selection.rows and self.state.only == "best" and selection.ranking is None:
+            return markup.hint("The best set is not known yet. Choose All markers under List.")
         if not selection.rows:
             return markup.hint("No marker passes the search and the filter.")
         result = selection.result
@@ -130,6 +133,12 @@ def _finding(selection: Selection) -> str:
     return f"{text}. {ranked['rank_note'].item()}".strip()
 
 
+def _rank(rank: float, low: float, high: float) -> str:
+    if np.isnan(rank):
+        return "–"
+    return f"{rank:.0f}" if np.isnan(low) else f"{rank:.0f} ({low:.0f}–{high:.0f})"
+
+
 def _content(selection: Selection) -> dict[str, Any]:
     """What static/overview.js draws, with arrays as marker x outcome x group."""
     result, state = selection.result, selection.state
@@ -147,10 +156,18 @@ def _content(selection: Selection) -> dict[str, Any]:
         return np.array([round(x, 3) for x in array.ravel().tolist()]).tobytes()
 
     c, low, high, notes = map(values, ("c", "c_low", "c_high", "note"))
-    flags = _NOTED * (notes != "") + _INVERSE * (values("direction") < 0)
+    # A C under 0.5 says that the data run the other way, unless ties that score zero lowered it.
+    opposed = (c < 0.5) & (selection.made.ties == "half")
+    flags = _NOTED * (notes != "") + _INVERSE * ((values("direction") < 0) ^ opposed)
+    flags += _OPPOSED * opposed + _UNCLEAR * ~((c >= 0.5) | opposed)
+    column = outcomes.index(selection.outcome)
+    group = selection.groups.index(selection.group) if selection.groups else 0
+    ranks = []
     if selection.ranking is not None:
         flags += _BEST * (values("in_best_set", selection.ranking) == 1)
-    column = outcomes.index(selection.outcome)
+        names = ("rank", "rank_low", "rank_high")
+        places = (values(name, selection.ranking)[:, column, group].tolist() for name in names)
+        ranks = list(map(_rank, *places))
     ends = np.append([c[:, column], low[:, column], high[:, column]], [0.48, 0.55])
     axis = np.nanmin(ends) - 0.005, np.nanmax(ends) + 0.005
     crowded = c[0].size >= _MOST_GROUPED_COLUMNS  # which leaves the forest plot little room
@@ -158,11 +175,19 @@ def _content(selection: Selection) -> dict[str, Any]:
     timed = result["horizon_used"].notnull().any([d for d in result["c"].dims if d != "outcome"])
     return {
         "markers": list(map(str, selection.rows)),
+        "labels": telling(selection.rows, 19),
         "outcomes": list(map(str, outcomes)),
+        "headings": telling(outcomes, 18),
+        "horizons": [
+            [selection.horizon(outcome, group) for group in selection.groups or [None]]
+            for outcome in outcomes
+        ],
+        "ranks": ranks,
+        "rank_help": f"rank among all markers ({wording.confidence(result)})" if ranks else "",
         "groups": [wording.group_name(result, group) for group in selection.groups] or [""],
         "marker": None if state.marker is None else str(state.marker),
         "outcome": column,
-        "group": selection.groups.index(selection.group) if selection.groups else 0,
+        "group": group,
         "timed": timed.values[cells[1].ravel()].tolist(),
         "c": as_printed(c),
         "low": as_printed(low),

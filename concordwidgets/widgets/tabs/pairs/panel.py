@@ -17,6 +17,7 @@ from concordwidgets.widgets.model.selection import Selection, nothing_to_show
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Widget, column, row
 from concordwidgets.widgets.parts.panel import Panel
+from concordwidgets.widgets.parts.texts import telling
 from concordwidgets.widgets.parts.views import Matrix
 
 NO_VALUE = -32768
@@ -162,6 +163,8 @@ def _content(view: Selection) -> dict[str, Any]:
     return {
         "rows": list(map(str, view.ordered)),
         "columns": list(map(str, view.columns)),
+        "row_labels": telling(view.ordered, 16),
+        "column_labels": telling(view.columns, 16),
         "cells": codes.astype("<i2").tobytes(),
         "reach": max(0.03, float(np.quantile(sizes, 0.99)) / 1000 if len(sizes) else 0),
         "significant": significance(view.result),

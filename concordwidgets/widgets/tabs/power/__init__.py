@@ -10,7 +10,11 @@ TAB = Tab(
     "Power",
     Power,
     # Arguments of `cw.power`. With `c` they are assumed values; otherwise the pair is the pilot.
-    settings={"power_options": Setting({}, of_type(dict), of_data=False)},
+    settings={
+        "power_options": Setting({}, of_type(dict), of_data=False),
+        # The typed values of C, kept while a pilot is used instead.
+        "power_c": Setting([0.75, 0.7], of_type(list), of_data=False),
+    },
     uses=lambda state: SHARED if steps.uses_pilot(state) else (),
     controls={"delta": "Difference to find", "n": "Subjects", "power": "Power wanted"},
     request=steps.request,

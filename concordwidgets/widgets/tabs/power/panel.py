@@ -66,8 +66,9 @@ class Power(Panel):
         return self.controls.number(label, help, self._option(name), 110, **look)
 
     def _choose_basis(self, pilot: bool) -> None:
-        options = {name: x for name, x in self.state.power_options.items() if name != "c"}
-        self.state.power_options = options if pilot else options | {"c": [0.75, 0.7]}
+        options = dict(self.state.power_options)
+        c = list(options.pop("c", self.state.power_c))
+        self.state.update(power_c=c, power_options=options if pilot else options | {"c": c})
 
     def _pilot(self) -> Widget:
         controls, state = self.controls, self.state

@@ -1,0 +1,44 @@
+"""Numbers as people type them, and long names in little room."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_WORD = re.compile(r"[^\W_]+[\W_]*|[\W_]+")
+
+
+def number(text: str) -> float:
+    """Also as the workbench prints it, "1,826" or "40%", and with a decimal comma, "0,4"."""
+    plain = "".join(text.split()).replace("−", "-")
+    scale, plain = 100 if plain.endswith("%") else 1, plain.removesuffix("%")
+    plain = plain.replace(",", "" if _GROUPED.fullmatch(plain) else ".")
+    if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?", plain, re.IGNORECASE):
+        raise ValueError(f"{text!r} is not a number such as 0.25, 25% or 1,826.")
+    value = float(f"{float(plain) / scale:.15g}")
+    return int(value) if value.is_integer() else value
+
+
+def telling(names: Sequence[object], room: int) -> list[str]:
+    """Names that would look alike in `room` letters lose the words that most of them share."""
+    texts = [str(name) for name in names]
+    distinct = len(set(texts))
+    if len({text[:room] for text in texts}) == distinct:
+        return texts
+    words = [_WORD.findall(text) for text in texts]
+    shared = Counter(word for each in words for word in set(each))
+    for letters in (room, 3 * room // 2, 2 * room):
+        short = [_without_common(each, shared, letters) for each in words]
+        if len(set(short)) == distinct:
+            return short
+    return texts
+
+
+def _without_common(words: list[str], shared: Counter[str], room: int) -> str:
+    kept, text = list(words), "".join(words)
+    for place in sorted(range(len(words)), key=lambda place: -shared[words[place]])[:-1]:
+        if len(text) <= room or shared[words[place]] == 1:
+            break
+        kept[place] = "…"
+        text = re.sub(r"[ _.-]?…+", "…", "".join(kept))
+    return text
