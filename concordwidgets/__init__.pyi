@@ -22,10 +22,13 @@ from .data.messages import DataWarning as DataWarning
 from .data.readers.files import read_table as read_table
 from .data.readers.files import sheet_names as sheet_names
 from .data.roles.build import dataset as dataset
+from .data.roles.declared import Categories as Categories
 from .data.roles.declared import Censored as Censored
+from .data.roles.declared import Classes as Classes
 from .data.roles.declared import LongAssays as LongAssays
 from .data.roles.declared import MarkersAsRows as MarkersAsRows
 from .data.roles.declared import Ordered as Ordered
+from .data.roles.declared import Survey as Survey
 from .data.roles.declared import TimeToEvent as TimeToEvent
 from .data.storage.saving import load as load
 from .data.storage.saving import save as save

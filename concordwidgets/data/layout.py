@@ -1,5 +1,6 @@
 """The labelled dataset that every analysis takes, and the one check of it."""
 
+import json
 import re
 from collections.abc import Collection, Hashable
 
@@ -7,7 +8,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.data.messages import listed, unknown
+from concordwidgets.data.cells.numbers import as_printed
+from concordwidgets.data.limits import check_limits
+from concordwidgets.data.messages import listed, shown, unknown
+from concordwidgets.data.survey import design_variables
+from concordwidgets.runtime.errors import InputError, Remedy
+from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
 
 TIME_TO_EVENT = "time to event"
 UNCENSORED = "uncensored"
@@ -17,15 +23,19 @@ DIMENSIONS = {
     "marker_censoring": ("subject", "biomarker"),
     "response": ("subject", "outcome"),
     "event": ("subject", "outcome"),
+    "entry_time": ("subject", "outcome"),
 }
-OUTCOME_COORDINATES = ("kind", "levels", "event_codes", "competing_codes", "censored_codes")
+CODE_COORDINATES = ("levels", "event_codes", "competing_codes", "censored_codes")
+OUTCOME_COORDINATES = ("kind", *CODE_COORDINATES, "time_unit")
 RESERVED = frozenset({"subject", "biomarker", "outcome", *DIMENSIONS, *OUTCOME_COORDINATES})
+# Stored datasets may have covariates of these names.
+SHARED_NAMES = ("entry_time", "time_unit")
 
 
 def validate(data: xr.Dataset) -> xr.Dataset:
     """The dataset in standard form, or an error that says what is wrong with it.
 
-    Markers are never read, so chunked ones stay on disk.
+    Chunked markers are not read, and stay on disk.
     """
     if not isinstance(data, xr.Dataset):
         raise TypeError(
@@ -36,6 +46,7 @@ def validate(data: xr.Dataset) -> xr.Dataset:
         data = _standardised(data)
     _check_labels(data)
     _check_outcomes(data)
+    check_limits(data)
     return data
 
 
@@ -46,20 +57,47 @@ def covariate_names(data: xr.Dataset) -> list[str]:
 
 def covariate(data: xr.Dataset, name: str) -> np.ndarray:
     """One covariate's values; the missing ones are those where `pd.isna`."""
-    stored = _covariates(data)
-    if name in stored:
-        variable = stored[name]
-    elif name in stored.values():
-        variable = name
-    else:
-        raise unknown("covariate", name, stored)
-    values = np.asarray(data.variables[variable].values)
+    values = as_printed(np.asarray(_covariate_variable(data, name).values))
     if values.dtype.kind in "OUT":
         # Files have no missing value for text, and give it back empty.
         values = values.astype(object)
         values[pd.isna(values)] = ""
         values[values == ""] = np.nan
     return values
+
+
+def categories(data: xr.Dataset, name: str) -> pd.Categorical:
+    """A covariate as the categories that occur, in their declared order or else sorted.
+
+    It is `ordered` if an order was declared, and the `codes` of missing values are -1.
+    """
+    variable, values = _covariate_variable(data, name), covariate(data, name)
+    if values.dtype.kind == "f" and (np.abs(values) >= 2**53).any():
+        raise InputError(
+            f"The labels in {shown(name)} are decimal numbers so long that their last digits are "
+            "lost, which may have merged some.",
+            Remedy("read the column from its file as text"),
+        )
+    codes, seen = pd.factorize(values, sort=True)
+    if isinstance(variable.dtype, pd.CategoricalDtype):
+        declared = list(variable.dtype.categories)
+    else:
+        declared = json.loads(variable.attrs.get("categories", "[]"))
+    found = pd.Categorical.from_codes(codes, pd.Index(seen, dtype=seen.dtype))
+    place = {category: place for place, category in enumerate(declared)}
+    # What is computed from a covariate inherits its attrs, but has other values.
+    if not declared or seen.dtype == bool or not all(each in place for each in seen):
+        return found
+    order = np.argsort([place[each] for each in seen])
+    return found.reorder_categories(found.categories[order], ordered=True)
+
+
+def entry_times(data: xr.Dataset) -> list[np.ndarray | None]:
+    """For each outcome of a validated dataset, its subjects' delayed entries, or None."""
+    if "entry_time" not in data.variables:
+        return [None] * data.sizes["outcome"]
+    entries = data.variables["entry_time"].values.T
+    return [None if np.isnan(entry).all() else entry for entry in entries]
 
 
 def escaped(name: str, taken: Collection[Hashable]) -> str:
@@ -71,14 +109,30 @@ def escaped(name: str, taken: Collection[Hashable]) -> str:
 
 
 def as_index(labels: np.ndarray) -> pd.Index:
-    """Labels for a dimension. Given a plain array, xarray would import dask to inspect it."""
+    """Labels for a dimension, with text held as objects."""
     return pd.Index(labels, dtype=object if labels.dtype.kind in "OU" else None)
+
+
+def _covariate_variable(data: xr.Dataset, name: str) -> xr.Variable:
+    stored = _covariates(data)
+    if name not in stored and name not in stored.values():
+        raise unknown("covariate", name, stored)
+    return data.variables[stored.get(name, name)]
+
+
+def _namesakes(data: xr.Dataset) -> list[str]:
+    """The covariates that are stored under one of the `SHARED_NAMES`."""
+    found = [x for x in SHARED_NAMES if x in data.variables and data[x].dims == ("subject",)]
+    # Selecting one outcome also leaves its entry times on the subjects alone.
+    selected = "outcome" not in data.dims and "entry_time" in data.data_vars
+    return [name for name in found if not (selected and name == "entry_time")]
 
 
 def _covariates(data: xr.Dataset) -> dict[str, Hashable]:
     stored: dict[str, Hashable] = {}
+    others = {*RESERVED, *design_variables(data)}.difference(_namesakes(data))
     for name, variable in data.variables.items():
-        if variable.dims == ("subject",) and name not in RESERVED:
+        if variable.dims == ("subject",) and name not in others:
             # What is computed from a covariate inherits its attrs, but is not that covariate.
             given = str(variable.attrs.get("covariate", name))
             own = given not in stored and str(name).rstrip("_") == escaped(given, ()).rstrip("_")
@@ -89,14 +143,15 @@ def _covariates(data: xr.Dataset) -> dict[str, Hashable]:
 def _is_standard(data: xr.Dataset) -> bool:
     variables = data.variables
     needed = ("marker", "response", "event", "kind", "subject", "biomarker", "outcome")
+    times = [name for name in ("response", "entry_time") if name in variables]
     return (
         all(name in variables for name in needed)
         and all(variables[n].dims == dims for n, dims in DIMENSIONS.items() if n in variables)
-        and variables["kind"].dims == ("outcome",)
+        and all(variables[n].dims == ("outcome",) for n in OUTCOME_COORDINATES if n in variables)
         and variables["marker"].dtype.kind == "f"
-        and variables["response"].dtype == np.float64
+        and all(variables[name].dtype == np.float64 for name in times)
         and variables["event"].dtype == np.int8
-        and all(type(variables[name].data) is np.ndarray for name in ("response", "event", "kind"))
+        and all(type(variables[name].data) is np.ndarray for name in (*times, "event", "kind"))
     )
 
 
@@ -107,6 +162,9 @@ def _standardised(data: xr.Dataset) -> xr.Dataset:
                 f"The dataset has no variable {name!r} on {DIMENSIONS[name]}. "
                 "Pass the data from cw.dataset, not a result."
             )
+    for name in _namesakes(data):
+        moved = data[name].assign_attrs(covariate=name).variable
+        data = data.drop_vars(name).assign_coords({escaped(name, data.variables): moved})
     data = _with_dimensions(data)
     # All but the markers is small, and every analysis reads it.
     for label, variable in list(data.variables.items()):
@@ -118,7 +176,7 @@ def _standardised(data: xr.Dataset) -> xr.Dataset:
         if "kind" in data.variables and (data["kind"] == TIME_TO_EVENT).any():
             raise ValueError("A time to event needs the variable 'event' (1 observed, 0 censored).")
         for label, variable in data.variables.items():
-            beside = label != "response" and set(variable.dims) == {"subject", "outcome"}
+            beside = label not in DIMENSIONS and set(variable.dims) == {"subject", "outcome"}
             if beside and "kind" not in data.variables:
                 raise ValueError(
                     f"The dataset has {label!r} but no 'event'. If that is the status, call it "
@@ -126,17 +184,23 @@ def _standardised(data: xr.Dataset) -> xr.Dataset:
                 )
         data["event"] = xr.ones_like(data["response"], dtype=np.int8)
 
-    response = data["response"].values.astype(np.float64)
+    for name in {"response", "entry_time"} & set(data.variables):
+        times = as_printed(data[name].values).astype(np.float64)
+        data[name] = data.variables[name].copy(data=times)
+    response = data["response"].values
     event = data["event"].values.astype(np.float64)
     present = ~np.isnan(response)
     _refuse(data, present & np.isnan(event), "has a response but no 'event' code")
-    _refuse(data, present & ~np.isin(event, (0, 1, 2)), "has an 'event' other than 0, 1 or 2")
+    _refuse(
+        data,
+        present & ~np.isin(event, (CENSORED, EVENT, COMPETING)),
+        "has an 'event' other than 0, 1 or 2",
+    )
     if "kind" not in data.variables:
         censored = (present & (event != 1)).any(axis=0)
         kinds = np.where(censored, TIME_TO_EVENT, UNCENSORED).astype(object)
         data = data.assign_coords(kind=("outcome", kinds))
     event = np.where(present, event, data["kind"].values == UNCENSORED)
-    data["response"] = data.variables["response"].copy(data=response)
     data["event"] = data.variables["event"].copy(data=event.astype(np.int8))
     return data
 
@@ -187,7 +251,8 @@ def _check_labels(data: xr.Dataset) -> None:
 def _check_outcomes(data: xr.Dataset) -> None:
     variables = data.variables
     response, event = variables["response"].values, variables["event"].values
-    for column, kind in enumerate(variables["kind"].values.tolist()):
+    kinds = variables["kind"].values.tolist()
+    for column, (kind, entry) in enumerate(zip(kinds, entry_times(data), strict=True)):
         values, codes = response[:, column], event[:, column]
         if kind == TIME_TO_EVENT:
             faults = {
@@ -198,6 +263,12 @@ def _check_outcomes(data: xr.Dataset) -> None:
             faults = {"is uncensored but has an 'event' other than 1": codes != 1}
         else:
             raise ValueError(f"'kind' must be {TIME_TO_EVENT!r} or {UNCENSORED!r}, not {kind!r}.")
+        if entry is not None:
+            faults |= {
+                "is uncensored but has an entry time": np.isfinite(entry) & (kind == UNCENSORED),
+                "has a missing or negative entry time": ~(entry >= 0),
+                "has an entry at or after the exit": entry >= values,
+            }
         for fault, rows in faults.items():
             if rows.any():
                 _refuse(data.isel(outcome=[column]), (rows & ~np.isnan(values))[:, None], fault)
@@ -208,4 +279,4 @@ def _refuse(data: xr.Dataset, cells: np.ndarray, fault: str) -> None:
         column = cells.any(axis=0).argmax()
         outcome = listed([data["outcome"].values[column]])
         subjects = listed(data["subject"].values[cells[:, column]])
-        raise ValueError(f"Outcome {outcome} {fault}, for subjects {subjects}.")
+        raise InputError(f"Outcome {outcome} {fault}, for subjects {subjects}.")

@@ -8,29 +8,38 @@ from typing import Any
 
 import numpy as np
 
+from concordwidgets.runtime.errors import Explained, InputError, Remedy
 
-class DataWarning(UserWarning):
+
+class DataWarning(Explained, UserWarning):
     """Something in a table was left out or needs a look. `subjects` lists all it concerns."""
 
-    def __init__(self, message: str, subjects: Iterable[Any] = ()) -> None:
-        super().__init__(message)
+    def __init__(self, problem: str, *remedies: Remedy, subjects: Iterable[Any] = ()) -> None:
+        super().__init__(problem, *remedies)
         self.subjects = list(subjects)
 
 
-def warn(message: str, subjects: Iterable[Any] = ()) -> None:
+def warn(problem: str, *remedies: Remedy, subjects: Iterable[Any] = ()) -> None:
     # Point at the user's own line, however deep in the package this is.
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("concordwidgets."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(DataWarning(message, subjects), stacklevel=level)
+    warnings.warn(DataWarning(problem, *remedies, subjects=subjects), stacklevel=level)
+
+
+def plain(value: Any) -> Any:
+    """A value as the user typed it: 2 and not np.float64(2.0). `str` of it is its label."""
+    if isinstance(value, np.float32 | np.float16):
+        value = float(str(value))
+    elif isinstance(value, np.number | np.str_ | np.bool_):
+        value = value.item()
+    whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+    return int(value) if whole else value
 
 
 def shown(value: Any) -> str:
-    """A value as the user typed it: 2 and not np.float64(2.0)."""
-    if isinstance(value, np.number | np.str_ | np.bool_):
-        value = value.item()
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
-        return str(int(value))
+    """A value in a message, with quotes around text."""
+    value = plain(value)
     return repr(value[:80]) if isinstance(value, str) else str(value)
 
 
@@ -45,10 +54,17 @@ def listed(values: Iterable[Any], most: int = 8) -> str:
     return some(map(shown, values), most)
 
 
-def unknown(what: str, name: Any, known: Iterable[Any]) -> ValueError:
+def missing_remedy(column: Any, codes: Iterable[Any]) -> Remedy:
+    """The way to say that these codes of a column stand for no value."""
+    value = {plain(column): [plain(code) for code in codes]}
+    return Remedy("if it means no value, declare it missing", "missing", f"missing={value}", value)
+
+
+def unknown(what: str, name: Any, known: Iterable[Any], *remedies: Remedy) -> InputError:
     names = [str(each) for each in known]
     close = get_close_matches(str(name), names[:5000], n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
-    return ValueError(
-        f"There is no {what} {shown(name)}.{hint} The {what}s are: {listed(names, 30) or 'none'}."
+    return InputError(
+        f"There is no {what} {shown(name)}.{hint} The {what}s are: {listed(names, 30) or 'none'}.",
+        *remedies,
     )

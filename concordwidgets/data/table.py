@@ -9,9 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells.numbers import LabValues, Marks, lab_values, narrowed, plain_numbers
+from concordwidgets.data.cells.numbers import (
+    LabValues,
+    Marks,
+    as_printed,
+    fit_for_gaps,
+    lab_values,
+    narrowed,
+    plain_numbers,
+)
 from concordwidgets.data.cells.words import Names, as_list, as_objects, distinct, key, text
-from concordwidgets.data.messages import listed, shown, some, unknown
+from concordwidgets.data.messages import listed, missing_remedy, shown, some, unknown
+from concordwidgets.runtime.errors import InputError, Remedy
 
 ONE_WORD = re.compile("[!-~]*")  # ASCII with no space, which needs no tidying
 
@@ -76,8 +85,8 @@ class Table:
                 f"{listed(self.names[place] for place in copies)}. Name one, or rename them."
             )
         if not places:
-            hint = " If those are not the column names, give their row as header=."
-            raise ValueError(f"{unknown('column', name, self.names)}{hint if self.file else ''}")
+            header = Remedy("if those are not the column names, give their row", "header")
+            raise unknown("column", name, self.names, *[header] if self.file else [])
         return places[0]
 
     def column(self, source: Any) -> "Column":
@@ -148,7 +157,7 @@ class Column:
 
     @property
     def values(self) -> np.ndarray:
-        return np.asarray(self.stored)
+        return as_printed(np.asarray(self.stored))
 
     @property
     def labels(self) -> Mapping[float, str]:
@@ -169,7 +178,7 @@ class Column:
         file = f" of {self.table.file}" if self.table.file else ""
         return f"row{'s' * (len(rows) > 1)} {listed(self.rows[rows])}{file}"
 
-    def refuse(self, cells: np.ndarray, fault: str, remedy: str = "") -> None:
+    def refuse(self, cells: np.ndarray, fault: str, *remedies: Remedy) -> None:
         """Raise an error that names the column, row and value, if any of `cells` is true."""
         if not cells.any():
             return
@@ -181,9 +190,15 @@ class Column:
         others = [f"row {shown(self.rows[row])} ({cell(row)})" for row in rows[1:6]]
         more = f" and {len(rows) - 6:,} more" if len(rows) > 6 else ""
         also = f" Likewise {some(others)}{more}." if others else ""
-        raise ValueError(
-            f"Column {shown(self.name)}, {self.place(rows[0])}: {cell(rows[0])} {fault}.{also} "
-            f"{remedy}".rstrip()
+        raise InputError(
+            f"Column {shown(self.name)}, {self.place(rows[0])}: {cell(rows[0])} {fault}.{also}",
+            *remedies,
+        )
+
+    def declare_missing(self, cells: np.ndarray) -> Remedy:
+        codes = distinct(self.values[cells])[1][:-1][:6]
+        return missing_remedy(
+            self.name, [x if isinstance(x, float | int) else text(x) for x in codes]
         )
 
     @cached_property
@@ -229,8 +244,12 @@ class Column:
             blank = (same | [key(cell) in words for cell in cells])[places]
         if not blank.any():
             return self.stored
-        kept = _values(pd.Series(self.stored).mask(blank))
+        kept = _values(pd.Series(fit_for_gaps(self.stored)).mask(blank))
         return replace(self, stored=kept).typed() if isinstance(kept, np.ndarray) else kept
+
+
+def _with_nan(series: pd.Series) -> np.ndarray:
+    return series.to_numpy(np.float64 if series.dtype.kind in "iub" else object, na_value=np.nan)
 
 
 def _values(series: pd.Series) -> Any:
@@ -241,7 +260,13 @@ def _values(series: pd.Series) -> Any:
     if isinstance(dtype, pd.DatetimeTZDtype):
         return series.dt.tz_convert(None).to_numpy()
     if isinstance(dtype, np.dtype):
+        return as_printed(series.to_numpy())
+    if dtype.kind == "f":
+        return as_printed(series.to_numpy(dtype.numpy_dtype, na_value=np.nan))
+    if dtype.kind in "iub" and not series.hasnans:
         return series.to_numpy()
-    if dtype.kind in "fiub":
-        return series.to_numpy(np.float64, na_value=np.nan) if series.hasnans else series.to_numpy()
+    if dtype.kind in "iub":
+        return pd.Series(fit_for_gaps(series.array)).pipe(_with_nan)
+    if dtype.kind in "Mm":  # Arrow's
+        return _values(pd.Series(series.tolist()))
     return series.to_numpy(object, na_value=np.nan)

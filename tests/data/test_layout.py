@@ -111,6 +111,8 @@ def test_examples_have_their_published_counts():
     assert pbc.loc["chol", ["n", "missing"]].tolist() == [284, 134]
     assert rotterdam.loc[["recurrence", "death"], "events"].tolist() == [1518, 1272]
     assert flchain.loc["death", ["n", "events"]].tolist() == [7874, 2169]
+    assert cw.describe(cw.examples.gbsg())[["n", "events"]].iloc[-1].tolist() == [686, 299]
+    assert cw.describe(cw.examples.mgus2())["events"].iloc[-2:].tolist() == [115, 963]
 
 
 def test_describe(data):

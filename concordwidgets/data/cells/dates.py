@@ -9,6 +9,7 @@ from dateutil import parser
 
 from concordwidgets.data.cells.words import MISSING, distinct, key, text
 from concordwidgets.data.table import Column
+from concordwidgets.runtime.errors import Remedy
 
 YEAR_LAST = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)(?!\d)")
 COMPACT = re.compile(r"(?:19|20)\d{6}")
@@ -17,8 +18,8 @@ SERIAL = re.compile(r"[1-9]\d{4}(?:\.\d+)?")
 EPOCH = datetime(1970, 1, 1)
 
 
-def days_between(start: Column, end: Column, dayfirst: bool | None) -> np.ndarray:
-    columns = [(column, *distinct(column.values)) for column in (start, end)]
+def days_since(start: Column, ends: list[Column], dayfirst: bool | None) -> list[np.ndarray]:
+    columns = [(column, *distinct(column.values)) for column in (start, *ends)]
     dayfirst = _day_comes_first(columns, dayfirst)
     days, serial = [], []
     for column, places, cells in columns:
@@ -31,9 +32,9 @@ def days_between(start: Column, end: Column, dayfirst: bool | None) -> np.ndarra
     if any(
         (~np.isnan(each) & ~numbered).any() for each, numbered in zip(days, serial, strict=True)
     ):
-        for column, numbered in zip((start, end), serial, strict=True):
-            column.refuse(numbered, "is a day number among dates", "Format the cell as a date.")
-    return days[1] - days[0]
+        for column, numbered in zip((start, *ends), serial, strict=True):
+            column.refuse(numbered, "is a day number among dates", Remedy("format it as a date"))
+    return [end - days[0] for end in days[1:]]
 
 
 def _day_comes_first(columns: list[tuple[Column, np.ndarray, list]], given: bool | None) -> bool:
@@ -45,14 +46,14 @@ def _day_comes_first(columns: list[tuple[Column, np.ndarray, list]], given: bool
         parts.append((column, *numbers[places].T))
     dayfirst = any((first > 12).any() for _, first, _, _ in parts) if given is None else given
     proved = dayfirst or any((second > 12).any() for _, _, second, _ in parts)
-    remedy = "Say which with cw.TimeToEvent(..., dayfirst=True) or dayfirst=False."
+    remedy = Remedy("say which", "dayfirst", "cw.TimeToEvent(..., dayfirst=True) or dayfirst=False")
     for column, first, second, year in parts:
         if given is None:
             column.refuse(year < 100, "is ambiguous: the day, month or year may be first", remedy)
             if not proved:
                 column.refuse(first != second, "is ambiguous: day or month may be first", remedy)
         order = "day" if dayfirst else "month"
-        why = f"other dates have the {order} first" if given is None else f"dayfirst={given}"
+        why = f"other dates have the {order} first" if given is None else f"the {order} is first"
         column.refuse((second if dayfirst else first) > 12, f"has no such month, as {why}")
     return dayfirst
 

@@ -9,15 +9,19 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from concordwidgets.data.cells.words import MISSING, key
 
 OTHER = {".": ",", ",": "."}
 SIDES = {"<": -1, "<=": -1, "\u2264": -1, ">": 1, ">=": 1, "\u2265": 1}
 LIMIT = r"(?:[lu]?lo[dq]|[lm]?dl|lld|mql|ql|rl|lor|(?:the )?(?:detection )?limit(?: of \w+)?)"
+UNDETECTED = re.compile(
+    r"n\.? ?d\.?|not detect(?:ed|able)|non-? ?detect(?:ed|able)?|undetect(?:ed|able)"
+    r"|undetermined|no c[tq]"
+)
 BELOW = re.compile(
-    rf"(?:<=?|\u2264|below) ?{LIMIT}|<|oor ?<|n\.? ?d\.?|bdl|bl[dq]|bql|bl?lo[dq]"
-    r"|not detect(?:ed|able)|non-? ?detect(?:ed|able)?|undetect(?:ed|able)"
+    rf"(?:<=?|\u2264|below) ?{LIMIT}|<|oor ?<|bdl|bl[dq]|bql|bl?lo[dq]|{UNDETECTED.pattern}"
 )
 ABOVE = re.compile(rf"(?:>=?|\u2265|above) ?{LIMIT}|>|oor ?>|alq|aql")
 VALUE = re.compile(
@@ -163,10 +167,12 @@ def _ordinary_numbers(cells: list[Any]) -> tuple[np.ndarray, np.ndarray, np.ndar
 
 
 # Leading zeros, more digits than a float holds, and plate wells such as 1E2.
-IDENTIFIER = re.compile(r"\s*(?:0[0-9]+|[0-9]{16,}|[0-9]+[eE][0-9]+)\s*")
+IDENTIFIER = re.compile(r"\s*(?:0[0-9]+|-?[0-9]{16,}|[0-9]+[eE][0-9]+)\s*")
 
 
 def looks_like_id(cell: Any) -> bool:
+    if isinstance(cell, int | np.integer | Decimal):
+        return bool(cell == cell and abs(cell) >= 2**53)
     return isinstance(cell, str) and bool(IDENTIFIER.fullmatch(cell))
 
 
@@ -179,6 +185,27 @@ def plain_numbers(cells: list[Any], marks: Marks) -> np.ndarray | None:
         return None
     read = lab_values(cells, marks)
     return None if any(flags.any() for flags in read[1:]) else read.value
+
+
+def as_printed(values: np.ndarray) -> np.ndarray:
+    """Narrow floats as the decimals that they print as, so that a float32 0.7 equals a typed 0.7.
+
+    Merely widened it would be 0.699999988. Order and ties are kept, and other types unchanged.
+    """
+    if values.dtype == np.float16:
+        return values.astype(str).astype(np.float64)
+    if values.dtype != np.float32:
+        return values
+    import pyarrow as pa
+
+    return np.array(pa.array(values.ravel()).cast("string").cast("float64")).reshape(values.shape)
+
+
+def fit_for_gaps(values: Any) -> Any:
+    """Integers that a float would round, as text, since a gap among integers makes them floats."""
+    if values.dtype.kind in "iu" and ((values >= 2**53) | (values <= -(2**53))).any():
+        return np.array([str(each) if each is not pd.NA else np.nan for each in values], object)
+    return values
 
 
 def narrowed(values: np.ndarray) -> np.ndarray:

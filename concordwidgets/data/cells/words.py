@@ -1,5 +1,6 @@
 """What the words in a cell mean."""
 
+import json
 import unicodedata
 from collections.abc import Iterable
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.messages import shown
+from concordwidgets.data.messages import plain, shown
 
 # "None", "nil" and "ND" are not here: in a laboratory they can also mean too little to measure.
 MISSING = frozenset(
@@ -56,6 +57,10 @@ def distinct(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:
 
 def as_objects(cells: Iterable[Any]) -> np.ndarray:
     return np.fromiter(cells, object)
+
+
+def as_json(labels: Iterable[Any]) -> str:
+    return json.dumps([plain(label) for label in labels], ensure_ascii=False)
 
 
 def as_list(given: Any) -> list[Any]:

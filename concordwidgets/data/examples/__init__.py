@@ -1,4 +1,4 @@
-"""Three public studies, from the R package survival (Terry Therneau, LGPL 2 or later)."""
+"""Five public studies, from the R package survival (Terry Therneau, LGPL 2 or later)."""
 
 from importlib.resources import files
 
@@ -7,12 +7,14 @@ import xarray as xr
 
 from concordwidgets.data.messages import unknown
 from concordwidgets.data.roles.build import dataset
-from concordwidgets.data.roles.declared import TimeToEvent
+from concordwidgets.data.roles.declared import Ordered, TimeToEvent
 
 SOURCES = {
-    "pbc": "Mayo Clinic primary biliary cirrhosis study (Fleming and Harrington 1991)",
+    "pbc": "Mayo Clinic primary biliary cirrhosis study (Therneau and Grambsch 2000)",
     "rotterdam": "Rotterdam tumour bank (Royston and Altman 2013)",
     "flchain": "Serum free light chain study (Dispenzieri et al. 2012)",
+    "gbsg": "German Breast Cancer Study Group trial (Royston and Altman 2013)",
+    "mgus2": "Monoclonal gammopathy study (Kyle et al. 2002)",
 }
 
 
@@ -21,7 +23,7 @@ def table(name: str) -> pd.DataFrame:
 
     Parameters
     ----------
-    name : {"pbc", "rotterdam", "flchain"}
+    name : {"pbc", "rotterdam", "flchain", "gbsg", "mgus2"}
 
     Returns
     -------
@@ -38,12 +40,12 @@ def pbc() -> xr.Dataset:
 
     The outcomes are "death" (in days, with a transplant as a censoring) and the histological
     "stage". Several markers exist only for the 312 patients in the trial. Mayo Clinic data, from
-    Fleming and Harrington (1991).
+    Therneau and Grambsch (2000).
     """
     data = dataset(
         table("pbc"),
         ["bili", "albumin", "chol", "copper", "alk.phos", "ast", "trig", "platelet", "protime"],
-        outcomes={"death": TimeToEvent("time", "status", event=2), "stage": "stage"},
+        outcomes={"death": TimeToEvent("time", "status", event=2, unit="days"), "stage": "stage"},
         covariates=["sex", "age", "trt", "edema", "ascites", "hepato", "spiders"],
         subject="id",
     )
@@ -60,10 +62,17 @@ def rotterdam() -> xr.Dataset:
         table("rotterdam"),
         ["nodes", "pgr", "er", "grade"],
         outcomes={
-            "recurrence": TimeToEvent("rtime", "recur"),
-            "death": TimeToEvent("dtime", "death"),
+            "recurrence": TimeToEvent("rtime", "recur", unit="days"),
+            "death": TimeToEvent("dtime", "death", unit="days"),
         },
-        covariates=["age", "meno", "size", "hormon", "chemo", "year"],
+        covariates=[
+            "age",
+            "meno",
+            Ordered("size", ["<=20", "20-50", ">50"]),
+            "hormon",
+            "chemo",
+            "year",
+        ],
         subject="pid",
     )
     return _credited(data, "rotterdam")
@@ -77,10 +86,45 @@ def flchain() -> xr.Dataset:
     data = dataset(
         table("flchain"),
         ["kappa", "lambda", "creatinine"],
-        outcomes={"death": TimeToEvent("futime", "death")},
+        outcomes={"death": TimeToEvent("futime", "death", unit="days")},
         covariates=["age", "sex", "mgus", "sample.yr"],
     )
     return _credited(data, "flchain")
+
+
+def gbsg() -> xr.Dataset:
+    """The markers of `rotterdam` in 686 patients with node-positive breast cancer.
+
+    The outcome is "recurrence or death", in days. The tumour's "size" is in millimetres, where
+    Rotterdam has classes. German Breast Cancer Study Group data, from Royston and Altman (2013).
+    """
+    data = dataset(
+        table("gbsg"),
+        ["nodes", "pgr", "er", "grade"],
+        outcomes={"recurrence or death": TimeToEvent("rfstime", "status", unit="days")},
+        covariates=["age", "meno", "size", "hormon"],
+        subject="pid",
+    )
+    return _credited(data, "gbsg")
+
+
+def mgus2() -> xr.Dataset:
+    """Haemoglobin, creatinine and the M-spike in 1,384 subjects with monoclonal gammopathy.
+
+    The outcomes are "progression" to a plasma cell malignancy (with death as a censoring) and
+    "death", in months. Data from Kyle et al. (2002).
+    """
+    data = dataset(
+        table("mgus2"),
+        ["hgb", "creat", "mspike"],
+        outcomes={
+            "progression": TimeToEvent("ptime", "pstat", unit="months"),
+            "death": TimeToEvent("futime", "death", unit="months"),
+        },
+        covariates=["age", "sex", "dxyr"],
+        subject="id",
+    )
+    return _credited(data, "mgus2")
 
 
 def _credited(data: xr.Dataset, name: str) -> xr.Dataset:

@@ -163,7 +163,7 @@ def _typed_file(content: io.BytesIO, file: str, suffix: str, options: Options) -
         from pyarrow import ArrowException
 
         try:
-            frame = pd.read_parquet(content)
+            frame = pd.read_parquet(content, dtype_backend="numpy_nullable")
         except (ArrowException, OSError) as error:
             raise ValueError(f"{file} cannot be read as Parquet: {error}") from None
         return frame.reset_index(drop=not any(frame.index.names))

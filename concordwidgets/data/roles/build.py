@@ -1,7 +1,7 @@
 """From a table to the labelled dataset."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
@@ -10,16 +10,25 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.data import layout
-from concordwidgets.data.cells.words import Names, as_list, as_objects, key, text
+from concordwidgets.data.cells.words import Names, as_json, as_list, as_objects, key, text
+from concordwidgets.data.limits import AS_WRITTEN, wrong_side
 from concordwidgets.data.messages import listed, shown, unknown
 from concordwidgets.data.readers.files import open_table
 from concordwidgets.data.roles.covariates import covariate_values
-from concordwidgets.data.roles.declared import Censored, Ordered, TimeToEvent
+from concordwidgets.data.roles.declared import (
+    Categories,
+    Censored,
+    Classes,
+    Ordered,
+    Survey,
+    TimeToEvent,
+)
 from concordwidgets.data.roles.joining import Tables, joined
 from concordwidgets.data.roles.measurements import marker
-from concordwidgets.data.roles.outcomes import outcome
+from concordwidgets.data.roles.outcomes import Outcome, outcome, time_columns
+from concordwidgets.data.roles.sampling import survey_coordinates
 
-COLUMN_FIELDS = ("time", "status", "start", "value", "flag", "limit")
+COLUMN_FIELDS = ("time", "status", "start", "entry", "value", "flag", "limit")
 
 
 def dataset(
@@ -30,6 +39,7 @@ def dataset(
     subject: Any = None,
     *,
     assays: Any = None,
+    survey: Survey | None = None,
     limits: Mapping[str, Any] | None = None,
     missing: Any = None,
     decimal: str | None = None,
@@ -51,11 +61,14 @@ def dataset(
     outcomes : list or dict
         A `TimeToEvent`, or an uncensored column: numbers, yes/no, or `Ordered` grades.
     covariates : list or dict, optional
-        Columns for subgroups, weights, clusters, strata and regression.
+        Columns for subgroups, weights, clusters, strata and regression: plain, `Ordered`,
+        `Categories` or `Classes`.
     subject : column, optional
         The subject ids, which must not repeat. By default, the table's index.
     assays : DataFrame, path, LongAssays or MarkersAsRows, optional
         A second table, joined to the first on the subject id.
+    survey : Survey, optional
+        The weights, strata and sampling units of a survey.
     limits : dict, optional
         For each marker, the limit that words such as "<LOD" and "ND" stand for, or a pair
         (lower, upper) if there are also words such as ">ULOQ".
@@ -68,7 +81,8 @@ def dataset(
     -------
     xarray.Dataset
         `marker` on subject and biomarker, with `marker_censoring` if any value is beyond a limit;
-        `response` and `event` on subject and outcome; and the covariates as coordinates.
+        `response`, `event` and any `entry_time` on subject and outcome; and the covariates as
+        coordinates.
 
     Raises
     ------
@@ -85,18 +99,19 @@ def dataset(
     tables = joined(open_table(table, **shared, **reading), subject, assays, **shared)
     if by_column:
         tables = tables.with_missing(missing)
-    outcomes = _named(outcomes, "outcome", tables, [subject])
-    covariates = _named(covariates, "covariate", tables, [subject, *outcomes.values()])
-    others = [subject, *outcomes.values(), *covariates.values()]
+    others = [subject, *_survey_columns(survey)]
+    outcomes = _named(outcomes, "outcome", tables, others)
+    others += outcomes.values()
+    covariates = _named(covariates, "covariate", tables, others)
+    others += covariates.values()
     biomarkers = _named(biomarkers, "biomarker", tables, others)
     for what, roles in (("biomarker", biomarkers), ("outcome", outcomes)):
         if not roles:
             raise ValueError(f"Name at least one {what}.")
 
-    arrays = _markers(tables, biomarkers, limits or {})
+    variables = _markers(tables, biomarkers, limits or {})
     read = [outcome(tables, role) for role in outcomes.values()]
-    arrays["response"] = np.array([each.response for each in read], np.float64).T
-    arrays["event"] = np.array([each.event for each in read], np.int8).T
+    variables |= _outcomes(read)
     labels = {
         "subject": np.asarray(tables.subjects),
         "biomarker": as_objects(biomarkers),
@@ -104,22 +119,39 @@ def dataset(
     }
     coords: dict[str, Any] = {dim: layout.as_index(values) for dim, values in labels.items()}
     for name in layout.OUTCOME_COORDINATES:
-        coords[name] = _variable(["outcome"], as_objects(getattr(each, name) for each in read))
+        coords[name] = ("outcome", as_objects(getattr(each, name) for each in read))
+    if survey is not None:
+        markers = dict(zip(biomarkers, variables["marker"].values.T, strict=True))
+        has_outcome = ~np.isnan(variables["response"].values).all(axis=1)
+        coords |= survey_coordinates(tables, survey, markers, has_outcome)
     for name, role in covariates.items():
         stored = layout.escaped(name, {*layout.RESERVED, *coords, *covariates.keys() - {name}})
-        coords[stored] = _variable(["subject"], covariate_values(tables, role), covariate=name)
-    variables = {name: _variable(layout.DIMENSIONS[name], array) for name, array in arrays.items()}
+        values, order = covariate_values(tables, role)
+        attrs = {"covariate": name} | ({"categories": as_json(order)} if order else {})
+        coords[stored] = ("subject", values, attrs)
     return layout.validate(xr.Dataset(variables, coords))
 
 
-def _variable(dims: Sequence[str], values: np.ndarray, **attrs: str) -> xr.Variable:
-    # The fast path spares text a round trip through pandas, and xarray an import of dask.
-    return xr.Variable(dims, values, attrs, fastpath=values.dtype.kind not in "mM")
+def _survey_columns(survey: Any) -> list[Any]:
+    if not isinstance(survey, Survey):
+        return []
+    return [survey.weights, survey.strata, survey.psu, *(survey.marker_weights or {}).values()]
+
+
+def _outcomes(read: list[Outcome]) -> dict[str, xr.Variable]:
+    arrays: dict[str, np.ndarray] = {
+        "response": np.array([each.response for each in read], np.float64),
+        "event": np.array([each.event for each in read], np.int8),
+    }
+    if any(each.entry is not None for each in read):
+        none = np.full(len(read[0].response), np.nan)
+        arrays["entry_time"] = np.array([none if x.entry is None else x.entry for x in read])
+    return {name: xr.Variable(layout.DIMENSIONS[name], array.T) for name, array in arrays.items()}
 
 
 def _markers(
     tables: Tables, roles: dict[str, Any], limits: Mapping[str, Any]
-) -> dict[str, np.ndarray]:
+) -> dict[str, xr.Variable]:
     if not isinstance(limits, Mapping):
         raise TypeError("limits must map each marker to its limit, as in {'crp': 0.5}.")
     names, limit_of = Names(roles), {}
@@ -128,16 +160,22 @@ def _markers(
             raise unknown("biomarker", name, roles)
         limit_of[places[0]] = limit
     shape = (len(tables.subjects), len(roles))
-    arrays: dict[str, np.ndarray] = {"marker": np.empty(shape, order="F")}
-    for place, role in enumerate(roles.values()):
+    values, sides = np.empty(shape, order="F"), np.zeros(shape, np.int8, order="F")
+    censored, as_written = False, []
+    for place, (name, role) in enumerate(roles.items()):
         if isinstance(role, TimeToEvent):
             raise ValueError("cw.TimeToEvent is for outcomes; a censored marker is a cw.Censored.")
-        arrays["marker"][:, place], side, _ = marker(tables, role, limit_of.get(place))
+        values[:, place], side, _ = marker(tables, role, limit_of.get(place))
         if side is not None:
-            if "marker_censoring" not in arrays:
-                arrays["marker_censoring"] = np.zeros(shape, np.int8, order="F")
-            arrays["marker_censoring"][:, place] = side
-    return arrays
+            sides[:, place], censored = side, True
+            if wrong_side(values[:, place], side):  # `marker` lets only written signs do that
+                as_written.append(name)
+    dims = layout.DIMENSIONS["marker"]
+    variables = {"marker": xr.Variable(dims, values)}
+    if censored:
+        attrs = {AS_WRITTEN: as_json(as_written)} if as_written else {}
+        variables["marker_censoring"] = xr.Variable(dims, sides, attrs)
+    return variables
 
 
 def _named(given: Any, what: str, tables: Tables, others: list[Any]) -> dict[str, Any]:
@@ -162,7 +200,7 @@ def _named(given: Any, what: str, tables: Tables, others: list[Any]) -> dict[str
 
 
 def _name(role: Any, what: str) -> str:
-    source = role.value if isinstance(role, Censored | Ordered) else role
+    source = role.value if isinstance(role, Censored | Ordered | Categories | Classes) else role
     source = role.status if isinstance(role, TimeToEvent) else source
     name = getattr(source, "name", None) if pd.api.types.is_list_like(source) else source
     if name is None:
@@ -175,6 +213,8 @@ def _columns(roles: list[Any]) -> Iterator[Any]:
     for role in roles:
         if is_dataclass(role):
             used = [getattr(role, each.name) for each in fields(role) if each.name in COLUMN_FIELDS]
+            if isinstance(role, TimeToEvent):
+                used += time_columns(role)
             yield from _columns([each for each in used if not isinstance(each, float)])
         elif role is not None:
             yield getattr(role, "name", None) if pd.api.types.is_list_like(role) else role

@@ -1,27 +1,85 @@
 """Covariates: numbers, dates or categories."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells.numbers import lab_values, looks_like_id
-from concordwidgets.data.cells.words import MISSING, as_objects, distinct, key, text
-from concordwidgets.data.messages import listed, shown, warn
-from concordwidgets.data.roles.declared import Censored, Ordered, TimeToEvent
+from concordwidgets.data.cells.numbers import as_printed, lab_values, looks_like_id
+from concordwidgets.data.cells.words import MISSING, as_list, as_objects, distinct, key, text
+from concordwidgets.data.messages import listed, missing_remedy, shown, warn
+from concordwidgets.data.roles.declared import Categories, Censored, Classes, Ordered, TimeToEvent
 from concordwidgets.data.roles.joining import Tables
-from concordwidgets.data.roles.measurements import graded, refuse_ambiguous
+from concordwidgets.data.roles.measurements import Measured, exact, graded, refuse_ambiguous
 from concordwidgets.data.table import Column
+from concordwidgets.runtime.errors import InputError, Remedy
 
 
-def covariate_values(tables: Tables, role: Any) -> np.ndarray:
+def covariate_values(tables: Tables, role: Any) -> tuple[np.ndarray, list[Any]]:
+    """A covariate's values, and its categories in order if they have one."""
     if isinstance(role, Censored | TimeToEvent):
         raise ValueError(f"A covariate cannot be a cw.{type(role).__name__}.")
-    if isinstance(role, Ordered):
-        place, _, levels = graded(tables.column(role.value), role.levels)
-        return as_objects([*levels, np.nan])[np.nan_to_num(place, nan=-1).astype(int)]
+    if isinstance(role, Ordered | Categories | Classes):
+        column = tables.column(role.value)
+        if isinstance(role, Ordered):
+            place, _, levels = graded(column, role.levels)
+        elif isinstance(role, Categories):
+            place, _, levels = _categories(column, role.labels)
+        else:
+            place, _, levels = _classes(column, role.cuts)
+        return as_objects([*levels, np.nan])[np.nan_to_num(place, nan=-1).astype(int)], [*levels]
     column = tables.column(role)
+    values = _values(column)
+    if isinstance(column.stored, pd.Categorical):
+        order = as_printed(np.asarray(column.stored.categories))
+        if values.dtype == object:
+            return values, [text(each) for each in order]
+        return values, list(order) if column.stored.ordered and order.dtype.kind in "fiu" else []
+    labels = [label for _, label in sorted(column.labels.items())]
+    return values, labels if values.dtype == object else []
+
+
+def _categories(column: Column, labels: Mapping[Any, Any] | None) -> Measured:
+    places, cells = distinct(column.values)
+    if labels:
+        place = graded(column, list(labels)).value
+        return Measured(place, None, [text(label) for label in labels.values()])
+    codes = [cell for cell in cells if key(cell) not in MISSING]
+    codes.sort(key=lambda code: (isinstance(code, str), code))
+    place_of = {code: place for place, code in enumerate(codes)}
+    place = np.array([place_of.get(cell, np.nan) for cell in cells])[places]
+    return Measured(place, None, [text(column.labels.get(code, code)) for code in codes])
+
+
+def _classes(column: Column, cuts: Sequence[float] | int) -> Measured:
+    value = exact(column).value
+    present = value[~np.isnan(value)]
+    if isinstance(cuts, int | np.integer):
+        if not 2 <= cuts <= len(present):
+            raise InputError(f"Column {shown(column.name)} cannot be cut into {cuts} classes.")
+        # Each class starts at a value that occurs, so that its label is exact.
+        starts = np.sort(present)[np.arange(1, cuts) * len(present) // cuts]
+        starts = np.unique(starts[starts > present.min()])
+    else:
+        starts = np.unique(as_printed(np.asarray(as_list(cuts))).astype(float))
+    if len(starts) == 0 or np.isnan(starts).any():
+        raise InputError(
+            f"That gives no place at which to cut column {shown(column.name)}.",
+            Remedy("name the values at which the classes start", "cuts", "cuts=[50, 65]"),
+        )
+    shown_starts = [text(float(f"{start:.6g}")) for start in starts]
+    if len(set(shown_starts)) < len(starts):
+        shown_starts = [text(start) for start in starts]
+    middle = [f"{low} to <{high}" for low, high in pairwise(shown_starts)]
+    levels = [f"<{shown_starts[0]}", *middle, f"\u2265{shown_starts[-1]}"]
+    place = np.searchsorted(starts, value, side="right")
+    return Measured(np.where(np.isnan(value), np.nan, place), None, levels)
+
+
+def _values(column: Column) -> np.ndarray:
     declared = isinstance(column.stored, pd.Categorical)
     if column.values.dtype != object and not column.labels:
         return column.values.copy()
@@ -52,7 +110,11 @@ def _refuse_spoilt_numbers(column: Column, places: np.ndarray, cells: list[Any])
         column.refuse(
             spoilt[places],
             "is not a number, though the rest of the column is",
-            "Mend it or name it in missing=; if these are labels, make the column categorical.",
+            Remedy("mend it"),
+            column.declare_missing(spoilt[places]),
+            Remedy(
+                "read the column as labels", "categories", f"cw.Categories({shown(column.name)})"
+            ),
         )
 
 
@@ -65,8 +127,8 @@ def _without_missing_words(column: Column, categories: list[str]) -> list[str]:
     if "NA" in blank and real and all(len(x) == 2 and x.isalpha() and x.isupper() for x in real):
         blank.discard("NA")
         warn(
-            f"In column {shown(column.name)}, 'NA' was kept as a category, like {listed(real, 3)}. "
-            "If it means no value, pass missing=['NA']."
+            f"In column {shown(column.name)}, 'NA' was kept as a category, like {listed(real, 3)}.",
+            missing_remedy(column.name, ["NA"]),
         )
     # Not merged, because the genotypes Aa and aa differ.
     folded = pd.Index([key(category) for category in real])

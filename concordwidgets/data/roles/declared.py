@@ -1,13 +1,13 @@
 """How users say what their columns mean."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, TypeAlias
 
+from concordwidgets.data.times import DAYS_IN
+
 # A column's name, a Series (matched by label) or an array (matched by position).
 Source: TypeAlias = Any
-
-DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 
 
 @dataclass(frozen=True)
@@ -16,8 +16,9 @@ class TimeToEvent:
 
     Parameters
     ----------
-    time : column
-        Time to the event or to censoring. With `start`, the date of either.
+    time : column or list of columns
+        Time to the event or to censoring. With `start`, the date of either. Of several columns,
+        such as days to death and days to the last visit, each subject's first filled one counts.
     status : column
         What happened at `time`. Only 0/1 and true/false need no `event`.
     event : code or list of codes, optional
@@ -28,9 +29,13 @@ class TimeToEvent:
         The status of a censoring. If given, any code that was not named is an error.
         The code "" stands for an empty cell.
     start : column, optional
-        The date on which follow-up began.
-    unit : {"days", "weeks", "months", "years"}
-        Unit of a time computed from dates. A year has 365.25 days and twelve equal months.
+        The date from which time is counted.
+    entry : column, optional
+        When each subject came under observation, on the scale of `time`: the age at enrolment if
+        `time` is the age at exit. With `start`, it is a date too.
+    unit : {"hours", "days", "weeks", "months", "years"}, optional
+        The unit that plain numbers are in, or that dates and durations are turned into (days by
+        default). A year has 365.25 days and twelve equal months.
     dayfirst : bool, optional
         Whether 01/02/2024 is in February. Needed only where the dates themselves do not tell.
     """
@@ -42,11 +47,12 @@ class TimeToEvent:
     _: KW_ONLY
     censored: Any = None
     start: Source = None
-    unit: Literal["days", "weeks", "months", "years"] = "days"
+    entry: Source = None
+    unit: Literal["hours", "days", "weeks", "months", "years"] | None = None
     dayfirst: bool | None = None
 
     def __post_init__(self) -> None:
-        if self.unit not in DAYS_IN:
+        if self.unit is not None and self.unit not in DAYS_IN:
             raise ValueError(f"unit must be one of {', '.join(DAYS_IN)}, not {self.unit!r}.")
 
 
@@ -93,6 +99,63 @@ class Ordered:
 
     value: Source
     levels: Sequence[Any]
+
+
+@dataclass(frozen=True)
+class Categories:
+    """A covariate whose codes name categories, such as centres 1, 2 and 3.
+
+    Parameters
+    ----------
+    value : column
+        The codes.
+    labels : dict, optional
+        A name for every code, in the order in which to show them.
+    """
+
+    value: Source
+    labels: Mapping[Any, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Classes:
+    """A covariate cut into ordered classes, such as "<50", "50 to <65" and "≥65".
+
+    Parameters
+    ----------
+    value : column
+        The numbers.
+    cuts : list of numbers, or int
+        The values at which a new class starts, or how many classes of about equal size to make.
+    """
+
+    value: Source
+    cuts: Sequence[float] | int
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The design of a sample survey, which every analysis of the dataset then follows.
+
+    Build the dataset from the survey's whole table and choose subgroups afterwards, so that they
+    are analysed as domains.
+
+    Parameters
+    ----------
+    weights : column, optional
+        The sampling weights. A subject with a weight of 0 is outside the sample.
+    strata : column, optional
+        The sampling strata, each of which needs two or more units.
+    psu : column, optional
+        The primary sampling units, nested in the strata. By default each subject is one.
+    marker_weights : dict, optional
+        For each marker that was measured on a subsample, the column of its own weights.
+    """
+
+    weights: Source = None
+    strata: Source = None
+    psu: Source = None
+    marker_weights: Mapping[str, Source] | None = None
 
 
 @dataclass(frozen=True)

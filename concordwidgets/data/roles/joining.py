@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells.numbers import narrowed
+from concordwidgets.data.cells.numbers import fit_for_gaps, narrowed
 from concordwidgets.data.cells.words import MISSING, SUMMARIES, as_objects, distinct, key, text
 from concordwidgets.data.messages import listed, shown, unknown, warn
 from concordwidgets.data.readers.files import open_table
 from concordwidgets.data.readers.grid import unique_names
 from concordwidgets.data.roles.declared import LongAssays, MarkersAsRows
 from concordwidgets.data.table import Column, Table
+from concordwidgets.runtime.errors import Remedy
 
 
 @dataclass
@@ -88,9 +89,12 @@ def _ids(column: Column) -> pd.Index:
         column.refuse(
             np.array([word in SUMMARIES for word in words]),
             "is a summary, not a subject",
-            "Remove the row, or leave it out of a file with skip=.",
+            Remedy("remove the row"),
         )
     column.refuse(pd.isna(values), "is no subject id")
+    if values.dtype.kind == "f":
+        lost = "is a decimal number so long that its last digits are lost"
+        column.refuse(np.abs(values) >= 2**53, lost, Remedy("store the ids as text"))
     return pd.Index(values, values.dtype, name=column.name, copy=True)
 
 
@@ -138,7 +142,7 @@ def _widened(table: Table, form: LongAssays, subject: Any) -> tuple[Table, pd.In
     named.refuse(
         pd.Index(marker * len(ids) + owner).duplicated(keep=False),
         "has more than one result for the same subject",
-        "Keep one visit, or combine the replicates, first.",
+        Remedy("keep one visit, or combine the replicates, first"),
     )
     source = np.full((len(keys), len(ids)), -1)
     source[marker, owner] = np.arange(len(owner))
@@ -189,7 +193,7 @@ def _matched(assays: Table, ids: pd.Index, subjects: pd.Index) -> Table:
         (ids[~theirs.isin(ours)], "ids in the assays are no subject's, and were left out"),
     ):
         if len(unmatched):
-            warn(f"{len(unmatched):,} {fate}: {listed(unmatched, 20)}.", unmatched)
+            warn(f"{len(unmatched):,} {fate}: {listed(unmatched, 20)}.", subjects=unmatched)
     return replace(
         assays,
         columns=[_taken(column, source) for column in assays.columns],
@@ -212,4 +216,4 @@ class _Rows:
 
 def _taken(column: Any, source: np.ndarray) -> Any:
     """The cells at `source`, and a missing value where it is -1."""
-    return pd.api.extensions.take(column, source, allow_fill=True)
+    return pd.api.extensions.take(fit_for_gaps(column), source, allow_fill=True)

@@ -7,17 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells.numbers import SIDES, is_number, read_cell
+from concordwidgets.data.cells.numbers import SIDES, UNDETECTED, is_number, read_cell
 from concordwidgets.data.cells.words import MISSING, YES_NO, Names, as_list, distinct, key, text
-from concordwidgets.data.messages import listed, shown, warn
+from concordwidgets.data.limits import wrong_side
+from concordwidgets.data.messages import listed, missing_remedy, plain, shown, warn
 from concordwidgets.data.roles.declared import Censored, Ordered
 from concordwidgets.data.roles.joining import Tables
 from concordwidgets.data.table import Column
+from concordwidgets.runtime.errors import Remedy
 
 NO_ANSWER = re.compile(
     r"unknown|missing|refused|declined|do ?n.?t know|no (answer|response|data)|n/?a"
     r"|not (known|applicable|available|assessed|done|recorded|stated|answered|measured)"
 )
+WORD_FOR = {-1: "below", 1: "above"}
 MISSING_CODES = (-99, -999, -9999, -99999)
 
 
@@ -45,6 +48,11 @@ def marker(tables: Tables, role: Any, limit: Any = None) -> Measured:
         direction = -1 if role.side == "left" else 1
         if role.limit is not None:
             limits[direction] = role.limit
+        if direction == 1 and limits.get(-1) is None:
+            # A marker that falls as the amount rises, like qPCR cycles, is undetected at the top.
+            places, cells = column.distinct
+            undetected = np.array([bool(UNDETECTED.fullmatch(key(cell))) for cell in cells])
+            side = np.where(undetected[places], np.int8(1), side)
         if role.flag is not None:
             flags = _flags(tables.column(role.flag), direction)
             column.refuse(flags * side < 0, "is censored on the other side than its flag says")
@@ -53,26 +61,66 @@ def marker(tables: Tables, role: Any, limit: Any = None) -> Measured:
                 filled_in = (flags == direction) & (side == 0)
                 within = direction * (value - _limit(tables, limits[direction])) < 0
                 if len(set(value[filled_in & within])) > max(5, filled_in.sum() / 10):
-                    warn(
-                        f"Many flagged values of {shown(column.name)} are within the limit, which "
-                        "replaced them. Is the flag true where censored, and not where detected?"
+                    column.refuse(
+                        filled_in & within,
+                        "is flagged as censored, but lies within the limit",
+                        Remedy("use a flag that is true where censored, and not where detected"),
+                        Remedy("give the limit on the scale of the values", "limit"),
                     )
                 value[filled_in] = np.nan
             side = np.where(flags != 0, flags, side)
         elif role.limit is not None and not side.any():
             _warn_of_unused_limit(column)
     for direction, each in limits.items():
-        if each is not None:
-            value = np.where(np.isnan(value) & (side == direction), _limit(tables, each), value)
-    name = shown(column.name)
-    remedies = {
-        -1: f"Give the limit, as in limits={{{name}: 0.5}} or cw.Censored({name}, limit=0.5).",
-        1: f"Give the limit, as in cw.Censored({name}, side='right', limit=100).",
-    }
-    for direction, remedy in remedies.items():
+        if each is not None and (at_limit := np.isnan(value) & (side == direction)).any():
+            limit = _limit(tables, each)
+            _refuse_far_beyond(column, np.where(side == 0, value, np.nan), limit, direction)
+            value = np.where(at_limit, limit, value)
+    for direction in (-1, 1):
         unknown = np.isnan(value) & (side == direction)
-        column.refuse(unknown, "is beyond a limit that is not known", remedy)
+        remedies = _limit_remedies(column, direction)
+        column.refuse(unknown, "is beyond a limit that is not known", *remedies)
+    if read.side is None and (direction := wrong_side(value, side)):
+        column.refuse(
+            side == direction,
+            f"is flagged as {WORD_FOR[direction]} a limit, like most of the values that are not",
+            _other_side(column, direction),
+        )
     return Measured(value, side if side.any() else None)
+
+
+def _refuse_far_beyond(
+    column: Column, value: np.ndarray, limit: np.ndarray | float, direction: int
+) -> None:
+    """A laboratory may report values a little past its limit, but not most, and not far past."""
+    past = direction * (value - limit)
+    beyond, far, count = past > 0, past > np.abs(limit) / 2, np.count_nonzero(~np.isnan(value))
+    if far.sum() > max(1, count / 50) or beyond.sum() > max(1, count / 2):
+        column.refuse(
+            far if far.any() else beyond,
+            f"is not censored, yet lies far {WORD_FOR[direction]} the limit"
+            + (f" of {shown(limit)}" if np.ndim(limit) == 0 else ""),
+            Remedy("give the limit on the scale of the values (logged, if they are)", "limit"),
+            Remedy("flag these values too", "flag"),
+            _other_side(column, direction),
+        )
+
+
+def _other_side(column: Column, direction: int) -> Remedy:
+    side = "right" if direction < 0 else "left"
+    code = f"cw.Censored({shown(column.name)}, ..., side={side!r})"
+    return Remedy(f"say that censored values lie {WORD_FOR[-direction]} it", "side", code, side)
+
+
+def _limit_remedies(column: Column, direction: int) -> list[Remedy]:
+    name = shown(column.name)
+    upper = f"cw.Censored({name}, side='right', limit=40)"
+    if direction > 0:
+        return [Remedy("give the upper limit", "limit", upper)]
+    return [
+        Remedy("give the lower limit", "limit", f"limits={{{name}: 0.5}}"),
+        Remedy("if undetected means a high value, as in qPCR, give an upper limit", "side", upper),
+    ]
 
 
 def exact(column: Column) -> Measured:
@@ -82,7 +130,8 @@ def exact(column: Column) -> Measured:
         column.refuse(
             read.side != 0,
             "is a limit, not a value",
-            "Only a marker can hold limits; a censored outcome is a cw.TimeToEvent.",
+            Remedy("make the column a marker, since only those can hold limits"),
+            Remedy("give a censored outcome a time and a status", "status", "cw.TimeToEvent"),
         )
     return read
 
@@ -112,14 +161,11 @@ def measured(column: Column) -> Measured:
     if read.unreadable.any():
         grades = [text(cell) for cell in cells if read_cell(cell) is None]
         if len(grades) > 1 and not any(map(is_number, cells)):
-            remedy = (
-                f"If {listed(grades)} are grades, list them from the lowest to the highest in "
-                f"cw.Ordered({name}, [...])."
-            )
+            action = f"if {listed(grades)} are grades, list them from the lowest to the highest"
+            remedies = [Remedy(action, "levels", f"cw.Ordered({name}, [...])")]
         else:
-            first = shown(text(column.values[read.unreadable.argmax()]))
-            remedy = f"Mend it or, if it means that there is no value, pass missing=[{first}]."
-        column.refuse(read.unreadable, "is not a number", remedy)
+            remedies = [Remedy("mend it"), column.declare_missing(read.unreadable)]
+        column.refuse(read.unreadable, "is not a number", *remedies)
     refuse_ambiguous(column, read.ambiguous)
     if read.percent.any():
         plain = ~read.percent & (np.abs(read.value) > 0)
@@ -134,7 +180,7 @@ def refuse_ambiguous(column: Column, cells: np.ndarray) -> None:
     column.refuse(
         cells,
         "is ambiguous: its mark may be decimal or separate thousands",
-        "Say which mark is decimal, with decimal='.' or decimal=','.",
+        Remedy("say which mark is decimal", "decimal", "decimal='.' or decimal=','"),
     )
 
 
@@ -167,8 +213,8 @@ def _numbers(column: Column) -> Measured:
             column.refuse(
                 value == code,
                 f"is labelled {label!r}, but the file does not declare it missing",
-                f"Pass missing={{{shown(column.name)}: [{shown(code)}]}}, or place it with "
-                "cw.Ordered.",
+                missing_remedy(column.name, [code]),
+                Remedy("place it among the grades", "levels", "cw.Ordered"),
             )
     all_labelled = np.isin(value[~np.isnan(value)], list(labels)).all()
     return Measured(value, None, list(labels.values()) if all_labelled else ())
@@ -183,21 +229,22 @@ def _flags(column: Column, direction: int) -> np.ndarray:
     places, cells = distinct(column.values)
     flags = np.array([meanings.get(key(cell), 2) for cell in cells], np.int8)[places]
     column.refuse(
-        flags == 2, "is not a flag", "A flag is 0 or 1, true or false, yes or no, < or >."
+        flags == 2, "is not a flag", Remedy("use 0 and 1, true and false, yes and no, or < and >")
     )
     return flags
 
 
 def _limit(tables: Tables, limit: Any) -> np.ndarray | float:
     if isinstance(limit, int | float | np.number):
-        return float(limit)
+        return float(plain(limit))
     return exact(tables.column(limit)).value
 
 
 def _warn_of_unused_limit(column: Column) -> None:
     warn(
         f"No value of {shown(column.name)} is censored: a limit applies only to flagged values and "
-        "to words such as '<LOD'. Give cw.Censored a flag to say which values lie beyond it."
+        "to words such as '<LOD'.",
+        Remedy("say which values lie beyond it", "flag", "cw.Censored(..., flag=)"),
     )
 
 
@@ -206,5 +253,6 @@ def _warn_of_missing_codes(column: Column, value: np.ndarray) -> None:
     if lowest in MISSING_CODES and not ((value < 0) & (value > lowest)).any():
         warn(
             f"Column {shown(column.name)} holds {shown(lowest)} in {column.places(value == lowest)}"
-            f", which was read as a number. If it means no value, pass missing=[{shown(lowest)}]."
+            f", which was read as a number.",
+            missing_remedy(column.name, [lowest]),
         )

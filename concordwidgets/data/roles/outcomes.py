@@ -1,6 +1,5 @@
 """Outcomes: times to event with their status codes, and uncensored scores and grades."""
 
-import json
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -14,19 +13,34 @@ from concordwidgets.data.cells.words import (
     MISSING,
     TRUE_FALSE,
     YES_NO,
+    as_json,
     as_list,
     distinct,
     key,
     text,
 )
 from concordwidgets.data.layout import TIME_TO_EVENT, UNCENSORED
-from concordwidgets.data.messages import shown, some, warn
-from concordwidgets.data.roles.declared import DAYS_IN, Censored, Ordered, TimeToEvent
+from concordwidgets.data.messages import missing_remedy, shown, some, warn
+from concordwidgets.data.roles.declared import Censored, Ordered, TimeToEvent
 from concordwidgets.data.roles.joining import Tables
 from concordwidgets.data.roles.measurements import MISSING_CODES, NO_ANSWER, exact, graded
 from concordwidgets.data.table import Column
+from concordwidgets.data.times import DAYS_IN
+from concordwidgets.runtime.errors import InputError, Remedy
+from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
 
-CENSORED, EVENT, COMPETING, UNKNOWN = 0, 1, 2, -1
+UNKNOWN = -1  # beside the status codes, until such a subject is left out
+SEVERAL_TIMES = Remedy(
+    "if their times are in another column, name both",
+    "time",
+    "cw.TimeToEvent(['days_to_death', 'days_to_last_visit'], ...)",
+)
+CENSORED_CODES = "cw.TimeToEvent(..., censored=[...])"
+NAME_IT = (
+    Remedy("mend it"),
+    Remedy("name it as the event", "event"),
+    Remedy("name it as a censoring", "censored"),
+)
 Code = float | str | None
 
 
@@ -38,6 +52,8 @@ class Outcome(NamedTuple):
     event_codes: str = "[]"
     competing_codes: str = "[]"
     censored_codes: str = "[]"
+    time_unit: str = ""
+    entry: np.ndarray | None = None
 
 
 def outcome(tables: Tables, role: Any) -> Outcome:
@@ -49,65 +65,124 @@ def outcome(tables: Tables, role: Any) -> Outcome:
         read = graded(tables.column(role.value), role.levels)
     else:
         read = exact(tables.column(role))
-    return Outcome(read.value, np.ones(len(read.value), np.int8), UNCENSORED, _json(read.levels))
+    return Outcome(read.value, np.ones(len(read.value), np.int8), UNCENSORED, as_json(read.levels))
+
+
+def time_columns(role: TimeToEvent) -> list[Any]:
+    """The one or several sources of the time. A list of numbers is one column's values."""
+    several = isinstance(role.time, list | tuple) and all(
+        isinstance(each, pd.Series) or (isinstance(each, str) and not re.match(r"[\d.]+$", each))
+        for each in role.time
+    )
+    return list(role.time) if several and 0 < len(role.time) <= 5 else [role.time]
 
 
 def _time_to_event(tables: Tables, role: TimeToEvent) -> Outcome:
-    times, statuses = tables.column(role.time), tables.column(role.status)
-    time = _follow_up(tables, times, role)
+    columns = [tables.column(source) for source in time_columns(role)]
+    times, statuses = columns[0], tables.column(role.status)
+    entries = [] if role.entry is None else [tables.column(role.entry)]
+    read, unit = _follow_up(tables, [*columns, *entries], role)
+    time = pd.DataFrame(dict(enumerate(read[: len(columns)]))).bfill(axis=1)[0].to_numpy()
     event, codes = _events(statuses, role)
     has_time, has_status = ~np.isnan(time), event != UNKNOWN
     complete = has_time & has_status
-
-    # Leaving out exactly the censored subjects would bias everything, so that is no mere gap.
-    if complete.any() and not (complete & (event == CENSORED)).any():
-        statuses.refuse(
-            has_time & ~has_status,
-            "gives no status, and no subject is censored",
-            "If an empty status means a censoring, pass cw.TimeToEvent(..., censored='').",
-        )
-        times.refuse(
-            ~has_time & (event == CENSORED),
-            "gives no time, and no censored subject has one",
-            "A censored subject needs the end of follow-up.",
-        )
-    for column, gaps, lack in (
+    _refuse_one_sided_gaps(times, statuses, has_time, event)
+    lacking = [
         (statuses, has_time & ~has_status, "a time but no status"),
         (times, has_status & ~has_time, "a status but no time"),
-    ):
+    ]
+    entry = None
+    for column in entries:
+        lacking.append((column, complete & np.isnan(read[-1]), "no entry time"))
+        complete = complete & ~np.isnan(read[-1])
+        column.refuse(
+            complete & (read[-1] >= time),
+            f"is an entry at or after the exit in {shown(times.name)}",
+            Remedy("mend the times"),
+            Remedy("leave out subjects who were never under observation"),
+        )
+        entry = np.where(complete, read[-1], np.nan)
+    for column, gaps, lack in lacking:
         if gaps.any():
+            events = np.count_nonzero(gaps & (event == EVENT))
+            among = f" {events:,} of these {gaps.sum():,} had the event." if events else ""
             warn(
                 f"Column {shown(column.name)}: subjects with {lack} are left out of this outcome "
-                f"({column.places(gaps)}).",
-                tables.subjects[gaps],
+                f"({column.places(gaps)}).{among}",
+                *[SEVERAL_TIMES] if events and column is times else [],
+                subjects=tables.subjects[gaps],
             )
     return Outcome(
         np.where(complete, time, np.nan),
         np.where(complete, event, CENSORED),
         TIME_TO_EVENT,
-        "[]",
-        *(_json(codes[meaning]) for meaning in (EVENT, COMPETING, CENSORED)),
+        event_codes=as_json(codes[EVENT]),
+        competing_codes=as_json(codes[COMPETING]),
+        censored_codes=as_json(codes[CENSORED]),
+        time_unit=unit,
+        entry=entry,
     )
 
 
-def _follow_up(tables: Tables, column: Column, role: TimeToEvent) -> np.ndarray:
-    kind = column.values.dtype.kind
+def _refuse_one_sided_gaps(
+    times: Column, statuses: Column, has_time: np.ndarray, event: np.ndarray
+) -> None:
+    """Leaving out just the censored subjects, or just the events, would bias everything."""
+    censored, events = event == CENSORED, event == EVENT
+    if (has_time & (event != UNKNOWN)).any() and not (has_time & censored).any():
+        statuses.refuse(
+            has_time & (event == UNKNOWN),
+            "gives no status, and no subject is censored",
+            Remedy(
+                "if an empty status means a censoring, say so",
+                "censored",
+                "cw.TimeToEvent(..., censored='')",
+                [""],
+            ),
+        )
+        times.refuse(
+            ~has_time & censored,
+            "gives no time, and no censored subject has one, but each needs the end of follow-up",
+            SEVERAL_TIMES,
+        )
+    lost = ~has_time & events
+    if has_time.any() and lost.sum() > max(2, events.sum() / 4):
+        share_of_censored = (~has_time & censored).sum() / max(censored.sum(), 1)
+        if share_of_censored < lost.sum() / events.sum() / 5:
+            times.refuse(
+                lost,
+                f"gives no time, as for {lost.sum():,} of the {events.sum():,} subjects with the "
+                "event but hardly any others, so leaving them out would bias the result",
+                SEVERAL_TIMES,
+            )
+
+
+def _follow_up(
+    tables: Tables, columns: list[Column], role: TimeToEvent
+) -> tuple[list[np.ndarray], str]:
+    """Each column as times, and their unit."""
+    days_in_unit = float(DAYS_IN[role.unit or "days"])
     if role.start is not None:
-        from concordwidgets.data.cells.dates import days_between
+        from concordwidgets.data.cells.dates import days_since
 
         start = tables.column(role.start)
-        time = days_between(start, column, role.dayfirst) / DAYS_IN[role.unit]
-        column.refuse(time < 0, f"is before the start date in {shown(start.name)}")
-        return time
-    if kind == "M":
-        column.refuse(pd.notna(column.values), "is a date", "Give the first date too, as start=.")
-    if kind == "m":
-        time = column.values / np.timedelta64(1, "D") / DAYS_IN[role.unit]
-    else:
-        time = exact(column).value
-    column.refuse(time < 0, "is a negative time to event")
-    column.refuse(time == np.inf, "is an infinite time to event")
-    return time
+        times = [days / days_in_unit for days in days_since(start, columns, role.dayfirst)]
+        for column, time in zip(columns, times, strict=True):
+            column.refuse(time < 0, f"is before the start date in {shown(start.name)}")
+        return times, role.unit or "days"
+    times, unit = [], role.unit or ""
+    for column in columns:
+        if column.values.dtype.kind == "M":
+            remedy = Remedy("give the date from which time is counted", "start")
+            column.refuse(pd.notna(column.values), "is a date", remedy)
+        if column.values.dtype.kind == "m":
+            time, unit = column.values / np.timedelta64(1, "D") / days_in_unit, unit or "days"
+        else:
+            time = exact(column).value
+        column.refuse(time < 0, "is a negative time to event")
+        column.refuse(time == np.inf, "is an infinite time to event")
+        times.append(time)
+    return times, unit
 
 
 def _code(cell: Any) -> Code:
@@ -140,27 +215,33 @@ def _events(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[int, li
 
     if not counts:
         raise ValueError(f"Column {shown(column.name)} holds no status for any subject.")
-    about = f"Column {shown(column.name)} holds these codes (and counts): {tally(list(counts))}."
+    codes_held = f"holds these codes (and counts): {tally(list(counts))}"
+    about, held = f"Column {shown(column.name)} {codes_held}.", f"the column {codes_held}"
     meanings = _meanings(column, role, set(counts), about)
     unnamed = [code for code in counts if code not in meanings]
     if role.censored is not None:
         strange = np.array([code in unnamed for code in codes])
-        column.refuse(strange[places], "is in none of event=, competing= and censored=", about)
+        column.refuse(
+            strange[places],
+            f"is none of the codes given for an event, a competing event or a censoring; {held}",
+            *NAME_IT,
+        )
     elif len(unnamed) > 1 and any(isinstance(code, str) for code in unnamed):
         slips = np.array([code in unnamed and _resembles(code, list(meanings)) for code in codes])
         column.refuse(
             slips[places],
-            "is much like the code of an event, but would count as a censoring",
-            f"Mend it, or name it in event= or censored=. {about}",
+            f"is much like the code of an event, but would count as a censoring; {held}",
+            *NAME_IT,
         )
         warn(
-            f"In column {shown(column.name)}, all of {tally(unnamed)} count as censorings. "
-            "To confirm that, name them in cw.TimeToEvent(..., censored=[...])."
+            f"In column {shown(column.name)}, all of {tally(unnamed)} count as censorings.",
+            Remedy("to confirm that, name them as censorings", "censored", CENSORED_CODES),
         )
     elif blanks := [code for code in unnamed if _means_no_status(code, column)]:
         warn(
-            f"In column {shown(column.name)}, {tally(blanks)} counts as a censoring. If it means "
-            "no value, name it in missing=; if not, in cw.TimeToEvent(..., censored=[...])."
+            f"In column {shown(column.name)}, {tally(blanks)} counts as a censoring.",
+            missing_remedy(column.name, [spelled[code] for code in blanks]),
+            Remedy("if not, name it as a censoring", "censored", CENSORED_CODES),
         )
     meanings = {None: UNKNOWN, **dict.fromkeys(unnamed, CENSORED), **meanings}
     named: dict[int, list[Any]] = {CENSORED: [], EVENT: [], COMPETING: []}
@@ -176,11 +257,14 @@ def _meanings(column: Column, role: TimeToEvent, seen: set[Code], about: str) ->
     """The codes that the user named, each checked against those in the column."""
     zero_one = seen <= {0.0, 1.0}
     if not as_list(role.event) and not zero_one:
-        raise ValueError(f"{about} Say which is the event, with cw.TimeToEvent(..., event=).")
+        raise InputError(
+            about, Remedy("say which is the event", "event", "cw.TimeToEvent(..., event=)")
+        )
     if not as_list(role.event) and re.search("cens|cnsr|alive", key(column.name)):
         warn(
             f"In column {shown(column.name)}, 1 or true was taken as the event, though the name "
-            "suggests a censoring. Say which it is with cw.TimeToEvent(..., event=0) or event=1."
+            "suggests a censoring.",
+            Remedy("say which is the event", "event", "cw.TimeToEvent(..., event=0) or event=1"),
         )
     by_label = {_code(label): code for code, label in column.labels.items()}
     meanings: dict[Code, int] = {}
@@ -196,7 +280,7 @@ def _meanings(column: Column, role: TimeToEvent, seen: set[Code], about: str) ->
                 raise ValueError(f"The code {shown(each)} cannot have two meanings. {about}")
             if code in seen or meaning == CENSORED or (zero_one and code in (0.0, 1.0)):
                 continue
-            fault = f"{option}={shown(each)} occurs nowhere. {about}"
+            fault = f"The {option} code {shown(each)} occurs nowhere. {about}"
             if not (zero_one and isinstance(code, float)):
                 raise ValueError(fault)
             warn(fault)
@@ -218,8 +302,3 @@ def _resembles(code: Code, events: list[Code]) -> bool:
         return False
     words = [event for event in events if isinstance(event, str)]
     return any(SequenceMatcher(None, code, word).ratio() >= 0.75 for word in words)
-
-
-def _json(values: Sequence[Any]) -> str:
-    whole = [int(x) if isinstance(x, float) and x.is_integer() else x for x in values]
-    return json.dumps(whole, ensure_ascii=False)

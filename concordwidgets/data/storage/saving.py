@@ -2,19 +2,19 @@
 
 import json
 import os
-import shutil
-import tempfile
-import uuid
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from concordwidgets.data.layout import escaped
 from concordwidgets.data.readers.files import SUFFIXES
 from concordwidgets.data.storage.storable import from_json, plain_attrs, restored, stored, to_json
+from concordwidgets.runtime.memory import ALWAYS_FITS
+from concordwidgets.runtime.writing import replacing
 from concordwidgets.version import __version__
 
 FORMAT = 1
@@ -38,30 +38,35 @@ def save(dataset: xr.Dataset | xr.DataArray, path: Any) -> None:
         raise TypeError(f"save takes a dataset and then a path, not a {type(dataset).__name__}.")
     plain = _plain(dataset)
     if not isinstance(path, str | os.PathLike):
-        # Not every version of xarray writes netCDF-4 to a file object.
-        with tempfile.TemporaryDirectory() as folder:
-            plain.to_netcdf(whole := Path(folder, "saved.nc"), engine="h5netcdf")
-            path.write(whole.read_bytes())
+        path.write(plain.to_netcdf(engine="h5netcdf"))
         return
-    target = Path(path).expanduser().resolve()
-    if target.suffix.lower() in SUFFIXES:
+    if Path(path).suffix.lower() in SUFFIXES:
         raise ValueError(
-            f"save writes netCDF, not a table such as {target.name}. End the name in .nc, or use "
-            "cw.table for a spreadsheet."
+            f"save writes netCDF, not a table such as {Path(path).name}. End the name in .nc, or "
+            "use cw.table for a spreadsheet."
         )
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"Cannot save {target.name}: there is no folder {target.parent}.")
-    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        partial.touch()
-        if target.exists():
-            shutil.copymode(target, partial)  # before any data, since the file may be private
-        plain.to_netcdf(partial, engine="h5netcdf")
-        with partial.open("r+b") as file:
-            os.fsync(file.fileno())
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+    # A write that fails inside HDF5 ends the process, so it gets memory, or room that is known.
+    chunked = any(variable.chunks is not None for variable in plain.variables.values())
+    with replacing(path) as partial:
+        if chunked or plain.nbytes > ALWAYS_FITS:
+            _check_room(partial, plain)
+            plain.to_netcdf(partial, engine="h5netcdf")
+        else:
+            partial.write_bytes(plain.to_netcdf(engine="h5netcdf"))
+
+
+def _check_room(path: Path, plain: xr.Dataset) -> None:
+    """Raise the OSError of a full disk, a quota or a size limit before anything is written."""
+    size = 2**16 + 4 * len(plain.attrs[CONTENTS_ATTR])
+    for variable in plain.variables.values():
+        size += 2**13 + variable.nbytes
+        if variable.dtype == object:  # each text has a reference, a header and padding
+            size += sum(2 * len(cell.encode()) + 40 for cell in variable.values.flat)
+    with path.open("wb") as file:
+        if hasattr(os, "posix_fallocate"):
+            os.posix_fallocate(file.fileno(), 0, size)
+        else:
+            file.writelines(bytes(2**20) for _ in range(0, size, 2**20))
 
 
 def load(path: Any, *, chunks: Any = None) -> Any:
@@ -79,9 +84,10 @@ def load(path: Any, *, chunks: Any = None) -> Any:
     xarray.Dataset or xarray.DataArray
         Identical to what was saved.
     """
+    stamp = None
     if isinstance(path, str | os.PathLike):
-        path = Path(path).expanduser()
-        path.stat()  # for Python's own message if there is no such file
+        path = Path(path).expanduser().absolute()
+        stamp = _stamp(path)
     name = getattr(path, "name", "The file")
     try:
         file = xr.open_dataset(path, engine="h5netcdf", decode_cf=False, chunks=chunks)
@@ -98,6 +104,10 @@ def load(path: Any, *, chunks: Any = None) -> Any:
                 f"{name} has format version {version}, but concordwidgets {__version__} reads up "
                 f"to version {FORMAT}. Upgrade with: pip install --upgrade concordwidgets"
             )
+        for variable in file.variables.values():
+            if stamp and variable.chunks is not None:
+                blocks, meta = variable.data, np.empty((0,) * variable.ndim, variable.dtype)
+                variable.data = blocks.map_blocks(_unless_replaced, path, stamp, meta=meta)
         loaded = _original(file)
     except BaseException:
         file.close()
@@ -107,6 +117,18 @@ def load(path: Any, *, chunks: Any = None) -> Any:
     else:
         loaded.set_close(file.close)
     return loaded
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def _unless_replaced(block: Any, path: Path, stamp: tuple[int, int]) -> Any:
+    """A chunk is read by the file's name, which may since have passed to other data."""
+    if _stamp(path) != stamp:
+        raise OSError(f"{path.name} has changed since it was loaded. Load it again.")
+    return block
 
 
 def _plain(saved: xr.Dataset | xr.DataArray) -> xr.Dataset:

@@ -104,7 +104,7 @@ def test_flags_are_checked(build, study):
 
 def test_a_flag_the_wrong_way_round_is_noticed():
     table = cw.examples.table("pbc")
-    with pytest.warns(cw.DataWarning, match="not where detected"):
+    with pytest.raises(ValueError, match="not where detected"):
         cw.dataset(table, [cw.Censored("bili", table["bili"] > 1, limit=1)], "stage")
 
 
@@ -138,7 +138,7 @@ def test_infinite_decimal_and_negative_values_are_kept(build):
 
 def test_codes_for_missing(build):
     cells = {"bili": [-999, 1, 2, 9, 4, 5]}
-    with pytest.warns(cw.DataWarning, match=r"holds -999 in row 0.*missing=\[-999\]"):
+    with pytest.warns(cw.DataWarning, match=r"holds -999 in row 0.*missing=.*\[-999\]"):
         build(cells)
     assert marker(build(cells, missing=[-999]))[0] == [None, 1, 2, 9, 4, 5]
     by_column = build(cells, missing={"bili": [-999, 9]})
@@ -213,7 +213,7 @@ def test_patterns_pass_over_columns_with_other_roles(build):
 
 def test_the_dataset_and_the_table_share_nothing(build, study):
     before = study.copy()
-    data = build(study, covariates=["time"], biomarkers=[cw.Censored("bili", "status", limit=7)])
+    data = build(study, covariates=["time"], biomarkers=[cw.Censored("bili", "status", limit=0.3)])
     for name in ("marker", "response", "time"):
         data[name].values[:] = 0
     pd.testing.assert_frame_equal(study, before)

@@ -34,13 +34,13 @@ def test_zero_one_and_true_false_need_no_event(events, codes):
 def test_other_codes_are_listed_with_their_counts(events, status, counts):
     with pytest.raises(ValueError, match=f"{counts}.*event="):
         events(status)
-    with pytest.raises(ValueError, match=f"event=7 occurs nowhere.*{counts}"):
+    with pytest.raises(ValueError, match=f"event code 7 occurs nowhere.*{counts}"):
         events(status, event=7)
 
 
 def test_an_absent_event_is_allowed_only_in_a_zero_one_column(events):
     assert events([0] * 6, event=1) == [0] * 6
-    with pytest.warns(cw.DataWarning, match="event=2 occurs nowhere"):
+    with pytest.warns(cw.DataWarning, match="event code 2 occurs nowhere"):
         assert events([0, 1] * 3, event=2) == [0] * 6
 
 
@@ -60,7 +60,7 @@ def test_a_stray_status_word_is_no_silent_censoring(events):
     with pytest.warns(cw.DataWarning, match=r"'alive' \(2\), 'deceased' \(2\) count as censor"):
         events(["dead", "alive", "deceased"] * 2, event="dead")
     assert events(WORDS, event="dead", censored=["alive", "transplant"]) == [1, 0, 1, 1, 0, 0]
-    with pytest.raises(ValueError, match="'transplant' is in none of"):
+    with pytest.raises(ValueError, match="'transplant' is none of the codes"):
         events(WORDS, event="dead", censored="alive")
 
 

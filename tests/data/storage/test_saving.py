@@ -1,5 +1,7 @@
 import io
 import stat
+import subprocess
+import sys
 from pathlib import Path
 
 import h5netcdf
@@ -135,3 +137,37 @@ def test_chunks_and_file_objects(path):
     file = io.BytesIO()
     cw.save(data, file)
     assert_same(cw.load(file), data)
+
+
+FULL_DISK = """
+import gc, resource, sys
+import concordwidgets as cw
+data = cw.examples.pbc()
+for saved in (data, data.chunk(biomarker=3)):
+    for limit in (100, 30_000, 60_000):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
+        try:
+            cw.save(saved, sys.argv[1])
+        except OSError:
+            gc.collect()
+        else:
+            sys.exit("saved")
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on a file's size")
+def test_a_write_that_fails_is_an_error_and_no_crash(path):
+    cw.save(awkward(), path)
+    subprocess.run([sys.executable, "-B", "-c", FULL_DISK, path], check=True)
+    assert_same(cw.load(path), awkward())
+
+
+def test_chunks_are_never_read_from_a_file_that_was_replaced(path):
+    data = cw.examples.pbc()
+    cw.save(data, path)
+    with cw.load(path, chunks={"biomarker": 3}) as lazy:
+        pending = lazy["marker"].mean("subject")
+        cw.save(lazy.sortby("biomarker"), path)
+    with pytest.raises(OSError, match="saved.nc has changed since it was loaded"):
+        pending.compute()
+    assert_same(cw.load(path), data.sortby("biomarker"))

@@ -1,0 +1,97 @@
+"""From the columns of a `Survey` to the coordinates that hold its design."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from concordwidgets.data.cells.words import MISSING, Names, as_objects, distinct, key, text
+from concordwidgets.data.messages import listed, shown, unknown
+from concordwidgets.data.roles.declared import Survey
+from concordwidgets.data.roles.joining import Tables
+from concordwidgets.data.roles.measurements import exact
+from concordwidgets.data.survey import OWN_WEIGHT, STRATUM, UNIT, WEIGHT
+from concordwidgets.data.table import Column
+from concordwidgets.runtime.errors import InputError, Remedy
+
+
+def survey_coordinates(
+    tables: Tables, survey: Survey, markers: dict[str, np.ndarray], has_outcome: np.ndarray
+) -> dict[str, Any]:
+    if not isinstance(survey, Survey):
+        raise TypeError("survey must be a cw.Survey(weights=, strata=, psu=).")
+    sources = {"weights": survey.weights, "strata": survey.strata, "psu": survey.psu}
+    given = {role: tables.column(source) for role, source in sources.items() if source is not None}
+    subjects = len(tables.subjects)
+    weight = _weights(given["weights"], has_outcome) if "weights" in given else np.ones(subjects)
+    stratum, strata = np.zeros(subjects, np.int64), as_objects(["all"])
+    if "strata" in given:
+        stratum, strata = _numbered(given["strata"], "gives no stratum")
+    psu = np.arange(subjects)
+    if "psu" in given:
+        psu = _numbered(given["psu"], "gives no sampling unit")[0]
+
+    # Units are nested: unit 1 of one stratum is not unit 1 of another.
+    units, unit = np.unique(stratum * subjects + psu, return_inverse=True)
+    sizes = np.bincount(units // subjects)
+    if (sizes < 2).any():
+        where = "The survey"
+        if "strata" in given:
+            lonely = listed(strata[sizes < 2])
+            where = f"In column {shown(given['strata'].name)}, the stratum {lonely}"
+        raise InputError(
+            f"{where} has only one sampling unit, so its variance cannot be estimated.",
+            Remedy("open the survey's whole table and choose the subgroup afterwards"),
+            Remedy("merge that stratum with a similar one, keeping their units apart"),
+        )
+    columns = {role: text(given[role].name) if role in given else None for role in sources}
+    record = {"columns": columns, "strata": strata.tolist(), "units": sizes.tolist()}
+    number = unit - (np.cumsum(sizes) - sizes)[stratum]
+    coords = {
+        WEIGHT: ("subject", weight, {"survey": columns["weights"] or ""}),
+        STRATUM: ("subject", strata[stratum], {"survey": columns["strata"] or ""}),
+        UNIT: ("subject", number, {"survey": json.dumps(record)}),
+    }
+    return coords | _own_weights(tables, survey, markers, has_outcome)
+
+
+def _own_weights(
+    tables: Tables, survey: Survey, markers: dict[str, np.ndarray], has_outcome: np.ndarray
+) -> dict[str, Any]:
+    if not survey.marker_weights:
+        return {}
+    names, values = Names(markers), list(markers.values())
+    source_of = np.full(len(markers), "", object)
+    stored: dict[bytes, str] = {}  # markers of one subsample share a coordinate
+    coords: dict[str, Any] = {OWN_WEIGHT: ("biomarker", source_of)}
+    for marker, source in survey.marker_weights.items():
+        if not (places := names.find(marker)):
+            raise unknown("biomarker", marker, markers)
+        column = tables.column(source)
+        weight = _weights(column, has_outcome & ~np.isnan(values[places[0]]))
+        name = stored.setdefault(weight.tobytes(), f"{WEIGHT}_{len(stored) + 1}")
+        coords[name] = ("subject", weight, {"survey": text(column.name)})
+        source_of[places[0]] = name
+    return coords
+
+
+def _weights(column: Column, needed: np.ndarray) -> np.ndarray:
+    weight = exact(column).value
+    column.refuse((weight < 0) | (weight == np.inf), "is not a weight of zero or more")
+    column.refuse(
+        np.isnan(weight) & needed,
+        "gives no weight",
+        Remedy("give a subject who is outside the sample a weight of 0"),
+    )
+    if not (weight > 0).any():
+        raise InputError(f"The weights in column {shown(column.name)} are zero for every subject.")
+    return np.nan_to_num(weight)
+
+
+def _numbered(column: Column, fault: str) -> tuple[np.ndarray, np.ndarray]:
+    """Each subject's number among the column's labels, and the labels."""
+    places, cells = distinct(column.values)
+    column.refuse(np.array([key(cell) in MISSING - {"na"} for cell in cells])[places], fault)
+    numbers, labels = pd.factorize(as_objects(map(text, cells[:-1])), sort=True)
+    return numbers[places], labels

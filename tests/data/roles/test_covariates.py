@@ -1,0 +1,73 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import concordwidgets as cw
+from concordwidgets.data.layout import categories, covariate, validate
+
+GRADES = ["none", "mild", "severe"]
+CELLS = ["severe", "none", None, "mild", "none", "mild"]
+
+
+def test_categories_keep_their_order(build, study):
+    coded = study.assign(grade=[3, 1, None, 2, 1, 2])
+    coded.attrs["value_labels"] = {"grade": dict(enumerate(GRADES, 1))}
+    declared = pd.Categorical(CELLS, GRADES, ordered=True)
+    for data in (
+        build({"grade": CELLS}, covariates=[cw.Ordered("grade", GRADES)]),
+        build({"grade": declared}, covariates=["grade"]),
+        build(coded, covariates=["grade"]),
+        build(coded, covariates=[cw.Categories("grade")]),
+        build(coded, covariates=[cw.Categories("grade", {1: "none", 2: "mild", 3: "severe"})]),
+        build().assign_coords(grade=("subject", declared)),
+    ):
+        cw.save(data, file := io.BytesIO())
+        found = categories(cw.load(file), "grade")
+        assert list(found.categories) == GRADES and list(found.codes) == [2, 0, -1, 1, 0, 1]
+        assert list(categories(data.isel(subject=[0, 1]), "grade").categories) == ["none", "severe"]
+    assert list(categories(build(), "site").categories) == ["Köln", "Zürich"]
+
+
+@pytest.mark.parametrize(
+    "cuts, labels, codes",
+    [
+        ([9, 4.5], ["<4.5", "4.5 to <9", "≥9"], [1, 2, 1, 0, 2, 0]),
+        (2, ["<8", "≥8"], [0, 1, 1, 0, 1, 0]),
+    ],
+)
+def test_classes(build, cuts, labels, codes):
+    found = categories(build(covariates=[cw.Classes("time", cuts)]), "time")
+    assert list(found.categories) == labels and list(found.codes) == codes
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "int64[pyarrow]", object])
+def test_long_ids_never_pass_through_floats(build, study, tmp_path, dtype):
+    ids = [10**17 + k for k in (1, 2, 2, 3, 4)]
+    table = study.assign(family=pd.Series([None, *ids], dtype=dtype))
+    table.to_parquet(tmp_path / "a.parquet")
+    whole = study.assign(family=[-1, *ids])
+    assays = pd.DataFrame({"id": study["id"][1:], "family": ids})
+    with pytest.warns(cw.DataWarning, match="no assays"):
+        joined = build(covariates=["family"], assays=assays)
+    for data in (
+        build(table, covariates=["family"]),
+        build(tmp_path / "a.parquet", covariates=["family"]),
+        build(whole, covariates=["family"], missing=[-1]),
+        joined,
+    ):
+        assert list(categories(data, "family").codes) == [-1, 0, 1, 1, 2, 3]
+    with pytest.raises(ValueError, match="last digits are lost"):
+        categories(build(whole.astype({"family": float}), covariates=["family"]), "family")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "Float32", "float[pyarrow]", "float16"])
+def test_narrow_floats_are_the_decimals_that_they_print_as(build, dtype):
+    typed = [0.7, 2.2, 99.9, 0.1, 12.3, 5]
+    cells = dict.fromkeys(["bili", "time", "site"], pd.Series(typed).astype(dtype))
+    data = build(cells, missing={"bili": [99.9]})
+    assert data["response"].values[:, 0].tolist() == list(covariate(data, "site")) == typed
+    np.testing.assert_array_equal(data["marker"][:3, 0], [0.7, 2.2, np.nan])
+    by_hand = validate(data.assign(response=data["response"].astype("float32")))
+    assert by_hand["response"].values[:, 0].tolist() == typed
