@@ -1,6 +1,5 @@
 import pandas as pd
 import pytest
-import xarray as xr
 
 import concordwidgets as cw
 from concordwidgets.widgets.tabs.data import draft as roles
@@ -29,7 +28,7 @@ def test_suggestions_for_pbc_never_guess_which_code_is_death(draft, pbc):
         pbc_draft.step()
     pbc_draft.endpoints[0].name, pbc_draft.endpoints[0].event = "death", [2]
     made = pbc_draft.step().run().sel(biomarker=pbc.biomarker)
-    xr.testing.assert_equal(cw.concordance(made).c, cw.concordance(pbc).c)
+    assert (cw.concordance(made).c == cw.concordance(pbc).c).all()
 
 
 def test_each_status_finds_its_own_time(draft):
@@ -49,11 +48,11 @@ def test_flags_find_their_markers(draft):
         | {"score": MEASURED}
     )
     assert flagged.limits == [Limit("lead", "lead_below_lod")]
-    flagged.limits[0].limit = 12.5
+    flagged.limits[0].limit = 0.4
     flagged.assign(["age"], roles.BIOMARKER)
     second = flagged.step().run().isel(subject=1)
     assert second.marker_censoring.values.tolist() == [-1, 1]
-    assert second.marker.values.tolist() == [12.5, MEASURED[1]]
+    assert second.marker.values.tolist() == [0.4, MEASURED[1]]
     flagged.assign(["lead"], roles.UNUSED)
     assert [limit.marker for limit in flagged.limits] == ["age"]
 
