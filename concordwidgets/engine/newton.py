@@ -23,6 +23,7 @@ class Point(NamedTuple):
     residual: np.ndarray  # by row: the derivative in the row's linear predictor
     curvature: np.ndarray  # by row: its weight in the information
     fitted: np.ndarray  # by row: its mean; for Cox, its relative risk times its case weight
+    risk_sets: tuple[np.ndarray, ...] = ()  # for Cox: their sizes, and the means of the columns
 
 
 @dataclass(frozen=True)

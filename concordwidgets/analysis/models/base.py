@@ -6,13 +6,20 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.data.layout import TIME_TO_EVENT, covariate, covariate_names
-from concordwidgets.data.messages import listed, shown, unknown
+from concordwidgets.data.layout import (
+    TIME_TO_EVENT,
+    categories,
+    covariate,
+    covariate_names,
+    entry_times,
+)
+from concordwidgets.data.messages import listed, plain, shown, unknown
 from concordwidgets.engine.models.fit import Sample, fit_base
 from concordwidgets.engine.models.likelihoods import LeastSquares, Likelihood, Logistic
 from concordwidgets.engine.models.terms import Covariate
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import InputError, Remedy
+from concordwidgets.runtime.status import EVENT
 
 Names = str | Sequence[str] | None
 
@@ -51,7 +58,7 @@ class Base:
         self.response = data.variables["response"].values
         self.status = data.variables["event"].values
         self.timed = data.variables["kind"].values == TIME_TO_EVENT
-        self.entry = data.variables["entry"].values if "entry" in data.variables else None
+        self.entry = entry_times(data)
         self.covariates = [self._read(data, name) for name in self.names]
 
     def model(self, outcome: int) -> str:
@@ -77,7 +84,7 @@ class Base:
         for each in self.covariates:
             present &= each.codes[rows] >= 0
         rows = rows[present if weight is None else present & (weight[rows] > 0)]
-        y, event = self.response[rows, outcome], self.status[rows, outcome] == 1
+        y, event = self.response[rows, outcome], self.status[rows, outcome] == EVENT
         weight = np.ones(len(rows)) if weight is None else _as_rows(weight[rows])
         covariates = [each.among(rows) for each in self.covariates]
         for each in covariates:
@@ -89,8 +96,8 @@ class Base:
         model = self.model(outcome)
         likelihood: Likelihood
         if model == COX:
-            entry = None if self.entry is None else self.entry[rows, outcome]
-            entry = None if entry is None else np.nan_to_num(entry, nan=-np.inf)
+            entry = self.entry[outcome]
+            entry = None if entry is None else np.where(np.isnan(entry), -np.inf, entry)[rows]
             return Sample(Cox.of(y, event, weight, stratum, entry), covariates, rows)
         if model == LOGISTIC:
             y = (y == np.nanmax(self.response[:, outcome])).astype(np.float64)
@@ -177,18 +184,13 @@ def read_covariate(data: xr.Dataset, name: str, categorical: bool, linear: bool)
         raise unknown("covariate or marker", name, [*covariates, *markers])
     if column.dtype.kind in "mM":
         column = (column - column.dtype.type(0, "D")) / np.timedelta64(1, "D")
-    elif column.dtype == object and pd.api.types.infer_dtype(column) != "string":
-        # Numbers and Booleans become objects beside a missing value, or in `where`.
-        text = any(isinstance(value, str) for value in column)
-        column = np.where(
-            pd.isna(column), np.nan, column.astype(str).astype(object) if text else column
-        )
-        column = column if text else column.astype(np.float64)
-    if column.dtype == object:
+    # Numbers and Booleans become objects beside a missing value, or in `where`.
+    elif column.dtype == object and any(isinstance(value, str) for value in pd.unique(column)):
         if linear:
             raise InputError(f"{name!r} holds text, so it cannot enter as a straight line.")
-        codes, values = pd.factorize(column, sort=True)
-        return Covariate(name, values, codes, categorical=True)
+        found = categories(data, name)
+        levels = np.array([str(plain(level)) for level in found.categories], object)
+        return Covariate(name, levels, found.codes.astype(np.intp), categorical=True)
 
     column = column.astype(np.float64)
     if (infinite := np.isinf(column)).any():

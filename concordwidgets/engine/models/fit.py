@@ -125,13 +125,19 @@ def fit(
     return Fit(likelihood, columns, found.coefficients, found.point, inverse)
 
 
-def fit_base(sample: Sample, may_separate: bool = False) -> tuple[list[Term], Fit]:
-    """The model of the covariates alone, with knots and categories from its own subjects."""
+def fit_base(
+    sample: Sample, may_separate: bool = False, near: tuple[list[str], np.ndarray] | None = None
+) -> tuple[list[Term], Fit]:
+    """The model of the covariates alone, with knots and categories from its own subjects.
+
+    It starts from the coefficients in `near`, if their names are its own.
+    """
     if not len(sample.subjects):
         raise NoFit("No subject has all of the values.")
     terms = sample.learn_terms()
     columns, names = sample.columns(terms), sample.names(terms)
-    return terms, fit(sample.likelihood, columns, names, may_separate=may_separate)
+    start = near[1] if near and near[0] == names else None
+    return terms, fit(sample.likelihood, columns, names, start, may_separate=may_separate)
 
 
 @kernel

@@ -1,43 +1,111 @@
-"""A marker's normal scores, which no unit, logarithm or outlier can change."""
+"""A marker's normal scores, which no unit, logarithm or outlier can change.
+
+x = Phi^-1((midrank - 1/2)/n). A value under or over a limit (`side` -1 or +1) is an interval, and
+is tied with whatever it overlaps, which gives it the mean rank of that interval. A weight counts as
+repeated rows.
+"""
+
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
+from concordwidgets.engine.models.terms import quantiles
 from concordwidgets.engine.sorting import sort_rows
 from concordwidgets.runtime.compiled import kernel
 
+SIDES = (-1, 0, 1)
+MOST_QUANTILES = 101
 
-def normal_scores(values: np.ndarray, side: np.ndarray | None, weight: np.ndarray) -> np.ndarray:
-    """x = Phi^-1((midrank - 1/2)/n) for each row of `values` (marker x subject), without NaN.
 
-    A value under or over a limit (`side` -1 or +1) is an interval, and is tied with whatever it
-    overlaps, which gives it the mean rank of that interval. A weight counts as repeated rows.
-    """
-    side = np.zeros(values.shape, np.int8) if side is None else np.array(side, np.int8, order="C")
-    share = _share_below(*sort_rows(values, side), side, weight)
-    return ndtri(share, out=share)
+class Ranked(NamedTuple):
+    """Markers, sorted once, to be scored under any weights."""
+
+    order: np.ndarray
+    rank: np.ndarray
+    side: np.ndarray
+    measured: np.ndarray  # by marker: how many subjects have it
+
+    @classmethod
+    def of(cls, values: np.ndarray, side: np.ndarray | None) -> Self:
+        """From marker x subject."""
+        side = (
+            np.zeros(values.shape, np.int8) if side is None else np.array(side, np.int8, order="C")
+        )
+        return cls(*sort_rows(values, side), side, values.shape[1] - np.isnan(values).sum(axis=1))
+
+    def normal_scores(self, weight: np.ndarray) -> np.ndarray:
+        """A subject of weight zero is placed among the others, and moves none of them.
+
+        A missing value gets 0, the score of the median.
+        """
+        share = _share_below(*self, weight)
+        return ndtri(share, out=share)
+
+
+class Grid(NamedTuple):
+    """One marker's distribution, frozen: some quantiles, and the normal scores there."""
+
+    value: np.ndarray
+    score: np.ndarray  # side x value
+
+    @classmethod
+    def of(cls, values: np.ndarray, side: np.ndarray, weight: np.ndarray) -> Self:
+        """Far fewer quantiles than subjects, at equal steps of the score, without the extremes."""
+        finite = np.flatnonzero(np.isfinite(values))
+        if not len(finite):
+            return cls(np.zeros(1), np.zeros((3, 1)))
+        finite = finite[np.argsort(values[finite])]
+        count = int(np.clip(len(finite) // 4, 3, MOST_QUANTILES))
+        reach = ndtri(1 - min(1.5 / len(finite), 0.25))
+        shares = ndtr(np.linspace(-reach, reach, count))
+        points, repeats = np.unique(
+            quantiles(values[finite], weight[finite], shares), return_counts=True
+        )
+        # The score jumps on either side of a value that many subjects share.
+        shared = points[repeats > 1]
+        points = np.union1d(points, [np.nextafter(shared, -np.inf), np.nextafter(shared, np.inf)])
+        ranked = Ranked.of(
+            np.concatenate([values, np.tile(points, 3)])[None],
+            np.concatenate([side, np.repeat(SIDES, len(points))])[None],
+        )
+        scores = ranked.normal_scores(np.pad(weight, (0, 3 * len(points))))
+        return cls(points, scores[0, len(values) :].reshape(3, -1))
+
+    def normal_scores(self, values: np.ndarray, side: np.ndarray) -> np.ndarray:
+        """Of new subjects. A missing value gets 0."""
+        scores = np.zeros(len(values))
+        for each, score in zip(SIDES, self.score, strict=True):
+            rows = (side == each) & ~np.isnan(values)
+            scores[rows] = np.interp(values[rows], self.value, score)
+        return scores
 
 
 @kernel
 def _share_below(
-    order: np.ndarray, rank: np.ndarray, side: np.ndarray, weight: np.ndarray
+    order: np.ndarray, rank: np.ndarray, side: np.ndarray, measured: np.ndarray, weight: np.ndarray
 ) -> np.ndarray:
-    """1/2 + (weight surely below - weight surely above)/(2 total weight)."""
-    share, count, total = np.empty(order.shape), len(weight), weight.sum()
+    """1/2 + (weight surely below - weight surely above)/(2 total weight), never 0 or 1."""
+    share = np.full(order.shape, 0.5)
     for marker in range(len(order)):
-        passed = below = 0.0
+        count = measured[marker]
+        total = passed = below = 0.0
+        least = np.inf
         for place in range(count):
             subject = order[marker, place]
             if rank[marker, place] != rank[marker, place - 1]:
                 below = passed
             share[marker, subject] = below * (side[marker, subject] >= 0)
             passed += weight[subject] * (side[marker, subject] <= 0)
+            total += weight[subject]
+            least = min(least, weight[subject]) if weight[subject] > 0 else least
         passed = above = 0.0
+        scale, most = (0.5 / total, total - least) if total > 0 else (0.0, 0.0)
         for place in range(count - 1, -1, -1):
             subject = order[marker, place]
             if place + 1 < count and rank[marker, place] != rank[marker, place + 1]:
                 above = passed
             balance = share[marker, subject] - above * (side[marker, subject] <= 0)
-            share[marker, subject] = 0.5 + balance / (2 * total)
+            share[marker, subject] = 0.5 + min(max(balance, -most), most) * scale
             passed += weight[subject] * (side[marker, subject] >= 0)
     return share

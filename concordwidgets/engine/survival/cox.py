@@ -113,32 +113,28 @@ class Cox:
         linear = coefficients @ columns
         linear -= linear.max()
         risk = np.exp(linear)
-        value, score, expected, means = _derivatives(
+        value, score, expected, size, means = _derivatives(
             columns, linear, risk, self.weight, self.observed, *self.sets
         )
         information = cross(columns, expected) - cross(means, self.sets.weight)
-        return Point(value, score, information, self.observed - expected, expected, risk)
+        return Point(
+            value, score, information, self.observed - expected, expected, risk, (size, means)
+        )
 
-    def risk_set_means(self, columns: np.ndarray, point: Point) -> tuple[np.ndarray, np.ndarray]:
-        """S by draw, and m as term x draw."""
-        return _risk_set_means(columns, point.fitted, *self.sets[:5])
-
-    def score_residuals(self, columns: np.ndarray, point: Point) -> np.ndarray:
+    def score_residuals(
+        self, columns: np.ndarray, point: Point, factor: np.ndarray | None = None
+    ) -> np.ndarray:
         """Each row's part of the score, as term x row, with its case weight.
 
-        Times the inverse information they are the influences on the coefficients. Row i has
-        weight event (z - m) - r sum_j A[j, i] (z - m_j) v_j / S_j, where the first m is the mean
-        over the draws at its own time.
+        Times the inverse information they are the influences on the coefficients. With a `factor`
+        by draw, they are those of the columns times that function of time.
         """
-        sets = self.sets
-        size, means = self.risk_set_means(columns, point)
-        share = 1 / np.bincount(sets.slot)[sets.slot]
-        residuals = columns * point.residual
-        for residual, mean in zip(residuals, means, strict=True):
-            own = np.bincount(sets.slot, mean * share, len(sets.opens))
-            residual -= self.observed * own[self.leaves >> 1]
-            residual += point.fitted * self.over_follow_up(mean * sets.weight / size)
-        return residuals
+        factor = np.ones(len(self.sets.slot)) if factor is None else factor
+        return _score_residuals(columns, point.fitted, self.observed, factor, *self.sets)
+
+    def risk_set_means(self, columns: np.ndarray, point: Point) -> np.ndarray:
+        """m of any columns, as term x draw."""
+        return _risk_set_means(columns, point.fitted, *self.sets[:5])[1]
 
     def over_follow_up(self, by_draw: np.ndarray) -> np.ndarray:
         """A' by_draw: each row's sum over the draws for which it is at risk."""
@@ -165,8 +161,8 @@ def _derivatives(
     slot: np.ndarray,
     removed: np.ndarray,
     weight: np.ndarray,
-) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
-    """The log likelihood, the score, e and m. `risk` comes as exp(linear) and leaves as r."""
+) -> tuple[float, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The log likelihood, the score, e, S and m. `risk` comes as exp(linear) and leaves as r."""
     value = 0.0
     for row in range(len(risk)):
         risk[row] *= case_weight[row]
@@ -185,7 +181,44 @@ def _derivatives(
         for row in range(len(risk)):
             total += columns[term, row] * (observed[row] - expected[row])
         score[term] = total
-    return value, score, expected, means
+    return value, score, expected, size, means
+
+
+@kernel
+def _score_residuals(
+    columns: np.ndarray,
+    risk: np.ndarray,
+    observed: np.ndarray,
+    factor: np.ndarray,
+    leaves: np.ndarray,
+    enters: np.ndarray,
+    opens: np.ndarray,
+    slot: np.ndarray,
+    removed: np.ndarray,
+    weight: np.ndarray,
+) -> np.ndarray:
+    """observed g (z - m) - r sum_j A[j, i] g_j (z - m_j) v_j / S_j, where g is the factor.
+
+    In the first part g and m are means over the draws at the row's own time.
+    """
+    size, means = _risk_set_means(columns, risk, leaves, enters, opens, slot, removed)
+    by_draw, residuals = np.empty(len(slot)), np.empty(columns.shape)
+    for draw in range(len(slot)):
+        by_draw[draw] = factor[draw] * weight[draw] / size[draw]
+    hazard = _over_follow_up(by_draw, leaves, enters, opens, slot, removed)
+    for term in range(len(columns)):
+        own = np.zeros((len(opens), 3))  # the draws, their sum of g, and their sum of g m
+        for draw in range(len(slot)):
+            own[slot[draw], 0] += 1
+            own[slot[draw], 1] += factor[draw]
+            own[slot[draw], 2] += factor[draw] * means[term, draw]
+            by_draw[draw] = factor[draw] * means[term, draw] * weight[draw] / size[draw]
+        passed = _over_follow_up(by_draw, leaves, enters, opens, slot, removed)
+        for row in range(len(risk)):
+            z, k = columns[term, row], leaves[row] >> 1
+            at_event = observed[row] * (z * own[k, 1] - own[k, 2]) / max(own[k, 0], 1.0)
+            residuals[term, row] = at_event - risk[row] * (z * hazard[row] - passed[row])
+    return residuals
 
 
 @kernel
