@@ -71,6 +71,7 @@ def censoring_before(time, status, weight, at):
 def pair_weights(sample, weight, curve_weight, method, horizon):
     time, status = sample.time, sample.status
     stratum, group = sample.column("strata", 0), sample.column("censoring_by", 0)
+    asked = np.sum(time[status == 1] <= horizon)
     partner = np.ones((len(time), len(time)), weight.dtype)  # j's curve just before i's time
     for s, g in set(zip(stratum, group, strict=True)):
         own = (stratum == s) & (group == g)
@@ -79,6 +80,8 @@ def pair_weights(sample, weight, curve_weight, method, horizon):
         if method == "ipcw":
             curve = censoring_before(time[own], status[own], curve_weight[own], time)
             partner[:, own] = curve[:, None]
+    if 2 * np.sum(time[status == 1] <= horizon) < asked:
+        horizon = -np.inf
     own_curve = np.diag(partner)
     first = ((status == 1) & (time <= horizon))[:, None] & (stratum[:, None] == stratum)
     outlives = first & ((time[:, None] < time) | ((time[:, None] == time) & (status == 0)))
@@ -86,6 +89,25 @@ def pair_weights(sample, weight, curve_weight, method, horizon):
     divisor = own_curve[:, None] * np.where(outlives, partner, own_curve)
     pairs = outlives | competed
     return np.where(pairs, np.outer(weight, weight) / np.where(pairs, divisor, 1), 0)
+
+
+def effective_events(sample, horizon):
+    """Each event time, and the effective number of events up to it."""
+    weight = sample.column("weights", 1.0)
+    w = pair_weights(sample, weight, weight, "ipcw", horizon).sum(axis=1)
+    times = np.unique(sample.time[w > 0])
+    so_far = w * (sample.time <= times[:, None])
+    return times, so_far.sum(axis=1) ** 2 / (so_far**2).sum(axis=1)
+
+
+def automatic_horizon(sample, rows):
+    """Chosen on all who have the outcome, and earlier only if `rows` keep under half there."""
+    horizon = np.inf
+    for subjects, enough in [(~np.isnan(sample.time), 0.95), (rows, 0.5)]:
+        times, effective = effective_events(sample.of(subjects), horizon)
+        if len(times) and effective[-1] < enough * effective.max():
+            horizon = times[effective >= 0.95 * effective.max()][-1]
+    return horizon
 
 
 def scores(sample, marker, direction, ties):
@@ -97,10 +119,12 @@ def scores(sample, marker, direction, ties):
 
 
 def fit(sample, marker, direction, rows, method="ipcw", ties="half", variance="jackknife",
-        horizon=None):  # fmt: skip
+        horizon="auto"):  # fmt: skip
     """C, the influence of each unit by a complex-step finite difference, and df."""
     unit = sample.design.get("cluster", np.arange(len(sample.time)))
     units = unit[rows, None] == np.unique(unit)
+    if horizon == "auto":
+        horizon = automatic_horizon(sample, rows) if method == "ipcw" else None
     sample, horizon = sample.of(rows), np.inf if horizon is None else horizon
     weight, score = sample.column("weights", 1.0), scores(sample, marker, direction, ties)
     pairs = pair_weights(sample, weight, weight, method, horizon)
@@ -118,7 +142,7 @@ def fit(sample, marker, direction, rows, method="ipcw", ties="half", variance="j
     share = units.T @ pairs @ units / pairs.sum()
     earlier, later = share.sum(axis=1), share.sum(axis=0)
     outside = 1 - earlier - later + np.diag(share)
-    if outside.min() < 1e-12:
+    if outside.min() < 1e-12 or ("cluster" in sample.design and units.any(axis=0).sum() < 5):
         return c, influence * np.nan, np.nan
     if variance != "jackknife":
         return c, influence, np.inf
@@ -142,7 +166,10 @@ def paired_test(sample, a, b, directions, missing="pairwise", **options):
             df = min(df, se**4 / (difference**4).sum())
         margin = stats.t.ppf(0.975, df) * se
         found |= {"delta_se": se, "df": df, "p": 2 * stats.t.sf(abs(c_a - c_b) / se, df)}
-        found |= {"delta_low": c_a - c_b - margin, "delta_high": c_a - c_b + margin}
+        found |= {
+            "delta_low": max(c_a - c_b - margin, -1),
+            "delta_high": min(c_a - c_b + margin, 1),
+        }
     elif np.isnan(se):
         found |= {"delta_se": np.nan, "p": np.nan}
     return found

@@ -1,107 +1,121 @@
 """The study design, from the covariates that the options name."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.analysis.study.options import Options
-from concordwidgets.data.layout import covariate
-from concordwidgets.data.messages import listed
-from concordwidgets.engine.concordance.outcome import Design
+from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.layout import categories, covariate
+from concordwidgets.data.messages import listed, plain
+from concordwidgets.data.survey import survey_of
+from concordwidgets.engine.concordance.notes import FEWEST_CLUSTERS
+from concordwidgets.engine.inference.sampling import Sampling
+from concordwidgets.runtime.errors import InputError, Remedy
 
-MOST_GROUPS = {"by": 500, "censoring_by": 50}
 
-
-class Covariates:
-    """Reads design columns, of which the subjects with an outcome must have every value."""
-
-    def __init__(self, data: xr.Dataset, options: Options, present: np.ndarray) -> None:
-        self.data, self.options, self.present = data, options, present
-
-    def design(self) -> Design:
-        subjects = len(self.present)
-        weight = self._weight()
-        unit, units = np.arange(subjects, dtype=np.uint32), subjects
-        cluster = self.options.columns("cluster")
-        if cluster:
-            codes, labels = self.categories("cluster")
-            unit, units = codes.astype(np.uint32), len(labels)
-            if units < 2:
-                raise ValueError(
-                    f"cluster={listed(cluster)} gives one cluster, {listed(labels)}, for all "
-                    f"{self.present.sum()} subjects. A standard error needs at least two."
+def sampling_of(
+    data: xr.Dataset, present: np.ndarray, weights: Any = None, cluster: Any = None
+) -> Sampling:
+    """The design of all subjects. Those who are not `present` need no values, and weigh nothing."""
+    if survey := survey_of(data):
+        for option, named in {"weights": as_list(weights), "cluster": as_list(cluster)}.items():
+            if named:
+                raise InputError(
+                    f"The survey design gives the weights and units, so {listed(named)} cannot.",
+                    Remedy("name none", option, f"{option}=None"),
                 )
-            if set(cluster) <= set(self.options.columns("by")):
-                raise ValueError(
-                    f"cluster cannot be combined with by on the same column, {listed(cluster)}: "
-                    "each group would be one cluster."
-                )
-        stratum, censoring_group = (
-            self.categories(option)[0] if self.options.columns(option) else None
-            for option in ("strata", "censoring_by")
+        unit, own = survey.unit.astype(np.uint32), _scaled(survey.weight, present, "the survey")
+        return Sampling(unit, survey.units, True, own, survey.stratum_of_unit)
+    weight = _weight(data, present, as_list(weights))
+    if not (names := as_list(cluster)):
+        return Sampling(np.arange(len(present), dtype=np.uint32), len(present), weight=weight)
+    present = present if weight is None else weight > 0
+    unit, labels = classes(data, present, "cluster", names)
+    if len(labels) < FEWEST_CLUSTERS:
+        raise InputError(
+            f"The cluster column {listed(names)} puts all {present.sum():,} subjects in "
+            f"{len(labels)} cluster{'s' * (len(labels) > 1)} ({listed(labels)}), and a standard "
+            f"error needs at least {FEWEST_CLUSTERS}.",
+            Remedy(
+                "if these are a survey's units, numbered within its strata, set its design",
+                "survey",
+                "cw.dataset(..., survey=cw.Survey(weights, strata, psu))",
+            ),
+            Remedy("compare subjects within these few sites", "strata"),
         )
-        return Design(unit, units, bool(cluster), weight, stratum, censoring_group)
-
-    def categories(self, *options: str, with_names: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """Each subject's category number (0 for those who are absent), and the sorted labels."""
-        option = options[0]
-        names = list(dict.fromkeys(name for each in options for name in self.options.columns(each)))
-        codes = np.zeros(len(self.present), np.int64)
-        columns = [self._column(option, name)[self.present] for name in names]
-        combined = codes[self.present]
-        for column in columns:
-            code, values = pd.factorize(column, sort=True)
-            combined = pd.factorize(combined * len(values) + code, sort=True)[0]
-        first = np.unique(combined, return_index=True)[1]
-        if len(first) > MOST_GROUPS.get(option, np.inf):
-            raise ValueError(
-                f"{option}={listed(names)} makes {len(first)} groups, and the limit is "
-                f"{MOST_GROUPS[option]}. Cut a continuous covariate into a few classes first."
-            )
-        codes[self.present] = combined
-        if len(names) == 1 and not with_names:
-            return codes, columns[0][first]
-        labels = [
-            ", ".join(f"{name}={_text(column[k])}" for name, column in zip(names, columns))  # noqa: B905
-            for k in first
-        ]
-        return codes, np.array(labels, dtype=object)
-
-    def _weight(self) -> np.ndarray | None:
-        names = self.options.columns("weights")
-        if not names:
-            return None
-        if len(names) > 1:
-            raise ValueError(f"weights takes one covariate, not {listed(names)}.")
-        column = self._column("weights", names[0])
-        weight = np.asarray(pd.to_numeric(column, errors="coerce"), np.float64)
-        if column.dtype.kind in "mM":
-            weight[:] = np.nan
-        for fault, rows in {
-            "is not a finite number": ~np.isfinite(weight),
-            "is negative": weight < 0,
-        }.items():
-            rows &= self.present
-            if rows.any():
-                self._refuse("weights", names[0], f"{fault} ({listed(column[rows])})", rows)
-        self.present = self.present & (weight > 0)
-        if not self.present.any():
-            raise ValueError(f"The weights in {names[0]!r} are zero for every subject.")
-        return np.where(self.present, weight / weight[self.present].mean(), 0.0)
-
-    def _column(self, option: str, name: str) -> np.ndarray:
-        column = covariate(self.data, name)
-        if (missing := pd.isna(column) & self.present).any():
-            self._refuse(option, name, "is missing", missing)
-        return column
-
-    def _refuse(self, option: str, name: str, fault: str, rows: np.ndarray) -> None:
-        subjects = listed(self.data["subject"].values[rows])
-        raise ValueError(
-            f"The {option} column {name!r} {fault} for subjects {subjects}. Mend the values, or "
-            "leave those subjects out with data.where(...)."
-        )
+    return Sampling(unit.astype(np.uint32), len(labels), True, weight)
 
 
-def _text(value: object) -> str:
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+def recorded_design(data: xr.Dataset, sampling: Sampling, counted: np.ndarray) -> dict[str, Any]:
+    """What a result's provenance says of the design, if the `counted` subjects were analysed."""
+    facts: dict[str, Any] = {"subjects": int(np.count_nonzero(counted))}
+    if survey := survey_of(data):
+        own = {str(marker): name for marker, name in survey.columns["marker_weights"].items()}
+        facts |= {"survey": survey.columns | {"marker_weights": own}, "survey_df": int(sampling.df)}
+        return facts | {"clusters": sampling.units}
+    if sampling.clustered:
+        facts["clusters"] = len(np.unique(sampling.unit[counted]))
+    return facts
+
+
+def classes(
+    data: xr.Dataset, present: np.ndarray, option: str, names: Sequence[str], named: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each subject's number for its combination of `names` (0 if absent), and the labels in order.
+
+    A label is the value itself if there is one column, unless it is to be `named`.
+    """
+    columns = [categories(data, name) for name in names]
+    combined = np.zeros(np.count_nonzero(present), np.int64)
+    for name, column in zip(names, columns, strict=True):
+        if (missing := (column.codes < 0) & present).any():
+            raise _refusal(data, option, name, "is missing", missing)
+        combined = combined * len(column.categories) + column.codes[present]
+        combined = pd.factorize(combined, sort=True)[0]
+    first = np.flatnonzero(present)[np.unique(combined, return_index=True)[1]]
+    codes = np.zeros(len(present), np.int64)
+    codes[present] = combined
+    values = [np.asarray(column[first]) for column in columns]
+    if len(names) == 1 and not named:
+        return codes, values[0]
+    labels = [
+        ", ".join(f"{name}={plain(value)}" for name, value in zip(names, row, strict=True))
+        for row in zip(*values, strict=True)
+    ]
+    return codes, np.array(labels, dtype=object)
+
+
+def _weight(data: xr.Dataset, present: np.ndarray, names: list[str]) -> np.ndarray | None:
+    if not names:
+        return None
+    if len(names) > 1:
+        raise InputError(f"Sampling weights are one covariate, not {listed(names)}.")
+    column = covariate(data, names[0])
+    weight = np.asarray(pd.to_numeric(column, errors="coerce"), np.float64)
+    if column.dtype.kind in "mM":
+        weight[:] = np.nan
+    if (missing := pd.isna(column) & present).any():
+        raise _refusal(data, "weights", names[0], "is missing", missing)
+    faults = {"is not a finite number": ~np.isfinite(weight), "is negative": weight < 0}
+    for fault, rows in faults.items():
+        if (rows := rows & present).any():
+            raise _refusal(data, "weights", names[0], f"{fault} ({listed(column[rows])})", rows)
+    return _scaled(weight, present, repr(names[0]))
+
+
+def _scaled(weight: np.ndarray, present: np.ndarray, source: str) -> np.ndarray:
+    if not (present := present & (weight > 0)).any():
+        raise InputError(f"The weights in {source} are zero for every subject.")
+    return np.where(present, weight / weight[present].mean(), 0.0)
+
+
+def _refusal(data: xr.Dataset, option: str, name: str, fault: str, rows: np.ndarray) -> InputError:
+    role = {"by": "grouping", "censoring_by": "censoring group"}.get(option, option)
+    return InputError(
+        f"The {role} column {name!r} {fault} for subjects {listed(data['subject'].values[rows])}.",
+        Remedy("mend the values"),
+        Remedy("leave those subjects out", "subgroup", "data.where(...)"),
+    )

@@ -83,7 +83,8 @@ def stamped(result: xr.Dataset, like: str) -> xr.Dataset:
     checksum of the attrs that travels with the numbers, so either leaves a stamp that disagrees.
     """
     checksum = zlib.crc32(repr(sorted(result.attrs.items())).encode())
-    result.attrs[STAMP] = stamp = 0.1 + checksum / (np.pi * 2**31)  # no rounding leaves it whole
+    # So small that any rounding erases it, and that results with the same numbers are still close.
+    result.attrs[STAMP] = stamp = (1 + checksum) * 1e-30
     model = result.variables[like]
     result[STAMP] = (model.dims, np.full(model.shape, stamp))
     return result

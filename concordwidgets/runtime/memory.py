@@ -7,7 +7,6 @@ from pathlib import Path
 
 from concordwidgets.runtime.errors import Remedy, TooLarge
 
-MOST_PAIRWISE_SWEEPS = 20_000_000
 ALWAYS_FITS = 200 * 2**20
 OWN_GROUPS, ALL_GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # For cgroup v2 and v1: the file that holds a group's limit, and the entries of its memory.stat
@@ -52,13 +51,4 @@ def check_memory(needed: int, request: str, *remedies: Remedy | str) -> None:
             f"{request} would need about {needed / 2**30:,.1f} GiB, and "
             f"{free / 2**30:,.1f} GiB is free.",
             *(Remedy(each.rstrip(".")) if isinstance(each, str) else each for each in remedies),
-        )
-
-
-def check_sweeps(sweeps: int) -> None:
-    if sweeps > MOST_PAIRWISE_SWEEPS:
-        raise ValueError(
-            f"The markers miss different values, so comparing each pair on its own subjects would "
-            f"take {sweeps:,} sweeps, and the limit is {MOST_PAIRWISE_SWEEPS:,}. Use "
-            'missing="available" or missing="complete", or compare with a few markers by versus=.'
         )

@@ -8,16 +8,23 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.concordance.differences import PAIR_NOTES
 from concordwidgets.analysis.concordance.estimates import marker_variables
-from concordwidgets.analysis.concordance.family import family_attrs
-from concordwidgets.analysis.concordance.paired import PAIR_VARIABLES, compare_markers
+from concordwidgets.analysis.concordance.family import Drawn, corrected, recorded
+from concordwidgets.analysis.concordance.joint import Joint, check_influences
+from concordwidgets.analysis.concordance.layout import Layout
+from concordwidgets.analysis.concordance.paired import PAIR_VARIABLES, drawn_pairs, paired_tests
+from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
+from concordwidgets.analysis.concordance.sweeps import IN_CHUNKS
 from concordwidgets.analysis.study.directions import locate
-from concordwidgets.analysis.study.labels import result, variable
+from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
-from concordwidgets.analysis.study.study import Study
+from concordwidgets.analysis.study.study import Study, study_of
+from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.layout import validate
+from concordwidgets.engine.inference.t_tests import PAIR_NOTES
+from concordwidgets.runtime.errors import Remedy
 from concordwidgets.runtime.memory import check_memory
+from concordwidgets.runtime.threads import serial_blas
 
 
 @takes_options
@@ -43,47 +50,70 @@ def compare(
         `p_adjusted`; and `pair_n`, `pair_c` and `pair_c_se` on the pair's subjects. With missing
         values `delta` can differ from the difference of the two markers' own `c`.
 
+    Notes
+    -----
+    The variance of a difference is the sum of squares of the differences between the two markers'
+    influences, which include the effect of estimating the censoring curve.
+
+    References
+    ----------
+    Liu, Jin and Graziano (2012). Comparing paired biomarkers in predicting quantitative health
+    outcome subject to random censoring. Statistical Methods in Medical Research.
+
     Examples
     --------
     >>> result = cw.compare(cw.examples.pbc())
     >>> result.sel(biomarker="bili", versus="albumin", outcome="death")
     """
     data, chosen = validate(data), parse_options(options)
-    study = Study(data, chosen)
+    study = study_of(data, chosen)
     columns = _columns(study, versus)
-    labels = study.labels["biomarker"].values[slice(None) if columns is None else columns]
-    shape = (*study.shape, len(study.biomarkers), len(labels))
-    attrs = family_attrs(study)
+    labels = data.variables["biomarker"].values[slice(None) if columns is None else columns]
+    shape = (*study.axes.shape, len(study.biomarkers), len(labels))
 
     if data.variables["marker"].chunks is None:
-        check_memory(
-            math.prod(shape) * (80 if chosen.correction != "maxt" else 130),
-            f"Testing {shape[3]:,} markers against {shape[4]:,}",
-            "Name a few markers with versus=, use cw.rank, or work in chunks with "
-            "data.chunk(biomarker=500) and write the result to zarr.",
-        )
-        own, pairs, tests = compare_markers(study, study.markers(data), columns, chosen.progress)
-        attrs["family_size"] = tests
+        _check_size(study, shape)
+        markers, layout = Markers.of(data, study), Layout.of(len(study.biomarkers), columns)
+        own, pairs, p, influences = paired_tests(study, markers, layout, chosen.progress)
+
+        def drawn(horizon: int) -> Drawn:
+            return drawn_pairs(study, layout, Joint.of(study, influences, horizon))
+
+        with serial_blas():
+            pairs, family = corrected(chosen, pairs, p, layout, drawn)
+        facts = study.recorded(data, markers.complete) | family
     else:
         from concordwidgets.analysis.concordance.lazy import Chunks
 
         chunks = Chunks(study, data)
         own, pairs = chunks.estimate_markers(), chunks.compare_markers(columns)
+        facts = study.recorded(data) | recorded(chosen)
 
     variables = marker_variables(study, own)
     for name in PAIR_VARIABLES:
         whole = pairs[name] if pairs[name].shape == shape else np.broadcast_to(pairs[name], shape)
-        variables[name] = variable(study, whole, "biomarker", "versus")
+        variables[name] = study.axes.variable(whole, "biomarker", "versus")
     variables["pair_note"].attrs["meanings"] = json.dumps(PAIR_NOTES)
-    return result(study, "compare", variables, {"versus": labels}, **attrs)
+    provenance = ConcordanceProvenance(analysis="compare", **facts)
+    return study.axes.result(provenance, variables, versus=labels)
 
 
 def _columns(study: Study, versus: Any) -> np.ndarray | None:
     if versus is None:
         return None
-    names = np.atleast_1d(
-        np.asarray(sorted(versus) if isinstance(versus, set) else versus, object)
-    ).tolist()
-    if not names:
+    if not (names := as_list(sorted(versus) if isinstance(versus, set) else versus)):
         raise ValueError("versus names no marker. Leave it out to compare all pairs.")
     return np.array([locate("biomarker", name, study.biomarkers) for name in dict.fromkeys(names)])
+
+
+def _check_size(study: Study, shape: tuple[int, ...]) -> None:
+    by_draws = study.options.correction == "maxt"
+    check_memory(
+        math.prod(shape) * (130 if by_draws else 80),
+        f"Testing {shape[-2]:,} markers against {shape[-1]:,}",
+        Remedy("test against a few markers", "versus"),
+        Remedy("find the best set", "rank", "cw.rank"),
+        IN_CHUNKS,
+    )
+    if by_draws:
+        check_influences(study, "The max-T correction")

@@ -2,13 +2,21 @@
 
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.concordance.estimates import estimate_markers, marker_variables
-from concordwidgets.analysis.study.labels import result
+from concordwidgets.analysis.concordance.estimates import marker_arrays, marker_variables, summarise
+from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
+from concordwidgets.analysis.concordance.sweeps import counting, sweep_cells
+from concordwidgets.analysis.study.axes import Arrays
+from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
-from concordwidgets.analysis.study.study import Study
+from concordwidgets.analysis.study.study import Study, study_of
 from concordwidgets.data.layout import validate
+from concordwidgets.runtime.progress import Progress
+from concordwidgets.runtime.threads import blocks
+
+VALUES_AT_ONCE = 8_000_000
 
 
 @takes_options
@@ -29,13 +37,36 @@ def concordance(data: xr.Dataset, **options: Any) -> xr.Dataset:
     xarray.Dataset
         On `biomarker` and `outcome`: `c` with `c_se`, `c_low`, `c_high` and `c_p`; `direction`,
         `n` and `events`; and a `note` where a number is missing.
+
+    Notes
+    -----
+    C = sum(W K) / sum(W) over pairs in which the earlier subject had the event, where K is 1 if the
+    marker orders them as the outcome does, and W = 1 / G(Y-)^2 for the censoring curve G.
+
+    References
+    ----------
+    Liu, Jin and Graziano (2012). Comparing paired biomarkers in predicting quantitative health
+    outcome subject to random censoring. Statistical Methods in Medical Research.
     """
     data, chosen = validate(data), parse_options(options)
-    study = Study(data, chosen)
+    study = study_of(data, chosen)
     if data.variables["marker"].chunks is None:
-        arrays = estimate_markers(study, study.markers(data), chosen.progress)
+        markers = Markers.of(data, study)
+        arrays = estimate_markers(study, markers, chosen.progress)
+        facts = study.recorded(data, markers.complete)
     else:
         from concordwidgets.analysis.concordance.lazy import Chunks
 
-        arrays = Chunks(study, data).estimate_markers()
-    return result(study, "concordance", marker_variables(study, arrays))
+        arrays, facts = Chunks(study, data).estimate_markers(), study.recorded(data)
+    provenance = ConcordanceProvenance(analysis="concordance", **facts)
+    return study.axes.result(provenance, marker_variables(study, arrays))
+
+
+def estimate_markers(study: Study, markers: Markers, progress: Progress = False) -> Arrays:
+    """A block of markers at a time, so that their sorted copies take little memory."""
+    parts = []
+    with counting(study, progress) as tick:
+        for block in blocks(len(markers), max(VALUES_AT_ONCE // len(study.present), 16)):
+            cells = sweep_cells(study, markers[block], tick, keep_influence=False)
+            parts.append(marker_arrays(study, {each.cell.place: summarise(each) for each in cells}))
+    return {name: np.concatenate([part[name] for part in parts], axis=-1) for name in parts[0]}

@@ -1,29 +1,42 @@
 """One marker on two outcomes or in two groups, and the covariance behind any other contrast."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.concordance.differences import intervals, standardise
 from concordwidgets.analysis.concordance.estimates import marker_arrays, marker_variables, summarise
-from concordwidgets.analysis.concordance.family import (
-    Layout,
-    correct_each_horizon,
-    family_attrs,
-    study_influence,
+from concordwidgets.analysis.concordance.family import Drawn, corrected, uncorrected
+from concordwidgets.analysis.concordance.joint import (
+    Joint,
+    check_influences,
+    independent_blocks,
+    on_all_units,
 )
-from concordwidgets.analysis.study.labels import CELL_DIMS, result, stack_each
+from concordwidgets.analysis.concordance.layout import Layout
+from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
+from concordwidgets.analysis.concordance.sweeps import FEWER_MARKERS, counting, sweep_cells
+from concordwidgets.analysis.study.axes import Arrays, Place
+from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
-from concordwidgets.analysis.study.study import Markers, Study, running
+from concordwidgets.analysis.study.study import Study, study_of
 from concordwidgets.data.layout import validate
-from concordwidgets.engine.inference.differences import capped_df, difference_moments
+from concordwidgets.engine.concordance.pair_weights import count_subjects, pair_weights
+from concordwidgets.engine.inference.differences import (
+    Differences,
+    differences_between,
+    independent_differences,
+)
+from concordwidgets.engine.inference.estimates import Estimates
+from concordwidgets.engine.inference.max_t import widened_scale
+from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
 from concordwidgets.runtime.progress import Progress
 from concordwidgets.runtime.threads import serial_blas
 
-Arrays = dict[str, np.ndarray]
+FEWER_OUTCOMES = Remedy("select fewer outcomes", "outcomes", "data.sel(outcome=...)")
 
 
 @takes_options
@@ -33,7 +46,7 @@ def contrast(data: xr.Dataset, *, across: str | None = None, **options: Any) -> 
     The standard error allows for the subjects and clusters that the two estimates share. Each C
     uses all the subjects who have its marker and outcome, and its own outcome's direction.
 
-    C changes over follow-up, so groups are compared only up to the last time that they all reach.
+    C changes over follow-up, so groups are compared only up to the earliest of their horizons.
     Outcomes may have different time scales, and each keeps its own `horizon`.
 
     Parameters
@@ -55,58 +68,107 @@ def contrast(data: xr.Dataset, *, across: str | None = None, **options: Any) -> 
     >>> result.sel(biomarker="pgr", outcome="recurrence", versus_outcome="death")
     """
     data, chosen = validate(data), parse_options(options)
-    study = Study(data, chosen)
-    across = across or ("group" if "group" in study.dims else "outcome")
+    study = study_of(data, chosen)
+    axes = study.axes
+    across = across or ("group" if chosen.by else "outcome")
     if across not in ("outcome", "group"):
         raise ValueError(f'across must be "outcome" or "group", not {across!r}.')
-    axis = CELL_DIMS.index(across)
-    if study.shape[axis] < 2:
-        how = ", given by by=" if across == "group" else ""
-        raise ValueError(f"A contrast across {across}s needs at least two {across}s{how}.")
+    if (count := getattr(axes.shape, across)) < 2:
+        remedies = [Remedy("make groups", "by")] if across == "group" else []
+        raise InputError(f"A contrast across {across}s needs at least two {across}s.", *remedies)
+    request = f"Contrasting {count:,} {across}s for {len(study.biomarkers):,} markers"
+    tests = len(study.biomarkers) * math.prod(axes.shape) * count
+    check_memory(130 * tests, request, FEWER_MARKERS, FEWER_OUTCOMES)
 
-    markers = study.markers(data)
+    markers = Markers.of(data, study)
     if across == "group":
-        study.share_follow_up(markers.complete)
-    own, joint = _joint(study, markers, chosen.progress)
-    # The outcomes or groups take the place that markers have in `compare`.
-    turned = {name: np.swapaxes(array, axis, 3) for name, array in joint.items()}
+        study = _with_shared_follow_up(study, markers.complete)
+    own, estimates = _estimate(study, markers, chosen.progress, request)
     with serial_blas():
-        tests, family_size = _tests(study, turned, axis)
+        found, family = _tests(study, estimates, across)
 
+    # The markers have traded places with the outcomes or groups, which form the matrices.
+    dims = [*("biomarker" if dim == across else dim for dim in Place._fields), across]
+    dims.append(versus := f"versus_{across}")
+    unused = {dim: 0 for dim in Place._fields if dim not in axes.dims}
     variables = marker_variables(study, own)
-    dims = [*CELL_DIMS, across, f"versus_{across}"]
-    dims[axis] = "biomarker"
-    unused = dict.fromkeys(set(CELL_DIMS) - set(study.dims), 0)
-    for name, array in tests.items():
+    for name, array in found.items():
         labelled = xr.Variable(dims, array).isel(unused)
-        variables[name] = labelled.transpose("biomarker", across, dims[-1], ...)
-    coords = {dims[-1]: study.labels[across].values}
-    attrs = family_attrs(study)
-    attrs.update(across=across, family_size=family_size)
-    return result(study, "contrast", variables, coords, **attrs)
+        variables[name] = labelled.transpose("biomarker", across, versus, ...)
+    facts = study.recorded(data, markers.complete) | family
+    provenance = ConcordanceProvenance(analysis="contrast", across=across, **facts)
+    labels = axes.values(across)
+    return axes.result(provenance, variables, **{versus: labels})
 
 
-def _tests(study: Study, joint: Arrays, axis: int) -> tuple[Arrays, int]:
-    c, influence = joint["c"], joint["influence"]
-    capped = study.design.caps_df(study.options.variance)
-    delta = np.ascontiguousarray(c[..., None] - c[..., None, :])
-    moments = np.empty((1 + capped, *delta.shape))
-    for cell in np.ndindex(c.shape[:3]):
-        rows, round_off = np.ascontiguousarray(influence[cell]), joint["round_off"][cell].max()
-        moments[:, *cell] = difference_moments(rows, rows, round_off, capped)
-    df = np.minimum(joint["df"][..., None], joint["df"][..., None, :])
-    if capped:
-        df = capped_df(df, *moments)
+def _with_shared_follow_up(study: Study, complete: np.ndarray | None) -> Study:
+    """End each outcome's horizon in every group where the first group's ends."""
+    ends = np.full(study.axes.shape, np.inf)
+    for cell in study.cells:
+        measured = None if complete is None else complete[cell.group.subjects]
+        pairs = pair_weights(cell.outcome, measured, cell.estimator)
+        if study.timed[cell.place.outcome]:
+            ends[cell.place] = count_subjects(pairs)["horizon_used"]
+    shared = np.fmin.reduce(ends, axis=1, initial=np.inf)
+    cells = []
+    for cell in study.cells:
+        horizon = min(cell.estimator.horizon, shared[cell.place.outcome, cell.place.horizon])
+        cells.append(replace(cell, estimator=replace(cell.estimator, horizon=float(horizon))))
+    return replace(study, cells=cells)
 
-    layout = Layout.of(c.shape[3], None)
-    tests = standardise(delta, moments[0])
+
+def _estimate(
+    study: Study, markers: Markers, progress: Progress, request: str
+) -> tuple[Arrays, dict[Place, Estimates]]:
+    check_influences(study, request)
+    summaries, estimates = {}, {}
+    with counting(study, progress) as tick:
+        for swept in sweep_cells(study, markers, tick, keep_influence=True):
+            summaries[swept.cell.place] = summarise(swept)
+            estimates[swept.cell.place] = swept.panel.estimates
+    return marker_arrays(study, summaries), estimates
+
+
+def _tests(
+    study: Study, estimates: dict[Place, Estimates], across: str
+) -> tuple[Arrays, dict[str, Any]]:
+    """Stacked arrays in which the markers stand on the axis `across`."""
+    shape, axis = study.axes.shape, Place._fields.index(across)
+    count, markers = shape[axis], len(study.biomarkers)
+    raw = np.empty((3, *shape._replace(**{across: markers}), count, count))
+    for place in estimates:
+        if place[axis] == 0:
+            row = {k: estimates[place._replace(**{across: k})] for k in range(count)}
+            cells = [slice(None) if dim == axis else k for dim, k in enumerate(place)]
+            raw[:, *cells] = np.broadcast_arrays(*_differences(study, row, across))
+    layout = Layout.of(count, None)
+    tests, p = uncorrected(raw[0], raw[1], raw[2], layout)
     del tests["pair_note"]
-    tests["statistic"][layout.itself] = np.nan
-    p = layout.p_values(tests["statistic"], df)
-    units = np.broadcast_to(study.units.mean(axis, keepdims=True), p.shape[:2])
-    adjusted, tails, size = correct_each_horizon(study, p, layout, influence, units)
-    tests |= intervals(tests["delta"], tests["delta_se"], df, tails)
-    return tests | {"df": df, "p": layout.spread(p), "p_adjusted": layout.spread(adjusted)}, size
+
+    def drawn(horizon: int) -> Drawn:
+        number = np.arange(shape.outcome * shape.group * markers).reshape(*shape[:2], markers)
+        number = np.swapaxes(number, axis, 2)
+        first, second = (number[..., ends] for ends in np.nonzero(layout.distinct))
+        units = study.axes.stack({cell.place: cell.units for cell in study.cells})[:, :, horizon]
+        se = layout.pick(tests["delta_se"][:, :, horizon])
+        scale = widened_scale(se, units.mean(axis, keepdims=True)[..., None])
+        influences = {place: each.influence for place, each in estimates.items()}
+        return Drawn(Joint.of(study, influences, horizon), first, second, scale)
+
+    return corrected(study.options, tests, p, layout, drawn)
+
+
+def _differences(study: Study, row: dict[int, Estimates], across: str) -> Differences:
+    if across == "outcome":
+        return differences_between(list(row.values()))
+    if len(independent_blocks(study)) > 1:
+        return independent_differences(list(row.values()))
+    return differences_between(
+        [
+            replace(each, influence=on_all_units(study, study.groups[group], each.influence))
+            for group, each in row.items()
+        ]
+    )
 
 
 @takes_options
@@ -125,38 +187,25 @@ def covariance(data: xr.Dataset, **options: Any) -> xr.DataArray:
         horizons. It is NaN for a C that has no standard error for want of events.
     """
     data, chosen = validate(data), parse_options(options)
-    study = Study(data, chosen)
-    count = len(study.biomarkers) * math.prod(study.shape)
-    check_memory(
-        8 * count**2, f"The covariance of {count:,} estimates", "Select fewer with data.sel(...)."
+    study = study_of(data, chosen)
+    axes, markers = study.axes, Markers.of(data, study)
+    count = len(markers) * math.prod(axes.shape)
+    request = f"The covariance of {count:,} estimates"
+    check_memory(8 * count * (count + 3 * study.sampling.units), request, FEWER_MARKERS)
+    estimates = _estimate(study, markers, chosen.progress, request)[1]
+    influence = axes.stack(
+        {
+            place: on_all_units(study, study.groups[place.group], each.influence)
+            for place, each in estimates.items()
+        }
     )
-    _, joint = _joint(study, study.markers(data), chosen.progress)
-    rows = np.moveaxis(joint["influence"], 3, 0).reshape(count, -1)
-    dims = ["biomarker", *study.dims]
-    second = {f"{dim}_2": study.labels[dim].values for dim in dims}
+    rows = np.moveaxis(influence, -2, 0).reshape(count, -1)
+    dims = ["biomarker", *axes.dims]
+    second = {f"{dim}_2": axes.values(dim) for dim in dims}
     with serial_blas():
         matrix = (rows @ rows.T).reshape([len(labels) for labels in second.values()] * 2)
-    labelled = result(
-        study, "covariance", {"covariance": xr.Variable([*dims, *second], matrix)}, second
+    provenance = ConcordanceProvenance(
+        analysis="covariance", **study.recorded(data, markers.complete)
     )
-    return labelled["covariance"].assign_attrs(labelled.attrs)
-
-
-def _joint(study: Study, markers: Markers, progress: Progress) -> tuple[Arrays, Arrays]:
-    check_memory(
-        24 * len(study.biomarkers) * math.prod(study.shape) * study.design.units,
-        "The influences of every marker on every outcome",
-        "Select fewer with data.sel(...).",
-    )
-    summaries, joint = {}, {}
-    with running(study, markers, progress) as run:
-        for cell in run.cells(keep_influence=True):
-            panel = cell.panel
-            summaries[cell.index] = summarise(panel)
-            joint[cell.index] = {
-                "c": panel.c,
-                "df": panel.pair_df,
-                "round_off": panel.round_off,
-                "influence": study_influence(study, cell),
-            }
-    return marker_arrays(study, summaries), stack_each(study, joint)
+    found = axes.result(provenance, {"covariance": xr.Variable([*dims, *second], matrix)}, **second)
+    return found["covariance"].assign_attrs(found.attrs)

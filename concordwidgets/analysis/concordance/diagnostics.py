@@ -1,24 +1,33 @@
 """What a reviewer asks to see: the censoring curves, the weights, and who drives a result."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.design import Covariates
+from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
+from concordwidgets.analysis.concordance.sweeps import counting, sweep_cells
+from concordwidgets.analysis.design import classes
+from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.analysis.study.directions import locate
-from concordwidgets.analysis.study.labels import result, stack_each, variable
+from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
-from concordwidgets.analysis.study.study import Markers, Study, running
+from concordwidgets.analysis.study.study import Study, study_of
 from concordwidgets.data.layout import validate
 from concordwidgets.data.messages import listed
 from concordwidgets.engine.concordance.censoring import censoring_curves
-from concordwidgets.engine.concordance.pair_weights import EARLIER, PairWeights, pair_weights
-from concordwidgets.engine.concordance.panel import Panel, count_subjects
+from concordwidgets.engine.concordance.outcome import sort_outcome
+from concordwidgets.engine.concordance.pair_weights import PairWeights, count_subjects, pair_weights
+from concordwidgets.engine.concordance.panel import Panel
+from concordwidgets.engine.concordance.terms import EARLIER
+from concordwidgets.engine.inference.sampling import Sampling
 
 POINTS = 201
 PLACES = 10
+# A curve of fewer subjects, as of a matched set, would give away their times.
+FEWEST_ON_A_CURVE = 10
 
 
 @takes_options
@@ -38,62 +47,77 @@ def diagnostics(data: xr.Dataset, **options: Any) -> xr.Dataset:
     xarray.Dataset
         `censoring_survival` and `curve_at_risk` on a grid of `time`; `largest_weight` and
         `largest_share` of the ten heaviest events; `n`, `events`, `effective_events`,
-        `horizon_used` and `at_risk`. Nothing in it names a subject.
+        `horizon_used` and `at_risk`. Nothing in it singles out a subject: if a stratum or
+        censoring group has fewer than ten, one curve describes all subjects together.
     """
     data, chosen = validate(data), parse_options(options)
-    study = Study(data, chosen)
-    complete = study.markers(data).complete if chosen.missing == "complete" else None
-    curve, curve_names = np.zeros(len(study.present), np.int64), np.array(["all"])
-    if chosen.columns("strata") or chosen.columns("censoring_by"):
-        covariates = Covariates(data, chosen, study.present)
-        curve, curve_names = covariates.categories("strata", "censoring_by", with_names=True)
+    study = study_of(data, chosen)
+    complete = Markers.of(data, study).complete if chosen.missing == "complete" else None
+    curve, curve_names = _curve_numbers(data, study)
+    ends = np.where(study.timed, np.fmax.reduce(data.variables["response"].values), np.nan)
 
-    cells = {}
-    for outcome, group in np.ndindex(study.shape[:2]):
-        subjects = study.groups[group]
-        ordered = study.sorted_outcome(outcome, subjects, complete)
-        everyone = np.ones(len(ordered.position), np.bool_)
-        end = np.fmax.reduce(study.response[:, outcome]) if study.timed[outcome] else np.nan
-        grid = np.linspace(0, end, POINTS)
-        for horizon in range(study.shape[2]):
-            pairs = pair_weights(ordered, everyone, study.estimator(outcome, horizon))
-            found = _curves(pairs, curve[subjects][ordered.subject], len(curve_names), grid)
-            cells[outcome, group, horizon] = found | _heaviest(pairs) | count_subjects(pairs)
+    curves, heaviest, counts = {}, {}, {}
+    for cell in study.cells:
+        subjects = cell.group.subjects
+        measured = None if complete is None else complete[subjects]
+        pairs = pair_weights(cell.outcome, measured, cell.estimator)
+        grid = np.linspace(0, ends[cell.place.outcome], POINTS)
+        own_curve = curve[subjects][cell.outcome.subject]
+        curves[cell.place] = _curves(pairs, own_curve, len(curve_names), grid)
+        heaviest[cell.place], counts[cell.place] = _heaviest(pairs), count_subjects(pairs)
 
-    arrays = stack_each(study, cells)
-    for name in ("horizon_used", "at_risk"):
-        arrays[name][~study.timed] = np.nan
-    variables = {}
-    for name, array in arrays.items():
-        dims = ("place",) if name.startswith("largest") else ("curve", "point")[5 - array.ndim :]
-        variables[name] = variable(study, array, *dims).transpose("outcome", ...)
-    coords = {"curve": curve_names, "place": np.arange(1, PLACES + 1)}
-    return result(study, "diagnostics", variables, coords, without="biomarker")
+    axes = study.axes
+    times = axes.stack({place: np.linspace(0, ends[place.outcome], POINTS) for place in curves})
+    variables = {"time": axes.variable(times, "point")}
+    parts: dict[tuple[str, ...], Any] = {
+        ("curve", "point"): curves,
+        ("place",): heaviest,
+        (): counts,
+    }
+    for dims, found in parts.items():
+        for name, array in axes.stack_each(found).items():
+            if name in ("horizon_used", "at_risk"):
+                array[~study.timed] = np.nan
+            variables[name] = axes.variable(array, *dims)
+    variables = {name: each.transpose("outcome", ...) for name, each in variables.items()}
+    provenance = ConcordanceProvenance(analysis="diagnostics", **study.recorded(data, complete))
+    return axes.result(provenance, variables, curve=curve_names, place=np.arange(1, PLACES + 1))
 
 
-def _curves(pairs: PairWeights, curve: np.ndarray, curves: int, grid: np.ndarray) -> dict[str, Any]:
+def _curve_numbers(data: xr.Dataset, study: Study) -> tuple[np.ndarray, np.ndarray]:
+    """Each subject's curve, and the curves' names."""
+    if names := list(dict.fromkeys([*study.options.strata, *study.options.censoring_by])):
+        curve, labels = classes(data, study.present, "strata", names, named=True)
+        if np.bincount(curve[study.present]).min() >= FEWEST_ON_A_CURVE:
+            return curve, labels
+    return np.zeros(len(study.present), np.int64), np.array(["all"], object)
+
+
+def _curves(pairs: PairWeights, curve: np.ndarray, curves: int, grid: np.ndarray) -> Arrays:
     """Each curve just before each time, as the weights use it, for as long as anyone is left."""
-    outcome = pairs.outcome
-    fitted = censoring_curves(outcome, pairs.case_weight, fit=True).survival
-    own = fitted[outcome.group, np.arange(len(curve))]
+    sampling = replace(Sampling.simple(len(curve)), weight=pairs.weight)
+    outcome = sort_outcome(pairs.outcome.time, pairs.outcome.status, sampling, strata=curve)
+    uncensored = censoring_curves(outcome, outcome.weight, np.inf).uncensored[0]
     survival, at_risk = np.full((2, curves, POINTS), np.nan)
-    by_curve = np.split(np.argsort(curve, kind="stable"), np.bincount(curve, None, curves).cumsum())
-    for number, members in enumerate(by_curve[:-1] if np.isfinite(grid[-1]) else []):
-        gone = np.searchsorted(outcome.time[members], grid)
-        survival[number] = np.append(own[members], np.nan)[gone]
-        at_risk[number] = len(members) - gone
-    return {"time": grid, "censoring_survival": survival, "curve_at_risk": at_risk}
+    for start, stop in zip(outcome.starts[:-1], outcome.starts[1:], strict=True):
+        if np.isfinite(grid[-1]) and stop - start >= FEWEST_ON_A_CURVE:
+            number = curve[outcome.subject[start]]
+            gone = np.searchsorted(outcome.time[start:stop], grid)
+            survival[number] = np.append(uncensored[start:stop], np.nan)[gone]
+            at_risk[number] = stop - start - gone
+    return {"censoring_survival": survival, "curve_at_risk": at_risk}
 
 
-def _heaviest(pairs: PairWeights) -> dict[str, Any]:
+def _heaviest(pairs: PairWeights) -> Arrays:
     share = pairs.comparable[:, :, EARLIER].sum(axis=0)
     events = np.flatnonzero(share)
-    weight = pairs.factor[pairs.outcome.group[events], events, EARLIER]
+    own_term = pairs.outcome.group[events] if pairs.terms.read_early else 0
+    weight = pairs.terms.factor[own_term, events, EARLIER]
     heaviest = np.lexsort((-share[events], -weight))[:PLACES]
     largest = np.full((2, PLACES), np.nan)
     if len(events):
         largest[0, : len(heaviest)] = weight[heaviest] / weight.mean()
-        largest[1, : len(heaviest)] = share[events[heaviest]] / pairs.comparable_weight
+        largest[1, : len(heaviest)] = share[events[heaviest]] / pairs.total
     return {"largest_weight": largest[0], "largest_share": largest[1]}
 
 
@@ -125,8 +149,8 @@ def influential(
         would fall without it, and its `variance_share`.
     """
     data, chosen = validate(data), parse_options(options)
-    study = Study(data, chosen)
-    if len(study.dims) > 1:
+    study = study_of(data, chosen)
+    if len(study.axes.dims) > 1:
         raise ValueError(
             "influential takes one group and one horizon: select the group with data.where(...)."
         )
@@ -139,27 +163,28 @@ def influential(
     column = locate("outcome", outcome, study.outcomes)
     rows = [locate("biomarker", name, study.biomarkers) for name in (biomarker, versus)]
 
-    def estimated(markers: Markers) -> Panel:
-        with running(study, markers) as run:
-            return next(c.panel for c in run.cells(keep_influence=True) if c.index[0] == column)
+    study = replace(study, cells=[study.cells[column]])
 
-    values, censoring, direction, complete = study.markers(data)
-    censoring = None if censoring is None else censoring[rows]
-    pair = Markers(values[rows], censoring, direction[rows], complete)
-    panel = estimated(pair)
+    def estimated(markers: Markers) -> Panel:
+        with counting(study, progress=False) as tick:
+            return next(sweep_cells(study, markers, tick, keep_influence=True)).panel
+
+    pair = Markers.of(data, study)[rows]
+    facts, panel = study.recorded(data, pair.complete), estimated(pair)
     if chosen.missing == "pairwise":
         pair.direction[:, column] = panel.direction
-        panel = estimated(pair._replace(complete=~np.isnan(pair.values).any(axis=0)))
+        panel = estimated(replace(pair, complete=~np.isnan(pair.values).any(axis=1)))
 
-    influence = panel.influence[0] - panel.influence[1]
+    influence = np.subtract(*panel.estimates.influence)
     largest = np.argsort(-np.abs(influence), kind="stable")[:top]
-    largest = largest[np.abs(influence[largest]) > np.sqrt(panel.round_off.max())]
+    largest = largest[np.abs(influence[largest]) > np.sqrt(panel.estimates.round_off)]
     unit, names = "subject", data["subject"].values
-    if study.design.clustered:
-        unit, names = "cluster", Covariates(data, chosen, study.present).categories("cluster")[1]
+    if study.sampling.clustered:
+        unit, names = "cluster", classes(data, study.present, "cluster", chosen.cluster)[1]
     variables = {
         "influence": xr.Variable(unit, influence[largest]),
         "variance_share": xr.Variable(unit, influence[largest] ** 2 / (influence @ influence)),
     }
-    found = result(study, "influential", variables, {unit: names[largest]}, without="biomarker")
+    provenance = ConcordanceProvenance(analysis="influential", **facts)
+    found = study.axes.result(provenance, variables, **{unit: names[largest]})
     return found.isel(outcome=column).assign_coords(biomarker=biomarker, versus=versus)

@@ -1,146 +1,93 @@
-"""The family of paired tests: which pairs are in it, their p-values, and their correction."""
+"""A family of paired tests: their statistics, their correction and their intervals.
 
-from dataclasses import dataclass
-from typing import Any
+Arrays are stacked. Each horizon is a family of its own, over all outcomes and groups.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from concordwidgets.analysis.study.study import Cell, Study
+from concordwidgets.analysis.concordance.joint import Joint
+from concordwidgets.analysis.concordance.layout import Layout
+from concordwidgets.analysis.study.axes import Arrays, Place
+from concordwidgets.analysis.study.options import Options
 from concordwidgets.engine.inference import max_t
 from concordwidgets.engine.inference.multiplicity import adjust
-from concordwidgets.engine.inference.student import two_sided_p
+from concordwidgets.engine.inference.t_tests import PairNote, set_limits, standardise
 from concordwidgets.runtime.threads import in_threads
 
 
-@dataclass(frozen=True)
-class Layout:
-    """The distinct pairs in a marker x versus matrix, where some stand twice."""
+class Drawn(NamedTuple):
+    """For max-T: test k is (estimate first[k] - estimate second[k]) * scale[k] of the joint."""
 
-    versus: np.ndarray | None  # the columns' marker numbers, if they are not all the markers
-    distinct: np.ndarray
-
-    @classmethod
-    def of(cls, markers: int, versus: np.ndarray | None) -> "Layout":
-        if versus is None:
-            return cls(None, ~np.tri(markers, dtype=np.bool_))
-        distinct = np.ones((markers, len(versus)), np.bool_)
-        distinct[versus] = ~np.tri(len(versus), dtype=np.bool_)
-        return cls(versus, distinct)
-
-    @property
-    def columns(self) -> np.ndarray:
-        return np.arange(len(self.distinct)) if self.versus is None else self.versus
-
-    @property
-    def itself(self) -> tuple[Any, np.ndarray, np.ndarray]:
-        """The index of each marker against itself."""
-        return ..., self.columns, np.arange(self.distinct.shape[1])
-
-    def pick(self, matrices: np.ndarray) -> np.ndarray:
-        """Each distinct pair once, on the last axis."""
-        flat = np.empty((*matrices.shape[:-2], np.count_nonzero(self.distinct)), matrices.dtype)
-        for cell in np.ndindex(flat.shape[:-1]):
-            flat[cell] = matrices[cell][self.distinct]
-        return flat
-
-    def spread(self, flat: np.ndarray) -> np.ndarray:
-        """The inverse of `pick` for what is symmetric, with NaN for a marker against itself."""
-        matrices = np.empty((*flat.shape[:-1], *self.distinct.shape))
-
-        def fill(cell: tuple[int, ...]) -> None:
-            matrix = matrices[cell]
-            matrix[self.distinct] = flat[cell]
-            if self.versus is None:
-                matrix.T[self.distinct] = flat[cell]
-            else:
-                square = matrix[self.versus]
-                matrix[self.versus] = np.where(self.distinct[self.versus], square, square.T)
-            matrix[self.itself] = np.nan
-
-        list(in_threads(fill, np.ndindex(flat.shape[:-1]), worthwhile=flat.size > 50_000))
-        return matrices
-
-    def p_values(self, statistic: np.ndarray, df: np.ndarray) -> np.ndarray:
-        """Of the distinct pairs."""
-        if df.shape[-2:] != (1, 1):
-            return two_sided_p(self.pick(statistic), self.pick(df))
-        flat = self.pick(statistic)
-        for cell in np.ndindex(flat.shape[:-1]):
-            flat[cell] = two_sided_p(flat[cell], df[cell].item())
-        return flat
+    joint: Joint
+    first: np.ndarray
+    second: np.ndarray
+    scale: np.ndarray
 
 
-def study_influence(study: Study, cell: Cell) -> np.ndarray:
-    """A cell's influences on the units of the whole study, which all cells share."""
-    if isinstance(cell.units, slice):
-        return cell.panel.influence
-    influence = np.zeros((len(cell.panel.c), study.design.units))
-    influence[:, cell.units] = cell.panel.influence
-    return influence
-
-
-@dataclass(frozen=True)
-class Corrected:
+class Corrected(NamedTuple):
     p: np.ndarray
     tail: float  # the area beyond each end of an interval
+    tests: int
 
 
-def correct(
-    study: Study,
-    p: np.ndarray,
-    layout: Layout,
-    root: np.ndarray | None,
-    units: np.ndarray | None = None,
-) -> Corrected:
-    """Correct one family: `p` is cell x distinct pair, and `root` (cell, marker) x anything."""
-    options = study.options
-    alpha = 1 - options.level
-    if root is None:
-        return Corrected(adjust(p.ravel(), options.correction_name).reshape(p.shape), alpha / 2)
-
-    markers, units = len(layout.distinct), study.units if units is None else units
-    by_cell = root.reshape(-1, markers, root.shape[1])
-    scale = np.empty((len(by_cell), p.shape[-1]))
-    for rows, count, out in zip(by_cell, units.flat, scale, strict=True):
-        columns = rows if layout.versus is None else rows[layout.versus]
-        out[:] = max_t.standardising_scale(rows, columns, count)[layout.distinct]
-    row, column = np.nonzero(layout.distinct)
-    offset = markers * np.arange(len(by_cell))[:, None]
-    first, second = (row + offset).ravel(), (layout.columns[column] + offset).ravel()
-    draws = max_t.gaussian_draws(root, max_t.DRAWS, options.seed)
-    adjusted, largest = max_t.step_down(p.ravel(), first, second, scale.ravel(), draws)
-    tests = int(np.count_nonzero(~np.isnan(p)))
-    return Corrected(
-        adjusted.reshape(p.shape), float(max_t.critical_tail(largest, alpha, tests, 2))
-    )
+def uncorrected(
+    delta: np.ndarray, variance: np.ndarray, df: np.ndarray, layout: Layout
+) -> tuple[Arrays, np.ndarray]:
+    """The tests' variables, and on a last axis the p-value of each distinct pair."""
+    tests = standardise(delta, variance)
+    tests["statistic"][layout.itself] = np.nan
+    tests["pair_note"][layout.itself] = PairNote.SAME_MARKER
+    p = layout.p_values(tests["statistic"], df)
+    return tests | {"df": df, "p": layout.spread(p)}, p
 
 
-def correct_each_horizon(
-    study: Study,
-    p: np.ndarray,
-    layout: Layout,
-    influence: np.ndarray | None,
-    units: np.ndarray | None = None,
-) -> tuple[np.ndarray, list[float], int]:
-    """Give the corrected p-values, each family's tail area, and the largest family's size."""
-    adjusted, tails, size = np.empty_like(p), [], 0
-    for horizon in range(p.shape[2]):
-        root = None
-        if study.options.correction == "maxt" and influence is not None:
-            root = max_t.covariance_root(influence[:, :, horizon].reshape(-1, study.design.units))
-        family = correct(study, p[:, :, horizon], layout, root, units)
-        adjusted[:, :, horizon] = family.p
-        tails.append(family.tail)
-        size = max(size, family.p.size - int(np.count_nonzero(np.isnan(family.p))))
-    return adjusted, tails, size
+def correct(options: Options, p: np.ndarray, drawn: Drawn | None) -> Corrected:
+    """Correct one family."""
+    alpha, tests = 1 - options.level, p.size - int(np.count_nonzero(np.isnan(p)))
+    if drawn is None:
+        return Corrected(
+            adjust(p.ravel(), str(options.correction)).reshape(p.shape), alpha / 2, tests
+        )
+    first, second, scale = (array.ravel() for array in drawn[1:])
+    draws = drawn.joint.draws(options.seed)
+    adjusted, largest = max_t.step_down(p.ravel(), first, second, scale, draws)
+    tail = float(max_t.critical_tail(largest, alpha, tests, sides=2))
+    return Corrected(adjusted.reshape(p.shape), tail, tests)
 
 
-def family_attrs(study: Study) -> dict[str, Any]:
-    attrs: dict[str, Any] = {"correction": study.options.correction_name, "intervals": "pointwise"}
-    if study.options.correction == "maxt":
-        attrs |= {
-            "intervals": "simultaneous",
-            "seed": int(study.options.seed),
-            "draws": max_t.DRAWS,
-        }
-    return attrs
+def corrected(
+    options: Options, tests: Arrays, p: np.ndarray, layout: Layout, drawn: Callable[[int], Drawn]
+) -> tuple[Arrays, dict[str, Any]]:
+    """Add `p_adjusted` and the intervals. Also gives what the result records of the family."""
+    families = [
+        correct(options, p[:, :, k], drawn(k) if options.correction == "maxt" else None)
+        for k in range(p.shape[2])
+    ]
+    for k, family in enumerate(families):
+        p[:, :, k] = family.p
+    tests = tests | {"p_adjusted": layout.spread(p)}
+    tests |= intervals(tests, [family.tail for family in families])
+    return tests, recorded(options) | {"family_size": max(family.tests for family in families)}
+
+
+def intervals(tests: Arrays, tails: list[float]) -> Arrays:
+    """The limits of each difference, with a tail area for each horizon."""
+    delta, se, df = tests["delta"], tests["delta_se"], tests["df"]
+    limits = np.empty((2, *delta.shape))
+
+    def fill(place: Place) -> None:
+        set_limits(delta[place], se[place], df[place], tails[place.horizon], limits[:, *place])
+
+    places = map(Place._make, np.ndindex(delta.shape[:3]))
+    list(in_threads(fill, places, worthwhile=delta.size > 100_000))
+    return {"delta_low": limits[0], "delta_high": limits[1]}
+
+
+def recorded(options: Options) -> dict[str, Any]:
+    if options.correction != "maxt":
+        return {"correction": options.correction, "intervals": "pointwise"}
+    drawing = {"seed": int(options.seed), "draws": max_t.DRAWS}
+    return {"correction": "maxt", "intervals": "simultaneous", **drawing}

@@ -4,7 +4,6 @@ A tile of pairs needs two chunks of markers. The correction needs every p-value,
 gathers these and returns a table from p to corrected p, in which each tile looks up its own.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import dask
@@ -12,16 +11,23 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.concordance.differences import intervals
-from concordwidgets.analysis.concordance.estimates import MARKER_VARIABLES, estimate_markers
-from concordwidgets.analysis.concordance.family import Layout, correct, study_influence
-from concordwidgets.analysis.concordance.paired import PAIR_VARIABLES, uncorrected_tests
-from concordwidgets.analysis.study.labels import stack
-from concordwidgets.analysis.study.study import Markers, Study, running, some_markers
+from concordwidgets.analysis.concordance.concordance import estimate_markers
+from concordwidgets.analysis.concordance.estimates import MARKER_VARIABLES
+from concordwidgets.analysis.concordance.family import correct, intervals
+from concordwidgets.analysis.concordance.joint import (
+    Influences,
+    Joint,
+    block_influence,
+    independent_blocks,
+)
+from concordwidgets.analysis.concordance.layout import Layout
+from concordwidgets.analysis.concordance.paired import PAIR_VARIABLES, drawn_pairs, paired_tests
+from concordwidgets.analysis.concordance.sweeps import counting, sweep_cells
+from concordwidgets.analysis.study.axes import Arrays
+from concordwidgets.analysis.study.markers import Markers
+from concordwidgets.analysis.study.study import Study
 from concordwidgets.engine.inference.max_t import cholesky_root, is_wide
 from concordwidgets.runtime.threads import serial_blas
-
-Arrays = dict[str, np.ndarray]
 
 
 class Piece(NamedTuple):
@@ -55,7 +61,7 @@ class Chunks:
 
     def _load(self, numbers: list[np.ndarray], values: Any, censoring: Any) -> list[Piece]:
         sides = [None] * len(numbers) if censoring is None else censoring.to_delayed()[0]
-        load = dask.delayed(some_markers)
+        load = dask.delayed(Markers)
         return [
             Piece(rows, load(block, side, self.study.direction[rows], self._complete))
             for rows, block, side in zip(numbers, values.to_delayed()[0], sides, strict=True)
@@ -66,7 +72,7 @@ class Chunks:
         arrays = {
             name: da.block(
                 [
-                    da.from_delayed(task[name], (*self.study.shape, len(piece.numbers)), dtype)
+                    da.from_delayed(task[name], (*self.study.axes.shape, len(piece.numbers)), dtype)
                     for task, piece in zip(tasks, self.pieces, strict=True)
                 ]
             )
@@ -97,15 +103,15 @@ class Chunks:
             if versus is not None or i <= j
         }
         lookups = None
-        if self.study.options.correction_name != "none":
+        if self.study.options.correction != "none":
             edges = [
                 np.cumsum([0] + [len(piece.numbers) for piece in pieces])
                 for pieces in (self.pieces, columns)
             ]
             p = {(edges[0][i], edges[1][j]): task["p"] for (i, j), task in first.items()}
-            roots = self._roots() if self.study.options.correction == "maxt" else None
+            joints = self._joints() if self.study.options.correction == "maxt" else None
             lookups = dask.delayed(_lookups)(
-                self._shared_study, list(p), list(p.values()), versus, roots
+                self._shared_study, list(p), list(p.values()), versus, joints
             )
 
         grid: dict[str, list[list[da.Array]]] = {name: [] for name in PAIR_VARIABLES}
@@ -116,34 +122,37 @@ class Chunks:
                 # All pairs are computed again rather than held while the correction waits.
                 raw = first[i, j] if versus is not None else tile(row, column, lookups)
                 task = dask.delayed(_finish)(self._shared_study, raw, lookups)
-                shape = (*self.study.shape, len(row.numbers), len(column.numbers))
+                shape = (*self.study.axes.shape, len(row.numbers), len(column.numbers))
                 for name, dtype in PAIR_VARIABLES.items():
                     grid[name][-1].append(da.from_delayed(task[name], shape, dtype))
         return {name: da.block(blocks) for name, blocks in grid.items()}
 
-    def _roots(self) -> list[Any]:
-        """For each horizon, what `max_t.covariance_root` gives on the whole dataset."""
-        study = self.study
-        parts = [
-            da.from_delayed(
-                dask.delayed(_influence)(self._shared_study, piece.markers),
-                (*study.shape, len(piece.numbers), study.design.units),
-                np.float64,
-            )
-            for piece in self.pieces
-        ]
-        influence = da.concatenate(parts, axis=3)
-        roots = []
-        for horizon in range(study.shape[2]):
-            rows = da.concatenate(
-                [influence[cell][horizon] for cell in np.ndindex(study.shape[:2])]
-            )
+    def _joints(self) -> list[Any]:
+        """For each horizon, what `Joint.of` gives on the whole dataset."""
+        study, shape = self.study, self.study.axes.shape
+        tasks = [dask.delayed(_influences)(self._shared_study, p.markers) for p in self.pieces]
+
+        def root(block: list[int], horizon: int) -> Any:
+            sampling = study.sampling if len(block) > 1 else study.groups[block[0]].sampling
+            parts = [
+                da.from_delayed(
+                    dask.delayed(block_influence)(self._shared_study, task, block, horizon),
+                    (shape.outcome, len(block), len(piece.numbers), sampling.units),
+                    np.float64,
+                )
+                for task, piece in zip(tasks, self.pieces, strict=True)
+            ]
+            whole = da.concatenate(parts, axis=2)
+            rows = da.concatenate([whole[cell] for cell in np.ndindex(whole.shape[:2])])
             if is_wide(rows.shape):
-                roots.append(_whole(rows))
-            else:
-                covariance = da.block([[_products(a, b) for b in rows.blocks] for a in rows.blocks])
-                roots.append(dask.delayed(cholesky_root)(_whole(covariance)))
-        return roots
+                return _whole(rows).reshape(whole.shape)
+            covariance = da.block([[_products(a, b) for b in rows.blocks] for a in rows.blocks])
+            return dask.delayed(cholesky_root)(_whole(covariance)).reshape(*whole.shape[:3], -1)
+
+        return [
+            dask.delayed(Joint)([root(block, horizon) for block in independent_blocks(study)])
+            for horizon in range(shape.horizon)
+        ]
 
 
 def _products(left: da.Array, right: da.Array) -> da.Array:
@@ -155,10 +164,10 @@ def _whole(array: da.Array) -> Any:
     return array.rechunk(-1).to_delayed(optimize_graph=False).item()
 
 
-def _influence(study: Study, markers: Markers) -> np.ndarray:
-    with running(study, markers) as run:
-        by_cell = {c.index: study_influence(study, c) for c in run.cells(keep_influence=True)}
-    return np.nan_to_num(stack(study, by_cell))
+def _influences(study: Study, markers: Markers) -> Influences:
+    with counting(study, progress=False) as tick:
+        cells = sweep_cells(study, markers, tick, keep_influence=True)
+        return {cell.place: np.nan_to_num(panel.estimates.influence) for cell, panel, _ in cells}
 
 
 def _tile(
@@ -174,17 +183,9 @@ def _tile(
     numbers = np.concatenate([row_numbers, column_numbers[added]])
     place = {number: k for k, number in enumerate(numbers)}
     versus = np.array([place[number] for number in column_numbers])
-    both = Markers(
-        np.concatenate([rows.values, columns.values[added]]),
-        None
-        if rows.censoring is None or columns.censoring is None
-        else np.concatenate([rows.censoring, columns.censoring[added]]),
-        np.concatenate([rows.direction, columns.direction[added]]),
-        rows.complete,
-    )
     square = np.array_equal(versus, np.arange(len(numbers)))
-    with running(study, both) as run:
-        pairs = uncorrected_tests(run, Layout.of(len(numbers), None if square else versus)).pairs
+    layout = Layout.of(len(numbers), None if square else versus)
+    pairs = paired_tests(study, rows.beside(columns[added]), layout).pairs
     return {name: array[..., : len(row_numbers), :].copy() for name, array in pairs.items()}
 
 
@@ -193,21 +194,22 @@ def _lookups(
     corners: list[tuple[int, int]],
     tiles: list[np.ndarray],
     versus: np.ndarray | None,
-    roots: list[np.ndarray] | None,
+    joints: list[Joint] | None,
 ) -> list[Lookup]:
     layout = Layout.of(len(study.biomarkers), versus)
     lookups = []
-    for horizon in range(study.shape[2]):
-        p = np.empty((math.prod(study.shape[:2]), np.count_nonzero(layout.distinct)))
+    for horizon in range(study.axes.shape.horizon):
+        p = np.empty((*study.axes.shape[:2], np.count_nonzero(layout.distinct)))
         matrix = np.empty(layout.distinct.shape)
-        for number, cell in enumerate(np.ndindex(study.shape[:2])):
+        for cell in np.ndindex(p.shape[:2]):
             for (row, column), tile in zip(corners, tiles, strict=True):
                 height, width = tile.shape[3:]
                 matrix[row : row + height, column : column + width] = tile[cell][horizon]
-            p[number] = matrix[layout.distinct]
+            p[cell] = matrix[layout.distinct]
         del matrix
         with serial_blas():
-            family = correct(study, p, layout, None if roots is None else roots[horizon])
+            drawn = None if joints is None else drawn_pairs(study, layout, joints[horizon])
+            family = correct(study.options, p, drawn)
         # Corrected p rises with p, so of those that reach 1 only the first is needed.
         below = family.p < 1
         first_one = np.fmin.reduce(p, axis=None, where=~below, initial=1.0)
@@ -218,7 +220,7 @@ def _lookups(
 
 def _finish(study: Study, tile: Arrays, lookups: list[Lookup] | None) -> Arrays:
     p = tile["p"]
-    adjusted, tails = p, [(1 - study.options.level) / 2] * study.shape[2]
+    adjusted, tails = p, [(1 - study.options.level) / 2] * study.axes.shape.horizon
     if lookups is not None:
         # Interpolated, since a second computation may move a p in its last digits.
         adjusted = np.stack(
@@ -226,6 +228,5 @@ def _finish(study: Study, tile: Arrays, lookups: list[Lookup] | None) -> Arrays:
             axis=2,
         )
         tails = [table.tail for table in lookups]
-    limits = intervals(tile["delta"], tile["delta_se"], tile["df"], tails)
-    arrays = tile | limits | {"p_adjusted": adjusted}
+    arrays = tile | intervals(tile, tails) | {"p_adjusted": adjusted}
     return {name: np.broadcast_to(array, p.shape) for name, array in arrays.items()}

@@ -1,19 +1,21 @@
-"""The paired tests of a block of markers, as arrays by cell."""
+"""The paired tests of a block of markers, stacked."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.analysis.concordance.differences import PairNote, intervals, standardise
-from concordwidgets.analysis.concordance.estimates import marker_arrays, standard_error, summarise
-from concordwidgets.analysis.concordance.family import Layout, correct_each_horizon, study_influence
-from concordwidgets.analysis.study.labels import stack, stack_each
-from concordwidgets.analysis.study.study import Markers, Run, Study, running
-from concordwidgets.runtime.memory import check_memory
+from concordwidgets.analysis.concordance.estimates import marker_arrays, summarise
+from concordwidgets.analysis.concordance.family import Drawn, uncorrected
+from concordwidgets.analysis.concordance.joint import Influences, Joint
+from concordwidgets.analysis.concordance.layout import Layout
+from concordwidgets.analysis.concordance.sweeps import counting, pairwise_sweeps, sweep_cells
+from concordwidgets.analysis.study.axes import Arrays
+from concordwidgets.analysis.study.markers import Markers
+from concordwidgets.analysis.study.study import Study
+from concordwidgets.engine.concordance.pairs import pair_available, pair_on_shared_subjects
+from concordwidgets.engine.inference.max_t import standardising_scale
+from concordwidgets.engine.inference.t_tests import standard_error
 from concordwidgets.runtime.progress import Progress
-
-Arrays = dict[str, np.ndarray]
 
 PAIR_VARIABLES = {
     **dict.fromkeys(("delta", "delta_se", "delta_low", "delta_high"), np.float64),
@@ -28,46 +30,41 @@ class Uncorrected(NamedTuple):
     own: Arrays
     pairs: Arrays  # all but the corrected p-values and the intervals
     distinct_p: np.ndarray
-    influence: np.ndarray | None
+    influences: Influences  # empty unless max-T needs them
 
 
-def uncorrected_tests(run: Run, layout: Layout, keep_influence: bool = False) -> Uncorrected:
-    study = run.study
-    run.expect_pairs(layout.versus)
+def paired_tests(
+    study: Study, markers: Markers, layout: Layout, progress: Progress = False
+) -> Uncorrected:
     summaries, found, influences = {}, {}, {}
-    for cell in run.cells(keep_influence=True):
-        summaries[cell.index] = summarise(cell.panel)
-        found[cell.index] = vars(run.pairs(cell.panel, layout.versus))
-        if keep_influence:
-            influences[cell.index] = study_influence(study, cell)
-    raw = stack_each(study, found)
-    del found
+    with counting(study, progress, pairwise_sweeps(study, markers, layout.versus)) as tick:
+        for swept in sweep_cells(study, markers, tick, keep_influence=True):
+            place, panel = swept.cell.place, swept.panel
+            summaries[place] = summarise(swept)
+            if study.options.missing == "pairwise":
+                found[place] = pair_on_shared_subjects(panel, layout.versus, tick)._asdict()
+            else:
+                found[place] = pair_available(panel, layout.versus)._asdict()
+            if study.options.correction == "maxt":
+                influences[place] = panel.estimates.influence
+        raw = study.axes.stack_each(found)
+        del found
+    pairs, p = uncorrected(raw["delta"], raw["variance"], raw["df"], layout)
+    pairs |= {
+        "pair_n": raw["n"],
+        "pair_c": raw["c"],
+        "pair_c_se": standard_error(raw["c_variance"]),
+    }
+    return Uncorrected(marker_arrays(study, summaries), pairs, p, influences)
 
-    pairs = standardise(raw["delta"], raw["variance"])
-    pairs["statistic"][layout.itself] = np.nan
-    pairs["pair_note"][layout.itself] = PairNote.SAME_MARKER
-    p = layout.p_values(pairs["statistic"], raw["df"])
-    pairs |= {"df": raw["df"], "p": layout.spread(p), "pair_n": raw["n"], "pair_c": raw["c"]}
-    pairs["pair_c_se"] = standard_error(raw["c_variance"])
-    influence = stack(study, influences) if keep_influence else None
-    return Uncorrected(marker_arrays(study, summaries), pairs, p, influence)
 
-
-def compare_markers(
-    study: Study, markers: Markers, versus: np.ndarray | None, progress: Progress
-) -> tuple[Arrays, Arrays, int]:
-    """Give the arrays by marker, those by pair, and the size of the largest family."""
-    layout = Layout.of(len(markers.values), versus)
-    by_draws = study.options.correction == "maxt"
-    if by_draws:
-        check_memory(
-            24 * markers.values.size * math.prod(study.shape),
-            'correction="maxt"',
-            'Use correction="holm", or work in chunks with data.chunk(biomarker=...).',
-        )
-    with running(study, markers, progress) as run:
-        own, pairs, p, influence = uncorrected_tests(run, layout, keep_influence=by_draws)
-        adjusted, tails, size = correct_each_horizon(study, p, layout, influence)
-        pairs["p_adjusted"] = layout.spread(adjusted)
-        pairs |= intervals(pairs["delta"], pairs["delta_se"], pairs["df"], tails)
-    return own, pairs, size
+def drawn_pairs(study: Study, layout: Layout, joint: Joint) -> Drawn:
+    """The distinct pairs of every outcome and group, as differences between rows of the draws."""
+    row, column = np.nonzero(layout.distinct)
+    scale = np.empty((*study.axes.shape[:2], len(row)))
+    for cell in (cell for cell in study.cells if cell.place.horizon == 0):
+        rows = joint.root(*cell.place[:2])
+        columns = rows if layout.versus is None else rows[layout.versus]
+        scale[cell.place[:2]] = standardising_scale(rows, columns, cell.units)[layout.distinct]
+    offset = len(layout.distinct) * np.arange(scale.shape[0] * scale.shape[1])[:, None]
+    return Drawn(joint, row + offset, layout.columns[column] + offset, scale)

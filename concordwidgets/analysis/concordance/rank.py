@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.concordance.differences import standardise
 from concordwidgets.analysis.concordance.estimates import marker_arrays, marker_variables, summarise
-from concordwidgets.analysis.concordance.family import study_influence
-from concordwidgets.analysis.study.labels import result, stack_each, variable
+from concordwidgets.analysis.concordance.joint import on_all_units
+from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
+from concordwidgets.analysis.concordance.sweeps import Swept, counting, pairwise_sweeps, sweep_cells
+from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
-from concordwidgets.analysis.study.study import Cell, Run, Study, running
+from concordwidgets.analysis.study.study import Study, study_of
 from concordwidgets.data.layout import validate
-from concordwidgets.engine.concordance.panel import Panel, estimate_panel
+from concordwidgets.engine.concordance.pairs import pair_available, pair_on_shared_subjects
+from concordwidgets.engine.concordance.panel import Panel, Tick, estimate_panel
 from concordwidgets.engine.inference.max_t import DRAWS
 from concordwidgets.engine.inference.ranking import (
     MOST_SIMULATED,
@@ -21,6 +23,7 @@ from concordwidgets.engine.inference.ranking import (
     corrected_winner_c,
     rank_markers,
 )
+from concordwidgets.engine.inference.t_tests import standardise
 
 
 @takes_options
@@ -44,46 +47,58 @@ def rank(data: xr.Dataset, **options: Any) -> xr.Dataset:
         `global_p`, the test of any difference among the markers.
     """
     data, chosen = validate(data), parse_options(options)
-    study = Study(data, chosen)
-    summaries, ranks = {}, {}
-    with running(study, study.markers(data), chosen.progress) as run:
-        run.expect_pairs(None, repeats=1 if len(study.biomarkers) <= MOST_SIMULATED else 2)
-        for cell in run.cells(keep_influence=True, keep_reference=True):
-            summaries[cell.index] = summarise(cell.panel)
-            ranks[cell.index] = _rank_cell(run, cell)
+    study = study_of(data, chosen)
+    markers = Markers.of(data, study)
+    more_sweeps = pairwise_sweeps(study, markers, None) * (1 + (len(markers) > MOST_SIMULATED))
+    summaries, by_marker, by_cell = {}, {}, {}
+    with counting(study, chosen.progress, more_sweeps) as tick:
+        for swept in sweep_cells(study, markers, tick, keep_influence=True, keep_reference=True):
+            place = swept.cell.place
+            summaries[place] = summarise(swept)
+            by_marker[place], by_cell[place] = _rank_cell(study, swept, tick)
 
+    axes = study.axes
     variables = marker_variables(study, marker_arrays(study, summaries))
-    for name, array in stack_each(study, ranks).items():
-        variables[name] = variable(study, array, *["biomarker"] * (array.ndim - 3))
-    return result(study, "rank", variables, correction="maxt", seed=int(chosen.seed), draws=DRAWS)
+    variables |= {k: axes.variable(v, "biomarker") for k, v in axes.stack_each(by_marker).items()}
+    variables |= {k: axes.variable(v) for k, v in axes.stack_each(by_cell).items()}
+    facts = study.recorded(data, markers.complete)
+    facts.update(seed=int(chosen.seed), draws=DRAWS, conservative=len(markers) > MOST_SIMULATED)
+    return axes.result(
+        ConcordanceProvenance(analysis="rank", correction="maxt", **facts), variables
+    )
 
 
-def _rank_cell(run: Run, cell: Cell) -> dict[str, Any]:
-    panel, options = cell.panel, run.study.options
+def _rank_cell(study: Study, swept: Swept, tick: Tick) -> tuple[dict[str, Any], dict[str, Any]]:
+    (cell, panel, _), options = swept, study.options
+    c, influence = panel.estimates.value, panel.estimates.influence
 
     def tests(columns: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-        pairs = run.pairs(panel, columns)
+        tick(0)
+        if options.missing == "pairwise":
+            pairs = pair_on_shared_subjects(panel, columns, tick)
+        else:
+            pairs = pair_available(panel, columns)
         statistic = standardise(pairs.delta, pairs.variance)["statistic"]
-        rows = np.arange(len(panel.c)) if columns is None else columns
+        rows = np.arange(len(c)) if columns is None else columns
         statistic[rows, np.arange(len(rows))] = np.nan
         return statistic, pairs.df
 
-    units = run.study.units[cell.index[:2]]
-    ranking = rank_markers(panel.c, panel.influence, tests, units, options.level, options.seed)
+    ranking = rank_markers(c, influence, tests, cell.units, options.level, options.seed)
     winner, winner_c, corrected, notes = "", np.nan, np.nan, []
     if (first := np.flatnonzero(ranking.rank == 1)).size:
-        winner, winner_c = str(run.study.biomarkers[first[0]]), panel.c[first[0]]
+        winner, winner_c = str(study.biomarkers[first[0]]), c[first[0]]
         if panel.variance[first[0]] > 0:
-            reversal = _reversal(run, cell)
-            influence = study_influence(run.study, cell)
-            corrected = corrected_winner_c(panel.c, influence, reversal, options.seed)
+            influence = on_all_units(study, cell.group, influence)
+            corrected = corrected_winner_c(c, influence, _reversal(study, swept), options.seed)
         if len(first) > 1:
             notes.append(f"{len(first)} markers tie for the highest C; the first is named.")
         if not ranking.in_best_set[first[0]]:
             notes.append("On the subjects that they share, another marker beats the winner.")
-    if len(panel.c) > MOST_SIMULATED:
+    if len(c) > MOST_SIMULATED:
         notes.append("Conservative: so many markers take Bonferroni's critical values.")
-    return ranking._asdict() | {
+    by_marker = ranking._asdict()
+    return by_marker, {
+        "global_p": by_marker.pop("global_p"),
         "winner": np.array(winner, object),
         "winner_c": winner_c,
         "winner_c_corrected": corrected,
@@ -91,21 +106,22 @@ def _rank_cell(run: Run, cell: Cell) -> dict[str, Any]:
     }
 
 
-def _reversal(run: Run, cell: Cell) -> Reversal | None:
-    if cell.reference is None:
+def _reversal(study: Study, swept: Swept) -> Reversal | None:
+    cell, panel, reference = swept
+    if reference is None:
         return None
-    half_c = _half_tie_c(cell.panel)
+    half_c = _half_tie_c(panel)
     return Reversal(
-        automatic=run.markers.direction[:, cell.index[0]] == 0,
-        deciding_c=half_c if cell.reference is cell.panel else _half_tie_c(cell.reference),
-        deciding_influence=cell.reference.influence,
+        automatic=study.direction[:, cell.place.outcome] == 0,
+        deciding_c=half_c if reference is panel else _half_tie_c(reference),
+        deciding_influence=reference.estimates.influence,
         # Strict ties lose the same share in either direction.
-        reversed_c=1 - half_c - (half_c - cell.panel.c),
+        reversed_c=1 - half_c - (half_c - panel.estimates.value),
     )
 
 
 def _half_tie_c(panel: Panel) -> np.ndarray:
-    if panel.estimator.ties == "half":
-        return panel.c
-    half = replace(panel.estimator, ties="half")
-    return estimate_panel(panel.markers, panel.outcome, panel.direction, half, False).c
+    if panel.estimator.ties != "half":
+        half = replace(panel.estimator, ties="half")
+        panel = estimate_panel(panel.markers, panel.outcome, panel.direction, half, False)
+    return panel.estimates.value

@@ -6,20 +6,21 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.concordance.differences import standardise
+from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.planning.simulate import Targets
 from concordwidgets.analysis.planning.simulate_model import Model, whole_number
-from concordwidgets.analysis.study.options import Options, horizon_value
+from concordwidgets.analysis.study.options import Options
 from concordwidgets.engine.concordance.influence import estimate
 from concordwidgets.engine.concordance.markers import sort_markers
-from concordwidgets.engine.concordance.outcome import Design, sort_outcome
+from concordwidgets.engine.concordance.outcome import sort_outcome
 from concordwidgets.engine.concordance.pair_weights import Estimator, pair_weights
-from concordwidgets.engine.inference.differences import difference_moments
+from concordwidgets.engine.inference.differences import differences
+from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.inference.student import two_sided_p
+from concordwidgets.engine.inference.t_tests import standard_error, standardise
 from concordwidgets.runtime.memory import check_memory
 from concordwidgets.runtime.progress import Progress, reporting
 from concordwidgets.runtime.threads import blocks, in_threads, serial_blas
-from concordwidgets.version import __version__
 
 VALUES_IN_A_BATCH = 200_000
 
@@ -70,7 +71,9 @@ def replicate(
     if len(model.timed) > 1:
         raise ValueError("replicate takes one outcome. For several, call simulate in a loop.")
     estimator = Estimator(
-        method, variance=variance, horizon=horizon_value(horizon if model.timed[0] else None)
+        method,
+        variance=variance,
+        horizon=options.horizon if model.timed[0] and horizon is not None else np.inf,
     )
     names = model.c.index.to_numpy(object)
     needed = 64 * len(names) * (runs * len(names) + n)
@@ -82,8 +85,9 @@ def replicate(
     return xr.Dataset(
         {name: (dims[: array.ndim], array) for name, array in found.items()},
         {"run": np.arange(runs), "biomarker": names, "versus": names},
-        {"analysis": "replicate", "version": __version__, "subjects": n, "seed": seed}
-        | options.attrs(),
+        ConcordanceProvenance(
+            analysis="replicate", subjects=n, seed=seed, **options.recorded()
+        ).attrs(),
     )
 
 
@@ -99,8 +103,7 @@ def run_studies(
     count = len(model.c)
     c, c_variance = np.empty((2, runs, count))
     variance, df = np.empty((runs, count, count)), np.empty(runs)
-    design = Design(np.arange(n, dtype=np.uint32), n)
-    everyone, rising = np.ones(n, np.bool_), np.ones(count, np.int8)
+    design, rising = Sampling.simple(n), np.ones(count, np.int8)
 
     def analyse(batch: slice) -> int:
         size = batch.stop - batch.start
@@ -108,11 +111,10 @@ def run_studies(
         values, time, event = (array.reshape(-1, n) for array in drawn)
         markers = sort_markers(values)
         for k, run in enumerate(range(batch.start, batch.stop)):
-            pairs = pair_weights(sort_outcome(time[k], event[k], design), everyone, estimator)
-            found = estimate(markers, np.arange(k, len(values), size), rising, pairs, estimator)
-            c[run], c_variance[run], df[run] = found.c, found.variance, pairs.df
-            influence = found.influence
-            variance[run] = difference_moments(influence, influence, pairs.round_off, False)[0]
+            pairs = pair_weights(sort_outcome(time[k], event[k], design), None, estimator)
+            found = estimate(markers, np.arange(k, len(values), size), rising, pairs)[0]
+            c[run], c_variance[run], df[run] = found.value, found.variance_and_df()[0], pairs.df
+            variance[run] = differences(found, found).variance
         return batch.stop
 
     batches = blocks(runs, min(VALUES_IN_A_BATCH // (n * count), 200))
@@ -123,5 +125,5 @@ def run_studies(
     tests = standardise(c[:, :, None] - c[:, None], variance)
     del tests["pair_note"]
     tests["statistic"][:, np.eye(count, dtype=np.bool_)] = np.nan
-    c_se = np.sqrt(np.where(c_variance > 0, c_variance, np.nan))
+    c_se = standard_error(c_variance)
     return {"c": c, "c_se": c_se, "df": df, **tests}

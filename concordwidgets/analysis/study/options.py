@@ -1,31 +1,30 @@
 """The options that the concordance analyses share: checked, documented and recorded once."""
 
 import inspect
-import json
-import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
-import numpy as np
-import pandas as pd
 import xarray as xr
 
+from concordwidgets.analysis.study.horizons import AUTO, checked_horizon
+from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.messages import unknown
+from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.progress import Progress
 
-Columns = str | Sequence[str] | None
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-CHOICES = {
-    "method": ("ipcw", "harrell"),
-    "ties": ("half", "strict"),
-    "variance": ("jackknife", "asymptotic", "fixed_weights"),
-    "missing": ("pairwise", "complete", "available"),
-    "correction": ("holm", "bh", "maxt", None, "none"),
-}
-DESIGN_OPTIONS = ("by", "weights", "cluster", "strata", "censoring_by")
+
+def one_of(*choices: str | None) -> Any:
+    """Declare an option with a few values, of which the first is the default. Results record it."""
+    return field(default=choices[0], metadata={"choices": choices})
+
+
+def covariates() -> Any:
+    """Declare an option that names covariates, and is kept as a tuple. Results record it."""
+    return field(default=None, metadata={"covariates": True})
 
 
 @dataclass(frozen=True)
@@ -44,9 +43,11 @@ class Options:
         counts as declared.
     ties : "half" or "strict"
         Tied marker values score 1/2, or 0.
-    horizon : number, mapping by outcome, or list
-        Only events up to this time count. A list adds a `horizon` dimension, each with its own
-        family of tests. It never applies to an uncensored outcome.
+    horizon : "auto", number, None, mapping by outcome, or list
+        Only events up to this time count. "auto" stops where late events, whose weights grow
+        without bound, would start to cost precision; it never looks at a marker. None is the whole
+        follow-up. What a mapping leaves out is "auto". A list adds a `horizon` dimension, each
+        with its own family of tests. It never applies to an uncensored outcome.
     variance : "jackknife", "asymptotic" or "fixed_weights"
         The jackknife, with Student's t, keeps its level with few events. "fixed_weights" treats
         the censoring curve as known, as R's survival package does.
@@ -74,87 +75,80 @@ class Options:
         True shows a bar on long runs. A function is given the share done, and may raise to cancel.
     """
 
-    method: str = "ipcw"
+    method: str = one_of("ipcw", "harrell")
+    ties: str = one_of("half", "strict")
+    variance: str = one_of("jackknife", "asymptotic", "fixed_weights")
+    missing: str = one_of("pairwise", "complete", "available")
+    by: Sequence[str] = covariates()
+    weights: Sequence[str] = covariates()
+    cluster: Sequence[str] = covariates()
+    strata: Sequence[str] = covariates()
+    censoring_by: Sequence[str] = covariates()
     direction: str | int | Mapping[Any, Any] | xr.DataArray = "auto"
-    ties: str = "half"
-    horizon: float | Mapping[Hashable, float | None] | Sequence[float] | None = None
-    variance: str = "jackknife"
+    horizon: Any = AUTO
     level: float = 0.95
-    missing: str = "pairwise"
-    correction: str | None = "holm"
+    correction: str | None = one_of("holm", "bh", "maxt", None, "none")
     seed: int = 0
-    by: Columns = None
-    weights: Columns = None
-    cluster: Columns = None
-    strata: Columns = None
-    censoring_by: Columns = None
     progress: Progress = True
 
     def __post_init__(self) -> None:
-        for name, choices in CHOICES.items():
-            if getattr(self, name) not in choices:
+        for option in fields(self):
+            value = getattr(self, option.name)
+            if (choices := option.metadata.get("choices")) and value not in choices:
                 allowed = ", ".join(repr(choice) for choice in choices if choice != "none")
-                raise ValueError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}.")
-        if not (isinstance(self.level, Real) and 0 < self.level < 1):
-            raise ValueError(f"level must be between 0 and 1, such as 0.95, not {self.level!r}.")
+                raise ValueError(f"{option.name} must be one of {allowed}, not {value!r}.")
+            if option.metadata.get("covariates"):
+                object.__setattr__(self, option.name, _names(option.name, value))
+        object.__setattr__(self, "horizon", checked_horizon(self.horizon))
+        object.__setattr__(self, "correction", self.correction or "none")
+        check_level(self.level)
         if not (isinstance(self.seed, Integral) and self.seed >= 0):
-            raise ValueError(f"seed must be a whole number from 0, not {self.seed!r}.")
-        for option in DESIGN_OPTIONS:
-            if not all(isinstance(name, str) for name in self.columns(option)):
-                raise TypeError(
-                    f"{option} takes the names of covariates. To make one, use "
-                    "data.assign_coords(older=data.age > 50)."
-                )
-        if isinstance(self.horizon, pd.Series):
-            raise TypeError("Give horizon as a dict by outcome, or as a list, not as a Series.")
-        if self.columns("censoring_by") and self.method == "harrell":
-            raise ValueError(
-                'censoring_by cannot be combined with method="harrell", which has no censoring '
-                'curve. Use method="ipcw".'
+            raise ValueError(f"The seed must be a whole number from 0, not {self.seed!r}.")
+        if self.censoring_by and self.method == "harrell":
+            raise InputError(
+                "Harrell's C has no censoring curve, so it cannot take censoring groups.",
+                Remedy("weigh for censoring", "method", 'method="ipcw"', "ipcw"),
             )
 
-    def columns(self, option: str) -> list[str]:
-        """The covariates that a design option names."""
-        named = getattr(self, option)
-        return [] if named is None else [named] if np.ndim(named) == 0 else list(named)
+    def recorded(self) -> dict[str, Any]:
+        """The fields of a result's provenance that the options settle."""
+        as_given = {
+            option.name: getattr(self, option.name) for option in fields(self) if option.metadata
+        }
+        del as_given["correction"]  # It belongs to a family of tests, and not all results have one.
+        horizon = self.horizon
+        if isinstance(horizon, dict):
+            horizon = {str(outcome): time for outcome, time in horizon.items()}
+        return as_given | {"level": float(self.level), "horizon": horizon}
 
-    @property
-    def correction_name(self) -> str:
-        return self.correction or "none"
 
-    def attrs(self) -> dict[str, Any]:
-        """The options as text and numbers, which every file format keeps."""
-        attrs = {name: getattr(self, name) for name in ("method", "ties", "variance", "missing")}
-        attrs["level"] = float(self.level)
-        if self.horizon is not None:
-            horizon = self.horizon
-            if isinstance(horizon, Mapping):
-                horizon = {str(outcome): time for outcome, time in horizon.items()}
-            attrs["horizon"] = json.dumps(horizon, default=lambda x: np.asarray(x).tolist())
-        named = {option: self.columns(option) for option in DESIGN_OPTIONS}
-        return attrs | {option: json.dumps(names) for option, names in named.items() if names}
+def check_level(level: Any) -> None:
+    if not (isinstance(level, Real) and 0 < float(level) < 1):
+        raise ValueError(f"The level must be between 0 and 1, such as 0.95, not {level!r}.")
+
+
+def _names(option: str, named: Any) -> tuple[str, ...]:
+    if not all(isinstance(name, str) for name in as_list(named)):
+        raise TypeError(
+            f"{option} takes the names of covariates. To make one, use "
+            "data.assign_coords(older=data.age > 50)."
+        )
+    return tuple(map(str, as_list(named)))
 
 
 def parse_options(keywords: dict[str, Any]) -> Options:
-    for name in keywords.keys() - Options.__dataclass_fields__.keys():
-        raise TypeError(str(unknown("option", name, Options.__dataclass_fields__)))
+    known = [option.name for option in fields(Options)]
+    for name in keywords.keys() - known:
+        raise TypeError(str(unknown("option", name, known)))
     return Options(**keywords)
-
-
-def horizon_value(time: Any) -> float:
-    if time is None:
-        return math.inf
-    if isinstance(time, bool) or not isinstance(time, Real) or not float(time) >= 0:
-        raise ValueError(f"A horizon must be a time of zero or more, not {time!r}.")
-    return float(time)
 
 
 def takes_options(function: Function) -> Function:
     """Spell out `**options` in a function's signature and help."""
     signature = inspect.signature(function)
     parameters = list(signature.parameters.values())[:-1] + [
-        inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default)
-        for field in fields(Options)
+        inspect.Parameter(option.name, inspect.Parameter.KEYWORD_ONLY, default=option.default)
+        for option in fields(Options)
     ]
     function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     function.__doc__ = f"{inspect.getdoc(function)}\n\n{inspect.getdoc(Options)}"

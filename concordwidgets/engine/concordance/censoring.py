@@ -1,34 +1,37 @@
-"""The censoring curves: the weights that they give, and how they move with a case weight."""
+"""The censoring curves: the weights that they give, and their part in a subject's influence."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.engine.concordance.outcome import CENSORED, SortedOutcome
+from concordwidgets.engine.concordance.outcome import SortedOutcome
+from concordwidgets.engine.concordance.terms import EARLIER, LATER
 from concordwidgets.engine.survival.kaplan_meier import kaplan_meier
-from concordwidgets.runtime.compiled import kernel
-
-FEWEST_AT_RISK = 5
+from concordwidgets.runtime.compiled import kernel, summing_kernel
+from concordwidgets.runtime.status import CENSORED
 
 
 class CensoringCurves(NamedTuple):
-    """With R at risk and c censored at a time, on the subject's own curve:"""
+    """The curves G, and what moves them. R are at risk and c censored at a subject's time."""
 
-    survival: np.ndarray  # group x position: each curve just before the subject's time
-    jump: np.ndarray  # weight / (R - c) for a censored subject
+    uncensored: np.ndarray  # group x position: each curve just before the subject's time
+    jump: np.ndarray  # weight / (R - c) for a censored subject, on its own curve
     drift: np.ndarray  # (c / R) / (R - c), held by the first subject censored at that time
+    weight: np.ndarray
+    group: np.ndarray
+    starts: np.ndarray
 
 
-def censoring_curves(outcome: SortedOutcome, weight: np.ndarray, fit: bool) -> CensoringCurves:
-    """One curve for each stratum and censoring group; or, without `fit`, no censoring at all."""
+def censoring_curves(outcome: SortedOutcome, weight: np.ndarray, until: float) -> CensoringCurves:
+    """One Kaplan-Meier curve for each stratum and censoring group, flat beyond `until`."""
     size = len(weight)
-    curves = CensoringCurves(np.ones((outcome.groups, size)), np.zeros(size), np.zeros(size))
-    censored = outcome.status == CENSORED
-    if fit and censored.any():
+    uncensored, jump, drift = np.ones((outcome.groups, size)), np.zeros(size), np.zeros(size)
+    censored = (outcome.status == CENSORED) & (outcome.time <= until)
+    if censored.any():
         for group in range(outcome.groups):
             own = weight if outcome.groups == 1 else weight * (outcome.group == group)
-            _fit(outcome.step, censored, own, outcome.starts, curves.survival[group], *curves[1:])
-    return curves
+            _fit(outcome.step, censored, own, outcome.starts, uncensored[group], jump, drift)
+    return CensoringCurves(uncensored, jump, drift, weight, outcome.group, outcome.starts)
 
 
 @kernel
@@ -61,13 +64,37 @@ def _fit(
                     drift[k], drifted = hazard[now] / staying, now
 
 
-def last_supported_time(outcome: SortedOutcome, weight: np.ndarray) -> float:
-    """The last time at which every censoring curve has five subjects at risk."""
-    present = np.flatnonzero(weight)
-    curve = (outcome.stratum * outcome.groups + outcome.group)[present]
-    sizes = np.bincount(curve)
-    sizes = sizes[sizes > 0]
-    if len(sizes) == 0 or sizes.min() < FEWEST_AT_RISK:
-        return -np.inf
-    by_curve = present[np.argsort(curve, kind="stable")]
-    return float(outcome.time[by_curve[np.cumsum(sizes) - FEWEST_AT_RISK]].min())
+@summing_kernel
+def add_curves_influence(
+    curves: CensoringCurves, residual: np.ndarray, read_early: int, derivative: np.ndarray
+) -> None:
+    """Add to `derivative` what each subject's case weight does by moving the censoring curves.
+
+    `residual` (term x position x role) sums, over a subject's pairs, weight x (score - estimate).
+    Let after(s) be the sum of those that a curve divides at a time later than s. As in the
+    appendix of Liu, Jin and Graziano (2012), subject k of that curve then adds
+
+        jump[k] * after(Y_k)  -  weight[k] * sum of drift(s) * after(s) while k is at risk.
+    """
+    _, jump, drift, weight, group, starts = curves
+    own, after = np.empty(len(jump)), np.empty(len(jump))
+    for k in range(len(own)):
+        own[k] = 0.0
+    for term in range(len(residual)):  # The residuals that a subject's own curve divides.
+        later_too = 0.0 if term < read_early else 1.0
+        for k in range(len(own)):
+            own[k] += residual[term, k, EARLIER] + later_too * residual[term, k, LATER]
+
+    for curve in range(len(curves.uncensored)):
+        as_partner, term = (1.0, curve) if curve < read_early else (0.0, 0)
+        for stratum in range(len(starts) - 1):
+            start, stop = np.uint64(starts[stratum]), np.uint64(starts[stratum + 1])
+            divided = drifted = 0.0
+            for k in range(start, stop):
+                back = start + stop - np.uint64(1) - k
+                member = group[back] == curve
+                after[back] = divided * member
+                divided += as_partner * residual[term, back, EARLIER] + own[back] * member
+            for k in range(start, stop):
+                drifted += drift[k] * after[k]
+                derivative[k] += jump[k] * after[k] - weight[k] * (group[k] == curve) * drifted

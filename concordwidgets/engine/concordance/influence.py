@@ -1,138 +1,117 @@
-"""C and each unit's influence on it, for a block of markers on one set of subjects."""
+"""C and each unit's influence on it, for a block of markers on one set of subjects.
 
-from typing import NamedTuple
+C = sum(W K) / sum(W), over pairs with weight W and score K. A subject's influence is its case
+weight times the derivative of C in that weight, which acts in two ways: through the subject's own
+pairs, and through the censoring curves that divide the pairs of all later events.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 
+from concordwidgets.engine.concordance.censoring import CensoringCurves, add_curves_influence
 from concordwidgets.engine.concordance.markers import SortedMarkers
-from concordwidgets.engine.concordance.pair_weights import EARLIER, LATER, Estimator, PairWeights
+from concordwidgets.engine.concordance.pair_weights import PairWeights
 from concordwidgets.engine.concordance.sweep import concordant_weights
+from concordwidgets.engine.concordance.terms import EARLIER, LATER
+from concordwidgets.engine.inference.estimates import Estimates
+from concordwidgets.engine.inference.t_tests import ROUND_OFF
 from concordwidgets.runtime.compiled import summing_kernel
 from concordwidgets.runtime.threads import blocks
 
 AUTOMATIC = 0
-ROUND_OFF = 1e-12
-
-
-class Estimates(NamedTuple):
-    c: np.ndarray
-    variance: np.ndarray  # exactly 0 if no unit moves C, NaN if none can be estimated
-    direction: np.ndarray
-    influence: np.ndarray  # marker x unit
 
 
 def estimate(
-    markers: SortedMarkers,
-    rows: np.ndarray,
-    direction: np.ndarray,
-    pairs: PairWeights,
-    estimator: Estimator,
-) -> Estimates:
-    """Estimate the markers in `rows`, each in its `direction`: +1, -1 or AUTOMATIC."""
-    outcome = pairs.outcome
+    markers: SortedMarkers, rows: np.ndarray, direction: np.ndarray, pairs: PairWeights
+) -> tuple[Estimates, np.ndarray]:
+    """Estimate the markers in `rows`, each in its `direction`: +1, -1 or AUTOMATIC.
+
+    Also gives the directions taken, which stay AUTOMATIC only if there is no pair to decide.
+    """
+    outcome, estimator = pairs.outcome, pairs.estimator
     tie_score = np.full(len(rows), 0.5)
     if estimator.ties == "strict":
         if not direction.all():
-            half = Estimator(estimator.method, "half", "fixed_weights")
-            direction = estimate(markers, rows, direction, pairs, half).direction
+            half = replace(pairs, estimator=replace(estimator, ties="half"))
+            direction = estimate(markers, rows, direction, half)[1]
         # A reversed marker scores 1 minus the sweep's score, so its ties must sweep as 1.
         tie_score = (direction < 0).astype(np.float64)
 
-    c, variance, direction = np.empty(len(rows)), np.empty(len(rows)), direction.copy()
-    influence = np.zeros((len(rows), outcome.design.units))
+    c, direction = np.full(len(rows), np.nan), direction.astype(np.int8)
+    influence = np.zeros((len(rows), outcome.sampling.units))
     moves_curves = estimator.method == "ipcw" and estimator.variance != "fixed_weights"
-    for block in blocks(len(rows), 40_000 // max(pairs.factor.size, 1)):
-        _influence(
+    for block in blocks(len(rows), 40_000 // pairs.comparable.size) if pairs.total else []:
+        _estimate_block(
             concordant_weights(markers, rows[block], pairs, tie_score[block]),
-            pairs.comparable,
-            pairs.comparable_weight,
-            outcome.groups if moves_curves else 0,
-            pairs.curves.jump,
-            pairs.curves.drift,
-            pairs.case_weight,
-            outcome.group,
-            outcome.starts,
-            outcome.unit,
-            pairs.inflation,
-            pairs.round_off,
-            direction[block],
-            c[block],
-            variance[block],
-            influence[block],
+            (pairs.comparable, pairs.total),
+            (moves_curves, pairs.curves, pairs.terms.read_early),
+            (outcome.unit, pairs.inflation, pairs.round_off),
+            (c[block], direction[block], influence[block]),
         )
-    if not pairs.has_variance:
-        variance[:] = influence[:] = np.nan
-    if not pairs.comparable_weight:
-        c[:] = np.nan
-    return Estimates(c, variance, direction, influence)
+    if outcome.sampling.is_survey:
+        influence = outcome.sampling.centred(influence)
+    if pairs.note:
+        influence[:] = np.nan
+    df = np.full(len(rows), pairs.df)
+    return Estimates(c, influence, df, pairs.caps_df, pairs.round_off), direction
 
 
 @summing_kernel
-def _influence(
+def _estimate_block(
     concordant: np.ndarray,
-    comparable: np.ndarray,
-    comparable_weight: float,
-    curves: int,
-    jump: np.ndarray,
-    drift: np.ndarray,
-    case_weight: np.ndarray,
-    group: np.ndarray,
-    starts: np.ndarray,
-    unit: np.ndarray,
-    inflation: np.ndarray,
-    round_off: float,
-    direction: np.ndarray,
-    c: np.ndarray,
-    variance: np.ndarray,
-    influence: np.ndarray,
+    pairs: tuple[np.ndarray, float],
+    censoring: tuple[bool, CensoringCurves, int],
+    units: tuple[np.ndarray, np.ndarray, float],
+    found: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> None:
-    terms, size = comparable.shape[0], comparable.shape[1]
-    derivative, own_load, after = np.empty(size), np.empty(size), np.empty(size)
+    comparable, total = pairs
+    moves_curves, curves, read_early = censoring
+    unit, inflation, round_off = units
+    c, direction, influence = found
+    derivative = np.empty(len(unit))
     for marker in range(len(concordant)):
-        score = concordant[marker]
-        rising = 0.0
-        for term in range(terms):
-            for k in range(size):
-                rising += score[term, k, EARLIER]
-        rising /= comparable_weight
-
-        # The case weight in the pairs themselves. `own_load` is the part of them that is
-        # divided by the subject's own censoring curve.
-        for k in range(size):
-            derivative[k] = own_load[k] = 0.0
-        for term in range(terms):
-            for k in range(size):
-                earlier = score[term, k, EARLIER] - rising * comparable[term, k, EARLIER]
-                later = score[term, k, LATER] - rising * comparable[term, k, LATER]
-                score[term, k, EARLIER] = earlier
-                derivative[k] += earlier + later
-                own_load[k] += earlier + later * (term >= curves)
-
-        # The case weight in each censoring curve, which divides the pairs of all later events.
-        for curve in range(curves):
-            for stratum in range(len(starts) - 1):
-                start, stop = np.uint64(starts[stratum]), np.uint64(starts[stratum + 1])
-                load = compensator = 0.0
-                for k in range(start, stop):
-                    back = start + stop - np.uint64(1) - k
-                    after[back] = load * (group[back] == curve)
-                    load += score[curve, back, EARLIER] + own_load[back] * (group[back] == curve)
-                for k in range(start, stop):
-                    compensator += drift[k] * after[k]
-                    at_risk = case_weight[k] * (group[k] == curve)
-                    derivative[k] += jump[k] * after[k] - at_risk * compensator
+        # The sweep takes every marker in the direction +1.
+        residual = concordant[marker]
+        forward_c = _through_pairs(residual, comparable, total, derivative)
+        if moves_curves:
+            add_curves_influence(curves, residual, read_early, derivative)
 
         if direction[marker] == AUTOMATIC:
-            direction[marker] = -1 if rising < 0.5 - ROUND_OFF else 1
-        c[marker] = rising if direction[marker] > 0 else 1 - rising
+            direction[marker] = -1 if forward_c < 0.5 - ROUND_OFF else 1
+        c[marker] = forward_c if direction[marker] > 0 else 1 - forward_c
 
-        for k in range(size):
+        for k in range(len(unit)):
             influence[marker, unit[k]] += derivative[k]
-        scale, squares = direction[marker] / comparable_weight, 0.0
+        scale, variance = direction[marker] / total, 0.0
         for u in range(len(inflation)):
             influence[marker, u] *= scale * inflation[u]
-            squares += influence[marker, u] * influence[marker, u]
-        variance[marker] = squares if squares > round_off else 0.0
+            variance += influence[marker, u] * influence[marker, u]
         for exact in (0.0, 0.5, 1.0):
-            if variance[marker] == 0 and abs(c[marker] - exact) < 1e-9:
+            if variance <= round_off and abs(c[marker] - exact) < 1e-9:
                 c[marker] = exact
+
+
+@summing_kernel
+def _through_pairs(
+    concordant: np.ndarray, comparable: np.ndarray, total: float, derivative: np.ndarray
+) -> float:
+    """Give C, and turn each subject's sum of W K into its residual, the sum of W (K - C).
+
+    A subject's residuals in both roles add up to `derivative`, which is yet to be divided by total.
+    """
+    terms, size, _ = comparable.shape
+    c = 0.0
+    for term in range(terms):
+        for k in range(size):
+            c += concordant[term, k, EARLIER]
+    c /= total
+    for k in range(size):
+        derivative[k] = 0.0
+    for term in range(terms):
+        for k in range(size):
+            earlier = concordant[term, k, EARLIER] - c * comparable[term, k, EARLIER]
+            later = concordant[term, k, LATER] - c * comparable[term, k, LATER]
+            concordant[term, k, EARLIER], concordant[term, k, LATER] = earlier, later
+            derivative[k] += earlier + later
+    return c

@@ -13,7 +13,7 @@ class Pattern:
     """Markers that were measured on the same subjects."""
 
     markers: np.ndarray
-    measured: np.ndarray
+    measured: np.ndarray  # by subject
 
 
 @dataclass(frozen=True)
@@ -47,15 +47,15 @@ def sort_markers(values: np.ndarray, censoring: np.ndarray | None = None) -> Sor
     limits = {}
     if censoring is not None:
         limits = {int(row): censoring[row] for row in np.flatnonzero(censoring.any(axis=1))}
-    return SortedMarkers(order, rank, limits, _patterns(values, order))
+    return SortedMarkers(order, rank, limits, patterns_of(values))
 
 
-def _patterns(values: np.ndarray, order: np.ndarray) -> list[Pattern]:
-    everyone = np.arange(len(values))
-    # A missing value sorts last, so complete data need no search.
-    if values.size == 0 or not np.isnan(values[everyone, order[:, -1]]).any():
-        return [Pattern(everyone, np.ones(values.shape[1], np.bool_))]
-    measured = ~np.isnan(values, order="C")
+def patterns_of(values: np.ndarray) -> list[Pattern]:
+    """Group the markers of `values` (marker x subject) by the subjects who have them."""
+    if not np.isnan(values.max(initial=-np.inf)):
+        return [Pattern(np.arange(len(values)), np.ones(values.shape[1], np.bool_))]
+    measured = np.isnan(values, order="C")
+    np.logical_not(measured, out=measured)
     members: dict[bytes, list[int]] = {}
     for marker, bits in enumerate(np.packbits(measured, axis=1)):
         members.setdefault(bits.tobytes(), []).append(marker)

@@ -1,23 +1,21 @@
-"""Everything about an outcome's comparable pairs that does not depend on the marker.
+"""Everything about an outcome's comparable pairs that does not depend on the marker."""
 
-In every design a pair's weight is the product of a factor for its earlier member and one for its
-later member, summed over a few terms: one for each censoring group that the later member may
-belong to, and one for competing events. So one sweep serves all designs.
-"""
-
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from concordwidgets.engine.concordance.censoring import (
-    CensoringCurves,
-    censoring_curves,
+from concordwidgets.engine.concordance.censoring import CensoringCurves, censoring_curves
+from concordwidgets.engine.concordance.estimands import ESTIMANDS
+from concordwidgets.engine.concordance.horizon import (
+    TOO_FEW_KEPT,
+    events_by,
     last_supported_time,
+    sound_horizon,
 )
-from concordwidgets.engine.concordance.outcome import COMPETING, EVENT, SortedOutcome
+from concordwidgets.engine.concordance.notes import FEWEST_CLUSTERS, Note
+from concordwidgets.engine.concordance.outcome import SortedOutcome
+from concordwidgets.engine.concordance.terms import EARLIER, LATER, Terms, pair_totals
 from concordwidgets.runtime.compiled import kernel
-
-EARLIER, LATER = 0, 1
 
 
 @dataclass(frozen=True)
@@ -26,122 +24,165 @@ class Estimator:
     ties: str = "half"
     variance: str = "jackknife"
     horizon: float = np.inf
+    automatic: bool = False  # the horizon came from `with_sound_horizon`, and may come earlier
+    measure: str = "c"
 
 
 @dataclass(frozen=True)
 class PairWeights:
     outcome: SortedOutcome
-    case_weight: np.ndarray  # by position; zero leaves a subject out
+    estimator: Estimator
+    weight: np.ndarray  # the case weights, by position; zero leaves a subject out
+    horizon: float  # the one in effect
     curves: CensoringCurves
-    factor: np.ndarray  # term x position x role
+    terms: Terms
     comparable: np.ndarray  # term x position x role: the weight of a subject's pairs in that role
-    comparable_weight: float
+    total: float
     inflation: np.ndarray  # by unit: the jackknife's correction of the influence
-    has_variance: bool  # False if one unit is in every pair
     effective_events: float
     df: float
-    horizon: float
     round_off: float  # a variance under this is zero
+    note: Note  # why no marker can have a variance, if so
+
+    @property
+    def caps_df(self) -> bool:
+        """Whether a few heavily weighted subjects may carry the variance, which lowers its df."""
+        sampling = self.outcome.sampling
+        uneven = sampling.weight is not None or self.outcome.has_groups
+        return uneven and self.estimator.variance == "jackknife" and not sampling.is_survey
 
 
-def pair_weights(outcome: SortedOutcome, measured: np.ndarray, estimator: Estimator) -> PairWeights:
-    """Weigh the comparable pairs among the `measured` subjects."""
-    weight = outcome.weight * measured.take(outcome.subject)
-    horizon = estimator.horizon
-    if outcome.design.censoring_group is not None:
-        horizon = min(horizon, last_supported_time(outcome, weight))
-    curves = censoring_curves(outcome, weight, fit=estimator.method == "ipcw")
+def with_sound_horizon(outcome: SortedOutcome, estimator: Estimator) -> Estimator:
+    """The estimator with the default horizon, chosen on all subjects who have the outcome."""
+    if estimator.method != "ipcw":
+        return estimator
+    limit = supported_horizon(outcome, outcome.weight, estimator.horizon)
+    totals = _weigh(outcome, outcome.weight, estimator, limit)[2]
+    horizon = min(estimator.horizon, sound_horizon(outcome.time, outcome.events, totals)[0])
+    return replace(estimator, horizon=horizon, automatic=True)
 
-    factor = np.zeros((*outcome.level.shape, 2))
-    _factors(outcome.time, outcome.status, weight, outcome.group, curves.survival, horizon, factor)
-    comparable = comparable_totals(outcome, factor)
 
-    units = outcome.design.units
-    share = np.zeros((2, units))
-    total = _sum_by_unit(comparable, outcome.unit, share)
-    share *= 1 / total if total else 0.0
-    outside = 1.0 - share[EARLIER] - share[LATER]
-    if outcome.cluster_in_stratum is not None and total:
-        within = np.zeros((2, units))
-        own_pairs = comparable_totals(outcome, factor, outcome.cluster_in_stratum)
-        _sum_by_unit(own_pairs, outcome.unit, within)
-        outside += within[EARLIER] / total
+def pair_weights(
+    outcome: SortedOutcome, measured: np.ndarray | None, estimator: Estimator
+) -> PairWeights:
+    """Weigh the comparable pairs among the `measured` subjects, or among all."""
+    weight = outcome.weight
+    if measured is not None:
+        weight = weight * measured.take(outcome.subject)
+    horizon = supported_horizon(outcome, weight, estimator.horizon)
+    curves, terms, comparable = _weigh(outcome, weight, estimator, horizon)
+    if estimator.automatic and measured is not None:
+        own_horizon, kept = sound_horizon(outcome.time, outcome.events, comparable)
+        if kept < TOO_FEW_KEPT:
+            horizon = own_horizon
+            curves, terms, comparable = _weigh(outcome, weight, estimator, horizon)
 
-    concentration = float(np.einsum("ru,ru->r", share, share).max())
+    total, concentration, outside = _shares(outcome, terms, comparable)
     effective_events = 1 / concentration if total else 0.0
-    has_variance = bool(effective_events > 1 + 1e-9 and outside.min() > 1e-12)
-    jackknife = estimator.variance == "jackknife"
+    note = _why_no_variance(outcome, weight, horizon, total)
+    if not note and (effective_events <= 1 + 1e-9 or outside.min() <= 1e-12):
+        note = Note.ONE_UNIT
+
+    inflation, df = np.ones(outcome.sampling.units), np.inf
+    if note:
+        df = np.nan
+    elif outcome.sampling.is_survey:
+        df = outcome.sampling.df
+    elif estimator.variance == "jackknife":
+        inflation, df = 1 / outside, effective_events - 1
     return PairWeights(
         outcome=outcome,
-        case_weight=weight,
-        curves=curves,
-        factor=factor,
-        comparable=comparable,
-        comparable_weight=total,
-        inflation=1 / outside if jackknife and has_variance else np.ones(units),
-        has_variance=has_variance,
-        effective_events=effective_events,
-        df=np.nan if not has_variance else effective_events - 1 if jackknife else np.inf,
+        estimator=estimator,
+        weight=weight,
         horizon=horizon,
+        curves=curves,
+        terms=terms,
+        comparable=comparable,
+        total=total,
+        inflation=inflation,
+        effective_events=effective_events,
+        df=df,
         round_off=1e-20 * concentration,
+        note=note,
     )
 
 
-def comparable_totals(
-    outcome: SortedOutcome, factor: np.ndarray, within: np.ndarray | None = None
-) -> np.ndarray:
-    """The weight of each subject's comparable pairs, within strata or finer sets."""
-    within = outcome.stratum if within is None else within
-    totals = np.empty(factor.shape)
-    _totals(outcome.level, factor, within, np.zeros((len(factor), 2, len(within))), totals)
-    return totals
+def count_subjects(pairs: PairWeights) -> dict[str, float]:
+    """How much data is behind an estimate. A subject alone in its stratum is not compared."""
+    outcome, compared = pairs.outcome, pairs.weight > 0
+    if outcome.has_strata:
+        compared &= np.bincount(outcome.stratum, compared)[outcome.stratum] > 1
+    time = outcome.time[compared]
+    horizon = min(pairs.horizon, time.max(initial=-np.inf))
+    events = events_by(outcome, compared, horizon)
+    known = np.isfinite(horizon)
+    return {
+        "n": len(time),
+        "events": events,
+        "effective_events": pairs.effective_events,
+        "horizon_used": horizon if known else np.nan,
+        "horizon_cut": bool(known and events < np.count_nonzero(compared[outcome.events])),
+        "at_risk": float(np.count_nonzero(time >= horizon)) if known else np.nan,
+    }
 
 
-@kernel
-def _factors(
-    time: np.ndarray,
-    status: np.ndarray,
-    weight: np.ndarray,
-    group: np.ndarray,
-    censoring_survival: np.ndarray,
-    horizon: float,
-    factor: np.ndarray,
-) -> None:
-    groups = len(censoring_survival)
-    for k in range(len(time)):
-        if weight[k] == 0:
-            continue
-        factor[group[k], k, LATER] = weight[k]
-        observed = weight[k] / censoring_survival[group[k], k]
-        if status[k] == COMPETING:
-            factor[groups, k, LATER] = observed
-        if status[k] == EVENT and time[k] <= horizon:
-            for term in range(len(factor)):
-                partner_survival = censoring_survival[term, k] if term < groups else 1.0
-                factor[term, k, EARLIER] = observed / partner_survival
+def supported_horizon(outcome: SortedOutcome, weight: np.ndarray, horizon: float) -> float:
+    """Censoring groups may end an analysis early, but not before half of its events."""
+    if not outcome.has_groups:
+        return horizon
+    supported = min(horizon, last_supported_time(outcome, weight)[0])
+    kept, asked = (events_by(outcome, weight, time) for time in (supported, horizon))
+    return supported if 2 * kept >= asked else -np.inf
 
 
-@kernel
-def _totals(
-    level: np.ndarray,
-    factor: np.ndarray,
-    within: np.ndarray,
-    passed: np.ndarray,
-    totals: np.ndarray,
-) -> None:
-    size = level.shape[1]
-    for term in range(len(level) if size else 0):
-        for role in range(2):
-            # Later members are met by rising level, earlier ones by falling level, so that a
-            # subject's partners are all those passed before its own level began.
-            rising = level[term, 0] <= level[term, size - 1]
-            first, stride = (0, 1) if rising == (role == LATER) else (size - 1, -1)
-            behind = first
-            for k in range(first, first + stride * size, stride):
-                while level[term, behind] != level[term, k]:
-                    passed[term, role, within[behind]] += factor[term, behind, 1 - role]
-                    behind += stride
-                totals[term, k, role] = factor[term, k, role] * passed[term, role, within[k]]
+def _weigh(
+    outcome: SortedOutcome, weight: np.ndarray, estimator: Estimator, horizon: float
+) -> tuple[CensoringCurves, Terms, np.ndarray]:
+    curves = censoring_curves(outcome, weight, horizon if estimator.method == "ipcw" else -np.inf)
+    terms = ESTIMANDS[estimator.measure].terms(outcome, weight, curves.uncensored, horizon)
+    return curves, terms, pair_totals(terms, outcome.stratum)
+
+
+def _shares(
+    outcome: SortedOutcome, terms: Terms, comparable: np.ndarray
+) -> tuple[float, float, np.ndarray]:
+    """The total pair weight, max(sum f^2, sum g^2), and by unit 1 - f - g + s.
+
+    f and g are a unit's shares of the pair weight as the earlier and as the later member, and s is
+    the share with both members in it. A survey's variance has no use for them, and counts subjects.
+    """
+    sampling = outcome.sampling
+    unit, units = outcome.unit, sampling.units
+    if sampling.is_survey:
+        unit, units = outcome.subject.astype(np.uint32), len(sampling.unit)
+    share = np.zeros((2, units))
+    total = _sum_by_unit(comparable, unit, share)
+    share *= 1 / total if total else 0.0
+    outside = 1.0 - share[EARLIER] - share[LATER]
+    if sampling.clustered and not sampling.is_survey and total:
+        same, both = unit, np.zeros((2, units))
+        if outcome.has_strata or units > len(unit):
+            cluster_and_stratum = unit.astype(np.int64) * len(outcome.starts) + outcome.stratum
+            same = np.unique(cluster_and_stratum, return_inverse=True)[1].astype(np.uint32)
+        _sum_by_unit(pair_totals(terms, same), unit, both)
+        outside += both[EARLIER] / total
+    return total, float(np.einsum("ru,ru->r", share, share).max()), outside
+
+
+def _why_no_variance(
+    outcome: SortedOutcome, weight: np.ndarray, horizon: float, total: float
+) -> Note:
+    if total:
+        if not outcome.sampling.clustered:
+            return Note.NONE
+        clusters = np.count_nonzero(np.bincount(outcome.unit, weight))
+        whole_survey = outcome.sampling.is_survey and clusters == outcome.sampling.units
+        return Note.NONE if clusters >= FEWEST_CLUSTERS or whole_survey else Note.FEW_CLUSTERS
+    if not weight.any():
+        return Note.NO_SUBJECTS
+    if horizon == -np.inf:
+        return Note.SMALL_CENSORING_GROUP
+    return Note.NO_PAIRS if events_by(outcome, weight, horizon) else Note.NO_EVENTS
 
 
 @kernel

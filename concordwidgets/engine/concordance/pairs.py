@@ -1,21 +1,20 @@
 """The differences between a panel's markers, each with its standard error."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from concordwidgets.engine.concordance.influence import estimate
-from concordwidgets.engine.concordance.markers import Pattern, SortedMarkers
-from concordwidgets.engine.concordance.pair_weights import pair_weights
+from concordwidgets.engine.concordance.markers import Pattern
+from concordwidgets.engine.concordance.pair_weights import count_subjects, pair_weights
 from concordwidgets.engine.concordance.panel import Panel, Tick
-from concordwidgets.engine.inference.differences import capped_df, difference_moments
+from concordwidgets.engine.inference.differences import differences
 from concordwidgets.runtime.threads import in_threads
 
 
-@dataclass(frozen=True)
-class Pairs:
+class Pairs(NamedTuple):
     """Arrays that broadcast to marker x versus; those that do not vary are kept small."""
 
     delta: np.ndarray
@@ -28,79 +27,66 @@ class Pairs:
 
 def pair_available(panel: Panel, versus: np.ndarray | None) -> Pairs:
     """Each marker on its own subjects, against those in `versus` or against all."""
-    columns = slice(None) if versus is None else versus
-    right = panel.influence if versus is None else panel.influence[versus]
-    moments = difference_moments(panel.influence, right, panel.round_off.max(), panel.caps_df)
-
-    if len(panel.markers.patterns) == 1:
-        df, n = panel.pair_df[:1, None], panel.counts["n"][:1, None]
-    else:
-        df, n = np.minimum.outer(panel.pair_df, panel.pair_df[columns]), _overlap(panel, columns)
-    return Pairs(
-        delta=np.subtract.outer(panel.c, panel.c[columns]),
-        variance=moments[0],
-        df=capped_df(df, *moments) if panel.caps_df else df,
-        n=n,
-        c=panel.c[:, None],
-        c_variance=panel.variance[:, None],
-    )
+    own = panel.estimates
+    found = differences(own, own if versus is None else own[versus])
+    n = panel.counts["n"][:1, None]
+    if len(panel.markers.patterns) > 1:
+        n = _overlap(panel, slice(None) if versus is None else versus)
+    return Pairs(*found, n, own.value[:, None], panel.variance[:, None])
 
 
 def _overlap(panel: Panel, columns: np.ndarray | slice) -> np.ndarray:
     patterns = panel.markers.patterns
-    pattern_of = np.empty(len(panel.c), np.intp)
+    pattern_of = np.empty(len(panel.markers), np.intp)
+    measured = np.empty((len(patterns), len(panel.outcome.subject)))
     for number, pattern in enumerate(patterns):
         pattern_of[pattern.markers] = number
-    measured = np.array([pattern.measured[panel.outcome.subject] for pattern in patterns], float)
+        measured[number] = pattern.measured[panel.outcome.subject]
     needed, column_of = np.unique(pattern_of[columns], return_inverse=True)
     return (measured @ measured[needed].T).astype(np.int64)[np.ix_(pattern_of, column_of)]
 
 
-def count_pairwise_sweeps(markers: SortedMarkers, versus: np.ndarray | None) -> int:
+def count_pairwise_sweeps(patterns: list[Pattern], versus: np.ndarray | None) -> int:
     """How many sweeps `pair_on_shared_subjects` makes."""
-    others = len(markers.patterns) - 1
+    markers, others = sum(len(pattern.markers) for pattern in patterns), len(patterns) - 1
     if versus is None:
-        return len(markers) * others
-    chosen = np.zeros(len(markers), np.bool_)
+        return markers * others
+    chosen = np.zeros(markers, np.bool_)
     chosen[versus] = True
-    rows = sum(len(markers) - len(p.markers) for p in markers.patterns if chosen[p.markers].any())
+    rows = sum(markers - len(p.markers) for p in patterns if chosen[p.markers].any())
     return rows + len(versus) * others
 
 
-def pair_on_shared_subjects(
-    panel: Panel, versus: np.ndarray | None, available: Pairs, tick: Tick
-) -> Pairs:
+def pair_on_shared_subjects(panel: Panel, versus: np.ndarray | None, tick: Tick) -> Pairs:
     """Recompute, on the subjects who have both, the pairs whose markers miss different values."""
-    patterns = panel.markers.patterns
+    patterns, count = panel.markers.patterns, len(panel.markers)
+    available = pair_available(panel, versus)
     if len(patterns) == 1:
         return available
-    shape = available.delta.shape
-    delta, variance, df, c, c_variance = (
-        np.broadcast_to(getattr(available, name), shape).copy()
-        for name in ("delta", "variance", "df", "c", "c_variance")
-    )
-    column_of = np.arange(len(panel.c))
+    found = Pairs(*(np.broadcast_to(array, available.delta.shape).copy() for array in available))
+    column_of = np.arange(count)
     if versus is not None:
         column_of[:] = -1
         column_of[versus] = np.arange(len(versus))
 
     def fill(job: tuple[Pattern, Pattern]) -> int:
         left, right = job
-        pairs = pair_weights(panel.outcome, left.measured & right.measured, panel.estimator)
+        shared = left.measured & right.measured
+        pairs = pair_weights(panel.outcome, shared, panel.estimator)
         both, split = np.concatenate([left.markers, right.markers]), len(left.markers)
-        found = estimate(panel.markers, both, panel.direction[both], pairs, panel.estimator)
-        moments = difference_moments(
-            found.influence[:split], found.influence[split:], pairs.round_off, panel.caps_df
-        )
-        difference = found.c[:split, None] - found.c[split:]
-        pair_df = capped_df(pairs.df, *moments) if panel.caps_df else pairs.df
+        own = estimate(panel.markers, both, panel.direction[both], pairs)[0]
+        delta, variance, df = differences(own[:split], own[split:])
+        c, c_variance = own.value, own.variance_and_df()[0]
+
         cells = left.markers[:, None], column_of[right.markers]
-        delta[cells], variance[cells], df[cells] = difference, moments[0], pair_df
-        c[cells], c_variance[cells] = found.c[:split, None], found.variance[:split, None]
+        n = count_subjects(pairs)["n"] if panel.outcome.has_strata else found.n[cells]
+        these = delta, variance, df, n, c[:split, None], c_variance[:split, None]
+        for array, values in zip(found, these, strict=True):
+            array[cells] = values
         if versus is None:
-            cells = cells[::-1]
-            delta[cells], variance[cells], df[cells] = -difference, moments[0], pair_df
-            c[cells], c_variance[cells] = found.c[split:], found.variance[split:]
+            mirrored = -delta, variance, df, n, c[split:], c_variance[split:]
+            for array, values in zip(found, mirrored, strict=True):
+                array[cells[::-1]] = values
         return len(both)
 
     def jobs() -> Iterator[tuple[Pattern, Pattern]]:
@@ -110,12 +96,12 @@ def pair_on_shared_subjects(
                 lefts = patterns[:number] + ([] if versus is None else patterns[number + 1 :])
                 yield from ((left, right) for left in lefts)
 
-    values = max(panel.outcome.level.size, 1)
+    values = max(panel.outcome.level.size * panel.outcome.groups, 1)
     waiting = jobs()
-    size = max(200_000 * len(patterns) // (values * len(panel.c)), 1)
+    size = max(200_000 * len(patterns) // (values * count), 1)
     tasks = iter(lambda: list(islice(waiting, size)), [])
     # On few subjects the threads would mostly wait for each other's Python.
-    worthwhile = values * len(panel.c) / len(patterns) > 1_500
+    worthwhile = values * count / len(patterns) > 1_500
     for sweeps in in_threads(lambda task: sum(map(fill, task)), tasks, worthwhile=worthwhile):
         tick(sweeps)
-    return Pairs(delta, variance, df, available.n, c, c_variance)
+    return found

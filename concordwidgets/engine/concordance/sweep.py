@@ -10,12 +10,9 @@ fast as a Fenwick tree.
 import numpy as np
 
 from concordwidgets.engine.concordance.markers import SortedMarkers
-from concordwidgets.engine.concordance.pair_weights import (
-    EARLIER,
-    LATER,
-    PairWeights,
-    comparable_totals,
-)
+from concordwidgets.engine.concordance.outcome import SortedOutcome
+from concordwidgets.engine.concordance.pair_weights import PairWeights
+from concordwidgets.engine.concordance.terms import EARLIER, LATER, Terms, pair_totals
 from concordwidgets.runtime.compiled import kernel
 
 # Unsigned indices spare numba its check for negative ones.
@@ -28,7 +25,7 @@ def concordant_weights(
     markers: SortedMarkers, rows: np.ndarray, pairs: PairWeights, tie_score: np.ndarray
 ) -> np.ndarray:
     """Sum weight x score over each subject's pairs, as marker x term x position x role."""
-    concordant = _sweep(markers, rows, pairs, pairs.factor, pairs.comparable, tie_score)
+    concordant = _sweep(markers, rows, pairs.outcome, pairs.terms, pairs.comparable, tie_score)
     if markers.limits:
         for k, row in enumerate(rows):
             if row in markers.limits:
@@ -48,9 +45,10 @@ def _with_limits(
     lower_then_higher = np.column_stack([side <= 0, side >= 0])
 
     def sweep(allowed: np.ndarray, ties: float) -> tuple[np.ndarray, np.ndarray]:
-        factor = pairs.factor * allowed
-        totals = comparable_totals(pairs.outcome, factor)
-        return totals, _sweep(markers, np.array([row]), pairs, factor, totals, np.array([ties]))[0]
+        terms = pairs.terms._replace(factor=pairs.terms.factor * allowed)
+        totals = pair_totals(terms, pairs.outcome.stratum)
+        swept = _sweep(markers, np.array([row]), pairs.outcome, terms, totals, np.array([ties]))
+        return totals, swept[0]
 
     _, concordant = sweep(lower_then_higher, 0.0)
     totals, not_discordant = sweep(lower_then_higher[:, ::-1], 1.0)
@@ -61,23 +59,19 @@ def _with_limits(
 def _sweep(
     markers: SortedMarkers,
     rows: np.ndarray,
-    pairs: PairWeights,
-    factor: np.ndarray,
+    outcome: SortedOutcome,
+    terms: Terms,
     totals: np.ndarray,
     tie_score: np.ndarray,
 ) -> np.ndarray:
-    outcome = pairs.outcome
-    concordant = np.empty((len(rows), *factor.shape))
-    if not pairs.comparable_weight:
-        concordant[:] = 0
-    else:
-        by_marker = (markers.order, markers.rank, rows, tie_score)
-        by_outcome = (outcome.position, outcome.stratum, outcome.starts, outcome.level)
-        # Working memory from NumPy comes in huge pages, which suit scattered access; numba's not.
-        size = len(outcome.time)
-        slots, sums = np.empty((4, size), np.uint32), np.empty((2, size, 2))
-        tree = np.empty(4 * size + 4)
-        _sweep_markers(*by_marker, *by_outcome, factor, totals, slots, sums, tree, concordant)
+    concordant = np.empty((len(rows), *totals.shape))
+    by_marker = (markers.order, markers.rank, rows, tie_score)
+    by_outcome = (outcome.position, outcome.stratum, outcome.starts, terms.level, terms.factor)
+    # Working memory from NumPy comes in huge pages, which suit scattered access; numba's not.
+    size = len(outcome.time)
+    slots, sums = np.empty((4, size), np.uint32), np.empty((2, size, 2))
+    tree = np.empty(4 * size + 4)
+    _sweep_markers(*by_marker, *by_outcome, totals, slots, sums, tree, concordant)
     return concordant
 
 
@@ -112,8 +106,8 @@ def _sweep_markers(
                 entry[slot, LATER] = factor[term, k, LATER]
                 lower[slot, EARLIER] = lower[slot, LATER] = 0.0
             if has_ties:
-                rising = level[term, 0] <= level[term, size - 1]
-                _rescore_ties(tie, leaf, entry, rising, tie_score[marker], lower)
+                ascends = level[term, 0] <= level[term, size - 1]
+                _rescore_ties(tie, leaf, entry, ascends, tie_score[marker], lower)
             for s in range(len(starts) - 1):
                 start, stop = starts[s], starts[s + 1]
                 ends = np.int64(level[term, start]), np.int64(level[term, stop - 1])
@@ -181,15 +175,15 @@ def _rescore_ties(
     tie: np.ndarray,
     level: np.ndarray,
     entry: np.ndarray,
-    rising: bool,
+    ascends: bool,
     tie_score: float,
     lower: np.ndarray,
 ) -> None:
     """Tied subjects enter in order of time, so the tree scores all their pairs alike: 1 if levels
     rise with time, and otherwise 0. Make that `tie_score`."""
-    size, change = len(tie), tie_score - rising
+    size, change = len(tie), tie_score - ascends
     for role in range(2):
-        slot, stride = (0, 1) if rising == (role == LATER) else (size - 1, -1)
+        slot, stride = (0, 1) if ascends == (role == LATER) else (size - 1, -1)
         run, height, sign = tie[slot], level[slot], 2 * role - 1
         passed = partners = 0.0
         for _ in range(size):

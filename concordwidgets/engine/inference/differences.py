@@ -1,11 +1,59 @@
-"""The variance of the difference between two estimates, from their influences."""
+"""The difference between every two estimates, with its variance from their influences."""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from concordwidgets.engine.inference.estimates import Estimates, capped_df
 from concordwidgets.runtime.compiled import summing_kernel
 from concordwidgets.runtime.threads import blocks, in_threads
 
 TILE = 256
+
+
+class Differences(NamedTuple):
+    """Arrays that broadcast to left x right; a df that does not vary is kept small."""
+
+    delta: np.ndarray
+    variance: np.ndarray  # exactly 0 if no unit moves the difference, NaN if there is none
+    df: np.ndarray
+
+
+def differences(left: Estimates, right: Estimates) -> Differences:
+    """Each of `left` minus each of `right`, on the same units, with the smaller of their df."""
+    moments = difference_moments(left.influence, right.influence, left.round_off, left.caps_df)
+    df = np.minimum.outer(*(e.df[:1] if (e.df == e.df[0]).all() else e.df for e in (left, right)))
+    delta = np.subtract.outer(left.value, right.value)
+    return Differences(delta, moments[0], capped_df(df, *moments) if left.caps_df else df)
+
+
+def differences_between(sets: list[Estimates]) -> Differences:
+    """Estimate x set x set: each estimate against itself in other sets on the same units."""
+    value, influence, df = (
+        np.stack([getattr(each, name) for each in sets], axis=1)
+        for name in ("value", "influence", "df")
+    )
+    caps_df, round_off = any(s.caps_df for s in sets), max(s.round_off for s in sets)
+    found = np.empty((3, *value.shape, len(sets)))
+    for k in range(len(value)):
+        same = Estimates(value[k], influence[k], df[k], caps_df, round_off)
+        found[:, k] = np.broadcast_arrays(*differences(same, same))
+    return Differences(*found)
+
+
+def independent_differences(sets: list[Estimates]) -> Differences:
+    """The same for sets that share no unit, whose sums of powers of the influences simply add."""
+
+    def outer(combine: np.ufunc, by_set: list[np.ndarray]) -> np.ndarray:
+        stacked = np.stack(by_set, axis=1)
+        return np.asarray(combine(stacked[:, :, None], stacked[:, None]))
+
+    variance = outer(np.add, [each.variance_and_df()[0] for each in sets]) * (1 - np.eye(len(sets)))
+    df = outer(np.minimum, [each.df for each in sets])
+    if any(each.caps_df for each in sets):
+        fourth = outer(np.add, [np.square(each.influence**2).sum(axis=1) for each in sets])
+        df = capped_df(df, variance, fourth)
+    return Differences(outer(np.subtract, [each.value for each in sets]), variance, df)
 
 
 def difference_moments(
@@ -42,6 +90,7 @@ def difference_moments(
 
 
 def _by_products(a: np.ndarray, b: np.ndarray, round_off: float, with_fourth: bool) -> np.ndarray:
+    """sum (a - b)^2 = a.a - 2 a.b + b.b, and likewise the fourth power, by matrix products."""
     moments = np.empty((1 + with_fourth, len(a), len(b)))
     scale = np.vecdot(a, a)[:, None] + np.vecdot(b, b)
     np.subtract(scale, 2 * (a @ b.T), out=moments[0])
@@ -74,9 +123,3 @@ def _sum_directly(
                     fourth += square * square
                 moments[-1, a, b] = fourth
                 moments[0, a, b] = 0.0 if second <= round_off else second
-
-
-def capped_df(df: np.ndarray | float, second: np.ndarray, fourth: np.ndarray) -> np.ndarray:
-    """No more df than the effective number of units that carry the variance."""
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return np.where(second > 0, np.minimum(df, second * second / fourth), df)

@@ -46,12 +46,16 @@ def gaussian_draws(root: np.ndarray, draws: int, seed: int) -> list[np.ndarray]:
 
 
 def standardising_scale(left: np.ndarray, right: np.ndarray, units: float) -> np.ndarray:
-    """One over the SD of each difference between rows of a root; 0 where it does not vary.
+    """The `widened_scale` of each difference between rows of a root."""
+    return widened_scale(np.sqrt(difference_moments(left, right, 0.0, False)[0]), units)
+
+
+def widened_scale(sd: np.ndarray, units: np.ndarray | float) -> np.ndarray:
+    """(1 + 2/units) / sd, which standardises a draw; 0 where it does not vary.
 
     Gaussian draws take the covariance as known, and their maximum falls a little short of that of
     many real statistics. Widening them by 2/units keeps the family's error to its level.
     """
-    sd = np.sqrt(difference_moments(left, right, 0.0, False)[0])
     return np.divide(1 + 2 / units, sd, out=np.zeros_like(sd), where=sd > 0)
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.engine.concordance.influence import ROUND_OFF
 from concordwidgets.engine.inference import max_t
 from concordwidgets.engine.inference.student import critical_value, two_sided_p
+from concordwidgets.engine.inference.t_tests import ROUND_OFF
 from concordwidgets.runtime.threads import blocks
 
 # Above this many markers, Bonferroni's critical values replace the simulated ones.

@@ -13,7 +13,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.study.directions import declared_directions, locate
-from concordwidgets.analysis.study.options import Options, horizon_value
+from concordwidgets.analysis.study.options import Options
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.output.wording import CORRECTIONS
@@ -72,7 +72,7 @@ def _horizon(state: Any, value: Any) -> Any:
     elif np.ndim(value):
         raise ValueError("The workbench takes one horizon, or one for each outcome.")
     for time in value.values() if isinstance(value, dict) else [value]:
-        horizon_value(time)
+        Options(horizon=time)
     return value
 
 

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 import xarray as xr
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import concordwidgets as cw
@@ -20,13 +20,24 @@ estimators = st.fixed_dictionaries(
         "method": st.sampled_from(["ipcw", "harrell"]),
         "ties": st.sampled_from(["half", "strict"]),
         "variance": st.sampled_from(["jackknife", "asymptotic", "fixed_weights"]),
-        "horizon": st.sampled_from([None, 1, 2.5]),
+        "horizon": st.sampled_from(["auto", None, 1, 2.5]),
         "missing": st.sampled_from(["pairwise", "complete", "available"]),
     }
 )
 
 
+def is_refused(sample, horizon=None):
+    """Whether censoring groups leave no pair, even among all subjects."""
+    everyone, horizon = ~np.isnan(sample.time), None if horizon == "auto" else horizon
+    grouped = "censoring_by" in sample.design
+    return grouped and np.isnan(fit(sample, 0, 1, everyone, horizon=horizon)[0])
+
+
 def check(sample, pairs=((0, 1), (2, 0)), **options):
+    if is_refused(sample, options.get("horizon")):
+        with pytest.raises(ValueError, match="Each censoring group needs 5"):
+            cw.compare(sample.dataset(), **sample.options(), **options)
+        return None
     result = cw.compare(sample.dataset(), **sample.options(), **options).isel(outcome=0)
     for a, b in pairs:
         cell = result.isel(biomarker=a, versus=b)
@@ -46,7 +57,7 @@ def test_any_small_sample(seed, n, tied, missing, options):
 )
 @pytest.mark.parametrize(("tied", "missing"), [(False, 0), (True, 0.1)])
 def test_designs_alone_and_combined(features, tied, missing):
-    sample = random_sample(len(features), 60, tied=tied, missing=missing, features=features)
+    sample = random_sample(len(features), 90, tied=tied, missing=missing, features=features)
     assert np.isfinite(check(sample, pairs=[(0, 1)]).delta_se[0, 1])
 
 
@@ -55,7 +66,7 @@ def test_designs_alone_and_combined(features, tied, missing):
 def test_any_design_with_any_estimator(seed, features, tied, options):
     if "censoring_by" in features:
         options["method"] = "ipcw"
-    check(random_sample(seed, 45, 3, tied, 0.08, features), pairs=[(2, 1)], **options)
+    check(random_sample(seed, 60, 3, tied, 0.08, features), pairs=[(2, 1)], **options)
 
 
 @pytest.mark.parametrize("features", [(), ("weights",), ("weights", "cluster")])
@@ -85,6 +96,7 @@ def test_own_c_and_automatic_direction(seed, tied, ties):
 @given(seeds, st.sets(st.sampled_from(DESIGNS)))
 def test_order_of_subjects_and_monotone_transforms_change_nothing(seed, features):
     sample = random_sample(seed, 70, 3, True, 0.05, features)
+    assume(not is_refused(sample))
     other = sample.of(np.random.default_rng(seed).permutation(70))
     other = replace(other, markers=np.exp(other.markers) * 1e-9, time=np.sqrt(other.time) * 1e-9)
     first, second = (cw.compare(s.dataset(), **s.options()) for s in (sample, other))

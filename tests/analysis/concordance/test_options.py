@@ -50,7 +50,7 @@ def test_groups_and_horizons_equal_single_calls_in_one_direction():
 
 def test_horizon_by_outcome():
     data = cw.examples.rotterdam()
-    result = cw.concordance(data, horizon={"death": 1826})
+    result = cw.concordance(data, horizon={"death": 1826, "recurrence": None})
     assert result.horizon_used[0].values.tolist() == [data.response[:, 0].max(), 1826]
 
 
@@ -102,14 +102,14 @@ def test_clusters_are_named_by_a_combination_and_counted():
         ({"weights": "sex"}, "'sex' is not a finite number"),
         ({"cluster": "trt"}, "cluster column 'trt' is missing for subjects 313"),
         ({"strata": "trt"}, "strata column 'trt' is missing for subjects 313"),
-        ({"cluster": "same"}, "'same' gives one cluster"),
-        ({"cluster": "sex", "by": "sex"}, "cluster cannot be combined with by"),
-        ({"censoring_by": "sex", "method": "harrell"}, "censoring_by cannot be combined"),
+        ({"cluster": "same"}, "'same' puts all 418 subjects in 1 cluster"),
+        ({"cluster": "site", "by": "site"}, "both the clusters and the groups"),
+        ({"censoring_by": "sex", "method": "harrell"}, "cannot take censoring groups"),
         ({"censoring_by": "age"}, "limit is 50"),
     ],
 )
 def test_bad_options(options, message):
-    data = PBC.assign_coords(signed=PBC.subject - 2, same=PBC.subject * 0)
+    data = PBC.assign_coords(signed=PBC.subject - 2, same=PBC.subject * 0, site=PBC.subject % 9)
     with pytest.raises(ValueError, match=message):
         cw.compare(data, **options)
 
@@ -170,7 +170,7 @@ def test_results_do_not_depend_on_the_number_of_threads(analysis):
 def test_a_first_result_loads_no_figures_or_widgets():
     code = (
         "import sys, concordwidgets as cw; cw.compare(cw.examples.pbc());"
-        "print(list({'matplotlib', 'ipywidgets', 'scipy.stats', 'dask'} & set(sys.modules)))"
+        "print(list({'matplotlib', 'ipywidgets', 'scipy.stats'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 

@@ -67,9 +67,10 @@ def test_bilirubin_beats_albumin_by_default(pbc):
 
 def test_one_diluted_sample_does_not_tie_all_under_its_limit():
     table = cw.examples.table("pbc").assign(diluted=lambda table: table.index == 1)
+    table.loc[1, "bili"] = 5
     data = cw.dataset(
         table,
-        biomarkers={"bili": cw.Censored("bili", "diluted", side="left", limit=5)},
+        biomarkers={"bili": cw.Censored("bili", "diluted", side="left")},
         outcomes={"death": cw.TimeToEvent("time", "status", event=2)},
     )
     assert cw.concordance(data, method="harrell").c.item() == pytest.approx(0.783, abs=0.002)

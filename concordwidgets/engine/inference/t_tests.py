@@ -1,12 +1,13 @@
-"""Differences in C, as statistics, intervals and reasons for the lack of a test."""
+"""Differences in C as t statistics and intervals, and the reasons for the lack of a test."""
 
 from enum import IntEnum
 
 import numpy as np
 
-from concordwidgets.engine.concordance.influence import ROUND_OFF
 from concordwidgets.engine.inference.student import critical_value
 from concordwidgets.runtime.threads import blocks, in_threads
+
+ROUND_OFF = 1e-12  # two concordances nearer than this are equal
 
 
 class PairNote(IntEnum):
@@ -21,9 +22,14 @@ PAIR_NOTES = [
     "",
     "A marker is not tested against itself.",
     "The subjects of this pair of markers have no comparable pair.",
-    "No standard error: one event, subject or cluster is in every pair.",
+    "No standard error: one event, subject or cluster is in every pair, or clusters are too few.",
     "No standard error: no subject moves the difference.",
 ]
+
+
+def standard_error(variance: np.ndarray) -> np.ndarray:
+    """A variance of zero says that the data cannot show the error, not that there is none."""
+    return np.sqrt(np.where(variance > 0, variance, np.nan))
 
 
 def standardise(delta: np.ndarray, variance: np.ndarray) -> dict[str, np.ndarray]:
@@ -52,16 +58,11 @@ def standardise(delta: np.ndarray, variance: np.ndarray) -> dict[str, np.ndarray
     return {"delta": delta, "delta_se": se, "statistic": statistic, "pair_note": note}
 
 
-def intervals(
-    delta: np.ndarray, se: np.ndarray, df: np.ndarray, tails: list[float]
-) -> dict[str, np.ndarray]:
-    """Limits for stacked arrays, with a tail area for each horizon."""
-    low, high = np.empty(delta.shape), np.empty(delta.shape)
-
-    def fill(cell: tuple[int, ...]) -> None:
-        margin = np.multiply(se[cell], critical_value(tails[cell[2]], df[cell]), out=high[cell])
-        np.subtract(delta[cell], margin, out=low[cell])
-        margin += delta[cell]
-
-    list(in_threads(fill, np.ndindex(delta.shape[:3]), worthwhile=delta.size > 100_000))
-    return {"delta_low": low, "delta_high": high}
+def set_limits(
+    delta: np.ndarray, se: np.ndarray, df: np.ndarray, tail: float, limits: np.ndarray
+) -> None:
+    """delta -+ t se with `tail` beyond each end, within the -1 to 1 that a difference can be."""
+    margin = np.multiply(se, critical_value(tail, df), out=limits[1])
+    np.subtract(delta, margin, out=limits[0])
+    margin += delta
+    np.clip(limits, -1.0, 1.0, out=limits)

@@ -1,0 +1,86 @@
+"""The joint covariance of a study's estimates, in blocks of groups that share no unit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from concordwidgets.analysis.concordance.sweeps import FEWER_MARKERS, IN_CHUNKS
+from concordwidgets.analysis.study.axes import Place
+from concordwidgets.analysis.study.study import Group, Study
+from concordwidgets.engine.inference import max_t
+from concordwidgets.runtime.memory import check_memory
+
+Influences = Mapping[Place, np.ndarray]  # marker x the units of the cell's group
+
+
+def independent_blocks(study: Study) -> list[list[int]]:
+    """Each group alone, unless groups share a cluster or a survey's design."""
+    numbers = list(range(len(study.groups)))
+    shared = sum(group.sampling.units for group in study.groups) > study.sampling.units
+    return [numbers] if shared else [[number] for number in numbers]
+
+
+def on_all_units(study: Study, group: Group, influence: np.ndarray) -> np.ndarray:
+    """A group's influences on the units of the whole study."""
+    if isinstance(group.units, slice):
+        return influence
+    spread = np.zeros((len(influence), study.sampling.units))
+    spread[:, group.units] = influence
+    return spread
+
+
+def block_influence(
+    study: Study, influences: Influences, block: list[int], horizon: int
+) -> np.ndarray:
+    """Outcome x group x marker x unit."""
+
+    def of(outcome: int, group: int) -> np.ndarray:
+        influence = influences[Place(outcome, group, horizon)]
+        return on_all_units(study, study.groups[group], influence) if len(block) > 1 else influence
+
+    outcomes = range(study.axes.shape.outcome)
+    return np.array([[of(outcome, group) for group in block] for outcome in outcomes])
+
+
+def check_influences(study: Study, request: str) -> None:
+    """Refuse a `request` that keeps the influences of every cell, and draws from them."""
+    shape, blocks = study.axes.shape, independent_blocks(study)
+    units = study.sampling.units * len(blocks[0]) + max_t.DRAWS * shape.group // 4
+    needed = 24 * len(study.biomarkers) * shape.outcome * shape.horizon * units
+    check_memory(needed, request, FEWER_MARKERS, IN_CHUNKS)
+
+
+@dataclass(frozen=True)
+class Joint:
+    """One horizon's estimates. Row products of the roots give their covariance within a block."""
+
+    roots: list[np.ndarray]  # for each block: outcome x group x marker x anything
+
+    @classmethod
+    def of(cls, study: Study, influences: Influences, horizon: int) -> "Joint":
+        roots = []
+        for block in independent_blocks(study):
+            rows = block_influence(study, influences, block, horizon)
+            root = max_t.covariance_root(rows.reshape(-1, rows.shape[-1]))
+            roots.append(root.reshape(*rows.shape[:-1], -1))
+        return cls(roots)
+
+    def root(self, outcome: int, group: int) -> np.ndarray:
+        if len(self.roots) == 1:
+            return np.asarray(self.roots[0][outcome, group])
+        return np.asarray(self.roots[group][outcome, 0])
+
+    def draws(self, seed: int) -> list[np.ndarray]:
+        """Batches of estimate x draw, the estimates running by outcome, group and marker."""
+        by_block = [
+            max_t.gaussian_draws(root.reshape(-1, root.shape[-1]), max_t.DRAWS, seed + (k << 32))
+            for k, root in enumerate(self.roots)
+        ]
+        outcomes = len(self.roots[0])
+        return [
+            np.hstack([part.reshape(outcomes, -1, part.shape[1]) for part in parts]).reshape(
+                -1, parts[0].shape[1]
+            )
+            for parts in zip(*by_block, strict=True)
+        ]

@@ -1,0 +1,93 @@
+"""One pass over a study's cells, which counts its sweeps to report progress."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from concordwidgets.analysis.study.markers import Markers
+from concordwidgets.analysis.study.study import Cell, Study
+from concordwidgets.engine.concordance.markers import SortedMarkers, patterns_of
+from concordwidgets.engine.concordance.pairs import count_pairwise_sweeps
+from concordwidgets.engine.concordance.panel import Panel, Tick, estimate_panel
+from concordwidgets.runtime.errors import InputError, Remedy
+from concordwidgets.runtime.memory import check_memory
+from concordwidgets.runtime.progress import Progress, reporting
+from concordwidgets.runtime.threads import serial_blas
+
+# Sweeps times their subjects, a sweep counting for at least 5,000: about half an hour.
+MOST_PAIRWISE_WORK = 10**11
+FEWER_MARKERS = Remedy("select fewer markers", "biomarkers", "data.sel(biomarker=...)")
+IN_CHUNKS = Remedy("work a chunk at a time", "chunks", "data.chunk(biomarker=500)")
+
+
+class Swept(NamedTuple):
+    cell: Cell
+    panel: Panel
+    reference: Panel | None  # the one from which automatic directions were taken, if it was kept
+
+
+def sweep_cells(
+    study: Study, markers: Markers, tick: Tick, keep_influence: bool, keep_reference: bool = False
+) -> Iterator[Swept]:
+    """Every marker keeps one direction through an outcome's groups and horizons."""
+    subjects = len(study.present)
+    check_memory(
+        len(markers) * (9 * subjects + 8 * study.sampling.units * keep_influence),
+        f"Sorting {len(markers):,} markers of {subjects:,} subjects",
+        FEWER_MARKERS,
+    )
+    direction = markers.direction.copy()
+    references: dict[int, Panel] = {}
+
+    def sweep(cell: Cell, in_order: SortedMarkers, keep: bool) -> Panel:
+        signs = direction[:, cell.place.outcome]
+        panel = estimate_panel(in_order, cell.outcome, signs, cell.estimator, keep, tick)
+        if keep_reference and not signs.all():
+            references.setdefault(cell.place.outcome, panel)
+        signs[:] = panel.direction
+        return panel
+
+    if study.whole and not direction.all():
+        in_order = markers.sorted(slice(None))
+        for cell in study.whole:
+            sweep(cell, in_order, keep_reference)
+    for group, cells in groupby(study.cells, lambda cell: cell.place.group):
+        in_order = markers.sorted(study.groups[group].subjects)
+        for cell in cells:
+            panel = sweep(cell, in_order, keep_influence)
+            yield Swept(cell, panel, references.get(cell.place.outcome))
+
+
+def pairwise_sweeps(study: Study, markers: Markers, versus: np.ndarray | None) -> int:
+    """The sweeps that missing values will add to the pairs, or a refusal if they are too many."""
+    if study.options.missing != "pairwise":
+        return 0
+    sweeps = count_pairwise_sweeps(patterns_of(markers.values.T), versus) * len(study.cells)
+    subjects = len(study.present) // len(study.groups)
+    if sweeps > (most := MOST_PAIRWISE_WORK // max(subjects, 5_000)):
+        raise InputError(
+            "The markers miss different values, so comparing each pair on its own subjects would "
+            f"take {sweeps:,} sweeps. With {subjects:,} subjects the limit is {most:,}.",
+            Remedy("take each marker on its own subjects", "missing", 'missing="available"'),
+            FEWER_MARKERS,
+        )
+    return sweeps
+
+
+@contextmanager
+def counting(study: Study, progress: Progress, more_sweeps: int = 0) -> Iterator[Tick]:
+    """Yield the function to which sweeps are told: every marker in every cell, and any more."""
+    expected = len(study.biomarkers) * (len(study.cells) + len(study.whole)) + more_sweeps
+    done = 0
+    with reporting(progress, "Concordance") as report, serial_blas():
+
+        def tick(sweeps: int) -> None:
+            nonlocal done
+            done += sweeps
+            report(min(done / expected, 1.0))
+
+        yield tick
+        report(1.0)

@@ -1,0 +1,73 @@
+"""The axes along which an analysis is repeated, and the labels that its result takes from them."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from concordwidgets.analysis.provenance import Provenance, stamped
+from concordwidgets.data.layout import as_index
+
+Arrays = dict[str, np.ndarray]
+
+
+class Place(NamedTuple):
+    """Where a cell stands. A stacked array has these as its first three axes."""
+
+    outcome: int
+    group: int
+    horizon: int
+
+
+@dataclass(frozen=True)
+class Axes:
+    shape: Place  # the size of each axis
+    dims: tuple[str, ...]  # those that a result shows: a group or a horizon only if asked for
+    labels: dict[Hashable, xr.Variable]  # the data's own, on biomarker and outcome
+    added: dict[str, xr.Variable]  # those of the groups, horizons and estimands
+
+    def values(self, dim: str) -> np.ndarray:
+        return (self.added[dim] if dim in self.added else self.labels[dim]).values
+
+    def stack(self, by_cell: Mapping[Place, Any]) -> np.ndarray:
+        arrays = [np.asarray(array) for array in by_cell.values()]
+        if len(arrays) == 1:
+            return arrays[0][None, None, None]
+        shape = np.broadcast_shapes(*{array.shape for array in arrays})
+        stacked = np.empty((*self.shape, *shape), np.result_type(*{a.dtype for a in arrays}))
+        for place, array in zip(by_cell, arrays, strict=True):
+            stacked[*place, ...] = array
+        return stacked
+
+    def stack_each(self, by_cell: Mapping[Place, Mapping[str, Any]]) -> Arrays:
+        names = next(iter(by_cell.values()))
+        return {name: self.stack({k: cell[name] for k, cell in by_cell.items()}) for name in names}
+
+    def variable(self, stacked: Any, *dims: str) -> xr.Variable:
+        """Label a stacked array: its own `dims` first, then the axes that are shown."""
+        shown = stacked[tuple(slice(None) if dim in self.dims else 0 for dim in Place._fields)]
+        order = (*range(len(self.dims), shown.ndim), *range(len(self.dims)))
+        return xr.Variable((*dims, *self.dims), shown.transpose(order))
+
+    def result(
+        self, provenance: Provenance, variables: Mapping[str, xr.Variable], **new_dims: np.ndarray
+    ) -> xr.Dataset:
+        """The Dataset, with the labels of the dimensions that its variables have."""
+        used = {dim for variable in variables.values() for dim in variable.dims} | {"outcome"}
+        added = self.added | {dim: index_variable(dim, values) for dim, values in new_dims.items()}
+        taken = {*variables, *added}
+        coords: dict[Hashable, xr.Variable] = {
+            # A user's annotation gives way to a name of the result, and is kept beside it.
+            f"{name}_" if name in taken else name: label
+            for name, label in self.labels.items()
+            if label.dims[0] in used
+        }
+        result = xr.Dataset(variables, {**coords, **added}, provenance.attrs())
+        main = next((name for name in ("c", "n") if name in variables), None)
+        return stamped(result, main) if main else result
+
+
+def index_variable(dim: str, labels: np.ndarray) -> xr.Variable:
+    return xr.IndexVariable(dim, as_index(labels))

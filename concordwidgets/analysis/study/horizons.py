@@ -1,0 +1,57 @@
+"""The `horizon` option, as a time for each outcome."""
+
+import math
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from concordwidgets.analysis.study.directions import locate
+
+AUTO = "auto"
+
+
+def checked_horizon(horizon: Any) -> Any:
+    """As plain values: one horizon, a dict of them by outcome, or a list of times."""
+    if isinstance(horizon, xr.DataArray) and "outcome" in horizon.coords:
+        if set(horizon.dims) - {"outcome"}:
+            raise ValueError(f"A horizon may vary by outcome alone, not by {horizon.dims}.")
+        # A result's `horizon_used` is NaN for an uncensored outcome.
+        outcomes, times = (np.atleast_1d(x.values).tolist() for x in (horizon["outcome"], horizon))
+        horizon = {name: t for name, t in zip(outcomes, times, strict=True) if not pd.isna(t)}
+    if isinstance(horizon, pd.Series):
+        raise TypeError("Give horizon as a dict by outcome, or as a list, not as a Series.")
+    if isinstance(horizon, Mapping):
+        return {outcome: _one(time) for outcome, time in horizon.items()}
+    if np.ndim(horizon) == 0:
+        return _one(horizon)
+    times = [_one(time) for time in horizon]
+    if AUTO in times or not 0 < len(times) == len(set(times)):
+        raise ValueError(f"A list of horizons needs distinct times, not {horizon!r}.")
+    return times
+
+
+def _one(time: Any) -> Any:
+    if isinstance(time, xr.DataArray | np.ndarray):
+        time = np.asarray(time)[()]
+    if time is None or (isinstance(time, str) and time == AUTO):
+        return time
+    if isinstance(time, bool) or not isinstance(time, Real) or not float(time) >= 0:
+        raise ValueError(f"A horizon must be a time of zero or more, not {time!r}.")
+    # A float32 stands for the decimal that it prints, as the data's own times do.
+    return float(str(time)) if isinstance(time, np.floating) else np.asarray(time).item()
+
+
+def horizon_times(horizon: Any, data: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """Outcome x horizon: the latest time that counts. And by outcome: whether it is automatic."""
+    outcomes = data.get_index("outcome")
+    asked = [horizon if isinstance(horizon, list) else [horizon]] * len(outcomes)
+    if isinstance(horizon, dict):
+        asked = [[AUTO]] * len(outcomes)
+        for name, time in horizon.items():
+            asked[locate("outcome", name, outcomes)] = [time]
+    times = [[math.inf if time in (None, AUTO) else time for time in each] for each in asked]
+    return np.array(times, np.float64), np.array([each == [AUTO] for each in asked])

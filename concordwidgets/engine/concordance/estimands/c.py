@@ -1,0 +1,56 @@
+"""The C-index: each event up to the horizon against all who outlived it.
+
+With case weights w, and G_j the censoring curve of j's group, an event i and a subject j weigh
+
+    W_ij = w_i w_j / (G_i(Y_i-) G_j(Y_i-))   if j outlived i (Liu, Jin and Graziano 2012; Uno 2011),
+    W_ij = w_i w_j / (G_i(Y_i-) G_j(Y_j-))   if j had a competing event by Y_i (Wolbers 2014).
+
+The first is one term for each censoring group that j may be in, and the second is one more.
+"""
+
+import numpy as np
+
+from concordwidgets.engine.concordance.outcome import SortedOutcome
+from concordwidgets.engine.concordance.terms import EARLIER, LATER, Estimand, Terms
+from concordwidgets.runtime.compiled import kernel
+from concordwidgets.runtime.status import COMPETING, EVENT
+
+
+def c_terms(
+    outcome: SortedOutcome, weight: np.ndarray, uncensored: np.ndarray, horizon: float
+) -> Terms:
+    level = outcome.level
+    if outcome.groups > 1:
+        level = np.repeat(level, [outcome.groups, 1][: len(level)], axis=0)
+    factor = np.zeros((*level.shape, 2))
+    _factors(outcome.time, outcome.status, weight, outcome.group, uncensored, horizon, factor)
+    return Terms(level, factor, read_early=outcome.groups)
+
+
+@kernel
+def _factors(
+    time: np.ndarray,
+    status: np.ndarray,
+    weight: np.ndarray,
+    group: np.ndarray,
+    uncensored: np.ndarray,
+    horizon: float,
+    factor: np.ndarray,
+) -> None:
+    groups = len(uncensored)
+    for k in range(len(time)):
+        if weight[k] == 0:
+            continue
+        factor[group[k], k, LATER] = weight[k]
+        if time[k] > horizon:
+            continue
+        observed = weight[k] / uncensored[group[k], k]
+        if status[k] == COMPETING:
+            factor[groups, k, LATER] = observed
+        if status[k] == EVENT:
+            for term in range(len(factor)):
+                partner_uncensored = uncensored[term, k] if term < groups else 1.0
+                factor[term, k, EARLIER] = observed / partner_uncensored
+
+
+C = Estimand(c_terms)

@@ -1,0 +1,60 @@
+"""What an estimand is: a weight for each pair of subjects, as a sum of a few terms.
+
+In one term a pair (i, j) of a stratum counts if level[i] < level[j], and then weighs
+factor[i, EARLIER] * factor[j, LATER]. So one sweep serves every estimand and design.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from concordwidgets.engine.concordance.outcome import SortedOutcome
+from concordwidgets.runtime.compiled import kernel
+
+EARLIER, LATER = 0, 1
+
+
+class Terms(NamedTuple):
+    level: np.ndarray  # term x position; along the positions it only rises, or only falls
+    factor: np.ndarray  # term x position x role
+    # A subject's censoring curve divides its factor, read just before its own time. But in this
+    # many first terms, one for each curve, the later member's is read at the earlier one's time.
+    read_early: int
+
+
+@dataclass(frozen=True)
+class Estimand:
+    # From the outcome, the case weights, the censoring curves (group x position) and the horizon.
+    terms: Callable[[SortedOutcome, np.ndarray, np.ndarray, float], Terms]
+
+
+def pair_totals(terms: Terms, within: np.ndarray) -> np.ndarray:
+    """Term x position x role: the weight of each subject's pairs `within` its stratum or set."""
+    totals = np.empty(terms.factor.shape)
+    _totals(terms.level, terms.factor, within, np.zeros((len(totals), 2, len(within))), totals)
+    return totals
+
+
+@kernel
+def _totals(
+    level: np.ndarray,
+    factor: np.ndarray,
+    within: np.ndarray,
+    passed: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    size = level.shape[1]
+    for term in range(len(level) if size else 0):
+        for role in range(2):
+            # Later members are met by rising level, earlier ones by falling level, so that a
+            # subject's partners are all those passed before its own level began.
+            ascends = level[term, 0] <= level[term, size - 1]
+            first, stride = (0, 1) if ascends == (role == LATER) else (size - 1, -1)
+            behind = first
+            for k in range(first, first + stride * size, stride):
+                while level[term, behind] != level[term, k]:
+                    passed[term, role, within[behind]] += factor[term, behind, 1 - role]
+                    behind += stride
+                totals[term, k, role] = factor[term, k, role] * passed[term, role, within[k]]
