@@ -44,15 +44,15 @@ def test_one_is_not_taken_for_the_event_in_a_column_of_censoring(draft):
 
 def test_flags_find_their_markers(draft):
     flagged = draft(
-        {"lead": MEASURED, "lead_below_lod": ZERO_ONE, "age": MEASURED, "age_topcoded": ZERO_ONE}
-        | {"score": MEASURED}
+        {"lead": MEASURED, "lead_below_lod": [1, 1] + [0] * 22, "age": MEASURED}
+        | {"age_topcoded": ZERO_ONE, "score": MEASURED}
     )
     assert flagged.limits == [Limit("lead", "lead_below_lod")]
-    flagged.limits[0].limit = 0.4
+    flagged.limits[0].limit = 1.0
     flagged.assign(["age"], roles.BIOMARKER)
     second = flagged.step().run().isel(subject=1)
     assert second.marker_censoring.values.tolist() == [-1, 1]
-    assert second.marker.values.tolist() == [0.4, MEASURED[1]]
+    assert second.marker.values.tolist() == [1.0, MEASURED[1]]
     flagged.assign(["lead"], roles.UNUSED)
     assert [limit.marker for limit in flagged.limits] == ["age"]
 
