@@ -8,7 +8,7 @@ import numpy as np
 from dateutil import parser
 
 from concordwidgets.data.cells.words import MISSING, distinct, key, text
-from concordwidgets.data.table import Column
+from concordwidgets.data.column import Column
 from concordwidgets.runtime.errors import Remedy
 
 YEAR_LAST = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)(?!\d)")

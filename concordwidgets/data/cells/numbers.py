@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells.words import MISSING, key
+from concordwidgets.data.cells.words import MISSING, as_objects, key
 
 OTHER = {".": ",", ",": "."}
 SIDES = {"<": -1, "<=": -1, "\u2264": -1, ">": 1, ">=": 1, "\u2265": 1}
@@ -127,43 +127,84 @@ class LabValues(NamedTuple):
     ambiguous: np.ndarray
 
 
-def lab_values(cells: list[Any], marks: Marks) -> LabValues:
-    """Read the distinct cells of a column, which settle each other's decimal marks."""
-    value, decimal, either = _ordinary_numbers(cells)
-    others = np.flatnonzero(np.isnan(value))
-    readings = [read_cell(cells[place]) for place in others]
-    proofs = [Reading(0.0, decimal=mark) for mark in OTHER if (decimal == mark).any()]
-    own = Marks.seen_in([*readings, *proofs])
+def lab_values(cells: Any, marks: Marks) -> LabValues:
+    """Read a column, whose cells settle each other's decimal marks.
 
-    as_thousands = np.round(1000 * np.where(either != "", value, np.nan))
-    side = np.zeros(len(cells), np.int8)
-    percent, unreadable, ambiguous = np.zeros((3, len(cells)), bool)
-    unreadable[others] = [each is None for each in readings]
+    Arrow converts the cells that are bare numbers, and `read_cell` each distinct one of the rest.
+    """
+    cells = as_objects(cells) if isinstance(cells, list) else cells
+    mark = "," if marks.decimal == "," else "."
+    value, words = _bare_numbers(cells, mark)
+    others, places, readings = _read_others(cells, value)
+    own = Marks.seen_in(readings)
+    if (
+        own.thousands
+        or own.decimal.strip(mark)
+        or not marks.is_decimal(mark, own)
+        or any(each and each.either == OTHER[mark] for each in readings)
+    ):
+        # The marks are in doubt, so 1.234 is no bare number, and 12.5 is evidence.
+        value[_matches(words, f"^-?{EITHER.pattern}$")] = np.nan
+        proved = (_matches(words, f"[{mark}]") & ~np.isnan(value)).any()
+        others, places, readings = _read_others(cells, value)
+        own = Marks.seen_in([*readings, Reading(0.0, decimal=mark) if proved else None])
+
+    verdicts = {"": True, **{each: marks.is_decimal(each, own) for each in OTHER}}
     read = [each or Reading(math.nan) for each in readings]
-    arrays = {"value": value, "side": side, "percent": percent, "either": either}
-    for name, array in {**arrays, "as_thousands": as_thousands}.items():
-        array[others] = [getattr(each, name) for each in read]
-    for mark in OTHER:
-        if not (is_decimal := marks.is_decimal(mark, own)):
-            marked = either == mark
-            value[marked], ambiguous[marked] = as_thousands[marked], is_decimal is None
-    return LabValues(value, side, percent, unreadable, ambiguous)
+    side = np.zeros(len(value), np.int8)
+    column = LabValues(value, side, *np.zeros((3, len(value)), bool))
+    distinct = (
+        [each.value if verdicts[each.either] else each.as_thousands for each in read],
+        [each.side for each in read],
+        [each.percent for each in read],
+        [each is None for each in readings],
+        [verdicts[each.either] is None for each in read],
+    )
+    for array, found in zip(column, distinct, strict=True):
+        array[others] = np.array(found, array.dtype)[places]
+    return column
 
 
-def _ordinary_numbers(cells: list[Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`read_cell`'s value, decimal and either for all cells like 12.5 at once; NaN for the rest."""
+def _read_others(cells: Any, value: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[Any]]:
+    """The rows that are filled but have no value yet, and the readings of their distinct cells."""
+    rows = np.flatnonzero(np.isnan(value))
+    places, distinct = pd.factorize(cells[rows])
+    return rows[places >= 0], places[places >= 0], [read_cell(cell) for cell in distinct.tolist()]
+
+
+def _bare_numbers(cells: Any, mark: str) -> tuple[np.ndarray, Any]:
+    """The cells that are floats, or text like -12.5, with NaN for the rest; and the text cells."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    words = pa.array([c if type(c) is str and c.isascii() else "" for c in cells], pa.string())
-    ordinary = pc.match_substring_regex(words, r"^-?[0-9]+(?:[.,][0-9]+)?$")
-    words = pc.if_else(ordinary, words, "nan")
-    value = pc.replace_substring(words, ",", ".").cast(pa.float64())
-    mark = np.full(len(cells), "")
-    for each in OTHER:
-        mark[np.asarray(pc.match_substring(words, each))] = each
-    is_open = np.asarray(pc.match_substring_regex(words, f"^-?{EITHER.pattern}$"))
-    return np.array(value), np.where(is_open, "", mark), np.where(is_open, mark, "")
+    if isinstance(cells, np.ndarray):
+        words = pa.array([x if type(x) is str and x.isascii() else None for x in cells], "string")
+    else:
+        words = pa.array(cells)
+
+    def converted(chosen: Any) -> np.ndarray:
+        bare = words if pc.all(chosen).as_py() else pc.if_else(chosen, words, None)
+        bare = pc.replace_substring(bare, ",", ".") if mark == "," else bare
+        bare[:100].cast("float64")  # a cast that fails is slow, so try a little first
+        return np.array(bare.cast("float64"))
+
+    try:
+        # What sorts among the digits is nearly always a number, and is found without a pattern.
+        likely = pc.and_(pc.greater_equal(words, "-0"), pc.less(words, ":"))
+        value = converted(
+            pc.and_not(likely, pc.match_substring(words, ".")) if mark == "," else likely
+        )
+    except pa.ArrowInvalid:
+        value = converted(pc.match_substring_regex(words, f"^-?[0-9]+(?:[{mark}][0-9]+)?$"))
+    if isinstance(cells, np.ndarray) and words.null_count:
+        value = np.fmin(value, [x if type(x) is float else np.nan for x in cells])
+    return value, words
+
+
+def _matches(words: Any, pattern: str) -> np.ndarray:
+    import pyarrow.compute as pc
+
+    return np.asarray(pc.match_substring_regex(words, pattern).fill_null(False))
 
 
 # Leading zeros, more digits than a float holds, and plate wells such as 1E2.
@@ -176,15 +217,23 @@ def looks_like_id(cell: Any) -> bool:
     return isinstance(cell, str) and bool(IDENTIFIER.fullmatch(cell))
 
 
-def plain_numbers(cells: list[Any], marks: Marks) -> np.ndarray | None:
+def plain_numbers(cells: Any, marks: Marks) -> np.ndarray | None:
     """The cells as numbers, or None if that would lose or guess anything."""
-    for cell in cells[:50]:  # most text gives itself away at once
-        if (reading := read_cell(cell)) is None or reading.side:
+    for cell in dict.fromkeys(cells[:100].tolist()):  # most text gives itself away at once
+        digits = type(cell) is str and cell.isascii() and cell.replace(".", "", 1).isdigit()
+        if looks_like_id(cell) or not (digits or ((read := read_cell(cell)) and not read.side)):
             return None
-    if any(map(looks_like_id, cells)):
+    column = lab_values(cells, marks)
+    if any(flags.any() for flags in column[1:]):
         return None
-    read = lab_values(cells, marks)
-    return None if any(flags.any() for flags in read[1:]) else read.value
+    if isinstance(cells, np.ndarray):
+        return None if any(map(looks_like_id, cells)) else column.value
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    size = np.abs(column.value)
+    padded = (size >= 1) & np.asarray(pc.starts_with(pa.array(cells), "0").fill_null(False))
+    return None if (padded | ((size >= 1e15) & (size < np.inf))).any() else column.value
 
 
 def as_printed(values: np.ndarray) -> np.ndarray:

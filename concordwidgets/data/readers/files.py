@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from concordwidgets.data.cells.words import as_list
-from concordwidgets.data.readers.grid import Options
+from concordwidgets.data.readers.grid import Options, table_of
 from concordwidgets.data.table import Table
 
 MOST_BYTES = 2 * 2**30
@@ -140,13 +140,15 @@ def _read(source: Any, file: str, options: Options) -> Table:
     if not content:
         raise ValueError(f"{file} is empty.")
     if suffix in TEXT:
-        from concordwidgets.data.readers.delimited import read_delimited
+        from concordwidgets.data.readers.delimited import as_utf8, text_sheet
 
-        return read_delimited(content, file, options)
+        return table_of(
+            text_sheet(as_utf8(content, file, options.encoding), file, options), options
+        )
     if suffix in WORKBOOKS:
         with _extra(file):
-            from concordwidgets.data.readers.workbooks import read_workbook
-        return read_workbook(content, file, options)
+            from concordwidgets.data.readers.workbooks import workbook_sheet
+        return table_of(workbook_sheet(content, file, options), options)
     frame = _typed_file(io.BytesIO(content), file, suffix, options).iloc[: options.rows]
     table = Table.of_frame(frame)
     columns = [

@@ -1,8 +1,7 @@
-"""Finding the table in a sheet or text file: its header, and the rows that are not subjects."""
+"""Finding the table in a sheet or text file: its header, and its rows of data."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any
@@ -11,14 +10,13 @@ import numpy as np
 import pandas as pd
 
 from concordwidgets.data.cells.numbers import Marks, is_number, read_cell
-from concordwidgets.data.cells.words import MISSING, SUMMARIES, key, text
-from concordwidgets.data.messages import listed, shown, warn
+from concordwidgets.data.cells.words import text
+from concordwidgets.data.column import Column
+from concordwidgets.data.messages import listed, warn
+from concordwidgets.data.readers.notes import without_notes
 from concordwidgets.data.table import Table
-
-UNIT = re.compile(
-    r"[(\[]?(?:[^/]*[^\W\d][^/]*/ ?\d*[^\W\d].*|/\w+|%|units?|days?|weeks?|months?|years?|yrs?"
-    r"|kg|g|cm|mm|m|mmhg|s|sec|seconds|fl|pg)[)\]]?"
-)
+from concordwidgets.runtime.errors import InputError
+from concordwidgets.runtime.threads import in_threads
 
 
 @dataclass(frozen=True)
@@ -44,6 +42,36 @@ class Options:
                 raise ValueError(f"{name} counts rows from 1, so it cannot be {value!r}.")
 
 
+@dataclass(frozen=True)
+class Shape:
+    """What is known of a table from its first rows."""
+
+    place: int  # of the header
+    width: int
+    least: int  # a row of text with fewer cells has lost one
+    sample: list[list[Any]]
+    marks: Marks
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The rows of a text file or a worksheet."""
+
+    file: str
+    top: list[list[Any]]
+    body: Callable[[Shape], tuple[list[Any], np.ndarray]]  # columns, and their row numbers
+    separator: str = ""
+    above: int = 0  # rows of the file over the first of `top`
+
+    def shape(self, place: int, options: Options) -> Shape:
+        header, sample = self.top[place], self.top[place + 1 :]
+        marks = file_marks(sample, options)
+        if self.separator == ";" and not marks.decimal:
+            marks = Marks(",")  # semicolons are what spreadsheets write where the comma is decimal
+        named = max(number for number, name in enumerate(header, 1) if filled([name]))
+        return Shape(place, len(header), named, sample, marks)
+
+
 def filled(row: Sequence[Any]) -> list[Any]:
     return [cell for cell in row if (cell.strip() if isinstance(cell, str) else cell is not None)]
 
@@ -63,10 +91,10 @@ def header_place(top: Sequence[Sequence[Any]], file: str, options: Options) -> i
     """The place of the column names: the first row about as wide as the table."""
     widths = [len(filled(row)) for row in top]
     if not any(widths):
-        raise ValueError(f"{file} is empty.")
+        raise InputError(f"{file} is empty.")
     if options.header is not None:
         if options.header > len(top) or not widths[options.header - 1]:
-            raise ValueError(f"Row {options.header} of {file} is empty, so it is not the header.")
+            raise InputError(f"Row {options.header} of {file} is empty, so it is not the header.")
         return options.header - 1
     enough = min(0.75 * max(widths), max(max(widths) - 1, 2))
     place, *below = (row for row, width in enumerate(widths) if width >= enough)
@@ -109,15 +137,11 @@ def unique_names(cells: Sequence[Any], place: str = "column") -> list[str]:
     ]
 
 
-def table_of(
-    header: Sequence[Any],
-    columns: list[np.ndarray],
-    rows: np.ndarray,
-    file: str,
-    marks: Marks,
-    options: Options,
-) -> Table:
-    """The table under a header. Columns hold numbers, or objects with None where empty."""
+def table_of(sheet: Sheet, options: Options) -> Table:
+    """The table under the header."""
+    file = sheet.file
+    shape = sheet.shape(header_place(sheet.top, file, options), options)
+    header, (columns, rows) = sheet.top[shape.place], sheet.body(shape)
     header = [*header, *[None] * (len(columns) - len(header))]
     used = [j for j, column in enumerate(columns) if text(header[j]) or pd.notna(column).any()]
     names = unique_names(header)
@@ -129,74 +153,19 @@ def table_of(
     keep = np.isin(rows, options.skip, invert=True)
     keep[empty] = False
     kept = np.flatnonzero(keep)[: options.rows]
-    kept = _without_notes(columns, kept, rows, file)
+    kept = without_notes(columns, kept, rows, file)
     if len(kept) == 0:
-        raise ValueError(f"{file} has column names but no rows of data.")
+        raise InputError(f"{file} has column names but no rows of data.")
     if len(kept) < len(rows):
         columns, rows = [column[kept] for column in columns], rows[kept]
+    return typed_table(names, columns, rows, file, shape.marks)
+
+
+def typed_table(
+    names: list[str], columns: list[Any], rows: np.ndarray, file: str, marks: Marks
+) -> Table:
     table = Table(names, columns, pd.RangeIndex(len(rows)), [rows] * len(names), file, marks)
-    return replace(table, columns=[table.at(j).typed() for j in range(len(names))])
-
-
-def is_footnote(cells: Sequence[Any]) -> bool:
-    """Whether a row's filled cells are a remark: words, in one cell."""
-    return (
-        len(cells) == 1
-        and isinstance(cells[0], str)
-        and bool(re.match(r"[*#\u2020\u2021`]|.*[^\W\d]{2}.*[ :].*[^\W\d]{2}|.*:", cells[0]))
-    )
-
-
-def _without_notes(
-    columns: list[np.ndarray], kept: np.ndarray, rows: np.ndarray, file: str
-) -> np.ndarray:
-    """Leave out, with a warning, units under the header and totals or footnotes at the end."""
-
-    def cells(row: int) -> list[Any]:
-        return [column[row] for column in columns if not pd.isna(column[row])]
-
-    if len(kept) > 1 and _holds_units(columns, kept[0], kept[1:6]):
-        warn(f"Row {rows[kept[0]]} of {file} holds units, not a subject, and was left out.")
-        kept = kept[1:]
-    while len(kept) > 1:
-        last = kept[-1]
-        first = next(column for column in columns if not pd.isna(column[last]))
-        if _is_bare_total(columns, kept):
-            warn(f"Row {rows[last]} of {file} sums or averages the others, and was left out.")
-            kept = kept[:-1]
-            continue
-        if first.dtype != object:
-            break
-        # A word that recurs in its column is a category, such as a total gastrectomy.
-        word = key(first[last]).rstrip(":")
-        if word == "n" and key(first[kept[-2]]) in SUMMARIES:  # alone, it is "no"
-            word = "count"
-        summary = word in SUMMARIES and (first == first[last]).sum() == 1
-        if not summary and not (len(columns) > 2 and is_footnote(cells(last))):
-            break
-        warn(f"Row {rows[last]} of {file} ({shown(first[last])}) is no subject, and was left out.")
-        kept = kept[:-1]
-    return kept
-
-
-def _is_bare_total(columns: list[np.ndarray], kept: np.ndarray) -> bool:
-    """Whether the last row has no label, and only the sums or means of the rows above."""
-    above, last = kept[:-1], kept[-1]
-    if not pd.isna(columns[0][last]) or pd.isna(columns[0][above]).any() or len(above) < 3:
-        return False
-    for column in columns:
-        if not pd.isna(column[last]):
-            values = pd.Series(pd.to_numeric(column[kept], errors="coerce"), dtype=float)
-            summaries = [values[:-1].sum(), values[:-1].mean()]
-            if not np.isclose(values.iloc[-1], summaries, rtol=1e-3).any():
-                return False
-    return True
-
-
-def _holds_units(columns: list[np.ndarray], row: int, below: np.ndarray) -> bool:
-    if any(is_number(column[row]) for column in columns):
-        return False
-    words = [(key(column[row]), column) for column in columns if key(column[row]) not in MISSING]
-    return not words or any(
-        UNIT.fullmatch(word) and any(map(is_number, column[below])) for word, column in words
+    held = map(table.at, range(len(names)))
+    return replace(
+        table, columns=list(in_threads(Column.typed, held, worthwhile=len(rows) > 10_000))
     )

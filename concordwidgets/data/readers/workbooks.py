@@ -13,25 +13,25 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError
 from concordwidgets.data.cells.words import Names, as_objects
 from concordwidgets.data.messages import listed, unknown, warn
 from concordwidgets.data.readers import grid
-from concordwidgets.data.table import Table
 
 MOST_UNPACKED_BYTES = 2**30
 UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
-def read_workbook(content: bytes, file: str, options: grid.Options) -> Table:
+def workbook_sheet(content: bytes, file: str, options: grid.Options) -> grid.Sheet:
     with _opened(content, file) as book:
         sheet = _chosen(book, file, options.sheet)
         cells = _cells(book.get_sheet_by_name(sheet, load_merged_cells=False))
         file = f"{file}, sheet {sheet!r}" if len(book.sheet_names) > 1 else file
     _warn_of_uncalculated(content, file)
     top = [list(map(_cell, row)) for row in grid.top_rows(cells, options)]
-    place = grid.header_place(top, file, options)
-    body = cells[place + 1 :]
-    columns = [_column(column) for column in zip(*body, strict=True)]
-    marks = grid.file_marks(top[place + 1 :], options)
-    rows = np.arange(len(body)) + place + 2
-    return grid.table_of(top[place], columns, rows, file, marks, options)
+
+    def body(shape: grid.Shape) -> tuple[list[Any], np.ndarray]:
+        rows = cells[shape.place + 1 :]
+        columns = [_column(column) for column in zip(*rows, strict=True)]
+        return columns, np.arange(len(rows)) + shape.place + 2
+
+    return grid.Sheet(file, top, body)
 
 
 def sheets_of(content: bytes, file: str) -> list[str]:

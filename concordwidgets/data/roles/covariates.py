@@ -10,11 +10,11 @@ import pandas as pd
 
 from concordwidgets.data.cells.numbers import as_printed, lab_values, looks_like_id
 from concordwidgets.data.cells.words import MISSING, as_list, as_objects, distinct, key, text
+from concordwidgets.data.column import Column
 from concordwidgets.data.messages import listed, missing_remedy, shown, warn
 from concordwidgets.data.roles.declared import Categories, Censored, Classes, Ordered, TimeToEvent
 from concordwidgets.data.roles.joining import Tables
 from concordwidgets.data.roles.measurements import Measured, exact, graded, refuse_ambiguous
-from concordwidgets.data.table import Column
 from concordwidgets.runtime.errors import InputError, Remedy
 
 

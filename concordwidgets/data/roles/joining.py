@@ -10,11 +10,12 @@ import pandas as pd
 
 from concordwidgets.data.cells.numbers import fit_for_gaps, narrowed
 from concordwidgets.data.cells.words import MISSING, SUMMARIES, as_objects, distinct, key, text
+from concordwidgets.data.column import Column, without_arrow
 from concordwidgets.data.messages import listed, shown, unknown, warn
 from concordwidgets.data.readers.files import open_table
 from concordwidgets.data.readers.grid import unique_names
 from concordwidgets.data.roles.declared import LongAssays, MarkersAsRows
-from concordwidgets.data.table import Column, Table
+from concordwidgets.data.table import Table
 from concordwidgets.runtime.errors import Remedy
 
 
@@ -167,8 +168,9 @@ def _transposed(table: Table, form: MarkersAsRows) -> tuple[Table, pd.Index]:
     ids = pd.Index(as_objects(map(text, table.names)), object)
     if repeated := repeated or list(ids[ids.duplicated()]):
         raise ValueError(f"The assay table repeats the subject ids {listed(repeated)}.")
-    numeric = all(np.asarray(column).dtype.kind in "fiub" for column in table.columns)
-    cells = np.array(table.columns, np.float64 if numeric else object).T
+    columns = [np.asarray(without_arrow(column)) for column in table.columns]
+    numeric = all(column.dtype.kind in "fiub" for column in columns)
+    cells = np.array(columns, np.float64 if numeric else object).T
     rows = [np.broadcast_to(np.array(row), len(ids)) for row in table.rows[0]]
     return replace(table, names=unique_names(names, "marker"), columns=list(cells), rows=rows), ids
 

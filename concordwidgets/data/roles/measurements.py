@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from concordwidgets.data.cells.numbers import SIDES, UNDETECTED, is_number, read_cell
 from concordwidgets.data.cells.words import MISSING, YES_NO, Names, as_list, distinct, key, text
+from concordwidgets.data.column import Column
 from concordwidgets.data.limits import wrong_side
 from concordwidgets.data.messages import listed, missing_remedy, plain, shown, warn
 from concordwidgets.data.roles.declared import Censored, Ordered
 from concordwidgets.data.roles.joining import Tables
-from concordwidgets.data.table import Column
 from concordwidgets.runtime.errors import Remedy
 
 NO_ANSWER = re.compile(
@@ -50,7 +51,7 @@ def marker(tables: Tables, role: Any, limit: Any = None) -> Measured:
             limits[direction] = role.limit
         if direction == 1 and limits.get(-1) is None:
             # A marker that falls as the amount rises, like qPCR cycles, is undetected at the top.
-            places, cells = column.distinct
+            places, cells = distinct(column.values)
             undetected = np.array([bool(UNDETECTED.fullmatch(key(cell))) for cell in cells])
             side = np.where(undetected[places], np.int8(1), side)
         if role.flag is not None:
@@ -146,19 +147,15 @@ def measured(column: Column) -> Measured:
             return graded(column, list(categories))
     if column.is_numeric:
         return _numbers(column)
-    if column.values.dtype.kind in "Mm":
+    if not column.is_text and column.values.dtype.kind in "Mm":
         column.refuse(pd.notna(column.values), "is a date or a duration, not a number")
-    places, cells = column.distinct
-    if any(key(cell) in YES_NO for cell in cells[:10]):
-        words = [key(cell) for cell in cells]
-        answers = {**YES_NO, "0": 0.0, "1": 1.0, **dict.fromkeys(MISSING, np.nan)}
-        if all(word in answers for word in words):
-            return Measured(
-                np.array([answers[word] for word in words])[places], None, ["no", "yes"]
-            )
-
     read, name = column.lab_values(), shown(column.name)
-    if read.unreadable.any():
+    if read.unreadable.any() or (not column.is_text and infer_dtype(column.values) == "boolean"):
+        places, cells = distinct(column.values)
+        answers = {**YES_NO, "0": 0.0, "1": 1.0, **dict.fromkeys(MISSING, np.nan)}
+        if all(key(cell) in answers for cell in cells):
+            value = np.array([answers[key(cell)] for cell in cells])[places]
+            return Measured(value, None, ["no", "yes"])
         grades = [text(cell) for cell in cells if read_cell(cell) is None]
         if len(grades) > 1 and not any(map(is_number, cells)):
             action = f"if {listed(grades)} are grades, list them from the lowest to the highest"

@@ -19,12 +19,12 @@ from concordwidgets.data.cells.words import (
     key,
     text,
 )
+from concordwidgets.data.column import Column
 from concordwidgets.data.layout import TIME_TO_EVENT, UNCENSORED
 from concordwidgets.data.messages import missing_remedy, shown, some, warn
 from concordwidgets.data.roles.declared import Censored, Ordered, TimeToEvent
 from concordwidgets.data.roles.joining import Tables
 from concordwidgets.data.roles.measurements import MISSING_CODES, NO_ANSWER, exact, graded
-from concordwidgets.data.table import Column
 from concordwidgets.data.times import DAYS_IN
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from concordwidgets.data.cells.words import MISSING, Names, as_objects, distinct, key, text
+from concordwidgets.data.column import Column
 from concordwidgets.data.messages import listed, shown, unknown
 from concordwidgets.data.roles.declared import Survey
 from concordwidgets.data.roles.joining import Tables
 from concordwidgets.data.roles.measurements import exact
 from concordwidgets.data.survey import OWN_WEIGHT, STRATUM, UNIT, WEIGHT
-from concordwidgets.data.table import Column
 from concordwidgets.runtime.errors import InputError, Remedy
 
 
