@@ -2,6 +2,7 @@
 
 from concordwidgets.output.concordance import presentations as concordance
 from concordwidgets.output.descriptive.descriptions import DESCRIBE
+from concordwidgets.output.descriptive.survival import SURVIVAL_CURVES
 from concordwidgets.output.oakes.regressions import OAKES
 from concordwidgets.output.planning.plans import POWER
 from concordwidgets.output.presentation import Presentation
@@ -17,6 +18,7 @@ PRESENTATIONS = {
     "influential": concordance.INFLUENTIAL,
     "oakes": OAKES,
     "describe": DESCRIBE,
+    "survival": SURVIVAL_CURVES,
     "power": POWER,
 }
 

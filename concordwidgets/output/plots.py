@@ -16,6 +16,7 @@ from concordwidgets.output.concordance.plots.matrices import pairs as pairs
 from concordwidgets.output.concordance.plots.one_pair import influential as influential
 from concordwidgets.output.concordance.plots.one_pair import pair as pair
 from concordwidgets.output.concordance.plots.one_pair import scatter as scatter
+from concordwidgets.output.descriptive.survival_plot import survival as survival
 from concordwidgets.output.drawing.figures import SINGLE_SUBJECTS as SINGLE_SUBJECTS
 from concordwidgets.output.drawing.style import render as render
 from concordwidgets.output.oakes.plots import oakes as oakes

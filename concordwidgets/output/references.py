@@ -4,10 +4,18 @@ import re
 from collections.abc import Iterable
 
 _WORKS = {
+    "Aalen and Johansen 1978": (
+        "Aalen OO, Johansen S (1978). An empirical transition matrix for non-homogeneous Markov "
+        "chains based on censored observations. Scandinavian Journal of Statistics 5, 141–150."
+    ),
     "Benjamini and Hochberg 1995": (
         "Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate: a practical and "
         "powerful approach to multiple testing. Journal of the Royal Statistical Society, "
         "Series B 57, 289–300."
+    ),
+    "Binder 1992": (
+        "Binder DA (1992). Fitting Cox's proportional hazards models from survey data. Biometrika "
+        "79, 139–147."
     ),
     "Dabrowska 1988": (
         "Dabrowska DM (1988). Kaplan-Meier estimate on the plane. Annals of Statistics 16, "
@@ -34,6 +42,10 @@ _WORKS = {
         "Hsu JC (1984). Constrained simultaneous confidence intervals for multiple comparisons "
         "with the best. Annals of Statistics 12, 1136–1144."
     ),
+    "Kaplan and Meier 1958": (
+        "Kaplan EL, Meier P (1958). Nonparametric estimation from incomplete observations. Journal "
+        "of the American Statistical Association 53, 457–481."
+    ),
     "Liu et al. 2012": (
         "Liu X, Jin Z, Graziano JH (2012). Comparing paired biomarkers in predicting quantitative "
         "health outcome subject to random censoring. Statistical Methods in Medical Research. "
@@ -52,6 +64,10 @@ _WORKS = {
     "Westfall and Young 1993": (
         "Westfall PH, Young SS (1993). Resampling-Based Multiple Testing: Examples and Methods "
         "for p-Value Adjustment. New York: Wiley."
+    ),
+    "Wilson 1927": (
+        "Wilson EB (1927). Probable inference, the law of succession, and statistical inference. "
+        "Journal of the American Statistical Association 22, 209–212."
     ),
     "Wolbers et al. 2014": (
         "Wolbers M, Blanche P, Koller MT, Witteman JCM, Gerds TA (2014). Concordance for "

@@ -1,15 +1,20 @@
 """Tables and words for the summary of a dataset."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.output import formats, journal
+from concordwidgets.analysis.descriptive.describe import BIOMARKER, COUNTS, QUARTILES
+from concordwidgets.analysis.provenance import Provenance
+from concordwidgets.data.layout import TIME_TO_EVENT, UNCENSORED
+from concordwidgets.output import designs, formats, journal
+from concordwidgets.output.descriptive.table_one import characteristics
 from concordwidgets.output.presentation import Block, Presentation, Table
-from concordwidgets.version import __version__
 
+_MOST_MARKERS = 30
 _MARKER_COUNTS = {"below_limit": "Below a limit", "above_limit": "Above a limit"}
 _OUTCOME_COUNTS = {"events": "Events", "competing": "Competing events", "censored": "Censored"}
 
@@ -19,74 +24,96 @@ def as_result(given: Any) -> Any:
     if not isinstance(given, pd.DataFrame) or "median_follow_up" not in given:
         return given
     numbers = dict.fromkeys(given.select_dtypes("number"), float)
-    attrs = {"analysis": "describe", "version": __version__, **given.attrs}
+    attrs = Provenance(analysis="describe").attrs() | given.attrs
     columns = given.reset_index().astype(numbers).items()
     return xr.Dataset({name: ("row", column.to_numpy()) for name, column in columns}, attrs=attrs)
 
 
 def everything(result: xr.Dataset) -> pd.DataFrame:
-    """A row for each marker and each outcome."""
-    counts = dict.fromkeys(["n", "missing", *_MARKER_COUNTS, *_OUTCOME_COUNTS], "Int64")
-    return result.to_dataframe().reset_index(drop=True).astype(counts)
+    """A row for each marker, outcome, covariate and category."""
+    return result.to_dataframe().reset_index(drop=True).astype(dict.fromkeys(COUNTS, "Int64"))
+
+
+def _some(result: xr.Dataset, kinds: list[str], name: str, columns: list[str]) -> pd.DataFrame:
+    rows = everything(result)
+    rows = rows[rows["kind"].isin(kinds)].reset_index(drop=True)
+    return rows.filter(["group", "name", *columns]).rename(columns={"name": name})
 
 
 def markers(result: xr.Dataset) -> pd.DataFrame:
     """A row for each marker."""
-    rows = everything(result).query("kind == 'biomarker'").reset_index(drop=True)
-    others = ["kind", *_OUTCOME_COUNTS, "median_follow_up"]
-    return rows.drop(columns=others).rename(columns={"name": "biomarker"})
+    columns = ["n", "missing", *_MARKER_COUNTS, "min", "max", *QUARTILES]
+    return _some(result, [BIOMARKER], "biomarker", columns)
 
 
 def outcomes(result: xr.Dataset) -> pd.DataFrame:
     """A row for each outcome."""
-    rows = everything(result).query("kind != 'biomarker'").reset_index(drop=True)
-    return rows.drop(columns=list(_MARKER_COUNTS)).rename(columns={"name": "outcome"})
+    columns = ["kind", "n", "missing", *_OUTCOME_COUNTS, "median_follow_up", "min", "max", "unit"]
+    return _some(result, [TIME_TO_EVENT, UNCENSORED], "outcome", columns)
 
 
 def journal_counts(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     """The counts that are not all zero. The range is left out, since each end is one subject's."""
-    columns = {
-        name.capitalize(): list(map(str, tidy[name])) for name in ("name", "kind") if name in tidy
-    }
+    columns = {"Kind": tidy["kind"].tolist()} if "kind" in tidy else {}
     for name, head in {"n": "n", "missing": "Missing", **_MARKER_COUNTS, **_OUTCOME_COUNTS}.items():
         if name in ("n", "missing") or (name in tidy and (name == "events" or tidy[name].any())):
             counts = tidy[name].astype(float)
             columns[head] = ["" if pd.isna(count) else formats.count(count) for count in counts]
     footnotes = []
     if "events" in tidy and tidy["events"].notna().any():
-        medians = zip(tidy["events"], tidy["median_follow_up"], strict=True)
+        medians = zip(tidy["events"], tidy["median_follow_up"], tidy["unit"], strict=True)
         columns["Median follow-up"] = [
-            "" if pd.isna(events) else formats.plain(median) for events, median in medians
+            "" if pd.isna(events) else formats.time(median, unit)
+            for events, median, unit in medians
         ]
         footnotes.append("Median follow-up is by the reverse Kaplan-Meier method.")
     else:
         columns.pop("Events", None)
-    caption = "Markers" if "biomarker" in tidy else "Outcomes" if "outcome" in tidy else "The data"
+    caption = "Markers" if "biomarker" in tidy else "Outcomes"
     return journal.assemble(tidy, columns, caption, footnotes)
 
 
 def sentences(result: xr.Dataset) -> Iterator[str]:
     """The methods."""
-    yield "Values beyond a detection limit were counted as present, not as missing."
+    made = Provenance.of(result)
+    yield "Measurements were summarised by medians and quartiles, and categories by counts."
+    if made.weights or made.survey:
+        weights = formats.listing(made.weights) or "the survey's weights"
+        yield f"Percentages and quantiles were weighted by {weights}."
+    if (result["below_limit"] + result["above_limit"] > 0).any():
+        yield (
+            "Values beyond a detection limit were counted as present, and the quantiles of such a "
+            "marker came from its Kaplan-Meier curve."
+        )
     if result["events"].notnull().any():
         yield "Median follow-up was estimated by the reverse Kaplan-Meier method."
 
 
+def basis(result: xr.Dataset) -> dict[str, str]:
+    made = Provenance.of(result)
+    return {"Design": designs.brief(replace(made, by=()))} if made.weights or made.survey else {}
+
+
 def section(result: xr.Dataset) -> Iterator[Block]:
-    """What a report shows."""
-    if "subjects" in result.attrs:
-        yield f"The data hold {result.attrs['subjects']:,} subjects."
-    tables = (DESCRIBE.tables[rows].printed(result) for rows in ("outcomes", "markers"))
-    yield from filter(len, tables)
+    """Table 1, in which a wide panel has only its first markers."""
+    names = pd.unique(result["variable"].values[result["kind"].values == BIOMARKER])
+    kept = ~pd.Index(result["variable"].values).isin(names[_MOST_MARKERS:])
+    table = DESCRIBE.tables["all"].printed(result.isel(row=kept))
+    if not kept.all():
+        table.attrs["footnotes"].append(f"The first {_MOST_MARKERS} of {len(names):,} markers.")
+    yield table
+    if not kept.all():
+        yield DESCRIBE.tables["markers"].printed(result)
 
 
 DESCRIBE = Presentation(
     heading="The data",
     tables={
-        "all": Table(everything, journal_counts),
+        "all": Table(everything, characteristics),
         "markers": Table(markers, journal_counts),
         "outcomes": Table(outcomes, journal_counts),
     },
+    basis=basis,
     methods=sentences,
     section=section,
 )

@@ -1,0 +1,82 @@
+"""The groups that head the columns of Table 1."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from concordwidgets.analysis.descriptive import columns
+from concordwidgets.analysis.descriptive.columns import FEWEST, MOST_GROUPS, Marker
+from concordwidgets.analysis.descriptive.sample import Sample
+from concordwidgets.data import layout
+from concordwidgets.data.messages import plain, shown, unknown
+from concordwidgets.runtime.errors import InputError, Remedy
+from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
+
+NOT_KNOWN = "not known"
+_ENDINGS = {CENSORED: "no event", EVENT: "event", COMPETING: "competing event"}
+
+
+def groups_of(
+    data: xr.Dataset, by: Hashable, sample: Sample, groups: int, cuts: Any
+) -> dict[str, np.ndarray]:
+    """Each group's members, by its label. A group of under five subjects is not shown apart."""
+    if not isinstance(by, Hashable):
+        raise InputError(f"The table can be split by one column, not by {by!r}.")
+    columns.check_groups(groups)
+    levels = _levels(data, by, cuts is not None)
+    if isinstance(levels, Marker):
+        weight = sample.weight(by)
+        weight = sample.present * (1.0 if weight is None else weight)
+        known = (weight > 0) & ~np.isnan(levels.values)
+        at = None if cuts is None else columns.numbers(cuts, "cuts")
+        codes = np.full(len(known), -1)
+        codes[known], labels = columns.cut(levels.bounds(known), weight[known], groups, at)
+    else:
+        codes, labels = levels.codes, [str(plain(each)) for each in levels.categories]
+
+    sizes = np.bincount(codes[sample.present & (codes >= 0)], minlength=len(labels))
+    large = np.flatnonzero(sizes >= FEWEST)
+    if len(large) > MOST_GROUPS or 2 * sizes[large].sum() <= sizes.sum():
+        raise InputError(
+            f"{shown(by)} makes {np.count_nonzero(sizes):,} groups, of which {len(large):,} have "
+            f"{FEWEST} subjects or more. A table has room for {MOST_GROUPS} such groups, and "
+            "describes no smaller one.",
+            Remedy("choose a column with a few large groups", "by"),
+        )
+    members = {labels[k]: sample.present & (codes == k) for k in large}
+    if np.count_nonzero(without := sample.present & (codes < 0)) >= FEWEST:
+        members[f"({NOT_KNOWN})" if NOT_KNOWN in labels else NOT_KNOWN] = without
+    return members
+
+
+def _levels(data: xr.Dataset, by: Any, to_cut: bool) -> pd.Categorical | Marker:
+    """The column's categories, or its values if it is a measurement."""
+    names = layout.covariate_names(data)
+    markers, outcomes = data.get_index("biomarker"), data.get_index("outcome")
+    if by in outcomes:
+        k = outcomes.get_loc(by)
+        values = data.variables["response"].values[:, k]
+        if data["kind"].values[k] == layout.TIME_TO_EVENT:
+            status = np.where(np.isnan(values), -1, data.variables["event"].values[:, k])
+            levels = pd.Categorical.from_codes(status, [_ENDINGS[code] for code in range(3)])
+            return _uncut(by, levels, to_cut)
+        levels = columns.outcome_levels(data, k)
+    elif by in markers:
+        return next(columns.each_marker(data.sel(biomarker=[by]), lambda marker: marker))
+    elif by in names:
+        values = layout.covariate(data, by)
+        if values.dtype.kind not in "fiu":
+            return _uncut(by, layout.categories(data, by), to_cut)
+        levels, values = columns.few_values(values), values.astype(float)
+    else:
+        raise unknown("column", by, [*names, *outcomes, *markers])
+    return Marker(0, by, values, None) if levels is None or to_cut else levels
+
+
+def _uncut(by: Any, levels: pd.Categorical, to_cut: bool) -> pd.Categorical:
+    if to_cut:
+        raise InputError(f"{shown(by)} is not a measurement, so it cannot be cut.")
+    return levels

@@ -1,0 +1,49 @@
+"""The times at which curves are read."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from concordwidgets.analysis.descriptive.columns import numbers
+from concordwidgets.data.layout import TIME_TO_EVENT
+from concordwidgets.data.messages import unknown
+from concordwidgets.data.times import YEAR, in_own_unit, time_units
+from concordwidgets.runtime.errors import InputError
+
+POINTS, MOST_TICKS, MOST_TIMES = 301, 7, 100
+
+
+def regular(first: float, last: float, unit: str) -> tuple[np.ndarray, np.ndarray]:
+    """A few round times within the follow-up, and a fine grid that covers it."""
+    least = (last - first or 1.0) / MOST_TICKS
+    scale = float(YEAR) if unit == "days" and least > 100 else 1.0
+    steps = 10.0 ** math.floor(math.log10(least / scale)) * scale * np.array([1, 2, 5, 10])
+    if unit == "months" and 1 <= least <= 120:
+        steps = np.array([1.0, 2, 3, 6, 12, 24, 36, 60, 120])
+    step = steps[steps >= least].min()
+    ticks = step * np.arange(math.ceil(first / step), math.floor(last / step) + 1)
+    ends = step / 10 * np.array([math.floor(10 * first / step), math.floor(10 * last / step) + 1])
+    return np.array([float(f"{tick:.12g}") for tick in ticks]), np.linspace(*ends, POINTS)
+
+
+def asked_times(times: Any, data: xr.Dataset) -> list[np.ndarray | None]:
+    """For each outcome the times that the user named, on its own scale."""
+    names = data.get_index("outcome")
+    if not isinstance(times, Mapping):
+        times = dict.fromkeys(names, times)
+    if strange := [name for name in times if name not in names]:
+        raise unknown("outcome", strange[0], names)
+    found: list[np.ndarray | None] = []
+    for name, kind, unit in zip(names, data["kind"].values, time_units(data), strict=True):
+        if (given := times.get(name)) is None or kind != TIME_TO_EVENT:
+            found.append(None)
+            continue
+        given = [given] if np.ndim(given) == 0 else given
+        own = numbers([in_own_unit(time, unit, name) for time in given], "times")
+        if own[0] < 0 or len(own) > MOST_TIMES:
+            raise InputError(f"Curves can be read at up to {MOST_TIMES} times, none before 0.")
+        found.append(own)
+    return found

@@ -1,0 +1,214 @@
+"""Tables and words for outcomes in groups of a marker."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from concordwidgets.analysis.descriptive.provenance import SurvivalProvenance
+from concordwidgets.analysis.descriptive.survival import DISTRIBUTION, INCIDENCE, SURVIVAL
+from concordwidgets.output import designs, follow_up, formats, journal, wording
+from concordwidgets.output.descriptive import phrases
+from concordwidgets.output.descriptive.phrases import CELL
+from concordwidgets.output.presentation import Block, Picture, Presentation, Table
+from concordwidgets.output.results import Grid, alpha_of, choose, labels_of, single, slices
+
+_LIMITS = ("", "_se", "_low", "_high")
+_PARTS = {2: "halves", 3: "thirds", 4: "quarters", 5: "fifths", 10: "tenths"}
+
+
+def is_timed(result: xr.Dataset) -> bool:
+    return bool((labels_of(result, "shows") != DISTRIBUTION).any())
+
+
+def _rows(result: xr.Dataset, dims: list[str], columns: list[str], needed: str) -> pd.DataFrame:
+    grid = Grid(result, *CELL, "band", *dims)
+    rows = grid.frame(["label", *columns], ~np.isnan(grid[needed]))
+    return rows.drop(columns=dims)
+
+
+def groups(result: xr.Dataset) -> pd.DataFrame:
+    """A row for each group, or one with the note where a marker gave none."""
+    columns = ["label", "n", "events", "competing", "p", "q1", "median", "q3"]
+    grid = Grid(result, *CELL, "band")
+    empty = np.isnan(grid["n"]).all(axis=-1, keepdims=True) & pd.notna(grid["note"])
+    keep = ~np.isnan(grid["n"]) | (empty & (np.arange(grid.sizes["band"]) == 0))
+    return grid.frame([*columns, *(f"mean{part}" for part in _LIMITS), "note"], keep)
+
+
+def times(result: xr.Dataset) -> pd.DataFrame:
+    """A row for each group and time at which it has an estimate."""
+    columns = ["shows", "time", "at_risk", *(f"probability{part}" for part in _LIMITS)]
+    return _rows(
+        result, ["tick"], columns + ["time_unit"] * ("time_unit" in result.coords), "probability"
+    )
+
+
+def shares(result: xr.Dataset) -> pd.DataFrame:
+    """A row for each group and grade of an outcome."""
+    columns = ["category_name", *(f"share{part}" for part in _LIMITS)]
+    return _rows(result, ["category"], columns, "share")
+
+
+def _blank_if_missing(cells: list[str]) -> list[str]:
+    return ["" if cell == formats.MISSING else cell for cell in cells]
+
+
+def _journal_groups(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+    columns = {"Values": tidy["label"].fillna("").tolist()}
+    for name, head in {"n": "n", "events": "Events", "competing": "Competing events"}.items():
+        if name == "n" or tidy[name].any():
+            columns[head] = _blank_if_missing(journal.each(formats.count, tidy[name]))
+    footnotes = []
+    if tidy["p"].notna().any():
+        first = tidy["p"].where(~tidy.duplicated(list(CELL)))
+        p = journal.each(formats.p_value, first, alpha=alpha_of(result))
+        columns["Log-rank p"] = _blank_if_missing(p)
+        footnotes.append("Each p-value compares all of a marker's groups, and is not corrected.")
+    if tidy["mean"].notna().any():
+        scale = tidy["mean"].abs().groupby(tidy["outcome"]).transform("max")
+        decimals = scale.map(lambda each: formats.decimals_for(each, digits))
+        for head, names in {
+            f"Mean ({wording.confidence(result)})": ["mean", "mean_low", "mean_high"],
+            "Median (IQR)": ["median", "q1", "q3"],
+        }.items():
+            cells = journal.each(formats.interval, *(tidy[name] for name in names), decimals)
+            columns[head] = _blank_if_missing(cells)
+    return journal.assemble(tidy, columns, "Outcomes in groups of each marker", footnotes)
+
+
+def _journal_times(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+    tidy = tidy[tidy["time"] > 0]
+    units = tidy["time_unit"] if "time_unit" in tidy else pd.Series("", tidy.index)
+    columns = {
+        "Values": tidy["label"].tolist(),
+        "Time": journal.each(formats.time, tidy["time"], units),
+        "At risk": journal.each(formats.count, tidy["at_risk"]),
+    }
+    for shows in dict.fromkeys(tidy["shows"]):
+        cells = np.where(tidy["shows"] == shows, phrases.percents(tidy, "probability", digits), "")
+        columns[f"{shows.capitalize()}, % ({wording.confidence(result)})"] = cells.tolist()
+    caption = "Time to event in groups of each marker"
+    return journal.assemble(tidy, columns, caption, filter(None, [conditional(result)]))
+
+
+def _journal_shares(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+    columns = {
+        "Values": tidy["label"].tolist(),
+        "Grade": tidy["category_name"].tolist(),
+        f"Share, % ({wording.confidence(result)})": phrases.percents(tidy, "share", digits),
+    }
+    return journal.assemble(tidy, columns, "Grades of each outcome in groups of each marker")
+
+
+def conditional(result: xr.Dataset) -> str:
+    """With delayed entry, whom the curves describe."""
+    starts = np.unique(result["start"].values[result["start"].notnull().values])
+    if not starts.any():
+        return ""
+    when = "the time when every group had ten at risk"
+    if len(starts) == 1 and len(labels_of(result, "outcome")) == 1:
+        when = follow_up.time(result, float(f"{starts[0]:.4g}"))
+    return f"Among those free of the event at {when}."
+
+
+def finding(result: xr.Dataset, **labels: Any) -> str:
+    """The lowest group against the highest, at the last time at which each has ten at risk."""
+    cell = single(choose(result, **labels), CELL)
+    marker, outcome = phrases.names(cell)
+    bands = groups(cell).dropna(subset="n").sort_values("band")
+    if len(bands) < 2:
+        note = cell["note"].values.ravel()[0]
+        reason = note if isinstance(note, str) and note else "The result no longer has two of them."
+        return f"There are no groups of {marker} to compare on {outcome}. {reason}"
+    ends = bands.iloc[[0, -1]]
+    if is_timed(cell):
+        rows = times(cell).query("band in @ends.band and time > 0").sort_values("band")
+        fewest = rows.groupby("time")["at_risk"].agg(["min", "size"]).query("size == 2")
+        if not len(fewest):
+            return f"The groups of {marker} were not followed to any of these times on {outcome}."
+        enough = fewest.index[fewest["min"] >= 10]
+        time = enough.max() if len(enough) else fewest.index.min()
+        what = f"{labels_of(cell, 'shows')[0]} at {follow_up.time(cell, time)}"
+        at_time = rows[rows["time"] == time].iterrows()
+        told = [phrases.told(row, "probability", cell, phrases.percent) for _, row in at_time]
+    else:
+        write = partial(formats.number, digits=formats.decimals_for(ends["mean"].abs().max()))
+        what, told = (
+            "the mean",
+            [phrases.told(row, "mean", cell, write) for _, row in ends.iterrows()],
+        )
+    p = bands["p"].iloc[0]
+    test = (
+        "" if np.isnan(p) else f"; over all groups, log-rank {formats.p_phrase(p, alpha_of(cell))}"
+    )
+    return (
+        f"For {outcome}{wording.subgroup(cell)}, {what} was {told[0]} with {marker} "
+        f"{ends['label'].iloc[0]}, and {told[1]} with {marker} {ends['label'].iloc[1]}{test}. "
+        f"{conditional(cell)}"
+    ).strip()
+
+
+def sentences(result: xr.Dataset) -> Iterator[str]:
+    """The methods."""
+    made, shows = SurvivalProvenance.of(result), labels_of(result, "shows")
+    markers = [str(name) for name in labels_of(result, "biomarker")]
+    given = [name for name in markers if name in (made.cuts or {})]
+    if given:
+        yield f"The groups of {formats.listing(given)} started at given values."
+    if len(given) < len(markers):
+        parts = _PARTS.get(made.groups, f"{made.groups} equal groups")
+        each = "Each other marker" if given else "Each marker"
+        yield f"{each} was cut into {parts}, as nearly as ties allowed."
+    if SURVIVAL in shows:
+        yield "Survival was estimated by the Kaplan-Meier method (Kaplan and Meier 1958)."
+    if INCIDENCE in shows:
+        yield (
+            "Where events competed, the cumulative incidence was estimated (Aalen and Johansen "
+            "1978), and the test was of the cause-specific hazard."
+        )
+    if is_timed(result):
+        robust = made.weights or made.cluster or made.survey
+        yield (
+            "Intervals are pointwise and were formed on the log(-log) scale. Groups were compared "
+            f"by the log-rank test{', with a robust variance (Binder 1992),' if robust else ''} "
+            "without correction for multiplicity."
+        )
+    if result["start"].notnull().any():
+        yield (
+            "Subjects were at risk from their entry. The curves begin when every group had ten at "
+            "risk, and describe those who were free of the event then."
+        )
+    if DISTRIBUTION in shows:
+        yield "Uncensored outcomes were summarised by their means, quantiles and shares."
+    yield from phrases.design_methods(made)
+
+
+def section(result: xr.Dataset) -> Iterator[Block]:
+    """What a report shows."""
+    for cell in slices(
+        result.head({"biomarker": 30}) if "biomarker" in result.dims else result, CELL
+    ):
+        if pd.notna(cell["note"].values).any():
+            yield finding(cell)
+        if cell["n"].notnull().any():
+            marker, outcome = phrases.names(cell)
+            yield Picture(f"{outcome} in groups of {marker}.", "survival", cell)
+    yield from filter(len, (table.printed(result) for table in SURVIVAL_CURVES.tables.values()))
+
+
+SURVIVAL_CURVES = Presentation(
+    heading="Outcomes in groups of a marker",
+    tables={
+        "groups": Table(groups, _journal_groups),
+        "times": Table(times, _journal_times),
+        "shares": Table(shares, _journal_shares),
+    },
+    basis=lambda result: {"Design": designs.brief(SurvivalProvenance.of(result))},
+    sentence=finding,
+    methods=sentences,
+    section=section,
+)

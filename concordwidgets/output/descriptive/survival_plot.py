@@ -1,0 +1,174 @@
+"""An outcome in groups of a marker: curves over numbers at risk, stacked shares, or boxes."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import xarray as xr
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import PercentFormatter
+from matplotlib.transforms import offset_copy
+
+from concordwidgets.analysis.descriptive.survival import INCIDENCE
+from concordwidgets.data.times import YEAR
+from concordwidgets.output import follow_up, formats, wording
+from concordwidgets.output.descriptive import phrases
+from concordwidgets.output.descriptive.phrases import CELL
+from concordwidgets.output.descriptive.survival import conditional, is_timed
+from concordwidgets.output.drawing import panels, style
+from concordwidgets.output.drawing.figures import shareable
+from concordwidgets.output.results import Grid, alpha_of, analysis_of, choose, labels_of
+
+_ROW = 12.0  # points, of a line of numbers at risk
+
+
+@shareable
+def survival(
+    result: xr.Dataset,
+    biomarker: Hashable | None = None,
+    outcome: Hashable | None = None,
+    *,
+    intervals: bool = True,
+    ax: Axes | None = None,
+) -> Figure:
+    """Survival or cumulative incidence in each group of a marker, over the numbers at risk.
+
+    An uncensored outcome gets the shares of its grades, or boxes from the first to the third
+    quartile with whiskers to the outer tenths.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        From `cw.survival`.
+    biomarker, outcome : name, optional
+        By default each has a panel.
+    intervals : bool
+        Shade the pointwise intervals of the curves.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    analysis_of(result, "survival")
+    result = choose(result, biomarker=biomarker, outcome=outcome)
+    alone = all(len(labels_of(result, dim)) == 1 for dim in CELL)
+    height = 3.7 + 0.17 * len(labels_of(result, "band"))
+    for cell, each in panels.panels(result, CELL, ax, (5.6 if alone else 3.8, height)):
+        cell = cell.expand_dims("band") if "band" not in cell.dims else cell
+        marker, name = phrases.names(cell)
+        grid = Grid(cell, "band")
+        note, p = grid["note"][0], grid["p"][0]
+        shown = cell.isel(band=~np.isnan(grid["n"]))
+        test = "" if np.isnan(p) else f"log-rank {formats.p_phrase(p, alpha_of(cell))}"
+        design = phrases.design_heading(cell)
+        panels.heading(each, f"{name} by {marker}", design, conditional(cell), test)
+        if not shown.sizes["band"]:
+            each.set_axis_off()
+            panels.notice(each, note if isinstance(note, str) else "Left out of the result.")
+        elif is_timed(cell):
+            _curves(each, shown, intervals)
+        elif shown["share"].notnull().any():
+            _shares(each, shown)
+        else:
+            _boxes(each, shown)
+        drawn = each
+    return style.figure_of(drawn)
+
+
+def _curves(ax: Axes, cell: xr.Dataset, intervals: bool) -> None:
+    curves, table = Grid(cell.sortby("point"), "band", "point"), Grid(cell, "band", "tick")
+    has_tick = ~np.isnan(table["time"][0])
+    ticks, axis, scale = table["time"][0, has_tick], follow_up.time_axis(cell), 1.0
+    if follow_up.unit(cell) == "days" and ticks.any() and not (ticks % float(YEAR / 2)).any():
+        axis, scale = "Time (years)", float(YEAR)
+    time, labels = curves["curve_time"][0] / scale, Grid(cell, "band")["label"]
+    looks, lines = [phrases.line_look(band - 1) for band in curves.labels["band"]], []
+    for k, look in enumerate(looks):
+        lines += ax.step(time, curves["curve"][k], where="post", lw=1.5, clip_on=False, **look)
+        if intervals:
+            limits = curves["curve_low"][k], curves["curve_high"][k]
+            ax.fill_between(time, *limits, step="post", color=look["color"], alpha=0.13, lw=0)
+
+    shows = labels_of(cell, "shows")[0]
+    top = np.nanmax([0.01, *curves["curve"].ravel(), *curves["curve_high"].ravel()])
+    ax.set_ylim(0, min(1.0, 1.05 * top) if shows == INCIDENCE else 1)
+    ax.set_xticks(ticks / scale, [formats.plain(tick) for tick in ticks / scale])
+    ax.set_xlim(min([time[0], *ticks / scale]), max([time[-1], *ticks / scale]))
+    shaded = f" ({wording.confidence(cell)})" if intervals else ""
+    ax.set(xlabel=axis, ylabel=shows.capitalize() + shaded)
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    marker = style.literal(labels_of(cell, "biomarker")[0], 24)
+    style.legend(
+        ax,
+        lines,
+        labels,
+        loc="best",
+        title=marker,
+        title_fontsize=style.SMALL_FONT,
+        handlelength=2.6,
+    )
+
+    def write(x: float, row: int, text: str, left: float = 0, **look: object) -> None:
+        """Under the axis, so that the numbers also come with a user's own axes."""
+        place = offset_copy(
+            ax.get_xaxis_transform(), style.figure_of(ax), -left, -36 - _ROW * row, "points"
+        )
+        ax.text(x, 0, text, {"fontsize": style.SMALL_FONT, "va": "top", **look}, transform=place)
+
+    start = ax.get_xlim()[0]
+    room = 6 + 2.6 * len(formats.count(np.nanmax(table["at_risk"])))
+    write(start, 0, "At risk", room, ha="right", color=style.INK, weight="bold")
+    for row, (label, look) in enumerate(zip(labels, looks, strict=True), 1):
+        write(start, row, label, room, ha="right", color=look["color"])
+        for tick, count in zip(ticks / scale, table["at_risk"][row - 1, has_tick], strict=True):
+            write(tick, row, formats.count(count), ha="center", color=style.INK)
+
+
+def _name_groups(ax: Axes, cell: xr.Dataset) -> np.ndarray:
+    grid = Grid(cell, "band")
+    names = [f"{label}\nn = {n:,.0f}" for label, n in zip(grid["label"], grid["n"], strict=True)]
+    names = [name.replace(" to ", " to\n") for name in names]
+    crowded = len(names) * panels.text_width(names) > 1.1 * panels.inches(ax)[0]
+    ax.set_xticks(range(len(names)), names, rotation=90 if crowded else 0)
+    ax.set_xlim(-0.6, len(names) - 0.4)
+    ax.set_xlabel(style.literal(labels_of(cell, "biomarker")[0], 50))
+    return np.arange(len(names))
+
+
+def _shares(ax: Axes, cell: xr.Dataset) -> None:
+    grid = Grid(cell, "band", "category")
+    known = ~np.isnan(grid["share"]).all(axis=0)
+    share, names = grid["share"][:, known], grid["category_name"][0, known]
+    places = np.arange(len(share))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    if len(names) == 2:
+        yes = np.flatnonzero(known)[grid.labels["category"][known].argmax()]
+        ax.bar(places, grid["share"][:, yes], 0.6, color=style.SKY)
+        ax.vlines(places, grid["share_low"][:, yes], grid["share_high"][:, yes], style.INK, lw=1.2)
+        what = (
+            f"{style.shorten(labels_of(cell, 'outcome')[0], 20)} = {grid['category_name'][0, yes]}"
+        )
+        ax.set_ylabel(style.literal(f"Share with {what} ({wording.confidence(cell)})"))
+    else:
+        shades = colormaps["Blues"](np.linspace(0.2, 0.95, len(names)))
+        for height, top, shade in zip(share.T, np.cumsum(share, axis=1).T, shades, strict=True):
+            ax.bar(places, height, 0.7, top - height, color=shade, edgecolor="white", lw=0.6)
+        keys = [Patch(color=shade) for shade in shades]
+        style.legend(
+            ax, keys[::-1], style.labels(names, 16)[::-1], loc="upper left", bbox_to_anchor=(1, 1)
+        )
+        ax.set(ylim=(0, 1), ylabel="Share of subjects")
+    _name_groups(ax, cell)
+
+
+def _boxes(ax: Axes, cell: xr.Dataset) -> None:
+    grid, places = Grid(cell, "band"), _name_groups(ax, cell)
+    ax.use_sticky_edges = False
+    ax.vlines(places, grid["p10"], grid["p90"], style.GREY, lw=1, zorder=0.9)
+    ax.bar(places, grid["q3"] - grid["q1"], 0.5, grid["q1"], color=style.SKY)
+    ax.hlines(grid["median"], places - 0.25, places + 0.25, style.INK, lw=1.5)
+    ax.set_xlabel(f"{ax.get_xlabel()}\nBoxes: quartiles. Whiskers: 10th to 90th percentile")
+    ax.set_ylabel(style.literal(labels_of(cell, "outcome")[0], 36))

@@ -1,0 +1,136 @@
+"""Table 1: the subjects of a study, as a journal prints them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from concordwidgets.analysis.descriptive.describe import (
+    BIOMARKER,
+    CATEGORY,
+    COVARIATE,
+    EVERYONE,
+    POOLED,
+    QUARTILES,
+)
+from concordwidgets.analysis.provenance import Provenance
+from concordwidgets.data.layout import TIME_TO_EVENT
+from concordwidgets.output import formats, journal
+
+Line = tuple[str, list[str]]  # what is summarised, and a cell for each group
+
+_COUNTED = {
+    "events": "events",
+    "competing": "competing events",
+    "below_limit": "below a limit",
+    "above_limit": "above a limit",
+}
+_YES = {("0", "1"): "1", ("False", "True"): "True", ("no", "yes"): "yes", ("No", "Yes"): "Yes"}
+
+
+def characteristics(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+    """Covariates, markers and then outcomes, with a column for each group."""
+    made = Provenance.of(result)
+    rows = tidy if "group" in tidy else tidy.assign(group="One group" if made.by else EVERYONE)
+    groups = list(dict.fromkeys(rows["group"]))
+    variables: dict[tuple, dict[str, Any]] = {}
+    categories: dict[Any, dict[str, dict[str, Any]]] = {}
+    for row in rows.to_dict("records"):
+        if row["kind"] == CATEGORY:
+            categories.setdefault(row["variable"], {}).setdefault(row["category"], {})[
+                row["group"]
+            ] = row
+        else:
+            variables.setdefault((row["kind"], row["name"]), {})[row["group"]] = row
+
+    sizes, names, lines = {}, [], []
+    for kind, name in sorted(variables, key=lambda key: (key[0] != COVARIATE, key[0] != BIOMARKER)):
+        of_groups = variables[kind, name]
+        if len(of_groups) < len(groups):
+            raise ValueError(f"The table no longer has {name!r} in every group. Select by name.")
+        sizes |= {group: row["n"] + row["missing"] for group, row in of_groups.items()}
+        levels = {
+            label: [each.get(group) for group in groups]
+            for label, each in categories.get(name, {}).items()
+        }
+        if name in made.by and kind == COVARIATE and levels:
+            continue  # The heads of the columns say it all.
+        own = list(_lines([of_groups[group] for group in groups], levels, digits))
+        names += [str(name), *[""] * (len(own) - 1)]
+        lines += own
+
+    columns = {"Characteristic": names, "Summary": [line[0] for line in lines]}
+    for k, (group, size) in enumerate(sizes.items()):
+        head = f"{made.by[0]} = {group}" if made.by and group.isdigit() else group
+        columns[f"{head} (n = {size:,})"] = [line[1][k] for line in lines]
+    caption = "Characteristics of the subjects" + "".join(f", by {name}" for name in made.by)
+    return journal.assemble(pd.DataFrame(), columns, caption, _footnotes(rows, sizes, made))
+
+
+def _lines(rows: list[dict], levels: dict[str, list], digits: int) -> Iterator[Line]:
+    """One variable's lines, from its row in each group and the rows of its categories."""
+    if yes := _YES.get(tuple(levels)):
+        levels = {"yes": levels[yes]}
+    for label, each in levels.items():
+        yield f"{label}, n (%)", [_count(row, "n", "share") if row else "" for row in each]
+    if not levels and not all(np.isnan(row["median"]) for row in rows):
+        decimals = _decimals(rows[0], digits)
+        yield "median (IQR)", [_quartiles(row, decimals) for row in rows]
+    elif not levels and rows[0]["kind"] != TIME_TO_EVENT:
+        yield "recorded, n", [formats.count(row["n"]) for row in rows]
+    for name, words in _COUNTED.items():
+        counts = [row[name] for row in rows if not pd.isna(row[name])]
+        if any(counts) or (counts and name == "events"):
+            yield f"{words}, n (%)", [_count(row, name, f"{name}_share") for row in rows]
+    if rows[0]["kind"] == TIME_TO_EVENT:
+        unit, decimals = rows[0]["unit"], formats.decimals_for(rows[0]["median_follow_up"], digits)
+        medians = [_number(row["median_follow_up"], decimals) for row in rows]
+        yield "median follow-up" + (f", {unit}" if unit else ""), medians
+    if any(row["missing"] for row in rows):
+        yield "missing, n", [formats.count(row["missing"]) for row in rows]
+
+
+def _count(row: dict, count: str, share: str) -> str:
+    if np.isnan(row[share]):
+        return formats.MISSING
+    return f"{formats.count(row[count])} ({100 * row[share]:.1f})"
+
+
+def _decimals(row: dict, digits: int) -> int:
+    """Enough to show the median and the distance between the quartiles, whatever the unit."""
+    known = [row[name] for name in QUARTILES if np.isfinite(row[name])]
+    scales = [abs(each) for each in (*known[:1], np.ptp(known or [0])) if each]
+    decimals = formats.decimals_for(min(scales, default=1.0), max(digits - 1, 1))
+    return min(decimals, 1) if all((2 * each).is_integer() for each in known) else decimals
+
+
+def _number(value: float, decimals: int) -> str:
+    decimals = min(decimals, formats.decimals_for(value, 4))
+    return formats.MISSING if np.isnan(value) else f"{value:z,.{decimals}f}"
+
+
+def _quartiles(row: dict, decimals: int) -> str:
+    if np.isnan(row["median"]):
+        return formats.MISSING
+    beyond = {-np.inf: f"<{formats.plain(row['min'])}", np.inf: f">{formats.plain(row['max'])}"}
+    q1, median, q3 = (beyond.get(row[name]) or _number(row[name], decimals) for name in QUARTILES)
+    return f"{median} ({q1} to {q3})"
+
+
+def _footnotes(rows: pd.DataFrame, sizes: dict[str, int], made: Provenance) -> Iterator[str]:
+    yield "IQR: first to third quartile. Percentages are of the subjects who have a value."
+    if made.weights or made.survey:
+        yield "Counts are of subjects; percentages, medians and quartiles are weighted."
+    if (rows["kind"] == TIME_TO_EVENT).any():
+        yield "Median follow-up is by the reverse Kaplan-Meier method; NA if it was not reached."
+    if (rows["category"] == POOLED).any():
+        yield f"{POOLED}: the categories that only one subject has."
+    if (
+        made.by
+        and EVERYONE in sizes
+        and len(sizes) > 1
+        and 2 * sizes[EVERYONE] > sum(sizes.values())
+    ):
+        yield "Some subjects are in no group shown. A group needs five subjects."
