@@ -1,12 +1,20 @@
 """Times in words: their units, and the horizon that was in effect."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.data.layout import TIME_TO_EVENT
 from concordwidgets.output import formats
-from concordwidgets.output.results import SETTINGS, Result, labels_of, slices
+from concordwidgets.output.results import (
+    SETTINGS,
+    Result,
+    group_name,
+    labels_of,
+    provenance,
+    slices,
+)
 
 
 def timed_outcomes(result: Result) -> list[str]:
@@ -38,20 +46,20 @@ def time_axis(result: Result, name: str = "Time") -> str:
 
 
 def is_auc(result: Result) -> bool:
-    return ConcordanceProvenance.of(result).measure == "auc"
+    return provenance(result).measure == "auc"
 
 
-def _cut(result: xr.Dataset) -> np.ndarray:
+def was_cut(result: xr.Dataset) -> np.ndarray:
     """Whether the horizon cut any events off, in the shape of `horizon_used`."""
     used = result.variables["horizon_used"]
     if "horizon_cut" in result:
         return result.variables["horizon_cut"].set_dims(used.sizes).values == 1
-    made = ConcordanceProvenance.of(result)
+    made = provenance(result)
     return np.full(used.shape, made.horizon is not None or bool(made.censoring_by))
 
 
 def horizon(result: Result) -> str:
-    """Such as "up to 190 months", "all follow-up to 4,795 days" or, for an AUC, "at 5 years".
+    """Such as "up to 190 months", "over all follow-up to 4,795 days" or "at 5 years".
 
     It is empty unless all of the result's outcomes, groups and horizons share one.
     """
@@ -67,48 +75,85 @@ def horizon(result: Result) -> str:
         return _asked(result) if np.isnan(ends).all() else ""
     if "time_unit" in result.coords and len(set(labels_of(result, "time_unit"))) > 1:
         return ""
+    # A marker or a pair with missing values may have to stop sooner than its outcome does.
+    cut = was_cut(result)
+    sooner = (cut & (used.values < end)).any() or _pair_may_stop_sooner(result)
+    return reach(result, end, cut.any() or sooner) + (
+        " at most" if sooner and not is_auc(result) else ""
+    )
+
+
+def reach(result: Result, end: float, cut: bool) -> str:
+    """How far one estimate reaches."""
     if is_auc(result):
         return f"at {time(result, end)}"
-    if not (cut := _cut(result)).any() and not ConcordanceProvenance.of(result).censoring_by:
-        return f"all follow-up to {time(result, end)}"
-    # A marker with missing values may have to stop sooner than its outcome does.
-    sooner = (cut & (used.values < end)).any()
-    return f"up to {time(result, end)}" + (" at most" if sooner else "")
+    return f"up to {time(result, end)}" if cut else f"over all follow-up to {time(result, end)}"
+
+
+def _pair_may_stop_sooner(result: xr.Dataset) -> bool:
+    if not provenance(result).censoring_by or "pair_n" not in result or "n" not in result:
+        return False
+    return bool((result.variables["pair_n"] < result.variables["n"]).any())
+
+
+def asked_for(result: Result, outcome: object) -> object:
+    """The horizon that the user asked for one outcome: "auto", a time, a list or None."""
+    made = provenance(result)
+    if not isinstance(made.horizon, dict):
+        return made.horizon
+    # Before the default horizon, results did not record their number of markers either.
+    return made.horizon.get(str(outcome), "auto" if made.markers else None)
 
 
 def _asked(result: Result) -> str:
     """The horizon as it was asked for, where the one in effect is not at hand."""
-    asked = ConcordanceProvenance.of(result).horizon
+    asked: Any = provenance(result).horizon
     if "horizon" in result.coords:
         asked = labels_of(result, "horizon")[0]
     elif isinstance(asked, dict):
         if len(outcomes := labels_of(result, "outcome")) > 1:
             return ""
-        asked = asked.get(str(outcomes[0]), "auto" if "time_unit" in result.coords else None)
+        asked = asked_for(result, outcomes[0])
     if asked is None or asked == np.inf:
-        return "all follow-up"
+        return "over all follow-up"
     if asked == "auto":
-        return "default horizon"
+        return "up to the default horizon"
     when = asked if isinstance(asked, str) else time(result, asked)
-    return f"at {when}" if is_auc(result) else f"horizon {when}"
+    return f"at {when}" if is_auc(result) else f"up to {when}"
 
 
-def horizons(result: Result) -> str:
+def horizons(result: Result, named: bool = True) -> str:
     """Every outcome's horizon, such as "death, up to 190 months; relapse, up to 60 months"."""
     if shared := horizon(result):
         return shared
     parts = []
     for part in filter(timed_outcomes, slices(result, ["outcome"])):
-        parts.append(f"{labels_of(part, 'outcome')[0]}, {horizon(part) or _span(part)}")
+        words = horizon(part) or _span(part)
+        parts.append(f"{labels_of(part, 'outcome')[0]}, {words}" if named else words)
     return "; ".join(parts if len(parts) <= 12 else [*parts[:11], "and others"])
 
 
 def _span(result: Result) -> str:
     """The horizons of one outcome, where its groups or the user's list give it several."""
     if result.sizes.get("horizon", 1) > 1:
-        times = [time(result, each) for each in labels_of(result, "horizon")]
-        return f"at {formats.listing(times)}".replace("no limit", "the end of follow-up")
+        times = [
+            time(result, each) if each < np.inf else "the end of follow-up"
+            for each in labels_of(result, "horizon")
+        ]
+        return f"{'at' if is_auc(result) else 'up to'} {formats.listing(times)}"
+    groups = [part for part in slices(result, ["group"]) if part["horizon_used"].notnull().any()]
+    if len(groups) <= 4:
+        return formats.listing(
+            f"{horizon(part)} ({group_name(part, part['group'].item())})" for part in groups
+        )
     used = result["horizon_used"]
     ends = used.max(set(used.dims) - {"group"})
     first, last = formats.plain(float(ends.min())), time(result, float(ends.max()))
     return f"up to between {first} and {last}, by group"
+
+
+def unshared(result: Result) -> str:
+    """The horizons of a figure's outcomes or groups, where `horizon` has no one for them all."""
+    if "outcome" not in result.coords or result.sizes.get("horizon", 1) > 1 or horizon(result):
+        return ""
+    return horizons(result, named=result.sizes.get("outcome", 1) > 1)

@@ -3,6 +3,9 @@
 import math
 from collections.abc import Iterable
 
+import numpy as np
+import pandas as pd
+
 MISSING = "NA"
 
 
@@ -77,3 +80,10 @@ def time(value: float, unit: str = "") -> str:
     if unit == "days" and value and (value / 365.25).is_integer():
         value, unit = value / 365.25, "years"
     return f"{plain(value)} {unit.removesuffix('s') if value == 1 else unit}"
+
+
+def label(value: object) -> str:
+    """A label as the user typed it: 1 and not 1.0."""
+    if isinstance(value, np.datetime64 | pd.Timestamp):
+        return str(pd.Timestamp(value)).removesuffix(" 00:00:00")
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import pandas as pd
 
 from concordwidgets.output import formats, wording
-from concordwidgets.output.results import Result, alpha_of
+from concordwidgets.output.results import Result, alpha_of, provenance
 
 Columns = dict[str, list[str]]
 
@@ -70,6 +70,6 @@ def p_values(tidy: pd.DataFrame, result: Result) -> Columns:
 def correction_note(result: Result) -> str:
     """The footnote that goes with `p_values`."""
     if corrected := wording.correction(result):
-        pointwise = result.attrs.get("intervals") != "simultaneous"
-        return f"Corrected p: {corrected}." + " Intervals are not corrected." * pointwise
-    return "The p-values are not corrected." if result.attrs.get("family_size", 1) > 1 else ""
+        pointwise = provenance(result).intervals != "simultaneous"
+        return f"Corrected p: {corrected}." + (" Intervals are not corrected." if pointwise else "")
+    return "The p-values are not corrected." if (provenance(result).family_size or 1) > 1 else ""

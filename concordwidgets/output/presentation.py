@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from concordwidgets.output.formats import listing
-from concordwidgets.output.results import listed
+from concordwidgets.output.results import naming_lost_variables, provenance
 from concordwidgets.output.wording import subgroup
 
 MOST_ROWS = 5000  # of a table in a report
@@ -24,9 +24,10 @@ class Table:
 
     def printed(self, result: Any, digits: int = 3) -> pd.DataFrame:
         """The journal form, whose caption names the groups and the subgroup."""
-        frame = self.journal(self.tidy(result), result, digits)
+        with naming_lost_variables():
+            frame = self.journal(self.tidy(result), result, digits)
         if "Group" in frame:
-            frame.attrs["caption"] += f", by {listing(listed(result, 'by'))}"
+            frame.attrs["caption"] += f", by {listing(provenance(result).by)}"
         frame.attrs["caption"] += subgroup(result)
         return frame
 
@@ -56,5 +57,7 @@ class Presentation:
     methods: Callable[[Any], Iterable[str]] | None = None
     # None if the result names single subjects, which no report may hold.
     section: Callable[[Any], Iterable[Block]] | None = None
+    # Its shorter section beside another result that shows part of it; None if that one does not.
+    beside: Callable[[Any, Any], Iterable[Block] | None] = lambda result, other: None
     # Each outcome's definition and counts, for the report.
     outcomes: Callable[[Any], Mapping[str, str]] = lambda result: {}

@@ -17,6 +17,11 @@ _WORKS = {
         "Binder DA (1992). Fitting Cox's proportional hazards models from survey data. Biometrika "
         "79, 139–147."
     ),
+    "Blanche et al. 2013": (
+        "Blanche P, Dartigues JF, Jacqmin-Gadda H (2013). Estimating and comparing time-dependent "
+        "areas under receiver operating characteristic curves for censored event times with "
+        "competing risks. Statistics in Medicine 32, 5381–5397."
+    ),
     "Dabrowska 1988": (
         "Dabrowska DM (1988). Kaplan-Meier estimate on the plane. Annals of Statistics 16, "
         "1475–1489."

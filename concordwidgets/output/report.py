@@ -5,7 +5,7 @@ import html
 import json
 import os
 import platform
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from importlib import metadata, resources
 from pathlib import Path
@@ -15,21 +15,32 @@ import jinja2
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.analysis.provenance import STAMP
 from concordwidgets.output import plots
 from concordwidgets.output.analyses import presentation_of
 from concordwidgets.output.descriptive.descriptions import as_result
+from concordwidgets.output.drawing import style
 from concordwidgets.output.drawing.style import SCREEN_DPI, render
+from concordwidgets.output.formats import listing
 from concordwidgets.output.methods import paragraph
-from concordwidgets.output.presentation import MOST_ROWS, Picture
+from concordwidgets.output.presentation import MOST_ROWS, Block, Picture
 from concordwidgets.output.references import cited_in
-from concordwidgets.output.results import Result, checked
+from concordwidgets.output.results import (
+    Result,
+    analysis_of,
+    checked,
+    naming_lost_variables,
+    provenance,
+)
 from concordwidgets.output.wording import subgroup
 from concordwidgets.output.writers.tables import holds_figures, with_notes_below
 from concordwidgets.runtime.writing import write_bytes
 from concordwidgets.version import __version__
 
+PARTS = ("findings", "figures", "tables", "methods", "options")
 MOST_FIGURES = 20
 _MOST_FINDINGS = 20
+_FEWEST_IN_A_GROUP = 5
 _LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "numba", "matplotlib")
 
 
@@ -71,6 +82,7 @@ def report(
     path: str | os.PathLike[str] | None = None,
     *,
     title: str = "Biomarker report",
+    parts: Collection[str] = PARTS,
 ) -> Report:
     """Make one self-contained HTML page of findings, figures, tables, methods and options.
 
@@ -79,10 +91,12 @@ def report(
     Parameters
     ----------
     results : a result, or a list of results
-        Each becomes a section, whole or as it was sliced.
+        Each becomes a section, whole or as it was sliced. That of `describe` comes first.
     path : str or path, optional
         The .html file to write.
     title : str
+    parts : list of str
+        What each section holds, of "findings", "figures", "tables", "methods" and "options".
 
     Returns
     -------
@@ -101,7 +115,14 @@ def report(
         raise ValueError("A report needs at least one result.")
     for result in results:
         _check(result)
-    sections = [_section(checked(result).compute()) for result in results]
+    parts = [parts] if isinstance(parts, str) else parts
+    for part in set(parts) - set(PARTS):
+        raise ValueError(f"A report has no part {part!r}; it has {listing(map(repr, PARTS))}.")
+    ordered = sorted(results, key=lambda result: analysis_of(result) != "describe")
+    ordered = [checked(result).compute() for result in ordered]
+    with naming_lost_variables():
+        sections = [_section(result, ordered, parts) for result in ordered]
+    _drop_repeated_outcomes(sections)
     source = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     versions = {"concordwidgets": __version__, "Python": platform.python_version()}
@@ -117,38 +138,65 @@ def report(
 
 
 def _check(result: Any) -> None:
-    if isinstance(result, Result) and result.attrs.get("analysis") == "influential":
-        raise ValueError(
-            "A report holds nothing about single subjects, and cw.influential names them. "
-            "Use cw.table or cw.plots.influential for it."
-        )
     if isinstance(result, xr.Dataset) and "marker" in result:
         raise ValueError("A report holds no subject's data. Give it cw.describe(data) instead.")
-    presentation_of(result, "section")
+    if not presentation_of(result).section:
+        raise ValueError(
+            f"A report holds nothing about single subjects, and cw.{analysis_of(result)} names "
+            "them. Use cw.table or cw.plots for it."
+        )
+    # Today's analyses refuse such groups, but a saved result may have them.
+    if (
+        provenance(result).by
+        and "n" in getattr(result, "data_vars", ())
+        and "group" in result.coords
+    ):
+        largest = result["n"].max(set(result["n"].dims) - {"group"})
+        if ((largest > 0) & (largest < _FEWEST_IN_A_GROUP)).any():
+            raise ValueError(
+                "A report holds nothing about single subjects, and some group has fewer than "
+                f"{_FEWEST_IN_A_GROUP}. Leave it out with result.sel(group=[...])."
+            )
 
 
-def _section(result: Result) -> dict[str, Any]:
+def _blocks(result: Result, results: Sequence[Result]) -> list[Block]:
     presentation = presentation_of(result)
     assert presentation.section
-    blocks = list(presentation.section(result))
-    findings = [block for block in blocks if isinstance(block, str)]
+    shorter = filter(None, (presentation.beside(result, other) for other in results))
+    return list(next(shorter, None) or presentation.section(result))
+
+
+def _section(result: Result, results: Sequence[Result], parts: Collection[str]) -> dict[str, Any]:
+    presentation, blocks = presentation_of(result), _blocks(result, results)
+    findings = [block for block in blocks if isinstance(block, str) and "findings" in parts]
     if (more := len(findings) - _MOST_FINDINGS) > 1:
         findings[_MOST_FINDINGS:] = [f"The tables hold {more:,} more such findings."]
     exhibits, figures = [], 0
     for block in blocks:
-        if isinstance(block, pd.DataFrame):
+        if isinstance(block, pd.DataFrame) and "tables" in parts:
             exhibits.append(_table(block))
-        elif isinstance(block, Picture) and (figures := figures + 1) <= MOST_FIGURES:
-            exhibits.append(_figure(block))
+        elif isinstance(block, Picture) and "figures" in parts:
+            figures += 1
+            exhibits += [_figure(block)] if figures <= MOST_FIGURES else []
+    options = {name: _readable(value) for name, value in result.attrs.items() if name != STAMP}
     return {
         "heading": presentation.heading + subgroup(result),
         "findings": findings,
-        "estimands": presentation.outcomes(result),
+        "outcomes": dict(presentation.outcomes(result)),
         "exhibits": exhibits,
         "figures_left_out": max(0, figures - MOST_FIGURES),
-        "methods": paragraph(result),
-        "options": {name: _readable(value) for name, value in result.attrs.items()},
+        "methods": paragraph(result) if "methods" in parts else "",
+        "options": options if "options" in parts else {},
     }
+
+
+def _drop_repeated_outcomes(sections: list[dict[str, Any]]) -> None:
+    """An outcome is defined again only if its definition or its counts have changed."""
+    said: dict[str, str] = {}
+    for section in sections:
+        new = {name: text for name, text in section["outcomes"].items() if said.get(name) != text}
+        section["outcomes"] = new
+        said |= new
 
 
 def _readable(option: object) -> object:
@@ -160,7 +208,12 @@ def _readable(option: object) -> object:
 
 
 def _figure(picture: Picture) -> dict[str, Any]:
+    assert picture.plot not in plots.SINGLE_SUBJECTS
     figure = getattr(plots, picture.plot)(*picture.arguments, **picture.options)
+    if len(figure.axes) == 1:  # Above its caption, a title need not say the same.
+        first, _, rest = figure.axes[0].get_title("left").partition("\n")
+        if any(f" {first}{stop}" in picture.caption for stop in ".,;"):
+            style.title(figure.axes[0], rest)
     return {
         "svg": base64.b64encode(render(figure, "svg")).decode(),
         "width": round(figure.get_figwidth() * SCREEN_DPI * 1.1),

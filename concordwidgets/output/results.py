@@ -2,7 +2,8 @@
 
 import itertools
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,13 +12,15 @@ import xarray as xr
 
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.provenance import Provenance, check_stamp
-from concordwidgets.output.formats import listing
+from concordwidgets.output.formats import label, listing
 
 Result = xr.Dataset | xr.DataArray
 SameResult = TypeVar("SameResult", xr.Dataset, xr.DataArray)
 
 SETTINGS = ("outcome", "group", "horizon")
 WITH_C = ("concordance", "compare", "rank", "contrast")
+TEST = ("delta", "delta_se", "delta_low", "delta_high", "statistic", "df", "p", "p_adjusted")
+BLANKED = "This part of the result was blanked by where, so nothing can be said of it."
 _OPTIONAL = ("group", "horizon", "group_2", "horizon_2")
 _SPREAD_BY_WHERE = (
     "biomarker",
@@ -46,7 +49,7 @@ def checked(result: SameResult) -> SameResult:
     """The result as all output reads it; an error if it could no longer be described truly."""
     check_stamp(result)
     # The data's own annotations ride along as coordinates, and may bear one of these names.
-    made = ConcordanceProvenance.of(result)
+    made = provenance(result)
     ours = {"group": bool(made.by), "horizon": isinstance(made.horizon, list)}
     foreign = [name for name in ours if name not in result.dims and not ours[name]]
     result = result.drop_vars(foreign, errors="ignore")
@@ -58,9 +61,23 @@ def checked(result: SameResult) -> SameResult:
     return choose(result)
 
 
+@contextmanager
+def naming_lost_variables() -> Iterator[None]:
+    """Explain the KeyError of output that was given only some of a result's variables."""
+    try:
+        yield
+    except KeyError as error:
+        raise ValueError(f"The result has lost a variable that this needs: {error}.") from error
+
+
 def listed(result: Result, option: str) -> list[Any]:
     """An option that is stored as a JSON list, such as `cluster`; empty if it was not used."""
     return json.loads(result.attrs.get(option, "[]"))
+
+
+def provenance(result: Result) -> ConcordanceProvenance:
+    """How a result was made, with the defaults for whatever it does not record."""
+    return ConcordanceProvenance.of(result)
 
 
 def alpha_of(result: Result) -> float:
@@ -71,8 +88,19 @@ def alpha_of(result: Result) -> float:
 def labels_of(result: Result, dim: str) -> np.ndarray:
     """The labels along `dim`, even where `sel` has left only one as a scalar."""
     if dim not in result.coords:
-        raise ValueError(f"The result has lost its {dim!r} labels. Slice it without drop=True.")
-    return np.atleast_1d(result[dim].values)
+        raise ValueError(
+            f"The result has lost its {dim!r} labels. Slice it without drop=True, and keep a "
+            "variable that has them."
+        )
+    return np.atleast_1d(result.coords.variables[dim].values)
+
+
+def group_name(result: Result, group: object) -> str:
+    """Such as "sex = f" or "age >60". A group of several covariates names them already."""
+    by, text = provenance(result).by, label(group)
+    if len(by) != 1:
+        return text
+    return f"{by[0]} {text}" if text.startswith(("<", ">", "≤", "≥")) else f"{by[0]} = {text}"
 
 
 def choose(result: SameResult, **labels: Any) -> SameResult:
@@ -80,18 +108,18 @@ def choose(result: SameResult, **labels: Any) -> SameResult:
     for dim, size in result.sizes.items():
         if not size:
             raise ValueError(f"The result is empty: no {dim} is left in it.")
-    for dim, label in labels.items():
-        if label is None:
+    for dim, wanted in labels.items():
+        if wanted is None:
             continue
         if dim not in result.coords:
             raise ValueError(f"The result has no {dim!r} to choose from.")
         known = labels_of(result, dim).tolist()
-        for each in np.atleast_1d(np.asarray(label, dtype=object)):
+        for each in np.atleast_1d(np.asarray(wanted, dtype=object)):
             if each not in known:
                 choices = listing(map(repr, known))
                 raise ValueError(f"The result has no {dim} {each!r}; it has {choices}.")
         if dim in result.dims:
-            result = result.sel({dim: label})
+            result = result.sel({dim: wanted})
     return result
 
 
@@ -119,16 +147,30 @@ def check_top(top: int | None) -> None:
 
 
 def leading(result: xr.Dataset, top: int | None, sort: bool = True) -> xr.Dataset:
-    """The `top` markers by C. Over several outcomes or groups, each one's leaders come in turn."""
+    """The `top` markers by C. Over several outcomes or groups, each one's leaders come in turn.
+
+    Markers that `where` has blanked everywhere are left out.
+    """
     check_top(top)
     if "biomarker" not in result.dims:
         return result
-    c = Grid(result, "biomarker", *SETTINGS)["c"]
+    grid = Grid(result, "biomarker", *SETTINGS)
+    c, present = grid["c"], grid.present().reshape(grid.sizes["biomarker"], -1).any(axis=1)
     c = np.nan_to_num(c.reshape(len(c), -1), nan=-1.0)
     best_place = np.argsort(np.argsort(-c, axis=0, kind="stable"), axis=0).min(axis=1)
-    kept = np.lexsort((-c.max(axis=1), np.where(c.max(axis=1) < 0, len(c), best_place)))[:top]
+    kept = np.lexsort((-c.max(axis=1), np.where(c.max(axis=1) < 0, len(c), best_place)))
+    kept = kept[present[kept]][:top]
+    if not len(kept):
+        raise ValueError(BLANKED)
     kept = kept[np.argsort(-c[kept].mean(axis=1), kind="stable")] if sort else np.sort(kept)
     return result.isel(biomarker=kept)
+
+
+def without_pairs(result: xr.Dataset) -> xr.Dataset:
+    """The markers' own variables, which are quick to slice however wide the panel is."""
+    if "c" not in result or "versus" in result.variables["c"].dims:  # as after `where`
+        return result
+    return result.drop_dims("versus", errors="ignore")
 
 
 def leading_pairs(result: xr.Dataset, top: int | None, sort: bool = True) -> xr.Dataset:
@@ -137,7 +179,10 @@ def leading_pairs(result: xr.Dataset, top: int | None, sort: bool = True) -> xr.
     if set(labels_of(result, "versus")) >= set(labels_of(result, "biomarker")) and (
         result.sizes.get("versus", 0) == result.sizes.get("biomarker")
     ):
-        return shown.sel(versus=shown["biomarker"].values)
+        columns = list(labels_of(shown, "biomarker"))
+        if top is None or len(columns) < top:  # a blanked row's column may still hold pairs
+            columns = list(dict.fromkeys([*columns, *labels_of(result, "versus")]))[:top]
+        return shown.sel(versus=columns)
     return shown
 
 
@@ -156,14 +201,33 @@ class Grid:
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self.result.variables:
             raise ValueError(f"The result has lost its variable {name!r}, which this needs.")
-        variable = self.result.variables[name].to_base_variable().compute()
-        for dim in [dim for dim in variable.dims if dim not in self.sizes]:
-            if dim not in _SPREAD_BY_WHERE:
-                raise ValueError(f"Choose one {dim} first, with result.sel({dim}=...).")
-            # `where` copies a variable along its condition's dimensions, and blanks some copies.
-            first = variable.notnull().argmax(dim) if variable.size else None
-            variable = variable.count(dim) if first is None else variable.isel({dim: first})
+        variable = self.result.variables[name]
+        if variable.chunks or isinstance(variable, xr.IndexVariable):
+            variable = variable.to_base_variable().compute()
+        for dim in [str(dim) for dim in variable.dims if dim not in self.sizes]:
+            variable = _one_copy(variable, dim)
         return variable.set_dims(self.sizes).transpose(*self.sizes).values
+
+    def kept(self, names: Iterable[str]) -> list[str]:
+        """Those of the variables that the user has not dropped."""
+        return [name for name in names if name in self.result.variables]
+
+    def present(self, *witnesses: str) -> np.ndarray:
+        """The cells that `where` has left.
+
+        The first of the `witnesses` that the result has tells. The analysis fills every cell of
+        a note or a count, so one of those is NaN only where it was blanked.
+        """
+        witnesses = witnesses or ("note", "n", "c", *map(str, self.result.data_vars))
+        if not (found := self.kept(witnesses)):
+            raise ValueError(
+                f"The result has lost its variable {witnesses[0]!r}, which this needs."
+            )
+        return pd.notna(self[found[0]])
+
+    def present_pairs(self) -> np.ndarray:
+        """The same for the cells of differences."""
+        return self.present("pair_note", "pair_n", *["note"] * ("versus" not in self.sizes), *TEST)
 
     def frame(self, columns: Iterable[str], keep: np.ndarray | bool = True) -> pd.DataFrame:
         """One row for each cell where `keep` holds."""
@@ -184,12 +248,24 @@ class Grid:
         rows = np.arange(len(ones))[:, None]
         has_earlier_twin = (twin_column[:, None] >= 0) & (twin_row >= 0) & (twin_row <= rows)
         axes = [list(self.sizes).index(dim) for dim in (first, second)]
-        notes = self["pair_note" if "pair_note" in self.result else "note"]
-        present = np.moveaxis(pd.notna(notes), axes, (-2, -1))
+        present = np.moveaxis(self.present_pairs(), axes, (-2, -1))
         if not present.all():
             twin_present = present[..., twin_row, twin_column[:, None]]
             has_earlier_twin = has_earlier_twin & (twin_present | (twin_row == rows))
         return np.moveaxis(present & ~has_earlier_twin, (-2, -1), axes)
+
+
+def _one_copy(variable: xr.Variable, dim: str) -> xr.Variable:
+    """`where` copies a variable along its condition's dimensions, and blanks some copies."""
+    if dim not in _SPREAD_BY_WHERE:
+        raise ValueError(f"Choose one {dim} first, with result.sel({dim}=...).")
+    if not variable.size:
+        return variable.count(dim)
+    filled = variable.notnull()
+    copy = variable.isel({dim: filled.argmax(dim)})
+    if ((variable != copy) & filled).any():
+        raise ValueError(f"The result joins separate analyses along {dim}. Give each by itself.")
+    return copy
 
 
 def dims_of(result: Result, dims: Sequence[str]) -> list[str]:

@@ -8,12 +8,19 @@ from concordwidgets.output.analyses import presentation_of
 from concordwidgets.output.descriptive import descriptions
 from concordwidgets.output.formats import listing
 from concordwidgets.output.results import Result, analysis_of, checked
+from concordwidgets.output.wording import subgroup_of
 from concordwidgets.output.writers.tables import write_table
 
 
 def table_names(result: Result | pd.DataFrame) -> list[str]:
     """The values of `rows` that `table` takes for this result, the default first."""
     return list(presentation_of(descriptions.as_result(result)).tables)
+
+
+def basis(result: Result) -> str:
+    """What a table must say to stand alone, such as "Estimator: ... Horizon: ... Design: ..."."""
+    facts = {**presentation_of(result).basis(result), "Subgroup": subgroup_of(result)}
+    return " ".join(f"{name}: {fact}." for name, fact in facts.items() if fact)
 
 
 def table(
@@ -56,6 +63,8 @@ def table(
     Returns
     -------
     pandas.DataFrame
+        Its `attrs["basis"]` names the estimator, horizon, design and subgroup, and is written to
+        every kind of file.
     """
     names = table_names(result)
     result = checked(descriptions.as_result(result))
@@ -69,6 +78,7 @@ def table(
     forms = presentation_of(result).tables[rows or names[0]]
     result = result.compute()
     frame = forms.printed(result, digits) if journal else forms.tidy(result)
+    frame.attrs["basis"] = basis(result)
     if path is not None:
         write_table(frame, path)
     return frame

@@ -17,8 +17,8 @@ def data(study):
         ({"ties": "strict"}, "as discordant", "one half"),
         ({"direction": 1}, "was declared", "at least 0.5"),
         ({"direction": {"a": 1, "b": {"death": 1}}}, "for a and b (on some outcomes)", None),
-        ({"horizon": 2.5}, "horizon of 2.5", "No horizon"),
-        ({"horizon": {"death": 2}}, "2 for death", "No horizon"),
+        ({"horizon": 2.5}, "counted up to 2.5", "No horizon"),
+        ({"horizon": {"death": 2}}, "counted up to 2.", "No horizon"),
         ({"horizon": [1, 2, None]}, "1, 2 and the end of follow-up", "all 6 tests"),
         ({"variance": "asymptotic"}, "normal distribution", "jackknife"),
         ({"variance": "fixed_weights"}, "taken as known", "including that on"),
@@ -104,7 +104,7 @@ def test_a_horizon_that_limits_nothing_is_none(pbc, horizon):
 
 def test_the_horizon_of_a_numbered_outcome_is_stated(pbc):
     result = cw.concordance(pbc.assign_coords(outcome=[1, 2]), horizon={1: 1000})
-    assert "a horizon of 1,000 for 1." in cw.methods(result)
+    assert "Events counted up to 1,000 days." in cw.methods(result)
 
 
 def test_strict_ties_do_not_promise_a_c_of_one_half(pbc):

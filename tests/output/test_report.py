@@ -42,7 +42,7 @@ def everything(awkward):
 
 def test_it_has_a_section_for_each_result(everything):
     assert everything.tags.count("section") == 8
-    assert len(everything.figures) == 13
+    assert len(everything.figures) == 12
     for expected in (
         "15 clusters",
         "best set holds",
@@ -88,7 +88,7 @@ def test_a_wide_panel_says_what_it_leaves_out(wide):
     page = Page(cw.report(wide.sel(outcome="death")))
     assert "the leading 15 of 200 markers" in page.text
     assert "Of the 19,900 differences tested here" in page.text
-    assert set(wide["biomarker"].values) <= set(page.texts)
+    assert "the leading 100 of 200 markers" in page.text
 
 
 def test_a_saved_result_gives_the_same_words(pbc, tmp_path):

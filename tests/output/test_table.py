@@ -103,12 +103,13 @@ def test_a_lazy_result_gives_the_same_table(pbc, compared):
 
 def test_the_journal_form_of_pbc(compared):
     markers = cw.table(compared, "markers", journal=True)
-    assert list(markers.iloc[0]) == [
+    assert list(markers.iloc[0, :7]) == [
         "death",
         "bili",
         "418",
         "161",
-        "inverse",
+        "all follow-up",
+        "higher is worse",
         "0.761 (0.720 to 0.798)",
     ]
     pairs = cw.table(compared, journal=True, digits=2)
@@ -143,7 +144,7 @@ def test_headers_follow_the_options(pbc):
     assert "Difference (simultaneous 90% CI)" in frame
     assert "Corrected p" not in cw.table(cw.compare(pbc, correction=None), journal=True)
     mixed = cw.table(cw.concordance(pbc, direction={"bili": -1}), journal=True)
-    assert list(mixed["Direction"][:2]) == ["inverse (declared)", "positive"]
+    assert list(mixed["Direction"][:2]) == ["higher is worse (declared)", "higher is better"]
 
 
 def test_a_ranking_has_the_best_first(pbc):

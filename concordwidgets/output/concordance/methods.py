@@ -1,46 +1,69 @@
 """The methods of the concordance analyses, written from the options that a result records."""
 
-import json
 from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
 import xarray as xr
 
-from concordwidgets.data.layout import TIME_TO_EVENT
-from concordwidgets.output import wording
-from concordwidgets.output.formats import listing, percent, plain
-from concordwidgets.output.results import SETTINGS, Grid, Result, labels_of, listed
+from concordwidgets.output import designs, follow_up, wording
+from concordwidgets.output.concordance import phrases
+from concordwidgets.output.formats import listing, percent
+from concordwidgets.output.results import SETTINGS, Grid, Result, labels_of, provenance, slices
 
 Sentences = Iterator[str]
 
+_FIRST_SIMULATED = 1000  # markers, past which results that do not say so took Bonferroni's values
 
-def _timed_outcomes(result: Result) -> list[str]:
-    kinds = labels_of(result, "kind") if "kind" in result.coords else TIME_TO_EVENT
-    outcomes = labels_of(result, "outcome")
-    return outcomes[np.broadcast_to(kinds == TIME_TO_EVENT, outcomes.shape)].tolist()
+
+def _timed(result: Result) -> dict[str, Result]:
+    """The slice of each outcome that is a time to an event."""
+    parts = filter(follow_up.timed_outcomes, slices(result, ["outcome"]))
+    return {str(labels_of(part, "outcome")[0]): part for part in parts}
+
+
+def _weighted(result: Result) -> bool:
+    """Whether any outcome's pairs have censoring weights."""
+    made = provenance(result)
+    return made.method == "ipcw" and bool(set(_timed(result)) - set(made.delayed_entry))
 
 
 def _estimator(result: Result) -> Sentences:
-    timed = _timed_outcomes(result)
+    made, timed = provenance(result), _timed(result)
     opening = "Each marker's discrimination was measured by the concordance index C"
-    if not timed:
+    if made.measure == "auc":
+        opening = "Each marker's discrimination was measured by the area under the ROC curve (AUC)"
+        if timed:
+            opening += (
+                ", which compared those who had the event by the horizon with those who had not"
+            )
+    if _weighted(result):
+        works = (
+            "Blanche et al. 2013" if made.measure == "auc" else "Uno et al. 2011; Liu et al. 2012"
+        )
+        yield (
+            f"{opening}, with pairs of subjects weighted by the inverse of their Kaplan-Meier "
+            f"probability of remaining uncensored ({works})."
+        )
+    elif made.measure == "auc":
+        yield f"{opening}."
+    elif timed:
+        yield f"{opening}, with no weighting for censoring (Harrell et al. 1982)."
+    else:
         yield (
             f"{opening}: the probability that, of two subjects with different outcomes, the marker "
             "puts them in the right order (Harrell et al. 1982)."
         )
-    elif result.attrs["method"] == "harrell":
-        yield f"{opening}, with no weighting for censoring (Harrell et al. 1982)."
-    else:
-        yield (
-            f"{opening}, with pairs of subjects weighted by the inverse of their Kaplan-Meier "
-            "probability of remaining uncensored (Uno et al. 2011; Liu et al. 2012)."
-        )
-    if timed and (others := [o for o in labels_of(result, "outcome") if o not in timed]):
+    if timed and (others := [o for o in labels_of(result, "outcome") if str(o) not in timed]):
         yield f"No censoring applied to {listing(others)}."
-    half = result.attrs["ties"] == "half"
-    yield f"Pairs tied on the marker counted {'one half' if half else 'as discordant'}."
-    if "detection_limits" in result.attrs:
+    if delayed := listing(outcome for outcome in timed if outcome in made.delayed_entry):
+        yield (
+            f"For {delayed}, entry was delayed: a subject was compared with another's event only "
+            "if under observation by then, and such pairs had no censoring weights."
+        )
+    tied = "one half" if made.ties == "half" else "as discordant"
+    yield f"Pairs tied on the marker counted {tied}."
+    if made.detection_limits:
         yield (
             "Any value beyond a detection limit was taken as an interval, and as tied with the "
             "values that it overlapped."
@@ -48,177 +71,178 @@ def _estimator(result: Result) -> Sentences:
 
 
 def _direction(result: Result) -> Sentences:
-    automatic = "taken from the data, as the sign that gave a C of at least 0.5"
-    if "directions_from" in result.attrs:
-        automatic += f" in {result.attrs['directions_from']}"
-    automatic += " when half of the ties were credited" * (result.attrs["ties"] == "strict")
-    automatic += " in all groups together" * ("by" in result.attrs)
-    automatic += " at the longest horizon" * wording.by_horizon(result)
+    made = provenance(result)
+    automatic = (
+        f"taken from the data, as the sign that gave {phrases.a_measure(result)} of at least 0.5"
+    )
+    if made.directions_from:
+        automatic += f" in {made.directions_from}"
+    if made.ties == "strict":
+        automatic += " when half of the ties were credited"
+    if made.by and not made.directions_from:
+        automatic += " in all groups together"
+    if wording.by_horizon(result) and not made.directions_from:
+        automatic += " at the longest horizon"
     automatic += ", which slightly favours uninformative markers"
-    if result.attrs["direction"] == "declared":
+    if made.direction == "declared":
         yield "The direction of each marker was declared, not taken from the data."
-    elif result.attrs["direction"] == "auto":
+    elif made.direction == "auto":
         yield f"The direction of each marker for each outcome was {automatic}."
     else:
         yield f"Directions were declared for {_declared(result)}; the rest were {automatic}."
 
 
 def _declared(result: Result) -> str:
-    if not isinstance(result, xr.Dataset):
+    if not isinstance(result, xr.Dataset) or "direction_declared" not in result:
         return "some markers"
     grid = Grid(result, "biomarker", *SETTINGS)
-    declared = (grid["direction_declared"] == 1).reshape(grid.sizes["biomarker"], -1)
+    flags = grid["direction_declared"].reshape(grid.sizes["biomarker"], -1)
     names = [
-        name if row.all() else f"{name} (on some outcomes)"
-        for name, row in zip(grid.labels["biomarker"], declared, strict=True)
-        if row.any()
+        f"{name} (on some outcomes)" if (row == 0).any() else name
+        for name, row in zip(grid.labels["biomarker"], flags, strict=True)
+        if (row == 1).any()
     ]
     return listing(names) or "some markers"
 
 
-def _times(horizon: object) -> str:
-    times = np.atleast_1d(np.asarray(horizon, float))
-    return listing(plain(time) if np.isfinite(time) else "the end of follow-up" for time in times)
-
-
 def _follow_up(result: Result) -> Sentences:
-    timed = _timed_outcomes(result)
+    made, timed, name = provenance(result), _timed(result), wording.measure(result)
     if not timed:
         return
-    horizon = json.loads(str(result.attrs.get("horizon", "null")))
-    if isinstance(horizon, dict):
-        horizon = {o: horizon[str(o)] for o in timed if horizon.get(str(o)) not in (None, np.inf)}
-    if horizon and isinstance(horizon, dict):
-        limits = listing(f"{_times(time)} for {o}" for o, time in horizon.items())
-        rest = "; other outcomes used all follow-up" * (len(horizon) < len(timed))
-        yield f"Events counted up to a horizon of {limits}{rest}."
-    elif isinstance(horizon, list):
-        yield f"C was estimated with events counted up to each of the horizons {_times(horizon)}."
-    elif horizon not in (None, np.inf, {}):
-        yield f"Events counted up to a horizon of {_times(horizon)}."
-    elif "censoring_by" not in result.attrs:
-        yield "No horizon was set, so C describes the outcome as far as follow-up reached."
+    reaches = {outcome: follow_up.horizons(part, named=False) for outcome, part in timed.items()}
+    where = listing(f"{reach} for {outcome}" for outcome, reach in reaches.items())
+    if len(set(reaches.values())) == 1:
+        where = next(iter(reaches.values()))
+    yield f"The AUC was estimated {where}." if made.measure == "auc" else f"Events counted {where}."
 
-    estimands = dict(zip(labels_of(result, "outcome"), labels_of(result, "estimand"), strict=True))
-    if specific := listing(o for o in timed if "cause-specific" in estimands[o]):
+    asked = {outcome: follow_up.asked_for(result, outcome) for outcome in timed}
+    ruled = [o for o in timed if asked[o] == "auto" and o not in made.delayed_entry]
+    if ruled and _weighted(result) and made.measure == "c":
+        which = "" if len(ruled) == len(timed) else f" for {listing(ruled)}"
         yield (
-            f"For {specific}, every other status counted as censored, so C is cause-specific with "
-            "respect to any other kind of event."
+            "Late events get censoring weights without bound, so the horizon"
+            f"{which} was set by a fixed rule "
+            "that does not look at the markers: the last event time at which the effective number "
+            "of events was at least 95% of its maximum."
         )
-    if competing := listing(o for o in timed if "competing" in estimands[o]):
+    elif all(each in (None, np.inf, "auto") for each in asked.values()) and not made.censoring_by:
+        yield f"No horizon was set, so {name} describes the outcome as far as follow-up reached."
+
+    if specific := listing(o for o in timed if phrases.is_cause_specific(timed[o])):
         yield (
-            f"For {competing}, subjects with a competing event stayed comparable with those who "
-            "had the event later (Wolbers et al. 2014)."
+            f"For {specific}, every other status counted as censored, so the estimate is "
+            "cause-specific with respect to any other kind of event."
         )
+    if competing := listing(o for o in timed if phrases.has_competing_events(timed[o])):
+        role = "stayed comparable with those who had the event later (Wolbers et al. 2014)"
+        if made.measure == "auc":
+            role = "by the horizon counted among those without the event"
+        yield f"For {competing}, subjects with a competing event {role}."
 
 
-def _design(result: Result) -> Sentences:
-    if names := listing(listed(result, "censoring_by")):
+def _adjustment(result: Result) -> Sentences:
+    if names := listing(provenance(result).adjust, 30):
         yield (
-            f"Censoring was allowed to depend on {names}, with a curve for each group "
-            "(Gerds et al. 2013), and the horizon went no further than the last time at which "
-            "every group had five subjects at risk."
+            f"Estimates were adjusted for {names}: a regression model of each outcome on these "
+            "gave every subject a score, the scores were cut into groups of equal size, and only "
+            "subjects in the same group were compared. The groups were taken as fixed. A marker "
+            "that only echoes the covariates then has a value of 0.5."
         )
-    if names := listing(listed(result, "strata")):
-        yield f"Subjects were compared only within strata of {names}."
-    if names := listing(listed(result, "weights")):
-        yield f"Subjects were weighted by the sampling weights in {names}."
-    if names := listing(listed(result, "by")):
-        yield f"The analysis was done within each group of {names}, in the same directions."
 
 
 def _variance(result: Result) -> Sentences:
-    variance = result.attrs["variance"]
-    weighted = result.attrs["method"] == "ipcw" and _timed_outcomes(result)
-    text = "Standard errors came from each subject's influence on C"
-    if weighted and variance == "fixed_weights":
+    made = provenance(result)
+    text = "Standard errors came from each subject's influence on the estimate"
+    if _weighted(result) and made.variance == "fixed_weights":
         text += ", with the censoring weights taken as known"
-    elif weighted:
+    elif _weighted(result):
         text += ", including that on the censoring weights"
-    if names := listing(listed(result, "cluster")):
-        text += f", summed within the {result.attrs['clusters']:,} clusters defined by {names}"
-    if variance == "jackknife":
+    if made.cluster:
+        text += f", summed within the {made.clusters:,} clusters defined by {listing(made.cluster)}"
+    if made.survey:
+        yield f"{text}."
+    elif made.variance == "jackknife":
         yield (
             f"{text}. They had a jackknife correction for small samples, and were referred to "
             "Student's t with degrees of freedom from the effective number of "
-            f"{'clusters' if names else 'events'}."
+            f"{'clusters' if made.cluster else 'events'}."
         )
-        if {"weights", "censoring_by"} & result.attrs.keys():
+        if made.weights or made.censoring_by:
             yield "These were lowered where a few heavy weights carried most of a variance."
     else:
         yield f"{text}, and were referred to the normal distribution."
+    yield f"Each marker's {percent(made.level)} confidence interval was formed on the logit scale."
 
 
-def _intervals(result: Result) -> Sentences:
-    level = percent(result.attrs["level"])
-    yield f"The {level} confidence intervals for C were formed on the logit scale."
+def _screening(result: Result) -> Sentences:
+    made = provenance(result)
+    if made.c_correction and wording.correction(result, screening=True):
+        family = "at each horizon" if wording.by_horizon(result) else f"({made.c_family_size:,})"
+        yield (
+            f"Each marker was tested against 0.5, and these tests {family} were corrected together "
+            f"{wording.CORRECTED_BY[made.c_correction]}."
+        )
 
 
 def _missing(result: Result) -> Sentences:
-    if result.attrs.get("missing") == "complete":
+    if provenance(result).missing == "complete":
         yield "Only subjects with every marker were used."
     else:
-        yield "Each marker's C used all subjects who had that marker and the outcome."
+        yield "Each marker's estimate used all subjects who had that marker and the outcome."
 
 
 def _paired(result: Result) -> Sentences:
     yield "Markers were compared by a two-sided paired test of the difference (Liu et al. 2012)."
-    if result.attrs["missing"] == "pairwise":
+    missing = provenance(result).missing
+    if missing == "pairwise":
         yield (
             "Each difference used the subjects who had both markers, so with missing values it "
-            "can differ from the difference of the two markers' own values of C."
+            "can differ from the difference of the two markers' own estimates."
         )
-    elif result.attrs["missing"] == "available":
+    elif missing == "available":
         yield (
-            "Each difference was that of the two markers' own values of C, which assumes that "
+            "Each difference was that of the two markers' own estimates, which assumes that "
             "values were missing completely at random."
         )
 
 
 def _ranking(result: xr.Dataset) -> Sentences:
-    level = percent(result.attrs["level"])
+    made, name = provenance(result), wording.measure(result)
+    level = percent(made.level)
     yield (
-        f"For each outcome{' and group' * ('by' in result.attrs)}, a marker stayed in the best set "
+        f"For each outcome{' and group' if made.by else ''}, a marker stayed in the best set "
         "unless a one-sided comparison with the best showed another to be better (Hsu 1984), so "
         f"that the set holds the truly best marker with {level} confidence. Limits for the ranks "
-        f"came from simultaneous {level} intervals for all differences, and the largest statistic "
-        "tested whether any markers differed."
+        f"came from simultaneous {level} intervals for all differences."
     )
-    if any("Bonferroni" in str(note) for note in result["rank_note"].values.flat):
+    conservative = made.conservative
+    if made.markers:
+        yield (
+            "Whether any markers differed was tested by comparing each with the panel's mean "
+            f"{name}, and taking the largest of these statistics."
+        )
+    else:  # The first release recorded neither fact, and had another global test.
+        yield "The largest of their statistics tested whether any markers differed."
+        markers = max(result.sizes.get("biomarker", 1), float(result["rank_high"].max()))
+        conservative = markers > _FIRST_SIMULATED
+    if conservative:
         yield "With so many markers, the critical values were Bonferroni's, which are conservative."
     else:
         draws = wording.draws(result)
         yield f"Critical values came from the max-T method (Hothorn et al. 2008; {draws})."
     yield (
-        "The highest C was corrected for selection by repeatedly picking the winner on one "
+        f"The highest {name} was corrected for selection by repeatedly picking the winner on one "
         "Gaussian perturbation of the estimates and scoring it on an independent one."
     )
 
 
-def _contrast(result: Result) -> Sentences:
-    yield (
-        f"Each marker's C was compared between {result.attrs['across']}s by a two-sided test that "
-        "used the joint covariance of the estimates."
-    )
-    if result.attrs["across"] == "group" and _timed_outcomes(result):
-        yield "In every group, follow-up ended at the last time that all groups reached."
-
-
-def _diagnostics(result: Result) -> Sentences:
-    yield (
-        "The concordance analysis was checked by the Kaplan-Meier curve of the censoring times, "
-        "the largest event weights, and the effective number of events: the number of equally "
-        "weighted events that would carry as much information."
-    )
-
-
 def _estimate(result: Result) -> Sentences:
-    for part in (_estimator, _direction, _follow_up, _design, _missing):
-        yield from part(result)
+    yield from chain(_estimator(result), _direction(result), _follow_up(result))
+    yield from chain(_adjustment(result), designs.sentences(provenance(result)), _missing(result))
 
 
 def concordance(result: Result) -> Sentences:
-    return chain(_estimate(result), _variance(result), _intervals(result))
+    return chain(_estimate(result), _variance(result), _screening(result))
 
 
 def compare(result: Result) -> Sentences:
@@ -230,7 +254,15 @@ def rank(result: xr.Dataset) -> Sentences:
 
 
 def contrast(result: Result) -> Sentences:
-    return chain(concordance(result), _contrast(result), wording.correction_methods(result))
+    yield from concordance(result)
+    across = provenance(result).across
+    yield (
+        f"Each marker's {wording.measure(result)} was compared between {across}s by a two-sided "
+        "test that used the joint covariance of the estimates."
+    )
+    if across == "group" and _timed(result) and not follow_up.is_auc(result):
+        yield "In every group, follow-up ended at the earliest of the groups' horizons."
+    yield from wording.correction_methods(result)
 
 
 def covariance(result: Result) -> Sentences:
@@ -239,4 +271,9 @@ def covariance(result: Result) -> Sentences:
 
 
 def diagnostics(result: Result) -> Sentences:
-    return chain(_diagnostics(result), _follow_up(result), _design(result))
+    yield (
+        "The analysis was checked by the Kaplan-Meier curve of the censoring times, the largest "
+        "event weights, and the effective number of events: the number of equally weighted events "
+        "that would carry as much information."
+    )
+    yield from chain(_follow_up(result), designs.sentences(provenance(result)))

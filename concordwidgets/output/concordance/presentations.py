@@ -2,34 +2,31 @@
 
 from functools import partial
 
-from concordwidgets.output.concordance import methods, sections, tables
-from concordwidgets.output.concordance.sentence import pair_sentence
+from concordwidgets.output.concordance import methods, phrases, sections, tables
+from concordwidgets.output.concordance.headline import finding, headline
 from concordwidgets.output.presentation import Presentation
-from concordwidgets.output.results import Result, labels_of
 
-
-def _estimands(result: Result) -> dict[str, str]:
-    return dict(zip(labels_of(result, "outcome"), labels_of(result, "estimand"), strict=True))
-
-
-_presentation = partial(Presentation, outcomes=_estimands)
+_presentation = partial(Presentation, basis=phrases.basis, outcomes=phrases.outcomes)
 
 CONCORDANCE = _presentation(
     heading="Concordance",
     tables={"markers": tables.MARKERS},
+    sentence=headline,
     methods=methods.concordance,
     section=sections.concordance,
 )
 COMPARE = _presentation(
     heading="Comparison of markers",
     tables={"pairs": tables.PAIRS, "markers": tables.MARKERS},
-    sentence=pair_sentence,
+    sentence=finding,
     methods=methods.compare,
     section=sections.compare,
+    beside=sections.compare_beside,
 )
 RANK = _presentation(
     heading="The best markers",
     tables={"markers": tables.RANKS, "winners": tables.WINNERS},
+    sentence=headline,
     methods=methods.rank,
     section=sections.rank,
 )

@@ -1,169 +1,178 @@
-"""What a report shows of each concordance analysis, as a list of findings, figures and tables."""
+"""What a report shows of each concordance analysis: findings, figures and tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.output import formats, wording
-from concordwidgets.output.concordance import tables, tidy
-from concordwidgets.output.concordance.sentence import pair_sentence
+from concordwidgets.output import follow_up, wording
+from concordwidgets.output.concordance import phrases, tables, tidy
+from concordwidgets.output.concordance.headline import WIDE, headline
+from concordwidgets.output.concordance.sentence import PAIR, only_pair, pair_sentence
 from concordwidgets.output.presentation import MOST_ROWS, Block, Picture, Table
 from concordwidgets.output.results import (
     SETTINGS,
     Grid,
+    Result,
+    analysis_of,
     dims_of,
     labels_of,
     leading,
     leading_pairs,
+    provenance,
     slices,
+    without_pairs,
 )
 
+_LISTED_MARKERS = 100
 _PAIRED_MARKERS = 15
 
 
 def _at_last_horizon(result: xr.Dataset) -> xr.Dataset:
     if "horizon" not in result.dims:
         return result
-    return result.isel(horizon=int(np.argmax(result["horizon"].values)))
+    return result.isel(horizon=int(np.argmax(labels_of(result, "horizon"))))
+
+
+def _parts(result: xr.Dataset, dims: Sequence[str] = SETTINGS) -> list[xr.Dataset]:
+    """The slices along `dims`, but for those that `where` has blanked."""
+    inner = [*SETTINGS, *(["biomarker"] if "biomarker" in result.coords else [])]
+    return [part for part in slices(result, dims) if Grid(part, *inner).present().any()]
 
 
 def _by_outcome(result: xr.Dataset) -> list[xr.Dataset]:
     """A slice for each figure: groups share one, unless they are many."""
-    return slices(result, SETTINGS[: 2 if result.sizes.get("group", 1) > 6 else 1])
+    return _parts(result, SETTINGS[: 2 if result.sizes.get("group", 1) > 6 else 1])
 
 
 def _has_follow_up(result: xr.Dataset) -> bool:
-    return bool(result["horizon_used"].notnull().any())
+    return bool(pd.notna(result.variables["horizon_used"].values).any())
 
 
-def _table(result: xr.Dataset, table: Table) -> pd.DataFrame:
+def _say_if_cut(frame: pd.DataFrame, shown: xr.Dataset, whole: xr.Dataset, most: int) -> None:
+    kept, total = (each.sizes.get("biomarker", 1) for each in (shown, whole))
+    if most == kept < total:
+        frame.attrs["caption"] += f": the leading {kept:,} of {total:,} markers"
+
+
+def _table(result: xr.Dataset, table: Table, variable: str = "c") -> pd.DataFrame:
     """A table with the leading markers first, cut short if it would be too long."""
-    markers = result.sizes.get("biomarker", 1)
-    cells = result["delta" if table is tables.CONTRASTS else "c"].size // markers
-    most = max(1, MOST_ROWS // cells)
-    frame = table.printed(leading(result, most))
-    if most < markers:
-        frame.attrs["caption"] += f": the leading {most:,} of {markers:,} markers"
+    cells = result[variable].size // result.sizes.get("biomarker", 1)
+    most = int(np.clip(MOST_ROWS // cells, 1, _LISTED_MARKERS))
+    frame = table.printed(shown := leading(result, most))
+    _say_if_cut(frame, shown, result, most)
     return frame
 
 
 def _estimates(result: xr.Dataset) -> Iterator[Block]:
-    latest = _at_last_horizon(result)
-    if dims_of(latest, SETTINGS):
-        yield Picture("C of each marker for each outcome.", "heatmap", latest)
+    result = without_pairs(result)
+    latest, name = _at_last_horizon(result), wording.measure(result)
+    if result.sizes.get("biomarker", 1) > WIDE and "c_p_adjusted" in result:
+        for part in _parts(latest) if provenance(result).ties == "half" else []:
+            yield Picture(f"Every marker for {wording.setting(part)}.", "volcano", part)
+    if dims_of(latest, ["outcome"]) or latest.sizes.get("group", 1) > 6:
+        yield Picture(f"{name} of each marker for each outcome.", "heatmap", latest)
     for part in _by_outcome(latest):
-        caption = f"C for {wording.setting(part)}, with {wording.confidence(result)}."
-        yield Picture(f"{caption} The dashed line is chance.", "forest", part)
+        caption = f"{name} for {wording.setting(part)}. The dashed line is chance."
+        yield Picture(caption, "forest", part)
     if dims_of(result, ["horizon"]):
         for part in filter(_has_follow_up, _by_outcome(result)):
-            caption = f"C over horizons for {wording.setting(part, SETTINGS[:2])}."
+            caption = f"{name} over horizons for {wording.setting(part, SETTINGS[:2])}."
             yield Picture(f"{caption} Intervals are pointwise.", "horizons", part)
     yield _table(result, tables.RANKS if "rank" in result else tables.MARKERS)
 
 
-def _leader(part: xr.Dataset) -> str:
-    best = Grid(leading(part, 1), "biomarker").frame(["c", "c_low", "c_high"]).iloc[0]
-    if np.isnan(best["c"]):
-        return f"For {wording.setting(part)}, no marker has a C."
-    estimate = formats.interval(best["c"], best["c_low"], best["c_high"])
-    estimate = estimate.replace("(", f"({wording.confidence(part)} ")
-    verb = "has the highest C here," if dims_of(part, ["biomarker"]) else "has a C of"
-    return f"For {wording.setting(part)}, {best['biomarker']} {verb} {estimate}."
-
-
 def concordance(result: xr.Dataset) -> Iterator[Block]:
-    yield from map(_leader, slices(_at_last_horizon(result)))
+    yield from map(headline, _parts(_at_last_horizon(result)))
     yield from _estimates(result)
 
 
 def _leading_pair(part: xr.Dataset) -> tuple[str, str] | None:
     """The marker with the highest C, and the best of those that it was tested against."""
-    order, named = labels_of(leading(part, None), "biomarker"), set(labels_of(part, "versus"))
-    rivals = [*(name for name in order if name in named), *sorted(named - set(order))]
-    return next(((first, second) for first in order for second in rivals if first != second), None)
+    if not Grid(part, "biomarker").present().any():
+        return None
+    shown = leading_pairs(part, 3)
+    grid = Grid(shown, *PAIR)
+    rows, columns = np.nonzero(grid.distinct(*PAIR))
+    return (
+        (grid.labels["biomarker"][rows[0]], grid.labels["versus"][columns[0]])
+        if len(rows)
+        else None
+    )
 
 
-def compare(result: xr.Dataset) -> Iterator[Block]:
-    pair = ("biomarker", "versus")
-    parts = slices(_at_last_horizon(result))
+def _pairs(result: xr.Dataset) -> Iterator[Block]:
+    name, parts = wording.measure(result), _parts(_at_last_horizon(result))
+    grid = Grid(result, *SETTINGS, *PAIR)
+    if (distinct := grid.distinct(*PAIR)).sum() > 1:
+        yield wording.count_significant(result, grid["p_adjusted"][distinct])
     for part in parts:
-        leaders = _leading_pair(part)
-        yield f"{_leader(part)} {pair_sentence(part, *leaders)}" if leaders else _leader(part)
-    grid = Grid(result, *SETTINGS, *pair)
-    if grid.distinct(*pair).sum() > 1:
-        yield wording.count_significant(result, grid["p_adjusted"][grid.distinct(*pair)])
-    yield from _estimates(result)
-
-    for part in parts:
-        count = Grid(part, *pair).distinct(*pair).sum()
         where = wording.setting(part)
-        if count == 1:
-            yield Picture(f"The difference in C for {where}.", "pair", part)
-        elif count and len(dims_of(part, pair)) < 2:
-            yield Picture(f"Differences in C for {where}.", "differences", part)
-        elif count:
-            yield Picture(f"Differences in C for {where}, row minus column.", "pairs", part)
-    for part in slices(result, SETTINGS[:2]):
-        leaders = _leading_pair(_at_last_horizon(part))
-        if leaders and dims_of(part, ["horizon"]) and _has_follow_up(part):
+        if only_pair(part):
+            yield pair_sentence(part)
+            yield Picture(f"The difference in {name} for {where}.", "pair", part)
+        elif len(dims_of(part, PAIR)) == 2:
+            yield Picture(f"Differences in {name} for {where}, row minus column.", "pairs", part)
+        elif Grid(part, *PAIR).distinct(*PAIR).any():
+            yield Picture(f"Differences in {name} for {where}.", "differences", part)
+    for part in _parts(result, SETTINGS[:2]):
+        timed = dims_of(part, ["horizon"]) and _has_follow_up(part)
+        if timed and (leaders := _leading_pair(_at_last_horizon(part))):
             caption = "The difference between the two leading markers, over horizons."
             yield Picture(caption, "horizons", part, *leaders)
-        few_named = min(part.sizes.get(dim, 1) for dim in pair) <= 3
-        shown = leading_pairs(part, 200 if few_named else _PAIRED_MARKERS)
-        frame = tables.PAIRS.printed(shown)
+        few_named = min(part.sizes.get(dim, 1) for dim in PAIR) <= 3
+        most = _LISTED_MARKERS if few_named else _PAIRED_MARKERS
+        frame = tables.PAIRS.printed(shown := leading_pairs(part, most))
         frame.attrs["caption"] += f" for {wording.setting(part, SETTINGS[:2])}"
-        kept, total = (each.sizes.get("biomarker", 1) for each in (shown, part))
-        if kept < total:
-            frame.attrs["caption"] += f": the leading {kept:,} of {total:,} markers"
+        _say_if_cut(frame, shown, part, most)
         if len(frame):
             yield frame
 
 
-def _best_set(part: xr.Dataset) -> str:
-    rows, winners = tidy.ranking(part), tidy.winners(part)
-    if winners.empty or not winners["winner"].item():
-        return f"For {wording.setting(part)}, no marker has a C."
-    winner, c, corrected = winners[["winner", "winner_c", "winner_c_corrected"]].iloc[0]
-    best = rows["biomarker"][rows["in_best_set"] == 1]
-    text = f"For {wording.setting(part)}, {winner} has the highest C: {formats.number(c)}"
-    if np.isfinite(corrected):
-        text += f", or {formats.number(corrected)} once corrected for having been picked"
-    text += "."
-    # A slice may have lost members of the set, so speak only of the markers that are here.
-    if len(rows) == len(best) > 1:
-        text += f" All {len(rows):,} markers here are in the best set, so none can be ruled out."
-    elif len(rows) > 1:
-        text += f" Of the {len(rows):,} markers here, the best set holds "
-        text += f"{formats.listing(best, 8) or 'none'}."
-    return text
+def compare(result: xr.Dataset) -> Iterator[Block]:
+    yield from concordance(result)
+    yield from _pairs(result)
+
+
+def compare_beside(result: xr.Dataset, other: Result) -> Iterator[Block] | None:
+    """The pairs alone, where a ranking of the same estimates says which marker is best."""
+    if analysis_of(other) != "rank" or not {"c", "c_low"} <= {*result.variables} & {
+        *other.variables
+    }:
+        return None
+    same = all(result[name].equals(other[name]) for name in ("c", "c_low"))
+    return _pairs(result) if same and wording.subgroup(result) == wording.subgroup(other) else None
 
 
 def rank(result: xr.Dataset) -> Iterator[Block]:
     latest = _at_last_horizon(result)
-    yield from map(_best_set, slices(latest))
+    yield from map(headline, _parts(latest))
     yield tables.WINNERS.printed(result)
     yield from _estimates(result)
-    for part in _by_outcome(latest):
+    # On a wide panel the leaders' limits all run from 1 to hundreds, and the table has them.
+    for part in _by_outcome(latest) if result.sizes.get("biomarker", 1) <= WIDE else []:
         yield Picture(f"Ranks for {wording.setting(part)}; 1 is the best.", "ranks", part)
 
 
 def contrast(result: xr.Dataset) -> Iterator[Block]:
-    across = result.attrs["across"]
-    grid = Grid(result, *SETTINGS, "biomarker", f"versus_{across}")
-    if (distinct := grid.distinct(across, f"versus_{across}")).any():
+    across = str(provenance(result).across)
+    sides = (across, f"versus_{across}")
+    grid = Grid(result, *SETTINGS, "biomarker", sides[1])
+    if (distinct := grid.distinct(*sides)).any():
         yield wording.count_significant(result, grid["p_adjusted"][distinct])
-        caption = f"Each marker's difference in C between {across}s."
+        caption = f"Each marker's difference in {wording.measure(result)} between {across}s."
         others = [dim for dim in SETTINGS[:2] if dim != across]
-        for part in slices(_at_last_horizon(result), others):
-            yield Picture(caption, "differences", part)
-        yield _table(result, tables.CONTRASTS)
+        for part in _parts(_at_last_horizon(result), others):
+            if Grid(part, *SETTINGS, "biomarker", sides[1]).distinct(*sides).any():
+                yield Picture(caption, "differences", part)
+        yield _table(result, tables.CONTRASTS, "delta")
     yield from _estimates(result)
 
 
 def covariance(result: xr.DataArray) -> Iterator[Block]:
-    yield Picture("Covariance of the estimates of C.", "covariance", result)
+    caption = f"Covariance of the estimates of {wording.measure(result)}."
+    yield Picture(f"{caption} {phrases.horizon_note(result)}".strip(), "covariance", result)
     if result.size <= MOST_ROWS:
         yield tables.COVARIANCES.printed(result)
     else:
@@ -172,9 +181,10 @@ def covariance(result: xr.DataArray) -> Iterator[Block]:
 
 def diagnostics(result: xr.Dataset) -> Iterator[Block]:
     yield tables.FOLLOW_UP.printed(result)
-    for part in slices(_at_last_horizon(result), SETTINGS[:2]):
-        where = wording.setting(part)
-        if _has_follow_up(part):
+    made = provenance(result)
+    for part in _parts(_at_last_horizon(result), SETTINGS[:2]):
+        where, timed = wording.setting(part), follow_up.timed_outcomes(part)
+        if timed and _has_follow_up(part) and tidy.with_points(part)["curve"].size:
             yield Picture(f"The censoring curve for {where}.", "censoring", part)
-        if _has_follow_up(part) or "weights" in result.attrs:
+        if (timed and made.method == "ipcw") or made.weights or made.survey:
             yield Picture(f"The largest event weights for {where}.", "weights", part)

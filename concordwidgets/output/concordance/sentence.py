@@ -1,21 +1,37 @@
 """One plain sentence on what a pair's test found."""
 
-import json
 import math
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
-from concordwidgets.output import wording
-from concordwidgets.output.formats import count, decimals_for, number, p_phrase
+from concordwidgets.output import follow_up, wording
+from concordwidgets.output.concordance.phrases import pair_notes
+from concordwidgets.output.formats import count, decimals_for, listing, number, p_phrase
 from concordwidgets.output.results import (
+    BLANKED,
     SETTINGS,
-    alpha_of,
+    Grid,
     analysis_of,
     choose,
     labels_of,
+    provenance,
     single,
 )
+
+PAIR = ("biomarker", "versus")
+
+
+def only_pair(result: xr.Dataset) -> tuple[str, str] | None:
+    """The result's pair, in the order of its table, if it has just one."""
+    if len({*labels_of(result, "biomarker"), *labels_of(result, "versus")}) > 2:
+        return None
+    grid = Grid(result, *PAIR, *SETTINGS)
+    rows, columns, *_ = np.nonzero(grid.distinct(*PAIR))
+    if not len(rows):
+        return None
+    return grid.labels["biomarker"][rows[0]], grid.labels["versus"][columns[0]]
 
 
 def one_pair(
@@ -23,41 +39,36 @@ def one_pair(
 ) -> xr.Dataset:
     """The cells of one pair. A result with two markers, or sliced to a pair, need not name it."""
     analysis_of(result, "compare")
-    if biomarker is None and versus is None:
-        markers = dict.fromkeys([*labels_of(result, "versus"), *labels_of(result, "biomarker")])
-        if len(markers) == 2:
-            biomarker, versus = markers
-            if biomarker not in labels_of(result, "biomarker") or versus not in labels_of(
-                result, "versus"
-            ):
-                biomarker, versus = versus, biomarker
-    pair = choose(result, biomarker=biomarker, versus=versus, **at)
-    return single(pair, ("biomarker", "versus"))
+    result = choose(result, **at)
+    if biomarker is None and versus is None and (pair := only_pair(result)):
+        biomarker, versus = pair
+    cells = single(choose(result, biomarker=biomarker, versus=versus), PAIR)
+    if not Grid(cells, *PAIR, *SETTINGS).present_pairs().any():
+        raise ValueError(BLANKED)
+    return cells
 
 
 def why_untested(cell: xr.Dataset) -> str:
     """The reason that a pair gives for having no test."""
-    meanings = json.loads(cell["pair_note"].attrs.get("meanings", "[]"))
-    code = float(cell["pair_note"])
+    code, meanings = Grid(cell)["pair_note"].item(), pair_notes(cell)
     return meanings[int(code)] if code < len(meanings) else ""
 
 
 def pair_sentence(
-    result: xr.Dataset,
-    biomarker: str | None = None,
-    versus: str | None = None,
-    outcome: str | None = None,
-    **at: Any,
+    result: xr.Dataset, biomarker: str | None = None, versus: str | None = None, **at: Any
 ) -> str:
-    """What the test of one pair found, by its corrected p-value."""
-    cell = single(one_pair(result, biomarker, versus, outcome=outcome, **at))
-    first, second = str(cell["biomarker"].item()), str(cell["versus"].item())
-    where = [wording.setting(cell, SETTINGS[1:]), result.attrs.get("subgroup")]
+    """What one pair's test found. The difference is `biomarker` minus `versus`, as in tables."""
+    cell = single(one_pair(result, biomarker, versus, **at))
+    grid, made, auc = Grid(cell), provenance(result), follow_up.is_auc(result)
+    first, second = (str(labels_of(cell, dim)[0]) for dim in PAIR)
+    where = [wording.setting(cell, ["group"] if auc else SETTINGS[1:]), made.subgroup]
+    if made.adjust:
+        where.append(f"adjusted for {listing(made.adjust, 6)}")
     within = "; ".join(filter(None, where))
-    target = f"{cell['outcome'].item()}" + (f" ({within})" if within else "")
-    delta, low, high, p, first_c = (
-        float(cell[name]) for name in ("delta", "delta_low", "delta_high", "p_adjusted", "pair_c")
-    )
+    target = f"{labels_of(cell, 'outcome')[0]}" + (f" ({within})" if within else "")
+    name = f"the {wording.c_name(cell)}" if auc else "C"
+    names = ("delta", "delta_low", "delta_high", "p_adjusted", "pair_c")
+    delta, low, high, p, first_c = (float(grid[name]) for name in names)
     if first == second:
         return f"{first} is not tested against itself."
     if math.isnan(p):
@@ -65,26 +76,38 @@ def pair_sentence(
         untested = f"{first} and {second} could not be tested against each other on {target}"
         return f"{untested}: {reason[:1].lower()}{reason[1:]}." if reason else f"{untested}."
 
-    second_c = first_c - delta
-    if delta < 0:
-        first, second, first_c, second_c = second, first, second_c, first_c
-        delta, low, high = -delta, -high, -low
-    alpha, corrected = alpha_of(result), wording.correction(result)
-    if p > alpha:
-        verdict = f"The data do not show whether {first} or {second} predicts {target} better"
-    elif second_c < 0.5:
-        # A C far below one half is a good predictor that was given the wrong direction.
-        verdict = f"In the directions used, {first} has a higher C for {target} than {second}"
+    second_c, corrected = first_c - delta, wording.correction(result)
+    better, worse = (first, second) if delta > 0 else (second, first)
+    # A C far below one half is a good predictor that was given the wrong direction.
+    backwards = min(first_c, second_c) < 0.5
+    if p <= made.alpha and backwards:
+        higher = f"a higher {wording.measure(result)}"
+        verdict = f"In the directions used, {better} has {higher} for {target} than {worse}"
+    elif p <= made.alpha:
+        verdict = f"{better} predicts {target} better than {worse}"
+    elif grid["p"] <= made.alpha and not backwards:
+        # The best set, which corrects for fewer comparisons, may well rule out `worse`.
+        verdict = f"The lead of {better} over {worse} for {target} is not significant"
+        verdict += " once every comparison is allowed for"
     else:
-        verdict = f"{first} predicts {target} better than {second}"
+        verdict = f"The data do not show whether {first} or {second} predicts {target} better"
     kind = wording.delta_confidence(result)
-    if corrected and result.attrs.get("intervals") != "simultaneous":
+    if corrected and made.intervals != "simultaneous":
         kind = f"uncorrected {kind}"
     digits = min(6, max(3, decimals_for(high - low, 2)))
-    subjects = f" in the {count(float(cell['pair_n']))} subjects with both"
-    return (
-        f"{verdict}: C is {number(first_c, digits)} against {number(second_c, digits)}"
-        f"{'' if result.attrs.get('missing') == 'available' else subjects}, a difference of "
-        f"{number(delta, digits)} ({kind} {number(low, digits)} to {number(high, digits)}; "
-        f"{p_phrase(p, alpha)}{f' after {corrected}' if corrected else ''})."
+    values = f"{number(first_c, digits)} against {number(second_c, digits)}"
+    if delta < 0:
+        values = (
+            f"{number(first_c, digits)} for {first} against {number(second_c, digits)} for {second}"
+        )
+    if made.missing != "available":
+        values += f" in the {count(float(grid['pair_n']))} subjects with both"
+    text = (
+        f"{verdict}: {name} is {values}, a difference of {number(delta, digits)} "
+        f"({kind} {number(low, digits)} to {number(high, digits)}; "
+        f"{p_phrase(p, made.alpha)}{f' after {corrected}' if corrected else ''})."
     )
+    against = [marker for marker, c in ((first, first_c), (second, second_c)) if c < 0.5]
+    if against and made.ties == "half":
+        text += f" The data run against the direction used for {listing(against)}."
+    return text

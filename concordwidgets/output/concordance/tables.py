@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.output import follow_up as times
 from concordwidgets.output import formats, wording
+from concordwidgets.output.concordance import phrases
 from concordwidgets.output.concordance import tidy as tidied
 from concordwidgets.output.journal import (
     Columns,
@@ -15,55 +17,92 @@ from concordwidgets.output.journal import (
     p_values,
 )
 from concordwidgets.output.presentation import Table
-from concordwidgets.output.results import alpha_of
+from concordwidgets.output.results import alpha_of, labels_of, provenance
+
+
+def _directions(tidy: pd.DataFrame, result: xr.Dataset) -> list[str]:
+    """As the data show them, with a remark where the estimate is for another direction."""
+    made, timed = provenance(result), set(times.timed_outcomes(result))
+    used, c = tidy["direction"].to_numpy(float), tidy["c"].to_numpy(float)
+
+    def words(outcome: str, sign: float, used: float, c: float, declared: bool) -> str:
+        if np.isnan(sign):
+            return formats.MISSING
+        text = wording.direction(sign, outcome in timed, outcome)
+        if sign != used:
+            return f"{text} (reverse {'declared' if declared else 'assumed'})"
+        return f"{text} (declared)" if declared and (made.direction == "mixed" or c < 0.5) else text
+
+    signs = phrases.observed_signs(result, used, c)
+    return list(map(words, tidy["outcome"], signs, used, c, tidy["direction_declared"]))
+
+
+def _horizons(tidy: pd.DataFrame, result: xr.Dataset, shown: pd.Series) -> Columns:
+    """The horizon in effect in each row that is `shown`, and who was still at risk there."""
+    if not (shown := shown & tidy["horizon_used"].notna()).any():
+        return {}
+    outcomes = labels_of(result, "outcome")
+    units = labels_of(result, "time_unit") if "time_unit" in result.coords else [""] * len(outcomes)
+    unit = tidy["outcome"].map(dict(zip(outcomes, units, strict=True)))
+    ends = pd.Series(each(formats.time, tidy["horizon_used"], unit), tidy.index)
+    cut = tidy["horizon_cut"] == 1 if "horizon_cut" in tidy else times.was_cut(result).all()
+    cut = shown & (cut | times.is_auc(result))
+    columns = {"Horizon used": list(ends.where(cut, "all follow-up").where(shown, formats.MISSING))}
+    if cut.any():
+        columns["At risk"] = each(formats.count, tidy["at_risk"].where(cut))
+    return columns
 
 
 def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     """Each marker's C, and its rank if the result has ranks."""
-    signs = tidy["direction"].map({1: "positive", -1: "inverse"}).fillna(formats.MISSING)
-    declared = tidy["direction_declared"].astype(bool)
-    if result.attrs["direction"] == "mixed":
-        signs = signs.mask(declared, signs + " (declared)")
+    name, made = wording.measure(result), provenance(result)
     columns = {"n": each(formats.count, tidy["n"])}
     if tidy["horizon_used"].notna().any():
         columns["Events"] = each(formats.count, tidy["events"].where(tidy["horizon_used"].notna()))
-    if "horizon" in result.attrs or "censoring_by" in result.attrs:
-        if "horizon" not in tidy or (tidy["horizon"] > tidy["horizon_used"]).any():
-            columns["Horizon used"] = each(formats.plain, tidy["horizon_used"])
-        columns["At risk"] = each(formats.count, tidy["at_risk"])
-    columns["Direction"] = list(signs)
-    columns[f"C ({wording.confidence(result)})"] = intervals(tidy, "c", digits)
-    footnotes = [f"{wording.DIRECTION_KEY} {wording.directions(result)}"]
+    columns |= _horizons(tidy, result, tidy["c"].notna())
+    columns["Direction"] = _directions(tidy, result)
+    columns[f"{name} ({wording.confidence(result)})"] = intervals(tidy, "c", digits)
+    footnotes = [f"{phrases.direction_key(result)} {wording.directions(result)}".strip()]
+    if made.ties == "half" and (tidy["c"] < 0.5).any():
+        footnotes.append(
+            f"Where {name} is under 0.5 the data run against the direction that was used. The "
+            f"direction given is that of the data, in which {name} is one minus the value shown."
+        )
+    if "c_p_adjusted" in tidy:
+        corrected = wording.correction(result, screening=True)
+        head = "Corrected p" if corrected else "p"
+        columns[head] = each(formats.p_value, tidy["c_p_adjusted"], alpha=made.alpha)
+        footnotes.append(f"{head}: against 0.5" + (f", after {corrected}." if corrected else "."))
     if "rank" in tidy:
-        level = formats.percent(result.attrs["level"])
-        columns[f"Rank ({level} limits)"] = intervals(tidy, "rank", 0)
+        columns[f"Rank ({formats.percent(made.level)} limits)"] = intervals(tidy, "rank", 0)
         columns["Best set"] = ["yes" if kept else "no" for kept in tidy["in_best_set"]]
         footnotes.append(
-            "The best set holds the markers that cannot be told from the best. "
-            "The rank limits hold for all markers at once, so they are more cautious: a marker "
-            "outside the set may still have a limit of 1."
+            "The best set holds the markers that cannot be told from the best. The rank limits "
+            "and the tests of pairs allow for every comparison at once, so they are more "
+            "cautious: a marker outside the set may still have a limit of 1."
         )
     return assemble(tidy, columns, f"{wording.c_name(result)} of each marker", footnotes)
 
 
 def winners(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     """Each outcome's leading marker."""
+    name = wording.measure(result)
     columns = {
-        "Highest C": [name or "none" for name in tidy["winner"]],
-        "C": each(formats.number, tidy["winner_c"], digits=digits),
-        "Corrected C": each(formats.number, tidy["winner_c_corrected"], digits=digits),
+        f"Highest {name}": [winner or "none" for winner in tidy["winner"]],
+        name: each(formats.number, tidy["winner_c"], digits=digits),
+        f"Corrected {name}": each(formats.number, tidy["winner_c_corrected"], digits=digits),
         "p, any difference": each(formats.p_value, tidy["global_p"], alpha=alpha_of(result)),
     }
-    note = "The corrected C allows for the marker's having been picked as the highest."
-    return assemble(tidy, columns, "The leading marker for each outcome", [note])
+    note = f"The corrected {name} allows for the marker's having been picked as the highest."
+    footnotes = [note, phrases.horizon_note(result)]
+    return assemble(tidy, columns, "The leading marker for each outcome", footnotes)
 
 
-def _differences(
-    tidy: pd.DataFrame, result: xr.Dataset, digits: int, first: str, second: str
-) -> Columns:
+def _differences(tidy: pd.DataFrame, result: xr.Dataset, digits: int, first: str) -> Columns:
+    name = wording.measure(result)
     return {
-        "C": each(formats.number, tidy[first], digits=digits),
-        "Versus C": each(formats.number, tidy[second], digits=digits),
+        name: each(formats.number, tidy[first], digits=digits),
+        f"Versus {name}": each(formats.number, tidy[f"versus_{first}"], digits=digits),
         f"Difference ({wording.delta_confidence(result)})": intervals(tidy, "delta", digits),
         **p_values(tidy, result),
     }
@@ -73,27 +112,33 @@ def pairs(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     """Each pair's difference in C."""
     columns = {
         "n": each(formats.count, tidy["pair_n"]),
-        **_differences(tidy, result, digits, "pair_c", "versus_pair_c"),
+        **_differences(tidy, result, digits, "pair_c"),
     }
-    footnotes = [correction_note(result), wording.directions(result)]
-    if wording.pairs_lose_subjects(result):
+    footnotes = [correction_note(result), wording.directions(result), phrases.horizon_note(result)]
+    if phrases.pairs_lose_subjects(result):
         footnotes.append(wording.SHARED_SUBJECTS)
-    if result.attrs["missing"] == "available":
-        footnotes.append("Each C uses all who have that marker; n counts those who have both.")
+    if provenance(result).missing == "available":
+        footnotes.append(
+            "Each estimate uses all who have that marker; n counts those who have both."
+        )
     return assemble(tidy, columns, f"Paired differences in {wording.c_name(result)}", footnotes)
 
 
 def contrasts(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     """Each marker's difference in C between outcomes or groups."""
-    caption = f"Differences in {wording.c_name(result)} between {result.attrs['across']}s"
+    across = provenance(result).across
     footnotes = [
         correction_note(result),
         wording.directions(result),
-        wording.unequal_follow_up(result),
+        phrases.horizon_note(result),
+        phrases.unequal_follow_up(result),
     ]
-    if result.attrs["across"] == "outcome":
-        footnotes.append("Each C is in its own outcome's direction, and the two may be opposite.")
-    return assemble(tidy, _differences(tidy, result, digits, "c", "versus_c"), caption, footnotes)
+    if across == "outcome":
+        footnotes.append(
+            "Each estimate is in its own outcome's direction, and the two may be opposite."
+        )
+    caption = f"Differences in {wording.c_name(result)} between {across}s"
+    return assemble(tidy, _differences(tidy, result, digits, "c"), caption, footnotes)
 
 
 def covariances(tidy: pd.DataFrame, result: xr.DataArray, digits: int) -> pd.DataFrame:
@@ -101,7 +146,8 @@ def covariances(tidy: pd.DataFrame, result: xr.DataArray, digits: int) -> pd.Dat
     largest = np.nan_to_num(tidy["covariance"].abs().max())
     decimals = formats.decimals_for(largest, digits + 1)
     columns = {"Covariance": each(formats.number, tidy["covariance"], digits=decimals)}
-    return assemble(tidy, columns, f"Covariance of the estimates of {wording.c_name(result)}")
+    caption = f"Covariance of the estimates of {wording.c_name(result)}"
+    return assemble(tidy, columns, caption, [phrases.horizon_note(result)])
 
 
 def follow_up(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
@@ -110,8 +156,7 @@ def follow_up(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFra
         "n": each(formats.count, tidy["n"]),
         "Events": each(formats.count, tidy["events"]),
         "Effective events": each(formats.number, tidy["effective_events"], digits=1),
-        "Horizon used": each(formats.plain, tidy["horizon_used"]),
-        "At risk": each(formats.count, tidy["at_risk"]),
+        **_horizons(tidy, result, tidy["n"] > 1),
     }
     note = "Effective events: so many equally weighted events would carry as much information."
     return assemble(tidy, columns, "Events and follow-up", [note])
@@ -123,13 +168,13 @@ def weights(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
         "Weight over the mean": each(formats.number, tidy["largest_weight"], digits=2),
         "Share of pair weight (%)": each(formats.number, 100 * tidy["largest_share"], digits=2),
     }
-    return assemble(tidy, columns, "The largest event weights")
+    return assemble(tidy, columns, "The largest event weights", [phrases.horizon_note(result)])
 
 
 def censoring(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     """The censoring curves."""
     columns = {
-        "Time": each(formats.plain, tidy["time"]),
+        times.time_axis(result): each(formats.plain, tidy["time"]),
         "Uncensored": each(formats.number, tidy["censoring_survival"], digits=digits),
         "At risk": each(formats.count, tidy["curve_at_risk"]),
     }
@@ -143,8 +188,9 @@ def influences(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFr
         "Influence": each(formats.number, tidy["influence"], digits=decimals),
         "Share of variance (%)": each(formats.number, 100 * tidy["variance_share"], digits=1),
     }
-    caption = f"The largest influences on the difference in C: {wording.influence_on(result)}"
-    note = "Influence: about how much the difference in C would fall without that row."
+    name = wording.measure(result)
+    caption = f"The largest influences on the difference in {name}: {phrases.influence_on(result)}"
+    note = "Influence: about how much the difference would fall without that row."
     return assemble(tidy, columns, caption, [note])
 
 

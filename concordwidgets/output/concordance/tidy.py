@@ -1,29 +1,31 @@
 """Results as tidy DataFrames, whose columns keep the names of the result's variables."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.output.results import SETTINGS, Grid
+from concordwidgets.output.concordance.phrases import pair_notes
+from concordwidgets.output.results import SETTINGS, TEST, Grid, provenance
 
-C = ("c", "c_se", "c_low", "c_high", "c_p", "c_df", "direction", "direction_declared")
-FOLLOW_UP = ("n", "events", "effective_events", "horizon_used", "at_risk")
+C = ("c", "c_se", "c_low", "c_high", "c_p", "c_p_adjusted", "c_df")
+DIRECTION = ("direction", "direction_declared")
+FOLLOW_UP = ("n", "events", "effective_events", "horizon_used", "horizon_cut", "at_risk")
 RANK = ("in_best_set", "rank", "rank_low", "rank_high")
-TEST = ("delta", "delta_se", "delta_low", "delta_high", "statistic", "df", "p", "p_adjusted")
+FEWEST_ON_A_CURVE = 5
 
 
 def markers(result: xr.Dataset) -> pd.DataFrame:
     """A row for each marker and outcome."""
     grid = Grid(result, *SETTINGS, "biomarker")
-    ranks = RANK if "rank" in result else ()
-    return grid.frame([*C, *ranks, *FOLLOW_UP, "note"], pd.notna(grid["note"]))
+    names = grid.kept([*C, *DIRECTION, *RANK, *FOLLOW_UP, "note"])
+    return grid.frame(names, grid.present("note", "n", *names))
 
 
 def ranking(result: xr.Dataset) -> pd.DataFrame:
     """The same, best first within each outcome."""
     frame = markers(result)
+    if "rank" not in frame:
+        return frame
     cell = frame.groupby([dim for dim in SETTINGS if dim in frame], sort=False).ngroup()
     return frame.iloc[np.lexsort((frame["rank"], cell))].reset_index(drop=True)
 
@@ -31,31 +33,39 @@ def ranking(result: xr.Dataset) -> pd.DataFrame:
 def winners(result: xr.Dataset) -> pd.DataFrame:
     """A row for each outcome."""
     grid = Grid(result, *SETTINGS)
-    frame = grid.frame(["winner", "winner_c", "winner_c_corrected", "global_p", "rank_note"])
-    return frame.rename(columns={"rank_note": "note"}).dropna(subset="winner")
+    names = grid.kept(["winner", "winner_c", "winner_c_corrected", "global_p", "rank_note"])
+    return grid.frame(names, grid.present("winner", *names)).rename(columns={"rank_note": "note"})
 
 
 def pairs(result: xr.Dataset) -> pd.DataFrame:
     """A row for each distinct pair and outcome."""
     grid = Grid(result, *SETTINGS, "biomarker", "versus")
     keep = grid.distinct("biomarker", "versus")
-    frame = grid.frame(["pair_n", "pair_c", *TEST, "pair_note"], keep)
-    frame.insert(list(frame).index("delta"), "versus_pair_c", frame["pair_c"] - frame["delta"])
-    meanings = pd.Index(["", *json.loads(result["pair_note"].attrs["meanings"])[1:]])
-    frame["note"] = meanings.take(frame.pop("pair_note").to_numpy(int))
+    frame = grid.frame(grid.kept(["pair_n", "pair_c", *TEST, "pair_horizon", "pair_note"]), keep)
+    _add_other_side(frame, "pair_c")
+    if "pair_note" in frame:
+        meanings = pd.Index(["", *pair_notes(result)[1:]])
+        frame["note"] = meanings.take(frame.pop("pair_note").to_numpy(int))
     return frame
 
 
 def contrasts(result: xr.Dataset) -> pd.DataFrame:
     """A row for each marker and distinct pair of outcomes or groups."""
-    across = result.attrs["across"]
+    across = str(provenance(result).across)
     others = [dim for dim in SETTINGS if dim != across]
     grid = Grid(result, *others, across, f"versus_{across}", "biomarker")
     keep = grid.distinct(across, f"versus_{across}")
-    frame = grid.frame(["c", *TEST], keep)
-    frame.insert(list(frame).index("delta"), "versus_c", frame["c"] - frame["delta"])
-    frame["note"] = np.where(frame["p"].isna(), "No test: a C or its error is missing.", "")
+    frame = grid.frame(grid.kept(["c", *TEST]), keep)
+    _add_other_side(frame, "c")
+    if "p" in frame:
+        untested = "No test: an estimate or its error is missing."
+        frame["note"] = np.where(frame["p"].isna(), untested, "")
     return frame
+
+
+def _add_other_side(frame: pd.DataFrame, name: str) -> None:
+    if name in frame and "delta" in frame:
+        frame.insert(list(frame).index("delta"), f"versus_{name}", frame[name] - frame["delta"])
 
 
 def covariances(result: xr.DataArray) -> pd.DataFrame:
@@ -67,7 +77,8 @@ def covariances(result: xr.DataArray) -> pd.DataFrame:
 
 def follow_up(result: xr.Dataset) -> pd.DataFrame:
     """A row for each outcome."""
-    return Grid(result, *SETTINGS).frame(FOLLOW_UP)
+    grid = Grid(result, *SETTINGS)
+    return grid.frame(grid.kept(FOLLOW_UP), grid.present(*FOLLOW_UP))
 
 
 def weights(result: xr.Dataset) -> pd.DataFrame:
@@ -85,7 +96,8 @@ def censoring(result: xr.Dataset) -> pd.DataFrame:
 
 def influences(result: xr.Dataset) -> pd.DataFrame:
     """A row for each influential subject or cluster."""
-    return Grid(result, unit_of(result)).frame(["influence", "variance_share"])
+    grid = Grid(result, unit_of(result))
+    return grid.frame(["influence", "variance_share"], grid.present("influence"))
 
 
 def unit_of(result: xr.Dataset) -> str:
@@ -94,7 +106,14 @@ def unit_of(result: xr.Dataset) -> str:
 
 
 def with_points(result: xr.Dataset) -> xr.Dataset:
-    """A result of `diagnostics`, with the labels that its `point` dimension lacks."""
+    """A result of `diagnostics`, with the labels that its `point` dimension lacks.
+
+    Older results have a curve for each matched pair, which would give away its two times.
+    """
+    if result.sizes.get("curve", 1) > 1:
+        at_risk = result["curve_at_risk"]
+        large = at_risk.max(set(at_risk.dims) - {"curve"}) >= FEWEST_ON_A_CURVE
+        result = result.isel(curve=large.values)
     return result.assign_coords(
         point=np.arange(result.sizes["point"]) if "point" in result.dims else 0
     )

@@ -12,7 +12,7 @@ from matplotlib.text import Text
 
 from concordwidgets.output import wording
 from concordwidgets.output.drawing import panels, style
-from concordwidgets.output.results import Result, checked
+from concordwidgets.output.results import Result, checked, naming_lost_variables
 
 Plot = TypeVar("Plot", bound=Callable[..., Figure])
 
@@ -29,7 +29,7 @@ def shareable(plot: Plot) -> Plot:
         drawn, *rest = arguments or [options.pop(name, None)]
         if isinstance(drawn, Result) and "analysis" in drawn.attrs:
             drawn = checked(drawn)
-        with style.house_style():
+        with style.house_style(), naming_lost_variables():
             figure = plot(drawn, *rest, **options)
             if subgroup := wording.subgroup_of(drawn):
                 _head(figure, options.get("ax"), f"Subgroup: {subgroup}")

@@ -14,6 +14,7 @@ from concordwidgets.output.results import SameResult, dims_of, single, slices
 
 MOST_PANELS = 24
 MOST_NAMES = 60
+NO_SYMBOL = Line2D([], [], linestyle="none")  # for a legend's entry that is all text
 _SMALLEST_FONT = 5.5
 _CHARACTER = 0.072  # inches, on average, at the usual font size
 
@@ -62,7 +63,7 @@ def inches(ax: Axes) -> np.ndarray:
 def heading(ax: Axes, *lines: str, width: float | None = None) -> None:
     """A title of users' text, wrapped to `width` inches or to the axes."""
     most = max(16, int((width or inches(ax)[0]) / (1.1 * _CHARACTER)))
-    wrapped = [textwrap.fill(style.shorten(line, 3 * most), most) for line in lines if line]
+    wrapped = [textwrap.fill(style.shorten(line, 5 * most), most) for line in lines if line]
     style.title(ax, style.literal("\n".join(wrapped)))
 
 
@@ -103,10 +104,12 @@ def series_look(place: int) -> style.Look:
     return {"color": style.COLOURS[turn], "marker": style.SHAPES[(turn + lap) % len(style.SHAPES)]}
 
 
-def dot(colour: str, marker: str = "o", filled: bool = True) -> Line2D:
+def dot(colour: str, marker: str = "o", filled: bool = True, line: bool = True) -> Line2D:
     """A legend's symbol."""
     face = colour if filled else "white"
-    return Line2D([], [], color=colour, marker=marker, markerfacecolor=face, markersize=5, lw=1.2)
+    return Line2D(
+        [], [], color=colour, marker=marker, markerfacecolor=face, ms=5, lw=1.2 if line else 0
+    )
 
 
 def key(ax: Axes, entries: Sequence[tuple[Artist, str]], own_figure: bool) -> None:

@@ -9,12 +9,15 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import offset_copy
 
-from concordwidgets.output import formats, wording
+from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.results import SETTINGS, dims_of, slices
 
 _MOST_SERIES = 14
+_MOST_LINES = 70  # of numbers beside one panel
+_MOST_NUMBERS = 300  # in a figure
 
 
 def _tint(colour: str, strength: float) -> str:
@@ -30,6 +33,8 @@ class Rows:
     low: np.ndarray
     high: np.ndarray
     marked: np.ndarray
+    remarks: Sequence[str] = ()  # written after each row's numbers
+    present: np.ndarray | None = None  # a row that is not was left out, and is not "NA"
 
     def draw(self, ax: Axes, places: np.ndarray, color: str, marker: str, small: bool) -> None:
         for chosen, face, strength in ((self.marked, color, 1.0), (~self.marked, "white", 0.45)):
@@ -47,22 +52,20 @@ class Rows:
 
     def texts(self, digits: int) -> list[str]:
         rows = zip(self.estimate, self.low, self.high, strict=True)
-        return [formats.interval(*row, digits).replace("-", "−") for row in rows]
+        texts = [formats.interval(*row, digits).replace("-", "−") for row in rows]
+        if self.remarks:
+            texts = [f"{text}  {remark}" for text, remark in zip(texts, self.remarks, strict=True)]
+        return texts if self.present is None else np.where(self.present, texts, "").tolist()
 
 
-def beside(ax: Axes, texts: Sequence[str], font: float = style.FONT) -> None:
-    """Write a text to the right of each row."""
-    for row, text in enumerate(texts):
-        ax.annotate(
-            text,
-            (1, row),
-            (8, 0),
-            xycoords=ax.get_yaxis_transform(),
-            textcoords="offset points",
-            va="center",
-            fontsize=min(font, style.SMALL_FONT + 0.5),
-            color=style.INK,
-        )
+def beside(
+    ax: Axes, texts: Sequence[str], font: float = style.FONT, places: np.ndarray | None = None
+) -> None:
+    """Write a text to the right of each row, or at each of the `places`."""
+    shifted = offset_copy(ax.get_yaxis_transform(), style.figure_of(ax), x=8, units="points")
+    look: style.Look = {"va": "center", "fontsize": min(font, style.SMALL_FONT + 0.5)}
+    for row, text in zip(range(len(texts)) if places is None else places, texts, strict=True):
+        ax.text(1, row, text, transform=shifted, color=style.INK, **look)
 
 
 def draw_rows(
@@ -76,8 +79,12 @@ def draw_rows(
     digits: int,
     remark: str,
     marks: tuple[str, str] | None,
+    key: Sequence[str] = (),
 ) -> list[Axes]:
-    """Groups go side by side. So do outcomes on a user's axes; otherwise each has a panel."""
+    """Groups go side by side. So do outcomes on a user's axes; otherwise each has a panel.
+
+    `marks` explain filled and hollow points, and `key` the symbols in the rows' remarks.
+    """
     apart = [] if ax is not None else ["outcome", "horizon"]
     together = [dim for dim in dims_of(result, SETTINGS) if dim not in apart]
     count = int(np.prod([result.sizes[dim] for dim in together]))
@@ -85,22 +92,26 @@ def draw_rows(
         if ax is not None:
             raise ValueError(f"That would be {count} series. Choose fewer with {together[0]}=.")
         apart, together, count = list(SETTINGS), [], 1
-    alone = count == 1 and not dims_of(result, apart) and len(names) <= panels.MOST_NAMES
-    height = panels.rows_height(len(names), max(0.22, 0.11 * count + 0.08))
-    width = 2.7 if dims_of(result, apart) else 4.0
+    alone = not dims_of(result, apart)
+    lines = count * len(names)
+    numbered = len(names) <= panels.MOST_NAMES and lines <= _MOST_LINES
+    numbered &= lines * int(np.prod([result.sizes.get(dim, 1) for dim in apart])) <= _MOST_NUMBERS
+    numbered &= ax is None or count == 1 or panels.inches(ax)[1] > 0.14 * lines
+    height = panels.rows_height(len(names), max(0.22, (0.15 if numbered else 0.11) * count + 0.08))
+    column = 0.1 + 0.9 * panels.text_width(read(slices(result)[0]).texts(digits)) if numbered else 0
+    width = (3.4 if alone else 2.2 if numbered else 2.7) + column
     margin = 0.3 + (panels.text_width(names) if len(names) <= panels.MOST_NAMES else 0.6)
-    margin += (1.8 if digits else 1.1) * alone
     drawn = panels.panels(result, apart, ax, (width, height + 1.0), margin, share=True)
 
     for part, panel in drawn:
         font = panels.name_rows(panel, names, "Place in order", height if ax is None else None)
         for place, series in enumerate(slices(part)):
             rows = read(series)
-            places = np.arange(len(names)) + (place - (count - 1) / 2) * min(0.28, 0.75 / count)
+            places = np.arange(len(names)) + (place - (count - 1) / 2) * 0.8 / count
             rows.draw(panel, places, **panels.series_look(place), small=not font)
-            if alone and font:
-                beside(panel, rows.texts(digits), font)
-            elif count == 1 and np.isnan(rows.estimate).all():
+            if numbered and font:
+                beside(panel, rows.texts(digits), font if count == 1 else min(font, 7.5), places)
+            elif count == 1 and np.isnan(rows.estimate).all() and np.all(rows.present):
                 panels.notice(panel, "No estimate")
         if count > 1 and font:
             for row in range(0, len(names), 2):
@@ -110,9 +121,10 @@ def draw_rows(
         panel.spines["left"].set_visible(not font)
         panel.grid(axis="x", color=style.FAINT, lw=0.6)
         panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=not digits))
-        panel.set_xlabel(label if width > 3 else label.replace(" (simul", "\n(simul"))
+        panel.set_xlabel(label if alone else label.replace(" (simul", "\n(simul"))
         where = wording.setting(part, [dim for dim in SETTINGS if dim not in together])
-        panels.heading(panel, where, remark, width=width + 1.2 * alone if ax is None else None)
+        lines_above = where, follow_up.unshared(part), remark
+        panels.heading(panel, *lines_above, width=width - 0.2 if ax is None else None)
 
     limits = np.array([panel.get_xlim() for _, panel in drawn])
     for _, panel in drawn:
@@ -125,5 +137,7 @@ def draw_rows(
     if marks:
         colour = style.BLUE if count == 1 else style.GREY
         entries += [(panels.dot(colour), marks[0]), (panels.dot(colour, filled=False), marks[1])]
+    if numbered:
+        entries += [(panels.NO_SYMBOL, text) for text in key]
     panels.key(drawn[0][1], entries, ax is None)
     return [panel for _, panel in drawn]

@@ -123,6 +123,13 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index() if any(table.index.names) else table
 
 
+def _footnotes(table: pd.DataFrame) -> list[str]:
+    """The table's own, but for any that its basis repeats, and then its basis."""
+    basis = table.attrs.get("basis", "")
+    own = [note for note in table.attrs.get("footnotes", []) if note not in basis]
+    return [*own, basis] if basis else own
+
+
 def _text(cell: object) -> str:
     if isinstance(cell, float):
         return MISSING if math.isnan(cell) else f"{cell:.6g}"
@@ -146,6 +153,9 @@ def _csv(table: pd.DataFrame) -> str:
     for place, (_, column) in enumerate(table.items()):
         if not pd.api.types.is_numeric_dtype(column):
             safe.isetitem(place, column.map({cell: _inert(cell) for cell in column.unique()}))
+    # CSV has no room for a footnote, and a line of comment would trip whatever reads the file.
+    if basis := table.attrs.get("basis"):
+        safe.insert(safe.shape[1], "basis", _inert(basis), allow_duplicates=True)
     return safe.to_csv(index=False, lineterminator="\r\n")
 
 
@@ -158,7 +168,7 @@ def _markdown(table: pd.DataFrame) -> str:
     rule = ["---:" if holds_figures(column) else ":---" for _, column in table.items()]
     grid = "\n".join(f"| {' | '.join(row)} |" for row in [head, rule, *body])
     caption = [f"**{escape(table.attrs['caption'])}**"] if "caption" in table.attrs else []
-    return "\n\n".join([*caption, grid, *map(escape, table.attrs.get("footnotes", []))]) + "\n"
+    return "\n\n".join([*caption, grid, *map(escape, _footnotes(table))]) + "\n"
 
 
 def _latex(table: pd.DataFrame) -> str:
@@ -170,7 +180,7 @@ def _latex(table: pd.DataFrame) -> str:
     head, *body = (" & ".join(row) + r" \\" for row in _rows(table, escape))
     alignment = "".join("r" if holds_figures(column) else "l" for _, column in table.items())
     caption = escape(table.attrs.get("caption", ""))
-    footnotes = escape(" ".join(table.attrs.get("footnotes", [])))
+    footnotes = escape(" ".join(_footnotes(table)))
     top = [r"\toprule", head, r"\midrule"]
     notes = [rf"\par\smallskip\noindent {footnotes}\par"] if footnotes else []
     if len(body) > _PAGE_ROWS:
@@ -188,7 +198,7 @@ def _latex(table: pd.DataFrame) -> str:
 
 
 def _workbook(table: pd.DataFrame) -> bytes:
-    footnotes = [table.attrs.get("caption"), *table.attrs.get("footnotes", [])]
+    footnotes = [table.attrs.get("caption"), *_footnotes(table)]
     if len(table) >= _SHEET_ROWS:
         raise ValueError(
             f"A sheet holds {_SHEET_ROWS:,} rows and this table has {len(table):,} and a header. "

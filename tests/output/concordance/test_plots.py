@@ -61,7 +61,7 @@ def test_names_stay_text_in_a_pair(awkward, kind):
 def test_names_stay_text_in_titles_and_legends(awkward):
     assert {"arm = $A$", "arm = _B"} <= set(drawn_text(plots.forest(cw.compare(awkward, by="arm"))))
     found = cw.influential(awkward, "$a_b", "$x$ | [y]", "death")
-    assert "$a_b minus $x$ | [y], death" in drawn_text(plots.influential(found))
+    assert "$a_b minus $x$ | [y], death" in " ".join(drawn_text(plots.influential(found)))
     assert "arm=$A$" in drawn_text(plots.censoring(cw.diagnostics(awkward, strata="arm")))
 
 
@@ -111,7 +111,7 @@ def test_the_heatmap_has_one_column_for_an_uncensored_outcome(pbc):
     result = cw.concordance(pbc, horizon=[1000, 2000])
     (ax,) = plots.heatmap(result, sort=False).axes
     columns = [label.get_text() for label in ax.get_xticklabels()]
-    assert columns == ["death,\nup to 1,000", "death,\nup to 2,000", "stage"]
+    assert columns == ["death\nup to 1,000 days", "death\nup to 2,000 days", "stage"]
     expected = result["c"].values.reshape(4, 4)[:, :3]
     np.testing.assert_array_equal(ax.collections[0].get_array(), expected)
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from concordwidgets.output import formats, wording
+from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.concordance import tidy
 from concordwidgets.output.concordance.plots.intervals import top_remark
 from concordwidgets.output.concordance.sentence import one_pair
@@ -33,8 +33,7 @@ _MOST_NAMED = len(style.COLOURS)
 
 def _timed(result: xr.Dataset) -> xr.Dataset:
     """Without the outcomes that have no follow-up."""
-    used = Grid(result, *SETTINGS, *(["biomarker"] if "c" in result else []))["horizon_used"]
-    timed = np.isfinite(used.reshape(len(used), -1)).any(axis=1)
+    timed = np.isin(labels_of(result, "outcome"), follow_up.timed_outcomes(result))
     if not timed.any():
         raise ValueError("This figure needs a time-to-event outcome, and the result has none.")
     return result.isel(outcome=timed) if "outcome" in result.dims else result
@@ -166,9 +165,11 @@ def horizons(
         lines = [_curve(panel, times, grid, name, row, len(markers)) for row in range(len(markers))]
         panel.axhline(0 if paired else 0.5, **style.REFERENCE, zorder=1)
         panel.grid(axis="y", color=style.FAINT, lw=0.6)
-        panel.set_xlabel("Horizon")
+        panel.set_xlabel(follow_up.time_axis(part, "Horizon"))
         if paired:
-            panel.set_ylabel(f"Difference in C ({wording.delta_confidence(result)})")
+            panel.set_ylabel(
+                f"Difference in {wording.measure(result)} ({wording.delta_confidence(result)})"
+            )
             _pair_at_risk(panel, times, whole, part)
         else:
             panel.set_ylabel(f"{wording.c_name(result)} ({wording.confidence(result)})")
@@ -216,6 +217,10 @@ def censoring(
     analysis_of(result, "diagnostics")
     chosen = tidy.with_points(_timed(choose(result, outcome=outcome, **at)))
     curves = labels_of(chosen, "curve")
+    if not len(curves):
+        raise ValueError(
+            "Every censoring curve has so few subjects that it would show their times."
+        )
     named = len(curves) <= _MOST_NAMED
     short = style.labels(curves, 18)
     size = (5.0 + max(0, panels.text_width(short) - 0.5), 3.3 + _LINE * len(curves) * named)
@@ -229,16 +234,17 @@ def censoring(
             (line,) = panel.plot(times, grid["censoring_survival"][place], **look)
             if named and len(curves) > 1:
                 entries[name] = line
-        for horizon in np.unique(part["horizon_used"].values):
+        for horizon in np.unique(Grid(part, "horizon")["horizon_used"]):
             entries["Horizon used"] = panel.axvline(horizon, color=style.GREY, lw=0.8, ls=":")
-        panel.set(ylim=(0, 1.03), xlabel="Time", ylabel="Probability of remaining uncensored")
+        panel.set(ylim=(0, 1.03), xlabel=follow_up.time_axis(part))
+        panel.set_ylabel("Probability of remaining uncensored")
         panel.grid(axis="y", color=style.FAINT, lw=0.6)
         if np.isfinite(times).any():
             shown = np.unique(np.linspace(0, len(times) - 1, 6).round().astype(int))
             counts = grid["curve_at_risk"][:, shown]
             _at_risk(panel, times[shown], counts if named else np.nansum(counts, 0)[None], short)
         remark = "" if named else f"{len(curves):,} curves"
-        panels.heading(panel, wording.setting(part, SETTINGS[:2]), remark)
+        panels.heading(panel, wording.setting(part), remark)
     panels.key(panel, [(line, name) for name, line in entries.items()], ax is None)
     return style.figure_of(panel)
 
@@ -276,6 +282,8 @@ def weights(
         panel.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         panel.set(xticks=places, ymargin=0.1, ylabel="Weight over the mean")
         panel.set_xlabel("Heaviest events, with their shares of all pair weight")
-        events, effective = (formats.count(float(part[n])) for n in ("events", "effective_events"))
+        events, effective = (
+            formats.count(float(Grid(part)[n])) for n in ("events", "effective_events")
+        )
         panels.heading(panel, wording.setting(part), f"{events} events, effectively {effective}")
     return style.figure_of(panel)

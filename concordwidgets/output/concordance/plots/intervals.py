@@ -7,13 +7,15 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from concordwidgets.output import formats, wording
-from concordwidgets.output.concordance import tidy
+from concordwidgets.output import follow_up, formats, wording
+from concordwidgets.output.concordance import phrases
+from concordwidgets.output.concordance.plots import directions
 from concordwidgets.output.drawing import style
 from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.drawing.rows import Rows, draw_rows
 from concordwidgets.output.results import (
     SETTINGS,
+    TEST,
     WITH_C,
     Grid,
     alpha_of,
@@ -24,12 +26,17 @@ from concordwidgets.output.results import (
     labels_of,
     leading,
     leading_pairs,
+    provenance,
+    without_pairs,
 )
 
 
 def top_remark(shown: xr.Dataset, whole: xr.Dataset) -> str:
-    """Says so, where markers were left out."""
+    """Says so, where markers were left out for want of room."""
     kept, total = (part.sizes.get("biomarker", 1) for part in (shown, whole))
+    if kept < total:
+        present = Grid(whole, "biomarker", *SETTINGS).present()
+        total = present.reshape(total, -1).any(axis=1).sum()
     return f"Leading {kept:,} of {total:,} markers" if kept < total else ""
 
 
@@ -39,15 +46,21 @@ def _by_marker(
     def read(series: xr.Dataset) -> Rows:
         grid = Grid(series, "biomarker")
         marked = grid["in_best_set"] == 1 if ranked else np.ones(len(names), bool)
-        return Rows(grid[name], grid[f"{name}_low"], grid[f"{name}_high"], marked)
+        remarks = (directions.words if alone else directions.arrows)(series) if name == "c" else ()
+        limits = grid[f"{name}_low"], grid[f"{name}_high"]
+        return Rows(grid[name], *limits, marked, remarks, grid.present())
 
+    result = without_pairs(result)
     shown, ranked = leading(result, top, sort).compute(), "in_best_set" in result
+    alone = not dims_of(result, SETTINGS) and ax is None
     names = style.labels(labels_of(shown, "biomarker"))
     marks = ("In the best set", "Not in the best set") if ranked else None
     remark = top_remark(shown, result)
     if remark and ranked and not dims_of(result, SETTINGS):
-        remark += f"; {int(result['in_best_set'].sum()):,} in the best set"
-    return draw_rows(shown, names, read, ax, remark=remark, marks=marks, **look)
+        best = (Grid(result, "biomarker")["in_best_set"] == 1).sum()
+        remark += f"; {best:,} in the best set"
+    key = directions.arrow_key(result) if name == "c" and not alone else []
+    return draw_rows(shown, names, read, ax, remark=remark, marks=marks, key=key, **look)
 
 
 @shareable
@@ -60,7 +73,7 @@ def forest(
     ax: Axes | None = None,
     **at: Any,
 ) -> Figure:
-    """Draw each marker's C with its interval, and mark the best set of a `rank` result.
+    """Draw each marker's C with its interval and direction, and mark a ranking's best set.
 
     Parameters
     ----------
@@ -82,8 +95,8 @@ def forest(
     matplotlib.figure.Figure
     """
     analysis_of(result, *WITH_C)
-    label = f"{wording.c_name(result)} ({wording.confidence(result)})"
     chosen = choose(result, outcome=outcome, **at)
+    label = f"{wording.c_name(chosen)} ({wording.confidence(result)})"
     drawn = _by_marker(chosen, "c", top, sort, ax, label=label, reference=0.5, digits=3)
     return style.figure_of(drawn[0])
 
@@ -111,7 +124,7 @@ def ranks(
     matplotlib.figure.Figure
     """
     analysis_of(result, "rank")
-    label = f"Rank (simultaneous {formats.percent(result.attrs['level'])} limits)"
+    label = f"Rank (simultaneous {formats.percent(provenance(result).level)} limits)"
     chosen = choose(result, outcome=outcome, **at)
     drawn = _by_marker(chosen, "rank", top, True, ax, label=label, reference=None, digits=0)
     for panel in drawn:
@@ -144,7 +157,7 @@ def differences(
     """
     paired = analysis_of(result, "compare", "contrast") == "compare"
     check_top(top)
-    first = "biomarker" if paired else result.attrs["across"]
+    first = "biomarker" if paired else str(provenance(result).across)
     second = "versus" if paired else f"versus_{first}"
     chosen = choose(result, **at)
     if paired:
@@ -162,34 +175,36 @@ def differences(
     delta = np.nan_to_num(grid["delta"].reshape(-1, cells)[kept]).mean(axis=1)
     places = np.unravel_index(kept[np.argsort(-delta, kind="stable")], shape[: len(keys)])
 
-    rest = {dim: grid.labels[dim] for dim in others if dim in grid.labels}
-    names_kept = [*tidy.TEST, *["horizon_used"] * (first != "outcome")]
-    rows = xr.Dataset(
-        {name: (("row", *rest), grid[name][places]) for name in names_kept}, rest, result.attrs
-    )
+    rows = _settings_of(chosen, first)
+    rest = {dim: chosen.sizes[dim] for dim in others if dim in chosen.dims}
+    values = {name: grid[name] for name in grid.kept(TEST)} | {"present": grid.present_pairs()}
+    for name, array in values.items():
+        rows[name] = ("row", *rest), array[places].reshape(-1, *rest.values())
     ones, twos, *marker = (grid.labels[dim][k] for dim, k in zip(keys, places, strict=True))
     sides = [wording.group_name(result, g) if first == "group" else g for g in (*ones, *twos)]
     short = style.distinct_names(sides, 28)
     minus = "minus" if first == "group" else "−"  # a group's label is often a range
     names = [f"{a} {minus} {b}" for a, b in zip(short, short[len(ones) :], strict=False)]
-    remark = ""
+    remarks = []
     if marker and len(set(names)) == 1:
-        remark, names = f"{sides[0]} minus {sides[-1]}", style.distinct_names(marker[0])
+        remarks, names = [f"{sides[0]} minus {sides[-1]}"], style.distinct_names(marker[0])
     elif marker:
         markers = style.distinct_names(marker[0], 28)
         names = [f"{name}: {pair}" for name, pair in zip(markers, names, strict=True)]
     if len(kept) < len(candidates):
-        remark += "; " * bool(remark) + f"{len(kept):,} smallest p-values of {len(candidates):,}"
+        remarks.append(f"{len(kept):,} smallest p-values of {len(candidates):,}")
+    if first == "outcome":
+        remarks.append(follow_up.horizons(chosen))
 
-    label = f"Difference in C ({wording.delta_confidence(result)})"
-    if wording.pairs_lose_subjects(chosen):
-        label += f"\n{wording.SHARED_SUBJECTS_BRIEF}"
+    label = f"Difference in {wording.measure(result)} ({wording.delta_confidence(result)})"
+    if phrases.pairs_lose_subjects(chosen):
+        label += f"\n{phrases.SHARED_SUBJECTS_BRIEF}"
 
     def read(series: xr.Dataset) -> Rows:
         delta, low, high, p = (
             series[name].values for name in ("delta", "delta_low", "delta_high", "p_adjusted")
         )
-        return Rows(delta, low, high, p <= alpha_of(result))
+        return Rows(delta, low, high, p <= alpha_of(result), present=series["present"].values)
 
     drawn = draw_rows(
         rows,
@@ -199,13 +214,20 @@ def differences(
         label=label,
         reference=0.0,
         digits=3,
-        remark=remark,
-        marks=(significance(result), "Not significant"),
+        remark="; ".join(filter(None, remarks)),
+        marks=(wording.significance(result), "Not significant"),
     )
     return style.figure_of(drawn[0])
 
 
-def significance(result: xr.Dataset) -> str:
-    """Such as "p ≤ 0.05 after Holm correction"."""
-    method = wording.correction(result) and wording.CORRECTIONS[result.attrs["correction"]]
-    return f"p ≤ {alpha_of(result):g}" + (f" after {method} correction" if method else "")
+def _settings_of(result: xr.Dataset, compared: str) -> xr.Dataset:
+    """The labels and horizons of the panels, without the dimension that is being `compared`."""
+    names = [name for name in ("horizon_used", "horizon_cut") if name in result]
+    kept = {*SETTINGS} - {compared}
+    about = ["kind", "time_unit"] if "outcome" in kept else []
+    coords = {name: result.variables[name] for name in (*kept, *about) if name in result.coords}
+    ends = {name: result.variables[name].astype(float) for name in names if about}
+    latest = {
+        name: end.max([dim for dim in end.dims if dim not in kept]) for name, end in ends.items()
+    }
+    return xr.Dataset(latest, coords, result.attrs)

@@ -1,6 +1,5 @@
 """Coloured grids: markers by outcomes, markers by markers, and the covariance."""
 
-import re
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -13,8 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from concordwidgets.output import formats, wording
-from concordwidgets.output.concordance.plots.intervals import significance, top_remark
+from concordwidgets.output import follow_up, formats, wording
+from concordwidgets.output.concordance import phrases
+from concordwidgets.output.concordance.plots import directions
+from concordwidgets.output.concordance.plots.intervals import top_remark
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.results import (
@@ -29,6 +30,7 @@ from concordwidgets.output.results import (
     leading,
     leading_pairs,
     slices,
+    without_pairs,
 )
 
 # Vermilion through white to blue, whose ends stay apart under every common colour blindness.
@@ -100,16 +102,15 @@ def _write(
     values: np.ndarray,
     scale: Normalize,
     digits: int,
-    marked: np.ndarray,
+    signs: np.ndarray,
     skip: np.ndarray,
 ) -> None:
     inks = _inks(values, scale)
     for row, column in zip(*np.nonzero(~skip), strict=True):
-        star = marked[row, column]
         ax.text(
             column,
             row,
-            formats.number(values[row, column], digits).replace("-", "−") + "*" * int(star),
+            formats.number(values[row, column], digits).replace("-", "−") + signs[row, column],
             ha="center",
             va="center_baseline",
             color=inks[row, column],
@@ -123,11 +124,9 @@ def _around(centre: float, values: np.ndarray, least: float) -> Normalize:
     return Normalize(centre - reach, centre + reach)
 
 
-def _stacked(text: str) -> str:
+def _stacked(*parts: str) -> str:
     """A column's name on several short lines."""
-    return "\n".join(
-        textwrap.fill(part, 14) for part in re.split(r"(?<=,) (?=up to |\S+ = )", text)
-    )
+    return "\n".join(textwrap.fill(part, 18) for part in parts if part)
 
 
 def _symbol(text: str) -> Line2D:
@@ -145,7 +144,7 @@ def heatmap(
     ax: Axes | None = None,
     **at: Any,
 ) -> Figure:
-    """Draw C for each marker and outcome, starring the best set of a `rank` result.
+    """Draw C and its direction for each marker and outcome, starring a ranking's best set.
 
     Parameters
     ----------
@@ -159,24 +158,37 @@ def heatmap(
     matplotlib.figure.Figure
     """
     analysis_of(result, *WITH_C)
-    chosen = choose(result, **at)
-    shown = leading(chosen, top, sort)
+    chosen = without_pairs(choose(result, **at))
+    shown = leading(chosen, top, sort).compute()
     grid = Grid(shown, "biomarker", *SETTINGS)
     rows = style.labels(grid.labels["biomarker"])
     varying = dims_of(shown, SETTINGS) or ["outcome"]
-    if not wording.setting(shown, ["horizon"]):
+    if not follow_up.horizon(shown):
         varying = list(dict.fromkeys([*varying, "horizon"]))
     # An uncensored outcome is the same at every horizon, so it needs one column.
-    places = {wording.setting(part, varying): k for k, part in enumerate(slices(shown))}
-    texts, kept = style.distinct_names(places, 60), list(places.values())
-    columns = [style.literal(_stacked(text) if len(texts) <= 9 else text) for text in texts]
-    c = grid["c"].reshape(len(rows), -1)[:, kept]
+    parts = slices(shown)
+    places = {
+        tuple(wording.setting(part, [dim]) for dim in varying): k for k, part in enumerate(parts)
+    }
+    kept = list(places.values())
+    columns = style.labels([", ".join(filter(None, texts)) for texts in places], 60)
+    if len(places) <= 9:
+        firsts = style.distinct_names([texts[0] for texts in places], 54)
+        columns = [
+            style.literal(_stacked(first, *texts[1:]))
+            for first, texts in zip(firsts, places, strict=True)
+        ]
+    c, present = (each.reshape(len(rows), -1)[:, kept] for each in (grid["c"], grid.present()))
     best = np.zeros(c.shape, bool)
     if "in_best_set" in shown:
         best = grid["in_best_set"].reshape(len(rows), -1)[:, kept] == 1
+    remark = top_remark(shown, chosen)
+    if remark and best.mean() > 0.8:  # A star on nearly every cell would say nothing.
+        remark += f"; {'all' if best.all() else 'most'} are in the best set"
+        best = np.zeros(c.shape, bool)
 
-    cell = float(np.clip(panels.text_width(columns) + 0.15, 0.7, 1.3))
-    room = [max(1.6, min(9.5, len(columns) * cell)), max(1.1, panels.rows_height(len(rows), 0.24))]
+    cell = float(np.clip(panels.text_width(columns) + 0.15, 0.8, 1.5))
+    room = [max(2.0, min(9.5, len(columns) * cell)), max(1.1, panels.rows_height(len(rows), 0.24))]
     slanted = panels.text_width(columns) > 0.95 * room[0] / len(columns)
     below = 0.72 * panels.text_width(columns) if slanted else 0
     lines = max(column.count("\n") + 1 for column in columns)
@@ -184,14 +196,16 @@ def heatmap(
     panel = style.axes(ax, room[0] + left + 1.3, room[1] + below + 0.65 + 0.15 * lines)
     room = room if ax is None else list(panels.inches(ax))
     scale = _around(0.5, c, 0.1)
-    large = _paint(panel, c, rows, columns, room, scale, wording.c_name(result))
+    large = _paint(panel, c, rows, columns, room, scale, wording.c_name(shown))
     panel.child_axes[-1].set_ylim(bottom=np.fmin.reduce(c, axis=None, initial=0.5))
-    if large and room[0] / len(columns) >= _CELL:
-        _write(panel, c, scale, 3, best, np.zeros(c.shape, bool))
-        if best.any():
-            panels.key(panel, [(_symbol("*"), "In the best set")], ax is None)
+    if large and room[0] / len(columns) >= _CELL + 0.15:
+        arrows = np.transpose([directions.arrows(parts[place]) for place in kept])
+        _write(panel, c, scale, 3, " " + arrows + np.where(best, "*", ""), ~present)
+        entries = [(panels.NO_SYMBOL, text) for text in directions.arrow_key(shown)]
+        entries += [(panels.NO_SYMBOL, "* In the best set")] if best.any() else []
+        panels.key(panel, entries, ax is None)
     fixed = wording.setting(shown, [dim for dim in SETTINGS if dim not in varying])
-    panels.heading(panel, fixed, top_remark(shown, chosen), width=room[0] + 0.9)
+    panels.heading(panel, fixed, remark, width=room[0] + 0.9)
     return style.figure_of(panel)
 
 
@@ -224,31 +238,34 @@ def pairs(
     """
     analysis_of(result, "compare")
     chosen = choose(result, outcome=outcome, **at)
-    parts = [_narrow(leading_pairs(part, top, sort), top) for part in slices(chosen)]
+    parts = [_leading_square(part, top, sort) for part in slices(chosen)]
     names = [style.labels(labels_of(part, dim), 28) for part in parts for dim in _PAIR]
     room, size = _square_room(names[0], names[1], max(map(panels.text_width, names)))
     drawn = panels.panels(chosen, SETTINGS, ax, size)
     room = room if ax is None else list(panels.inches(ax))
     grids = [Grid(part.compute(), *_PAIR) for part in parts]
-    scale = _around(0.0, np.array([grid["delta"] for grid in grids]), 0.1)
+    scale = _around(0.0, np.concatenate([grid["delta"].ravel() for grid in grids]), 0.1)
 
-    entries, marked = {}, significance(result)
+    name = wording.measure(result)
+    entries, marked = {}, wording.significance(result)
     if not any((grid["p_adjusted"] <= alpha_of(result)).any() for grid in grids):
         marked += " (none here)"
+    empty: set[str] = set()
     for grid, (whole, panel) in zip(grids, drawn, strict=True):
         rows, columns = (style.labels(grid.labels[dim], 28) for dim in _PAIR)
         itself = grid.labels["biomarker"][:, None] == grid.labels["versus"]
         delta = np.where(itself, 0.0, grid["delta"])
+        present = grid.present_pairs() | itself
         significant = grid["p_adjusted"] <= alpha_of(result)
-        label = "C of row − C of column" if room[1] > 1.5 else "Row − column"
+        label = f"{name} of row − {name} of column" if room[1] > 1.5 else "Row − column"
         notes = []
-        if wording.pairs_lose_subjects(grid.result):
-            notes.append(f"Each {wording.SHARED_SUBJECTS_BRIEF}")
+        if phrases.pairs_lose_subjects(grid.result):
+            notes.append(f"Each {phrases.SHARED_SUBJECTS_BRIEF}")
         if not _paint(panel, delta, rows, columns, room, scale, label, significant):
-            notes.append(f"Coloured where {significance(result)}")
+            notes.append(f"Coloured where {wording.significance(result)}")
         elif room[0] / len(columns) >= _CELL:
             digits = 3 if room[0] / len(columns) > 0.53 else 2
-            _write(panel, delta, scale, digits, significant, itself)
+            _write(panel, delta, scale, digits, np.where(significant, "*", ""), itself | ~present)
             entries["*"] = marked
         else:
             y, x = np.nonzero(significant)
@@ -258,7 +275,8 @@ def pairs(
             notes.append(f"{'*' if '*' in entries else '•'} {marked}")
         panel.set_xlabel("\n".join(notes), fontsize=style.SMALL_FONT)
         if np.isnan(delta).any():
-            entries["s"] = "No estimate"
+            empty |= set(np.where(present[np.isnan(delta)], "no estimate", "left out"))
+            entries["s"] = ", or ".join(sorted(empty)).capitalize()
         remark = top_remark(grid.result, whole)
         if grid.sizes["versus"] < whole.sizes.get("versus", 1) and not remark:
             remark = f"{grid.sizes['versus']:,} of {whole.sizes['versus']:,} columns"
@@ -268,8 +286,12 @@ def pairs(
     return style.figure_of(panel)
 
 
-def _narrow(result: xr.Dataset, top: int | None) -> xr.Dataset:
-    """At most `top` columns: those that the rows do least well against."""
+def _leading_square(result: xr.Dataset, top: int | None, sort: bool) -> xr.Dataset:
+    """The leading rows, and at most `top` columns: those that the rows do least well against."""
+    if Grid(result, "biomarker").present().any():
+        result = leading_pairs(result, top, sort)
+    else:
+        result = result.head({"biomarker": top} if top and "biomarker" in result.dims else {})
     if top is None or result.sizes.get("versus", 1) <= top:
         return result
     delta = np.nan_to_num(Grid(result, *_PAIR)["delta"], nan=1.0).mean(axis=0)
@@ -318,7 +340,8 @@ def covariance(result: xr.DataArray, *, ax: Axes | None = None, **at: Any) -> Fi
     shared = [
         dim
         for dim in SETTINGS
-        if grid.sizes.get(dim) == 1 and list(grid.labels[dim]) == list(grid.labels[f"{dim}_2"])
+        if dim not in grid.sizes
+        or (grid.sizes[dim] == 1 and list(grid.labels[dim]) == list(grid.labels[f"{dim}_2"]))
     ]
     rows, columns = (
         style.labels(
@@ -338,7 +361,9 @@ def covariance(result: xr.DataArray, *, ax: Axes | None = None, **at: Any) -> Fi
     panel = style.axes(ax, size[0] + 0.3, size[1])
     room = room if ax is None else list(panels.inches(ax))
     _paint(panel, values, rows, columns, room, _around(0.0, values, 1e-12), "Covariance")
-    panels.heading(panel, wording.setting(chosen, shared), width=room[0] + 0.8)
+    panels.heading(
+        panel, wording.setting(chosen, shared), follow_up.unshared(chosen), width=room[0] + 0.8
+    )
     return style.figure_of(panel)
 
 

@@ -11,13 +11,31 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from concordwidgets.data.layout import TIME_TO_EVENT, validate
-from concordwidgets.output import formats, wording
-from concordwidgets.output.concordance import tidy
+from concordwidgets.data.times import in_own_unit
+from concordwidgets.output import follow_up, formats, wording
+from concordwidgets.output.concordance import phrases, tidy
 from concordwidgets.output.concordance.sentence import one_pair, why_untested
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable, shows_subjects
 from concordwidgets.output.drawing.rows import Rows, beside
-from concordwidgets.output.results import Grid, alpha_of, analysis_of, choose, labels_of, single
+from concordwidgets.output.results import (
+    Grid,
+    alpha_of,
+    analysis_of,
+    choose,
+    labels_of,
+    single,
+    without_pairs,
+)
+from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
+
+_PAST_HORIZON = -1
+_FATES = {
+    CENSORED: ("Censored", style.SKY, "o"),
+    _PAST_HORIZON: ("No event by the horizon", style.BLUE, "o"),
+    COMPETING: ("Competing event", style.GREEN, "s"),
+    EVENT: ("Event", style.VERMILION, "^"),
+}
 
 
 @shareable
@@ -50,9 +68,15 @@ def pair(
     chosen = single(choose(result, outcome=outcome, **at))
     cell = one_pair(chosen, biomarker, versus).compute()
     markers = [cell["biomarker"].item(), cell["versus"].item()]
-    delta, low, high = (float(cell[name]) for name in ("delta", "delta_low", "delta_high"))
-    shared = float(cell["pair_c"]) - np.array([0, delta])
-    own = Grid(chosen, "biomarker").frame(["c", "c_low", "c_high", "n"]).set_index("biomarker")
+    grid, name = Grid(cell), wording.measure(result)
+    delta, low, high = (float(grid[part]) for part in ("delta", "delta_low", "delta_high"))
+    shared = float(grid["pair_c"]) - np.array([0, delta])
+    here = [marker for marker in dict.fromkeys(markers) if marker in labels_of(chosen, "biomarker")]
+    own = (
+        Grid(choose(without_pairs(chosen), biomarker=here), "biomarker")
+        .frame(["c", "c_low", "c_high", "n"])
+        .set_index("biomarker")
+    )
     own = own.reindex(markers)
     c = np.where(own["n"].isna(), shared, own["c"])
     origin = shared[1] if np.isfinite(shared[1]) else 0.5
@@ -74,34 +98,34 @@ def pair(
     panel.plot([shared[0]] * 2, [0, 2], color=style.GREY, lw=0.6, ls=":", zorder=1)
 
     texts = estimates.texts(3) + difference.texts(3)
-    counts = [*own["n"].fillna(float(cell["pair_n"])), float(cell["pair_n"])]
+    counts = [*own["n"].fillna(float(grid["pair_n"])), float(grid["pair_n"])]
     beside(panel, [f"{t}\nn = {formats.count(n)}" for t, n in zip(texts, counts, strict=True)])
     moved = np.abs(shared - c) > 1e-9
     if moved.any():
         panel.plot(shared[moved], np.flatnonzero(moved), "o", ms=5, c=style.BLUE, mfc="white")
         hollow = panels.dot(style.BLUE, filled=False)
-        panels.key(panel, [(hollow, "C in the subjects who have both markers")], ax is None)
+        panels.key(panel, [(hollow, f"{name} in the subjects who have both markers")], ax is None)
 
     panel.spines[["left", "bottom"]].set_visible(False)
     panel.spines["top"].set_visible(True)
     panel.xaxis.set(ticks_position="top", label_position="top")
     panel.tick_params(axis="x", labeltop=True, labelbottom=False)
     panel.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    panel.set_xlabel(f"{wording.c_name(result)} ({wording.confidence(result)})")
+    panel.set_xlabel(f"{wording.c_name(cell)} ({wording.confidence(result)})")
     below = panel.secondary_xaxis(
         "bottom", functions=(lambda x: np.subtract(x, origin), lambda x: np.add(x, origin))
     )
     below.spines[:].set_color(style.GREY)
     below.tick_params(color=style.GREY, labelcolor=style.INK, labelsize=style.FONT, length=3)
     below.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    label = f"Difference in C ({wording.delta_confidence(result)})\n{_verdict(cell)}"
+    label = f"Difference in {name} ({wording.delta_confidence(result)})\n{_verdict(cell)}"
     below.set_xlabel(label, fontsize=style.FONT, color=style.INK)
     panels.heading(panel, wording.setting(cell), width=4.8 if ax is None else None)
     return style.figure_of(panel)
 
 
 def _verdict(cell: xr.Dataset) -> str:
-    p, corrected = float(cell["p_adjusted"]), wording.correction(cell)
+    p, corrected = float(Grid(cell)["p_adjusted"]), wording.correction(cell)
     if np.isnan(p):
         return textwrap.fill(why_untested(cell) or "No test", 60)
     return formats.p_phrase(p, alpha_of(cell)) + (f" after {corrected}" if corrected else "")
@@ -114,6 +138,7 @@ def scatter(
     versus: str,
     outcome: str | None = None,
     *,
+    horizon: float | str | None = None,
     log: bool | None = None,
     ax: Axes | None = None,
 ) -> Figure:
@@ -127,6 +152,8 @@ def scatter(
         On the vertical and the horizontal axis.
     outcome : str, optional
         Colour the subjects by their event, or by the value of an uncensored outcome.
+    horizon : number or text such as "5 years", optional
+        Only events up to this time count, as in the analysis: give a result's `horizon_used`.
     log : bool, optional
         By default an axis is logarithmic if its marker is positive with a long upper tail.
     ax : matplotlib.axes.Axes, optional
@@ -147,12 +174,16 @@ def scatter(
         "rasterized": len(x) > 5000,
     }
     entries: list[tuple[Artist, str]] = []
+    reach = ""
     if outcome is None:
         panel.scatter(x, y, color=style.BLUE, alpha=0.6, lw=0, **look)
     elif both["kind"].item() == TIME_TO_EVENT:
         event = both["event"].values[kept]
-        kinds = ((0, "Censored", style.SKY, "o"), (2, "Competing event", style.GREEN, "s"))
-        for code, text, colour, shape in (*kinds, (1, "Event", style.VERMILION, "^")):
+        if horizon is not None:
+            horizon = in_own_unit(horizon, follow_up.unit(both), outcome)
+            event = np.where(both["response"].values[kept] > horizon, _PAST_HORIZON, event)
+            reach = f"up to {follow_up.time(both, horizon)}" if horizon < np.inf else ""
+        for code, (text, colour, shape) in _FATES.items():
             if (these := event == code).any():
                 dots = panel.scatter(
                     x[these], y[these], c=colour, marker=shape, alpha=0.75, lw=0, **look
@@ -169,11 +200,12 @@ def scatter(
             ring: style.Look = {"facecolors": "none", "edgecolors": style.INK, "lw": 0.3}
             entries.append((panel.scatter(x[limited], y[limited], **ring, **look), "At a limit"))
 
+    across, up = style.labels([versus, biomarker], 44)
     for axis, set_scale, name, shown in (
-        (panel.xaxis, panel.set_xscale, versus, x),
-        (panel.yaxis, panel.set_yscale, biomarker, y),
+        (panel.xaxis, panel.set_xscale, across, x),
+        (panel.yaxis, panel.set_yscale, up, y),
     ):
-        axis.set_label_text(style.literal(name, 48))
+        axis.set_label_text(name)
         if len(shown) and shown.min() > 0 and (log or log is None and _long_tailed(shown)):
             set_scale("log")
             axis.set_major_locator(
@@ -183,7 +215,7 @@ def scatter(
             axis.set_minor_formatter(NullFormatter())
     infinite = int(np.isinf(values).any(axis=0).sum())
     counted = f"n = {len(x):,}" + (f"; {infinite:,} infinite not shown" if infinite else "")
-    panels.heading(panel, ", ".join(filter(None, [outcome, counted])))
+    panels.heading(panel, ", ".join(filter(None, [outcome, reach, counted])))
     panels.key(panel, entries, ax is None)
     return style.figure_of(panel)
 
@@ -222,6 +254,6 @@ def influential(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
     if font:
         beside(panel, [f"{share:.1%} of the variance" for share in rows["variance_share"]], font)
     panel.set_ylabel(unit.capitalize())
-    panel.set_xlabel(f"Fall in the difference in C without this {unit}")
-    panels.heading(panel, wording.influence_on(result), width=5 if ax is None else None)
+    panel.set_xlabel(f"Fall in the difference in {wording.measure(result)} without this {unit}")
+    panels.heading(panel, phrases.influence_on(result), width=5 if ax is None else None)
     return style.figure_of(panel)

@@ -9,9 +9,9 @@ import xarray as xr
 
 import concordwidgets as cw
 from concordwidgets.output import formats, wording
-from concordwidgets.output.concordance.plots.intervals import significance
 from concordwidgets.output.concordance.sentence import why_untested
 from concordwidgets.output.results import alpha_of
+from concordwidgets.output.wording import significance
 from concordwidgets.widgets.model.comparison import MOST_IN_ALL_PAIRS
 from concordwidgets.widgets.model.selection import Selection, nothing_to_show
 from concordwidgets.widgets.parts import markup

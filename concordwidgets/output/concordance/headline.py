@@ -1,0 +1,113 @@
+"""What a panel shows for one outcome: the one story of sentence, report and workbench."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from concordwidgets.output import follow_up, formats, wording
+from concordwidgets.output.concordance import phrases, tidy
+from concordwidgets.output.concordance.sentence import PAIR, only_pair, pair_sentence
+from concordwidgets.output.results import BLANKED, SETTINGS, Grid, choose, provenance, single
+
+WIDE = 30  # markers, past which a panel is a screen and its discoveries come first
+_NAMED = 8
+
+
+def headline(result: xr.Dataset, **at: Any) -> str:
+    """The leader, what a screen discovered, and the best set if the result is from `rank`."""
+    part = single(choose(result, **at))
+    rows = tidy.markers(part)
+    if rows.empty:
+        raise ValueError(BLANKED)
+    if "c" not in rows:
+        raise ValueError("The result has lost its variable 'c', which this needs.")
+    rows = rows.sort_values("c", ascending=False, kind="stable")
+    made = provenance(part)
+    place = wording.setting(part, SETTINGS[:2] if follow_up.is_auc(part) else SETTINGS)
+    place += wording.subgroup(part)
+    if made.adjust:
+        place += f", adjusted for {formats.listing(made.adjust, 6)}"
+    if rows["c"].isna().all():
+        return f"For {place}, no marker has {phrases.a_measure(part)}."
+
+    # A slice may have lost the leader or members of the best set, so it speaks of what it shows.
+    whole = len(rows) == made.markers
+    leader = _leader(part, rows, whole)
+    if len(rows) > WIDE and "c_p_adjusted" in rows:
+        text = f"For {place}, {_discoveries(part, rows, whole)}. The marker {leader}."
+    else:
+        text = f"For {place}, {leader}."
+    if len(rows) > WIDE:
+        runners = rows.iloc[1:4].dropna(subset="c")
+        texts = map("{} ({:.3f})".format, runners["biomarker"], runners["c"])
+        text += f" Next come {formats.listing(texts)}." if len(runners) > 1 else ""
+    if "in_best_set" in rows and len(rows) > 1:
+        text += f" {_best_set(part, rows, whole)}"
+    return text
+
+
+def finding(result: xr.Dataset, **at: Any) -> str:
+    """For `compare`: a pair's test if one pair is named or left, and otherwise the headline."""
+    chosen = choose(result, **at)
+    if at.keys() & set(PAIR) or chosen.sizes.keys().isdisjoint(PAIR) or only_pair(chosen):
+        return pair_sentence(result, **at)
+    return headline(chosen)
+
+
+def _leader(part: xr.Dataset, rows: pd.DataFrame, whole: bool) -> str:
+    best = rows.iloc[0]
+    name = wording.c_name(part) if follow_up.is_auc(part) else "C"
+    details = []
+    if np.isfinite(best.get("c_low", np.nan)) and "c_high" in best:
+        limits = f"{formats.number(best['c_low'])} to {formats.number(best['c_high'])}"
+        details.append(f"{wording.confidence(part)} {limits}")
+    if "direction" in best:
+        sign = phrases.observed_signs(part, np.asarray(best["direction"]), np.asarray(best["c"]))
+        words = wording.direction(
+            float(sign), bool(follow_up.timed_outcomes(part)), best["outcome"]
+        )
+        details.append(
+            words if sign == best["direction"] else f"{words}, the reverse of the direction used"
+        )
+    value = formats.number(best["c"]) + (f" ({'; '.join(details)})" if details else "")
+    if len(rows) == 1:
+        return (
+            f"{best['biomarker']} has {'an' if follow_up.is_auc(part) else 'a'} {name} of {value}"
+        )
+    text = f"{best['biomarker']} has the highest {name}{'' if whole else ' here'}, {value}"
+    if "winner" in part and "winner_c_corrected" in part:
+        grid = Grid(part)
+        corrected = float(grid["winner_c_corrected"])
+        if grid["winner"] == str(best["biomarker"]) and np.isfinite(corrected):
+            text += f", or {formats.number(corrected)} once corrected for having been picked"
+    return text
+
+
+def _discoveries(part: xr.Dataset, rows: pd.DataFrame, whole: bool) -> str:
+    found = int((rows["c_p_adjusted"] <= provenance(part).alpha).sum())
+    markers = f"of the {len(rows):,} markers" + ("" if whole else " here")
+    subject = (
+        f"{found:,} {markers} differ"
+        if found > 1
+        else f"{('none', 'one')[found]} {markers} differs"
+    )
+    return f"{subject} from chance ({wording.significance(part, screening=True)})"
+
+
+def _best_set(part: xr.Dataset, rows: pd.DataFrame, whole: bool) -> str:
+    best = rows["biomarker"][rows["in_best_set"] == 1].tolist()
+    tested, level = int(rows["c"].notna().sum()), formats.percent(provenance(part).level)
+    if not whole:
+        members = formats.listing(best) if 0 < len(best) <= _NAMED else f"{len(best):,}"
+        return f"Of the {len(rows):,} markers here, the {level} best set holds {members}."
+    if len(best) >= tested:
+        return "The data cannot single out a best marker: none can be ruled out."
+    if len(best) == 1:
+        return f"With {level} confidence {best[0]} is the best: the best set holds it alone."
+    if len(best) <= _NAMED:
+        return f"The {level} best set holds {formats.listing(best)}: any of them may be the best."
+    return (
+        f"Any of {len(best):,} markers may be the best, and {tested - len(best):,} are ruled out."
+    )

@@ -1,0 +1,172 @@
+"""The phrases that are particular to the concordance analyses."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from concordwidgets.output import designs, follow_up, formats, wording
+from concordwidgets.output.results import SETTINGS, Grid, Result, labels_of, provenance, slices
+
+SHARED_SUBJECTS_BRIEF = "among subjects with both markers"
+
+
+def a_measure(result: Result) -> str:
+    """With its article."""
+    return "an AUC" if follow_up.is_auc(result) else "a C"
+
+
+def estimator(result: Result) -> str:
+    """Such as "censoring-weighted (Uno's) C"."""
+    made, timed = provenance(result), set(map(str, follow_up.timed_outcomes(result)))
+    name = wording.measure(result)
+    if timed - set(made.delayed_entry) and made.method == "ipcw":
+        name = f"censoring-weighted {name}" + ("" if made.measure == "auc" else " (Uno)")
+    elif timed:
+        name = f"unweighted {name}" if made.measure == "auc" else "Harrell's C"
+    entry = ["with delayed entry"] if timed & set(made.delayed_entry) else []
+    ties = ["marker ties as discordant"] if made.ties == "strict" else []
+    return ", ".join([name, *entry, *ties, f"{made.variance.replace('_', '-')} variance"])
+
+
+def basis(result: Result) -> dict[str, str]:
+    """What a table must say to stand alone."""
+    return {
+        "Estimator": estimator(result),
+        "Horizon": follow_up.horizons(result),
+        "Design": designs.brief(provenance(result)),
+    }
+
+
+def horizon_note(result: Result) -> str:
+    """The footnote of a table that has no column for the horizon."""
+    return f"Horizon: {horizons}." if (horizons := follow_up.horizons(result)) else ""
+
+
+def codes(outcome: Result, kind: str) -> list[str]:
+    """One outcome's status codes of a `kind`: "event", "competing" or "censored"."""
+    if f"{kind}_codes" not in outcome.coords:
+        return []
+    return list(map(formats.label, json.loads(labels_of(outcome, f"{kind}_codes")[0] or "[]")))
+
+
+def has_competing_events(outcome: Result) -> bool:
+    if isinstance(outcome, xr.Dataset) and "outcome_competing" in outcome:
+        return bool((outcome["outcome_competing"] > 0).any())
+    return bool(codes(outcome, "competing"))
+
+
+def is_cause_specific(outcome: Result) -> bool:
+    """Whether some status other than plain censoring was treated as censoring."""
+    return len(codes(outcome, "censored")) > 1 and not has_competing_events(outcome)
+
+
+def outcomes(result: Result) -> dict[str, str]:
+    """Each outcome's definition, with its counts."""
+    return {
+        str(labels_of(part, "outcome")[0]): f"{_definition(part)}. {_counts(part)}".strip()
+        for part in slices(result, ["outcome"])
+    }
+
+
+def _definition(outcome: Result) -> str:
+    if not follow_up.timed_outcomes(outcome):
+        levels = (
+            json.loads(labels_of(outcome, "levels")[0] or "[]")
+            if "levels" in outcome.coords
+            else []
+        )
+        order = f", in the order {formats.listing(levels)}" if levels else ""
+        return f"An uncensored outcome{order}"
+    unit = follow_up.unit(outcome)
+    parts = ["Time to the event" + (f", in {unit}" if unit else "")]
+    if str(labels_of(outcome, "outcome")[0]) in provenance(outcome).delayed_entry:
+        parts[0] += ", with delayed entry"
+    for kind, role in (
+        ("event", "the event"),
+        ("competing", "competing"),
+        ("censored", "censored"),
+    ):
+        if known := codes(outcome, kind):
+            parts.append(f"status {formats.listing(known)} counted as {role}")
+    return "; ".join(parts)
+
+
+def _counts(outcome: Result) -> str:
+    """Over the groups that are here. Older results have only each marker's own counts."""
+    if not isinstance(outcome, xr.Dataset) or "n" not in outcome:
+        return ""
+    exact = "outcome_n" in outcome
+    names = {
+        "outcome_n": "subjects",
+        "outcome_events": "events",
+        "outcome_competing": "competing events",
+    }
+    if not exact:
+        names = {"n": "subjects", "events": "events by the horizon"}
+    parts = []
+    for name in list(names)[: None if follow_up.timed_outcomes(outcome) else 1]:
+        if name in outcome:
+            counts = outcome.variables[name]
+            others = tuple(axis for axis, dim in enumerate(counts.dims) if dim != "group")
+            if np.isnan(total := np.fmax.reduce(counts.values, axis=others).sum()):
+                return ""
+            if total or name != "outcome_competing":
+                parts.append(f"{formats.count(total)} {names[name]}")
+    return f"{'' if exact else 'For the most complete marker, '}{formats.listing(parts)}."
+
+
+def observed_signs(result: xr.Dataset, direction: np.ndarray, c: np.ndarray) -> np.ndarray:
+    """The direction that the data show, which is not the one used where C is under one half.
+
+    With ties counted as discordant, both directions can give less than one half.
+    """
+    signs = np.where((c < 0.5) & (provenance(result).ties == "half"), -direction, direction)
+    return np.where(np.isnan(c), np.nan, signs)
+
+
+def direction_key(result: Result) -> str:
+    """What the words for a direction mean, where the result has a time to an event."""
+    if not follow_up.timed_outcomes(result):
+        return ""
+    return "Higher is worse where a higher marker goes with an earlier event."
+
+
+def unequal_follow_up(result: xr.Dataset) -> str:
+    """For a contrast: the caution that its outcomes or groups end at different times, if so."""
+    across, used = provenance(result).across, result["horizon_used"]
+    ends = used.max(set(used.dims) - {"outcome", "group"})
+    if across not in ends.dims or not (ends.max(across) > ends.min(across)).any():
+        return ""
+    earliest = float(ends.where(ends < ends.max(across)).min())
+    shortest, longest = (follow_up.time(result, end) for end in (earliest, float(ends.max())))
+    return (
+        f"The {across}s are followed to different times, the shortest to {shortest} and the "
+        f"longest to {longest}. That alone can make {wording.measure(result)} differ, unless all "
+        "are given a horizon that each of them reaches."
+    )
+
+
+def pairs_lose_subjects(result: xr.Dataset) -> bool:
+    """Whether some difference may rest on fewer subjects than one of its markers' own C."""
+    made = provenance(result)
+    if "pair_n" not in result or "n" not in result or made.missing != "pairwise":
+        return False
+    grid = Grid(result, *SETTINGS, "biomarker", "versus")
+    place = pd.Index(grid.labels["biomarker"]).get_indexer(grid.labels["versus"])
+    if (place < 0).any():
+        return bool((grid["pair_n"] < (made.subjects or np.inf)).any())
+    own = Grid(result, *SETTINGS, "biomarker")["n"]
+    return bool((grid["pair_n"] < np.fmax(own[..., None], own[..., None, place])).any())
+
+
+def pair_notes(result: xr.Dataset) -> list[str]:
+    """The meaning of each code of `pair_note`."""
+    return json.loads(result.variables["pair_note"].attrs.get("meanings", "[]"))
+
+
+def influence_on(result: xr.Dataset) -> str:
+    """Such as "bili minus albumin, death", for a result of `influential`."""
+    pair = f"{result['biomarker'].item()} minus {result['versus'].item()}"
+    return f"{pair}, {wording.setting(result)}"
