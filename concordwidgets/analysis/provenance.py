@@ -16,6 +16,10 @@ import xarray as xr
 from concordwidgets.version import __version__
 
 STAMP = "stamp"
+_HALF = 2**24  # of the stamp's 48 bits
+_TINY = 2.0**-120  # any rounding erases a stamp, and results with the same numbers are still close
+_COUNTS = ("subjects", "clusters", "family_size", "c_family_size")
+_OF_ONE_RUN = (*_COUNTS, "markers", "version")
 
 
 def as_json(default: Any = ()) -> Any:
@@ -32,6 +36,7 @@ class Provenance:
     level: float = 0.95
     subgroup: str | None = None  # in words, if the subjects were selected in the workbench
     subjects: int | None = None
+    joined: bool | None = None  # several runs with these options, each with its own family of tests
 
     # The design, as the names of covariates.
     by: Sequence[str] = as_json()
@@ -79,25 +84,35 @@ class Provenance:
 def stamped(result: xr.Dataset, like: str) -> xr.Dataset:
     """Add the variable `stamp`, on the dimensions of the variable `like`, once attrs are final.
 
-    `xr.concat` keeps the first result's attrs, and rounding keeps them all. The stamp is a
-    checksum of the attrs that travels with the numbers, so either leaves a stamp that disagrees.
+    `xr.concat` keeps the first result's attrs, and rounding keeps them all. The stamp travels with
+    the numbers, so either leaves one that disagrees with the attrs' own. It holds two checksums:
+    of the options, and below that of the counts and labels, which tell one run from another.
     """
-    checksum = zlib.crc32(repr(sorted(result.attrs.items())).encode())
-    # So small that any rounding erases it, and that results with the same numbers are still close.
-    result.attrs[STAMP] = stamp = (1 + checksum) * 1e-30
+    options = {name: value for name, value in result.attrs.items() if name not in _OF_ONE_RUN}
     model = result.variables[like]
+    labels = [result.variables[dim].values.tolist() for dim in model.dims if dim in result.coords]
+    run = [result.attrs.get(name) for name in _OF_ONE_RUN], labels
+    high, low = (zlib.crc32(repr(part).encode()) % _HALF for part in (sorted(options.items()), run))
+    result.attrs[STAMP] = stamp = ((1 + high) * _HALF + low) * _TINY
     result[STAMP] = (model.dims, np.full(model.shape, stamp))
     return result
 
 
-def check_stamp(result: xr.Dataset | xr.DataArray) -> None:
-    """Refuse a result whose attrs no longer describe its numbers."""
-    if not isinstance(result, xr.Dataset) or STAMP not in result or STAMP not in result.attrs:
-        return
-    stamps = result.variables[STAMP].values
-    if not ((stamps == result.attrs[STAMP]) | np.isnan(stamps)).all():
+def verified(result: xr.Dataset) -> xr.Dataset:
+    """The result with attrs that are true of all its numbers, or an error if there are none."""
+    if STAMP not in result.variables or STAMP not in result.attrs:
+        return result
+    stamps, own = result.variables[STAMP].values, result.attrs[STAMP]
+    others = stamps[(stamps != own) & ~np.isnan(stamps)]
+    if not others.size:
+        return result
+    if (others / _TINY // _HALF != own / _TINY // _HALF).any():
         raise ValueError(
-            "This result was joined with one that had other options or subjects, or its numbers "
-            "were rounded or changed, so its captions would be false. Give each result as the "
-            "analysis returned it, or sliced with sel or where, and join or round the tables."
+            "This result was joined with one that had other options, or its numbers were rounded "
+            "or changed, so its captions would be false. Give each result as the analysis "
+            "returned it, or sliced with sel or where, and join or round the tables."
         )
+    joined = result.assign_attrs(joined=1)
+    for name in _COUNTS:
+        joined.attrs.pop(name, None)
+    return joined

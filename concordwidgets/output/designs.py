@@ -44,6 +44,8 @@ def _survey(made: Provenance) -> str:
     for part, words in _SURVEY_PARTS.items():
         if names := (made.survey or {}).get(part):
             parts.append(words.format(names if isinstance(names, str) else listing(names)))
+    if own := (made.survey or {}).get("marker_weights"):
+        parts.append(f"subsample weights for {listing(own, 6)}")
     return listing(parts)
 
 

@@ -49,13 +49,10 @@ def is_auc(result: Result) -> bool:
     return provenance(result).measure == "auc"
 
 
-def was_cut(result: xr.Dataset) -> np.ndarray:
-    """Whether the horizon cut any events off, in the shape of `horizon_used`."""
-    used = result.variables["horizon_used"]
-    if "horizon_cut" in result:
-        return result.variables["horizon_cut"].set_dims(used.sizes).values == 1
-    made = provenance(result)
-    return np.full(used.shape, made.horizon is not None or bool(made.censoring_by))
+def is_limited(result: Result, outcome: object) -> bool:
+    """Whether the user or the censoring groups set a horizon, even if no event lay beyond it."""
+    asked = asked_for(result, outcome)
+    return asked not in (None, np.inf, "auto") or bool(provenance(result).censoring_by)
 
 
 def horizon(result: Result) -> str:
@@ -75,19 +72,16 @@ def horizon(result: Result) -> str:
         return _asked(result) if np.isnan(ends).all() else ""
     if "time_unit" in result.coords and len(set(labels_of(result, "time_unit"))) > 1:
         return ""
-    # A marker or a pair with missing values may have to stop sooner than its outcome does.
-    cut = was_cut(result)
-    sooner = (cut & (used.values < end)).any() or _pair_may_stop_sooner(result)
-    return reach(result, end, cut.any() or sooner) + (
-        " at most" if sooner and not is_auc(result) else ""
-    )
-
-
-def reach(result: Result, end: float, cut: bool) -> str:
-    """How far one estimate reaches."""
     if is_auc(result):
         return f"at {time(result, end)}"
-    return f"up to {time(result, end)}" if cut else f"over all follow-up to {time(result, end)}"
+    cut = np.full(used.shape, bool(provenance(result).censoring_by))
+    if "horizon_cut" in result:
+        cut |= result.variables["horizon_cut"].set_dims(used.sizes).values == 1
+    if not cut.any() and not any(is_limited(result, outcome) for outcome in timed):
+        return f"over all follow-up to {time(result, end)}"
+    # A marker or a pair with missing values may have to stop sooner than its outcome does.
+    sooner = (cut & (used.values < end)).any() or _pair_may_stop_sooner(result)
+    return f"up to {time(result, end)}" + (" at most" if sooner else "")
 
 
 def _pair_may_stop_sooner(result: xr.Dataset) -> bool:

@@ -72,4 +72,4 @@ def correction_note(result: Result) -> str:
     if corrected := wording.correction(result):
         pointwise = provenance(result).intervals != "simultaneous"
         return f"Corrected p: {corrected}." + (" Intervals are not corrected." if pointwise else "")
-    return "The p-values are not corrected." if (provenance(result).family_size or 1) > 1 else ""
+    return "The p-values are not corrected." if provenance(result).family_size not in (0, 1) else ""

@@ -16,6 +16,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.provenance import STAMP
+from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP
 from concordwidgets.output import plots
 from concordwidgets.output.analyses import presentation_of
 from concordwidgets.output.descriptive.descriptions import as_result
@@ -40,7 +41,6 @@ from concordwidgets.version import __version__
 PARTS = ("findings", "figures", "tables", "methods", "options")
 MOST_FIGURES = 20
 _MOST_FINDINGS = 20
-_FEWEST_IN_A_GROUP = 5
 _LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "numba", "matplotlib")
 
 
@@ -145,17 +145,14 @@ def _check(result: Any) -> None:
             f"A report holds nothing about single subjects, and cw.{analysis_of(result)} names "
             "them. Use cw.table or cw.plots for it."
         )
-    # Today's analyses refuse such groups, but a saved result may have them.
-    if (
-        provenance(result).by
-        and "n" in getattr(result, "data_vars", ())
-        and "group" in result.coords
-    ):
+    # Today's analyses give tiny groups no result, but one of the first release may have them.
+    made = provenance(result)
+    if made.by and not made.markers and {"n", "events"} <= set(getattr(result, "data_vars", ())):
         largest = result["n"].max(set(result["n"].dims) - {"group"})
-        if ((largest > 0) & (largest < _FEWEST_IN_A_GROUP)).any():
+        if ((largest > 0) & (largest < FEWEST_IN_A_GROUP)).any():
             raise ValueError(
                 "A report holds nothing about single subjects, and some group has fewer than "
-                f"{_FEWEST_IN_A_GROUP}. Leave it out with result.sel(group=[...])."
+                f"{FEWEST_IN_A_GROUP}. Leave it out with result.sel(group=[...])."
             )
 
 

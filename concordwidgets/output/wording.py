@@ -13,10 +13,10 @@ from concordwidgets.output.results import SETTINGS, Result, labels_of, provenanc
 from concordwidgets.output.results import group_name as group_name
 
 CORRECTIONS = {"holm": "Holm", "bh": "Benjamini-Hochberg", "maxt": "max-T"}
-CORRECTED_BY = {
-    "holm": "for the family-wise error rate (Holm 1979)",
-    "bh": "for the false discovery rate (Benjamini and Hochberg 1995)",
-    "maxt": "by the step-down max-T method (Westfall and Young 1993)",
+SOURCES = {
+    "holm": "Holm 1979",
+    "bh": "Benjamini and Hochberg 1995",
+    "maxt": "Westfall and Young 1993",
 }
 SHARED_SUBJECTS = (
     "Each difference uses the subjects who have both markers, so it can differ from the "
@@ -63,6 +63,8 @@ def correction(result: Result, screening: bool = False) -> str:
         name, tests = made.c_correction, made.c_family_size
     if name not in CORRECTIONS or (tests is not None and tests <= 1):
         return ""
+    if made.joined:
+        return f"{CORRECTIONS[name]} correction within each of the joined analyses"
     if by_horizon(result):
         return f"{CORRECTIONS[name]} correction within each horizon"
     return f"{CORRECTIONS[name]} correction" + (f" for {tests:,} tests" if tests else "")
@@ -101,15 +103,19 @@ def correction_methods(result: Result) -> Iterator[str]:
     opening = f"The p-values of all {f'{size:,} ' if size else ''}tests were corrected together"
     if by_horizon(result):
         opening = "At each horizon separately, the p-values of all tests were corrected together"
+    if made.joined:
+        opening = "Within each of the joined analyses, the p-values were corrected together"
     if size is not None and size <= 1 and not by_horizon(result):
         yield "With no more than one test, no correction for multiplicity was needed."
     elif made.correction == "maxt":
         yield (
-            f"{opening} {CORRECTED_BY['maxt']}, from {draws(result)}, and the intervals for "
-            "differences are simultaneous (Hothorn et al. 2008)."
+            f"{opening} by the step-down max-T method ({SOURCES['maxt']}; {draws(result)}), and "
+            "the intervals for differences are simultaneous (Hothorn et al. 2008)."
         )
-    elif made.correction in CORRECTED_BY:
-        yield f"{opening} {CORRECTED_BY[made.correction]}; intervals were not corrected."
+    elif made.correction in SOURCES:
+        rate = "false discovery rate" if made.correction == "bh" else "family-wise error rate"
+        source = SOURCES[made.correction]
+        yield f"{opening} for the {rate} ({source}); intervals were not corrected."
     else:
         yield "The tests were not corrected for multiplicity."
 

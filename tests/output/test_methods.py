@@ -17,12 +17,12 @@ def data(study):
         ({"ties": "strict"}, "as discordant", "one half"),
         ({"direction": 1}, "was declared", "at least 0.5"),
         ({"direction": {"a": 1, "b": {"death": 1}}}, "for a and b (on some outcomes)", None),
-        ({"horizon": 2.5}, "counted up to 2.5", "No horizon"),
-        ({"horizon": {"death": 2}}, "counted up to 2.", "No horizon"),
+        ({"horizon": 2.5}, "counted up to 2.5", "fixed rule"),
+        ({"horizon": {"death": 2}}, "counted up to 2.", "fixed rule"),
         ({"horizon": [1, 2, None]}, "1, 2 and the end of follow-up", "all 6 tests"),
         ({"variance": "asymptotic"}, "normal distribution", "jackknife"),
         ({"variance": "fixed_weights"}, "taken as known", "including that on"),
-        ({"level": 0.975}, "97.5%", "95%"),
+        ({"level": 0.975}, "97.5%", "95% conf"),
         ({"missing": "complete"}, "every marker", "can differ"),
         ({"missing": "available"}, "completely at random", "can differ"),
         ({"correction": "bh"}, "Benjamini and Hochberg 1995", "Holm"),
@@ -30,9 +30,9 @@ def data(study):
         ({"correction": None}, "not corrected for multiplicity", "Holm"),
         ({"by": "arm"}, "each group of arm", "all 6 tests"),
         ({"weights": "weight"}, "sampling weights in weight", None),
-        ({"cluster": "site"}, "15 clusters defined by site", "number of events"),
+        ({"cluster": "site"}, "15 clusters defined by site", "from the effective number of events"),
         ({"strata": "arm"}, "within strata of arm", None),
-        ({"censoring_by": "arm"}, "Gerds et al. 2013", "No horizon"),
+        ({"censoring_by": "arm"}, "Gerds et al. 2013", None),
     ],
 )
 def test_each_option_changes_the_paragraph(data, options, said, no_longer_said):
@@ -97,7 +97,7 @@ def test_a_regression_states_its_options(pbc, options, said):
     assert said in cw.methods(cw.oakes(pbc, predictors="death", responses="albumin", **options))
 
 
-@pytest.mark.parametrize("horizon", [float("inf"), {"death": None}, {"stage": 2}])
+@pytest.mark.parametrize("horizon", [float("inf"), {"death": None}, None])
 def test_a_horizon_that_limits_nothing_is_none(pbc, horizon):
     assert "No horizon was set" in cw.methods(cw.concordance(pbc, horizon=horizon))
 

@@ -25,7 +25,7 @@ def test_every_figure_sentence_and_table_names_the_subgroup(explore, pbc):
     for result in results:
         assert "restricted to a subgroup (age: from 50)" in cw.methods(result)
         assert cw.table(result, journal=True).attrs["caption"].endswith("(age: from 50)")
-    assert "death (age: from 50)" in cw.sentence(results[0], "bili", "albumin", "death")
+    assert "days; age: from 50)" in cw.sentence(results[0], "bili", "albumin", "death")
     assert "(age: from 50)</h2>" in cw.report(results[1]).html
     assert "at least 0.5 in all subjects at full follow-up" in cw.methods(results[0])
 
@@ -33,7 +33,9 @@ def test_every_figure_sentence_and_table_names_the_subgroup(explore, pbc):
     panel.download.save = files.__setitem__
     control(panel, "Download table").click()
     rest(panel)
-    assert set(pd.read_csv(io.BytesIO(files["result_markers.csv"]))["Subgroup"]) == {"age: from 50"}
+    assert (
+        "Subgroup: age: from 50" in pd.read_csv(io.BytesIO(files["result_markers.csv"]))["basis"][0]
+    )
 
 
 def test_figures_of_one_group_name_it_and_those_of_everyone_name_nothing(explore, pbc):
@@ -49,7 +51,7 @@ def test_figures_of_one_group_name_it_and_those_of_everyone_name_nothing(explore
 def test_a_subgroup_is_named_on_the_users_own_axes(explore, pbc):
     ax = Figure().add_subplot()
     cw.plots.forest(result=explore(pbc, subgroup=OLDER).result, outcome="death", ax=ax)
-    assert ax.get_title("left") == "Subgroup: age: from 50\ndeath"
+    assert ax.get_title("left").startswith("Subgroup: age: from 50\ndeath, ")
 
 
 @pytest.mark.parametrize("settings", [{"tab": "Oakes"}, {"tab": "Export", "markers": []}])

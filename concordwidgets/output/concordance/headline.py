@@ -33,7 +33,7 @@ def headline(result: xr.Dataset, **at: Any) -> str:
         return f"For {place}, no marker has {phrases.a_measure(part)}."
 
     # A slice may have lost the leader or members of the best set, so it speaks of what it shows.
-    whole = len(rows) == made.markers
+    whole = len(rows) == made.markers and not made.joined
     leader = _leader(part, rows, whole)
     if len(rows) > WIDE and "c_p_adjusted" in rows:
         text = f"For {place}, {_discoveries(part, rows, whole)}. The marker {leader}."

@@ -158,7 +158,8 @@ def _variance(result: Result) -> Sentences:
     elif _weighted(result):
         text += ", including that on the censoring weights"
     if made.cluster:
-        text += f", summed within the {made.clusters:,} clusters defined by {listing(made.cluster)}"
+        count = f"{made.clusters:,} " if made.clusters else ""
+        text += f", summed within the {count}clusters defined by {listing(made.cluster)}"
     if made.survey:
         yield f"{text}."
     elif made.variance == "jackknife":
@@ -177,10 +178,9 @@ def _variance(result: Result) -> Sentences:
 def _screening(result: Result) -> Sentences:
     made = provenance(result)
     if made.c_correction and wording.correction(result, screening=True):
-        family = "at each horizon" if wording.by_horizon(result) else f"({made.c_family_size:,})"
         yield (
-            f"Each marker was tested against 0.5, and these tests {family} were corrected together "
-            f"{wording.CORRECTED_BY[made.c_correction]}."
+            "Each marker was also tested against 0.5, with "
+            f"{wording.correction(result, screening=True)} ({wording.SOURCES[made.c_correction]})."
         )
 
 

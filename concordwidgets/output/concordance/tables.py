@@ -45,8 +45,8 @@ def _horizons(tidy: pd.DataFrame, result: xr.Dataset, shown: pd.Series) -> Colum
     units = labels_of(result, "time_unit") if "time_unit" in result.coords else [""] * len(outcomes)
     unit = tidy["outcome"].map(dict(zip(outcomes, units, strict=True)))
     ends = pd.Series(each(formats.time, tidy["horizon_used"], unit), tidy.index)
-    cut = tidy["horizon_cut"] == 1 if "horizon_cut" in tidy else times.was_cut(result).all()
-    cut = shown & (cut | times.is_auc(result))
+    limited = tidy["outcome"].isin([each for each in outcomes if times.is_limited(result, each)])
+    cut = shown & (limited | (tidy.get("horizon_cut", 0) == 1))
     columns = {"Horizon used": list(ends.where(cut, "all follow-up").where(shown, formats.MISSING))}
     if cut.any():
         columns["At risk"] = each(formats.count, tidy["at_risk"].where(cut))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.analysis.concordance.diagnostics import FEWEST_ON_A_CURVE
 from concordwidgets.output.concordance.phrases import pair_notes
 from concordwidgets.output.results import SETTINGS, TEST, Grid, provenance
 
@@ -11,7 +12,6 @@ C = ("c", "c_se", "c_low", "c_high", "c_p", "c_p_adjusted", "c_df")
 DIRECTION = ("direction", "direction_declared")
 FOLLOW_UP = ("n", "events", "effective_events", "horizon_used", "horizon_cut", "at_risk")
 RANK = ("in_best_set", "rank", "rank_low", "rank_high")
-FEWEST_ON_A_CURVE = 5
 
 
 def markers(result: xr.Dataset) -> pd.DataFrame:
@@ -41,7 +41,7 @@ def pairs(result: xr.Dataset) -> pd.DataFrame:
     """A row for each distinct pair and outcome."""
     grid = Grid(result, *SETTINGS, "biomarker", "versus")
     keep = grid.distinct("biomarker", "versus")
-    frame = grid.frame(grid.kept(["pair_n", "pair_c", *TEST, "pair_horizon", "pair_note"]), keep)
+    frame = grid.frame(grid.kept(["pair_n", "pair_c", *TEST, "pair_note"]), keep)
     _add_other_side(frame, "pair_c")
     if "pair_note" in frame:
         meanings = pd.Index(["", *pair_notes(result)[1:]])
