@@ -15,9 +15,9 @@ from .analysis.descriptive.survival import survival as survival
 from .analysis.oakes.oakes import oakes as oakes
 from .analysis.oakes.predict import predict as predict
 from .analysis.planning.power import power as power
+from .analysis.planning.replicate import replicate as replicate
 from .analysis.planning.simulate import simulate as simulate
 from .analysis.planning.simulate import simulate_regression as simulate_regression
-from .analysis.planning.simulate_runs import replicate as replicate
 from .data import examples as examples
 from .data.messages import DataWarning as DataWarning
 from .data.readers.files import read_table as read_table

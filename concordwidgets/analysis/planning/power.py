@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.concordance.compare import compare
-from concordwidgets.analysis.planning.power_curves import (
+from concordwidgets.analysis.planning.curves import (
     FEWEST,
     MOST,
     Curve,
@@ -17,7 +17,7 @@ from concordwidgets.analysis.planning.power_curves import (
     SimulatedCurve,
     subjects_for,
 )
-from concordwidgets.analysis.planning.simulate_model import Model, whole_number
+from concordwidgets.analysis.planning.model import Model, whole_number
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.data.layout import TIME_TO_EVENT, validate
 from concordwidgets.data.messages import listed, unknown

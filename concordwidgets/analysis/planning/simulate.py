@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 from scipy.special import expit, ndtri
 
-from concordwidgets.analysis.planning.simulate_model import Model, censored_share, whole_number
+from concordwidgets.analysis.planning.model import Model, censored_share, whole_number
 from concordwidgets.data import layout
 from concordwidgets.data.messages import unknown
 from concordwidgets.runtime.memory import check_memory

@@ -6,7 +6,7 @@ from scipy import stats
 
 import concordwidgets as cw
 from benchmarks.simulations import papers
-from concordwidgets.analysis.planning.simulate_model import Model
+from concordwidgets.analysis.planning.model import Model
 
 LARGE = 40_000
 

@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
+from concordwidgets.analysis.planning.model import Model, whole_number
 from concordwidgets.analysis.planning.simulate import Targets
-from concordwidgets.analysis.planning.simulate_model import Model, whole_number
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.engine.concordance.influence import estimate
 from concordwidgets.engine.concordance.markers import sort_markers

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from concordwidgets.analysis.planning.simulate_model import Model
-from concordwidgets.analysis.planning.simulate_runs import run_studies
+from concordwidgets.analysis.planning.model import Model
+from concordwidgets.analysis.planning.replicate import run_studies
 from concordwidgets.engine.concordance.pair_weights import Estimator
 from concordwidgets.engine.inference.student import critical_value
 
