@@ -14,6 +14,7 @@ class Sample:
     markers: np.ndarray  # subject x marker
     side: np.ndarray | None = None
     design: dict = field(default_factory=dict)  # covariates, named after their options
+    entry: np.ndarray | None = None
 
     def dataset(self, kind="time to event"):
         variables = {
@@ -23,6 +24,8 @@ class Sample:
         }
         if self.side is not None:
             variables["marker_censoring"] = (("subject", "biomarker"), self.side)
+        if self.entry is not None:
+            variables["entry_time"] = (("subject", "outcome"), self.entry[:, None])
         coords = {name: ("subject", values) for name, values in self.design.items()}
         return xr.Dataset(variables, coords | {"kind": ("outcome", [kind])})
 
@@ -57,7 +60,11 @@ def random_sample(seed, n=40, p=3, tied=False, missing=0.0, features=()):
         "strata": random.integers(0, 2, n),
         "censoring_by": random.integers(0, 2, n),
     }
-    return Sample(time, status, markers, side, {k: v for k, v in design.items() if k in features})
+    design, entry = {k: v for k, v in design.items() if k in features}, None
+    if "entry" in features:
+        time = time + 1
+        entry = np.floor(time * random.random(n)) if tied else time * random.random(n)
+    return Sample(time, status, markers, side, design, entry)
 
 
 def censoring_before(time, status, weight, at):
@@ -68,7 +75,24 @@ def censoring_before(time, status, weight, at):
     return survival
 
 
-def pair_weights(sample, weight, curve_weight, method, horizon):
+def case_control_weights(sample, weight, curve_weight, horizon):
+    time, status = sample.time, sample.status
+    stratum, group = sample.column("strata", 0), sample.column("censoring_by", 0)
+    beyond = time > horizon
+    read_at, own_curve = np.where(beyond, np.nextafter(horizon, np.inf), time), 1 + 0 * weight
+    for s, g in set(zip(stratum, group, strict=True)):
+        own = (stratum == s) & (group == g)
+        if "censoring_by" in sample.design and np.sum(time[own] >= horizon) < 5:
+            return np.zeros((len(time), len(time)))
+        own_curve[own] = censoring_before(time[own], status[own], curve_weight[own], read_at[own])
+    case = (status == 1) & ~beyond & np.isin(stratum, stratum[beyond])
+    pairs = case[:, None] & (beyond | (status == 2)) & (stratum[:, None] == stratum)
+    return pairs * np.outer(weight / own_curve, weight / own_curve)
+
+
+def pair_weights(sample, weight, curve_weight, method, horizon, measure="c"):
+    if measure == "auc":
+        return case_control_weights(sample, weight, curve_weight, horizon)
     time, status = sample.time, sample.status
     stratum, group = sample.column("strata", 0), sample.column("censoring_by", 0)
     asked = np.sum(time[status == 1] <= horizon)
@@ -77,7 +101,7 @@ def pair_weights(sample, weight, curve_weight, method, horizon):
         own = (stratum == s) & (group == g)
         if "censoring_by" in sample.design:
             horizon = min(horizon, np.sort(time[own])[-5] if own.sum() >= 5 else -np.inf)
-        if method == "ipcw":
+        if method == "ipcw" and sample.entry is None:
             curve = censoring_before(time[own], status[own], curve_weight[own], time)
             partner[:, own] = curve[:, None]
     if 2 * np.sum(time[status == 1] <= horizon) < asked:
@@ -88,6 +112,8 @@ def pair_weights(sample, weight, curve_weight, method, horizon):
     competed = first & (status == 2) & (time <= time[:, None])
     divisor = own_curve[:, None] * np.where(outlives, partner, own_curve)
     pairs = outlives | competed
+    if sample.entry is not None:
+        pairs &= sample.entry < time[:, None]
     return np.where(pairs, np.outer(weight, weight) / np.where(pairs, divisor, 1), 0)
 
 
@@ -119,15 +145,17 @@ def scores(sample, marker, direction, ties):
 
 
 def fit(sample, marker, direction, rows, method="ipcw", ties="half", variance="jackknife",
-        horizon="auto"):  # fmt: skip
+        horizon="auto", measure="c"):  # fmt: skip
     """C, the influence of each unit by a complex-step finite difference, and df."""
     unit = sample.design.get("cluster", np.arange(len(sample.time)))
     units = unit[rows, None] == np.unique(unit)
     if horizon == "auto":
-        horizon = automatic_horizon(sample, rows) if method == "ipcw" else None
+        horizon = (
+            automatic_horizon(sample, rows) if method == "ipcw" and sample.entry is None else None
+        )
     sample, horizon = sample.of(rows), np.inf if horizon is None else horizon
     weight, score = sample.column("weights", 1.0), scores(sample, marker, direction, ties)
-    pairs = pair_weights(sample, weight, weight, method, horizon)
+    pairs = pair_weights(sample, weight, weight, method, horizon, measure)
     if pairs.sum() == 0:
         return np.nan, np.full(units.shape[1], np.nan), np.nan
     c = (pairs * score).sum() / pairs.sum()
@@ -136,7 +164,7 @@ def fit(sample, marker, direction, rows, method="ipcw", ties="half", variance="j
     for number, members in enumerate(units.T):
         moved = weight * (1 + 1e-20j * members)
         curves = weight + 0j if variance == "fixed_weights" else moved
-        shifted = pair_weights(sample, moved, curves, method, horizon)
+        shifted = pair_weights(sample, moved, curves, method, horizon, measure)
         influence[number] = ((shifted * score).sum() / shifted.sum()).imag / 1e-20
 
     share = units.T @ pairs @ units / pairs.sum()

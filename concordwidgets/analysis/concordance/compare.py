@@ -10,10 +10,11 @@ import xarray as xr
 
 from concordwidgets.analysis.concordance.estimates import marker_variables
 from concordwidgets.analysis.concordance.family import Drawn, corrected, recorded
-from concordwidgets.analysis.concordance.joint import Joint, check_influences
+from concordwidgets.analysis.concordance.joint import check_influences, joints
 from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.concordance.paired import PAIR_VARIABLES, drawn_pairs, paired_tests
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
+from concordwidgets.analysis.concordance.screening import recorded_screening, screened
 from concordwidgets.analysis.concordance.sweeps import IN_CHUNKS
 from concordwidgets.analysis.study.directions import locate
 from concordwidgets.analysis.study.markers import Markers
@@ -75,19 +76,21 @@ def compare(
         _check_size(study, shape)
         markers, layout = Markers.of(data, study), Layout.of(len(study.biomarkers), columns)
         own, pairs, p, influences = paired_tests(study, markers, layout, chosen.progress)
+        joint = joints(study, influences)
+        own, screening = screened(study, own, joint)
 
         def drawn(horizon: int) -> Drawn:
-            return drawn_pairs(study, layout, Joint.of(study, influences, horizon))
+            return drawn_pairs(study, layout, joint(horizon))
 
         with serial_blas():
             pairs, family = corrected(chosen, pairs, p, layout, drawn)
-        facts = study.recorded(data, markers.complete) | family
+        facts = study.recorded(data, markers.complete) | screening | family
     else:
         from concordwidgets.analysis.concordance.lazy import Chunks
 
         chunks = Chunks(study, data)
         own, pairs = chunks.estimate_markers(), chunks.compare_markers(columns)
-        facts = study.recorded(data) | recorded(chosen)
+        facts = study.recorded(data) | recorded_screening(study) | recorded(chosen)
 
     variables = marker_variables(study, own)
     for name in PAIR_VARIABLES:

@@ -6,7 +6,9 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.concordance.estimates import marker_arrays, marker_variables, summarise
+from concordwidgets.analysis.concordance.joint import Influences, check_influences, joints
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
+from concordwidgets.analysis.concordance.screening import recorded_screening, screened
 from concordwidgets.analysis.concordance.sweeps import counting, sweep_cells
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.analysis.study.markers import Markers
@@ -35,8 +37,8 @@ def concordance(data: xr.Dataset, **options: Any) -> xr.Dataset:
     Returns
     -------
     xarray.Dataset
-        On `biomarker` and `outcome`: `c` with `c_se`, `c_low`, `c_high` and `c_p`; `direction`,
-        `n` and `events`; and a `note` where a number is missing.
+        On `biomarker` and `outcome`: `c` with `c_se`, `c_low`, `c_high`, and its test against 0.5,
+        `c_p` and `c_p_adjusted`; `direction`, `n` and `events`; and a `note` for a missing number.
 
     Notes
     -----
@@ -52,21 +54,30 @@ def concordance(data: xr.Dataset, **options: Any) -> xr.Dataset:
     study = study_of(data, chosen)
     if data.variables["marker"].chunks is None:
         markers = Markers.of(data, study)
-        arrays = estimate_markers(study, markers, chosen.progress)
-        facts = study.recorded(data, markers.complete)
+        arrays, influences = estimate_markers(study, markers, chosen.progress)
+        arrays, screening = screened(study, arrays, joints(study, influences))
+        facts = study.recorded(data, markers.complete) | screening
     else:
         from concordwidgets.analysis.concordance.lazy import Chunks
 
-        arrays, facts = Chunks(study, data).estimate_markers(), study.recorded(data)
+        arrays = Chunks(study, data).estimate_markers()
+        facts = study.recorded(data) | recorded_screening(study)
     provenance = ConcordanceProvenance(analysis="concordance", **facts)
     return study.axes.result(provenance, marker_variables(study, arrays))
 
 
-def estimate_markers(study: Study, markers: Markers, progress: Progress = False) -> Arrays:
-    """A block of markers at a time, so that their sorted copies take little memory."""
-    parts = []
+def estimate_markers(
+    study: Study, markers: Markers, progress: Progress = False
+) -> tuple[Arrays, Influences]:
+    """A block of markers at a time, which takes little memory; but max-T needs every influence."""
+    size, parts, influences = max(VALUES_AT_ONCE // len(study.present), 16), [], {}
+    if by_draws := study.options.correction == "maxt":
+        check_influences(study, "The max-T correction", len(markers))
     with counting(study, progress) as tick:
-        for block in blocks(len(markers), max(VALUES_AT_ONCE // len(study.present), 16)):
-            cells = sweep_cells(study, markers[block], tick, keep_influence=False)
-            parts.append(marker_arrays(study, {each.cell.place: summarise(each) for each in cells}))
-    return {name: np.concatenate([part[name] for part in parts], axis=-1) for name in parts[0]}
+        for block in blocks(len(markers), len(markers) if by_draws else size):
+            summaries = {}
+            for swept in sweep_cells(study, markers[block], tick, keep_influence=by_draws):
+                summaries[swept.cell.place] = summarise(swept)
+                influences[swept.cell.place] = swept.panel.estimates.influence
+            parts.append(marker_arrays(study, summaries))
+    return {name: np.concatenate([p[name] for p in parts], -1) for name in parts[0]}, influences

@@ -1,6 +1,7 @@
 """One marker on two outcomes or in two groups, and the covariance behind any other contrast."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -13,10 +14,12 @@ from concordwidgets.analysis.concordance.joint import (
     Joint,
     check_influences,
     independent_blocks,
+    joints,
     on_all_units,
 )
 from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
+from concordwidgets.analysis.concordance.screening import screened
 from concordwidgets.analysis.concordance.sweeps import FEWER_MARKERS, counting, sweep_cells
 from concordwidgets.analysis.study.axes import Arrays, Place
 from concordwidgets.analysis.study.markers import Markers
@@ -84,8 +87,10 @@ def contrast(data: xr.Dataset, *, across: str | None = None, **options: Any) -> 
     if across == "group":
         study = _with_shared_follow_up(study, markers.complete)
     own, estimates = _estimate(study, markers, chosen.progress, request)
+    joint = joints(study, {place: each.influence for place, each in estimates.items()})
+    own, screening = screened(study, own, joint)
     with serial_blas():
-        found, family = _tests(study, estimates, across)
+        found, family = _tests(study, estimates, joint, across)
 
     # The markers have traded places with the outcomes or groups, which form the matrices.
     dims = [*("biomarker" if dim == across else dim for dim in Place._fields), across]
@@ -95,7 +100,7 @@ def contrast(data: xr.Dataset, *, across: str | None = None, **options: Any) -> 
     for name, array in found.items():
         labelled = xr.Variable(dims, array).isel(unused)
         variables[name] = labelled.transpose("biomarker", across, versus, ...)
-    facts = study.recorded(data, markers.complete) | family
+    facts = study.recorded(data, markers.complete) | screening | family
     provenance = ConcordanceProvenance(analysis="contrast", across=across, **facts)
     labels = axes.values(across)
     return axes.result(provenance, variables, **{versus: labels})
@@ -130,7 +135,7 @@ def _estimate(
 
 
 def _tests(
-    study: Study, estimates: dict[Place, Estimates], across: str
+    study: Study, estimates: dict[Place, Estimates], joint: Callable[[int], Joint], across: str
 ) -> tuple[Arrays, dict[str, Any]]:
     """Stacked arrays in which the markers stand on the axis `across`."""
     shape, axis = study.axes.shape, Place._fields.index(across)
@@ -152,8 +157,7 @@ def _tests(
         units = study.axes.stack({cell.place: cell.units for cell in study.cells})[:, :, horizon]
         se = layout.pick(tests["delta_se"][:, :, horizon])
         scale = widened_scale(se, units.mean(axis, keepdims=True)[..., None])
-        influences = {place: each.influence for place, each in estimates.items()}
-        return Drawn(Joint.of(study, influences, horizon), first, second, scale)
+        return Drawn(joint(horizon), first, second, scale)
 
     return corrected(study.options, tests, p, layout, drawn)
 

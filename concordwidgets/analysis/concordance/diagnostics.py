@@ -23,6 +23,7 @@ from concordwidgets.engine.concordance.pair_weights import PairWeights, count_su
 from concordwidgets.engine.concordance.panel import Panel
 from concordwidgets.engine.concordance.terms import EARLIER
 from concordwidgets.engine.inference.sampling import Sampling
+from concordwidgets.runtime.errors import InputError
 
 POINTS = 201
 PLACES = 10
@@ -95,6 +96,8 @@ def _curve_numbers(data: xr.Dataset, study: Study) -> tuple[np.ndarray, np.ndarr
 
 def _curves(pairs: PairWeights, curve: np.ndarray, curves: int, grid: np.ndarray) -> Arrays:
     """Each curve just before each time, as the weights use it, for as long as anyone is left."""
+    if pairs.outcome.has_entry:  # Under delayed entry no curve is used.
+        grid = grid * np.nan
     sampling = replace(Sampling.simple(len(curve)), weight=pairs.weight)
     outcome = sort_outcome(pairs.outcome.time, pairs.outcome.status, sampling, strata=curve)
     uncensored = censoring_curves(outcome, outcome.weight, np.inf).uncensored[0]
@@ -179,6 +182,10 @@ def influential(
     largest = np.argsort(-np.abs(influence), kind="stable")[:top]
     largest = largest[np.abs(influence[largest]) > np.sqrt(panel.estimates.round_off)]
     unit, names = "subject", data["subject"].values
+    if study.sampling.is_survey:
+        raise InputError(
+            "A survey's variance lies between its units, so no subject has a share of it."
+        )
     if study.sampling.clustered:
         unit, names = "cluster", classes(data, study.present, "cluster", chosen.cluster)[1]
     variables = {

@@ -14,6 +14,7 @@ from concordwidgets.engine.concordance.notes import NOTES, Note
 from concordwidgets.engine.concordance.panel import COUNTS
 from concordwidgets.engine.inference.student import critical_value, two_sided_p
 from concordwidgets.engine.inference.t_tests import standard_error
+from concordwidgets.runtime.status import COMPETING, EVENT
 
 _NOTE_TEXT = np.array([NOTES[note] for note in Note], dtype=object)
 
@@ -32,7 +33,9 @@ def summarise(swept: Swept) -> Arrays:
         "variance": panel.variance,
         "df": panel.df,
         "direction": panel.direction,
-        "note": np.full_like(panel.note, cell.note) if cell.note else panel.note,
+        "note": np.full(len(panel.note), cell.note, object)
+        if cell.note
+        else _NOTE_TEXT[panel.note],
         # Under strict ties a useless marker with tied values has a C below one half.
         "half_is_null": ~(panel.markers.have_ties() & (panel.estimator.ties == "strict")),
         **panel.counts,
@@ -51,7 +54,6 @@ def marker_arrays(study: Study, summaries: Mapping[Place, Arrays]) -> Arrays:
         p = np.where(found.pop("half_is_null"), two_sided_p(logit / logit_se, df), np.nan)
     # Cells without a pair decide no direction; all the others agree.
     found["direction"][:] = np.where((found["direction"] < 0).any((1, 2), keepdims=True), -1, 1)
-    found["note"] = _NOTE_TEXT[found["note"]]
     for name in ("horizon_used", "at_risk"):
         found[name][~study.timed] = np.nan
     return {"c": c, "c_se": se, "c_low": low, "c_high": high, "c_p": p, "c_df": df} | found
@@ -62,4 +64,16 @@ def marker_variables(study: Study, arrays: Mapping[str, Any]) -> dict[str, xr.Va
     dims = ("biomarker", "outcome")
     variables["direction"] = xr.Variable(dims, arrays["direction"][:, 0, 0].T)
     variables["direction_declared"] = xr.Variable(dims, study.direction != 0)
-    return variables
+    return variables | _outcome_counts(study)
+
+
+def _outcome_counts(study: Study) -> dict[str, xr.Variable]:
+    """Of all who have the outcome, over the whole follow-up."""
+    counts = np.empty((3, *study.axes.shape[:2]), np.int64)
+    for cell in study.cells:
+        by_status = np.bincount(cell.outcome.status[cell.outcome.weight > 0], minlength=3)
+        counts[:, *cell.place[:2]] = by_status.sum(), by_status[EVENT], by_status[COMPETING]
+    dims = [dim for dim in study.axes.dims if dim != "horizon"]
+    shown = counts if "group" in dims else counts[:, :, 0]
+    names = "outcome_n", "outcome_events", "outcome_competing"
+    return {name: xr.Variable(dims, array) for name, array in zip(names, shown, strict=True)}

@@ -23,7 +23,7 @@ class Drawn(NamedTuple):
 
     joint: Joint
     first: np.ndarray
-    second: np.ndarray
+    second: np.ndarray | None  # None tests each estimate alone
     scale: np.ndarray
 
 
@@ -51,8 +51,14 @@ def correct(options: Options, p: np.ndarray, drawn: Drawn | None) -> Corrected:
         return Corrected(
             adjust(p.ravel(), str(options.correction)).reshape(p.shape), alpha / 2, tests
         )
-    first, second, scale = (array.ravel() for array in drawn[1:])
-    draws = drawn.joint.draws(options.seed)
+    first, scale, draws = drawn.first.ravel(), drawn.scale.ravel(), drawn.joint.draws(options.seed)
+    if drawn.second is None:
+        second, draws = (
+            np.full_like(first, len(first)),
+            [np.pad(x, [(0, 1), (0, 0)]) for x in draws],
+        )
+    else:
+        second = drawn.second.ravel()
     adjusted, largest = max_t.step_down(p.ravel(), first, second, scale, draws)
     tail = float(max_t.critical_tail(largest, alpha, tests, sides=2))
     return Corrected(adjusted.reshape(p.shape), tail, tests)

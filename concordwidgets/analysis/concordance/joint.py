@@ -1,7 +1,8 @@
 """The joint covariance of a study's estimates, in blocks of groups that share no unit."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
@@ -43,11 +44,11 @@ def block_influence(
     return np.array([[of(outcome, group) for group in block] for outcome in outcomes])
 
 
-def check_influences(study: Study, request: str) -> None:
+def check_influences(study: Study, request: str, markers: int | None = None) -> None:
     """Refuse a `request` that keeps the influences of every cell, and draws from them."""
     shape, blocks = study.axes.shape, independent_blocks(study)
     units = study.sampling.units * len(blocks[0]) + max_t.DRAWS * shape.group // 4
-    needed = 24 * len(study.biomarkers) * shape.outcome * shape.horizon * units
+    needed = 24 * (markers or len(study.biomarkers)) * shape.outcome * shape.horizon * units
     check_memory(needed, request, FEWER_MARKERS, IN_CHUNKS)
 
 
@@ -84,3 +85,8 @@ class Joint:
             )
             for parts in zip(*by_block, strict=True)
         ]
+
+
+def joints(study: Study, influences: Influences) -> Callable[[int], Joint]:
+    """Each horizon's joint covariance, computed when it is first wanted."""
+    return cache(partial(Joint.of, study, influences))

@@ -15,17 +15,17 @@ from concordwidgets.analysis.concordance.concordance import estimate_markers
 from concordwidgets.analysis.concordance.estimates import MARKER_VARIABLES
 from concordwidgets.analysis.concordance.family import correct, intervals
 from concordwidgets.analysis.concordance.joint import (
-    Influences,
     Joint,
     block_influence,
     independent_blocks,
 )
 from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.concordance.paired import PAIR_VARIABLES, drawn_pairs, paired_tests
-from concordwidgets.analysis.concordance.sweeps import counting, sweep_cells
+from concordwidgets.analysis.concordance.screening import screened
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.study import Study
+from concordwidgets.data.limits import refuse_reversed
 from concordwidgets.engine.inference.max_t import cholesky_root, is_wide
 from concordwidgets.runtime.threads import serial_blas
 
@@ -49,26 +49,34 @@ class Chunks:
     def __init__(self, study: Study, data: xr.Dataset) -> None:
         self.study, self._shared_study = study, dask.delayed(study, traverse=False)
         self._values = data.variables["marker"].data.rechunk({0: -1})
-        self._censoring = None
+        self._censoring, self._limit_attrs = None, {}
         if "marker_censoring" in data.variables:
             censoring = da.asarray(data.variables["marker_censoring"].data)
             self._censoring = censoring.rechunk(self._values.chunks)
+            self._limit_attrs = data.variables["marker_censoring"].attrs
         self._complete = None
         if study.options.missing == "complete":
             self._complete = _whole(~da.isnan(self._values).any(axis=1))
         numbers = np.split(np.arange(len(study.biomarkers)), np.cumsum(self._values.chunks[1])[:-1])
         self.pieces = self._load(numbers, self._values, self._censoring)
+        self._own = [
+            dask.delayed(estimate_markers, nout=2)(self._shared_study, p.markers)
+            for p in self.pieces
+        ]
+        self._joints = self._joint_covariances() if study.options.correction == "maxt" else []
 
     def _load(self, numbers: list[np.ndarray], values: Any, censoring: Any) -> list[Piece]:
         sides = [None] * len(numbers) if censoring is None else censoring.to_delayed()[0]
-        load = dask.delayed(Markers)
+        load = dask.delayed(_markers)
         return [
-            Piece(rows, load(block, side, self.study.direction[rows], self._complete))
+            Piece(
+                rows, load(self._shared_study, rows, block, side, self._complete, self._limit_attrs)
+            )
             for rows, block, side in zip(numbers, values.to_delayed()[0], sides, strict=True)
         ]
 
     def estimate_markers(self) -> dict[str, Any]:
-        tasks = [dask.delayed(estimate_markers)(self._shared_study, p.markers) for p in self.pieces]
+        tasks = [arrays for arrays, _ in self._own]
         arrays = {
             name: da.block(
                 [
@@ -78,6 +86,10 @@ class Chunks:
             )
             for name, dtype in MARKER_VARIABLES.items()
         }
+        tests = {name: _whole(arrays[name]) for name in ("c_p", "c_se")}
+        adjusted = dask.delayed(_screen)(self._shared_study, tests, self._joints)
+        p = arrays["c_p"]
+        arrays["c_p_adjusted"] = da.from_delayed(adjusted, p.shape, p.dtype).rechunk(p.chunks)
         # xarray would compute an array of objects to learn how to store it.
         return arrays | {"note": arrays["note"].astype(np.dtypes.StringDType())}
 
@@ -91,10 +103,7 @@ class Chunks:
             columns = self._load([versus], *chosen)
 
         def tile(row: Piece, column: Piece, after: Any = None) -> Any:
-            numbers = row.numbers, column.numbers
-            return dask.delayed(_tile)(
-                self._shared_study, row.markers, column.markers, *numbers, after
-            )
+            return dask.delayed(_tile)(self._shared_study, row.markers, column.markers, after)
 
         first = {
             (i, j): tile(row, column)
@@ -109,9 +118,8 @@ class Chunks:
                 for pieces in (self.pieces, columns)
             ]
             p = {(edges[0][i], edges[1][j]): task["p"] for (i, j), task in first.items()}
-            joints = self._joints() if self.study.options.correction == "maxt" else None
             lookups = dask.delayed(_lookups)(
-                self._shared_study, list(p), list(p.values()), versus, joints
+                self._shared_study, list(p), list(p.values()), versus, self._joints
             )
 
         grid: dict[str, list[list[da.Array]]] = {name: [] for name in PAIR_VARIABLES}
@@ -127,10 +135,10 @@ class Chunks:
                     grid[name][-1].append(da.from_delayed(task[name], shape, dtype))
         return {name: da.block(blocks) for name, blocks in grid.items()}
 
-    def _joints(self) -> list[Any]:
+    def _joint_covariances(self) -> list[Any]:
         """For each horizon, what `Joint.of` gives on the whole dataset."""
         study, shape = self.study, self.study.axes.shape
-        tasks = [dask.delayed(_influences)(self._shared_study, p.markers) for p in self.pieces]
+        tasks = [influences for _, influences in self._own]
 
         def root(block: list[int], horizon: int) -> Any:
             sampling = study.sampling if len(block) > 1 else study.groups[block[0]].sampling
@@ -142,7 +150,7 @@ class Chunks:
                 )
                 for task, piece in zip(tasks, self.pieces, strict=True)
             ]
-            whole = da.concatenate(parts, axis=2)
+            whole = da.nan_to_num(da.concatenate(parts, axis=2))
             rows = da.concatenate([whole[cell] for cell in np.ndindex(whole.shape[:2])])
             if is_wide(rows.shape):
                 return _whole(rows).reshape(whole.shape)
@@ -164,29 +172,32 @@ def _whole(array: da.Array) -> Any:
     return array.rechunk(-1).to_delayed(optimize_graph=False).item()
 
 
-def _influences(study: Study, markers: Markers) -> Influences:
-    with counting(study, progress=False) as tick:
-        cells = sweep_cells(study, markers, tick, keep_influence=True)
-        return {cell.place: np.nan_to_num(panel.estimates.influence) for cell, panel, _ in cells}
-
-
-def _tile(
+def _markers(
     study: Study,
-    rows: Markers,
-    columns: Markers,
-    row_numbers: np.ndarray,
-    column_numbers: np.ndarray,
-    after: object,
-) -> Arrays:
+    numbers: np.ndarray,
+    values: np.ndarray,
+    censoring: np.ndarray | None,
+    complete: np.ndarray | None,
+    limit_attrs: dict[Any, Any],
+) -> Markers:
+    if censoring is not None:
+        refuse_reversed(values, censoring, study.biomarkers[numbers], limit_attrs)
+    return Markers(values, censoring, study.direction[numbers], complete, numbers)
+
+
+def _screen(study: Study, tests: Arrays, joints: list[Joint]) -> np.ndarray:
+    return screened(study, tests, joints.__getitem__)[0]["c_p_adjusted"]
+
+
+def _tile(study: Study, rows: Markers, columns: Markers, after: object) -> Arrays:
     """The uncorrected tests of `rows` against `columns`. `after` only orders the tasks."""
-    added = ~np.isin(column_numbers, row_numbers)
-    numbers = np.concatenate([row_numbers, column_numbers[added]])
-    place = {number: k for k, number in enumerate(numbers)}
-    versus = np.array([place[number] for number in column_numbers])
-    square = np.array_equal(versus, np.arange(len(numbers)))
-    layout = Layout.of(len(numbers), None if square else versus)
-    pairs = paired_tests(study, rows.beside(columns[added]), layout).pairs
-    return {name: array[..., : len(row_numbers), :].copy() for name, array in pairs.items()}
+    both = rows.beside(columns[~np.isin(columns.numbers, rows.numbers)])
+    place = {number: k for k, number in enumerate(both.numbers)}
+    versus = np.array([place[number] for number in columns.numbers])
+    square = np.array_equal(versus, np.arange(len(both)))
+    layout = Layout.of(len(both), None if square else versus)
+    pairs = paired_tests(study, both, layout).pairs
+    return {name: array[..., : len(rows), :].copy() for name, array in pairs.items()}
 
 
 def _lookups(
@@ -194,7 +205,7 @@ def _lookups(
     corners: list[tuple[int, int]],
     tiles: list[np.ndarray],
     versus: np.ndarray | None,
-    joints: list[Joint] | None,
+    joints: list[Joint],
 ) -> list[Lookup]:
     layout = Layout.of(len(study.biomarkers), versus)
     lookups = []
@@ -208,7 +219,7 @@ def _lookups(
             p[cell] = matrix[layout.distinct]
         del matrix
         with serial_blas():
-            drawn = None if joints is None else drawn_pairs(study, layout, joints[horizon])
+            drawn = drawn_pairs(study, layout, joints[horizon]) if joints else None
             family = correct(study.options, p, drawn)
         # Corrected p rises with p, so of those that reach 1 only the first is needed.
         below = family.p < 1

@@ -21,7 +21,7 @@ PAIR_VARIABLES = {
     **dict.fromkeys(("delta", "delta_se", "delta_low", "delta_high"), np.float64),
     **dict.fromkeys(("statistic", "df", "p", "p_adjusted"), np.float64),
     "pair_n": np.int64,
-    **dict.fromkeys(("pair_c", "pair_c_se"), np.float64),
+    **dict.fromkeys(("pair_c", "pair_c_se", "pair_horizon"), np.float64),
     "pair_note": np.int8,
 }
 
@@ -55,6 +55,8 @@ def paired_tests(
         "pair_c": raw["c"],
         "pair_c_se": standard_error(raw["c_variance"]),
     }
+    pairs["pair_horizon"] = raw["horizon"].copy()
+    pairs["pair_horizon"][~study.timed] = np.nan
     return Uncorrected(marker_arrays(study, summaries), pairs, p, influences)
 
 

@@ -23,6 +23,8 @@ class ConcordanceProvenance(Provenance):
     markers: int | None = None  # how many the panel had
 
     adjust: Sequence[str] = as_json()
+    categorical: Sequence[str] = as_json()
+    linear: Sequence[str] = as_json()
     censoring_by: Sequence[str] = as_json()
 
     c_correction: str | None = None  # of `c_p_adjusted`, a family apart from that of the pairs

@@ -7,8 +7,9 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.concordance.estimates import marker_arrays, marker_variables, summarise
-from concordwidgets.analysis.concordance.joint import on_all_units
+from concordwidgets.analysis.concordance.joint import joints, on_all_units
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
+from concordwidgets.analysis.concordance.screening import screened
 from concordwidgets.analysis.concordance.sweeps import Swept, counting, pairwise_sweeps, sweep_cells
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
@@ -32,7 +33,7 @@ def rank(data: xr.Dataset, **options: Any) -> xr.Dataset:
 
     The best set holds the truly best marker with probability `level`, and all the rank intervals
     of an outcome hold together with that probability. Each outcome, group and horizon is a
-    question of its own. The procedure is always max-T, whatever `correction` says.
+    question of its own. The procedure is always max-T, and `correction` is for `c_p_adjusted`.
 
     Parameters
     ----------
@@ -44,24 +45,27 @@ def rank(data: xr.Dataset, **options: Any) -> xr.Dataset:
     xarray.Dataset
         What `concordance` gives, and `in_best_set`, `rank`, `rank_low` and `rank_high`. On
         `outcome`: the `winner`, `winner_c`, `winner_c_corrected` for having been picked, and
-        `global_p`, the test of any difference among the markers.
+        `global_p`, the test of any difference: each marker against the mean of all, by max-T.
     """
     data, chosen = validate(data), parse_options(options)
     study = study_of(data, chosen)
     markers = Markers.of(data, study)
     more_sweeps = pairwise_sweeps(study, markers, None) * (1 + (len(markers) > MOST_SIMULATED))
-    summaries, by_marker, by_cell = {}, {}, {}
+    summaries, influences, by_marker, by_cell = {}, {}, {}, {}
     with counting(study, chosen.progress, more_sweeps) as tick:
         for swept in sweep_cells(study, markers, tick, keep_influence=True, keep_reference=True):
             place = swept.cell.place
             summaries[place] = summarise(swept)
+            if chosen.correction == "maxt":
+                influences[place] = swept.panel.estimates.influence
             by_marker[place], by_cell[place] = _rank_cell(study, swept, tick)
 
     axes = study.axes
-    variables = marker_variables(study, marker_arrays(study, summaries))
+    own, screening = screened(study, marker_arrays(study, summaries), joints(study, influences))
+    variables = marker_variables(study, own)
     variables |= {k: axes.variable(v, "biomarker") for k, v in axes.stack_each(by_marker).items()}
     variables |= {k: axes.variable(v) for k, v in axes.stack_each(by_cell).items()}
-    facts = study.recorded(data, markers.complete)
+    facts = study.recorded(data, markers.complete) | screening
     facts.update(seed=int(chosen.seed), draws=DRAWS, conservative=len(markers) > MOST_SIMULATED)
     return axes.result(
         ConcordanceProvenance(analysis="rank", correction="maxt", **facts), variables
@@ -91,7 +95,7 @@ def _rank_cell(study: Study, swept: Swept, tick: Tick) -> tuple[dict[str, Any], 
             influence = on_all_units(study, cell.group, influence)
             corrected = corrected_winner_c(c, influence, _reversal(study, swept), options.seed)
         if len(first) > 1:
-            notes.append(f"{len(first)} markers tie for the highest C; the first is named.")
+            notes.append(f"{len(first)} markers tie for the highest estimate; the first is named.")
         if not ranking.in_best_set[first[0]]:
             notes.append("On the subjects that they share, another marker beats the winner.")
     if len(c) > MOST_SIMULATED:

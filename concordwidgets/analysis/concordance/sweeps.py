@@ -45,17 +45,20 @@ def sweep_cells(
     def sweep(cell: Cell, in_order: SortedMarkers, keep: bool) -> Panel:
         signs = direction[:, cell.place.outcome]
         panel = estimate_panel(in_order, cell.outcome, signs, cell.estimator, keep, tick)
-        if keep_reference and not signs.all():
+        if keep_reference and (signs != panel.direction).any():
             references.setdefault(cell.place.outcome, panel)
         signs[:] = panel.direction
         return panel
 
     if study.whole and not direction.all():
-        in_order = markers.sorted(slice(None))
+        in_order = markers.sorted(study, slice(None))
         for cell in study.whole:
-            sweep(cell, in_order, keep_reference)
+            if direction[:, cell.place.outcome].all():
+                tick(len(markers))
+            else:
+                sweep(cell, in_order, keep_reference)
     for group, cells in groupby(study.cells, lambda cell: cell.place.group):
-        in_order = markers.sorted(study.groups[group].subjects)
+        in_order = markers.sorted(study, study.groups[group].subjects)
         for cell in cells:
             panel = sweep(cell, in_order, keep_influence)
             yield Swept(cell, panel, references.get(cell.place.outcome))

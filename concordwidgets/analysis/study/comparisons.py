@@ -64,11 +64,11 @@ def _check_count(names: Sequence[str], what: str, count: int, most: int) -> None
 
 def check_strata(name: object, groups: list[SortedOutcome], options: Options) -> None:
     """Refuse strata that leave many of an outcome's subjects with nobody to be compared with."""
-    sizes = np.concatenate([np.diff(outcome.starts) for outcome in groups])
+    sizes = np.concatenate([np.bincount(each.stratum[each.weight > 0]) for each in groups])
     if (alone := np.count_nonzero(sizes == 1)) > MOST_LEFT_OUT * sizes.sum():
         raise InputError(
-            f"Strata of {listed(options.strata)} leave {alone:,} of the {sizes.sum():,} subjects "
-            f"with {shown(name)} alone, with nobody to be compared with.",
+            f"Strata of {listed([*options.strata, *options.adjust])} leave {alone:,} of the "
+            f"{sizes.sum():,} subjects with {shown(name)} alone, with nobody to be compared with.",
             CUT,
         )
 

@@ -10,6 +10,9 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.study.directions import locate
+from concordwidgets.data.layout import TIME_TO_EVENT
+from concordwidgets.data.times import in_own_unit, time_units
+from concordwidgets.runtime.errors import InputError, Remedy
 
 AUTO = "auto"
 
@@ -37,8 +40,10 @@ def checked_horizon(horizon: Any) -> Any:
 def _one(time: Any) -> Any:
     if isinstance(time, xr.DataArray | np.ndarray):
         time = np.asarray(time)[()]
-    if time is None or (isinstance(time, str) and time == AUTO):
-        return time
+    if time is None or isinstance(time, str):
+        if time not in (None, AUTO):
+            in_own_unit(time, "days", None)  # Refuses text that is no time.
+        return time and str(time)
     if isinstance(time, bool) or not isinstance(time, Real) or not float(time) >= 0:
         raise ValueError(f"A horizon must be a time of zero or more, not {time!r}.")
     # A float32 stands for the decimal that it prints, as the data's own times do.
@@ -53,5 +58,24 @@ def horizon_times(horizon: Any, data: xr.Dataset) -> tuple[np.ndarray, np.ndarra
         asked = [[AUTO]] * len(outcomes)
         for name, time in horizon.items():
             asked[locate("outcome", name, outcomes)] = [time]
-    times = [[math.inf if time in (None, AUTO) else time for time in each] for each in asked]
-    return np.array(times, np.float64), np.array([each == [AUTO] for each in asked])
+    timed = data.variables["kind"].values == TIME_TO_EVENT
+    times = np.full((len(asked), len(asked[0])), math.inf)
+    for k, unit in enumerate(time_units(data)):
+        for place, time in enumerate(asked[k]):
+            if time not in (None, AUTO) and (timed[k] or not isinstance(time, str)):
+                times[k, place] = in_own_unit(time, unit, outcomes[k])
+    return times, np.array([each == [AUTO] for each in asked])
+
+
+def horizon_labels(horizons: list[Any], data: xr.Dataset) -> np.ndarray:
+    """A list of horizons as the labels of a dimension, in the unit that the outcomes share."""
+    timed = data.variables["kind"].values == TIME_TO_EVENT
+    times = horizon_times(horizons, data)[0][timed if timed.any() else slice(1)]
+    if (times != times[0]).any():
+        raise InputError(
+            "These outcomes have different units of time, so they cannot share a list of horizons.",
+            Remedy("select those with one unit", "outcomes", "data.sel(outcome=...)"),
+        )
+    if len(set(times[0])) < len(horizons):
+        raise InputError(f"A list of horizons needs distinct times, not {horizons!r}.")
+    return np.asarray(times[0])

@@ -1,12 +1,12 @@
 """Some or all of a dataset's markers, in memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.study.study import Study
-from concordwidgets.engine.concordance.markers import SortedMarkers, sort_markers
+from concordwidgets.engine.concordance.markers import Pattern, SortedMarkers, sort_markers
 
 
 @dataclass(frozen=True)
@@ -15,26 +15,29 @@ class Markers:
     censoring: np.ndarray | None
     direction: np.ndarray  # marker x outcome, as declared
     complete: np.ndarray | None  # the subjects with every marker, if only they count
+    numbers: np.ndarray  # where the markers stand in the dataset
 
     @classmethod
     def of(cls, data: xr.Dataset, study: Study) -> "Markers":
         values, censoring = data.variables["marker"].values, data.variables.get("marker_censoring")
         complete = ~np.isnan(values.max(axis=1)) if study.options.missing == "complete" else None
         sides = None if censoring is None else censoring.values
-        return cls(values, sides, study.direction, complete)
+        return cls(values, sides, study.direction, complete, np.arange(values.shape[1]))
 
     def __len__(self) -> int:
         return len(self.direction)
 
     def __getitem__(self, chosen: np.ndarray | slice | list[int]) -> "Markers":
         censoring = None if self.censoring is None else self.censoring[:, chosen]
-        return Markers(self.values[:, chosen], censoring, self.direction[chosen], self.complete)
+        direction, numbers = self.direction[chosen], self.numbers[chosen]
+        return Markers(self.values[:, chosen], censoring, direction, self.complete, numbers)
 
     def beside(self, others: "Markers") -> "Markers":
         sides = [each.censoring for each in (self, others) if each.censoring is not None]
         values, direction = [self.values, others.values], [self.direction, others.direction]
         censoring = np.hstack(sides) if sides else None
-        return Markers(np.hstack(values), censoring, np.vstack(direction), self.complete)
+        numbers = np.concatenate([self.numbers, others.numbers])
+        return Markers(np.hstack(values), censoring, np.vstack(direction), self.complete, numbers)
 
     def rows(self, subjects: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray | None]:
         """Marker x subject: the values, and on which side of its value each subject lies."""
@@ -48,5 +51,19 @@ class Markers:
             raise ValueError("marker_censoring must be -1 (below the value), 0 or +1 (above it).")
         return values, side.astype(np.int8, order="C")
 
-    def sorted(self, subjects: np.ndarray | slice) -> SortedMarkers:
-        return sort_markers(*self.rows(subjects))
+    def sorted(self, study: Study, subjects: np.ndarray | slice) -> SortedMarkers:
+        in_order = sort_markers(*self.rows(subjects))
+        if study.subsamples is None:
+            return in_order
+        of_marker = study.subsamples.of_marker[self.numbers]
+        reweights = [ratio[subjects] for ratio in study.subsamples.reweight]
+        patterns = []
+        for pattern in in_order.patterns:
+            for number in np.unique(of_marker[pattern.markers]):
+                members = pattern.markers[of_marker[pattern.markers] == number]
+                if number < 0:
+                    patterns.append(Pattern(members, pattern.measured))
+                else:
+                    own = reweights[number]
+                    patterns.append(Pattern(members, pattern.measured & (own > 0), own))
+        return replace(in_order, patterns=patterns)

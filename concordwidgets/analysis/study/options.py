@@ -11,6 +11,7 @@ import xarray as xr
 from concordwidgets.analysis.study.horizons import AUTO, checked_horizon
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.messages import unknown
+from concordwidgets.engine.concordance.estimands import ESTIMANDS
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.progress import Progress
 
@@ -35,6 +36,9 @@ class Options:
     method : "ipcw" or "harrell"
         A pair is comparable if its earlier member had the event. "ipcw" weighs it by the inverse
         probability of being uncensored (Liu, Jin and Graziano; Uno); "harrell" counts all alike.
+    measure : "c" or "auc"
+        "auc" is the area under the ROC curve at the `horizon`, which must then be given: cases by
+        that time against controls. Results keep the names `c` and `delta`.
     direction : "auto", +1, -1 or a mapping
         +1 says that a higher marker goes with a larger outcome, such as longer survival. "auto"
         takes the sign that gives C of at least 0.5, on all groups together and at the longest
@@ -43,7 +47,7 @@ class Options:
         counts as declared.
     ties : "half" or "strict"
         Tied marker values score 1/2, or 0.
-    horizon : "auto", number, None, mapping by outcome, or list
+    horizon : "auto", number, text such as "5 years", None, mapping by outcome, or list
         Only events up to this time count. "auto" stops where late events, whose weights grow
         without bound, would start to cost precision; it never looks at a marker. None is the whole
         follow-up. What a mapping leaves out is "auto". A list adds a `horizon` dimension, each
@@ -57,8 +61,9 @@ class Options:
         A pair of markers is compared on the subjects who have both, on those who have every
         marker, or with each marker on its own subjects.
     correction : "holm", "bh", "maxt" or None
-        For all distinct pairs in all outcomes and groups. "maxt" uses the correlation between
-        the tests, and makes the intervals of the differences simultaneous.
+        For all distinct pairs in all outcomes and groups; and, as a family apart, for each marker
+        against 0.5. "maxt" uses the correlation between the tests, and makes the intervals of the
+        differences simultaneous.
     seed : int
         Of the Gaussian draws behind "maxt" and `rank`.
     by : covariate or list
@@ -71,11 +76,17 @@ class Options:
         Only pairs within a stratum are compared, which adjusts C for it.
     censoring_by : covariate or list
         Each group gets its own censoring curve, for censoring that depends on it.
+    adjust : covariate, marker or list
+        Fits a model of the outcome on these, and compares only subjects with about the same
+        predicted risk. A marker that merely echoes them then has a C of 0.5.
+    categorical, linear : those of `adjust`
+        Numbers that are codes; numbers that enter as a straight line, not as a spline.
     progress : bool or function
         True shows a bar on long runs. A function is given the share done, and may raise to cancel.
     """
 
     method: str = one_of("ipcw", "harrell")
+    measure: str = one_of(*ESTIMANDS)
     ties: str = one_of("half", "strict")
     variance: str = one_of("jackknife", "asymptotic", "fixed_weights")
     missing: str = one_of("pairwise", "complete", "available")
@@ -84,6 +95,9 @@ class Options:
     cluster: Sequence[str] = covariates()
     strata: Sequence[str] = covariates()
     censoring_by: Sequence[str] = covariates()
+    adjust: Sequence[str] = covariates()
+    categorical: Sequence[str] = covariates()
+    linear: Sequence[str] = covariates()
     direction: str | int | Mapping[Any, Any] | xr.DataArray = "auto"
     horizon: Any = AUTO
     level: float = 0.95
@@ -104,9 +118,11 @@ class Options:
         check_level(self.level)
         if not (isinstance(self.seed, Integral) and self.seed >= 0):
             raise ValueError(f"The seed must be a whole number from 0, not {self.seed!r}.")
-        if self.censoring_by and self.method == "harrell":
+        at_a_time = ESTIMANDS[self.measure].at_a_time
+        if self.method == "harrell" and (self.censoring_by or at_a_time):
+            what = "give an AUC" if at_a_time else "take censoring groups"
             raise InputError(
-                "Harrell's C has no censoring curve, so it cannot take censoring groups.",
+                f"Harrell's C has no censoring curve, so it cannot {what}.",
                 Remedy("weigh for censoring", "method", 'method="ipcw"', "ipcw"),
             )
 
@@ -149,6 +165,7 @@ def takes_options(function: Function) -> Function:
     parameters = list(signature.parameters.values())[:-1] + [
         inspect.Parameter(option.name, inspect.Parameter.KEYWORD_ONLY, default=option.default)
         for option in fields(Options)
+        if option.name not in signature.parameters
     ]
     function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     function.__doc__ = f"{inspect.getdoc(function)}\n\n{inspect.getdoc(Options)}"

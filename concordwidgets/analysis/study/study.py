@@ -1,8 +1,7 @@
 """A dataset and its options, laid out as the cells (outcome, group, horizon) to estimate."""
 
-import json
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,22 +16,21 @@ from concordwidgets.analysis.study.comparisons import (
     comparisons_of,
 )
 from concordwidgets.analysis.study.directions import declared_directions
-from concordwidgets.analysis.study.horizons import horizon_times
+from concordwidgets.analysis.study.horizons import horizon_labels
 from concordwidgets.analysis.study.options import Options
-from concordwidgets.data.layout import OUTCOME_COORDINATES, TIME_TO_EVENT
-from concordwidgets.data.survey import OWN_WEIGHT
-from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP, Note
-from concordwidgets.engine.concordance.outcome import SortedOutcome, sort_outcome
+from concordwidgets.analysis.study.outcomes import Outcome, outcomes_of
+from concordwidgets.data.layout import OUTCOME_COORDINATES, TIME_TO_EVENT, entry_times
+from concordwidgets.data.messages import listed
+from concordwidgets.data.survey import OWN_WEIGHT, survey_of
+from concordwidgets.engine.concordance.outcome import SortedOutcome
 from concordwidgets.engine.concordance.pair_weights import (
     Estimator,
     supported_horizon,
-    with_sound_horizon,
 )
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
-from concordwidgets.runtime.status import COMPETING
-from concordwidgets.runtime.threads import in_threads, thread_count
+from concordwidgets.runtime.threads import in_threads, serial_blas, thread_count
 
 
 @dataclass(frozen=True)
@@ -40,6 +38,13 @@ class Group:
     subjects: np.ndarray | slice  # its rows of the dataset
     units: np.ndarray | slice  # where its units stand among those of the whole study
     sampling: Sampling
+
+
+class Subsamples(NamedTuple):
+    """The parts of a survey on which some markers were measured."""
+
+    of_marker: np.ndarray  # its subsample's number, or -1
+    reweight: list[np.ndarray]  # by subject: the subsample's weight over the main one
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class Cell:
     group: Group
     outcome: SortedOutcome  # its subjects are numbered within the group
     estimator: Estimator
-    note: Note  # why the cell has no subjects, if they were left out
+    note: str  # why the cell has no subjects, if they were left out
 
     @property
     def units(self) -> int:
@@ -70,20 +75,22 @@ class Study:
     direction: np.ndarray  # marker x outcome, as declared
     present: np.ndarray  # by subject: has an outcome and a weight
     sampling: Sampling
+    subsamples: Subsamples | None
     groups: list[Group]
     cells: list[Cell]  # by group, then outcome, the longest horizon first
-    whole: list[Cell]  # all groups together at the longest horizon, if directions need that
+    whole: list[Cell]  # the same for all groups together, if directions need that
 
     def recorded(self, data: xr.Dataset, counted: np.ndarray | None = None) -> dict[str, Any]:
         """The fields of a result's provenance, if only the `counted` subjects were analysed."""
         counted = self.present if counted is None else self.present & counted
-        declared = self.direction != 0
+        declared, entries = self.direction != 0, zip(self.outcomes, entry_times(data), strict=True)
         return {
             **self.options.recorded(),
             **recorded_design(data, self.sampling, counted),
             "direction": "declared" if declared.all() else "mixed" if declared.any() else "auto",
             "detection_limits": "intervals" if "marker_censoring" in data.variables else None,
             "markers": len(self.biomarkers),
+            "delayed_entry": [str(name) for name, entry in entries if entry is not None],
         }
 
 
@@ -102,42 +109,42 @@ def study_of(data: xr.Dataset, options: Options) -> Study:
     comparisons = comparisons_of(data, present, options)
     _check_size(response, comparisons)
 
-    biomarkers, outcomes = data.get_index("biomarker"), data.get_index("outcome")
-    direction = declared_directions(options.direction, biomarkers, outcomes)
-    horizons, automatic = horizon_times(options.horizon, data)
+    biomarkers = data.get_index("biomarker")
+    direction = declared_directions(options.direction, biomarkers, data.get_index("outcome"))
+    with serial_blas():
+        outcomes = outcomes_of(data, options, sampling, comparisons)
     everyone = Group(slice(None), slice(None), sampling)
     groups = [everyone] if comparisons.group is None else _groups(comparisons.group, sampling)
 
-    def cells_of(group: Group, place: Place, longest_only: bool = False) -> list[Cell]:
-        outcome, note = _sorted_outcome(data, place.outcome, group, comparisons)
-        cells = []
-        for k in np.argsort(-horizons[place.outcome])[: 1 if longest_only else None].tolist():
-            estimator = Estimator(options.method, options.ties, options.variance)
-            if timed[place.outcome]:
-                estimator = replace(estimator, horizon=float(horizons[place.outcome, k]))
-                if automatic[place.outcome]:
-                    estimator = with_sound_horizon(outcome, estimator)
-            cells.append(Cell(place._replace(horizon=k), group, outcome, estimator, note))
-        return cells
+    def cells_of(group: Group, place: Place) -> list[Cell]:
+        outcome = outcomes[place.outcome]
+        in_order, note = outcome.among(group.subjects, group.sampling)
+        return [
+            Cell(
+                place._replace(horizon=k), group, in_order, outcome.estimator_at(k, in_order), note
+            )
+            for k in np.argsort(-outcome.horizons).tolist()
+        ]
 
     places = [Place(o, g, 0) for g in range(len(groups)) for o in range(len(outcomes))]
     large = len(present) > 20_000 * len(groups)
     made = list(in_threads(lambda at: cells_of(groups[at.group], at), places, worthwhile=large))
-    for number in range(len(outcomes)):
-        _check_design(data, options, [each[0] for each in made[number :: len(outcomes)]])
+    for number, outcome in enumerate(outcomes):
+        _check_design(data, options, outcome, [each[0] for each in made[number :: len(outcomes)]])
     whole = []
     if options.by and not direction.all():
-        whole = [cells_of(everyone, place, True)[0] for place in places[: len(outcomes)]]
+        whole = [cell for place in places[: len(outcomes)] for cell in cells_of(everyone, place)]
 
     return Study(
         options=replace(options, direction="auto", progress=False),
-        axes=_axes(data, options, comparisons, horizons),
+        axes=_axes(data, options, comparisons, outcomes),
         biomarkers=biomarkers,
-        outcomes=outcomes,
+        outcomes=data.get_index("outcome"),
         timed=timed,
         direction=direction,
         present=present,
         sampling=sampling,
+        subsamples=_subsamples(data, options, sampling),
         groups=groups,
         cells=[cell for each in made for cell in each],
         whole=whole,
@@ -156,23 +163,6 @@ def _groups(group: np.ndarray, sampling: Sampling) -> list[Group]:
     ]
 
 
-def _sorted_outcome(
-    data: xr.Dataset, number: int, group: Group, comparisons: Comparisons
-) -> tuple[SortedOutcome, Note]:
-    subjects, note = group.subjects, Note.NONE
-    time = data.variables["response"].values[subjects, number]
-    status = np.ascontiguousarray(data.variables["event"].values[subjects, number])
-    if not isinstance(subjects, slice) and 0 < np.sum(~np.isnan(time)) < FEWEST_IN_A_GROUP:
-        time, note = np.full(len(time), np.nan), Note.SMALL_GROUP
-    strata, censoring_groups = (
-        None if column is None else column[subjects]
-        for column in (comparisons.stratum, comparisons.censoring_group)
-    )
-    if data.variables["kind"].values[number] != TIME_TO_EVENT:
-        censoring_groups = None
-    return sort_outcome(time, status, group.sampling, strata, censoring_groups), note
-
-
 def _check_size(response: np.ndarray, comparisons: Comparisons) -> None:
     """Each censoring group is a term of every subject's pairs, in every thread."""
     terms = 1 if comparisons.censoring_group is None else comparisons.censoring_group.max() + 1
@@ -188,21 +178,39 @@ def _check_size(response: np.ndarray, comparisons: Comparisons) -> None:
     )
 
 
-def _check_design(data: xr.Dataset, options: Options, cells: list[Cell]) -> None:
+def _check_design(data: xr.Dataset, options: Options, outcome: Outcome, cells: list[Cell]) -> None:
     """Of one outcome in every group. A design that fails in some groups alone gets notes there."""
-    name = data.variables["outcome"].values[cells[0].place.outcome]
-    if options.strata:
-        check_strata(name, [cell.outcome for cell in cells], options)
+    if outcome.stratum is not None:
+        check_strata(outcome.name, [cell.outcome for cell in cells], options)
     cells = [cell for cell in cells if cell.outcome.has_groups and len(cell.outcome.events)]
-    ends = [supported_horizon(c.outcome, c.outcome.weight, c.estimator.horizon) for c in cells]
+    ends = [supported_horizon(c.outcome, c.outcome.weight, c.estimator) for c in cells]
     if cells and max(ends) == -np.inf:
         cell = cells[0]
         subjects = data.isel(subject=cell.group.subjects)
-        raise censoring_refusal(subjects, name, cell.outcome, cell.estimator.horizon, options)
+        raise censoring_refusal(
+            subjects, outcome.name, cell.outcome, cell.estimator.horizon, options
+        )
+
+
+def _subsamples(data: xr.Dataset, options: Options, sampling: Sampling) -> Subsamples | None:
+    survey = survey_of(data)
+    if not survey or not survey.marker_weights or sampling.weight is None:
+        return None
+    if options.missing == "complete":
+        raise InputError(
+            f"{listed(survey.marker_weights)} has its own survey weights, so no weights fit the "
+            "subjects who have every marker.",
+            Remedy("compare each pair on its own subjects", "missing", 'missing="pairwise"'),
+        )
+    columns = survey.columns["marker_weights"]
+    own = {columns[marker]: weight for marker, weight in survey.marker_weights.items()}
+    main = np.where(sampling.weight > 0, survey.weight, np.inf)
+    of_marker = pd.Index(own).get_indexer([columns.get(name) for name in data["biomarker"].values])
+    return Subsamples(of_marker, [weight / main for weight in own.values()])
 
 
 def _axes(
-    data: xr.Dataset, options: Options, comparisons: Comparisons, horizons: np.ndarray
+    data: xr.Dataset, options: Options, comparisons: Comparisons, outcomes: list[Outcome]
 ) -> Axes:
     labels = {
         name: variable
@@ -215,24 +223,8 @@ def _axes(
     if comparisons.group_labels is not None:
         added["group"] = index_variable("group", comparisons.group_labels)
     if isinstance(options.horizon, list):
-        added["horizon"] = index_variable("horizon", horizons[0])
+        added["horizon"] = index_variable("horizon", horizon_labels(options.horizon, data))
     groups = len(added["group"]) if "group" in added else 1
-    shape, dims = Place(len(horizons), groups, horizons.shape[1]), ("outcome", *added)
-    added["estimand"] = xr.Variable("outcome", np.array(_estimands(data, options), object))
+    shape, dims = Place(len(outcomes), groups, len(outcomes[0].horizons)), ("outcome", *added)
+    added["estimand"] = xr.Variable("outcome", np.array([o.estimand for o in outcomes], object))
     return Axes(shape, dims, labels, added)
-
-
-def _estimands(data: xr.Dataset, options: Options) -> list[str]:
-    codes = data.variables.get("censored_codes")
-    estimands = []
-    for outcome, kind in enumerate(data.variables["kind"].values):
-        if kind != TIME_TO_EVENT:
-            words = "order of an uncensored outcome"
-        elif (data.variables["event"].values[:, outcome] == COMPETING).any():
-            words = "time to event, with competing events"
-        elif codes is not None and len(json.loads(codes.values[outcome] or "[]")) > 1:
-            words = "cause-specific time to event: every other status counts as censored"
-        else:
-            words = "time to event"
-        estimands.append(words + ("; within strata" if options.strata else ""))
-    return estimands

@@ -14,6 +14,12 @@ class Pattern:
 
     markers: np.ndarray
     measured: np.ndarray  # by subject
+    reweight: np.ndarray | None = None  # by subject, in a survey's subsample: own weight / main
+
+    def weights(self, also_measured: np.ndarray | None = None) -> np.ndarray:
+        """What each subject's sampling weight is multiplied by."""
+        measured = self.measured if also_measured is None else self.measured & also_measured
+        return measured if self.reweight is None else measured * self.reweight
 
 
 @dataclass(frozen=True)

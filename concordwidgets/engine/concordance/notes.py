@@ -10,7 +10,7 @@ FEWEST_IN_A_GROUP = 5
 class Note(IntEnum):
     NONE = 0
     NO_SUBJECTS = 1
-    SMALL_GROUP = 2
+    NO_CONTROLS = 2
     SMALL_CENSORING_GROUP = 3
     NO_EVENTS = 4
     NO_PAIRS = 5
@@ -24,9 +24,7 @@ class Note(IntEnum):
 NOTES = {
     Note.NONE: "",
     Note.NO_SUBJECTS: "No subject has both the marker and the outcome.",
-    Note.SMALL_GROUP: (
-        f"Left out: the group has fewer than {FEWEST_IN_A_GROUP} subjects with the outcome."
-    ),
+    Note.NO_CONTROLS: "No controls: no subject is followed beyond the horizon.",
     Note.SMALL_CENSORING_GROUP: (
         f"A censoring group has fewer than {FEWEST_AT_RISK} subjects left too early."
     ),

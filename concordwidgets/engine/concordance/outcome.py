@@ -6,18 +6,20 @@ import numpy as np
 
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.sorting import sort_rows
-from concordwidgets.runtime.status import COMPETING, EVENT
+from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
 
 
 @dataclass(frozen=True)
 class SortedOutcome:
     """Arrays run over positions: the subjects who have the outcome, by stratum and then time.
 
-    At a tied time competing events come first, then events, then censorings.
+    At a tied time competing events come first, then events, then censorings. A subject who entered
+    late has a second position, censored at its entry and with its weight negated.
     """
 
     subject: np.ndarray
     position: np.ndarray  # by subject; -1 for those without the outcome
+    entry_position: np.ndarray  # likewise, and empty without delayed entry
     time: np.ndarray
     status: np.ndarray
     events: np.ndarray  # the positions of the events, in order of time
@@ -33,6 +35,10 @@ class SortedOutcome:
     unit: np.ndarray
     sampling: Sampling
 
+    @property
+    def has_entry(self) -> bool:
+        return len(self.entry_position) > 0
+
 
 def sort_outcome(
     time: np.ndarray,
@@ -40,22 +46,29 @@ def sort_outcome(
     sampling: Sampling,
     strata: np.ndarray | None = None,
     censoring_groups: np.ndarray | None = None,
+    entry: np.ndarray | None = None,
 ) -> SortedOutcome:
     """Sort one outcome. A NaN time, or a sampling weight of zero, leaves a subject out."""
     if sampling.weight is not None:
         time = np.where(sampling.weight > 0, time, np.nan)
+    subjects = len(time)
+    if entry is not None:
+        matters = ~np.isnan(time) & (entry >= np.fmin.reduce(time[status == EVENT], initial=np.inf))
+        time = np.concatenate([time, np.where(matters, entry, np.nan)])
+        status = np.concatenate([status, np.full(subjects, CENSORED, status.dtype)])
     order, rank = sort_rows(time[None], (EVENT - status)[None])
     size = len(time) - int(np.count_nonzero(np.isnan(time)))
-    subject, step = order[0, :size].astype(np.intp), rank[0, :size]
-    events = subject[status[subject] == EVENT]
+    row, step = order[0, :size].astype(np.intp), rank[0, :size]
+    events = row[status[row] == EVENT]
 
     stratum, starts = np.zeros(size, np.uint32), np.array([0, size])
     if strata is not None and size:
-        regroup = np.argsort(strata[subject], kind="stable")
-        subject, step = subject[regroup], step[regroup]
-        stratum = _number_runs(strata[subject])
+        regroup = np.argsort(_smallest_type(strata).take(row, mode="wrap"), kind="stable")
+        row, step = row[regroup], step[regroup]
+        stratum = _number_runs(strata.take(row, mode="wrap"))
         step = _number_runs(step) + stratum
         starts = np.concatenate([[0], np.cumsum(np.bincount(stratum))])
+    subject = row if entry is None else row % subjects
 
     group, groups = np.zeros(size, np.uint32), 1
     if censoring_groups is not None and size:
@@ -63,17 +76,21 @@ def sort_outcome(
         groups = int(group.max()) + 1
 
     position = np.full(len(time), -1, np.int32)
-    position[subject] = np.arange(size, dtype=np.int32)
-    status = status[subject]
+    position[row] = np.arange(size, dtype=np.int32)
+    weight = np.ones(size) if sampling.weight is None else sampling.weight[subject]
+    if entry is not None:
+        weight[row >= subjects] *= -1
+    status = status[row]
     return SortedOutcome(
         subject=subject,
-        position=position,
-        time=time[subject],
+        position=position[:subjects],
+        entry_position=position[subjects:],
+        time=time[row],
         status=status,
         events=position[events],
         step=step,
         level=_levels(step, status),
-        weight=np.ones(size) if sampling.weight is None else sampling.weight[subject],
+        weight=weight,
         stratum=stratum,
         starts=starts,
         group=group,
@@ -98,6 +115,11 @@ def _levels(step: np.ndarray, status: np.ndarray) -> np.ndarray:
     if len(level) > 1:
         level[1] = np.cumsum(competing[::-1])[::-1]
     return level
+
+
+def _smallest_type(codes: np.ndarray) -> np.ndarray:
+    """NumPy sorts numbers of one or two bytes in linear time."""
+    return codes.astype(np.min_scalar_type(codes.max()))
 
 
 def _number_runs(values: np.ndarray) -> np.ndarray:

@@ -56,7 +56,7 @@ def with_sound_horizon(outcome: SortedOutcome, estimator: Estimator) -> Estimato
     """The estimator with the default horizon, chosen on all subjects who have the outcome."""
     if estimator.method != "ipcw":
         return estimator
-    limit = supported_horizon(outcome, outcome.weight, estimator.horizon)
+    limit = supported_horizon(outcome, outcome.weight, estimator)
     totals = _weigh(outcome, outcome.weight, estimator, limit)[2]
     horizon = min(estimator.horizon, sound_horizon(outcome.time, outcome.events, totals)[0])
     return replace(estimator, horizon=horizon, automatic=True)
@@ -65,11 +65,11 @@ def with_sound_horizon(outcome: SortedOutcome, estimator: Estimator) -> Estimato
 def pair_weights(
     outcome: SortedOutcome, measured: np.ndarray | None, estimator: Estimator
 ) -> PairWeights:
-    """Weigh the comparable pairs among the `measured` subjects, or among all."""
+    """Weigh the pairs among the `measured` subjects, or all. Numbers there multiply the weights."""
     weight = outcome.weight
     if measured is not None:
         weight = weight * measured.take(outcome.subject)
-    horizon = supported_horizon(outcome, weight, estimator.horizon)
+    horizon = supported_horizon(outcome, weight, estimator)
     curves, terms, comparable = _weigh(outcome, weight, estimator, horizon)
     if estimator.automatic and measured is not None:
         own_horizon, kept = sound_horizon(outcome.time, outcome.events, comparable)
@@ -80,6 +80,8 @@ def pair_weights(
     total, concentration, outside = _shares(outcome, terms, comparable)
     effective_events = 1 / concentration if total else 0.0
     note = _why_no_variance(outcome, weight, horizon, total)
+    if note == Note.NO_PAIRS:
+        note = ESTIMANDS[estimator.measure].without_pairs
     if not note and (effective_events <= 1 + 1e-9 or outside.min() <= 1e-12):
         note = Note.ONE_UNIT
 
@@ -113,7 +115,12 @@ def count_subjects(pairs: PairWeights) -> dict[str, float]:
     if outcome.has_strata:
         compared &= np.bincount(outcome.stratum, compared)[outcome.stratum] > 1
     time = outcome.time[compared]
-    horizon = min(pairs.horizon, time.max(initial=-np.inf))
+    horizon = pairs.horizon
+    if not (len(time) and ESTIMANDS[pairs.estimator.measure].at_a_time):
+        horizon = min(horizon, time.max(initial=-np.inf))
+    at_risk = np.count_nonzero(time >= horizon)
+    if outcome.has_entry:
+        at_risk -= np.count_nonzero((pairs.weight < 0) & (outcome.time >= horizon))
     events = events_by(outcome, compared, horizon)
     known = np.isfinite(horizon)
     return {
@@ -122,15 +129,18 @@ def count_subjects(pairs: PairWeights) -> dict[str, float]:
         "effective_events": pairs.effective_events,
         "horizon_used": horizon if known else np.nan,
         "horizon_cut": bool(known and events < np.count_nonzero(compared[outcome.events])),
-        "at_risk": float(np.count_nonzero(time >= horizon)) if known else np.nan,
+        "at_risk": float(at_risk) if known else np.nan,
     }
 
 
-def supported_horizon(outcome: SortedOutcome, weight: np.ndarray, horizon: float) -> float:
+def supported_horizon(outcome: SortedOutcome, weight: np.ndarray, estimator: Estimator) -> float:
     """Censoring groups may end an analysis early, but not before half of its events."""
+    horizon = estimator.horizon
     if not outcome.has_groups:
         return horizon
     supported = min(horizon, last_supported_time(outcome, weight)[0])
+    if supported < horizon and ESTIMANDS[estimator.measure].at_a_time:
+        return -np.inf
     kept, asked = (events_by(outcome, weight, time) for time in (supported, horizon))
     return supported if 2 * kept >= asked else -np.inf
 
@@ -157,6 +167,8 @@ def _shares(
         unit, units = outcome.subject.astype(np.uint32), len(sampling.unit)
     share = np.zeros((2, units))
     total = _sum_by_unit(comparable, unit, share)
+    if outcome.has_entry and total < 1e-15 * np.abs(outcome.weight).sum() ** 2:
+        total = 0.0  # What entries leave of pairs that they cancel is round-off.
     share *= 1 / total if total else 0.0
     outside = 1.0 - share[EARLIER] - share[LATER]
     if sampling.clustered and not sampling.is_survey and total:
@@ -175,7 +187,7 @@ def _why_no_variance(
     if total:
         if not outcome.sampling.clustered:
             return Note.NONE
-        clusters = np.count_nonzero(np.bincount(outcome.unit, weight))
+        clusters = np.count_nonzero(np.bincount(outcome.unit, weight > 0))
         whole_survey = outcome.sampling.is_survey and clusters == outcome.sampling.units
         return Note.NONE if clusters >= FEWEST_CLUSTERS or whole_survey else Note.FEW_CLUSTERS
     if not weight.any():

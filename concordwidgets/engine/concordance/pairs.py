@@ -1,6 +1,7 @@
 """The differences between a panel's markers, each with its standard error."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -23,25 +24,27 @@ class Pairs(NamedTuple):
     n: np.ndarray
     c: np.ndarray
     c_variance: np.ndarray
+    horizon: np.ndarray
 
 
 def pair_available(panel: Panel, versus: np.ndarray | None) -> Pairs:
     """Each marker on its own subjects, against those in `versus` or against all."""
     own = panel.estimates
     found = differences(own, own if versus is None else own[versus])
-    n = panel.counts["n"][:1, None]
+    n, horizon = panel.counts["n"][:1, None], panel.counts["horizon_used"][:, None]
     if len(panel.markers.patterns) > 1:
         n = _overlap(panel, slice(None) if versus is None else versus)
-    return Pairs(*found, n, own.value[:, None], panel.variance[:, None])
+    return Pairs(*found, n, own.value[:, None], panel.variance[:, None], horizon)
 
 
 def _overlap(panel: Panel, columns: np.ndarray | slice) -> np.ndarray:
     patterns = panel.markers.patterns
     pattern_of = np.empty(len(panel.markers), np.intp)
-    measured = np.empty((len(patterns), len(panel.outcome.subject)))
+    subjects = panel.outcome.subject[panel.outcome.weight > 0]
+    measured = np.empty((len(patterns), len(subjects)))
     for number, pattern in enumerate(patterns):
         pattern_of[pattern.markers] = number
-        measured[number] = pattern.measured[panel.outcome.subject]
+        measured[number] = pattern.measured[subjects]
     needed, column_of = np.unique(pattern_of[columns], return_inverse=True)
     return (measured @ measured[needed].T).astype(np.int64)[np.ix_(pattern_of, column_of)]
 
@@ -55,6 +58,13 @@ def count_pairwise_sweeps(patterns: list[Pattern], versus: np.ndarray | None) ->
     chosen[versus] = True
     rows = sum(markers - len(p.markers) for p in patterns if chosen[p.markers].any())
     return rows + len(versus) * others
+
+
+def _shared_weights(left: Pattern, right: Pattern) -> np.ndarray | None:
+    """A pair takes the weights of its subsample. Markers of two subsamples stay each on its own."""
+    if right.reweight is None or right.reweight is left.reweight:
+        return left.weights(right.measured)
+    return right.weights(left.measured) if left.reweight is None else None
 
 
 def pair_on_shared_subjects(panel: Panel, versus: np.ndarray | None, tick: Tick) -> Pairs:
@@ -71,27 +81,29 @@ def pair_on_shared_subjects(panel: Panel, versus: np.ndarray | None, tick: Tick)
 
     def fill(job: tuple[Pattern, Pattern]) -> int:
         left, right = job
-        shared = left.measured & right.measured
-        pairs = pair_weights(panel.outcome, shared, panel.estimator)
         both, split = np.concatenate([left.markers, right.markers]), len(left.markers)
+        if (shared := _shared_weights(left, right)) is None:
+            return len(both)
+        pairs = pair_weights(panel.outcome, shared, panel.estimator)
         own = estimate(panel.markers, both, panel.direction[both], pairs)[0]
         delta, variance, df = differences(own[:split], own[split:])
         c, c_variance = own.value, own.variance_and_df()[0]
 
         cells = left.markers[:, None], column_of[right.markers]
-        n = count_subjects(pairs)["n"] if panel.outcome.has_strata else found.n[cells]
-        these = delta, variance, df, n, c[:split, None], c_variance[:split, None]
+        counts = count_subjects(pairs)
+        n, horizon = counts["n"], counts["horizon_used"]
+        these = delta, variance, df, n, c[:split, None], c_variance[:split, None], horizon
         for array, values in zip(found, these, strict=True):
             array[cells] = values
         if versus is None:
-            mirrored = -delta, variance, df, n, c[split:], c_variance[split:]
+            mirrored = -delta, variance, df, n, c[split:], c_variance[split:], horizon
             for array, values in zip(found, mirrored, strict=True):
                 array[cells[::-1]] = values
         return len(both)
 
     def jobs() -> Iterator[tuple[Pattern, Pattern]]:
         for number, pattern in enumerate(patterns):
-            right = Pattern(pattern.markers[column_of[pattern.markers] >= 0], pattern.measured)
+            right = replace(pattern, markers=pattern.markers[column_of[pattern.markers] >= 0])
             if len(right.markers):
                 lefts = patterns[:number] + ([] if versus is None else patterns[number + 1 :])
                 yield from ((left, right) for left in lefts)

@@ -69,7 +69,7 @@ def estimate_panel(
     def fill(patterns: list[Pattern]) -> tuple[int, float, bool]:
         round_off = 0.0
         for pattern in patterns:
-            pairs = pair_weights(outcome, pattern.measured, estimator)
+            pairs = pair_weights(outcome, pattern.weights(), estimator)
             _fill(panel, pattern.markers, pairs)
             round_off = max(round_off, pairs.round_off)
         return sum(len(pattern.markers) for pattern in patterns), round_off, pairs.caps_df

@@ -66,7 +66,8 @@ def _sweep(
 ) -> np.ndarray:
     concordant = np.empty((len(rows), *totals.shape))
     by_marker = (markers.order, markers.rank, rows, tie_score)
-    by_outcome = (outcome.position, outcome.stratum, outcome.starts, terms.level, terms.factor)
+    positions = outcome.position, outcome.entry_position
+    by_outcome = (positions, outcome.stratum, outcome.starts, terms.level, terms.factor)
     # Working memory from NumPy comes in huge pages, which suit scattered access; numba's not.
     size = len(outcome.time)
     slots, sums = np.empty((4, size), np.uint32), np.empty((2, size, 2))
@@ -81,7 +82,7 @@ def _sweep_markers(
     rank: np.ndarray,
     rows: np.ndarray,
     tie_score: np.ndarray,
-    position: np.ndarray,
+    positions: tuple[np.ndarray, np.ndarray],
     stratum: np.ndarray,
     starts: np.ndarray,
     level: np.ndarray,
@@ -96,7 +97,7 @@ def _sweep_markers(
     visit, tie, leaf, entry, lower = slots[0], slots[1], slots[2], sums[0], sums[1]
     for marker in range(len(rows)):
         row = rows[marker]
-        has_ties = _line_up(order[row], rank[row], position, stratum, starts, slots)
+        has_ties = _line_up(order[row], rank[row], positions, stratum, starts, slots)
         for term in range(len(level)):
             # Short loops of their own let the processor overlap these scattered reads.
             for slot in range(size):
@@ -133,7 +134,7 @@ def _sweep_markers(
 def _line_up(
     order: np.ndarray,
     rank: np.ndarray,
-    position: np.ndarray,
+    positions: tuple[np.ndarray, np.ndarray],
     stratum: np.ndarray,
     starts: np.ndarray,
     slots: np.ndarray,
@@ -143,16 +144,18 @@ def _line_up(
     `tie` gives each slot the first slot of its run of tied values.
     """
     visit, tie, tie_of, taken = slots[0], slots[1], slots[2], slots[3]
+    position, entered = positions
     strata = len(starts) - 1
     filled = np.empty(strata, np.uint32)
     for s in range(strata):
         filled[s] = starts[s]
     for place in range(len(order)):
-        k = position[order[place]]
-        if k >= 0:
-            s = stratum[k] if strata > 1 else 0
-            visit[filled[s]], tie[filled[s]] = k, rank[place]
-            filled[s] += 1
+        at_exit, at_entry = position[order[place]], entered[order[place]] if len(entered) else -1
+        for k in (at_exit, np.int32(at_entry)):
+            if k >= 0:
+                s = stratum[k] if strata > 1 else 0
+                visit[filled[s]], tie[filled[s]] = k, rank[place]
+                filled[s] += 1
 
     has_ties = False
     for slot in range(1, len(visit)):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from concordwidgets.engine.concordance.notes import Note
 from concordwidgets.engine.concordance.outcome import SortedOutcome
 from concordwidgets.runtime.compiled import kernel
 
@@ -28,6 +29,8 @@ class Terms(NamedTuple):
 class Estimand:
     # From the outcome, the case weights, the censoring curves (group x position) and the horizon.
     terms: Callable[[SortedOutcome, np.ndarray, np.ndarray, float], Terms]
+    at_a_time: bool = False  # it describes its horizon, which must be given and cannot come earlier
+    without_pairs: Note = Note.NO_PAIRS  # the note if there are events, yet no pair
 
 
 def pair_totals(terms: Terms, within: np.ndarray) -> np.ndarray:

@@ -26,15 +26,15 @@ estimators = st.fixed_dictionaries(
 )
 
 
-def is_refused(sample, horizon=None):
+def is_refused(sample, horizon=None, measure="c", **others):
     """Whether censoring groups leave no pair, even among all subjects."""
     everyone, horizon = ~np.isnan(sample.time), None if horizon == "auto" else horizon
     grouped = "censoring_by" in sample.design
-    return grouped and np.isnan(fit(sample, 0, 1, everyone, horizon=horizon)[0])
+    return grouped and np.isnan(fit(sample, 0, 1, everyone, horizon=horizon, measure=measure)[0])
 
 
 def check(sample, pairs=((0, 1), (2, 0)), **options):
-    if is_refused(sample, options.get("horizon")):
+    if is_refused(sample, **options):
         with pytest.raises(ValueError, match="Each censoring group needs 5"):
             cw.compare(sample.dataset(), **sample.options(), **options)
         return None
@@ -69,6 +69,20 @@ def test_any_design_with_any_estimator(seed, features, tied, options):
     check(random_sample(seed, 60, 3, tied, 0.08, features), pairs=[(2, 1)], **options)
 
 
+@quick
+@given(seeds, st.sets(st.sampled_from(DESIGNS)), st.booleans(), estimators)
+def test_the_auc_in_any_design(seed, features, tied, options):
+    options |= {"measure": "auc", "method": "ipcw", "horizon": 1}
+    check(random_sample(seed, 70, 3, tied, 0.08, features), pairs=[(2, 1)], **options)
+
+
+@quick
+@given(seeds, st.sets(st.sampled_from(DESIGNS[:3] + DESIGNS[5:])), st.booleans(), estimators)
+def test_delayed_entry_in_any_design(seed, features, tied, options):
+    sample = random_sample(seed, 50, 3, tied, 0.08, {"entry", *features})
+    check(sample, pairs=[(2, 1)], **options)
+
+
 @pytest.mark.parametrize("features", [(), ("weights",), ("weights", "cluster")])
 def test_blocks_of_markers_that_share_a_pattern(features):
     sample = random_sample(5, 40, 80, features=features)
@@ -100,7 +114,9 @@ def test_order_of_subjects_and_monotone_transforms_change_nothing(seed, features
     other = sample.of(np.random.default_rng(seed).permutation(70))
     other = replace(other, markers=np.exp(other.markers) * 1e-9, time=np.sqrt(other.time) * 1e-9)
     first, second = (cw.compare(s.dataset(), **s.options()) for s in (sample, other))
-    xr.testing.assert_allclose(*(r.drop_vars("horizon_used") for r in (first, second)), rtol=1e-8)
+    xr.testing.assert_allclose(
+        *(r.drop_vars(["horizon_used", "pair_horizon"]) for r in (first, second)), rtol=1e-8
+    )
 
 
 def test_whole_weights_are_repeated_rows_and_their_scale_is_nothing():

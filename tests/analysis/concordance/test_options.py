@@ -41,7 +41,7 @@ def test_groups_and_horizons_equal_single_calls_in_one_direction():
     for sex in "fm":
         for horizon in (3000, 400):
             alone = cw.compare(PBC.where(PBC.sex == sex), horizon=horizon, direction=overall)
-            alone = alone.drop_vars(["p_adjusted", "direction_declared"])
+            alone = alone.drop_vars(["p_adjusted", "c_p_adjusted", "direction_declared"])
             cell = result.sel(group=sex, horizon=horizon, drop=True)[list(alone)]
             xr.testing.assert_allclose(cell, alone, rtol=1e-9)
     followed = (PBC.response.sel(outcome="death") >= 3000).sum()

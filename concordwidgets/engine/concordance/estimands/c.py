@@ -6,6 +6,7 @@ With case weights w, and G_j the censoring curve of j's group, an event i and a 
     W_ij = w_i w_j / (G_i(Y_i-) G_j(Y_j-))   if j had a competing event by Y_i (Wolbers 2014).
 
 The first is one term for each censoring group that j may be in, and the second is one more.
+Under delayed entry a position of weight -w_j at j's entry takes back its pairs with earlier events.
 """
 
 import numpy as np

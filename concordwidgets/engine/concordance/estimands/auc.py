@@ -1,0 +1,46 @@
+"""The area under the ROC curve at a time h: each case by then against each control.
+
+A case i had the event by h. A control j was followed beyond h, or had a competing event by then.
+With case weights w, and each subject's own censoring curve G, the pair weighs
+
+    W_ij = w_i / G(Y_i-)  *  w_j / G(h), or w_j / G(Y_j-) after a competing event.
+
+The curves stop at h, so each factor is the weight over the curve just before the subject's time.
+"""
+
+import numpy as np
+
+from concordwidgets.engine.concordance.notes import Note
+from concordwidgets.engine.concordance.outcome import SortedOutcome
+from concordwidgets.engine.concordance.terms import EARLIER, LATER, Estimand, Terms
+from concordwidgets.runtime.status import COMPETING, EVENT
+
+
+def auc_terms(
+    outcome: SortedOutcome, weight: np.ndarray, uncensored: np.ndarray, horizon: float
+) -> Terms:
+    own = (
+        uncensored[0] if outcome.groups == 1 else uncensored[outcome.group, np.arange(len(weight))]
+    )
+    observed = np.divide(weight, own, out=np.zeros_like(weight), where=weight > 0)
+    beyond = outcome.time > horizon
+    competed = (outcome.status == COMPETING) & ~beyond
+    # Where nobody is followed beyond h, competing events alone must not stand for the controls.
+    followed = np.bincount(outcome.stratum, weight * beyond) > 0
+    case = (outcome.status == EVENT) & ~beyond & followed[outcome.stratum]
+
+    # Competing events lie among the cases, and take a term for those after a case and those before.
+    level = outcome.level if competed.any() else _before_and_beyond(outcome, beyond)
+    factor = np.empty((*level.shape, 2))
+    factor[:, :, EARLIER] = observed * case
+    factor[0, :, LATER] = observed * (beyond | competed)
+    factor[1:, :, LATER] = observed * competed
+    return Terms(level, factor, read_early=0)
+
+
+def _before_and_beyond(outcome: SortedOutcome, beyond: np.ndarray) -> np.ndarray:
+    """Two levels in each stratum, which make the sweep's tree one node deep."""
+    return (2 * outcome.stratum + beyond).astype(np.uint32)[None]
+
+
+AUC = Estimand(auc_terms, at_a_time=True, without_pairs=Note.NO_CONTROLS)
