@@ -1,25 +1,71 @@
 """`explore`: all the panels on one state."""
 
+import os
 import weakref
+from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
+from concordwidgets.data.messages import warn
+from concordwidgets.runtime.writing import write_bytes
 from concordwidgets.widgets.model import exports, host
+from concordwidgets.widgets.model.saved import SUFFIX, Saved
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.parts.pictures import still
 from concordwidgets.widgets.shell.frame import Frame
+from concordwidgets.widgets.tabs.data.files import File
+from concordwidgets.widgets.tabs.data.opening import Opening
+
+AnyPath = str | os.PathLike[str]
 
 
 class Workbench(State):
     """What `explore` returns: a `State` that shows itself with every panel."""
 
     def __init__(
-        self, data: xr.Dataset | None = None, *, paths: bool | None = None, **settings: Any
+        self,
+        data: xr.Dataset | AnyPath | None = None,
+        *,
+        analysis: AnyPath | None = None,
+        paths: bool | None = None,
+        **settings: Any,
     ) -> None:
-        self.paths = paths
         self._frame: Frame | None = None
-        super().__init__(data, **{"tab": "Data" if data is None else "Overview"} | settings)
+        file = File(Path(data).expanduser()) if isinstance(data, str | os.PathLike) else None
+        given: Any = None if file else data
+        first = {"tab": "Data" if given is None else "Overview"}
+        super().__init__(given, **first | ({} if analysis or file else settings))
+        opening = self.companion(Opening)
+        allowed = opening.paths if paths is None else paths
+        opening.paths = True  # The files that Python names are the host's own choice.
+        try:
+            if analysis or file:
+                self._open(opening, file, analysis and Path(analysis).expanduser())
+                self.update(**settings)
+        finally:
+            opening.paths = allowed
+
+    def _open(self, opening: Opening, file: File | None, analysis: Any) -> None:
+        with self.lock:
+            if analysis:
+                stored = Saved.load(analysis)
+                if self.labels("biomarker"):  # A dataset was given, which takes the file's place.
+                    stored.source = {}
+                opening.reopen(stored, analysis.parent, file)
+            elif file:
+                opening.open(file)
+            if error := opening.wait():
+                raise ValueError(error)
+        if opening.notice:
+            warn(opening.notice)
+
+    def save(self, path: AnyPath) -> None:
+        """Write the roles, reading options and settings to a .json file, which holds no data."""
+        if Path(path).suffix.lower() != SUFFIX:
+            raise ValueError(f"The name of a saved analysis must end in {SUFFIX}.")
+        with self.lock:
+            write_bytes(path, bytes(self.companion(Opening).saved()))
 
     @property
     def widget(self) -> Frame:
@@ -58,22 +104,28 @@ _made_by: dict[str, tuple[str, weakref.WeakSet[Workbench]]] = {}
 
 
 def explore(
-    data: xr.Dataset | None = None, *, paths: bool | None = None, **settings: Any
+    data: xr.Dataset | AnyPath | None = None,
+    *,
+    analysis: AnyPath | None = None,
+    paths: bool | None = None,
+    **settings: Any,
 ) -> Workbench:
     """Open the workbench: load data, compare markers, slice, regress and export, by pointing.
 
     Parameters
     ----------
-    data : xarray.Dataset, optional
-        From `dataset`; or a result of `compare`, to look through. Without it the workbench opens
-        on its Data tab.
+    data : xarray.Dataset or path, optional
+        From `dataset`; a result of `compare`, to look through; or a file to open on the Data tab.
+    analysis : path, optional
+        A file from "Save analysis" or `Workbench.save`. It is restored on `data`, or else on the
+        file that it was made with.
     paths : bool, optional
         Whether the Data tab has a field for a path on the kernel's computer. By default it has in
         a notebook, and not in a Voilà app, whose visitors could read the server's files with it.
     **settings
         Where to start: any option of `compare`, and `subgroup`, `markers`, `outcomes`, `outcome`,
         `group`, `marker`, `pair`, `sort`, `only`, `search`, `predictor`, `response`, `covariates`,
-        `oakes_method`, `oakes_options`, `family`, `power_options` and `tab`.
+        `oakes_method`, `oakes_options`, `family`, `power_options`, `tab` and the others of the manual.
 
     Returns
     -------
@@ -87,7 +139,7 @@ def explore(
     >>> workbench.subgroup = {"sex": ["f"], "age": (40, 60)}
     >>> workbench.result.sel(biomarker="bili", versus="albumin", outcome="death")
     """
-    workbench = Workbench(data, paths=paths, **settings)
+    workbench = Workbench(data, analysis=analysis, paths=paths, **settings)
     if running := host.running_cell():
         cell, run = running
         last_run, made = _made_by.get(cell, ("", weakref.WeakSet()))

@@ -2,7 +2,7 @@
 
 from concordwidgets.output.table import table_names
 from concordwidgets.widgets.model.state import State
-from concordwidgets.widgets.model.steps import Step, script
+from concordwidgets.widgets.model.steps import Step, call, script
 from concordwidgets.widgets.model.tab import Tab
 
 EXPORT = "Export"  # the tab that shows what all the others have
@@ -32,7 +32,12 @@ def figures(state: State, tab: str = EXPORT, top: int | None = None) -> dict[str
 
 
 def code(state: State, tab: str = EXPORT) -> str:
-    """A cell that gives the results and the figures of one tab."""
+    """A cell that gives the results and the figures of one tab, and then opens the same view."""
     steps = [*results(state, tab).values(), *state.tabs[tab].beside(state)]
     steps = [state.source, *steps] if state.source else steps
-    return script(*steps, figures=list(figures(state, tab).values())) if steps else ""
+    if not steps:
+        return ""
+    start = state.source or (state.plan and state.plan.result)
+    view = call("", "explore", *filter(None, [start]), **state.chosen() | {"tab": state.tab})
+    assert view.code is not None
+    return f"{script(*steps, figures=list(figures(state, tab).values()))}\n{view.code()}"

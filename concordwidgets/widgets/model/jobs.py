@@ -3,11 +3,12 @@
 import atexit
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import traitlets
 
+from concordwidgets.runtime.errors import Explained, Remedy
 from concordwidgets.widgets.model.remedies import explain
 
 Report = Callable[[float], None]
@@ -56,6 +57,7 @@ class Job(traitlets.HasTraits):
         self.pending = False
         self._work: Work | None = None
         self._key: Any = None
+        self.remedies: Sequence[Remedy] = ()  # of the error
 
     def submit(self, work: Work) -> None:
         """Start `work`, which is given a function to report its progress to."""
@@ -89,7 +91,7 @@ class Job(traitlets.HasTraits):
             self._work = self._key = None
             self._settle("idle" if value is None else "done", value)
 
-    def fail(self, error: str) -> None:
+    def fail(self, error: Exception) -> None:
         with self._lock:
             self._settle("failed", None, error)
 
@@ -100,12 +102,13 @@ class Job(traitlets.HasTraits):
             self._lock.wait_for(lambda: not self.pending, seconds)
             return self.value
 
-    def _settle(self, status: str, value: Any = None, error: str = "") -> None:
+    def _settle(self, status: str, value: Any = None, error: Exception | None = None) -> None:
         self._request += 1
         self.pending = False
         self._lock.notify_all()
         changed, self.value = value is not self.value, value
-        self.error, self.status = error, status
+        self.remedies = error.remedies if isinstance(error, Explained) else ()
+        self.error, self.status = "" if error is None else explain(error, self.controls), status
         self.delivered += changed
 
     def _run(self, work: Work, request: int) -> None:
@@ -120,13 +123,13 @@ class Job(traitlets.HasTraits):
                 with self._lock:
                     self.share = float(share)
 
-        outcome: tuple[str, Any, str]
+        outcome: tuple[str, Any, Exception | None]
         try:
             with self._turn:
                 report(0.0)
-                outcome = ("done", work(report), "")
+                outcome = ("done", work(report), None)
         except Exception as error:
-            outcome = ("failed", None, explain(error, self.controls))
+            outcome = ("failed", None, error)
         with self._lock:
             if request != self._request or _exiting.is_set():
                 return

@@ -66,9 +66,10 @@ def _direction(state: Any, value: Any) -> Any:
 
 
 def _horizon(state: Any, value: Any) -> Any:
+    default = Options.horizon
     if isinstance(value, Mapping):
         labels("outcome", state, list(value))
-        value = {name: time for name, time in value.items() if time is not None} or None
+        value = {name: time for name, time in value.items() if time != default} or default
     elif np.ndim(value):
         raise ValueError("The workbench takes one horizon, or one for each outcome.")
     for time in value.values() if isinstance(value, dict) else [value]:

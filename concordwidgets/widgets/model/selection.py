@@ -8,6 +8,7 @@ import xarray as xr
 
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.data import layout
+from concordwidgets.data.times import time_units
 from concordwidgets.output import formats, wording
 from concordwidgets.output.results import Grid
 from concordwidgets.widgets.model import subgroups
@@ -132,7 +133,12 @@ class Selection:
     def horizon(self, outcome: Any, group: Any) -> str:
         """The same in words, such as "to 1,826 days"."""
         used = self.horizon_used(outcome, group)
-        return "" if used is None else f"to {formats.plain(used)}"
+        unit = time_units(self.result)[self.places([outcome], "outcome")[0]]
+        return (
+            ""
+            if used is None
+            else f"{'at' if self.made.measure == 'auc' else 'to'} {formats.time(used, unit)}"
+        )
 
     def subjects(self) -> Step | None:
         """The subjects of the current subgroup and group."""

@@ -73,6 +73,30 @@ class Settings(traitlets.HasTraits):
             for name in names:
                 self.set_trait(name, copy.deepcopy(self.settings[name].default))
 
+    def restore(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """Set as much of these as still applies, and return the rest."""
+        lost = {}
+        with self.changing():
+            for name, value in settings.items():
+                kept = value if self._accepts(name, value) else self._part_of(name, value)
+                if kept is not value:
+                    lost[name] = [item for item in value if item not in kept] if kept else value
+                if kept or kept is value:
+                    self.update(**{name: kept})
+        return lost
+
+    def _part_of(self, name: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: item for key, item in value.items() if self._accepts(name, {key: item})}
+        return [x for x in value if self._accepts(name, [x])] if isinstance(value, list) else []
+
+    def _accepts(self, name: str, value: Any) -> bool:
+        try:
+            self.settings[name].check(self, value)
+        except (ValueError, TypeError, KeyError):
+            return False
+        return True
+
     def chosen(self) -> dict[str, Any]:
         """The settings that differ from their defaults."""
         values = {name: getattr(self, name) for name in self.settings}

@@ -53,6 +53,7 @@ class State(Settings):
         self._asked: set[str] = set()
         self._labels: dict[str, list[Any]] = {}
         self._kept: dict[Any, Any] = {}
+        self._companions: dict[Any, Any] = {}
         self._told: tuple[Any, xr.Dataset | None] = (None, None)
         self.selection: Any = None  # kept by `Selection.of` until the next change
         for job in (self.best_sets, *self.jobs.values()):
@@ -92,6 +93,13 @@ class State(Settings):
             self._kept[find] = find(self.dataset())
         return self._kept[find]
 
+    def companion(self, kind: Callable[["State"], Kept]) -> Kept:
+        """The one `kind(state)` of this state, which is closed with it."""
+        with self.lock:
+            if kind not in self._companions:
+                self._companions[kind] = kind(self)
+            return self._companions[kind]
+
     def labels(self, dim: str) -> list[Any]:
         """All the biomarkers or outcomes, hidden or not."""
         return self._labels.get(dim, [])
@@ -129,10 +137,14 @@ class State(Settings):
             self.use(None)
             if source is not None:
                 self._start_afresh(result)
-                self.analysis.put(Plan(source, source if "in_best_set" in result else None))
+                # A downloaded result holds the variables of `rank` too.
+                ranking = call("ranking", ".assign_attrs", source, analysis="rank")
+                self.analysis.put(Plan(source, ranking if "in_best_set" in result else None))
 
     def close(self) -> None:
-        """Stop all work, and release the data and the results."""
+        """Stop all work, and release the data, the results and any upload."""
+        while self._companions:
+            self._companions.popitem()[1].close()
         self.use(None)
 
     def _start_afresh(self, labelled: xr.Dataset | None) -> None:

@@ -30,6 +30,7 @@ class Step:
     needs: Sequence["Step"] = ()
     comment: str = ""
     warnings: Sequence[Warning] = ()
+    function: str = ""  # that a step of `call` calls
     value: Any = dataclasses.field(default=None, init=False, repr=False)
 
     def run(self, report: Report = lambda share: None) -> Any:
@@ -76,7 +77,7 @@ def call(name: str, function: str, /, *arguments: Any, **options: Any) -> Step:
         return called(*values, **named)
 
     needs = [each for each in (*arguments, *options.values()) if isinstance(each, Step)]
-    return Step(name, code, compute, needs)
+    return Step(name, code, compute, needs, function=function)
 
 
 def script(*steps: Step, figures: Sequence[Step] = ()) -> str:

@@ -231,6 +231,17 @@ class Controls:
 
         return self.text(label, help, Tie(read, write), width, **traits)
 
+    def numbers(self, label: str, help: str, tie: Tie, width: int = 130) -> Widget:
+        """A list of numbers with spaces or semicolons between, or None where the field is empty."""
+
+        def write(text: str) -> None:
+            tie.set([texts.number(x.rstrip(",")) for x in text.replace(";", " ").split()] or None)
+
+        def read() -> str:
+            return " ".join(f"{value:.12g}" for value in tie.get() or [])
+
+        return self.text(label, help, Tie(read, write), width)
+
     def checkbox(self, label: str, help: str, tie: Tie) -> Widget:
         return self.tie(ipywidgets.Checkbox(description=label, tooltip=help, indent=False), tie)
 

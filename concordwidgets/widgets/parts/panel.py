@@ -32,6 +32,8 @@ class Panel(ipywidgets.VBox):
         As for `explore`.
     """
 
+    framed = False  # whether it is a tab of the workbench
+
     def __init__(self, source: Any = None, **settings: Any) -> None:
         shared = source.state if isinstance(source, Panel) else source
         self.state: State = shared if isinstance(shared, State) else State(shared)

@@ -142,6 +142,8 @@ class Download(anywidget.AnyWidget):
 
 class Upload(View):
     _esm = module("upload")
+    label = traitlets.Unicode().tag(sync=True)
+    typed = traitlets.Unicode().tag(sync=True)  # the label of a field for a path, if there is one
     accept = traitlets.Unicode().tag(sync=True)
 
 

@@ -4,12 +4,14 @@ from collections.abc import Collection, Sequence
 
 import ipywidgets
 
+from concordwidgets.widgets.model import saved
 from concordwidgets.widgets.model.jobs import Job
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Widget, attribute, column, row, styled
 from concordwidgets.widgets.parts.panel import Panel, code_pane
+from concordwidgets.widgets.parts.views import Download
 from concordwidgets.widgets.shell.slicing import Slicing
-from concordwidgets.widgets.tabs.data.panel import Data
+from concordwidgets.widgets.tabs.data.opening import Opening
 
 
 class Bar(Slicing):
@@ -36,11 +38,15 @@ class Frame(Panel):
         code = controls.toggle(
             "Show code", "A cell that repeats this view", attribute(self, "show_code")
         )
+        self.download = Download()
+        help = "Roles and settings as a small file without data, to open again under Data"
+        save = controls.button("Save analysis", help, self._save)
         self.code = code_pane(controls, lambda: state.tab if self.show_code else None)
         self.outdated = controls.pane(self._outdated, key=lambda: (state.tab, state.source))
         controls.effect(self.body, lambda: state.tab, self._open)
         return [
-            row(styled(tabs, "tabs", "grow"), code, look="bar"),
+            row(styled(tabs, "tabs", "grow"), save, code, look="bar"),
+            self.download,
             self.code,
             self.outdated,
             controls.when(self.slicing.used, self.slicing),
@@ -48,9 +54,16 @@ class Frame(Panel):
             self.body,
         ]
 
+    def _save(self) -> None:
+        opening = self.state.companion(Opening)
+        name = (
+            f"{opening.file.path.name.partition('.')[0]}_analysis" if opening.file else "analysis"
+        )
+        self.download.save(name + saved.SUFFIX, bytes(opening.saved()))
+
     def _outdated(self) -> str:
-        data = self.panels.get("Data")
-        if self.state.tab == "Data" or not (isinstance(data, Data) and data.roles_changed()):
+        opening = self.state.companion(Opening)
+        if self.state.tab == "Data" or not (opening.in_use() and opening.unapplied()):
             return ""
         return markup.warnings(
             ["These results are for the earlier roles. Under Data, press Use these roles."]
@@ -61,13 +74,8 @@ class Frame(Panel):
             panel.active = name == tab
             panel.refresh()
         if tab not in self.panels:
-            panel = (
-                Data(self.state, paths=self.state.paths)
-                if tab == "Data"
-                else self.state.tabs[tab].panel(self.state)
-            )
-            panel.onward = lambda: setattr(self.state, "tab", "Overview")
-            self.panels[tab] = styled(panel, "inside")
+            self.panels[tab] = panel = self.state.tabs[tab].panel(self.state)
+            panel.framed = True
             panel.refresh()
             self.body.children += (panel,)
         for name, panel in self.panels.items():

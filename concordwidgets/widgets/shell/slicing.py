@@ -1,22 +1,19 @@
 """The choices that all panels share: outcome, horizon, markers, subgroup and groups."""
 
-import math
 from collections.abc import Collection, Sequence
 from functools import partial
-from typing import Any
-
-import numpy as np
 
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.jobs import Job
 from concordwidgets.widgets.model.options import FORM, SHARED
-from concordwidgets.widgets.model.selection import Selection, current_outcome, timed_outcomes
+from concordwidgets.widgets.model.selection import Selection, current_outcome
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Tie, Widget, attribute, row
 from concordwidgets.widgets.parts.panel import Panel
-from concordwidgets.widgets.parts.sliders import limits_slider
+from concordwidgets.widgets.shell.count import analysed
+from concordwidgets.widgets.shell.horizon import follow_up, horizon_form
 from concordwidgets.widgets.shell.method import method_form
 from concordwidgets.widgets.shell.subgroup import subgroup_form
 
@@ -59,7 +56,9 @@ class Slicing(Panel):
         )
         first = [
             controls.when(partial(self._uses, "outcome"), outcome),
-            controls.when(self._follow_up, self._horizon()),
+            controls.when(
+                lambda: self._uses("horizon") and follow_up(state), horizon_form(controls)
+            ),
             self._groups(),
             controls.when(lambda: getattr(Selection.of(state), "groups", None), group),
         ]
@@ -83,7 +82,9 @@ class Slicing(Panel):
             controls.when(partial(applies, name), controls.toggle(label, help, self._opens(name)))
             for name, (label, help, _) in drawers.items()
         ]
-        self.count = controls.pane(self._count, "grow", "count")
+        self.count = controls.pane(
+            lambda: markup.hint(analysed(state, self._uses("outcome"))), "grow", "count"
+        )
         opened = controls.rebuilt(
             lambda: (self.drawer, self.used()) if applies(self.drawer) else None,
             lambda: drawers[str(self.drawer)][2](),
@@ -96,22 +97,6 @@ class Slicing(Panel):
             self.drawer = name if opened else None
 
         return Tie(lambda: self.drawer == name, write)
-
-    def _count(self) -> str:
-        state, data, outcome = self.state, self.state.data, current_outcome(self.state)
-        if data is None or outcome is None:
-            return ""
-        rules = subgroups.having_values(data, as_list(state.by)) | state.subgroup
-        kept, place = subgroups.members(data, rules), state.labels("outcome").index(outcome)
-        if self._uses("outcome"):
-            kept = kept & ~np.isnan(data["response"].values[:, place])
-        text = f"n = {kept.sum():,}" + ("" if kept.all() else f" of {len(kept):,}")
-        if outcome in timed_outcomes(data) and self._uses("horizon"):
-            horizon = self._horizon_tie().get()
-            limit = math.inf if horizon is None else horizon
-            time, event = (data[name].values[kept, place] for name in ("response", "event"))
-            text += f", {np.sum((event == 1) & (time <= limit)):,} events"
-        return markup.hint(f"{text} ({subgroups.describe(rules)})" if rules else text)
 
     def _markers_label(self) -> str:
         shown, every = len(self.state.shown("biomarker")), len(self.state.labels("biomarker"))
@@ -149,36 +134,6 @@ class Slicing(Panel):
                 )
             )
         return parts
-
-    def _follow_up(self) -> float:
-        """The longest follow-up of the current outcome, or 0 if no horizon applies."""
-        data, outcome = self.state.data, current_outcome(self.state)
-        if data is None or outcome not in timed_outcomes(data) or not self._uses("horizon"):
-            return 0.0
-        times = data["response"].values[:, self.state.labels("outcome").index(outcome)]
-        return float(np.nanmax(times, initial=0))
-
-    def _horizon_tie(self) -> Tie:
-        """Each outcome has its own horizon, since their units of time may differ."""
-        state = self.state
-
-        def by_outcome() -> dict[Any, Any]:
-            if isinstance(state.horizon, dict):
-                return state.horizon
-            return dict.fromkeys(timed_outcomes(state.data), state.horizon)
-
-        def write(time: float | None) -> None:
-            alone = len(timed_outcomes(state.data)) == 1
-            state.horizon = time if alone else by_outcome() | {current_outcome(state): time}
-
-        return Tie(lambda: by_outcome().get(current_outcome(state)), write)
-
-    def _horizon(self) -> Widget:
-        controls, tie = self.controls, self._horizon_tie()
-        help = "Only events up to this time count, for this outcome; at the far right, all do"
-        slider = limits_slider(controls, "Horizon", help, lambda: (0, self._follow_up()), tie)
-        typed = controls.number("Up to time", help, tie, 80, placeholder="all")
-        return row(slider, typed, look="flush grow")
 
     def _groups(self) -> Widget | None:
         if (data := self.state.data) is None:

@@ -2,17 +2,34 @@
 
 const CHUNK_BYTES = 2 ** 21;
 
+/** Enter opens the file even if the path is as before, since the file may have been mended. */
+function pathField(model) {
+  const field = make("input", { type: "text", className: "cw-input", spellcheck: false });
+  const open = () => model.send({ action: "path", text: field.value });
+  field.addEventListener("keydown", ({ key }) => key === "Enter" && open());
+  const title = "A file on the computer that runs this notebook";
+  const label = make("label", { title }, make("span", { className: "cw-label" }, model.get("typed")), field);
+  return make("div", { className: "cw-path" }, label, button("Open", open));
+}
+
 function render({ model, el }) {
   const input = make("input", { type: "file", hidden: true, accept: model.get("accept") });
   const text = make("span", { className: "cw-help" });
   const bar = make("progress", { max: 1, hidden: true, "aria-label": "Upload" });
-  const choose = button("Choose a file", () => input.click(), { className: "cw-button cw-main" });
+  const choose = button(model.get("label"), () => input.click(), { className: "cw-button cw-main" });
   const cancel = button("Cancel upload", () => stop("Upload cancelled."), { hidden: true });
   const zone = make("div", { className: "cw-drop" }, input, choose, text, bar, cancel);
+  const error = make("p", { className: "cw-warning", role: "alert", hidden: true });
   el.append(zone);
+  if (model.get("typed")) el.append(pathField(model));
+  el.append(error);
+  watch(model, (content) => {
+    error.hidden = !content;
+    error.textContent = content?.error ?? "";
+  });
   let current = null;
 
-  function rest(message = "or drop it here: CSV, Excel, Parquet, SAS, SPSS or Stata") {
+  function rest(message = "or drop it here: CSV, Excel, Parquet, SAS, SPSS, Stata or an assay vendor's file") {
     current = null;
     bar.hidden = cancel.hidden = true;
     text.textContent = message;
@@ -44,7 +61,7 @@ function render({ model, el }) {
   }
 
   model.on("msg:custom", (reply) => {
-    if (reply.id !== current?.id) return;
+    if (!current || reply.id !== current.id) return;
     if (reply.more) sendFrom(reply.received);
     else rest();
   });

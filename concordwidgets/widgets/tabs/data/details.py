@@ -1,177 +1,211 @@
-"""The details that some roles need: event codes, the order of grades and detection limits."""
+"""The form below the columns: all that their roles leave to be said."""
 
+import shlex
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import pandas as pd
-
-from concordwidgets.output import wording
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, attribute, column, row
-from concordwidgets.widgets.parts.texts import telling
-from concordwidgets.widgets.tabs.data import draft as roles
-from concordwidgets.widgets.tabs.data.draft import Draft, Endpoint, Limit
+from concordwidgets.widgets.tabs.data import choices as roles
+from concordwidgets.widgets.tabs.data import outcomes
+from concordwidgets.widgets.tabs.data.choices import Codes, Cut, Detail, Limit, Sampling, Subsample
+from concordwidgets.widgets.tabs.data.draft import Draft
+from concordwidgets.widgets.tabs.data.outcomes import columns
+
+_SPARE = roles.COVARIATE, roles.UNUSED
+_EVERY_MARKER = ("every biomarker",)  # which no column's name can equal
 
 
 def form(controls: Controls, draft: Draft) -> list[Widget]:
-    def section(title: str, help: str, items: Any, make: Any, *more: Widget) -> Widget:
+    choices = draft.choices
+
+    def section(title: str, help: str, items: Callable[[], list[Any]], make: Any) -> Widget:
         def key() -> list[Any]:
-            return [id(item) if isinstance(item, Endpoint | Limit) else item for item in items()]
+            return [id(item) if isinstance(item, Detail) else item for item in items()]
 
         heading = controls.pane(lambda: markup.heading(title) + markup.hint(help))
         rows = controls.rebuilt(key, lambda: [make(controls, draft, item) for item in items()])
-        return controls.when(items, column(heading, rows, *more))
+        return controls.when(items, column(heading, rows))
 
-    def graded() -> list[str]:
-        return [
-            name
-            for name in draft.having(roles.OUTCOME)
-            if not draft.holds_numbers(name)
-            and not getattr(draft.table[name].dtype, "ordered", False)
-            and draft.codes(name)
-        ]
+    def adds(label: str, help: str, kind: str, make: Callable[[], Detail]) -> Widget:
+        return controls.button(label, help, lambda: getattr(choices, kind).append(make()))
 
-    another = controls.button("Add a time to event", "Such as a second cause", draft.add_endpoint)
-    limit = controls.button(
-        "Add a detection limit",
-        'For flagged values, "<LOD", "ND" or top-coding; "<0.5" is understood without it',
-        lambda: draft.limits.append(Limit(None)),
+    def coded() -> list[str]:
+        numbers = filter(draft.holds_numbers, draft.having(roles.COVARIATE))
+        return [name for name in numbers if len(draft.codes(name)) > 2]
+
+    categories = controls.checklist(
+        "Codes that are categories",
+        "Such as centres 1, 2 and 3. In a model, other numbers enter as a straight line",
+        coded,
+        attribute(choices, "categories"),
+    )
+    dated = controls.button(
+        "Add follow-up from two dates", "With a status", draft.add_dated_endpoint
+    )
+    buttons = row(
+        controls.button("Add a time to event", "Such as a second cause", draft.add_endpoint),
+        controls.when(lambda: len(draft.dates()) > 1, dated),
+        adds(
+            "Add a detection limit",
+            'For flagged values, "<LOD", "ND" or top-coding; "<0.5" is understood without it',
+            "limits",
+            Limit,
+        ),
+        adds("Add a code for no value", "Such as -999", "codes", Codes),
+        adds("Cut a number into classes", "For groups and strata", "cuts", Cut),
+        controls.when(
+            lambda: not choices.sampling,
+            adds("Add a survey design", "Every analysis then follows it", "sampling", Sampling),
+        ),
+        controls.when(
+            lambda: choices.sampling,
+            adds("Add subsample weights", "For some of the markers", "subsamples", Subsample),
+        ),
     )
     return [
         section(
             "Times to event",
             "Tick the code that means the event. A code left unticked counts as a censoring.",
-            lambda: draft.endpoints,
-            _endpoint,
+            lambda: choices.endpoints,
+            outcomes.time_to_event,
         ),
-        section("Grades", "Tick each from the lowest to the highest.", graded, _grades),
+        section(
+            "Grades",
+            "Tick each from the lowest to the highest; of two, choose the one that means yes.",
+            partial(outcomes.to_be_ordered, draft),
+            outcomes.grades,
+        ),
         section(
             "Detection limits",
             "Type the limit where flagged cells hold a stand-in for it, such as the limit over √2.",
-            lambda: draft.limits,
+            lambda: choices.limits,
             _limit,
         ),
-        row(controls.when(lambda: draft.endpoints, another), limit),
+        section("Codes for no value", "", lambda: choices.codes, _codes),
+        section("Classes", "Each gives a new covariate.", lambda: choices.cuts, _cut),
+        section(
+            "Survey design",
+            "Open the survey's whole table, and choose subgroups afterwards.",
+            lambda: choices.sampling,
+            _sampling,
+        ),
+        section("Subsamples", "", lambda: choices.subsamples, _subsample),
+        controls.when(coded, categories),
+        buttons,
     ]
 
 
-def _counted(draft: Draft, name: str) -> dict[Any, str]:
-    labels = draft.value_labels.get(name, {})
-    return {
-        code: f"{code}{f' = {labels[code]}' if code in labels else ''} (n = {count:,})"
-        for code, count in draft.codes(name).items()
-    }
+def _remove(controls: Controls, details: list[Any], detail: Detail, *with_it: list[Any]) -> Widget:
+    def remove() -> None:
+        details[:] = [each for each in details if each is not detail]
+        for others in with_it:
+            others.clear()
 
-
-def _endpoint(controls: Controls, draft: Draft, endpoint: Endpoint) -> Widget:
-    def with_empty() -> dict[Any, str]:
-        empty = draft.missing[list(draft.roles).index(endpoint.status)]
-        counted = _counted(draft, endpoint.status)
-        return counted | {roles.EMPTY: f"empty (n = {empty:,})"} if empty else counted
-
-    def codes(label: str, help: str, meaning: str, choices: Any = None) -> Widget:
-        tie = Tie(lambda: getattr(endpoint, meaning), partial(endpoint.tick, meaning))
-        choices = choices or (lambda: _counted(draft, endpoint.status))
-        return controls.checklist(label, help, choices, tie)
-
-    def starts() -> dict[str | None, str]:
-        dates = [name for name in draft.roles if draft.may_hold_dates(name)]
-        return {None: "none"} | {name: name for name in dates if name != endpoint.time}
-
-    status = Tie(lambda: endpoint.status, partial(draft.choose_status, endpoint))
-    start = controls.dropdown(
-        "Start date", "If the time is a date", starts, attribute(endpoint, "start"), 120
-    )
-    orders = {None: "automatic", True: "day first", False: "month first"}
-    order = controls.dropdown(
-        "Date order", "Of a date such as 03/04/21", orders, attribute(endpoint, "dayfirst"), 115
-    )
-    days = controls.pane(lambda: markup.hint("Follow-up and horizons are counted in days."))
-    help = "Optional. Once one is ticked here, every code must be ticked somewhere"
-    censored = codes("Censored", help, "censored", with_empty)
-    competing = codes("Competing event", "After which the event cannot happen", "competing")
-    return column(
-        row(
-            controls.text("Name", "As results will call it", attribute(endpoint, "name"), 130),
-            controls.dropdown(
-                "Time",
-                "To the event or the censoring",
-                partial(draft.having, roles.TIME),
-                attribute(endpoint, "time"),
-                130,
-            ),
-            controls.when(lambda: endpoint.start or draft.may_hold_dates(endpoint.time), start),
-            controls.dropdown(
-                "Status", "What happened then", partial(draft.having, roles.STATUS), status, 130
-            ),
-            controls.button(
-                "Remove", "Drop this outcome", partial(draft.remove_endpoint, endpoint)
-            ),
-        ),
-        controls.when(lambda: endpoint.start, row(order, days)),
-        row(
-            codes("Event", "One code or several", "event"),
-            controls.when(lambda: len(draft.codes(endpoint.status)) > 2, competing),
-            controls.when(
-                lambda: len(with_empty()) > 2 or roles.EMPTY in with_empty() or endpoint.censored,
-                censored,
-            ),
-        ),
-        look="drawer",
-    )
-
-
-def _grades(controls: Controls, draft: Draft, name: str) -> Widget:
-    tie = Tie(lambda: draft.orders.get(name, []), partial(draft.orders.__setitem__, name))
-    order = controls.pane(lambda: markup.hint(" < ".join(map(str, tie.get()))))
-    return row(controls.checklist(name, "Lowest first", _counted(draft, name), tie), order)
+    return controls.button("Remove", "", remove)
 
 
 def _limit(controls: Controls, draft: Draft, limit: Limit) -> Widget:
-    def markers() -> dict[str | None, str]:
-        return {None: "choose"} | {name: name for name in draft.having(roles.BIOMARKER)}
+    def two_valued(name: str) -> bool:
+        return 0 < len(draft.codes(name)) <= 2
 
-    def flags() -> dict[str | None, str]:
-        spare = (roles.FLAG, roles.COVARIATE, roles.UNUSED)
-        names = [name for name, role in draft.roles.items() if role in spare]
-        return {None: "none"} | {name: name for name in names if 0 < len(draft.codes(name)) <= 2}
-
+    markers = partial(columns, draft, "choose", roles.BIOMARKER)
+    flags = partial(columns, draft, "none", roles.FLAG, *_SPARE, suit=two_valued)
     flag = Tie(lambda: limit.flag, partial(draft.choose_flag, limit))
     sides = {"left": "below the limit", "right": "above the limit"}
+    value = attribute(limit, "limit")
     return row(
         controls.dropdown("Biomarker", "The measurements", markers, attribute(limit, "marker")),
         controls.dropdown("Flag", "1 or yes where the value is censored", flags, flag, 190),
         controls.dropdown(
             "The true value is", "Above for top-coding", sides, attribute(limit, "side"), 135
         ),
-        controls.number(
-            "Limit",
-            "Empty if the cells hold it",
-            attribute(limit, "limit"),
-            placeholder="as in cell",
-        ),
-        controls.button(
-            "Remove", "Treat the values as measured", partial(draft.remove_limit, limit)
-        ),
+        controls.number("Limit", "Empty if the cells hold it", value, placeholder="as in cell"),
+        controls.button("Remove", "Treat them as measured", partial(draft.remove_limit, limit)),
         look="table",
     )
 
 
-def preview(draft: Draft, rows: int = 6) -> list[list[str]]:
-    """Each column's name, missing count and first values, for static/columns.js."""
+def _codes(controls: Controls, draft: Draft, codes: Codes) -> Widget:
+    def choose(column: Any) -> None:
+        codes.every_marker = column == _EVERY_MARKER
+        codes.column = None if codes.every_marker else column
 
-    def cell(value: Any) -> str:
-        return (
-            "–"
-            if pd.isna(value)
-            else f"{value:.10g}"
-            if isinstance(value, float)
-            else wording.label(value)[:40]
-        )
+    def offered() -> dict[Any, str]:
+        return {None: "choose", _EVERY_MARKER: "every biomarker"} | {x: str(x) for x in draft.roles}
 
-    first = draft.table.head(rows).astype(object).to_numpy().T
-    columns = zip(draft.roles, telling(list(draft.roles), 22), draft.missing, first, strict=True)
-    return [
-        [str(name), short, f"{missing:,}" if missing else "", " · ".join(map(cell, values))]
-        for name, short, missing, values in columns
-    ]
+    def write(text: str) -> None:
+        codes.values = shlex.split(text)
+
+    where = Tie(lambda: _EVERY_MARKER if codes.every_marker else codes.column, choose)
+    values = Tie(lambda: shlex.join(map(str, codes.values)), write)
+    meanings = {False: "no value", True: "real values"}
+    return row(
+        controls.dropdown("In column", "No other column is touched", offered, where, 190),
+        controls.text("Codes", "Such as -999 'not done', with spaces between", values, 170),
+        controls.dropdown(
+            "Stand for",
+            "Real if they only look like codes",
+            meanings,
+            attribute(codes, "real"),
+            115,
+        ),
+        _remove(controls, draft.choices.codes, codes),
+        look="table",
+    )
+
+
+def _cut(controls: Controls, draft: Draft, cut: Cut) -> Widget:
+    having = roles.COVARIATE, roles.BIOMARKER, roles.UNUSED
+    numbers = partial(columns, draft, "choose", *having, suit=draft.holds_numbers)
+    at = Tie(lambda: cut.at, lambda values: setattr(cut, "at", sorted(values or [])))
+    equal = {2: "halves", 3: "thirds", 4: "quarters", 5: "fifths"}
+    return row(
+        controls.dropdown("Number", "To cut", numbers, attribute(cut, "column"), 190),
+        controls.numbers("Cut at", "The values at which a class starts, such as 50 65", at),
+        controls.when(
+            lambda: not cut.at,
+            controls.dropdown(
+                "Or into", "Of about equal size", equal, attribute(cut, "classes"), 100
+            ),
+        ),
+        _remove(controls, draft.choices.cuts, cut),
+    )
+
+
+def _weights(controls: Controls, draft: Draft, label: str, detail: Detail) -> Widget:
+    numbers = partial(columns, draft, "none", *_SPARE, roles.BIOMARKER, suit=draft.holds_numbers)
+    return controls.dropdown(
+        label, "0 outside the sample", numbers, _design(draft, detail, "weights")
+    )
+
+
+def _design(draft: Draft, detail: Detail, name: str) -> Tie:
+    def write(column: str | None) -> None:
+        setattr(detail, name, column)
+        if column is not None and draft.roles[column] == roles.BIOMARKER:  # by a wrong guess
+            draft.assign([column], roles.UNUSED)
+
+    return Tie(lambda: getattr(detail, name), write)
+
+
+def _sampling(controls: Controls, draft: Draft, design: Sampling) -> Widget:
+    offered, choices = partial(columns, draft, "none", *_SPARE, roles.BIOMARKER), draft.choices
+    return row(
+        _weights(controls, draft, "Survey weights", design),
+        controls.dropdown("Survey strata", "", offered, _design(draft, design, "strata")),
+        controls.dropdown(
+            "Sampling units", "PSUs, within strata", offered, _design(draft, design, "psu")
+        ),
+        _remove(controls, choices.sampling, design, choices.subsamples),
+    )
+
+
+def _subsample(controls: Controls, draft: Draft, subsample: Subsample) -> Widget:
+    markers = partial(draft.having, roles.BIOMARKER)
+    return row(
+        _weights(controls, draft, "Subsample weights", subsample),
+        controls.checklist("For the markers", "", markers, attribute(subsample, "markers")),
+        _remove(controls, draft.choices.subsamples, subsample),
+    )

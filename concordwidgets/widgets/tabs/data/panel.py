@@ -1,72 +1,49 @@
 """The panel that opens a file and gives its columns their roles."""
 
-import shlex
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-import concordwidgets as cw
 from concordwidgets.data import examples
 from concordwidgets.data.readers.files import SUFFIXES
-from concordwidgets.output import formats
-from concordwidgets.widgets.model import host
-from concordwidgets.widgets.model.jobs import Job, Report
+from concordwidgets.output import wording
+from concordwidgets.widgets.model import saved
+from concordwidgets.widgets.model.jobs import Job
 from concordwidgets.widgets.model.remedies import explain
-from concordwidgets.widgets.model.steps import Step, call, script
+from concordwidgets.widgets.model.steps import Step
 from concordwidgets.widgets.parts import markup
-from concordwidgets.widgets.parts.controls import Tie, Widget, attribute, column, row, styled
+from concordwidgets.widgets.parts.controls import Widget, among, column, row
 from concordwidgets.widgets.parts.panel import Panel
+from concordwidgets.widgets.parts.texts import telling
 from concordwidgets.widgets.parts.views import Columns, Status, Upload
-from concordwidgets.widgets.tabs.data import details
-from concordwidgets.widgets.tabs.data.draft import BIOMARKER, COVARIATE, OUTCOME, ROLES, Draft
-from concordwidgets.widgets.tabs.data.uploads import Uploads
+from concordwidgets.widgets.tabs.data import details, reading, remedies, summary
+from concordwidgets.widgets.tabs.data.choices import (
+    BIOMARKER,
+    COVARIATE,
+    OUTCOME,
+    ROLES,
+    SUBJECT,
+    Codes,
+)
+from concordwidgets.widgets.tabs.data.draft import Draft
+from concordwidgets.widgets.tabs.data.files import File
+from concordwidgets.widgets.tabs.data.opening import Opening
 
 EXAMPLES = {
     "pbc": "PBC (liver)",
     "rotterdam": "Rotterdam (breast cancer)",
     "flchain": "Free light chain",
 }
-_SUMMARY = {
-    "n": "n",
-    "missing": "Missing",
-    "below_limit": "Below a limit",
-    "above_limit": "Above a limit",
-    "events": "Events",
-    "competing": "Competing",
-    "censored": "Censored",
-    "median_follow_up": "Median follow-up",
-    "min": "Lowest",
-    "max": "Highest",
-}
-CONTROLS = {
-    "missing": "Also missing, in Reading options",
-    "header": "Header row, in Reading options",
-    "separator": "Separator, in Reading options",
-    "decimal": "Decimal mark, in Reading options",
-    "encoding": "Encoding, in Reading options",
-    "sheet": "Sheet",
-    "event": "Event",
-    "competing": "Competing event",
-    "censored": "Censored",
-    "dayfirst": "Date order",
-    "start": "Start date",
-    "limit": "Add a detection limit",
-    "limits": "Add a detection limit",
-    "flag": "Flag",
-}
-_UPLOADED = "An upload is kept only while its workbench is open: put your own file's path here."
-
-
-@dataclass
-class File:
-    path: Path
-    uploaded: bool
-    sheets: Sequence[str] = ()
+_WELCOME = (
+    "Open a table with one row for each subject, or an analysis that you saved. If the markers "
+    "are in a file of their own, open the clinical table first."
+)
+_ADVICE = "Check the suggested roles. To set many, tick them: Shift ticks a run."
+_NOT_KEPT = "A restart or a reload loses all choices, unless you press Save analysis."
 
 
 class Data(Panel):
@@ -82,303 +59,230 @@ class Data(Panel):
     """
 
     def __init__(self, source: Any = None, *, paths: bool | None = None, **settings: Any) -> None:
-        self.paths = not host.is_app() if paths is None else paths
-        self.uploads = Uploads()
-        self.file: File | None = None
-        self.reading: dict[str, Any] = {}
-        self.show_reading = False
-        self._last_draft: Draft | None = None
-        self.onward: Callable[[], None] | None = None
-        self._applied: tuple[Step | None, str] = (None, "")
+        self._paths = paths
         super().__init__(source, **settings)
 
     def jobs(self) -> list[Job]:
-        self.opening = self.job("Reading the file")
-        self.building = self.job("Making the dataset")
+        self.opening = self.state.companion(Opening)
+        if self._paths is not None:
+            self.opening.paths = self._paths
         self.describing = self.job("Counting")
-        return [self.opening]
+        return [self.opening.reading]
 
     @property
     def draft(self) -> Draft | None:
-        return self.opening.value if isinstance(self.opening.value, Draft) else None
+        """That of the file on show; none while another file cannot be read."""
+        draft = self.opening.draft
+        return draft if draft and draft.file is self.opening.file else None
 
     def build(self) -> Sequence[Widget]:
-        controls, state = self.controls, self.state
-        self.opening.observe(self._arrived, "delivered")
-        self.building.observe(self._arrived, "delivered")
-        self.upload = Upload(accept=",".join([*SUFFIXES, *[".nc"] * self.paths]))
-        self.upload.handlers |= {"chunk": self._chunk, "abandon": self.uploads.abandon}
+        controls, state, opening = self.controls, self.state, self.opening
+        self.upload = self._chooser(
+            "Choose a file", "Or type a path", opening.open, saved.SUFFIX, *[".nc"] * opening.paths
+        )
         sources = [
-            controls.button(label, examples.SOURCES[name], partial(self.use_example, name))
+            controls.button(label, examples.SOURCES[name], partial(opening.use_example, name))
             for name, label in EXAMPLES.items()
         ]
-        sources.insert(0, controls.pane(lambda: markup.hint("Or try an example:")))
-        welcome = "Open a table with one row for each subject, and columns of markers and outcomes."
-        advice = "Check the suggested roles. To set many, tick them: Shift ticks a run."
-        top = [
-            controls.pane(lambda: markup.hint(welcome)),
-            self.upload,
-            row(*sources, look="middle"),
-        ]
-        if self.paths:
-            typed = Tie(
-                lambda: "" if not self.file or self.file.uploaded else str(self.file.path),
-                self.open_path,
-            )
-            help = "A file on the computer that runs this notebook; press Enter to open it"
-            top.insert(2, row(styled(controls.text("Or type a path", help, typed, 300), "grow")))
-
         self.columns = Columns()
         self.columns.handlers["assign"] = controls.guarded(self._assign)
-        controls.effect(
-            self.columns, lambda: self.draft and (self.draft, dict(self.draft.roles)), self._list
-        )
+        controls.effect(self.columns, self._listed, self._list)
         controls.effect(self.columns, lambda: state.source, self._describe)
-        controls.effect(self.columns, self._decided, lambda roles: self._drop_error())
-        self.building_status = Status([self.building, self.describing])
-        use = controls.button(
-            "Use these roles", "Make the dataset and analyse it", self.apply, "main"
-        )
-        onward = controls.button(
-            "See the results", "Open the overview", lambda: self.onward and self.onward(), "main"
-        )
+        controls.effect(self.columns, opening.decided, self._drop_error)
+        self.building_status = Status([opening.building, self.describing])
+        self.notice = controls.pane(lambda: markup.warnings(filter(None, [opening.notice])))
+        self.warnings = controls.pane(lambda: markup.warnings(map(self._worded, self._warnings())))
         self.summary = controls.pane(lambda: self.describing.value or "")
+        use = controls.button("Use these roles", "Make the dataset", opening.apply, "main")
+        see = controls.button("See the results", "Open the overview", self._onward, "main")
+        onward = row(see, controls.pane(lambda: markup.hint(_NOT_KEPT)), look="middle")
+        form = column(
+            controls.pane(lambda: markup.hint(_ADVICE)),
+            self.columns,
+            self._assays(),
+            controls.rebuilt(
+                lambda: self.draft and id(self.draft.choices),
+                lambda: details.form(controls, opening.draft),  # type: ignore[arg-type]
+            ),
+            controls.when(opening.unapplied, row(use, look="spaced")),
+        )
         return [
-            *top,
-            controls.rebuilt(lambda: self.file, self._reading_form),
+            controls.pane(lambda: markup.hint(_WELCOME)),
+            self.upload,
+            row(controls.pane(lambda: markup.hint("Or try an example:")), *sources, look="middle"),
+            controls.rebuilt(lambda: opening.file, self._file_form),
             self.status,
-            controls.when(
-                lambda: self.draft,
-                column(
-                    controls.pane(lambda: markup.hint(advice)),
-                    self.columns,
-                    controls.rebuilt(
-                        lambda: self.draft, lambda: details.form(controls, self.opening.value)
-                    ),
-                    controls.when(self._unapplied, row(use)),
-                ),
-            ),
+            controls.when(lambda: self.draft and opening.set_aside, self._earlier()),
+            controls.when(lambda: self.draft, form),
             column(self.building_status, look="panel"),
-            controls.when(
-                lambda: self.onward and state.source and not self._unapplied(), row(onward)
-            ),
-            controls.when(lambda: not self._unapplied(), self.summary),
+            self.notice,
+            self.warnings,
+            controls.rebuilt(lambda: list(self._answers()) or None, self._answer_buttons),
+            controls.when(lambda: self.framed and state.source and not opening.unapplied(), onward),
+            controls.when(lambda: not opening.unapplied(), self.summary),
         ]
 
-    def close(self) -> None:
-        super().close()
-        self.uploads.close()
+    def _onward(self) -> None:
+        self.state.tab = "Overview"
 
-    def use_example(self, name: str) -> None:
-        self._forget()
-        self.state.use(call("data", f"examples.{name}"))
+    def _chooser(self, label: str, typed: str, take: Callable[[File], None], *more: str) -> Upload:
+        """An upload, and a field for a path if those are allowed."""
+        uploads = self.opening.uploads
+        view = Upload(label=label, typed=typed if self.opening.paths else "")
+        view.accept = ",".join([*SUFFIXES, *more])
 
-    def open_path(self, path: str) -> None:
-        if text := path.strip().strip("\"'"):
-            self._open(File(Path(text).expanduser(), uploaded=False))
+        def attempt(find: Callable[[], File | None]) -> None:
+            with self.state.changing():
+                try:
+                    if file := find():
+                        take(file)
+                    view.show(None)
+                except (ValueError, OSError, MemoryError) as error:
+                    view.show({"error": self._worded(error)})
 
-    def apply(self) -> None:
-        """Make the dataset from the roles as they stand."""
-        draft = self.opening.value
-        self.state.use(None)
-        try:
-            step = draft.step()
-        except ValueError as error:
-            self.building.fail(str(error))
-        else:
-            self._applied = step, script(step)
-            step.comment = _UPLOADED if self.file and self.file.uploaded else ""
-            self.building.submit(step.done_quietly)
+        def chunk(content: bytes = b"", **message: Any) -> None:
+            def receive() -> File | None:
+                path = uploads.receive(content, **message)
+                return path and File(path, uploaded=True)
 
-    def _decided(self) -> str:
-        """The roles as code, or what they still lack."""
-        try:
-            return script(self.draft.step()) if self.draft else ""
-        except ValueError as error:
-            return str(error)
+            attempt(receive)
+            received = message["offset"] + len(content)
+            more = view.shown is None and received < message["size"]
+            view.send({"id": message["id"], "more": more, "received": received})
 
-    def _unapplied(self) -> bool:
-        return self.draft is not None and self._applied != (self.state.source, self._decided())
+        def typed_file(text: str) -> File | None:
+            if not (text := text.strip().strip("\"'")) or not self.opening.paths:
+                return None
+            if not (path := Path(text).expanduser()).is_file():
+                raise ValueError(f"There is no file {path.absolute()}.")
+            return File(path)
 
-    def roles_changed(self) -> bool:
-        """Whether the dataset in use came from roles that have since been changed."""
-        source = self.state.source
-        return source is not None and self._applied[0] is source and self._unapplied()
+        view.handlers |= {
+            "chunk": chunk,
+            "abandon": uploads.abandon,
+            "path": lambda text: attempt(partial(typed_file, text)),
+        }
+        return view
 
-    def _drop_error(self) -> None:
-        if self.building.status in ("failed", "cancelled"):
-            self.building.put(None)
+    def _file_form(self) -> list[Widget]:
+        def size() -> str:
+            return ": {:,} rows, {:,} columns".format(*self.draft.own.shape) if self.draft else ""
 
-    def _chunk(self, chunk: bytes = b"", **message: Any) -> None:
-        more = False
+        assert self.opening.file is not None
+        return reading.file_form(self.controls, self.opening, self.opening.file, size)
 
-        def receive() -> None:
-            nonlocal more
-            path = self.uploads.receive(chunk, **message)
-            more = path is None
-            if path is not None:
-                self._open(File(path, uploaded=True))
+    def _assays(self) -> Widget:
+        controls, opening = self.controls, self.opening
+        self.assay_upload = self._chooser(
+            "Choose an assay file", "Or type its path", opening.open_assays
+        )
+        self.joining_status, asked = Status([opening.joining]), among(lambda: [False, True])
 
-        self.controls.guarded(receive)()
-        self.upload.send(
-            {"id": message["id"], "more": more, "received": message["offset"] + len(chunk)}
+        def shown() -> Any:
+            return asked.get() or opening.assays or (opening.waiting and opening.waiting.assays)
+
+        help = "A second file of markers, such as a laboratory's or a vendor's"
+        add = controls.button("Join an assay file", help, partial(asked.set, True))
+        form = column(
+            controls.pane(lambda: markup.heading("Assay file")),
+            self.assay_upload,
+            controls.rebuilt(
+                lambda: opening.assays,
+                lambda: reading.assay_form(controls, opening, opening.assays),  # type: ignore[arg-type]
+            ),
+            column(self.joining_status, look="panel"),
+        )
+        return column(controls.when(lambda: not shown(), row(add)), controls.when(shown, form))
+
+    def _earlier(self) -> Widget:
+        opening = self.opening
+
+        def take_over() -> None:
+            assert opening.set_aside is not None and opening.file is not None
+            opening.reopen(opening.set_aside, file=File(opening.file.path, opening.file.uploaded))
+
+        said = "These are other data than before, so all choices start afresh."
+        return row(
+            self.controls.pane(lambda: markup.hint(said)),
+            self.controls.button(
+                "Use the earlier choices", "If its codes mean the same", take_over
+            ),
+            look="middle",
         )
 
-    def _forget(self) -> None:
-        self.file, self.reading = None, {}
-        self.opening.put(None)
-        self.building.put(None)
+    # Errors and warnings
 
-    def _open(self, file: File) -> None:
-        self._forget()
-        self.file = file
-        self._read()
+    def _worded(self, error: Exception) -> str:
+        return explain(error, remedies.CONTROLS)
 
-    def _read(self) -> None:
-        file, options = self.file, dict(self.reading)
-        assert file is not None
-        self.state.use(None)
+    def _warnings(self) -> list[Any]:
+        source = None if self.opening.unapplied() else self.state.source
+        said = [*(self.draft.warnings if self.draft else ()), *(source.warnings if source else ())]
+        return list({str(each): each for each in said}.values())
 
-        def work(report: Report) -> Draft | Step:
-            if file.path.suffix.lower() == ".nc":
-                if not self.paths:  # A netCDF file can name other files to take its values from.
-                    raise ValueError("This app opens tables, not saved .nc files.")
-                step = call("data", "load", str(file.path))
-                step.comment = _UPLOADED * file.uploaded
-                return step.done_quietly(report)
-            file.sheets = cw.sheet_names(file.path)
-            return Draft(str(file.path), options).adopt(self._last_draft)
+    def _answers(self) -> dict[str, list[Codes]]:
+        warned = (remedy for each in self._warnings() for remedy in each.remedies)
+        return remedies.answers([*self.opening.building.remedies, *warned]) if self.draft else {}
 
-        self.opening.submit(work)
+    def _answer_buttons(self) -> list[Widget]:
+        def answer(rows: list[Codes]) -> None:
+            assert self.draft is not None
+            self.draft.choices.codes += rows
+            self.opening.apply()
 
-    def _arrived(self, change: Any) -> None:
-        self._last_draft = self.draft or self._last_draft
-        if isinstance(step := change.owner.value, Step):
-            try:
-                if "analysis" in step.run().attrs:
-                    step.name = "result"
-                    self.state.show_result(step)
-                else:
-                    self.state.use(step)
-            except ValueError as error:
-                change.owner.fail(str(error))
+        answers = self._answers().items()
+        return [row(*(self.controls.button(x, "", partial(answer, rows)) for x, rows in answers))]
 
-    def _reading_form(self) -> list[Widget]:
-        controls, file = self.controls, self.file
-        assert file is not None
+    def _drop_error(self, decided: Any) -> None:
+        building = self.opening.building
+        if building.status in ("failed", "cancelled") and decided != self.opening.tried:
+            building.put(None)
 
-        def option(name: str) -> Tie:
-            def write(value: Any) -> None:
-                options = self.reading | {name: value}
-                self.reading = {key: each for key, each in options.items() if each is not None}
-                self._read()
-
-            return Tie(lambda: self.reading.get(name), write)
-
-        def choice(
-            label: str, name: str, help: str, choices: Callable[[], dict[Any, str]]
-        ) -> Widget:
-            return controls.dropdown(
-                label, help, lambda: {None: "automatic"} | choices(), option(name), 115
-            )
-
-        def caption() -> str:
-            shape = (
-                ": {:,} rows, {:,} columns".format(*self.draft.table.shape) if self.draft else ""
-            )
-            return markup.heading(f"{file.path.name}{shape}")
-
-        def warned() -> str:
-            return markup.warnings(_worded(self.draft.warnings if self.draft else ()))
-
-        words = option("missing")
-        missing = Tie(
-            lambda: shlex.join(words.get() or []), lambda text: words.set(shlex.split(text) or None)
-        )
-        sheet = choice(
-            "Sheet", "sheet", "Of the workbook", lambda: {name: name for name in file.sheets}
-        )
-        form = row(
-            controls.number(
-                "Header row",
-                "The row of column names",
-                option("header"),
-                85,
-                placeholder="automatic",
-            ),
-            choice(
-                "Separator",
-                "separator",
-                "Between cells",
-                lambda: {",": "comma", ";": "semicolon", "\t": "tab"},
-            ),
-            choice("Decimal mark", "decimal", "In numbers", lambda: {".": "point", ",": "comma"}),
-            choice(
-                "Encoding",
-                "encoding",
-                "Of the text",
-                lambda: {x: x for x in ("utf-8", "cp1252", "utf-16")},
-            ),
-            controls.text(
-                "Also missing", "Such as -999 'not done', with spaces between", missing, 130
-            ),
-            look="drawer",
-        )
-        toggle = controls.toggle(
-            "Reading options", "If the preview looks wrong", attribute(self, "show_reading")
-        )
-        return [
-            row(
-                controls.pane(caption, "grow"),
-                controls.when(lambda: len(file.sheets) > 1, sheet),
-                toggle,
-            ),
-            controls.when(lambda: self.show_reading, form),
-            controls.pane(warned),
-        ]
+    # The columns and their counts
 
     def _assign(self, columns: list[int], role: str) -> None:
-        if self.draft and role in ROLES:
-            names = list(self.draft.roles)
-            self.draft.assign([names[place] for place in sorted(columns)], role)
+        if (draft := self.draft) and role in ROLES.values():
+            names, subject = list(draft.roles), draft.having(SUBJECT)
+            draft.assign([names[place] for place in sorted(columns)], role)
+            if self.opening.assays and draft.having(SUBJECT) != subject:
+                self.opening.join()
 
-    def _list(self, current: tuple[Draft, dict[str, str]] | None) -> None:
-        if current is None:
+    def _listed(self) -> Any:
+        draft = self.draft
+        return draft and (id(draft.table), dict(draft.roles), len(draft.choices.endpoints))
+
+    def _list(self, key: Any) -> None:
+        if (draft := self.draft) is None:
             self.columns.show(None)
             return
-        draft, given = current
-        count = Counter(given.values())
-        count[OUTCOME] += len(draft.endpoints)
+        count = Counter(draft.roles.values())
+        count[OUTCOME] += len(draft.choices.endpoints)
         tally = (
             f"{count[x]:,} {x.lower()}{'s' * (count[x] != 1)}"
             for x in (BIOMARKER, OUTCOME, COVARIATE)
         )
-        content = {"file": str(id(draft)), "choices": ROLES, "tally": ", ".join(tally)}
-        self.columns.show(
-            content | {"columns": details.preview(draft), "roles": list(given.values())}
-        )
+        content = {"file": str(key[0]), "choices": list(ROLES.values()), "tally": ", ".join(tally)}
+        self.columns.show(content | {"columns": _preview(draft), "roles": list(key[1].values())})
 
     def _describe(self, source: Step | None) -> None:
         self.describing.put(None)
         if source is not None:
-            told = self.draft.warnings if self.draft else ()
-            self.describing.submit(partial(_summary, source, told))
+            endpoints = self.draft.choices.endpoints if self.draft and self.opening.in_use() else []
+            made_of = {each.name: each.in_words() for each in endpoints}
+            self.describing.submit(lambda report: summary.counts(source, made_of))
 
 
-def _worded(warnings: Sequence[Warning]) -> list[str]:
-    return [explain(each, CONTROLS) for each in warnings]
+def _preview(draft: Draft, rows: int = 6) -> list[list[str]]:
+    """Each column's name, short name, missing count and first values, for static/columns.js."""
 
+    def cell(value: Any) -> str:
+        if pd.isna(value):
+            return "–"
+        return f"{value:.10g}" if isinstance(value, float) else wording.label(value)[:40]
 
-def _summary(source: Step, told: Sequence[Warning], report: Report) -> str:
-    counts = cw.describe(source.run())
-    is_marker = counts["kind"] == "biomarker"
-    html = markup.warnings(x for x in _worded(source.warnings) if x not in _worded(told))
-    for title, rows in (("Outcome", counts[~is_marker]), ("Biomarker", counts[is_marker])):
-        first = rows.head(markup.MOST_ROWS + 1)
-        table = {title: first.index} | {
-            label: ["" if pd.isna(value) else formats.plain(value) for value in first[name]]
-            for name, label in _SUMMARY.items()
-            if name in ("n", "missing", "min") or first[name].fillna(0).any()
-        }
-        html += markup.heading(f"{title}s ({len(rows):,})") + markup.table(pd.DataFrame(table))
-    return html + markup.hint(str(source.run().attrs.get("source", "")))
+    first, names = draft.table.head(rows).astype(object).to_numpy().T, list(draft.roles)
+    missing = {name: f"{count:,}" for name, count in draft.missing.items() if count}
+    return [
+        [str(name), short, missing.get(name, ""), " · ".join(map(cell, values))]
+        for name, short, values in zip(names, telling(names, 22), first, strict=True)
+    ]

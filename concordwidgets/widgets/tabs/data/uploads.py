@@ -1,16 +1,32 @@
 """Files that arrive from the browser in chunks."""
 
+import os
 import re
+import shutil
+import socket
 import tempfile
 from pathlib import Path
 
+import psutil
+
 MOST_BYTES = 2**31
+# With the host's name, since hosts that share a folder cannot see each other's processes.
+_PREFIX = f"concordwidgets-uploads-{socket.gethostname()}-pid"
+
+
+def _clear_abandoned() -> None:
+    """Remove the uploads of kernels that were killed before they could."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+        process = folder.name.removeprefix(_PREFIX).partition("-")[0]
+        if process.isdecimal() and not psutil.pid_exists(int(process)):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 class Uploads:
     """Writes them to a private folder, which goes when this is closed or the kernel stops."""
 
     def __init__(self) -> None:
+        _clear_abandoned()
         self._folder: tempfile.TemporaryDirectory[str] | None = None
         self._id, self._path, self._received = "", Path(), 0
 
@@ -48,7 +64,7 @@ class Uploads:
                 f"{MOST_BYTES / 2**30:g} GiB. Save fewer columns, or save it as Parquet."
             )
         if self._folder is None:
-            self._folder = tempfile.TemporaryDirectory(prefix="concordwidgets-")
+            self._folder = tempfile.TemporaryDirectory(prefix=f"{_PREFIX}{os.getpid()}-")
         # A folder for each, so that a second file of the same name leaves the first in place.
         folder = Path(tempfile.mkdtemp(prefix="", dir=self._folder.name))
         plain = re.sub(r"[^\w .()+-]", "_", name).strip(". ")[-60:] or "upload"

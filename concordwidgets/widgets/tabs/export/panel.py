@@ -1,13 +1,10 @@
 """Downloads, and the code that repeats the analysis."""
 
 import re
-import tempfile
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import concordwidgets as cw
-from concordwidgets.analysis.provenance import Provenance
 from concordwidgets.output import wording
 from concordwidgets.widgets.model import exports
 from concordwidgets.widgets.model.jobs import Job, Report
@@ -15,10 +12,11 @@ from concordwidgets.widgets.model.quiet import heard
 from concordwidgets.widgets.model.selection import nothing_to_show
 from concordwidgets.widgets.model.steps import Step
 from concordwidgets.widgets.parts import markup
-from concordwidgets.widgets.parts.controls import Tie, Widget, attribute, column, row
+from concordwidgets.widgets.parts.controls import Widget, among, attribute, column, row
 from concordwidgets.widgets.parts.panel import Panel, code_pane
 from concordwidgets.widgets.parts.pictures import drawing, drawn
 from concordwidgets.widgets.parts.views import Download
+from concordwidgets.widgets.tabs.export import steps
 
 TABLE_FORMATS = {"csv": "CSV", "xlsx": "Excel", "markdown": "Markdown", "latex": "LaTeX"}
 FIGURE_FORMATS = {"png": "PNG", "svg": "SVG", "pdf": "PDF"}
@@ -28,12 +26,9 @@ _SUFFIXES = {"markdown": "md", "latex": "tex"}
 class Export(Panel):
     """Download tables, figures, the saved result and the report, and see the code."""
 
-    table: tuple[str, str] | None = None
     table_format = "csv"
     journal = True
-    figure_name: str | None = None
     figure_format = "png"
-    title = "Biomarker report"
     show_code = False
 
     def jobs(self) -> list[Job]:
@@ -45,14 +40,16 @@ class Export(Panel):
         self.download = Download()
         self.preparing.observe(self._hand_over, "delivered")
         controls.effect(self.download, lambda: state.revision, lambda _: state.ask())
-        figures = lambda: list(exports.figures(state))  # noqa: E731
-        table, figure = (
-            self._among("table", lambda: exports.tables(state)),
-            self._among("figure_name", figures),
-        )
+        table, figure = among(lambda: exports.tables(state)), among(self._figures)
         form = column(
+            controls.checklist(
+                "Sections of the report",
+                "Each as it stands in its tab",
+                steps.sections(state),
+                attribute(state, "report_sections"),
+            ),
             row(
-                controls.text("Report title", "At its head", attribute(self, "title"), 342),
+                controls.text("Report title", "At its head", attribute(state, "report_title"), 442),
                 controls.button(
                     "Download report",
                     "One HTML file of findings, figures, tables and methods; no subject's data",
@@ -61,7 +58,7 @@ class Export(Panel):
                 ),
             ),
             row(
-                controls.dropdown("Table", "As sliced", lambda: exports.tables(state), table, 230),
+                controls.dropdown("Table", "As sliced", lambda: exports.tables(state), table, 330),
                 controls.dropdown(
                     "Table format", "", TABLE_FORMATS, attribute(self, "table_format"), 100
                 ),
@@ -74,7 +71,7 @@ class Export(Panel):
             ),
             row(
                 controls.dropdown(
-                    "Figure", "For the current outcome and pair", figures, figure, 230
+                    "Figure", "For the current outcome and pair", self._figures, figure, 330
                 ),
                 controls.dropdown(
                     "Figure format", "", FIGURE_FORMATS, attribute(self, "figure_format"), 100
@@ -84,11 +81,11 @@ class Export(Panel):
             row(
                 controls.button(
                     "Download result",
-                    "As netCDF, for cw.load or xarray",
+                    "The comparison and its best set as netCDF, to open here again or in Python",
                     self._result,
                 ),
                 controls.when(
-                    lambda: "cw-inside" not in self._dom_classes,
+                    lambda: not self.framed,
                     controls.toggle(
                         "Show code", "A cell that repeats this", attribute(self, "show_code")
                     ),
@@ -105,14 +102,11 @@ class Export(Panel):
             self.download,
         ]
 
-    def _among(self, name: str, choices: Callable[[], Any]) -> Tie:
-        def read() -> Any:
-            offered = list(choices())
-            return (
-                getattr(self, name) if getattr(self, name) in offered else next(iter(offered), None)
-            )
-
-        return Tie(read, attribute(self, name).set)
+    def _figures(self) -> dict[str, str]:
+        return {
+            name: f"{name} (draws single subjects)" if _draws_subjects(step) else name
+            for name, step in exports.figures(self.state).items()
+        }
 
     def _offer(
         self, name: str, make: Callable[[Any, Report], bytes], gather: Any = exports.results
@@ -123,10 +117,10 @@ class Export(Panel):
         def work(report: Report) -> tuple[str, bytes]:
             with state.lock:
                 state.settle()
-                steps = gather(state)
-            if not steps:
+                found = gather(state)
+            if not found:
                 raise ValueError("There is no result to download.")
-            return re.sub(r"[^\w.]+", "_", name.lower().replace("'", "")), make(steps, report)
+            return re.sub(r"[^\w.]+", "_", name.lower().replace("'", "")), make(found, report)
 
         self.preparing.submit(work)
 
@@ -136,24 +130,20 @@ class Export(Panel):
             self.preparing.put(None)
 
     def _report(self) -> None:
-        title = self.title
+        title = self.state.report_title
 
-        def make(steps: dict[str, Step], report: Report) -> bytes:
-            results = [step.run(report) for step in steps.values()]
+        def make(found: list[Step], report: Report) -> bytes:
+            results = [step.run(report) for step in found]
             with drawing, heard():
-                return bytes(cw.report(results, title=title + wording.subgroup(results[0])))
+                return bytes(cw.report(results, title=title + wording.subgroup(results[-1])))
 
-        self._offer("report.html", make)
+        self._offer("report.html", make, steps.report)
 
     def _table(self, result: str, rows: str) -> None:
         format, journal = self.table_format, self.journal
 
-        def make(steps: dict[str, Step], report: Report) -> bytes:
-            shown = steps[result].run(report)
-            table = cw.table(shown, rows, journal=journal)
-            subgroup = Provenance.of(shown).subgroup
-            if subgroup and (format == "csv" or not journal):  # No caption
-                table.insert(0, "Subgroup" if journal else "subgroup", subgroup)
+        def make(found: dict[str, Step], report: Report) -> bytes:
+            table = cw.table(found[result].run(report), rows, journal=journal)
             return cw.table_bytes(table, format)
 
         self._offer(f"{result}_{rows}.{_SUFFIXES.get(format, format)}", make)
@@ -162,15 +152,16 @@ class Export(Panel):
         format = self.figure_format
         self._offer(
             f"{name}.{format}",
-            lambda steps, report: drawn(steps[name], report, format)[0],
+            lambda found, report: drawn(found[name], report, format)[0],
             exports.figures,
         )
 
     def _result(self) -> None:
-        self._offer("result.nc", lambda steps, report: _saved(next(iter(steps.values())), report))
+        def make(found: dict[str, Step], report: Report) -> bytes:
+            return steps.with_best_set(*(step.run(report) for step in found.values()))
+
+        self._offer("result.nc", make, lambda state: exports.results(state, "Overview"))
 
 
-def _saved(step: Step, report: Report) -> bytes:
-    with tempfile.TemporaryDirectory(prefix="concordwidgets-") as folder:
-        cw.save(step.run(report), path := Path(folder, "saved.nc"))
-        return path.read_bytes()
+def _draws_subjects(figure: Step) -> bool:
+    return figure.function.removeprefix("plots.") in cw.plots.SINGLE_SUBJECTS

@@ -85,8 +85,10 @@ class Pairs(Panel):
         view = Selection.of(self.state)
         if view is None or view.pair is None:
             return markup.hint(self._why())
-        first, second = view.pair
         cell = _cell(view, view.pair)
+        # The sentence names the better marker first, so the table does too.
+        sign = -1 if float(cell["delta"]) < 0 else 1
+        first, second = view.pair[::sign]
         rows = [
             (
                 name,
@@ -94,22 +96,22 @@ class Pairs(Panel):
                 formats.count(float(own["n"])),
                 str(own["note"].item()),
             )
-            for name in view.pair
+            for name in (first, second)
             if name in view.result.indexes["biomarker"]
             for own in [view.here.sel(biomarker=name)]
         ]
         notes = [f"{name}: {note}" for name, *_, note in rows if note]
         shared = formats.count(float(cell["pair_n"]))
         differ = view.made.missing == "pairwise" and any(x[2] != shared for x in rows)
-        rows.append(("Difference", markup.estimate(cell, "delta"), shared, ""))
+        rows.append(("First minus second", _difference(cell, sign), shared, ""))
         for group in view.groups:
             if group != view.group:
                 other = _cell(view, view.pair, group=group)
-                name = f"Difference, {wording.group_name(view.result, group)}"
+                name = f"The same, {wording.group_name(view.result, group)}"
                 rows.append(
                     (
                         name,
-                        markup.estimate(other, "delta"),
+                        _difference(other, sign),
                         formats.count(float(other["pair_n"])),
                         "",
                     )
@@ -119,7 +121,7 @@ class Pairs(Panel):
         return "".join(
             [
                 markup.heading(f"{first} against {second}"),
-                markup.finding(cw.sentence(view.result, first, second, **view.at)),
+                markup.finding(cw.sentence(view.result, *view.pair, **view.at)),
                 markup.table(pd.DataFrame([each[:3] for each in rows], columns=heads)),
                 markup.notes(notes),
                 markup.hint(
@@ -133,6 +135,11 @@ class Pairs(Panel):
 
 def _cell(view: Selection, pair: tuple[Any, ...], **at: Any) -> xr.Dataset:
     return view.result.sel(view.at | at | {"biomarker": pair[0], "versus": pair[1]})
+
+
+def _difference(cell: xr.Dataset, sign: int) -> str:
+    delta, *ends = (sign * float(cell[name]) for name in ("delta", "delta_low", "delta_high"))
+    return formats.interval(delta, min(ends), max(ends))
 
 
 def _hover(cell: xr.Dataset) -> str:

@@ -27,7 +27,10 @@ def figures(state: State, top: int | None = None) -> dict[str, Step]:
     if subjects := view.subjects():
         if whom := view.whom():
             subjects = call("subjects", "as_slice", subjects, whom)
-        figures["The pair's values"] = call("", "plots.scatter", subjects, *view.pair, view.outcome)
+        horizon = view.horizon_used(view.outcome, view.group)
+        until = {} if horizon is None else {"horizon": horizon}
+        scatter = call("", "plots.scatter", subjects, *view.pair, view.outcome, **until)
+        figures["The pair's values"] = scatter
     if curve := _curve(view, view.pair):
         figures["The pair over horizons"] = call("", "plots.horizons", curve, *view.pair, **view.at)
     return figures

@@ -1,0 +1,62 @@
+"""A saved analysis: a small JSON file of choices, with no data in it.
+
+`source` is the Data tab's record of the files and their roles, and `settings` holds every setting
+that differs from its default, whichever tab it belongs to.
+"""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+FORMAT, VERSION = "concordwidgets analysis", 1
+SUFFIX = ".json"
+# JSON has no tuples, which here are ranges and pairs, and no keys but text.
+_TUPLE, _ITEMS = "$tuple", "$items"
+
+
+@dataclass
+class Saved:
+    source: dict[str, Any] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    def __bytes__(self) -> bytes:
+        content = {"format": FORMAT, "version": VERSION} | vars(self)
+        return json.dumps(_encoded(content), indent=1, ensure_ascii=False).encode() + b"\n"
+
+    @classmethod
+    def load(cls, path: Path) -> "Saved":
+        try:
+            stored = json.loads(path.read_bytes(), object_hook=_decoded)
+            if stored["format"] == FORMAT and stored["version"] <= VERSION:
+                return cls(dict(stored["source"]), dict(stored["settings"]))
+            newer = stored["format"] == FORMAT
+        except (ValueError, TypeError, KeyError, RecursionError):
+            newer = False
+        if newer:
+            raise ValueError(
+                f"{path.name} was saved by a newer concordwidgets. Upgrade to open it."
+            )
+        raise ValueError(f"{path.name} is not an analysis that the workbench has saved.")
+
+
+def _encoded(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, list):
+        return list(map(_encoded, value))
+    if isinstance(value, tuple):
+        return {_TUPLE: _encoded(list(value))}
+    if not isinstance(value, dict):
+        return value
+    if all(isinstance(key, str) and key not in (_TUPLE, _ITEMS) for key in value):
+        return {key: _encoded(item) for key, item in value.items()}
+    return {_ITEMS: _encoded(list(map(list, value.items())))}
+
+
+def _decoded(stored: dict[str, Any]) -> Any:
+    if _TUPLE in stored:
+        return tuple(stored[_TUPLE])
+    return dict(stored[_ITEMS]) if _ITEMS in stored else stored

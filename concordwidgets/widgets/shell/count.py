@@ -1,0 +1,44 @@
+"""The line that says on whom the results on show rest."""
+
+import numpy as np
+import xarray as xr
+
+from concordwidgets.data.cells.words import as_list
+from concordwidgets.widgets.model import subgroups
+from concordwidgets.widgets.model.selection import Selection, timed_outcomes
+from concordwidgets.widgets.model.state import State
+
+
+def analysed(state: State, compared: bool) -> str:
+    """From the open tab's own result, or else from the comparison if the tab is `compared`."""
+    if (data := state.data) is None:
+        return ""
+    rules = subgroups.having_values(data, as_list(state.by)) | state.subgroup
+    within, everyone = f" ({subgroups.describe(rules)})" if rules else "", data.sizes["subject"]
+    if not compared:
+        kept = subgroups.members(data, rules).sum()
+        return f"{kept:,} of {everyone:,} subjects are in the subgroup{within}" if rules else ""
+    job = state.jobs.get(state.tab)
+    if (view := Selection.of(state)) is None or state.analysis.pending or (job and job.pending):
+        return ""
+    own = [step.run() for step in state.tabs[state.tab].results(state)] if job else []
+    result = next(filter(_has_counts, own), view.result)
+    if view.outcome not in result.indexes["outcome"]:
+        return ""
+    here = result[["n", "events"]].sel(outcome=view.outcome)
+    n, events = (_span(here[name]) for name in ("n", "events"))
+    text = f"n = {n}" if n == f"{everyone:,}" else f"n = {n} of {everyone:,}"
+    if view.outcome in timed_outcomes(data):
+        text += f", {events} events"
+    return text + (", by marker" if " to " in n + events else "") + within
+
+
+def _has_counts(result: xr.Dataset) -> bool:
+    return "outcome" in result.dims and "n" in result and "events" in result
+
+
+def _span(counts: xr.DataArray) -> str:
+    """Markers with missing values have fewer."""
+    values = np.nan_to_num((counts.sum("group") if "group" in counts.dims else counts).values)
+    least, most = values.min(), values.max()
+    return f"{most:,.0f}" if least == most else f"{least:,.0f} to {most:,.0f}"

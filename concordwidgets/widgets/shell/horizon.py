@@ -1,0 +1,84 @@
+"""The horizon of the current outcome. Each has its own, since their units of time may differ."""
+
+from typing import Any
+
+import numpy as np
+
+from concordwidgets.data.times import in_own_unit, time_units
+from concordwidgets.output import formats
+from concordwidgets.widgets.model.options import OPTIONS
+from concordwidgets.widgets.model.selection import Selection, current_outcome, timed_outcomes
+from concordwidgets.widgets.model.state import State
+from concordwidgets.widgets.parts import texts
+from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, row
+from concordwidgets.widgets.parts.sliders import limits_slider
+
+_AUTOMATIC, _CHOSEN = OPTIONS["horizon"].default, "chosen"
+_KINDS = {_AUTOMATIC: "Automatic", None: "Whole follow-up", _CHOSEN: "A chosen time"}
+
+
+def follow_up(state: State) -> float:
+    """The longest follow-up of the current outcome, or 0 if it is not a time."""
+    data, outcome = state.data, current_outcome(state)
+    if data is None or outcome not in timed_outcomes(data):
+        return 0.0
+    times = data["response"].values[:, state.labels("outcome").index(outcome)]
+    return float(np.nanmax(times, initial=0))
+
+
+def horizon_form(controls: Controls) -> Widget:
+    state = controls.state
+
+    def by_outcome() -> dict[Any, Any]:
+        if isinstance(state.horizon, dict):
+            return state.horizon
+        return dict.fromkeys(timed_outcomes(state.data), state.horizon)
+
+    def asked() -> Any:
+        return by_outcome().get(current_outcome(state), _AUTOMATIC)
+
+    def ask(time: Any) -> None:
+        alone = len(timed_outcomes(state.data)) == 1
+        state.horizon = time if alone else by_outcome() | {current_outcome(state): time}
+
+    def unit() -> str:
+        if not follow_up(state):
+            return ""
+        return time_units(state.dataset())[state.labels("outcome").index(current_outcome(state))]
+
+    def in_effect() -> float | None:
+        if asked() != _AUTOMATIC:
+            return asked() and in_own_unit(asked(), unit(), current_outcome(state))
+        view = Selection.of(state)
+        return view.horizon_used(view.outcome, view.group) if view else None
+
+    def kind() -> str | None:
+        return asked() if asked() in (_AUTOMATIC, None) else _CHOSEN
+
+    def choose(new: str | None) -> None:
+        ask(new if new != _CHOSEN else in_effect() or follow_up(state))
+
+    def typed() -> str:
+        time = asked() if kind() == _CHOSEN else ""
+        return time if isinstance(time, str) else f"{time:.12g}"
+
+    def type_in(text: str) -> None:
+        if any(map(str.isalpha, text[-1:])):  # such as "5 years"
+            in_own_unit(text, unit(), current_outcome(state))
+            ask(text)
+        else:
+            ask(texts.number(text) if text else _AUTOMATIC)
+
+    def placeholder() -> str:
+        return "all" if (time := in_effect()) is None else formats.time(time, unit())
+
+    help = "Automatic stops before a few late events would outweigh all the others"
+    menu = controls.dropdown("Follow-up", help, _KINDS, Tie(kind, choose), 135)
+    help = "Only events up to this time count, for this outcome; at the far right, all do"
+    slider = limits_slider(
+        controls, "Horizon", help, lambda: (0, follow_up(state)), Tie(in_effect, ask)
+    )
+    help = "On the scale of the data; or, if the outcome has a unit, such as 5 years"
+    field = controls.text("Up to time", help, Tie(typed, lambda text: type_in(text.strip())), 100)
+    controls.effect(field, placeholder, lambda text: setattr(field, "placeholder", text))
+    return row(menu, slider, field, look="flush grow")

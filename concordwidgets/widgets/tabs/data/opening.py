@@ -1,0 +1,309 @@
+"""From files to the state's dataset, keeping the choices that still apply. It needs no browser.
+
+A different file starts clean. A mended one, new roles and a saved analysis keep what they can, and
+`notice` says what they could not.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from concordwidgets.data.cells.words import as_list
+from concordwidgets.output import formats
+from concordwidgets.widgets.model import host, options, saved
+from concordwidgets.widgets.model.jobs import Job, Report
+from concordwidgets.widgets.model.quiet import heard
+from concordwidgets.widgets.model.saved import Saved
+from concordwidgets.widgets.model.state import State
+from concordwidgets.widgets.model.steps import Step, call, script
+from concordwidgets.widgets.tabs.data import steps
+from concordwidgets.widgets.tabs.data.choices import SUBJECT
+from concordwidgets.widgets.tabs.data.draft import Draft
+from concordwidgets.widgets.tabs.data.files import Assays, File, is_mended
+from concordwidgets.widgets.tabs.data.remedies import CONTROLS
+from concordwidgets.widgets.tabs.data.uploads import Uploads
+from concordwidgets.widgets.tabs.data.waiting import Waiting
+
+_UPLOADED = "An upload is kept only while its workbench is open: put your own file's path here."
+
+
+class Opening:
+    def __init__(self, state: State) -> None:
+        self.state, self.uploads = state, Uploads()
+        self.paths = not host.is_app()  # whether files on the kernel's computer may be opened
+        self.file: File | None = None  # the last that was tried
+        self.draft: Draft | None = None  # of the last that could be read
+        self.assays: Assays | None = None
+        self.notice = ""
+        self.waiting: Waiting | None = None
+        self.set_aside: Saved | None = None  # the choices for the file before a different one
+        # What `decided` gave when the roles were last tried, and when they made the dataset in use.
+        self.tried: Any = None
+        self.applied: Any = None
+        self._made: Step | None = None
+        # What an app was given before it had data holds for each of its files.
+        self._start = {} if state.labels("biomarker") else state.chosen()
+        self.reading = self._job("Reading the file", self._read_arrived)
+        self.joining = self._job("Joining the assays", self._join_arrived)
+        self.building = self._job("Making the dataset", self._use)
+
+    def _job(self, label: str, arrived: Any) -> Job:
+        job = Job(label, self.state.lock, CONTROLS)
+
+        def changed(change: Any) -> None:
+            with self.state.changing():
+                try:
+                    if change.name == "delivered" and job.value is not None:
+                        arrived(job.value)
+                except ValueError as error:
+                    job.fail(error)
+
+        job.observe(changed, ["status", "delivered"])
+        return job
+
+    def wait(self) -> str:
+        """Wait for all reading to end. Returns the error that stopped it, if any."""
+        jobs = self.reading, self.joining, self.building
+        with self.state.lock:
+            for job in jobs:
+                job.wait()
+            return next((job.error for job in jobs if job.error), "")
+
+    def close(self) -> None:
+        self._stop()
+        self.file = self.draft = self.assays = self._made = None
+        self.tried = self.applied = None
+        self.uploads.close()
+
+    def _stop(self) -> None:
+        for job in (self.reading, self.joining, self.building):
+            job.put(None)
+
+    # What the user does
+
+    def open(self, file: File) -> None:
+        """A table, a saved dataset or result, or a saved analysis. A failure changes nothing."""
+        if file.path.suffix.lower() == saved.SUFFIX:
+            self.reopen(Saved.load(file.path), None if file.uploaded else file.path.parent)
+            return
+        if file.path.suffix.lower() == ".nc" and not self.paths:
+            # A netCDF file can name other files to take its values from.
+            raise ValueError("This app opens tables, not saved .nc files.")
+        if self.file and self.reading.error and self.file.path.name == file.path.name:
+            file.reading = self.file.reading
+        self._stop()
+        self.file = file
+        if file.path.suffix.lower() == ".nc":
+            step = call("data", "load", str(file.path))
+            step.comment = _UPLOADED if file.uploaded else ""
+            self.reading.submit(step.done_quietly)
+        elif self.waiting and self.waiting.file:
+            self._submit(file.read_as(self.waiting.file))
+        else:
+            self._submit(file)
+
+    def use_example(self, name: str) -> None:
+        self._stop()
+        self.file = None
+        self._read_arrived(call("data", f"examples.{name}"))
+
+    def read_with(self, file: File, option: str, value: Any) -> None:
+        file.reading = {k: v for k, v in (file.reading | {option: value}).items() if v is not None}
+        if file is self.file:
+            self._stop()
+            self.reading.submit(lambda report: Draft(file))
+        else:
+            self.join()
+
+    def open_assays(self, file: File | None) -> None:
+        earlier = self.waiting and self.waiting.assays
+        if not earlier and file and self.assays and self.assays.file.path.name == file.path.name:
+            earlier = self.assays.stored()
+        if file and earlier:
+            self.assays = Assays(file.read_as(earlier), earlier["layout"], dict(earlier["columns"]))
+        else:
+            self.assays = file and Assays(file)
+        self.join()
+
+    def join(self) -> None:
+        draft, assays = self.draft, self.assays
+        assert draft is not None
+        if assays is None:
+            self.joining.put(None)
+            draft.attach(None)
+            return
+        subject = next(iter(draft.having(SUBJECT)), None)
+
+        def work(report: Report) -> Any:
+            with heard():  # Making the dataset gives the same warnings.
+                return assays.join(draft.file, subject)
+
+        self.joining.submit(work)
+
+    def apply(self) -> None:
+        """Make the dataset from the roles as they stand."""
+        self.tried = self.decided()
+        try:
+            step = self._step()
+        except ValueError as error:
+            self.building.fail(error)
+        else:
+            self.building.submit(step.done_quietly)
+
+    def _step(self) -> Step:
+        assert self.draft is not None
+        if self.assays and self.joining.status != "done":
+            raise ValueError("The assay file is not joined yet: finish its form, or remove it.")
+        step = steps.dataset(self.draft, self.assays)
+        step.comment = _UPLOADED if self.draft.file.uploaded else ""
+        return step
+
+    def decided(self) -> tuple[Draft | None, str]:
+        """The draft with its roles as code, or with what they still lack."""
+        try:
+            return self.draft, script(self._step()) if self.draft else ""
+        except ValueError as error:
+            return self.draft, str(error)
+
+    def in_use(self) -> bool:
+        """Whether the state's dataset was made here, from a draft."""
+        return self._made is not None and self._made is self.state.source
+
+    def unapplied(self) -> bool:
+        return self.draft is not None and not (self.in_use() and self.applied == self.decided())
+
+    # The saved analysis
+
+    def saved(self) -> Saved:
+        source: dict[str, Any] = {}
+        made_by = self.state.source.function if self.state.source else ""
+        if self.draft and (self.in_use() or self.state.source is None):
+            source = {
+                "file": replace(self.draft.file, reading=self.draft.reading).stored(),
+                "assays": self.assays and self.assays.stored(),
+                "choices": self.draft.choices.stored(),
+            }
+        elif made_by.startswith("examples."):
+            source = {"example": made_by.removeprefix("examples.")}
+        elif made_by == "load" and self.file:
+            source = {"file": self.file.stored()}
+        return Saved(source, (self.waiting.settings if self.waiting else {}) | self.state.chosen())
+
+    def reopen(self, analysis: Saved, folder: Path | None = None, file: File | None = None) -> None:
+        """Restore an analysis on `file`, or else on its own, which the user may have to find."""
+        self.waiting = waiting = Waiting.of(analysis, folder)
+        self.set_aside, self.notice = None, ""
+        if file is None and waiting.file:
+            if self.file and self.file.path.name == waiting.file["name"]:
+                file = File(self.file.path, self.file.uploaded)
+            file = file or self._find(waiting.file)
+        if file:
+            self.open(file)
+        elif waiting.example:
+            self.use_example(waiting.example)
+        elif not waiting.file and self.state.labels("biomarker"):
+            self._restore()
+        else:
+            name = waiting.file["name"] if waiting.file else "the data"
+            self.notice = f"Now open {name}, and the analysis will be restored."
+
+    def _find(self, stored: dict[str, Any]) -> File | None:
+        return File.find(stored, self.waiting and self.waiting.folder) if self.paths else None
+
+    # What arrives from the jobs
+
+    def _submit(self, file: File) -> None:
+        earlier = None if self.waiting else self.draft
+
+        def work(report: Report) -> Draft:
+            # If this is the earlier file mended, it needs the same reading options.
+            if earlier and earlier.reading and not file.reading:
+                with suppress(ValueError):
+                    draft = Draft(replace(file, reading=dict(earlier.reading)))
+                    if is_mended(earlier.own, draft.own):
+                        return draft
+            return Draft(file)
+
+        self.reading.submit(work)
+
+    def _read_arrived(self, found: Draft | Step) -> None:
+        earlier, self.notice = self.draft, ""
+        if isinstance(found, Draft) and earlier and not (self.waiting and self.waiting.choices):
+            again = found.file is earlier.file
+            same_sheet = found.reading.get("sheet") == earlier.reading.get("sheet")
+            if (again and same_sheet) or is_mended(earlier.own, found.own):
+                self.waiting = Waiting(choices=earlier.choices, apply=self.in_use(), mended=True)
+        if not (self.waiting and self.waiting.mended):
+            self.set_aside = self.saved() if earlier and not self.waiting else None
+            self.draft = self.assays = None
+            self.state.use(None)
+            self.state.reset(*self.state.settings.keys() - {"tab"})
+            self.state.restore({k: v for k, v in self._start.items() if k != "tab"})
+        if isinstance(found, Step):
+            self._use(found)
+            return
+        self.draft, self.file = found, found.file
+        if (waiting := self.waiting) is None or waiting.choices is None:
+            return
+        found.adopt(waiting.choices)
+        if self.assays:
+            self.join()
+        elif not waiting.assays:
+            self._take_over()
+        elif file := self._find(waiting.assays):
+            self.open_assays(file)
+        else:
+            self.notice = f"Now open {waiting.assays['name']} under Assay file."
+
+    def _join_arrived(self, table: Any) -> None:
+        assert self.draft is not None and self.assays is not None
+        self.draft.attach(table, all_markers=self.assays.layout != "wide")
+        if self.waiting and self.waiting.choices:
+            self._take_over()
+
+    def _take_over(self) -> None:
+        waiting, draft = self.waiting, self.draft
+        assert waiting and waiting.choices and draft
+        waiting.lost = draft.adopt(waiting.choices)
+        self.notice = _lost(waiting.lost)
+        waiting.choices = waiting.file = waiting.assays = None
+        if waiting.apply and not waiting.lost:
+            self.apply()
+        elif waiting.mended:
+            self.waiting = None
+
+    def _use(self, step: Step) -> None:
+        state = self.state
+        self.waiting = self.waiting or Waiting()
+        self.waiting.settings = state.chosen() | self.waiting.settings
+        if "analysis" in step.run().attrs:
+            step.name = "result"
+            state.show_result(step)
+        else:
+            state.use(step)
+        if step.function == "dataset":
+            self._made, self.applied = step, self.tried
+        self._restore(afresh=False)
+
+    def _restore(self, afresh: bool = True) -> None:
+        waiting, self.waiting, state = self.waiting, None, self.state
+        assert waiting is not None
+        with state.changing():
+            if afresh:
+                state.reset(*state.settings.keys() - {"tab"})
+            lost = state.restore({k: v for k, v in waiting.settings.items() if k != "tab"})
+            self.notice = _lost([*waiting.lost, *(_setting(*each) for each in lost.items())])
+            if not self.notice:  # which must be seen
+                state.restore(waiting.tab)
+
+
+def _setting(name: str, value: Any) -> str:
+    label = options.CONTROLS.get(name, name.replace("_", " ")).partition(",")[0]
+    return f"{label} ({formats.listing(as_list(value), 5)})"
+
+
+def _lost(things: list[str]) -> str:
+    return (
+        f"Not kept, since the data no longer have it: {formats.listing(things)}." if things else ""
+    )

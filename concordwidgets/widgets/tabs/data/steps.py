@@ -1,0 +1,99 @@
+"""The call of `cw.dataset` that a draft stands for."""
+
+from typing import Any
+
+from concordwidgets.data.roles.declared import Categories, Ordered
+from concordwidgets.widgets.model.steps import Step, call
+from concordwidgets.widgets.tabs.data.choices import (
+    BIOMARKER,
+    COVARIATE,
+    OUTCOME,
+    STATUS,
+    SUBJECT,
+    TIME,
+    Choices,
+)
+from concordwidgets.widgets.tabs.data.draft import Draft
+from concordwidgets.widgets.tabs.data.files import Assays
+
+
+def dataset(draft: Draft, assays: Assays | None = None) -> Step:
+    """An error says what is still to be decided."""
+    _check(draft)
+    choices = draft.choices
+    limits = {each.marker: each.role() for each in choices.limits}
+    outcomes: dict[str, Any] = {each.name: each.role() for each in choices.endpoints}
+    for name in choices.having(OUTCOME):
+        outcomes[name] = Ordered(name, choices.orders[name]) if choices.orders.get(name) else name
+    covariates: dict[str, Any] = {
+        name: Categories(name) if name in choices.categories else name
+        for name in choices.having(COVARIATE)
+    }
+    covariates |= {f"{each.column} class": each.role() for each in choices.cuts}
+    options = {
+        "biomarkers": _brief({name: limits.get(name, name) for name in choices.having(BIOMARKER)}),
+        "outcomes": _brief(outcomes),
+        "covariates": _brief(covariates),
+        "subject": next(iter(choices.having(SUBJECT)), None),
+        "assays": assays and assays.step(),
+        "survey": choices.survey(),
+        "missing": _codes(choices, real=False),
+        "not_missing": _codes(choices, real=True),
+    }
+    # From the file again, not from the table, so that errors give the file's own row numbers.
+    given = {name: option for name, option in options.items() if option}
+    return call("data", "dataset", str(draft.file.path), **given, **draft.reading)
+
+
+def _brief(roles: dict[str, Any]) -> Any:
+    return list(roles) if all(name == role for name, role in roles.items()) else roles
+
+
+def _codes(choices: Choices, real: bool) -> dict[str, list[Any]]:
+    codes: dict[str, list[Any]] = {}
+    for each in choices.codes:
+        if each.real == real and each.values:
+            for name in choices.having(BIOMARKER) if each.every_marker else each.columns():
+                codes.setdefault(name, []).extend(each.values)
+    return codes
+
+
+def _check(draft: Draft) -> None:
+    choices = draft.choices
+    if not choices.having(BIOMARKER):
+        raise ValueError(f"Give at least one column the role {BIOMARKER}.")
+    for each in choices.endpoints:
+        if each.status is None:
+            raise ValueError("Each time to event needs its Status: choose it, or remove the row.")
+        if each.time is None:
+            raise ValueError(f"Which Time goes with {each.status!r}? Choose it, or remove the row.")
+        if not each.event:
+            raise ValueError(f"Tick the code of {each.status!r} that means the event.")
+        if each.start is None and each.time in draft.dates():
+            raise ValueError(f"{each.time!r} holds dates: choose its Start date.")
+    for name in draft.unpaired(TIME):
+        raise ValueError(
+            f"{TIME} {name!r} needs a column with the role {STATUS}. Choose it as the Time of an "
+            "outcome, or give it another role."
+        )
+    names = [each.name for each in choices.endpoints] + choices.having(OUTCOME)
+    if not names:
+        raise ValueError(
+            f"Say what is to be predicted: give a score or grade the role {OUTCOME}, or two "
+            f"columns the roles {TIME} and {STATUS}."
+        )
+    if len(set(names)) < len(names) or "" in names:
+        raise ValueError("Each outcome needs a name of its own.")
+    for what, columns in {
+        "detection limit": [each.marker for each in choices.limits],
+        "cut into classes": [each.column for each in choices.cuts],
+    }.items():
+        for name in columns:
+            if name is None:
+                raise ValueError(f"Each {what} needs its column: choose or remove it.")
+            if columns.count(name) > 1:
+                raise ValueError(f"{name!r} has more than one {what}: remove one.")
+    if any(each.values and not (each.column or each.every_marker) for each in choices.codes):
+        raise ValueError("Each row under Codes for no value needs its column.")
+    if any(not x.columns() for x in (*choices.sampling, *choices.subsamples)):
+        raise ValueError("Choose the columns of the survey design, or remove it.")

@@ -1,0 +1,43 @@
+"""The counts that follow the roles, by which the user can check them."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+import concordwidgets as cw
+from concordwidgets.output import formats
+from concordwidgets.widgets.model.steps import Step
+from concordwidgets.widgets.parts import markup
+
+_COUNTS = {
+    "n": "n",
+    "missing": "Missing",
+    "below_limit": "Below a limit",
+    "above_limit": "Above a limit",
+    "events": "Events",
+    "competing": "Competing",
+    "censored": "Censored",
+    "median_follow_up": "Median follow-up",
+    "min": "Lowest",
+    "max": "Highest",
+}
+
+
+def counts(source: Step, made_of: Mapping[str, str]) -> str:
+    """`made_of` gives the columns behind each time to event."""
+    data = source.run()
+    described, html = cw.describe(data), ""
+    kinds = {"Outcome": set(data["kind"].values), "Biomarker": {"biomarker"}}
+    for title, kind in kinds.items():
+        rows = described[described["kind"].isin(kind)]
+        first = rows.head(markup.MOST_ROWS + 1)
+        table = {title: list(first.index)}
+        if title == "Outcome" and made_of:
+            table["Time; event"] = [made_of.get(name, "") for name in first.index]
+        table |= {
+            label: ["" if pd.isna(value) else formats.plain(value) for value in first[name]]
+            for name, label in _COUNTS.items()
+            if name in ("n", "missing", "min") or first[name].fillna(0).any()
+        }
+        html += markup.heading(f"{title}s ({len(rows):,})") + markup.table(pd.DataFrame(table))
+    return html + markup.hint(str(data.attrs.get("source", "")))

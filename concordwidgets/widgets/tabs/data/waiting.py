@@ -1,0 +1,41 @@
+"""Choices that wait for their data: those of a saved analysis, or of a file before its mend."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from concordwidgets.data import examples
+from concordwidgets.widgets.model.saved import Saved
+from concordwidgets.widgets.tabs.data.choices import Choices
+from concordwidgets.widgets.tabs.data.files import LAYOUTS
+
+
+@dataclass
+class Waiting:
+    settings: dict[str, Any] = field(default_factory=dict)
+    tab: dict[str, str] = field(default_factory=dict)  # the setting, if there is one to go to
+    choices: Choices | None = None
+    file: dict[str, Any] | None = None
+    assays: dict[str, Any] | None = None
+    example: str | None = None
+    folder: Path | None = None  # of the saved analysis
+    apply: bool = True  # whether to make the dataset without being asked
+    mended: bool = False
+    lost: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, analysis: Saved, folder: Path | None) -> "Waiting":
+        source, settings = analysis.source, dict(analysis.settings)
+        try:
+            file, assays, example = (source.get(name) for name in ("file", "assays", "example"))
+            for each in filter(None, (file, assays)):
+                Path(each["name"]), Path(each["path"] or ""), dict(each["reading"])
+            if assays:
+                LAYOUTS[assays["layout"] or "wide"], dict(assays["columns"])
+            if example:
+                examples.SOURCES[example]
+            choices = Choices.from_stored(source["choices"]) if "choices" in source else None
+        except (KeyError, TypeError, ValueError, AttributeError):
+            raise ValueError("This saved analysis is damaged, and cannot be opened.") from None
+        tab = {"tab": settings.pop("tab")} if "tab" in settings else {}
+        return cls(settings, tab, choices, file, assays, example, folder)
