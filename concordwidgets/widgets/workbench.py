@@ -123,9 +123,8 @@ def explore(
         Whether the Data tab has a field for a path on the kernel's computer. By default it has in
         a notebook, and not in a Voilà app, whose visitors could read the server's files with it.
     **settings
-        Where to start: any option of `compare`, and `subgroup`, `markers`, `outcomes`, `outcome`,
-        `group`, `marker`, `pair`, `sort`, `only`, `search`, `predictor`, `response`, `covariates`,
-        `oakes_method`, `oakes_options`, `family`, `power_options`, `tab` and the others of the manual.
+        Where to start: any option of `compare`, or any other setting that the manual lists, such
+        as `subgroup`, `outcome`, `pair` and `tab`.
 
     Returns
     -------

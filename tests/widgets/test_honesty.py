@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 import concordwidgets as cw
 from concordwidgets.widgets.model import exports
 from concordwidgets.widgets.parts import pictures
-from tests.widgets.test_panels import choose, control, rest, upload
+from tests.widgets.pointing import choose, control, rest, upload
 
 OLDER = {"age": (50, None)}
 
@@ -27,7 +27,7 @@ def test_every_figure_sentence_and_table_names_the_subgroup(explore, pbc):
         assert cw.table(result, journal=True).attrs["caption"].endswith("(age: from 50)")
     assert "days; age: from 50)" in cw.sentence(results[0], "bili", "albumin", "death")
     assert "(age: from 50)</h2>" in cw.report(results[1]).html
-    assert "at least 0.5 in all subjects at full follow-up" in cw.methods(results[0])
+    assert "at least 0.5 in all subjects, before any subgroup" in cw.methods(results[0])
 
     panel, files = workbench.widget.panels["Export"], {}
     panel.download.save = files.__setitem__

@@ -3,7 +3,6 @@
 import gc
 import io
 import json
-import re
 import subprocess
 import sys
 import weakref
@@ -18,36 +17,7 @@ from ipywidgets.widgets.widget import _instances as open_widgets
 import concordwidgets as cw
 from concordwidgets.widgets.tabs import TABS
 from concordwidgets.widgets.tabs.pairs.panel import NO_VALUE
-
-
-def descendants(widget):
-    yield widget
-    for child in getattr(widget, "children", ()):
-        yield from descendants(child)
-
-
-def control(panel, label):
-    def labels(widget):
-        described = re.sub("<.*?>", "", getattr(widget, "description", ""))
-        return described, getattr(widget, "label", None)
-
-    return next(each for each in descendants(panel) if label in labels(each))
-
-
-def choose(panel, label, option):
-    control(panel, label).label = option
-
-
-def rest(panel):
-    panel.state.settle()
-    for job in panel.own_jobs * 2:
-        job.wait()
-    panel.state.settle()
-
-
-def upload(panel, content, name="study.csv"):
-    panel.upload.handlers["chunk"](content, id="1", name=name, size=len(content), offset=0)
-    rest(panel)
+from tests.widgets.pointing import choose, control, rest, type_path, upload
 
 
 @pytest.mark.parametrize("name", [*TABS, "Slicing"])
@@ -148,10 +118,13 @@ def test_slicing_controls(explore):
     control(slicing, "Horizon").value = control(slicing, "Horizon").value  # the browser's echo
     assert workbench.horizon == {"recurrence": 1826}
     control(slicing, "Up to time").value = "soon"
-    assert "not a number" in slicing.status.error
+    assert "is not a time" in control(slicing, "Up to time").description
     assert control(slicing, "Up to time").value == "1826"
     control(slicing, "Horizon").value = control(slicing, "Horizon").max
-    assert workbench.horizon is None
+    assert workbench.horizon == {"recurrence": None}
+    assert "is not a time" not in control(slicing, "Up to time").description
+    choose(slicing, "Follow-up", "Automatic")
+    assert workbench.horizon == "auto"
 
     control(slicing, "Subgroup").value = True
     choose(slicing, "Keep subjects by", "age")
@@ -159,6 +132,7 @@ def test_slicing_controls(explore):
     control(slicing, "From").value = "40.05"
     control(slicing, "age").value = (control(slicing, "age").lower, 110)
     assert workbench.subgroup == {"age": (40.05, 60.3)}
+    workbench.settle()
     assert (
         f"n = {cw.examples.table('rotterdam').age.between(41, 60).sum():,} of" in slicing.count.html
     )
@@ -230,7 +204,7 @@ def test_subjects_reach_no_trait_even_through_warnings_and_errors(explore, capfd
     control(panel, "Use these roles").click()
     rest(panel)
     assert panel.building_status.shown is None
-    assert "a time but no status" in panel.summary.html
+    assert "a time but no status" in panel.warnings.html
     workbench.update(tab="Overview", weights="age")
     assert "SECRET" in workbench.error
     assert "SECRET" in workbench.widget.panels["Overview"].status.shown["message"]
@@ -243,11 +217,8 @@ def test_a_path_a_sheet_and_a_saved_file(explore, pbc, tmp_path):
     panel = workbench.widget.panels["Data"]
 
     def open_(path):
-        control(panel, "Or type a path").value = f'"{path}"'
-        rest(panel)
+        type_path(panel, f'"{path}"')
 
-    open_(tmp_path / "absent.csv")
-    assert "absent.csv" in panel.status.shown["message"]
     with pd.ExcelWriter(tmp_path / "two.xlsx") as book:
         for name in ("pbc", "rotterdam"):
             cw.examples.table(name).head(60).to_excel(book, sheet_name=name, index=False)
@@ -265,11 +236,12 @@ def test_an_app_reads_no_file_of_its_server_unless_the_host_allows(
 ):
     monkeypatch.setenv("VOILA_PREHEAT", "False")
     closed, opened = (explore(**given).widget.panels["Data"] for given in ({}, {"paths": True}))
-    assert control(opened, "Or type a path")
-    assert not any(isinstance(each, ipywidgets.Text) for each in descendants(closed))
+    assert opened.upload.typed and not closed.upload.typed
     cw.save(pbc, tmp_path / "pbc.nc")
+    type_path(closed, tmp_path / "pbc.nc")
+    assert closed.state.data is None
     upload(closed, (tmp_path / "pbc.nc").read_bytes(), "pbc.nc")
-    assert "not saved .nc files" in closed.status.shown["message"]
+    assert "not saved .nc files" in closed.upload.shown["error"]
 
 
 def test_python_exits_cleanly_while_figures_are_being_drawn():

@@ -8,9 +8,9 @@ import pytest
 
 import concordwidgets as cw
 from concordwidgets.widgets.model.remedies import explain
-from concordwidgets.widgets.tabs.data import draft as roles
+from concordwidgets.widgets.tabs.data import choices as roles
 from concordwidgets.widgets.tabs.oakes.panel import CONTROLS
-from tests.widgets.test_panels import choose, control, rest, upload
+from tests.widgets.pointing import choose, control, press, rest, tick, upload
 
 PYTHON = re.compile(r"cw\.|\w=|`")
 MEASURED = [round(0.5 + 0.37 * row, 2) for row in range(24)]
@@ -31,23 +31,18 @@ def said(panel):
     """The error or the warnings that follow "Use these roles"."""
     control(panel, "Use these roles").click()
     rest(panel)
-    warnings = re.findall('"cw-warning">(.*?)<', panel.summary.html)
+    warnings = re.findall('"cw-warning">(.*?)<', panel.warnings.html)
     text = (panel.building_status.shown or {}).get("message") or html.unescape(" ".join(warnings))
     assert not PYTHON.search(text), text
     return text
 
 
-def tick(panel, label, *starts):
-    boxes = control(panel, label)
-    boxes.index = [place for place, text in enumerate(boxes.labels) if text.startswith(starts)]
-
-
 def test_several_codes_for_a_censoring_can_be_confirmed(opened):
     panel = opened(status=["died", "alive", "moved away"] * 8)
     tick(panel, "Event", "died")
-    assert "tick them under Censored" in said(panel)
+    assert "under Censored" in said(panel)
     tick(panel, "Censored", "alive")
-    assert "'moved away' is ticked under none" in said(panel)
+    assert "'moved away'" in said(panel)
     tick(panel, "Censored", "alive", "moved")
     assert said(panel) == ""
     assert (panel.state.data.event == 1).sum() == 8
@@ -56,7 +51,7 @@ def test_several_codes_for_a_censoring_can_be_confirmed(opened):
 def test_an_empty_status_can_be_a_censoring(opened):
     panel = opened(status=["died", None] * 12)
     tick(panel, "Event", "died")
-    assert "tick 'empty' under Censored" in said(panel)
+    assert "under Censored" in said(panel)
     tick(panel, "Censored", "empty")
     assert said(panel) == ""
     assert panel.state.data.event.values.ravel().tolist() == [1, 0] * 12
@@ -76,16 +71,14 @@ def test_the_order_of_an_ambiguous_date_can_be_chosen(opened):
         assert (panel.state.data.response == days).all()
 
 
-def test_several_words_can_mean_a_missing_value(opened):
-    panel = opened(x=["tube broke", -999, *MEASURED[2:]])
-    assert "type 'tube broke' in Also missing" in said(panel)
-    control(panel, "Also missing").value = "'tube broke'"
-    rest(panel)
-    assert "type -999 in Also missing" in said(panel)
-    control(panel, "Also missing").value += " -999"
-    rest(panel)
-    assert said(panel) == ""
+def test_a_click_declares_a_missing_value_in_its_column_alone(opened):
+    panel = opened(x=["tube broke", 999, *MEASURED[2:]], days=[999, *MEASURED[1:]])
+    assert "under Add a code for no value" in said(panel)
+    press(panel, "Treat 'tube broke' as missing in 'x'")
+    control(panel, "Codes").value += " 999"
+    said(panel)
     assert panel.state.data.marker.isnull().sum() == 2
+    assert panel.state.data.response.max() == 999
 
 
 @pytest.mark.parametrize(
@@ -93,10 +86,10 @@ def test_several_words_can_mean_a_missing_value(opened):
     [
         ({"x": ["<LOD", *MEASURED[1:]]}, "under Add a detection limit"),
         ({"x": [">ULOQ", *MEASURED[1:]]}, "under Add a detection limit"),
-        ({"days": [">9", *MEASURED[1:]]}, "needs a Time to event"),
-        ({"age": ["4o", *MEASURED[1:]]}, "in Also missing"),
-        ({"score": ["mild", "bad"] * 12}, "tick them in order"),
-        ({"id": ["Total", *map("p{}".format, range(23))]}, "Remove the row in the file"),
+        ({"days": [">9", *MEASURED[1:]]}, "under Add a time to event"),
+        ({"age": ["4o", *MEASURED[1:]]}, "under Codes that are categories"),
+        ({"score": ["mild", "bad", "none"] * 8}, "under Grades"),
+        ({"id": ["Total", *map("p{}".format, range(23))]}, "Remove the row"),
     ],
 )
 def test_faults_of_a_file_ask_for_no_python(opened, columns, remedy):

@@ -4,6 +4,7 @@ A direction taken from the slice itself would lift every C to at least 0.5, and 
 that fails there. It comes from the whole study instead.
 """
 
+from concordwidgets.analysis.study.horizons import AUTO
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -19,14 +20,34 @@ from concordwidgets.data.layout import covariate
 from concordwidgets.runtime.progress import Progress
 
 _COLUMNS = ("weights", "strata", "censoring_by")
-_AFFECT_DIRECTION = ("method", "direction", "missing", *_COLUMNS)
+# The options that make the slice, and those that cannot turn a marker round.
+_LEFT_OUT = {
+    "by",
+    "horizon",
+    "measure",
+    "ties",
+    "variance",
+    "level",
+    "correction",
+    "seed",
+    "cluster",
+}
 
 
 def options_of_directions(options: Mapping[str, Any], subgroup: bool) -> dict[str, Any] | None:
     """Those options that `directions` needs; None if the analysis may find its own directions."""
-    if options.get("direction") in (1, -1) or not (subgroup or "horizon" in options):
+    horizon = options.get("horizon", AUTO)
+    times = horizon.values() if isinstance(horizon, Mapping) else [horizon]
+    cut_short = any(time not in (AUTO, None) for time in times)
+    if options.get("direction") in (1, -1) or not (subgroup or cut_short):
         return None
-    return {name: options[name] for name in _AFFECT_DIRECTION if name in options}
+    kept = {name: value for name, value in options.items() if name not in _LEFT_OUT}
+    # The whole follow-up is no slice, so whoever asks for it gets its directions.
+    if isinstance(horizon, Mapping):
+        horizon = {outcome: None for outcome, time in horizon.items() if time is None}
+    return kept | (
+        {"horizon": horizon} if horizon is None or (isinstance(horizon, dict) and horizon) else {}
+    )
 
 
 def directions(data: xr.Dataset, *, progress: Progress = True, **options: Any) -> xr.Dataset:
@@ -74,7 +95,7 @@ def as_slice(
         made = replace(
             ConcordanceProvenance.of(result),
             direction=ConcordanceProvenance.of(directions).direction,
-            directions_from="all subjects at full follow-up",
+            directions_from="all subjects, before any subgroup or horizon was chosen",
         )
         result = result.assign(direction_declared=directions["direction_declared"])
         result = result.assign_attrs(made.attrs())

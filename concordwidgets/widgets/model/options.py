@@ -13,6 +13,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.study.directions import declared_directions, locate
+from concordwidgets.analysis.study.horizons import AUTO, checked_horizon
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
@@ -66,14 +67,11 @@ def _direction(state: Any, value: Any) -> Any:
 
 
 def _horizon(state: Any, value: Any) -> Any:
-    default = Options.horizon
-    if isinstance(value, Mapping):
+    if isinstance(value := checked_horizon(value), dict):
         labels("outcome", state, list(value))
-        value = {name: time for name, time in value.items() if time != default} or default
-    elif np.ndim(value):
+        value = {name: time for name, time in value.items() if time != AUTO} or AUTO
+    elif isinstance(value, list):
         raise ValueError("The workbench takes one horizon, or one for each outcome.")
-    for time in value.values() if isinstance(value, dict) else [value]:
-        Options(horizon=time)
     return value
 
 
@@ -198,7 +196,7 @@ SHARED = OPTIONS | {
 # Where a user finds what a `Remedy` names.
 CONTROLS = {name: f"{each.label}, in Method and design" for name, each in FORM.items()} | {
     "direction": "Method and design",
-    "horizon": "Horizon",
+    "horizon": "Up to time",
     "by": "Side by side",
     "subgroup": "Subgroup",
     "versus": "Test only against, in Markers and outcomes",

@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
+from concordwidgets.analysis.study.horizons import AUTO
 from concordwidgets.data.times import in_own_unit, time_units
 from concordwidgets.output import formats
-from concordwidgets.widgets.model.options import OPTIONS
 from concordwidgets.widgets.model.selection import Selection, current_outcome, timed_outcomes
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.parts import texts
 from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, row
 from concordwidgets.widgets.parts.sliders import limits_slider
 
-_AUTOMATIC, _CHOSEN = OPTIONS["horizon"].default, "chosen"
-_KINDS = {_AUTOMATIC: "Automatic", None: "Whole follow-up", _CHOSEN: "A chosen time"}
+_CHOSEN = "chosen"
+_KINDS = {AUTO: "Automatic", None: "Whole follow-up", _CHOSEN: "A chosen time"}
 
 
 def follow_up(state: State) -> float:
@@ -35,7 +35,7 @@ def horizon_form(controls: Controls) -> Widget:
         return dict.fromkeys(timed_outcomes(state.data), state.horizon)
 
     def asked() -> Any:
-        return by_outcome().get(current_outcome(state), _AUTOMATIC)
+        return by_outcome().get(current_outcome(state), AUTO)
 
     def ask(time: Any) -> None:
         alone = len(timed_outcomes(state.data)) == 1
@@ -47,13 +47,13 @@ def horizon_form(controls: Controls) -> Widget:
         return time_units(state.dataset())[state.labels("outcome").index(current_outcome(state))]
 
     def in_effect() -> float | None:
-        if asked() != _AUTOMATIC:
+        if asked() != AUTO:
             return asked() and in_own_unit(asked(), unit(), current_outcome(state))
         view = Selection.of(state)
         return view.horizon_used(view.outcome, view.group) if view else None
 
     def kind() -> str | None:
-        return asked() if asked() in (_AUTOMATIC, None) else _CHOSEN
+        return asked() if asked() in (AUTO, None) else _CHOSEN
 
     def choose(new: str | None) -> None:
         ask(new if new != _CHOSEN else in_effect() or follow_up(state))
@@ -67,7 +67,7 @@ def horizon_form(controls: Controls) -> Widget:
             in_own_unit(text, unit(), current_outcome(state))
             ask(text)
         else:
-            ask(texts.number(text) if text else _AUTOMATIC)
+            ask(texts.number(text) if text else AUTO)
 
     def placeholder() -> str:
         return "all" if (time := in_effect()) is None else formats.time(time, unit())

@@ -155,7 +155,7 @@ class Draft:
         return endpoint
 
     def add_dated_endpoint(self) -> None:
-        """From the first column of dates to the last, which the form shows for the user to check."""
+        """From the first column of dates to the last, for the user to check in the form."""
         waiting = [each for each in self.choices.endpoints if not each.time]
         endpoint = waiting[0] if waiting else self.add_endpoint()
         endpoint.start = self.dates()[0]

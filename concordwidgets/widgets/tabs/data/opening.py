@@ -123,7 +123,7 @@ class Opening:
         if file and earlier:
             self.assays = Assays(file.read_as(earlier), earlier["layout"], dict(earlier["columns"]))
         else:
-            self.assays = file and Assays(file)
+            self.assays = Assays(file) if file else None
         self.join()
 
     def join(self) -> None:
@@ -209,7 +209,9 @@ class Opening:
             self.notice = f"Now open {name}, and the analysis will be restored."
 
     def _find(self, stored: dict[str, Any]) -> File | None:
-        return File.find(stored, self.waiting and self.waiting.folder) if self.paths else None
+        return (
+            File.find(stored, self.waiting.folder if self.waiting else None) if self.paths else None
+        )
 
     # What arrives from the jobs
 

@@ -143,7 +143,7 @@ class Data(Panel):
         def chunk(content: bytes = b"", **message: Any) -> None:
             def receive() -> File | None:
                 path = uploads.receive(content, **message)
-                return path and File(path, uploaded=True)
+                return File(path, uploaded=True) if path else None
 
             attempt(receive)
             received = message["offset"] + len(content)

@@ -36,7 +36,7 @@ CONTROLS = {
 
 
 def answers(remedies: Iterable[Remedy]) -> dict[str, list[Codes]]:
-    """The label of a button for each remedy that says what to declare, and the rows that it adds."""
+    """For each remedy that says what to declare, a button's label and the rows that it adds."""
     buttons = {}
     for remedy in remedies:
         if remedy.setting in ("missing", "not_missing") and isinstance(remedy.value, dict):

@@ -88,11 +88,11 @@ def _check(draft: Draft) -> None:
         "detection limit": [each.marker for each in choices.limits],
         "cut into classes": [each.column for each in choices.cuts],
     }.items():
-        for name in columns:
-            if name is None:
+        for column in columns:
+            if column is None:
                 raise ValueError(f"Each {what} needs its column: choose or remove it.")
-            if columns.count(name) > 1:
-                raise ValueError(f"{name!r} has more than one {what}: remove one.")
+            if columns.count(column) > 1:
+                raise ValueError(f"{column!r} has more than one {what}: remove one.")
     if any(each.values and not (each.column or each.every_marker) for each in choices.codes):
         raise ValueError("Each row under Codes for no value needs its column.")
     if any(not x.columns() for x in (*choices.sampling, *choices.subsamples)):

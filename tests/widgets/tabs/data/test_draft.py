@@ -2,15 +2,18 @@ import pandas as pd
 import pytest
 
 import concordwidgets as cw
-from concordwidgets.widgets.tabs.data import draft as roles
-from concordwidgets.widgets.tabs.data.draft import Draft, Limit
+from concordwidgets.widgets.tabs.data import choices as roles
+from concordwidgets.widgets.tabs.data.choices import Limit
+from concordwidgets.widgets.tabs.data.draft import Draft
+from concordwidgets.widgets.tabs.data.files import File
+from concordwidgets.widgets.tabs.data.steps import dataset
 
 
 @pytest.fixture
 def draft(tmp_path):
     def draft(table):
         pd.DataFrame(table).to_csv(path := tmp_path / "table.csv", index=False)
-        return Draft(str(path), {})
+        return Draft(File(path))
 
     return draft
 
@@ -25,20 +28,40 @@ def test_suggestions_for_pbc_never_guess_which_code_is_death(draft, pbc):
     assert pbc_draft.having(roles.SUBJECT) == ["id"]
     assert pbc_draft.codes("status") == {0: 232, 1: 25, 2: 161}
     with pytest.raises(ValueError, match="Tick the code of 'status'"):
-        pbc_draft.step()
-    pbc_draft.endpoints[0].name, pbc_draft.endpoints[0].event = "death", [2]
-    made = pbc_draft.step().run().sel(biomarker=pbc.biomarker)
+        dataset(pbc_draft)
+    pbc_draft.choices.endpoints[0].name, pbc_draft.choices.endpoints[0].event = "death", [2]
+    made = dataset(pbc_draft).run().sel(biomarker=pbc.biomarker)
     assert (cw.concordance(made).c == cw.concordance(pbc).c).all()
 
 
 def test_each_status_finds_its_own_time(draft):
-    endpoints = draft(cw.examples.table("rotterdam")).endpoints
+    endpoints = draft(cw.examples.table("rotterdam")).choices.endpoints
     found = [(each.time, each.status, each.event) for each in endpoints]
     assert found == [("rtime", "recur", [1]), ("dtime", "death", [1])]
 
 
+@pytest.mark.parametrize(
+    ("times", "statuses", "paired"),
+    [
+        ("OS_months RFS_months", "OS_event RFS_event", ["OS_months", "RFS_months"]),
+        ("OS_MONTHS DFS_MONTHS", "DFS_STATUS OS_STATUS", ["DFS_MONTHS", "OS_MONTHS"]),
+        ("ptime futime", "pstat death", ["ptime", "futime"]),
+        ("days_to_relapse days_to_death", "death relapse", ["days_to_death", "days_to_relapse"]),
+        ("OS_months PFS_months", "OS_event RFS_event", ["OS_months", None]),
+        ("time_a time_b", "died relapse", [None, None]),
+    ],
+)
+def test_times_are_paired_by_name_or_not_at_all(draft, times, statuses, paired):
+    table = dict.fromkeys(["x", *times.split()], MEASURED)
+    guessed = draft(table | dict.fromkeys(statuses.split(), ZERO_ONE))
+    assert [each.time for each in guessed.choices.endpoints] == paired
+    if None in paired:
+        with pytest.raises(ValueError, match="Which Time goes with"):
+            dataset(guessed)
+
+
 def test_one_is_not_taken_for_the_event_in_a_column_of_censoring(draft):
-    (endpoint,) = draft({"x": MEASURED, "time": MEASURED, "CNSR": ZERO_ONE}).endpoints
+    (endpoint,) = draft({"x": MEASURED, "time": MEASURED, "CNSR": ZERO_ONE}).choices.endpoints
     assert endpoint.event == []
 
 
@@ -47,23 +70,24 @@ def test_flags_find_their_markers(draft):
         {"lead": MEASURED, "lead_below_lod": [1, 1] + [0] * 22, "age": MEASURED}
         | {"age_topcoded": ZERO_ONE, "score": MEASURED}
     )
-    assert flagged.limits == [Limit("lead", "lead_below_lod")]
-    flagged.limits[0].limit = 1.0
+    assert flagged.choices.limits == [Limit("lead", "lead_below_lod")]
+    flagged.choices.limits[0].limit = 1.0
     flagged.assign(["age"], roles.BIOMARKER)
-    second = flagged.step().run().isel(subject=1)
+    second = dataset(flagged).run().isel(subject=1)
     assert second.marker_censoring.values.tolist() == [-1, 1]
     assert second.marker.values.tolist() == [1.0, MEASURED[1]]
     flagged.assign(["lead"], roles.UNUSED)
-    assert [limit.marker for limit in flagged.limits] == ["age"]
+    assert [limit.marker for limit in flagged.choices.limits] == ["age"]
 
 
 def test_a_column_with_a_typo_is_not_dropped_and_its_roles_survive_the_mend(draft):
     broken = draft({"crp": ["<0.5", "1.2.3", *MEASURED[2:]], "memory": MEASURED})
     broken.assign(["memory"], roles.OUTCOME)
     with pytest.raises(ValueError, match=r"'crp', row 3 .*'1\.2\.3'"):
-        broken.step().run()
-    mended = draft({"crp": ["<0.5", *MEASURED[1:]], "memory": MEASURED}).adopt(broken)
-    assert mended.step().run().outcome.values.tolist() == ["memory"]
+        dataset(broken).run()
+    mended = draft({"crp": ["<0.5", *MEASURED[1:]], "memory": MEASURED})
+    assert mended.adopt(broken.choices) == []
+    assert dataset(mended).run().outcome.values.tolist() == ["memory"]
 
 
 def test_grades_and_dates(draft):
@@ -71,17 +95,20 @@ def test_grades_and_dates(draft):
     dated = draft(table | {"first": ["2020-01-01"] * 24, "last": ["2020-01-31"] * 24})
     for name, role in {"grade": roles.OUTCOME, "last": roles.TIME, "seen": roles.STATUS}.items():
         dated.assign([name], role)
-    dated.orders["grade"], dated.endpoints[0].start = ["none", "mild", "bad"], "first"
-    assert dated.step().run().response[:3].values.tolist() == [[30, 1], [30, 2], [30, 0]]
+    dated.choices.orders["grade"], dated.choices.endpoints[0].start = (
+        ["none", "mild", "bad"],
+        "first",
+    )
+    assert dataset(dated).run().response[:3].values.tolist() == [[30, 1], [30, 2], [30, 0]]
 
 
 def test_what_is_missing_is_named(draft):
     bare = draft({"x": MEASURED, "y": MEASURED})
     with pytest.raises(ValueError, match="what is to be predicted"):
-        bare.step()
+        dataset(bare)
     bare.assign(["y"], roles.TIME)
     with pytest.raises(ValueError, match="'y' needs a column with the role Event status"):
-        bare.step()
+        dataset(bare)
     with pytest.raises(ValueError, match="Only one column"):
         bare.assign(["x", "y"], roles.SUBJECT)
 
@@ -97,7 +124,7 @@ def test_dates_are_not_biomarkers(draft, spelling):
         timed = draft(table | {"died": ZERO_ONE})
         timed.assign([name], roles.TIME), timed.assign(["died"], roles.STATUS)
         with pytest.raises(ValueError, match="holds dates: choose its Start date"):
-            timed.step()
+            dataset(timed)
 
 
 def test_a_running_number_is_not_a_biomarker(draft):

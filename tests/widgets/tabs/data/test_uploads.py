@@ -1,3 +1,9 @@
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+
 import pytest
 
 from concordwidgets.widgets.tabs.data.uploads import MOST_BYTES, Uploads
@@ -31,3 +37,16 @@ def test_a_gap_a_shrunken_file_and_a_huge_one_are_refused(uploads):
         uploads.receive(b"", "1", "a.csv", 9, 2)
     with pytest.raises(ValueError, match="may have 2 GiB"):
         uploads.receive(b"a", "2", "a.csv", MOST_BYTES + 1, 0)
+
+
+def test_what_a_killed_kernel_left_goes_at_the_next_start(uploads, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    live = uploads.receive(b"a", "1", "live.csv", 1, 0)
+    with subprocess.Popen([sys.executable, "-S", "-c", ""]) as ended:
+        pass
+    folder = live.parent.parent
+    shutil.copytree(
+        folder, left := tmp_path / folder.name.replace(f"pid{os.getpid()}", f"pid{ended.pid}")
+    )
+    Uploads()
+    assert live.exists() and not left.exists()

@@ -22,11 +22,9 @@ VIEWS = [
 
 def run(code, **variables):
     figures = []
-    exec(
-        code.replace("from IPython.display import display", ""),
-        variables | {"display": figures.append},
-        variables,
-    )
+    *steps, view = code.replace("from IPython.display import display", "").split("\ncw.explore(")
+    exec("".join(steps), variables | {"display": figures.append}, variables)
+    variables["reopen"] = lambda explore: eval(f"explore({view}", variables | {"explore": explore})
     return variables, figures
 
 
@@ -38,6 +36,8 @@ def test_the_code_gives_the_same_results_and_draws_the_view(explore, pbc, view):
     assert made.keys() & names and figures
     for name in made.keys() & names:
         xr.testing.assert_identical(made[name], getattr(workbench, names[name]))
+    again = made["reopen"](explore)
+    assert again.chosen() == workbench.chosen() and again.data.identical(pbc)
 
 
 def test_the_figure_lists_the_rows_on_show(explore, pbc):

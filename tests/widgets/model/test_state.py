@@ -185,12 +185,12 @@ def test_rows_follow_the_sort_the_search_and_the_filter(explore, pbc):
     assert set(Selection.of(workbench).rows) == set(ranking.biomarker[ranking.c_low > 0.5].values)
 
 
-def test_a_marker_picked_elsewhere_arrives_in_the_pair_and_the_regression(explore, pbc):
+def test_a_picked_marker_starts_the_regression_and_never_replaces_its_terms(explore, pbc):
     workbench = explore(pbc, pair=("ast", "trig"))
-    assert workbench.fit.predictor.item() == "ast"
-    workbench.marker = "chol"
-    assert workbench.fit.predictor.item() == "chol"
-    workbench.settle()
+    before = workbench.fit
+    assert (before.predictor.item(), before.response.item()) == ("ast", "stage")
+    workbench.update(marker="chol", outcome="death")
+    assert workbench.fit is before
     assert Selection.of(workbench).pair == ("chol", "bili")
 
 

@@ -1,0 +1,68 @@
+"""Using panels without a browser: their controls are set as the front end would set them."""
+
+import re
+
+import pandas as pd
+
+from concordwidgets.widgets.tabs.data.opening import Opening
+
+
+def descendants(widget):
+    yield widget
+    for child in getattr(widget, "children", ()):
+        yield from descendants(child)
+
+
+def control(panel, label, place=0):
+    def labels(widget):
+        described = re.sub("^<.*?>|</span>.*", "", getattr(widget, "description", ""))
+        return described, getattr(widget, "label", None)
+
+    return [each for each in descendants(panel) if label in labels(each)][place]
+
+
+def choose(panel, label, option, place=0):
+    control(panel, label, place).label = option
+
+
+def tick(panel, label, *starts):
+    boxes = control(panel, label)
+    boxes.index = [place for place, text in enumerate(boxes.labels) if text.startswith(starts)]
+
+
+def rest(panel):
+    panel.state.companion(Opening).wait()
+    panel.state.settle()
+    for job in panel.own_jobs * 2:
+        job.wait()
+    panel.state.settle()
+
+
+def press(panel, label, place=0):
+    control(panel, label, place).click()
+    rest(panel)
+
+
+def upload(panel, content, name="study.csv", view=None):
+    if not isinstance(content, bytes):
+        content = pd.DataFrame(content).to_csv(index=False).encode()
+    receive = (view or panel.upload).handlers["chunk"]
+    receive(content, id="1", name=name, size=len(content), offset=0)
+    rest(panel)
+
+
+def type_path(panel, path):
+    panel.upload.handlers["path"](text=str(path))
+    rest(panel)
+
+
+def assign(panel, role, *names):
+    columns = [list(panel.draft.roles).index(name) for name in names]
+    panel.columns.handlers["assign"](columns=columns, role=role)
+
+
+def downloads(panel):
+    """The files that the panel will hand to the browser, by name."""
+    files = {}
+    panel.download.save = files.__setitem__
+    return files
