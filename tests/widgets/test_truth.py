@@ -63,8 +63,8 @@ def test_a_pairs_sentence_and_table_have_the_same_sign(explore, pbc):
         rest(panel)
         card = html.unescape(panel.card.html)
         (delta,) = re.findall(r"a difference of (\S+) ", card)
-        assert re.search(rf"First minus second</td><td[^>]*>{delta} \(0", card)
-        assert card.index("<td>bili") < card.index("<td>albumin")
+        assert re.search(rf"First minus second</td><td[^>]*>{delta} \(", card)
+        assert card.index(f"<td>{pair[0]}") < card.index(f"<td>{pair[1]}")
 
 
 def test_the_scatter_stops_at_the_horizon(explore, pbc):

@@ -4,7 +4,6 @@ A direction taken from the slice itself would lift every C to at least 0.5, and 
 that fails there. It comes from the whole study instead.
 """
 
-from concordwidgets.analysis.study.horizons import AUTO
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -15,6 +14,7 @@ import xarray as xr
 
 from concordwidgets.analysis.concordance.concordance import concordance
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
+from concordwidgets.analysis.study.horizons import AUTO
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.layout import covariate
 from concordwidgets.runtime.progress import Progress

@@ -86,9 +86,7 @@ class Pairs(Panel):
         if view is None or view.pair is None:
             return markup.hint(self._why())
         cell = _cell(view, view.pair)
-        # The sentence names the better marker first, so the table does too.
-        sign = -1 if float(cell["delta"]) < 0 else 1
-        first, second = view.pair[::sign]
+        first, second = view.pair
         rows = [
             (
                 name,
@@ -96,14 +94,14 @@ class Pairs(Panel):
                 formats.count(float(own["n"])),
                 str(own["note"].item()),
             )
-            for name in (first, second)
+            for name in view.pair
             if name in view.result.indexes["biomarker"]
             for own in [view.here.sel(biomarker=name)]
         ]
         notes = [f"{name}: {note}" for name, *_, note in rows if note]
         shared = formats.count(float(cell["pair_n"]))
         differ = view.made.missing == "pairwise" and any(x[2] != shared for x in rows)
-        rows.append(("First minus second", _difference(cell, sign), shared, ""))
+        rows.append(("First minus second", markup.estimate(cell, "delta"), shared, ""))
         for group in view.groups:
             if group != view.group:
                 other = _cell(view, view.pair, group=group)
@@ -111,7 +109,7 @@ class Pairs(Panel):
                 rows.append(
                     (
                         name,
-                        _difference(other, sign),
+                        markup.estimate(other, "delta"),
                         formats.count(float(other["pair_n"])),
                         "",
                     )
@@ -135,11 +133,6 @@ class Pairs(Panel):
 
 def _cell(view: Selection, pair: tuple[Any, ...], **at: Any) -> xr.Dataset:
     return view.result.sel(view.at | at | {"biomarker": pair[0], "versus": pair[1]})
-
-
-def _difference(cell: xr.Dataset, sign: int) -> str:
-    delta, *ends = (sign * float(cell[name]) for name in ("delta", "delta_low", "delta_high"))
-    return formats.interval(delta, min(ends), max(ends))
 
 
 def _hover(cell: xr.Dataset) -> str:

@@ -126,7 +126,7 @@ def test_an_example_is_saved_by_its_name(panel, explore, tmp_path):
 
 
 def test_version_1_keeps_opening(explore, tmp_path):
-    table = cw.examples.table("pbc")
+    table = cw.examples.table("pbc").assign(low=lambda table: 1 * (table.bili <= 0.3))
     table.drop(columns=["chol", "copper"]).to_csv(tmp_path / "clinic.csv", index=False)
     long = table.melt("id", ["chol", "copper"], "assay").dropna()
     long.to_csv(tmp_path / "assays.csv", index=False)
@@ -134,7 +134,7 @@ def test_version_1_keeps_opening(explore, tmp_path):
     workbench = explore(analysis=tmp_path / "version_1.json")
     data = cw.dataset(
         table,
-        {"bili": cw.Censored("bili", limit=0.3), "albumin": "albumin"}
+        {"bili": cw.Censored("bili", "low", limit=0.3), "albumin": "albumin"}
         | {"chol": "chol", "copper": "copper"},
         {"death": cw.TimeToEvent("time", "status", 2, 1, unit="days")},
         {"age class": cw.Classes("age", [50]), "sex": "sex"},
