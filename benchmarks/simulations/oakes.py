@@ -19,13 +19,13 @@ from benchmarks.simulations.oakes_studies import (
     slope_and_error,
     summarise,
 )
-from concordwidgets.engine.oakes.sample import Options
+from concordwidgets.engine.oakes.sample import Recipe
 
-COMPLETE, PAPER, DEFAULT = Options("complete_case"), Options("kaplan_meier"), Options()
+COMPLETE, PAPER, TAIL_FREE = map(Recipe, ("complete_case", "kaplan_meier", "tail_free"))
 NAN = float("nan")
 
 # From a separate implementation with 4,000 runs: complete case, Kaplan-Meier, Kaplan-Meier with
-# the least squares standard error (mean SE and coverage only), and the default.
+# the least squares standard error (mean SE and coverage only), and the tail-free fit.
 # fmt: off
 LINEAR = {
     ("rate 0.5", 200): [(0, .137, .137, 93.9), (.034, .124, .113, 91.8), (.098, 87.0), (.002, .130, .133, 95.0)],
@@ -41,7 +41,7 @@ LINEAR = {
     ("fixed at 1.2", 200): [(-.001, .253, .256, 94.5), (.808, .201, .201, 1.9), (.164, 1.1), (-.001, .253, .256, 94.5)],
     ("fixed at 1.2", 1000): [(0, .113, .113, 95.3), (.810, .089, .089, 0), (.073, 0), (0, .113, .113, 95.3)],
 }
-# The same with 2,000 runs at n = 1,000: complete case, Kaplan-Meier and the default.
+# The same with 2,000 runs at n = 1,000: complete case, Kaplan-Meier and the tail-free fit.
 GENERALIZED = {
     ("binomial", "rate 0.5"): [(.011, .143, NAN, 95.5), (.007, .111, NAN, 95.8), (.010, .130, NAN, 95.8)],
     ("binomial", "uniform(0, 2)"): [(.018, .230, NAN, 94.9), (.185, .130, NAN, 69.8), (.019, .210, NAN, 94.5)],
@@ -70,19 +70,18 @@ def paper_estimates(runs: int) -> dict[str, np.ndarray]:
     """Every slope of Oakes's paper, in each run of his model at n = 1,000."""
     methods = [
         COMPLETE,
-        Options("known_moments", residual_mean=1, residual_variance=1),
+        Recipe("known_moments", residual_mean=1, residual_variance=1),
         PAPER,
-        Options("exponential_components", rate=1, second_moment=True),
-        Options("exponential_components"),
-        Options("likelihood", distribution="exponential"),
-        DEFAULT,
+        Recipe("exponential_components", rate=1, second_moment=True),
+        Recipe("exponential_components"),
+        Recipe("likelihood", distribution="exponential"),
     ]
-    names = ["complete", "known", "paper", "four", "estimated rate", "likelihood", "default"]
+    names = ["complete", "known", "paper", "four", "estimated rate", "likelihood"]
     names += ["uncensored", "censored", "difference", "second moment", "printed difference"]
     rows = []
     for cells in repeat("paper", studies.paper, 1000, runs, methods):
         slopes = [slope_and_error(each)[0] for each in cells]
-        extras, mean = cells[3].fit.extras, cells[3].fit.conditional_mean[0]
+        extras, mean = cells[3].fit.extras, cells[3].fit.mean[0]
         # The paper divides the difference in mean response by 1, its expected value, and this
         # package by the difference in conditional means.
         censored = cells[0].fit.weight == 0
@@ -135,7 +134,7 @@ def paper(runs: int = 10_000) -> None:
 def linear_row(censoring: str, n: int, runs: int) -> list[tuple[Summary, bool]]:
     study = partial(studies.paper, censoring=censoring)
     estimates = []
-    for cells in repeat(censoring, study, n, runs, [COMPLETE, PAPER, DEFAULT]):
+    for cells in repeat(censoring, study, n, runs, [COMPLETE, PAPER, TAIL_FREE]):
         complete, jackknife, default = map(slope_and_error, cells)
         naive = jackknife[0], cells[1].fit.extras["naive_se"] if cells[1].fit else NAN
         estimates.append([complete, jackknife, naive, default])
@@ -155,7 +154,7 @@ def linear(runs: int = 10_000) -> None:
 def generalized_row(family: str, censoring: str, runs: int) -> list[tuple[Summary, bool]]:
     slope = 1.0 if family == "binomial" else 0.3
     study = partial(studies.paper, censoring=censoring, family=family, slope=slope)
-    methods = [Options(method, family) for method in ("complete_case", "kaplan_meier", "auto")]
+    methods = [Recipe(method, family) for method in ("complete_case", "kaplan_meier", "tail_free")]
     summaries = measure(family + censoring, study, 1000, runs, methods, slope)
     references = GENERALIZED[family, censoring]
     return [(s, s.agrees_with(r, 2000)) for s, r in zip(summaries, references, strict=True)]
@@ -194,7 +193,7 @@ FURTHER = [
 def further(runs: int = 10_000) -> None:
     header("Study", "n", "Complete case", "Default")
     for label, study, n, family, truth in FURTHER:
-        methods = [Options("complete_case", family), Options("auto", family)]
+        methods = [Recipe("complete_case", family), Recipe("auto", family)]
         row(
             label, n, *(cell(each, runs) for each in measure(label, study, n, runs, methods, truth))
         )
@@ -205,13 +204,13 @@ def parametric(runs: int = 1000) -> None:
     for name in ("exponential", "weibull", "lognormal", "gamma", "normal"):
         for side, censoring in (1, "uniform(0, 3)"), (-1, "below 0.6"):
             study = partial(studies.parametric, distribution=name, side=side)
-            methods = [COMPLETE, Options("likelihood", distribution=name)]
+            methods = [COMPLETE, Recipe("likelihood", distribution=name)]
             summaries = measure(name + censoring, study, 200, runs, methods)
             row(name, censoring, *(cell(each, runs) for each in summaries))
     for label, options in [
-        ("known moments", Options("known_moments", residual_mean=1, residual_variance=1)),
-        ("three components", Options("exponential_components")),
-        ("four components", Options("exponential_components", second_moment=True)),
+        ("known moments", Recipe("known_moments", residual_mean=1, residual_variance=1)),
+        ("three components", Recipe("exponential_components")),
+        ("four components", Recipe("exponential_components", second_moment=True)),
     ]:
         summaries = measure(label, studies.paper, 200, runs, [COMPLETE, options])
         row(label, "rate 0.5", *(cell(each, runs) for each in summaries))
@@ -226,7 +225,7 @@ def bootstrap(runs: int = 1000) -> None:
     ]:
         for censoring in ("rate 0.5", "uniform(0, 2)"):
             setting = partial(study, censoring=censoring)
-            summaries = measure(censoring, setting, n, runs, [COMPLETE, Options(method)])
+            summaries = measure(censoring, setting, n, runs, [COMPLETE, Recipe(method)])
             row(method, censoring, n, *(cell(each, runs) for each in summaries))
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import expit, log_ndtr
 
-from concordwidgets.engine.oakes.choice import Cell, regress
-from concordwidgets.engine.oakes.sample import Options, Sample
+from concordwidgets.engine.oakes.regress import Regression, regress
+from concordwidgets.engine.oakes.sample import Recipe, Sample
 
 Study = Callable[[Generator, int], Sample]
 
@@ -141,7 +141,7 @@ class Summary(NamedTuple):
         )
 
 
-def repeat(label: str, study: Study, n: int, runs: int, methods: Sequence[Options]):
+def repeat(label: str, study: Study, n: int, runs: int, methods: Sequence[Recipe]):
     """For each run, the fits of all the methods to one study. The label sets the seed."""
     random = np.random.default_rng([zlib.crc32(label.encode()), n])
     for _ in range(runs):
@@ -149,7 +149,7 @@ def repeat(label: str, study: Study, n: int, runs: int, methods: Sequence[Option
         yield [regress(sample, options) for options in methods]
 
 
-def slope_and_error(cell: Cell) -> tuple[float, float]:
+def slope_and_error(cell: Regression) -> tuple[float, float]:
     if cell.fit is None:
         return np.nan, np.nan
     return cell.fit.coefficients[1], cell.fit.covariance[1, 1] ** 0.5
@@ -164,7 +164,7 @@ def summarise(estimates: np.ndarray, truth: float) -> Summary:
 
 
 def measure(
-    label: str, study: Study, n: int, runs: int, methods: Sequence[Options], truth: float = 1.0
+    label: str, study: Study, n: int, runs: int, methods: Sequence[Recipe], truth: float = 1.0
 ) -> list[Summary]:
     fits = repeat(label, study, n, runs, methods)
     estimates = np.array([[slope_and_error(cell) for cell in cells] for cells in fits])

@@ -3,7 +3,7 @@
 from concordwidgets.output.concordance import presentations as concordance
 from concordwidgets.output.descriptive.descriptions import DESCRIBE
 from concordwidgets.output.descriptive.survival import SURVIVAL_CURVES
-from concordwidgets.output.oakes.regressions import OAKES
+from concordwidgets.output.oakes.presentation import OAKES
 from concordwidgets.output.planning.plans import POWER
 from concordwidgets.output.presentation import Presentation
 from concordwidgets.output.results import analysis_of

@@ -16,17 +16,20 @@ from concordwidgets.output.concordance.plots.matrices import pairs as pairs
 from concordwidgets.output.concordance.plots.one_pair import influential as influential
 from concordwidgets.output.concordance.plots.one_pair import pair as pair
 from concordwidgets.output.concordance.plots.one_pair import scatter as scatter
-from concordwidgets.output.descriptive.survival_plot import survival as survival
 from concordwidgets.output.concordance.plots.volcano import volcano as volcano
+from concordwidgets.output.descriptive.survival_plot import survival as survival
 from concordwidgets.output.drawing.figures import SINGLE_SUBJECTS as SINGLE_SUBJECTS
 from concordwidgets.output.drawing.style import render as render
+from concordwidgets.output.oakes.forest import slopes as _slopes
 from concordwidgets.output.oakes.plots import oakes as oakes
 from concordwidgets.output.oakes.plots import oakes_residuals as oakes_residuals
+from concordwidgets.output.oakes.shapes import oakes_distribution as oakes_distribution
+from concordwidgets.output.oakes.shapes import oakes_shape as oakes_shape
 from concordwidgets.output.planning.plots import power as power
 from concordwidgets.output.results import analysis_of as _analysis_of
 
 # The analyses that have a forest plot of their own, in place of that of C.
-_FORESTS: dict[str, _Callable[..., _Any]] = {}
+_FORESTS: dict[str, _Callable[..., _Any]] = {"oakes": _slopes}
 
 
 @_wraps(_forest)

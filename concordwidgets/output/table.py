@@ -48,7 +48,7 @@ def table(
         `covariance`  "covariance"
         `diagnostics` "outcomes", "weights", "censoring"
         `influential` "subjects"
-        `oakes`       "regressions", "terms"
+        `oakes`       "regressions", "terms", "groups"
         `describe`    "all", "markers", "outcomes"
         `power`       "plan", "curve"
         ============= ==========================================

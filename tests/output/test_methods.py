@@ -85,7 +85,7 @@ def test_a_regression_names_the_estimators_that_ran(pbc):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        ({"method": "kaplan_meier"}, "far tail visible"),
+        ({"method": "kaplan_meier"}, "far tail of the predictor visible"),
         ({"method": "likelihood", "distribution": {"death": "weibull"}}, "Weibull for death"),
         ({"method": "exponential_components"}, "rate was estimated"),
         ({"method": "known_moments", "residual_mean": 900, "residual_variance": abs}, "mean 900"),

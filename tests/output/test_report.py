@@ -42,7 +42,7 @@ def everything(awkward):
 
 def test_it_has_a_section_for_each_result(everything):
     assert everything.tags.count("section") == 8
-    assert len(everything.figures) == 12
+    assert len(everything.figures) == 13
     for expected in (
         "15 clusters",
         "best set holds",

@@ -1,6 +1,7 @@
-"""From the labelled dataset to the predictors, responses and covariate terms of a regression."""
+"""From the labelled dataset to the predictors and responses of a regression."""
 
-from collections.abc import Hashable, Iterable, Sequence
+import json
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,13 +9,12 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.data import layout
-from concordwidgets.data.messages import listed, shown, unknown
+from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.messages import listed, plain, shown, unknown
+from concordwidgets.runtime.errors import InputError, Remedy
+from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
 
 Names = Hashable | Iterable[Hashable] | None
-Coding = dict[str, list[str] | None]  # Each covariate's categories, or None for a number.
-
-MOST_CATEGORIES = 100
-COMPETING = 2  # Among censoring codes: right-censored by a competing event.
 
 
 class Predictors(NamedTuple):
@@ -22,22 +22,18 @@ class Predictors(NamedTuple):
 
     places: np.ndarray  # In the list of all of them.
     x: Any
-    censoring: Any
+    censoring: Any  # -1 below, 0 observed, +1 above, or COMPETING
 
 
-class Covariates(NamedTuple):
-    coding: Coding
-    z: np.ndarray  # (term, subject), NaN where missing
-    strata: np.ndarray | None
+class Response(NamedTuple):
+    y: np.ndarray
+    modelled: str = ""  # In a logistic regression, the value whose odds are modelled.
 
 
-def as_list(names: Names) -> list[Any]:
-    if names is None:
-        return []
+def distinct(names: Names) -> list[Any]:
     if isinstance(names, xr.DataArray | np.ndarray):
         names = np.asarray(names).ravel().tolist()
-    each = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    return list(dict.fromkeys(each))
+    return list(dict.fromkeys(as_list(names)))
 
 
 def labels(data: xr.Dataset, dimension: str) -> list[Any]:
@@ -63,130 +59,97 @@ def read_predictors(data: xr.Dataset, names: Sequence[Any]) -> list[Predictors]:
         parts.append(Predictors(np.flatnonzero(is_marker), x, flags))
     if not is_marker.all():
         columns = [outcomes.index(name) for name in names if name not in biomarkers]
+        for column in columns:
+            if layout.entry_times(data)[column] is not None:
+                raise InputError(
+                    f"The predictor {shown(outcomes[column])} has delayed entry, which a "
+                    "regression on it cannot allow for.",
+                    Remedy("choose another predictor", "predictors"),
+                )
         event = data.variables["event"].values.T[columns]
-        flags = np.where(event == 2, COMPETING, event == 0).astype(np.int8)
+        flags = np.where(event == COMPETING, COMPETING, event == CENSORED).astype(np.int8)
         x = data.variables["response"].values.T[columns]
         parts.append(Predictors(np.flatnonzero(~is_marker), x, flags))
     return parts
 
 
-def read_responses(data: xr.Dataset, names: Names, family: str) -> dict[Any, np.ndarray]:
+def read_responses(data: xr.Dataset, names: Names, family: str, event: Any) -> dict[Any, Response]:
     """The named responses, or every uncensored outcome that suits the family."""
-    chosen = as_list(names)
+    chosen = distinct(names)
     if names is None:
         kinds = zip(labels(data, "outcome"), labels(data, "kind"), strict=True)
         chosen = [name for name, kind in kinds if kind == layout.UNCENSORED]
     if not chosen:
-        raise ValueError(
-            "There is no response. Name an uncensored outcome or biomarker in `responses=`."
+        raise InputError(
+            "There is no response.", Remedy("name an uncensored outcome or marker", "responses")
         )
+    for name in event if isinstance(event, Mapping) else ():
+        if name not in chosen:
+            raise unknown("response", name, chosen)
     responses, faults = {}, []
     for name in chosen:
-        y = _uncensored(data, name, "response")
-        bad = np.zeros(len(y), bool)
-        if family == "binomial":
-            bad, needed = (y != 0) & (y != 1), "0 or 1"
-        elif family == "poisson":
-            bad, needed = y < 0, "a count"
-        if (bad := bad & ~np.isnan(y)).any():
-            faults.append(
-                f"With family={family!r} the response {shown(name)} must be {needed}, but is "
-                f"{shown(y[bad][0])} for subject {shown(data['subject'].values[bad][0])}."
+        y, censored = measured(data, name, "response")
+        if censored.any():
+            raise InputError(
+                f"The response {shown(name)} is censored, for subjects "
+                f"{listed(data['subject'].values[censored])}.",
+                Remedy("choose a response that is not", "responses"),
             )
-        else:
-            responses[name] = y
-    if faults and (names is not None or not responses):
-        raise ValueError(faults[0])
+        try:
+            yes = event.get(name) if isinstance(event, Mapping) else event
+            responses[name] = _for_family(data, name, y, family, yes)
+        except InputError as fault:
+            faults.append(fault)
+    if faults and (names is not None or isinstance(event, Mapping) or not responses):
+        raise faults[0]
     return responses
 
 
-def read_covariates(
-    data: xr.Dataset, names: Names, strata: Names, categorical: Names, blank: np.ndarray
-) -> Covariates:
-    """Strata are adjusted for too: were they not, their effects would bias the slope.
-
-    `blank` rows are in no fit, as after `where`. A category of theirs must not be the reference.
-    """
-    adjusting, stratifying, categories = as_list(names), as_list(strata), as_list(categorical)
-    coding: Coding = {}
-    columns = {}
-    for name in as_list([*adjusting, *stratifying]):
-        values = _covariate(data, name)
-        if values.dtype.kind in "mM":
-            raise ValueError(f"Covariate {shown(name)} holds dates or durations. Make it a number.")
-        if values.dtype.kind in "fiub" and name in adjusting and name not in categories:
-            refuse_infinite(values, f"Covariate {shown(name)}", data.variables["subject"].values)
-            coding[str(name)] = None
-        else:
-            values = np.where(blank, np.nan, values.astype(object))
-            found = pd.Categorical(values).categories
-            if len(found) > MOST_CATEGORIES:
-                raise ValueError(
-                    f"Covariate {shown(name)} has {len(found):,} categories ({listed(found, 3)}), "
-                    f"and the limit is {MOST_CATEGORIES}. Is it an identifier, or a number as text?"
-                )
-            coding[str(name)] = [category(value) for value in found]
-        columns[str(name)] = values
-    for name in categories:
-        if str(name) not in coding:
-            raise ValueError(f"`categorical` names {shown(name)}, which is not in `covariates`.")
-
-    codes = None
-    if stratifying:
-        frame = pd.DataFrame({name: columns[str(name)] for name in stratifying})
-        codes = frame.groupby(stratifying).ngroup().fillna(-1).to_numpy(np.int64)
-        if codes.max() >= MOST_CATEGORIES:
-            raise ValueError(
-                f"There are {codes.max() + 1:,} strata; the limit is {MOST_CATEGORIES}."
+def _for_family(data: xr.Dataset, name: Any, y: np.ndarray, family: str, yes: Any) -> Response:
+    def refuse(bad: np.ndarray, model: str, needed: str, *remedies: Remedy) -> None:
+        if (bad := bad & ~np.isnan(y)).any():
+            raise InputError(
+                f"In a {model} regression the response {shown(name)} must be {needed}, but is "
+                f"{shown(y[bad][0])} for subject {shown(data['subject'].values[bad][0])}.",
+                *remedies,
+                Remedy("choose another model", "family"),
             )
-    blocks = [encode(name, values, coding[name]) for name, values in columns.items()]
-    return Covariates(
-        coding, np.concatenate([np.empty((0, data.sizes["subject"])), *blocks]), codes
+
+    if family == "poisson":
+        refuse(y < 0, "Poisson", "a count")
+    if family != "binomial":
+        return Response(y)
+    levels = levels_of(data, name)
+    values = np.sort(pd.unique(y[~np.isnan(y)]))
+    if yes is None or len(values) > 2:
+        say = Remedy("say which value is the yes", "event", f"event={shown(values.max(initial=0))}")
+        refuse((y != 0) & (y != 1), "logistic", "0 or 1", *[say] if len(values) == 2 else [])
+        return Response(y, str(levels[1]) if levels else "1")
+    codes = dict(enumerate(levels)) if levels else {value: plain(value) for value in values}
+    for code, label in codes.items():
+        if label == yes or str(label) == str(plain(yes)):
+            return Response(np.where(np.isnan(y), np.nan, y == code), str(label))
+    raise InputError(
+        f"The response {shown(name)} has no value {shown(yes)}.",
+        Remedy(f"choose one of {listed(codes.values())}", "event"),
     )
 
 
-def category(value: Any) -> str:
-    return value if isinstance(value, str) else shown(value)
+def levels_of(data: xr.Dataset, name: Any) -> list[Any]:
+    """The labels of a graded outcome, which is scored by its place among them."""
+    outcomes = labels(data, "outcome")
+    if name not in outcomes or "levels" not in data.variables:
+        return []
+    return json.loads(labels(data, "levels")[outcomes.index(name)] or "[]")
 
 
-def term_names(name: str, categories: list[str] | None) -> list[str]:
-    return [name] if categories is None else [f"{name}={each}" for each in categories[1:]]
-
-
-def encode(name: str, values: np.ndarray, categories: list[str] | None) -> np.ndarray:
-    """A covariate's terms: itself, or an indicator of each category but the first."""
-    if categories is None:
-        return np.asarray(values, np.float64)[None]
-    codes, found = pd.factorize(values)
-    for value in found:
-        if category(value) not in categories:
-            raise unknown(f"{name!r} value", value, categories)
-    places = np.array([*(categories.index(category(value)) for value in found), -1])[codes]
-    return np.where(places < 0, np.nan, places == np.arange(1, len(categories))[:, None])
-
-
-def refuse_infinite(values: np.ndarray, what: str, subjects: np.ndarray) -> None:
-    if (infinite := np.isinf(values)).any():
-        raise ValueError(
-            f"{what} is {values[infinite][0]} for subjects {listed(subjects[infinite])}, and a "
-            "regression needs finite values. If it is the log of 0, mark it as below a limit."
-        )
-
-
-def _covariate(data: xr.Dataset, name: Any) -> np.ndarray:
-    if name not in layout.covariate_names(data) and (
-        name in labels(data, "biomarker") or name in labels(data, "outcome")
-    ):
-        return _uncensored(data, name, "covariate")
-    return layout.covariate(data, name)
-
-
-def _uncensored(data: xr.Dataset, name: Any, role: str) -> np.ndarray:
+def measured(data: xr.Dataset, name: Any, role: str) -> tuple[np.ndarray, np.ndarray]:
+    """An outcome, or else a marker: its values, and which of them are censored."""
     variables, outcomes = data.variables, labels(data, "outcome")
     if name in outcomes:
         column = outcomes.index(name)
         values = variables["response"].values[:, column]
-        censored = variables["event"].values[:, column] != 1
+        censored = variables["event"].values[:, column] != EVENT
     elif name in (biomarkers := labels(data, "biomarker")):
         column = biomarkers.index(name)
         values = variables["marker"][:, column].values
@@ -195,11 +158,14 @@ def _uncensored(data: xr.Dataset, name: Any, role: str) -> np.ndarray:
             censored = np.abs(variables["marker_censoring"][:, column].values) == 1
     else:
         raise unknown(f"possible {role}", name, [*outcomes, *biomarkers])
-    subjects = variables["subject"].values
-    if (censored := censored & ~np.isnan(values)).any():
-        raise ValueError(
-            f"The {role} {shown(name)} is censored, for subjects {listed(subjects[censored])}. "
-            "Only a predictor may be censored."
+    refuse_infinite(values, f"The {role} {shown(name)}", variables["subject"].values)
+    return np.ascontiguousarray(values, np.float64), censored & ~np.isnan(values)
+
+
+def refuse_infinite(values: np.ndarray, what: str, subjects: np.ndarray) -> None:
+    if (infinite := np.isinf(values)).any():
+        raise InputError(
+            f"{what} is {values[infinite][0]} for subjects {listed(subjects[infinite])}, and a "
+            "regression needs finite values.",
+            Remedy("if it is the log of 0, mark it as under a detection limit"),
         )
-    refuse_infinite(values, f"The {role} {shown(name)}", subjects)
-    return np.ascontiguousarray(values, np.float64)

@@ -1,23 +1,27 @@
 """Regression on a censored predictor, for every predictor and response of a dataset."""
 
-import json
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.oakes import inputs
-from concordwidgets.analysis.oakes.cells import Panel, Report, fit_block
-from concordwidgets.analysis.oakes.inputs import Names, Predictors
-from concordwidgets.analysis.oakes.options import CORRECTIONS, check, one_of, recorded
+from concordwidgets.analysis.checks import check_choice, check_level, check_whole
+from concordwidgets.analysis.design import recorded_design, sampling_of
+from concordwidgets.analysis.oakes import inputs, options
+from concordwidgets.analysis.oakes.adjustment import read_adjustment
+from concordwidgets.analysis.oakes.inputs import Names, distinct
+from concordwidgets.analysis.oakes.provenance import OakesProvenance, as_attr
+from concordwidgets.analysis.oakes.regressions import Regressions
 from concordwidgets.analysis.oakes.result import as_result
+from concordwidgets.analysis.oakes.run import run
 from concordwidgets.data.layout import validate
-from concordwidgets.engine.oakes.sample import Moment, Options
-from concordwidgets.runtime.memory import check_memory
-from concordwidgets.runtime.progress import Progress, reporting
-from concordwidgets.version import __version__
+from concordwidgets.data.survey import survey_of
+from concordwidgets.engine.oakes.methods import METHODS
+from concordwidgets.engine.oakes.sample import Moment, Recipe
+from concordwidgets.runtime.progress import Progress
+
+MOST_GROUPS = 20
 
 
 def oakes(
@@ -28,6 +32,12 @@ def oakes(
     method: str = "auto",
     family: str = "gaussian",
     *,
+    transform: str | Mapping[Any, str | None] | None = None,
+    event: Any = None,
+    groups: int | None = None,
+    spline: bool = False,
+    weights: str | None = None,
+    cluster: Names = None,
     joint: bool = False,
     strata: Names = None,
     categorical: Names = None,
@@ -53,25 +63,40 @@ def oakes(
     Parameters
     ----------
     data : xarray.Dataset
-        From `dataset`. If it is chunked by biomarker, the result is lazy.
+        From `dataset`, with any survey design. If it is chunked by biomarker, the result is lazy.
     predictors : name or list of names, optional
         Biomarkers or outcomes. By default, every biomarker.
     responses : name or list of names, optional
         Uncensored outcomes or biomarkers. By default, every uncensored outcome that suits `family`.
     covariates : name or list of names, optional
-        Covariates to adjust for, or uncensored biomarkers or outcomes. Text is categorical, with
-        the first category in sorted order as the reference.
+        Covariates, biomarkers or outcomes to adjust for. Text is categorical, with the first
+        category as the reference. Where one of them is censored, the subject is not fitted.
     method : str
-        "auto" takes "tail_free" where its assumptions allow, and otherwise "complete_case". The
-        others are "kaplan_meier" (Oakes's own), "known_moments", "exponential_components",
-        "likelihood", "cox", and with `joint`, "kernel" and "dabrowska".
+        "auto" takes "guarded" where its assumptions allow, and otherwise "complete_case". The
+        others are "tail_free", "kaplan_meier" (Oakes's own), "known_moments",
+        "exponential_components", "likelihood", "cox", and with `joint`, "kernel" and "dabrowska".
     family : {"gaussian", "binomial", "poisson"}
         Linear, logistic or Poisson regression.
+    transform : {"log", "log2", "log10"} or mapping, optional
+        Fit the logarithm of each predictor and of its limits. With "log2" a slope is per doubling.
+        A mapping is by predictor, and may name covariates too.
+    event : value or mapping by response, optional
+        For "binomial": the value whose odds are modelled. By default 1, or the second grade.
+    groups : int, optional
+        Also compare so many groups of each predictor with the lowest, which holds the values under
+        the limit, and test their trend.
+    spline : bool
+        Also fit a restricted cubic spline to the measured values, and test it against the line.
+    weights : name, optional
+        Sampling weights. Like `cluster` and a survey, they need "auto", "complete_case", "guarded"
+        or "likelihood".
+    cluster : name or list of names, optional
+        Covariates that name groups of subjects who are not independent.
     joint : bool
-        Put two predictors in one model.
+        Put all the predictors in one model.
     strata : name or list of names, optional
         Covariates within whose groups the predictor is independent of the other covariates. The
-        model adjusts for them, and "tail_free" and "kaplan_meier" give each group its own curve.
+        model adjusts for them, and the methods with a Kaplan-Meier curve give each its own.
     categorical : name or list of names, optional
         Those of `covariates` whose numbers are only codes.
     independent : bool
@@ -84,7 +109,8 @@ def oakes(
     per_subject : bool
         Add each subject's conditional mean, weight, fitted value and residual. Plots need them.
     distribution : {"exponential", "weibull", "lognormal", "gamma", "normal"} or mapping
-        The predictor's distribution, which "likelihood" needs. A mapping is by predictor.
+        The predictor's distribution, for "likelihood"; "normal" by default if it is logged.
+        A mapping is by predictor.
     em : bool
         Maximise the exponential likelihood by EM.
     residual_mean, residual_variance : float, function or mapping
@@ -104,17 +130,29 @@ def oakes(
     -------
     xarray.Dataset
         On `predictor` and `response`: `slope` with `slope_se`, `slope_low`, `slope_high`, `p` and
-        `p_adjusted`; `complete_case_slope` and `complete_case_se`; `intercept`, `n`, `n_censored`;
-        and the `method` that ran, the `reason` for it and any `note`. On `term` as well:
-        `coefficient`, with its standard error, interval and p-value.
+        `p_adjusted`; `complete_case_slope` and `complete_case_se`; `agreement_p`; `intercept`;
+        `n`, `n_censored` and `n_used`; and the `method` that ran, the `reason` for it and any
+        `note`. On `term` as well: `coefficient`, with its standard error, interval and p-value.
 
     See Also
     --------
     predict : The fitted mean at new values.
 
+    Notes
+    -----
+    The model is E(Y | T, z) = G(a + b T + c'z), where T is seen only as far as its limit. Complete
+    case fits the uncensored rows, and needs only that censoring not depend on Y given T and z. The
+    other methods replace G at a censored row by its mean beyond the limit, which needs censoring to
+    be independent of T. The default moves from the first toward the second only as far as that
+    lowers the variance and the two agree. The manual gives each method's assumptions.
+
     References
     ----------
-    D. Oakes, "Regression when the predictor may be censored".
+    Oakes D. Regression when the predictor may be censored.
+
+    MacKinnon JG, White H (1985). Journal of Econometrics 29, 305-325: the HC3 standard errors.
+
+    Binder DA (1983). International Statistical Review 51, 279-292: the variance in a survey.
 
     Examples
     --------
@@ -122,106 +160,89 @@ def oakes(
     >>> fit = cw.oakes(cw.examples.pbc(), predictors="death", responses="albumin")
     """
     data = validate(data)
-    names = inputs.labels(data, "biomarker") if predictors is None else inputs.as_list(predictors)
-    given: dict[str, Any] = {
+    names = inputs.labels(data, "biomarker") if predictors is None else distinct(predictors)
+    logged = options.read_transforms(transform, names, distinct(covariates))
+    own: dict[str, Any] = {
         "distribution": distribution,
+        "em": bool(em),
         "residual_mean": residual_mean,
         "residual_variance": residual_variance,
         "rate": rate,
+        "second_moment": bool(second_moment),
     }
-    independent = bool(independent) and not inputs.as_list(strata)
-    options = Options(
+    independent = bool(independent) and not distinct(strata)
+    recipe = Recipe(
         method,
         family,
         independent,
-        second_moment=bool(second_moment),
-        em=bool(em),
         per_subject=bool(per_subject),
         resamples=resamples,
         seed=seed,
-        **given,
+        **own,
     )
-    ys = inputs.read_responses(data, responses, family)
-    blank = np.logical_and.reduce([np.isnan(y) for y in ys.values()])
-    terms = inputs.read_covariates(data, covariates, strata, categorical, blank)
-    by_predictor = check(options, names, joint=joint, adjusted=bool(terms.coding))
-    correction = "none" if correction is None else correction
-    one_of("correction", correction, CORRECTIONS)
-    if not isinstance(level, Real) or not 0 < level < 1:
-        raise ValueError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
-    subjects = data.variables["subject"].values
+    options.check_recipe(recipe)
+    recipe = options.with_distributions(recipe, names, logged)
+    check_choice("correction", correction, ("holm", "bh", "none", None))
+    check_level(level)
+    if groups is not None:
+        check_whole("groups", groups, 2, MOST_GROUPS)
+    if event is not None and family != "binomial":
+        raise ValueError(f"`event` belongs to family='binomial', not {family!r}.")
+
+    ys = inputs.read_responses(data, responses, family, event)
+    answered = np.any([~np.isnan(each.y) for each in ys.values()], axis=0)
+    sampling, survey = sampling_of(data, answered, weights, cluster), survey_of(data)
+    designed = sampling.clustered or sampling.weight is not None
+    blank = ~answered if sampling.weight is None else sampling.weight == 0
+    by_name = logged if isinstance(transform, Mapping) else {}
+    terms = read_adjustment(data, covariates, strata, categorical, by_name, blank)
     if independent:
-        terms = terms._replace(strata=np.zeros(len(subjects), np.int64))
-    parts = inputs.read_predictors(data, names)
-    panel = Panel(names, ys, terms, subjects, options, by_predictor, bool(joint))
-
-    attrs = {"analysis": "oakes", "version": __version__, **recorded(options)}
-    attrs |= {"joint": int(joint), "level": float(level), "correction": correction}
-    if terms.coding:
-        attrs |= {"covariates": json.dumps(list(terms.coding)), "coding": json.dumps(terms.coding)}
-    if inputs.as_list(strata):
-        attrs["strata"] = json.dumps(list(map(str, inputs.as_list(strata))))
-    return as_result(_records(parts, panel, progress), panel, attrs)
-
-
-def _records(parts: list[Predictors], panel: Panel, progress: Progress) -> Any:
-    if panel.joint:
-        parts = [_together(parts)]
-    if isinstance(parts[0].x, np.ndarray):
-        # The records and the result's variables exist together for a moment, and a fit holds
-        # about ten matrices with a row for each term.
-        kept = 2 * panel.blank.itemsize * len(panel.predictors) * len(panel.responses)
-        check_memory(
-            kept + 10 * panel.covariates.z.nbytes,
-            "This regression",
-            "Ask for fewer predictors or covariates, leave out per_subject=True, or pass "
-            "data.chunk(biomarker=100) and write the result to zarr.",
-        )
-        with reporting(progress, "Regression") as report:
-            blocks, done = [], 0
-            for places, x, censoring in parts:
-                flags = None if censoring is None else np.asarray(censoring)
-                share = _share(report, done, len(places), len(panel.predictors))
-                blocks.append(fit_block(x, flags, places, panel, share))
-                done += len(places)
-    else:
-        blocks = [_lazily(part, panel) for part in parts]
-    records = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)[_order(parts)]
-    # Zarr needs chunks of one size, which a choice of predictors upsets.
-    return records if isinstance(records, np.ndarray) else records.rechunk(records.chunksize)
-
-
-def _order(parts: list[Predictors]) -> np.ndarray:
-    return np.argsort(np.concatenate([part.places for part in parts]))
-
-
-def _share(report: Report, done: int, count: int, total: int) -> Report:
-    return lambda share: report((done + share * count) / total)
-
-
-def _together(parts: list[Predictors]) -> Predictors:
-    order = _order(parts)
-    flags = [np.zeros(x.shape, np.int8) if each is None else each for _, x, each in parts]
-    x = np.concatenate([part.x for part in parts])
-    return Predictors(np.arange(2), x[order], np.concatenate(flags)[order])
-
-
-def _lazily(part: Predictors, panel: Panel) -> Any:
-    import dask
-    import dask.array as da
-
-    x = da.asarray(part.x).rechunk({0: -1, 1: -1} if panel.joint else {1: -1})
-    flags: tuple[Any, Any] = (None, None)
-    if part.censoring is not None:
-        flags = (da.asarray(part.censoring).rechunk(x.chunks), "ps")
-    return da.blockwise(
-        fit_block,
-        "pr",
-        *(x, "ps"),
-        *flags,
-        *(da.from_array(part.places, chunks=x.chunks[:1]), "p"),
-        *(dask.delayed(panel, traverse=False), None),
-        new_axes={"r": len(panel.responses)},
-        concatenate=True,
-        meta=np.empty((0, 0), panel.blank.dtype),
+        terms = terms._replace(strata=np.zeros(len(answered), np.intp))
+    options.check_method(
+        recipe, len(names), joint=joint, adjusted=bool(terms.coding), designed=designed
     )
+    parts = inputs.read_predictors(data, names)
+
+    bootstrapped = METHODS[method].bootstrapped
+    made = OakesProvenance(
+        analysis="oakes",
+        method=method,
+        family=family,
+        joint=bool(joint),
+        predictors=list(map(str, names)) if joint else (),
+        assumptions=f"It assumes that {'; that '.join(METHODS[method].assumptions)}.",
+        level=float(level),
+        correction=correction or "none",
+        family_size=1 if len(names) * len(ys) == 1 else None,
+        covariates=list(terms.coding),
+        coding=terms.coding or None,
+        censored_covariates=list(terms.censored),
+        strata=list(map(str, distinct(strata))),
+        independent=independent or None,
+        transform=transform if isinstance(transform, str) else None,
+        transforms=by_name or None,
+        resamples=int(resamples) if bootstrapped else None,
+        seed=int(seed) if bootstrapped else None,
+        **{name: as_attr(getattr(recipe, name)) for name in own},
+        weights=distinct(weights),
+        cluster=distinct(cluster),
+        **recorded_design(data, sampling, terms.present),
+    )
+    lazy_limits = data.variables["marker"].chunks is not None and "marker_censoring" in data
+    job = Regressions(
+        made,
+        recipe,
+        options.by_predictor(recipe, names, joint),
+        predictors=names,
+        response_names=list(ys),
+        responses=[each.y for each in ys.values()],
+        adjustment=terms,
+        logged=logged,
+        subjects=data.variables["subject"].values,
+        sampling=sampling if designed else None,
+        marker_weights=survey.marker_weights if survey else {},
+        groups=groups or 0,
+        spline=bool(spline),
+        unchecked_limits=data["marker_censoring"].attrs if lazy_limits else None,
+    )
+    return as_result(run(parts, job, progress), job, [each.modelled for each in ys.values()])

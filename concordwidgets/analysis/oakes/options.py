@@ -1,115 +1,134 @@
-"""Checks of the regression's options, and their record in the result's attrs."""
+"""Checks that the regression's options go together."""
 
-import json
-from collections.abc import Collection, Mapping
-from numbers import Integral, Real
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from concordwidgets.data.messages import listed, shown
-from concordwidgets.engine.oakes.choice import (
-    BOOTSTRAPPED,
-    FOR_EVERY_FAMILY,
-    FOR_TWO_PREDICTORS,
-    METHODS,
-)
+from concordwidgets.analysis.checks import check_choice, check_whole
+from concordwidgets.analysis.oakes.transforms import TRANSFORMS
+from concordwidgets.data.messages import listed, shown, unknown
 from concordwidgets.engine.oakes.distributions import DISTRIBUTIONS
-from concordwidgets.engine.oakes.sample import Options
+from concordwidgets.engine.oakes.methods import FAMILIES, METHODS, OakesMethod
+from concordwidgets.engine.oakes.sample import Recipe
+from concordwidgets.runtime.errors import InputError, Remedy
 
-FAMILIES = ("gaussian", "binomial", "poisson")
-CORRECTIONS = ("holm", "bh", "none")
-OWNERS = {
-    "residual_mean": "known_moments",
-    "residual_variance": "known_moments",
-    "rate": "exponential_components",
-    "second_moment": "exponential_components",
-    "distribution": "likelihood",
-    "em": "likelihood",
-}
-BY_PREDICTOR = ("residual_mean", "residual_variance", "rate", "distribution")
-ASSUMPTIONS = (
-    "Every method assumes that the model is linear in the predictor, and that censoring does not "
-    "depend on the response once the predictor and covariates are known. All but complete_case "
-    "also assume that censoring is independent of the predictor, given the covariates."
-)
+OWNERS = {option: name for name, method in METHODS.items() for option in method.options}
 
 
-def check(
-    options: Options, predictors: list[Any], *, joint: bool, adjusted: bool
-) -> dict[str, Mapping[Any, Any]]:
-    """Refuse options that do not go together, and return those given by predictor."""
-    method = options.method
-    one_of("method", method, METHODS)
-    one_of("family", options.family, FAMILIES)
+def check_method(
+    recipe: Recipe, predictors: int, *, joint: bool, adjusted: bool, designed: bool
+) -> None:
+    """Refuse a method that cannot take this model or this design."""
+    method = METHODS[recipe.method]
+
+    def need(able: Callable[[OakesMethod], bool], what: str, *remedies: Remedy) -> None:
+        if not able(method):
+            names = [name for name, each in METHODS.items() if able(each) and name != "auto"]
+            others = ", ".join(METHODS[name].name for name in names)
+            other = Remedy(f"choose a method that can ({others})", "method", value="auto")
+            raise InputError(f"The {method.name} method cannot {what}.", other, *remedies)
+
     if not predictors:
-        raise ValueError("`predictors` is empty.")
-    if joint and len(predictors) != 2:
-        raise ValueError(f"joint=True needs two predictors, not {len(predictors)}.")
-    if method in FOR_TWO_PREDICTORS and not joint:
-        raise ValueError(f"method={method!r} is for two predictors in one model: add joint=True.")
-    if options.family != "gaussian" and method not in FOR_EVERY_FAMILY:
-        raise ValueError(f"family={options.family!r} has the methods {listed(FOR_EVERY_FAMILY)}.")
-    if method == "exponential_components" and (adjusted or joint):
-        raise ValueError("method='exponential_components' takes one predictor and no covariates.")
-    for name, least in ("resamples", 20), ("seed", 0):
-        if not isinstance(value := getattr(options, name), Integral) or int(value) < least:
-            raise ValueError(f"{name} must be a whole number from {least}, not {shown(value)}.")
+        raise InputError("The list of predictors is empty.", Remedy("name one", "predictors"))
+    if joint and predictors < 2:
+        raise InputError(
+            "One model of several predictors needs at least two.", Remedy("add one", "predictors")
+        )
+    if method.two_predictors and not (joint and predictors == 2):
+        raise InputError(
+            f"The {method.name} method is for two predictors in one model.",
+            Remedy("put just two together", "joint", "joint=True", True),
+        )
+    need(lambda each: recipe.family in each.families, "fit a logistic or Poisson model")
+    if adjusted or joint:
+        need(lambda each: each.takes_covariates, "take covariates or a second predictor")
+    if designed:
+        need(lambda each: each.takes_design, "allow for weights, clusters or a survey's design")
 
-    by_predictor = {}
+
+def check_recipe(recipe: Recipe) -> None:
+    check_choice("method", recipe.method, METHODS)
+    check_choice("family", recipe.family, FAMILIES)
+    check_whole("resamples", recipe.resamples, 20)
+    check_whole("seed", recipe.seed, 0)
     for name, owner in OWNERS.items():
-        given = getattr(options, name)
-        if method != owner:
-            if given is not None and given is not False:
-                raise ValueError(f"`{name}` belongs to method={owner!r}, not {method!r}.")
-            continue
+        given = getattr(recipe, name)
+        if owner != recipe.method and given is not None and given is not False:
+            raise ValueError(f"`{name}` belongs to method={owner!r}, not {recipe.method!r}.")
+
+
+def read_transforms(transform: Any, predictors: list[Any], covariates: list[Any]) -> dict[str, str]:
+    """By name. A single transform is of the predictors alone."""
+    if not isinstance(transform, Mapping):
+        transform = dict.fromkeys(predictors, transform)
+    for name, chosen in transform.items():
+        if name not in predictors and name not in covariates:
+            raise unknown("predictor or covariate", name, [*predictors, *covariates])
+        check_choice("transform", chosen, [*TRANSFORMS, None])
+    return {str(name): chosen for name, chosen in transform.items() if chosen}
+
+
+def with_distributions(recipe: Recipe, predictors: list[Any], logged: Mapping[str, str]) -> Recipe:
+    """A logged predictor is taken to be normal, unless it is given another distribution."""
+    given: Any = recipe.distribution
+    normal = {name: "normal" for name in predictors if str(name) in logged}
+    if "distribution" not in METHODS[recipe.method].options or not normal:
+        return recipe
+    if given is None and len(normal) == len(predictors):
+        return replace(recipe, distribution="normal")
+    if given is None or isinstance(given, Mapping):
+        return replace(recipe, distribution=normal | dict(given or {}))  # type: ignore[arg-type]
+    return recipe
+
+
+def by_predictor(
+    recipe: Recipe, predictors: list[Any], joint: bool
+) -> dict[str, Mapping[Any, Any]]:
+    """Check the method's own options, and return those that are given by predictor."""
+    mappings = {}
+    for name in METHODS[recipe.method].options:
+        given = getattr(recipe, name)
         values = [given]
-        if name in BY_PREDICTOR and isinstance(given, Mapping):
+        if isinstance(given, Mapping):
             if joint:
                 raise ValueError(f"With joint=True, give one `{name}`: the censored predictor's.")
             if absent := [each for each in predictors if each not in given]:
-                raise ValueError(f"`{name}` has no entry for {listed(absent)}.")
-            by_predictor[name], values = given, [given[each] for each in predictors]
+                raise InputError(
+                    f"The {name.replace('_', ' ')} has no entry for {listed(absent)}.",
+                    Remedy("give one for each predictor", name),
+                )
+            mappings[name], values = given, [given[each] for each in predictors]
         for value in values:
-            _check_value(name, value, options)
-    return by_predictor
+            _check_value(name, value, recipe)
+    return mappings
 
 
-def _check_value(name: str, value: Any, options: Options) -> None:
+def _check_value(name: str, value: Any, recipe: Recipe) -> None:
     number = isinstance(value, Real) and 0 <= float(value) < np.inf
     if name == "distribution":
-        one_of(name, value, DISTRIBUTIONS)
-        if options.em and value != "exponential":
-            raise ValueError(f"em=True is for distribution='exponential', not {value!r}.")
+        if value is None:
+            raise InputError(
+                "The likelihood needs a distribution for the predictor.",
+                Remedy(f"choose one of {listed(DISTRIBUTIONS)}", name),
+                Remedy("take its logarithm, which is then modelled as normal", "transform"),
+            )
+        check_choice(name, value, DISTRIBUTIONS)
+        if recipe.em and value != "exponential":
+            raise InputError(
+                f"EM is for the exponential distribution, not the {value}.",
+                Remedy("maximise directly", "em", "em=False", False),
+            )
     elif name == "rate" and value is not None and not (number and value > 0):
-        raise ValueError(f"rate must be a positive number, or None to estimate it, not {value!r}.")
-    elif name.startswith("residual") and not (number or callable(value)):
-        raise ValueError(
-            f"method='known_moments' needs `{name}`: a number from 0, or a function of the limit; "
-            f"not {value!r}."
+        raise InputError(
+            f"The rate must be a positive number, not {shown(value)}.",
+            Remedy("give another, or none so that it is estimated", name),
         )
-
-
-def one_of(name: str, value: Any, choices: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {listed(choices, 12)}, not {shown(value)}.")
-
-
-def recorded(options: Options) -> dict[str, Any]:
-    """The options in effect, as text and numbers."""
-    attrs: dict[str, Any] = {"method": options.method, "family": options.family}
-    for name in ("independent", *OWNERS):
-        value = getattr(options, name)
-        if isinstance(value, Mapping):
-            attrs[name] = json.dumps({str(key): _plain(each) for key, each in value.items()})
-        elif value is not None and value is not False:
-            attrs[name] = _plain(value)
-    if options.method in BOOTSTRAPPED:
-        attrs |= {"resamples": options.resamples, "seed": options.seed}
-    return attrs | {"assumptions": ASSUMPTIONS}
-
-
-def _plain(value: Any) -> Any:
-    if value is None or isinstance(value, str):
-        return value
-    return "function" if callable(value) else 1 if value is True else float(value)
+    elif name.startswith("residual") and not (number or callable(value)):
+        raise InputError(
+            f"The method of known moments needs a {name.removeprefix('residual_')} of 0 or more, "
+            "for the distance beyond the limit.",
+            Remedy("give it", name),
+        )

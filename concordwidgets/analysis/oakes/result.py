@@ -4,82 +4,73 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from scipy.special import ndtr, ndtri
+from scipy.special import stdtr, stdtrit
 
-from concordwidgets.analysis.oakes.cells import TEXT, Panel
-from concordwidgets.analysis.oakes.inputs import term_names
+from concordwidgets.analysis.oakes.regressions import COUNTS, TEXT, Regressions
+from concordwidgets.analysis.provenance import stamped
 from concordwidgets.engine.inference.multiplicity import adjust
-from concordwidgets.engine.oakes.estimators.exponential_components import COMPONENTS
 
 CELL = ("predictor", "response")
+# Each estimate's prefix in the names of its standard error and limits, and the name of its test.
+_ESTIMATES = {
+    "slope": ("slope", "p"),
+    "complete_case_slope": ("complete_case", None),
+    "coefficient": ("coefficient", "coefficient_p"),
+    "group_difference": ("group", "group_p"),
+    "spline_difference": ("spline", None),
+}
+_FIRST = ("slope", "slope_se", "slope_low", "slope_high", "p", "p_adjusted", "intercept")
 
 
-def as_result(records: Any, panel: Panel, attrs: dict[str, Any]) -> xr.Dataset:
+def as_result(records: Any, job: Regressions, modelled: list[str]) -> xr.Dataset:
+    made, dims = job.made, dict(job.fields)
     values = {name: records[name].copy() for name in records.dtype.names}
-    if not isinstance(
-        records, np.ndarray
-    ):  # To save lazy objects, xarray would compute them twice.
+    if not isinstance(records, np.ndarray):  # To save lazy objects, xarray would compute twice.
         values |= {name: values[name].astype(np.dtypes.StringDType()) for name in TEXT}
-    coefficient, terms = values["coefficient"], range(values["coefficient"].shape[-1])
-    error = np.sqrt(np.stack([values["covariance"][..., k, k] for k in terms], axis=-1))
-    low, high, p = _tests(values["slope"], values["slope_se"], attrs["level"])
-    term_low, term_high, term_p = _tests(coefficient, error, attrs["level"])
-    complete_low, complete_high, _ = _tests(
-        values["complete_case_slope"], values["complete_case_se"], attrs["level"]
-    )
-    on_cells = {
-        "slope": values.pop("slope"),
-        "slope_se": values.pop("slope_se"),
-        "slope_low": low,
-        "slope_high": high,
-        "p": p,
-        "p_adjusted": _adjusted(p, attrs["correction"]),
-        "intercept": coefficient[..., 0].copy(),
-        "complete_case_slope": values.pop("complete_case_slope"),
-        "complete_case_se": values.pop("complete_case_se"),
-        "complete_case_low": complete_low,
-        "complete_case_high": complete_high,
-        **{name: values.pop(name) for name in ("n", "n_censored", *TEXT)},
-    }
-    on_terms = {
-        "coefficient": values.pop("coefficient"),
-        "coefficient_se": error,
-        "coefficient_low": term_low,
-        "coefficient_high": term_high,
-        "coefficient_p": term_p,
-    }
-    variables: dict[str, Any] = {name: (CELL, array) for name, array in on_cells.items()}
-    variables |= {name: ((*CELL, "term"), array) for name, array in on_terms.items()}
-    variables |= {name: ((*CELL, *panel.fields[name]), array) for name, array in values.items()}
+    variances = [values["covariance"][..., k, k] for k in range(len(job.labels["term"]))]
+    values["coefficient_se"], dims["coefficient_se"] = np.sqrt(np.stack(variances, -1)), ("term",)
+    values["intercept"] = values["coefficient"][..., 0].copy()
 
-    names = ["(intercept)", *(map(str, panel.predictors) if panel.joint else ["(predictor)"])]
-    for name, categories in panel.covariates.coding.items():
-        names += term_names(name, categories)
-    text = {
-        "predictor": panel.predictors,
-        "response": list(panel.responses),
-        "term": names,
-        "term_2": names,
-    }
-    if "component_slope" in variables:
-        text["component"] = list(COMPONENTS)
-    coords = {name: _labels(each) for name, each in text.items()}
-    if panel.options.per_subject:
-        coords["subject"] = panel.subjects
-    return xr.Dataset(variables, coords, attrs)
+    critical = stdtrit(values["df"], 0.5 + made.level / 2)
+    for name, (prefix, test) in _ESTIMATES.items():
+        if name not in values:
+            continue
+        estimate, error = values[name], values[f"{prefix}_se"]
+        each = (..., None) if dims[name] else (...,)
+        margin = critical[each] * error
+        found = {f"{prefix}_low": estimate - margin, f"{prefix}_high": estimate + margin}
+        if test:
+            statistic = np.abs(estimate) / np.where(error > 0, error, np.nan)
+            found[test] = 2 * stdtr(values["df"][each], -statistic)
+        values |= found
+        dims |= dict.fromkeys(found, dims[name])
+    values["p_adjusted"] = _adjusted(values["p"], made.correction)
+    if job.groups:
+        values["trend_p_adjusted"] = _adjusted(values["trend_p"], made.correction)
+    if made.family != "gaussian":
+        for part in ("", "_low", "_high"):
+            values[f"ratio{part}"] = np.exp(np.minimum(values[f"slope{part}"], 700))
+
+    order = dict.fromkeys([*_FIRST, *COUNTS, *TEXT, *values])
+    variables = {name: ((*CELL, *dims.get(name, ())), values[name]) for name in order}
+    labels = {"predictor": job.predictors, "response": job.response_names, **job.labels}
+    coords: dict[str, Any] = {dim: _labels(each) for dim, each in labels.items()}
+    if made.family == "binomial":
+        coords["modelled"] = "response", _labels(modelled)
+    if made.coding:
+        everyone = [int(job.adjustment.present.sum())] * (1 + job.width)
+        coords["term_subjects"] = "term", np.array(everyone + job.adjustment.term_subjects)
+    return stamped(xr.Dataset(variables, coords, made.attrs()), like="slope")
 
 
-def _labels(names: list[Any]) -> np.ndarray:
+def _labels(names: Any) -> np.ndarray:
+    if isinstance(names, np.ndarray):
+        return names
     return np.array(names, object if any(isinstance(name, str) for name in names) else None)
 
 
-def _tests(estimate: Any, error: Any, level: float) -> tuple[Any, Any, Any]:
-    margin = ndtri(0.5 + level / 2) * error
-    statistic = np.abs(estimate) / np.where(error > 0, error, np.nan)
-    return estimate - margin, estimate + margin, 2 * ndtr(-statistic)
-
-
-def _adjusted(p: Any, correction: str) -> Any:
+def _adjusted(p: Any, correction: Any) -> Any:
     if isinstance(p, np.ndarray):
         return adjust(p.ravel(), correction).reshape(p.shape)
-    return p.rechunk(-1).map_blocks(_adjusted, correction, meta=p._meta).rechunk(p.chunks)
+    whole = p.rechunk(-1).map_blocks(_adjusted, correction, meta=np.empty((0, 0)))
+    return whole.rechunk(p.chunks)

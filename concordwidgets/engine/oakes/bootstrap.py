@@ -5,17 +5,19 @@ from collections.abc import Callable
 import numpy as np
 
 from concordwidgets.engine.oakes.estimators.complete_case import complete_case
-from concordwidgets.engine.oakes.sample import Fit, NoFit, Options, Sample, centre, observed
+from concordwidgets.engine.oakes.fit import Fit
+from concordwidgets.engine.oakes.sample import NoFit, Recipe, Sample, centre, observed
 from concordwidgets.runtime.threads import in_threads
 
 LARGEST_FAILED_SHARE = 0.1
 
 
 def bootstrapped(
-    fit: Fit, estimate: Callable[[Sample, Fit], Fit], sample: Sample, options: Options
+    estimate: Callable[[Sample, Fit], Fit], sample: Sample, start: Fit, recipe: Recipe
 ) -> Fit:
-    """Fill in the covariance of `fit`. Every cell draws from the same seed."""
-    count, origin = len(sample.y), centre(sample)
+    """The estimate with its covariance (Efron 1979). Every cell draws from the same seed."""
+    fit, count, origin = estimate(sample, start), len(sample.y), centre(sample)
+    terms, slopes = len(fit.coefficients), slice(1, 1 + len(sample.x))
 
     def refit(rows: np.ndarray) -> np.ndarray | None:
         resample = sample.take(rows)
@@ -23,24 +25,29 @@ def bootstrapped(
             return None
         try:
             with np.errstate(all="ignore"):
-                coefficients = estimate(resample, complete_case(resample)).coefficients
+                complete = complete_case(resample)
+                coefficients = estimate(resample, complete).coefficients
         except NoFit:
             return None
         coefficients[0] += coefficients[1:] @ (origin - centre(resample))
-        return coefficients
+        return np.concatenate([coefficients, (coefficients - complete.coefficients)[slopes]])
 
-    random = np.random.default_rng(options.seed)
-    draws = (random.integers(count, size=count) for _ in range(options.resamples))
+    random = np.random.default_rng(recipe.seed)
+    draws = (random.integers(count, size=count) for _ in range(recipe.resamples))
     estimates = []
     for done, coefficients in enumerate(in_threads(refit, draws, worthwhile=count > 1000), 1):
         if coefficients is not None:
             estimates.append(coefficients)
-        if options.report is not None:
-            options.report(done / options.resamples)
+        if recipe.report is not None:
+            recipe.report(done / recipe.resamples)
 
-    failed = options.resamples - len(estimates)
-    if failed > LARGEST_FAILED_SHARE * options.resamples:
-        fit.notes.append(f"No standard errors: {failed} of {options.resamples} resamples failed.")
+    failed = recipe.resamples - len(estimates)
+    covariance = np.full((terms + len(sample.x),) * 2, np.nan)
+    if failed > LARGEST_FAILED_SHARE * recipe.resamples:
+        fit.notes.append(f"No standard errors: {failed} of {recipe.resamples} resamples failed.")
     elif estimates:
-        fit.covariance = np.cov(estimates, rowvar=False)
+        covariance = np.cov(estimates, rowvar=False)
+    fit.covariance = covariance[:terms, :terms]
+    gaps = (fit.coefficients - start.coefficients)[slopes]
+    fit.departure = gaps, np.sqrt(covariance.diagonal()[terms:])
     return fit

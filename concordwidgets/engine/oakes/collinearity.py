@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.engine.oakes.estimators.complete_case import observed_design
-from concordwidgets.engine.oakes.linear import cross, invert
-from concordwidgets.engine.oakes.sample import NoFit, Sample, centre, design, shared
+from concordwidgets.engine.oakes.columns import observed_design, recorded_design
+from concordwidgets.engine.oakes.linear import invert
+from concordwidgets.engine.oakes.sample import Indicators, NoFit, Sample, centre, shared
 
 NEGLIGIBLE = 1e-6
 
@@ -21,7 +21,7 @@ class Reduced(NamedTuple):
 @shared
 def reduced(sample: Sample) -> Reduced:
     columns, first = observed_design(sample), 1 + len(sample.x)
-    products = cross(columns, columns)
+    products = columns.cross(columns.values)
     inverse = invert(products)
     kept = inverse.diagonal() > 0
     if kept.all():
@@ -33,17 +33,25 @@ def reduced(sample: Sample) -> Reduced:
     unknown = involved(sample, relations) | ~kept
     if unknown[1:first].any():
         raise NoFit("The predictor is collinear with other terms in the uncensored rows.")
-    everyone = design(sample, sample.x)
-    size = (np.abs(relations.T) @ np.abs(everyone)).max(axis=1, keepdims=True)
-    holds = (np.abs(relations.T @ everyone) <= 1e-4 * size).all()
-    return Reduced(sample.changed(z=sample.z[kept[first:]]), kept, unknown, bool(holds))
+    everyone = recorded_design(sample)
+    sizes = everyone.holding(np.abs(everyone.values))
+    holds = all(
+        np.abs(everyone.combined(each)).max() <= 1e-4 * sizes.combined(np.abs(each)).max()
+        for each in relations.T
+    )
+    covariates, strata = np.split(kept[first:], [len(sample.z)])
+    number = np.append(np.where(strata, np.cumsum(strata) - 1, -1), -1)
+    indicators = Indicators(number[sample.indicators.term], int(strata.sum()))
+    smaller = sample.changed(z=sample.z[covariates], indicators=indicators)
+    return Reduced(smaller, kept, unknown, holds)
 
 
 def involved(sample: Sample, directions: np.ndarray) -> np.ndarray:
     """The terms that move, once uncentred, with any column of changes to centred coefficients."""
-    scale = np.sqrt((observed_design(sample) ** 2).mean(axis=1, keepdims=True))
+    columns, means = observed_design(sample), centre(sample)
+    scale = np.sqrt(columns.cross(columns.values).diagonal() / columns.values.shape[1])[:, None]
     sizes = np.abs(directions) * np.where(scale > 0, scale, 1)
     least = NEGLIGIBLE * sizes.max(axis=0)
     moves = sizes > least
-    moves[0] = np.abs(directions[0] - centre(sample) @ (directions * moves)[1:]) > least
+    moves[0] = np.abs(directions[0] - means @ (directions * moves)[1 : 1 + len(means)]) > least
     return moves.any(axis=1)

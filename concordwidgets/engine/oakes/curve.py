@@ -1,9 +1,17 @@
-"""The predictor's Kaplan-Meier curve: conditional means, and each row's influence through them."""
+"""The predictor's Kaplan-Meier curve: conditional means, and each row's influence through them.
+
+At the k-th distinct value t_k, let n_k be the weight at risk, h_k the hazard and S_k the survival
+just after it. For values g, a cut J and a mean g* beyond the cut, the mean beyond t_k is
+
+    M_k[g] = {sum over k < l <= J of S_(l-1) h_l g_l + S_J g*} / S_k
+
+(Oakes, section 6, where J is the last step). Events precede censorings at a tied value.
+"""
 
 import numpy as np
 
 from concordwidgets.engine.oakes.linear import CurveError
-from concordwidgets.engine.oakes.sample import Sample, shared, sides
+from concordwidgets.engine.oakes.sample import Sample, copies, shared, sides
 from concordwidgets.engine.survival.kaplan_meier import kaplan_meier
 from concordwidgets.runtime.compiled import kernel
 
@@ -13,18 +21,24 @@ MOST_PATTERNS = 10
 class Curve:
     """The curve of some rows. It runs toward the censored side: downward for a detection limit."""
 
-    def __init__(self, x: np.ndarray, censoring: np.ndarray, side: int, rows: np.ndarray) -> None:
+    def __init__(
+        self,
+        x: np.ndarray,
+        censoring: np.ndarray,
+        side: int,
+        rows: np.ndarray,
+        weight: np.ndarray | None = None,
+    ) -> None:
         self.side = side
         self.rows = rows[np.argsort(x[rows])[::side]]
         self.x = x[self.rows]
+        self.weight = np.ones(len(rows)) if weight is None else weight[self.rows]
         self.failed = censoring[self.rows] == 0
         first = np.concatenate([[True], self.x[1:] != self.x[:-1]])
         self.step = np.cumsum(first) - 1
         self.time = self.x[first]
         self.last = len(self.time) - 1
-        self.at_risk, self.hazard, self.survival = kaplan_meier(
-            self.step, self.failed, np.ones(len(rows))
-        )
+        self.at_risk, self.hazard, self.survival = kaplan_meier(self.step, self.failed, self.weight)
         places = np.flatnonzero(~self.failed)
         self.censored_rows, self.censored_step = self.rows[places], self.step[places]
 
@@ -35,29 +49,39 @@ class Curve:
 
     def working_tail(self) -> float:
         """A rough mean excess in the tail, as if exponential beyond the median. Weights use it."""
-        events = self.x[self.failed] if self.failed.any() else self.x
-        median = (events[(len(events) - 1) // 2] + events[len(events) // 2]) / 2
-        excess = np.maximum(self.side * (self.x - median), 0)
-        return excess.sum() / max(1, np.count_nonzero(excess[self.failed]))
+        events = self.weight * self.failed
+        passed = np.cumsum(events if self.failed.any() else self.weight)
+        lower, upper = (passed.searchsorted(passed[-1] / 2, side) for side in ("left", "right"))
+        excess = np.maximum(self.side * (self.x - (self.x[lower] + self.x[upper]) / 2), 0)
+        return self.weight @ excess / max(1, events @ (excess > 0))
 
     def error(self, jump: np.ndarray, count: int) -> CurveError:
-        """Greenwood's error in the means of the first `count` censored rows."""
+        """Greenwood's error in the means of the first `count` censored rows.
+
+        Step k adds (S_(k-1) jump_k)^2 h_k (1 - h_k) / n_k.
+        """
         before = np.concatenate([[1.0], self.survival[:-1]])
         error = (before * jump) ** 2 * self.hazard * (1 - self.hazard) / self.at_risk
         steps, gap, last = self.censored_step[:count], np.zeros(count), np.zeros(count, bool)
         gap[:-1], last[-1] = np.diff(np.cumsum(error)[steps]), True
         return CurveError(self.censored_rows[:count], self.survival[steps], gap, last)
 
-    def add_influence(self, influence: np.ndarray, effect: np.ndarray, jump: np.ndarray) -> None:
-        """Add what each row does to the coefficients by moving the curve.
+    def add_influence(self, scores: np.ndarray, weighted: np.ndarray, jump: np.ndarray) -> None:
+        """Add to each row's score what it does to sum(A_i r_i) by moving the curve.
 
-        `jump` is, at each step up to the cut, the mean response at that value minus that beyond it.
+        `weighted` is A, and `jump` is g_k - M_k[g] up to the cut, for the mean response g. The
+        derivative in the log of row j's weight w_j is
+
+            earlier_k   = sum of A_i / S_k(i) over the rows that are censored before t_k
+            if_failed_k = -earlier_k S_(k-1) jump_k / n_k
+            w_j {failed_j if_failed_k(j) - sum over k <= k(j) of h_k if_failed_k}
         """
         _add_influence(
-            influence,
-            effect,
+            scores,
+            weighted,
             jump,
             self.rows,
+            self.weight,
             self.step,
             self.failed,
             self.at_risk,
@@ -82,10 +106,11 @@ def conditional_moments(
 
 @kernel
 def _add_influence(
-    influence: np.ndarray,
-    effect: np.ndarray,
+    scores: np.ndarray,
+    weighted: np.ndarray,
     jump: np.ndarray,
     rows: np.ndarray,
+    weight: np.ndarray,
     step: np.ndarray,
     failed: np.ndarray,
     at_risk: np.ndarray,
@@ -95,25 +120,26 @@ def _add_influence(
     pull = np.empty(len(hazard))
     for k in range(len(hazard)):
         pull[k] = survival[k - 1] * jump[k] / at_risk[k] if 0 < k < len(jump) else 0.0
-    for a in range(len(effect)):
-        earlier = if_failed = expected = 0.0  # `earlier` sums censored rows already passed.
+    for a in range(len(weighted)):
+        earlier = if_failed = expected = 0.0
         for place in range(len(rows)):
             k, row = step[place], rows[place]
             if place == 0 or k != step[place - 1]:
                 if_failed = -earlier * pull[k]
                 expected += hazard[k] * if_failed
             if failed[place]:
-                influence[a, row] += if_failed - expected
+                scores[a, row] += weight[place] * (if_failed - expected)
             else:
-                influence[a, row] -= expected
-                earlier += effect[a, row] / survival[k]
+                scores[a, row] -= weight[place] * expected
+                earlier += weighted[a, row] / survival[k]
 
 
 @shared
 def groups(sample: Sample) -> list[np.ndarray] | None:
     """Rows of each stratum, or else of each pattern of covariates; None if those are too many."""
     if sample.strata is not None:
-        return [np.flatnonzero(sample.strata == code) for code in np.unique(sample.strata)]
+        order = np.argsort(sample.strata, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(sample.strata[order])) + 1)
     rest = np.arange(len(sample.y))
     if not len(sample.z):
         return [rest]
@@ -130,4 +156,5 @@ def curves(sample: Sample) -> list[Curve]:
     """A curve for each group that has censored rows."""
     x, censoring, side = sample.x[0], sample.censoring[0], sides(sample)[0]
     each = groups(sample) or [np.arange(len(x))]
-    return [Curve(x, censoring, side, rows) for rows in each if censoring[rows].any()]
+    weight = copies(sample)
+    return [Curve(x, censoring, side, rows, weight) for rows in each if censoring[rows].any()]

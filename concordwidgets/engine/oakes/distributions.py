@@ -45,6 +45,16 @@ def log_density(name: str, t: np.ndarray, location: np.ndarray, shape: float) ->
     return log_normal(u / shape) - np.log(shape) - log_t
 
 
+def share_below(name: str, t: float, location: np.ndarray, shape: float) -> np.ndarray:
+    """The distribution function."""
+    if name == "normal":
+        return special.ndtr((t - location) / shape)
+    u = np.log(t) - location
+    if name == "lognormal":
+        return special.ndtr(u / shape)
+    return special.gammainc(shape, np.exp(u)) if name == "gamma" else -np.expm1(-np.exp(shape * u))
+
+
 def scores(name: str, t: np.ndarray, location: np.ndarray, shape: float) -> list[np.ndarray]:
     """Derivatives of the log density in the location and, if there is one, the log of the shape."""
     if name == "exponential":

@@ -9,19 +9,19 @@ from scipy.special import expit
 Function = Callable[[np.ndarray], np.ndarray]
 
 
-class Family(NamedTuple):
+class Link(NamedTuple):
     link: Function
     mean: Function
     variance: Function  # Of the linear predictor, like `mean`.
     cumulant: Function  # The log-likelihood is y * linear - cumulant(linear).
 
 
-FAMILIES = {
-    "binomial": Family(
+LINKS = {
+    "binomial": Link(
         lambda mean: np.log(mean / (1 - mean)),
         expit,
         lambda linear: expit(linear) * expit(-linear),
         lambda linear: np.logaddexp(0, linear),
     ),
-    "poisson": Family(np.log, np.exp, np.exp, np.exp),
+    "poisson": Link(np.log, np.exp, np.exp, np.exp),
 }

@@ -1,15 +1,22 @@
-"""Iterated generalized least squares and its sandwich, on which most of the estimators rest."""
+"""Iterated generalized least squares, on which most of the estimators rest (Oakes, section 3).
+
+A censored row enters with the conditional mean m of its predictor, and with the working variance
+sigma^2 + slope^2 v, where v is the conditional variance. With D the design and Omega the working
+covariance, A = Omega^-1 D and the coefficients are (A'D)^-1 A'y. Omega depends on the slope, so
+this is repeated until the slope settles.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.engine.oakes.sample import Fit, NoFit
+from concordwidgets.engine.oakes.columns import Columns, cross, totals
+from concordwidgets.engine.oakes.fit import Fit, Influence, sandwich
+from concordwidgets.engine.oakes.sample import NoFit, Sample, copies
 from concordwidgets.runtime.compiled import kernel, summing_kernel
 
 MOST_ITERATIONS = 200
 TOLERANCE = 1e-10
-LARGEST_LEVERAGE = 0.9
 NO_CONVERGENCE = "The fit did not converge."
 SINGULAR = "The fit is singular."
 
@@ -35,28 +42,25 @@ def joined(errors: list[CurveError]) -> CurveError:
 
 
 class Solution(NamedTuple):
-    coefficients: np.ndarray
+    columns: Columns  # D
+    weighted: Columns  # A
+    inverse: np.ndarray  # Of A'D.
+    coefficients: np.ndarray  # Those of the model, and then any of the tail.
+    terms: int  # How many are the model's.
     weight: np.ndarray
-    weighted: np.ndarray  # The design times the inverse of the working covariance.
-    inverse: np.ndarray  # Of the information.
     fitted: np.ndarray
+
+    def influence(self, sample: Sample, residual: np.ndarray | None = None) -> Influence:
+        """Each row's influence through its own response, with the curves held fixed."""
+        residual = sample.y - self.fitted if residual is None else residual
+        leverage = self.columns.leverage(self.weighted.values, self.inverse)
+        return sandwich(sample, self.weighted, self.inverse[: self.terms], residual, leverage)
+
+    def as_fit(self, mean: np.ndarray, influence: Influence | None) -> Fit:
+        return Fit(self.coefficients[: self.terms], influence, self.fitted, self.weight, mean)
 
 
 @summing_kernel
-def cross(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """`left @ right.T`, for a product known to be symmetric."""
-    terms, rows = left.shape
-    product = np.empty((terms, terms))
-    for a in range(terms):
-        for b in range(a + 1):
-            total = 0.0
-            for row in range(rows):
-                total += left[a, row] * right[b, row]
-            product[a, b] = product[b, a] = total
-    return product
-
-
-@kernel
 def invert(matrix: np.ndarray) -> np.ndarray:
     """Invert cross-products. A term that the earlier ones determine gets a row and column of 0."""
     terms = len(matrix)
@@ -87,9 +91,18 @@ def remove_curve_error(
     gap: np.ndarray,
     last: np.ndarray,
 ) -> None:
-    """Turn design * weight into design / {diag(1 / weight) + slope^2 curve error}, in O(n)."""
+    """Turn weight D into Omega^-1 D in O(n), for Omega = diag(1 / weight) + slope^2 curve error.
+
+    The error is a random walk along the curve, so a pass each way solves it, as in a Kalman
+    smoother. With S the survival and c = slope^2 gap:
+
+        forward    P += weight / S^2,  b += weight D / S,  kept = 1 / (1 + c P),  P, b *= kept
+        backward   u = kept u + c b,   A = weight (D - u / S)
+
+    P is `precision`, and `carried` is first b and then u.
+    """
     terms = len(weighted)
-    passed, totals = np.empty(len(rows)), np.empty((len(rows), terms))
+    passed, pulls = np.empty(len(rows)), np.empty((len(rows), terms))
     precision, carried = 0.0, np.zeros(terms)
     for k in range(len(rows)):
         row, reciprocal, error = rows[k], 1.0 / survival[k], slope * slope * gap[k]
@@ -98,18 +111,18 @@ def remove_curve_error(
         precision *= kept
         for a in range(terms):
             total = carried[a] = (carried[a] + weighted[a, row] * reciprocal) * kept
-            totals[k, a] = total * error
+            pulls[k, a] = total * error
     for k in range(len(rows) - 1, -1, -1):
         row, kept = rows[k], passed[k]
         pull = weight[row] / survival[k]
         for a in range(terms):
-            total = carried[a] = kept * carried[a] + totals[k, a]
+            total = carried[a] = kept * carried[a] + pulls[k, a]
             weighted[a, row] -= total * pull
 
 
 def reweighted(
-    design: np.ndarray,
-    y: np.ndarray,
+    sample: Sample,
+    columns: Columns,
     spread: np.ndarray,
     start: Fit,
     error: CurveError = NO_CURVE_ERROR,
@@ -119,59 +132,62 @@ def reweighted(
     `spread` holds each row's conditional variance of the predictor, or for two predictors the
     variances and the covariance. `start` is the complete-case fit, and supplies sigma.
     """
-    terms = len(start.coefficients)
-    coefficients = np.zeros(len(design))
+    terms, count = len(start.coefficients), len(sample.y)
+    coefficients = np.zeros(columns.size)
     coefficients[:terms] = start.coefficients
-    residual, noise = y - coefficients @ design, start.extras["sigma"] ** 2
-    weight, weighted = np.empty(len(y)), np.empty(design.shape)
-    inverse, settled = _iterate(
-        design, residual, spread.reshape(-1, len(y)), noise, coefficients, weight, weighted, *error
-    )
+    residual, noise = sample.y - columns.combined(coefficients), start.extras["sigma"] ** 2
+    weight, weighted = np.empty(count), np.empty(columns.values.shape)
+    given = copies(sample), residual, spread.reshape(-1, count), noise
+    inverse, settled = _iterate(coefficients, weight, weighted, *given, *columns, *error)
     if not settled:
         raise NoFit(NO_CONVERGENCE)
     if not inverse.diagonal()[:terms].all():
         raise NoFit(SINGULAR)
-    return Solution(coefficients, weight, weighted, inverse, coefficients @ design)
+    weight /= copies(sample)
+    fitted = columns.combined(coefficients)
+    return Solution(
+        columns, columns.holding(weighted), inverse, coefficients, terms, weight, fitted
+    )
 
 
 @summing_kernel
 def _iterate(
-    design: np.ndarray,
-    first_residual: np.ndarray,
-    spread: np.ndarray,
-    noise: float,
     coefficients: np.ndarray,
     weight: np.ndarray,
     weighted: np.ndarray,
+    case_weight: np.ndarray,
+    first_residual: np.ndarray,
+    spread: np.ndarray,
+    noise: float,
+    values: np.ndarray,
+    group: np.ndarray,
+    term: np.ndarray,
+    size: int,
     rows: np.ndarray,
     survival: np.ndarray,
     gap: np.ndarray,
     last: np.ndarray,
 ) -> tuple[np.ndarray, bool]:
-    """Update `coefficients`, `weight` and `weighted` in place."""
-    terms, count = design.shape
-    first, score, slopes = coefficients.copy(), np.empty(terms), 1 if len(spread) == 1 else 2
+    """Update the first three arguments in place."""
+    slots, count = values.shape
+    first, slopes = coefficients.copy(), 1 if len(spread) == 1 else 2
     for _ in range(MOST_ITERATIONS):
         slope, other = coefficients[1], coefficients[slopes]
         for row in range(count):
             variance = noise + slope * slope * spread[0, row]
             if slopes == 2:
                 variance += other * other * spread[1, row] + 2 * slope * other * spread[2, row]
-            weight[row] = 1.0 / variance
-        for a in range(terms):
+            weight[row] = case_weight[row] / variance
+        for a in range(slots):
             for row in range(count):
-                weighted[a, row] = weight[row] * design[a, row]
+                weighted[a, row] = weight[row] * values[a, row]
         remove_curve_error(weighted, weight, slope, rows, survival, gap, last)
 
-        inverse, settled = invert(cross(weighted, design)), True
-        for a in range(terms):
-            total = 0.0
-            for row in range(count):
-                total += weighted[a, row] * first_residual[row]
-            score[a] = total
-        for a in range(terms):
+        inverse, settled = invert(cross(weighted, values, group, term, size)), True
+        score = totals(weighted, first_residual, group, term, size)
+        for a in range(size):
             new = first[a]
-            for b in range(terms):
+            for b in range(size):
                 new += inverse[a, b] * score[b]
             if 1 <= a <= slopes:
                 allowed = TOLERANCE * (abs(new) + np.sqrt(inverse[a, a]))
@@ -180,41 +196,3 @@ def _iterate(
         if settled:
             break
     return inverse, settled
-
-
-def sandwich(
-    gradient: np.ndarray, weighted: np.ndarray, inverse: np.ndarray, residual: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's effect on the coefficients per unit of its response, and its influence."""
-    effect = inverse @ weighted
-    return effect, _influence(effect, gradient, residual)
-
-
-@kernel
-def _influence(effect: np.ndarray, gradient: np.ndarray, residual: np.ndarray) -> np.ndarray:
-    terms, count = effect.shape
-    factor, influence = np.zeros(count), np.empty((terms, count))
-    for a in range(terms):
-        for row in range(count):
-            factor[row] += effect[a, row] * gradient[a, row]
-    for row in range(count):
-        factor[row] = residual[row] / (1 - min(max(factor[row], 0.0), LARGEST_LEVERAGE))
-    for a in range(terms):
-        for row in range(count):
-            influence[a, row] = effect[a, row] * factor[row]
-    return influence
-
-
-def as_fit(solution: Solution, terms: int, mean: np.ndarray, influence: np.ndarray | None) -> Fit:
-    """The first `terms` coefficients. Without influences, a bootstrap must fill the covariance."""
-    covariance = np.full((terms, terms), np.nan)
-    if influence is not None:
-        covariance = cross(influence[:terms], influence[:terms])
-    return Fit(
-        solution.coefficients[:terms],
-        covariance,
-        solution.fitted,
-        solution.weight,
-        mean,
-        influence=None if influence is None else influence[1],
-    )

@@ -1,11 +1,13 @@
-"""What every estimator takes and returns. Matrices have one column for each subject."""
+"""What every estimator takes. Matrices have one column for each subject."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+
+from concordwidgets.engine.inference.sampling import Sampling
 
 Value = TypeVar("Value")
 Moment = float | Callable[[np.ndarray], np.ndarray]
@@ -16,7 +18,9 @@ class NoFit(Exception):
 
 
 @dataclass(frozen=True)
-class Options:
+class Recipe:
+    """The method, the family, and the options that some methods have."""
+
     method: str = "auto"
     family: str = "gaussian"
     independent: bool = False
@@ -32,6 +36,16 @@ class Options:
     report: Callable[[float], None] | None = None  # Takes the share of a bootstrap that is done.
 
 
+class Indicators(NamedTuple):
+    """The strata's own terms. Each is 0 or 1, so a row need only say which of them are 1."""
+
+    term: np.ndarray  # (stratifying covariate, stratum): the term's number, or -1 for none
+    size: int
+
+
+NO_INDICATORS = Indicators(np.empty((0, 1), np.intp), 0)
+
+
 @dataclass(frozen=True)
 class Sample:
     """The rows of one fit, with nothing missing."""
@@ -41,11 +55,14 @@ class Sample:
     y: np.ndarray
     z: np.ndarray  # (covariate term, row)
     strata: np.ndarray | None = None  # Codes of groups within which x does not depend on z.
+    indicators: Indicators = NO_INDICATORS
+    sampling: Sampling | None = None  # Of these rows. None is a simple random sample.
     memo: dict[Callable[..., Any], Any] = field(default_factory=dict, repr=False)
 
     def with_response(self, y: np.ndarray) -> "Sample":
         """The same rows, keeping all that was worked out without the response."""
-        return Sample(self.x, self.censoring, y, self.z, self.strata, self.memo)
+        rest = self.z, self.strata, self.indicators, self.sampling, self.memo
+        return Sample(self.x, self.censoring, y, *rest)
 
     def changed(self, **fields: Any) -> "Sample":
         return replace(self, memo={}, **fields)
@@ -57,23 +74,17 @@ class Sample:
             self.y[rows],
             self.z.take(rows, axis=1),
             None if self.strata is None else self.strata[rows],
+            self.indicators,
+            None if self.sampling is None else self.sampling.of(rows),
         )
 
+    @property
+    def adjusted(self) -> bool:
+        return bool(len(self.z) or self.indicators.size)
 
-@dataclass
-class Fit:
-    """Coefficients run: intercept, predictors, covariates. Estimators centre them as `design`."""
-
-    coefficients: np.ndarray
-    covariance: np.ndarray
-    fitted: np.ndarray
-    weight: np.ndarray
-    conditional_mean: np.ndarray
-    restricted_mean: np.ndarray | None = None
-    tail_share: np.ndarray | None = None
-    influence: np.ndarray | None = None  # Of each row on the first slope.
-    extras: dict[str, Any] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    @property
+    def df(self) -> float:
+        return np.inf if self.sampling is None else self.sampling.df
 
 
 def shared(function: Callable[[Sample], Value]) -> Callable[[Sample], Value]:
@@ -86,6 +97,26 @@ def shared(function: Callable[[Sample], Value]) -> Callable[[Sample], Value]:
         return sample.memo[function]
 
     return remembered
+
+
+def alone(sample: Sample, predictor: int) -> Sample:
+    """One predictor, with the others as the first covariates, in the rows where they are known."""
+    if len(sample.x) == 1:
+        return sample
+    known = np.flatnonzero(~np.delete(sample.censoring, predictor, 0).any(axis=0))
+    z = np.concatenate([np.delete(sample.x, predictor, 0), sample.z])
+    x, censoring = sample.x[[predictor]], sample.censoring[[predictor]]
+    return sample.changed(x=x, censoring=censoring, z=z).take(known)
+
+
+@shared
+def copies(sample: Sample) -> np.ndarray:
+    """The weights as numbers of subjects, of which the lightest row stands for one.
+
+    So their scale does not matter, and whole weights give the estimates of repeated rows.
+    """
+    weight = None if sample.sampling is None else sample.sampling.weight
+    return np.ones(len(sample.y)) if weight is None else (weight / weight.min()).round(10)
 
 
 @shared
@@ -104,15 +135,39 @@ def sides(sample: Sample) -> list[int]:
 
 
 @shared
+def one_limit(sample: Sample) -> list[bool]:
+    """For each predictor, whether it has censored values and they all lie beyond one limit."""
+    found = []
+    for x, censoring in zip(sample.x, sample.censoring, strict=True):
+        rows = np.flatnonzero(censoring)
+        found.append(len(rows) > 0 and not np.ptp(x[rows]) and not np.ptp(censoring[rows]))
+    return found
+
+
+@shared
 def centre(sample: Sample) -> np.ndarray:
-    """Means of the predictors and covariates in the uncensored rows."""
-    columns = np.concatenate([sample.x, sample.z]).take(observed(sample), axis=1)
+    """Means of the predictors and of `z` in the uncensored rows."""
+    rows = observed(sample)
+    columns, weight = np.concatenate([sample.x, sample.z]).take(rows, axis=1), copies(sample)[rows]
     # Measured from the first row, so that a constant column is centred to exactly zero.
-    return columns[:, 0] + (columns - columns[:, :1]).mean(axis=1)
+    return columns[:, 0] + (columns - columns[:, :1]) @ weight / weight.sum()
 
 
-def design(sample: Sample, x: np.ndarray, *free: np.ndarray) -> np.ndarray:
-    """Ones, `x` and the covariates, centred for accuracy, and then any `free` columns."""
-    matrix = np.concatenate([np.ones((1, x.shape[1])), x, sample.z, *free])
-    matrix[1 : 1 + len(x) + len(sample.z)] -= centre(sample)[:, None]
-    return matrix
+@shared
+def term_means(sample: Sample) -> np.ndarray:
+    """The mean of every term in the uncensored rows, from the intercept on."""
+    (term, size), rows = sample.indicators, observed(sample)
+    means = np.zeros(size)
+    if sample.strata is not None and size:
+        weight = np.bincount(sample.strata[rows], copies(sample)[rows], term.shape[1])
+        means = (term[..., None] == np.arange(size)).any(axis=0).T @ weight / weight.sum()
+    return np.concatenate([[1.0], centre(sample), means])
+
+
+@shared
+def spelled_out(sample: Sample) -> Sample:
+    """With the strata's indicators as ordinary covariates."""
+    term, size = sample.indicators
+    by_stratum = (term[..., None] == np.arange(size)).any(axis=0).T
+    z = np.concatenate([sample.z, by_stratum[:, sample.strata]])
+    return sample.changed(z=z, indicators=NO_INDICATORS)

@@ -1,5 +1,6 @@
 """A regression on a censored predictor: the fitted line, and its residuals."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from concordwidgets.analysis.oakes.predict import predict, with_cell_dimensions
-from concordwidgets.data.messages import listed, unknown
-from concordwidgets.output import formats
+from concordwidgets.analysis.oakes.predict import predict
+from concordwidgets.analysis.oakes.provenance import OakesProvenance
 from concordwidgets.output.drawing import style
 from concordwidgets.output.drawing.figures import shows_subjects
-from concordwidgets.output.oakes.regressions import method_name
+from concordwidgets.output.oakes import phrases
+from concordwidgets.output.oakes.drawing import on_log_axis, one_fit, title_of
 
 MOST_POINTS = 3000
 MOST_ARROWS = 400
@@ -43,10 +44,11 @@ def oakes(
     """
     cell, ax = _cell(result, predictor, response), style.axes(ax, 6.5, 4.4)
     x, y, side = (cell[name].values for name in ("predictor_value", "response_value", "censoring"))
-    entries = [_dots(ax, x, y, side == 0, "Observed", style.BLUE, "o")]
+    own = on_log_axis(ax, cell)
+    entries = [_dots(ax, own(x), y, side == 0, "Observed", style.BLUE, "o")]
     rows = _thinned(np.abs(side) == 1, MOST_ARROWS)
     if len(rows):
-        tips = _arrows(ax, cell, rows)
+        tips = _arrows(ax, cell, rows, own)
         marker = "<" if side[rows[0]] < 0 else ">"
         handle = Line2D([], [], color=style.VERMILION, marker=marker, markersize=4, linewidth=0.8)
         entries.append((handle, _counted("Censored", len(rows), np.sum(np.abs(side) == 1))))
@@ -54,9 +56,8 @@ def oakes(
 
     if np.isfinite(cell["slope"]):
         grid = np.linspace(np.nanmin(x), np.nanmax(x), 100)
-        entries += _lines(ax, cell, grid)
-    ax.set_xlabel(style.literal(cell["predictor"].item(), 70))
-    ax.set_ylabel(style.literal(cell["response"].item(), 50))
+        entries += _lines(ax, cell, own(grid))
+    ax.set_ylabel(style.literal(phrases.response_names(cell)[cell["response"].item()], 50))
     return _finish(ax, cell, entries)
 
 
@@ -85,18 +86,10 @@ def oakes_residuals(
 
 
 def _cell(result: xr.Dataset, predictor: Any, response: Any) -> xr.Dataset:
-    if result.attrs.get("analysis") != "oakes" or "residual" not in result:
-        raise ValueError("This plot needs the result of cw.oakes(..., per_subject=True).")
-    result = with_cell_dimensions(result)
-    places = {}
-    for dimension, name in ("predictor", predictor), ("response", response):
-        names = result[dimension].values.tolist()
-        if name is None and len(names) > 1:
-            raise ValueError(f"Choose the fit to draw with {dimension}=, from {listed(names)}.")
-        if name is not None and name not in names:
-            raise unknown(dimension, name, names)
-        places[dimension] = 0 if name is None else names.index(name)
-    return result.isel(places).compute()
+    cell = one_fit(result, predictor, response, "residual", "per_subject=True")
+    if cell["slope"].ndim or cell["residual"].dims != ("subject",):
+        raise ValueError("This plot needs whole fits. Select only predictors and responses.")
+    return cell
 
 
 def _thinned(chosen: np.ndarray, most: int) -> np.ndarray:
@@ -120,7 +113,7 @@ def _dots(
     return dots, _counted(label, len(rows), int(chosen.sum()))
 
 
-def _arrows(ax: Axes, cell: xr.Dataset, rows: np.ndarray) -> np.ndarray:
+def _arrows(ax: Axes, cell: xr.Dataset, rows: np.ndarray, own: Callable[[Any], Any]) -> np.ndarray:
     everyone = cell["predictor_value"].values
     x, y, side = everyone[rows], cell["response_value"].values[rows], cell["censoring"].values[rows]
     tips = cell["conditional_mean"].values[rows]
@@ -130,12 +123,13 @@ def _arrows(ax: Axes, cell: xr.Dataset, rows: np.ndarray) -> np.ndarray:
     # do they take a concentration below zero.
     low, high = np.nanmin(everyone), np.nanmax(everyone)
     reach = (high - low) / 3
-    tips = tips.clip(low - (min(reach, low) if low >= 0 else reach), high + reach)
-    ax.hlines(y, x, tips, color=style.VERMILION, linewidth=0.6, alpha=0.35, zorder=1)
+    floor = 0 if low >= 0 and ax.get_xscale() == "linear" else -np.inf
+    tips = tips.clip(max(low - reach, floor), high + reach)
+    ax.hlines(y, own(x), own(tips), color=style.VERMILION, linewidth=0.6, alpha=0.35, zorder=1)
     for toward, head in (-1, "<"), (1, ">"):
         these = side == toward
         look: dict[str, Any] = {"markersize": 4, "markeredgewidth": 0, "alpha": 0.7}
-        ax.plot(tips[these], y[these], head, color=style.VERMILION, **look)
+        ax.plot(own(tips[these]), y[these], head, color=style.VERMILION, **look)
     return tips
 
 
@@ -158,19 +152,15 @@ def _lines(ax: Axes, cell: xr.Dataset, grid: np.ndarray) -> list[tuple[Line2D, s
 
 
 def _slope(method: str, cell: xr.Dataset, name: str, prefix: str) -> str:
-    slope, low, high = (cell[each].item() for each in (name, f"{prefix}_low", f"{prefix}_high"))
-    digits = formats.decimals_for(high - low if high > low else slope, 2)
-    return f"{method_name(method)}: slope {formats.interval(slope, low, high, digits)}"
+    family, made = phrases.family_of(cell), OakesProvenance.of(cell)
+    numbers = (cell[each].item() for each in (name, f"{prefix}_low", f"{prefix}_high"))
+    per = phrases.step(made, cell["predictor"].item())
+    what = family.effect.lower() + ("" if per == "unit" else f" per {per}")
+    return f"{phrases.method_name(method)}: {what} {phrases.effect(family, *numbers, digits=2)}"
 
 
 def _finish(ax: Axes, cell: xr.Dataset, entries: list[tuple[Line2D, str]]) -> Figure:
-    names = [style.shorten(cell[name].item(), 30) for name in ("response", "predictor")]
-    heading = " on ".join(names)
-    if "covariates" in cell.attrs or cell.attrs["joint"]:
-        heading += ", adjusted"
-    if np.isnan(cell["slope"]):
-        heading += f"\n{style.shorten(cell['note'].item(), 95)}"
-    style.title(ax, style.literal(heading))
+    title_of(ax, cell, "slope")
     handles, texts = zip(*entries, strict=True)
     style.legend(ax, handles, texts, loc="upper left", bbox_to_anchor=(0, -0.13), ncols=2)
     return style.figure_of(ax)

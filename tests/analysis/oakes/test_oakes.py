@@ -123,8 +123,12 @@ def test_panel_is_its_cells_and_is_corrected_as_a_whole(table, correction, their
     assert "subject" not in fit.dims
     for predictor in fit["predictor"].values:
         for response in fit["response"].values:
-            cell = fit.sel(predictor=predictor, response=response).drop_vars("p_adjusted")
-            xr.testing.assert_equal(cell, one(data, predictor, response).drop_vars("p_adjusted"))
+            cell = fit.sel(predictor=predictor, response=response).drop_vars(
+                ["p_adjusted", "stamp"]
+            )
+            xr.testing.assert_equal(
+                cell, one(data, predictor, response).drop_vars(["p_adjusted", "stamp"])
+            )
     expected = multipletests(fit["p"].values.ravel(), method=theirs)[1]
     assert_allclose(fit["p_adjusted"].values.ravel(), expected)
     assert cw.oakes(data, family="binomial")["response"].values.tolist() == ["case"]
@@ -151,14 +155,14 @@ def test_blanked_rows_are_absent(data):
 @pytest.mark.parametrize(
     ("options", "method", "reason"),
     [
-        ({}, "tail_free", "no covariates"),
-        ({"covariates": ["sex", "site"]}, "tail_free", "own curve"),
+        ({}, "guarded", "no covariates"),
+        ({"covariates": ["sex", "site"]}, "guarded", "own curve"),
         ({"covariates": ["site", "grade"]}, "complete_case", "under 20"),
         ({"covariates": "age"}, "complete_case", "more than 10 patterns"),
-        ({"covariates": "age", "independent": True}, "tail_free", "declared"),
-        ({"covariates": "age", "strata": "site"}, "tail_free", "declared"),
+        ({"covariates": "age", "independent": True}, "guarded", "declared"),
+        ({"covariates": "age", "strata": "site"}, "guarded", "declared"),
         ({"covariates": "sex", "family": "binomial"}, "complete_case", "has covariates"),
-        ({"family": "binomial"}, "tail_free", "no covariates"),
+        ({"family": "binomial"}, "guarded", "no covariates"),
     ],
 )
 def test_automatic_rule(data, options, method, reason):
@@ -217,7 +221,7 @@ def test_per_subject_values_and_saving(data, options, tmp_path):
     other = "assay" if options.get("joint") else []
     fit = cw.oakes(data, np.append("onset", other), "score", per_subject=True, **options)
     cell = fit.sel(predictor="onset", response="score")
-    assert cell["method"] == options["method"].replace("auto", "tail_free")
+    assert cell["method"] == options["method"].replace("auto", "guarded")
     assert abs(cell["slope"] - 1) < 4 * cell["slope_se"] < 1
     assert cell["weight"][:4].isnull().all() and cell["weight"][4:].notnull().all()
     cell = cell.isel(subject=(cell["weight"] > 0).values)
@@ -297,22 +301,22 @@ def test_a_category_found_only_in_censored_rows(table):
     [
         ({"responses": "illness"}, "response 'illness' is censored"),
         ({"responses": "assay"}, "response 'assay' is censored"),
-        ({"covariates": "assay"}, "covariate 'assay' is censored"),
         ({"predictors": "onsett"}, "Did you mean 'onset'"),
         ({"predictors": []}, "empty"),
         ({"covariates": "height"}, "no covariate 'height'"),
         ({"strata": "age"}, "300 categories"),
-        ({"categorical": "grade"}, "not in `covariates`"),
+        ({"categorical": "grade"}, "not a covariate of the model"),
         ({"responses": "visits", "family": "binomial"}, "'visits' must be 0 or 1"),
         ({"responses": "score", "family": "poisson"}, "'score' must be a count"),
         ({"method": "km"}, "method must be one of"),
-        ({"method": "cox", "family": "poisson"}, "has the methods"),
+        ({"method": "cox", "family": "poisson"}, "cannot fit a logistic or Poisson"),
         ({"method": "kernel"}, "joint=True"),
-        ({"joint": True}, "two predictors, not 3"),
-        ({"method": "likelihood"}, "distribution must be one of"),
+        ({"joint": True, "method": "kernel"}, "for two predictors"),
+        ({"joint": True, "predictors": "onset"}, "at least two"),
+        ({"method": "likelihood"}, "needs a distribution"),
         ({"distribution": "gamma"}, "belongs to method='likelihood'"),
         ({"method": "likelihood", "distribution": {"onset": "gamma"}}, "no entry for 'assay'"),
-        ({"method": "known_moments", "residual_mean": 1}, "needs `residual_variance`"),
+        ({"method": "known_moments", "residual_mean": 1}, "needs a variance of 0 or more"),
         ({"method": "known_moments", "residual_mean": 1, "residual_variance": np.log}, "negative"),
         ({"level": 95}, "between 0 and 1"),
         ({"correction": "maxt"}, "correction must be one of"),
@@ -376,7 +380,7 @@ def test_threads_do_not_matter(data):
 )
 def test_chunked_data_give_the_same_result_lazily(data, options, tmp_path):
     lazy = cw.oakes(data.chunk(biomarker=2, subject=100), **options)
-    assert all(variable.chunks for variable in lazy.data_vars.values())
+    assert all(variable.chunks for variable in lazy.drop_vars("stamp").data_vars.values())
     eager = cw.oakes(data, **options)
     xr.testing.assert_identical(lazy.compute(), eager)
     lazy.to_zarr(tmp_path / "fit.zarr", consolidated=False)
@@ -394,7 +398,7 @@ def test_a_lazy_result_reads_no_marker_until_asked_and_then_each_once(data):
 
     chunked = data.chunk(biomarker=1)
     marker = chunked["marker"].data
-    chunked["marker"].data = marker.map_blocks(read, meta=marker._meta)
+    chunked["marker"].data = marker.map_blocks(read, meta=np.empty((0, 0)))
     lazy = cw.oakes(chunked)
     assert not reads
     lazy.compute(scheduler="synchronous")

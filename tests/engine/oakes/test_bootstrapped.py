@@ -7,12 +7,12 @@ from numpy.testing import assert_allclose
 from scipy.stats import rankdata
 
 from benchmarks.simulations import oakes_studies as studies
-from concordwidgets.engine.oakes.choice import regress
 from concordwidgets.engine.oakes.curve import Curve
 from concordwidgets.engine.oakes.estimators.cox import proportional_hazards
 from concordwidgets.engine.oakes.estimators.dabrowska import surface
 from concordwidgets.engine.oakes.estimators.local_curves import singly_censored
-from concordwidgets.engine.oakes.sample import Options
+from concordwidgets.engine.oakes.regress import regress
+from concordwidgets.engine.oakes.sample import Recipe
 
 
 def test_cox_model_and_its_restricted_means(tied):
@@ -23,7 +23,7 @@ def test_cox_model_and_its_restricted_means(tied):
     found, _ = proportional_hazards(Curve(x, sample.censoring[0], 1, np.arange(150)), z)
     assert_allclose(found, expected, atol=1e-7)
 
-    fit = regress(sample, Options("cox", resamples=20)).fit
+    fit = regress(sample, Recipe("cox", resamples=20)).fit
     risk, cut = np.exp(expected @ z), x[~failed].max()
     times = np.unique(x[x <= cut])
     baseline = np.array([failed[x == t].sum() / risk[x >= t].sum() for t in times])
@@ -31,19 +31,19 @@ def test_cox_model_and_its_restricted_means(tied):
         later = times >= x[row]
         survival = np.exp(-risk[row] * np.cumsum(np.r_[0, baseline[later][1:]]))
         mean = x[row] + survival[:-1] @ np.diff(times[later])
-        assert fit.restricted_mean[0, row] == pytest.approx(mean, abs=1e-6)
+        assert fit.mean[0, row] == pytest.approx(mean, abs=1e-6)
         assert fit.tail_share[0, row] == pytest.approx(survival[-1], abs=1e-6)
     share = fit.tail_share[0]
-    design = np.column_stack([np.ones(150), fit.restricted_mean[0], *z, share, *(share * z)])
+    design = np.column_stack([np.ones(150), fit.mean[0], *z, share, *(share * z)])
     assert_allclose(fit.coefficients, sm.WLS(sample.y, design, fit.weight).fit().params[:4])
 
 
 def test_bootstrap_refits_whole_subjects_and_follows_its_seed():
     sample = studies.with_covariate(np.random.default_rng(0), 80)
-    fit = regress(sample, Options("cox", resamples=20, seed=4)).fit
+    fit = regress(sample, Recipe("cox", resamples=20, seed=4)).fit
     random = np.random.default_rng(4)
     resamples = [sample.take(random.integers(80, size=80)) for _ in range(20)]
-    refits = [regress(each, Options("cox", resamples=2)).fit.coefficients for each in resamples]
+    refits = [regress(each, Recipe("cox", resamples=2)).fit.coefficients for each in resamples]
     assert_allclose(fit.covariance, np.cov(refits, rowvar=False))
 
 
@@ -90,13 +90,13 @@ def test_surface_and_doubly_censored_moments():
     edges, _, survival = surface(sample.x, sample.censoring)
     assert_allclose(survival_at(edges, survival, s[:, None], t), expected, atol=1e-12)
 
-    cell = regress(sample, Options("dabrowska", resamples=20))
+    cell = regress(sample, Recipe("dabrowska", resamples=20))
     assert "biased" in cell.note
     for row in np.flatnonzero(sample.censoring.all(axis=0)):
         i, j = s.searchsorted(sample.x[0, row]), t.searchsorted(sample.x[1, row])
         ratio = (expected[i:, j:] / expected[i, j]).clip(0, 1)
         excess = np.array([ratio[:-1, 0] @ np.diff(s[i:]), ratio[0, :-1] @ np.diff(t[j:])])
-        assert_allclose(cell.fit.conditional_mean[:, row], sample.x[:, row] + excess)
+        assert_allclose(cell.fit.mean[:, row], sample.x[:, row] + excess)
         squares = [
             ratio[:-1, 0] @ np.diff((s[i:] - s[i]) ** 2),
             ratio[0, :-1] @ np.diff((t[j:] - t[j]) ** 2),
@@ -137,7 +137,7 @@ def test_local_curves_are_weighted_kaplan_meier():
 @pytest.mark.parametrize("method", ["kernel", "dabrowska"])
 def test_either_predictor_may_be_left_censored(method):
     sample, flip = rounded_pairs(120), np.array([[1], [-1]], np.int8)
-    options = Options(method, resamples=20)
+    options = Recipe(method, resamples=20)
     fit = regress(sample, options).fit
     mirrored = sample.changed(x=flip * sample.x, censoring=flip * sample.censoring)
     assert_allclose(regress(mirrored, options).fit.coefficients, fit.coefficients * [1, 1, -1])

@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.simulations import oakes as tables
 from benchmarks.simulations import oakes_studies as studies
-from concordwidgets.engine.oakes.sample import Options
+from concordwidgets.engine.oakes.sample import Recipe
 
 
 @pytest.mark.parametrize("setting", [("rate 0.5", 200), ("uniform(0, 2)", 1000), ("rate 2", 200)])
@@ -22,7 +22,7 @@ def test_generalized(setting):
 
 @pytest.mark.parametrize("study", [studies.visits, studies.laboratories, studies.sites])
 def test_default_covers(study):
-    (summary,) = studies.measure(study.__name__, study, 400, 600, [Options()])
+    (summary,) = studies.measure(study.__name__, study, 400, 600, [Recipe()])
     assert abs(summary.coverage - 95) < 3.6 and abs(summary.bias) < 0.17 * summary.sd
 
 

@@ -6,17 +6,17 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 
 from benchmarks.simulations import oakes_studies as studies
-from concordwidgets.engine.oakes.choice import regress
 from concordwidgets.engine.oakes.curve import curves
 from concordwidgets.engine.oakes.estimators.tail_free import prepare
 from concordwidgets.engine.oakes.linear import remove_curve_error
-from concordwidgets.engine.oakes.sample import Options
+from concordwidgets.engine.oakes.regress import regress
+from concordwidgets.engine.oakes.sample import Recipe
 
 KNOWN = {"residual_mean": 4, "residual_variance": 16}
 
 
 def fit(sample, method, **options):
-    return regress(sample, Options(method, **options)).fit
+    return regress(sample, Recipe(method, **options)).fit
 
 
 def summary(found):
@@ -40,7 +40,7 @@ def test_worked_example(example):
 
     close(summary(paper), [-0.4754390, 1.1825535, 0.2169636])
     close(paper.extras["naive_se"], 0.0680192)
-    close(paper.conditional_mean[0, censored], [5.9107143, 6.875, 7.5, 8])
+    close(paper.mean[0, censored], [5.9107143, 6.875, 7.5, 8])
     close(variances(paper), [3.3670281, 1.359375, 0.25, 0])
 
     close(summary(default), [0.1751280, 0.9514494, 0.1111618])
@@ -115,16 +115,16 @@ def test_against_the_dense_solve_and_differences_in_case_weights(tied, method, s
     for row, step in enumerate(1e-5 * np.eye(len(ones))):
         up, down = (plain_design(sample, ones + each, tail_free) for each in (step, -step))
         influence[:, row] -= effect @ (up - down) @ coefficients / 2e-5
-    assert_allclose(found.influence, influence[1], rtol=0, atol=1e-7)
+    assert_allclose(found.influence.on(1), influence[1], rtol=0, atol=1e-7)
     assert_allclose(found.covariance, (influence @ influence.T)[:3, :3], rtol=0, atol=1e-7)
 
 
 def test_recursion_equals_the_dense_solve(tied):
     sample = tied(5, strata=2)
     found, prepared = fit(sample, "tail_free"), prepare(sample)
-    weighted = prepared.columns * found.weight
+    weighted = prepared.columns.values * found.weight
     remove_curve_error(weighted, found.weight, found.coefficients[1], *prepared.error)
-    dense = np.linalg.solve(dense_covariance(sample, found), prepared.columns.T).T
+    dense = np.linalg.solve(dense_covariance(sample, found), prepared.columns.values.T).T
     assert_allclose(weighted, dense, rtol=0, atol=1e-12)
 
 
@@ -139,7 +139,7 @@ def test_three_components_are_weighted_least_squares(rate):
     if rate:
         combined = np.average(found.extras["component_slope"][:3], weights=precision)
         assert combined == pytest.approx(known.coefficients[1], abs=1e-12)
-        plain = sm.WLS(sample.y, sm.add_constant(found.conditional_mean[0]), found.weight).fit()
+        plain = sm.WLS(sample.y, sm.add_constant(found.mean[0]), found.weight).fit()
         assert_allclose(found.covariance, plain.normalized_cov_params)
 
 
@@ -161,9 +161,10 @@ def test_one_limit():
     random = np.random.default_rng(0)
     t = random.normal(size=200)
     sample = studies.seen(t, -0.5, t + random.normal(size=200), side=-1)
-    cell = regress(sample, Options())
-    assert cell.method == "tail_free" and "single limit" in cell.reason and not cell.note
-    assert_allclose(summary(cell.fit), summary(cell.complete), rtol=1e-10)
+    cell = regress(sample, Recipe())
+    assert cell.method == "complete_case" and "single limit" in cell.reason and not cell.note
+    assert_allclose(summary(fit(sample, "tail_free")), summary(cell.complete), rtol=1e-10)
+    assert regress(sample, Recipe("guarded")).method == "complete_case"
     substituted = np.polyfit(sample.x[0], sample.y, 1)[::-1]
     assert_allclose(fit(sample, "kaplan_meier").coefficients, substituted)
 
@@ -184,6 +185,6 @@ def test_units_direction_and_row_order_do_not_matter(tied, method):
 def test_a_lone_censored_row_is_left_out():
     sample = studies.paper(np.random.default_rng(0), 50, "none")
     sample.censoring[0, 7] = 1
-    cell = regress(sample, Options("tail_free"))
+    cell = regress(sample, Recipe("tail_free"))
     assert_allclose(summary(cell.fit), summary(cell.complete))
     assert cell.fit.weight[7] == 0 and np.isnan(cell.fit.fitted[7])

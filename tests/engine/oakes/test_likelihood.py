@@ -5,10 +5,10 @@ from scipy import integrate, stats
 from statsmodels.tools.numdiff import approx_fprime, approx_hess
 
 from benchmarks.simulations import oakes_studies as studies
-from concordwidgets.engine.oakes.choice import regress
 from concordwidgets.engine.oakes.distributions import DISTRIBUTIONS, posterior
-from concordwidgets.engine.oakes.estimators.likelihood import Model
-from concordwidgets.engine.oakes.sample import Options
+from concordwidgets.engine.oakes.estimators.likelihood import JointModel
+from concordwidgets.engine.oakes.regress import regress
+from concordwidgets.engine.oakes.sample import Recipe
 
 
 def one_row(name, x=1.0, side=1, r=2.5, slope=1.0, sigma=1.0, location=0.0, shape=1.0):
@@ -70,13 +70,13 @@ def test_against_adaptive_quadrature(name, side):
 
 @pytest.mark.parametrize("em", [False, True])
 def test_worked_example(example, em):
-    fit = regress(example, Options("likelihood", distribution="exponential", em=em)).fit
+    fit = regress(example, Recipe("likelihood", distribution="exponential", em=em)).fit
     extras = fit.extras
     found = [*fit.coefficients, extras["sigma"], np.exp(-extras["location"])]
     found += [extras["log_likelihood"], fit.covariance[1, 1] ** 0.5]
     expected = [0.213351, 0.946780, 0.368325, 0.190628, -28.876476, 0.076066]
     assert_allclose(found, expected, rtol=0, atol=1e-5)
-    excess = fit.conditional_mean - example.x
+    excess = fit.mean - example.x
     assert_allclose(excess, example.censoring / 0.190628, atol=1e-4)
 
 
@@ -84,7 +84,7 @@ def test_worked_example(example, em):
 def test_score_is_the_derivative_with_censoring_on_both_sides(name):
     sample = studies.parametric(np.random.default_rng(0), 40, "gamma")
     sample.censoring[0, :5] = -1
-    model = Model(sample, name, independent=False)
+    model = JointModel(sample, name, independent=False)
     point = np.array([1, 0.8, 1.1, 0.1, -0.2, 0.3, 0.2])[: 6 + (name != "exponential")]
     numerical = approx_fprime(point, lambda at: model.evaluate(at)[0], centered=True)
     assert_allclose(model.evaluate(point)[1].sum(axis=1), numerical, atol=1e-5)
@@ -94,7 +94,7 @@ def test_score_is_the_derivative_with_censoring_on_both_sides(name):
 def test_em_reaches_the_maximum_with_a_covariate(side):
     sample = studies.parametric(np.random.default_rng(0), 100, side=side)
     direct, em = (
-        regress(sample, Options("likelihood", distribution="exponential", em=em)).fit
+        regress(sample, Recipe("likelihood", distribution="exponential", em=em)).fit
         for em in (False, True)
     )
     assert_allclose(em.coefficients, direct.coefficients, atol=1e-6)
@@ -105,8 +105,8 @@ def test_errors_come_from_the_observed_information():
     sample = studies.parametric(np.random.default_rng(0), 60, "weibull").changed(
         z=np.empty((0, 60))
     )
-    fit = regress(sample, Options("likelihood", distribution="weibull")).fit
-    model, extras = Model(sample, "weibull", independent=True), fit.extras
+    fit = regress(sample, Recipe("likelihood", distribution="weibull")).fit
+    model, extras = JointModel(sample, "weibull", independent=True), fit.extras
     rest = [np.log(extras["sigma"]), extras["location"], np.log(extras["shape"])]
 
     def value(at):
@@ -119,7 +119,7 @@ def test_errors_come_from_the_observed_information():
 @pytest.mark.parametrize("name", DISTRIBUTIONS)
 def test_units_do_not_matter(name):
     sample = studies.parametric(np.random.default_rng(1), 60, name)
-    options = Options("likelihood", distribution=name)
+    options = Recipe("likelihood", distribution=name)
     fit = regress(sample, options).fit
     other = regress(sample.changed(x=1e-9 * sample.x, y=1e3 * sample.y), options).fit
     assert other.coefficients[1] == pytest.approx(1e12 * fit.coefficients[1], rel=1e-5)

@@ -35,7 +35,7 @@ def test_failed_fits_odd_names_and_errors(fit, plot):
     figure = plot(cw.oakes(data, r"$\bad{$", "_$x^$", per_subject=True))
     assert "Too few" in figure.axes[0].get_title("left")
     assert cw.plots.render(figure, dpi=30).startswith(b"\x89PNG")
-    with pytest.raises(ValueError, match="predictor=, from 'death', 'bili'"):
+    with pytest.raises(ValueError, match="predictor=, from 'death' and 'bili'"):
         plot(fit)
     with pytest.raises(ValueError, match="per_subject=True"):
         plot(fit.drop_dims("subject"), "bili")

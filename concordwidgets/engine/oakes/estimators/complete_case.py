@@ -1,64 +1,68 @@
-"""The ordinary fit to the uncensored rows, with HC3 standard errors."""
+"""The ordinary fit to the uncensored rows (Oakes, section 2), with HC3 influences.
+
+Whether a row is censored depends on its predictor and not on its response, so choosing the
+uncensored rows does not bias the regression. That holds for any number of censored terms.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.engine.oakes.families import FAMILIES, Family
-from concordwidgets.engine.oakes.linear import TOLERANCE, cross, invert
-from concordwidgets.engine.oakes.sample import Fit, NoFit, Sample, design, observed, shared
+from concordwidgets.engine.oakes.columns import Columns, observed_design, recorded_design
+from concordwidgets.engine.oakes.families import LINKS, Link
+from concordwidgets.engine.oakes.fit import Fit, sandwich
+from concordwidgets.engine.oakes.linear import TOLERANCE, invert
+from concordwidgets.engine.oakes.sample import NoFit, Sample, copies, observed, shared
 
 SEPARATED = (
     "The fit did not converge: the predictor or a covariate may separate the responses perfectly."
 )
 
 
-@shared
-def observed_design(sample: Sample) -> np.ndarray:
-    return design(sample, sample.x).take(observed(sample), axis=1)
+class Projection(NamedTuple):
+    """What the fit needs of the design. Censored rows have a weight of 0."""
+
+    weighted: Columns  # The design times the case weights.
+    inverse: np.ndarray
+    leverage: np.ndarray
+    # A row of leverage 1, such as the only one of a category, has no residual to learn from.
+    # These are the effects of such rows on the coefficients, in columns.
+    decided: np.ndarray
 
 
 def complete_case(sample: Sample, family: str = "gaussian") -> Fit:
-    rows, columns = observed(sample), observed_design(sample)
-    y = sample.y[rows]
-    if len(rows) <= len(columns):
-        raise NoFit(f"Too few uncensored rows: {len(rows)} for {len(columns)} coefficients.")
+    rows, columns, count = observed(sample), observed_design(sample), len(sample.y)
+    y, weight = sample.y[rows], copies(sample)[rows]
+    if len(rows) <= columns.size:
+        raise NoFit(f"Too few uncensored rows: {len(rows)} for {columns.size} coefficients.")
     if y.min() == y.max():
         raise NoFit("The response is constant in the uncensored rows.")
+    fitted, precision, residual = np.full(count, np.nan), np.zeros(count), np.zeros(count)
     extras = {}
     if family == "gaussian":
-        effect, inflation, decided = _least_squares(sample)
-        level = y.sum() / len(y)
-        deviation = y - level
-        coefficients = effect @ deviation
+        weighted, inverse, leverage, decided = _least_squares(sample)
+        total = weight.sum()
+        level = weight @ y / total
+        deviation = weight * (y - level)
+        coefficients = inverse @ columns.total(deviation)
         coefficients[0] += level
-        mean = coefficients @ columns
-        residual = y - mean
-        squares = residual @ residual
-        if squares <= 1e-24 * (deviation @ deviation):
-            squares, residual = 0.0, np.zeros(len(y))
-        extras["sigma"] = (squares / (len(y) - len(columns))) ** 0.5
-        weight = 1 / extras["sigma"] ** 2 if squares else np.inf
+        mean = columns.combined(coefficients)
+        squares = weight @ (y - mean) ** 2
+        if squares <= 1e-24 * (deviation @ (y - level)):
+            squares, mean = 0.0, y
+        extras["sigma"] = (squares / (total - columns.size)) ** 0.5
+        precision[rows] = 1 / extras["sigma"] ** 2 if squares else np.inf
     else:
-        coefficients = _newton(columns, y, FAMILIES[family])
-        linear = coefficients @ columns
-        mean, variance = FAMILIES[family].mean(linear), FAMILIES[family].variance(linear)
-        effect, inflation, decided = _effects(columns, columns * variance)
-        residual, weight = y - mean, 1 / variance
+        coefficients = _newton(columns, y, weight, LINKS[family])
+        linear, variance = columns.combined(coefficients), np.zeros(count)
+        mean, variance[rows] = LINKS[family].mean(linear), LINKS[family].variance(linear)
+        weighted, inverse, leverage, decided = _projection(sample, variance)
+        precision[rows] = 1 / variance[rows]
 
-    influence = effect * (residual * inflation)
-    covariance = cross(influence, influence)
-    count = len(sample.y)
-    fit = Fit(
-        coefficients,
-        covariance,
-        fitted=np.full(count, np.nan),
-        weight=np.zeros(count),
-        conditional_mean=_known_values(sample),
-        influence=np.zeros(count),
-        extras={**extras, "decided": decided},
-    )
-    assert fit.influence is not None
-    fit.fitted[rows], fit.weight[rows], fit.influence[rows] = mean, weight, influence[1]
-    return fit
+    fitted[rows], residual[rows] = mean, y - mean
+    influence = sandwich(sample, weighted, inverse, residual, leverage, 1.0)
+    extras["decided"] = decided
+    return Fit(coefficients, influence, fitted, precision, _known_values(sample), extras=extras)
 
 
 @shared
@@ -67,44 +71,42 @@ def _known_values(sample: Sample) -> np.ndarray:
 
 
 @shared
-def _least_squares(sample: Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    return _effects(observed_design(sample), observed_design(sample))
+def _least_squares(sample: Sample) -> Projection:
+    return _projection(sample, 1.0)
 
 
-def _effects(
-    columns: np.ndarray, gradient: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's effect on the coefficients, and HC3's factor for its residual.
-
-    A row of leverage 1, such as the only one of a category, has no residual to learn from. The
-    third array holds the effects of such rows.
-    """
-    inverse = invert(cross(columns, gradient))
+def _projection(sample: Sample, variance: np.ndarray | float) -> Projection:
+    columns = recorded_design(sample)
+    weighted = columns.holding(columns.values * (copies(sample) * ~sample.censoring.any(axis=0)))
+    gradient = columns.holding(columns.values * variance)
+    inverse = invert(gradient.cross(weighted.values))
     if not inverse.diagonal().all():
         raise NoFit("The predictor and covariates are collinear in the uncensored rows.")
-    effect = inverse @ columns
-    room = 1 - np.einsum("ai,ai->i", effect, gradient)
-    alone = room < TOLERANCE
-    room[alone] = np.inf
-    return effect, 1 / room, effect[:, alone]
+    leverage = gradient.leverage(weighted.values, inverse)
+    alone = np.flatnonzero(leverage > 1 - TOLERANCE)
+    decided = np.empty((columns.size, 0))
+    if len(alone):
+        decided = inverse @ columns.take(alone).by_unit(np.arange(len(alone)), len(alone))
+        leverage[alone] = 0.0
+    return Projection(weighted, inverse, leverage, decided)
 
 
-def _newton(columns: np.ndarray, y: np.ndarray, family: Family) -> np.ndarray:
+def _newton(columns: Columns, y: np.ndarray, weight: np.ndarray, link: Link) -> np.ndarray:
     def log_likelihood(linear: np.ndarray) -> float:
-        return y @ linear - family.cumulant(linear).sum()
+        return weight @ (y * linear - link.cumulant(linear))
 
-    coefficients = np.zeros(len(columns))
-    coefficients[0] = family.link(y.mean())
-    linear = coefficients @ columns
+    coefficients = np.zeros(columns.size)
+    coefficients[0] = link.link(np.average(y, weights=weight))
+    linear = columns.combined(coefficients)
     best = log_likelihood(linear)
     for _ in range(60):
-        inverse = invert(cross(columns, columns * family.variance(linear)))
+        inverse = invert(columns.cross(columns.values * (weight * link.variance(linear))))
         if not inverse.diagonal().all():
             break
-        step = inverse @ (columns @ (y - family.mean(linear)))
-        change = step @ columns
+        step = inverse @ columns.total(weight * (y - link.mean(linear)))
+        change = columns.combined(step)
         if np.abs(change).max() < 1e-7:  # Newton's next step would be about the square of this.
-            if np.median(family.variance(linear)) < 1e-14:
+            if np.median(link.variance(linear)) < 1e-14:
                 break
             return coefficients + step
         for _ in range(40):

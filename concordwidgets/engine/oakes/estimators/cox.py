@@ -1,19 +1,25 @@
-"""The tail-free fit with a Cox model for the predictor, whose curve may depend on covariates."""
+"""The tail-free fit with a Cox model for the predictor, whose curve may depend on covariates.
+
+A subject's curve is exp{-exp(b'z) H(t)}, with the baseline hazard H of Breslow (1974). The tail
+term is linear in the covariates.
+"""
 
 import numpy as np
 
+from concordwidgets.engine.newton import maximise
 from concordwidgets.engine.oakes.bootstrap import bootstrapped
+from concordwidgets.engine.oakes.columns import design
 from concordwidgets.engine.oakes.curve import Curve, conditional_moments
-from concordwidgets.engine.oakes.estimators.tail_free import with_tail
+from concordwidgets.engine.oakes.fit import Fit
 from concordwidgets.engine.oakes.interpolation import interpolation
-from concordwidgets.engine.oakes.linear import as_fit, invert, reweighted
-from concordwidgets.engine.oakes.sample import Fit, NoFit, Options, Sample, centre, design, sides
+from concordwidgets.engine.oakes.linear import reweighted
+from concordwidgets.engine.oakes.sample import NoFit, Recipe, Sample, centre, sides
+from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.compiled import kernel
 
 
-def cox(sample: Sample, start: Fit, options: Options) -> Fit:
-    fit = bootstrapped(_estimate(sample, start), _estimate, sample, options)
-    return with_tail(fit, sample, *fit.extras.pop("tail"))
+def cox(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
+    return bootstrapped(_estimate, sample, start, recipe)
 
 
 def _estimate(sample: Sample, start: Fit) -> Fit:
@@ -31,60 +37,22 @@ def _estimate(sample: Sample, start: Fit) -> Fit:
         mean[0, rows], share[0, rows] = cut + first, beyond
         spread[rows] = np.maximum(second - first**2, 0) + (beyond * curve.working_tail()) ** 2
     columns = design(sample, mean, share, share * z)
-    solution = reweighted(columns, sample.y, spread, start)
-    fit = as_fit(solution, terms, mean, None)
-    fit.extras["tail"] = share, (solution.coefficients[terms:] @ columns[terms:])[None]
+    solution = reweighted(sample, columns, spread, start)
+    fit = solution.as_fit(mean, None)
+    fit.tail_share = share
+    fit.tail_shift = (solution.coefficients[terms:] @ columns.values[terms:])[None]
     return fit
 
 
 def proportional_hazards(curve: Curve, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Cox's coefficients with Breslow's ties, and the baseline hazard at each step."""
-    z = np.ascontiguousarray(z[:, curve.rows].T)
-    coefficients = step = np.zeros(z.shape[1])
-    best = -np.inf
-    for _ in range(50):
-        value, score, information, baseline = _partial_likelihood(
-            z, z @ coefficients, curve.step, curve.failed
-        )
-        if not value >= best - 1e-9 * abs(best):
-            step = step / 2
-            coefficients = coefficients - step
-            continue
-        best, step = value, invert(information) @ score
-        if step @ score < 1e-14:
-            return coefficients, baseline
-        coefficients = coefficients + step
-    raise NoFit("The Cox model for the predictor did not converge.")
-
-
-@kernel
-def _partial_likelihood(
-    z: np.ndarray, linear: np.ndarray, step: np.ndarray, failed: np.ndarray
-) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
-    count, terms = z.shape
-    score, information = np.zeros(terms), np.zeros((terms, terms))
-    first, second = np.zeros(terms), np.zeros((terms, terms))
-    baseline = np.zeros(step[-1] + 1)
-    value = at_risk = events = 0.0
-    for row in range(count - 1, -1, -1):
-        risk = np.exp(linear[row])
-        at_risk += risk
-        events += failed[row]
-        value += failed[row] * linear[row]
-        for a in range(terms):
-            score[a] += failed[row] * z[row, a]
-            first[a] += risk * z[row, a]
-            for b in range(terms):
-                second[a, b] += risk * z[row, a] * z[row, b]
-        if events and (row == 0 or step[row - 1] != step[row]):
-            hazard = baseline[step[row]] = events / at_risk
-            value -= events * np.log(at_risk)
-            for a in range(terms):
-                score[a] -= hazard * first[a]
-                for b in range(terms):
-                    information[a, b] += hazard * (second[a, b] - first[a] * first[b] / at_risk)
-            events = 0.0
-    return value, score, information, baseline
+    z, model = z.take(curve.rows, axis=1), Cox.of(curve.step, curve.failed, efron=False)
+    found = maximise(model, z)
+    if not found.converged:
+        raise NoFit("The Cox model for the predictor did not converge.")
+    baseline = np.zeros(curve.last + 1)
+    baseline[model.slot_time[1:].astype(int)] = model.baseline_hazard(found.coefficients @ z)[1:]
+    return found.coefficients, baseline
 
 
 @kernel

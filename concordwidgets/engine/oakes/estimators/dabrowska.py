@@ -1,21 +1,28 @@
-"""Oakes's proposal for two censored predictors, on Dabrowska's bivariate survival surface."""
+"""Oakes's proposal for two censored predictors, on Dabrowska's bivariate survival surface.
+
+Dabrowska (1988) writes S(s, t) = S1(s) S2(t) times the product, over the grid up to (s, t), of
+1 - (L10 L01 - L11) / {(1 - L10)(1 - L01)}. Each L is the share of the joint risk set that fails
+there in the first, the second or both coordinates.
+"""
 
 import numpy as np
 
 from concordwidgets.engine.oakes.bootstrap import bootstrapped
+from concordwidgets.engine.oakes.columns import design
 from concordwidgets.engine.oakes.curve import Curve
 from concordwidgets.engine.oakes.estimators.local_curves import BIASED, singly_censored
-from concordwidgets.engine.oakes.linear import as_fit, reweighted
-from concordwidgets.engine.oakes.sample import Fit, NoFit, Options, Sample, design, sides
+from concordwidgets.engine.oakes.fit import Fit
+from concordwidgets.engine.oakes.linear import reweighted
+from concordwidgets.engine.oakes.sample import NoFit, Recipe, Sample, sides
 from concordwidgets.runtime.compiled import kernel, summing_kernel
 
 MOST_ROWS = 2000
 
 
-def dabrowska(sample: Sample, start: Fit, options: Options) -> Fit:
+def dabrowska(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
     if len(sample.y) > MOST_ROWS:
         raise NoFit(f"The Dabrowska method takes at most {MOST_ROWS:,} rows.")
-    fit = bootstrapped(estimate(sample, start), estimate, sample, options)
+    fit = bootstrapped(estimate, sample, start, recipe)
     fit.notes.append(BIASED)
     return fit
 
@@ -37,8 +44,8 @@ def estimate(sample: Sample, start: Fit) -> Fit:
         mean[:, both] += side * excess
         spread[:2, both] = variances
         spread[2, both] = side.prod() * (moments[4] - excess.prod(axis=0)).clip(-bound, bound)
-    solution = reweighted(design(sample, mean), sample.y, spread, start)
-    return as_fit(solution, len(start.coefficients), mean, None)
+    solution = reweighted(sample, design(sample, mean), spread, start)
+    return solution.as_fit(mean, None)
 
 
 def surface(

@@ -1,27 +1,40 @@
-"""Oakes's four estimates of the slope on an exponential predictor, and their best combination."""
+"""Oakes's four estimates of the slope on an exponential predictor, and their best combination.
+
+His section 4. With scale = 1 / rate, SS the centred sum of squares of x in the uncensored (u) or
+censored (c) rows, d and m their numbers, and sigma_c^2 = sigma^2 + (slope scale)^2:
+
+    uncensored        the slope in u                     sigma^2 / SS_u
+    censored          the slope in c                     sigma_c^2 / SS_c
+    mean difference   (ybar_c - ybar_u) / distance       (sigma^2 / d + sigma_c^2 / m) / distance^2
+    second moment     sqrt(s_c^2 - s_u^2) / scale        `fourth` / (2 slope scale^2)^2
+
+where distance = scale + xbar_c - xbar_u, and s^2 is a residual variance.
+"""
 
 import numpy as np
 
+from concordwidgets.engine.oakes.columns import design
+from concordwidgets.engine.oakes.fit import Fit, Influence
 from concordwidgets.engine.oakes.linear import reweighted
-from concordwidgets.engine.oakes.sample import Fit, NoFit, Options, Sample, design, sides
+from concordwidgets.engine.oakes.sample import NoFit, Recipe, Sample, sides
 
 COMPONENTS = ("uncensored", "censored", "mean_difference", "second_moment")
 
 
-def exponential_components(sample: Sample, start: Fit, options: Options) -> Fit:
+def exponential_components(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
     x, y, censored = sample.x[0], sample.y, sample.censoring[0] != 0
     if sides(sample)[0] < 0 or x.min() < 0 or len(sample.z):
         raise NoFit("The components need a right-censored predictor that is never negative, alone.")
     events, others = np.count_nonzero(~censored), np.count_nonzero(censored)
-    scale = x.sum() / events if options.rate is None else 1 / options.rate
+    scale = x.sum() / events if recipe.rate is None else 1 / recipe.rate
     mean = sample.x + scale * censored
-    columns = design(sample, mean)
-    solution = reweighted(columns, y, scale**2 * censored, start)
+    solution = reweighted(sample, design(sample, mean), scale**2 * censored, start)
+    columns = solution.columns.values
 
     slope, weight = solution.coefficients[1], solution.weight
     noise, censored_noise = 1 / weight[~censored][0], 1 / weight[censored][0]
-    slope_u, squares_u, residual_u = _line(x[~censored], y[~censored])
-    slope_c, squares_c, residual_c = _line(x[censored], y[censored])
+    slope_u, squares_u, residual_u, moves_u = _line(x, y, ~censored)
+    slope_c, squares_c, residual_c, moves_c = _line(x, y, censored)
     distance = scale + x[censored].mean() - x[~censored].mean()
     estimates = np.array(
         [
@@ -46,7 +59,7 @@ def exponential_components(sample: Sample, start: Fit, options: Options) -> Fit:
     covariance[2, 3] = covariance[3, 2] = skew / distance
 
     used = np.isfinite(estimates) & np.isfinite(covariance.diagonal())
-    used[3] &= options.second_moment
+    used[3] &= recipe.second_moment
     errors = np.sqrt(covariance.diagonal())
     correlation = (covariance / np.outer(errors, errors))[np.ix_(used, used)]
     shares = np.zeros(4)
@@ -60,7 +73,7 @@ def exponential_components(sample: Sample, start: Fit, options: Options) -> Fit:
     censored_share = weight[censored].sum() / weight.sum()
     together = shares[3] * censored_share * skew
     joint = np.array([[1 / weight.sum(), together], [together, variance]])
-    if options.rate is None:
+    if recipe.rate is None:
         through_rate = slope * np.array([censored_share * scale, shares[2:].sum()])
         joint += np.outer(through_rate, through_rate) / events
         errors[2:] = np.sqrt(errors[2:] ** 2 + slope**2 / events)
@@ -72,15 +85,35 @@ def exponential_components(sample: Sample, start: Fit, options: Options) -> Fit:
         "component_weight": shares,
         "rate": 1 / scale,
     }
+    fitted = coefficients @ columns
+
+    # Each row's influence on the scale, on the four estimates, and so on the line.
+    on_scale = (x - scale * ~censored) / events * (recipe.rate is None)
+    on_y, on_x, on_variance = (moves_c - moves_u)[1:]
+    on_estimates = np.array(
+        [
+            moves_u[0],
+            moves_c[0],
+            (on_y - estimates[2] * (on_x + on_scale)) / distance,
+            on_variance / (2 * slope * scale**2) - slope * on_scale / scale,
+        ]
+    )
+    on_level = weight * (y - fitted) / weight.sum() - slope * censored_share * on_scale
+    influence = Influence.dense(to_intercept @ [on_level, shares[used] @ on_estimates[used]])
     covariance = to_intercept @ joint @ to_intercept.T
-    return Fit(coefficients, covariance, coefficients @ columns, weight, mean, extras=extras)
+    return Fit(coefficients, influence, fitted, weight, mean, covariance=covariance, extras=extras)
 
 
-def _line(x: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
-    """The slope, the sum of squares of x and the residual variance, where they exist."""
-    if x.min() == x.max():
-        return np.nan, np.float64(0), y.var(ddof=1) if len(y) > 1 else np.nan
-    x, y = x - x.mean(), y - y.mean()
+def _line(x: np.ndarray, y: np.ndarray, rows: np.ndarray) -> tuple[float, float, float, np.ndarray]:
+    """The slope, the sum of squares of x and the residual variance, where they exist.
+
+    Then the influences on the slope, the mean of y, the mean of x and the residual variance.
+    """
+    count, sloped = np.count_nonzero(rows), np.ptp(x[rows]) > 0
+    x, y = (x - x[rows].mean()) * (rows & sloped), (y - y[rows].mean()) * rows
     slope = x @ y / (x @ x)
-    residual = y - slope * x
-    return slope, x @ x, residual @ residual / (len(y) - 2) if len(y) > 2 else np.nan
+    residual, freedom = (y - slope * x, count - 2) if sloped else (y, count - 1)
+    variance = residual @ residual / freedom if freedom > 0 else np.nan
+    on_variance = residual**2 - rows * (residual @ residual) / count
+    influences = np.array([x * residual / (x @ x), y / count, x / count, on_variance / count])
+    return slope, x @ x, variance, influences

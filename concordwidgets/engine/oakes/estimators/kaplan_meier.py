@@ -1,13 +1,19 @@
-"""Oakes's estimator: weighted least squares on Kaplan-Meier means, with jackknife errors."""
+"""Oakes's estimator: weighted least squares on Kaplan-Meier means (his section 6).
+
+A censored row has the mean m = M[t] and the variance v = M[t^2] - m^2 of the curve beyond its
+limit. The influences include the curve's, which the paper leaves out.
+"""
 
 import numpy as np
 
+from concordwidgets.engine.oakes.columns import design
 from concordwidgets.engine.oakes.curve import curves
-from concordwidgets.engine.oakes.linear import as_fit, reweighted, sandwich
-from concordwidgets.engine.oakes.sample import Fit, Options, Sample, design
+from concordwidgets.engine.oakes.fit import Fit
+from concordwidgets.engine.oakes.linear import reweighted
+from concordwidgets.engine.oakes.sample import Recipe, Sample
 
 
-def kaplan_meier(sample: Sample, start: Fit, options: Options) -> Fit:
+def kaplan_meier(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
     mean, spread = sample.x.copy(), np.zeros(len(sample.y))
     jumps = []
     for curve in curves(sample):
@@ -17,13 +23,11 @@ def kaplan_meier(sample: Sample, start: Fit, options: Options) -> Fit:
         spread[curve.censored_rows] = variances[curve.censored_step]
         jumps.append(curve.time - means)
 
-    columns = design(sample, mean)
-    solution = reweighted(columns, sample.y, spread, start)
-    residual = sample.y - solution.fitted
-    effect, influence = sandwich(columns, solution.weighted, solution.inverse, residual)
+    solution = reweighted(sample, design(sample, mean), spread, start)
+    influence, slope = solution.influence(sample), solution.coefficients[1]
     for curve, jump in zip(curves(sample), jumps, strict=True):
-        curve.add_influence(influence, effect, solution.coefficients[1] * jump)
-    fit = as_fit(solution, len(columns), mean, influence)
+        curve.add_influence(influence.scores.values, solution.weighted.values, slope * jump)
+    fit = solution.as_fit(mean, influence)
     fit.extras["naive_se"] = solution.inverse[1, 1] ** 0.5
     return with_leftover(fit, sample)
 

@@ -1,19 +1,22 @@
-"""Weighted least squares when the mean and variance of the excess beyond a limit are known."""
+"""Weighted least squares when the mean and variance of the excess beyond a limit are known.
+
+A censored row has the mean x + e(x) and the variance v(x) (Oakes, section 3).
+"""
 
 import numpy as np
 
-from concordwidgets.engine.oakes.linear import as_fit, reweighted, sandwich
-from concordwidgets.engine.oakes.sample import Fit, Moment, Options, Sample, design
+from concordwidgets.engine.oakes.columns import design
+from concordwidgets.engine.oakes.fit import Fit
+from concordwidgets.engine.oakes.linear import reweighted
+from concordwidgets.engine.oakes.sample import Moment, Recipe, Sample
+from concordwidgets.runtime.errors import InputError, Remedy
 
 
-def known_moments(sample: Sample, start: Fit, options: Options) -> Fit:
-    mean = sample.x + sample.censoring * _at_limits(sample, options.residual_mean, "residual_mean")
-    spread = _at_limits(sample, options.residual_variance, "residual_variance")
-    columns = design(sample, mean)
-    solution = reweighted(columns, sample.y, spread, start)
-    residual = sample.y - solution.fitted
-    _, influence = sandwich(columns, solution.weighted, solution.inverse, residual)
-    return as_fit(solution, len(columns), mean, influence)
+def known_moments(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
+    mean = sample.x + sample.censoring * _at_limits(sample, recipe.residual_mean, "mean")
+    spread = _at_limits(sample, recipe.residual_variance, "variance")
+    solution = reweighted(sample, design(sample, mean), spread, start)
+    return solution.as_fit(mean, solution.influence(sample))
 
 
 def _at_limits(sample: Sample, moment: Moment | None, name: str) -> np.ndarray:
@@ -22,8 +25,9 @@ def _at_limits(sample: Sample, moment: Moment | None, name: str) -> np.ndarray:
     values[censored] = moment(sample.x[0, censored]) if callable(moment) else moment
     if not (valid := np.isfinite(values) & (values >= 0)).all():
         row = valid.argmin()
-        raise ValueError(
-            f"{name} must be finite and not negative, but is {values[row]:g} "
-            f"at a limit of {sample.x[0, row]:g}."
+        raise InputError(
+            f"The {name} beyond a limit must be finite and not negative, but is {values[row]:g} "
+            f"at a limit of {sample.x[0, row]:g}.",
+            Remedy("give another", f"residual_{name}"),
         )
     return values

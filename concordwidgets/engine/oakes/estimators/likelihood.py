@@ -1,29 +1,40 @@
-"""Maximum likelihood with normal errors and a parametric predictor, directly or by EM."""
+"""Maximum likelihood with normal errors and a parametric predictor, directly or by EM.
+
+Oakes, section 5. With f the predictor's density and r the response less all but slope * T, an
+uncensored row contributes f(x) phi{(r - slope x) / sigma} / sigma, and a censored row the integral
+of that beyond x. A row's influence is its score times the inverse of the observed information.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from concordwidgets.engine.oakes.columns import design
+from concordwidgets.engine.oakes.curve import Curve
 from concordwidgets.engine.oakes.distributions import (
     Posterior,
     log_density,
     log_normal,
     posterior,
     scores,
+    share_below,
 )
+from concordwidgets.engine.oakes.fit import Fit, Influence
 from concordwidgets.engine.oakes.linear import NO_CONVERGENCE
-from concordwidgets.engine.oakes.sample import Fit, NoFit, Options, Sample, centre, design
+from concordwidgets.engine.oakes.sample import NoFit, Recipe, Sample, centre, copies
 
+EDGES = 21
 BLOCK = 256  # Censored rows integrated at a time, so that their points stay in the cache.
 
 
-class Model:
+class JointModel:
     """Parameters run: the coefficients, log sigma, those of the location, and the log shape."""
 
     def __init__(self, sample: Sample, name: str, independent: bool) -> None:
         self.name, self.x, self.y = name, sample.x[0], sample.y
         self.censoring, self.origin = sample.censoring[0], centre(sample)[0]
-        self.columns = design(sample, sample.x)
+        self.columns = design(sample, sample.x).values
+        self.weight = copies(sample) / copies(sample).mean()
         self.terms = len(self.columns)
         self.locating = np.delete(self.columns, 1, axis=0)[: 1 if independent else None]
 
@@ -53,7 +64,7 @@ class Model:
         residual, slope, sigma, location, shape = self.unpack(parameters)
         total, parts = 0.0, np.zeros((5, len(self.y)))
         for rows, (value, t, weights) in self.posteriors(parameters):
-            total += value.sum()
+            total += value @ self.weight[rows]
             error = (residual[rows, None] - slope * t) / sigma
             seen = [error, error * (t - self.origin), error**2 - 1]
             seen += scores(self.name, t, location[rows, None], shape)
@@ -63,7 +74,7 @@ class Model:
             [self.columns * parts[0] / sigma, parts[2:3], self.locating * parts[3], parts[4:]]
         )
         score[1] = parts[1] / sigma
-        return total, score[: len(parameters)]
+        return total, score[: len(parameters)] * self.weight
 
     def moments(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         mean, variance = np.empty(len(self.y)), np.empty(len(self.y))
@@ -73,14 +84,14 @@ class Model:
         return mean, variance
 
 
-def likelihood(sample: Sample, start: Fit, options: Options) -> Fit:
-    name = str(options.distribution)
-    model = Model(sample, name, options.independent)
+def likelihood(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
+    name = str(recipe.distribution)
+    model = JointModel(sample, name, recipe.independent)
     at_zero = name == "exponential" and not (model.censoring[model.x == 0] < 0).any()
     if name != "normal" and (model.x.min() < 0 or (model.x.min() == 0 and not at_zero)):
         raise NoFit(f"The {name} distribution needs positive values, but one is {model.x.min():g}.")
     parameters = _first_guess(model, start)
-    parameters = _em(model, parameters) if options.em else _maximise(model, parameters)
+    parameters = _em(model, parameters) if recipe.em else _maximise(model, parameters)
 
     # Central differences of the score, each step a thousandth of a standard error or so.
     value, score = model.evaluate(parameters)
@@ -106,14 +117,40 @@ def likelihood(sample: Sample, start: Fit, options: Options) -> Fit:
         "location": parameters[terms + 1],
         "shape": shape,
     }
-    fitted = parameters[:terms] @ design(sample, mean[None])
+    extras |= _check_of_fit(model, parameters)
+    fitted = design(sample, mean[None]).combined(parameters[:terms])
     weight = 1 / (sigma**2 + slope**2 * variance)
-    return Fit(
-        parameters[:terms], covariance[:terms, :terms], fitted, weight, mean[None], extras=extras
-    )
+    influence = Influence.dense(covariance[:terms] @ score)
+    fit = Fit(parameters[:terms], influence, fitted, weight, mean[None], extras=extras)
+    if sample.sampling is None:
+        fit.covariance = covariance[:terms, :terms]
+    return fit
 
 
-def _first_guess(model: Model, start: Fit) -> np.ndarray:
+def _check_of_fit(model: JointModel, parameters: np.ndarray) -> dict[str, np.ndarray]:
+    """The share of subjects under each of some values: in the data, and by the model."""
+    x, censoring, (*_, location, shape) = model.x, model.censoring, model.unpack(parameters)
+    low, high = np.quantile(x[censoring == 0], [0.01, 0.99])
+    if (censoring < 0).any():
+        low = x[censoring < 0].min()
+    if (censoring > 0).any():
+        high = x[censoring > 0].max()
+    edges = np.linspace(low, high, EDGES)
+    # Each side's curve takes the other side's limits as values, which is exact for fixed limits.
+    side = -1 if (censoring < 0).sum() > (censoring > 0).sum() else 1
+    at = np.where(censoring == -side, np.nextafter(x, -side * np.inf), x)
+    curve = Curve(at, censoring == side, side, np.arange(len(x)), model.weight)
+    passed = (side * curve.time).searchsorted(side * edges, "left" if side > 0 else "right")
+    beyond = np.append(1.0, curve.survival)[passed]
+    by_model = [share_below(model.name, edge, location, shape) @ model.weight for edge in edges]
+    return {
+        "edge_value": edges,
+        "measured_share": 1 - beyond if side > 0 else beyond,
+        "model_share": np.array(by_model) / len(x),
+    }
+
+
+def _first_guess(model: JointModel, start: Fit) -> np.ndarray:
     x, shape = model.x, []
     if model.name == "exponential":
         location = np.log(x.sum() / np.count_nonzero(model.censoring <= 0))
@@ -130,7 +167,7 @@ def _first_guess(model: Model, start: Fit) -> np.ndarray:
     ]
 
 
-def _maximise(model: Model, first: np.ndarray) -> np.ndarray:
+def _maximise(model: JointModel, first: np.ndarray) -> np.ndarray:
     from scipy.optimize import minimize
 
     # In units of rough standard errors, so that no variable's scale matters.
@@ -152,24 +189,26 @@ def _maximise(model: Model, first: np.ndarray) -> np.ndarray:
     return first + found.x @ units
 
 
-def _em(model: Model, parameters: np.ndarray) -> np.ndarray:
+def _em(model: JointModel, parameters: np.ndarray) -> np.ndarray:
     """For an exponential predictor: least squares on its expected moments, then its scale."""
     columns, terms, locating = model.columns.copy(), model.terms, model.locating
+    weight = model.weight
     for _ in range(5000):
         mean, variance = model.moments(parameters)
         columns[1] = mean - model.origin
-        products = columns @ columns.T
-        products[1, 1] += variance.sum()
-        coefficients = np.linalg.solve(products, columns @ model.y)
+        products = columns * weight @ columns.T
+        products[1, 1] += variance @ weight
+        coefficients = np.linalg.solve(products, columns @ (weight * model.y))
         squares = (model.y - coefficients @ columns) ** 2 + coefficients[1] ** 2 * variance
 
         location = parameters[terms + 1 :]
         ratio = mean * np.exp(-location @ locating)
-        move = np.linalg.solve(locating @ locating.T, locating @ (ratio / ratio.mean() - 1))
+        level, weighted = np.average(ratio, weights=weight), locating * weight
+        move = np.linalg.solve(weighted @ locating.T, weighted @ (ratio / level - 1))
         move /= max(1, np.abs(move @ locating).max())
-        move[0] += np.log(ratio.mean())
+        move[0] += np.log(level)
 
-        sigma = np.sqrt(squares.mean())
+        sigma = np.sqrt(np.average(squares, weights=weight))
         shift = np.abs((coefficients - parameters[:terms]) @ columns).max() / sigma
         change = max(shift, abs(np.log(sigma) - parameters[terms]), np.abs(move @ locating).max())
         parameters = np.r_[coefficients, np.log(sigma), location + move]

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from concordwidgets.engine.oakes.bootstrap import bootstrapped
+from concordwidgets.engine.oakes.columns import design
 from concordwidgets.engine.oakes.curve import Curve, conditional_moments
-from concordwidgets.engine.oakes.estimators.tail_free import with_tail
-from concordwidgets.engine.oakes.linear import as_fit, reweighted
-from concordwidgets.engine.oakes.sample import Fit, NoFit, Options, Sample, design, sides
+from concordwidgets.engine.oakes.fit import Fit
+from concordwidgets.engine.oakes.linear import reweighted
+from concordwidgets.engine.oakes.sample import NoFit, Recipe, Sample, sides
 from concordwidgets.engine.survival.kaplan_meier import kaplan_meier
 from concordwidgets.runtime.compiled import kernel
 
@@ -26,12 +27,12 @@ class Moments(NamedTuple):
     spread: np.ndarray  # The two variances and the covariance.
 
 
-def local_curves(sample: Sample, start: Fit, options: Options) -> Fit:
+def local_curves(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
     if len(sample.y) > MOST_ROWS:
         raise NoFit(f"The kernel method takes at most {MOST_ROWS:,} rows.")
-    fit = bootstrapped(estimate(sample, start), estimate, sample, options)
+    fit = bootstrapped(estimate, sample, start, recipe)
     fit.notes.append(BIASED)
-    return with_tail(fit, sample, *fit.extras.pop("tail"))
+    return fit
 
 
 def estimate(sample: Sample, start: Fit) -> Fit:
@@ -39,11 +40,11 @@ def estimate(sample: Sample, start: Fit) -> Fit:
     dropped, terms = sample.censoring.all(axis=0), len(start.coefficients)
     mean[:, dropped] = np.nan
     columns = design(sample, mean, share)
-    columns[:, dropped] = 0.0
-    solution = reweighted(columns, sample.y, spread, start)
-    fit = as_fit(solution, terms, mean, None)
+    columns.values[:, dropped] = 0.0
+    solution = reweighted(sample, columns, spread, start)
+    fit = solution.as_fit(mean, None)
     fit.fitted[dropped], fit.weight[dropped] = np.nan, 0.0
-    fit.extras["tail"] = share, solution.coefficients[terms:, None] * share
+    fit.tail_share, fit.tail_shift = share, solution.coefficients[terms:, None] * share
     return fit
 
 

@@ -8,7 +8,7 @@ import xarray as xr
 
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
-from concordwidgets.engine.oakes.choice import FOR_EVERY_FAMILY
+from concordwidgets.engine.oakes import methods
 from concordwidgets.engine.oakes.distributions import DISTRIBUTIONS
 from concordwidgets.output import formats, wording
 from concordwidgets.output.results import alpha_of
@@ -153,7 +153,7 @@ class Oakes(Panel):
 
 
 def _methods(family: str) -> dict[str, str]:
-    return {k: v for k, v in METHODS.items() if family == "gaussian" or k in FOR_EVERY_FAMILY}
+    return {k: v for k, v in METHODS.items() if family in methods.METHODS[k].families}
 
 
 def _counts(cell: xr.Dataset) -> dict[str, str]:

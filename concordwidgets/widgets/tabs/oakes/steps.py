@@ -23,6 +23,7 @@ from concordwidgets.widgets.parts import markup
 METHODS = {
     "auto": "Automatic",
     "complete_case": "Complete case",
+    "guarded": "Guarded",
     "tail_free": "Tail-free",
     "kaplan_meier": "Kaplan-Meier (Oakes)",
     "likelihood": "Maximum likelihood",

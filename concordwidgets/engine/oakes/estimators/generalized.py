@@ -1,12 +1,24 @@
-"""Logistic and Poisson regression, averaging a censored row's mean along the predictor's curve."""
+"""Logistic and Poisson regression, averaging a censored row's mean along the predictor's curve.
+
+Oakes, section 8. With G the inverse link and M the mean beyond the row's limit, a censored row has
+
+    mean       mu = M[G(eta)]
+    gradient   D = M[G'(eta) (1, T, z)]
+    variance   V = mu (1 - mu), or for counts mu + M[G^2] - mu^2
+
+and scoring solves sum(D (y - mu) / V) = 0. The tail-free form cuts the curve, and makes the mean
+response beyond the cut a free coefficient.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from concordwidgets.engine.oakes.columns import Columns, recorded_design, with_own_terms
 from concordwidgets.engine.oakes.curve import Curve, curves
 from concordwidgets.engine.oakes.estimators.kaplan_meier import with_leftover
-from concordwidgets.engine.oakes.families import FAMILIES
+from concordwidgets.engine.oakes.families import LINKS
+from concordwidgets.engine.oakes.fit import Fit
 from concordwidgets.engine.oakes.interpolation import interpolation
 from concordwidgets.engine.oakes.linear import (
     MOST_ITERATIONS,
@@ -14,20 +26,17 @@ from concordwidgets.engine.oakes.linear import (
     SINGULAR,
     CurveError,
     Solution,
-    as_fit,
-    cross,
     invert,
     joined,
     remove_curve_error,
-    sandwich,
 )
-from concordwidgets.engine.oakes.sample import Fit, NoFit, Options, Sample, centre, design
+from concordwidgets.engine.oakes.sample import NoFit, Recipe, Sample, centre, copies
 
 FEWEST_AT_RISK = 10
 TINY = 1e-300
 
 
-class Part(NamedTuple):
+class CurvePart(NamedTuple):
     """The censored rows of one curve that enter the fit."""
 
     curve: Curve
@@ -38,50 +47,52 @@ class Part(NamedTuple):
     free: int | None  # The coefficient that is the mean response beyond the cut, if there is one.
 
 
-class State(NamedTuple):
+class Scoring(NamedTuple):
     mean: np.ndarray
     gradient: np.ndarray
     variance: np.ndarray
-    jumps: list[tuple[Part, np.ndarray, np.ndarray]]  # With each node's weights and jumps.
+    jumps: list[tuple[CurvePart, np.ndarray, np.ndarray]]  # With each node's weights and jumps.
 
 
-def generalized(sample: Sample, start: Fit, options: Options) -> Fit:
-    terms, family = len(start.coefficients), FAMILIES[options.family]
-    tail_free = options.method == "tail_free"
+def generalized(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
+    terms, family = len(start.coefficients), LINKS[recipe.family]
+    tail_free = recipe.method != "kaplan_meier"
     parts = (
-        _free_parts(sample, start, options.family)
+        _free_parts(sample, start, recipe.family)
         if tail_free
         else list(map(_whole, curves(sample)))
     )
-    columns = design(sample, sample.x)
-    used = sample.censoring[0] == 0
+    recorded = recorded_design(sample)
+    first = recorded.combined(start.coefficients)
+    used, share = sample.censoring[0] == 0, np.zeros(sample.x.shape)
     for part in parts:
-        used[part.rows] = True
-    tails = [
-        family.mean(start.coefficients @ columns[:, part.rows[-1]]) for part in parts if tail_free
-    ]
+        used[part.rows], share[0, part.rows] = True, part.share
+    with_tails = [part.rows for part in parts if tail_free]
+    columns = with_own_terms(recorded, sample, with_tails, share[0])
+    tails = [family.mean(first[rows[-1]]) for rows in with_tails]
     coefficients = np.concatenate([start.coefficients, tails])
 
-    counts = parts if tail_free and options.family == "poisson" else []
-    working = [_count_covariance(sample, part, start) for part in counts]
+    counts = parts if tail_free and recipe.family == "poisson" else []
+    working = [_count_covariance(part, start, first) for part in counts]
     error = joined([each for _, each in working])
 
     damping, previous = 1.0, np.zeros(len(sample.y))
     for _ in range(MOST_ITERATIONS):
-        state = _state(sample, columns, parts, coefficients, options.family)
+        state = _state(sample, columns, parts, coefficients, recipe.family)
         for variance, (rows, *_) in working:
             state.variance[rows] = variance
         weight = np.where(used, 1 / np.maximum(state.variance, TINY), 0.0)
-        gradient = np.where(used, state.gradient, 0.0)
-        weighted, residual = gradient * weight, np.where(used, sample.y - state.mean, 0.0)
-        remove_curve_error(weighted, weight, 1.0, *error)
-        inverse = invert(cross(weighted, gradient))
+        gradient = columns.holding(np.where(used, state.gradient, 0.0))
+        weighted = columns.holding(gradient.values * (weight * copies(sample)))
+        residual = np.where(used, sample.y - state.mean, 0.0)
+        remove_curve_error(weighted.values, weight * copies(sample), 1.0, *error)
+        inverse = invert(gradient.cross(weighted.values))
         if not inverse.diagonal().all():
             raise NoFit(SINGULAR)
-        step = inverse @ (weighted @ residual)
+        step = inverse @ weighted.total(residual)
         if (np.abs(step) <= 1e-8 * np.sqrt(inverse.diagonal())).all():
             break
-        change = step[:terms] @ columns
+        change = recorded.combined(step)
         if change @ previous < -0.5 * (previous @ previous):  # Overshooting back and forth.
             damping /= 2
         coefficients = coefficients + step * min(damping, 0.5 / np.sqrt(np.mean(change**2)))
@@ -89,37 +100,35 @@ def generalized(sample: Sample, start: Fit, options: Options) -> Fit:
     else:
         raise NoFit(NO_CONVERGENCE)
 
-    effect, influence = sandwich(gradient, weighted, inverse, residual)
-    for part, node_weight, jump in state.jumps:
-        at_node = np.zeros_like(effect)
-        at_node[:, part.rows] = effect[:, part.rows] * node_weight
-        part.curve.add_influence(influence, at_node, jump)
-    mean, share = np.where(used, sample.x, np.nan), np.zeros(sample.x.shape)
-    for curve, rows, steps, cut, beyond, _ in parts:
-        mean[0, rows] = curve.moments(curve.time, cut, curve.time[cut])[0][steps]
-        share[0, rows] = beyond
     fitted = np.where(used, state.mean, np.nan)
-    fit = as_fit(Solution(coefficients, weight, weighted, inverse, fitted), terms, mean, influence)
+    solution = Solution(gradient, weighted, inverse, coefficients, terms, weight, fitted)
+    influence, at_node = solution.influence(sample, residual), np.zeros(columns.values.shape)
+    for part, node_weight, jump in state.jumps:
+        at_node[:, part.rows] = weighted.values[:, part.rows] * node_weight
+        part.curve.add_influence(influence.scores.values, at_node, jump)
+    mean = np.where(used, sample.x, np.nan)
+    for curve, rows, steps, cut, *_ in parts:
+        mean[0, rows] = curve.moments(curve.time, cut, curve.time[cut])[0][steps]
+    fit = solution.as_fit(mean, influence)
     if not tail_free:
         return with_leftover(fit, sample)
-    fit.restricted_mean, fit.tail_share = mean, share
-    fit.conditional_mean = np.where(share > 0, np.nan, mean)
+    fit.tail_share = share
     return fit
 
 
-def _whole(curve: Curve) -> Part:
+def _whole(curve: Curve) -> CurvePart:
     rows = curve.censored_rows
-    return Part(curve, rows, curve.censored_step, curve.last, np.zeros(len(rows)), None)
+    return CurvePart(curve, rows, curve.censored_step, curve.last, np.zeros(len(rows)), None)
 
 
-def _free_parts(sample: Sample, start: Fit, family: str) -> list[Part]:
+def _free_parts(sample: Sample, start: Fit, family: str) -> list[CurvePart]:
     terms = len(start.coefficients)
-    parts: list[Part] = []
+    parts: list[CurvePart] = []
     for curve in curves(sample):
         if np.ptp(sample.z[:, curve.rows], axis=1).any():
             raise NoFit(
-                "The tail-free logistic and Poisson fits need covariates that are constant along"
-                " each curve: at most 10 patterns, or strata, and not independent=True."
+                "The tail-free logistic and Poisson fits need a curve for each pattern of"
+                " covariates: at most 10 patterns, or strata and no other covariates."
             )
         if family == "poisson" and _tail_growth(curve, start) >= 0.5:
             continue  # The counts of these censored rows seem to have no finite variance.
@@ -129,7 +138,7 @@ def _free_parts(sample: Sample, start: Fit, family: str) -> list[Part]:
             steps = curve.censored_step[kept]
             share = curve.survival[steps[-1]] / curve.survival[steps]
             rows = curve.censored_rows[kept]
-            parts.append(Part(curve, rows, steps, steps[-1], share, terms + len(parts)))
+            parts.append(CurvePart(curve, rows, steps, steps[-1], share, terms + len(parts)))
     return parts
 
 
@@ -138,15 +147,16 @@ def _tail_growth(curve: Curve, start: Fit) -> float:
     return start.coefficients[1] * curve.side * curve.working_tail()
 
 
-def _count_covariance(sample: Sample, part: Part, start: Fit) -> tuple[np.ndarray, CurveError]:
+def _count_covariance(
+    part: CurvePart, start: Fit, linear: np.ndarray
+) -> tuple[np.ndarray, CurveError]:
     """Working variances of censored rows' counts, and the error that they share through the curve.
 
     A count's mean grows exponentially in the unseen tail. Weights that ignore this trust the
     censored rows far too much, and can triple the error of the complete-case slope.
     """
     curve, slope = part.curve, start.coefficients[1]
-    at_first = start.coefficients @ design(sample, sample.x)[:, curve.rows[0]]
-    value = np.exp(at_first + slope * (curve.time - curve.time[0]))
+    value = np.exp(linear[curve.rows[0]] + slope * (curve.time - curve.time[0]))
     growth = _tail_growth(curve, start)
     tail_mean = value[-1] / (1 - growth)
     tail_variance = (tail_mean * growth) ** 2 / (1 - 2 * growth)
@@ -155,18 +165,18 @@ def _count_covariance(sample: Sample, part: Part, start: Fit) -> tuple[np.ndarra
 
 
 def _state(
-    sample: Sample, columns: np.ndarray, parts: list[Part], coefficients: np.ndarray, name: str
-) -> State:
-    family, terms, slope = FAMILIES[name], len(columns), coefficients[1]
-    linear = coefficients[:terms] @ columns
+    sample: Sample, columns: Columns, parts: list[CurvePart], coefficients: np.ndarray, name: str
+) -> Scoring:
+    family, recorded, slope = LINKS[name], recorded_design(sample), coefficients[1]
+    linear, slots = recorded.combined(coefficients), len(recorded.values)
     mean, variance = family.mean(linear), family.variance(linear)
-    gradient = np.zeros((len(coefficients), len(linear)))
-    gradient[:terms] = columns * variance
+    gradient = columns.values.copy()  # A tail term's gradient is its share.
+    gradient[:slots] *= variance
     jumps = []
     for part in parts:
         curve, rows, steps, cut, share, free = part
         time = curve.time - centre(sample)[0]
-        offset = coefficients[0] + coefficients[2:terms] @ columns[2:, rows]
+        offset = linear[rows] - slope * recorded.values[1, rows]
         if name == "poisson":  # The covariates factor out.
             nodes, node_weights = offset[:1], np.exp(offset - offset[0])[None]
         else:
@@ -188,11 +198,9 @@ def _state(
             jumps.append((part, weight, value[: cut + 1] - beyond))
 
         mean[rows] = totals[0]
-        gradient[:terms, rows] = columns[:, rows] * totals[1]
+        gradient[:slots, rows] = recorded.values[:, rows] * totals[1]
         gradient[1, rows] = totals[2]
-        if free is not None:
-            gradient[free, rows] = share
         variance[rows] = totals[3]
         if name == "binomial":
             variance[rows] = np.maximum(totals[3] * (1 - totals[3]), share**2 / 4 + 1e-12)
-    return State(mean, gradient, variance, jumps)
+    return Scoring(mean, gradient, variance, jumps)

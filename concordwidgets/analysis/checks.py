@@ -1,0 +1,24 @@
+"""Checks of single options, for every analysis."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+from concordwidgets.data.messages import listed, shown
+from concordwidgets.runtime.errors import InputError
+
+
+def check_choice(name: str, value: Any, choices: Collection[str | None]) -> None:
+    if not isinstance(value, str | None) or value not in choices:
+        raise InputError(f"{name} must be one of {listed(choices, 12)}, not {shown(value)}.")
+
+
+def check_whole(name: str, value: Any, least: int, most: int | None = None) -> None:
+    if not isinstance(value, Integral) or not least <= int(value) <= (most or int(value)):
+        span = f"from {least}" if most is None else f"from {least} to {most}"
+        raise InputError(f"{name} must be a whole number {span}, not {shown(value)}.")
+
+
+def check_level(level: Any) -> None:
+    if not isinstance(level, Real) or not 0 < float(level) < 1:
+        raise InputError(f"The level must be between 0 and 1, such as 0.95, not {level!r}.")

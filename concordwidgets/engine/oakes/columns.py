@@ -1,0 +1,186 @@
+"""The design matrix, kept so that a hundred strata cost no more than two.
+
+A subject has a value for few of the terms: its own stratum's indicator and tail term, and no other
+stratum's. So each subject holds just a few *slots*, and its group says which term each slot is.
+Without strata there is one group, and the slots are the terms.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from concordwidgets.engine.oakes.sample import Sample, centre, observed, shared
+from concordwidgets.runtime.compiled import summing_kernel
+
+ONE_GROUP = np.empty(0, np.intp)
+
+
+class Columns(NamedTuple):
+    """A matrix D, with a row for each term and a column for each subject."""
+
+    values: np.ndarray  # (slot, subject)
+    group: np.ndarray  # Of each subject, or empty if there is one. Long runs are fastest.
+    term: np.ndarray  # (group, slot)
+    size: int  # The number of terms.
+
+    @classmethod
+    def dense(cls, values: np.ndarray) -> "Columns":
+        return cls(values, ONE_GROUP, np.arange(len(values))[None], len(values))
+
+    def holding(self, values: np.ndarray) -> "Columns":
+        """Other values in the same slots."""
+        return Columns(values, self.group, self.term, self.size)
+
+    def take(self, rows: np.ndarray) -> "Columns":
+        group = self.group[rows] if len(self.group) else ONE_GROUP
+        return Columns(self.values.take(rows, axis=1), group, self.term, self.size)
+
+    def followed_by(self, other: "Columns") -> "Columns":
+        """These terms and then the other's, whose groups are the same unless it has just one."""
+        slots = len(self.values)
+        term = np.empty((max(len(self.term), len(other.term)), slots + len(other.values)), np.intp)
+        term[:, :slots], term[:, slots:] = self.term, self.size + other.term
+        group = self.group if len(self.group) else other.group
+        values = np.concatenate([self.values, other.values])
+        return Columns(values, group, term, self.size + other.size)
+
+    def combined(self, coefficients: np.ndarray) -> np.ndarray:
+        """coefficients @ D"""
+        if not len(self.group):
+            return coefficients[self.term[0]] @ self.values
+        return np.einsum("ia,ai->i", coefficients[self.term][self.group], self.values)
+
+    def total(self, factor: np.ndarray) -> np.ndarray:
+        """D @ factor"""
+        return totals(self.values, factor, self.group, self.term, self.size)
+
+    def cross(self, weighted: np.ndarray) -> np.ndarray:
+        """A @ D.T, where A holds `weighted` in the same slots and the product is symmetric."""
+        return cross(weighted, *self)
+
+    def leverage(self, weighted: np.ndarray, inverse: np.ndarray) -> np.ndarray:
+        """The diagonal of D.T @ inverse @ A."""
+        return _leverage(weighted, inverse, self.values, self.group, self.term)
+
+    def by_unit(self, unit: np.ndarray, units: int) -> np.ndarray:
+        """(term, unit): the sums over each unit's subjects."""
+        sums = np.zeros(self.size * units)
+        for values, term in zip(self.values, self.term.T, strict=True):
+            place = (term[self.group] if len(self.group) else term[0]) * units + unit
+            sums += np.bincount(place, values, len(sums))
+        return sums.reshape(self.size, units)
+
+
+def design(sample: Sample, x: np.ndarray, *free: np.ndarray) -> Columns:
+    """Ones, `x` and `z` centred for accuracy, the strata's indicators, and any `free` columns."""
+    values = np.concatenate([np.ones((1, x.shape[1])), x, sample.z])
+    values[1:] -= centre(sample)[:, None]
+    columns = Columns.dense(values)
+    if sample.indicators.size:
+        columns = columns.followed_by(_by_stratum(sample, 1.0, *sample.indicators))
+    return columns.followed_by(Columns.dense(np.concatenate(free))) if free else columns
+
+
+def with_own_terms(
+    columns: Columns, sample: Sample, parts: list[np.ndarray], values: np.ndarray
+) -> Columns:
+    """Add a term for each part, which is `values` in the part's rows and otherwise 0.
+
+    With strata, each part must lie in a stratum of its own, and `values` be 0 in the rest of it.
+    """
+    if sample.strata is None or len(parts) < 2:
+        own = np.zeros((len(parts), len(values)))
+        for each, rows in zip(own, parts, strict=True):
+            each[rows] = values[rows]
+        return columns.followed_by(Columns.dense(own))
+    term = np.full((1, max(len(columns.term), sample.strata.max() + 1)), -1)
+    term[0, sample.strata[[rows[0] for rows in parts]]] = np.arange(len(parts))
+    return columns.followed_by(_by_stratum(sample, values, term, len(parts)))
+
+
+def _by_stratum(sample: Sample, values: np.ndarray | float, term: np.ndarray, size: int) -> Columns:
+    """Where a stratum has no term, its slot holds 0."""
+    group = np.asarray(sample.strata, np.intp)
+    return Columns((term >= 0).take(group, axis=1) * values, group, term.T.clip(0), size)
+
+
+@shared
+def recorded_design(sample: Sample) -> Columns:
+    """With each censored value at its limit."""
+    return design(sample, sample.x)
+
+
+@shared
+def observed_design(sample: Sample) -> Columns:
+    return recorded_design(sample).take(observed(sample))
+
+
+@summing_kernel
+def _end_of_run(group: np.ndarray, begin: int, count: int) -> tuple[int, int]:
+    """The group of subject `begin`, and the first later subject who is in another."""
+    if len(group) == 0:
+        return 0, count
+    end = begin + 1
+    while end < count and group[end] == group[begin]:
+        end += 1
+    return group[begin], end
+
+
+@summing_kernel
+def cross(
+    weighted: np.ndarray, values: np.ndarray, group: np.ndarray, term: np.ndarray, size: int
+) -> np.ndarray:
+    slots, count = values.shape
+    product, begin = np.zeros((size, size)), np.intp(0)
+    while begin < count:
+        own, end = _end_of_run(group, begin, count)
+        for a in range(slots):
+            for b in range(a + 1):
+                left, right, total = weighted[a, begin:end], values[b, begin:end], 0.0
+                for row in range(len(left)):
+                    total += left[row] * right[row]
+                product[term[own, a], term[own, b]] += total
+                if a != b:
+                    product[term[own, b], term[own, a]] += total
+        begin = end
+    return product
+
+
+@summing_kernel
+def totals(
+    values: np.ndarray, factor: np.ndarray, group: np.ndarray, term: np.ndarray, size: int
+) -> np.ndarray:
+    slots, count = values.shape
+    sums, begin = np.zeros(size), np.intp(0)
+    while begin < count:
+        own, end = _end_of_run(group, begin, count)
+        for a in range(slots):
+            left, right, total = values[a, begin:end], factor[begin:end], 0.0
+            for row in range(len(left)):
+                total += left[row] * right[row]
+            sums[term[own, a]] += total
+        begin = end
+    return sums
+
+
+@summing_kernel
+def _leverage(
+    weighted: np.ndarray,
+    inverse: np.ndarray,
+    values: np.ndarray,
+    group: np.ndarray,
+    term: np.ndarray,
+) -> np.ndarray:
+    slots, count = values.shape
+    leverage, begin = np.zeros(count), np.intp(0)
+    while begin < count:
+        own, end = _end_of_run(group, begin, count)
+        run = leverage[begin:end]
+        for a in range(slots):
+            for b in range(slots):
+                left, right = values[a, begin:end], weighted[b, begin:end]
+                factor = inverse[term[own, a], term[own, b]]
+                for row in range(len(run)):
+                    run[row] += factor * left[row] * right[row]
+        begin = end
+    return leverage

@@ -1,0 +1,65 @@
+"""The default: from complete case toward the tail-free fit, as far as that is safe and pays.
+
+The tail-free fit gains a few percent of precision, but is biased if censoring depends on the
+predictor, and noisy if the predictor is very skewed. Let a and b be the rows' influences on the
+complete-case and tail-free slopes, e = b - a, V = e.e, and D the difference of the slopes:
+
+    useful   = -a.e / V, clipped to [0, 1]     the step that minimises the variance
+    trust    = V / (V + D^2)                   near 0 where the two disagree
+    estimate = complete + useful trust (tail-free - complete)
+
+`trust` moves with D, so with D_k and e_k the differences for coefficient k, the influence on it is
+
+    a_k + useful trust {e_k - 2 D_k D e / (V + D^2)}
+
+A weight counts here as that many rows. So clusters do not change the estimate, and very uneven
+weights understate V, which errs toward complete case.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from concordwidgets.engine.oakes.columns import design
+from concordwidgets.engine.oakes.estimators.generalized import generalized
+from concordwidgets.engine.oakes.estimators.tail_free import tail_free
+from concordwidgets.engine.oakes.families import LINKS
+from concordwidgets.engine.oakes.fit import Fit, Influence, departure
+from concordwidgets.engine.oakes.sample import Recipe, Sample, copies
+
+
+def guarded(sample: Sample, complete: Fit, recipe: Recipe) -> Fit:
+    """Returns `complete` itself if the censored rows add nothing to the slope."""
+    linear = recipe.family == "gaussian"
+    free = (tail_free if linear else generalized)(sample, complete, recipe)
+    first, second = complete.influence, free.influence
+    assert first is not None and second is not None
+    a = first.on(1) + first.as_copies
+    e = second.on(1) + second.as_copies - a
+    per_copy = e / copies(sample)
+    variance, gaps = e @ per_copy, free.coefficients - complete.coefficients
+    if not variance > 1e-12 * (a @ (a / copies(sample))):
+        return complete
+
+    useful = min(max(-(a @ per_copy) / variance, 0.0), 1.0)
+    share = useful * variance / (variance + gaps[1] ** 2)
+    toward = share * np.eye(len(gaps))
+    toward[:, 1] -= 2 * share * gaps * gaps[1] / (variance + gaps[1] ** 2)
+    bread = np.concatenate([first.bread - toward @ first.bread, toward @ second.bread], axis=1)
+    fit = replace(
+        free,
+        coefficients=complete.coefficients + share * gaps,
+        influence=Influence(bread, first.scores.followed_by(second.scores)),
+        departure=(gaps[1:2], np.sqrt([variance]))
+        if sample.sampling is None
+        else departure(sample, free, complete),
+        extras=free.extras | {"guard_share": share},
+    )
+    if recipe.per_subject:  # The censored rows keep the tail term of the tail-free fit.
+        columns = design(sample, free.mean)
+        if linear:
+            fit.fitted = free.fitted + columns.combined(fit.coefficients - free.coefficients)
+        else:
+            on_line = LINKS[recipe.family].mean(columns.combined(fit.coefficients))
+            fit.fitted = np.where(sample.censoring[0] == 0, on_line, free.fitted)
+    return fit

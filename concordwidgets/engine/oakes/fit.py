@@ -1,0 +1,107 @@
+"""What every estimator returns: coefficients, and each subject's influence on all of them."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from concordwidgets.engine.oakes.columns import Columns
+from concordwidgets.engine.oakes.sample import Sample, copies
+
+
+class Influence(NamedTuple):
+    """The matrix bread @ scores, on (coefficient, subject). With many strata it is never formed."""
+
+    bread: np.ndarray
+    scores: Columns
+    # What to add to the influence on the first slope, had each weight been that many rows.
+    as_copies: np.ndarray | float = 0.0
+
+    @classmethod
+    def dense(cls, influence: np.ndarray) -> "Influence":
+        return cls(np.eye(len(influence)), Columns.dense(influence))
+
+    def on(self, term: int) -> np.ndarray:
+        return self.scores.combined(self.bread[term])
+
+    def covariance(self, sample: Sample) -> np.ndarray:
+        """By the design. Where each subject is its own unit, that is the sum of squares."""
+        sampling = sample.sampling
+        if sampling is None or not sampling.clustered:
+            return self.bread @ self.scores.cross(self.scores.values) @ self.bread.T
+        totals = self.bread @ self.scores.by_unit(sampling.unit, sampling.units)
+        return sampling.from_totals(np.zeros(len(totals)), totals).covariance()
+
+
+@dataclass
+class Fit:
+    """Coefficients run: intercept, predictors, covariates. Estimators centre them as `design`."""
+
+    coefficients: np.ndarray
+    influence: Influence | None  # None if a bootstrap gives the covariance.
+    fitted: np.ndarray
+    weight: np.ndarray  # One over the response's variance; 0 for a row that is left out.
+    mean: np.ndarray  # (predictor, row): the conditional mean, restricted to the cut if any.
+    tail_share: np.ndarray | None = None  # The chance of lying beyond the cut.
+    tail_shift: np.ndarray | None = None  # The part of the response that is put down to that.
+    # An estimator sets this only from its own model, or a bootstrap. Otherwise the design does.
+    covariance: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    # The slopes' distances from complete case's, and their standard errors, if not by influence.
+    departure: tuple[np.ndarray, np.ndarray] | None = None
+    extras: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def conditional_mean(self, predictor: int, censoring: np.ndarray) -> np.ndarray:
+        """The restricted mean, completed by the part of the response that was put down to the tail.
+
+        That part over the slope is a distance along the predictor, but only if the slope is clearly
+        not zero. Otherwise the data say nothing of the tail, and the conditional mean is NaN.
+        """
+        mean, slope = self.mean[predictor], self.coefficients[predictor + 1]
+        if self.tail_share is None:
+            return mean
+        error = self.covariance[predictor + 1, predictor + 1] ** 0.5
+        if self.tail_shift is None or not abs(slope) > 2 * error:
+            return np.where(self.tail_share[predictor] > 0, np.nan, mean)
+        return mean + censoring * np.maximum(self.tail_shift[predictor] * censoring / slope, 0)
+
+
+def sandwich(
+    sample: Sample,
+    weighted: Columns,
+    bread: np.ndarray,
+    residual: np.ndarray,
+    leverage: np.ndarray,
+    largest: float = 0.9,
+) -> Influence:
+    """For a fit that solves sum(A_i r_i) = 0, row i's influence is (A'D)^-1 A_i r_i / (1 - l_i).
+
+    Dividing by one minus the leverage makes this HC3 (MacKinnon and White 1985). A survey's
+    variance takes the plain derivative, as the `survey` package of R does.
+    """
+
+    def inflated(leverage: np.ndarray) -> np.ndarray:
+        return residual / (1 - np.minimum(np.maximum(leverage, 0.0), largest))
+
+    sampling = sample.sampling
+    factor = residual if sampling is not None and sampling.is_survey else inflated(leverage)
+    scores = weighted.holding(weighted.values * factor)
+    if sampling is None:
+        return Influence(bread, scores)
+    as_copies = weighted.combined(bread[1]) * (inflated(leverage / copies(sample)) - factor)
+    return Influence(bread, scores, as_copies)
+
+
+def departure(sample: Sample, fit: Fit, complete: Fit) -> tuple[np.ndarray, np.ndarray]:
+    """Each slope less that of complete case, and the standard error of that difference.
+
+    Its variance is that of the difference of the influences, so neither fit need be efficient,
+    as it must in the test of Hausman (1978).
+    """
+    if fit.departure is not None:
+        return fit.departure
+    assert fit.influence is not None and complete.influence is not None
+    slopes = range(1, 1 + len(sample.x))
+    apart = np.array([fit.influence.on(k) - complete.influence.on(k) for k in slopes])
+    variance = Influence.dense(apart).covariance(sample).diagonal()
+    return (fit.coefficients - complete.coefficients)[slopes], np.sqrt(variance)

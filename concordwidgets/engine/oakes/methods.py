@@ -1,0 +1,191 @@
+"""One record for each method. The analysis, the output and the workbench all read these."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from concordwidgets.engine.oakes.estimators.cox import cox
+from concordwidgets.engine.oakes.estimators.dabrowska import dabrowska
+from concordwidgets.engine.oakes.estimators.exponential_components import (
+    COMPONENTS,
+    exponential_components,
+)
+from concordwidgets.engine.oakes.estimators.generalized import generalized
+from concordwidgets.engine.oakes.estimators.guarded import guarded
+from concordwidgets.engine.oakes.estimators.kaplan_meier import kaplan_meier
+from concordwidgets.engine.oakes.estimators.known_moments import known_moments
+from concordwidgets.engine.oakes.estimators.likelihood import EDGES, likelihood
+from concordwidgets.engine.oakes.estimators.local_curves import local_curves
+from concordwidgets.engine.oakes.estimators.tail_free import tail_free
+from concordwidgets.engine.oakes.fit import Fit
+from concordwidgets.engine.oakes.sample import Recipe, Sample
+
+Estimator = Callable[[Sample, Fit, Recipe], Fit]  # The fit that it is given is complete case's.
+
+FAMILIES = ("gaussian", "binomial", "poisson")
+LABELS = {"component": COMPONENTS, "edge": range(EDGES)}  # Of the dimensions of `extras`.
+
+# Each assumption ends the sentence "It assumes that ...".
+LINEAR = "the model is linear in the predictor"
+NOT_BY_RESPONSE = "censoring does not depend on the response, given the terms of the model"
+NOT_BY_PREDICTOR = "censoring is independent of the predictor"
+VISIBLE_TAIL = "censoring leaves the far tail of the predictor visible"
+EVERY_METHOD_ASSUMES = (LINEAR, NOT_BY_RESPONSE)
+
+_JACKKNIFE = "infinitesimal jackknife standard errors that allow for the estimated curve"
+_BOOTSTRAP = "bootstrap standard errors"
+_TAIL_FREE = (
+    "a tail-free form of the estimator of Oakes, which averages over the predictor's Kaplan-Meier "
+    "curve as far as the last censored value and estimates a coefficient for what lies beyond"
+)
+
+
+@dataclass(frozen=True)
+class OakesMethod:
+    name: str  # As in the middle of a sentence.
+    description: str  # Ends "The fit used ...".
+    errors: str  # Of a simple random sample.
+    linear: Estimator
+    generalized: Estimator | None = None  # For logistic and Poisson regression.
+    assumes: tuple[str, ...] = ()  # Beyond what every method does.
+    options: tuple[str, ...] = ()  # The fields of `Recipe` that it alone reads.
+    extras: Mapping[str, str | None] = field(default_factory=dict)  # With their dimension, if any.
+    takes_design: bool = False  # Weights, clusters and surveys.
+    takes_covariates: bool = True
+    two_predictors: bool = False
+    own_curves: bool = False  # A curve for each stratum or pattern of covariates.
+    many_strata: bool = False  # It reads `Sample.indicators`, so their number costs little.
+    bootstrapped: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.name[0].upper() + self.name[1:]
+
+    @property
+    def families(self) -> tuple[str, ...]:
+        return FAMILIES if self.generalized else FAMILIES[:1]
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        return (*EVERY_METHOD_ASSUMES, *self.assumes)
+
+
+def _as_given(sample: Sample, complete: Fit, recipe: Recipe) -> Fit:
+    return complete
+
+
+_GUARDED = OakesMethod(
+    "guarded",
+    f"a guarded estimate. It moves from the complete-case fit toward {_TAIL_FREE}, but only as far "
+    "as that lowers the variance and the two agree",
+    _JACKKNIFE,
+    guarded,
+    guarded,
+    assumes=(f"{NOT_BY_PREDICTOR}, though it falls back on complete case as the data deny that",),
+    extras={"tail_coefficient": None, "guard_share": None},
+    takes_design=True,
+    own_curves=True,
+    many_strata=True,
+)
+METHODS = {
+    # The rule in choice.py takes the guarded fit or complete case.
+    "auto": replace(_GUARDED, name="automatic"),
+    "complete_case": OakesMethod(
+        "complete case",
+        "the rows with an uncensored predictor alone",
+        "HC3 standard errors (MacKinnon and White 1985)",
+        _as_given,
+        _as_given,
+        takes_design=True,
+        many_strata=True,
+    ),
+    "guarded": _GUARDED,
+    "tail_free": OakesMethod(
+        "tail-free",
+        _TAIL_FREE,
+        _JACKKNIFE,
+        tail_free,
+        generalized,
+        assumes=(NOT_BY_PREDICTOR,),
+        extras={"tail_coefficient": None},
+        own_curves=True,
+        many_strata=True,
+    ),
+    "kaplan_meier": OakesMethod(
+        "Kaplan-Meier",
+        "the estimator of Oakes, which averages over the predictor's Kaplan-Meier curve",
+        _JACKKNIFE,
+        kaplan_meier,
+        generalized,
+        assumes=(NOT_BY_PREDICTOR, VISIBLE_TAIL),
+        extras={"leftover": None},
+        own_curves=True,
+        many_strata=True,
+    ),
+    "known_moments": OakesMethod(
+        "known moments",
+        "the weighted least squares of Oakes",
+        "sandwich standard errors",
+        known_moments,
+        assumes=(NOT_BY_PREDICTOR, "the given mean and variance beyond each limit are right"),
+        options=("residual_mean", "residual_variance"),
+        many_strata=True,
+    ),
+    "exponential_components": OakesMethod(
+        "exponential components",
+        "the combination of component estimates that Oakes gives for an exponential predictor",
+        "model-based standard errors",
+        exponential_components,
+        assumes=(NOT_BY_PREDICTOR, "the predictor is exponential", "the errors have one variance"),
+        options=("rate", "second_moment"),
+        extras={
+            **dict.fromkeys(["component_slope", "component_se", "component_weight"], "component"),
+            "rate": None,
+        },
+        takes_covariates=False,
+    ),
+    "likelihood": OakesMethod(
+        "likelihood",
+        "maximum likelihood with a model for the predictor",
+        "standard errors from the observed information",
+        likelihood,
+        assumes=(
+            NOT_BY_PREDICTOR,
+            "the errors are normal with one variance",
+            "the predictor has the chosen distribution, also beyond its limits",
+        ),
+        options=("distribution", "em"),
+        extras={
+            **dict.fromkeys(["log_likelihood", "sigma", "location", "shape"]),
+            **dict.fromkeys(["edge_value", "measured_share", "model_share"], "edge"),
+        },
+        takes_design=True,
+    ),
+    "cox": OakesMethod(
+        "Cox",
+        "conditional means from a Cox model for the predictor",
+        _BOOTSTRAP,
+        cox,
+        assumes=(NOT_BY_PREDICTOR, "the predictor has proportional hazards in any covariates"),
+        bootstrapped=True,
+    ),
+    "kernel": OakesMethod(
+        "kernel",
+        "conditional means from Kaplan-Meier curves among subjects with a similar value of the "
+        "other predictor, which can be biased",
+        _BOOTSTRAP,
+        local_curves,
+        assumes=(NOT_BY_PREDICTOR, VISIBLE_TAIL),
+        two_predictors=True,
+        bootstrapped=True,
+    ),
+    "dabrowska": OakesMethod(
+        "Dabrowska",
+        "the proposal of Oakes for two predictors, built on a bivariate survival estimate "
+        "(Dabrowska 1988), which can be biased",
+        _BOOTSTRAP,
+        dabrowska,
+        assumes=(NOT_BY_PREDICTOR, VISIBLE_TAIL),
+        two_predictors=True,
+        bootstrapped=True,
+    ),
+}

@@ -1,0 +1,209 @@
+"""One regression from start to finish: complete case, the chosen method, and their agreement."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtr
+
+from concordwidgets.engine.oakes.choice import FEWEST_UNCENSORED, ONE_LIMIT, automatic
+from concordwidgets.engine.oakes.collinearity import involved, reduced
+from concordwidgets.engine.oakes.curve import groups
+from concordwidgets.engine.oakes.estimators.complete_case import complete_case
+from concordwidgets.engine.oakes.fit import Fit, departure
+from concordwidgets.engine.oakes.methods import METHODS
+from concordwidgets.engine.oakes.sample import (
+    NoFit,
+    Recipe,
+    Sample,
+    alone,
+    centre,
+    observed,
+    one_limit,
+    shared,
+    spelled_out,
+)
+
+FEWEST_UNITS = 5
+
+
+class Regression(NamedTuple):
+    """Both fits are in the users' own units, and None where they failed."""
+
+    fit: Fit | None
+    complete: Fit | None
+    method: str
+    reason: str
+    note: str
+    agreement: np.ndarray | None = None  # For each slope, the p-value against complete case's.
+    one_curve: bool = False  # The predictor was taken to be independent of the covariates.
+
+    @classmethod
+    def impossible(cls, why: str) -> "Regression":
+        return cls(None, None, "none", "No fit is possible.", why)
+
+
+def regress(sample: Sample, recipe: Recipe) -> Regression:
+    method = METHODS[recipe.method]
+    if sample.indicators.size and not method.many_strata:
+        sample = spelled_out(sample).with_response(sample.y)
+    with np.errstate(all="ignore"):  # Overflow surfaces as a fit that does not converge.
+        if len(sample.x) > 1 and not method.two_predictors:
+            censored = sample.censoring.any(axis=1)
+            if censored.sum() == 1:
+                return _beside_covariates(sample, recipe, int(censored.argmax()))
+        return _regress(sample, recipe)
+
+
+def _regress(whole: Sample, recipe: Recipe) -> Regression:
+    try:
+        _check_size(whole)
+        smaller, kept, unknown, holds_if_censored = reduced(whole)
+        sample = whole if smaller is None else smaller.with_response(whole.y)
+        complete = complete_case(sample, recipe.family)
+    except NoFit as failure:
+        return Regression.impossible(str(failure))
+
+    method, reason = recipe.method, "Chosen by name."
+    if len(observed(sample)) == len(sample.y):
+        method, reason = "complete_case", "Nothing is censored, so this is the ordinary fit."
+    elif method == "auto":
+        method, reason = automatic(sample, recipe.family)
+
+    fit: Fit | None = complete
+    notes = []
+    if method != "complete_case":
+        try:
+            if not holds_if_censored:
+                raise NoFit("Some covariate values occur only in censored rows.")
+            fit = _estimate(sample, complete, recipe, method)
+        except NoFit as failure:
+            if recipe.method == "auto":
+                method, reason = "complete_case", f"The tail-free fit failed. {failure}"
+            else:
+                fit, notes = None, [str(failure)]
+    if fit is complete and method != "complete_case":
+        method = "complete_case"
+        reason = (
+            ONE_LIMIT if one_limit(sample)[0] else "The censored rows add nothing to the slope."
+        )
+
+    fits = [complete] if fit is None or fit is complete else [complete, fit]
+    for each in fits:
+        if each.influence is not None and not each.covariance.size:
+            each.covariance = each.influence.covariance(sample)
+    agreement, one_curve = None, False
+    if fit is not None:
+        notes += fit.notes
+        if one_curve := _takes_one_curve(sample, method) and not recipe.independent:
+            notes.append("Assumes that the predictor is independent of the covariates.")
+        if len(observed(sample)) < FEWEST_UNCENSORED:
+            notes.append(
+                f"With under {FEWEST_UNCENSORED} uncensored rows, intervals may be too narrow."
+            )
+    if fit is not None and fit is not complete:
+        agreement = _agreement(sample, fit, complete)
+        if (agreement < 0.05).any():
+            notes.append(_disagreement(method))
+    if smaller is not None:
+        notes.append("Terms that are constant or collinear in the uncensored rows are NaN.")
+
+    no_error = np.zeros(len(complete.coefficients), bool)
+    if (decided := complete.extras.pop("decided")).size:
+        no_error = involved(sample, decided)
+        notes.append("A coefficient that rests on a single row has no standard error.")
+    if complete.extras.get("sigma") == 0:
+        no_error[:] = True
+        notes.append("The uncensored rows fit exactly, so there are no standard errors.")
+    for each in fits:
+        _in_own_units(each, sample, no_error)
+        if smaller is not None:
+            _with_every_term(each, kept, unknown)
+    return Regression(fit, complete, method, reason, " ".join(notes), agreement, one_curve)
+
+
+@shared
+def _check_size(sample: Sample) -> None:
+    rows, sampling = observed(sample), sample.sampling
+    if len(rows) <= len(sample.x) + 1:
+        raise NoFit(f"Too few uncensored rows: {len(rows)}.")
+    if sampling is not None and sampling.clustered:
+        units = np.count_nonzero(np.bincount(sampling.unit[rows]))
+        if units < FEWEST_UNITS:
+            raise NoFit(
+                f"A standard error needs {FEWEST_UNITS} clusters or sampling units, and the "
+                f"uncensored rows are in {units}."
+            )
+
+
+def _estimate(sample: Sample, complete: Fit, recipe: Recipe, name: str) -> Fit:
+    method = METHODS[name]
+    if len(sample.x) > 1 and not method.two_predictors:
+        raise NoFit("This method takes one censored predictor. Complete case takes any number.")
+    if complete.extras.get("sigma") == 0:
+        raise NoFit("There is no residual variance to weigh the censored rows against.")
+    estimator = method.linear if recipe.family == "gaussian" else method.generalized
+    assert estimator is not None
+    return estimator(sample, complete, recipe)
+
+
+def _takes_one_curve(sample: Sample, name: str) -> bool:
+    method = METHODS[name]
+    return sample.adjusted and (
+        method.two_predictors or (method.own_curves and groups(sample) is None)
+    )
+
+
+def _agreement(sample: Sample, fit: Fit, complete: Fit) -> np.ndarray:
+    """NaN where the two slopes are the same by construction."""
+    gap, error = departure(sample, fit, complete)
+    differ = error**2 > 1e-12 * complete.covariance.diagonal()[1 : 1 + len(gap)]
+    return np.where(differ, 2 * stdtr(sample.df, -np.abs(gap / error)), np.nan)
+
+
+def _disagreement(method: str) -> str:
+    what = "The slope differs from the complete-case slope (p < 0.05)"
+    if method == "guarded":
+        what = "The censored rows disagree with complete case (p < 0.05), and count for little"
+    model = "the line and the distribution" if method == "likelihood" else "the line"
+    return f"{what}: check {model}, and whether censoring depends on the predictor."
+
+
+@shared
+def _uncentring(sample: Sample) -> np.ndarray:
+    means = centre(sample)
+    matrix = np.eye(1 + len(means) + sample.indicators.size)
+    matrix[0, 1 : 1 + len(means)] = -means
+    return matrix
+
+
+def _in_own_units(fit: Fit, sample: Sample, no_error: np.ndarray) -> None:
+    matrix = _uncentring(sample)
+    fit.coefficients = matrix @ fit.coefficients
+    fit.covariance = matrix @ fit.covariance @ matrix.T
+    if no_error.any():
+        fit.covariance[no_error] = fit.covariance[:, no_error] = np.nan
+
+
+def _with_every_term(fit: Fit, kept: np.ndarray, unknown: np.ndarray) -> None:
+    place = np.cumsum(kept) - 1
+    fit.coefficients = np.where(unknown, np.nan, fit.coefficients[place])
+    fit.covariance = fit.covariance[np.ix_(place, place)]
+    fit.covariance[unknown] = fit.covariance[:, unknown] = np.nan
+
+
+def _beside_covariates(sample: Sample, recipe: Recipe, censored: int) -> Regression:
+    """Of several predictors, those that are never censored are just covariates."""
+    found, others = _regress(alone(sample, censored), recipe), np.delete(sample.x, censored, 0)
+    back = np.insert(np.arange(1, len(sample.x)), censored, 0)
+    for fit in {id(fit): fit for fit in found[:2] if isinstance(fit, Fit)}.values():
+        order = np.r_[0, 1 + back, 1 + len(back) : len(fit.coefficients)]
+        fit.coefficients = fit.coefficients[order]
+        fit.covariance = fit.covariance[np.ix_(order, order)]
+        fit.mean = np.concatenate([fit.mean, others])[back]
+        if fit.tail_share is not None:
+            fit.tail_share = np.concatenate([fit.tail_share, 0 * others])[back]
+        if fit.tail_shift is not None:
+            fit.tail_shift = np.concatenate([fit.tail_shift, 0 * others])[back]
+    if found.agreement is None:
+        return found
+    return found._replace(agreement=np.append(found.agreement, [np.nan] * len(others))[back])

@@ -1,0 +1,141 @@
+"""A regression's methods paragraph, by what ran in each fit and not by what was asked for."""
+
+from collections.abc import Iterator, Mapping
+
+import xarray as xr
+
+from concordwidgets.analysis.oakes.provenance import OakesProvenance
+from concordwidgets.engine.oakes.methods import EVERY_METHOD_ASSUMES, METHODS
+from concordwidgets.output import designs, formats, wording
+from concordwidgets.output.formats import listing
+from concordwidgets.output.oakes import phrases
+from concordwidgets.output.oakes.tables import fits
+from concordwidgets.output.results import Grid, labels_of
+
+_SPELLED = {"function": "a function of the limit", "weibull": "Weibull", "lognormal": "log-normal"}
+
+
+def sentences(result: xr.Dataset) -> Iterator[str]:
+    made, ran = OakesProvenance.of(result), fits(result)["method"].value_counts()
+    ran = ran.drop("none", errors="ignore")
+    yield from _model(result, made)
+    if made.method == "auto":
+        yield "The handling of censored predictor values was chosen for each fit by a fixed rule."
+    for name, count in ran.items():
+        which = "The fit" if ran.sum() == 1 else "All fits"
+        if len(ran) > 1:
+            which = f"Of the {ran.sum():,} fits, {count:,}"
+        method = METHODS[str(name)]
+        plain = not (made.survey or made.cluster or made.weights)
+        yield f"{which} used {method.description}{f', with {method.errors}' if plain else ''}."
+    yield f"Every fit assumes that {_that(EVERY_METHOD_ASSUMES)}."
+    if others := [METHODS[name] for name in ran.index if name != "complete_case"]:
+        for method in others:
+            yield f"The {method.name} fit also assumes that {_that(method.assumes)}."
+        yield from _options(result, made)
+        tested = ", with a test of their agreement" if "agreement_p" in result else ""
+        yield f"The complete-case fit is reported alongside{tested}."
+    yield from _shape(result)
+    yield "Subjects with a missing value were left out of that fit alone."
+    yield from _errors(made)
+    yield from wording.correction_methods(result)
+
+
+def _that(assumptions: tuple[str, ...]) -> str:
+    if len(assumptions) == 1:
+        return assumptions[0]
+    return f"{', that '.join(assumptions[:-1])}, and that {assumptions[-1]}"
+
+
+def _model(result: xr.Dataset, made: OakesProvenance) -> Iterator[str]:
+    on = "the predictors together" if made.joint else "each predictor"
+    covariates = listing(dict.fromkeys([*made.covariates, *made.strata]), 30)
+    adjusted = f", adjusted for {covariates}" if covariates else ""
+    model = phrases.family_of(result).model
+    yield f"Each response was related to {on} by {model} regression{adjusted}."
+    if "modelled" in result.coords:
+        yield f"The odds were those of {listing(phrases.response_names(result).values(), 30)}."
+    by_step: dict[str, list[str]] = {}
+    for name in dict.fromkeys(
+        [*map(str, labels_of(result, "predictor")), *(made.transforms or ())]
+    ):
+        if transform := made.transform_of(name):
+            by_step.setdefault(transform.step, []).append(name)
+    for step, names in by_step.items():
+        yield (
+            f"Logarithms were taken of {listing(names)}, and of any limits, so that estimates are "
+            f"per {step}."
+        )
+    if made.censored_covariates:
+        yield f"Subjects in whom {listing(made.censored_covariates)} was censored were left out."
+
+
+def _option(made: OakesProvenance, name: str) -> str:
+    """An option that may have been given by predictor."""
+
+    def text(value: str | float | None) -> str:
+        if isinstance(value, str):
+            return _SPELLED.get(value, value)
+        return "estimated" if value is None else formats.plain(value)
+
+    if isinstance(value := made.option(name), Mapping):
+        return listing(f"{text(each)} for {key}" for key, each in value.items())
+    return text(value)
+
+
+def _options(result: xr.Dataset, made: OakesProvenance) -> Iterator[str]:
+    method = METHODS[made.method]
+    if "distribution" in method.options:
+        scale = " on the scale of the model" if made.transform or made.transforms else ""
+        fitted = ", fitted by EM" if made.em else ""
+        yield f"The predictor's distribution{scale} was {_option(made, 'distribution')}{fitted}."
+    if "residual_mean" in method.options:
+        yield (
+            f"The distance beyond the limit had mean {_option(made, 'residual_mean')} and "
+            f"variance {_option(made, 'residual_variance')}."
+        )
+    if "rate" in method.options:
+        included = "included" if made.second_moment else "left out"
+        yield f"The rate was {_option(made, 'rate')}, and the second moment was {included}."
+    if made.resamples:
+        yield f"The bootstrap drew {made.resamples:,} resamples (seed {made.seed})."
+    if made.strata and method.own_curves:
+        others = made.joint or set(made.covariates) - set(made.strata)
+        assumed = ", where it was assumed to be independent of the other covariates"
+        yield (
+            f"The predictor had its own curve within strata of {listing(made.strata)}"
+            f"{assumed if others else ''}."
+        )
+    elif made.independent and made.method not in ("cox", "known_moments"):
+        yield "The predictor was declared independent of the covariates."
+    elif "one_curve" in result and (Grid(result, "response", "predictor")["one_curve"] == 1).any():
+        yield "The predictor was assumed to be independent of the covariates."
+
+
+def _shape(result: xr.Dataset) -> Iterator[str]:
+    if "trend_p" in result:
+        yield (
+            "Each predictor was also cut into groups at its quantiles, with all values under its "
+            "limit in the lowest, and the trend was tested by the slope on the groups' numbers."
+        )
+    if "nonlinear_p" in result:
+        yield (
+            "Linearity was tested against a restricted cubic spline of the measured values, with "
+            "knots at their 10th, 50th and 90th percentiles."
+        )
+
+
+def _errors(made: OakesProvenance) -> Iterator[str]:
+    yield from designs.sentences(made, "strata")
+    tests = f"The {formats.percent(made.level)} intervals and two-sided p-values"
+    if made.survey:
+        yield f"Intervals are {formats.percent(made.level)}, and p-values are two-sided."
+    elif made.cluster:
+        yield (
+            f"Sandwich standard errors allowed for clusters of {listing(made.cluster)}. {tests} "
+            "used Student's t, with one degree of freedom fewer than a fit had clusters."
+        )
+    elif made.weights:
+        yield f"{tests} used sandwich standard errors and the normal distribution."
+    else:
+        yield f"{tests} used the normal distribution."

@@ -1,0 +1,95 @@
+"""The words that a regression's tables, sentences and figures have in common."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from concordwidgets.analysis.oakes.provenance import OakesProvenance
+from concordwidgets.engine.oakes.methods import METHODS
+from concordwidgets.output import formats
+from concordwidgets.output.results import labels_of
+
+
+class FamilyWords(NamedTuple):
+    model: str
+    effect: str  # what is reported of a slope
+    contrast: str  # and of a difference between groups
+    is_ratio: bool
+
+    def reported(self, values: Any) -> Any:
+        """A coefficient or its limit, as a ratio where the model is on the log scale."""
+        return np.exp(np.minimum(values, 700)) if self.is_ratio else values
+
+
+FAMILY_WORDS = {
+    "gaussian": FamilyWords("linear", "Slope", "Difference", False),
+    "binomial": FamilyWords("logistic", "Odds ratio", "Odds ratio", True),
+    "poisson": FamilyWords("Poisson", "Rate ratio", "Rate ratio", True),
+}
+
+
+def family_of(result: xr.Dataset) -> FamilyWords:
+    return FAMILY_WORDS[OakesProvenance.of(result).family]
+
+
+def method_name(method: str) -> str:
+    return METHODS[method].name if method in METHODS else "none"
+
+
+def step(made: OakesProvenance, name: Any, *, covariate: bool = False) -> str:
+    """What a coefficient is "per": a unit, or such as a doubling."""
+    transform = made.transform_of(name, covariate=covariate)
+    return transform.step if transform else "unit"
+
+
+def common_step(made: OakesProvenance, predictors: Iterable[Any]) -> str | None:
+    """The step of all these predictors, if they have the same."""
+    steps = {step(made, name) for name in set(predictors)}
+    return steps.pop() if len(steps) == 1 else None
+
+
+def response_names(result: xr.Dataset) -> dict[Any, str]:
+    """Such as "stroke = yes" in a logistic regression, which models the odds of one value."""
+    names = labels_of(result, "response").tolist()
+    if "modelled" not in result.coords:
+        return {name: str(name) for name in names}
+    values = labels_of(result, "modelled")
+    return {name: f"{name} = {value}" for name, value in zip(names, values, strict=True)}
+
+
+def adjusted_for(made: OakesProvenance) -> str:
+    """Such as ", adjusted for age and sex"; otherwise empty."""
+    names = [*dict.fromkeys([*made.covariates, *made.strata])]
+    if made.joint:
+        names.append("the other predictor" if len(made.predictors) < 3 else "the other predictors")
+    return f", adjusted for {formats.listing(names, 30)}" if names else ""
+
+
+def estimate(value: float, low: float, high: float, digits: int = 3) -> str:
+    """Slopes have every size, so each gets the decimals that show it and its interval's width."""
+    decimals = formats.decimals_for(np.fmax(abs(value), (high - low) / 2), digits)
+    if high > low:
+        decimals = max(decimals, formats.decimals_for(high - low, 2))
+    return formats.interval(value, low, high, decimals)
+
+
+def effect(family: FamilyWords, value: float, low: float, high: float, digits: int = 3) -> str:
+    """A coefficient with its limits, as it is reported."""
+    value, low, high = map(float, family.reported(np.array([value, low, high], float)))
+    if not family.is_ratio:
+        return estimate(value, low, high, digits)
+    if high > 1e4 or low < 0.02:  # No number of decimals suits all three.
+        return f"{value:.{digits}g} ({low:.{digits}g} to {high:.{digits}g})"
+    decimals = max(2, digits - 1, formats.decimals_for(high - low, 2) if high > low else 0)
+    return formats.interval(value, low, high, decimals)
+
+
+def group_range(start: float, end: float) -> str:
+    """Such as "< 0.5", "0.5 to < 2" or "≥ 2"."""
+    if np.isinf(start):
+        return f"< {formats.plain(end)}"
+    if np.isinf(end):
+        return f"≥ {formats.plain(start)}"
+    return f"{formats.plain(start)} to < {formats.plain(end)}"

@@ -1,0 +1,164 @@
+"""Figures that check a regression's model: the response's shape, and the predictor's."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from concordwidgets.output import formats, wording
+from concordwidgets.output.drawing import style
+from concordwidgets.output.drawing.figures import shareable
+from concordwidgets.output.oakes import phrases
+from concordwidgets.output.oakes.drawing import on_log_axis, one_fit, plain_log_ticks, title_of
+from concordwidgets.output.results import alpha_of
+
+
+@shareable
+def oakes_shape(
+    result: xr.Dataset,
+    predictor: Any = None,
+    response: Any = None,
+    *,
+    show: str | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """The response by group of exposure, and along a spline over the measured values.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        From `oakes` with `groups`, `spline` or both.
+    predictor, response : str, optional
+        The fit to draw, if there are several.
+    show : {"groups", "spline"}, optional
+        By default, all that the result has. One `ax` takes only one of them.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    if show not in (None, *_SHAPES):
+        raise ValueError(f"show must be 'groups', 'spline' or None, not {show!r}.")
+    held = [name for name, (dim, *_) in _SHAPES.items() if dim in getattr(result, "dims", ())]
+    chosen = [show] if show else held or ["groups"]
+    for name in chosen:
+        dim, variable, option, _ = _SHAPES[name]
+        cell = one_fit(result, predictor, response, variable, option)
+        if cell[variable].dims != (dim,) or cell["note"].ndim:
+            raise ValueError("This plot needs whole fits. Select only predictors and responses.")
+    if ax is not None and len(chosen) > 1:
+        raise ValueError("One ax takes one figure. Choose with show='groups' or show='spline'.")
+    axes = [ax]
+    if len(chosen) > 1:
+        axes = list(style.new_figure(9.0, 3.8).subplots(1, 2))
+    for name, each in zip(chosen, axes, strict=True):
+        drawn = style.axes(each, 5.2, 3.8)
+        _SHAPES[name][-1](drawn, cell)
+    return style.figure_of(drawn)
+
+
+def _groups(ax: Axes, cell: xr.Dataset) -> None:
+    family = phrases.family_of(cell)
+    held = cell.isel(exposure_group=cell["group_se"].notnull().values).sortby("exposure_group")
+    value, low, high = (
+        family.reported(held[f"group_{part}"].values) for part in ("difference", "low", "high")
+    )
+    places = np.arange(len(value))
+    ax.vlines(places, low, high, color=style.BLUE, lw=1.3)
+    ax.plot(places, value, "o", color=style.BLUE, ms=5)
+    ranges = zip(*(held[f"group_{part}"].values for part in ("from", "to", "n")), strict=True)
+    names = [f"{phrases.group_range(a, b)}\nn = {formats.count(n)}" for a, b, n in ranges]
+    names = [name.replace(" to ", " to\n") for name in names]
+    ax.set_xticks(places, names, fontsize=style.SMALL_FONT, rotation=0 if len(names) < 8 else 90)
+    ax.set_xlim(-0.5, max(len(places), 1) - 0.5)
+    ax.set_xlabel(style.literal(cell["predictor"].item(), 60))
+    _response_axis(ax, cell, "the lowest group")
+    title_of(ax, cell, "group_se", _test(cell, "Trend", "trend_p"))
+
+
+def _spline(ax: Axes, cell: xr.Dataset) -> None:
+    family, cell = phrases.family_of(cell), cell.sortby("spline_point")
+    on_log_axis(ax, cell)
+    x, reference = cell["spline_value"].values, cell["spline_reference"].item()
+    value, low, high = (
+        family.reported(cell[f"spline_{part}"].values) for part in ("difference", "low", "high")
+    )
+    if np.isfinite(x).any():
+        ax.fill_between(x, low, high, color=style.BLUE, alpha=0.15, lw=0)
+        ax.plot(x, value, color=style.BLUE, lw=1.6)
+    _response_axis(ax, cell, f"the median, {formats.plain(float(f'{reference:.3g}'))}")
+    title_of(ax, cell, "spline_se", _test(cell, "Measured values; non-linearity", "nonlinear_p"))
+
+
+_SHAPES = {
+    "groups": ("exposure_group", "group_difference", "groups=4", _groups),
+    "spline": ("spline_point", "spline_difference", "spline=True", _spline),
+}
+
+
+def _test(cell: xr.Dataset, what: str, name: str) -> str:
+    return f"{what} {formats.p_phrase(cell[name].item(), alpha_of(cell))}"
+
+
+def _response_axis(ax: Axes, cell: xr.Dataset, reference: str) -> None:
+    family = phrases.family_of(cell)
+    response = style.shorten(phrases.response_names(cell)[cell["response"].item()], 26)
+    ax.axhline(float(family.is_ratio), **style.REFERENCE)
+    if family.is_ratio:
+        ax.set_yscale("log")
+        plain_log_ticks(ax.yaxis)
+    what = f"{family.contrast} {'of' if family.is_ratio else 'in'} {response}"
+    ax.set_ylabel(style.literal(f"{what}\nagainst {reference} ({wording.confidence(cell)})"))
+
+
+@shareable
+def oakes_distribution(
+    result: xr.Dataset, predictor: Any = None, response: Any = None, *, ax: Axes | None = None
+) -> Figure:
+    """The likelihood's model for the predictor, against a histogram of the measured values.
+
+    The bar at each end holds all that lies further out, censored values included. A model that
+    misses the bars cannot be trusted beyond the limit, where nothing can check it.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        From ``oakes(..., method="likelihood")``.
+    predictor, response : str, optional
+        The fit to draw, if there are several.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    cell = one_fit(result, predictor, response, "model_share", 'method="likelihood"')
+    if cell["model_share"].dims != ("edge",) or cell["note"].ndim:
+        raise ValueError("This plot needs whole fits. Select only predictors and responses.")
+    cell, ax = cell.sortby("edge"), style.axes(ax, 6.0, 3.8)
+    edges = cell["edge_value"].values
+    if not np.isfinite(edges).all() or len(edges) < 2:
+        title_of(ax, cell, "slope", "No model for the predictor was fitted.")
+        return style.figure_of(ax)
+    own = on_log_axis(ax, cell)
+    edges = np.r_[2 * edges[0] - edges[1], edges, 2 * edges[-1] - edges[-2]]
+    measured, model = (
+        100 * np.diff(cell[name].values, prepend=0, append=1)
+        for name in ("measured_share", "model_share")
+    )
+    colours = [style.GREY, *[style.BLUE] * (len(measured) - 2), style.GREY]
+    look: style.Look = {"align": "edge", "alpha": 0.45, "edgecolor": "white", "linewidth": 0.5}
+    bars = ax.bar(own(edges[:-1]), measured, np.diff(own(edges)), color=colours, **look)
+    middles = own((edges[1:] + edges[:-1]) / 2)
+    (line,) = ax.plot(middles[1:-1], model[1:-1], "o-", color=style.VERMILION, ms=3.5, lw=1.4)
+    ax.plot(middles[[0, -1]], model[[0, -1]], "o", color=style.VERMILION, ms=5)
+    ax.set_ylabel("Subjects (%)")
+    low, high = (formats.plain(float(f"{own(edges[k]):.3g}")) for k in (1, -2))
+    texts = ["Measured", f"All under {low}, or from {high}", "The model"]
+    style.legend(ax, [bars[1], bars[0], line], texts, loc="best")
+    agreement = _test(cell, "Agreement with complete case:", "agreement_p")
+    title_of(ax, cell, "slope", agreement if np.isfinite(cell["agreement_p"]) else "")
+    return style.figure_of(ax)
