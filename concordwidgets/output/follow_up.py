@@ -68,8 +68,11 @@ def horizon(result: Result) -> str:
     used = result.variables["horizon_used"]
     markers = tuple(axis for axis, dim in enumerate(used.dims) if dim not in SETTINGS)
     ends = np.fmax.reduce(used.values, axis=markers)
-    if len(np.unique(ends)) != 1 or np.isnan(end := ends.flat[0]):
-        return _asked(result) if np.isnan(ends).all() else ""
+    if np.isnan(ends).all():
+        return _asked(result)
+    # An AUC's horizon is the same in every group, whether or not the group has an estimate.
+    if (ends != (end := np.nanmax(ends))).any() and not (is_auc(result) and np.nanmin(ends) == end):
+        return ""
     if "time_unit" in result.coords and len(set(labels_of(result, "time_unit"))) > 1:
         return ""
     if is_auc(result):
@@ -135,15 +138,18 @@ def _span(result: Result) -> str:
             for each in labels_of(result, "horizon")
         ]
         return f"{'at' if is_auc(result) else 'up to'} {formats.listing(times)}"
-    groups = [part for part in slices(result, ["group"]) if part["horizon_used"].notnull().any()]
-    if len(groups) <= 4:
-        return formats.listing(
-            f"{horizon(part)} ({group_name(part, part['group'].item())})" for part in groups
-        )
+    if not isinstance(result, xr.Dataset) or "horizon_used" not in result:
+        return _asked(result)
+    outcome = labels_of(result, "outcome")[0]
+    cut = "horizon_cut" in result and (result.variables["horizon_cut"].values == 1).any()
+    if not cut and not is_limited(result, outcome):
+        return "over all follow-up"
     used = result["horizon_used"]
-    ends = used.max(set(used.dims) - {"group"})
-    first, last = formats.plain(float(ends.min())), time(result, float(ends.max()))
-    return f"up to between {first} and {last}, by group"
+    ends = used.max(set(used.dims) - {"group"}).to_series().dropna()
+    if len(ends) > 4:
+        return f"up to between {formats.plain(ends.min())} and {time(result, ends.max())}, by group"
+    each = (f"{time(result, end)} ({group_name(result, group)})" for group, end in ends.items())
+    return f"{'at' if is_auc(result) else 'up to'} {formats.listing(each)}"
 
 
 def unshared(result: Result) -> str:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from concordwidgets.output.formats import listing
 from concordwidgets.output.results import naming_lost_variables, provenance
-from concordwidgets.output.wording import subgroup
+from concordwidgets.output.wording import qualifiers, subgroup
 
 MOST_ROWS = 5000  # of a table in a report
 
@@ -23,11 +23,12 @@ class Table:
     journal: Callable[[pd.DataFrame, Any, int], pd.DataFrame]  # given that, the result and digits
 
     def printed(self, result: Any, digits: int = 3) -> pd.DataFrame:
-        """The journal form, whose caption names the groups and the subgroup."""
+        """The journal form, whose caption names the groups, the design and the subgroup."""
         with naming_lost_variables():
             frame = self.journal(self.tidy(result), result, digits)
         if "Group" in frame:
             frame.attrs["caption"] += f", by {listing(provenance(result).by)}"
+        frame.attrs["caption"] = ", ".join([frame.attrs["caption"], *qualifiers(result)])
         frame.attrs["caption"] += subgroup(result)
         return frame
 

@@ -223,7 +223,11 @@ class Grid:
         The first of the `witnesses` that the result has tells. The analysis fills every cell of
         a note or a count, so one of those is NaN only where it was blanked.
         """
-        witnesses = witnesses or ("note", "n", "c", *map(str, self.result.data_vars))
+        if not witnesses:
+            fitting = (
+                n for n, v in self.result.data_vars.variables.items() if {*v.dims} <= {*self.sizes}
+            )
+            witnesses = ("note", "n", "c", *map(str, fitting))
         if not (found := self.kept(witnesses)):
             raise ValueError(
                 f"The result has lost its variable {witnesses[0]!r}, which this needs."

@@ -8,7 +8,7 @@ import xarray as xr
 
 from concordwidgets.output import follow_up
 from concordwidgets.output.formats import label as label
-from concordwidgets.output.formats import percent
+from concordwidgets.output.formats import listing, percent
 from concordwidgets.output.results import SETTINGS, Result, labels_of, provenance
 from concordwidgets.output.results import group_name as group_name
 
@@ -139,6 +139,13 @@ def subgroup_of(drawn: Result | pd.DataFrame) -> str | None:
 def subgroup(result: Result) -> str:
     """Such as " (sex: f)", so that a slice cannot pass for the whole study; otherwise empty."""
     return f" ({selection})" if (selection := subgroup_of(result)) else ""
+
+
+def qualifiers(result: Result) -> list[str]:
+    """What changes the meaning of every number, and so belongs in each caption."""
+    made = provenance(result)
+    adjusted = [f"adjusted for {listing(made.adjust, 6)}"] if made.adjust else []
+    return [*adjusted, "allowing for the survey design"] if made.survey else adjusted
 
 
 def direction(sign: float, timed: bool, outcome: object = "the outcome") -> str:

@@ -26,9 +26,7 @@ def headline(result: xr.Dataset, **at: Any) -> str:
     rows = rows.sort_values("c", ascending=False, kind="stable")
     made = provenance(part)
     place = wording.setting(part, SETTINGS[:2] if follow_up.is_auc(part) else SETTINGS)
-    place += wording.subgroup(part)
-    if made.adjust:
-        place += f", adjusted for {formats.listing(made.adjust, 6)}"
+    place = ", ".join([place + wording.subgroup(part), *wording.qualifiers(part)])
     if rows["c"].isna().all():
         return f"For {place}, no marker has {phrases.a_measure(part)}."
 
@@ -45,6 +43,10 @@ def headline(result: xr.Dataset, **at: Any) -> str:
         text += f" Next come {formats.listing(texts)}." if len(runners) > 1 else ""
     if "in_best_set" in rows and len(rows) > 1:
         text += f" {_best_set(part, rows, whole)}"
+    # Such a marker comes last, though it may be the strongest of all.
+    backwards = rows["biomarker"][rows.get("c_high", rows["c"]) < 0.5].tolist()[::-1]
+    if backwards and made.ties == "half" and len(rows) > 1:
+        text += f" The data run against the direction used for {formats.listing(backwards, 6)}."
     return text
 
 
@@ -81,7 +83,9 @@ def _leader(part: xr.Dataset, rows: pd.DataFrame, whole: bool) -> str:
         grid = Grid(part)
         corrected = float(grid["winner_c_corrected"])
         if grid["winner"] == str(best["biomarker"]) and np.isfinite(corrected):
-            text += f", or {formats.number(corrected)} once corrected for having been picked"
+            same = formats.number(corrected) == formats.number(best["c"])
+            value = "and the same" if same else f"or {formats.number(corrected)}"
+            text += f", {value} once corrected for having been picked"
     return text
 
 

@@ -110,7 +110,8 @@ def _follow_up(result: Result) -> Sentences:
     if not timed:
         return
     reaches = {outcome: follow_up.horizons(part, named=False) for outcome, part in timed.items()}
-    where = listing(f"{reach} for {outcome}" for outcome, reach in reaches.items())
+    each = [f"{reach} for {outcome}" for outcome, reach in reaches.items()]
+    where = "; ".join(each) if made.by or wording.by_horizon(result) else listing(each)
     if len(set(reaches.values())) == 1:
         where = next(iter(reaches.values()))
     yield f"The AUC was estimated {where}." if made.measure == "auc" else f"Events counted {where}."

@@ -53,7 +53,7 @@ def _has_follow_up(result: xr.Dataset) -> bool:
 def _say_if_cut(frame: pd.DataFrame, shown: xr.Dataset, whole: xr.Dataset, most: int) -> None:
     kept, total = (each.sizes.get("biomarker", 1) for each in (shown, whole))
     if most == kept < total:
-        frame.attrs["caption"] += f": the leading {kept:,} of {total:,} markers"
+        frame.attrs["caption"] += f"; the leading {kept:,} of {total:,} markers"
 
 
 def _table(result: xr.Dataset, table: Table, variable: str = "c") -> pd.DataFrame:
@@ -124,7 +124,7 @@ def _pairs(result: xr.Dataset) -> Iterator[Block]:
         few_named = min(part.sizes.get(dim, 1) for dim in PAIR) <= 3
         most = _LISTED_MARKERS if few_named else _PAIRED_MARKERS
         frame = tables.PAIRS.printed(shown := leading_pairs(part, most))
-        frame.attrs["caption"] += f" for {wording.setting(part, SETTINGS[:2])}"
+        frame.attrs["caption"] += f": {wording.setting(part, SETTINGS[:2])}"
         _say_if_cut(frame, shown, part, most)
         if len(frame):
             yield frame

@@ -62,9 +62,7 @@ def pair_sentence(
     grid, made, auc = Grid(cell), provenance(result), follow_up.is_auc(result)
     first, second = (str(labels_of(cell, dim)[0]) for dim in PAIR)
     where = [wording.setting(cell, ["group"] if auc else SETTINGS[1:]), made.subgroup]
-    if made.adjust:
-        where.append(f"adjusted for {listing(made.adjust, 6)}")
-    within = "; ".join(filter(None, where))
+    within = "; ".join(filter(None, [*where, *wording.qualifiers(result)]))
     target = f"{labels_of(cell, 'outcome')[0]}" + (f" ({within})" if within else "")
     name = f"the {wording.c_name(cell)}" if auc else "C"
     names = ("delta", "delta_low", "delta_high", "p_adjusted", "pair_c")

@@ -1,4 +1,4 @@
-"""What every public figure gets: a checked result, the house style, and its subgroup's name."""
+"""What every public figure gets: a checked result, the house style, and its subgroup and design."""
 
 import functools
 import textwrap
@@ -27,12 +27,16 @@ def shareable(plot: Plot) -> Plot:
     def public(*arguments: Any, **options: Any) -> Figure:
         name = "data" if "data" in options else "result"
         drawn, *rest = arguments or [options.pop(name, None)]
+        lines = []
         if isinstance(drawn, Result) and "analysis" in drawn.attrs:
             drawn = checked(drawn)
+            lines.append(", ".join(wording.qualifiers(drawn)))
         with style.house_style(), naming_lost_variables():
             figure = plot(drawn, *rest, **options)
             if subgroup := wording.subgroup_of(drawn):
-                _head(figure, options.get("ax"), f"Subgroup: {subgroup}")
+                lines.insert(0, f"subgroup: {subgroup}")
+            if text := "; ".join(filter(None, lines)):
+                _head(figure, options.get("ax"), text[0].upper() + text[1:])
         if options.get("ax") is not None:
             _suit_background(options["ax"])
         return figure

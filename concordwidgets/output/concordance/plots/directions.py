@@ -5,7 +5,7 @@ import xarray as xr
 
 from concordwidgets.output import follow_up, wording
 from concordwidgets.output.concordance.phrases import observed_signs
-from concordwidgets.output.results import Grid, labels_of
+from concordwidgets.output.results import Grid, labels_of, provenance
 
 
 def signs(series: xr.Dataset) -> np.ndarray:
@@ -23,7 +23,14 @@ def upward(series: xr.Dataset) -> np.ndarray:
 
 def words(series: xr.Dataset) -> list[str]:
     timed = bool(follow_up.timed_outcomes(series))
-    return ["" if np.isnan(sign) else wording.direction(sign, timed) for sign in signs(series)]
+    shown = signs(series)
+    used = Grid(series, "biomarker")["direction"] if "direction" in series else shown
+    return [
+        ""
+        if np.isnan(sign)
+        else wording.direction(sign, timed) + (" (reverse used)" if sign != own else "")
+        for sign, own in zip(shown, used, strict=True)
+    ]
 
 
 def arrows(series: xr.Dataset) -> list[str]:
@@ -35,8 +42,11 @@ def arrow_key(result: xr.Dataset) -> list[str]:
     timed = len(follow_up.timed_outcomes(result))
     if "direction" not in result:
         return []
+    key = ["↑ Higher is worse, or rises with a score", "↓ Higher is better, or falls with a score"]
     if not timed:
-        return ["↑ Rises with the outcome", "↓ Falls with it"]
-    if timed == len(labels_of(result, "outcome")):
-        return ["↑ Higher is worse", "↓ Higher is better"]
-    return ["↑ Higher is worse, or rises with a score", "↓ Higher is better, or falls with a score"]
+        key = ["↑ Rises with the outcome", "↓ Falls with it"]
+    elif timed == len(labels_of(result, "outcome")):
+        key = ["↑ Higher is worse", "↓ Higher is better"]
+    if provenance(result).ties == "half" and (result.variables["c"].values < 0.5).any():
+        key.append("Under 0.5, the reverse was used")
+    return key

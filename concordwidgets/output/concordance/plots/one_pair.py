@@ -31,8 +31,8 @@ from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
 
 _PAST_HORIZON = -1
 _FATES = {
-    CENSORED: ("Censored", style.SKY, "o"),
-    _PAST_HORIZON: ("No event by the horizon", style.BLUE, "o"),
+    CENSORED: ("Censored", style.GREY, "X"),
+    _PAST_HORIZON: ("No event by the horizon", style.SKY, "o"),
     COMPETING: ("Competing event", style.GREEN, "s"),
     EVENT: ("Event", style.VERMILION, "^"),
 }
