@@ -40,7 +40,13 @@ def reproduce(printed: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
             c |= {f"z {c_z}": c_z, f"x {c_z} {delta}": c_z + delta}
         for method, settings in rows.groupby("method"):
             runs = cw.replicate(
-                n, c, censored=censored, method=method, seed=6 * seed + number, progress=False
+                n,
+                c,
+                censored=censored,
+                method=method,
+                horizon=None,
+                seed=6 * seed + number,
+                progress=False,
             )
             for setting in settings.index:
                 _, _, c_z, delta, _ = setting

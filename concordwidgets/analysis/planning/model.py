@@ -14,8 +14,10 @@ from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
 from concordwidgets.data.messages import listed
+from concordwidgets.runtime.errors import InputError, Remedy
 
 MOST_CENSORED = 0.99
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(100)
 
 
 class Model:
@@ -40,11 +42,13 @@ class Model:
             left = outcome_root(np.eye(len(shares)), 2) - self._slopes @ self._slopes.T
             variance, axes = np.linalg.eigh(left)
             if variance.min() < -1e-9:
-                raise ValueError(
-                    "No study has these values of c together with this correlation between the "
+                raise InputError(
+                    "No study has these values of C together with this correlation between the "
                     "markers. Markers that predict well must be correlated, and markers that are "
-                    "strongly correlated must have a similar C. Leave correlation out to have "
-                    "them related through the outcomes alone."
+                    "strongly correlated must have a similar C.",
+                    Remedy(
+                        "relate them through the outcomes alone", "correlation", "correlation=None"
+                    ),
                 )
             self._noise = axes * np.sqrt(variance.clip(0)) @ axes.T
         else:
@@ -70,15 +74,15 @@ class Model:
         end = (1 - random.random(outcomes.shape)) * self.follow_up[:, None]
         return markers, np.minimum(outcomes, end), (outcomes <= end).astype(np.int8)
 
-    def large_sample_c(self, method: str) -> np.ndarray:
+    def large_sample_c(self, method: str, horizon: float = math.inf) -> np.ndarray:
         """What an estimator tends to, by marker, on the first outcome.
 
-        Only events within follow-up are ever seen, and Harrell's C also weighs a pair by the
+        Only events within follow-up and the horizon count. Harrell's C also weighs a pair by the
         chance that both members are still followed at the earlier time.
         """
-        nodes, weights = np.polynomial.legendre.leggauss(200)
-        nodes, follow_up = (nodes + 1) / 2, self.follow_up[0]
-        share_earlier = nodes * ndtr(math.log(follow_up))
+        weights = _WEIGHTS
+        nodes, follow_up = (_NODES + 1) / 2, self.follow_up[0]
+        share_earlier = nodes * ndtr(math.log(min(follow_up, horizon)))
         earlier = ndtri(share_earlier)
         gap = -ndtri(np.outer(1 - share_earlier, nodes)) - earlier[:, None]
         weight = weights * (1 - share_earlier)
@@ -88,17 +92,26 @@ class Model:
         concordant = np.array([weight @ ndtr(slope * gap) @ weights for slope in slopes])
         return concordant / (weight.sum() * weights.sum())
 
+    def event_share(self, horizon: float) -> float:
+        """The share of subjects whose first outcome is seen to happen by the horizon."""
+        return _seen(math.log(min(self.follow_up[0], horizon)), self.follow_up[0])
+
+
+def _seen(log_time: float, follow_up: float) -> float:
+    """P(T <= t, T <= C) = P(T <= t) - E(T; T <= t) / follow_up, for log-normal T and uniform C."""
+    return float(ndtr(log_time) - math.exp(0.5) * ndtr(log_time - 1) / follow_up)
+
 
 def whole_number(name: str, value: Any, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Real) or value % 1 or value < least:
-        raise ValueError(f"{name} must be a whole number from {least}, not {value!r}.")
+        raise InputError(f"{name} must be a whole number from {least}, not {value!r}.")
     return round(float(value))
 
 
 def censored_share(share: Any) -> float:
     if not (isinstance(share, Real) and 0 <= float(share) <= MOST_CENSORED):
-        raise ValueError(
-            f"censored must be a share from 0 to {MOST_CENSORED}, such as 0.3, not {share!r}."
+        raise InputError(
+            f"The censored share runs from 0 to {MOST_CENSORED}, such as 0.3, not {share!r}."
         )
     return float(share)
 
@@ -127,7 +140,7 @@ def _targets(c: Any, censored: Any) -> pd.DataFrame:
     for name, row in rows.items():
         for value in row:
             if not (isinstance(value, Real) and 0 < float(value) < 1):
-                raise ValueError(f"c must be between 0 and 1, but that of {name!r} is {value!r}.")
+                raise InputError(f"C must be between 0 and 1, but that of {name!r} is {value!r}.")
     return pd.DataFrame(list(rows.values()), list(rows), outcomes, dtype=float)
 
 
@@ -137,7 +150,7 @@ def _follow_up(share: Any) -> float:
         return math.inf
 
     def excess(log_end: float) -> float:
-        return math.exp(0.5 - log_end) * ndtr(log_end - 1) + ndtr(-log_end) - share
+        return 1 - _seen(log_end, math.exp(log_end)) - share
 
     return math.exp(brentq(excess, -5, 30))
 
@@ -148,9 +161,9 @@ def _root(spearman: Any, names: pd.Index, option: str) -> Callable[[np.ndarray, 
     if isinstance(spearman, pd.DataFrame):
         spearman = spearman.reindex(index=names, columns=names)
     given = np.asarray(spearman)
-    impossible = ValueError(
-        f"{option} must be one Spearman correlation, or a symmetric, positive definite matrix of "
-        f"them, that is possible among {listed(names)}."
+    impossible = InputError(
+        f"The {option.replace('_', ' ')} must be one Spearman correlation, or a symmetric, "
+        f"positive definite matrix of them, that is possible among {listed(names)}."
     )
     if given.dtype.kind not in "fiu" or not (np.abs(given) <= 1).all():
         raise impossible

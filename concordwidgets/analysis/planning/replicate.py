@@ -1,6 +1,7 @@
 """Many simulated studies, each analysed as `compare` would."""
 
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,21 @@ import xarray as xr
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.planning.model import Model, whole_number
 from concordwidgets.analysis.planning.simulate import Targets
+from concordwidgets.analysis.study.horizons import AUTO
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.engine.concordance.influence import estimate
 from concordwidgets.engine.concordance.markers import sort_markers
 from concordwidgets.engine.concordance.outcome import sort_outcome
-from concordwidgets.engine.concordance.pair_weights import Estimator, pair_weights
+from concordwidgets.engine.concordance.pair_weights import (
+    Estimator,
+    pair_weights,
+    with_sound_horizon,
+)
 from concordwidgets.engine.inference.differences import differences
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.inference.student import two_sided_p
 from concordwidgets.engine.inference.t_tests import standard_error, standardise
+from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
 from concordwidgets.runtime.progress import Progress, reporting
 from concordwidgets.runtime.threads import blocks, in_threads, serial_blas
@@ -34,7 +41,7 @@ def replicate(
     correlation: Any = None,
     method: str = "ipcw",
     variance: str = "jackknife",
-    horizon: float | None = None,
+    horizon: float | str | None = "auto",
     seed: int = 0,
     progress: Progress = True,
 ) -> xr.Dataset:
@@ -57,8 +64,8 @@ def replicate(
     -------
     xarray.Dataset
         `c` and `c_se` on `run` and `biomarker`; `delta`, `delta_se`, `statistic` and the
-        uncorrected `p` on those and `versus`; and `df` on `run`. They are NaN in a study with too
-        few events.
+        uncorrected `p` on those and `versus`; and on `run`, `df` and `horizon_used`, which is
+        infinite if nothing was cut. They are NaN in a study with too few events.
 
     Examples
     --------
@@ -66,18 +73,14 @@ def replicate(
     >>> (runs.p.sel(biomarker="new", versus="old") < 0.05).mean()
     """
     n, runs = whole_number("n", n, 2), whole_number("runs", runs, 1)
-    options = Options(method, variance=variance, horizon=horizon, seed=seed)
+    options = Options(method=method, variance=variance, horizon=horizon, seed=seed)
     model = Model(c, censored, correlation)
     if len(model.timed) > 1:
         raise ValueError("replicate takes one outcome. For several, call simulate in a loop.")
-    estimator = Estimator(
-        method,
-        variance=variance,
-        horizon=options.horizon if model.timed[0] and horizon is not None else np.inf,
-    )
+    estimator = estimator_of(options, model)
     names = model.c.index.to_numpy(object)
     needed = 64 * len(names) * (runs * len(names) + n)
-    check_memory(needed, f"{runs:,} runs of {len(names):,} markers", "Ask for fewer.")
+    check_memory(needed, f"{runs:,} runs of {len(names):,} markers", Remedy("ask for fewer"))
     with reporting(progress, "Simulation") as report:
         found = run_studies(model, n, runs, estimator, seed, report)
     found["p"] = two_sided_p(found["statistic"], found["df"][:, None, None])
@@ -91,6 +94,19 @@ def replicate(
     )
 
 
+def estimator_of(options: Options, model: Model) -> Estimator:
+    """It is `automatic` if each study is to find its own horizon."""
+    horizon = options.horizon if model.timed[0] else None
+    if horizon not in (None, AUTO) and not (isinstance(horizon, Real) and float(horizon) > 0):
+        raise InputError(
+            f"A simulated study takes one horizon, as a multiple of the median time to event, and "
+            f"not {horizon!r}."
+        )
+    time = np.inf if horizon in (None, AUTO) else horizon
+    automatic = horizon == AUTO
+    return Estimator(options.method, variance=options.variance, horizon=time, automatic=automatic)
+
+
 def run_studies(
     model: Model,
     n: int,
@@ -102,7 +118,7 @@ def run_studies(
     """Arrays by run. A batch of studies is drawn, and its markers are sorted, in one step."""
     count = len(model.c)
     c, c_variance = np.empty((2, runs, count))
-    variance, df = np.empty((runs, count, count)), np.empty(runs)
+    variance, (df, horizon) = np.empty((runs, count, count)), np.empty((2, runs))
     design, rising = Sampling.simple(n), np.ones(count, np.int8)
 
     def analyse(batch: slice) -> int:
@@ -111,7 +127,9 @@ def run_studies(
         values, time, event = (array.reshape(-1, n) for array in drawn)
         markers = sort_markers(values)
         for k, run in enumerate(range(batch.start, batch.stop)):
-            pairs = pair_weights(sort_outcome(time[k], event[k], design), None, estimator)
+            outcome = sort_outcome(time[k], event[k], design)
+            own = with_sound_horizon(outcome, estimator) if estimator.automatic else estimator
+            pairs, horizon[run] = pair_weights(outcome, None, own), own.horizon
             found = estimate(markers, np.arange(k, len(values), size), rising, pairs)[0]
             c[run], c_variance[run], df[run] = found.value, found.variance_and_df()[0], pairs.df
             variance[run] = differences(found, found).variance
@@ -126,4 +144,4 @@ def run_studies(
     del tests["pair_note"]
     tests["statistic"][:, np.eye(count, dtype=np.bool_)] = np.nan
     c_se = standard_error(c_variance)
-    return {"c": c, "c_se": c_se, "df": df, **tests}
+    return {"c": c, "c_se": c_se, "df": df, "horizon_used": horizon, **tests}

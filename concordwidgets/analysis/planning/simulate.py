@@ -13,6 +13,7 @@ from scipy.special import expit, ndtri
 from concordwidgets.analysis.planning.model import Model, censored_share, whole_number
 from concordwidgets.data import layout
 from concordwidgets.data.messages import unknown
+from concordwidgets.runtime.errors import Remedy
 from concordwidgets.runtime.memory import check_memory
 
 Targets: TypeAlias = Sequence[float] | Mapping[str, Any] | np.ndarray | pd.DataFrame
@@ -62,6 +63,16 @@ def simulate(
     -------
     xarray.Dataset
         Like one from `dataset`, with a `source` attribute that says that it is simulated.
+
+    Notes
+    -----
+    A marker with concordance C has the normal correlation sin(pi (C - 1/2)) with its outcome. `c`
+    holds over all times; an analysis estimates it only up to its horizon.
+
+    References
+    ----------
+    Liu, Jin and Graziano (2012). Comparing paired biomarkers in predicting quantitative health
+    outcome subject to random censoring. Statistical Methods in Medical Research.
 
     Examples
     --------
@@ -165,7 +176,7 @@ def simulate_regression(
 
 
 def _check_size(n: int, columns: int) -> None:
-    check_memory(32 * n * columns, f"Simulating {n:,} subjects", "Ask for fewer.")
+    check_memory(32 * n * columns, f"Simulating {n:,} subjects", Remedy("ask for fewer"))
 
 
 def _dataset(

@@ -1,35 +1,30 @@
 """Tables and words for power and sample size."""
 
-import json
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.analysis.planning.provenance import PowerProvenance
 from concordwidgets.data.layout import UNCENSORED
-from concordwidgets.output import formats, journal, wording
+from concordwidgets.output import designs, formats, journal, wording
 from concordwidgets.output.presentation import Block, Picture, Presentation, Table
-from concordwidgets.output.results import Grid, listed
-
-_DESIGNS = {
-    "strata": "strata of",
-    "cluster": "clusters defined by",
-    "weights": "the sampling weights in",
-    "censoring_by": "censoring that could depend on",
-}
+from concordwidgets.output.results import Grid
 
 
 def has_events(result: xr.Dataset) -> bool:
     """A score has none, and the count for a yes/no outcome would be read as that of its cases."""
-    return result.attrs.get("kind") != UNCENSORED
+    return PowerProvenance.of(result).kind != UNCENSORED and bool(result["events"].notnull())
 
 
 def plan(result: xr.Dataset) -> pd.DataFrame:
     """One row, for the planned study."""
+    made = PowerProvenance.of(result)
     row = {name: result[name].item() for name in ("n", "events", "delta", "power")}
     if not has_events(result):
         del row["events"]
-    return pd.DataFrame([row | {name: result.attrs[name] for name in ("alpha", "comparisons")}])
+    return pd.DataFrame([row | {"alpha": made.alpha, "comparisons": made.comparisons}])
 
 
 def curve(result: xr.Dataset) -> pd.DataFrame:
@@ -42,10 +37,15 @@ def _chance(power: float) -> str:
     return ">99.9" if power > 0.999 else f"{100 * power:.1f}"
 
 
-def _test(result: xr.Dataset) -> str:
-    alpha, tests = result.attrs["alpha"], result.attrs["comparisons"]
-    shared = f", divided equally among {tests:,} tests" if tests > 1 else ""
-    return f"a two-sided significance level of {alpha:g}{shared}"
+def _level(made: PowerProvenance) -> str:
+    shared = f", divided equally among {made.comparisons:,} tests" if made.comparisons > 1 else ""
+    return f"a two-sided significance level of {made.alpha:g}{shared}"
+
+
+def difference(result: xr.Dataset, digits: int = 3) -> str:
+    """Such as "a difference in C of 0.050"."""
+    size = formats.number(abs(float(result["delta"])), digits)
+    return f"a difference in {wording.measure(result)} of {size}"
 
 
 def journal_power(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
@@ -54,64 +54,112 @@ def journal_power(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Dat
     if "events" in tidy:
         columns["Expected events"] = journal.each(formats.count, tidy["events"])
     columns["Power (%)"] = journal.each(_chance, tidy["power"])
-    difference = formats.number(abs(float(result["delta"])), digits)
-    caption = f"Power to detect a difference in C of {difference}"
-    return journal.assemble(tidy, columns, caption, [f"At {_test(result)}."])
+    footnotes = [f"At {_level(PowerProvenance.of(result))}.", _assumptions(result)]
+    return journal.assemble(
+        tidy, columns, f"Power to detect {difference(result, digits)}", footnotes
+    )
+
+
+def _estimator(made: PowerProvenance) -> tuple[str, str]:
+    """Its name, and the work to cite."""
+    if made.measure == "auc":
+        return "the AUC", "Blanche et al. 2013"
+    if made.kind == UNCENSORED or made.delayed_entry or made.method == "harrell":
+        return "Harrell's C", "Harrell et al. 1982"
+    return "the censoring-weighted C", "Uno et al. 2011"
+
+
+def _horizon(made: PowerProvenance) -> str:
+    """Such as "up to 5 years"; empty for an uncensored outcome."""
+    if made.kind == UNCENSORED:
+        return ""
+    if made.pilot_horizon is not None:
+        time = formats.time(made.pilot_horizon, made.time_unit or "")
+        return f"at {time}" if made.measure == "auc" else f"up to {time}"
+    if made.basis == "pilot" or made.horizon is None:
+        return "over all follow-up"
+    if made.horizon != "auto":
+        return f"up to {formats.plain(made.horizon)} times the median time to event"
+    return "up to the default horizon" if made.method == "ipcw" else "over all follow-up"
+
+
+def _design(result: xr.Dataset) -> str:
+    """Empty for independent, unweighted subjects."""
+    made, parts = PowerProvenance.of(result), []
+    if made.group is not None:
+        parts.append(f"only subjects with {wording.group_name(result, made.group)}")
+    design = designs.brief(replace(made, by=()))
+    parts += [design] if design != designs.brief(PowerProvenance(analysis="power")) else []
+    parts += ["delayed entry"] if made.delayed_entry else []
+    parts += ["marker ties counted as discordant"] if made.ties == "strict" else []
+    return "; ".join(parts)
+
+
+def _assumptions(result: xr.Dataset) -> str:
+    made = PowerProvenance.of(result)
+    if made.basis == "assumed":
+        both = formats.listing(map(formats.plain, made.c))
+        return (
+            f"This assumes that the markers have a C of {both} and a Spearman correlation of "
+            f"{made.correlation:.2f}, and that {formats.percent(made.censored or 0)} of times are "
+            "censored."
+        )
+    facts = [f"the difference was {made.pilot_delta:.3f}"]
+    if made.c:
+        first, second = map(formats.number, made.c)
+        facts = [f"{wording.measure(result)} was {first} and {second}"]
+    if made.pilot_correlation is not None:
+        facts.append(f"the two estimates had a correlation of {made.pilot_correlation:.2f}")
+    if made.censored is not None:
+        by_then = " by the horizon" if made.pilot_horizon is not None else ""
+        facts.append(f"{made.censored:.0%} of subjects had no observed event{by_then}")
+    design = f" ({words})" if (words := _design(result)) else ""
+    return (
+        f"This rests on a pilot of {made.biomarker} and {made.versus} for {made.outcome} in "
+        f"{made.pilot_n:,} subjects{wording.subgroup(result)}{design}, in which "
+        f"{formats.listing(facts)}."
+    )
 
 
 def finding(result: xr.Dataset) -> str:
-    """The plan in one sentence."""
-    events = f" and about {float(result['events']):,.0f} events" * has_events(result)
+    """The plan, with all that a reader needs to check it."""
+    made = PowerProvenance.of(result)
+    events = f" and about {float(result['events']):,.0f} events" if has_events(result) else ""
+    test = f"a paired test of {_estimator(made)[0]} {_horizon(made)}".strip()
     return (
-        f"With {int(result['n']):,} subjects{events}, the "
-        f"power is {_chance(float(result['power']))}% to detect a difference in C of "
-        f"{abs(float(result['delta'])):.3f}, at {_test(result)}."
+        f"With {int(result['n']):,} subjects{events}, {test} has "
+        f"{_chance(float(result['power']))}% power to detect {difference(result)}, at "
+        f"{_level(made)}. {_assumptions(result)}"
     )
 
 
 def sentences(result: xr.Dataset) -> Iterator[str]:
     """The methods."""
-    attrs = result.attrs
-    estimator = {
-        "harrell": "Harrell's C (Harrell et al. 1982)",
-        "ipcw": "the censoring-weighted C (Uno et al. 2011)",
-    }[attrs["method"] if has_events(result) else "harrell"]
+    made = PowerProvenance.of(result)
     yield (
-        f"Power was calculated for the paired test (Liu et al. 2012) of the difference in "
-        f"{estimator}, with the markers' directions known in advance."
+        "Power was calculated for the paired test (Liu et al. 2012) of the difference in "
+        "{} ({}), with the markers' directions known in advance.".format(*_estimator(made))
     )
-    if attrs["basis"] == "assumed":
-        assumed = formats.listing(map(formats.plain, json.loads(attrs["c"])))
+    if made.basis == "assumed":
         yield (
-            f"It came from simulated studies (seed {attrs['seed']}) in which the markers had a "
-            f"true C of {assumed} and a Spearman correlation of {attrs['correlation']:.2f}, and "
-            f"{formats.percent(attrs['censored'])} of times were censored."
+            f"It came from simulated studies (seed {made.seed}) with normal markers, log-normal "
+            "times and uniform censoring. The difference is the one that they estimate, as far as "
+            "follow-up and the horizon reach."
         )
     else:
-        yield (
-            f"It scaled the standard error ({attrs['pilot_se']:.3g}) from a pilot comparison of "
-            f"{attrs['biomarker']} with {attrs['versus']} on {attrs['outcome']} in "
-            f"{attrs['pilot_n']:,} subjects, where the difference was {attrs['pilot_delta']:.3f}."
-        )
-        if design := formats.listing(_pilot_design(result)):
-            yield f"The pilot and the planned analysis have {design}."
-    if "target_power" in attrs:
-        target = formats.percent(attrs["target_power"])
+        yield f"It scaled the pilot's standard error ({made.pilot_se:.3g}) to the planned size."
+        if made.cluster or made.survey:
+            yield "The planned study's clusters are of the same size as the pilot's."
+    if made.target_power is not None:
+        target = formats.percent(made.target_power)
         yield f"The number of subjects is the smallest that gave a power of {target}."
     yield finding(result)
 
 
-def _pilot_design(result: xr.Dataset) -> Iterator[str]:
-    attrs = result.attrs
-    if "group" in attrs:
-        yield f"only subjects with {wording.group_name(result, attrs['group'])}"
-    if "pilot_horizon" in attrs:
-        yield f"a horizon of {formats.plain(attrs['pilot_horizon'])}"
-    for option, words in _DESIGNS.items():
-        if names := formats.listing(listed(result, option)):
-            yield f"{words} {names}"
-    if attrs.get("ties") == "strict":
-        yield "marker ties counted as discordant"
+def basis(result: xr.Dataset) -> dict[str, str]:
+    made = PowerProvenance.of(result)
+    parts = {"Estimator": _estimator(made)[0], "Horizon": _horizon(made), "Design": _design(result)}
+    return {name: words for name, words in parts.items() if words}
 
 
 def section(result: xr.Dataset) -> Iterator[Block]:
@@ -124,6 +172,7 @@ def section(result: xr.Dataset) -> Iterator[Block]:
 POWER = Presentation(
     heading="Power and sample size",
     tables={"plan": Table(plan, journal_power), "curve": Table(curve, journal_power)},
+    basis=basis,
     sentence=finding,
     methods=sentences,
     section=section,

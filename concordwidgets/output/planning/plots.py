@@ -5,9 +5,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
+from concordwidgets.analysis.planning.provenance import PowerProvenance
 from concordwidgets.output.drawing import style
 from concordwidgets.output.drawing.figures import shareable
-from concordwidgets.output.planning.plans import has_events
+from concordwidgets.output.planning.plans import difference, has_events
 from concordwidgets.output.results import analysis_of
 
 
@@ -32,7 +33,7 @@ def power(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
     ax.plot([0, n, n], [reached, reached, 0], color=style.GREY, lw=0.8, ls=":")
     ax.plot(n, reached, "o", color=style.VERMILION, clip_on=False)
     chance = "over 99%" if reached > 0.995 else f"{reached:.0%}"
-    events = f", {float(result['events']):,.0f} events" * has_events(result)
+    events = f", {float(result['events']):,.0f} events" if has_events(result) else ""
     ax.annotate(
         f"{n:,} subjects{events}\n{chance} power",
         (n, reached),
@@ -47,8 +48,7 @@ def power(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
     ax.xaxis.set(major_locator=MaxNLocator(6), major_formatter=StrMethodFormatter("{x:,.0f}"))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.grid(axis="y", color=style.FAINT)
-    tests = result.attrs["comparisons"]
-    shared = f" over {tests:,} tests" if tests > 1 else ""
-    difference = f"a difference in C of {abs(float(result['delta'])):.3f}"
-    style.title(ax, f"Power to detect {difference}, at α = {result.attrs['alpha']:g}{shared}")
+    made = PowerProvenance.of(result)
+    shared = f" over {made.comparisons:,} tests" if made.comparisons > 1 else ""
+    style.title(ax, f"Power to detect {difference(result)}, at α = {made.alpha:g}{shared}")
     return style.figure_of(ax)

@@ -77,15 +77,16 @@ def test_a_study_with_hardly_any_events_has_no_power():
     [
         ({"c": [0.7, 0.7]}, "No study of up to 10,000,000"),
         ({"c": [0.7, 0.70001]}, "No study of up to 10,000,000"),
-        ({"power": 1}, "power must be above 0.05 and below 1"),
+        ({"power": 1}, "The power must be above 0.05 and below 1"),
         ({"power": 80}, "such as 0.8"),
         ({"n": 100, "power": 0.8}, "not both"),
         ({"n": 3}, "whole number from 16"),
         ({"c": [0.7]}, "two markers"),
-        ({"c": None}, "Give a pilot study"),
+        ({"c": None}, "needs a pilot study"),
         ({"c": [0.7, 0.4]}, "0.6 in place of 0.4"),
         ({"delta": 0.05}, "delta= goes with a pilot"),
-        ({"comparisons": 0}, "comparisons must"),
+        ({"comparisons": 0}, "number of tests must"),
+        ({"horizon": [1, 2]}, "one horizon"),
         ({"method": "uno"}, "method must"),
     ],
 )
@@ -100,13 +101,14 @@ def test_bad_pilots_are_refused(pbc):
     twins.marker[:, 1] = twins.marker.values[:, 0]
     for call, message in [
         (lambda: cw.power(pbc, *pair, delta=1e-5), "No study of up to"),
-        (lambda: cw.power(pbc), "Choose biomarker="),
-        (lambda: cw.power(pbc, "bili", "albumin"), "Choose outcome="),
+        (lambda: cw.power(pbc), "Choose one with biomarker="),
+        (lambda: cw.power(pbc, "bili", "albumin"), "Choose one with outcome="),
         (lambda: cw.power(pbc, "bili", "albumen", "death"), "Did you mean 'albumin'"),
         (lambda: cw.power(pbc, "bili", "bili", "death"), "must differ"),
         (lambda: cw.power(pbc, *pair, censored=0.3), "censored= goes with assumed"),
         (lambda: cw.power(cw.compare(pbc, by="sex"), *pair), "Choose one group"),
         (lambda: cw.power(cw.compare(pbc), *pair, method="harrell"), "has method='ipcw'"),
+        (lambda: cw.power(cw.compare(pbc), *pair, horizon=None), "has horizon='auto'"),
         (lambda: cw.power(twins), "no standard error"),
     ]:
         with pytest.raises(ValueError, match=message):
@@ -147,9 +149,47 @@ def test_an_uncensored_pilot_speaks_of_no_events(pbc):
 def test_the_methods_name_the_pilots_design(pbc):
     pilot = cw.compare(pbc, by="sex", horizon=[1000, 2000], strata="edema")
     plan = cw.power(pilot.sel(group="f", horizon=2000), "bili", "albumin", "death")
-    assert "only subjects with sex = f, a horizon of 2,000 and strata of edema" in cw.methods(plan)
+    assert "(only subjects with sex = f; within strata of edema)" in cw.methods(plan)
+    assert "up to 2,000 days" in cw.sentence(plan)
 
 
 def test_a_pilot_against_one_reference_takes_the_pair_either_way_round(pbc):
     plan = cw.power(cw.compare(pbc, versus="bili"), "bili", "albumin", "death")
     assert plan.n == cw.power(pbc, "bili", "albumin", "death").n
+
+
+@pytest.mark.parametrize("versus", [None, "bili", "chol"])
+def test_a_plan_does_not_depend_on_the_order_of_the_pair(pbc, versus):
+    pilot = cw.compare(pbc, versus=versus)
+    one, other = (cw.power(pilot, *pair, "death") for pair in (["bili", "chol"], ["chol", "bili"]))
+    assert one.n == other.n and one.events == other.events
+    both = pbc.isel(subject=pbc.marker.sel(biomarker="chol").notnull().values)
+    assert one.events / one.n == pytest.approx(cw.describe(both).loc["death", "events_share"])
+
+
+def test_the_sentence_is_fit_for_a_grant(pbc):
+    assumed = cw.sentence(cw.power(c=[0.8, 0.65], correlation=0.5, censored=0.3, n=64))
+    for words in (
+        "paired test",
+        "default horizon",
+        "level of 0.05",
+        "C of 0.8 and 0.65",
+        "correlation of 0.50",
+        "30% of times",
+    ):
+        assert words in assumed
+    piloted = cw.sentence(cw.power(pbc, "bili", "albumin", "death"))
+    covariance = (
+        cw.covariance(pbc.sel(biomarker=["bili", "albumin"], outcome=["death"])).squeeze().values
+    )
+    correlation = covariance[0, 1] / np.sqrt(covariance.diagonal().prod())
+    for words in ("C was 0.761 and 0.643", f"correlation of {correlation:.2f}", "61% of subjects"):
+        assert words in piloted
+
+
+def test_an_assumed_horizon_sets_the_events_and_the_difference():
+    model = {"c": [0.8, 0.65], "censored": 0.3}
+    plan, large = cw.power(**model, horizon=0.5, n=64), cw.simulate(200_000, **model)
+    found = cw.compare(large, horizon=0.5).isel(biomarker=0, versus=1, outcome=0)
+    assert plan.delta == pytest.approx(found.delta.item(), abs=0.005) and plan.delta > 0.16
+    assert plan.events / 64 == pytest.approx(found.events.item() / 200_000, abs=0.004)

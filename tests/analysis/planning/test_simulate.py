@@ -73,7 +73,7 @@ def test_a_seed_fixes_the_study_and_it_survives_saving(tmp_path):
         ({"c": [0.7, 70]}, "'marker_2' is 70"),
         ({"c": [np.nan]}, "between 0 and 1"),
         ({"c": []}, "needs a marker"),
-        ({"censored": 30}, "share from 0"),
+        ({"censored": 30}, "share runs from 0"),
         ({"c": [0.9, 0.9], "correlation": 0}, "must be correlated"),
         ({"correlation": 1.5}, "Spearman"),
         ({"correlation": np.eye(3)}, "Spearman"),
@@ -116,7 +116,8 @@ def test_other_families_have_their_slope(family):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"method": "harrell"}, {"variance": "asymptotic", "horizon": 0.8}]
+    "options",
+    [{}, {"horizon": None}, {"method": "harrell"}, {"variance": "asymptotic", "horizon": 0.8}],
 )
 def test_replicates_equal_compare_on_the_same_studies(options):
     n, count, c = 60, 3, [0.75, 0.6, 0.5]
