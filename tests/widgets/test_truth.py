@@ -36,6 +36,23 @@ def test_the_horizon_is_automatic_until_another_is_chosen(explore):
     assert overview.table.content["horizons"][0][0] in ("to 5 years", "to 60 months")
 
 
+def test_the_auc_asks_for_its_time_and_an_adjustment_is_ticked(explore):
+    workbench = explore(data := cw.examples.rotterdam(), tab="Pairs")
+    bar = workbench.widget.slicing
+    choose(bar, "Measure", "AUC at a time")
+    assert "under Up to time" in workbench.error
+    control(bar, "Up to time").value = "5 years"
+    control(bar, "Adjust for").value = True
+    tick(bar, "What is already known", "age", "nodes")
+    tick(bar, "Of those, straight lines", "age")
+    options = {"measure": "auc", "horizon": "5 years", "direction": workbench.result.direction}
+    expected = cw.compare(data, adjust=["age", "nodes"], linear="age", **options)
+    xr.testing.assert_allclose(workbench.result.delta, expected.delta)
+    assert "AUC (95% CI)" in workbench.widget.panels["Pairs"].card.html
+    tick(bar, "What is already known", "nodes")
+    assert workbench.error == "" and "linear" not in workbench.options()
+
+
 def test_the_bar_counts_those_who_were_analysed(explore, pbc):
     workbench = explore(pbc)
     bar = workbench.widget.slicing

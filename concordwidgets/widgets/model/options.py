@@ -1,6 +1,6 @@
 """The settings that all tabs share: the options of `cw.compare`, and what is on show.
 
-An option with a `Choice` or `Columns` record gets its control under Method and design.
+An option with a `Choice` or `Columns` record gets its control in the bar, or in one of its drawers.
 """
 
 from collections.abc import Callable, Mapping
@@ -19,7 +19,7 @@ from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.output.wording import CORRECTIONS
 from concordwidgets.widgets.model import subgroups
-from concordwidgets.widgets.model.settings import Setting, of_type, one_of
+from concordwidgets.widgets.model.settings import Check, Setting, of_type, one_of
 
 SORTS = {"c": "Highest C", "name": "Name", "data": "Order in the data"}
 FILTERS = {
@@ -28,6 +28,8 @@ FILTERS = {
     "informative": "Better than chance",
     "noted": "Those with a note",
 }
+# The drawers of the bar that hold options, and the bar itself.
+METHOD, ADJUST, BAR = "Method and design", "Adjust for", ""
 _MOST_STRATA = 200
 
 
@@ -43,10 +45,11 @@ def label(dim: str, state: Any, name: Any) -> Any:
     return None if name is None else as_list(labels(dim, state, [name]))[0]
 
 
-def covariates(state: Any, names: Any) -> Any:
+def covariates(state: Any, names: Any, or_markers: bool = False) -> Any:
     """The check of a setting that names covariates."""
     for name in (names := as_list(names)):
-        layout.covariate(state.dataset(), name)
+        if not (or_markers and name in state.labels("biomarker")):
+            layout.covariate(state.dataset(), name)
     return names if len(names) > 1 else names[0] if names else None
 
 
@@ -100,6 +103,7 @@ class Choice:
     help: str
     values: Mapping[Any, str] = field(default_factory=dict)
     width: int = 150
+    place: str = METHOD
 
 
 @dataclass(frozen=True)
@@ -111,9 +115,40 @@ class Columns:
     suit: Callable[[np.ndarray], bool] = lambda values: True
     several: bool = True
     needs_times: bool = False
+    or_markers: bool = False
+    within: str = ""  # another option, among whose columns these are chosen
+    place: str = METHOD
 
 
 FORM: dict[str, Choice | Columns] = {
+    "measure": Choice(
+        "Measure",
+        "C orders all events up to the horizon; the AUC sets cases by that time against the rest",
+        {"c": "C-index", "auc": "AUC at a time"},
+        120,
+        BAR,
+    ),
+    "adjust": Columns(
+        "What is already known",
+        "Only subjects of about the same risk, as these predict it, are compared",
+        or_markers=True,
+        place=ADJUST,
+    ),
+    "categorical": Columns(
+        "Of those, codes of categories",
+        "Such as centres 1, 2 and 3",
+        _is_number,
+        within="adjust",
+        place=ADJUST,
+    ),
+    "linear": Columns(
+        "Of those, straight lines",
+        "Other numbers enter as splines",
+        _is_number,
+        within="adjust",
+        or_markers=True,
+        place=ADJUST,
+    ),
     "method": Choice(
         "Estimator",
         "Harrell's C shifts with the amount of censoring; weights (Liu et al.; Uno) undo that",
@@ -156,7 +191,7 @@ FORM: dict[str, Choice | Columns] = {
     ),
     "strata": Columns(
         "Compare only within",
-        "Adjusts C for these. A survey's strata go under Clusters",
+        "Adjusts C for these. A survey's strata belong in its design, in the Data tab",
         _names_groups,
     ),
     "censoring_by": Columns(
@@ -174,7 +209,9 @@ def _option(name: str) -> Setting:
         return value
 
     own = {"direction": _direction, "horizon": _horizon, "by": _by}
-    check = covariates if isinstance(FORM.get(name), Columns) else own.get(name, plain)
+    check: Check = own.get(name, plain)
+    if isinstance(record := FORM.get(name), Columns):
+        check = partial(covariates, or_markers=record.or_markers)
     return Setting(getattr(Options, name), check, of_data=check is not plain)
 
 
@@ -194,10 +231,31 @@ SHARED = OPTIONS | {
     "search": Setting("", of_type(str)),
 }
 # Where a user finds what a `Remedy` names.
-CONTROLS = {name: f"{each.label}, in Method and design" for name, each in FORM.items()} | {
+CONTROLS = {
+    name: f"{x.label}, in {x.place}" if x.place else x.label for name, x in FORM.items()
+} | {
     "direction": "Method and design",
     "horizon": "Up to time",
     "by": "Side by side",
     "subgroup": "Subgroup",
+    "adjust": ADJUST,
+    "cuts": "Cut a number into classes, in the Data tab",
+    "categories": "Codes that are categories, in the Data tab",
+    "unit": "Unit, in the Data tab",
+    "event": "Event, in the Data tab",
+    "censored": "Censored, in the Data tab",
+    "outcomes": "Role, in the Data tab",
+    "biomarkers": "Role, in the Data tab",
     "versus": "Test only against, in Markers and outcomes",
 }
+
+
+def given(chosen: Mapping[str, Any]) -> dict[str, Any]:
+    """The options of the analysis among these settings."""
+    options = {name: value for name, value in chosen.items() if name in OPTIONS}
+    for name, record in FORM.items():
+        if isinstance(record, Columns) and record.within:
+            allowed = as_list(options.get(record.within))
+            if names := [each for each in as_list(options.pop(name, None)) if each in allowed]:
+                options[name] = names
+    return options

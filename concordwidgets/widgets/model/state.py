@@ -13,7 +13,7 @@ from concordwidgets.runtime.compiled import compile_quietly
 from concordwidgets.widgets.model import host
 from concordwidgets.widgets.model.comparison import Comparison, Plan
 from concordwidgets.widgets.model.jobs import Job
-from concordwidgets.widgets.model.options import CONTROLS, OPTIONS, SHARED
+from concordwidgets.widgets.model.options import CONTROLS, SHARED, given
 from concordwidgets.widgets.model.settings import Setting, Settings, one_of
 from concordwidgets.widgets.model.steps import Step, call
 
@@ -199,7 +199,7 @@ class State(Settings):
 
     def options(self) -> dict[str, Any]:
         """The options of the analysis that differ from their defaults."""
-        return {name: value for name, value in self.chosen().items() if name in OPTIONS}
+        return given(self.chosen())
 
     def visible(self, step: Step) -> Step:
         """A result without the markers and outcomes that are hidden."""

@@ -1,5 +1,6 @@
 """The horizon of the current outcome. Each has its own, since their units of time may differ."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -38,8 +39,13 @@ def horizon_form(controls: Controls) -> Widget:
         return by_outcome().get(current_outcome(state), AUTO)
 
     def ask(time: Any) -> None:
-        alone = len(timed_outcomes(state.data)) == 1
-        state.horizon = time if alone else by_outcome() | {current_outcome(state): time}
+        times = by_outcome() | {current_outcome(state): time}
+        if state.measure == "auc":  # Every outcome needs a time, so the first serves for all.
+            units = dict(zip(state.labels("outcome"), time_units(state.dataset()), strict=True))
+            for name in timed_outcomes(state.data):
+                if times.get(name, AUTO) == AUTO and units[name] == unit():
+                    times[name] = time
+        state.horizon = time if len(timed_outcomes(state.data)) == 1 else times
 
     def unit() -> str:
         if not follow_up(state):
@@ -48,7 +54,8 @@ def horizon_form(controls: Controls) -> Widget:
 
     def in_effect() -> float | None:
         if asked() != AUTO:
-            return asked() and in_own_unit(asked(), unit(), current_outcome(state))
+            with suppress(ValueError):  # which the analysis reports
+                return asked() and in_own_unit(asked(), unit(), current_outcome(state))
         view = Selection.of(state)
         return view.horizon_used(view.outcome, view.group) if view else None
 
@@ -70,7 +77,9 @@ def horizon_form(controls: Controls) -> Widget:
             ask(texts.number(text) if text else AUTO)
 
     def placeholder() -> str:
-        return "all" if (time := in_effect()) is None else formats.time(time, unit())
+        if (time := in_effect()) is None:
+            return "" if asked() == AUTO else "all"
+        return formats.time(time, unit())
 
     help = "Automatic stops before a few late events would outweigh all the others"
     menu = controls.dropdown("Follow-up", help, _KINDS, Tie(kind, choose), 135)

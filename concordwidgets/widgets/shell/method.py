@@ -1,11 +1,11 @@
-"""The controls one step further in: estimator, directions and study design."""
+"""The controls of the options, from their records, and those of the directions."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
-from concordwidgets.widgets.model.options import FORM, Choice, Columns
+from concordwidgets.widgets.model.options import FORM, METHOD, Choice
 from concordwidgets.widgets.model.selection import timed_outcomes
 from concordwidgets.widgets.parts.controls import (
     Controls,
@@ -22,10 +22,44 @@ _DIRECTIONS = {
 }
 
 
-def method_form(controls: Controls, used: Collection[str]) -> list[Widget]:
-    state = controls.state
-    data, markers = state.dataset(), state.labels("biomarker")
-    covariates = layout.covariate_names(data)
+def options_in(place: str) -> list[str]:
+    return [name for name, option in FORM.items() if option.place == place]
+
+
+def option_control(controls: Controls, name: str) -> Widget:
+    state, option, tie = controls.state, FORM[name], attribute(controls.state, name)
+    if isinstance(option, Choice):
+        return controls.dropdown(option.label, option.help, option.values, tie, option.width)
+    data = state.dataset()
+    names = [x for x in layout.covariate_names(data) if option.suit(layout.covariate(data, x))]
+    if not option.several:
+        choices = {None: "none"} | {x: x for x in names}
+        return controls.dropdown(option.label, option.help, choices, tie)
+    names += state.labels("biomarker") if option.or_markers else []
+    names = list(dict.fromkeys([*names, *as_list(tie.get())]))
+
+    def offered() -> list[Any]:
+        if option.within:
+            return [x for x in names if x in as_list(getattr(state, option.within))]
+        return [] if option.needs_times and not timed_outcomes(data) else names
+
+    def write(ticked: list[Any]) -> None:
+        tie.set([*(x for x in as_list(tie.get()) if x not in offered()), *ticked])
+
+    ticked = Tie(lambda: as_list(tie.get()), write)
+    return controls.when(offered, controls.checklist(option.label, option.help, offered, ticked))
+
+
+def drawer_form(controls: Controls, place: str, used: Collection[str]) -> list[Widget]:
+    made = [option_control(controls, name) for name in options_in(place) if name in used]
+    lists = [each for each in made if isinstance(each, Checklist)]
+    if place == METHOD and "direction" in used:
+        lists += _directions(controls)
+    return [row(*(each for each in made if each not in lists)), *lists]
+
+
+def _directions(controls: Controls) -> list[Widget]:
+    state, markers = controls.state, controls.state.labels("biomarker")
 
     def signs() -> dict[Any, Any]:
         if isinstance(state.direction, Mapping):
@@ -39,27 +73,8 @@ def method_form(controls: Controls, used: Collection[str]) -> list[Widget]:
 
         return Tie(lambda: [name for name, given in signs().items() if given == sign], write)
 
-    def control(name: str, option: Choice | Columns) -> Widget | None:
-        tie = attribute(state, name)
-        if isinstance(option, Choice):
-            return controls.dropdown(option.label, option.help, option.values, tie, option.width)
-        names = [x for x in covariates if option.suit(layout.covariate(data, x))]
-        if not option.several:
-            choices = {None: "none"} | {x: x for x in names}
-            return controls.dropdown(option.label, option.help, choices, tie)
-        names = list(dict.fromkeys([*names, *as_list(tie.get())]))
-        if not names or (option.needs_times and not timed_outcomes(data)):
-            return None
-        tie = Tie(lambda: as_list(getattr(state, name)), tie.set)
-        return controls.checklist(option.label, option.help, names, tie)
-
-    made = [control(name, option) for name, option in FORM.items() if name in used]
-    lists = [each for each in made if isinstance(each, Checklist)]
-    help = "The direction of a marker that is not ticked is taken from the full data"
-    directions = [
+    help = "The direction of a marker that is not ticked is taken from all subjects"
+    return [
         controls.checklist(label, help, markers, declared(sign), bulk=True)
         for sign, label in _DIRECTIONS.items()
-        if "direction" in used
     ]
-    menus = row(*(each for each in made if each is not None and each not in lists))
-    return [menus, *lists, *directions]

@@ -7,17 +7,21 @@ from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.jobs import Job
-from concordwidgets.widgets.model.options import FORM, SHARED
+from concordwidgets.widgets.model.options import ADJUST, BAR, METHOD, SHARED
 from concordwidgets.widgets.model.selection import Selection, current_outcome
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Tie, Widget, attribute, row
 from concordwidgets.widgets.parts.panel import Panel
 from concordwidgets.widgets.shell.count import analysed
 from concordwidgets.widgets.shell.horizon import follow_up, horizon_form
-from concordwidgets.widgets.shell.method import method_form
+from concordwidgets.widgets.shell.method import drawer_form, option_control, options_in
 from concordwidgets.widgets.shell.subgroup import subgroup_form
 
 MOST_GROUPS = 12
+_DRAWERS = {
+    ADJUST: "Compare markers among subjects of the same predicted risk",
+    METHOD: "Estimator, directions, missing values, correction, weights and clusters",
+}
 
 
 class Slicing(Panel):
@@ -62,32 +66,45 @@ class Slicing(Panel):
             self._groups(),
             controls.when(lambda: getattr(Selection.of(state), "groups", None), group),
         ]
-        drawers = {"markers": (self._markers_label, "Hide markers and outcomes", self._markers)}
+        # Each drawer's label, help, settings and controls.
+        drawers: dict[str, tuple[Any, str, list[str], Any]] = {
+            "markers": (
+                self._markers_label,
+                "Hide markers and outcomes",
+                ["markers"],
+                self._markers,
+            )
+        }
         if state.data is not None:
+            first[1:1] = [
+                controls.when(partial(self._uses, name), option_control(controls, name))
+                for name in options_in(BAR)
+            ]
+            form = partial(subgroup_form, controls)
             drawers["subgroup"] = (
                 self._subgroup_label,
                 "Keep only some subjects",
-                partial(subgroup_form, controls),
+                ["subgroup"],
+                form,
             )
-            drawers["method"] = (
-                self._method_label,
-                "Estimator, directions, missing values, correction, weights and clusters",
-                lambda: method_form(controls, self.used()),
-            )
+            for place, help in _DRAWERS.items():
+                names = options_in(place) + (["direction"] if place == METHOD else [])
+                label = partial(self._options_label, place, names)
+                drawers[place] = label, help, names, partial(self._options, place)
 
         def applies(name: str | None) -> bool:
-            return self._uses(*FORM) if name == "method" else self._uses(str(name))
+            return name is not None and self._uses(*drawers[name][2])
 
         toggles = [
             controls.when(partial(applies, name), controls.toggle(label, help, self._opens(name)))
-            for name, (label, help, _) in drawers.items()
+            for name, (label, help, *_) in drawers.items()
         ]
         self.count = controls.pane(
             lambda: markup.hint(analysed(state, self._uses("outcome"))), "grow", "count"
         )
         opened = controls.rebuilt(
             lambda: (self.drawer, self.used()) if applies(self.drawer) else None,
-            lambda: drawers[str(self.drawer)][2](),
+            lambda: drawers[str(self.drawer)][3](),
             "drawer",
         )
         return [row(*filter(None, first)), row(*toggles, self.count, look="middle"), opened]
@@ -105,9 +122,13 @@ class Slicing(Panel):
     def _subgroup_label(self) -> str:
         return "Subgroup" + (f" ({len(self.state.subgroup)})" if self.state.subgroup else "")
 
-    def _method_label(self) -> str:
-        changed = self.state.options().keys() - {"horizon", "by"}
-        return "Method and design" + (f" ({len(changed)})" if changed else "")
+    def _options_label(self, place: str, names: list[str]) -> str:
+        options = self.state.options()
+        changed = as_list(options.get("adjust")) if place == ADJUST else options.keys() & names
+        return f"{place} ({len(changed)})" if changed else place
+
+    def _options(self, place: str) -> list[Widget]:
+        return drawer_form(self.controls, place, self.used())
 
     def _markers(self) -> list[Widget]:
         controls, state = self.controls, self.state
@@ -144,4 +165,5 @@ class Slicing(Panel):
         names = {name: name for name, count in counts.items() if 1 < count <= MOST_GROUPS}
         help = "Repeat the analysis in each category of a covariate"
         choices, tie = {None: "none"} | names, attribute(self.state, "by")
-        return self.controls.dropdown("Side by side", help, choices, tie, 120) if names else None
+        menu = partial(self.controls.dropdown, "Side by side", help, choices, tie, 120)
+        return self.controls.when(partial(self._uses, "by"), menu()) if names else None

@@ -134,7 +134,7 @@ function render({ model, el }) {
   let frame = 0;
 
   const canvas = make("canvas", { role: "application" });
-  canvas.ariaLabel = "Differences in C. Arrows move, Enter opens a pair, plus and minus zoom.";
+  canvas.ariaLabel = "Differences between markers. Arrows move, Enter opens a pair, plus and minus zoom.";
   const pen = canvas.getContext("2d");
   const tip = make("div", { className: "cw-tip", hidden: true, "aria-live": "polite" });
   const search = searchField("Find a marker", find);

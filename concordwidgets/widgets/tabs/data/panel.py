@@ -1,15 +1,13 @@
 """The panel that opens a file and gives its columns their roles."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from concordwidgets.data import examples
-from concordwidgets.data.readers.files import SUFFIXES
 from concordwidgets.output import wording
 from concordwidgets.widgets.model import saved
 from concordwidgets.widgets.model.jobs import Job
@@ -19,7 +17,7 @@ from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Widget, among, column, row
 from concordwidgets.widgets.parts.panel import Panel
 from concordwidgets.widgets.parts.texts import telling
-from concordwidgets.widgets.parts.views import Columns, Status, Upload
+from concordwidgets.widgets.parts.views import Columns, Status
 from concordwidgets.widgets.tabs.data import details, reading, remedies, summary
 from concordwidgets.widgets.tabs.data.choices import (
     BIOMARKER,
@@ -29,6 +27,7 @@ from concordwidgets.widgets.tabs.data.choices import (
     SUBJECT,
     Codes,
 )
+from concordwidgets.widgets.tabs.data.choosers import chooser
 from concordwidgets.widgets.tabs.data.draft import Draft
 from concordwidgets.widgets.tabs.data.files import File
 from concordwidgets.widgets.tabs.data.opening import Opening
@@ -77,8 +76,13 @@ class Data(Panel):
 
     def build(self) -> Sequence[Widget]:
         controls, state, opening = self.controls, self.state, self.opening
-        self.upload = self._chooser(
-            "Choose a file", "Or type a path", opening.open, saved.SUFFIX, *[".nc"] * opening.paths
+        self.upload = chooser(
+            opening,
+            "Choose a file",
+            "Or type a path",
+            opening.open,
+            saved.SUFFIX,
+            *[".nc"] * opening.paths,
         )
         sources = [
             controls.button(label, examples.SOURCES[name], partial(opening.use_example, name))
@@ -125,45 +129,6 @@ class Data(Panel):
     def _onward(self) -> None:
         self.state.tab = "Overview"
 
-    def _chooser(self, label: str, typed: str, take: Callable[[File], None], *more: str) -> Upload:
-        """An upload, and a field for a path if those are allowed."""
-        uploads = self.opening.uploads
-        view = Upload(label=label, typed=typed if self.opening.paths else "")
-        view.accept = ",".join([*SUFFIXES, *more])
-
-        def attempt(find: Callable[[], File | None]) -> None:
-            with self.state.changing():
-                try:
-                    if file := find():
-                        take(file)
-                    view.show(None)
-                except (ValueError, OSError, MemoryError) as error:
-                    view.show({"error": self._worded(error)})
-
-        def chunk(content: bytes = b"", **message: Any) -> None:
-            def receive() -> File | None:
-                path = uploads.receive(content, **message)
-                return File(path, uploaded=True) if path else None
-
-            attempt(receive)
-            received = message["offset"] + len(content)
-            more = view.shown is None and received < message["size"]
-            view.send({"id": message["id"], "more": more, "received": received})
-
-        def typed_file(text: str) -> File | None:
-            if not (text := text.strip().strip("\"'")) or not self.opening.paths:
-                return None
-            if not (path := Path(text).expanduser()).is_file():
-                raise ValueError(f"There is no file {path.absolute()}.")
-            return File(path)
-
-        view.handlers |= {
-            "chunk": chunk,
-            "abandon": uploads.abandon,
-            "path": lambda text: attempt(partial(typed_file, text)),
-        }
-        return view
-
     def _file_form(self) -> list[Widget]:
         def size() -> str:
             return ": {:,} rows, {:,} columns".format(*self.draft.own.shape) if self.draft else ""
@@ -173,8 +138,8 @@ class Data(Panel):
 
     def _assays(self) -> Widget:
         controls, opening = self.controls, self.opening
-        self.assay_upload = self._chooser(
-            "Choose an assay file", "Or type its path", opening.open_assays
+        self.assay_upload = chooser(
+            opening, "Choose an assay file", "Or type its path", opening.open_assays
         )
         self.joining_status, asked = Status([opening.joining]), among(lambda: [False, True])
 

@@ -114,7 +114,7 @@ class Pairs(Panel):
                         "",
                     )
                 )
-        heads = ["", f"C ({wording.confidence(view.result)})", "n"]
+        heads = ["", f"{wording.measure(view.result)} ({wording.confidence(view.result)})", "n"]
         simultaneous = view.made.intervals == "simultaneous"
         return "".join(
             [

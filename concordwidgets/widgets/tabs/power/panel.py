@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from concordwidgets.output import formats, wording
-from concordwidgets.output.planning import plans
+import concordwidgets as cw
 from concordwidgets.widgets.model.jobs import Job
 from concordwidgets.widgets.model.selection import Selection
 from concordwidgets.widgets.parts import markup
@@ -89,7 +88,7 @@ class Power(Panel):
                 label, "Of the pilot's pair", names, Tie(lambda: pair()[place], write)
             )
 
-        help = "In C. The observed one is too large if the pair was picked for it"
+        help = "In C or AUC. The observed one is too large if the pair was picked for it"
         delta = self._number("Difference to find", help, "delta", placeholder="as observed")
         return row(member(0, "Marker"), member(1, "Against"), delta, look="flush")
 
@@ -116,20 +115,4 @@ class Power(Panel):
     def _summary(self) -> str:
         if (step := self.work.value) is None:
             return ""
-        study = step.run()
-        n, events = (formats.count(float(study[name])) for name in ("n", "events"))
-        power = "over 99%" if study["power"] > 0.995 else f"{float(study['power']):.0%}"
-        having = f", with about {events} events," * plans.has_events(study)
-        text = (
-            f"{n} subjects{having} give {power} power to detect a difference "
-            f"in C of {formats.number(abs(float(study['delta'])))}."
-        )
-        basis = "Simulated: markers and outcome are jointly normal, and censoring is uniform."
-        if study.attrs["basis"] == "pilot":
-            horizon = study.attrs.get("pilot_horizon")
-            until = "" if horizon is None else f" up to {formats.plain(horizon)}"
-            basis = (
-                "The pilot{0}: {biomarker} against {versus} on {outcome}{1}, in {pilot_n:,} "
-                "subjects, with a difference of {pilot_delta:.3f} (standard error {pilot_se:.3f})."
-            ).format(wording.subgroup(study), until, **study.attrs)
-        return markup.finding(text) + markup.hint(basis)
+        return markup.finding(cw.sentence(step.run())) + markup.hint(cw.methods(step.run()))
