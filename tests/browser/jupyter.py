@@ -207,8 +207,31 @@ class Notebook:
         self.field(label).last.select_option(option)
 
     def type(self, label, text, place=-1):
-        self.field(label).nth(place).fill(text)
-        self.field(label).nth(place).press("Enter")
+        """With real keys, since `fill` would pass by any handler that swallows them."""
+        self.field(label).nth(place).press("ControlOrMeta+a")
+        self.page.keyboard.type(text)
+        self.page.keyboard.press("Enter")
+
+    def focused(self):
+        return self.page.evaluate(
+            """() => {
+                const control = document.activeElement;
+                if (!control.closest(".cw")) return null;
+                return control.ariaLabel ?? (control.labels?.[0] ?? control).textContent.trim();
+            }"""
+        )
+
+    def reach(self, start, key="Tab"):
+        """Press a key until the focus is on the control whose name starts so."""
+        passed = []
+        while not (self.focused() or "").startswith(start):
+            passed.append(self.focused())
+            assert len(passed) < 100, f"{start!r} is not among {passed}"
+            self.page.keyboard.press(key)
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
 
     def tick(self, group, label):
         self.bench.get_by_role("group", name=group, exact=True).get_by_label(
@@ -216,7 +239,7 @@ class Notebook:
         ).click()
 
     def upload(self, path):
-        self.bench.locator("input[type=file]").set_input_files(path)
+        self.bench.locator("input[type=file]").first.set_input_files(path)
 
     def sees(self, text):
         expect(self.bench.get_by_text(text).locator("visible=true").first).to_be_visible()

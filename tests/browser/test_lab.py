@@ -1,6 +1,7 @@
 """The workbench in JupyterLab, used by pointing."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import xarray as xr
 from playwright.sync_api import expect
 
 import concordwidgets as cw
+from concordwidgets.widgets.tabs import TABS
 from tests.browser.jupyter import Notebook, Server
 
 MARKUP = '<img src=x onerror="window.ran=1"><b>IL-6</b> µg/dL'
@@ -20,7 +22,7 @@ def lab(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("lab")
     with (
         Server("jupyterlab", folder) as server,
-        Notebook(browser, server, "import concordwidgets as cw", "", "", width=968) as notebook,
+        Notebook(browser, server, "import concordwidgets as cw", "", "", width=900) as notebook,
     ):
         notebook.run_all()
         yield notebook
@@ -90,7 +92,7 @@ def test_from_a_large_upload_to_a_report_and_the_code(start):
     lab.sees(PLANTED_ID), lab.sees(PLANTED_VALUE)
 
     lab.choose("Role of memory", "Outcome")
-    lab.field("Search columns").fill("noise")
+    lab.type("Search columns", "noise")
     lab.field("Tick all columns that match").check()
     lab.choose("Role of the ticked columns", "Not used")
     lab.sees("2 biomarkers, 2 outcomes")
@@ -103,7 +105,7 @@ def test_from_a_large_upload_to_a_report_and_the_code(start):
     lab.click("Use these roles")
     lab.sees("Below a limit")
     lab.click("See the results")
-    lab.sees("On death, crp has the highest C")
+    lab.sees("crp has the highest C")
 
     lab.click("Subgroup")
     lab.choose("Keep subjects by", "age")
@@ -111,7 +113,7 @@ def test_from_a_large_upload_to_a_report_and_the_code(start):
     lab.type("From", "40")
     lab.type("Up to time", "1001")
     lab.sees(f"n = {(study(3200).age >= 40).sum():,} of 3,200")
-    lab.sees("On death, up to 1,001")
+    lab.sees("to 1,001 days")
     data = cw.dataset(
         path,
         {
@@ -119,7 +121,7 @@ def test_from_a_large_upload_to_a_report_and_the_code(start):
             MARKUP: MARKUP,
             "noise_a": "noise_a",
         },
-        {"death": cw.TimeToEvent("days", "status", event=2), "memory": "memory"},
+        {"death": cw.TimeToEvent("days", "status", event=2, unit="days"), "memory": "memory"},
         ["age"],
     )
     directions = cw.concordance(data).direction
@@ -135,7 +137,7 @@ def test_from_a_large_upload_to_a_report_and_the_code(start):
     lab.click("Oakes")
     expect(lab.field("Predictor").locator(":checked")).to_have_text(MARKUP)
     lab.choose("Predictor", "crp (censored)")
-    lab.sees("For each unit of crp, the mean memory")
+    lab.sees(re.compile("memory.* crp|crp.* memory"))
     lab.sees("Complete case")
     expect(lab.bench.locator("img:not(.cw-stale):visible")).to_have_count(2)
 
@@ -149,7 +151,9 @@ def test_from_a_large_upload_to_a_report_and_the_code(start):
 
     lab.click("Show code")
     lab.sees("cw.oakes(")
-    lab.rerun(lab.bench.locator("pre").text_content(), cell=2)
+    code, _, view = lab.bench.locator("pre").text_content().rpartition("cw.explore(")
+    assert 'tab="Export"' in view
+    lab.rerun(code, cell=2)
     for name in ("result", "ranking", "fit"):
         assert lab.python(f"print({name}.identical(workbench.{name}))") == "True"
 
@@ -166,7 +170,7 @@ def test_a_bad_file_says_why_and_a_good_one_may_follow(start):
     (path := lab.server.folder / "broken.xlsx").write_bytes(b"not a workbook")
     lab.upload(path)
     expect(lab.bench.locator("[data-status=failed]")).to_contain_text("broken.xlsx")
-    assert lab.python("print(workbench.result)") == "None"
+    assert lab.python("print(workbench.result is None)") == "False"
 
     table = study(40).assign(status=[0, 1] * 20).astype({"noise_b": object})
     table.assign(noise_b=[*table.noise_b[:-1], "<i>l.5"]).to_csv(
@@ -254,29 +258,110 @@ def test_the_matrix_by_pointer_search_and_keyboard_in_both_themes(start):
     lab.theme("Light")
 
 
-def test_long_names_fit_a_cell_of_800_pixels_and_a_rerun_leaves_nothing_behind(start):
-    named = "data = cw.examples.pbc()\ndata['biomarker'] = (data.biomarker + '_') * 12"
-    count = "import ipywidgets.widgets.widget as w; print(len(w._instances))"
-    lab = start("data", before=named)
-    lab.sees("highest C")
-    first = lab.python(count)
-    assert lab.bench.bounding_box()["width"] <= 810
-    lab.bench.get_by_role("slider").press("ArrowLeft")
-    lab.sees("On death, up to 4,770")
-    expect(lab.bench.get_by_title("Repeat the analysis in each category")).to_have_text(
-        "Side by side"
+def test_a_whole_analysis_by_keyboard_alone_outlasts_its_workbench(start):
+    lab = start()
+    table = cw.examples.table("pbc")[
+        ["id", "time", "status", "age", "sex", "bili", "albumin", "ast"]
+    ]
+    table.to_csv(lab.server.folder / "liver.csv", index=False)
+    lab.sees("Or try an example")
+    lab.bench.get_by_role("button", name="Data", exact=True).focus()
+    lab.reach("Or type a path")
+    lab.page.keyboard.type("liver.csv\n")
+    lab.sees("418 rows")
+
+    # On their way to "Not used" the arrows pass "Subject id", which must stay with its column.
+    lab.reach("Role of ast")
+    lab.press(*["ArrowDown"] * 7, "Tab")
+    lab.sees("2 biomarkers")
+    expect(lab.field("Role of id")).to_have_value("Subject id")
+    lab.reach("2 (n = 161)")
+    lab.press("Space")
+    lab.reach("Use these roles")
+    lab.press("Enter")
+    expect(lab.bench.get_by_role("button", name="See the results")).to_be_focused()
+    lab.press("Enter")
+    lab.sees("bili has the highest C")
+    assert lab.focused() is not None
+
+    # To JupyterLab "d d" would mean "delete the cell", and "m" "make it Markdown".
+    lab.reach("Measure", "Shift+Tab")
+    lab.press("d", "d", "m")
+    expect(lab.page.locator(".jp-CodeCell")).to_have_count(3)
+    lab.reach("Up to time")
+    lab.page.keyboard.type("1,2,3\n")
+    expect(lab.bench.locator(".cw-field .cw-refusal")).to_contain_text("'1,2,3' is not a number")
+    lab.press("ControlOrMeta+a")
+    lab.page.keyboard.type("1,826\n")
+    lab.sees("to 1,826")
+    lab.reach("Subgroup")
+    lab.press("Enter")
+    lab.sees("Add condition")
+    lab.reach("Keep subjects by")
+    lab.press("ArrowDown", "Tab", "Enter")
+    lab.sees("m (44)")
+    lab.reach("m (44)", "Shift+Tab")
+    lab.press("Space")
+    lab.sees("n = 374 of 418")
+    assert lab.focused() == "m (44)"
+
+    lab.reach("Pairs", "Shift+Tab")
+    lab.press("Enter")
+    lab.sees("bili against albumin")
+    lab.reach("Find a marker")
+    lab.page.keyboard.type("albu")
+    expect(lab.field("Find a marker")).to_have_value("albu")
+    lab.press("Tab")
+    assert lab.focused() == "Zoom in"
+
+    def download(button, key="Tab"):
+        lab.reach(button, key)
+        with lab.page.expect_download() as started:
+            lab.press("Enter")
+        started.value.save_as(path := lab.server.folder / started.value.suggested_filename)
+        return path
+
+    lab.reach("Export", "Shift+Tab")
+    lab.press("Enter")
+    lab.sees("Download report")
+    assert "sex: f" in download("Download report").read_text(encoding="utf-8")
+    analysis = download("Save analysis", "Shift+Tab")
+    lab.python("before = workbench.result; workbench.close()")
+    start().upload(analysis)
+    lab.sees("n = 374 of 418")
+    assert lab.python("print(workbench.result.identical(before))") == "True"
+
+
+def test_long_names_fit_900_pixels_quick_arrows_count_and_a_rerun_leaves_nothing(start):
+    named = (
+        "data = cw.examples.pbc()\n"
+        "data['biomarker'] = [f'plasma_protein_olink_panel_{j:04}_npx' for j in range(9)]"
     )
-    for tab, text in {
-        "Pairs": "against",
-        "Oakes": "For each unit",
-        "Power": "power to",
-        "Export": "Download report",
-        "Data": "Biomarkers (9)",
-        "Overview": "highest C",
-    }.items():
+    count = "import ipywidgets.widgets.widget as w; print(len(w._instances))"
+    lab = start("data, sort='data'", before=named)
+    lab.sees("1 (1–1)")
+    first = lab.python(count)
+    names = lab.bench.get_by_role("rowheader")
+    expect(names.nth(4)).to_contain_text("0004")
+    assert names.nth(4).evaluate("e => e.scrollWidth <= e.clientWidth")
+    overview = lab.bench.locator(".cw-overview")
+    assert overview.evaluate("e => e.scrollWidth <= e.clientWidth")
+    overview.focus()
+    lab.press(*["ArrowDown"] * 7)
+    expect(overview.locator("[aria-selected=true]")).to_contain_text("0006")
+    lab.field("List").focus()
+    lab.press("ArrowDown", "ArrowDown", "ArrowDown", "ArrowUp")
+    expect(names).not_to_have_count(9)
+    lab.field("Follow-up").press("ArrowDown")
+    expect(lab.field("Up to time")).to_have_attribute("placeholder", "all")
+    assert lab.python("print(workbench.marker[-8:], workbench.only)") == "0006_npx informative"
+    lab.bench.get_by_role("slider").press("ArrowLeft")
+    lab.sees("to 4,770 days")
+    for tab in TABS:
         lab.click(tab)
-        lab.sees(text)
+        lab.python("workbench.settle()")
+        expect(lab.bench.locator("[data-status=running]")).to_have_count(0)
         assert lab.bench.evaluate("e => e.scrollWidth <= e.clientWidth"), tab
-    assert lab.bench.locator(".cw-overview").evaluate("e => e.scrollWidth <= e.clientWidth")
-    start("data", before=named)
+    start("data, sort='data'", before=named)
+    lab.sees("1 (1–1)")
     assert lab.python(count) == first

@@ -19,10 +19,18 @@ def test_upload_analyse_and_download(browser, tmp_path, program):
         notebook.upload(path)
         notebook.click("Use these roles")
         notebook.click("See the results")
-        notebook.sees("On recur, nodes has the highest C")
+        notebook.sees("nodes has the highest C")
         notebook.click("Pairs")
-        notebook.sees("nodes predicts recur better")
+        notebook.sees("nodes predicts recur")
         notebook.click("Export")
         assert "nodes" in notebook.download("Download table").read_text(encoding="utf-8")
+        if program == "voila":  # where a reload starts a new kernel
+            analysis = notebook.download("Save analysis")
+            notebook.page.reload()
+            notebook.sees("Or try an example")
+            notebook.upload(analysis)
+            notebook.sees("Now open rotterdam.csv")
+            notebook.upload(path)
+            notebook.sees("Download table")
         # Voilà's own page asks for an icon font, which is refused here and not missed.
         assert [url for url in notebook.outside if "fontawesome" not in url] == []

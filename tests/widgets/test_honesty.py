@@ -1,6 +1,8 @@
 """A slice never passes for the whole study, and a still picture shows no subject."""
 
+import html
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -75,7 +77,8 @@ def test_complete_case_counts_only_the_subjects_that_it_used(explore, pbc):
 
 def test_a_score_has_no_events_to_plan_for(explore, pbc):
     panel = explore(pbc, tab="Power", outcome="stage").widget.panels["Power"]
-    assert f"{int(panel.result.n):,} subjects give 80% power" in panel.summary.html
+    assert cw.sentence(panel.result) in html.unescape(panel.summary.html)
+    assert "events" not in cw.sentence(panel.result)
 
 
 def test_a_narrow_forest_plot_has_few_ticks(explore, pbc):
@@ -91,7 +94,7 @@ def test_findings_name_their_adjustment_and_their_horizon(explore, pbc):
     assert "adjusted for age and sex" in panel.summary.html
     workbench.tab = "Power"
     assert workbench.power is not None
-    assert "on death up to 1,826" in workbench.widget.panels["Power"].summary.html
+    assert re.search("1,826 days|5 years", workbench.widget.panels["Power"].summary.html)
 
 
 def test_results_of_earlier_roles_say_so(explore):

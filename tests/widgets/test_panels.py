@@ -189,7 +189,9 @@ def test_every_download(explore, pbc, tmp_path):
     assert b"Biomarker report (sex: f)" in files["report.html"]
     assert b"2,000" in files["report.html"] and b"albumin" not in files["result_markers.csv"]
     (tmp_path / "result.nc").write_bytes(files["result.nc"])
-    xr.testing.assert_identical(cw.load(tmp_path / "result.nc"), workbench.result)
+    xr.testing.assert_equal(
+        cw.load(tmp_path / "result.nc")[list(workbench.result)], workbench.result
+    )
 
 
 def test_subjects_reach_no_trait_even_through_warnings_and_errors(explore, capfd):

@@ -32,6 +32,11 @@ def hint(*sentences: str) -> str:
     return f'<p class="cw-help">{escape(text)}</p>' if text else ""
 
 
+def folded(title: str, text: str) -> str:
+    paragraphs = "".join(map(hint, text.splitlines()))
+    return f"<details><summary>{escape(title)}</summary>{paragraphs}</details>"
+
+
 def warnings(texts: Iterable[str]) -> str:
     return "".join(f'<p class="cw-warning">{escape(text)}</p>' for text in texts)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import partial
+from typing import Any
 
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list

@@ -115,4 +115,5 @@ class Power(Panel):
     def _summary(self) -> str:
         if (step := self.work.value) is None:
             return ""
-        return markup.finding(cw.sentence(step.run())) + markup.hint(cw.methods(step.run()))
+        study = step.run()
+        return markup.finding(cw.sentence(study)) + markup.folded("Methods", cw.methods(study))
