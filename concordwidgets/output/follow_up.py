@@ -75,19 +75,23 @@ def horizon(result: Result) -> str:
         return ""
     if "time_unit" in result.coords and len(set(labels_of(result, "time_unit"))) > 1:
         return ""
+    when = time(result, end) if unit(result) else f"time {formats.plain(end)}"
     if is_auc(result):
-        return f"at {time(result, end)}"
+        return f"at {when}"
     cut = np.full(used.shape, bool(provenance(result).censoring_by))
     if "horizon_cut" in result:
         cut |= result.variables["horizon_cut"].set_dims(used.sizes).values == 1
     if not cut.any() and not any(is_limited(result, outcome) for outcome in timed):
-        return f"over all follow-up to {time(result, end)}"
+        return f"over all follow-up to {when}"
     # A marker or a pair with missing values may have to stop sooner than its outcome does.
-    sooner = (cut & (used.values < end)).any() or _pair_may_stop_sooner(result)
-    return f"up to {time(result, end)}" + (" at most" if sooner else "")
+    sooner = (cut & (used.values < end)).any() or _pair_stops_sooner(result, end)
+    return f"up to {when}" + (" at most" if sooner else "")
 
 
-def _pair_may_stop_sooner(result: xr.Dataset) -> bool:
+def _pair_stops_sooner(result: xr.Dataset, end: float) -> bool:
+    if "pair_horizon" in result:
+        return bool((result.variables["pair_horizon"].values < end).any())
+    # Older results do not say, but then only censoring groups could make it so.
     if not provenance(result).censoring_by or "pair_n" not in result or "n" not in result:
         return False
     return bool((result.variables["pair_n"] < result.variables["n"]).any())

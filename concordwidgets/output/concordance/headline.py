@@ -34,7 +34,7 @@ def headline(result: xr.Dataset, **at: Any) -> str:
     whole = len(rows) == made.markers and not made.joined
     leader = _leader(part, rows, whole)
     if len(rows) > WIDE and "c_p_adjusted" in rows:
-        text = f"For {place}, {_discoveries(part, rows, whole)}. The marker {leader}."
+        text = f"For {place}, {_discoveries(part, rows, whole)}; {leader}."
     else:
         text = f"For {place}, {leader}."
     if len(rows) > WIDE:

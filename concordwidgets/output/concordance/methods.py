@@ -126,6 +126,11 @@ def _follow_up(result: Result) -> Sentences:
             "that does not look at the markers: the last event time at which the effective number "
             "of events was at least 95% of its maximum."
         )
+        if (
+            "horizon_cut" in getattr(result, "data_vars", ())
+            and not (result["horizon_cut"] == 1).any()
+        ):
+            yield "Here it cut no event."
     elif all(each in (None, np.inf, "auto") for each in asked.values()) and not made.censoring_by:
         yield f"No horizon was set, so {name} describes the outcome as far as follow-up reached."
 

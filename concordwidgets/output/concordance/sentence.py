@@ -45,6 +45,11 @@ def one_pair(
     cells = single(choose(result, biomarker=biomarker, versus=versus), PAIR)
     if not Grid(cells, *PAIR, *SETTINGS).present_pairs().any():
         raise ValueError(BLANKED)
+    if {"pair_horizon", "horizon_used", "horizon_cut"} <= set(cells.variables):
+        # Those who have both markers may not be followed as far as those who have the first.
+        own, end = (cells.variables[name] for name in ("horizon_used", "pair_horizon"))
+        cut = (cells.variables["horizon_cut"] == 1) | (end < own)
+        cells = cells.assign(horizon_used=end, horizon_cut=cut)
     return cells
 
 

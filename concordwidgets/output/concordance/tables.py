@@ -1,5 +1,7 @@
 """The concordance tables as a journal prints them."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -17,7 +19,7 @@ from concordwidgets.output.journal import (
     p_values,
 )
 from concordwidgets.output.presentation import Table
-from concordwidgets.output.results import alpha_of, labels_of, provenance
+from concordwidgets.output.results import SETTINGS, alpha_of, labels_of, provenance
 
 
 def _directions(tidy: pd.DataFrame, result: xr.Dataset) -> list[str]:
@@ -37,14 +39,20 @@ def _directions(tidy: pd.DataFrame, result: xr.Dataset) -> list[str]:
     return list(map(words, tidy["outcome"], signs, used, c, tidy["direction_declared"]))
 
 
+def _times(tidy: pd.DataFrame, result: xr.Dataset, name: str) -> list[str]:
+    """A column of times, each in its outcome's unit."""
+    outcomes = labels_of(result, "outcome")
+    units = labels_of(result, "time_unit") if "time_unit" in result.coords else [""] * len(outcomes)
+    unit = tidy["outcome"].map(dict(zip(outcomes, units, strict=True)))
+    return each(cache(formats.time), tidy[name], unit)
+
+
 def _horizons(tidy: pd.DataFrame, result: xr.Dataset, shown: pd.Series) -> Columns:
     """The horizon in effect in each row that is `shown`, and who was still at risk there."""
     if not (shown := shown & tidy["horizon_used"].notna()).any():
         return {}
     outcomes = labels_of(result, "outcome")
-    units = labels_of(result, "time_unit") if "time_unit" in result.coords else [""] * len(outcomes)
-    unit = tidy["outcome"].map(dict(zip(outcomes, units, strict=True)))
-    ends = pd.Series(each(formats.time, tidy["horizon_used"], unit), tidy.index)
+    ends = pd.Series(_times(tidy, result, "horizon_used"), tidy.index)
     limited = tidy["outcome"].isin([each for each in outcomes if times.is_limited(result, each)])
     cut = shown & (limited | (tidy.get("horizon_cut", 0) == 1))
     columns = {"Horizon used": list(ends.where(cut, "all follow-up").where(shown, formats.MISSING))}
@@ -110,10 +118,12 @@ def _differences(tidy: pd.DataFrame, result: xr.Dataset, digits: int, first: str
 
 def pairs(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     """Each pair's difference in C."""
-    columns = {
-        "n": each(formats.count, tidy["pair_n"]),
-        **_differences(tidy, result, digits, "pair_c"),
-    }
+    columns = {"n": each(formats.count, tidy["pair_n"])}
+    if "pair_horizon" in tidy:
+        ends = tidy.groupby([dim for dim in SETTINGS if dim in tidy])["pair_horizon"]
+        if (ends.nunique() > 1).any():
+            columns["Horizon used"] = _times(tidy, result, "pair_horizon")
+    columns |= _differences(tidy, result, digits, "pair_c")
     footnotes = [correction_note(result), wording.directions(result), phrases.horizon_note(result)]
     if phrases.pairs_lose_subjects(result):
         footnotes.append(wording.SHARED_SUBJECTS)

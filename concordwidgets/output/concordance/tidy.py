@@ -41,7 +41,7 @@ def pairs(result: xr.Dataset) -> pd.DataFrame:
     """A row for each distinct pair and outcome."""
     grid = Grid(result, *SETTINGS, "biomarker", "versus")
     keep = grid.distinct("biomarker", "versus")
-    frame = grid.frame(grid.kept(["pair_n", "pair_c", *TEST, "pair_note"]), keep)
+    frame = grid.frame(grid.kept(["pair_n", "pair_c", *TEST, "pair_horizon", "pair_note"]), keep)
     _add_other_side(frame, "pair_c")
     if "pair_note" in frame:
         meanings = pd.Index(["", *pair_notes(result)[1:]])

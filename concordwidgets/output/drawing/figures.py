@@ -18,6 +18,7 @@ Plot = TypeVar("Plot", bound=Callable[..., Figure])
 
 # The names of the figures that draw or name single subjects, which no report may hold.
 SINGLE_SUBJECTS: set[str] = set()
+_WAITED_FOR = ("pair", "scatter")  # the workbench draws these at every click
 
 
 def shareable(plot: Plot) -> Plot:
@@ -37,6 +38,8 @@ def shareable(plot: Plot) -> Plot:
                 lines.insert(0, f"subgroup: {subgroup}")
             if text := "; ".join(filter(None, lines)):
                 _head(figure, options.get("ax"), text[0].upper() + text[1:])
+            if plot.__name__ in _WAITED_FOR and options.get("ax") is None:
+                style.lay_out_once(figure.axes[0])
         if options.get("ax") is not None:
             _suit_background(options["ax"])
         return figure

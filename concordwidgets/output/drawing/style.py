@@ -17,6 +17,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.transforms import Bbox
 from PIL import Image
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
@@ -111,14 +112,33 @@ def axes(ax: Axes | None, width: float = 6.5, height: float = 4.0) -> Axes:
     return ax
 
 
+def lay_out_once(ax: Axes) -> None:
+    """Fit the only axes of our own figure between its heading and its legend, for good.
+
+    A layout engine measures twice and draws twice at every rendering, which is half of the time
+    that the workbench waits for a small figure.
+    """
+    figure = figure_of(ax)
+    figure.set_layout_engine(None)
+    pad, (width, height) = 0.08 * figure.dpi, figure.bbox.size
+    floor = max((key.get_window_extent().y1 for key in figure.legends), default=0)
+    ceiling = min((text.get_window_extent().y0 for text in figure.texts), default=height)
+    outer = ax.get_tightbbox(for_layout_only=True)
+    assert outer
+    limits = np.array([pad, floor + pad, width - pad, ceiling - pad])
+    inner = (limits + ax.bbox.extents - outer.extents) / [width, height, width, height]
+    ax.set_position(Bbox.from_extents(*inner))
+
+
 def figure_of(ax: Axes) -> matplotlib.figure.Figure:
     """The whole figure that holds `ax`, even from within a subfigure."""
     return cast(matplotlib.figure.Figure, cast(Any, ax.figure).figure)
 
 
-def title(ax: Axes, text: str) -> None:
-    """Set a title, in which users' names have been through `literal`."""
-    ax.set_title(text, loc="left", fontsize=FONT + 1, color=INK)
+def title(ax: Axes, text: str, above: float | None = None) -> None:
+    """Set a title, in which users' names have been through `literal`, `above` so many points."""
+    place: Look = {} if above is None else {"y": 1, "pad": above}
+    ax.set_title(text, loc="left", fontsize=FONT + 1, color=INK, **place)
 
 
 def legend(
@@ -205,7 +225,8 @@ def render(
         raise ValueError(f"Only a PNG can be rendered dark, not {format!r}.")
     file = io.BytesIO()
     if not dark:
-        figure.savefig(file, format=format, dpi=dpi)
+        quick: Look = {"pil_kwargs": {"compress_level": 2}} if format == "png" else {}
+        figure.savefig(file, format=format, dpi=dpi, **quick)
         return file.getvalue()
     # Uncompressed, since it is read straight back.
     figure.savefig(file, format="png", dpi=dpi, transparent=True, pil_kwargs={"compress_level": 0})

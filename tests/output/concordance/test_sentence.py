@@ -65,6 +65,6 @@ def test_it_asks_for_what_is_ambiguous(compared):
 
 def test_a_pair_that_may_end_sooner_does_not_claim_its_first_markers_horizon():
     result = cw.compare(cw.examples.pbc(), censoring_by="sex")
-    assert "(up to 4,079 days at most)" in cw.sentence(result, "bili", "platelet", "death")
+    assert "(up to 3,820 days)" in cw.sentence(result, "bili", "platelet", "death")
     assert "(up to 3,820 days)" in cw.sentence(result, "platelet", "bili", "death")
     assert "(up to 4,079 days)" in cw.sentence(result, "bili", "albumin", "death")

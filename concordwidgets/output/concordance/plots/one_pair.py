@@ -8,7 +8,7 @@ import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
 from concordwidgets.data.layout import TIME_TO_EVENT, validate
 from concordwidgets.data.times import in_own_unit
@@ -106,22 +106,31 @@ def pair(
         hollow = panels.dot(style.BLUE, filled=False)
         panels.key(panel, [(hollow, f"{name} in the subjects who have both markers")], ax is None)
 
-    panel.spines[["left", "bottom"]].set_visible(False)
+    panel.spines["left"].set_visible(False)
     panel.spines["top"].set_visible(True)
-    panel.xaxis.set(ticks_position="top", label_position="top")
-    panel.tick_params(axis="x", labeltop=True, labelbottom=False)
-    panel.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    panel.set_xlabel(f"{wording.c_name(cell)} ({wording.confidence(result)})")
-    below = panel.secondary_xaxis(
-        "bottom", functions=(lambda x: np.subtract(x, origin), lambda x: np.add(x, origin))
-    )
-    below.spines[:].set_color(style.GREY)
-    below.tick_params(color=style.GREY, labelcolor=style.INK, labelsize=style.FONT, length=3)
-    below.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    label = f"Difference in {name} ({wording.delta_confidence(result)})\n{_verdict(cell)}"
-    below.set_xlabel(label, fontsize=style.FONT, color=style.INK)
+    _two_scales(panel, origin)
+    above = f"{wording.c_name(cell)} ({wording.confidence(result)})"
+    look: style.Look = {"ha": "center", "fontsize": style.FONT, "color": style.INK}
+    panel.annotate(above, (0.5, 1), (0, 22), "axes fraction", "offset points", **look)
+    panel.set_xlabel(f"Difference in {name} ({wording.delta_confidence(result)})\n{_verdict(cell)}")
     panels.heading(panel, wording.setting(cell), width=4.8 if ax is None else None)
+    style.title(panel, panel.get_title("left"), above=38)
     return style.figure_of(panel)
+
+
+def _two_scales(ax: Axes, origin: float) -> None:
+    """C above, as minor ticks, and below the difference from `origin`."""
+    look = {"color": style.GREY, "labelcolor": style.INK, "labelsize": style.FONT, "length": 3}
+    sides = {"top": True, "labeltop": True, "bottom": False, "labelbottom": False}
+    ax.tick_params("x", which="minor", **sides, **look)
+    (low, high), locator = ax.get_xlim(), MaxNLocator(6, steps=[1, 2, 5, 10])
+    for shift, minor in ((origin, False), (0.0, True)):
+        ticks = np.asarray(locator.tick_values(low - shift, high - shift))
+        digits = formats.decimals_for(round(ticks[1] - ticks[0], 12), 1)
+        ticks = ticks[(ticks + shift >= low) & (ticks + shift <= high)]
+        texts = [formats.number(tick, digits).replace("-", "−") for tick in ticks]
+        ax.set_xticks(ticks + shift, texts, minor=minor)
+    ax.xaxis.remove_overlapping_locs = False
 
 
 def _verdict(cell: xr.Dataset) -> str:
@@ -191,7 +200,7 @@ def scatter(
                 entries.append((dots, text))
     else:
         dots = panel.scatter(x, y, c=both["response"].values[kept], cmap="viridis", lw=0, **look)
-        bar = style.figure_of(panel).colorbar(dots, ax=panel, shrink=0.7)
+        bar = style.figure_of(panel).colorbar(dots, cax=panel.inset_axes((1.04, 0.15, 0.04, 0.7)))
         bar.ax.tick_params(labelsize=style.SMALL_FONT)
         bar.set_label(style.literal(outcome, 36), fontsize=style.FONT)
     if "marker_censoring" in both:
@@ -212,7 +221,7 @@ def scatter(
                 LogLocator(subs=(1, 2, 5) if np.ptp(np.log10(shown)) < 3 else (1,))
             )
             axis.set_major_formatter(StrMethodFormatter("{x:g}"))
-            axis.set_minor_formatter(NullFormatter())
+            axis.set_minor_locator(NullLocator())
     infinite = int(np.isinf(values).any(axis=0).sum())
     counted = f"n = {len(x):,}" + (f"; {infinite:,} infinite not shown" if infinite else "")
     panels.heading(panel, ", ".join(filter(None, [outcome, reach, counted])))

@@ -81,7 +81,7 @@ def _draw(ax: Axes, part: xr.Dataset, top: int) -> None:
     named = np.flatnonzero(found)[np.argsort(-y[found], kind="stable")][: max(0, top)]
     names = style.labels(grid.labels["biomarker"][named], 18)
     # The names stand in a margin on each side, clear of the points.
-    edge = 1.08 * reach / (1 - 2 * min(0.3, (panels.text_width(names) + 0.1) / 4.8))
+    edge = 1.08 * reach / (1 - 2 * min(0.3, (panels.text_width(names) + 0.2) / 4.8))
     ax.set(xlim=(-edge, edge), ylim=(0, 1.06 * height))
     lowest = {-1.0: np.inf, 1.0: np.inf}
     for marker, name in zip(named, names, strict=True):

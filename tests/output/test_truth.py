@@ -1,0 +1,203 @@
+"""Output names what it rests on, and words each finding as the data show it."""
+
+import io
+import re
+
+import matplotlib
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+import concordwidgets as cw
+from concordwidgets.output import plots
+from concordwidgets.output.table import table_names
+from tests.output.concordance.test_plots import drawn_text
+from tests.output.test_report import Page
+
+
+@pytest.fixture(scope="module")
+def mgus():
+    return cw.examples.mgus2()
+
+
+@pytest.fixture(scope="module")
+def screen():
+    """Ten markers that predict, among 110 that do not."""
+    data = cw.simulate(300, c=[0.68] * 10 + [0.5] * 110, censored=0.3, seed=2)
+    return cw.rank(data, correction="bh", progress=False)
+
+
+def words(figure):
+    return " ".join(drawn_text(figure))
+
+
+def test_every_sentence_table_and_figure_names_the_default_horizon(mgus):
+    data = mgus.sel(outcome=["progression"])
+    result, ranked = cw.compare(data), cw.rank(data)
+    figures = [
+        *(plot(result) for plot in (plots.forest, plots.heatmap, plots.pairs, plots.differences)),
+        plots.pair(result, "hgb", "creat"),
+        plots.ranks(ranked),
+        plots.volcano(ranked),
+    ]
+    tables = [cw.table(each, rows) for each in (result, ranked) for rows in table_names(each)]
+    sentences = [cw.sentence(ranked), cw.sentence(result, "hgb", "creat"), cw.methods(result)]
+    for text in (*map(words, figures), *map(cw.table_text, tables), *sentences):
+        assert "up to 190 months" in text
+    assert "Late events get censoring weights without bound" in cw.methods(result)
+
+
+def test_groups_with_their_own_horizons_say_so(mgus):
+    result = cw.concordance(mgus, by="sex").sel(outcome="progression")
+    ends = result["horizon_used"].max("biomarker").values
+    expected = f"up to {ends[0]:.0f} months (sex = F) and {ends[1]:.0f} months (sex = M)"
+    figure = plots.forest(result)
+    assert expected in words(figure)
+    assert expected in cw.methods(result)
+    assert sum(" to " in text.get_text() for text in figure.axes[0].texts) == 6
+
+
+@pytest.mark.parametrize("journal", [False, True])
+@pytest.mark.parametrize("format", ["csv", "markdown", "latex", "xlsx"])
+def test_every_file_names_its_estimator_horizon_design_and_subgroup(pbc, format, journal):
+    result = cw.as_slice(cw.compare(pbc, method="harrell", horizon=2000, strata="sex"), "adults")
+    file = cw.table_bytes(cw.table(result, journal=journal), format)
+    if format == "xlsx":
+        text = " ".join(row[0] for row in openpyxl.load_workbook(io.BytesIO(file))["Notes"].values)
+    else:
+        text = pd.read_csv(io.BytesIO(file))["basis"][11] if format == "csv" else file.decode()
+    for fact in ("Harrell's C", "up to 2,000 days", "within strata of sex", "Subgroup: adults"):
+        assert fact in text
+
+
+def test_an_auc_is_never_called_c(pbc):
+    data, options = pbc.sel(outcome=["death"]), {"measure": "auc", "horizon": "5 years"}
+    results = [analysis(data, **options) for analysis in (cw.compare, cw.rank, cw.covariance)]
+    results.append(cw.contrast(data, by="sex", **options))
+    report = cw.report(results, parts=["findings", "tables", "methods"])
+    text = Page(report).text.partition("References")[0]
+    pair = results[0], "bili", "chol"
+    figures = plots.forest(results[1]), plots.pair(*pair), plots.heatmap(results[1])
+    for each in (text, cw.sentence(*pair), *map(words, figures)):
+        assert "AUC at 5 years" in each
+        assert not re.search(r"\bC\b", each)
+
+
+def test_a_marker_under_one_half_is_described_as_the_data_show_it(pbc):
+    result = cw.concordance(pbc, direction=1).sel(outcome="death")
+    row = cw.table(result, journal=True).iloc[0]
+    assert (row["Marker"], row["Direction"]) == ("bili", "higher is worse (reverse declared)")
+    assert "0.239 (0.202 to 0.280)  higher is worse (reverse used)" in [
+        text.get_text() for text in plots.forest(result).axes[0].texts
+    ]
+    assert "run against the direction used for bili, copper and chol" in cw.sentence(result)
+
+
+def test_the_heatmap_shows_directions(compared):
+    (ax,) = plots.heatmap(compared, biomarker=["bili", "albumin"]).axes
+    assert [text.get_text()[-1] for text in ax.texts] == ["↑", "↑", "↓", "↓"]
+
+
+def test_directions_from_all_groups_are_said_to_be(pbc):
+    footnote = cw.table(cw.concordance(pbc, by="sex"), journal=True).attrs["footnotes"][0]
+    assert "taken from all groups together" in footnote
+
+
+def test_sentence_and_report_tell_one_story():
+    data = cw.examples.pbc()
+    result, ranked = cw.compare(data), cw.rank(data)
+    headline = cw.sentence(ranked, outcome="death")
+    assert "the best set holds it alone" in headline
+    page = Page(cw.report([result, ranked], parts=["findings", "tables"]))
+    assert headline in page.texts
+    assert "do not show" not in page.text
+    assert page.text.count("C-index of each marker") == 1
+
+
+def test_a_wide_panel_leads_with_its_discoveries(screen):
+    found = (screen["c_p_adjusted"] <= 0.05).values.ravel()
+    assert 10 <= found.sum() <= 13
+    assert f"{found.sum()} of the 120 markers differ from chance" in cw.sentence(screen)
+    (ax,) = plots.volcano(screen).axes
+    np.testing.assert_allclose(ax.lines[1].get_ydata(), -np.log10(screen["c_p"].values[found, 0]))
+    np.testing.assert_allclose(ax.lines[1].get_xdata()[:10], 0.5 - screen["c"].values[:10, 0])
+    assert "Benjamini-Hochberg correction for 120 tests" in cw.table_text(
+        cw.table(screen, journal=True)
+    )
+    assert "*" not in words(plots.heatmap(screen, top=5))
+
+
+def test_the_report_defines_each_outcome_once(pbc, compared):
+    page = Page(cw.report([compared, cw.diagnostics(pbc), cw.describe(pbc)], parts="findings"))
+    definition = (
+        "Time to the event, in days; status 2 counted as the event; status 0 and 1 counted as "
+        "censored. 418 subjects and 161 events."
+    )
+    assert page.texts.count(definition) == 1
+    assert page.text.index("The data hold") < page.text.index(definition)
+    assert not {"table", "img"} & set(page.tags)
+    with pytest.raises(ValueError, match="no part 'plots'"):
+        cw.report(compared, parts=["plots"])
+
+
+def test_the_scatter_counts_events_up_to_the_horizon(pbc):
+    (ax,) = plots.scatter(pbc, "bili", "albumin", "death", horizon=1000).axes
+    death = pbc.sel(outcome="death")
+    assert (
+        len(ax.collections[-1].get_offsets())
+        == ((death.event == 1) & (death.response <= 1000)).sum()
+    )
+    assert "up to 1,000 days" in ax.get_title("left")
+
+
+def test_a_survey_an_adjustment_and_delayed_entry_are_told():
+    table = cw.examples.table("pbc").assign(
+        w=lambda t: 1 + t["id"] % 3, s=lambda t: t["id"] % 8, psu=lambda t: t["id"] // 8 % 2
+    )
+    died = {"death": cw.TimeToEvent("time", "status", 2, entry="start")}
+    survey = cw.Survey(weights="w", strata="s", psu="psu")
+    data = cw.dataset(table.assign(start=table["id"] % 30), ["bili"], died, ["age"], survey=survey)
+    result = cw.concordance(data, adjust="age")
+    caption = "adjusted for age, allowing for the survey design"
+    assert caption in cw.table(result, journal=True).attrs["caption"]
+    assert caption in cw.sentence(result)
+    assert caption in words(plots.forest(result)).lower()
+    text = cw.methods(result)
+    for said in ("strata s and sampling units psu", "with 8 degrees", "entry was delayed"):
+        assert said in text
+    assert not re.search("jackknife|Kaplan-Meier|fixed rule", text)
+
+
+def test_figures_ignore_the_users_style_even_when_saved_later(compared):
+    def png(figure):
+        figure.savefig(file := io.BytesIO(), format="png")
+        return file.getvalue()
+
+    expected, made_before = png(plots.forest(compared)), plots.forest(compared)
+    dark = {"figure.facecolor": "black", "axes.facecolor": "black", "savefig.facecolor": "black"}
+    with matplotlib.rc_context(dark | {"font.family": "serif", "xtick.direction": "in"}):
+        assert png(plots.forest(compared)) == expected
+        assert png(made_before) == expected
+        assert matplotlib.rcParams["axes.facecolor"] == "black"
+        plots.forest(compared, "death", ax=(ax := Figure().add_subplot()))
+    assert {text.get_color() for text in (*ax.texts, *ax.get_yticklabels())} == {"white"}
+
+
+def test_a_pdf_has_no_type_3_font(compared):
+    plots.forest(compared).savefig(file := io.BytesIO(), format="pdf")
+    assert b"/Type3" not in file.getvalue()
+    assert b"/FontFile2" in file.getvalue()
+
+
+def test_a_failed_write_leaves_the_earlier_file(compared, tmp_path, monkeypatch):
+    def fail(*arguments):
+        raise OSError("The disk is full.")
+
+    monkeypatch.setattr("os.fsync", fail)
+    for name, write in {"a.csv": cw.table, "a.html": cw.report}.items():
+        (path := tmp_path / name).write_text("earlier")
+        with pytest.raises(OSError, match="full"):
+            write(compared.isel(biomarker=0, versus=1, outcome=0), path=path)
+        assert path.read_text() == "earlier"
