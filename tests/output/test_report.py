@@ -28,7 +28,7 @@ def everything(awkward):
     data = awkward.sel(outcome=["death"])
     design = {"weights": "weight", "cluster": "site"}
     results = [
-        cw.describe(awkward),
+        cw.describe(awkward.drop_vars("site")),
         cw.compare(data, horizon=[1, 2], **design),
         cw.rank(data, **design),
         cw.contrast(data, by="arm", **design),

@@ -113,11 +113,12 @@ def test_the_journal_form_of_pbc(compared):
         "0.761 (0.720 to 0.798)",
     ]
     pairs = cw.table(compared, journal=True, digits=2)
-    assert list(pairs.iloc[0, :7]) == [
+    assert list(pairs.iloc[0, :8]) == [
         "death",
         "bili",
         "albumin",
         "418",
+        "4,795 days",
         "0.76",
         "0.64",
         "0.12 (0.06 to 0.17)",

@@ -130,13 +130,15 @@ def test_a_wide_panel_leads_with_its_discoveries(screen):
 
 
 def test_the_report_defines_each_outcome_once(pbc, compared):
-    page = Page(cw.report([compared, cw.diagnostics(pbc), cw.describe(pbc)], parts="findings"))
+    report = cw.report([compared, cw.diagnostics(pbc), cw.describe(pbc)], parts="findings")
+    page = Page(report)
     definition = (
         "Time to the event, in days; status 2 counted as the event; status 0 and 1 counted as "
         "censored. 418 subjects and 161 events."
     )
     assert page.texts.count(definition) == 1
-    assert page.text.index("The data hold") < page.text.index(definition)
+    headings = re.findall(r"<h2>\d\. (.*)</h2>", report.html)
+    assert headings[1:] == ["Comparison of markers", "Diagnostics"]
     assert not {"table", "img"} & set(page.tags)
     with pytest.raises(ValueError, match="no part 'plots'"):
         cw.report(compared, parts=["plots"])
