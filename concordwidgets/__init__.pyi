@@ -11,6 +11,7 @@ from .analysis.concordance.rank import rank as rank
 from .analysis.concordance.slices import as_slice as as_slice
 from .analysis.concordance.slices import directions as directions
 from .analysis.descriptive.describe import describe as describe
+from .analysis.descriptive.roc import roc as roc
 from .analysis.descriptive.survival import survival as survival
 from .analysis.oakes.oakes import oakes as oakes
 from .analysis.oakes.predict import predict as predict

@@ -2,6 +2,7 @@
 
 from concordwidgets.output.concordance import presentations as concordance
 from concordwidgets.output.descriptive.descriptions import DESCRIBE
+from concordwidgets.output.descriptive.roc import ROC
 from concordwidgets.output.descriptive.survival import SURVIVAL_CURVES
 from concordwidgets.output.oakes.presentation import OAKES
 from concordwidgets.output.planning.plans import POWER
@@ -18,6 +19,7 @@ PRESENTATIONS = {
     "influential": concordance.INFLUENTIAL,
     "oakes": OAKES,
     "describe": DESCRIBE,
+    "roc": ROC,
     "survival": SURVIVAL_CURVES,
     "power": POWER,
 }

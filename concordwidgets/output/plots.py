@@ -17,6 +17,7 @@ from concordwidgets.output.concordance.plots.one_pair import influential as infl
 from concordwidgets.output.concordance.plots.one_pair import pair as pair
 from concordwidgets.output.concordance.plots.one_pair import scatter as scatter
 from concordwidgets.output.concordance.plots.volcano import volcano as volcano
+from concordwidgets.output.descriptive.roc_plot import roc as roc
 from concordwidgets.output.descriptive.survival_plot import survival as survival
 from concordwidgets.output.drawing.figures import SINGLE_SUBJECTS as SINGLE_SUBJECTS
 from concordwidgets.output.drawing.style import render as render

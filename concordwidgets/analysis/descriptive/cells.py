@@ -36,6 +36,7 @@ def assemble(
         for k, array in enumerate(arrays):
             if array is not None:
                 whole[(k, *map(slice, np.shape(array)))] = array
+        whole = whole.astype(str) if name in _TEXT else whole
         return (*outer, *own), whole.reshape([data.sizes[dim] for dim in outer] + shape)
 
     cell_dims = ("biomarker", "outcome")

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.descriptive import columns
-from concordwidgets.analysis.descriptive.columns import FEWEST, MOST_GROUPS, Marker
+from concordwidgets.analysis.descriptive.columns import FEW_VALUES, FEWEST, Marker
 from concordwidgets.analysis.descriptive.grouping import groups_of
 from concordwidgets.analysis.descriptive.sample import Sample
 from concordwidgets.analysis.provenance import Provenance
@@ -27,7 +27,7 @@ QUARTILES = {"q1": 0.25, "median": 0.5, "q3": 0.75}
 SHARES = ("share", "below_limit_share", "above_limit_share", "events_share", "competing_share")
 NUMBERS = ("median_follow_up", "min", "max", *QUARTILES, *SHARES)
 LABELS = ("variable", "category", "unit")
-MOST_CATEGORIES = 30
+MOST_LABELS, MOST_IF_ASKED = 12, 60
 
 Row = dict[str, Any]
 
@@ -39,6 +39,7 @@ def describe(
     groups: int = 3,
     cuts: Sequence[float] | None = None,
     weights: str | None = None,
+    cluster: str | Sequence[str] | None = None,
     categorical: str | Sequence[str] = (),
 ) -> pd.DataFrame:
     """Summarise every marker, outcome and covariate. `table` with `journal=True` gives Table 1.
@@ -52,10 +53,11 @@ def describe(
         A covariate, outcome or marker whose groups are described beside all subjects.
     groups, cuts
         How a measurement in `by` is cut, as in `survival`.
-    weights : name, optional
-        A covariate of sampling weights. A survey's own are used without being named.
+    weights, cluster
+        As in `compare`. They get no rows, and clusters change no number here. A survey's design is
+        used without being named.
     categorical : name or list of names
-        Covariates whose numbers are codes. Those with up to six values are taken to be.
+        Covariates to list by category: numbers with over six values, or text with over twelve.
 
     Returns
     -------
@@ -85,7 +87,7 @@ def describe(
     (1996), Controlled Clinical Trials 17, 343-346.
     """
     data = layout.validate(data)
-    sample = Sample(data, _observed(data), weights=weights)
+    sample = Sample(data, _observed(data), weights, cluster)
     members = {EVERYONE: sample.present}
     if by is not None:
         members |= groups_of(data, by, sample, groups, cuts)
@@ -165,7 +167,9 @@ class _Column:
             levels = layout.categories(data, str(self.name))
         for row, used in self._rows(COVARIATE, ~pd.isna(values)):
             yield row | self._spread(values, used) if measured and levels is None else row
-            yield from self._categories(row, used, levels)
+            yield from self._categories(
+                row, used, levels, MOST_IF_ASKED if categorical else MOST_LABELS
+            )
 
     def _rows(self, kind: str, known: np.ndarray) -> Iterator[tuple[Row, np.ndarray]]:
         known = known if self.weight is None else known & (self.weight > 0)
@@ -189,13 +193,15 @@ class _Column:
             row.update(zip(QUARTILES, found, strict=True))
         return row
 
-    def _categories(self, of: Row, used: np.ndarray, levels: Any) -> Iterator[Row]:
-        """A label that one subject alone has is pooled, and a column of ids or names has none."""
+    def _categories(
+        self, of: Row, used: np.ndarray, levels: Any, most: int = MOST_LABELS
+    ) -> Iterator[Row]:
+        """A label that one subject alone has is pooled, and a column of ids or pairs has none."""
         if levels is None:
             return
         everyone = levels.codes[self.members[EVERYONE]]
         sizes = np.bincount(everyone[everyone >= 0], minlength=len(levels.categories))
-        if np.count_nonzero(sizes) > min(MOST_CATEGORIES, max(sizes.sum() / FEWEST, MOST_GROUPS)):
+        if np.count_nonzero(sizes) > min(most, max(sizes.sum() / FEWEST, FEW_VALUES)):
             return
         shown = {str(plain(levels.categories[k])): [k] for k in np.flatnonzero(sizes > 1)}
         if (sizes == 1).any():

@@ -22,7 +22,7 @@ class Sample:
         self.present = present if whole.weight is None else whole.weight > 0
         survey = survey_of(data)
         self._own_weights = survey.marker_weights if survey else {}
-        self.columns = as_list(weights)  # those that hold the design, and describe nobody
+        self.columns = [*as_list(weights), *as_list(cluster)]  # which describe nobody
         if survey:
             parts = (survey.columns[part] for part in ("weights", "strata", "psu"))
             self.columns = [name for names in parts for name in as_list(names)]

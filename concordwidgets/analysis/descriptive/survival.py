@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.analysis.checks import check_level
 from concordwidgets.analysis.descriptive import columns, time_axis
 from concordwidgets.analysis.descriptive.cells import Cell, assemble
 from concordwidgets.analysis.descriptive.columns import FEWEST, CannotCut, Marker
 from concordwidgets.analysis.descriptive.provenance import SurvivalProvenance
 from concordwidgets.analysis.descriptive.sample import Sample
-from concordwidgets.analysis.study.options import check_level
 from concordwidgets.data import layout
 from concordwidgets.data.times import time_units
 from concordwidgets.engine.descriptive import by_group
@@ -129,6 +129,11 @@ def survival(
         level=level,
         groups=int(groups),
         cuts={str(name): each for name, each in given.items()} or None,
+        delayed_entry=[
+            str(name)
+            for name, each in zip(data["outcome"].values, outcomes, strict=True)
+            if each.entry is not None
+        ],
         **sample.recorded,
     )
     by_outcome = {
@@ -257,7 +262,8 @@ def _curve(
     follow_up = outcome.response[members], outcome.status[members], _entry(outcome, members)
     times = np.concatenate([outcome.ticks, outcome.grid])
     rows = by_group.survival(*follow_up, sampling.of(members), times, level)
-    rows[:, times < start] = np.nan
+    end = follow_up[0].max() + outcome.grid[1] - outcome.grid[0]  # so that a last drop is drawn
+    rows[:, (times < start) | (times > end)] = np.nan
     if outcome.shows == INCIDENCE:
         rows = np.array([1 - rows[0], rows[1], 1 - rows[3], 1 - rows[2]])
     at_ticks, (curve, _, low, high) = np.split(rows, [len(outcome.ticks)], axis=1)

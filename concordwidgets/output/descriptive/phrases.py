@@ -8,6 +8,7 @@ import xarray as xr
 
 from concordwidgets.analysis.provenance import Provenance
 from concordwidgets.output import designs, formats, journal, wording
+from concordwidgets.output.concordance import phrases as concordance
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.results import labels_of
 
@@ -50,6 +51,11 @@ def design_methods(made: Provenance) -> Iterator[str]:
     if made.cluster:
         yield f"Standard errors allowed for clustering by {formats.listing(made.cluster)}."
     yield from designs.sentences(made)
+
+
+def outcomes(result: xr.Dataset) -> dict[str, str]:
+    """Each outcome's definition. The counts are in the tables."""
+    return concordance.outcomes(result[["note"]])
 
 
 def line_look(place: int) -> style.Look:

@@ -27,7 +27,7 @@ def is_timed(result: xr.Dataset) -> bool:
 def _rows(result: xr.Dataset, dims: list[str], columns: list[str], needed: str) -> pd.DataFrame:
     grid = Grid(result, *CELL, "band", *dims)
     rows = grid.frame(["label", *columns], ~np.isnan(grid[needed]))
-    return rows.drop(columns=dims)
+    return rows.drop(columns="tick", errors="ignore")
 
 
 def groups(result: xr.Dataset) -> pd.DataFrame:
@@ -68,6 +68,8 @@ def _journal_groups(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
         p = journal.each(formats.p_value, first, alpha=alpha_of(result))
         columns["Log-rank p"] = _blank_if_missing(p)
         footnotes.append("Each p-value compares all of a marker's groups, and is not corrected.")
+        if tidy["competing"].any():
+            footnotes.append("Where events compete, it tests the cause-specific hazard.")
     if tidy["mean"].notna().any():
         scale = tidy["mean"].abs().groupby(tidy["outcome"]).transform("max")
         decimals = scale.map(lambda each: formats.decimals_for(each, digits))
@@ -115,6 +117,12 @@ def conditional(result: xr.Dataset) -> str:
     return f"Among those free of the event at {when}."
 
 
+def log_rank_words(cell: xr.Dataset, p: float) -> str:
+    """Such as "log-rank p = 0.012"; empty without a test."""
+    kind = "cause-specific log-rank" if INCIDENCE in labels_of(cell, "shows") else "log-rank"
+    return "" if np.isnan(p) else f"{kind} {formats.p_phrase(p, alpha_of(cell))}"
+
+
 def finding(result: xr.Dataset, **labels: Any) -> str:
     """The lowest group against the highest, at the last time at which each has ten at risk."""
     cell = single(choose(result, **labels), CELL)
@@ -135,16 +143,19 @@ def finding(result: xr.Dataset, **labels: Any) -> str:
         what = f"{labels_of(cell, 'shows')[0]} at {follow_up.time(cell, time)}"
         at_time = rows[rows["time"] == time].iterrows()
         told = [phrases.told(row, "probability", cell, phrases.percent) for _, row in at_time]
+    elif (rows := shares(cell))["category_name"].nunique() == 2:
+        yes = rows["category_name"][rows["category"].idxmax()]
+        rows = rows.query("band in @ends.band and category_name == @yes").sort_values("band")
+        what = f"the share with the value {yes}"
+        told = [phrases.told(row, "share", cell, phrases.percent) for _, row in rows.iterrows()]
     else:
         write = partial(formats.number, digits=formats.decimals_for(ends["mean"].abs().max()))
         what, told = (
             "the mean",
             [phrases.told(row, "mean", cell, write) for _, row in ends.iterrows()],
         )
-    p = bands["p"].iloc[0]
-    test = (
-        "" if np.isnan(p) else f"; over all groups, log-rank {formats.p_phrase(p, alpha_of(cell))}"
-    )
+    test = log_rank_words(cell, bands["p"].iloc[0])
+    test = test and f"; over all groups, {test}"
     return (
         f"For {outcome}{wording.subgroup(cell)}, {what} was {told[0]} with {marker} "
         f"{ends['label'].iloc[0]}, and {told[1]} with {marker} {ends['label'].iloc[1]}{test}. "
@@ -211,4 +222,5 @@ SURVIVAL_CURVES = Presentation(
     sentence=finding,
     methods=sentences,
     section=section,
+    outcomes=phrases.outcomes,
 )

@@ -8,7 +8,6 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import PercentFormatter
 from matplotlib.transforms import offset_copy
 
 from concordwidgets.analysis.descriptive.survival import INCIDENCE
@@ -16,10 +15,10 @@ from concordwidgets.data.times import YEAR
 from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.descriptive import phrases
 from concordwidgets.output.descriptive.phrases import CELL
-from concordwidgets.output.descriptive.survival import conditional, is_timed
+from concordwidgets.output.descriptive.survival import conditional, is_timed, log_rank_words
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable
-from concordwidgets.output.results import Grid, alpha_of, analysis_of, choose, labels_of
+from concordwidgets.output.results import Grid, analysis_of, choose, labels_of
 
 _ROW = 12.0  # points, of a line of numbers at risk
 
@@ -62,7 +61,7 @@ def survival(
         grid = Grid(cell, "band")
         note, p = grid["note"][0], grid["p"][0]
         shown = cell.isel(band=~np.isnan(grid["n"]))
-        test = "" if np.isnan(p) else f"log-rank {formats.p_phrase(p, alpha_of(cell))}"
+        test = log_rank_words(cell, p)
         design = phrases.design_heading(cell)
         panels.heading(each, f"{name} by {marker}", design, conditional(cell), test)
         if not shown.sizes["band"]:
@@ -76,6 +75,10 @@ def survival(
             _boxes(each, shown)
         drawn = each
     return style.figure_of(drawn)
+
+
+def _percent(share: float, _: int) -> str:
+    return formats.percent(round(share, 6))
 
 
 def _curves(ax: Axes, cell: xr.Dataset, intervals: bool) -> None:
@@ -99,7 +102,7 @@ def _curves(ax: Axes, cell: xr.Dataset, intervals: bool) -> None:
     ax.set_xlim(min([time[0], *ticks / scale]), max([time[-1], *ticks / scale]))
     shaded = f" ({wording.confidence(cell)})" if intervals else ""
     ax.set(xlabel=axis, ylabel=shows.capitalize() + shaded)
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(_percent)
     marker = style.literal(labels_of(cell, "biomarker")[0], 24)
     style.legend(
         ax,
@@ -143,7 +146,7 @@ def _shares(ax: Axes, cell: xr.Dataset) -> None:
     known = ~np.isnan(grid["share"]).all(axis=0)
     share, names = grid["share"][:, known], grid["category_name"][0, known]
     places = np.arange(len(share))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(_percent)
     if len(names) == 2:
         yes = np.flatnonzero(known)[grid.labels["category"][known].argmax()]
         ax.bar(places, grid["share"][:, yes], 0.6, color=style.SKY)

@@ -179,3 +179,8 @@ def test_bad_options():
     ]:
         with pytest.raises(ValueError, match=message):
             cw.survival(data, **options)
+
+
+def test_a_yes_no_outcome_is_told_as_a_share():
+    words = cw.sentence(halves(dataset(TABLE), "ill"))
+    assert f"and {HIGH['ill'].mean():.1%} (95% CI" in words

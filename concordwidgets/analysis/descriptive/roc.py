@@ -1,0 +1,202 @@
+"""`roc`: ROC curves, and how well a marker does as a test at a cut-off."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from concordwidgets.analysis.concordance.concordance import concordance
+from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
+from concordwidgets.analysis.descriptive import columns
+from concordwidgets.analysis.descriptive.cells import Cell, assemble
+from concordwidgets.analysis.descriptive.columns import FEWEST, Marker
+from concordwidgets.analysis.study.options import Options
+from concordwidgets.analysis.study.study import study_of
+from concordwidgets.data import layout
+from concordwidgets.data.messages import listed
+from concordwidgets.engine.concordance.pair_weights import pair_weights
+from concordwidgets.engine.descriptive.classes import MOST_UNKNOWN
+from concordwidgets.engine.descriptive.roc import MEASURES, Test, roc_curve
+from concordwidgets.runtime.errors import InputError, Remedy
+from concordwidgets.runtime.memory import check_memory
+from concordwidgets.runtime.progress import Progress, reporting
+
+_OF_THE_AUC = ("c", "c_se", "c_low", "c_high", "direction", "n", "horizon_used", "note")
+_PARTS = ("", "_se", "_low", "_high")
+_DIMS = {
+    **dict.fromkeys([*_OF_THE_AUC, "cases", "controls", "prevalence"], ()),
+    **dict.fromkeys(["cutoff", "positive", "stated_specificity", "cutoff_note"], ("cut",)),
+    **{measure + part: ("cut",) for measure in MEASURES for part in _PARTS},
+    **dict.fromkeys(["false_positive_rate", "true_positive_rate"], ("point",)),
+}
+
+
+def roc(
+    data: xr.Dataset,
+    *,
+    horizon: Any = None,
+    cutoffs: Mapping[Any, Any] | Sequence[float] | float | None = None,
+    specificity: float | Sequence[float] | None = None,
+    direction: Any = "auto",
+    weights: str | None = None,
+    cluster: str | Sequence[str] | None = None,
+    censoring_by: str | Sequence[str] | None = None,
+    level: float = 0.95,
+    progress: Progress = True,
+) -> xr.Dataset:
+    """Give each marker's ROC curve, and its accuracy at cut-offs that are fixed in advance.
+
+    Cases had the event by the `horizon`, or have the higher value of a yes/no outcome. Other
+    outcomes are left out. Each marker uses all the subjects who have it.
+
+    Parameters
+    ----------
+    data : xarray.Dataset
+        From `dataset`. Select the markers and outcomes wanted with `sel`.
+    horizon : time, or mapping by outcome
+        Such as 1826 or "5 years". A time to event needs one.
+    cutoffs : mapping by marker, or list if there is one marker
+        A test is positive at the cut-off and beyond it, on the side where the cases lie.
+    specificity : float or list
+        Also take the cut-off that first reaches this. It is 0.9 for a marker without `cutoffs`.
+    direction, weights, cluster, censoring_by, level, progress
+        As in `compare`. A survey's design is used without being named.
+
+    Returns
+    -------
+    xarray.Dataset
+        On `biomarker` and `outcome`: the AUC `c` with its error and limits, as from `concordance`;
+        `cases`, `controls`, the `prevalence` and any `note`. On `point` too: `false_positive_rate`
+        and `true_positive_rate`, padded with NaN. On `cut`: the `cutoff`, when a test is
+        `positive`, and `sensitivity`, `specificity`, `ppv` and `npv` with their errors and limits.
+
+    Notes
+    -----
+    A case weighs 1 / G(Y-) and a control 1 / G(horizon), for the censoring curve G. One whose
+    competing event came by the horizon is a control, and weighs 1 / G(Y-). Intervals are Wilson's,
+    at the effective size that the influences give. They allow for estimating G, and for finding a
+    cut-off from a stated specificity. Predictive values hold only at the sample's prevalence.
+
+    References
+    ----------
+    Blanche, Dartigues and Jacqmin-Gadda (2013), Statistics in Medicine 32, 5381-5397. Wilson
+    (1927), JASA 22, 209-212.
+
+    Examples
+    --------
+    >>> found = cw.roc(cw.examples.pbc(), horizon="5 years", cutoffs={"bili": 2})
+    >>> cw.plots.roc(found)
+    """
+    data = _with_cases(layout.validate(data))
+    named = columns.numbers_by_marker(cutoffs, data.get_index("biomarker"), "cutoffs")
+    stated = None if specificity is None else columns.numbers(specificity, "specificities")
+    if stated is not None and not 0 < stated[0] <= stated[-1] < 1:
+        raise InputError(f"A specificity is between 0 and 1, such as 0.9, not {specificity!r}.")
+    if not isinstance(horizon, Mapping) and np.ndim(horizon):
+        raise InputError("An ROC curve is for one time.", Remedy("give only one", "horizon"))
+    options: dict[str, Any] = {"weights": weights, "cluster": cluster, "censoring_by": censoring_by}
+    options |= {"measure": "auc", "horizon": horizon, "direction": direction, "level": level}
+    study = study_of(data, Options(**options))
+    corners = sum(2 * len(cell.outcome.events) for cell in study.cells)
+    check_memory(
+        32 * corners * len(study.biomarkers),
+        f"The ROC curves of {len(study.biomarkers):,} markers",
+        Remedy("choose fewer markers", "biomarkers", "data.sel(biomarker=[...])"),
+    )
+    areas = concordance(data, progress=False, **options).compute()
+    of_auc = {name: areas[name].transpose("biomarker", "outcome").values for name in _OF_THE_AUC}
+
+    def of_marker(marker: Marker) -> list[Cell]:
+        given = named.get(marker.name, [])
+        wanted = stated if stated is not None else [] if len(given) else [0.9]
+        row, measured = [], 1.0 - np.isnan(marker.values)
+        if study.subsamples and (own := study.subsamples.of_marker[marker.place]) >= 0:
+            measured = measured * study.subsamples.reweight[own]
+        for k, each in enumerate(study.cells):
+            cell = {name: values[marker.place, k] for name, values in of_auc.items()}
+            if not np.isnan(cell["c"]):
+                pairs = pair_weights(each.outcome, measured, each.estimator)
+                rising = (cell["direction"] > 0) != study.timed[k]
+                bounds = marker.bounds(each.outcome.subject)
+                test = Test.of(bounds if rising else bounds.reversed(), pairs, study.timed[k])
+                cell |= _curve(test) | _cuts(test, 1 if rising else -1, given, wanted, level)
+            row.append(cell)
+        return row
+
+    cells = []
+    with reporting(progress, "ROC curves") as report:
+        for row in columns.each_marker(data, of_marker):
+            cells.append(row)
+            report(len(cells) / len(study.biomarkers))
+    made = replace(
+        ConcordanceProvenance.of(areas), analysis="roc", c_correction=None, c_family_size=None
+    )
+    return assemble(data, cells, _DIMS, {}, made, like="c")
+
+
+def _with_cases(data: xr.Dataset) -> xr.Dataset:
+    """The times to an event and the yes/no outcomes."""
+    responses = zip(data["kind"].values, data.variables["response"].values.T, strict=True)
+    able = [
+        kind == layout.TIME_TO_EVENT or columns.few_values(values, 2) is not None
+        for kind, values in responses
+    ]
+    if not any(able):
+        raise InputError(
+            f"An ROC curve needs a time to event or a yes/no outcome, and "
+            f"{listed(data['outcome'].values)} has more than two values.",
+            Remedy("look at the outcome in groups of the marker instead"),
+        )
+    return data.isel(outcome=np.flatnonzero(able))
+
+
+def _curve(test: Test) -> Cell:
+    false, true = roc_curve(test.marker, test.case, test.control)
+    return {
+        "cases": np.count_nonzero(test.case),
+        "controls": np.count_nonzero(test.control),
+        "prevalence": test.case.sum() / (test.case + test.control).sum(),
+        "false_positive_rate": false,
+        "true_positive_rate": true,
+    }
+
+
+def _cuts(test: Test, sign: int, given: Any, wanted: Any, level: float) -> Cell:
+    """The test's marker has been multiplied by `sign`."""
+    cutoffs = np.array([*(sign * each for each in given), *map(test.cutoff_for, wanted)])
+    stated = np.array([*(np.nan for _ in given), *wanted])
+    found, notes = np.full((len(cutoffs), len(_PARTS), len(MEASURES)), np.nan), []
+    for k, cutoff in enumerate(cutoffs):
+        open_ = test.positive(cutoff) == 0.5
+        if min(np.count_nonzero(test.case), np.count_nonzero(test.control)) < FEWEST:
+            notes.append(f"A cut-off needs {FEWEST} cases and {FEWEST} controls.")
+            cutoffs[k] = cutoff if np.isnan(stated[k]) else np.inf
+        elif cutoff == np.inf:
+            notes.append("No value of the marker is so specific.")
+        elif max(np.average(open_, weights=w) for w in (test.case, test.control)) > MOST_UNKNOWN:
+            notes.append(f"The cut-off lies beyond the limit of {open_.sum():,} values.")
+        else:
+            found[k] = test.accuracy(cutoff, level, stated[k])
+            halved = np.count_nonzero(open_ * (test.case + test.control))
+            notes.append(
+                f"Counted as half positive, for their limit: {halved:,}." if halved else ""
+            )
+    cutoffs[cutoffs == np.inf] = np.nan
+    return {
+        "cutoff": sign * cutoffs,
+        "positive": ["" if np.isnan(each) else _positive(each, sign) for each in cutoffs],
+        "stated_specificity": stated,
+        "cutoff_note": notes,
+    } | {
+        measure + part: found[:, row, column]
+        for column, measure in enumerate(MEASURES)
+        for row, part in enumerate(_PARTS)
+    }
+
+
+def _positive(cutoff: float, sign: int) -> str:
+    """Such as "≥2", or "≤3.5" where low values are those of cases."""
+    text = columns.from_cut(cutoff)
+    return text if sign > 0 else f"{'≤' if text[0] == '≥' else '<'}{-float(text[1:]):z.15g}"

@@ -1,0 +1,159 @@
+"""ROC curves against the AUC, and cut-offs against their definition and its derivative."""
+
+import numpy as np
+import pytest
+import xarray as xr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from statsmodels.stats.proportion import proportion_confint
+
+import concordwidgets as cw
+from concordwidgets.engine.descriptive.roc import MEASURES
+from tests.analysis.descriptive.cohorts import (
+    OPTIONS,
+    cohort,
+    dataset,
+    influences,
+    repeated,
+    standard_error,
+)
+
+TABLE, HORIZON = cohort(), 8
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(st.integers(0, 999), st.booleans(), st.sampled_from([1, -1]), st.sampled_from([0, 0.3]))
+def test_the_area_under_the_drawn_curve_is_the_auc(seed, competing, direction, limited):
+    table, random = cohort(seed=seed), np.random.default_rng(seed)
+    signs = random.choice(["<", ">", ""], len(table), p=[limited / 2, limited / 2, 1 - limited])
+    data = dataset(table.assign(x=signs + table["x"].astype(str)), competing)
+    options = {"horizon": HORIZON, "direction": direction, "weights": "w"}
+    found = cw.roc(data, **options)
+    expected = cw.concordance(data, measure="auc", **options)["c"].sel(biomarker="x")
+    assert list(found["outcome"]) == ["death", "ill"]
+    for outcome in found["outcome"].values:
+        curve = found.sel(biomarker="x", outcome=outcome).dropna("point")
+        x, y = curve["false_positive_rate"].values, curve["true_positive_rate"].values
+        np.testing.assert_allclose([x[0], y[0], x[-1], y[-1]], [0, 0, 1, 1], atol=1e-12)
+        assert np.diff([x, y]).min() > -1e-12
+        assert np.trapezoid(y, x) == pytest.approx(expected.sel(outcome=outcome).item(), abs=1e-11)
+
+
+def test_every_cutoff_lies_on_the_curve():
+    found = cw.roc(dataset(TABLE), horizon=HORIZON, cutoffs=np.unique(TABLE["x"]))
+    (ax, _) = cw.plots.roc(found).axes
+    corners, points = ax.lines[1].get_xydata(), ax.lines[2].get_xydata()
+    for x, y in points:
+        at_x = corners[np.isclose(corners[:, 0], x), 1]
+        if len(at_x):
+            assert at_x.min() - 1e-9 <= y <= at_x.max() + 1e-9
+        else:
+            assert y == pytest.approx(np.interp(x, *corners[~np.isnan(corners[:, 0])].T))
+
+
+@pytest.mark.parametrize("design", OPTIONS)
+@pytest.mark.parametrize(("competing", "by_arm"), [(False, False), (True, False), (True, True)])
+def test_the_definition_and_its_derivative(design, competing, by_arm):
+    time, status, positive = TABLE["time"].values, TABLE["status"].values, TABLE["x"].values >= 0.3
+    censored = status == 0 if competing else status != 1
+    groups = [TABLE["arm"].values == arm for arm in "ab"] if by_arm else [time > 0]
+
+    def measures(weight):
+        factor = weight.copy()
+        for own in groups:
+            for s in range(1, HORIZON + 1):
+                leaving = weight @ (own & (time == s) & censored)
+                factor[own & (time > s)] /= 1 - leaving / (leaving + weight @ (own & (time > s)))
+        case = factor * (time <= HORIZON) * (status == 1)
+        control = factor * ((time > HORIZON) | (~censored & (status == 2)))
+        hit, cleared, known = case @ positive, control @ ~positive, case + control
+        return np.array([hit, cleared, hit, cleared]) / [
+            case.sum(),
+            control.sum(),
+            known @ positive,
+            known @ ~positive,
+        ]
+
+    data, weight = dataset(TABLE, competing, survey=design == "survey"), TABLE["w"].values * 1.0
+    options = OPTIONS[design] | {"censoring_by": "arm" if by_arm else None}
+    found = cw.roc(data.sel(outcome="death"), horizon=HORIZON, cutoffs=0.3, **options).squeeze()
+    assert found["positive"] == "≥0.3"
+    np.testing.assert_allclose([found[name] for name in MEASURES], measures(weight))
+    se = standard_error(influences(measures, weight), TABLE, design)
+    np.testing.assert_allclose([found[f"{name}_se"] for name in MEASURES], se, 1e-6)
+
+
+@pytest.mark.parametrize("cutoff", [0.3, 1.5, -1.5])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_yes_no_outcome_gives_wilsons_intervals(cutoff, sign):
+    data = dataset(TABLE.assign(x=sign * TABLE["x"])).sel(outcome="ill")
+    found, ill, positive = (
+        cw.roc(data, cutoffs=sign * cutoff).squeeze(),
+        TABLE["ill"] == 1,
+        TABLE["x"] >= cutoff,
+    )
+    assert found["positive"] == f"{'≥' if sign > 0 else '≤'}{sign * cutoff}"
+    for name, among in zip(MEASURES, [ill, ~ill, positive, ~positive], strict=True):
+        limits = proportion_confint((ill == positive)[among].sum(), among.sum(), method="wilson")
+        np.testing.assert_allclose(
+            [found[f"{name}_low"], found[f"{name}_high"]], limits, atol=1e-12
+        )
+
+
+def test_a_stated_specificity_takes_the_first_cutoff_that_reaches_it():
+    data, well = dataset(TABLE).sel(outcome="ill"), TABLE["x"][TABLE["ill"] == 0]
+    found = cw.roc(data, specificity=0.8).squeeze()
+    assert found["cutoff"] == min(x for x in TABLE["x"] if (well < x).mean() >= 0.8)
+    fixed = cw.roc(data, cutoffs=found["cutoff"].item()).squeeze()
+    assert found["sensitivity"] == fixed["sensitivity"]
+    assert found["sensitivity_se"] > fixed["sensitivity_se"]
+
+
+def test_whole_weights_equal_repeated_rows():
+    names = ["c", "cutoff", *MEASURES, "prevalence"]
+    weighted = cw.roc(dataset(TABLE, competing=True), horizon=HORIZON, weights="w")
+    plain = cw.roc(dataset(repeated(TABLE), competing=True), horizon=HORIZON)
+    xr.testing.assert_allclose(weighted[names], plain[names])
+
+
+def test_a_marker_with_its_own_survey_weights():
+    table = TABLE.assign(own=TABLE["w"] ** 2 * (TABLE["arm"] == "a"))
+    table["x"] = table["x"].where(table["own"] > 0)
+
+    def with_survey(*design, **own):
+        outcomes = {"death": cw.TimeToEvent("time", "ill")}
+        return cw.dataset(
+            table,
+            biomarkers=["x"],
+            outcomes=outcomes,
+            survey=cw.Survey(*design, "stratum", "site", **own),
+        )
+
+    one, other = with_survey("w", marker_weights={"x": "own"}), with_survey("own")
+    for analysis, names, options in [
+        (cw.roc, ["c", "sensitivity", "ppv_low"], {"horizon": HORIZON}),
+        (cw.survival, ["probability_low", "p"], {"times": [3]}),
+    ]:
+        found, expected = (
+            analysis(data, **options)[names].reset_coords(drop=True) for data in (one, other)
+        )
+        xr.testing.assert_allclose(found, expected)
+    assert cw.describe(one).loc["x", "median"] == cw.describe(other).loc["x", "median"]
+
+
+def test_notes_and_refusals():
+    limited = dataset(TABLE.assign(x=TABLE["x"].where(TABLE["x"] >= 0, "<0")))
+    found = cw.roc(limited.sel(outcome="ill"), cutoffs=[-1, 0]).squeeze()
+    assert "beyond the limit" in found["cutoff_note"].values[0]
+    assert found["sensitivity"].notnull().values.tolist() == [False, True]
+    late = cw.roc(dataset(TABLE), horizon=10_000).sel(outcome="death")
+    assert "no ROC curve" in cw.sentence(late) and "<table" in cw.report(late).html
+    for data, options, message in [
+        (dataset(TABLE), {}, "horizon"),
+        (dataset(TABLE), {"horizon": [2, 4]}, "one time"),
+        (dataset(TABLE), {"horizon": 4, "specificity": 90}, "between 0 and 1"),
+        (dataset(TABLE).sel(outcome="score"), {}, "yes/no"),
+        (dataset(TABLE, entry=True), {"horizon": 4}, "entry"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            cw.roc(data, **options)
