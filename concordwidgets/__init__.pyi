@@ -13,12 +13,15 @@ from .analysis.concordance.slices import directions as directions
 from .analysis.descriptive.describe import describe as describe
 from .analysis.descriptive.roc import roc as roc
 from .analysis.descriptive.survival import survival as survival
+from .analysis.models.added_value import added_value as added_value
+from .analysis.models.combine import combine as combine
+from .analysis.models.validate import validate as validate
 from .analysis.oakes.oakes import oakes as oakes
-from .analysis.oakes.predict import predict as predict
 from .analysis.planning.power import power as power
 from .analysis.planning.replicate import replicate as replicate
 from .analysis.planning.simulate import simulate as simulate
 from .analysis.planning.simulate import simulate_regression as simulate_regression
+from .analysis.predict import predict as predict
 from .data import examples as examples
 from .data.messages import DataWarning as DataWarning
 from .data.readers.files import read_table as read_table

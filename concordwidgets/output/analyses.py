@@ -4,6 +4,9 @@ from concordwidgets.output.concordance import presentations as concordance
 from concordwidgets.output.descriptive.descriptions import DESCRIBE
 from concordwidgets.output.descriptive.roc import ROC
 from concordwidgets.output.descriptive.survival import SURVIVAL_CURVES
+from concordwidgets.output.models.added import ADDED_VALUE
+from concordwidgets.output.models.combined import COMBINE
+from concordwidgets.output.models.validation import VALIDATE
 from concordwidgets.output.oakes.presentation import OAKES
 from concordwidgets.output.planning.plans import POWER
 from concordwidgets.output.presentation import Presentation
@@ -17,6 +20,9 @@ PRESENTATIONS = {
     "covariance": concordance.COVARIANCE,
     "diagnostics": concordance.DIAGNOSTICS,
     "influential": concordance.INFLUENTIAL,
+    "added_value": ADDED_VALUE,
+    "combine": COMBINE,
+    "validate": VALIDATE,
     "oakes": OAKES,
     "describe": DESCRIBE,
     "roc": ROC,

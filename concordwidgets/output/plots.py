@@ -21,6 +21,9 @@ from concordwidgets.output.descriptive.roc_plot import roc as roc
 from concordwidgets.output.descriptive.survival_plot import survival as survival
 from concordwidgets.output.drawing.figures import SINGLE_SUBJECTS as SINGLE_SUBJECTS
 from concordwidgets.output.drawing.style import render as render
+from concordwidgets.output.models.plots import calibration as calibration
+from concordwidgets.output.models.plots import effects as _effects
+from concordwidgets.output.models.plots import gains as gains
 from concordwidgets.output.oakes.forest import slopes as _slopes
 from concordwidgets.output.oakes.plots import oakes as oakes
 from concordwidgets.output.oakes.plots import oakes_residuals as oakes_residuals
@@ -30,7 +33,7 @@ from concordwidgets.output.planning.plots import power as power
 from concordwidgets.output.results import analysis_of as _analysis_of
 
 # The analyses that have a forest plot of their own, in place of that of C.
-_FORESTS: dict[str, _Callable[..., _Any]] = {"oakes": _slopes}
+_FORESTS: dict[str, _Callable[..., _Any]] = {"added_value": _effects, "oakes": _slopes}
 
 
 @_wraps(_forest)

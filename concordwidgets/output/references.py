@@ -22,14 +22,35 @@ _WORKS = {
         "areas under receiver operating characteristic curves for censored event times with "
         "competing risks. Statistics in Medicine 32, 5381–5397."
     ),
+    "Collins et al. 2015": (
+        "Collins GS, Reitsma JB, Altman DG, Moons KGM (2015). Transparent reporting of a "
+        "multivariable prediction model for individual prognosis or diagnosis (TRIPOD): the TRIPOD "
+        "statement. Annals of Internal Medicine 162, 55–63."
+    ),
     "Dabrowska 1988": (
         "Dabrowska DM (1988). Kaplan-Meier estimate on the plane. Annals of Statistics 16, "
         "1475–1489."
+    ),
+    "Demler et al. 2012": (
+        "Demler OV, Pencina MJ, D'Agostino RB (2012). Misuse of DeLong test to compare AUCs for "
+        "nested models. Statistics in Medicine 31, 2577–2587."
+    ),
+    "Efron 1977": (
+        "Efron B (1977). The efficiency of Cox's likelihood function for censored data. Journal of "
+        "the American Statistical Association 72, 557–565."
     ),
     "Gerds et al. 2013": (
         "Gerds TA, Kattan MW, Schumacher M, Yu C (2013). Estimating a time-dependent concordance "
         "index for survival prediction models with covariate dependent censoring. Statistics in "
         "Medicine 32, 2173–2184."
+    ),
+    "Graf et al. 1999": (
+        "Graf E, Schmoor C, Sauerbrei W, Schumacher M (1999). Assessment and comparison of "
+        "prognostic classification schemes for survival data. Statistics in Medicine 18, 2529–2545."
+    ),
+    "Grambsch and Therneau 1994": (
+        "Grambsch PM, Therneau TM (1994). Proportional hazards tests and diagnostics based on "
+        "weighted residuals. Biometrika 81, 515–526."
     ),
     "Harrell et al. 1982": (
         "Harrell FE, Califf RM, Pryor DB, Lee KL, Rosati RA (1982). Evaluating the yield of "

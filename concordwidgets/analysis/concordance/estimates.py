@@ -64,10 +64,10 @@ def marker_variables(study: Study, arrays: Mapping[str, Any]) -> dict[str, xr.Va
     dims = ("biomarker", "outcome")
     variables["direction"] = xr.Variable(dims, arrays["direction"][:, 0, 0].T)
     variables["direction_declared"] = xr.Variable(dims, study.direction != 0)
-    return variables | _outcome_counts(study)
+    return variables | outcome_counts(study)
 
 
-def _outcome_counts(study: Study) -> dict[str, xr.Variable]:
+def outcome_counts(study: Study) -> dict[str, xr.Variable]:
     """Of all who have the outcome, over the whole follow-up."""
     counts = np.empty((3, *study.axes.shape[:2]), np.int64)
     for cell in study.cells:

@@ -75,6 +75,13 @@ class Chunks:
             for rows, block, side in zip(numbers, values.to_delayed()[0], sides, strict=True)
         ]
 
+    def some(self, numbers: np.ndarray) -> Piece:
+        chosen = [
+            None if array is None else array[:, numbers].rechunk(-1)
+            for array in (self._values, self._censoring)
+        ]
+        return self._load([numbers], *chosen)[0]
+
     def estimate_markers(self) -> dict[str, Any]:
         tasks = [arrays for arrays, _ in self._own]
         arrays = {
@@ -94,13 +101,7 @@ class Chunks:
         return arrays | {"note": arrays["note"].astype(np.dtypes.StringDType())}
 
     def compare_markers(self, versus: np.ndarray | None) -> dict[str, Any]:
-        columns = self.pieces
-        if versus is not None:
-            chosen = [
-                None if array is None else array[:, versus].rechunk(-1)
-                for array in (self._values, self._censoring)
-            ]
-            columns = self._load([versus], *chosen)
+        columns = self.pieces if versus is None else [self.some(versus)]
 
         def tile(row: Piece, column: Piece, after: Any = None) -> Any:
             return dask.delayed(_tile)(self._shared_study, row.markers, column.markers, after)

@@ -16,6 +16,7 @@ from concordwidgets.data.layout import (
 from concordwidgets.data.messages import listed, plain, shown, unknown
 from concordwidgets.engine.models.fit import Sample, fit_base
 from concordwidgets.engine.models.likelihoods import LeastSquares, Likelihood, Logistic
+from concordwidgets.engine.models.risk import FollowUp
 from concordwidgets.engine.models.terms import Covariate
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import InputError, Remedy
@@ -59,14 +60,18 @@ class Base:
         self.status = data.variables["event"].values
         self.timed = data.variables["kind"].values == TIME_TO_EVENT
         self.entry = entry_times(data)
+        self.classes = [
+            None if timed else _two_values(y)
+            for y, timed in zip(self.response.T, self.timed, strict=True)
+        ]
         self.covariates = [self._read(data, name) for name in self.names]
+        self.markers = [name for name in self.names if name in data.get_index("biomarker")]
 
     def model(self, outcome: int) -> str:
         """The kind of model that an outcome gets."""
         if self.timed[outcome]:
             return COX
-        y = self.response[:, outcome]
-        return LOGISTIC if len(pd.unique(y[~np.isnan(y)])) == 2 else LEAST_SQUARES
+        return LEAST_SQUARES if self.classes[outcome] is None else LOGISTIC
 
     def sample(
         self,
@@ -77,30 +82,31 @@ class Base:
     ) -> Sample:
         """Those of `subjects` who have the outcome, the base and a weight above zero.
 
-        `weight` and `stratum` (numbered from 0) run over all the subjects of the dataset.
+        `weight`, `stratum` and the sample's numbers run over `subjects`.
         """
-        rows = np.arange(len(self.response))[subjects]
-        present = ~np.isnan(self.response[rows, outcome])
+        present = ~np.isnan(self.response[subjects, outcome])
         for each in self.covariates:
-            present &= each.codes[rows] >= 0
-        rows = rows[present if weight is None else present & (weight[rows] > 0)]
-        y, event = self.response[rows, outcome], self.status[rows, outcome] == EVENT
-        weight = np.ones(len(rows)) if weight is None else _as_rows(weight[rows])
-        covariates = [each.among(rows) for each in self.covariates]
+            present &= each.codes[subjects] >= 0
+        rows = np.flatnonzero(present if weight is None else present & (weight > 0))
+        chosen = (
+            np.arange(len(self.response))[subjects] if isinstance(subjects, slice) else subjects
+        )
+        chosen = chosen[rows]
+        y, status, entry = self.follow_up(outcome, chosen)
+        event = status == EVENT
+        weight = np.ones(len(rows)) if weight is None else as_rows(weight[rows])
+        covariates = [each.among(chosen) for each in self.covariates]
         for each in covariates:
             self._refuse_the_outcome(each, outcome, y, event)
         if stratum is not None:
             stratum = np.unique(stratum[rows], return_inverse=True)[1]
             covariates = [each for each in covariates if not _determines(stratum, each.codes)]
 
-        model = self.model(outcome)
         likelihood: Likelihood
-        if model == COX:
-            entry = self.entry[outcome]
-            entry = None if entry is None else np.where(np.isnan(entry), -np.inf, entry)[rows]
+        if self.timed[outcome]:
             return Sample(Cox.of(y, event, weight, stratum, entry), covariates, rows)
-        if model == LOGISTIC:
-            y = (y == np.nanmax(self.response[:, outcome])).astype(np.float64)
+        if classes := self.classes[outcome]:
+            y = (y == classes[1]).astype(np.float64)
             likelihood = Logistic(y, weight)
         else:
             if np.isinf(y).any():
@@ -114,6 +120,11 @@ class Base:
             return sample
         return _within_strata(sample, y, stratum, shown(self.outcomes[outcome]))
 
+    def follow_up(self, outcome: int, subjects: np.ndarray) -> FollowUp:
+        entry = self.entry[outcome]
+        entry = None if entry is None else np.nan_to_num(entry[subjects], nan=-np.inf)
+        return FollowUp(self.response[subjects, outcome], self.status[subjects, outcome], entry)
+
     def score(
         self,
         outcome: int,
@@ -124,10 +135,14 @@ class Base:
         """Each subject's linear predictor, and NaN for those outside the `sample`.
 
         It rises with the hazard, the odds or the mean. Raises NoFit, whose message is a note.
+        Here `weight` and `stratum` run over all the subjects of the dataset.
         """
+        weight, stratum = (None if each is None else each[subjects] for each in (weight, stratum))
         sample = self.sample(outcome, weight, stratum, subjects)
         score = np.full(len(self.response), np.nan)
-        score[sample.subjects] = fit_base(sample, may_separate=True)[1].score()
+        score[np.arange(len(score))[subjects][sample.subjects]] = fit_base(
+            sample, may_separate=True
+        )[1].score()
         return score
 
     def _read(self, data: xr.Dataset, name: str) -> Covariate:
@@ -201,7 +216,13 @@ def read_covariate(data: xr.Dataset, name: str, categorical: bool, linear: bool)
     return Covariate(name, values[~np.isnan(values)], codes, categorical, linear)
 
 
-def _as_rows(weight: np.ndarray) -> np.ndarray:
+def _two_values(y: np.ndarray) -> tuple[float, float] | None:
+    """The no and the yes of an outcome that has just two values."""
+    low, high = np.fmin.reduce(y), np.fmax.reduce(y)
+    return (low, high) if low < high and not ((y > low) & (y < high)).any() else None
+
+
+def as_rows(weight: np.ndarray) -> np.ndarray:
     """Weights on a scale that the user's own cannot change.
 
     Small whole multiples of the least become counts of rows, so that knots and Efron's rule are

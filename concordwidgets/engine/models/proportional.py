@@ -27,12 +27,9 @@ class TimeTrend:
 
     def test(self, fit: Fit) -> tuple[float, float, np.ndarray]:
         """U, its variance under the model, and I^-1 c."""
-        (size, means), x = fit.point.risk_sets, fit.columns[-1]
-        hazard, weighted_mean, risk_x = (
-            self.weight / size,
-            self.weight * means[-1],
-            fit.point.fitted * x,
-        )
+        size, means = fit.point.risk_sets
+        x, risk_x = fit.columns[-1], fit.point.fitted * fit.columns[-1]
+        hazard, weighted_mean = self.weight / size, self.weight * means[-1]
         c = fit.columns @ (risk_x * self.cox.over_follow_up(hazard)) - means @ weighted_mean
         whole = (risk_x * x) @ self.cox.over_follow_up(hazard * self.g)
         whole -= weighted_mean @ (self.g * means[-1])
@@ -40,6 +37,6 @@ class TimeTrend:
         return self.observed @ x - weighted_mean.sum(), whole - c @ explained, explained
 
     def residuals(self, fit: Fit, explained: np.ndarray) -> np.ndarray:
-        """Each row's part of U, less what the fitted coefficients take up, for a robust variance."""
+        """Each row's part of U, less what the coefficients take up, for a robust variance."""
         timed = self.cox.score_residuals(fit.columns[-1:], fit.point, self.g)
         return (timed - self.cox.score_residuals((explained @ fit.columns)[None], fit.point))[0]

@@ -22,7 +22,12 @@ class Covariate:
     linear: bool = False
 
     def among(self, rows: np.ndarray) -> Self:
-        return replace(self, codes=self.codes[rows])
+        """Of the rows with these numbers, which all have a value."""
+        codes = self.codes[rows]
+        if len(self.values) <= 2 * len(rows):
+            return replace(self, codes=codes)
+        used, codes = np.unique(codes, return_inverse=True)  # A small group keeps only its own.
+        return replace(self, values=self.values[used], codes=codes)
 
 
 class Term(NamedTuple):

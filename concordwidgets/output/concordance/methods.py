@@ -105,7 +105,7 @@ def _declared(result: Result) -> str:
     return listing(names) or "some markers"
 
 
-def _follow_up(result: Result) -> Sentences:
+def follow_up_methods(result: Result) -> Sentences:
     made, timed, name = provenance(result), _timed(result), wording.measure(result)
     if not timed:
         return
@@ -243,7 +243,7 @@ def _ranking(result: xr.Dataset) -> Sentences:
 
 
 def _estimate(result: Result) -> Sentences:
-    yield from chain(_estimator(result), _direction(result), _follow_up(result))
+    yield from chain(_estimator(result), _direction(result), follow_up_methods(result))
     yield from chain(_adjustment(result), designs.sentences(provenance(result)), _missing(result))
 
 
@@ -282,4 +282,4 @@ def diagnostics(result: Result) -> Sentences:
         "event weights, and the effective number of events: the number of equally weighted events "
         "that would carry as much information."
     )
-    yield from chain(_follow_up(result), designs.sentences(provenance(result)))
+    yield from chain(follow_up_methods(result), designs.sentences(provenance(result)))

@@ -1,0 +1,145 @@
+"""What each marker adds to what is known already."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from concordwidgets.analysis.concordance.layout import Layout
+from concordwidgets.analysis.models.base import Base, Names
+from concordwidgets.analysis.models.cells import (
+    NOT_FOR_MODELS,
+    options_without,
+    recorded_base,
+    result_of,
+    sample_of,
+)
+from concordwidgets.analysis.models.panel import Plan, add_markers
+from concordwidgets.analysis.models.provenance import ModelProvenance
+from concordwidgets.analysis.models.variables import corrected, finished
+from concordwidgets.analysis.study.directions import locate
+from concordwidgets.analysis.study.markers import Markers
+from concordwidgets.analysis.study.options import takes_options
+from concordwidgets.analysis.study.study import study_of
+from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.layout import validate
+from concordwidgets.engine.models.added import Scale
+from concordwidgets.runtime.errors import InputError, Remedy
+
+TRANSFORMS = {"normal": Scale.SD, "log2": Scale.DOUBLING, None: Scale.UNIT}
+
+
+@takes_options
+def added_value(
+    data: xr.Dataset,
+    base: Names = None,
+    *,
+    categorical: Names = None,
+    linear: Names = None,
+    transform: str | None = "normal",
+    versus: str | Sequence[str] | None = None,
+    **options: Any,
+) -> xr.Dataset:
+    """Add each marker in turn to a base model: its adjusted effect, and the gain in C.
+
+    The model is Cox's for a time to event (cause-specific, with Efron's ties), logistic for an
+    outcome with two values, and least squares otherwise. Both models of a marker are fitted to the
+    subjects who have the outcome, the base and that marker. A `horizon` cuts C, not the fit.
+
+    Parameters
+    ----------
+    data
+        From `dataset`. If it is chunked by biomarker, the result is lazy.
+    base
+        The covariates or markers that are known already. Text enters as categories, and a number
+        with more than five values as a spline with three knots. None gives unadjusted effects.
+    categorical, linear
+        Those of `base` that are numeric codes, and those that enter as a straight line.
+    transform : "normal", "log2" or None
+        The effect is per SD of the marker's normal score, per doubling, or per unit. Only the
+        first can use values beyond a limit. A marker with two values gives their contrast.
+    versus
+        Markers whose gain every other is tested against, on the subjects who have both.
+
+    Returns
+    -------
+    xarray.Dataset
+        On `biomarker` and `outcome`: `coefficient` with `_se`, `_low` and `_high`, per `scale`;
+        the hazard or odds `ratio` with its limits; `p` and `p_adjusted`; `base_c`, `c`, `gain`
+        with its limits, and `gain_corrected` for optimism; `proportional_p`; `n`, `events` and a
+        `note`. Also on `versus`: `delta` with `_se`, `_low`, `_high`, `_p` and `_p_adjusted`.
+
+    Notes
+    -----
+    Whether a marker adds anything is tested by its coefficient, since the paired test of two
+    nested models' C is not valid. The error is the larger of the model's and the sandwich's, or
+    the design's, with Student's t on (events - coefficients) df. The gain's interval projects the
+    coefficient's onto C, and adds the paired error at each end. `direction` and `adjust` do not
+    apply, nor does the max-T correction.
+
+    References
+    ----------
+    Demler, Pencina and D'Agostino (2012). Misuse of DeLong test to compare AUCs for nested models.
+    Statistics in Medicine 31, 2577-2587.
+
+    Examples
+    --------
+    >>> result = cw.added_value(cw.examples.pbc(), ["age", "sex", "edema"], categorical="edema")
+    >>> cw.table(result.sel(outcome="death"), journal=True)
+    """
+    data, chosen = validate(data), options_without(NOT_FOR_MODELS, options)
+    _check(transform, versus, chosen.correction, chosen.missing)
+    known, study = Base(data, base, categorical, linear), study_of(data, chosen)
+    plan = Plan(
+        study,
+        {cell.place: sample_of(known, cell) for cell in study.cells},
+        TRANSFORMS[transform],
+        in_base=study.biomarkers.isin(known.markers),
+    )
+    layout = None
+    if versus is not None:
+        columns = [locate("biomarker", name, study.biomarkers) for name in as_list(versus)]
+        layout = Layout.of(len(study.biomarkers), np.array(list(dict.fromkeys(columns))))
+
+    if data.variables["marker"].chunks is None:
+        markers = Markers.of(data, study)
+        others = None if layout is None else markers[layout.columns]
+        found = add_markers(plan, markers, others, chosen.progress)
+        arrays = finished(plan, found, markers.numbers, layout)
+        arrays |= corrected(plan, arrays["p"], arrays.get("delta_p"), layout)
+        facts = study.recorded(data, markers.complete)
+        facts["family_size"] = int(np.isfinite(arrays["p"]).sum(axis=(0, 1, 3)).max())
+        if layout is not None:
+            tested = np.isfinite(layout.pick(arrays["delta_p"]))
+            facts["pair_family_size"] = int(tested.sum(axis=(0, 1, 3)).max())
+    else:
+        from concordwidgets.analysis.models.lazy import in_chunks
+
+        arrays, facts = in_chunks(plan, data, layout), study.recorded(data)
+
+    variables = {
+        name: study.axes.variable(array, *("biomarker", "versus")[: array.ndim - 3])
+        for name, array in arrays.items()
+    }
+    facts |= recorded_base(known) | {"correction": chosen.correction, "intervals": "pointwise"}
+    provenance = ModelProvenance(analysis="added_value", transform=transform or "none", **facts)
+    labels = {} if layout is None else {"versus": study.biomarkers.values[layout.columns]}
+    return result_of(study, known, provenance, variables, **labels)
+
+
+def _check(transform: Any, versus: Any, correction: str | None, missing: str) -> None:
+    if transform not in list(TRANSFORMS):
+        raise ValueError(f'transform must be "normal", "log2" or None, not {transform!r}.')
+    if correction == "maxt":
+        raise InputError(
+            "The max-T correction is not available for added value.",
+            Remedy("use Holm's", "correction", 'correction="holm"', "holm"),
+        )
+    if versus is not None and not as_list(versus):
+        raise ValueError("versus names no marker. Leave it out to test each against the base.")
+    if versus is not None and missing == "available":
+        raise InputError(
+            "Two markers' gains can be compared only on the subjects who have both.",
+            Remedy("compare each pair on its own", "missing", 'missing="pairwise"', "pairwise"),
+        )

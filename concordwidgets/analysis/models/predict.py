@@ -1,0 +1,97 @@
+"""A combined score, applied to new subjects."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from concordwidgets.analysis.models.base import COX, LEAST_SQUARES
+from concordwidgets.analysis.models.frozen import Frozen, read_markers
+from concordwidgets.analysis.models.provenance import ModelProvenance
+from concordwidgets.analysis.provenance import Provenance, verified
+from concordwidgets.data.layout import entry_times, validate
+from concordwidgets.data.messages import shown, unknown
+from concordwidgets.data.roles.build import dataset
+from concordwidgets.data.times import in_own_unit, time_units
+from concordwidgets.runtime.errors import InputError, Remedy
+
+
+def outcomes_of(model: xr.Dataset) -> Iterator[tuple[xr.Dataset, Frozen | None]]:
+    """Each outcome's part of a result of `combine`, and its final model."""
+    if not isinstance(model, xr.Dataset) or model.attrs.get("analysis") != "combine":
+        raise TypeError("This takes the result of cw.combine.")
+    verified(model)
+    for name in np.atleast_1d(model["outcome"].values):
+        part = model.sel(outcome=name) if "outcome" in model.dims else model
+        yield part, Frozen.read(part)
+
+
+def check_horizon(part: xr.Dataset, frozen: Frozen, horizon: float) -> None:
+    if not frozen.times[0] <= horizon <= frozen.times[-1]:
+        raise InputError(
+            f"The model of {shown(part['outcome'].item())} has no risk at {shown(horizon)}: its "
+            f"subjects were followed from {shown(frozen.times[0])} to {shown(frozen.times[-1])}.",
+            Remedy("choose a time within that", "horizon"),
+        )
+
+
+def predict_score(
+    model: xr.Dataset,
+    at: xr.Dataset | pd.DataFrame | Mapping[Any, Any],
+    horizon: Any = None,
+    rescale: bool = False,
+) -> xr.Dataset:
+    """See `predict`."""
+    parts = list(outcomes_of(model))
+    data = validate(
+        at if isinstance(at, xr.Dataset) else _as_dataset(at, [f for _, f in parts if f])
+    )
+    subjects = data.sizes["subject"]
+    entries = dict(zip(data.get_index("outcome"), entry_times(data), strict=True))
+    found = {
+        name: np.full((subjects, len(parts)), np.nan) for name in ("score", "base_score", "risk")
+    }
+    filled, times = np.zeros((subjects, len(parts)), np.int64), np.full(len(parts), np.nan)
+    for k, (part, frozen) in enumerate(parts):
+        if frozen is None:
+            continue
+        name = part["outcome"].item()
+        scores = frozen.scores(frozen.columns(data, np.ones(subjects) if rescale else None))
+        found["score"][:, k], found["base_score"][:, k] = scores[:2]
+        filled[:, k] = np.isnan(read_markers(data, list(frozen.grids))[0]).sum(axis=0)
+        entry: Any = 0.0
+        if frozen.model == COX:
+            asked = horizon.get(name) if isinstance(horizon, Mapping) else horizon
+            asked = part["risk_horizon"].item() if asked is None else asked
+            times[k] = in_own_unit(asked, time_units(part)[0], name)
+            check_horizon(part, frozen, times[k])
+            if name in ModelProvenance.of(model).delayed_entry:  # A risk needs its starting time.
+                entry = np.nan if entries.get(name) is None else entries[name]
+        if frozen.model != LEAST_SQUARES:
+            found["risk"][:, k] = frozen.predicted(scores, times[k], entry)
+
+    dims = ("subject", "outcome")
+    variables: dict[str, Any] = {name: (dims, values) for name, values in found.items()}
+    variables |= {"markers_filled": (dims, filled), "risk_horizon": ("outcome", times)}
+    labels = at.index if isinstance(at, pd.DataFrame) else data["subject"].values
+    coords = {"subject": np.asarray(labels), "outcome": np.atleast_1d(model["outcome"].values)}
+    return xr.Dataset(variables, coords, Provenance(analysis="predict").attrs())
+
+
+def _as_dataset(at: pd.DataFrame | Mapping[Any, Any], models: list[Frozen]) -> xr.Dataset:
+    """New subjects have no outcome yet, so the reader of tables is given a stand-in."""
+    if not isinstance(at, pd.DataFrame | Mapping):
+        raise TypeError("New subjects come as a dataset, a DataFrame or a dict of columns.")
+    if isinstance(at, Mapping):
+        at = pd.DataFrame(at, index=None if any(map(np.ndim, at.values())) else [0])
+    markers = list(dict.fromkeys(name for model in models for name in model.grids))
+    base = list(dict.fromkeys(term.name for model in models for term in model.terms))
+    for name in (*base, *markers):
+        if name not in at.columns:
+            raise unknown("column", name, at.columns)
+    table = at[[*base, *markers]].reset_index(drop=True)
+    outcome = "_" * (1 + max(len(str(name)) for name in table.columns))
+    table[outcome] = np.arange(len(table)) + 0.5
+    return dataset(table, markers, outcomes=[outcome], covariates=base)

@@ -1,0 +1,24 @@
+"""What a result of `added_value`, `combine` or `validate` records of how it was made."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
+from concordwidgets.analysis.provenance import as_json
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelProvenance(ConcordanceProvenance):
+    base: Sequence[str] = as_json()
+    # How each of them entered among all subjects: "categories", "spline" or "line".
+    forms: Mapping[str, str] | None = as_json(None)
+    categorical: Sequence[str] = as_json()
+    linear: Sequence[str] = as_json()
+    transform: str = "normal"  # or "log2" or "none"
+    pair_family_size: int | None = None
+
+    keep: int | None = None
+    penalty: float | None = None  # if it was given, and not chosen
+    folds: int | None = None
+    repeats: int | None = None
+    rescale: bool | None = None

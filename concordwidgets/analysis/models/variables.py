@@ -1,0 +1,93 @@
+"""The fitted numbers of `added_value`, turned into tests, intervals and notes."""
+
+import numpy as np
+
+from concordwidgets.analysis.concordance.layout import Layout
+from concordwidgets.analysis.models.panel import Plan
+from concordwidgets.analysis.study.axes import Arrays
+from concordwidgets.engine.inference.multiplicity import adjust
+from concordwidgets.engine.inference.student import critical_value, two_sided_p
+from concordwidgets.engine.inference.t_tests import PAIR_NOTES, PairNote, set_limits, standardise
+from concordwidgets.engine.models.added import Scale
+from concordwidgets.engine.models.likelihoods import LeastSquares
+
+SCALES = {
+    Scale.SD: "per SD",
+    Scale.DOUBLING: "per doubling",
+    Scale.UNIT: "per unit",
+    Scale.CONTRAST: "higher against lower",
+}
+
+
+def finished(plan: Plan, found: Arrays, numbers: np.ndarray, layout: Layout | None) -> Arrays:
+    """Of the markers with these `numbers`: all but the corrections, which need every marker."""
+    tail = (1 - plan.study.options.level) / 2
+    coefficient, se, df = (found.pop(name) for name in ("coefficient", "coefficient_se", "df"))
+    margin = critical_value(tail, df) * se
+    limits = {"": coefficient, "_low": coefficient - margin, "_high": coefficient + margin}
+    is_slope = {
+        place: isinstance(sample.likelihood, LeastSquares) for place, sample in plan.samples.items()
+    }
+    is_slope = plan.study.axes.stack(is_slope)[..., None]
+    with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
+        ratios = {f"ratio{end}": np.where(is_slope, np.nan, np.exp(x)) for end, x in limits.items()}
+        p = two_sided_p(coefficient / se, df)
+    trend = found.pop("trend")
+    proportional_p = two_sided_p(trend, found.pop("trend_df"))
+    _note_trends(found["note"], trend * coefficient, proportional_p, len(plan.study.biomarkers))
+    found["scale"] = np.array([SCALES[scale] for scale in Scale], object)[found["scale"]]
+    found["scale"][np.isnan(coefficient)] = ""
+    if layout is not None:
+        found |= _pair_tests(found, numbers[:, None] == layout.columns, tail)
+    return {
+        **{f"coefficient{end}": x for end, x in limits.items()},
+        **{"coefficient_se": se, "df": df, **ratios, "p": p, "proportional_p": proportional_p},
+        **found,
+    }
+
+
+def corrected(
+    plan: Plan, p: np.ndarray, delta_p: np.ndarray | None, layout: Layout | None
+) -> Arrays:
+    """The markers are one family of tests at each horizon, and the distinct pairs another."""
+
+    def within_horizons(p: np.ndarray) -> np.ndarray:
+        correction = str(plan.study.options.correction)
+        families = [
+            adjust(each.ravel(), correction).reshape(each.shape) for each in np.moveaxis(p, 2, 0)
+        ]
+        return np.stack(families, axis=2)
+
+    found = {"p_adjusted": within_horizons(p)}
+    if layout is not None and delta_p is not None:
+        found["delta_p_adjusted"] = layout.spread(within_horizons(layout.pick(delta_p)))
+    return found
+
+
+def _note_trends(notes: np.ndarray, growth: np.ndarray, p: np.ndarray, markers: int) -> None:
+    """Only clear departures: under 1%, and under 5% for the whole panel by Bonferroni's rule."""
+    for cell in zip(*np.nonzero(p < min(0.01, 0.05 / markers)), strict=True):
+        change = "strengthens" if growth[cell] > 0 else "weakens"
+        note = (
+            f"Hazards are not proportional: the effect {change} with time, so this is an average."
+        )
+        notes[cell] = f"{notes[cell]} {note}".strip()
+
+
+def _pair_tests(found: Arrays, itself: np.ndarray, tail: float) -> Arrays:
+    df = found.pop("delta_df")
+    tests = standardise(
+        *(np.where(itself, np.nan, found.pop(x)) for x in ("delta", "delta_variance"))
+    )
+    limits = np.empty((2, *df.shape))
+    set_limits(tests["delta"], tests["delta_se"], df, tail, limits)
+    notes = found["pair_note"]
+    notes = np.where(notes == "", np.array(PAIR_NOTES, object)[tests["pair_note"]], notes)
+    return {
+        "delta": tests["delta"],
+        "delta_se": tests["delta_se"],
+        "delta_low": limits[0],
+        "delta_high": limits[1],
+        "delta_p": two_sided_p(tests["statistic"], df),
+        "pair_note": np.where(itself, PAIR_NOTES[PairNote.SAME_MARKER], notes),
+    }

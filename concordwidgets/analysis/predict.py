@@ -1,0 +1,60 @@
+"""`predict`: a fitted result, applied to new values."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+from numpy.typing import ArrayLike
+
+
+def predict(
+    result: xr.Dataset,
+    at: ArrayLike | Mapping[Any, Any] | pd.DataFrame | xr.Dataset,
+    *,
+    level: float | None = None,
+    horizon: Any = None,
+    rescale: bool = False,
+) -> xr.Dataset:
+    """Score new subjects with a result of `combine`, or give the mean response of one of `oakes`.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        From `combine` or `oakes`, or some of its outcomes or predictors.
+    at : dataset, DataFrame, mapping or array
+        For `combine`, the subjects' base and kept markers, by name. For `oakes`, values of every
+        predictor, or values by name: of the predictors wanted, and of any covariates. There a term
+        that is not named is held at its mean.
+    level : float, optional
+        For `oakes`: of the interval; by default that of the result.
+    horizon : number, text such as "5 years", or mapping by outcome, optional
+        For `combine`: the time of the risk; by default the model's `risk_horizon`.
+    rescale : bool
+        For `combine`: rank each marker among these subjects, for an assay on another scale.
+
+    Returns
+    -------
+    xarray.Dataset
+        For `combine`, on `subject` and `outcome`: the linear predictors `score` and `base_score`,
+        which are NaN without the base; the `risk` of the event by `risk_horizon`, or of a yes; and
+        `markers_filled`, the number of missing markers that counted as the median. Under delayed
+        entry a risk runs from the subject's own entry, so it needs a dataset that has one.
+
+        For `oakes`, on `predictor`, `response` and `point`: `prediction` with `_se`, `_low` and
+        `_high`, on the response's own scale, and the predictor's `value`.
+    """
+    analysis = result.attrs.get("analysis") if isinstance(result, xr.Dataset) else None
+    if analysis == "combine":
+        from concordwidgets.analysis.models.predict import predict_score
+
+        if level is not None:
+            raise TypeError("A combined score's predictions have no interval, and so no level.")
+        return predict_score(result, at, horizon, rescale)  # type: ignore[arg-type]
+    if analysis != "oakes":
+        raise TypeError("predict takes the result of cw.oakes or cw.combine.")
+    if horizon is not None or rescale:
+        raise TypeError("horizon and rescale are for the result of cw.combine.")
+    from concordwidgets.analysis.oakes import predict as regression
+
+    return regression.predict(result, at, level=level)  # type: ignore[arg-type]

@@ -1,0 +1,188 @@
+"""What each marker adds to a base model, for markers that were measured on the same subjects."""
+
+from dataclasses import replace
+from enum import IntEnum
+
+import numpy as np
+
+from concordwidgets.engine.concordance.notes import NOTES, Note
+from concordwidgets.engine.inference.estimates import Estimates
+from concordwidgets.engine.inference.student import critical_value
+from concordwidgets.engine.models.fit import Fit, NoFit, Sample, fit, fit_base, linear_predictor
+from concordwidgets.engine.models.gains import Judge, gain_interval, paired
+from concordwidgets.engine.models.normal_scores import Ranked
+from concordwidgets.engine.models.proportional import TimeTrend
+from concordwidgets.engine.survival.cox import Cox
+
+MARKER = "the marker"
+NUMBERS = (
+    *("coefficient", "coefficient_se", "model_se", "sandwich_se", "df", "trend", "trend_df"),
+    *("base_c", "c", "gain", "gain_low", "gain_high", "gain_corrected"),
+)
+
+
+class Scale(IntEnum):
+    """What one unit of a marker's coefficient is."""
+
+    SD = 0
+    DOUBLING = 1
+    UNIT = 2
+    CONTRAST = 3
+
+
+class Baseline:
+    """The base model on some subjects, with all that the markers of those subjects share."""
+
+    def __init__(self, sample: Sample, judge: Judge, near: "Baseline | None" = None) -> None:
+        """`near` is the same model on nearly the same subjects, from which the fit can start."""
+        self.judge, self.sampling = judge, judge.pairs.outcome.sampling
+        terms, self.fit = fit_base(sample, near=near and (near.names, near.fit.coefficients))
+        self.names: list[str] = sample.names(terms)
+        self.c = judge.concordance(self.fit.score()[None])
+        self.has_design = self.sampling.weight is not None or self.sampling.clustered
+        likelihood = sample.likelihood
+        timed = isinstance(likelihood, Cox) and judge.direction < 0
+        self.trend = TimeTrend(likelihood) if timed else None
+
+    def columns(
+        self, values: np.ndarray, side: np.ndarray | None, scale: Scale
+    ) -> tuple[np.ndarray, np.ndarray, list[str]]:
+        """Markers (marker x row) as centred columns, with the scale of each, or why it has none."""
+        x = Ranked.of(values, side).normal_scores(self.fit.likelihood.weight)
+        lowest, highest = x.min(axis=1, keepdims=True), x.max(axis=1, keepdims=True)
+        two_values = ((x == lowest) | (x == highest)).all(axis=1)
+        notes = [""] * len(x)
+        for k in range(len(x)):
+            if lowest[k] == highest[k]:
+                notes[k] = "The marker is constant, or its limits leave no two values in order."
+            elif two_values[k]:
+                x[k] = (x[k] == highest[k]) - 0.5
+            elif scale != Scale.SD:
+                notes[k] = _why_only_ranks(values[k], None if side is None else side[k], scale)
+                if not notes[k]:
+                    x[k] = np.log2(values[k]) if scale == Scale.DOUBLING else values[k]
+                    x[k] -= x[k].mean()
+        return x, np.where(two_values, Scale.CONTRAST, scale), notes
+
+    def with_marker(self, x: np.ndarray) -> Fit:
+        columns = np.concatenate([self.fit.columns, x[None]])
+        start = np.append(self.fit.coefficients, 0.0)
+        return fit(self.fit.likelihood, columns, [*self.names, MARKER], start)
+
+    def add(self, x: np.ndarray, notes: list[str], tail: float) -> dict[str, np.ndarray]:
+        """The NUMBERS of each row of `x` that has no note. A fit that fails writes its own."""
+        found = {name: np.full(len(x), np.nan) for name in NUMBERS}
+        scores = np.empty((len(x), 3, x.shape[1]))
+        z = np.full(len(x), np.nan)
+        for k in range(len(x)):
+            if notes[k]:
+                continue
+            try:
+                larger = self.with_marker(x[k])
+            except NoFit as failure:
+                notes[k] = str(failure)
+                continue
+            numbers = self.coefficient(larger) | self._time_trend(larger)
+            for name, number in numbers.items():
+                found[name][k] = number
+            z[k] = critical_value(tail, numbers["df"])
+            scores[k] = self._path(larger, numbers["coefficient_se"], z[k])
+
+        fitted = np.flatnonzero(~np.isnan(found["coefficient"]))
+        if not len(fitted):
+            return found
+        scores = scores if len(fitted) == len(x) else scores[fitted]
+        c = self.judge.concordance(scores.reshape(-1, x.shape[1]))
+        gain, variance, df = (array.reshape(-1, 3).T for array in paired(c, self.c))
+        significant = np.abs(found["coefficient"]) > z * found["coefficient_se"]
+        margin = critical_value(tail, df) * np.sqrt(variance)
+        limits = gain_interval(gain, margin, z[fitted], significant[fitted])
+        results = (self.c.value, c.value[1::3], gain[1], *limits)
+        for name, values in zip(NUMBERS[-6:], results, strict=True):
+            found[name][fitted] = values
+        if note := self.judge.pairs.note:
+            for k in fitted:
+                notes[k] = NOTES[note]
+            if note == Note.FEW_CLUSTERS:
+                for name in ("coefficient_se", "sandwich_se", "trend", "gain_corrected"):
+                    found[name][:] = np.nan
+        return found
+
+    def compare(self, x: np.ndarray, notes: list[str], other: Estimates) -> np.ndarray:
+        """The C of the base with each row of `x`, minus `other`: its value, variance and df."""
+        found = np.full((3, len(x)), np.nan)
+        for k in range(len(x)):
+            try:
+                if not notes[k]:
+                    found[:, k : k + 1] = paired(self.concordance_with(x[k]), other)
+            except NoFit as failure:
+                notes[k] = str(failure)
+        return found
+
+    def concordance_with(self, x: np.ndarray) -> Estimates:
+        return self.judge.concordance(self.with_marker(x).score()[None])
+
+    def coefficient(self, larger: Fit) -> dict[str, float]:
+        """Its error is the design's, or else the larger of the model's and the sandwich's.
+
+        With few events the sandwich alone is too small, and the model's alone trusts the model.
+        """
+        influence, model, df = larger.influence(-1), larger.model_variance(-1), float(larger.df)
+        if self.has_design:
+            model, (sandwich, design_df) = np.nan, self.by_design(influence)
+            df = min(df, design_df)
+        else:
+            if not isinstance(larger.likelihood, Cox):  # HC3 (MacKinnon and White 1985)
+                influence /= np.maximum(1 - larger.leverage(), 1e-6)
+            sandwich = influence @ influence
+        return {
+            "coefficient": larger.coefficients[-1],
+            "coefficient_se": np.fmax(model, sandwich) ** 0.5,
+            "model_se": model**0.5,
+            "sandwich_se": sandwich**0.5,
+            "df": df,
+        }
+
+    def _time_trend(self, larger: Fit) -> dict[str, float]:
+        if self.trend is None:
+            return {}
+        (score, variance, explained), df = self.trend.test(larger), np.inf
+        if variance < 1e-9 / larger.inverse[-1, -1]:  # All the events are at one time.
+            return {}
+        if self.has_design:
+            variance, df = self.by_design(self.trend.residuals(larger, explained))
+        return {"trend": score / variance**0.5, "trend_df": df}
+
+    def by_design(self, influence: np.ndarray) -> tuple[float, float]:
+        """The variance and df of an estimate with these influences by row."""
+        by_subject = np.zeros((1, len(self.sampling.unit)))
+        by_subject[0, self.judge.subjects] = influence
+        estimates: Estimates = self.sampling.estimates(np.zeros(1), by_subject)
+        variance, df = replace(estimates, caps_df=not self.sampling.is_survey).variance_and_df()
+        return variance[0], df[0]
+
+    def _path(self, larger: Fit, se: float, z: float) -> list[np.ndarray]:
+        """The scores with the marker's coefficient at its near limit, estimate and far limit.
+
+        The other coefficients follow the line from the base model's through the larger model's.
+        """
+        base, coefficient = np.append(self.fit.coefficients, 0.0), larger.coefficients[-1]
+        if abs(coefficient) < se / 20:  # The two fits are too close to give a direction.
+            direction = larger.inverse[-1] / larger.inverse[-1, -1]
+        else:
+            direction = (larger.coefficients - base) / coefficient
+        reach = np.copysign(z * se, coefficient)
+        near, far = (base + (coefficient + change) * direction for change in (-reach, reach))
+        return [linear_predictor(b, larger.columns) for b in (near, larger.coefficients, far)]
+
+
+def _why_only_ranks(values: np.ndarray, side: np.ndarray | None, scale: Scale) -> str:
+    if side is not None and side.any():
+        reason = f"{np.count_nonzero(side):,} of its values are beyond a limit"
+    elif np.isinf(values).any():
+        reason = f"{np.isinf(values).sum():,} of its values are infinite"
+    elif scale == Scale.DOUBLING and values.min() <= 0:
+        reason = f"{(values <= 0).sum():,} of its values are not above zero"
+    else:
+        return ""
+    return f"The marker can enter only by its ranks: {reason}."

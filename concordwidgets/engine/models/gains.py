@@ -1,0 +1,57 @@
+"""The C of fitted scores, and the gain of one score over another, by the concordance sweep."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from concordwidgets.engine.concordance.influence import estimate
+from concordwidgets.engine.concordance.markers import SortedMarkers
+from concordwidgets.engine.concordance.pair_weights import PairWeights
+from concordwidgets.engine.inference.estimates import Estimates
+from concordwidgets.engine.sorting import sort_rows
+
+
+@dataclass(frozen=True)
+class Judge:
+    """The comparable pairs of some subjects, on which any scores of theirs can be tried."""
+
+    pairs: PairWeights
+    subjects: np.ndarray  # their numbers among all those of `pairs`
+    direction: int  # -1 for a score of the hazard, which goes with a shorter time
+
+    def concordance(self, scores: np.ndarray) -> Estimates:
+        """Of each row of `scores` (score x subject), held fixed."""
+        everyone = len(self.pairs.outcome.position)
+        if len(self.subjects) < everyone:
+            given, scores = scores, np.full((len(scores), everyone), np.nan)
+            for row, score in zip(scores, given, strict=True):
+                row[self.subjects] = score
+        ordered = SortedMarkers(*sort_rows(scores), limits={}, patterns=[])
+        direction = np.full(len(scores), self.direction, np.int8)
+        return estimate(ordered, np.arange(len(scores)), direction, self.pairs)[0]
+
+
+def paired(scores: Estimates, other: Estimates) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each C minus that of one other score, with the variance and df of the paired test."""
+    gain = replace(
+        scores, value=scores.value - other.value, influence=scores.influence - other.influence
+    )
+    return gain.value, *gain.variance_and_df()
+
+
+def gain_interval(
+    gain: np.ndarray, margin: np.ndarray, z: np.ndarray, significant: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The limits of a marker's gain, and the gain corrected for optimism.
+
+    `gain` and its paired `margin` have three rows: at the limit of the marker's coefficient that
+    is nearer to zero, at the estimate, and at the far limit, `z` standard errors away. Near zero
+    the gain is quadratic in the coefficient, and the interval is the projection of the
+    coefficient's; far from zero it is the paired interval. The optimism is the gain's curvature
+    times the coefficient's variance, which the same three points give as a second difference.
+    """
+    near, fitted, far = gain
+    corrected = fitted - np.maximum(fitted - (near + far) / 2, 0) / z**2
+    low = np.where(significant, near - margin[0], 0.0)
+    high = np.maximum(far + margin[2], fitted + margin[1])
+    return np.where(np.isnan(high), np.nan, np.minimum(low, corrected)), high, corrected

@@ -1,0 +1,1 @@
+"""Tables, words and figures for added value, combined scores and their validation."""

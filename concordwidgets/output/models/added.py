@@ -1,0 +1,212 @@
+"""The tables, sentence and report section of `added_value`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from concordwidgets.analysis.models.base import LEAST_SQUARES
+from concordwidgets.analysis.models.provenance import ModelProvenance
+from concordwidgets.output import follow_up, formats, wording
+from concordwidgets.output.concordance.phrases import horizon_note, outcomes
+from concordwidgets.output.journal import assemble, correction_note, each, intervals, p_values
+from concordwidgets.output.models import methods, phrases
+from concordwidgets.output.presentation import MOST_ROWS, Block, Picture, Presentation, Table
+from concordwidgets.output.results import SETTINGS, Grid, choose, single, slices
+
+_COLUMNS = (
+    *("model", "n", "events", "scale"),
+    *("coefficient", "coefficient_se", "coefficient_low", "coefficient_high"),
+    *("ratio", "ratio_low", "ratio_high", "p", "p_adjusted", "base_c", "c"),
+    *("gain", "gain_low", "gain_high", "gain_corrected", "proportional_p", "horizon_used", "note"),
+)
+_PAIR_COLUMNS = (
+    "pair_n",
+    "delta",
+    "delta_se",
+    "delta_low",
+    "delta_high",
+    "delta_p",
+    "delta_p_adjusted",
+)
+_MOST_NAMED = 5
+
+
+def tidy_markers(result: xr.Dataset) -> pd.DataFrame:
+    return phrases.frame(result, (*SETTINGS, "biomarker"), _COLUMNS)
+
+
+def tidy_pairs(result: xr.Dataset) -> pd.DataFrame:
+    if "delta" not in result:
+        raise ValueError("This result compares no two markers. Name one with versus=.")
+    grid = Grid(result, *SETTINGS, "biomarker", "versus")
+    frame = grid.frame([*_PAIR_COLUMNS, "pair_note"], grid.distinct("biomarker", "versus"))
+    return frame.rename(columns={"pair_note": "note"})
+
+
+def _effect(row: Any, digits: int) -> tuple[str, int]:
+    """The variable that a paper reports, and the decimals that show its interval."""
+    name = "coefficient" if row["model"] == LEAST_SQUARES else "ratio"
+    width = formats.decimals_for(row[f"{name}_high"] - row[f"{name}_low"], digits - 1)
+    return name, width if name == "coefficient" else max(digits - 1, width)
+
+
+def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+    effects, scales = [], set(tidy["scale"]) - {""}
+    for row in tidy.to_dict("records"):
+        name, decimals = _effect(row, digits)
+        effects.append(
+            formats.interval(row[name], row[f"{name}_low"], row[f"{name}_high"], decimals)
+        )
+    head = " ".join([phrases.effect(result).capitalize(), *(scales if len(scales) == 1 else [])])
+    columns = {
+        **phrases.count_columns(tidy),
+        f"{head} ({wording.confidence(result)})": effects,
+        **({"Scale": list(tidy["scale"])} if len(scales) > 1 else {}),
+        **p_values(tidy, result),
+        **phrases.gain_columns(tidy, result, digits, "with marker"),
+        "Corrected gain": each(formats.number, tidy["gain_corrected"], digits=digits),
+    }
+    name, base = wording.measure(result), phrases.base(result)
+    footnotes = [
+        "An SD is that of the marker's normal score, which depends on its ranks alone."
+        * ("per SD" in scales),
+        f"The p-values test the marker's coefficient. {correction_note(result)}".strip(),
+        f"The gain is in {name}, on the subjects who have that marker. The corrected gain allows "
+        "for fitting and judging a model on the same subjects, but not for picking a marker.",
+        horizon_note(result) and f"{horizon_note(result)} The models use all follow-up.",
+    ]
+    caption = f"What each marker adds to {base}" if base else "Each marker alone, unadjusted"
+    return assemble(tidy, columns, caption, footnotes)
+
+
+def pairs(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+    made = ModelProvenance.of(result)
+    family = result.assign_attrs(family_size=made.pair_family_size)
+    columns = {
+        "n": each(formats.count, tidy["pair_n"]),
+        f"Difference in gain ({wording.confidence(result)})": intervals(tidy, "delta", digits),
+        **p_values(tidy.assign(p=tidy["delta_p"], p_adjusted=tidy["delta_p_adjusted"]), family),
+    }
+    footnotes = [
+        "Both models are fitted to the subjects who have both markers. The test is conservative "
+        "where both gains are small.",
+        correction_note(family),
+        horizon_note(result),
+    ]
+    caption = (
+        f"Differences between markers in what they add to {phrases.base(result) or 'no model'}"
+    )
+    return assemble(tidy, columns, caption, footnotes)
+
+
+def _p_phrase(part: xr.Dataset, p: float) -> str:
+    phrase, corrected = (
+        formats.p_phrase(p, ModelProvenance.of(part).alpha),
+        wording.correction(part),
+    )
+    return f"{phrase} after {corrected}" if corrected else phrase
+
+
+def _numbers(part: xr.Dataset, row: Any) -> str:
+    name, decimals = _effect(row, 3)
+    effect = phrases.estimate(part, row, name, decimals, row["scale"])
+    tested = "" if np.isnan(row["p"]) else f", {_p_phrase(part, row['p_adjusted'])}"
+    text = f"{phrases.effect(part)} {effect}{tested}, in {phrases.subjects(row)}."
+    if np.isfinite(row["gain"]):
+        measure = f"{wording.measure(part)} {follow_up.horizon(part)}".strip()
+        text += (
+            f" The {measure} went from {formats.number(row['base_c'])} to "
+            f"{formats.number(row['c'])}, a gain of {phrases.estimate(part, row, 'gain')}."
+        )
+    return f"{text} {row['note']}".strip()
+
+
+def _finding(part: xr.Dataset) -> str:
+    """Of one outcome, group and horizon: one marker's verdict, or the panel's."""
+    tidy, base = tidy_markers(part), phrases.base(part)
+    adds = f"added to {base}" if base else "predicted it"
+    tested = tidy[tidy["p"].notna()]
+    found = tested[tested["p_adjusted"] <= ModelProvenance.of(part).alpha]
+    opening = f"For {phrases.where(part)}{wording.subgroup(part)},"
+    if tested.empty:
+        notes = " ".join(list(dict.fromkeys(tidy["note"]))[:3])
+        return f"{opening} no marker could be tested. {notes}".strip()
+    if len(tidy) == 1:
+        row = tidy.iloc[0]
+        doubt = "the data do not show that " * found.empty
+        return f"{opening} {doubt}{row['biomarker']} {adds}: {_numbers(part, row)}"
+    if found.empty:
+        row = tested.loc[tested["p"].idxmin()]
+        return (
+            f"{opening} the data do not show that any of the {len(tested):,} markers tested "
+            f"{adds}. The nearest was {row['biomarker']}: {_numbers(part, row)}"
+        )
+    found = found.sort_values("gain", ascending=False, kind="stable")
+    row, names = found.iloc[0], formats.listing(found["biomarker"], _MOST_NAMED + 1)
+    leader = "The largest gain was that of" if len(found) > 1 else "For"
+    return (
+        f"{opening} {len(found):,} of the {len(tested):,} markers tested {adds} "
+        f"({wording.significance(part)}): {names}. "
+        f"{leader} {row['biomarker']}: {_numbers(part, row)}"
+    )
+
+
+def _pair_finding(part: xr.Dataset) -> str:
+    grid = Grid(single(part, ("biomarker", "versus")), "biomarker", "versus")
+    row = grid.frame([*_PAIR_COLUMNS, "pair_note"]).iloc[0]
+    opening, names = (
+        f"For {wording.setting(part)}{wording.subgroup(part)},",
+        [row["biomarker"], row["versus"]],
+    )
+    if np.isnan(row["delta_p"]):
+        return f"{opening} {names[0]} could not be compared with {names[1]}. {row['pair_note']}"
+    made, base = ModelProvenance.of(part), phrases.base(part) or "no model"
+    verdict = f"the data do not show whether {names[0]} or {names[1]} added more to {base}"
+    if row["delta_p_adjusted"] <= made.alpha:
+        more, less = names if row["delta"] > 0 else names[::-1]
+        verdict = f"{more} added more to {base} than {less} did"
+    p = _p_phrase(part.assign_attrs(family_size=made.pair_family_size), row["delta_p_adjusted"])
+    return (
+        f"{opening} {verdict}: the gain in {wording.measure(part)} of {names[0]} minus that of "
+        f"{names[1]} was {phrases.estimate(part, row, 'delta')}, "
+        f"{p}, in the {formats.count(row['pair_n'])} subjects with both."
+    )
+
+
+def sentence(result: xr.Dataset, **labels: Any) -> str:
+    say = _pair_finding if "versus" in labels else _finding
+    return " ".join(map(say, slices(choose(result, **labels).compute())))
+
+
+def section(result: xr.Dataset) -> Iterator[Block]:
+    yield from map(_finding, slices(result))
+    measure, confidence = wording.measure(result), wording.confidence(result)
+    for part in slices(result, SETTINGS if result.sizes.get("group", 1) > 6 else SETTINGS[::2]):
+        if part["coefficient"].notnull().any():
+            effect = f"Each marker's {phrases.effect(part)} for {phrases.where(part)}"
+            yield Picture(f"{effect}, with {confidence}.", "forest", part)
+            gain = f"Each marker's gain in {measure} for {wording.setting(part)}"
+            yield Picture(f"{gain}, with {confidence}.", "gains", part)
+    count = result.sizes.get("biomarker", 1)
+    for table, name in ((MARKERS, "gain"), (PAIRS, "delta")):
+        if name in result:
+            most = max(1, MOST_ROWS * count // result[name].size)
+            frame = table.printed(phrases.by_gain(result, most))
+            if most < count:
+                frame.attrs["caption"] += f": the leading {most:,} of {count:,} markers"
+            yield frame
+
+
+MARKERS, PAIRS = Table(tidy_markers, markers), Table(tidy_pairs, pairs)
+ADDED_VALUE = Presentation(
+    heading="Added value",
+    tables={"markers": MARKERS, "pairs": PAIRS},
+    basis=phrases.basis,
+    sentence=sentence,
+    methods=methods.added_value,
+    section=section,
+    outcomes=outcomes,
+)

@@ -1,0 +1,232 @@
+"""The tables, sentence and report section of `combine`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from concordwidgets.analysis.models.base import COX, LEAST_SQUARES
+from concordwidgets.analysis.models.frozen import INTERCEPT, Frozen
+from concordwidgets.analysis.models.predict import outcomes_of
+from concordwidgets.output import follow_up, formats, wording
+from concordwidgets.output.concordance.phrases import horizon_note, outcomes
+from concordwidgets.output.journal import assemble, each, intervals
+from concordwidgets.output.models import methods, phrases
+from concordwidgets.output.presentation import Block, Picture, Presentation, Table
+from concordwidgets.output.results import choose, slices
+
+_COLUMNS = (
+    *("model", "n", "events", "base_c", "c", "c_low", "c_high"),
+    *("gain", "gain_se", "gain_low", "gain_high", "penalty", "horizon_used", "note"),
+)
+_SIZE_COLUMNS = ("gain_by_size", "gain_by_size_low", "gain_by_size_high")
+_SCORES = (-2.0, -1.0, 0.0, 1.0, 2.0)
+_MOST_MARKERS = 50
+
+
+def _forms(frozen: Frozen) -> list[tuple[str, bool]]:
+    """What each coefficient multiplies, and whether a ratio of it alone means anything."""
+    forms = [] if frozen.model == COX else [("1", False)]
+    for term in frozen.terms:
+        centred = f"value − {formats.plain(term.centre)}"
+        if term.levels:
+            forms += [(f"against {formats.label(term.levels[0])}", True)] * term.width
+        elif term.knots:
+            knots = formats.listing(map(formats.plain, term.knots))
+            forms += [(centred, False), (f"spline with knots {knots}", False)]
+        else:
+            forms.append((centred, True))
+    return forms + [("normal score", True)] * len(frozen.grids)
+
+
+def tidy_coefficients(result: xr.Dataset) -> pd.DataFrame:
+    rows = []
+    for part, frozen in outcomes_of(result):
+        labels = {"outcome": part["outcome"].item(), "model": part["model"].item()}
+        if frozen is None:
+            rows.append(labels | {"term": "", "form": "", "note": part["note"].item()})
+            continue
+        shares = dict(
+            zip(map(str, part["biomarker"].values), part["kept_share"].values, strict=True)
+        )
+        entries = zip(frozen.labels, _forms(frozen), frozen.coefficients[0], strict=True)
+        for term, (form, has_ratio), coefficient in entries:
+            ratio = np.exp(coefficient) if has_ratio and frozen.model != LEAST_SQUARES else np.nan
+            numbers = {"coefficient": coefficient, "ratio": ratio, "kept_share": shares.get(term)}
+            rows.append(labels | {"term": term, "form": form, **numbers, "note": ""})
+    columns = ["outcome", "term", "model", "form", "coefficient", "ratio", "kept_share", "note"]
+    return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns[4:7], float))
+
+
+def _risk_formula(part: xr.Dataset, frozen: Frozen) -> str:
+    name = part["outcome"].item()
+    if frozen.model != COX:
+        link = "The mean" if frozen.model == LEAST_SQUARES else "The log odds"
+        return f"{link} of {name} is the score."
+    horizon = part["risk_horizon"].item()
+    if frozen.hazards[1].any() or frozen.times[0] > 0:
+        return f"A risk of {name} also needs the baseline hazards that are saved with the model."
+    free = np.exp(-np.interp(horizon, frozen.times, frozen.hazards[0]))
+    return f"The risk of {name} by {follow_up.time(part, horizon)} is 1 − {free:.5g}^exp(score)."
+
+
+def coefficients(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+    def blank_or(write: Any) -> Any:
+        return lambda value: "" if np.isnan(value) else write(value)
+
+    columns = {
+        "Multiplies": list(tidy["form"].mask(tidy["term"] == INTERCEPT, "")),
+        "Coefficient": each(
+            blank_or(lambda b: formats.number(b, formats.decimals_for(b, digits + 1))),
+            tidy["coefficient"],
+        ),
+    }
+    if tidy["ratio"].notna().any():
+        head = phrases.effect(result).replace(" or slope", "").replace("slope or ", "")
+        columns[head.capitalize()] = each(
+            blank_or(lambda r: formats.number(r, digits - 1)), tidy["ratio"]
+        )
+    if (tidy["kept_share"] < 1).any() or not result["kept"].all():
+        columns["Kept in folds"] = each(blank_or("{:.0%}".format), tidy["kept_share"])
+    footnotes = [
+        "The score is the sum of each coefficient times what it multiplies. A marker's normal "
+        "score is the normal quantile of its rank in the development cohort, and 0 if missing.",
+        "With knots a, b and c, a spline is {(x − a)₊³ − (x − b)₊³ (c − a)/(c − b) + (x − c)₊³ "
+        "(b − a)/(c − b)}/(c − a)²." * bool(tidy["form"].str.startswith("spline").any()),
+        *(_risk_formula(part, frozen) for part, frozen in outcomes_of(result) if frozen),
+        "No intervals are given, since the usual ones do not hold after selection or shrinkage.",
+    ]
+    return assemble(tidy, columns, "The final model", footnotes)
+
+
+def tidy_scores(result: xr.Dataset) -> pd.DataFrame:
+    """The frozen grid of each marker, for values that are not beyond a limit."""
+    rows = [
+        (part["outcome"].item(), marker, value, score)
+        for part, frozen in outcomes_of(result)
+        for marker, grid in (frozen.grids.items() if frozen else ())
+        for value, score in zip(grid.value, grid.score[1], strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["outcome", "biomarker", "value", "normal_score"])
+
+
+def scores(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+    grids = dict(iter(tidy.groupby(["outcome", "biomarker"], sort=False)))
+    values = [np.interp(_SCORES, grid["normal_score"], grid["value"]) for grid in grids.values()]
+    columns = {
+        f"At {score:g}".replace("-", "−"): [
+            formats.plain(float(f"{round(each[k], 12):.{digits}g}")) for each in values
+        ]
+        for k, score in enumerate(_SCORES)
+    }
+    labels = pd.DataFrame(list(grids), columns=["outcome", "biomarker"])
+    note = "These are a guide. Predictions use a finer grid, which is saved with the model."
+    return assemble(labels, columns, "Each marker's value at five normal scores", [note])
+
+
+def tidy_outcomes(result: xr.Dataset) -> pd.DataFrame:
+    return phrases.frame(result, ("outcome",), _COLUMNS)
+
+
+def performance(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+    columns = phrases.count_columns(tidy) | phrases.gain_columns(
+        tidy, result, digits, "of the score"
+    )
+    footnotes = [phrases.PESSIMISTIC, horizon_note(result)]
+    return assemble(tidy, columns, "Cross-validated performance of the combined score", footnotes)
+
+
+def tidy_markers(result: xr.Dataset) -> pd.DataFrame:
+    frame = phrases.frame(result, ("outcome", "biomarker"), ("kept", "kept_share"))
+    place = pd.factorize(frame["outcome"])[0]
+    return frame.iloc[np.lexsort((-frame["kept_share"], place))].reset_index(drop=True)
+
+
+def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+    columns = {
+        "In the final model": ["yes" if kept else "no" for kept in tidy["kept"]],
+        "Kept in folds": [
+            formats.MISSING if np.isnan(x) else f"{x:.0%}" for x in tidy["kept_share"]
+        ],
+    }
+    return assemble(tidy, columns, "How often each marker was kept")
+
+
+def tidy_sizes(result: xr.Dataset) -> pd.DataFrame:
+    return phrases.frame(result, ("outcome", "size"), _SIZE_COLUMNS)
+
+
+def sizes(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+    columns = {
+        "Markers": each(formats.count, tidy["size"]),
+        f"Gain ({wording.confidence(result)})": intervals(tidy, "gain_by_size", digits),
+    }
+    footnotes = [
+        f"{phrases.PESSIMISTIC} The gain of a size that is picked from this table errs high.",
+        horizon_note(result),
+    ]
+    caption = f"Cross-validated gain in {wording.measure(result)} as the panel grows"
+    return assemble(tidy, columns, caption, footnotes)
+
+
+def _finding(part: xr.Dataset) -> str:
+    row, opening = (
+        tidy_outcomes(part).iloc[0],
+        f"For {wording.setting(part)}{wording.subgroup(part)},",
+    )
+    if np.isnan(row["gain"]):
+        return f"{opening} the combined score has no cross-validated result. {row['note']}"
+    kept, base = part["biomarker"].values[part["kept"].values == 1], phrases.base(part)
+    score = f"a score of {formats.listing(kept, 6)}"
+    if len(kept) < part.sizes["biomarker"]:
+        score += f" (kept from {part.sizes['biomarker']:,} markers)"
+    verdict = f"{score} {f'added to {base}' if base else 'did better than chance'}"
+    return (
+        f"{opening} {'' if row['gain_low'] > 0 else 'the data do not show that '}{verdict}. In "
+        f"{phrases.subjects(row)}, the cross-validated {wording.measure(part)} was "
+        f"{formats.number(row['c'])} against {formats.number(row['base_c'])}, a gain of "
+        f"{phrases.estimate(part, row, 'gain')}. {phrases.PESSIMISTIC} {row['note']}"
+    ).strip()
+
+
+def sentence(result: xr.Dataset, **labels: Any) -> str:
+    return " ".join(map(_finding, slices(choose(result, **labels))))
+
+
+def section(result: xr.Dataset) -> Iterator[Block]:
+    yield from map(_finding, slices(result))
+    yield OUTCOMES.printed(result)
+    if result.sizes["size"] > 1 and result["gain"].notnull().any():
+        caption = f"The cross-validated gain as the panel grows, with {wording.confidence(result)}."
+        yield Picture(f"{caption} {phrases.PESSIMISTIC}", "gains", result)
+    yield COEFFICIENTS.printed(result)
+    if result["kept"].any():
+        yield SCORES.printed(result)
+    if not result["kept"].all():
+        most = result["kept_share"].fillna(0).max(set(result.dims) & {"outcome"})
+        chosen = result.isel(biomarker=np.sort(np.argsort(-most.values)[:_MOST_MARKERS]))
+        frame = MARKERS.printed(chosen)
+        if result.sizes["biomarker"] > _MOST_MARKERS:
+            frame.attrs["caption"] += f": the leading {_MOST_MARKERS}"
+        yield frame
+
+
+COEFFICIENTS, SCORES = Table(tidy_coefficients, coefficients), Table(tidy_scores, scores)
+OUTCOMES, MARKERS = Table(tidy_outcomes, performance), Table(tidy_markers, markers)
+COMBINE = Presentation(
+    heading="Combined score",
+    tables={
+        "coefficients": COEFFICIENTS,
+        "outcomes": OUTCOMES,
+        "markers": MARKERS,
+        "sizes": Table(tidy_sizes, sizes),
+        "scores": SCORES,
+    },
+    basis=phrases.basis,
+    sentence=sentence,
+    methods=methods.combine,
+    section=section,
+    outcomes=outcomes,
+)

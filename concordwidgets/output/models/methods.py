@@ -1,0 +1,188 @@
+"""The methods of the analyses with models, written from the options that a result records."""
+
+from collections.abc import Iterator
+
+import xarray as xr
+
+from concordwidgets.analysis.models.base import COX, LEAST_SQUARES, LOGISTIC
+from concordwidgets.analysis.models.provenance import ModelProvenance
+from concordwidgets.output import designs, wording
+from concordwidgets.output.concordance.methods import follow_up_methods
+from concordwidgets.output.concordance.phrases import estimator, has_competing_events
+from concordwidgets.output.formats import listing, percent, plain
+from concordwidgets.output.models import phrases
+from concordwidgets.output.results import labels_of
+
+Sentences = Iterator[str]
+
+_MODELS = {
+    COX: "Cox regression on all follow-up, with Efron's method for tied times (Efron 1977)",
+    LOGISTIC: "logistic regression",
+    LEAST_SQUARES: "least squares",
+}
+_FORMS = {
+    "spline": "as a restricted cubic spline with knots at the 10th, 50th and 90th percentiles",
+    "categories": "as categories",
+    "line": "as a straight line",
+}
+_TRANSFORMS = {
+    "normal": "as its normal score, the standard normal quantile of its mid-rank, so that effects "
+    "are per SD of the ranked marker",
+    "log2": "as its logarithm to base 2, so that effects are per doubling",
+    "none": "as measured, so that effects are per unit",
+}
+
+
+def _model(result: xr.Dataset) -> Sentences:
+    made, outcomes, models = (
+        ModelProvenance.of(result),
+        labels_of(result, "outcome"),
+        labels_of(result, "model"),
+    )
+    for model in phrases.models(result):
+        yield f"The model for {listing(outcomes[models == model])} was {_MODELS[model]}."
+    if has_competing_events(result):
+        yield "Hazards were cause-specific."
+    if made.delayed_entry:
+        yield "Under delayed entry, subjects were at risk only from their entry."
+    if not made.base:
+        yield "The base model had no covariates."
+        return
+    parts = [
+        f"{listing(names, 30)} {words}"
+        for form, words in _FORMS.items()
+        if (names := [name for name, its in (made.forms or {}).items() if its == form])
+    ]
+    yield f"The base model held {'; '.join(parts)}."
+
+
+def _discrimination(result: xr.Dataset) -> Sentences:
+    yield f"Discrimination was that of each model's linear predictor: {estimator(result)}."
+    yield from follow_up_methods(result)
+
+
+def _design(result: xr.Dataset) -> Sentences:
+    made = ModelProvenance.of(result)
+    yield from designs.sentences(made)
+    if made.cluster:
+        yield f"Standard errors allowed for clustering by {listing(made.cluster)}."
+
+
+def _limits(made: ModelProvenance) -> Sentences:
+    if made.detection_limits:
+        yield "A value beyond a detection limit had the mean rank of its interval."
+
+
+def added_value(result: xr.Dataset) -> Sentences:
+    made, name = ModelProvenance.of(result), wording.measure(result)
+    yield from _model(result)
+    yield (
+        f"Each marker was added in turn, {_TRANSFORMS[made.transform]}; a marker with two values "
+        "gave the contrast between them."
+    )
+    yield from _limits(made)
+    which = "every marker" if made.missing == "complete" else "that marker"
+    yield f"Both models were fitted to the subjects who had the outcome, the base and {which}."
+    if made.strata:
+        yield (
+            "Each stratum had its own baseline hazard or intercept, and matched sets with one case "
+            "each were fitted by conditional logistic regression."
+        )
+    error = "the larger of its model-based and sandwich standard errors"
+    if phrases.models(result) != [COX]:
+        error += " (HC3 outside Cox regression; MacKinnon and White 1985)"
+    if made.weights or made.cluster or made.survey:
+        error = "its design-based standard error"
+    yield (
+        f"Added value was tested by the marker's coefficient, with {error} and Student's t, and "
+        f"not by the difference in {name}, whose test is invalid for nested models (Demler et al. "
+        "2012)."
+    )
+    yield from wording.correction_methods(result)
+    if COX in phrases.models(result):
+        yield (
+            "Each marker's proportional hazards were checked by a score test against the rank of "
+            "the event times (Grambsch and Therneau 1994)."
+        )
+    yield from _discrimination(result)
+    yield (
+        f"The {percent(made.level)} interval for the gain in {name} took the gains at the limits "
+        "of the marker's coefficient and widened them by their paired errors. The gain was "
+        "corrected for optimism by its curvature between those limits."
+    )
+    if "delta" in result:
+        yield (
+            "Two markers' gains were compared by the paired test of their two scores (Liu et al. "
+            "2012), both fitted to the subjects who had both markers."
+        )
+        if made.correction != "none":
+            yield "Those tests were corrected in the same way, as a family of their own."
+    yield from _design(result)
+
+
+def combine(result: xr.Dataset) -> Sentences:
+    made, name = ModelProvenance.of(result), wording.measure(result)
+    yield "A prediction model was developed and internally validated (Collins et al. 2015)."
+    yield from _model(result)
+    count = f"{made.markers:,} " if made.markers else ""
+    yield (
+        f"The {count}candidate markers entered as normal scores, the standard normal quantiles of "
+        "their mid-ranks. A missing marker counted as its median, and subjects without the outcome "
+        "or the base were left out."
+    )
+    yield from _limits(made)
+    if made.keep and made.keep < (made.markers or 0):
+        yield f"The {made.keep:,} with the largest score tests beside the base model were kept."
+    if made.penalty is None:
+        yield (
+            "The markers' coefficients, and not the base model's, were shrunk by a ridge penalty, "
+            "chosen by five-fold cross-validation of a quadratic approximation to the likelihood."
+        )
+    elif made.penalty:
+        yield f"The markers' coefficients were shrunk by a ridge penalty of {plain(made.penalty)}."
+    else:
+        yield "No penalty was used."
+    whole = ", with clusters kept whole" if made.cluster or made.survey else ""
+    yield (
+        f"Internal validation was by {made.folds}-fold cross-validation, balanced on events{whole} "
+        f"and repeated {made.repeats} time{'s' * (made.repeats != 1)} (seed {made.seed}). Every "
+        "step that learns from data, from ranks and knots to the choice of markers and penalty, "
+        "was repeated inside each training set, and only subjects of the same fold were compared."
+    )
+    yield from _discrimination(result)
+    yield (
+        f"The variance of the gain in {name} was the mean of the repeats' paired variances plus "
+        f"the variance between repeats. {phrases.PESSIMISTIC}"
+    )
+    yield "The final model was fitted to all subjects."
+    if has_competing_events(result):
+        yield "Its risks are cumulative incidences, with a second such model for competing events."
+    yield from _design(result)
+
+
+def validate(result: xr.Dataset) -> Sentences:
+    made = ModelProvenance.of(result)
+    yield (
+        "A prediction model was validated in other subjects than those it was developed in "
+        "(Collins et al. 2015). Its coefficients, knots and baseline were not updated."
+    )
+    yield from _model(result)
+    cohort = "this cohort's own distribution" if made.rescale else "the development cohort"
+    yield (
+        f"Markers were turned into normal scores by their ranks in {cohort}. A missing marker "
+        "counted as the median, and subjects without the outcome or the base were left out."
+    )
+    yield from _discrimination(result)
+    yield (
+        "The model was compared with its base model, also frozen, by the paired test (Liu et al. "
+        "2012). Calibration was assessed by the slope of the outcome on the linear predictor, by "
+        "observed against expected values overall and in groups of predicted value, and by the "
+        "Brier score (the mean squared error) against that of giving everyone the observed mean."
+    )
+    if COX in phrases.models(result):
+        curve = "Aalen-Johansen" if has_competing_events(result) else "Kaplan-Meier"
+        yield (
+            f"Observed risks were {curve} estimates, and the Brier score was weighted for "
+            "censoring (Graf et al. 1999)."
+        )
+    yield from _design(result)

@@ -1,0 +1,94 @@
+"""The phrases and footnotes that the results of models have in common."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from concordwidgets.analysis.models.base import COX, LEAST_SQUARES, LOGISTIC
+from concordwidgets.analysis.models.provenance import ModelProvenance
+from concordwidgets.output import formats, wording
+from concordwidgets.output.concordance import phrases
+from concordwidgets.output.journal import Columns, each, intervals
+from concordwidgets.output.results import SETTINGS, Grid, Result, labels_of, leading
+
+EFFECTS = {COX: "hazard ratio", LOGISTIC: "odds ratio", LEAST_SQUARES: "slope"}
+PESSIMISTIC = (
+    "Folds train on fewer subjects than the final model, so the cross-validated gain and its "
+    "interval err on the low side."
+)
+
+
+def base(result: Result) -> str:
+    """Such as "age, sex and edema"; empty without a base model."""
+    return formats.listing(ModelProvenance.of(result).base, 30)
+
+
+def basis(result: Result) -> dict[str, str]:
+    return {"Base model": base(result) or "none", **phrases.basis(result)}
+
+
+def models(result: Result) -> list[str]:
+    """The kinds of model among the result's outcomes."""
+    return list(dict.fromkeys(labels_of(result, "model").tolist()))
+
+
+def effect(result: Result) -> str:
+    """Such as "hazard ratio", or "hazard ratio or slope" for several kinds of outcome."""
+    return " or ".join(EFFECTS[model] for model in models(result))
+
+
+def estimate(result: Result, row: Any, name: str, digits: int = 3, unit: str = "") -> str:
+    """Such as "0.153 (95% CI 0.107 to 0.201)", from a row that has `name` and its limits."""
+    value, low, high = (row[f"{name}{end}"] for end in ("", "_low", "_high"))
+    text = f"{formats.number(value, digits)} {unit}".strip()
+    if np.isnan(low):
+        return text
+    limits = f"{formats.number(low, digits)} to {formats.number(high, digits)}"
+    return f"{text} ({wording.confidence(result)} {limits})"
+
+
+def subjects(row: Any) -> str:
+    """Such as "418 subjects with 161 events"."""
+    events = "" if row["model"] == LEAST_SQUARES else f" with {formats.count(row['events'])} events"
+    return f"{formats.count(row['n'])} subjects{events}"
+
+
+def frame(result: xr.Dataset, dims: tuple[str, ...], names: tuple[str, ...]) -> pd.DataFrame:
+    """A row for each cell that `where` has not blanked."""
+    grid = Grid(result, *dims)
+    return grid.frame(names, pd.notna(grid["note"]))
+
+
+def count_columns(tidy: pd.DataFrame) -> Columns:
+    columns = {"n": each(formats.count, tidy["n"])}
+    if (has_events := tidy["model"] != LEAST_SQUARES).any():
+        columns["Events"] = each(formats.count, tidy["events"].where(has_events))
+    return columns
+
+
+def gain_columns(tidy: pd.DataFrame, result: Result, digits: int, larger: str) -> Columns:
+    """The base's C, the larger model's, and the gain."""
+    name, confidence = wording.measure(result), wording.confidence(result)
+    c = {f"{name} {larger}": each(formats.number, tidy["c"], digits=digits)}
+    if "c_low" in tidy:
+        c = {f"{name} {larger} ({confidence})": intervals(tidy, "c", digits)}
+    return {
+        f"Base {name}": each(formats.number, tidy["base_c"], digits=digits),
+        **c,
+        f"Gain ({confidence})": intervals(tidy, "gain", digits),
+    }
+
+
+def by_gain(result: xr.Dataset, top: int | None, sort: bool = True) -> xr.Dataset:
+    """The `top` markers by their gain. Over several outcomes, each one's leaders come in turn."""
+    if "biomarker" not in result.dims:
+        return result
+    order = leading(result[["gain", "note"]].assign(c=result["gain"] + 1), top, sort)
+    return result.sel(biomarker=order["biomarker"].values)
+
+
+def where(part: xr.Dataset) -> str:
+    """Such as "death, sex = f": the setting of a model, which no horizon cuts."""
+    return wording.setting(part, SETTINGS[:2])

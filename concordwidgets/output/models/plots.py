@@ -1,0 +1,224 @@
+"""Figures of models: each marker's effect and gain, a growing panel's gain, and calibration."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import (
+    FuncFormatter,
+    Locator,
+    LogLocator,
+    MaxNLocator,
+    NullLocator,
+    PercentFormatter,
+)
+
+from concordwidgets.analysis.models.base import LEAST_SQUARES
+from concordwidgets.output import formats, wording
+from concordwidgets.output.concordance.plots.intervals import top_remark
+from concordwidgets.output.drawing import panels, style
+from concordwidgets.output.drawing.figures import shareable
+from concordwidgets.output.drawing.rows import Rows, draw_rows
+from concordwidgets.output.models import phrases, validation
+from concordwidgets.output.results import Grid, alpha_of, analysis_of, choose, labels_of
+
+
+def _by_marker(
+    result: xr.Dataset, name: str, top: int | None, sort: bool, ax: Axes | None, **look: Any
+) -> list[Axes]:
+    def read(series: xr.Dataset) -> Rows:
+        grid = Grid(series, "biomarker")
+        adds = grid["p_adjusted"] <= alpha_of(result)
+        return Rows(grid[name], grid[f"{name}_low"], grid[f"{name}_high"], adds)
+
+    shown = phrases.by_gain(result.compute(), top, sort)
+    names, marks = labels_of(shown, "biomarker"), (wording.significance(result), "Not shown to add")
+    if name != "gain":
+        scales = Grid(shown, "biomarker", "outcome", "group", "horizon")["scale"].reshape(
+            len(names), -1
+        )
+        contrast = (scales == "higher against lower").any(axis=1)
+        usual = set(scales[~contrast].ravel().tolist()) & {"per SD", "per doubling", "per unit"}
+        look["label"] = look["label"].format("".join(f" {scale}" for scale in usual))
+        names = np.where(contrast, [f"{each} (higher against lower)" for each in names], names)
+    base = phrases.base(result)
+    remark = "; ".join(
+        filter(None, [f"Added to {base}" if base else "Unadjusted", top_remark(shown, result)])
+    )
+    return draw_rows(shown, style.labels(names, 50), read, ax, remark=remark, marks=marks, **look)
+
+
+@shareable
+def gains(
+    result: xr.Dataset,
+    outcome: str | None = None,
+    *,
+    top: int | None = 30,
+    sort: bool = True,
+    ax: Axes | None = None,
+    **at: Any,
+) -> Figure:
+    """Draw each marker's gain over the base model, or a combined score's as its panel grows.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        From `added_value`, where a filled point is a marker whose coefficient is significant; or
+        from `combine`.
+    outcome : str or list of str, optional
+        By default each has a panel.
+    top, sort
+        For `added_value`: draw only so many leading markers, and put the largest gain first.
+    ax : matplotlib.axes.Axes, optional
+    **at
+        `group=`, `horizon=` or `biomarker=`, as for `sel`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    chosen = choose(result, outcome=outcome, **at)
+    label = f"Gain in {wording.measure(result)} ({wording.confidence(result)})"
+    if analysis_of(result, "added_value", "combine") == "combine":
+        return _growth(chosen, label, ax)
+    drawn = _by_marker(chosen, "gain", top, sort, ax, label=label, reference=0.0, digits=3)
+    return style.figure_of(drawn[0])
+
+
+@shareable
+def effects(
+    result: xr.Dataset,
+    outcome: str | None = None,
+    *,
+    top: int | None = 30,
+    sort: bool = True,
+    ax: Axes | None = None,
+    **at: Any,
+) -> Figure:
+    """The forest plot of `added_value`: each marker's ratio on a log axis, or its slope."""
+    chosen = choose(result, outcome=outcome, **at)
+    # No horizon cuts a fit, so the title must not name the one that cuts C.
+    chosen = chosen.isel(horizon=0, missing_dims="ignore").drop_vars(
+        ["horizon", "horizon_used"], errors="ignore"
+    )
+    chosen.attrs = {name: value for name, value in chosen.attrs.items() if name != "horizon"}
+    models = phrases.models(chosen)
+    label = f"{phrases.effect(chosen).capitalize()}{{}} ({wording.confidence(result)})"
+    if LEAST_SQUARES in models:
+        if len(labels_of(chosen, "outcome")) > 1:
+            choices = formats.listing(map(repr, labels_of(chosen, "outcome").tolist()))
+            raise ValueError(
+                f"A slope needs its own axis. Choose one with outcome=, from {choices}."
+            )
+        digits = max(
+            1, formats.decimals_for(float(chosen["coefficient_se"].fillna(np.inf).min()), 2)
+        )
+        drawn = _by_marker(
+            chosen, "coefficient", top, sort, ax, label=label, reference=0.0, digits=digits
+        )
+        return style.figure_of(drawn[0])
+    drawn = _by_marker(chosen, "ratio", top, sort, ax, label=label, reference=1.0, digits=2)
+    shown = phrases.by_gain(chosen.compute(), top)
+    ends = np.concatenate(
+        [[1.0], *(shown[f"ratio{end}"].values.ravel() for end in ("", "_low", "_high"))]
+    )
+    low, high = np.clip([np.nanmin(ends), np.nanmax(ends)], 1e-4, 1e4)
+    room = max(high / low, 1.01) ** 0.05
+    for panel in drawn:
+        panel.set_xlim(low / room, high * room)
+        panel.set_xscale("log")
+        panel.xaxis.set_major_locator(_ratio_ticks(high / low))
+        panel.xaxis.set_minor_locator(NullLocator())
+        panel.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    return style.figure_of(drawn[0])
+
+
+def _ratio_ticks(span: float) -> Locator:
+    for widest, steps in ((3, None), (12, [1, 1.5, 2, 3, 5, 7]), (300, [1, 2, 5])):
+        if span < widest:
+            return LogLocator(subs=steps) if steps else MaxNLocator(5, steps=[1, 2, 5, 10])
+    return LogLocator()
+
+
+def _growth(result: xr.Dataset, label: str, ax: Axes | None) -> Figure:
+    drawn = panels.panels(result, ["outcome"], ax, (4.6, 3.4), share=True)
+    for part, panel in drawn:
+        grid = Grid(part, "size")
+        sizes, gain = grid.labels["size"], grid["gain_by_size"]
+        panel.vlines(sizes, grid["gain_by_size_low"], grid["gain_by_size_high"], style.BLUE, lw=1.3)
+        panel.plot(sizes, gain, color=style.BLUE, marker="o", ms=5, lw=0.8, mfc="white")
+        panel.plot(sizes[-1], gain[-1], color=style.BLUE, marker="o", ms=5)
+        panel.axhline(0, **style.REFERENCE)
+        panel.set_xscale("log")
+        panel.set_xlim(sizes[0] / 1.3, sizes[-1] * 1.3)
+        ticks = [size for size in sizes[:-1] if size * 1.25 <= sizes[-1] or sizes[-1] < 10] + [
+            sizes[-1]
+        ]
+        panel.set_xticks(ticks, [f"{size:,}" for size in ticks])
+        panel.xaxis.set_minor_locator(NullLocator())
+        panel.grid(axis="y", color=style.FAINT, lw=0.6)
+        panel.set(xlabel="Markers kept (filled: the final model)", ylabel=label)
+        base = f"Added to {phrases.base(part)}" if phrases.base(part) else "Against chance"
+        remark = "Cross-validated, which errs on the low side"
+        panels.heading(
+            panel, wording.setting(part), base, remark, width=4.0 if ax is None else None
+        )
+        if np.isnan(gain).all():
+            panels.notice(panel, part["note"].item())
+    return style.figure_of(drawn[0][1])
+
+
+@shareable
+def calibration(
+    result: xr.Dataset, outcome: str | None = None, *, ax: Axes | None = None
+) -> Figure:
+    """Draw observed against predicted risk (or mean), in groups of predicted value.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        From `validate`.
+    outcome : str or list of str, optional
+        By default each has a panel.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    analysis_of(result, "validate")
+    drawn = panels.panels(choose(result, outcome=outcome), ["outcome"], ax, (4.4, 4.5))
+    for part, panel in drawn:
+        groups, row = validation.tidy_groups(part), validation.tidy_outcomes(part).iloc[0]
+        what = "mean" if row["model"] == LEAST_SQUARES else f"risk{validation.by_when(part)}"
+        panel.set(
+            xlabel=f"Predicted {what}", ylabel=f"Observed {what} ({wording.confidence(part)})"
+        )
+        facts = [f"Slope {formats.interval(row['slope'], row['slope_low'], row['slope_high'], 2)}"]
+        if np.isfinite(row["observed_to_expected"]):
+            facts.append(f"observed/expected {formats.number(row['observed_to_expected'], 2)}")
+        panels.heading(
+            panel, phrases.where(part), "; ".join(facts), width=4.2 if ax is None else None
+        )
+        if groups.empty:
+            panels.notice(panel, row["note"])
+            continue
+        x, low, high = (
+            groups[f"group_{name}"] for name in ("predicted", "observed_low", "observed_high")
+        )
+        panel.vlines(x, low, high, style.BLUE, lw=1.3)
+        panel.plot(x, groups["group_observed"], "o", color=style.BLUE, ms=5, clip_on=False)
+        values = groups.drop(columns=["outcome", "risk_group", "group_n"]).to_numpy()
+        first, last = np.nanmin(values), np.nanmax(values)
+        room = 0.05 * (last - first) or 0.05
+        limits = first - room, last + room
+        if row["model"] != LEAST_SQUARES:
+            limits = 0.0, min(1.0, last + room)
+            for axis in (panel.xaxis, panel.yaxis):
+                axis.set_major_formatter(PercentFormatter(1.0))
+        panel.plot(limits, limits, **style.REFERENCE)
+        panel.set(xlim=limits, ylim=limits, aspect="equal")
+        panel.grid(color=style.FAINT, lw=0.6)
+    return style.figure_of(drawn[0][1])

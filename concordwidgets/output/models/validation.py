@@ -1,0 +1,133 @@
+"""The tables, sentence and report section of `validate`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from concordwidgets.analysis.models.base import LEAST_SQUARES
+from concordwidgets.analysis.models.validate import BY_RISK_GROUP, NUMBERS
+from concordwidgets.output import follow_up, formats, wording
+from concordwidgets.output.concordance.phrases import horizon_note, outcomes
+from concordwidgets.output.journal import assemble, each, intervals
+from concordwidgets.output.models import methods, phrases
+from concordwidgets.output.presentation import Block, Picture, Presentation, Table
+from concordwidgets.output.results import alpha_of, choose, slices
+
+
+def tidy_outcomes(result: xr.Dataset) -> pd.DataFrame:
+    return phrases.frame(
+        result, ("outcome",), ("model", "n", "events", *NUMBERS, "horizon_used", "note")
+    )
+
+
+def tidy_groups(result: xr.Dataset) -> pd.DataFrame:
+    frame = phrases.frame(result, ("outcome", "risk_group"), BY_RISK_GROUP)
+    return frame.dropna(subset="group_n").reset_index(drop=True)
+
+
+def by_when(part: xr.Dataset) -> str:
+    """Such as " by 5 years", for one outcome; empty if it is no time to an event."""
+    horizon = part["risk_horizon"].item()
+    return f" by {follow_up.time(part, horizon)}" if np.isfinite(horizon) else ""
+
+
+def _risk_note(result: xr.Dataset) -> str:
+    timed = [f"{part['outcome'].item()}{by_when(part)}" for part in slices(result) if by_when(part)]
+    return f"Risks are those of {formats.listing(timed)}." if timed else ""
+
+
+def performance(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+    confidence = wording.confidence(result)
+    error = "Mean squared error" if phrases.models(result) == [LEAST_SQUARES] else "Brier score"
+    columns = {
+        **phrases.count_columns(tidy),
+        **phrases.gain_columns(tidy, result, digits, "of the score"),
+        "p": each(formats.p_value, tidy["p"], alpha=alpha_of(result)),
+        f"Calibration slope ({confidence})": intervals(tidy, "slope", digits - 1),
+        "Observed": each(formats.number, tidy["observed"], digits=digits),
+        "Expected": each(formats.number, tidy["expected"], digits=digits),
+        f"Observed/expected ({confidence})": intervals(tidy, "observed_to_expected", digits - 1),
+        error: each(formats.number, tidy["brier"], digits=digits),
+        f"{error}, no model": each(formats.number, tidy["brier_null"], digits=digits),
+    }
+    footnotes = [
+        "The p-value is that of the paired test of the gain. A calibrated model has a slope of 1 "
+        "and as many events as expected; a slope under 1 means predictions that are too extreme.",
+        _risk_note(result),
+        horizon_note(result),
+    ]
+    return assemble(
+        tidy, columns, "Performance of the frozen model in the validation cohort", footnotes
+    )
+
+
+def groups(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+    columns = {
+        "Predicted group": each(formats.count, tidy["risk_group"]),
+        "n": each(formats.count, tidy["group_n"]),
+        "Expected": each(formats.number, tidy["group_predicted"], digits=digits),
+        f"Observed ({wording.confidence(result)})": intervals(tidy, "group_observed", digits),
+    }
+    caption = "Calibration in groups of predicted value, from the lowest"
+    return assemble(tidy, columns, caption, [_risk_note(result)])
+
+
+def _finding(part: xr.Dataset) -> str:
+    row, opening = (
+        tidy_outcomes(part).iloc[0],
+        f"For {wording.setting(part)}{wording.subgroup(part)},",
+    )
+    if np.isnan(row["c"]):
+        return f"{opening} the model could not be validated. {row['note']}"
+    base, alpha = phrases.base(part) or "chance", alpha_of(part)
+    verdict = f"the data do not show that the frozen score differed from {base}"
+    if row["p"] <= alpha:
+        verdict = f"the frozen score did {'better' if row['gain'] > 0 else 'worse'} than {base}"
+    parts = [
+        f"{opening} {verdict} in {phrases.subjects(row)}: its {wording.measure(part)} was "
+        f"{phrases.estimate(part, row, 'c')} against {formats.number(row['base_c'])}, a gain of "
+        f"{phrases.estimate(part, row, 'gain')}, {formats.p_phrase(row['p'], alpha)}."
+    ]
+    if np.isfinite(row["slope"]):
+        parts.append(f"The calibration slope was {phrases.estimate(part, row, 'slope', 2)}.")
+    if np.isfinite(row["observed_to_expected"]):
+        parts.append(
+            f"The observed risk{by_when(part)} was {row['observed']:.1%} where "
+            f"{row['expected']:.1%} was expected, a ratio of "
+            f"{phrases.estimate(part, row, 'observed_to_expected', 2)}."
+        )
+    if np.isfinite(row["brier_scaled"]):
+        error = "mean squared error" if row["model"] == LEAST_SQUARES else "Brier score"
+        parts.append(
+            f"The {error} was {formats.number(row['brier'])}, against "
+            f"{formats.number(row['brier_null'])} with no model."
+        )
+    return " ".join([*parts, row["note"]]).strip()
+
+
+def sentence(result: xr.Dataset, **labels: Any) -> str:
+    return " ".join(map(_finding, slices(choose(result, **labels))))
+
+
+def section(result: xr.Dataset) -> Iterator[Block]:
+    yield from map(_finding, slices(result))
+    yield OUTCOMES.printed(result)
+    if result["group_n"].notnull().any():
+        caption = f"Observed against predicted, in groups, with {wording.confidence(result)}."
+        yield Picture(f"{caption} The dashed line is perfect calibration.", "calibration", result)
+        yield GROUPS.printed(result)
+
+
+OUTCOMES, GROUPS = Table(tidy_outcomes, performance), Table(tidy_groups, groups)
+VALIDATE = Presentation(
+    heading="External validation",
+    tables={"outcomes": OUTCOMES, "calibration": GROUPS},
+    basis=phrases.basis,
+    sentence=sentence,
+    methods=methods.validate,
+    section=section,
+    outcomes=outcomes,
+)

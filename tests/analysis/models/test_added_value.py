@@ -1,0 +1,289 @@
+"""Added value against R, statsmodels, repeated rows and its own definition."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from scipy import stats
+from statsmodels.duration.hazard_regression import PHReg
+
+import concordwidgets as cw
+from benchmarks.simulations.cohorts import KINDS, cohort, study
+from tests.analysis.models import plain
+
+BASE = ["age", "male"]
+
+
+def made(kind="time", **how):
+    return study(np.random.default_rng(0), kind, **how)
+
+
+def cell(result, marker="m0"):
+    return {
+        name: x.item() for name, x in result.sel(biomarker=marker).data_vars.items() if x.size == 1
+    }
+
+
+def of_scores(data, *scores, **options):
+    """The paired comparison of each score with the first, all taken as markers."""
+    kind = "time" if data.kind.item() == "time to event" else "score"
+    scored = cohort(
+        np.column_stack(scores), data.response.values[:, 0], data.event.values[:, 0], kind
+    )
+    return cw.compare(
+        scored, versus="m0", direction=-1 if kind == "time" else 1, **options
+    ).squeeze()
+
+
+def test_pbc_agrees_with_r():
+    expected = {
+        "bili": (418, 1.01339815, 0.09232106, 0.10182843, 0.69467386, 0.84801539),
+        "albumin": (418, -0.47880867, 0.09055636, 0.09510271, 0.69467386, 0.75781885),
+        "copper": (310, 0.72563148, 0.10282726, 0.10754937, 0.72184982, 0.83054996),
+        "platelet": (407, -0.11324117, 0.08780960, 0.10027268, 0.69841184, 0.70809705),
+    }
+    data = cw.examples.pbc().sel(outcome="death")
+    result = cw.added_value(data, ["age", "sex", "edema"], categorical="edema", horizon=1826)
+    for marker, numbers in expected.items():
+        found = cell(result, marker)
+        names = ("n", "coefficient", "model_se", "sandwich_se", "base_c", "c")
+        assert [found[name] for name in names] == pytest.approx(numbers, abs=1e-7)
+        assert found["coefficient_se"] == found["sandwich_se"]
+    assert "weakens" in cell(result, "protime")["note"] and not cell(result, "bili")["note"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_coefficients_and_errors_are_those_of_statsmodels_under_ties(kind):
+    data = made(kind, tied=True)
+    data["marker"][::7, 0] = np.nan
+    found, own = cell(cw.added_value(data, BASE)), data.dropna("subject")
+    x = plain.design(own, "m0")
+    peer = plain.fit(own, x, kind)
+    assert found["coefficient"] == pytest.approx(peer.params[-1], rel=1e-7)
+    assert found["model_se"] == pytest.approx(peer.bse[-1], rel=1e-5)
+    if kind == "score":
+        robust = plain.fit(own, x, kind, {"cov_type": "HC3"})
+        assert found["sandwich_se"] == pytest.approx(robust.bse[-1], rel=1e-6)
+    if kind == "yes/no":
+        influence = peer.cov_params()[-1] @ peer.model.exog.T * peer.resid_response
+        hc3 = influence / (1 - peer.get_influence().hat_matrix_diag)
+        assert found["sandwich_se"] == pytest.approx(np.linalg.norm(hc3), rel=1e-5)
+    events = {"time": found["events"], "yes/no": min(found["events"], found["n"] - found["events"])}
+    df = events.get(kind, found["n"]) - len(peer.params)
+    se = max(found["model_se"], found["sandwich_se"])
+    assert found["p"] == pytest.approx(2 * stats.t.sf(abs(peer.params[-1]) / se, df), rel=1e-4)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_whole_weights_are_repeated_rows_on_any_scale(kind):
+    data, counts = made(kind, tied=True), np.random.default_rng(1).integers(1, 4, 300)
+    rows = np.repeat(np.arange(300), counts)
+    repeated = data.isel(subject=rows).assign_coords(
+        subject=np.arange(len(rows)), copy=("subject", rows)
+    )
+    expected = cw.added_value(repeated, BASE, cluster="copy", horizon=None)
+    for scale in (1, 17.3):
+        weighted = data.assign_coords(w=("subject", scale * counts))
+        found = cw.added_value(weighted, BASE, weights="w", horizon=None)
+        for name in ("coefficient", "base_c", "c"):
+            np.testing.assert_allclose(found[name], expected[name], rtol=1e-7)
+        # The clusters' variance has the factor n/(n - 1).
+        np.testing.assert_allclose(
+            found.coefficient_se * (300 / 299) ** 0.5, expected.coefficient_se, 1e-5
+        )
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("marker", ["m0", "m1", "m2"])
+def test_the_gain_and_its_interval_follow_their_definition(kind, marker):
+    data = made(kind)
+    found, x = cell(cw.added_value(data, BASE, horizon=None), marker), plain.design(data, marker)
+    b0, b1 = (plain.fit(data, each, kind).params[-each.shape[1] :] for each in (x[:, :-1], x))
+    b0, z = np.append(b0, 0), stats.t.ppf(0.975, found["df"])
+    reach = np.sign(b1[-1]) * z * found["coefficient_se"]
+    path = [x @ (b0 + (b1[-1] + change) / b1[-1] * (b1 - b0)) for change in (-reach, 0, reach)]
+    paired = of_scores(data, x @ b0, *path, horizon=None, correction=None).isel(biomarker=[1, 2, 3])
+    near, gain, far = paired.delta.values
+    corrected = gain - max(0, gain - (near + far) / 2) / z**2
+    low = paired.delta_low.values[0] if abs(b1[-1]) > abs(reach) else 0.0
+    expected = gain, corrected, min(low, corrected), paired.delta_high.values[1:].max()
+    names = ("gain", "gain_corrected", "gain_low", "gain_high")
+    assert [found[name] for name in names] == pytest.approx(expected, abs=1e-9)
+
+
+def test_two_markers_are_compared_on_the_subjects_who_have_both():
+    data = made()
+    data["marker"][:40, 0] = data["marker"][20:70, 2] = np.nan
+    result, both = (
+        cw.added_value(data, BASE, versus=["m2", "m0"], horizon=1.5),
+        data.dropna("subject"),
+    )
+    scores = [
+        x @ plain.fit(both, x, "time").params for x in (plain.design(both, m) for m in ("m2", "m0"))
+    ]
+    expected = of_scores(both, *scores, horizon=1.5).sel(biomarker="m1")
+    found = result.sel(biomarker="m0", versus="m2").squeeze()
+    for ours, theirs in {
+        "delta": "delta",
+        "delta_low": "delta_low",
+        "delta_p": "p",
+        "pair_n": "pair_n",
+    }.items():
+        assert found[ours].item() == pytest.approx(expected[theirs].item(), rel=1e-7)
+    assert result.delta.sel(biomarker="m2", versus="m0").item() == pytest.approx(
+        -found.delta.item()
+    )
+    assert result.attrs["pair_family_size"] == 3 == len(cw.table(result, "pairs"))
+
+
+def test_proportional_hazards_are_the_score_test_of_a_time_varying_term():
+    data = made(n=80)
+    time, event, x = (
+        data.response.values[:, 0],
+        data.event.values[:, 0] == 1,
+        plain.design(data, "m0"),
+    )
+    # A stratum for each event holds those at risk, with the marker times that event's rank.
+    sets = [np.flatnonzero(time >= each) for each in np.sort(time[event])]
+    rows, rank = np.concatenate(sets), np.repeat(np.arange(len(sets)), list(map(len, sets)))
+    fails = event[rows] & (time[rows] == np.sort(time[event])[rank])
+    model = PHReg(
+        np.ones(len(rows)), np.column_stack([x[rows], x[rows, -1] * rank]), fails, strata=rank
+    )
+    at = np.append(plain.fit(data, x, "time").params, 0)
+    statistic = model.score(at) @ np.linalg.solve(-model.hessian(at), model.score(at))
+    found = cell(cw.added_value(data, BASE))["proportional_p"]
+    assert found == pytest.approx(stats.chi2.sf(statistic, 1), rel=1e-4)
+
+
+def test_transforms_change_the_unit_alone():
+    data = made()
+    data["marker"][:, 1] = 5.0 * (data.marker[:, 1] > 1)
+    ranked, logged = (
+        cw.added_value(data, BASE),
+        cw.added_value(np.log2(data.marker + 1e-300).pipe(lambda x: data.assign(marker=x)), BASE),
+    )
+    xr.testing.assert_allclose(ranked.coefficient, logged.coefficient)
+    for transform, x in {"log2": np.log2(data.marker[:, 0]), None: data.marker[:, 0]}.items():
+        result = cw.added_value(data, transform=transform)
+        assert cell(result)["ratio"] == pytest.approx(
+            np.exp(plain.fit(data, x.values[:, None], "time").params[0])
+        )
+        contrast = plain.fit(data, data.marker.values[:, [1]] / 5, "time").params[0]
+        assert cell(result, "m1")["coefficient"] == pytest.approx(contrast)
+        assert (
+            cell(result, "m1")["scale"] == "higher against lower" and (result.base_c == 0.5).all()
+        )
+
+
+def test_strata_entry_and_competing_events_reach_the_fit_and_the_c():
+    rng, data = np.random.default_rng(2), made()
+    data = data.assign_coords(site=("subject", rng.integers(0, 4, 300)))
+    entry = data.response * rng.uniform(0, 0.8, (300, 1))
+    competing = data.assign(event=data.event * rng.choice(np.int8([1, 1, 2]), (300, 1)))
+    cases = [
+        (data, {"strata": "site"}, {"strata": data.site.values}),
+        (data.assign(entry_time=entry), {}, {"entry": entry.values[:, 0]}),
+        (competing, {"measure": "auc", "horizon": 1.0}, {}),
+    ]
+    for case, options, cox in cases:
+        found, x = cell(cw.added_value(case, BASE, **options)), plain.design(case, "m0")
+        peer = plain.fit(case, x, "time", **cox)
+        scored = case.isel(biomarker=[0]).assign(
+            marker=(("subject", "biomarker"), (x @ peer.params)[:, None])
+        )
+        assert found["coefficient"] == pytest.approx(peer.params[-1], rel=1e-7)
+        assert found["c"] == pytest.approx(cw.concordance(scored, direction=-1, **options).c.item())
+
+
+def test_groups_and_horizons_are_separate_runs():
+    data = made()
+    result = cw.added_value(data, BASE, by="male", horizon=[0.5, 2.0])
+    alone = cw.added_value(data.where(data.male == 1, drop=True), "age", horizon=0.5)
+    for name in ("coefficient", "gain_low", "n"):
+        np.testing.assert_allclose(result[name].sel(group=1, horizon=0.5), alone[name])
+    assert result.attrs["family_size"] == 6
+
+
+def test_a_survey_gives_the_linearised_error_and_honours_a_subsamples_weights():
+    rng, data = np.random.default_rng(3), made("score")
+    table = pd.DataFrame(data.marker.values, columns=data.biomarker.values)
+    table = table.assign(
+        y=data.response.values[:, 0], age=data.age.values, w=rng.uniform(1, 9, 300)
+    )
+    table = table.assign(s=np.arange(300) % 10, u=np.arange(300) // 10 % 3)
+    table["sub"] = np.where(rng.random(300) < 0.6, rng.uniform(2, 30, 300), 0)
+    table.loc[table["sub"] == 0, "m2"] = np.nan
+
+    def run(weights, **own):
+        survey = cw.Survey(weights, "s", "u", **own)
+        data = cw.dataset(table, ["m0", "m2"], outcomes=["y"], covariates=["age"], survey=survey)
+        return cw.added_value(data, "age", linear="age", transform=None, versus="m0")
+
+    result = run("w", marker_weights={"m2": "sub"})
+    x = np.column_stack([np.ones(300), table.age, table.m0])
+    bread = np.linalg.inv(x.T @ (x * table[["w"]].values))
+    b = bread @ x.T @ (table.w * table.y)
+    totals = (x @ bread[-1] * table.w * (table.y - x @ b)).groupby([table.s, table.u]).sum()
+    found = cell(result)
+    assert found["coefficient"] == pytest.approx(b[-1]) and found["df"] == 20
+    assert found["coefficient_se"] == pytest.approx(np.sqrt(3 * totals.groupby("s").var().sum()))
+    own, names = (
+        cell(run("sub"), "m2"),
+        ("coefficient", "coefficient_se", "gain_high", "delta_se", "n"),
+    )
+    assert [cell(result, "m2")[name] for name in names] == pytest.approx(
+        [own[name] for name in names]
+    )
+
+
+def test_a_bad_marker_spoils_its_own_cell_alone():
+    data = made(effects=np.zeros(7))
+    marker = data["marker"]
+    marker[:, 1], marker[:, 2], marker[:, 3] = 1.0, np.nan, data.male
+    marker[:, 4], marker[6:, 5] = 1.0 * (data.event[:, 0] == 0), np.nan
+    result = cw.added_value(data, [*BASE, "m6"])
+    said = [
+        "",
+        "constant",
+        "No subject",
+        "male and the marker",
+        "separated by the marker",
+        "Too few",
+        "in the base",
+    ]
+    for note, words, coefficient in zip(
+        result.note.values[:, 0], said, result.coefficient.values[:, 0], strict=True
+    ):
+        assert words in note and np.isnan(coefficient) == bool(words) == bool(note)
+    assert result.attrs["family_size"] == 1
+    limited = made().assign(marker_censoring=lambda d: -(d.marker < 0.5).astype(np.int8))
+    assert "beyond a limit" in cell(cw.added_value(limited, BASE, transform="log2"))["note"]
+
+
+def test_chunked_data_give_the_same_result_and_it_reloads(tmp_path):
+    data = made(effects=[0.4, 0, 0, 0.2, 0])
+    data["marker"][:30, 1] = np.nan
+    options = {"versus": ["m3", "m0"], "by": "male", "correction": "bh", "missing": "complete"}
+    eager, lazy = (cw.added_value(d, "age", **options) for d in (data, data.chunk(biomarker=2)))
+    assert lazy.p_adjusted.chunks and set(lazy) == set(eager)
+    xr.testing.assert_allclose(lazy.compute(), eager)
+    cw.save(eager, tmp_path / "added.nc")
+    xr.testing.assert_identical(cw.load(tmp_path / "added.nc"), eager)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"base": "y"}, "an outcome"),
+        ({"base": "agee"}, "Did you mean 'age'"),
+        ({"base": "age", "linear": "male"}, "not being in the base"),
+        ({"direction": 1}, "direction itself"),
+        ({"adjust": "age"}, "is the adjustment"),
+        ({"correction": "maxt"}, "Holm"),
+        ({"transform": "log"}, "log2"),
+    ],
+)
+def test_what_is_refused(options, words):
+    with pytest.raises(ValueError, match=words):
+        cw.added_value(made(), **options)

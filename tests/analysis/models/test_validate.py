@@ -1,0 +1,116 @@
+"""External validation against its plain definitions."""
+
+import numpy as np
+import pytest
+from statsmodels.duration.survfunc import SurvfuncRight
+
+import concordwidgets as cw
+from benchmarks.simulations.cohorts import KINDS, cohort, study
+from tests.analysis.models import plain
+
+
+def made(kind, seed, **how):
+    return study(np.random.default_rng(seed), kind, **how)
+
+
+def fitted(data, **options):
+    return cw.combine(data, base=["age", "male"], repeats=1, folds=2, **options)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_figure_is_its_plain_definition(kind):
+    model, new = fitted(made(kind, 0, tied=True), horizon=5.0), made(kind, 1, tied=True)
+    found = {name: x.item() for name, x in cw.validate(model, new).data_vars.items() if x.size == 1}
+    predicted = cw.predict(model, new).squeeze()
+    y, event = new.response.values[:, 0], new.event.values[:, 0] == 1
+    scores = cohort(np.column_stack([predicted.score, predicted.base_score]), y, event, kind)
+    pair = cw.compare(scores, horizon=5.0, direction=-1 if kind == "time" else 1).isel(
+        biomarker=0, versus=1
+    )
+    for ours, theirs in {"c": "c", "c_low": "c_low", "gain_high": "delta_high", "p": "p"}.items():
+        assert found[ours] == pytest.approx(pair[theirs].item())
+    assert found["slope"] == pytest.approx(
+        plain.fit(new, predicted.score.values[:, None], kind).params[-1]
+    )
+
+    risk, weight, observed = predicted["score" if kind == "score" else "risk"].values, 1.0, y.mean()
+    if kind == "time":
+        curve = SurvfuncRight(y, event)
+        observed = 1 - curve.surv_prob[curve.surv_times <= 5][-1]
+
+        def uncensored(through):
+            hazards = [
+                np.sum(~event & (y == t)) / np.sum((y > t) | ~event & (y == t))
+                for t in np.unique(y[~event & (y <= through)])
+            ]
+            return np.prod(1 - np.array(hazards))
+
+        weight = np.array([1 / uncensored(min(t, 5) - 0.5) for t in y]) * (event | (y >= 5))
+        y = event & (y <= 5)
+    assert found["observed"] == pytest.approx(observed) and found["expected"] == pytest.approx(
+        risk.mean()
+    )
+    assert found["brier"] == pytest.approx(np.mean(weight * (y - risk) ** 2))
+    assert found["brier_null"] == pytest.approx(
+        np.var(y) if kind == "score" else observed * (1 - observed)
+    )
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_true_model_is_calibrated(kind):
+    result = cw.validate(
+        fitted(made(kind, 2, n=8000), horizon=1.0), made(kind, 3, n=8000)
+    ).squeeze()
+    assert abs(result.slope - 1) < 0.1 and result.slope_high - result.slope_low < 0.2
+    assert abs(result.observed - result.expected) < 0.04 and result.gain_low > 0
+    assert np.abs(result.group_observed - result.group_predicted).max() < (
+        0.2 if kind == "score" else 0.06
+    )
+
+
+def test_the_models_own_subjects_are_refused_in_any_guise():
+    data = made("time", 0)
+    model, shuffled = fitted(data), data.isel(subject=np.random.default_rng(0).permutation(300))
+    for same in (
+        data,
+        shuffled.assign_coords(subject=np.arange(300) + 1000),
+        shuffled.head(subject=80),
+    ):
+        with pytest.raises(ValueError, match="fitted to these subjects"):
+            cw.validate(model, same)
+
+
+def test_coarse_rows_of_another_cohort_are_not_taken_for_the_same():
+    one, other = (
+        made("yes/no", seed).assign(marker=lambda d: 1.0 * (d.marker > 1)) for seed in (0, 1)
+    )
+    assert cw.validate(cw.combine(one, "m0", repeats=1), other).c.item() > 0.5
+
+
+def test_another_assay_is_noticed_and_rescaling_undoes_it():
+    model, new = fitted(made("time", 0)), made("time", 1)
+    other = new.assign(marker=new.marker * 1000)
+    assert "check the units" in cw.validate(model, other).note.item()
+    rescaled = cw.validate(model, other, rescale=True)
+    assert not rescaled.note.item() and abs(rescaled.c - cw.validate(model, new).c) < 0.01
+
+
+def test_what_is_missing_is_named():
+    model, new = (
+        fitted(made("time", 0).assign_coords(time_unit=("outcome", ["days"]))),
+        made("time", 1),
+    )
+    cases = {
+        "no marker 'm1'": new.drop_sel(biomarker="m1"),
+        "'male'": new.drop_vars("male"),
+        "predicts 'y'": new.assign_coords(outcome=["death"]),
+        "in days, and these subjects in months": new.assign_coords(
+            time_unit=("outcome", ["months"])
+        ),
+        "No subject has a value of 'm0'": new.assign(
+            marker=new.marker.where(new.biomarker != "m0")
+        ),
+    }
+    for words, data in cases.items():
+        with pytest.raises(ValueError, match=words):
+            cw.validate(model, data)

@@ -1,0 +1,78 @@
+"""What the tables, sentences and figures of models say, whole and sliced."""
+
+import numpy as np
+import pytest
+
+import concordwidgets as cw
+
+
+@pytest.fixture(scope="module")
+def added():
+    base = {"base": ["age", "sex", "edema"], "categorical": "edema"}
+    return cw.added_value(cw.examples.pbc(), **base, horizon=1826, versus="bili")
+
+
+@pytest.fixture(scope="module")
+def validated():
+    first, second = (cw.examples.pbc().isel(subject=slice(k, None, 2)) for k in (0, 1))
+    model = cw.combine(first, base=["age", "sex"], keep=2, horizon="5 years", repeats=1)
+    return model, cw.validate(model, second)
+
+
+def test_the_table_of_a_paper(added):
+    row = cw.table(added.sel(outcome="death"), journal=True).set_index("Marker").loc["bili"]
+    assert row["Hazard ratio per SD (95% CI)"] == "2.75 (2.25 to 3.37)"
+    assert [row["Events"], row["Base C"], row["C with marker"]] == ["161", "0.695", "0.848"]
+    assert "Slope per SD (95% CI)" in cw.table(added.sel(outcome="stage"), journal=True)
+    assert len(cw.table(added.where(added.p_adjusted < 0.05))) == (added.p_adjusted < 0.05).sum()
+
+
+def test_the_sentences_follow_the_tests(added):
+    assert "8 of the 9 markers tested added to age, sex and edema" in cw.sentence(
+        added, outcome="death"
+    )
+    assert "do not show that platelet added" in cw.sentence(added, "platelet", outcome="death")
+    assert "bili added more to age, sex and edema than albumin" in cw.sentence(
+        added, "albumin", "bili", "death"
+    )
+    text = cw.methods(added)
+    assert "age as a restricted cubic spline" in text and "sex and edema as categories" in text
+
+
+def test_the_figures_draw_the_results_numbers(added, validated):
+    death = added.sel(outcome="death")
+    for plot, name in ((cw.plots.gains, "gain"), (cw.plots.forest, "ratio")):
+        ax = plot(death).axes[0]
+        drawn = np.concatenate([line.get_xdata() for line in ax.lines if line.get_marker() == "o"])
+        np.testing.assert_allclose(np.sort(drawn), np.sort(death[name]))
+    assert ax.get_xscale() == "log" and "1,826" not in ax.get_title(
+        "left"
+    )  # No horizon cuts a fit.
+    model, result = (each.sel(outcome="death") for each in validated)
+    np.testing.assert_allclose(
+        cw.plots.gains(model).axes[0].lines[0].get_ydata(), model.gain_by_size
+    )
+    points = cw.plots.calibration(result).axes[0].lines[0]
+    np.testing.assert_allclose(points.get_ydata(), result.group_observed.dropna("risk_group"))
+
+
+def test_a_reader_can_compute_a_risk_from_the_printed_model(validated):
+    model = validated[0].sel(outcome="death")
+    (formula,) = (
+        note for note in cw.table(model, journal=True).attrs["footnotes"] if "^exp" in note
+    )
+    assert "by 5 years" in formula
+    free, predicted = (
+        float(formula.split("1 − ")[1].split("^")[0]),
+        cw.predict(model, cw.examples.pbc()),
+    )
+    np.testing.assert_allclose(1 - free ** np.exp(predicted.score), predicted.risk, atol=1e-4)
+
+
+def test_one_report_holds_all_three(added, validated, tmp_path):
+    cw.report(
+        [added, *validated], tmp_path / "report.html", parts=["findings", "tables", "methods"]
+    )
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    for words in ("Added value", "The final model", "err on the low side", "Brier score", "TRIPOD"):
+        assert words in page
