@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-NAMES = ["peers", "designs", "scale", "oakes", "files", "output", "planning", "workbench"]
+NAMES = ["peers", "designs", "scale", "oakes", "files", "output", "curves", "planning", "workbench"]
 
 failed = False
 for name in sys.argv[1:] or NAMES:

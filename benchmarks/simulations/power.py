@@ -35,6 +35,7 @@ PILOTS = [
     ("pbc", "protime", "platelet", "stage", {}),
     ("rotterdam", "nodes", "pgr", "death", {"horizon": 3652}),
     ("rotterdam", "nodes", "pgr", "recurrence", {}),
+    ("pbc", "bili", "albumin", "death", {"measure": "auc", "horizon": 1826}),
     ("flchain", "kappa", "creatinine", "death", {"method": "harrell"}),
 ]
 
@@ -71,7 +72,7 @@ def pilot_rows():
     for name, *markers, outcome, options in PILOTS:
         data = getattr(cw.examples, name)().sel(biomarker=markers, outcome=[outcome])
         shown = ", ".join(f"`{option}={value!r}`" for option, value in options.items())
-        yield (name, ", ".join(markers), outcome, shown), 0.8, *check_pilot(data, options, 4000)
+        yield (name, ", ".join(markers), outcome, shown), 0.8, *check_pilot(data, options, 2000)
 
 
 def main() -> None:
