@@ -339,7 +339,7 @@ def test_long_names_fit_900_pixels_quick_arrows_count_and_a_rerun_leaves_nothing
     )
     count = "import ipywidgets.widgets.widget as w; print(len(w._instances))"
     lab = start("data, sort='data'", before=named)
-    lab.sees("1 (1–1)")
+    lab.sees("1 (1–2)")
     first = lab.python(count)
     names = lab.bench.get_by_role("rowheader")
     expect(names.nth(4)).to_contain_text("0004")
@@ -363,5 +363,5 @@ def test_long_names_fit_900_pixels_quick_arrows_count_and_a_rerun_leaves_nothing
         expect(lab.bench.locator("[data-status=running]")).to_have_count(0)
         assert lab.bench.evaluate("e => e.scrollWidth <= e.clientWidth"), tab
     start("data, sort='data'", before=named)
-    lab.sees("1 (1–1)")
+    lab.sees("1 (1–2)")
     assert lab.python(count) == first

@@ -90,4 +90,4 @@ def horizon_form(controls: Controls) -> Widget:
     help = "On the scale of the data; or, if the outcome has a unit, such as 5 years"
     field = controls.text("Up to time", help, Tie(typed, lambda text: type_in(text.strip())), 100)
     controls.effect(field, placeholder, lambda text: setattr(field, "placeholder", text))
-    return row(menu, slider, field, look="flush grow")
+    return row(menu, field, slider, look="flush horizon")

@@ -61,12 +61,11 @@ class Slicing(Panel):
         )
         first = [
             controls.when(partial(self._uses, "outcome"), outcome),
-            controls.when(
-                lambda: self._uses("horizon") and follow_up(state), horizon_form(controls)
-            ),
             self._groups(),
             controls.when(lambda: getattr(Selection.of(state), "groups", None), group),
         ]
+        horizon = horizon_form(controls)
+        first.append(controls.when(lambda: self._uses("horizon") and follow_up(state), horizon))
         # Each drawer's label, help, settings and controls.
         drawers: dict[str, tuple[Any, str, list[str], Any]] = {
             "markers": (

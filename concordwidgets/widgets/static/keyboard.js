@@ -52,7 +52,8 @@ function guardKeyboard() {
     if (last?.lost && panelOf(target)) remember(target);
     // Plain keys belong to the control. Ctrl+S and its like, and Escape, still reach JupyterLab.
     const forHost = ctrlKey || metaKey || key === "Escape";
-    panelOf(target)?.toggleAttribute("data-lm-suppress-shortcuts", !forHost);
+    // Its shortcuts match whatever has the focus, so the mark must be on that very element.
+    if (panelOf(target)) target.toggleAttribute("data-lm-suppress-shortcuts", !forHost);
   });
 }
 

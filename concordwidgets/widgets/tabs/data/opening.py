@@ -4,7 +4,6 @@ A different file starts clean. A mended one, new roles and a saved analysis keep
 `notice` says what they could not.
 """
 
-import copy
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -158,21 +157,6 @@ class Opening:
             raise ValueError("The assay file is not joined yet: finish its form, or remove it.")
         step = steps.dataset(self.draft, self.assays)
         step.comment = _UPLOADED if self.draft.file.uploaded else ""
-        return step
-
-    def dataset_of(self, file: File) -> Step:
-        """Another cohort's file with the roles in use. This reads it, so call it in a job."""
-        with self.state.lock:
-            if self.draft is None or not self.in_use():
-                raise ValueError(
-                    "Another file needs the roles of a first one: open that under Data."
-                )
-            choices, reading = copy.deepcopy(self.draft.choices), self.draft.reading
-        alike = {name: x for name, x in reading.items() if name in ("decimal", "encoding")}
-        draft = Draft(replace(file, reading=alike | file.reading))
-        draft.adopt(choices)
-        step = steps.dataset(draft)
-        step.name, step.comment = "cohort", _UPLOADED if file.uploaded else ""
         return step
 
     def decided(self) -> tuple[Draft | None, str]:

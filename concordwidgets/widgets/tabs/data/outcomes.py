@@ -70,7 +70,7 @@ def time_to_event(controls: Controls, draft: Draft, endpoint: Endpoint) -> Widge
     competing = codes("Competing event", "After which the event cannot happen", "competing")
     return column(
         row(
-            controls.text("Name", "As results will call it", attribute(endpoint, "name"), 130),
+            controls.text("Name", "As results will call it", attribute(endpoint, "name"), 115),
             controls.when(dated, menu("Start date", "From which time is counted", "start", starts)),
             time("Time", "To the event or the censoring, or its date", "time", "choose"),
             controls.when(lambda: endpoint.other_time or draft.missing.get(endpoint.time), other),
@@ -81,7 +81,7 @@ def time_to_event(controls: Controls, draft: Draft, endpoint: Endpoint) -> Widge
                 "For delayed entry: when observation began, such as the age at enrolment",
                 "entry",
                 entries,
-                110,
+                95,
             ),
             controls.when(
                 lambda: endpoint.start,

@@ -35,7 +35,9 @@ from concordwidgets.widgets.tabs.data.opening import Opening
 EXAMPLES = {
     "pbc": "PBC (liver)",
     "rotterdam": "Rotterdam (breast cancer)",
+    "gbsg": "GBSG (breast cancer)",
     "flchain": "Free light chain",
+    "mgus2": "MGUS (competing events)",
 }
 _WELCOME = (
     "Open a table with one row for each subject, or an analysis that you saved. If the markers "
