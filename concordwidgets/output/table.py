@@ -49,7 +49,9 @@ def table(
         `diagnostics` "outcomes", "weights", "censoring"
         `influential` "subjects"
         `oakes`       "regressions", "terms", "groups"
-        `describe`    "all", "markers", "outcomes"
+        `describe`    "all" (Table 1), "markers", "outcomes"
+        `survival`    "groups", "times", "shares"
+        `roc`         "cutoffs", "markers"
         `power`       "plan", "curve"
         ============= ==========================================
     journal : bool

@@ -44,11 +44,11 @@ def _room_in_groups() -> Iterator[int]:
                     yield int((group / limit).read_text()) - sum(int(use.get(k, 0)) for k in held)
 
 
-def check_memory(needed: int, request: str, *remedies: Remedy | str) -> None:
+def check_memory(needed: int, request: str, *remedies: Remedy) -> None:
     """Refuse a `request`, such as "Sorting 9,000 markers", that needs more bytes than are free."""
     if needed > ALWAYS_FITS and needed > (free := available_memory()):
         raise TooLarge(
             f"{request} would need about {needed / 2**30:,.1f} GiB, and "
             f"{free / 2**30:,.1f} GiB is free.",
-            *(Remedy(each.rstrip(".")) if isinstance(each, str) else each for each in remedies),
+            *remedies,
         )

@@ -13,7 +13,8 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
-from concordwidgets.data.messages import listed
+from concordwidgets.analysis.checks import check_whole
+from concordwidgets.data.messages import listed, plain
 from concordwidgets.runtime.errors import InputError, Remedy
 
 MOST_CENSORED = 0.99
@@ -103,9 +104,8 @@ def _seen(log_time: float, follow_up: float) -> float:
 
 
 def whole_number(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Real) or value % 1 or value < least:
-        raise InputError(f"{name} must be a whole number from {least}, not {value!r}.")
-    return round(float(value))
+    check_whole(name, plain(value), least)
+    return int(value)
 
 
 def censored_share(share: Any) -> float:

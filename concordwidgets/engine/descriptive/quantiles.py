@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from concordwidgets.engine.sorting import sort_rows
 from concordwidgets.engine.survival.kaplan_meier import kaplan_meier
 
 ROUND_OFF = 1e-11  # of a cumulative share
@@ -29,7 +30,7 @@ def quantiles(
         return -_over(-values, 1 - wanted, weight, sides < 0)
     if weight is None:
         return _read(np.sort(values), np.arange(1, len(values) + 1) / len(values), wanted)
-    order = np.argsort(values)
+    order = sort_rows(values[None])[0][0].astype(np.intp)
     return _read(values[order], np.cumsum(weight[order]) / weight.sum(), wanted)
 
 
