@@ -27,6 +27,7 @@ from .data.messages import DataWarning as DataWarning
 from .data.readers.files import read_table as read_table
 from .data.readers.files import sheet_names as sheet_names
 from .data.roles.build import dataset as dataset
+from .data.roles.declared import Assays as Assays
 from .data.roles.declared import Categories as Categories
 from .data.roles.declared import Censored as Censored
 from .data.roles.declared import Classes as Classes

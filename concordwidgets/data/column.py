@@ -1,23 +1,33 @@
 """One column of a table, which can point at its own cells in an error."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from datetime import UTC, time, timedelta
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from concordwidgets.data.cells.codes import Codes
+from concordwidgets.data.cells.dates import duration_of
 from concordwidgets.data.cells.numbers import (
     LabValues,
-    Marks,
     as_printed,
     fit_for_gaps,
     lab_values,
     narrowed,
     plain_numbers,
 )
-from concordwidgets.data.cells.words import as_objects, distinct, key, text
+from concordwidgets.data.cells.words import (
+    SHEET_ERRORS,
+    UNCALCULATED,
+    as_list,
+    as_objects,
+    distinct,
+    key,
+    text,
+)
 from concordwidgets.data.messages import listed, missing_remedy, shown, some
 from concordwidgets.runtime.errors import InputError, Remedy
 
@@ -47,7 +57,7 @@ class Column:
         return isinstance(self.stored, pd.arrays.ArrowExtensionArray)
 
     @property
-    def labels(self) -> Mapping[float, str]:
+    def labels(self) -> Mapping[Any, str]:
         return self.table.value_labels.get(self.name, {})
 
     @property
@@ -82,11 +92,42 @@ class Column:
             *remedies,
         )
 
+    def refuse_codes(self, cells: np.ndarray, fault: str) -> None:
+        """Ask what these cells mean, unless the user has said that they are real values."""
+        real = self.table.not_missing
+        if real is True or not cells.any():
+            return
+        if isinstance(real, Mapping):
+            real = [x for name in real if key(name) == key(self.name) for x in as_list(real[name])]
+        if real := as_list(real):
+            cells = cells & ~Codes(real).among(self.values, self.labels, self.table.marks)
+        missing = self.declare_missing(cells)
+        keep = Remedy(
+            "if it is a real value, keep it", "not_missing", f"not_{missing.code}", missing.value
+        )
+        self.refuse(cells, fault, missing, keep)
+
+    def refuse_sheet_errors(self, places: np.ndarray, cells: list[Any]) -> None:
+        if not SHEET_ERRORS.isdisjoint(cells):
+            self.refuse(
+                np.array([cell == UNCALCULATED for cell in cells])[places],
+                "stands for a formula that was never calculated",
+                Remedy("open the workbook in a spreadsheet program and save it again"),
+            )
+            failed = np.array([cell in SHEET_ERRORS for cell in cells])[places]
+            self.refuse(failed, "is not a number", Remedy("mend it"), self.declare_missing(failed))
+
     def declare_missing(self, cells: np.ndarray) -> Remedy:
         codes = distinct(self.values[cells])[1][:-1][:6]
-        return missing_remedy(
-            self.name, [x if isinstance(x, float | int) else text(x) for x in codes]
-        )
+        words = (text(code).removesuffix(" 00:00:00") for code in codes)
+        typed = [x if isinstance(x, float | int) else w for x, w in zip(codes, words, strict=True)]
+        return missing_remedy(self.name, typed)
+
+    def leave_out(self, cells: np.ndarray) -> list[Remedy]:
+        if not (self.table.file and cells.any()):
+            return [Remedy("remove the row")]
+        rows = [int(row) for row in self.rows[np.flatnonzero(cells)[:10]]]
+        return [Remedy("remove the row"), Remedy("leave it out", "skip", f"skip={rows}", rows)]
 
     def lab_values(self) -> LabValues:
         return lab_values(self.stored if self.is_text else self.values, self.table.marks)
@@ -106,28 +147,31 @@ class Column:
         if kind == "boolean" and not pd.isna(values).any():
             return values.astype(bool)
         if kind in ("date", "datetime"):
-            return stored_form(pd.Series(pd.to_datetime(values, utc=True)))
+            return _as_dates(cells[:-1])[places]
+        if kind in ("time", "timedelta", "mixed") and all(
+            isinstance(x, time | timedelta) for x in cells[:-1]
+        ):
+            microseconds = np.array([duration_of(cell) for cell in cells]) * 86_400e6
+            return np.round(microseconds).astype("m8[us]")[places]
         if (numbers := plain_numbers(as_objects(cells), self.table.marks)) is not None:
             return narrowed(numbers[places])
         return _tidied(cells)[places]
 
-    def without(self, codes: Sequence[Any]) -> Any:
-        """The column with these codes blanked, whether they are held as numbers or as text."""
-        read = lab_values([*codes, None], Marks())
-        numbers, words = read.value[read.side == 0], {key(code) for code in codes}
-        numbers = numbers[~np.isnan(numbers)]
-        if self.is_numeric:
-            named = [code for code, label in self.labels.items() if key(label) in words]
-            blank = np.isin(self.values, [*numbers, *named])
-        else:
-            places, cells = distinct(self.values)
-            own = lab_values(cells, self.table.marks)
-            same = np.isin(own.value, numbers) & (own.side == 0)
-            blank = (same | [key(cell) in words for cell in cells])[places]
+    def without(self, codes: Codes) -> Any:
+        """The column with these codes blanked."""
+        blank = codes.among(self.values, self.labels, self.table.marks)
         if not blank.any():
             return self.stored
         kept = stored_form(pd.Series(fit_for_gaps(without_arrow(self.stored))).mask(blank))
         return replace(self, stored=kept).typed() if isinstance(kept, np.ndarray) else kept
+
+
+def _as_dates(cells: list[Any]) -> np.ndarray:
+    """Dates and then NaT. In microseconds, since nanoseconds cannot hold 9999-12-31."""
+    local = [
+        x.astimezone(UTC).replace(tzinfo=None) if getattr(x, "tzinfo", None) else x for x in cells
+    ]
+    return np.array([*local, None], "M8[us]")
 
 
 def without_arrow(stored: Any) -> Any:

@@ -8,13 +8,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from concordwidgets.data.cells.codes import Codes
 from concordwidgets.data.cells.numbers import (
     Marks,
+    is_number,
 )
 from concordwidgets.data.cells.words import Names, as_list, key
 from concordwidgets.data.column import Column, stored_form, without_arrow
 from concordwidgets.data.messages import listed, shown, unknown
-from concordwidgets.runtime.errors import Remedy
+from concordwidgets.runtime.errors import InputError, Remedy
+
+
+@dataclass(frozen=True)
+class Vendor:
+    """What an assay's own file format says of its columns."""
+
+    format: str
+    subject: str  # the column of sample ids
+    annotations: tuple[str, ...]  # the columns that are no markers
 
 
 @dataclass
@@ -25,8 +36,10 @@ class Table:
     rows: list[Any]  # for each column, its cells' row numbers in the file, or index labels
     file: str = ""
     marks: Marks = Marks()
-    value_labels: Mapping[Any, Mapping[float, str]] = field(default_factory=dict)
+    value_labels: Mapping[Any, Mapping[Any, str]] = field(default_factory=dict)
     subjects: pd.Index | None = None
+    vendor: Vendor | None = None
+    not_missing: Any = None  # as given to `dataset`
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame) -> "Table":
@@ -44,7 +57,8 @@ class Table:
             frame.index,
             [frame.index] * len(floats),
             marks=Marks(**attrs.get("number_marks", {})),
-            value_labels={n: {float(c): x for c, x in labels[n].items()} for n in labels},
+            value_labels={name: _by_code(labels[name]) for name in labels},
+            vendor=Vendor(**attrs["vendor"]) if "vendor" in attrs else None,
         )
 
     def to_frame(self) -> pd.DataFrame:
@@ -55,11 +69,22 @@ class Table:
             frame.attrs["number_marks"] = asdict(self.marks)
         if self.value_labels:
             frame.attrs["value_labels"] = self.value_labels
+        if self.vendor:
+            frame.attrs["vendor"] = asdict(self.vendor)
         return frame
+
+    @property
+    def markers(self) -> list[Any]:
+        """The columns that can be markers: all, unless the file's format says otherwise."""
+        others = set(self.vendor.annotations if self.vendor else ())
+        return [name for name in self.names if name not in others]
+
+    def is_annotation(self, name: Any) -> bool:
+        return self.vendor is not None and self.names[self.place(name)] in self.vendor.annotations
 
     @cached_property
     def _lookup(self) -> Names:
-        return Names(self.names)
+        return Names(self.names, parts=self.vendor is not None)
 
     def has(self, name: Any) -> bool:
         return bool(self._lookup.find(name))
@@ -72,9 +97,11 @@ class Table:
             if key(known).startswith(f"{key(name)} (column ")
         ]
         if len(copies) > 1:
-            raise ValueError(
+            raise InputError(
                 f"Several columns are called {shown(name)}: "
-                f"{listed(self.names[place] for place in copies)}. Name one, or rename them."
+                f"{listed(self.names[place] for place in copies)}.",
+                Remedy("name one of them"),
+                Remedy("rename them"),
             )
         if not places:
             header = Remedy("if those are not the column names, give their row", "header")
@@ -107,10 +134,12 @@ class Table:
 
     def with_missing(self, missing: Any) -> "Table":
         """Blank the user's own codes for a missing value, in all columns or by column."""
+        if missing is None:
+            return self
         if isinstance(missing, Mapping):
-            codes = {self.place(name): as_list(each) for name, each in missing.items()}
+            codes = {self.place(name): Codes(as_list(each)) for name, each in missing.items()}
         else:
-            codes = dict.fromkeys(range(len(self.names)), as_list(missing))
+            codes = dict.fromkeys(range(len(self.names)), Codes(as_list(missing)))
         columns = list(self.columns)
         for place, each in codes.items():
             columns[place] = self.at(place).without(each)
@@ -138,3 +167,9 @@ class Table:
                 "or the subject ids, or pass its .to_numpy() to match by position."
             )
         return series.reindex(choices[int(np.argmax(fits))])
+
+
+def _by_code(labels: Mapping[Any, str]) -> dict[Any, str]:
+    """Value labels. Parquet keeps a DataFrame's attrs as JSON, which turns 1.0 into "1.0"."""
+    numbered = all(not isinstance(code, str) or is_number(code) for code in labels)
+    return {float(code) if numbered else code: label for code, label in labels.items()}

@@ -1,85 +1,79 @@
-"""Follow-up from a start date and an end date."""
+"""Dates and durations, as people write them."""
 
 import re
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 import numpy as np
-from dateutil import parser
 
-from concordwidgets.data.cells.words import MISSING, distinct, key, text
-from concordwidgets.data.column import Column
-from concordwidgets.runtime.errors import Remedy
+from concordwidgets.data.cells.words import key, text
+from concordwidgets.data.times import DAYS_IN, SPELLINGS, TYPED_TIME
 
 YEAR_LAST = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)(?!\d)")
-COMPACT = re.compile(r"(?:19|20)\d{6}")
+# 19-Jan-05, in which either number may be the year.
+AROUND_MONTH = re.compile(r"(\d\d?)[-/. ]*([A-Za-z]{3,9})[-/., ]*(\d\d)(?!\d)")
+NUMBER, MONTH = r"\d\d?[-/., ]", r"[-/. ]*[A-Za-z]{3,9}[-/., ]*"
+# All that stands before a year of two digits.
+SHORT_YEAR = re.compile(rf"(?:{NUMBER}+{NUMBER}+|\d\d?{MONTH}|{MONTH}{NUMBER}+)(?=\d\d(?!\d))")
+COMPACT = re.compile(r"(?:1[89]|2\d|99)\d{6}")
 # A spreadsheet's day number, from 1927 to 2173.
 SERIAL = re.compile(r"[1-9]\d{4}(?:\.\d+)?")
-EPOCH = datetime(1970, 1, 1)
+CLOCK = re.compile(r"(?:(\d+) ?d(?:ays?)?,? )?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
+EPOCH, DAY = datetime(1970, 1, 1), timedelta(days=1)
 
 
-def days_since(start: Column, ends: list[Column], dayfirst: bool | None) -> list[np.ndarray]:
-    columns = [(column, *distinct(column.values)) for column in (start, *ends)]
-    dayfirst = _day_comes_first(columns, dayfirst)
-    days, serial = [], []
-    for column, places, cells in columns:
-        missing = np.array([key(cell) in MISSING for cell in cells])
-        value = np.array([_day(cell, dayfirst) for cell in cells])
-        column.refuse((np.isnan(value) & ~missing)[places], "is not a whole date")
-        days.append(value[places])
-        serial.append(np.array([bool(SERIAL.fullmatch(text(cell))) for cell in cells])[places])
-    # Programs count days from different origins, so a day number compares only with another.
-    if any(
-        (~np.isnan(each) & ~numbered).any() for each, numbered in zip(days, serial, strict=True)
-    ):
-        for column, numbered in zip((start, *ends), serial, strict=True):
-            column.refuse(numbered, "is a day number among dates", Remedy("format it as a date"))
-    return [end - days[0] for end in days[1:]]
+def as_days(dates: np.ndarray) -> np.ndarray:
+    """NumPy's dates as days since 1970."""
+    return (dates - np.datetime64(0, "s")) / np.timedelta64(1, "D")
 
 
-def _day_comes_first(columns: list[tuple[Column, np.ndarray, list]], given: bool | None) -> bool:
-    """The order that the user gave, or that dates such as 31/01/2024 prove."""
-    parts: list[Any] = []
-    for column, places, cells in columns:
-        matches = [YEAR_LAST.match(text(cell)) for cell in cells]
-        numbers = np.array([[int(x) for x in m.groups()] if m else [0, 0, 9999] for m in matches])
-        parts.append((column, *numbers[places].T))
-    dayfirst = any((first > 12).any() for _, first, _, _ in parts) if given is None else given
-    proved = dayfirst or any((second > 12).any() for _, _, second, _ in parts)
-    remedy = Remedy("say which", "dayfirst", "cw.TimeToEvent(..., dayfirst=True) or dayfirst=False")
-    for column, first, second, year in parts:
-        if given is None:
-            column.refuse(year < 100, "is ambiguous: the day, month or year may be first", remedy)
-            if not proved:
-                column.refuse(first != second, "is ambiguous: day or month may be first", remedy)
-        order = "day" if dayfirst else "month"
-        why = f"other dates have the {order} first" if given is None else f"the {order} is first"
-        column.refuse((second if dayfirst else first) > 12, f"has no such month, as {why}")
-    return dayfirst
+def day_of(cell: Any, dayfirst: bool, yearfirst: bool = False) -> float:
+    """Days since 1970, or NaN if the cell is not a whole date.
 
+    A year of two digits is put in the 2000s, whatever today's date is. `yearfirst` is for those
+    beside the name of a month.
+    """
+    from dateutil import parser
 
-def _day(cell: Any, dayfirst: bool) -> float:
-    """Days since 1970, or NaN if the cell is not a whole date."""
     word = text(cell)
     if SERIAL.fullmatch(word):
         return float(word)
+    if yearfirst and (parts := AROUND_MONTH.match(word)):
+        word = f"{parts[3]} {parts[2]} {int(parts[1]):02}{word[parts.end() :]}"
+    if short := SHORT_YEAR.match(word):
+        word = f"{short[0]}20{word[short.end() :]}"
     try:
         if isinstance(cell, date) or COMPACT.fullmatch(word) or re.match(r"\d{4}-\d\d-\d\d", word):
             moment = datetime.fromisoformat(word)
-        elif re.fullmatch(r"[\d.]*", word) and not YEAR_LAST.match(word) and word.count(".") < 2:
+        elif not re.search(r"\d{4}", word) or re.fullmatch(r"\d*\.?\d*", word):
             return np.nan
         else:
             # The parser fills in what is absent, so a whole date is one that two fillings agree on.
             order = dayfirst if YEAR_LAST.match(word) else False
+            word = re.sub(r"(?<=\d{4}):(?=\d\d:)", " ", word)  # SAS: 01JAN2020:08:30:00
             moment, other = (
                 parser.parse(word, default=filling, dayfirst=order, ignoretz=True)
                 for filling in (datetime(2000, 1, 1), datetime(2004, 3, 2))
             )
-            year_first = re.match(r"\d{4}\D+(\d\d?)\D", word)
+            year_first = re.match(r"\d{4}\D(\d\d?)\D", word)
             if moment != other or (year_first and int(year_first[1]) != moment.month):
                 return np.nan
+        if moment.tzinfo:
+            moment = moment.astimezone(UTC).replace(tzinfo=None)
     except (ValueError, OverflowError):
         return np.nan
-    if moment.tzinfo:
-        moment = moment.astimezone(UTC).replace(tzinfo=None)
-    return (moment - EPOCH).total_seconds() / 86400
+    return (moment - EPOCH) / DAY
+
+
+def duration_of(cell: Any) -> float:
+    """In days: a duration, "36:30" (hours and minutes) or "18 months". NaN for anything else."""
+    if isinstance(cell, timedelta):
+        return cell / DAY
+    if isinstance(cell, time):
+        return (datetime.combine(EPOCH, cell, None) - EPOCH) / DAY
+    if clock := CLOCK.fullmatch(word := key(cell)):
+        days, hours, minutes, seconds = (float(part or 0) for part in clock.groups())
+        return days + (3600 * hours + 60 * minutes + seconds) / 86400
+    if (typed := TYPED_TIME.fullmatch(word)) and typed[2] in SPELLINGS:
+        return float(typed[1].replace(",", "")) * float(DAYS_IN[SPELLINGS[typed[2]]])
+    return np.nan

@@ -49,7 +49,7 @@ class Reading(NamedTuple):
 def read_cell(cell: Any) -> Reading | None:
     """What a cell says, or None if it is neither a laboratory value nor missing."""
     if isinstance(cell, Real | Decimal | np.bool_):
-        return Reading(float(cell))
+        return Reading(float(cell)) if type(cell) is not int or abs(cell) < 1e308 else None
     word = key(cell)
     if word in MISSING:
         return Reading(math.nan)

@@ -3,6 +3,7 @@
 import json
 import unicodedata
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ from concordwidgets.data.messages import plain, shown
 MISSING = frozenset(
     {"", ".", "..", "-", "--", "---", "\u2013", "\u2014", "?"}
     | {"na", "n/a", "n.a.", "n.a", "#n/a", "<na>", "nan", "nat", "null", "missing"}
+    # The Genomic Data Commons, and cBioPortal.
+    | {"'--", "[not available]", "[not applicable]", "[not evaluated]", "[unknown]", "[pending]"}
+    | {"[discrepancy]", "[completed]", "[null]"}
 )
 TRUE_FALSE = {"true": 1.0, "false": 0.0}
 YES_NO = {
@@ -21,9 +25,9 @@ YES_NO = {
     **dict.fromkeys(["yes", "y", "positive", "pos", "present"], 1.0),
     **dict.fromkeys(["no", "n", "negative", "neg", "absent"], 0.0),
 }
-SUMMARIES = frozenset(
-    {"total", "totals", "subtotal", "grand total", "sum", "mean", "average", "median", "sd"}
-    | {"min", "max", "minimum", "maximum", "count"}
+UNCALCULATED = "#FORMULA!"  # our own mark for a formula whose result was never stored
+SHEET_ERRORS = frozenset(
+    {UNCALCULATED, "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
 )
 
 
@@ -73,7 +77,8 @@ def as_list(given: Any) -> list[Any]:
 class Names:
     """Finds a name as it is spelled, or else without regard to spaces and letter case."""
 
-    def __init__(self, names: Iterable[Any]) -> None:
+    def __init__(self, names: Iterable[Any], parts: bool = False) -> None:
+        self._parts = parts  # whether "IL6 (OID00482)" also answers to either of its parts
         self._exact: dict[Any, list[int]] = {}
         self._loose: dict[str, list[int]] = {}
         self._names = list(names)
@@ -86,4 +91,14 @@ class Names:
         if not self._loose:
             for place, known in enumerate(self._names):
                 self._loose.setdefault(key(known).replace(" ", ""), []).append(place)
-        return self._loose.get(key(name).replace(" ", ""), [])
+        found = self._loose.get(key(name).replace(" ", ""), [])
+        return self._by_part.get(key(name), []) if self._parts and not found else found
+
+    @cached_property
+    def _by_part(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for place, known in enumerate(self._names):
+            if (word := key(known)).endswith(")"):
+                for part in word[:-1].rsplit(" (", 1):
+                    places.setdefault(part, []).append(place)
+        return places

@@ -21,6 +21,7 @@ from concordwidgets.data.cells.words import MISSING
 from concordwidgets.data.messages import shown
 from concordwidgets.data.readers import grid
 from concordwidgets.data.readers.notes import is_footnote
+from concordwidgets.data.readers.sizes import check_cells
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.threads import in_threads
 
@@ -99,9 +100,11 @@ class Text:
             rows = (
                 np.arange(self.content.count(b"\n", start, end) + 1) + shape.place + 2 + self.above
             )
+            check_cells(self.file, min(len(rows), (end - start) // shape.width), shape.width)
             cells = self._parsed(memoryview(self.content)[start:end], len(rows), shape)
         if cells is None:
             tidy, rows = self._tidied(shape)
+            check_cells(self.file, len(rows), shape.width)
             cells = self._parsed(tidy, len(rows), shape)
         if cells is None:
             raise InputError(f"{self.file} has column names but no rows of data.")

@@ -1,32 +1,29 @@
 """Users' files as tables."""
 
+import gzip
 import io
 import os
+import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from concordwidgets.data.cells.words import as_list
-from concordwidgets.data.readers.grid import Options, table_of
+from concordwidgets.data.readers import gdc, olink
+from concordwidgets.data.readers.grid import Options, Sheet, frame_table, table_of
+from concordwidgets.data.readers.sizes import check_cells, check_fits
 from concordwidgets.data.table import Table
+from concordwidgets.runtime.errors import InputError, Remedy
 
-MOST_BYTES = 2 * 2**30
-TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat")
+TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", ".adat")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
-STATISTICAL = {
-    ".sas7bdat": "read_sas7bdat",
-    ".xpt": "read_xport",
-    ".sav": "read_sav",
-    ".zsav": "read_sav",
-    ".dta": "read_dta",
-}
-SUFFIXES = (*TEXT, *WORKBOOKS, *PARQUET, *STATISTICAL)
+STATISTICAL = (".sas7bdat", ".xpt", ".sav", ".zsav", ".dta")
+SUFFIXES = (*TEXT, *WORKBOOKS, *PARQUET, *STATISTICAL, ".gz")
 
 
 def read_table(
@@ -41,8 +38,12 @@ def read_table(
     decimal: str | None = None,
     encoding: str | None = None,
     missing: Any = None,
+    row_names: bool | None = None,
+    below_lod: str = "censor",
 ) -> pd.DataFrame:
     """Read a CSV, TSV, Excel, OpenDocument, Parquet, SAS, SPSS or Stata file.
+
+    Olink, SomaScan, GEO, cBioPortal and GDC files are recognised, and any file may be gzipped.
 
     A column becomes numbers only if that loses nothing. One that holds "<0.5", a typo or an id
     such as 007 stays as it was written, for `dataset` to interpret.
@@ -67,6 +68,11 @@ def read_table(
     missing : list or dict, optional
         Codes for a missing value beyond the usual spellings: ``[-999]`` for all columns, or
         ``{"stage": [9]}`` by column.
+    row_names : bool, optional
+        Whether the header is one cell short, as R's write.table leaves it. Needed only where the
+        last column may simply have no name.
+    below_lod : {"censor", "keep"}
+        Whether a wide Olink file's values at or below its limit of detection become "<limit".
 
     Returns
     -------
@@ -89,6 +95,8 @@ def read_table(
         separator=separator,
         decimal=decimal,
         encoding=encoding,
+        row_names=row_names,
+        below_lod=below_lod,
     ).to_frame()
 
 
@@ -119,68 +127,86 @@ def open_table(source: Any, *, name: str | None = None, missing: Any = None, **g
         raise TypeError(f"There is no option {min(strangers)!r}.")
     options = Options(**{**given, "skip": tuple(as_list(given.get("skip")))})
     if isinstance(source, pd.DataFrame | dict):
-        if replace(options, decimal=None) != Options():
+        if replace(options, decimal=None, below_lod="censor") != Options():
             raise ValueError("Of the options for reading, a DataFrame takes decimal and missing.")
         table = Table.of_frame(source if isinstance(source, pd.DataFrame) else pd.DataFrame(source))
     else:
         table = _read(source, _file_name(source, name), options)
     if options.decimal:
         table = replace(table, marks=table.marks.of_file((), options.decimal))
-    return table if missing is None else table.with_missing(missing)
+    return table.with_missing(missing)
 
 
 def _read(source: Any, file: str, options: Options) -> Table:
-    suffix = Path(file).suffix.lower()
-    if suffix not in SUFFIXES:
-        raise ValueError(
-            f"The format of {file} is not known. The known suffixes are {', '.join(SUFFIXES)}; "
-            "to read it as one of these, pass a name such as name='table.csv'."
+    packed = file.lower().endswith(".gz")
+    suffix = Path(file[:-3] if packed else file).suffix.lower()
+    if suffix not in SUFFIXES and not (packed and suffix == ".tar"):
+        raise InputError(
+            f"The format of {file} is not known. The known suffixes are {', '.join(SUFFIXES)}.",
+            Remedy("give it a name that ends in one of these", "name", "name='table.csv'"),
         )
     content = _content(source, file)
+    content = _unpacked(content, file) if packed else content
+    if suffix == ".tar":
+        content, suffix = gdc.clinical_file(content, file), ".tsv"
     if not content:
-        raise ValueError(f"{file} is empty.")
-    if suffix in TEXT:
-        from concordwidgets.data.readers.delimited import as_utf8, text_sheet
-
-        return table_of(
-            text_sheet(as_utf8(content, file, options.encoding), file, options), options
-        )
+        raise InputError(f"{file} is empty.")
+    if suffix in PARQUET:
+        return _parquet(content, file, options)
+    if suffix in STATISTICAL:
+        with _extra(file):
+            from concordwidgets.data.readers.statistical import statistical_table
+        return statistical_table(content, file, suffix, options)
     if suffix in WORKBOOKS:
         with _extra(file):
             from concordwidgets.data.readers.workbooks import workbook_sheet
-        return table_of(workbook_sheet(content, file, options), options)
-    frame = _typed_file(io.BytesIO(content), file, suffix, options).iloc[: options.rows]
-    table = Table.of_frame(frame)
-    columns = [
-        table.at(place).typed() if isinstance(column, np.ndarray) else column
-        for place, column in enumerate(table.columns)
-    ]
-    rows = [np.arange(len(frame)) + 1] * len(columns)
-    return replace(table, columns=columns, rows=rows, file=file)
+
+            return _table(workbook_sheet(content, file, options), options)
+
+    from concordwidgets.data.readers import delimited, geo
+
+    content = delimited.as_utf8(content, file, options.encoding)
+    if suffix == ".adat" or b"^TABLE_BEGIN" in content[: 2**20]:
+        with _extra(file):
+            from concordwidgets.data.readers.somascan import adat_table
+        return adat_table(content, file)
+    if options.header is None and geo.is_series_matrix(content):
+        return geo.series_table(content, file)
+    return _table(delimited.text_sheet(content, file, options), options)
 
 
-def _typed_file(content: io.BytesIO, file: str, suffix: str, options: Options) -> pd.DataFrame:
-    """A file whose columns have their own types. Its declared missing codes are NaN."""
-    if suffix in PARQUET:
-        from pyarrow import ArrowException
+def _table(sheet: Sheet, options: Options) -> Table:
+    if options.header is None and olink.is_wide(sheet):
+        return olink.wide_table(sheet, options)
+    return gdc.primary_diagnoses(table_of(sheet, options))
 
-        try:
-            frame = pd.read_parquet(content, dtype_backend="numpy_nullable")
-        except (ArrowException, OSError) as error:
-            raise ValueError(f"{file} cannot be read as Parquet: {error}") from None
-        return frame.reset_index(drop=not any(frame.index.names))
-    with _extra(file):
-        import pyreadstat
+
+def _unpacked(content: bytes, file: str) -> bytes:
+    """In pieces, since only unpacking tells the size."""
+    whole = io.BytesIO()
     try:
-        frame, about = getattr(pyreadstat, STATISTICAL[suffix])(content, encoding=options.encoding)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-        raise ValueError(f"{file} cannot be read as a {suffix} file: {error}") from None
-    frame.attrs["value_labels"] = {
-        name: numbered
-        for name, labels in about.variable_value_labels.items()
-        if (numbered := {code: x for code, x in labels.items() if not isinstance(code, str)})
-    }
-    return frame
+        with gzip.open(io.BytesIO(content)) as packed:
+            while piece := packed.read(2**24):
+                check_fits(f"{file}, unpacked,", whole.tell() + len(piece))
+                whole.write(piece)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{file} is not a whole gzip file: {error}") from None
+    return whole.getvalue()
+
+
+def _parquet(content: bytes, file: str, options: Options) -> Table:
+    from pyarrow import ArrowException, parquet
+
+    try:
+        about = parquet.read_metadata(io.BytesIO(content))
+        check_cells(file, about.num_rows, about.num_columns)
+        # Nullable types, since a gap would otherwise turn long ids into floats.
+        frame = pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable")
+    except (ArrowException, OSError) as error:
+        raise InputError(f"{file} cannot be read as Parquet: {error}") from None
+    return frame_table(
+        frame.reset_index(drop=not any(frame.index.names)).iloc[: options.rows], file
+    )
 
 
 @contextmanager
@@ -208,21 +234,13 @@ def _file_name(source: Any, name: str | None) -> str:
 def _content(source: Any, file: str) -> bytes:
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
-        _check_size(path.stat().st_size, file)
+        check_fits(file, path.stat().st_size)
         return path.read_bytes()
     if hasattr(source, "read"):
         # From the start, since a caller may list the sheets and then read one.
         if source.seekable():
-            _check_size(source.seek(0, os.SEEK_END), file)
+            check_fits(file, source.seek(0, os.SEEK_END))
             source.seek(0)
         source = source.read()
-    _check_size(len(source), file)
+    check_fits(file, len(source))
     return source.encode() if isinstance(source, str) else bytes(source)
-
-
-def _check_size(size: int, file: str) -> None:
-    if size > MOST_BYTES:
-        raise ValueError(
-            f"{file} is {size / 2**30:.1f} GiB, and the limit is {MOST_BYTES / 2**30:g} GiB. "
-            "Read the columns that you need with pandas, and pass the DataFrame."
-        )

@@ -1,5 +1,6 @@
 """Finding the table in a sheet or text file: its header, and its rows of data."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,13 +11,19 @@ import numpy as np
 import pandas as pd
 
 from concordwidgets.data.cells.numbers import Marks, is_number, read_cell
-from concordwidgets.data.cells.words import text
+from concordwidgets.data.cells.words import key, text
 from concordwidgets.data.column import Column
-from concordwidgets.data.messages import listed, warn
+from concordwidgets.data.messages import listed, shown, warn
 from concordwidgets.data.readers.notes import without_notes
 from concordwidgets.data.table import Table
-from concordwidgets.runtime.errors import InputError
+from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.threads import in_threads
+
+ROW_NAMES = "row.names"
+# A first name that says what the rows are, and so stands where it belongs.
+NAMES_ROWS = re.compile(
+    r"(^|[\W_])(id|no|name|symbol)$|^(id_ref|gene|probe|marker|protein|analyte|sample|subject|patient)s?(id)?$|^$"
+)
 
 
 @dataclass(frozen=True)
@@ -30,12 +37,21 @@ class Options:
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+    row_names: bool | None = None
+    below_lod: str = "censor"
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}.")
         if self.separator is not None and len(self.separator.encode()) != 1:
             raise ValueError(f"separator must be one character, not {self.separator!r}.")
+        if self.below_lod not in ("censor", "keep"):
+            raise ValueError(f"below_lod must be 'censor' or 'keep', not {self.below_lod!r}.")
+        try:
+            b"1".decode(self.encoding or "utf-8", "replace")
+        except LookupError:
+            remedy = Remedy("name one such as cp1251", "encoding")
+            raise InputError(f"There is no encoding {self.encoding!r}.", remedy) from None
         for name in ("header", "rows"):
             value = getattr(self, name)
             if value is not None and (not isinstance(value, int | np.integer) or value < 1):
@@ -82,7 +98,7 @@ def top_rows(rows: Iterable[list[Any]], options: Options) -> Iterator[list[Any]]
     for number, row in enumerate(rows, 1 - (options.header or 0)):
         yield row
         width = len(row) - row.count("") - row.count(None)
-        cells += width * (number > 0)
+        cells += width * (number > 0 and not _is_comment(row))
         if number >= 100 or (cells > 2000 and cells >= 5 * width > 100):
             return
 
@@ -96,6 +112,12 @@ def header_place(top: Sequence[Sequence[Any]], file: str, options: Options) -> i
         if options.header > len(top) or not widths[options.header - 1]:
             raise InputError(f"Row {options.header} of {file} is empty, so it is not the header.")
         return options.header - 1
+    # Lines that begin with "#" stand above the names, unless the names begin so themselves.
+    first = next(
+        (row for row, cells in enumerate(top) if widths[row] and not _is_comment(cells)), 0
+    )
+    if any(map(_is_comment, top[:first])) and not _has_values(top[first]):
+        widths[:first] = [0] * first
     enough = min(0.75 * max(widths), max(max(widths) - 1, 2))
     place, *below = (row for row, width in enumerate(widths) if width >= enough)
     above = place - 1
@@ -113,6 +135,10 @@ def header_place(top: Sequence[Sequence[Any]], file: str, options: Options) -> i
     if place == 0 and any("." in text(cell) and is_number(cell) for cell in first[:50]):
         warn(f"The column names of {file} look like data: {listed(first)}. Does it have a header?")
     return place
+
+
+def _is_comment(row: Sequence[Any]) -> bool:
+    return bool(row) and isinstance(row[0], str) and row[0].startswith("#")
 
 
 def _has_values(row: Sequence[Any]) -> bool:
@@ -141,7 +167,11 @@ def table_of(sheet: Sheet, options: Options) -> Table:
     """The table under the header."""
     file = sheet.file
     shape = sheet.shape(header_place(sheet.top, file, options), options)
-    header, (columns, rows) = sheet.top[shape.place], sheet.body(shape)
+    header = sheet.top[shape.place]
+    if _has_row_names(sheet, shape, options):
+        header = [ROW_NAMES, *header[: shape.least]]
+        shape = replace(shape, width=len(header), least=len(header))
+    columns, rows = sheet.body(shape)
     header = [*header, *[None] * (len(columns) - len(header))]
     used = [j for j, column in enumerate(columns) if text(header[j]) or pd.notna(column).any()]
     names = unique_names(header)
@@ -161,11 +191,53 @@ def table_of(sheet: Sheet, options: Options) -> Table:
     return typed_table(names, columns, rows, file, shape.marks)
 
 
+def _has_row_names(sheet: Sheet, shape: Shape, options: Options) -> bool:
+    """Whether the header is one cell short, as R's write.table leaves it over its row names."""
+    if options.row_names is not None:
+        return options.row_names
+    header, named = sheet.top[shape.place], shape.least
+    rows = [row for row in shape.sample if len(filled(row)) > 1]
+    labels = {text(row[0]) for row in rows}
+    longer = all(filled(row[named:]) and not filled(row[named + 1 :]) for row in rows)
+    if not (rows and longer and len(labels - {""}) == len(rows)) or NAMES_ROWS.search(
+        key(header[0])
+    ):
+        return False
+    # A decimal comma in the last column would also add a cell to every row.
+    split = sheet.separator == "," and all(text(row[named]).isdigit() for row in rows)
+    if sheet.separator and len(header) == named and not split:
+        return True
+    raise InputError(
+        f"The last column of {sheet.file} has values, such as {shown(rows[0][named])}, but no "
+        f"name. If the header is one cell short, as R writes it, {shown(header[0])} belongs over "
+        f"{shown(rows[0][1])} and not over {shown(rows[0][0])}.",
+        Remedy("move the names one column to the right", "row_names", "row_names=True", True),
+        Remedy("leave them where they are", "row_names", "row_names=False", False),
+    )
+
+
+def raw_table(
+    names: list[str], columns: list[Any], rows: np.ndarray, file: str, marks: Marks
+) -> Table:
+    return Table(names, columns, pd.RangeIndex(len(rows)), [rows] * len(names), file, marks)
+
+
 def typed_table(
     names: list[str], columns: list[Any], rows: np.ndarray, file: str, marks: Marks
 ) -> Table:
-    table = Table(names, columns, pd.RangeIndex(len(rows)), [rows] * len(names), file, marks)
+    """A table in which the columns that hold only numbers or dates have become so."""
+    table = raw_table(names, columns, rows, file, marks)
     held = map(table.at, range(len(names)))
-    return replace(
-        table, columns=list(in_threads(Column.typed, held, worthwhile=len(rows) > 10_000))
-    )
+    typed = in_threads(Column.typed, held, worthwhile=len(rows) > 10_000)
+    return replace(table, columns=list(typed))
+
+
+def frame_table(frame: pd.DataFrame, file: str) -> Table:
+    """The table of a file whose columns have types of their own."""
+    table = Table.of_frame(frame)
+    columns = [
+        table.at(place).typed() if isinstance(column, np.ndarray) else column
+        for place, column in enumerate(table.columns)
+    ]
+    rows = [np.arange(len(frame)) + 1] * len(columns)
+    return replace(table, columns=columns, rows=rows, file=file)

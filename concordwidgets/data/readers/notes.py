@@ -7,14 +7,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells.numbers import is_number
-from concordwidgets.data.cells.words import MISSING, SUMMARIES, key
+from concordwidgets.data.cells.numbers import Marks, is_number, lab_values
+from concordwidgets.data.cells.words import MISSING, key, text
 from concordwidgets.data.messages import shown, warn
+from concordwidgets.runtime.errors import Remedy
 
 UNIT = re.compile(
     r"[(\[]?(?:[^/]*[^\W\d][^/]*/ ?\d*[^\W\d].*|/\w+|%|units?|days?|weeks?|months?|years?|yrs?"
     r"|kg|g|cm|mm|m|mmhg|s|sec|seconds|fl|pg)[)\]]?"
 )
+STATISTICS = {
+    **dict.fromkeys(
+        ["total", "totals", "subtotal", "grand total", "sum"], ("sum", "mean", "count")
+    ),
+    **dict.fromkeys(["mean", "average"], ("mean",)),
+    **dict.fromkeys(["min", "minimum"], ("min",)),
+    **dict.fromkeys(["max", "maximum"], ("max",)),
+    **dict.fromkeys(["n", "count"], ("count",)),
+    "median": ("median",),
+    "sd": ("std",),
+}
 
 
 def is_footnote(cells: Sequence[Any]) -> bool:
@@ -37,23 +49,66 @@ def without_notes(columns: list[Any], kept: np.ndarray, rows: np.ndarray, file: 
         kept = kept[1:]
     while len(kept) > 1:
         last = kept[-1]
-        first = next(column for column in columns if not pd.isna(column[last]))
         if _is_bare_total(columns, kept):
             warn(f"Row {rows[last]} of {file} sums or averages the others, and was left out.")
             kept = kept[:-1]
             continue
+        first = next(column for column in columns if not pd.isna(column[last]))
         if first.dtype.kind == "f":
             break
-        # A word that recurs in its column is a category, such as a total gastrectomy.
-        word = key(first[last]).rstrip(":")
-        if word == "n" and key(first[kept[-2]]) in SUMMARIES:  # alone, it is "no"
-            word = "count"
-        summary = word in SUMMARIES and (first == first[last]).sum() == 1
-        if not summary and not (len(columns) > 2 and is_footnote(cells(last))):
+        row = f"Row {rows[last]} of {file} ({shown(first[last])})"
+        if not (
+            _is_summary(columns, first, kept) or (len(columns) > 2 and is_footnote(cells(last)))
+        ):
+            if _statistic(first[last]) not in ("", "n") and (first == first[last]).sum() == 1:
+                warn(
+                    f"{row} was kept, since its numbers do not sum up the rows above.",
+                    Remedy(
+                        "if it is no subject or marker, leave it out",
+                        "skip",
+                        f"skip=[{rows[last]}]",
+                        [int(rows[last])],
+                    ),
+                )
             break
-        warn(f"Row {rows[last]} of {file} ({shown(first[last])}) is no subject, and was left out.")
+        warn(f"{row} is no subject, and was left out.")
         kept = kept[:-1]
     return kept
+
+
+def _statistic(cell: Any) -> str:
+    word = key(cell).rstrip(":")
+    return word if word in STATISTICS else ""
+
+
+def _is_summary(columns: list[Any], labels: Any, kept: np.ndarray) -> bool:
+    """Whether the last row is what its label says. MAX is also a gene, and SD a person."""
+    last = kept[-1]
+    if not (word := _statistic(labels[last])):
+        return False
+    # The row may be one of several, which all sum up the same rows.
+    ends = [len(kept) - 1]
+    while ends[-1] > 1 and _statistic(labels[kept[ends[-1] - 1]]):
+        ends.append(ends[-1] - 1)
+    if all(map(is_number, labels[kept[: ends[-1]][-50:]])):
+        return True  # a word among numbered ids
+    numbers = [_numbers(column[kept]) for column in columns[:30] if column is not labels]
+    numbers = [values for values in numbers if not np.isnan(values[-1])]
+    for end in ends:
+        agree = [_agrees(values[-1], pd.Series(values[:end]), word) for values in numbers]
+        if agree and np.mean(agree) > 0.6:
+            return True
+    return False
+
+
+def _numbers(cells: Any) -> np.ndarray:
+    return cells if cells.dtype.kind == "f" else lab_values(cells, Marks()).value
+
+
+def _agrees(stated: float, values: pd.Series, word: str) -> bool:
+    """Whether a number is the statistic, rounded to as many decimals as it shows."""
+    slack = 0.51 * 10.0 ** -len(text(stated).partition(".")[2]) + 1e-9 * abs(stated)
+    return any(abs(values.agg(statistic) - stated) <= slack for statistic in STATISTICS[word])
 
 
 def _is_bare_total(columns: list[Any], kept: np.ndarray) -> bool:
@@ -63,7 +118,7 @@ def _is_bare_total(columns: list[Any], kept: np.ndarray) -> bool:
         return False
     for column in columns:
         if not pd.isna(column[last]):
-            values = pd.Series(pd.to_numeric(column[kept], errors="coerce"), dtype=float)
+            values = pd.Series(_numbers(column[kept]))
             summaries = [values[:-1].sum(), values[:-1].mean()]
             if not np.isclose(values.iloc[-1], summaries, rtol=1e-3).any():
                 return False

@@ -1,35 +1,49 @@
 """Excel and OpenDocument workbooks."""
 
 import io
-import re
 import zipfile
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import date, datetime, time, timedelta
+from itertools import islice, zip_longest
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from concordwidgets.data.cells.words import Names, as_objects
-from concordwidgets.data.messages import listed, unknown, warn
-from concordwidgets.data.readers import grid
+from concordwidgets.data.messages import listed, unknown
+from concordwidgets.data.readers import grid, xlsx
+from concordwidgets.data.readers.sizes import check_cells
+from concordwidgets.runtime.errors import InputError, Remedy
+from concordwidgets.runtime.memory import check_memory
 
 MOST_UNPACKED_BYTES = 2**30
-UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
 def workbook_sheet(content: bytes, file: str, options: grid.Options) -> grid.Sheet:
     with _opened(content, file) as book:
-        sheet = _chosen(book, file, options.sheet)
-        cells = _cells(book.get_sheet_by_name(sheet, load_merged_cells=False))
+        closely = False
+        if content.startswith(b"PK"):
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                closely = xlsx.needs_a_close_look(archive)
+
+        def rows_of(name: str) -> Iterator[list[Any]]:
+            return xlsx.rows_as_shown(content, name) if closely else _stored_rows(book, name)
+
+        sheet = _chosen(book, file, options.sheet, rows_of)
+        cells = dict(_filled_rows(rows_of(sheet)))
         file = f"{file}, sheet {sheet!r}" if len(book.sheet_names) > 1 else file
-    _warn_of_uncalculated(content, file)
-    top = [list(map(_cell, row)) for row in grid.top_rows(cells, options)]
+    every_row = (cells.get(number, []) for number in range(1, max(cells, default=0) + 1))
+    top = [list(map(_cell, row)) for row in grid.top_rows(every_row, options)]
 
     def body(shape: grid.Shape) -> tuple[list[Any], np.ndarray]:
-        rows = cells[shape.place + 1 :]
-        columns = [_column(column) for column in zip(*rows, strict=True)]
-        return columns, np.arange(len(rows)) + shape.place + 2
+        rows = [number for number in cells if number > shape.place + 1]
+        check_cells(file, len(rows), max(map(len, cells.values())))
+        columns = zip_longest([None] * shape.width, *(cells[number] for number in rows))
+        return [_column(column[1:]) for column in columns], np.array(rows, int)
 
     return grid.Sheet(file, top, body)
 
@@ -46,25 +60,32 @@ def _opened(content: bytes, file: str) -> Iterator[CalamineWorkbook]:
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 unpacked = sum(part.file_size for part in archive.infolist())
             if unpacked > MOST_UNPACKED_BYTES:
-                raise ValueError(
+                raise InputError(
                     f"{file} unpacks to {unpacked / 2**30:.1f} GiB, and the limit is "
-                    f"{MOST_UNPACKED_BYTES / 2**30:g} GiB. Save the sheet as CSV."
+                    f"{MOST_UNPACKED_BYTES / 2**30:g} GiB.",
+                    Remedy("save the sheet as CSV"),
                 )
+            check_memory(5 * unpacked, f"Reading {file}", Remedy("save the sheet as CSV"))
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
             yield book
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise ValueError(f"{file} cannot be read as a workbook: {error}.") from None
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError) as error:
+        raise InputError(f"{file} cannot be read as a workbook: {error}.") from None
 
 
 def _worksheets(book: CalamineWorkbook) -> list[str]:
     return [sheet.name for sheet in book.sheets_metadata if str(sheet.typ).endswith("WorkSheet")]
 
 
-def _chosen(book: CalamineWorkbook, file: str, sheet: str | int | None) -> str:
+def _chosen(
+    book: CalamineWorkbook,
+    file: str,
+    sheet: str | int | None,
+    rows_of: Callable[[str], Iterator[list[Any]]],
+) -> str:
     names = _worksheets(book)
     if isinstance(sheet, int):
         if not 0 <= sheet < len(names):
-            raise ValueError(f"{file} has no sheet {sheet}. From 0, they are {listed(names, 30)}.")
+            raise InputError(f"{file} has no sheet {sheet}. From 0, they are {listed(names, 30)}.")
         return names[sheet]
     if sheet is not None:
         if not (found := Names(names).find(sheet)):
@@ -72,21 +93,52 @@ def _chosen(book: CalamineWorkbook, file: str, sheet: str | int | None) -> str:
         return names[found[0]]
     if len(names) > 1:
         # A sheet of notes is no rival to a table; two tables are.
-        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-        names = [each.name for each in sheets if each.width > 1 and each.height > 2] or names
+        tops = {name: dict(islice(_filled_rows(rows_of(name)), 20)).values() for name in names}
+        widths = {name: [len(grid.filled(row)) for row in top] for name, top in tops.items()}
+        names = [name for name in names if len(widths[name]) > 2 and max(widths[name]) > 1] or names
     if len(names) != 1:
-        raise ValueError(f"{file} has the sheets {listed(names, 30)}. Choose one with sheet=.")
+        raise InputError(
+            f"{file} has the sheets {listed(names, 30)}.", Remedy("choose one", "sheet")
+        )
     return names[0]
 
 
-def _cells(sheet: Any) -> list[list[Any]]:
-    return sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+def _stored_rows(book: CalamineWorkbook, name: str) -> Iterator[list[Any]]:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    if sheet.start:
+        margin = [None] * sheet.start[1]
+        yield from (
+            margin + row for row in sheet.iter_rows(preserve_errors=True, empty_as_none=True)
+        )
+
+
+def _filled_rows(rows: Iterator[list[Any]]) -> Iterator[tuple[int, list[Any]]]:
+    """The rows that hold something, with their numbers, and without the empty cells at the end."""
+    for number, row in enumerate(rows, 1):
+        if row and (row[0] is not None or row.count(None) < len(row)):
+            while row and _cell(row[-1]) is None:
+                row.pop()
+            if row:
+                yield number, row
 
 
 def _column(cells: tuple[Any, ...]) -> np.ndarray:
     if set(map(type, cells)) <= {float, int, type(None)}:
         return np.array(cells, np.float64)
+    if any(isinstance(cell, time | timedelta) for cell in cells) or all(
+        cell is None or getattr(cell, "year", None) == 1900 for cell in cells
+    ):
+        cells = tuple(map(_as_duration, cells))
     return as_objects(map(_cell, cells))
+
+
+def _as_duration(cell: Any) -> Any:
+    """Under the format h:mm, 36 hours are noon on the first day of 1900."""
+    if not isinstance(cell, date) or cell.year > 1910:
+        return cell
+    moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
+    # Spreadsheets count a 29 February 1900.
+    return moment - datetime(1899, 12, 31 if moment < datetime(1900, 3, 1) else 30)
 
 
 def _cell(cell: Any) -> Any:
@@ -94,17 +146,3 @@ def _cell(cell: Any) -> Any:
     if isinstance(cell, CellError):
         return cell.value
     return None if isinstance(cell, str) and not cell.strip() else cell
-
-
-def _warn_of_uncalculated(content: bytes, file: str) -> None:
-    if not content.startswith(b"PK"):
-        return
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        for part in archive.namelist():
-            xml = archive.read(part) if part.startswith("xl/worksheets/sheet") else b""
-            if b"</f>" in xml and (cell := UNCALCULATED.search(xml)):
-                warn(
-                    f"The workbook of {file} has formulas that were never calculated, such as "
-                    f"{cell[1].decode()}, and they read as empty. Open it and save it again."
-                )
-                return

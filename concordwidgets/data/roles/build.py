@@ -24,9 +24,10 @@ from concordwidgets.data.roles.declared import (
     TimeToEvent,
 )
 from concordwidgets.data.roles.joining import Tables, joined
-from concordwidgets.data.roles.measurements import marker
+from concordwidgets.data.roles.markers import marker
 from concordwidgets.data.roles.outcomes import Outcome, outcome, time_columns
 from concordwidgets.data.roles.sampling import survey_coordinates
+from concordwidgets.runtime.errors import InputError
 
 COLUMN_FIELDS = ("time", "status", "start", "entry", "value", "flag", "limit")
 
@@ -42,6 +43,7 @@ def dataset(
     survey: Survey | None = None,
     limits: Mapping[str, Any] | None = None,
     missing: Any = None,
+    not_missing: Any = None,
     decimal: str | None = None,
     **reading: Any,
 ) -> xr.Dataset:
@@ -64,8 +66,9 @@ def dataset(
         Columns for subgroups, weights, clusters, strata and regression: plain, `Ordered`,
         `Categories` or `Classes`.
     subject : column, optional
-        The subject ids, which must not repeat. By default, the table's index.
-    assays : DataFrame, path, LongAssays or MarkersAsRows, optional
+        The subject ids. Rows with the same id must agree in every column that is used. By
+        default, the table's index.
+    assays : DataFrame, path, Assays, LongAssays or MarkersAsRows, optional
         A second table, joined to the first on the subject id.
     survey : Survey, optional
         The weights, strata and sampling units of a survey.
@@ -74,6 +77,9 @@ def dataset(
         (lower, upper) if there are also words such as ">ULOQ".
     missing, decimal : optional
         As for `read_table`, but for both tables, and for DataFrames too.
+    not_missing : list, dict or True, optional
+        Numbers and dates that look like codes, such as 999, but are real values: for all columns,
+        by column, or True for every one.
     **reading
         The other options of `read_table`, for `table`.
 
@@ -94,11 +100,8 @@ def dataset(
     DataWarning
         When rows or subjects are left out, or a code was read in a way that needs a look.
     """
-    by_column = isinstance(missing, Mapping)
-    shared = {"decimal": decimal, "missing": None if by_column else missing}
-    tables = joined(open_table(table, **shared, **reading), subject, assays, **shared)
-    if by_column:
-        tables = tables.with_missing(missing)
+    tables = joined(open_table(table, decimal=decimal, **reading), subject, assays, decimal)
+    tables = tables.with_codes(missing, not_missing)
     others = [subject, *_survey_columns(survey)]
     outcomes = _named(outcomes, "outcome", tables, others)
     others += outcomes.values()
@@ -107,7 +110,7 @@ def dataset(
     biomarkers = _named(biomarkers, "biomarker", tables, others)
     for what, roles in (("biomarker", biomarkers), ("outcome", outcomes)):
         if not roles:
-            raise ValueError(f"Name at least one {what}.")
+            raise InputError(f"Name at least one {what}.")
 
     variables = _markers(tables, biomarkers, limits or {})
     read = [outcome(tables, role) for role in outcomes.values()]
@@ -189,7 +192,7 @@ def _named(given: Any, what: str, tables: Tables, others: list[Any]) -> dict[str
         taken = {key(name) for name in _columns([*others, *explicit])} if any(patterns) else set()
         pairs = []
         for role, pattern in zip(roles, patterns, strict=True):
-            found = _matching(role, pattern, tables, taken) if pattern else [role]
+            found = _matching(role, pattern, tables, taken, what) if pattern else [role]
             pairs += [(_name(each, what), each) for each in found]
     named: dict[str, Any] = {}
     for name, role in pairs:
@@ -230,10 +233,13 @@ def _pattern(role: Any, tables: Tables) -> re.Pattern[str] | None:
     return None
 
 
-def _matching(role: Any, pattern: re.Pattern[str], tables: Tables, taken: set[str]) -> list[Any]:
+def _matching(
+    role: Any, pattern: re.Pattern[str], tables: Tables, taken: set[str], what: str
+) -> list[Any]:
     names: list[Any] = []
     for table in filter(None, (tables.assays, tables.clinical)):
-        free = [name for name in table.names if key(name) not in taken]
+        offered = table.markers if what == "biomarker" else table.names
+        free = [name for name in offered if key(name) not in taken]
         if found := [name for name in free if pattern.search(text(name))]:
             return found
         names += free

@@ -14,7 +14,14 @@ from concordwidgets.data.column import Column
 from concordwidgets.data.messages import listed, missing_remedy, shown, warn
 from concordwidgets.data.roles.declared import Categories, Censored, Classes, Ordered, TimeToEvent
 from concordwidgets.data.roles.joining import Tables
-from concordwidgets.data.roles.measurements import Measured, exact, graded, refuse_ambiguous
+from concordwidgets.data.roles.measurements import (
+    Measured,
+    exact,
+    graded,
+    refuse_ambiguous,
+    refuse_codes,
+    refuse_labelled,
+)
 from concordwidgets.runtime.errors import InputError, Remedy
 
 
@@ -33,6 +40,11 @@ def covariate_values(tables: Tables, role: Any) -> tuple[np.ndarray, list[Any]]:
         return as_objects([*levels, np.nan])[np.nan_to_num(place, nan=-1).astype(int)], [*levels]
     column = tables.column(role)
     values = _values(column)
+    if values.dtype.kind in "fi" and not isinstance(column.stored, pd.Categorical):
+        numbers = values.astype(np.float64)
+        if column.labels and len(seen := np.unique(numbers)) > 20:
+            refuse_labelled(column, numbers, [code for code in seen if code in column.labels])
+        refuse_codes(column, numbers)
     if isinstance(column.stored, pd.Categorical):
         order = as_printed(np.asarray(column.stored.categories))
         if values.dtype == object:
@@ -84,6 +96,7 @@ def _values(column: Column) -> np.ndarray:
     if column.values.dtype != object and not column.labels:
         return column.values.copy()
     places, cells = distinct(column.values)
+    column.refuse_sheet_errors(places, cells)
     labels = [column.labels[cell] for cell in cells if cell in column.labels]
     if len(set(labels)) == len(cells) - 1 > 0:  # every code has a label of its own
         return as_objects([*labels, np.nan])[places]

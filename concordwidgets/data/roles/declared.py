@@ -159,6 +159,25 @@ class Survey:
 
 
 @dataclass(frozen=True)
+class Assays:
+    """An assay table with one row for each sample, or a vendor's file, with its options.
+
+    Parameters
+    ----------
+    table : path or DataFrame
+        Use `read_table` first if the file needs other options.
+    subject : str, optional
+        The column of ids, if it is called neither as in the clinical table nor as in the format.
+    below_lod : {"censor", "keep"}
+        What becomes of the values that an Olink file reports at or below its limit of detection.
+    """
+
+    table: Any
+    subject: str | None = None
+    below_lod: Literal["censor", "keep"] = "censor"
+
+
+@dataclass(frozen=True)
 class LongAssays:
     """An assay table with one row for each subject and marker.
 
@@ -172,12 +191,19 @@ class LongAssays:
         The column of results.
     subject : str, optional
         The column of subject ids, if it is not called as in the clinical table.
+    flag, limit : str, optional
+        The columns that mark a result as censored and give its lower limit, as in `Censored`.
+    unit : str, optional
+        The column of units, if it is not called "unit". A marker in two units is an error.
     """
 
     table: Any
     biomarker: str
     value: str
     subject: str | None = None
+    flag: str | None = None
+    limit: str | None = None
+    unit: str | None = None
 
 
 @dataclass(frozen=True)

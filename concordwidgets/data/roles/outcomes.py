@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from concordwidgets.data.cells.codes import NO_ANSWER, USUAL
 from concordwidgets.data.cells.numbers import read_cell
 from concordwidgets.data.cells.words import (
     MISSING,
@@ -23,9 +24,9 @@ from concordwidgets.data.column import Column
 from concordwidgets.data.layout import TIME_TO_EVENT, UNCENSORED
 from concordwidgets.data.messages import missing_remedy, shown, some, warn
 from concordwidgets.data.roles.declared import Censored, Ordered, TimeToEvent
+from concordwidgets.data.roles.follow_up import times_of
 from concordwidgets.data.roles.joining import Tables
-from concordwidgets.data.roles.measurements import MISSING_CODES, NO_ANSWER, exact, graded
-from concordwidgets.data.times import DAYS_IN
+from concordwidgets.data.roles.measurements import exact, graded
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
 
@@ -81,7 +82,8 @@ def _time_to_event(tables: Tables, role: TimeToEvent) -> Outcome:
     columns = [tables.column(source) for source in time_columns(role)]
     times, statuses = columns[0], tables.column(role.status)
     entries = [] if role.entry is None else [tables.column(role.entry)]
-    read, unit = _follow_up(tables, [*columns, *entries], role)
+    start = None if role.start is None else tables.column(role.start)
+    read, unit = times_of([*columns, *entries], start, role)
     time = pd.DataFrame(dict(enumerate(read[: len(columns)]))).bfill(axis=1)[0].to_numpy()
     event, codes = _events(statuses, role)
     has_time, has_status = ~np.isnan(time), event != UNKNOWN
@@ -157,34 +159,6 @@ def _refuse_one_sided_gaps(
             )
 
 
-def _follow_up(
-    tables: Tables, columns: list[Column], role: TimeToEvent
-) -> tuple[list[np.ndarray], str]:
-    """Each column as times, and their unit."""
-    days_in_unit = float(DAYS_IN[role.unit or "days"])
-    if role.start is not None:
-        from concordwidgets.data.cells.dates import days_since
-
-        start = tables.column(role.start)
-        times = [days / days_in_unit for days in days_since(start, columns, role.dayfirst)]
-        for column, time in zip(columns, times, strict=True):
-            column.refuse(time < 0, f"is before the start date in {shown(start.name)}")
-        return times, role.unit or "days"
-    times, unit = [], role.unit or ""
-    for column in columns:
-        if column.values.dtype.kind == "M":
-            remedy = Remedy("give the date from which time is counted", "start")
-            column.refuse(pd.notna(column.values), "is a date", remedy)
-        if column.values.dtype.kind == "m":
-            time, unit = column.values / np.timedelta64(1, "D") / days_in_unit, unit or "days"
-        else:
-            time = exact(column).value
-        column.refuse(time < 0, "is a negative time to event")
-        column.refuse(time == np.inf, "is an infinite time to event")
-        times.append(time)
-    return times, unit
-
-
 def _code(cell: Any) -> Code:
     """A status as it is compared: 2, "2" and 2.0 are one, as are Dead and dead."""
     word = key(cell)
@@ -198,6 +172,7 @@ def _code(cell: Any) -> Code:
 def _events(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[int, list[Any]]]:
     """Each subject's event code, and the statuses that went into each."""
     places, cells = distinct(column.values)
+    column.refuse_sheet_errors(places, cells)
     codes = [_code(cell) for cell in cells]
     counts: dict[Code, int] = {}
     spelled: dict[Code, Any] = {}
@@ -207,7 +182,9 @@ def _events(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[int, li
             spelled.setdefault(code, text(cell) if isinstance(code, str) else code)
 
     def tally(chosen: Sequence[Code]) -> str:
-        labels: dict[Code, str] = {code: f" = {label}" for code, label in column.labels.items()}
+        labels: dict[Code, str] = {
+            _code(code): f" = {label}" for code, label in column.labels.items()
+        }
         ordered = sorted(chosen, key=lambda code: (isinstance(code, str), code))
         return some(
             (f"{shown(spelled[c])}{labels.get(c, '')} ({counts[c]:,})" for c in ordered), 20
@@ -226,6 +203,13 @@ def _events(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[int, li
             f"is none of the codes given for an event, a competing event or a censoring; {held}",
             *NAME_IT,
         )
+    elif blanks := [code for code in unnamed if _means_no_status(code, column)]:
+        column.refuse(
+            np.array([code in blanks for code in codes])[places],
+            f"would count as a censoring, but seems to mean no status; {held}",
+            missing_remedy(column.name, [spelled[code] for code in blanks]),
+            Remedy("if not, name it as a censoring", "censored", CENSORED_CODES),
+        )
     elif len(unnamed) > 1 and any(isinstance(code, str) for code in unnamed):
         slips = np.array([code in unnamed and _resembles(code, list(meanings)) for code in codes])
         column.refuse(
@@ -236,12 +220,6 @@ def _events(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[int, li
         warn(
             f"In column {shown(column.name)}, all of {tally(unnamed)} count as censorings.",
             Remedy("to confirm that, name them as censorings", "censored", CENSORED_CODES),
-        )
-    elif blanks := [code for code in unnamed if _means_no_status(code, column)]:
-        warn(
-            f"In column {shown(column.name)}, {tally(blanks)} counts as a censoring.",
-            missing_remedy(column.name, [spelled[code] for code in blanks]),
-            Remedy("if not, name it as a censoring", "censored", CENSORED_CODES),
         )
     meanings = {None: UNKNOWN, **dict.fromkeys(unnamed, CENSORED), **meanings}
     named: dict[int, list[Any]] = {CENSORED: [], EVENT: [], COMPETING: []}
@@ -266,7 +244,7 @@ def _meanings(column: Column, role: TimeToEvent, seen: set[Code], about: str) ->
             "suggests a censoring.",
             Remedy("say which is the event", "event", "cw.TimeToEvent(..., event=0) or event=1"),
         )
-    by_label = {_code(label): code for code, label in column.labels.items()}
+    by_label = {_code(label): _code(code) for code, label in column.labels.items()}
     meanings: dict[Code, int] = {}
     for option, meaning, given in (
         ("event", EVENT, as_list(role.event) or [1]),
@@ -288,8 +266,9 @@ def _meanings(column: Column, role: TimeToEvent, seen: set[Code], about: str) ->
 
 
 def _means_no_status(code: Code, column: Column) -> bool:
-    label = column.labels.get(code) if isinstance(code, float) else code
-    return code in MISSING_CODES or bool(NO_ANSWER.fullmatch(key(label)))
+    label = {_code(each): label for each, label in column.labels.items()}.get(code, code)
+    is_usual = isinstance(code, float) and abs(code) in USUAL and not column.labels
+    return is_usual or bool(NO_ANSWER.fullmatch(key(label)))
 
 
 def _resembles(code: Code, events: list[Code]) -> bool:

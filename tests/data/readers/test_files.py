@@ -1,4 +1,5 @@
 import datetime
+import gzip
 import io
 import sys
 import zipfile
@@ -11,6 +12,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import concordwidgets as cw
+from concordwidgets.data.readers.sizes import check_fits
 
 CLEAN = """id,time,status,bili,site
 11,5,1,1.5,Zürich
@@ -269,14 +271,8 @@ def test_a_number_cell_is_never_ambiguous(build, rows):
     assert build(workbook(("Data", rows)))["marker"].values[[0, 5], 0].tolist() == [0.5, 2.125]
 
 
-def test_formulas_without_results_are_reported(build, rows):
-    rows[1][3] = "=1+1"
-    with pytest.warns(cw.DataWarning, match="never calculated, such as D2"):
-        build(workbook(("Data", rows)))
-
-
 def test_limits_are_refused_before_reading(tmp_path, monkeypatch, rows):
-    monkeypatch.setattr("concordwidgets.data.readers.files.MOST_BYTES", 100_000)
+    monkeypatch.setattr("concordwidgets.data.readers.sizes.MOST_BYTES", 100_000)
     monkeypatch.setattr("concordwidgets.data.readers.workbooks.MOST_UNPACKED_BYTES", 100_000)
     (tmp_path / "large.csv").write_bytes(bytes(100_001))
     with pytest.raises(ValueError, match="large.csv is .* the limit is"):
@@ -286,14 +282,6 @@ def test_limits_are_refused_before_reading(tmp_path, monkeypatch, rows):
         archive.writestr("xl/padding.xml", bytes(100_001))
     with pytest.raises(ValueError, match="unpacks to .* the limit is"):
         cw.read_table(file)
-
-
-def test_a_cell_in_the_far_corner_does_not_exhaust_memory():
-    book, file = openpyxl.Workbook(), io.BytesIO()
-    book.active["A1"] = book.active["XFD1048576"] = 1
-    book.save(file)
-    with pytest.raises(ValueError, match="limit"):
-        cw.read_table(file, name="a.xlsx")
 
 
 @pytest.mark.parametrize(
@@ -349,5 +337,42 @@ def test_extended_missing_values_of_stata(study, tmp_path):
 def test_a_missing_extra_gives_the_command(monkeypatch, suffix, module):
     monkeypatch.setitem(sys.modules, module, None)
     monkeypatch.delitem(sys.modules, "concordwidgets.data.readers.workbooks", raising=False)
+    monkeypatch.delitem(sys.modules, "concordwidgets.data.readers.statistical", raising=False)
     with pytest.raises(ImportError, match=r'pip install "concordwidgets\[files\]"'):
         cw.read_table(b"x", name=f"a.{suffix}")
+
+
+@pytest.mark.parametrize("separator", ["\t", " ", ","])
+def test_the_short_header_of_r(read, build, separator):
+    text = CLEAN.removeprefix("id,").replace(",,", ",NA,").replace(",", separator)
+    assert read(text, subject="row.names").identical(build())
+
+
+def test_a_decimal_comma_in_the_last_column_is_not_taken_for_row_names():
+    with pytest.raises(ValueError, match="row_names=True"):
+        table("who,x\nA,1,5\nB,2,25\n")
+
+
+@pytest.mark.parametrize("name", ["MAX", "SD", "Total"])
+def test_a_row_is_never_a_summary_by_its_name_alone(name):
+    text = f"gene,a,b\nTP53,1.5,7.5\nMYC,4.5,2.5\nEGFR,3.5,6.5\n{name},2.5,3.5\n"
+    with pytest.warns(cw.DataWarning, match="was kept"):
+        assert table(text)["gene"].iloc[-1] == name
+    with pytest.warns(cw.DataWarning, match="left out|was kept"):
+        assert len(table(text + "Mean,3,5\nSD,1.29,2.38\nMax,4.5,7.5\n")) == 4
+
+
+def test_what_cannot_fit_is_refused_before_it_is_read(monkeypatch):
+    monkeypatch.setattr("concordwidgets.runtime.memory.available_memory", lambda: 2**28)
+    check_fits("study.csv", 2**20)
+    with pytest.raises(MemoryError, match="Reading study.csv would need about 0.8 GiB"):
+        check_fits("study.csv", 100 * 2**20)
+    with pytest.raises(MemoryError, match="a.csv.gz, unpacked"):
+        cw.read_table(gzip.compress(bytes(2**20)) * 5000, name="a.csv.gz")
+    names = ",".join(f"m{k}" for k in range(2000))
+    assert table(f"{names}\n" + "\n" * 100_000 + "1," * 1999 + "1\n").shape == (1, 2000)
+
+
+def test_an_unknown_encoding():
+    with pytest.raises(ValueError, match="no encoding 'utf-9'"):
+        table(CLEAN, encoding="utf-9")

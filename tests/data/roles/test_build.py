@@ -138,8 +138,6 @@ def test_infinite_decimal_and_negative_values_are_kept(build):
 
 def test_codes_for_missing(build):
     cells = {"bili": [-999, 1, 2, 9, 4, 5]}
-    with pytest.warns(cw.DataWarning, match=r"holds -999 in row 0.*missing=.*\[-999\]"):
-        build(cells)
     assert marker(build(cells, missing=[-999]))[0] == [None, 1, 2, 9, 4, 5]
     by_column = build(cells, missing={"bili": [-999, 9]})
     assert marker(by_column)[0] == [None, 1, 2, None, 4, 5]
@@ -166,7 +164,8 @@ def test_a_series_by_id_is_not_taken_for_one_by_row(build, study):
 
 
 def test_subject_ids_must_be_there_and_differ(build, study):
-    with pytest.raises(ValueError, match=r"repeats the subject ids 'a' \(rows 0, 2\)"):
+    repeated = pytest.raises(ValueError, match=r"repeats the subject ids 'a' \(rows 0, 2\)")
+    with pytest.warns(cw.DataWarning, match="counts once"), repeated:
         build({"id": ["a", "b", "a ", "c", "d", "e"]})
     with pytest.raises(ValueError, match="row 1: an empty cell is no subject id"):
         build({"id": [1, None, 3, 4, 5, 6]})

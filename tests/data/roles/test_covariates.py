@@ -64,7 +64,7 @@ def test_long_ids_never_pass_through_floats(build, study, tmp_path, dtype):
 
 @pytest.mark.parametrize("dtype", ["float32", "Float32", "float[pyarrow]", "float16"])
 def test_narrow_floats_are_the_decimals_that_they_print_as(build, dtype):
-    typed = [0.7, 2.2, 99.9, 0.1, 12.3, 5]
+    typed = [0.7, 2.2, 99.9, 0.1, 62.3, 5]
     cells = dict.fromkeys(["bili", "time", "site"], pd.Series(typed).astype(dtype))
     data = build(cells, missing={"bili": [99.9]})
     assert data["response"].values[:, 0].tolist() == list(covariate(data, "site")) == typed

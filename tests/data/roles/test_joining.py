@@ -74,8 +74,66 @@ def test_replicates_and_shared_names_are_never_resolved_silently(build, assays):
     with pytest.raises(ValueError, match="row 2: 'Na' has more than one result.*row 12"):
         build(assays=cw.LongAssays(twice, "variable", "value"))
     with pytest.raises(ValueError, match="repeats the subject ids 16"):
-        build(assays=assays.assign(ID=[16, 16, 14, 13, 12, 11]))
+        build(assays=pd.concat([assays, assays[:1]]))
     with pytest.raises(ValueError, match="Both tables have a column 'bili'"):
         build(assays=assays.assign(bili=1))
     with pytest.raises(ValueError, match="subject="):
         build(assays=assays, subject=None)
+
+
+def test_controls_that_repeat_never_stop_a_join(build, assays, tmp_path):
+    expected = build(biomarkers="*", assays=assays)
+    controls = pd.DataFrame({"ID": ["QC", "QC", "qc", None], "Na": -999, "IL-6": "failed"})
+    wide = pd.concat([controls, assays], ignore_index=True).rename(columns={"ID": "tube"})
+    for shape in (
+        cw.Assays(wide, subject="tube"),
+        cw.LongAssays(wide.melt("tube"), "variable", "value", "tube"),
+        cw.MarkersAsRows(as_file(wide.set_index("tube").T, tmp_path / "a.csv", index=True)),
+    ):
+        with pytest.warns(cw.DataWarning, match="no subject's.*'QC'"):
+            assert build(biomarkers="*", assays=shape).identical(expected)
+    with pytest.raises(ValueError, match=r"no assay column 'id'.*cw.Assays\(table, subject="):
+        build(assays=wide)
+
+
+def test_a_subjects_rows_count_once_where_they_agree(build, study):
+    copies = study.loc[[0, 0, 1, 2, 3, 4, 5, 3]].assign(treatment=range(8))
+    with pytest.warns(cw.DataWarning, match="8 rows hold 6 subjects"):
+        assert build(copies).identical(build())
+        with pytest.raises(ValueError, match="11, 14 .* different values of 'treatment'.*cluster="):
+            build(copies, covariates=["treatment"])
+
+
+def test_a_long_tables_flags_and_limits(build, study):
+    long = pd.DataFrame(
+        {
+            "id": [*study["id"], *study["id"][::-1]],
+            "test": ["a"] * 6 + ["b"] * 6,
+            "result": [0.1, 2, 3, 4, 5, 6, "<LOD", 20, 30, 40, 50, 60],
+            "low": ["<LOD"] + [""] * 11,
+            "lod": [0.5] * 6 + [7] * 6,
+        }
+    )
+    named = build(
+        biomarkers="*", assays=cw.LongAssays(long, "test", "result", flag="low", limit="lod")
+    )
+    assert named["marker"].values.T.tolist() == [[0.5, 2, 3, 4, 5, 6], [60, 50, 40, 30, 20, 7]]
+    assert np.argwhere(named["marker_censoring"].values).tolist() == [[0, 0], [5, 1]]
+    roles = [cw.Censored(name, "low", limit="lod") for name in "ab"]
+    assert build(biomarkers=roles, assays=cw.LongAssays(long, "test", "result")).identical(named)
+
+
+def test_one_analyte_in_two_units_is_never_pooled(build, study):
+    units = ["mg/dL", "MG/DL", "µmol/L", "mmol/L", "mg/dL", ""]
+    long = study[["id"]].assign(test="creat", result=study["bili"], unit=units)
+    for options in (
+        {"biomarkers": "*", "assays": cw.LongAssays(long, "test", "result")},
+        {
+            "biomarkers": "*",
+            "assays": cw.LongAssays(long.rename(columns={"unit": "u"}), "test", "result", unit="u"),
+        },
+        {"table": {"bili_unit": units}},
+    ):
+        with pytest.raises(ValueError, match="mostly in 'mg/dL'.*unit 'µmol/L' in row 2"):
+            build(**options)
+    build({"bili unit": ["ug/L", "µg/L", "mcg/L"] * 2})

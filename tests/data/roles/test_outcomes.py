@@ -108,7 +108,7 @@ def follow_up(build):
 @pytest.mark.parametrize(
     "form",
     ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y", "%B %d, %Y", "%d%b%Y"]
-    + ["%Y%m%d", "%d-%b-%y", "%d/%m/%Y 00:00", "%Y-%m-%dT00:00:00Z", "%Y.%m.%d"],
+    + ["%Y%m%d", "%d/%m/%Y 00:00", "%Y-%m-%dT00:00:00Z", "%Y.%m.%d"],
 )
 def test_spellings_of_dates(follow_up, form):
     assert_array_equal(follow_up(START.dt.strftime(form), END.dt.strftime(form)), DAYS)
@@ -163,5 +163,5 @@ def test_another_way_to_write_yes_is_not_a_censoring(event, other):
 
 @pytest.mark.parametrize("code, labels", [(-999, None), (9, {9: "Unknown"})])
 def test_a_status_that_looks_missing_is_not_silently_a_censoring(code, labels):
-    with pytest.warns(cw.DataWarning, match=f"{code}.* counts as a censoring"):
+    with pytest.raises(ValueError, match=f"{code} would count as a censoring.*missing=.*censored="):
         with_statuses([1, 0, code], 1, labels)

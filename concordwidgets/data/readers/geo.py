@@ -1,0 +1,77 @@
+"""GEO's series matrix: samples in columns, described above the probes."""
+
+import csv
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from concordwidgets.data.cells.numbers import Marks
+from concordwidgets.data.cells.words import as_objects, text
+from concordwidgets.data.column import without_arrow
+from concordwidgets.data.readers import grid
+from concordwidgets.data.readers.delimited import text_sheet
+from concordwidgets.data.table import Table, Vendor
+from concordwidgets.runtime.errors import InputError, Remedy
+
+BEGIN, END = b"!series_matrix_table_begin", b"!series_matrix_table_end"
+
+
+def is_series_matrix(content: bytes) -> bool:
+    return content[:20].lstrip(b'"').startswith((b"!Series_", b"!Sample_"))
+
+
+def series_table(content: bytes, file: str) -> Table:
+    """A row for each sample: its accession, title and characteristics, and then the probes."""
+    begin, end = content.find(BEGIN), content.rfind(END)
+    if not 0 < begin < end:
+        raise InputError(f"{file} is not a whole series matrix.", Remedy("download it again"))
+    begin = content.index(b"\n", begin) + 1
+    above = content[:begin].decode().splitlines()
+    matrix = content[begin:end].rstrip(b'"\r\n\t' if content[end - 1 : end] == b'"' else b"\r\n")
+    options = grid.Options(separator="\t", header=1, decimal=".")
+    sheet = text_sheet(matrix, file, options, content.count(b"\n", 0, begin))
+    samples = [text(cell) for cell in sheet.top[0][1:]]
+    fields = _described(above, len(samples)) | {"geo_accession": samples}
+
+    probes, cells, rows = [], np.empty((0, len(samples))), np.empty(0, int)
+    if len(sheet.top) > 1:  # sequencing studies keep their values in other files
+        shape = sheet.shape(0, options)
+        columns, rows = sheet.body(shape)
+        probes = list(without_arrow(columns[0]))
+        typed = grid.typed_table(samples, columns[1:], rows, file, shape.marks).columns
+        numeric = all(column.dtype.kind in "fi" for column in typed)
+        cells = np.array([without_arrow(each) for each in typed], float if numeric else object).T
+
+    order = ["geo_accession", *(name for name in fields if name != "geo_accession")]
+    names = grid.unique_names([*order, *probes])
+    header_row = np.full(len(samples), len(above) + 1)
+    about = grid.typed_table(
+        order, [as_objects(fields[x]) for x in order], header_row, file, Marks(".")
+    )
+    return replace(
+        about,
+        names=names,
+        columns=[*about.columns, *np.ascontiguousarray(cells)],
+        rows=[*about.rows, *np.broadcast_to(rows[:, None], cells.shape)],
+        vendor=Vendor("GEO series matrix", "geo_accession", tuple(names[: len(order)])),
+    )
+
+
+def _described(lines: list[str], samples: int) -> dict[str, list[Any]]:
+    """The samples' fields. Each characteristic names itself, as a row need not hold just one."""
+    fields: dict[str, list[Any]] = {}
+    about = (line for line in lines if line.lstrip('"').startswith("!Sample_"))
+    for label, *cells in csv.reader(about, delimiter="\t"):
+        label = label.removeprefix("!Sample_")
+        for sample, cell in enumerate(cells[:samples]):
+            name, value = label, cell
+            if label.startswith("characteristics") and ":" in cell:
+                name, _, value = cell.partition(":")
+                name += "" if label.endswith("ch1") else f" ({label[-3:]})"
+            elif not label.startswith(("title", "source_name", "characteristics")):
+                continue
+            if text(value):
+                known = fields.setdefault(text(name), [None] * samples)
+                known[sample] = "; ".join(filter(None, [known[sample], text(value)]))
+    return fields

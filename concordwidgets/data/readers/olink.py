@@ -1,0 +1,140 @@
+"""Olink's exports: wide, with rows about the assays above and below the samples, and long."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from concordwidgets.data.cells.codes import Codes
+from concordwidgets.data.cells.numbers import EITHER
+from concordwidgets.data.cells.words import as_objects, distinct, key, text
+from concordwidgets.data.column import Column, without_arrow
+from concordwidgets.data.readers import grid
+from concordwidgets.data.table import Table, Vendor
+
+ABOUT_ASSAYS = frozenset(
+    {"uniprotid", "olinkid", "unit", "missingdatafreq", "normalization", "assaywarning"}
+    | {"lod", "maxlod", "platelod", "platelql", "lowestquantifiablelevel", "lloq", "uloq"}
+)
+LODS = ("platelod", "lod", "lodnpx", "maxlod")  # the most specific first
+CONTROL = re.compile(r"\b(?:inc|det|ext|amp)\w* (?:ctrl|control)", re.IGNORECASE)
+NO_DATA = Codes(["No Data"])
+
+
+def is_wide(sheet: grid.Sheet) -> bool:
+    return {"assay", "olinkid"} <= {_label(row[0]) for row in sheet.top[:10] if row}
+
+
+def wide_table(sheet: grid.Sheet, options: grid.Options) -> Table:
+    above = {_label(row[0]): place for place, row in enumerate(sheet.top[:10]) if row}
+    shape = sheet.shape(above["assay"], options)
+    columns, rows = sheet.body(replace(shape, least=1))
+    header = [text(cell) for cell in sheet.top[shape.place]][: len(columns)]
+    labels = as_objects(map(_label, without_arrow(columns[0])))
+    is_sample = ~pd.Index(labels).isin({"", *ABOUT_ASSAYS}) & ~np.isin(rows, options.skip)
+    samples = np.flatnonzero(is_sample)[: options.rows]
+    used = [j for j, name in enumerate(header) if name]
+    everything = grid.raw_table(header, columns, rows, sheet.file, shape.marks)
+
+    def about(label: str, j: int) -> Column:
+        column, chosen = everything.at(j), labels == label
+        return Column(column.name, column.stored[chosen], rows[chosen], everything)
+
+    ids = {j: text(about("olinkid", j).values[0]) for j in used[1:]}
+    assays = [j for j in ids if ids[j].startswith("OID") and not CONTROL.search(header[j])]
+    names = dict(enumerate(grid.unique_names(["SampleID", *header[1:]])))
+    names.update(zip(assays, _told_apart([(header[j], ids[j]) for j in assays]), strict=True))
+    kept = [columns[j][samples] for j in used]
+    table = grid.typed_table([names[j] for j in used], kept, rows[samples], sheet.file, shape.marks)
+
+    # Each panel has a column of plates, which also names the plate of a row of limits.
+    panels = sheet.top[above.get("panel", shape.place)]
+    plates = {text(panels[j]): j for j in used if _label(header[j]) == "plateid"}
+
+    def limits(kinds: tuple[str, ...], j: int) -> np.ndarray:
+        found = np.full(len(samples), np.nan)
+        plate = plates.get(text(panels[j]), next(iter(plates.values()), None))
+        for kind in (kind for kind in kinds if (labels == kind).any()):
+            values = about(kind, j).lab_values().value
+            if len(values) > 1 and plate is not None:
+                by_plate = dict(zip(map(key, about(kind, plate).values), values, strict=True))
+                own = everything.at(plate).values[samples]
+                values = np.array([by_plate.get(key(each), np.nan) for each in own])
+            found = np.where(
+                np.isnan(found), values if len(values) == len(found) else values[0], found
+            )
+        return found
+
+    cells = list(table.columns)
+    for j in assays:
+        place = used.index(j)
+        cells[place] = _limited(
+            table.at(place), limits(LODS, j), limits(("uloq",), j), options.below_lod
+        )
+    annotations = tuple(names[j] for j in used if j not in assays)
+    return replace(table, columns=cells, vendor=Vendor("Olink", "SampleID", annotations))
+
+
+def is_long(table: Table) -> bool:
+    named = all(map(table.has, ("SampleID", "OlinkID", "Assay")))
+    return named and (table.has("NPX") or table.has("Quantified_value"))
+
+
+def long_results(table: Table, below_lod: str) -> tuple[Table, str, str]:
+    """The table with each marker's name and value made ready, and the names of those columns."""
+    value = table.column("NPX" if table.has("NPX") else "Quantified_value")
+    labelled = {_label(name): name for name in table.names}
+
+    def limits(kinds: tuple[str, ...]) -> np.ndarray:
+        found = np.full(len(table.index), np.nan)
+        for kind in (kind for kind in kinds if kind in labelled):
+            found = np.where(
+                np.isnan(found), table.column(labelled[kind]).lab_values().value, found
+            )
+        return found
+
+    places, ids = distinct(table.column("OlinkID").values)
+    first = np.unique(places, return_index=True)[1]
+    assays = [text(cell) for cell in table.column("Assay").stored[first]]
+    names = _told_apart(list(zip(assays, map(text, ids), strict=False)))
+    lower = limits(LODS if _label(value.name) == "npx" else ("lodquant", *LODS))
+    upper = limits(() if _label(value.name) == "npx" else ("uloq",))
+    columns = list(table.columns)
+    columns[table.place("Assay")] = as_objects(names)[places]
+    columns[table.place(value.name)] = _limited(value, lower, upper, below_lod)
+    vendor = Vendor("Olink", "SampleID", tuple(name for name in names if CONTROL.search(name)))
+    return replace(table, columns=columns, vendor=vendor), "Assay", value.name
+
+
+def _label(cell: Any) -> str:
+    return re.sub(r"[\W_]", "", key(cell))
+
+
+def _told_apart(assays: list[tuple[str, str]]) -> list[str]:
+    """A protein that is on several panels carries its OlinkID."""
+    counts = Counter(key(name) for name, _ in assays)
+    return [name if counts[key(name)] == 1 else f"{name} ({code})" for name, code in assays]
+
+
+def _limited(column: Column, lower: np.ndarray, upper: np.ndarray, below_lod: str) -> Any:
+    """The values, with those beyond a limit written as "<1.5"."""
+    if column.is_numeric:
+        value, side = column.values, np.zeros(len(lower), np.int8)
+    else:
+        column = replace(column, stored=column.without(NO_DATA))
+        value, side = column.lab_values()[:2]
+    worded = np.isnan(value)
+    below = (worded & (side < 0) & ~np.isnan(lower)) | ((value <= lower) & (below_lod == "censor"))
+    above = worded & (side > 0) & ~np.isnan(upper)
+    if not (below.any() or above.any()):
+        return column.stored
+    cells = column.values.astype(object)
+    for sign, rows, limit in (("<", below, lower), (">", above, upper)):
+        places, limits = pd.factorize(limit[rows])
+        # One more digit keeps 1.234 from being taken for a thousand and more.
+        written = (f"{x}0" if EITHER.fullmatch(str(abs(x))) else str(x) for x in limits)
+        cells[rows] = as_objects(sign + each for each in written)[places]
+    return cells

@@ -1,0 +1,45 @@
+"""SomaScan's ADAT files, through SomaLogic's own parser."""
+
+import csv
+import io
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import somadata
+from somadata.io.adat.errors import AdatReadError
+
+from concordwidgets.data.cells.numbers import Marks
+from concordwidgets.data.cells.words import as_objects, text
+from concordwidgets.data.readers import grid
+from concordwidgets.data.table import Table, Vendor
+from concordwidgets.runtime.errors import InputError
+
+
+def adat_table(content: bytes, file: str) -> Table:
+    """A row for each sample. A marker is named by its target and its SeqId, as targets repeat."""
+    lines = content.decode().splitlines(keepends=True)
+    filled = [number for number, line in enumerate(lines) if line.strip()]
+    try:
+        with warnings.catch_warnings(action="ignore"):  # they concern the header and old SeqIds
+            whole = io.StringIO("".join(lines[number] for number in filled), newline="")
+            values, samples, reagents, _ = somadata.parse_file(whole, compatibility_mode=True)
+        sequences, cells = reagents["SeqId"], np.array(values, np.float64)
+        cells = cells.reshape(len(values), len(sequences))
+    except (AdatReadError, csv.Error, ValueError, LookupError, NameError) as error:
+        raise InputError(f"{file} is not a whole ADAT file: {error}") from None
+    if len(cells) == 0:
+        raise InputError(f"{file} has no samples.")
+
+    targets = reagents.get("Target", [""] * len(sequences))
+    markers = [
+        f"{text(x)} ({seq})" if x else seq for x, seq in zip(targets, sequences, strict=True)
+    ]
+    # Spuriomers, hybridisation controls and the like measure no protein.
+    kinds = reagents.get("Type", [""] * len(sequences))
+    controls = [x for x, kind in zip(markers, kinds, strict=True) if kind not in ("Protein", "")]
+    fields = [as_objects(cell or None for cell in column) for column in samples.values()]
+    rows = np.array(filled[-len(cells) :]) + 1
+    names = grid.unique_names([*samples, *markers])
+    table = grid.typed_table(names, [*fields, *np.asfortranarray(cells).T], rows, file, Marks("."))
+    return replace(table, vendor=Vendor("SomaScan", "SampleId", (*samples, *controls)))

@@ -1,0 +1,127 @@
+"""SAS, SPSS and Stata files."""
+
+import io
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+
+from concordwidgets.data.cells.numbers import is_number
+from concordwidgets.data.readers import grid
+from concordwidgets.data.table import Table
+from concordwidgets.runtime.errors import InputError
+
+READERS = {
+    ".sas7bdat": pyreadstat.read_sas7bdat,
+    ".xpt": pyreadstat.read_xport,
+    ".sav": pyreadstat.read_sav,
+    ".zsav": pyreadstat.read_sav,
+    ".dta": pyreadstat.read_dta,
+}
+DAY = 86_400_000
+# A number is a date or a duration by its display format alone. For each kind of format: the
+# milliseconds in one unit, and the origin, which a duration lacks.
+# pyreadstat knows only some of the dates, and wraps durations at 24 hours.
+SAS = [
+    (
+        r"DATETIME|DATEAMPM|MDYAMPM|DT[A-Z]+|NLDATM[A-Z]*|(E|B|IS)8601(DT|DN|DZ|DX|LX)|EURDFDT",
+        1000,
+        "1960",
+    ),
+    (r"TIME|TIMEAMPM|HHMM|HOUR|MMSS|TOD|NLTIM[A-Z]+|(E|B|IS)8601(TM|TZ|LZ|TX)", 1000, None),
+    (
+        r"DATE|DAY|(DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQR?)[BCDNPS]?|MONYY|YYMON|MONNAME|MONTH|YEAR"
+        r"|QTRR?|JULIAN|JULDAY|DOWNAME|WEEK(DAT[EX]|DAY|[UVW])|WORDDAT[EX]|NLDATE[A-Z]*"
+        r"|EURDF[A-Z]+|(E|B|IS)8601DA",
+        DAY,
+        "1960",
+    ),
+]
+SPSS = [
+    (r"[AEJS]?DATE|DATETIME|YMDHMS|MOYR|QYR|WKYR", 1000, "1582-10-14"),
+    (r"[DM]?TIME", 1000, None),
+]
+STATA = [
+    (r"%-?t[cC][^DdNnYyCcLlJj]*(HH|Hh|hH|hh|MM|mm|SS|ss)[^DdNnYyCcLlJj]*", 1, None),
+    (r"%-?t[cC].*", 1, "1960"),
+    (r"%-?t?d.*", DAY, "1960"),
+    (r"%-?tw.*", DAY * 365.25 / 52, "1960"),
+    (r"%-?tm.*", DAY * 365.25 / 12, "1960"),
+    (r"%-?tq.*", DAY * 365.25 / 4, "1960"),
+    (r"%-?th.*", DAY * 365.25 / 2, "1960"),
+]
+FORMATS = {".sas7bdat": SAS, ".xpt": SAS, ".sav": SPSS, ".zsav": SPSS, ".dta": STATA}
+
+
+def statistical_table(content: bytes, file: str, suffix: str, options: grid.Options) -> Table:
+    """Codes that the file declares missing are NaN, and value labels are kept beside the codes."""
+
+    def read(encoding: str | None) -> Any:
+        return READERS[suffix](
+            io.BytesIO(content),
+            encoding=encoding,
+            disable_datetime_conversion=True,
+            row_limit=options.rows or 0,
+        )
+
+    faults = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError)
+    try:
+        try:
+            frame, about = read(options.encoding)
+            labels = about.variable_value_labels
+        except faults:
+            # One byte that is not in the declared encoding stops the parser. Latin-1 takes any.
+            frame, about = read("LATIN1")
+            frame = frame.apply(lambda x: x if x.dtype.kind in "fi" else x.map(_mended))
+            labels = {
+                name: {_mended(code): _mended(label) for code, label in each.items()}
+                for name, each in about.variable_value_labels.items()
+            }
+    except faults as error:
+        raise InputError(f"{file} cannot be read as a {suffix} file: {error}") from None
+
+    columns = {}
+    for name, values in frame.items():
+        if values.dtype == object and about.readstat_variable_types[name] != "string":
+            values = pd.to_numeric(values)  # integers with gaps
+        if about.readstat_variable_types[name] == "float":
+            values = values.astype(np.float32)
+        columns[name] = _as_displayed(values, about.original_variable_types[name] or "", suffix)
+    table = grid.frame_table(pd.DataFrame(columns), file)
+    kept = {name: _labels(labels[name], table.column(name).is_numeric) for name in labels}
+    return replace(table, value_labels={name: each for name, each in kept.items() if each})
+
+
+def _mended(cell: Any) -> Any:
+    """Text that was read as Latin-1, as the UTF-8 or Windows-1252 that it is."""
+    if not isinstance(cell, str) or cell.isascii():
+        return cell
+    try:
+        return cell.encode("latin-1").decode()
+    except UnicodeError:
+        return cell.encode("latin-1", "replace").decode("cp1252", "replace")
+
+
+def _as_displayed(values: pd.Series, display: str, suffix: str) -> Any:
+    name = display if suffix == ".dta" else re.sub(r"\d*\.?\d*$", "", display.upper())
+    for pattern, milliseconds, origin in FORMATS[suffix] if values.dtype.kind in "fi" else ():
+        if re.fullmatch(pattern, name):
+            # What no date can hold becomes one that is refused when it is used.
+            count = np.clip(values.to_numpy(np.float64) * milliseconds, -6e13, 2.5e14)
+            lasted = np.round(count).astype("m8[ms]")
+            return lasted if origin is None else np.datetime64(origin, "ms") + lasted
+    return values
+
+
+def _labels(labels: dict[Any, str], numeric: bool) -> dict[Any, str]:
+    """The labels of a string variable follow its codes "1" and "2" in becoming numbers."""
+    if not numeric:
+        return {code.strip(): label for code, label in labels.items() if isinstance(code, str)}
+    return {
+        float(code): label
+        for code, label in labels.items()
+        if is_number(code) and "," not in str(code)
+    }

@@ -1,0 +1,98 @@
+"""What an xlsx sheet shows but does not store, which the quick reader cannot see.
+
+openpyxl is many times slower, so it reads only the workbooks whose XML gives a reason.
+"""
+
+import io
+import operator
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+from concordwidgets.data.cells.numbers import EITHER
+from concordwidgets.data.cells.words import UNCALCULATED, text
+
+SIGN_IN_FORMAT = re.compile(r'formatCode="(?:[^"\[]|\[[^\]"]*\])*(?:&lt;|&gt;|>|\u2264|\u2265)')
+NO_RESULT = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=) ?(-?[\d.]+)\]")
+COMPARED = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+COMPARED |= {"=": operator.eq, "<>": operator.ne}
+
+
+def needs_a_close_look(archive: zipfile.ZipFile) -> bool:
+    parts = archive.namelist()
+    if "xl/workbook.xml" not in parts:
+        return False
+    styles = archive.read("xl/styles.xml") if "xl/styles.xml" in parts else b""
+    if SIGN_IN_FORMAT.search(styles.decode(errors="replace")):
+        return True
+    to_calculate = re.search(rb'fullCalcOnLoad="(1|true)"', archive.read("xl/workbook.xml"))
+    for part in parts:
+        xml = archive.read(part) if part.startswith("xl/worksheets/sheet") else b""
+        if b"</f>" in xml and (to_calculate or NO_RESULT.search(xml)):
+            return True
+        # The quick reader fills in every cell up to the last.
+        last = re.match(rb'<row [^>]*?\br="(\d+)"', xml[xml.rfind(b"<row ") :][:500])
+        if last and int(last[1]) > 5000 and int(last[1]) > 2 * xml.count(b"</row>"):
+            return True
+    return False
+
+
+def rows_as_shown(content: bytes, sheet: str) -> Iterator[list[Any]]:
+    """Each row of a sheet, from the first."""
+    formulas = {
+        (cell.row, cell.column)
+        for row in _cells(content, sheet, results=False)
+        for cell in row
+        if cell.data_type == "f"
+    }
+    rows = {
+        number: row for number, row in enumerate(_cells(content, sheet, results=True), 1) if row
+    }
+    # A program that does not calculate stores nothing, or 0, for every formula.
+    stale = not any(rows[row][column - 1].value for row, column in formulas)
+    for number in range(1, max(rows, default=0) + 1):
+        yield [
+            UNCALCULATED if stale and (number, place) in formulas else _shown(cell)
+            for place, cell in enumerate(rows.get(number, ()), 1)
+        ]
+
+
+def _cells(content: bytes, sheet: str, results: bool) -> Iterator[Any]:
+    import openpyxl
+
+    with warnings.catch_warnings(action="ignore"):  # they concern styles and extensions
+        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=results)
+        with closing(book):
+            book[sheet].reset_dimensions()  # else every row is padded to the widest
+            yield from book[sheet].iter_rows()
+
+
+def _shown(cell: Any) -> Any:
+    """A number under a format such as "<"0.0 or [<0.5]"<0.5";0.0 is the limit that it shows."""
+    value = cell.value
+    if type(value) not in (int, float) or cell.number_format == "General":
+        return value
+    section = re.sub(r"\[[^\]]*\]", "", _section(cell.number_format, value))
+    shown = re.sub(r'["\\ ]', "", section)
+    if not (sign := re.match("[<>\u2264\u2265]=?", shown)):
+        return value
+    if not re.search("[0#?]|General", re.sub(r'"[^"]*"|\\.', "", section)):
+        return shown
+    return sign[0] + text(value) + ("0" if EITHER.fullmatch(text(abs(value))) else "")
+
+
+def _section(number_format: str, value: float) -> str:
+    """The part of a format that applies: by its conditions, or else positive; negative; zero."""
+    sections = re.findall(r'(?:"[^"]*"|\\.|[^;])+', number_format)[:3] or [""]
+    if not CONDITION.search(number_format):
+        place = 1 if value < 0 else 2 if value == 0 else 0
+        return sections[place if place < len(sections) else 0]
+    for section in sections:
+        condition = CONDITION.search(section)
+        if not condition or COMPARED[condition[1]](value, float(condition[2])):
+            return section
+    return ""

@@ -1,0 +1,173 @@
+"""A marker with its flags, limits and units."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from concordwidgets.data.cells.numbers import SIDES, UNDETECTED, read_cell
+from concordwidgets.data.cells.words import MISSING, YES_NO, as_list, distinct, key
+from concordwidgets.data.column import Column
+from concordwidgets.data.limits import wrong_side
+from concordwidgets.data.messages import listed, plain, shown, warn
+from concordwidgets.data.roles.declared import Censored, Ordered
+from concordwidgets.data.roles.joining import Tables
+from concordwidgets.data.roles.measurements import Measured, exact, graded, measured
+from concordwidgets.runtime.errors import InputError, Remedy
+
+WORD_FOR = {-1: "below", 1: "above"}
+
+
+def marker(tables: Tables, role: Any, limit: Any = None) -> Measured:
+    """A marker's values and censoring. `limit` is a lower limit, or a lower and an upper one."""
+    if isinstance(role, Ordered):
+        return graded(tables.column(role.value), role.levels)
+    column = tables.column(role.value if isinstance(role, Censored) else role)
+    read = measured(column)
+    _refuse_several_units(column, tables.units(column), read)
+    given = dict(zip((-1, 1), as_list(limit), strict=False))
+    declared = role if isinstance(role, Censored) else Censored(role)
+    direction, flag = -1 if declared.side == "left" else 1, declared.flag
+    if declared.limit is not None:
+        given[direction] = declared.limit
+    limits = {side: _limit(tables, column, x) for side, x in given.items() if x is not None}
+    beyond = any((side * (read.value - x) > 0).any() for side, x in limits.items())
+    if long := tables.long_of(column):
+        flag = long.form.flag if flag is None else flag
+        if long.form.limit is not None and direction not in limits:
+            limits[direction] = _limit(tables, column, long.form.limit)
+    if read.side is None and flag is None:
+        if beyond or declared.limit is not None:
+            _warn_of_unused_limit(column)
+        return read
+
+    value = read.value.copy()
+    side = np.zeros(len(value), np.int8) if read.side is None else read.side
+    if direction == 1 and -1 not in limits:
+        # A marker that falls as the amount rises, like qPCR cycles, is undetected at the top.
+        places, cells = distinct(column.values)
+        undetected = np.array([bool(UNDETECTED.fullmatch(key(cell))) for cell in cells])
+        side = np.where(undetected[places], np.int8(1), side)
+    if flag is not None:
+        flags = _flags(tables.beside(column, flag), direction)
+        column.refuse(flags * side < 0, "is censored on the other side than its flag says")
+        # "<0.5" states its own limit; any other flagged value may have been filled in.
+        if direction in limits:
+            filled_in = (flags == direction) & (side == 0)
+            _refuse_within(column, np.where(filled_in, value, np.nan), limits[direction], direction)
+            value[filled_in] = np.nan
+        side = np.where(flags != 0, flags, side)
+    for direction, each in limits.items():
+        if (at_limit := np.isnan(value) & (side == direction)).any():
+            _refuse_far_beyond(column, np.where(side == 0, value, np.nan), each, direction)
+            value = np.where(at_limit, each, value)
+    for direction in (-1, 1):
+        unknown = np.isnan(value) & (side == direction)
+        remedies = _limit_remedies(column, direction)
+        column.refuse(unknown, "is beyond a limit that is not known", *remedies)
+    if read.side is None and (direction := wrong_side(value, side)):
+        column.refuse(
+            side == direction,
+            f"is flagged as {WORD_FOR[direction]} a limit, like most of the values that are not",
+            _other_side(column, direction),
+        )
+    return Measured(value, side if side.any() else None)
+
+
+def _refuse_several_units(column: Column, units: Column | None, read: Measured) -> None:
+    if units is None:
+        return
+    places, cells = distinct(units.values)
+    spelled = [re.sub("\u03bc|mc", "u", key(cell)).replace(" ", "") for cell in cells]
+    rows = ~np.isnan(read.value) & np.array([word not in MISSING for word in spelled])[places]
+    unit = pd.factorize(np.array(spelled, object))[0][places]
+    if len(counts := np.bincount(unit[rows])) and (odd := rows & (unit != counts.argmax())).any():
+        usual = units.values[(rows & ~odd).argmax()]
+        raise InputError(
+            f"The marker {shown(column.name)} is mostly in {shown(usual)}, but column "
+            f"{shown(units.name)} gives the unit {listed(pd.unique(units.values[odd]))} in "
+            f"{column.places(odd)}.",
+            Remedy("convert the values to one unit"),
+            Remedy("if they are on one scale already, rename the column of units"),
+        )
+
+
+def _refuse_within(
+    column: Column, flagged: np.ndarray, limit: np.ndarray | float, direction: int
+) -> None:
+    """What is filled in for censored values may be anything, but is not many different numbers."""
+    within = direction * (flagged - limit) < 0
+    if len(set(flagged[within])) > max(5, np.count_nonzero(~np.isnan(flagged)) / 10):
+        column.refuse(
+            within,
+            "is flagged as censored, but lies within the limit",
+            Remedy("use a flag that is true where censored, and not where detected"),
+            Remedy("give the limit on the scale of the values", "limit"),
+        )
+
+
+def _refuse_far_beyond(
+    column: Column, value: np.ndarray, limit: np.ndarray | float, direction: int
+) -> None:
+    """A laboratory may report values a little past its limit, but not most, and not far past."""
+    past = direction * (value - limit)
+    beyond, far, count = past > 0, past > np.abs(limit) / 2, np.count_nonzero(~np.isnan(value))
+    if far.sum() > max(1, count / 50) or beyond.sum() > max(1, count / 2):
+        column.refuse(
+            far if far.any() else beyond,
+            f"is not censored, yet lies far {WORD_FOR[direction]} the limit"
+            + (f" of {shown(limit)}" if np.ndim(limit) == 0 else ""),
+            Remedy("give the limit on the scale of the values (logged, if they are)", "limit"),
+            Remedy("flag these values too", "flag"),
+            _other_side(column, direction),
+        )
+
+
+def _other_side(column: Column, direction: int) -> Remedy:
+    side = "right" if direction < 0 else "left"
+    code = f"cw.Censored({shown(column.name)}, ..., side={side!r})"
+    return Remedy(f"say that censored values lie {WORD_FOR[-direction]} it", "side", code, side)
+
+
+def _limit_remedies(column: Column, direction: int) -> list[Remedy]:
+    name = shown(column.name)
+    upper = f"cw.Censored({name}, side='right', limit=40)"
+    if direction > 0:
+        return [Remedy("give the upper limit", "limit", upper)]
+    return [
+        Remedy("give the lower limit", "limit", f"limits={{{name}: 0.5}}"),
+        Remedy("if undetected means a high value, as in qPCR, give an upper limit", "side", upper),
+    ]
+
+
+def _flags(column: Column, direction: int) -> np.ndarray:
+    meanings = {
+        **{word: direction * int(answer) for word, answer in YES_NO.items()},
+        **dict.fromkeys([*MISSING, "0", "0.0", "="], 0),
+        **{"1": direction, "1.0": direction, **SIDES},
+    }
+    places, cells = distinct(column.values)
+
+    def meaning(cell: Any) -> int:
+        return meanings.get(key(cell), getattr(read_cell(cell), "side", 0) or 2)  # such as <LOD
+
+    flags = np.array([meaning(cell) for cell in cells], np.int8)[places]
+    column.refuse(
+        flags == 2, "is not a flag", Remedy("use 0 and 1, true and false, yes and no, or < and >")
+    )
+    return flags
+
+
+def _limit(tables: Tables, marker: Column, limit: Any) -> np.ndarray | float:
+    if isinstance(limit, int | float | np.number):
+        return float(plain(limit))
+    return exact(tables.beside(marker, limit)).value
+
+
+def _warn_of_unused_limit(column: Column) -> None:
+    warn(
+        f"No value of {shown(column.name)} is censored: a limit applies only to flagged values and "
+        "to words such as '<LOD'.",
+        Remedy("say which values lie beyond it", "flag", "cw.Censored(..., flag=)"),
+    )

@@ -1,0 +1,103 @@
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import concordwidgets as cw
+from concordwidgets.data.cells.codes import suspects
+
+MEASURED = [9.1, 7.4, 8.2, 6.3, 6.9, 4.4, 5.2, 3.1, 3.8, 2.2]
+
+
+def marker(cells, labels=None, **options):
+    table = pd.DataFrame({"x": cells, "y": range(len(cells))})
+    table.attrs["value_labels"] = {"x": labels or {}}
+    return cw.dataset(table, ["x"], ["y"], **options)["marker"].values[:, 0]
+
+
+@pytest.mark.parametrize(
+    "codes", [[-999], [-999, -888], [9999], [99, 99], [-3, -1], [-9], [999.9, 9999]]
+)
+@pytest.mark.parametrize("form", [float, str])
+def test_a_code_is_an_error_that_is_answered_either_way(codes, form):
+    cells = list(map(form, [*codes, *MEASURED]))
+    with pytest.raises(ValueError, match="'x', row 0: .* looks like a code") as caught:
+        marker(cells)
+    missing, keep = caught.value.remedies
+    assert np.isnan(marker(cells, missing=missing.value)).sum() == len(codes)
+    for answer in (keep.value, codes, True):
+        assert list(marker(cells, not_missing=answer)) == [*codes, *MEASURED]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [-999, -950, -870, -400, 30],  # Hounsfield units
+        [-2, -1, 0, 1, 2, 2],  # copy numbers
+        [-1, 1, 1, -1],
+        [-5, 0, 5, 10, 15],
+        [-1, 0, 3, 4, 8, 12],
+        [-1, -0.4, 0.2, 1.3, 2.5],
+        [20, 45, 70, 99, 99],
+        [120, 480, 999],
+        [0, 0, 99, 99],
+    ],
+)
+def test_ordinary_negative_and_large_values_pass(values):
+    assert list(marker(values)) == values
+
+
+def test_thousands_of_skewed_columns_raise_no_false_alarm():
+    rng = np.random.default_rng(0)
+    counts = rng.negative_binomial(0.5, 1 / (1 + rng.lognormal(2, 2, (5000, 1))), (5000, 40))
+    logs = rng.normal(rng.uniform(0, 4, (5000, 1)), 1, (5000, 40)).round(2)
+    assert not any(suspects(column.astype(float), True) for column in [*counts, *logs])
+
+
+def test_codes_in_times_and_covariates(build):
+    with pytest.raises(ValueError, match="'time', row 1 .*9999 lies far"):
+        build({"time": [5, 9999, 8, 2, 9, 4]})
+    with pytest.raises(ValueError, match="'site', row 0 .*999 lies far"):
+        build({"site": [999, 50, 61, 72, 45, 38]})
+
+
+def test_a_label_among_measurements_marks_a_code_whatever_its_words():
+    cells, labels = [0, *MEASURED], {0: "haemolysed"}
+    with pytest.raises(ValueError, match="0 is labelled 'haemolysed'"):
+        marker(cells, labels)
+    assert np.isnan(marker(cells, labels, missing=["haemolysed"])[0])
+    assert marker(cells, labels, not_missing=[0])[0] == 0
+    assert list(marker(range(11), {0: "no pain", 10: "worst"})) == list(range(11))
+
+
+@pytest.mark.parametrize(
+    "dtype", ["float32", "Float32", "double[pyarrow]", "string", "category", object]
+)
+@pytest.mark.parametrize("code", [99.9, "99.90", np.float32(99.9)])
+def test_missing_matches_in_every_type(dtype, code):
+    cells = pd.Series([99.9, *MEASURED]).astype(dtype)
+    np.testing.assert_array_equal(marker(cells, missing=[code]), [np.nan, *MEASURED])
+    assert np.isnan(marker(np.float32([99.9, *MEASURED]).astype(float), missing=[code])[0])
+
+
+@pytest.mark.parametrize(
+    "code", ["9999-12-31", "31/12/9999", "12/31/9999", "31 Dec 9999", 99991231, date(9999, 12, 31)]
+)
+def test_missing_matches_a_date_however_either_is_written(build, code):
+    days = [date(9999, 12, 31), *(date(2021, 1, 13 + k) for k in range(5))]
+    role = [cw.TimeToEvent("end", "status", start="start")]
+    for end in (
+        days,
+        np.array(days, "M8[s]"),
+        pd.array(days, "date32[pyarrow]"),
+        [each.strftime("%d.%m.%Y") for each in days],
+        [int(each.strftime("%Y%m%d")) for each in days],
+    ):
+        with pytest.warns(cw.DataWarning, match="a status but no time"):
+            data = build({"start": "2021-01-01", "end": end}, outcomes=role, missing=[code])
+        np.testing.assert_array_equal(data["response"][:, 0], [np.nan, 12, 13, 14, 15, 16])
+
+
+def test_a_code_for_all_columns_spares_the_ids(build):
+    assert 11 in build(missing=[11])["subject"]
