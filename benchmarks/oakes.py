@@ -10,7 +10,7 @@ import concordwidgets as cw
 from benchmarks.timing import race, show
 
 
-def study(subjects: int, predictors: int = 1, responses: int = 1, missing: float = 0.0):
+def study(subjects: int, predictors: int = 1, responses: int = 1, missing: float = 0.0, **options):
     """Oakes's model, with every response following the first predictor."""
     random = np.random.default_rng(0)
     t, end = random.exponential([[[1]], [[2]]], (2, predictors, subjects))
@@ -21,11 +21,15 @@ def study(subjects: int, predictors: int = 1, responses: int = 1, missing: float
     columns |= {f"over{k}": x[k] == end[k] for k in range(predictors)}
     columns |= {f"y{k}": y[k] for k in range(responses)}
     columns |= {"high": (y[0] > 1) * 1.0, "age": random.normal(size=subjects)}
+    unit = np.arange(subjects) % 100
+    columns |= {"site": unit, "region": unit % 2, "stratum": unit % 15, "psu": unit // 50}
+    columns["weight"] = random.lognormal(0, 0.7, subjects)
     data = cw.dataset(
         pd.DataFrame(columns),
         {f"x{k}": cw.Censored(f"x{k}", f"over{k}", side="right") for k in range(predictors)},
         [*(f"y{k}" for k in range(responses)), "high"],
-        covariates=["age"],
+        covariates=["age", "site", "region"],
+        **options,
     )
     return data, x, y
 
@@ -58,12 +62,44 @@ def growth(label: str, subjects: int, response: str = "y0", **options) -> None:
     show(f"oakes, {label}: ten times the subjects", large / small, at_most=25, detail=detail)
 
 
+def cost(label: str, at_most: float | None, plain: partial, other: partial) -> None:
+    first, second = race(plain, other, runs=3)
+    detail = f"{second * 1e3:,.1f} ms against {first * 1e3:,.1f}"
+    show(f"oakes, {label}", second / first, at_most=at_most, detail=detail)
+
+
+def designs() -> None:
+    fit, survey = partial(cw.oakes, progress=False), cw.Survey("weight", "stratum", "psu")
+    exposures = {"responses": ["y0", "y1", "y2", "y3"], "covariates": "age", "transform": "log2"}
+    for label, shape, options in [
+        ("1,500 x 6 x 4, adjusted", (1500, 6, 4), exposures),
+        ("100,000 rows", (100_000,), {"responses": "y0"}),
+        ("likelihood", (1500,), {"responses": "y0", "method": "likelihood", "transform": "log2"}),
+    ]:
+        plain, surveyed = (study(*shape, survey=design)[0] for design in (None, survey))
+        calls = (partial(fit, data, **options) for data in (plain, surveyed))
+        cost(f"{label}: a survey over a plain call", 2, *calls)
+    plain = partial(fit, study(1500, 6, 4)[0], **exposures)
+    cost(
+        "groups and a spline over the line alone",
+        None,
+        plain,
+        partial(plain, groups=4, spline=True),
+    )
+    large = partial(fit, study(100_000)[0], responses="y0")
+    calls = (partial(large, strata=name) for name in ("region", "site"))
+    cost("100,000 rows: 100 strata over 2", 3, *calls)
+
+
 def main() -> None:
     against_statsmodels("100,000 rows", (100_000,), 10)
     against_statsmodels("2,000 x 200 x 5", (2000, 200, 5), 1)
     against_statsmodels("2,000 x 200 x 5, 5% missing", (2000, 200, 5, 0.05), None)
     against_statsmodels("400 x 10 x 2", (400, 10, 2), None)
-    growth("default", 100_000)
+    designs()
+    growth("default", 50_000)
+    growth("100 strata", 20_000, strata="site")
+    growth("groups and a spline", 10_000, groups=4, spline=True, transform="log2")
     growth("Kaplan-Meier", 10_000, method="kaplan_meier")
     growth("logistic default", 10_000, "high", family="binomial")
     logistic = {"family": "binomial", "method": "kaplan_meier", "covariates": "age"}

@@ -135,9 +135,9 @@ def linear_row(censoring: str, n: int, runs: int) -> list[tuple[Summary, bool]]:
     study = partial(studies.paper, censoring=censoring)
     estimates = []
     for cells in repeat(censoring, study, n, runs, [COMPLETE, PAPER, TAIL_FREE]):
-        complete, jackknife, default = map(slope_and_error, cells)
+        complete, jackknife, free = map(slope_and_error, cells)
         naive = jackknife[0], cells[1].fit.extras["naive_se"] if cells[1].fit else NAN
-        estimates.append([complete, jackknife, naive, default])
+        estimates.append([complete, jackknife, naive, free])
     references = list(LINEAR[censoring, n])
     references[2] = references[1][:2] + references[2]
     summaries = [summarise(each, 1) for each in np.swapaxes(estimates, 0, 1)]
@@ -145,7 +145,7 @@ def linear_row(censoring: str, n: int, runs: int) -> list[tuple[Summary, bool]]:
 
 
 def linear(runs: int = 10_000) -> None:
-    header("Censoring", "n", "Complete case", "Kaplan-Meier", "Naive coverage", "Default")
+    header("Censoring", "n", "Complete case", "Kaplan-Meier", "Naive coverage", "Tail-free")
     for censoring, n in LINEAR:
         cells = [cell(each, runs, agrees) for each, agrees in linear_row(censoring, n, runs)]
         row(censoring, n, cells[0], cells[1], cells[2].split(" / ")[-1], cells[3])
@@ -161,7 +161,7 @@ def generalized_row(family: str, censoring: str, runs: int) -> list[tuple[Summar
 
 
 def generalized(runs: int = 10_000) -> None:
-    header("Family", "Censoring", "Complete case", "Kaplan-Meier", "Default")
+    header("Family", "Censoring", "Complete case", "Kaplan-Meier", "Tail-free")
     for setting in GENERALIZED:
         row(
             *setting,
@@ -169,34 +169,76 @@ def generalized(runs: int = 10_000) -> None:
         )
 
 
-FURTHER = [
-    ("Gamma times at half-yearly visits; t errors", studies.visits, 300, "gaussian", 1),
-    ("Five detection limits; skewed, unequal errors", studies.laboratories, 500, "gaussian", 1),
-    ("Three sites that differ in everything", studies.sites, 400, "gaussian", 1),
-    ("Twenty named strata of ten; a covariate", studies.small_strata, 200, "gaussian", 1),
-    ("Log-normal times, log SD 1.5; short follow-up", studies.heavy_tail, 500, "gaussian", 1),
-    ("Oakes's model, slope 0", partial(studies.paper, slope=0), 200, "gaussian", 0),
-    ("Oakes's model", studies.paper, 40, "gaussian", 1),
-    ("Logistic", partial(studies.paper, family="binomial"), 200, "binomial", 1),
-    ("Poisson", partial(studies.paper, family="poisson", slope=0.3), 200, "poisson", 0.3),
-    (
-        "Poisson, slope 0.8",
-        partial(studies.paper, censoring="uniform(0, 2)", family="poisson", slope=0.8),
-        500,
-        "poisson",
-        0.8,
+def _glm(study, family: str, slope: float, **options) -> tuple:
+    return partial(study, family=family, slope=slope, **options), family, slope
+
+
+# By its name: the number of subjects, the study, and its family and slope unless linear and 1.
+SETTINGS = {
+    "Oakes's model": (1000, studies.paper),
+    "Oakes's model, small": (40, studies.paper),
+    "Oakes's model, slope 0": (200, *_glm(studies.paper, "gaussian", 0)),
+    "Censoring at rate 2": (200, partial(studies.paper, censoring="rate 2")),
+    "Censoring uniform(0, 2)": (200, partial(studies.paper, censoring="uniform(0, 2)")),
+    "Log-normal predictor, log SD 1.5": (500, studies.heavy_tail),
+    "Copula 0.25 with censoring": (1000, partial(studies.informative, copula=0.25)),
+    "Copula -0.5 with censoring": (1000, partial(studies.informative, copula=-0.5)),
+    "Copula 0.5 with censoring": (5000, studies.informative),
+    "Half-yearly visits; t errors": (300, studies.visits),
+    "Five limits; skewed, unequal errors": (500, studies.laboratories),
+    "Three limits, adjusted for sex": (500, partial(studies.limits, by_sex=True)),
+    "Three sites that differ in everything": (400, studies.sites),
+    "Twenty strata and a covariate": (200, studies.small_strata),
+    "Logistic": (500, *_glm(studies.paper, "binomial", 1)),
+    "Logistic, three limits": (500, *_glm(studies.limits, "binomial", 1)),
+    "Logistic, copula 0.5": (1000, *_glm(studies.informative, "binomial", 1)),
+    "Poisson": (500, *_glm(studies.paper, "poisson", 0.3)),
+    "Poisson, three limits": (500, *_glm(studies.limits, "poisson", 0.5)),
+    "Poisson, copula 0.5": (1000, *_glm(studies.informative, "poisson", 0.3)),
+}
+
+
+def default_row(label: str, runs: int) -> list[Summary]:
+    n, study, *model = SETTINGS[label]
+    return studies.against_complete_case(label, study, n, runs, *model)
+
+
+def default(runs: int = 4000) -> None:
+    header(
+        "Study", "n", "Complete case's coverage", "Default's coverage", "SD over complete case's"
+    )
+    for label, (n, *_) in SETTINGS.items():
+        complete, guarded = default_row(label, runs)
+        failed = f" ({runs - guarded.runs} failed)" if guarded.runs < runs else ""
+        coverages = (f"{each.coverage:.1f}" for each in (complete, guarded))
+        row(label + failed, n, *coverages, f"{guarded.sd / complete.sd:.3f}")
+
+
+DESIGNS = [
+    *(("survey", "gaussian", method) for method in ("complete_case", "guarded", "likelihood")),
+    *(
+        ("survey", f, method)
+        for f in ("binomial", "poisson")
+        for method in ("complete_case", "guarded")
     ),
-    ("Censoring depends on the predictor (A2 fails)", studies.informative, 1000, "gaussian", 1),
+    *((design, "gaussian", "guarded") for design in ("cluster", "weights")),
 ]
 
 
-def further(runs: int = 10_000) -> None:
-    header("Study", "n", "Complete case", "Default")
-    for label, study, n, family, truth in FURTHER:
-        methods = [Recipe("complete_case", family), Recipe("auto", family)]
-        row(
-            label, n, *(cell(each, runs) for each in measure(label, study, n, runs, methods, truth))
-        )
+def design_row(design: str, family: str, method: str, slope: float, runs: int) -> Summary:
+    """About 1,100 subjects are sampled from 4,000."""
+    modelled = method == "likelihood"
+    study = partial(studies.surveyed, family=family, slope=slope, one_limit=modelled, design=design)
+    recipe = Recipe(method, family, distribution="normal" if modelled else None, per_subject=False)
+    return measure(f"{design} {family} {slope}", study, 4000, runs, [recipe], slope)[0]
+
+
+def designs(runs: int = 2000) -> None:
+    header("Design", "Family", "Method", "Rejects a true slope of 0", "Covers a slope of 0.5")
+    for setting in DESIGNS:
+        null, sloped = (design_row(*setting, slope, runs) for slope in (0.0, 0.5))
+        failed = f" ({lost} failed)" if (lost := 2 * runs - null.runs - sloped.runs) else ""
+        row(*setting, f"{100 - null.coverage:.1f}", f"{sloped.coverage:.1f}{failed}")
 
 
 def parametric(runs: int = 1000) -> None:
@@ -229,13 +271,15 @@ def bootstrap(runs: int = 1000) -> None:
             row(method, censoring, n, *(cell(each, runs) for each in summaries))
 
 
-TABLES = {t.__name__: t for t in (paper, linear, generalized, further, parametric, bootstrap)}
+TABLES = {
+    t.__name__: t for t in (default, designs, paper, linear, generalized, parametric, bootstrap)
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}; by default all")
-    parser.add_argument("--runs", type=int, help="by default 10,000, or 1,000 for the last two")
+    parser.add_argument("--runs", type=int, help="by default, as many as the manual gives")
     arguments = parser.parse_args()
     if strange := set(arguments.tables) - set(TABLES):
         parser.error(f"there is no table {strange.pop()!r}")

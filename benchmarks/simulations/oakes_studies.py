@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import expit, log_ndtr
+from scipy.special import expit, log_ndtr, ndtr, stdtrit
 
+from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.oakes.regress import Regression, regress
 from concordwidgets.engine.oakes.sample import Recipe, Sample
 
@@ -33,15 +34,18 @@ def seen(t, limit, y, z=None, strata=None, side=1) -> Sample:
     return Sample(np.where(censored, limit, t), side * censored.astype(np.int8), y * 1.0, z, strata)
 
 
+def respond(random, family, linear) -> np.ndarray:
+    if family == "binomial":
+        return random.random(len(linear)) < expit(linear - 1)
+    if family == "poisson":
+        return random.poisson(np.exp(linear))
+    return linear + random.normal(size=len(linear))
+
+
 def paper(random, n, censoring="rate 0.5", family="gaussian", slope=1.0) -> Sample:
     """Oakes's model: a unit exponential predictor, and standard normal errors."""
     t = random.exponential(size=n)
-    if family == "binomial":
-        y = random.random(n) < expit(slope * t - 1)
-    elif family == "poisson":
-        y = random.poisson(np.exp(slope * t))
-    else:
-        y = slope * t + random.normal(size=n)
+    y = respond(random, family, slope * t)
     return seen(t, CENSORING[censoring](random, n), y)
 
 
@@ -55,6 +59,14 @@ def laboratories(random, n) -> Sample:
     """A logged marker under one of five limits, with skewed errors that grow with it."""
     t, limit = random.normal(size=n), random.choice([-1.2, -0.8, -0.4, 0, 0.4], n)
     return seen(t, limit, t + (random.exponential(size=n) - 1) * np.exp(t / 4), side=-1)
+
+
+def limits(random, n, family="gaussian", slope=1.0, by_sex=False) -> Sample:
+    """A logged marker under one of three limits, which may differ by sex as the response does."""
+    sex = by_sex * random.integers(2, size=n)
+    t, limit = random.normal(sex / 2), random.choice([0, -0.5, -1], n)
+    y = respond(random, family, slope * t + sex / 2)
+    return seen(t, limit, y, sex if by_sex else None, side=-1)
 
 
 def sites(random, n) -> Sample:
@@ -76,7 +88,7 @@ def small_strata(random, n) -> Sample:
 def heavy_tail(random, n) -> Sample:
     """A log-normal predictor, most of whose mean lies beyond the end of follow-up."""
     t = random.lognormal(0, 1.5, n)
-    return seen(t, random.uniform(0, 6, n), t + random.normal(size=n))
+    return seen(t, random.uniform(0, 4, n), t + random.normal(size=n))
 
 
 def with_covariate(random, n, censoring="rate 0.5") -> Sample:
@@ -86,15 +98,46 @@ def with_covariate(random, n, censoring="rate 0.5") -> Sample:
     return seen(t, CENSORING[censoring](random, n), t + z + random.normal(size=n), z)
 
 
-def _dependent_exponentials(random, n) -> np.ndarray:
+def _dependent_exponentials(random, n, copula=0.5) -> np.ndarray:
     first, other = random.normal(size=(2, n))
-    return -log_ndtr(np.array([first, 0.5 * first + np.sqrt(0.75) * other]))
+    return -log_ndtr(np.array([first, copula * first + np.sqrt(1 - copula**2) * other]))
 
 
-def informative(random, n) -> Sample:
-    """Oakes's margins, with a Gaussian copula of 0.5 between the predictor and its censoring."""
-    t, end = _dependent_exponentials(random, n)
-    return seen(t, 2 * end, t + random.normal(size=n))
+def informative(random, n, copula=0.5, family="gaussian", slope=1.0) -> Sample:
+    """Oakes's margins, with a Gaussian copula between the predictor and its censoring."""
+    t, end = _dependent_exponentials(random, n, copula)
+    return seen(t, 2 * end, respond(random, family, slope * t))
+
+
+def surveyed(random, n, family="gaussian", slope=0.0, one_limit=False, design="survey") -> Sample:
+    """15 strata of two units, whose subjects share a twentieth of the variance of both variables.
+
+    A third of the subjects are oversampled fivefold, and are more exposed: with them the weights
+    span about 30 to 1. Weighted, the logged marker is standard normal.
+    """
+    unit = np.arange(n) % 30
+    shared, own = random.normal(size=(2, 30))[:, unit], random.normal(size=(2, n))
+    t, error = np.sqrt(0.05) * shared + np.sqrt(0.95) * own
+    if design == "weights":
+        t, error = own
+    weight = random.lognormal(0, 0.35, n)
+    # Keep all who are oversampled, and one in five of the rest.
+    oversampled = random.random(n) < 0.2 * ndtr(t)
+    rows = np.flatnonzero(oversampled | (random.random(n) < 0.2))
+    weight[~oversampled] *= 5
+    if family == "binomial":
+        y = ndtr(error) < expit(slope * t - 1)
+    elif family == "poisson":
+        y = random.poisson(np.exp(slope * t + 0.3 * error))
+    else:
+        y = slope * t + error
+    limit = -0.5 if one_limit else random.choice([0, -0.5, -1], n)
+    sampling = {
+        "survey": Sampling(unit, 30, True, weight, np.arange(30) // 2),
+        "cluster": Sampling(unit, 30, True, weight),
+        "weights": Sampling(np.arange(n), n, False, weight),
+    }[design]
+    return seen(t, limit, y, side=-1).changed(sampling=sampling).take(rows)
 
 
 def two_predictors(random, n, censoring="rate 0.5") -> Sample:
@@ -155,9 +198,9 @@ def slope_and_error(cell: Regression) -> tuple[float, float]:
     return cell.fit.coefficients[1], cell.fit.covariance[1, 1] ** 0.5
 
 
-def summarise(estimates: np.ndarray, truth: float) -> Summary:
+def summarise(estimates: np.ndarray, truth: float, df: float = np.inf) -> Summary:
     slope, error = estimates[np.isfinite(estimates).all(axis=1)].T
-    covered = np.abs(slope - truth) <= 1.959964 * error
+    covered = np.abs(slope - truth) <= stdtrit(df, 0.975) * error
     return Summary(
         slope.mean() - truth, slope.std(ddof=1), error.mean(), 100 * covered.mean(), len(slope)
     )
@@ -168,4 +211,15 @@ def measure(
 ) -> list[Summary]:
     fits = repeat(label, study, n, runs, methods)
     estimates = np.array([[slope_and_error(cell) for cell in cells] for cells in fits])
-    return [summarise(each, truth) for each in estimates.swapaxes(0, 1)]
+    df = study(np.random.default_rng(0), n).df
+    return [summarise(each, truth, df) for each in estimates.swapaxes(0, 1)]
+
+
+def against_complete_case(
+    label: str, study: Study, n: int, runs: int, family: str = "gaussian", truth: float = 1.0
+) -> list[Summary]:
+    """Complete case and the default, which holds that fit too."""
+    estimates = []
+    for (cell,) in repeat(label, study, n, runs, [Recipe("auto", family, per_subject=False)]):
+        estimates.append([slope_and_error(cell._replace(fit=cell.complete)), slope_and_error(cell)])
+    return [summarise(each, truth) for each in np.swapaxes(estimates, 0, 1)]

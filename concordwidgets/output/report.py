@@ -175,7 +175,8 @@ def _section(result: Result, results: Sequence[Result], parts: Collection[str]) 
         elif isinstance(block, Picture) and "figures" in parts:
             figures += 1
             exhibits += [_figure(block)] if figures <= MOST_FIGURES else []
-    options = {name: _readable(value) for name, value in result.attrs.items() if name != STAMP}
+    hidden = STAMP, "coding"  # A regression's categories may be single subjects.
+    options = {name: _readable(value) for name, value in result.attrs.items() if name not in hidden}
     return {
         "heading": presentation.heading + subgroup(result),
         "findings": findings,

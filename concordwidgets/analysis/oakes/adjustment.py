@@ -33,6 +33,7 @@ class Adjustment(NamedTuple):
     present: np.ndarray  # Whether a subject has every covariate, if only as a limit.
     censored: dict[str, np.ndarray]  # For each covariate that is, in which subjects.
     term_subjects: list[int]  # How many are in each term's category; for a number, all.
+    markers: dict[Any, int]  # The row of `z` of each covariate that could be a predictor too.
 
     @property
     def terms(self) -> list[str]:
@@ -82,10 +83,13 @@ def read_adjustment(
     # A stratifying covariate's indicators are never spelled out, and come last.
     last = [name for name in stratifying if name in groups]
     coding: dict[str, list[str] | None] = {}
-    z, sizes = [np.empty((0, len(blank)))], []
+    z, markers = [np.empty((0, len(blank)))], {}
+    sizes: list[int] = []
     for name in [*(name for name in adjusting if name not in last), *last]:
         if name in numbers:
             coding[str(name)] = None
+            if name not in layout.covariate_names(data):
+                markers[name] = len(sizes)
             z.append(numbers[name][None])
             sizes.append(int(present.sum()))
             continue
@@ -97,7 +101,8 @@ def read_adjustment(
     if stratifying:
         codes = _strata([(groups | numbers)[name] for name in stratifying], present)
         indicators = _indicators([groups[name] for name in last], codes, present)
-    return Adjustment(coding, np.concatenate(z), codes, indicators, present, censored, sizes)
+    terms = np.concatenate(z)
+    return Adjustment(coding, terms, codes, indicators, present, censored, sizes, markers)
 
 
 def _read(data: xr.Dataset, name: Any, as_codes: bool) -> tuple[Any, np.ndarray]:

@@ -49,6 +49,7 @@ def fit_block(
         flags = np.zeros(x[block].shape, np.int8) if censoring is None else censoring[block]
         recipe = job.recipe_of(names[0])
         values = _on_the_models_scale(x[block], flags, names, job)
+        terms = job.fitted_terms(names)
         cuts = _cut_points(values, flags, names, job) if job.groups else None
         for done, (column, rows) in enumerate(_samples(values, flags, names, job)):
             if report is not None and resampling:
@@ -58,7 +59,8 @@ def fit_block(
             for k, name in enumerate(names):
                 record = records[block.start + k, column]
                 record["n"], record["n_censored"] = rows.n, rows.n_censored[k]
-                fill(record, found, rows.sample, k, rows.places if recipe.per_subject else None)
+                places_kept = rows.places if recipe.per_subject else None
+                fill(record, found, rows.sample, k, terms, places_kept)
                 if (
                     (job.groups or job.spline)
                     and found is not ITSELF
@@ -112,13 +114,15 @@ def _samples(
     """Responses with the same subjects share a sample, and all that is worked out from it."""
     terms, known, censoring = job.adjustment, ~np.isnan(x).any(axis=0), _sides(flags)
     competing = (flags == COMPETING).any(axis=0)
+    # In a panel that is adjusted for one of its own exposures, that one's model holds it once.
+    z = np.delete(terms.z, repeated, 0) if (repeated := job.repeated_terms(names)) else terms.z
     for present, columns in job.patterns:
         sampling = job.sampling_of(job.own_weights(names, job.response_names[columns[0]])[:1])
         counted = present & known
         if sampling is not None and sampling.weight is not None:
             counted &= sampling.weight > 0
         places = job.in_order(counted & job.uncensored)
-        sample = Sample(x, censoring, known, terms.z, terms.strata, terms.indicators, sampling)
+        sample = Sample(x, censoring, known, z, terms.strata, terms.indicators, sampling)
         if len(places) < len(known) or terms.strata is not None or sampling is not None:
             sample = sample.take(places)
         counts = (

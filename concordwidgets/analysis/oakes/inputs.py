@@ -11,6 +11,7 @@ import xarray as xr
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.messages import listed, plain, shown, unknown
+from concordwidgets.data.times import time_units
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
 
@@ -71,6 +72,14 @@ def read_predictors(data: xr.Dataset, names: Sequence[Any]) -> list[Predictors]:
         x = data.variables["response"].values.T[columns]
         parts.append(Predictors(np.flatnonzero(~is_marker), x, flags))
     return parts
+
+
+def time_units_of(data: xr.Dataset, names: Sequence[Any]) -> list[str]:
+    """For a predictor that is a time to an event, its unit or else "units"; for others, ""."""
+    markers = set(labels(data, "biomarker"))
+    outcomes = zip(labels(data, "outcome"), labels(data, "kind"), time_units(data), strict=True)
+    timed = {name: unit or "units" for name, kind, unit in outcomes if kind == layout.TIME_TO_EVENT}
+    return ["" if name in markers else timed.get(name, "") for name in names]
 
 
 def read_responses(data: xr.Dataset, names: Names, family: str, event: Any) -> dict[Any, Response]:

@@ -161,6 +161,8 @@ def oakes(
     """
     data = validate(data)
     names = inputs.labels(data, "biomarker") if predictors is None else distinct(predictors)
+    if joint:  # One model holds each of them once.
+        covariates = [name for name in distinct(covariates) if name not in names]
     logged = options.read_transforms(transform, names, distinct(covariates))
     own: dict[str, Any] = {
         "distribution": distribution,
@@ -245,4 +247,7 @@ def oakes(
         spline=bool(spline),
         unchecked_limits=data["marker_censoring"].attrs if lazy_limits else None,
     )
-    return as_result(run(parts, job, progress), job, [each.modelled for each in ys.values()])
+    described = {"predictor_time": ("predictor", inputs.time_units_of(data, names))}
+    if family == "binomial":
+        described["modelled"] = "response", [each.modelled for each in ys.values()]
+    return as_result(run(parts, job, progress), job, described)

@@ -76,6 +76,8 @@ def predict(
     value = np.empty(point.shape[:3])
     for k, name in enumerate(own):
         place = terms.index(name if made.joint else "(predictor)")
+        if name in coding and name in terms and not made.joint:  # Its model holds it only once.
+            point[k, ..., terms.index(name)] = 0.0
         if name in columns:
             point[k, ..., place], value[k] = logged(name, False), columns[name]
         else:
@@ -88,7 +90,7 @@ def predict(
     error = np.sqrt(((point @ np.nan_to_num(covariance)) * point).sum(axis=-1).clip(0))
     no_error = np.isnan(covariance.diagonal(axis1=2, axis2=3))[:, :, None]
     error[((point != 0) & no_error).any(axis=-1)] = np.nan
-    df = result["df"].values[..., None] if "df" in result else np.inf
+    df = result["df"].values.reshape(*linear.shape[:2], -1)[..., :1] if "df" in result else np.inf
     margin = stdtrit(df, 0.5 + level / 2) * error
     mean, low, high = linear, linear - margin, linear + margin
     if family := LINKS.get(made.family):

@@ -12,15 +12,26 @@ from concordwidgets.engine.oakes.shape import along_spline, by_groups
 _ON_THE_PREDICTORS_SCALE = ("group_from", "group_to", "spline_value", "spline_reference")
 
 
-def fill(record: Any, found: Regression, sample: Sample, k: int, rows: np.ndarray | None) -> None:
-    """For the k-th predictor of the model. `rows` places the sample, if subjects are kept."""
+def fill(
+    record: Any,
+    found: Regression,
+    sample: Sample,
+    k: int,
+    terms: np.ndarray | None,
+    rows: np.ndarray | None,
+) -> None:
+    """For the k-th predictor of the model.
+
+    `terms` places the fit's terms if it lacks some, and `rows` the sample if subjects are kept.
+    """
     fit, complete, record["method"], record["reason"], record["note"], agreement, one_curve = found
     record["one_limit"], record["one_curve"] = one_limit(sample)[k], one_curve
+    own = ... if terms is None else terms
     if rows is not None:
         record["predictor_value"][rows], record["response_value"][rows] = sample.x[k], sample.y
         record["censoring"][rows] = sample.censoring[k]
     if complete is not None:
-        record["complete_case_coefficient"] = complete.coefficients
+        record["complete_case_coefficient"][own] = complete.coefficients
         record["complete_case_slope"] = complete.coefficients[k + 1]
         record["complete_case_se"] = complete.covariance[k + 1, k + 1] ** 0.5
     record["df"] = sample.df
@@ -28,8 +39,9 @@ def fill(record: Any, found: Regression, sample: Sample, k: int, rows: np.ndarra
         return
     record["slope"] = fit.coefficients[k + 1]
     record["slope_se"] = fit.covariance[k + 1, k + 1] ** 0.5
-    record["coefficient"], record["covariance"] = fit.coefficients, fit.covariance
-    record["term_mean"], record["n_used"] = term_means(sample), np.count_nonzero(fit.weight)
+    record["coefficient"][own], record["term_mean"][own] = fit.coefficients, term_means(sample)
+    record["covariance"][... if terms is None else np.ix_(terms, terms)] = fit.covariance
+    record["n_used"] = np.count_nonzero(fit.weight)
     if agreement is not None:
         record["agreement_p"] = agreement[k]
     for name, value in fit.extras.items():

@@ -111,6 +111,18 @@ class Regressions:
             self.recipe, **{key: own[predictor] for key, own in self.by_predictor.items()}
         )
 
+    def repeated_terms(self, predictors: list[Any]) -> list[int]:
+        """The rows of the covariates' `z` that are these predictors over again."""
+        return [
+            self.adjustment.markers[name] for name in predictors if name in self.adjustment.markers
+        ]
+
+    def fitted_terms(self, predictors: list[Any]) -> np.ndarray | None:
+        """The places of the terms that their model has; None if it has all."""
+        if not (repeated := self.repeated_terms(predictors)):
+            return None
+        return np.delete(np.arange(len(self.labels["term"])), np.add(repeated, 1 + self.width))
+
     def own_weights(self, predictors: list[Any], response: Any = None) -> list[np.ndarray]:
         """The distinct weights of those markers in a model that only a subsample has."""
         if not self.marker_weights:

@@ -19,7 +19,7 @@ class Columns(NamedTuple):
     """A matrix D, with a row for each term and a column for each subject."""
 
     values: np.ndarray  # (slot, subject)
-    group: np.ndarray  # Of each subject, or empty if there is one. Long runs are fastest.
+    group: np.ndarray  # By subject; long runs are fastest. Empty if the slots are the terms.
     term: np.ndarray  # (group, slot)
     size: int  # The number of terms.
 
@@ -37,17 +37,18 @@ class Columns(NamedTuple):
 
     def followed_by(self, other: "Columns") -> "Columns":
         """These terms and then the other's, whose groups are the same unless it has just one."""
-        slots = len(self.values)
+        slots, values = len(self.values), np.concatenate([self.values, other.values])
+        if not len(self.group) and not len(other.group):
+            return Columns.dense(values)
         term = np.empty((max(len(self.term), len(other.term)), slots + len(other.values)), np.intp)
         term[:, :slots], term[:, slots:] = self.term, self.size + other.term
         group = self.group if len(self.group) else other.group
-        values = np.concatenate([self.values, other.values])
         return Columns(values, group, term, self.size + other.size)
 
     def combined(self, coefficients: np.ndarray) -> np.ndarray:
         """coefficients @ D"""
         if not len(self.group):
-            return coefficients[self.term[0]] @ self.values
+            return coefficients[: self.size] @ self.values
         return np.einsum("ia,ai->i", coefficients[self.term][self.group], self.values)
 
     def total(self, factor: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from concordwidgets.engine.oakes.columns import Columns
 from concordwidgets.engine.oakes.sample import Sample, copies
+from concordwidgets.runtime.compiled import kernel
 
 
 class Influence(NamedTuple):
@@ -79,17 +80,27 @@ def sandwich(
     Dividing by one minus the leverage makes this HC3 (MacKinnon and White 1985). A survey's
     variance takes the plain derivative, as the `survey` package of R does.
     """
-
-    def inflated(leverage: np.ndarray) -> np.ndarray:
-        return residual / (1 - np.minimum(np.maximum(leverage, 0.0), largest))
-
     sampling = sample.sampling
-    factor = residual if sampling is not None and sampling.is_survey else inflated(leverage)
-    scores = weighted.holding(weighted.values * factor)
+    plain = sampling is not None and sampling.is_survey
+    scores = _scores(weighted.values, residual, leverage, 0.0 if plain else largest)
     if sampling is None:
-        return Influence(bread, scores)
-    as_copies = weighted.combined(bread[1]) * (inflated(leverage / copies(sample)) - factor)
-    return Influence(bread, scores, as_copies)
+        return Influence(bread, weighted.holding(scores))
+    repeated = _scores(weighted.values, residual, leverage / copies(sample), largest)
+    as_copies = weighted.holding(repeated - scores).combined(bread[1])
+    return Influence(bread, weighted.holding(scores), as_copies)
+
+
+@kernel
+def _scores(
+    weighted: np.ndarray, residual: np.ndarray, leverage: np.ndarray, largest: float
+) -> np.ndarray:
+    scores, factor = np.empty(weighted.shape), np.empty(len(residual))
+    for row in range(len(residual)):
+        factor[row] = residual[row] / (1 - min(max(leverage[row], 0.0), largest))
+    for a in range(len(weighted)):
+        for row in range(len(residual)):
+            scores[a, row] = weighted[a, row] * factor[row]
+    return scores
 
 
 def departure(sample: Sample, fit: Fit, complete: Fit) -> tuple[np.ndarray, np.ndarray]:

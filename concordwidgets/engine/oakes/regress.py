@@ -34,7 +34,7 @@ class Regression(NamedTuple):
     method: str
     reason: str
     note: str
-    agreement: np.ndarray | None = None  # For each slope, the p-value against complete case's.
+    agreement: list[float] | None = None  # For each slope, the p-value against complete case's.
     one_curve: bool = False  # The predictor was taken to be independent of the covariates.
 
     @classmethod
@@ -102,17 +102,17 @@ def _regress(whole: Sample, recipe: Recipe) -> Regression:
             )
     if fit is not None and fit is not complete:
         agreement = _agreement(sample, fit, complete)
-        if (agreement < 0.05).any():
+        if any(p < 0.05 for p in agreement):
             notes.append(_disagreement(method))
     if smaller is not None:
         notes.append("Terms that are constant or collinear in the uncensored rows are NaN.")
 
-    no_error = np.zeros(len(complete.coefficients), bool)
+    no_error = None
     if (decided := complete.extras.pop("decided")).size:
         no_error = involved(sample, decided)
         notes.append("A coefficient that rests on a single row has no standard error.")
     if complete.extras.get("sigma") == 0:
-        no_error[:] = True
+        no_error = np.ones(len(complete.coefficients), bool)
         notes.append("The uncensored rows fit exactly, so there are no standard errors.")
     for each in fits:
         _in_own_units(each, sample, no_error)
@@ -153,11 +153,15 @@ def _takes_one_curve(sample: Sample, name: str) -> bool:
     )
 
 
-def _agreement(sample: Sample, fit: Fit, complete: Fit) -> np.ndarray:
+def _agreement(sample: Sample, fit: Fit, complete: Fit) -> list[float]:
     """NaN where the two slopes are the same by construction."""
-    gap, error = departure(sample, fit, complete)
-    differ = error**2 > 1e-12 * complete.covariance.diagonal()[1 : 1 + len(gap)]
-    return np.where(differ, 2 * stdtr(sample.df, -np.abs(gap / error)), np.nan)
+    gaps, errors = departure(sample, fit, complete)
+    return [
+        2 * stdtr(sample.df, -abs(gap / error)) if error**2 > 1e-12 * variance else np.nan
+        for gap, error, variance in zip(
+            gaps, errors, complete.covariance.diagonal()[1:], strict=False
+        )
+    ]
 
 
 def _disagreement(method: str) -> str:
@@ -176,11 +180,11 @@ def _uncentring(sample: Sample) -> np.ndarray:
     return matrix
 
 
-def _in_own_units(fit: Fit, sample: Sample, no_error: np.ndarray) -> None:
+def _in_own_units(fit: Fit, sample: Sample, no_error: np.ndarray | None) -> None:
     matrix = _uncentring(sample)
     fit.coefficients = matrix @ fit.coefficients
     fit.covariance = matrix @ fit.covariance @ matrix.T
-    if no_error.any():
+    if no_error is not None:
         fit.covariance[no_error] = fit.covariance[:, no_error] = np.nan
 
 
@@ -206,4 +210,4 @@ def _beside_covariates(sample: Sample, recipe: Recipe, censored: int) -> Regress
             fit.tail_shift = np.concatenate([fit.tail_shift, 0 * others])[back]
     if found.agreement is None:
         return found
-    return found._replace(agreement=np.append(found.agreement, [np.nan] * len(others))[back])
+    return found._replace(agreement=[found.agreement[0] if k == 0 else np.nan for k in back])

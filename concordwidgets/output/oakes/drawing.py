@@ -12,6 +12,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from concordwidgets.analysis.oakes.provenance import OakesProvenance
 from concordwidgets.output import formats
 from concordwidgets.output.drawing import panels, style
+from concordwidgets.output.oakes import phrases
 from concordwidgets.output.results import analysis_of, choose, single
 
 
@@ -51,7 +52,12 @@ def on_log_axis(ax: Axes, cell: xr.Dataset) -> Callable[[Any], Any]:
     """Set up the predictor's axis, and return what takes the model's scale to its own units."""
     name = cell["predictor"].item()
     transform = OakesProvenance.of(cell).transform_of(name)
-    ax.set_xlabel(style.literal(style.shorten(name, 60) + (" (log scale)" if transform else "")))
+    unit = phrases.time_units(cell)[name]
+    scale = ", ".join(
+        filter(None, [unit if unit != "units" else "", "log scale" if transform else ""])
+    )
+    label = style.shorten(phrases.predictor_names(cell)[name], 60)
+    ax.set_xlabel(style.literal(f"{label} ({scale})" if scale else label))
     if transform is None:
         return lambda values: values
     ax.set_xscale("log")

@@ -16,7 +16,7 @@ from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.drawing.rows import Rows, beside
 from concordwidgets.output.oakes import phrases
 from concordwidgets.output.oakes.drawing import plain_log_ticks
-from concordwidgets.output.results import Grid, check_top, choose, labels_of
+from concordwidgets.output.results import Grid, check_top, choose
 
 
 @shareable
@@ -39,10 +39,10 @@ def slopes(
         kept = np.argsort(np.nan_to_num(p, nan=2).min(axis=1), kind="stable")[:top]
         result = result.isel(predictor=kept if sort else np.sort(kept))
     made, family = OakesProvenance.of(result), phrases.family_of(result)
-    predictors = labels_of(result, "predictor").tolist()
-    step = phrases.common_step(made, predictors)
+    step, steps = phrases.common_step(result), phrases.steps(result)
     names = style.labels(
-        name if step else f"{name}, per {phrases.step(made, name)}" for name in predictors
+        name if step else f"{name}, per {steps[predictor]}"
+        for predictor, name in phrases.predictor_names(result).items()
     )
     methods = Grid(result, "predictor", "response")["method"]
     paired = any(each not in ("complete_case", "none") for each in methods.ravel() if each == each)

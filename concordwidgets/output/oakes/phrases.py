@@ -1,6 +1,5 @@
 """The words that a regression's tables, sentences and figures have in common."""
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,16 +37,32 @@ def method_name(method: str) -> str:
     return METHODS[method].name if method in METHODS else "none"
 
 
-def step(made: OakesProvenance, name: Any, *, covariate: bool = False) -> str:
-    """What a coefficient is "per": a unit, or such as a doubling."""
-    transform = made.transform_of(name, covariate=covariate)
-    return transform.step if transform else "unit"
+def time_units(result: xr.Dataset) -> dict[Any, str]:
+    """By predictor: its unit if it is a time to an event, and otherwise ""."""
+    names = labels_of(result, "predictor").tolist()
+    if "predictor_time" not in result.coords:
+        return dict.fromkeys(names, "")
+    return dict(zip(names, labels_of(result, "predictor_time").tolist(), strict=True))
 
 
-def common_step(made: OakesProvenance, predictors: Iterable[Any]) -> str | None:
-    """The step of all these predictors, if they have the same."""
-    steps = {step(made, name) for name in set(predictors)}
-    return steps.pop() if len(steps) == 1 else None
+def predictor_names(result: xr.Dataset) -> dict[Any, str]:
+    units = time_units(result)
+    return {name: f"time to {name}" if unit else str(name) for name, unit in units.items()}
+
+
+def steps(result: xr.Dataset) -> dict[Any, str]:
+    """What each predictor's slope is "per": a unit, a day, or such as a doubling."""
+    made, found = OakesProvenance.of(result), {}
+    for name, unit in time_units(result).items():
+        transform = made.transform_of(name)
+        found[name] = transform.step if transform else unit.removesuffix("s") or "unit"
+    return found
+
+
+def common_step(result: xr.Dataset) -> str | None:
+    """The step of all the predictors, if they have the same."""
+    found = set(steps(result).values())
+    return found.pop() if len(found) == 1 else None
 
 
 def response_names(result: xr.Dataset) -> dict[Any, str]:

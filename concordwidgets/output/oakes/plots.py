@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from concordwidgets.analysis.oakes.predict import predict
-from concordwidgets.analysis.oakes.provenance import OakesProvenance
 from concordwidgets.output.drawing import style
 from concordwidgets.output.drawing.figures import shows_subjects
 from concordwidgets.output.oakes import phrases
@@ -152,9 +151,9 @@ def _lines(ax: Axes, cell: xr.Dataset, grid: np.ndarray) -> list[tuple[Line2D, s
 
 
 def _slope(method: str, cell: xr.Dataset, name: str, prefix: str) -> str:
-    family, made = phrases.family_of(cell), OakesProvenance.of(cell)
+    family = phrases.family_of(cell)
     numbers = (cell[each].item() for each in (name, f"{prefix}_low", f"{prefix}_high"))
-    per = phrases.step(made, cell["predictor"].item())
+    per = phrases.common_step(cell)
     what = family.effect.lower() + ("" if per == "unit" else f" per {per}")
     return f"{phrases.method_name(method)}: {what} {phrases.effect(family, *numbers, digits=2)}"
 

@@ -64,7 +64,8 @@ def _finding(result: xr.Dataset, row: Any) -> str:
     if family.is_ratio:
         change = f"the {family.effect.lower()} for {response} is"
     return (
-        f"For each {phrases.step(made, row.predictor)} of {row.predictor}, {change} {value} "
+        f"For each {phrases.steps(result)[row.predictor]} of "
+        f"{phrases.predictor_names(result)[row.predictor]}, {change} {value} "
         f"({'; '.join(evidence) or 'no interval'})"
     )
 

@@ -74,7 +74,7 @@ def _groups(ax: Axes, cell: xr.Dataset) -> None:
     names = [name.replace(" to ", " to\n") for name in names]
     ax.set_xticks(places, names, fontsize=style.SMALL_FONT, rotation=0 if len(names) < 8 else 90)
     ax.set_xlim(-0.5, max(len(places), 1) - 0.5)
-    ax.set_xlabel(style.literal(cell["predictor"].item(), 60))
+    ax.set_xlabel(style.literal(phrases.predictor_names(cell)[cell["predictor"].item()], 60))
     _response_axis(ax, cell, "the lowest group")
     title_of(ax, cell, "group_se", _test(cell, "Trend", "trend_p"))
 

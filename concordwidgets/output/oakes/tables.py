@@ -19,26 +19,26 @@ _GROUP = ("from", "to", "n", "censored", "difference", "se", "low", "high", "p")
 FEWEST_IN_A_CATEGORY = 5
 
 
-def _held(result: xr.Dataset, *names: str) -> list[str]:
-    """Those of the variables that only some results have."""
-    return [name for name in names if name in result.variables]
-
-
 def fits(result: xr.Dataset) -> pd.DataFrame:
     """A row for each regression."""
     grid = Grid(result, *_CELL)
-    columns = [*_held(result, "modelled"), *_SLOPE]
-    columns += [*_held(result, "ratio", "ratio_low", "ratio_high"), *_COMPLETE]
-    columns += _held(result, "agreement_p", "trend_p", "nonlinear_p")
-    columns += ["n", "n_censored", *_held(result, "n_used"), "method", "reason", "note"]
-    return grid.frame(columns, pd.notna(grid["n"]))
+    columns = [*grid.kept(["modelled"]), *_SLOPE]
+    columns += [*grid.kept(["ratio", "ratio_low", "ratio_high"]), *_COMPLETE]
+    columns += grid.kept(["agreement_p", "trend_p", "nonlinear_p"])
+    columns += ["n", "n_censored", *grid.kept(["n_used"]), "method", "reason", "note"]
+    return grid.frame(columns, grid.present("n"))
 
 
 def terms(result: xr.Dataset) -> pd.DataFrame:
     """A row for each term of each regression, but for categories of very few subjects."""
     grid = Grid(result, *_CELL, "term")
-    kept = pd.notna(grid["n"]) & ~_private(grid)
-    return grid.frame([*_TERM, "complete_case_coefficient", "note"], kept)
+    kept = grid.present("n") & ~_private(grid)
+    table = grid.frame([*_TERM, "complete_case_coefficient", "note"], kept)
+    # A covariate that is also the predictor is in the model only as that.
+    again = (
+        (table["term"] == table["predictor"]) & table["coefficient"].isna() & (table["note"] == "")
+    )
+    return table[~again].reset_index(drop=True)
 
 
 def _private(grid: Grid) -> np.ndarray:
@@ -58,7 +58,7 @@ def groups(result: xr.Dataset) -> pd.DataFrame:
     columns = [*(f"group_{part}" for part in _GROUP), "trend_p", "trend_p_adjusted", "note"]
     # A fit with no groups keeps one row, for its note.
     lone = np.isnan(grid["trend_p"]) & (grid.labels["exposure_group"] == 1)
-    table = grid.frame(columns, pd.notna(grid["n"]) & (pd.notna(grid["group_n"]) | lone))
+    table = grid.frame(columns, grid.present("n") & (pd.notna(grid["group_n"]) | lone))
     table.loc[table["group_se"].isna(), "group_difference"] = np.nan  # It is one subject's.
     return table
 
@@ -76,6 +76,8 @@ def _p_values(p: pd.Series, result: xr.Dataset) -> list[str]:
 def _assemble(
     tidy: pd.DataFrame, result: xr.Dataset, columns: journal.Columns, caption: str, notes: list[str]
 ) -> pd.DataFrame:
+    if "predictor" in tidy:
+        tidy = tidy.assign(predictor=tidy["predictor"].map(phrases.predictor_names(result)))
     if "modelled" in result.coords:
         tidy = tidy.assign(response=tidy["response"].map(phrases.response_names(result)))
         notes = ["The odds are those of the value that is named with each response.", *notes]
@@ -97,9 +99,9 @@ def journal_fits(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Data
     elif "n_used" not in tidy:
         notes.append("n includes the censored subjects, whom a complete-case fit leaves out.")
 
-    step = phrases.common_step(made, tidy["predictor"])
+    step = phrases.common_step(result)
     if step is None:
-        columns["Per"] = [phrases.step(made, name) for name in tidy["predictor"]]
+        columns["Per"] = tidy["predictor"].map(phrases.steps(result)).tolist()
     head = family.effect if step in (None, "unit") else f"{family.effect} per {step}"
     columns[f"{head} ({level})"] = _effects(tidy, result, "slope", "slope", digits)
     columns |= journal.p_values(tidy, result)
@@ -135,13 +137,16 @@ def journal_terms(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Dat
     grid = Grid(result, *_CELL, "term")
     hidden = set(np.broadcast_to(grid.labels["term"], grid["n"].shape)[_private(grid)])
 
+    steps, names = phrases.steps(result), phrases.predictor_names(result)
+    own = {str(predictor): predictor for predictor in names} if made.joint else {}
+
     def name(term: str, predictor: object) -> str:
-        term = str(predictor) if term == "(predictor)" else term
-        if term == "(intercept)" or not (
-            term in coding or term in (str(predictor), *made.predictors)
-        ):
-            return term
-        step = phrases.step(made, term, covariate=term in coding and term != str(predictor))
+        if term == "(predictor)" or term in own:
+            predictor = own.get(term, predictor)
+            term, step = names[predictor], steps[predictor]
+        else:
+            transform = made.transform_of(term, covariate=term not in made.predictors)
+            step = transform.step if transform else "unit"
         return term if step == "unit" else f"{term}, per {step}"
 
     if family.is_ratio:  # The intercept is not one.

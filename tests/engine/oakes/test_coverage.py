@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 
 from benchmarks.simulations import oakes as tables
-from benchmarks.simulations import oakes_studies as studies
-from concordwidgets.engine.oakes.sample import Recipe
 
 
 @pytest.mark.parametrize("setting", [("rate 0.5", 200), ("uniform(0, 2)", 1000), ("rate 2", 200)])
@@ -20,10 +18,32 @@ def test_generalized(setting):
         assert agrees and summary.runs == 300, summary
 
 
-@pytest.mark.parametrize("study", [studies.visits, studies.laboratories, studies.sites])
-def test_default_covers(study):
-    (summary,) = studies.measure(study.__name__, study, 400, 600, [Recipe()])
-    assert abs(summary.coverage - 95) < 3.6 and abs(summary.bias) < 0.17 * summary.sd
+@pytest.mark.parametrize(
+    ("label", "least_ratio", "most_ratio"),
+    [
+        ("Oakes's model, slope 0", 0.92, 0.995),  # It must gain where it can.
+        ("Log-normal predictor, log SD 1.5", 0.97, 1.03),  # The tail-free fit has 1.47.
+        ("Copula -0.5 with censoring", 0.97, 1.03),  # The tail-free fit covers 77%.
+        ("Three limits, adjusted for sex", 0.94, 1.01),
+        ("Logistic, three limits", 0.92, 1.01),
+        ("Poisson, three limits", 0.92, 1.01),
+    ],
+)
+def test_the_default_covers_as_complete_case_does(label, least_ratio, most_ratio):
+    complete, default = tables.default_row(label, 400)
+    assert default.runs == 400 and 91.5 < default.coverage < 98
+    assert abs(default.coverage - complete.coverage) < 2.5
+    assert least_ratio < default.sd / complete.sd < most_ratio
+
+
+@pytest.mark.parametrize(
+    ("method", "runs"), [("complete_case", 400), ("guarded", 400), ("likelihood", 100)]
+)
+def test_a_survey_keeps_its_level(method, runs):
+    """The bounds are three Monte Carlo errors."""
+    found = tables.design_row("survey", "gaussian", method, 0.5, runs)
+    assert found.runs == runs and abs(found.coverage - 94.5) < 3 * np.sqrt(94.5 * 5.5 / runs)
+    assert abs(found.mean_se / found.sd - 1) < 0.03 + 3 / np.sqrt(2 * runs)
 
 
 def test_oakes_table_and_variances():
@@ -39,7 +59,7 @@ def test_oakes_table_and_variances():
 
 
 def test_every_table_prints(capsys):
-    for name in ("paper", "further", "parametric", "bootstrap"):
+    for name in ("paper", "default", "designs", "parametric", "bootstrap"):
         tables.TABLES[name](2)
     printed = capsys.readouterr().out
-    assert printed.count("\n|") == 55 and "nan" not in printed and "failed" not in printed
+    assert printed.count("\n|") == 75 and "nan" not in printed and "failed" not in printed

@@ -32,7 +32,7 @@ class Projection(NamedTuple):
 
 def complete_case(sample: Sample, family: str = "gaussian") -> Fit:
     rows, columns, count = observed(sample), observed_design(sample), len(sample.y)
-    y, weight = sample.y[rows], copies(sample)[rows]
+    y, (weight, total) = sample.y[rows], _weights(sample)
     if len(rows) <= columns.size:
         raise NoFit(f"Too few uncensored rows: {len(rows)} for {columns.size} coefficients.")
     if y.min() == y.max():
@@ -41,7 +41,6 @@ def complete_case(sample: Sample, family: str = "gaussian") -> Fit:
     extras = {}
     if family == "gaussian":
         weighted, inverse, leverage, decided = _least_squares(sample)
-        total = weight.sum()
         level = weight @ y / total
         deviation = weight * (y - level)
         coefficients = inverse @ columns.total(deviation)
@@ -63,6 +62,13 @@ def complete_case(sample: Sample, family: str = "gaussian") -> Fit:
     influence = sandwich(sample, weighted, inverse, residual, leverage, 1.0)
     extras["decided"] = decided
     return Fit(coefficients, influence, fitted, precision, _known_values(sample), extras=extras)
+
+
+@shared
+def _weights(sample: Sample) -> tuple[np.ndarray, float]:
+    """Those of the uncensored rows, and their sum."""
+    weight = copies(sample)[observed(sample)]
+    return weight, weight.sum()
 
 
 @shared

@@ -16,8 +16,6 @@ A weight counts here as that many rows. So clusters do not change the estimate, 
 weights understate V, which errs toward complete case.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from concordwidgets.engine.oakes.columns import design
@@ -31,35 +29,35 @@ from concordwidgets.engine.oakes.sample import Recipe, Sample, copies
 def guarded(sample: Sample, complete: Fit, recipe: Recipe) -> Fit:
     """Returns `complete` itself if the censored rows add nothing to the slope."""
     linear = recipe.family == "gaussian"
-    free = (tail_free if linear else generalized)(sample, complete, recipe)
-    first, second = complete.influence, free.influence
+    fit = (tail_free if linear else generalized)(sample, complete, recipe)
+    first, second = complete.influence, fit.influence
     assert first is not None and second is not None
-    a = first.on(1) + first.as_copies
-    e = second.on(1) + second.as_copies - a
-    per_copy = e / copies(sample)
-    variance, gaps = e @ per_copy, free.coefficients - complete.coefficients
-    if not variance > 1e-12 * (a @ (a / copies(sample))):
+    a, b = first.on(1), second.on(1)
+    if sample.sampling is not None:
+        root = np.sqrt(copies(sample))
+        a, b = (a + first.as_copies) / root, (b + second.as_copies) / root
+    e, gaps = b - a, fit.coefficients - complete.coefficients
+    variance, gap = float(e @ e), float(gaps[1])
+    if not variance > 1e-12 * (a @ a):
         return complete
+    # The test of agreement is that of the tail-free fit, whose difference is not yet shrunk.
+    if sample.sampling is None:
+        fit.departure = gaps[1:2], np.sqrt([variance])
+    else:
+        fit.departure = departure(sample, fit, complete)
 
-    useful = min(max(-(a @ per_copy) / variance, 0.0), 1.0)
-    share = useful * variance / (variance + gaps[1] ** 2)
+    useful = min(max(-float(a @ e) / variance, 0.0), 1.0)
+    share = fit.extras["guard_share"] = useful * variance / (variance + gap**2)
+    fit.coefficients = complete.coefficients + share * gaps
     toward = share * np.eye(len(gaps))
-    toward[:, 1] -= 2 * share * gaps * gaps[1] / (variance + gaps[1] ** 2)
+    toward[:, 1] -= gaps * (2 * share * gap / (variance + gap**2))
     bread = np.concatenate([first.bread - toward @ first.bread, toward @ second.bread], axis=1)
-    fit = replace(
-        free,
-        coefficients=complete.coefficients + share * gaps,
-        influence=Influence(bread, first.scores.followed_by(second.scores)),
-        departure=(gaps[1:2], np.sqrt([variance]))
-        if sample.sampling is None
-        else departure(sample, free, complete),
-        extras=free.extras | {"guard_share": share},
-    )
+    fit.influence = Influence(bread, first.scores.followed_by(second.scores))
     if recipe.per_subject:  # The censored rows keep the tail term of the tail-free fit.
-        columns = design(sample, free.mean)
+        columns = design(sample, fit.mean)
         if linear:
-            fit.fitted = free.fitted + columns.combined(fit.coefficients - free.coefficients)
+            fit.fitted = fit.fitted + columns.combined((share - 1) * gaps)
         else:
             on_line = LINKS[recipe.family].mean(columns.combined(fit.coefficients))
-            fit.fitted = np.where(sample.censoring[0] == 0, on_line, free.fitted)
+            fit.fitted = np.where(sample.censoring[0] == 0, on_line, fit.fitted)
     return fit

@@ -65,14 +65,14 @@ def tail_free(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
     solution = reweighted(sample, columns, spread, start, error)
     influence = solution.influence(sample)
     slope, free = solution.coefficients[1], solution.coefficients[solution.terms :]
-    shift = np.zeros(share.shape)
     for (curve, jump, beyond), coefficient in zip(tails, free, strict=True):
         in_response = slope * jump - coefficient * beyond
         curve.add_influence(influence.scores.values, solution.weighted.values, in_response)
-        shift[0, curve.censored_rows] = coefficient
 
     fit = solution.as_fit(restricted, influence)
-    fit.tail_share, fit.tail_shift = share, shift * share
+    fit.tail_share = share
+    if recipe.per_subject:
+        fit.tail_shift = columns.combined(np.r_[np.zeros(solution.terms), free])[None]
     if len(tails) < len(curves(sample)):
         dropped = np.isnan(restricted[0])
         fit.fitted[dropped], fit.weight[dropped] = np.nan, 0.0

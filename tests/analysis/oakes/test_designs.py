@@ -1,0 +1,133 @@
+"""Weights, clusters and surveys in the regression."""
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+import xarray as xr
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import concordwidgets as cw
+from concordwidgets.engine.oakes.methods import METHODS
+
+SURVEY = cw.Survey("weight", "stratum", "psu")
+MODELS = [
+    {"responses": "score", "method": "complete_case", "covariates": ["age", "sex"]},
+    {"responses": "score", "covariates": "sex", "groups": 3, "spline": True},
+    {"responses": "score", "covariates": "age", "strata": "sex"},
+    {"responses": "score", "method": "likelihood", "covariates": "age"},
+    {"responses": "ill", "family": "binomial"},
+    {"responses": "visits", "family": "poisson"},
+]
+each_model = pytest.mark.parametrize(
+    "model", MODELS, ids=lambda each: "-".join(map(str, each.values()))
+)
+
+
+def repeated(table):
+    return table.loc[table.index.repeat(table["weight"])].reset_index(drop=True).assign(weight=1)
+
+
+@each_model
+def test_whole_weights_equal_repeated_rows(exposures, study, model):
+    options = {"predictors": "smoke", "transform": "log2", **model}
+    plain = cw.oakes(study(repeated(exposures)), **options)
+    weighted = cw.oakes(
+        study(exposures.assign(weight=exposures.weight / 7)), weights="weight", **options
+    )
+    assert weighted["method"] == plain["method"] == model.get("method", "guarded")
+    tolerance = 1e-6 if model.get("method") == "likelihood" else 1e-9
+    for name in {"coefficient", "term_mean", "group_difference", "spline_difference"} & set(plain):
+        assert_allclose(weighted[name], plain[name], rtol=0, atol=tolerance, err_msg=name)
+
+    # With the copies in their own row's unit, the standard errors agree too.
+    first, second = (
+        cw.oakes(study(each, survey=SURVEY), **options) for each in (exposures, repeated(exposures))
+    )
+    assert_allclose(first["coefficient"], plain["coefficient"], rtol=0, atol=tolerance)
+    assert_allclose(first["covariance"], second["covariance"], rtol=1000 * tolerance)
+    assert_allclose(first["agreement_p"], second["agreement_p"], rtol=1000 * tolerance)
+
+
+@pytest.mark.parametrize("model", [MODELS[0], MODELS[3], MODELS[4] | {"method": "complete_case"}])
+def test_a_surveys_variance_is_that_of_differences_in_its_units_weights(exposures, study, model):
+    table = exposures[exposures["stratum"] < 4]
+
+    def fit(change=0.0, unit=False):
+        changed = table.assign(weight=table["weight"] * (1 + change * unit))
+        return cw.oakes(study(changed, survey=SURVEY), "lead", transform="log", **model).squeeze()
+
+    variance = 0.0
+    for stratum in range(4):  # With two units, the sum of squares is that of their difference.
+        sign = (table["stratum"] == stratum) * (2 * table["psu"] - 1)
+        variance += ((fit(0.01, sign)["slope"] - fit(-0.01, sign)["slope"]).item() / 0.02) ** 2
+    found = fit()
+    assert found["slope_se"].item() == pytest.approx(variance**0.5, rel=1e-3)
+    t = stats.t(4, found["slope"].item(), found["slope_se"].item())
+    assert_allclose([found["slope_low"], found["slope_high"]], t.interval(0.95))
+    assert found["p"].item() == pytest.approx(2 * min(t.cdf(0), t.sf(0)))
+
+
+def test_a_subgroup_is_a_domain(exposures, study):
+    data = study(exposures, survey=SURVEY)
+    kept = (exposures["stratum"] > 0) | (exposures["psu"] == 0)  # This empties a unit.
+    dropped = cw.oakes(data.isel(subject=kept.to_numpy()), "zinc", "score")
+    missing = cw.oakes(
+        study(exposures.assign(zinc=exposures["zinc"].where(kept)), survey=SURVEY), "zinc", "score"
+    )
+    assert dropped["df"] == 8
+    assert_allclose(dropped["slope_se"], missing["slope_se"])
+    few = cw.oakes(data.isel(subject=(exposures["stratum"] == 1).to_numpy()), "zinc", "score")
+    assert np.isnan(few["p"]) and "are in 2" in few["note"].item()
+
+
+def test_a_subsamples_own_weights_follow_its_marker_in_any_role(exposures, study):
+    inside = exposures.index % 3 == 0
+    table = exposures.assign(
+        own=np.where(inside, exposures["age"], np.nan), zinc=exposures["zinc"].where(inside)
+    )
+    own = cw.Survey("weight", "stratum", "psu", marker_weights={"zinc": "own"})
+    alone = study(table.assign(weight=table["own"].fillna(0)), survey=SURVEY)
+    for model in ("zinc", "score"), ("lead", "zinc"), ("lead", "score", "zinc"):
+        found, expected = (cw.oakes(data, *model) for data in (study(table, survey=own), alone))
+        assert_allclose(found["covariance"], expected["covariance"])
+    panel = cw.oakes(study(table, survey=own), ["lead", "zinc"], "score")
+    assert panel["n"].values.ravel().tolist() == [480, 160]
+
+
+def test_weights_alone_give_hc3_and_clusters_add_up_its_influences(exposures, study):
+    root, columns = np.sqrt(exposures["weight"]), sm.add_constant(exposures["zinc"])
+    expected = sm.OLS(root * exposures["score"], columns.mul(root, axis=0)).fit(cov_type="HC3")
+    data = study(exposures)
+    assert_allclose(
+        cw.oakes(data, "zinc", "score", weights="weight")["coefficient_se"][0, 0], expected.bse
+    )
+    found = cw.oakes(data, "zinc", "score", weights="weight", cluster=["stratum", "psu"]).squeeze()
+    each = expected.get_influence().dfbeta[:, 1]
+    totals = np.bincount(2 * exposures["stratum"] + exposures["psu"], each)
+    assert found["slope_se"].item() == pytest.approx(np.sqrt(16 * totals.var(ddof=1)))
+    assert found["df"] == 15
+    line = cw.predict(found, [0.0]).squeeze()
+    assert line["prediction_high"].item() == pytest.approx(found["coefficient_high"][0].item())
+
+
+@pytest.mark.parametrize("method", [name for name in METHODS if not METHODS[name].takes_design])
+def test_what_cannot_honour_a_design_refuses(exposures, study, method):
+    options = {"method": method, "joint": METHODS[method].two_predictors}
+    for data, design in [
+        (study(exposures, survey=SURVEY), {}),
+        (study(exposures), {"weights": "weight"}),
+        (study(exposures), {"cluster": "stratum"}),
+    ]:
+        with pytest.raises(ValueError, match="cannot allow for weights"):
+            cw.oakes(data, ["lead", "smoke"], **options, **design)
+
+
+def test_a_lazy_survey_is_the_same(exposures, study):
+    data, options = (
+        study(exposures, survey=SURVEY),
+        {"transform": "log2", "groups": 3, "spline": True},
+    )
+    xr.testing.assert_identical(
+        cw.oakes(data.chunk(biomarker=2), **options).compute(), cw.oakes(data, **options)
+    )
