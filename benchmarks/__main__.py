@@ -3,7 +3,18 @@
 import subprocess
 import sys
 
-NAMES = ["peers", "designs", "scale", "oakes", "files", "output", "curves", "planning", "workbench"]
+NAMES = [
+    "peers",
+    "designs",
+    "scale",
+    "models",
+    "oakes",
+    "files",
+    "output",
+    "curves",
+    "planning",
+    "workbench",
+]
 
 failed = False
 for name in sys.argv[1:] or NAMES:

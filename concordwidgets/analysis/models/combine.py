@@ -207,9 +207,7 @@ class _Work:
             found |= {"kept_share": tried.kept, "note": NOTES[pairs.note] or tried.note}
         except NoFit as failure:
             found["note"] = f"In a training fold: {failure}" if model else cell.note or str(failure)
-        return model, found | {
-            name: np.array(found[name], object) for name in ("note", "fingerprint")
-        }
+        return model, found
 
     def _check_folds(self, procedure: Procedure) -> None:
         events, units = count_events(procedure.sample.likelihood), len(np.unique(procedure.unit))

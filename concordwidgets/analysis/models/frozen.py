@@ -118,7 +118,7 @@ def stored(models: list[Frozen | None]) -> tuple[dict[str, xr.Variable], dict[st
         "marker_quantile": (("kept_marker", "point"), grids[:, 0]),
         "normal_score": (("kept_marker", "side", "point"), grids[:, 1:]),
         **{name: (("time_point",), x) for name, x in zip(("time", *HAZARDS), curves, strict=True)},
-        "recipe": ((), recipes),
+        "recipe": ((), recipes.astype(str)),
     }
     labels = {"term": terms.values, "kept_marker": np.array(markers), "side": np.array(SIDES)}
     return {n: xr.Variable((*dims, "outcome"), x) for n, (dims, x) in variables.items()}, labels

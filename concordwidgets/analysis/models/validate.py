@@ -159,7 +159,7 @@ def _outcome(
             if frozen
             else f"There is no model. {part['note'].item()}"
         )
-        return found | {"note": np.array(why, object)}
+        return found | {"note": why}
     if base.model(number) != frozen.model:
         raise InputError(f"{name} had a {frozen.model} model, but here it is of another kind.")
 
@@ -194,7 +194,7 @@ def _outcome(
         found |= _with_limits("slope", slope["coefficient"] + margin * np.array([0, -1, 1]))
     except NoFit as failure:
         notes.append(f"No calibration slope. {failure}")
-    return found | {"note": np.array(" ".join(filter(None, notes)), object)}
+    return found | {"note": " ".join(filter(None, notes))}
 
 
 def _marker_notes(

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
 
@@ -19,6 +20,9 @@ NUMBERS = (
     *("coefficient", "coefficient_se", "model_se", "sandwich_se", "df", "trend", "trend_df"),
     *("base_c", "c", "gain", "gain_low", "gain_high", "gain_corrected"),
 )
+
+
+_critical_value = lru_cache(critical_value)  # Most markers share their df.
 
 
 class Scale(IntEnum):
@@ -64,28 +68,29 @@ class Baseline:
                     x[k] -= x[k].mean()
         return x, np.where(two_values, Scale.CONTRAST, scale), notes
 
-    def with_marker(self, x: np.ndarray) -> Fit:
+    def with_marker(self, x: np.ndarray, start: np.ndarray | None = None) -> Fit:
         columns = np.concatenate([self.fit.columns, x[None]])
-        start = np.append(self.fit.coefficients, 0.0)
+        start = np.append(self.fit.coefficients, 0.0) if start is None else start
         return fit(self.fit.likelihood, columns, [*self.names, MARKER], start)
 
     def add(self, x: np.ndarray, notes: list[str], tail: float) -> dict[str, np.ndarray]:
         """The NUMBERS of each row of `x` that has no note. A fit that fails writes its own."""
         found = {name: np.full(len(x), np.nan) for name in NUMBERS}
         scores = np.empty((len(x), 3, x.shape[1]))
-        z = np.full(len(x), np.nan)
+        z, starts = np.full(len(x), np.nan), self.fit.score_tests(x)[1]
+        short = np.abs(starts[:, -1]) * np.ptp(x, axis=1) < 5  # A longer step may need halving.
         for k in range(len(x)):
             if notes[k]:
                 continue
             try:
-                larger = self.with_marker(x[k])
+                larger = self.with_marker(x[k], starts[k] if short[k] else None)
             except NoFit as failure:
                 notes[k] = str(failure)
                 continue
             numbers = self.coefficient(larger) | self._time_trend(larger)
             for name, number in numbers.items():
                 found[name][k] = number
-            z[k] = critical_value(tail, numbers["df"])
+            z[k] = _critical_value(tail, numbers["df"])
             scores[k] = self._path(larger, numbers["coefficient_se"], z[k])
 
         fitted = np.flatnonzero(~np.isnan(found["coefficient"]))

@@ -76,6 +76,25 @@ class Fit:
         along = self.inverse[column] @ self.columns
         return self.likelihood.score_residuals(along[None], self.point)[0]
 
+    def score_tests(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For adding each row of `x`: Rao's U^2/V, and the coefficients after one Newton step.
+
+        V = I_xx - I_xb I_bb^-1 I_bx. A row that adds nothing to the columns gets -1, and no step.
+        """
+        point, weighted = self.point, x * self.point.curvature
+        squares = np.vecdot(weighted, x)
+        own, shared = squares, weighted @ self.columns.T
+        if isinstance(self.likelihood, Cox):
+            means = self.likelihood.risk_set_means(x, point)
+            weighted = means * self.likelihood.sets.weight
+            own, shared = own - np.vecdot(weighted, means), shared - weighted @ point.risk_sets[1].T
+        along = shared @ self.inverse
+        score, variance = x @ point.residual, own - np.vecdot(along, shared)
+        varies = variance > 1e-9 * squares
+        step = np.divide(score, variance, out=np.zeros(len(x)), where=varies)
+        stepped = np.column_stack([self.coefficients - along * step[:, None], step])
+        return np.where(varies, score * step, -1.0), stepped
+
     def leverage(self) -> np.ndarray:
         """The diagonal of the hat matrix, outside Cox's model."""
         spread = np.einsum("ij,ij->j", self.inverse @ self.columns, self.columns)

@@ -54,7 +54,7 @@ def train(
     chooses the penalty by cross-validation, in folds that keep each `unit` whole.
     """
     terms, base = fit_base(sample, may_separate)
-    statistic = score_tests(base, x)
+    statistic = base.score_tests(x)[0]
     order = np.argsort(-statistic, kind="stable")[: np.count_nonzero(statistic >= 0)]
     sizes = [min(size, len(order)) for size in sizes]
     if penalty is None:
@@ -87,20 +87,6 @@ def fit_ridge(
     )
     own = found.coefficients[count:]
     return found.coefficients[:count], own if back is None else x @ (back @ own)
-
-
-def score_tests(base: Fit, x: np.ndarray) -> np.ndarray:
-    """Rao's U^2 / (I_xx - I_xb I_bb^-1 I_bx) for adding each row of x; -1 if it adds nothing."""
-    point, likelihood = base.point, base.likelihood
-    raw = np.einsum("mi,mi,i->m", x, x, point.curvature)
-    own, shared = raw, x @ (base.columns * point.curvature).T
-    if isinstance(likelihood, Cox):
-        means = likelihood.risk_set_means(x, point)
-        weighted = means * likelihood.sets.weight
-        own, shared = own - np.vecdot(weighted, means), shared - weighted @ point.risk_sets[1].T
-    information = own - np.vecdot(shared @ base.inverse, shared)
-    varies = information > 1e-9 * raw
-    return np.where(varies, (x @ point.residual) ** 2 / np.where(varies, information, 1), -1.0)
 
 
 def deal(unit: np.ndarray, events: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from concordwidgets.runtime.compiled import kernel
+
 KNOTS = np.array([0.1, 0.5, 0.9])
 MOST_VALUES_FOR_A_LINE = 5
 
@@ -78,6 +80,7 @@ def quantiles(values: np.ndarray, weight: np.ndarray, shares: np.ndarray) -> np.
     return below + (place - whole) * (above - below)
 
 
+@kernel
 def _spline(x: np.ndarray, a: float, b: float, c: float) -> np.ndarray:
     """The curved column of a restricted cubic spline, which is straight beyond its outer knots:
 
@@ -86,7 +89,9 @@ def _spline(x: np.ndarray, a: float, b: float, c: float) -> np.ndarray:
     Harrell (2015), Regression Modeling Strategies, section 2.4.5. Beyond c the cubes cancel, so
     the line that they leave is computed directly.
     """
-    inside = np.clip(x, a, c)
-    first, second = inside - a, np.maximum(inside - b, 0)
-    cubic = first * first * first - second * second * second * ((c - a) / (c - b))
-    return (cubic + 3 * (c - a) * (b - a) * np.maximum(x - c, 0)) / (c - a) ** 2
+    curved = np.empty(len(x))
+    for k in range(len(x)):
+        inside = min(max(x[k], a), c)
+        cubic = (inside - a) ** 3 - max(inside - b, 0.0) ** 3 * ((c - a) / (c - b))
+        curved[k] = (cubic + 3 * (c - a) * (b - a) * max(x[k] - c, 0.0)) / (c - a) ** 2
+    return curved

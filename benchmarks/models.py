@@ -1,0 +1,141 @@
+"""`cw.added_value`, `cw.combine` and `cw.validate` beside peers, and as the subjects grow."""
+
+import tracemalloc
+import warnings
+from functools import partial
+
+import numpy as np
+import xarray as xr
+
+import concordwidgets as cw
+from benchmarks.simulations.cohorts import cohort, outcome
+from benchmarks.timing import race, show
+
+BASE = [f"z{k}" for k in range(6)]
+added_value = partial(cw.added_value, base=BASE, linear=BASE, progress=False)
+
+
+def panel(
+    subjects: int, markers: int, rare: bool = False, missing: float = 0.0, seed: int = 0
+) -> xr.Dataset:
+    """Six covariates, and markers of which one in twenty has an effect."""
+    rng = np.random.default_rng(seed)
+    z, x = rng.normal(size=(6, subjects)), rng.normal(size=(subjects, markers))
+    linear = 0.25 * z.sum(axis=0) + 0.2 * x[:, :200:20].sum(axis=1)
+    time, event = outcome(rng, "time", linear - 2.0 * rare, rare=rare)
+    for column in x.T if missing else ():
+        column[rng.random(subjects) < missing] = np.nan
+    return cohort(x, time, event, "time", **dict(zip(BASE, z, strict=True)))
+
+
+def peer_loop(data: xr.Dataset) -> np.ndarray:
+    """For each marker a robust Cox fit, and the paired concordance of its score and the base's."""
+    import survival
+
+    time, event = data.response.values[:, 0], data.event.values[:, 0]
+    table = {"time": time, "event": event, **{name: data[name].values for name in BASE}}
+    formula, z = f"Surv(time, event) ~ {' + '.join(BASE)}", np.array([table[name] for name in BASE])
+    base, found = np.array(survival.r.coxph(formula, table).coefficients) @ z, []
+    for x in data.marker.values.T:
+        fit = survival.r.coxph(f"{formula} + x", table | {"x": x}, robust=True)
+        b = np.array(fit.coefficients)
+        scores = np.column_stack([base, b[:-1] @ z + b[-1] * x])
+        paired = survival.r.concordancefit(
+            survival.Surv(time, event), scores, timewt="n/G2", reverse=True
+        )
+        found.append([b[-1], *paired.concordance])
+    return np.array(found)
+
+
+def against_the_loop(subjects: int, markers: int, timed: int) -> None:
+    """The peer's cost is the same for every marker, so only some are timed."""
+    data, found = panel(subjects, markers), []
+    some = data.isel(biomarker=slice(timed))
+    ours, theirs = race(
+        partial(added_value, data),
+        lambda: found.append(peer_loop(some)),
+        runs=1 + 4 * (subjects < 10_000),
+        warm=subjects < 10_000,
+    )
+    same = added_value(some, transform=None, horizon=None)
+    np.testing.assert_allclose(
+        same[["coefficient", "base_c", "c"]].to_dataarray()[..., 0].T, found[0], atol=1e-4
+    )
+    each = f"{1000 * ours / markers:.2f} against {1000 * theirs / timed:.1f} ms a marker"
+    label = f"added_value against a loop of the peer, {subjects:,} x {markers}"
+    show(label, theirs / timed * markers / ours, at_least=10, detail=each)
+
+
+def coxnet_fold(data: xr.Dataset) -> None:
+    """One of the 26 trainings: ranks, five-fold tuning over as many penalties, and a last fit."""
+    from scipy import stats
+    from sklearn.model_selection import KFold
+    from sksurv.linear_model import CoxnetSurvivalAnalysis
+    from sksurv.util import Surv
+
+    data = data.isel(subject=slice(data.sizes["subject"] * 4 // 5))
+    y = Surv.from_arrays(data.event.values[:, 0] == 1, data.response.values[:, 0])
+    ranks = stats.norm.ppf((stats.rankdata(data.marker.values, axis=0) - 0.5) / len(y))
+    x = np.column_stack([*(data[name] for name in BASE), ranks])
+    alphas, factor = np.logspace(2.5, -3, 23), np.r_[np.zeros(6), np.ones(ranks.shape[1])]
+    coxnet = partial(CoxnetSurvivalAnalysis, l1_ratio=0.001, penalty_factor=factor)
+    scores = np.zeros(len(alphas))
+    for train, test in KFold(5, shuffle=True, random_state=0).split(x):
+        path = coxnet(alphas=alphas).fit(x[train], y[train]).coef_
+        # A plain measure of fit, so that the peer is charged for its fits alone.
+        scores[: path.shape[1]] += (y["event"][test] - 0.5) @ np.tanh(x[test] @ path)
+    coxnet(alphas=alphas[[scores.argmax()]]).fit(x, y)
+
+
+def against_coxnet() -> None:
+    data = panel(2_000, 200)
+    combine = partial(cw.combine, base=BASE, linear=BASE, progress=False)
+    combine(data.isel(biomarker=slice(20)), repeats=1)
+    with warnings.catch_warnings(action="ignore"):
+        ours, fold = race(partial(combine, data), partial(coxnet_fold, data), runs=1, warm=False)
+    detail = f"{ours:.1f} against {26 * fold:.0f} s"
+    show("combine against Coxnet, 2,000 x 200", 26 * fold / ours, at_least=2, detail=detail)
+
+
+def proteome(markers: int = 60) -> None:
+    """A rare outcome, and 5% missing at random, so that each marker has its own subjects."""
+    data = panel(50_000, markers, rare=True, missing=0.05)
+    splines = partial(cw.added_value, data, BASE[:4], linear=BASE[:2], progress=False)
+    ours, plain = race(
+        splines, partial(cw.concordance, data, progress=False), runs=1, warm=markers < 500
+    )
+    label = f"added_value over concordance, 50,000 x {markers:,}, 5% missing"
+    show(label, ours / plain, at_most=8, detail=f"{ours:.2f} s")
+    tracemalloc.start()
+    splines()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    label = "  its peak memory, as a share of 3,000 such markers"
+    show(label, peak / (50_000 * 3_000 * 8), at_most=0.3, detail=f"{peak / 2**20:.0f} MiB")
+
+
+def growth() -> None:
+    small, large = panel(2_000, 10), panel(20_000, 10)
+    combine = partial(cw.combine, base=BASE, repeats=1, progress=False)
+    model = combine(panel(2_000, 10, seed=1))
+    calls = {
+        "added_value": added_value,
+        "combine": combine,
+        "validate": partial(cw.validate, model),
+    }
+    for name, call in calls.items():
+        first, second = race(partial(call, small), partial(call, large), runs=2)
+        show(f"{name}, 20,000 subjects over 2,000", second / first, at_most=25)
+
+
+def main() -> None:
+    added_value(panel(100, 2))
+    against_the_loop(2_000, 200, timed=40)
+    against_the_loop(50_000, 200, timed=6)
+    proteome()
+    against_coxnet()
+    growth()
+
+
+if __name__ == "__main__":
+    main()
