@@ -28,9 +28,8 @@ def as_result(
     """`described` holds the coordinates that say more of each predictor or response."""
     made, dims = job.made, dict(job.fields)
     values = {name: records[name].copy() for name in records.dtype.names}
-    # Not objects: xarray's `where` fails on a single one, and saving lazy ones computes them twice.
-    text = str if isinstance(records, np.ndarray) else np.dtypes.StringDType()
-    values |= {name: values[name].astype(text) for name in TEXT}
+    if not isinstance(records, np.ndarray):  # To save lazy objects, xarray would compute twice.
+        values |= {name: values[name].astype(np.dtypes.StringDType()) for name in TEXT}
     variances = [values["covariance"][..., k, k] for k in range(len(job.labels["term"]))]
     values["coefficient_se"], dims["coefficient_se"] = np.sqrt(np.stack(variances, -1)), ("term",)
     values["intercept"] = values["coefficient"][..., 0].copy()
@@ -59,7 +58,7 @@ def as_result(
     variables = {name: ((*CELL, *dims.get(name, ())), values[name]) for name in order}
     labels = {"predictor": job.predictors, "response": job.response_names, **job.labels}
     coords: dict[str, Any] = {dim: _labels(each) for dim, each in labels.items()}
-    coords |= {name: (dim, np.array(texts)) for name, (dim, texts) in described.items()}
+    coords |= {name: (dim, _labels(texts)) for name, (dim, texts) in described.items()}
     if made.coding:
         everyone = [int(job.adjustment.present.sum())] * (1 + job.width)
         coords["term_subjects"] = "term", np.array(everyone + job.adjustment.term_subjects)

@@ -114,7 +114,7 @@ def test_any_slice_gives_true_output_or_a_clear_error(panel):
         panel.sel(response="noise", exposure_group=[2, 3]),
         panel.sel(predictor="lead", term="site=b", exposure_group=2),
         panel.where(panel["p"] < 0.05),
-        panel.sel(predictor="lead", response="score").where(lambda r: r["coefficient_p"] < 0.05),
+        panel.sel(predictor=["lead"], response="score").where(lambda r: r["coefficient_p"] < 0.05),
         panel.where(panel["p"] < 0.05, drop=True),
         panel.where(panel["coefficient_p"] < 0.05),
     ]:
