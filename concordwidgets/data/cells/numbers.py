@@ -168,6 +168,8 @@ def lab_values(cells: Any, marks: Marks) -> LabValues:
 def _read_others(cells: Any, value: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[Any]]:
     """The rows that are filled but have no value yet, and the readings of their distinct cells."""
     rows = np.flatnonzero(np.isnan(value))
+    if len(rows) == 0:
+        return rows, rows, []
     places, distinct = pd.factorize(cells[rows])
     return rows[places >= 0], places[places >= 0], [read_cell(cell) for cell in distinct.tolist()]
 
@@ -219,9 +221,10 @@ def looks_like_id(cell: Any) -> bool:
 
 def plain_numbers(cells: Any, marks: Marks) -> np.ndarray | None:
     """The cells as numbers, or None if that would lose or guess anything."""
-    for cell in dict.fromkeys(cells[:100].tolist()):  # most text gives itself away at once
-        digits = type(cell) is str and cell.isascii() and cell.replace(".", "", 1).isdigit()
-        if looks_like_id(cell) or not (digits or ((read := read_cell(cell)) and not read.side)):
+    # Most text gives itself away at once.
+    top = np.asarray(cells[:100], object)
+    for cell in [*top[:5], *(x for x in top if type(x) is str and x >= ":")]:
+        if looks_like_id(cell) or (read := read_cell(cell)) is None or read.side:
             return None
     column = lab_values(cells, marks)
     if any(flags.any() for flags in column[1:]):

@@ -91,14 +91,15 @@ class Text:
     def body(self, shape: grid.Shape) -> tuple[list[Any], np.ndarray]:
         """The columns under the header, and their row numbers."""
         reader = self._reader()
-        start = sum(len(line.encode()) for line in self._header_lines(reader, shape.place))
+        list(islice(reader, shape.place + 1))  # a quoted name may span lines
+        start = sum(len(line.encode()) for line in islice(_lines(self.content), reader.line_num))
         end = len(self.content)
         while end > start and self.content[end - 1] in b"\r\n":
             end -= 1
         cells = None
         if not self.spaced:
             rows = (
-                np.arange(self.content.count(b"\n", start, end) + 1) + shape.place + 2 + self.above
+                np.arange(_line_ends(memoryview(self.content)[start:end]) + 1) + shape.place + 2 + self.above
             )
             check_cells(self.file, min(len(rows), (end - start) // shape.width), shape.width)
             cells = self._parsed(memoryview(self.content)[start:end], len(rows), shape)
@@ -115,10 +116,6 @@ class Text:
         return csv.reader(
             lines, delimiter=self.separator, skipinitialspace=self.spaced, strict=True
         )
-
-    def _header_lines(self, reader: Any, place: int) -> Iterator[str]:
-        list(islice(reader, place + 1))  # a quoted name may span lines
-        return islice(_lines(self.content), reader.line_num)
 
     def _parsed(self, body: Any, rows: int, shape: grid.Shape) -> pa.Table | None:
         """The cells, if there are as many `rows` as expected and each is as wide as the header.
@@ -186,6 +183,12 @@ def _lines(content: bytes) -> io.TextIOWrapper:
     return io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
 
 
+def _line_ends(body: memoryview) -> int:
+    """Several times quicker than `bytes.count`."""
+    cells = np.frombuffer(body, np.uint8)
+    return sum(np.count_nonzero(cells[k : k + 2**18] == 10) for k in range(0, len(cells), 2**18))
+
+
 def _separator(lines: list[str], file: str, options: grid.Options) -> str:
     sample = "".join(lines)
     if sample.startswith("sep=") and len(sample) > 4:
@@ -212,7 +215,7 @@ def _measured(sample: list[list[str]], marks: Marks) -> set[int]:
     fraction = re.compile(rf"-?[0-9]*[{marks.decimal}][0-9]+")
     found = {j for row in sample[:4] for j, cell in enumerate(row) if fraction.fullmatch(cell)}
     return found - {
-        j for row in sample for j, cell in enumerate(row) if cell > "9" and cell not in SPELLINGS
+        j for row in sample for j, cell in enumerate(row) if cell >= ":" and cell not in SPELLINGS
     }
 
 

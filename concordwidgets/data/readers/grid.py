@@ -84,7 +84,7 @@ class Sheet:
         marks = file_marks(sample, options)
         if self.separator == ";" and not marks.decimal:
             marks = Marks(",")  # semicolons are what spreadsheets write where the comma is decimal
-        named = max(number for number, name in enumerate(header, 1) if filled([name]))
+        named = next(end for end in range(len(header), 0, -1) if text(header[end - 1]))
         return Shape(place, len(header), named, sample, marks)
 
 
@@ -149,7 +149,9 @@ def file_marks(top: Sequence[Sequence[Any]], options: Options) -> Marks:
     """The decimal and thousands marks in the first rows of data."""
     cells = [cell for cell in chain.from_iterable(top) if isinstance(cell, str)]
     points = islice((cell for cell in cells if "." in cell), 200)
-    commas = islice((cell for cell in cells if "," in cell), 200)
+    commas = list(islice((cell for cell in cells if "," in cell), 200))
+    if not commas:  # then one decimal point says it all
+        points = islice((cell for cell in points if Marks.of_file([cell], None).decimal), 1)
     return Marks.of_file(chain(points, commas), options.decimal)
 
 
@@ -196,6 +198,8 @@ def _has_row_names(sheet: Sheet, shape: Shape, options: Options) -> bool:
     if options.row_names is not None:
         return options.row_names
     header, named = sheet.top[shape.place], shape.least
+    if not any(filled(row[named:]) for row in shape.sample):
+        return False
     rows = [row for row in shape.sample if len(filled(row)) > 1]
     labels = {text(row[0]) for row in rows}
     longer = all(filled(row[named:]) and not filled(row[named + 1 :]) for row in rows)

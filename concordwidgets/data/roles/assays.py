@@ -109,8 +109,10 @@ def _widened(
     places, cells = distinct(named.values)
     used = owner >= 0
     named.refuse(np.array([not text(cell) for cell in cells])[places] & used, "names no marker")
-    marker, keys = pd.factorize(as_objects(map(key, cells)))
-    names = {key(cell): text(cell) for cell in reversed(cells)}
+    folded = as_objects(key(cell).rstrip(".") for cell in cells)
+    marker, keys = pd.factorize(folded)
+    by_count = np.argsort(np.bincount(places, minlength=len(cells)), kind="stable")
+    names = {folded[place]: text(cells[place]) for place in by_count}  # the commonest spelling
     marker = marker[places]
     twice = _repeated(np.where(used, marker * len(subjects) + owner, -1))
     named.refuse(twice, "has more than one result for the same subject", ONE_EACH)
@@ -137,7 +139,7 @@ def _transposed(table: Table, form: MarkersAsRows) -> tuple[Table, np.ndarray]:
     if form.biomarker is None and table.index.dtype.kind == "O":
         names = table.index.to_numpy()
     else:
-        column = table.at(0) if form.biomarker is None else id_column(table, form.biomarker)
+        column = _names_column(table) if form.biomarker is None else id_column(table, form.biomarker)
         names, table = column.values, _without(table, column.name)
     if not table.columns:
         raise InputError("The assay table has no columns for subjects.")
@@ -156,6 +158,15 @@ def _transposed(table: Table, form: MarkersAsRows) -> tuple[Table, np.ndarray]:
     return replace(
         table, names=unique_names(names, "marker"), columns=list(cells), rows=rows
     ), samples
+
+
+def _names_column(table: Table) -> Column:
+    """The first column, unless that holds measurements."""
+    first = table.at(0)
+    if first.values.dtype.kind == "f":
+        remedy = Remedy("name the column that does", "biomarker", "cw.MarkersAsRows(table, biomarker=)")
+        first.refuse(first.values % 1 > 0, "is a measurement, and names no marker", remedy)
+    return first
 
 
 def _in_order(assays: Table, owner: np.ndarray, subjects: pd.Index) -> Table:

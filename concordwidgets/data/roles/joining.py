@@ -61,7 +61,7 @@ class Tables:
     @cached_property
     def _unit_columns(self) -> dict[str, str]:
         names = [*self.clinical.names, *(self.assays.names if self.assays else ())]
-        found = (UNIT_OF.fullmatch(name) for name in names if isinstance(name, str))
+        found = (UNIT_OF.fullmatch(str(name)) for name in names if "u" in str(name).lower())
         return {key(match[1]): match[0] for match in found if match}
 
     def has(self, name: Any) -> bool:

@@ -26,6 +26,8 @@ def marker(tables: Tables, role: Any, limit: Any = None) -> Measured:
     column = tables.column(role.value if isinstance(role, Censored) else role)
     read = measured(column)
     _refuse_several_units(column, tables.units(column), read)
+    if read.side is None and limit is None and not (isinstance(role, Censored) or tables.long):
+        return read
     given = dict(zip((-1, 1), as_list(limit), strict=False))
     declared = role if isinstance(role, Censored) else Censored(role)
     direction, flag = -1 if declared.side == "left" else 1, declared.flag
@@ -113,7 +115,8 @@ def _refuse_far_beyond(
     """A laboratory may report values a little past its limit, but not most, and not far past."""
     past = direction * (value - limit)
     beyond, far, count = past > 0, past > np.abs(limit) / 2, np.count_nonzero(~np.isnan(value))
-    if far.sum() > max(1, count / 50) or beyond.sum() > max(1, count / 2):
+    many_far = far.sum() > 1 and (far.sum() > count / 50 or beyond.sum() > count / 20)
+    if many_far or beyond.sum() > max(1, count / 2):
         column.refuse(
             far if far.any() else beyond,
             f"is not censored, yet lies far {WORD_FOR[direction]} the limit"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,7 +85,7 @@ def _time_to_event(tables: Tables, role: TimeToEvent) -> Outcome:
     entries = [] if role.entry is None else [tables.column(role.entry)]
     start = None if role.start is None else tables.column(role.start)
     read, unit = times_of([*columns, *entries], start, role)
-    time = pd.DataFrame(dict(enumerate(read[: len(columns)]))).bfill(axis=1)[0].to_numpy()
+    time = reduce(lambda first, other: np.where(np.isnan(first), other, first), read[: len(columns)])
     event, codes = _events(statuses, role)
     has_time, has_status = ~np.isnan(time), event != UNKNOWN
     complete = has_time & has_status
@@ -191,7 +192,7 @@ def _events(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[int, li
         )
 
     if not counts:
-        raise ValueError(f"Column {shown(column.name)} holds no status for any subject.")
+        raise InputError(f"Column {shown(column.name)} holds no status for any subject.")
     codes_held = f"holds these codes (and counts): {tally(list(counts))}"
     about, held = f"Column {shown(column.name)} {codes_held}.", f"the column {codes_held}"
     meanings = _meanings(column, role, set(counts), about)
@@ -255,12 +256,12 @@ def _meanings(column: Column, role: TimeToEvent, seen: set[Code], about: str) ->
             code = _code(each)
             code = code if code in seen else by_label.get(code, code)
             if meanings.setdefault(code, meaning) != meaning:
-                raise ValueError(f"The code {shown(each)} cannot have two meanings. {about}")
+                raise InputError(f"The code {shown(each)} cannot have two meanings. {about}")
             if code in seen or meaning == CENSORED or (zero_one and code in (0.0, 1.0)):
                 continue
             fault = f"The {option} code {shown(each)} occurs nowhere. {about}"
             if not (zero_one and isinstance(code, float)):
-                raise ValueError(fault)
+                raise InputError(fault)
             warn(fault)
     return meanings
 

@@ -137,3 +137,12 @@ def test_one_analyte_in_two_units_is_never_pooled(build, study):
         with pytest.raises(ValueError, match="mostly in 'mg/dL'.*unit 'µmol/L' in row 2"):
             build(**options)
     build({"bili unit": ["ug/L", "µg/L", "mcg/L"] * 2})
+
+
+def test_names_of_markers(build, assays):
+    long = assays.melt("ID")
+    long.loc[0, "variable"] = "NA."
+    found = build(biomarkers="*", assays=cw.LongAssays(long, "variable", "value"))
+    assert found.identical(build(biomarkers="*", assays=assays))
+    with pytest.raises(ValueError, match="1.5 is a measurement, and names no marker"):
+        build(assays=cw.MarkersAsRows(pd.DataFrame({11: [1.5], 12: [2], "gene": ["a"]})))
