@@ -49,6 +49,13 @@ def is_auc(result: Result) -> bool:
     return provenance(result).measure == "auc"
 
 
+def _as_dataset(result: Result) -> xr.Dataset:
+    """A covariance matrix holds its horizons as coordinates."""
+    if isinstance(result, xr.Dataset):
+        return result
+    return result.coords.to_dataset().assign_attrs(result.attrs)
+
+
 def is_limited(result: Result, outcome: object) -> bool:
     """Whether the user or the censoring groups set a horizon, even if no event lay beyond it."""
     asked = asked_for(result, outcome)
@@ -63,7 +70,7 @@ def horizon(result: Result) -> str:
     timed = timed_outcomes(result)
     if len(timed) < len(labels_of(result, "outcome")) or result.sizes.get("horizon", 1) > 1:
         return ""
-    if not isinstance(result, xr.Dataset) or "horizon_used" not in result:
+    if "horizon_used" not in (result := _as_dataset(result)):
         return _asked(result)
     used = result.variables["horizon_used"]
     markers = tuple(axis for axis, dim in enumerate(used.dims) if dim not in SETTINGS)
@@ -142,7 +149,7 @@ def _span(result: Result) -> str:
             for each in labels_of(result, "horizon")
         ]
         return f"{'at' if is_auc(result) else 'up to'} {formats.listing(times)}"
-    if not isinstance(result, xr.Dataset) or "horizon_used" not in result:
+    if "horizon_used" not in (result := _as_dataset(result)):
         return _asked(result)
     outcome = labels_of(result, "outcome")[0]
     cut = "horizon_cut" in result and (result.variables["horizon_cut"].values == 1).any()

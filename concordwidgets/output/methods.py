@@ -4,7 +4,7 @@ from concordwidgets.output import wording
 from concordwidgets.output.analyses import presentation_of
 from concordwidgets.output.descriptive import descriptions
 from concordwidgets.output.references import cited_in
-from concordwidgets.output.results import Result, analysis_of, checked
+from concordwidgets.output.results import Result, analysis_of, checked, provenance
 
 
 def methods(result: Result) -> str:
@@ -34,4 +34,4 @@ def paragraph(result: Result) -> str:
     if subgroup := wording.subgroup(result):
         what = "pilot" if analysis_of(result) == "power" else "analysis"
         sentences.insert(0, f"The {what} was restricted to a subgroup{subgroup}.")
-    return " ".join([*sentences, f"The software was concordwidgets {result.attrs['version']}."])
+    return " ".join([*sentences, f"The software was concordwidgets {provenance(result).version}."])

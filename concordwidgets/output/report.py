@@ -1,31 +1,23 @@
 """`report`: results as one HTML page that needs no other file."""
 
-import base64
 import html
 import json
 import os
-import platform
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from importlib import metadata, resources
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.provenance import STAMP
 from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP
-from concordwidgets.output import plots
 from concordwidgets.output.analyses import presentation_of
 from concordwidgets.output.descriptive.descriptions import as_result
-from concordwidgets.output.drawing import style
-from concordwidgets.output.drawing.style import SCREEN_DPI, render
 from concordwidgets.output.formats import listing
 from concordwidgets.output.methods import paragraph
-from concordwidgets.output.presentation import MOST_ROWS, Block, Picture
-from concordwidgets.output.references import cited_in
+from concordwidgets.output.presentation import Block, Picture
 from concordwidgets.output.results import (
     Result,
     analysis_of,
@@ -34,14 +26,12 @@ from concordwidgets.output.results import (
     provenance,
 )
 from concordwidgets.output.wording import subgroup
-from concordwidgets.output.writers.tables import holds_figures, with_notes_below
+from concordwidgets.output.writers.page import figure_exhibit, render_page, table_exhibit
 from concordwidgets.runtime.writing import write_bytes
-from concordwidgets.version import __version__
 
 PARTS = ("findings", "figures", "tables", "methods", "options")
 MOST_FIGURES = 20
 _MOST_FINDINGS = 20
-_LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "numba", "matplotlib")
 
 
 @dataclass(frozen=True, repr=False)
@@ -123,15 +113,7 @@ def report(
     with naming_lost_variables():
         sections = [_section(result, ordered, parts) for result in ordered]
     _drop_repeated_outcomes(sections)
-    source = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    versions = {"concordwidgets": __version__, "Python": platform.python_version()}
-    page = template.render(
-        title=title,
-        sections=sections,
-        references=cited_in(section["methods"] for section in sections),
-        versions=versions | {name: metadata.version(name) for name in _LIBRARIES},
-    )
+    page = render_page(title, sections)
     if path is not None:
         write_bytes(path, page.encode())
     return Report(page, path)
@@ -159,8 +141,10 @@ def _check(result: Any) -> None:
 def _blocks(result: Result, results: Sequence[Result]) -> list[Block]:
     presentation = presentation_of(result)
     assert presentation.section
-    shorter = filter(None, (presentation.beside(result, other) for other in results))
-    return list(next(shorter, None) or presentation.section(result))
+    for other in results:
+        if (shorter := presentation.beside(result, other)) is not None:
+            return list(shorter)
+    return list(presentation.section(result))
 
 
 def _section(result: Result, results: Sequence[Result], parts: Collection[str]) -> dict[str, Any]:
@@ -171,10 +155,10 @@ def _section(result: Result, results: Sequence[Result], parts: Collection[str]) 
     exhibits, figures = [], 0
     for block in blocks:
         if isinstance(block, pd.DataFrame) and "tables" in parts:
-            exhibits.append(_table(block))
+            exhibits.append(table_exhibit(block))
         elif isinstance(block, Picture) and "figures" in parts:
             figures += 1
-            exhibits += [_figure(block)] if figures <= MOST_FIGURES else []
+            exhibits += [figure_exhibit(block)] if figures <= MOST_FIGURES else []
     hidden = STAMP, "coding"  # A regression's categories may be single subjects.
     options = {name: _readable(value) for name, value in result.attrs.items() if name not in hidden}
     return {
@@ -203,29 +187,3 @@ def _readable(option: object) -> object:
         return json.dumps(json.loads(str(option)), ensure_ascii=False)
     except json.JSONDecodeError:
         return option
-
-
-def _figure(picture: Picture) -> dict[str, Any]:
-    assert picture.plot not in plots.SINGLE_SUBJECTS
-    figure = getattr(plots, picture.plot)(*picture.arguments, **picture.options)
-    if len(figure.axes) == 1:  # Above its caption, a title need not say the same.
-        first, _, rest = figure.axes[0].get_title("left").partition("\n")
-        if any(f" {first}{stop}" in picture.caption for stop in ".,;"):
-            style.title(figure.axes[0], rest)
-    return {
-        "svg": base64.b64encode(render(figure, "svg")).decode(),
-        "width": round(figure.get_figwidth() * SCREEN_DPI * 1.1),
-        "caption": picture.caption,
-    }
-
-
-def _table(frame: pd.DataFrame) -> dict[str, Any]:
-    cut = [f"Only the first {MOST_ROWS:,} of {len(frame):,} rows are listed."]
-    shown = with_notes_below(frame.head(MOST_ROWS))
-    return {
-        "caption": frame.attrs["caption"],
-        "footnotes": shown.attrs["footnotes"] + cut * (len(frame) > MOST_ROWS),
-        "columns": list(frame.columns),
-        "numeric": [holds_figures(column) for _, column in frame.items()],
-        "rows": shown.to_numpy().tolist(),
-    }

@@ -15,7 +15,7 @@ from concordwidgets.analysis.provenance import STAMP, Provenance, verified
 from concordwidgets.output.formats import label, listing
 
 Result = xr.Dataset | xr.DataArray
-SameResult = TypeVar("SameResult", xr.Dataset, xr.DataArray)
+SameResult = TypeVar("SameResult", xr.Dataset, xr.DataArray, Result)
 
 SETTINGS = ("outcome", "group", "horizon")
 WITH_C = ("concordance", "compare", "rank", "contrast")
@@ -160,7 +160,8 @@ def leading(result: xr.Dataset, top: int | None, sort: bool = True) -> xr.Datase
     if "biomarker" not in result.dims:
         return result
     grid = Grid(result, "biomarker", *SETTINGS)
-    c, present = grid["c"], grid.present().reshape(grid.sizes["biomarker"], -1).any(axis=1)
+    c = grid["c"]
+    present = np.asarray(grid.present().reshape(len(c), -1).any(axis=1))
     c = np.nan_to_num(c.reshape(len(c), -1), nan=-1.0)
     best_place = np.argsort(np.argsort(-c, axis=0, kind="stable"), axis=0).min(axis=1)
     kept = np.lexsort((-c.max(axis=1), np.where(c.max(axis=1) < 0, len(c), best_place)))

@@ -28,7 +28,9 @@ def headline(result: xr.Dataset, **at: Any) -> str:
     place = wording.setting(part, SETTINGS[:2] if follow_up.is_auc(part) else SETTINGS)
     place = ", ".join([place + wording.subgroup(part), *wording.qualifiers(part)])
     if rows["c"].isna().all():
-        return f"For {place}, no marker has {phrases.a_measure(part)}."
+        reasons = set(rows.get("note", []))
+        reason = reasons.pop() if len(reasons) == 1 else ""
+        return f"For {place}, no marker has {phrases.a_measure(part)}. {reason}".strip()
 
     # A slice may have lost the leader or members of the best set, so it speaks of what it shows.
     whole = len(rows) == made.markers and not made.joined

@@ -73,7 +73,7 @@ def _at_risk(
         zip(names, counts, colours, strict=True), start=len(counts) > 1
     ):
         write(name, row, color=colour)
-        for place in columns:
+        for place in np.compress(~np.isnan(numbers[columns]), columns):
             write(formats.count(numbers[place]), row, times[place], color=style.INK)
 
 

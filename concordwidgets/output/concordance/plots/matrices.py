@@ -7,16 +7,14 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
-from concordwidgets.output import follow_up, formats, wording
+from concordwidgets.output import follow_up, wording
 from concordwidgets.output.concordance import phrases
 from concordwidgets.output.concordance.plots import directions
 from concordwidgets.output.concordance.plots.intervals import top_remark
-from concordwidgets.output.drawing import panels, style
+from concordwidgets.output.drawing import matrix, panels, style
 from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.results import (
     SETTINGS,
@@ -33,95 +31,7 @@ from concordwidgets.output.results import (
     without_pairs,
 )
 
-# Vermilion through white to blue, whose ends stay apart under every common colour blindness.
-DIVERGING = LinearSegmentedColormap.from_list(
-    "difference", ["#8A3A00", "#E8934F", "#F7F7F7", "#62AAD6", "#004A78"]
-).with_extremes(bad="#BDBDBD")
 _PAIR = ("biomarker", "versus")
-_CELL = 0.44  # inches that a written value needs
-
-
-def _paint(
-    ax: Axes,
-    values: np.ndarray,
-    rows: Sequence[str],
-    columns: Sequence[str],
-    room: Sequence[float],
-    scale: Normalize,
-    label: str,
-    opacity: np.ndarray | None = None,
-) -> bool:
-    """Draw a matrix on axes of `room` inches. Returns whether its cells can take marks."""
-    font = panels.name_rows(ax, rows, "Markers, in order", room[1])
-    column_font = panels.font_for(len(columns), room[0])
-    if column_font and panels.text_width(columns) < 0.95 * room[0] / len(columns):
-        ax.set_xticks(range(len(columns)), columns)
-    elif column_font:
-        angle = 45 if room[0] / len(columns) > 0.19 else 90
-        slant: style.Look = {
-            "ha": "right",
-            "va": "center",
-            "rotation_mode": "anchor",
-            "rotation": angle,
-        }
-        ax.set_xticks(range(len(columns)), columns, fontsize=column_font, **slant)
-    else:
-        ax.set_xticks(*panels.counting_ticks(len(columns)))
-    ax.tick_params(axis="x", length=0 if column_font else 3, pad=6)
-    ax.spines[:].set_visible(False)
-
-    large = bool(font and column_font)
-    if large:
-        edges = [np.arange(size + 1) - 0.5 for size in values.shape[::-1]]
-        look: style.Look = {"edgecolors": "white", "linewidth": 0.6}
-        image: Any = ax.pcolormesh(*edges, values, cmap=DIVERGING, norm=scale, **look)
-    else:
-        shown = values if opacity is None else values * opacity
-        image = ax.imshow(shown, DIVERGING, scale, aspect="auto", interpolation="nearest")
-    length = min(1.0, 2.6 / room[1])
-    bar_axes = ax.inset_axes((1 + 0.12 / room[0], 1 - length, 0.13 / room[0], length))
-    bar = style.figure_of(ax).colorbar(
-        image, cax=bar_axes, ticks=MaxNLocator(4, steps=[1, 2, 5, 10])
-    )
-    bar.set_label(label, fontsize=style.FONT, color=style.INK)
-    bar_axes.spines[:].set_visible(False)
-    bar_axes.tick_params(labelsize=style.SMALL_FONT, color=style.GREY, labelcolor=style.INK)
-    bar_axes.yaxis.get_offset_text().set(fontsize=style.SMALL_FONT, ha="left")
-    return large
-
-
-def _inks(values: np.ndarray, scale: Normalize) -> np.ndarray:
-    """White on dark cells and black on light ones."""
-    return np.where(
-        np.abs(np.nan_to_num(scale(values).data, nan=0.5) - 0.5) > 0.34, "white", "black"
-    )
-
-
-def _write(
-    ax: Axes,
-    values: np.ndarray,
-    scale: Normalize,
-    digits: int,
-    signs: np.ndarray,
-    skip: np.ndarray,
-) -> None:
-    inks = _inks(values, scale)
-    for row, column in zip(*np.nonzero(~skip), strict=True):
-        ax.text(
-            column,
-            row,
-            formats.number(values[row, column], digits).replace("-", "−") + signs[row, column],
-            ha="center",
-            va="center_baseline",
-            color=inks[row, column],
-            fontsize=style.SMALL_FONT,
-            in_layout=False,
-        )
-
-
-def _around(centre: float, values: np.ndarray, least: float) -> Normalize:
-    reach = max(least, np.nan_to_num(np.abs(values - centre)).max())
-    return Normalize(centre - reach, centre + reach)
 
 
 def _stacked(*parts: str) -> str:
@@ -195,12 +105,12 @@ def heatmap(
     left = max(below, panels.text_width(rows) if len(rows) <= panels.MOST_NAMES else 0.7)
     panel = style.axes(ax, room[0] + left + 1.3, room[1] + below + 0.65 + 0.15 * lines)
     room = room if ax is None else list(panels.inches(ax))
-    scale = _around(0.5, c, 0.1)
-    large = _paint(panel, c, rows, columns, room, scale, wording.c_name(shown))
+    scale = matrix.around(0.5, c, 0.1)
+    large = matrix.paint(panel, c, rows, columns, room, scale, wording.c_name(shown))
     panel.child_axes[-1].set_ylim(bottom=np.fmin.reduce(c, axis=None, initial=0.5))
-    if large and room[0] / len(columns) >= _CELL + 0.15:
+    if large and room[0] / len(columns) >= matrix.CELL + 0.15:
         arrows = np.transpose([directions.arrows(parts[place]) for place in kept])
-        _write(panel, c, scale, 3, " " + arrows + np.where(best, "*", ""), ~present)
+        matrix.write(panel, c, scale, 3, " " + arrows + np.where(best, "*", ""), ~present)
         entries = [(panels.NO_SYMBOL, text) for text in directions.arrow_key(shown)]
         entries += [(panels.NO_SYMBOL, "* In the best set")] if best.any() else []
         panels.key(panel, entries, ax is None)
@@ -240,11 +150,11 @@ def pairs(
     chosen = choose(result, outcome=outcome, **at)
     parts = [_leading_square(part, top, sort) for part in slices(chosen)]
     names = [style.labels(labels_of(part, dim), 28) for part in parts for dim in _PAIR]
-    room, size = _square_room(names[0], names[1], max(map(panels.text_width, names)))
+    room, size = matrix.square_room(names[0], names[1], max(map(panels.text_width, names)))
     drawn = panels.panels(chosen, SETTINGS, ax, size)
     room = room if ax is None else list(panels.inches(ax))
     grids = [Grid(part.compute(), *_PAIR) for part in parts]
-    scale = _around(0.0, np.concatenate([grid["delta"].ravel() for grid in grids]), 0.1)
+    scale = matrix.around(0.0, np.concatenate([grid["delta"].ravel() for grid in grids]), 0.1)
 
     name = wording.measure(result)
     entries, marked = {}, wording.significance(result)
@@ -261,15 +171,17 @@ def pairs(
         notes = []
         if phrases.pairs_lose_subjects(grid.result):
             notes.append(f"Each {phrases.SHARED_SUBJECTS_BRIEF}")
-        if not _paint(panel, delta, rows, columns, room, scale, label, significant):
+        if not matrix.paint(panel, delta, rows, columns, room, scale, label, significant):
             notes.append(f"Coloured where {wording.significance(result)}")
-        elif room[0] / len(columns) >= _CELL:
+        elif room[0] / len(columns) >= matrix.CELL:
             digits = 3 if room[0] / len(columns) > 0.53 else 2
-            _write(panel, delta, scale, digits, np.where(significant, "*", ""), itself | ~present)
+            matrix.write(
+                panel, delta, scale, digits, np.where(significant, "*", ""), itself | ~present
+            )
             entries["*"] = marked
         else:
             y, x = np.nonzero(significant)
-            panel.scatter(x, y, 7, _inks(delta, scale)[y, x].tolist(), linewidths=0)
+            panel.scatter(x, y, 7, matrix.inks(delta, scale)[y, x].tolist(), linewidths=0)
             entries["."] = marked
         if ax is not None and entries:
             notes.append(f"{'*' if '*' in entries else '•'} {marked}")
@@ -296,25 +208,6 @@ def _leading_square(result: xr.Dataset, top: int | None, sort: bool) -> xr.Datas
         return result
     delta = np.nan_to_num(Grid(result, *_PAIR)["delta"], nan=1.0).mean(axis=0)
     return result.isel(versus=np.argsort(delta, kind="stable")[:top])
-
-
-def _square_room(
-    rows: Sequence[str], columns: Sequence[str], names: float
-) -> tuple[list[float], tuple[float, float]]:
-    """The inches of a matrix, and of its panel with names that are `names` inches long."""
-
-    def side(count: int, written: float) -> float:
-        """Up to 12 cells have room for their values, and up to 60 for their names."""
-        if count > panels.MOST_NAMES:
-            return 5.0
-        return count * written if count <= 12 else max(min(6.0, 0.2 * count), 0.14 * count)
-
-    room = [
-        max(1.6, side(len(columns), 0.6 if len(columns) <= 6 else 0.48)),
-        max(1.2, side(len(rows), 0.36)),
-    ]
-    left, below = (names if len(each) <= panels.MOST_NAMES else 0.6 for each in (rows, columns))
-    return room, (room[0] + left + 1.2, room[1] + 0.75 * below + 0.7)
 
 
 @shareable
@@ -357,10 +250,12 @@ def covariance(result: xr.DataArray, *, ax: Axes | None = None, **at: Any) -> Fi
         for side in sides
     )
     values = grid["covariance"].reshape(len(rows), len(columns))
-    room, size = _square_room(rows, columns, panels.text_width([*rows, *columns]))
+    room, size = matrix.square_room(rows, columns, panels.text_width([*rows, *columns]))
     panel = style.axes(ax, size[0] + 0.3, size[1])
     room = room if ax is None else list(panels.inches(ax))
-    _paint(panel, values, rows, columns, room, _around(0.0, values, 1e-12), "Covariance")
+    matrix.paint(
+        panel, values, rows, columns, room, matrix.around(0.0, values, 1e-12), "Covariance"
+    )
     panels.heading(
         panel, wording.setting(chosen, shared), follow_up.unshared(chosen), width=room[0] + 0.8
     )
