@@ -1,5 +1,6 @@
 """Using panels without a browser: their controls are set as the front end would set them."""
 
+import html
 import re
 
 import pandas as pd
@@ -66,3 +67,27 @@ def downloads(panel):
     files = {}
     panel.download.save = files.__setitem__
     return files
+
+
+def opened(workbench):
+    """The panel of the workbench's current tab, at rest."""
+    rest(panel := workbench.widget.panels[workbench.tab])
+    return panel
+
+
+def offered(panel, label):
+    return [text for text, _ in control(panel, label).options]
+
+
+def type_in(panel, label, text):
+    control(panel, label).value = text
+    rest(panel)
+
+
+def error(panel):
+    rest(panel)
+    return (panel.status.shown or {}).get("message", "")
+
+
+def text(pane):
+    return html.unescape(re.sub("<.*?>", " ", pane.html))

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 import concordwidgets as cw
 from concordwidgets.widgets.model import exports
 from concordwidgets.widgets.parts import pictures
-from tests.widgets.pointing import choose, control, rest, upload
+from tests.widgets.pointing import control, rest, upload
 
 OLDER = {"age": (50, None)}
 
@@ -21,7 +21,7 @@ def test_every_figure_sentence_and_table_names_the_subgroup(explore, pbc):
     workbench = explore(pbc, subgroup=OLDER, pair=("bili", "albumin"), tab="Export")
     results = [workbench.result, workbench.ranking, workbench.fit, workbench.power]
     figures = exports.figures(workbench)
-    assert len(figures) == 9
+    assert len(figures) == 10
     for name, step in figures.items():
         assert step.run().get_suptitle() == "Subgroup: age: from 50", name
     for result in results:
@@ -65,14 +65,6 @@ def test_a_still_picture_shows_no_subject(explore, pbc, monkeypatch, settings):
     (ax,) = figures[0].axes
     assert not ax.has_data()
     assert ax.texts[0].get_text().startswith("For each unit") == (workbench.tab == "Oakes")
-
-
-def test_complete_case_counts_only_the_subjects_that_it_used(explore, pbc):
-    panel = explore(pbc, tab="Oakes", response="albumin").widget.panels["Oakes"]
-    choose(panel, "Method", "Complete case")
-    rest(panel)
-    assert "257 are censored and left out" in panel.summary.html
-    assert ">161</td>" in panel.summary.html and "257 left out" in panel.summary.html
 
 
 def test_a_score_has_no_events_to_plan_for(explore, pbc):

@@ -24,14 +24,14 @@ from tests.widgets.pointing import choose, control, rest, type_path, upload
 @pytest.mark.parametrize("with_data", [True, False])
 def test_each_panel_works_alone_and_closing_releases_it(pbc, name, with_data):
     before = set(open_widgets)
-    panel = getattr(cw.widgets, name)(pbc if with_data else None)
+    panel = getattr(cw.widgets, TABS[name].panel.__name__)(pbc if with_data else None)
     bundle, _ = panel._repr_mimebundle_()
     assert bundle["text/plain"] == f"<concordwidgets {name} panel>"
     assert bundle["image/png"].startswith(b"\x89PNG")
     rest(panel)
     assert panel.status.shown is None
     assert [job.error for job in panel.own_jobs if job.error] == []
-    assert (panel.result is not None) == (with_data or name == "Power")
+    assert (panel.result is not None) == (with_data and name != "Combine" or name == "Power")
     panel.close()
     assert set(open_widgets) == before
 
@@ -72,7 +72,7 @@ def test_panels_share_a_state(pbc):
     overview = cw.widgets.Overview(slicing)
     choose(slicing, "Outcome", "stage")
     rest(overview)
-    assert "On stage, bili" in overview.summary.html
+    assert "For stage, bili" in overview.summary.html
     overview.close(), slicing.close()
 
 
@@ -136,20 +136,6 @@ def test_slicing_controls(explore):
     assert (
         f"n = {cw.examples.table('rotterdam').age.between(41, 60).sum():,} of" in slicing.count.html
     )
-
-
-def test_oakes_shows_each_method_beside_complete_case(explore, pbc):
-    workbench = explore(pbc, tab="Oakes", response="albumin", weights="age")
-    panel = workbench.widget.panels["Oakes"]
-    for method in ("Maximum likelihood", "Exponential components", "Complete case"):
-        choose(panel, "Method", method)
-        rest(panel)
-        assert f"{method}, shown" in panel.summary.html and "Complete case" in panel.summary.html
-    assert "does not use the weights" in panel.summary.html
-    choose(panel, "Family", "Logistic")
-    rest(panel)
-    assert "must be 0 or 1" in panel.status.shown["message"]
-    assert panel.summary.html == ""
 
 
 def test_power_from_assumed_values_and_an_unreachable_target(explore, pbc):

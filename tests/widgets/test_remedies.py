@@ -9,7 +9,7 @@ import pytest
 import concordwidgets as cw
 from concordwidgets.widgets.model.remedies import explain
 from concordwidgets.widgets.tabs.data import choices as roles
-from concordwidgets.widgets.tabs.oakes.panel import CONTROLS
+from concordwidgets.widgets.tabs.oakes.form import CONTROLS
 from tests.widgets.pointing import choose, control, press, rest, tick, upload
 
 PYTHON = re.compile(r"cw\.|\w=|`")

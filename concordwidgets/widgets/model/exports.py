@@ -23,7 +23,8 @@ def tables(state: State) -> dict[tuple[str, str], str]:
         (name, rows): label
         for tab in tabs(state)
         for (name, rows), label in tab.tables.items()
-        if (step := known.get(name)) and rows in table_names(step.run())
+        if (step := known.get(name))
+        and rows in set(table_names(step.run())) - set(tab.lacks(state))
     }
 
 
@@ -40,4 +41,6 @@ def code(state: State, tab: str = EXPORT) -> str:
     start = state.source or (state.plan and state.plan.result)
     view = call("", "explore", *filter(None, [start]), **state.chosen() | {"tab": state.tab})
     assert view.code is not None
-    return f"{script(*steps, figures=list(figures(state, tab).values()))}\n{view.code()}"
+    return (
+        f"{script(*steps, *view.needs, figures=list(figures(state, tab).values()))}\n{view.code()}"
+    )

@@ -26,6 +26,7 @@ FILTERS = {
     "all": "All markers",
     "best": "The best set",
     "informative": "Better than chance",
+    "discovered": "The same, corrected",
     "noted": "Those with a note",
 }
 # The drawers of the bar that hold options, and the bar itself.

@@ -43,6 +43,7 @@ class Saved:
 
 
 def _encoded(value: Any) -> Any:
+    value = getattr(value, "stored", value)  # A second cohort is kept as its file and roles.
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if isinstance(value, list):

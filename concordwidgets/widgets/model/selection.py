@@ -97,6 +97,9 @@ class Selection:
             return []  # It has not been found yet, or the search was cancelled.
         elif self.state.only == "informative":
             passes = (self.here["c_p"].values <= self.made.alpha) & (self.here["c"].values > 0.5)
+        elif self.state.only == "discovered":
+            p = self.here.get("c_p_adjusted", self.here["c_p"] * np.nan).values
+            passes = (p <= self.made.alpha) & (self.here["c"].values > 0.5)
         elif self.state.only == "noted":
             notes = Grid(self.result, "biomarker", "outcome", "group")["note"]
             passes = (notes != "").reshape(len(passes), -1).any(axis=1)

@@ -48,10 +48,13 @@ class Settings(traitlets.HasTraits):
     def __init__(self, settings: Mapping[str, Setting]) -> None:
         super().__init__()
         # One lock for all: JupyterLab runs widget callbacks on a thread of their own.
-        self.lock = threading.Condition()
+        self.lock = self.new_lock()
         self._depth = 0
         self.add_traits(**{k: traitlets.Any(copy.deepcopy(v.default)) for k, v in settings.items()})
         self.settings = settings
+
+    def new_lock(self) -> threading.Condition:
+        return threading.Condition()
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self.__dict__.get("settings", ()):

@@ -38,6 +38,7 @@ class Tab:
     figures: Callable[[Any, int | None], Mapping[str, Step]] = lambda state, top: {}
     # The label of each table, by the name of its result's step and the rows of `cw.table`.
     tables: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    lacks: Callable[[Any], Collection[str]] = lambda state: ()  # the rows that do not apply now
 
     # What the notebook keeps of the tab: a figure that shows no subject, or else some words.
     still: str = ""

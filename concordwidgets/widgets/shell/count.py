@@ -23,7 +23,7 @@ def analysed(state: State, compared: bool) -> str:
         return ""
     own = [step.run() for step in state.tabs[state.tab].results(state)] if job else []
     result = next(filter(_has_counts, own), view.result)
-    if view.outcome not in result.indexes["outcome"]:
+    if view.outcome not in result.indexes["outcome"] or "band" in result.dims:  # of curves
         return ""
     here = result[["n", "events"]].sel(outcome=view.outcome)
     n, events = (_span(here[name]) for name in ("n", "events"))

@@ -5,10 +5,7 @@ const NOTED = 2;
 const INVERSE = 4; // as the data show it
 const OPPOSED = 8; // to the direction in which C was computed
 const UNCLEAR = 16;
-const TRENDS = [
-  ["a higher outcome", "a lower outcome"],
-  ["a later event", "an earlier event"],
-];
+const FOUND = 32; // by the corrected test against chance
 
 function render({ model, el }) {
   let view = null;
@@ -28,6 +25,10 @@ function render({ model, el }) {
     awaited = null;
     model.send({ action: "pick", ...choice });
   }
+  const open = (marker) => (event) => {
+    event?.stopPropagation();
+    model.send({ action: "open", marker });
+  };
   const at = (row, outcome, group) => (row * view.outcomes.length + outcome) * groups() + group;
   const everyGroup = (makeOne) => view.groups.map((_, group) => makeOne(group));
   const span = (className, style, ...children) =>
@@ -38,18 +39,24 @@ function render({ model, el }) {
     return fixed(view.c[i]) + limits;
   }
 
+  // The arrow and the words for a cell's direction.
+  function trend(i, outcome) {
+    return view.flags[i] & UNCLEAR ? ["", ""] : view.trends[outcome][view.flags[i] & INVERSE ? 1 : 0];
+  }
+
   function heat(row, outcome, group) {
     const i = at(row, outcome, group);
     const [c, flags] = [view.c[i], view.flags[i]];
     const lines = [
       `${view.markers[row]} on ${view.outcomes[outcome]} ${view.groups[group]}`,
-      `C ${interval(i)}, n = ${view.n[i].toLocaleString("en")}`,
-      flags & UNCLEAR ? "" : `Higher values go with ${TRENDS[+view.timed[outcome]][flags & INVERSE ? 1 : 0]}`,
-      flags & OPPOSED ? "C is under 0.5 because it was computed for the other direction" : "",
+      `${view.measure} ${interval(i)}, n = ${view.n[i].toLocaleString("en")}`,
+      trend(i, outcome)[1],
+      flags & OPPOSED ? "It is under 0.5 because it was computed for the other direction" : "",
       flags & BEST ? "In the best set" : "",
       view.notes[i] ?? "",
     ];
     const cell = make("div", { className: "cw-heat", role: "gridcell" }, fixed(c));
+    cell.dataset.arrow = trend(i, outcome)[0];
     const strength = Math.min(1, Math.abs(c - 0.5) / view.reach) || 0;
     cell.style.setProperty("--cw-strength", `${Math.round(62 * strength)}%`);
     cell.classList.toggle("cw-below", c < 0.5);
@@ -79,16 +86,20 @@ function render({ model, el }) {
   function makeRow(row) {
     const name = view.markers[row];
     const shown = at(row, view.outcome, view.group);
-    const arrow = view.flags[shown] & UNCLEAR ? "" : view.flags[shown] & INVERSE ? "↓" : "↑";
+    const title = `${name}: open its curves`;
+    const link = make("span", { className: "cw-link", title, onclick: open(name) }, view.labels[row]);
+    const found = view.flags[shown] & FOUND ? "" : "cw-help";
     const chance = span("cw-chance", `left: ${across(0.5)}`);
     const element = make(
       "div",
       { className: "cw-row", role: "row", onclick: () => pick({ marker: name }) },
-      make("div", { className: "cw-name", role: "rowheader", title: name }, view.labels[row]),
+      make("div", { className: "cw-name", role: "rowheader", title: name }, link),
       make("div", { className: "cw-number cw-rank", role: "gridcell" }, view.ranks[row] ?? ""),
       ...view.outcomes.flatMap((_, outcome) => everyGroup((group) => heat(row, outcome, group))),
       make("div", { className: "cw-forest" }, chance, ...everyGroup((group) => whisker(row, group))),
-      make("div", { className: "cw-number cw-estimate", role: "gridcell" }, `${arrow} ${interval(shown)}`),
+      make("div", { className: "cw-number cw-estimate", role: "gridcell" }, interval(shown)),
+      make("div", { className: `cw-number cw-p ${found}`, role: "gridcell" }, view.p[row]),
+      make("div", { className: "cw-trend", role: "gridcell" }, trend(shown, view.outcome)[1]),
       make("div", { className: "cw-number cw-help cw-n" }, view.n[shown].toLocaleString("en")),
     );
     element.ariaSelected = String(name === view.marker);
@@ -124,23 +135,31 @@ function render({ model, el }) {
       ...view.outcomes.flatMap((name, i) => everyGroup((group) => heading(name, i, group))),
       make("div", { className: "cw-axis" }, span("cw-title", "", view.headings[view.outcome]), ...ticks),
       make("div", { className: "cw-number cw-estimate" }, view.interval),
+      make("div", { className: "cw-number cw-p" }, view.p_name),
+      make("div", { className: "cw-trend" }, "Direction"),
       make("div", { className: "cw-number cw-n" }, "n"),
     );
     const sample = (className, text) =>
       span("", "", span(`cw-whisker ${className}`, "", span("cw-point", "left: 50%")), text);
     const plain = groups() > 1 ? "cw-group-5" : "";
-    const trends = TRENDS[+view.timed[view.outcome]];
+    const trends = (arrow) =>
+      new Set(view.trends.flat().flatMap(([own, words]) => (own === arrow ? [words] : [])));
     key.replaceChildren(
       ...(groups() > 1 ? everyGroup((i) => sample(`cw-best cw-group-${i % 6}`, view.groups[i])) : []),
       ...(view.ranked ? [sample(`cw-best ${plain}`, "best set (bold)"), sample(plain, "others")] : []),
-      span("", "", `higher marker: ↑ ${trends[0]}, ↓ ${trends[1]}`),
+      ...[..."↑↓"].map((arrow) => span("", "", `${arrow} ${[...trends(arrow)].join(", or ")}`)),
       span("", "", "0.5 is chance"),
       span("", "", view.rank_help),
+      span("", "", "click a name, or press Enter, for its curves"),
     );
     list.show(view.markers.length);
   }
 
   takeKeys(list.element, ({ key, target }) => {
+    if (key === "Enter" && target === list.element) {
+      open(view.marker ?? view.markers[0])();
+      return true;
+    }
     const step = { ArrowDown: 1, ArrowUp: -1 }[key];
     if (!step || target !== list.element) return false;
     const row = view.markers.indexOf(view.marker) + step;

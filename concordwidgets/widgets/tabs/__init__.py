@@ -1,5 +1,17 @@
 """The tabs, in their order. Each folder holds one, and gives its record as `TAB`."""
 
-from concordwidgets.widgets.tabs import data, export, oakes, overview, pairs, power
+from concordwidgets.widgets.tabs import (
+    added,
+    combine,
+    curves,
+    data,
+    export,
+    oakes,
+    overview,
+    pairs,
+    power,
+    table_one,
+)
 
-TABS = {each.TAB.name: each.TAB for each in (data, overview, pairs, oakes, power, export)}
+_ORDER = (data, table_one, overview, pairs, curves, added, combine, oakes, power, export)
+TABS = {each.TAB.name: each.TAB for each in _ORDER}

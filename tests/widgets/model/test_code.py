@@ -15,6 +15,9 @@ VIEWS = [
     {"tab": "Pairs", "by": "trt", "group": 2, "missing": "complete", "pair": ("ast", "trig")},
     {"tab": "Pairs", "versus": "bili", "direction": {("ast", "death"): 1}, "horizon": 1500},
     {"tab": "Oakes", "by": "sex", "covariates": "age", "response": "albumin", "level": 0.9},
+    {"tab": "Oakes", "predictors": ["bili", "ast"], "oakes_options": {"transform": "log2"}},
+    {"tab": "Curves", "subgroup": {"sex": ["f"]}, "roc_markers": ["ast"], "cutoffs": {"ast": [90]}},
+    {"tab": "Added value", "base": ["age", "bili"], "base_linear": ["age"], "by": "trt"},
     {"tab": "Power", "by": "sex", "weights": "age", "power_options": {"n": 900}},
     {"tab": "Export", "strata": "sex", "cluster": ["trt", "edema"], "subgroup": {"trt": [1, 2]}},
 ]
@@ -33,6 +36,7 @@ def test_the_code_gives_the_same_results_and_draws_the_view(explore, pbc, view):
     workbench = explore(pbc, **view)
     made, figures = run(workbench.code())
     names = {"result": "result", "ranking": "ranking", "fit": "fit", "study": "power"}
+    names |= {"curves": "curves", "added": "added_value"}
     assert made.keys() & names and figures
     for name in made.keys() & names:
         xr.testing.assert_identical(made[name], getattr(workbench, names[name]))
@@ -41,7 +45,7 @@ def test_the_code_gives_the_same_results_and_draws_the_view(explore, pbc, view):
 
 
 def test_the_figure_lists_the_rows_on_show(explore, pbc):
-    _, (_, forest) = run(explore(pbc, sort="name", search="al").code())
+    _, (_, forest, _) = run(explore(pbc, sort="name", search="al").code())
     assert [label.get_text() for label in forest.axes[0].get_yticklabels()] == [
         "albumin",
         "alk.phos",

@@ -4,13 +4,13 @@ from concordwidgets.widgets.model.exports import EXPORT
 from concordwidgets.widgets.model.settings import Setting, of_type
 from concordwidgets.widgets.model.tab import Tab
 from concordwidgets.widgets.tabs.export.panel import Export
-from concordwidgets.widgets.tabs.export.steps import SUBJECTS, check_sections
+from concordwidgets.widgets.tabs.export.steps import check_sections
 
 TAB = Tab(
     EXPORT,
     Export,
     settings={
         "report_title": Setting("Biomarker report", of_type(str), of_data=False),
-        "report_sections": Setting([SUBJECTS, "Overview"], check_sections, of_data=False),
+        "report_sections": Setting(["Table 1", "Overview"], check_sections, of_data=False),
     },
 )

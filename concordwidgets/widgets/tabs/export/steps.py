@@ -8,18 +8,16 @@ import xarray as xr
 
 import concordwidgets as cw
 from concordwidgets.data.cells.words import as_list
-from concordwidgets.widgets.model import exports, subgroups
-from concordwidgets.widgets.model.selection import Selection
+from concordwidgets.widgets.model import exports
 from concordwidgets.widgets.model.settings import one_of
 from concordwidgets.widgets.model.state import State
-from concordwidgets.widgets.model.steps import Step, call
-
-SUBJECTS = "Subjects"
+from concordwidgets.widgets.model.steps import Step
 
 
 def sections(state: State) -> dict[str, str]:
-    """The report's sections with their labels: the subjects, the comparison and each tab's work."""
-    return {SUBJECTS: "The subjects", "Overview": "Comparison"} | {tab: tab for tab in state.jobs}
+    """The report's sections with their labels: the comparison, and each tab's own work."""
+    labels = {"Overview": "Comparison"} | {tab: tab for tab in state.jobs}
+    return {tab: labels[tab] for tab in state.tabs if tab in labels}
 
 
 def check_sections(state: State, names: Any) -> list[str]:
@@ -31,25 +29,14 @@ def report(state: State) -> list[Step]:
     state.settle(*state.report_sections)
     steps: dict[str, Step] = {}
     for name in filter(state.report_sections.__contains__, sections(state)):
-        if name == SUBJECTS:
-            steps |= _subjects(state)
-        elif found := exports.results(state, name):
+        if found := exports.results(state, name):
             steps |= found
-        else:
+        elif name != "Table 1" or state.data is not None:  # A finished result has no subjects.
             why = state.jobs.get(name, state.analysis).error or "It has no result."
             raise ValueError(f"Untick {sections(state)[name]}, or mend it in its tab. {why}")
     if not steps:
         raise ValueError("Tick at least one section of the report.")
     return list(steps.values())
-
-
-def _subjects(state: State) -> dict[str, Step]:
-    view = Selection.of(state)
-    if view is None or (subjects := view.plan.subjects) is None:
-        return {}
-    subjects = state.visible(subgroups.naming(subjects, view.made.subgroup))
-    options = {name: value for name, value in state.options().items() if name in ("by", "weights")}
-    return {"subjects": call("subjects", "describe", subjects, **options)}
 
 
 def with_best_set(result: xr.Dataset, ranking: xr.Dataset | None = None) -> bytes:

@@ -3,184 +3,102 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.data import layout
-from concordwidgets.data.cells.words import as_list
-from concordwidgets.engine.oakes import methods
-from concordwidgets.engine.oakes.distributions import DISTRIBUTIONS
+import concordwidgets as cw
+from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.output import formats, wording
+from concordwidgets.output.oakes import phrases
 from concordwidgets.output.results import alpha_of
-from concordwidgets.widgets.model.selection import timed_outcomes
-from concordwidgets.widgets.parts import markup
-from concordwidgets.widgets.parts.controls import Tie, Widget, attribute, column, row
-from concordwidgets.widgets.parts.panel import Panel
-from concordwidgets.widgets.tabs.oakes import steps
-from concordwidgets.widgets.tabs.oakes.settings import FAMILIES
-from concordwidgets.widgets.tabs.oakes.steps import METHODS, Fits, cell_of, finding, slope_digits
+from concordwidgets.widgets.parts import forms, markup
+from concordwidgets.widgets.parts.controls import Widget, row
+from concordwidgets.widgets.tabs.oakes import settings, steps
+from concordwidgets.widgets.tabs.oakes.form import Form
+from concordwidgets.widgets.tabs.oakes.steps import Fits
 
-CONTROLS = {
-    "method": "Method",
-    "family": "Family",
-    "covariates": "Adjust for",
-    "distribution": "Distribution",
-    "residual_mean": "Mean",
-    "residual_variance": "Variance",
-}
-_NEEDED: dict[str, dict[str, Any]] = {
-    "likelihood": {"distribution": "lognormal"},
-    "known_moments": {"residual_mean": None, "residual_variance": None},
-}
+_THE_CHOICE = (
+    "The likelihood is more precise only by trusting its distribution under the limit, where no "
+    "value can check it. Look at its fit to the measured values, and at the test of agreement."
+)
 
 
-class Oakes(Panel):
-    """Regress a response on a predictor that is censored, by several methods side by side."""
+class Oakes(forms.Analysis):
+    """Regress responses on predictors that may be censored, by several methods side by side."""
 
     def build(self) -> Sequence[Widget]:
-        controls, state = self.controls, self.state
-        form = controls.rebuilt(lambda: state.source, self._form)
-        self.summary = controls.pane(self._summary, key=lambda: (state.revision, self._fits()))
-        self.figures = [
-            self.figure(name, self._fits) for name in ("Regression fit", "Regression residuals")
-        ]
-        return [
-            form,
-            self.status,
-            column(self.summary, row(*self.figures, look="top large"), look="result"),
-        ]
-
-    def _fits(self) -> Any:
-        return self.work.value
-
-    def _form(self) -> list[Widget]:
-        controls, state, terms = self.controls, self.state, self.state.about_data(steps.Terms)
-
-        def term(setting: str) -> Tie:
-            def read() -> Any:
-                return steps.arguments_of(state)[f"{setting}s"]
-
-            return Tie(read, attribute(state, setting).set)
-
-        def option(name: str, default: Any = None) -> Tie:
-            def write(value: Any) -> None:
-                state.oakes_options = state.oakes_options | {name: value}
-
-            return Tie(lambda: state.oakes_options.get(name, default), write)
-
-        def for_method(method: str, control: Widget) -> Widget:
-            return controls.when(lambda: state.oakes_method == method, control)
-
-        censored = set(terms.censored)
-        predictors = {x: f"{x} (censored)" if x in censored else str(x) for x in terms.predictors}
-        beyond = "of the distance by which a censored value lies beyond its limit"
-        return [
-            row(
-                controls.dropdown(
-                    "Predictor",
-                    "A marker or outcome; it may be under a limit, top-coded or a time to event",
-                    predictors,
-                    term("predictor"),
-                    190,
-                ),
-                controls.dropdown(
-                    "Response",
-                    "An outcome or marker that is not censored",
-                    lambda: [x for x in terms.uncensored if x != term("predictor").get()],
-                    term("response"),
-                ),
-                controls.dropdown(
-                    "Family",
-                    "Linear for a score, logistic for 0 or 1, Poisson for a count",
-                    FAMILIES,
-                    Tie(lambda: state.family, lambda x: self._choose(x, state.oakes_method)),
-                    100,
-                ),
-                controls.dropdown(
-                    "Method",
-                    "Automatic uses the censored subjects where that is safe, and says why",
-                    lambda: _methods(state.family),
-                    Tie(lambda: state.oakes_method, lambda x: self._choose(state.family, x)),
-                    190,
-                ),
-                for_method(
-                    "likelihood",
-                    controls.dropdown(
-                        "Distribution",
-                        "Of the predictor; a wrong choice biases the slope",
-                        list(DISTRIBUTIONS),
-                        option("distribution", "lognormal"),
-                        120,
-                    ),
-                ),
-                for_method(
-                    "known_moments",
-                    controls.number("Mean", f"Mean {beyond}", option("residual_mean")),
-                ),
-                for_method(
-                    "known_moments",
-                    controls.number("Variance", f"Variance {beyond}", option("residual_variance")),
-                ),
-            ),
-            controls.checklist(
-                "Adjust for",
-                "Numbers enter as a straight line, and text as categories",
-                layout.covariate_names(state.dataset()),
-                Tie(lambda: as_list(state.covariates), attribute(state, "covariates").set),
-            ),
-        ]
-
-    def _choose(self, family: str, method: str) -> None:
-        method = method if method in _methods(family) else "auto"
-        own = {name for needed in _NEEDED.values() for name in needed}
-        options = self.state.oakes_options
-        kept = {name: value for name, value in options.items() if name not in own}
-        needed = {name: options.get(name, x) for name, x in _NEEDED.get(method, {}).items()}
-        self.state.update(family=family, oakes_method=method, oakes_options=kept | needed)
-
-    def _summary(self) -> str:
-        state, fits = self.state, self._fits()
-        if fits is None:
-            return markup.hint("A regression needs data." if state.data is None else "")
-        unused = [name for name in ("weights", "cluster", "strata") if getattr(state, name)]
-        caveat = f"The regression does not use the {formats.listing(unused)} of the study design."
-        cell = cell_of(fits.chosen)
-        return (
-            markup.finding(finding(cell, timed_outcomes(state.data)) + f" {caveat}" * bool(unused))
-            + _side_by_side(fits, state.by)
-            + markup.hint(cell.attrs["assumptions"].replace("complete_case", "complete case"))
+        self.overall, self.summary = self.written(_overall), self.written(self._summary)
+        self.terms = self.written(_terms)
+        names = (steps.SHAPE, steps.DISTRIBUTION, steps.FIT, steps.RESIDUALS)
+        self.figures = [self.drawn(name) for name in names]
+        figures = row(*self.figures, look="top large")
+        return self.arranged(
+            self.overall, row(self.drawn(steps.FOREST)), self.summary, figures, self.terms
         )
 
+    def form(self) -> list[Widget]:
+        return Form(self.controls).build()
 
-def _methods(family: str) -> dict[str, str]:
-    return {k: v for k, v in METHODS.items() if family in methods.METHODS[k].families}
+    def _summary(self, fits: Any) -> str:
+        fit, cell = fits.get("fit"), fits.shown
+        title = "{response} on {predictor}".format(**fits.at)
+        assumed = ""
+        if method := METHODS.get(cell["method"].item()):
+            assumed = f"{method.title} assumes that {'; that '.join(method.assumptions)}."
+        return (
+            markup.heading(title) * (fit["slope"].size > 1)
+            + markup.finding(cw.sentence(fit, **fits.at))
+            + _side_by_side(fits)
+            + markup.hint(cell["reason"].item(), _THE_CHOICE * fits.has_likelihood)
+            + markup.hint(assumed, *self._not_offered())
+        )
+
+    def _not_offered(self) -> list[str]:
+        names: dict[str, list[str]] = {}
+        for method, reason in settings.unable(self.state).items():
+            names.setdefault(reason, []).append(METHODS[method].name)
+        return [
+            f"Not offered, being unable to {reason}: {formats.listing(methods)}."
+            for reason, methods in names.items()
+            if reason
+        ]
 
 
-def _counts(cell: xr.Dataset) -> dict[str, str]:
-    n, censored = float(cell["n"]), float(cell["n_censored"])
-    if cell["method"].item() == "complete_case" and censored:
-        return {"n": formats.count(n - censored), "Censored": f"{formats.count(censored)} left out"}
-    return {"n": formats.count(n), "Censored": formats.count(censored)}
+def _overall(fits: Any) -> str:
+    fit = fits.get("fit")
+    if fit["slope"].size == 1:
+        return ""
+    return markup.finding(cw.sentence(fit)) + forms.table(fit, "regressions")
 
 
-def _side_by_side(fits: Fits, by: str | None) -> str:
-    chosen = cell_of(fits.chosen)
-    method = METHODS.get(chosen["method"].item(), METHODS[chosen.attrs["method"]])
-    cells = {f"{method}, shown": chosen}
-    cells |= {METHODS[name]: cell_of(step) for name, step in fits.by_method.items()}
-    cells |= {f"{by} = {group}": cell_of(step) for group, step in fits.by_group.items()}
-    digits = slope_digits(chosen)
-    rows = [
-        {
-            "Fit": name + " †" * bool(cell["note"].item()),
-            f"Slope ({wording.confidence(chosen)})": markup.estimate(cell, "slope", digits),
-            "SE": formats.number(float(cell["slope_se"]), digits),
-            "p, uncorrected": formats.p_value(float(cell["p"]), alpha_of(cell)),
-        }
-        | _counts(cell)
-        for name, cell in cells.items()
-    ]
-    notes = (
-        f"{name}: {cell['note'].item()}" for name, cell in cells.items() if cell["note"].item()
+def _terms(fits: Any) -> str:
+    cell = fits.shown
+    groups = forms.table(cell, "groups") if "trend_p" in cell else ""
+    return groups + (forms.table(cell, "terms") if cell.sizes["term"] > 2 else "")
+
+
+def _side_by_side(fits: Fits) -> str:
+    cells = {label: fits.cell(step) for label, step in fits.rows.items()}
+    rows = pd.DataFrame(_row(label, cell) for label, cell in cells.items())
+    notes = {label: cell["note"].item() for label, cell in cells.items()}
+    return markup.table(rows.loc[:, (rows != "").any()]) + markup.notes(
+        f"{label}: {note}" for label, note in notes.items() if note
     )
-    return markup.table(pd.DataFrame(rows)) + markup.notes(notes)
+
+
+def _row(label: str, cell: xr.Dataset) -> dict[str, str]:
+    family, alpha = phrases.family_of(cell), alpha_of(cell)
+    limits = (float(cell[name]) for name in ("slope", "slope_low", "slope_high"))
+    agreement = float(cell["agreement_p"])
+    return {
+        "Fit": label + " †" * bool(cell["note"].item()),
+        f"{family.effect} ({wording.confidence(cell)})": phrases.effect(family, *limits),
+        "p, uncorrected": formats.p_value(float(cell["p"]), alpha),
+        "Agreement with complete case, p": (
+            "" if np.isnan(agreement) else formats.p_value(agreement, alpha)
+        ),
+        "n": formats.count(float(cell["n"])),
+        "Censored": formats.count(float(cell["n_censored"])),
+        "Fitted": formats.count(float(cell["n_used"])),
+    }

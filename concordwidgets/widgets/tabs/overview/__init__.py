@@ -10,7 +10,7 @@ TAB = Tab(
     results=steps.results,
     figures=steps.figures,
     tables={
-        ("result", "markers"): "C of each marker",
+        ("result", "markers"): "Each marker",
         ("ranking", "markers"): "Ranks and the best set",
         ("ranking", "winners"): "The leader of each outcome",
     },

@@ -1,13 +1,15 @@
 """Markers by outcomes: the heatmap of C and the forest plot."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from concordwidgets.output import formats, wording
-from concordwidgets.output.results import Grid, alpha_of
+from concordwidgets.output import follow_up, formats, wording
+from concordwidgets.output.concordance.headline import WIDE, headline
+from concordwidgets.output.concordance.phrases import observed_signs
+from concordwidgets.output.results import Grid
 from concordwidgets.widgets.model.jobs import Job
 from concordwidgets.widgets.model.options import FILTERS, SORTS
 from concordwidgets.widgets.model.selection import Selection, nothing_to_show
@@ -16,8 +18,9 @@ from concordwidgets.widgets.parts.controls import Widget, attribute, column, row
 from concordwidgets.widgets.parts.panel import Panel
 from concordwidgets.widgets.parts.texts import telling
 from concordwidgets.widgets.parts.views import Ranking
+from concordwidgets.widgets.tabs.overview.steps import VOLCANO
 
-_BEST, _NOTED, _INVERSE, _OPPOSED, _UNCLEAR = 1, 2, 4, 8, 16
+_BEST, _NOTED, _INVERSE, _OPPOSED, _UNCLEAR, _FOUND = 1, 2, 4, 8, 16, 32
 _MOST_GROUPED_COLUMNS = 4
 _TWO_FAMILIES = (
     "The best set is judged within one outcome, while Pairs corrects for every test, so the two "
@@ -35,6 +38,7 @@ class Overview(Panel):
         controls, state = self.controls, self.state
         self.table = Ranking(private=False)
         self.table.handlers["pick"] = controls.guarded(self._pick)
+        self.table.handlers["open"] = controls.guarded(self._open)
         controls.effect(self.table, lambda: state.revision, self._draw)
         tools = row(
             controls.text(
@@ -48,15 +52,32 @@ class Overview(Panel):
             controls.dropdown("Sort by", "Also orders the pairs", SORTS, attribute(state, "sort")),
             controls.dropdown(
                 "List",
-                "Better than chance: the uncorrected interval of C lies above 0.5",
+                "Better than chance: the uncorrected interval lies above 0.5",
                 FILTERS,
                 attribute(state, "only"),
                 170,
             ),
         )
-        self.summary, self.remarks = controls.pane(self._summary), controls.pane(self._remarks)
+        self.summary = controls.pane(self._summary, key=self._story)
+        self.remarks, self.volcano = (
+            controls.pane(self._remarks),
+            self.figure(VOLCANO, self._screen),
+        )
         tools = controls.when(lambda: Selection.of(state), tools)
-        return [self.status, column(self.summary, tools, self.table, self.remarks, look="result")]
+        parts = self.summary, tools, self.table, self.remarks, row(self.volcano)
+        return [self.status, column(*parts, look="result")]
+
+    def _story(self) -> Hashable:
+        view = Selection.of(self.state)
+        return (view.plan, view.ranked, *view.at.values()) if view else nothing_to_show(self.state)
+
+    def _screen(self) -> Hashable:
+        """A wide panel gets its volcano plot."""
+        view = Selection.of(self.state)
+        return (view.plan, *view.at.values()) if view and len(view.by_c) > WIDE else None
+
+    def _open(self, marker: str) -> None:
+        self.state.update(marker=self.state.label("biomarker", marker), tab="Curves")
 
     def _pick(self, marker: str | None = None, outcome: str | None = None, group: int = 0) -> None:
         state, chosen = self.state, {}
@@ -100,43 +121,33 @@ class Overview(Panel):
         lines = (f"{formats.listing(names, 6)} {where}" for where, names in listed.items())
         estimand = str(selection.here["estimand"].item()) if "estimand" in result.coords else ""
         clusters = selection.made.clusters if selection.made.cluster else None
+        corrected = wording.correction(result, screening=True)
+        corrected = f", after {corrected}" if corrected else ""
         return markup.notes(lines) + markup.hint(
-            estimand and f"C on {selection.outcome}: {estimand}.",
+            estimand and f"{wording.measure(result)} on {selection.outcome}: {estimand}.",
             f"Standard errors rest on {clusters:,} clusters." if clusters else "",
             wording.directions(result),
+            f"Each p tests one marker against chance{corrected}.",
             _TWO_FAMILIES * (selection.ranking is not None),
         )
 
 
 def _finding(selection: Selection) -> str:
-    """The leader among all markers, hidden or not, since the best set is of them all."""
-    here = selection.here
-    place = wording.setting(here) + wording.subgroup(here)
-    if np.isnan(c := here["c"].values).all():
-        return f"No marker has a C on {place}."
-    leader = here["biomarker"].values[np.nanargmax(c)]
-    text = f"On {place}, {leader} has the highest C, {formats.number(np.nanmax(c))}"
+    """The report's own headline. It is of all markers, hidden or not, as the best set is."""
     if selection.ranking is None:
-        return f"{text}."
-    ranked = selection.ranking.sel(selection.at)
-    if np.isfinite(corrected := float(ranked["winner_c_corrected"])):
-        text += f" ({formats.number(corrected)} after allowing for its having been picked)"
-    order = np.argsort(-c, kind="stable")
-    best = here["biomarker"].values[order][ranked["in_best_set"].values[order] == 1]
-    if rivals := [name for name in best if name != leader]:
-        named = 5 if len(str(rivals[0])) < 20 else 2
-        text += f". It cannot be told from {formats.listing(rivals, named)}"
-    elif len(best):
-        text += ". It alone is in the best set"
-    if np.isfinite(p := float(ranked["global_p"])):
-        text += f". Any difference among the markers: {formats.p_phrase(p, alpha_of(here))}"
-    return f"{text}. {ranked['rank_note'].item()}".strip()
+        return headline(selection.here)
+    return headline(selection.ranking, **selection.at)
 
 
 def _rank(rank: float, low: float, high: float) -> str:
     if np.isnan(rank):
         return "–"
     return f"{rank:.0f}" if np.isnan(low) else f"{rank:.0f} ({low:.0f}–{high:.0f})"
+
+
+def _trends(timed: bool) -> list[tuple[str, str]]:
+    """The arrow and the words of directions +1 and -1. As in the figures, up is more risk."""
+    return [("↑↓"[timed == (x > 0)], wording.direction(x, timed)) for x in (1, -1)]
 
 
 def _content(selection: Selection) -> dict[str, Any]:
@@ -156,10 +167,11 @@ def _content(selection: Selection) -> dict[str, Any]:
         return np.array([round(x, 3) for x in array.ravel().tolist()]).tobytes()
 
     c, low, high, notes = map(values, ("c", "c_low", "c_high", "note"))
-    # A C under 0.5 says that the data run the other way, unless ties that score zero lowered it.
-    opposed = (c < 0.5) & (selection.made.ties == "half")
-    flags = _NOTED * (notes != "") + _INVERSE * ((values("direction") < 0) ^ opposed)
-    flags += _OPPOSED * opposed + _UNCLEAR * ~((c >= 0.5) | opposed)
+    # Results that an earlier version saved have no corrected p.
+    p, used = map(values, ("c_p_adjusted" if "c_p_adjusted" in result else "c_p", "direction"))
+    signs = observed_signs(result, used, c)
+    flags = _NOTED * (notes != "") + _INVERSE * (signs < 0) + _OPPOSED * (signs == -used)
+    flags += _UNCLEAR * ~((c >= 0.5) | (signs == -used)) + _FOUND * (p <= selection.made.alpha)
     column = outcomes.index(selection.outcome)
     group = selection.groups.index(selection.group) if selection.groups else 0
     ranks = []
@@ -172,7 +184,7 @@ def _content(selection: Selection) -> dict[str, Any]:
     axis = np.nanmin(ends) - 0.005, np.nanmax(ends) + 0.005
     crowded = c[0].size >= _MOST_GROUPED_COLUMNS  # which leaves the forest plot little room
     ticks = MaxNLocator(3 if crowded else 5, steps=[1, 2, 5, 10]).tick_values(*axis)
-    timed = result["horizon_used"].notnull().any([d for d in result["c"].dims if d != "outcome"])
+    timed = follow_up.timed_outcomes(result)
     return {
         "markers": list(map(str, selection.rows)),
         "labels": telling(selection.rows, 19),
@@ -188,7 +200,10 @@ def _content(selection: Selection) -> dict[str, Any]:
         "marker": None if state.marker is None else str(state.marker),
         "outcome": column,
         "group": group,
-        "timed": timed.values[cells[1].ravel()].tolist(),
+        "measure": wording.measure(result),
+        "trends": [_trends(outcome in timed) for outcome in outcomes],
+        "p": [formats.p_value(x, selection.made.alpha) for x in p[:, column, group].tolist()],
+        "p_name": "Corrected p" if wording.correction(result, screening=True) else "p",
         "c": as_printed(c),
         "low": as_printed(low),
         "high": as_printed(high),
@@ -198,7 +213,7 @@ def _content(selection: Selection) -> dict[str, Any]:
         "axis": [float(end) for end in axis],
         "ticks": [round(float(tick), 3) for tick in ticks if axis[0] <= tick <= axis[1]],
         "reach": float(np.nanmax(np.append(np.abs(result["c"].values - 0.5), 0.15))),
-        "interval": f"C ({wording.confidence(result)})"
+        "interval": f"{wording.measure(result)} ({wording.confidence(result)})"
         + f", {selection.group}" * bool(selection.groups),
         "ranked": selection.ranking is not None,
     }

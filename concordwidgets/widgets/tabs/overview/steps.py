@@ -4,6 +4,8 @@ from concordwidgets.widgets.model.selection import Selection
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
 
+VOLCANO = "Volcano plot"
+
 
 def results(state: State) -> list[Step]:
     if (view := Selection.of(state)) is None:
@@ -17,7 +19,8 @@ def figures(state: State, top: int | None = None) -> dict[str, Step]:
         return {}
     listed = view.listed(view.ranked or view.plan.result, biomarker=view.rows)
     order = {"sort": state.sort == "c", "top": top}
+    screened = {VOLCANO: call("", "plots.volcano", view.plan.result, **view.at)}
     return {
-        "Heatmap of C": call("", "plots.heatmap", listed, **order),
+        "Heatmap": call("", "plots.heatmap", listed, **order),
         "Forest plot": call("", "plots.forest", listed, outcome=view.outcome, **order),
-    }
+    } | (screened if "c_p_adjusted" in view.result and len(view.by_c) > 1 else {})

@@ -1,0 +1,147 @@
+"""Controls and panes that several tabs have."""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import concordwidgets as cw
+from concordwidgets.data import layout
+from concordwidgets.widgets.model import findings, subgroups
+from concordwidgets.widgets.model.findings import Findings
+from concordwidgets.widgets.model.selection import nothing_to_show
+from concordwidgets.widgets.parts import markup
+from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, attribute, column, row
+from concordwidgets.widgets.parts.panel import Panel
+from concordwidgets.widgets.parts.views import Pane
+
+PARTS = {2: "Halves", 3: "Thirds", 4: "Quarters", 5: "Fifths"}
+BASE_CONTROLS = {
+    "base": "Base model",
+    "categorical": "As categories",
+    "linear": "As a straight line",
+}
+
+
+def entry(owner: object, name: str, key: Callable[[], Any], default: Any = None) -> Tie:
+    """One item of a setting that is a dict, which holds no item at its default."""
+
+    def write(value: Any) -> None:
+        others = {k: v for k, v in getattr(owner, name).items() if k != key()}
+        setattr(owner, name, others if value in (None, default) else others | {key(): value})
+
+    return Tie(lambda: getattr(owner, name).get(key(), default), write)
+
+
+def grouping(controls: Controls, parts: str, cuts: str, name: Callable[[], Any]) -> Widget:
+    """Groups of the column `name()`: the setting `parts`, unless it has an entry in `cuts`."""
+    equal, given = attribute(controls.state, parts), entry(controls.state, cuts, name, [])
+
+    def in_parts(number: int | None) -> None:
+        if number:
+            with controls.state.changing():
+                equal.set(number)
+                given.set([])
+
+    menu = controls.dropdown(
+        "Groups",
+        "Of equal size, as nearly as ties allow",
+        lambda: PARTS | ({None: "As cut"} if given.get() else {}),
+        Tie(lambda: None if given.get() else equal.get(), in_parts),
+        100,
+    )
+    typed = controls.numbers("Or cut at", "Where the later groups start, such as 1 3.5", given)
+    return row(menu, typed, look="flush")
+
+
+def codes(state: Any, names: list[Any]) -> list[Any]:
+    """Those of these columns whose numbers could be the codes of categories."""
+    data, known = state.dataset(), set(findings.columns(state, "covariate"))
+    numeric = ((x, layout.covariate(data, x)) for x in names if x in known)
+    return [
+        name
+        for name, values in numeric
+        if values.dtype.kind in "fiu" and len(subgroups.category_counts(values)) > 2
+    ]
+
+
+def short_list(controls: Controls, label: str, help: str, choices: Any, tie: Tie) -> Widget:
+    """A checklist that is there only while it has something to offer."""
+    return controls.when(choices, controls.checklist(label, help, choices, tie))
+
+
+def base_form(controls: Controls) -> Widget:
+    """The base model, which Added value and Combine share."""
+    state = controls.state
+    help = "What is known already, such as age, sex and stage. Added value and Combine share it"
+    offered = findings.columns(state, "covariate", "biomarker")
+
+    def curved() -> list[Any]:
+        """Only a number with more than five values is given a spline."""
+        data, markers = state.dataset(), set(state.labels("biomarker"))
+        return [
+            name
+            for name in state.base
+            if name not in state.base_categorical
+            and (
+                name in markers
+                or (values := layout.covariate(data, name)).dtype.kind in "fiu"
+                and not subgroups.category_counts(values, 5)
+            )
+        ]
+
+    return column(
+        controls.checklist("Base model", help, offered, attribute(state, "base")),
+        row(
+            short_list(
+                controls,
+                "As categories",
+                "These numbers are only codes. Text is always taken as categories",
+                lambda: codes(state, state.base),
+                attribute(state, "base_categorical"),
+            ),
+            short_list(
+                controls,
+                "As a straight line",
+                "Otherwise each gets a curve, so that no marker takes the credit for one",
+                curved,
+                attribute(state, "base_linear"),
+            ),
+            look="top flush apart",
+        ),
+    )
+
+
+def table(result: Any, rows: str | None = None) -> str:
+    """A result's table as a journal prints it; nothing if it has no rows."""
+    frame = cw.table(result, rows, journal=True)
+    return markup.heading(frame.attrs["caption"]) + markup.table(frame) if len(frame) else ""
+
+
+class Analysis(Panel):
+    """A tab with a form, whose job finds `Findings`."""
+
+    def form(self) -> list[Widget]:
+        raise NotImplementedError
+
+    def arranged(self, *result: Widget) -> list[Widget]:
+        controls, state = self.controls, self.state
+        empty = controls.pane(lambda: markup.hint(self._why_empty()))
+        form = controls.rebuilt(lambda: state.source, self.form)
+        return [form, self.status, empty, column(*result, look="result")]
+
+    def _why_empty(self) -> str:
+        if self.state.data is None and self.state.plan:
+            return "This needs the subjects, and only a result is open. Open a file under Data."
+        return nothing_to_show(self.state)
+
+    def shown(self) -> Hashable:
+        """Differs whenever the panes and figures should; None while there is nothing to show."""
+        return self.work.value
+
+    def written(self, html: Callable[[Findings], str], *look: str) -> Pane:
+        def write() -> str:
+            return html(self.work.value) if self.shown() else ""
+
+        return self.controls.pane(write, *look, key=self.shown)
+
+    def drawn(self, name: str) -> Widget:
+        return self.figure(name, self.shown)

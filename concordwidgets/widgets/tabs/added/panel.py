@@ -1,0 +1,65 @@
+"""What each marker adds to a base model."""
+
+from collections.abc import Hashable, Sequence
+
+import concordwidgets as cw
+from concordwidgets.widgets.model.findings import Findings
+from concordwidgets.widgets.model.selection import current_outcome
+from concordwidgets.widgets.parts import forms, markup
+from concordwidgets.widgets.parts.controls import Widget, attribute, row
+from concordwidgets.widgets.tabs.added import steps
+
+CONTROLS = forms.BASE_CONTROLS | {"transform": "Effect", "versus": "Test gains against"}
+_NO_BASE = "With nothing ticked under Base model, the effects are unadjusted."
+
+
+class AddedValue(forms.Analysis):
+    """Each marker's adjusted effect, and the gain in C when it joins a base model."""
+
+    def build(self) -> Sequence[Widget]:
+        self.summary = self.written(self._summary)
+        self.figures = [self.drawn(name) for name in (steps.GAINS, steps.EFFECTS)]
+        return self.arranged(self.summary, row(*self.figures, look="top large"))
+
+    def shown(self) -> Hashable:
+        state = self.state
+        view = current_outcome(state), state.group, tuple(state.shown("biomarker"))
+        return (self.work.value, *view) if steps.on_show(state) else None
+
+    def form(self) -> list[Widget]:
+        controls, state = self.controls, self.state
+
+        def rivals() -> dict[object, str]:
+            outside = (name for name in state.labels("biomarker") if name not in state.base)
+            return {None: "none"} | {name: str(name) for name in outside}
+
+        return [
+            forms.base_form(controls),
+            row(
+                controls.dropdown(
+                    "Effect",
+                    "Ranks are proof against units and outliers, and can use values beyond a limit",
+                    steps.SCALES,
+                    attribute(state, "added_transform"),
+                    165,
+                ),
+                controls.dropdown(
+                    "Test gains against",
+                    "Whether each marker adds more than this one",
+                    rivals,
+                    attribute(state, "added_versus"),
+                ),
+            ),
+        ]
+
+    def _summary(self, found: Findings) -> str:
+        view = steps.on_show(self.state)
+        assert view is not None
+        result = view.run()
+        result = result.sortby(result["p"].fillna(2))
+        tables = ["markers", "pairs"] if "versus" in result.dims else ["markers"]
+        return (
+            markup.finding(cw.sentence(result))
+            + markup.hint(*found.remarks, _NO_BASE * (not self.state.base))
+            + "".join(forms.table(result, rows) for rows in tables)
+        )

@@ -1,0 +1,89 @@
+"""The steps of the added value that the settings ask for."""
+
+from typing import Any
+
+import numpy as np
+
+from concordwidgets.data.cells.words import as_list
+from concordwidgets.widgets.model import findings, subgroups
+from concordwidgets.widgets.model.findings import Findings, name_of, names_of
+from concordwidgets.widgets.model.jobs import Report
+from concordwidgets.widgets.model.selection import current_outcome
+from concordwidgets.widgets.model.settings import Setting, one_of
+from concordwidgets.widgets.model.state import State
+from concordwidgets.widgets.model.steps import Step, call
+from concordwidgets.widgets.model.tab import Request
+
+NAME, GAINS, EFFECTS = "Added value", "Gain over the base model", "Adjusted effects"
+OPTIONS = (
+    *("measure", "horizon", "method", "ties", "variance", "missing", "correction", "level"),
+    *("by", "weights", "cluster", "strata", "censoring_by"),
+)
+MOST_DRAWN = 20
+SCALES = {"normal": "Per SD of its ranks", "log2": "Per doubling", None: "Per unit"}
+SETTINGS = {
+    "base": Setting([], names_of("covariate", "biomarker")),
+    "base_categorical": Setting([], names_of("covariate", "biomarker")),
+    "base_linear": Setting([], names_of("covariate", "biomarker")),
+    "added_transform": Setting("normal", one_of(SCALES)),
+    "added_versus": Setting(None, name_of("biomarker")),
+}
+
+
+def base_arguments(state: State) -> dict[str, Any]:
+    """What was said of a column's form waits while that column is out of the base."""
+    categorical = [name for name in state.base if name in state.base_categorical]
+    linear = [x for x in state.base if x in state.base_linear and x not in categorical]
+    arguments = {"base": state.base, "categorical": categorical, "linear": linear}
+    return {name: names for name, names in arguments.items() if names}
+
+
+def request(state: State) -> Request | None:
+    if state.source is None:
+        return None
+    arguments = base_arguments(state) | findings.options(state, OPTIONS)
+    if state.added_transform != SETTINGS["added_transform"].default:
+        arguments["transform"] = state.added_transform
+    if state.added_versus is not None:
+        arguments["versus"] = state.added_versus
+    rules = subgroups.having_values(state.dataset(), as_list(state.by)) | state.subgroup
+    return findings.asking(_find, state.source, rules, arguments)
+
+
+def _find(
+    source: Step, rules: subgroups.Subgroup, arguments: dict[str, Any], report: Report
+) -> Findings:
+    remarks = []
+    if arguments.get("correction") == "maxt":
+        remarks.append("Max-T is not available here, so the correction is Holm's.")
+        arguments = arguments | {"correction": "holm"}
+    subjects = findings.subjects_of(source, rules)
+    added = findings.analysis("added", "added_value", subjects, rules, **arguments)
+    lacks = [] if "versus" in arguments else ["pairs"]
+    return findings.done(Findings([added], remarks=remarks, lacks=lacks), report)
+
+
+def results(state: State) -> list[Step]:
+    return [state.visible(step) for step in findings.found(NAME, state).results]
+
+
+def on_show(state: State) -> Step | None:
+    """The result for the markers that are not hidden, on the current outcome and group."""
+    outcome, markers = current_outcome(state), state.shown("biomarker")
+    if not (found := findings.found(NAME, state).results) or outcome is None or not markers:
+        return None
+    at: dict[str, Any] = {"outcome": outcome}
+    if groups := found[0].run().indexes.get("group", np.empty(0)).tolist():
+        at["group"] = state.group if state.group in groups else groups[0]
+    if len(markers) < len(state.labels("biomarker")):
+        at["biomarker"] = markers
+    return call("view", ".sel", found[0], **at)
+
+
+def figures(state: State, top: int | None = None) -> dict[str, Step]:
+    if (view := on_show(state)) is None:
+        return {}
+    return {
+        GAINS: call("", "plots.gains", view, top=top or MOST_DRAWN),
+        EFFECTS: call("", "plots.forest", view, top=top or MOST_DRAWN),
+    }

@@ -1,0 +1,130 @@
+"""Several markers in one score, and its validation in a second cohort."""
+
+from collections.abc import Sequence
+
+import concordwidgets as cw
+from concordwidgets.widgets.model.findings import Findings
+from concordwidgets.widgets.model.remedies import explain
+from concordwidgets.widgets.parts import forms, markup
+from concordwidgets.widgets.parts.controls import Widget, attribute, column, row
+from concordwidgets.widgets.parts.views import Download
+from concordwidgets.widgets.tabs.combine import steps
+from concordwidgets.widgets.tabs.combine.cohort import Second
+from concordwidgets.widgets.tabs.data.panel import Data
+from concordwidgets.widgets.tabs.export.steps import with_best_set
+
+CONTROLS = forms.BASE_CONTROLS | {
+    "markers": "Markers to combine",
+    "keep": "Keep the best",
+    "rescale": "Rank markers within this cohort",
+}
+_START = (
+    "Tick the markers to combine. To choose among many, tick All and fill in Keep the best: "
+    "markers that you pick for their results elsewhere make the score look better than it is."
+)
+
+
+class Combine(forms.Analysis):
+    """One penalised score of several markers, cross-validated, and tried in a second cohort."""
+
+    validating = False
+
+    def build(self) -> Sequence[Widget]:
+        controls, state = self.controls, self.state
+        self.validating, self.download = state.cohort is not None, Download()
+        self.summary, self.validation = self.written(_summary), self.written(self._validation)
+        self.figures = [self.drawn(name) for name in (steps.GROWTH, steps.CALIBRATION)]
+        actions = row(
+            controls.toggle(
+                "Validate on a second file",
+                "Apply the score, frozen, to other subjects",
+                attribute(self, "validating"),
+            ),
+            controls.button("Download model", "For cw.load; it holds no subject", self._download),
+            look="spaced",
+        )
+        second = controls.rebuilt(
+            lambda: state.source if self.validating else None, self._second, "drawer"
+        )
+        start = controls.pane(
+            lambda: markup.hint(_START * bool(state.source and not steps.candidates(state)))
+        )
+        model = self.summary, row(self.figures[0], self.written(_tables, "grow"), look="top")
+        return [
+            *self.arranged(start, *model),
+            controls.when(self.shown, column(actions, second)),
+            column(self.validation, row(self.figures[1]), look="result"),
+            self.download,
+        ]
+
+    def form(self) -> list[Widget]:
+        controls, state = self.controls, self.state
+        return [
+            controls.checklist(
+                "Markers to combine",
+                "A marker of the base model stays there. A missing value counts as the median",
+                state.labels("biomarker"),
+                attribute(state, "combined"),
+                bulk=True,
+            ),
+            forms.base_form(controls),
+            row(
+                controls.number(
+                    "Keep the best",
+                    "So many of the ticked markers, chosen again inside every training fold",
+                    attribute(state, "keep"),
+                    placeholder="all",
+                ),
+                controls.checkbox(
+                    "Shrink the markers' coefficients",
+                    "A ridge penalty, chosen by cross-validation",
+                    attribute(state, "penalised"),
+                ),
+            ),
+        ]
+
+    def _second(self) -> list[Widget]:
+        controls, state, second = self.controls, self.state, self.state.companion(Second)
+        second.prepare()
+        self.second = Data(second)
+
+        def remove() -> None:
+            state.cohort = None
+            second.forget()
+            second.prepare()
+
+        rescale = controls.checkbox(
+            "Rank markers within this cohort",
+            "For an assay on another scale. It also hides a real difference in levels",
+            attribute(state, "rescale"),
+        )
+        drop = controls.button("Remove this cohort", "", remove)
+        return [self.second, controls.when(lambda: state.cohort, row(rescale, drop))]
+
+    def _download(self) -> None:
+        if self.work.pending:
+            raise ValueError("The model is still being fitted.")
+        self.download.save("model.nc", with_best_set(self.work.value.get("model")))
+
+    def _validation(self, found: Findings) -> str:
+        if found.error:
+            return markup.warnings([f"Not validated. {explain(found.error, self.remedies)}"])
+        if (result := found.get("validation")) is None:
+            return ""
+        return (
+            markup.heading("In the second cohort")
+            + markup.finding(cw.sentence(result))
+            + markup.hint(*found.remarks)
+            + forms.table(result, "outcomes")
+        )
+
+
+def _summary(found: Findings) -> str:
+    model = found.get("model")
+    return markup.finding(cw.sentence(model)) + forms.table(model, "outcomes")
+
+
+def _tables(found: Findings) -> str:
+    model = found.get("model")
+    chosen = not model["kept"].all()
+    return forms.table(model, "coefficients") + (forms.table(model, "markers") if chosen else "")

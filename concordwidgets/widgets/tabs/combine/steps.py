@@ -1,0 +1,115 @@
+"""The steps of the combined score that the settings ask for, and of its validation."""
+
+import copy
+from numbers import Integral
+from typing import Any
+
+from concordwidgets.data import layout
+from concordwidgets.data.cells.words import as_list
+from concordwidgets.output import formats
+from concordwidgets.widgets.model import findings, subgroups
+from concordwidgets.widgets.model.findings import Findings, names_of
+from concordwidgets.widgets.model.jobs import Report
+from concordwidgets.widgets.model.selection import current_outcome
+from concordwidgets.widgets.model.settings import Setting, of_type
+from concordwidgets.widgets.model.state import State
+from concordwidgets.widgets.model.steps import Step, call
+from concordwidgets.widgets.model.tab import Request
+from concordwidgets.widgets.tabs.added.steps import base_arguments
+from concordwidgets.widgets.tabs.combine.cohort import Cohort, Second, check_cohort
+
+GROWTH, CALIBRATION = "Gain as the panel grows", "Calibration plot"
+OPTIONS = ("measure", "horizon", "method", "ties", "variance", "level", "weights", "cluster")
+
+
+def _keep(state: State, count: Any) -> int | None:
+    if count is not None and not (isinstance(count, Integral) and int(count) > 0):
+        raise ValueError(f"The number of markers to keep is a whole number from 1, not {count!r}.")
+    return count
+
+
+SETTINGS = {
+    "combined": Setting([], names_of("biomarker")),
+    "keep": Setting(None, _keep),
+    "penalised": Setting(True, of_type(bool)),
+    "cohort": Setting(None, check_cohort),
+    "rescale": Setting(False, of_type(bool)),
+}
+
+
+class _Kept:
+    """The last model's step, so that opening a cohort does not cross-validate it again."""
+
+    def __init__(self, state: State) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.key: Any = None
+        self.step: Any = None
+
+
+def candidates(state: State) -> list[Any]:
+    """In the order of the data, so that the order of ticking changes nothing."""
+    ticked = set(state.combined).difference(state.base)
+    return [name for name in state.labels("biomarker") if name in ticked]
+
+
+def request(state: State) -> Request | None:
+    second = state.companion(Second) if isinstance(state.cohort, dict) else None
+    outcome, markers = current_outcome(state), candidates(state)
+    if state.source is None or outcome is None or not markers:
+        return None
+    every = len(markers) == len(set(state.labels("biomarker")).difference(state.base))
+    arguments = ({} if every else {"markers": markers}) | base_arguments(state)
+    arguments |= {"keep": state.keep} if state.keep else {}
+    arguments |= {} if state.penalised else {"penalty": 0}
+    arguments |= findings.options(state, OPTIONS, outcome)
+    rules, arguments = copy.deepcopy((state.subgroup, arguments))
+
+    kept = state.companion(_Kept)
+    if kept.key != (key := (state.source, rules, outcome, arguments)):
+        subjects = findings.subjects_of(state.source, rules)
+        one = call("subjects", ".sel", subjects, outcome=[outcome])
+        kept.key, kept.step = key, findings.analysis("model", "combine", one, rules, **arguments)
+    model, cohort, rescale = kept.step, state.cohort, state.rescale
+
+    def work(report: Report) -> Findings:
+        model.run(report)
+        if second:  # It is reading the file of a saved analysis, and will then ask again.
+            second.opening.wait()
+        found = Findings([model], {GROWTH: call("", "plots.gains", model)})
+        if not isinstance(cohort, Cohort):
+            return found
+        try:
+            validation, found.remarks = _validation(model, cohort, rules, arguments, rescale)
+            validation.run(report)
+        except (ValueError, KeyError) as error:  # which must not cost the model
+            found.error = error
+            return found
+        found.results = [model, validation]
+        found.figures = {**found.figures, CALIBRATION: call("", "plots.calibration", validation)}
+        return found
+
+    return (model, cohort, rescale), work
+
+
+def _validation(
+    model: Step, cohort: Step, rules: subgroups.Subgroup, arguments: dict[str, Any], rescale: bool
+) -> tuple[Step, list[str]]:
+    """In the same subgroup, and with the same weights and clusters where the cohort has them."""
+    known = layout.covariate_names(cohort.run())
+    if absent := [name for name in rules if name not in known]:
+        raise ValueError(
+            f"The score is for a subgroup by {formats.listing(absent)}, which must be a covariate "
+            "of the second cohort too."
+        )
+    options = {x: arguments[x] for x in ("ties", "variance", "level") if x in arguments}
+    remarks = []
+    for name in arguments.keys() & {"weights", "cluster"}:
+        if set(columns := as_list(arguments[name])) <= set(known):
+            options[name] = arguments[name]
+        else:
+            remarks.append(f"The validation does without {formats.listing(columns)}: it lacks it.")
+    options |= {"rescale": True} if rescale else {}
+    step = call("validation", "validate", model, findings.subjects_of(cohort, rules), **options)
+    return subgroups.naming(step, subgroups.describe(rules)), remarks

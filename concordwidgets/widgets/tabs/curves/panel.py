@@ -1,0 +1,94 @@
+"""One marker's ROC curve, and the outcome in groups of it."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import concordwidgets as cw
+from concordwidgets.widgets.model.findings import Findings
+from concordwidgets.widgets.model.remedies import explain
+from concordwidgets.widgets.model.selection import current_outcome
+from concordwidgets.widgets.parts import forms, markup
+from concordwidgets.widgets.parts.controls import Tie, Widget, attribute, column, row
+from concordwidgets.widgets.tabs.curves import steps
+
+CONTROLS = {
+    "cutoffs": "Cut-offs",
+    "specificity": "At specificity",
+    "groups": "Groups",
+    "cuts": "Or cut at",
+}
+
+
+class Curves(forms.Analysis):
+    """A marker's ROC curve with its accuracy at cut-offs, and survival in groups of the marker."""
+
+    comparing = False
+
+    def build(self) -> Sequence[Widget]:
+        self.summary, self.tables = self.written(self._summary), self.written(_tables)
+        self.figures = [self.drawn(name) for name in (steps.ROC, steps.BY_GROUP)]
+        return self.arranged(self.summary, row(*self.figures, look="top"), self.tables)
+
+    def form(self) -> list[Widget]:
+        controls, state = self.controls, self.state
+        marker = partial(steps.current_marker, state)
+
+        def has_roc() -> bool:
+            outcome = current_outcome(state)
+            return outcome is not None and steps.has_cases(state.dataset(), outcome)
+
+        of_roc = row(
+            controls.numbers(
+                "Cut-offs",
+                "Values of this marker that were named before seeing the results, such as 1.2 3",
+                forms.entry(state, "cutoffs", marker, []),
+            ),
+            controls.numbers(
+                "At specificity",
+                "Take the cut-off that first reaches this, such as 95%. It is 90% without cut-offs",
+                attribute(state, "specificity"),
+            ),
+            controls.toggle(
+                lambda: "More markers" + f" ({len(state.roc_markers)})" * bool(state.roc_markers),
+                "Draw their ROC curves in the same figure",
+                attribute(self, "comparing"),
+            ),
+            look="flush",
+        )
+        others = controls.checklist(
+            "Also on the ROC plot",
+            "Each uses all the subjects who have it. Pairs tests the difference of two AUCs",
+            state.labels("biomarker"),
+            attribute(state, "roc_markers"),
+        )
+        return [
+            row(
+                controls.dropdown(
+                    "Marker",
+                    "The one picked in Overview, or else the leader",
+                    state.labels("biomarker"),
+                    Tie(marker, attribute(state, "marker").set),
+                ),
+                forms.grouping(controls, "curve_groups", "curve_cuts", marker),
+                controls.when(has_roc, of_roc),
+            ),
+            controls.when(lambda: self.comparing and has_roc(), column(others, look="drawer")),
+        ]
+
+    def _summary(self, found: Findings) -> str:
+        curves, roc = found.get("curves"), found.get("roc")
+        marker = curves["biomarker"].item()
+        told = [] if roc is None else [cw.sentence(roc, marker)]
+        refused = [f"No ROC curve. {explain(found.error, self.remedies)}"] if found.error else []
+        return (
+            "".join(map(markup.finding, [*told, cw.sentence(curves)]))
+            + markup.warnings(refused)
+            + markup.hint(*found.remarks)
+        )
+
+
+def _tables(found: Findings) -> str:
+    curves, roc = found.get("curves"), found.get("roc")
+    parts = [] if roc is None else [(roc, "cutoffs")]
+    parts += [(curves, rows) for rows in ("groups", "times", "shares")]
+    return "".join(forms.table(result, rows) for result, rows in parts)

@@ -1,0 +1,136 @@
+"""The steps of the curves that the settings ask for."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+import concordwidgets as cw
+from concordwidgets.analysis.concordance.slices import options_of_directions
+from concordwidgets.analysis.descriptive import time_axis
+from concordwidgets.data import layout
+from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.times import time_units
+from concordwidgets.output import formats
+from concordwidgets.widgets.model import findings, subgroups
+from concordwidgets.widgets.model.findings import Findings, names_of, numbers_by
+from concordwidgets.widgets.model.jobs import Report
+from concordwidgets.widgets.model.selection import Selection, current_outcome
+from concordwidgets.widgets.model.settings import Setting, one_of
+from concordwidgets.widgets.model.state import State
+from concordwidgets.widgets.model.steps import Step, call, part
+from concordwidgets.widgets.model.tab import Request
+
+ROC, BY_GROUP = "ROC curves", "The outcome in groups of a marker"
+OF_GROUPS = ("weights", "cluster", "level")
+OF_ROC = (*OF_GROUPS, "horizon", "direction", "censoring_by")
+
+
+def _specificities(state: State, given: Any) -> list[float]:
+    shares = [x / 100 if x > 1 else x for x in map(float, as_list(given))]
+    if not all(0 < share < 1 for share in shares):
+        raise ValueError("A specificity lies between 0 and 100%, such as 90%.")
+    return sorted(set(shares))
+
+
+SETTINGS = {
+    "roc_markers": Setting([], names_of("biomarker")),
+    "cutoffs": Setting({}, numbers_by("biomarker")),
+    "specificity": Setting([], _specificities),
+    "curve_groups": Setting(3, one_of(range(2, 11))),
+    "curve_cuts": Setting({}, numbers_by("biomarker")),
+}
+
+
+def current_marker(state: State) -> Any:
+    """The picked marker, or else the leader; None until that is known."""
+    if state.marker is not None:
+        return state.marker
+    view = Selection.of(state)
+    return view.by_c[0] if view else next(iter(state.labels("biomarker")), None)
+
+
+def has_cases(data: xr.Dataset, outcome: Any) -> bool:
+    """Whether the outcome is a time to event or a yes/no."""
+    one = data[["response", "kind"]].sel(outcome=outcome)
+    return one["kind"].item() == layout.TIME_TO_EVENT or one["response"].to_series().nunique() == 2
+
+
+def request(state: State) -> Request | None:
+    if state.source is None or (outcome := current_outcome(state)) is None:
+        return None
+    markers = list(dict.fromkeys([marker := current_marker(state), *state.roc_markers]))
+    roc = findings.options(state, OF_ROC, outcome)
+    roc["cutoffs"] = {name: state.cutoffs[name] for name in markers if name in state.cutoffs}
+    roc["specificity"] = state.specificity
+    groups = findings.options(state, OF_GROUPS)
+    if cuts := state.curve_cuts.get(marker):
+        groups["cuts"] = cuts
+    elif state.curve_groups != SETTINGS["curve_groups"].default:
+        groups["groups"] = state.curve_groups
+    rules = findings.in_group_shown(state)
+    return findings.asking(_find, state.source, rules, markers, outcome, roc, groups)
+
+
+def _find(
+    source: Step,
+    rules: subgroups.Subgroup,
+    markers: list[Any],
+    outcome: Any,
+    roc: dict[str, Any],
+    groups: dict[str, Any],
+    report: Report,
+) -> Findings:
+    few = call("few", ".sel", source, biomarker=markers, outcome=[outcome])
+    subjects = findings.subjects_of(few, rules)
+    one = call("one", ".sel", subjects, biomarker=markers[:1]) if markers[1:] else subjects
+    curves = findings.analysis("curves", "survival", one, rules, **groups)
+    found = Findings([curves], {BY_GROUP: call("", "plots.survival", curves)})
+    found.lacks = [x for x in ("times", "shares") if cw.table(curves.run(report), x).empty]
+    if not has_cases(data := few.run(), outcome):
+        found.remarks = [f"{outcome} has no ROC curve: it is neither a time to event nor a yes/no."]
+        return found
+
+    roc = {name: value for name, value in roc.items() if value}
+    if data["kind"].item() != layout.TIME_TO_EVENT:
+        roc.pop("horizon", None)
+    elif "horizon" not in roc:
+        roc["horizon"] = _round_time(data)
+        found.remarks = [
+            f"An ROC curve is of one time, and {formats.time(roc['horizon'], *time_units(data))} "
+            "is a round one near the middle of follow-up. Type another under Up to time."
+        ]
+    if isinstance(declared := roc.get("direction"), dict):
+        roc["direction"] = _directions_among(declared, markers, outcome)
+    whole = None
+    shared = {name: value for name, value in roc.items() if name in OF_ROC}
+    if (of_whole := options_of_directions(shared, subgroup=True)) is not None:
+        whole = call("signs", "directions", few, **of_whole)
+        roc["direction"] = part(whole, "direction")
+    area = subgroups.naming(call("roc", "roc", subjects, **roc), subgroups.describe(rules), whole)
+    try:
+        area.run(report)
+    except ValueError as error:  # which must not cost the other curves
+        found.error = error
+        return found
+    found.results = [curves, area]
+    found.figures = {ROC: call("", "plots.roc", area, top=None), **found.figures}
+    return found
+
+
+def _directions_among(declared: dict[Any, Any], markers: list[Any], outcome: Any) -> Any:
+    """A mapping may be by marker, by (marker, outcome), or by marker and then outcome."""
+    signs = {name: declared.get((name, outcome), declared.get(name)) for name in markers}
+    signs = {name: x.get(outcome) if isinstance(x, dict) else x for name, x in signs.items()}
+    return {name: sign for name, sign in signs.items() if sign} or "auto"
+
+
+def _round_time(data: xr.Dataset) -> float:
+    """The tick of the time axis that is nearest to the median time. It looks at no marker."""
+    times = data["response"].values[:, 0]
+    times, entry = times[~np.isnan(times)], layout.entry_times(data)[0]
+    first = 0.0 if entry is None else float(np.nanmin(entry))
+    ticks = time_axis.regular(first, times.max(), *time_units(data))[0]
+    ticks = ticks[(first < ticks) & (ticks < times.max())]
+    middle = np.median(times)
+    return float(min(ticks, key=lambda tick: abs(tick - middle), default=middle))

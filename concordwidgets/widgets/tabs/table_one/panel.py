@@ -1,0 +1,52 @@
+"""Table 1: the subjects of the study."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from concordwidgets.widgets.model import findings
+from concordwidgets.widgets.parts import forms
+from concordwidgets.widgets.parts.controls import Widget, attribute, row
+from concordwidgets.widgets.tabs.table_one import steps
+
+CONTROLS = {
+    "by": "Columns by",
+    "groups": "Groups",
+    "cuts": "Or cut at",
+    "categorical": "As categories",
+}
+
+
+class TableOne(forms.Analysis):
+    """The covariates, markers and outcomes of all subjects, and of groups of them."""
+
+    def build(self) -> Sequence[Widget]:
+        self.table = self.written(lambda found: forms.table(found.get("description")), "tall")
+        return self.arranged(self.table)
+
+    def form(self) -> list[Widget]:
+        controls, state = self.controls, self.state
+        by = partial(steps.split_by, state)
+        names = {name: str(name) for name in findings.columns(state, *steps.KINDS)}
+        coded = forms.codes(state, findings.columns(state, "covariate"))
+        return [
+            row(
+                controls.dropdown(
+                    "Columns by",
+                    "A covariate, outcome or marker whose groups stand beside all subjects",
+                    lambda: {None: f"{state.by}, as side by side" if state.by else "none"} | names,
+                    attribute(state, "table_by"),
+                    190,
+                ),
+                controls.when(
+                    lambda: steps.is_measurement(state, by()),
+                    forms.grouping(controls, "table_groups", "table_cuts", by),
+                ),
+            ),
+            forms.short_list(
+                controls,
+                "As categories",
+                "These numbers are only codes. Those with up to six values are taken to be",
+                lambda: [name for name in coded if steps.is_measurement(state, name)],
+                attribute(state, "table_categorical"),
+            ),
+        ]

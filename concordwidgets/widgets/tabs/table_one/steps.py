@@ -1,0 +1,70 @@
+"""The step that describes the subjects."""
+
+from typing import Any
+
+from concordwidgets.analysis.descriptive.columns import few_values
+from concordwidgets.data import layout
+from concordwidgets.widgets.model import findings, subgroups
+from concordwidgets.widgets.model.findings import Findings, name_of, names_of, numbers_by
+from concordwidgets.widgets.model.jobs import Report
+from concordwidgets.widgets.model.selection import timed_outcomes
+from concordwidgets.widgets.model.settings import Setting, one_of
+from concordwidgets.widgets.model.state import State
+from concordwidgets.widgets.model.steps import Step, call
+from concordwidgets.widgets.model.tab import Request
+
+KINDS = ("covariate", "outcome", "biomarker")
+SETTINGS = {
+    "table_by": Setting(None, name_of(*KINDS)),
+    "table_groups": Setting(3, one_of(range(2, 11))),
+    "table_cuts": Setting({}, numbers_by(*KINDS)),
+    "table_categorical": Setting([], names_of("covariate")),
+}
+
+
+def split_by(state: State) -> Any:
+    return state.by if state.table_by is None else state.table_by
+
+
+def is_measurement(state: State, name: Any) -> bool:
+    """Whether a column has to be cut to give groups."""
+    data = state.dataset()
+    if name is None or name in timed_outcomes(data):
+        return False
+    if name in state.labels("outcome"):
+        values = data["response"].sel(outcome=name).values
+    elif name in state.labels("biomarker"):
+        return True
+    else:
+        values = layout.covariate(data, name)
+    return values.dtype.kind in "fiu" and few_values(values) is None
+
+
+def request(state: State) -> Request | None:
+    if state.source is None:
+        return None
+    arguments = {"by": (by := split_by(state)), "categorical": state.table_categorical}
+    if cuts := state.table_cuts.get(by):
+        arguments["cuts"] = cuts
+    elif is_measurement(state, by):
+        arguments["groups"] = state.table_groups
+    arguments = {name: value for name, value in arguments.items() if value not in (None, [])}
+    kept = {}
+    for dim in ("biomarker", "outcome"):
+        shown = {by, *state.shown(dim)}
+        if not shown.issuperset(state.labels(dim)):
+            kept[dim] = [name for name in state.labels(dim) if name in shown]
+    arguments |= findings.options(state, ["weights", "cluster"])
+    return findings.asking(_find, state.source, state.subgroup, kept, arguments)
+
+
+def _find(
+    source: Step,
+    rules: subgroups.Subgroup,
+    kept: dict[str, list[Any]],
+    arguments: dict[str, Any],
+    report: Report,
+) -> Findings:
+    subjects = subgroups.naming(findings.subjects_of(source, rules), subgroups.describe(rules))
+    subjects = call("subjects", ".sel", subjects, **kept) if kept else subjects
+    return findings.done(Findings([call("description", "describe", subjects, **arguments)]), report)

@@ -1,0 +1,130 @@
+"""The Added value and Combine tabs."""
+
+import threading
+
+import pytest
+import xarray as xr
+
+import concordwidgets as cw
+from concordwidgets.widgets.model import exports
+from tests.widgets.model.test_code import run
+from tests.widgets.pointing import (
+    assign,
+    choose,
+    control,
+    downloads,
+    error,
+    opened,
+    press,
+    rest,
+    text,
+    tick,
+    type_in,
+    type_path,
+)
+
+MARKERS = ["bili", "albumin", "protime"]
+
+
+def test_added_value_by_pointing(explore, pbc):
+    panel = opened(workbench := explore(pbc, tab="Added value", horizon=1826))
+    tick(panel, "Base model", "age", "sex", "edema")
+    assert control(panel, "As a straight line").labels == ["age"]
+    tick(panel, "As categories", "edema")
+    choose(panel, "Test gains against", "bili")
+    options = {"categorical": ["edema"], "versus": "bili", "horizon": 1826}
+    expected = cw.added_value(pbc, workbench.base, **options)
+    xr.testing.assert_identical(workbench.added_value, expected)
+    assert cw.sentence(expected.sel(outcome="death")) in text(panel.summary)
+    assert "0.848" in text(panel.summary)  # as from R's survival package
+
+    tick(panel, "Base model", "age")
+    workbench.update(correction="maxt", outcome="stage")
+    assert not error(panel) and "For stage" in text(panel.summary)
+    assert "the correction is Holm's" in text(panel.summary)
+
+
+@pytest.fixture
+def cohorts(tmp_path):
+    """The second codes a death as 1, where the first has 2."""
+    table = cw.examples.table("pbc")[["time", "status", "age", *MARKERS]]
+    table.iloc[::2].to_csv(first := tmp_path / "first.csv", index=False)
+    other = table.iloc[1::2].assign(status=table.status.map({0: 0, 1: 2, 2: 1}))
+    other.to_csv(second := tmp_path / "second.csv", index=False)
+    return first, second
+
+
+def test_combine_validate_save_and_reopen(explore, cohorts, tmp_path):
+    first, second = cohorts
+    data = opened(workbench := explore(first))
+    assign(data, "Biomarker", *MARKERS)
+    assign(data, "Covariate", "age")
+    tick(data, "Event", "2")
+    press(data, "Use these roles")
+    workbench.tab = "Combine"
+    panel = opened(workbench)
+    assert workbench.model is None
+    tick(panel, "Markers to combine", *MARKERS)
+    tick(panel, "Base model", "age")
+    type_in(panel, "Keep the best", "2")
+    model = workbench.model
+    xr.testing.assert_identical(model, cw.combine(workbench.data, base=["age"], keep=2))
+
+    control(panel, "Validate on a second file").value = True
+    type_path(panel.second, first)
+    press(panel.second, "Use these roles")
+    rest(panel)
+    assert "was fitted to these subjects" in text(panel.validation) and workbench.model is model
+
+    press(panel, "Remove this cohort")
+    type_path(panel.second, second)
+    assert workbench.cohort is None  # until its codes have been confirmed
+    tick(panel.second, "Event", "1")
+    press(panel.second, "Use these roles")
+    rest(panel)
+    outcome = {"status": cw.TimeToEvent("time", "status", event=1)}
+    expected = cw.validate(model, cw.dataset(second, MARKERS, outcome, ["age"]))
+    assert cw.sentence(expected) in text(panel.validation) and workbench.model is model
+
+    made, figures = run(workbench.code())
+    xr.testing.assert_identical(made["validation"], expected)
+    workbench.save(saved := tmp_path / "analysis.json")
+    for again in (made["reopen"](explore), explore(analysis=saved)):
+        again.settle("Combine")
+        xr.testing.assert_identical(exports.results(again)["validation"].run(), expected)
+
+    files = downloads(panel)
+    press(panel, "Download model")
+    (path := tmp_path / "model.nc").write_bytes(files["model.nc"])
+    xr.testing.assert_allclose(cw.validate(cw.load(path), made["cohort"]).c, expected.c)
+
+    workbench.tab = "Data"
+    press(data, "PBC (liver)")
+    assert (workbench.cohort, workbench.combined, workbench.keep) == (None, [], None)
+
+
+def test_an_app_does_not_follow_a_saved_cohorts_path(explore, pbc, cohorts):
+    stored = {"file": {"name": "second.csv", "path": str(cohorts[1]), "reading": {}}}
+    workbench = explore(pbc, paths=False, tab="Combine", combined=["bili"], outcome="stage")
+    workbench.cohort = stored
+    second = opened(workbench).second
+    assert second.draft is None and "Now open second.csv" in text(second.notice)
+
+
+def test_a_long_run_can_be_cancelled(explore, pbc, monkeypatch):
+    started, ended = threading.Event(), threading.Event()
+
+    def endless(data, progress, **options):
+        try:
+            while True:
+                progress(0.5)
+                started.set()
+        finally:
+            ended.set()
+
+    monkeypatch.setattr(cw, "combine", endless)
+    panel = opened(workbench := explore(pbc, tab="Combine"))
+    tick(panel, "Markers to combine", "bili")
+    assert started.wait(60) and panel.status.shown["status"] == "running"
+    panel.status.handlers["cancel"]()
+    assert ended.wait(60) and workbench.model is None and "cancelled" in error(panel)

@@ -1,0 +1,110 @@
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import concordwidgets as cw
+from concordwidgets.widgets.model import exports
+from concordwidgets.widgets.tabs.oakes import steps
+from tests.widgets.pointing import choose, control, error, offered, opened, rest, text, tick
+
+
+@pytest.fixture(scope="module")
+def table():
+    random, n = np.random.default_rng(4), 300
+    logs = random.normal(size=(3, n))
+    metals = dict(zip(["lead", "mercury", "smoke"], np.exp(logs).round(3), strict=True))
+    score = 50 - 2 * logs[0] + random.normal(size=n)
+    table = pd.DataFrame(metals).assign(
+        memory=score,
+        speed=random.normal(size=n),
+        ill=1 + (score + 2 * random.normal(size=n) < 50),
+        school=random.integers(1, 5, n),
+        weight=random.uniform(1, 3, n),
+        stratum=np.arange(n) % 10,
+        psu=np.arange(n) // 10 % 2,
+    )
+    return table.assign(**{x: table[x].where(table[x] > 0.5, "<0.5") for x in ("lead", "smoke")})
+
+
+def study(table, **more):
+    markers, outcomes = ["lead", "mercury", "smoke"], ["memory", "speed", "ill"]
+    return cw.dataset(table, markers, outcomes, ["school", "weight"], **more)
+
+
+def test_a_panel_of_exposures_in_a_survey(explore, table):
+    data = study(table, survey=cw.Survey("weight", "stratum", "psu"))
+    panel = opened(workbench := explore(data, tab="Oakes"))
+    tick(panel, "Predictors", "lead", "mercury")
+    tick(panel, "Responses", "memory", "speed")
+    tick(panel, "Adjust for", "school", "smoke")
+    choose(panel, "Logarithm", "Per doubling")
+    tick(panel, "As categories", "school")
+    tick(panel, "Logged too", "smoke")
+    choose(panel, "Groups", "Quarters")
+    control(panel, "Spline").value = True
+    logs = dict.fromkeys(["lead", "mercury", "smoke"], "log2")
+    model = ["lead", "mercury"], ["memory", "speed"], ["school", "smoke"]
+    options = {"transform": logs, "categorical": ["school"], "groups": 4, "spline": True}
+    xr.testing.assert_identical(workbench.fit, expected := cw.oakes(data, *model, **options))
+    assert cw.sentence(expected) in text(panel.overall)
+    assert "school=4" in text(panel.terms) and "Trend p" in text(panel.terms)
+    assert {steps.FOREST, steps.SHAPE} <= exports.figures(workbench).keys()
+
+    assert offered(panel, "Method") == ["Automatic", "Complete case", "Guarded", "Likelihood"]
+    assert "unable to allow for weights, clusters or a survey: tail-free" in text(panel.summary)
+    control(panel, "All predictors in one model").value = True
+    xr.testing.assert_identical(workbench.fit, cw.oakes(data, *model, **options, joint=True))
+    assert not error(panel)
+
+
+def test_one_limit_shows_the_likelihood_beside_complete_case(explore, table):
+    data = study(table)
+    workbench = explore(data, tab="Oakes", weights="weight", oakes_options={"transform": "log"})
+    panel, fits = opened(workbench), workbench.jobs["Oakes"].value
+    assert list(fits.rows) == ["Complete case, shown", "Likelihood"]
+    options = {"transform": "log", "weights": "weight"}
+    expected = cw.oakes(data, "lead", "memory", method="likelihood", **options)
+    xr.testing.assert_identical(fits.get("fit_likelihood"), expected)
+    assert "Agreement" in text(panel.summary) and steps.DISTRIBUTION in fits.figures
+    assert f">{int(workbench.fit.n_used.item())}</td>" in panel.summary.html
+
+
+def test_the_yes_of_a_response_is_asked_for_and_named(explore, table):
+    panel = opened(workbench := explore(study(table), tab="Oakes", predictor="mercury"))
+    assert offered(panel, "Family") == ["Linear"]
+    choose(panel, "Response", "ill")
+    choose(panel, "Family", "Logistic")
+    assert "under Yes is" in error(panel) and panel.summary.html == ""
+    choose(panel, "Yes is", "2")
+    ratio = workbench.fit.ratio.item()
+    assert "odds ratio for ill = 2" in text(panel.summary)
+    choose(panel, "Yes is", "1")
+    assert workbench.fit.ratio.item() == pytest.approx(1 / ratio)
+    choose(panel, "Response", "memory")
+    assert "under Family" in error(panel) and workbench.family == "binomial"
+
+
+def test_each_method_states_its_own_assumptions_beside_complete_case(explore, pbc):
+    panel = opened(explore(pbc, tab="Oakes", response="albumin"))
+    for method, assumption in {
+        "Likelihood": "has the chosen distribution",
+        "Exponential components": "the predictor is exponential",
+        "Kaplan-Meier": "far tail",
+    }.items():
+        choose(panel, "Method", method)
+        rest(panel)
+        said = text(panel.summary)
+        assert f"{method}, shown" in said and "Complete case" in said and assumption in said
+    choose(panel, "Method", "Complete case")
+    rest(panel)
+    assert "far tail" not in text(panel.summary) and ">161</td>" in panel.summary.html
+    choose(panel, "Method", "Known moments")
+    assert "under Mean" in error(panel)
+
+
+def test_what_is_picked_elsewhere_leaves_the_regression_alone(explore, table):
+    workbench = explore(study(table), tab="Oakes", marker="mercury")
+    before = workbench.fit
+    workbench.update(tab="Overview", marker="smoke", outcome="speed", pair=("smoke", "lead"))
+    assert workbench.fit is before and before.predictor.item() == "mercury"
