@@ -20,11 +20,11 @@ from concordwidgets.widgets.tabs.pairs.panel import NO_VALUE
 from tests.widgets.pointing import choose, control, rest, type_path, upload
 
 
-@pytest.mark.parametrize("name", [*TABS, "Slicing"])
+@pytest.mark.parametrize("name", [*(tab.panel.__name__ for tab in TABS.values()), "Slicing"])
 @pytest.mark.parametrize("with_data", [True, False])
 def test_each_panel_works_alone_and_closing_releases_it(pbc, name, with_data):
     before = set(open_widgets)
-    panel = getattr(cw.widgets, TABS[name].panel.__name__)(pbc if with_data else None)
+    panel = getattr(cw.widgets, name)(pbc if with_data else None)
     bundle, _ = panel._repr_mimebundle_()
     assert bundle["text/plain"] == f"<concordwidgets {name} panel>"
     assert bundle["image/png"].startswith(b"\x89PNG")
@@ -169,7 +169,7 @@ def test_every_download(explore, pbc, tmp_path):
     # A download waits for the work that this starts.
     workbench.update(horizon=2000, subgroup={"sex": ["f"]})
     download("result"), download("report")
-    assert sum(name.endswith(".svg") for name in files) == 9
+    assert sum(name.endswith(".svg") for name in files) == 10
     assert sum(name.endswith(".csv") for name in files) == 7
     assert len(pd.read_csv(io.BytesIO(files["result_pairs.csv"]))) == 6
     assert b"Biomarker report (sex: f)" in files["report.html"]

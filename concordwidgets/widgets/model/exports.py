@@ -23,8 +23,8 @@ def tables(state: State) -> dict[tuple[str, str], str]:
         (name, rows): label
         for tab in tabs(state)
         for (name, rows), label in tab.tables.items()
-        if (step := known.get(name))
-        and rows in set(table_names(step.run())) - set(tab.lacks(state))
+        if (step := known.get(name)) and rows in table_names(step.run())
+        if rows not in tab.lacks(state)
     }
 
 

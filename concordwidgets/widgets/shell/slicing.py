@@ -61,8 +61,10 @@ class Slicing(Panel):
         )
         first = [
             controls.when(partial(self._uses, "outcome"), outcome),
-            self._groups(),
-            controls.when(lambda: getattr(Selection.of(state), "groups", None), group),
+            (by := self._groups()) and controls.when(partial(self._uses, "by"), by),
+            controls.when(
+                lambda: self._uses("group") and getattr(Selection.of(state), "groups", None), group
+            ),
         ]
         horizon = horizon_form(controls)
         first.append(controls.when(lambda: self._uses("horizon") and follow_up(state), horizon))
