@@ -7,6 +7,7 @@ NAMES = [
     "peers",
     "designs",
     "scale",
+    "proteome",
     "models",
     "oakes",
     "files",

@@ -12,6 +12,7 @@ def simulated_panel(
     missing: float = 0.0,
     tied: bool = False,
     censored: bool = True,
+    follow_up: float = 4.0,
 ) -> xr.Dataset:
     """Markers from useless to good, about 35% censoring, and covariates for every design."""
     random = np.random.default_rng(subjects + markers)
@@ -24,7 +25,7 @@ def simulated_panel(
         if missing:
             row[random.random(subjects) < missing] = np.nan
     time = np.exp(0.8 * risk + 0.6 * random.standard_normal((outcomes, subjects)))
-    limit = random.uniform(0, 4, time.shape) if censored else np.inf
+    limit = random.uniform(0, follow_up, time.shape) if censored else np.inf
     return xr.Dataset(
         {
             "marker": (("subject", "biomarker"), marker.T),
@@ -39,6 +40,7 @@ def simulated_panel(
             "weight": ("subject", random.uniform(1, 10, subjects)),
             "site": ("subject", random.integers(0, 40, subjects)),
             "arm": ("subject", random.integers(0, 3, subjects)),
+            "age": ("subject", 60 + 5 * risk + 8 * random.standard_normal(subjects)),
         },
     )
 

@@ -1,10 +1,10 @@
-"""The size of the paired test under each study design, and the bias that `censoring_by` removes.
+"""Size and coverage under each study design, and the bias that `censoring_by` removes.
 
 python -m benchmarks.simulations.designs [runs]
 """
 
 import sys
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
@@ -13,47 +13,51 @@ from benchmarks.simulations.studies import (
     average,
     censoring_times,
     markers_for,
+    print_levels,
     print_table,
     rejected,
+    size_and_coverage,
     study,
+    true_curve,
 )
 
 N = 300
 
 
-def designed(random, weights=False, clusters=0, strata=0, groups=False, competing=False, missing=0):
-    """Two markers with the same true C, and the options that the design calls for."""
-    risk, noise = random.standard_normal(N), random.standard_normal((N, 2))
+def designed(
+    random, n, count, weights=False, clusters=0, strata=0, groups=False, competing=False, missing=0
+):
+    """Markers that all have the same true C, and the options that the design calls for.
+
+    Any other `n` than N gives the population: no censoring, and clusters beyond counting.
+    """
+    risk, noise = random.standard_normal(n), random.standard_normal((n, count))
     covariates = {}
     if weights:  # High risks are sampled 20 times as often as low ones.
-        risk = random.standard_normal(40 * N)
-        risk = risk[random.random(40 * N) < np.where(risk < 0, 1, 0.05)][:N]
+        risk = random.standard_normal(3 * n)
+        risk = risk[random.random(3 * n) < np.where(risk < 0, 1, 0.05)][:n]
         covariates["weights"] = np.where(risk < 0, 1.0, 20.0)
     if clusters:  # Of unequal sizes, sharing 30% of the variance of the risk and of each error.
-        site = random.choice(clusters, N, p=np.linspace(1, 3, clusters) / (2 * clusters))
-        noise = 0.7**0.5 * noise + 0.3**0.5 * random.standard_normal((clusters, 2))[site]
+        clusters = clusters if n == N else n
+        site = random.choice(clusters, n, p=np.linspace(1, 3, clusters) / (2 * clusters))
+        noise = 0.7**0.5 * noise + 0.3**0.5 * random.standard_normal((clusters, count))[site]
         risk = 0.7**0.5 * risk + 0.3**0.5 * random.standard_normal(clusters)[site]
         covariates["cluster"] = site
-    markers, time = markers_for(random, risk, [0.7, 0.7], noise), np.exp(risk)
-    censoring = censoring_times(random, N, 0.3)
-    if groups:  # Each marker is the better one in one group, and one group drops out early.
-        group = covariates["censoring_by"] = random.integers(0, 2, N)
-        markers = markers_for(random, risk, [0.85, 0.55], noise)
+    markers, time = markers_for(random, risk, [0.7] * count, noise), np.exp(risk)
+    censoring = censoring_times(random, n, 0.3 if n == N else 0)
+    if groups:  # Each marker of a pair is the better in one group, and one group drops out early.
+        group = covariates["censoring_by"] = random.integers(0, 2, n)
+        markers = markers_for(random, risk, [0.85, 0.55] * (count // 2), noise)
         markers = np.where(group[:, None], markers, markers[:, ::-1])
         censoring /= 1 + 3 * group
-    if strata:  # Only the first marker knows the stratum, which shifts the time.
-        stratum = covariates["strata"] = random.integers(0, strata, N)
-        markers[:, 0] += 2 * stratum / strata
+    if strata:  # Only the first of a pair knows the stratum, which shifts the time.
+        stratum = covariates["strata"] = random.integers(0, strata, n)
+        markers[:, ::2] += 2 * stratum[:, None] / strata
         time *= np.exp(stratum / strata - 0.5)
-    rival = random.exponential(3, N) if competing else np.inf
-    markers[random.random((N, 2)) < missing] = np.nan
+    rival = random.exponential(3, n) if competing else np.inf
+    markers[random.random((n, count)) < missing] = np.nan
     data = study(markers, np.minimum(time, rival), censoring, 1 + (rival < time), **covariates)
     return data, {name: name for name in covariates}
-
-
-def pair_p(random, **design) -> float:
-    data, options = designed(random, **design)
-    return cw.compare(data, direction=1, **options).p.values[0, 1, 0]
 
 
 def contrast_p(random, across: str) -> float:
@@ -68,25 +72,38 @@ def contrast_p(random, across: str) -> float:
 
 
 DESIGNS = {
-    "Weights of 20 to 1": partial(pair_p, weights=True),
-    "10 clusters": partial(pair_p, clusters=10),
-    "20 clusters": partial(pair_p, clusters=20),
-    "60 clusters": partial(pair_p, clusters=60),
-    "5 strata": partial(pair_p, strata=5),
-    "60 strata": partial(pair_p, strata=60),
-    "Censoring by group": partial(pair_p, groups=True),
-    "Competing events": partial(pair_p, competing=True),
-    "Weights, 20 clusters, 15% missing": partial(pair_p, weights=True, clusters=20, missing=0.15),
-    "All five designs, 10% missing": partial(
-        pair_p, weights=True, clusters=20, strata=2, groups=True, competing=True, missing=0.1
-    ),
-    "One marker on two outcomes": partial(contrast_p, across="outcome"),
-    "One marker in two groups": partial(contrast_p, across="group"),
+    "Weights of 20 to 1": {"weights": True},
+    "10 clusters": {"clusters": 10},
+    "20 clusters": {"clusters": 20},
+    "60 clusters": {"clusters": 60},
+    "5 strata": {"strata": 5},
+    "60 strata": {"strata": 60},
+    "Censoring by group": {"groups": True},
+    "Competing events": {"competing": True},
+    "Weights, 20 clusters, 15% missing": {"weights": True, "clusters": 20, "missing": 0.15},
+    "All five designs, 10% missing": {"weights": True, "clusters": 20, "strata": 2}
+    | {"groups": True, "competing": True, "missing": 0.1},
 }
 
 
-def size(design: str, runs: int) -> float:
-    return float(average(lambda random: [rejected(DESIGNS[design](random))], runs)[0])
+def levels(name: str, runs: int, population: int = 300_000) -> np.ndarray:
+    """Percent rejected at 5% and at 0.1%, and percent of intervals that cover."""
+    design = DESIGNS[name]
+    everyone, options = designed(np.random.default_rng(0), population, 4, **design)
+    truth = true_curve(everyone, **{k: v for k, v in options.items() if k in ("weights", "strata")})
+
+    def run(random):
+        data, options = designed(random, N, 6 if "missing" in design else 20, **design)
+        try:
+            return size_and_coverage(data, truth, **options)
+        except ValueError:  # The censoring groups ended before half of the events.
+            return [np.nan] * 3
+
+    return average(run, runs)
+
+
+def contrast_size(across: str, runs: int) -> float:
+    return float(average(lambda random: [rejected(contrast_p(random, across))], runs)[0])
 
 
 def dependent_censoring(random, n: int, follow_up: float):
@@ -99,11 +116,8 @@ def dependent_censoring(random, n: int, follow_up: float):
 
 
 @cache
-def true_curve(subjects: int) -> tuple[np.ndarray, np.ndarray]:
-    """C up to each horizon, from a very large study without censoring."""
-    horizons = np.geomspace(0.1, 8, 40)
-    data = dependent_censoring(np.random.default_rng(0), subjects, np.inf)
-    return horizons, cw.concordance(data, horizon=horizons, progress=False).c.values.ravel()
+def dependent_truth(subjects: int):
+    return true_curve(dependent_censoring(np.random.default_rng(0), subjects, np.inf))
 
 
 def bias(n: int, follow_up: float, runs: int, population: int = 1_000_000) -> np.ndarray:
@@ -111,9 +125,11 @@ def bias(n: int, follow_up: float, runs: int, population: int = 1_000_000) -> np
 
     def run(random):
         data = dependent_censoring(random, n, follow_up)
-        grouped = cw.concordance(data, direction=1, censoring_by="group_of")
+        # As far as both groups have five subjects at risk.
+        end = min(np.sort(data.response.values[data.group_of.values == k, 0])[-5] for k in (0, 1))
+        grouped = cw.concordance(data, direction=1, censoring_by="group_of", horizon=end)
         horizon = grouped.horizon_used.item()
-        truth = np.interp(horizon, *true_curve(population))
+        truth = dependent_truth(population)(horizon)
         found = [100 * (data.event.values == 0).mean()]
         for fit in (cw.concordance(data, direction=1, horizon=horizon), grouped):
             found += [fit.c.item() - truth, 100.0 * (fit.c_low.item() < truth < fit.c_high.item())]
@@ -122,8 +138,10 @@ def bias(n: int, follow_up: float, runs: int, population: int = 1_000_000) -> np
     return average(run, runs)
 
 
-def main(runs: int = 5_000) -> None:
-    print_table(["Design", "Rejected at 5%"], ([d, f"{size(d, runs):.1f}%"] for d in DESIGNS))
+def main(runs: int = 2_000) -> None:
+    print_levels("Design", ((name, levels(name, runs)) for name in DESIGNS))
+    for across in ("outcome", "group"):
+        print(f"A contrast across {across}s rejects {contrast_size(across, runs):.1f}% at 5%.")
     formats = ["{:.0f}%", "{:+.3f}", "{:.1f}%", "{:+.3f}", "{:.1f}%"]
     print_table(
         ["Subjects", "Censored", "Plain bias", "Plain coverage", "Bias", "Coverage"],

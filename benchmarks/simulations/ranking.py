@@ -28,13 +28,15 @@ PANELS = {
 
 
 def family_error(n, markers, c, censored, missing, runs) -> np.ndarray:
-    """Percent of studies with a false finding by max-T, and with an interval that misses."""
+    """Percent of studies with a false pair by max-T, an interval that misses, a false global test."""
 
     def run(random):
         data = plain_study(random, n, [c] * markers, censored)
         data.marker.values[random.random((n, markers)) < missing] = np.nan
         result = cw.compare(data, direction=1, correction="maxt")
-        return rejected(np.nanmin(result.p_adjusted)), 100.0 * (result.delta_low.values > 0).any()
+        missed = 100.0 * (result.delta_low.values > 0).any()
+        anything = cw.rank(data, direction=1).global_p.item()
+        return rejected(np.nanmin(result.p_adjusted)), missed, rejected(anything)
 
     return average(run, runs)
 
@@ -73,9 +75,10 @@ def ranking(n: int, c: np.ndarray, runs: int, censored: float = 0.3) -> np.ndarr
     return average(run, runs)
 
 
-def main(runs: int = 5_000) -> None:
+def main(runs: int = 2_000) -> None:
     print_table(
-        ["Subjects", "Markers", "C", "Censored", "Missing", "Family error", "An interval misses"],
+        ["Subjects", "Markers", "C", "Censored", "Missing", "Family error", "An interval misses"]
+        + ["Global test"],
         (
             [*row[:3], f"{row[3]:.0%}", f"{row[4]:.0%}"]
             + [f"{rate:.1f}%" for rate in family_error(*row, runs)]

@@ -7,6 +7,8 @@ import numpy as np
 import xarray as xr
 from scipy import optimize, stats
 
+import concordwidgets as cw
+
 Random = np.random.Generator
 
 
@@ -67,3 +69,34 @@ def print_table(header: Sequence[str], rows) -> None:
     print(f"\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
     for row in rows:
         print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def true_curve(everyone: xr.Dataset, **options) -> Callable[[np.ndarray], np.ndarray]:
+    """The markers' common C at any horizon, from a very large study without censoring."""
+    times = everyone.response.values[everyone.event.values == 1]
+    horizons = np.quantile(times, np.r_[np.geomspace(0.01, 0.3, 8), np.linspace(0.4, 0.995, 8)])
+    found = cw.concordance(everyone, horizon=horizons, direction=1, progress=False, **options)
+    return lambda horizon: np.interp(horizon, horizons, found.c.values.mean(axis=(0, 1)))
+
+
+def size_and_coverage(data: xr.Dataset, truth: Callable, **options) -> list[float]:
+    """Percent of markers 0 and 1, 2 and 3, ... that differ at 5% and 0.1%, and of C's covered."""
+    found = cw.compare(data, direction=1, correction=None, **options).variables
+    p = np.diagonal(found["p"].values[::2, 1::2, 0])
+    true, low, high = (
+        truth(found["horizon_used"].values),
+        found["c_low"].values,
+        found["c_high"].values,
+    )
+    p, covered = p[~np.isnan(p)], ((low < true) & (true < high))[~np.isnan(low)]
+    return [100 * np.mean(x) if len(x) else np.nan for x in (p < 0.05, p < 0.001, covered)]
+
+
+def print_levels(first: str, rows) -> None:
+    print_table(
+        [first, "Rejected at 5%", "At 0.1%", "Coverage"],
+        (
+            [name, *map(str.format, ["{:.1f}%", "{:.2f}%", "{:.1f}%"], found)]
+            for name, found in rows
+        ),
+    )

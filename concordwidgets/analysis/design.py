@@ -11,8 +11,7 @@ from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.layout import categories, covariate
 from concordwidgets.data.messages import listed, plain
 from concordwidgets.data.survey import survey_of
-from concordwidgets.engine.concordance.notes import FEWEST_CLUSTERS
-from concordwidgets.engine.inference.sampling import Sampling
+from concordwidgets.engine.inference.sampling import FEWEST_CLUSTERS, Sampling
 from concordwidgets.runtime.errors import InputError, Remedy
 
 

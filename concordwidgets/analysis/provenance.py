@@ -88,14 +88,20 @@ def stamped(result: xr.Dataset, like: str) -> xr.Dataset:
     the numbers, so either leaves one that disagrees with the attrs' own. It holds two checksums:
     of the options, and below that of the counts and labels, which tell one run from another.
     """
-    options = {name: value for name, value in result.attrs.items() if name not in _OF_ONE_RUN}
-    model = result.variables[like]
-    labels = [result.variables[dim].values.tolist() for dim in model.dims if dim in result.coords]
-    run = [result.attrs.get(name) for name in _OF_ONE_RUN], labels
-    high, low = (zlib.crc32(repr(part).encode()) % _HALF for part in (sorted(options.items()), run))
-    result.attrs[STAMP] = stamp = ((1 + high) * _HALF + low) * _TINY
-    result[STAMP] = (model.dims, np.full(model.shape, stamp))
+    result[STAMP] = stamp_for(result.attrs, result.variables[like], result.variables)
     return result
+
+
+def stamp_for(
+    attrs: dict[Any, Any], model: xr.Variable, coords: Mapping[Any, xr.Variable]
+) -> xr.Variable:
+    """The same for a result that is yet to be assembled. `attrs` gain their own stamp."""
+    options = {name: value for name, value in attrs.items() if name not in _OF_ONE_RUN}
+    labels = [coords[dim].values.tolist() for dim in model.dims if dim in coords]
+    run = [attrs.get(name) for name in _OF_ONE_RUN], labels
+    high, low = (zlib.crc32(repr(part).encode()) % _HALF for part in (sorted(options.items()), run))
+    attrs[STAMP] = stamp = ((1 + high) * _HALF + low) * _TINY
+    return xr.Variable(model.dims, np.full(model.shape, stamp))
 
 
 def verified(result: xr.Dataset) -> xr.Dataset:

@@ -8,7 +8,12 @@ from concordwidgets.analysis.concordance.estimates import marker_arrays, summari
 from concordwidgets.analysis.concordance.family import Drawn, uncorrected
 from concordwidgets.analysis.concordance.joint import Influences, Joint
 from concordwidgets.analysis.concordance.layout import Layout
-from concordwidgets.analysis.concordance.sweeps import counting, pairwise_sweeps, sweep_cells
+from concordwidgets.analysis.concordance.sweeps import (
+    checked_sweeps,
+    count_sweeps,
+    counting,
+    sweep_cells,
+)
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.study import Study
@@ -37,7 +42,8 @@ def paired_tests(
     study: Study, markers: Markers, layout: Layout, progress: Progress = False
 ) -> Uncorrected:
     summaries, found, influences = {}, {}, {}
-    with counting(study, progress, pairwise_sweeps(study, markers, layout.versus)) as tick:
+    more_sweeps = checked_sweeps(study, count_sweeps(study, markers, layout.versus))
+    with counting(study, progress, more_sweeps) as tick:
         for swept in sweep_cells(study, markers, tick, keep_influence=True):
             place, panel = swept.cell.place, swept.panel
             summaries[place] = summarise(swept)

@@ -1,6 +1,8 @@
 """Which marker is best for each outcome."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,21 +12,33 @@ from concordwidgets.analysis.concordance.estimates import marker_arrays, marker_
 from concordwidgets.analysis.concordance.joint import joints, on_all_units
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.concordance.screening import screened
-from concordwidgets.analysis.concordance.sweeps import Swept, counting, pairwise_sweeps, sweep_cells
+from concordwidgets.analysis.concordance.sweeps import (
+    Swept,
+    checked_sweeps,
+    count_sweeps,
+    counting,
+    sweep_cells,
+)
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
 from concordwidgets.analysis.study.study import Study, study_of
 from concordwidgets.data.layout import validate
+from concordwidgets.engine.concordance.first_order import applies, judge_to_first_order
 from concordwidgets.engine.concordance.pairs import pair_available, pair_on_shared_subjects
 from concordwidgets.engine.concordance.panel import Panel, Tick, estimate_panel
 from concordwidgets.engine.inference.max_t import DRAWS
 from concordwidgets.engine.inference.ranking import (
     MOST_SIMULATED,
     Reversal,
+    Verdicts,
     corrected_winner_c,
     rank_markers,
 )
 from concordwidgets.engine.inference.t_tests import standardise
+from concordwidgets.runtime.threads import blocks
+
+MOST_EXACT = 8  # sweeps for each marker
+FIRST_ORDER_COST = 3  # in sweeps for each marker, to show progress
 
 
 @takes_options
@@ -50,15 +64,28 @@ def rank(data: xr.Dataset, **options: Any) -> xr.Dataset:
     data, chosen = validate(data), parse_options(options)
     study = study_of(data, chosen)
     markers = Markers.of(data, study)
-    more_sweeps = pairwise_sweeps(study, markers, None) * (1 + (len(markers) > MOST_SIMULATED))
+    # Exact sweeps of all pairs, where they are few or there is no other way.
+    more_sweeps = count_sweeps(study, markers, None)
+    first_order = more_sweeps > MOST_EXACT * len(markers) * len(study.cells)
+    first_order = first_order and all(applies(cell.outcome) for cell in study.cells)
+    if first_order:
+        more_sweeps = FIRST_ORDER_COST * len(markers) * len(study.cells)
+    else:
+        more_sweeps = checked_sweeps(study, more_sweeps * (1 + (len(markers) > MOST_SIMULATED)))
+    # Single precision halves the memory of a wide panel, whose influences only approximate or draw.
+    narrow = first_order and len(markers) > MOST_SIMULATED and chosen.correction != "maxt"
+    judge_panel = _judge_to_first_order if first_order else _judge
+    kind = np.float32 if narrow else np.float64
+
     summaries, influences, by_marker, by_cell = {}, {}, {}, {}
     with counting(study, chosen.progress, more_sweeps) as tick:
-        for swept in sweep_cells(study, markers, tick, keep_influence=True, keep_reference=True):
+        for swept in sweep_cells(study, markers, tick, keep_influence=kind, keep_reference=True):
             place = swept.cell.place
             summaries[place] = summarise(swept)
             if chosen.correction == "maxt":
                 influences[place] = swept.panel.estimates.influence
-            by_marker[place], by_cell[place] = _rank_cell(study, swept, tick)
+            judge = partial(judge_panel, study, swept.panel, tick)
+            by_marker[place], by_cell[place] = _rank_cell(study, swept, judge)
 
     axes = study.axes
     own, screening = screened(study, marker_arrays(study, summaries), joints(study, influences))
@@ -72,22 +99,35 @@ def rank(data: xr.Dataset, **options: Any) -> xr.Dataset:
     )
 
 
-def _rank_cell(study: Study, swept: Swept, tick: Tick) -> tuple[dict[str, Any], dict[str, Any]]:
+def _judge(study: Study, panel: Panel, tick: Tick, verdicts: Verdicts) -> None:
+    """Enter the exact tests: a wide panel's some columns at a time, to need no square array."""
+    count = len(panel.markers)
+    width = count if count <= MOST_SIMULATED else min(4_000_000 // count, count // 4)
+    for block in blocks(count, width):
+        tick(0)
+        columns = np.arange(count)[block]
+        versus = None if width == count else columns
+        if study.options.missing == "pairwise":
+            pairs = pair_on_shared_subjects(panel, versus, tick)
+        else:
+            pairs = pair_available(panel, versus)
+        verdicts.enter(columns, standardise(pairs.delta, pairs.variance)["statistic"], pairs.df)
+
+
+def _judge_to_first_order(study: Study, panel: Panel, tick: Tick, verdicts: Verdicts) -> None:
+    def report(sweeps: int, share: float) -> None:
+        checked_sweeps(study, sweeps)
+        tick(int(FIRST_ORDER_COST * len(panel.markers) * share))
+
+    judge_to_first_order(panel, verdicts, report)
+
+
+def _rank_cell(
+    study: Study, swept: Swept, judge: Callable[[Verdicts], None]
+) -> tuple[dict[str, Any], dict[str, Any]]:
     (cell, panel, _), options = swept, study.options
     c, influence = panel.estimates.value, panel.estimates.influence
-
-    def tests(columns: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-        tick(0)
-        if options.missing == "pairwise":
-            pairs = pair_on_shared_subjects(panel, columns, tick)
-        else:
-            pairs = pair_available(panel, columns)
-        statistic = standardise(pairs.delta, pairs.variance)["statistic"]
-        rows = np.arange(len(c)) if columns is None else columns
-        statistic[rows, np.arange(len(rows))] = np.nan
-        return statistic, pairs.df
-
-    ranking = rank_markers(c, influence, tests, cell.units, options.level, options.seed)
+    ranking = rank_markers(panel.estimates, judge, cell.units, options.level, options.seed)
     winner, winner_c, corrected, notes = "", np.nan, np.nan, []
     if (first := np.flatnonzero(ranking.rank == 1)).size:
         winner, winner_c = str(study.biomarkers[first[0]]), c[first[0]]
@@ -103,10 +143,10 @@ def _rank_cell(study: Study, swept: Swept, tick: Tick) -> tuple[dict[str, Any], 
     by_marker = ranking._asdict()
     return by_marker, {
         "global_p": by_marker.pop("global_p"),
-        "winner": np.array(winner, object),
+        "winner": np.array(winner),
         "winner_c": winner_c,
         "winner_c_corrected": corrected,
-        "rank_note": np.array(" ".join(notes), object),
+        "rank_note": np.array(" ".join(notes)),
     }
 
 

@@ -30,19 +30,23 @@ class Swept(NamedTuple):
 
 
 def sweep_cells(
-    study: Study, markers: Markers, tick: Tick, keep_influence: bool, keep_reference: bool = False
+    study: Study,
+    markers: Markers,
+    tick: Tick,
+    keep_influence: bool | type,
+    keep_reference: bool = False,
 ) -> Iterator[Swept]:
     """Every marker keeps one direction through an outcome's groups and horizons."""
     subjects = len(study.present)
     check_memory(
-        len(markers) * (9 * subjects + 8 * study.sampling.units * keep_influence),
+        len(markers) * (6 * subjects + 8 * study.sampling.units * bool(keep_influence)),
         f"Sorting {len(markers):,} markers of {subjects:,} subjects",
         FEWER_MARKERS,
     )
     direction = markers.direction.copy()
     references: dict[int, Panel] = {}
 
-    def sweep(cell: Cell, in_order: SortedMarkers, keep: bool) -> Panel:
+    def sweep(cell: Cell, in_order: SortedMarkers, keep: bool | type) -> Panel:
         signs = direction[:, cell.place.outcome]
         panel = estimate_panel(in_order, cell.outcome, signs, cell.estimator, keep, tick)
         if keep_reference and (signs != panel.direction).any():
@@ -64,11 +68,14 @@ def sweep_cells(
             yield Swept(cell, panel, references.get(cell.place.outcome))
 
 
-def pairwise_sweeps(study: Study, markers: Markers, versus: np.ndarray | None) -> int:
-    """The sweeps that missing values will add to the pairs, or a refusal if they are too many."""
+def count_sweeps(study: Study, markers: Markers, versus: np.ndarray | None) -> int:
+    """The sweeps that missing values add to the pairs."""
     if study.options.missing != "pairwise":
         return 0
-    sweeps = count_pairwise_sweeps(patterns_of(markers.values.T), versus) * len(study.cells)
+    return count_pairwise_sweeps(patterns_of(markers.values.T), versus) * len(study.cells)
+
+
+def checked_sweeps(study: Study, sweeps: int) -> int:
     subjects = len(study.present) // len(study.groups)
     if sweeps > (most := MOST_PAIRWISE_WORK // max(subjects, 5_000)):
         raise InputError(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.provenance import Provenance, stamped
+from concordwidgets.analysis.provenance import STAMP, Provenance, stamp_for
 from concordwidgets.data.layout import as_index
 
 Arrays = dict[str, np.ndarray]
@@ -64,9 +64,10 @@ class Axes:
             for name, label in self.labels.items()
             if label.dims[0] in used
         }
-        result = xr.Dataset(variables, {**coords, **added}, provenance.attrs())
-        main = next((name for name in ("c", "n") if name in variables), None)
-        return stamped(result, main) if main else result
+        coords, attrs = coords | added, provenance.attrs()
+        if (main := variables.get("c", variables.get("n"))) is not None:
+            variables = {**variables, STAMP: stamp_for(attrs, main, coords)}
+        return xr.Dataset(variables, coords, attrs)
 
 
 def index_variable(dim: str, labels: np.ndarray) -> xr.Variable:

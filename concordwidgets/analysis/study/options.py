@@ -3,11 +3,11 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from numbers import Integral, Real
 from typing import Any, TypeVar
 
 import xarray as xr
 
+from concordwidgets.analysis.checks import check_choice, check_level, check_whole
 from concordwidgets.analysis.study.horizons import AUTO, checked_horizon
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.messages import unknown
@@ -108,16 +108,14 @@ class Options:
     def __post_init__(self) -> None:
         for option in fields(self):
             value = getattr(self, option.name)
-            if (choices := option.metadata.get("choices")) and value not in choices:
-                allowed = ", ".join(repr(choice) for choice in choices if choice != "none")
-                raise ValueError(f"{option.name} must be one of {allowed}, not {value!r}.")
+            if choices := option.metadata.get("choices"):
+                check_choice(option.name, value, choices)
             if option.metadata.get("covariates"):
                 object.__setattr__(self, option.name, _names(option.name, value))
         object.__setattr__(self, "horizon", checked_horizon(self.horizon))
         object.__setattr__(self, "correction", self.correction or "none")
         check_level(self.level)
-        if not (isinstance(self.seed, Integral) and self.seed >= 0):
-            raise ValueError(f"The seed must be a whole number from 0, not {self.seed!r}.")
+        check_whole("seed", self.seed, least=0)
         at_a_time = ESTIMANDS[self.measure].at_a_time
         if self.method == "harrell" and (self.censoring_by or at_a_time):
             what = "give an AUC" if at_a_time else "take censoring groups"
@@ -136,11 +134,6 @@ class Options:
         if isinstance(horizon, dict):
             horizon = {str(outcome): time for outcome, time in horizon.items()}
         return as_given | {"level": float(self.level), "horizon": horizon}
-
-
-def check_level(level: Any) -> None:
-    if not (isinstance(level, Real) and 0 < float(level) < 1):
-        raise ValueError(f"The level must be between 0 and 1, such as 0.95, not {level!r}.")
 
 
 def _names(option: str, named: Any) -> tuple[str, ...]:

@@ -6,17 +6,23 @@ import numpy as np
 
 from concordwidgets.engine.concordance.outcome import SortedOutcome
 from concordwidgets.engine.concordance.terms import EARLIER, LATER
-from concordwidgets.engine.survival.kaplan_meier import kaplan_meier
+from concordwidgets.engine.survival.kaplan_meier import product_limit
 from concordwidgets.runtime.compiled import kernel, summing_kernel
 from concordwidgets.runtime.status import CENSORED
 
+ONE = np.uint64(1)  # Unsigned indices spare numba its check for negative ones.
+
 
 class CensoringCurves(NamedTuple):
-    """The curves G, and what moves them. R are at risk and c censored at a subject's time."""
+    """The curves G, and what moves them.
 
-    uncensored: np.ndarray  # group x position: each curve just before the subject's time
-    jump: np.ndarray  # weight / (R - c) for a censored subject, on its own curve
-    drift: np.ndarray  # (c / R) / (R - c), held by the first subject censored at that time
+    Subjects leave one position at a time, which gives the same curve as letting tied censorings
+    leave together. R is the weight still at risk on a subject's own curve once it has left.
+    """
+
+    uncensored: np.ndarray  # group x position: each curve as the subject is about to leave
+    jump: np.ndarray  # weight / R, for a censored subject
+    drift: np.ndarray  # jump / (R + weight)
     weight: np.ndarray
     group: np.ndarray
     starts: np.ndarray
@@ -24,44 +30,33 @@ class CensoringCurves(NamedTuple):
 
 def censoring_curves(outcome: SortedOutcome, weight: np.ndarray, until: float) -> CensoringCurves:
     """One Kaplan-Meier curve for each stratum and censoring group, flat beyond `until`."""
-    size = len(weight)
-    uncensored, jump, drift = np.ones((outcome.groups, size)), np.zeros(size), np.zeros(size)
-    censored = (outcome.status == CENSORED) & (outcome.time <= until)
-    if censored.any():
-        for group in range(outcome.groups):
-            own = weight if outcome.groups == 1 else weight * (outcome.group == group)
-            _fit(outcome.step, censored, own, outcome.starts, uncensored[group], jump, drift)
-    return CensoringCurves(uncensored, jump, drift, weight, outcome.group, outcome.starts)
+    uncensored, (jump, drift) = np.empty((outcome.groups, len(weight))), np.zeros((2, len(weight)))
+    curves = CensoringCurves(uncensored, jump, drift, weight, outcome.group, outcome.starts)
+    _fit(curves, outcome.time, outcome.status, until, np.empty((3, len(weight))))
+    return curves
 
 
 @kernel
 def _fit(
-    step: np.ndarray,
-    censored: np.ndarray,
-    weight: np.ndarray,
-    starts: np.ndarray,
-    survival_before: np.ndarray,
-    jump: np.ndarray,
-    drift: np.ndarray,
+    curves: CensoringCurves, time: np.ndarray, status: np.ndarray, until: float, scratch: np.ndarray
 ) -> None:
-    local = np.empty(len(step), np.int64)
-    for stratum in range(len(starts) - 1):
-        start, stop = starts[stratum], starts[stratum + 1]
-        for k in range(start, stop):
-            local[k] = step[k] - step[start]
-        at_risk, hazard, survival = kaplan_meier(
-            local[start:stop], censored[start:stop], weight[start:stop]
-        )
-        drifted = -1
-        for k in range(start, stop):
-            now = local[k]
-            survival_before[k] = survival[now - 1] if now > 0 else 1.0
-            # Censorings have a step of their own, so R - c is the next step's weight at risk.
-            staying = at_risk[now + 1] if now + 1 < len(at_risk) else 0.0
-            if censored[k] and weight[k] > 0 and staying > 0:
-                jump[k] = weight[k] / staying
-                if now != drifted:
-                    drift[k], drifted = hazard[now] / staying, now
+    uncensored, jump, drift, weight, group, starts = curves
+    at_risk, hazard, survival = scratch[0], scratch[1], scratch[2]
+    for curve in range(len(uncensored)):
+        for k in range(len(time)):
+            at_risk[k] = weight[k] * (group[k] == curve)
+            hazard[k] = at_risk[k] * ((status[k] == CENSORED) & (time[k] <= until))
+        for stratum in range(len(starts) - 1):
+            start, stop = starts[stratum], starts[stratum + 1]
+            product_limit(at_risk[start:stop], hazard[start:stop], survival[start:stop])
+            if start < stop:
+                uncensored[curve, start] = 1.0
+                for k in range(np.uint64(start), np.uint64(stop - 1)):
+                    staying = at_risk[k + ONE]
+                    uncensored[curve, k + ONE] = survival[k]
+                    per_weight = hazard[k] / staying if staying > 0 else 0.0
+                    drift[k] += per_weight
+                    jump[k] += per_weight * at_risk[k]
 
 
 @summing_kernel
@@ -71,30 +66,34 @@ def add_curves_influence(
     """Add to `derivative` what each subject's case weight does by moving the censoring curves.
 
     `residual` (term x position x role) sums, over a subject's pairs, weight x (score - estimate).
-    Let after(s) be the sum of those that a curve divides at a time later than s. As in the
+    Let after[s] be the sum of those that a curve divides at a position later than s. As in the
     appendix of Liu, Jin and Graziano (2012), subject k of that curve then adds
 
-        jump[k] * after(Y_k)  -  weight[k] * sum of drift(s) * after(s) while k is at risk.
+        jump[k] * after[k]  -  weight[k] * sum of drift[s] * after[s] over s <= k.
     """
-    _, jump, drift, weight, group, starts = curves
-    own, after = np.empty(len(jump)), np.empty(len(jump))
-    for k in range(len(own)):
-        own[k] = 0.0
-    for term in range(len(residual)):  # The residuals that a subject's own curve divides.
-        later_too = 0.0 if term < read_early else 1.0
-        for k in range(len(own)):
-            own[k] += residual[term, k, EARLIER] + later_too * residual[term, k, LATER]
-
-    for curve in range(len(curves.uncensored)):
-        as_partner, term = (1.0, curve) if curve < read_early else (0.0, 0)
+    uncensored, jump, drift, weight, group, starts = curves
+    size = len(jump)
+    after, drifted = np.empty(size), np.empty(size)
+    for curve in range(len(uncensored)):
+        for k in range(size):
+            after[k] = 0.0
+        for term in range(len(residual)):  # First what the curve divides at each position.
+            by_role = residual[term].ravel()
+            as_partner, later_too = 1.0 * (term == curve < read_early), 1.0 * (term >= read_early)
+            for k in range(size):
+                earlier, later = by_role[2 * k + EARLIER], by_role[2 * k + LATER]
+                own = earlier + later_too * later
+                after[k] += as_partner * earlier + (own if group[k] == curve else 0.0)
         for stratum in range(len(starts) - 1):
             start, stop = np.uint64(starts[stratum]), np.uint64(starts[stratum + 1])
-            divided = drifted = 0.0
+            total = 0.0
             for k in range(start, stop):
-                back = start + stop - np.uint64(1) - k
-                member = group[back] == curve
-                after[back] = divided * member
-                divided += as_partner * residual[term, back, EARLIER] + own[back] * member
+                back = start + stop - ONE - k
+                after[back], total = total if group[back] == curve else 0.0, total + after[back]
+            total = 0.0
             for k in range(start, stop):
-                drifted += drift[k] * after[k]
-                derivative[k] += jump[k] * after[k] - weight[k] * (group[k] == curve) * drifted
+                total += drift[k] * after[k]
+                drifted[k] = total
+        for k in range(size):
+            if group[k] == curve:
+                derivative[k] += jump[k] * after[k] - weight[k] * drifted[k]

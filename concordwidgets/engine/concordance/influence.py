@@ -101,17 +101,17 @@ def _through_pairs(
     A subject's residuals in both roles add up to `derivative`, which is yet to be divided by total.
     """
     terms, size, _ = comparable.shape
-    c = 0.0
-    for term in range(terms):
-        for k in range(size):
-            c += concordant[term, k, EARLIER]
+    c, flat = 0.0, concordant.ravel()  # Flat, the loops run on vector instructions.
+    for k in range(terms * size):
+        c += flat[2 * k + EARLIER]
     c /= total
+    weights = comparable.ravel()
+    for k in range(len(flat)):
+        flat[k] -= c * weights[k]
     for k in range(size):
         derivative[k] = 0.0
     for term in range(terms):
+        by_role = concordant[term].ravel()
         for k in range(size):
-            earlier = concordant[term, k, EARLIER] - c * comparable[term, k, EARLIER]
-            later = concordant[term, k, LATER] - c * comparable[term, k, LATER]
-            concordant[term, k, EARLIER], concordant[term, k, LATER] = earlier, later
-            derivative[k] += earlier + later
+            derivative[k] += by_role[2 * k + EARLIER] + by_role[2 * k + LATER]
     return c

@@ -25,7 +25,7 @@ class Pattern:
 @dataclass(frozen=True)
 class SortedMarkers:
     order: np.ndarray  # marker x place: the subjects from the lowest value to the highest
-    rank: np.ndarray  # marker x place: equal where values are tied
+    rises: np.ndarray  # marker x place: False where the value is tied with the one before
     limits: dict[int, np.ndarray]  # by subject, for censored markers: -1 below, +1 above the value
     patterns: list[Pattern]
 
@@ -33,19 +33,20 @@ class SortedMarkers:
         return len(self.order)
 
     def have_ties(self) -> np.ndarray:
-        tied = self.rank[:, -1] < self.rank.shape[1] - 1
+        tied = np.count_nonzero(self.rises, axis=1) < self.rises.shape[1]
         tied[list(self.limits)] = True
-        return tied
+        return np.asarray(tied)
 
 
 def sort_markers(values: np.ndarray, censoring: np.ndarray | None = None) -> SortedMarkers:
     """Sort `values` (marker x subject) once, for use with every outcome."""
     count, subjects = values.shape
-    order, rank = np.empty(values.shape, np.uint32), np.empty(values.shape, np.uint32)
+    order, rises = np.empty(values.shape, np.uint32), np.ones(values.shape, np.bool_)
 
     def sort(block: slice) -> None:
         side = None if censoring is None else censoring[block]
-        order[block], rank[block] = sort_rows(values[block], side)
+        order[block], rank = sort_rows(values[block], side)
+        np.not_equal(rank[:, 1:], rank[:, :-1], out=rises[block, 1:])
 
     tasks = blocks(count, 100_000 // max(subjects, 1))
     list(in_threads(sort, tasks, worthwhile=len(tasks) > 1))
@@ -53,7 +54,7 @@ def sort_markers(values: np.ndarray, censoring: np.ndarray | None = None) -> Sor
     limits = {}
     if censoring is not None:
         limits = {int(row): censoring[row] for row in np.flatnonzero(censoring.any(axis=1))}
-    return SortedMarkers(order, rank, limits, patterns_of(values))
+    return SortedMarkers(order, rises, limits, patterns_of(values))
 
 
 def patterns_of(values: np.ndarray) -> list[Pattern]:

@@ -2,8 +2,9 @@
 
 from enum import IntEnum
 
+from concordwidgets.engine.inference.sampling import FEWEST_CLUSTERS
+
 FEWEST_AT_RISK = 5  # in each censoring group, up to the horizon
-FEWEST_CLUSTERS = 5
 FEWEST_IN_A_GROUP = 5
 
 

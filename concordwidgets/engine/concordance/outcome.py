@@ -23,7 +23,6 @@ class SortedOutcome:
     time: np.ndarray
     status: np.ndarray
     events: np.ndarray  # the positions of the events, in order of time
-    step: np.ndarray  # numbers the runs of equal stratum, time and status
     level: np.ndarray  # see `_levels`
     weight: np.ndarray
     stratum: np.ndarray
@@ -88,7 +87,6 @@ def sort_outcome(
         time=time[row],
         status=status,
         events=position[events],
-        step=step,
         level=_levels(step, status),
         weight=weight,
         stratum=stratum,
@@ -103,7 +101,8 @@ def sort_outcome(
 
 
 def _levels(step: np.ndarray, status: np.ndarray) -> np.ndarray:
-    """Two orderings, in which an event's partners are the subjects at a higher level.
+    """From the numbers of the runs of equal stratum, time and status: two orderings, in each of
+    which an event's partners are the subjects at a higher level.
 
     The first row counts the event times that a subject outlived. The second, which is there only
     with competing events, runs backward in time, to reach the competing events before an event.

@@ -1,5 +1,6 @@
 """Everything about an outcome's comparable pairs that does not depend on the marker."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,10 +13,12 @@ from concordwidgets.engine.concordance.horizon import (
     last_supported_time,
     sound_horizon,
 )
-from concordwidgets.engine.concordance.notes import FEWEST_CLUSTERS, Note
+from concordwidgets.engine.concordance.notes import Note
 from concordwidgets.engine.concordance.outcome import SortedOutcome
 from concordwidgets.engine.concordance.terms import EARLIER, LATER, Terms, pair_totals
-from concordwidgets.runtime.compiled import kernel
+from concordwidgets.engine.inference.sampling import FEWEST_CLUSTERS
+from concordwidgets.runtime.compiled import kernel, summing_kernel
+from concordwidgets.runtime.status import EVENT
 
 
 @dataclass(frozen=True)
@@ -85,13 +88,12 @@ def pair_weights(
     if not note and (effective_events <= 1 + 1e-9 or outside.min() <= 1e-12):
         note = Note.ONE_UNIT
 
-    inflation, df = np.ones(outcome.sampling.units), np.inf
-    if note:
-        df = np.nan
-    elif outcome.sampling.is_survey:
-        df = outcome.sampling.df
-    elif estimator.variance == "jackknife":
-        inflation, df = 1 / outside, effective_events - 1
+    sampling = outcome.sampling
+    if estimator.variance == "jackknife" and not note and not sampling.is_survey:
+        inflation, df = np.reciprocal(outside, out=outside), effective_events - 1
+    else:
+        inflation = np.ones(sampling.units)
+        df = np.nan if note else sampling.df if sampling.is_survey else np.inf
     return PairWeights(
         outcome=outcome,
         estimator=estimator,
@@ -114,21 +116,17 @@ def count_subjects(pairs: PairWeights) -> dict[str, float]:
     outcome, compared = pairs.outcome, pairs.weight > 0
     if outcome.has_strata:
         compared &= np.bincount(outcome.stratum, compared)[outcome.stratum] > 1
-    time = outcome.time[compared]
-    horizon = pairs.horizon
-    if not (len(time) and ESTIMANDS[pairs.estimator.measure].at_a_time):
-        horizon = min(horizon, time.max(initial=-np.inf))
-    at_risk = np.count_nonzero(time >= horizon)
-    if outcome.has_entry:
-        at_risk -= np.count_nonzero((pairs.weight < 0) & (outcome.time >= horizon))
-    events = events_by(outcome, compared, horizon)
-    known = np.isfinite(horizon)
+    at_a_time = ESTIMANDS[pairs.estimator.measure].at_a_time
+    n, horizon, events, later_events, at_risk = _count(
+        outcome.time, outcome.status, compared, pairs.weight, pairs.horizon, at_a_time
+    )
+    known = math.isfinite(horizon)
     return {
-        "n": len(time),
+        "n": n,
         "events": events,
         "effective_events": pairs.effective_events,
         "horizon_used": horizon if known else np.nan,
-        "horizon_cut": bool(known and events < np.count_nonzero(compared[outcome.events])),
+        "horizon_cut": known and later_events > 0,
         "at_risk": float(at_risk) if known else np.nan,
     }
 
@@ -169,8 +167,8 @@ def _shares(
     total = _sum_by_unit(comparable, unit, share)
     if outcome.has_entry and total < 1e-15 * np.abs(outcome.weight).sum() ** 2:
         total = 0.0  # What entries leave of pairs that they cancel is round-off.
-    share *= 1 / total if total else 0.0
-    outside = 1.0 - share[EARLIER] - share[LATER]
+    outside = np.empty(units)
+    concentration = _concentration(share, 1 / total if total else 0.0, outside)
     if sampling.clustered and not sampling.is_survey and total:
         same, both = unit, np.zeros((2, units))
         if outcome.has_strata or units > len(unit):
@@ -178,7 +176,7 @@ def _shares(
             same = np.unique(cluster_and_stratum, return_inverse=True)[1].astype(np.uint32)
         _sum_by_unit(pair_totals(terms, same), unit, both)
         outside += both[EARLIER] / total
-    return total, float(np.einsum("ru,ru->r", share, share).max()), outside
+    return total, concentration, outside
 
 
 def _why_no_variance(
@@ -198,6 +196,29 @@ def _why_no_variance(
 
 
 @kernel
+def _count(
+    time: np.ndarray,
+    status: np.ndarray,
+    compared: np.ndarray,
+    weight: np.ndarray,
+    horizon: float,
+    at_a_time: bool,
+) -> tuple[int, float, int, int, int]:
+    n, last = 0, -np.inf
+    for k in range(len(time)):
+        n += compared[k]
+        last = max(last, time[k] if compared[k] else -np.inf)
+    horizon = horizon if at_a_time and n else min(horizon, last)
+    events = later_events = at_risk = 0
+    for k in range(len(time)):
+        event = compared[k] & (status[k] == EVENT)
+        events += event & (time[k] <= horizon)
+        later_events += event & (time[k] > horizon)
+        at_risk += (compared[k] - (weight[k] < 0)) * (time[k] >= horizon)  # less those yet to enter
+    return n, horizon, events, later_events, at_risk
+
+
+@kernel
 def _sum_by_unit(totals: np.ndarray, unit: np.ndarray, sums: np.ndarray) -> float:
     total = 0.0
     for term in range(len(totals)):
@@ -206,3 +227,12 @@ def _sum_by_unit(totals: np.ndarray, unit: np.ndarray, sums: np.ndarray) -> floa
             sums[LATER, unit[k]] += totals[term, k, LATER]
             total += totals[term, k, EARLIER]
     return total
+
+
+@summing_kernel
+def _concentration(sums: np.ndarray, per_total: float, outside: np.ndarray) -> float:
+    f_squares = g_squares = 0.0
+    for u in range(len(outside)):
+        f, g = sums[EARLIER, u] * per_total, sums[LATER, u] * per_total
+        f_squares, g_squares, outside[u] = f_squares + f * f, g_squares + g * g, 1.0 - f - g
+    return max(f_squares, g_squares)

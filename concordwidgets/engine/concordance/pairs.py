@@ -12,7 +12,8 @@ from concordwidgets.engine.concordance.markers import Pattern
 from concordwidgets.engine.concordance.pair_weights import count_subjects, pair_weights
 from concordwidgets.engine.concordance.panel import Panel, Tick
 from concordwidgets.engine.inference.differences import differences
-from concordwidgets.runtime.threads import in_threads
+from concordwidgets.engine.inference.t_tests import standardise
+from concordwidgets.runtime.threads import blocks, in_threads
 
 
 class Pairs(NamedTuple):
@@ -117,3 +118,24 @@ def pair_on_shared_subjects(panel: Panel, versus: np.ndarray | None, tick: Tick)
     for sweeps in in_threads(lambda task: sum(map(fill, task)), tasks, worthwhile=worthwhile):
         tick(sweeps)
     return found
+
+
+def statistics_on_shared_subjects(
+    panel: Panel, patterns: dict[int, Pattern], first: np.ndarray, second: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The statistic and df of marker first[k] against second[k], for each k."""
+    both = np.column_stack([first, second])
+    delta, variance, df = np.empty((3, len(both)))
+
+    def fill(block: slice) -> None:
+        for k in range(block.start, block.stop):
+            shared = patterns[first[k]].weights(patterns[second[k]].measured)
+            pairs = pair_weights(panel.outcome, shared, panel.estimator)
+            own = estimate(panel.markers, both[k], panel.direction[both[k]], pairs)[0]
+            pair = own.difference(0, 1)
+            (delta[k],), (variance[k],), (df[k],) = pair.value, *pair.variance_and_df()
+
+    values = len(panel.outcome.time)
+    tasks = blocks(len(both), min(200_000 // max(values, 1), len(both) // 4))
+    list(in_threads(fill, tasks, worthwhile=values > 1_500))
+    return standardise(delta, variance)["statistic"], df

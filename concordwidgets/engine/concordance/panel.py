@@ -48,12 +48,13 @@ def estimate_panel(
     outcome: SortedOutcome,
     direction: np.ndarray,
     estimator: Estimator,
-    keep_influence: bool = True,
+    keep_influence: bool | type = True,
     tick: Tick = lambda sweeps: None,
 ) -> Panel:
-    """Estimate every marker, on all cores."""
+    """Estimate every marker, on all cores. Influences are kept in any type that is given."""
     count = len(markers)
-    influence = np.empty((count, outcome.sampling.units if keep_influence else 0))
+    kind = keep_influence if isinstance(keep_influence, type) else np.float64
+    influence: np.ndarray = np.empty((count, outcome.sampling.units if keep_influence else 0), kind)
     panel = Panel(
         markers,
         outcome,
@@ -122,7 +123,7 @@ def _fill(panel: Panel, markers: np.ndarray, pairs: PairWeights) -> None:
 
 def _why_zero_variance(panel: Panel, pairs: PairWeights, row: int) -> Note:
     compared = np.isin(panel.markers.order[row], panel.outcome.subject[pairs.weight > 0])
-    ranks = panel.markers.rank[row][compared]
+    ranks = panel.markers.rises[row].cumsum()[compared]
     if ranks[0] == ranks[-1]:
         return Note.CONSTANT
     return Note.PERFECT if panel.estimates.value[row] in (0, 1) else Note.NO_VARIATION

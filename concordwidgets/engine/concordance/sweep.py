@@ -9,14 +9,13 @@ fast as a Fenwick tree.
 
 import numpy as np
 
+from concordwidgets.engine.concordance.censoring import ONE
 from concordwidgets.engine.concordance.markers import SortedMarkers
 from concordwidgets.engine.concordance.outcome import SortedOutcome
 from concordwidgets.engine.concordance.pair_weights import PairWeights
 from concordwidgets.engine.concordance.terms import EARLIER, LATER, Terms, pair_totals
 from concordwidgets.runtime.compiled import kernel
 
-# Unsigned indices spare numba its check for negative ones.
-ONE = np.uint64(1)
 # A deeper tree outgrows the cache, and its foot is climbed in short passes, whose reads overlap.
 CACHED_DEPTH = 16
 
@@ -65,21 +64,21 @@ def _sweep(
     tie_score: np.ndarray,
 ) -> np.ndarray:
     concordant = np.empty((len(rows), *totals.shape))
-    by_marker = (markers.order, markers.rank, rows, tie_score)
+    by_marker = (markers.order, markers.rises, rows, tie_score)
     positions = outcome.position, outcome.entry_position
-    by_outcome = (positions, outcome.stratum, outcome.starts, terms.level, terms.factor)
+    by_outcome = (outcome.stratum, outcome.starts, terms.level, terms.factor)
     # Working memory from NumPy comes in huge pages, which suit scattered access; numba's not.
     size = len(outcome.time)
     slots, sums = np.empty((4, size), np.uint32), np.empty((2, size, 2))
     tree = np.empty(4 * size + 4)
-    _sweep_markers(*by_marker, *by_outcome, totals, slots, sums, tree, concordant)
+    _sweep_markers(*by_marker, positions, *by_outcome, totals, slots, sums, tree, concordant)
     return concordant
 
 
 @kernel
 def _sweep_markers(
     order: np.ndarray,
-    rank: np.ndarray,
+    rises: np.ndarray,
     rows: np.ndarray,
     tie_score: np.ndarray,
     positions: tuple[np.ndarray, np.ndarray],
@@ -97,7 +96,7 @@ def _sweep_markers(
     visit, tie, leaf, entry, lower = slots[0], slots[1], slots[2], sums[0], sums[1]
     for marker in range(len(rows)):
         row = rows[marker]
-        has_ties = _line_up(order[row], rank[row], positions, stratum, starts, slots)
+        has_ties = _line_up(order[row], rises[row], positions, stratum, starts, slots)
         for term in range(len(level)):
             # Short loops of their own let the processor overlap these scattered reads.
             for slot in range(size):
@@ -133,7 +132,7 @@ def _sweep_markers(
 @kernel
 def _line_up(
     order: np.ndarray,
-    rank: np.ndarray,
+    rises: np.ndarray,
     positions: tuple[np.ndarray, np.ndarray],
     stratum: np.ndarray,
     starts: np.ndarray,
@@ -149,12 +148,14 @@ def _line_up(
     filled = np.empty(strata, np.uint32)
     for s in range(strata):
         filled[s] = starts[s]
+    rank = 0
     for place in range(len(order)):
+        rank += rises[place]
         at_exit, at_entry = position[order[place]], entered[order[place]] if len(entered) else -1
         for k in (at_exit, np.int32(at_entry)):
             if k >= 0:
                 s = stratum[k] if strata > 1 else 0
-                visit[filled[s]], tie[filled[s]] = k, rank[place]
+                visit[filled[s]], tie[filled[s]] = k, rank
                 filled[s] += 1
 
     has_ties = False

@@ -1,6 +1,6 @@
 """Estimates with their influences: the one form in which every estimator hands over its result."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,9 +16,15 @@ class Estimates:
     round_off: float = 0.0  # a variance under this is zero
 
     def __getitem__(self, rows: np.ndarray | slice | list[int]) -> "Estimates":
-        return replace(
-            self, value=self.value[rows], influence=self.influence[rows], df=self.df[rows]
-        )
+        value, influence, df = self.value[rows], self.influence[rows], self.df[rows]
+        return Estimates(value, influence, df, self.caps_df, self.round_off)
+
+    def difference(self, first: int, second: int) -> "Estimates":
+        """One estimate minus another, as an estimate of its own."""
+        a, b = slice(first, first + 1), slice(second, second + 1)
+        value, influence = self.value[a] - self.value[b], self.influence[a] - self.influence[b]
+        df = np.minimum(self.df[a], self.df[b])
+        return Estimates(value, influence, df, self.caps_df, self.round_off)
 
     def covariance(self) -> np.ndarray:
         return np.asarray(self.influence @ self.influence.T)

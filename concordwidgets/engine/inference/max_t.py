@@ -34,7 +34,7 @@ def cholesky_root(covariance: np.ndarray) -> np.ndarray:
 
 def gaussian_draws(root: np.ndarray, draws: int, seed: int) -> list[np.ndarray]:
     """Blocks of estimate x draw, with the covariance of which `root` is a root."""
-    root = root.astype(np.float32)
+    root = root.astype(np.float32, copy=False)
     tasks = blocks(draws, DRAWS_AT_ONCE)
 
     def draw(task: tuple[slice, np.random.Generator]) -> np.ndarray:

@@ -1,21 +1,67 @@
 """Which markers cannot be told from the best, and how good the winner really is."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from concordwidgets.engine.inference import max_t
+from concordwidgets.engine.inference.estimates import Estimates
 from concordwidgets.engine.inference.student import critical_value, two_sided_p
-from concordwidgets.engine.inference.t_tests import ROUND_OFF
+from concordwidgets.engine.inference.t_tests import ROUND_OFF, standardise
 from concordwidgets.runtime.threads import blocks
 
 # Above this many markers, Bonferroni's critical values replace the simulated ones.
 MOST_SIMULATED = 1_000
 WINNER_DRAWS = 500
 
-# The statistics and df of all markers against some, or against all if given None.
-Tests = Callable[[np.ndarray | None], tuple[np.ndarray, np.ndarray]]
+
+class Verdicts:
+    """What the pairs that have been entered show of each marker."""
+
+    def __init__(self, rank_tail: float, best_tail: np.ndarray) -> None:
+        self.rank_tail, self.best_tail = rank_tail, best_tail
+        self.better, self.worse = np.zeros((2, len(best_tail)), np.int64)
+        self.beaten = np.zeros(len(best_tail), np.bool_)
+
+    def enter(self, columns: np.ndarray, statistic: np.ndarray, df: np.ndarray) -> None:
+        """The tests of some markers, in the rows, against those numbered in `columns`."""
+        critical = critical_value(self.rank_tail, df)
+        self.better[columns] += (statistic > critical).sum(axis=0)
+        self.worse[columns] += (statistic < -critical).sum(axis=0)
+        if df.size == 1:
+            statistic = np.fmax.reduce(statistic, axis=0, keepdims=True)
+        self.beaten[columns] |= self._beats(columns, statistic, df).any(axis=0)
+
+    def near(
+        self,
+        rows: np.ndarray,
+        columns: np.ndarray,
+        statistic: np.ndarray,
+        df: np.ndarray,
+        margin: np.ndarray,
+    ) -> np.ndarray:
+        """The tests whose verdict on either marker could change within `margin`."""
+        near = np.abs(np.abs(statistic) - critical_value(self.rank_tail, df)) < margin
+        sides = [
+            (columns, statistic, df, margin, near),
+            (rows, -statistic.T, df.T, margin.T, near.T),
+        ]
+        for markers, against, dfs, slack, found in sides:
+            self.beaten[markers] |= self._beats(markers, against - slack, dfs).any(axis=0)
+            found |= self._beats(markers, against + slack, dfs) & (slack > 0)
+        return near
+
+    def _beats(self, columns: np.ndarray, statistic: np.ndarray, df: np.ndarray) -> np.ndarray:
+        """Which tests put their column out of the best set, where it is not out already."""
+        tail = np.broadcast_to(self.best_tail[columns], statistic.shape)
+        # No t exceeds its critical value without exceeding the normal one.
+        beats = (statistic > -special.ndtri(self.best_tail[columns])) & ~self.beaten[columns]
+        dfs = np.broadcast_to(df, statistic.shape)[beats]
+        beats[beats] = two_sided_p(statistic[beats], dfs) / 2 < tail[beats]
+        return beats
 
 
 class Ranking(NamedTuple):
@@ -27,49 +73,64 @@ class Ranking(NamedTuple):
 
 
 def rank_markers(
-    c: np.ndarray, influence: np.ndarray, tests: Tests, units: float, level: float, seed: int
+    estimates: Estimates, judge: Callable[[Verdicts], None], units: float, level: float, seed: int
 ) -> Ranking:
-    """Hsu's comparison with the best, and rank limits from simultaneous intervals."""
-    ranked = ~np.isnan(c)
+    """The best set, by comparison with the best (Hsu 1984), and simultaneous limits of the ranks.
+
+    `judge` enters the test of every marker against every other.
+    """
+    c, ranked = estimates.value, ~np.isnan(estimates.value)
     count = int(ranked.sum())
-    pairs = count * (count - 1) // 2
-    against_each = largest = None
-    column_sets: list[np.ndarray | None] = [None]
+    against_each = largest = draws = None
     if len(c) <= MOST_SIMULATED:
-        root = max_t.covariance_root(influence)
+        root = max_t.covariance_root(estimates.influence)
         scale = max_t.standardising_scale(root, root, units) * np.outer(ranked, ranked)
         draws = max_t.gaussian_draws(root, max_t.DRAWS, seed)
         against_each = max_t.largest_against_each(scale, draws)
         largest = against_each.max(axis=0)
-    else:
-        width = min(4_000_000 // len(c), len(c) // 4)
-        column_sets = [np.arange(block.start, block.stop) for block in blocks(len(c), width)]
     best_tail = max_t.critical_tail(against_each, 1 - level, count - 1, sides=1)
-    rank_tail = float(max_t.critical_tail(largest, 1 - level, pairs, sides=2))
-
-    summaries = [_summarise(*tests(columns), rank_tail) for columns in column_sets]
-    better, worse, tail_against = map(np.concatenate, zip(*summaries, strict=True))
+    rank_tail = float(max_t.critical_tail(largest, 1 - level, count * (count - 1) // 2, sides=2))
+    verdicts = Verdicts(rank_tail, np.broadcast_to(best_tail, c.shape))
+    judge(verdicts)
 
     ascending = np.sort(c[ranked])
     rank = np.where(ranked, 1 + count - np.searchsorted(ascending, c + ROUND_OFF), np.nan)
     return Ranking(
-        in_best_set=ranked & ~(tail_against < best_tail),
+        in_best_set=ranked & ~verdicts.beaten,
         rank=rank,
         # With missing values a pair's test and the markers' own C's may disagree.
-        rank_low=np.minimum(1 + better, rank),
-        rank_high=np.maximum(count - worse, rank),
-        global_p=max_t.single_step_p(2 * np.fmin.reduce(tail_against), largest, pairs),
+        rank_low=np.minimum(1 + verdicts.better, rank),
+        rank_high=np.maximum(count - verdicts.worse, rank),
+        global_p=any_difference(estimates, draws, units),
     )
 
 
-def _summarise(statistic: np.ndarray, df: np.ndarray, tail: float) -> tuple[np.ndarray, ...]:
-    """By column: how many are clearly better, how many worse, and the smallest one-sided p."""
-    critical = critical_value(tail, df)
-    better, worse = (statistic > critical).sum(axis=0), (statistic < -critical).sum(axis=0)
-    if df.size == 1:
-        statistic = np.fmax.reduce(statistic, axis=0, keepdims=True)
-    upper_tail = two_sided_p(np.maximum(statistic, 0), df) / 2
-    return better, worse, np.fmin.reduce(upper_tail, axis=0)
+def any_difference(estimates: Estimates, draws: list[np.ndarray] | None, units: float) -> float:
+    """Test each marker against the mean of all, and correct the smallest p by max-T.
+
+    These p contrasts cost far less power than all p^2 pairs. Bonferroni stands in without draws.
+    """
+    tested = np.flatnonzero(~np.isnan(estimates.df))
+    if len(tested) < 2:
+        return np.nan
+    parts = [tested[block] for block in blocks(len(tested), 10**6 // estimates.influence.shape[1])]
+    mean = sum(estimates.influence[rows].sum(axis=0, dtype=np.float64) for rows in parts)
+    mean, c = mean / len(tested), estimates.value[tested]
+    variance, df = np.hstack(
+        [
+            replace(part, influence=part.influence - mean).variance_and_df()
+            for part in (estimates[rows] for rows in parts)
+        ]
+    )
+    tests = standardise(c - c.mean(), variance)
+    smallest = np.fmin.reduce(two_sided_p(tests["statistic"], df))
+    largest = None
+    if draws is not None:
+        scale = max_t.widened_scale(tests["delta_se"], units).astype(np.float32)[:, None]
+        centred = (block[tested] - block[tested].mean(axis=0) for block in draws)
+        largest = np.concatenate([np.abs(block * scale).max(axis=0) for block in centred])
+    # Two markers have only one contrast.
+    return max_t.single_step_p(smallest, largest, len(tested) if len(tested) > 2 else 1)
 
 
 class Reversal(NamedTuple):
@@ -88,8 +149,8 @@ def corrected_winner_c(
     rows = influence
     if reversal is not None and reversal.deciding_influence is not influence:
         rows = np.vstack([influence, reversal.deciding_influence])
-    root = np.nan_to_num(rows) if len(c) > MOST_SIMULATED else max_t.covariance_root(rows)
-    half = np.hstack(max_t.gaussian_draws(root, WINNER_DRAWS, seed))
+    root = rows if len(c) > MOST_SIMULATED else max_t.covariance_root(rows)
+    half = np.nan_to_num(np.hstack(max_t.gaussian_draws(root, WINNER_DRAWS, seed)))
 
     scores = []
     for sign in (1, -1):

@@ -7,6 +7,8 @@ from scipy import sparse
 
 from concordwidgets.engine.inference.estimates import Estimates
 
+FEWEST_CLUSTERS = 5  # Fewer give no standard error.
+
 
 @dataclass(frozen=True)
 class Sampling:

@@ -23,13 +23,24 @@ def kaplan_meier(
     for row in range(len(step)):
         at_risk[step[row]] += weight[row]
         hazard[step[row]] += weight[row] * failed[row]
+    product_limit(at_risk, hazard, survival)
+    return at_risk, hazard, survival
+
+
+@kernel
+def product_limit(at_risk: np.ndarray, hazard: np.ndarray, survival: np.ndarray) -> None:
+    """S_k = product of (1 - d_l / R_l) over the steps l <= k (Kaplan and Meier 1958).
+
+    `at_risk` comes in as the weight that leaves at each step, and `hazard` as d, the weight that
+    fails there. They go out as R and d / R.
+    """
     remaining = 0.0
-    for k in range(steps - 1, -1, -1):
-        remaining += at_risk[k]
-        at_risk[k] = remaining
-    surviving = 1.0
-    for k in range(steps):
+    for k in range(len(at_risk) - 1, -1, -1):
+        remaining += at_risk[np.uint64(k)]
+        at_risk[np.uint64(k)] = remaining
+    for k in range(len(at_risk)):
         hazard[k] = hazard[k] / at_risk[k] if at_risk[k] > 0 else 0.0
+    surviving = 1.0
+    for k in range(len(at_risk)):
         surviving *= 1.0 - hazard[k]
         survival[k] = surviving
-    return at_risk, hazard, survival

@@ -127,7 +127,17 @@ def test_requests_that_are_too_large_are_refused(monkeypatch):
     with pytest.raises(MemoryError, match=r"20,000 markers.*GiB.*versus=.*chunk"):
         cw.compare(random_sample(0, 30, 20_000).dataset())
     with pytest.raises(ValueError, match=r'limit is 20,000,000.*missing="available"'):
-        cw.rank(random_sample(0, 60, 5_000, missing=0.3).dataset())
+        cw.compare(random_sample(0, 60, 5_000, missing=0.3).dataset())
+    with pytest.raises(ValueError, match=r'limit is 20,000,000.*missing="available"') as refusal:
+        cw.rank(random_sample(0, 60, 5_000, missing=0.6).dataset())
+    assert "versus" not in str(refusal.value)
+    scores = random_sample(0, 30, 200).dataset().isel(outcome=[0] * 1000)
+    with pytest.raises(MemoryError, match="Contrasting 1,000 outcomes"):
+        cw.contrast(scores.assign_coords(outcome=np.arange(1000)))
+    large = random_sample(0, 10**6, 1).dataset().assign_coords(g=("subject", np.arange(10**6) % 50))
+    monkeypatch.setenv("MEM_LIMIT", str(3 * 2**30))
+    with pytest.raises(MemoryError, match="fewer than 50 censoring groups"):
+        cw.concordance(large, censoring_by="g")
     assert limits.available_memory() < 8 * 2**30
 
 

@@ -9,6 +9,8 @@ import xarray as xr
 from scipy import stats
 
 import concordwidgets as cw
+from concordwidgets.analysis.concordance import rank
+from concordwidgets.engine.concordance import first_order
 from tests.definition import censoring_before, fit, random_sample
 
 PBC = cw.examples.pbc()
@@ -54,8 +56,47 @@ def test_best_set_ranks_and_global_test(gaussian):
     np.testing.assert_array_equal(result.rank_low, 1 + (score > critical).sum(axis=0))
     np.testing.assert_array_equal(result.rank_high, 6 - (score < -critical).sum(axis=0))
     np.testing.assert_array_equal(result["rank"], stats.rankdata(-result.c))
-    smallest = cw.compare(data, correction="maxt").p_adjusted.min().item()
-    assert result.global_p == pytest.approx(smallest, rel=0.05)
+
+
+def test_the_global_test_is_max_t_of_each_marker_against_the_mean(gaussian):
+    data = gaussian[0].isel(biomarker=[0, 1, 2, 3, 4])
+    result, centring = cw.rank(data).squeeze(), np.eye(5) - 1 / 5
+    covariance = centring @ cw.covariance(data).squeeze().values @ centring
+    se = np.sqrt(np.diag(covariance))
+    smallest = stats.t.sf(np.abs(centring @ result.c.values / se), result.c_df).min()
+    draws = np.random.default_rng(0).multivariate_normal(np.zeros(5), covariance, 100_000)
+    expected = np.mean(np.abs(draws / se).max(axis=1) > stats.norm.isf(smallest))
+    assert 0.001 < expected < 0.5 and result.global_p == pytest.approx(expected, rel=0.15)
+    two = data.isel(biomarker=[0, 3])
+    assert cw.rank(two).global_p.item() == pytest.approx(cw.compare(two).p[0, 1].item())
+
+
+@pytest.mark.parametrize(
+    ("shared", "missing", "options"),
+    [
+        (0, "at random", {}),
+        (0.95, "at random", {"horizon": None}),
+        (0.5, "if low", {"weights": "weights"}),
+        (0.5, "if low", {"measure": "auc", "horizon": 1, "strata": "strata"}),
+    ],
+)
+def test_ranks_to_first_order_equal_the_exact_ones(shared, missing, options, monkeypatch):
+    random = np.random.default_rng(1)
+    sample = random_sample(1, 400, 48, features=["weights", "strata"])
+    own = np.log(sample.time)[:, None] * np.linspace(0.3, 1.2, 48) + random.normal(size=(400, 48))
+    sample.markers = (shared**0.5 * random.normal(size=(400, 1)) + (1 - shared) ** 0.5 * own).round(
+        2
+    )
+    gone = random.random((400, 48)) < 0.05
+    if missing == "if low":
+        gone = sample.markers + 0.3 * random.normal(size=(400, 48)) < -1.5
+    sample.markers[:, 1], gone[:300, 2], gone[:, 3] = sample.markers[:, 0], True, True
+    sample.markers[gone] = np.nan
+    monkeypatch.setattr(first_order, "TILE", 20)
+    quick = cw.rank(sample.dataset(), **options)
+    monkeypatch.setattr(rank, "MOST_EXACT", np.inf)
+    xr.testing.assert_identical(quick, cw.rank(sample.dataset(), **options))
+    assert 0 < quick.in_best_set.sum() < 47 and quick.rank_low.max() > 1
 
 
 def test_max_t_is_seeded_and_lies_between_p_and_holm():

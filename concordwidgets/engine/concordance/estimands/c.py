@@ -40,18 +40,15 @@ def _factors(
 ) -> None:
     groups = len(uncensored)
     for k in range(len(time)):
-        if weight[k] == 0:
-            continue
+        counts = (time[k] <= horizon) & (weight[k] > 0)
+        observed = weight[k] / uncensored[group[k], k] if counts else 0.0
+        event = observed * (status[k] == EVENT)
         factor[group[k], k, LATER] = weight[k]
-        if time[k] > horizon:
-            continue
-        observed = weight[k] / uncensored[group[k], k]
-        if status[k] == COMPETING:
-            factor[groups, k, LATER] = observed
-        if status[k] == EVENT:
-            for term in range(len(factor)):
-                partner_uncensored = uncensored[term, k] if term < groups else 1.0
-                factor[term, k, EARLIER] = observed / partner_uncensored
+        for term in range(groups):  # A curve that has run out has no subject left to weigh.
+            factor[term, k, EARLIER] = event / max(uncensored[term, k], 1e-100)
+        if len(factor) > groups:
+            factor[groups, k, EARLIER] = event
+            factor[groups, k, LATER] = observed * (status[k] == COMPETING)
 
 
 C = Estimand(c_terms)
