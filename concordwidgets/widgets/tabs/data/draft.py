@@ -34,12 +34,27 @@ class Draft:
             self.own = file.read()
         self.file, self.reading = file, dict(file.reading)
         self.value_labels = self.own.attrs.get("value_labels", {})
+        vendor = self.own.attrs.get("vendor")
         self.own.attrs = {}  # pandas would copy them for every column
         self.choices = choices = Choices()
+        if vendor:  # whose format says which columns are markers
+            told = {
+                name: guesses.role(name, self.own[name])
+                for name in vendor["annotations"]
+                if name in self.own
+            }
+            told = {name: COVARIATE if role == BIOMARKER else role for name, role in told.items()}
+            told = {name: UNUSED if role == SUBJECT else role for name, role in told.items()}
+            choices.roles = (
+                dict.fromkeys(self.own.columns, BIOMARKER) | told | {vendor["subject"]: SUBJECT}
+            )
         self._take(self.own)
         # A column that is named as an id comes before one that merely counts the rows.
-        for name in sorted(self.having(SUBJECT), key=lambda x: not guesses.is_named_id(x))[1:]:
-            self.roles[name] = UNUSED
+        ids = sorted(
+            self.having(SUBJECT),
+            key=lambda x: (not guesses.is_named_id(x), not self.own[x].is_unique),
+        )
+        self.roles.update(dict.fromkeys(ids[1:], UNUSED))
         self._suggest_flags(self.having(BIOMARKER))
         if not (self.having(TIME) and self.having(STATUS)):
             self.assign(self.having(TIME) + self.having(STATUS), COVARIATE)
@@ -65,15 +80,13 @@ class Draft:
         """Put the joined columns of an assay file after the table's own, in place of any before."""
         table = self.own
         if assays is not None:
-            assays.attrs = {}
             assays = assays.drop(columns=table.columns, errors="ignore").set_axis(table.index)
             table = pd.concat([table, assays], axis=1)
         new = [name for name in table.columns if name not in self.roles]
         self.choices.keep_only(set(table.columns))
+        self.roles.update(dict.fromkeys(new if all_markers else (), BIOMARKER))
         self._take(table)
-        for name in new:
-            if all_markers or self.roles[name] in (TIME, STATUS, SUBJECT):
-                self.roles[name] = BIOMARKER if all_markers else UNUSED
+        self.roles.update({x: UNUSED for x in new if self.roles[x] in (TIME, STATUS, SUBJECT)})
         self._suggest_flags([name for name in new if self.roles[name] == BIOMARKER])
 
     def adopt(self, earlier: Choices) -> list[str]:
@@ -81,9 +94,9 @@ class Draft:
         self.choices = choices = copy.deepcopy(earlier)
         lost = [f"the column {name}" for name in choices.keep_only(set(self.table.columns))]
         new = [name for name in self.table.columns if name not in choices.roles]
-        self._take(self.table)
         # A new column joins no analysis unasked.
         self.roles.update(dict.fromkeys(new, UNUSED))
+        self._take(self.table)
         for each in choices.endpoints:
             codes = {EMPTY, *(self.codes(each.status) if each.status else ())}
             for meaning in MEANINGS:
@@ -103,7 +116,11 @@ class Draft:
 
     def dates(self) -> list[str]:
         if self._dates is None:
-            self._dates = [x for x in self.own.columns if guesses.are_dates(self.own[x])]
+            self._dates = [
+                x
+                for x, role in self.roles.items()
+                if role != BIOMARKER and guesses.are_dates(self.table[x])
+            ]
         return self._dates
 
     def may_hold_dates(self, column: str) -> bool:

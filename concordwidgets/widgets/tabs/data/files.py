@@ -9,14 +9,15 @@ from typing import Any
 import pandas as pd
 
 import concordwidgets as cw
+from concordwidgets.data.readers import olink
 from concordwidgets.data.readers.files import open_table
 from concordwidgets.data.roles.joining import joined
 from concordwidgets.widgets.model.steps import Step, call
 
-READING = ("sheet", "header", "skip", "separator", "decimal", "encoding")
+READING = ("sheet", "header", "skip", "row_names", "separator", "decimal", "encoding")
 # Each layout of an assay file, with its label and the record that `cw.dataset` takes for it.
 LAYOUTS: dict[str, tuple[str, Any]] = {
-    "wide": ("each subject", None),
+    "wide": ("each subject, or a vendor's file", cw.Assays),
     "long": ("each measurement", cw.LongAssays),
     "markers": ("each marker", cw.MarkersAsRows),
 }
@@ -62,42 +63,53 @@ class Assays:
     layout: str = ""
     columns: dict[str, str] = field(default_factory=dict)  # by the field of the layout's record
     names: Sequence[str] = ()  # of the file's own columns
+    vendor: str = ""  # the name of its format, if it is a vendor's
 
     def wanted(self) -> dict[str, bool]:
         """The columns that this layout takes, and whether each is required."""
-        record = LAYOUTS[self.layout][1] if self.layout else None
-        return {x.name: x.default is MISSING for x in fields(record)[1:]} if record else {}
+        record = LAYOUTS[self.layout or "wide"][1]
+        return {each.name: each.default is MISSING for each in fields(record)[1:]}
 
-    def step(self) -> Step | str:
+    def step(self) -> Step:
         path = str(self.file.path)
         table = (
             call("assays", "read_table", path, **self.file.reading) if self.file.reading else path
         )
-        if (record := LAYOUTS[self.layout][1]) is None:
-            return table
         if any(needed and not self.columns.get(name) for name, needed in self.wanted().items()):
             raise ValueError("Choose the assay file's columns of markers and of values.")
         columns = {name: self.columns[name] for name in self.wanted() if self.columns.get(name)}
-        return call("assays", record.__name__, table, **columns)
+        return call("assays", LAYOUTS[self.layout][1].__name__, table, **columns)
 
     def join(self, clinical: File, subject: str | None) -> pd.DataFrame:
-        """One column for each marker, and one row for each subject of the clinical file."""
-        self.names = list(self.file.read().columns)
+        """One column for each marker, and the rows of the clinical file."""
+        self.file.sheets = cw.sheet_names(self.file.path)
+        table = open_table(self.file.path, **self.file.reading)
+        self.names = table.names
+        self.vendor = (
+            "Olink" if olink.is_long(table) else table.vendor.format if table.vendor else ""
+        )
         if not self.layout:
-            self._guess()
+            self._guess(subject)
         if subject is None:
             raise ValueError("To join the files, give a column of the first the role Subject id.")
-        form = step.run() if isinstance(step := self.step(), Step) else step
-        tables = joined(open_table(clinical.path, **clinical.reading), subject, form)
+        tables = joined(open_table(clinical.path, **clinical.reading), subject, self.step().run())
         assert tables.assays is not None
-        return tables.assays.to_frame()
+        frame = tables.assays.to_frame()
+        frame.attrs = {}  # pandas would copy them for every column
+        return frame[tables.assays.markers].iloc[
+            slice(None) if tables.owner is None else tables.owner
+        ]
+
+    def holds_only_markers(self) -> bool:
+        return bool(self.vendor) or self.layout != "wide"
 
     def stored(self) -> dict[str, Any]:
         return self.file.stored() | {"layout": self.layout, "columns": self.columns}
 
-    def _guess(self) -> None:
-        for name, pattern in _NAMED.items():
-            if like := [x for x in self.names if re.fullmatch(pattern, str(x), re.IGNORECASE)]:
+    def _guess(self, subject: str | None) -> None:
+        for name, pattern in () if self.vendor else _NAMED.items():
+            like = [x for x in self.names if re.fullmatch(pattern, str(x), re.IGNORECASE)]
+            if like and not (name == "subject" and subject in self.names):
                 self.columns[name] = like[0]
         self.layout = "long" if {"biomarker", "value"} <= self.columns.keys() else "wide"
 

@@ -62,7 +62,8 @@ def role(name: str, values: pd.Series) -> str:
         sample = values.dropna()
     distinct = sample.nunique()
     if _ID.search(words):
-        return SUBJECT if values.is_unique else UNUSED
+        # Rows that repeat a subject must not pass for more subjects; a site's id repeats far more.
+        return SUBJECT if 4 * values.nunique() > len(values) else UNUSED
     if distinct == 0 or sample.dtype.kind == "m" or are_dates(sample) or words.endswith("_date"):
         return UNUSED
     if len(values) > MOST_CODES and values.dtype.kind in "fiu" and (values.diff()[1:] == 1).all():

@@ -260,7 +260,7 @@ class Opening:
 
     def _join_arrived(self, table: Any) -> None:
         assert self.draft is not None and self.assays is not None
-        self.draft.attach(table, all_markers=self.assays.layout != "wide")
+        self.draft.attach(table, self.assays.holds_only_markers())
         if self.waiting and self.waiting.choices:
             self._take_over()
 

@@ -1,7 +1,7 @@
 """The panel that opens a file and gives its columns their roles."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -25,7 +25,6 @@ from concordwidgets.widgets.tabs.data.choices import (
     OUTCOME,
     ROLES,
     SUBJECT,
-    Codes,
 )
 from concordwidgets.widgets.tabs.data.choosers import chooser
 from concordwidgets.widgets.tabs.data.draft import Draft
@@ -187,18 +186,17 @@ class Data(Panel):
         said = [*(self.draft.warnings if self.draft else ()), *(source.warnings if source else ())]
         return list({str(each): each for each in said}.values())
 
-    def _answers(self) -> dict[str, list[Codes]]:
-        warned = (remedy for each in self._warnings() for remedy in each.remedies)
-        return remedies.answers([*self.opening.building.remedies, *warned]) if self.draft else {}
+    def _answers(self) -> dict[str, Callable[[], None]]:
+        opening = self.opening
+        found = [*opening.reading.remedies, *opening.building.remedies]
+        found += [remedy for each in self._warnings() for remedy in each.remedies]
+        return remedies.answers(opening, found) if opening.file else {}
 
     def _answer_buttons(self) -> list[Widget]:
-        def answer(rows: list[Codes]) -> None:
-            assert self.draft is not None
-            self.draft.choices.codes += rows
-            self.opening.apply()
+        def press(label: str) -> None:
+            self._answers()[label]()
 
-        answers = self._answers().items()
-        return [row(*(self.controls.button(x, "", partial(answer, rows)) for x, rows in answers))]
+        return [row(*(self.controls.button(x, "", partial(press, x)) for x in self._answers()))]
 
     def _drop_error(self, decided: Any) -> None:
         building = self.opening.building

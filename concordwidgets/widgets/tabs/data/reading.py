@@ -11,6 +11,11 @@ from concordwidgets.widgets.tabs.data.opening import Opening
 _MENUS = {
     "separator": ("Separator", "Between cells", {",": "comma", ";": "semicolon", "\t": "tab"}),
     "decimal": ("Decimal mark", "In numbers", {".": "point", ",": "comma"}),
+    "row_names": (
+        "First column",
+        "If the header is one cell short",
+        {True: "has no name", False: "has a name"},
+    ),
     "encoding": ("Encoding", "Of the text", {x: x for x in ("utf-8", "cp1252", "utf-16")}),
 }
 _ASSAY_COLUMNS = {
@@ -58,34 +63,49 @@ def assay_form(controls: Controls, opening: Opening, assays: Assays) -> list[Wid
         assays.layout = layout
         opening.join()
 
-    def menu(name: str, required: bool) -> Widget:
+    def chosen(name: str) -> Tie:
         def write(column: str) -> None:
             assays.columns[name] = column
             opening.join()
 
-        none = "choose" if required else "automatic" if name in ("subject", "biomarker") else "none"
+        return Tie(lambda: assays.columns.get(name), write)
+
+    def menu(name: str, required: bool) -> Widget:
+        none = (
+            "choose"
+            if required
+            else "automatic"
+            if name in ("subject", "biomarker", "unit")
+            else "none"
+        )
         return controls.dropdown(
             *_ASSAY_COLUMNS[name],
             lambda: {None: none} | {x: str(x) for x in assays.names},
-            Tie(lambda: assays.columns.get(name), write),
+            chosen(name),
             130,
         )
 
     def size() -> str:
         table = opening.joining.value
-        return "" if table is None else f": {table.shape[1]:,} columns joined, and listed above"
+        kind = f" ({assays.vendor})" if assays.vendor else ""
+        return "" if table is None else f"{kind}: {table.shape[1]:,} columns joined, listed above"
 
     def menus() -> list[Widget]:
         wanted = assays.wanted().items()
-        return [row(*(menu(*each) for each in wanted if each[0] in _ASSAY_COLUMNS), look="flush")]
+        made = [menu(*each) for each in wanted if each[0] in _ASSAY_COLUMNS]
+        if "below_lod" in assays.wanted() and assays.vendor.startswith("Olink"):
+            help = "Olink reports values below its limit of detection too"
+            ways = {None: "censored", "keep": "kept as reported"}
+            made.append(controls.dropdown("Below the LOD", help, ways, chosen("below_lod"), 140))
+        return [row(*made, look="flush")]
 
     layouts = {name: label for name, (label, _) in LAYOUTS.items()}
     layout = Tie(lambda: assays.layout or "wide", lay_out)
     return [
         *file_form(controls, opening, assays.file, size),
         row(
-            controls.dropdown("One row for", "The layout of the assay file", layouts, layout),
-            controls.rebuilt(lambda: assays.layout, menus),
+            controls.dropdown("One row for", "The layout of the assay file", layouts, layout, 230),
+            controls.rebuilt(lambda: (assays.layout, assays.vendor), menus),
             controls.button("Remove the assay file", "", lambda: opening.open_assays(None)),
         ),
     ]

@@ -1,6 +1,8 @@
 """The Data tab's controls for the remedies of `cw.dataset`, and those that one click can apply."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
 
 from concordwidgets.data.messages import listed
 from concordwidgets.runtime.errors import Remedy
@@ -12,7 +14,9 @@ CONTROLS = {
     "separator": "Separator, in Reading options",
     "decimal": "Decimal mark, in Reading options",
     "encoding": "Encoding, in Reading options",
+    "row_names": "First column, in Reading options",
     "sheet": "Sheet",
+    "assay_subject": "Id column",
     "subject": "Role",
     "cluster": "Clusters, in Method and design",
     "missing": "Add a code for no value",
@@ -35,13 +39,26 @@ CONTROLS = {
 }
 
 
-def answers(remedies: Iterable[Remedy]) -> dict[str, list[Codes]]:
-    """For each remedy that says what to declare, a button's label and the rows that it adds."""
-    buttons = {}
+def answers(opening: Any, remedies: Iterable[Remedy]) -> dict[str, Callable[[], None]]:
+    """For each remedy that brings its value, the label of a button and what that does."""
+    buttons: dict[str, Callable[[], None]] = {}
     for remedy in remedies:
-        if remedy.setting in ("missing", "not_missing") and isinstance(remedy.value, dict):
-            real, columns = remedy.setting == "not_missing", remedy.value
-            codes = listed(dict.fromkeys(code for each in columns.values() for code in each), 3)
-            label = f"Treat {codes} as {'real' if real else 'missing'} in {listed(columns, 2)}"
-            buttons[label] = [Codes(name, list(each), real=real) for name, each in columns.items()]
+        name, value = remedy.setting, remedy.value
+        if name in ("missing", "not_missing") and value and opening.draft:
+            real = name == "not_missing"
+            codes = listed(dict.fromkeys(code for each in value.values() for code in each), 3)
+            label = f"Treat {codes} as {'real' if real else 'missing'} in {listed(value, 2)}"
+            buttons[label] = partial(_declare, opening, value, real)
+        # With two files open, a remedy does not say of which it speaks.
+        elif name in ("skip", "row_names") and value is not None and not opening.assays:
+            label = remedy.action.capitalize()
+            if name == "skip":
+                label = f"Leave out row {listed(value, 3)}"
+                value = [*opening.file.reading.get(name, ()), *value]
+            buttons[label] = partial(opening.read_with, opening.file, name, value)
     return buttons
+
+
+def _declare(opening: Any, codes: dict[str, list[Any]], real: bool) -> None:
+    opening.draft.choices.codes += [Codes(name, [*each], real=real) for name, each in codes.items()]
+    opening.apply()

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import psutil
 
-MOST_BYTES = 2**31
+from concordwidgets.data.readers.sizes import check_fits
+
 # With the host's name, since hosts that share a folder cannot see each other's processes.
 _PREFIX = f"concordwidgets-uploads-{socket.gethostname()}-pid"
 
@@ -58,11 +59,7 @@ class Uploads:
 
     def _begin(self, id: str, name: str, size: int) -> None:
         self.abandon()
-        if size > MOST_BYTES:
-            raise ValueError(
-                f"{name!r} has {size / 2**30:.1f} GiB, and an upload may have "
-                f"{MOST_BYTES / 2**30:g} GiB. Save fewer columns, or save it as Parquet."
-            )
+        check_fits(name, size)
         if self._folder is None:
             self._folder = tempfile.TemporaryDirectory(prefix=f"{_PREFIX}{os.getpid()}-")
         # A folder for each, so that a second file of the same name leaves the first in place.

@@ -77,7 +77,9 @@ def test_a_time_that_is_split_over_two_columns(panel, cohort):
     assert made(panel).response.values.ravel().tolist() == table.os_months.tolist()
 
 
-@pytest.mark.parametrize("layout", ["each subject", "each measurement", "each marker"])
+@pytest.mark.parametrize(
+    "layout", ["each subject, or a vendor's file", "each measurement", "each marker"]
+)
 def test_an_assay_file_is_joined_and_saved(panel, explore, cohort, layout):
     table = cohort()
     assays = table[["id", *MARKERS]].iloc[::-1]

@@ -6,7 +6,8 @@ import tempfile
 
 import pytest
 
-from concordwidgets.widgets.tabs.data.uploads import MOST_BYTES, Uploads
+from concordwidgets.data.readers.sizes import MOST_BYTES
+from concordwidgets.widgets.tabs.data.uploads import Uploads
 
 
 @pytest.fixture
@@ -35,7 +36,7 @@ def test_a_gap_a_shrunken_file_and_a_huge_one_are_refused(uploads):
         uploads.receive(b"cd", "1", "a.csv", 9, 4)
     with pytest.raises(ValueError, match="changed during"):
         uploads.receive(b"", "1", "a.csv", 9, 2)
-    with pytest.raises(ValueError, match="may have 2 GiB"):
+    with pytest.raises(ValueError, match="the limit is 2 GiB"):
         uploads.receive(b"a", "2", "a.csv", MOST_BYTES + 1, 0)
 
 
