@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import show
-from tests.browser.jupyter import HOW_TO_GET_A_BROWSER, Notebook, Server, chromium
+from tests.browser.jupyter import HOW_TO_GET_A_BROWSER, Notebook, Server, launched
 
 RUNS = 5
 STUDY = """
@@ -187,7 +187,7 @@ def upload(notebook: Notebook, folder: Path, rows: int) -> float:
 
 
 def main() -> None:
-    with chromium() as browser, tempfile.TemporaryDirectory() as folder:
+    with launched() as browser, tempfile.TemporaryDirectory() as folder:
         if browser is None:
             print(HOW_TO_GET_A_BROWSER)
             return

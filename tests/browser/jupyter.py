@@ -1,4 +1,4 @@
-"""Real Jupyter servers on a loopback port, driven in Chromium. The benchmark uses these too."""
+"""Real Jupyter servers on a loopback port, driven in a browser. The benchmark uses these too."""
 
 import json
 import os
@@ -19,7 +19,7 @@ HOW_TO_GET_A_BROWSER = (
     "The browser tests need Chromium or Chrome. Install it (on Debian: apt-get install chromium; "
     "anywhere: playwright install chromium), or set CONCORDWIDGETS_BROWSER to its path."
 )
-PATIENCE = 60_000  # milliseconds; a first run compiles the engine
+PATIENCE = 120_000  # milliseconds; a first run compiles the engine
 _QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 _SETTINGS = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
@@ -31,13 +31,16 @@ expect.set_options(timeout=PATIENCE)
 
 
 @contextmanager
-def chromium():
+def launched():
     """A running browser, or None if there is none."""
     with sync_playwright() as playwright:
         names = [os.environ.get("CONCORDWIDGETS_BROWSER", ""), "chromium", "chromium-browser"]
         names += ["google-chrome", playwright.chromium.executable_path]
         path = next(filter(None, map(shutil.which, names)), None)
-        browser = path and playwright.chromium.launch(executable_path=path, args=_QUIET_BROWSER)
+        if path and "firefox" in path:  # An ordinary Firefox, through WebDriver BiDi.
+            browser = playwright.firefox.launch(executable_path=path, channel="moz-firefox")
+        else:
+            browser = path and playwright.chromium.launch(executable_path=path, args=_QUIET_BROWSER)
         yield browser
         if browser:
             browser.close()

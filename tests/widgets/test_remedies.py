@@ -72,7 +72,7 @@ def test_the_order_of_an_ambiguous_date_can_be_chosen(opened):
 
 
 def test_a_click_declares_a_missing_value_in_its_column_alone(opened):
-    panel = opened(x=["tube broke", 999, *MEASURED[2:]], days=[999, *MEASURED[1:]])
+    panel = opened(x=["tube broke", 999, *MEASURED[2:]], days=range(999, 500, -21))
     assert "under Add a code for no value" in said(panel)
     press(panel, "Treat 'tube broke' as missing in 'x'")
     control(panel, "Codes").value += " 999"
