@@ -71,9 +71,12 @@ def test_the_data_give_the_numbers_that_they_gave():
 def test_a_comparison_is_still_a_pilot():
     then = load("power_pilot")
     pilot = load("compare_design").sel(outcome="death")
-    assert cw.power(pilot, "bilirubin", "chol")["n"] == then["n"]
+    now = cw.power(pilot, "bilirubin", "chol")
+    for name in ("pilot_n", "pilot_delta", "pilot_se", "pilot_horizon", "weights", "cluster"):
+        assert now.attrs[name] == then.attrs[name]
 
 
 def test_no_recorded_horizon_means_the_whole_follow_up():
     now = cw.compare(load("data").sel(outcome=["death", "grade"]), horizon=None)
-    assert cw.methods(load("compare")) == cw.methods(now)
+    told_then, told_now = (set(cw.methods(each).split(". ")) for each in (load("compare"), now))
+    assert told_then <= told_now

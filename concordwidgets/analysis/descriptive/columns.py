@@ -75,7 +75,9 @@ def numbers_by_marker(given: Any, names: pd.Index, what: str) -> dict[Hashable, 
 def numbers(given: Any, what: str) -> np.ndarray:
     """One finite number or several, in rising order."""
     values = [plain(each) for each in ([given] if np.ndim(given) == 0 else given)]
-    if not values or not all(isinstance(each, Real) and np.isfinite(each) for each in values):
+    if not values or not all(
+        isinstance(each, Real) and np.isfinite(float(each)) for each in values
+    ):
         raise InputError(f"The {what} must be numbers, not {given!r}.")
     return np.unique(np.array(values, float))
 

@@ -109,7 +109,7 @@ def roc(
     of_auc = {name: areas[name].transpose("biomarker", "outcome").values for name in _OF_THE_AUC}
 
     def of_marker(marker: Marker) -> list[Cell]:
-        given = named.get(marker.name, [])
+        given = named.get(marker.name, np.empty(0))
         wanted = stated if stated is not None else [] if len(given) else [0.9]
         row, measured = [], 1.0 - np.isnan(marker.values)
         if study.subsamples and (own := study.subsamples.of_marker[marker.place]) >= 0:

@@ -27,7 +27,7 @@ class Sample:
             parts = (survey.columns[part] for part in ("weights", "strata", "psu"))
             self.columns = [name for names in parts for name in as_list(names)]
             self.columns += survey.columns["marker_weights"].values()
-        self.recorded = recorded_design(data, whole, self.present) | {
+        self.recorded: dict[str, Any] = recorded_design(data, whole, self.present) | {
             "weights": as_list(weights),
             "cluster": as_list(cluster),
             "subgroup": data.attrs.get("subgroup"),

@@ -25,8 +25,8 @@ def regular(first: float, last: float, unit: str) -> tuple[np.ndarray, np.ndarra
         steps = np.array([1.0, 2, 3, 6, 12, 24, 36, 60, 120])
     step = steps[steps >= least].min()
     ticks = step * np.arange(math.ceil(first / step), math.floor(last / step) + 1)
-    ends = step / 10 * np.array([math.floor(10 * first / step), math.floor(10 * last / step) + 1])
-    return np.array([float(f"{tick:.12g}") for tick in ticks]), np.linspace(*ends, POINTS)
+    start, end = step / 10 * (np.floor(10 * np.array([first, last]) / step) + [0, 1])
+    return np.array([float(f"{tick:.12g}") for tick in ticks]), np.linspace(start, end, POINTS)
 
 
 def asked_times(times: Any, data: xr.Dataset) -> list[np.ndarray | None]:

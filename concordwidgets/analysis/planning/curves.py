@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import nctdtr, ndtr
 
 from concordwidgets.analysis.planning.model import Model
 from concordwidgets.analysis.planning.replicate import run_studies
@@ -49,8 +49,10 @@ class PilotCurve:
             return 0.0
         shift = self.delta / (self.se * math.sqrt(self.subjects / n))
         critical = float(critical_value(self.alpha / 2, df))
-        spread = math.sqrt(1 + critical**2 / (2 * df))  # The standard error varies too.
-        return float(ndtr((shift - critical) / spread) + ndtr((-shift - critical) / spread))
+        shifts = np.array([shift, -shift])
+        tails = ndtr(shifts - critical) if df > 1e6 else nctdtr(df, -shifts, -critical)
+        # The noncentral t gives NaN so far out that the answer is 0 or 1.
+        return min(float(np.where(np.isnan(tails), shifts > critical, tails).sum()), 1.0)
 
 
 class _Shortfall(NamedTuple):

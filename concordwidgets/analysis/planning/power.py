@@ -100,8 +100,8 @@ def power(
 
     Notes
     -----
-    A pilot of m subjects gives the standard error se sqrt(m / n), and the power is that of the t
-    test with its degrees of freedom scaled likewise. Assumed values give the share of simulated
+    A pilot of m subjects gives the standard error se sqrt(m / n), and the power is that of the
+    noncentral t, with its degrees of freedom scaled likewise. Assumed values give the share of simulated
     studies whose interval clears zero, about a difference that is computed by quadrature.
 
     References
@@ -144,8 +144,8 @@ def power(
             "curve_power": ("curve_n", [curve.at(size, rough=True) for size in sizes.tolist()]),
         }
         report(1.0)
-    asked = {"alpha": alpha, "level": 1 - alpha, "comparisons": comparisons, "target_power": target}
-    made = PowerProvenance(analysis="power", direction="declared", **asked, **facts)
+    facts |= {"alpha": alpha, "comparisons": comparisons, "target_power": target}
+    made = PowerProvenance(analysis="power", level=1 - alpha, direction="declared", **facts)
     return stamped(xr.Dataset(variables, {"curve_n": sizes}, made.attrs()), "power")
 
 

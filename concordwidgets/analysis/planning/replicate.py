@@ -102,7 +102,7 @@ def estimator_of(options: Options, model: Model) -> Estimator:
             f"A simulated study takes one horizon, as a multiple of the median time to event, and "
             f"not {horizon!r}."
         )
-    time = np.inf if horizon in (None, AUTO) else horizon
+    time = np.inf if horizon in (None, AUTO) else float(horizon)
     automatic = horizon == AUTO
     return Estimator(options.method, variance=options.variance, horizon=time, automatic=automatic)
 

@@ -46,6 +46,8 @@ class Bounds(NamedTuple):
         """The roundest cut that parts two values, so that a label is exact and is nobody's own."""
         if below < 0 <= above:
             return 0.0
+        if above == np.inf:
+            return float(np.nextafter(below, np.inf))
         top = Decimal(str(self.precision(above)))
         for digits in range(1, 16):
             cut = float(top.quantize(Decimal(1).scaleb(top.adjusted() + 1 - digits), ROUND_FLOOR))

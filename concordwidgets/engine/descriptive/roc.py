@@ -99,7 +99,7 @@ class Test:
         controls = np.flatnonzero(self.control)
         order = controls[np.argsort(self.marker.high[controls])]
         reached = np.cumsum(self.control[order]) / self.control.sum()
-        last = min(np.searchsorted(reached, specificity - ROUND_OFF), len(order) - 1)
+        last = min(int(np.searchsorted(reached, specificity - ROUND_OFF)), len(order) - 1)
         negative = self.marker.high[order[last]]
         beyond = self.marker.low[(self.marker.low > negative) & (self.case + self.control > 0)]
         return self.marker.cut_between(negative, beyond.min()) if len(beyond) else np.inf

@@ -61,7 +61,7 @@ def _curves(ax: Axes, result: xr.Dataset) -> None:
     names, lines, texts = style.labels(areas.labels["biomarker"], 18), [], []
     ax.plot([0, 1], [0, 1], **style.REFERENCE)
     for k in np.flatnonzero(~np.isnan(areas["c"])):
-        look = phrases.line_look(k)
+        look = phrases.line_look(int(k))
         rates = curves["false_positive_rate"][k], curves["true_positive_rate"][k]
         lines += ax.plot(*rates, lw=1.5, clip_on=False, **look)
         points = 1 - cuts["specificity"][k], cuts["sensitivity"][k]
@@ -70,7 +70,7 @@ def _curves(ax: Axes, result: xr.Dataset) -> None:
         texts.append(f"{names[k]}: {area}")
         for x, y, text in zip(*points, cuts["positive"][k], strict=True):
             if len(names) == 1 and not np.isnan(x):
-                below = {"textcoords": "offset points", "va": "top", "color": style.INK}
+                below: style.Look = {"textcoords": "offset points", "va": "top", "color": style.INK}
                 ax.annotate(text, (x, y), (5, -3), fontsize=style.SMALL_FONT, **below)
     ax.set(xlim=(0, 1), ylim=(0, 1), aspect=1, xlabel="1 − specificity", ylabel="Sensitivity")
     for axis in (ax.xaxis, ax.yaxis):

@@ -77,7 +77,7 @@ def survival(
     return style.figure_of(drawn)
 
 
-def _percent(share: float, _: int) -> str:
+def _percent(share: float, _: float) -> str:
     return formats.percent(round(share, 6))
 
 
@@ -87,7 +87,7 @@ def _curves(ax: Axes, cell: xr.Dataset, intervals: bool) -> None:
     ticks, axis, scale = table["time"][0, has_tick], follow_up.time_axis(cell), 1.0
     if follow_up.unit(cell) == "days" and ticks.any() and not (ticks % float(YEAR / 2)).any():
         axis, scale = "Time (years)", float(YEAR)
-    time, labels = curves["curve_time"][0] / scale, Grid(cell, "band")["label"]
+    time, labels = curves["curve_time"][0] / scale, Grid(cell, "band")["label"].tolist()
     looks, lines = [phrases.line_look(band - 1) for band in curves.labels["band"]], []
     for k, look in enumerate(looks):
         lines += ax.step(time, curves["curve"][k], where="post", lw=1.5, clip_on=False, **look)

@@ -27,7 +27,12 @@ _COUNTED = {
     "below_limit": "below a limit",
     "above_limit": "above a limit",
 }
-_YES = {("0", "1"): "1", ("False", "True"): "True", ("no", "yes"): "yes", ("No", "Yes"): "Yes"}
+_YES: dict[tuple, str] = {
+    ("0", "1"): "1",
+    ("False", "True"): "True",
+    ("no", "yes"): "yes",
+    ("No", "Yes"): "Yes",
+}
 
 
 def characteristics(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
@@ -45,7 +50,8 @@ def characteristics(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
         else:
             variables.setdefault((row["kind"], row["name"]), {})[row["group"]] = row
 
-    sizes, names, lines = {}, [], []
+    sizes: dict[str, int] = {}
+    names, lines = [], []
     for kind, name in sorted(variables, key=lambda key: (key[0] != COVARIATE, key[0] != BIOMARKER)):
         of_groups = variables[kind, name]
         if len(of_groups) < len(groups):

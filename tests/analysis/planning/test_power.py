@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -5,6 +7,7 @@ from scipy import stats
 
 import concordwidgets as cw
 from benchmarks.simulations import power as simulation
+from tests.analysis.descriptive.cohorts import cohort, dataset
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +39,7 @@ def test_a_pilot_of_the_planned_size_gives_the_noncentral_t(pbc):
     df, shift = cell.df.item(), 0.08 / cell.delta_se.item()
     expected = stats.nct.sf(stats.t.isf(0.025, df), df, shift)
     found = cw.power(pbc, "bili", "albumin", "death", delta=0.08, n=418)
-    assert found.power == pytest.approx(expected, abs=0.003)
+    assert found.power == pytest.approx(expected, abs=1e-6)
     assert found.events == pytest.approx(161)
     xr.testing.assert_allclose(cw.power(cell, delta=0.08, n=418), found)
 
@@ -193,3 +196,29 @@ def test_an_assumed_horizon_sets_the_events_and_the_difference():
     found = cw.compare(large, horizon=0.5).isel(biomarker=0, versus=1, outcome=0)
     assert plan.delta == pytest.approx(found.delta.item(), abs=0.005) and plan.delta > 0.16
     assert plan.events / 64 == pytest.approx(found.events.item() / 200_000, abs=0.004)
+
+
+@pytest.mark.parametrize(
+    ("roles", "options", "words"),
+    [
+        ({"survey": True}, {}, "a survey with weights w"),
+        ({"entry": True}, {}, "Harrell's C over all follow-up .* \\(delayed entry\\)"),
+        ({}, {"measure": "auc", "horizon": 8}, "the AUC at 8 has .* difference in AUC"),
+        ({}, {"adjust": "score_"}, "adjusted for score_"),
+    ],
+)
+def test_a_pilot_keeps_its_measure_and_design(roles, options, words):
+    table = cohort()
+    one, other = (dataset(table, marker=name, **roles) for name in ("x", "score"))
+    data = one.drop_dims("biomarker").assign(
+        marker=xr.concat([one.marker, other.marker.assign_coords(biomarker=["y"])], "biomarker")
+    )
+    data = data.sel(outcome=["death"]).assign_coords(score_=("subject", table["score"] ** 2))
+    pilot = cw.compare(data, **options)
+    cell = pilot.sel(biomarker="x", versus="y").squeeze()
+    plan = cw.power(pilot if options else data, delta=0.1, n=120)
+    df, shift = cell.df.item(), 0.1 / cell.delta_se.item()
+    assert plan.power == pytest.approx(
+        stats.ncf.sf(stats.f.isf(0.05, 1, df), 1, df, shift**2), abs=1e-6
+    )
+    assert re.search(words, cw.sentence(plan))
