@@ -73,7 +73,7 @@ def title_of(ax: Axes, cell: xr.Dataset, drawn: str, remark: str = "") -> None:
     )
     if made.covariates or made.joint:
         heading += ", adjusted"
-    if made.survey or made.weights:
+    if made.weights:
         heading += ", weighted"
     remark = cell["note"].item() if cell[drawn].isnull().all() else remark
     panels.heading(ax, heading, remark, width=panels.inches(ax)[0] + 0.8)

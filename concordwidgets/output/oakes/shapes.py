@@ -157,7 +157,7 @@ def oakes_distribution(
     ax.plot(middles[[0, -1]], model[[0, -1]], "o", color=style.VERMILION, ms=5)
     ax.set_ylabel("Subjects (%)")
     low, high = (formats.plain(float(f"{own(edges[k]):.3g}")) for k in (1, -2))
-    texts = ["Measured", f"All under {low}, or from {high}", "The model"]
+    texts = ["Measured", f"All under {low}; all over {high}", "The model"]
     style.legend(ax, [bars[1], bars[0], line], texts, loc="best")
     agreement = _test(cell, "Agreement with complete case:", "agreement_p")
     title_of(ax, cell, "slope", agreement if np.isfinite(cell["agreement_p"]) else "")
