@@ -100,9 +100,9 @@ def power(
 
     Notes
     -----
-    A pilot of m subjects gives the standard error se sqrt(m / n), and the power is that of the
-    noncentral t, with its degrees of freedom scaled likewise. Assumed values give the share of simulated
-    studies whose interval clears zero, about a difference that is computed by quadrature.
+    A pilot of m subjects gives the standard error se sqrt(m / n). The power is that of the
+    noncentral t, with the degrees of freedom scaled to n. Assumed values give the share of
+    simulated studies whose interval clears zero, about a difference that comes from quadrature.
 
     References
     ----------
