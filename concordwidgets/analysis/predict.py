@@ -50,11 +50,11 @@ def predict(
 
         if level is not None:
             raise TypeError("A combined score's predictions have no interval, and so no level.")
-        return predict_score(result, at, horizon, rescale)  # type: ignore[arg-type]
+        return predict_score(result, at, horizon, rescale)
     if analysis != "oakes":
         raise TypeError("predict takes the result of cw.oakes or cw.combine.")
     if horizon is not None or rescale:
         raise TypeError("horizon and rescale are for the result of cw.combine.")
     from concordwidgets.analysis.oakes import predict as regression
 
-    return regression.predict(result, at, level=level)  # type: ignore[arg-type]
+    return regression.predict(result, at, level=level)

@@ -21,10 +21,9 @@ from concordwidgets.engine.inference.student import critical_value
 from concordwidgets.engine.inference.t_tests import standard_error
 from concordwidgets.engine.models.fit import Sample
 from concordwidgets.engine.models.gains import Judge
-from concordwidgets.engine.models.likelihoods import Logistic
+from concordwidgets.engine.models.likelihoods import Logistic, count_events
 from concordwidgets.engine.models.risk import FollowUp
 from concordwidgets.engine.models.terms import learn
-from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import InputError, Remedy
 
 # The options of `concordance` that have no meaning beside a fitted model, with the reason.
@@ -78,11 +77,9 @@ def judge_of(cell: Cell, sample: Sample, timed: bool, reweight: np.ndarray | Non
 def counts_of(sample: Sample, pairs: PairWeights, timed: bool) -> dict[str, Any]:
     """`events` are those of the model, in all of follow-up, or the yeses of a yes/no outcome."""
     likelihood, counts = sample.likelihood, count_subjects(pairs)
-    events = len(sample.subjects)
-    if isinstance(likelihood, Cox | Logistic):
-        events = np.count_nonzero(
-            likelihood.observed if isinstance(likelihood, Cox) else likelihood.y
-        )
+    events = count_events(likelihood)
+    if isinstance(likelihood, Logistic):
+        events = int(likelihood.y.sum())
     return {
         "n": len(sample.subjects),
         "events": events,

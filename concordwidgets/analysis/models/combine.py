@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.models.base import COX, Base, Names
+from concordwidgets.analysis.models.base import Base, Names
 from concordwidgets.analysis.models.cells import (
     NOT_FOR_ONE_SCORE,
     counts_of,
@@ -127,12 +127,15 @@ def combine(
     given = None if penalty == "auto" else float(penalty)
     work = _Work(data, known, *read_markers(data, names), sizes, given, folds, repeats, chosen.seed)
 
-    models, found, steps = [], {}, folds * repeats + 1
+    models: list[Frozen | None] = []
+    found, steps = {}, folds * repeats + 1
     with reporting(chosen.progress, "Cross-validation") as report, serial_blas():
-        for k, cell in enumerate(study.cells):
-            model, found[cell.place] = work.outcome(
-                cell, chosen.level, lambda done, k=k: report((k + done / steps) / len(study.cells))
-            )
+        for cell in study.cells:
+
+            def count(done: int) -> None:
+                report((len(models) + done / steps) / len(study.cells))
+
+            model, found[cell.place] = work.outcome(cell, chosen.level, count)
             models.append(model)
         report(1.0)
 
@@ -142,7 +145,8 @@ def combine(
         for name, array in study.axes.stack_each(found).items()
     }
     final, labels = stored(models)
-    facts = study.recorded(data) | recorded_base(known) | {"seed": chosen.seed, "penalty": given}
+    facts = study.recorded(data) | recorded_base(known)
+    facts |= {"seed": chosen.seed, "penalty": given}
     provenance = ModelProvenance(
         analysis="combine", keep=keep, folds=folds, repeats=repeats, **facts
     )
@@ -170,11 +174,11 @@ class _Work:
         pairs = judge_of(cell, sample, timed).pairs
         nothing = np.full(1 + len(self.sizes), np.nan)
         found = {
-            **_by_size(score_variables(*[nothing] * 5, level)),
+            **_by_size(score_variables(nothing, nothing, nothing, nothing, nothing, level)),
             **counts_of(sample, pairs, timed),
             **{"risk_horizon": np.nan, "penalty": np.nan, "note": "", "fingerprint": ""},
-            **{"kept": np.zeros(len(self.values), np.bool_)},
-            **{"kept_share": np.full(len(self.values), np.nan)},
+            "kept": np.zeros(len(self.values), np.bool_),
+            "kept_share": np.full(len(self.values), np.nan),
         }
         procedure = Procedure(
             sample,
@@ -192,6 +196,8 @@ class _Work:
                 np.ones(len(rows), np.bool_)
             )
             follow_up, final = self.base.follow_up(number, rows), trained.panels[0]
+            if not len(final.markers):
+                raise NoFit("No marker varies, other than with the base model.")
             if timed:
                 found["risk_horizon"] = risk_horizon(cell, follow_up, found["horizon_used"])
             model = self._freeze(number, procedure, trained, x, found["risk_horizon"])
@@ -232,7 +238,7 @@ class _Work:
         coefficients = np.zeros((3, len(final.base) + len(grids)))
         coefficients[0] = np.append(final.base, final.coefficients)
         coefficients[1, : len(final.base)] = trained.base.coefficients
-        if not isinstance(sample.likelihood, Cox) or model != COX:
+        if not isinstance(sample.likelihood, Cox):
             return Frozen(model, trained.terms, grids, coefficients, np.zeros(0), np.zeros((2, 0)))
 
         follow_up = self.base.follow_up(number, rows)

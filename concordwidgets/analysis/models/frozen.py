@@ -97,6 +97,7 @@ def stored(models: list[Frozen | None]) -> tuple[dict[str, xr.Variable], dict[st
     markers = list(dict.fromkeys(name for model in fitted.values() for name in model.grids))
     names = [label for model in fitted.values() for label in model.labels]
     names = sorted(dict.fromkeys(names), key=set(map(str, markers)).__contains__)
+    names, markers = names or [""], markers or [""]  # A result may have no empty dimension.
     terms, kept = as_index(np.array(names, object)), as_index(np.array(markers, object))
     points = max(
         (len(g.value) for model in fitted.values() for g in model.grids.values()), default=1

@@ -43,6 +43,7 @@ from concordwidgets.engine.models.calibration import (
 from concordwidgets.engine.models.fit import NoFit, Sample
 from concordwidgets.engine.models.gains import paired
 from concordwidgets.engine.models.likelihoods import count_events
+from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.threads import serial_blas
 
@@ -223,8 +224,8 @@ def _observed(
         base.follow_up(cell.place.outcome, sample.subjects),
         sample.likelihood.weight,
     )
-    if frozen.model != COX:
-        return Observed(getattr(sample.likelihood, "y"), np.ones(len(weight)), weight)  # noqa: B009
+    if not isinstance(sample.likelihood, Cox):
+        return Observed(sample.likelihood.y, np.ones(len(weight)), weight)
     horizon = risk_horizon(cell, follow_up, used)
     if cell.estimator.automatic or np.isinf(cell.estimator.horizon):
         horizon = min(horizon, frozen.times[-1])
@@ -252,8 +253,8 @@ def _calibration(
     found["risk_horizon"] = observed.horizon if model == COX else np.nan
     if model != LEAST_SQUARES and mean > 0 and expected > 0:
         on_log_scale = margin(influence / mean - expected_influence / expected)
-        limits = mean / expected * np.exp([0, -on_log_scale, on_log_scale])
-        found |= _with_limits("observed_to_expected", limits)
+        ratio = mean / expected * np.exp([0, -on_log_scale, on_log_scale])
+        found |= _with_limits("observed_to_expected", ratio)
 
     groups = np.full((MOST_GROUPS, len(BY_RISK_GROUP)), np.nan)
     events = len(predicted) if model == LEAST_SQUARES else int(observed.y.sum())

@@ -25,10 +25,10 @@ def finished(plan: Plan, found: Arrays, numbers: np.ndarray, layout: Layout | No
     coefficient, se, df = (found.pop(name) for name in ("coefficient", "coefficient_se", "df"))
     margin = critical_value(tail, df) * se
     limits = {"": coefficient, "_low": coefficient - margin, "_high": coefficient + margin}
-    is_slope = {
+    by_cell = {
         place: isinstance(sample.likelihood, LeastSquares) for place, sample in plan.samples.items()
     }
-    is_slope = plan.study.axes.stack(is_slope)[..., None]
+    is_slope = plan.study.axes.stack(by_cell)[..., None]
     with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
         ratios = {f"ratio{end}": np.where(is_slope, np.nan, np.exp(x)) for end, x in limits.items()}
         p = two_sided_p(coefficient / se, df)

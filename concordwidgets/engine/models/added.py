@@ -40,13 +40,15 @@ class Baseline:
     def __init__(self, sample: Sample, judge: Judge, near: "Baseline | None" = None) -> None:
         """`near` is the same model on nearly the same subjects, from which the fit can start."""
         self.judge, self.sampling = judge, judge.pairs.outcome.sampling
-        terms, self.fit = fit_base(sample, near=near and (near.names, near.fit.coefficients))
+        start = (near.names, near.fit.coefficients) if near else None
+        terms, fitted = fit_base(sample, near=start)
+        self.fit: Fit = fitted
         self.names: list[str] = sample.names(terms)
         self.c = judge.concordance(self.fit.score()[None])
         self.has_design = self.sampling.weight is not None or self.sampling.clustered
-        likelihood = sample.likelihood
-        timed = isinstance(likelihood, Cox) and judge.direction < 0
-        self.trend = TimeTrend(likelihood) if timed else None
+        self.trend = None
+        if isinstance(sample.likelihood, Cox) and judge.direction < 0:  # and not matched sets
+            self.trend = TimeTrend(sample.likelihood)
 
     def columns(
         self, values: np.ndarray, side: np.ndarray | None, scale: Scale
@@ -106,7 +108,7 @@ class Baseline:
         for name, values in zip(NUMBERS[-6:], results, strict=True):
             found[name][fitted] = values
         if note := self.judge.pairs.note:
-            for k in fitted:
+            for k in fitted.tolist():
                 notes[k] = NOTES[note]
             if note == Note.FEW_CLUSTERS:
                 for name in ("coefficient_se", "sandwich_se", "trend", "gain_corrected"):

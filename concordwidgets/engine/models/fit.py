@@ -186,7 +186,7 @@ def _why_collinear(names: list[str]) -> str:
 
 
 def _named(names: Sequence[str], chosen: np.ndarray) -> list[str]:
-    found = dict.fromkeys(names[column] for column in np.flatnonzero(chosen))
+    found = dict.fromkeys(names[column] for column in np.flatnonzero(chosen).tolist())
     return [name for name in found if name] or ["the intercept"]
 
 

@@ -49,8 +49,10 @@ def tidy_pairs(result: xr.Dataset) -> pd.DataFrame:
 def _effect(row: Any, digits: int) -> tuple[str, int]:
     """The variable that a paper reports, and the decimals that show its interval."""
     name = "coefficient" if row["model"] == LEAST_SQUARES else "ratio"
-    width = formats.decimals_for(row[f"{name}_high"] - row[f"{name}_low"], digits - 1)
-    return name, width if name == "coefficient" else max(digits - 1, width)
+    width = row[f"{name}_high"] - row[f"{name}_low"]
+    if name == "coefficient":
+        return name, formats.decimals_for(width, digits)
+    return name, max(digits - 1, formats.decimals_for(width, digits - 2))
 
 
 def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
@@ -116,9 +118,9 @@ def _numbers(part: xr.Dataset, row: Any) -> str:
     tested = "" if np.isnan(row["p"]) else f", {_p_phrase(part, row['p_adjusted'])}"
     text = f"{phrases.effect(part)} {effect}{tested}, in {phrases.subjects(row)}."
     if np.isfinite(row["gain"]):
-        measure = f"{wording.measure(part)} {follow_up.horizon(part)}".strip()
+        measure = ", ".join(filter(None, [follow_up.horizon(part), f"the {wording.measure(part)}"]))
         text += (
-            f" The {measure} went from {formats.number(row['base_c'])} to "
+            f" {measure[0].upper()}{measure[1:]} went from {formats.number(row['base_c'])} to "
             f"{formats.number(row['c'])}, a gain of {phrases.estimate(part, row, 'gain')}."
         )
     return f"{text} {row['note']}".strip()
@@ -127,7 +129,7 @@ def _numbers(part: xr.Dataset, row: Any) -> str:
 def _finding(part: xr.Dataset) -> str:
     """Of one outcome, group and horizon: one marker's verdict, or the panel's."""
     tidy, base = tidy_markers(part), phrases.base(part)
-    adds = f"added to {base}" if base else "predicted it"
+    adds = f"added to {base}" if base else "predicted the outcome"
     tested = tidy[tidy["p"].notna()]
     found = tested[tested["p_adjusted"] <= ModelProvenance.of(part).alpha]
     opening = f"For {phrases.where(part)}{wording.subgroup(part)},"

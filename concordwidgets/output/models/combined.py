@@ -30,7 +30,8 @@ def _forms(frozen: Frozen) -> list[tuple[str, bool]]:
     """What each coefficient multiplies, and whether a ratio of it alone means anything."""
     forms = [] if frozen.model == COX else [("1", False)]
     for term in frozen.terms:
-        centred = f"value − {formats.plain(term.centre)}"
+        shift = f" {'−' if term.centre > 0 else '+'} {formats.plain(abs(term.centre))}"
+        centred = "value" + (shift if term.centre else "")
         if term.levels:
             forms += [(f"against {formats.label(term.levels[0])}", True)] * term.width
         elif term.knots:
@@ -202,8 +203,9 @@ def section(result: xr.Dataset) -> Iterator[Block]:
         caption = f"The cross-validated gain as the panel grows, with {wording.confidence(result)}."
         yield Picture(f"{caption} {phrases.PESSIMISTIC}", "gains", result)
     yield COEFFICIENTS.printed(result)
-    if result["kept"].any():
-        yield SCORES.printed(result)
+    if not result["kept"].any():
+        return
+    yield SCORES.printed(result)
     if not result["kept"].all():
         most = result["kept_share"].fillna(0).max(set(result.dims) & {"outcome"})
         chosen = result.isel(biomarker=np.sort(np.argsort(-most.values)[:_MOST_MARKERS]))

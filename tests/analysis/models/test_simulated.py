@@ -1,0 +1,31 @@
+"""Small versions of the simulations in benchmarks/simulations, with bounds on both sides."""
+
+import numpy as np
+import pytest
+
+from benchmarks.simulations import added_value, combine
+from benchmarks.simulations.cohorts import KINDS
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_useless_markers_are_rejected_about_as_often_as_the_level(kind):
+    p = added_value.null_p(np.random.default_rng(0), kind, 300, cohorts=20, each=30)
+    assert 0.028 < np.mean(p < 0.05) < 0.065
+
+
+def test_the_interval_covers_the_gain_without_being_idle():
+    rng = np.random.default_rng(0)
+    true, covered, _, bias = added_value.coverage(rng, "time", 400, 0.8, 80, each=3, huge=60_000)
+    assert 0.03 < true < 0.07 and 0.91 < covered < 0.998 and abs(bias) < 0.005
+
+
+def test_the_best_of_many_useless_markers_gain_nothing_and_useful_ones_do():
+    rng = np.random.default_rng(0)
+    low, gain, *_ = combine.limits_and_truth(
+        rng, "time", combine.USELESS, 20, others=10, repeats=2
+    ).T
+    assert np.sum(low > 0) <= 1 and -0.02 < gain.mean() < 0.005
+    _, gain, _, true = combine.limits_and_truth(
+        rng, "time", combine.USEFUL, 10, others=3000, repeats=2
+    ).T
+    assert true.mean() > 0.015 and -0.025 < (gain - true).mean() < 0.015
