@@ -39,3 +39,11 @@ def test_the_api_page_has_every_public_name():
 
 def test_the_citation_has_the_version():
     assert f"\nversion: {cw.__version__}\n" in text_of(ROOT / "CITATION.cff")
+
+
+def test_the_launch_command_serves_all_that_the_tutorials_link_to():
+    # Without the option Jupyter serves only the folder of the notebook that it is given.
+    assert "jupyter lab --notebook-dir=. notebooks/" in text_of(ROOT / "README.md")
+    for tutorial in (ROOT / "notebooks").glob("*.ipynb"):
+        for link in re.findall(r"\]\((\.\./[^)#]+)", text_of(tutorial)):
+            assert (tutorial.parent / link).exists(), link

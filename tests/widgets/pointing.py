@@ -44,6 +44,15 @@ def press(panel, label, place=0):
     rest(panel)
 
 
+def answer(panel, words):
+    """Press the button that answers a question about the file."""
+    (label,) = (
+        x for x in re.findall("data-press>(.*?)<", panel.answers.html) if words in html.unescape(x)
+    )
+    panel.answers.handlers["press"](label=html.unescape(label))
+    rest(panel)
+
+
 def upload(panel, content, name="study.csv", view=None):
     if not isinstance(content, bytes):
         content = pd.DataFrame(content).to_csv(index=False).encode()

@@ -193,6 +193,9 @@ def test_subjects_reach_no_trait_even_through_warnings_and_errors(explore, capfd
     rest(panel)
     assert panel.building_status.shown is None
     assert "a time but no status" in panel.warnings.html
+    upload(panel, table.assign(nodes=["SECRET", *table.nodes[1:]]))
+    assert "SECRET" in panel.answers.html
+    assert "SECRET" not in repr(ipywidgets.Widget.get_manager_state())
     workbench.update(tab="Overview", weights="age")
     assert "SECRET" in workbench.error
     assert "SECRET" in workbench.widget.panels["Overview"].status.shown["message"]

@@ -10,7 +10,7 @@ import concordwidgets as cw
 from concordwidgets.widgets.model.remedies import explain
 from concordwidgets.widgets.tabs.data import choices as roles
 from concordwidgets.widgets.tabs.oakes.form import CONTROLS
-from tests.widgets.pointing import choose, control, press, rest, tick, upload
+from tests.widgets.pointing import answer, choose, control, rest, tick, upload
 
 PYTHON = re.compile(r"cw\.|\w=|`")
 MEASURED = [round(0.5 + 0.37 * row, 2) for row in range(24)]
@@ -74,7 +74,7 @@ def test_the_order_of_an_ambiguous_date_can_be_chosen(opened):
 def test_a_click_declares_a_missing_value_in_its_column_alone(opened):
     panel = opened(x=["tube broke", 999, *MEASURED[2:]], days=range(999, 500, -21))
     assert "under Add a code for no value" in said(panel)
-    press(panel, "Treat 'tube broke' as missing in 'x'")
+    answer(panel, "Treat 'tube broke' as missing in 'x'")
     control(panel, "Codes").value += " 999"
     said(panel)
     assert panel.state.data.marker.isnull().sum() == 2

@@ -17,6 +17,7 @@ from concordwidgets.analysis.study.horizons import AUTO, checked_horizon
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.survey import design_variables
 from concordwidgets.output.wording import CORRECTIONS
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.settings import Check, Setting, of_type, one_of
@@ -85,6 +86,11 @@ def _pair(state: Any, value: Any) -> Any:
     return names and tuple(names)
 
 
+def _is_no_survey(data: xr.Dataset) -> bool:
+    """A survey brings its own weights and clusters."""
+    return not design_variables(data)
+
+
 def _is_number(values: np.ndarray) -> bool:
     return values.dtype.kind in "fiu"
 
@@ -115,7 +121,7 @@ class Columns:
     help: str
     suit: Callable[[np.ndarray], bool] = lambda values: True
     several: bool = True
-    needs_times: bool = False
+    applies: Callable[[xr.Dataset], Any] = lambda data: True
     or_markers: bool = False
     within: str = ""  # another option, among whose columns these are chosen
     place: str = METHOD
@@ -181,14 +187,16 @@ FORM: dict[str, Choice | Columns] = {
     ),
     "weights": Columns(
         "Sampling weights",
-        "Of a survey or a case-cohort sample; a weight of zero leaves a subject out",
-        _is_number,
+        "Such as those of a case-cohort sample; a weight of zero leaves a subject out",
+        lambda values: _is_number(values) and not (values < 0).any(),
         several=False,
+        applies=_is_no_survey,
     ),
     "cluster": Columns(
         "Clusters",
         "Subjects who are not independent; several columns name one together",
-        lambda values: _names_groups(values, len(values) // 2),
+        lambda values: _names_groups(values, 2 * len(values) // 3),
+        applies=_is_no_survey,
     ),
     "strata": Columns(
         "Compare only within",
@@ -199,7 +207,7 @@ FORM: dict[str, Choice | Columns] = {
         "Censoring depends on",
         "Each group gets its own censoring curve",
         _names_groups,
-        needs_times=True,
+        applies=lambda data: (data["kind"] == layout.TIME_TO_EVENT).any(),
     ),
 }
 

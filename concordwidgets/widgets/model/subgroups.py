@@ -11,7 +11,7 @@ import xarray as xr
 
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
-from concordwidgets.data.messages import listed
+from concordwidgets.data.messages import listed, plain
 from concordwidgets.output import formats
 from concordwidgets.widgets.model.steps import Step, call, literal
 
@@ -29,14 +29,16 @@ def category_counts(values: Any, most: int = MOST_CATEGORIES) -> dict[Any, int]:
     if len(counts) > most or counts.index.dtype.kind in "Mm":
         return {}
     pairs = zip(counts.index.tolist(), counts.tolist(), strict=True)
-    whole = [(int(x) if isinstance(x, float) and x.is_integer() else x, n) for x, n in pairs]
+    whole = [(plain(x), n) for x, n in pairs]
     return dict(sorted(whole, key=lambda pair: (isinstance(pair[0], str), pair[0])))
 
 
 def categories(data: xr.Dataset, name: str) -> dict[Any, int]:
     values = layout.covariate(data, name)
     most = MOST_NUMBERED_CATEGORIES if values.dtype.kind in "fiu" else MOST_CATEGORIES
-    return category_counts(values, most)
+    counts = category_counts(values, most)
+    order = layout.categories(data, name).categories.tolist() if counts else []
+    return {plain(each): counts[each] for each in order}
 
 
 def having_values(data: xr.Dataset, names: list[str]) -> Subgroup:

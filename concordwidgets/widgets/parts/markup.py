@@ -69,6 +69,12 @@ def picture(description: str, width: float) -> str:
     return f'<img alt="{escape(description)}" width="{width:.0f}">'
 
 
+def buttons(labels: Iterable[str]) -> str:
+    """A press sends its label to the pane's handler "press"."""
+    html = "".join(f'<button class="cw-button" data-press>{escape(x)}</button>' for x in labels)
+    return html and f'<div class="cw-tools">{html}</div>'
+
+
 def code(text: str) -> str:
     button = '<button class="cw-button" data-copy>Copy</button>'
     return f'<div class="cw-code"><pre>{escape(text)}</pre>{button}</div>'

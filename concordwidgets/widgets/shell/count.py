@@ -4,6 +4,7 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.data.cells.words import as_list
+from concordwidgets.output import wording
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.selection import Selection, timed_outcomes
 from concordwidgets.widgets.model.state import State
@@ -19,7 +20,7 @@ def analysed(state: State, compared: bool) -> str:
         kept = subgroups.members(data, rules).sum()
         return f"{kept:,} of {everyone:,} subjects are in the subgroup{within}" if rules else ""
     job = state.jobs.get(state.tab)
-    if (view := Selection.of(state)) is None or state.analysis.pending or (job and job.pending):
+    if (view := Selection.of(state)) is None:
         return ""
     own = [step.run() for step in state.tabs[state.tab].results(state)] if job else []
     result = next(filter(_has_counts, own), view.result)
@@ -30,7 +31,7 @@ def analysed(state: State, compared: bool) -> str:
     text = f"n = {n}" if n == f"{everyone:,}" else f"n = {n} of {everyone:,}"
     if view.outcome in timed_outcomes(data):
         text += f", {events} events"
-    return text + (", by marker" if " to " in n + events else "") + within
+    return text + (", by marker" if " to " in n + events else "") + wording.subgroup(result)
 
 
 def _has_counts(result: xr.Dataset) -> bool:

@@ -6,7 +6,6 @@ from typing import Any
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.widgets.model.options import FORM, METHOD, Choice
-from concordwidgets.widgets.model.selection import timed_outcomes
 from concordwidgets.widgets.parts.controls import (
     Controls,
     Tie,
@@ -34,14 +33,15 @@ def option_control(controls: Controls, name: str) -> Widget:
     names = [x for x in layout.covariate_names(data) if option.suit(layout.covariate(data, x))]
     if not option.several:
         choices = {None: "none"} | {x: x for x in names}
-        return controls.dropdown(option.label, option.help, choices, tie)
+        menu = controls.dropdown(option.label, option.help, choices, tie)
+        return controls.when(lambda: option.applies(data) or tie.get(), menu)
     names += state.labels("biomarker") if option.or_markers else []
     names = list(dict.fromkeys([*names, *as_list(tie.get())]))
 
     def offered() -> list[Any]:
         if option.within:
             return [x for x in names if x in as_list(getattr(state, option.within))]
-        return [] if option.needs_times and not timed_outcomes(data) else names
+        return names if option.applies(data) else as_list(tie.get())
 
     def write(ticked: list[Any]) -> None:
         tie.set([*(x for x in as_list(tie.get()) if x not in offered()), *ticked])

@@ -14,6 +14,7 @@ function render({ model, el }) {
   });
   model.on("msg:custom", ({ dim }) => dim && el.firstElementChild?.classList.add("cw-stale"));
   el.onclick = async ({ target }) => {
+    if (target.matches("[data-press]")) model.send({ action: "press", label: target.textContent });
     if (!target.matches("[data-copy]")) return;
     const code = el.querySelector("pre");
     getSelection().selectAllChildren(code);

@@ -183,9 +183,11 @@ def _weights(controls: Controls, draft: Draft, label: str, detail: Detail) -> Wi
 
 def _design(draft: Draft, detail: Detail, name: str) -> Tie:
     def write(column: str | None) -> None:
+        old = getattr(detail, name)
         setattr(detail, name, column)
-        if column is not None and draft.roles[column] == roles.BIOMARKER:  # by a wrong guess
-            draft.assign([column], roles.UNUSED)
+        # A column of the design is no marker, whatever was guessed.
+        marker = column if column in draft.having(roles.BIOMARKER) else None
+        draft.lend(marker, roles.UNUSED, old if old in draft.having(roles.UNUSED) else None)
 
     return Tie(lambda: getattr(detail, name), write)
 

@@ -37,6 +37,7 @@ class Draft:
         vendor = self.own.attrs.get("vendor")
         self.own.attrs = {}  # pandas would copy them for every column
         self.choices = choices = Choices()
+        self._lent: dict[str, str] = {}
         if vendor:  # whose format says which columns are markers
             told = {
                 name: guesses.role(name, self.own[name])
@@ -136,6 +137,7 @@ class Draft:
             self.roles.update(dict.fromkeys(self.having(SUBJECT), UNUSED))
         changed = [name for name in columns if self.roles[name] != role]
         self.roles.update(dict.fromkeys(changed, role))
+        self._lent = {name: own for name, own in self._lent.items() if name not in changed}
 
         choices.endpoints = [each for each in choices.endpoints if each.status not in changed]
         for each in choices.endpoints:
@@ -204,10 +206,14 @@ class Draft:
     def _replace(self, endpoint: Endpoint, which: str, column: str | None, role: str) -> None:
         old = getattr(endpoint, which)
         setattr(endpoint, which, column)
-        if old in self.unpaired(role):
-            self.roles[old] = UNUSED
-        if column is not None:
-            self.roles[column] = role
+        self.lend(column, role, instead_of=old if old in self.unpaired(role) else None)
+
+    def lend(self, column: str | None, role: str, instead_of: str | None) -> None:
+        """Give a menu's column its role, and the one before it, which arrows may pass, its own."""
+        if instead_of is not None:
+            self.roles[instead_of] = self._lent.pop(instead_of, UNUSED)
+        if column is not None and self.roles[column] != role:
+            self._lent[column], self.roles[column] = self.roles[column], role
 
     # Detection limits
 
@@ -217,10 +223,8 @@ class Draft:
 
     def choose_flag(self, limit: Limit, flag: str | None) -> None:
         old, limit.flag = limit.flag, flag
-        if old and self.roles[old] == FLAG and all(x.flag != old for x in self.choices.limits):
-            self.roles[old] = UNUSED
-        if flag is not None:
-            self.roles[flag] = FLAG
+        free = old and self.roles[old] == FLAG and all(x.flag != old for x in self.choices.limits)
+        self.lend(flag, FLAG, instead_of=old if free else None)
 
     def _suggest_flags(self, markers: list[str]) -> None:
         for flag, role in self.roles.items():

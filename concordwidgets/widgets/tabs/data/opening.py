@@ -98,8 +98,13 @@ class Opening:
             step = call("data", "load", str(file.path))
             step.comment = _UPLOADED if file.uploaded else ""
             self.reading.submit(step.done_quietly)
-        elif self.waiting and self.waiting.file:
-            self._submit(file.read_as(self.waiting.file))
+        elif (waiting := self.waiting) and waiting.file and not waiting.claimed:
+            waiting.caution = ""
+            if (name := waiting.file["name"]) != file.path.name and not waiting.insisted:
+                waiting.caution = (
+                    f"The analysis was saved for {name}: check its codes on this file."
+                )
+            self._submit(file.read_as(waiting.file))
         else:
             self._submit(file)
 
@@ -193,7 +198,7 @@ class Opening:
     def reopen(self, analysis: Saved, folder: Path | None = None, file: File | None = None) -> None:
         """Restore an analysis on `file`, or else on its own, which the user may have to find."""
         self.waiting = waiting = Waiting.of(analysis, folder)
-        self.set_aside, self.notice = None, ""
+        self.set_aside, self.notice, waiting.insisted = None, "", file is not None
         if file is None and waiting.file:
             if self.file and self.file.path.name == waiting.file["name"]:
                 file = File(self.file.path, self.file.uploaded)
@@ -208,6 +213,12 @@ class Opening:
             name = waiting.file["name"] if waiting.file else "the data"
             self.notice = f"Now open {name}, and the analysis will be restored."
 
+    def take_earlier(self) -> None:
+        """Give this file the choices that were set aside, but not the other file's assays."""
+        assert self.set_aside is not None and self.file is not None
+        source = self.set_aside.source | {"file": self.file.stored(), "assays": None}
+        self.reopen(Saved(source, self.set_aside.settings), file=replace(self.file))
+
     def _find(self, stored: dict[str, Any]) -> File | None:
         return (
             File.find(stored, self.waiting.folder if self.waiting else None) if self.paths else None
@@ -216,7 +227,7 @@ class Opening:
     # What arrives from the jobs
 
     def _submit(self, file: File) -> None:
-        earlier = None if self.waiting else self.draft
+        earlier = None if self.waiting and not self.waiting.claimed else self.draft
 
         def work(report: Report) -> Draft:
             # If this is the earlier file mended, it needs the same reading options.
@@ -231,11 +242,7 @@ class Opening:
 
     def _read_arrived(self, found: Draft | Step) -> None:
         earlier, self.notice = self.draft, ""
-        if isinstance(found, Draft) and earlier and not (self.waiting and self.waiting.choices):
-            again = found.file is earlier.file
-            same_sheet = found.reading.get("sheet") == earlier.reading.get("sheet")
-            if (again and same_sheet) or is_mended(earlier.own, found.own):
-                self.waiting = Waiting(choices=earlier.choices, apply=self.in_use(), mended=True)
+        self.waiting = self._waiting_for(found)
         if not (self.waiting and self.waiting.mended):
             self.set_aside = self.saved() if earlier and not self.waiting else None
             self.draft = self.assays = None
@@ -258,6 +265,21 @@ class Opening:
         else:
             self.notice = f"Now open {waiting.assays['name']} under Assay file."
 
+    def _waiting_for(self, found: Draft | Step) -> Waiting | None:
+        """The choices that are meant for what has just been read."""
+        waiting, earlier = self.waiting, self.draft
+        columns = set(found.own.columns) if isinstance(found, Draft) else set()
+        if waiting and not waiting.claimed and (waiting.insisted or waiting.fits(columns)):
+            return replace(waiting, claimed=True, apply=waiting.apply and not waiting.caution)
+        if not (isinstance(found, Draft) and earlier):
+            return None
+        same_sheet = found.reading.get("sheet") == earlier.reading.get("sheet")
+        if not ((found.file is earlier.file and same_sheet) or is_mended(earlier.own, found.own)):
+            return None
+        if not (waiting and waiting.claimed):
+            waiting = Waiting(apply=self.in_use(), claimed=True)
+        return replace(waiting, choices=waiting.choices or earlier.choices, mended=True)
+
     def _join_arrived(self, table: Any) -> None:
         assert self.draft is not None and self.assays is not None
         self.draft.attach(table, self.assays.holds_only_markers())
@@ -268,12 +290,10 @@ class Opening:
         waiting, draft = self.waiting, self.draft
         assert waiting and waiting.choices and draft
         waiting.lost = draft.adopt(waiting.choices)
-        self.notice = _lost(waiting.lost)
+        self.notice = f"{waiting.caution} {_lost(waiting.lost)}".strip()
         waiting.choices = waiting.file = waiting.assays = None
         if waiting.apply and not waiting.lost:
             self.apply()
-        elif waiting.mended:
-            self.waiting = None
 
     def _use(self, step: Step) -> None:
         state = self.state

@@ -22,8 +22,8 @@ def counted(draft: Draft, name: str | None) -> dict[Any, str]:
 
 
 def columns(draft: Draft, none: str, *having: str, suit: Any = None) -> dict[Any, str]:
-    """The choices of a menu: the columns of these roles, in their order, that `suit`."""
-    names = [name for role in having for name in draft.having(role)]
+    """The choices of a menu: the columns of these roles that `suit`."""
+    names = [name for name, role in draft.roles.items() if role in having]
     return {None: none} | {name: str(name) for name in filter(suit or str, names)}
 
 

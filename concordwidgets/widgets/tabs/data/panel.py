@@ -28,7 +28,6 @@ from concordwidgets.widgets.tabs.data.choices import (
 )
 from concordwidgets.widgets.tabs.data.choosers import chooser
 from concordwidgets.widgets.tabs.data.draft import Draft
-from concordwidgets.widgets.tabs.data.files import File
 from concordwidgets.widgets.tabs.data.opening import Opening
 
 EXAMPLES = {
@@ -97,6 +96,9 @@ class Data(Panel):
         self.building_status = Status([opening.building, self.describing])
         self.notice = controls.pane(lambda: markup.warnings(filter(None, [opening.notice])))
         self.warnings = controls.pane(lambda: markup.warnings(map(self._worded, self._warnings())))
+        # In a pane, since their labels quote cells, which the notebook must not keep.
+        self.answers = controls.pane(lambda: markup.buttons(self._answers()))
+        self.answers.handlers["press"] = controls.guarded(lambda label: self._answers()[label]())
         self.summary = controls.pane(lambda: self.describing.value or "")
         use = controls.button("Use these roles", "Make the dataset", opening.apply, "main")
         see = controls.button("See the results", "Open the overview", self._onward, "main")
@@ -122,7 +124,7 @@ class Data(Panel):
             column(self.building_status, look="panel"),
             self.notice,
             self.warnings,
-            controls.rebuilt(lambda: list(self._answers()) or None, self._answer_buttons),
+            self.answers,
             controls.when(lambda: self.framed and state.source and not opening.unapplied(), onward),
             controls.when(lambda: not opening.unapplied(), self.summary),
         ]
@@ -163,15 +165,11 @@ class Data(Panel):
     def _earlier(self) -> Widget:
         opening = self.opening
 
-        def take_over() -> None:
-            assert opening.set_aside is not None and opening.file is not None
-            opening.reopen(opening.set_aside, file=File(opening.file.path, opening.file.uploaded))
-
         said = "These are other data than before, so all choices start afresh."
         return row(
             self.controls.pane(lambda: markup.hint(said)),
             self.controls.button(
-                "Use the earlier choices", "If its codes mean the same", take_over
+                "Use the earlier choices", "If its codes mean the same", opening.take_earlier
             ),
             look="middle",
         )
@@ -191,12 +189,6 @@ class Data(Panel):
         found = [*opening.reading.remedies, *opening.building.remedies]
         found += [remedy for each in self._warnings() for remedy in each.remedies]
         return remedies.answers(opening, found) if opening.file else {}
-
-    def _answer_buttons(self) -> list[Widget]:
-        def press(label: str) -> None:
-            self._answers()[label]()
-
-        return [row(*(self.controls.button(x, "", partial(press, x)) for x in self._answers()))]
 
     def _drop_error(self, decided: Any) -> None:
         building = self.opening.building

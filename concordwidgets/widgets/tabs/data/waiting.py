@@ -1,12 +1,13 @@
 """Choices that wait for their data: those of a saved analysis, or of a file before its mend."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from concordwidgets.data import examples
 from concordwidgets.widgets.model.saved import Saved
-from concordwidgets.widgets.tabs.data.choices import Choices
+from concordwidgets.widgets.tabs.data.choices import UNUSED, Choices
 from concordwidgets.widgets.tabs.data.files import LAYOUTS
 
 
@@ -21,7 +22,17 @@ class Waiting:
     folder: Path | None = None  # of the saved analysis
     apply: bool = True  # whether to make the dataset without being asked
     mended: bool = False
+    claimed: bool = False  # by a file, so that a further one does not get them too
+    insisted: bool = False  # whether the user named the file that is to get them
+    caution: str = ""
     lost: list[str] = field(default_factory=list)
+
+    def fits(self, columns: Collection[str]) -> bool:
+        """Whether a table has at least half of the columns that were in use."""
+        if self.choices is None or self.assays:  # whose columns are yet to come
+            return self.choices is None or any(name in columns for name in self.choices.roles)
+        used = [name in columns for name, role in self.choices.roles.items() if role != UNUSED]
+        return 2 * sum(used) >= len(used)
 
     @classmethod
     def of(cls, analysis: Saved, folder: Path | None) -> "Waiting":

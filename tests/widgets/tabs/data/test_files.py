@@ -7,7 +7,7 @@ import xarray as xr
 import concordwidgets as cw
 from concordwidgets.runtime import memory
 from tests.data.readers.test_vendors import ADAT, CLINICAL, GEO, OLINK_LONG, OLINK_WIDE, written
-from tests.widgets.pointing import assign, choose, press, rest, tick, type_path, upload
+from tests.widgets.pointing import answer, assign, choose, press, rest, tick, type_path, upload
 
 
 def used(panel):
@@ -67,14 +67,14 @@ def test_a_long_tables_own_ids_flags_limits_and_units(panel):
     assert "mg/dL" in used(panel)
 
 
-@pytest.mark.parametrize(("answer", "lowest"), [("missing", 0), ("real", -999)])
-def test_a_suspicious_code_is_answered_either_way(panel, cohort, answer, lowest):
+@pytest.mark.parametrize(("meaning", "lowest"), [("missing", 0), ("real", -999)])
+def test_a_suspicious_code_is_answered_either_way(panel, cohort, meaning, lowest):
     table = cohort()
     table.loc[:3, "crp"] = -999
     upload(panel, table)
     tick(panel, "Event", "2")
     assert "-999" in used(panel)
-    press(panel, f"Treat -999 as {answer} in 'crp'")
+    answer(panel, f"Treat -999 as {meaning} in 'crp'")
     assert int(panel.state.data.marker.min()) == lowest
     assert b"-999" in bytes(panel.opening.saved())
 
@@ -85,8 +85,7 @@ def test_a_placeholder_date_is_answered_and_saved(panel, cohort):
     upload(panel, cohort()[["crp"]].assign(**dates))
     press(panel, "Add follow-up from two dates")
     assert "9999-12-31" in used(panel)
-    (label,) = (label for label in panel._answers() if "as missing" in label)
-    press(panel, label)
+    answer(panel, "as missing")
     assert panel.state.data.response.isnull().sum() == 1
     assert b"9999-12-31" in bytes(panel.opening.saved())
 
@@ -95,7 +94,7 @@ def test_a_broken_row_is_left_out_by_a_click(panel, cohort):
     lines = cohort().to_csv(index=False).splitlines()
     lines[5] += ",1,2"
     upload(panel, "\n".join(lines).encode())
-    press(panel, "Leave out row 6")
+    answer(panel, "Leave out row 6")
     assert len(panel.draft.table) == 119
 
 

@@ -13,6 +13,7 @@ import concordwidgets as cw
 from concordwidgets.widgets.model.saved import Saved
 from tests.widgets.pointing import (
     assign,
+    choose,
     control,
     downloads,
     press,
@@ -55,7 +56,29 @@ def test_another_study_with_the_same_name_and_columns_starts_clean(worked, cohor
     assert (worked.state.chosen(), worked.state.data, worked.draft.reading) == ({}, None, {})
     assert worked.draft.choices.endpoints[0].event == []
     press(worked, "Use the earlier choices")
-    assert worked.state.chosen() == SETTINGS and worked.state.data.sizes["subject"] == 119
+    assert worked.state.chosen() == SETTINGS and worked.state.data.sizes["subject"] == 120
+
+
+def test_an_analysis_is_never_put_on_another_file_unasked(worked, explore, cohort):
+    app, analysis = explore(paths=False).widget.panels["Data"], bytes(worked.opening.saved())
+    upload(app, analysis, "analysis.json")
+    upload(app, cohort(seed=1), "other.csv")
+    assert app.state.data is None and "saved for cohort.csv" in app.notice.html
+    upload(app, cohort(seed=2), "third.csv")
+    assert app.draft.choices.endpoints[0].event == []
+    upload(app, analysis, "analysis.json")
+    press(app, "PBC (liver)")
+    assert app.state.chosen() == {}
+
+
+def test_arrows_that_pass_through_a_menu_leave_the_roles_alone(worked):
+    before = dict(worked.draft.roles)
+    press(worked, "Add a survey design")
+    passed = {"Time": ["age", "weight", "os_months"], "Survey weights": ["crp", "il6", "weight"]}
+    for label, options in passed.items():
+        for option in options:
+            choose(worked, label, option)
+    assert worked.draft.roles == before
 
 
 def test_enter_on_the_same_path_reads_the_mend_and_keeps_all_choices(worked, cohort, tmp_path):
