@@ -50,7 +50,7 @@ def fit_block(
         recipe = job.recipe_of(names[0])
         values = _on_the_models_scale(x[block], flags, names, job)
         terms = job.fitted_terms(names)
-        cuts = _cut_points(values, flags, names, job) if job.groups else None
+        cuts = _cut_points(values, flags, names, job) if job.groups else [None] * width
         for done, (column, rows) in enumerate(_samples(values, flags, names, job)):
             if report is not None and resampling:
                 before = model * len(job.responses) + done
@@ -66,7 +66,7 @@ def fit_block(
                     and found is not ITSELF
                     and found is not TWO_SUBSAMPLES
                 ):
-                    fill_shape(record, rows.sample, k, cuts and cuts[k], name, job)
+                    fill_shape(record, rows.sample, k, cuts[k], name, job)
 
     # Short fits spend their time in Python, where threads only get in each other's way.
     worthwhile = not resampling and (x.shape[1] > 20_000 or job.recipe.method == "likelihood")
@@ -126,7 +126,7 @@ def _samples(
         if len(places) < len(known) or terms.strata is not None or sampling is not None:
             sample = sample.take(places)
         counts = (
-            np.count_nonzero(counted),
+            int(np.count_nonzero(counted)),
             np.array([np.count_nonzero(side * counted) for side in censoring]),
             int(np.count_nonzero(competing & counted)),
         )

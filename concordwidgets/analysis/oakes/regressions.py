@@ -44,7 +44,7 @@ class Regressions:
     marker_weights: Mapping[Any, np.ndarray]  # Of a survey's markers that a subsample has.
     groups: int
     spline: bool
-    unchecked_limits: Mapping[Any, Any] | None  # The attrs of chunked censoring codes.
+    unchecked_limits: dict[Any, Any] | None  # The attrs of chunked censoring codes.
 
     fields: dict[str, tuple[str, ...]] = field(init=False)  # A record's numbers, by dimension.
     labels: dict[str, Any] = field(init=False)  # Of those dimensions.
@@ -79,7 +79,7 @@ class Regressions:
             fields |= {"spline_reference": (), "nonlinear_p": ()}
         if self.recipe.per_subject:
             fields |= dict.fromkeys(BY_SUBJECT, ("subject",))
-        labels = {
+        labels: dict[str, Any] = {
             "term": terms,
             "term_2": terms,
             "exposure_group": range(1, self.groups + 1),

@@ -132,7 +132,7 @@ def cross(
     weighted: np.ndarray, values: np.ndarray, group: np.ndarray, term: np.ndarray, size: int
 ) -> np.ndarray:
     slots, count = values.shape
-    product, begin = np.zeros((size, size)), np.intp(0)
+    product, begin = np.zeros((size, size)), 0
     while begin < count:
         own, end = _end_of_run(group, begin, count)
         for a in range(slots):
@@ -152,7 +152,7 @@ def totals(
     values: np.ndarray, factor: np.ndarray, group: np.ndarray, term: np.ndarray, size: int
 ) -> np.ndarray:
     slots, count = values.shape
-    sums, begin = np.zeros(size), np.intp(0)
+    sums, begin = np.zeros(size), 0
     while begin < count:
         own, end = _end_of_run(group, begin, count)
         for a in range(slots):
@@ -173,7 +173,7 @@ def _leverage(
     term: np.ndarray,
 ) -> np.ndarray:
     slots, count = values.shape
-    leverage, begin = np.zeros(count), np.intp(0)
+    leverage, begin = np.zeros(count), 0
     while begin < count:
         own, end = _end_of_run(group, begin, count)
         run = leverage[begin:end]

@@ -171,6 +171,7 @@ def _iterate(
     """Update the first three arguments in place."""
     slots, count = values.shape
     first, slopes = coefficients.copy(), 1 if len(spread) == 1 else 2
+    last_slope = last_new = np.nan
     for _ in range(MOST_ITERATIONS):
         slope, other = coefficients[1], coefficients[slopes]
         for row in range(count):
@@ -195,4 +196,9 @@ def _iterate(
             coefficients[a] = new
         if settled:
             break
+        # Where each step is a small part of the last, a secant reaches their sum at once.
+        ratio = (coefficients[1] - last_new) / (slope - last_slope)
+        last_slope, last_new = slope, coefficients[1]
+        if slopes == 1 and abs(ratio) < 0.2:
+            coefficients[1] = slope + (last_new - slope) / (1 - ratio)
     return inverse, settled

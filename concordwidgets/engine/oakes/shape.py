@@ -12,6 +12,7 @@ from concordwidgets.engine.oakes.regress import regress
 from concordwidgets.engine.oakes.sample import NoFit, Recipe, Sample, copies, observed
 
 SPLINE_POINTS = 50
+FEWEST_FOR_A_SPLINE = 10
 
 
 def cut_points(x: np.ndarray, censoring: np.ndarray, weight: np.ndarray, groups: int) -> np.ndarray:
@@ -71,6 +72,8 @@ def by_groups(sample: Sample, family: str, cuts: np.ndarray) -> dict[str, np.nda
 
 def along_spline(sample: Sample, family: str) -> dict[str, np.ndarray]:
     """A restricted cubic spline with three knots, as differences from the median's response."""
+    if len(observed(sample)) < FEWEST_FOR_A_SPLINE:
+        raise NoFit(f"It needs {FEWEST_FOR_A_SPLINE} measured values.")
     sample = sample.take(observed(sample))
     values, codes = np.unique(sample.x[0], return_inverse=True)
     totals = np.bincount(codes, copies(sample))

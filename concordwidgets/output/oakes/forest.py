@@ -86,7 +86,7 @@ def _draw(ax: Axes, result: xr.Dataset, paired: bool, font: float) -> None:
             ax, places[other] + 0.2, style.GREY, "s", not font
         )
     if font:
-        texts = [phrases.effect(family, *row, digits=2) for row in zip(*own, strict=True)]
+        texts = [phrases.effect(family, a, b, c, 2) for a, b, c in zip(*own, strict=True)]
         blanked = np.isnan(grid["n"].astype(float))
         beside(ax, np.where(blanked, "", [text.replace("-", "−") for text in texts]).tolist(), font)
     ax.axvline(float(family.is_ratio), **style.REFERENCE, zorder=1)

@@ -152,10 +152,10 @@ def _lines(ax: Axes, cell: xr.Dataset, grid: np.ndarray) -> list[tuple[Line2D, s
 
 def _slope(method: str, cell: xr.Dataset, name: str, prefix: str) -> str:
     family = phrases.family_of(cell)
-    numbers = (cell[each].item() for each in (name, f"{prefix}_low", f"{prefix}_high"))
+    value, low, high = (cell[each].item() for each in (name, f"{prefix}_low", f"{prefix}_high"))
     per = phrases.common_step(cell)
     what = family.effect.lower() + ("" if per == "unit" else f" per {per}")
-    return f"{phrases.method_name(method)}: {what} {phrases.effect(family, *numbers, digits=2)}"
+    return f"{phrases.method_name(method)}: {what} {phrases.effect(family, value, low, high, 2)}"
 
 
 def _finish(ax: Axes, cell: xr.Dataset, entries: list[tuple[Line2D, str]]) -> Figure:
