@@ -22,16 +22,16 @@ def methods(result: Result) -> str:
     """
     result = descriptions.as_result(result)
     presentation_of(result, "methods")
-    text = paragraph(checked(result))
+    text = " ".join(sentences_of(checked(result)))
     return "\n\n".join(filter(None, [text, "\n".join(cited_in([text]))]))
 
 
-def paragraph(result: Result) -> str:
-    """The paragraph without its references."""
+def sentences_of(result: Result) -> list[str]:
+    """The paragraph's sentences."""
     write = presentation_of(result, "methods").methods
     assert write
     sentences = list(write(result))
     if subgroup := wording.subgroup(result):
         what = "pilot" if analysis_of(result) == "power" else "analysis"
         sentences.insert(0, f"The {what} was restricted to a subgroup{subgroup}.")
-    return " ".join([*sentences, f"The software was concordwidgets {provenance(result).version}."])
+    return [*sentences, f"The software was concordwidgets {provenance(result).version}."]

@@ -16,7 +16,7 @@ from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP
 from concordwidgets.output.analyses import presentation_of
 from concordwidgets.output.descriptive.descriptions import as_result
 from concordwidgets.output.formats import listing
-from concordwidgets.output.methods import paragraph
+from concordwidgets.output.methods import sentences_of
 from concordwidgets.output.presentation import Block, Picture
 from concordwidgets.output.results import (
     Result,
@@ -138,17 +138,20 @@ def _check(result: Any) -> None:
             )
 
 
-def _blocks(result: Result, results: Sequence[Result]) -> list[Block]:
-    presentation = presentation_of(result)
+def _contents(result: Result, results: Sequence[Result]) -> tuple[list[Block], list[str]]:
+    """A section's blocks and its methods, without what another section says for it."""
+    presentation, methods = presentation_of(result), sentences_of(result)
     assert presentation.section
     for other in results:
         if (shorter := presentation.beside(result, other)) is not None:
-            return list(shorter)
-    return list(presentation.section(result))
+            theirs, heading = sentences_of(other), presentation_of(other).heading
+            own = [sentence for sentence in methods if sentence not in theirs]
+            return list(shorter), [f"The estimates are those under “{heading}”.", *own]
+    return list(presentation.section(result)), methods
 
 
 def _section(result: Result, results: Sequence[Result], parts: Collection[str]) -> dict[str, Any]:
-    presentation, blocks = presentation_of(result), _blocks(result, results)
+    presentation, (blocks, methods) = presentation_of(result), _contents(result, results)
     findings = [block for block in blocks if isinstance(block, str) and "findings" in parts]
     if (more := len(findings) - _MOST_FINDINGS) > 1:
         findings[_MOST_FINDINGS:] = [f"The tables hold {more:,} more such findings."]
@@ -167,7 +170,7 @@ def _section(result: Result, results: Sequence[Result], parts: Collection[str]) 
         "outcomes": dict(presentation.outcomes(result)),
         "exhibits": exhibits,
         "figures_left_out": max(0, figures - MOST_FIGURES),
-        "methods": paragraph(result) if "methods" in parts else "",
+        "methods": " ".join(methods) if "methods" in parts else "",
         "options": options if "options" in parts else {},
     }
 
@@ -176,7 +179,8 @@ def _drop_repeated_outcomes(sections: list[dict[str, Any]]) -> None:
     """An outcome is defined again only if its definition or its counts have changed."""
     said: dict[str, str] = {}
     for section in sections:
-        new = {name: text for name, text in section["outcomes"].items() if said.get(name) != text}
+        texts = section["outcomes"].items()
+        new = {name: text for name, text in texts if not said.get(name, "").startswith(text)}
         section["outcomes"] = new
         said |= new
 

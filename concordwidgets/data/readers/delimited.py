@@ -99,7 +99,10 @@ class Text:
         cells = None
         if not self.spaced:
             rows = (
-                np.arange(_line_ends(memoryview(self.content)[start:end]) + 1) + shape.place + 2 + self.above
+                np.arange(_line_ends(memoryview(self.content)[start:end]) + 1)
+                + shape.place
+                + 2
+                + self.above
             )
             check_cells(self.file, min(len(rows), (end - start) // shape.width), shape.width)
             cells = self._parsed(memoryview(self.content)[start:end], len(rows), shape)

@@ -139,7 +139,9 @@ def _transposed(table: Table, form: MarkersAsRows) -> tuple[Table, np.ndarray]:
     if form.biomarker is None and table.index.dtype.kind == "O":
         names = table.index.to_numpy()
     else:
-        column = _names_column(table) if form.biomarker is None else id_column(table, form.biomarker)
+        column = (
+            _names_column(table) if form.biomarker is None else id_column(table, form.biomarker)
+        )
         names, table = column.values, _without(table, column.name)
     if not table.columns:
         raise InputError("The assay table has no columns for subjects.")
@@ -164,7 +166,9 @@ def _names_column(table: Table) -> Column:
     """The first column, unless that holds measurements."""
     first = table.at(0)
     if first.values.dtype.kind == "f":
-        remedy = Remedy("name the column that does", "biomarker", "cw.MarkersAsRows(table, biomarker=)")
+        remedy = Remedy(
+            "name the column that does", "biomarker", "cw.MarkersAsRows(table, biomarker=)"
+        )
         first.refuse(first.values % 1 > 0, "is a measurement, and names no marker", remedy)
     return first
 

@@ -85,7 +85,9 @@ def _time_to_event(tables: Tables, role: TimeToEvent) -> Outcome:
     entries = [] if role.entry is None else [tables.column(role.entry)]
     start = None if role.start is None else tables.column(role.start)
     read, unit = times_of([*columns, *entries], start, role)
-    time = reduce(lambda first, other: np.where(np.isnan(first), other, first), read[: len(columns)])
+    time = reduce(
+        lambda first, other: np.where(np.isnan(first), other, first), read[: len(columns)]
+    )
     event, codes = _events(statuses, role)
     has_time, has_status = ~np.isnan(time), event != UNKNOWN
     complete = has_time & has_status

@@ -114,7 +114,8 @@ def _counts(outcome: Result) -> str:
                 return ""
             if total or name != "outcome_competing":
                 parts.append(f"{formats.count(total)} {names[name]}")
-    return f"{'' if exact else 'For the most complete marker, '}{formats.listing(parts)}."
+    whose = "For the most complete marker, " if "c" in outcome and not exact else ""
+    return f"{whose}{formats.listing(parts)}."
 
 
 def observed_signs(result: xr.Dataset, direction: np.ndarray, c: np.ndarray) -> np.ndarray:

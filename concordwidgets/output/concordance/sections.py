@@ -27,6 +27,7 @@ from concordwidgets.output.results import (
 
 _LISTED_MARKERS = 100
 _PAIRED_MARKERS = 15
+_DRAWN_OF_A_SCREEN = 6
 
 
 def _at_last_horizon(result: xr.Dataset) -> xr.Dataset:
@@ -44,6 +45,10 @@ def _parts(result: xr.Dataset, dims: Sequence[str] = SETTINGS) -> list[xr.Datase
 def _by_outcome(result: xr.Dataset) -> list[xr.Dataset]:
     """A slice for each figure: groups share one, unless they are many."""
     return _parts(result, SETTINGS[: 2 if result.sizes.get("group", 1) > 6 else 1])
+
+
+def _is_wide(result: xr.Dataset) -> bool:
+    return result.sizes.get("biomarker", 1) > WIDE
 
 
 def _has_follow_up(result: xr.Dataset) -> bool:
@@ -68,12 +73,12 @@ def _table(result: xr.Dataset, table: Table, variable: str = "c") -> pd.DataFram
 def _estimates(result: xr.Dataset) -> Iterator[Block]:
     result = without_pairs(result)
     latest, name = _at_last_horizon(result), wording.measure(result)
-    if result.sizes.get("biomarker", 1) > WIDE and "c_p_adjusted" in result:
-        for part in _parts(latest) if provenance(result).ties == "half" else []:
-            yield Picture(f"Every marker for {wording.setting(part)}.", "volcano", part)
-    if dims_of(latest, ["outcome"]) or latest.sizes.get("group", 1) > 6:
+    screen = _is_wide(result) and "c_p_adjusted" in result and provenance(result).ties == "half"
+    for part in _parts(latest) if screen else []:
+        yield Picture(f"Every marker for {wording.setting(part)}.", "volcano", part)
+    if several := dims_of(latest, ["outcome"]) or latest.sizes.get("group", 1) > 6:
         yield Picture(f"{name} of each marker for each outcome.", "heatmap", latest)
-    for part in _by_outcome(latest):
+    for part in [] if screen and several else _by_outcome(latest):
         caption = f"{name} for {wording.setting(part)}. The dashed line is chance."
         yield Picture(caption, "forest", part)
     if dims_of(result, ["horizon"]):
@@ -113,7 +118,10 @@ def _pairs(result: xr.Dataset) -> Iterator[Block]:
             yield pair_sentence(part)
             yield Picture(f"The difference in {name} for {where}.", "pair", part)
         elif len(dims_of(part, PAIR)) == 2:
-            yield Picture(f"Differences in {name} for {where}, row minus column.", "pairs", part)
+            caption = f"Differences in {name} for {where}, row minus column."
+            yield Picture(
+                caption, "pairs", part, top=_DRAWN_OF_A_SCREEN if _is_wide(part) else WIDE
+            )
         elif Grid(part, *PAIR).distinct(*PAIR).any():
             yield Picture(f"Differences in {name} for {where}.", "differences", part)
     for part in _parts(result, SETTINGS[:2]):
@@ -151,7 +159,7 @@ def rank(result: xr.Dataset) -> Iterator[Block]:
     yield tables.WINNERS.printed(result)
     yield from _estimates(result)
     # On a wide panel the leaders' limits all run from 1 to hundreds, and the table has them.
-    for part in _by_outcome(latest) if result.sizes.get("biomarker", 1) <= WIDE else []:
+    for part in _by_outcome(latest) if not _is_wide(result) else []:
         yield Picture(f"Ranks for {wording.setting(part)}; 1 is the best.", "ranks", part)
 
 

@@ -47,6 +47,18 @@ def _times(tidy: pd.DataFrame, result: xr.Dataset, name: str) -> list[str]:
     return each(cache(formats.time), tidy[name], unit)
 
 
+def _assemble(
+    tidy: pd.DataFrame, result: xr.Dataset, columns: Columns, caption: str, footnotes: list[str]
+) -> pd.DataFrame:
+    """As `assemble`, with a list of horizons in their unit, and not twice."""
+    if "horizon" in tidy:
+        asked = _times(tidy, result, "horizon")
+        if columns.get("Horizon used") == asked:
+            del columns["Horizon used"]
+        columns["Horizon"] = asked
+    return assemble(tidy, columns, caption, footnotes)
+
+
 def _horizons(tidy: pd.DataFrame, result: xr.Dataset, shown: pd.Series) -> Columns:
     """The horizon in effect in each row that is `shown`, and who was still at risk there."""
     if not (shown := shown & tidy["horizon_used"].notna()).any():
@@ -89,7 +101,7 @@ def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
             "and the tests of pairs allow for every comparison at once, so they are more "
             "cautious: a marker outside the set may still have a limit of 1."
         )
-    return assemble(tidy, columns, f"{wording.c_name(result)} of each marker", footnotes)
+    return _assemble(tidy, result, columns, f"{wording.c_name(result)} of each marker", footnotes)
 
 
 def winners(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
@@ -103,7 +115,7 @@ def winners(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
     }
     note = f"The corrected {name} allows for the marker's having been picked as the highest."
     footnotes = [note, phrases.horizon_note(result)]
-    return assemble(tidy, columns, "The leading marker for each outcome", footnotes)
+    return _assemble(tidy, result, columns, "The leading marker for each outcome", footnotes)
 
 
 def _differences(tidy: pd.DataFrame, result: xr.Dataset, digits: int, first: str) -> Columns:
@@ -131,7 +143,9 @@ def pairs(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
         footnotes.append(
             "Each estimate uses all who have that marker; n counts those who have both."
         )
-    return assemble(tidy, columns, f"Paired differences in {wording.c_name(result)}", footnotes)
+    return _assemble(
+        tidy, result, columns, f"Paired differences in {wording.c_name(result)}", footnotes
+    )
 
 
 def contrasts(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
@@ -148,7 +162,7 @@ def contrasts(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFra
             "Each estimate is in its own outcome's direction, and the two may be opposite."
         )
     caption = f"Differences in {wording.c_name(result)} between {across}s"
-    return assemble(tidy, _differences(tidy, result, digits, "c"), caption, footnotes)
+    return _assemble(tidy, result, _differences(tidy, result, digits, "c"), caption, footnotes)
 
 
 def covariances(tidy: pd.DataFrame, result: xr.DataArray, digits: int) -> pd.DataFrame:
@@ -157,7 +171,7 @@ def covariances(tidy: pd.DataFrame, result: xr.DataArray, digits: int) -> pd.Dat
     decimals = formats.decimals_for(largest, digits + 1)
     columns = {"Covariance": each(formats.number, tidy["covariance"], digits=decimals)}
     caption = f"Covariance of the estimates of {wording.c_name(result)}"
-    return assemble(tidy, columns, caption, [phrases.horizon_note(result)])
+    return _assemble(tidy, result, columns, caption, [phrases.horizon_note(result)])
 
 
 def follow_up(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
@@ -169,7 +183,7 @@ def follow_up(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFra
         **_horizons(tidy, result, tidy["n"] > 1),
     }
     note = "Effective events: so many equally weighted events would carry as much information."
-    return assemble(tidy, columns, "Events and follow-up", [note])
+    return _assemble(tidy, result, columns, "Events and follow-up", [note])
 
 
 def weights(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
@@ -178,7 +192,9 @@ def weights(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
         "Weight over the mean": each(formats.number, tidy["largest_weight"], digits=2),
         "Share of pair weight (%)": each(formats.number, 100 * tidy["largest_share"], digits=2),
     }
-    return assemble(tidy, columns, "The largest event weights", [phrases.horizon_note(result)])
+    return _assemble(
+        tidy, result, columns, "The largest event weights", [phrases.horizon_note(result)]
+    )
 
 
 def censoring(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:

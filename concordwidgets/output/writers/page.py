@@ -31,13 +31,17 @@ def render_page(title: str, sections: list[dict[str, Any]]) -> str:
     )
 
 
+@style.house_style()
 def figure_exhibit(picture: Picture) -> dict[str, Any]:
     assert picture.plot not in plots.SINGLE_SUBJECTS
     figure = getattr(plots, picture.plot)(*picture.arguments, **picture.options)
-    if len(figure.axes) == 1:  # Above its caption, a title need not say the same.
+    if len(figure.axes) == 1 and figure.get_layout_engine():
+        # Above its caption, a title need not say the same.
         first, _, rest = figure.axes[0].get_title("left").partition("\n")
         if any(f" {first}{stop}" in picture.caption for stop in ".,;"):
             style.title(figure.axes[0], rest)
+        if figure.axes[0].get_aspect() == "auto":
+            style.lay_out_once(figure.axes[0])
     return {
         "svg": base64.b64encode(render(figure, "svg")).decode(),
         "width": round(figure.get_figwidth() * SCREEN_DPI * 1.1),

@@ -143,9 +143,11 @@ def _rows(table: pd.DataFrame, escape: Callable[[str], str]) -> list[list[str]]:
 
 def _inert(cell: object) -> object:
     """CSV cannot mark a cell as text, so what a spreadsheet would evaluate has to change."""
-    if not isinstance(cell, str) or not _FORMULA.match(cell):
+    if not isinstance(cell, str):
         return cell
-    return cell.replace("-", "−") if _INTERVAL.fullmatch(cell) else f"'{cell}"
+    if _INTERVAL.fullmatch(cell):  # all of them, so that a column has one kind of minus
+        return cell.replace("-", "−")
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def _csv(table: pd.DataFrame) -> str:

@@ -161,7 +161,9 @@ def differences(
     second = "versus" if paired else f"versus_{first}"
     chosen = choose(result, **at)
     if paired:
-        chosen = leading_pairs(chosen, None)  # so that each pair has its stronger marker first
+        unused = ["delta_se", "statistic", "df", "pair_c", "pair_c_se", "pair_horizon"]
+        # Sorted, so that each pair has its stronger marker first.
+        chosen = leading_pairs(chosen.drop_vars(unused, errors="ignore"), None)
     keys = list(dict.fromkeys([first, second, "biomarker"]))
     others = [dim for dim in SETTINGS if dim != first]
     grid = Grid(chosen, *keys, *others)
