@@ -1,11 +1,14 @@
 """Files in, and datasets saved and loaded. The tables are simulated."""
 
+import gzip
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import xarray as xr
 
@@ -76,6 +79,7 @@ def clean_files(folder: Path) -> None:
     against("Ten times the rows: time", lambda: build(large), lambda: build(small), at_most=12)
     most, least = peak_bytes(tiny, large), peak_bytes(tiny, small)
     show("Ten times the rows: memory", most / least, at_most=12, detail=f"{most / 2**20:.0f} MiB")
+    show("Peak memory over the file's size", most / large.stat().st_size, at_most=8)
 
 
 def other_files(folder: Path) -> None:
@@ -91,6 +95,7 @@ def other_files(folder: Path) -> None:
             lambda p=path: build(p),
             lambda: build(clean),
             3,
+            at_most=3,
         )
 
     book = folder / "book.xlsx"
@@ -101,6 +106,14 @@ def other_files(folder: Path) -> None:
         lambda: pd.read_excel(book, engine="openpyxl"),
         runs=2,
     )
+    sheet = openpyxl.load_workbook(book).active
+    sheet.delete_rows(30, 2000)
+    sheet.parent.save(short := folder / "short.xlsx")
+    sheet["A1048576"] = " "
+    sheet.parent.save(stray := folder / "stray.xlsx")
+    against(
+        "A space in a sheet's last row over none", lambda: build(stray), lambda: build(short), 2
+    )
     long = table.melt("id", list(markers))
     against(
         "Long assays to dataset over DataFrame.pivot, 920,000 rows",
@@ -108,6 +121,55 @@ def other_files(folder: Path) -> None:
         lambda: long.pivot(index="id", columns="variable", values="value"),
         runs=3,
     )
+
+
+def vendor_texts(table: pd.DataFrame) -> dict[str, str]:
+    """The markers of one table in each format, by the file's name."""
+    values = table.set_index("id").filter(regex="^m").fillna(1.0)
+    names, codes = list(values), [f"OID{k:05}" for k in range(values.shape[1])]
+
+    def lines(*rows: list[str]) -> str:
+        return "".join("\t".join(row) + "\n" for row in rows)
+
+    def body(frame: pd.DataFrame, header: bool = False) -> str:
+        return frame.to_csv(sep="\t", header=header)
+
+    long = values.reset_index(names="SampleID").melt("SampleID", None, "Assay", "NPX")
+    long = long.assign(OlinkID=long["Assay"].map(dict(zip(names, codes, strict=True))), LOD=0.1)
+    fields = lines(["^COL_DATA"], ["!Name", "SeqId"], ["^ROW_DATA"], ["!Name", "SampleId"])
+    return {
+        "Olink wide.tsv": lines(["Assay", *names], ["OlinkID", *codes])
+        + body(values)
+        + lines(["LOD", *["0.1"] * len(names)]),
+        "Olink long.tsv": long.to_csv(sep="\t", index=False),
+        "SomaScan.adat": f"^HEADER\n{fields}^TABLE_BEGIN\n"
+        + lines(["", "SeqId", *names], ["SampleId"])
+        + body(values.assign(gap="")[["gap", *names]]),
+        "GEO.txt": "!Series_title\tSimulated\n!series_matrix_table_begin\n"
+        + body(values.T.rename_axis("ID_REF"), True)
+        + "!series_matrix_table_end\n",
+        "cBioPortal.txt": lines(*[["#id", *names]] * 4) + body(values, True),
+        "GDC.tsv": body(values.mask(values < 0.1, None), True).replace("\t\t", "\t'--\t"),
+        "gzip.tsv.gz": body(values, True),
+    }
+
+
+def vendor_files(folder: Path) -> None:
+    for subjects, markers in ((90, 90), (400, 300)):
+        table = simulated(subjects, markers + 4)
+        clinical, plain = table.iloc[:, :4], folder / "plain.csv"
+        table.drop(columns=["time", "status", "sex"]).to_csv(plain, index=False)
+        for name, text in vendor_texts(table).items():
+            path = folder / name
+            path.write_bytes(
+                gzip.compress(text.encode(), 1) if path.suffix == ".gz" else text.encode()
+            )
+            against(
+                f"{name.partition('.')[0]} over a plain CSV, joined, {subjects} x {markers:,}",
+                partial(build, clinical, assays=path),
+                partial(build, clinical, assays=plain),
+                runs=2,
+            )
 
 
 def saving(folder: Path) -> None:
@@ -132,7 +194,7 @@ def saving(folder: Path) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        for part in (clean_files, other_files, saving):
+        for part in (clean_files, other_files, vendor_files, saving):
             part(Path(folder))
 
 

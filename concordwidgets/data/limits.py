@@ -48,7 +48,7 @@ def refuse_reversed(
 ) -> None:
     """The same for one block of subjects by markers. `attrs` are those of `marker_censoring`."""
     trusted = set(json.loads(attrs.get(AS_WRITTEN, "[]")))
-    for place in np.flatnonzero(sides.any(axis=0)):
+    for place in np.flatnonzero(sides.any(axis=0)).tolist():
         if names[place] not in trusted and (side := wrong_side(marker[:, place], sides[:, place])):
             said, lie = ("below", "highest") if side < 0 else ("above", "lowest")
             raise InputError(

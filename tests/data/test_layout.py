@@ -98,7 +98,7 @@ def test_zarr(data, tmp_path):
     assert back["marker"].chunks
     assert sorted(covariate_names(back)) == ["age group", "site"]
     assert_array_equal(pd.isna(covariate(back, "age group")), [False, True, False] * 2)
-    assert cw.describe(back).equals(cw.describe(data))
+    assert cw.describe(back).sort_index().equals(cw.describe(data).sort_index())  # zarr sorts names
     assert cw.compare(back).compute()["delta"].equals(cw.compare(data)["delta"])
 
 
@@ -111,8 +111,14 @@ def test_examples_have_their_published_counts():
     assert pbc.loc["chol", ["n", "missing"]].tolist() == [284, 134]
     assert rotterdam.loc[["recurrence", "death"], "events"].tolist() == [1518, 1272]
     assert flchain.loc["death", ["n", "events"]].tolist() == [7874, 2169]
-    assert cw.describe(cw.examples.gbsg())[["n", "events"]].iloc[-1].tolist() == [686, 299]
-    assert cw.describe(cw.examples.mgus2())["events"].iloc[-2:].tolist() == [115, 963]
+    assert cw.describe(cw.examples.gbsg()).loc["recurrence or death", ["n", "events"]].tolist() == [
+        686,
+        299,
+    ]
+    assert cw.describe(cw.examples.mgus2()).loc[["progression", "death"], "events"].tolist() == [
+        115,
+        963,
+    ]
 
 
 def test_describe(data):

@@ -215,7 +215,7 @@ IDENTIFIER = re.compile(r"\s*(?:0[0-9]+|-?[0-9]{16,}|[0-9]+[eE][0-9]+)\s*")
 
 def looks_like_id(cell: Any) -> bool:
     if isinstance(cell, int | np.integer | Decimal):
-        return bool(cell == cell and abs(cell) >= 2**53)
+        return len(digits := str(cell).lstrip("-")) > 15 and digits.isdigit()
     return isinstance(cell, str) and bool(IDENTIFIER.fullmatch(cell))
 
 

@@ -65,7 +65,7 @@ def text_sheet(content: bytes, file: str, options: grid.Options, above: int = 0)
     spaced = separator == " " or any(f'{separator} "' in line for line in first)
     text = Text(content, file, options, separator, spaced, above)
     top = list(grid.top_rows(text.records(), options))
-    return grid.Sheet(file, top, text.body, separator, above)
+    return grid.Sheet(file, top, text.body, separator, all(x[0] == '"' for x in first))
 
 
 @dataclass
@@ -188,8 +188,8 @@ def _lines(content: bytes) -> io.TextIOWrapper:
 
 def _line_ends(body: memoryview) -> int:
     """Several times quicker than `bytes.count`."""
-    cells = np.frombuffer(body, np.uint8)
-    return sum(np.count_nonzero(cells[k : k + 2**18] == 10) for k in range(0, len(cells), 2**18))
+    pieces = np.array_split(np.frombuffer(body, np.uint8), 1 + len(body) // 2**18)
+    return sum(int(np.count_nonzero(piece == 10)) for piece in pieces)
 
 
 def _separator(lines: list[str], file: str, options: grid.Options) -> str:

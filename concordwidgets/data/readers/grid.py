@@ -77,7 +77,7 @@ class Sheet:
     top: list[list[Any]]
     body: Callable[[Shape], tuple[list[Any], np.ndarray]]  # columns, and their row numbers
     separator: str = ""
-    above: int = 0  # rows of the file over the first of `top`
+    quoted: bool = False  # whether every line begins with a quote, as R's do by default
 
     def shape(self, place: int, options: Options) -> Shape:
         header, sample = self.top[place], self.top[place + 1 :]
@@ -112,11 +112,11 @@ def header_place(top: Sequence[Sequence[Any]], file: str, options: Options) -> i
         if options.header > len(top) or not widths[options.header - 1]:
             raise InputError(f"Row {options.header} of {file} is empty, so it is not the header.")
         return options.header - 1
-    # Lines that begin with "#" stand above the names, unless the names begin so themselves.
+    # Several full rows that begin with "#" describe the columns, as cBioPortal's do.
     first = next(
         (row for row, cells in enumerate(top) if widths[row] and not _is_comment(cells)), 0
     )
-    if any(map(_is_comment, top[:first])) and not _has_values(top[first]):
+    if sum(width >= widths[first] for width in widths[:first]) > 1 and not _has_values(top[first]):
         widths[:first] = [0] * first
     enough = min(0.75 * max(widths), max(max(widths) - 1, 2))
     place, *below = (row for row, width in enumerate(widths) if width >= enough)
@@ -131,9 +131,9 @@ def header_place(top: Sequence[Sequence[Any]], file: str, options: Options) -> i
         if not fuller or _has_values(top[row]):
             break
         place = row
-    first = filled(top[place])
-    if place == 0 and any("." in text(cell) and is_number(cell) for cell in first[:50]):
-        warn(f"The column names of {file} look like data: {listed(first)}. Does it have a header?")
+    names = filled(top[place])
+    if place == 0 and any("." in text(cell) and is_number(cell) for cell in names[:50]):
+        warn(f"The column names of {file} look like data: {listed(names)}. Does it have a header?")
     return place
 
 
@@ -207,9 +207,11 @@ def _has_row_names(sheet: Sheet, shape: Shape, options: Options) -> bool:
         key(header[0])
     ):
         return False
-    # A decimal comma in the last column would also add a cell to every row.
-    split = sheet.separator == "," and all(text(row[named]).isdigit() for row in rows)
-    if sheet.separator and len(header) == named and not split:
+    # Remarks, or a decimal comma in the last column, would also add a cell to every row.
+    last = [row[named] for row in rows]
+    split = sheet.separator == "," and all(text(cell).isdigit() for cell in last)
+    numbers = not split and all(map(read_cell, last))
+    if sheet.separator and len(header) == named and (numbers or sheet.quoted):
         return True
     raise InputError(
         f"The last column of {sheet.file} has values, such as {shown(rows[0][named])}, but no "

@@ -14,7 +14,7 @@ from concordwidgets.data.readers import grid
 from concordwidgets.data.table import Table
 from concordwidgets.runtime.errors import InputError
 
-READERS = {
+READERS: dict[str, Any] = {
     ".sas7bdat": pyreadstat.read_sas7bdat,
     ".xpt": pyreadstat.read_xport,
     ".sav": pyreadstat.read_sav,
@@ -53,7 +53,13 @@ STATA = [
     (r"%-?tq.*", DAY * 365.25 / 4, "1960"),
     (r"%-?th.*", DAY * 365.25 / 2, "1960"),
 ]
-FORMATS = {".sas7bdat": SAS, ".xpt": SAS, ".sav": SPSS, ".zsav": SPSS, ".dta": STATA}
+FORMATS: dict[str, Any] = {
+    ".sas7bdat": SAS,
+    ".xpt": SAS,
+    ".sav": SPSS,
+    ".zsav": SPSS,
+    ".dta": STATA,
+}
 
 
 def statistical_table(content: bytes, file: str, suffix: str, options: grid.Options) -> Table:

@@ -30,7 +30,7 @@ def workbook_sheet(content: bytes, file: str, options: grid.Options) -> grid.She
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 closely = xlsx.needs_a_close_look(archive)
 
-        def rows_of(name: str) -> Iterator[list[Any]]:
+        def rows_of(name: str) -> xlsx.Rows:
             return xlsx.rows_as_shown(content, name) if closely else _stored_rows(book, name)
 
         sheet = _chosen(book, file, options.sheet, rows_of)
@@ -80,7 +80,7 @@ def _chosen(
     book: CalamineWorkbook,
     file: str,
     sheet: str | int | None,
-    rows_of: Callable[[str], Iterator[list[Any]]],
+    rows_of: Callable[[str], xlsx.Rows],
 ) -> str:
     names = _worksheets(book)
     if isinstance(sheet, int):
@@ -103,18 +103,17 @@ def _chosen(
     return names[0]
 
 
-def _stored_rows(book: CalamineWorkbook, name: str) -> Iterator[list[Any]]:
+def _stored_rows(book: CalamineWorkbook, name: str) -> xlsx.Rows:
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     if sheet.start:
-        margin = [None] * sheet.start[1]
-        yield from (
-            margin + row for row in sheet.iter_rows(preserve_errors=True, empty_as_none=True)
-        )
+        margin: list[Any] = [None] * sheet.start[1]
+        rows = sheet.iter_rows(preserve_errors=True, empty_as_none=True)
+        yield from enumerate((margin + row for row in rows), 1)
 
 
-def _filled_rows(rows: Iterator[list[Any]]) -> Iterator[tuple[int, list[Any]]]:
-    """The rows that hold something, with their numbers, and without the empty cells at the end."""
-    for number, row in enumerate(rows, 1):
+def _filled_rows(rows: xlsx.Rows) -> xlsx.Rows:
+    """The rows that hold something, without the empty cells at their ends."""
+    for number, row in rows:
         if row and (row[0] is not None or row.count(None) < len(row)):
             while row and _cell(row[-1]) is None:
                 row.pop()
@@ -125,9 +124,9 @@ def _filled_rows(rows: Iterator[list[Any]]) -> Iterator[tuple[int, list[Any]]]:
 def _column(cells: tuple[Any, ...]) -> np.ndarray:
     if set(map(type, cells)) <= {float, int, type(None)}:
         return np.array(cells, np.float64)
-    if any(isinstance(cell, time | timedelta) for cell in cells) or all(
-        cell is None or getattr(cell, "year", None) == 1900 for cell in cells
-    ):
+    in_1900 = all(cell is None or getattr(cell, "year", None) == 1900 for cell in cells)
+    kinds = (time, timedelta, datetime) if in_1900 else (time, timedelta)
+    if any(isinstance(cell, kinds) for cell in cells):
         cells = tuple(map(_as_duration, cells))
     return as_objects(map(_cell, cells))
 

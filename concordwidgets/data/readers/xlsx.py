@@ -15,6 +15,7 @@ from typing import Any
 from concordwidgets.data.cells.numbers import EITHER
 from concordwidgets.data.cells.words import UNCALCULATED, text
 
+Rows = Iterator[tuple[int, list[Any]]]  # each with its number, from 1
 SIGN_IN_FORMAT = re.compile(r'formatCode="(?:[^"\[]|\[[^\]"]*\])*(?:&lt;|&gt;|>|\u2264|\u2265)')
 NO_RESULT = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=) ?(-?[\d.]+)\]")
@@ -41,8 +42,7 @@ def needs_a_close_look(archive: zipfile.ZipFile) -> bool:
     return False
 
 
-def rows_as_shown(content: bytes, sheet: str) -> Iterator[list[Any]]:
-    """Each row of a sheet, from the first."""
+def rows_as_shown(content: bytes, sheet: str) -> Rows:
     formulas = {
         (cell.row, cell.column)
         for row in _cells(content, sheet, results=False)
@@ -54,11 +54,12 @@ def rows_as_shown(content: bytes, sheet: str) -> Iterator[list[Any]]:
     }
     # A program that does not calculate stores nothing, or 0, for every formula.
     stale = not any(rows[row][column - 1].value for row, column in formulas)
-    for number in range(1, max(rows, default=0) + 1):
-        yield [
-            UNCALCULATED if stale and (number, place) in formulas else _shown(cell)
-            for place, cell in enumerate(rows.get(number, ()), 1)
-        ]
+    for number, row in rows.items():
+        cells = enumerate(row, 1)
+        yield (
+            number,
+            [UNCALCULATED if stale and (number, j) in formulas else _shown(x) for j, x in cells],
+        )
 
 
 def _cells(content: bytes, sheet: str, results: bool) -> Iterator[Any]:

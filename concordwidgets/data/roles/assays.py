@@ -52,8 +52,8 @@ def aligned(assays: Any, subjects: pd.Index, decimal: str | None) -> tuple[Table
         table, samples = _transposed(table, form)
         owner = owners(samples, subjects)
         if (twice := _repeated(owner)).any():
-            ids = listed(pd.unique(samples[twice]))
-            raise InputError(f"The assay table repeats the subject ids {ids}.", ONE_EACH)
+            repeated = listed(pd.unique(samples[twice]))
+            raise InputError(f"The assay table repeats the subject ids {repeated}.", ONE_EACH)
         return _in_order(table, owner, subjects), None
 
     own = getattr(form, "subject", None)

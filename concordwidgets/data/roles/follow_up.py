@@ -65,15 +65,20 @@ def times_of(
 
 def _durations(column: Column) -> np.ndarray | None:
     """The column in days, or None if it holds no durations."""
+    start = Remedy("give the date from which time is counted", "start")
     if column.is_numeric:
+        numbers = column.values[pd.notna(column.values)]
+        if len(numbers) and all(
+            1e7 < x < 1e8 and np.isfinite(day_of(x, True)) for x in numbers[:50]
+        ):
+            column.refuse(pd.notna(column.values), "is a date", start)  # such as 20240131
         return None
     if column.values.dtype.kind == "m":
         return column.values / np.timedelta64(1, "D")
     places, cells = distinct(column.values)
     filled = [cell for cell in cells[:20] if key(cell) not in MISSING]
     if filled and not SERIAL.fullmatch(text(filled[0])) and np.isfinite(day_of(filled[0], True)):
-        remedy = Remedy("give the date from which time is counted", "start")
-        column.refuse(pd.notna(column.values), "is a date", remedy)
+        column.refuse(pd.notna(column.values), "is a date", start)
     if not filled or np.isnan(duration_of(filled[0])):
         return None
     days = np.array([duration_of(cell) for cell in cells])

@@ -1,3 +1,4 @@
+import csv
 import datetime
 import gzip
 import io
@@ -343,9 +344,16 @@ def test_a_missing_extra_gives_the_command(monkeypatch, suffix, module):
 
 
 @pytest.mark.parametrize("separator", ["\t", " ", ","])
-def test_the_short_header_of_r(read, build, separator):
-    text = CLEAN.removeprefix("id,").replace(",,", ",NA,").replace(",", separator)
-    assert read(text, subject="row.names").identical(build())
+def test_the_short_header_of_r(read, build, study, separator):
+    def written(frame, **options):
+        return frame.to_csv(sep=separator, index_label=False, na_rep="NA", **options)
+
+    frame = study.set_index("id")
+    quoted = written(frame.rename(index=str), quoting=csv.QUOTE_NONNUMERIC)
+    for text in (quoted, written(frame[["site", "time", "status", "bili"]])):
+        assert read(text, subject="row.names").identical(build())
+    with pytest.raises(ValueError, match="row_names=True"):  # the last column may be remarks
+        read(written(frame))
 
 
 def test_a_decimal_comma_in_the_last_column_is_not_taken_for_row_names():

@@ -171,7 +171,7 @@ def test_cbioportal(tmp_path):
     table = cw.read_table(written(tmp_path / "data_clinical_patient.txt", rows))
     assert list(table) == rows[4]
     assert_array_equal(table[["SCORE", "OS_MONTHS"]], [[2.5, 10.5], [np.nan, 20.5]])
-    assert list(cw.read_table(b"#id,x\na,1\nb,2\n", name="a.csv")) == ["#id", "x"]
+    assert list(cw.read_table(b"#id,x\na,u\nb,v\n", name="a.csv")) == ["#id", "x"]
 
 
 def test_gdc(tmp_path):

@@ -123,8 +123,9 @@ def test_dates_as_dates_numbers_and_durations(follow_up, build):
     assert_array_equal(build({"time": END - START})["response"].values[:, 0], DAYS)
     with pytest.raises(ValueError, match="43000 is a day number among dates"):
         follow_up(43000, END)
-    with pytest.raises(ValueError, match="is a date.*start="):
-        build({"time": END})
+    for dates in (END, END.astype(str), compact[1]):
+        with pytest.raises(ValueError, match="is a date.*start="):
+            build({"time": dates})
 
 
 def test_day_or_month_first_is_never_guessed(follow_up):
