@@ -11,9 +11,9 @@ from scipy.special import expit, log_ndtr, ndtr, stdtrit
 
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.oakes.regress import Regression, regress
-from concordwidgets.engine.oakes.sample import Recipe, Sample
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe
 
-Study = Callable[[Generator, int], Sample]
+Study = Callable[[Generator, int], OakesSample]
 
 CENSORING = {
     "none": lambda random, n: np.full(n, np.inf),
@@ -26,12 +26,14 @@ CENSORING = {
 }
 
 
-def seen(t, limit, y, z=None, strata=None, side=1) -> Sample:
+def seen(t, limit, y, z=None, strata=None, side=1) -> OakesSample:
     """What is recorded of the true values `t`."""
     t = np.atleast_2d(t)
     censored = side * t > side * limit
     z = np.empty((0, len(y))) if z is None else np.atleast_2d(z).astype(float)
-    return Sample(np.where(censored, limit, t), side * censored.astype(np.int8), y * 1.0, z, strata)
+    return OakesSample(
+        np.where(censored, limit, t), side * censored.astype(np.int8), y * 1.0, z, strata
+    )
 
 
 def respond(random, family, linear) -> np.ndarray:
@@ -42,26 +44,26 @@ def respond(random, family, linear) -> np.ndarray:
     return linear + random.normal(size=len(linear))
 
 
-def paper(random, n, censoring="rate 0.5", family="gaussian", slope=1.0) -> Sample:
+def paper(random, n, censoring="rate 0.5", family="gaussian", slope=1.0) -> OakesSample:
     """Oakes's model: a unit exponential predictor, and standard normal errors."""
     t = random.exponential(size=n)
     y = respond(random, family, slope * t)
     return seen(t, CENSORING[censoring](random, n), y)
 
 
-def visits(random, n) -> Sample:
+def visits(random, n) -> OakesSample:
     """A gamma time seen only at half-yearly visits, with heavy-tailed errors."""
     t, end = np.ceil(2 * random.gamma(2, size=n)) / 2, random.integers(1, 10, n) / 2
     return seen(t, end, t + random.standard_t(5, n))
 
 
-def laboratories(random, n) -> Sample:
+def laboratories(random, n) -> OakesSample:
     """A logged marker under one of five limits, with skewed errors that grow with it."""
     t, limit = random.normal(size=n), random.choice([-1.2, -0.8, -0.4, 0, 0.4], n)
     return seen(t, limit, t + (random.exponential(size=n) - 1) * np.exp(t / 4), side=-1)
 
 
-def limits(random, n, family="gaussian", slope=1.0, by_sex=False) -> Sample:
+def limits(random, n, family="gaussian", slope=1.0, by_sex=False) -> OakesSample:
     """A logged marker under one of three limits, which may differ by sex as the response does."""
     sex = by_sex * random.integers(2, size=n)
     t, limit = random.normal(sex / 2), random.choice([0, -0.5, -1], n)
@@ -69,14 +71,14 @@ def limits(random, n, family="gaussian", slope=1.0, by_sex=False) -> Sample:
     return seen(t, limit, y, sex if by_sex else None, side=-1)
 
 
-def sites(random, n) -> Sample:
+def sites(random, n) -> OakesSample:
     """Three sites that differ in their Weibull times, their follow-up and their responses."""
     site = random.integers(3, size=n)
     t, end = random.weibull(1.5, n) * (1 + site / 2), random.uniform(0, 3 + site)
     return seen(t, end, t - site + random.normal(size=n), [site == 1, site == 2])
 
 
-def small_strata(random, n) -> Sample:
+def small_strata(random, n) -> OakesSample:
     """Named strata of ten subjects each, and a continuous covariate."""
     stratum, z = np.arange(n) // 10, random.normal(size=n)
     t = random.exponential(1 + stratum % 3 / 2)
@@ -85,13 +87,13 @@ def small_strata(random, n) -> Sample:
     return seen(t, random.uniform(0, 4, n), y, terms, stratum)
 
 
-def heavy_tail(random, n) -> Sample:
+def heavy_tail(random, n) -> OakesSample:
     """A log-normal predictor, most of whose mean lies beyond the end of follow-up."""
     t = random.lognormal(0, 1.5, n)
     return seen(t, random.uniform(0, 4, n), t + random.normal(size=n))
 
 
-def with_covariate(random, n, censoring="rate 0.5") -> Sample:
+def with_covariate(random, n, censoring="rate 0.5") -> OakesSample:
     """An exponential predictor whose mean is exp(z / 2)."""
     z = random.normal(size=n)
     t = random.exponential(np.exp(z / 2))
@@ -103,13 +105,15 @@ def _dependent_exponentials(random, n, copula=0.5) -> np.ndarray:
     return -log_ndtr(np.array([first, copula * first + np.sqrt(1 - copula**2) * other]))
 
 
-def informative(random, n, copula=0.5, family="gaussian", slope=1.0) -> Sample:
+def informative(random, n, copula=0.5, family="gaussian", slope=1.0) -> OakesSample:
     """Oakes's margins, with a Gaussian copula between the predictor and its censoring."""
     t, end = _dependent_exponentials(random, n, copula)
     return seen(t, 2 * end, respond(random, family, slope * t))
 
 
-def surveyed(random, n, family="gaussian", slope=0.0, one_limit=False, design="survey") -> Sample:
+def surveyed(
+    random, n, family="gaussian", slope=0.0, one_limit=False, design="survey"
+) -> OakesSample:
     """15 strata of two units, whose subjects share a twentieth of the variance of both variables.
 
     A third of the subjects are oversampled fivefold, and are more exposed: with them the weights
@@ -140,13 +144,13 @@ def surveyed(random, n, family="gaussian", slope=0.0, one_limit=False, design="s
     return seen(t, limit, y, side=-1).changed(sampling=sampling).take(rows)
 
 
-def two_predictors(random, n, censoring="rate 0.5") -> Sample:
+def two_predictors(random, n, censoring="rate 0.5") -> OakesSample:
     t = _dependent_exponentials(random, n)
     ends = np.array([CENSORING[censoring](random, n) for _ in t])
     return seen(t, ends, t.sum(axis=0) + random.normal(size=n))
 
 
-def parametric(random, n, distribution="exponential", side=1) -> Sample:
+def parametric(random, n, distribution="exponential", side=1) -> OakesSample:
     """A predictor whose scale depends on a covariate, under one limit or uniform follow-up."""
     z = random.normal(size=n)
     t = {

@@ -46,3 +46,7 @@ class InputError(Explained, ValueError):
 
 class TooLarge(Explained, MemoryError):
     """The request was refused before it could exhaust the memory."""
+
+
+class NoFit(Exception):
+    """These rows cannot be fitted. The message says why, and becomes the note of one cell."""

@@ -33,13 +33,12 @@ from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.layout import validate
 from concordwidgets.engine.concordance.notes import NOTES
 from concordwidgets.engine.models.cross_validation import Procedure, cross_validate
-from concordwidgets.engine.models.fit import NoFit
 from concordwidgets.engine.models.likelihoods import count_events
 from concordwidgets.engine.models.normal_scores import Grid, Ranked
 from concordwidgets.engine.models.ridge import Combined, Trained
 from concordwidgets.engine.models.risk import cumulative_hazard, time_grid
 from concordwidgets.engine.survival.cox import Cox
-from concordwidgets.runtime.errors import InputError, Remedy
+from concordwidgets.runtime.errors import InputError, NoFit, Remedy
 from concordwidgets.runtime.memory import check_memory
 from concordwidgets.runtime.progress import reporting
 from concordwidgets.runtime.status import COMPETING

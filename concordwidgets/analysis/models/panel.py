@@ -13,7 +13,8 @@ from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.study import Cell, Study
 from concordwidgets.engine.concordance.notes import NOTES
 from concordwidgets.engine.models.added import NUMBERS, Baseline, Scale
-from concordwidgets.engine.models.fit import NoFit, Sample
+from concordwidgets.engine.models.fit import Sample
+from concordwidgets.runtime.errors import NoFit
 from concordwidgets.runtime.progress import Progress, reporting
 from concordwidgets.runtime.threads import blocks, in_threads, serial_blas
 

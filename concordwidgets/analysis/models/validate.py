@@ -40,11 +40,11 @@ from concordwidgets.engine.models.calibration import (
     risk_groups,
     weighted_mean,
 )
-from concordwidgets.engine.models.fit import NoFit, Sample
+from concordwidgets.engine.models.fit import Sample
 from concordwidgets.engine.models.gains import paired
 from concordwidgets.engine.models.likelihoods import count_events
 from concordwidgets.engine.survival.cox import Cox
-from concordwidgets.runtime.errors import InputError, Remedy
+from concordwidgets.runtime.errors import InputError, NoFit, Remedy
 from concordwidgets.runtime.threads import serial_blas
 
 _ENDS = ("", "_low", "_high")

@@ -13,7 +13,7 @@ from concordwidgets.data.limits import refuse_reversed
 from concordwidgets.data.messages import shown
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.engine.oakes.regress import Regression, regress
-from concordwidgets.engine.oakes.sample import Recipe, Sample
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe
 from concordwidgets.engine.oakes.shape import cut_points
 from concordwidgets.runtime.status import COMPETING
 from concordwidgets.runtime.threads import in_threads, serial_blas
@@ -21,10 +21,10 @@ from concordwidgets.runtime.threads import in_threads, serial_blas
 Report = Callable[[float], None]
 
 
-class Rows(NamedTuple):
+class FittedRows(NamedTuple):
     """The subjects of one predictor, or joint model, and some of its responses."""
 
-    sample: Sample
+    sample: OakesSample
     places: np.ndarray  # Of the sample's rows among the subjects.
     n: int  # With those whom a censored covariate keeps out of the sample.
     n_censored: np.ndarray  # The same, for each predictor.
@@ -110,7 +110,7 @@ def _cut_points(
 
 def _samples(
     x: np.ndarray, flags: np.ndarray, names: list[Any], job: Regressions
-) -> Iterator[tuple[int, Rows]]:
+) -> Iterator[tuple[int, FittedRows]]:
     """Responses with the same subjects share a sample, and all that is worked out from it."""
     terms, known, censoring = job.adjustment, ~np.isnan(x).any(axis=0), _sides(flags)
     competing = (flags == COMPETING).any(axis=0)
@@ -121,8 +121,8 @@ def _samples(
         counted = present & known
         if sampling is not None and sampling.weight is not None:
             counted &= sampling.weight > 0
-        places = job.in_order(counted & job.uncensored)
-        sample = Sample(x, censoring, known, z, terms.strata, terms.indicators, sampling)
+        places = job.in_order(counted & job.uncensored(names))
+        sample = OakesSample(x, censoring, known, z, terms.strata, terms.indicators, sampling)
         if len(places) < len(known) or terms.strata is not None or sampling is not None:
             sample = sample.take(places)
         counts = (
@@ -131,7 +131,10 @@ def _samples(
             int(np.count_nonzero(competing & counted)),
         )
         for column in columns:
-            yield column, Rows(sample.with_response(job.responses[column][places]), places, *counts)
+            yield (
+                column,
+                FittedRows(sample.with_response(job.responses[column][places]), places, *counts),
+            )
 
 
 ITSELF = Regression.impossible("The response is also a term of the model.")
@@ -141,7 +144,7 @@ TWO_SUBSAMPLES = Regression.impossible(
 
 
 def _regress(
-    rows: Rows, recipe: Recipe, names: list[Any], response: Any, job: Regressions
+    rows: FittedRows, recipe: Recipe, names: list[Any], response: Any, job: Regressions
 ) -> Regression:
     sample = rows.sample
     namesake = response in names or str(response) in job.adjustment.coding

@@ -6,8 +6,9 @@ import numpy as np
 
 from concordwidgets.analysis.oakes.regressions import Regressions
 from concordwidgets.engine.oakes.regress import Regression
-from concordwidgets.engine.oakes.sample import NoFit, Sample, alone, one_limit, term_means
+from concordwidgets.engine.oakes.sample import OakesSample, alone, one_limit, term_means
 from concordwidgets.engine.oakes.shape import along_spline, by_groups
+from concordwidgets.runtime.errors import NoFit
 
 _ON_THE_PREDICTORS_SCALE = ("group_from", "group_to", "spline_value", "spline_reference")
 
@@ -15,7 +16,7 @@ _ON_THE_PREDICTORS_SCALE = ("group_from", "group_to", "spline_value", "spline_re
 def fill(
     record: Any,
     found: Regression,
-    sample: Sample,
+    sample: OakesSample,
     k: int,
     terms: np.ndarray | None,
     rows: np.ndarray | None,
@@ -57,7 +58,7 @@ def fill(
 
 
 def fill_shape(
-    record: Any, sample: Sample, k: int, cuts: np.ndarray | None, name: Any, job: Regressions
+    record: Any, sample: OakesSample, k: int, cuts: np.ndarray | None, name: Any, job: Regressions
 ) -> None:
     """The groups and the spline, with values of the predictor back in its own units."""
     sample, family, transform = alone(sample, k), job.recipe.family, job.made.transform_of(name)

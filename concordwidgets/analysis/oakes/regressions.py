@@ -51,7 +51,6 @@ class Regressions:
     blank: np.ndarray = field(init=False)  # The record of a cell with no fit.
     patterns: list[tuple[np.ndarray, list[int]]] = field(init=False)
     anywhere: np.ndarray = field(init=False)  # Whether a subject is in some pattern.
-    uncensored: np.ndarray = field(init=False)  # Whether a subject's covariates all are.
 
     def __post_init__(self) -> None:
         self._lay_out_records()
@@ -63,7 +62,6 @@ class Regressions:
             found.setdefault(key, (present, []))[1].append(column)
         self.patterns = list(found.values())
         self.anywhere = np.any([present for present, _ in self.patterns], axis=0)
-        self.uncensored = ~np.any(list(self.adjustment.censored.values()), axis=0)
 
     def _lay_out_records(self) -> None:
         slopes = map(str, self.predictors) if self.made.joint else ["(predictor)"]
@@ -122,6 +120,13 @@ class Regressions:
         if not (repeated := self.repeated_terms(predictors)):
             return None
         return np.delete(np.arange(len(self.labels["term"])), np.add(repeated, 1 + self.width))
+
+    def uncensored(self, predictors: list[Any]) -> np.ndarray:
+        """Whether a subject has a measured value of each covariate in their model."""
+        own = {str(name) for name in predictors}
+        return ~np.any(
+            [rows for name, rows in self.adjustment.censored.items() if name not in own], axis=0
+        )
 
     def own_weights(self, predictors: list[Any], response: Any = None) -> list[np.ndarray]:
         """The distinct weights of those markers in a model that only a subsample has."""

@@ -18,8 +18,7 @@ from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP
 from concordwidgets.engine.concordance.outcome import SortedOutcome, sort_outcome
 from concordwidgets.engine.concordance.pair_weights import Estimator, with_sound_horizon
 from concordwidgets.engine.inference.sampling import Sampling
-from concordwidgets.engine.models.fit import NoFit
-from concordwidgets.runtime.errors import InputError, Remedy
+from concordwidgets.runtime.errors import InputError, NoFit, Remedy
 from concordwidgets.runtime.status import COMPETING
 
 SMALL_GROUP = f"Left out: the group has fewer than {FEWEST_IN_A_GROUP} subjects with the outcome."

@@ -9,11 +9,12 @@ import numpy as np
 from concordwidgets.engine.concordance.notes import NOTES, Note
 from concordwidgets.engine.inference.estimates import Estimates
 from concordwidgets.engine.inference.student import critical_value
-from concordwidgets.engine.models.fit import Fit, NoFit, Sample, fit, fit_base, linear_predictor
+from concordwidgets.engine.models.fit import Fit, Sample, fit, fit_base, linear_predictor
 from concordwidgets.engine.models.gains import Judge, gain_interval, paired
 from concordwidgets.engine.models.normal_scores import Ranked
 from concordwidgets.engine.models.proportional import TimeTrend
 from concordwidgets.engine.survival.cox import Cox
+from concordwidgets.runtime.errors import NoFit
 
 MARKER = "the marker"
 NUMBERS = (

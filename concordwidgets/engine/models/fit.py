@@ -12,14 +12,11 @@ from concordwidgets.engine.models.terms import Covariate, Term, learn
 from concordwidgets.engine.newton import Point, maximise
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.compiled import kernel
+from concordwidgets.runtime.errors import NoFit
 
 # The least share of a column's sum of squares that the other columns may leave unexplained.
 COLLINEAR = 1e-10
 ONE_VALUE = "The outcome has one value only."
-
-
-class NoFit(Exception):
-    """The model has no estimate on these subjects. The message is a note for the result."""
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,20 @@ from collections.abc import Callable
 import numpy as np
 
 from concordwidgets.engine.oakes.estimators.complete_case import complete_case
-from concordwidgets.engine.oakes.fit import Fit
-from concordwidgets.engine.oakes.sample import NoFit, Recipe, Sample, centre, observed
+from concordwidgets.engine.oakes.fit import OakesFit
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, centre, observed
+from concordwidgets.runtime.errors import NoFit
 from concordwidgets.runtime.threads import in_threads
 
 LARGEST_FAILED_SHARE = 0.1
 
 
 def bootstrapped(
-    estimate: Callable[[Sample, Fit], Fit], sample: Sample, start: Fit, recipe: Recipe
-) -> Fit:
+    estimate: Callable[[OakesSample, OakesFit], OakesFit],
+    sample: OakesSample,
+    start: OakesFit,
+    recipe: Recipe,
+) -> OakesFit:
     """The estimate with its covariance (Efron 1979). Every cell draws from the same seed."""
     fit, count, origin = estimate(sample, start), len(sample.y), centre(sample)
     terms, slopes = len(fit.coefficients), slice(1, 1 + len(sample.x))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from concordwidgets.engine.oakes.curve import MOST_PATTERNS, groups
-from concordwidgets.engine.oakes.sample import Sample, observed, one_limit, shared
+from concordwidgets.engine.oakes.sample import OakesSample, observed, one_limit, shared
 
 FEWEST_UNCENSORED = 20
 ONE_LIMIT = (
@@ -12,7 +12,7 @@ ONE_LIMIT = (
 )
 
 
-def automatic(sample: Sample, family: str) -> tuple[str, str]:
+def automatic(sample: OakesSample, family: str) -> tuple[str, str]:
     """The method, and the reason for it."""
     if family != "gaussian" and sample.adjusted:
         return "complete_case", "A logistic or Poisson model has covariates."
@@ -20,7 +20,7 @@ def automatic(sample: Sample, family: str) -> tuple[str, str]:
 
 
 @shared
-def _by_the_censoring(sample: Sample) -> tuple[str, str]:
+def _by_the_censoring(sample: OakesSample) -> tuple[str, str]:
     if len(sample.x) > 1:
         return "complete_case", "More than one predictor is censored."
     if len(observed(sample)) < FEWEST_UNCENSORED:

@@ -6,20 +6,21 @@ import numpy as np
 
 from concordwidgets.engine.oakes.columns import observed_design, recorded_design
 from concordwidgets.engine.oakes.linear import invert
-from concordwidgets.engine.oakes.sample import Indicators, NoFit, Sample, centre, shared
+from concordwidgets.engine.oakes.sample import Indicators, OakesSample, centre, shared
+from concordwidgets.runtime.errors import NoFit
 
 NEGLIGIBLE = 1e-6
 
 
 class Reduced(NamedTuple):
-    sample: Sample | None  # Without the redundant covariate terms, if there are any.
+    sample: OakesSample | None  # Without the redundant covariate terms, if there are any.
     kept: np.ndarray
     unknown: np.ndarray  # Terms whose coefficients depend on which ones were left out.
     holds_if_censored: bool
 
 
 @shared
-def reduced(sample: Sample) -> Reduced:
+def reduced(sample: OakesSample) -> Reduced:
     columns, first = observed_design(sample), 1 + len(sample.x)
     products = columns.cross(columns.values)
     inverse = invert(products)
@@ -46,7 +47,7 @@ def reduced(sample: Sample) -> Reduced:
     return Reduced(smaller, kept, unknown, holds)
 
 
-def involved(sample: Sample, directions: np.ndarray) -> np.ndarray:
+def involved(sample: OakesSample, directions: np.ndarray) -> np.ndarray:
     """The terms that move, once uncentred, with any column of changes to centred coefficients."""
     columns, means = observed_design(sample), centre(sample)
     scale = np.sqrt(columns.cross(columns.values).diagonal() / columns.values.shape[1])[:, None]

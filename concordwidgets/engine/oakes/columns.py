@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.engine.oakes.sample import Sample, centre, observed, shared
+from concordwidgets.engine.oakes.sample import OakesSample, centre, observed, shared
 from concordwidgets.runtime.compiled import summing_kernel
 
 ONE_GROUP = np.empty(0, np.intp)
 
 
-class Columns(NamedTuple):
+class DesignMatrix(NamedTuple):
     """A matrix D, with a row for each term and a column for each subject."""
 
     values: np.ndarray  # (slot, subject)
@@ -24,26 +24,26 @@ class Columns(NamedTuple):
     size: int  # The number of terms.
 
     @classmethod
-    def dense(cls, values: np.ndarray) -> "Columns":
+    def dense(cls, values: np.ndarray) -> "DesignMatrix":
         return cls(values, ONE_GROUP, np.arange(len(values))[None], len(values))
 
-    def holding(self, values: np.ndarray) -> "Columns":
+    def holding(self, values: np.ndarray) -> "DesignMatrix":
         """Other values in the same slots."""
-        return Columns(values, self.group, self.term, self.size)
+        return DesignMatrix(values, self.group, self.term, self.size)
 
-    def take(self, rows: np.ndarray) -> "Columns":
+    def take(self, rows: np.ndarray) -> "DesignMatrix":
         group = self.group[rows] if len(self.group) else ONE_GROUP
-        return Columns(self.values.take(rows, axis=1), group, self.term, self.size)
+        return DesignMatrix(self.values.take(rows, axis=1), group, self.term, self.size)
 
-    def followed_by(self, other: "Columns") -> "Columns":
+    def followed_by(self, other: "DesignMatrix") -> "DesignMatrix":
         """These terms and then the other's, whose groups are the same unless it has just one."""
         slots, values = len(self.values), np.concatenate([self.values, other.values])
         if not len(self.group) and not len(other.group):
-            return Columns.dense(values)
+            return DesignMatrix.dense(values)
         term = np.empty((max(len(self.term), len(other.term)), slots + len(other.values)), np.intp)
         term[:, :slots], term[:, slots:] = self.term, self.size + other.term
         group = self.group if len(self.group) else other.group
-        return Columns(values, group, term, self.size + other.size)
+        return DesignMatrix(values, group, term, self.size + other.size)
 
     def combined(self, coefficients: np.ndarray) -> np.ndarray:
         """coefficients @ D"""
@@ -72,19 +72,19 @@ class Columns(NamedTuple):
         return sums.reshape(self.size, units)
 
 
-def design(sample: Sample, x: np.ndarray, *free: np.ndarray) -> Columns:
+def design(sample: OakesSample, x: np.ndarray, *free: np.ndarray) -> DesignMatrix:
     """Ones, `x` and `z` centred for accuracy, the strata's indicators, and any `free` columns."""
     values = np.concatenate([np.ones((1, x.shape[1])), x, sample.z])
     values[1:] -= centre(sample)[:, None]
-    columns = Columns.dense(values)
+    columns = DesignMatrix.dense(values)
     if sample.indicators.size:
         columns = columns.followed_by(_by_stratum(sample, 1.0, *sample.indicators))
-    return columns.followed_by(Columns.dense(np.concatenate(free))) if free else columns
+    return columns.followed_by(DesignMatrix.dense(np.concatenate(free))) if free else columns
 
 
 def with_own_terms(
-    columns: Columns, sample: Sample, parts: list[np.ndarray], values: np.ndarray
-) -> Columns:
+    columns: DesignMatrix, sample: OakesSample, parts: list[np.ndarray], values: np.ndarray
+) -> DesignMatrix:
     """Add a term for each part, which is `values` in the part's rows and otherwise 0.
 
     With strata, each part must lie in a stratum of its own, and `values` be 0 in the rest of it.
@@ -93,26 +93,28 @@ def with_own_terms(
         own = np.zeros((len(parts), len(values)))
         for each, rows in zip(own, parts, strict=True):
             each[rows] = values[rows]
-        return columns.followed_by(Columns.dense(own))
+        return columns.followed_by(DesignMatrix.dense(own))
     term = np.full((1, max(len(columns.term), sample.strata.max() + 1)), -1)
     term[0, sample.strata[[rows[0] for rows in parts]]] = np.arange(len(parts))
     return columns.followed_by(_by_stratum(sample, values, term, len(parts)))
 
 
-def _by_stratum(sample: Sample, values: np.ndarray | float, term: np.ndarray, size: int) -> Columns:
+def _by_stratum(
+    sample: OakesSample, values: np.ndarray | float, term: np.ndarray, size: int
+) -> DesignMatrix:
     """Where a stratum has no term, its slot holds 0."""
     group = np.asarray(sample.strata, np.intp)
-    return Columns((term >= 0).take(group, axis=1) * values, group, term.T.clip(0), size)
+    return DesignMatrix((term >= 0).take(group, axis=1) * values, group, term.T.clip(0), size)
 
 
 @shared
-def recorded_design(sample: Sample) -> Columns:
+def recorded_design(sample: OakesSample) -> DesignMatrix:
     """With each censored value at its limit."""
     return design(sample, sample.x)
 
 
 @shared
-def observed_design(sample: Sample) -> Columns:
+def observed_design(sample: OakesSample) -> DesignMatrix:
     return recorded_design(sample).take(observed(sample))
 
 

@@ -11,7 +11,7 @@ just after it. For values g, a cut J and a mean g* beyond the cut, the mean beyo
 import numpy as np
 
 from concordwidgets.engine.oakes.linear import CurveError
-from concordwidgets.engine.oakes.sample import Sample, copies, shared, sides
+from concordwidgets.engine.oakes.sample import OakesSample, copies, shared, sides
 from concordwidgets.engine.survival.kaplan_meier import kaplan_meier
 from concordwidgets.runtime.compiled import kernel
 
@@ -135,7 +135,7 @@ def _add_influence(
 
 
 @shared
-def groups(sample: Sample) -> list[np.ndarray] | None:
+def groups(sample: OakesSample) -> list[np.ndarray] | None:
     """Rows of each stratum, or else of each pattern of covariates; None if those are too many."""
     if sample.strata is not None:
         order = np.argsort(sample.strata, kind="stable")
@@ -152,7 +152,7 @@ def groups(sample: Sample) -> list[np.ndarray] | None:
 
 
 @shared
-def curves(sample: Sample) -> list[Curve]:
+def curves(sample: OakesSample) -> list[Curve]:
     """A curve for each group that has censored rows."""
     x, censoring, side = sample.x[0], sample.censoring[0], sides(sample)[0]
     each = groups(sample) or [np.arange(len(x))]

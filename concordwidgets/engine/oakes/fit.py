@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from concordwidgets.engine.oakes.columns import Columns
-from concordwidgets.engine.oakes.sample import Sample, copies
+from concordwidgets.engine.oakes.columns import DesignMatrix
+from concordwidgets.engine.oakes.sample import OakesSample, copies
 from concordwidgets.runtime.compiled import kernel
 
 
@@ -14,18 +14,18 @@ class Influence(NamedTuple):
     """The matrix bread @ scores, on (coefficient, subject). With many strata it is never formed."""
 
     bread: np.ndarray
-    scores: Columns
+    scores: DesignMatrix
     # What to add to the influence on the first slope, had each weight been that many rows.
     as_copies: np.ndarray | float = 0.0
 
     @classmethod
     def dense(cls, influence: np.ndarray) -> "Influence":
-        return cls(np.eye(len(influence)), Columns.dense(influence))
+        return cls(np.eye(len(influence)), DesignMatrix.dense(influence))
 
     def on(self, term: int) -> np.ndarray:
         return self.scores.combined(self.bread[term])
 
-    def covariance(self, sample: Sample) -> np.ndarray:
+    def covariance(self, sample: OakesSample) -> np.ndarray:
         """By the design. Where each subject is its own unit, that is the sum of squares."""
         sampling = sample.sampling
         if sampling is None or not sampling.clustered:
@@ -35,7 +35,7 @@ class Influence(NamedTuple):
 
 
 @dataclass
-class Fit:
+class OakesFit:
     """Coefficients run: intercept, predictors, covariates. Estimators centre them as `design`."""
 
     coefficients: np.ndarray
@@ -68,8 +68,8 @@ class Fit:
 
 
 def sandwich(
-    sample: Sample,
-    weighted: Columns,
+    sample: OakesSample,
+    weighted: DesignMatrix,
     bread: np.ndarray,
     residual: np.ndarray,
     leverage: np.ndarray,
@@ -103,7 +103,9 @@ def _scores(
     return scores
 
 
-def departure(sample: Sample, fit: Fit, complete: Fit) -> tuple[np.ndarray, np.ndarray]:
+def departure(
+    sample: OakesSample, fit: OakesFit, complete: OakesFit
+) -> tuple[np.ndarray, np.ndarray]:
     """Each slope less that of complete case, and the standard error of that difference.
 
     Its variance is that of the difference of the influences, so neither fit need be efficient,

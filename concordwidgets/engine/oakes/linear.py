@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.engine.oakes.columns import Columns, cross, totals
-from concordwidgets.engine.oakes.fit import Fit, Influence, sandwich
-from concordwidgets.engine.oakes.sample import NoFit, Sample, copies
+from concordwidgets.engine.oakes.columns import DesignMatrix, cross, totals
+from concordwidgets.engine.oakes.fit import Influence, OakesFit, sandwich
+from concordwidgets.engine.oakes.sample import OakesSample, copies
 from concordwidgets.runtime.compiled import kernel, summing_kernel
+from concordwidgets.runtime.errors import NoFit
 
 MOST_ITERATIONS = 200
 TOLERANCE = 1e-10
@@ -42,22 +43,22 @@ def joined(errors: list[CurveError]) -> CurveError:
 
 
 class Solution(NamedTuple):
-    columns: Columns  # D
-    weighted: Columns  # A
+    columns: DesignMatrix  # D
+    weighted: DesignMatrix  # A
     inverse: np.ndarray  # Of A'D.
     coefficients: np.ndarray  # Those of the model, and then any of the tail.
     terms: int  # How many are the model's.
     weight: np.ndarray
     fitted: np.ndarray
 
-    def influence(self, sample: Sample, residual: np.ndarray | None = None) -> Influence:
+    def influence(self, sample: OakesSample, residual: np.ndarray | None = None) -> Influence:
         """Each row's influence through its own response, with the curves held fixed."""
         residual = sample.y - self.fitted if residual is None else residual
         leverage = self.columns.leverage(self.weighted.values, self.inverse)
         return sandwich(sample, self.weighted, self.inverse[: self.terms], residual, leverage)
 
-    def as_fit(self, mean: np.ndarray, influence: Influence | None) -> Fit:
-        return Fit(self.coefficients[: self.terms], influence, self.fitted, self.weight, mean)
+    def as_fit(self, mean: np.ndarray, influence: Influence | None) -> OakesFit:
+        return OakesFit(self.coefficients[: self.terms], influence, self.fitted, self.weight, mean)
 
 
 @summing_kernel
@@ -121,10 +122,10 @@ def remove_curve_error(
 
 
 def reweighted(
-    sample: Sample,
-    columns: Columns,
+    sample: OakesSample,
+    columns: DesignMatrix,
     spread: np.ndarray,
-    start: Fit,
+    start: OakesFit,
     error: CurveError = NO_CURVE_ERROR,
 ) -> Solution:
     """Repeat least squares with variances sigma^2 + slopes' spread slopes until the slopes settle.

@@ -16,10 +16,12 @@ from concordwidgets.engine.oakes.estimators.known_moments import known_moments
 from concordwidgets.engine.oakes.estimators.likelihood import EDGES, likelihood
 from concordwidgets.engine.oakes.estimators.local_curves import local_curves
 from concordwidgets.engine.oakes.estimators.tail_free import tail_free
-from concordwidgets.engine.oakes.fit import Fit
-from concordwidgets.engine.oakes.sample import Recipe, Sample
+from concordwidgets.engine.oakes.fit import OakesFit
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe
 
-Estimator = Callable[[Sample, Fit, Recipe], Fit]  # The fit that it is given is complete case's.
+Estimator = Callable[
+    [OakesSample, OakesFit, Recipe], OakesFit
+]  # The fit that it is given is complete case's.
 
 FAMILIES = ("gaussian", "binomial", "poisson")
 LABELS = {"component": COMPONENTS, "edge": range(EDGES)}  # Of the dimensions of `extras`.
@@ -53,7 +55,7 @@ class OakesMethod:
     takes_covariates: bool = True
     two_predictors: bool = False
     own_curves: bool = False  # A curve for each stratum or pattern of covariates.
-    many_strata: bool = False  # It reads `Sample.indicators`, so their number costs little.
+    many_strata: bool = False  # It reads `OakesSample.indicators`, so their number costs little.
     bootstrapped: bool = False
 
     @property
@@ -69,7 +71,7 @@ class OakesMethod:
         return (*EVERY_METHOD_ASSUMES, *self.assumes)
 
 
-def _as_given(sample: Sample, complete: Fit, recipe: Recipe) -> Fit:
+def _as_given(sample: OakesSample, complete: OakesFit, recipe: Recipe) -> OakesFit:
     return complete
 
 

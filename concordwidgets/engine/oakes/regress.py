@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr
 
+from concordwidgets.engine.inference.sampling import FEWEST_CLUSTERS
 from concordwidgets.engine.oakes.choice import FEWEST_UNCENSORED, ONE_LIMIT, automatic
 from concordwidgets.engine.oakes.collinearity import involved, reduced
 from concordwidgets.engine.oakes.curve import groups
 from concordwidgets.engine.oakes.estimators.complete_case import complete_case
-from concordwidgets.engine.oakes.fit import Fit, departure
+from concordwidgets.engine.oakes.fit import OakesFit, departure
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.engine.oakes.sample import (
-    NoFit,
+    OakesSample,
     Recipe,
-    Sample,
     alone,
     centre,
     observed,
@@ -22,15 +22,14 @@ from concordwidgets.engine.oakes.sample import (
     shared,
     spelled_out,
 )
-
-FEWEST_UNITS = 5
+from concordwidgets.runtime.errors import NoFit
 
 
 class Regression(NamedTuple):
     """Both fits are in the users' own units, and None where they failed."""
 
-    fit: Fit | None
-    complete: Fit | None
+    fit: OakesFit | None
+    complete: OakesFit | None
     method: str
     reason: str
     note: str
@@ -42,7 +41,7 @@ class Regression(NamedTuple):
         return cls(None, None, "none", "No fit is possible.", why)
 
 
-def regress(sample: Sample, recipe: Recipe) -> Regression:
+def regress(sample: OakesSample, recipe: Recipe) -> Regression:
     method = METHODS[recipe.method]
     if sample.indicators.size and not method.many_strata:
         sample = spelled_out(sample).with_response(sample.y)
@@ -54,7 +53,7 @@ def regress(sample: Sample, recipe: Recipe) -> Regression:
         return _regress(sample, recipe)
 
 
-def _regress(whole: Sample, recipe: Recipe) -> Regression:
+def _regress(whole: OakesSample, recipe: Recipe) -> Regression:
     try:
         _check_size(whole)
         smaller, kept, unknown, holds_if_censored = reduced(whole)
@@ -69,7 +68,7 @@ def _regress(whole: Sample, recipe: Recipe) -> Regression:
     elif method == "auto":
         method, reason = automatic(sample, recipe.family)
 
-    fit: Fit | None = complete
+    fit: OakesFit | None = complete
     notes = []
     if method != "complete_case":
         try:
@@ -122,20 +121,20 @@ def _regress(whole: Sample, recipe: Recipe) -> Regression:
 
 
 @shared
-def _check_size(sample: Sample) -> None:
+def _check_size(sample: OakesSample) -> None:
     rows, sampling = observed(sample), sample.sampling
     if len(rows) <= len(sample.x) + 1:
         raise NoFit(f"Too few uncensored rows: {len(rows)}.")
     if sampling is not None and sampling.clustered:
         units = np.count_nonzero(np.bincount(sampling.unit[rows]))
-        if units < FEWEST_UNITS:
+        if units < FEWEST_CLUSTERS:
             raise NoFit(
-                f"A standard error needs {FEWEST_UNITS} clusters or sampling units, and the "
+                f"A standard error needs {FEWEST_CLUSTERS} clusters or sampling units, and the "
                 f"uncensored rows are in {units}."
             )
 
 
-def _estimate(sample: Sample, complete: Fit, recipe: Recipe, name: str) -> Fit:
+def _estimate(sample: OakesSample, complete: OakesFit, recipe: Recipe, name: str) -> OakesFit:
     method = METHODS[name]
     if len(sample.x) > 1 and not method.two_predictors:
         raise NoFit("This method takes one censored predictor. Complete case takes any number.")
@@ -146,14 +145,14 @@ def _estimate(sample: Sample, complete: Fit, recipe: Recipe, name: str) -> Fit:
     return estimator(sample, complete, recipe)
 
 
-def _takes_one_curve(sample: Sample, name: str) -> bool:
+def _takes_one_curve(sample: OakesSample, name: str) -> bool:
     method = METHODS[name]
     return sample.adjusted and (
         method.two_predictors or (method.own_curves and groups(sample) is None)
     )
 
 
-def _agreement(sample: Sample, fit: Fit, complete: Fit) -> list[float]:
+def _agreement(sample: OakesSample, fit: OakesFit, complete: OakesFit) -> list[float]:
     """NaN where the two slopes are the same by construction."""
     gaps, errors = departure(sample, fit, complete)
     return [
@@ -173,14 +172,14 @@ def _disagreement(method: str) -> str:
 
 
 @shared
-def _uncentring(sample: Sample) -> np.ndarray:
+def _uncentring(sample: OakesSample) -> np.ndarray:
     means = centre(sample)
     matrix = np.eye(1 + len(means) + sample.indicators.size)
     matrix[0, 1 : 1 + len(means)] = -means
     return matrix
 
 
-def _in_own_units(fit: Fit, sample: Sample, no_error: np.ndarray | None) -> None:
+def _in_own_units(fit: OakesFit, sample: OakesSample, no_error: np.ndarray | None) -> None:
     matrix = _uncentring(sample)
     fit.coefficients = matrix @ fit.coefficients
     fit.covariance = matrix @ fit.covariance @ matrix.T
@@ -188,18 +187,18 @@ def _in_own_units(fit: Fit, sample: Sample, no_error: np.ndarray | None) -> None
         fit.covariance[no_error] = fit.covariance[:, no_error] = np.nan
 
 
-def _with_every_term(fit: Fit, kept: np.ndarray, unknown: np.ndarray) -> None:
+def _with_every_term(fit: OakesFit, kept: np.ndarray, unknown: np.ndarray) -> None:
     place = np.cumsum(kept) - 1
     fit.coefficients = np.where(unknown, np.nan, fit.coefficients[place])
     fit.covariance = fit.covariance[np.ix_(place, place)]
     fit.covariance[unknown] = fit.covariance[:, unknown] = np.nan
 
 
-def _beside_covariates(sample: Sample, recipe: Recipe, censored: int) -> Regression:
+def _beside_covariates(sample: OakesSample, recipe: Recipe, censored: int) -> Regression:
     """Of several predictors, those that are never censored are just covariates."""
     found, others = _regress(alone(sample, censored), recipe), np.delete(sample.x, censored, 0)
     back = np.insert(np.arange(1, len(sample.x)), censored, 0)
-    for fit in {id(fit): fit for fit in found[:2] if isinstance(fit, Fit)}.values():
+    for fit in {id(fit): fit for fit in found[:2] if isinstance(fit, OakesFit)}.values():
         order = np.r_[0, 1 + back, 1 + len(back) : len(fit.coefficients)]
         fit.coefficients = fit.coefficients[order]
         fit.covariance = fit.covariance[np.ix_(order, order)]

@@ -8,13 +8,10 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from concordwidgets.engine.inference.sampling import Sampling
+from concordwidgets.runtime.errors import NoFit
 
 Value = TypeVar("Value")
 Moment = float | Callable[[np.ndarray], np.ndarray]
-
-
-class NoFit(Exception):
-    """These rows cannot be fitted. The message says why, in a sentence for the user."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ NO_INDICATORS = Indicators(np.empty((0, 1), np.intp), 0)
 
 
 @dataclass(frozen=True)
-class Sample:
+class OakesSample:
     """The rows of one fit, with nothing missing."""
 
     x: np.ndarray  # (predictor, row): the value, or the limit where it is censored
@@ -59,16 +56,16 @@ class Sample:
     sampling: Sampling | None = None  # Of these rows. None is a simple random sample.
     memo: dict[Callable[..., Any], Any] = field(default_factory=dict, repr=False)
 
-    def with_response(self, y: np.ndarray) -> "Sample":
+    def with_response(self, y: np.ndarray) -> "OakesSample":
         """The same rows, keeping all that was worked out without the response."""
         rest = self.z, self.strata, self.indicators, self.sampling, self.memo
-        return Sample(self.x, self.censoring, y, *rest)
+        return OakesSample(self.x, self.censoring, y, *rest)
 
-    def changed(self, **fields: Any) -> "Sample":
+    def changed(self, **fields: Any) -> "OakesSample":
         return replace(self, memo={}, **fields)
 
-    def take(self, rows: np.ndarray) -> "Sample":
-        return Sample(
+    def take(self, rows: np.ndarray) -> "OakesSample":
+        return OakesSample(
             self.x.take(rows, axis=1),
             self.censoring.take(rows, axis=1),
             self.y[rows],
@@ -87,11 +84,11 @@ class Sample:
         return np.inf if self.sampling is None else self.sampling.df
 
 
-def shared(function: Callable[[Sample], Value]) -> Callable[[Sample], Value]:
+def shared(function: Callable[[OakesSample], Value]) -> Callable[[OakesSample], Value]:
     """Remember a function that never reads `y`, so that several responses pay for it once."""
 
     @wraps(function)
-    def remembered(sample: Sample) -> Value:
+    def remembered(sample: OakesSample) -> Value:
         if function not in sample.memo:
             sample.memo[function] = function(sample)
         return sample.memo[function]
@@ -99,7 +96,7 @@ def shared(function: Callable[[Sample], Value]) -> Callable[[Sample], Value]:
     return remembered
 
 
-def alone(sample: Sample, predictor: int) -> Sample:
+def alone(sample: OakesSample, predictor: int) -> OakesSample:
     """One predictor, with the others as the first covariates, in the rows where they are known."""
     if len(sample.x) == 1:
         return sample
@@ -110,7 +107,7 @@ def alone(sample: Sample, predictor: int) -> Sample:
 
 
 @shared
-def copies(sample: Sample) -> np.ndarray:
+def copies(sample: OakesSample) -> np.ndarray:
     """The weights as numbers of subjects, of which the lightest row stands for one.
 
     So their scale does not matter, and whole weights give the estimates of repeated rows.
@@ -120,13 +117,13 @@ def copies(sample: Sample) -> np.ndarray:
 
 
 @shared
-def observed(sample: Sample) -> np.ndarray:
+def observed(sample: OakesSample) -> np.ndarray:
     """Numbers of the rows in which no predictor is censored."""
     return np.flatnonzero(~sample.censoring.any(axis=0))
 
 
 @shared
-def sides(sample: Sample) -> list[int]:
+def sides(sample: OakesSample) -> list[int]:
     """The side on which each predictor is censored."""
     below, above = sample.censoring.min(axis=1) < 0, sample.censoring.max(axis=1) > 0
     if (below & above).any():
@@ -135,7 +132,7 @@ def sides(sample: Sample) -> list[int]:
 
 
 @shared
-def one_limit(sample: Sample) -> list[bool]:
+def one_limit(sample: OakesSample) -> list[bool]:
     """For each predictor, whether it has censored values and they all lie beyond one limit."""
     found = []
     for x, censoring in zip(sample.x, sample.censoring, strict=True):
@@ -145,7 +142,7 @@ def one_limit(sample: Sample) -> list[bool]:
 
 
 @shared
-def centre(sample: Sample) -> np.ndarray:
+def centre(sample: OakesSample) -> np.ndarray:
     """Means of the predictors and of `z` in the uncensored rows."""
     rows = observed(sample)
     columns, weight = np.concatenate([sample.x, sample.z]).take(rows, axis=1), copies(sample)[rows]
@@ -154,7 +151,7 @@ def centre(sample: Sample) -> np.ndarray:
 
 
 @shared
-def term_means(sample: Sample) -> np.ndarray:
+def term_means(sample: OakesSample) -> np.ndarray:
     """The mean of every term in the uncensored rows, from the intercept on."""
     (term, size), rows = sample.indicators, observed(sample)
     means = np.zeros(size)
@@ -165,7 +162,7 @@ def term_means(sample: Sample) -> np.ndarray:
 
 
 @shared
-def spelled_out(sample: Sample) -> Sample:
+def spelled_out(sample: OakesSample) -> OakesSample:
     """With the strata's indicators as ordinary covariates."""
     term, size = sample.indicators
     by_stratum = (term[..., None] == np.arange(size)).any(axis=0).T

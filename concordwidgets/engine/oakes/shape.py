@@ -7,9 +7,10 @@ import numpy as np
 from scipy.special import stdtr
 
 from concordwidgets.engine.models.terms import KNOTS, Covariate, Term, quantiles
-from concordwidgets.engine.oakes.fit import Fit
+from concordwidgets.engine.oakes.fit import OakesFit
 from concordwidgets.engine.oakes.regress import regress
-from concordwidgets.engine.oakes.sample import NoFit, Recipe, Sample, copies, observed
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, copies, observed
+from concordwidgets.runtime.errors import NoFit
 
 SPLINE_POINTS = 50
 FEWEST_FOR_A_SPLINE = 10
@@ -42,7 +43,7 @@ def _just_beyond(x: np.ndarray, censoring: np.ndarray) -> np.ndarray:
     return np.nextafter(x, np.where(censoring == 0, x, np.copysign(np.inf, censoring)))
 
 
-def by_groups(sample: Sample, family: str, cuts: np.ndarray) -> dict[str, np.ndarray]:
+def by_groups(sample: OakesSample, family: str, cuts: np.ndarray) -> dict[str, np.ndarray]:
     """Each group against the lowest, and the trend: the slope on the groups' numbers.
 
     A censored row is left out unless its limit puts it in the lowest or the highest group.
@@ -70,7 +71,7 @@ def by_groups(sample: Sample, family: str, cuts: np.ndarray) -> dict[str, np.nda
     }
 
 
-def along_spline(sample: Sample, family: str) -> dict[str, np.ndarray]:
+def along_spline(sample: OakesSample, family: str) -> dict[str, np.ndarray]:
     """A restricted cubic spline with three knots, as differences from the median's response."""
     if len(observed(sample)) < FEWEST_FOR_A_SPLINE:
         raise NoFit(f"It needs {FEWEST_FOR_A_SPLINE} measured values.")
@@ -95,7 +96,7 @@ def along_spline(sample: Sample, family: str) -> dict[str, np.ndarray]:
     }
 
 
-def _fitted(sample: Sample, x: np.ndarray, family: str) -> Fit:
+def _fitted(sample: OakesSample, x: np.ndarray, family: str) -> OakesFit:
     coded = sample.changed(x=x.astype(np.float64), censoring=np.zeros(x.shape, np.int8))
     found = regress(coded, Recipe("complete_case", family))
     if found.fit is None:
@@ -103,5 +104,5 @@ def _fitted(sample: Sample, x: np.ndarray, family: str) -> Fit:
     return found.fit
 
 
-def _p_value(fit: Fit, term: int, df: float) -> np.ndarray:
+def _p_value(fit: OakesFit, term: int, df: float) -> np.ndarray:
     return 2 * stdtr(df, -abs(fit.coefficients[term]) / np.sqrt(fit.covariance[term, term]))

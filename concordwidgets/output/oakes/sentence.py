@@ -75,7 +75,7 @@ def _one_fit(result: xr.Dataset, row: Any) -> list[str]:
     if np.isnan(row.slope):
         failed = f"{row.response} could not be regressed on {row.predictor}"
         return [f"{failed}{wording.subgroup(result)}.", row.note]
-    said = [f"{_finding(result, row)}{phrases.adjusted_for(made)}{_within(result)}."]
+    said = [f"{_finding(result, row)}{phrases.adjusted_for(made, row.predictor)}{_within(result)}."]
     n, used = formats.count(row.n), getattr(row, "n_used", None)
     subjects = f"There are {n} subjects"
     if used is not None:

@@ -82,7 +82,8 @@ def _assemble(
         tidy = tidy.assign(response=tidy["response"].map(phrases.response_names(result)))
         notes = ["The odds are those of the value that is named with each response.", *notes]
     if censored := OakesProvenance.of(result).censored_covariates:
-        notes = [*notes, f"Subjects in whom {formats.listing(censored)} is censored are left out."]
+        names = " or ".join(censored)
+        notes = [*notes, f"Adjusting for {names} leaves out the subjects in whom it is censored."]
     return journal.assemble(tidy, columns, caption, notes)
 
 

@@ -8,7 +8,8 @@ from statsmodels.discrete.conditional_models import ConditionalLogit
 
 import concordwidgets as cw
 from concordwidgets.analysis.models.base import Base
-from concordwidgets.engine.models.fit import NoFit, fit_base
+from concordwidgets.engine.models.fit import fit_base
+from concordwidgets.runtime.errors import NoFit
 
 
 @pytest.fixture(scope="module")

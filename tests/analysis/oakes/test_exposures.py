@@ -58,15 +58,14 @@ def test_several_exposures_and_a_censored_covariate(exposures, study):
 
 
 def test_an_exposure_that_is_also_a_covariate_is_fitted_once(exposures, study):
-    panel = cw.oakes(study(exposures), ["zinc", "lead"], "score", ["lead", "age"]).sel(
-        predictor="lead"
-    )
-    alone = cw.oakes(study(exposures), "lead", "score", "age")
-    assert panel["slope"].item() == pytest.approx(alone["slope"].item())
-    assert panel["note"].item() == ""
-    assert cw.predict(panel, {"lead": 2})["prediction"].item() == pytest.approx(
-        cw.predict(alone, [2])["prediction"].item()
-    )
+    panel = cw.oakes(study(exposures), ["zinc", "lead"], "score", ["lead", "age"], groups=3)
+    found = panel.sel(predictor=["lead"])
+    alone = cw.oakes(study(exposures), "lead", "score", "age", groups=3)
+    for name in "slope", "slope_se", "group_difference":
+        assert_allclose(found[name], alone[name])
+    assert_allclose(*(cw.predict(fit, [2])["prediction"] for fit in (found, alone)))
+    assert "adjusted for age." in cw.sentence(found)
+    assert cw.table(found, "terms")["term"].tolist() == ["(intercept)", "(predictor)", "age"]
 
 
 def test_groups_put_the_undetected_lowest(exposures, study):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks.simulations.oakes_studies import seen
-from concordwidgets.engine.oakes.sample import Sample
+from concordwidgets.engine.oakes.sample import OakesSample
 
 
 @pytest.fixture
@@ -11,7 +11,7 @@ def example():
     x = np.array([[1, 2, 2, 3, 4, 4, 5, 6, 7, 8.0]])
     censoring = np.array([[0, 0, 1, 0, 1, 0, 0, 1, 0, 1]], np.int8)
     y = np.array([1.2, 1.7, 5.1, 3.4, 6.0, 3.6, 5.5, 8.3, 6.6, 10.4])
-    return Sample(x, censoring, y, np.empty((0, 10)))
+    return OakesSample(x, censoring, y, np.empty((0, 10)))
 
 
 @pytest.fixture

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.engine.oakes.columns import Columns, observed_design, recorded_design
+from concordwidgets.engine.oakes.columns import DesignMatrix, observed_design, recorded_design
 from concordwidgets.engine.oakes.families import LINKS, Link
-from concordwidgets.engine.oakes.fit import Fit, sandwich
+from concordwidgets.engine.oakes.fit import OakesFit, sandwich
 from concordwidgets.engine.oakes.linear import TOLERANCE, invert
-from concordwidgets.engine.oakes.sample import NoFit, Sample, copies, observed, shared
+from concordwidgets.engine.oakes.sample import OakesSample, copies, observed, shared
+from concordwidgets.runtime.errors import NoFit
 
 SEPARATED = (
     "The fit did not converge: the predictor or a covariate may separate the responses perfectly."
@@ -22,7 +23,7 @@ SEPARATED = (
 class Projection(NamedTuple):
     """What the fit needs of the design. Censored rows have a weight of 0."""
 
-    weighted: Columns  # The design times the case weights.
+    weighted: DesignMatrix  # The design times the case weights.
     inverse: np.ndarray
     leverage: np.ndarray
     # A row of leverage 1, such as the only one of a category, has no residual to learn from.
@@ -30,7 +31,7 @@ class Projection(NamedTuple):
     decided: np.ndarray
 
 
-def complete_case(sample: Sample, family: str = "gaussian") -> Fit:
+def complete_case(sample: OakesSample, family: str = "gaussian") -> OakesFit:
     rows, columns, count = observed(sample), observed_design(sample), len(sample.y)
     y, (weight, total) = sample.y[rows], _weights(sample)
     if len(rows) <= columns.size:
@@ -61,27 +62,29 @@ def complete_case(sample: Sample, family: str = "gaussian") -> Fit:
     fitted[rows], residual[rows] = mean, y - mean
     influence = sandwich(sample, weighted, inverse, residual, leverage, 1.0)
     extras["decided"] = decided
-    return Fit(coefficients, influence, fitted, precision, _known_values(sample), extras=extras)
+    return OakesFit(
+        coefficients, influence, fitted, precision, _known_values(sample), extras=extras
+    )
 
 
 @shared
-def _weights(sample: Sample) -> tuple[np.ndarray, float]:
+def _weights(sample: OakesSample) -> tuple[np.ndarray, float]:
     """Those of the uncensored rows, and their sum."""
     weight = copies(sample)[observed(sample)]
     return weight, weight.sum()
 
 
 @shared
-def _known_values(sample: Sample) -> np.ndarray:
+def _known_values(sample: OakesSample) -> np.ndarray:
     return np.where(sample.censoring == 0, sample.x, np.nan)
 
 
 @shared
-def _least_squares(sample: Sample) -> Projection:
+def _least_squares(sample: OakesSample) -> Projection:
     return _projection(sample, 1.0)
 
 
-def _projection(sample: Sample, variance: np.ndarray | float) -> Projection:
+def _projection(sample: OakesSample, variance: np.ndarray | float) -> Projection:
     columns = recorded_design(sample)
     weighted = columns.holding(columns.values * (copies(sample) * ~sample.censoring.any(axis=0)))
     gradient = columns.holding(columns.values * variance)
@@ -97,7 +100,7 @@ def _projection(sample: Sample, variance: np.ndarray | float) -> Projection:
     return Projection(weighted, inverse, leverage, decided)
 
 
-def _newton(columns: Columns, y: np.ndarray, weight: np.ndarray, link: Link) -> np.ndarray:
+def _newton(columns: DesignMatrix, y: np.ndarray, weight: np.ndarray, link: Link) -> np.ndarray:
     def log_likelihood(linear: np.ndarray) -> float:
         return weight @ (y * linear - link.cumulant(linear))
 

@@ -10,19 +10,20 @@ from concordwidgets.engine.newton import maximise
 from concordwidgets.engine.oakes.bootstrap import bootstrapped
 from concordwidgets.engine.oakes.columns import design
 from concordwidgets.engine.oakes.curve import Curve, conditional_moments
-from concordwidgets.engine.oakes.fit import Fit
+from concordwidgets.engine.oakes.fit import OakesFit
 from concordwidgets.engine.oakes.interpolation import interpolation
 from concordwidgets.engine.oakes.linear import reweighted
-from concordwidgets.engine.oakes.sample import NoFit, Recipe, Sample, centre, sides
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, centre, sides
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.compiled import kernel
+from concordwidgets.runtime.errors import NoFit
 
 
-def cox(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
+def cox(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
     return bootstrapped(_estimate, sample, start, recipe)
 
 
-def _estimate(sample: Sample, start: Fit) -> Fit:
+def _estimate(sample: OakesSample, start: OakesFit) -> OakesFit:
     count, terms = len(sample.y), len(start.coefficients)
     curve = Curve(sample.x[0], sample.censoring[0], sides(sample)[0], np.arange(count))
     mean, share, spread = sample.x.copy(), np.zeros((1, count)), np.zeros(count)

@@ -11,15 +11,16 @@ from concordwidgets.engine.oakes.bootstrap import bootstrapped
 from concordwidgets.engine.oakes.columns import design
 from concordwidgets.engine.oakes.curve import Curve
 from concordwidgets.engine.oakes.estimators.local_curves import BIASED, singly_censored
-from concordwidgets.engine.oakes.fit import Fit
+from concordwidgets.engine.oakes.fit import OakesFit
 from concordwidgets.engine.oakes.linear import reweighted
-from concordwidgets.engine.oakes.sample import NoFit, Recipe, Sample, sides
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, sides
 from concordwidgets.runtime.compiled import kernel, summing_kernel
+from concordwidgets.runtime.errors import NoFit
 
 MOST_ROWS = 2000
 
 
-def dabrowska(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
+def dabrowska(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
     if len(sample.y) > MOST_ROWS:
         raise NoFit(f"The Dabrowska method takes at most {MOST_ROWS:,} rows.")
     fit = bootstrapped(estimate, sample, start, recipe)
@@ -27,7 +28,7 @@ def dabrowska(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
     return fit
 
 
-def estimate(sample: Sample, start: Fit) -> Fit:
+def estimate(sample: OakesSample, start: OakesFit) -> OakesFit:
     # The surface cannot condition on an observed value, so it serves the doubly censored alone.
     mean, _, spread = singly_censored(sample, tail_free=False)
     both = np.flatnonzero(sample.censoring.all(axis=0))

@@ -14,14 +14,15 @@ where distance = scale + xbar_c - xbar_u, and s^2 is a residual variance.
 import numpy as np
 
 from concordwidgets.engine.oakes.columns import design
-from concordwidgets.engine.oakes.fit import Fit, Influence
+from concordwidgets.engine.oakes.fit import Influence, OakesFit
 from concordwidgets.engine.oakes.linear import reweighted
-from concordwidgets.engine.oakes.sample import NoFit, Recipe, Sample, sides
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, sides
+from concordwidgets.runtime.errors import NoFit
 
 COMPONENTS = ("uncensored", "censored", "mean_difference", "second_moment")
 
 
-def exponential_components(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
+def exponential_components(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
     x, y, censored = sample.x[0], sample.y, sample.censoring[0] != 0
     if sides(sample)[0] < 0 or x.min() < 0 or len(sample.z):
         raise NoFit("The components need a right-censored predictor that is never negative, alone.")
@@ -101,7 +102,9 @@ def exponential_components(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
     on_level = weight * (y - fitted) / weight.sum() - slope * censored_share * on_scale
     influence = Influence.dense(to_intercept @ [on_level, shares[used] @ on_estimates[used]])
     covariance = to_intercept @ joint @ to_intercept.T
-    return Fit(coefficients, influence, fitted, weight, mean, covariance=covariance, extras=extras)
+    return OakesFit(
+        coefficients, influence, fitted, weight, mean, covariance=covariance, extras=extras
+    )
 
 
 def _line(x: np.ndarray, y: np.ndarray, rows: np.ndarray) -> tuple[float, float, float, np.ndarray]:

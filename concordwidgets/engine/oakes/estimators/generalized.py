@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.engine.oakes.columns import Columns, recorded_design, with_own_terms
+from concordwidgets.engine.oakes.columns import DesignMatrix, recorded_design, with_own_terms
 from concordwidgets.engine.oakes.curve import Curve, curves
 from concordwidgets.engine.oakes.estimators.kaplan_meier import with_leftover
 from concordwidgets.engine.oakes.families import LINKS
-from concordwidgets.engine.oakes.fit import Fit
+from concordwidgets.engine.oakes.fit import OakesFit
 from concordwidgets.engine.oakes.interpolation import interpolation
 from concordwidgets.engine.oakes.linear import (
     MOST_ITERATIONS,
@@ -30,7 +30,8 @@ from concordwidgets.engine.oakes.linear import (
     joined,
     remove_curve_error,
 )
-from concordwidgets.engine.oakes.sample import NoFit, Recipe, Sample, centre, copies
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, centre, copies
+from concordwidgets.runtime.errors import NoFit
 
 FEWEST_AT_RISK = 10
 TINY = 1e-300
@@ -54,7 +55,7 @@ class Scoring(NamedTuple):
     jumps: list[tuple[CurvePart, np.ndarray, np.ndarray]]  # With each node's weights and jumps.
 
 
-def generalized(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
+def generalized(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
     terms, family = len(start.coefficients), LINKS[recipe.family]
     tail_free = recipe.method != "kaplan_meier"
     parts = (
@@ -121,7 +122,7 @@ def _whole(curve: Curve) -> CurvePart:
     return CurvePart(curve, rows, curve.censored_step, curve.last, np.zeros(len(rows)), None)
 
 
-def _free_parts(sample: Sample, start: Fit, family: str) -> list[CurvePart]:
+def _free_parts(sample: OakesSample, start: OakesFit, family: str) -> list[CurvePart]:
     terms = len(start.coefficients)
     parts: list[CurvePart] = []
     for curve in curves(sample):
@@ -142,13 +143,13 @@ def _free_parts(sample: Sample, start: Fit, family: str) -> list[CurvePart]:
     return parts
 
 
-def _tail_growth(curve: Curve, start: Fit) -> float:
+def _tail_growth(curve: Curve, start: OakesFit) -> float:
     """The rise in the log of the mean count over the mean excess of an exponential tail."""
     return start.coefficients[1] * curve.side * curve.working_tail()
 
 
 def _count_covariance(
-    part: CurvePart, start: Fit, linear: np.ndarray
+    part: CurvePart, start: OakesFit, linear: np.ndarray
 ) -> tuple[np.ndarray, CurveError]:
     """Working variances of censored rows' counts, and the error that they share through the curve.
 
@@ -165,7 +166,11 @@ def _count_covariance(
 
 
 def _state(
-    sample: Sample, columns: Columns, parts: list[CurvePart], coefficients: np.ndarray, name: str
+    sample: OakesSample,
+    columns: DesignMatrix,
+    parts: list[CurvePart],
+    coefficients: np.ndarray,
+    name: str,
 ) -> Scoring:
     family, recorded, slope = LINKS[name], recorded_design(sample), coefficients[1]
     linear, slots = recorded.combined(coefficients), len(recorded.values)

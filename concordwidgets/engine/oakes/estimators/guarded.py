@@ -22,11 +22,11 @@ from concordwidgets.engine.oakes.columns import design
 from concordwidgets.engine.oakes.estimators.generalized import generalized
 from concordwidgets.engine.oakes.estimators.tail_free import tail_free
 from concordwidgets.engine.oakes.families import LINKS
-from concordwidgets.engine.oakes.fit import Fit, Influence, departure
-from concordwidgets.engine.oakes.sample import Recipe, Sample, copies
+from concordwidgets.engine.oakes.fit import Influence, OakesFit, departure
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, copies
 
 
-def guarded(sample: Sample, complete: Fit, recipe: Recipe) -> Fit:
+def guarded(sample: OakesSample, complete: OakesFit, recipe: Recipe) -> OakesFit:
     """Returns `complete` itself if the censored rows add nothing to the slope."""
     linear = recipe.family == "gaussian"
     fit = (tail_free if linear else generalized)(sample, complete, recipe)

@@ -8,12 +8,12 @@ import numpy as np
 
 from concordwidgets.engine.oakes.columns import design
 from concordwidgets.engine.oakes.curve import curves
-from concordwidgets.engine.oakes.fit import Fit
+from concordwidgets.engine.oakes.fit import OakesFit
 from concordwidgets.engine.oakes.linear import reweighted
-from concordwidgets.engine.oakes.sample import Recipe, Sample
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe
 
 
-def kaplan_meier(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
+def kaplan_meier(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
     mean, spread = sample.x.copy(), np.zeros(len(sample.y))
     jumps = []
     for curve in curves(sample):
@@ -32,7 +32,7 @@ def kaplan_meier(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
     return with_leftover(fit, sample)
 
 
-def with_leftover(fit: Fit, sample: Sample) -> Fit:
+def with_leftover(fit: OakesFit, sample: OakesSample) -> OakesFit:
     leftover = fit.extras["leftover"] = max(curve.survival[-1] for curve in curves(sample))
     fit.notes.append(
         "Biased unless censoring leaves the predictor's tail visible, which a fixed limit or"

@@ -6,20 +6,20 @@ A censored row has the mean x + e(x) and the variance v(x) (Oakes, section 3).
 import numpy as np
 
 from concordwidgets.engine.oakes.columns import design
-from concordwidgets.engine.oakes.fit import Fit
+from concordwidgets.engine.oakes.fit import OakesFit
 from concordwidgets.engine.oakes.linear import reweighted
-from concordwidgets.engine.oakes.sample import Moment, Recipe, Sample
+from concordwidgets.engine.oakes.sample import Moment, OakesSample, Recipe
 from concordwidgets.runtime.errors import InputError, Remedy
 
 
-def known_moments(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
+def known_moments(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
     mean = sample.x + sample.censoring * _at_limits(sample, recipe.residual_mean, "mean")
     spread = _at_limits(sample, recipe.residual_variance, "variance")
     solution = reweighted(sample, design(sample, mean), spread, start)
     return solution.as_fit(mean, solution.influence(sample))
 
 
-def _at_limits(sample: Sample, moment: Moment | None, name: str) -> np.ndarray:
+def _at_limits(sample: OakesSample, moment: Moment | None, name: str) -> np.ndarray:
     censored = sample.censoring[0] != 0
     values = np.zeros(len(censored))
     values[censored] = moment(sample.x[0, censored]) if callable(moment) else moment

@@ -19,9 +19,10 @@ from concordwidgets.engine.oakes.distributions import (
     scores,
     share_below,
 )
-from concordwidgets.engine.oakes.fit import Fit, Influence
+from concordwidgets.engine.oakes.fit import Influence, OakesFit
 from concordwidgets.engine.oakes.linear import NO_CONVERGENCE
-from concordwidgets.engine.oakes.sample import NoFit, Recipe, Sample, centre, copies
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, centre, copies
+from concordwidgets.runtime.errors import NoFit
 
 EDGES = 21
 BLOCK = 256  # Censored rows integrated at a time, so that their points stay in the cache.
@@ -30,7 +31,7 @@ BLOCK = 256  # Censored rows integrated at a time, so that their points stay in 
 class JointModel:
     """Parameters run: the coefficients, log sigma, those of the location, and the log shape."""
 
-    def __init__(self, sample: Sample, name: str, independent: bool) -> None:
+    def __init__(self, sample: OakesSample, name: str, independent: bool) -> None:
         self.name, self.x, self.y = name, sample.x[0], sample.y
         self.censoring, self.origin = sample.censoring[0], centre(sample)[0]
         self.columns = design(sample, sample.x).values
@@ -84,7 +85,7 @@ class JointModel:
         return mean, variance
 
 
-def likelihood(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
+def likelihood(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
     name = str(recipe.distribution)
     model = JointModel(sample, name, recipe.independent)
     at_zero = name == "exponential" and not (model.censoring[model.x == 0] < 0).any()
@@ -121,7 +122,7 @@ def likelihood(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
     fitted = design(sample, mean[None]).combined(parameters[:terms])
     weight = 1 / (sigma**2 + slope**2 * variance)
     influence = Influence.dense(covariance[:terms] @ score)
-    fit = Fit(parameters[:terms], influence, fitted, weight, mean[None], extras=extras)
+    fit = OakesFit(parameters[:terms], influence, fitted, weight, mean[None], extras=extras)
     if sample.sampling is None:
         fit.covariance = covariance[:terms, :terms]
     return fit
@@ -150,7 +151,7 @@ def _check_of_fit(model: JointModel, parameters: np.ndarray) -> dict[str, np.nda
     }
 
 
-def _first_guess(model: JointModel, start: Fit) -> np.ndarray:
+def _first_guess(model: JointModel, start: OakesFit) -> np.ndarray:
     x, shape = model.x, []
     if model.name == "exponential":
         location = np.log(x.sum() / np.count_nonzero(model.censoring <= 0))

@@ -7,11 +7,12 @@ import numpy as np
 from concordwidgets.engine.oakes.bootstrap import bootstrapped
 from concordwidgets.engine.oakes.columns import design
 from concordwidgets.engine.oakes.curve import Curve, conditional_moments
-from concordwidgets.engine.oakes.fit import Fit
+from concordwidgets.engine.oakes.fit import OakesFit
 from concordwidgets.engine.oakes.linear import reweighted
-from concordwidgets.engine.oakes.sample import NoFit, Recipe, Sample, sides
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, sides
 from concordwidgets.engine.survival.kaplan_meier import kaplan_meier
 from concordwidgets.runtime.compiled import kernel
+from concordwidgets.runtime.errors import NoFit
 
 MOST_ROWS = 20_000
 FEWEST_NEIGHBOURS = 10
@@ -27,7 +28,7 @@ class Moments(NamedTuple):
     spread: np.ndarray  # The two variances and the covariance.
 
 
-def local_curves(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
+def local_curves(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
     if len(sample.y) > MOST_ROWS:
         raise NoFit(f"The kernel method takes at most {MOST_ROWS:,} rows.")
     fit = bootstrapped(estimate, sample, start, recipe)
@@ -35,7 +36,7 @@ def local_curves(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
     return fit
 
 
-def estimate(sample: Sample, start: Fit) -> Fit:
+def estimate(sample: OakesSample, start: OakesFit) -> OakesFit:
     mean, share, spread = singly_censored(sample, tail_free=True)
     dropped, terms = sample.censoring.all(axis=0), len(start.coefficients)
     mean[:, dropped] = np.nan
@@ -48,7 +49,7 @@ def estimate(sample: Sample, start: Fit) -> Fit:
     return fit
 
 
-def singly_censored(sample: Sample, *, tail_free: bool) -> Moments:
+def singly_censored(sample: OakesSample, *, tail_free: bool) -> Moments:
     """Conditional moments in the rows where just one of the predictors is censored."""
     count = len(sample.y)
     mean, share, spread = sample.x.copy(), np.zeros((2, count)), np.zeros((3, count))

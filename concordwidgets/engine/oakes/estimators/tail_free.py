@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.engine.oakes.columns import Columns, design, with_own_terms
+from concordwidgets.engine.oakes.columns import DesignMatrix, design, with_own_terms
 from concordwidgets.engine.oakes.curve import Curve, curves
-from concordwidgets.engine.oakes.fit import Fit
+from concordwidgets.engine.oakes.fit import OakesFit
 from concordwidgets.engine.oakes.linear import CurveError, joined, reweighted
-from concordwidgets.engine.oakes.sample import Recipe, Sample, shared
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, shared
 
 
 class Tail(NamedTuple):
@@ -24,7 +24,7 @@ class Tail(NamedTuple):
 
 
 class Prepared(NamedTuple):
-    columns: Columns
+    columns: DesignMatrix
     restricted_mean: np.ndarray
     share: np.ndarray
     spread: np.ndarray
@@ -33,7 +33,7 @@ class Prepared(NamedTuple):
 
 
 @shared
-def prepare(sample: Sample) -> Prepared:
+def prepare(sample: OakesSample) -> Prepared:
     mean, share, spread = sample.x.copy(), np.zeros(len(sample.y)), np.zeros(len(sample.y))
     tails, errors, alone = [], [], []
     for curve in curves(sample):
@@ -60,7 +60,7 @@ def prepare(sample: Sample) -> Prepared:
     return Prepared(columns, mean, share[None], spread, joined(errors), tails)
 
 
-def tail_free(sample: Sample, start: Fit, recipe: Recipe) -> Fit:
+def tail_free(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
     columns, restricted, share, spread, error, tails = prepare(sample)
     solution = reweighted(sample, columns, spread, start, error)
     influence = solution.influence(sample)
