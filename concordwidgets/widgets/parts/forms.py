@@ -3,6 +3,8 @@
 from collections.abc import Callable, Hashable
 from typing import Any
 
+import pandas as pd
+
 import concordwidgets as cw
 from concordwidgets.data import layout
 from concordwidgets.widgets.model import findings, subgroups
@@ -14,6 +16,7 @@ from concordwidgets.widgets.parts.panel import Panel
 from concordwidgets.widgets.parts.views import Pane
 
 PARTS = {2: "Halves", 3: "Thirds", 4: "Quarters", 5: "Fifths"}
+_CHOSEN_ABOVE = ("Outcome", "Response", "Predictor")
 BASE_CONTROLS = {
     "base": "Base model",
     "categorical": "As categories",
@@ -111,9 +114,16 @@ def base_form(controls: Controls) -> Widget:
 
 
 def table(result: Any, rows: str | None = None) -> str:
-    """A result's table as a journal prints it; nothing if it has no rows."""
-    frame = cw.table(result, rows, journal=True)
-    return markup.heading(frame.attrs["caption"]) + markup.table(frame) if len(frame) else ""
+    """A result's journal table, narrowed for the screen; nothing if it has no rows."""
+    if (frame := cw.table(result, rows, journal=True)).empty:
+        return ""
+    frame = frame.drop(columns=[x for x in _CHOSEN_ABOVE if x in frame and frame[x].nunique() == 1])
+    notes = frame.pop("Note") if "Note" in frame else pd.Series()
+    numbers = {note: k for k, note in enumerate(filter(None, notes.unique()), start=1)}
+    if numbers:
+        frame["†"] = [numbers.get(note, "") for note in notes]
+    said = markup.notes(f"{k}: {note}" for note, k in numbers.items())
+    return markup.heading(frame.attrs["caption"]) + markup.table(frame) + said
 
 
 class Analysis(Panel):

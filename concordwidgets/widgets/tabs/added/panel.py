@@ -56,7 +56,7 @@ class AddedValue(forms.Analysis):
         view = steps.on_show(self.state)
         assert view is not None
         result = view.run()
-        result = result.sortby(result["p"].fillna(2))
+        result = result.sortby(-result["gain"])
         tables = ["markers", "pairs"] if "versus" in result.dims else ["markers"]
         return (
             markup.finding(cw.sentence(result))

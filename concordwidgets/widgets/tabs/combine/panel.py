@@ -41,7 +41,6 @@ class Combine(forms.Analysis):
                 attribute(self, "validating"),
             ),
             controls.button("Download model", "For cw.load; it holds no subject", self._download),
-            look="spaced",
         )
         second = controls.rebuilt(
             lambda: state.source if self.validating else None, self._second, "drawer"
@@ -49,11 +48,11 @@ class Combine(forms.Analysis):
         start = controls.pane(
             lambda: markup.hint(_START * bool(state.source and not steps.candidates(state)))
         )
-        model = self.summary, row(self.figures[0], self.written(_tables, "grow"), look="top")
+        details = row(self.figures[0], self.written(_tables, "grow"), look="top")
         return [
-            *self.arranged(start, *model),
+            *self.arranged(start, self.summary),
             controls.when(self.shown, column(actions, second)),
-            column(self.validation, row(self.figures[1]), look="result"),
+            column(self.validation, row(self.figures[1]), details, look="result"),
             self.download,
         ]
 
@@ -112,8 +111,7 @@ class Combine(forms.Analysis):
         if (result := found.get("validation")) is None:
             return ""
         return (
-            markup.heading("In the second cohort")
-            + markup.finding(cw.sentence(result))
+            markup.finding(cw.sentence(result))
             + markup.hint(*found.remarks)
             + forms.table(result, "outcomes")
         )

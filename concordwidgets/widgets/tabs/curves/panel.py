@@ -1,13 +1,14 @@
 """One marker's ROC curve, and the outcome in groups of it."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 
 import concordwidgets as cw
 from concordwidgets.widgets.model.findings import Findings
 from concordwidgets.widgets.model.remedies import explain
-from concordwidgets.widgets.model.selection import current_outcome
-from concordwidgets.widgets.parts import forms, markup
+from concordwidgets.widgets.model.selection import current_outcome, timed_outcomes
+from concordwidgets.widgets.parts import forms, markup, texts
 from concordwidgets.widgets.parts.controls import Tie, Widget, attribute, column, row
 from concordwidgets.widgets.tabs.curves import steps
 
@@ -37,6 +38,17 @@ class Curves(forms.Analysis):
             outcome = current_outcome(state)
             return outcome is not None and steps.has_cases(state.dataset(), outcome)
 
+        times = forms.entry(state, "curve_times", partial(current_outcome, state), [])
+
+        def type_times(text: str) -> None:
+            typed = filter(None, map(str.strip, re.split(r";|,\s", text)))
+            times.set([x if x[-1].isalpha() else texts.number(x) for x in typed])
+
+        at_times = controls.text(
+            "At times",
+            "When to give survival and the numbers at risk, such as 1 year; 5 years",
+            Tie(lambda: "; ".join(map(str, times.get())), type_times),
+        )
         of_roc = row(
             controls.numbers(
                 "Cut-offs",
@@ -70,6 +82,9 @@ class Curves(forms.Analysis):
                     Tie(marker, attribute(state, "marker").set),
                 ),
                 forms.grouping(controls, "curve_groups", "curve_cuts", marker),
+                controls.when(
+                    lambda: current_outcome(state) in timed_outcomes(state.data), at_times
+                ),
                 controls.when(has_roc, of_roc),
             ),
             controls.when(lambda: self.comparing and has_roc(), column(others, look="drawer")),

@@ -16,7 +16,7 @@ from concordwidgets.widgets.model import findings, subgroups
 from concordwidgets.widgets.model.findings import Findings, names_of, numbers_by
 from concordwidgets.widgets.model.jobs import Report
 from concordwidgets.widgets.model.selection import Selection, current_outcome
-from concordwidgets.widgets.model.settings import Setting, one_of
+from concordwidgets.widgets.model.settings import Setting, of_type, one_of
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call, part
 from concordwidgets.widgets.model.tab import Request
@@ -33,12 +33,21 @@ def _specificities(state: State, given: Any) -> list[float]:
     return sorted(set(shares))
 
 
+def _times(state: State, given: Any) -> dict[Any, list[Any]]:
+    """By outcome, since their units may differ."""
+    times = {name: as_list(each) for name, each in of_type(dict)(state, given).items()}
+    if times:
+        time_axis.asked_times(times, state.dataset())
+    return times
+
+
 SETTINGS = {
     "roc_markers": Setting([], names_of("biomarker")),
     "cutoffs": Setting({}, numbers_by("biomarker")),
     "specificity": Setting([], _specificities),
     "curve_groups": Setting(3, one_of(range(2, 11))),
     "curve_cuts": Setting({}, numbers_by("biomarker")),
+    "curve_times": Setting({}, _times),
 }
 
 
@@ -68,6 +77,8 @@ def request(state: State) -> Request | None:
         groups["cuts"] = cuts
     elif state.curve_groups != SETTINGS["curve_groups"].default:
         groups["groups"] = state.curve_groups
+    if times := state.curve_times.get(outcome):
+        groups["times"] = times
     rules = findings.in_group_shown(state)
     return findings.asking(_find, state.source, rules, markers, outcome, roc, groups)
 
