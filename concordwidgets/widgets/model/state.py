@@ -69,6 +69,8 @@ class State(Settings):
         for tab in self.__dict__.get("tabs", {}).values():
             if name == tab.attribute:
                 return self.result_of(tab.name)
+            if name in tab.further:
+                return self.result_of(tab.name, name)
         raise AttributeError(f"The workbench has no attribute {name!r}.")
 
     # The data
@@ -191,11 +193,12 @@ class State(Settings):
         """The last plan that was carried out, which panels show until the next one is."""
         return self.analysis.value
 
-    def result_of(self, tab: str) -> xr.Dataset | None:
-        """The main result of a tab, once pending work has finished; None if it failed."""
+    def result_of(self, tab: str, name: str | None = None) -> xr.Dataset | None:
+        """A tab's main result, or the named one, once pending work has finished; None if it failed."""
         with self.lock:
             self.settle(tab)
-            return next((step.run() for step in self.tabs[tab].results(self)), None)
+            steps = self.tabs[tab].results(self)
+            return next((step.run() for step in steps if name in (None, step.name)), None)
 
     def options(self) -> dict[str, Any]:
         """The options of the analysis that differ from their defaults."""

@@ -72,9 +72,14 @@ def checked(data: xr.Dataset, subgroup: dict[str, Any]) -> Subgroup:
     return rules
 
 
+def stored_names(data: xr.Dataset) -> dict[Any, Any]:
+    """The variable that holds each covariate, which differs where its own name was taken."""
+    return {v.attrs.get("covariate", name): name for name, v in data.variables.items()}
+
+
 def _conditions(data: xr.Dataset, subgroup: Subgroup) -> list[tuple[tuple[str, str], np.ndarray]]:
     """Each condition as the code around the dataset's name, and as the subjects who meet it."""
-    stored = {v.attrs.get("covariate", name): name for name, v in data.variables.items()}
+    stored = stored_names(data)
     conditions = []
     for name, rule in subgroup.items():
         column, values = f"[{literal(stored.get(name, name))}]", layout.covariate(data, name)

@@ -30,6 +30,7 @@ class Tab:
     request: Callable[[Any], Request | None] | None = None
     working: str = ""  # what the progress bar says meanwhile
     attribute: str = ""  # of the workbench, which waits and gives the first of `results`
+    further: Collection[str] = ()  # attributes that give the others, each by its step's name
 
     # What has been found so far, for Export and Show code.
     results: Callable[[Any], Sequence[Step]] = lambda state: ()

@@ -4,7 +4,7 @@ import xarray as xr
 import concordwidgets as cw
 from concordwidgets.widgets.model import exports
 from concordwidgets.widgets.tabs.export import steps as export
-from tests.widgets.pointing import choose, control, error, opened, text, type_in
+from tests.widgets.pointing import choose, control, error, opened, text, tick, type_in
 
 
 def test_a_marker_opens_its_curves_and_keeps_its_own_cuts(explore, pbc):
@@ -34,8 +34,7 @@ def test_a_marker_opens_its_curves_and_keeps_its_own_cuts(explore, pbc):
 def test_the_roc_curve_of_a_group_has_the_auc_of_the_overview(explore, pbc):
     settings = {"measure": "auc", "horizon": 1500, "by": "sex", "group": "m", "marker": "platelet"}
     workbench = explore(pbc, tab="Curves", roc_markers=["chol", "bili"], **settings)
-    opened(workbench)
-    roc = exports.results(workbench, "Curves")["roc"].run()
+    roc = workbench.roc
     there = workbench.result.c.sel(group="m", biomarker=roc.biomarker, outcome=roc.outcome)
     assert abs(roc.c - there).max() < 1e-12 and roc.attrs["subgroup"] == "sex: m"
 
@@ -55,6 +54,8 @@ def test_table_one_is_split_weighted_and_leads_the_report(explore, pbc):
     expected = cw.describe(pbc.sel(biomarker=["bili", "chol"]), "bili", cuts=[1, 3], weights="age")
     pd.testing.assert_frame_equal(workbench.description, expected)
     choose(panel, "Columns by", "sex")
+    tick(panel, "Leave out", "sex", "trt")
+    assert {"trt", "edema"} & set(workbench.description["variable"]) == {"edema"}
     workbench.subgroup = {"age": (50, None)}
     assert not error(panel) and "age: from 50" in text(panel.table)
     assert export.report(workbench)[0].run() is workbench.description

@@ -6,7 +6,6 @@ import pytest
 import xarray as xr
 
 import concordwidgets as cw
-from concordwidgets.widgets.model import exports
 from tests.widgets.model.test_code import run
 from tests.widgets.pointing import (
     assign,
@@ -90,8 +89,7 @@ def test_combine_validate_save_and_reopen(explore, cohorts, tmp_path):
     xr.testing.assert_identical(made["validation"], expected)
     workbench.save(saved := tmp_path / "analysis.json")
     for again in (made["reopen"](explore), explore(analysis=saved)):
-        again.settle("Combine")
-        xr.testing.assert_identical(exports.results(again)["validation"].run(), expected)
+        xr.testing.assert_identical(again.validation, expected)
 
     files = downloads(panel)
     press(panel, "Download model")

@@ -49,6 +49,7 @@ def test_a_panel_of_exposures_in_a_survey(explore, table):
     xr.testing.assert_identical(workbench.fit, expected := cw.oakes(data, *model, **options))
     assert cw.sentence(expected) in text(panel.overall)
     assert "school=4" in text(panel.terms) and "Trend p" in text(panel.terms)
+    assert exports.figures(workbench)[steps.SHAPE].needs[0].run() is workbench.fit
     assert {steps.FOREST, steps.SHAPE} <= exports.figures(workbench).keys()
 
     assert offered(panel, "Method") == ["Automatic", "Complete case", "Guarded", "Likelihood"]

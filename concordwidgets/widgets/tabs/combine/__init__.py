@@ -14,6 +14,7 @@ TAB = Tab(
     request=steps.request,
     working="Cross-validating the score",
     attribute="model",
+    further=["validation"],
     tables={
         ("model", "outcomes"): "Combined score",
         ("model", "coefficients"): "Coefficients of the score",

@@ -14,6 +14,7 @@ TAB = Tab(
     request=steps.request,
     working="Finding the curves",
     attribute="curves",
+    further=["roc"],
     tables={
         ("roc", "markers"): "Area under the ROC curve",
         ("roc", "cutoffs"): "Accuracy at cut-offs",

@@ -28,14 +28,12 @@ class Oakes(forms.Analysis):
     """Regress responses on predictors that may be censored, by several methods side by side."""
 
     def build(self) -> Sequence[Widget]:
-        self.overall, self.summary = self.written(_overall), self.written(self._summary)
+        self.overall, self.summary = self.written(_overall, "tall"), self.written(self._summary)
         self.terms = self.written(_terms)
-        names = (steps.SHAPE, steps.DISTRIBUTION, steps.FIT, steps.RESIDUALS)
-        self.figures = [self.drawn(name) for name in names]
+        forest, shape = (row(self.drawn(name)) for name in (steps.FOREST, steps.SHAPE))
+        self.figures = [self.drawn(x) for x in (steps.FIT, steps.RESIDUALS, steps.DISTRIBUTION)]
         figures = row(*self.figures, look="top large")
-        return self.arranged(
-            self.overall, row(self.drawn(steps.FOREST)), self.summary, figures, self.terms
-        )
+        return self.arranged(self.overall, forest, self.summary, figures, shape, self.terms)
 
     def form(self) -> list[Widget]:
         return Form(self.controls).build()
@@ -48,7 +46,7 @@ class Oakes(forms.Analysis):
             assumed = f"{method.title} assumes that {'; that '.join(method.assumptions)}."
         return (
             markup.heading(title) * (fit["slope"].size > 1)
-            + markup.finding(cw.sentence(fit, **fits.at))
+            + markup.finding(cw.sentence(cell))
             + _side_by_side(fits)
             + markup.hint(cell["reason"].item(), _THE_CHOICE * fits.has_likelihood)
             + markup.hint(assumed, *self._not_offered())

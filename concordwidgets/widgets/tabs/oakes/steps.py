@@ -17,6 +17,7 @@ from concordwidgets.widgets.tabs.oakes import settings
 
 FOREST, FIT, RESIDUALS = "Forest plot of the regressions", "Regression fit", "Regression residuals"
 SHAPE, DISTRIBUTION = "Shape of the response", "Model for the predictor"
+_SHAPES = ("groups", "spline")
 # With one limit the tail-free fit is complete case again, and Kaplan-Meier substitutes the limit.
 _BESIDE = {
     False: ("complete_case", "tail_free", "kaplan_meier"),
@@ -52,7 +53,7 @@ class Fits(Findings):
 
     @property
     def shown(self) -> xr.Dataset:
-        return self.cell(next(iter(self.rows.values())))
+        return self.cell(self.results[0])
 
 
 def words(state: State) -> str:
@@ -70,19 +71,19 @@ def request(state: State) -> Request | None:
         # Once seen they stay, whatever is picked in other tabs.
         state.update(predictor=predictor, response=response)
     together = state.predictors if settings.is_joint(state) else [predictor]
+
+    def line(method: str) -> dict[str, Any]:
+        """Groups are cut once for all responses, so they are read from the whole panel's fit."""
+        arguments = settings.arguments(state, together, [response], method)
+        return {name: x for name, x in arguments.items() if name not in _SHAPES}
+
     unable = settings.unable(state)
-    rivals = {
-        method: settings.arguments(state, together, [response], method)
-        for method in dict.fromkeys([*_BESIDE[False], *_BESIDE[True]])
-        if method not in unable
-    }
-    for each in rivals.values():
-        each.pop("groups", None), each.pop("spline", None)
+    rivals = {x: line(x) for methods in _BESIDE.values() for x in methods if x not in unable}
     every = state.predictors or [predictor], state.responses or [response]
     asked = Asked(
         {"predictor": predictor, "response": response},
         settings.arguments(state, *every, state.oakes_method),
-        settings.arguments(state, together, [response], state.oakes_method),
+        line(state.oakes_method),
         rivals,
         findings.in_group_shown(state),
         {f"{state.by} = {x}": state.subgroup | {state.by: [x]} for x in findings.groups(state)},
@@ -100,9 +101,10 @@ def _fit(source: Step, asked: Asked, report: Report) -> Fits:
     def fit(name: str, arguments: dict[str, Any], **more: Any) -> Step:
         return findings.analysis(name, "oakes", subjects, asked.rules, **arguments | more)
 
-    several = asked.panel != asked.shown
-    shown = fit("fit_shown" if several else "fit", asked.shown, per_subject=True)
-    panel = fit("fit", asked.panel) if several else shown
+    if any(isinstance(asked.panel[name], list) for name in ("predictors", "responses")):
+        panel, shown = fit("fit", asked.panel), fit("fit_shown", asked.shown, per_subject=True)
+    else:
+        panel = shown = fit("fit", asked.panel, per_subject=True)
     panel.run(report)
     cell = shown.run(report).sel(at)
     ran = cell["method"].item()
@@ -125,8 +127,8 @@ def _fit(source: Step, asked: Asked, report: Report) -> Fits:
     if ran in METHODS:
         figures[FIT] = call("", "plots.oakes", shown, **at)
         figures[RESIDUALS] = call("", "plots.oakes_residuals", shown, **at)
-    if asked.shown.keys() & {"groups", "spline"}:
-        figures[SHAPE] = call("", "plots.oakes_shape", shown, **at)
+    if asked.panel.keys() & _SHAPES:
+        figures[SHAPE] = call("", "plots.oakes_shape", panel, **at)
     if modelled:
         figures[DISTRIBUTION] = call("", "plots.oakes_distribution", modelled, **at)
     lacks = [] if "groups" in asked.panel else ["groups"]

@@ -49,7 +49,9 @@ class Overview(Panel):
                 continuous_update=True,
                 placeholder="part of a name",
             ),
-            controls.dropdown("Sort by", "Also orders the pairs", SORTS, attribute(state, "sort")),
+            controls.dropdown(
+                "Sort by", "Also orders the pairs", self._sorts, attribute(state, "sort")
+            ),
             controls.dropdown(
                 "List",
                 "Better than chance: the uncorrected interval lies above 0.5",
@@ -67,6 +69,10 @@ class Overview(Panel):
         parts = self.summary, tools, self.table, self.remarks, row(self.volcano)
         return [self.status, column(*parts, look="result")]
 
+    def _sorts(self) -> dict[str, str]:
+        view = Selection.of(self.state)
+        return SORTS | ({"c": f"Highest {wording.measure(view.result)}"} if view else {})
+
     def _story(self) -> Hashable:
         view = Selection.of(self.state)
         return (view.plan, view.ranked, *view.at.values()) if view else nothing_to_show(self.state)
@@ -74,7 +80,9 @@ class Overview(Panel):
     def _screen(self) -> Hashable:
         """A wide panel gets its volcano plot."""
         view = Selection.of(self.state)
-        return (view.plan, *view.at.values()) if view and len(view.by_c) > WIDE else None
+        if view is None or len(shown := self.state.shown("biomarker")) <= WIDE:
+            return None
+        return view.plan, tuple(shown), *view.at.values()
 
     def _open(self, marker: str) -> None:
         self.state.update(marker=self.state.label("biomarker", marker), tab="Curves")

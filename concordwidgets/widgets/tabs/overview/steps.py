@@ -19,7 +19,7 @@ def figures(state: State, top: int | None = None) -> dict[str, Step]:
         return {}
     listed = view.listed(view.ranked or view.plan.result, biomarker=view.rows)
     order = {"sort": state.sort == "c", "top": top}
-    screened = {VOLCANO: call("", "plots.volcano", view.plan.result, **view.at)}
+    screened = {VOLCANO: call("", "plots.volcano", state.visible(view.plan.result), **view.at)}
     return {
         "Heatmap": call("", "plots.heatmap", listed, **order),
         "Forest plot": call("", "plots.forest", listed, outcome=view.outcome, **order),

@@ -20,7 +20,7 @@ class TableOne(forms.Analysis):
     """The covariates, markers and outcomes of all subjects, and of groups of them."""
 
     def build(self) -> Sequence[Widget]:
-        self.table = self.written(lambda found: forms.table(found.get("description")), "tall")
+        self.table = self.written(lambda found: forms.table(found.get("description")), "whole")
         return self.arranged(self.table)
 
     def form(self) -> list[Widget]:
@@ -41,6 +41,13 @@ class TableOne(forms.Analysis):
                     lambda: steps.is_measurement(state, by()),
                     forms.grouping(controls, "table_groups", "table_cuts", by),
                 ),
+            ),
+            forms.short_list(
+                controls,
+                "Leave out",
+                "Covariates that need no row. Hide markers under Markers and outcomes",
+                lambda: findings.columns(state, "covariate"),
+                attribute(state, "table_without"),
             ),
             forms.short_list(
                 controls,

@@ -4,6 +4,7 @@ from typing import Any
 
 from concordwidgets.analysis.descriptive.columns import few_values
 from concordwidgets.data import layout
+from concordwidgets.data.cells.words import as_list
 from concordwidgets.widgets.model import findings, subgroups
 from concordwidgets.widgets.model.findings import Findings, name_of, names_of, numbers_by
 from concordwidgets.widgets.model.jobs import Report
@@ -19,6 +20,7 @@ SETTINGS = {
     "table_groups": Setting(3, one_of(range(2, 11))),
     "table_cuts": Setting({}, numbers_by(*KINDS)),
     "table_categorical": Setting([], names_of("covariate")),
+    "table_without": Setting([], names_of("covariate")),
 }
 
 
@@ -43,7 +45,8 @@ def is_measurement(state: State, name: Any) -> bool:
 def request(state: State) -> Request | None:
     if state.source is None:
         return None
-    arguments = {"by": (by := split_by(state)), "categorical": state.table_categorical}
+    coded = [name for name in state.table_categorical if name not in state.table_without]
+    arguments = {"by": (by := split_by(state)), "categorical": coded}
     if cuts := state.table_cuts.get(by):
         arguments["cuts"] = cuts
     elif is_measurement(state, by):
@@ -55,16 +58,22 @@ def request(state: State) -> Request | None:
         if not shown.issuperset(state.labels(dim)):
             kept[dim] = [name for name in state.labels(dim) if name in shown]
     arguments |= findings.options(state, ["weights", "cluster"])
-    return findings.asking(_find, state.source, state.subgroup, kept, arguments)
+    needed = [by, *as_list(state.weights), *as_list(state.cluster)]
+    dropped = [name for name in state.table_without if name not in needed]
+    return findings.asking(_find, state.source, state.subgroup, kept, dropped, arguments)
 
 
 def _find(
     source: Step,
     rules: subgroups.Subgroup,
     kept: dict[str, list[Any]],
+    dropped: list[str],
     arguments: dict[str, Any],
     report: Report,
 ) -> Findings:
     subjects = subgroups.naming(findings.subjects_of(source, rules), subgroups.describe(rules))
     subjects = call("subjects", ".sel", subjects, **kept) if kept else subjects
+    if dropped:
+        stored = subgroups.stored_names(source.run())
+        subjects = call("subjects", ".drop_vars", subjects, [stored[name] for name in dropped])
     return findings.done(Findings([call("description", "describe", subjects, **arguments)]), report)
