@@ -194,7 +194,7 @@ class State(Settings):
         return self.analysis.value
 
     def result_of(self, tab: str, name: str | None = None) -> xr.Dataset | None:
-        """A tab's main result, or the named one, once pending work has finished; None if it failed."""
+        """A tab's main result, or the named one, once pending work has finished; or None."""
         with self.lock:
             self.settle(tab)
             steps = self.tabs[tab].results(self)

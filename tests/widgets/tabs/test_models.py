@@ -101,6 +101,20 @@ def test_combine_validate_save_and_reopen(explore, cohorts, tmp_path):
     assert (workbench.cohort, workbench.combined, workbench.keep) == (None, [], None)
 
 
+def test_a_cohort_from_python_with_other_names(explore):
+    first, second = cw.examples.rotterdam().isel(subject=slice(0, None, 6)), cw.examples.gbsg()
+    other = second.rename(age="years").assign_coords(biomarker=["n", "pgr", "er", "grade"])
+    settings = {"combined": ["nodes", "pgr"], "base": ["age"], "horizon": "4 years"}
+    panel = opened(workbench := explore(first, tab="Combine", cohort=other, **settings))
+    assert "has no recurrence, nodes and age" in text(panel.validation)
+    for name, own in {"recurrence": "recurrence or death", "nodes": "n", "age": "years"}.items():
+        choose(panel, f"{name} is here", own)
+    expected = cw.validate(workbench.model, second.assign_coords(outcome=["recurrence"]))
+    xr.testing.assert_identical(workbench.validation, expected)
+    made, _ = run(workbench.code(), workbench=workbench)
+    xr.testing.assert_identical(made["validation"], expected)
+
+
 def test_an_app_does_not_follow_a_saved_cohorts_path(explore, pbc, cohorts):
     stored = {"file": {"name": "second.csv", "path": str(cohorts[1]), "reading": {}}}
     workbench = explore(pbc, paths=False, tab="Combine", combined=["bili"], outcome="stage")

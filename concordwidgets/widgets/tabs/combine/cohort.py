@@ -6,11 +6,13 @@ from typing import Any
 
 import xarray as xr
 
+from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.data import layout
+from concordwidgets.output import formats
 from concordwidgets.widgets.model import host
 from concordwidgets.widgets.model.saved import Saved
 from concordwidgets.widgets.model.state import State
-from concordwidgets.widgets.model.steps import Step
+from concordwidgets.widgets.model.steps import Step, call
 from concordwidgets.widgets.tabs.data.opening import Opening
 from concordwidgets.widgets.tabs.data.waiting import Waiting
 
@@ -41,6 +43,43 @@ def check_cohort(state: State, given: Any) -> Any:
     if not isinstance(given, Cohort | None):
         raise TypeError(f"The cohort is a dataset, not {given!r}.")
     return given
+
+
+def absent(model: xr.Dataset, cohort: xr.Dataset) -> dict[Any, list[Any]]:
+    """The model's columns that the cohort lacks by name, each with its possible stand-ins."""
+    outcomes, markers = (cohort[dim].values.tolist() for dim in ("outcome", "biomarker"))
+    covariates, base = layout.covariate_names(cohort), ModelProvenance.of(model).base
+    kinds = [
+        (model["outcome"].values.tolist(), outcomes),
+        (model["kept_marker"].values.tolist(), markers),
+        (base, [*covariates, *markers]),
+    ]
+    needed = {name for names, _ in kinds for name in names}
+    return {
+        name: [other for other in known if other not in needed]
+        for names, known in kinds
+        for name in names
+        if name not in known
+    }
+
+
+def renamed(cohort: Step, model: xr.Dataset, names: dict[Any, Any]) -> Step:
+    """The cohort under the model's names. `names` gives its own, for those that differ."""
+    data = cohort.run()
+    lacking = absent(model, data)
+    new = {names[name]: name for name, others in lacking.items() if names.get(name) in others}
+    if open_ := [name for name in lacking if name not in new.values()]:
+        raise ValueError(
+            f"The second cohort has no {formats.listing(open_)}. Give its column the same role as "
+            "in the first, and choose it above if its name differs."
+        )
+    labels = {dim: data[dim].values.tolist() for dim in ("outcome", "biomarker")}
+    dims = {dim: [new.get(x, x) for x in old] for dim, old in labels.items() if new.keys() & old}
+    if dims:
+        cohort = call("renamed", ".assign_coords", cohort, **dims)
+    if covariates := {old: new[old] for old in layout.covariate_names(data) if old in new}:
+        cohort = call("renamed", ".rename", cohort, covariates)
+    return cohort
 
 
 class Second(State):

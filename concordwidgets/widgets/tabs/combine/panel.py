@@ -1,6 +1,8 @@
 """Several markers in one score, and its validation in a second cohort."""
 
 from collections.abc import Sequence
+from itertools import islice
+from typing import Any
 
 import concordwidgets as cw
 from concordwidgets.widgets.model.findings import Findings
@@ -9,7 +11,7 @@ from concordwidgets.widgets.parts import forms, markup
 from concordwidgets.widgets.parts.controls import Widget, attribute, column, row
 from concordwidgets.widgets.parts.views import Download
 from concordwidgets.widgets.tabs.combine import steps
-from concordwidgets.widgets.tabs.combine.cohort import Second
+from concordwidgets.widgets.tabs.combine.cohort import Cohort, Second, absent
 from concordwidgets.widgets.tabs.data.panel import Data
 from concordwidgets.widgets.tabs.export.steps import with_best_set
 
@@ -18,6 +20,7 @@ CONTROLS = forms.BASE_CONTROLS | {
     "keep": "Keep the best",
     "rescale": "Rank markers within this cohort",
 }
+_MOST_ASKED = 30
 _START = (
     "Tick the markers to combine. To choose among many, tick All and fill in Keep the best: "
     "markers that you pick for their results elsewhere make the score look better than it is."
@@ -48,7 +51,7 @@ class Combine(forms.Analysis):
         start = controls.pane(
             lambda: markup.hint(_START * bool(state.source and not steps.candidates(state)))
         )
-        details = row(self.figures[0], self.written(_tables, "grow"), look="top")
+        details = row(self.figures[0], self.written(_tables, "grow", "broad"), look="top")
         return [
             *self.arranged(start, self.summary),
             controls.when(self.shown, column(actions, second)),
@@ -98,7 +101,23 @@ class Combine(forms.Analysis):
             attribute(state, "rescale"),
         )
         drop = controls.button("Remove this cohort", "", remove)
-        return [self.second, controls.when(lambda: state.cohort, row(rescale, drop))]
+        names = controls.rebuilt(lambda: self._absent() or None, self._names)
+        return [self.second, names, controls.when(lambda: state.cohort, row(rescale, drop))]
+
+    def _absent(self) -> dict[Any, list[Any]]:
+        cohort, found = self.state.cohort, self.work.value
+        if not (found and isinstance(cohort, Cohort)):
+            return {}
+        return dict(islice(absent(found.get("model"), cohort.run()).items(), _MOST_ASKED))
+
+    def _names(self) -> list[Widget]:
+        def menu(name: Any, others: list[Any]) -> Widget:
+            help = "Its name in the second cohort. It must be the same thing, in the same unit"
+            choices = {None: "choose…"} | {other: str(other) for other in others}
+            tie = forms.entry(self.state, "cohort_names", lambda: name)
+            return self.controls.dropdown(f"{name} is here", help, choices, tie, 170)
+
+        return [row(*(menu(*each) for each in self._absent().items()))]
 
     def _download(self) -> None:
         if self.work.pending:

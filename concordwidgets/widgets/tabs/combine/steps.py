@@ -16,7 +16,7 @@ from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
 from concordwidgets.widgets.model.tab import Request
 from concordwidgets.widgets.tabs.added.steps import base_arguments
-from concordwidgets.widgets.tabs.combine.cohort import Cohort, Second, check_cohort
+from concordwidgets.widgets.tabs.combine.cohort import Cohort, Second, check_cohort, renamed
 
 GROWTH, CALIBRATION = "Gain as the panel grows", "Calibration plot"
 OPTIONS = ("measure", "horizon", "method", "ties", "variance", "level", "weights", "cluster")
@@ -33,6 +33,7 @@ SETTINGS = {
     "keep": Setting(None, _keep),
     "penalised": Setting(True, of_type(bool)),
     "cohort": Setting(None, check_cohort),
+    "cohort_names": Setting({}, of_type(dict)),
     "rescale": Setting(False, of_type(bool)),
 }
 
@@ -71,7 +72,7 @@ def request(state: State) -> Request | None:
         subjects = findings.subjects_of(state.source, rules)
         one = call("subjects", ".sel", subjects, outcome=[outcome])
         kept.key, kept.step = key, findings.analysis("model", "combine", one, rules, **arguments)
-    model, cohort, rescale = kept.step, state.cohort, state.rescale
+    model, cohort, names, rescale = kept.step, state.cohort, dict(state.cohort_names), state.rescale
 
     def work(report: Report) -> Findings:
         model.run(report)
@@ -81,7 +82,8 @@ def request(state: State) -> Request | None:
         if not isinstance(cohort, Cohort):
             return found
         try:
-            validation, found.remarks = _validation(model, cohort, rules, arguments, rescale)
+            alike = renamed(cohort, model.run(), names)
+            validation, found.remarks = _validation(model, alike, rules, arguments, rescale)
             validation.run(report)
         except (ValueError, KeyError) as error:  # which must not cost the model
             found.error = error
@@ -90,7 +92,7 @@ def request(state: State) -> Request | None:
         found.figures = {**found.figures, CALIBRATION: call("", "plots.calibration", validation)}
         return found
 
-    return (model, cohort, rescale), work
+    return (model, cohort, names, rescale), work
 
 
 def _validation(
@@ -109,7 +111,7 @@ def _validation(
         if set(columns := as_list(arguments[name])) <= set(known):
             options[name] = arguments[name]
         else:
-            remarks.append(f"The validation does without {formats.listing(columns)}: it lacks it.")
+            remarks.append(f"This does without {formats.listing(columns)}, which the cohort lacks.")
     options |= {"rescale": True} if rescale else {}
     step = call("validation", "validate", model, findings.subjects_of(cohort, rules), **options)
     return subgroups.naming(step, subgroups.describe(rules)), remarks
