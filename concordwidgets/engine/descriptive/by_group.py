@@ -70,7 +70,7 @@ def shares(is_in: np.ndarray, sampling: Sampling, level: float) -> np.ndarray:
     """From category x subject."""
     found, weight = _means(is_in.astype(float), sampling), _weight(sampling)
     variance, df = found.variance_and_df()
-    limits = wilson(found.value, variance, df, weight.sum() ** 2 / (weight @ weight), level)
+    limits = wilson(found.value, variance, df, weight, level)
     return np.array([found.value, np.sqrt(variance), *limits])
 
 

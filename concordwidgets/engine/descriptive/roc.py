@@ -113,8 +113,7 @@ class Test:
         with np.errstate(invalid="ignore", divide="ignore"):
             total = bottom.sum(axis=1)
             value = top.sum(axis=1) / total
-            subjects = total**2 / np.vecdot(bottom, bottom)
-            return value, (top - value[:, None] * bottom) / total[:, None], subjects
+            return value, (top - value[:, None] * bottom) / total[:, None], bottom
 
     def accuracy(self, cutoff: float, level: float, stated: float = np.nan) -> np.ndarray:
         """Rows of estimates, standard errors, lower and upper limits; a column for each measure.
@@ -123,9 +122,9 @@ class Test:
         measure Q then has the influence I_Q - (dQ / d specificity) I_specificity, with the slope
         taken across the specificity's own interval, as Woodruff (1952) does for a quantile.
         """
-        value, derivative, subjects = self._ratios(cutoff)
+        value, derivative, among = self._ratios(cutoff)
         found = self.estimates(value, derivative)
-        limits = wilson(value, *found.variance_and_df(), subjects, level)
+        limits = wilson(value, *found.variance_and_df(), among, level)
         if not np.isnan(stated) and not np.isnan(limits[:, 1]).any():
             ends = limits[:, 1] + stated - value[1]
             lower, upper = (self._ratios(self.cutoff_for(end))[0] for end in ends)
@@ -133,5 +132,5 @@ class Test:
             slope = change / change[1] if change[1] > 0 else np.zeros(4)
             slope[1] = 0.0
             found = self.estimates(value, derivative - slope[:, None] * derivative[1])
-            limits = wilson(value, *found.variance_and_df(), subjects, level)
+            limits = wilson(value, *found.variance_and_df(), among, level)
         return np.array([value, np.sqrt(found.variance_and_df()[0]), *limits])

@@ -1,5 +1,7 @@
 """The log-rank test of whether groups differ in the rate of an event."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
@@ -29,7 +31,8 @@ def log_rank(sets: RiskSets, event: np.ndarray, group: np.ndarray, sampling: Sam
         expected = member * sets.while_at_risk(hazard)
         expected -= np.array([sets.while_at_risk(each * hazard) for each in share])
         found = sampling.estimates(score, weight * (observed - expected))
-        variance, df = found.covariance(), float(found.df.min())
+        found = replace(found, caps_df=not sampling.clustered)  # A few may weigh the most.
+        variance, df = found.covariance(), float(found.variance_and_df()[1].min())
 
     rank = np.linalg.matrix_rank(variance, rtol=1e-9, hermitian=True)
     if not 0 < rank <= df:
