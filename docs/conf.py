@@ -14,6 +14,7 @@ include_patterns = ["docs/*.md", "notebooks/*.ipynb", "CHANGELOG.md"]
 exclude_patterns = [".*", "docs/_build"]
 html_extra_path = ["site/index.html"]
 
+myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 nb_execution_mode = "off"  # The tests check the stored outputs.
 

@@ -28,7 +28,7 @@ PANELS = {
 
 
 def family_error(n, markers, c, censored, missing, runs) -> np.ndarray:
-    """Percent of studies with a false pair by max-T, an interval that misses, a false global test."""
+    """Percent of studies with a false pair by max-T, a missed interval, a false global test."""
 
     def run(random):
         data = plain_study(random, n, [c] * markers, censored)

@@ -20,15 +20,15 @@ def sound_horizon(time: np.ndarray, events: np.ndarray, totals: np.ndarray) -> t
     event's pairs in `totals`. Gives that time, or infinity if it cuts no pair, and the share of
     the largest E that is left without the cut.
     """
-    horizon, most, effective, weights, squares = np.inf, 0.0, 0.0, 0.0, 0.0
+    horizon, most, effective, weights, squares, grew = np.inf, 0.0, 0.0, 0.0, 0.0, False
     for place in range(len(events)):
         k, w = events[place], 0.0
         for term in range(len(totals)):
             w += totals[term, k, EARLIER]
-        weights, squares = weights + w, squares + w * w
+        weights, squares, grew = weights + w, squares + w * w, grew | (w > 0)
         ends_time = place + 1 == len(events) or time[events[place + 1]] > time[k]
-        if ends_time and squares > 0:
-            effective = weights * weights / squares
+        if ends_time and grew:
+            effective, grew = weights * weights / squares, False
             most = max(most, effective)
             if effective >= NEAR_THE_MOST * most:
                 horizon = time[k]

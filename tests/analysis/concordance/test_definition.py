@@ -165,3 +165,16 @@ def test_covariance_across_outcomes_and_clustered_groups():
         found = found.isel({f"versus_{across}": 1})
         np.testing.assert_allclose(found.delta, c[4] - c[other])
         np.testing.assert_allclose(found.delta_se, np.linalg.norm(influence[4] - influence[other]))
+
+
+@pytest.mark.parametrize("features", [(), ("weights",)])
+def test_groups_that_share_no_unit_are_contrasted_as_independent(features):
+    sample, sex = random_sample(4, 80, 2, features=features), np.arange(80) % 2
+    data = sample.dataset().assign_coords(sex=("subject", sex))
+    found = cw.contrast(data, by="sex", direction=1, horizon=2, **sample.options())
+    (c_0, on_0, df_0), (c_1, on_1, df_1) = (fit(sample, 1, 1, sex == k, horizon=2) for k in (0, 1))
+    both, cell = on_0 - on_1, found.isel(biomarker=1, group=0, versus_group=1, outcome=0)
+    df = min(df_0, df_1, (both @ both) ** 2 / np.sum(both**4) if features else np.inf)
+    np.testing.assert_allclose(
+        [cell.delta, cell.delta_se, cell.df], [c_0 - c_1, np.linalg.norm(both), df]
+    )

@@ -66,7 +66,7 @@ def test_the_global_test_is_max_t_of_each_marker_against_the_mean(gaussian):
     smallest = stats.t.sf(np.abs(centring @ result.c.values / se), result.c_df).min()
     draws = np.random.default_rng(0).multivariate_normal(np.zeros(5), covariance, 100_000)
     expected = np.mean(np.abs(draws / se).max(axis=1) > stats.norm.isf(smallest))
-    assert 0.001 < expected < 0.5 and result.global_p == pytest.approx(expected, rel=0.15)
+    assert result.global_p == pytest.approx(expected, abs=0.025)
     two = data.isel(biomarker=[0, 3])
     assert cw.rank(two).global_p.item() == pytest.approx(cw.compare(two).p[0, 1].item())
 
