@@ -196,7 +196,7 @@ def covariance(data: xr.Dataset, **options: Any) -> xr.DataArray:
     count = len(markers) * math.prod(axes.shape)
     request = f"The covariance of {count:,} estimates"
     check_memory(8 * count * (count + 3 * study.sampling.units), request, FEWER_MARKERS)
-    estimates = _estimate(study, markers, chosen.progress, request)[1]
+    own, estimates = _estimate(study, markers, chosen.progress, request)
     influence = axes.stack(
         {
             place: on_all_units(study, study.groups[place.group], each.influence)
@@ -212,4 +212,8 @@ def covariance(data: xr.Dataset, **options: Any) -> xr.DataArray:
         analysis="covariance", **study.recorded(data, markers.complete)
     )
     found = axes.result(provenance, {"covariance": xr.Variable([*dims, *second], matrix)}, **second)
+    horizons = {
+        name: np.fmax.reduce(own[name], axis=-1) for name in ("horizon_used", "horizon_cut")
+    }
+    found = found.assign_coords({name: axes.variable(each) for name, each in horizons.items()})
     return found["covariance"].assign_attrs(found.attrs)

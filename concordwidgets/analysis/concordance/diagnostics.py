@@ -194,4 +194,6 @@ def influential(
     }
     provenance = ConcordanceProvenance(analysis="influential", **facts)
     found = study.axes.result(provenance, variables, **{unit: names[largest]})
-    return found.isel(outcome=column).assign_coords(biomarker=biomarker, versus=versus)
+    horizon = panel.counts["horizon_used"].max() if study.timed[column] else np.nan
+    labels = {"horizon_used": horizon, "horizon_cut": panel.counts["horizon_cut"].any()}
+    return found.isel(outcome=column).assign_coords(biomarker=biomarker, versus=versus, **labels)
