@@ -82,7 +82,7 @@ _GUARDED = OakesMethod(
     _JACKKNIFE,
     guarded,
     guarded,
-    assumes=(f"{NOT_BY_PREDICTOR}, though it falls back on complete case as the data deny that",),
+    assumes=(f"{NOT_BY_PREDICTOR}, but returns toward complete case where it is not",),
     extras={"tail_coefficient": None, "guard_share": None},
     takes_design=True,
     own_curves=True,

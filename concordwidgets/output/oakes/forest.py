@@ -96,4 +96,4 @@ def _draw(ax: Axes, result: xr.Dataset, paired: bool, font: float) -> None:
         ax.set_xscale("log")
         plain_log_ticks(ax.xaxis)
     else:
-        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))

@@ -67,8 +67,8 @@ def _model(result: xr.Dataset, made: OakesProvenance) -> Iterator[str]:
             f"per {step}."
         )
     if made.censored_covariates:
-        names = " or ".join(made.censored_covariates)
-        yield f"Adjusting for {names} left out the subjects in whom it was censored."
+        censored = " or ".join(made.censored_covariates)
+        yield f"Adjusting for {censored} left out the subjects in whom it was censored."
 
 
 def _option(made: OakesProvenance, name: str) -> str:

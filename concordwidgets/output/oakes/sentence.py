@@ -90,9 +90,10 @@ def _one_fit(result: xr.Dataset, row: Any) -> list[str]:
         limits = row.complete_case_slope, row.complete_case_low, row.complete_case_high
         complete = f"Complete case gives {phrases.effect(phrases.family_of(result), *limits)}"
         if np.isfinite(agreement := getattr(row, "agreement_p", np.nan)):
-            complete += f", and a test of their agreement {formats.p_phrase(agreement, alpha)}"
+            p = formats.p_phrase(agreement, alpha)
+            complete += f"; the test that the censored rows agree with it gives {p}"
         said.append(f"{complete}.")
     for name, test in ("trend_p", "trend over groups"), ("nonlinear_p", "non-linearity"):
-        if np.isfinite(p := getattr(row, name, np.nan)):
-            said.append(f"The test of {test} gives {formats.p_phrase(p, alpha)}.")
+        if np.isfinite(found := getattr(row, name, np.nan)):
+            said.append(f"The test of {test} gives {formats.p_phrase(found, alpha)}.")
     return [*said, row.note]

@@ -115,7 +115,7 @@ def journal_fits(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Data
         head = f"Complete-case {family.effect.lower()} ({level})"
         columns[head] = np.where(differs, complete, "").tolist()
     for name, head, note in (
-        ("agreement_p", "Agreement p", "the method and complete case estimate the same slope"),
+        ("agreement_p", "Agreement p", "the censored rows agree with complete case"),
         ("trend_p", "Trend p", "there is no trend over groups of the predictor"),
         ("nonlinear_p", "Non-linearity p", "a spline over the measured values is a straight line"),
     ):
