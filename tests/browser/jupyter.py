@@ -174,6 +174,13 @@ class Notebook:
         assert not error, error
         return printed.strip()
 
+    def until(self, condition):
+        """Wait for a Python expression to hold, since the page's messages may be on their way."""
+        deadline = time.monotonic() + PATIENCE / 1000
+        while self.python(f"print(bool({condition}))") != "True":
+            assert time.monotonic() < deadline, condition
+            time.sleep(0.1)
+
     def theme(self, name):
         self.command("apputils:change-theme", theme=f"JupyterLab {name}")
         expect(self.page.locator("body")).to_have_attribute(

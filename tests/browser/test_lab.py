@@ -351,10 +351,10 @@ def test_long_names_fit_900_pixels_quick_arrows_count_and_a_rerun_leaves_nothing
     expect(overview.locator("[aria-selected=true]")).to_contain_text("0006")
     lab.field("List").focus()
     lab.press("ArrowDown", "ArrowDown", "ArrowDown", "ArrowUp")
-    expect(names).not_to_have_count(9)
     lab.field("Follow-up").press("ArrowDown")
     expect(lab.field("Up to time")).to_have_attribute("placeholder", "all")
-    assert lab.python("print(workbench.marker[-8:], workbench.only)") == "0006_npx informative"
+    lab.until("(workbench.marker[-8:], workbench.only) == ('0006_npx', 'informative')")
+    assert lab.field("List").evaluate("menu => menu.selectedIndex") == 2
     lab.bench.get_by_role("slider").press("ArrowLeft")
     lab.sees("to 4,770 days")
     for tab in TABS:
