@@ -1,7 +1,6 @@
 """Reading a result, whole or as a user has sliced it."""
 
 import itertools
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -73,11 +72,6 @@ def naming_lost_variables() -> Iterator[None]:
         yield
     except KeyError as error:
         raise ValueError(f"The result has lost a variable that this needs: {error}.") from error
-
-
-def listed(result: Result, option: str) -> list[Any]:
-    """An option that is stored as a JSON list, such as `cluster`; empty if it was not used."""
-    return json.loads(result.attrs.get(option, "[]"))
 
 
 def provenance(result: Result) -> ConcordanceProvenance:

@@ -55,6 +55,8 @@ def headline(result: xr.Dataset, **at: Any) -> str:
 def finding(result: xr.Dataset, **at: Any) -> str:
     """For `compare`: a pair's test if one pair is named or left, and otherwise the headline."""
     chosen = choose(result, **at)
+    if "versus" not in chosen.coords:  # only the markers' own variables were kept
+        return headline(chosen)
     if at.keys() & set(PAIR) or chosen.sizes.keys().isdisjoint(PAIR) or only_pair(chosen):
         return pair_sentence(result, **at)
     return headline(chosen)

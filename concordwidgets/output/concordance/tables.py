@@ -19,7 +19,7 @@ from concordwidgets.output.journal import (
     p_values,
 )
 from concordwidgets.output.presentation import Table
-from concordwidgets.output.results import SETTINGS, alpha_of, labels_of, provenance
+from concordwidgets.output.results import SETTINGS, Result, alpha_of, labels_of, provenance
 
 
 def _directions(tidy: pd.DataFrame, result: xr.Dataset) -> list[str]:
@@ -39,7 +39,7 @@ def _directions(tidy: pd.DataFrame, result: xr.Dataset) -> list[str]:
     return list(map(words, tidy["outcome"], signs, used, c, tidy["direction_declared"]))
 
 
-def _times(tidy: pd.DataFrame, result: xr.Dataset, name: str) -> list[str]:
+def _times(tidy: pd.DataFrame, result: Result, name: str) -> list[str]:
     """A column of times, each in its outcome's unit."""
     outcomes = labels_of(result, "outcome")
     units = labels_of(result, "time_unit") if "time_unit" in result.coords else [""] * len(outcomes)
@@ -48,7 +48,7 @@ def _times(tidy: pd.DataFrame, result: xr.Dataset, name: str) -> list[str]:
 
 
 def _assemble(
-    tidy: pd.DataFrame, result: xr.Dataset, columns: Columns, caption: str, footnotes: list[str]
+    tidy: pd.DataFrame, result: Result, columns: Columns, caption: str, footnotes: list[str]
 ) -> pd.DataFrame:
     """As `assemble`, with a list of horizons in their unit, and not twice."""
     if "horizon" in tidy:
