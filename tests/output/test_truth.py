@@ -43,6 +43,7 @@ def test_every_sentence_table_and_figure_names_the_default_horizon(mgus):
         plots.volcano(ranked),
     ]
     tables = [cw.table(each, rows) for each in (result, ranked) for rows in table_names(each)]
+    tables += [cw.table(cw.covariance(data)), cw.table(cw.influential(data, "hgb", "creat"))]
     sentences = [cw.sentence(ranked), cw.sentence(result, "hgb", "creat"), cw.methods(result)]
     for text in (*map(words, figures), *map(cw.table_text, tables), *sentences):
         assert "up to 190 months" in text
@@ -169,7 +170,9 @@ def test_a_survey_an_adjustment_and_delayed_entry_are_told():
     text = cw.methods(result)
     for said in ("strata s and sampling units psu", "with 8 degrees", "entry was delayed"):
         assert said in text
-    assert not re.search("jackknife|Kaplan-Meier|fixed rule", text)
+    assert not re.search(
+        "jackknife|Kaplan-Meier|fixed rule", text + cw.table(result).attrs["basis"]
+    )
 
 
 def test_figures_ignore_the_users_style_even_when_saved_later(compared):

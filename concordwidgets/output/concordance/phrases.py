@@ -27,7 +27,8 @@ def estimator(result: Result) -> str:
         name = f"unweighted {name}" if made.measure == "auc" else "Harrell's C"
     entry = ["with delayed entry"] if timed & set(made.delayed_entry) else []
     ties = ["marker ties as discordant"] if made.ties == "strict" else []
-    return ", ".join([name, *entry, *ties, f"{made.variance.replace('_', '-')} variance"])
+    variance = "linearised" if made.survey else made.variance.replace("_", "-")
+    return ", ".join([name, *entry, *ties, f"{variance} variance"])
 
 
 def basis(result: Result) -> dict[str, str]:
