@@ -7,10 +7,12 @@ shows the answer. Each input is given when the kernel is at rest, and the median
 import statistics
 import tempfile
 from pathlib import Path
+from time import perf_counter
 
 import numpy as np
 import pandas as pd
 
+import concordwidgets as cw
 from benchmarks.timing import show
 from tests.browser.jupyter import HOW_TO_GET_A_BROWSER, Notebook, Server, launched
 
@@ -186,6 +188,20 @@ def upload(notebook: Notebook, folder: Path, rows: int) -> float:
     return time
 
 
+def reopening(folder: Path, rows: int) -> float:
+    """From Python: a saved analysis of the file that `upload` wrote, as far as its result."""
+    workbench = cw.explore(folder / f"{rows}.csv")
+    workbench.save(analysis := folder / "analysis.json")
+    workbench.close()
+    start = perf_counter()
+    workbench = cw.explore(analysis=analysis)
+    assert workbench.result is not None
+    time = 1000 * (perf_counter() - start)
+    workbench.close()
+    show(f"data: reopen a saved analysis of {rows:,} x 30", time, "ms")
+    return time
+
+
 def main() -> None:
     with launched() as browser, tempfile.TemporaryDirectory() as folder:
         if browser is None:
@@ -209,6 +225,8 @@ def main() -> None:
             notebook.click("Data")
             times = [upload(notebook, Path(folder), rows) for rows in (10_000, 100_000)]
             show("upload, ten times the subjects", times[1] / times[0], at_most=25)
+        times = [reopening(Path(folder), rows) for rows in (10_000, 10_000, 100_000)]
+        show("reopening, ten times the subjects", times[2] / times[1], at_most=25)
 
 
 if __name__ == "__main__":

@@ -250,6 +250,7 @@ CONTROLS = {
     "adjust": ADJUST,
     "cuts": "Cut a number into classes, in the Data tab",
     "categories": "Codes that are categories, in the Data tab",
+    "survey": "Add a survey design, in the Data tab",
     "unit": "Unit, in the Data tab",
     "event": "Event, in the Data tab",
     "censored": "Censored, in the Data tab",

@@ -127,16 +127,20 @@ class Selection:
         pairs = ((a, b) for a in [*picked, *self.by_c[:2]] for b in rivals if a != b)
         return next(pairs, None)
 
+    @cached_property
+    def _horizons(self) -> np.ndarray:
+        return Grid(self.result, "outcome", "group", "biomarker")["horizon_used"]
+
     def horizon_used(self, outcome: Any, group: Any) -> float | None:
         """The latest of the markers' horizons; None for an outcome that is not a time."""
-        at = {"outcome": outcome} | ({"group": group} if self.groups else {})
-        used = self.result["horizon_used"].sel(at).values
+        used = self._horizons[self.result.indexes["outcome"].get_loc(outcome)]
+        used = used[self.groups.index(group)] if self.groups else used
         return None if np.isnan(used).all() else float(np.nanmax(used))
 
     def horizon(self, outcome: Any, group: Any) -> str:
         """The same in words, such as "to 1,826 days"."""
         used = self.horizon_used(outcome, group)
-        unit = time_units(self.result)[self.places([outcome], "outcome")[0]]
+        unit = time_units(self.result)[self.result.indexes["outcome"].get_loc(outcome)]
         return (
             ""
             if used is None

@@ -16,6 +16,7 @@ CONTROLS = {
     "encoding": "Encoding, in Reading options",
     "row_names": "First column, in Reading options",
     "sheet": "Sheet",
+    "biomarker": "Marker column",
     "assay_subject": "Id column",
     "subject": "Role",
     "cluster": "Clusters, in Method and design",
