@@ -135,10 +135,26 @@ def panels(notebook: Notebook, size: str, targets: bool) -> float:
     tab, look = 'named("button", value).click()', 'all("canvas").length'
     line("another tab", tab, look, ["Overview", "Pairs"] * 3, 100)
 
+    finding, few = 'text(".cw-finding")', ["m1", "m2", "m3"]
+    notebook.click("Table 1")
+    notebook.sees("Characteristics of")
+    line("Table 1, other columns", 'set("Columns by", value)', 'text("th")', few)
+    notebook.python("workbench.marker = 'm0'")
+    notebook.click("Curves")
+    notebook.sees("the AUC of")
+    line("curves, another marker", 'set("Marker", value)', finding, few)
+    notebook.click("Added value")
+    notebook.sees("Corrected gain")
+    line("added value, another outcome", 'set("Outcome", value)', finding, outcomes[:4], 100)
+    line("added value, another base", 'named("label", value).click()', finding, ["age"] * 3)
+    notebook.click("Combine")
+    notebook.python("workbench.combined = [f'm{k}' for k in range(8)]")
+    notebook.sees("cross-validated C")
+    line("combine 8 markers, keeping fewer", 'set("Keep the best", value)', finding, [2, 3, 4])
+
     notebook.click("Oakes")
     notebook.choose("Predictor", "y0 (censored)")
     notebook.sees("For each unit of time to y0")
-    finding = 'text(".cw-finding")'
     line("Oakes, another response", 'set("Response", value)', finding, [f"m{x + 1}" for x in turns])
     notebook.click("Power")
     notebook.sees("power to detect")

@@ -129,8 +129,8 @@ def explore(
     Returns
     -------
     Workbench
-        Its `result`, `ranking`, `fit` and `power` are what it shows, once pending work has
-        finished. Each setting is an attribute that can be read, set and observed.
+        Its `result`, `ranking`, `fit`, `model` and the like are what it shows, once pending work
+        has finished. Each setting is an attribute that can be read, set and observed.
 
     Examples
     --------

@@ -13,10 +13,12 @@ from concordwidgets.widgets.model.selection import nothing_to_show
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, attribute, column, row
 from concordwidgets.widgets.parts.panel import Panel
+from concordwidgets.widgets.parts.texts import telling
 from concordwidgets.widgets.parts.views import Pane
 
 PARTS = {2: "Halves", 3: "Thirds", 4: "Quarters", 5: "Fifths"}
 _CHOSEN_ABOVE = ("Outcome", "Response", "Predictor")
+_LETTERS_IN_NAME = 18
 BASE_CONTROLS = {
     "base": "Base model",
     "categorical": "As categories",
@@ -118,6 +120,8 @@ def table(result: Any, rows: str | None = None) -> str:
     if (frame := cw.table(result, rows, journal=True)).empty:
         return ""
     frame = frame.drop(columns=[x for x in _CHOSEN_ABOVE if x in frame and frame[x].nunique() == 1])
+    for name in frame.columns.intersection(["Marker", "Versus", "Predictor"]):
+        frame[name] = telling(frame[name].tolist(), _LETTERS_IN_NAME)
     notes = frame.pop("Note") if "Note" in frame else pd.Series()
     numbers = {note: k for k, note in enumerate(filter(None, notes.unique()), start=1)}
     if numbers:

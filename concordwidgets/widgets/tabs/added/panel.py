@@ -56,10 +56,10 @@ class AddedValue(forms.Analysis):
         view = steps.on_show(self.state)
         assert view is not None
         result = view.run()
-        result = result.sortby(-result["gain"])
+        first = result.sortby(-result["gain"]).head(biomarker=markup.MOST_ROWS + 1)
         tables = ["markers", "pairs"] if "versus" in result.dims else ["markers"]
         return (
             markup.finding(cw.sentence(result))
             + markup.hint(*found.remarks, _NO_BASE * (not self.state.base))
-            + "".join(forms.table(result, rows) for rows in tables)
+            + "".join(forms.table(first, rows) for rows in tables)
         )

@@ -21,6 +21,7 @@ CONTROLS = forms.BASE_CONTROLS | {
     "rescale": "Rank markers within this cohort",
 }
 _MOST_ASKED = 30
+_CONFIRM = "The first file's roles are filled in where they fit. Check that codes mean the same."
 _START = (
     "Tick the markers to combine. To choose among many, tick All and fill in Keep the best: "
     "markers that you pick for their results elsewhere make the score look better than it is."
@@ -102,7 +103,8 @@ class Combine(forms.Analysis):
         )
         drop = controls.button("Remove this cohort", "", remove)
         names = controls.rebuilt(lambda: self._absent() or None, self._names)
-        return [self.second, names, controls.when(lambda: state.cohort, row(rescale, drop))]
+        advice = controls.pane(lambda: markup.hint(_CONFIRM))
+        return [advice, self.second, names, controls.when(lambda: state.cohort, row(rescale, drop))]
 
     def _absent(self) -> dict[Any, list[Any]]:
         cohort, found = self.state.cohort, self.work.value

@@ -28,7 +28,7 @@ class Curves(forms.Analysis):
     def build(self) -> Sequence[Widget]:
         self.summary, self.tables = self.written(self._summary), self.written(_tables)
         self.figures = [self.drawn(name) for name in (steps.ROC, steps.BY_GROUP)]
-        return self.arranged(self.summary, row(*self.figures, look="top"), self.tables)
+        return self.arranged(self.summary, row(*self.figures, look="top medium"), self.tables)
 
     def form(self) -> list[Widget]:
         controls, state = self.controls, self.state

@@ -131,7 +131,7 @@ def distribution(state: State) -> Any:
 def arguments(state: State, predictors: list[Any], responses: list[Any], method: str) -> Any:
     """For one call. What does not apply to it is left out, and stays in the settings."""
     covariates, own = as_list(state.covariates), METHODS[method].options
-    options = state.oakes_options | {"distribution": distribution(state), "joint": is_joint(state)}
+    options = state.oakes_options | {"distribution": distribution(state)}
     made = {
         "predictors": predictors if len(predictors) > 1 else predictors[0],
         "responses": responses if len(responses) > 1 else responses[0],
@@ -142,13 +142,15 @@ def arguments(state: State, predictors: list[Any], responses: list[Any], method:
     }
     if state.family == "binomial":
         made["event"] = {x: state.oakes_event[x] for x in responses if x in state.oakes_event}
-    made |= {name: x for name, x in options.items() if name in own or name not in OWNERS}
     logged = [x for x in covariates if x in state.oakes_logged and x not in made["categorical"]]
+    made = {name: x for name, x in made.items() if x not in (None, [], {})}
+    made |= {name: x for name, x in options.items() if name in own or name not in OWNERS}
+    if not is_joint(state):
+        made.pop("joint", None)
     if isinstance(transform := made.get("transform"), Mapping):
         made["transform"] = {x: transform[x] for x in [*predictors, *covariates] if x in transform}
     elif transform and logged:
         made["transform"] = dict.fromkeys([*predictors, *logged], transform)
-    made = {name: x for name, x in made.items() if x is not False and x not in (None, [], {})}
     shared = findings.options(state, SHARED)
     if shared.get("correction") == "maxt":  # Holm's is the nearest, and the table names it.
         del shared["correction"]
