@@ -19,7 +19,7 @@ from concordwidgets.widgets.parts.views import Pane
 PARTS = {2: "Halves", 3: "Thirds", 4: "Quarters", 5: "Fifths"}
 _CHOSEN_ABOVE = ("Outcome", "Response", "Predictor")
 _LETTERS_IN_NAME = 18
-BASE_CONTROLS = {
+BASE_CONTROLS: dict[str, str] = {
     "base": "Base model",
     "categorical": "As categories",
     "linear": "As a straight line",

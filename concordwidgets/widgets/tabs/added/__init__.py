@@ -1,6 +1,6 @@
 """What each marker adds to a base model."""
 
-from concordwidgets.widgets.model.findings import handed_on
+from concordwidgets.widgets.model.findings import found
 from concordwidgets.widgets.model.tab import Tab
 from concordwidgets.widgets.tabs.added import steps
 from concordwidgets.widgets.tabs.added.panel import CONTROLS, AddedValue
@@ -16,5 +16,7 @@ TAB = Tab(
     attribute="added_value",
     tables={("added", "markers"): "Added value", ("added", "pairs"): "Differences in added value"},
     still=steps.GAINS,
-    **handed_on(steps.NAME) | {"results": steps.results, "figures": steps.figures},
+    results=steps.results,
+    figures=steps.figures,
+    lacks=lambda state: found(steps.NAME, state).lacks,
 )

@@ -86,7 +86,8 @@ class Second(State):
     """It compares nothing, and keeps the first state's setting `cohort` and its own data equal."""
 
     def __init__(self, first: State) -> None:
-        self.first, self._agreed, self._following = first, None, True
+        self.first, self._following = first, True
+        self._agreed: Any = None  # the value of the setting that this state answers
         super().__init__()
         self.opening = self.companion(Opening)
         self._follow()

@@ -25,7 +25,7 @@ OPTIONS = ("measure", "horizon", "method", "ties", "variance", "level", "weights
 def _keep(state: State, count: Any) -> int | None:
     if count is not None and not (isinstance(count, Integral) and int(count) > 0):
         raise ValueError(f"The number of markers to keep is a whole number from 1, not {count!r}.")
-    return count
+    return None if count is None else int(count)
 
 
 SETTINGS = {
@@ -105,9 +105,11 @@ def _validation(
             f"The score is for a subgroup by {formats.listing(absent)}, which must be a covariate "
             "of the second cohort too."
         )
-    options = {x: arguments[x] for x in ("ties", "variance", "level") if x in arguments}
+    options: dict[str, Any] = {
+        x: arguments[x] for x in ("ties", "variance", "level") if x in arguments
+    }
     remarks = []
-    for name in arguments.keys() & {"weights", "cluster"}:
+    for name in filter(arguments.__contains__, ("weights", "cluster")):
         if set(columns := as_list(arguments[name])) <= set(known):
             options[name] = arguments[name]
         else:

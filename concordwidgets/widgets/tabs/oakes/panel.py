@@ -87,11 +87,11 @@ def _side_by_side(fits: Fits) -> str:
 
 def _row(label: str, cell: xr.Dataset) -> dict[str, str]:
     family, alpha = phrases.family_of(cell), alpha_of(cell)
-    limits = (float(cell[name]) for name in ("slope", "slope_low", "slope_high"))
+    slope, low, high = (float(cell[name]) for name in ("slope", "slope_low", "slope_high"))
     agreement = float(cell["agreement_p"])
     return {
         "Fit": label + " †" * bool(cell["note"].item()),
-        f"{family.effect} ({wording.confidence(cell)})": phrases.effect(family, *limits),
+        f"{family.effect} ({wording.confidence(cell)})": phrases.effect(family, slope, low, high),
         "p, uncorrected": formats.p_value(float(cell["p"]), alpha),
         "Agreement with complete case, p": (
             "" if np.isnan(agreement) else formats.p_value(agreement, alpha)

@@ -128,11 +128,13 @@ def distribution(state: State) -> Any:
     return state.oakes_options.get("distribution", "normal" if logged else "lognormal")
 
 
-def arguments(state: State, predictors: list[Any], responses: list[Any], method: str) -> Any:
+def arguments(
+    state: State, predictors: list[Any], responses: list[Any], method: str
+) -> dict[str, Any]:
     """For one call. What does not apply to it is left out, and stays in the settings."""
     covariates, own = as_list(state.covariates), METHODS[method].options
     options = state.oakes_options | {"distribution": distribution(state)}
-    made = {
+    made: dict[str, Any] = {
         "predictors": predictors if len(predictors) > 1 else predictors[0],
         "responses": responses if len(responses) > 1 else responses[0],
         "covariates": covariates,
