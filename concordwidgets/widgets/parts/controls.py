@@ -33,13 +33,14 @@ def attribute(owner: object, name: str) -> Tie:
 
 def among(choices: Callable[[], Iterable[Any]]) -> Tie:
     """A value of its own: the last that was chosen while that is on offer, or else the first."""
-    chosen: list[Any] = [None]
+    chosen: list[Any] = []
 
     def read() -> Any:
         offered = list(choices())
-        return chosen[0] if chosen[0] in offered else next(iter(offered), None)
+        chosen.extend([] if chosen else offered[:1])  # A longer list does not change it.
+        return chosen[-1] if chosen and chosen[-1] in offered else next(iter(offered), None)
 
-    return Tie(read, lambda value: chosen.__setitem__(0, value))
+    return Tie(read, chosen.append)
 
 
 def styled(widget: Widget, *classes: str) -> Widget:
