@@ -28,7 +28,7 @@ def subjects(rng, n, clusters):
     return {"age": age, "male": male, "site": cluster}, 0.45 * age + 0.3 * male, noise
 
 
-def null_p(rng, kind, n, cohorts, each=20, clusters=0, weighted=False, **how):
+def null_p(rng, kind, n, cohorts, each=20, clusters=0, weighted=False, test="p", **how):
     """The p-values of useless markers, as kind of marker x run."""
     found = []
     for _ in range(cohorts):
@@ -40,7 +40,9 @@ def null_p(rng, kind, n, cohorts, each=20, clusters=0, weighted=False, **how):
         y = outcome(rng, kind, linear + 0.5 * noise(), **how)
         data = cohort(x, *y, kind, side, w=rng.lognormal(0, 0.6, n), **known)
         design = {"cluster": "site" if clusters else None, "weights": "w" if weighted else None}
-        found.append(cw.added_value(data, BASE, progress=False, **design).p.values.reshape(3, each))
+        found.append(
+            cw.added_value(data, BASE, progress=False, **design)[test].values.reshape(3, each)
+        )
     return np.hstack(found)
 
 

@@ -33,15 +33,20 @@ def true_gain(model, fresh):
     return (c[0] - c[1]).item()
 
 
-def main(studies: int = 250) -> None:
-    rng = np.random.default_rng(0)
-    print(f"{studies} studies of 300 subjects, keeping 5 of 100 markers: the mean true gain (0 if")
-    print("useless) and estimate, and the share with the lower limit above it, or the upper below")
-    for name, effects in {"useless": USELESS, "useful": USEFUL}.items():
+def table(settings, seed, studies=250) -> None:
+    rng = np.random.default_rng(seed)
+    for name, effects in settings.items():
         for kind in KINDS:
             low, gain, high, true = limits_and_truth(rng, kind, effects, studies).T
             misses = f"{np.mean(low > true):6.1%} {np.mean(high < true):6.1%}"
             print(f"{name:<9}{kind:<8}{true.mean():.4f} {gain.mean():+.4f} {misses}", flush=True)
+
+
+def main() -> None:
+    print("250 studies of 300 subjects, keeping 5 of 100 markers: the mean true gain (0 if")
+    print("useless) and estimate, and the share with the lower limit above it, or the upper below")
+    table({"useless": USELESS, "weak": USEFUL}, seed=0)
+    table({"strong": 2.5 * USEFUL}, seed=1)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from concordwidgets.engine.models.terms import Term
 from concordwidgets.runtime.errors import InputError, Remedy
 
 INTERCEPT = "(intercept)"
+FEWEST_TO_RANK = 20
 # The rows of `Frozen.coefficients`: the model, the base alone, and the competing events' model.
 COEFFICIENTS = ("coefficient", "base_coefficient", "competing_coefficient")
 HAZARDS = ("cumulative_hazard", "competing_cumulative_hazard")
@@ -45,6 +46,13 @@ class Frozen:
         columns += [_base_columns(term, data) for term in self.terms]
         values, side = read_markers(data, list(self.grids))
         if weight is not None:
+            if np.count_nonzero(weight) < FEWEST_TO_RANK:
+                raise InputError(
+                    f"Markers cannot be ranked among fewer than {FEWEST_TO_RANK} subjects.",
+                    Remedy(
+                        "rank them against the model's cohort", "rescale", "rescale=False", False
+                    ),
+                )
             return np.concatenate([*columns, Ranked.of(values, side).normal_scores(weight)])
         x = map(Grid.normal_scores, self.grids.values(), values, side)
         return np.vstack([*columns, *x])

@@ -45,6 +45,10 @@ def predict_score(
 ) -> xr.Dataset:
     """See `predict`."""
     parts = list(outcomes_of(model))
+    outcomes = np.atleast_1d(model["outcome"].values)
+    for name in horizon if isinstance(horizon, Mapping) else ():
+        if name not in outcomes.tolist():
+            raise unknown("outcome", name, outcomes)
     data = validate(
         at if isinstance(at, xr.Dataset) else _as_dataset(at, [f for _, f in parts if f])
     )
@@ -76,7 +80,7 @@ def predict_score(
     variables: dict[str, Any] = {name: (dims, values) for name, values in found.items()}
     variables |= {"markers_filled": (dims, filled), "risk_horizon": ("outcome", times)}
     labels = at.index if isinstance(at, pd.DataFrame) else data["subject"].values
-    coords = {"subject": np.asarray(labels), "outcome": np.atleast_1d(model["outcome"].values)}
+    coords = {"subject": np.asarray(labels), "outcome": outcomes}
     return xr.Dataset(variables, coords, Provenance(analysis="predict").attrs())
 
 

@@ -45,6 +45,7 @@ from concordwidgets.engine.models.gains import paired
 from concordwidgets.engine.models.likelihoods import count_events
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import InputError, NoFit, Remedy
+from concordwidgets.runtime.status import COMPETING
 from concordwidgets.runtime.threads import serial_blas
 
 _ENDS = ("", "_low", "_high")
@@ -176,6 +177,8 @@ def _outcome(
         )
     scores = frozen.scores(columns)
     notes = [NOTES[judge.pairs.note], *_marker_notes(data, frozen, rows, columns)]
+    if timed and frozen.hazards[1].any() != (base.status[rows, number] == COMPETING).any():
+        notes.append("Only one of the two cohorts has competing events, so their risks may differ.")
     c = judge.concordance(scores[:2])
     gain, variance, df = paired(c[:1], c[1:])
     variables = score_variables(c.value[:1], c.variance_and_df()[0][:1], gain, variance, df, level)

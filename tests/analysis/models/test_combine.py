@@ -171,10 +171,14 @@ def test_the_model_holds_no_subject_and_works_after_reloading(tmp_path):
     xr.testing.assert_allclose(cw.predict(loaded, table, horizon="5 years"), expected)
     one = cw.predict(loaded.sel(outcome="death"), table.loc[3].to_dict(), horizon=1826.25)
     assert one.risk.item() == pytest.approx(expected.risk.sel(subject=3, outcome="death").item())
+    unmeasured = cw.predict(model, table.loc[3].to_dict() | {"bili": None, "albumin": "<2"})
+    assert (unmeasured.markers_filled == 1).all() and unmeasured.score.notnull().all()
     with pytest.raises(ValueError, match="no column 'bili'"):
         cw.predict(model, table.drop(columns="bili"))
     with pytest.raises(ValueError, match="'edema' has categories that the model never saw: 2"):
         cw.predict(model, table.replace({"edema": {1: 2}}))
+    with pytest.raises(ValueError, match="ranked among fewer than 20"):
+        cw.predict(model, table.head(3), rescale=True)
     with pytest.raises(ValueError, match="no risk at 9000"):
         cw.predict(model, data, horizon=9000)
     with pytest.raises(ValueError, match="Part of the model"):

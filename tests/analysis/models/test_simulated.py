@@ -29,3 +29,10 @@ def test_the_best_of_many_useless_markers_gain_nothing_and_useful_ones_do():
         rng, "time", combine.USEFUL, 10, others=3000, repeats=2
     ).T
     assert true.mean() > 0.015 and -0.025 < (gain - true).mean() < 0.015
+
+
+@pytest.mark.parametrize("design", [{"clusters": 60}, {"weighted": True}])
+def test_the_robust_check_of_proportional_hazards_holds_its_level(design):
+    rng = np.random.default_rng(0)
+    p = added_value.null_p(rng, "time", 400, 20, each=15, test="proportional_p", **design)
+    assert 0.025 < np.mean(p < 0.05) < 0.075
