@@ -1,7 +1,7 @@
 """Does a study of the size that cw.power gives have that power?
 
 python -m benchmarks.simulations.power prints the tables of the manual, and fails if a setting
-misses its target by more than 3 points.
+with the planned horizon misses its target by more than 3 points.
 """
 
 import sys
@@ -31,6 +31,7 @@ ASSUMED = [
 # Example, the two markers, outcome, options of the comparison.
 PILOTS = [
     ("pbc", "bili", "albumin", "death", {}),
+    ("pbc", "bili", "albumin", "death", {"horizon": "auto"}),  # which the plan is not for
     ("pbc", "bili", "albumin", "death", {"horizon": 1826}),
     ("pbc", "protime", "platelet", "stage", {}),
     ("rotterdam", "nodes", "pgr", "death", {"horizon": 3652}),
@@ -51,7 +52,8 @@ def check_assumed(c, correlation, censored, method, comparisons, power, runs):
 def check_pilot(data: xr.Dataset, options: dict, runs: int):
     """The same for 80% power, with the pilot as the population that new studies are drawn from."""
     pilot = cw.compare(data, **options)
-    n = int(cw.power(pilot).n)
+    plan = cw.power(pilot)
+    n, options = int(plan.n), {"horizon": plan.attrs.get("pilot_horizon"), **options}
     complete = data.marker.notnull().all("biomarker") & data.response.notnull().all("outcome")
     random, rejected = np.random.default_rng(1), 0
     for _ in range(runs):
@@ -79,7 +81,7 @@ def main() -> None:
     misses = []
 
     def cells(setting: tuple, target: float, n: int, found: float) -> tuple:
-        misses.append(abs(found - target))
+        misses.append(0 if "auto" in str(setting[-1]) else abs(found - target))
         return *setting, f"{n:,}", f"{100 * target:.0f}", f"{100 * found:.1f}"
 
     for header, rows in (

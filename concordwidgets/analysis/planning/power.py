@@ -80,7 +80,8 @@ def power(
     method : {"ipcw", "harrell"}
         As in `compare`.
     horizon : "auto", time or None
-        As in `compare`. With assumed values the median time to event is 1.
+        As in `compare`. With assumed values the median time to event is 1. A plan from a pilot
+        is for a study that fixes its horizon at the pilot's.
     seed
         Of the simulation behind assumed values.
     progress

@@ -148,6 +148,8 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
         )
     else:
         yield f"It scaled the pilot's standard error ({made.pilot_se:.3g}) to the planned size."
+        if _horizon(made):
+            yield "The planned analysis fixes its horizon in advance, at the pilot's."
         if made.cluster or made.survey:
             yield "The planned study's clusters are of the same size as the pilot's."
     if made.target_power is not None:
