@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from concordwidgets.engine.concordance.influence import estimate
-from concordwidgets.engine.concordance.markers import SortedMarkers
+from concordwidgets.engine.concordance.markers import sort_markers
 from concordwidgets.engine.concordance.pair_weights import PairWeights
 from concordwidgets.engine.inference.estimates import Estimates
-from concordwidgets.engine.sorting import sort_rows
 
 
 @dataclass(frozen=True)
@@ -26,9 +25,8 @@ class Judge:
             given, scores = scores, np.full((len(scores), everyone), np.nan)
             for row, score in zip(scores, given, strict=True):
                 row[self.subjects] = score
-        ordered = SortedMarkers(*sort_rows(scores), limits={}, patterns=[])
         direction = np.full(len(scores), self.direction, np.int8)
-        return estimate(ordered, np.arange(len(scores)), direction, self.pairs)[0]
+        return estimate(sort_markers(scores), np.arange(len(scores)), direction, self.pairs)[0]
 
 
 def paired(scores: Estimates, other: Estimates) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
