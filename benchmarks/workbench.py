@@ -146,7 +146,7 @@ def panels(notebook: Notebook, size: str, targets: bool) -> float:
     notebook.click("Added value")
     notebook.sees("Corrected gain")
     line("added value, another outcome", 'set("Outcome", value)', finding, outcomes[:4], 100)
-    line("added value, another base", 'named("label", value).click()', finding, ["age"] * 3)
+    line("added value, another base", 'named(".cw-chip", value).click()', finding, ["age"] * 3)
     notebook.click("Combine")
     notebook.python("workbench.combined = [f'm{k}' for k in range(8)]")
     notebook.sees("cross-validated C")
