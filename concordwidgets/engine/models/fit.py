@@ -36,8 +36,13 @@ class Sample:
 
     def columns(self, terms: Sequence[Term]) -> np.ndarray:
         """Column x row. All but Cox's model start with an intercept."""
-        intercept = np.ones((int(not isinstance(self.likelihood, Cox)), len(self.subjects)))
-        return np.concatenate([intercept, *map(Term.columns, terms, self.covariates)])
+        start = int(not isinstance(self.likelihood, Cox))
+        columns = np.empty((start + sum(term.width for term in terms), len(self.subjects)))
+        columns[:start] = 1.0
+        for term, covariate in zip(terms, self.covariates, strict=True):
+            term.fill(covariate, columns[start : start + term.width])
+            start += term.width
+        return columns
 
     def names(self, terms: Sequence[Term]) -> list[str]:
         """The covariate behind each column. The intercept's is empty."""

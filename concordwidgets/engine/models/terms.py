@@ -46,22 +46,27 @@ class Term(NamedTuple):
             return len(self.levels) - 1
         return 2 if self.knots else 1
 
-    def columns(self, covariate: Covariate) -> np.ndarray:
-        """Column x subject. A category that the term never saw counts as the reference."""
-        x = covariate.values
+    def fill(self, covariate: Covariate, columns: np.ndarray) -> None:
+        """Write column x subject. A category that the term never saw counts as the reference."""
         if self.levels:
-            basis = np.array([x == level for level in self.levels[1:]], np.float64)
-        elif self.knots:
-            basis = np.array([x - self.centre, _spline(x, *self.knots)])
-        else:
-            basis = x - self.centre
-        return basis.reshape(self.width, len(x)).take(covariate.codes, axis=1)
+            for level, column in zip(self.levels[1:], columns, strict=True):
+                column[:] = (covariate.values == level)[covariate.codes]
+            return
+        x = covariate.values.take(covariate.codes, out=columns[0], mode="wrap")
+        if self.knots:
+            _spline(x, columns[1], *self.knots)
+        x -= self.centre
+
+    def columns(self, covariate: Covariate) -> np.ndarray:
+        columns = np.empty((self.width, len(covariate.codes)))
+        self.fill(covariate, columns)
+        return columns
 
 
 def learn(covariate: Covariate, weight: np.ndarray) -> Term:
     """The term for subjects who all have a value. A constant gets no column."""
     totals = np.bincount(covariate.codes, weight, len(covariate.values))
-    distinct = np.count_nonzero(totals)
+    distinct = np.count_nonzero(totals > 0)
     if covariate.categorical or distinct == 1:
         return Term(covariate.name, levels=covariate.values[totals > 0].tolist())
     low, median, high = quantiles(covariate.values, totals, KNOTS).tolist()
@@ -69,19 +74,32 @@ def learn(covariate: Covariate, weight: np.ndarray) -> Term:
     return Term(covariate.name, (low, median, high) if curved else (), centre=median)
 
 
+@kernel
 def quantiles(values: np.ndarray, weight: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Of sorted values, each repeated `weight` times, by the default rule of NumPy and R."""
-    passed = np.cumsum(weight)
-    place = shares * max(passed[-1] - 1, 0)
-    whole = np.floor(place)
-    last = np.searchsorted(passed, passed[-1])
-    around = np.searchsorted(passed, [whole, whole + 1], "right")
-    below, above = values[np.minimum(around, last)]
-    return below + (place - whole) * (above - below)
+    """Of sorted values, each repeated `weight` times, by the default rule of NumPy and R.
+
+    Counting the repeats from 0, that is the one at share (total - 1). The shares must ascend.
+    """
+    total, last = weight.sum(), len(weight) - 1
+    while last and not weight[last]:
+        last -= 1
+    found, k, passed = np.empty(len(shares)), 0, weight[0]
+    for each in range(len(shares)):
+        place = shares[each] * max(total - 1, 0.0)
+        whole = np.floor(place)
+        while passed <= whole and k < last:
+            k += 1
+            passed += weight[k]
+        above, reached = k, passed
+        while reached <= whole + 1 and above < last:
+            above += 1
+            reached += weight[above]
+        found[each] = values[k] + (place - whole) * (values[above] - values[k])
+    return found
 
 
 @kernel
-def _spline(x: np.ndarray, a: float, b: float, c: float) -> np.ndarray:
+def _spline(x: np.ndarray, curved: np.ndarray, a: float, b: float, c: float) -> None:
     """The curved column of a restricted cubic spline, which is straight beyond its outer knots:
 
     {(x-a)+^3 - (x-b)+^3 (c-a)/(c-b) + (x-c)+^3 (b-a)/(c-b)} / (c-a)^2
@@ -89,9 +107,7 @@ def _spline(x: np.ndarray, a: float, b: float, c: float) -> np.ndarray:
     Harrell (2015), Regression Modeling Strategies, section 2.4.5. Beyond c the cubes cancel, so
     the line that they leave is computed directly.
     """
-    curved = np.empty(len(x))
     for k in range(len(x)):
         inside = min(max(x[k], a), c)
         cubic = (inside - a) ** 3 - max(inside - b, 0.0) ** 3 * ((c - a) / (c - b))
         curved[k] = (cubic + 3 * (c - a) * (b - a) * max(x[k] - c, 0.0)) / (c - a) ** 2
-    return curved
