@@ -1,5 +1,9 @@
-"""`cw.added_value`, `cw.combine` and `cw.validate` beside peers, and as the subjects grow."""
+"""`cw.added_value`, `cw.combine` and `cw.validate` beside peers, and as the subjects grow.
 
+`python -m benchmarks.models 3000` runs the proteome at its full width, which takes a minute or two.
+"""
+
+import sys
 import tracemalloc
 import warnings
 from functools import partial
@@ -97,17 +101,17 @@ def against_coxnet() -> None:
     show("combine against Coxnet, 2,000 x 200", 26 * fold / ours, at_least=2, detail=detail)
 
 
-def proteome(markers: int = 60) -> None:
+def proteome(markers: int) -> None:
     """A rare outcome, and 5% missing at random, so that each marker has its own subjects."""
     data = panel(50_000, markers, rare=True, missing=0.05)
-    splines = partial(cw.added_value, data, BASE[:4], linear=BASE[:2], progress=False)
-    ours, plain = race(
-        splines, partial(cw.concordance, data, progress=False), runs=1, warm=markers < 500
-    )
+    splines = partial(cw.added_value, base=BASE[:4], linear=BASE[:2], progress=False)
+    calls = splines, partial(cw.concordance, progress=False)
+    race(*(partial(call, data.isel(biomarker=[0, 1])) for call in calls), runs=1)
+    ours, plain = race(*(partial(call, data) for call in calls), runs=1, warm=False)
     label = f"added_value over concordance, 50,000 x {markers:,}, 5% missing"
     show(label, ours / plain, at_most=8, detail=f"{ours:.2f} s")
     tracemalloc.start()
-    splines()
+    splines(data)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     label = "  its peak memory, as a share of 3,000 such markers"
@@ -132,7 +136,7 @@ def main() -> None:
     added_value(panel(100, 2))
     against_the_loop(2_000, 200, timed=40)
     against_the_loop(50_000, 200, timed=6)
-    proteome()
+    proteome(int(sys.argv[1]) if sys.argv[1:] else 240)
     against_coxnet()
     growth()
 
