@@ -6,7 +6,6 @@ from datetime import date
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from concordwidgets.data.cells.dates import as_days, day_of
 from concordwidgets.data.cells.numbers import Marks, lab_values, read_cell
@@ -17,12 +16,14 @@ NO_ANSWER = re.compile(
     r"unknown|missing|refused|declined|do ?n.?t know|no (answer|response|data)|n/?a|not (known"
     r"|applicable|available|assessed|done|recorded|reported|stated|answered|measured)"
 )
+DATE = re.compile(r"\d{8}|\d\D+\w+\D+\d")
 # 99, 888, 9997, 99.9 and the like, with either sign.
 USUAL = frozenset(
     {float(digit * length) for digit in "6789" for length in range(2, 10)}
     | {float("9" * length + last) for length in range(1, 9) for last in "5678"}
     | {float(f"{'9' * length}.{nines}") for length in range(2, 6) for nines in ("9", "99")}
 )
+SMALL = frozenset(range(-9, 0))
 
 
 class Codes:
@@ -35,82 +36,90 @@ class Codes:
         with np.errstate(over="ignore"):
             # 99.9 that was once a float32, and has been widened since, is 99.90000153.
             self.numbers = np.array([*exact, *(float(np.float32(x)) for x in exact if x % 1)])
-        self.dates = [
-            code
-            for code in codes
-            if isinstance(code, date | np.datetime64)
-            or re.search(r"\d{8}|\d\D+\w+\D+\d", key(code))
-        ]
+        dates = [x for x in codes if isinstance(x, date | np.datetime64) or DATE.search(key(x))]
+        # Day first and month first; 31/12/9999 has the one order that it can have in both.
+        days = np.floor([[day_of(x, first) for x in dates] for first in (True, False)])
+        self.days = np.where(np.isnan(days), days[::-1], days)
+        real = self.days[0][np.isfinite(self.days[0])].astype(int).astype("M8[D]")
+        self.compact = [float(str(day).replace("-", "")) for day in real]  # as 99991231
 
     def among(self, values: np.ndarray, labels: Mapping[Any, str], marks: Marks) -> np.ndarray:
         """Which of a column's values are codes, or carry a code as their label."""
         labelled = [code for code, label in labels.items() if key(label) in self.words]
         if values.dtype.kind in "fiub":
-            return np.isin(values, [*self.numbers, *labelled, *self._compact_dates()])
+            return np.isin(values, [*self.numbers, *labelled, *self.compact])
         if values.dtype.kind == "M":
-            return np.isin(np.floor(as_days(values)), [*self._days(True), *self._days(False)])
+            return np.isin(np.floor(as_days(values)), self.days)
         places, cells = distinct(values)
         found = np.array([key(cell) in self.words or cell in labelled for cell in cells])
         if values.dtype == object:
             own = lab_values(cells, marks)
             found |= np.isin(own.value, self.numbers) & (own.side == 0)
-            for dayfirst in (True, False) if self.dates else ():
-                days = [day_of(cell, dayfirst) for cell in cells]
-                found |= np.isin(np.floor(days), self._days(dayfirst))
+            for dayfirst, codes in zip((True, False), self.days, strict=True):
+                if len(codes):
+                    found |= np.isin(np.floor([day_of(x, dayfirst) for x in cells]), codes)
         return found[places]
 
-    def _days(self, dayfirst: bool) -> np.ndarray:
-        """The dates, with 31/12/9999 in the one order that it can have."""
-        days = np.array([[day_of(x, dayfirst), day_of(x, not dayfirst)] for x in self.dates])
-        return np.floor([first if first == first else second for first, second in days])
 
-    def _compact_dates(self) -> list[float]:
-        days = (
-            [np.datetime64(int(day), "D") for day in self._days(True) if day == day]
-            if self.dates
-            else []
-        )
-        return [float(str(day).replace("-", "")) for day in days]
-
-
-def suspects(value: np.ndarray, many_columns: bool) -> list[float]:
-    """The numbers that look like codes and lie apart from the rest of their column.
-
-    Among thousands of skewed columns some end on 99 or -1 by chance, so there it must recur.
-    """
-    lowest, highest = np.fmin.reduce(value, initial=0.0), np.fmax.reduce(value, initial=0.0)
-    small = -9 <= lowest < 0 and lowest % 1 == 0
-    if not (small or -lowest in USUAL or highest in USUAL):
+def suspects(value: np.ndarray, columns: int) -> list[float]:
+    """The numbers that look like codes and lie apart from the rest, in a table of `columns`."""
+    lowest, highest = float(np.fmin.reduce(value)), float(np.fmax.reduce(value))
+    if not (lowest in SMALL or -lowest in USUAL or highest in USUAL):
         return []
     seen, counts = np.unique(value[np.isfinite(value)], return_counts=True)
-    is_usual = pd.Index(np.abs(seen)).isin(USUAL)
-    found: list[float] = []
+    usual = [abs(x) in USUAL for x in (*seen[:5], *seen[-5:])]
+    step = next((x for x in 0.1 ** np.arange(6) if _on_grid(seen, x)), 0.0)
+
+    def is_chance(code: float) -> bool:
+        """Among thousands of columns some end on 99 or -1, unless they have many decimals."""
+        return columns > 200 and columns * step > abs(code) / 2
 
     # Peel the codes off each end, as far in as a wide gap parts them from what is left.
     low = high = 0
     for taken in range(1, min(5, len(seen))):
-        if is_usual[:taken].all() and seen[taken - 1] < 0 and seen[taken] > seen[taken - 1] / 3:
+        if all(usual[:taken]) and seen[taken - 1] < 0 and seen[taken] > seen[taken - 1] / 3:
             low = taken
-        if (
-            is_usual[-taken:].all()
-            and seen[-taken] >= 97
-            and not is_usual[-taken - 1] | (seen[-taken - 1] <= 0)
-        ):
-            ratio, recurs = seen[-taken] / seen[-taken - 1], counts[-taken:].sum() > 1
-            if ratio > (2 if recurs else 5) and (recurs or not many_columns):
+        code, under = seen[-taken], seen[-taken - 1]
+        if all(usual[-taken:]) and code >= 97 and under > 0 and not usual[-taken - 1]:
+            recurs = counts[-taken:].sum() > 1
+            if code / under > (2 if recurs else 5) and (recurs or not is_chance(code)):
                 high = taken
-    found += [*seen[:low], *seen[len(seen) - high :]]
-    seen, counts = seen[low : len(seen) - high], counts[low : len(counts) - high]
+    inner = slice(low, len(seen) - high)
+    small = _small_codes(seen[inner], counts[inner], is_chance(1))
+    return [*seen[:low], *small, *seen[inner.stop :]]
 
-    negative, rest = seen[seen < 0], seen[seen >= 0]
-    if len(negative) and len(rest) > 2 and np.isin(negative, range(-9, 0)).all():
-        recurs, gap = counts[seen < 0].sum() > 1, rest[0] - negative[-1]
-        quartiles = np.percentile(np.repeat(rest, counts[seen >= 0]), [25, 75])
-        spread = quartiles[1] - quartiles[0]
-        if np.mean(rest % 1 != 0) > 0.5:  # measured to decimals, except below zero
-            apart = recurs or gap > spread / 2
-        else:
-            apart = gap > max(2 * np.diff(rest).min(), spread)
-        if apart and (recurs or not many_columns):
-            found += list(negative)
-    return sorted(found)
+
+def _small_codes(seen: np.ndarray, counts: np.ndarray, by_chance: bool) -> list[float]:
+    """Any of -1 to -9 that are no lower tail of the other values."""
+    below = seen < 0
+    negative, rest = seen[below].tolist(), seen[~below]
+    if not negative or len(rest) < 3 or not SMALL.issuperset(negative):
+        return []
+    recurs, gap = counts[below].sum() > 1, rest[0] - negative[-1]
+    spread = np.ptp(np.percentile(np.repeat(rest, counts[~below]), [25, 75]))
+    if np.mean(rest % 1 != 0) > 0.5:  # measured to decimals, except below zero
+        apart = (recurs or gap > spread / 2) and not _is_log_of_counts(negative[-1], rest[:4])
+    else:
+        near = [counts[seen == x].sum() for x in range(4)]
+        # A tail thins out. Counts stop short at zero, and a code stands out from its neighbours.
+        stops = near[0] >= max(20, *near) and (len(negative) == 1 or gap > 2)
+        stands_out = counts[below].max() >= 3 + 4 * max(near[:3])
+        apart = gap > max(2 * np.diff(rest).min(), min(spread, 20))
+        apart |= len(rest) >= 12 and (stops or stands_out)
+    return negative if apart and (recurs or gap > 20 or not by_chance) else []
+
+
+def _is_log_of_counts(lowest: float, following: np.ndarray) -> bool:
+    """In log2(count + 0.5), or with 0.5 in place of zero, -1 is a real value."""
+    for base in (2.0, 10.0):
+        for added in (0, base**lowest):
+            counts = base ** np.minimum(following, 12) - added
+            whole = np.round(counts)
+            close = np.abs(counts - whole) < np.minimum(0.012 * whole, 0.06)
+            if close.all() and np.diff(whole).all() and (following % 1).any():
+                return True
+    return False
+
+
+def _on_grid(values: np.ndarray, step: float) -> bool:
+    return np.allclose(values / step, np.round(values / step), rtol=0, atol=1e-3)

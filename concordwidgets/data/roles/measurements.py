@@ -98,7 +98,7 @@ def graded(column: Column, levels: Sequence[Any]) -> Measured:
 
 
 def refuse_codes(column: Column, value: np.ndarray) -> None:
-    if found := suspects(value, many_columns=len(column.table.names) > 200):
+    if found := suspects(value, len(column.table.names)):
         fault = "lies far from the other values, and looks like a code for no value"
         column.refuse_codes(np.isin(value, found), fault)
 

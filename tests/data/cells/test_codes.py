@@ -52,7 +52,32 @@ def test_thousands_of_skewed_columns_raise_no_false_alarm():
     rng = np.random.default_rng(0)
     counts = rng.negative_binomial(0.5, 1 / (1 + rng.lognormal(2, 2, (5000, 1))), (5000, 40))
     logs = rng.normal(rng.uniform(0, 4, (5000, 1)), 1, (5000, 40)).round(2)
-    assert not any(suspects(column.astype(float), True) for column in [*counts, *logs])
+    assert not any(suspects(column.astype(float), 10_000) for column in [*counts, *logs])
+
+
+@pytest.mark.parametrize("digits", [2, 9])
+def test_the_log_of_half_a_count_is_no_code(digits):
+    counts = np.random.default_rng(0).negative_binomial(1, 0.05, 300)
+    for logs in (np.log2(counts + 0.5), np.log2(np.maximum(counts, 0.5)), np.log10(counts + 0.1)):
+        assert marker(logs.round(digits)).min() == -1
+
+
+def test_small_codes_beside_counts_but_not_in_the_tail_of_a_score():
+    rng = np.random.default_rng(0)
+    nodes, receptors = (cw.examples.table("gbsg")[name] for name in ("nodes", "pgr"))
+    for counts in (nodes - 1, receptors, rng.poisson(8, 300), rng.integers(60, 600, 300)):
+        for code in (-1, -9):
+            assert suspects(np.array([*counts, *[code] * 60], float), 10) == [code]
+    assert suspects(np.array([*receptors, -1.0]), 10) == [-1]
+    scores = rng.normal(rng.uniform(2, 9, (300, 1)), 3, (300, 400)).round()
+    assert np.mean([bool(suspects(score, 10)) for score in scores]) < 0.01
+
+
+def test_a_lone_code_in_a_wide_panel():
+    rng = np.random.default_rng(0)
+    npx, rfu = rng.normal(5, 1, 90).round(5), rng.lognormal(6, 0.4, 90).round(1)
+    for values, code in ((npx, 99), (npx, -1), (rfu, 9999), (rfu, -1)):
+        assert suspects(np.append(values, code), 7000) == [code]
 
 
 def test_codes_in_times_and_covariates(build):
