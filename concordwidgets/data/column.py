@@ -137,8 +137,7 @@ class Column:
         if self.is_text:
             numbers = plain_numbers(self.stored, self.table.marks)
             return self.stored if numbers is None else narrowed(numbers)
-        values = self.values
-        if values.dtype != object:
+        if (values := self.stored).dtype != object:
             return narrowed(values)
         kind = pd.api.types.infer_dtype(values)
         if kind in ("floating", "mixed-integer-float"):
@@ -189,10 +188,6 @@ def _tidied(cells: list[Any]) -> np.ndarray:
     return as_objects((text(x) or np.nan) if isinstance(x, str | None) else x for x in cells)
 
 
-def _with_nan(series: pd.Series) -> np.ndarray:
-    return series.to_numpy(np.float64 if series.dtype.kind in "iub" else object, na_value=np.nan)
-
-
 def stored_form(series: pd.Series) -> Any:
     """A Series in one of few forms: numbers, dates, durations, objects or a Categorical."""
     dtype = series.dtype
@@ -201,13 +196,14 @@ def stored_form(series: pd.Series) -> Any:
     if isinstance(dtype, pd.DatetimeTZDtype):
         return series.dt.tz_convert(None).to_numpy()
     if isinstance(dtype, np.dtype):
-        return as_printed(series.to_numpy())
+        return series.to_numpy()
     if dtype.kind == "f":
-        return as_printed(series.to_numpy(dtype.numpy_dtype, na_value=np.nan))
+        return series.to_numpy(dtype.numpy_dtype, na_value=np.nan)
     if dtype.kind in "iub" and not series.hasnans:
         return series.to_numpy()
     if dtype.kind in "iub":
-        return pd.Series(fit_for_gaps(series.array)).pipe(_with_nan)
+        cells = fit_for_gaps(series.array)
+        return cells if cells.dtype == object else cells.to_numpy(np.float64, na_value=np.nan)
     if dtype.kind in "Mm":  # Arrow's
         return stored_form(pd.Series(series.tolist()))
     return series.to_numpy(object, na_value=np.nan)

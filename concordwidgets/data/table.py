@@ -9,10 +9,7 @@ import numpy as np
 import pandas as pd
 
 from concordwidgets.data.cells.codes import Codes
-from concordwidgets.data.cells.numbers import (
-    Marks,
-    is_number,
-)
+from concordwidgets.data.cells.numbers import Marks, as_printed, is_number
 from concordwidgets.data.cells.words import Names, as_list, key
 from concordwidgets.data.column import Column, stored_form, without_arrow
 from concordwidgets.data.messages import listed, shown, unknown
@@ -47,7 +44,8 @@ class Table:
             raise ValueError("The table has several levels of column names; join them into one.")
         attrs, frame = frame.attrs, frame.copy(deep=False)
         frame.attrs = {}  # pandas would copy them for every column
-        floats = np.array([dtype == np.float64 for dtype in frame.dtypes], bool)
+        # Short columns are quicker taken as one block, which may be a copy.
+        floats = (frame.dtypes == np.float64).to_numpy() & (len(frame) < 5000)
         block = iter(frame.iloc[:, floats].to_numpy().T)
         rest = (stored_form(series) for _, series in frame.iloc[:, ~floats].items())
         labels = attrs.get("value_labels", {})
@@ -62,7 +60,8 @@ class Table:
         )
 
     def to_frame(self) -> pd.DataFrame:
-        frame = pd.DataFrame(dict(enumerate(map(without_arrow, self.columns))), self.index)
+        columns = (as_printed(without_arrow(column)) for column in self.columns)
+        frame = pd.DataFrame(dict(enumerate(columns)), self.index)
         frame.columns = pd.Index(self.names)
         # What `dataset` needs to read the frame as it would have read the file.
         if self.marks.declared or "," in self.marks.decimal + self.marks.thousands:

@@ -239,6 +239,13 @@ def plain_numbers(cells: Any, marks: Marks) -> np.ndarray | None:
     return None if (padded | ((size >= 1e15) & (size < np.inf))).any() else column.value
 
 
+# By a float32's sign and exponent, ten to the number of decimals that it tells apart. NaN where a
+# float64 cannot hold that exactly, but for the exponent of NaN itself.
+_DECIMALS = np.floor((150 - np.arange(512) % 256) * math.log10(2))
+SCALES = np.where((_DECIMALS > 0) & (_DECIMALS < 12), 10**_DECIMALS, np.nan)
+SCALES[255::256] = 1
+
+
 def as_printed(values: np.ndarray) -> np.ndarray:
     """Narrow floats as the decimals that they print as, so that a float32 0.7 equals a typed 0.7.
 
@@ -248,9 +255,20 @@ def as_printed(values: np.ndarray) -> np.ndarray:
         return values.astype(str).astype(np.float64)
     if values.dtype != np.float32:
         return values
-    import pyarrow as pa
+    if values.ndim == 0:
+        return as_printed(values[None])[0, ...]
+    with np.errstate(invalid="ignore"):
+        scale = SCALES.take(values.view(np.uint32) >> 23)
+        wide = values.astype(np.float64)
+        shorter = np.rint(wide * scale) / scale
+        # Where that many decimals do not give the value back, one more does.
+        scale *= 1 + np.uint8(9) * (shorter.astype(np.float32) != values)
+        wide = np.rint(wide * scale) / scale
+    if (extreme := np.isnan(scale)).any():
+        import pyarrow as pa
 
-    return np.array(pa.array(values.ravel()).cast("string").cast("float64")).reshape(values.shape)
+        wide[extreme] = pa.array(values[extreme]).cast("string").cast("float64")
+    return wide
 
 
 def fit_for_gaps(values: Any) -> Any:
@@ -262,10 +280,7 @@ def fit_for_gaps(values: Any) -> Any:
 
 def narrowed(values: np.ndarray) -> np.ndarray:
     """Whole numbers as integers, so that an id or a code reads 7 and not 7.0."""
-    if values.dtype.kind != "f" or not (are_whole(values[:20]) and are_whole(values)):
+    if values.dtype.kind != "f" or not all(map(float.is_integer, values[:5].tolist())):
         return values
-    return values.astype(np.int64)
-
-
-def are_whole(values: np.ndarray) -> bool:
-    return bool(((values == np.trunc(values)) & (np.abs(values) < 2**53)).all())
+    whole = ((values == np.trunc(values)) & (np.abs(values) < 2**53)).all()
+    return values.astype(np.int64) if whole else values

@@ -44,7 +44,8 @@ def text(cell: Any) -> str:
 
 def key(cell: Any) -> str:
     """A cell in the form in which names and words are compared."""
-    return unicodedata.normalize("NFKC", text(cell)).casefold()
+    word = text(cell)
+    return word.lower() if word.isascii() else unicodedata.normalize("NFKC", word).casefold()
 
 
 def distinct(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:

@@ -29,7 +29,6 @@ from concordwidgets.runtime.threads import in_threads
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 SEPARATORS = [",", ";", "\t", "|"]
 SPELLINGS = sorted({form for word in MISSING for form in (word, word.upper())} | {"NaN"})
-NAN = pa.scalar(np.nan)
 
 
 def as_utf8(content: bytes, file: str, encoding: str | None) -> bytes:
@@ -224,6 +223,6 @@ def _measured(sample: list[list[str]], marks: Marks) -> set[int]:
 
 def _column(cells: pa.ChunkedArray) -> Any:
     if cells.type != pa.string():
-        return cells.fill_null(NAN).to_numpy()
+        return cells.to_numpy()
     words = pc.ascii_trim_whitespace(cells.combine_chunks())
     return pd.arrays.ArrowExtensionArray(pc.if_else(pc.equal(words, ""), None, words))

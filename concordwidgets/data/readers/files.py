@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import os
 import zlib
 from collections.abc import Collection, Iterator
@@ -195,15 +196,22 @@ def _unpacked(content: bytes, file: str) -> bytes:
 
 
 def _parquet(content: bytes, file: str, options: Options) -> Table:
-    from pyarrow import ArrowException, parquet
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    def nullable(kind: pa.DataType) -> Any:
+        """A gap would otherwise turn long ids into floats."""
+        return pd.ArrowDtype(kind) if pa.types.is_integer(kind) or kind == pa.bool_() else None
 
     try:
-        about = parquet.read_metadata(io.BytesIO(content))
-        check_cells(file, about.num_rows, about.num_columns)
-        # Nullable types, since a gap would otherwise turn long ids into floats.
-        frame = pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable")
-    except (ArrowException, OSError) as error:
+        stored = parquet.ParquetFile(pa.BufferReader(content))
+        check_cells(file, stored.metadata.num_rows, stored.metadata.num_columns, each=20)
+        frame = stored.read().to_pandas(
+            types_mapper=nullable, split_blocks=True, self_destruct=True
+        )
+    except (pa.ArrowException, OSError) as error:
         raise InputError(f"{file} cannot be read as Parquet: {error}") from None
+    frame.attrs = json.loads((stored.metadata.metadata or {}).get(b"PANDAS_ATTRS", "{}"))
     return frame_table(
         frame.reset_index(drop=not any(frame.index.names)).iloc[: options.rows], file
     )

@@ -22,11 +22,11 @@ def check_fits(name: str, size: int) -> None:
             f"{file} is too large: the limit is {MOST_BYTES / 2**30:g} GiB.",
             SMALLER[0],
         )
-    factor = 2 if file.lower().endswith(".nc") else PER_BYTE
+    factor = 2 if file.lower().endswith((".nc", ".parquet", ".pq")) else PER_BYTE
     check_memory(factor * size, f"Reading {file}", *SMALLER)
 
 
-def check_cells(file: str, rows: int, columns: int) -> None:
+def check_cells(file: str, rows: int, columns: int, each: int = PER_CELL) -> None:
     """The same by a table's shape, since a small file can hold many cells."""
     request = f"Reading the {rows:,} rows and {columns:,} columns of {file}"
-    check_memory(PER_CELL * rows * columns, request, *SMALLER)
+    check_memory(each * rows * columns, request, *SMALLER)

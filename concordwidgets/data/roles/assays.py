@@ -9,7 +9,7 @@ import pandas as pd
 
 from concordwidgets.data.cells.numbers import fit_for_gaps
 from concordwidgets.data.cells.words import as_objects, distinct, key, text
-from concordwidgets.data.column import Column, without_arrow
+from concordwidgets.data.column import Column
 from concordwidgets.data.messages import listed, unknown
 from concordwidgets.data.readers import olink
 from concordwidgets.data.readers.files import open_table
@@ -153,7 +153,7 @@ def _transposed(table: Table, form: MarkersAsRows) -> tuple[Table, np.ndarray]:
             Remedy("drop that column"),
         )
     samples = as_objects(re.sub(r"(?<=.) \(column \d+\)$", "", text(x)) for x in table.names)
-    columns = [np.asarray(without_arrow(column)) for column in table.columns]
+    columns = [table.at(place).values for place in range(len(samples))]
     numeric = all(column.dtype.kind in "fiub" for column in columns)
     cells = np.array(columns, np.float64 if numeric else object).T
     rows = [np.broadcast_to(np.array(row), len(samples)) for row in table.rows[0]]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from concordwidgets.data.cells.numbers import Marks, lab_values, read_cell
+from concordwidgets.data.cells.numbers import Marks, as_printed, lab_values, read_cell
 
 quick = settings(derandomize=True, max_examples=200, deadline=None, database=None)
 finite = st.floats(allow_nan=False, allow_infinity=False)
@@ -102,3 +102,10 @@ def test_a_column_read_at_once_equals_its_cells_read_one_by_one(cells, declared)
     )
     for ours, theirs in zip(at_once, one_by_one, strict=True):
         np.testing.assert_array_equal(ours, theirs)
+
+
+def test_float32_is_read_as_it_prints():
+    rng = np.random.default_rng(0)
+    any_bits = rng.integers(0, 2**32, 5000, dtype=np.uint32).view(np.float32)
+    for values in (any_bits, rng.lognormal(0, 4, 5000).round(3).astype(np.float32)):
+        np.testing.assert_array_equal(as_printed(values), [float(str(x)) for x in values])
