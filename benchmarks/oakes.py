@@ -89,6 +89,9 @@ def designs() -> None:
     large = partial(fit, study(100_000)[0], responses="y0")
     calls = (partial(large, strata=name) for name in ("region", "site"))
     cost("100,000 rows: 100 strata over 2", 3, *calls)
+    model = partial(fit, study(20_000)[0], responses="y0", method="likelihood", transform="log")
+    calls = (partial(model, strata=name) for name in ("region", "site"))
+    cost("likelihood, 20,000 rows: 100 strata over 2", None, *calls)
 
 
 def main() -> None:

@@ -161,6 +161,7 @@ METHODS = {
             **dict.fromkeys(["edge_value", "measured_share", "model_share"], "edge"),
         },
         takes_design=True,
+        many_strata=True,
     ),
     "cox": OakesMethod(
         "Cox",

@@ -1,11 +1,14 @@
 """The guarded estimate, the check against complete case, and the slots that strata are kept in."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
 from benchmarks.simulations import oakes_studies as studies
+from concordwidgets.engine.oakes.methods import FAMILIES
 from concordwidgets.engine.oakes.regress import regress
 from concordwidgets.engine.oakes.sample import Indicators, Recipe, spelled_out
 
@@ -78,15 +81,16 @@ def test_the_bootstrap_tests_agreement_too():
     assert "differs from the complete-case" in regress(bent, recipe).note
 
 
-@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson"])
-@pytest.mark.parametrize("method", ["complete_case", "guarded", "kaplan_meier"])
+@pytest.mark.parametrize(
+    ("method", "family"),
+    [*product(["complete_case", "guarded", "kaplan_meier"], FAMILIES), ("likelihood", "gaussian")],
+)
 def test_strata_in_slots_equal_strata_spelled_out(tied, method, family):
     sample = tied(1, n=400, strata=6, family=family, covariates=int(family == "gaussian"))
     crossed = np.array([[-1, 0, 1, -1, 0, 1], [-1, -1, -1, 2, 2, 2]])
     sample = sample.changed(indicators=Indicators(crossed, 3))
-    packed, dense = (
-        regress(each, Recipe(method, family)) for each in (sample, spelled_out(sample))
-    )
+    recipe = Recipe(method, family, distribution="exponential")
+    packed, dense = (regress(each, recipe) for each in (sample, spelled_out(sample)))
     assert packed.method == method
     assert_allclose(packed.fit.coefficients, dense.fit.coefficients, rtol=1e-8)
     assert_allclose(packed.fit.covariance, dense.fit.covariance, rtol=1e-7)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.optimize import minimize_scalar
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 from statsmodels.tools.numdiff import approx_fprime, approx_hess
@@ -8,7 +9,7 @@ from benchmarks.simulations import oakes_studies as studies
 from concordwidgets.engine.oakes.distributions import DISTRIBUTIONS, posterior
 from concordwidgets.engine.oakes.estimators.likelihood import JointModel
 from concordwidgets.engine.oakes.regress import regress
-from concordwidgets.engine.oakes.sample import Recipe
+from concordwidgets.engine.oakes.sample import Recipe, centre
 
 
 def one_row(name, x=1.0, side=1, r=2.5, slope=1.0, sigma=1.0, location=0.0, shape=1.0):
@@ -87,7 +88,8 @@ def test_score_is_the_derivative_with_censoring_on_both_sides(name):
     model = JointModel(sample, name, independent=False)
     point = np.array([1, 0.8, 1.1, 0.1, -0.2, 0.3, 0.2])[: 6 + (name != "exponential")]
     numerical = approx_fprime(point, lambda at: model.evaluate(at)[0], centered=True)
-    assert_allclose(model.evaluate(point)[1].sum(axis=1), numerical, atol=1e-5)
+    score = model.scores(model.evaluate(point)[1])
+    assert_allclose(score.total(np.ones(40)), numerical, atol=1e-5)
 
 
 @pytest.mark.parametrize("side", [-1, 1])
@@ -102,18 +104,21 @@ def test_em_reaches_the_maximum_with_a_covariate(side):
 
 
 def test_errors_come_from_the_observed_information():
-    sample = studies.parametric(np.random.default_rng(0), 60, "weibull").changed(
-        z=np.empty((0, 60))
-    )
+    sample = studies.parametric(np.random.default_rng(0), 60, "weibull")
     fit = regress(sample, Recipe("likelihood", distribution="weibull")).fit
-    model, extras = JointModel(sample, "weibull", independent=True), fit.extras
-    rest = [np.log(extras["sigma"]), extras["location"], np.log(extras["shape"])]
+    model, extras = JointModel(sample, "weibull", independent=False), fit.extras
+    means = centre(sample)
 
     def value(at):
-        return model.evaluate(np.r_[at[0] + at[1] * model.origin, at[1:]])[0]
+        return model.evaluate(np.r_[at[0] + at[1:3] @ means, at[1:]])[0]
 
-    covariance = np.linalg.inv(-approx_hess(np.r_[fit.coefficients, rest], value))
-    assert_allclose(fit.covariance, covariance[:2, :2], rtol=1e-4)
+    def with_effect(effect):  # That of the covariate on the location, which is not reported.
+        rest = np.log(extras["sigma"]), extras["location"], effect, np.log(extras["shape"])
+        return np.r_[fit.coefficients, rest]
+
+    best = with_effect(minimize_scalar(lambda effect: -value(with_effect(effect))).x)
+    covariance = np.linalg.inv(-approx_hess(best, value))
+    assert_allclose(fit.covariance, covariance[:3, :3], rtol=1e-4)
 
 
 @pytest.mark.parametrize("name", DISTRIBUTIONS)

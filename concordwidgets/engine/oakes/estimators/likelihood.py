@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from concordwidgets.engine.oakes.columns import design
+from concordwidgets.engine.oakes.columns import DesignMatrix, recorded_design
 from concordwidgets.engine.oakes.curve import Curve
 from concordwidgets.engine.oakes.distributions import (
     Posterior,
@@ -29,22 +29,34 @@ BLOCK = 256  # Censored rows integrated at a time, so that their points stay in 
 
 
 class JointModel:
-    """Parameters run: the coefficients, log sigma, those of the location, and the log shape."""
+    """Parameters run: the coefficients, log sigma, those of the location, and the log shape.
+
+    A row's likelihood depends on them through five quantities: the mean response but for the
+    predictor, the slope, log sigma, the location and the log shape. So `chain`, which holds the
+    derivative of each slot's `quantity` in its parameter, gives all derivatives from those five.
+    """
 
     def __init__(self, sample: OakesSample, name: str, independent: bool) -> None:
         self.name, self.x, self.y = name, sample.x[0], sample.y
         self.censoring, self.origin = sample.censoring[0], centre(sample)[0]
-        self.columns = design(sample, sample.x).values
+        self.columns = values, group, term, self.terms = recorded_design(sample)
         self.weight = copies(sample) / copies(sample).mean()
-        self.terms = len(self.columns)
-        self.locating = np.delete(self.columns, 1, axis=0)[: 1 if independent else None]
+        self.locating = ones = DesignMatrix.dense(np.ones((1, len(self.y))))
+        if not independent:  # Every term but the predictor.
+            others = np.delete(term - (term > 1), 1, axis=1)
+            self.locating = DesignMatrix(np.delete(values, 1, 0), group, others, self.terms - 1)
+        self.chain = self.columns.followed_by(ones).followed_by(self.locating)
+        self.chain.values[1] = 1.0
+        quantity = [0, 1] + [0] * (len(values) - 2) + [2] + [3] * len(self.locating.values)
+        if name != "exponential":
+            self.chain, quantity = self.chain.followed_by(ones), [*quantity, 4]
+        self.quantity = np.array(quantity)
 
     def unpack(self, parameters: np.ndarray) -> tuple[np.ndarray, float, float, np.ndarray, float]:
-        coefficients, slope = parameters[: self.terms], parameters[1]
-        residual = self.y - coefficients @ self.columns + slope * self.x
-        location = parameters[self.terms + 1 :][: len(self.locating)] @ self.locating
+        residual = self.y - self.columns.combined(parameters) + parameters[1] * self.x
+        location = self.locating.combined(parameters[self.terms + 1 :])
         shape = 1.0 if self.name == "exponential" else np.exp(parameters[-1])
-        return residual, slope, np.exp(parameters[self.terms]), location, shape
+        return residual, parameters[1], np.exp(parameters[self.terms]), location, shape
 
     def posteriors(self, parameters: np.ndarray) -> Iterator[tuple[np.ndarray, Posterior]]:
         residual, slope, sigma, location, shape = self.unpack(parameters)
@@ -61,7 +73,7 @@ class JointModel:
                 yield rows, posterior(self.name, *given)
 
     def evaluate(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        """The log-likelihood and each row's score: the expected score had its value been seen."""
+        """The log-likelihood, and each row's score in the five: that expected were it seen."""
         residual, slope, sigma, location, shape = self.unpack(parameters)
         total, parts = 0.0, np.zeros((5, len(self.y)))
         for rows, (value, t, weights) in self.posteriors(parameters):
@@ -71,11 +83,23 @@ class JointModel:
             seen += scores(self.name, t, location[rows, None], shape)
             for part, score in zip(parts, seen, strict=False):
                 part[rows] = np.einsum("ij,ij->i", score, weights)
-        score = np.concatenate(
-            [self.columns * parts[0] / sigma, parts[2:3], self.locating * parts[3], parts[4:]]
-        )
-        score[1] = parts[1] / sigma
-        return total, score[: len(parameters)] * self.weight
+        parts[:2] /= sigma
+        return total, parts * self.weight
+
+    def scores(self, parts: np.ndarray) -> DesignMatrix:
+        """Each row's score in the parameters, from that in the five quantities."""
+        return self.chain.holding(self.chain.values * parts[self.quantity])
+
+    def information(self, parameters: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """By central differences of the score, in one parameter for each quantity."""
+        information = np.zeros((len(parameters),) * 2)
+        for quantity, slot in zip(*np.unique(self.quantity, return_index=True), strict=True):
+            moved = self.chain.term[0, slot]  # Its slot holds 1 in every row.
+            step = steps * (np.arange(len(steps)) == moved)
+            fall = self.evaluate(parameters - step)[1] - self.evaluate(parameters + step)[1]
+            own = self.chain.holding(self.chain.values * (self.quantity == quantity)[:, None])
+            information += own.cross(self.scores(fall / (2 * steps[moved])).values)
+        return information
 
     def moments(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         mean, variance = np.empty(len(self.y)), np.empty(len(self.y))
@@ -94,15 +118,10 @@ def likelihood(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit
     parameters = _first_guess(model, start)
     parameters = _em(model, parameters) if recipe.em else _maximise(model, parameters)
 
-    # Central differences of the score, each step a thousandth of a standard error or so.
-    value, score = model.evaluate(parameters)
-    steps = 1e-3 / np.sqrt((score**2).sum(axis=1))
-    differences = [
-        (model.evaluate(parameters - step)[1] - model.evaluate(parameters + step)[1]).sum(axis=1)
-        for step in np.diag(steps)
-    ]
-    information = np.array(differences) * steps / 2
-    information = (information + information.T) / 2
+    value, parts = model.evaluate(parameters)
+    score = model.scores(parts)
+    steps = 1e-3 / np.sqrt(score.cross(score.values).diagonal())  # In standard errors, roughly.
+    information = model.information(parameters, steps) * np.outer(steps, steps)
     if not (np.isfinite(information).all() and np.linalg.eigvalsh(information)[0] > 1e-16):
         raise NoFit(NO_CONVERGENCE)
     covariance = np.linalg.inv(information) * np.outer(steps, steps)
@@ -119,9 +138,9 @@ def likelihood(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit
         "shape": shape,
     }
     extras |= _check_of_fit(model, parameters)
-    fitted = design(sample, mean[None]).combined(parameters[:terms])
+    fitted = model.columns.combined(parameters) + slope * (mean - model.x)
     weight = 1 / (sigma**2 + slope**2 * variance)
-    influence = Influence.dense(covariance[:terms] @ score)
+    influence = Influence(covariance[:terms], score)
     fit = OakesFit(parameters[:terms], influence, fitted, weight, mean[None], extras=extras)
     if sample.sampling is None:
         fit.covariance = covariance[:terms, :terms]
@@ -162,7 +181,7 @@ def _first_guess(model: JointModel, start: OakesFit) -> np.ndarray:
         location, shape = values.mean(), [values.std()]
         if model.name == "weibull":  # Its log has a Gumbel distribution.
             location, shape = location + 0.45 * values.std(), [1.28 / values.std()]
-    effects = np.zeros(len(model.locating) - 1)
+    effects = np.zeros(model.locating.size - 1)
     return np.r_[
         start.coefficients, np.log(start.extras["sigma"]), location, effects, np.log(shape)
     ]
@@ -172,17 +191,18 @@ def _maximise(model: JointModel, first: np.ndarray) -> np.ndarray:
     from scipy.optimize import minimize
 
     # In units of rough standard errors, so that no variable's scale matters.
-    score = model.evaluate(first)[1]
-    sizes = np.sqrt((score**2).sum(axis=1))
+    score = model.scores(model.evaluate(first)[1])
+    products = score.cross(score.values)
+    sizes = np.sqrt(products.diagonal())
     if not (np.isfinite(sizes) & (sizes > 0)).all():
         raise NoFit(NO_CONVERGENCE)
-    score /= sizes[:, None]
-    root = np.linalg.cholesky(score @ score.T + 1e-4 * np.eye(len(first)))
+    root = np.linalg.cholesky(products / np.outer(sizes, sizes) + 1e-4 * np.eye(len(first)))
     units = np.linalg.inv(root) / sizes
 
     def objective(moves: np.ndarray) -> tuple[float, np.ndarray]:
-        value, score = model.evaluate(first + moves @ units)
-        return (-value if np.isfinite(value) else np.inf), -units @ score.sum(axis=1)
+        value, parts = model.evaluate(first + moves @ units)
+        gradient = model.scores(parts).total(np.ones(len(model.y)))
+        return (-value if np.isfinite(value) else np.inf), -units @ gradient
 
     found = minimize(objective, 0 * first, jac=True, options={"gtol": 1e-6, "maxiter": 500})
     if not np.abs(found.jac).max() < 1e-3:
@@ -192,26 +212,30 @@ def _maximise(model: JointModel, first: np.ndarray) -> np.ndarray:
 
 def _em(model: JointModel, parameters: np.ndarray) -> np.ndarray:
     """For an exponential predictor: least squares on its expected moments, then its scale."""
-    columns, terms, locating = model.columns.copy(), model.terms, model.locating
-    weight = model.weight
+    terms, locating, weight = model.terms, model.locating, model.weight
+    columns = model.columns.holding(model.columns.values.copy())
     for _ in range(5000):
         mean, variance = model.moments(parameters)
-        columns[1] = mean - model.origin
-        products = columns * weight @ columns.T
+        columns.values[1] = mean - model.origin
+        products = columns.cross(columns.values * weight)
         products[1, 1] += variance @ weight
-        coefficients = np.linalg.solve(products, columns @ (weight * model.y))
-        squares = (model.y - coefficients @ columns) ** 2 + coefficients[1] ** 2 * variance
+        coefficients = np.linalg.solve(products, columns.total(weight * model.y))
+        squares = (model.y - columns.combined(coefficients)) ** 2 + coefficients[1] ** 2 * variance
 
         location = parameters[terms + 1 :]
-        ratio = mean * np.exp(-location @ locating)
-        level, weighted = np.average(ratio, weights=weight), locating * weight
-        move = np.linalg.solve(weighted @ locating.T, weighted @ (ratio / level - 1))
-        move /= max(1, np.abs(move @ locating).max())
+        ratio = mean * np.exp(-locating.combined(location))
+        level, products = (
+            np.average(ratio, weights=weight),
+            locating.cross(locating.values * weight),
+        )
+        move = np.linalg.solve(products, locating.total(weight * (ratio / level - 1)))
+        move /= max(1, np.abs(locating.combined(move)).max())
         move[0] += np.log(level)
 
         sigma = np.sqrt(np.average(squares, weights=weight))
-        shift = np.abs((coefficients - parameters[:terms]) @ columns).max() / sigma
-        change = max(shift, abs(np.log(sigma) - parameters[terms]), np.abs(move @ locating).max())
+        shift = np.abs(columns.combined(coefficients - parameters[:terms])).max() / sigma
+        moved = np.abs(locating.combined(move)).max()
+        change = max(shift, abs(np.log(sigma) - parameters[terms]), moved)
         parameters = np.r_[coefficients, np.log(sigma), location + move]
         if change < 1e-9:
             return parameters
