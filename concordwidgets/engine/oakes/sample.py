@@ -108,12 +108,19 @@ def alone(sample: OakesSample, predictor: int) -> OakesSample:
 
 @shared
 def copies(sample: OakesSample) -> np.ndarray:
-    """The weights as numbers of subjects, of which the lightest row stands for one.
+    """The weights as numbers of subjects, so that their scale does not matter.
 
-    So their scale does not matter, and whole weights give the estimates of repeated rows.
+    Weights in the ratio of small whole numbers, such as 2 to 3, become those numbers, and give the
+    estimates of repeated rows. Otherwise the lightest row stands for one subject.
     """
-    weight = None if sample.sampling is None else sample.sampling.weight
-    return np.ones(len(sample.y)) if weight is None else (weight / weight.min()).round(10)
+    if sample.sampling is None or (weight := sample.sampling.weight) is None:
+        return np.ones(len(sample.y))
+    ratio = weight / weight.min()
+    parts = ratio * 720_720  # which every number up to 16 divides
+    whole = parts.round()
+    if whole.max() > 1e12 or np.abs(parts - whole).max() > 1e-4:
+        return ratio
+    return whole / np.gcd.reduce(whole.astype(np.int64))
 
 
 @shared

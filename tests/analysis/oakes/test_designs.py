@@ -30,6 +30,7 @@ def repeated(table):
 
 @each_model
 def test_whole_weights_equal_repeated_rows(exposures, study, model):
+    exposures["weight"] += 1  # None is 1.
     options = {"predictors": "smoke", "transform": "log2", **model}
     plain = cw.oakes(study(repeated(exposures)), **options)
     weighted = cw.oakes(
