@@ -20,8 +20,8 @@ LINKS = {
     "binomial": Link(
         lambda mean: np.log(mean / (1 - mean)),
         expit,
-        lambda linear: expit(linear) * expit(-linear),
-        lambda linear: np.logaddexp(0, linear),
+        lambda linear: 0.5 / (1 + np.cosh(np.clip(linear, -700, 700))),
+        lambda linear: np.maximum(linear, 0) + np.log1p(np.exp(-np.abs(linear))),
     ),
     "poisson": Link(np.log, np.exp, np.exp, np.exp),
 }

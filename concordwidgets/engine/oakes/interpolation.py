@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from concordwidgets.engine.oakes.sample import NoFit
+from concordwidgets.runtime.errors import NoFit
 
 MOST_NODES = 2000
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from concordwidgets.engine.newton import Point, maximise
 from concordwidgets.engine.oakes.columns import DesignMatrix, observed_design, recorded_design
 from concordwidgets.engine.oakes.families import LINKS, Link
 from concordwidgets.engine.oakes.fit import OakesFit, sandwich
@@ -53,7 +54,7 @@ def complete_case(sample: OakesSample, family: str = "gaussian") -> OakesFit:
         extras["sigma"] = (squares / (total - columns.size)) ** 0.5
         precision[rows] = 1 / extras["sigma"] ** 2 if squares else np.inf
     else:
-        coefficients = _newton(columns, y, weight, LINKS[family])
+        coefficients = _maximum_likelihood(columns, y, weight, LINKS[family])
         linear, variance = columns.combined(coefficients), np.zeros(count)
         mean, variance[rows] = LINKS[family].mean(linear), LINKS[family].variance(linear)
         weighted, inverse, leverage, decided = _projection(sample, variance)
@@ -100,28 +101,21 @@ def _projection(sample: OakesSample, variance: np.ndarray | float) -> Projection
     return Projection(weighted, inverse, leverage, decided)
 
 
-def _newton(columns: DesignMatrix, y: np.ndarray, weight: np.ndarray, link: Link) -> np.ndarray:
-    def log_likelihood(linear: np.ndarray) -> float:
-        return weight @ (y * linear - link.cumulant(linear))
+def _maximum_likelihood(
+    columns: DesignMatrix, y: np.ndarray, weight: np.ndarray, link: Link
+) -> np.ndarray:
+    def likelihood(_: np.ndarray, coefficients: np.ndarray) -> Point:
+        linear = columns.combined(coefficients)
+        mean, curvature = link.mean(linear), weight * link.variance(linear)
+        value, residual = weight @ (y * linear - link.cumulant(linear)), weight * (y - mean)
+        information = columns.cross(columns.values * curvature)
+        return Point(value, columns.total(residual), information, residual, curvature, mean)
 
-    coefficients = np.zeros(columns.size)
-    coefficients[0] = link.link(np.average(y, weights=weight))
-    linear = columns.combined(coefficients)
-    best = log_likelihood(linear)
-    for _ in range(60):
-        inverse = invert(columns.cross(columns.values * (weight * link.variance(linear))))
-        if not inverse.diagonal().all():
-            break
-        step = inverse @ columns.total(weight * (y - link.mean(linear)))
-        change = columns.combined(step)
-        if np.abs(change).max() < 1e-7:  # Newton's next step would be about the square of this.
-            if np.median(link.variance(linear)) < 1e-14:
-                break
-            return coefficients + step
-        for _ in range(40):
-            value = log_likelihood(linear + change)
-            if value >= best - 1e-9 * abs(best):
-                break
-            step, change = step / 2, change / 2
-        coefficients, linear, best = coefficients + step, linear + change, value
-    raise NoFit(SEPARATED)
+    start, ranges = np.zeros(columns.size), np.zeros((columns.size, 2))
+    start[0] = link.link(weight @ y / weight.sum())
+    # To tell an infinite coefficient, the solver reads only how far each term ranges.
+    ranges[columns.term, 1] = np.ptp(columns.values, axis=1)
+    found = maximise(likelihood, ranges, start)
+    if not found.converged or found.infinite.any():
+        raise NoFit(SEPARATED)
+    return found.coefficients
