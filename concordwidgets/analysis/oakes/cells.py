@@ -13,7 +13,7 @@ from concordwidgets.data.limits import refuse_reversed
 from concordwidgets.data.messages import shown
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.engine.oakes.regress import Regression, regress
-from concordwidgets.engine.oakes.sample import OakesSample, Recipe
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, observed
 from concordwidgets.engine.oakes.shape import cut_points
 from concordwidgets.runtime.status import COMPETING
 from concordwidgets.runtime.threads import in_threads, serial_blas
@@ -61,12 +61,11 @@ def fit_block(
                 record["n"], record["n_censored"] = rows.n, rows.n_censored[k]
                 places_kept = rows.places if recipe.per_subject else None
                 fill(record, found, rows.sample, k, terms, places_kept)
-                if (
-                    (job.groups or job.spline)
-                    and found is not ITSELF
-                    and found is not TWO_SUBSAMPLES
-                ):
-                    fill_shape(record, rows.sample, k, cuts[k], name, job)
+                if (job.groups or job.spline) and found not in (ITSELF, TWO_SUBSAMPLES):
+                    sample = rows.sample
+                    if _competes(flags[k]):
+                        sample = sample.take(observed(sample))
+                    fill_shape(record, sample, k, cuts[k], name, job)
 
     # Short fits spend their time in Python, where threads only get in each other's way.
     worthwhile = not resampling and (x.shape[1] > 20_000 or job.recipe.method == "likelihood")
@@ -95,6 +94,11 @@ def _sides(flags: np.ndarray) -> np.ndarray:
     return (flags > 0).astype(np.int8, order="C") - (flags < 0)
 
 
+def _competes(flags: np.ndarray) -> np.bool_:
+    """Then a censored subject may never have a value. So groups, like the line, leave all out."""
+    return (flags == COMPETING).any()
+
+
 def _cut_points(
     x: np.ndarray, flags: np.ndarray, names: list[Any], job: Regressions
 ) -> list[np.ndarray]:
@@ -102,8 +106,8 @@ def _cut_points(
     sampling = job.sampling_of(job.own_weights(names)[:1])
     weight = np.ones(x.shape[1]) if sampling is None or sampling.weight is None else sampling.weight
     cuts = []
-    for values, side in zip(x, _sides(flags), strict=True):
-        rows = np.flatnonzero(~np.isnan(values) & (weight > 0))
+    for values, side in zip(x, flags, strict=True):
+        rows = np.flatnonzero(~np.isnan(values) & (weight > 0) & ((side == 0) | ~_competes(side)))
         cuts.append(cut_points(values[rows], side[rows], weight[rows], job.groups))
     return cuts
 
@@ -160,7 +164,8 @@ def _regress(
     # After a competing event the predictor has no value, so there is none to average over.
     if recipe.method == "auto":
         found = regress(sample, replace(recipe, method="complete_case"))
-        return found._replace(reason="The predictor has competing events.") if found.fit else found
+        reason = "The predictor has competing events, so the fit is of those who had its event."
+        return found._replace(reason=reason) if found.fit else found
     found = regress(sample, recipe)
     caution = f"Treats {rows.competing:,} competing events as independent censoring."
     return found._replace(note=f"{found.note} {caution}".strip())

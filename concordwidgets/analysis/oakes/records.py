@@ -10,6 +10,7 @@ from concordwidgets.engine.oakes.sample import OakesSample, alone, one_limit, te
 from concordwidgets.engine.oakes.shape import along_spline, by_groups
 from concordwidgets.runtime.errors import NoFit
 
+OF_PREDICTOR = ("edge_value", "measured_share", "model_share", "location", "shape")
 _ON_THE_PREDICTORS_SCALE = ("group_from", "group_to", "spline_value", "spline_reference")
 
 
@@ -46,7 +47,8 @@ def fill(
     if agreement is not None:
         record["agreement_p"] = agreement[k]
     for name, value in fit.extras.items():
-        if name in record.dtype.fields:
+        # In a joint model they describe the censored predictor alone.
+        if name in record.dtype.fields and (name not in OF_PREDICTOR or sample.censoring[k].any()):
             record[name] = value
     if rows is not None:
         record["conditional_mean"][rows] = fit.conditional_mean(k, sample.censoring[k])

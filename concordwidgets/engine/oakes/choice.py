@@ -8,7 +8,7 @@ from concordwidgets.engine.oakes.sample import OakesSample, observed, one_limit,
 FEWEST_UNCENSORED = 20
 ONE_LIMIT = (
     "With a single limit the censored rows add nothing to the slope, unless the predictor's "
-    "distribution is modelled."
+    "distribution is modelled, as the likelihood method does."
 )
 
 

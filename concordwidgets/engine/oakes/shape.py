@@ -21,7 +21,10 @@ def cut_points(x: np.ndarray, censoring: np.ndarray, weight: np.ndarray, groups:
 
     The first group takes at least everything under the limit, and each later group an equal share
     of the weight that is left. A rare high limit, as of a diluted sample, does not count.
+    Nor does a follow-up that ends among the measured values: its length is not an exposure.
     """
+    counted = (censoring <= 0) | (x >= x[censoring == 0].max(initial=-np.inf))
+    x, censoring, weight = x[counted], censoring[counted], weight[counted]
     place = _just_beyond(x, censoring)
     order, candidates = np.argsort(place), np.unique(x)
     below = np.append(0, np.cumsum(weight[order]))[place[order].searchsorted(candidates)]

@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from concordwidgets.analysis.oakes.provenance import OakesProvenance
-from concordwidgets.output import formats
 from concordwidgets.output.drawing import panels, style
+from concordwidgets.output.drawing.ticks import plain_log_ticks
 from concordwidgets.output.oakes import phrases
 from concordwidgets.output.results import analysis_of, choose, single
 
@@ -32,22 +30,6 @@ def one_fit(
     return cell
 
 
-class _LogTicks(LogLocator):
-    """Round numbers however short the axis is, as that of an odds ratio often is."""
-
-    def tick_values(self, vmin: float, vmax: float) -> Any:
-        if vmax < 5 * vmin:
-            return MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(vmin, vmax)
-        steps = (1, 2, 5) if vmax < 200 * vmin else (1,)
-        return LogLocator(subs=steps, numticks=8).tick_values(vmin, vmax)
-
-
-def plain_log_ticks(axis: Axis) -> None:
-    axis.set_major_locator(_LogTicks())
-    axis.set_major_formatter(FuncFormatter(lambda value, _: formats.plain(value)))
-    axis.set_minor_formatter(NullFormatter())
-
-
 def on_log_axis(ax: Axes, cell: xr.Dataset) -> Callable[[Any], Any]:
     """Set up the predictor's axis, and return what takes the model's scale to its own units."""
     name = cell["predictor"].item()
@@ -65,15 +47,25 @@ def on_log_axis(ax: Axes, cell: xr.Dataset) -> Callable[[Any], Any]:
     return transform.undone
 
 
-def title_of(ax: Axes, cell: xr.Dataset, drawn: str, remark: str = "") -> None:
+def title_of(ax: Axes, cell: xr.Dataset, drawn: str, *remarks: str) -> None:
     """Name the fit, and give its note if the variable that is `drawn` has no value."""
     made = OakesProvenance.of(cell)
-    heading = " on ".join(
-        style.shorten(cell[name].item(), 30) for name in ("response", "predictor")
-    )
+    names = cell["response"].item(), *phrases.predictor_names(cell).values()
+    heading = " on ".join(style.shorten(name, 30) for name in names)
     if made.covariates or made.joint:
         heading += ", adjusted"
     if made.weights:
         heading += ", weighted"
-    remark = cell["note"].item() if cell[drawn].isnull().all() else remark
-    panels.heading(ax, heading, remark, width=panels.inches(ax)[0] + 0.8)
+    remarks = (cell["note"].item(),) if cell[drawn].isnull().all() else remarks
+    panels.heading(ax, heading, *remarks, width=panels.inches(ax)[0] + 0.8)
+
+
+def slope_label(method: str, cell: xr.Dataset) -> str:
+    """Such as "complete case: slope per doubling -0.49 (-0.75 to -0.23)"."""
+    family, per = phrases.family_of(cell), phrases.common_step(cell)
+    names = ["slope", "slope_low", "slope_high"]
+    if method == "complete_case":
+        names = [f"complete_case_{part}" for part in ("slope", "low", "high")]
+    value, low, high = (cell[name].item() for name in names)
+    what = family.effect.lower() + ("" if per == "unit" else f" per {per}")
+    return f"{phrases.method_name(method)}: {what} {phrases.effect(family, value, low, high, 2)}"

@@ -14,8 +14,8 @@ from concordwidgets.output import wording
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.drawing.rows import Rows, beside
+from concordwidgets.output.drawing.ticks import plain_log_ticks
 from concordwidgets.output.oakes import phrases
-from concordwidgets.output.oakes.drawing import plain_log_ticks
 from concordwidgets.output.results import Grid, check_top, choose
 
 

@@ -1,6 +1,7 @@
 """A regression's methods paragraph, by what ran in each fit and not by what was asked for."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 import xarray as xr
 
@@ -27,7 +28,8 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
             which = f"Of the {ran.sum():,} fits, {count:,}"
         method = METHODS[str(name)]
         plain = not (made.survey or made.cluster or made.weights)
-        yield f"{which} used {method.description}{f', with {method.errors}' if plain else ''}."
+        what, stop, how = method.description.partition(". ")
+        yield f"{which} used {what}{f', with {method.errors}' if plain else ''}{stop}{how}."
     yield f"Every fit assumes that {_that(EVERY_METHOD_ASSUMES)}."
     if others := [METHODS[name] for name in ran.index if name != "complete_case"]:
         for method in others:
@@ -35,10 +37,13 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
         yield from _options(result, made)
         tested = ", with a test of their agreement" if "agreement_p" in result else ""
         yield f"The complete-case fit is reported alongside{tested}."
-    yield from _shape(result)
+    yield from _shape(result, made)
     yield "Subjects with a missing value were left out of that fit alone."
     yield from _errors(made)
-    yield from wording.correction_methods(result)
+    for sentence in wording.correction_methods(result):
+        yield sentence.replace("p-values of all tests", "p-values of all the slopes")
+    if "trend_p" in result and wording.correction(result):
+        yield "The trends were corrected likewise, apart from the slopes, and no other test was."
 
 
 def _that(assumptions: tuple[str, ...]) -> str:
@@ -66,6 +71,9 @@ def _model(result: xr.Dataset, made: OakesProvenance) -> Iterator[str]:
             f"Logarithms were taken of {listing(names)}, and of any limits, so that estimates are "
             f"per {step}."
         )
+    for name in made.covariates:
+        if made.transform_of(name, covariate=True) is None and name in chain(*by_step.values()):
+            yield f"As a covariate, {name} was not logged."
     if made.censored_covariates:
         censored = " or ".join(made.censored_covariates)
         yield f"Adjusting for {censored} left out the subjects in whom it was censored."
@@ -113,12 +121,15 @@ def _options(result: xr.Dataset, made: OakesProvenance) -> Iterator[str]:
         yield "The predictor was assumed to be independent of the covariates."
 
 
-def _shape(result: xr.Dataset) -> Iterator[str]:
+def _shape(result: xr.Dataset, made: OakesProvenance) -> Iterator[str]:
     if "trend_p" in result:
+        quantiles = "weighted quantiles" if made.survey or made.weights else "quantiles"
         yield (
-            "Each predictor was also cut into groups at its quantiles, with all values under its "
-            "limit in the lowest, and the trend was tested by the slope on the groups' numbers."
+            f"Each predictor was also cut into groups at its {quantiles}, as far as its limits "
+            "allowed, and the trend was tested by the slope on the groups' numbers."
         )
+        if fits(result)["n_censored"].any():
+            yield phrases.PLACING
     if "nonlinear_p" in result:
         yield (
             "Linearity was tested against a restricted cubic spline of the measured values, with "

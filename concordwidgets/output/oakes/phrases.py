@@ -29,6 +29,12 @@ FAMILY_WORDS = {
 }
 
 
+PLACING = (
+    "A censored subject was left out of the groups unless its limit put it in the lowest or the "
+    "highest, and the predictor had no competing events."
+)
+
+
 def family_of(result: xr.Dataset) -> FamilyWords:
     return FAMILY_WORDS[OakesProvenance.of(result).family]
 

@@ -13,7 +13,7 @@ from concordwidgets.analysis.oakes.predict import predict
 from concordwidgets.output.drawing import style
 from concordwidgets.output.drawing.figures import shows_subjects
 from concordwidgets.output.oakes import phrases
-from concordwidgets.output.oakes.drawing import on_log_axis, one_fit, title_of
+from concordwidgets.output.oakes.drawing import on_log_axis, one_fit, slope_label, title_of
 
 MOST_POINTS = 3000
 MOST_ARROWS = 400
@@ -139,23 +139,13 @@ def _lines(ax: Axes, cell: xr.Dataset, grid: np.ndarray) -> list[tuple[Line2D, s
         grid, line["prediction_low"], line["prediction_high"], color=style.INK, alpha=0.13, lw=0
     )
     (drawn,) = ax.plot(grid, line["prediction"], color=style.INK, linewidth=1.6, zorder=4)
-    entries = [(drawn, _slope(cell["method"].item(), cell, "slope", "slope"))]
+    entries = [(drawn, slope_label(cell["method"].item(), cell))]
     if cell["method"].item() != "complete_case":
         complete = cell.assign(coefficient=cell["complete_case_coefficient"])
         mean = predict(complete, at)["prediction"].values.ravel()
         (drawn,) = ax.plot(grid, mean, "--", color=style.GREEN, linewidth=1.4, zorder=5)
-        entries.append(
-            (drawn, _slope("complete_case", cell, "complete_case_slope", "complete_case"))
-        )
+        entries.append((drawn, slope_label("complete_case", cell)))
     return entries
-
-
-def _slope(method: str, cell: xr.Dataset, name: str, prefix: str) -> str:
-    family = phrases.family_of(cell)
-    value, low, high = (cell[each].item() for each in (name, f"{prefix}_low", f"{prefix}_high"))
-    per = phrases.common_step(cell)
-    what = family.effect.lower() + ("" if per == "unit" else f" per {per}")
-    return f"{phrases.method_name(method)}: {what} {phrases.effect(family, value, low, high, 2)}"
 
 
 def _finish(ax: Axes, cell: xr.Dataset, entries: list[tuple[Line2D, str]]) -> Figure:

@@ -34,6 +34,11 @@ def sentence(result: xr.Dataset, **at: Any) -> str:
     said += [f"{_finding(result, row)}." for row in found.head(MOST_NAMED).itertuples()]
     if adjusted := phrases.adjusted_for(made):
         said.append(f"All are {adjusted.removeprefix(', ')}.")
+    if "nonlinear_p" in rows and (bent := int((rows["nonlinear_p"] <= alpha_of(result)).sum())):
+        said.append(
+            f"In {bent:,} of the fits the test of non-linearity had p ≤ {made.alpha:g}, with no "
+            "correction: a slope may describe those poorly."
+        )
     if untested := int(np.isnan(p).sum()):
         said.append(f"Another {untested:,} could not be tested.")
     if noted := int((rows["note"][~np.isnan(p)] != "").sum()):

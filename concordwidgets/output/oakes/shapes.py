@@ -10,8 +10,9 @@ from matplotlib.figure import Figure
 from concordwidgets.output import formats, wording
 from concordwidgets.output.drawing import style
 from concordwidgets.output.drawing.figures import shareable
+from concordwidgets.output.drawing.ticks import plain_log_ticks
 from concordwidgets.output.oakes import phrases
-from concordwidgets.output.oakes.drawing import on_log_axis, one_fit, plain_log_ticks, title_of
+from concordwidgets.output.oakes.drawing import on_log_axis, one_fit, slope_label, title_of
 from concordwidgets.output.results import alpha_of
 
 
@@ -120,6 +121,7 @@ def oakes_distribution(
 ) -> Figure:
     """The likelihood's model for the predictor, against a histogram of the measured values.
 
+    Its heading gives both slopes and the test of their agreement.
     The bar at each end holds all that lies further out, censored values included. A model that
     misses the bars cannot be trusted beyond the limit, where nothing can check it.
 
@@ -138,7 +140,7 @@ def oakes_distribution(
     cell = one_fit(result, predictor, response, "model_share", 'method="likelihood"')
     if cell["model_share"].dims != ("edge",) or cell["note"].ndim:
         raise ValueError("This plot needs whole fits. Select only predictors and responses.")
-    cell, ax = cell.sortby("edge"), style.axes(ax, 6.0, 3.8)
+    cell, ax = cell.sortby("edge"), style.axes(ax, 6.0, 4.2)
     edges = cell["edge_value"].values
     if not np.isfinite(edges).all() or len(edges) < 2:
         title_of(ax, cell, "slope", "No model for the predictor was fitted.")
@@ -159,6 +161,7 @@ def oakes_distribution(
     low, high = (formats.plain(float(f"{own(edges[k]):.3g}")) for k in (1, -2))
     texts = ["Measured", f"All under {low}; all over {high}", "The model"]
     style.legend(ax, [bars[1], bars[0], line], texts, loc="best")
-    agreement = _test(cell, "Agreement with complete case:", "agreement_p")
-    title_of(ax, cell, "slope", agreement if np.isfinite(cell["agreement_p"]) else "")
+    agreement = _test(cell, "Agreement:", "agreement_p")
+    slopes = [slope_label(method, cell).capitalize() for method in ("likelihood", "complete_case")]
+    title_of(ax, cell, "slope", *slopes, agreement if np.isfinite(cell["agreement_p"]) else "")
     return style.figure_of(ax)

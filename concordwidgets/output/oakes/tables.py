@@ -59,6 +59,7 @@ def groups(result: xr.Dataset) -> pd.DataFrame:
     # A fit with no groups keeps one row, for its note.
     lone = np.isnan(grid["trend_p"]) & (grid.labels["exposure_group"] == 1)
     table = grid.frame(columns, grid.present("n") & (pd.notna(grid["group_n"]) | lone))
+    table.loc[table["group_se"].notna(), "note"] = ""  # It is about the line.
     table.loc[table["group_se"].isna(), "group_difference"] = np.nan  # It is one subject's.
     return table
 
@@ -193,13 +194,13 @@ def journal_groups(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Da
     columns["Trend p"] = np.where(first, _p_values(tidy["trend_p"], result), "").tolist()
     notes = [
         f"Each group is compared with the lowest{phrases.adjusted_for(made)}.",
-        "Values under the limit are in the lowest group. The trend is over the groups' numbers.",
+        "The trend is over the groups' numbers.",
     ]
+    if (Grid(result, *_CELL)["n_censored"] > 0).any():
+        notes.append(phrases.PLACING)
     if corrected := wording.correction(result):
         adjusted = _p_values(tidy["trend_p_adjusted"], result)
         columns["Corrected p"] = np.where(first, adjusted, "").tolist()
         notes.append(f"Corrected p: {corrected} of the trend tests. Intervals are not corrected.")
     caption = f"{family.model.capitalize()} regression on groups of each predictor"
-    return _assemble(
-        tidy.assign(note=tidy["note"].where(first, "")), result, columns, caption, notes
-    )
+    return _assemble(tidy, result, columns, caption, notes)

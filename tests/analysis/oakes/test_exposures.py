@@ -127,6 +127,36 @@ def test_one_limit_and_the_model_beside_it(exposures, study):
     assert_allclose(model["model_share"], stats.norm.cdf(edges, model["location"], model["shape"]))
 
 
+def test_a_filled_in_fraction_of_the_limit_does_not_bias_the_likelihood(exposures, study):
+    filled = exposures.assign(lead=exposures["lead"].mask(exposures["lead_under"], 0.7 / 2))
+    true, found = (
+        cw.oakes(study(each), "lead", "score", transform="log2", method="likelihood").squeeze()
+        for each in (exposures, filled)
+    )
+    assert abs(found["slope"] - true["slope"]) < 0.05 * true["slope_se"]
+    assert "taken as the limit" in found["note"].item() and true["note"] == ""
+
+
+def test_a_joint_likelihood_models_only_the_censored_predictor(exposures, study):
+    options = {"transform": "log2", "method": "likelihood", "joint": True}
+    fit = cw.oakes(study(exposures), ["zinc", "lead"], "score", **options).squeeze()
+    assert fit["model_share"].notnull().any("edge").values.tolist() == [False, True]
+
+
+@pytest.mark.parametrize("competing", [False, True])
+def test_groups_of_a_time_are_cut_by_its_events(competing):
+    table = cw.examples.table("pbc")
+    table["status"] = table["status"].replace(1, int(competing))
+    outcomes = {"death": cw.TimeToEvent("time", "status", 2, competing=[1] * competing or None)}
+    fit = cw.oakes(cw.dataset(table, ["albumin"], outcomes), "death", "albumin", groups=3).squeeze()
+    sizes = (fit["group_n"] - fit["group_censored"]).values
+    if not competing:  # Follow-up past the last death counts too.
+        sizes[-1] += (table["time"] > table["time"][table["status"] == 2].max()).sum()
+    assert np.ptp(sizes) <= 2
+    later = (table["status"] != 2) & (table["time"] >= fit["group_from"][-1].item())
+    assert fit["group_censored"].sum() == (0 if competing else later.sum())
+
+
 def test_a_wrong_model_for_the_predictor_is_noticed():
     fit = cw.oakes(
         cw.examples.pbc(), "death", "stage", method="likelihood", distribution="exponential"

@@ -93,5 +93,6 @@ def test_strata_in_slots_equal_strata_spelled_out(tied, method, family):
     packed, dense = (regress(each, recipe) for each in (sample, spelled_out(sample)))
     assert packed.method == method
     assert_allclose(packed.fit.coefficients, dense.fit.coefficients, rtol=1e-8)
-    assert_allclose(packed.fit.covariance, dense.fit.covariance, rtol=1e-7)
-    assert_allclose(packed.fit.fitted, dense.fit.fitted, rtol=1e-8)
+    searched = 1e-9 * (method == "likelihood")  # Its maximum is found to a tolerance.
+    assert_allclose(packed.fit.covariance, dense.fit.covariance, rtol=1e-7, atol=searched)
+    assert_allclose(packed.fit.fitted, dense.fit.fitted, rtol=1e-8, atol=searched)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from scipy.optimize import minimize_scalar
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
+from scipy.optimize import minimize_scalar
 from statsmodels.tools.numdiff import approx_fprime, approx_hess
 
 from benchmarks.simulations import oakes_studies as studies

@@ -47,6 +47,7 @@ def test_the_likelihood_stands_beside_complete_case(data):
     assert {"Complete-case slope (95% CI)", "Agreement p"} <= set(table)
     assert table["Complete-case slope (95% CI)"][0] in cw.sentence(fit)
     (ax,) = cw.plots.oakes_distribution(fit).axes
+    assert f"{fit['complete_case_slope'].item():.2f}" in ax.get_title("left").split("case")[1]
     heights = [bar.get_height() for bar in ax.patches]
     assert sum(heights) == pytest.approx(100) and heights[0] == pytest.approx(
         fit["n_censored"].item() / 3

@@ -21,10 +21,11 @@ from concordwidgets.engine.oakes.distributions import (
 )
 from concordwidgets.engine.oakes.fit import Influence, OakesFit
 from concordwidgets.engine.oakes.linear import NO_CONVERGENCE
-from concordwidgets.engine.oakes.sample import OakesSample, Recipe, centre, copies
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, centre, copies, one_limit
 from concordwidgets.runtime.errors import NoFit
 
 EDGES = 21
+FEWEST_BESIDE_A_GAP = 10  # By chance, about one sample in a thousand has so many.
 BLOCK = 256  # Censored rows integrated at a time, so that their points stay in the cache.
 
 
@@ -111,6 +112,7 @@ class JointModel:
 
 def likelihood(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
     name = str(recipe.distribution)
+    sample, notes = _with_true_limit(sample)
     model = JointModel(sample, name, recipe.independent)
     at_zero = name == "exponential" and not (model.censoring[model.x == 0] < 0).any()
     if name != "normal" and (model.x.min() < 0 or (model.x.min() == 0 and not at_zero)):
@@ -142,9 +144,30 @@ def likelihood(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit
     weight = 1 / (sigma**2 + slope**2 * variance)
     influence = Influence(covariance[:terms], score)
     fit = OakesFit(parameters[:terms], influence, fitted, weight, mean[None], extras=extras)
+    fit.notes += notes
     if sample.sampling is None:
         fit.covariance = covariance[:terms, :terms]
     return fit
+
+
+def _with_true_limit(sample: OakesSample) -> tuple[OakesSample, list[str]]:
+    """Files often hold a fraction of the detection limit in its place, which would bias the slope.
+
+    That leaves a gap under the measured values, though many lie as near on the other side. Every
+    censored value is under the lowest measured one, so it is never false to take that as the limit.
+    """
+    x, under = sample.x[0], sample.censoring[0] < 0
+    if not (one_limit(sample)[0] and under.any()):
+        return sample, []
+    lowest = x[~under].min()
+    near = x[~under] < 2 * lowest - x[under][0]
+    if np.count_nonzero(near) < FEWEST_BESIDE_A_GAP:
+        return sample, []
+    note = (
+        "Nothing was measured just above the recorded limit, as when a fraction of it is filled "
+        "in, so the lowest measured value was taken as the limit."
+    )
+    return sample.changed(x=np.where(under, lowest, sample.x)), [note]
 
 
 def _check_of_fit(model: JointModel, parameters: np.ndarray) -> dict[str, np.ndarray]:
