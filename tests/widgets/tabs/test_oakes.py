@@ -109,3 +109,5 @@ def test_what_is_picked_elsewhere_leaves_the_regression_alone(explore, table):
     before = workbench.fit
     workbench.update(tab="Overview", marker="smoke", outcome="speed", pair=("smoke", "lead"))
     assert workbench.fit is before and before.predictor.item() == "mercury"
+    workbench.update(predictors=["lead", "smoke"], tab="Oakes")
+    assert control(opened(workbench), "Predictor").index == 0

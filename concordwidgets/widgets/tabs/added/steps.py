@@ -8,7 +8,7 @@ from concordwidgets.data.cells.words import as_list
 from concordwidgets.widgets.model import findings, subgroups
 from concordwidgets.widgets.model.findings import Findings, name_of, names_of
 from concordwidgets.widgets.model.jobs import Report
-from concordwidgets.widgets.model.selection import current_outcome
+from concordwidgets.widgets.model.selection import current_outcome, nothing_to_show
 from concordwidgets.widgets.model.settings import Setting, one_of
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
@@ -64,18 +64,18 @@ def _find(
 
 
 def results(state: State) -> list[Step]:
-    return [state.visible(step) for step in findings.found(NAME, state).results]
+    steps = [] if nothing_to_show(state) else findings.found(NAME, state).results
+    return [state.visible(step) for step in steps]
 
 
 def on_show(state: State) -> Step | None:
     """The result for the markers that are not hidden, on the current outcome and group."""
-    outcome, markers = current_outcome(state), state.shown("biomarker")
-    if not (found := findings.found(NAME, state).results) or outcome is None or not markers:
+    if not (found := findings.found(NAME, state).results) or nothing_to_show(state):
         return None
-    at: dict[str, Any] = {"outcome": outcome}
+    at: dict[str, Any] = {"outcome": current_outcome(state)}
     if groups := found[0].run().indexes.get("group", np.empty(0)).tolist():
         at["group"] = state.group if state.group in groups else groups[0]
-    if len(markers) < len(state.labels("biomarker")):
+    if len(markers := state.shown("biomarker")) < len(state.labels("biomarker")):
         at["biomarker"] = markers
     return call("view", ".sel", found[0], **at)
 

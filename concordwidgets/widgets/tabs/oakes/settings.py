@@ -71,7 +71,7 @@ def current(state: State) -> tuple[Any, Any]:
     """The predictor and response on show. They start from what is picked in the other tabs."""
     terms = state.about_data(Terms)
     wanted = [state.predictor, state.marker, *terms.censored, *terms.predictors]
-    predictor = _first(wanted, state.predictors) if state.predictors else _first(wanted, wanted)
+    predictor = _first([state.predictor], state.predictors or wanted)
     if state.responses:
         return predictor, _first([state.response], state.responses)
     if state.response is not None:

@@ -8,7 +8,7 @@ from concordwidgets.data.cells.words import as_list
 from concordwidgets.widgets.model import findings, subgroups
 from concordwidgets.widgets.model.findings import Findings, name_of, names_of, numbers_by
 from concordwidgets.widgets.model.jobs import Report
-from concordwidgets.widgets.model.selection import timed_outcomes
+from concordwidgets.widgets.model.selection import nothing_to_show, timed_outcomes
 from concordwidgets.widgets.model.settings import Setting, one_of
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
@@ -43,7 +43,7 @@ def is_measurement(state: State, name: Any) -> bool:
 
 
 def request(state: State) -> Request | None:
-    if state.source is None:
+    if state.source is None or nothing_to_show(state):
         return None
     coded = [name for name in state.table_categorical if name not in state.table_without]
     arguments = {"by": (by := split_by(state)), "categorical": coded}
