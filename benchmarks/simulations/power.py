@@ -74,7 +74,8 @@ def pilot_rows():
     for name, *markers, outcome, options in PILOTS:
         data = getattr(cw.examples, name)().sel(biomarker=markers, outcome=[outcome])
         shown = ", ".join(f"`{option}={value!r}`" for option, value in options.items())
-        yield (name, ", ".join(markers), outcome, shown), 0.8, *check_pilot(data, options, 2000)
+        runs = 4000 if (name, outcome, options) == ("pbc", "death", {}) else 2000  # near the bound
+        yield (name, ", ".join(markers), outcome, shown), 0.8, *check_pilot(data, options, runs)
 
 
 def main() -> None:

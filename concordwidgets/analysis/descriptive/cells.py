@@ -35,7 +35,8 @@ def assemble(
         whole = np.full([len(arrays), *shape], blank)
         for k, array in enumerate(arrays):
             if array is not None:
-                whole[k, *(slice(size) for size in np.shape(array))] = array
+                filled = [slice(k, k + 1), *(slice(size) for size in np.shape(array))]
+                whole[tuple(filled)] = array
         whole = whole.astype(str) if name in _TEXT else whole
         return (*outer, *own), whole.reshape([data.sizes[dim] for dim in outer] + shape)
 
