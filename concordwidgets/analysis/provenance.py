@@ -81,35 +81,56 @@ class Provenance:
         return cls(**values)
 
 
+def stamp_name(attrs: Mapping[Any, Any]) -> str:
+    """Each analysis has its own, so that results of two can be merged."""
+    return f"{attrs.get('analysis')}_{STAMP}"
+
+
 def stamped(result: xr.Dataset, like: str) -> xr.Dataset:
-    """Add the variable `stamp`, on the dimensions of the variable `like`, once attrs are final.
+    """Add the stamp, on the dimensions of the variable `like`, once attrs are final.
 
     `xr.concat` keeps the first result's attrs, and rounding keeps them all. The stamp travels with
     the numbers, so either leaves one that disagrees with the attrs' own. It holds two checksums:
     of the options, and below that of the counts and labels, which tell one run from another.
     """
-    result[STAMP] = stamp_for(result.attrs, result.variables[like], result.variables)
+    result.update(stamp_for(result.attrs, result.variables[like], result.variables))
     return result
 
 
 def stamp_for(
     attrs: dict[Any, Any], model: xr.Variable, coords: Mapping[Any, xr.Variable]
-) -> xr.Variable:
+) -> dict[str, xr.Variable]:
     """The same for a result that is yet to be assembled. `attrs` gain their own stamp."""
     options = {name: value for name, value in attrs.items() if name not in _OF_ONE_RUN}
     labels = [coords[dim].values.tolist() for dim in model.dims if dim in coords]
     run = [attrs.get(name) for name in _OF_ONE_RUN], labels
-    high, low = (zlib.crc32(repr(part).encode()) % _HALF for part in (sorted(options.items()), run))
-    attrs[STAMP] = stamp = ((1 + high) * _HALF + low) * _TINY
-    return xr.Variable(model.dims, np.full(model.shape, stamp))
+    attrs[STAMP] = stamp = (_checksum(sorted(options.items())) * _HALF + _checksum(run)) * _TINY
+    return {stamp_name(attrs): xr.Variable(model.dims, np.full(model.shape, stamp))}
+
+
+def amended(result: xr.Dataset, **fields: Any) -> xr.Dataset:
+    """Record more options in a finished result, and move its stamp with them."""
+    result, name = result.assign_attrs(fields), stamp_name(result.attrs)
+    if name in result.variables and STAMP in result.attrs:
+        step = _checksum(fields) * _HALF * _TINY
+        result[name], result.attrs[STAMP] = result.variables[name] + step, result.attrs[STAMP] + step
+    return result
+
+
+def _checksum(part: object) -> int:
+    return 1 + zlib.crc32(repr(part).encode()) % (_HALF - 1)
 
 
 def verified(result: xr.Dataset) -> xr.Dataset:
     """The result with attrs that are true of all its numbers, or an error if there are none."""
-    if STAMP not in result.variables or STAMP not in result.attrs:
+    if (stamp := result.variables.get(stamp_name(result.attrs))) is None or STAMP not in result.attrs:
         return result
-    stamps, own = result.variables[STAMP].values, result.attrs[STAMP]
-    others = stamps[(stamps != own) & ~np.isnan(stamps)]
+    stamps, own = stamp.values, result.attrs[STAMP]
+    if np.isnan(stamps).any():  # blanked by `where`, or the cells of another analysis
+        for name, other in result.variables.items():
+            if str(name).endswith(f"_{STAMP}") and other.dims == stamp.dims:
+                stamps = np.where(np.isnan(stamps), other.values, stamps)
+    others = stamps[(stamps != stamps.dtype.type(own)) & ~np.isnan(stamps)].astype(np.float64)
     if not others.size:
         return result
     if (others / _TINY // _HALF != own / _TINY // _HALF).any():
@@ -118,6 +139,9 @@ def verified(result: xr.Dataset) -> xr.Dataset:
             "or changed, so its captions would be false. Give each result as the analysis "
             "returned it, or sliced with sel or where, and join or round the tables."
         )
+    if "rank" in result and "biomarker" in stamp.dims:
+        if (stamp.max("biomarker") > stamp.min("biomarker")).any():
+            raise ValueError("Separate rankings cannot be joined. Rank all markers at once.")
     joined = result.assign_attrs(joined=1)
     for name in _COUNTS:
         joined.attrs.pop(name, None)

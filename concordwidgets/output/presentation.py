@@ -26,8 +26,8 @@ class Table:
         """The journal form, whose caption names the groups, the design and the subgroup."""
         with naming_lost_variables():
             frame = self.journal(self.tidy(result), result, digits)
-        if "Group" in frame:
-            frame.attrs["caption"] += f", by {listing(provenance(result).by)}"
+        if "Group" in frame and (by := provenance(result).by):
+            frame.attrs["caption"] += f", by {listing(by)}"
         frame.attrs["caption"] = ", ".join([frame.attrs["caption"], *qualifiers(result)])
         frame.attrs["caption"] += subgroup(result)
         return frame

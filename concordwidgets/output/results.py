@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
-from concordwidgets.analysis.provenance import STAMP, Provenance, verified
+from concordwidgets.analysis.provenance import Provenance, verified
 from concordwidgets.output.formats import label, listing
 
 Result = xr.Dataset | xr.DataArray
@@ -48,10 +48,6 @@ def checked(result: SameResult) -> SameResult:
     """The result as all output reads it; an error if it could no longer be described truly."""
     if isinstance(result, xr.Dataset):
         result = verified(result)
-        if provenance(result).joined and "rank" in result and "biomarker" in result.dims:
-            stamps = result[STAMP]
-            if (stamps.max("biomarker") > stamps.min("biomarker")).any():
-                raise ValueError("Separate rankings cannot be joined. Rank all markers at once.")
     # The data's own annotations ride along as coordinates, and may bear one of these names.
     made = provenance(result)
     ours = {"group": bool(made.by), "horizon": isinstance(made.horizon, list)}

@@ -145,6 +145,24 @@ def test_results_with_the_same_options_can_be_joined(pbc, compared):
     assert "all 6 tests" not in cw.methods(joined)
 
 
+def test_subgroups_and_other_analyses_cannot_pass_for_the_first(pbc):
+    men, women = (cw.as_slice(cw.concordance(pbc.isel(subject=pbc.sex == s)), s) for s in "mf")
+    both = xr.concat([men, women], "cohort", data_vars="all")
+    assert "(m)" in cw.sentence(both.isel(cohort=0), outcome="death")
+    ranked, plain = cw.rank(pbc.sel(outcome=["death"])), cw.concordance(pbc.sel(outcome=["stage"]))
+    for joined in (both.isel(cohort=1), xr.concat([ranked, plain], "outcome", data_vars="all")):
+        with pytest.raises(ValueError, match="joined with one that had other options"):
+            cw.table(joined)
+
+
+def test_the_stamp_survives_a_merge_and_single_precision(pbc, compared):
+    merged = xr.merge([compared, cw.rank(pbc)], compat="no_conflicts")
+    assert "in_best_set" in cw.table(merged.where(merged["c"] > 0.65), "markers")
+    narrow = compared.assign({k: v.astype("f4") for k, v in compared.items() if v.dtype == float})
+    pair = "bili", "chol", "death"
+    assert cw.sentence(narrow, *pair) == cw.sentence(compared, *pair)
+
+
 def test_rankings_of_different_markers_cannot_be_joined(pbc):
     halves = [cw.rank(pbc.isel(biomarker=half)) for half in ([0, 1], [2, 3])]
     with pytest.raises(ValueError, match="Rank all markers at once"):

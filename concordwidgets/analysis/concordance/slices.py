@@ -5,7 +5,6 @@ that fails there. It comes from the whole study instead.
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ import xarray as xr
 
 from concordwidgets.analysis.concordance.concordance import concordance
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
+from concordwidgets.analysis.provenance import amended
 from concordwidgets.analysis.study.horizons import AUTO
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.layout import covariate
@@ -92,11 +92,9 @@ def as_slice(
         The result of `directions` that was passed on. They then count as taken from the data.
     """
     if directions is not None:
-        made = replace(
-            ConcordanceProvenance.of(result),
+        result = amended(
+            result.assign(direction_declared=directions["direction_declared"]),
             direction=ConcordanceProvenance.of(directions).direction,
             directions_from="all subjects, before any subgroup or horizon was chosen",
         )
-        result = result.assign(direction_declared=directions["direction_declared"])
-        result = result.assign_attrs(made.attrs())
-    return result.assign_attrs(subgroup=subgroup) if subgroup else result
+    return amended(result, subgroup=subgroup) if subgroup else result

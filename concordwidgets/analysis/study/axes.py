@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.provenance import STAMP, Provenance, stamp_for
+from concordwidgets.analysis.provenance import Provenance, stamp_for
 from concordwidgets.data.layout import as_index
 
 Arrays = dict[str, np.ndarray]
@@ -66,7 +66,7 @@ class Axes:
         }
         coords, attrs = coords | added, provenance.attrs()
         if (main := variables.get("c", variables.get("n"))) is not None:
-            variables = {**variables, STAMP: stamp_for(attrs, main, coords)}
+            variables = {**variables, **stamp_for(attrs, main, coords)}
         return xr.Dataset(variables, coords, attrs)
 
 

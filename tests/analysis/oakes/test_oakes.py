@@ -124,10 +124,10 @@ def test_panel_is_its_cells_and_is_corrected_as_a_whole(table, correction, their
     for predictor in fit["predictor"].values:
         for response in fit["response"].values:
             cell = fit.sel(predictor=predictor, response=response).drop_vars(
-                ["p_adjusted", "stamp"]
+                ["p_adjusted", "oakes_stamp"]
             )
             xr.testing.assert_equal(
-                cell, one(data, predictor, response).drop_vars(["p_adjusted", "stamp"])
+                cell, one(data, predictor, response).drop_vars(["p_adjusted", "oakes_stamp"])
             )
     expected = multipletests(fit["p"].values.ravel(), method=theirs)[1]
     assert_allclose(fit["p_adjusted"].values.ravel(), expected)
@@ -380,7 +380,7 @@ def test_threads_do_not_matter(data):
 )
 def test_chunked_data_give_the_same_result_lazily(data, options, tmp_path):
     lazy = cw.oakes(data.chunk(biomarker=2, subject=100), **options)
-    assert all(variable.chunks for variable in lazy.drop_vars("stamp").data_vars.values())
+    assert all(variable.chunks for variable in lazy.drop_vars("oakes_stamp").data_vars.values())
     eager = cw.oakes(data, **options)
     xr.testing.assert_identical(lazy.compute(), eager)
     lazy.to_zarr(tmp_path / "fit.zarr", consolidated=False)
