@@ -81,10 +81,15 @@ def classes(
     if len(names) == 1 and not named:
         return codes, values[0]
     labels = [
-        ", ".join(f"{name}={plain(value)}" for name, value in zip(names, row, strict=True))
+        ", ".join(f"{name}={_label(value)}" for name, value in zip(names, row, strict=True))
         for row in zip(*values, strict=True)
     ]
     return codes, np.array(labels, dtype=object)
+
+
+def _label(value: Any) -> Any:
+    is_date = isinstance(value, np.datetime64)
+    return np.datetime_as_string(value, "auto") if is_date else plain(value)
 
 
 def _weight(data: xr.Dataset, present: np.ndarray, names: list[str]) -> np.ndarray | None:

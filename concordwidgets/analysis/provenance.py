@@ -113,7 +113,10 @@ def amended(result: xr.Dataset, **fields: Any) -> xr.Dataset:
     result, name = result.assign_attrs(fields), stamp_name(result.attrs)
     if name in result.variables and STAMP in result.attrs:
         step = _checksum(fields) * _HALF * _TINY
-        result[name], result.attrs[STAMP] = result.variables[name] + step, result.attrs[STAMP] + step
+        result[name], result.attrs[STAMP] = (
+            result.variables[name] + step,
+            result.attrs[STAMP] + step,
+        )
     return result
 
 
@@ -123,7 +126,9 @@ def _checksum(part: object) -> int:
 
 def verified(result: xr.Dataset) -> xr.Dataset:
     """The result with attrs that are true of all its numbers, or an error if there are none."""
-    if (stamp := result.variables.get(stamp_name(result.attrs))) is None or STAMP not in result.attrs:
+    if (
+        stamp := result.variables.get(stamp_name(result.attrs))
+    ) is None or STAMP not in result.attrs:
         return result
     stamps, own = stamp.values, result.attrs[STAMP]
     if np.isnan(stamps).any():  # blanked by `where`, or the cells of another analysis
@@ -139,9 +144,9 @@ def verified(result: xr.Dataset) -> xr.Dataset:
             "or changed, so its captions would be false. Give each result as the analysis "
             "returned it, or sliced with sel or where, and join or round the tables."
         )
-    if "rank" in result and "biomarker" in stamp.dims:
-        if (stamp.max("biomarker") > stamp.min("biomarker")).any():
-            raise ValueError("Separate rankings cannot be joined. Rank all markers at once.")
+    ranked = "rank" in result and "biomarker" in stamp.dims
+    if ranked and (stamp.max("biomarker") > stamp.min("biomarker")).any():
+        raise ValueError("Separate rankings cannot be joined. Rank all markers at once.")
     joined = result.assign_attrs(joined=1)
     for name in _COUNTS:
         joined.attrs.pop(name, None)

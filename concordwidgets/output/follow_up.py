@@ -49,11 +49,24 @@ def is_auc(result: Result) -> bool:
     return provenance(result).measure == "auc"
 
 
-def _as_dataset(result: Result) -> xr.Dataset:
-    """A covariance matrix holds its horizons as coordinates."""
+def _as_dataset(result: Result, end: str = "") -> xr.Dataset:
+    """A covariance matrix holds the horizons of its rows, and under "_2" of its columns."""
     if isinstance(result, xr.Dataset):
         return result
-    return result.coords.to_dataset().assign_attrs(result.attrs)
+    labels = result.coords.to_dataset().assign_attrs(result.attrs)
+    columns = [str(name) for name in labels.coords if str(name).endswith("_2")]
+    if not end:
+        return labels.drop_vars(columns)
+    labels = labels.drop_vars(set(labels.coords) - set(columns))
+    return labels.rename({name: name.removesuffix(end) for name in columns})
+
+
+def of_columns(result: Result) -> str:
+    """The horizons of a covariance matrix's columns, if a slice has left the rows with others."""
+    if "horizon_used_2" not in result.coords:
+        return ""
+    rows, columns = (horizons(_as_dataset(result, end)) for end in ("", "_2"))
+    return "" if rows == columns else columns or "no horizon"
 
 
 def is_limited(result: Result, outcome: object) -> bool:
@@ -69,6 +82,8 @@ def horizon(result: Result) -> str:
     """
     timed = timed_outcomes(result)
     if len(timed) < len(labels_of(result, "outcome")) or result.sizes.get("horizon", 1) > 1:
+        return ""
+    if of_columns(result):
         return ""
     if "horizon_used" not in (result := _as_dataset(result)):
         return _asked(result)
@@ -132,6 +147,9 @@ def _asked(result: Result) -> str:
 
 def horizons(result: Result, named: bool = True) -> str:
     """Every outcome's horizon, such as "death, up to 190 months; relapse, up to 60 months"."""
+    columns, result = of_columns(result), _as_dataset(result)
+    if columns:
+        return f"{horizons(result, named) or 'no horizon'} (rows) and {columns} (columns)"
     if shared := horizon(result):
         return shared
     parts = []
@@ -141,7 +159,7 @@ def horizons(result: Result, named: bool = True) -> str:
     return "; ".join(parts if len(parts) <= 12 else [*parts[:11], "and others"])
 
 
-def _span(result: Result) -> str:
+def _span(result: xr.Dataset) -> str:
     """The horizons of one outcome, where its groups or the user's list give it several."""
     if result.sizes.get("horizon", 1) > 1:
         times = [
@@ -149,7 +167,7 @@ def _span(result: Result) -> str:
             for each in labels_of(result, "horizon")
         ]
         return f"{'at' if is_auc(result) else 'up to'} {formats.listing(times)}"
-    if "horizon_used" not in (result := _as_dataset(result)):
+    if "horizon_used" not in result:
         return _asked(result)
     outcome = labels_of(result, "outcome")[0]
     cut = "horizon_cut" in result and (result.variables["horizon_cut"].values == 1).any()

@@ -11,6 +11,7 @@ import xarray as xr
 
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.provenance import Provenance, verified
+from concordwidgets.data.times import in_own_unit, time_units
 from concordwidgets.output.formats import label, listing
 
 Result = xr.Dataset | xr.DataArray
@@ -108,6 +109,9 @@ def choose(result: SameResult, **labels: Any) -> SameResult:
             continue
         if dim not in result.coords:
             raise ValueError(f"The result has no {dim!r} to choose from.")
+        if dim == "horizon" and isinstance(wanted, str):
+            unit = max(time_units(result.coords.to_dataset()))  # A list's outcomes share one.
+            wanted = in_own_unit(wanted, unit, labels_of(result, "outcome")[0])
         known = labels_of(result, dim).tolist()
         for each in np.atleast_1d(np.asarray(wanted, dtype=object)):
             if each not in known:

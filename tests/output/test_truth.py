@@ -206,3 +206,44 @@ def test_a_failed_write_leaves_the_earlier_file(compared, tmp_path, monkeypatch)
         with pytest.raises(OSError, match="full"):
             write(compared.isel(biomarker=0, versus=1, outcome=0), path=path)
         assert path.read_text() == "earlier"
+
+
+def test_a_marker_of_one_subject_gives_away_neither_time_nor_status(pbc):
+    data = pbc.sel(outcome=["death"]).copy(deep=True)
+    data["marker"][1:, 1] = np.nan
+    other = data.copy(deep=True)
+    other["event"][0], other["response"][0] = 0, 401
+    first, second = (cw.compare(each, direction=1).isel(biomarker=[1]) for each in (data, other))
+    for rows in ("markers", "pairs"):
+        assert cw.table(first, rows).equals(cw.table(second, rows))
+    assert cw.table(first, "markers")["n"].item() == 1
+
+
+def test_nothing_is_claimed_of_a_constant_or_absent_marker(pbc):
+    data = pbc.sel(outcome=["death"]).copy(deep=True)
+    data["marker"][:, 1], data["marker"][:, 2] = 1.0, np.nan
+    result, (_, constant, absent, _) = cw.rank(data), data["biomarker"].values
+    rows = cw.table(result, journal=True).set_index("Marker")
+    assert rows.loc[constant, "Direction"] == rows.loc[absent, "Best set"] == "NA"
+    assert rows.loc[constant, "Best set"] == "no" and "higher" not in cw.sentence(result, constant)
+
+
+def test_an_outcome_without_an_auc_is_not_said_to_have_no_subjects(pbc):
+    result = cw.concordance(pbc, measure="auc", horizon=["2 years", "5 years"])
+    assert "0 subjects" not in cw.report(result, parts="findings").html
+    assert "AUC at 5 years, 0.862" in cw.sentence(result, outcome="death", horizon="5 years")
+
+
+def test_a_covariance_names_the_horizons_of_both_sides():
+    matrix = cw.covariance(cw.examples.rotterdam().isel(biomarker=[0, 1]))
+    part = matrix.sel(outcome="death", outcome_2="recurrence")
+    both = "up to 4,751 days (rows) and up to 4,807 days (columns)"
+    assert both in cw.table(part).attrs["basis"] and "4,807 days" in cw.methods(part)
+    assert both in " ".join(drawn_text(cw.plots.covariance(part)))
+    assert "(rows)" not in cw.table(matrix).attrs["basis"]
+
+
+def test_dates_in_combined_groups_read_as_dates(pbc):
+    day = np.array(["2020-01-01", "2021-06-01"], "M8[us]")[np.arange(418) % 2]
+    result = cw.concordance(pbc.assign_coords(day=("subject", day)), by=["sex", "day"])
+    assert result["group"].values[0] == "sex=f, day=2020-01-01"

@@ -92,10 +92,11 @@ def compare(
         own, pairs = chunks.estimate_markers(), chunks.compare_markers(columns)
         facts = study.recorded(data) | recorded_screening(study) | recorded(chosen)
 
-    variables = marker_variables(study, own)
-    for name in PAIR_VARIABLES:
-        whole = pairs[name] if pairs[name].shape == shape else np.broadcast_to(pairs[name], shape)
-        variables[name] = study.axes.variable(whole, "biomarker", "versus")
+    whole = {
+        name: pairs[name] if pairs[name].shape == shape else np.broadcast_to(pairs[name], shape)
+        for name in PAIR_VARIABLES
+    }
+    variables = marker_variables(study, own) | study.axes.variables(whole, "biomarker", "versus")
     variables["pair_note"].attrs["meanings"] = json.dumps(PAIR_NOTES)
     provenance = ConcordanceProvenance(analysis="compare", **facts)
     return study.axes.result(provenance, variables, versus=labels)

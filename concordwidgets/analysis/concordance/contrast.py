@@ -212,8 +212,9 @@ def covariance(data: xr.Dataset, **options: Any) -> xr.DataArray:
         analysis="covariance", **study.recorded(data, markers.complete)
     )
     found = axes.result(provenance, {"covariance": xr.Variable([*dims, *second], matrix)}, **second)
-    horizons = {
-        name: np.fmax.reduce(own[name], axis=-1) for name in ("horizon_used", "horizon_cut")
+    ends = {name: np.fmax.reduce(own[name], axis=-1) for name in ("horizon_used", "horizon_cut")}
+    about = axes.variables(ends) | {
+        n: found.variables[n] for n in ("kind", "time_unit") if n in found
     }
-    found = found.assign_coords({name: axes.variable(each) for name, each in horizons.items()})
-    return found["covariance"].assign_attrs(found.attrs)
+    twins = {f"{n}_2": ([f"{dim}_2" for dim in v.dims], v.values) for n, v in about.items()}
+    return found["covariance"].assign_coords(about | twins).assign_attrs(found.attrs)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from concordwidgets.analysis.concordance.estimates import follow_up_shown
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.concordance.sweeps import counting, sweep_cells
 from concordwidgets.analysis.design import classes
@@ -70,16 +71,11 @@ def diagnostics(data: xr.Dataset, **options: Any) -> xr.Dataset:
     axes = study.axes
     times = axes.stack({place: np.linspace(0, ends[place.outcome], POINTS) for place in curves})
     variables = {"time": axes.variable(times, "point")}
-    parts: dict[tuple[str, ...], Any] = {
-        ("curve", "point"): curves,
-        ("place",): heaviest,
-        (): counts,
-    }
-    for dims, found in parts.items():
-        for name, array in axes.stack_each(found).items():
-            if name in ("horizon_used", "at_risk"):
-                array[~study.timed] = np.nan
-            variables[name] = axes.variable(array, *dims)
+    follow_up = axes.stack_each(counts)
+    for name in ("horizon_used", "at_risk"):
+        follow_up[name] = follow_up_shown(study, follow_up[name], follow_up["n"])
+    variables |= axes.variables(axes.stack_each(curves), "curve", "point")
+    variables |= axes.variables(axes.stack_each(heaviest), "place") | axes.variables(follow_up)
     variables = {name: each.transpose("outcome", ...) for name, each in variables.items()}
     provenance = ConcordanceProvenance(analysis="diagnostics", **study.recorded(data, complete))
     return axes.result(provenance, variables, curve=curve_names, place=np.arange(1, PLACES + 1))
@@ -163,6 +159,10 @@ def influential(
         outcome = study.outcomes[0]
     if top < 1 or biomarker == versus:
         raise ValueError("influential needs two different markers, and top of at least 1.")
+    if study.sampling.is_survey:
+        raise InputError(
+            "A survey's variance lies between its units, so no subject has a share of it."
+        )
     column = locate("outcome", outcome, study.outcomes)
     rows = [locate("biomarker", name, study.biomarkers) for name in (biomarker, versus)]
 
@@ -182,10 +182,6 @@ def influential(
     largest = np.argsort(-np.abs(influence), kind="stable")[:top]
     largest = largest[np.abs(influence[largest]) > np.sqrt(panel.estimates.round_off)]
     unit, names = "subject", data["subject"].values
-    if study.sampling.is_survey:
-        raise InputError(
-            "A survey's variance lies between its units, so no subject has a share of it."
-        )
     if study.sampling.clustered:
         unit, names = "cluster", classes(data, study.present, "cluster", chosen.cluster)[1]
     variables = {

@@ -10,12 +10,13 @@ from scipy import special
 from concordwidgets.analysis.concordance.sweeps import Swept
 from concordwidgets.analysis.study.axes import Arrays, Place
 from concordwidgets.analysis.study.study import Study
-from concordwidgets.engine.concordance.notes import NOTES, Note
+from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP, NOTES, Note
 from concordwidgets.engine.concordance.panel import COUNTS
 from concordwidgets.engine.inference.student import critical_value, two_sided_p
 from concordwidgets.engine.inference.t_tests import standard_error
 from concordwidgets.runtime.status import COMPETING, EVENT
 
+ONE_SUBJECT = "Only one subject has both the marker and the outcome."
 _NOTE_TEXT = np.array([NOTES[note] for note in Note], dtype=object)
 
 MARKER_VARIABLES = {
@@ -55,12 +56,19 @@ def marker_arrays(study: Study, summaries: Mapping[Place, Arrays]) -> Arrays:
     # Cells without a pair decide no direction; all the others agree.
     found["direction"][:] = np.where((found["direction"] < 0).any((1, 2), keepdims=True), -1, 1)
     for name in ("horizon_used", "at_risk"):
-        found[name][~study.timed] = np.nan
+        found[name] = follow_up_shown(study, found[name], found["n"])
+    found["note"][found["n"] == 1] = ONE_SUBJECT  # Any other reason would tell of its status.
     return {"c": c, "c_se": se, "c_low": low, "c_high": high, "c_p": p, "c_df": df} | found
 
 
+def follow_up_shown(study: Study, stacked: np.ndarray, n: np.ndarray) -> np.ndarray:
+    """NaN if the outcome is uncensored, or if it would give away the times of a few subjects."""
+    timed = study.timed.reshape(-1, *[1] * (n.ndim - 1))
+    return np.where(timed & (n >= FEWEST_IN_A_GROUP), stacked, np.nan)
+
+
 def marker_variables(study: Study, arrays: Mapping[str, Any]) -> dict[str, xr.Variable]:
-    variables = {name: study.axes.variable(array, "biomarker") for name, array in arrays.items()}
+    variables = study.axes.variables(arrays, "biomarker")
     dims = ("biomarker", "outcome")
     variables["direction"] = xr.Variable(dims, arrays["direction"][:, 0, 0].T)
     variables["direction_declared"] = xr.Variable(dims, study.direction != 0)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.analysis.concordance.estimates import marker_arrays, summarise
+from concordwidgets.analysis.concordance.estimates import follow_up_shown, marker_arrays, summarise
 from concordwidgets.analysis.concordance.family import Drawn, uncorrected
 from concordwidgets.analysis.concordance.joint import Influences, Joint
 from concordwidgets.analysis.concordance.layout import Layout
@@ -60,9 +60,8 @@ def paired_tests(
         "pair_n": raw["n"],
         "pair_c": raw["c"],
         "pair_c_se": standard_error(raw["c_variance"]),
+        "pair_horizon": follow_up_shown(study, raw["horizon"], raw["n"]),
     }
-    pairs["pair_horizon"] = raw["horizon"].copy()
-    pairs["pair_horizon"][~study.timed] = np.nan
     return Uncorrected(marker_arrays(study, summaries), pairs, p, influences)
 
 

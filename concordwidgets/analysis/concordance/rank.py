@@ -90,8 +90,8 @@ def rank(data: xr.Dataset, **options: Any) -> xr.Dataset:
     axes = study.axes
     own, screening = screened(study, marker_arrays(study, summaries), joints(study, influences))
     variables = marker_variables(study, own)
-    variables |= {k: axes.variable(v, "biomarker") for k, v in axes.stack_each(by_marker).items()}
-    variables |= {k: axes.variable(v) for k, v in axes.stack_each(by_cell).items()}
+    variables |= axes.variables(axes.stack_each(by_marker), "biomarker")
+    variables |= axes.variables(axes.stack_each(by_cell))
     facts = study.recorded(data, markers.complete) | screening
     facts.update(seed=int(chosen.seed), draws=DRAWS, conservative=len(markers) > MOST_SIMULATED)
     return axes.result(

@@ -47,9 +47,16 @@ class Axes:
 
     def variable(self, stacked: Any, *dims: str) -> xr.Variable:
         """Label a stacked array: its own `dims` first, then the axes that are shown."""
-        shown = stacked[tuple(slice(None) if dim in self.dims else 0 for dim in Place._fields)]
-        order = (*range(len(self.dims), shown.ndim), *range(len(self.dims)))
-        return xr.Variable((*dims, *self.dims), shown.transpose(order))
+        return self.variables({"": stacked}, *dims)[""]
+
+    def variables(self, stacked: Mapping[str, Any], *dims: str) -> dict[str, xr.Variable]:
+        """The same for several."""
+        shown = tuple(slice(None) if dim in self.dims else 0 for dim in Place._fields)
+        names, first = (*dims, *self.dims), len(self.dims)
+        order = (*range(first, len(names)), *range(first))
+        return {
+            k: xr.Variable(names, array[shown].transpose(order)) for k, array in stacked.items()
+        }
 
     def result(
         self, provenance: Provenance, variables: Mapping[str, xr.Variable], **new_dims: np.ndarray

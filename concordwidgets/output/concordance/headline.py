@@ -69,8 +69,8 @@ def _leader(part: xr.Dataset, rows: pd.DataFrame, whole: bool) -> str:
     if np.isfinite(best.get("c_low", np.nan)) and "c_high" in best:
         limits = f"{formats.number(best['c_low'])} to {formats.number(best['c_high'])}"
         details.append(f"{wording.confidence(part)} {limits}")
-    if "direction" in best:
-        sign = phrases.observed_signs(part, np.asarray(best["direction"]), np.asarray(best["c"]))
+    sign = phrases.observed_signs(part, best.get("direction", np.nan), best["c"])
+    if not np.isnan(sign):
         words = wording.direction(
             float(sign), bool(follow_up.timed_outcomes(part)), best["outcome"]
         )

@@ -150,9 +150,10 @@ def _adjustment(result: Result) -> Sentences:
     if names := listing(provenance(result).adjust, 30):
         yield (
             f"Estimates were adjusted for {names}: a regression model of each outcome on these "
-            "gave every subject a score, the scores were cut into groups of equal size, and only "
-            "subjects in the same group were compared. The groups were taken as fixed. A marker "
-            "that only echoes the covariates then has a value of 0.5."
+            "gave every subject a score, the scores were cut into classes of about equal size that "
+            "kept equal scores together, and only subjects in the same class were compared. The "
+            "classes were taken as fixed. A marker that only echoes the covariates then has a "
+            "value of about 0.5. Subjects who lacked a covariate were left out."
         )
 
 
@@ -194,7 +195,8 @@ def _missing(result: Result) -> Sentences:
     if provenance(result).missing == "complete":
         yield "Only subjects with every marker were used."
     else:
-        yield "Each marker's estimate used all subjects who had that marker and the outcome."
+        others = "other " if provenance(result).adjust else ""
+        yield f"Each marker's estimate used all {others}subjects who had it and the outcome."
 
 
 def _paired(result: Result) -> Sentences:
@@ -244,7 +246,7 @@ def _ranking(result: xr.Dataset) -> Sentences:
 
 def _estimate(result: Result) -> Sentences:
     yield from chain(_estimator(result), _direction(result), follow_up_methods(result))
-    yield from chain(_adjustment(result), designs.sentences(provenance(result)), _missing(result))
+    yield from chain(designs.sentences(provenance(result)), _adjustment(result), _missing(result))
 
 
 def concordance(result: Result) -> Sentences:
@@ -271,8 +273,10 @@ def contrast(result: Result) -> Sentences:
     yield from wording.correction_methods(result)
 
 
-def covariance(result: Result) -> Sentences:
-    yield from _estimate(result)
+def covariance(result: xr.DataArray) -> Sentences:
+    yield from _estimate(result.drop_vars("horizon_used_2", errors="ignore"))
+    if columns := follow_up.of_columns(result):
+        yield f"The second estimate of each pair had another horizon: {columns}."
     yield "The joint covariance of the estimates came from each subject's influence on them."
 
 

@@ -113,6 +113,8 @@ def _counts(outcome: Result) -> str:
             others = tuple(axis for axis, dim in enumerate(counts.dims) if dim != "group")
             if np.isnan(total := np.fmax.reduce(counts.values, axis=others).sum()):
                 return ""
+            if not total and name == "outcome_n":  # All were left out, and the notes say why.
+                return ""
             if total or name != "outcome_competing":
                 parts.append(f"{formats.count(total)} {names[name]}")
     whose = "For the most complete marker, " if "c" in outcome and not exact else ""
@@ -122,10 +124,11 @@ def _counts(outcome: Result) -> str:
 def observed_signs(result: xr.Dataset, direction: np.ndarray, c: np.ndarray) -> np.ndarray:
     """The direction that the data show, which is not the one used where C is under one half.
 
-    With ties counted as discordant, both directions can give less than one half.
+    It is NaN where they show none, as for a constant marker. With ties counted as discordant, both
+    directions can give less than one half.
     """
-    signs = np.where((c < 0.5) & (provenance(result).ties == "half"), -direction, direction)
-    return np.where(np.isnan(c), np.nan, signs)
+    side = np.sign(c - 0.5) if provenance(result).ties == "half" else 1 + 0 * c
+    return np.where(side == 0, np.nan, side * direction)
 
 
 def direction_key(result: Result) -> str:

@@ -5,6 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.concordance.diagnostics import FEWEST_ON_A_CURVE
+from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP
 from concordwidgets.output.concordance.phrases import pair_notes
 from concordwidgets.output.results import SETTINGS, TEST, Grid, provenance
 
@@ -18,7 +19,14 @@ def markers(result: xr.Dataset) -> pd.DataFrame:
     """A row for each marker and outcome."""
     grid = Grid(result, *SETTINGS, "biomarker")
     names = grid.kept([*C, *DIRECTION, *RANK, *FOLLOW_UP, "note"])
-    return grid.frame(names, grid.present("note", "n", *names))
+    return _without_few_events(grid.frame(names, grid.present("note", "n", *names)))
+
+
+def _without_few_events(frame: pd.DataFrame) -> pd.DataFrame:
+    """The events of a handful of subjects would tell of each one's status."""
+    if "n" in frame and "events" in frame:
+        frame["events"] = frame["events"].mask(frame["n"].between(1, FEWEST_IN_A_GROUP - 1))
+    return frame
 
 
 def ranking(result: xr.Dataset) -> pd.DataFrame:
@@ -78,7 +86,7 @@ def covariances(result: xr.DataArray) -> pd.DataFrame:
 def follow_up(result: xr.Dataset) -> pd.DataFrame:
     """A row for each outcome."""
     grid = Grid(result, *SETTINGS)
-    return grid.frame(grid.kept(FOLLOW_UP), grid.present(*FOLLOW_UP))
+    return _without_few_events(grid.frame(grid.kept(FOLLOW_UP), grid.present(*FOLLOW_UP)))
 
 
 def weights(result: xr.Dataset) -> pd.DataFrame:

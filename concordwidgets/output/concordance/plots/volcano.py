@@ -69,7 +69,7 @@ def volcano(
 
 def _draw(ax: Axes, part: xr.Dataset, top: int) -> None:
     grid = Grid(part, "biomarker")
-    x = directions.upward(part) * np.abs(grid["c"] - 0.5)
+    x = np.nan_to_num(directions.upward(part)) * np.abs(grid["c"] - 0.5)
     y = -np.log10(np.maximum(grid["c_p"], np.finfo(float).tiny))
     found = grid["c_p_adjusted"] <= provenance(part).alpha
     look: style.Look = {"ls": "none", "ms": 3 if len(x) > 100 else 5, "rasterized": len(x) > 500}
