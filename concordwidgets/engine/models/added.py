@@ -175,7 +175,7 @@ class Baseline:
         The other coefficients follow the line from the base model's through the larger model's.
         """
         base, coefficient = np.append(self.fit.coefficients, 0.0), larger.coefficients[-1]
-        if abs(coefficient) < se / 20:  # The two fits are too close to give a direction.
+        if abs(coefficient) <= se / 20:  # The two fits are too close to give a direction.
             direction = larger.inverse[-1] / larger.inverse[-1, -1]
         else:
             direction = (larger.coefficients - base) / coefficient

@@ -158,7 +158,14 @@ def fit_base(
     terms = sample.learn_terms()
     columns, names = sample.columns(terms), sample.names(terms)
     start = near[1] if near and near[0] == names else None
-    return terms, fit(sample.likelihood, columns, names, start, may_separate=may_separate)
+    found = fit(sample.likelihood, columns, names, start, may_separate=may_separate)
+    if isinstance(sample.likelihood, LeastSquares):  # Round-off must not be tested.
+        y = sample.likelihood.y
+        if y.min() == y.max():
+            raise NoFit(ONE_VALUE)
+        if np.abs(y - found.score()).max() < 1e-9 * np.ptp(y):
+            raise NoFit("The base model gives the outcome exactly, so nothing is left to explain.")
+    return terms, found
 
 
 @kernel
