@@ -195,7 +195,7 @@ def stored_form(series: pd.Series) -> Any:
         return series.array
     if isinstance(dtype, pd.DatetimeTZDtype):
         return series.dt.tz_convert(None).to_numpy()
-    if isinstance(dtype, np.dtype):
+    if isinstance(dtype, np.dtype | pd.SparseDtype):
         return series.to_numpy()
     if dtype.kind == "f":
         return series.to_numpy(dtype.numpy_dtype, na_value=np.nan)

@@ -18,7 +18,7 @@ def wrong_side(value: np.ndarray, sides: np.ndarray) -> int:
     """The side, -1 or 1, whose limits sit at the far end of the measured values; otherwise 0.
 
     Values under a detection limit are the lowest. In 1/x or -x they are the highest, and still say
-    "below". A few limits that all differ prove nothing, as they may fall anywhere by chance.
+    "below". A few limits that all differ may fall there by chance, so they prove little.
     """
     for side in (-1, 1):
         limits = side * value[np.flatnonzero(sides == side)]  # turned so that beyond is above
@@ -26,11 +26,13 @@ def wrong_side(value: np.ndarray, sides: np.ndarray) -> int:
         if len(limits) < 2 or not (side * value > limits.max()).any():
             continue
         measured = side * value[(sides == 0) & ~np.isnan(value)]
-        telling = len(limits) >= 20 or 2 * len(np.unique(limits)) <= len(limits)
-        if telling and len(measured) >= 5:
-            beyond_one, beyond_all = (np.mean(measured > x) for x in (limits.min(), limits.max()))
-            if beyond_one >= 0.75 and beyond_all > 0.5:
-                return side
+        beyond_one, beyond_all = ((measured > x).sum() for x in (limits.min(), limits.max()))
+        count, different = len(limits), len(np.unique(limits))
+        chance = (1 - beyond_all / (len(measured) + 1)) ** count  # that all lie so far back
+        telling = count >= 20 or 2 * different <= count or chance < 1e-5
+        enough = len(measured) >= 5 or (count >= 20 and different == 1)
+        if telling and enough and min(beyond_one / 0.75, 2 * beyond_all - 1) >= len(measured):
+            return side
     return 0
 
 

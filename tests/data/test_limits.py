@@ -24,6 +24,14 @@ def test_a_marker_that_was_turned_round_after_its_limits_were_set(limit):
     validate(data.assign(marker=np.log(data["marker"])))
 
 
+@pytest.mark.parametrize("subjects, censored, jitter", [(400, 4, 0.1), (60, 12, 0.1), (40, 37, 0)])
+def test_a_reversal_with_few_limits_or_few_measurements(subjects, censored, jitter):
+    value, below = np.linspace(1, 20, subjects), np.arange(subjects) < censored
+    value[below] = value[censored - 1] * np.linspace(1 - jitter, 1 + jitter, censored)
+    sides = -below.astype(np.int8)
+    assert [wrong_side(x, sides) for x in (value, -value, 1 / value)] == [0, -1, -1]
+
+
 def test_a_flag_for_the_wrong_side():
     top_coded, flag = PBC["age"].clip(upper=65), PBC["age"] > 65
     with pytest.raises(ValueError, match="65 is flagged as below a limit.*side='right'"):

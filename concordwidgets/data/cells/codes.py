@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from concordwidgets.data.cells.dates import as_days, day_of
-from concordwidgets.data.cells.numbers import Marks, lab_values, read_cell
+from concordwidgets.data.cells.dates import as_days, day_of, duration_of
+from concordwidgets.data.cells.numbers import Marks, as_printed, lab_values, read_cell
 from concordwidgets.data.cells.words import distinct, key
 from concordwidgets.data.messages import plain
 
@@ -22,8 +22,8 @@ USUAL = frozenset(
     {float(digit * length) for digit in "6789" for length in range(2, 10)}
     | {float("9" * length + last) for length in range(1, 9) for last in "5678"}
     | {float(f"{'9' * length}.{nines}") for length in range(2, 6) for nines in ("9", "99")}
+    | {9.99}
 )
-SMALL = frozenset(range(-9, 0))
 
 
 class Codes:
@@ -35,7 +35,9 @@ class Codes:
         exact = [each.value for each in readings if each and not each.side]
         with np.errstate(over="ignore"):
             # 99.9 that was once a float32, and has been widened since, is 99.90000153.
-            self.numbers = np.array([*exact, *(float(np.float32(x)) for x in exact if x % 1)])
+            narrow = np.float32([x for x in exact if x % 1 or abs(x) in USUAL])
+        self.numbers = np.array([*exact, *narrow.tolist(), *as_printed(narrow)])
+        self.durations = [*exact, *map(duration_of, codes)]  # in days
         dates = [x for x in codes if isinstance(x, date | np.datetime64) or DATE.search(key(x))]
         # Day first and month first; 31/12/9999 has the one order that it can have in both.
         days = np.floor([[day_of(x, first) for x in dates] for first in (True, False)])
@@ -50,21 +52,26 @@ class Codes:
             return np.isin(values, [*self.numbers, *labelled, *self.compact])
         if values.dtype.kind == "M":
             return np.isin(np.floor(as_days(values)), self.days)
+        if values.dtype.kind == "m":
+            return np.isin(values / np.timedelta64(1, "D"), self.durations)
         places, cells = distinct(values)
         found = np.array([key(cell) in self.words or cell in labelled for cell in cells])
-        if values.dtype == object:
-            own = lab_values(cells, marks)
-            found |= np.isin(own.value, self.numbers) & (own.side == 0)
-            for dayfirst, codes in zip((True, False), self.days, strict=True):
-                if len(codes):
-                    found |= np.isin(np.floor([day_of(x, dayfirst) for x in cells]), codes)
+        own = lab_values(cells, marks)
+        found |= np.isin(own.value, self.numbers) & (own.side == 0)
+        for dayfirst, codes in zip((True, False), self.days, strict=True):
+            if len(codes):
+                found |= np.isin(np.floor([day_of(x, dayfirst) for x in cells]), codes)
         return found[places]
 
 
-def suspects(value: np.ndarray, columns: int) -> list[float]:
-    """The numbers that look like codes and lie apart from the rest, in a table of `columns`."""
+def suspects(value: np.ndarray, columns: int, graded: bool = False) -> list[float]:
+    """The numbers that look like codes and lie apart from the rest, in a table of `columns`.
+
+    If the values may be `graded`, so does the 9 beside a scale that ends by 4.
+    """
     lowest, highest = float(np.fmin.reduce(value)), float(np.fmax.reduce(value))
-    if not (lowest in SMALL or -lowest in USUAL or highest in USUAL):
+    whole = lowest < 0 and lowest.is_integer()
+    if not (whole or -lowest in USUAL or highest in USUAL or highest in (9, np.inf)):
         return []
     seen, counts = np.unique(value[np.isfinite(value)], return_counts=True)
     usual = [abs(x) in USUAL for x in (*seen[:5], *seen[-5:])]
@@ -84,20 +91,26 @@ def suspects(value: np.ndarray, columns: int) -> list[float]:
             recurs = counts[-taken:].sum() > 1
             if code / under > (2 if recurs else 5) and (recurs or not is_chance(code)):
                 high = taken
+    if graded and highest == 9 and step == 1 and columns <= 200 and counts[-1] > 2:
+        scale = seen[(seen >= 0) & (seen < 7)]
+        if len(scale) > 1 and scale[0] <= 1 and scale[-1] <= 4 and (np.diff(scale) == 1).all():
+            high = int((seen >= 7).sum())
     inner = slice(low, len(seen) - high)
-    small = _small_codes(seen[inner], counts[inner], is_chance(1))
-    return [*seen[:low], *small, *seen[inner.stop :]]
+    negative = _negative_codes(seen[inner], counts[inner], is_chance(1))
+    return [*seen[:low], *negative, *seen[inner.stop :]]
 
 
-def _small_codes(seen: np.ndarray, counts: np.ndarray, by_chance: bool) -> list[float]:
-    """Any of -1 to -9 that are no lower tail of the other values."""
+def _negative_codes(seen: np.ndarray, counts: np.ndarray, by_chance: bool) -> list[float]:
+    """Whole negative numbers that are no lower tail of the other values."""
     below = seen < 0
     negative, rest = seen[below].tolist(), seen[~below]
-    if not negative or len(rest) < 3 or not SMALL.issuperset(negative):
+    if not negative or len(rest) < 2 or not all(map(float.is_integer, negative)):
         return []
     recurs, gap = counts[below].sum() > 1, rest[0] - negative[-1]
     spread = np.ptp(np.percentile(np.repeat(rest, counts[~below]), [25, 75]))
-    if np.mean(rest % 1 != 0) > 0.5:  # measured to decimals, except below zero
+    if negative[0] < -9:
+        apart = len(rest) >= 12 and counts[below].min() > 1 and gap > max(5, 2 * spread)
+    elif np.mean(rest % 1 != 0) > 0.5:  # measured to decimals, except below zero
         apart = (recurs or gap > spread / 2) and not _is_log_of_counts(negative[-1], rest[:4])
     else:
         near = [counts[seen == x].sum() for x in range(4)]

@@ -20,7 +20,7 @@ from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.threads import in_threads
 
 ROW_NAMES = "row.names"
-# A first name that says what the rows are, and so stands where it belongs.
+# A first name that says what the rows are, and so may stand where it belongs.
 NAMES_ROWS = re.compile(
     r"(^|[\W_])(id|no|name|symbol)$|^(id_ref|gene|probe|marker|protein|analyte|sample|subject|patient)s?(id)?$|^$"
 )
@@ -203,15 +203,19 @@ def _has_row_names(sheet: Sheet, shape: Shape, options: Options) -> bool:
     rows = [row for row in shape.sample if len(filled(row)) > 1]
     labels = {text(row[0]) for row in rows}
     longer = all(filled(row[named:]) and not filled(row[named + 1 :]) for row in rows)
-    if not (rows and longer and len(labels - {""}) == len(rows)) or NAMES_ROWS.search(
-        key(header[0])
-    ):
+    if not (rows and longer and len(labels - {""}) == len(rows)):
         return False
     # Remarks, or a decimal comma in the last column, would also add a cell to every row.
     last = [row[named] for row in rows]
     split = sheet.separator == "," and all(text(cell).isdigit() for cell in last)
     numbers = not split and all(map(read_cell, last))
-    if sheet.separator and len(header) == named and (numbers or sheet.quoted):
+    short = bool(sheet.separator) and len(header) == named
+    if not NAMES_ROWS.search(key(header[0])):
+        if short and (numbers or sheet.quoted):
+            return True
+    elif split or not (numbers or short):
+        return False
+    elif short and sheet.quoted:
         return True
     raise InputError(
         f"The last column of {sheet.file} has values, such as {shown(rows[0][named])}, but no "

@@ -15,7 +15,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from concordwidgets.data.cells.words import Names, as_objects
 from concordwidgets.data.messages import listed, unknown
-from concordwidgets.data.readers import grid, xlsx
+from concordwidgets.data.readers import grid, ods, xlsx
 from concordwidgets.data.readers.sizes import check_cells
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
@@ -66,6 +66,7 @@ def _opened(content: bytes, file: str) -> Iterator[CalamineWorkbook]:
                     Remedy("save the sheet as CSV"),
                 )
             check_memory(5 * unpacked, f"Reading {file}", Remedy("save the sheet as CSV"))
+            content = ods.as_shown(content)
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
             yield book
     except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError) as error:

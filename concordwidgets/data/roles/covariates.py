@@ -44,7 +44,7 @@ def covariate_values(tables: Tables, role: Any) -> tuple[np.ndarray, list[Any]]:
         numbers = values.astype(np.float64)
         if column.labels and len(seen := np.unique(numbers)) > 20:
             refuse_labelled(column, numbers, [code for code in seen if code in column.labels])
-        refuse_codes(column, numbers)
+        refuse_codes(column, numbers, graded=False)  # 9 may be a centre
     if isinstance(column.stored, pd.Categorical):
         order = as_printed(np.asarray(column.stored.categories))
         if values.dtype == object:

@@ -17,7 +17,7 @@ from concordwidgets.data.cells.words import MISSING, distinct, key, text
 from concordwidgets.data.column import Column
 from concordwidgets.data.messages import shown
 from concordwidgets.data.roles.declared import TimeToEvent
-from concordwidgets.data.roles.measurements import exact
+from concordwidgets.data.roles.measurements import exact, refuse_codes
 from concordwidgets.data.times import DAYS_IN
 from concordwidgets.runtime.errors import Remedy
 
@@ -26,7 +26,8 @@ YEAR, CENTURY = 365.25, 36525
 PLACEHOLDERS = [
     day_of(each, False)
     for each in ("1899-12-30", "1899-12-31", "1900-01-01", "1901-01-01", "1904-01-01")
-    + ("1960-01-01", "1970-01-01", "2099-01-01", "2099-12-31", "2100-01-01")
+    + ("1909-09-09", "1911-11-11", "1960-01-01", "1970-01-01", "1999-09-09")
+    + ("2099-01-01", "2099-12-31", "2100-01-01")
 ]
 EARLIEST, LATEST = day_of("1801-01-01", False), day_of("2200-01-01", False)
 WHICH_ORDER = Remedy(
@@ -54,6 +55,7 @@ def times_of(
     times, unit = [], role.unit or ""
     for column in columns:
         if (days := _durations(column)) is not None:
+            refuse_codes(column, days, graded=False)
             time, unit = days / days_in_unit, unit or "days"
         else:
             time = exact(column).value

@@ -97,8 +97,8 @@ def graded(column: Column, levels: Sequence[Any]) -> Measured:
     return Measured(value, None, names)
 
 
-def refuse_codes(column: Column, value: np.ndarray) -> None:
-    if found := suspects(value, len(column.table.names)):
+def refuse_codes(column: Column, value: np.ndarray, graded: bool = True) -> None:
+    if found := suspects(value, len(column.table.names), graded and not column.labels):
         fault = "lies far from the other values, and looks like a code for no value"
         column.refuse_codes(np.isin(value, found), fault)
 

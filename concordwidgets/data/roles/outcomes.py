@@ -206,7 +206,7 @@ def _events(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[int, li
             f"is none of the codes given for an event, a competing event or a censoring; {held}",
             *NAME_IT,
         )
-    elif blanks := [code for code in unnamed if _means_no_status(code, column)]:
+    elif blanks := [code for code in unnamed if _means_no_status(code, unnamed, column)]:
         column.refuse(
             np.array([code in blanks for code in codes])[places],
             f"would count as a censoring, but seems to mean no status; {held}",
@@ -268,10 +268,13 @@ def _meanings(column: Column, role: TimeToEvent, seen: set[Code], about: str) ->
     return meanings
 
 
-def _means_no_status(code: Code, column: Column) -> bool:
+def _means_no_status(code: Code, unnamed: list[Code], column: Column) -> bool:
     label = {_code(each): label for each, label in column.labels.items()}.get(code, code)
-    is_usual = isinstance(code, float) and abs(code) in USUAL and not column.labels
-    return is_usual or bool(NO_ANSWER.fullmatch(key(label)))
+    if not isinstance(code, float) or column.labels:
+        return bool(NO_ANSWER.fullmatch(key(label)))
+    # Beside another code for a censoring, -1 and a 9 that ends no series are the usual unknowns.
+    stray = code < 0 or (code == 9 and not {5.0, 6.0, 7.0, 8.0} & set(unnamed))
+    return abs(code) in USUAL or (stray and len(unnamed) > 1)
 
 
 def _resembles(code: Code, events: list[Code]) -> bool:

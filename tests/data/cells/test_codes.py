@@ -80,6 +80,33 @@ def test_a_lone_code_in_a_wide_panel():
         assert suspects(np.append(values, code), 7000) == [code]
 
 
+@pytest.mark.parametrize(
+    "codes, others",
+    [
+        ([-555, -555], [*MEASURED, 1.1, 1.7]),
+        ([-9.99], MEASURED),
+        ([9999], [*MEASURED, np.inf]),
+        ([-9], [0, 1, 1]),
+        ([7, 9, 9, 9], [1, 2, 2]),
+    ],
+)
+def test_other_customary_codes(codes, others):
+    assert suspects(np.array([*codes, *others], float), 10, True) == sorted(set(codes))
+
+
+def test_codes_in_durations_statuses_and_long_float32(build):
+    time = pd.to_timedelta([5, 9999, 8, 2, 9, 4], "D")
+    with pytest.raises(ValueError, match="looks like a code") as caught:
+        build({"time": time})
+    for missing in (caught.value.remedies[0].value, [9999]):
+        with pytest.warns(cw.DataWarning, match="no time"):
+            assert np.isnan(build({"time": time}, missing=missing)["response"][1, 0])
+    for code in (-1, 9):
+        with pytest.raises(ValueError, match="seems to mean no status"):
+            build({"status": [0, 1, code] * 2}, outcomes=[cw.TimeToEvent("time", "status", 1)])
+    assert np.isnan(marker(np.float32([99999999, *MEASURED]), missing=[99999999])[0])
+
+
 def test_codes_in_times_and_covariates(build):
     with pytest.raises(ValueError, match="'time', row 1 .*9999 lies far"):
         build({"time": [5, 9999, 8, 2, 9, 4]})

@@ -1,3 +1,4 @@
+import csv
 import io
 import tracemalloc
 import zipfile
@@ -79,6 +80,35 @@ def test_empty_rows_cost_nothing(build, sheet, monkeypatch):
     data, peak = build(file), tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert data.identical(expected) and peak < 20 * 2**20
+
+
+def test_opendocument_is_read_as_it_is_shown():
+    def number(value, shown=""):
+        kind = f'office:value-type="float" office:value="{value}"'
+        return f"<table:table-cell {kind}><text:p>{shown or value}</text:p></table:table-cell>"
+
+    rows = [
+        [number(1), number(2), number(3)],
+        [number(0.5, "&lt;0.5"), number(7), '<table:table-cell table:formula="of:=1+2"/>'],
+        [number(4), number(8), number(5)],
+    ]
+    xml = "".join(f"<table:table-row>{''.join(row)}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="a">{xml}</table:table>')
+    data = cw.dataset(file, ["1"], ["2"], name="a.ods")
+    assert data["marker_censoring"].values[:, 0].tolist() == [-1, 0]
+    with pytest.raises(ValueError, match="row 2 .* never calculated"):
+        cw.dataset(file, ["3"], ["2"], name="a.ods")
+
+
+def test_row_names_before_a_column_of_ids(build, study):
+    written = study.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC).splitlines()
+    lines = [written[0], *('"{}" {}'.format(*line.split(" ", 1)) for line in written[1:])]
+    assert build(io.StringIO("\n".join(lines)), name="r.txt").identical(build())
+    with pytest.raises(ValueError, match="row_names=True"):
+        build(io.StringIO(study.fillna(1).to_csv(sep="\t", index_label=False)), name="r.txt")
 
 
 def test_a_header_one_cell_short_is_never_guessed(build, sheet):
