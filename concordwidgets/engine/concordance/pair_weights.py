@@ -112,10 +112,11 @@ def pair_weights(
 
 
 def count_subjects(pairs: PairWeights) -> dict[str, float]:
-    """How much data is behind an estimate. A subject alone in its stratum is not compared."""
+    """How much data is behind an estimate. Nobody is compared in a stratum without a pair."""
     outcome, compared = pairs.outcome, pairs.weight > 0
-    if outcome.has_strata:
-        compared &= np.bincount(outcome.stratum, compared)[outcome.stratum] > 1
+    if outcome.has_strata and pairs.total:
+        in_stratum = np.bincount(outcome.stratum, pairs.comparable[:, :, EARLIER].sum(axis=0))
+        compared &= (in_stratum > 1e-14 * pairs.total)[outcome.stratum]
     at_a_time = ESTIMANDS[pairs.estimator.measure].at_a_time
     n, horizon, events, later_events, at_risk = _count(
         outcome.time, outcome.status, compared, pairs.weight, pairs.horizon, at_a_time

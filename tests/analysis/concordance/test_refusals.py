@@ -28,10 +28,13 @@ def test_strata_that_leave_many_alone_but_not_matched_pairs():
         cw.compare(PBC, strata="age")
     matched = PBC.assign_coords(pair=(PBC.subject - 1) // 2)
     result = cw.compare(matched, strata="pair").sel(outcome="death")
-    both = PBC.marker.sel(biomarker="chol").notnull().values.reshape(-1, 2).all(axis=1)
-    assert result.n.sel(biomarker=["bili", "chol"]).values.tolist() == [418, 2 * both.sum()]
+    time, died = (PBC[name].values[:, 0].reshape(-1, 2) for name in ("response", "event"))
+    compared = died[np.arange(209), time.argmin(axis=1)] == 1
+    both = compared & PBC.marker.sel(biomarker="chol").notnull().values.reshape(-1, 2).all(axis=1)
+    counts = result.n.sel(biomarker=["bili", "chol"]).values.tolist()
+    assert counts == [2 * compared.sum(), 2 * both.sum()]
     assert result.pair_n.sel(biomarker="bili", versus="chol") == 2 * both.sum()
-    assert result.events.sel(biomarker="chol") == PBC.event[np.repeat(both, 2), 0].sum()
+    assert result.events.sel(biomarker="chol") == died[both].sum()
 
 
 def test_fewer_than_five_clusters():
