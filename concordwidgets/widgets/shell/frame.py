@@ -45,7 +45,7 @@ class Frame(Panel):
         self.outdated = controls.pane(self._outdated, key=lambda: (state.tab, state.source))
         controls.effect(self.body, lambda: state.tab, self._open)
         return [
-            row(styled(tabs, "tabs", "grow"), save, code, look="bar"),
+            row(styled(tabs, "tabs"), row(save, code, look="flush"), look="bar"),
             self.download,
             self.code,
             self.outdated,
