@@ -117,7 +117,8 @@ def _samples(
 ) -> Iterator[tuple[int, FittedRows]]:
     """Responses with the same subjects share a sample, and all that is worked out from it."""
     terms, known, censoring = job.adjustment, ~np.isnan(x).any(axis=0), _sides(flags)
-    competing = (flags == COMPETING).any(axis=0)
+    competing, uncensored = (flags == COMPETING).any(axis=0), job.uncensored(names)
+    censored = censoring != 0
     # In a panel that is adjusted for one of its own exposures, that one's model holds it once.
     z = np.delete(terms.z, repeated, 0) if (repeated := job.repeated_terms(names)) else terms.z
     for present, columns in job.patterns:
@@ -125,13 +126,13 @@ def _samples(
         counted = present & known
         if sampling is not None and sampling.weight is not None:
             counted &= sampling.weight > 0
-        places = job.in_order(counted & job.uncensored(names))
+        places = job.in_order(counted & uncensored)
         sample = OakesSample(x, censoring, known, z, terms.strata, terms.indicators, sampling)
         if len(places) < len(known) or terms.strata is not None or sampling is not None:
             sample = sample.take(places)
         counts = (
             int(np.count_nonzero(counted)),
-            np.array([np.count_nonzero(side * counted) for side in censoring]),
+            np.array([np.count_nonzero(each & counted) for each in censored]),
             int(np.count_nonzero(competing & counted)),
         )
         for column in columns:

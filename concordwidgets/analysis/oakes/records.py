@@ -43,7 +43,7 @@ def fill(
     record["slope_se"] = fit.covariance[k + 1, k + 1] ** 0.5
     record["coefficient"][own], record["term_mean"][own] = fit.coefficients, term_means(sample)
     record["covariance"][... if terms is None else np.ix_(terms, terms)] = fit.covariance
-    record["n_used"] = np.count_nonzero(fit.weight)
+    record["n_used"] = np.count_nonzero(fit.weight != 0)
     if agreement is not None:
         record["agreement_p"] = agreement[k]
     for name, value in fit.extras.items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -124,9 +125,8 @@ class Regressions:
     def uncensored(self, predictors: list[Any]) -> np.ndarray:
         """Whether a subject has a measured value of each covariate in their model."""
         own = {str(name) for name in predictors}
-        return ~np.any(
-            [rows for name, rows in self.adjustment.censored.items() if name not in own], axis=0
-        )
+        others = [rows for name, rows in self.adjustment.censored.items() if name not in own]
+        return ~reduce(np.logical_or, others, np.zeros(len(self.subjects), bool))
 
     def own_weights(self, predictors: list[Any], response: Any = None) -> list[np.ndarray]:
         """The distinct weights of those markers in a model that only a subsample has."""

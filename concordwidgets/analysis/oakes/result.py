@@ -7,7 +7,7 @@ import xarray as xr
 from scipy.special import stdtr, stdtrit
 
 from concordwidgets.analysis.oakes.regressions import COUNTS, TEXT, Regressions
-from concordwidgets.analysis.provenance import stamped
+from concordwidgets.analysis.provenance import stamp_for
 from concordwidgets.engine.inference.multiplicity import adjust
 
 CELL = ("predictor", "response")
@@ -62,7 +62,9 @@ def as_result(
     if made.coding:
         everyone = [int(job.adjustment.present.sum())] * (1 + job.width)
         coords["term_subjects"] = "term", np.array(everyone + job.adjustment.term_subjects)
-    return stamped(xr.Dataset(variables, coords, made.attrs()), like="slope")
+    attrs, cells = made.attrs(), {dim: xr.Variable(dim, coords[dim]) for dim in CELL}
+    stamp = stamp_for(attrs, xr.Variable(*variables["slope"]), cells)
+    return xr.Dataset(variables | stamp, coords, attrs)
 
 
 def _labels(names: Any) -> np.ndarray:

@@ -5,6 +5,7 @@ stratum's. So each subject holds just a few *slots*, and its group says which te
 Without strata there is one group, and the slots are the terms.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,11 @@ from concordwidgets.engine.oakes.sample import OakesSample, centre, observed, sh
 from concordwidgets.runtime.compiled import summing_kernel
 
 ONE_GROUP = np.empty(0, np.intp)
+
+
+@cache
+def _own_terms(size: int) -> np.ndarray:
+    return np.arange(size)[None]
 
 
 class DesignMatrix(NamedTuple):
@@ -25,7 +31,7 @@ class DesignMatrix(NamedTuple):
 
     @classmethod
     def dense(cls, values: np.ndarray) -> "DesignMatrix":
-        return cls(values, ONE_GROUP, np.arange(len(values))[None], len(values))
+        return cls(values, ONE_GROUP, _own_terms(len(values)), len(values))
 
     def holding(self, values: np.ndarray) -> "DesignMatrix":
         """Other values in the same slots."""
@@ -48,7 +54,7 @@ class DesignMatrix(NamedTuple):
     def combined(self, coefficients: np.ndarray) -> np.ndarray:
         """coefficients @ D"""
         if not len(self.group):
-            return coefficients[: self.size] @ self.values
+            return coefficients[: self.size].dot(self.values)
         return np.einsum("ia,ai->i", coefficients[self.term][self.group], self.values)
 
     def total(self, factor: np.ndarray) -> np.ndarray:
@@ -74,7 +80,8 @@ class DesignMatrix(NamedTuple):
 
 def design(sample: OakesSample, x: np.ndarray, *free: np.ndarray) -> DesignMatrix:
     """Ones, `x` and `z` centred for accuracy, the strata's indicators, and any `free` columns."""
-    values = np.concatenate([np.ones((1, x.shape[1])), x, sample.z])
+    values = np.concatenate([x[:1], x, sample.z])
+    values[0] = 1.0
     values[1:] -= centre(sample)[:, None]
     columns = DesignMatrix.dense(values)
     if sample.indicators.size:

@@ -13,7 +13,7 @@ import numpy as np
 from concordwidgets.engine.oakes.linear import CurveError
 from concordwidgets.engine.oakes.sample import OakesSample, copies, shared, sides
 from concordwidgets.engine.survival.kaplan_meier import kaplan_meier
-from concordwidgets.runtime.compiled import kernel
+from concordwidgets.runtime.compiled import kernel, summing_kernel
 
 MOST_PATTERNS = 10
 
@@ -31,15 +31,12 @@ class Curve:
     ) -> None:
         self.side = side
         self.rows = rows[np.argsort(x[rows])[::side]]
-        self.x = x[self.rows]
+        self.x, self.failed = x[self.rows], censoring[self.rows] == 0
         self.weight = np.ones(len(rows)) if weight is None else weight[self.rows]
-        self.failed = censoring[self.rows] == 0
-        first = np.concatenate([[True], self.x[1:] != self.x[:-1]])
-        self.step = np.cumsum(first) - 1
-        self.time = self.x[first]
+        self.step, self.time = _steps(self.x)
         self.last = len(self.time) - 1
         self.at_risk, self.hazard, self.survival = kaplan_meier(self.step, self.failed, self.weight)
-        places = np.flatnonzero(~self.failed)
+        (places,) = (~self.failed).nonzero()
         self.censored_rows, self.censored_step = self.rows[places], self.step[places]
 
     def moments(
@@ -49,21 +46,12 @@ class Curve:
 
     def working_tail(self) -> float:
         """A rough mean excess in the tail, as if exponential beyond the median. Weights use it."""
-        events = self.weight * self.failed
-        passed = np.cumsum(events if self.failed.any() else self.weight)
-        lower, upper = (passed.searchsorted(passed[-1] / 2, side) for side in ("left", "right"))
-        excess = np.maximum(self.side * (self.x - (self.x[lower] + self.x[upper]) / 2), 0)
-        return self.weight @ excess / max(1, events @ (excess > 0))
+        return _working_tail(self.x, self.side, self.failed, self.weight)
 
     def error(self, jump: np.ndarray, count: int) -> CurveError:
-        """Greenwood's error in the means of the first `count` censored rows.
-
-        Step k adds (S_(k-1) jump_k)^2 h_k (1 - h_k) / n_k.
-        """
-        before = np.concatenate([[1.0], self.survival[:-1]])
-        error = (before * jump) ** 2 * self.hazard * (1 - self.hazard) / self.at_risk
-        steps, gap, last = self.censored_step[:count], np.zeros(count), np.zeros(count, bool)
-        gap[:-1], last[-1] = np.diff(np.cumsum(error)[steps]), True
+        """The error in the means of the first `count` censored rows."""
+        steps, last = self.censored_step[:count], np.arange(count) == count - 1
+        gap = _greenwood(jump, steps, self.at_risk, self.hazard, self.survival)
         return CurveError(self.censored_rows[:count], self.survival[steps], gap, last)
 
     def add_influence(self, scores: np.ndarray, weighted: np.ndarray, jump: np.ndarray) -> None:
@@ -88,6 +76,55 @@ class Curve:
             self.hazard,
             self.survival,
         )
+
+
+@kernel
+def _steps(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of values in order: each one's place among the distinct values, and those values."""
+    step, time, k = np.empty(len(x), np.intp), np.empty(len(x)), -1
+    for row in range(len(x)):
+        k += row == 0 or x[row] != x[row - 1]
+        step[row], time[k] = k, x[row]
+    return step, time[: k + 1]
+
+
+@summing_kernel
+def _working_tail(x: np.ndarray, side: int, failed: np.ndarray, weight: np.ndarray) -> float:
+    """The sum of the excesses over the median event, divided by the events beyond it."""
+    events = everyone = passed = excess = beyond = 0.0
+    for row in range(len(x)):
+        events += weight[row] * failed[row]
+        everyone += weight[row]
+    half, lower, upper = (events or everyone) / 2, 0, 0  # With no event, the median of all rows.
+    for row in range(len(x)):
+        passed += weight[row] * (failed[row] | (events == 0))
+        lower += passed < half
+        upper += passed <= half
+    median = (x[lower] + x[upper]) / 2
+    for row in range(len(x)):
+        distance = max(side * (x[row] - median), 0.0)
+        excess += weight[row] * distance
+        beyond += weight[row] * (failed[row] & (distance > 0))
+    return excess / max(1.0, beyond)
+
+
+@kernel
+def _greenwood(
+    jump: np.ndarray,
+    steps: np.ndarray,
+    at_risk: np.ndarray,
+    hazard: np.ndarray,
+    survival: np.ndarray,
+) -> np.ndarray:
+    """From each of `steps` to the next, the sum of (S_(k-1) jump_k)^2 h_k (1 - h_k) / n_k."""
+    total, gap = np.empty(len(hazard)), np.empty(len(steps))
+    total[0] = so_far = gap[-1] = 0.0
+    for k in range(1, len(hazard)):
+        so_far += (survival[k - 1] * jump[k]) ** 2 * hazard[k] * (1 - hazard[k]) / at_risk[k]
+        total[k] = so_far
+    for row in range(len(steps) - 1):
+        gap[row] = total[steps[row + 1]] - total[steps[row]]
+    return gap
 
 
 @kernel

@@ -29,7 +29,7 @@ class Influence(NamedTuple):
         """By the design. Where each subject is its own unit, that is the sum of squares."""
         sampling = sample.sampling
         if sampling is None or not sampling.clustered:
-            return self.bread @ self.scores.cross(self.scores.values) @ self.bread.T
+            return self.bread.dot(self.scores.cross(self.scores.values)).dot(self.bread.T)
         totals = self.bread @ self.scores.by_unit(sampling.unit, sampling.units)
         return sampling.from_totals(np.zeros(len(totals)), totals).covariance()
 

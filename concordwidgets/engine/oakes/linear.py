@@ -39,6 +39,8 @@ NO_CURVE_ERROR = CurveError(np.empty(0, np.intp), np.empty(0), np.empty(0), np.e
 
 
 def joined(errors: list[CurveError]) -> CurveError:
+    if len(errors) == 1:
+        return errors[0]
     return CurveError(*map(np.concatenate, zip(NO_CURVE_ERROR, *errors, strict=True)))
 
 
@@ -100,21 +102,24 @@ def remove_curve_error(
         forward    P += weight / S^2,  b += weight D / S,  kept = 1 / (1 + c P),  P, b *= kept
         backward   u = kept u + c b,   A = weight (D - u / S)
 
-    P is `precision`, and `carried` is first b and then u.
+    P is held as `precision / scale`, so that no row waits for the last one's division. `carried` is
+    first b and then u.
     """
     terms = len(weighted)
     passed, pulls = np.empty(len(rows)), np.empty((len(rows), terms))
-    precision, carried = 0.0, np.zeros(terms)
+    precision, scale, carried = 0.0, 1.0, np.zeros(terms)
     for k in range(len(rows)):
-        row, reciprocal, error = rows[k], 1.0 / survival[k], slope * slope * gap[k]
-        precision += weight[row] * reciprocal * reciprocal
-        kept = passed[k] = 0.0 if last[k] else 1.0 / (1.0 + error * precision)
-        precision *= kept
+        row, reciprocal, error = np.uint64(rows[k]), 1.0 / survival[k], slope * slope * gap[k]
+        precision += weight[row] * reciprocal * reciprocal * scale
+        before, scale = scale, scale + error * precision
+        kept = passed[k] = 0.0 if last[k] else before / scale
+        if last[k] or scale > 1e50:
+            precision, scale = 0.0 if last[k] else precision / scale, 1.0
         for a in range(terms):
             total = carried[a] = (carried[a] + weighted[a, row] * reciprocal) * kept
             pulls[k, a] = total * error
     for k in range(len(rows) - 1, -1, -1):
-        row, kept = rows[k], passed[k]
+        row, kept = np.uint64(rows[k]), passed[k]
         pull = weight[row] / survival[k]
         for a in range(terms):
             total = carried[a] = kept * carried[a] + pulls[k, a]
@@ -142,9 +147,10 @@ def reweighted(
     inverse, settled = _iterate(coefficients, weight, weighted, *given, *columns, *error)
     if not settled:
         raise NoFit(NO_CONVERGENCE)
-    if not inverse.diagonal()[:terms].all():
+    if 0 in inverse.diagonal().tolist()[:terms]:
         raise NoFit(SINGULAR)
-    weight /= copies(sample)
+    if sample.sampling is not None:
+        weight /= copies(sample)
     fitted = columns.combined(coefficients)
     return Solution(
         columns, columns.holding(weighted), inverse, coefficients, terms, weight, fitted

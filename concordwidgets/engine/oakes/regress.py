@@ -181,8 +181,8 @@ def _uncentring(sample: OakesSample) -> np.ndarray:
 
 def _in_own_units(fit: OakesFit, sample: OakesSample, no_error: np.ndarray | None) -> None:
     matrix = _uncentring(sample)
-    fit.coefficients = matrix @ fit.coefficients
-    fit.covariance = matrix @ fit.covariance @ matrix.T
+    fit.coefficients = matrix.dot(fit.coefficients)
+    fit.covariance = matrix.dot(fit.covariance).dot(matrix.T)
     if no_error is not None:
         fit.covariance[no_error] = fit.covariance[:, no_error] = np.nan
 

@@ -126,7 +126,7 @@ def copies(sample: OakesSample) -> np.ndarray:
 @shared
 def observed(sample: OakesSample) -> np.ndarray:
     """Numbers of the rows in which no predictor is censored."""
-    return np.flatnonzero(~sample.censoring.any(axis=0))
+    return (~sample.censoring.any(axis=0)).nonzero()[0]
 
 
 @shared
@@ -143,8 +143,9 @@ def one_limit(sample: OakesSample) -> list[bool]:
     """For each predictor, whether it has censored values and they all lie beyond one limit."""
     found = []
     for x, censoring in zip(sample.x, sample.censoring, strict=True):
-        rows = np.flatnonzero(censoring)
-        found.append(len(rows) > 0 and not np.ptp(x[rows]) and not np.ptp(censoring[rows]))
+        (rows,) = (censoring != 0).nonzero()
+        alike = (x == x[rows[0]]) & (censoring == censoring[rows[0]]) if len(rows) else None
+        found.append(alike is not None and np.count_nonzero(alike) == len(rows))
     return found
 
 

@@ -32,52 +32,56 @@ class Projection(NamedTuple):
     decided: np.ndarray
 
 
+class Measured(NamedTuple):
+    """The uncensored rows, as factors: arithmetic on all rows is faster than picking these."""
+
+    one: np.ndarray  # 0 in the others
+    blank: np.ndarray  # 0, and NaN in the others
+    known: np.ndarray  # Each predictor, with NaN where it is censored.
+    weight: np.ndarray
+    total: float
+
+
 def complete_case(sample: OakesSample, family: str = "gaussian") -> OakesFit:
-    rows, columns, count = observed(sample), observed_design(sample), len(sample.y)
-    y, (weight, total) = sample.y[rows], _weights(sample)
+    rows, columns = observed(sample), recorded_design(sample)
+    measured, blank, known, weight, total = _measured(sample)
     if len(rows) <= columns.size:
         raise NoFit(f"Too few uncensored rows: {len(rows)} for {columns.size} coefficients.")
-    if y.min() == y.max():
+    y = sample.y
+    deviation = y - y[rows[0]]
+    if not (spread := weight.dot(deviation * deviation)):
         raise NoFit("The response is constant in the uncensored rows.")
-    fitted, precision, residual = np.full(count, np.nan), np.zeros(count), np.zeros(count)
     extras = {}
     if family == "gaussian":
         weighted, inverse, leverage, decided = _least_squares(sample)
-        level = weight @ y / total
-        deviation = weight * (y - level)
-        coefficients = inverse @ columns.total(deviation)
-        coefficients[0] += level
+        coefficients = inverse.dot(weighted.total(deviation))
+        coefficients[0] += y[rows[0]]
         mean = columns.combined(coefficients)
-        squares = weight @ (y - mean) ** 2
-        if squares <= 1e-24 * (deviation @ (y - level)):
+        squares = weight.dot((y - mean) ** 2)
+        if squares <= 1e-24 * spread:
             squares, mean = 0.0, y
         extras["sigma"] = (squares / (total - columns.size)) ** 0.5
-        precision[rows] = 1 / extras["sigma"] ** 2 if squares else np.inf
+        precision = measured * extras["sigma"] ** -2 if squares else np.where(measured, np.inf, 0)
     else:
-        coefficients = _maximum_likelihood(columns, y, weight, LINKS[family])
-        linear, variance = columns.combined(coefficients), np.zeros(count)
-        mean, variance[rows] = LINKS[family].mean(linear), LINKS[family].variance(linear)
+        link = LINKS[family]
+        coefficients = _maximum_likelihood(observed_design(sample), y[rows], weight[rows], link)
+        linear = columns.combined(coefficients) * measured
+        mean, variance = link.mean(linear), link.variance(linear)
         weighted, inverse, leverage, decided = _projection(sample, variance)
-        precision[rows] = 1 / variance[rows]
+        precision = measured / variance
 
-    fitted[rows], residual[rows] = mean, y - mean
-    influence = sandwich(sample, weighted, inverse, residual, leverage, 1.0)
+    influence = sandwich(sample, weighted, inverse, y - mean, leverage, 1.0)
     extras["decided"] = decided
-    return OakesFit(
-        coefficients, influence, fitted, precision, _known_values(sample), extras=extras
-    )
+    return OakesFit(coefficients, influence, mean + blank, precision, known, extras=extras)
 
 
 @shared
-def _weights(sample: OakesSample) -> tuple[np.ndarray, float]:
-    """Those of the uncensored rows, and their sum."""
-    weight = copies(sample)[observed(sample)]
-    return weight, weight.sum()
-
-
-@shared
-def _known_values(sample: OakesSample) -> np.ndarray:
-    return np.where(sample.censoring == 0, sample.x, np.nan)
+def _measured(sample: OakesSample) -> Measured:
+    one, blank = np.zeros(len(sample.y)), np.full(len(sample.y), np.nan)
+    one[observed(sample)], blank[observed(sample)] = 1.0, 0.0
+    known = sample.x + blank if len(sample.x) == 1 else np.where(sample.censoring, np.nan, sample.x)
+    weight = copies(sample) * one
+    return Measured(one, blank, known, weight, weight.sum())
 
 
 @shared
@@ -87,7 +91,7 @@ def _least_squares(sample: OakesSample) -> Projection:
 
 def _projection(sample: OakesSample, variance: np.ndarray | float) -> Projection:
     columns = recorded_design(sample)
-    weighted = columns.holding(columns.values * (copies(sample) * ~sample.censoring.any(axis=0)))
+    weighted = columns.holding(columns.values * _measured(sample).weight)
     gradient = columns.holding(columns.values * variance)
     inverse = invert(gradient.cross(weighted.values))
     if not inverse.diagonal().all():

@@ -37,8 +37,8 @@ def guarded(sample: OakesSample, complete: OakesFit, recipe: Recipe) -> OakesFit
         root = np.sqrt(copies(sample))
         a, b = (a + first.as_copies) / root, (b + second.as_copies) / root
     e, gaps = b - a, fit.coefficients - complete.coefficients
-    variance, gap = float(e @ e), float(gaps[1])
-    if not variance > 1e-12 * (a @ a):
+    variance, gap = float(e.dot(e)), float(gaps[1])
+    if not variance > 1e-12 * a.dot(a):
         return complete
     # The test of agreement is that of the tail-free fit, whose difference is not yet shrunk.
     if sample.sampling is None:
@@ -46,12 +46,12 @@ def guarded(sample: OakesSample, complete: OakesFit, recipe: Recipe) -> OakesFit
     else:
         fit.departure = departure(sample, fit, complete)
 
-    useful = min(max(-float(a @ e) / variance, 0.0), 1.0)
+    useful = min(max(-float(a.dot(e)) / variance, 0.0), 1.0)
     share = fit.extras["guard_share"] = useful * variance / (variance + gap**2)
     fit.coefficients = complete.coefficients + share * gaps
-    toward = share * np.eye(len(gaps))
-    toward[:, 1] -= gaps * (2 * share * gap / (variance + gap**2))
-    bread = np.concatenate([first.bread - toward @ first.bread, toward @ second.bread], axis=1)
+    apart = np.concatenate([-first.bread, second.bread], axis=1)  # This times the scores is e_k.
+    bread = share * apart - (2 * share * gap / (variance + gap**2) * gaps)[:, None] * apart[1]
+    bread[:, : first.scores.size] += first.bread
     fit.influence = Influence(bread, first.scores.followed_by(second.scores))
     if recipe.per_subject:  # The censored rows keep the tail term of the tail-free fit.
         columns = design(sample, fit.mean)
