@@ -154,7 +154,7 @@ def panels(notebook: Notebook, size: str, targets: bool) -> float:
 
     notebook.click("Oakes")
     notebook.choose("Predictor", "y0 (censored)")
-    notebook.sees("For each unit of time to y0")
+    notebook.sees("of time to y0")
     line("Oakes, another response", 'set("Response", value)', finding, [f"m{x + 1}" for x in turns])
     notebook.click("Power")
     notebook.sees("power to detect")

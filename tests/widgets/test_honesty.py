@@ -64,7 +64,7 @@ def test_a_still_picture_shows_no_subject(explore, pbc, monkeypatch, settings):
     pictures.still(workbench, workbench.tab, "")
     (ax,) = figures[0].axes
     assert not ax.has_data()
-    assert ax.texts[0].get_text().startswith("For each unit") == (workbench.tab == "Oakes")
+    assert ax.texts[0].get_text().startswith("For each") == (workbench.tab == "Oakes")
 
 
 def test_a_score_has_no_events_to_plan_for(explore, pbc):

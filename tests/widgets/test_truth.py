@@ -6,7 +6,6 @@ import sys
 import threading
 
 import numpy as np
-import pandas as pd
 import pytest
 import xarray as xr
 
@@ -144,10 +143,9 @@ def test_a_downloaded_result_keeps_its_best_set(explore, pbc):
     files = downloads(panel := workbench.widget.panels["Export"])
     press(panel, "Download result")
     upload(other := explore().widget.panels["Data"], files["result.nc"], "result.nc")
-    xr.testing.assert_equal(other.state.ranking.in_best_set, workbench.ranking.in_best_set)
+    xr.testing.assert_identical(other.state.ranking, workbench.ranking)
     xr.testing.assert_equal(other.state.result.p_adjusted, workbench.result.p_adjusted)
-    again, first = (cw.table(x.ranking, "winners", journal=True) for x in (other.state, workbench))
-    pd.testing.assert_frame_equal(again, first)
+    assert cw.methods(other.state.result) == cw.methods(workbench.result)
 
 
 def test_colab_is_refused_at_once(monkeypatch):

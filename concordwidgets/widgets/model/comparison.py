@@ -1,6 +1,7 @@
 """The comparison of all markers, which several tabs show."""
 
 import copy
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ from concordwidgets.widgets.model.options import CONTROLS
 from concordwidgets.widgets.model.steps import Step, call, part
 
 MOST_IN_ALL_PAIRS = 2500
+_RANKING = "ranking"  # the attr by which a downloaded result keeps its best set
 
 
 @dataclass(eq=False)
@@ -24,6 +26,28 @@ class Plan:
     ranking: Step | None = None
     subjects: Step | None = None
     options: dict[str, Any] | None = None
+
+
+def with_ranking(result: xr.Dataset, ranking: xr.Dataset) -> xr.Dataset:
+    """One dataset of both, from which `finished` gets each back with its own provenance."""
+    more = ranking[[name for name in ranking.data_vars if name not in result]]
+    record = {
+        "attrs": ranking.attrs,
+        "others": [x for x in result.variables if x not in ranking.variables],
+    }
+    as_text = json.dumps(record, default=lambda value: value.item())
+    return result.merge(more, compat="override").assign_attrs({_RANKING: as_text})
+
+
+def finished(source: Step) -> Plan:
+    """The plan of a result that was computed elsewhere."""
+    result = source.run()
+    if _RANKING not in result.attrs:
+        return Plan(source, source if "in_best_set" in result else None)
+    record = json.loads(result.attrs[_RANKING])
+    ranking = call("ranking", ".drop_vars", source, record["others"], errors="ignore")
+    ranking = call("ranking", ".drop_attrs", ranking, deep=False)
+    return Plan(source, call("ranking", ".assign_attrs", ranking, record["attrs"]))
 
 
 class Comparison:

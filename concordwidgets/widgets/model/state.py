@@ -11,7 +11,7 @@ from concordwidgets.data import layout
 from concordwidgets.output.results import analysis_of
 from concordwidgets.runtime.compiled import compile_quietly
 from concordwidgets.widgets.model import host
-from concordwidgets.widgets.model.comparison import Comparison, Plan
+from concordwidgets.widgets.model.comparison import Comparison, Plan, finished
 from concordwidgets.widgets.model.jobs import Job
 from concordwidgets.widgets.model.options import CONTROLS, SHARED, given
 from concordwidgets.widgets.model.settings import Setting, Settings, one_of
@@ -139,9 +139,7 @@ class State(Settings):
             self.use(None)
             if source is not None:
                 self._start_afresh(result)
-                # A downloaded result holds the variables of `rank` too.
-                ranking = call("ranking", ".assign_attrs", source, analysis="rank")
-                self.analysis.put(Plan(source, ranking if "in_best_set" in result else None))
+                self.analysis.put(finished(source))
 
     def close(self) -> None:
         """Stop all work, and release the data, the results and any upload."""

@@ -8,7 +8,7 @@ from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, among, 
 from concordwidgets.widgets.tabs.data.files import LAYOUTS, Assays, File
 from concordwidgets.widgets.tabs.data.opening import Opening
 
-_MENUS = {
+_MENUS: dict[str, tuple[str, str, dict[Any, str]]] = {
     "separator": ("Separator", "Between cells", {",": "comma", ";": "semicolon", "\t": "tab"}),
     "decimal": ("Decimal mark", "In numbers", {".": "point", ",": "comma"}),
     "row_names": (

@@ -9,6 +9,7 @@ import xarray as xr
 import concordwidgets as cw
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.widgets.model import exports
+from concordwidgets.widgets.model.comparison import with_ranking
 from concordwidgets.widgets.model.settings import one_of
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step
@@ -41,9 +42,7 @@ def report(state: State) -> list[Step]:
 
 def with_best_set(result: xr.Dataset, ranking: xr.Dataset | None = None) -> bytes:
     """The comparison as a file, with the variables that only its ranking has."""
-    if ranking is not None:
-        more = ranking[[name for name in ranking.data_vars if name not in result]]
-        result = result.merge(more, compat="override").assign_attrs(ranking.attrs | result.attrs)
+    result = result if ranking is None else with_ranking(result, ranking)
     with tempfile.TemporaryDirectory(prefix="concordwidgets-") as folder:
         cw.save(result, path := Path(folder, "saved.nc"))
         return path.read_bytes()
