@@ -9,12 +9,16 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.concordance.estimates import marker_variables
-from concordwidgets.analysis.concordance.family import Drawn, corrected, recorded
+from concordwidgets.analysis.concordance.family import (
+    corrected,
+    recorded,
+    recorded_screening,
+    screened,
+)
 from concordwidgets.analysis.concordance.joint import check_influences, joints
 from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.concordance.paired import PAIR_VARIABLES, drawn_pairs, paired_tests
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
-from concordwidgets.analysis.concordance.screening import recorded_screening, screened
 from concordwidgets.analysis.concordance.sweeps import IN_CHUNKS
 from concordwidgets.analysis.study.directions import locate
 from concordwidgets.analysis.study.markers import Markers
@@ -25,7 +29,6 @@ from concordwidgets.data.layout import validate
 from concordwidgets.engine.inference.t_tests import PAIR_NOTES
 from concordwidgets.runtime.errors import Remedy
 from concordwidgets.runtime.memory import check_memory
-from concordwidgets.runtime.threads import serial_blas
 
 
 @takes_options
@@ -78,19 +81,16 @@ def compare(
         own, pairs, p, influences = paired_tests(study, markers, layout, chosen.progress)
         joint = joints(study, influences)
         own, screening = screened(study, own, joint)
-
-        def drawn(horizon: int) -> Drawn:
-            return drawn_pairs(study, layout, joint(horizon))
-
-        with serial_blas():
-            pairs, family = corrected(chosen, pairs, p, layout, drawn)
+        pairs, family = corrected(
+            chosen, pairs, p, layout, lambda horizon: drawn_pairs(study, layout, joint(horizon))
+        )
         facts = study.recorded(data, markers.complete) | screening | family
     else:
         from concordwidgets.analysis.concordance.lazy import Chunks
 
         chunks = Chunks(study, data)
         own, pairs = chunks.estimate_markers(), chunks.compare_markers(columns)
-        facts = study.recorded(data) | recorded_screening(study) | recorded(chosen)
+        facts = study.recorded(data) | recorded_screening(chosen) | recorded(chosen)
 
     whole = {
         name: pairs[name] if pairs[name].shape == shape else np.broadcast_to(pairs[name], shape)

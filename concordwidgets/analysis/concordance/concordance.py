@@ -6,9 +6,9 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.concordance.estimates import marker_arrays, marker_variables, summarise
+from concordwidgets.analysis.concordance.family import recorded_screening, screened
 from concordwidgets.analysis.concordance.joint import Influences, check_influences, joints
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
-from concordwidgets.analysis.concordance.screening import recorded_screening, screened
 from concordwidgets.analysis.concordance.sweeps import counting, sweep_cells
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.analysis.study.markers import Markers
@@ -61,7 +61,7 @@ def concordance(data: xr.Dataset, **options: Any) -> xr.Dataset:
         from concordwidgets.analysis.concordance.lazy import Chunks
 
         arrays = Chunks(study, data).estimate_markers()
-        facts = study.recorded(data) | recorded_screening(study)
+        facts = study.recorded(data) | recorded_screening(chosen)
     provenance = ConcordanceProvenance(analysis="concordance", **facts)
     return study.axes.result(provenance, marker_variables(study, arrays))
 

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.concordance.estimates import marker_arrays, marker_variables, summarise
-from concordwidgets.analysis.concordance.family import Drawn, corrected, uncorrected
+from concordwidgets.analysis.concordance.family import Drawn, corrected, screened, uncorrected
 from concordwidgets.analysis.concordance.joint import (
     Joint,
     check_influences,
@@ -19,7 +19,6 @@ from concordwidgets.analysis.concordance.joint import (
 )
 from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
-from concordwidgets.analysis.concordance.screening import screened
 from concordwidgets.analysis.concordance.sweeps import FEWER_MARKERS, counting, sweep_cells
 from concordwidgets.analysis.study.axes import Arrays, Place
 from concordwidgets.analysis.study.markers import Markers

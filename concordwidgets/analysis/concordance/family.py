@@ -1,9 +1,10 @@
-"""A family of paired tests: their statistics, their correction and their intervals.
+"""A family of tests: their statistics, their correction and their intervals.
 
 Arrays are stacked. Each horizon is a family of its own, over all outcomes and groups.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +13,11 @@ from concordwidgets.analysis.concordance.joint import Joint
 from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.study.axes import Arrays, Place
 from concordwidgets.analysis.study.options import Options
+from concordwidgets.analysis.study.study import Study
 from concordwidgets.engine.inference import max_t
 from concordwidgets.engine.inference.multiplicity import adjust
 from concordwidgets.engine.inference.t_tests import PairNote, set_limits, standardise
-from concordwidgets.runtime.threads import in_threads
+from concordwidgets.runtime.threads import in_threads, serial_blas
 
 
 class Drawn(NamedTuple):
@@ -44,22 +46,19 @@ def uncorrected(
     return tests | {"df": df, "p": layout.spread(p)}, p
 
 
-def correct(options: Options, p: np.ndarray, drawn: Drawn | None) -> Corrected:
-    """Correct one family."""
+def correct(options: Options, p: np.ndarray, drawn: Callable[[], Drawn]) -> Corrected:
+    """Correct one family. Only max-T asks how its tests are `drawn`."""
     alpha, tests = 1 - options.level, p.size - int(np.count_nonzero(np.isnan(p)))
-    if drawn is None:
-        return Corrected(
-            adjust(p.ravel(), str(options.correction)).reshape(p.shape), alpha / 2, tests
-        )
-    first, scale, draws = drawn.first.ravel(), drawn.scale.ravel(), drawn.joint.draws(options.seed)
-    if drawn.second is None:
-        second, draws = (
-            np.full_like(first, len(first)),
-            [np.pad(x, [(0, 1), (0, 0)]) for x in draws],
-        )
-    else:
-        second = drawn.second.ravel()
-    adjusted, largest = max_t.step_down(p.ravel(), first, second, scale, draws)
+    if options.correction != "maxt":
+        adjusted = adjust(p.ravel(), str(options.correction))
+        return Corrected(adjusted.reshape(p.shape), alpha / 2, tests)
+    with serial_blas():
+        joint, first, second, scale = drawn()
+        draws = joint.draws(options.seed)
+        if second is None:  # Each against a last row of zeros.
+            second = np.full_like(first, first.size)
+            draws = [np.pad(batch, [(0, 1), (0, 0)]) for batch in draws]
+        adjusted, largest = max_t.step_down(*map(np.ravel, (p, first, second, scale)), draws)
     tail = float(max_t.critical_tail(largest, alpha, tests, sides=2))
     return Corrected(adjusted.reshape(p.shape), tail, tests)
 
@@ -68,10 +67,7 @@ def corrected(
     options: Options, tests: Arrays, p: np.ndarray, layout: Layout, drawn: Callable[[int], Drawn]
 ) -> tuple[Arrays, dict[str, Any]]:
     """Add `p_adjusted` and the intervals. Also gives what the result records of the family."""
-    families = [
-        correct(options, p[:, :, k], drawn(k) if options.correction == "maxt" else None)
-        for k in range(p.shape[2])
-    ]
+    families = [correct(options, p[:, :, k], partial(drawn, k)) for k in range(p.shape[2])]
     for k, family in enumerate(families):
         p[:, :, k] = family.p
     tests = tests | {"p_adjusted": layout.spread(p)}
@@ -92,8 +88,31 @@ def intervals(tests: Arrays, tails: list[float]) -> Arrays:
     return {"delta_low": limits[0], "delta_high": limits[1]}
 
 
-def recorded(options: Options) -> dict[str, Any]:
-    if options.correction != "maxt":
-        return {"correction": options.correction, "intervals": "pointwise"}
+def screened(
+    study: Study, own: Arrays, joint: Callable[[int], Joint]
+) -> tuple[Arrays, dict[str, Any]]:
+    """Add `c_p_adjusted`, each marker against one half. Also gives what the result records."""
+    p, adjusted, tests = own["c_p"], np.empty_like(own["c_p"]), 0
+
+    def drawn(horizon: int) -> Drawn:
+        units = study.axes.stack({cell.place: [cell.units] for cell in study.cells})
+        scale = max_t.widened_scale(own["c_se"], units)[:, :, horizon]
+        return Drawn(joint(horizon), np.arange(scale.size), None, scale)
+
+    for k in range(study.axes.shape.horizon):
+        family = correct(study.options, p[:, :, k], partial(drawn, k))
+        adjusted[:, :, k], tests = family.p, max(tests, family.tests)
+    return own | {"c_p_adjusted": adjusted}, recorded_screening(study.options) | {
+        "c_family_size": tests
+    }
+
+
+def recorded_screening(options: Options) -> dict[str, Any]:
     drawing = {"seed": int(options.seed), "draws": max_t.DRAWS}
-    return {"correction": "maxt", "intervals": "simultaneous", **drawing}
+    return {"c_correction": options.correction} | (drawing if options.correction == "maxt" else {})
+
+
+def recorded(options: Options) -> dict[str, Any]:
+    """What a result with differences records beside that."""
+    intervals = "simultaneous" if options.correction == "maxt" else "pointwise"
+    return {"correction": options.correction, "intervals": intervals}

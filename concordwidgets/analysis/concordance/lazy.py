@@ -4,6 +4,7 @@ A tile of pairs needs two chunks of markers. The correction needs every p-value,
 gathers these and returns a table from p to corrected p, in which each tile looks up its own.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import dask
@@ -13,7 +14,7 @@ import xarray as xr
 
 from concordwidgets.analysis.concordance.concordance import estimate_markers
 from concordwidgets.analysis.concordance.estimates import MARKER_VARIABLES
-from concordwidgets.analysis.concordance.family import correct, intervals
+from concordwidgets.analysis.concordance.family import Drawn, correct, intervals, screened
 from concordwidgets.analysis.concordance.joint import (
     Joint,
     block_influence,
@@ -21,13 +22,11 @@ from concordwidgets.analysis.concordance.joint import (
 )
 from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.concordance.paired import PAIR_VARIABLES, drawn_pairs, paired_tests
-from concordwidgets.analysis.concordance.screening import screened
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.study import Study
 from concordwidgets.data.limits import refuse_reversed
 from concordwidgets.engine.inference.max_t import cholesky_root, is_wide
-from concordwidgets.runtime.threads import serial_blas
 
 
 class Piece(NamedTuple):
@@ -210,6 +209,10 @@ def _lookups(
 ) -> list[Lookup]:
     layout = Layout.of(len(study.biomarkers), versus)
     lookups = []
+
+    def drawn(horizon: int) -> Drawn:
+        return drawn_pairs(study, layout, joints[horizon])
+
     for horizon in range(study.axes.shape.horizon):
         p = np.empty((*study.axes.shape[:2], np.count_nonzero(layout.distinct)))
         matrix = np.empty(layout.distinct.shape)
@@ -219,9 +222,7 @@ def _lookups(
                 matrix[row : row + height, column : column + width] = tile[cell][horizon]
             p[cell] = matrix[layout.distinct]
         del matrix
-        with serial_blas():
-            drawn = drawn_pairs(study, layout, joints[horizon]) if joints else None
-            family = correct(study.options, p, drawn)
+        family = correct(study.options, p, partial(drawn, horizon))
         # Corrected p rises with p, so of those that reach 1 only the first is needed.
         below = family.p < 1
         first_one = np.fmin.reduce(p, axis=None, where=~below, initial=1.0)

@@ -9,9 +9,9 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.concordance.estimates import marker_arrays, marker_variables, summarise
+from concordwidgets.analysis.concordance.family import screened
 from concordwidgets.analysis.concordance.joint import joints, on_all_units
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
-from concordwidgets.analysis.concordance.screening import screened
 from concordwidgets.analysis.concordance.sweeps import (
     Swept,
     checked_sweeps,
