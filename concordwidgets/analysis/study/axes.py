@@ -11,6 +11,7 @@ from concordwidgets.analysis.provenance import Provenance, stamp_for
 from concordwidgets.data.layout import as_index
 
 Arrays = dict[str, np.ndarray]
+_NO_TEXT = xr.Variable((), np.array("", object))
 
 
 class Place(NamedTuple):
@@ -55,7 +56,7 @@ class Axes:
         names, first = (*dims, *self.dims), len(self.dims)
         order = (*range(first, len(names)), *range(first))
         return {
-            k: xr.Variable(names, array[shown].transpose(order)) for k, array in stacked.items()
+            k: as_variable(names, array[shown].transpose(order)) for k, array in stacked.items()
         }
 
     def result(
@@ -75,6 +76,15 @@ class Axes:
         if (main := variables.get("c", variables.get("n"))) is not None:
             variables = {**variables, **stamp_for(attrs, main, coords)}
         return xr.Dataset(variables, coords, attrs)
+
+
+def as_variable(dims: tuple[str, ...], array: Any) -> xr.Variable:
+    """xarray would send text through pandas to look for dates, a tenth of a small analysis."""
+    if not isinstance(array, np.ndarray) or array.dtype != object:
+        return xr.Variable(dims, array)
+    text = _NO_TEXT.set_dims(dims, array.shape).copy()
+    text.data[...] = array
+    return text
 
 
 def index_variable(dim: str, labels: np.ndarray) -> xr.Variable:

@@ -137,12 +137,13 @@ class Options:
 
 
 def _names(option: str, named: Any) -> tuple[str, ...]:
-    if not all(isinstance(name, str) for name in as_list(named)):
+    names = as_list(named)
+    if not all(isinstance(name, str) for name in names):
         raise TypeError(
             f"{option} takes the names of covariates. To make one, use "
             "data.assign_coords(older=data.age > 50)."
         )
-    return tuple(map(str, as_list(named)))
+    return tuple(map(str, names))
 
 
 def parse_options(keywords: dict[str, Any]) -> Options:

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.design import recorded_design, sampling_of
-from concordwidgets.analysis.study.axes import Axes, Place, index_variable
+from concordwidgets.analysis.study.axes import Axes, Place, as_variable, index_variable
 from concordwidgets.analysis.study.comparisons import (
     Comparisons,
     censoring_refusal,
@@ -226,5 +226,5 @@ def _axes(
         added["horizon"] = index_variable("horizon", horizon_labels(options.horizon, data))
     groups = len(added["group"]) if "group" in added else 1
     shape, dims = Place(len(outcomes), groups, len(outcomes[0].horizons)), ("outcome", *added)
-    added["estimand"] = xr.Variable("outcome", np.array([o.estimand for o in outcomes], object))
+    added["estimand"] = as_variable(("outcome",), np.array([o.estimand for o in outcomes], object))
     return Axes(shape, dims, labels, added)

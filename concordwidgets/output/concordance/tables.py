@@ -83,6 +83,9 @@ def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
     columns["Direction"] = _directions(tidy, result)
     columns[f"{name} ({wording.confidence(result)})"] = intervals(tidy, "c", digits)
     footnotes = [f"{phrases.direction_key(result)} {wording.directions(result)}".strip()]
+    if made.strata or made.adjust:
+        where = "stratum" if not made.adjust else "class of predicted risk"
+        footnotes.append(f"n leaves out any {where} in which no pair could be compared.")
     if made.ties == "half" and (tidy["c"] < 0.5).any():
         footnotes.append(
             f"Where {name} is under 0.5 the data run against the direction that was used. The "

@@ -167,7 +167,7 @@ def pairs(
         delta = np.where(itself, 0.0, grid["delta"])
         present = grid.present_pairs() | itself
         significant = grid["p_adjusted"] <= alpha_of(result)
-        label = f"{name} of row − {name} of column" if room[1] > 1.5 else "Row − column"
+        label = f"{name} of row − {name} of column" if room[1] > 1.5 else f"{name}, row − column"
         notes = []
         if phrases.pairs_lose_subjects(grid.result):
             notes.append(f"Each {phrases.SHARED_SUBJECTS_BRIEF}")
