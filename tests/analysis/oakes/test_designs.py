@@ -132,3 +132,55 @@ def test_a_lazy_survey_is_the_same(exposures, study):
     xr.testing.assert_identical(
         cw.oakes(data.chunk(biomarker=2), **options).compute(), cw.oakes(data, **options)
     )
+
+
+@pytest.mark.parametrize(
+    ("response", "family", "peer"),
+    [
+        ("ill", "binomial", sm.families.Binomial()),
+        ("visits", "poisson", sm.families.Poisson()),
+        ("score", "gaussian", sm.families.Gaussian()),
+    ],
+)
+def test_everything_at_once_against_statsmodels(exposures, study, response, family, peer):
+    """A lazy survey with a subsample, logs, a censored covariate, gaps, groups and a spline."""
+    table, row = exposures, exposures.index
+    table["own"] = (table["age"] * (row % 3 > 0)).replace(0, np.nan)
+    table["lead"] = table["lead"].where(row % 3 > 0)
+    table["lead_under"] &= row % 3 > 0
+    table["age"], table[response] = table["age"].mask(row < 9), table[response].mask(row > 470)
+    survey = cw.Survey("weight", "stratum", "psu", marker_weights={"lead": "own"})
+    data = study(table, survey=survey).chunk(biomarker=1)
+    logs = {"lead": "log2", "smoke": "log10"}
+    options = {"family": family, "transform": logs, "groups": 3, "spline": True}
+    fit = cw.oakes(data, ["zinc", "lead"], response, ["smoke", "age"], **options)
+    fit = fit.compute().sel(predictor="lead", response=response)
+
+    def linearised(rows, *terms):
+        x = np.column_stack([np.ones(len(rows)), *terms, np.log10(rows["smoke"]), rows["age"]])
+        found = sm.GLM(rows[response], x, peer, var_weights=rows["own"]).fit(tol=1e-12)
+        information = x.T * (rows["own"] * peer.variance(found.mu)).to_numpy() @ x
+        scores = x.T * (rows["own"] * found.resid_response).to_numpy()
+        signed = np.linalg.solve(information, scores) * (2 * rows["psu"].to_numpy() - 1)
+        apart = signed @ np.eye(8)[rows["stratum"]]  # between the two units of each stratum
+        return found.params.to_numpy(), apart @ apart.T
+
+    rows = table.dropna().query("not smoke_under")
+    group = np.searchsorted(fit["group_from"][1:], rows["lead"] * (1 + 1e-12))
+    group[rows["lead_under"]] = 0
+    values, covariance = linearised(rows, group == 1, group == 2)
+    assert_allclose(fit["group_difference"][1:], values[1:3], rtol=1e-6)
+    assert_allclose(fit["group_se"][1:] ** 2, covariance.diagonal()[1:3], rtol=1e-6)
+    values, covariance = linearised(rows, group)
+    assert_allclose(fit["trend_p"], 2 * stats.t.sf(abs(values[1]) / covariance[1, 1] ** 0.5, 8))
+
+    rows = rows.query("not lead_under")
+    values, covariance = linearised(rows, np.log2(rows["lead"]))
+    assert_allclose(fit["coefficient"], values, rtol=1e-6)
+    assert_allclose(fit["covariance"], covariance, rtol=1e-6)
+    at = np.array([1, 2, 1, 50])
+    high = at @ values + stats.t.ppf(0.975, 8) * (at @ covariance @ at) ** 0.5
+    line = cw.predict(fit, {"lead": 4, "smoke": 10, "age": 50})
+    assert_allclose(line["prediction_high"], peer.link.inverse(high), rtol=1e-6)
+    median = np.quantile(rows["lead"], 0.5, weights=rows["own"], method="inverted_cdf")
+    assert fit["spline_reference"].item() == pytest.approx(median, rel=0.02)
