@@ -68,6 +68,11 @@ def scores(name: str, t: np.ndarray, location: np.ndarray, shape: float) -> list
     return [u / shape**2, (u / shape) ** 2 - 1]
 
 
+def rows_at_a_time(name: str, side: int) -> int:
+    """Few where each is integrated, so that their points stay in the cache."""
+    return 8192 if name == "normal" or (name == "exponential" and side > 0) else 256
+
+
 def posterior(
     name: str,
     x: np.ndarray,
@@ -157,23 +162,23 @@ def _normal(
 
 def _normal_tail(bound: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Log of Mills's ratio, and the mean and deviation of a standard normal's excess over bound."""
-    log_ratio = np.where(
-        bound > 0,
-        np.log(np.sqrt(np.pi / 2) * special.erfcx(np.abs(bound) / np.sqrt(2))),
-        special.log_ndtr(-bound) - log_normal(bound),
-    )
+    near = np.maximum(bound, -25)  # Under it the tail's chance is 1, and erfcx would overflow.
+    log_ratio = np.log(np.sqrt(np.pi / 2) * special.erfcx(near / np.sqrt(2)))
+    log_ratio += (bound**2 - near**2) / 2
     excess = np.exp(-log_ratio) - bound
     variance = 1 - excess * (bound + excess)
-    # Far out, these differences cancel; Laplace's continued fraction does not.
-    far, rest = np.maximum(bound, 20), np.zeros(len(bound))
-    for level in range(12, 1, -1):
-        rest = level / (far + rest)
-    excess = np.where(bound > 20, 1 / (far + rest), excess)
-    variance = np.where(bound > 20, excess * (rest - excess), variance)
+    if (
+        far := bound > 20
+    ).any():  # These differences cancel; Laplace's continued fraction does not.
+        rest = 0.0
+        for level in range(12, 1, -1):
+            rest = level / (bound[far] + rest)
+        excess[far] = 1 / (bound[far] + rest)
+        variance[far] = excess[far] * (rest - excess[far])
     return log_ratio, excess, np.sqrt(variance)
 
 
 def _two_points(log_likelihood: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> Posterior:
     """Exact where, as for these two models, the scores are quadratic in the predictor."""
-    points = mean[:, None] + deviation[:, None] * [-1, 1]
-    return Posterior(log_likelihood, points, np.full(points.shape, 0.5))
+    points = np.array([mean - deviation, mean + deviation]).T  # Rows lie together, for speed.
+    return Posterior(log_likelihood, points, np.full_like(points, 0.5))

@@ -16,6 +16,7 @@ from concordwidgets.engine.oakes.distributions import (
     log_density,
     log_normal,
     posterior,
+    rows_at_a_time,
     scores,
     share_below,
 )
@@ -26,7 +27,6 @@ from concordwidgets.runtime.errors import NoFit
 
 EDGES = 21
 FEWEST_BESIDE_A_GAP = 10  # By chance, about one sample in a thousand has so many.
-BLOCK = 256  # Censored rows integrated at a time, so that their points stay in the cache.
 
 
 class JointModel:
@@ -52,6 +52,7 @@ class JointModel:
         if name != "exponential":
             self.chain, quantity = self.chain.followed_by(ones), [*quantity, 4]
         self.quantity = np.array(quantity)
+        self.rows = {side: np.flatnonzero(self.censoring == side) for side in (-1, 0, 1)}
 
     def unpack(self, parameters: np.ndarray) -> tuple[np.ndarray, float, float, np.ndarray, float]:
         residual = self.y - self.columns.combined(parameters) + parameters[1] * self.x
@@ -61,15 +62,15 @@ class JointModel:
 
     def posteriors(self, parameters: np.ndarray) -> Iterator[tuple[np.ndarray, Posterior]]:
         residual, slope, sigma, location, shape = self.unpack(parameters)
-        rows = np.flatnonzero(self.censoring == 0)
+        rows = self.rows[0]
         x = self.x[rows]
         value = log_density(self.name, x, location[rows], shape) - np.log(sigma)
         value += log_normal((residual[rows] - slope * x) / sigma)
         yield rows, Posterior(value, x[:, None], np.ones((len(rows), 1)))
         for side in (-1, 1):
-            censored = np.flatnonzero(self.censoring == side)
-            for first in range(0, len(censored), BLOCK):
-                rows = censored[first : first + BLOCK]
+            censored, block = self.rows[side], rows_at_a_time(self.name, side)
+            for first in range(0, len(censored), block):
+                rows = censored[first : first + block]
                 given = self.x[rows], side, residual[rows], slope, sigma, location[rows], shape
                 yield rows, posterior(self.name, *given)
 
@@ -79,11 +80,11 @@ class JointModel:
         total, parts = 0.0, np.zeros((5, len(self.y)))
         for rows, (value, t, weights) in self.posteriors(parameters):
             total += value @ self.weight[rows]
-            error = (residual[rows, None] - slope * t) / sigma
+            error = (residual[rows][:, None] - slope * t) / sigma
             seen = [error, error * (t - self.origin), error**2 - 1]
-            seen += scores(self.name, t, location[rows, None], shape)
+            seen += scores(self.name, t, location[rows][:, None], shape)
             for part, score in zip(parts, seen, strict=False):
-                part[rows] = np.einsum("ij,ij->i", score, weights)
+                part[rows] = (score * weights).sum(axis=1)
         parts[:2] /= sigma
         return total, parts * self.weight
 
