@@ -85,12 +85,9 @@ class Column:
             return shown(values[row]) if text(values[row]) else "an empty cell"
 
         others = [f"row {shown(self.rows[row])} ({cell(row)})" for row in rows[1:6]]
-        more = f" and {len(rows) - 6:,} more" if len(rows) > 6 else ""
-        also = f" Likewise {some(others)}{more}." if others else ""
-        raise InputError(
-            f"Column {shown(self.name)}, {self.place(rows[0])}: {cell(rows[0])} {fault}.{also}",
-            *remedies,
-        )
+        also = f" Likewise {some([*others, *[''] * (len(rows) - 6)], 5)}." if others else ""
+        problem = f"Column {shown(self.name)}, {self.place(rows[0])}: {cell(rows[0])} {fault}."
+        raise InputError(problem + also, *remedies)
 
     def refuse_codes(self, cells: np.ndarray, fault: str) -> None:
         """Ask what these cells mean, unless the user has said that they are real values."""
@@ -122,12 +119,6 @@ class Column:
         words = (text(code).removesuffix(" 00:00:00") for code in codes)
         typed = [x if isinstance(x, float | int) else w for x, w in zip(codes, words, strict=True)]
         return missing_remedy(self.name, typed)
-
-    def leave_out(self, cells: np.ndarray) -> list[Remedy]:
-        if not (self.table.file and cells.any()):
-            return [Remedy("remove the row")]
-        rows = [int(row) for row in self.rows[np.flatnonzero(cells)[:10]]]
-        return [Remedy("remove the row"), Remedy("leave it out", "skip", f"skip={rows}", rows)]
 
     def lab_values(self) -> LabValues:
         return lab_values(self.stored if self.is_text else self.values, self.table.marks)

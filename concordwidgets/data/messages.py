@@ -60,6 +60,11 @@ def missing_remedy(column: Any, codes: Iterable[Any]) -> Remedy:
     return Remedy("if it means no value, declare it missing", "missing", f"missing={value}", value)
 
 
+def skip_remedy(rows: Iterable[Any], action: str = "leave it out") -> Remedy:
+    numbers = [int(row) for row in rows]
+    return Remedy(action, "skip", f"skip={numbers}", numbers)
+
+
 def unknown(what: str, name: Any, known: Iterable[Any], *remedies: Remedy) -> InputError:
     names = [str(each) for each in known]
     close = get_close_matches(str(name), names[:5000], n=1)

@@ -35,10 +35,6 @@ class SurveyDesign:
     def units(self) -> int:
         return len(self.stratum_of_unit)
 
-    @property
-    def strata(self) -> int:
-        return int(self.stratum_of_unit[-1]) + 1
-
 
 def survey_of(data: xr.Dataset) -> SurveyDesign | None:
     """The dataset's survey design, or None if it has none."""

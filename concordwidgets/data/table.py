@@ -90,11 +90,8 @@ class Table:
 
     def place(self, name: Any) -> int:
         places = self._lookup.find(name)
-        copies = places or [
-            place
-            for place, known in enumerate(self.names)
-            if key(known).startswith(f"{key(name)} (column ")
-        ]
+        numbered = "" if places else f"{key(name)} (column "
+        copies = places or [j for j, x in enumerate(self.names) if key(x).startswith(numbered)]
         if len(copies) > 1:
             raise InputError(
                 f"Several columns are called {shown(name)}: "
@@ -128,8 +125,7 @@ class Table:
         return Column(name, stored_form(series), self.rows[0] if self.rows else self.index, self)
 
     def at(self, place: int) -> "Column":
-        name = self.names[place]
-        return Column(name, self.columns[place], self.rows[place], self)
+        return Column(self.names[place], self.columns[place], self.rows[place], self)
 
     def with_missing(self, missing: Any) -> "Table":
         """Blank the user's own codes for a missing value, in all columns or by column."""

@@ -37,7 +37,7 @@ def test_units_are_nested_in_strata():
     data = surveyed()
     design = survey_of(data)
     assert list(data["biomarker"].values) == ["lead", "arsenic"] and not covariate_names(data)
-    assert (design.units, design.strata) == (7, 3)
+    assert (design.units, len(set(design.stratum_of_unit))) == (7, 3)
     assert len(set(design.unit)) == 7 and design.unit[1] == design.unit[2]
     assert_array_equal(
         pd.factorize(design.stratum_of_unit[design.unit])[0], [0, 0, 0, 1, 1, 1, 2, 2]

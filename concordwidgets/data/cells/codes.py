@@ -35,7 +35,7 @@ class Codes:
         exact = [each.value for each in readings if each and not each.side]
         with np.errstate(over="ignore"):
             # 99.9 that was once a float32, and has been widened since, is 99.90000153.
-            narrow = np.float32([x for x in exact if x % 1 or abs(x) in USUAL])
+            narrow = np.array([x for x in exact if x % 1 or abs(x) in USUAL], np.float32)
         self.numbers = np.array([*exact, *narrow.tolist(), *as_printed(narrow)])
         self.durations = [*exact, *map(duration_of, codes)]  # in days
         dates = [x for x in codes if isinstance(x, date | np.datetime64) or DATE.search(key(x))]

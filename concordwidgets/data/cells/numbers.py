@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import reduce
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells.words import MISSING, as_objects, key
+from concordwidgets.data.cells.words import MISSING, as_objects, key, text
 
 OTHER = {".": ",", ",": "."}
 SIDES = {"<": -1, "<=": -1, "\u2264": -1, ">": 1, ">=": 1, "\u2265": 1}
@@ -77,6 +78,11 @@ def read_cell(cell: Any) -> Reading | None:
         value = number(digits.replace(grouped[1], ""))
         return Reading(value, side, percent, grouped[2] or "", grouped[1])
     return None
+
+
+def limit_text(sign: str, limit: float) -> str:
+    """A cell such as "<1.5". One more digit keeps 1.234 from being taken for over a thousand."""
+    return sign + text(limit) + ("0" if EITHER.fullmatch(text(abs(limit))) else "")
 
 
 def is_number(cell: Any) -> bool:
@@ -276,6 +282,10 @@ def fit_for_gaps(values: Any) -> Any:
     if values.dtype.kind in "iu" and ((values >= 2**53) | (values <= -(2**53))).any():
         return np.array([str(each) if each is not pd.NA else np.nan for each in values], object)
     return values
+
+
+def first_filled(columns: list[np.ndarray]) -> np.ndarray:
+    return reduce(lambda first, other: np.where(np.isnan(first), other, first), columns)
 
 
 def narrowed(values: np.ndarray) -> np.ndarray:

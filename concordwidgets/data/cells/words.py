@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.messages import plain, shown
+from concordwidgets.data.messages import plain, shown, unknown
 
 # "None", "nil" and "ND" are not here: in a laboratory they can also mean too little to measure.
 MISSING = frozenset(
@@ -54,10 +54,8 @@ def distinct(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:
     The last distinct cell is None, for all the empty ones.
     """
     places, cells = pd.factorize(values)
-    return np.where(places < 0, len(cells), places), [
-        *(pd.Index(cells) if cells.dtype.kind in "Mm" else cells.tolist()),
-        None,
-    ]
+    found = pd.Index(cells) if cells.dtype.kind in "Mm" else cells.tolist()
+    return np.where(places < 0, len(cells), places), [*found, None]
 
 
 def as_objects(cells: Iterable[Any]) -> np.ndarray:
@@ -80,26 +78,30 @@ class Names:
 
     def __init__(self, names: Iterable[Any], parts: bool = False) -> None:
         self._parts = parts  # whether "IL6 (OID00482)" also answers to either of its parts
-        self._exact: dict[Any, list[int]] = {}
-        self._loose: dict[str, list[int]] = {}
         self._names = list(names)
-        for place, name in enumerate(self._names):
-            self._exact.setdefault(name, []).append(place)
+        self._exact = _places(enumerate(self._names))
 
     def find(self, name: Any) -> list[int]:
-        if name in self._exact:
-            return self._exact[name]
-        if not self._loose:
-            for place, known in enumerate(self._names):
-                self._loose.setdefault(key(known).replace(" ", ""), []).append(place)
-        found = self._loose.get(key(name).replace(" ", ""), [])
+        found = self._exact.get(name) or self._loose.get(key(name).replace(" ", ""), [])
         return self._by_part.get(key(name), []) if self._parts and not found else found
+
+    def place(self, name: Any, what: str) -> int:
+        if not (found := self.find(name)):
+            raise unknown(what, name, self._names)
+        return found[0]
+
+    @cached_property
+    def _loose(self) -> dict[str, list[int]]:
+        return _places(enumerate(key(name).replace(" ", "") for name in self._names))
 
     @cached_property
     def _by_part(self) -> dict[str, list[int]]:
-        places: dict[str, list[int]] = {}
-        for place, known in enumerate(self._names):
-            if (word := key(known)).endswith(")"):
-                for part in word[:-1].rsplit(" (", 1):
-                    places.setdefault(part, []).append(place)
-        return places
+        words = ((j, x) for j, x in enumerate(map(key, self._names)) if x.endswith(")"))
+        return _places((j, part) for j, word in words for part in word[:-1].rsplit(" (", 1))
+
+
+def _places(names: Iterable[tuple[int, Any]]) -> dict[Any, list[int]]:
+    places: dict[Any, list[int]] = {}
+    for place, name in names:
+        places.setdefault(name, []).append(place)
+    return places

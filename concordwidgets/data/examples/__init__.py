@@ -1,6 +1,7 @@
 """Five public studies, from the R package survival (Terry Therneau, LGPL 2 or later)."""
 
 from importlib.resources import files
+from typing import Any
 
 import pandas as pd
 import xarray as xr
@@ -42,14 +43,10 @@ def pbc() -> xr.Dataset:
     "stage". Several markers exist only for the 312 patients in the trial. Mayo Clinic data, from
     Therneau and Grambsch (2000).
     """
-    data = dataset(
-        table("pbc"),
-        ["bili", "albumin", "chol", "copper", "alk.phos", "ast", "trig", "platelet", "protime"],
-        outcomes={"death": TimeToEvent("time", "status", event=2, unit="days"), "stage": "stage"},
-        covariates=["sex", "age", "trt", "edema", "ascites", "hepato", "spiders"],
-        subject="id",
-    )
-    return _credited(data, "pbc")
+    tests = ["bili", "albumin", "chol", "copper", "alk.phos", "ast", "trig", "platelet", "protime"]
+    outcomes = {"death": TimeToEvent("time", "status", event=2, unit="days"), "stage": "stage"}
+    covariates = ["sex", "age", "trt", "edema", "ascites", "hepato", "spiders"]
+    return _example("pbc", tests, outcomes, covariates, "id")
 
 
 def rotterdam() -> xr.Dataset:
@@ -58,24 +55,13 @@ def rotterdam() -> xr.Dataset:
     The outcomes are "recurrence" and "death", in days. Rotterdam tumour bank data, from Royston
     and Altman (2013).
     """
-    data = dataset(
-        table("rotterdam"),
-        ["nodes", "pgr", "er", "grade"],
-        outcomes={
-            "recurrence": TimeToEvent("rtime", "recur", unit="days"),
-            "death": TimeToEvent("dtime", "death", unit="days"),
-        },
-        covariates=[
-            "age",
-            "meno",
-            Ordered("size", ["<=20", "20-50", ">50"]),
-            "hormon",
-            "chemo",
-            "year",
-        ],
-        subject="pid",
-    )
-    return _credited(data, "rotterdam")
+    outcomes = {
+        "recurrence": TimeToEvent("rtime", "recur", unit="days"),
+        "death": TimeToEvent("dtime", "death", unit="days"),
+    }
+    size = Ordered("size", ["<=20", "20-50", ">50"])
+    covariates = ["age", "meno", size, "hormon", "chemo", "year"]
+    return _example("rotterdam", ["nodes", "pgr", "er", "grade"], outcomes, covariates, "pid")
 
 
 def flchain() -> xr.Dataset:
@@ -83,13 +69,9 @@ def flchain() -> xr.Dataset:
 
     The outcome is "death", in days. Data from Dispenzieri et al. (2012).
     """
-    data = dataset(
-        table("flchain"),
-        ["kappa", "lambda", "creatinine"],
-        outcomes={"death": TimeToEvent("futime", "death", unit="days")},
-        covariates=["age", "sex", "mgus", "sample.yr"],
-    )
-    return _credited(data, "flchain")
+    outcomes = {"death": TimeToEvent("futime", "death", unit="days")}
+    covariates = ["age", "sex", "mgus", "sample.yr"]
+    return _example("flchain", ["kappa", "lambda", "creatinine"], outcomes, covariates)
 
 
 def gbsg() -> xr.Dataset:
@@ -98,14 +80,9 @@ def gbsg() -> xr.Dataset:
     The outcome is "recurrence or death", in days. The tumour's "size" is in millimetres, where
     Rotterdam has classes. German Breast Cancer Study Group data, from Royston and Altman (2013).
     """
-    data = dataset(
-        table("gbsg"),
-        ["nodes", "pgr", "er", "grade"],
-        outcomes={"recurrence or death": TimeToEvent("rfstime", "status", unit="days")},
-        covariates=["age", "meno", "size", "hormon"],
-        subject="pid",
-    )
-    return _credited(data, "gbsg")
+    outcomes = {"recurrence or death": TimeToEvent("rfstime", "status", unit="days")}
+    covariates = ["age", "meno", "size", "hormon"]
+    return _example("gbsg", ["nodes", "pgr", "er", "grade"], outcomes, covariates, "pid")
 
 
 def mgus2() -> xr.Dataset:
@@ -114,18 +91,13 @@ def mgus2() -> xr.Dataset:
     The outcomes are "progression" to a plasma cell malignancy (with death as a censoring) and
     "death", in months. Data from Kyle et al. (2002).
     """
-    data = dataset(
-        table("mgus2"),
-        ["hgb", "creat", "mspike"],
-        outcomes={
-            "progression": TimeToEvent("ptime", "pstat", unit="months"),
-            "death": TimeToEvent("futime", "death", unit="months"),
-        },
-        covariates=["age", "sex", "dxyr"],
-        subject="id",
-    )
-    return _credited(data, "mgus2")
+    outcomes = {
+        "progression": TimeToEvent("ptime", "pstat", unit="months"),
+        "death": TimeToEvent("futime", "death", unit="months"),
+    }
+    return _example("mgus2", ["hgb", "creat", "mspike"], outcomes, ["age", "sex", "dxyr"], "id")
 
 
-def _credited(data: xr.Dataset, name: str) -> xr.Dataset:
+def _example(name: str, *roles: Any) -> xr.Dataset:
+    data = dataset(table(name), *roles)
     return data.assign_attrs(source=f"{SOURCES[name]}, from the R package survival 3.8")

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -18,7 +19,7 @@ import pyarrow.csv
 
 from concordwidgets.data.cells.numbers import Marks, is_number
 from concordwidgets.data.cells.words import MISSING
-from concordwidgets.data.messages import shown
+from concordwidgets.data.messages import shown, skip_remedy
 from concordwidgets.data.readers import grid
 from concordwidgets.data.readers.notes import is_footnote
 from concordwidgets.data.readers.sizes import check_cells
@@ -32,21 +33,15 @@ SPELLINGS = sorted({form for word in MISSING for form in (word, word.upper())} |
 
 
 def as_utf8(content: bytes, file: str, encoding: str | None) -> bytes:
-    is_ascii = content.isascii()
+    is_ascii, found = content.isascii(), encoding
     examined = 4096 if is_ascii else len(content)
-    found = (
-        encoding
-        or chardet.detect(content, max_bytes=examined, include_encodings=ENCODINGS)["encoding"]
-    )
-    try:
+    if encoding is None:
+        found = chardet.detect(content, max_bytes=examined, include_encodings=ENCODINGS)["encoding"]
+    if is_ascii and found == "utf-8":
+        return content
+    with suppress(UnicodeError):
         if found is not None:
-            return (
-                content
-                if is_ascii and found == "utf-8"
-                else content.decode(found).removeprefix("\ufeff").encode()
-            )
-    except UnicodeError:
-        pass
+            return content.decode(found).removeprefix("\ufeff").encode()
     raise InputError(
         f"{file} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}, or it holds "
         "control characters.",
@@ -97,14 +92,10 @@ class Text:
             end -= 1
         cells = None
         if not self.spaced:
-            rows = (
-                np.arange(_line_ends(memoryview(self.content)[start:end]) + 1)
-                + shape.place
-                + 2
-                + self.above
-            )
-            check_cells(self.file, min(len(rows), (end - start) // shape.width), shape.width)
-            cells = self._parsed(memoryview(self.content)[start:end], len(rows), shape)
+            body = memoryview(self.content)[start:end]
+            rows = np.arange(_line_ends(body) + 1) + shape.place + 2 + self.above
+            check_cells(self.file, min(len(rows), len(body) // shape.width), shape.width)
+            cells = self._parsed(body, len(rows), shape)
         if cells is None:
             tidy, rows = self._tidied(shape)
             check_cells(self.file, len(rows), shape.width)
@@ -176,7 +167,7 @@ class Text:
                 f"{shape.width}: {shown(line)}. Is a {self.separator!r} missing, or one too many "
                 "inside a value?",
                 Remedy("mend the row"),
-                Remedy("leave it out", "skip", f"skip=[{number}]", [number]),
+                skip_remedy([number]),
             )
         return row[: shape.width] + [""] * (shape.width - len(row))
 

@@ -226,20 +226,13 @@ def _has_row_names(sheet: Sheet, shape: Shape, options: Options) -> bool:
     )
 
 
-def raw_table(
-    names: list[str], columns: list[Any], rows: np.ndarray, file: str, marks: Marks
-) -> Table:
-    return Table(names, columns, pd.RangeIndex(len(rows)), [rows] * len(names), file, marks)
-
-
 def typed_table(
     names: list[str], columns: list[Any], rows: np.ndarray, file: str, marks: Marks
 ) -> Table:
     """A table in which the columns that hold only numbers or dates have become so."""
-    table = raw_table(names, columns, rows, file, marks)
+    table = Table(names, columns, pd.RangeIndex(len(rows)), [rows] * len(names), file, marks)
     held = map(table.at, range(len(names)))
-    typed = in_threads(Column.typed, held, worthwhile=len(rows) > 10_000)
-    return replace(table, columns=list(typed))
+    return replace(table, columns=list(in_threads(Column.typed, held, worthwhile=len(rows) > 1e4)))
 
 
 def frame_table(frame: pd.DataFrame, file: str) -> Table:

@@ -9,17 +9,15 @@ import pandas as pd
 
 from concordwidgets.data.cells.numbers import Marks, is_number, lab_values
 from concordwidgets.data.cells.words import MISSING, key, text
-from concordwidgets.data.messages import shown, warn
-from concordwidgets.runtime.errors import Remedy
+from concordwidgets.data.messages import shown, skip_remedy, warn
 
 UNIT = re.compile(
     r"[(\[]?(?:[^/]*[^\W\d][^/]*/ ?\d*[^\W\d].*|/\w+|%|units?|days?|weeks?|months?|years?|yrs?"
     r"|kg|g|cm|mm|m|mmhg|s|sec|seconds|fl|pg)[)\]]?"
 )
+TOTALS = ["total", "totals", "subtotal", "grand total", "sum"]
 STATISTICS = {
-    **dict.fromkeys(
-        ["total", "totals", "subtotal", "grand total", "sum"], ("sum", "mean", "count")
-    ),
+    **dict.fromkeys(TOTALS, ("sum", "mean", "count")),
     **dict.fromkeys(["mean", "average"], ("mean",)),
     **dict.fromkeys(["min", "minimum"], ("min",)),
     **dict.fromkeys(["max", "maximum"], ("max",)),
@@ -61,15 +59,8 @@ def without_notes(columns: list[Any], kept: np.ndarray, rows: np.ndarray, file: 
             _is_summary(columns, first, kept) or (len(columns) > 2 and is_footnote(cells(last)))
         ):
             if _statistic(first[last]) not in ("", "n") and (first == first[last]).sum() == 1:
-                warn(
-                    f"{row} was kept, since its numbers do not sum up the rows above.",
-                    Remedy(
-                        "if it is no subject or marker, leave it out",
-                        "skip",
-                        f"skip=[{rows[last]}]",
-                        [int(rows[last])],
-                    ),
-                )
+                remedy = skip_remedy([rows[last]], "if it is no subject or marker, leave it out")
+                warn(f"{row} was kept, since its numbers do not sum up the rows above.", remedy)
             break
         warn(f"{row} is no subject, and was left out.")
         kept = kept[:-1]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from concordwidgets.data.cells.codes import Codes
-from concordwidgets.data.cells.numbers import EITHER
+from concordwidgets.data.cells.numbers import first_filled, limit_text
 from concordwidgets.data.cells.words import as_objects, distinct, key, text
 from concordwidgets.data.column import Column, without_arrow
 from concordwidgets.data.readers import grid
@@ -37,7 +37,9 @@ def wide_table(sheet: grid.Sheet, options: grid.Options) -> Table:
     is_sample = ~pd.Index(labels).isin({"", *ABOUT_ASSAYS}) & ~np.isin(rows, options.skip)
     samples = np.flatnonzero(is_sample)[: options.rows]
     used = [j for j, name in enumerate(header) if name]
-    everything = grid.raw_table(header, columns, rows, sheet.file, shape.marks)
+    everything = Table(
+        header, columns, pd.Index(rows), [rows] * len(header), sheet.file, shape.marks
+    )
 
     def about(label: str, j: int) -> Column:
         column, chosen = everything.at(j), labels == label
@@ -55,7 +57,7 @@ def wide_table(sheet: grid.Sheet, options: grid.Options) -> Table:
     plates = {text(panels[j]): j for j in used if _label(header[j]) == "plateid"}
 
     def limits(kinds: tuple[str, ...], j: int) -> np.ndarray:
-        found = np.full(len(samples), np.nan)
+        found = []
         plate = plates.get(text(panels[j]), next(iter(plates.values()), None))
         for kind in (kind for kind in kinds if (labels == kind).any()):
             values = about(kind, j).lab_values().value
@@ -63,10 +65,8 @@ def wide_table(sheet: grid.Sheet, options: grid.Options) -> Table:
                 by_plate = dict(zip(map(key, about(kind, plate).values), values, strict=True))
                 own = everything.at(plate).values[samples]
                 values = np.array([by_plate.get(key(each), np.nan) for each in own])
-            found = np.where(
-                np.isnan(found), values if len(values) == len(found) else values[0], found
-            )
-        return found
+            found.append(values if len(values) == len(samples) else values[0])
+        return first_filled([*found, np.full(len(samples), np.nan)])
 
     cells = list(table.columns)
     for j in assays:
@@ -88,20 +88,17 @@ def long_results(table: Table, below_lod: str) -> tuple[Table, str, str]:
     value = table.column("NPX" if table.has("NPX") else "Quantified_value")
     labelled = {_label(name): name for name in table.names}
 
-    def limits(kinds: tuple[str, ...]) -> np.ndarray:
-        found = np.full(len(table.index), np.nan)
-        for kind in (kind for kind in kinds if kind in labelled):
-            found = np.where(
-                np.isnan(found), table.column(labelled[kind]).lab_values().value, found
-            )
-        return found
+    def limits(*kinds: str) -> np.ndarray:
+        found = [table.column(labelled[x]).lab_values().value for x in kinds if x in labelled]
+        return first_filled([*found, np.full(len(table.index), np.nan)])
 
     places, ids = distinct(table.column("OlinkID").values)
     first = np.unique(places, return_index=True)[1]
     assays = [text(cell) for cell in table.column("Assay").stored[first]]
     names = _told_apart(list(zip(assays, map(text, ids), strict=False)))
-    lower = limits(LODS if _label(value.name) == "npx" else ("lodquant", *LODS))
-    upper = limits(() if _label(value.name) == "npx" else ("uloq",))
+    is_npx = _label(value.name) == "npx"
+    lower = limits(*LODS) if is_npx else limits("lodquant", *LODS)
+    upper = limits() if is_npx else limits("uloq")
     columns = list(table.columns)
     columns[table.place("Assay")] = as_objects(names)[places]
     columns[table.place(value.name)] = _limited(value, lower, upper, below_lod)
@@ -134,7 +131,5 @@ def _limited(column: Column, lower: np.ndarray, upper: np.ndarray, below_lod: st
     cells = column.values.astype(object)
     for sign, rows, limit in (("<", below, lower), (">", above, upper)):
         places, limits = pd.factorize(limit[rows])
-        # One more digit keeps 1.234 from being taken for a thousand and more.
-        written = (f"{x}0" if EITHER.fullmatch(str(abs(x))) else str(x) for x in limits)
-        cells[rows] = as_objects(sign + each for each in written)[places]
+        cells[rows] = as_objects(limit_text(sign, each) for each in limits)[places]
     return cells

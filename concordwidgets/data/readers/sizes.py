@@ -8,10 +8,7 @@ from concordwidgets.runtime.memory import check_memory
 MOST_BYTES = 2 * 2**30
 # The peak of memory on the way to a dataset, in bytes for each byte of a file and for each cell.
 PER_BYTE, PER_CELL = 8, 32
-SMALLER = (
-    Remedy("save only the columns that you need"),
-    Remedy("use a machine with more memory"),
-)
+SMALLER = (Remedy("save only the columns that you need"), Remedy("use a machine with more memory"))
 
 
 def check_fits(name: str, size: int) -> None:
@@ -19,8 +16,7 @@ def check_fits(name: str, size: int) -> None:
     file = Path(name).name
     if size > MOST_BYTES:
         raise InputError(
-            f"{file} is too large: the limit is {MOST_BYTES / 2**30:g} GiB.",
-            SMALLER[0],
+            f"{file} is too large: the limit is {MOST_BYTES / 2**30:g} GiB.", SMALLER[0]
         )
     factor = 2 if file.lower().endswith((".nc", ".parquet", ".pq")) else PER_BYTE
     check_memory(factor * size, f"Reading {file}", *SMALLER)

@@ -3,6 +3,7 @@
 import io
 import re
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,23 +15,13 @@ from concordwidgets.data.readers import grid
 from concordwidgets.data.table import Table
 from concordwidgets.runtime.errors import InputError
 
-READERS: dict[str, Any] = {
-    ".sas7bdat": pyreadstat.read_sas7bdat,
-    ".xpt": pyreadstat.read_xport,
-    ".sav": pyreadstat.read_sav,
-    ".zsav": pyreadstat.read_sav,
-    ".dta": pyreadstat.read_dta,
-}
 DAY = 86_400_000
 # A number is a date or a duration by its display format alone. For each kind of format: the
 # milliseconds in one unit, and the origin, which a duration lacks.
 # pyreadstat knows only some of the dates, and wraps durations at 24 hours.
 SAS = [
-    (
-        r"DATETIME|DATEAMPM|MDYAMPM|DT[A-Z]+|NLDATM[A-Z]*|(E|B|IS)8601(DT|DN|DZ|DX|LX)|EURDFDT",
-        1000,
-        "1960",
-    ),
+    (r"DATETIME|DATEAMPM|MDYAMPM|DT[A-Z]+|NLDATM[A-Z]*|EURDFDT", 1000, "1960"),
+    (r"(E|B|IS)8601(DT|DN|DZ|DX|LX)", 1000, "1960"),
     (r"TIME|TIMEAMPM|HHMM|HOUR|MMSS|TOD|NLTIM[A-Z]+|(E|B|IS)8601(TM|TZ|LZ|TX)", 1000, None),
     (
         r"DATE|DAY|(DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQR?)[BCDNPS]?|MONYY|YYMON|MONNAME|MONTH|YEAR"
@@ -53,34 +44,27 @@ STATA = [
     (r"%-?tq.*", DAY * 365.25 / 4, "1960"),
     (r"%-?th.*", DAY * 365.25 / 2, "1960"),
 ]
-FORMATS: dict[str, Any] = {
-    ".sas7bdat": SAS,
-    ".xpt": SAS,
-    ".sav": SPSS,
-    ".zsav": SPSS,
-    ".dta": STATA,
+FORMATS: dict[str, tuple[Any, Any]] = {
+    ".sas7bdat": (pyreadstat.read_sas7bdat, SAS),
+    ".xpt": (pyreadstat.read_xport, SAS),
+    ".sav": (pyreadstat.read_sav, SPSS),
+    ".zsav": (pyreadstat.read_sav, SPSS),
+    ".dta": (pyreadstat.read_dta, STATA),
 }
 
 
 def statistical_table(content: bytes, file: str, suffix: str, options: grid.Options) -> Table:
     """Codes that the file declares missing are NaN, and value labels are kept beside the codes."""
-
-    def read(encoding: str | None) -> Any:
-        return READERS[suffix](
-            io.BytesIO(content),
-            encoding=encoding,
-            disable_datetime_conversion=True,
-            row_limit=options.rows or 0,
-        )
-
+    reader, displays = FORMATS[suffix]
+    read = partial(reader, disable_datetime_conversion=True, row_limit=options.rows or 0)
     faults = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError)
     try:
         try:
-            frame, about = read(options.encoding)
+            frame, about = read(io.BytesIO(content), encoding=options.encoding)
             labels = about.variable_value_labels
         except faults:
             # One byte that is not in the declared encoding stops the parser. Latin-1 takes any.
-            frame, about = read("LATIN1")
+            frame, about = read(io.BytesIO(content), encoding="LATIN1")
             frame = frame.apply(lambda x: x if x.dtype.kind in "fi" else x.map(_mended))
             labels = {
                 name: {_mended(code): _mended(label) for code, label in each.items()}
@@ -95,7 +79,7 @@ def statistical_table(content: bytes, file: str, suffix: str, options: grid.Opti
             values = pd.to_numeric(values)  # integers with gaps
         if about.readstat_variable_types[name] == "float":
             values = values.astype(np.float32)
-        columns[name] = _as_displayed(values, about.original_variable_types[name] or "", suffix)
+        columns[name] = _as_displayed(values, about.original_variable_types[name] or "", displays)
     table = grid.frame_table(pd.DataFrame(columns), file)
     kept = {name: _labels(labels[name], table.column(name).is_numeric) for name in labels}
     return replace(table, value_labels={name: each for name, each in kept.items() if each})
@@ -111,9 +95,9 @@ def _mended(cell: Any) -> Any:
         return cell.encode("latin-1", "replace").decode("cp1252", "replace")
 
 
-def _as_displayed(values: pd.Series, display: str, suffix: str) -> Any:
-    name = display if suffix == ".dta" else re.sub(r"\d*\.?\d*$", "", display.upper())
-    for pattern, milliseconds, origin in FORMATS[suffix] if values.dtype.kind in "fi" else ():
+def _as_displayed(values: pd.Series, display: str, displays: list[Any]) -> Any:
+    name = display if displays is STATA else re.sub(r"\d*\.?\d*$", "", display.upper())
+    for pattern, milliseconds, origin in displays if values.dtype.kind in "fi" else ():
         if re.fullmatch(pattern, name):
             # What no date can hold becomes one that is refused when it is used.
             count = np.clip(values.to_numpy(np.float64) * milliseconds, -6e13, 2.5e14)

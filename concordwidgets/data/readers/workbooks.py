@@ -14,7 +14,7 @@ import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from concordwidgets.data.cells.words import Names, as_objects
-from concordwidgets.data.messages import listed, unknown
+from concordwidgets.data.messages import listed
 from concordwidgets.data.readers import grid, ods, xlsx
 from concordwidgets.data.readers.sizes import check_cells
 from concordwidgets.runtime.errors import InputError, Remedy
@@ -77,21 +77,14 @@ def _worksheets(book: CalamineWorkbook) -> list[str]:
     return [sheet.name for sheet in book.sheets_metadata if str(sheet.typ).endswith("WorkSheet")]
 
 
-def _chosen(
-    book: CalamineWorkbook,
-    file: str,
-    sheet: str | int | None,
-    rows_of: Callable[[str], xlsx.Rows],
-) -> str:
+def _chosen(book: CalamineWorkbook, file: str, sheet: Any, rows_of: Callable[[str], Any]) -> str:
     names = _worksheets(book)
     if isinstance(sheet, int):
         if not 0 <= sheet < len(names):
             raise InputError(f"{file} has no sheet {sheet}. From 0, they are {listed(names, 30)}.")
         return names[sheet]
     if sheet is not None:
-        if not (found := Names(names).find(sheet)):
-            raise unknown("sheet", sheet, names)
-        return names[found[0]]
+        return names[Names(names).place(sheet, "sheet")]
     if len(names) > 1:
         # A sheet of notes is no rival to a table; two tables are.
         tops = {name: dict(islice(_filled_rows(rows_of(name)), 20)).values() for name in names}

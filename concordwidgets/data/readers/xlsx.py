@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from concordwidgets.data.cells.numbers import EITHER
-from concordwidgets.data.cells.words import UNCALCULATED, text
+from concordwidgets.data.cells.numbers import limit_text
+from concordwidgets.data.cells.words import UNCALCULATED
 
 Rows = Iterator[tuple[int, list[Any]]]  # each with its number, from 1
 SIGN_IN_FORMAT = re.compile(r'formatCode="(?:[^"\[]|\[[^\]"]*\])*(?:&lt;|&gt;|>|\u2264|\u2265)')
@@ -49,17 +49,12 @@ def rows_as_shown(content: bytes, sheet: str) -> Rows:
         for cell in row
         if cell.data_type == "f"
     }
-    rows = {
-        number: row for number, row in enumerate(_cells(content, sheet, results=True), 1) if row
-    }
+    rows = {number: x for number, x in enumerate(_cells(content, sheet, results=True), 1) if x}
     # A program that does not calculate stores nothing, or 0, for every formula.
     stale = not any(rows[row][column - 1].value for row, column in formulas)
     for number, row in rows.items():
-        cells = enumerate(row, 1)
-        yield (
-            number,
-            [UNCALCULATED if stale and (number, j) in formulas else _shown(x) for j, x in cells],
-        )
+        lacking = [stale and (number, j + 1) in formulas for j in range(len(row))]
+        yield number, [UNCALCULATED if lacking[j] else _shown(x) for j, x in enumerate(row)]
 
 
 def _cells(content: bytes, sheet: str, results: bool) -> Iterator[Any]:
@@ -83,7 +78,7 @@ def _shown(cell: Any) -> Any:
         return value
     if not re.search("[0#?]|General", re.sub(r'"[^"]*"|\\.', "", section)):
         return shown
-    return sign[0] + text(value) + ("0" if EITHER.fullmatch(text(abs(value))) else "")
+    return limit_text(sign[0], value)
 
 
 def _section(number_format: str, value: float) -> str:

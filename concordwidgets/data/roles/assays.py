@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -90,13 +91,9 @@ def _repeated(owner: np.ndarray) -> np.ndarray:
 
 
 def _without(table: Table, name: Any) -> Table:
-    kept = [place for place, known in enumerate(table.names) if known != name]
-    return replace(
-        table,
-        names=[table.names[place] for place in kept],
-        columns=[table.columns[place] for place in kept],
-        rows=[table.rows[place] for place in kept],
-    )
+    kept = [known != name for known in table.names]
+    names, cells, rows = (list(compress(x, kept)) for x in (table.names, table.columns, table.rows))
+    return replace(table, names=names, columns=cells, rows=rows)
 
 
 def _widened(
@@ -124,24 +121,21 @@ def _widened(
     source[marker[used], owner[used]] = np.flatnonzero(used)
     sources = {names[each]: rows for each, rows in zip(keys, source, strict=True) if each}
 
-    wide = replace(
-        table,
-        names=list(sources),
-        columns=[_taken(results.stored, rows) for rows in sources.values()],
-        rows=[_Rows(results.rows, rows) for rows in sources.values()],
-        index=subjects,
-        subjects=subjects,
-    )
-    return wide, Long(table, form, sources)
+    columns = [_taken(results.stored, rows) for rows in sources.values()]
+    numbers = [_Rows(results.rows, rows) for rows in sources.values()]
+    wide = replace(table, names=list(sources), columns=columns, rows=numbers)
+    return replace(wide, index=subjects, subjects=subjects), Long(table, form, sources)
 
 
 def _transposed(table: Table, form: MarkersAsRows) -> tuple[Table, np.ndarray]:
     if form.biomarker is None and table.index.dtype.kind == "O":
         names = table.index.to_numpy()
     else:
-        column = (
-            _names_column(table) if form.biomarker is None else id_column(table, form.biomarker)
-        )
+        column = table.at(0) if form.biomarker is None else id_column(table, form.biomarker)
+        if form.biomarker is None and column.values.dtype.kind == "f":
+            code = "cw.MarkersAsRows(table, biomarker=)"
+            remedy = Remedy("name the column that does", "biomarker", code)
+            column.refuse(column.values % 1 > 0, "is a measurement, and names no marker", remedy)
         names, table = column.values, _without(table, column.name)
     if not table.columns:
         raise InputError("The assay table has no columns for subjects.")
@@ -157,32 +151,16 @@ def _transposed(table: Table, form: MarkersAsRows) -> tuple[Table, np.ndarray]:
     numeric = all(column.dtype.kind in "fiub" for column in columns)
     cells = np.array(columns, np.float64 if numeric else object).T
     rows = [np.broadcast_to(np.array(row), len(samples)) for row in table.rows[0]]
-    return replace(
-        table, names=unique_names(names, "marker"), columns=list(cells), rows=rows
-    ), samples
-
-
-def _names_column(table: Table) -> Column:
-    """The first column, unless that holds measurements."""
-    first = table.at(0)
-    if first.values.dtype.kind == "f":
-        remedy = Remedy(
-            "name the column that does", "biomarker", "cw.MarkersAsRows(table, biomarker=)"
-        )
-        first.refuse(first.values % 1 > 0, "is a measurement, and names no marker", remedy)
-    return first
+    turned = replace(table, names=unique_names(names, "marker"), columns=list(cells), rows=rows)
+    return turned, samples
 
 
 def _in_order(assays: Table, owner: np.ndarray, subjects: pd.Index) -> Table:
     source = np.full(len(subjects), -1)
     source[owner[owner >= 0]] = np.flatnonzero(owner >= 0)
-    return replace(
-        assays,
-        columns=[_taken(column, source) for column in assays.columns],
-        rows=[_Rows(rows, source) for rows in assays.rows],
-        index=subjects,
-        subjects=subjects,
-    )
+    columns = [_taken(column, source) for column in assays.columns]
+    rows = [_Rows(rows, source) for rows in assays.rows]
+    return replace(assays, columns=columns, rows=rows, index=subjects, subjects=subjects)
 
 
 @dataclass

@@ -12,7 +12,7 @@ import xarray as xr
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import Names, as_json, as_list, as_objects, key, text
 from concordwidgets.data.limits import AS_WRITTEN, wrong_side
-from concordwidgets.data.messages import listed, shown, unknown
+from concordwidgets.data.messages import listed, shown
 from concordwidgets.data.readers.files import open_table
 from concordwidgets.data.roles.covariates import covariate_values
 from concordwidgets.data.roles.declared import (
@@ -157,11 +157,8 @@ def _markers(
 ) -> dict[str, xr.Variable]:
     if not isinstance(limits, Mapping):
         raise TypeError("limits must map each marker to its limit, as in {'crp': 0.5}.")
-    names, limit_of = Names(roles), {}
-    for name, limit in limits.items():
-        if not (places := names.find(name)):
-            raise unknown("biomarker", name, roles)
-        limit_of[places[0]] = limit
+    names = Names(roles if limits else ())
+    limit_of = {names.place(name, "biomarker"): limit for name, limit in limits.items()}
     shape = (len(tables.subjects), len(roles))
     values, sides = np.empty(shape, order="F"), np.zeros(shape, np.int8, order="F")
     censored, as_written = False, []

@@ -9,7 +9,7 @@ import pandas as pd
 from concordwidgets.data.cells.numbers import narrowed
 from concordwidgets.data.cells.words import MISSING, as_objects, key, text
 from concordwidgets.data.column import Column
-from concordwidgets.data.messages import listed, warn
+from concordwidgets.data.messages import listed, skip_remedy, warn
 from concordwidgets.data.table import Table
 from concordwidgets.runtime.errors import InputError, Remedy
 
@@ -31,7 +31,8 @@ def subject_ids(column: Column) -> pd.Index:
         words = [word.casefold().rstrip(":") for word in values]
         column.refuse(np.array([word in MISSING for word in words]), "is no subject id")
         summary = np.array([word in NEVER_A_SUBJECT for word in words])
-        column.refuse(summary, "is a summary, not a subject", *column.leave_out(summary))
+        skip = [skip_remedy(column.rows[summary][:10])] if column.table.file else []
+        column.refuse(summary, "is a summary, not a subject", Remedy("remove the row"), *skip)
     column.refuse(pd.isna(values), "is no subject id")
     return pd.Index(values, values.dtype, name=column.name, copy=True)
 

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from concordwidgets.data.cells.codes import NO_ANSWER, USUAL
-from concordwidgets.data.cells.numbers import read_cell
+from concordwidgets.data.cells.numbers import first_filled, read_cell
 from concordwidgets.data.cells.words import (
     MISSING,
     TRUE_FALSE,
@@ -38,6 +37,7 @@ SEVERAL_TIMES = Remedy(
     "cw.TimeToEvent(['days_to_death', 'days_to_last_visit'], ...)",
 )
 CENSORED_CODES = "cw.TimeToEvent(..., censored=[...])"
+EMPTY_CODE = "cw.TimeToEvent(..., censored='')"
 NAME_IT = (
     Remedy("mend it"),
     Remedy("name it as the event", "event"),
@@ -85,9 +85,7 @@ def _time_to_event(tables: Tables, role: TimeToEvent) -> Outcome:
     entries = [] if role.entry is None else [tables.column(role.entry)]
     start = None if role.start is None else tables.column(role.start)
     read, unit = times_of([*columns, *entries], start, role)
-    time = reduce(
-        lambda first, other: np.where(np.isnan(first), other, first), read[: len(columns)]
-    )
+    time = first_filled(read[: len(columns)])
     event, codes = _events(statuses, role)
     has_time, has_status = ~np.isnan(time), event != UNKNOWN
     complete = has_time & has_status
@@ -138,12 +136,7 @@ def _refuse_one_sided_gaps(
         statuses.refuse(
             has_time & (event == UNKNOWN),
             "gives no status, and no subject is censored",
-            Remedy(
-                "if an empty status means a censoring, say so",
-                "censored",
-                "cw.TimeToEvent(..., censored='')",
-                [""],
-            ),
+            Remedy("if an empty status means a censoring, say so", "censored", EMPTY_CODE, [""]),
         )
         times.refuse(
             ~has_time & censored,
@@ -177,6 +170,7 @@ def _events(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[int, li
     places, cells = distinct(column.values)
     column.refuse_sheet_errors(places, cells)
     codes = [_code(cell) for cell in cells]
+    labels = {_code(code): label for code, label in column.labels.items()}
     counts: dict[Code, int] = {}
     spelled: dict[Code, Any] = {}
     for code, cell, count in zip(codes, cells, np.bincount(places), strict=False):
@@ -185,13 +179,9 @@ def _events(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[int, li
             spelled.setdefault(code, text(cell) if isinstance(code, str) else code)
 
     def tally(chosen: Sequence[Code]) -> str:
-        labels: dict[Code, str] = {
-            _code(code): f" = {label}" for code, label in column.labels.items()
-        }
+        about = {code: f" = {label}" for code, label in labels.items()}
         ordered = sorted(chosen, key=lambda code: (isinstance(code, str), code))
-        return some(
-            (f"{shown(spelled[c])}{labels.get(c, '')} ({counts[c]:,})" for c in ordered), 20
-        )
+        return some((f"{shown(spelled[c])}{about.get(c, '')} ({counts[c]:,})" for c in ordered), 20)
 
     if not counts:
         raise InputError(f"Column {shown(column.name)} holds no status for any subject.")
@@ -206,7 +196,7 @@ def _events(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[int, li
             f"is none of the codes given for an event, a competing event or a censoring; {held}",
             *NAME_IT,
         )
-    elif blanks := [code for code in unnamed if _means_no_status(code, unnamed, column)]:
+    elif blanks := [code for code in unnamed if _means_no_status(code, unnamed, labels)]:
         column.refuse(
             np.array([code in blanks for code in codes])[places],
             f"would count as a censoring, but seems to mean no status; {held}",
@@ -268,10 +258,9 @@ def _meanings(column: Column, role: TimeToEvent, seen: set[Code], about: str) ->
     return meanings
 
 
-def _means_no_status(code: Code, unnamed: list[Code], column: Column) -> bool:
-    label = {_code(each): label for each, label in column.labels.items()}.get(code, code)
-    if not isinstance(code, float) or column.labels:
-        return bool(NO_ANSWER.fullmatch(key(label)))
+def _means_no_status(code: Code, unnamed: list[Code], labels: dict[Code, str]) -> bool:
+    if not isinstance(code, float) or labels:
+        return bool(NO_ANSWER.fullmatch(key(labels.get(code, code))))
     # Beside another code for a censoring, -1 and a 9 that ends no series are the usual unknowns.
     stray = code < 0 or (code == 9 and not {5.0, 6.0, 7.0, 8.0} & set(unnamed))
     return abs(code) in USUAL or (stray and len(unnamed) > 1)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from concordwidgets.data.cells.words import MISSING, Names, as_objects, distinct, key, text
 from concordwidgets.data.column import Column
-from concordwidgets.data.messages import listed, shown, unknown
+from concordwidgets.data.messages import listed, shown
 from concordwidgets.data.roles.declared import Survey
 from concordwidgets.data.roles.joining import Tables
 from concordwidgets.data.roles.measurements import exact
@@ -66,13 +66,11 @@ def _own_weights(
     stored: dict[bytes, str] = {}  # markers of one subsample share a coordinate
     coords: dict[str, Any] = {OWN_WEIGHT: ("biomarker", source_of)}
     for marker, source in survey.marker_weights.items():
-        if not (places := names.find(marker)):
-            raise unknown("biomarker", marker, markers)
-        column = tables.column(source)
-        weight = _weights(column, has_outcome & ~np.isnan(values[places[0]]))
+        place, column = names.place(marker, "biomarker"), tables.column(source)
+        weight = _weights(column, has_outcome & ~np.isnan(values[place]))
         name = stored.setdefault(weight.tobytes(), f"{WEIGHT}_{len(stored) + 1}")
         coords[name] = ("subject", weight, {"survey": text(column.name)})
-        source_of[places[0]] = name
+        source_of[place] = name
     return coords
 
 
