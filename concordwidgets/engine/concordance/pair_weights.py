@@ -215,7 +215,9 @@ def _count(
         event = compared[k] & (status[k] == EVENT)
         events += event & (time[k] <= horizon)
         later_events += event & (time[k] > horizon)
-        at_risk += (compared[k] - (weight[k] < 0)) * (time[k] >= horizon)  # less those yet to enter
+        at_risk += (int(weight[k] > 0) - (weight[k] < 0)) * (
+            time[k] >= horizon
+        )  # less those yet to enter
     return n, horizon, events, later_events, at_risk
 
 

@@ -50,8 +50,8 @@ class Verdicts:
             (rows, -statistic.T, df.T, margin.T, near.T),
         ]
         for markers, against, dfs, slack, found in sides:
-            self.beaten[markers] |= self._beats(markers, against - slack, dfs).any(axis=0)
-            found |= self._beats(markers, against + slack, dfs) & (slack > 0)
+            out = self._beats(markers, against - slack, dfs).any(axis=0)
+            found |= self._beats(markers, against + slack, dfs) & (slack > 0) & ~out
         return near
 
     def _beats(self, columns: np.ndarray, statistic: np.ndarray, df: np.ndarray) -> np.ndarray:
@@ -122,7 +122,13 @@ def any_difference(estimates: Estimates, draws: list[np.ndarray] | None, units: 
             for part in (estimates[rows] for rows in parts)
         ]
     )
-    tests = standardise(c - c.mean(), variance)
+    contrast = c - c.mean()
+    if len(tested) > 2:
+        # Against many others a C is skewed as it is alone, so it is tested on the logit scale too.
+        with np.errstate(invalid="ignore"):
+            on_logit = (special.logit(c) - special.logit(c.mean())) * c * (1 - c)
+        contrast = np.where(np.isfinite(on_logit), on_logit, contrast)
+    tests = standardise(contrast, variance)
     smallest = np.fmin.reduce(two_sided_p(tests["statistic"], df))
     largest = None
     if draws is not None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import xarray as xr
-from scipy import stats
+from scipy import special, stats
 
 import concordwidgets as cw
 from concordwidgets.analysis.concordance import rank
@@ -63,7 +63,9 @@ def test_the_global_test_is_max_t_of_each_marker_against_the_mean(gaussian):
     result, centring = cw.rank(data).squeeze(), np.eye(5) - 1 / 5
     covariance = centring @ cw.covariance(data).squeeze().values @ centring
     se = np.sqrt(np.diag(covariance))
-    smallest = stats.t.sf(np.abs(centring @ result.c.values / se), result.c_df).min()
+    c = result.c.values
+    statistic = (special.logit(c) - special.logit(c.mean())) * c * (1 - c) / se
+    smallest = stats.t.sf(np.abs(statistic), result.c_df).min()
     draws = np.random.default_rng(0).multivariate_normal(np.zeros(5), covariance, 100_000)
     expected = np.mean(np.abs(draws / se).max(axis=1) > stats.norm.isf(smallest))
     assert result.global_p == pytest.approx(expected, abs=0.025)
