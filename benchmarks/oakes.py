@@ -1,5 +1,6 @@
 """Regression on a censored predictor, against ordinary fits by statsmodels to the same rows."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -52,6 +53,19 @@ def against_statsmodels(label: str, shape: tuple, at_most: float | None) -> None
     show(f"oakes, {label}: time over OLS with HC3", ours / theirs, at_most=at_most, detail=detail)
 
 
+def logistic_panel() -> None:
+    data, x, y = study(2000, 100)
+    measured, age = data["marker_censoring"].values.T == 0, data["age"].values
+
+    def ordinary() -> None:
+        for values, rows in zip(x, measured, strict=True):
+            design = np.column_stack([np.ones(len(values)), values, age])[rows]
+            sm.GLM(y[0, rows] > 1, design, sm.families.Binomial()).fit(cov_type="HC3").bse  # noqa: B018
+
+    options = {"responses": "high", "covariates": "age", "family": "binomial", "progress": False}
+    cost("2,000 x 100, logistic: time over GLM", 1, ordinary, partial(cw.oakes, data, **options))
+
+
 def growth(label: str, subjects: int, response: str = "y0", **options) -> None:
     fits = [
         partial(cw.oakes, study(n)[0], responses=response, progress=False, **options)
@@ -62,7 +76,7 @@ def growth(label: str, subjects: int, response: str = "y0", **options) -> None:
     show(f"oakes, {label}: ten times the subjects", large / small, at_most=25, detail=detail)
 
 
-def cost(label: str, at_most: float | None, plain: partial, other: partial) -> None:
+def cost(label: str, at_most: float | None, plain: Callable, other: Callable) -> None:
     first, second = race(plain, other, runs=3)
     detail = f"{second * 1e3:,.1f} ms against {first * 1e3:,.1f}"
     show(f"oakes, {label}", second / first, at_most=at_most, detail=detail)
@@ -99,6 +113,7 @@ def main() -> None:
     against_statsmodels("2,000 x 200 x 5", (2000, 200, 5), 1)
     against_statsmodels("2,000 x 200 x 5, 5% missing", (2000, 200, 5, 0.05), None)
     against_statsmodels("400 x 10 x 2", (400, 10, 2), None)
+    logistic_panel()
     designs()
     growth("default", 50_000)
     growth("100 strata", 20_000, strata="site")

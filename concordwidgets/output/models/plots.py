@@ -7,10 +7,6 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import (
-    FuncFormatter,
-    Locator,
-    LogLocator,
-    MaxNLocator,
     NullLocator,
     PercentFormatter,
 )
@@ -21,6 +17,7 @@ from concordwidgets.output.concordance.plots.intervals import top_remark
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.drawing.rows import Rows, draw_rows
+from concordwidgets.output.drawing.ticks import plain_log_ticks
 from concordwidgets.output.models import phrases, validation
 from concordwidgets.output.results import Grid, alpha_of, analysis_of, choose, labels_of
 
@@ -129,17 +126,8 @@ def effects(
     for panel in drawn:
         panel.set_xlim(low / room, high * room)
         panel.set_xscale("log")
-        panel.xaxis.set_major_locator(_ratio_ticks(high / low))
-        panel.xaxis.set_minor_locator(NullLocator())
-        panel.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        plain_log_ticks(panel.xaxis)
     return style.figure_of(drawn[0])
-
-
-def _ratio_ticks(span: float) -> Locator:
-    for widest, steps in ((3, None), (12, [1, 1.5, 2, 3, 5, 7]), (300, [1, 2, 5])):
-        if span < widest:
-            return LogLocator(subs=steps) if steps else MaxNLocator(5, steps=[1, 2, 5, 10])
-    return LogLocator()
 
 
 def _growth(result: xr.Dataset, label: str, ax: Axes | None) -> Figure:

@@ -135,6 +135,9 @@ def test_a_filled_in_fraction_of_the_limit_does_not_bias_the_likelihood(exposure
     )
     assert abs(found["slope"] - true["slope"]) < 0.05 * true["slope_se"]
     assert "taken as the limit" in found["note"].item() and true["note"] == ""
+    whole = exposures.assign(lead=np.ceil(exposures["lead"]), lead_under=exposures["lead"] <= 1)
+    rounded = cw.oakes(study(whole), "lead", "score", transform="log2", method="likelihood")
+    assert "taken as the limit" not in rounded["note"].item()
 
 
 def test_a_joint_likelihood_models_only_the_censored_predictor(exposures, study):

@@ -161,8 +161,8 @@ def _with_true_limit(sample: OakesSample) -> tuple[OakesSample, list[str]]:
     if not (one_limit(sample)[0] and under.any()):
         return sample, []
     lowest = x[~under].min()
-    near = x[~under] < 2 * lowest - x[under][0]
-    if np.count_nonzero(near) < FEWEST_BESIDE_A_GAP:
+    near = x[~under & (x < 2 * lowest - x[under][0])]
+    if len(near) < FEWEST_BESIDE_A_GAP or len(np.unique(near)) < 3:  # Rounding leaves gaps too.
         return sample, []
     note = (
         "Nothing was measured just above the recorded limit, as when a fraction of it is filled "
