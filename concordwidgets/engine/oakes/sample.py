@@ -126,7 +126,7 @@ def copies(sample: OakesSample) -> np.ndarray:
 @shared
 def observed(sample: OakesSample) -> np.ndarray:
     """Numbers of the rows in which no predictor is censored."""
-    return (~sample.censoring.any(axis=0)).nonzero()[0]
+    return np.flatnonzero(~sample.censoring.any(axis=0))
 
 
 @shared
