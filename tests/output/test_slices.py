@@ -93,7 +93,10 @@ def test_any_slice_gives_true_output_or_a_clear_error(results, analysis, data):
         for name in presentation.tables:
             rows = cw.table(part, name)
             assert_true_of(whole, rows)
-            assert len(cw.table(part, name, journal=True)) == len(rows)
+            printed = cw.table(part, name, journal=True)
+            assert len(printed) == len(rows) and printed.notna().all(axis=None)
+            if "Best set" in printed:
+                assert list(printed["Best set"] == "yes") == list(rows["in_best_set"] == 1)
         blocks = list(presentation.section(checked(part)))
         assert_findings_are_true(whole, part, [each for each in blocks if isinstance(each, str)])
         assert "nan" not in cw.methods(part).split()

@@ -106,12 +106,12 @@ def contrast(data: xr.Dataset, *, across: str | None = None, **options: Any) -> 
 
 
 def _with_shared_follow_up(study: Study, complete: np.ndarray | None) -> Study:
-    """End each outcome's horizon in every group where the first group's ends."""
+    """End each outcome's horizon where the first group's ends, of those that can be tested."""
     ends = np.full(study.axes.shape, np.inf)
     for cell in study.cells:
         measured = None if complete is None else complete[cell.group.subjects]
         pairs = pair_weights(cell.outcome, measured, cell.estimator)
-        if study.timed[cell.place.outcome]:
+        if study.timed[cell.place.outcome] and not pairs.note:
             ends[cell.place] = count_subjects(pairs)["horizon_used"]
     shared = np.fmin.reduce(ends, axis=1, initial=np.inf)
     cells = []

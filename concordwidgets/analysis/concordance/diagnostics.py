@@ -19,6 +19,7 @@ from concordwidgets.analysis.study.study import Study, study_of
 from concordwidgets.data.layout import validate
 from concordwidgets.data.messages import listed
 from concordwidgets.engine.concordance.censoring import censoring_curves
+from concordwidgets.engine.concordance.notes import NOTES, Note
 from concordwidgets.engine.concordance.outcome import sort_outcome
 from concordwidgets.engine.concordance.pair_weights import PairWeights, count_subjects, pair_weights
 from concordwidgets.engine.concordance.panel import Panel
@@ -178,6 +179,9 @@ def influential(
         pair.direction[:, column] = panel.direction
         panel = estimated(replace(pair, complete=~np.isnan(pair.values).any(axis=1)))
 
+    if np.isnan(panel.variance).any():
+        reason = study.cells[0].note or NOTES[Note(panel.note[np.isnan(panel.variance)][0])]
+        raise InputError(f"The difference has no variance to share out. {reason}")
     influence = np.subtract(*panel.estimates.influence)
     largest = np.argsort(-np.abs(influence), kind="stable")[:top]
     largest = largest[np.abs(influence[largest]) > np.sqrt(panel.estimates.round_off)]

@@ -269,7 +269,7 @@ def contrast(result: Result) -> Sentences:
         "test that used the joint covariance of the estimates."
     )
     if across == "group" and _timed(result) and not follow_up.is_auc(result):
-        yield "In every group, follow-up ended at the earliest of the groups' horizons."
+        yield "In every group, follow-up ended by the earliest of the tested groups' horizons."
     yield from wording.correction_methods(result)
 
 

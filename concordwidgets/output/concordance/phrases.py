@@ -140,7 +140,7 @@ def direction_key(result: Result) -> str:
 
 def unequal_follow_up(result: xr.Dataset) -> str:
     """For a contrast: the caution that its outcomes or groups end at different times, if so."""
-    across, used = provenance(result).across, result["horizon_used"]
+    across, used = provenance(result).across, result["horizon_used"].where(result["c"].notnull())
     ends = used.max(set(used.dims) - {"outcome", "group"})
     if across not in ends.dims or not (ends.max(across) > ends.min(across)).any():
         return ""

@@ -98,11 +98,8 @@ def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
         footnotes.append(f"{head}: against 0.5" + (f", after {corrected}." if corrected else "."))
     if "rank" in tidy:
         columns[f"Rank ({formats.percent(made.level)} limits)"] = intervals(tidy, "rank", 0)
-        columns["Best set"] = list(
-            tidy["in_best_set"]
-            .map({True: "yes", False: "no"})
-            .where(tidy["rank"].notna(), formats.MISSING)
-        )
+        verdicts = np.where(tidy["in_best_set"] == 1, "yes", "no")
+        columns["Best set"] = np.where(tidy["rank"].isna(), formats.MISSING, verdicts).tolist()
         footnotes.append(
             "The best set holds the markers that cannot be told from the best. The rank limits "
             "and the tests of pairs allow for every comparison at once, so they are more "

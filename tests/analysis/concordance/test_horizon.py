@@ -67,3 +67,22 @@ def test_horizons_by_label_and_with_units():
         cw.concordance(random_sample(0).dataset(), horizon="5 years")
     with pytest.raises(ValueError, match="is not a time"):
         cw.concordance(data, horizon="soon")
+
+
+def test_a_group_without_events_does_not_cut_a_contrast_of_the_others():
+    data = cw.examples.pbc().sel(outcome=["death"], biomarker=["bili", "albumin"])
+    recent = ((data.event[:, 0] == 0) & (data.response[:, 0] < 900)).values
+    data = data.assign_coords(site=("subject", np.where(recent, "new", data.sex)))
+    found, without = (cw.contrast(d, by="site") for d in (data, data.isel(subject=~recent)))
+    tested = {"group": ["f", "m"], "versus_group": ["f", "m"]}
+    np.testing.assert_allclose(found.p.sel(tested), without.p)
+    assert "different times" not in str(cw.table(found, journal=True).attrs)
+    with pytest.raises(ValueError, match="no variance to share out. No events"):
+        cw.influential(data.isel(subject=recent), "bili", "albumin")
+
+
+def test_those_at_risk_include_classes_without_a_case():
+    data = cw.examples.mgus2().sel(outcome="progression", biomarker="hgb")
+    found = cw.concordance(data, measure="auc", horizon=[24, 60], adjust="age").squeeze()
+    followed = data.response[data.marker.notnull()]
+    assert found.at_risk.values.tolist() == [(followed >= time).sum() for time in (24, 60)]
