@@ -223,8 +223,8 @@ def _extra(file: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise ImportError(
-            f"Reading {file} needs {error.name}. Install it with: "
-            'pip install "concordwidgets[files]"'
+            f"Reading {file} needs {error.name}. In your copy of the concordwidgets repository, "
+            'run: pip install ".[files]"'
         ) from None
 
 

@@ -102,7 +102,7 @@ def load(path: Any, *, chunks: Any = None) -> Any:
         if version > FORMAT:
             raise ValueError(
                 f"{name} has format version {version}, but concordwidgets {__version__} reads up "
-                f"to version {FORMAT}. Upgrade with: pip install --upgrade concordwidgets"
+                f"to version {FORMAT}. Upgrade concordwidgets to open it."
             )
         for variable in file.variables.values():
             if stamp and variable.chunks is not None:

@@ -212,7 +212,7 @@ def _workbook(table: pd.DataFrame) -> bytes:
         from openpyxl.styles import Font
         from openpyxl.utils import get_column_letter
     except ImportError as error:
-        raise ImportError('For xlsx files, run: pip install "concordwidgets[files]"') from error
+        raise ImportError("For xlsx files, run: pip install openpyxl") from error
 
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Table")

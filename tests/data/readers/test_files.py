@@ -339,7 +339,7 @@ def test_a_missing_extra_gives_the_command(monkeypatch, suffix, module):
     monkeypatch.setitem(sys.modules, module, None)
     monkeypatch.delitem(sys.modules, "concordwidgets.data.readers.workbooks", raising=False)
     monkeypatch.delitem(sys.modules, "concordwidgets.data.readers.statistical", raising=False)
-    with pytest.raises(ImportError, match=r'pip install "concordwidgets\[files\]"'):
+    with pytest.raises(ImportError, match=r'pip install "\.\[files\]"'):
         cw.read_table(b"x", name=f"a.{suffix}")
 
 
