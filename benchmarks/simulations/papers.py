@@ -1,12 +1,12 @@
 """Reproduce Liu, Jin and Graziano (2012) and Oakes: python -m benchmarks.simulations.papers.
 
 It prints the tables of the manual, and fails if a value is further from the printed one than
-Monte Carlo error allows. papers_liu_2012.csv holds Tables 1 and 2 of the first paper.
+Monte Carlo error allows. papers_liu_2012.csv holds Tables 1 and 2 of the first paper, and --rows
+prints each of their 144 rows beside ours.
 """
 
 import argparse
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,6 @@ from benchmarks.simulations import oakes
 from benchmarks.simulations.studies import print_table
 
 SETTING = ["n", "censored", "c_z", "delta", "method"]
-METHODS = {"ipcw": "Weighted", "harrell": "Unweighted"}
 # A label, the Monte Carlo bound for 144 rows of 1,000 runs each, and the decimals to print.
 BOUNDS = {
     "mean_delta": ("Mean difference", 0.01, 4),
@@ -69,19 +68,11 @@ def within_bounds(gap: pd.DataFrame) -> pd.DataFrame:
     return gap.abs() <= pd.Series({name: bound for name, (_, bound, _) in BOUNDS.items()})
 
 
-def side_by_side(printed: pd.DataFrame, ours: pd.DataFrame):
-    for method, label in METHODS.items():
-        for setting in printed.xs(method, level="method", drop_level=False).index:
-            both = zip(printed.loc[setting], ours.loc[setting], (4, 4, 4, 1), strict=True)
-            cells = (f"{a:z.{digits}f} / {b:z.{digits}f}" for a, b, digits in both)
-            yield label, f"{setting[2]:.1f}", f"{setting[3]:.2f}", *cells
-
-
 def gap_rows(gap: pd.DataFrame):
     within = within_bounds(gap).sum()
     for name, (label, bound, digits) in BOUNDS.items():
         spread = (f"{value:+z.{digits}f}" for value in gap[name].agg(["min", "mean", "max"]))
-        yield label, *spread, f"±{bound}", f"{within[name]} of {len(gap)}"
+        yield label, *spread, bound, within[name]
 
 
 def pbc_rows():
@@ -103,14 +94,12 @@ def pbc_rows():
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0, help="of Liu, Jin and Graziano's tables")
-    printed, seed, start = printed_tables(), parser.parse_args().seed, time.perf_counter()
-    ours = reproduce(printed, seed)
-    seconds = time.perf_counter() - start
-    print(f"## Liu, Jin and Graziano\n\nPrinted / reproduced; the two tables took {seconds:.0f} s.")
-    for (n, censored), rows in printed.groupby(["n", "censored"]):
-        print(f"\n### {n} subjects, {censored:.0%} censored")
-        header = "Method", "C of Z", "δ", "Mean δ", "Mean C of X", "SD", "Rejected, %"
-        print_table(header, side_by_side(rows, ours))
+    parser.add_argument("--rows", action="store_true", help="print every row, not only a summary")
+    arguments, printed = parser.parse_args(), printed_tables()
+    ours = reproduce(printed, arguments.seed)
+    print("## Liu, Jin and Graziano")
+    if arguments.rows:
+        print(pd.concat({"printed": printed, "ours": ours}, axis=1).round(4).to_string())
     header = "Reproduced minus printed", "Lowest", "Mean", "Highest", "Bound", "Rows within it"
     print_table(header, gap_rows(gap := gaps(printed, ours)))
     print_table(("PBC", "C of bilirubin", "C of albumin", "Statistic", "p"), pbc_rows())
