@@ -8,7 +8,7 @@ from typing import Any
 
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
-from concordwidgets.data.messages import unknown
+from concordwidgets.data.messages import plain, unknown
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.jobs import Report
 from concordwidgets.widgets.model.options import OPTIONS
@@ -68,7 +68,12 @@ def groups(state: State) -> list[Any]:
         return []
     data = state.dataset()
     present = layout.categories(data, state.by)[subgroups.members(data, state.subgroup)]
-    return present.remove_unused_categories().categories.tolist()
+    return list(map(plain, present.remove_unused_categories().categories))
+
+
+def in_any_group(state: State) -> subgroups.Subgroup:
+    """The subgroup, without those who belong to none of the groups side by side."""
+    return subgroups.having_values(state.dataset(), as_list(state.by)) | state.subgroup
 
 
 def in_group_shown(state: State) -> subgroups.Subgroup:

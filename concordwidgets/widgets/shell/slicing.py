@@ -6,6 +6,7 @@ from typing import Any
 
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.messages import plain
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.jobs import Job
 from concordwidgets.widgets.model.options import ADJUST, BAR, METHOD, SHARED
@@ -55,7 +56,7 @@ class Slicing(Panel):
         group = controls.dropdown(
             "Group shown",
             "The group of the pairs, the regression and the findings in words",
-            lambda: view.groups if (view := Selection.of(state)) else [],
+            lambda: {x: str(plain(x)) for x in getattr(Selection.of(state), "groups", [])},
             Tie(lambda: getattr(Selection.of(state), "group", None), attribute(state, "group").set),
             100,
         )

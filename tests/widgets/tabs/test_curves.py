@@ -58,4 +58,6 @@ def test_table_one_is_split_weighted_and_leads_the_report(explore, pbc):
     assert {"trt", "edema"} & set(workbench.description["variable"]) == {"edema"}
     workbench.subgroup = {"age": (50, None)}
     assert not error(panel) and "age: from 50" in text(panel.table)
+    workbench.update(subgroup={}, by="trt")
+    assert not error(panel) and "All subjects (n = 312)" in text(panel.table)
     assert export.report(workbench)[0].run() is workbench.description

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from concordwidgets.data.cells.words import as_list
 from concordwidgets.widgets.model import findings, subgroups
 from concordwidgets.widgets.model.findings import Findings, name_of, names_of
 from concordwidgets.widgets.model.jobs import Report
@@ -46,8 +45,7 @@ def request(state: State) -> Request | None:
         arguments["transform"] = state.added_transform
     if state.added_versus is not None:
         arguments["versus"] = state.added_versus
-    rules = subgroups.having_values(state.dataset(), as_list(state.by)) | state.subgroup
-    return findings.asking(_find, state.source, rules, arguments)
+    return findings.asking(_find, state.source, findings.in_any_group(state), arguments)
 
 
 def _find(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from concordwidgets.data.messages import plain
 from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.concordance.headline import WIDE, headline
 from concordwidgets.output.concordance.phrases import observed_signs
@@ -222,6 +223,6 @@ def _content(selection: Selection) -> dict[str, Any]:
         "ticks": [round(float(tick), 3) for tick in ticks if axis[0] <= tick <= axis[1]],
         "reach": float(np.nanmax(np.append(np.abs(result["c"].values - 0.5), 0.15))),
         "interval": f"{wording.measure(result)} ({wording.confidence(result)})"
-        + f", {selection.group}" * bool(selection.groups),
+        + f", {plain(selection.group)}" * bool(selection.groups),
         "ranked": selection.ranking is not None,
     }
