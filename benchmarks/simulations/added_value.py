@@ -1,16 +1,20 @@
 """The size of the test of added value, and the coverage of the gain's interval.
 
-    python -m benchmarks.simulations.added_value
+    python -m benchmarks.simulations.added_value [settings, such as survey AUC]
 
 Each simulated cohort holds many markers. Useless ones are independent given the base, and so are
 useful ones given the outcome's own predictor, so that every marker is one run.
 """
 
+import sys
+
 import numpy as np
+import pandas as pd
 from scipy import special
 
 import concordwidgets as cw
 from benchmarks.simulations.cohorts import KINDS, cohort, outcome
+from concordwidgets.data.survey import design_variables
 
 BASE = ["age", "male"]
 USELESS = ("echoes age", "binary", "40% under a limit")
@@ -28,7 +32,18 @@ def subjects(rng, n, clusters):
     return {"age": age, "male": male, "site": cluster}, 0.45 * age + 0.3 * male, noise
 
 
-def null_p(rng, kind, n, cohorts, each=20, clusters=0, weighted=False, test="p", **how):
+def as_survey(rng, data):
+    """Its sites become the units of a survey, two to a stratum, with uneven weights."""
+    site = data["site"].values
+    table = pd.DataFrame({"stratum": site // 2, "psu": site % 2})
+    table[["x", "y", "weight"]] = rng.lognormal(0, 0.6, (len(site), 3))
+    design = cw.dataset(table, ["x"], ["y"], survey=cw.Survey("weight", "stratum", "psu"))
+    return data.assign_coords({name: design[name].variable for name in design_variables(design)})
+
+
+def null_p(
+    rng, kind, n, cohorts, each=20, clusters=0, weighted=False, survey=False, test="p", **how
+):
     """The p-values of useless markers, as kind of marker x run."""
     found = []
     for _ in range(cohorts):
@@ -40,13 +55,17 @@ def null_p(rng, kind, n, cohorts, each=20, clusters=0, weighted=False, test="p",
         y = outcome(rng, kind, linear + 0.5 * noise(), **how)
         data = cohort(x, *y, kind, side, w=rng.lognormal(0, 0.6, n), **known)
         design = {"cluster": "site" if clusters else None, "weights": "w" if weighted else None}
+        if survey:
+            data, design = as_survey(rng, data), {}
         found.append(
             cw.added_value(data, BASE, progress=False, **design)[test].values.reshape(3, each)
         )
     return np.hstack(found)
 
 
-def gains(rng, kind, n, strength, markers, clusters=0, missing=0.0, **how):
+def gains(
+    rng, kind, n, strength, markers, clusters=0, missing=0.0, survey=False, measure="c", **how
+):
     """One cohort's result, for markers that correlate by `strength` with what the base misses."""
     known, linear, noise = subjects(rng, n, clusters)
     hidden = noise()
@@ -56,7 +75,9 @@ def gains(rng, kind, n, strength, markers, clusters=0, missing=0.0, **how):
     data = cohort(x, *outcome(rng, kind, linear + 0.6 * hidden, **how), kind, **known)
     horizon = 9.0 if how.get("tied") else 1.5
     design = {"cluster": "site"} if clusters else {}
-    return cw.added_value(data, BASE, horizon=horizon, progress=False, **design)
+    if survey and clusters:
+        data, design = as_survey(rng, data), {}
+    return cw.added_value(data, BASE, horizon=horizon, measure=measure, progress=False, **design)
 
 
 def coverage(rng, kind, n, strength, cohorts, each=2, huge=300_000, clusters=0, missing=0.0, **how):
@@ -71,7 +92,7 @@ def coverage(rng, kind, n, strength, cohorts, each=2, huge=300_000, clusters=0, 
     return true, covered, np.nanmean(gain) - true, np.nanmean(corrected) - true
 
 
-def sizes() -> None:
+def sizes(only) -> None:
     rng = np.random.default_rng(0)
     print(f"Rejections (%) at 5% and at 0.1%, in 6,000 runs: {', '.join(USELESS)}")
     settings = {
@@ -79,9 +100,12 @@ def sizes() -> None:
         "n = 400, tied": {"n": 400, "tied": True},
         "30 clusters": {"n": 400, "clusters": 30},
         "weights": {"n": 300, "weighted": True},
+        "survey": {"n": 600, "clusters": 30, "survey": True},
     }
     for kind in KINDS:
         for name, setting in settings.items():
+            if only and name not in only:
+                continue
             p = null_p(rng, kind, cohorts=150, each=40, **setting)
             shares = [
                 f"{100 * np.mean(row < 0.05):.1f} {100 * np.mean(row < 0.001):.2f}" for row in p
@@ -94,7 +118,7 @@ def sizes() -> None:
             )
 
 
-def coverages() -> None:
+def coverages(only) -> None:
     rng = np.random.default_rng(1)
     print(
         "True gain, coverage (%) in 500 cohorts of 2 markers, and bias before and after correction"
@@ -103,15 +127,17 @@ def coverages() -> None:
         "plain": {},
         "ties, 20% missing": {"tied": True, "missing": 0.2},
         "30 clusters": {"clusters": 30},
+        "survey": {"clusters": 30, "survey": True},
     }
     for kind in KINDS:
-        for name, setting in settings.items():
-            for strength in (0.0, 0.35, 0.8):
+        auc = {"AUC": {"measure": "auc"}} if kind == "time" else {}  # Of a yes or no it is C.
+        for name, setting in (settings | auc).items():
+            for strength in (0.0, 0.35, 0.8) if not only or name in only else ():
                 true, covered, *bias = coverage(rng, kind, 400, strength, 500, **setting)
                 figures = f"{true:.4f} {100 * covered:6.1f} {bias[0]:+.4f} {bias[1]:+.4f}"
                 print(f"{kind:<8}{name:<19}{figures}", flush=True)
 
 
 if __name__ == "__main__":
-    sizes()
-    coverages()
+    sizes(sys.argv[1:])
+    coverages(sys.argv[1:])

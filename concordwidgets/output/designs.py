@@ -57,6 +57,13 @@ def brief(made: Provenance) -> str:
     return ", ".join(parts) or "independent subjects, unweighted"
 
 
+def with_errors(made: Provenance) -> Iterator[str]:
+    """The design for methods that have no sentence of their own on standard errors."""
+    yield from sentences(made)
+    if made.cluster:
+        yield f"Standard errors allowed for clustering by {listing(made.cluster)}."
+
+
 def sentences(made: Provenance, *skip: str) -> Iterator[str]:
     """The design for the methods, but for the options to `skip`."""
     if made.survey:

@@ -79,7 +79,8 @@ def describe(
     -----
     Quantiles invert the weighted distribution function, which is the Kaplan-Meier curve where
     values are beyond a limit. Follow-up is by the reverse Kaplan-Meier method, and counts from
-    entry. Nothing is given of one subject: a group or quartiles need five, and a category two.
+    entry. A group or quartiles need five subjects, and a category two. `min` and `max` are single
+    subjects' values, so journal tables and reports leave them out.
 
     References
     ----------

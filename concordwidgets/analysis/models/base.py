@@ -66,6 +66,10 @@ class Base:
         ]
         self.covariates = [self._read(data, name) for name in self.names]
         self.markers = [name for name in self.names if name in data.get_index("biomarker")]
+        self.limited = []
+        if "marker_censoring" in data:
+            sides = abs(data["marker_censoring"].sel(biomarker=self.markers))
+            self.limited = np.compress((sides > 0).any("subject"), self.markers).tolist()
 
     def model(self, outcome: int) -> str:
         """The kind of model that an outcome gets."""

@@ -9,6 +9,7 @@ import xarray as xr
 from scipy import special
 
 from concordwidgets.analysis.concordance.estimates import outcome_counts
+from concordwidgets.analysis.descriptive.time_axis import regular
 from concordwidgets.analysis.models.base import Base
 from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.analysis.study.options import Options, parse_options
@@ -97,7 +98,7 @@ def recorded_base(base: Base) -> dict[str, Any]:
         curved = len(known.codes) and learn(known, np.ones(len(known.codes))).knots
         forms[each.name] = "categories" if each.categorical else "spline" if curved else "line"
     names = {"base": base.names, "categorical": base.categorical, "linear": base.linear}
-    return names | {"forms": forms or None, "direction": "fitted"}
+    return names | {"forms": forms or None, "limited_base": base.limited, "direction": "fitted"}
 
 
 def result_of(
@@ -150,11 +151,17 @@ def judge_within(
     return judge
 
 
-def risk_horizon(cell: Cell, follow_up: FollowUp, used: float) -> float:
-    """The time of a risk: the horizon that was asked for, or else one that is well observed."""
-    if np.isfinite(cell.estimator.horizon) and not cell.estimator.automatic:
-        return used
-    return min(used, follow_up.well_observed())
+def risk_times(cell: Cell, follow_up: FollowUp, used: float, unit: str) -> tuple[float, np.ndarray]:
+    """The time of a risk, and equal steps through follow-up that include it.
+
+    Unless a horizon was asked for, it is a round time to which a tenth of the subjects were
+    followed. So none of these times is a subject's own.
+    """
+    first = 0.0 if follow_up.entry is None else max(follow_up.entry.min(), 0.0)
+    if cell.estimator.automatic or np.isinf(cell.estimator.horizon):
+        last = min(used, np.quantile(follow_up.time, 0.9))
+        used = regular(first, last, unit)[0].max(initial=0.0) or last
+    return used, np.sort(np.append(regular(first, follow_up.time.max(), unit)[1], used))
 
 
 def score_variables(

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from concordwidgets.analysis.checks import check_whole
 from concordwidgets.analysis.models.base import Base, Names
 from concordwidgets.analysis.models.cells import (
     NOT_FOR_ONE_SCORE,
@@ -19,7 +20,7 @@ from concordwidgets.analysis.models.cells import (
     recorded_base,
     refuse_subsamples,
     result_of,
-    risk_horizon,
+    risk_times,
     sample_of,
     score_variables,
 )
@@ -31,12 +32,13 @@ from concordwidgets.analysis.study.options import takes_options
 from concordwidgets.analysis.study.study import Cell
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.layout import validate
+from concordwidgets.data.times import time_units
 from concordwidgets.engine.concordance.notes import NOTES
 from concordwidgets.engine.models.cross_validation import Procedure, cross_validate
 from concordwidgets.engine.models.likelihoods import count_events
 from concordwidgets.engine.models.normal_scores import Grid, Ranked
 from concordwidgets.engine.models.ridge import Combined, Trained
-from concordwidgets.engine.models.risk import cumulative_hazard, time_grid
+from concordwidgets.engine.models.risk import cumulative_hazard
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import InputError, NoFit, Remedy
 from concordwidgets.runtime.memory import check_memory
@@ -194,12 +196,15 @@ class _Work:
             trained, x = replace(procedure, sizes=self.sizes[-1:]).train(
                 np.ones(len(rows), np.bool_)
             )
-            follow_up, final = self.base.follow_up(number, rows), trained.panels[0]
+            final, times = trained.panels[0], np.zeros(0)
             if not len(final.markers):
                 raise NoFit("No marker varies, other than with the base model.")
             if timed:
-                found["risk_horizon"] = risk_horizon(cell, follow_up, found["horizon_used"])
-            model = self._freeze(number, procedure, trained, x, found["risk_horizon"])
+                follow_up, unit = self.base.follow_up(number, rows), time_units(self.data)[number]
+                found["risk_horizon"], times = risk_times(
+                    cell, follow_up, found["horizon_used"], unit
+                )
+            model = self._freeze(number, procedure, trained, x, times)
             hashes = row_hashes(self.data, self.base, number, sample, list(model.grids))
             found |= {"penalty": final.penalty, "fingerprint": fingerprint(hashes)}
             found["kept"][final.markers] = True
@@ -222,14 +227,11 @@ class _Work:
             raise NoFit(f"Too few clusters: {units} for {self.folds} folds.")
 
     def _freeze(
-        self, number: int, procedure: Procedure, trained: Trained, x: np.ndarray, horizon: float
+        self, number: int, procedure: Procedure, trained: Trained, x: np.ndarray, times: np.ndarray
     ) -> Frozen:
         sample, final, model = procedure.sample, trained.panels[0], self.base.model(number)
-        rows, weight, names = (
-            sample.subjects,
-            sample.likelihood.weight,
-            self.data.get_index("biomarker").tolist(),
-        )
+        rows, weight = sample.subjects, sample.likelihood.weight
+        names = self.data.get_index("biomarker").tolist()
         grids = {
             names[k]: Grid.of(self.values[k, rows], self.side[k, rows], weight)
             for k in final.markers
@@ -238,14 +240,13 @@ class _Work:
         coefficients[0] = np.append(final.base, final.coefficients)
         coefficients[1, : len(final.base)] = trained.base.coefficients
         if not isinstance(sample.likelihood, Cox):
-            return Frozen(model, trained.terms, grids, coefficients, np.zeros(0), np.zeros((2, 0)))
+            return Frozen(model, trained.terms, grids, coefficients, times, np.zeros((2, 0)))
 
         follow_up = self.base.follow_up(number, rows)
         other = Cox.of(follow_up.time, follow_up.status == COMPETING, weight, entry=follow_up.entry)
         if other.observed.any():
             coefficients[2] = _competing(procedure, other, final)
         scores = coefficients @ np.concatenate([trained.base.columns, x[final.markers]])
-        times = time_grid(follow_up, horizon)
         hazards = [
             cumulative_hazard(*each, times)
             for each in ((sample.likelihood, scores[0]), (other, scores[2]))
@@ -263,11 +264,10 @@ def _competing(procedure: Procedure, likelihood: Cox, final: Combined) -> np.nda
         sizes=[len(final.markers)],
     )
     try:
-        fitted = same.train(np.ones(len(likelihood.weight), np.bool_), may_separate=True)[0].panels[
-            0
-        ]
+        trained, _ = same.train(np.ones(len(likelihood.weight), np.bool_), may_separate=True)
     except NoFit:  # They are too few for that, and so matter little: all get the same hazard.
         return coefficients
+    (fitted,) = trained.panels
     coefficients[:count], coefficients[count + fitted.markers] = fitted.base, fitted.coefficients
     return coefficients
 
@@ -290,13 +290,8 @@ def _candidates(data: xr.Dataset, markers: Any, base: Base) -> list[int]:
 
 
 def _check(keep: Any, penalty: Any, folds: Any, repeats: Any) -> None:
-    counts = {
-        "keep": (1 if keep is None else keep, 1),
-        "folds": (folds, 2),
-        "repeats": (repeats, 1),
-    }
-    for name, (count, least) in counts.items():
-        if isinstance(count, bool) or not isinstance(count, Integral) or int(count) < least:
-            raise ValueError(f"{name} must be a whole number from {least}, not {count!r}.")
+    check_whole("keep", 1 if keep is None else keep, 1)
+    check_whole("folds", folds, 2)
+    check_whole("repeats", repeats, 1)
     if penalty != "auto" and not (isinstance(penalty, Real) and 0 <= float(penalty) < np.inf):
         raise ValueError(f'penalty must be "auto" or a number from 0, not {penalty!r}.')

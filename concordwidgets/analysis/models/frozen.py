@@ -8,12 +8,13 @@ import numpy as np
 import xarray as xr
 from scipy.special import expit
 
+from concordwidgets.analysis.descriptive.time_axis import POINTS
 from concordwidgets.analysis.models.base import COX, LOGISTIC, read_covariate
 from concordwidgets.data.layout import as_index
 from concordwidgets.data.messages import listed, plain, shown, unknown
 from concordwidgets.engine.models.fit import linear_predictor
 from concordwidgets.engine.models.normal_scores import SIDES, Grid, Ranked
-from concordwidgets.engine.models.risk import TIME_POINTS, risk_by
+from concordwidgets.engine.models.risk import risk_by
 from concordwidgets.engine.models.terms import Term
 from concordwidgets.runtime.errors import InputError, Remedy
 
@@ -62,10 +63,11 @@ class Frozen:
         return np.array([linear_predictor(each, columns) for each in self.coefficients])
 
     def predicted(
-        self, scores: np.ndarray, horizon: float, entry: np.ndarray | float = 0.0
+        self, scores: np.ndarray, horizon: float, entry: np.ndarray | float | None = None
     ) -> np.ndarray:
         """The risk by the horizon, the chance of a yes, or the mean."""
         if self.model == COX:
+            entry = self.times[0] if entry is None else entry
             risk = risk_by(horizon, self.times, self.hazards, scores[::2], entry)
             return np.where(np.isnan(scores[0]), np.nan, risk)
         return expit(scores[0]) if self.model == LOGISTIC else scores[0]
@@ -113,7 +115,7 @@ def stored(models: list[Frozen | None]) -> tuple[dict[str, xr.Variable], dict[st
 
     coefficients = np.full((3, len(terms), len(models)), np.nan)
     grids = np.full((len(kept), 4, points, len(models)), np.nan)
-    curves = np.full((3, TIME_POINTS, len(models)), np.nan)
+    curves = np.full((3, POINTS + 1, len(models)), np.nan)
     recipes = np.full(len(models), "", object)
     for outcome, model in fitted.items():
         recipes[outcome] = json.dumps({"terms": model.terms, "markers": list(model.grids)})

@@ -1,7 +1,10 @@
-"""Recognising the subjects that a model was fitted to, without keeping their values.
+"""Recognising the subjects that a model was fitted to, without singling out any of them.
 
-A fingerprint is a checksum of all their rows, in any order and under any ids, and a few short
-hashes of single rows with their ids, which also catch a part of them.
+Each subject's row is hashed to one of four times as many places as there are rows, and the model
+keeps which places were hit. A stranger's row lands on such a place about one time in five, so a hit
+says little of any one subject; a cohort with far more hits than that holds the model's subjects,
+in whatever order and under whatever ids. A checksum of all the rows catches a whole copy where
+rows are too few or too coarse for that.
 """
 
 from typing import Any
@@ -9,34 +12,49 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.special import bdtrc
 
 from concordwidgets.analysis.models.base import Base
 from concordwidgets.analysis.models.frozen import read_markers
 from concordwidgets.engine.models.fit import Sample
 
-SAMPLED = 64
-TELLING = 3  # so many of the sampled rows do not recur by chance
+MOST_ROWS = 10_000  # Of a larger cohort, the rows whose hashes are multiples of a step are used.
+BY_CHANCE = 1e-6
 
 
 def row_hashes(
     data: xr.Dataset, base: Base, outcome: int, sample: Sample, markers: list[Any]
 ) -> np.ndarray:
-    """Of each subject's outcome, base and markers: without its id, and with it."""
+    """Of each subject's outcome, base and markers, to the digits that any file keeps."""
     rows = sample.subjects
     columns = [base.response[rows, outcome], *read_markers(data, markers)[0][:, rows]]
     columns += [each.values[each.codes] for each in sample.covariates]
-    table = pd.DataFrame(dict(enumerate(columns)), index=data["subject"].values[rows].astype(str))
-    return np.array([pd.util.hash_pandas_object(table, index=ids) for ids in (False, True)])
+    with np.errstate(over="ignore"):
+        columns = [each if each.dtype == object else each.astype(np.float32) for each in columns]
+    table = pd.DataFrame(dict(enumerate(columns)))
+    return pd.util.hash_pandas_object(table, index=False).to_numpy()
 
 
 def fingerprint(hashes: np.ndarray) -> str:
-    # Coarse rows, such as a grade and a yes or no, recur in any cohort under the same ids.
-    distinct = len(np.unique(hashes[0])) >= 0.95 * hashes.shape[1]
-    sampled = np.sort(hashes[1])[: SAMPLED * distinct].astype(np.uint32)
-    return " ".join(f"{each:x}" for each in (hashes[0].sum(), *sampled))
+    step, counts = -(-len(hashes) // MOST_ROWS), np.unique(hashes, return_counts=True)[1]
+    hit = np.zeros(8 * (len(counts) // step // 2 + 1), np.bool_)
+    hit[_places(hashes, step, len(hit))] = True
+    # Coarse rows, such as a grade and a yes or no, recur in strangers about as often as they do
+    # within the cohort (Good and Turing's rule). Twice that allows for a different cohort.
+    recurring = min(2 * (1 - (counts == 1).sum() / len(hashes)), 1.0)
+    return f"{hashes.sum()} {step} {recurring:.4f} {np.packbits(hit).tobytes().hex()}"
 
 
 def overlaps(stored: str, hashes: np.ndarray) -> bool:
-    whole, *sampled = (int(each, 16) for each in stored.split())
-    found = np.isin(np.array(sampled, np.uint32), hashes[1].astype(np.uint32))
-    return bool(whole == int(hashes[0].sum()) or found.sum() >= TELLING)
+    whole, step, recurring, packed = stored.split()
+    hit = np.unpackbits(np.frombuffer(bytes.fromhex(packed), np.uint8))
+    found = hit[_places(hashes, int(step), len(hit))]
+    chance = 1 - (1 - hit.mean()) * (1 - float(recurring))
+    too_many = bdtrc(int(found.sum()) - 1, len(found), chance) < BY_CHANCE
+    return bool(too_many or int(whole) == int(hashes.sum()))
+
+
+def _places(hashes: np.ndarray, step: int, places: int) -> np.ndarray:
+    """Of the distinct rows. The low bits of pandas' hashes are the least mixed, so they go."""
+    mixed = np.unique(hashes) >> 16
+    return mixed[mixed % step == 0] // step % places

@@ -32,7 +32,7 @@ def check_horizon(part: xr.Dataset, frozen: Frozen, horizon: float) -> None:
     if not frozen.times[0] <= horizon <= frozen.times[-1]:
         raise InputError(
             f"The model of {shown(part['outcome'].item())} has no risk at {shown(horizon)}: its "
-            f"subjects were followed from {shown(frozen.times[0])} to {shown(frozen.times[-1])}.",
+            f"subjects were followed from about {frozen.times[0]:g} to {frozen.times[-1]:g}.",
             Remedy("choose a time within that", "horizon"),
         )
 
@@ -65,7 +65,7 @@ def predict_score(
         scores = frozen.scores(frozen.columns(data, np.ones(subjects) if rescale else None))
         found["score"][:, k], found["base_score"][:, k] = scores[:2]
         filled[:, k] = np.isnan(read_markers(data, list(frozen.grids))[0]).sum(axis=0)
-        entry: Any = 0.0
+        entry: Any = None
         if frozen.model == COX:
             asked = horizon.get(name) if isinstance(horizon, Mapping) else horizon
             asked = part["risk_horizon"].item() if asked is None else asked

@@ -16,7 +16,7 @@ from concordwidgets.analysis.models.cells import (
     options_without,
     refuse_subsamples,
     result_of,
-    risk_horizon,
+    risk_times,
     sample_of,
     score_variables,
 )
@@ -118,7 +118,7 @@ def validate(
         for name, array in study.axes.stack_each(found).items()
     }
     facts = study.recorded(data) | {name: getattr(made, name) for name in ("base", "forms", "keep")}
-    facts |= {"direction": "fitted", "markers": len(kept)}
+    facts |= {"direction": "fitted", "markers": len(kept), "limited_base": base.limited}
     provenance = ModelProvenance(analysis="validate", rescale=rescale, **facts)
     return result_of(study, base, provenance, variables, risk_group=np.arange(MOST_GROUPS) + 1)
 
@@ -223,15 +223,13 @@ def _marker_notes(
 def _observed(
     base: Base, cell: Cell, sample: Sample, part: xr.Dataset, frozen: Frozen, used: float
 ) -> Observed:
-    follow_up, weight = (
-        base.follow_up(cell.place.outcome, sample.subjects),
-        sample.likelihood.weight,
-    )
+    follow_up = base.follow_up(cell.place.outcome, sample.subjects)
+    weight = sample.likelihood.weight
     if not isinstance(sample.likelihood, Cox):
         return Observed(sample.likelihood.y, np.ones(len(weight)), weight)
-    horizon = risk_horizon(cell, follow_up, used)
     if cell.estimator.automatic or np.isinf(cell.estimator.horizon):
-        horizon = min(horizon, frozen.times[-1])
+        used = min(used, frozen.times[-1])
+    horizon = risk_times(cell, follow_up, used, time_units(part)[0])[0]
     check_horizon(part, frozen, horizon)
     return observed_by(follow_up, weight, horizon)
 

@@ -9,7 +9,15 @@ import numpy as np
 from concordwidgets.engine.concordance.notes import NOTES, Note
 from concordwidgets.engine.inference.estimates import Estimates
 from concordwidgets.engine.inference.student import critical_value
-from concordwidgets.engine.models.fit import Fit, Sample, fit, fit_base, linear_predictor
+from concordwidgets.engine.models.fit import (
+    HOLD,
+    Fit,
+    Sample,
+    fit,
+    fit_base,
+    linear_predictor,
+    why_separated,
+)
 from concordwidgets.engine.models.gains import Judge, gain_interval, paired
 from concordwidgets.engine.models.normal_scores import Ranked
 from concordwidgets.engine.models.proportional import TimeTrend
@@ -17,6 +25,7 @@ from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import NoFit
 
 MARKER = "the marker"
+FEW_CARRIERS = 50
 NUMBERS = (
     *("coefficient", "coefficient_se", "model_se", "sandwich_se", "df", "trend", "trend_df"),
     *("base_c", "c", "gain", "gain_low", "gain_high", "gain_corrected"),
@@ -42,14 +51,33 @@ class Baseline:
         """`near` is the same model on nearly the same subjects, from which the fit can start."""
         self.judge, self.sampling = judge, judge.pairs.outcome.sampling
         start = (near.names, near.fit.coefficients) if near else None
-        terms, fitted = fit_base(sample, near=start)
+        terms, fitted = fit_base(sample, may_separate=True, near=start)
         self.fit: Fit = fitted
         self.names: list[str] = sample.names(terms)
+        self.penalty, self.note = None, ""
+        if fitted.infinite.any():
+            self._hold_categories()
         self.c = judge.concordance(self.fit.score()[None])
         self.has_design = self.sampling.weight is not None or self.sampling.clustered
         self.trend = None
         if isinstance(sample.likelihood, Cox) and judge.direction < 0:  # and not matched sets
             self.trend = TimeTrend(sample.likelihood)
+
+    def _hold_categories(self) -> None:
+        """A category without events says nothing of a marker, and the other subjects still do.
+
+        Its coefficient is held at a finite value, so that scores can be followed between two fits.
+        """
+        free, why = self.fit, why_separated(self.names, self.fit.infinite)
+        columns = free.columns[free.infinite]
+        # Every category may be separated, which leaves a logistic model no information at all.
+        if not np.isin(columns - columns.min(axis=1, keepdims=True), (0, 1)).all() or (
+            free.point.curvature.sum() < 1e-3
+        ):
+            raise NoFit(why)
+        self.fit = fit(free.likelihood, free.columns, self.names, penalty=HOLD * free.infinite)
+        self.penalty = np.append(HOLD * free.infinite, 0.0)
+        self.note = f"{why} The marker's effect is that among the other subjects."
 
     def columns(
         self, values: np.ndarray, side: np.ndarray | None, scale: Scale
@@ -74,7 +102,7 @@ class Baseline:
     def with_marker(self, x: np.ndarray, start: np.ndarray | None = None) -> Fit:
         columns = np.concatenate([self.fit.columns, x[None]])
         start = np.append(self.fit.coefficients, 0.0) if start is None else start
-        return fit(self.fit.likelihood, columns, [*self.names, MARKER], start)
+        return fit(self.fit.likelihood, columns, [*self.names, MARKER], start, self.penalty)
 
     def add(self, x: np.ndarray, notes: list[str], tail: float) -> dict[str, np.ndarray]:
         """The NUMBERS of each row of `x` that has no note. A fit that fails writes its own."""
@@ -108,12 +136,11 @@ class Baseline:
         results = (self.c.value, c.value[1::3], gain[1], *limits)
         for name, values in zip(NUMBERS[-6:], results, strict=True):
             found[name][fitted] = values
-        if note := self.judge.pairs.note:
-            for k in fitted.tolist():
-                notes[k] = NOTES[note]
-            if note == Note.FEW_CLUSTERS:
-                for name in ("coefficient_se", "sandwich_se", "trend", "gain_corrected"):
-                    found[name][:] = np.nan
+        for k in fitted.tolist():
+            notes[k] = f"{NOTES[self.judge.pairs.note]} {self.note}".strip()
+        if self.judge.pairs.note == Note.FEW_CLUSTERS:
+            for name in ("coefficient_se", "sandwich_se", "trend", "gain_corrected"):
+                found[name][:] = np.nan
         return found
 
     def compare(self, x: np.ndarray, notes: list[str], other: Estimates) -> np.ndarray:
@@ -134,11 +161,18 @@ class Baseline:
         """Its error is the design's, or else the larger of the model's and the sandwich's.
 
         With few events the sandwich alone is too small, and the model's alone trusts the model.
+        A design's is too small as well where few subjects carry the marker's variance.
         """
         influence, model, df = larger.influence(-1), larger.model_variance(-1), float(larger.df)
         if self.has_design:
             model, (sandwich, design_df) = np.nan, self.by_design(influence)
+            if self.sampling.is_survey:  # Each coefficient of the base costs one, up to half.
+                design_df -= min(np.count_nonzero(self.names), design_df / 2)
             df = min(df, design_df)
+            squares = larger.columns[-1] - larger.columns[-1].mean()
+            squares *= squares
+            if squares.sum() ** 2 / (squares @ squares) < min(FEW_CARRIERS, len(squares) / 10):
+                model = larger.weighted_model_variance(-1)
         else:
             if not isinstance(larger.likelihood, Cox):  # HC3 (MacKinnon and White 1985)
                 influence /= np.maximum(1 - larger.leverage(), 1e-6)

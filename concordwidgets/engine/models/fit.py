@@ -16,6 +16,8 @@ from concordwidgets.runtime.errors import NoFit
 
 # The least share of a column's sum of squares that the other columns may leave unexplained.
 COLLINEAR = 1e-10
+# A penalty that holds a category without events about 12 from the others, and moves nothing else.
+HOLD = 1e-6
 ONE_VALUE = "The outcome has one value only."
 
 
@@ -57,6 +59,7 @@ class Fit:
     coefficients: np.ndarray
     point: Point
     inverse: np.ndarray  # of the information, with any penalty
+    infinite: np.ndarray  # by column: whether its coefficient was left on its way to infinity
 
     def score(self) -> np.ndarray:
         """The linear predictor, in which subjects with equal columns are exactly tied."""
@@ -72,6 +75,19 @@ class Fit:
         if isinstance(self.likelihood, LeastSquares):
             dispersion = -2 * self.point.value / self.df
         return dispersion * self.inverse[column, column]
+
+    def weighted_model_variance(self, column: int) -> float:
+        """The sandwich's expectation if the model is right: the sum of w^2 var(y) (I^-1 z)^2.
+
+        For Cox's model, the mean of z in every risk set is taken to be its overall mean.
+        """
+        along, curvature = self.inverse[column] @ self.columns, self.point.curvature
+        weight, dispersion = self.likelihood.weight, 1.0
+        if isinstance(self.likelihood, Cox):
+            along -= np.average(along, weights=curvature)
+        elif isinstance(self.likelihood, LeastSquares):
+            dispersion = -2 * self.point.value / weight.sum()
+        return dispersion * float((weight * curvature) @ along**2)
 
     def influence(self, column: int) -> np.ndarray:
         """Each row's weight times the derivative of a coefficient in that weight."""
@@ -116,14 +132,15 @@ def fit(
     If only the order of the scores matters, a coefficient may be left on its way to infinity.
     """
     events = count_events(likelihood)
-    free = len(columns) if penalty is None else np.count_nonzero(penalty == 0)
+    free = len(columns) if penalty is None else np.count_nonzero((penalty == 0) | (penalty == HOLD))
     if events <= free:
         what = "subjects" if isinstance(likelihood, LeastSquares) else "events"
         if not events:
             raise NoFit(f"There are no {what}." if isinstance(likelihood, Cox) else ONE_VALUE)
         raise NoFit(f"Too few {what}: {events} for {free} coefficients.")
     if not len(columns):
-        return Fit(likelihood, columns, np.zeros(0), likelihood(columns, np.zeros(0)), np.eye(0))
+        none = np.zeros(0)
+        return Fit(likelihood, columns, none, likelihood(columns, none), np.eye(0), none > 0)
 
     with np.errstate(all="ignore"):  # A step that overflows is halved.
         found = maximise(likelihood, columns, start, penalty)
@@ -137,13 +154,10 @@ def fit(
         if (collinear := _collinear(likelihood, columns, ridge)).any():
             raise NoFit(_why_collinear(_named(names, collinear)))
         if found.infinite.any() and not (may_separate and found.converged):
-            raise NoFit(
-                f"The outcome is separated by {_joined(_named(names, found.infinite))}: a "
-                "coefficient is infinite, as when a category has no events."
-            )
+            raise NoFit(why_separated(names, found.infinite))
         if not found.converged:
             raise NoFit("The fit did not converge.")
-    return Fit(likelihood, columns, found.coefficients, found.point, inverse)
+    return Fit(likelihood, columns, found.coefficients, found.point, inverse, found.infinite)
 
 
 def fit_base(
@@ -186,6 +200,13 @@ def _collinear(likelihood: Likelihood, columns: np.ndarray, ridge: np.ndarray) -
     scale[scale == 0] = 1.0
     sizes, vectors = np.linalg.eigh((point.information + ridge) / np.outer(scale, scale))
     return (np.abs(vectors[:, sizes < COLLINEAR]) > 1e-4).any(axis=1)
+
+
+def why_separated(names: Sequence[str], infinite: np.ndarray) -> str:
+    return (
+        f"The outcome is separated by {_joined(_named(names, infinite))}: a coefficient is "
+        "infinite, as when a category has no events."
+    )
 
 
 def _why_collinear(names: list[str]) -> str:

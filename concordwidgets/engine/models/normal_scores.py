@@ -10,12 +10,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from concordwidgets.engine.models.terms import quantiles
 from concordwidgets.engine.sorting import sort_rows
 from concordwidgets.runtime.compiled import kernel
 
 SIDES = (-1, 0, 1)
-MOST_QUANTILES = 101
+MOST_MEANS, NEIGHBOURS = 101, 5
 
 
 class Ranked(NamedTuple):
@@ -44,27 +43,31 @@ class Ranked(NamedTuple):
 
 
 class Grid(NamedTuple):
-    """One marker's distribution, frozen: some quantiles, and the normal scores there."""
+    """One marker's distribution, frozen: some values, and the normal scores there."""
 
     value: np.ndarray
     score: np.ndarray  # side x value
 
     @classmethod
     def of(cls, values: np.ndarray, side: np.ndarray, weight: np.ndarray) -> Self:
-        """Far fewer quantiles than subjects, at equal steps of the score, without the extremes."""
-        finite = np.flatnonzero(np.isfinite(values))
-        if not len(finite):
+        """At values that many subjects share, and at means of neighbours, which are nobody's own.
+
+        The means are at equal steps of the score, and no two of them have a subject in common.
+        """
+        ordered = np.sort(values[np.isfinite(values)])
+        if len(ordered) < NEIGHBOURS:
             return cls(np.zeros(1), np.zeros((3, 1)))
-        finite = finite[np.argsort(values[finite])]
-        count = int(np.clip(len(finite) // 4, 3, MOST_QUANTILES))
-        reach = ndtri(1 - min(1.5 / len(finite), 0.25))
-        shares = ndtr(np.linspace(-reach, reach, count))
-        points, repeats = np.unique(
-            quantiles(values[finite], weight[finite], shares), return_counts=True
-        )
+        blocks = len(ordered) // NEIGHBOURS
+        reach = ndtri(1 - 0.5 / blocks)
+        chosen = np.unique((blocks * ndtr(np.linspace(-reach, reach, MOST_MEANS))).astype(np.intp))
+        first = chosen * (len(ordered) - NEIGHBOURS) // max(blocks - 1, 1)
+        near = ordered[first[:, None] + np.arange(NEIGHBOURS)]
+        means = near.mean(axis=1).clip(near[:, 0], near[:, -1])
         # The score jumps on either side of a value that many subjects share.
-        shared = points[repeats > 1]
-        points = np.union1d(points, [np.nextafter(shared, -np.inf), np.nextafter(shared, np.inf)])
+        distinct, counts = np.unique(ordered, return_counts=True)
+        shared = distinct[counts >= max(NEIGHBOURS, len(ordered) / 50)]
+        beside = [np.nextafter(shared, end) for end in (-np.inf, np.inf)]
+        points = np.unique(np.concatenate([means, shared, *beside]))
         ranked = Ranked.of(
             np.concatenate([values, np.tile(points, 3)])[None],
             np.concatenate([side, np.repeat(SIDES, len(points))])[None],

@@ -6,25 +6,11 @@ import numpy as np
 
 from concordwidgets.engine.survival.cox import Cox
 
-TIME_POINTS = 201
-LEAST_AT_RISK = 0.1
-
 
 class FollowUp(NamedTuple):
     time: np.ndarray
     status: np.ndarray
     entry: np.ndarray | None
-
-    def well_observed(self) -> float:
-        """The last time to which a tenth of the subjects were followed."""
-        return float(np.quantile(self.time, 1 - LEAST_AT_RISK, method="lower"))
-
-
-def time_grid(follow_up: FollowUp, horizon: float) -> np.ndarray:
-    """Equal steps through follow-up, which are no subjects' times, and the horizon itself."""
-    start = 0.0 if follow_up.entry is None else max(follow_up.entry.min(), 0.0)
-    steps = np.linspace(start, follow_up.time.max(), TIME_POINTS - 1)
-    return np.sort(np.append(steps, horizon))
 
 
 def cumulative_hazard(cox: Cox, score: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -43,7 +29,7 @@ def risk_by(
     scores: np.ndarray,
     entry: np.ndarray | float,
 ) -> np.ndarray:
-    """The chance of the event between entry and the horizon.
+    """The chance of the event between entry and the horizon, if `times` cover that.
 
     `hazards` (cause x time) and `scores` (cause x subject) are those of the event, and then of
     what competes with it. Within a step of `times` the causes' hazards a and b are constant, so
@@ -59,4 +45,4 @@ def risk_by(
             leaving = -np.expm1(-own - other) * free
             risk += leaving * own / np.maximum(own + other, np.finfo(float).tiny)
             free -= leaving
-    return risk
+    return np.where((times[0] <= entry) & (entry <= horizon), risk, np.nan)

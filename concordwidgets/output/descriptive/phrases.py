@@ -1,13 +1,13 @@
 """What the sentences and figures of the curves share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.provenance import Provenance
-from concordwidgets.output import designs, formats, journal, wording
+from concordwidgets.output import designs, journal, wording
 from concordwidgets.output.concordance import phrases as concordance
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.results import labels_of
@@ -40,17 +40,9 @@ def told(row: pd.Series, name: str, result: xr.Dataset, write: Callable[[float],
 
 
 def design_heading(result: xr.Dataset) -> str:
-    """For a figure: nothing, if the subjects are independent and unweighted."""
+    """For a panel. The figure's own title names a survey."""
     made = Provenance.of(result)
-    if made.survey:
-        return "allowing for the survey's design"
-    return designs.brief(made) if made.weights or made.cluster else ""
-
-
-def design_methods(made: Provenance) -> Iterator[str]:
-    if made.cluster:
-        yield f"Standard errors allowed for clustering by {formats.listing(made.cluster)}."
-    yield from designs.sentences(made)
+    return designs.brief(made) if (made.weights or made.cluster) and not made.survey else ""
 
 
 def outcomes(result: xr.Dataset) -> dict[str, str]:

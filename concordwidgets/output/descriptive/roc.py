@@ -107,7 +107,7 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
     if result["stated_specificity"].notnull().any():
         yield "Where a cut-off was set to reach a stated specificity, they allow for finding it."
     yield "No cut-off was chosen for its performance."
-    yield from phrases.design_methods(made)
+    yield from designs.with_errors(made)
 
 
 def basis(result: xr.Dataset) -> dict[str, str]:

@@ -195,7 +195,7 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
         )
     if DISTRIBUTION in shows:
         yield "Uncensored outcomes were summarised by their means, quantiles and shares."
-    yield from phrases.design_methods(made)
+    yield from designs.with_errors(made)
 
 
 def section(result: xr.Dataset) -> Iterator[Block]:

@@ -114,7 +114,8 @@ def _decimals(row: dict, digits: int) -> int:
 
 def _number(value: float, decimals: int) -> str:
     decimals = min(decimals, formats.decimals_for(value, 4))
-    return formats.MISSING if np.isnan(value) else f"{value:z,.{decimals}f}"
+    mark = "," if abs(value) >= 10_000 else ""  # A year has none.
+    return formats.MISSING if np.isnan(value) else f"{value:z{mark}.{decimals}f}"
 
 
 def _quartiles(row: dict, decimals: int) -> str:

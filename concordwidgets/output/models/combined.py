@@ -30,12 +30,12 @@ def _forms(frozen: Frozen) -> list[tuple[str, bool]]:
     """What each coefficient multiplies, and whether a ratio of it alone means anything."""
     forms = [] if frozen.model == COX else [("1", False)]
     for term in frozen.terms:
-        shift = f" {'−' if term.centre > 0 else '+'} {formats.plain(abs(term.centre))}"
+        shift = f" {'−' if term.centre > 0 else '+'} {abs(term.centre):g}"
         centred = "value" + (shift if term.centre else "")
         if term.levels:
             forms += [(f"against {formats.label(term.levels[0])}", True)] * term.width
         elif term.knots:
-            knots = formats.listing(map(formats.plain, term.knots))
+            knots = formats.listing(f"{knot:g}" for knot in term.knots)
             forms += [(centred, False), (f"spline with knots {knots}", False)]
         else:
             forms.append((centred, True))

@@ -54,6 +54,8 @@ def _model(result: xr.Dataset) -> Sentences:
         if (names := [name for name, its in (made.forms or {}).items() if its == form])
     ]
     yield f"The base model held {'; '.join(parts)}."
+    if made.limited_base:
+        yield f"A value of {listing(made.limited_base)} beyond a limit was set to that limit."
 
 
 def _discrimination(result: xr.Dataset) -> Sentences:
@@ -61,16 +63,9 @@ def _discrimination(result: xr.Dataset) -> Sentences:
     yield from follow_up_methods(result)
 
 
-def _design(result: xr.Dataset) -> Sentences:
-    made = ModelProvenance.of(result)
-    yield from designs.sentences(made)
-    if made.cluster:
-        yield f"Standard errors allowed for clustering by {listing(made.cluster)}."
-
-
 def _limits(made: ModelProvenance) -> Sentences:
-    if made.detection_limits:
-        yield "A value beyond a detection limit had the mean rank of its interval."
+    if made.detection_limits and made.transform == "normal":
+        yield "An added marker's value beyond a detection limit had the mean rank of its interval."
 
 
 def added_value(result: xr.Dataset) -> Sentences:
@@ -93,11 +88,18 @@ def added_value(result: xr.Dataset) -> Sentences:
         error += " (HC3 outside Cox regression; MacKinnon and White 1985)"
     if made.weights or made.cluster or made.survey:
         error = "its design-based standard error"
+        if result["model_se"].notnull().any():
+            error += " (or the model's, if larger, for a marker that few subjects carried)"
     yield (
         f"Added value was tested by the marker's coefficient, with {error} and Student's t, and "
         f"not by the difference in {name}, whose test is invalid for nested models (Demler et al. "
         "2012)."
     )
+    if made.survey and made.base:
+        yield (
+            "That test had the design's degrees of freedom less one for each coefficient of the "
+            "base model, and at least half of them."
+        )
     yield from wording.correction_methods(result)
     if COX in phrases.models(result):
         yield (
@@ -117,7 +119,7 @@ def added_value(result: xr.Dataset) -> Sentences:
         )
         if made.correction != "none":
             yield "Those tests were corrected in the same way, as a family of their own."
-    yield from _design(result)
+    yield from designs.with_errors(made)
 
 
 def combine(result: xr.Dataset) -> Sentences:
@@ -142,10 +144,11 @@ def combine(result: xr.Dataset) -> Sentences:
         yield f"The markers' coefficients were shrunk by a ridge penalty of {plain(made.penalty)}."
     else:
         yield "No penalty was used."
-    whole = ", with clusters kept whole" if made.cluster or made.survey else ""
+    rules = ["balanced on events"] if phrases.models(result) != [LEAST_SQUARES] else []
+    rules += ["with clusters kept whole"] if made.cluster or made.survey else []
+    rules.append(f"repeated {made.repeats} time{'s' * (made.repeats != 1)} (seed {made.seed})")
     yield (
-        f"Internal validation was by {made.folds}-fold cross-validation, balanced on events{whole} "
-        f"and repeated {made.repeats} time{'s' * (made.repeats != 1)} (seed {made.seed}). Every "
+        f"Internal validation was by {made.folds}-fold cross-validation, {', '.join(rules)}. Every "
         "step that learns from data, from ranks and knots to the choice of markers and penalty, "
         "was repeated inside each training set, and only subjects of the same fold were compared."
     )
@@ -157,7 +160,7 @@ def combine(result: xr.Dataset) -> Sentences:
     yield "The final model was fitted to all subjects."
     if has_competing_events(result):
         yield "Its risks are cumulative incidences, with a second such model for competing events."
-    yield from _design(result)
+    yield from designs.with_errors(made)
 
 
 def validate(result: xr.Dataset) -> Sentences:
@@ -175,14 +178,18 @@ def validate(result: xr.Dataset) -> Sentences:
     yield from _discrimination(result)
     yield (
         "The model was compared with its base model, also frozen, by the paired test (Liu et al. "
-        "2012). Calibration was assessed by the slope of the outcome on the linear predictor, by "
-        "observed against expected values overall and in groups of predicted value, and by the "
-        "Brier score (the mean squared error) against that of giving everyone the observed mean."
+        "2012). Calibration was assessed by the slope of the outcome on the linear predictor."
     )
-    if COX in phrases.models(result):
+    if result["brier"].notnull().any():
+        yield (
+            "Observed values were set against expected ones, overall and in groups of predicted "
+            "value, and the Brier score (the mean squared error) against that of giving everyone "
+            "the observed mean."
+        )
+    if result["risk_horizon"].notnull().any():
         curve = "Aalen-Johansen" if has_competing_events(result) else "Kaplan-Meier"
         yield (
             f"Observed risks were {curve} estimates, and the Brier score was weighted for "
             "censoring (Graf et al. 1999)."
         )
-    yield from _design(result)
+    yield from designs.with_errors(made)

@@ -205,7 +205,8 @@ def calibration(
         if row["model"] != LEAST_SQUARES:
             limits = 0.0, min(1.0, last + room)
             for axis in (panel.xaxis, panel.yaxis):
-                axis.set_major_formatter(PercentFormatter(1.0))
+                axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+                axis.set_major_formatter(PercentFormatter(1.0, None if last < 0.05 else 0))
         panel.plot(limits, limits, **style.REFERENCE)
         panel.set(xlim=limits, ylim=limits, aspect="equal")
         panel.grid(color=style.FAINT, lw=0.6)

@@ -53,6 +53,7 @@ def performance(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataF
         error: each(formats.number, tidy["brier"], digits=digits),
         f"{error}, no model": each(formats.number, tidy["brier_null"], digits=digits),
     }
+    columns = {head: cells for head, cells in columns.items() if set(cells) != {formats.MISSING}}
     footnotes = [
         "The p-value is that of the paired test of the gain. A calibrated model has a slope of 1 "
         "and as many events as expected; a slope under 1 means predictions that are too extreme.",

@@ -226,7 +226,7 @@ def test_a_survey_gives_the_linearised_error_and_honours_a_subsamples_weights():
     b = bread @ x.T @ (table.w * table.y)
     totals = (x @ bread[-1] * table.w * (table.y - x @ b)).groupby([table.s, table.u]).sum()
     found = cell(result)
-    assert found["coefficient"] == pytest.approx(b[-1]) and found["df"] == 20
+    assert found["coefficient"] == pytest.approx(b[-1]) and found["df"] == 20 - 1
     assert found["coefficient_se"] == pytest.approx(np.sqrt(3 * totals.groupby("s").var().sum()))
     own, names = (
         cell(run("sub"), "m2"),
@@ -287,3 +287,28 @@ def test_chunked_data_give_the_same_result_and_it_reloads(tmp_path):
 def test_what_is_refused(options, words):
     with pytest.raises(ValueError, match=words):
         cw.added_value(made(), **options)
+
+
+@pytest.mark.parametrize("kind", ["time", "yes/no"])
+@pytest.mark.parametrize("label", ["a", "z"])  # the reference category, or another
+def test_a_base_category_without_events_leaves_the_effect_of_the_others(kind, label):
+    data = made(kind)
+    spared = (data.event if kind == "time" else data.response).values[:, 0] == 0
+    spared &= np.cumsum(spared) <= 12
+    data = data.assign_coords(site=("subject", np.where(spared, label, "m").astype(object)))
+    how = {"linear": "age", "transform": "log2"}  # so that no knot or rank depends on those twelve
+    found = cw.added_value(data, [*BASE, "site"], **how)
+    others = cw.added_value(data.isel(subject=~spared), BASE, **how)
+    for name in ("coefficient", "model_se", "sandwich_se"):
+        np.testing.assert_allclose(found[name], others[name], atol=1e-5)
+    np.testing.assert_allclose(found.gain_high, others.gain_high, atol=0.015)
+    assert "separated by site" in cell(found)["note"]
+
+
+def test_a_base_that_separates_every_subject_leaves_no_test():
+    data = made("yes/no")
+    codes = 10 * data.response.values[:, 0] + np.arange(300) % 4
+    data = data.assign_coords(code=("subject", codes), w=("subject", 1.0 + np.arange(300) % 3))
+    for how in ({"categorical": "code"}, {"linear": "code"}):
+        found = cw.added_value(data, "code", weights="w", **how)
+        assert found.p.isnull().all() and "separated by code" in cell(found)["note"]

@@ -204,3 +204,13 @@ def test_an_outcome_without_a_model_gets_a_note_and_a_run_can_be_cancelled():
         cw.combine(data, progress=cancel)
     with pytest.raises(ValueError, match="one model for all"):
         cw.combine(data, by="male")
+
+
+@pytest.mark.parametrize("n", [101, 2000])
+def test_no_number_in_the_model_is_a_subjects_marker_or_time(n):
+    rng = np.random.default_rng(0)
+    data = study(rng, "time", n).assign_coords(w=("subject", rng.lognormal(0, 1, n)))
+    model = cw.combine(data, weights="w", **QUICK)
+    held = [model[name].values.ravel() for name in ("marker_quantile", "time", "risk_horizon")]
+    own = np.append(data.marker, data.response)
+    assert not np.isin(np.concatenate(held), own).any()

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+import concordwidgets as cw
 from benchmarks.simulations import added_value, combine
-from benchmarks.simulations.cohorts import KINDS
+from benchmarks.simulations.cohorts import KINDS, cohort, outcome
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -36,3 +37,15 @@ def test_the_robust_check_of_proportional_hazards_holds_its_level(design):
     rng = np.random.default_rng(0)
     p = added_value.null_p(rng, "time", 400, 20, each=15, test="proportional_p", **design)
     assert 0.025 < np.mean(p < 0.05) < 0.075
+
+
+@pytest.mark.parametrize("kind", ["time", "score"])
+def test_a_marker_that_one_subject_in_a_hundred_has_is_no_discovery_in_a_survey(kind):
+    rng, p = np.random.default_rng(0), []
+    for _ in range(8):
+        known, linear, _ = added_value.subjects(rng, 600, 30)
+        data = cohort(
+            1.0 * (rng.random((600, 60)) < 0.01), *outcome(rng, kind, linear), kind, **known
+        )
+        p.append(cw.added_value(added_value.as_survey(rng, data), added_value.BASE).p.values)
+    assert np.mean(np.less(p, 0.05)) < 0.06 and 0.3 < np.mean(np.less(p, 0.5)) < 0.6

@@ -1,11 +1,14 @@
 """External validation against its plain definitions."""
 
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from statsmodels.duration.survfunc import SurvfuncRight
 
 import concordwidgets as cw
 from benchmarks.simulations.cohorts import KINDS, cohort, study
+from concordwidgets.analysis.models.overlap import fingerprint, overlaps
 from tests.analysis.models import plain
 
 
@@ -71,10 +74,13 @@ def test_a_true_model_is_calibrated(kind):
 def test_the_models_own_subjects_are_refused_in_any_guise():
     data = made("time", 0)
     model, shuffled = fitted(data), data.isel(subject=np.random.default_rng(0).permutation(300))
+    strangers = made("time", 1).assign_coords(subject=np.arange(300) + 1000)
     for same in (
         data,
         shuffled.assign_coords(subject=np.arange(300) + 1000),
-        shuffled.head(subject=80),
+        shuffled.head(subject=40).assign_coords(subject=np.arange(40) + 1000),
+        data.assign(marker=data.marker.astype(np.float32)),
+        xr.concat([data.head(subject=100), strangers], "subject"),
     ):
         with pytest.raises(ValueError, match="fitted to these subjects"):
             cw.validate(model, same)
@@ -114,3 +120,28 @@ def test_what_is_missing_is_named():
     for words, data in cases.items():
         with pytest.raises(ValueError, match=words):
             cw.validate(model, data)
+
+
+@pytest.mark.parametrize(("rows", "kinds"), [(300, 2**62), (300, 3000), (300, 50), (30_000, 2**62)])
+def test_strangers_are_never_taken_for_the_same_and_nor_is_any_one_subject(rows, kinds):
+    rng = np.random.default_rng(0)
+    own, *others = pd.util.hash_array(rng.integers(0, kinds, 21 * rows)).reshape(21, rows)
+    stored = fingerprint(own)
+    assert overlaps(stored, own) and overlaps(stored, own[: rows // 2]) == (kinds > 50)
+    assert not any(overlaps(stored, each) for each in (*others, own[:1], own[:5]))
+
+
+def test_under_delayed_entry_there_is_no_risk_outside_the_ages_that_were_seen():
+    table = cw.examples.table("mgus2").query("age >= 50")
+    table = table.assign(exit=table.age + table.futime / 12)
+
+    def read(rows):
+        death = cw.TimeToEvent("exit", "death", entry="age", unit="years")
+        return cw.dataset(rows, ["hgb"], {"death": death}, ["sex"])
+
+    model = cw.combine(read(table[::2]), base="sex", repeats=1)
+    assert model.risk_horizon.item() == 90
+    risk = cw.predict(model, read(table[:4].assign(age=[30, 60, 85, 95], exit=99))).risk[:, 0]
+    assert risk.isnull().values.tolist() == [True, False, False, True]
+    result = cw.validate(model, read(table[1::2]))
+    assert "Brier" not in cw.methods(result) + "".join(cw.table(result, journal=True))

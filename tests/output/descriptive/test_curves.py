@@ -76,3 +76,8 @@ def test_names_stay_text():
     for name, options in {"survival": {}, "roc": {"horizon": 1826}}.items():
         found = getattr(cw, name)(data.isel(biomarker=[0, 2]), **options)
         assert "<i>" not in cw.report(found).html
+
+
+def test_a_year_in_table_one_has_no_thousands_mark():
+    table = cw.table(cw.describe(cw.examples.mgus2()), journal=True).set_index("Characteristic")
+    assert table.loc["dxyr"].iloc[-1] == "1984 (1980 to 1988)"

@@ -76,3 +76,12 @@ def test_one_report_holds_all_three(added, validated, tmp_path):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     for words in ("Added value", "The final model", "err on the low side", "Brier score", "TRIPOD"):
         assert words in page
+
+
+def test_the_methods_say_only_what_was_done():
+    table = cw.examples.table("pbc")
+    table["bili"] = table["bili"].astype(object).mask(table["bili"] < 0.7, "<0.7")
+    data = cw.dataset(table, ["bili", "albumin"], ["stage"])
+    text = cw.methods(cw.added_value(data, "bili", transform="log2"))
+    assert "bili beyond a limit was set to that limit" in text and "mean rank" not in text
+    assert "balanced on events" not in cw.methods(cw.combine(data, repeats=1))
