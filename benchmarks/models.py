@@ -1,10 +1,5 @@
-"""`cw.added_value`, `cw.combine` and `cw.validate` beside peers, and as the subjects grow.
+"""`cw.added_value`, `cw.combine` and `cw.validate` beside peers, and as the subjects grow."""
 
-`python -m benchmarks.models 3000` runs the proteome at its full width, which takes a minute or two.
-"""
-
-import sys
-import tracemalloc
 import warnings
 from functools import partial
 
@@ -19,16 +14,12 @@ BASE = [f"z{k}" for k in range(6)]
 added_value = partial(cw.added_value, base=BASE, linear=BASE, progress=False)
 
 
-def panel(
-    subjects: int, markers: int, rare: bool = False, missing: float = 0.0, seed: int = 0
-) -> xr.Dataset:
+def panel(subjects: int, markers: int, seed: int = 0) -> xr.Dataset:
     """Six covariates, and markers of which one in twenty has an effect."""
     rng = np.random.default_rng(seed)
     z, x = rng.normal(size=(6, subjects)), rng.normal(size=(subjects, markers))
     linear = 0.25 * z.sum(axis=0) + 0.2 * x[:, :200:20].sum(axis=1)
-    time, event = outcome(rng, "time", linear - 2.0 * rare, rare=rare)
-    for column in x.T if missing else ():
-        column[rng.random(subjects) < missing] = np.nan
+    time, event = outcome(rng, "time", linear)
     return cohort(x, time, event, "time", **dict(zip(BASE, z, strict=True)))
 
 
@@ -101,23 +92,6 @@ def against_coxnet() -> None:
     show("combine against Coxnet, 2,000 x 200", 26 * fold / ours, at_least=2, detail=detail)
 
 
-def proteome(markers: int) -> None:
-    """A rare outcome, and 5% missing at random, so that each marker has its own subjects."""
-    data = panel(50_000, markers, rare=True, missing=0.05)
-    splines = partial(cw.added_value, base=BASE[:4], linear=BASE[:2], progress=False)
-    calls = splines, partial(cw.concordance, progress=False)
-    race(*(partial(call, data.isel(biomarker=[0, 1])) for call in calls), runs=1)
-    ours, plain = race(*(partial(call, data) for call in calls), runs=1, warm=False)
-    label = f"added_value over concordance, 50,000 x {markers:,}, 5% missing"
-    show(label, ours / plain, at_most=8, detail=f"{ours:.2f} s")
-    tracemalloc.start()
-    splines(data)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    label = "  its peak memory, as a share of 3,000 such markers"
-    show(label, peak / (50_000 * 3_000 * 8), at_most=0.3, detail=f"{peak / 2**20:.0f} MiB")
-
-
 def growth() -> None:
     small, large = panel(2_000, 10), panel(20_000, 10)
     combine = partial(cw.combine, base=BASE, repeats=1, progress=False)
@@ -136,7 +110,6 @@ def main() -> None:
     added_value(panel(100, 2))
     against_the_loop(2_000, 200, timed=40)
     against_the_loop(50_000, 200, timed=6)
-    proteome(int(sys.argv[1]) if sys.argv[1:] else 240)
     against_coxnet()
     growth()
 

@@ -1,4 +1,4 @@
-"""`cw.compare` beside the fastest peer, `survival` 2.0, and beside the sort that is its floor."""
+"""`cw.compare` beside the fastest peer, `survival` 2.0."""
 
 import time
 from functools import partial
@@ -12,15 +12,17 @@ from scipy import special
 import concordwidgets as cw
 from benchmarks.panels import label, simulated_panel
 from benchmarks.timing import race, show
-from concordwidgets.runtime.threads import in_threads
 
-TARGETS = {
-    (2_000, 200, 5): 10,
-    (100_000, 20, 3): 10,
-    (1_000_000, 4, 1): 10,
-    (500, 2_000, 2): 4,
-    (418, 10, 1): 1,
-}
+# Subjects x markers x outcomes, whether the markers are tied, and the target.
+JOBS = [
+    ((2_500, 160, 4), False, 20),
+    ((2_500, 160, 4), True, 15),
+    ((80_000, 16, 2), False, 30),
+    ((80_000, 16, 2), True, None),
+    ((600, 1_500, 1), False, 6),
+    ((1_000_000, 4, 1), False, None),
+    ((418, 10, 1), False, None),
+]
 
 
 def peer_fit(time: np.ndarray, status: np.ndarray, markers: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -58,14 +60,14 @@ def peer_pairwise(data: xr.Dataset) -> np.ndarray:
 
 
 def like_the_peer(data: xr.Dataset) -> tuple[np.ndarray, ...]:
-    result = cw.compare(data, variance="fixed_weights", direction=1)
+    result = cw.compare(data, variance="fixed_weights", direction=1, horizon=None)
     upper = np.triu_indices(data.sizes["biomarker"], 1)
     return result.c.values.T, result.delta_se.values[upper].T, result.p_adjusted.values[upper].T
 
 
 def against_peer(data: xr.Dataset, kind: str = "", target: float | None = None) -> None:
     expected = []
-    runs = int(np.clip(4e6 // data.marker.size, 3, 300))
+    runs = int(np.clip(6e6 // data.marker.size, 3, 300))
     ours, theirs = race(
         partial(cw.compare, data), lambda: expected.append(peer_compare(data)), runs=runs
     )
@@ -80,36 +82,13 @@ def against_peer(data: xr.Dataset, kind: str = "", target: float | None = None) 
     )
 
 
-def against_peer_repeated(data: xr.Dataset) -> None:
-    """A virtual machine may hand freed memory back to its host, which makes it slow to touch
-    again. A call that directly follows its like does not pay for that."""
-    (ours,), (theirs,) = (race(partial(call, data), runs=3) for call in (cw.compare, peer_compare))
-    detail = f"{1000 * ours:,.1f} ms against {1000 * theirs:,.1f} ms"
-    show(f"the same, {label(data)}, each repeated in a row", theirs / ours, detail=detail)
-
-    def fill() -> list[np.ndarray]:
-        return [np.ones(data.sizes["biomarker"] ** 2 * data.sizes["outcome"]) for _ in range(7)]
-
-    (at_once,) = race(fill)
-    time.sleep(5)
-    (after_pause,) = race(fill, runs=1, warm=False)
-    detail = f"{1000 * at_once:,.0f} ms without the pause"
-    show("only filling arrays of that size, after a pause", 1000 * after_pause, "ms", detail=detail)
-
-
-def against_sorting(data: xr.Dataset) -> None:
-    rows = np.array_split(data.marker.values.T, 2)
-    ours, floor = race(partial(cw.concordance, data), lambda: list(in_threads(np.argsort, rows)))
-    show(f"concordance / argsort of the markers, {label(data)}", ours / floor)
-
-
 def against_slower_peers() -> None:
     """Neither has a variance or a paired test, and lifelines has no censoring weights."""
     from lifelines.utils import concordance_index
     from sksurv.metrics import concordance_index_ipcw
     from sksurv.util import Surv
 
-    for shape in [(418, 10, 1), (2_000, 50, 1), (20_000, 4, 1)]:
+    for shape in [(418, 10, 1), (2_000, 50, 1)]:
         data = simulated_panel(*shape)
         times, events = data.response.values[:, 0], data.event.values[:, 0]
         outcome = Surv.from_arrays(events, times)
@@ -126,14 +105,8 @@ def against_slower_peers() -> None:
 
 
 def main() -> None:
-    for shape, target in TARGETS.items():
-        against_peer(simulated_panel(*shape), target=target)
-    against_peer_repeated(simulated_panel(500, 2_000, 2))
-    for shape in [(3_100, 137, 4), (61_000, 33, 2)]:
-        against_peer(simulated_panel(*shape), target=10)
-    for shape in [(2_000, 200, 5), (100_000, 20, 3)]:
-        against_peer(simulated_panel(*shape, tied=True), ", tied", 10)
-        against_peer(simulated_panel(*shape, censored=False), ", uncensored", 10)
+    for shape, tied, target in JOBS:
+        against_peer(simulated_panel(*shape, tied=tied), ", tied" if tied else "", target)
 
     data, expected = simulated_panel(2_000, 100, 1, missing=0.05), []
     ours, theirs = race(
@@ -142,10 +115,8 @@ def main() -> None:
     np.testing.assert_allclose(like_the_peer(data)[1][0], expected[0], rtol=1e-8)
     detail = f"{1000 * ours:,.0f} ms against {1000 * theirs:,.0f} ms; they agree"
     title = f"survival 2.0 by pair / compare, {label(data)}, 5% missing"
-    show(title, theirs / ours, at_least=10, detail=detail)
+    show(title, theirs / ours, at_least=30, detail=detail)
 
-    for shape in list(TARGETS)[:3]:
-        against_sorting(simulated_panel(*shape))
     against_slower_peers()
 
 

@@ -19,7 +19,11 @@ def reference_job(subjects: int, markers: int) -> None:
     calls = {
         "concordance": (cw.concordance, None, 0.3),
         "rank": (cw.rank, 8, 1.5),
-        "added_value": (partial(cw.added_value, base=["age", "arm"]), 8, 0.3),
+        "added_value": (
+            partial(cw.added_value, base=["age", "weight", "site", "arm"], linear="site"),
+            8,
+            0.3,
+        ),
     }
     seconds = {}
     for name, (call, most_time, most_memory) in calls.items():

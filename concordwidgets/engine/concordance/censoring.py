@@ -72,28 +72,22 @@ def add_curves_influence(
         jump[k] * after[k]  -  weight[k] * sum of drift[s] * after[s] over s <= k.
     """
     uncensored, jump, drift, weight, group, starts = curves
-    size = len(jump)
-    after, drifted = np.empty(size), np.empty(size)
+    divided = np.empty(len(jump))
     for curve in range(len(uncensored)):
-        for k in range(size):
-            after[k] = 0.0
-        for term in range(len(residual)):  # First what the curve divides at each position.
+        for term in range(len(residual)):
             by_role = residual[term].ravel()
             as_partner, later_too = 1.0 * (term == curve < read_early), 1.0 * (term >= read_early)
-            for k in range(size):
+            for k in range(len(jump)):
                 earlier, later = by_role[2 * k + EARLIER], by_role[2 * k + LATER]
-                own = earlier + later_too * later
-                after[k] += as_partner * earlier + (own if group[k] == curve else 0.0)
+                own = earlier + later_too * later if group[k] == curve else 0.0
+                divided[k] = (divided[k] if term else 0.0) + as_partner * earlier + own
         for stratum in range(len(starts) - 1):
             start, stop = np.uint64(starts[stratum]), np.uint64(starts[stratum + 1])
-            total = 0.0
+            after = drifted = 0.0
             for k in range(start, stop):
-                back = start + stop - ONE - k
-                after[back], total = total if group[back] == curve else 0.0, total + after[back]
-            total = 0.0
+                after += divided[k]
             for k in range(start, stop):
-                total += drift[k] * after[k]
-                drifted[k] = total
-        for k in range(size):
-            if group[k] == curve:
-                derivative[k] += jump[k] * after[k] - weight[k] * drifted[k]
+                after -= divided[k]
+                if group[k] == curve:
+                    drifted += drift[k] * after
+                    derivative[k] += jump[k] * after - weight[k] * drifted

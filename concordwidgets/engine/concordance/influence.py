@@ -23,11 +23,16 @@ AUTOMATIC = 0
 
 
 def estimate(
-    markers: SortedMarkers, rows: np.ndarray, direction: np.ndarray, pairs: PairWeights
+    markers: SortedMarkers,
+    rows: np.ndarray,
+    direction: np.ndarray,
+    pairs: PairWeights,
+    out: np.ndarray | None = None,
 ) -> tuple[Estimates, np.ndarray]:
     """Estimate the markers in `rows`, each in its `direction`: +1, -1 or AUTOMATIC.
 
-    Also gives the directions taken, which stay AUTOMATIC only if there is no pair to decide.
+    Also gives the directions taken, which stay AUTOMATIC only if there is no pair to decide. The
+    influences are written to `out`, if it is given.
     """
     outcome, estimator = pairs.outcome, pairs.estimator
     tie_score = np.full(len(rows), 0.5)
@@ -39,7 +44,7 @@ def estimate(
         tie_score = (direction < 0).astype(np.float64)
 
     c, direction = np.full(len(rows), np.nan), direction.astype(np.int8)
-    influence = np.zeros((len(rows), outcome.sampling.units))
+    influence = np.empty((len(rows), outcome.sampling.units)) if out is None else out
     moves_curves = estimator.method == "ipcw" and estimator.variance != "fixed_weights"
     for block in blocks(len(rows), 40_000 // pairs.comparable.size) if pairs.total else []:
         _estimate_block(
@@ -49,10 +54,10 @@ def estimate(
             (outcome.unit, pairs.inflation, pairs.round_off),
             (c[block], direction[block], influence[block]),
         )
-    if outcome.sampling.is_survey:
-        influence = outcome.sampling.centred(influence)
     if pairs.note:
         influence[:] = np.nan
+    elif outcome.sampling.is_survey:
+        influence[:] = outcome.sampling.centred(influence)
     df = np.full(len(rows), pairs.df)
     return Estimates(c, influence, df, pairs.caps_df, pairs.round_off), direction
 
@@ -81,12 +86,14 @@ def _estimate_block(
             direction[marker] = -1 if forward_c < 0.5 - ROUND_OFF else 1
         c[marker] = forward_c if direction[marker] > 0 else 1 - forward_c
 
+        by_unit, scale, variance = influence[marker], direction[marker] / total, 0.0
+        for u in range(len(by_unit)):
+            by_unit[u] = 0.0
         for k in range(len(unit)):
-            influence[marker, unit[k]] += derivative[k]
-        scale, variance = direction[marker] / total, 0.0
-        for u in range(len(inflation)):
-            influence[marker, u] *= scale * inflation[u]
-            variance += influence[marker, u] * influence[marker, u]
+            by_unit[unit[k]] += derivative[k]
+        for u in range(len(by_unit)):
+            by_unit[u] *= scale * inflation[u]
+            variance += by_unit[u] * by_unit[u]
         for exact in (0.0, 0.5, 1.0):
             if variance <= round_off and abs(c[marker] - exact) < 1e-9:
                 c[marker] = exact

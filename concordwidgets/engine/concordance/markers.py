@@ -12,7 +12,7 @@ from concordwidgets.runtime.threads import blocks, in_threads
 class Pattern:
     """Markers that were measured on the same subjects."""
 
-    markers: np.ndarray
+    markers: np.ndarray  # in rising order
     measured: np.ndarray  # by subject
     reweight: np.ndarray | None = None  # by subject, in a survey's subsample: own weight / main
 

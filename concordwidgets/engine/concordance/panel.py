@@ -109,13 +109,18 @@ def _fill(panel: Panel, markers: np.ndarray, pairs: PairWeights) -> None:
         panel.counts[name][markers] = value
     panel.estimates.df[markers], panel.note[markers] = pairs.df, pairs.note
 
+    kept = panel.estimates.influence
     for block in blocks(len(markers), 200_000 // max(panel.outcome.sampling.units, 1)):
         rows = markers[block]
-        found, panel.direction[rows] = estimate(panel.markers, rows, panel.direction[rows], pairs)
+        # Fresh memory is slow to touch, so neighbouring markers are written in place.
+        in_place = kept.size and kept.dtype == np.float64 and rows[-1] - rows[0] == len(rows) - 1
+        out = kept[rows[0] : rows[-1] + 1] if in_place else None
+        signs = panel.direction[rows]
+        found, panel.direction[rows] = estimate(panel.markers, rows, signs, pairs, out)
         panel.estimates.value[rows] = found.value
         panel.variance[rows], panel.df[rows] = found.variance_and_df()
-        if panel.estimates.influence.size:
-            panel.estimates.influence[rows] = found.influence
+        if kept.size and not in_place:
+            kept[rows] = found.influence
 
     for row in markers[panel.variance[markers] == 0]:
         panel.note[row] = _why_zero_variance(panel, pairs, row)
