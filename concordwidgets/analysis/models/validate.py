@@ -56,6 +56,7 @@ NUMBERS = (
 )
 BY_RISK_GROUP = ("group_n", "group_predicted", *(f"group_observed{end}" for end in _ENDS))
 # A marker whose mean normal score has moved so far was probably measured on another scale.
+# So was a term of the base whose median has moved so many times the span of its knots.
 FAR = 1.5
 
 
@@ -176,7 +177,7 @@ def _outcome(
             Remedy("use another cohort"),
         )
     scores = frozen.scores(columns)
-    notes = [NOTES[judge.pairs.note], *_marker_notes(data, frozen, rows, columns)]
+    notes = [NOTES[judge.pairs.note], *_value_notes(data, frozen, rows, columns)]
     if timed and frozen.hazards[1].any() != (base.status[rows, number] == COMPETING).any():
         notes.append("Only one of the two cohorts has competing events, so their risks may differ.")
     c = judge.concordance(scores[:2])
@@ -201,7 +202,7 @@ def _outcome(
     return found | {"note": " ".join(filter(None, notes))}
 
 
-def _marker_notes(
+def _value_notes(
     data: xr.Dataset, frozen: Frozen, rows: np.ndarray, columns: np.ndarray
 ) -> list[str]:
     names = np.array(list(frozen.grids), object)
@@ -211,10 +212,13 @@ def _marker_notes(
             f"No subject has a value of {listed(names[measured == 0])}, which the model needs."
         )
     notes, shift = [], columns[len(columns) - len(names) :].sum(axis=1) / measured
-    if (far := np.abs(shift) > FAR).any():
-        notes.append(
-            f"The levels of {listed(names[far])} are far from the model's: check the units."
-        )
+    far = names[np.abs(shift) > FAR].tolist()
+    for term in (term for term in frozen.terms if term.knots):
+        median = np.median(columns[frozen.labels.index(term.name)])  # less the model's own
+        if abs(median) > FAR * (term.knots[2] - term.knots[0]):
+            far.append(term.name)
+    if far:
+        notes.append(f"The levels of {listed(far)} are far from the model's: check the units.")
     if filled := int((len(rows) - measured).sum()):
         notes.append(f"{filled:,} missing marker values counted as the median.")
     return notes

@@ -11,6 +11,7 @@ from concordwidgets.runtime.status import CENSORED, EVENT
 
 MOST_GROUPS = 10
 EVENTS_FOR_A_GROUP = 20
+FEWEST = 5
 
 
 class Observed(NamedTuple):
@@ -61,7 +62,10 @@ def weighted_mean(values: np.ndarray, weight: np.ndarray) -> tuple[float, np.nda
 
 
 def risk_groups(predicted: np.ndarray, events: int) -> list[np.ndarray]:
-    """The rows of three to ten groups of about equal size. Equal predictions stay together."""
+    """The rows of three to ten groups of about equal size, without any that is nearly one subject.
+
+    Equal predictions stay together.
+    """
     count = int(np.clip(events // EVENTS_FOR_A_GROUP, 3, MOST_GROUPS))
     group = np.searchsorted(np.quantile(predicted, np.arange(1, count) / count), predicted)
-    return [np.flatnonzero(group == each) for each in np.unique(group)]
+    return [np.flatnonzero(group == each) for each in np.flatnonzero(np.bincount(group) >= FEWEST)]

@@ -145,3 +145,10 @@ def test_under_delayed_entry_there_is_no_risk_outside_the_ages_that_were_seen():
     assert risk.isnull().values.tolist() == [True, False, False, True]
     result = cw.validate(model, read(table[1::2]))
     assert "Brier" not in cw.methods(result) + "".join(cw.table(result, journal=True))
+
+
+def test_a_base_in_another_unit_is_named_and_no_risk_group_is_nearly_one_subject():
+    model, new = fitted(made("time", 0)), made("time", 1)
+    assert "age" not in cw.validate(model, new).note.item()
+    assert "'age' are far" in cw.validate(model, new.assign_coords(age=new.age * 12)).note.item()
+    assert cw.validate(model, new.head(subject=11)).group_n.isnull().all()
