@@ -111,7 +111,7 @@ def stamp_for(
 def amended(result: xr.Dataset, **fields: Any) -> xr.Dataset:
     """Record more options in a finished result, and move its stamp with them."""
     result, name = result.assign_attrs(fields), stamp_name(result.attrs)
-    if name in result.variables and STAMP in result.attrs:
+    if STAMP in result.attrs and name in result.variables:
         step = _checksum(fields) * _HALF * _TINY
         result[name], result.attrs[STAMP] = (
             result.variables[name] + step,

@@ -11,6 +11,7 @@ import xarray as xr
 
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.provenance import Provenance, verified
+from concordwidgets.data.layout import OUTCOME_COORDINATES
 from concordwidgets.data.times import in_own_unit, time_units
 from concordwidgets.output.formats import label, listing
 
@@ -54,6 +55,14 @@ def checked(result: SameResult) -> SameResult:
     ours = {"group": bool(made.by), "horizon": isinstance(made.horizon, list)}
     foreign = [name for name in ours if name not in result.dims and not ours[name]]
     result = result.drop_vars(foreign, errors="ignore")
+    if count := result.sizes.get("outcome"):  # `concat` leaves as one what its parts have alike.
+        shared = {n: result.coords.variables.get(n) for n in OUTCOME_COORDINATES}
+        spread = {
+            n: v.set_dims({"outcome": count})
+            for n, v in shared.items()
+            if v is not None and not v.dims
+        }
+        result = result.assign_coords(spread) if spread else result
     for dim in {*SETTINGS, *_SPREAD_BY_WHERE} & set(result.coords):
         if result.coords.variables[dim].dims not in ((), (dim,)):
             raise ValueError(f"The result's {dim} is no longer a dimension. Slice it by labels.")

@@ -148,6 +148,18 @@ def test_results_with_the_same_options_can_be_joined(pbc, compared):
     assert "all 6 tests" not in cw.methods(joined)
 
 
+def test_single_outcomes_can_be_joined_again():
+    whole = cw.concordance(cw.examples.rotterdam())
+    parts = [whole.sel(outcome=name) for name in whole["outcome"].values]
+    joined = xr.concat(parts, "outcome", data_vars="all", coords="different", compat="equals")
+    assert cw.table(joined, journal=True).equals(cw.table(whole, journal=True))
+    assert cw.methods(joined) == cw.methods(whole)
+
+
+def test_a_lazy_result_claims_no_count_of_complete_subjects(pbc):
+    assert "subjects" not in cw.concordance(pbc.chunk(biomarker=2), missing="complete").attrs
+
+
 def test_subgroups_and_other_analyses_cannot_pass_for_the_first(pbc):
     men, women = (cw.as_slice(cw.concordance(pbc.isel(subject=pbc.sex == s)), s) for s in "mf")
     both = xr.concat([men, women], "cohort", data_vars="all")

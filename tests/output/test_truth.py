@@ -247,3 +247,19 @@ def test_dates_in_combined_groups_read_as_dates(pbc):
     day = np.array(["2020-01-01", "2021-06-01"], "M8[us]")[np.arange(418) % 2]
     result = cw.concordance(pbc.assign_coords(day=("subject", day)), by=["sex", "day"])
     assert result["group"].values[0] == "sex=f, day=2020-01-01"
+
+
+@pytest.mark.parametrize(
+    ("options", "who"),
+    [
+        ({}, "418 subjects with both"),
+        ({"missing": "complete"}, "282 subjects with every marker"),
+        ({"adjust": "trt"}, "312 subjects who were compared"),
+    ],
+)
+def test_a_pairs_sentence_says_whom_it_counts(pbc, options, who):
+    assert who in cw.sentence(cw.compare(pbc, **options), "bili", "albumin", "death")
+
+
+def test_a_covariance_can_be_of_a_subgroup(pbc):
+    assert "Subgroup: men" in cw.table(cw.as_slice(cw.covariance(pbc), "men")).attrs["basis"]

@@ -12,7 +12,6 @@ from concordwidgets.analysis.concordance.estimates import marker_variables
 from concordwidgets.analysis.concordance.family import (
     corrected,
     recorded,
-    recorded_screening,
     screened,
 )
 from concordwidgets.analysis.concordance.joint import check_influences, joints
@@ -90,7 +89,7 @@ def compare(
 
         chunks = Chunks(study, data)
         own, pairs = chunks.estimate_markers(), chunks.compare_markers(columns)
-        facts = study.recorded(data) | recorded_screening(chosen) | recorded(chosen)
+        facts = chunks.recorded(data) | recorded(chosen)
 
     whole = {
         name: pairs[name] if pairs[name].shape == shape else np.broadcast_to(pairs[name], shape)

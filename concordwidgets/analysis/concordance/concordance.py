@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.concordance.estimates import marker_arrays, marker_variables, summarise
-from concordwidgets.analysis.concordance.family import recorded_screening, screened
+from concordwidgets.analysis.concordance.family import screened
 from concordwidgets.analysis.concordance.joint import Influences, check_influences, joints
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.concordance.sweeps import counting, sweep_cells
@@ -60,8 +60,8 @@ def concordance(data: xr.Dataset, **options: Any) -> xr.Dataset:
     else:
         from concordwidgets.analysis.concordance.lazy import Chunks
 
-        arrays = Chunks(study, data).estimate_markers()
-        facts = study.recorded(data) | recorded_screening(chosen)
+        chunks = Chunks(study, data)
+        arrays, facts = chunks.estimate_markers(), chunks.recorded(data)
     provenance = ConcordanceProvenance(analysis="concordance", **facts)
     return study.axes.result(provenance, marker_variables(study, arrays))
 

@@ -196,4 +196,6 @@ def influential(
     found = study.axes.result(provenance, variables, **{unit: names[largest]})
     horizon = panel.counts["horizon_used"].max() if study.timed[column] else np.nan
     labels = {"horizon_used": horizon, "horizon_cut": panel.counts["horizon_cut"].any()}
-    return found.isel(outcome=column).assign_coords(biomarker=biomarker, versus=versus, **labels)
+    return found.isel(outcome=column).assign_coords(
+        labels | {"biomarker": biomarker, "versus": versus}
+    )

@@ -58,7 +58,8 @@ def correct(options: Options, p: np.ndarray, drawn: Callable[[], Drawn]) -> Corr
         if second is None:  # Each against a last row of zeros.
             second = np.full_like(first, first.size)
             draws = [np.pad(batch, [(0, 1), (0, 0)]) for batch in draws]
-        adjusted, largest = max_t.step_down(*map(np.ravel, (p, first, second, scale)), draws)
+        tested = p.ravel(), first.ravel(), second.ravel(), scale.ravel()
+        adjusted, largest = max_t.step_down(*tested, draws)
     tail = float(max_t.critical_tail(largest, alpha, tests, sides=2))
     return Corrected(adjusted.reshape(p.shape), tail, tests)
 

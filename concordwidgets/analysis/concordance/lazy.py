@@ -14,7 +14,13 @@ import xarray as xr
 
 from concordwidgets.analysis.concordance.concordance import estimate_markers
 from concordwidgets.analysis.concordance.estimates import MARKER_VARIABLES
-from concordwidgets.analysis.concordance.family import Drawn, correct, intervals, screened
+from concordwidgets.analysis.concordance.family import (
+    Drawn,
+    correct,
+    intervals,
+    recorded_screening,
+    screened,
+)
 from concordwidgets.analysis.concordance.joint import (
     Joint,
     block_influence,
@@ -73,6 +79,12 @@ class Chunks:
             )
             for rows, block, side in zip(numbers, values.to_delayed()[0], sides, strict=True)
         ]
+
+    def recorded(self, data: xr.Dataset) -> dict[str, Any]:
+        """The fields of a result's provenance that are known before any marker is read."""
+        facts = self.study.recorded(data) | recorded_screening(self.study.options)
+        unknown = {} if self._complete is None else {"subjects": None, "clusters": None}
+        return facts | unknown
 
     def some(self, numbers: np.ndarray) -> Piece:
         chosen = [

@@ -104,7 +104,9 @@ def pair_sentence(
             f"{number(first_c, digits)} for {first} against {number(second_c, digits)} for {second}"
         )
     if made.missing != "available":
-        values += f" in the {count(float(grid['pair_n']))} subjects with both"
+        who = "with both" if made.missing == "pairwise" else "with every marker"
+        who = "who were compared" if made.strata or made.adjust else who
+        values += f" in the {count(float(grid['pair_n']))} subjects {who}"
     text = (
         f"{verdict}: {name} is {values}, a difference of {number(delta, digits)} "
         f"({kind} {number(low, digits)} to {number(high, digits)}; "

@@ -140,6 +140,19 @@ def test_a_survey_its_domains_and_its_subsample(survey):
     assert contrast.delta_se.values[0, 0, 1, 0] == pytest.approx(np.linalg.norm(units - other))
 
 
+def test_a_survey_of_weights_alone_has_each_subject_as_a_unit():
+    sample = random_sample(3, 50, 1, features=["weights"])
+    sample.markers[:5] = np.nan
+    columns = {"x": sample.markers[:, 0], "t": sample.time, "s": sample.status}
+    table, outcome = pd.DataFrame(columns | sample.design), {"d": cw.TimeToEvent("t", "s")}
+    data = cw.dataset(table, ["x"], outcome, survey=cw.Survey("weights"))
+    found = cw.concordance(data, direction=1, measure="auc", horizon=1.5).squeeze()
+    rows = table.notna().all(axis=1).to_numpy()
+    c, influence, _ = fit(sample, 0, 1, rows, variance="asymptotic", horizon=1.5, measure="auc")
+    se = np.sqrt(50 * influence.var(ddof=1))
+    np.testing.assert_allclose([found.c, found.c_se, found.c_df], [c, se, 49])
+
+
 def test_what_a_survey_cannot_honour_is_refused(survey):
     for options in [{"cluster": "half"}, {"weights": "half"}, {"missing": "complete"}]:
         with pytest.raises(ValueError, match="survey"):

@@ -11,7 +11,7 @@ from scipy import special, stats
 import concordwidgets as cw
 from concordwidgets.analysis.concordance import rank
 from concordwidgets.engine.concordance import first_order
-from tests.definition import censoring_before, fit, random_sample
+from tests.definition import Sample, censoring_before, fit, random_sample
 
 PBC = cw.examples.pbc()
 
@@ -99,6 +99,21 @@ def test_ranks_to_first_order_equal_the_exact_ones(shared, missing, options, mon
     monkeypatch.setattr(rank, "MOST_EXACT", np.inf)
     xr.testing.assert_identical(quick, cw.rank(sample.dataset(), **options))
     assert 0 < quick.in_best_set.sum() < 47 and quick.rank_low.max() > 1
+
+
+def test_a_first_order_statistic_just_past_the_critical_value_rules_nobody_out(monkeypatch):
+    """Late subjects lack many values. One pair's statistic is 2.69, and 2.94 to first order."""
+    random = np.random.default_rng(1)
+    risk = random.normal(size=300)
+    markers = risk[:, None] * random.uniform(0, 1.2, 26) + random.normal(size=(300, 26))
+    time, end = np.exp(risk), random.exponential(2, 300)
+    seen = np.minimum(time, end)
+    chance = np.where(seen > np.quantile(seen, 0.85), 0.6, 0.02)[:, None]
+    markers[random.random((2, 300, 26))[1] < chance] = np.nan
+    data = Sample(seen, (time < end).astype(int), markers).dataset()
+    quick = cw.rank(data)
+    monkeypatch.setattr(rank, "MOST_EXACT", np.inf)
+    assert quick.in_best_set.equals(cw.rank(data).in_best_set) and quick.in_best_set[7]
 
 
 def test_max_t_is_seeded_and_lies_between_p_and_holm():
