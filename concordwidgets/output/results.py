@@ -270,6 +270,8 @@ class Grid:
 
 def _one_copy(variable: xr.Variable, dim: str) -> xr.Variable:
     """`where` copies a variable along its condition's dimensions, and blanks some copies."""
+    if variable.sizes[dim] == 1:
+        return variable.squeeze(dim)
     if dim not in _SPREAD_BY_WHERE:
         raise ValueError(f"Choose one {dim} first, with result.sel({dim}=...).")
     if not variable.size:

@@ -263,3 +263,10 @@ def test_a_pairs_sentence_says_whom_it_counts(pbc, options, who):
 
 def test_a_covariance_can_be_of_a_subgroup(pbc):
     assert "Subgroup: men" in cw.table(cw.as_slice(cw.covariance(pbc), "men")).attrs["basis"]
+
+
+def test_the_leaders_of_a_ranking_with_one_outcome_are_drawn(pbc):
+    ranked = cw.rank(pbc.sel(outcome=["death"]))
+    said = f"Leading 2 of 4 markers; {int(ranked['in_best_set'].sum())} in the best set"
+    for plot in (plots.forest, plots.ranks):
+        assert said in " ".join(drawn_text(plot(ranked, top=2)))
