@@ -4,7 +4,9 @@ import hashlib
 import os
 import pickle
 import sys
+import threading
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from numbers import Number
 from pathlib import Path
 from types import ModuleType
@@ -13,10 +15,34 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
-from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import is_jitted
+from numba.extending import typeof_impl
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Kernel:
+    """A compiled function, for which a full disk or a damaged cache costs only a compilation."""
+
+    cache_works = True  # One failure ends its use by all kernels, since they call each other.
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        self.name = function.__qualname__
+        self.cached = self.uncached = numba.njit(**options)(function)
+        with suppress(RuntimeError):  # Neither the install nor the user's cache can be written.
+            self.cached = numba.njit(cache=True, **options)(function)
+
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        if _Kernel.cache_works:
+            try:
+                return self.cached(*args, **keywords)
+            except (OSError, EOFError, pickle.UnpicklingError):
+                _Kernel.cache_works = False
+        return self.uncached(*args, **keywords)
+
+
+@typeof_impl.register(_Kernel)
+def _as_called_by_a_kernel(called: _Kernel, _: object) -> Any:
+    return numba.typeof(called.cached if _Kernel.cache_works else called.uncached)
 
 
 def kernel(function: Function, **options: Any) -> Function:
@@ -26,22 +52,15 @@ def kernel(function: Function, **options: Any) -> Function:
     # the name carries everything else that is compiled in.
     ingredients = [Path(__file__).read_bytes(), *_ingredients(sys.modules[function.__module__])]
     function.__qualname__ += "_" + hashlib.sha256(repr(ingredients).encode()).hexdigest()[:12]
-    uncached = numba.njit(**options)(function)
-    try:
-        cached = numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # Neither the install nor the user's cache folder can be written.
-        return cast(Function, uncached)
-    if is_jitted(cached):  # not under NUMBA_DISABLE_JIT
-        _outlive_cache_failures(cached, uncached)
-    return cast(Function, cached)
+    return cast(Function, _Kernel(function, options))
 
 
 def _ingredients(module: ModuleType) -> Iterator[object]:
     """What a module's kernels can reach: its source, and others' kernels, constants and records."""
     yield Path(str(module.__file__)).read_bytes()
     for name, value in vars(module).items():
-        if is_jitted(value):
-            yield value.py_func.__qualname__
+        if isinstance(value, _Kernel):
+            yield value.name
         elif isinstance(value, ModuleType) and value.__name__.startswith("concordwidgets."):
             yield from _ingredients(value)
         elif isinstance(value, type) and issubclass(value, tuple):
@@ -51,22 +70,6 @@ def _ingredients(module: ModuleType) -> Iterator[object]:
         elif not name.startswith("__"):
             parts = value if isinstance(value, tuple) else (value,)
             yield from (part for part in parts if isinstance(part, Number | str))
-
-
-def _outlive_cache_failures(cached: Any, uncached: Any) -> None:
-    """A full disk or a damaged cache costs a compilation, and not the analysis."""
-    through_cache = cached.compile
-
-    def compile(types: tuple) -> Any:
-        try:
-            return through_cache(types)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            if types not in cached.overloads:  # It is there if only the saving failed.
-                uncached.compile(types)
-                cached.add_overload(uncached.overloads[types])
-            return cached.overloads[types].entry_point
-
-    cached.compile = compile
 
 
 def summing_kernel(function: Function) -> Function:
@@ -94,11 +97,25 @@ def compile_quietly() -> None:
     _CompilationNotice.told = True
 
 
+class _ForkGuard(event.Listener):
+    """Holds a lock around numba's own, for which a child forked meanwhile would wait for ever."""
+
+    lock = threading.RLock()
+
+    def on_start(self, _: event.Event) -> None:
+        self.lock.acquire()
+
+    def on_end(self, _: event.Event) -> None:
+        with suppress(RuntimeError):  # That compilation began before this module was imported.
+            self.lock.release()
+
+
 event.register("numba:compile", _CompilationNotice())
 
-if hasattr(os, "register_at_fork"):  # A child would wait for ever for another thread's compilation.
+if hasattr(os, "register_at_fork"):
+    event.register("numba:compiler_lock", _ForkGuard())
     os.register_at_fork(
-        before=global_compiler_lock.acquire,
-        after_in_parent=global_compiler_lock.release,
-        after_in_child=global_compiler_lock.release,
+        before=_ForkGuard.lock.acquire,
+        after_in_parent=_ForkGuard.lock.release,
+        after_in_child=_ForkGuard.lock.release,
     )

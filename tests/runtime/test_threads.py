@@ -5,9 +5,10 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numba
 import numpy  # noqa: F401  (loads BLAS)
 import pytest
-from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import overload
 
 from concordwidgets.runtime import compiled, threads  # noqa: F401  (guards the compiler's lock)
 from concordwidgets.runtime.threads import _blas, in_threads, serial_blas
@@ -41,19 +42,33 @@ def test_an_error_stops_the_remaining_work():
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-@pytest.mark.parametrize("lock", [threads._lock, global_compiler_lock])
-def test_a_child_forked_while_another_thread_computes(lock):
+@pytest.mark.parametrize("compiles", [False, True])
+def test_a_child_forked_while_another_thread_computes(compiles):
     before, holding, forked = blas_threads(), threading.Event(), threading.Event()
+
+    def pause():
+        holding.set()
+        time.sleep(0.1)
+
+    def slow_to_compile(): ...
+
+    @overload(slow_to_compile)
+    def _():
+        pause()
+        return lambda: None
 
     def compute():
         with serial_blas():
-            with lock:
-                holding.set()
-                time.sleep(0.1)
+            if compiles:
+                numba.njit(lambda: slow_to_compile())()
+            else:
+                with threads._lock:
+                    pause()
             forked.wait()
 
     def in_child():
-        with global_compiler_lock, serial_blas():
+        assert numba.njit(lambda: 1)() == 1
+        with serial_blas():
             assert list(in_threads(abs, [-1, -2])) == [1, 2]
         assert blas_threads() == before
 
