@@ -39,7 +39,6 @@ def maximise(
     columns: np.ndarray,
     start: np.ndarray | None = None,
     penalty: np.ndarray | None = None,
-    tolerance: float = TOLERANCE,
 ) -> Maximum:
     """Maximise likelihood(columns, b) - sum(penalty b^2)/2, where `columns` is term x row.
 
@@ -66,7 +65,7 @@ def maximise(
             break
         best, step = value, proposed
         coefficients = coefficients + step
-        converged = bool(step @ score < tolerance)
+        converged = bool(step @ score < TOLERANCE)
 
     # Under separation the likelihood levels off, but each step still moves some rows by about 1.
     infinite = np.zeros(len(columns), np.bool_)

@@ -130,23 +130,15 @@ class Base:
         return FollowUp(self.response[subjects, outcome], self.status[subjects, outcome], entry)
 
     def score(
-        self,
-        outcome: int,
-        weight: np.ndarray | None = None,
-        stratum: np.ndarray | None = None,
-        subjects: np.ndarray | slice = slice(None),
+        self, outcome: int, weight: np.ndarray | None = None, stratum: np.ndarray | None = None
     ) -> np.ndarray:
         """Each subject's linear predictor, and NaN for those outside the `sample`.
 
         It rises with the hazard, the odds or the mean. Raises NoFit, whose message is a note.
-        Here `weight` and `stratum` run over all the subjects of the dataset.
         """
-        weight, stratum = (None if each is None else each[subjects] for each in (weight, stratum))
-        sample = self.sample(outcome, weight, stratum, subjects)
+        sample = self.sample(outcome, weight, stratum)
         score = np.full(len(self.response), np.nan)
-        score[np.arange(len(score))[subjects][sample.subjects]] = fit_base(
-            sample, may_separate=True
-        )[1].score()
+        score[sample.subjects] = fit_base(sample, may_separate=True)[1].score()
         return score
 
     def _read(self, data: xr.Dataset, name: str) -> Covariate:

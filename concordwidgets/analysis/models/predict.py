@@ -1,6 +1,6 @@
 """A combined score, applied to new subjects."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -49,9 +49,9 @@ def predict_score(
     for name in horizon if isinstance(horizon, Mapping) else ():
         if name not in outcomes.tolist():
             raise unknown("outcome", name, outcomes)
-    data = validate(
-        at if isinstance(at, xr.Dataset) else _as_dataset(at, [f for _, f in parts if f])
-    )
+    made, fitted = ModelProvenance.of(model), [frozen for _, frozen in parts if frozen]
+    data = at if isinstance(at, xr.Dataset) else _as_dataset(at, fitted, made.limited_base)
+    data = validate(data)
     subjects = data.sizes["subject"]
     entries = dict(zip(data.get_index("outcome"), entry_times(data), strict=True))
     found = {
@@ -71,7 +71,7 @@ def predict_score(
             asked = part["risk_horizon"].item() if asked is None else asked
             times[k] = in_own_unit(asked, time_units(part)[0], name)
             check_horizon(part, frozen, times[k])
-            if name in ModelProvenance.of(model).delayed_entry:  # A risk needs its starting time.
+            if name in made.delayed_entry:  # A risk needs its starting time.
                 entry = np.nan if entries.get(name) is None else entries[name]
         if frozen.model != LEAST_SQUARES:
             found["risk"][:, k] = frozen.predicted(scores, times[k], entry)
@@ -84,7 +84,9 @@ def predict_score(
     return xr.Dataset(variables, coords, Provenance(analysis="predict").attrs())
 
 
-def _as_dataset(at: pd.DataFrame | Mapping[Any, Any], models: list[Frozen]) -> xr.Dataset:
+def _as_dataset(
+    at: pd.DataFrame | Mapping[Any, Any], models: list[Frozen], limited: Sequence[str]
+) -> xr.Dataset:
     """New subjects have no outcome yet, so the reader of tables is given a stand-in."""
     if not isinstance(at, pd.DataFrame | Mapping):
         raise TypeError("New subjects come as a dataset, a DataFrame or a dict of columns.")
@@ -92,6 +94,8 @@ def _as_dataset(at: pd.DataFrame | Mapping[Any, Any], models: list[Frozen]) -> x
         at = pd.DataFrame(at, index=None if any(map(np.ndim, at.values())) else [0])
     markers = list(dict.fromkeys(name for model in models for name in model.grids))
     base = list(dict.fromkeys(term.name for model in models for term in model.terms))
+    markers += [name for name in base if name in limited]  # so that "<0.5" is read as a limit
+    base = [name for name in base if name not in limited]
     for name in (*base, *markers):
         if name not in at.columns:
             raise unknown("column", name, at.columns)

@@ -69,10 +69,13 @@ def finding(result: xr.Dataset, **labels: Any) -> str:
     area, setting = rows.iloc[0], f"{outcome} {follow_up.horizon(cell)}".strip()
     if np.isnan(area["c"]):
         return f"There is no ROC curve of {marker} for {setting}. {area['note']}".strip()
+    cases, controls = (
+        f"{area[name]:,.0f} {name.removesuffix('s') if area[name] == 1 else name}"
+        for name in ("cases", "controls")
+    )
     text = [
         f"For {setting}{wording.subgroup(cell)}, the AUC of {marker} was "
-        f"{phrases.told(area, 'c', cell, formats.number)}, from {area['cases']:,.0f} cases and "
-        f"{area['controls']:,.0f} controls."
+        f"{phrases.told(area, 'c', cell, formats.number)}, from {cases} and {controls}."
     ]
     for _, row in cutoffs(cell).dropna(subset="sensitivity").sort_values("cutoff").iterrows():
         sensitivity, specificity = (

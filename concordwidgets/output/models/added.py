@@ -80,7 +80,7 @@ def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
         "for fitting and judging a model on the same subjects, but not for picking a marker.",
         "Where the interval of the effect holds no effect, that of the gain starts at 0 or below."
         * bool((tidy["gain_low"] == 0).any()),
-        horizon_note(result) and f"{horizon_note(result)} The models use all follow-up.",
+        phrases.follow_up_note(result),
     ]
     caption = f"What each marker adds to {base}" if base else "Each marker alone, unadjusted"
     return assemble(tidy, columns, caption, footnotes)

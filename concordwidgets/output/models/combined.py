@@ -118,7 +118,7 @@ def scores(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     values = [np.interp(_SCORES, grid["normal_score"], grid["value"]) for grid in grids.values()]
     columns = {
         f"At {score:g}".replace("-", "−"): [
-            formats.plain(float(f"{round(each[k], 12):.{digits}g}")) for each in values
+            formats.plain(float(f"{round(each[k], 12):z.{digits}g}")) for each in values
         ]
         for k, score in enumerate(_SCORES)
     }
@@ -135,7 +135,7 @@ def performance(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataF
     columns = phrases.count_columns(tidy) | phrases.gain_columns(
         tidy, result, digits, "of the score"
     )
-    footnotes = [phrases.PESSIMISTIC, horizon_note(result)]
+    footnotes = [phrases.PESSIMISTIC, phrases.follow_up_note(result)]
     return assemble(tidy, columns, "Cross-validated performance of the combined score", footnotes)
 
 
@@ -186,7 +186,7 @@ def _finding(part: xr.Dataset) -> str:
     verdict = f"{score} {f'added to {base}' if base else 'did better than chance'}"
     return (
         f"{opening} {'' if row['gain_low'] > 0 else 'the data do not show that '}{verdict}. In "
-        f"{phrases.subjects(row)}, the cross-validated {wording.measure(part)} was "
+        f"{phrases.subjects_followed(row)}, the cross-validated {wording.measure(part)} was "
         f"{formats.number(row['c'])} against {formats.number(row['base_c'])}, a gain of "
         f"{phrases.estimate(part, row, 'gain')}. {phrases.PESSIMISTIC} {row['note']}"
     ).strip()

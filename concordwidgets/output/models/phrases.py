@@ -36,7 +36,9 @@ def models(result: Result) -> list[str]:
 
 def effect(result: Result) -> str:
     """Such as "hazard ratio", or "hazard ratio or slope" for several kinds of outcome."""
-    return " or ".join(EFFECTS[model] for model in models(result))
+    names = " or ".join(EFFECTS[model] for model in models(result))
+    competing = phrases.has_competing_events(result)
+    return names.replace("hazard", "cause-specific hazard") if competing else names
 
 
 def estimate(result: Result, row: Any, name: str, digits: int = 3, unit: str = "") -> str:
@@ -53,6 +55,17 @@ def subjects(row: Any) -> str:
     """Such as "418 subjects with 161 events"."""
     events = "" if row["model"] == LEAST_SQUARES else f" with {formats.count(row['events'])} events"
     return f"{formats.count(row['n'])} subjects{events}"
+
+
+def subjects_followed(row: Any) -> str:
+    """The same beside a horizon, which does not cut the count of events."""
+    return subjects(row) + (" in all follow-up" if row["model"] == COX else "")
+
+
+def follow_up_note(result: Result) -> str:
+    """The horizon, and what it does not cut."""
+    note = phrases.horizon_note(result)
+    return note and f"{note} The events and the fitted coefficients are those of all follow-up."
 
 
 def frame(result: xr.Dataset, dims: tuple[str, ...], names: tuple[str, ...]) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import xarray as xr
 from concordwidgets.analysis.models.base import LEAST_SQUARES
 from concordwidgets.analysis.models.validate import BY_RISK_GROUP, NUMBERS
 from concordwidgets.output import follow_up, formats, wording
-from concordwidgets.output.concordance.phrases import horizon_note, outcomes
+from concordwidgets.output.concordance.phrases import outcomes
 from concordwidgets.output.journal import assemble, each, intervals
 from concordwidgets.output.models import methods, phrases
 from concordwidgets.output.presentation import Block, Picture, Presentation, Table
@@ -58,7 +58,7 @@ def performance(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataF
         "The p-value is that of the paired test of the gain. A calibrated model has a slope of 1 "
         "and as many events as expected; a slope under 1 means predictions that are too extreme.",
         _risk_note(result),
-        horizon_note(result),
+        phrases.follow_up_note(result),
     ]
     return assemble(
         tidy, columns, "Performance of the frozen model in the validation cohort", footnotes
@@ -88,7 +88,8 @@ def _finding(part: xr.Dataset) -> str:
     if row["p"] <= alpha:
         verdict = f"the frozen score did {'better' if row['gain'] > 0 else 'worse'} than {base}"
     parts = [
-        f"{opening} {verdict} in {phrases.subjects(row)}: its {wording.measure(part)} was "
+        f"{opening} {verdict} in {phrases.subjects_followed(row)}: its "
+        f"{wording.measure(part)} was "
         f"{phrases.estimate(part, row, 'c')} against {formats.number(row['base_c'])}, a gain of "
         f"{phrases.estimate(part, row, 'gain')}, {formats.p_phrase(row['p'], alpha)}."
     ]

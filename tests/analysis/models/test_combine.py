@@ -214,3 +214,11 @@ def test_no_number_in_the_model_is_a_subjects_marker_or_time(n):
     held = [model[name].values.ravel() for name in ("marker_quantile", "time", "risk_horizon")]
     own = np.append(data.marker, data.response)
     assert not np.isin(np.concatenate(held), own).any()
+
+
+def test_a_table_may_hold_limits_in_a_marker_of_the_base():
+    table = cw.examples.table("pbc")
+    table["bili"] = table["bili"].astype(object).mask(table["bili"] < 0.7, "<0.7")
+    data = cw.dataset(table, ["bili", "albumin"], ["stage"])
+    model = cw.combine(data, base="bili", **QUICK)
+    np.testing.assert_array_equal(cw.predict(model, table).score, cw.predict(model, data).score)

@@ -85,3 +85,10 @@ def test_the_methods_say_only_what_was_done():
     text = cw.methods(cw.added_value(data, "bili", transform="log2"))
     assert "bili beyond a limit was set to that limit" in text and "mean rank" not in text
     assert "balanced on events" not in cw.methods(cw.combine(data, repeats=1))
+
+
+def test_a_hazard_ratio_is_called_cause_specific_and_events_are_not_those_of_the_horizon(validated):
+    death = cw.TimeToEvent("time", "status", event=2, competing=1)
+    data = cw.dataset(cw.examples.table("pbc"), ["bili"], {"death": death})
+    assert "cause-specific hazard ratio" in cw.sentence(cw.added_value(data))
+    assert all("events in all follow-up" in cw.sentence(each) for each in validated)
