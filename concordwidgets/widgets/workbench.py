@@ -78,7 +78,8 @@ class Workbench(State):
     def code(self) -> str:
         """A cell that reproduces the current view, as "Show code" gives."""
         with self.lock:
-            self.settle(self.tab)
+            # The overview's `result` is then the workbench's own, with its pairs.
+            self.settle(self.tab, *["Pairs"] * (self.tab == "Overview"))
             return exports.code(self, self.tab)
 
     def close(self) -> None:

@@ -190,20 +190,22 @@ def test_a_bad_file_says_why_and_a_good_one_may_follow(start):
 
 def test_long_work_leaves_the_kernel_free_and_can_be_cancelled(start):
     slow = (  # Every marker misses other subjects, so each of 80,000 pairs needs its own sweeps.
-        "import numpy as np\ndata = cw.simulate(20_000, [0.6] * 400, censored=0.3)\n"
+        "import numpy as np\ndata = cw.simulate(15_000, [0.6] * 400, censored=0.3)\n"
         "data.marker.values[np.random.default_rng(0).random(data.marker.shape) < 0.1] = np.nan"
     )
     lab = start("data", before=slow)
-    lab.sees("Comparing the markers…")
-    assert lab.python("print(workbench.analysis.status)") == "running"
+    lab.sees("has the highest C")
+    lab.click("Pairs")
+    lab.sees("Testing the pairs…")
+    assert lab.python("print(workbench.pairs.status)") == "running"
     lab.click("Cancel")
-    lab.sees("Comparing the markers: cancelled.")
+    lab.sees("Testing the pairs: cancelled.")
     assert lab.python("print(workbench.result)") == "None"
     lab.click("Run again")
-    lab.sees("Comparing the markers…")
+    lab.sees("Testing the pairs…")
     lab.click("Method and design")
     lab.choose("Missing values", "Each on its own")
-    lab.sees("has the highest C")
+    lab.sees("First minus second")
     assert lab.python("print(workbench.result.attrs['missing'])") == "available"
 
 

@@ -154,6 +154,7 @@ def test_every_download(explore, pbc, tmp_path):
     assert workbench.fit is not None and workbench.power is not None
     panel, files = workbench.widget.panels["Export"], {}
     panel.download.save = files.__setitem__
+    rest(panel)
 
     def download(what):
         control(panel, f"Download {what}").click()

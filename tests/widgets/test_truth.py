@@ -11,7 +11,17 @@ import xarray as xr
 
 import concordwidgets as cw
 from concordwidgets.widgets.model.selection import Selection
-from tests.widgets.pointing import choose, control, downloads, press, rest, tick, upload
+from tests.widgets.pointing import (
+    choose,
+    control,
+    downloads,
+    offered,
+    opened,
+    press,
+    rest,
+    tick,
+    upload,
+)
 
 
 def test_the_horizon_is_automatic_until_another_is_chosen(explore):
@@ -120,7 +130,7 @@ def test_the_report_holds_the_chosen_sections_whatever_was_opened(explore, pbc, 
 def test_the_menu_marks_figures_of_single_subjects(explore, pbc):
     workbench = explore(pbc, tab="Export")
     assert workbench.fit is not None
-    labels = [text for text, _ in control(workbench.widget.panels["Export"], "Figure").options]
+    labels = offered(opened(workbench), "Figure")
     marked = [text.partition(" (")[0] for text in labels if "single subjects" in text]
     assert marked == ["The pair's values", "Regression fit", "Regression residuals"]
 

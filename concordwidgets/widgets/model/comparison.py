@@ -9,12 +9,15 @@ import xarray as xr
 
 from concordwidgets.analysis.concordance.slices import options_of_directions
 from concordwidgets.data.cells.words import as_list
+from concordwidgets.engine.concordance.markers import patterns_of
+from concordwidgets.engine.concordance.pairs import count_pairwise_sweeps
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.jobs import Job, Report
 from concordwidgets.widgets.model.options import CONTROLS
 from concordwidgets.widgets.model.steps import Step, call, part
 
 MOST_IN_ALL_PAIRS = 2500
+MOST_PAIRWISE_WORK = 3e9  # subjects x sweeps that missing values add: about a minute on one core
 _RANKING = "ranking"  # the attr by which a downloaded result keeps its best set
 
 
@@ -22,10 +25,12 @@ _RANKING = "ranking"  # the attr by which a downloaded result keeps its best set
 class Plan:
     """Every marker and outcome is always computed, so hiding some changes no corrected p-value."""
 
-    result: Step
+    estimates: Step  # of each marker, which come first; `result` takes its place once it has run
+    result: Step  # the same with the tests of pairs, unless those are too many
     ranking: Step | None = None
     subjects: Step | None = None
     options: dict[str, Any] | None = None
+    whole: Step | None = None  # that gives a slice its directions
 
 
 def with_ranking(result: xr.Dataset, ranking: xr.Dataset) -> xr.Dataset:
@@ -43,44 +48,73 @@ def finished(source: Step) -> Plan:
     """The plan of a result that was computed elsewhere."""
     result = source.run()
     if _RANKING not in result.attrs:
-        return Plan(source, source if "in_best_set" in result else None)
+        return Plan(source, source, source if "in_best_set" in result else None)
     record = json.loads(result.attrs[_RANKING])
     ranking = call("ranking", ".drop_vars", source, record["others"], errors="ignore")
     ranking = call("ranking", ".drop_attrs", ranking, deep=False)
-    return Plan(source, call("ranking", ".assign_attrs", ranking, record["attrs"]))
+    return Plan(source, source, call("ranking", ".assign_attrs", ranking, record["attrs"]))
+
+
+def _all_pairs_are_quick(data: xr.Dataset, options: dict[str, Any]) -> bool:
+    markers = data.sizes["biomarker"]
+    if not 1 < markers <= MOST_IN_ALL_PAIRS:
+        return False
+    most = MOST_PAIRWISE_WORK / (data.sizes["subject"] * data.sizes["outcome"])
+    if options.get("missing", "pairwise") != "pairwise" or markers**2 <= most:
+        return True
+    values = data["marker"].transpose("biomarker", "subject").values
+    return count_pairwise_sweeps(patterns_of(values), None) <= most
 
 
 class Comparison:
-    """`analysis` carries out the plan of the state's choices, and `best_sets` follows it."""
+    """`analysis` finds the estimates. `best_sets` and `pairs` follow it once they are asked for."""
 
     def __init__(self, state: Any) -> None:
         self.state = state
         self.analysis = Job("Comparing the markers", state.lock, CONTROLS)
         self.best_sets = Job("Finding the best set", state.lock, CONTROLS)
-        self.analysis.observe(self._arrived, "delivered")
+        self.pairs = Job("Testing the pairs", state.lock, CONTROLS)
         self._whole: tuple[Any, Step] | None = None
 
-    def ask(self) -> None:
+    def ask(self, *following: Job) -> None:
+        """Bring the estimates and these jobs up to date, and stop what nobody will look at."""
+        self._ask_estimates()
+        for job, work in ((self.best_sets, self._rank), (self.pairs, self._test_pairs)):
+            if job in following:
+                job.ask(self.analysis.asked, work)
+            elif job.key != self.analysis.asked:
+                job.stop()
+
+    def _ask_estimates(self) -> None:
         state = self.state
         if (source := state.source) is None:
             self._whole = None
             return
         choices = copy.deepcopy((state.subgroup, state.options(), state.versus))
+        for_pairs = state.tab == "Pairs"
 
         def work(report: Report) -> Plan:
             plan = self._plan(source, *choices)
-            plan.result.run(report)
+            if for_pairs:  # whose tests bring the estimates with them
+                plan.estimates = plan.result
+            plan.estimates.run(report)
             return plan
 
         self.analysis.ask(choices, work)
-        if self.analysis.pending and self.best_sets.pending:
-            self.best_sets.put(None)
 
-    def _arrived(self, change: Any) -> None:
-        with self.state.changing():
-            self.best_sets.put(None)
-            if (plan := self.analysis.value) and plan.ranking:
-                self.best_sets.submit(plan.ranking.done)
+    def _awaited(self, report: Report) -> Plan | None:
+        plan = self.analysis.wait()
+        report(0.0)
+        return plan
+
+    def _rank(self, report: Report) -> Step | None:
+        plan = self._awaited(report)
+        return plan.ranking.done(report) if plan and plan.ranking else None
+
+    def _test_pairs(self, report: Report) -> Plan | None:
+        if plan := self._awaited(report):
+            plan.estimates = plan.result.done(report)
+        return plan
 
     def _plan(
         self, source: Step, subgroup: subgroups.Subgroup, options: dict[str, Any], versus: Any
@@ -97,13 +131,13 @@ class Comparison:
             return subgroups.naming(step, subgroups.describe(subgroup), whole)
 
         markers = data.sizes["biomarker"]
+        estimates = result = analysis("result", "concordance")
         if versus:
             result = analysis("result", "compare", versus=versus)
-        else:
-            result = analysis(
-                "result", "compare" if 1 < markers <= MOST_IN_ALL_PAIRS else "concordance"
-            )
-        return Plan(result, analysis("ranking", "rank") if markers > 1 else None, subjects, options)
+        elif _all_pairs_are_quick(subjects.run(), options):
+            result = analysis("result", "compare")
+        ranking = analysis("ranking", "rank") if markers > 1 else None
+        return Plan(estimates, result, ranking, subjects, options, whole)
 
     def _directions(self, source: Step, options: dict[str, Any] | None) -> Step | None:
         """Kept between plans, since a new slice leaves it as it was."""

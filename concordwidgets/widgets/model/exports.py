@@ -18,7 +18,7 @@ def results(state: State, tab: str = EXPORT) -> dict[str, Step]:
 
 def tables(state: State) -> dict[tuple[str, str], str]:
     """Each table as its result's name and its rows, with a label."""
-    known = results(state) | {"ranking": state.best_sets.value}
+    known = results(state)
     return {
         (name, rows): label
         for tab in tabs(state)

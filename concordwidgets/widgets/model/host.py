@@ -12,7 +12,7 @@ from concordwidgets.widgets.model.steps import Step
 
 # Shown code assigns to these names, so run twice it could not read the user's data from one.
 _ASSIGNED = re.compile(
-    r"cw|keep|usable|whole|subgroup|ranking|view|two|curve|pilot|study|(fit|group)(_\w+)?"
+    r"cw|keep|usable|whole|subgroup|ranking|view|two|curve|pair|pilot|study|(fit|group)(_\w+)?"
     r"|subjects|few|one|signs|roc|curves|description|added|model|validation|renamed"
 )
 

@@ -56,13 +56,15 @@ class Job(traitlets.HasTraits):
         self._request = 0
         self.pending = False
         self._work: Work | None = None
-        self._key: Any = None
+        self.key: Any = None  # of the last request
+        self.asked = 0  # counts the requests
         self.remedies: Sequence[Remedy] = ()  # of the error
 
     def submit(self, work: Work) -> None:
         """Start `work`, which is given a function to report its progress to."""
         with self._lock:
             self._request += 1
+            self.asked += 1
             self.pending, self._work = True, work
             threading.Thread(
                 None, self._run, THREAD_NAME, (work, self._request), daemon=True
@@ -72,8 +74,8 @@ class Job(traitlets.HasTraits):
     def ask(self, key: Any, work: Work) -> None:
         """Submit `work`, unless the last request had the same key."""
         with self._lock:
-            if self._work is None or key != self._key:
-                self._key = key
+            if self._work is None or key != self.key:
+                self.key = key
                 self.submit(work)
 
     def again(self) -> None:
@@ -85,10 +87,18 @@ class Job(traitlets.HasTraits):
             if self.pending:
                 self._settle("cancelled")
 
+    def stop(self) -> None:
+        """Forget a request that is out of date, with its error. The value before it stays."""
+        with self._lock:
+            if self._work is not None:
+                self._work = self.key = None
+                self._settle("idle", self.value)
+
     def put(self, value: Any) -> None:
         """Drop any work in hand, and hold this value instead."""
         with self._lock:
-            self._work = self._key = None
+            self._work = self.key = None
+            self.asked += 1
             self._settle("idle" if value is None else "done", value)
 
     def fail(self, error: Exception) -> None:

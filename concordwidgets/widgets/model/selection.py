@@ -1,5 +1,6 @@
 """What the choices pick out of the result on show: the outcome, the rows and the pair."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -7,7 +8,9 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
+from concordwidgets.analysis.study.horizons import AUTO
 from concordwidgets.data import layout
+from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.times import time_units
 from concordwidgets.output import formats, wording
 from concordwidgets.output.results import Grid
@@ -42,24 +45,23 @@ class Selection:
 
     def __init__(self, state: State, plan: Plan) -> None:
         self.state, self.plan = state, plan
-        self.result: xr.Dataset = plan.result.run()
+        self.step = plan.estimates
+        self.result: xr.Dataset = self.step.run()
         self.made = ConcordanceProvenance.of(self.result)
-        self.ranked: Step | None = state.best_sets.value
+        self.ranked = plan.ranking if plan.ranking is state.best_sets.value else None
         self.outcome = current_outcome(state)
         self.groups = self.result["group"].values.tolist() if "group" in self.result.dims else []
         self.group = state.group if state.group in self.groups else next(iter(self.groups), None)
         self.at = {"outcome": self.outcome} | ({"group": self.group} if self.groups else {})
 
     @classmethod
-    def of(cls, state: State) -> "Selection | None":
+    def of(cls, state: State, paired: bool = False) -> "Selection | None":
+        """Of the latest estimates; if `paired`, of the latest that came with the tests of pairs."""
         with state.lock:
-            if (
-                state.selection is None
-                and state.plan
-                and all(map(state.shown, ("outcome", "biomarker")))
-            ):
-                state.selection = cls(state, state.plan)
-            return state.selection
+            plan = state.pairs.value if paired else state.plan
+            if plan and plan not in state.selections and not nothing_to_show(state):
+                state.selections[plan] = cls(state, plan)
+            return state.selections.get(plan)
 
     @cached_property
     def here(self) -> xr.Dataset:
@@ -109,9 +111,9 @@ class Selection:
 
     @cached_property
     def columns(self) -> list[Any]:
-        """The markers that the others were tested against."""
+        """The markers that the others are tested against."""
         if "versus" not in self.result.dims:
-            return []
+            return (self.state.versus or self.ordered) if self.plan.subjects else []
         named = self.result["versus"].values.tolist()
         return self.ordered if named == self.state.labels("biomarker") else named
 
@@ -153,6 +155,29 @@ class Selection:
         if subjects is None or by is None:
             return subjects
         return subgroups.step(subjects, {by: [self.group]}, "group")
+
+    def compared(self, name: str, **changed: Any) -> Step:
+        """The open pair on its own, on the current outcome. Its p-value is not corrected."""
+        plan, pair = self.plan, self.pair
+        assert plan.subjects and plan.options is not None and pair
+        options = plan.options | {"correction": None}
+        if isinstance(options.get("direction"), dict):  # which may name other markers
+            declared = self.here["direction_declared"]
+            options["direction"] = self.signs([x for x in pair if declared.sel(biomarker=x)])
+        if isinstance(horizons := options.get("horizon"), dict):
+            options["horizon"] = horizons.get(self.outcome, AUTO)
+        kept: dict[str, Any] = {"outcome": [self.outcome]}
+        # With complete cases the other markers decide who is in the analysis, so they must stay.
+        if options.get("missing") != "complete":
+            needed = {*pair, *as_list(options.get("adjust"))}
+            kept["biomarker"] = [x for x in self.state.labels("biomarker") if x in needed]
+        two = call("two", ".sel", plan.subjects, **kept)
+        step = call(name, "compare", two, versus=list(pair), **options | changed)
+        return subgroups.naming(step, self.made.subgroup, plan.whole)
+
+    def signs(self, markers: Iterable[Any]) -> dict[Any, int]:
+        """The directions in which these markers were taken."""
+        return {x: int(self.here["direction"].sel(biomarker=x)) for x in markers}
 
     def whom(self) -> str:
         """The current subgroup and group in words; empty for the whole study."""

@@ -1,6 +1,6 @@
 """The one state that all panels observe. It needs no browser."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -8,6 +8,7 @@ import traitlets
 import xarray as xr
 
 from concordwidgets.data import layout
+from concordwidgets.data.cells.words import as_list
 from concordwidgets.output.results import analysis_of
 from concordwidgets.runtime.compiled import compile_quietly
 from concordwidgets.widgets.model import host
@@ -33,6 +34,7 @@ class State(Settings):
 
     # Rises once for each change, however many settings it touched. Panels observe this.
     revision = traitlets.Int(0)
+    _result_is_observed = False
 
     def __init__(self, data: xr.Dataset | None = None, **settings: Any) -> None:
         from concordwidgets.widgets.tabs import TABS  # whose panels import this module
@@ -45,6 +47,7 @@ class State(Settings):
         self.source: Step | None = None
         self._comparison = Comparison(self)
         self.analysis, self.best_sets = self._comparison.analysis, self._comparison.best_sets
+        self.pairs = self._comparison.pairs
         self.jobs = {
             name: Job(tab.working, self.lock, CONTROLS | dict(tab.controls))
             for name, tab in TABS.items()
@@ -55,8 +58,8 @@ class State(Settings):
         self._kept: dict[Any, Any] = {}
         self._companions: dict[Any, Any] = {}
         self._told: tuple[Any, xr.Dataset | None] = (None, None)
-        self.selection: Any = None  # kept by `Selection.of` until the next change
-        for job in (self.best_sets, *self.jobs.values()):
+        self.selections: dict[Plan, Any] = {}  # kept by `Selection.of` until the next change
+        for job in (self.analysis, self.best_sets, self.pairs, *self.jobs.values()):
             job.observe(lambda change: self._announce(), "delivered")
         with self.changing():
             if isinstance(data, xr.Dataset) and "analysis" in data.attrs:
@@ -150,9 +153,9 @@ class State(Settings):
     def _start_afresh(self, labelled: xr.Dataset | None) -> None:
         dims = () if labelled is None else ("biomarker", "outcome")
         self._labels = {dim: labelled[dim].values.tolist() for dim in dims}  # type: ignore[index]
-        self._kept, self._asked, self.selection = {}, set(), None
+        self._kept, self._asked, self.selections = {}, set(), {}
         self.reset(*(name for name, each in self.settings.items() if each.of_data))
-        for job in (self.analysis, *self.jobs.values()):
+        for job in (self.analysis, self.best_sets, self.pairs, *self.jobs.values()):
             job.put(None)
 
     # The results
@@ -165,8 +168,8 @@ class State(Settings):
         shows a finished result in place of the data.
         """
         with self.lock:
-            self._comparison.ask()
-            plan = self.analysis.wait()
+            self.settle("Pairs")
+            plan = self.pairs.value
             return self.visible(plan.result).run() if plan else None
 
     @result.setter
@@ -177,14 +180,14 @@ class State(Settings):
     def ranking(self) -> xr.Dataset | None:
         """The same from `cw.rank`: best sets, rank intervals and each winner's corrected C."""
         with self.lock:
-            self.settle()
+            self.settle("Overview")
             return self.visible(self.best_sets.value).run() if self.best_sets.value else None
 
     @property
     def error(self) -> str:
         """Why there is no result; otherwise empty."""
         with self.lock:
-            return "" if self.result is not None else self.analysis.error
+            return "" if self.result is not None else self.analysis.error or self.pairs.error
 
     @property
     def plan(self) -> Plan | None:
@@ -206,8 +209,7 @@ class State(Settings):
         """A result without the markers and outcomes that are hidden."""
         dims = [dim for dim in self._labels if len(self.shown(dim)) < len(self.labels(dim))]
         kept = {dim: self.shown(dim) for dim in dims}
-        paired = self.plan is not None and step is self.plan.result
-        columns = step.run().indexes.get("versus", []) if paired else []
+        columns = step.value.indexes.get("versus", []) if step.value is not None else []
         if "biomarker" in kept and np.array_equal(columns, self.labels("biomarker")):
             kept["versus"] = kept["biomarker"]
         if not kept:
@@ -219,32 +221,52 @@ class State(Settings):
     # The work
 
     def ask(self, *tabs: str) -> None:
-        """Start these tabs' work; without any, renew that of all which were asked for."""
+        """Start the work that these tabs show. Nothing is computed for a tab that does not ask."""
         with self.lock:
-            self._asked |= self.jobs.keys() & tabs
-            for name in self._asked & set(tabs or self._asked):
+            self._asked |= set(tabs)
+            self._comparison.ask(*self._follow_ups(tabs))
+            for name in self.jobs.keys() & tabs:
                 request = self.tabs[name].request(self)
                 self.jobs[name].ask(*request) if request else self.jobs[name].put(None)
 
+    def asked(self) -> list[str]:
+        """The tabs that have been opened or read on this dataset."""
+        return [name for name in self.tabs if name in self._asked]
+
+    def work_of(self, *tabs: str) -> list[Job]:
+        """The jobs whose values these tabs show."""
+        own = [self.jobs[name] for name in tabs if name in self.jobs]
+        return [self.analysis, *self._follow_ups(tabs), *own]
+
+    def _follow_ups(self, tabs: Iterable[str]) -> list[Job]:
+        return [getattr(self, job) for name in tabs for job in self.tabs[name].follows]
+
     def settle(self, *tabs: str) -> None:
-        """Wait until everything on show, and these tabs, answer the current choices."""
+        """Wait until these tabs, or else all that were asked for, answer the current choices."""
         with self.lock:
-            self._asked |= self.jobs.keys() & tabs
+            tabs = tabs or tuple(self.asked())
             while True:
-                self._comparison.ask()
-                self.ask()
-                jobs = (self.analysis, self.best_sets, *self.jobs.values())
-                if (busy := next((job for job in jobs if job.pending), None)) is None:
+                self.ask(*tabs)
+                if (busy := next((x for x in self.work_of(*tabs) if x.pending), None)) is None:
                     return
                 busy.wait()
 
     def changed(self) -> None:
-        self._comparison.ask()
+        self._comparison.ask(*[self.pairs] * self._result_is_observed)
         self._announce()
+        for name, job in self.jobs.items():  # The tabs on show have asked again by now.
+            if job.pending and job.key != (self.tabs[name].request(self) or [None])[0]:
+                job.stop()
+
+    def observe(self, handler: Any, names: Any = traitlets.All, type: Any = "change") -> None:
+        super().observe(handler, names, type)
+        if names is traitlets.All or "result" in as_list(names):
+            self._result_is_observed = True
+            self._comparison.ask(self.pairs)
 
     def notify_change(self, change: Any) -> None:
         if change["name"] != "revision":
-            self.selection = None
+            self.selections = {}
         if change["name"] == "pair" and change["new"] and self.marker not in change["new"]:
             self.update(marker=change["new"][0])
         if change["name"] == "marker" and self.pair and change["new"] not in (None, *self.pair):
@@ -252,13 +274,15 @@ class State(Settings):
         super().notify_change(change)
 
     def _announce(self) -> None:
-        self.selection = None
+        self.selections = {}
         if self._depth:
             return
         self.revision += 1
-        key = (self.plan, self.markers, self.outcomes)
-        if key != self._told[0] and self.analysis.status != "running":
-            old, new = self._told[1], self.visible(self.plan.result).run() if self.plan else None
+        plan = self.pairs.value
+        key = (plan, self.markers, self.outcomes)
+        current = not self.pairs.pending and (plan is None or self.pairs.key == self.analysis.asked)
+        if current and key != self._told[0]:
+            old, new = self._told[1], self.visible(plan.result).run() if plan else None
             self._told = key, new
             if new is not old:
                 self._notify("result", old, new)

@@ -26,6 +26,8 @@ class Tab:
     # For each setting that a `Remedy` may name, the label of its control in this tab.
     controls: Mapping[str, str] = field(default_factory=dict)
 
+    # The state's jobs that it shows besides the estimates: "best_sets" or "pairs".
+    follows: Collection[str] = ()
     # Work of its own, which `state.jobs[name]` does once the tab has been asked for.
     request: Callable[[Any], Request | None] | None = None
     working: str = ""  # what the progress bar says meanwhile

@@ -9,7 +9,7 @@ import concordwidgets as cw
 from concordwidgets.data import layout
 from concordwidgets.widgets.model import findings, subgroups
 from concordwidgets.widgets.model.findings import Findings
-from concordwidgets.widgets.model.selection import nothing_to_show
+from concordwidgets.widgets.model.selection import Selection, nothing_to_show
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, attribute, column, row
 from concordwidgets.widgets.parts.panel import Panel
@@ -55,6 +55,27 @@ def grouping(controls: Controls, parts: str, cuts: str, name: Callable[[], Any])
     )
     typed = controls.numbers("Or cut at", "Where the later groups start, such as 1 3.5", given)
     return row(menu, typed, look="flush")
+
+
+def pair_menus(controls: Controls) -> list[Widget]:
+    """A menu for each marker of the open pair."""
+    state = controls.state
+
+    def pair() -> tuple[Any, ...]:
+        return getattr(Selection.of(state), "pair", None) or (None, None)
+
+    def member(place: int, label: str) -> Widget:
+        def write(name: Any) -> None:
+            other = pair()[1 - place] if name != pair()[1 - place] else pair()[place]
+            state.pair = (other, name) if place else (name, other)
+
+        def names() -> Any:
+            view = Selection.of(state)
+            return (view.columns if place else view.ordered) if view else {None: ""}
+
+        return controls.dropdown(label, "Of the pair", names, Tie(lambda: pair()[place], write))
+
+    return [member(0, "Marker"), member(1, "Against")]
 
 
 def codes(state: Any, names: list[Any]) -> list[Any]:

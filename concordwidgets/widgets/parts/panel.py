@@ -18,7 +18,9 @@ from concordwidgets.widgets.parts.controls import Controls, Widget, release
 from concordwidgets.widgets.parts.pictures import drawn, still
 from concordwidgets.widgets.parts.views import Pane, Status
 
-PAUSE_BEFORE_DRAWING = 0.15  # seconds, in which a dragged slider asks for another figure
+# Seconds before a figure is drawn: for the panel's own answer to be sent first; and after a new
+# analysis, for a dragged slider to ask for another.
+SHORT_PAUSE, LONG_PAUSE = 0.005, 0.15
 
 
 class Panel(ipywidgets.VBox):
@@ -33,6 +35,7 @@ class Panel(ipywidgets.VBox):
     """
 
     framed = False  # whether it is a tab of the workbench
+    dimming = 1  # while one of the first so many of its jobs runs, what it shows is out of date
 
     def __init__(self, source: Any = None, **settings: Any) -> None:
         shared = source.state if isinstance(source, Panel) else source
@@ -45,9 +48,9 @@ class Panel(ipywidgets.VBox):
         super().__init__(_dom_classes=["cw", "cw-panel"])
         with self.state.lock:
             self.state.update(**settings)
-            self.status = Status(self.jobs())
+            self.status = Status(self.jobs(), self.dimming)
             self.controls = Controls(self.state, self.remedies, self.status.complain)
-            if self.name in self.state.jobs:
+            if self.tab and (self.tab.request or self.tab.follows):
                 self.controls.effect(self.status, lambda: self.state.revision, self._ask)
             self.children = self.build()
             self.state.observe(self.refresh, "revision")
@@ -55,7 +58,7 @@ class Panel(ipywidgets.VBox):
 
     def jobs(self) -> list[Job]:
         """Those whose progress and errors the status line shows."""
-        return [self.state.jobs.get(self.name, self.state.analysis)]
+        return [self.work] if self.name in self.state.jobs else self.state.work_of(self.name)
 
     @property
     def work(self) -> Job:
@@ -89,13 +92,21 @@ class Panel(ipywidgets.VBox):
         """This tab's figure called `name`, drawn on a thread whenever `key` changes."""
         job, pane = self.job("Drawing"), Pane(_dom_classes=["cw-figure"])
 
-        def draw(step: Step, report: Report) -> tuple[bytes, float]:
-            time.sleep(PAUSE_BEFORE_DRAWING)
+        analysis = self.state.analysis
+        drawn_for = analysis.asked
+
+        def draw(step: Step, pause: float, report: Report) -> tuple[bytes, float]:
+            with self.state.lock:  # which the panel holds until it is up to date
+                report(0.0)
+            time.sleep(pause)
             return drawn(step, report)
 
         def ask(current: Any) -> None:
+            nonlocal drawn_for
+            pause = SHORT_PAUSE if drawn_for == analysis.asked else LONG_PAUSE
+            drawn_for = analysis.asked
             step = current and exports.figures(self.state, self.name).get(name)
-            job.submit(partial(draw, step)) if step else job.put(None)
+            job.submit(partial(draw, step, pause)) if step else job.put(None)
 
         def show(current: Any) -> None:
             if job.status == "running":
@@ -143,7 +154,7 @@ def code_pane(controls: Controls, tab: Callable[[], str | None]) -> Widget:
     def html() -> str:
         if (name := tab()) is None:
             return ""
-        if any(job.pending for job in (state.analysis, *state.jobs.values())):
+        if any(job.pending for job in state.work_of(name)):
             return markup.hint("The code will follow when the computation has finished.")
         text = exports.code(state, name)
         return markup.code(text) if text else markup.hint("There is nothing to repeat yet.")

@@ -29,13 +29,13 @@ def drawn(step: Step, report: Report, format: str = "png") -> tuple[bytes, float
 
 def still(state: State, tab: str, text: str) -> tuple[dict[str, Any], dict[str, Any]]:
     """A picture and a fixed text, for those who read the notebook without a kernel."""
-    data = state.data
+    data, tabs = state.data, [tab] if tab in state.tabs else []
     if data is None or data["marker"].size <= MOST_VALUES_WAITED_FOR:
         # With many markers and missing values even a small study is slow, and must not block.
         patience = None if len(state.labels("biomarker")) <= 30 else 3.0
-        for job in (state.analysis, state.best_sets, *state.jobs.values()):
+        for job in state.work_of(*tabs):
+            state.ask(*tabs)
             job.wait(patience)
-            state.ask(tab)
     step = _PLACEHOLDER
     with state.lock:
         for each in reversed(exports.tabs(state, tab) if tab in state.tabs else []):

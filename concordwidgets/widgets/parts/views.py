@@ -80,9 +80,9 @@ class Status(View):
     _esm = module("keyboard", "status")
     _css = static("workbench.css")
 
-    def __init__(self, jobs: Sequence[Job]) -> None:
+    def __init__(self, jobs: Sequence[Job], dimming: int = 1) -> None:
         super().__init__()
-        self.jobs, self.error = jobs, ""
+        self.jobs, self.error, self._dimming = jobs, "", jobs[:dimming]
         self.handlers |= {"cancel": self.cancel, "again": self.again}
         for job in jobs:
             job.observe(self.refresh, ["status", "share", "error"])
@@ -110,7 +110,7 @@ class Status(View):
             job = active[0]
             message = f"{job.label}…" if job.status == "running" else f"{job.label}: cancelled."
             status = {"status": job.status, "message": message, "share": job.share}
-            self.show(status | {"stale": job is self.jobs[0]})
+            self.show(status | {"stale": job in self._dimming})
         else:
             self.show(None)
 

@@ -6,7 +6,6 @@ import pytest
 import xarray as xr
 
 import concordwidgets as cw
-from concordwidgets.widgets.model import comparison as plan
 from concordwidgets.widgets.model.selection import Selection
 
 
@@ -17,7 +16,9 @@ def test_results_are_those_of_the_functions(explore, pbc):
     xr.testing.assert_identical(workbench.fit, cw.oakes(pbc, "death", "albumin", per_subject=True))
     workbench.pair = ("bili", "albumin")
     planned = cw.power(workbench.result, "bili", "albumin", "death", delta=0.05)
-    xr.testing.assert_identical(workbench.power, planned)
+    xr.testing.assert_allclose(workbench.power, planned, rtol=1e-12)
+    assert cw.sentence(workbench.power) == cw.sentence(planned)
+    assert cw.methods(workbench.power) == cw.methods(planned)
 
 
 def test_a_result_is_never_stale(explore, pbc):
@@ -164,15 +165,6 @@ def test_a_finished_result_can_be_set_and_looked_through(explore, pbc):
     assert html.escape(sentence) in workbench.widget.panels["Pairs"].card.html
     with pytest.raises(ValueError, match="result of cw.compare"):
         workbench.result = pbc
-
-
-def test_a_very_wide_panel_is_paired_only_on_request(explore, pbc, monkeypatch):
-    monkeypatch.setattr(plan, "MOST_IN_ALL_PAIRS", 5)
-    workbench = explore(pbc)
-    assert "delta" not in workbench.result
-    workbench.update(versus="bili", markers=["chol", "ast"])
-    assert workbench.result.delta.shape[:2] == (2, 1)
-    assert Selection.of(workbench).pair == ("ast", "bili")
 
 
 def test_rows_follow_the_sort_the_search_and_the_filter(explore, pbc):

@@ -9,6 +9,7 @@ from concordwidgets.widgets.tabs.export.steps import check_sections
 TAB = Tab(
     EXPORT,
     Export,
+    follows=["best_sets", "pairs"],
     settings={
         "report_title": Setting("Biomarker report", of_type(str), of_data=False),
         "report_sections": Setting(["Table 1", "Overview"], check_sections, of_data=False),

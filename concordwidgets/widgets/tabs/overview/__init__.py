@@ -7,6 +7,7 @@ from concordwidgets.widgets.tabs.overview.panel import Overview
 TAB = Tab(
     "Overview",
     Overview,
+    follows=["best_sets"],
     results=steps.results,
     figures=steps.figures,
     tables={

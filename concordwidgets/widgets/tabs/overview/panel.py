@@ -11,7 +11,6 @@ from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.concordance.headline import WIDE, headline
 from concordwidgets.output.concordance.phrases import observed_signs
 from concordwidgets.output.results import Grid
-from concordwidgets.widgets.model.jobs import Job
 from concordwidgets.widgets.model.options import FILTERS, SORTS
 from concordwidgets.widgets.model.selection import Selection, nothing_to_show
 from concordwidgets.widgets.parts import markup
@@ -32,15 +31,12 @@ _TWO_FAMILIES = (
 class Overview(Panel):
     """C of each marker on each outcome as a heatmap, and a forest plot with the best set."""
 
-    def jobs(self) -> list[Job]:
-        return [self.state.analysis, self.state.best_sets]
-
     def build(self) -> Sequence[Widget]:
         controls, state = self.controls, self.state
         self.table = Ranking(private=False)
         self.table.handlers["pick"] = controls.guarded(self._pick)
         self.table.handlers["open"] = controls.guarded(self._open)
-        controls.effect(self.table, lambda: state.revision, self._draw)
+        controls.effect(self.table, self._listed, self._draw)
         tools = row(
             controls.text(
                 "Search",
@@ -63,7 +59,7 @@ class Overview(Panel):
         )
         self.summary = controls.pane(self._summary, key=self._story)
         self.remarks, self.volcano = (
-            controls.pane(self._remarks),
+            controls.pane(self._remarks, key=self._listed),
             self.figure(VOLCANO, self._screen),
         )
         tools = controls.when(lambda: Selection.of(state), tools)
@@ -97,7 +93,12 @@ class Overview(Panel):
             chosen["group"] = selection.groups[group] if selection.groups else None
         state.update(**chosen)
 
-    def _draw(self, revision: int) -> None:
+    def _listed(self) -> Any:
+        state = self.state
+        shown = state.markers, state.outcomes, state.sort, state.only, state.search
+        return self._story(), state.marker, *shown
+
+    def _draw(self, key: Any) -> None:
         selection = Selection.of(self.state)
         self.table.show(_content(selection) if selection and selection.rows else None)
 

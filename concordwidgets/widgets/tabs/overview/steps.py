@@ -10,16 +10,15 @@ VOLCANO = "Volcano plot"
 def results(state: State) -> list[Step]:
     if (view := Selection.of(state)) is None:
         return []
-    ranking = view.plan.ranking if state.best_sets.status in ("running", "done") else None
-    return [state.visible(step) for step in (view.plan.result, ranking) if step]
+    return [state.visible(step) for step in (view.step, view.ranked) if step]
 
 
 def figures(state: State, top: int | None = None) -> dict[str, Step]:
     if (view := Selection.of(state)) is None or not view.rows:
         return {}
-    listed = view.listed(view.ranked or view.plan.result, biomarker=view.rows)
+    listed = view.listed(view.ranked or view.step, biomarker=view.rows)
     order = {"sort": state.sort == "c", "top": top}
-    screened = {VOLCANO: call("", "plots.volcano", state.visible(view.plan.result), **view.at)}
+    screened = {VOLCANO: call("", "plots.volcano", state.visible(view.step), **view.at)}
     return {
         "Heatmap": call("", "plots.heatmap", listed, **order),
         "Forest plot": call("", "plots.forest", listed, outcome=view.outcome, **order),

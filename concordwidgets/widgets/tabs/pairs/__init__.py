@@ -7,7 +7,8 @@ from concordwidgets.widgets.tabs.pairs.panel import Pairs
 TAB = Tab(
     "Pairs",
     Pairs,
-    results=lambda state: [state.visible(state.plan.result)] if state.plan else [],
+    follows=["pairs"],
+    results=steps.results,
     figures=steps.figures,
     tables={("result", "pairs"): "Differences of all pairs"},
     still="Matrix of differences",

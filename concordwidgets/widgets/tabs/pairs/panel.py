@@ -1,5 +1,6 @@
 """The panel of the matrix, beside a card for the pair that is open."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,13 +13,15 @@ from concordwidgets.output import formats, wording
 from concordwidgets.output.concordance.sentence import why_untested
 from concordwidgets.output.results import alpha_of
 from concordwidgets.output.wording import significance
-from concordwidgets.widgets.model.comparison import MOST_IN_ALL_PAIRS
+from concordwidgets.widgets.model.jobs import Job
 from concordwidgets.widgets.model.selection import Selection, nothing_to_show
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Widget, column, row
+from concordwidgets.widgets.parts.forms import pair_menus
 from concordwidgets.widgets.parts.panel import Panel
 from concordwidgets.widgets.parts.texts import telling
 from concordwidgets.widgets.parts.views import Matrix
+from concordwidgets.widgets.tabs.pairs import steps
 
 NO_VALUE = -32768
 
@@ -26,11 +29,22 @@ NO_VALUE = -32768
 class Pairs(Panel):
     """The difference in C between every two markers. A click opens one pair."""
 
+    dimming = 2
+
+    def jobs(self) -> list[Job]:
+        self.testing = self.job("Testing the pair")
+        return [*super().jobs(), self.testing]
+
+    @property
+    def view(self) -> Selection | None:
+        return Selection.of(self.state, paired=True)
+
     def build(self) -> Sequence[Widget]:
         controls = self.controls
         self.matrix = Matrix(private=False)
         self.matrix.handlers |= {"open": controls.guarded(self._open), "describe": self._describe}
-        self.card = controls.pane(self._card, "card", key=lambda: (self._pair_key(), self._why()))
+        controls.effect(self.matrix, self._pair_key, self._test_alone)
+        self.card = controls.pane(self._card, "card", key=self._card_key)
         controls.effect(self.matrix, self._matrix_key, self._draw)
         controls.effect(self.matrix, self._pair_key, self._outline)
         self.figures = [
@@ -38,19 +52,30 @@ class Pairs(Panel):
             for name in ("The pair's values", "The pair over horizons")
         ]
         panels = row(self.matrix, self.card, look="top"), row(*self.figures, look="top")
-        return [self.status, column(*panels, look="result")]
+        menus = controls.rebuilt(
+            lambda: bool(self._pair_key() and not self._matrix_key()) or None,
+            lambda: [row(*pair_menus(controls))],
+        )
+        return [menus, self.status, column(*panels, look="result")]
 
     def _matrix_key(self) -> Any:
-        view = Selection.of(self.state)
-        return view and view.pair and (view.plan, view.at, view.ordered)
+        view = self.view
+        tested = view and view.pair and "versus" in view.result.dims
+        return (view.plan, view.at, view.ordered) if view and tested else None
 
     def _pair_key(self) -> Any:
-        view = Selection.of(self.state)
+        view = self.view
         return view and view.pair and (view.plan, view.at, view.pair)
 
+    def _card_key(self) -> Any:
+        return self._pair_key(), self._why(), self.testing.status
+
+    def _test_alone(self, key: Any) -> None:
+        step = steps.alone(self.view)
+        self.testing.submit(step.done) if step else self.testing.put(None)
+
     def _draw(self, key: Any) -> None:
-        view = Selection.of(self.state)
-        self.matrix.show(_content(view) if view and key else None)
+        self.matrix.show(_content(self.view) if self.view and key else None)
 
     def _outline(self, key: Any) -> None:
         self.matrix.pair = list(map(str, key[2])) if key else []
@@ -64,75 +89,76 @@ class Pairs(Panel):
     def _describe(self, pair: list[str]) -> None:
         lines = ""
         try:
-            if view := Selection.of(self.state):
-                lines = _hover(_cell(view, self._labels(pair)))
+            if view := self.view:
+                lines = _hover(_cell(view.here, self._labels(pair)))
         except (KeyError, ValueError):
             pass  # The pointer was over a matrix that has since been replaced.
         self.matrix.send({"pair": pair, "lines": lines})
 
     def _why(self) -> str:
-        view = Selection.of(self.state)
-        if view is None:
+        if self.view is None:
             return nothing_to_show(self.state)
-        if not view.columns and len(self.state.labels("biomarker")) > MOST_IN_ALL_PAIRS:
-            return (
-                f"Past {MOST_IN_ALL_PAIRS:,} markers, not all pairs are tested. Under Markers, "
-                "choose a few to test the others against."
-            )
-        return "" if view.pair else "There is no pair of markers to show."
+        return "" if self.view.pair else "There is no pair of markers to show."
 
     def _card(self) -> str:
-        view = Selection.of(self.state)
-        if view is None or view.pair is None:
+        if (view := self.view) is None or view.pair is None:
             return markup.hint(self._why())
-        cell = _cell(view, view.pair)
-        first, second = view.pair
-        rows = [
-            (
-                name,
-                markup.estimate(own, "c"),
-                formats.count(float(own["n"])),
-                str(own["note"].item()),
-            )
-            for name in view.pair
-            if name in view.result.indexes["biomarker"]
-            for own in [view.here.sel(biomarker=name)]
-        ]
-        notes = [f"{name}: {note}" for name, *_, note in rows if note]
-        shared = formats.count(float(cell["pair_n"]))
-        differ = view.made.missing == "pairwise" and any(x[2] != shared for x in rows)
-        rows.append(("First minus second", markup.estimate(cell, "delta"), shared, ""))
+        if not (alone := "versus" not in view.result.dims):
+            result = view.result
+        elif self.testing.status == "done":
+            result = self.testing.value.run()
+        else:
+            return ""
+        here = result.sel(view.at)
+        cell, (first, second) = _cell(here, view.pair), view.pair
+        own = {name: here.sel(biomarker=name) for name in view.pair if name in here["biomarker"]}
+        rows = [_row(name, each, "c", "n") for name, each in own.items()]
+        notes = [f"{name}: {note}" for name, each in own.items() if (note := each["note"].item())]
+        difference = _row("First minus second", cell, "delta", "pair_n")
+        differ = view.made.missing == "pairwise" and any(x[2] != difference[2] for x in rows)
+        rows.append(difference)
         for group in view.groups:
             if group != view.group:
-                other = _cell(view, view.pair, group=group)
-                name = f"The same, {wording.group_name(view.result, group)}"
-                rows.append(
-                    (
-                        name,
-                        markup.estimate(other, "delta"),
-                        formats.count(float(other["pair_n"])),
-                        "",
-                    )
-                )
+                other = _cell(result.sel(view.at | {"group": group}), view.pair)
+                name = f"The same, {wording.group_name(result, group)}"
+                rows.append(_row(name, other, "delta", "pair_n"))
         heads = ["", f"{wording.measure(view.result)} ({wording.confidence(view.result)})", "n"]
         simultaneous = view.made.intervals == "simultaneous"
         return "".join(
             [
                 markup.heading(f"{first} against {second}"),
-                markup.finding(cw.sentence(view.result, *view.pair, **view.at)),
-                markup.table(pd.DataFrame([each[:3] for each in rows], columns=heads)),
+                markup.finding(cw.sentence(result, *view.pair, **view.at)),
+                markup.warnings([_among_all(view, float(cell["p"]))] if alone else []),
+                markup.table(pd.DataFrame(rows, columns=heads)),
                 markup.notes(notes),
                 markup.hint(
                     wording.SHARED_SUBJECTS * differ,
                     "The intervals of differences are simultaneous." * simultaneous,
-                    "Click a cell to open another pair." * (self.state.pair is None),
+                    "Click a cell to open another pair." * (self.state.pair is None and not alone),
                 ),
             ]
         )
 
 
-def _cell(view: Selection, pair: tuple[Any, ...], **at: Any) -> xr.Dataset:
-    return view.result.sel(view.at | at | {"biomarker": pair[0], "versus": pair[1]})
+def _cell(here: xr.Dataset, pair: tuple[Any, ...]) -> xr.Dataset:
+    return here.sel(biomarker=pair[0], versus=pair[1])
+
+
+def _row(label: Any, cell: xr.Dataset, estimate: str, n: str) -> tuple[Any, str, str]:
+    return label, markup.estimate(cell, estimate), formats.count(float(cell[n]))
+
+
+def _among_all(view: Selection, p: float) -> str:
+    """Holm's correction needs every p-value of the family; Bonferroni's needs only its size."""
+    sizes = view.result.sizes
+    tests = math.comb(sizes["biomarker"], 2) * sizes["outcome"] * sizes.get("group", 1)
+    bound = "no p" if np.isnan(p) else formats.p_phrase(min(1.0, tests * p), view.made.alpha)
+    return (
+        "The pairs are too many to test together, so this test is not corrected. If the results "
+        f"led you to this pair, use Bonferroni's correction for all {tests:,} tests: {bound}. "
+        "To test all markers against a few, tick those under Test only against, in Markers and "
+        "outcomes."
+    )
 
 
 def _hover(cell: xr.Dataset) -> str:

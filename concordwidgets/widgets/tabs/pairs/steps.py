@@ -5,25 +5,35 @@ from typing import Any
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.selection import Selection, timed_outcomes
 from concordwidgets.widgets.model.state import State
-from concordwidgets.widgets.model.steps import Step, call, part
+from concordwidgets.widgets.model.steps import Step, call
 
 CURVE_POINTS = 14
 
 
+def results(state: State) -> list[Step]:
+    return [state.visible(plan.result)] if (plan := state.pairs.value) else []
+
+
+def alone(view: Selection | None) -> Step | None:
+    """The test of the open pair, where the pairs are too many to be tested together."""
+    if view is None or view.pair is None or "versus" in view.result.dims:
+        return None
+    return view.compared("pair")
+
+
 def figures(state: State, top: int | None = None) -> dict[str, Step]:
-    if (view := Selection.of(state)) is None or view.pair is None:
+    if (view := Selection.of(state, paired=True)) is None or view.pair is None:
         return {}
-    result = view.plan.result
-    matrix = view.listed(result, biomarker=view.ordered, versus=view.columns)
-    figures = {
-        "Matrix of differences": call(
+    figures = {}
+    if (result := alone(view)) is None:
+        result = view.step
+        matrix = view.listed(result, biomarker=view.ordered, versus=view.columns)
+        figures["Matrix of differences"] = call(
             "", "plots.pairs", matrix, **view.at, sort=state.sort == "c", top=top
-        ),
-        "The pair's estimates": call("", "plots.pair", result, *view.pair, **view.at),
-    }
+        )
+    figures["The pair's estimates"] = call("", "plots.pair", result, *view.pair, **view.at)
     if subjects := view.subjects():
         if whom := view.whom():
             subjects = call("subjects", "as_slice", subjects, whom)
@@ -45,13 +55,5 @@ def _curve(view: Selection, pair: tuple[Any, Any]) -> Step | None:
     if not len(times := times[pd.notna(times)]):
         return None
     ticks = MaxNLocator(CURVE_POINTS, steps=[1, 2, 2.5, 5, 10]).tick_values(0, times.max())
-    options = dict(view.plan.options or {}) | {
-        "direction": part(view.plan.result, "direction"),
-        "horizon": [float(f"{tick:.10g}") for tick in ticks if tick >= times.min()],
-        "correction": None,
-    }
-    # With complete cases the other markers decide who is in the analysis, so they must stay.
-    both = {} if options.get("missing") == "complete" else {"biomarker": list(pair)}
-    two = call("two", ".sel", subjects, **both, outcome=[view.outcome])
-    curve = call("curve", "compare", two, versus=pair[1], **options)
-    return subgroups.naming(curve, view.made.subgroup)
+    horizons = [float(f"{tick:.10g}") for tick in ticks if tick >= times.min()]
+    return view.compared("curve", direction=view.signs(pair), horizon=horizons)

@@ -5,9 +5,9 @@ from typing import Any
 
 import concordwidgets as cw
 from concordwidgets.widgets.model.jobs import Job
-from concordwidgets.widgets.model.selection import Selection
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Tie, Widget, column, row
+from concordwidgets.widgets.parts.forms import pair_menus
 from concordwidgets.widgets.parts.panel import Panel
 from concordwidgets.widgets.tabs.power import steps
 
@@ -70,27 +70,9 @@ class Power(Panel):
         self.state.update(power_c=c, power_options=options if pilot else options | {"c": c})
 
     def _pilot(self) -> Widget:
-        controls, state = self.controls, self.state
-
-        def pair() -> tuple[Any, ...]:
-            return getattr(Selection.of(state), "pair", None) or (None, None)
-
-        def member(place: int, label: str) -> Widget:
-            def write(name: Any) -> None:
-                other = pair()[1 - place] if name != pair()[1 - place] else pair()[place]
-                state.pair = (other, name) if place else (name, other)
-
-            def names() -> Any:
-                view = Selection.of(state)
-                return (view.columns if place else view.ordered) if view else {None: ""}
-
-            return controls.dropdown(
-                label, "Of the pilot's pair", names, Tie(lambda: pair()[place], write)
-            )
-
         help = "In C or AUC. The observed one is too large if the pair was picked for it"
         delta = self._number("Difference to find", help, "delta", placeholder="as observed")
-        return row(member(0, "Marker"), member(1, "Against"), delta, look="flush")
+        return row(*pair_menus(self.controls), delta, look="flush")
 
     def _assumed(self) -> Widget:
         def c(place: int, label: str) -> Widget:

@@ -32,7 +32,7 @@ def request(state: State) -> Request | None:
         return given, call("study", "power", **given).done
     if (view := Selection.of(state)) is None or view.pair is None:
         return None
-    pilot = view.plan.result
+    pilot = view.compared("pilot") if view.plan.subjects else view.step
     if view.groups:
         pilot = call("pilot", ".sel", pilot, group=view.group)
     study = call("study", "power", pilot, *view.pair, view.outcome, **given)
