@@ -57,7 +57,7 @@ def _by_marker(
     marks = ("In the best set", "Not in the best set") if ranked else None
     remark = top_remark(shown, result)
     if remark and ranked and not dims_of(result, SETTINGS):
-        best = (Grid(result, "biomarker")["in_best_set"] == 1).sum()
+        best = (Grid(result, "biomarker", *SETTINGS)["in_best_set"] == 1).sum()
         remark += f"; {best:,} in the best set"
     key = directions.arrow_key(result) if name == "c" and not alone else []
     return draw_rows(shown, names, read, ax, remark=remark, marks=marks, key=key, **look)
