@@ -97,17 +97,21 @@ def horizon(result: Result) -> str:
         return ""
     if "time_unit" in result.coords and len(set(labels_of(result, "time_unit"))) > 1:
         return ""
-    when = time(result, end) if unit(result) else f"time {formats.plain(end)}"
+
+    def when(value: float) -> str:
+        return time(result, value) if unit(result) else f"time {formats.plain(value)}"
+
     if is_auc(result):
-        return f"at {when}"
+        return f"at {when(end)}"
     cut = np.full(used.shape, bool(provenance(result).censoring_by))
     if "horizon_cut" in result:
         cut |= result.variables["horizon_cut"].set_dims(used.sizes).values == 1
     if not cut.any() and not any(is_limited(result, outcome) for outcome in timed):
-        return f"over all follow-up to {when}"
+        # It is one subject's own time, or age, so its last decimals are nobody's business.
+        return f"over all follow-up to {when(round(end, formats.decimals_for(end)))}"
     # A marker or a pair with missing values may have to stop sooner than its outcome does.
     sooner = (cut & (used.values < end)).any() or _pair_stops_sooner(result, end)
-    return f"up to {when}" + (" at most" if sooner else "")
+    return f"up to {when(end)}" + (" at most" if sooner else "")
 
 
 def _pair_stops_sooner(result: xr.Dataset, end: float) -> bool:

@@ -270,3 +270,8 @@ def test_the_leaders_of_a_ranking_with_one_outcome_are_drawn(pbc):
     said = f"Leading 2 of 4 markers; {int(ranked['in_best_set'].sum())} in the best set"
     for plot in (plots.forest, plots.ranks):
         assert said in " ".join(drawn_text(plot(ranked, top=2)))
+
+
+def test_the_end_of_follow_up_is_not_the_last_subjects_exact_time(pbc):
+    shifted = pbc.assign(response=pbc["response"] / 45.9441)  # The last time is 104.366.
+    assert "to 104 days," in cw.sentence(cw.concordance(shifted), outcome="death")
