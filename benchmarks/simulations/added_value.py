@@ -1,6 +1,7 @@
 """The size of the test of added value, and the coverage of the gain's interval.
 
-    python -m benchmarks.simulations.added_value [settings, such as survey AUC]
+    python -m benchmarks.simulations.added_value
+    python -m benchmarks.simulations.added_value survey AUC
 
 Each simulated cohort holds many markers. Useless ones are independent given the base, and so are
 useful ones given the outcome's own predictor, so that every marker is one run.
@@ -92,6 +93,10 @@ def coverage(rng, kind, n, strength, cohorts, each=2, huge=300_000, clusters=0, 
     return true, covered, np.nanmean(gain) - true, np.nanmean(corrected) - true
 
 
+def wanted(name, only):
+    return name in only if only else name not in ("survey", "AUC")
+
+
 def sizes(only) -> None:
     rng = np.random.default_rng(0)
     print(f"Rejections (%) at 5% and at 0.1%, in 6,000 runs: {', '.join(USELESS)}")
@@ -104,7 +109,7 @@ def sizes(only) -> None:
     }
     for kind in KINDS:
         for name, setting in settings.items():
-            if only and name not in only:
+            if not wanted(name, only):
                 continue
             p = null_p(rng, kind, cohorts=150, each=40, **setting)
             shares = [
@@ -132,7 +137,7 @@ def coverages(only) -> None:
     for kind in KINDS:
         auc = {"AUC": {"measure": "auc"}} if kind == "time" else {}  # Of a yes or no it is C.
         for name, setting in (settings | auc).items():
-            for strength in (0.0, 0.35, 0.8) if not only or name in only else ():
+            for strength in (0.0, 0.35, 0.8) if wanted(name, only) else ():
                 true, covered, *bias = coverage(rng, kind, 400, strength, 500, **setting)
                 figures = f"{true:.4f} {100 * covered:6.1f} {bias[0]:+.4f} {bias[1]:+.4f}"
                 print(f"{kind:<8}{name:<19}{figures}", flush=True)

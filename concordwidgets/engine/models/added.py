@@ -54,7 +54,8 @@ class Baseline:
         terms, fitted = fit_base(sample, may_separate=True, near=start)
         self.fit: Fit = fitted
         self.names: list[str] = sample.names(terms)
-        self.penalty, self.note = None, ""
+        self.penalty: np.ndarray | None = None
+        self.note = ""
         if fitted.infinite.any():
             self._hold_categories()
         self.c = judge.concordance(self.fit.score()[None])
@@ -167,7 +168,7 @@ class Baseline:
         if self.has_design:
             model, (sandwich, design_df) = np.nan, self.by_design(influence)
             if self.sampling.is_survey:  # Each coefficient of the base costs one, up to half.
-                design_df -= min(np.count_nonzero(self.names), design_df / 2)
+                design_df -= min(sum(map(bool, self.names)), design_df / 2)
             df = min(df, design_df)
             squares = larger.columns[-1] - larger.columns[-1].mean()
             squares *= squares

@@ -13,7 +13,9 @@ class _LogTicks(LogLocator):
 
     def tick_values(self, vmin: float, vmax: float) -> Any:
         if vmax < 5 * vmin:
-            return MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(vmin, vmax)
+            ticks = list(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(vmin, vmax))
+            unmarked = 0.5 < vmin < 0.7 and not any(vmin <= tick < 1 for tick in ticks)
+            return sorted([*ticks, 0.7]) if unmarked else ticks  # so that ratios under 1 have one
         steps = (1, 2, 5) if vmax < 200 * vmin else (1,)
         return LogLocator(subs=steps, numticks=8).tick_values(vmin, vmax)
 
