@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.data.layout import TIME_TO_EVENT
+from concordwidgets.data.times import YEAR
 from concordwidgets.output import formats
 from concordwidgets.output.results import (
     SETTINGS,
@@ -43,6 +44,13 @@ def time(result: Result, value: float) -> str:
 def time_axis(result: Result, name: str = "Time") -> str:
     """Such as "Time (days)"."""
     return f"{name} ({known})" if (known := unit(result)) else name
+
+
+def scaled_axis(result: Result, ticks: np.ndarray, name: str = "Time") -> tuple[str, float]:
+    """The label and divisor of an axis: days are drawn as years if the `ticks` are half-years."""
+    if unit(result) == "days" and ticks.any() and not (ticks % float(YEAR / 2)).any():
+        return f"{name} (years)", float(YEAR)
+    return time_axis(result, name), 1.0
 
 
 def is_auc(result: Result) -> bool:

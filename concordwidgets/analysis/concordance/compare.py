@@ -87,8 +87,8 @@ def compare(
     else:
         from concordwidgets.analysis.concordance.lazy import Chunks
 
-        chunks = Chunks(study, data)
-        own, pairs = chunks.estimate_markers(), chunks.compare_markers(columns)
+        chunks = Chunks(study, data, columns)
+        own, pairs = chunks.estimate_markers(), chunks.compare_markers()
         facts = chunks.recorded(data) | recorded(chosen)
 
     whole = {

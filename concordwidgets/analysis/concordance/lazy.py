@@ -51,7 +51,8 @@ class Lookup(NamedTuple):
 
 
 class Chunks:
-    def __init__(self, study: Study, data: xr.Dataset) -> None:
+    def __init__(self, study: Study, data: xr.Dataset, versus: np.ndarray | None = None) -> None:
+        self._versus = versus
         self.study, self._shared_study = study, dask.delayed(study, traverse=False)
         self._values = data.variables["marker"].data.rechunk({0: -1})
         self._censoring, self._limit_attrs = None, {}
@@ -64,8 +65,10 @@ class Chunks:
             self._complete = _whole(~da.isnan(self._values).any(axis=1))
         numbers = np.split(np.arange(len(study.biomarkers)), np.cumsum(self._values.chunks[1])[:-1])
         self.pieces = self._load(numbers, self._values, self._censoring)
+        self._against = None if versus is None else self.some(versus)
+        against = self._against and self._against.markers
         self._own = [
-            dask.delayed(estimate_markers, nout=2)(self._shared_study, p.markers)
+            dask.delayed(_first_pass, nout=3)(self._shared_study, p.markers, against)
             for p in self.pieces
         ]
         self._joints = self._joint_covariances() if study.options.correction == "maxt" else []
@@ -94,7 +97,7 @@ class Chunks:
         return self._load([numbers], *chosen)[0]
 
     def estimate_markers(self) -> dict[str, Any]:
-        tasks = [arrays for arrays, _ in self._own]
+        tasks = [arrays for arrays, _, _ in self._own]
         arrays = {
             name: da.block(
                 [
@@ -111,14 +114,14 @@ class Chunks:
         # xarray would compute an array of objects to learn how to store it.
         return arrays | {"note": arrays["note"].astype(np.dtypes.StringDType())}
 
-    def compare_markers(self, versus: np.ndarray | None) -> dict[str, Any]:
-        columns = self.pieces if versus is None else [self.some(versus)]
+    def compare_markers(self) -> dict[str, Any]:
+        versus, columns = self._versus, [self._against] if self._against else self.pieces
 
         def tile(row: Piece, column: Piece, after: Any = None) -> Any:
             return dask.delayed(_tile)(self._shared_study, row.markers, column.markers, after)
 
         first = {
-            (i, j): tile(row, column)
+            (i, j): tile(row, column) if versus is None else self._own[i][2]
             for i, row in enumerate(self.pieces)
             for j, column in enumerate(columns)
             if versus is not None or i <= j
@@ -150,7 +153,7 @@ class Chunks:
     def _joint_covariances(self) -> list[Any]:
         """For each horizon, what `Joint.of` gives on the whole dataset."""
         study, shape = self.study, self.study.axes.shape
-        tasks = [influences for _, influences in self._own]
+        tasks = [influences for _, influences, _ in self._own]
 
         def root(block: list[int], horizon: int) -> Any:
             sampling = study.sampling if len(block) > 1 else study.groups[block[0]].sampling
@@ -195,6 +198,11 @@ def _markers(
     if censoring is not None:
         refuse_reversed(values, censoring, study.biomarkers[numbers], limit_attrs)
     return Markers(values, censoring, study.direction[numbers], complete, numbers)
+
+
+def _first_pass(study: Study, markers: Markers, against: Markers | None) -> tuple[Any, ...]:
+    """All that needs this chunk alone, in one task: two would hold it while a correction waits."""
+    return *estimate_markers(study, markers), against and _tile(study, markers, against, None)
 
 
 def _screen(study: Study, tests: Arrays, joints: list[Joint]) -> np.ndarray:

@@ -123,6 +123,7 @@ def _refuse_far_beyond(
             + (f" of {shown(limit)}" if np.ndim(limit) == 0 else ""),
             Remedy("give the limit on the scale of the values (logged, if they are)", "limit"),
             Remedy("flag these values too", "flag"),
+            Remedy("for diluted samples, put each one's limit in its cell and give no other"),
             _other_side(column, direction),
         )
 

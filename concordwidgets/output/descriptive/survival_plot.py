@@ -11,7 +11,6 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import offset_copy
 
 from concordwidgets.analysis.descriptive.survival import INCIDENCE
-from concordwidgets.data.times import YEAR
 from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.descriptive import phrases
 from concordwidgets.output.descriptive.phrases import CELL
@@ -84,9 +83,8 @@ def _percent(share: float, _: float) -> str:
 def _curves(ax: Axes, cell: xr.Dataset, intervals: bool) -> None:
     curves, table = Grid(cell.sortby("point"), "band", "point"), Grid(cell, "band", "tick")
     has_tick = ~np.isnan(table["time"][0])
-    ticks, axis, scale = table["time"][0, has_tick], follow_up.time_axis(cell), 1.0
-    if follow_up.unit(cell) == "days" and ticks.any() and not (ticks % float(YEAR / 2)).any():
-        axis, scale = "Time (years)", float(YEAR)
+    ticks = table["time"][0, has_tick]
+    axis, scale = follow_up.scaled_axis(cell, ticks)
     time, labels = curves["curve_time"][0] / scale, Grid(cell, "band")["label"].tolist()
     looks, lines = [phrases.line_look(band - 1) for band in curves.labels["band"]], []
     for k, look in enumerate(looks):

@@ -92,7 +92,8 @@ def test_a_dataset_larger_than_the_workers_with_one_killed(tmp_path):
 
     written = xr.open_zarr(tmp_path / "out.zarr").load()
     some = np.r_[0:100, 5900:6000]
-    eager = cw.compare(data.isel(biomarker=some).load(), versus=[0]).drop_vars("p_adjusted")
+    eager = cw.compare(data.isel(biomarker=some).load(), versus=[0])
+    eager = eager.drop_vars(["p_adjusted", "c_p_adjusted"])  # whose families are smaller
     xr.testing.assert_allclose(written.isel(biomarker=some)[list(eager)], eager, rtol=1e-9)
     p = written.p.values.ravel()[1:]
     np.testing.assert_allclose(

@@ -160,20 +160,24 @@ def horizons(
         # Follow-up, or the smallest censoring group, may end before a horizon.
         times = np.fmin(grid.labels["horizon"], np.fmax.reduce(grid["horizon_used"]))
         times[np.isinf(times)] = np.nan
+        axis, scale = follow_up.scaled_axis(part, times, "Horizon")
         if len(others := grid[name][_MOST_NAMED:]):
-            panel.plot(times, others.T, color=style.GREY, lw=0.3, alpha=0.3, zorder=1)
-        lines = [_curve(panel, times, grid, name, row, len(markers)) for row in range(len(markers))]
+            panel.plot(times / scale, others.T, color=style.GREY, lw=0.3, alpha=0.3, zorder=1)
+        lines = [
+            _curve(panel, times / scale, grid, name, row, len(markers))
+            for row in range(len(markers))
+        ]
         panel.axhline(0 if paired else 0.5, **style.REFERENCE, zorder=1)
         panel.grid(axis="y", color=style.FAINT, lw=0.6)
-        panel.set_xlabel(follow_up.time_axis(part, "Horizon"))
+        panel.set_xlabel(axis)
         if paired:
             panel.set_ylabel(
                 f"Difference in {wording.measure(result)} ({wording.delta_confidence(result)})"
             )
-            _pair_at_risk(panel, times, whole, part)
+            _pair_at_risk(panel, times, scale, whole, part)
         else:
             panel.set_ylabel(f"{wording.c_name(result)} ({wording.confidence(result)})")
-            _at_risk(panel, times, _still_followed(grid, times)[: len(markers)], short)
+            _at_risk(panel, times / scale, _still_followed(grid, times)[: len(markers)], short)
         panels.heading(panel, wording.setting(part, SETTINGS[:2]), remark)
     limits = np.array([panel.get_ylim() for _, panel in drawn])
     for _, panel in drawn:
@@ -183,14 +187,16 @@ def horizons(
     return style.figure_of(panel)
 
 
-def _pair_at_risk(ax: Axes, times: np.ndarray, whole: xr.Dataset, part: xr.Dataset) -> None:
+def _pair_at_risk(
+    ax: Axes, times: np.ndarray, scale: float, whole: xr.Dataset, part: xr.Dataset
+) -> None:
     """A result counts those at risk by marker, not by pair, so give both markers' counts."""
     known = labels_of(whole, "biomarker")
     markers = [name for name in (part["biomarker"].item(), part["versus"].item()) if name in known]
     place = {dim: part[dim].values for dim in SETTINGS[:2] if dim in part.coords}
     own = choose(whole, biomarker=markers, **place)
     counts = _still_followed(Grid(own, "biomarker", "horizon"), times)
-    _at_risk(ax, times, counts, style.labels(markers, 18), coloured=False)
+    _at_risk(ax, times / scale, counts, style.labels(markers, 18), coloured=False)
 
 
 @shareable
