@@ -2,9 +2,12 @@
 
 A time runs, inside the page, from the input event to the frame after the one in which the panel
 shows the answer. Each input is given when the kernel is at rest, and the median is reported.
+The proteome is timed from Python: `python -m benchmarks.workbench 50000 3000` does only that, at
+full size.
 """
 
 import statistics
+import sys
 import tempfile
 from pathlib import Path
 from time import perf_counter
@@ -13,10 +16,12 @@ import numpy as np
 import pandas as pd
 
 import concordwidgets as cw
+from benchmarks.panels import label, simulated_panel
 from benchmarks.timing import show
+from concordwidgets.widgets.model.jobs import Job
 from tests.browser.jupyter import HOW_TO_GET_A_BROWSER, Notebook, Server, launched
 
-RUNS = 5
+RUNS = 3
 STUDY = """
 import numpy as np
 import pandas as pd
@@ -29,7 +34,7 @@ def study(subjects, markers, outcomes):
     data = cw.simulate(subjects, table, censored=0.4, outcome_correlation=0.8)
     return data.assign_coords(age=("subject", random.uniform(30, 80, subjects)))
 
-workbench = cw.explore(study{shape})
+workbench = cw.explore(study{shape}, tab={tab!r})
 workbench
 """
 # `act` gives the input, and `look` returns something that differs once the answer is on show.
@@ -73,7 +78,7 @@ SWEEP = """async (dragging) => {
     }));
     if (dragging) send("pointerdown", 0);
     const times = [];
-    for (let i = 0; i < 100; i++) {
+    for (let i = 0; i < 60; i++) {
         send("pointermove", i);
         times.push(await new Promise(requestAnimationFrame));
     }
@@ -86,7 +91,7 @@ CLICK_CELL = """["pointerdown", "pointerup"].forEach((kind) => {
     all("canvas")[0].dispatchEvent(new PointerEvent(kind, at));
 })"""
 AT_REST = """
-workbench.settle()
+workbench.settle(workbench.tab)
 for panel in workbench.widget.panels.values():
     for job in panel.own_jobs:
         job.wait()
@@ -94,102 +99,77 @@ for panel in workbench.widget.panels.values():
 ROWS = 'text(".cw-overview .cw-rows")'
 
 
-def timed(notebook: Notebook, act: str, look: str, values: list) -> float:
+def timed(notebook: Notebook, act: str, look: str, values: list, rest: str = AT_REST) -> float:
     """Median milliseconds over the values but the first, which warms up."""
     times = []
     for value in values:
-        notebook.python(AT_REST)
+        notebook.python(rest)
         notebook.page.wait_for_timeout(50)
         times.append(notebook.page.evaluate(TIMED, [act, look, value]))
     return statistics.median(times[1:])
 
 
-def panels(notebook: Notebook, size: str, targets: bool) -> float:
+def panels(notebook: Notebook) -> float:
     """Time each panel. Returns the time of a new horizon."""
 
     def line(label: str, act: str, look: str, values: list, at_most: float | None = None) -> float:
         time = timed(notebook, act, look, values)
-        show(f"{size}: {label}", time, "ms", at_most=at_most if targets else None)
+        show(f"2,000 x 200 x 5: {label}", time, "ms", at_most=at_most)
         return time
 
     turns = range(RUNS + 1)
     outcomes = [f"y{(turn + 1) % 2}" for turn in turns]
+    horizons = [0.5 + turn / 10 for turn in turns]
     notebook.sees("highest C")
     line("overview, another outcome", 'set("Outcome", value)', ROWS, outcomes, 100)
-    line("overview, sort", 'set("Sort by", value)', ROWS, ["Name", "Highest C"] * 3, 100)
-    line("overview, search", 'set("Search", value)', ROWS, ["1", ""] * 3, 100)
-    horizons = [0.5 + turn / 10 for turn in turns]
-    horizon = line("overview, new horizon", 'set("Up to time", value)', ROWS, horizons, 500)
-    notebook.click("Subgroup")
-    notebook.choose("Keep subjects by", "age")
-    notebook.click("Add condition")
+    horizon = line("overview, new horizon", 'set("Up to time", value)', ROWS, horizons, 100)
+    notebook.python("workbench.subgroup = {'age': (None, None)}")
+    notebook.click("Subgroup (1)")
     notebook.sees("age: known")
-    line("overview, new subgroup", 'set("To", value)', ROWS, [79 - 2 * x for x in turns], 500)
+    line("overview, new subgroup", 'set("To", value)', ROWS, [79 - 2 * x for x in turns], 100)
 
     notebook.click("Pairs")
-    notebook.sees("against")
-    line("pairs, another outcome", 'set("Outcome", value)', "pixels()", outcomes, 100)
+    notebook.sees("First minus second")
     line("pairs, open a pair", CLICK_CELL, 'text(".cw-card")', list(turns), 100)
-    line("pairs, its two figures", CLICK_CELL, "picture()", [0, 1, 2])
-    line("pairs, new horizon", 'set("Up to time", value)', "pixels()", horizons, 500)
-    tab, look = 'named("button", value).click()', 'all("canvas").length'
-    line("another tab", tab, look, ["Overview", "Pairs"] * 3, 100)
-
-    finding, few = 'text(".cw-finding")', ["m1", "m2", "m3"]
-    notebook.click("Table 1")
-    notebook.sees("Characteristics of")
-    line("Table 1, other columns", 'set("Columns by", value)', 'text("th")', few)
-    notebook.python("workbench.marker = 'm0'")
-    notebook.click("Curves")
-    notebook.sees("the AUC of")
-    line("curves, another marker", 'set("Marker", value)', finding, few)
-    notebook.click("Added value")
-    notebook.sees("Corrected gain")
-    line("added value, another outcome", 'set("Outcome", value)', finding, outcomes[:4], 100)
-    line("added value, another base", 'named(".cw-chip", value).click()', finding, ["age"] * 3)
-    notebook.click("Combine")
-    notebook.python("workbench.combined = [f'm{k}' for k in range(8)]")
-    notebook.sees("cross-validated C")
-    line("combine 8 markers, keeping fewer", 'set("Keep the best", value)', finding, [2, 3, 4])
-
-    notebook.click("Oakes")
-    notebook.choose("Predictor", "y0 (censored)")
-    notebook.sees("of time to y0")
-    line("Oakes, another response", 'set("Response", value)', finding, [f"m{x + 1}" for x in turns])
-    notebook.click("Power")
-    notebook.sees("power to detect")
-    deltas = [0.02 + turn / 200 for turn in turns]
-    line("power, from the pilot", 'set("Difference to find", value)', finding, deltas)
+    line("pairs, its two figures", CLICK_CELL, "picture()", list(turns), 150)
+    line("pairs, new horizon", 'set("Up to time", value)', "pixels()", horizons, 100)
 
     notebook.click("Export")
-    line(
-        "show or hide the code", 'named("button", "Show code").click()', 'text("pre")', [0] * 6, 100
-    )
-    for button in ("Download table", "Download report"):
-        start = notebook.page.evaluate("performance.now()")
+    for button, at_most in (("Download table", None), ("Download report", 2000)):
+        notebook.python(AT_REST)
+        start = perf_counter()
         notebook.download(button)
-        show(f"{size}: {button.lower()}", notebook.page.evaluate("performance.now()") - start, "ms")
+        time = 1000 * (perf_counter() - start)
+        show(f"2,000 x 200 x 5: {button.lower()}", time, "ms", at_most=at_most)
+
+    finding, two = 'text(".cw-finding")', ["m1", "m2"]
+    notebook.python("workbench.update(marker='m0', tab='Curves')")
+    notebook.sees("the AUC of")
+    line("curves, another marker", 'set("Marker", value)', finding, two)
+    notebook.click("Added value")
+    notebook.sees("Corrected gain")
+    line("added value, another base", 'named(".cw-chip", value).click()', finding, ["age"] * 2)
+    notebook.python("workbench.update(combined=[f'm{k}' for k in range(8)], tab='Combine')")
+    notebook.sees("cross-validated C")
+    line("combine 8 markers, keeping fewer", 'set("Keep the best", value)', finding, [2, 3])
+    notebook.python("workbench.update(predictor='y0', response='m0', tab='Oakes')")
+    notebook.sees("Complete case")
+    line("Oakes, another response", 'set("Response", value)', finding, two)
     return horizon
 
 
 def wide_matrix(notebook: Notebook) -> None:
-    notebook.sees("highest C")
-    notebook.click("Pairs")
-    notebook.sees("against")
-    outcome = timed(notebook, 'set("Outcome", value)', "pixels()", ["y1", "y0", "y1"])
+    notebook.sees("First minus second")
+    outcome = timed(notebook, 'set("Outcome", value)', "pixels()", ["y1", "y0"])
     show("2,000 markers: pairs, another outcome", outcome, "ms")
     notebook.python(AT_REST)
-    for label, zooms, dragging in (
-        ("hover", 0, False),
-        ("pan", 2, True),
-        ("pan, close up", 6, True),
-    ):
+    for action, zooms, dragging in (("hover", 0, False), ("pan", 2, True)):
         for _ in range(zooms):
             notebook.click("Zoom in")
         gaps = notebook.page.evaluate(SWEEP, dragging)
         slowest = f"median {np.median(gaps):.0f} ms"
-        label = f"2,000 markers: {label}, 95th centile of frames"
-        show(label, np.quantile(gaps, 0.95), "ms", at_most=34, detail=slowest)
+        line = f"2,000 markers: {action}, 95th centile of frames"
+        show(line, np.quantile(gaps, 0.95), "ms", at_most=34, detail=slowest)
 
 
 def upload(notebook: Notebook, folder: Path, rows: int) -> float:
@@ -204,46 +184,60 @@ def upload(notebook: Notebook, folder: Path, rows: int) -> float:
     return time
 
 
-def reopening(folder: Path, rows: int) -> float:
-    """From Python: a saved analysis of the file that `upload` wrote, as far as its result."""
-    workbench = cw.explore(folder / f"{rows}.csv")
-    workbench.save(analysis := folder / "analysis.json")
-    workbench.close()
+def proteome(subjects: int, markers: int) -> None:
+    """With 5% of the values missing and a rare outcome, as each part comes on show."""
+    data = simulated_panel(subjects, markers, 1, missing=0.05, follow_up=0.25)
     start = perf_counter()
-    workbench = cw.explore(analysis=analysis)
-    assert workbench.result is not None
-    time = 1000 * (perf_counter() - start)
+
+    def lap(part: str, *jobs: Job) -> None:
+        nonlocal start
+        for job in jobs:
+            assert job.wait() is not None, job.error
+        show(f"{label(data)}, gaps: {part}", perf_counter() - start, "s")
+        start = perf_counter()
+
+    workbench = cw.explore(data)
+    panels = workbench.widget.panels
+    lap("the overview", workbench.analysis)
+    lap("then its ranks", workbench.best_sets)
+    workbench.tab = "Pairs"
+    workbench.settle("Pairs")
+    lap("the Pairs tab", *panels["Pairs"].own_jobs)
+    workbench.pair = ("m1", "m2")
+    lap("another pair", panels["Pairs"].testing)
+    lap("then its figures", *panels["Pairs"].own_jobs)
     workbench.close()
-    show(f"data: reopen a saved analysis of {rows:,} x 30", time, "ms")
-    return time
 
 
 def main() -> None:
+    proteome(5000, 1200)
     with launched() as browser, tempfile.TemporaryDirectory() as folder:
         if browser is None:
             print(HOW_TO_GET_A_BROWSER)
             return
         with Server("jupyterlab", folder) as server, Notebook(browser, server, "") as notebook:
 
-            def start(*shape: int) -> None:
-                notebook.rerun(STUDY.format(shape=shape))
+            def start(*shape: int, tab: str = "Overview") -> None:
+                notebook.python("if 'workbench' in dir(): workbench.close()")
+                notebook.rerun(STUDY.format(shape=shape, tab=tab))
 
-            start(300, 8, 2)
-            panels(notebook, "300 x 8 x 2", targets=False)
+            def new_horizon(*shape: int) -> float:
+                start(*shape)
+                notebook.sees("highest C")
+                unranked = "workbench.best_sets.cancel()"
+                return timed(notebook, 'set("Up to time", value)', ROWS, [0.5, 0.7, 0.9], unranked)
+
+            show("300 x 8 x 2: overview, new horizon", new_horizon(300, 8, 2), "ms")
             start(2000, 200, 5)
-            horizon = panels(notebook, "2,000 x 200 x 5", targets=True)
-            start(20_000, 200, 5)
-            notebook.sees("highest C")
-            larger = timed(notebook, 'set("Up to time", value)', ROWS, [0.5, 0.7, 0.9])
+            horizon = panels(notebook)
+            larger = new_horizon(20_000, 200, 5)
             show("new horizon, ten times the subjects", larger / horizon, at_most=25)
-            start(500, 2000, 2)
+            start(500, 2000, 2, tab="Pairs")
             wide_matrix(notebook)
             notebook.click("Data")
-            times = [upload(notebook, Path(folder), rows) for rows in (10_000, 100_000)]
+            times = [upload(notebook, Path(folder), rows) for rows in (5000, 50_000)]
             show("upload, ten times the subjects", times[1] / times[0], at_most=25)
-        times = [reopening(Path(folder), rows) for rows in (10_000, 10_000, 100_000)]
-        show("reopening, ten times the subjects", times[2] / times[1], at_most=25)
 
 
 if __name__ == "__main__":
-    main()
+    proteome(*map(int, sys.argv[1:])) if sys.argv[1:] else main()

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,12 +13,13 @@ from concordwidgets.data.cells.words import as_list
 from concordwidgets.engine.concordance.markers import patterns_of
 from concordwidgets.engine.concordance.pairs import count_pairwise_sweeps
 from concordwidgets.widgets.model import subgroups
-from concordwidgets.widgets.model.jobs import Job, Report
+from concordwidgets.widgets.model.jobs import PAUSE, Job, Report
 from concordwidgets.widgets.model.options import CONTROLS
 from concordwidgets.widgets.model.steps import Step, call, part
 
 MOST_IN_ALL_PAIRS = 2500
 MOST_PAIRWISE_WORK = 3e9  # subjects x sweeps that missing values add: about a minute on one core
+_RANKED_AT_ONCE = 30  # markers, whose ranking is too quick to delay the estimates
 _RANKING = "ranking"  # the attr by which a downloaded result keeps its best set
 
 
@@ -102,17 +104,17 @@ class Comparison:
 
         self.analysis.ask(choices, work)
 
-    def _awaited(self, report: Report) -> Plan | None:
-        plan = self.analysis.wait()
-        report(0.0)
-        return plan
-
     def _rank(self, report: Report) -> Step | None:
-        plan = self._awaited(report)
-        return plan.ranking.done(report) if plan and plan.ranking else None
+        if not (plan := self.analysis.wait()) or not plan.ranking:
+            return None
+        if plan.ranking.value is None and len(self.state.labels("biomarker")) > _RANKED_AT_ONCE:
+            time.sleep(PAUSE)
+        report(0.0)
+        return plan.ranking.done(report)
 
     def _test_pairs(self, report: Report) -> Plan | None:
-        if plan := self._awaited(report):
+        if plan := self.analysis.wait():
+            report(0.0)
             plan.estimates = plan.result.done(report)
         return plan
 

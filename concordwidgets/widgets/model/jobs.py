@@ -16,6 +16,9 @@ Work = Callable[[Report], Any]
 
 SECONDS_BETWEEN_REPORTS = 0.1
 SECONDS_TO_STOP = 10
+# Seconds for which further work holds back, so that an answer can first be sent and painted, and a
+# dragged slider can ask for another.
+PAUSE = 0.15
 THREAD_NAME = "workbench job"
 
 _exiting = threading.Event()

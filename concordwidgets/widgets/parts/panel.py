@@ -9,7 +9,7 @@ from typing import Any
 import ipywidgets
 
 from concordwidgets.widgets.model import exports
-from concordwidgets.widgets.model.jobs import Job, Report
+from concordwidgets.widgets.model.jobs import PAUSE, Job, Report
 from concordwidgets.widgets.model.options import CONTROLS
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step
@@ -17,10 +17,6 @@ from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Controls, Widget, release
 from concordwidgets.widgets.parts.pictures import drawn, still
 from concordwidgets.widgets.parts.views import Pane, Status
-
-# Seconds before a figure is drawn: for the panel's own answer to be sent first; and after a new
-# analysis, for a dragged slider to ask for another.
-SHORT_PAUSE, LONG_PAUSE = 0.005, 0.15
 
 
 class Panel(ipywidgets.VBox):
@@ -88,22 +84,23 @@ class Panel(ipywidgets.VBox):
         job.observe(self.refresh, ["delivered", "status"])
         return job
 
-    def figure(self, name: str, key: Callable[[], Any]) -> Widget:
-        """This tab's figure called `name`, drawn on a thread whenever `key` changes."""
+    def figure(self, name: str, key: Callable[[], Any], prompt: bool = False) -> Widget:
+        """This tab's figure called `name`, drawn on a thread whenever `key` changes.
+
+        A `prompt` one is what the user is waiting for, and pauses only after a new analysis.
+        """
         job, pane = self.job("Drawing"), Pane(_dom_classes=["cw-figure"])
 
         analysis = self.state.analysis
         drawn_for = analysis.asked
 
         def draw(step: Step, pause: float, report: Report) -> tuple[bytes, float]:
-            with self.state.lock:  # which the panel holds until it is up to date
-                report(0.0)
             time.sleep(pause)
             return drawn(step, report)
 
         def ask(current: Any) -> None:
             nonlocal drawn_for
-            pause = SHORT_PAUSE if drawn_for == analysis.asked else LONG_PAUSE
+            pause = 0.0 if prompt and drawn_for == analysis.asked else PAUSE
             drawn_for = analysis.asked
             step = current and exports.figures(self.state, self.name).get(name)
             job.submit(partial(draw, step, pause)) if step else job.put(None)

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from concordwidgets.data.cells.words import MISSING, key
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.quiet import heard
 from concordwidgets.widgets.tabs.data import guesses
@@ -36,6 +37,10 @@ class Draft:
         self.value_labels = self.own.attrs.get("value_labels", {})
         vendor = self.own.attrs.get("vendor")
         self.own.attrs = {}  # pandas would copy them for every column
+        for name, values in self.own.select_dtypes(["object", "string"]).items():
+            # As for the dataset, so that "[Not Available]" is not offered as a grade or a status.
+            if absent := [x for x in values.dropna().unique() if key(x) in MISSING]:
+                self.own[name] = values.mask(values.isin(absent))
         self.choices = choices = Choices()
         self._lent: dict[str, str] = {}
         if vendor:  # whose format says which columns are markers
@@ -50,16 +55,18 @@ class Draft:
                 dict.fromkeys(self.own.columns, BIOMARKER) | told | {vendor["subject"]: SUBJECT}
             )
         self._take(self.own)
-        # A column that is named as an id comes before one that merely counts the rows.
-        ids = sorted(
-            self.having(SUBJECT),
-            key=lambda x: (not guesses.is_named_id(x), not self.own[x].is_unique),
-        )
-        self.roles.update(dict.fromkeys(ids[1:], UNUSED))
+        if subject := guesses.subject_id(self.own, self.having(SUBJECT)):
+            self.assign([subject], SUBJECT)
+            # A subject may have a row for each treatment. Without those columns they count once.
+            within = self.own.groupby(subject)[self.having(COVARIATE)].nunique().max()
+            self.assign([name for name, values in within.items() if values > 1], UNUSED)
         self._suggest_flags(self.having(BIOMARKER))
         if not (self.having(TIME) and self.having(STATUS)):
             self.assign(self.having(TIME) + self.having(STATUS), COVARIATE)
         self._pair()
+        if any(each.time for each in choices.endpoints):  # Most others in words are no outcomes.
+            alone = [each.status for each in choices.endpoints if each.status and not each.time]
+            self.assign([name for name in alone if not self.holds_numbers(name)], COVARIATE)
         if all(each.time for each in choices.endpoints):
             self.assign(self.unpaired(TIME), COVARIATE)
 
@@ -166,6 +173,10 @@ class Draft:
         for status in self.unpaired(STATUS):
             self.choose_status(self.add_endpoint(), status)
         undecided = {x.status: x for x in self.choices.endpoints if x.status and not x.time}
+        for status in list(undecided):
+            if both := guesses.split_time(self.table, status, self.unpaired(TIME)):
+                self.choose_time(endpoint := undecided.pop(status), "time", both[0])
+                self.choose_time(endpoint, "other_time", both[1])
         for status, time in guesses.times_of(list(undecided), self.unpaired(TIME)).items():
             self.choose_time(undecided[status], "time", time)
 

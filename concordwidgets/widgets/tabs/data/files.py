@@ -80,7 +80,7 @@ class Assays:
         columns = {name: self.columns[name] for name in self.wanted() if self.columns.get(name)}
         return call("assays", LAYOUTS[self.layout][1].__name__, table, **columns)
 
-    def join(self, clinical: File, subject: str | None) -> pd.DataFrame:
+    def join(self, clinical: File, subject: str | None, ids: Sequence[Any]) -> pd.DataFrame:
         """One column for each marker, and the rows of the clinical file."""
         self.file.sheets = cw.sheet_names(self.file.path)
         table = open_table(self.file.path, **self.file.reading)
@@ -89,7 +89,7 @@ class Assays:
             "Olink" if olink.is_long(table) else table.vendor.format if table.vendor else ""
         )
         if not self.layout:
-            self._guess(subject)
+            self._guess(subject, ids)
         if subject is None:
             raise ValueError("To join the files, give a column of the first the role Subject id.")
         tables = joined(open_table(clinical.path, **clinical.reading), subject, self.step().run())
@@ -106,7 +106,12 @@ class Assays:
     def stored(self) -> dict[str, Any]:
         return self.file.stored() | {"layout": self.layout, "columns": self.columns}
 
-    def _guess(self, subject: str | None) -> None:
+    def _guess(self, subject: str | None, ids: Sequence[Any]) -> None:
+        # Columns that are named after the subjects, perhaps with a sample's suffix.
+        starts, names = tuple(x for x in ids if isinstance(x, str)), self.names[:100]
+        if not self.vendor and 2 * sum(str(x).startswith(starts) for x in names) > len(names):
+            self.layout = "markers"
+            return
         for name, pattern in () if self.vendor else _NAMED.items():
             like = [x for x in self.names if re.fullmatch(pattern, str(x), re.IGNORECASE)]
             if like and not (name == "subject" and subject in self.names):

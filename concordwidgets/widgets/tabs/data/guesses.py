@@ -22,7 +22,9 @@ from concordwidgets.widgets.tabs.data.choices import (
 MOST_CODES = 20
 _ROWS_SAMPLED = 500
 _ID = re.compile(r"(^|_)([pe]?id|seqn|u?subjid|(subject|patient|participant|sample)(id)?)$")
+_PERSON = re.compile(r"(^|_)(subject|patient|participant|person|cases?)(_submitter)?_?id$")
 _TIME = re.compile(r"(?<!pro)time|(^|_)(days|weeks|months|years|fu|follow_?up|duration)(_|$)")
+_LAST_SEEN = re.compile(r"last_(follow_?up|contact|seen)")
 _STATUS = re.compile(r"status|stat$|event|death|dead|died|recur|relapse|cens|cnsr")
 _OUTCOME = re.compile(r"outcome|(^|_)(score|stage|response)(_|$)")
 _COVARIATE = re.compile(
@@ -61,10 +63,14 @@ def role(name: str, values: pd.Series) -> str:
     if sample.empty:
         sample = values.dropna()
     distinct = sample.nunique()
+    if _PERSON.search(words) and distinct > 1:
+        return SUBJECT
     if _ID.search(words):
         # Rows that repeat a subject must not pass for more subjects; a site's id repeats far more.
         return SUBJECT if 4 * values.nunique() > len(values) else UNUSED
     if distinct == 0 or sample.dtype.kind == "m" or are_dates(sample) or words.endswith("_date"):
+        return UNUSED
+    if distinct == 1 and not is_numeric_dtype(sample) and values.nunique() == 1:
         return UNUSED
     if len(values) > MOST_CODES and values.dtype.kind in "fiu" and (values.diff()[1:] == 1).all():
         return SUBJECT
@@ -76,7 +82,8 @@ def role(name: str, values: pd.Series) -> str:
     if few and _STATUS.search(words):
         return STATUS
     if numbers and not few and _TIME.search(words):
-        return TIME
+        before = is_numeric_dtype(sample) and sample.median() < 0  # such as the days to birth
+        return COVARIATE if before else TIME
     if _OUTCOME.search(words) and (numbers or few):
         return OUTCOME
     if numbers:
@@ -84,8 +91,15 @@ def role(name: str, values: pd.Series) -> str:
     return COVARIATE if distinct <= min(subgroups.MOST_CATEGORIES, len(sample) / 2) else UNUSED
 
 
-def is_named_id(name: str) -> bool:
-    return bool(_ID.search(_words(name)))
+def subject_id(table: pd.DataFrame, candidates: Sequence[str]) -> str | None:
+    """A person's id comes first even if it repeats: by a row's own id they would count twice."""
+
+    def merits(name: str) -> tuple[bool, ...]:
+        words = _words(name)
+        person, named = bool(_PERSON.search(words)), bool(_ID.search(words))
+        return person, named, table[name].is_unique, "submitter" in words
+
+    return max(candidates, key=merits, default=None)
 
 
 def is_named_status(name: str) -> bool:
@@ -140,6 +154,20 @@ def times_of(statuses: Sequence[str], times: Sequence[str]) -> dict[str, str]:
             if len(candidates) == 1 and sum(candidates[0] in x for x in found.values()) == 1:
                 pairs[status] = candidates[0]
     return pairs
+
+
+def split_time(table: pd.DataFrame, status: str, times: Sequence[str]) -> tuple[str, str] | None:
+    """A time that only those of one status have, and the last follow-up of all the others."""
+    codes = table[status]
+    found = [
+        (time, last)
+        for time in times
+        if codes[table[time].notna()].nunique() == 1 < codes.nunique()
+        and codes[table[time].notna()].notna().all()
+        for last in times
+        if not _LAST_SEEN.search(_words(time)) and _LAST_SEEN.search(_words(last))
+    ]
+    return found[0] if len(found) == 1 else None
 
 
 def _stem(name: str) -> str:

@@ -139,10 +139,11 @@ class Opening:
             draft.attach(None)
             return
         subject = next(iter(draft.having(SUBJECT)), None)
+        ids = [] if subject is None else draft.own[subject].tolist()
 
         def work(report: Report) -> Any:
             with heard():  # Making the dataset gives the same warnings.
-                return assays.join(draft.file, subject)
+                return assays.join(draft.file, subject, ids)
 
         self.joining.submit(work)
 

@@ -46,7 +46,7 @@ def time_to_event(controls: Controls, draft: Draft, endpoint: Endpoint) -> Widge
     def time(label: str, help: str, which: str, none: str) -> Widget:
         tie = Tie(lambda: getattr(endpoint, which), partial(draft.choose_time, endpoint, which))
         offered = partial(columns, draft, none, roles.TIME, *spare, suit=is_time)
-        return controls.dropdown(label, help, offered, tie, 130)
+        return controls.dropdown(label, help, offered, tie, 160)
 
     def menu(label: str, help: str, name: str, choices: Any, width: int = 130) -> Widget:
         return controls.dropdown(label, help, choices, attribute(endpoint, name), width)
@@ -74,7 +74,7 @@ def time_to_event(controls: Controls, draft: Draft, endpoint: Endpoint) -> Widge
             controls.when(dated, menu("Start date", "From which time is counted", "start", starts)),
             time("Time", "To the event or the censoring, or its date", "time", "choose"),
             controls.when(lambda: endpoint.other_time or draft.missing.get(endpoint.time), other),
-            controls.dropdown("Status", "What happened then", statuses, status, 130),
+            controls.dropdown("Status", "What happened then", statuses, status, 160),
             menu("Unit", "Of the time; from dates it is days unless you choose", "unit", units, 95),
             menu(
                 "Entry time",

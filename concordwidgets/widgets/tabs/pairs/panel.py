@@ -48,7 +48,7 @@ class Pairs(Panel):
         controls.effect(self.matrix, self._matrix_key, self._draw)
         controls.effect(self.matrix, self._pair_key, self._outline)
         self.figures = [
-            self.figure(name, self._pair_key)
+            self.figure(name, self._pair_key, prompt=True)
             for name in ("The pair's values", "The pair over horizons")
         ]
         panels = row(self.matrix, self.card, look="top"), row(*self.figures, look="top")

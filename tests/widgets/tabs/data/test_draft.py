@@ -132,3 +132,38 @@ def test_a_running_number_is_not_a_biomarker(draft):
     assert draft(table).roles == {"Study no": roles.SUBJECT, "x": roles.BIOMARKER}
     named = draft(table | {"id": [f"p{row}" for row in range(24)]})
     assert (named.having(roles.SUBJECT), named.having(roles.BIOMARKER)) == (["id"], ["x"])
+
+
+def test_a_gdc_file_counts_each_case_once_with_both_its_times(draft):
+    cases = pd.DataFrame(
+        {
+            "cases.case_id": [f"u{row}" for row in range(24)],
+            "cases.submitter_id": [f"s{row}" for row in range(24)],
+            "size": MEASURED,
+            "demographic.days_to_birth": [-20_000 - 7 * row for row in range(24)],
+            "demographic.vital_status": ["Alive", "Dead"] * 12,
+            "demographic.days_to_death": [500 + row if row % 2 else None for row in range(24)],
+            "diagnoses.days_to_last_follow_up": [100 + 3 * row for row in range(24)],
+            "diagnoses.progression_or_recurrence": "not reported",
+        }
+    )
+    rows = cases.merge(pd.Series(list("abcde"), name="treatments.type"), how="cross")
+    guessed = draft(rows.assign(**{"treatments.treatment_id": [f"t{x}" for x in rows.index]}))
+    assert guessed.having(roles.SUBJECT) == ["cases.submitter_id"]
+    (endpoint,) = guessed.choices.endpoints
+    endpoint.event = ["Dead"]
+    with pytest.warns(cw.DataWarning, match="counts once"):
+        data = dataset(guessed).run()
+    assert data.sizes["subject"] == 24 and data["response"][:2, 0].values.tolist() == [100, 501]
+
+
+def test_statuses_in_words_without_a_time_leave_a_cbioportal_outcome_alone(draft):
+    table = {"x": MEASURED, "DAYS_LAST_FOLLOWUP": MEASURED, "CANCER_STATUS": ["Free", "Not"] * 12}
+    guessed = draft(table | {"OS_STATUS": ["0:LIVING", "1:DECEASED"] * 12, "OS_MONTHS": MEASURED})
+    assert [(x.time, x.status) for x in guessed.choices.endpoints] == [("OS_MONTHS", "OS_STATUS")]
+    assert guessed.having(roles.COVARIATE) == ["DAYS_LAST_FOLLOWUP", "CANCER_STATUS"]
+
+
+def test_words_for_no_value_are_missing_and_are_no_codes(draft):
+    guessed = draft({"x": MEASURED, "stage": ["I", "II", "[Not Available]"] * 8})
+    assert guessed.codes("stage") == {"I": 8, "II": 8} and guessed.missing["stage"] == 8

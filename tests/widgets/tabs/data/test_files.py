@@ -110,3 +110,12 @@ def test_an_upload_that_cannot_fit_is_refused_at_its_first_chunk(panel, monkeypa
     panel.upload.send = lambda message, buffers=None: sent.append(message)
     panel.upload.handlers["chunk"](b"a,b", id="1", name="large.csv", size=2**29, offset=0)
     assert "1.0 GiB is free" in panel.upload.shown["error"] and not sent[-1]["more"]
+
+
+def test_a_matrix_whose_columns_are_the_subjects_needs_no_answer(panel):
+    upload(panel, CLINICAL)
+    ids = panel.draft.own["patient"]
+    genes = {"Hugo_Symbol": ["TP53", "MYC"]} | {x: [k + 0.5, -k] for k, x in enumerate(ids)}
+    upload(panel, genes, "data_mrna.csv", panel.assay_upload)
+    assert used(panel) == ""
+    assert panel.state.data.marker.sel(biomarker="TP53").values[:2].tolist() == [0.5, 1.5]
