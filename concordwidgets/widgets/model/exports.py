@@ -3,9 +3,7 @@
 from concordwidgets.output.table import table_names
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call, script
-from concordwidgets.widgets.model.tab import Tab
-
-EXPORT = "Export"  # the tab that shows what all the others have
+from concordwidgets.widgets.model.tab import EXPORT, Tab
 
 
 def tabs(state: State, tab: str = EXPORT) -> list[Tab]:

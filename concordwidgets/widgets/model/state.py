@@ -17,6 +17,7 @@ from concordwidgets.widgets.model.jobs import Job
 from concordwidgets.widgets.model.options import CONTROLS, SHARED, given
 from concordwidgets.widgets.model.settings import Setting, Settings, one_of
 from concordwidgets.widgets.model.steps import Step, call
+from concordwidgets.widgets.model.tab import EXPORT
 
 Kept = TypeVar("Kept")
 
@@ -223,18 +224,20 @@ class State(Settings):
     def ask(self, *tabs: str) -> None:
         """Start the work that these tabs show. Nothing is computed for a tab that does not ask."""
         with self.lock:
+            tabs = self._standing_for(tabs)
             self._asked |= set(tabs)
             self._comparison.ask(*self._follow_ups(tabs))
             for name in self.jobs.keys() & tabs:
                 request = self.tabs[name].request(self)
                 self.jobs[name].ask(*request) if request else self.jobs[name].put(None)
 
-    def asked(self) -> list[str]:
-        """The tabs that have been opened or read on this dataset."""
-        return [name for name in self.tabs if name in self._asked]
+    def _standing_for(self, tabs: tuple[str, ...]) -> tuple[str, ...]:
+        """Export shows every tab that has been opened or read on this dataset."""
+        return (*tabs, *self._asked) if EXPORT in tabs else tabs
 
     def work_of(self, *tabs: str) -> list[Job]:
         """The jobs whose values these tabs show."""
+        tabs = self._standing_for(tabs)
         own = [self.jobs[name] for name in tabs if name in self.jobs]
         return [self.analysis, *self._follow_ups(tabs), *own]
 
@@ -244,7 +247,7 @@ class State(Settings):
     def settle(self, *tabs: str) -> None:
         """Wait until these tabs, or else all that were asked for, answer the current choices."""
         with self.lock:
-            tabs = tabs or tuple(self.asked())
+            tabs = tabs or tuple(self._asked)
             while True:
                 self.ask(*tabs)
                 if (busy := next((x for x in self.work_of(*tabs) if x.pending), None)) is None:

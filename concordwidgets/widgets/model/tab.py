@@ -9,6 +9,8 @@ from concordwidgets.widgets.model.options import SHARED
 from concordwidgets.widgets.model.settings import Setting
 from concordwidgets.widgets.model.steps import Step
 
+EXPORT = "Export"  # the tab that shows what all the others have
+
 # A key, which differs whenever the answer would, and the work that finds the answer.
 Request = tuple[Any, Work]
 

@@ -90,3 +90,10 @@ def test_the_code_of_all_tabs_together_gives_each_its_own_subjects(explore, pbc)
     for name, attribute in (names | {"model": "model", "result": "result"}).items():
         xr.testing.assert_identical(made[name], getattr(workbench, attribute))
     assert made["description"].equals(workbench.description)
+
+
+def test_the_code_of_export_is_as_fresh_as_that_of_each_tab(explore, pbc):
+    workbench = explore(pbc, tab="Export", response="albumin")
+    assert workbench.fit is not None
+    workbench.response = "protime"
+    assert run(workbench.code())[0]["fit"].response.item() == "protime"

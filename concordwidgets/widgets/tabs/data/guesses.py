@@ -28,7 +28,7 @@ _LAST_SEEN = re.compile(r"last_(follow_?up|contact|seen)")
 _STATUS = re.compile(r"status|stat$|event|death|dead|died|recur|relapse|cens|cnsr")
 _OUTCOME = re.compile(r"outcome|(^|_)(score|stage|response)(_|$)")
 _COVARIATE = re.compile(
-    r"(^|_)(age|sex|gender|weights?|wt|psu|strat(um|a)|site|cent(er|re)|cluster|batch|year|yr"
+    r"(^|_)(age|sex|gender|weights?|wt|psu|strat(um|a)|site|cent(er|re)|cluster|batch|year|[a-z]{0,4}yr"
     r"|bmi|education|income)(_|$)"
 )
 _FLAG = re.compile(r"_(below|under|above|over|top_?coded|[lu]?lo[dq]|bdl|censored|flag)(_.*)?$")

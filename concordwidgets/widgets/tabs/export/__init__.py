@@ -1,8 +1,7 @@
 """Downloads, and the code that repeats the analysis."""
 
-from concordwidgets.widgets.model.exports import EXPORT
 from concordwidgets.widgets.model.settings import Setting, of_type
-from concordwidgets.widgets.model.tab import Tab
+from concordwidgets.widgets.model.tab import EXPORT, Tab
 from concordwidgets.widgets.tabs.export.panel import Export
 from concordwidgets.widgets.tabs.export.steps import check_sections
 

@@ -33,13 +33,12 @@ class Export(Panel):
 
     def jobs(self) -> list[Job]:
         self.preparing = self.job("Preparing the download")
-        return [*super().jobs(), self.preparing]
+        return [self.state.analysis, self.state.best_sets, self.state.pairs, self.preparing]
 
     def build(self) -> Sequence[Widget]:
         controls, state = self.controls, self.state
         self.download = Download()
         self.preparing.observe(self._hand_over, "delivered")
-        controls.effect(self.download, lambda: state.revision, lambda _: state.ask(*state.asked()))
         table, figure = among(lambda: exports.tables(state)), among(self._figures)
         form = column(
             controls.checklist(

@@ -36,7 +36,7 @@ def request(state: State) -> Request | None:
     if view.groups:
         pilot = call("pilot", ".sel", pilot, group=view.group)
     study = call("study", "power", pilot, *view.pair, view.outcome, **given)
-    return (given, view.plan, view.pair, view.at), subgroups.naming(study, view.whom()).done
+    return (given, view.plan, view.pair, view.at), subgroups.naming(study, view.made.subgroup).done
 
 
 def results(state: State) -> list[Step]:
