@@ -9,7 +9,6 @@ from typing import Any
 import xarray as xr
 
 from concordwidgets.analysis.concordance.slices import options_of_directions
-from concordwidgets.data.cells.words import as_list
 from concordwidgets.engine.concordance.markers import patterns_of
 from concordwidgets.engine.concordance.pairs import count_pairwise_sweeps
 from concordwidgets.widgets.model import subgroups
@@ -122,7 +121,7 @@ class Comparison:
         self, source: Step, subgroup: subgroups.Subgroup, options: dict[str, Any], versus: Any
     ) -> Plan:
         data: xr.Dataset = source.run()
-        subgroup = subgroups.having_values(data, as_list(options.get("by"))) | subgroup
+        subgroup = subgroups.in_any_group(data, options.get("by"), subgroup)
         subjects = subgroups.step(source, subgroup)
         whole = self._directions(source, options_of_directions(options, subjects is not source))
         if whole:

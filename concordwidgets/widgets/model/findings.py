@@ -7,12 +7,10 @@ from functools import partial
 from typing import Any
 
 from concordwidgets.data import layout
-from concordwidgets.data.cells.words import as_list
-from concordwidgets.data.messages import plain, unknown
+from concordwidgets.data.messages import plain
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.jobs import Report
-from concordwidgets.widgets.model.options import OPTIONS
-from concordwidgets.widgets.model.settings import Check
+from concordwidgets.widgets.model.options import OPTIONS, narrowed
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
 from concordwidgets.widgets.model.tab import Request
@@ -57,8 +55,7 @@ def asking(find: Callable[..., Findings], source: Step, *choices: Any) -> Reques
 def options(state: State, names: Iterable[str], outcome: Any = None) -> dict[str, Any]:
     """Those of these shared options that were changed; with `outcome`, its own horizon."""
     chosen = {name: value for name, value in state.options().items() if name in names}
-    if outcome is not None and isinstance(horizons := chosen.get("horizon"), dict):
-        chosen["horizon"] = horizons.get(outcome, OPTIONS["horizon"].default)
+    chosen = chosen if outcome is None else narrowed(chosen, outcome)
     return {name: value for name, value in chosen.items() if value != OPTIONS[name].default}
 
 
@@ -73,7 +70,7 @@ def groups(state: State) -> list[Any]:
 
 def in_any_group(state: State) -> subgroups.Subgroup:
     """The subgroup, without those who belong to none of the groups side by side."""
-    return subgroups.having_values(state.dataset(), as_list(state.by)) | state.subgroup
+    return subgroups.in_any_group(state.dataset(), state.by, state.subgroup)
 
 
 def in_group_shown(state: State) -> subgroups.Subgroup:
@@ -103,40 +100,3 @@ def done(findings: Findings, report: Report) -> Findings:
     for step in (*findings.results, *findings.beside):
         step.run(report)
     return findings
-
-
-def columns(state: State, *kinds: str) -> list[Any]:
-    """The names of the dataset's "covariate", "biomarker" or "outcome" columns, in that order."""
-    covariates = [] if state.data is None else layout.covariate_names(state.data)
-    each = (covariates if kind == "covariate" else state.labels(kind) for kind in kinds)
-    return list(dict.fromkeys(name for names in each for name in names))
-
-
-def names_of(*kinds: str) -> Check:
-    """The check of a setting that lists columns of these kinds."""
-
-    def check(state: State, names: Any) -> list[Any]:
-        known = columns(state, *kinds)
-        for name in set(as_list(names)).difference(known):
-            raise unknown(" or ".join(kinds), name, known)
-        return list(dict.fromkeys(as_list(names)))
-
-    return check
-
-
-def name_of(*kinds: str) -> Check:
-    """The same for one column, or None."""
-    return lambda state, name: None if name is None else names_of(*kinds)(state, [name])[0]
-
-
-def numbers_by(*kinds: str) -> Check:
-    """The same for a dict that gives some columns a list of numbers."""
-
-    def check(state: State, given: Any) -> dict[Any, list[float]]:
-        if not isinstance(given, Mapping):
-            raise TypeError(f"This setting takes a dict of lists of numbers, not {given!r}.")
-        names_of(*kinds)(state, list(given))
-        lists = {name: sorted(set(map(float, as_list(x)))) for name, x in given.items()}
-        return {name: values for name, values in lists.items() if values}
-
-    return check

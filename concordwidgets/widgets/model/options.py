@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.analysis.study.directions import declared_directions, locate
+from concordwidgets.analysis.study.directions import declared_directions
 from concordwidgets.analysis.study.horizons import AUTO, checked_horizon
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.data import layout
@@ -20,7 +20,7 @@ from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.survey import design_variables
 from concordwidgets.output.wording import CORRECTIONS
 from concordwidgets.widgets.model import subgroups
-from concordwidgets.widgets.model.settings import Check, Setting, of_type, one_of
+from concordwidgets.widgets.model.settings import Check, Setting, name_of, names_of, of_type, one_of
 
 SORTS = {"c": "Highest C", "name": "Name", "data": "Order in the data"}
 FILTERS = {
@@ -35,16 +35,8 @@ METHOD, ADJUST, BAR = "Method and design", "Adjust for", ""
 _MOST_STRATA = 200
 
 
-def labels(dim: str, state: Any, names: Any) -> list[Any] | None:
-    """The check of a setting that names biomarkers or outcomes."""
-    if names is None:
-        return None
-    index = pd.Index(known := state.labels(dim))
-    return [known[locate(dim, name, index)] for name in dict.fromkeys(as_list(names))]
-
-
-def label(dim: str, state: Any, name: Any) -> Any:
-    return None if name is None else as_list(labels(dim, state, [name]))[0]
+def _shown(dim: str) -> Check:
+    return lambda state, names: None if names is None else names_of(dim)(state, names)
 
 
 def covariates(state: Any, names: Any, or_markers: bool = False) -> Any:
@@ -73,7 +65,7 @@ def _direction(state: Any, value: Any) -> Any:
 
 def _horizon(state: Any, value: Any) -> Any:
     if isinstance(value := checked_horizon(value), dict):
-        labels("outcome", state, list(value))
+        names_of("outcome")(state, list(value))
         value = {name: time for name, time in value.items() if time != AUTO} or AUTO
     elif isinstance(value, list):
         raise ValueError("The workbench takes one horizon, or one for each outcome.")
@@ -81,7 +73,7 @@ def _horizon(state: Any, value: Any) -> Any:
 
 
 def _pair(state: Any, value: Any) -> Any:
-    if (names := labels("biomarker", state, value)) is not None and len(names) != 2:
+    if (names := _shown("biomarker")(state, value)) is not None and len(names) != 2:
         raise ValueError(f"A pair is two different markers, not {value!r}.")
     return names and tuple(names)
 
@@ -228,11 +220,11 @@ OPTIONS = {each.name: _option(each.name) for each in fields(Options) if each.nam
 # In what is on show, None stands for all, or for the first or the best.
 SHARED = OPTIONS | {
     "subgroup": Setting({}, lambda state, x: subgroups.checked(state.dataset(), x) if x else {}),
-    "versus": Setting(None, lambda state, names: labels("biomarker", state, names) or None),
-    "markers": Setting(None, partial(labels, "biomarker")),
-    "outcomes": Setting(None, partial(labels, "outcome")),
-    "outcome": Setting(None, partial(label, "outcome")),
-    "marker": Setting(None, partial(label, "biomarker")),
+    "versus": Setting(None, lambda state, names: names_of("biomarker")(state, names) or None),
+    "markers": Setting(None, _shown("biomarker")),
+    "outcomes": Setting(None, _shown("outcome")),
+    "outcome": Setting(None, name_of("outcome")),
+    "marker": Setting(None, name_of("biomarker")),
     "group": Setting(),
     "pair": Setting(None, _pair),
     "sort": Setting("c", one_of(SORTS), of_data=False),
@@ -258,6 +250,19 @@ CONTROLS = {
     "biomarkers": "Role, in the Data tab",
     "versus": "Test only against, in Markers and outcomes",
 }
+
+
+def narrowed(options: Mapping[str, Any], outcome: Any, markers: Any = None) -> dict[str, Any]:
+    """The options for data that hold only this outcome and, if they are given, these markers."""
+    options = dict(options)
+    if isinstance(horizons := options.get("horizon"), dict):
+        options["horizon"] = horizons.get(outcome, AUTO)
+    if markers and isinstance(declared := options.get("direction"), dict):
+        # It may be by marker, by (marker, outcome), or by marker and then outcome.
+        signs = {name: declared.get((name, outcome), declared.get(name)) for name in markers}
+        signs = {name: x.get(outcome) if isinstance(x, dict) else x for name, x in signs.items()}
+        options["direction"] = {name: sign for name, sign in signs.items() if sign} or "auto"
+    return options
 
 
 def given(chosen: Mapping[str, Any]) -> dict[str, Any]:

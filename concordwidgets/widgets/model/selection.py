@@ -1,6 +1,5 @@
 """What the choices pick out of the result on show: the outcome, the rows and the pair."""
 
-from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +7,6 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
-from concordwidgets.analysis.study.horizons import AUTO
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.times import time_units
@@ -16,6 +14,7 @@ from concordwidgets.output import formats, wording
 from concordwidgets.output.results import Grid
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.comparison import Plan
+from concordwidgets.widgets.model.options import narrowed
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
 
@@ -61,7 +60,7 @@ class Selection:
             plan = state.pairs.value if paired else state.plan
             if plan and plan not in state.selections and not nothing_to_show(state):
                 state.selections[plan] = cls(state, plan)
-            return state.selections.get(plan)
+            return state.selections.get(plan) if plan else None
 
     @cached_property
     def here(self) -> xr.Dataset:
@@ -160,12 +159,7 @@ class Selection:
         """The open pair on its own, on the current outcome. Its p-value is not corrected."""
         plan, pair = self.plan, self.pair
         assert plan.subjects and plan.options is not None and pair
-        options = plan.options | {"correction": None}
-        if isinstance(options.get("direction"), dict):  # which may name other markers
-            declared = self.here["direction_declared"]
-            options["direction"] = self.signs([x for x in pair if declared.sel(biomarker=x)])
-        if isinstance(horizons := options.get("horizon"), dict):
-            options["horizon"] = horizons.get(self.outcome, AUTO)
+        options = narrowed(plan.options, self.outcome, pair) | {"correction": None}
         kept: dict[str, Any] = {"outcome": [self.outcome]}
         # With complete cases the other markers decide who is in the analysis, so they must stay.
         if options.get("missing") != "complete":
@@ -174,10 +168,6 @@ class Selection:
         two = call("two", ".sel", plan.subjects, **kept)
         step = call(name, "compare", two, versus=list(pair), **options | changed)
         return subgroups.naming(step, self.made.subgroup, plan.whole)
-
-    def signs(self, markers: Iterable[Any]) -> dict[Any, int]:
-        """The directions in which these markers were taken."""
-        return {x: int(self.here["direction"].sel(biomarker=x)) for x in markers}
 
     def whom(self) -> str:
         """The current subgroup and group in words; empty for the whole study."""

@@ -9,6 +9,7 @@ from typing import Any
 
 import traitlets
 
+from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.messages import listed, unknown
 
 Check = Callable[[Any, Any], Any]
@@ -38,6 +39,36 @@ def of_type(kind: type) -> Check:
         if not isinstance(value, kind):
             raise TypeError(f"This setting takes a {kind.__name__}, not {value!r}.")
         return value
+
+    return check
+
+
+def names_of(*kinds: str) -> Check:
+    """The check of a setting that lists columns of these kinds."""
+
+    def check(state: Any, names: Any) -> list[Any]:
+        known = {name: name for name in state.columns(*kinds)}
+        for name in set(as_list(names)).difference(known):
+            raise unknown(" or ".join(kinds), name, list(known))
+        return [known[name] for name in dict.fromkeys(as_list(names))]
+
+    return check
+
+
+def name_of(*kinds: str) -> Check:
+    """The same for one column, or None."""
+    return lambda state, name: None if name is None else names_of(*kinds)(state, [name])[0]
+
+
+def numbers_by(*kinds: str) -> Check:
+    """The same for a dict that gives some columns a list of numbers."""
+
+    def check(state: Any, given: Any) -> dict[Any, list[float]]:
+        if not isinstance(given, Mapping):
+            raise TypeError(f"This setting takes a dict of lists of numbers, not {given!r}.")
+        names_of(*kinds)(state, list(given))
+        lists = {name: sorted(set(map(float, as_list(x)))) for name, x in given.items()}
+        return {name: values for name, values in lists.items() if values}
 
     return check
 

@@ -110,6 +110,12 @@ class State(Settings):
         """All the biomarkers or outcomes, hidden or not."""
         return self._labels.get(dim, [])
 
+    def columns(self, *kinds: str) -> list[Any]:
+        """The names of the "covariate", "biomarker" or "outcome" columns, in that order."""
+        covariates = [] if self.data is None else layout.covariate_names(self.data)
+        each = (covariates if kind == "covariate" else self.labels(kind) for kind in kinds)
+        return list(dict.fromkeys(name for names in each for name in names))
+
     def label(self, dim: str, text: str) -> Any:
         """The biomarker or outcome that the browser knows by this text."""
         return next((label for label in self.labels(dim) if str(label) == text), text)

@@ -41,15 +41,12 @@ def categories(data: xr.Dataset, name: str) -> dict[Any, int]:
     return {plain(each): counts[each] for each in order}
 
 
-def having_values(data: xr.Dataset, names: list[str]) -> Subgroup:
-    """The subgroup that lacks none of these covariates."""
-    rules: Subgroup = {}
-    for name in names:
-        values = layout.covariate(data, name)
-        if (missing := pd.isna(values)).any():
-            numeric = values.dtype.kind == "f"
-            rules[name] = (None, None) if numeric else pd.unique(values[~missing]).tolist()
-    return rules
+def in_any_group(data: xr.Dataset, by: str | None, subgroup: Subgroup) -> Subgroup:
+    """The subgroup, without those who lack the covariate `by`."""
+    if by is None or not (missing := pd.isna(values := layout.covariate(data, by))).any():
+        return subgroup
+    known: Any = (None, None) if values.dtype.kind == "f" else pd.unique(values[~missing]).tolist()
+    return {by: known} | subgroup
 
 
 def checked(data: xr.Dataset, subgroup: dict[str, Any]) -> Subgroup:

@@ -7,7 +7,7 @@ import pandas as pd
 
 import concordwidgets as cw
 from concordwidgets.data import layout
-from concordwidgets.widgets.model import findings, subgroups
+from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.findings import Findings
 from concordwidgets.widgets.model.selection import Selection, nothing_to_show
 from concordwidgets.widgets.parts import markup
@@ -80,7 +80,7 @@ def pair_menus(controls: Controls) -> list[Widget]:
 
 def codes(state: Any, names: list[Any]) -> list[Any]:
     """Those of these columns whose numbers could be the codes of categories."""
-    data, known = state.dataset(), set(findings.columns(state, "covariate"))
+    data, known = state.dataset(), set(state.columns("covariate"))
     numeric = ((x, layout.covariate(data, x)) for x in names if x in known)
     return [
         name
@@ -98,7 +98,7 @@ def base_form(controls: Controls) -> Widget:
     """The base model, which Added value and Combine share."""
     state = controls.state
     help = "What is known already, such as age, sex and stage. Added value and Combine share it"
-    offered = findings.columns(state, "covariate", "biomarker")
+    offered = state.columns("covariate", "biomarker")
 
     def curved() -> list[Any]:
         """Only a number with more than five values is given a spline."""

@@ -3,7 +3,6 @@
 import numpy as np
 import xarray as xr
 
-from concordwidgets.data.cells.words import as_list
 from concordwidgets.output import wording
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.selection import Selection, timed_outcomes
@@ -14,7 +13,7 @@ def analysed(state: State, compared: bool) -> str:
     """From the open tab's own result, or else from the comparison if the tab is `compared`."""
     if (data := state.data) is None:
         return ""
-    rules = subgroups.having_values(data, as_list(state.by)) | state.subgroup
+    rules = subgroups.in_any_group(data, state.by, state.subgroup)
     within, everyone = f" ({subgroups.describe(rules)})" if rules else "", data.sizes["subject"]
     if not compared:
         kept = subgroups.members(data, rules).sum()

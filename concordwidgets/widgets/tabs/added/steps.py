@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from concordwidgets.widgets.model import findings, subgroups
-from concordwidgets.widgets.model.findings import Findings, name_of, names_of
+from concordwidgets.widgets.model.findings import Findings
 from concordwidgets.widgets.model.jobs import Report
 from concordwidgets.widgets.model.selection import current_outcome, nothing_to_show
-from concordwidgets.widgets.model.settings import Setting, one_of
+from concordwidgets.widgets.model.settings import Setting, name_of, names_of, one_of
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
 from concordwidgets.widgets.model.tab import Request

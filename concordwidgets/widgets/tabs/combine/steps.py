@@ -8,10 +8,10 @@ from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.output import formats
 from concordwidgets.widgets.model import findings, subgroups
-from concordwidgets.widgets.model.findings import Findings, names_of
+from concordwidgets.widgets.model.findings import Findings
 from concordwidgets.widgets.model.jobs import Report
 from concordwidgets.widgets.model.selection import current_outcome
-from concordwidgets.widgets.model.settings import Setting, of_type
+from concordwidgets.widgets.model.settings import Setting, names_of, of_type
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
 from concordwidgets.widgets.model.tab import Request

@@ -13,10 +13,11 @@ from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.times import time_units
 from concordwidgets.output import formats
 from concordwidgets.widgets.model import findings, subgroups
-from concordwidgets.widgets.model.findings import Findings, names_of, numbers_by
+from concordwidgets.widgets.model.findings import Findings
 from concordwidgets.widgets.model.jobs import Report
+from concordwidgets.widgets.model.options import narrowed
 from concordwidgets.widgets.model.selection import Selection, current_outcome
-from concordwidgets.widgets.model.settings import Setting, of_type, one_of
+from concordwidgets.widgets.model.settings import Setting, names_of, numbers_by, of_type, one_of
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call, part
 from concordwidgets.widgets.model.tab import Request
@@ -111,8 +112,7 @@ def _find(
             f"An ROC curve is of one time, and {formats.time(roc['horizon'], *time_units(data))} "
             "is a round one near the middle of follow-up. Type another under Up to time."
         ]
-    if isinstance(declared := roc.get("direction"), dict):
-        roc["direction"] = _directions_among(declared, markers, outcome)
+    roc = narrowed(roc, outcome, markers)
     whole = None
     shared = {name: value for name, value in roc.items() if name in OF_ROC}
     if (of_whole := options_of_directions(shared, subgroup=True)) is not None:
@@ -127,13 +127,6 @@ def _find(
     found.results = [curves, area]
     found.figures = {ROC: call("", "plots.roc", area, top=None), **found.figures}
     return found
-
-
-def _directions_among(declared: dict[Any, Any], markers: list[Any], outcome: Any) -> Any:
-    """A mapping may be by marker, by (marker, outcome), or by marker and then outcome."""
-    signs = {name: declared.get((name, outcome), declared.get(name)) for name in markers}
-    signs = {name: x.get(outcome) if isinstance(x, dict) else x for name, x in signs.items()}
-    return {name: sign for name, sign in signs.items() if sign} or "auto"
 
 
 def _round_time(data: xr.Dataset) -> float:

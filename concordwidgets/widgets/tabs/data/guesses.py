@@ -70,7 +70,7 @@ def role(name: str, values: pd.Series) -> str:
         return SUBJECT if 4 * values.nunique() > len(values) else UNUSED
     if distinct == 0 or sample.dtype.kind == "m" or are_dates(sample) or words.endswith("_date"):
         return UNUSED
-    if distinct == 1 and not is_numeric_dtype(sample) and values.nunique() == 1:
+    if distinct == 1 and not is_numeric_dtype(sample) and values.nunique(dropna=False) == 1:
         return UNUSED
     if len(values) > MOST_CODES and values.dtype.kind in "fiu" and (values.diff()[1:] == 1).all():
         return SUBJECT

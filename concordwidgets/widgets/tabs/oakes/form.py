@@ -6,7 +6,6 @@ from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.engine.oakes.distributions import DISTRIBUTIONS
 from concordwidgets.engine.oakes.methods import METHODS
-from concordwidgets.widgets.model import findings
 from concordwidgets.widgets.parts import forms
 from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, attribute, column, row
 from concordwidgets.widgets.tabs.oakes import settings
@@ -53,7 +52,7 @@ class Form:
         ]
 
     def _columns(self) -> list[Any]:
-        return findings.columns(self.state, "covariate", "biomarker", "outcome")
+        return self.state.columns("covariate", "biomarker", "outcome")
 
     def _named(self, names: list[Any]) -> dict[Any, str]:
         return {name: self.names[name] for name in names}
@@ -195,7 +194,7 @@ class Form:
 
     def _adjustment(self) -> list[Widget]:
         controls, state = self.controls, self.state
-        data, covariates = state.dataset(), set(findings.columns(state, "covariate"))
+        data, covariates = state.dataset(), set(state.columns("covariate"))
         chosen = Tie(lambda: as_list(state.covariates), attribute(state, "covariates").set)
 
         def loggable() -> list[Any]:

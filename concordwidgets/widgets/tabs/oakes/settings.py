@@ -14,8 +14,7 @@ from concordwidgets.data.messages import plain
 from concordwidgets.data.survey import survey_of
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.widgets.model import findings
-from concordwidgets.widgets.model.findings import name_of, names_of
-from concordwidgets.widgets.model.settings import Setting, of_type, one_of
+from concordwidgets.widgets.model.settings import Setting, name_of, names_of, of_type, one_of
 from concordwidgets.widgets.model.state import State
 
 FAMILIES = {"gaussian": "Linear", "binomial": "Logistic", "poisson": "Poisson"}

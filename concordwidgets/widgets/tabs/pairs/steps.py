@@ -56,4 +56,5 @@ def _curve(view: Selection, pair: tuple[Any, Any]) -> Step | None:
         return None
     ticks = MaxNLocator(CURVE_POINTS, steps=[1, 2, 2.5, 5, 10]).tick_values(0, times.max())
     horizons = [float(f"{tick:.10g}") for tick in ticks if tick >= times.min()]
-    return view.compared("curve", direction=view.signs(pair), horizon=horizons)
+    signs = {name: int(view.here["direction"].sel(biomarker=name)) for name in pair}
+    return view.compared("curve", direction=signs, horizon=horizons)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-from concordwidgets.widgets.model import findings
 from concordwidgets.widgets.parts import forms
 from concordwidgets.widgets.parts.controls import Widget, attribute, row
 from concordwidgets.widgets.tabs.table_one import steps
@@ -26,8 +25,8 @@ class TableOne(forms.Analysis):
     def form(self) -> list[Widget]:
         controls, state = self.controls, self.state
         by = partial(steps.split_by, state)
-        names = {name: str(name) for name in findings.columns(state, *steps.KINDS)}
-        coded = forms.codes(state, findings.columns(state, "covariate"))
+        names = {name: str(name) for name in state.columns(*steps.KINDS)}
+        coded = forms.codes(state, state.columns("covariate"))
         return [
             row(
                 controls.dropdown(
@@ -46,7 +45,7 @@ class TableOne(forms.Analysis):
                 controls,
                 "Leave out",
                 "Covariates that need no row. Hide markers under Markers and outcomes",
-                lambda: findings.columns(state, "covariate"),
+                lambda: state.columns("covariate"),
                 attribute(state, "table_without"),
             ),
             forms.short_list(

@@ -6,10 +6,10 @@ from concordwidgets.analysis.descriptive.columns import few_values
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.widgets.model import findings, subgroups
-from concordwidgets.widgets.model.findings import Findings, name_of, names_of, numbers_by
+from concordwidgets.widgets.model.findings import Findings
 from concordwidgets.widgets.model.jobs import Report
 from concordwidgets.widgets.model.selection import nothing_to_show, timed_outcomes
-from concordwidgets.widgets.model.settings import Setting, one_of
+from concordwidgets.widgets.model.settings import Setting, name_of, names_of, numbers_by, one_of
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
 from concordwidgets.widgets.model.tab import Request
