@@ -22,7 +22,7 @@ from concordwidgets.engine.concordance.censoring import censoring_curves
 from concordwidgets.engine.concordance.notes import NOTES, Note
 from concordwidgets.engine.concordance.outcome import sort_outcome
 from concordwidgets.engine.concordance.pair_weights import PairWeights, count_subjects, pair_weights
-from concordwidgets.engine.concordance.panel import Panel
+from concordwidgets.engine.concordance.panel import PanelEstimates
 from concordwidgets.engine.concordance.terms import EARLIER
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.runtime.errors import InputError
@@ -169,7 +169,7 @@ def influential(
 
     study = replace(study, cells=[study.cells[column]])
 
-    def estimated(markers: Markers) -> Panel:
+    def estimated(markers: Markers) -> PanelEstimates:
         with counting(study, progress=False) as tick:
             return next(sweep_cells(study, markers, tick, keep_influence=True)).panel
 

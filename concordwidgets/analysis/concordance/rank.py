@@ -25,7 +25,7 @@ from concordwidgets.analysis.study.study import Study, study_of
 from concordwidgets.data.layout import validate
 from concordwidgets.engine.concordance.first_order import applies, judge_to_first_order
 from concordwidgets.engine.concordance.pairs import pair_available, pair_on_shared_subjects
-from concordwidgets.engine.concordance.panel import Panel, Tick, estimate_panel
+from concordwidgets.engine.concordance.panel import PanelEstimates, Tick, estimate_panel
 from concordwidgets.engine.inference.max_t import DRAWS
 from concordwidgets.engine.inference.ranking import (
     MOST_SIMULATED,
@@ -99,7 +99,7 @@ def rank(data: xr.Dataset, **options: Any) -> xr.Dataset:
     )
 
 
-def _judge(study: Study, panel: Panel, tick: Tick, verdicts: Verdicts) -> None:
+def _judge(study: Study, panel: PanelEstimates, tick: Tick, verdicts: Verdicts) -> None:
     """Enter the exact tests: a wide panel's some columns at a time, to need no square array."""
     count = len(panel.markers)
     width = count if count <= MOST_SIMULATED else min(4_000_000 // count, count // 4)
@@ -114,7 +114,9 @@ def _judge(study: Study, panel: Panel, tick: Tick, verdicts: Verdicts) -> None:
         verdicts.enter(columns, standardise(pairs.delta, pairs.variance)["statistic"], pairs.df)
 
 
-def _judge_to_first_order(study: Study, panel: Panel, tick: Tick, verdicts: Verdicts) -> None:
+def _judge_to_first_order(
+    study: Study, panel: PanelEstimates, tick: Tick, verdicts: Verdicts
+) -> None:
     def report(sweeps: int, share: float) -> None:
         checked_sweeps(study, sweeps)
         tick(int(FIRST_ORDER_COST * len(panel.markers) * share))
@@ -164,7 +166,7 @@ def _reversal(study: Study, swept: Swept) -> Reversal | None:
     )
 
 
-def _half_tie_c(panel: Panel) -> np.ndarray:
+def _half_tie_c(panel: PanelEstimates) -> np.ndarray:
     if panel.estimator.ties != "half":
         half = replace(panel.estimator, ties="half")
         panel = estimate_panel(panel.markers, panel.outcome, panel.direction, half, False)

@@ -11,7 +11,7 @@ from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.study import Cell, Study
 from concordwidgets.engine.concordance.markers import SortedMarkers, patterns_of
 from concordwidgets.engine.concordance.pairs import count_pairwise_sweeps
-from concordwidgets.engine.concordance.panel import Panel, Tick, estimate_panel
+from concordwidgets.engine.concordance.panel import PanelEstimates, Tick, estimate_panel
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
 from concordwidgets.runtime.progress import Progress, reporting
@@ -25,8 +25,10 @@ IN_CHUNKS = Remedy("work a chunk at a time", "chunks", "data.chunk(biomarker=500
 
 class Swept(NamedTuple):
     cell: Cell
-    panel: Panel
-    reference: Panel | None  # the one from which automatic directions were taken, if it was kept
+    panel: PanelEstimates
+    reference: (
+        PanelEstimates | None
+    )  # the one from which automatic directions were taken, if it was kept
 
 
 def sweep_cells(
@@ -44,9 +46,9 @@ def sweep_cells(
         FEWER_MARKERS,
     )
     direction = markers.direction.copy()
-    references: dict[int, Panel] = {}
+    references: dict[int, PanelEstimates] = {}
 
-    def sweep(cell: Cell, in_order: SortedMarkers, keep: bool | type) -> Panel:
+    def sweep(cell: Cell, in_order: SortedMarkers, keep: bool | type) -> PanelEstimates:
         signs = direction[:, cell.place.outcome]
         panel = estimate_panel(in_order, cell.outcome, signs, cell.estimator, keep, tick)
         if keep_reference and (signs != panel.direction).any():

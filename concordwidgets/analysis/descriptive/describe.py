@@ -10,7 +10,7 @@ import xarray as xr
 from concordwidgets.analysis.descriptive import columns
 from concordwidgets.analysis.descriptive.columns import FEW_VALUES, FEWEST, Marker
 from concordwidgets.analysis.descriptive.grouping import groups_of
-from concordwidgets.analysis.descriptive.sample import Sample
+from concordwidgets.analysis.descriptive.sample import Described
 from concordwidgets.analysis.provenance import Provenance
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
@@ -88,7 +88,7 @@ def describe(
     (1996), Controlled Clinical Trials 17, 343-346.
     """
     data = layout.validate(data)
-    sample = Sample(data, _observed(data), weights, cluster)
+    sample = Described(data, _observed(data), weights, cluster)
     members = {EVERYONE: sample.present}
     if by is not None:
         members |= groups_of(data, by, sample, groups, cuts)

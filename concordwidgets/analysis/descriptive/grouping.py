@@ -9,7 +9,7 @@ import xarray as xr
 
 from concordwidgets.analysis.descriptive import columns
 from concordwidgets.analysis.descriptive.columns import FEWEST, MOST_GROUPS, Marker
-from concordwidgets.analysis.descriptive.sample import Sample
+from concordwidgets.analysis.descriptive.sample import Described
 from concordwidgets.data import layout
 from concordwidgets.data.messages import plain, shown, unknown
 from concordwidgets.runtime.errors import InputError, Remedy
@@ -20,7 +20,7 @@ _ENDINGS = {CENSORED: "no event", EVENT: "event", COMPETING: "competing event"}
 
 
 def groups_of(
-    data: xr.Dataset, by: Hashable, sample: Sample, groups: int, cuts: Any
+    data: xr.Dataset, by: Hashable, sample: Described, groups: int, cuts: Any
 ) -> dict[str, np.ndarray]:
     """Each group's members, by its label. A group of under five subjects is not shown apart."""
     if not isinstance(by, Hashable):

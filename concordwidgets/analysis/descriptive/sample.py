@@ -12,7 +12,7 @@ from concordwidgets.data.survey import survey_of
 from concordwidgets.engine.inference.sampling import Sampling
 
 
-class Sample:
+class Described:
     """The design of the subjects who are `present`, less those whose weight is zero."""
 
     def __init__(

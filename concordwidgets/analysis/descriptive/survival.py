@@ -14,7 +14,7 @@ from concordwidgets.analysis.descriptive import columns, time_axis
 from concordwidgets.analysis.descriptive.cells import Cell, assemble
 from concordwidgets.analysis.descriptive.columns import FEWEST, CannotCut, Marker
 from concordwidgets.analysis.descriptive.provenance import SurvivalProvenance
-from concordwidgets.analysis.descriptive.sample import Sample
+from concordwidgets.analysis.descriptive.sample import Described
 from concordwidgets.data import layout
 from concordwidgets.data.times import time_units
 from concordwidgets.engine.descriptive import by_group
@@ -104,7 +104,7 @@ def survival(
     check_level(level)
     given = columns.numbers_by_marker(cuts, data.get_index("biomarker"), "cuts")
     present = ~np.isnan(data.variables["response"].values).all(axis=1)
-    sample = Sample(data, present, weights=weights, cluster=cluster)
+    sample = Described(data, present, weights=weights, cluster=cluster)
     asked = time_axis.asked_times(times, data)
     outcomes = [_outcome(data, k, sample.present, each) for k, each in enumerate(asked)]
     markers = data.sizes["biomarker"]

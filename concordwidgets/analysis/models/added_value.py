@@ -15,7 +15,7 @@ from concordwidgets.analysis.models.cells import (
     result_of,
     sample_of,
 )
-from concordwidgets.analysis.models.panel import Plan, add_markers
+from concordwidgets.analysis.models.panel import FitPlan, add_markers
 from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.analysis.models.variables import corrected, finished
 from concordwidgets.analysis.study.directions import locate
@@ -91,7 +91,7 @@ def added_value(
     data, chosen = validate(data), options_without(NOT_FOR_MODELS, options)
     _check(transform, versus, chosen.correction, chosen.missing)
     known, study = Base(data, base, categorical, linear), study_of(data, chosen)
-    plan = Plan(
+    plan = FitPlan(
         study,
         {cell.place: sample_of(known, cell) for cell in study.cells},
         TRANSFORMS[transform],

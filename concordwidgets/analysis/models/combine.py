@@ -36,7 +36,7 @@ from concordwidgets.data.times import time_units
 from concordwidgets.engine.concordance.notes import NOTES
 from concordwidgets.engine.models.cross_validation import Procedure, cross_validate
 from concordwidgets.engine.models.likelihoods import count_events
-from concordwidgets.engine.models.normal_scores import Grid, Ranked
+from concordwidgets.engine.models.normal_scores import QuantileGrid, Ranked
 from concordwidgets.engine.models.ridge import Combined, Trained
 from concordwidgets.engine.models.risk import cumulative_hazard
 from concordwidgets.engine.survival.cox import Cox
@@ -233,7 +233,7 @@ class _Work:
         rows, weight = sample.subjects, sample.likelihood.weight
         names = self.data.get_index("biomarker").tolist()
         grids = {
-            names[k]: Grid.of(self.values[k, rows], self.side[k, rows], weight)
+            names[k]: QuantileGrid.of(self.values[k, rows], self.side[k, rows], weight)
             for k in final.markers
         }
         coefficients = np.zeros((3, len(final.base) + len(grids)))

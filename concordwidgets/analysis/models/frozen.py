@@ -13,7 +13,7 @@ from concordwidgets.analysis.models.base import COX, LOGISTIC, read_covariate
 from concordwidgets.data.layout import as_index
 from concordwidgets.data.messages import listed, plain, shown, unknown
 from concordwidgets.engine.models.fit import linear_predictor
-from concordwidgets.engine.models.normal_scores import SIDES, Grid, Ranked
+from concordwidgets.engine.models.normal_scores import SIDES, QuantileGrid, Ranked
 from concordwidgets.engine.models.risk import risk_by
 from concordwidgets.engine.models.terms import Term
 from concordwidgets.runtime.errors import InputError, Remedy
@@ -29,7 +29,7 @@ HAZARDS = ("cumulative_hazard", "competing_cumulative_hazard")
 class Frozen:
     model: str
     terms: list[Term]
-    grids: dict[Any, Grid]  # of the markers that were kept
+    grids: dict[Any, QuantileGrid]  # of the markers that were kept
     coefficients: np.ndarray  # COEFFICIENTS x `labels`
     times: np.ndarray
     hazards: np.ndarray  # HAZARDS x time
@@ -55,7 +55,7 @@ class Frozen:
                     ),
                 )
             return np.concatenate([*columns, Ranked.of(values, side).normal_scores(weight)])
-        x = map(Grid.normal_scores, self.grids.values(), values, side)
+        x = map(QuantileGrid.normal_scores, self.grids.values(), values, side)
         return np.vstack([*columns, *x])
 
     def scores(self, columns: np.ndarray) -> np.ndarray:
@@ -92,7 +92,7 @@ class Frozen:
         if np.isnan(coefficients).any():
             raise InputError(_SLICED)
         grids = {
-            marker: Grid(value[~np.isnan(value)], score[:, ~np.isnan(value)])
+            marker: QuantileGrid(value[~np.isnan(value)], score[:, ~np.isnan(value)])
             for marker, value, score in zip(markers, values, scores, strict=True)
         }
         return cls(kind, terms, grids, coefficients, fitted["time"].values, hazards)

@@ -9,13 +9,19 @@ import xarray as xr
 
 from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.concordance.lazy import Chunks
-from concordwidgets.analysis.models.panel import PAIR_VARIABLES, VARIABLES, Plan, add_markers, blank
+from concordwidgets.analysis.models.panel import (
+    PAIR_VARIABLES,
+    VARIABLES,
+    FitPlan,
+    add_markers,
+    blank,
+)
 from concordwidgets.analysis.models.variables import corrected, finished
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.analysis.study.markers import Markers
 
 
-def in_chunks(plan: Plan, data: xr.Dataset, layout: Layout | None) -> dict[str, Any]:
+def in_chunks(plan: FitPlan, data: xr.Dataset, layout: Layout | None) -> dict[str, Any]:
     chunks, shared = Chunks(plan.study, data), dask.delayed(plan, traverse=False)
     others = None if layout is None else chunks.some(layout.columns).markers
     held = dask.delayed(layout, traverse=False)
@@ -42,11 +48,13 @@ def in_chunks(plan: Plan, data: xr.Dataset, layout: Layout | None) -> dict[str, 
     return arrays
 
 
-def _chunk(plan: Plan, markers: Markers, others: Markers | None, layout: Layout | None) -> Arrays:
+def _chunk(
+    plan: FitPlan, markers: Markers, others: Markers | None, layout: Layout | None
+) -> Arrays:
     return finished(plan, add_markers(plan, markers, others), markers.numbers, layout)
 
 
-def _corrected(plan: Plan, parts: list[Arrays], layout: Layout | None) -> Arrays:
+def _corrected(plan: FitPlan, parts: list[Arrays], layout: Layout | None) -> Arrays:
     p, delta_p = (
         np.concatenate([part[name] for part in parts], axis=3) if name in parts[0] else None
         for name in ("p", "delta_p")
@@ -55,7 +63,7 @@ def _corrected(plan: Plan, parts: list[Arrays], layout: Layout | None) -> Arrays
     return corrected(plan, p, delta_p, layout)
 
 
-def _example(plan: Plan, layout: Layout | None) -> Arrays:
+def _example(plan: FitPlan, layout: Layout | None) -> Arrays:
     """The result of one blank marker, which has the names, shapes and types of any."""
     shape = (*plan.study.axes.shape, 1)
     found = blank(VARIABLES, shape)

@@ -30,7 +30,7 @@ PAIR_VARIABLES = {
 
 
 @dataclass(frozen=True)
-class Plan:
+class FitPlan:
     """All but the markers, so that they can come in chunks."""
 
     study: Study
@@ -40,7 +40,7 @@ class Plan:
 
 
 def add_markers(
-    plan: Plan, markers: Markers, versus: Markers | None, progress: Progress = False
+    plan: FitPlan, markers: Markers, versus: Markers | None, progress: Progress = False
 ) -> Arrays:
     """The markers' VARIABLES, and their PAIR_VARIABLES against each of `versus`, stacked."""
     cells, found, done = plan.study.cells, {}, 0
@@ -86,7 +86,7 @@ class _Subjects(NamedTuple):
 
 
 class _CellWork:
-    def __init__(self, plan: Plan, cell: Cell, versus: Markers | None) -> None:
+    def __init__(self, plan: FitPlan, cell: Cell, versus: Markers | None) -> None:
         self.plan, self.cell, self.sample = plan, cell, plan.samples[cell.place]
         self.versus = None if versus is None else self._read(versus)
         self.everyone = self._subjects(np.arange(len(self.sample.subjects)), self.sample)

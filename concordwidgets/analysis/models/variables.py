@@ -3,7 +3,7 @@
 import numpy as np
 
 from concordwidgets.analysis.concordance.layout import Layout
-from concordwidgets.analysis.models.panel import Plan
+from concordwidgets.analysis.models.panel import FitPlan
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.engine.inference.multiplicity import adjust
 from concordwidgets.engine.inference.student import critical_value, two_sided_p
@@ -19,7 +19,7 @@ SCALES = {
 }
 
 
-def finished(plan: Plan, found: Arrays, numbers: np.ndarray, layout: Layout | None) -> Arrays:
+def finished(plan: FitPlan, found: Arrays, numbers: np.ndarray, layout: Layout | None) -> Arrays:
     """Of the markers with these `numbers`: all but the corrections, which need every marker."""
     tail = (1 - plan.study.options.level) / 2
     coefficient, se, df = (found.pop(name) for name in ("coefficient", "coefficient_se", "df"))
@@ -47,7 +47,7 @@ def finished(plan: Plan, found: Arrays, numbers: np.ndarray, layout: Layout | No
 
 
 def corrected(
-    plan: Plan, p: np.ndarray, delta_p: np.ndarray | None, layout: Layout | None
+    plan: FitPlan, p: np.ndarray, delta_p: np.ndarray | None, layout: Layout | None
 ) -> Arrays:
     """The markers are one family of tests at each horizon, and the distinct pairs another."""
 

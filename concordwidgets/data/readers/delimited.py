@@ -50,7 +50,7 @@ def as_utf8(content: bytes, file: str, encoding: str | None) -> bytes:
     )
 
 
-def text_sheet(content: bytes, file: str, options: grid.Options, above: int = 0) -> grid.Sheet:
+def text_sheet(content: bytes, file: str, options: grid.ReadOptions, above: int = 0) -> grid.Sheet:
     """The rows of UTF-8 text, which has `above` more lines over it in its file."""
     first = list(islice(_lines(content), (options.header or 0) + 30))
     if sum(map(len, first)) > 200_000:
@@ -66,7 +66,7 @@ def text_sheet(content: bytes, file: str, options: grid.Options, above: int = 0)
 class Text:
     content: bytes
     file: str
-    options: grid.Options
+    options: grid.ReadOptions
     separator: str
     spaced: bool
     above: int
@@ -182,7 +182,7 @@ def _line_ends(body: memoryview) -> int:
     return sum(int(np.count_nonzero(piece == 10)) for piece in pieces)
 
 
-def _separator(lines: list[str], file: str, options: grid.Options) -> str:
+def _separator(lines: list[str], file: str, options: grid.ReadOptions) -> str:
     sample = "".join(lines)
     if sample.startswith("sep=") and len(sample) > 4:
         return sample[4]

@@ -15,7 +15,7 @@ import pandas as pd
 
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.readers import gdc, olink
-from concordwidgets.data.readers.grid import Options, Sheet, frame_table, table_of
+from concordwidgets.data.readers.grid import ReadOptions, Sheet, frame_table, table_of
 from concordwidgets.data.readers.sizes import check_cells, check_fits
 from concordwidgets.data.table import Table
 from concordwidgets.runtime.errors import InputError, Remedy
@@ -124,11 +124,11 @@ def sheet_names(source: Any, *, name: str | None = None) -> list[str]:
 
 def open_table(source: Any, *, name: str | None = None, missing: Any = None, **given: Any) -> Table:
     """A DataFrame or a file as a `Table`; the options are those of `read_table`."""
-    if strangers := set(given) - set(Options.__dataclass_fields__):
+    if strangers := set(given) - set(ReadOptions.__dataclass_fields__):
         raise TypeError(f"There is no option {min(strangers)!r}.")
-    options = Options(**{**given, "skip": tuple(as_list(given.get("skip")))})
+    options = ReadOptions(**{**given, "skip": tuple(as_list(given.get("skip")))})
     if isinstance(source, pd.DataFrame | dict):
-        if replace(options, decimal=None, below_lod="censor") != Options():
+        if replace(options, decimal=None, below_lod="censor") != ReadOptions():
             raise ValueError("Of the options for reading, a DataFrame takes decimal and missing.")
         table = Table.of_frame(source if isinstance(source, pd.DataFrame) else pd.DataFrame(source))
     else:
@@ -138,7 +138,7 @@ def open_table(source: Any, *, name: str | None = None, missing: Any = None, **g
     return table.with_missing(missing)
 
 
-def _read(source: Any, file: str, options: Options) -> Table:
+def _read(source: Any, file: str, options: ReadOptions) -> Table:
     packed = file.lower().endswith(".gz")
     suffix = Path(file[:-3] if packed else file).suffix.lower()
     if suffix not in SUFFIXES and not (packed and suffix == ".tar"):
@@ -176,7 +176,7 @@ def _read(source: Any, file: str, options: Options) -> Table:
     return _table(delimited.text_sheet(content, file, options), options)
 
 
-def _table(sheet: Sheet, options: Options) -> Table:
+def _table(sheet: Sheet, options: ReadOptions) -> Table:
     if options.header is None and olink.is_wide(sheet):
         return olink.wide_table(sheet, options)
     return gdc.primary_diagnoses(table_of(sheet, options))
@@ -195,7 +195,7 @@ def _unpacked(content: bytes, file: str) -> bytes:
     return whole.getvalue()
 
 
-def _parquet(content: bytes, file: str, options: Options) -> Table:
+def _parquet(content: bytes, file: str, options: ReadOptions) -> Table:
     import pyarrow as pa
     from pyarrow import parquet
 

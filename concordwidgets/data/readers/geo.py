@@ -29,7 +29,7 @@ def series_table(content: bytes, file: str) -> Table:
     begin = content.index(b"\n", begin) + 1
     above = content[:begin].decode().splitlines()
     matrix = content[begin:end].rstrip(b'"\r\n\t' if content[end - 1 : end] == b'"' else b"\r\n")
-    options = grid.Options(separator="\t", header=1, decimal=".")
+    options = grid.ReadOptions(separator="\t", header=1, decimal=".")
     sheet = text_sheet(matrix, file, options, content.count(b"\n", 0, begin))
     samples = [text(cell) for cell in sheet.top[0][1:]]
     fields = _described(above, len(samples)) | {"geo_accession": samples}

@@ -27,7 +27,7 @@ NAMES_ROWS = re.compile(
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadOptions:
     """The options of `read_table`."""
 
     sheet: str | int | None = None
@@ -79,7 +79,7 @@ class Sheet:
     separator: str = ""
     quoted: bool = False  # whether every line begins with a quote, as R's do by default
 
-    def shape(self, place: int, options: Options) -> Shape:
+    def shape(self, place: int, options: ReadOptions) -> Shape:
         header, sample = self.top[place], self.top[place + 1 :]
         marks = file_marks(sample, options)
         if self.separator == ";" and not marks.decimal:
@@ -92,7 +92,7 @@ def filled(row: Sequence[Any]) -> list[Any]:
     return [cell for cell in row if (cell.strip() if isinstance(cell, str) else cell is not None)]
 
 
-def top_rows(rows: Iterable[list[Any]], options: Options) -> Iterator[list[Any]]:
+def top_rows(rows: Iterable[list[Any]], options: ReadOptions) -> Iterator[list[Any]]:
     """The first rows, which are searched for the header and for the way numbers are written."""
     cells = 0
     for number, row in enumerate(rows, 1 - (options.header or 0)):
@@ -103,7 +103,7 @@ def top_rows(rows: Iterable[list[Any]], options: Options) -> Iterator[list[Any]]
             return
 
 
-def header_place(top: Sequence[Sequence[Any]], file: str, options: Options) -> int:
+def header_place(top: Sequence[Sequence[Any]], file: str, options: ReadOptions) -> int:
     """The place of the column names: the first row about as wide as the table."""
     widths = [len(filled(row)) for row in top]
     if not any(widths):
@@ -145,7 +145,7 @@ def _has_values(row: Sequence[Any]) -> bool:
     return any(read_cell(cell) is not None for cell in filled(row))
 
 
-def file_marks(top: Sequence[Sequence[Any]], options: Options) -> Marks:
+def file_marks(top: Sequence[Sequence[Any]], options: ReadOptions) -> Marks:
     """The decimal and thousands marks in the first rows of data."""
     cells = [cell for cell in chain.from_iterable(top) if isinstance(cell, str)]
     points = islice((cell for cell in cells if "." in cell), 200)
@@ -165,7 +165,7 @@ def unique_names(cells: Sequence[Any], place: str = "column") -> list[str]:
     ]
 
 
-def table_of(sheet: Sheet, options: Options) -> Table:
+def table_of(sheet: Sheet, options: ReadOptions) -> Table:
     """The table under the header."""
     file = sheet.file
     shape = sheet.shape(header_place(sheet.top, file, options), options)
@@ -193,7 +193,7 @@ def table_of(sheet: Sheet, options: Options) -> Table:
     return typed_table(names, columns, rows, file, shape.marks)
 
 
-def _has_row_names(sheet: Sheet, shape: Shape, options: Options) -> bool:
+def _has_row_names(sheet: Sheet, shape: Shape, options: ReadOptions) -> bool:
     """Whether the header is one cell short, as R's write.table leaves it over its row names."""
     if options.row_names is not None:
         return options.row_names

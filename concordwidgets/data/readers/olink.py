@@ -28,7 +28,7 @@ def is_wide(sheet: grid.Sheet) -> bool:
     return {"assay", "olinkid"} <= {_label(row[0]) for row in sheet.top[:10] if row}
 
 
-def wide_table(sheet: grid.Sheet, options: grid.Options) -> Table:
+def wide_table(sheet: grid.Sheet, options: grid.ReadOptions) -> Table:
     above = {_label(row[0]): place for place, row in enumerate(sheet.top[:10]) if row}
     shape = sheet.shape(above["assay"], options)
     columns, rows = sheet.body(replace(shape, least=1))

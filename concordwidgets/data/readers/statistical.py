@@ -53,7 +53,7 @@ FORMATS: dict[str, tuple[Any, Any]] = {
 }
 
 
-def statistical_table(content: bytes, file: str, suffix: str, options: grid.Options) -> Table:
+def statistical_table(content: bytes, file: str, suffix: str, options: grid.ReadOptions) -> Table:
     """Codes that the file declares missing are NaN, and value labels are kept beside the codes."""
     reader, displays = FORMATS[suffix]
     read = partial(reader, disable_datetime_conversion=True, row_limit=options.rows or 0)

@@ -23,7 +23,7 @@ from concordwidgets.runtime.memory import check_memory
 MOST_UNPACKED_BYTES = 2**30
 
 
-def workbook_sheet(content: bytes, file: str, options: grid.Options) -> grid.Sheet:
+def workbook_sheet(content: bytes, file: str, options: grid.ReadOptions) -> grid.Sheet:
     with _opened(content, file) as book:
         closely = False
         if content.startswith(b"PK"):

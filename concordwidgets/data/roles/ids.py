@@ -73,7 +73,9 @@ def owners(samples: np.ndarray, subjects: pd.Index) -> np.ndarray:
     if (owner < 0).all():
         raise InputError(
             f"No subject is in both tables. The clinical ids are {listed(subjects, 5)}, and the "
-            f"assay ids {listed(ids, 5)}."
+            f"assay ids {listed(ids, 5)}.",
+            Remedy("name the clinical column that holds the assays' ids", "subject"),
+            Remedy("if those are of samples, give the clinical table a column of sample ids"),
         )
     absent = subjects[np.isin(np.arange(len(subjects)), owner, invert=True)]
     for unmatched, fate in (

@@ -20,7 +20,7 @@ from concordwidgets.engine.concordance.markers import Pattern
 from concordwidgets.engine.concordance.outcome import SortedOutcome
 from concordwidgets.engine.concordance.pair_weights import pair_weights
 from concordwidgets.engine.concordance.pairs import statistics_on_shared_subjects
-from concordwidgets.engine.concordance.panel import Panel
+from concordwidgets.engine.concordance.panel import PanelEstimates
 from concordwidgets.engine.inference.estimates import capped_df
 from concordwidgets.engine.inference.ranking import Verdicts
 from concordwidgets.runtime.threads import blocks, in_threads
@@ -47,7 +47,7 @@ def applies(outcome: SortedOutcome) -> bool:
 
 
 def judge_to_first_order(
-    panel: Panel, verdicts: Verdicts, report: Callable[[int, float], None]
+    panel: PanelEstimates, verdicts: Verdicts, report: Callable[[int, float], None]
 ) -> None:
     """Enter every pair. `report` is told how many sweeps to expect, and each share of work done."""
     patterns = {int(m): pattern for pattern in panel.markers.patterns for m in pattern.markers}
@@ -77,7 +77,7 @@ def judge_to_first_order(
         report(0, 1 / len(tiles))
 
 
-def _load(panel: Panel) -> np.ndarray:
+def _load(panel: PanelEstimates) -> np.ndarray:
     """By subject: its part in the pair weight, each role counting as it does in the variance."""
     pairs = pair_weights(panel.outcome, None, panel.estimator)
     units = panel.outcome.sampling.units
@@ -87,7 +87,7 @@ def _load(panel: Panel) -> np.ndarray:
 
 
 def _shared_sums(
-    panel: Panel, patterns: dict[int, Pattern], load: np.ndarray, *sides: np.ndarray
+    panel: PanelEstimates, patterns: dict[int, Pattern], load: np.ndarray, *sides: np.ndarray
 ) -> dict[Any, np.ndarray]:
     """Sums over each pair's subjects: of I_a^i I_b^j under (i, j), and of the load.
 
@@ -122,7 +122,11 @@ def _shared_sums(
 
 @np.errstate(invalid="ignore", divide="ignore")
 def _approximate(
-    panel: Panel, patterns: dict[int, Pattern], load: np.ndarray, a: np.ndarray, b: np.ndarray
+    panel: PanelEstimates,
+    patterns: dict[int, Pattern],
+    load: np.ndarray,
+    a: np.ndarray,
+    b: np.ndarray,
 ) -> Approximate:
     """The markers `a` against the markers `b`, by the formulas above."""
     own, sums = panel.estimates, _shared_sums(panel, patterns, load, a, b)

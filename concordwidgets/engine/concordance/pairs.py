@@ -10,7 +10,7 @@ import numpy as np
 from concordwidgets.engine.concordance.influence import estimate
 from concordwidgets.engine.concordance.markers import Pattern
 from concordwidgets.engine.concordance.pair_weights import count_subjects, pair_weights
-from concordwidgets.engine.concordance.panel import Panel, Tick
+from concordwidgets.engine.concordance.panel import PanelEstimates, Tick
 from concordwidgets.engine.inference.differences import differences
 from concordwidgets.engine.inference.t_tests import standardise
 from concordwidgets.runtime.threads import blocks, in_threads
@@ -28,7 +28,7 @@ class Pairs(NamedTuple):
     horizon: np.ndarray
 
 
-def pair_available(panel: Panel, versus: np.ndarray | None) -> Pairs:
+def pair_available(panel: PanelEstimates, versus: np.ndarray | None) -> Pairs:
     """Each marker on its own subjects, against those in `versus` or against all."""
     own = panel.estimates
     found = differences(own, own if versus is None else own[versus])
@@ -38,7 +38,7 @@ def pair_available(panel: Panel, versus: np.ndarray | None) -> Pairs:
     return Pairs(*found, n, own.value[:, None], panel.variance[:, None], horizon)
 
 
-def _overlap(panel: Panel, columns: np.ndarray | slice) -> np.ndarray:
+def _overlap(panel: PanelEstimates, columns: np.ndarray | slice) -> np.ndarray:
     patterns = panel.markers.patterns
     pattern_of = np.empty(len(panel.markers), np.intp)
     subjects = panel.outcome.subject[panel.outcome.weight > 0]
@@ -68,7 +68,7 @@ def _shared_weights(left: Pattern, right: Pattern) -> np.ndarray | None:
     return right.weights(left.measured) if left.reweight is None else None
 
 
-def pair_on_shared_subjects(panel: Panel, versus: np.ndarray | None, tick: Tick) -> Pairs:
+def pair_on_shared_subjects(panel: PanelEstimates, versus: np.ndarray | None, tick: Tick) -> Pairs:
     """Recompute, on the subjects who have both, the pairs whose markers miss different values."""
     patterns, count = panel.markers.patterns, len(panel.markers)
     available = pair_available(panel, versus)
@@ -121,7 +121,7 @@ def pair_on_shared_subjects(panel: Panel, versus: np.ndarray | None, tick: Tick)
 
 
 def statistics_on_shared_subjects(
-    panel: Panel, patterns: dict[int, Pattern], first: np.ndarray, second: np.ndarray
+    panel: PanelEstimates, patterns: dict[int, Pattern], first: np.ndarray, second: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The statistic and df of marker first[k] against second[k], for each k."""
     both = np.column_stack([first, second])

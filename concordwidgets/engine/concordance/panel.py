@@ -29,7 +29,7 @@ COUNTS = {
 
 
 @dataclass(frozen=True)
-class Panel:
+class PanelEstimates:
     """What was estimated, and arrays by marker."""
 
     markers: SortedMarkers
@@ -50,12 +50,12 @@ def estimate_panel(
     estimator: Estimator,
     keep_influence: bool | type = True,
     tick: Tick = lambda sweeps: None,
-) -> Panel:
+) -> PanelEstimates:
     """Estimate every marker, on all cores. Influences are kept in any type that is given."""
     count = len(markers)
     kind = keep_influence if isinstance(keep_influence, type) else np.float64
     influence: np.ndarray = np.empty((count, outcome.sampling.units if keep_influence else 0), kind)
-    panel = Panel(
+    panel = PanelEstimates(
         markers,
         outcome,
         estimator,
@@ -104,7 +104,7 @@ def _share_out(patterns: list[Pattern], values: int, threads: int) -> list[list[
     return tasks
 
 
-def _fill(panel: Panel, markers: np.ndarray, pairs: PairWeights) -> None:
+def _fill(panel: PanelEstimates, markers: np.ndarray, pairs: PairWeights) -> None:
     for name, value in count_subjects(pairs).items():
         panel.counts[name][markers] = value
     panel.estimates.df[markers], panel.note[markers] = pairs.df, pairs.note
@@ -126,7 +126,7 @@ def _fill(panel: Panel, markers: np.ndarray, pairs: PairWeights) -> None:
         panel.note[row] = _why_zero_variance(panel, pairs, row)
 
 
-def _why_zero_variance(panel: Panel, pairs: PairWeights, row: int) -> Note:
+def _why_zero_variance(panel: PanelEstimates, pairs: PairWeights, row: int) -> Note:
     compared = np.isin(panel.markers.order[row], panel.outcome.subject[pairs.weight > 0])
     ranks = panel.markers.rises[row].cumsum()[compared]
     if ranks[0] == ranks[-1]:

@@ -42,7 +42,7 @@ class Ranked(NamedTuple):
         return ndtri(share, out=share)
 
 
-class Grid(NamedTuple):
+class QuantileGrid(NamedTuple):
     """One marker's distribution, frozen: some values, and the normal scores there."""
 
     value: np.ndarray

@@ -112,18 +112,18 @@ def dot(colour: str, marker: str = "o", filled: bool = True, line: bool = True) 
     )
 
 
-def key(ax: Axes, entries: Sequence[tuple[Artist, str]], own_figure: bool) -> None:
+def key(ax: Axes, entries: Sequence[tuple[Artist, str]], own_figure: bool, **look: float) -> None:
     """A legend under a figure of our own, or inside the user's axes."""
     if not entries:
         return
     handles, texts = [entry[0] for entry in entries], [entry[1] for entry in entries]
     if not own_figure:
-        style.legend(ax, handles, texts, frameon=True, edgecolor="none", loc="best")
+        style.legend(ax, handles, texts, frameon=True, edgecolor="none", loc="best", **look)
         return
     figure = style.figure_of(ax)
     columns = max(1, min(len(texts), int(figure.get_figwidth() // (0.6 + 0.9 * text_width(texts)))))
     figure.set_figheight(figure.get_figheight() + 0.1 + 0.19 * math.ceil(len(texts) / columns))
-    style.legend(figure, handles, texts, loc="outside lower center", ncols=columns)
+    style.legend(figure, handles, texts, loc="outside lower center", ncols=columns, **look)
 
 
 def notice(ax: Axes, text: str) -> None:

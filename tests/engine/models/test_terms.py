@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from concordwidgets.engine.models.normal_scores import Grid, Ranked
+from concordwidgets.engine.models.normal_scores import QuantileGrid, Ranked
 from concordwidgets.engine.models.terms import Covariate, learn, quantiles
 
 
@@ -68,7 +68,7 @@ def test_the_frozen_grid_gives_nearly_the_same_scores_and_no_extreme():
     side = -((values < 1) & (rng.random(2000) < 0.2)).astype(np.int8)
     values[side < 0], values[:50] = 1.0, np.nan
     exact = Ranked.of(values[None], side[None]).normal_scores(np.ones(2000))[0]
-    grid = Grid.of(values, side, np.ones(2000))
+    grid = QuantileGrid.of(values, side, np.ones(2000))
     error = np.abs(grid.normal_scores(values, side) - exact)
     assert error[(values == 0) | (side < 0) | np.isnan(values)].max() < 1e-12
     assert np.quantile(error, 0.99) < 0.03

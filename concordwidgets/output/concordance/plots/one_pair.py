@@ -197,6 +197,7 @@ def scatter(
                 dots = panel.scatter(
                     x[these], y[these], c=colour, marker=shape, alpha=0.75, lw=0, **look
                 )
+                dots.set_zorder(1 + (code == EVENT))  # Rare events would vanish among the rest.
                 entries.append((dots, text))
     else:
         dots = panel.scatter(x, y, c=both["response"].values[kept], cmap="viridis", lw=0, **look)
@@ -225,7 +226,7 @@ def scatter(
     infinite = int(np.isinf(values).any(axis=0).sum())
     counted = f"n = {len(x):,}" + (f"; {infinite:,} infinite not shown" if infinite else "")
     panels.heading(panel, ", ".join(filter(None, [outcome, reach, counted])))
-    panels.key(panel, entries, ax is None)
+    panels.key(panel, entries, ax is None, markerscale=(16 / look["s"]) ** 0.5)
     return style.figure_of(panel)
 
 
