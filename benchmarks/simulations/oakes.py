@@ -1,7 +1,7 @@
 """Oakes's simulation and asymptotic variances, and the bias and coverage of every method.
 
 python -m benchmarks.simulations.oakes [TABLE ...] [--runs N] prints the tables of the manual.
-A cell is bias / SD / mean standard error / coverage of the 95% interval in percent.
+Coverage is of the slope's 95% interval, in percent.
 """
 
 # ruff: noqa: E501
@@ -61,9 +61,26 @@ def header(*names: str) -> None:
     row(*["---"] * len(names))
 
 
-def cell(summary: Summary, runs: int, agrees: bool = True) -> str:
+BESIDE_COMPLETE_CASE = ("SD", "Coverage", "Complete case's SD")
+
+
+def coverage(summary: Summary, runs: int) -> str:
     failed = f" ({runs - summary.runs} failed)" if summary.runs < runs else ""
-    return f"{summary}{failed}{'' if agrees else ' DIFFERS FROM THE REFERENCE'}"
+    return f"{summary.coverage:.1f}{failed}"
+
+
+def beside(complete: Summary, other: Summary, runs: int) -> tuple[str, ...]:
+    """A method's bias, and then the columns of BESIDE_COMPLETE_CASE."""
+    return f"{other.bias:z.3f}", f"{other.sd:.3f}", coverage(other, runs), f"{complete.sd:.3f}"
+
+
+def checked_row(setting: tuple, found: list[tuple[Summary, bool]], runs: int) -> None:
+    """Of complete case, Kaplan-Meier with each of its standard errors, and the tail-free fit."""
+    complete, *curves, free = (summary for summary, _ in found)
+    covered = (coverage(each, runs) for each in curves)
+    row(*setting, f"{curves[0].bias:z.3f}", *covered, *beside(complete, free, runs))
+    if not all(agrees for _, agrees in found):
+        print("THAT ROW DIFFERS FROM THE REFERENCE")
 
 
 def paper_estimates(runs: int) -> dict[str, np.ndarray]:
@@ -114,11 +131,18 @@ VARIANCES = [  # The printed value, and the right one.
 
 def paper(runs: int = 10_000) -> None:
     slopes = paper_estimates(runs)
-    header("Slope from", "Printed mean (SD)", "Reproduced", "Printed mean, in its own errors")
+    header("Slope from", "Printed mean", "Printed SD", "Our mean", "Our SD", "Gap")
     for label, name, mean, sd in PRINTED_TABLE:
         ours = slopes[name]
         gap = (mean - ours.mean()) / (sd / 10)
-        row(label, f"{mean:.3f} ({sd:.4f})", f"{ours.mean():.3f} ({ours.std():.4f})", f"{gap:+.1f}")
+        row(
+            label,
+            f"{mean:.3f}",
+            f"{sd:.4f}",
+            f"{ours.mean():.3f}",
+            f"{ours.std():.4f}",
+            f"{gap:+.1f}",
+        )
     header("Estimate", "Printed", "Theory", "Simulated")
     for label, name, printed, theory in VARIANCES:
         row(label, printed, f"{theory:.3f}", f"{1000 * slopes[name].var():.3f}")
@@ -145,10 +169,10 @@ def linear_row(censoring: str, n: int, runs: int) -> list[tuple[Summary, bool]]:
 
 
 def linear(runs: int = 10_000) -> None:
-    header("Censoring", "n", "Complete case", "Kaplan-Meier", "Naive coverage", "Tail-free")
-    for censoring, n in LINEAR:
-        cells = [cell(each, runs, agrees) for each, agrees in linear_row(censoring, n, runs)]
-        row(censoring, n, cells[0], cells[1], cells[2].split(" / ")[-1], cells[3])
+    curve = "Kaplan-Meier bias", "Coverage", "Naive coverage"
+    header("Censoring", "n", *curve, "Tail-free bias", *BESIDE_COMPLETE_CASE)
+    for setting in LINEAR:
+        checked_row(setting, linear_row(*setting, runs), runs)
 
 
 def generalized_row(family: str, censoring: str, runs: int) -> list[tuple[Summary, bool]]:
@@ -161,12 +185,10 @@ def generalized_row(family: str, censoring: str, runs: int) -> list[tuple[Summar
 
 
 def generalized(runs: int = 10_000) -> None:
-    header("Family", "Censoring", "Complete case", "Kaplan-Meier", "Tail-free")
+    curve = "Kaplan-Meier bias", "Coverage"
+    header("Family", "Censoring", *curve, "Tail-free bias", *BESIDE_COMPLETE_CASE)
     for setting in GENERALIZED:
-        row(
-            *setting,
-            *(cell(each, runs, agrees) for each, agrees in generalized_row(*setting, runs)),
-        )
+        checked_row(setting, generalized_row(*setting, runs), runs)
 
 
 def _glm(study, family: str, slope: float, **options) -> tuple:
@@ -242,24 +264,24 @@ def designs(runs: int = 2000) -> None:
 
 
 def parametric(runs: int = 1000) -> None:
-    header("Model", "Censoring", "Complete case", "This model")
+    header("Model", "Censoring", "Bias", *BESIDE_COMPLETE_CASE)
     for name in ("exponential", "weibull", "lognormal", "gamma", "normal"):
         for side, censoring in (1, "uniform(0, 3)"), (-1, "below 0.6"):
             study = partial(studies.parametric, distribution=name, side=side)
             methods = [COMPLETE, Recipe("likelihood", distribution=name)]
             summaries = measure(name + censoring, study, 200, runs, methods)
-            row(name, censoring, *(cell(each, runs) for each in summaries))
+            row(name, censoring, *beside(*summaries, runs))
     for label, options in [
         ("known moments", Recipe("known_moments", residual_mean=1, residual_variance=1)),
         ("three components", Recipe("exponential_components")),
         ("four components", Recipe("exponential_components", second_moment=True)),
     ]:
         summaries = measure(label, studies.paper, 200, runs, [COMPLETE, options])
-        row(label, "rate 0.5", *(cell(each, runs) for each in summaries))
+        row(label, "rate 0.5", *beside(*summaries, runs))
 
 
 def bootstrap(runs: int = 1000) -> None:
-    header("Method", "Censoring", "n", "Complete case", "This method")
+    header("Method", "Censoring", "n", "Bias", *BESIDE_COMPLETE_CASE)
     for method, study, n in [
         ("cox", studies.with_covariate, 200),
         ("kernel", studies.two_predictors, 400),
@@ -268,7 +290,7 @@ def bootstrap(runs: int = 1000) -> None:
         for censoring in ("rate 0.5", "uniform(0, 2)"):
             setting = partial(study, censoring=censoring)
             summaries = measure(censoring, setting, n, runs, [COMPLETE, Recipe(method)])
-            row(method, censoring, n, *(cell(each, runs) for each in summaries))
+            row(method, censoring, n, *beside(*summaries, runs))
 
 
 TABLES = {

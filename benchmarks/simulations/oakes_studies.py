@@ -172,9 +172,6 @@ class Summary(NamedTuple):
     coverage: float  # In percent of the runs with an interval.
     runs: int
 
-    def __str__(self) -> str:
-        return f"{self.bias:z.3f} / {self.sd:.3f} / {self.mean_se:.3f} / {self.coverage:.1f}"
-
     def agrees_with(self, reference: Sequence[float], runs: int) -> bool:
         """Within Monte Carlo error of another simulation's bias, SD, mean SE and coverage."""
         bias, sd, mean_se, coverage = reference

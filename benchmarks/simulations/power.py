@@ -66,7 +66,7 @@ def check_pilot(data: xr.Dataset, options: dict, runs: int):
 def assumed_rows():
     for setting in ASSUMED:
         (a, b), correlation, censored, method, comparisons, power = setting
-        assumed = f"{a:.2f}, {b:.2f}", correlation or "default", f"{censored:.0%}", method
+        assumed = f"{a:.2f}", f"{b:.2f}", correlation or "default", f"{censored:.0%}", method
         yield (*assumed, comparisons), power, *check_assumed(*setting, runs=10_000)
 
 
@@ -79,19 +79,24 @@ def pilot_rows():
 
 
 def main() -> None:
-    misses = []
+    gaps: list[float] = []  # simulated minus target, in points
 
     def cells(setting: tuple, target: float, n: int, found: float) -> tuple:
-        misses.append(0 if "auto" in str(setting[-1]) else abs(found - target))
+        gaps.append(0 if "auto" in str(setting[-1]) else 100 * (found - target))
         return *setting, f"{n:,}", f"{100 * target:.0f}", f"{100 * found:.1f}"
 
     for header, rows in (
-        (("C", "Correlation", "Censored", "Method", "Tests"), assumed_rows()),
+        (("One C", "Other C", "Correlation", "Censored", "Method", "Tests"), assumed_rows()),
         (("Pilot", "Markers", "Outcome", "Options"), pilot_rows()),
     ):
         print_table((*header, "n", "Target, %", "Simulated, %"), starmap(cells, rows))
-    if max(misses) > 0.03:
-        sys.exit(f"The largest miss is {100 * max(misses):.1f} points.")
+    assumed = gaps[: len(ASSUMED)]
+    print_table(
+        ("Settings of assumed values", "Lowest power minus target", "Highest"),
+        [(len(assumed), f"{min(assumed):+.1f}", f"{max(assumed):+.1f}")],
+    )
+    if (miss := max(map(abs, gaps))) > 3:
+        sys.exit(f"The largest miss is {miss:.1f} points.")
 
 
 if __name__ == "__main__":
