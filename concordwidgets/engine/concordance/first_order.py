@@ -29,7 +29,7 @@ TILE, SUBJECTS_AT_ONCE = 512, 2_048
 FEWEST_IN_A_STRATUM = 20
 # A pair is near a decision within a margin times its `doubt`. The exact sweeps set that margin, at
 # SAFETY times the largest error that they find, and it is widened until enough have been checked.
-LEAST_MARGIN, SAFETY, FEWEST_CHECKED = 0.5, 1.5, 100
+LEAST_MARGIN, SAFETY, FEWEST_CHECKED = 0.5, 1.25, 100
 # A pair that loses more of a marker's subjects may have a horizon of its own.
 MOST_LOST = 0.4
 

@@ -45,6 +45,7 @@ class Verdicts:
     ) -> np.ndarray:
         """The tests whose verdict on either marker could change within `margin`."""
         near = np.abs(np.abs(statistic) - critical_value(self.rank_tail, df)) < margin
+        margin = 2 * margin  # The best set matters more than a rank's limit, and needs few pairs.
         sides = [
             (columns, statistic, df, margin, near),
             (rows, -statistic.T, df.T, margin.T, near.T),
