@@ -139,7 +139,7 @@ def test_from_a_large_upload_to_a_report_and_the_code(start):
     lab.choose("Predictor", "crp (censored)")
     lab.sees(re.compile("memory.* crp|crp.* memory"))
     lab.sees("Complete case")
-    expect(lab.bench.locator("img:not(.cw-stale):visible")).to_have_count(2)
+    expect(lab.bench.locator("img:not(.cw-stale):visible")).to_have_count(3)
 
     lab.click("Export")
     assert "<b>IL-6" not in lab.download("Download report").read_text(encoding="utf-8")

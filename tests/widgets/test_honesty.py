@@ -43,6 +43,7 @@ def test_every_figure_sentence_and_table_names_the_subgroup(explore, pbc):
 def test_figures_of_one_group_name_it_and_those_of_everyone_name_nothing(explore, pbc):
     workbench = explore(pbc, by="sex", group="m")
     assert cw.sentence(workbench.power).count("sex = m") == 1
+    assert "sex = m" in cw.plots.power(workbench.power).axes[0].get_title("left")
     workbench.settle("Pairs")
     scatter = exports.figures(workbench)["The pair's values"]
     assert scatter.run().get_suptitle() == "Subgroup: sex = m"

@@ -238,6 +238,7 @@ def test_an_app_reads_no_file_of_its_server_unless_the_host_allows(
 
 def test_python_exits_cleanly_while_figures_are_being_drawn():
     code = "import time, concordwidgets as cw\n"
-    code += "cw.widgets.Pairs(cw.examples.pbc()).result; time.sleep(0.3)"
-    ended = subprocess.run([sys.executable, "-c", code], capture_output=True)
+    code += "bar = cw.widgets.Slicing(cw.examples.pbc()); cw.widgets.Overview(bar)\n"
+    code += "cw.widgets.Pairs(bar).result; time.sleep(0.3)"
+    ended = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=120)
     assert (ended.returncode, ended.stderr) == (0, b"")

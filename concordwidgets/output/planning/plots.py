@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from concordwidgets.analysis.planning.provenance import PowerProvenance
+from concordwidgets.output import wording
 from concordwidgets.output.drawing import style
 from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.planning.plans import difference, has_events
@@ -50,5 +51,7 @@ def power(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
     ax.grid(axis="y", color=style.FAINT)
     made = PowerProvenance.of(result)
     shared = f" over {made.comparisons:,} tests" if made.comparisons > 1 else ""
-    style.title(ax, f"Power to detect {difference(result)}, at α = {made.alpha:g}{shared}")
+    group = "" if made.group is None else f"\n{wording.group_name(result, made.group)}"
+    title = f"Power to detect {difference(result)}, at α = {made.alpha:g}{shared}{group}"
+    style.title(ax, style.literal(title))
     return style.figure_of(ax)

@@ -65,6 +65,8 @@ class Job(traitlets.HasTraits):
 
     def submit(self, work: Work) -> None:
         """Start `work`, which is given a function to report its progress to."""
+        if _exiting.is_set():  # A thread that is started now never runs, and Python would hang.
+            return
         with self._lock:
             self._request += 1
             self.asked += 1
