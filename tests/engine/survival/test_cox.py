@@ -50,13 +50,14 @@ def test_whole_weights_are_repeated_rows(efron):
 
 
 @pytest.mark.parametrize("efron", [True, False])
-def test_influences_are_derivatives_in_the_case_weight(efron):
+def test_influences_are_derivatives_in_the_case_weight(efron, monkeypatch):
+    monkeypatch.setattr("concordwidgets.engine.newton.TOLERANCE", 1e-20)
     z, time, event, design = tied_study(60)
     weight = np.random.default_rng(3).uniform(0.5, 2, len(time))
 
     def fit(weight):
         cox = Cox.of(time, event, weight, efron=efron, **design)
-        return cox, maximise(cox, z, tolerance=1e-20)
+        return cox, maximise(cox, z)
 
     cox, found = fit(weight)
     influence = np.linalg.solve(found.point.information, cox.score_residuals(z, found.point))
