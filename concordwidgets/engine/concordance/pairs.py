@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from concordwidgets.engine.concordance.influence import estimate
 from concordwidgets.engine.concordance.markers import Pattern
 from concordwidgets.engine.concordance.pair_weights import count_subjects, pair_weights
-from concordwidgets.engine.concordance.panel import PanelEstimates, Tick
+from concordwidgets.engine.concordance.panel import FEWEST_FOR_THREADS, PanelEstimates, Tick
 from concordwidgets.engine.inference.differences import differences
 from concordwidgets.engine.inference.t_tests import standardise
 from concordwidgets.runtime.threads import blocks, in_threads
@@ -90,7 +90,9 @@ def pair_on_shared_subjects(panel: PanelEstimates, versus: np.ndarray | None, ti
         delta, variance, df = differences(own[:split], own[split:])
         c, c_variance = own.value, own.variance_and_df()[0]
 
-        cells = left.markers[:, None], column_of[right.markers]
+        cells: Any = np.s_[left.markers[0], column_of[right.markers[0]], None, None]
+        if len(both) > 2:  # The usual two markers are spared the cost of an array of indices.
+            cells = left.markers[:, None], column_of[right.markers]
         counts = count_subjects(pairs)
         n, horizon = counts["n"], counts["horizon_used"]
         these = delta, variance, df, n, c[:split, None], c_variance[:split, None], horizon
@@ -99,7 +101,7 @@ def pair_on_shared_subjects(panel: PanelEstimates, versus: np.ndarray | None, ti
         if versus is None:
             mirrored = -delta, variance, df, n, c[split:], c_variance[split:], horizon
             for array, values in zip(found, mirrored, strict=True):
-                array[cells[::-1]] = values
+                array.T[cells] = values
         return len(both)
 
     def jobs() -> Iterator[tuple[Pattern, Pattern]]:
@@ -113,8 +115,7 @@ def pair_on_shared_subjects(panel: PanelEstimates, versus: np.ndarray | None, ti
     waiting = jobs()
     size = max(200_000 * len(patterns) // (values * count), 1)
     tasks = iter(lambda: list(islice(waiting, size)), [])
-    # On few subjects the threads would mostly wait for each other's Python.
-    worthwhile = values * count / len(patterns) > 1_500
+    worthwhile = values * count / len(patterns) > FEWEST_FOR_THREADS
     for sweeps in in_threads(lambda task: sum(map(fill, task)), tasks, worthwhile=worthwhile):
         tick(sweeps)
     return found
@@ -137,5 +138,5 @@ def statistics_on_shared_subjects(
 
     values = len(panel.outcome.time)
     tasks = blocks(len(both), min(200_000 // max(values, 1), len(both) // 4))
-    list(in_threads(fill, tasks, worthwhile=values > 1_500))
+    list(in_threads(fill, tasks, worthwhile=values > FEWEST_FOR_THREADS))
     return standardise(delta, variance)["statistic"], df

@@ -21,6 +21,9 @@ from concordwidgets.runtime.threads import blocks, in_threads, thread_count
 # Called with a number of sweeps just finished. It may raise, which stops the work.
 Tick = Callable[[int], None]
 
+# With fewer values to each set of subjects, threads would mostly wait for each other's Python.
+FEWEST_FOR_THREADS = 4_000
+
 COUNTS = {
     **dict.fromkeys(("n", "events"), np.int64),
     **dict.fromkeys(("effective_events", "horizon_used"), np.float64),
@@ -76,7 +79,7 @@ def estimate_panel(
         return sum(len(pattern.markers) for pattern in patterns), round_off, pairs.caps_df
 
     values = max(outcome.level.size * outcome.groups, 1)
-    worthwhile = count * values > 50_000
+    worthwhile = count * values > max(50_000, FEWEST_FOR_THREADS * len(markers.patterns))
     tasks = _share_out(markers.patterns, values, thread_count() if worthwhile else 1)
     estimates = panel.estimates
     for sweeps, round_off, caps_df in in_threads(fill, tasks, worthwhile=worthwhile):

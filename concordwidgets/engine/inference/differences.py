@@ -22,9 +22,13 @@ class Differences(NamedTuple):
 def differences(left: Estimates, right: Estimates) -> Differences:
     """Each of `left` minus each of `right`, on the same units, with the smaller of their df."""
     moments = difference_moments(left.influence, right.influence, left.round_off, left.caps_df)
-    df = np.minimum.outer(*(e.df[:1] if (e.df == e.df[0]).all() else e.df for e in (left, right)))
-    delta = np.subtract.outer(left.value, right.value)
+    left_df, right_df = _once_if_equal(left.df), _once_if_equal(right.df)
+    delta, df = left.value[:, None] - right.value, np.minimum(left_df[:, None], right_df)
     return Differences(delta, moments[0], capped_df(df, *moments) if left.caps_df else df)
+
+
+def _once_if_equal(df: np.ndarray) -> np.ndarray:
+    return df[:1] if len(df) == 1 or (df == df[0]).all() else df
 
 
 def differences_between(sets: list[Estimates]) -> Differences:
