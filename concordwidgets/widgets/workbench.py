@@ -111,7 +111,7 @@ def explore(
     paths: bool | None = None,
     **settings: Any,
 ) -> Workbench:
-    """Open the workbench: load data, compare markers, slice, regress and export, by pointing.
+    """Open the workbench: load data, compare markers, slice, regress and export, without code.
 
     Parameters
     ----------
