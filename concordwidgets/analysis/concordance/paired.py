@@ -12,12 +12,12 @@ from concordwidgets.analysis.concordance.sweeps import (
     checked_sweeps,
     count_sweeps,
     counting,
+    pairs_of,
     sweep_cells,
 )
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.study import Study
-from concordwidgets.engine.concordance.pairs import pair_available, pair_on_shared_subjects
 from concordwidgets.engine.inference.max_t import standardising_scale
 from concordwidgets.engine.inference.t_tests import standard_error
 from concordwidgets.runtime.progress import Progress
@@ -47,10 +47,7 @@ def paired_tests(
         for swept in sweep_cells(study, markers, tick, keep_influence=True):
             place, panel = swept.cell.place, swept.panel
             summaries[place] = summarise(swept)
-            if study.options.missing == "pairwise":
-                found[place] = pair_on_shared_subjects(panel, layout.versus, tick)._asdict()
-            else:
-                found[place] = pair_available(panel, layout.versus)._asdict()
+            found[place] = pairs_of(study, panel, layout.versus, tick)._asdict()
             if study.options.correction == "maxt":
                 influences[place] = panel.estimates.influence
         raw = study.axes.stack_each(found)

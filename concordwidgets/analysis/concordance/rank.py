@@ -17,6 +17,7 @@ from concordwidgets.analysis.concordance.sweeps import (
     checked_sweeps,
     count_sweeps,
     counting,
+    pairs_of,
     sweep_cells,
 )
 from concordwidgets.analysis.study.markers import Markers
@@ -24,7 +25,6 @@ from concordwidgets.analysis.study.options import parse_options, takes_options
 from concordwidgets.analysis.study.study import Study, study_of
 from concordwidgets.data.layout import validate
 from concordwidgets.engine.concordance.first_order import applies, judge_to_first_order
-from concordwidgets.engine.concordance.pairs import pair_available, pair_on_shared_subjects
 from concordwidgets.engine.concordance.panel import PanelEstimates, Tick, estimate_panel
 from concordwidgets.engine.inference.max_t import DRAWS
 from concordwidgets.engine.inference.ranking import (
@@ -107,10 +107,7 @@ def _judge(study: Study, panel: PanelEstimates, tick: Tick, verdicts: Verdicts) 
         tick(0)
         columns = np.arange(count)[block]
         versus = None if width == count else columns
-        if study.options.missing == "pairwise":
-            pairs = pair_on_shared_subjects(panel, versus, tick)
-        else:
-            pairs = pair_available(panel, versus)
+        pairs = pairs_of(study, panel, versus, tick)
         verdicts.enter(columns, standardise(pairs.delta, pairs.variance)["statistic"], pairs.df)
 
 

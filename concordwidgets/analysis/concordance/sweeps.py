@@ -10,7 +10,12 @@ import numpy as np
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.study import Cell, Study
 from concordwidgets.engine.concordance.markers import SortedMarkers, patterns_of
-from concordwidgets.engine.concordance.pairs import count_pairwise_sweeps
+from concordwidgets.engine.concordance.pairs import (
+    Pairs,
+    count_pairwise_sweeps,
+    pair_available,
+    pair_on_shared_subjects,
+)
 from concordwidgets.engine.concordance.panel import PanelEstimates, Tick, estimate_panel
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
@@ -26,9 +31,7 @@ IN_CHUNKS = Remedy("work a chunk at a time", "chunks", "data.chunk(biomarker=500
 class Swept(NamedTuple):
     cell: Cell
     panel: PanelEstimates
-    reference: (
-        PanelEstimates | None
-    )  # the one from which automatic directions were taken, if it was kept
+    reference: PanelEstimates | None  # where automatic directions came from, if it was kept
 
 
 def sweep_cells(
@@ -68,6 +71,13 @@ def sweep_cells(
         for cell in cells:
             panel = sweep(cell, in_order, keep_influence)
             yield Swept(cell, panel, references.get(cell.place.outcome))
+
+
+def pairs_of(study: Study, panel: PanelEstimates, versus: np.ndarray | None, tick: Tick) -> Pairs:
+    """The differences of a panel's markers, on the subjects that `missing` asks for."""
+    if study.options.missing == "pairwise":
+        return pair_on_shared_subjects(panel, versus, tick)
+    return pair_available(panel, versus)
 
 
 def count_sweeps(study: Study, markers: Markers, versus: np.ndarray | None) -> int:
