@@ -13,12 +13,14 @@ def check_choice(name: str, value: Any, choices: Collection[str | None]) -> None
         raise InputError(f"{name} must be one of {listed(choices, 12)}, not {shown(value)}.")
 
 
-def check_whole(name: str, value: Any, least: int, most: int | None = None) -> None:
+def check_whole(name: str, value: Any, least: int, most: int | None = None) -> int:
     if not isinstance(value, Integral) or not least <= int(value) <= (most or int(value)):
         span = f"from {least}" if most is None else f"from {least} to {most}"
         raise InputError(f"{name} must be a whole number {span}, not {shown(value)}.")
+    return int(value)
 
 
-def check_level(level: Any) -> None:
+def check_level(level: Any) -> float:
     if not isinstance(level, Real) or not 0 < float(level) < 1:
         raise InputError(f"The level must be between 0 and 1, such as 0.95, not {level!r}.")
+    return float(level)

@@ -1,41 +1,20 @@
-"""The study's design in words: one record for each option, for captions and for the methods."""
+"""The study's design in words, for captions and for the methods."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from concordwidgets.analysis.provenance import Provenance
+from concordwidgets.analysis.study.option import Columns
+from concordwidgets.analysis.study.options import OPTIONS
 from concordwidgets.output.formats import listing
 
-
-@dataclass(frozen=True)
-class Wording:
-    """How an option is told. `{}` stands for the covariates that it names."""
-
-    brief: str
-    methods: str = ""  # empty where the sentence on standard errors says it
-
-
-# By the field of the provenance that records the option.
-OPTIONS = {
-    "censoring_by": Wording(
-        "a censoring curve for each group of {}",
-        "Censoring was allowed to depend on {}, with a curve for each group (Gerds et al. 2013), "
-        "and the horizon went no further than the last time at which every group had five "
-        "subjects at risk.",
-    ),
-    "strata": Wording("within strata of {}", "Subjects were compared only within strata of {}."),
-    "adjust": Wording("adjusted for {}"),
-    "weights": Wording("weighted by {}", "Subjects were weighted by the sampling weights in {}."),
-    "cluster": Wording("clustered by {}"),
-    "by": Wording("in each group of {}", "The analysis was done within each group of {}."),
-}
 _SURVEY_PARTS = {"weights": "weights {}", "strata": "strata {}", "psu": "sampling units {}"}
 
 
-def _named(made: Provenance, skip: tuple[str, ...]) -> Iterator[tuple[Wording, str]]:
-    for option, words in OPTIONS.items():
-        if option not in skip and (names := getattr(made, option, ())):
-            yield words, listing(names, 30)
+def _named(made: Provenance, skip: tuple[str, ...]) -> Iterator[tuple[Columns, str]]:
+    for name, option in OPTIONS.items():
+        names = () if name in skip else getattr(made, name, ())
+        if isinstance(option, Columns) and option.brief and names:
+            yield option, listing(names, 30)
 
 
 def _survey(made: Provenance) -> str:

@@ -53,8 +53,9 @@ def scaled_axis(result: Result, ticks: np.ndarray, name: str = "Time") -> tuple[
     return time_axis(result, name), 1.0
 
 
-def is_auc(result: Result) -> bool:
-    return provenance(result).measure == "auc"
+def at_a_time(result: Result) -> bool:
+    """Whether the measure describes its horizon, as an AUC does, and not all time up to it."""
+    return provenance(result).estimand.at_a_time
 
 
 def _as_dataset(result: Result, end: str = "") -> xr.Dataset:
@@ -101,7 +102,9 @@ def horizon(result: Result) -> str:
     if np.isnan(ends).all():
         return _asked(result)
     # An AUC's horizon is the same in every group, whether or not the group has an estimate.
-    if (ends != (end := np.nanmax(ends))).any() and not (is_auc(result) and np.nanmin(ends) == end):
+    if (ends != (end := np.nanmax(ends))).any() and not (
+        at_a_time(result) and np.nanmin(ends) == end
+    ):
         return ""
     if "time_unit" in result.coords and len(set(labels_of(result, "time_unit"))) > 1:
         return ""
@@ -109,7 +112,7 @@ def horizon(result: Result) -> str:
     def when(value: float) -> str:
         return time(result, value) if unit(result) else f"time {formats.plain(value)}"
 
-    if is_auc(result):
+    if at_a_time(result):
         return f"at {when(end)}"
     cut = np.full(used.shape, bool(provenance(result).censoring_by))
     if "horizon_cut" in result:
@@ -154,7 +157,7 @@ def _asked(result: Result) -> str:
     if asked == "auto":
         return "up to the default horizon"
     when = asked if isinstance(asked, str) else time(result, asked)
-    return f"at {when}" if is_auc(result) else f"up to {when}"
+    return f"at {when}" if at_a_time(result) else f"up to {when}"
 
 
 def horizons(result: Result, named: bool = True) -> str:
@@ -178,7 +181,7 @@ def _span(result: xr.Dataset) -> str:
             time(result, each) if each < np.inf else "the end of follow-up"
             for each in labels_of(result, "horizon")
         ]
-        return f"{'at' if is_auc(result) else 'up to'} {formats.listing(times)}"
+        return f"{'at' if at_a_time(result) else 'up to'} {formats.listing(times)}"
     if "horizon_used" not in result:
         return _asked(result)
     outcome = labels_of(result, "outcome")[0]
@@ -190,7 +193,7 @@ def _span(result: xr.Dataset) -> str:
     if len(ends) > 4:
         return f"up to between {formats.plain(ends.min())} and {time(result, ends.max())}, by group"
     each = (f"{time(result, end)} ({group_name(result, group)})" for group, end in ends.items())
-    return f"{'at' if is_auc(result) else 'up to'} {formats.listing(each)}"
+    return f"{'at' if at_a_time(result) else 'up to'} {formats.listing(each)}"
 
 
 def unshared(result: Result) -> str:

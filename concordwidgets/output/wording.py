@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.analysis.study.options import CORRECTIONS as CORRECTIONS
 from concordwidgets.output import follow_up
 from concordwidgets.output.formats import label as label
 from concordwidgets.output.formats import listing, percent
 from concordwidgets.output.results import SETTINGS, Result, labels_of, provenance
 from concordwidgets.output.results import group_name as group_name
 
-CORRECTIONS = {"holm": "Holm", "bh": "Benjamini-Hochberg", "maxt": "max-T"}
 SOURCES = {
     "holm": "Holm 1979",
     "bh": "Benjamini and Hochberg 1995",
@@ -26,14 +26,15 @@ SHARED_SUBJECTS = (
 
 def measure(result: Result) -> str:
     """The measure's name within a sentence or a column's head: "C" or "AUC"."""
-    return "AUC" if follow_up.is_auc(result) else "C"
+    return provenance(result).estimand.name
 
 
 def c_name(result: Result) -> str:
     """Its name on an axis or in a caption: "C-index", "Harrell's C" or "AUC at 5 years"."""
-    if follow_up.is_auc(result):
-        return f"AUC {follow_up.horizon(result)}".strip()
-    return "Harrell's C" if provenance(result).method == "harrell" else "C-index"
+    made = provenance(result)
+    if made.estimand.at_a_time:
+        return f"{made.estimand.name} {follow_up.horizon(result)}".strip()
+    return made.estimand.unweighted if made.method == "harrell" else made.estimand.label
 
 
 def confidence(result: Result) -> str:

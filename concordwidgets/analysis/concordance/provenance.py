@@ -5,15 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from concordwidgets.analysis.provenance import Provenance, as_json
+from concordwidgets.analysis.study.options import RecordedOptions
 
 
 @dataclass(frozen=True, kw_only=True)
-class ConcordanceProvenance(Provenance):
-    measure: str = "c"  # or "auc"
-    method: str = "ipcw"
-    ties: str = "half"
-    variance: str = "jackknife"
-    missing: str = "pairwise"
+class ConcordanceProvenance(Provenance, RecordedOptions):
     # As asked: "auto", a time, a list, or a mapping by outcome. None is the whole follow-up.
     horizon: Any = as_json(None)
     direction: str = "auto"  # "declared", "auto" or "mixed"
@@ -21,11 +17,6 @@ class ConcordanceProvenance(Provenance):
     detection_limits: str | None = None
     delayed_entry: Sequence[str] = as_json()  # the outcomes that have it
     markers: int | None = None  # how many the panel had
-
-    adjust: Sequence[str] = as_json()
-    categorical: Sequence[str] = as_json()
-    linear: Sequence[str] = as_json()
-    censoring_by: Sequence[str] = as_json()
 
     c_correction: str | None = None  # of `c_p_adjusted`, a family apart from that of the pairs
     c_family_size: int | None = None

@@ -13,8 +13,6 @@ class ModelProvenance(ConcordanceProvenance):
     # How each of them entered among all subjects: "categories", "spline" or "line".
     forms: Mapping[str, str] | None = as_json(None)
     limited_base: Sequence[str] = as_json()  # those that have values beyond a limit
-    categorical: Sequence[str] = as_json()
-    linear: Sequence[str] = as_json()
     transform: str = "normal"  # or "log2" or "none"
     pair_family_size: int | None = None
 

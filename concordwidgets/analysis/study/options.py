@@ -1,124 +1,247 @@
-"""The options that the concordance analyses share: checked, documented and recorded once."""
+"""The options that the concordance analyses share, one record each."""
 
 import inspect
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
+import numpy as np
+import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.checks import check_choice, check_level, check_whole
 from concordwidgets.analysis.study.horizons import AUTO, checked_horizon
-from concordwidgets.data.cells.words import as_list
+from concordwidgets.analysis.study.option import ADJUST, BAR, Choice, Columns, Option
+from concordwidgets.data.layout import TIME_TO_EVENT
 from concordwidgets.data.messages import unknown
+from concordwidgets.data.survey import design_variables
 from concordwidgets.engine.concordance.estimands import ESTIMANDS
+from concordwidgets.engine.concordance.terms import Estimand
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.progress import Progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def one_of(*choices: str | None) -> Any:
-    """Declare an option with a few values, of which the first is the default. Results record it."""
-    return field(default=choices[0], metadata={"choices": choices})
+CORRECTIONS = {"holm": "Holm", "bh": "Benjamini-Hochberg", "maxt": "max-T"}
 
 
-def covariates() -> Any:
-    """Declare an option that names covariates, and is kept as a tuple. Results record it."""
-    return field(default=None, metadata={"covariates": True})
+def _correction(name: Any) -> str:
+    check_choice("correction", name, [*CORRECTIONS, None, "none"])
+    return str(name or "none")
 
 
-@dataclass(frozen=True)
-class Options:
-    """
-    Other Parameters
-    ----------------
-    method : "ipcw" or "harrell"
-        A pair is comparable if its earlier member had the event. "ipcw" weighs it by the inverse
-        probability of being uncensored (Liu, Jin and Graziano; Uno); "harrell" counts all alike.
-    measure : "c" or "auc"
-        "auc" is the area under the ROC curve at the `horizon`, which must then be given: cases by
-        that time against controls. Results keep the names `c` and `delta`.
-    direction : "auto", +1, -1 or a mapping
-        +1 says that a higher marker goes with a larger outcome, such as longer survival. "auto"
-        takes the sign that gives C of at least 0.5, on all groups together and at the longest
-        horizon. A mapping is by biomarker, by (biomarker, outcome), or by biomarker and then
-        outcome; what it leaves out is "auto". A result's `direction` will do too, and then
-        counts as declared.
-    ties : "half" or "strict"
-        Tied marker values score 1/2, or 0.
-    horizon : "auto", number, text such as "5 years", None, mapping by outcome, or list
-        Only events up to this time count. "auto" stops where late events, whose weights grow
-        without bound, would start to cost precision; it never looks at a marker. None is the whole
-        follow-up. What a mapping leaves out is "auto". A list adds a `horizon` dimension, each
-        with its own family of tests. It never applies to an uncensored outcome.
-    variance : "jackknife", "asymptotic" or "fixed_weights"
-        The jackknife, with Student's t, keeps its level with few events. "fixed_weights" treats
-        the censoring curve as known, as R's survival package does.
-    level : float
-        Confidence level of the intervals and of the best set.
-    missing : "pairwise", "complete" or "available"
-        A pair of markers is compared on the subjects who have both, on those who have every
-        marker, or with each marker on its own subjects.
-    correction : "holm", "bh", "maxt" or None
-        For all distinct pairs in all outcomes and groups; and, as a family apart, for each marker
-        against 0.5. "maxt" uses the correlation between the tests, and makes the intervals of the
-        differences simultaneous.
-    seed : int
-        Of the Gaussian draws behind "maxt" and `rank`.
-    by : covariate or list
-        Repeats the analysis in each group, on a `group` dimension.
-    weights : covariate
-        Sampling weights. A weight of zero leaves a subject out.
-    cluster : covariate or list
-        Subjects who are not independent. Several columns name a cluster by their combination.
-    strata : covariate or list
-        Only pairs within a stratum are compared, which adjusts C for it.
-    censoring_by : covariate or list
-        Each group gets its own censoring curve, for censoring that depends on it.
-    adjust : covariate, marker or list
-        Fits a model of the outcome on these, and compares only subjects with about the same
-        predicted risk. A marker that merely echoes them then has a C of 0.5.
-    categorical, linear : those of `adjust`
-        Numbers that are codes; numbers that enter as a straight line, not as a spline.
-    progress : bool or function
-        True shows a bar on long runs. A function is given the share done, and may raise to cancel.
-    """
+def _is_number(values: np.ndarray) -> bool:
+    return values.dtype.kind in "fiu"
 
-    method: str = one_of("ipcw", "harrell")
-    measure: str = one_of(*ESTIMANDS)
-    ties: str = one_of("half", "strict")
-    variance: str = one_of("jackknife", "asymptotic", "fixed_weights")
-    missing: str = one_of("pairwise", "complete", "available")
-    by: Sequence[str] = covariates()
-    weights: Sequence[str] = covariates()
-    cluster: Sequence[str] = covariates()
-    strata: Sequence[str] = covariates()
-    censoring_by: Sequence[str] = covariates()
-    adjust: Sequence[str] = covariates()
-    categorical: Sequence[str] = covariates()
-    linear: Sequence[str] = covariates()
-    direction: str | int | Mapping[Any, Any] | xr.DataArray = "auto"
-    horizon: Any = AUTO
-    level: float = 0.95
-    correction: str | None = one_of("holm", "bh", "maxt", None, "none")
-    seed: int = 0
-    progress: Progress = True
+
+def _names_groups(values: np.ndarray, most: int = 200) -> bool:
+    """A column of measurements would make a stratum or a cluster of nearly every subject."""
+    distinct = pd.unique(values[pd.notna(values)])
+    whole = values.dtype.kind != "f" or len(distinct) <= 8 or (distinct == distinct.round()).all()
+    return 1 < len(distinct) <= most and bool(whole)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordedOptions:
+    """The options that a result's provenance holds under the same names."""
+
+    measure: str = Choice(
+        default="c",
+        values={name: estimand.label for name, estimand in ESTIMANDS.items()},
+        takes=" or ".join(f'"{name}"' for name in ESTIMANDS),
+        help=" ".join(f'"{name}" {estimand.help}.' for name, estimand in ESTIMANDS.items())
+        + " Results keep the names `c` and `delta`.",
+        label="Measure",
+        tooltip="; ".join(f"{each.name} {each.help}" for each in ESTIMANDS.values()),
+        place=BAR,
+    ).field()
+    method: str = Choice(
+        default="ipcw",
+        values={"ipcw": "Weighted for censoring", "harrell": "Harrell's C"},
+        takes='"ipcw" or "harrell"',
+        help='A pair is comparable if its earlier member had the event. "ipcw" weighs it by the '
+        'inverse probability of being uncensored (Liu, Jin and Graziano; Uno); "harrell" counts '
+        "all alike.",
+        label="Estimator",
+        tooltip="Harrell's C shifts with the amount of censoring; weights (Liu et al.; Uno) undo "
+        "that",
+    ).field()
+    missing: str = Choice(
+        default="pairwise",
+        values={
+            "pairwise": "Those with both",
+            "complete": "Those with all",
+            "available": "Each on its own",
+        },
+        takes='"pairwise", "complete" or "available"',
+        help="A pair of markers is compared on the subjects who have both, on those who have every "
+        "marker, or with each marker on its own subjects.",
+        label="Missing values",
+        tooltip="On which subjects two markers are compared",
+    ).field()
+    correction: str | None = Choice(
+        default="holm",
+        values={**CORRECTIONS, None: "None"},
+        check=_correction,
+        takes='"holm", "bh", "maxt" or None',
+        help="For all distinct pairs in all outcomes and groups; and, as a family apart, for each "
+        'marker against 0.5. "maxt" uses the correlation between the tests, and makes the '
+        "intervals of the differences simultaneous.",
+        label="Correction",
+        tooltip="For all pairs, outcomes and groups; max-T uses the correlation between the tests",
+    ).field()
+    level: float = Choice(
+        default=0.95,
+        values={0.9: "90%", 0.95: "95%", 0.99: "99%"},
+        check=check_level,
+        takes="float",
+        help="Confidence level of the intervals and of the best set.",
+        label="Level",
+        tooltip="Of intervals, tests and the best set",
+    ).field()
+    ties: str = Choice(
+        default="half",
+        values={"half": "One half", "strict": "Zero"},
+        takes='"half" or "strict"',
+        help="Tied marker values score 1/2, or 0.",
+        label="Tied markers",
+        tooltip="What a tie scores",
+    ).field()
+    variance: str = Choice(
+        default="jackknife",
+        values={
+            "jackknife": "Jackknife",
+            "asymptotic": "Asymptotic",
+            "fixed_weights": "Fixed weights",
+        },
+        takes='"jackknife", "asymptotic" or "fixed_weights"',
+        help='The jackknife, with Student\'s t, keeps its level with few events. "fixed_weights" '
+        "treats the censoring curve as known, as R's survival package does.",
+        label="Variance",
+        tooltip="The jackknife keeps its level with few events; fixed weights is what R's survival "
+        "gives",
+    ).field()
+    censoring_by: Sequence[str] = Columns(
+        help="Each group gets its own censoring curve, for censoring that depends on it.",
+        label="Censoring depends on",
+        tooltip="Each group gets its own censoring curve",
+        suit=_names_groups,
+        applies=lambda data: (data["kind"] == TIME_TO_EVENT).any(),
+        brief="a censoring curve for each group of {}",
+        methods="Censoring was allowed to depend on {}, with a curve for each group (Gerds et al. "
+        "2013), and the horizon went no further than the last time at which every group had five "
+        "subjects at risk.",
+    ).field()
+    strata: Sequence[str] = Columns(
+        help="Only pairs within a stratum are compared, which adjusts C for it.",
+        label="Compare only within",
+        tooltip="Adjusts C for these. A survey's strata belong in its design, in the Data tab",
+        suit=_names_groups,
+        brief="within strata of {}",
+        methods="Subjects were compared only within strata of {}.",
+    ).field()
+    adjust: Sequence[str] = Columns(
+        takes="covariate, marker or list",
+        help="Fits a model of the outcome on these, and compares only subjects with about the same "
+        "predicted risk. A marker that merely echoes them then has a C of 0.5.",
+        label="What is already known",
+        tooltip="Only subjects of about the same risk, as these predict it, are compared",
+        place=ADJUST,
+        or_markers=True,
+        brief="adjusted for {}",
+    ).field()
+    categorical: Sequence[str] = Columns(
+        takes="those of `adjust`",
+        help="Numbers that are codes.",
+        label="Of those, codes of categories",
+        tooltip="Such as centres 1, 2 and 3",
+        place=ADJUST,
+        suit=_is_number,
+        within="adjust",
+    ).field()
+    linear: Sequence[str] = Columns(
+        takes="those of `adjust`",
+        help="Numbers that enter as a straight line, not as a spline.",
+        label="Of those, straight lines",
+        tooltip="Other numbers enter as splines",
+        place=ADJUST,
+        suit=_is_number,
+        within="adjust",
+        or_markers=True,
+    ).field()
+    weights: Sequence[str] = Columns(
+        takes="covariate",
+        help="Sampling weights. A weight of zero leaves a subject out.",
+        label="Sampling weights",
+        tooltip="Such as those of a case-cohort sample; a weight of zero leaves a subject out",
+        suit=lambda values: _is_number(values) and not (values < 0).any(),
+        applies=lambda data: not design_variables(data),  # A survey brings its own.
+        several=False,
+        brief="weighted by {}",
+        methods="Subjects were weighted by the sampling weights in {}.",
+    ).field()
+    cluster: Sequence[str] = Columns(
+        help="Subjects who are not independent. Several columns name a cluster by their "
+        "combination.",
+        label="Clusters",
+        tooltip="Subjects who are not independent; several columns name one together",
+        suit=lambda values: _names_groups(values, 2 * len(values) // 3),
+        applies=lambda data: not design_variables(data),
+        brief="clustered by {}",
+    ).field()
+    by: Sequence[str] = Columns(
+        help="Repeats the analysis in each group, on a `group` dimension.",
+        brief="in each group of {}",
+        methods="The analysis was done within each group of {}.",
+    ).field()
+
+    @property
+    def estimand(self) -> Estimand:
+        return ESTIMANDS[self.measure]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(RecordedOptions):
+    """All the options of one call, checked."""
+
+    direction: str | int | Mapping[Any, Any] | xr.DataArray = Option(
+        default="auto",
+        takes='"auto", +1, -1 or a mapping',
+        help="+1 says that a higher marker goes with a larger outcome, such as longer survival. "
+        '"auto" takes the sign that gives C of at least 0.5, on all groups together and at the '
+        "longest horizon. A mapping is by biomarker, by (biomarker, outcome), or by biomarker and "
+        'then outcome; what it leaves out is "auto". A result\'s `direction` will do too, and '
+        "then counts as declared.",
+    ).field()
+    horizon: Any = Option(
+        default=AUTO,
+        check=checked_horizon,
+        takes='"auto", number, text such as "5 years", None, mapping by outcome, or list',
+        help='Only events up to this time count. "auto" stops where late events, whose weights '
+        "grow without bound, would start to cost precision; it never looks at a marker. None is "
+        'the whole follow-up. What a mapping leaves out is "auto". A list adds a `horizon` '
+        "dimension, each with its own family of tests. It never applies to an uncensored outcome.",
+    ).field()
+    seed: int = Option(
+        default=0,
+        check=lambda seed: check_whole("seed", seed, least=0),
+        takes="int",
+        help='Of the Gaussian draws behind "maxt" and `rank`.',
+    ).field()
+    progress: Progress = Option(
+        default=True,
+        takes="bool or function",
+        help="True shows a bar on long runs. A function is given the share done, and may raise to "
+        "cancel.",
+    ).field()
 
     def __post_init__(self) -> None:
-        for option in fields(self):
-            value = getattr(self, option.name)
-            if choices := option.metadata.get("choices"):
-                check_choice(option.name, value, choices)
-            if option.metadata.get("covariates"):
-                object.__setattr__(self, option.name, _names(option.name, value))
-        object.__setattr__(self, "horizon", checked_horizon(self.horizon))
-        object.__setattr__(self, "correction", self.correction or "none")
-        check_level(self.level)
-        check_whole("seed", self.seed, least=0)
-        at_a_time = ESTIMANDS[self.measure].at_a_time
-        if self.method == "harrell" and (self.censoring_by or at_a_time):
-            what = "give an AUC" if at_a_time else "take censoring groups"
+        for name, option in OPTIONS.items():
+            object.__setattr__(self, name, option.checked(name, getattr(self, name)))
+        estimand = self.estimand
+        if self.method == "harrell" and (self.censoring_by or estimand.at_a_time):
+            what = f"give {estimand.a_name}" if estimand.at_a_time else "take censoring groups"
             raise InputError(
                 f"Harrell's C has no censoring curve, so it cannot {what}.",
                 Remedy("weigh for censoring", "method", 'method="ipcw"', "ipcw"),
@@ -126,30 +249,20 @@ class Options:
 
     def recorded(self) -> dict[str, Any]:
         """The fields of a result's provenance that the options settle."""
-        as_given = {
-            option.name: getattr(self, option.name) for option in fields(self) if option.metadata
-        }
+        as_given = {each.name: getattr(self, each.name) for each in fields(RecordedOptions)}
         del as_given["correction"]  # It belongs to a family of tests, and not all results have one.
         horizon = self.horizon
         if isinstance(horizon, dict):
             horizon = {str(outcome): time for outcome, time in horizon.items()}
-        return as_given | {"level": float(self.level), "horizon": horizon}
+        return as_given | {"horizon": horizon}
 
 
-def _names(option: str, named: Any) -> tuple[str, ...]:
-    names = as_list(named)
-    if not all(isinstance(name, str) for name in names):
-        raise TypeError(
-            f"{option} takes the names of covariates. To make one, use "
-            "data.assign_coords(older=data.age > 50)."
-        )
-    return tuple(map(str, names))
+OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Options)}
 
 
 def parse_options(keywords: dict[str, Any]) -> Options:
-    known = [option.name for option in fields(Options)]
-    for name in keywords.keys() - known:
-        raise TypeError(str(unknown("option", name, known)))
+    for name in keywords.keys() - OPTIONS:
+        raise TypeError(str(unknown("option", name, OPTIONS)))
     return Options(**keywords)
 
 
@@ -157,10 +270,16 @@ def takes_options(function: Function) -> Function:
     """Spell out `**options` in a function's signature and help."""
     signature = inspect.signature(function)
     parameters = list(signature.parameters.values())[:-1] + [
-        inspect.Parameter(option.name, inspect.Parameter.KEYWORD_ONLY, default=option.default)
-        for option in fields(Options)
-        if option.name not in signature.parameters
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option.default)
+        for name, option in OPTIONS.items()
+        if name not in signature.parameters
     ]
     function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    function.__doc__ = f"{inspect.getdoc(function)}\n\n{inspect.getdoc(Options)}"
+    function.__doc__ = f"{inspect.getdoc(function)}\n\nOther Parameters\n----------------\n{_HELP}"
     return function
+
+
+_HELP = "\n".join(
+    f"{name} : {option.takes}\n{textwrap.indent(textwrap.fill(option.help, 92), '    ')}"
+    for name, option in OPTIONS.items()
+)

@@ -13,7 +13,6 @@ from concordwidgets.analysis.study.horizons import horizon_times
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.data.layout import TIME_TO_EVENT, entry_times
 from concordwidgets.data.messages import shown
-from concordwidgets.engine.concordance.estimands import ESTIMANDS
 from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP
 from concordwidgets.engine.concordance.outcome import SortedOutcome, sort_outcome
 from concordwidgets.engine.concordance.pair_weights import Estimator, with_sound_horizon
@@ -22,7 +21,6 @@ from concordwidgets.runtime.errors import InputError, NoFit, Remedy
 from concordwidgets.runtime.status import COMPETING
 
 SMALL_GROUP = f"Left out: the group has fewer than {FEWEST_IN_A_GROUP} subjects with the outcome."
-NOT_YES_OR_NO = "An AUC needs a time to event or a yes/no outcome."
 
 
 @dataclass(frozen=True)
@@ -92,11 +90,16 @@ def outcomes_of(
     return outcomes
 
 
+def _opening(options: Options) -> str:
+    """The measure at the start of a sentence, such as "An AUC"."""
+    return "A" + options.estimand.a_name[1:]
+
+
 def _uncensored(outcome: Outcome, options: Options) -> Outcome:
     """It has no horizon, and if it is yes or no its C is its AUC."""
     note = ""
-    if ESTIMANDS[options.measure].at_a_time:
-        note = NOT_YES_OR_NO if len(np.unique(outcome.time[~np.isnan(outcome.time)])) > 2 else ""
+    if options.estimand.at_a_time and len(np.unique(outcome.time[~np.isnan(outcome.time)])) > 2:
+        note = f"{_opening(options)} needs a time to event or a yes/no outcome."
     return replace(
         outcome,
         censoring_group=None,
@@ -118,9 +121,9 @@ def _timed(outcome: Outcome, options: Options, censored_codes: int) -> Outcome:
         _check_entry(outcome, options, competing)
         estimator = replace(estimator, method="harrell")
         words += "; with delayed entry, so all pairs weigh alike"
-    if ESTIMANDS[options.measure].at_a_time and not np.isfinite(outcome.horizons).all():
+    if options.estimand.at_a_time and not np.isfinite(outcome.horizons).all():
         raise InputError(
-            f"An AUC is at one time, and none is given for {shown(outcome.name)}.",
+            f"{_opening(options)} is at one time, and none is given for {shown(outcome.name)}.",
             Remedy("give the time", "horizon", 'horizon="5 years" or a number'),
         )
     return replace(outcome, estimator=estimator, estimand=words)
@@ -129,8 +132,8 @@ def _timed(outcome: Outcome, options: Options, censored_codes: int) -> Outcome:
 def _check_entry(outcome: Outcome, options: Options, competing: bool) -> None:
     """What needs censoring weights, of which there are none under delayed entry."""
     what, remedy = None, Remedy("measure time from entry instead")
-    if ESTIMANDS[options.measure].at_a_time:
-        what, remedy = "An AUC", Remedy("take the C-index", "measure", 'measure="c"', "c")
+    if options.estimand.at_a_time:
+        what, remedy = _opening(options), Remedy("take the C-index", "measure", 'measure="c"', "c")
     elif options.censoring_by:
         what, remedy = "Censoring groups", Remedy("name none", "censoring_by", "censoring_by=None")
     elif competing:

@@ -25,12 +25,27 @@ class Terms(NamedTuple):
     read_early: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Estimand:
     # From the outcome, the case weights, the censoring curves (group x position) and the horizon.
     terms: Callable[[SortedOutcome, np.ndarray, np.ndarray, float], Terms]
     at_a_time: bool = False  # it describes its horizon, which must be given and cannot come earlier
     without_pairs: Note = Note.NO_PAIRS  # the note if there are events, yet no pair
+
+    # Its words, for every table, sentence and control.
+    name: str
+    a_name: str  # with its article
+    label: str  # in a menu, and on an axis unless it is at a time
+    weighted: str  # its name with censoring weights,
+    unweighted: str  # and without
+    help: str  # what follows its name in the help
+    # For the methods:
+    in_full: str
+    of_times: str = ""  # what it compares if the outcome is a time to an event,
+    of_scores: str = ""  # and if it is uncensored
+    competing: str  # what became of subjects with a competing event
+    sources: tuple[str, ...]  # for the weighted form; output/references.py has them in full
+    unweighted_source: str = ""
 
 
 def pair_totals(terms: Terms, within: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ def headline(result: xr.Dataset, **at: Any) -> str:
         raise ValueError("The result has lost its variable 'c', which this needs.")
     rows = rows.sort_values("c", ascending=False, kind="stable")
     made = provenance(part)
-    place = wording.setting(part, SETTINGS[:2] if follow_up.is_auc(part) else SETTINGS)
+    place = wording.setting(part, SETTINGS[:2] if follow_up.at_a_time(part) else SETTINGS)
     place = ", ".join([place + wording.subgroup(part), *wording.qualifiers(part)])
     if rows["c"].isna().all():
         reasons = set(rows.get("note", []))
@@ -64,7 +64,7 @@ def finding(result: xr.Dataset, **at: Any) -> str:
 
 def _leader(part: xr.Dataset, rows: pd.DataFrame, whole: bool) -> str:
     best = rows.iloc[0]
-    name = wording.c_name(part) if follow_up.is_auc(part) else "C"
+    name = wording.c_name(part) if follow_up.at_a_time(part) else wording.measure(part)
     details = []
     if np.isfinite(best.get("c_low", np.nan)) and "c_high" in best:
         limits = f"{formats.number(best['c_low'])} to {formats.number(best['c_high'])}"
@@ -79,9 +79,8 @@ def _leader(part: xr.Dataset, rows: pd.DataFrame, whole: bool) -> str:
         )
     value = formats.number(best["c"]) + (f" ({'; '.join(details)})" if details else "")
     if len(rows) == 1:
-        return (
-            f"{best['biomarker']} has {'an' if follow_up.is_auc(part) else 'a'} {name} of {value}"
-        )
+        article = phrases.a_measure(part).split()[0]
+        return f"{best['biomarker']} has {article} {name} of {value}"
     text = f"{best['biomarker']} has the highest {name}{'' if whole else ' here'}, {value}"
     if "winner" in part and "winner_c_corrected" in part:
         grid = Grid(part)

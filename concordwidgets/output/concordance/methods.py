@@ -30,30 +30,19 @@ def _weighted(result: Result) -> bool:
 
 def _estimator(result: Result) -> Sentences:
     made, timed = provenance(result), _timed(result)
-    opening = "Each marker's discrimination was measured by the concordance index C"
-    if made.measure == "auc":
-        opening = "Each marker's discrimination was measured by the area under the ROC curve (AUC)"
-        if timed:
-            opening += (
-                ", which compared those who had the event by the horizon with those who had not"
-            )
+    estimand = made.estimand
+    text = f"Each marker's discrimination was measured by {estimand.in_full}"
+    text += estimand.of_times if timed else estimand.of_scores
+    sources = estimand.unweighted_source
     if _weighted(result):
-        works = (
-            "Blanche et al. 2013" if made.measure == "auc" else "Uno et al. 2011; Liu et al. 2012"
+        sources = "; ".join(estimand.sources)
+        text += (
+            ", with pairs of subjects weighted by the inverse of their Kaplan-Meier probability of "
+            "remaining uncensored"
         )
-        yield (
-            f"{opening}, with pairs of subjects weighted by the inverse of their Kaplan-Meier "
-            f"probability of remaining uncensored ({works})."
-        )
-    elif made.measure == "auc":
-        yield f"{opening}."
     elif timed:
-        yield f"{opening}, with no weighting for censoring (Harrell et al. 1982)."
-    else:
-        yield (
-            f"{opening}: the probability that, of two subjects with different outcomes, the marker "
-            "puts them in the right order (Harrell et al. 1982)."
-        )
+        text += ", with no weighting for censoring"
+    yield f"{text} ({sources})." if sources else f"{text}."
     if timed and (others := [o for o in labels_of(result, "outcome") if str(o) not in timed]):
         yield f"No censoring applied to {listing(others)}."
     if delayed := listing(outcome for outcome in timed if outcome in made.delayed_entry):
@@ -114,11 +103,12 @@ def follow_up_methods(result: Result) -> Sentences:
     where = "; ".join(each) if made.by or wording.by_horizon(result) else listing(each)
     if len(set(reaches.values())) == 1:
         where = next(iter(reaches.values()))
-    yield f"The AUC was estimated {where}." if made.measure == "auc" else f"Events counted {where}."
+    at_a_time = made.estimand.at_a_time
+    yield f"The {name} was estimated {where}." if at_a_time else f"Events counted {where}."
 
     asked = {outcome: follow_up.asked_for(result, outcome) for outcome in timed}
     ruled = [o for o in timed if asked[o] == "auto" and o not in made.delayed_entry]
-    if ruled and _weighted(result) and made.measure == "c":
+    if ruled and _weighted(result) and not at_a_time:
         which = "" if len(ruled) == len(timed) else f" for {listing(ruled)}"
         yield (
             "Late events get censoring weights without bound, so the horizon"
@@ -140,10 +130,7 @@ def follow_up_methods(result: Result) -> Sentences:
             "cause-specific with respect to any other kind of event."
         )
     if competing := listing(o for o in timed if phrases.has_competing_events(timed[o])):
-        role = "stayed comparable with those who had the event later (Wolbers et al. 2014)"
-        if made.measure == "auc":
-            role = "by the horizon counted among those without the event"
-        yield f"For {competing}, subjects with a competing event {role}."
+        yield f"For {competing}, subjects with a competing event {made.estimand.competing}."
 
 
 def _adjustment(result: Result) -> Sentences:
@@ -268,7 +255,7 @@ def contrast(result: Result) -> Sentences:
         f"Each marker's {wording.measure(result)} was compared between {across}s by a two-sided "
         "test that used the joint covariance of the estimates."
     )
-    if across == "group" and _timed(result) and not follow_up.is_auc(result):
+    if across == "group" and _timed(result) and not follow_up.at_a_time(result):
         yield "In every group, follow-up ended by the earliest of the tested groups' horizons."
     yield from wording.correction_methods(result)
 

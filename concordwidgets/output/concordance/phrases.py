@@ -14,7 +14,7 @@ SHARED_SUBJECTS_BRIEF = "among subjects with both markers"
 
 def a_measure(result: Result) -> str:
     """With its article."""
-    return "an AUC" if follow_up.is_auc(result) else "a C"
+    return provenance(result).estimand.a_name
 
 
 def estimator(result: Result) -> str:
@@ -22,9 +22,9 @@ def estimator(result: Result) -> str:
     made, timed = provenance(result), set(map(str, follow_up.timed_outcomes(result)))
     name = wording.measure(result)
     if timed - set(made.delayed_entry) and made.method == "ipcw":
-        name = f"censoring-weighted {name}" + ("" if made.measure == "auc" else " (Uno)")
+        name = made.estimand.weighted
     elif timed:
-        name = f"unweighted {name}" if made.measure == "auc" else "Harrell's C"
+        name = made.estimand.unweighted
     entry = ["with delayed entry"] if timed & set(made.delayed_entry) else []
     ties = ["marker ties as discordant"] if made.ties == "strict" else []
     variance = "linearised" if made.survey else made.variance.replace("_", "-")

@@ -64,12 +64,12 @@ def pair_sentence(
 ) -> str:
     """What one pair's test found. The difference is `biomarker` minus `versus`, as in tables."""
     cell = single(one_pair(result, biomarker, versus, **at))
-    grid, made, auc = Grid(cell), provenance(result), follow_up.is_auc(result)
+    grid, made, at_a_time = Grid(cell), provenance(result), follow_up.at_a_time(result)
     first, second = (str(labels_of(cell, dim)[0]) for dim in PAIR)
-    where = [wording.setting(cell, ["group"] if auc else SETTINGS[1:]), made.subgroup]
+    where = [wording.setting(cell, ["group"] if at_a_time else SETTINGS[1:]), made.subgroup]
     within = "; ".join(filter(None, [*where, *wording.qualifiers(result)]))
     target = f"{labels_of(cell, 'outcome')[0]}" + (f" ({within})" if within else "")
-    name = f"the {wording.c_name(cell)}" if auc else "C"
+    name = f"the {wording.c_name(cell)}" if at_a_time else made.estimand.name
     names = ("delta", "delta_low", "delta_high", "p_adjusted", "pair_c")
     delta, low, high, p, first_c = (float(grid[name]) for name in names)
     if first == second:

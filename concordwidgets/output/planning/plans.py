@@ -62,11 +62,12 @@ def journal_power(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Dat
 
 def _estimator(made: PowerProvenance) -> tuple[str, str]:
     """Its name, and the work to cite."""
-    if made.measure == "auc":
-        return "the AUC", "Blanche et al. 2013"
+    estimand = made.estimand
+    if estimand.at_a_time:
+        return f"the {estimand.name}", estimand.sources[0]
     if made.kind == UNCENSORED or made.delayed_entry or made.method == "harrell":
-        return "Harrell's C", "Harrell et al. 1982"
-    return "the censoring-weighted C", "Uno et al. 2011"
+        return estimand.unweighted, estimand.unweighted_source
+    return f"the censoring-weighted {estimand.name}", estimand.sources[0]
 
 
 def _horizon(made: PowerProvenance) -> str:
@@ -75,7 +76,7 @@ def _horizon(made: PowerProvenance) -> str:
         return ""
     if made.pilot_horizon is not None:
         time = formats.time(made.pilot_horizon, made.time_unit or "")
-        return f"at {time}" if made.measure == "auc" else f"up to {time}"
+        return f"at {time}" if made.estimand.at_a_time else f"up to {time}"
     if made.basis == "pilot" or made.horizon is None:
         return "over all follow-up"
     if made.horizon != "auto":

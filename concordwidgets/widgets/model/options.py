@@ -1,24 +1,19 @@
-"""The settings that all tabs share: the options of `cw.compare`, and what is on show.
+"""The settings that all tabs share: the options of `cw.compare`, and what is on show."""
 
-An option with a `Choice` or `Columns` record gets its control in the bar, or in one of its drawers.
-"""
-
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.study.directions import declared_directions
 from concordwidgets.analysis.study.horizons import AUTO, checked_horizon
+from concordwidgets.analysis.study.option import ADJUST, Choice, Columns
+from concordwidgets.analysis.study.options import OPTIONS as RECORDS
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
-from concordwidgets.data.survey import design_variables
-from concordwidgets.output.wording import CORRECTIONS
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.settings import Check, Setting, name_of, names_of, of_type, one_of
 
@@ -30,9 +25,6 @@ FILTERS = {
     "discovered": "The same, corrected",
     "noted": "Those with a note",
 }
-# The drawers of the bar that hold options, and the bar itself.
-METHOD, ADJUST, BAR = "Method and design", "Adjust for", ""
-_MOST_STRATA = 200
 
 
 def _shown(dim: str) -> Check:
@@ -78,130 +70,8 @@ def _pair(state: Any, value: Any) -> Any:
     return names and tuple(names)
 
 
-def _is_no_survey(data: xr.Dataset) -> bool:
-    """A survey brings its own weights and clusters."""
-    return not design_variables(data)
-
-
-def _is_number(values: np.ndarray) -> bool:
-    return values.dtype.kind in "fiu"
-
-
-def _names_groups(values: np.ndarray, most: int = _MOST_STRATA) -> bool:
-    """A column of measurements would make a stratum or a cluster of nearly every subject."""
-    distinct = pd.unique(values[pd.notna(values)])
-    whole = values.dtype.kind != "f" or len(distinct) <= 8 or (distinct == distinct.round()).all()
-    return 1 < len(distinct) <= most and bool(whole)
-
-
-@dataclass(frozen=True)
-class Choice:
-    """One of a few values, each with its label."""
-
-    label: str
-    help: str
-    values: Mapping[Any, str] = field(default_factory=dict)
-    width: int = 150
-    place: str = METHOD
-
-
-@dataclass(frozen=True)
-class Columns:
-    """Covariates, among those whose values `suit`."""
-
-    label: str
-    help: str
-    suit: Callable[[np.ndarray], bool] = lambda values: True
-    several: bool = True
-    applies: Callable[[xr.Dataset], Any] = lambda data: True
-    or_markers: bool = False
-    within: str = ""  # another option, among whose columns these are chosen
-    place: str = METHOD
-
-
-FORM: dict[str, Choice | Columns] = {
-    "measure": Choice(
-        "Measure",
-        "C orders all events up to the horizon; the AUC sets cases by that time against the rest",
-        {"c": "C-index", "auc": "AUC at a time"},
-        120,
-        BAR,
-    ),
-    "adjust": Columns(
-        "What is already known",
-        "Only subjects of about the same risk, as these predict it, are compared",
-        or_markers=True,
-        place=ADJUST,
-    ),
-    "categorical": Columns(
-        "Of those, codes of categories",
-        "Such as centres 1, 2 and 3",
-        _is_number,
-        within="adjust",
-        place=ADJUST,
-    ),
-    "linear": Columns(
-        "Of those, straight lines",
-        "Other numbers enter as splines",
-        _is_number,
-        within="adjust",
-        or_markers=True,
-        place=ADJUST,
-    ),
-    "method": Choice(
-        "Estimator",
-        "Harrell's C shifts with the amount of censoring; weights (Liu et al.; Uno) undo that",
-        {"ipcw": "Weighted for censoring", "harrell": "Harrell's C"},
-        185,
-    ),
-    "missing": Choice(
-        "Missing values",
-        "On which subjects two markers are compared",
-        {"pairwise": "Those with both", "complete": "Those with all"}
-        | {"available": "Each on its own"},
-    ),
-    "correction": Choice(
-        "Correction",
-        "For all pairs, outcomes and groups; max-T uses the correlation between the tests",
-        {**CORRECTIONS, None: "None"},
-        165,
-    ),
-    "level": Choice(
-        "Level", "Of intervals, tests and the best set", {0.9: "90%", 0.95: "95%", 0.99: "99%"}, 75
-    ),
-    "ties": Choice(
-        "Tied markers", "What a tie scores", {"half": "One half", "strict": "Zero"}, 100
-    ),
-    "variance": Choice(
-        "Variance",
-        "The jackknife keeps its level with few events; fixed weights is what R's survival gives",
-        {"jackknife": "Jackknife", "asymptotic": "Asymptotic", "fixed_weights": "Fixed weights"},
-    ),
-    "weights": Columns(
-        "Sampling weights",
-        "Such as those of a case-cohort sample; a weight of zero leaves a subject out",
-        lambda values: _is_number(values) and not (values < 0).any(),
-        several=False,
-        applies=_is_no_survey,
-    ),
-    "cluster": Columns(
-        "Clusters",
-        "Subjects who are not independent; several columns name one together",
-        lambda values: _names_groups(values, 2 * len(values) // 3),
-        applies=_is_no_survey,
-    ),
-    "strata": Columns(
-        "Compare only within",
-        "Adjusts C for these. A survey's strata belong in its design, in the Data tab",
-        _names_groups,
-    ),
-    "censoring_by": Columns(
-        "Censoring depends on",
-        "Each group gets its own censoring curve",
-        _names_groups,
-        applies=lambda data: (data["kind"] == layout.TIME_TO_EVENT).any(),
-    ),
-}
+# The options that get a control of a usual kind, in the bar or in one of its drawers.
+FORM = {name: x for name, x in RECORDS.items() if isinstance(x, Choice | Columns) and x.label}
 
 
 def _option(name: str) -> Setting:
@@ -213,10 +83,10 @@ def _option(name: str) -> Setting:
     check: Check = own.get(name, plain)
     if isinstance(record := FORM.get(name), Columns):
         check = partial(covariates, or_markers=record.or_markers)
-    return Setting(getattr(Options, name), check, of_data=check is not plain)
+    return Setting(RECORDS[name].default, check, of_data=check is not plain)
 
 
-OPTIONS = {each.name: _option(each.name) for each in fields(Options) if each.name != "progress"}
+OPTIONS = {name: _option(name) for name in RECORDS if name != "progress"}
 # In what is on show, None stands for all, or for the first or the best.
 SHARED = OPTIONS | {
     "subgroup": Setting({}, lambda state, x: subgroups.checked(state.dataset(), x) if x else {}),

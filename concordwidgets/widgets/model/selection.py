@@ -145,7 +145,7 @@ class Selection:
         return (
             ""
             if used is None
-            else f"{'at' if self.made.measure == 'auc' else 'to'} {formats.time(used, unit)}"
+            else f"{'at' if self.made.estimand.at_a_time else 'to'} {formats.time(used, unit)}"
         )
 
     def subjects(self) -> Step | None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from concordwidgets.analysis.study.horizons import AUTO
 from concordwidgets.data.times import in_own_unit, time_units
+from concordwidgets.engine.concordance.estimands import ESTIMANDS
 from concordwidgets.output import formats
 from concordwidgets.widgets.model.selection import Selection, current_outcome, timed_outcomes
 from concordwidgets.widgets.model.state import State
@@ -40,7 +41,7 @@ def horizon_form(controls: Controls) -> Widget:
 
     def ask(time: Any) -> None:
         times = by_outcome() | {current_outcome(state): time}
-        if state.measure == "auc":  # Every outcome needs a time, so the first serves for all.
+        if ESTIMANDS[state.measure].at_a_time:  # Each outcome needs a time: this serves for all.
             units = dict(zip(state.labels("outcome"), time_units(state.dataset()), strict=True))
             for name in timed_outcomes(state.data):
                 if times.get(name, AUTO) == AUTO and units[name] == unit():

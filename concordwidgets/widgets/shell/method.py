@@ -3,9 +3,10 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from concordwidgets.analysis.study.option import METHOD, Choice
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
-from concordwidgets.widgets.model.options import FORM, METHOD, Choice
+from concordwidgets.widgets.model.options import FORM
 from concordwidgets.widgets.parts.controls import (
     Controls,
     Tie,
@@ -28,12 +29,13 @@ def options_in(place: str) -> list[str]:
 def option_control(controls: Controls, name: str) -> Widget:
     state, option, tie = controls.state, FORM[name], attribute(controls.state, name)
     if isinstance(option, Choice):
-        return controls.dropdown(option.label, option.help, option.values, tie, option.width)
+        width = 57 + 6 * max(map(len, option.values.values()))  # in pixels
+        return controls.dropdown(option.label, option.tooltip, option.values, tie, width)
     data = state.dataset()
     names = [x for x in layout.covariate_names(data) if option.suit(layout.covariate(data, x))]
     if not option.several:
         choices = {None: "none"} | {x: x for x in names}
-        menu = controls.dropdown(option.label, option.help, choices, tie)
+        menu = controls.dropdown(option.label, option.tooltip, choices, tie)
         return controls.when(lambda: option.applies(data) or tie.get(), menu)
     names += state.labels("biomarker") if option.or_markers else []
     names = list(dict.fromkeys([*names, *as_list(tie.get())]))
@@ -47,7 +49,7 @@ def option_control(controls: Controls, name: str) -> Widget:
         tie.set([*(x for x in as_list(tie.get()) if x not in offered()), *ticked])
 
     ticked = Tie(lambda: as_list(tie.get()), write)
-    return controls.when(offered, controls.checklist(option.label, option.help, offered, ticked))
+    return controls.when(offered, controls.checklist(option.label, option.tooltip, offered, ticked))
 
 
 def drawer_form(controls: Controls, place: str, used: Collection[str]) -> list[Widget]:

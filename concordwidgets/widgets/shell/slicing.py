@@ -4,12 +4,13 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
+from concordwidgets.analysis.study.option import ADJUST, BAR, METHOD
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.messages import plain
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.jobs import Job
-from concordwidgets.widgets.model.options import ADJUST, BAR, METHOD, SHARED
+from concordwidgets.widgets.model.options import SHARED
 from concordwidgets.widgets.model.selection import Selection, current_outcome
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Tie, Widget, attribute, row

@@ -43,4 +43,18 @@ def _before_and_beyond(outcome: SortedOutcome, beyond: np.ndarray) -> np.ndarray
     return (2 * outcome.stratum + beyond).astype(np.uint32)[None]
 
 
-AUC = Estimand(auc_terms, at_a_time=True, without_pairs=Note.NO_CONTROLS)
+AUC = Estimand(
+    terms=auc_terms,
+    at_a_time=True,
+    without_pairs=Note.NO_CONTROLS,
+    name="AUC",
+    a_name="an AUC",
+    label="AUC at a time",
+    weighted="censoring-weighted AUC",
+    unweighted="unweighted AUC",
+    help="sets the cases by the horizon, which must be given, against the rest",
+    in_full="the area under the ROC curve (AUC)",
+    of_times=", which compared those who had the event by the horizon with those who had not",
+    competing="by the horizon counted among those without the event",
+    sources=("Blanche et al. 2013",),
+)

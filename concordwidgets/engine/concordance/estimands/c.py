@@ -51,4 +51,18 @@ def _factors(
             factor[groups, k, LATER] = observed * (status[k] == COMPETING)
 
 
-C = Estimand(c_terms)
+C = Estimand(
+    terms=c_terms,
+    name="C",
+    a_name="a C",
+    label="C-index",
+    weighted="censoring-weighted C (Uno)",
+    unweighted="Harrell's C",
+    help="orders all events up to the horizon",
+    in_full="the concordance index C",
+    of_scores=": the probability that, of two subjects with different outcomes, the marker puts "
+    "them in the right order",
+    competing="stayed comparable with those who had the event later (Wolbers et al. 2014)",
+    sources=("Uno et al. 2011", "Liu et al. 2012"),
+    unweighted_source="Harrell et al. 1982",
+)
