@@ -6,7 +6,7 @@ import numpy as np
 
 from concordwidgets.engine.models.risk import FollowUp
 from concordwidgets.engine.survival.incidence import Incidence
-from concordwidgets.engine.survival.kaplan_meier import kaplan_meier
+from concordwidgets.engine.survival.kaplan_meier import reverse_kaplan_meier
 from concordwidgets.runtime.status import CENSORED, EVENT
 
 MOST_GROUPS = 10
@@ -32,7 +32,7 @@ class Observed(NamedTuple):
         time, status = self.follow_up.time[rows], self.follow_up.status[rows]
         if time.max() < self.horizon and (status[time == time.max()] == CENSORED).any():
             return np.nan, influence + np.nan
-        curve = Incidence(time, status, np.full(len(time), -np.inf), weight)
+        curve = Incidence(time, status, None, weight)
         (mean,), (influence[rows],) = curve.at(np.array([self.horizon]))
         return mean, influence
 
@@ -47,10 +47,8 @@ def observed_by(follow_up: FollowUp, weight: np.ndarray, horizon: float) -> Obse
     Each stands for 1/G(min(time, horizon)-) subjects, where G is the curve of the censoring times.
     """
     time, censored = follow_up.time, follow_up.status == CENSORED
-    times, place = np.unique(time, return_inverse=True)
-    # At a tied time events leave before censorings, so they have a step of their own.
-    uncensored = kaplan_meier(2 * place + censored, censored, weight)[2]
-    before = np.append(1.0, uncensored)[2 * np.searchsorted(times, np.minimum(time, horizon))]
+    times, followed = reverse_kaplan_meier(time, censored, weight)
+    before = np.append(1.0, followed)[np.searchsorted(times, np.minimum(time, horizon))]
     known = (~censored | (time >= horizon)) / before
     y = (follow_up.status == EVENT) & (time <= horizon)
     return Observed(y * 1.0, known, weight, follow_up, horizon)

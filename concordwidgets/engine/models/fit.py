@@ -10,7 +10,7 @@ from scipy.linalg.lapack import dposv
 from concordwidgets.engine.models.likelihoods import LeastSquares, Likelihood, count_events
 from concordwidgets.engine.models.terms import Covariate, Term, learn
 from concordwidgets.engine.newton import Point, maximise
-from concordwidgets.engine.survival.cox import Cox
+from concordwidgets.engine.survival.cox import Cox, risk_set_means
 from concordwidgets.runtime.compiled import kernel
 from concordwidgets.runtime.errors import NoFit
 
@@ -103,8 +103,8 @@ class Fit:
         squares = np.vecdot(weighted, x)
         own, shared = squares, weighted @ self.columns.T
         if isinstance(self.likelihood, Cox):
-            means = self.likelihood.risk_set_means(x, point)
-            weighted = means * self.likelihood.sets.weight
+            means = risk_set_means(x, point.fitted, self.likelihood.draws)[1]
+            weighted = means * self.likelihood.draws.weight
             own, shared = own - np.vecdot(weighted, means), shared - weighted @ point.risk_sets[1].T
         along = shared @ self.inverse
         score, variance = x @ point.residual, own - np.vecdot(along, shared)

@@ -74,28 +74,23 @@ def learn(covariate: Covariate, weight: np.ndarray) -> Term:
     return Term(covariate.name, (low, median, high) if curved else (), centre=median)
 
 
-@kernel
 def quantiles(values: np.ndarray, weight: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Of sorted values, each repeated `weight` times, by the default rule of NumPy and R.
 
-    Counting the repeats from 0, that is the one at share (total - 1). The shares must ascend.
+    Counting the repeats from 0, that is the one at share (total - 1), or between two of them.
     """
-    total, last = weight.sum(), len(weight) - 1
-    while last and not weight[last]:
-        last -= 1
-    found, k, passed = np.empty(len(shares)), 0, weight[0]
-    for each in range(len(shares)):
-        place = shares[each] * max(total - 1, 0.0)
-        whole = np.floor(place)
-        while passed <= whole and k < last:
-            k += 1
-            passed += weight[k]
-        above, reached = k, passed
-        while reached <= whole + 1 and above < last:
-            above += 1
-            reached += weight[above]
-        found[each] = values[k] + (place - whole) * (values[above] - values[k])
-    return found
+    passed = weight.cumsum()
+    part, whole = np.modf(shares * max(passed[-1] - 1, 0.0))
+    but_last = passed[: passed.searchsorted(passed[-1])]
+    below, above = values[but_last.searchsorted([whole, whole + 1], "right")]
+    return below + part * (above - below)
+
+
+def spline(x: np.ndarray, knots: Sequence[float]) -> np.ndarray:
+    """The two columns of a restricted cubic spline, the straight one centred on the middle knot."""
+    columns = np.array([x - knots[1], x])
+    _spline(x, columns[1], *knots)
+    return columns
 
 
 @kernel

@@ -6,7 +6,7 @@ Neither gives a censored value a number, so both assume no more than complete ca
 import numpy as np
 from scipy.special import stdtr
 
-from concordwidgets.engine.models.terms import KNOTS, Covariate, Term, quantiles
+from concordwidgets.engine.models.terms import KNOTS, quantiles, spline
 from concordwidgets.engine.oakes.fit import OakesFit
 from concordwidgets.engine.oakes.regress import regress
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe, copies, observed
@@ -84,11 +84,9 @@ def along_spline(sample: OakesSample, family: str) -> dict[str, np.ndarray]:
     low, *knots, high = quantiles(values, totals, np.r_[0.01, KNOTS, 0.99])
     if not knots[0] < knots[1] < knots[2]:
         raise NoFit("The measured values are too tied to place its knots.")
-    term = Term("", knots, centre=knots[1])
-    fit = _fitted(sample, term.columns(Covariate("", values, codes)), family)
+    fit = _fitted(sample, spline(sample.x[0], knots), family)
     grid = np.linspace(low, high, SPLINE_POINTS)
-    basis = term.columns(Covariate("", np.append(grid, knots[1]), np.arange(SPLINE_POINTS + 1)))
-    contrast = basis[:, :-1] - basis[:, -1:]
+    contrast = spline(grid, knots) - spline(np.array(knots[1:2]), knots)
     coefficients, covariance = fit.coefficients[1:3], fit.covariance[1:3, 1:3]
     return {
         "spline_value": grid,

@@ -12,7 +12,7 @@ weights, everything follows from products with A and its transpose, which are cu
     score          = sum((weight event - e) z)
     information    = sum(e z z') - sum(v m m')
 
-Rows may be in any order. Times are compared exactly.
+Rows may be in any order.
 
 References
 ----------
@@ -26,10 +26,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from concordwidgets.engine.newton import Point, cross
+from concordwidgets.engine.survival.risk_sets import RiskSets
 from concordwidgets.runtime.compiled import kernel, summing_kernel
 
 
-class RiskSets(NamedTuple):
+class Draws(NamedTuple):
     """The matrix A. A slot is an event time, or the start of a stratum."""
 
     leaves: np.ndarray  # by row: twice the last slot at which it is at risk, plus 1 for an event
@@ -50,11 +51,11 @@ class Cox:
     weight: np.ndarray
     efron: bool
     observed: np.ndarray = field(init=False)  # each row's weight if it is an event, and else 0
-    sets: RiskSets = field(init=False)
+    draws: Draws = field(init=False)
 
     def __post_init__(self) -> None:
         self.observed = self.weight * (self.leaves & 1)
-        self.sets = self._risk_sets()
+        self.draws = self._draws()
 
     @classmethod
     def of(
@@ -72,9 +73,8 @@ class Cox:
         counts the tied events and gives each their mean weight, as R's survival package does.
         """
         event = np.asarray(event, np.bool_)
-        times = np.concatenate([[-np.inf], np.unique(time[event])])
-        ends = [time] if entry is None else [time, entry]
-        slots = [np.searchsorted(times, end, "right") - 1 for end in ends]
+        sets = RiskSets(time, event, entry)
+        times, slots = sets.times, [sets.leaves] if entry is None else [sets.leaves, sets.enters]
         if stratum is not None:
             first = stratum.astype(np.int64) * len(times)
             keys = np.union1d(first, (first + slots[0])[event])
@@ -93,7 +93,7 @@ class Cox:
         enters = self.enters[rows] if len(self.enters) else self.enters
         return replace(self, leaves=self.leaves[rows], enters=enters, weight=self.weight[rows])
 
-    def _risk_sets(self) -> RiskSets:
+    def _draws(self) -> Draws:
         events = np.flatnonzero(self.observed > 0)
         slot, weight = self.leaves[events] >> 1, self.weight[events]
         total = np.bincount(slot, weight, len(self.slot_time))
@@ -106,7 +106,7 @@ class Cox:
         slot = np.repeat(np.arange(len(draws), dtype=np.uint32), draws)
         k, d = np.arange(len(slot)) - (np.cumsum(draws) - draws)[slot], draws[slot]
         opens = self.slot_time == -np.inf
-        return RiskSets(self.leaves, self.enters, opens, slot, k / d, total[slot] / d)
+        return Draws(self.leaves, self.enters, opens, slot, k / d, total[slot] / d)
 
     def __call__(self, columns: np.ndarray, coefficients: np.ndarray) -> Point:
         """The log likelihood and its derivatives. `columns` is term x row, and best centred."""
@@ -114,9 +114,9 @@ class Cox:
         linear -= linear.max()
         risk = np.exp(linear)
         value, score, expected, size, means = _derivatives(
-            columns, linear, risk, self.weight, self.observed, *self.sets
+            columns, linear, risk, self.weight, self.observed, self.draws
         )
-        information = cross(columns, expected) - cross(means, self.sets.weight)
+        information = cross(columns, expected) - cross(means, self.draws.weight)
         return Point(
             value, score, information, self.observed - expected, expected, risk, (size, means)
         )
@@ -129,23 +129,15 @@ class Cox:
         Times the inverse information they are the influences on the coefficients. With a `factor`
         by draw, they are those of the columns times that function of time.
         """
-        factor = np.ones(len(self.sets.slot)) if factor is None else factor
-        return _score_residuals(columns, point.fitted, self.observed, factor, *self.sets)
-
-    def risk_set_means(self, columns: np.ndarray, point: Point) -> np.ndarray:
-        """m of any columns, as term x draw."""
-        return _risk_set_means(columns, point.fitted, *self.sets[:5])[1]
-
-    def over_follow_up(self, by_draw: np.ndarray) -> np.ndarray:
-        """A' by_draw: each row's sum over the draws for which it is at risk."""
-        return _over_follow_up(by_draw, *self.sets[:5])
+        factor = np.ones(len(self.draws.slot)) if factor is None else factor
+        return _score_residuals(columns, point.fitted, self.observed, factor, self.draws)
 
     def baseline_hazard(self, linear: np.ndarray) -> np.ndarray:
-        """The hazard at each of `slot_time` of a subject whose linear predictor is 0."""
-        sets, top = self.sets, linear.max()
+        """sum(v / S) at each of `slot_time`: the hazard where the linear predictor is 0."""
+        draws, top = self.draws, linear.max()
         risk = self.weight * np.exp(linear - top)
-        size, _ = _risk_set_means(np.empty((0, len(risk))), risk, *sets[:5])
-        return np.bincount(sets.slot, sets.weight / size, len(sets.opens)) * np.exp(-top)
+        size, _ = risk_set_means(np.empty((0, len(risk))), risk, draws)
+        return np.bincount(draws.slot, draws.weight / size, len(draws.opens)) * np.exp(-top)
 
 
 @summing_kernel
@@ -155,24 +147,19 @@ def _derivatives(
     risk: np.ndarray,
     case_weight: np.ndarray,
     observed: np.ndarray,
-    leaves: np.ndarray,
-    enters: np.ndarray,
-    opens: np.ndarray,
-    slot: np.ndarray,
-    removed: np.ndarray,
-    weight: np.ndarray,
+    draws: Draws,
 ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The log likelihood, the score, e, S and m. `risk` comes as exp(linear) and leaves as r."""
-    value = 0.0
+    value, weight = 0.0, draws.weight
     for row in range(len(risk)):
         risk[row] *= case_weight[row]
         value += observed[row] * linear[row]
-    size, means = _risk_set_means(columns, risk, leaves, enters, opens, slot, removed)
-    hazard = np.empty(len(slot))
-    for draw in range(len(slot)):
+    size, means = risk_set_means(columns, risk, draws)
+    hazard = np.empty(len(size))
+    for draw in range(len(size)):
         value -= weight[draw] * np.log(size[draw])
         hazard[draw] = weight[draw] / size[draw]
-    expected = _over_follow_up(hazard, leaves, enters, opens, slot, removed)
+    expected = over_follow_up(hazard, draws)
     for row in range(len(risk)):
         expected[row] = max(expected[row] * risk[row], 0.0)
     score = np.empty(len(columns))
@@ -186,26 +173,18 @@ def _derivatives(
 
 @kernel
 def _score_residuals(
-    columns: np.ndarray,
-    risk: np.ndarray,
-    observed: np.ndarray,
-    factor: np.ndarray,
-    leaves: np.ndarray,
-    enters: np.ndarray,
-    opens: np.ndarray,
-    slot: np.ndarray,
-    removed: np.ndarray,
-    weight: np.ndarray,
+    columns: np.ndarray, risk: np.ndarray, observed: np.ndarray, factor: np.ndarray, draws: Draws
 ) -> np.ndarray:
     """observed g (z - m) - r sum_j A[j, i] g_j (z - m_j) v_j / S_j, where g is the factor.
 
     In the first part g and m are means over the draws at the row's own time.
     """
-    size, means = _risk_set_means(columns, risk, leaves, enters, opens, slot, removed)
+    leaves, _, opens, slot, _, weight = draws
+    size, means = risk_set_means(columns, risk, draws)
     by_draw, residuals = np.empty(len(slot)), np.empty(columns.shape)
     for draw in range(len(slot)):
         by_draw[draw] = factor[draw] * weight[draw] / size[draw]
-    hazard = _over_follow_up(by_draw, leaves, enters, opens, slot, removed)
+    hazard = over_follow_up(by_draw, draws)
     for term in range(len(columns)):
         own = np.zeros((len(opens), 3))  # the draws, their sum of g, and their sum of g m
         for draw in range(len(slot)):
@@ -213,7 +192,7 @@ def _score_residuals(
             own[slot[draw], 1] += factor[draw]
             own[slot[draw], 2] += factor[draw] * means[term, draw]
             by_draw[draw] = factor[draw] * means[term, draw] * weight[draw] / size[draw]
-        passed = _over_follow_up(by_draw, leaves, enters, opens, slot, removed)
+        passed = over_follow_up(by_draw, draws)
         for row in range(len(risk)):
             z, k = columns[term, row], leaves[row] >> 1
             at_event = observed[row] * (z * own[k, 1] - own[k, 2]) / max(own[k, 0], 1.0)
@@ -222,39 +201,28 @@ def _score_residuals(
 
 
 @kernel
-def _risk_set_means(
-    columns: np.ndarray,
-    risk: np.ndarray,
-    leaves: np.ndarray,
-    enters: np.ndarray,
-    opens: np.ndarray,
-    slot: np.ndarray,
-    removed: np.ndarray,
+def risk_set_means(
+    columns: np.ndarray, risk: np.ndarray, draws: Draws
 ) -> tuple[np.ndarray, np.ndarray]:
-    size, means = np.empty(len(slot)), np.empty((len(columns), len(slot)))
-    values, table = np.empty(len(risk)), np.empty(2 * len(opens))
-    _over_risk_sets(risk, leaves, enters, opens, slot, removed, table, size)
+    """S by draw, and m of any columns as term x draw, where `risk` is r."""
+    size, means = np.empty(len(draws.slot)), np.empty((len(columns), len(draws.slot)))
+    values, table = np.empty(len(risk)), np.empty(2 * len(draws.opens))
+    _over_risk_sets(risk, draws, table, size)
     for term in range(len(columns)):
         for row in range(len(risk)):
             values[row] = risk[row] * columns[term, row]
-        _over_risk_sets(values, leaves, enters, opens, slot, removed, table, means[term])
-        for draw in range(len(slot)):
+        _over_risk_sets(values, draws, table, means[term])
+        for draw in range(len(size)):
             means[term, draw] /= size[draw]
     return size, means
 
 
 @kernel
 def _over_risk_sets(
-    by_row: np.ndarray,
-    leaves: np.ndarray,
-    enters: np.ndarray,
-    opens: np.ndarray,
-    slot: np.ndarray,
-    removed: np.ndarray,
-    table: np.ndarray,
-    by_draw: np.ndarray,
+    by_row: np.ndarray, draws: Draws, table: np.ndarray, by_draw: np.ndarray
 ) -> None:
     """by_draw = A by_row. For each slot, `table` gets the sum at risk and that of its events."""
+    leaves, enters, opens, slot, removed, _ = draws
     for k in range(len(table)):
         table[k] = 0.0
     for row in range(len(leaves)):
@@ -273,16 +241,10 @@ def _over_risk_sets(
 
 
 @kernel
-def _over_follow_up(
-    by_draw: np.ndarray,
-    leaves: np.ndarray,
-    enters: np.ndarray,
-    opens: np.ndarray,
-    slot: np.ndarray,
-    removed: np.ndarray,
-) -> np.ndarray:
-    """A' by_draw. For each slot, `table` gets the sum so far, and the same for its events."""
-    table = np.zeros(2 * len(opens))
+def over_follow_up(by_draw: np.ndarray, draws: Draws) -> np.ndarray:
+    """A' by_draw: each row's sum over the draws for which it is at risk."""
+    leaves, enters, opens, slot, removed, _ = draws
+    table = np.zeros(2 * len(opens))  # for each slot: the sum so far, and the same for its events
     by_slot = table.reshape(len(opens), 2)
     for draw in range(len(slot)):
         by_slot[slot[draw], 0] += by_draw[draw]

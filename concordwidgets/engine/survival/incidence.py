@@ -15,47 +15,18 @@ whose squares sum to Greenwood's variance, for unweighted subjects followed from
 
 import numpy as np
 
+from concordwidgets.engine.survival.risk_sets import RiskSets, over
 from concordwidgets.runtime.status import CENSORED, EVENT
 
 
-class RiskSets:
-    """Who is at risk at each event time: from after entry, up to and including exit."""
-
-    def __init__(self, time: np.ndarray, status: np.ndarray, entry: np.ndarray) -> None:
-        self.times = np.append(-np.inf, np.unique(time[status != CENSORED]))
-        self.enters, self.leaves = self.steps(entry), self.steps(time)
-
-    def steps(self, times: np.ndarray) -> np.ndarray:
-        """The number of event times up to each of these."""
-        return np.searchsorted(self.times, times, side="right") - 1
-
-    def leaving(self, weight: np.ndarray) -> np.ndarray:
-        """By step, the weight of those who are then at risk for the last time."""
-        return np.bincount(self.leaves, weight, len(self.times))
-
-    def at_risk(self, weight: np.ndarray) -> np.ndarray:
-        net = self.leaving(weight) - np.bincount(self.enters, weight, len(self.times))
-        return np.cumsum(net[::-1])[::-1]
-
-    def while_at_risk(self, by_step: np.ndarray) -> np.ndarray:
-        """Each subject's sum of `by_step` over its time at risk."""
-        total = np.cumsum(by_step)
-        return total[self.leaves] - total[self.enters]
-
-
-def over(top: np.ndarray, weight: np.ndarray, scale: float) -> np.ndarray:
-    """top / weight, or 0 where that is nothing but the round-off of sums of size `scale`."""
-    return np.divide(top, weight, out=np.zeros(len(weight)), where=weight > 1e-13 * scale)
-
-
 class Incidence:
-    """The curve F of one group. `entry` is -inf for those who are followed from the start."""
+    """The curve F of one group. An `entry` of -inf, or None for all, is the start."""
 
     def __init__(
-        self, time: np.ndarray, status: np.ndarray, entry: np.ndarray, weight: np.ndarray
+        self, time: np.ndarray, status: np.ndarray, entry: np.ndarray | None, weight: np.ndarray
     ) -> None:
-        self.sets = sets = RiskSets(time, status, entry)
         self.weight, self.ended, self.event = weight, status != CENSORED, status == EVENT
+        self.sets = sets = RiskSets(time, self.ended, entry)
         total, at_risk = weight.sum(), sets.at_risk(weight)
         ending = sets.leaving(weight * self.ended)
         self.per_stayer = over(np.ones(len(at_risk)), at_risk - ending, total)  # 1 / (R - d)

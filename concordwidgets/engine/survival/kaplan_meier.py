@@ -5,6 +5,18 @@ import numpy as np
 from concordwidgets.runtime.compiled import kernel
 
 
+def reverse_kaplan_meier(
+    time: np.ndarray, censored: np.ndarray, weight: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct times, and the chance G of being followed beyond each.
+
+    At a tied time events leave before censorings, so they have a step of their own.
+    """
+    times, step = np.unique(time, return_inverse=True)
+    followed = kaplan_meier(2 * step + censored, censored, weight)[2]
+    return times, np.append(followed, followed[-1:])[1::2]
+
+
 @kernel
 def kaplan_meier(
     step: np.ndarray, failed: np.ndarray, weight: np.ndarray

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from concordwidgets.engine.inference.sampling import Sampling
-from concordwidgets.engine.survival.incidence import RiskSets, over
+from concordwidgets.engine.survival.risk_sets import RiskSets, over
 
 
 def log_rank(sets: RiskSets, event: np.ndarray, group: np.ndarray, sampling: Sampling) -> float:
