@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr, ndtri, roots_sh_legendre
 
 from concordwidgets.analysis.checks import check_whole
 from concordwidgets.data.messages import listed, plain
 from concordwidgets.runtime.errors import InputError, Remedy
 
 MOST_CENSORED = 0.99
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(100)
+_NODES, _WEIGHTS = roots_sh_legendre(100)  # on 0 to 1
 
 
 class Model:
@@ -78,20 +78,23 @@ class Model:
     def large_sample_c(self, method: str, horizon: float = math.inf) -> np.ndarray:
         """What an estimator tends to, by marker, on the first outcome.
 
-        Only events within follow-up and the horizon count. Harrell's C also weighs a pair by the
-        chance that both members are still followed at the earlier time.
+        A marker with the normal correlation r orders two outcomes y < z rightly with the chance
+
+            K = Phi(r (z - y) / sqrt(2 (1 - r^2))),  and  C = E(W K) / E(W)
+
+        W is 1 for an earlier event within follow-up and the horizon; for Harrell's C it is the
+        chance that both are then still followed. The mean is by Gauss-Legendre quadrature over
+        Phi(y), and over z's place in the share 1 - Phi(y) that lies above y.
         """
-        weights = _WEIGHTS
-        nodes, follow_up = (_NODES + 1) / 2, self.follow_up[0]
-        share_earlier = nodes * ndtr(math.log(min(follow_up, horizon)))
-        earlier = ndtri(share_earlier)
-        gap = -ndtri(np.outer(1 - share_earlier, nodes)) - earlier[:, None]
-        weight = weights * (1 - share_earlier)
+        follow_up, r = self.follow_up[0], self.loading[:, 0]
+        under_y = _NODES * ndtr(math.log(min(follow_up, horizon)))
+        y, z = ndtri(under_y), -ndtri(np.outer(1 - under_y, _NODES))
+        weight = _WEIGHTS * (1 - under_y)
         if method == "harrell":
-            weight *= (1 - np.exp(earlier) / follow_up) ** 2
-        slopes = self.loading[:, 0] / np.sqrt(2 * (1 - self.loading[:, 0] ** 2))
-        concordant = np.array([weight @ ndtr(slope * gap) @ weights for slope in slopes])
-        return concordant / (weight.sum() * weights.sum())
+            weight *= (1 - np.exp(y) / follow_up) ** 2
+        slopes = r / np.sqrt(2 * (1 - r**2))
+        concordant = np.array([weight @ ndtr(k * (z - y[:, None])) @ _WEIGHTS for k in slopes])
+        return concordant / weight.sum()
 
     def event_share(self, horizon: float) -> float:
         """The share of subjects whose first outcome is seen to happen by the horizon."""
@@ -104,8 +107,8 @@ def _seen(log_time: float, follow_up: float) -> float:
 
 
 def whole_number(name: str, value: Any, least: int) -> int:
-    check_whole(name, plain(value), least)
-    return int(value)
+    """A size may be written as 1e4."""
+    return check_whole(name, plain(value), least)
 
 
 def censored_share(share: Any) -> float:
@@ -167,7 +170,7 @@ def _root(spearman: Any, names: pd.Index, option: str) -> Callable[[np.ndarray, 
     )
     if given.dtype.kind not in "fiu" or not (np.abs(given) <= 1).all():
         raise impossible
-    normal = 2 * np.sin(np.pi * given / 6)
+    normal = 2 * np.sin(np.pi * given / 6)  # Pearson's correlation of the normals
 
     if given.ndim == 0:  # The two eigenvalues are known, so a wide panel needs no matrix.
         apart, together = 1 - normal, 1 + (size - 1) * normal

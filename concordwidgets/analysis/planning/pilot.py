@@ -1,9 +1,11 @@
 """What a pilot study says of a planned one that is like it in all but size."""
 
+import math
 from typing import Any
 
 import numpy as np
 import xarray as xr
+from scipy.special import nctdtr, ndtr
 
 from concordwidgets.analysis.concordance.compare import compare
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
@@ -11,7 +13,7 @@ from concordwidgets.analysis.provenance import verified
 from concordwidgets.analysis.study.horizons import AUTO
 from concordwidgets.data.layout import TIME_TO_EVENT, validate
 from concordwidgets.data.messages import listed, unknown
-from concordwidgets.data.times import time_units
+from concordwidgets.engine.inference.student import critical_value
 from concordwidgets.runtime.errors import InputError, Remedy
 
 # What the planned analysis takes over from the pilot's.
@@ -20,11 +22,79 @@ _KEPT = (
     *("by", "strata", "cluster", "weights", "censoring_by", "survey"),
 )
 
+_Pair = dict[str, Any]  # one cell of a comparison: its labels and numbers, by name
 
-def pilot_pair(
+
+class PilotPlan:
+    """Studies that test a pilot's pair of markers at `alpha`, for the difference `delta`."""
+
+    def __init__(self, result: xr.Dataset, labels: dict[str, Any], alpha: float) -> None:
+        pair, mirror = _pair(result, labels), _mirror(result, labels)
+        if not pair["delta_se"] > 0:
+            raise InputError(
+                "The pilot gives no standard error for {biomarker!r} against {versus!r} on "
+                "{outcome!r}: it has too few events, or they order its subjects alike.".format(
+                    **pair
+                )
+            )
+        self.alpha, self.delta, self.se = alpha, pair["delta"], pair["delta_se"]
+        self.subjects, self.df = int(pair["pair_n"]), pair["df"]
+        # Whichever marker is named first, events and horizons are those of the marker, or both,
+        # whose own subjects are closest to the pair's. A slice may have lost them.
+        if mirror is None or math.isnan(mirror["n"]):
+            nearest = [pair] if pair["n"] == pair["pair_n"] else []
+        else:
+            nearest = [each for each in (pair, mirror) if each["n"] == min(pair["n"], mirror["n"])]
+        self.event_share = float(
+            np.mean([each["events"] / each["n"] for each in nearest] or np.nan)
+        )
+
+        made = ConcordanceProvenance.of(result)
+        self.recorded: dict[str, Any] = {
+            **{name: str(pair[name]) for name in ("biomarker", "versus", "outcome", "kind")},
+            **{name: getattr(made, name) for name in _KEPT},
+            "basis": "pilot",
+            "c": [pair["pair_c"], pair["pair_c"] - self.delta],
+            "pilot_n": self.subjects,
+            "pilot_delta": self.delta,
+            "pilot_se": self.se,
+            "pilot_correlation": _correlation(pair, mirror) if mirror else None,
+            "delayed_entry": [name for name in made.delayed_entry if name == str(pair["outcome"])],
+        }
+        if made.by:
+            group = pair["group"]
+            self.recorded["group"] = group if isinstance(group, float) else str(group)
+        if pair["kind"] == TIME_TO_EVENT:
+            self.recorded["time_unit"] = pair.get("time_unit") or None
+            self.recorded["pilot_horizon"] = _horizon(nearest or [pair], made)
+            self.recorded["censored"] = 1 - self.event_share if nearest else None
+
+    def guess(self, target: float) -> float:
+        return self.subjects
+
+    def delta_at(self, n: int) -> float:
+        return self.delta
+
+    def power_at(self, n: int, rough: bool = False) -> float:
+        """P(|T| > t), for T noncentral about delta / (se sqrt(m / n)), from a pilot of m subjects.
+
+        The effective events, df + 1, grow with n; in a survey the df, units minus strata, do.
+        """
+        lost = 0 if self.recorded["survey"] else 1
+        df = (self.df + lost) * n / self.subjects - lost
+        if df < 1:
+            return 0.0
+        shift = self.delta / (self.se * math.sqrt(self.subjects / n))
+        t, shifts = float(critical_value(self.alpha / 2, df)), np.array([shift, -shift])
+        tails = ndtr(shifts - t) if df > 1e6 else nctdtr(df, -shifts, -t)
+        # The noncentral t gives NaN so far out that the answer is 0 or 1.
+        return min(float(np.where(np.isnan(tails), shifts > t, tails).sum()), 1.0)
+
+
+def pilot_comparison(
     pilot: Any, biomarker: Any, versus: Any, outcome: Any, method: str | None, horizon: Any
-) -> tuple[xr.Dataset, xr.Dataset | None]:
-    """The one cell of a comparison that the plan rests on, and its mirror image if that is kept."""
+) -> tuple[xr.Dataset, dict[str, Any]]:
+    """A result of `compare`, and the labels of the pair in it that the plan rests on."""
     if not isinstance(pilot, xr.Dataset):
         raise TypeError(
             f"A pilot is a dataset or a result of cw.compare, not a {type(pilot).__name__}. "
@@ -32,8 +102,8 @@ def pilot_pair(
         )
     compared = "analysis" in pilot.attrs and ConcordanceProvenance.of(pilot).analysis == "compare"
     pilot = pilot if compared else validate(pilot)
-    markers = np.atleast_1d(pilot["biomarker"].values).tolist()
-    others = np.atleast_1d(pilot["versus"].values).tolist() if compared else markers
+    markers = _labels(pilot, "biomarker")
+    others = _labels(pilot, "versus") if compared else markers
     if others == [biomarker]:  # The result has this pair only the other way round.
         biomarker, versus = versus, biomarker
     if biomarker is None and len(markers) == 2:
@@ -42,33 +112,23 @@ def pilot_pair(
     if versus == biomarker:
         raise InputError(f"The two markers must differ, but both are {versus!r}.")
     versus = _choose("versus", versus, [name for name in others if name != biomarker])
-    outcome = _choose("outcome", outcome, np.atleast_1d(pilot["outcome"].values).tolist())
+    outcome = _choose("outcome", outcome, _labels(pilot, "outcome"))
+    labels = {"biomarker": biomarker, "versus": versus, "outcome": outcome}
 
     if not compared:
-        both = pilot.sel(biomarker=[biomarker, versus], outcome=[outcome])
-        pilot = compare(both, method=method or "ipcw", horizon=horizon, progress=False)
-    else:
-        pilot = verified(pilot)
-        made = ConcordanceProvenance.of(pilot)
-        for name, given, default in (("method", method, None), ("horizon", horizon, AUTO)):
-            if given not in (default, getattr(made, name)):
-                raise ValueError(
-                    f"The pilot's result has {name}={getattr(made, name)!r}, not {given!r}."
-                )
-
-    def cell(first: Any, second: Any) -> xr.Dataset:
-        labels = {"biomarker": first, "versus": second, "outcome": outcome}
-        found = pilot.sel({dim: label for dim, label in labels.items() if dim in pilot.dims})
-        for dim, size in found["delta"].sizes.items():
-            if size > 1:
-                remedy = Remedy(f"choose one {dim}", str(dim), f"result.sel({dim}=...)")
-                raise InputError(f"The pilot has more than one {dim}.", remedy)
-        return found.squeeze().compute()
-
-    # Against a few markers there is no mirror cell, but the marker's own cell has its counts.
-    other = biomarker if biomarker in others else versus
-    mirror = cell(versus, other) if versus in markers else None
-    return cell(biomarker, versus), mirror
+        both = _narrowed(pilot, biomarker=[biomarker, versus], outcome=[outcome])
+        return compare(both, method=method or "ipcw", horizon=horizon, progress=False), labels
+    made = ConcordanceProvenance.of(pilot := verified(pilot))
+    for name, given, default in (("method", method, None), ("horizon", horizon, AUTO)):
+        if given not in (default, own := getattr(made, name)):
+            raise ValueError(f"The pilot's result has {name}={own!r}, not {given!r}.")
+    two = [biomarker, versus]
+    pilot = _narrowed(pilot, biomarker=two, versus=two, outcome=[outcome])
+    for dim, size in pilot["delta_se"].sizes.items():
+        if size > 1 and dim not in labels:
+            remedy = Remedy(f"choose one {dim}", str(dim), f"result.sel({dim}=...)")
+            raise InputError(f"The pilot has more than one {dim}.", remedy)
+    return pilot.compute(), labels
 
 
 def _choose(name: str, label: Any, known: list) -> Any:
@@ -81,48 +141,50 @@ def _choose(name: str, label: Any, known: list) -> Any:
     return known[0] if label is None else label
 
 
-def pilot_facts(cell: xr.Dataset, mirror: xr.Dataset | None) -> dict[str, Any]:
-    """The fields of a plan's provenance."""
-    made = ConcordanceProvenance.of(cell)
-    facts = {dim: str(cell[dim].item()) for dim in ("biomarker", "versus", "outcome", "kind")}
-    se, delta, c = (float(cell[name]) for name in ("delta_se", "delta", "pair_c"))
-    if not se > 0:
-        raise InputError(
-            "The pilot gives no standard error for {biomarker!r} against {versus!r} on "
-            "{outcome!r}: it has too few events, or they order its subjects alike.".format(**facts)
-        )
-    found: dict[str, Any] = facts | {name: getattr(made, name) for name in _KEPT}
-    found |= {"basis": "pilot", "c": [c, c - delta], "pilot_delta": delta, "pilot_se": se}
-    found["pilot_n"] = int(cell["pair_n"])
-    found["delayed_entry"] = [name for name in made.delayed_entry if name == facts["outcome"]]
-    if mirror is not None:
-        own, twin = float(cell["pair_c_se"]), mirror["versus"] == cell["biomarker"]
-        if twin or mirror["n"] == cell["pair_n"]:
-            other = float(mirror["pair_c_se" if twin else "c_se"])
-            if own * other > 0:
-                found["pilot_correlation"] = (own**2 + other**2 - se**2) / (2 * own * other)
-    if made.by:
-        group = cell["group"].item()
-        found["group"] = group if isinstance(group, float) else str(group)
-    if facts["kind"] == TIME_TO_EVENT:
-        found["time_unit"] = time_units(cell)[0] or None
-        nearest = _nearest(cell, mirror) or [cell]
-        asked = made.horizon not in (None, AUTO) or made.censoring_by
-        if asked or any(each.get("horizon_cut", False) for each in nearest):
-            found["pilot_horizon"] = min(float(each["horizon_used"]) for each in nearest)
-        if not np.isnan(share := event_share(cell, mirror)):
-            found["censored"] = 1 - share
-    return found
+def _labels(result: xr.Dataset, dim: str) -> list:
+    return np.atleast_1d(result.variables[dim].values).tolist()
 
 
-def _nearest(cell: xr.Dataset, mirror: xr.Dataset | None) -> list[xr.Dataset]:
-    """The marker, or both, whose own subjects are closest to those whom the pair shares."""
-    if mirror is None or mirror["n"].isnull():
-        return [cell] if cell["n"] == cell["pair_n"] else []
-    return [each for each in (cell, mirror) if each["n"] == min(cell["n"], mirror["n"])]
+def _narrowed(pilot: xr.Dataset, **wanted: list) -> xr.Dataset:
+    """Only those labels, as far as it has them."""
+    known = {dim: _labels(pilot, dim) for dim in wanted if dim in pilot.dims}
+    return pilot.isel(
+        {dim: [has.index(x) for x in wanted[dim] if x in has] for dim, has in known.items()}
+    )
 
 
-def event_share(cell: xr.Dataset, mirror: xr.Dataset | None) -> float:
-    """Events for each subject, whichever marker is named first; NaN if a slice has lost that."""
-    shares = [float(each["events"] / each["n"]) for each in _nearest(cell, mirror)]
-    return float(np.mean(shares)) if shares else np.nan
+def _pair(result: xr.Dataset, labels: dict[str, Any]) -> _Pair:
+    """NumPy reads it in a tenth of the time that `sel` takes."""
+    place: dict[Any, int] = {dim: _labels(result, dim).index(labels[dim]) for dim in labels}
+    return {
+        str(name): variable.values.item(*(place.get(dim, 0) for dim in variable.dims))
+        for name, variable in result.variables.items()
+    }
+
+
+def _mirror(result: xr.Dataset, labels: dict[str, Any]) -> _Pair | None:
+    """The pair the other way round. Against a few markers there is none, but the cell of `versus`
+    against itself has that marker's own numbers.
+    """
+    biomarker, versus = labels["biomarker"], labels["versus"]
+    if versus not in _labels(result, "biomarker"):
+        return None
+    other = biomarker if biomarker in _labels(result, "versus") else versus
+    return _pair(result, labels | {"biomarker": versus, "versus": other})
+
+
+def _correlation(pair: _Pair, mirror: _Pair) -> float | None:
+    """Of the two estimates on the pair's subjects, from var(a - b) = var a + var b - 2 cov."""
+    if mirror["versus"] == pair["biomarker"]:
+        a, b = pair["pair_c_se"], mirror["pair_c_se"]
+    else:
+        a, b = pair["pair_c_se"], mirror["c_se"] if mirror["n"] == pair["pair_n"] else np.nan
+    return (a**2 + b**2 - pair["delta_se"] ** 2) / (2 * a * b) if a * b > 0 else None
+
+
+def _horizon(markers: list[_Pair], made: ConcordanceProvenance) -> float | None:
+    """The time at which the pilot's analysis stopped, unless that was the end of follow-up."""
+    asked = made.horizon not in (None, AUTO) or made.censoring_by
+    if asked or any(each.get("horizon_cut") for each in markers):
+        return min(each["horizon_used"] for each in markers)
+    return None

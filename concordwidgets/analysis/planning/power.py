@@ -1,31 +1,24 @@
 """Power and sample size for the paired test of two markers."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+import math
+from bisect import bisect_left
+from collections.abc import Hashable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.planning.curves import (
-    FEWEST,
-    MOST,
-    Curve,
-    PilotCurve,
-    SimulatedCurve,
-    subjects_for,
-)
-from concordwidgets.analysis.planning.model import Model, whole_number
-from concordwidgets.analysis.planning.pilot import event_share, pilot_facts, pilot_pair
+from concordwidgets.analysis.planning.assumed import AssumedPlan
+from concordwidgets.analysis.planning.model import whole_number
+from concordwidgets.analysis.planning.pilot import PilotPlan, pilot_comparison
 from concordwidgets.analysis.planning.provenance import PowerProvenance
-from concordwidgets.analysis.planning.replicate import estimator_of
 from concordwidgets.analysis.provenance import stamped
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.progress import Progress, reporting
 
-# The curve, the expected events for each subject, and the fields of the provenance.
-Plan = tuple[Curve, float, dict[str, Any]]
+FEWEST_SUBJECTS, MOST_SUBJECTS = 16, 10_000_000
 
 
 def power(
@@ -119,35 +112,58 @@ def power(
         raise ValueError("Give n to get the power, or power to get n, but not both.")
     alpha = _between("The significance level", alpha, 0, 0.5, "0.05")
     comparisons = whole_number("The number of tests", comparisons, 1)
-    level, target = alpha / comparisons, None
+    target = None
     if n is None:
         target = _between("The power", 0.8 if power is None else power, alpha, 1, "0.8")
-    elif (n := whole_number("The number of subjects", n, FEWEST)) > MOST:
-        raise InputError(f"The number of subjects can be at most {MOST:,}, not {n:,}.")
+    elif (n := whole_number("The number of subjects", n, FEWEST_SUBJECTS)) > MOST_SUBJECTS:
+        raise InputError(f"The number of subjects can be at most {MOST_SUBJECTS:,}, not {n:,}.")
 
+    plan: AssumedPlan | PilotPlan
     with reporting(progress, "Power") as report:
         if pilot is None:
             _refuse("a pilot", biomarker=biomarker, versus=versus, outcome=outcome, delta=delta)
             options = Options(method=method or "ipcw", horizon=horizon, seed=seed)
-            plan = _assumed(c, correlation, censored, options, level, report)
+            censored = 0.0 if censored is None else censored
+            plan = AssumedPlan(c, correlation, censored, options, alpha / comparisons, report)
         else:
             _refuse("assumed values, not a pilot", c=c, correlation=correlation, censored=censored)
-            pair = pilot_pair(pilot, biomarker, versus, outcome, method, horizon)
-            plan = _from_pilot(*pair, delta, level)
-        curve, events_each, facts = plan
-        n = subjects_for(curve, target or 0.8) if n is None else n
-        sizes = np.unique(np.maximum(np.arange(4, 41) * n // 20, FEWEST))
+            result, labels = pilot_comparison(pilot, biomarker, versus, outcome, method, horizon)
+            plan = PilotPlan(result, labels, alpha / comparisons)
+            if delta is not None:
+                plan.delta = _between("The difference", delta, -0.5, 0.5, "0.05")
+        n = n or _subjects_for(plan, target or 0.8)
+        sizes = np.unique(np.maximum(np.arange(4, 41) * n // 20, FEWEST_SUBJECTS))
         variables = {
             "n": n,
-            "power": curve.at(n),
-            "events": n * events_each,
-            "delta": curve.delta_at(n),
-            "curve_power": ("curve_n", [curve.at(size, rough=True) for size in sizes.tolist()]),
+            "power": plan.power_at(n),
+            "events": n * plan.event_share,
+            "delta": plan.delta_at(n),
+            "curve_power": ("curve_n", [plan.power_at(k, rough=True) for k in sizes.tolist()]),
         }
         report(1.0)
-    facts |= {"alpha": alpha, "comparisons": comparisons, "target_power": target}
+    facts = plan.recorded | {"alpha": alpha, "comparisons": comparisons, "target_power": target}
     made = PowerProvenance(analysis="power", level=1 - alpha, direction="declared", **facts)
     return stamped(xr.Dataset(variables, {"curve_n": sizes}, made.attrs()), "power")
+
+
+def _subjects_for(plan: AssumedPlan | PilotPlan, target: float) -> int:
+    """The fewest that give the `target` power. It is bracketed by powers of two, near a guess."""
+    unreachable = InputError(
+        f"No study of up to {MOST_SUBJECTS:,} subjects has a power of {target:g} to detect a "
+        f"difference in C of {plan.delta:.2g}.",
+        Remedy("plan for a larger difference"),
+    )
+    if not plan.delta or (guess := plan.guess(target)) > 10 * MOST_SUBJECTS:
+        raise unreachable
+    enough = 2 ** math.ceil(math.log2(min(max(guess, FEWEST_SUBJECTS), MOST_SUBJECTS)))
+    while plan.power_at(min(enough, MOST_SUBJECTS)) < target:
+        if enough >= MOST_SUBJECTS:
+            raise unreachable
+        enough *= 2
+    while enough > FEWEST_SUBJECTS and plan.power_at(enough // 2) >= target:
+        enough //= 2
+    least = max(enough // 2 + 1, FEWEST_SUBJECTS)
+    return bisect_left(range(enough), target, least, key=plan.power_at)
 
 
 def _between(name: str, value: Any, low: float, high: float, example: str) -> float:
@@ -162,50 +178,3 @@ def _refuse(proper: str, **given: Any) -> None:
     for name, value in given.items():
         if value is not None:
             raise ValueError(f"{name}= goes with {proper}.")
-
-
-def _assumed(
-    c: Any,
-    correlation: float | None,
-    censored: float | None,
-    options: Options,
-    level: float,
-    report: Callable[[float], None],
-) -> Plan:
-    censored = 0.0 if censored is None else censored
-    model = None if c is None else Model(c, censored, correlation)
-    if model is None or model.c.shape != (2, 1):
-        raise InputError(
-            "A plan needs a pilot study or assumed values.",
-            Remedy("give the C of two markers", "c", "c=[0.75, 0.70]"),
-        )
-    assumed = model.c.iloc[:, 0]
-    if assumed.min() < 0.5:
-        raise InputError(
-            f"Give each C in the marker's own direction: {1 - assumed.min():g} in place of "
-            f"{assumed.min():g}, with the sign of any correlation reversed."
-        )
-    if correlation is None:
-        correlation = 6 / np.pi * np.arcsin(model.loading.prod() / 2)
-    facts = {
-        "biomarker": str(assumed.index[0]),
-        "versus": str(assumed.index[1]),
-        "c": assumed.tolist(),
-        "correlation": float(np.min(correlation)),
-        "censored": float(censored),
-        "method": options.method,
-        "horizon": options.horizon,
-        "seed": int(options.seed),
-    }
-    estimator = estimator_of(options, model)
-    curve = SimulatedCurve(level, model, estimator, options.seed, report)
-    return curve, model.event_share(estimator.horizon), facts
-
-
-def _from_pilot(cell: xr.Dataset, mirror: xr.Dataset | None, delta: Any, level: float) -> Plan:
-    facts = pilot_facts(cell, mirror)
-    observed = facts["pilot_delta"]
-    delta = observed if delta is None else _between("The difference", delta, -0.5, 0.5, "0.05")
-    size, se, df = facts["pilot_n"], facts["pilot_se"], float(cell["df"])
-    curve = PilotCurve(delta, level, size, se, df, lost_df=0 if facts["survey"] else 1)
-    return curve, event_share(cell, mirror), facts

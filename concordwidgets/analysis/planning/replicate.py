@@ -20,7 +20,7 @@ from concordwidgets.engine.concordance.pair_weights import (
     pair_weights,
     with_sound_horizon,
 )
-from concordwidgets.engine.inference.differences import differences
+from concordwidgets.engine.inference.differences import difference_moments
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.inference.student import two_sided_p
 from concordwidgets.engine.inference.t_tests import standard_error, standardise
@@ -66,6 +66,16 @@ def replicate(
         `c` and `c_se` on `run` and `biomarker`; `delta`, `delta_se`, `statistic` and the
         uncorrected `p` on those and `versus`; and on `run`, `df` and `horizon_used`, which is
         infinite if nothing was cut. They are NaN in a study with too few events.
+
+    Notes
+    -----
+    The share of runs with ``p < alpha`` is the power of the test, or its size if the markers have
+    the same C. Its Monte Carlo error is sqrt(share (1 - share) / runs).
+
+    References
+    ----------
+    Liu, Jin and Graziano (2012). Comparing paired biomarkers in predicting quantitative health
+    outcome subject to random censoring. Statistical Methods in Medical Research.
 
     Examples
     --------
@@ -132,7 +142,8 @@ def run_studies(
             pairs, horizon[run] = pair_weights(outcome, None, own), own.horizon
             found = estimate(markers, np.arange(k, len(values), size), rising, pairs)[0]
             c[run], c_variance[run], df[run] = found.value, found.variance_and_df()[0], pairs.df
-            variance[run] = differences(found, found).variance
+            influence = found.influence
+            variance[run] = difference_moments(influence, influence, pairs.round_off, False)[0]
         return batch.stop
 
     batches = blocks(runs, min(VALUES_IN_A_BATCH // (n * count), 200))

@@ -10,9 +10,9 @@ import pandas as pd
 import xarray as xr
 from scipy.special import expit, ndtri
 
+from concordwidgets.analysis.checks import check_choice
 from concordwidgets.analysis.planning.model import Model, censored_share, whole_number
 from concordwidgets.data import layout
-from concordwidgets.data.messages import unknown
 from concordwidgets.runtime.errors import Remedy
 from concordwidgets.runtime.memory import check_memory
 
@@ -131,6 +131,16 @@ def simulate_regression(
         The outcome "y" and two biomarkers: the censored "x", and "x_true", which no real study
         would have.
 
+    Notes
+    -----
+    The mean of y, or its logit or log, is intercept + slope x_true. Censoring never depends on y.
+    A random limit's survival function is that of x_true to the power s / (1 - s), which censors
+    the share s. The defaults give exponential values and limits with the rates 1 and 1/2.
+
+    References
+    ----------
+    Oakes. Regression when the predictor may be censored, section 2.
+
     Examples
     --------
     >>> data = cw.simulate_regression(500, distribution="normal", side="left", limit="fixed")
@@ -138,14 +148,10 @@ def simulate_regression(
     """
     n, seed = whole_number("n", n, 2), whole_number("seed", seed, 0)
     share = censored_share(censored)
-    for name, value, choices in (
-        ("family", family, ("gaussian", "binomial", "poisson")),
-        ("distribution", distribution, UPPER_QUANTILE),
-        ("side", side, ("right", "left")),
-        ("limit", limit, ("random", "fixed")),
-    ):
-        if value not in choices:
-            raise unknown(name, value, choices)
+    check_choice("family", family, ("gaussian", "binomial", "poisson"))
+    check_choice("distribution", distribution, UPPER_QUANTILE)
+    check_choice("side", side, ("right", "left"))
+    check_choice("limit", limit, ("random", "fixed"))
     for name, number in ("slope", slope), ("intercept", intercept), ("noise", noise):
         if not (isinstance(number, Real) and math.isfinite(number)):
             raise ValueError(f"{name} must be a finite number, not {number!r}.")
@@ -164,12 +170,10 @@ def simulate_regression(
     linear = intercept + slope * marker[1]
     if family == "gaussian":
         y = random.normal(linear, noise)
+    elif family == "poisson":
+        y = random.poisson(np.exp(linear))
     else:
-        y = (
-            random.poisson(np.exp(linear))
-            if family == "poisson"
-            else random.random(n) < expit(linear)
-        )
+        y = random.random(n) < expit(linear)
     arrays = {"marker": marker, "marker_censoring": censoring, "response": y[None].astype(float)}
     arrays["event"] = np.ones((1, n), np.int8)
     return _dataset(arrays, ["x", "x_true"], ["y"], np.array([False]), seed)
@@ -190,6 +194,4 @@ def _dataset(
         "kind": ("outcome", kind),
     }
     variables = {name: (layout.DIMENSIONS[name], array.T) for name, array in arrays.items()}
-    return layout.validate(
-        xr.Dataset(variables, coords, {"source": f"Simulated data, seed {seed}"})
-    )
+    return xr.Dataset(variables, coords, {"source": f"Simulated data, seed {seed}"})
