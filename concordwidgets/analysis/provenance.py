@@ -98,11 +98,11 @@ def stamped(result: xr.Dataset, like: str) -> xr.Dataset:
 
 
 def stamp_for(
-    attrs: dict[Any, Any], model: xr.Variable, coords: Mapping[Any, xr.Variable]
+    attrs: dict[Any, Any], model: xr.Variable, coords: Mapping[Any, Any]
 ) -> dict[str, xr.Variable]:
     """The same for a result that is yet to be assembled. `attrs` gain their own stamp."""
     options = {name: value for name, value in attrs.items() if name not in _OF_ONE_RUN}
-    labels = [coords[dim].values.tolist() for dim in model.dims if dim in coords]
+    labels = [coords[dim].to_numpy().tolist() for dim in model.dims if dim in coords]
     run = [attrs.get(name) for name in _OF_ONE_RUN], labels
     attrs[STAMP] = stamp = (_checksum(sorted(options.items())) * _HALF + _checksum(run)) * _TINY
     return {stamp_name(attrs): xr.Variable(model.dims, np.full(model.shape, stamp))}

@@ -18,6 +18,7 @@ from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
 TIME_TO_EVENT = "time to event"
 UNCENSORED = "uncensored"
 
+LABELLED = ("subject", "biomarker", "outcome")
 DIMENSIONS = {
     "marker": ("subject", "biomarker"),
     "marker_censoring": ("subject", "biomarker"),
@@ -27,7 +28,7 @@ DIMENSIONS = {
 }
 CODE_COORDINATES = ("levels", "event_codes", "competing_codes", "censored_codes")
 OUTCOME_COORDINATES = ("kind", *CODE_COORDINATES, "time_unit")
-RESERVED = frozenset({"subject", "biomarker", "outcome", *DIMENSIONS, *OUTCOME_COORDINATES})
+RESERVED = frozenset({*LABELLED, *DIMENSIONS, *OUTCOME_COORDINATES})
 # Stored datasets may have covariates of these names.
 SHARED_NAMES = ("entry_time", "time_unit")
 
@@ -142,10 +143,10 @@ def _covariates(data: xr.Dataset) -> dict[str, Hashable]:
 
 def _is_standard(data: xr.Dataset) -> bool:
     variables = data.variables
-    needed = ("marker", "response", "event", "kind", "subject", "biomarker", "outcome")
     times = [name for name in ("response", "entry_time") if name in variables]
     return (
-        all(name in variables for name in needed)
+        all(name in variables for name in ("marker", "response", "event", "kind"))
+        and all(isinstance(variables.get(dim), xr.IndexVariable) for dim in LABELLED)
         and all(variables[n].dims == dims for n, dims in DIMENSIONS.items() if n in variables)
         and all(variables[n].dims == ("outcome",) for n in OUTCOME_COORDINATES if n in variables)
         and variables["marker"].dtype.kind == "f"
@@ -233,15 +234,13 @@ def _with_dimensions(data: xr.Dataset) -> xr.Dataset:
         {name: variable for name, variable in variables.items() if name in labels},
         data.attrs,
     )
-    unlabelled = {"subject", "biomarker", "outcome"} - set(data.coords)
+    unlabelled = set(LABELLED) - set(data.coords)
     return data.assign_coords({name: np.arange(data.sizes[name]) for name in unlabelled})
 
 
 def _check_labels(data: xr.Dataset) -> None:
-    indexes = data.xindexes
-    for name in ("subject", "biomarker", "outcome"):
-        index = indexes[name].to_pandas_index() if name in indexes else pd.Index(data[name].values)
-        if len(index) == 0:
+    for name in LABELLED:
+        if len(index := data.get_index(name)) == 0:
             raise ValueError(f"The dataset has no {name}s.")
         if not index.is_unique:
             repeated = index[index.duplicated()].unique()

@@ -71,7 +71,7 @@ def compare(
     data, chosen = validate(data), parse_options(options)
     study = study_of(data, chosen)
     columns = _columns(study, versus)
-    labels = data.variables["biomarker"].values[slice(None) if columns is None else columns]
+    labels = study.biomarkers if columns is None else study.biomarkers[columns]
     shape = (*study.axes.shape, len(study.biomarkers), len(labels))
 
     if data.variables["marker"].chunks is None:
@@ -98,7 +98,7 @@ def compare(
     variables = marker_variables(study, own) | study.axes.variables(whole, "biomarker", "versus")
     variables["pair_note"].attrs["meanings"] = json.dumps(PAIR_NOTES)
     provenance = ConcordanceProvenance(analysis="compare", **facts)
-    return study.axes.result(provenance, variables, versus=labels)
+    return study.axes.result(provenance, variables, versus=labels.to_numpy())
 
 
 def _columns(study: Study, versus: Any) -> np.ndarray | None:

@@ -23,7 +23,7 @@ from concordwidgets.analysis.concordance.sweeps import FEWER_MARKERS, counting, 
 from concordwidgets.analysis.study.axes import Arrays, Place
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
-from concordwidgets.analysis.study.study import Study, study_of
+from concordwidgets.analysis.study.study import FEWER_OUTCOMES, Study, study_of
 from concordwidgets.data.layout import validate
 from concordwidgets.engine.concordance.pair_weights import count_subjects, pair_weights
 from concordwidgets.engine.inference.differences import (
@@ -37,8 +37,6 @@ from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
 from concordwidgets.runtime.progress import Progress
 from concordwidgets.runtime.threads import serial_blas
-
-FEWER_OUTCOMES = Remedy("select fewer outcomes", "outcomes", "data.sel(outcome=...)")
 
 
 @takes_options

@@ -29,6 +29,7 @@ MARKER_VARIABLES = {
 def summarise(swept: Swept) -> Arrays:
     """What is kept of a panel once its influences have served."""
     cell, panel, _ = swept
+    strict = panel.estimator.ties == "strict"
     return {
         "c": panel.estimates.value,
         "variance": panel.variance,
@@ -38,7 +39,7 @@ def summarise(swept: Swept) -> Arrays:
         if cell.note
         else _NOTE_TEXT[panel.note],
         # Under strict ties a useless marker with tied values has a C below one half.
-        "half_is_null": ~(panel.markers.have_ties() & (panel.estimator.ties == "strict")),
+        "half_is_null": ~panel.markers.have_ties() if strict else np.ones(1, np.bool_),
         **panel.counts,
     }
 

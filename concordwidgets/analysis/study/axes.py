@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
+from xarray.indexes import PandasIndex
 
 from concordwidgets.analysis.provenance import Provenance, stamp_for
 from concordwidgets.data.layout import as_index
@@ -27,7 +28,8 @@ class Axes:
     shape: Place  # the size of each axis
     dims: tuple[str, ...]  # those that a result shows: a group or a horizon only if asked for
     labels: dict[Hashable, xr.Variable]  # the data's own, on biomarker and outcome
-    added: dict[str, xr.Variable]  # those of the groups, horizons and estimands
+    added: dict[Hashable, xr.Variable]  # those of the groups, horizons and estimands
+    indexes: dict[Hashable, xr.Index]  # of both, which xarray is slow to build again
 
     def values(self, dim: str) -> np.ndarray:
         return (self.added[dim] if dim in self.added else self.labels[dim]).values
@@ -64,7 +66,10 @@ class Axes:
     ) -> xr.Dataset:
         """The Dataset, with the labels of the dimensions that its variables have."""
         used = {dim for variable in variables.values() for dim in variable.dims} | {"outcome"}
-        added = self.added | {dim: index_variable(dim, values) for dim, values in new_dims.items()}
+        added, indexes = dict(self.added), dict(self.indexes)
+        for dim, labels in new_dims.items():
+            indexes[dim] = index_of(dim, labels)
+            added |= indexes[dim].create_variables()
         taken = {*variables, *added}
         coords: dict[Hashable, xr.Variable] = {
             # A user's annotation gives way to a name of the result, and is kept beside it.
@@ -74,8 +79,10 @@ class Axes:
         }
         coords, attrs = coords | added, provenance.attrs()
         if (main := variables.get("c", variables.get("n"))) is not None:
-            variables = {**variables, **stamp_for(attrs, main, coords)}
-        return xr.Dataset(variables, coords, attrs)
+            by_dim = {dim: indexes[dim].to_pandas_index() for dim in main.dims if dim in indexes}
+            variables = {**variables, **stamp_for(attrs, main, by_dim)}
+        indexes = {dim: index for dim, index in indexes.items() if dim in coords}
+        return xr.Dataset(variables, xr.Coordinates(coords, indexes), attrs)
 
 
 def as_variable(dims: tuple[str, ...], array: Any) -> xr.Variable:
@@ -87,5 +94,5 @@ def as_variable(dims: tuple[str, ...], array: Any) -> xr.Variable:
     return text
 
 
-def index_variable(dim: str, labels: np.ndarray) -> xr.Variable:
-    return xr.IndexVariable(dim, as_index(labels))
+def index_of(dim: str, labels: np.ndarray) -> PandasIndex:
+    return PandasIndex(as_index(labels), dim)

@@ -238,7 +238,8 @@ class Options(RecordedOptions):
 
     def __post_init__(self) -> None:
         for name, option in OPTIONS.items():
-            object.__setattr__(self, name, option.checked(name, getattr(self, name)))
+            if (value := getattr(self, name)) is not getattr(Options, name):
+                object.__setattr__(self, name, option.checked(name, value))
         estimand = self.estimand
         if self.method == "harrell" and (self.censoring_by or estimand.at_a_time):
             what = f"give {estimand.a_name}" if estimand.at_a_time else "take censoring groups"

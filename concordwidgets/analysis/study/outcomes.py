@@ -3,11 +3,11 @@
 import json
 import math
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.models.base import Base
 from concordwidgets.analysis.study.comparisons import Comparisons
 from concordwidgets.analysis.study.horizons import horizon_times
 from concordwidgets.analysis.study.options import Options
@@ -19,6 +19,10 @@ from concordwidgets.engine.concordance.pair_weights import Estimator, with_sound
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.runtime.errors import InputError, NoFit, Remedy
 from concordwidgets.runtime.status import COMPETING
+from concordwidgets.runtime.threads import serial_blas
+
+if TYPE_CHECKING:
+    from concordwidgets.analysis.models.base import Base
 
 SMALL_GROUP = f"Left out: the group has fewer than {FEWEST_IN_A_GROUP} subjects with the outcome."
 
@@ -62,9 +66,11 @@ def outcomes_of(
     horizons, automatic = horizon_times(options.horizon, data)
     base = None
     if options.adjust or options.categorical or options.linear:
+        from concordwidgets.analysis.models.base import Base  # slow to import, and seldom needed
+
         base = Base(data, options.adjust, options.categorical, options.linear, setting="adjust")
     outcomes = []
-    for k, name in enumerate(variables["outcome"].values):
+    for k, name in enumerate(data.get_index("outcome")):
         outcome = Outcome(
             name=name,
             time=variables["response"].values[:, k],
@@ -144,13 +150,14 @@ def _check_entry(outcome: Outcome, options: Options, competing: bool) -> None:
         )
 
 
-def _adjusted(outcome: Outcome, base: Base, number: int, sampling: Sampling) -> Outcome:
+def _adjusted(outcome: Outcome, base: "Base", number: int, sampling: Sampling) -> Outcome:
     """Compare only within max(5, 0.6 sqrt(n)) equal groups of the base model's score."""
     outcome = replace(
         outcome, estimand=f"{outcome.estimand}; among subjects of like predicted risk"
     )
     try:
-        score = base.score(number, sampling.weight, outcome.stratum)
+        with serial_blas():
+            score = base.score(number, sampling.weight, outcome.stratum)
     except NoFit as why:
         return replace(outcome, note=str(why))
     scored = ~np.isnan(score)

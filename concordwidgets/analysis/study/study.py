@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.design import recorded_design, sampling_of
-from concordwidgets.analysis.study.axes import Axes, Place, as_variable, index_variable
+from concordwidgets.analysis.study.axes import Axes, Place, as_variable, index_of
 from concordwidgets.analysis.study.comparisons import (
     Comparisons,
     censoring_refusal,
@@ -30,7 +30,9 @@ from concordwidgets.engine.concordance.pair_weights import (
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
-from concordwidgets.runtime.threads import in_threads, serial_blas, thread_count
+from concordwidgets.runtime.threads import in_threads, thread_count
+
+FEWER_OUTCOMES = Remedy("select fewer outcomes", "outcomes", "data.sel(outcome=...)")
 
 
 @dataclass(frozen=True)
@@ -111,8 +113,7 @@ def study_of(data: xr.Dataset, options: Options) -> Study:
 
     biomarkers = data.get_index("biomarker")
     direction = declared_directions(options.direction, biomarkers, data.get_index("outcome"))
-    with serial_blas():
-        outcomes = outcomes_of(data, options, sampling, comparisons)
+    outcomes = outcomes_of(data, options, sampling, comparisons)
     everyone = Group(slice(None), slice(None), sampling)
     groups = [everyone] if comparisons.group is None else _groups(comparisons.group, sampling)
 
@@ -136,7 +137,7 @@ def study_of(data: xr.Dataset, options: Options) -> Study:
         whole = [cell for place in places[: len(outcomes)] for cell in cells_of(everyone, place)]
 
     return Study(
-        options=replace(options, direction="auto", progress=False),
+        options=replace(options, direction="auto", progress=False),  # so that it can be pickled
         axes=_axes(data, options, comparisons, outcomes),
         biomarkers=biomarkers,
         outcomes=data.get_index("outcome"),
@@ -166,15 +167,11 @@ def _groups(group: np.ndarray, sampling: Sampling) -> list[Group]:
 def _check_size(response: np.ndarray, comparisons: Comparisons) -> None:
     """Each censoring group is a term of every subject's pairs, in every thread."""
     terms = 1 if comparisons.censoring_group is None else comparisons.censoring_group.max() + 1
+    fewer_groups = Remedy(f"use fewer than {terms} censoring groups", "censoring_by")
     check_memory(
         50 * response.size + int(terms) * len(response) * 80 * thread_count(),
         f"Weighing the pairs of {len(response):,} subjects on {response.shape[1]:,} outcomes",
-        Remedy("select fewer outcomes", "outcomes", "data.sel(outcome=...)"),
-        *(
-            [Remedy(f"use fewer than {terms} censoring groups", "censoring_by")]
-            if terms > 1
-            else []
-        ),
+        *([FEWER_OUTCOMES, fewer_groups] if terms > 1 else [FEWER_OUTCOMES]),
     )
 
 
@@ -219,12 +216,16 @@ def _axes(
         and (name in data.coords or name in OUTCOME_COORDINATES)
         and name != OWN_WEIGHT
     }
-    added = {}
-    if comparisons.group_labels is not None:
-        added["group"] = index_variable("group", comparisons.group_labels)
+    indexes = {name: index for name, index in data.xindexes.items() if name in labels}
+    repeated = {"group": comparisons.group_labels}
     if isinstance(options.horizon, list):
-        added["horizon"] = index_variable("horizon", horizon_labels(options.horizon, data))
+        repeated["horizon"] = horizon_labels(options.horizon, data)
+    added: dict[Any, xr.Variable] = {}
+    for dim, values in repeated.items():
+        if values is not None:
+            indexes[dim] = index_of(dim, values)
+            added |= indexes[dim].create_variables()
     groups = len(added["group"]) if "group" in added else 1
     shape, dims = Place(len(outcomes), groups, len(outcomes[0].horizons)), ("outcome", *added)
     added["estimand"] = as_variable(("outcome",), np.array([o.estimand for o in outcomes], object))
-    return Axes(shape, dims, labels, added)
+    return Axes(shape, dims, labels, added, indexes)
