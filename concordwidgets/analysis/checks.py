@@ -4,7 +4,9 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
-from concordwidgets.data.messages import listed, shown
+import numpy as np
+
+from concordwidgets.data.messages import listed, plain, shown
 from concordwidgets.runtime.errors import InputError
 
 
@@ -24,3 +26,11 @@ def check_level(level: Any) -> float:
     if not isinstance(level, Real) or not 0 < float(level) < 1:
         raise InputError(f"The level must be between 0 and 1, such as 0.95, not {level!r}.")
     return float(level)
+
+
+def check_numbers(what: str, given: Any) -> np.ndarray:
+    """One finite number or several, in rising order."""
+    values = [plain(each) for each in ([given] if np.ndim(given) == 0 else given)]
+    if not values or not all(isinstance(x, Real) and np.isfinite(float(x)) for x in values):
+        raise InputError(f"The {what} must be numbers, not {given!r}.")
+    return np.unique(np.array(values, float))

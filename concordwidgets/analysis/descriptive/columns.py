@@ -3,13 +3,13 @@
 import json
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from itertools import pairwise
-from numbers import Real
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.analysis.checks import check_numbers
 from concordwidgets.data.limits import refuse_reversed
 from concordwidgets.data.messages import plain, unknown
 from concordwidgets.engine.descriptive.classes import MOST_UNKNOWN, UNKNOWN, Bounds
@@ -69,17 +69,7 @@ def numbers_by_marker(given: Any, names: pd.Index, what: str) -> dict[Hashable, 
     for name in given:
         if name not in names:
             raise unknown("biomarker", name, names)
-    return {name: numbers(each, what) for name, each in given.items()}
-
-
-def numbers(given: Any, what: str) -> np.ndarray:
-    """One finite number or several, in rising order."""
-    values = [plain(each) for each in ([given] if np.ndim(given) == 0 else given)]
-    if not values or not all(
-        isinstance(each, Real) and np.isfinite(float(each)) for each in values
-    ):
-        raise InputError(f"The {what} must be numbers, not {given!r}.")
-    return np.unique(np.array(values, float))
+    return {name: check_numbers(what, each) for name, each in given.items()}
 
 
 def check_groups(groups: Any) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.analysis.checks import check_numbers
 from concordwidgets.analysis.descriptive import columns
 from concordwidgets.analysis.descriptive.columns import FEWEST, MOST_GROUPS, Marker
 from concordwidgets.analysis.descriptive.sample import Described
@@ -31,7 +32,7 @@ def groups_of(
         weight = sample.weight(by)
         weight = sample.present * (1.0 if weight is None else weight)
         known = (weight > 0) & ~np.isnan(levels.values)
-        at = None if cuts is None else columns.numbers(cuts, "cuts")
+        at = None if cuts is None else check_numbers("cuts", cuts)
         codes = np.full(len(known), -1)
         codes[known], labels = columns.cut(levels.bounds(known), weight[known], groups, at)
     else:
@@ -50,6 +51,12 @@ def groups_of(
     if np.count_nonzero(without := sample.present & (codes < 0)) >= FEWEST:
         members[f"({NOT_KNOWN})" if NOT_KNOWN in labels else NOT_KNOWN] = without
     return members
+
+
+def is_measurement(data: xr.Dataset, by: Hashable) -> bool:
+    """Whether a column has to be cut to give groups."""
+    is_marker = by in data.get_index("biomarker") and by not in data.get_index("outcome")
+    return is_marker or isinstance(_levels(data, by, to_cut=False), Marker)
 
 
 def _levels(data: xr.Dataset, by: Any, to_cut: bool) -> pd.Categorical | Marker:

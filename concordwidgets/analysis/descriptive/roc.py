@@ -1,12 +1,13 @@
 """`roc`: ROC curves, and how well a marker does as a test at a cut-off."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from concordwidgets.analysis.checks import check_numbers
 from concordwidgets.analysis.concordance.concordance import concordance
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.descriptive import columns
@@ -91,7 +92,7 @@ def roc(
     """
     data = _with_cases(layout.validate(data))
     named = columns.numbers_by_marker(cutoffs, data.get_index("biomarker"), "cutoffs")
-    stated = None if specificity is None else columns.numbers(specificity, "specificities")
+    stated = None if specificity is None else check_numbers("specificities", specificity)
     if stated is not None and not 0 < stated[0] <= stated[-1] < 1:
         raise InputError(f"A specificity is between 0 and 1, such as 0.9, not {specificity!r}.")
     if not isinstance(horizon, Mapping) and np.ndim(horizon):
@@ -136,13 +137,15 @@ def roc(
     return assemble(data, cells, _DIMS, {}, made, like="c")
 
 
+def has_cases(data: xr.Dataset, outcome: Hashable) -> bool:
+    """Whether the outcome is a time to an event or a yes/no."""
+    k = data.get_index("outcome").get_loc(outcome)
+    timed = data["kind"].values[k] == layout.TIME_TO_EVENT
+    return timed or columns.few_values(data.variables["response"].values[:, k], 2) is not None
+
+
 def _with_cases(data: xr.Dataset) -> xr.Dataset:
-    """The times to an event and the yes/no outcomes."""
-    responses = zip(data["kind"].values, data.variables["response"].values.T, strict=True)
-    able = [
-        kind == layout.TIME_TO_EVENT or columns.few_values(values, 2) is not None
-        for kind, values in responses
-    ]
+    able = [has_cases(data, outcome) for outcome in data["outcome"].values]
     if not any(able):
         raise InputError(
             f"An ROC curve needs a time to event or a yes/no outcome, and "

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.analysis import time_axis
 from concordwidgets.analysis.checks import check_level
-from concordwidgets.analysis.descriptive import columns, time_axis
+from concordwidgets.analysis.descriptive import columns
 from concordwidgets.analysis.descriptive.cells import Cell, assemble
 from concordwidgets.analysis.descriptive.columns import FEWEST, CannotCut, Marker
 from concordwidgets.analysis.descriptive.provenance import SurvivalProvenance
@@ -197,7 +198,7 @@ def _cell(
     notes = []
     if unplaced := np.count_nonzero(band == UNKNOWN):
         notes.append(f"Left out: {unplaced:,} with a limit that leaves their group open.")
-    if not all(by_group.has_variance(sampling.of(each)) for each in members):
+    if not all(sampling.has_variance(each) for each in members):
         notes.append("A group that lies in fewer than five clusters has no interval.")
     if outcome.shows == DISTRIBUTION:
         cell |= _stacked(lambda each: _distribution(outcome, each, sampling, level), members)
@@ -207,7 +208,7 @@ def _cell(
         cell |= _stacked(lambda each: _curve(outcome, each, sampling, start, level), members)
         cell["start"] = start if outcome.entry is not None else np.nan
         used, band = used[band != UNKNOWN], band[band != UNKNOWN]
-        if by_group.has_variance(sampling.of(used)):
+        if sampling.has_variance(used):
             event = outcome.status[used] == EVENT
             sets = RiskSets(outcome.response[used], event, _entry(outcome, used))
             cell["p"] = log_rank(sets, event, band, sampling.of(used))

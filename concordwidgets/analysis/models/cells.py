@@ -9,11 +9,11 @@ import xarray as xr
 from scipy import special
 
 from concordwidgets.analysis.concordance.estimates import outcome_counts
-from concordwidgets.analysis.descriptive.time_axis import regular
 from concordwidgets.analysis.models.base import Base
 from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.analysis.study.options import Options, parse_options
 from concordwidgets.analysis.study.study import Cell, Study, study_of
+from concordwidgets.analysis.time_axis import regular
 from concordwidgets.data.messages import listed
 from concordwidgets.data.survey import survey_of
 from concordwidgets.engine.concordance.outcome import sort_outcome

@@ -8,8 +8,8 @@ import numpy as np
 import xarray as xr
 from scipy.special import expit
 
-from concordwidgets.analysis.descriptive.time_axis import POINTS
 from concordwidgets.analysis.models.base import COX, LOGISTIC, read_covariate
+from concordwidgets.analysis.time_axis import POINTS
 from concordwidgets.data.layout import as_index
 from concordwidgets.data.messages import listed, plain, shown, unknown
 from concordwidgets.engine.models.fit import linear_predictor

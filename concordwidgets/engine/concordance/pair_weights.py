@@ -16,7 +16,6 @@ from concordwidgets.engine.concordance.horizon import (
 from concordwidgets.engine.concordance.notes import Note
 from concordwidgets.engine.concordance.outcome import SortedOutcome
 from concordwidgets.engine.concordance.terms import EARLIER, LATER, Terms, pair_totals
-from concordwidgets.engine.inference.sampling import FEWEST_CLUSTERS
 from concordwidgets.runtime.compiled import kernel, summing_kernel
 from concordwidgets.runtime.status import EVENT
 
@@ -184,11 +183,9 @@ def _why_no_variance(
     outcome: SortedOutcome, weight: np.ndarray, horizon: float, total: float
 ) -> Note:
     if total:
-        if not outcome.sampling.clustered:
-            return Note.NONE
-        clusters = np.count_nonzero(np.bincount(outcome.unit, weight > 0))
-        whole_survey = outcome.sampling.is_survey and clusters == outcome.sampling.units
-        return Note.NONE if clusters >= FEWEST_CLUSTERS or whole_survey else Note.FEW_CLUSTERS
+        sampling = outcome.sampling
+        few = sampling.clustered and not sampling.has_variance(outcome.subject[weight > 0])
+        return Note.FEW_CLUSTERS if few else Note.NONE
     if not weight.any():
         return Note.NO_SUBJECTS
     if horizon == -np.inf:

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from concordwidgets.engine.concordance.notes import FEWEST_CLUSTERS
 from concordwidgets.engine.descriptive.intervals import log_log, wilson
 from concordwidgets.engine.descriptive.quantiles import quantiles
 from concordwidgets.engine.inference.estimates import Estimates
@@ -21,29 +20,17 @@ SPREAD = {"p10": 0.1, "q1": 0.25, "median": 0.5, "q3": 0.75, "p90": 0.9}
 ENOUGH_FOR_TENTHS = 20  # with fewer, the outer ones are close to the least and the greatest value
 
 
-def has_variance(sampling: Sampling) -> bool:
-    """Whether these subjects lie in enough clusters, or in all of a survey's."""
-    if not sampling.clustered:
-        return True
-    clusters = np.count_nonzero(np.bincount(sampling.unit))
-    return bool(clusters >= FEWEST_CLUSTERS or (sampling.is_survey and clusters == sampling.units))
-
-
 def estimates(sampling: Sampling, value: np.ndarray, influence: np.ndarray) -> Estimates:
     """Outside a survey, a few heavy subjects or large clusters lower the df, as they do for C."""
-    if not has_variance(sampling):
+    if not sampling.has_variance():
         return Estimates(value, np.full((len(value), 1), np.nan), np.full(len(value), np.nan))
     found = sampling.estimates(value, influence)
     uneven = sampling.weight is not None or sampling.clustered
     return replace(found, caps_df=uneven and not sampling.is_survey, round_off=1e-24)
 
 
-def _weight(sampling: Sampling) -> np.ndarray:
-    return np.ones(len(sampling.unit)) if sampling.weight is None else sampling.weight
-
-
 def _means(rows: np.ndarray, sampling: Sampling) -> Estimates:
-    share = _weight(sampling) / _weight(sampling).sum()
+    share = sampling.case_weights / sampling.case_weights.sum()
     value = rows @ share
     return estimates(sampling, value, (rows - value[:, None]) * share)
 
@@ -68,7 +55,7 @@ def mean(values: np.ndarray, sampling: Sampling, level: float) -> np.ndarray:
 
 def shares(is_in: np.ndarray, sampling: Sampling, level: float) -> np.ndarray:
     """From category x subject."""
-    found, weight = _means(is_in.astype(float), sampling), _weight(sampling)
+    found, weight = _means(is_in.astype(float), sampling), sampling.case_weights
     variance, df = found.variance_and_df()
     limits = wilson(found.value, variance, df, weight, level)
     return np.array([found.value, np.sqrt(variance), *limits])
@@ -83,7 +70,7 @@ def survival(
     level: float,
 ) -> np.ndarray:
     """One minus the cumulative incidence at `times`; NaN once follow-up has run out."""
-    curve = Incidence(time, status, entry, _weight(sampling))
+    curve = Incidence(time, status, entry, sampling.case_weights)
     # The curve is flat between events, so each of its steps is worked out once.
     steps, place = np.unique(curve.sets.steps(times), return_inverse=True)
     free, variance, df = np.empty((3, len(steps)))

@@ -33,6 +33,17 @@ class Sampling:
             return float(self.units - self.unit_stratum.max() - 1)
         return self.units - 1.0 if self.clustered else np.inf
 
+    @property
+    def case_weights(self) -> np.ndarray:
+        return np.ones(len(self.unit)) if self.weight is None else self.weight
+
+    def has_variance(self, subjects: np.ndarray | slice = slice(None)) -> bool:
+        """Whether these subjects lie in enough clusters, or in all of a survey's."""
+        if not self.clustered:
+            return True
+        clusters = np.count_nonzero(np.bincount(self.unit[subjects]))
+        return bool(clusters >= FEWEST_CLUSTERS or (self.is_survey and clusters == self.units))
+
     def of(self, subjects: np.ndarray) -> "Sampling":
         """The design of some subjects. In a survey they are a domain, which keeps every unit."""
         unit, units = self.unit[subjects], self.units

@@ -16,7 +16,7 @@ def log_rank(sets: RiskSets, event: np.ndarray, group: np.ndarray, sampling: Sam
     have the hypergeometric variance of Mantel (1966). Otherwise the variance is that of the score
     residuals (Binder 1992), and the reference is F, as for Hotelling's statistic.
     """
-    weight = np.ones(len(group)) if sampling.weight is None else sampling.weight
+    weight = sampling.case_weights
     member = group == np.unique(group)[:, None]
     total, at_risk, events = weight.sum(), sets.at_risk(weight), sets.leaving(weight * event)
     share = np.array([over(sets.at_risk(weight * each), at_risk, total) for each in member])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import concordwidgets as cw
+from concordwidgets.analysis.descriptive.roc import has_cases
 from concordwidgets.widgets.model.findings import Findings
 from concordwidgets.widgets.model.remedies import explain
 from concordwidgets.widgets.model.selection import current_outcome, timed_outcomes
@@ -36,7 +37,7 @@ class Curves(forms.Analysis):
 
         def has_roc() -> bool:
             outcome = current_outcome(state)
-            return outcome is not None and steps.has_cases(state.dataset(), outcome)
+            return outcome is not None and has_cases(state.dataset(), outcome)
 
         times = forms.entry(state, "curve_times", partial(current_outcome, state), [])
 

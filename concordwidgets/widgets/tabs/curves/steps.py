@@ -2,12 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-import xarray as xr
-
 import concordwidgets as cw
+from concordwidgets.analysis import time_axis
 from concordwidgets.analysis.concordance.slices import options_of_directions
-from concordwidgets.analysis.descriptive import time_axis
+from concordwidgets.analysis.descriptive.roc import has_cases
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.times import time_units
@@ -60,12 +58,6 @@ def current_marker(state: State) -> Any:
     return view.by_c[0] if view else next(iter(state.labels("biomarker")), None)
 
 
-def has_cases(data: xr.Dataset, outcome: Any) -> bool:
-    """Whether the outcome is a time to event or a yes/no."""
-    one = data[["response", "kind"]].sel(outcome=outcome)
-    return one["kind"].item() == layout.TIME_TO_EVENT or one["response"].to_series().nunique() == 2
-
-
 def request(state: State) -> Request | None:
     if state.source is None or (outcome := current_outcome(state)) is None:
         return None
@@ -107,7 +99,7 @@ def _find(
     if data["kind"].item() != layout.TIME_TO_EVENT:
         roc.pop("horizon", None)
     elif "horizon" not in roc:
-        roc["horizon"] = _round_time(data)
+        roc["horizon"] = time_axis.round_time(data)
         found.remarks = [
             f"An ROC curve is of one time, and {formats.time(roc['horizon'], *time_units(data))} "
             "is a round one near the middle of follow-up. Type another under Up to time."
@@ -127,14 +119,3 @@ def _find(
     found.results = [curves, area]
     found.figures = {ROC: call("", "plots.roc", area, top=None), **found.figures}
     return found
-
-
-def _round_time(data: xr.Dataset) -> float:
-    """The tick of the time axis that is nearest to the median time. It looks at no marker."""
-    times = data["response"].values[:, 0]
-    times, entry = times[~np.isnan(times)], layout.entry_times(data)[0]
-    first = 0.0 if entry is None else float(np.nanmin(entry))
-    ticks = time_axis.regular(first, times.max(), *time_units(data))[0]
-    ticks = ticks[(first < ticks) & (ticks < times.max())]
-    middle = np.median(times)
-    return float(min(ticks, key=lambda tick: abs(tick - middle), default=middle))

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from concordwidgets.analysis.descriptive.columns import few_values
-from concordwidgets.data import layout
+from concordwidgets.analysis.descriptive import grouping
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.widgets.model import findings, subgroups
 from concordwidgets.widgets.model.findings import Findings
 from concordwidgets.widgets.model.jobs import Report
-from concordwidgets.widgets.model.selection import nothing_to_show, timed_outcomes
+from concordwidgets.widgets.model.selection import nothing_to_show
 from concordwidgets.widgets.model.settings import Setting, name_of, names_of, numbers_by, one_of
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
@@ -29,17 +28,7 @@ def split_by(state: State) -> Any:
 
 
 def is_measurement(state: State, name: Any) -> bool:
-    """Whether a column has to be cut to give groups."""
-    data = state.dataset()
-    if name is None or name in timed_outcomes(data):
-        return False
-    if name in state.labels("outcome"):
-        values = data["response"].sel(outcome=name).values
-    elif name in state.labels("biomarker"):
-        return True
-    else:
-        values = layout.covariate(data, name)
-    return values.dtype.kind in "fiu" and few_values(values) is None
+    return name is not None and grouping.is_measurement(state.dataset(), name)
 
 
 def request(state: State) -> Request | None:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.descriptive.columns import numbers
-from concordwidgets.data.layout import TIME_TO_EVENT
+from concordwidgets.analysis.checks import check_numbers
+from concordwidgets.data.layout import TIME_TO_EVENT, entry_times
 from concordwidgets.data.messages import unknown
 from concordwidgets.data.times import YEAR, in_own_unit, time_units
 from concordwidgets.runtime.errors import InputError
@@ -29,6 +29,17 @@ def regular(first: float, last: float, unit: str) -> tuple[np.ndarray, np.ndarra
     return np.array([float(f"{tick:.12g}") for tick in ticks]), np.linspace(start, end, POINTS)
 
 
+def round_time(data: xr.Dataset) -> float:
+    """The tick of the first outcome's axis that is nearest to its median time."""
+    times = data["response"].values[:, 0]
+    times, entry = times[~np.isnan(times)], entry_times(data)[0]
+    first = 0.0 if entry is None else float(np.nanmin(entry))
+    ticks = regular(first, times.max(), time_units(data)[0])[0]
+    ticks = ticks[(first < ticks) & (ticks < times.max())]
+    middle = np.median(times)
+    return float(min(ticks, key=lambda tick: abs(tick - middle), default=middle))
+
+
 def asked_times(times: Any, data: xr.Dataset) -> list[np.ndarray | None]:
     """For each outcome the times that the user named, on its own scale."""
     names = data.get_index("outcome")
@@ -42,7 +53,7 @@ def asked_times(times: Any, data: xr.Dataset) -> list[np.ndarray | None]:
             found.append(None)
             continue
         given = [given] if np.ndim(given) == 0 else given
-        own = numbers([in_own_unit(time, unit, name) for time in given], "times")
+        own = check_numbers("times", [in_own_unit(time, unit, name) for time in given])
         if own[0] < 0 or len(own) > MOST_TIMES:
             raise InputError(f"Curves can be read at up to {MOST_TIMES} times, none before 0.")
         found.append(own)
