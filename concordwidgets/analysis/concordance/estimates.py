@@ -13,7 +13,7 @@ from concordwidgets.analysis.study.study import Study
 from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP, NOTES, Note
 from concordwidgets.engine.concordance.panel import COUNTS
 from concordwidgets.engine.inference.student import critical_value, two_sided_p
-from concordwidgets.engine.inference.t_tests import standard_error
+from concordwidgets.engine.inference.t_tests import logit_limits, standard_error
 from concordwidgets.runtime.status import COMPETING, EVENT
 
 ONE_SUBJECT = "Only one subject has both the marker and the outcome."
@@ -49,11 +49,10 @@ def marker_arrays(study: Study, summaries: Mapping[Place, Arrays]) -> Arrays:
     found = study.axes.stack_each(summaries)
     c, df = found.pop("c"), found.pop("df")
     se = standard_error(found.pop("variance"))
+    low, high = logit_limits(c, critical_value((1 - study.options.level) / 2, df) * se)
     with np.errstate(invalid="ignore", divide="ignore"):
-        logit, logit_se = special.logit(c), se / (c * (1 - c))
-        margin = critical_value((1 - study.options.level) / 2, df) * logit_se
-        low, high = special.expit(logit - margin), special.expit(logit + margin)
-        p = np.where(found.pop("half_is_null"), two_sided_p(logit / logit_se, df), np.nan)
+        statistic = special.logit(c) / (se / (c * (1 - c)))
+    p = np.where(found.pop("half_is_null"), two_sided_p(statistic, df), np.nan)
     # Cells without a pair decide no direction; all the others agree.
     found["direction"][:] = np.where((found["direction"] < 0).any((1, 2), keepdims=True), -1, 1)
     for name in ("horizon_used", "at_risk"):

@@ -46,12 +46,13 @@ def uncorrected(
     return tests | {"df": df, "p": layout.spread(p)}, p
 
 
-def correct(options: Options, p: np.ndarray, drawn: Callable[[], Drawn]) -> Corrected:
+def correct(options: Options, p: np.ndarray, drawn: Callable[[], Drawn] | None) -> Corrected:
     """Correct one family. Only max-T asks how its tests are `drawn`."""
     alpha, tests = 1 - options.level, p.size - int(np.count_nonzero(np.isnan(p)))
     if options.correction != "maxt":
         adjusted = adjust(p.ravel(), str(options.correction))
         return Corrected(adjusted.reshape(p.shape), alpha / 2, tests)
+    assert drawn
     with serial_blas():
         joint, first, second, scale = drawn()
         draws = joint.draws(options.seed)
@@ -64,16 +65,24 @@ def correct(options: Options, p: np.ndarray, drawn: Callable[[], Drawn]) -> Corr
     return Corrected(adjusted.reshape(p.shape), tail, tests)
 
 
+def correct_horizons(
+    options: Options, p: np.ndarray, drawn: Callable[[int], Drawn] | None = None
+) -> tuple[list[float], int]:
+    """Correct stacked p-values in place. Gives each horizon's tail, and the most tests of any."""
+    tails, tests = [], 0
+    for k in range(p.shape[2]):
+        p[:, :, k], tail, count = correct(options, p[:, :, k], drawn and partial(drawn, k))
+        tails, tests = [*tails, tail], max(tests, count)
+    return tails, tests
+
+
 def corrected(
     options: Options, tests: Arrays, p: np.ndarray, layout: Layout, drawn: Callable[[int], Drawn]
 ) -> tuple[Arrays, dict[str, Any]]:
     """Add `p_adjusted` and the intervals. Also gives what the result records of the family."""
-    families = [correct(options, p[:, :, k], partial(drawn, k)) for k in range(p.shape[2])]
-    for k, family in enumerate(families):
-        p[:, :, k] = family.p
-    tests = tests | {"p_adjusted": layout.spread(p)}
-    tests |= intervals(tests, [family.tail for family in families])
-    return tests, recorded(options) | {"family_size": max(family.tests for family in families)}
+    tails, size = correct_horizons(options, p, drawn)
+    tests = tests | {"p_adjusted": layout.spread(p)} | intervals(tests, tails)
+    return tests, recorded(options) | {"family_size": size}
 
 
 def intervals(tests: Arrays, tails: list[float]) -> Arrays:
@@ -93,19 +102,15 @@ def screened(
     study: Study, own: Arrays, joint: Callable[[int], Joint]
 ) -> tuple[Arrays, dict[str, Any]]:
     """Add `c_p_adjusted`, each marker against one half. Also gives what the result records."""
-    p, adjusted, tests = own["c_p"], np.empty_like(own["c_p"]), 0
+    adjusted = own["c_p"].copy()
 
     def drawn(horizon: int) -> Drawn:
         units = study.axes.stack({cell.place: [cell.units] for cell in study.cells})
         scale = max_t.widened_scale(own["c_se"], units)[:, :, horizon]
         return Drawn(joint(horizon), np.arange(scale.size), None, scale)
 
-    for k in range(study.axes.shape.horizon):
-        family = correct(study.options, p[:, :, k], partial(drawn, k))
-        adjusted[:, :, k], tests = family.p, max(tests, family.tests)
-    return own | {"c_p_adjusted": adjusted}, recorded_screening(study.options) | {
-        "c_family_size": tests
-    }
+    facts = {"c_family_size": correct_horizons(study.options, adjusted, drawn)[1]}
+    return own | {"c_p_adjusted": adjusted}, recorded_screening(study.options) | facts
 
 
 def recorded_screening(options: Options) -> dict[str, Any]:

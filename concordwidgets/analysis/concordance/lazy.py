@@ -12,6 +12,7 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
+from concordwidgets.analysis.chunks import over_all, whole
 from concordwidgets.analysis.concordance.concordance import estimate_markers
 from concordwidgets.analysis.concordance.estimates import MARKER_VARIABLES
 from concordwidgets.analysis.concordance.family import (
@@ -29,17 +30,10 @@ from concordwidgets.analysis.concordance.joint import (
 from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.concordance.paired import PAIR_VARIABLES, drawn_pairs, paired_tests
 from concordwidgets.analysis.study.axes import Arrays
+from concordwidgets.analysis.study.chunked import ChunkedMarkers, Piece
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.study import Study
-from concordwidgets.data.limits import refuse_reversed
 from concordwidgets.engine.inference.max_t import cholesky_root, is_wide
-
-
-class Piece(NamedTuple):
-    """Some markers: their numbers in the dataset, and the task that loads them."""
-
-    numbers: np.ndarray
-    markers: Any
 
 
 class Lookup(NamedTuple):
@@ -50,75 +44,33 @@ class Lookup(NamedTuple):
     tail: float
 
 
-class Chunks:
+class Chunks(ChunkedMarkers):
     def __init__(self, study: Study, data: xr.Dataset, versus: np.ndarray | None = None) -> None:
+        super().__init__(study, data)
         self._versus = versus
-        self.study, self._shared_study = study, dask.delayed(study, traverse=False)
-        self._values = data.variables["marker"].data.rechunk({0: -1})
-        self._censoring, self._limit_attrs = None, {}
-        if "marker_censoring" in data.variables:
-            censoring = da.asarray(data.variables["marker_censoring"].data)
-            self._censoring = censoring.rechunk(self._values.chunks)
-            self._limit_attrs = data.variables["marker_censoring"].attrs
-        self._complete = None
-        if study.options.missing == "complete":
-            self._complete = _whole(~da.isnan(self._values).any(axis=1))
-        numbers = np.split(np.arange(len(study.biomarkers)), np.cumsum(self._values.chunks[1])[:-1])
-        self.pieces = self._load(numbers, self._values, self._censoring)
         self._against = None if versus is None else self.some(versus)
         against = self._against and self._against.markers
         self._own = [
-            dask.delayed(_first_pass, nout=3)(self._shared_study, p.markers, against)
+            dask.delayed(_first_pass, nout=3)(self.shared_study, p.markers, against)
             for p in self.pieces
         ]
         self._joints = self._joint_covariances() if study.options.correction == "maxt" else []
 
-    def _load(self, numbers: list[np.ndarray], values: Any, censoring: Any) -> list[Piece]:
-        sides = [None] * len(numbers) if censoring is None else censoring.to_delayed()[0]
-        load = dask.delayed(_markers)
-        return [
-            Piece(
-                rows, load(self._shared_study, rows, block, side, self._complete, self._limit_attrs)
-            )
-            for rows, block, side in zip(numbers, values.to_delayed()[0], sides, strict=True)
-        ]
-
     def recorded(self, data: xr.Dataset) -> dict[str, Any]:
-        """The fields of a result's provenance that are known before any marker is read."""
-        facts = self.study.recorded(data) | recorded_screening(self.study.options)
-        unknown = {} if self._complete is None else {"subjects": None, "clusters": None}
-        return facts | unknown
-
-    def some(self, numbers: np.ndarray) -> Piece:
-        chosen = [
-            None if array is None else array[:, numbers].rechunk(-1)
-            for array in (self._values, self._censoring)
-        ]
-        return self._load([numbers], *chosen)[0]
+        return super().recorded(data) | recorded_screening(self.study.options)
 
     def estimate_markers(self) -> dict[str, Any]:
-        tasks = [arrays for arrays, _, _ in self._own]
-        arrays = {
-            name: da.block(
-                [
-                    da.from_delayed(task[name], (*self.study.axes.shape, len(piece.numbers)), dtype)
-                    for task, piece in zip(tasks, self.pieces, strict=True)
-                ]
-            )
-            for name, dtype in MARKER_VARIABLES.items()
-        }
-        tests = {name: _whole(arrays[name]) for name in ("c_p", "c_se")}
-        adjusted = dask.delayed(_screen)(self._shared_study, tests, self._joints)
-        p = arrays["c_p"]
-        arrays["c_p_adjusted"] = da.from_delayed(adjusted, p.shape, p.dtype).rechunk(p.chunks)
-        # xarray would compute an array of objects to learn how to store it.
-        return arrays | {"note": arrays["note"].astype(np.dtypes.StringDType())}
+        shape = (*self.study.axes.shape, 0)
+        blank = {name: np.empty(shape, dtype) for name, dtype in MARKER_VARIABLES.items()}
+        arrays = self.joined([arrays for arrays, _, _ in self._own], blank)
+        tests = arrays["c_p"], arrays["c_se"]
+        return arrays | {"c_p_adjusted": over_all(_screen, *tests, self.shared_study, self._joints)}
 
     def compare_markers(self) -> dict[str, Any]:
         versus, columns = self._versus, [self._against] if self._against else self.pieces
 
         def tile(row: Piece, column: Piece, after: Any = None) -> Any:
-            return dask.delayed(_tile)(self._shared_study, row.markers, column.markers, after)
+            return dask.delayed(_tile)(self.shared_study, row.markers, column.markers, after)
 
         first = {
             (i, j): tile(row, column) if versus is None else self._own[i][2]
@@ -134,7 +86,7 @@ class Chunks:
             ]
             p = {(edges[0][i], edges[1][j]): task["p"] for (i, j), task in first.items()}
             lookups = dask.delayed(_lookups)(
-                self._shared_study, list(p), list(p.values()), versus, self._joints
+                self.shared_study, list(p), list(p.values()), versus, self._joints
             )
 
         grid: dict[str, list[list[da.Array]]] = {name: [] for name in PAIR_VARIABLES}
@@ -144,7 +96,7 @@ class Chunks:
             for j, column in enumerate(columns):
                 # All pairs are computed again rather than held while the correction waits.
                 raw = first[i, j] if versus is not None else tile(row, column, lookups)
-                task = dask.delayed(_finish)(self._shared_study, raw, lookups)
+                task = dask.delayed(_finish)(self.shared_study, raw, lookups)
                 shape = (*self.study.axes.shape, len(row.numbers), len(column.numbers))
                 for name, dtype in PAIR_VARIABLES.items():
                     grid[name][-1].append(da.from_delayed(task[name], shape, dtype))
@@ -159,18 +111,18 @@ class Chunks:
             sampling = study.sampling if len(block) > 1 else study.groups[block[0]].sampling
             parts = [
                 da.from_delayed(
-                    dask.delayed(block_influence)(self._shared_study, task, block, horizon),
+                    dask.delayed(block_influence)(self.shared_study, task, block, horizon),
                     (shape.outcome, len(block), len(piece.numbers), sampling.units),
                     np.float64,
                 )
                 for task, piece in zip(tasks, self.pieces, strict=True)
             ]
-            whole = da.nan_to_num(da.concatenate(parts, axis=2))
-            rows = da.concatenate([whole[cell] for cell in np.ndindex(whole.shape[:2])])
+            influence = da.nan_to_num(da.concatenate(parts, axis=2))
+            rows = da.concatenate([influence[cell] for cell in np.ndindex(influence.shape[:2])])
             if is_wide(rows.shape):
-                return _whole(rows).reshape(whole.shape)
+                return whole(rows).reshape(influence.shape)
             covariance = da.block([[_products(a, b) for b in rows.blocks] for a in rows.blocks])
-            return dask.delayed(cholesky_root)(_whole(covariance)).reshape(*whole.shape[:3], -1)
+            return dask.delayed(cholesky_root)(whole(covariance)).reshape(*influence.shape[:3], -1)
 
         return [
             dask.delayed(Joint)([root(block, horizon) for block in independent_blocks(study)])
@@ -182,31 +134,13 @@ def _products(left: da.Array, right: da.Array) -> da.Array:
     return da.blockwise(np.inner, "ij", left, "ik", right, "jk", dtype=float, concatenate=True)
 
 
-def _whole(array: da.Array) -> Any:
-    """One task for a whole array, with the keys of its inputs kept so that they load once."""
-    return array.rechunk(-1).to_delayed(optimize_graph=False).item()
-
-
-def _markers(
-    study: Study,
-    numbers: np.ndarray,
-    values: np.ndarray,
-    censoring: np.ndarray | None,
-    complete: np.ndarray | None,
-    limit_attrs: dict[Any, Any],
-) -> Markers:
-    if censoring is not None:
-        refuse_reversed(values, censoring, study.biomarkers[numbers], limit_attrs)
-    return Markers(values, censoring, study.direction[numbers], complete, numbers)
-
-
 def _first_pass(study: Study, markers: Markers, against: Markers | None) -> tuple[Any, ...]:
     """All that needs this chunk alone, in one task: two would hold it while a correction waits."""
     return *estimate_markers(study, markers), against and _tile(study, markers, against, None)
 
 
-def _screen(study: Study, tests: Arrays, joints: list[Joint]) -> np.ndarray:
-    return screened(study, tests, joints.__getitem__)[0]["c_p_adjusted"]
+def _screen(p: np.ndarray, se: np.ndarray, study: Study, joints: list[Joint]) -> np.ndarray:
+    return screened(study, {"c_p": p, "c_se": se}, joints.__getitem__)[0]["c_p_adjusted"]
 
 
 def _tile(study: Study, rows: Markers, columns: Markers, after: object) -> Arrays:

@@ -1,11 +1,13 @@
 """What each marker adds to what is known already."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from concordwidgets.analysis.chunks import over_all, shared
 from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.models.base import Base, Names
 from concordwidgets.analysis.models.cells import (
@@ -18,6 +20,7 @@ from concordwidgets.analysis.models.cells import (
 from concordwidgets.analysis.models.panel import FitPlan, add_markers
 from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.analysis.models.variables import corrected, finished
+from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.analysis.study.directions import locate
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import takes_options
@@ -26,6 +29,7 @@ from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.layout import validate
 from concordwidgets.engine.models.added import Scale
 from concordwidgets.runtime.errors import InputError, Remedy
+from concordwidgets.runtime.progress import Progress
 
 TRANSFORMS = {"normal": Scale.SD, "log2": Scale.DOUBLING, None: Scale.UNIT}
 
@@ -91,32 +95,31 @@ def added_value(
     data, chosen = validate(data), options_without(NOT_FOR_MODELS, options)
     _check(transform, versus, chosen.correction, chosen.missing)
     known, study = Base(data, base, categorical, linear), study_of(data, chosen)
-    plan = FitPlan(
-        study,
-        {cell.place: sample_of(known, cell) for cell in study.cells},
-        TRANSFORMS[transform],
-        in_base=study.biomarkers.isin(known.markers),
-    )
-    layout = None
+    pairs = None
     if versus is not None:
         columns = [locate("biomarker", name, study.biomarkers) for name in as_list(versus)]
-        layout = Layout.of(len(study.biomarkers), np.array(list(dict.fromkeys(columns))))
+        pairs = Layout.of(len(study.biomarkers), np.array(list(dict.fromkeys(columns))))
+    samples = {cell.place: sample_of(known, cell) for cell in study.cells}
+    in_base = study.biomarkers.isin(known.markers)
+    plan = FitPlan(study, samples, TRANSFORMS[transform], in_base, pairs)
 
     if data.variables["marker"].chunks is None:
         markers = Markers.of(data, study)
-        others = None if layout is None else markers[layout.columns]
-        found = add_markers(plan, markers, others, chosen.progress)
-        arrays = finished(plan, found, markers.numbers, layout)
-        arrays |= corrected(plan, arrays["p"], arrays.get("delta_p"), layout)
-        facts = study.recorded(data, markers.complete)
-        facts["family_size"] = int(np.isfinite(arrays["p"]).sum(axis=(0, 1, 3)).max())
-        if layout is not None:
-            tested = np.isfinite(layout.pick(arrays["delta_p"]))
-            facts["pair_family_size"] = int(tested.sum(axis=(0, 1, 3)).max())
+        arrays = _fitted(plan, markers, pairs and markers[pairs.columns], chosen.progress)
+        facts = study.recorded(data, markers.complete) | {"family_size": _tests(arrays["p"])}
+        facts["pair_family_size"] = pairs and _tests(pairs.pick(arrays["delta_p"]))
     else:
-        from concordwidgets.analysis.models.lazy import in_chunks
+        from concordwidgets.analysis.study.chunked import ChunkedMarkers
 
-        arrays, facts = in_chunks(plan, data, layout), study.recorded(data)
+        chunks, held = ChunkedMarkers(study, data), shared(plan)
+        others = pairs and chunks.some(pairs.columns).markers
+        tasks = [shared(_fitted)(held, piece.markers, others) for piece in chunks.pieces]
+        arrays = chunks.joined(tasks, finished(plan, plan.blank(1), np.zeros(1, np.intp)))
+        facts = study.recorded(data)
+    arrays["p_adjusted"] = over_all(partial(corrected, study.options, None), arrays["p"])
+    if pairs:
+        correct = partial(corrected, study.options, pairs)
+        arrays["delta_p_adjusted"] = over_all(correct, arrays["delta_p"])
 
     variables = {
         name: study.axes.variable(array, *("biomarker", "versus")[: array.ndim - 3])
@@ -124,8 +127,19 @@ def added_value(
     }
     facts |= recorded_base(known) | {"correction": chosen.correction, "intervals": "pointwise"}
     provenance = ModelProvenance(analysis="added_value", transform=transform or "none", **facts)
-    labels = {} if layout is None else {"versus": study.biomarkers.values[layout.columns]}
+    labels = {"versus": study.biomarkers.values[pairs.columns]} if pairs else {}
     return result_of(study, known, provenance, variables, **labels)
+
+
+def _fitted(
+    plan: FitPlan, markers: Markers, versus: Markers | None, progress: Progress = False
+) -> Arrays:
+    return finished(plan, add_markers(plan, markers, versus, progress), markers.numbers)
+
+
+def _tests(p: np.ndarray) -> int:
+    """The most that any horizon has."""
+    return int(np.isfinite(p).sum(axis=(0, 1, 3)).max())
 
 
 def _check(transform: Any, versus: Any, correction: str | None, missing: str) -> None:

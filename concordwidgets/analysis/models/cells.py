@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from scipy import special
 
 from concordwidgets.analysis.concordance.estimates import outcome_counts
 from concordwidgets.analysis.models.base import Base
@@ -19,7 +18,7 @@ from concordwidgets.data.survey import survey_of
 from concordwidgets.engine.concordance.outcome import sort_outcome
 from concordwidgets.engine.concordance.pair_weights import PairWeights, count_subjects, pair_weights
 from concordwidgets.engine.inference.student import critical_value
-from concordwidgets.engine.inference.t_tests import standard_error
+from concordwidgets.engine.inference.t_tests import logit_limits, standard_error
 from concordwidgets.engine.models.fit import Sample
 from concordwidgets.engine.models.gains import Judge
 from concordwidgets.engine.models.likelihoods import Logistic, count_events
@@ -184,9 +183,3 @@ def score_variables(
         **{"gain": gain, "gain_se": gain_se},
         **{"gain_low": gain - t * gain_se, "gain_high": gain + t * gain_se},
     }
-
-
-def logit_limits(share: Any, margin: Any) -> tuple[np.ndarray, np.ndarray]:
-    with np.errstate(invalid="ignore", divide="ignore"):
-        logit, margin = special.logit(share), np.divide(margin, share * (1 - share))
-        return special.expit(logit - margin), special.expit(logit + margin)

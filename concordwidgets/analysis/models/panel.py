@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.models.base import as_rows
 from concordwidgets.analysis.models.cells import COUNTS, counts_of, judge_of
 from concordwidgets.analysis.study.axes import Arrays, Place
@@ -14,6 +15,7 @@ from concordwidgets.analysis.study.study import Cell, Study
 from concordwidgets.engine.concordance.notes import NOTES
 from concordwidgets.engine.models.added import NUMBERS, Baseline, Scale
 from concordwidgets.engine.models.fit import Sample
+from concordwidgets.engine.models.gains import paired
 from concordwidgets.runtime.errors import NoFit
 from concordwidgets.runtime.progress import Progress, reporting
 from concordwidgets.runtime.threads import blocks, in_threads, serial_blas
@@ -37,35 +39,31 @@ class FitPlan:
     samples: dict[Place, Sample]
     scale: Scale
     in_base: np.ndarray  # by marker
+    pairs: Layout | None  # of the markers against those of `versus`
+
+    def blank(self, markers: int) -> Arrays:
+        """The stacked VARIABLES of so many markers, and any PAIR_VARIABLES, before any fit."""
+        shape = (*self.study.axes.shape, markers)
+        shapes = dict.fromkeys(VARIABLES, shape)
+        if self.pairs:
+            shapes |= dict.fromkeys(PAIR_VARIABLES, (*shape, len(self.pairs.columns)))
+        kinds, fill = VARIABLES | PAIR_VARIABLES, {np.float64: np.nan, object: ""}
+        return {n: np.full(shape, fill.get(kinds[n], 0), kinds[n]) for n, shape in shapes.items()}
 
 
 def add_markers(
     plan: FitPlan, markers: Markers, versus: Markers | None, progress: Progress = False
 ) -> Arrays:
     """The markers' VARIABLES, and their PAIR_VARIABLES against each of `versus`, stacked."""
-    cells, found, done = plan.study.cells, {}, 0
+    cells, found, done = plan.study.cells, plan.blank(len(markers)), 0
     with reporting(progress, "Added value") as report, serial_blas():
         for cell in cells:
-            work, parts = _CellWork(plan, cell, versus), []
+            work = _CellWork(plan, cell, markers, versus, found)
             tasks = blocks(len(markers), max(50_000 // max(len(cell.outcome.position), 1), 4))
-            for part in in_threads(
-                work, (markers[block] for block in tasks), worthwhile=len(tasks) > 1
-            ):
-                parts.append(part)
-                done += len(part["n"])
+            for count in in_threads(work, tasks, worthwhile=len(tasks) > 1):
+                done += count
                 report(done / (len(cells) * len(markers)))
-            found[cell.place] = {
-                name: np.concatenate([p[name] for p in parts]) for name in parts[0]
-            }
-    return plan.study.axes.stack_each(found)
-
-
-def blank(variables: dict[str, Any], shape: int | tuple[int, ...]) -> Arrays:
-    fill = {"f": np.nan, "O": ""}
-    return {
-        name: np.full(shape, fill.get(np.dtype(kind).kind, 0), kind)
-        for name, kind in variables.items()
-    }
+    return found
 
 
 class _Block(NamedTuple):
@@ -86,50 +84,52 @@ class _Subjects(NamedTuple):
 
 
 class _CellWork:
-    def __init__(self, plan: FitPlan, cell: Cell, versus: Markers | None) -> None:
+    """Writes one cell's part of `found`."""
+
+    def __init__(
+        self, plan: FitPlan, cell: Cell, markers: Markers, versus: Markers | None, found: Arrays
+    ) -> None:
         self.plan, self.cell, self.sample = plan, cell, plan.samples[cell.place]
-        self.versus = None if versus is None else self._read(versus)
+        self.markers, self.found = markers, found
+        self.rivals = [self._read(versus[[k]]) for k in range(len(versus))] if versus else []
         self.everyone = self._subjects(np.arange(len(self.sample.subjects)), self.sample)
 
-    def __call__(self, markers: Markers) -> Arrays:
-        block, tail = self._read(markers), (1 - self.plan.study.options.level) / 2
-        found = blank(VARIABLES, len(markers))
-        for chosen, subjects in self._patterns(~np.isnan(block.values), block.numbers[:, None]):
-            numbers = {**subjects.counts, "note": subjects.note}
-            if subjects.baseline:
-                x, scale, notes = self._columns(subjects, block, chosen)
-                numbers |= subjects.baseline.add(x, notes, tail) | {"scale": scale, "note": notes}
-            for name, number in numbers.items():
-                found[name][chosen] = number
-        if self.versus is not None:
-            pairs = [self._against(block, self.versus, k) for k in range(len(self.versus.numbers))]
-            found |= {name: np.column_stack([each[name] for each in pairs]) for name in pairs[0]}
-        return found
+    def __call__(self, part: slice) -> int:
+        """Fit these markers, and say how many they were."""
+        block = self._read(self.markers[part])
+        found = {name: array[self.cell.place][part] for name, array in self.found.items()}
+        for chosen, subjects in self._patterns(block):
+            for name, value in self._added(subjects, block, chosen).items():
+                found[name][chosen] = value
+        for k, rival in enumerate(self.rivals):
+            for chosen, subjects in self._patterns(block, rival):
+                found["pair_n"][chosen, k] = len(subjects.rows)
+                for name, value in self._against(subjects, block, chosen, rival).items():
+                    found[name][chosen, k] = value
+        return len(block.numbers)
 
-    def _against(self, block: _Block, versus: _Block, other: int) -> Arrays:
+    def _added(self, subjects: _Subjects, block: _Block, chosen: list[int]) -> dict[str, Any]:
+        if not subjects.baseline:
+            return subjects.counts | {"note": subjects.note}
+        x, scale, notes = self._columns(subjects, block, chosen)
+        numbers = subjects.baseline.add(x, notes, (1 - self.plan.study.options.level) / 2)
+        return subjects.counts | numbers | {"scale": scale, "note": notes}
+
+    def _against(
+        self, subjects: _Subjects, block: _Block, chosen: list[int], rival: _Block
+    ) -> dict[str, Any]:
         """Both models are fitted again to the subjects who have both markers."""
-        found = blank(PAIR_VARIABLES, len(block.numbers))
-        both = ~np.isnan(block.values) & ~np.isnan(versus.values[other])
-        numbers = np.column_stack(np.broadcast_arrays(block.numbers, versus.numbers[other]))
-        for chosen, subjects in self._patterns(both, numbers):
-            found["pair_n"][chosen], found["pair_note"][chosen] = len(subjects.rows), subjects.note
-            if not (baseline := subjects.baseline):
-                continue
-            rival, _, (note,) = self._columns(subjects, versus, [other])
-            try:
-                if note:
-                    raise NoFit(note)
-                theirs = baseline.concordance_with(rival[0])
-            except NoFit as failure:
-                found["pair_note"][chosen] = f"The other marker has no fit. {failure}"
-                continue
-            x, _, notes = self._columns(subjects, block, chosen)
-            for name, number in zip(PAIR_NUMBERS, baseline.compare(x, notes, theirs), strict=True):
-                found[name][chosen] = number
-            found["pair_note"][chosen] = [
-                note or NOTES[baseline.judge.pairs.note] for note in notes
-            ]
-        return found
+        if not (baseline := subjects.baseline):
+            return {"pair_note": subjects.note}
+        x, _, notes = self._columns(subjects, rival, [0])
+        if not (theirs := baseline.concordance_with(x, notes)):
+            return {"pair_note": f"The other marker has no fit. {notes[0]}"}
+        x, _, notes = self._columns(subjects, block, chosen)
+        numbers = np.full((len(PAIR_NUMBERS), len(x)), np.nan)
+        if ours := baseline.concordance_with(x, notes):
+            numbers[:, [not note for note in notes]] = paired(ours, theirs)
+        notes = [note or NOTES[baseline.judge.pairs.note] for note in notes]
+        return dict(zip(PAIR_NUMBERS, numbers, strict=True)) | {"pair_note": notes}
 
     def _read(self, markers: Markers) -> _Block:
         (values, side), rows = markers.rows(self.cell.group.subjects), self.sample.subjects
@@ -148,12 +148,16 @@ class _CellWork:
         return x, scale, notes
 
     def _patterns(
-        self, measured: np.ndarray, numbers: np.ndarray
+        self, block: _Block, rival: _Block | None = None
     ) -> Iterator[tuple[list[int], _Subjects]]:
-        """Models of the same subjects and weights share a base. `numbers` are their markers'."""
+        """Markers with the same subjects and weights share a base model, also beside a rival."""
+        measured, beside = ~np.isnan(block.values), []
+        if rival:
+            measured, beside = measured & ~np.isnan(rival.values), rival.numbers.tolist()
         members: dict[tuple[bytes, frozenset[int]], list[int]] = {}
-        for model, bits in enumerate(np.packbits(measured, axis=1)):
-            members.setdefault((bits.tobytes(), self._subsamples(numbers[model])), []).append(model)
+        for k, bits in enumerate(np.packbits(measured, axis=1)):
+            subsamples = self._subsamples([block.numbers[k], *beside])
+            members.setdefault((bits.tobytes(), subsamples), []).append(k)
         for (_, subsamples), chosen in members.items():
             rows = np.flatnonzero(measured[chosen[0]])
             if subsamples:
@@ -163,13 +167,11 @@ class _CellWork:
             else:
                 yield chosen, self._subjects(rows, self.sample.among(rows), self.everyone.baseline)
 
-    def _subsamples(self, numbers: np.ndarray) -> frozenset[int]:
+    def _subsamples(self, numbers: list[int]) -> frozenset[int]:
         """The parts of a survey on which these markers and those of the base were measured."""
-        if (subsamples := self.plan.study.subsamples) is None:
+        if (parts := self.plan.study.subsamples) is None:
             return frozenset()
-        return frozenset(
-            [*subsamples.of_marker[numbers], *subsamples.of_marker[self.plan.in_base]]
-        ) - {-1}
+        return frozenset([*parts.of_marker[numbers], *parts.of_marker[self.plan.in_base]]) - {-1}
 
     def _in_subsample(self, rows: np.ndarray, subsamples: frozenset[int]) -> _Subjects:
         if len(subsamples) > 1:

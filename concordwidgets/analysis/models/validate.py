@@ -11,7 +11,6 @@ from concordwidgets.analysis.models.cells import (
     NOT_FOR_ONE_SCORE,
     counts_of,
     judge_of,
-    logit_limits,
     one_score_study,
     options_without,
     refuse_subsamples,
@@ -31,7 +30,7 @@ from concordwidgets.data.messages import listed, shown
 from concordwidgets.data.times import time_units
 from concordwidgets.engine.concordance.notes import NOTES
 from concordwidgets.engine.inference.student import critical_value, two_sided_p
-from concordwidgets.engine.inference.t_tests import standardise
+from concordwidgets.engine.inference.t_tests import logit_limits, standardise
 from concordwidgets.engine.models.added import Baseline
 from concordwidgets.engine.models.calibration import (
     MOST_GROUPS,

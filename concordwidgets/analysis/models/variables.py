@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from concordwidgets.analysis.concordance.family import correct_horizons
 from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.models.panel import FitPlan
 from concordwidgets.analysis.study.axes import Arrays
-from concordwidgets.engine.inference.multiplicity import adjust
+from concordwidgets.analysis.study.options import Options
 from concordwidgets.engine.inference.student import critical_value, two_sided_p
 from concordwidgets.engine.inference.t_tests import PAIR_NOTES, PairNote, set_limits, standardise
 from concordwidgets.engine.models.added import Scale
@@ -19,7 +20,7 @@ SCALES = {
 }
 
 
-def finished(plan: FitPlan, found: Arrays, numbers: np.ndarray, layout: Layout | None) -> Arrays:
+def finished(plan: FitPlan, found: Arrays, numbers: np.ndarray) -> Arrays:
     """Of the markers with these `numbers`: all but the corrections, which need every marker."""
     tail = (1 - plan.study.options.level) / 2
     coefficient, se, df = (found.pop(name) for name in ("coefficient", "coefficient_se", "df"))
@@ -37,8 +38,8 @@ def finished(plan: FitPlan, found: Arrays, numbers: np.ndarray, layout: Layout |
     _note_trends(found["note"], trend * coefficient, proportional_p, len(plan.study.biomarkers))
     found["scale"] = np.array([SCALES[scale] for scale in Scale], object)[found["scale"]]
     found["scale"][np.isnan(coefficient)] = ""
-    if layout is not None:
-        found |= _pair_tests(found, numbers[:, None] == layout.columns, tail)
+    if plan.pairs:
+        found |= _pair_tests(found, numbers[:, None] == plan.pairs.columns, tail)
     return {
         **{f"coefficient{end}": x for end, x in limits.items()},
         **{"coefficient_se": se, "df": df, **ratios, "p": p, "proportional_p": proportional_p},
@@ -46,22 +47,11 @@ def finished(plan: FitPlan, found: Arrays, numbers: np.ndarray, layout: Layout |
     }
 
 
-def corrected(
-    plan: FitPlan, p: np.ndarray, delta_p: np.ndarray | None, layout: Layout | None
-) -> Arrays:
-    """The markers are one family of tests at each horizon, and the distinct pairs another."""
-
-    def within_horizons(p: np.ndarray) -> np.ndarray:
-        correction = str(plan.study.options.correction)
-        families = [
-            adjust(each.ravel(), correction).reshape(each.shape) for each in np.moveaxis(p, 2, 0)
-        ]
-        return np.stack(families, axis=2)
-
-    found = {"p_adjusted": within_horizons(p)}
-    if layout is not None and delta_p is not None:
-        found["delta_p_adjusted"] = layout.spread(within_horizons(layout.pick(delta_p)))
-    return found
+def corrected(options: Options, pairs: Layout | None, p: np.ndarray) -> np.ndarray:
+    """The markers are one family of tests at each horizon, and the distinct `pairs` another."""
+    family = pairs.pick(p) if pairs else p.copy()
+    correct_horizons(options, family)
+    return pairs.spread(family) if pairs else family
 
 
 def _note_trends(notes: np.ndarray, growth: np.ndarray, p: np.ndarray, markers: int) -> None:

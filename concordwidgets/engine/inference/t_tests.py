@@ -1,8 +1,10 @@
 """Differences in C as t statistics and intervals, and the reasons for the lack of a test."""
 
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
+from scipy.special import expit, logit
 
 from concordwidgets.engine.inference.student import critical_value
 from concordwidgets.runtime.threads import blocks, in_threads
@@ -30,6 +32,13 @@ PAIR_NOTES = [
 def standard_error(variance: np.ndarray) -> np.ndarray:
     """A variance of zero says that the data cannot show the error, not that there is none."""
     return np.sqrt(np.where(variance > 0, variance, np.nan))
+
+
+def logit_limits(share: Any, margin: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The limits logit(share) -+ margin / {share (1 - share)}, turned back into shares."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        centre, margin = logit(share), np.divide(margin, share * (1 - share))
+        return expit(centre - margin), expit(centre + margin)
 
 
 def standardise(delta: np.ndarray, variance: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,5 +1,6 @@
 """What each marker adds to a base model, for markers that were measured on the same subjects."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from enum import IntEnum
 from functools import lru_cache
@@ -109,16 +110,8 @@ class Baseline:
         """The NUMBERS of each row of `x` that has no note. A fit that fails writes its own."""
         found = {name: np.full(len(x), np.nan) for name in NUMBERS}
         scores = np.empty((len(x), 3, x.shape[1]))
-        z, starts = np.full(len(x), np.nan), self.fit.score_tests(x)[1]
-        short = np.abs(starts[:, -1]) * np.ptp(x, axis=1) < 5  # A longer step may need halving.
-        for k in range(len(x)):
-            if notes[k]:
-                continue
-            try:
-                larger = self.with_marker(x[k], starts[k] if short[k] else None)
-            except NoFit as failure:
-                notes[k] = str(failure)
-                continue
+        z = np.full(len(x), np.nan)
+        for k, larger in self._fits(x, notes):
             numbers = self.coefficient(larger) | self._time_trend(larger)
             for name, number in numbers.items():
                 found[name][k] = number
@@ -144,19 +137,20 @@ class Baseline:
                 found[name][:] = np.nan
         return found
 
-    def compare(self, x: np.ndarray, notes: list[str], other: Estimates) -> np.ndarray:
-        """The C of the base with each row of `x`, minus `other`: its value, variance and df."""
-        found = np.full((3, len(x)), np.nan)
+    def concordance_with(self, x: np.ndarray, notes: list[str]) -> Estimates | None:
+        """Of the base with each row of `x` that has no note. A fit that fails writes its own."""
+        scores = [larger.score() for _, larger in self._fits(x, notes)]
+        return self.judge.concordance(np.array(scores)) if scores else None
+
+    def _fits(self, x: np.ndarray, notes: list[str]) -> Iterator[tuple[int, Fit]]:
+        starts = self.fit.score_tests(x)[1]  # which have taken Newton's first step
+        short = np.abs(starts[:, -1]) * np.ptp(x, axis=1) < 5  # A longer step may need halving.
         for k in range(len(x)):
             try:
                 if not notes[k]:
-                    found[:, k : k + 1] = paired(self.concordance_with(x[k]), other)
+                    yield k, self.with_marker(x[k], starts[k] if short[k] else None)
             except NoFit as failure:
                 notes[k] = str(failure)
-        return found
-
-    def concordance_with(self, x: np.ndarray) -> Estimates:
-        return self.judge.concordance(self.with_marker(x).score()[None])
 
     def coefficient(self, larger: Fit) -> dict[str, float]:
         """Its error is the design's, or else the larger of the model's and the sandwich's.
