@@ -197,7 +197,7 @@ def test_long_work_leaves_the_kernel_free_and_can_be_cancelled(start):
     lab.sees("has the highest C")
     lab.click("Pairs")
     lab.sees("Testing the pairs…")
-    assert lab.python("print(workbench.pairs.status)") == "running"
+    assert lab.python("print(workbench.agenda.pairs.status)") == "running"
     lab.click("Cancel")
     lab.sees("Testing the pairs: cancelled.")
     assert lab.python("print(workbench.result)") == "None"

@@ -74,7 +74,7 @@ def assign(panel, role, *names):
 def downloads(panel):
     """The files that the panel will hand to the browser, by name."""
     files = {}
-    panel.download.save = files.__setitem__
+    panel.download = files.__setitem__
     return files
 
 

@@ -32,7 +32,7 @@ def test_every_figure_sentence_and_table_names_the_subgroup(explore, pbc):
     assert "at least 0.5 in all subjects, before any subgroup" in cw.methods(results[0])
 
     panel, files = workbench.widget.panels["Export"], {}
-    panel.download.save = files.__setitem__
+    panel.download = files.__setitem__
     control(panel, "Download table").click()
     rest(panel)
     assert (

@@ -153,7 +153,7 @@ def test_every_download(explore, pbc, tmp_path):
     workbench = explore(pbc, tab="Export", markers=["bili", "chol", "ast"], pair=("bili", "ast"))
     assert workbench.fit is not None and workbench.power is not None
     panel, files = workbench.widget.panels["Export"], {}
-    panel.download.save = files.__setitem__
+    panel.download = files.__setitem__
     rest(panel)
 
     def download(what):

@@ -102,7 +102,7 @@ def test_after_a_cancel_the_best_set_lists_nobody(explore, pbc):
     workbench, release = explore(pbc, only="best"), threading.Event()
     panel = workbench.widget.panels["Overview"]
     rest(panel)
-    workbench.best_sets.submit(lambda report: release.wait())
+    workbench.agenda.best_sets.submit(lambda report: release.wait())
     panel.status.cancel()
     release.set()
     assert Selection.of(workbench).rows == [] and "not known yet" in panel.remarks.html

@@ -3,21 +3,19 @@
 import copy
 import json
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
+from concordwidgets.analysis.concordance.parts import all_pairs_are_quick
 from concordwidgets.analysis.concordance.slices import options_of_directions
-from concordwidgets.engine.concordance.markers import patterns_of
-from concordwidgets.engine.concordance.pairs import count_pairwise_sweeps
 from concordwidgets.widgets.model import subgroups
-from concordwidgets.widgets.model.jobs import PAUSE, Job, Report
-from concordwidgets.widgets.model.options import CONTROLS
-from concordwidgets.widgets.model.steps import Step, call, part
+from concordwidgets.widgets.model.jobs import PAUSE, Report, Request
+from concordwidgets.widgets.model.steps import Step, call
 
-MOST_IN_ALL_PAIRS = 2500
-MOST_PAIRWISE_WORK = 3e9  # subjects x sweeps that missing values add: about a minute on one core
 _RANKED_AT_ONCE = 30  # markers, whose ranking is too quick to delay the estimates
 _RANKING = "ranking"  # the attr by which a downloaded result keeps its best set
 
@@ -30,7 +28,7 @@ class Plan:
     result: Step  # the same with the tests of pairs, unless those are too many
     ranking: Step | None = None
     subjects: Step | None = None
-    options: dict[str, Any] | None = None
+    options: dict[str, Any] = field(default_factory=dict)
     whole: Step | None = None  # that gives a slice its directions
 
 
@@ -56,94 +54,77 @@ def finished(source: Step) -> Plan:
     return Plan(source, source, call("ranking", ".assign_attrs", ranking, record["attrs"]))
 
 
-def _all_pairs_are_quick(data: xr.Dataset, options: dict[str, Any]) -> bool:
-    markers = data.sizes["biomarker"]
-    if not 1 < markers <= MOST_IN_ALL_PAIRS:
-        return False
-    most = MOST_PAIRWISE_WORK / (data.sizes["subject"] * data.sizes["outcome"])
-    if options.get("missing", "pairwise") != "pairwise" or markers**2 <= most:
-        return True
-    values = data["marker"].transpose("biomarker", "subject").values
-    return count_pairwise_sweeps(patterns_of(values), None) <= most
+def visible(state: Any, step: Step) -> Step:
+    """A result without the markers and outcomes that are hidden."""
+    shown = {dim: state.shown(dim) for dim in ("biomarker", "outcome")}
+    kept = {dim: names for dim, names in shown.items() if names != state.labels(dim)}
+    if not kept:
+        return step
+    columns = step.run().indexes.get("versus", [])
+    if "biomarker" in kept and np.array_equal(columns, state.labels("biomarker")):
+        kept["versus"] = kept["biomarker"]
+    hidden = call(step.name, ".sel", step, **kept)
+    hidden.comment = "Hidden afterwards, so that the correction still counts every test."
+    return hidden
 
 
-class Comparison:
-    """`analysis` finds the estimates. `best_sets` and `pairs` follow it once they are asked for."""
+def estimates(state: Any) -> Request:
+    """The request for a new plan, with its estimates."""
+    choices = copy.deepcopy((state.subgroup, state.options(), state.versus))
+    source, for_pairs = state.source, state.tab == "Pairs"
 
-    def __init__(self, state: Any) -> None:
-        self.state = state
-        self.analysis = Job("Comparing the markers", state.lock, CONTROLS)
-        self.best_sets = Job("Finding the best set", state.lock, CONTROLS)
-        self.pairs = Job("Testing the pairs", state.lock, CONTROLS)
-        self._whole: tuple[Any, Step] | None = None
+    def work(report: Report) -> Plan:
+        plan = _plan(state, source, *choices)
+        if for_pairs:  # whose tests bring the estimates with them
+            plan.estimates = plan.result
+        plan.estimates.run(report)
+        return plan
 
-    def ask(self, *following: Job) -> None:
-        """Bring the estimates and these jobs up to date, and stop what nobody will look at."""
-        self._ask_estimates()
-        for job, work in ((self.best_sets, self._rank), (self.pairs, self._test_pairs)):
-            if job in following:
-                job.ask(self.analysis.asked, work)
-            elif job.key != self.analysis.asked:
-                job.stop()
+    return choices, work
 
-    def _ask_estimates(self) -> None:
-        state = self.state
-        if (source := state.source) is None:
-            self._whole = None
-            return
-        choices = copy.deepcopy((state.subgroup, state.options(), state.versus))
-        for_pairs = state.tab == "Pairs"
 
-        def work(report: Report) -> Plan:
-            plan = self._plan(source, *choices)
-            if for_pairs:  # whose tests bring the estimates with them
-                plan.estimates = plan.result
-            plan.estimates.run(report)
-            return plan
+def best_sets(state: Any) -> Request:
+    """The request for the step of the ranking, which waits for the estimates."""
 
-        self.analysis.ask(choices, work)
-
-    def _rank(self, report: Report) -> Step | None:
-        if not (plan := self.analysis.wait()) or not plan.ranking:
+    def work(report: Report) -> Step | None:
+        if not (plan := state.agenda.analysis.wait()) or not plan.ranking:
             return None
-        if plan.ranking.value is None and len(self.state.labels("biomarker")) > _RANKED_AT_ONCE:
+        if plan.ranking.value is None and len(state.labels("biomarker")) > _RANKED_AT_ONCE:
             time.sleep(PAUSE)
         report(0.0)
         return plan.ranking.done(report)
 
-    def _test_pairs(self, report: Report) -> Plan | None:
-        if plan := self.analysis.wait():
+    return state.agenda.analysis.asked, work
+
+
+def pairs(state: Any) -> Request:
+    """The request for the plan, once its pairs have been tested."""
+
+    def work(report: Report) -> Plan | None:
+        if plan := state.agenda.analysis.wait():
             report(0.0)
             plan.estimates = plan.result.done(report)
         return plan
 
-    def _plan(
-        self, source: Step, subgroup: subgroups.Subgroup, options: dict[str, Any], versus: Any
-    ) -> Plan:
-        data: xr.Dataset = source.run()
-        subgroup = subgroups.in_any_group(data, options.get("by"), subgroup)
-        subjects = subgroups.step(source, subgroup)
-        whole = self._directions(source, options_of_directions(options, subjects is not source))
-        if whole:
-            options = options | {"direction": part(whole, "direction")}
+    return state.agenda.analysis.asked, work
 
-        def analysis(name: str, function: str, **more: Any) -> Step:
-            step = call(name, function, subjects, **more, **options)
-            return subgroups.naming(step, subgroups.describe(subgroup), whole)
 
-        markers = data.sizes["biomarker"]
-        estimates = result = analysis("result", "concordance")
-        if versus:
-            result = analysis("result", "compare", versus=versus)
-        elif _all_pairs_are_quick(subjects.run(), options):
-            result = analysis("result", "compare")
-        ranking = analysis("ranking", "rank") if markers > 1 else None
-        return Plan(estimates, result, ranking, subjects, options, whole)
+def _plan(
+    state: Any, source: Step, subgroup: subgroups.Subgroup, options: dict[str, Any], versus: Any
+) -> Plan:
+    subgroup = subgroups.in_any_group(source.run(), options.get("by"), subgroup)
+    subjects, whole = subgroups.step(source, subgroup, "subgroup"), None
+    if (of_whole := options_of_directions(options, bool(subgroup))) is not None:
+        directions = partial(call, "whole", "directions", source, **of_whole)
+        whole = state.kept("directions", directions, (source, of_whole))  # for the next slice too
 
-    def _directions(self, source: Step, options: dict[str, Any] | None) -> Step | None:
-        """Kept between plans, since a new slice leaves it as it was."""
-        if options is None:
-            return None
-        if self._whole is None or self._whole[0] != (source, options):
-            self._whole = (source, options), call("whole", "directions", source, **options)
-        return self._whole[1]
+    def analysis(name: str, function: str, **more: Any) -> Step:
+        return subgroups.analysis(name, function, subjects, whole=whole, **more, **options)
+
+    estimates = result = analysis("result", "concordance")
+    if versus:
+        result = analysis("result", "compare", versus=versus)
+    elif all_pairs_are_quick(subjects.run(), options):
+        result = analysis("result", "compare")
+    ranking = analysis("ranking", "rank") if source.run().sizes["biomarker"] > 1 else None
+    return Plan(estimates, result, ranking, subjects, options, whole)

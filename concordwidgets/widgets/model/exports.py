@@ -1,17 +1,23 @@
-"""What can be taken away from the workbench, gathered from the tabs' records."""
+"""What can be taken away from the workbench, gathered from the tabs' findings."""
 
+import io
+
+import xarray as xr
+
+import concordwidgets as cw
 from concordwidgets.output.table import table_names
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call, script
-from concordwidgets.widgets.model.tab import EXPORT, Tab
+from concordwidgets.widgets.model.tab import EXPORT
 
 
-def tabs(state: State, tab: str = EXPORT) -> list[Tab]:
-    return list(state.tabs.values()) if tab == EXPORT else [state.tabs[tab]]
+def tabs(state: State, tab: str) -> list[str]:
+    """Export stands for all."""
+    return list(state.tabs) if tab == EXPORT else [tab]
 
 
 def results(state: State, tab: str = EXPORT) -> dict[str, Step]:
-    return {step.name: step for each in tabs(state, tab) for step in each.results(state)}
+    return {step.name: step for each in tabs(state, tab) for step in state.found(each).results}
 
 
 def tables(state: State) -> dict[tuple[str, str], str]:
@@ -19,20 +25,20 @@ def tables(state: State) -> dict[tuple[str, str], str]:
     known = results(state)
     return {
         (name, rows): label
-        for tab in tabs(state)
+        for tab in state.tabs.values()
         for (name, rows), label in tab.tables.items()
         if (step := known.get(name)) and rows in table_names(step.run())
-        if rows not in tab.lacks(state)
+        if rows not in state.found(tab.name).lacks
     }
 
 
-def figures(state: State, tab: str = EXPORT, top: int | None = None) -> dict[str, Step]:
-    return {k: v for each in tabs(state, tab) for k, v in each.figures(state, top).items()}
+def figures(state: State, tab: str = EXPORT) -> dict[str, Step]:
+    return {k: v for each in tabs(state, tab) for k, v in state.found(each).figures.items()}
 
 
 def code(state: State, tab: str = EXPORT) -> str:
     """A cell that gives the results and the figures of one tab, and then opens the same view."""
-    steps = [*results(state, tab).values(), *state.tabs[tab].beside(state)]
+    steps = [*results(state, tab).values(), *state.found(tab).beside]
     steps = [state.source, *steps] if state.source else steps
     if not steps:
         return ""
@@ -42,3 +48,9 @@ def code(state: State, tab: str = EXPORT) -> str:
     return (
         f"{script(*steps, *view.needs, figures=list(figures(state, tab).values()))}\n{view.code()}"
     )
+
+
+def as_file(result: xr.Dataset) -> bytes:
+    """What `cw.load` opens."""
+    cw.save(result, file := io.BytesIO())
+    return file.getvalue()

@@ -1,55 +1,23 @@
-"""What the tabs that run an analysis of their own have in common."""
+"""What the requests of the tabs that run an analysis of their own have in common."""
 
 import copy
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from concordwidgets.data import layout
 from concordwidgets.data.messages import plain
 from concordwidgets.widgets.model import subgroups
-from concordwidgets.widgets.model.jobs import Report
+from concordwidgets.widgets.model.jobs import Request
 from concordwidgets.widgets.model.options import OPTIONS, narrowed
 from concordwidgets.widgets.model.state import State
-from concordwidgets.widgets.model.steps import Step, call
-from concordwidgets.widgets.model.tab import Request
-
-
-@dataclass(eq=False)
-class Findings:
-    """The value of a tab's job."""
-
-    results: Sequence[Step]
-    figures: Mapping[str, Step] = field(default_factory=dict)
-    beside: Sequence[Step] = ()
-    remarks: Sequence[str] = ()
-    lacks: Sequence[str] = ()  # the rows of `cw.table` that these results have none of
-    error: Exception | None = None  # of a part that the rest does not need
-
-    def get(self, name: str) -> Any:
-        """The value of the step that has this name, if there is one."""
-        return next((x.run() for x in (*self.results, *self.beside) if x.name == name), None)
-
-
-def found(tab: str, state: State) -> Findings:
-    return state.jobs[tab].value or Findings(())
-
-
-def handed_on(tab: str) -> dict[str, Any]:
-    """The fields of a `Tab` by which its findings reach Export and Show code."""
-    return {
-        "results": lambda state: found(tab, state).results,
-        "beside": lambda state: found(tab, state).beside,
-        "lacks": lambda state: found(tab, state).lacks,
-        "figures": lambda state, top: found(tab, state).figures,
-    }
+from concordwidgets.widgets.model.steps import Step
+from concordwidgets.widgets.model.tab import Findings
 
 
 def asking(find: Callable[..., Findings], source: Step, *choices: Any) -> Request:
-    """The request for `find(source, *choices, report)`, with the choices as they are now."""
+    """The request to compute `find(source, *choices, report)`, with the choices as they are now."""
     choices = copy.deepcopy(choices)
-    return choices, partial(find, source, *choices)
+    return choices, lambda report: find(source, *choices, report).done(report)
 
 
 def options(state: State, names: Iterable[str], outcome: Any = None) -> dict[str, Any]:
@@ -78,25 +46,3 @@ def in_group_shown(state: State) -> subgroups.Subgroup:
     if not (present := groups(state)):
         return state.subgroup
     return state.subgroup | {state.by: [state.group if state.group in present else present[0]]}
-
-
-def analysis(
-    name: str,
-    function: str,
-    subjects: Step,
-    rules: subgroups.Subgroup,
-    /,
-    **arguments: Any,
-) -> Step:
-    """A call on the subjects of a subgroup, whose result says who they were."""
-    return subgroups.naming(call(name, function, subjects, **arguments), subgroups.describe(rules))
-
-
-def subjects_of(source: Step, rules: subgroups.Subgroup) -> Step:
-    return subgroups.step(source, rules, "subjects")
-
-
-def done(findings: Findings, report: Report) -> Findings:
-    for step in (*findings.results, *findings.beside):
-        step.run(report)
-    return findings

@@ -13,6 +13,8 @@ from concordwidgets.widgets.model.remedies import explain
 
 Report = Callable[[float], None]
 Work = Callable[[Report], Any]
+# A key, which differs whenever the answer would, and the work that finds the answer.
+Request = tuple[Any, Work]
 
 SECONDS_BETWEEN_REPORTS = 0.1
 SECONDS_TO_STOP = 10
@@ -59,7 +61,6 @@ class Job(traitlets.HasTraits):
         self._request = 0
         self.pending = False
         self._work: Work | None = None
-        self.key: Any = None  # of the last request
         self.asked = 0  # counts the requests
         self.remedies: Sequence[Remedy] = ()  # of the error
 
@@ -76,13 +77,6 @@ class Job(traitlets.HasTraits):
             ).start()
             self.error, self.share, self.status = "", 0.0, "running"
 
-    def ask(self, key: Any, work: Work) -> None:
-        """Submit `work`, unless the last request had the same key."""
-        with self._lock:
-            if self._work is None or key != self.key:
-                self.key = key
-                self.submit(work)
-
     def again(self) -> None:
         if self._work is not None:
             self.submit(self._work)
@@ -92,17 +86,10 @@ class Job(traitlets.HasTraits):
             if self.pending:
                 self._settle("cancelled")
 
-    def stop(self) -> None:
-        """Forget a request that is out of date, with its error. The value before it stays."""
-        with self._lock:
-            if self._work is not None:
-                self._work = self.key = None
-                self._settle("idle", self.value)
-
     def put(self, value: Any) -> None:
         """Drop any work in hand, and hold this value instead."""
         with self._lock:
-            self._work = self.key = None
+            self._work = None
             self.asked += 1
             self._settle("idle" if value is None else "done", value)
 
@@ -153,3 +140,36 @@ class Job(traitlets.HasTraits):
             except Exception as error:
                 # Left to the thread, it would be printed under whichever cell ran last.
                 self.error = f"An observer failed. {explain(error, self.controls)}"
+
+
+class StandingJob(Job):
+    """A job that knows what to do: `request()` gives its work as things stand, or None."""
+
+    def __init__(
+        self,
+        label: str,
+        lock: threading.Condition,
+        controls: Mapping[str, str],
+        request: Callable[[], Request | None],
+    ) -> None:
+        super().__init__(label, lock, controls)
+        self.request = request
+        self.key: Any = None  # of the last request
+
+    def ask(self) -> None:
+        """Start the work, unless the last request had the same key."""
+        if (request := self.request()) is None:
+            self.put(None)
+        elif self._work is None or request[0] != self.key:
+            self.key = request[0]
+            self.submit(request[1])
+
+    def put(self, value: Any) -> None:
+        self.key = None  # which may hold a large result
+        super().put(value)
+
+    def stop_if_outdated(self) -> None:
+        """Drop work in hand whose answer would be out of date. The value before it stays."""
+        if self.pending and ((request := self.request()) is None or request[0] != self.key):
+            self._work = self.key = None
+            self._settle("idle", self.value)

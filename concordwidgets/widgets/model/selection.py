@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from concordwidgets.analysis.concordance.parts import markers_needed
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.data import layout
-from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.times import time_units
 from concordwidgets.output import formats, wording
 from concordwidgets.output.results import Grid
@@ -16,12 +16,17 @@ from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.comparison import Plan
 from concordwidgets.widgets.model.options import narrowed
 from concordwidgets.widgets.model.state import State
-from concordwidgets.widgets.model.steps import Step, call
+from concordwidgets.widgets.model.steps import Step, call, part
 
 
 def current_outcome(state: State) -> Any:
     shown = state.shown("outcome")
     return state.outcome if state.outcome in shown else next(iter(shown), None)
+
+
+def label_of(state: State, dim: str, text: str) -> Any:
+    """The biomarker or outcome that the browser knows by this text."""
+    return next((label for label in state.labels(dim) if str(label) == text), text)
 
 
 def timed_outcomes(data: xr.Dataset | None) -> list[Any]:
@@ -47,7 +52,7 @@ class Selection:
         self.step = plan.estimates
         self.result: xr.Dataset = self.step.run()
         self.made = ConcordanceProvenance.of(self.result)
-        self.ranked = plan.ranking if plan.ranking is state.best_sets.value else None
+        self.ranked = plan.ranking if plan.ranking is state.agenda.best_sets.value else None
         self.outcome = current_outcome(state)
         self.groups = self.result["group"].values.tolist() if "group" in self.result.dims else []
         self.group = state.group if state.group in self.groups else next(iter(self.groups), None)
@@ -57,10 +62,9 @@ class Selection:
     def of(cls, state: State, paired: bool = False) -> "Selection | None":
         """Of the latest estimates; if `paired`, of the latest that came with the tests of pairs."""
         with state.lock:
-            plan = state.pairs.value if paired else state.plan
-            if plan and plan not in state.selections and not nothing_to_show(state):
-                state.selections[plan] = cls(state, plan)
-            return state.selections.get(plan) if plan else None
+            if (plan := state.agenda.pairs.value if paired else state.plan) is None:
+                return None
+            return state.derived(plan, lambda: None if nothing_to_show(state) else cls(state, plan))
 
     @cached_property
     def here(self) -> xr.Dataset:
@@ -150,7 +154,7 @@ class Selection:
 
     def subjects(self) -> Step | None:
         """The subjects of the current subgroup and group."""
-        subjects, by = self.plan.subjects, (self.plan.options or {}).get("by")
+        subjects, by = self.plan.subjects, self.plan.options.get("by")
         if subjects is None or by is None:
             return subjects
         return subgroups.step(subjects, {by: [self.group]}, "group")
@@ -158,12 +162,13 @@ class Selection:
     def compared(self, name: str, **changed: Any) -> Step:
         """The open pair on its own, on the current outcome. Its p-value is not corrected."""
         plan, pair = self.plan, self.pair
-        assert plan.subjects and plan.options is not None and pair
-        options = narrowed(plan.options, self.outcome, pair) | {"correction": None}
+        assert plan.subjects and pair
+        options = plan.options | (
+            {"direction": part(plan.whole, "direction")} if plan.whole else {}
+        )
+        options = narrowed(options, self.outcome, pair) | {"correction": None}
         kept: dict[str, Any] = {"outcome": [self.outcome]}
-        # With complete cases the other markers decide who is in the analysis, so they must stay.
-        if options.get("missing") != "complete":
-            needed = {*pair, *as_list(options.get("adjust"))}
+        if needed := markers_needed(pair, options):
             kept["biomarker"] = [x for x in self.state.labels("biomarker") if x in needed]
         two = call("two", ".sel", plan.subjects, **kept)
         step = call(name, "compare", two, versus=list(pair), **options | changed)

@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -30,7 +30,12 @@ class Step:
     needs: Sequence["Step"] = ()
     comment: str = ""
     warnings: Sequence[Warning] = ()
-    function: str = ""  # that a step of `call` calls
+    subgroup: str = ""  # who is left, in words, if it gives only some of the subjects
+    stored: Any = None  # what a saved analysis keeps of it, if it is the value of a setting
+    # What a step of `call` calls, and with what.
+    function: str = ""
+    arguments: Sequence[Any] = ()
+    options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     value: Any = dataclasses.field(default=None, init=False, repr=False)
 
     def run(self, report: Report = lambda share: None) -> Any:
@@ -77,7 +82,9 @@ def call(name: str, function: str, /, *arguments: Any, **options: Any) -> Step:
         return called(*values, **named)
 
     needs = [each for each in (*arguments, *options.values()) if isinstance(each, Step)]
-    return Step(name, code, compute, needs, function=function)
+    step = Step(name, code, compute, needs, function=function, arguments=arguments, options=options)
+    step.subgroup = arguments[0].subgroup if is_method else ""
+    return step
 
 
 def script(*steps: Step, figures: Sequence[Step] = ()) -> str:

@@ -13,7 +13,7 @@ from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.messages import listed, plain
 from concordwidgets.output import formats
-from concordwidgets.widgets.model.steps import Step, call, literal
+from concordwidgets.widgets.model.steps import Step, call, literal, part
 
 Subgroup = dict[str, list[Any] | tuple[float | None, float | None]]
 
@@ -99,13 +99,13 @@ def members(data: xr.Dataset, subgroup: Subgroup) -> np.ndarray:
     return reduce(operator.and_, (meets for _, meets in _conditions(data, subgroup)), everyone)
 
 
-def step(source: Step, subgroup: Subgroup, name: str = "subgroup") -> Step:
+def step(source: Step, subgroup: Subgroup, name: str = "subjects") -> Step:
     """The step that keeps these subjects; `source` itself if there is no condition."""
-    data = source.run()
-    conditions = [code for code, _ in _conditions(data, subgroup)]
-    if not conditions:
+    if not subgroup:
         return source
-    keep = members(data, subgroup)
+    data, words = source.run(), describe(subgroup)
+    conditions, meets = zip(*_conditions(data, subgroup), strict=True)
+    keep = np.logical_and.reduce(meets)
 
     def code() -> str:
         lines = "\n    & ".join(start + source.name + rest for start, rest in conditions)
@@ -113,11 +113,11 @@ def step(source: Step, subgroup: Subgroup, name: str = "subgroup") -> Step:
 
     def compute(report: Any) -> xr.Dataset:
         if not keep.any():
-            raise ValueError(f"No subject is in the subgroup {describe(subgroup)}.")
+            raise ValueError(f"No subject is in the subgroup {words}.")
         return data.isel(subject=keep)
 
     kept = Step("keep", code, lambda report: keep, [source])
-    return Step(name, lambda: f"{source.name}.isel(subject=keep)", compute, [kept])
+    return Step(name, lambda: f"{source.name}.isel(subject=keep)", compute, [kept], subgroup=words)
 
 
 def describe(subgroup: Subgroup) -> str:
@@ -140,3 +140,15 @@ def naming(step: Step, text: str | None, whole: Step | None = None) -> Step:
     given = {"subgroup": text, "directions": whole}
     given = {name: value for name, value in given.items() if value}
     return call(step.name, "as_slice", step, **given) if given else step
+
+
+def analysis(
+    name: str, function: str, /, *arguments: Step, whole: Step | None = None, **options: Any
+) -> Step:
+    """A call whose last argument is the subjects, and whose result says who they were.
+
+    `whole` is a call of `cw.directions`, for an analysis that may not find its own.
+    """
+    if whole:
+        options["direction"] = part(whole, "direction")
+    return naming(call(name, function, *arguments, **options), arguments[-1].subgroup, whole)

@@ -1,18 +1,37 @@
-"""The one record that makes a tab. All the rest of the workbench reads it."""
+"""The one record that makes a tab, and what a tab finds. The rest of the workbench reads these."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
-from concordwidgets.widgets.model.jobs import Work
+from concordwidgets.widgets.model.jobs import Report, Request
 from concordwidgets.widgets.model.options import SHARED
 from concordwidgets.widgets.model.settings import Setting
 from concordwidgets.widgets.model.steps import Step
 
 EXPORT = "Export"  # the tab that shows what all the others have
 
-# A key, which differs whenever the answer would, and the work that finds the answer.
-Request = tuple[Any, Work]
+
+@dataclass(eq=False)
+class Findings:
+    """What a tab has found, for its panel, Export and Show code."""
+
+    results: Sequence[Step] = ()
+    figures: Mapping[str, Step] = field(default_factory=dict)  # by name
+    beside: Sequence[Step] = ()  # further steps, which are in the code but not exported
+    remarks: Sequence[str] = ()
+    lacks: Sequence[str] = ()  # the rows of `cw.table` that these results have none of
+    error: Exception | None = None  # of a part that the rest does not need
+
+    def done(self, report: Report) -> Self:
+        """These findings, once all but their figures have been computed."""
+        for step in (*self.results, *self.beside):
+            step.run(report)
+        return self
+
+    def get(self, name: str) -> Any:
+        """The value of the step that has this name, if there is one."""
+        return next((x.run() for x in (*self.results, *self.beside) if x.name == name), None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,23 +47,18 @@ class Tab:
     # For each setting that a `Remedy` may name, the label of its control in this tab.
     controls: Mapping[str, str] = field(default_factory=dict)
 
-    # The state's jobs that it shows besides the estimates: "best_sets" or "pairs".
+    # The comparison's jobs that it shows besides the estimates: "best_sets" or "pairs".
     follows: Collection[str] = ()
-    # Work of its own, which `state.jobs[name]` does once the tab has been asked for.
+    # Work of its own, which gives `Findings`. It is done once the tab has been asked for.
     request: Callable[[Any], Request | None] | None = None
     working: str = ""  # what the progress bar says meanwhile
-    attribute: str = ""  # of the workbench, which waits and gives the first of `results`
-    further: Collection[str] = ()  # attributes that give the others, each by its step's name
+    # What is on show of those findings, where choices that need no new work decide that.
+    shows: Callable[[Any, Findings], Findings] = lambda state, found: found
 
-    # What has been found so far, for Export and Show code.
-    results: Callable[[Any], Sequence[Step]] = lambda state: ()
-    beside: Callable[[Any], Sequence[Step]] = lambda state: ()  # further steps, for the code only
-    # By name. The second argument is the most markers to draw, or None for the usual number.
-    figures: Callable[[Any, int | None], Mapping[str, Step]] = lambda state, top: {}
+    # Attributes of the workbench, the main one first. Each waits, and gives the step that it names.
+    attributes: Mapping[str, str] = field(default_factory=dict)
     # The label of each table, by the name of its result's step and the rows of `cw.table`.
     tables: Mapping[tuple[str, str], str] = field(default_factory=dict)
-    lacks: Callable[[Any], Collection[str]] = lambda state: ()  # the rows that do not apply now
-
-    # What the notebook keeps of the tab: a figure that shows no subject, or else some words.
+    # What the notebook keeps of the tab: a figure that shows no subject, or its finding in words.
     still: str = ""
-    words: Callable[[Any], str] = lambda state: ""
+    still_in_words: bool = False

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from html import escape
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import ipywidgets
 
 from concordwidgets.widgets.model.remedies import explain
 from concordwidgets.widgets.model.state import State
-from concordwidgets.widgets.parts import texts
+from concordwidgets.widgets.parts import markup, texts
 from concordwidgets.widgets.parts.views import Checklist, Pane
 
 Widget: TypeAlias = ipywidgets.DOMWidget
@@ -26,9 +28,22 @@ class Tie:
     get: Callable[[], Any]
     set: Callable[[Any], object]
 
+    def seen_as(self, shown: Callable[[Any], Any], meant: Callable[[Any], Any]) -> "Tie":
+        """The same value in another form, such as text: `shown` gives that, `meant` undoes it."""
+        return Tie(lambda: shown(self.get()), lambda value: self.set(meant(value)))
+
+
+# A tie, or the name of a setting.
+Tied = Tie | str
+
 
 def attribute(owner: object, name: str) -> Tie:
     return Tie(lambda: getattr(owner, name), lambda value: setattr(owner, name, value))
+
+
+def flag(on: bool = False) -> Tie:
+    """A yes or no of its own, such as whether a drawer is open."""
+    return attribute(SimpleNamespace(on=on), "on")
 
 
 def among(choices: Callable[[], Iterable[Any]]) -> Tie:
@@ -152,9 +167,15 @@ class Controls:
             self._refused = control, control.description
             control.description += f'<span class="cw-refusal mathjax_ignore">{escape(error)}</span>'
 
-    def tie(self, control: Widget, tie: Tie, trait: str = "value") -> Widget:
-        control.observe(self.guarded(lambda change: tie.set(change.new), control), trait)
-        return self.effect(control, tie.get, lambda value: setattr(control, trait, value))
+    def setting(self, name: Tied, in_effect: Callable[[], Any] | None = None) -> Tie:
+        """The tie of a setting. `in_effect` gives what to show, if not the setting itself."""
+        tie = attribute(self.state, name) if isinstance(name, str) else name
+        return Tie(in_effect or tie.get, tie.set)
+
+    def tie(self, control: Widget, tie: Tied) -> Widget:
+        tied = self.setting(tie)
+        control.observe(self.guarded(lambda change: tied.set(change.new), control), "value")
+        return self.effect(control, tied.get, partial(setattr, control, "value"))
 
     def field(self, kind: type, label: str, help: str, width: int, **traits: Any) -> Widget:
         # ipywidgets shows no tooltip on a dropdown or a text field that has a description.
@@ -174,15 +195,15 @@ class Controls:
         label: str,
         help: str,
         choices: Choices | Callable[[], Choices],
-        tie: Tie,
+        tie: Tied,
         width: int = 150,
     ) -> Widget:
         """One of `choices`: values, or a mapping from each value to its label."""
-        control = self.field(ipywidgets.Dropdown, label, help, width)
+        control, tied = self.field(ipywidgets.Dropdown, label, help, width), self.setting(tie)
         values: list[Any] = []
 
         def read() -> tuple[list[tuple[Any, str]], Any]:
-            offered, value = _labelled(choices), tie.get()
+            offered, value = _labelled(choices), tied.get()
             # A value that was set from Python is shown even if the control would not offer it.
             return offered + [(value, str(value))] * all(value != x for x, _ in offered), value
 
@@ -195,14 +216,19 @@ class Controls:
                     control.options = options
                 control.index = values.index(current[1])
 
-        control.observe(self.guarded(lambda change: tie.set(values[change.new]), control), "index")
+        control.observe(self.guarded(lambda change: tied.set(values[change.new]), control), "index")
         return self.effect(control, read, apply)
 
     def checklist(
-        self, label: str, help: str, choices: Choices | Callable[[], Choices], tie: Tie, **look: Any
+        self,
+        label: str,
+        help: str,
+        choices: Choices | Callable[[], Choices],
+        tie: Tied,
+        **look: Any,
     ) -> Widget:
         """Any of `choices`, as a list in the order of ticking."""
-        control = Checklist(label=label, help=help, **look)
+        control, tied = Checklist(label=label, help=help, **look), self.setting(tie)
         values: list[Any] = []
 
         def apply(current: tuple[list[tuple[Any, str]], list[Any]]) -> None:
@@ -213,37 +239,31 @@ class Controls:
                 control.short = texts.telling(control.labels, _LETTERS_IN_CHIP)
                 control.index = [places[value] for value in current[1] if value in places]
 
-        choose = self.guarded(lambda change: tie.set([values[i] for i in change.new]), control)
+        choose = self.guarded(lambda change: tied.set([values[i] for i in change.new]), control)
         control.observe(choose, "index")
-        return self.effect(control, lambda: (_labelled(choices), list(tie.get())), apply)
+        return self.effect(control, lambda: (_labelled(choices), list(tied.get())), apply)
 
-    def text(self, label: str, help: str, tie: Tie, width: int = 150, **traits: Any) -> Widget:
+    def text(self, label: str, help: str, tie: Tied, width: int = 150, **traits: Any) -> Widget:
         traits = {"continuous_update": False} | traits
         return self.tie(self.field(ipywidgets.Text, label, help, width, **traits), tie)
 
-    def number(self, label: str, help: str, tie: Tie, width: int = 90, **traits: Any) -> Widget:
+    def number(self, label: str, help: str, tie: Tied, width: int = 90, **traits: Any) -> Widget:
         """A number, or None where the field is empty."""
+        typed = self.setting(tie).seen_as(
+            lambda value: "" if value is None else f"{value:.12g}",
+            lambda text: texts.number(text) if text.strip() else None,
+        )
+        return self.text(label, help, typed, width, **traits)
 
-        def write(text: str) -> None:
-            tie.set(texts.number(text) if text.strip() else None)
+    def numbers(self, label: str, help: str, tie: Tied, width: int = 130) -> Widget:
+        """A list of numbers, or None where the field is empty."""
+        typed = self.setting(tie).seen_as(
+            lambda values: " ".join(f"{value:.12g}" for value in values or []),
+            lambda text: texts.numbers(text) or None,
+        )
+        return self.text(label, help, typed, width)
 
-        def read() -> str:
-            return "" if (value := tie.get()) is None else f"{value:.12g}"
-
-        return self.text(label, help, Tie(read, write), width, **traits)
-
-    def numbers(self, label: str, help: str, tie: Tie, width: int = 130) -> Widget:
-        """A list of numbers with spaces or semicolons between, or None where the field is empty."""
-
-        def write(text: str) -> None:
-            tie.set([texts.number(x.rstrip(",")) for x in text.replace(";", " ").split()] or None)
-
-        def read() -> str:
-            return " ".join(f"{value:.12g}" for value in tie.get() or [])
-
-        return self.text(label, help, Tie(read, write), width)
-
-    def checkbox(self, label: str, help: str, tie: Tie) -> Widget:
+    def checkbox(self, label: str, help: str, tie: Tied) -> Widget:
         return self.tie(ipywidgets.Checkbox(description=label, tooltip=help, indent=False), tie)
 
     def button(self, label: str, help: str, action: Callable[[], object], *look: str) -> Widget:
@@ -251,10 +271,10 @@ class Controls:
         control.on_click(self.guarded(lambda button: action()))
         return control
 
-    def toggle(self, label: str | Callable[[], str], help: str, tie: Tie) -> Widget:
+    def toggle(self, label: str | Callable[[], str], help: str, tie: Tied) -> Widget:
         control = self.tie(ipywidgets.ToggleButton(tooltip=help), tie)
         read = label if callable(label) else lambda: label
-        return self.effect(control, read, lambda text: setattr(control, "description", text))
+        return self.effect(control, read, partial(setattr, control, "description"))
 
     def pane(
         self, html: Callable[[], str], *look: str, key: Callable[[], Hashable] | None = None
@@ -262,6 +282,10 @@ class Controls:
         """HTML that is written again when it changes or, if it is costly, when `key` does."""
         pane = Pane(_dom_classes=[f"cw-{name}" for name in look])
         return self.effect(pane, key or html, lambda value: pane.write(html() if key else value))
+
+    def hint(self, text: str | Callable[[], str], *look: str) -> Pane:
+        """A line of help; nothing while it is empty."""
+        return self.pane(lambda: markup.hint(text() if callable(text) else text), *look)
 
     def when(self, condition: Callable[[], object], widget: Widget) -> Widget:
         def apply(shown: bool) -> None:

@@ -8,10 +8,18 @@ import pandas as pd
 import concordwidgets as cw
 from concordwidgets.data import layout
 from concordwidgets.widgets.model import subgroups
-from concordwidgets.widgets.model.findings import Findings
 from concordwidgets.widgets.model.selection import Selection, nothing_to_show
+from concordwidgets.widgets.model.tab import Findings
 from concordwidgets.widgets.parts import markup
-from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, attribute, column, row
+from concordwidgets.widgets.parts.controls import (
+    Controls,
+    Tie,
+    Tied,
+    Widget,
+    attribute,
+    column,
+    row,
+)
 from concordwidgets.widgets.parts.panel import Panel
 from concordwidgets.widgets.parts.texts import telling
 from concordwidgets.widgets.parts.views import Pane
@@ -89,7 +97,7 @@ def codes(state: Any, names: list[Any]) -> list[Any]:
     ]
 
 
-def short_list(controls: Controls, label: str, help: str, choices: Any, tie: Tie) -> Widget:
+def short_list(controls: Controls, label: str, help: str, choices: Any, tie: Tied) -> Widget:
     """A checklist that is there only while it has something to offer."""
     return controls.when(choices, controls.checklist(label, help, choices, tie))
 
@@ -159,7 +167,7 @@ class Analysis(Panel):
 
     def arranged(self, *result: Widget) -> list[Widget]:
         controls, state = self.controls, self.state
-        empty = controls.pane(lambda: markup.hint(self._why_empty()))
+        empty = controls.hint(self._why_empty)
         form = controls.rebuilt(lambda: state.source, self.form)
         return [form, self.status, empty, column(*result, look="result")]
 
@@ -174,7 +182,7 @@ class Analysis(Panel):
 
     def written(self, html: Callable[[Findings], str], *look: str) -> Pane:
         def write() -> str:
-            return html(self.work.value) if self.shown() else ""
+            return html(self.state.found(self.name)) if self.shown() else ""
 
         return self.controls.pane(write, *look, key=self.shown)
 

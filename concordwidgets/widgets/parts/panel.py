@@ -54,15 +54,20 @@ class Panel(ipywidgets.VBox):
 
     def jobs(self) -> list[Job]:
         """Those whose progress and errors the status line shows."""
-        return [self.work] if self.name in self.state.jobs else self.state.work_of(self.name)
+        agenda = self.state.agenda
+        if self.tab is None:
+            return []
+        return (
+            [self.work] if self.tab.request else [agenda.analysis, *agenda.followed_by(self.name)]
+        )
 
     @property
     def work(self) -> Job:
         """The job that answers this tab's `request`."""
-        return self.state.jobs[self.name]
+        return self.state.agenda.own[self.name]
 
     def _ask(self, revision: int) -> None:
-        self.state.ask(self.name)
+        self.state.agenda.ask(self.name)
 
     def build(self) -> Sequence[Widget]:
         raise NotImplementedError
@@ -70,19 +75,24 @@ class Panel(ipywidgets.VBox):
     @property
     def result(self) -> Any:
         """What the panel shows, once pending work has finished."""
-        return (
-            self.state.result_of(self.name) if self.name in self.state.jobs else self.state.result
-        )
+        attributes = self.tab.attributes if self.tab else ()
+        return getattr(self.state, next(iter(attributes), "result"))
 
     def refresh(self, change: Any = None) -> None:
         if self.active:
             self.controls.refresh()
 
-    def job(self, label: str) -> Job:
-        """A job of this panel's own."""
+    def job(self, label: str, watched: bool = False) -> Job:
+        """A job of this panel's own. The status line shows one that is `watched`."""
         self.own_jobs.append(job := Job(label, self.state.lock, self.remedies))
         job.observe(self.refresh, ["delivered", "status"])
+        if watched:
+            self.status.watch(job)
         return job
+
+    def download(self, name: str, content: bytes) -> None:
+        """Hand a file to the browser."""
+        self.status.send({"download": name}, [content])
 
     def figure(self, name: str, key: Callable[[], Any], prompt: bool = False) -> Widget:
         """This tab's figure called `name`, drawn on a thread whenever `key` changes.
@@ -91,7 +101,7 @@ class Panel(ipywidgets.VBox):
         """
         job, pane = self.job("Drawing"), Pane(_dom_classes=["cw-figure"])
 
-        analysis = self.state.analysis
+        analysis = self.state.agenda.analysis
         drawn_for = analysis.asked
 
         def draw(step: Step, pause: float, report: Report) -> tuple[bytes, float]:
@@ -102,7 +112,7 @@ class Panel(ipywidgets.VBox):
             nonlocal drawn_for
             pause = 0.0 if prompt and drawn_for == analysis.asked else PAUSE
             drawn_for = analysis.asked
-            step = current and exports.figures(self.state, self.name).get(name)
+            step = current and self.state.found(self.name).figures.get(name)
             job.submit(partial(draw, step, pause)) if step else job.put(None)
 
         def show(current: Any) -> None:
@@ -151,7 +161,7 @@ def code_pane(controls: Controls, tab: Callable[[], str | None]) -> Widget:
     def html() -> str:
         if (name := tab()) is None:
             return ""
-        if any(job.pending for job in state.work_of(name)):
+        if any(job.pending for job in state.agenda.jobs_of(name)):
             return markup.hint("The code will follow when the computation has finished.")
         text = exports.code(state, name)
         return markup.code(text) if text else markup.hint("There is nothing to repeat yet.")

@@ -3,13 +3,14 @@
 import threading
 from typing import Any
 
+import concordwidgets as cw
 from concordwidgets.output.drawing import style
 from concordwidgets.output.drawing.panels import notice
 from concordwidgets.widgets.model import exports
 from concordwidgets.widgets.model.jobs import Report
 from concordwidgets.widgets.model.quiet import heard
 from concordwidgets.widgets.model.state import State
-from concordwidgets.widgets.model.steps import Step
+from concordwidgets.widgets.model.steps import Step, call
 
 MOST_VALUES_WAITED_FOR = 1_000_000
 MOST_ROWS_IN_STILL = 20
@@ -33,21 +34,26 @@ def still(state: State, tab: str, text: str) -> tuple[dict[str, Any], dict[str, 
     if data is None or data["marker"].size <= MOST_VALUES_WAITED_FOR:
         # With many markers and missing values even a small study is slow, and must not block.
         patience = None if len(state.labels("biomarker")) <= 30 else 3.0
-        for job in state.work_of(*tabs):
-            state.ask(*tabs)
+        for job in state.agenda.jobs_of(*tabs):
+            state.agenda.ask(*tabs)
             job.wait(patience)
-    step = _PLACEHOLDER
     with state.lock:
-        for each in reversed(exports.tabs(state, tab) if tab in state.tabs else []):
-            if words := each.name == tab and each.words(state):
-                step = _words(words)
-            elif each.still:
-                step = each.figures(state, MOST_ROWS_IN_STILL).get(each.still, step)
+        step = _still(state, tab) if tabs else _PLACEHOLDER
     try:
         picture, width = drawn(step, lambda share: None)
     except ValueError:  # such as too many groups to draw, which must not cost the live view
         picture, width = drawn(_PLACEHOLDER, lambda share: None)
     return {"text/plain": text, "image/png": picture}, {"image/png": {"width": round(width)}}
+
+
+def _still(state: State, tab: str) -> Step:
+    if state.tabs[tab].still_in_words and (results := state.found(tab).results):
+        return _words(cw.sentence(results[0].run()))
+    for each in exports.tabs(state, tab):
+        if step := state.found(each).figures.get(state.tabs[each].still):
+            fewer = {"top": MOST_ROWS_IN_STILL} if "top" in step.options else {}
+            return call("", step.function, *step.arguments, **{**step.options, **fewer})
+    return _PLACEHOLDER
 
 
 def _words(text: str) -> Step:

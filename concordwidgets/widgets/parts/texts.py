@@ -19,6 +19,11 @@ def number(text: str) -> float:
     return int(value) if value.is_integer() else value
 
 
+def numbers(text: str) -> list[float]:
+    """Several, with spaces or semicolons between."""
+    return [number(each.rstrip(",")) for each in text.replace(";", " ").split()]
+
+
 def telling(names: Sequence[object], room: int) -> list[str]:
     """Names that would look alike in `room` letters lose the words that most of them share."""
     texts = [str(name) for name in names]

@@ -74,7 +74,7 @@ class Pane(View):
 class Status(View):
     """Progress of the first of `jobs` that runs, or the first error.
 
-    Every panel has one, so it also brings the style sheet and the care of the keyboard.
+    Every panel has one, so it also brings the style sheet, the care of the keyboard and downloads.
     """
 
     _esm = module("keyboard", "status")
@@ -82,8 +82,13 @@ class Status(View):
 
     def __init__(self, jobs: Sequence[Job], dimming: int = 1) -> None:
         super().__init__()
-        self.jobs, self.error, self._dimming = jobs, "", jobs[:dimming]
+        self.jobs: list[Job] = []
+        self.error, self._dimming = "", jobs[:dimming]
         self.handlers |= {"cancel": self.cancel, "again": self.again}
+        self.watch(*jobs)
+
+    def watch(self, *jobs: Job) -> None:
+        self.jobs += jobs
         for job in jobs:
             job.observe(self.refresh, ["status", "share", "error"])
         self.refresh()
@@ -131,13 +136,6 @@ class Checklist(anywidget.AnyWidget):
     labels = traitlets.List(traitlets.Unicode()).tag(sync=True)
     short = traitlets.List(traitlets.Unicode()).tag(sync=True)  # the labels, as they are shown
     index = traitlets.List(traitlets.Int()).tag(sync=True)
-
-
-class Download(anywidget.AnyWidget):
-    _esm = module("download")
-
-    def save(self, name: str, content: bytes) -> None:
-        self.send({"name": name}, [content])
 
 
 class Upload(View):

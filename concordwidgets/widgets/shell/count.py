@@ -18,11 +18,10 @@ def analysed(state: State, compared: bool) -> str:
     if not compared:
         kept = subgroups.members(data, rules).sum()
         return f"{kept:,} of {everyone:,} subjects are in the subgroup{within}" if rules else ""
-    job = state.jobs.get(state.tab)
     if (view := Selection.of(state)) is None:
         return ""
-    own = [step.run() for step in state.tabs[state.tab].results(state)] if job else []
-    result = next(filter(_has_counts, own), view.result)
+    own = state.found(state.tab).results if state.tab in state.agenda.own else []
+    result = next(filter(_has_counts, (step.run() for step in own)), view.result)
     if view.outcome not in result.indexes["outcome"] or "band" in result.dims:  # of curves
         return ""
     here = result[["n", "events"]].sel(outcome=view.outcome)

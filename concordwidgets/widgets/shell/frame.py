@@ -5,11 +5,9 @@ from collections.abc import Collection, Sequence
 import ipywidgets
 
 from concordwidgets.widgets.model import saved
-from concordwidgets.widgets.model.jobs import Job
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Widget, attribute, column, row, styled
 from concordwidgets.widgets.parts.panel import Panel, code_pane
-from concordwidgets.widgets.parts.views import Download
 from concordwidgets.widgets.shell.slicing import Slicing
 from concordwidgets.widgets.tabs.data.opening import Opening
 
@@ -24,9 +22,6 @@ class Frame(Panel):
 
     show_code = False
 
-    def jobs(self) -> list[Job]:
-        return []
-
     def build(self) -> Sequence[Widget]:
         controls, state = self.controls, self.state
         self.add_class("cw-frame").remove_class("cw-panel")
@@ -38,7 +33,6 @@ class Frame(Panel):
         code = controls.toggle(
             "Show code", "A cell that repeats this view", attribute(self, "show_code")
         )
-        self.download = Download()
         help = "Roles and settings as a small file without data, to open again under Data"
         save = controls.button("Save analysis", help, self._save)
         self.code = code_pane(controls, lambda: state.tab if self.show_code else None)
@@ -46,7 +40,6 @@ class Frame(Panel):
         controls.effect(self.body, lambda: state.tab, self._open)
         return [
             row(styled(tabs, "tabs"), row(save, code, look="flush"), look="bar"),
-            self.download,
             self.code,
             self.outdated,
             controls.when(self.slicing.used, self.slicing),
@@ -59,7 +52,7 @@ class Frame(Panel):
         name = (
             f"{opening.file.path.name.partition('.')[0]}_analysis" if opening.file else "analysis"
         )
-        self.download.save(name + saved.SUFFIX, bytes(opening.saved()))
+        self.download(name + saved.SUFFIX, bytes(opening.saved()))
 
     def _outdated(self) -> str:
         opening = self.state.companion(Opening)

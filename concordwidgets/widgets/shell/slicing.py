@@ -9,7 +9,6 @@ from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.messages import plain
 from concordwidgets.widgets.model import subgroups
-from concordwidgets.widgets.model.jobs import Job
 from concordwidgets.widgets.model.options import SHARED
 from concordwidgets.widgets.model.selection import Selection, current_outcome
 from concordwidgets.widgets.parts import markup
@@ -31,9 +30,6 @@ class Slicing(Panel):
     """Choose what the panels that share its state show, and with which method and design."""
 
     drawer: str | None = None
-
-    def jobs(self) -> list[Job]:
-        return []
 
     def build(self) -> Sequence[Widget]:
         state = self.state

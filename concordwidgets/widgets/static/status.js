@@ -20,4 +20,14 @@ function render({ model, el }) {
   });
 }
 
-export default { render };
+// A download listens on the model, not on its views, so that a panel shown twice saves one file.
+function initialize({ model }) {
+  model.on("msg:custom", ({ download }, buffers) => {
+    if (!download) return;
+    const href = URL.createObjectURL(new Blob(buffers, { type: "application/octet-stream" }));
+    make("a", { href, download }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  });
+}
+
+export default { initialize, render };

@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 
 import concordwidgets as cw
-from concordwidgets.widgets.model import comparison
+from concordwidgets.analysis.concordance import parts
 from concordwidgets.widgets.model.selection import Selection
 from tests.widgets.pointing import choose, opened, text
 
@@ -51,8 +51,8 @@ def test_work_goes_on_behind_another_tab_until_it_is_out_of_date(
     release = threading.Event()
     monkeypatch.setattr(cw, analysis, lambda data, **options: release.wait())
     workbench = explore(pbc, tab=tab)
-    assert workbench.widget and workbench.analysis.wait()
-    job = workbench.work_of(tab)[-1]
+    assert workbench.widget and workbench.agenda.analysis.wait()
+    job = workbench.agenda.jobs_of(tab)[-1]
     workbench.tab = "Data"
     assert job.pending
     workbench.horizon = 1000
@@ -73,7 +73,7 @@ def test_work_goes_on_behind_another_tab_until_it_is_out_of_date(
 def test_a_pair_tested_alone_is_the_same_pair(explore, pbc, monkeypatch, options):
     pair = {"biomarker": "chol", "versus": "albumin", "outcome": "death"}
     together = explore(pbc, **options).result.sel(pair)
-    monkeypatch.setattr(comparison, "MOST_IN_ALL_PAIRS", 5)
+    monkeypatch.setattr(parts, "MOST_IN_ALL_PAIRS", 5)
     workbench = explore(pbc, pair=("chol", "albumin"), **options)
     assert "delta" not in workbench.result
     alone = Selection.of(workbench).compared("pair").run().sel(pair)
@@ -82,7 +82,7 @@ def test_a_pair_tested_alone_is_the_same_pair(explore, pbc, monkeypatch, options
 
 
 def test_too_many_pairs_leave_one_with_the_size_of_its_family(explore, pbc, monkeypatch, calls):
-    monkeypatch.setattr(comparison, "MOST_PAIRWISE_WORK", 10_000)
+    monkeypatch.setattr(parts, "MOST_PAIRWISE_WORK", 10_000)
     workbench = explore(pbc, tab="Pairs", pair=("bili", "chol"))
     choose(panel := opened(workbench), "Against", "copper")
     card = text(opened(workbench).card)

@@ -1,6 +1,5 @@
 """What each marker adds to a base model."""
 
-from concordwidgets.widgets.model.findings import found
 from concordwidgets.widgets.model.tab import Tab
 from concordwidgets.widgets.tabs.added import steps
 from concordwidgets.widgets.tabs.added.panel import CONTROLS, AddedValue
@@ -13,10 +12,8 @@ TAB = Tab(
     controls=CONTROLS,
     request=steps.request,
     working="Adding each marker to the base model",
-    attribute="added_value",
+    attributes={"added_value": "added"},
     tables={("added", "markers"): "Added value", ("added", "pairs"): "Differences in added value"},
     still=steps.GAINS,
-    results=steps.results,
-    figures=steps.figures,
-    lacks=lambda state: found(steps.NAME, state).lacks,
+    shows=steps.shows,
 )

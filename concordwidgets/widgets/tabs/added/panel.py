@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Sequence
 
 import concordwidgets as cw
-from concordwidgets.widgets.model.findings import Findings
 from concordwidgets.widgets.model.selection import current_outcome
+from concordwidgets.widgets.model.tab import Findings
 from concordwidgets.widgets.parts import forms, markup
 from concordwidgets.widgets.parts.controls import Widget, attribute, row
 from concordwidgets.widgets.tabs.added import steps
@@ -24,7 +24,7 @@ class AddedValue(forms.Analysis):
     def shown(self) -> Hashable:
         state = self.state
         view = current_outcome(state), state.group, tuple(state.shown("biomarker"))
-        return (self.work.value, *view) if steps.on_show(state) else None
+        return (self.work.value, *view) if state.found(self.name).results else None
 
     def form(self) -> list[Widget]:
         controls, state = self.controls, self.state
@@ -53,9 +53,7 @@ class AddedValue(forms.Analysis):
         ]
 
     def _summary(self, found: Findings) -> str:
-        view = steps.on_show(self.state)
-        assert view is not None
-        result = view.run()
+        result = found.figures[steps.GAINS].arguments[0].run()
         first = result.sortby(-result["gain"]).head(biomarker=markup.MOST_ROWS + 1)
         tables = ["markers", "pairs"] if "versus" in result.dims else ["markers"]
         return (

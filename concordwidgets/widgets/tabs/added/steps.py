@@ -1,17 +1,18 @@
 """The steps of the added value that the settings ask for."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from concordwidgets.widgets.model import findings, subgroups
-from concordwidgets.widgets.model.findings import Findings
-from concordwidgets.widgets.model.jobs import Report
+from concordwidgets.widgets.model.comparison import visible
+from concordwidgets.widgets.model.jobs import Report, Request
 from concordwidgets.widgets.model.selection import current_outcome, nothing_to_show
 from concordwidgets.widgets.model.settings import Setting, name_of, names_of, one_of
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
-from concordwidgets.widgets.model.tab import Request
+from concordwidgets.widgets.model.tab import Findings
 
 NAME, GAINS, EFFECTS = "Added value", "Gain over the base model", "Adjusted effects"
 OPTIONS = (
@@ -55,33 +56,25 @@ def _find(
     if arguments.get("correction") == "maxt":
         remarks.append("Max-T is not available here, so the correction is Holm's.")
         arguments = arguments | {"correction": "holm"}
-    subjects = findings.subjects_of(source, rules)
-    added = findings.analysis("added", "added_value", subjects, rules, **arguments)
+    subjects = subgroups.step(source, rules)
+    added = subgroups.analysis("added", "added_value", subjects, **arguments)
     lacks = [] if "versus" in arguments else ["pairs"]
-    return findings.done(Findings([added], remarks=remarks, lacks=lacks), report)
+    return Findings([added], remarks=remarks, lacks=lacks)
 
 
-def results(state: State) -> list[Step]:
-    steps = [] if nothing_to_show(state) else findings.found(NAME, state).results
-    return [state.visible(step) for step in steps]
-
-
-def on_show(state: State) -> Step | None:
-    """The result for the markers that are not hidden, on the current outcome and group."""
-    if not (found := findings.found(NAME, state).results) or nothing_to_show(state):
-        return None
+def shows(state: State, found: Findings) -> Findings:
+    """The figures are of the markers that are not hidden, on the current outcome and group."""
+    if not found.results or nothing_to_show(state):
+        return Findings()
+    (added,) = found.results
     at: dict[str, Any] = {"outcome": current_outcome(state)}
-    if groups := found[0].run().indexes.get("group", np.empty(0)).tolist():
+    if groups := added.run().indexes.get("group", np.empty(0)).tolist():
         at["group"] = state.group if state.group in groups else groups[0]
     if len(markers := state.shown("biomarker")) < len(state.labels("biomarker")):
         at["biomarker"] = markers
-    return call("view", ".sel", found[0], **at)
-
-
-def figures(state: State, top: int | None = None) -> dict[str, Step]:
-    if (view := on_show(state)) is None:
-        return {}
-    return {
-        GAINS: call("", "plots.gains", view, top=top or MOST_DRAWN),
-        EFFECTS: call("", "plots.forest", view, top=top or MOST_DRAWN),
+    view = call("view", ".sel", added, **at)
+    figures = {
+        GAINS: call("", "plots.gains", view, top=MOST_DRAWN),
+        EFFECTS: call("", "plots.forest", view, top=MOST_DRAWN),
     }
+    return replace(found, results=[visible(state, added)], figures=figures)

@@ -1,6 +1,5 @@
 """Several markers in one score, and its validation in a second cohort."""
 
-from concordwidgets.widgets.model.findings import handed_on
 from concordwidgets.widgets.model.tab import Tab
 from concordwidgets.widgets.tabs.combine import steps
 from concordwidgets.widgets.tabs.combine.panel import CONTROLS, Combine
@@ -13,8 +12,7 @@ TAB = Tab(
     controls=CONTROLS,
     request=steps.request,
     working="Cross-validating the score",
-    attribute="model",
-    further=["validation"],
+    attributes={"model": "model", "validation": "validation"},
     tables={
         ("model", "outcomes"): "Combined score",
         ("model", "coefficients"): "Coefficients of the score",
@@ -24,5 +22,4 @@ TAB = Tab(
         ("validation", "calibration"): "Calibration",
     },
     still=steps.GROWTH,
-    **handed_on("Combine"),
 )

@@ -21,7 +21,6 @@ from concordwidgets.widgets.tabs.data.waiting import Waiting
 class Cohort(Step):
     """The step that makes it, with what a saved analysis keeps: its file and roles."""
 
-    stored: dict[str, Any] | None = None
     made_from: Step | None = field(default=None, repr=False)
 
     @classmethod

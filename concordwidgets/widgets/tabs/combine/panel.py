@@ -5,15 +5,14 @@ from itertools import islice
 from typing import Any
 
 import concordwidgets as cw
-from concordwidgets.widgets.model.findings import Findings
+from concordwidgets.widgets.model.exports import as_file
 from concordwidgets.widgets.model.remedies import explain
+from concordwidgets.widgets.model.tab import Findings
 from concordwidgets.widgets.parts import forms, markup
 from concordwidgets.widgets.parts.controls import Widget, attribute, column, row
-from concordwidgets.widgets.parts.views import Download
 from concordwidgets.widgets.tabs.combine import steps
 from concordwidgets.widgets.tabs.combine.cohort import Cohort, Second, absent
 from concordwidgets.widgets.tabs.data.panel import Data
-from concordwidgets.widgets.tabs.export.steps import with_best_set
 
 CONTROLS = forms.BASE_CONTROLS | {
     "markers": "Markers to combine",
@@ -35,7 +34,7 @@ class Combine(forms.Analysis):
 
     def build(self) -> Sequence[Widget]:
         controls, state = self.controls, self.state
-        self.validating, self.download = state.cohort is not None, Download()
+        self.validating = state.cohort is not None
         self.summary, self.validation = self.written(_summary), self.written(self._validation)
         self.figures = [self.drawn(name) for name in (steps.GROWTH, steps.CALIBRATION)]
         actions = row(
@@ -57,7 +56,6 @@ class Combine(forms.Analysis):
             *self.arranged(start, self.summary),
             controls.when(self.shown, column(actions, second)),
             column(self.validation, row(self.figures[1]), details, look="result"),
-            self.download,
         ]
 
     def form(self) -> list[Widget]:
@@ -124,7 +122,7 @@ class Combine(forms.Analysis):
     def _download(self) -> None:
         if self.work.pending:
             raise ValueError("The model is still being fitted.")
-        self.download.save("model.nc", with_best_set(self.work.value.get("model")))
+        self.download("model.nc", as_file(self.work.value.get("model")))
 
     def _validation(self, found: Findings) -> str:
         if found.error:

@@ -8,13 +8,12 @@ from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.output import formats
 from concordwidgets.widgets.model import findings, subgroups
-from concordwidgets.widgets.model.findings import Findings
-from concordwidgets.widgets.model.jobs import Report
+from concordwidgets.widgets.model.jobs import Report, Request
 from concordwidgets.widgets.model.selection import current_outcome
 from concordwidgets.widgets.model.settings import Setting, names_of, of_type
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
-from concordwidgets.widgets.model.tab import Request
+from concordwidgets.widgets.model.tab import Findings
 from concordwidgets.widgets.tabs.added.steps import base_arguments
 from concordwidgets.widgets.tabs.combine.cohort import Cohort, Second, check_cohort, renamed
 
@@ -38,17 +37,6 @@ SETTINGS = {
 }
 
 
-class _Kept:
-    """The last model's step, so that opening a cohort does not cross-validate it again."""
-
-    def __init__(self, state: State) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self.key: Any = None
-        self.step: Any = None
-
-
 def candidates(state: State) -> list[Any]:
     """In the order of the data, so that the order of ticking changes nothing."""
     ticked = set(state.combined).difference(state.base)
@@ -58,21 +46,22 @@ def candidates(state: State) -> list[Any]:
 def request(state: State) -> Request | None:
     second = state.companion(Second) if isinstance(state.cohort, dict) else None
     outcome, markers = current_outcome(state), candidates(state)
-    if state.source is None or outcome is None or not markers:
+    if (source := state.source) is None or outcome is None or not markers:
         return None
     every = len(markers) == len(set(state.labels("biomarker")).difference(state.base))
-    arguments = ({} if every else {"markers": markers}) | base_arguments(state)
+    arguments: dict[str, Any] = ({} if every else {"markers": markers}) | base_arguments(state)
     arguments |= {"keep": state.keep} if state.keep else {}
     arguments |= {} if state.penalised else {"penalty": 0}
     arguments |= findings.options(state, OPTIONS, outcome)
     rules, arguments = copy.deepcopy((state.subgroup, arguments))
 
-    kept = state.companion(_Kept)
-    if kept.key != (key := (state.source, rules, outcome, arguments)):
-        subjects = findings.subjects_of(state.source, rules)
-        one = call("subjects", ".sel", subjects, outcome=[outcome])
-        kept.key, kept.step = key, findings.analysis("model", "combine", one, rules, **arguments)
-    model, cohort, names, rescale = kept.step, state.cohort, dict(state.cohort_names), state.rescale
+    def combined() -> Step:
+        one = call("subjects", ".sel", subgroups.step(source, rules), outcome=[outcome])
+        return subgroups.analysis("model", "combine", one, **arguments)
+
+    # Kept, so that opening a cohort does not cross-validate it again.
+    model = state.kept("model", combined, (rules, outcome, arguments))
+    cohort, names, rescale = state.cohort, dict(state.cohort_names), state.rescale
 
     def work(report: Report) -> Findings:
         model.run(report)
@@ -115,5 +104,5 @@ def _validation(
         else:
             remarks.append(f"This does without {formats.listing(columns)}, which the cohort lacks.")
     options |= {"rescale": True} if rescale else {}
-    step = call("validation", "validate", model, findings.subjects_of(cohort, rules), **options)
-    return subgroups.naming(step, subgroups.describe(rules)), remarks
+    subjects = subgroups.step(cohort, rules)
+    return subgroups.analysis("validation", "validate", model, subjects, **options), remarks

@@ -1,6 +1,5 @@
 """One marker's ROC curve, and the outcome in groups of it."""
 
-from concordwidgets.widgets.model.findings import handed_on
 from concordwidgets.widgets.model.tab import Tab
 from concordwidgets.widgets.tabs.curves import steps
 from concordwidgets.widgets.tabs.curves.panel import CONTROLS, Curves
@@ -13,8 +12,7 @@ TAB = Tab(
     controls=CONTROLS,
     request=steps.request,
     working="Finding the curves",
-    attribute="curves",
-    further=["roc"],
+    attributes={"curves": "curves", "roc": "roc"},
     tables={
         ("roc", "markers"): "Area under the ROC curve",
         ("roc", "cutoffs"): "Accuracy at cut-offs",
@@ -23,5 +21,4 @@ TAB = Tab(
         ("curves", "shares"): "Grades in groups of a marker",
     },
     still=steps.BY_GROUP,
-    **handed_on("Curves"),
 )

@@ -6,9 +6,9 @@ from functools import partial
 
 import concordwidgets as cw
 from concordwidgets.analysis.descriptive.roc import has_cases
-from concordwidgets.widgets.model.findings import Findings
 from concordwidgets.widgets.model.remedies import explain
 from concordwidgets.widgets.model.selection import current_outcome, timed_outcomes
+from concordwidgets.widgets.model.tab import Findings
 from concordwidgets.widgets.parts import forms, markup, texts
 from concordwidgets.widgets.parts.controls import Tie, Widget, attribute, column, row
 from concordwidgets.widgets.tabs.curves import steps

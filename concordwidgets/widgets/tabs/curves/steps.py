@@ -11,14 +11,13 @@ from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.times import time_units
 from concordwidgets.output import formats
 from concordwidgets.widgets.model import findings, subgroups
-from concordwidgets.widgets.model.findings import Findings
-from concordwidgets.widgets.model.jobs import Report
+from concordwidgets.widgets.model.jobs import Report, Request
 from concordwidgets.widgets.model.options import narrowed
 from concordwidgets.widgets.model.selection import Selection, current_outcome
 from concordwidgets.widgets.model.settings import Setting, names_of, numbers_by, of_type, one_of
 from concordwidgets.widgets.model.state import State
-from concordwidgets.widgets.model.steps import Step, call, part
-from concordwidgets.widgets.model.tab import Request
+from concordwidgets.widgets.model.steps import Step, call
+from concordwidgets.widgets.model.tab import Findings
 
 ROC, BY_GROUP = "ROC curves", "The outcome in groups of a marker"
 OF_GROUPS = ("weights", "cluster", "level")
@@ -86,9 +85,9 @@ def _find(
     report: Report,
 ) -> Findings:
     few = call("few", ".sel", source, biomarker=markers, outcome=[outcome])
-    subjects = findings.subjects_of(few, rules)
+    subjects = subgroups.step(few, rules)
     one = call("one", ".sel", subjects, biomarker=markers[:1]) if markers[1:] else subjects
-    curves = findings.analysis("curves", "survival", one, rules, **groups)
+    curves = subgroups.analysis("curves", "survival", one, **groups)
     found = Findings([curves], {BY_GROUP: call("", "plots.survival", curves)})
     found.lacks = [x for x in ("times", "shares") if cw.table(curves.run(report), x).empty]
     if not has_cases(data := few.run(), outcome):
@@ -109,8 +108,7 @@ def _find(
     shared = {name: value for name, value in roc.items() if name in OF_ROC}
     if (of_whole := options_of_directions(shared, subgroup=True)) is not None:
         whole = call("signs", "directions", few, **of_whole)
-        roc["direction"] = part(whole, "direction")
-    area = subgroups.naming(call("roc", "roc", subjects, **roc), subgroups.describe(rules), whole)
+    area = subgroups.analysis("roc", "roc", subjects, whole=whole, **roc)
     try:
         area.run(report)
     except ValueError as error:  # which must not cost the other curves

@@ -7,7 +7,8 @@ from typing import Any
 import concordwidgets as cw
 from concordwidgets.output import wording
 from concordwidgets.widgets.model import exports
-from concordwidgets.widgets.model.jobs import Job, Report
+from concordwidgets.widgets.model.comparison import with_ranking
+from concordwidgets.widgets.model.jobs import Report
 from concordwidgets.widgets.model.quiet import heard
 from concordwidgets.widgets.model.selection import nothing_to_show
 from concordwidgets.widgets.model.steps import Step
@@ -15,7 +16,6 @@ from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Widget, among, attribute, column, row
 from concordwidgets.widgets.parts.panel import Panel, code_pane
 from concordwidgets.widgets.parts.pictures import drawing, drawn
-from concordwidgets.widgets.parts.views import Download
 from concordwidgets.widgets.tabs.export import steps
 
 TABLE_FORMATS = {"csv": "CSV", "xlsx": "Excel", "markdown": "Markdown", "latex": "LaTeX"}
@@ -31,13 +31,9 @@ class Export(Panel):
     figure_format = "png"
     show_code = False
 
-    def jobs(self) -> list[Job]:
-        self.preparing = self.job("Preparing the download")
-        return [self.state.analysis, self.state.best_sets, self.state.pairs, self.preparing]
-
     def build(self) -> Sequence[Widget]:
         controls, state = self.controls, self.state
-        self.download = Download()
+        self.preparing = self.job("Preparing the download", watched=True)
         self.preparing.observe(self._hand_over, "delivered")
         table, figure = among(lambda: exports.tables(state)), among(self._figures)
         form = column(
@@ -98,7 +94,6 @@ class Export(Panel):
             self.status,
             empty,
             controls.when(lambda: exports.results(state), form),
-            self.download,
         ]
 
     def _figures(self) -> dict[str, str]:
@@ -125,7 +120,7 @@ class Export(Panel):
 
     def _hand_over(self, change: Any) -> None:
         if file := self.preparing.value:
-            self.download.save(*file)
+            self.download(*file)
             self.preparing.put(None)
 
     def _report(self) -> None:
@@ -157,7 +152,8 @@ class Export(Panel):
 
     def _result(self) -> None:
         def make(found: dict[str, Step], report: Report) -> bytes:
-            return steps.with_best_set(*(step.run(report) for step in found.values()))
+            result, *ranking = (step.run(report) for step in found.values())
+            return exports.as_file(with_ranking(result, *ranking) if ranking else result)
 
         self._offer("result.nc", make, lambda state: exports.results(state, "Overview"))
 

@@ -1,15 +1,9 @@
-"""What goes into the report and the saved result."""
+"""What goes into the report."""
 
-import tempfile
-from pathlib import Path
 from typing import Any
 
-import xarray as xr
-
-import concordwidgets as cw
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.widgets.model import exports
-from concordwidgets.widgets.model.comparison import with_ranking
 from concordwidgets.widgets.model.settings import one_of
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step
@@ -17,7 +11,7 @@ from concordwidgets.widgets.model.steps import Step
 
 def sections(state: State) -> dict[str, str]:
     """The report's sections with their labels: the comparison, and each tab's own work."""
-    labels = {"Overview": "Comparison"} | {tab: tab for tab in state.jobs}
+    labels = {"Overview": "Comparison"} | {tab: tab for tab in state.agenda.own}
     return {tab: labels[tab] for tab in state.tabs if tab in labels}
 
 
@@ -33,16 +27,8 @@ def report(state: State) -> list[Step]:
         if found := exports.results(state, name):
             steps |= found
         elif name != "Table 1" or state.data is not None:  # A finished result has no subjects.
-            why = state.jobs.get(name, state.analysis).error or "It has no result."
+            why = state.agenda.own.get(name, state.agenda.analysis).error or "It has no result."
             raise ValueError(f"Untick {sections(state)[name]}, or mend it in its tab. {why}")
     if not steps:
         raise ValueError("Tick at least one section of the report.")
     return list(steps.values())
-
-
-def with_best_set(result: xr.Dataset, ranking: xr.Dataset | None = None) -> bytes:
-    """The comparison as a file, with the variables that only its ranking has."""
-    result = result if ranking is None else with_ranking(result, ranking)
-    with tempfile.TemporaryDirectory(prefix="concordwidgets-") as folder:
-        cw.save(result, path := Path(folder, "saved.nc"))
-        return path.read_bytes()

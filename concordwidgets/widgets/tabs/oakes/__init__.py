@@ -1,6 +1,5 @@
 """Regression on a censored predictor."""
 
-from concordwidgets.widgets.model.findings import handed_on
 from concordwidgets.widgets.model.tab import Tab
 from concordwidgets.widgets.tabs.oakes import settings, steps
 from concordwidgets.widgets.tabs.oakes.form import CONTROLS
@@ -14,12 +13,11 @@ TAB = Tab(
     controls=CONTROLS,
     request=steps.request,
     working="Fitting the regression",
-    attribute="fit",
+    attributes={"fit": "fit"},
     tables={
         ("fit", "regressions"): "Regression slope",
         ("fit", "terms"): "Regression terms",
         ("fit", "groups"): "Regression on groups",
     },
-    words=steps.words,
-    **handed_on("Oakes"),
+    still_in_words=True,
 )

@@ -9,7 +9,7 @@ from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.widgets.parts import forms
 from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, attribute, column, row
 from concordwidgets.widgets.tabs.oakes import settings
-from concordwidgets.widgets.tabs.oakes.settings import FAMILIES, Terms, current
+from concordwidgets.widgets.tabs.oakes.settings import FAMILIES, current
 
 CONTROLS = {
     "predictors": "Predictor",
@@ -31,7 +31,7 @@ LOGARITHMS = {None: "none", "log2": "Per doubling", "log10": "Per tenfold", "log
 class Form:
     def __init__(self, controls: Controls) -> None:
         self.controls, self.state = controls, controls.state
-        self.terms = self.state.about_data(Terms)
+        self.terms = settings.terms_of(self.state)
         censored = set(self.terms.censored)
         self.names = {x: f"{x} (censored)" if x in censored else str(x) for x in self._columns()}
         self.several = bool(self.state.predictors or self.state.responses)
@@ -165,7 +165,7 @@ class Form:
             return {name: each.title for name, each in METHODS.items() if name not in unable}
 
         def modelled() -> bool:
-            fits = state.jobs["Oakes"].value
+            fits = state.agenda.own["Oakes"].value
             return state.oakes_method == "likelihood" or bool(fits and fits.has_likelihood)
 
         beyond = "of the distance by which a censored value lies beyond its limit"

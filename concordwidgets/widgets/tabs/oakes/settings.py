@@ -66,9 +66,13 @@ class Terms:
         self.survey = survey_of(data) is not None
 
 
+def terms_of(state: State) -> Terms:
+    return state.kept(Terms, lambda: Terms(state.dataset()))
+
+
 def current(state: State) -> tuple[Any, Any]:
     """The predictor and response on show. They start from what is picked in the other tabs."""
-    terms = state.about_data(Terms)
+    terms = terms_of(state)
     wanted = [state.predictor, state.marker, *terms.censored, *terms.predictors]
     predictor = _first([state.predictor], state.predictors or wanted)
     if state.responses:
@@ -107,7 +111,7 @@ def families(state: State) -> list[str]:
 
 def unable(state: State) -> dict[str, str]:
     """The methods that cannot fit the model as it stands, each with the end of "They cannot"."""
-    designed = state.about_data(Terms).survey or state.weights or state.cluster
+    designed = terms_of(state).survey or state.weights or state.cluster
     two = is_joint(state) and len(state.predictors) == 2
     reasons = {}
     for name, method in METHODS.items():

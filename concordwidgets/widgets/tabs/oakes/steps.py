@@ -5,14 +5,12 @@ from typing import Any
 
 import xarray as xr
 
-import concordwidgets as cw
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.widgets.model import findings, subgroups
-from concordwidgets.widgets.model.findings import Findings
-from concordwidgets.widgets.model.jobs import Report
+from concordwidgets.widgets.model.jobs import Report, Request
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
-from concordwidgets.widgets.model.tab import Request
+from concordwidgets.widgets.model.tab import Findings
 from concordwidgets.widgets.tabs.oakes import settings
 
 FOREST, FIT, RESIDUALS = "Forest plot of the regressions", "Regression fit", "Regression residuals"
@@ -56,11 +54,6 @@ class Fits(Findings):
         return self.cell(self.results[0])
 
 
-def words(state: State) -> str:
-    fits = state.jobs["Oakes"].value
-    return cw.sentence(fits.get("fit")) if fits else ""
-
-
 def request(state: State) -> Request | None:
     if state.source is None:
         return None
@@ -96,10 +89,10 @@ def _no_response(report: Report) -> None:
 
 
 def _fit(source: Step, asked: Asked, report: Report) -> Fits:
-    subjects, at = findings.subjects_of(source, asked.rules), asked.at
+    subjects, at = subgroups.step(source, asked.rules), asked.at
 
     def fit(name: str, arguments: dict[str, Any], **more: Any) -> Step:
-        return findings.analysis(name, "oakes", subjects, asked.rules, **arguments | more)
+        return subgroups.analysis(name, "oakes", subjects, **arguments | more)
 
     if any(isinstance(asked.panel[name], list) for name in ("predictors", "responses")):
         panel, shown = fit("fit", asked.panel), fit("fit_shown", asked.shown, per_subject=True)

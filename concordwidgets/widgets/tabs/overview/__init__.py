@@ -8,8 +8,7 @@ TAB = Tab(
     "Overview",
     Overview,
     follows=["best_sets"],
-    results=steps.results,
-    figures=steps.figures,
+    shows=steps.shows,
     tables={
         ("result", "markers"): "Each marker",
         ("ranking", "markers"): "Ranks and the best set",

@@ -12,7 +12,7 @@ from concordwidgets.output.concordance.headline import WIDE, headline
 from concordwidgets.output.concordance.phrases import observed_signs
 from concordwidgets.output.results import Grid
 from concordwidgets.widgets.model.options import FILTERS, SORTS
-from concordwidgets.widgets.model.selection import Selection, nothing_to_show
+from concordwidgets.widgets.model.selection import Selection, label_of, nothing_to_show
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Widget, attribute, column, row
 from concordwidgets.widgets.parts.panel import Panel
@@ -82,14 +82,14 @@ class Overview(Panel):
         return view.plan, tuple(shown), *view.at.values()
 
     def _open(self, marker: str) -> None:
-        self.state.update(marker=self.state.label("biomarker", marker), tab="Curves")
+        self.state.update(marker=label_of(self.state, "biomarker", marker), tab="Curves")
 
     def _pick(self, marker: str | None = None, outcome: str | None = None, group: int = 0) -> None:
         state, chosen = self.state, {}
         if marker is not None:
-            chosen["marker"] = state.label("biomarker", marker)
+            chosen["marker"] = label_of(state, "biomarker", marker)
         if outcome is not None and (selection := Selection.of(state)):
-            chosen["outcome"] = state.label("outcome", outcome)
+            chosen["outcome"] = label_of(state, "outcome", outcome)
             chosen["group"] = selection.groups[group] if selection.groups else None
         state.update(**chosen)
 

@@ -8,8 +8,7 @@ TAB = Tab(
     "Pairs",
     Pairs,
     follows=["pairs"],
-    results=steps.results,
-    figures=steps.figures,
+    shows=steps.shows,
     tables={("result", "pairs"): "Differences of all pairs"},
     still="Matrix of differences",
 )

@@ -1,6 +1,5 @@
 """The panel of the matrix, beside a card for the pair that is open."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,12 +8,12 @@ import pandas as pd
 import xarray as xr
 
 import concordwidgets as cw
+from concordwidgets.analysis.concordance.parts import among_all_pairs
 from concordwidgets.output import formats, wording
 from concordwidgets.output.concordance.sentence import why_untested
 from concordwidgets.output.results import alpha_of
 from concordwidgets.output.wording import significance
-from concordwidgets.widgets.model.jobs import Job
-from concordwidgets.widgets.model.selection import Selection, nothing_to_show
+from concordwidgets.widgets.model.selection import Selection, label_of, nothing_to_show
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Widget, column, row
 from concordwidgets.widgets.parts.forms import pair_menus
@@ -31,16 +30,13 @@ class Pairs(Panel):
 
     dimming = 2
 
-    def jobs(self) -> list[Job]:
-        self.testing = self.job("Testing the pair")
-        return [*super().jobs(), self.testing]
-
     @property
     def view(self) -> Selection | None:
         return Selection.of(self.state, paired=True)
 
     def build(self) -> Sequence[Widget]:
         controls = self.controls
+        self.testing = self.job("Testing the pair", watched=True)
         self.matrix = Matrix(private=False)
         self.matrix.handlers |= {"open": controls.guarded(self._open), "describe": self._describe}
         controls.effect(self.matrix, self._pair_key, self._test_alone)
@@ -81,7 +77,7 @@ class Pairs(Panel):
         self.matrix.pair = list(map(str, key[2])) if key else []
 
     def _labels(self, pair: list[str]) -> tuple[Any, ...]:
-        return tuple(self.state.label("biomarker", name) for name in pair)
+        return tuple(label_of(self.state, "biomarker", name) for name in pair)
 
     def _open(self, pair: list[str]) -> None:
         self.state.pair = self._labels(pair)
@@ -149,10 +145,8 @@ def _row(label: Any, cell: xr.Dataset, estimate: str, n: str) -> tuple[Any, str,
 
 
 def _among_all(view: Selection, p: float) -> str:
-    """Holm's correction needs every p-value of the family; Bonferroni's needs only its size."""
-    sizes = view.result.sizes
-    tests = math.comb(sizes["biomarker"], 2) * sizes["outcome"] * sizes.get("group", 1)
-    bound = "no p" if np.isnan(p) else formats.p_phrase(min(1.0, tests * p), view.made.alpha)
+    corrected, tests = among_all_pairs(p, view.result)
+    bound = "no p" if np.isnan(p) else formats.p_phrase(corrected, view.made.alpha)
     return (
         "The pairs are too many to test together, so this test is not corrected. If the results "
         f"led you to this pair, use Bonferroni's correction for all {tests:,} tests: {bound}. "

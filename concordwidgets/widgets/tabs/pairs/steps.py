@@ -5,15 +5,19 @@ from typing import Any
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
+from concordwidgets.widgets.model.comparison import visible
 from concordwidgets.widgets.model.selection import Selection, timed_outcomes
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
+from concordwidgets.widgets.model.tab import Findings
 
 CURVE_POINTS = 14
 
 
-def results(state: State) -> list[Step]:
-    return [state.visible(plan.result)] if (plan := state.pairs.value) else []
+def shows(state: State, found: Findings) -> Findings:
+    if (plan := state.agenda.pairs.value) is None:
+        return found
+    return Findings([visible(state, plan.result)], _figures(state))
 
 
 def alone(view: Selection | None) -> Step | None:
@@ -23,7 +27,7 @@ def alone(view: Selection | None) -> Step | None:
     return view.compared("pair")
 
 
-def figures(state: State, top: int | None = None) -> dict[str, Step]:
+def _figures(state: State) -> dict[str, Step]:
     if (view := Selection.of(state, paired=True)) is None or view.pair is None:
         return {}
     figures = {}
@@ -31,7 +35,7 @@ def figures(state: State, top: int | None = None) -> dict[str, Step]:
         result = view.step
         matrix = view.listed(result, biomarker=view.ordered, versus=view.columns)
         figures["Matrix of differences"] = call(
-            "", "plots.pairs", matrix, **view.at, sort=state.sort == "c", top=top
+            "", "plots.pairs", matrix, **view.at, sort=state.sort == "c", top=None
         )
     figures["The pair's estimates"] = call("", "plots.pair", result, *view.pair, **view.at)
     if subjects := view.subjects():

@@ -25,9 +25,7 @@ TAB = Tab(
     },
     request=steps.request,
     working="Planning the study",
-    attribute="power",
-    results=steps.results,
-    figures=steps.figures,
+    attributes={"power": "study"},
     tables={("study", "plan"): "Power and sample size"},
     still="Power curve",
 )

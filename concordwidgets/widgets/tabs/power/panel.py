@@ -19,7 +19,7 @@ class Power(Panel):
     """How many subjects it takes to tell two markers apart, or what power a study has."""
 
     def jobs(self) -> list[Job]:
-        return [self.work, self.state.analysis]
+        return [self.work, self.state.agenda.analysis]
 
     def build(self) -> Sequence[Widget]:
         controls, state = self.controls, self.state
@@ -95,7 +95,6 @@ class Power(Panel):
         )
 
     def _summary(self) -> str:
-        if (step := self.work.value) is None:
+        if (study := self.state.found(self.name).get("study")) is None:
             return ""
-        study = step.run()
         return markup.finding(cw.sentence(study)) + markup.folded("Methods", cw.methods(study))

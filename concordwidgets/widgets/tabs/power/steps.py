@@ -3,10 +3,11 @@
 from typing import Any
 
 from concordwidgets.widgets.model import subgroups
+from concordwidgets.widgets.model.jobs import Request
 from concordwidgets.widgets.model.selection import Selection
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
-from concordwidgets.widgets.model.tab import Request
+from concordwidgets.widgets.model.tab import Findings
 
 _SHARED = {"power": 0.8, "n": None, "alpha": 0.05, "comparisons": 1}
 _ASSUMED = {"c": [0.75, 0.7], "correlation": 0.5, "censored": 0.3}
@@ -29,19 +30,16 @@ def options(state: State) -> dict[str, Any]:
 def request(state: State) -> Request | None:
     given = {name: value for name, value in options(state).items() if value is not None}
     if not uses_pilot(state):
-        return given, call("study", "power", **given).done
+        return given, _found(call("study", "power", **given)).done
     if (view := Selection.of(state)) is None or view.pair is None:
         return None
     pilot = view.compared("pilot") if view.plan.subjects else view.step
     if view.groups:
         pilot = call("pilot", ".sel", pilot, group=view.group)
     study = call("study", "power", pilot, *view.pair, view.outcome, **given)
-    return (given, view.plan, view.pair, view.at), subgroups.naming(study, view.made.subgroup).done
+    study = subgroups.naming(study, view.made.subgroup)
+    return (given, view.plan, view.pair, view.at), _found(study).done
 
 
-def results(state: State) -> list[Step]:
-    return [study] if (study := state.jobs["Power"].value) else []
-
-
-def figures(state: State, top: int | None) -> dict[str, Step]:
-    return {"Power curve": call("", "plots.power", *found)} if (found := results(state)) else {}
+def _found(study: Step) -> Findings:
+    return Findings([study], {"Power curve": call("", "plots.power", study)})

@@ -1,6 +1,5 @@
 """Table 1: the subjects of the study."""
 
-from concordwidgets.widgets.model.findings import handed_on
 from concordwidgets.widgets.model.tab import Tab
 from concordwidgets.widgets.tabs.table_one import steps
 from concordwidgets.widgets.tabs.table_one.panel import CONTROLS, TableOne
@@ -13,7 +12,6 @@ TAB = Tab(
     controls=CONTROLS,
     request=steps.request,
     working="Describing the subjects",
-    attribute="description",
+    attributes={"description": "description"},
     tables={("description", "all"): "Table 1"},
-    **handed_on("Table 1"),
 )

@@ -5,13 +5,12 @@ from typing import Any
 from concordwidgets.analysis.descriptive import grouping
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.widgets.model import findings, subgroups
-from concordwidgets.widgets.model.findings import Findings
-from concordwidgets.widgets.model.jobs import Report
+from concordwidgets.widgets.model.jobs import Report, Request
 from concordwidgets.widgets.model.selection import nothing_to_show
 from concordwidgets.widgets.model.settings import Setting, name_of, names_of, numbers_by, one_of
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
-from concordwidgets.widgets.model.tab import Request
+from concordwidgets.widgets.model.tab import Findings
 
 KINDS = ("covariate", "outcome", "biomarker")
 SETTINGS = {
@@ -62,9 +61,9 @@ def _find(
     arguments: dict[str, Any],
     report: Report,
 ) -> Findings:
-    subjects = subgroups.naming(findings.subjects_of(source, rules), subgroups.describe(rules))
+    subjects = subgroups.naming(subgroups.step(source, rules), subgroups.describe(rules))
     subjects = call("subjects", ".sel", subjects, **kept) if kept else subjects
     if dropped:
         stored = subgroups.stored_names(source.run())
         subjects = call("subjects", ".drop_vars", subjects, [stored[name] for name in dropped])
-    return findings.done(Findings([call("description", "describe", subjects, **arguments)]), report)
+    return Findings([call("description", "describe", subjects, **arguments)])
