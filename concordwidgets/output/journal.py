@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import pandas as pd
 
 from concordwidgets.output import formats, wording
-from concordwidgets.output.results import Result, alpha_of, provenance
+from concordwidgets.output.results import Result, alpha_of, limits, provenance
 
 Columns = dict[str, list[str]]
 
@@ -54,17 +54,35 @@ def each(write: Callable[..., str], *columns: pd.Series, **options: object) -> l
     return [write(*row, **options) for row in zip(*(c.tolist() for c in columns), strict=True)]
 
 
+def counts(column: pd.Series) -> list[str]:
+    return each(formats.count, column)
+
+
+def numbers(column: pd.Series, digits: int) -> list[str]:
+    return each(formats.number, column, digits=digits)
+
+
 def intervals(tidy: pd.DataFrame, name: str, digits: int) -> list[str]:
     """The column `name` with its limits."""
-    limits = tidy[f"{name}_low"], tidy[f"{name}_high"]
-    return each(formats.interval, tidy[name], *limits, digits=digits)
+    return each(formats.interval, *limits(tidy, name), digits=digits)
 
 
-def p_values(tidy: pd.DataFrame, result: Result) -> Columns:
+def p_column(column: pd.Series, result: Result) -> list[str]:
+    """P-values, with the digits that tell which side of the result's level each is on."""
+    return each(formats.p_value, column, alpha=alpha_of(result))
+
+
+def blank_if_missing(cells: list[str]) -> list[str]:
+    """For a column that does not apply to every row."""
+    return ["" if cell == formats.MISSING else cell for cell in cells]
+
+
+def p_values(tidy: pd.DataFrame, result: Result, name: str = "p") -> Columns:
     """The p-value, and the corrected one where there was a correction."""
-    names = {"p": "p"} | ({"Corrected p": "p_adjusted"} if wording.correction(result) else {})
-    alpha = alpha_of(result)
-    return {head: each(formats.p_value, tidy[name], alpha=alpha) for head, name in names.items()}
+    columns = {"p": p_column(tidy[name], result)}
+    if wording.correction(result):
+        columns["Corrected p"] = p_column(tidy[f"{name}_adjusted"], result)
+    return columns
 
 
 def correction_note(result: Result) -> str:

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import pandas as pd
+import xarray as xr
 
 from concordwidgets.output.formats import listing
-from concordwidgets.output.results import naming_lost_variables, provenance
+from concordwidgets.output.results import leading, naming_lost_variables, provenance
 from concordwidgets.output.wording import qualifiers, subgroup
 
 MOST_ROWS = 5000  # of a table in a report
@@ -31,6 +32,23 @@ class Table:
         frame.attrs["caption"] = ", ".join([frame.attrs["caption"], *qualifiers(result)])
         frame.attrs["caption"] += subgroup(result)
         return frame
+
+    def of_leaders(
+        self, result: xr.Dataset, variable: str, by: str = "c", most: int = MOST_ROWS
+    ) -> pd.DataFrame:
+        """For a report: the leading markers first, as many as keep a table of `variable` short."""
+        rows_each = result[variable].size // result.sizes.get("biomarker", 1)
+        most = max(1, min(most, MOST_ROWS // rows_each))
+        frame = self.printed(shown := leading(result, most, by=by))
+        say_if_cut(frame, shown, result, most)
+        return frame
+
+
+def say_if_cut(frame: pd.DataFrame, shown: xr.Dataset, whole: xr.Dataset, most: int) -> None:
+    """Add to the caption that only the `most` leading markers are shown, if others were cut."""
+    kept, total = (each.sizes.get("biomarker", 1) for each in (shown, whole))
+    if most == kept < total:
+        frame.attrs["caption"] += f"; the leading {kept:,} of {total:,} markers"
 
 
 class Picture:

@@ -22,6 +22,7 @@ SETTINGS = ("outcome", "group", "horizon")
 WITH_C = ("concordance", "compare", "rank", "contrast")
 TEST = ("delta", "delta_se", "delta_low", "delta_high", "statistic", "df", "p", "p_adjusted")
 BLANKED = "This part of the result was blanked by where, so nothing can be said of it."
+_LOWEST = -1.0  # of any C or gain, and so the place of one that is missing
 _OPTIONAL = ("group", "horizon", "group_2", "horizon_2")
 _SPREAD_BY_WHERE = (
     "biomarker",
@@ -154,25 +155,33 @@ def check_top(top: int | None) -> None:
         raise ValueError(f"top must be at least 1, or None for all, not {top!r}.")
 
 
-def leading(result: xr.Dataset, top: int | None, sort: bool = True) -> xr.Dataset:
-    """The `top` markers by C. Over several outcomes or groups, each one's leaders come in turn.
+def leading(result: xr.Dataset, top: int | None, sort: bool = True, by: str = "c") -> xr.Dataset:
+    """The `top` markers by C or a gain in it. Over several settings, each one's come in turn.
 
     Markers that `where` has blanked everywhere are left out.
     """
     check_top(top)
     if "biomarker" not in result.dims:
         return result
-    grid = Grid(result, "biomarker", *SETTINGS)
-    c = grid["c"]
-    present = np.asarray(grid.present().reshape(len(c), -1).any(axis=1))
-    c = np.nan_to_num(c.reshape(len(c), -1), nan=-1.0)
-    best_place = np.argsort(np.argsort(-c, axis=0, kind="stable"), axis=0).min(axis=1)
-    kept = np.lexsort((-c.max(axis=1), np.where(c.max(axis=1) < 0, len(c), best_place)))
-    kept = kept[present[kept]][:top]
+    grid, count = Grid(result, "biomarker", *SETTINGS), result.sizes["biomarker"]
+    values = np.nan_to_num(grid[by].reshape(count, -1), nan=_LOWEST)
+    present, highest = grid.present().reshape(count, -1), values.max(axis=1)
+    best_place = np.argsort(np.argsort(-values, axis=0, kind="stable"), axis=0).min(axis=1)
+    kept = np.lexsort((-highest, np.where(highest == _LOWEST, count, best_place)))
+    kept = kept[present[kept].any(axis=1)][:top]
     if not len(kept):
         raise ValueError(BLANKED)
-    kept = kept[np.argsort(-c[kept].mean(axis=1), kind="stable")] if sort else np.sort(kept)
+    kept = kept[np.argsort(-values[kept].mean(axis=1), kind="stable")] if sort else np.sort(kept)
     return result.isel(biomarker=kept)
+
+
+def top_remark(shown: xr.Dataset, whole: xr.Dataset) -> str:
+    """Such as "Leading 30 of 200 markers", where some were left out for want of room."""
+    kept, total = (part.sizes.get("biomarker", 1) for part in (shown, whole))
+    if kept < total:
+        present = Grid(whole, "biomarker", *SETTINGS).present()
+        total = present.reshape(total, -1).any(axis=1).sum()
+    return f"Leading {kept:,} of {total:,} markers" if kept < total else ""
 
 
 def without_pairs(result: xr.Dataset) -> xr.Dataset:
@@ -266,6 +275,27 @@ class Grid:
             twin_present = present[..., twin_row, twin_column[:, None]]
             has_earlier_twin = has_earlier_twin & (twin_present | (twin_row == rows))
         return np.moveaxis(present & ~has_earlier_twin, (-2, -1), axes)
+
+
+def rows_of(
+    result: xr.Dataset, dims: Iterable[str], columns: Iterable[str], having: str = "note"
+) -> pd.DataFrame:
+    """A tidy table: a row for each cell of `dims` in which the variable `having` is not missing.
+
+    Every cell has a note or a count, unless `where` has blanked it.
+    """
+    grid = Grid(result, *dims)
+    return grid.frame(columns, grid.present(having))
+
+
+def with_limits(name: str, se: bool = False) -> list[str]:
+    """The names of an estimate, of its standard error if `se`, and of its two limits."""
+    return [name, *([f"{name}_se"] if se else []), f"{name}_low", f"{name}_high"]
+
+
+def limits(source: Any, name: str) -> tuple[Any, Any, Any]:
+    """An estimate and its two limits, from a grid, a table, a row or a result."""
+    return source[name], source[f"{name}_low"], source[f"{name}_high"]
 
 
 def _one_copy(variable: xr.Variable, dim: str) -> xr.Variable:

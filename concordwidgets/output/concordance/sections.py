@@ -10,7 +10,7 @@ from concordwidgets.output import follow_up, wording
 from concordwidgets.output.concordance import phrases, tables, tidy
 from concordwidgets.output.concordance.headline import WIDE, headline
 from concordwidgets.output.concordance.sentence import PAIR, only_pair, pair_sentence
-from concordwidgets.output.presentation import MOST_ROWS, Block, Picture, Table
+from concordwidgets.output.presentation import MOST_ROWS, Block, Picture, say_if_cut
 from concordwidgets.output.results import (
     SETTINGS,
     Grid,
@@ -18,7 +18,6 @@ from concordwidgets.output.results import (
     analysis_of,
     dims_of,
     labels_of,
-    leading,
     leading_pairs,
     provenance,
     slices,
@@ -55,21 +54,6 @@ def _has_follow_up(result: xr.Dataset) -> bool:
     return bool(pd.notna(result.variables["horizon_used"].values).any())
 
 
-def _say_if_cut(frame: pd.DataFrame, shown: xr.Dataset, whole: xr.Dataset, most: int) -> None:
-    kept, total = (each.sizes.get("biomarker", 1) for each in (shown, whole))
-    if most == kept < total:
-        frame.attrs["caption"] += f"; the leading {kept:,} of {total:,} markers"
-
-
-def _table(result: xr.Dataset, table: Table, variable: str = "c") -> pd.DataFrame:
-    """A table with the leading markers first, cut short if it would be too long."""
-    cells = result[variable].size // result.sizes.get("biomarker", 1)
-    most = int(np.clip(MOST_ROWS // cells, 1, _LISTED_MARKERS))
-    frame = table.printed(shown := leading(result, most))
-    _say_if_cut(frame, shown, result, most)
-    return frame
-
-
 def _estimates(result: xr.Dataset) -> Iterator[Block]:
     result = without_pairs(result)
     latest, name = _at_last_horizon(result), wording.measure(result)
@@ -85,7 +69,8 @@ def _estimates(result: xr.Dataset) -> Iterator[Block]:
         for part in filter(_has_follow_up, _by_outcome(result)):
             caption = f"{name} over horizons for {wording.setting(part, SETTINGS[:2])}."
             yield Picture(f"{caption} Intervals are pointwise.", "horizons", part)
-    yield _table(result, tables.RANKS if "rank" in result else tables.MARKERS)
+    table = tables.RANKS if "rank" in result else tables.MARKERS
+    yield table.of_leaders(result, "c", most=_LISTED_MARKERS)
 
 
 def concordance(result: xr.Dataset) -> Iterator[Block]:
@@ -133,7 +118,7 @@ def _pairs(result: xr.Dataset) -> Iterator[Block]:
         most = _LISTED_MARKERS if few_named else _PAIRED_MARKERS
         frame = tables.PAIRS.printed(shown := leading_pairs(part, most))
         frame.attrs["caption"] += f": {wording.setting(part, SETTINGS[:2])}"
-        _say_if_cut(frame, shown, part, most)
+        say_if_cut(frame, shown, part, most)
         if len(frame):
             yield frame
 
@@ -174,7 +159,7 @@ def contrast(result: xr.Dataset) -> Iterator[Block]:
         for part in _parts(_at_last_horizon(result), others):
             if Grid(part, *SETTINGS, "biomarker", sides[1]).distinct(*sides).any():
                 yield Picture(caption, "differences", part)
-        yield _table(result, tables.CONTRASTS, "delta")
+        yield tables.CONTRASTS.of_leaders(result, "delta", most=_LISTED_MARKERS)
     yield from _estimates(result)
 
 

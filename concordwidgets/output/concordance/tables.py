@@ -14,12 +14,15 @@ from concordwidgets.output.journal import (
     Columns,
     assemble,
     correction_note,
+    counts,
     each,
     intervals,
+    numbers,
+    p_column,
     p_values,
 )
 from concordwidgets.output.presentation import Table
-from concordwidgets.output.results import SETTINGS, Result, alpha_of, labels_of, provenance
+from concordwidgets.output.results import SETTINGS, Result, labels_of, provenance
 
 
 def _directions(tidy: pd.DataFrame, result: xr.Dataset) -> list[str]:
@@ -69,16 +72,16 @@ def _horizons(tidy: pd.DataFrame, result: xr.Dataset, shown: pd.Series) -> Colum
     cut = shown & (limited | (tidy.get("horizon_cut", 0) == 1))
     columns = {"Horizon used": list(ends.where(cut, "all follow-up").where(shown, formats.MISSING))}
     if cut.any():
-        columns["At risk"] = each(formats.count, tidy["at_risk"].where(cut))
+        columns["At risk"] = counts(tidy["at_risk"].where(cut))
     return columns
 
 
 def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     """Each marker's C, and its rank if the result has ranks."""
     name, made = wording.measure(result), provenance(result)
-    columns = {"n": each(formats.count, tidy["n"])}
+    columns = {"n": counts(tidy["n"])}
     if tidy["horizon_used"].notna().any():
-        columns["Events"] = each(formats.count, tidy["events"].where(tidy["horizon_used"].notna()))
+        columns["Events"] = counts(tidy["events"].where(tidy["horizon_used"].notna()))
     columns |= _horizons(tidy, result, tidy["c"].notna())
     columns["Direction"] = _directions(tidy, result)
     columns[f"{name} ({wording.confidence(result)})"] = intervals(tidy, "c", digits)
@@ -94,7 +97,7 @@ def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
     if "c_p_adjusted" in tidy:
         corrected = wording.correction(result, screening=True)
         head = "Corrected p" if corrected else "p"
-        columns[head] = each(formats.p_value, tidy["c_p_adjusted"], alpha=made.alpha)
+        columns[head] = p_column(tidy["c_p_adjusted"], result)
         footnotes.append(f"{head}: against 0.5" + (f", after {corrected}." if corrected else "."))
     if "rank" in tidy:
         columns[f"Rank ({formats.percent(made.level)} limits)"] = intervals(tidy, "rank", 0)
@@ -113,9 +116,9 @@ def winners(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
     name = wording.measure(result)
     columns = {
         f"Highest {name}": [winner or "none" for winner in tidy["winner"]],
-        name: each(formats.number, tidy["winner_c"], digits=digits),
-        f"Corrected {name}": each(formats.number, tidy["winner_c_corrected"], digits=digits),
-        "p, any difference": each(formats.p_value, tidy["global_p"], alpha=alpha_of(result)),
+        name: numbers(tidy["winner_c"], digits),
+        f"Corrected {name}": numbers(tidy["winner_c_corrected"], digits),
+        "p, any difference": p_column(tidy["global_p"], result),
     }
     note = f"The corrected {name} allows for the marker's having been picked as the highest."
     footnotes = [note, phrases.horizon_note(result)]
@@ -125,8 +128,8 @@ def winners(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
 def _differences(tidy: pd.DataFrame, result: xr.Dataset, digits: int, first: str) -> Columns:
     name = wording.measure(result)
     return {
-        name: each(formats.number, tidy[first], digits=digits),
-        f"Versus {name}": each(formats.number, tidy[f"versus_{first}"], digits=digits),
+        name: numbers(tidy[first], digits),
+        f"Versus {name}": numbers(tidy[f"versus_{first}"], digits),
         f"Difference ({wording.delta_confidence(result)})": intervals(tidy, "delta", digits),
         **p_values(tidy, result),
     }
@@ -134,7 +137,7 @@ def _differences(tidy: pd.DataFrame, result: xr.Dataset, digits: int, first: str
 
 def pairs(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     """Each pair's difference in C."""
-    columns = {"n": each(formats.count, tidy["pair_n"])}
+    columns = {"n": counts(tidy["pair_n"])}
     if "pair_horizon" in tidy:
         ends = tidy.groupby([dim for dim in SETTINGS if dim in tidy])["pair_horizon"]
         if (ends.nunique() > 1).any():
@@ -173,7 +176,7 @@ def covariances(tidy: pd.DataFrame, result: xr.DataArray, digits: int) -> pd.Dat
     """Each entry of the covariance matrix."""
     largest = np.nan_to_num(tidy["covariance"].abs().max())
     decimals = formats.decimals_for(largest, digits + 1)
-    columns = {"Covariance": each(formats.number, tidy["covariance"], digits=decimals)}
+    columns = {"Covariance": numbers(tidy["covariance"], decimals)}
     caption = f"Covariance of the estimates of {wording.c_name(result)}"
     return _assemble(tidy, result, columns, caption, [phrases.horizon_note(result)])
 
@@ -181,9 +184,9 @@ def covariances(tidy: pd.DataFrame, result: xr.DataArray, digits: int) -> pd.Dat
 def follow_up(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     """How much information each outcome has."""
     columns = {
-        "n": each(formats.count, tidy["n"]),
-        "Events": each(formats.count, tidy["events"]),
-        "Effective events": each(formats.number, tidy["effective_events"], digits=1),
+        "n": counts(tidy["n"]),
+        "Events": counts(tidy["events"]),
+        "Effective events": numbers(tidy["effective_events"], 1),
         **_horizons(tidy, result, tidy["n"] > 1),
     }
     note = "Effective events: so many equally weighted events would carry as much information."
@@ -193,8 +196,8 @@ def follow_up(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFra
 def weights(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     """The largest event weights."""
     columns = {
-        "Weight over the mean": each(formats.number, tidy["largest_weight"], digits=2),
-        "Share of pair weight (%)": each(formats.number, 100 * tidy["largest_share"], digits=2),
+        "Weight over the mean": numbers(tidy["largest_weight"], 2),
+        "Share of pair weight (%)": numbers(100 * tidy["largest_share"], 2),
     }
     return _assemble(
         tidy, result, columns, "The largest event weights", [phrases.horizon_note(result)]
@@ -205,8 +208,8 @@ def censoring(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFra
     """The censoring curves."""
     columns = {
         times.time_axis(result): each(formats.plain, tidy["time"]),
-        "Uncensored": each(formats.number, tidy["censoring_survival"], digits=digits),
-        "At risk": each(formats.count, tidy["curve_at_risk"]),
+        "Uncensored": numbers(tidy["censoring_survival"], digits),
+        "At risk": counts(tidy["curve_at_risk"]),
     }
     return assemble(tidy, columns, "Probability of remaining uncensored")
 
@@ -215,8 +218,8 @@ def influences(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFr
     """The most influential subjects or clusters."""
     decimals = formats.decimals_for(tidy["influence"].abs().max(), digits)
     columns = {
-        "Influence": each(formats.number, tidy["influence"], digits=decimals),
-        "Share of variance (%)": each(formats.number, 100 * tidy["variance_share"], digits=1),
+        "Influence": numbers(tidy["influence"], decimals),
+        "Share of variance (%)": numbers(100 * tidy["variance_share"], 1),
     }
     name = wording.measure(result)
     caption = f"The largest influences on the difference in {name}: {phrases.influence_on(result)}"

@@ -7,7 +7,7 @@ import xarray as xr
 from concordwidgets.analysis.concordance.diagnostics import FEWEST_ON_A_CURVE
 from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP
 from concordwidgets.output.concordance.phrases import pair_notes
-from concordwidgets.output.results import SETTINGS, TEST, Grid, provenance
+from concordwidgets.output.results import SETTINGS, TEST, Grid, provenance, rows_of
 
 C = ("c", "c_se", "c_low", "c_high", "c_p", "c_p_adjusted", "c_df")
 DIRECTION = ("direction", "direction_declared")
@@ -91,8 +91,8 @@ def follow_up(result: xr.Dataset) -> pd.DataFrame:
 
 def weights(result: xr.Dataset) -> pd.DataFrame:
     """A row for each of an outcome's largest event weights."""
-    grid = Grid(result, *SETTINGS, "place")
-    return grid.frame(["largest_weight", "largest_share"], pd.notna(grid["largest_weight"]))
+    columns = ["largest_weight", "largest_share"]
+    return rows_of(result, (*SETTINGS, "place"), columns, having="largest_weight")
 
 
 def censoring(result: xr.Dataset) -> pd.DataFrame:
@@ -104,8 +104,7 @@ def censoring(result: xr.Dataset) -> pd.DataFrame:
 
 def influences(result: xr.Dataset) -> pd.DataFrame:
     """A row for each influential subject or cluster."""
-    grid = Grid(result, unit_of(result))
-    return grid.frame(["influence", "variance_share"], grid.present("influence"))
+    return rows_of(result, [unit_of(result)], ["influence", "variance_share"], having="influence")
 
 
 def unit_of(result: xr.Dataset) -> str:

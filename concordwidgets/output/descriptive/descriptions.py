@@ -57,8 +57,7 @@ def journal_counts(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Da
     columns = {"Kind": tidy["kind"].tolist()} if "kind" in tidy else {}
     for name, head in {"n": "n", "missing": "Missing", **_MARKER_COUNTS, **_OUTCOME_COUNTS}.items():
         if name in ("n", "missing") or (name in tidy and (name == "events" or tidy[name].any())):
-            counts = tidy[name].astype(float)
-            columns[head] = ["" if pd.isna(count) else formats.count(count) for count in counts]
+            columns[head] = journal.blank_if_missing(journal.counts(tidy[name].astype(float)))
     footnotes = []
     if "events" in tidy and tidy["events"].notna().any():
         medians = zip(tidy["events"], tidy["median_follow_up"], tidy["unit"], strict=True)

@@ -9,20 +9,19 @@ import xarray as xr
 
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.engine.descriptive.roc import MEASURES
-from concordwidgets.output import designs, follow_up, formats, journal, wording
+from concordwidgets.output import designs, findings, follow_up, formats, journal, wording
 from concordwidgets.output.descriptive import phrases
 from concordwidgets.output.descriptive.phrases import CELL
 from concordwidgets.output.presentation import Block, Picture, Presentation, Table
-from concordwidgets.output.results import Grid, choose, labels_of, leading, single, slices
+from concordwidgets.output.results import Grid, choose, labels_of, leading, rows_of, single, slices
 
 _HEADS = dict(zip(MEASURES, ["Sensitivity", "Specificity", "PPV", "NPV"], strict=True))
 
 
 def markers(result: xr.Dataset) -> pd.DataFrame:
     """A row for each marker."""
-    grid = Grid(result, *CELL)
     columns = ["c", "c_se", "c_low", "c_high", "direction", "n", "cases", "controls", "prevalence"]
-    return grid.frame([*columns, "horizon_used", "note"], pd.notna(grid["note"]))
+    return rows_of(result, CELL, [*columns, "horizon_used", "note"])
 
 
 def cutoffs(result: xr.Dataset) -> pd.DataFrame:
@@ -37,8 +36,8 @@ def cutoffs(result: xr.Dataset) -> pd.DataFrame:
 def _journal_markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     columns = {
         f"AUC ({wording.confidence(result)})": journal.intervals(tidy, "c", digits),
-        "Cases": journal.each(formats.count, tidy["cases"]),
-        "Controls": journal.each(formats.count, tidy["controls"]),
+        "Cases": journal.counts(tidy["cases"]),
+        "Controls": journal.counts(tidy["controls"]),
     }
     return journal.assemble(tidy, columns, "Area under the ROC curve", [wording.directions(result)])
 
@@ -75,11 +74,11 @@ def finding(result: xr.Dataset, **labels: Any) -> str:
     )
     text = [
         f"For {setting}{wording.subgroup(cell)}, the AUC of {marker} was "
-        f"{phrases.told(area, 'c', cell, formats.number)}, from {cases} and {controls}."
+        f"{findings.estimate(cell, area, 'c')}, from {cases} and {controls}."
     ]
     for _, row in cutoffs(cell).dropna(subset="sensitivity").sort_values("cutoff").iterrows():
         sensitivity, specificity = (
-            phrases.told(row, name, cell, phrases.percent) for name in MEASURES[:2]
+            findings.estimate(cell, row, name, percent=True) for name in MEASURES[:2]
         )
         stated = row["stated_specificity"]
         why = "" if np.isnan(stated) else f", chosen for a specificity of {formats.percent(stated)}"

@@ -12,10 +12,10 @@ from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.descriptive import phrases
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable
-from concordwidgets.output.results import Grid, analysis_of, choose, labels_of, leading
+from concordwidgets.output.results import Grid, choose, labels_of, leading
 
 
-@shareable
+@shareable("roc")
 def roc(
     result: xr.Dataset,
     biomarker: Hashable | list | None = None,
@@ -42,7 +42,6 @@ def roc(
     -------
     matplotlib.figure.Figure
     """
-    analysis_of(result, "roc")
     result = choose(result, biomarker=biomarker, outcome=outcome)
     drawn = panels.panels(result, ["outcome"], ax, (4.4, 4.6))
     for part, each in drawn:
@@ -61,7 +60,7 @@ def _curves(ax: Axes, result: xr.Dataset) -> None:
     names, lines, texts = style.labels(areas.labels["biomarker"], 18), [], []
     ax.plot([0, 1], [0, 1], **style.REFERENCE)
     for k in np.flatnonzero(~np.isnan(areas["c"])):
-        look = phrases.line_look(int(k))
+        look = panels.line_look(int(k))
         rates = curves["false_positive_rate"][k], curves["true_positive_rate"][k]
         lines += ax.plot(*rates, lw=1.5, clip_on=False, **look)
         points = 1 - cuts["specificity"][k], cuts["sensitivity"][k]

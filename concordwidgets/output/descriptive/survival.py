@@ -1,7 +1,6 @@
 """Tables and words for outcomes in groups of a marker."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,21 @@ import xarray as xr
 
 from concordwidgets.analysis.descriptive.provenance import SurvivalProvenance
 from concordwidgets.analysis.descriptive.survival import DISTRIBUTION, INCIDENCE, SURVIVAL
-from concordwidgets.output import designs, follow_up, formats, journal, wording
+from concordwidgets.output import designs, findings, follow_up, formats, journal, wording
 from concordwidgets.output.descriptive import phrases
 from concordwidgets.output.descriptive.phrases import CELL
 from concordwidgets.output.presentation import Block, Picture, Presentation, Table
-from concordwidgets.output.results import Grid, alpha_of, choose, labels_of, single, slices
+from concordwidgets.output.results import (
+    Grid,
+    alpha_of,
+    choose,
+    labels_of,
+    rows_of,
+    single,
+    slices,
+    with_limits,
+)
 
-_LIMITS = ("", "_se", "_low", "_high")
 _PARTS = {2: "halves", 3: "thirds", 4: "quarters", 5: "fifths", 10: "tenths"}
 
 
@@ -25,8 +32,7 @@ def is_timed(result: xr.Dataset) -> bool:
 
 
 def _rows(result: xr.Dataset, dims: list[str], columns: list[str], needed: str) -> pd.DataFrame:
-    grid = Grid(result, *CELL, "band", *dims)
-    rows = grid.frame(["label", *columns], ~np.isnan(grid[needed]))
+    rows = rows_of(result, (*CELL, "band", *dims), ["label", *columns], having=needed)
     return rows.drop(columns="tick", errors="ignore")
 
 
@@ -36,12 +42,12 @@ def groups(result: xr.Dataset) -> pd.DataFrame:
     grid = Grid(result, *CELL, "band")
     empty = np.isnan(grid["n"]).all(axis=-1, keepdims=True) & pd.notna(grid["note"])
     keep = ~np.isnan(grid["n"]) | (empty & (np.arange(grid.sizes["band"]) == 0))
-    return grid.frame([*columns, *(f"mean{part}" for part in _LIMITS), "note"], keep)
+    return grid.frame([*columns, *with_limits("mean", se=True), "note"], keep)
 
 
 def times(result: xr.Dataset) -> pd.DataFrame:
     """A row for each group and time at which it has an estimate."""
-    columns = ["shows", "time", "at_risk", *(f"probability{part}" for part in _LIMITS)]
+    columns = ["shows", "time", "at_risk", *with_limits("probability", se=True)]
     return _rows(
         result, ["tick"], columns + ["time_unit"] * ("time_unit" in result.coords), "probability"
     )
@@ -49,24 +55,20 @@ def times(result: xr.Dataset) -> pd.DataFrame:
 
 def shares(result: xr.Dataset) -> pd.DataFrame:
     """A row for each group and grade of an outcome."""
-    columns = ["category_name", *(f"share{part}" for part in _LIMITS)]
+    columns = ["category_name", *with_limits("share", se=True)]
     return _rows(result, ["category"], columns, "share")
-
-
-def _blank_if_missing(cells: list[str]) -> list[str]:
-    return ["" if cell == formats.MISSING else cell for cell in cells]
 
 
 def _journal_groups(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     columns = {"Values": tidy["label"].fillna("").tolist()}
     for name, head in {"n": "n", "events": "Events", "competing": "Competing events"}.items():
         if name == "n" or tidy[name].any():
-            columns[head] = _blank_if_missing(journal.each(formats.count, tidy[name]))
+            columns[head] = journal.blank_if_missing(journal.counts(tidy[name]))
     footnotes = []
     if tidy["p"].notna().any():
         first = tidy["p"].where(~tidy.duplicated(list(CELL)))
-        p = journal.each(formats.p_value, first, alpha=alpha_of(result))
-        columns["Log-rank p"] = _blank_if_missing(p)
+        p = journal.p_column(first, result)
+        columns["Log-rank p"] = journal.blank_if_missing(p)
         footnotes.append("Each p-value compares all of a marker's groups, and is not corrected.")
         if tidy["competing"].any():
             footnotes.append("Where events compete, it tests the cause-specific hazard.")
@@ -78,7 +80,7 @@ def _journal_groups(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
             "Median (IQR)": ["median", "q1", "q3"],
         }.items():
             cells = journal.each(formats.interval, *(tidy[name] for name in names), decimals)
-            columns[head] = _blank_if_missing(cells)
+            columns[head] = journal.blank_if_missing(cells)
     return journal.assemble(tidy, columns, "Outcomes in groups of each marker", footnotes)
 
 
@@ -88,7 +90,7 @@ def _journal_times(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Da
     columns = {
         "Values": tidy["label"].tolist(),
         "Time": journal.each(formats.time, tidy["time"], units),
-        "At risk": journal.each(formats.count, tidy["at_risk"]),
+        "At risk": journal.counts(tidy["at_risk"]),
     }
     for shows in dict.fromkeys(tidy["shows"]):
         cells = np.where(tidy["shows"] == shows, phrases.percents(tidy, "probability", digits), "")
@@ -142,18 +144,15 @@ def finding(result: xr.Dataset, **labels: Any) -> str:
         time = enough.max() if len(enough) else fewest.index.min()
         what = f"{labels_of(cell, 'shows')[0]} at {follow_up.time(cell, time)}"
         at_time = rows[rows["time"] == time].iterrows()
-        told = [phrases.told(row, "probability", cell, phrases.percent) for _, row in at_time]
+        told = [findings.estimate(cell, row, "probability", percent=True) for _, row in at_time]
     elif (rows := shares(cell))["category_name"].nunique() == 2:
         yes = rows["category_name"][rows["category"].idxmax()]
         rows = rows.query("band in @ends.band and category_name == @yes").sort_values("band")
         what = f"the share with the value {yes}"
-        told = [phrases.told(row, "share", cell, phrases.percent) for _, row in rows.iterrows()]
+        told = [findings.estimate(cell, row, "share", percent=True) for _, row in rows.iterrows()]
     else:
-        write = partial(formats.number, digits=formats.decimals_for(ends["mean"].abs().max()))
-        what, told = (
-            "the mean",
-            [phrases.told(row, "mean", cell, write) for _, row in ends.iterrows()],
-        )
+        what, digits = "the mean", formats.decimals_for(ends["mean"].abs().max())
+        told = [findings.estimate(cell, row, "mean", digits) for _, row in ends.iterrows()]
     test = log_rank_words(cell, bands["p"].iloc[0])
     test = test and f"; over all groups, {test}"
     return (

@@ -8,7 +8,6 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.transforms import offset_copy
 
 from concordwidgets.analysis.descriptive.survival import INCIDENCE
 from concordwidgets.output import follow_up, formats, wording
@@ -17,12 +16,11 @@ from concordwidgets.output.descriptive.phrases import CELL
 from concordwidgets.output.descriptive.survival import conditional, is_timed, log_rank_words
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable
-from concordwidgets.output.results import Grid, analysis_of, choose, labels_of
+from concordwidgets.output.drawing.ticks import at_risk
+from concordwidgets.output.results import Grid, choose, labels_of
 
-_ROW = 12.0  # points, of a line of numbers at risk
 
-
-@shareable
+@shareable("survival")
 def survival(
     result: xr.Dataset,
     biomarker: Hashable | None = None,
@@ -50,7 +48,6 @@ def survival(
     -------
     matplotlib.figure.Figure
     """
-    analysis_of(result, "survival")
     result = choose(result, biomarker=biomarker, outcome=outcome)
     alone = all(len(labels_of(result, dim)) == 1 for dim in CELL)
     height = 3.7 + 0.17 * len(labels_of(result, "band"))
@@ -86,7 +83,7 @@ def _curves(ax: Axes, cell: xr.Dataset, intervals: bool) -> None:
     ticks = table["time"][0, has_tick]
     axis, scale = follow_up.scaled_axis(cell, ticks)
     time, labels = curves["curve_time"][0] / scale, Grid(cell, "band")["label"].tolist()
-    looks, lines = [phrases.line_look(band - 1) for band in curves.labels["band"]], []
+    looks, lines = [panels.line_look(band - 1) for band in curves.labels["band"]], []
     for k, look in enumerate(looks):
         lines += ax.step(time, curves["curve"][k], where="post", lw=1.5, clip_on=False, **look)
         if intervals:
@@ -111,21 +108,8 @@ def _curves(ax: Axes, cell: xr.Dataset, intervals: bool) -> None:
         title_fontsize=style.SMALL_FONT,
         handlelength=2.6,
     )
-
-    def write(x: float, row: int, text: str, left: float = 0, **look: object) -> None:
-        """Under the axis, so that the numbers also come with a user's own axes."""
-        place = offset_copy(
-            ax.get_xaxis_transform(), style.figure_of(ax), -left, -36 - _ROW * row, "points"
-        )
-        ax.text(x, 0, text, {"fontsize": style.SMALL_FONT, "va": "top", **look}, transform=place)
-
-    start = ax.get_xlim()[0]
-    room = 6 + 2.6 * len(formats.count(np.nanmax(table["at_risk"])))
-    write(start, 0, "At risk", room, ha="right", color=style.INK, weight="bold")
-    for row, (label, look) in enumerate(zip(labels, looks, strict=True), 1):
-        write(start, row, label, room, ha="right", color=look["color"])
-        for tick, count in zip(ticks / scale, table["at_risk"][row - 1, has_tick], strict=True):
-            write(tick, row, formats.count(count), ha="center", color=style.INK)
+    colours = [look["color"] for look in looks]
+    at_risk(ax, ticks / scale, table["at_risk"][:, has_tick], labels, colours)
 
 
 def _name_groups(ax: Axes, cell: xr.Dataset) -> np.ndarray:

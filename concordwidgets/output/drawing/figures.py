@@ -12,7 +12,7 @@ from matplotlib.text import Text
 
 from concordwidgets.output import wording
 from concordwidgets.output.drawing import panels, style
-from concordwidgets.output.results import Result, checked, naming_lost_variables
+from concordwidgets.output.results import analysis_of, checked, naming_lost_variables
 
 Plot = TypeVar("Plot", bound=Callable[..., Figure])
 
@@ -21,15 +21,29 @@ SINGLE_SUBJECTS: set[str] = set()
 _WAITED_FOR = ("pair", "scatter")  # the workbench draws these at every click
 
 
-def shareable(plot: Plot) -> Plot:
-    """Make a public figure of a function whose first argument is a result or the data."""
+def shareable(*analyses: str) -> Callable[[Plot], Plot]:
+    """Make a public figure of a function whose first argument is a result of one of `analyses`.
+
+    With none named, that argument is the data.
+    """
+    return functools.partial(_public, analyses, False)
+
+
+def shows_subjects(*analyses: str) -> Callable[[Plot], Plot]:
+    """As `shareable`, for a figure that draws or names single subjects."""
+    return functools.partial(_public, analyses, True)
+
+
+def _public(analyses: tuple[str, ...], of_subjects: bool, plot: Plot) -> Plot:
+    if of_subjects:
+        SINGLE_SUBJECTS.add(plot.__name__)
 
     @functools.wraps(plot)
     def public(*arguments: Any, **options: Any) -> Figure:
-        name = "data" if "data" in options else "result"
-        drawn, *rest = arguments or [options.pop(name, None)]
-        lines = []
-        if isinstance(drawn, Result) and "analysis" in drawn.attrs:
+        drawn, *rest = arguments or [options.pop("result" if analyses else "data", None)]
+        ax, lines = options.get("ax"), []
+        if analyses:
+            analysis_of(drawn, *analyses)
             drawn = checked(drawn)
             lines.append(", ".join(wording.qualifiers(drawn)))
         with style.house_style(), naming_lost_variables():
@@ -37,20 +51,14 @@ def shareable(plot: Plot) -> Plot:
             if subgroup := wording.subgroup_of(drawn):
                 lines.insert(0, f"subgroup: {subgroup}")
             if text := "; ".join(filter(None, lines)):
-                _head(figure, options.get("ax"), text[0].upper() + text[1:])
-            if plot.__name__ in _WAITED_FOR and options.get("ax") is None:
+                _head(figure, ax, text[0].upper() + text[1:])
+            if plot.__name__ in _WAITED_FOR and ax is None:
                 style.lay_out_once(figure.axes[0])
-        if options.get("ax") is not None:
-            _suit_background(options["ax"])
+        if ax is not None:
+            _suit_background(ax)
         return figure
 
     return cast(Plot, public)
-
-
-def shows_subjects(plot: Plot) -> Plot:
-    """As `shareable`, for a figure that draws or names single subjects."""
-    SINGLE_SUBJECTS.add(plot.__name__)
-    return shareable(plot)
 
 
 def _suit_background(ax: Axes) -> None:

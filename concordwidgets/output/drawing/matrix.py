@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, Normalize
-from matplotlib.ticker import MaxNLocator
 
 from concordwidgets.output import formats
 from concordwidgets.output.drawing import panels, style
+from concordwidgets.output.drawing.ticks import round_ticks
 
 # Vermilion through white to blue, whose ends stay apart under every common colour blindness.
 DIVERGING = LinearSegmentedColormap.from_list(
@@ -57,9 +57,7 @@ def paint(
         image = ax.imshow(shown, DIVERGING, scale, aspect="auto", interpolation="nearest")
     length = min(1.0, 2.6 / room[1])
     bar_axes = ax.inset_axes((1 + 0.12 / room[0], 1 - length, 0.13 / room[0], length))
-    bar = style.figure_of(ax).colorbar(
-        image, cax=bar_axes, ticks=MaxNLocator(4, steps=[1, 2, 5, 10])
-    )
+    bar = style.figure_of(ax).colorbar(image, cax=bar_axes, ticks=round_ticks(4))
     bar.set_label(label, fontsize=style.FONT, color=style.INK)
     bar_axes.spines[:].set_visible(False)
     bar_axes.tick_params(labelsize=style.SMALL_FONT, color=style.GREY, labelcolor=style.INK)

@@ -104,6 +104,11 @@ def series_look(place: int) -> style.Look:
     return {"color": style.COLOURS[turn], "marker": style.SHAPES[(turn + lap) % len(style.SHAPES)]}
 
 
+def line_look(place: int) -> style.Look:
+    """A colour and a dash, so that curves can be told apart in grey too."""
+    return {"color": series_look(place)["color"], "ls": style.DASHES[place % len(style.DASHES)]}
+
+
 def dot(colour: str, marker: str = "o", filled: bool = True, line: bool = True) -> Line2D:
     """A legend's symbol."""
     face = colour if filled else "white"

@@ -1,19 +1,20 @@
 """Estimates with their intervals, a row for each, as in a forest plot."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgb
-from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import offset_copy
 
 from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.drawing import panels, style
-from concordwidgets.output.results import SETTINGS, dims_of, slices
+from concordwidgets.output.drawing.ticks import round_ticks
+from concordwidgets.output.results import SETTINGS, dims_of, limits, slices
 
 _MOST_SERIES = 14
 _MOST_LINES = 70  # of numbers beside one panel
@@ -32,30 +33,47 @@ class Rows:
     estimate: np.ndarray
     low: np.ndarray
     high: np.ndarray
-    marked: np.ndarray
-    remarks: Sequence[str] = ()  # written after each row's numbers
-    present: np.ndarray | None = None  # a row that is not was left out, and is not "NA"
+    marked: np.ndarray | bool = True
+    texts: Sequence[str] = ()  # written beside the panel
+    shift: np.ndarray | float = 0.0  # down from the middle of each row, in rows
+    color: str = style.BLUE
+    marker: str = "o"
 
-    def draw(self, ax: Axes, places: np.ndarray, color: str, marker: str, small: bool) -> None:
-        for chosen, face, strength in ((self.marked, color, 1.0), (~self.marked, "white", 0.45)):
-            x, y = self.estimate[chosen], places[chosen]
+    @classmethod
+    def of(
+        cls,
+        source: Any,
+        name: str,
+        marked: np.ndarray | bool = True,
+        digits: int = 3,
+        remarks: Sequence[str] = (),
+        present: np.ndarray | bool = True,
+    ) -> Self:
+        """The variable `name` of a grid or table, with its numbers and `remarks` as the texts.
+
+        A row that is not `present` was left out by the user, and so is not called "NA".
+        """
+        estimate, low, high = map(np.asarray, limits(source, name))
+        rows = zip(estimate, low, high, strict=True)
+        texts = [formats.interval(*row, digits).replace("-", "−") for row in rows]
+        if remarks:
+            texts = [f"{text}  {remark}" for text, remark in zip(texts, remarks, strict=True)]
+        return cls(estimate, low, high, marked, np.where(present, texts, "").tolist())
+
+    @property
+    def places(self) -> np.ndarray:
+        return np.arange(len(self.estimate)) + self.shift
+
+    def draw(self, ax: Axes, small: bool = False) -> None:
+        marked, color = np.broadcast_to(self.marked, self.estimate.shape), self.color
+        for chosen, face, strength in ((marked, color, 1.0), (~marked, "white", 0.45)):
+            x, y = self.estimate[chosen], self.places[chosen]
             line = _tint(color, strength * (0.4 if small else 1))
             ax.hlines(y, self.low[chosen], self.high[chosen], [line], lw=0.6 if small else 1.3)
-            look: style.Look = (
-                {"ms": 2, "mew": 0, "mfc": _tint(color, strength)}
-                if small
-                else {"ms": 5, "mfc": face}
-            )
-            ax.plot(
-                x, y, marker=marker, color=color, ls="none", clip_on=False, in_layout=False, **look
-            )
-
-    def texts(self, digits: int) -> list[str]:
-        rows = zip(self.estimate, self.low, self.high, strict=True)
-        texts = [formats.interval(*row, digits).replace("-", "−") for row in rows]
-        if self.remarks:
-            texts = [f"{text}  {remark}" for text, remark in zip(texts, self.remarks, strict=True)]
-        return texts if self.present is None else np.where(self.present, texts, "").tolist()
+            look: style.Look = {"marker": self.marker, "color": color, "ms": 5, "mfc": face}
+            if small:
+                look |= {"ms": 2, "mew": 0, "mfc": _tint(color, strength)}
+            ax.plot(x, y, ls="none", clip_on=False, in_layout=False, **look)
 
 
 def beside(
@@ -68,6 +86,34 @@ def beside(
         ax.text(1, row, text, transform=shifted, color=style.INK, **look)
 
 
+def draw_panel(
+    ax: Axes,
+    names: Sequence[str],
+    series: Sequence[Rows],
+    reference: float | None,
+    instead: str,
+    room: float | None,
+) -> bool:
+    """One panel of a forest plot. Returns whether its rows have room for their names and texts.
+
+    `instead` and `room` are as for `panels.name_rows`.
+    """
+    font = panels.name_rows(ax, names, instead, room)
+    crowded = sum(bool(rows.texts) for rows in series) > 1
+    for rows in series:
+        rows.draw(ax, small=not font)
+        if font and crowded:
+            beside(ax, rows.texts, min(font, 7.5), rows.places)
+        elif font:
+            beside(ax, rows.texts, font)
+    if reference is not None:
+        ax.axvline(reference, **style.REFERENCE, zorder=1 if font else 3)
+    ax.spines["left"].set_visible(not font)
+    style.grid(ax, "x")
+    ax.xaxis.set_major_locator(round_ticks())
+    return bool(font)
+
+
 def draw_rows(
     result: xr.Dataset,
     names: list[str],
@@ -76,7 +122,6 @@ def draw_rows(
     *,
     label: str,
     reference: float | None,
-    digits: int,
     remark: str,
     marks: tuple[str, str] | None,
     key: Sequence[str] = (),
@@ -98,37 +143,33 @@ def draw_rows(
     numbered &= lines * int(np.prod([result.sizes.get(dim, 1) for dim in apart])) <= _MOST_NUMBERS
     numbered &= ax is None or count == 1 or panels.inches(ax)[1] > 0.14 * lines
     height = panels.rows_height(len(names), max(0.22, (0.15 if numbered else 0.11) * count + 0.08))
-    column = 0.1 + 0.9 * panels.text_width(read(slices(result)[0]).texts(digits)) if numbered else 0
+    column = 0.1 + 0.9 * panels.text_width(read(slices(result)[0]).texts) if numbered else 0
     width = (3.4 if alone else 2.2 if numbered else 2.7) + column
     margin = 0.3 + (panels.text_width(names) if len(names) <= panels.MOST_NAMES else 0.6)
     drawn = panels.panels(result, apart, ax, (width, height + 1.0), margin, share=True)
 
     for part, panel in drawn:
-        font = panels.name_rows(panel, names, "Place in order", height if ax is None else None)
-        for place, series in enumerate(slices(part)):
-            rows = read(series)
-            places = np.arange(len(names)) + (place - (count - 1) / 2) * 0.8 / count
-            rows.draw(panel, places, **panels.series_look(place), small=not font)
-            if numbered and font:
-                beside(panel, rows.texts(digits), font if count == 1 else min(font, 7.5), places)
-            elif count == 1 and np.isnan(rows.estimate).all() and np.all(rows.present):
-                panels.notice(panel, "No estimate")
-        if count > 1 and font:
+        series = [
+            replace(read(each), shift=(k - (count - 1) / 2) * 0.8 / count, **panels.series_look(k))
+            for k, each in enumerate(slices(part))
+        ]
+        untold = count == 1 and np.isnan(series[0].estimate).all() and all(series[0].texts)
+        series = series if numbered else [replace(rows, texts=()) for rows in series]
+        room = height if ax is None else None
+        named = draw_panel(panel, names, series, reference, "Place in order", room)
+        if untold and not (numbered and named):
+            panels.notice(panel, "No estimate")
+        if count > 1 and named:
             for row in range(0, len(names), 2):
                 panel.axhspan(row - 0.5, row + 0.5, color=style.FAINT, alpha=0.4, lw=0, zorder=0)
-        if reference is not None:
-            panel.axvline(reference, **style.REFERENCE, zorder=1 if font else 3)
-        panel.spines["left"].set_visible(not font)
-        panel.grid(axis="x", color=style.FAINT, lw=0.6)
-        panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=not digits))
         panel.set_xlabel(label if alone else label.replace(" (simul", "\n(simul"))
         where = wording.setting(part, [dim for dim in SETTINGS if dim not in together])
         lines_above = where, follow_up.unshared(part), remark
         panels.heading(panel, *lines_above, width=width - 0.2 if ax is None else None)
 
-    limits = np.array([panel.get_xlim() for _, panel in drawn])
+    ends = np.array([panel.get_xlim() for _, panel in drawn])
     for _, panel in drawn:
-        panel.set_xlim(limits.min(), limits.max())
+        panel.set_xlim(ends.min(), ends.max())
     entries: list[tuple[Artist, str]] = []
     if count > 1:
         texts = style.labels([wording.setting(s, together) for s in slices(drawn[0][0])], 50)

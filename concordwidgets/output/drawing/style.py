@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import takewhile
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import matplotlib.figure
 import numpy as np
@@ -26,6 +26,7 @@ ORANGE, SKY = "#E69F00", "#56B4E9"
 INK, GREY, FAINT = "#222222", "#767676", "#E4E4E4"
 COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, INK)
 SHAPES = ("o", "s", "^", "D", "v", "P", "X")
+DASHES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.5, 1.2, 1.5)), (0, (9, 2)))
 FONT, SMALL_FONT = 9.0, 8.0
 SCREEN_DPI = 96
 
@@ -110,6 +111,11 @@ def axes(ax: Axes | None, width: float = 6.5, height: float = 4.0) -> Axes:
         label.set(fontsize=FONT, color=INK)
     ax.set_axisbelow(True)
     return ax
+
+
+def grid(ax: Axes, axis: Literal["x", "y", "both"]) -> None:
+    """Faint lines from the ticks of `axis`."""
+    ax.grid(axis=axis, color=FAINT, lw=0.6)
 
 
 def lay_out_once(ax: Axes) -> None:

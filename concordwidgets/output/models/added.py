@@ -9,12 +9,19 @@ import xarray as xr
 
 from concordwidgets.analysis.models.base import LEAST_SQUARES
 from concordwidgets.analysis.models.provenance import ModelProvenance
-from concordwidgets.output import follow_up, formats, wording
+from concordwidgets.output import findings, follow_up, formats, wording
 from concordwidgets.output.concordance.phrases import horizon_note, outcomes
-from concordwidgets.output.journal import assemble, correction_note, each, intervals, p_values
+from concordwidgets.output.journal import (
+    assemble,
+    correction_note,
+    counts,
+    intervals,
+    numbers,
+    p_values,
+)
 from concordwidgets.output.models import methods, phrases
-from concordwidgets.output.presentation import MOST_ROWS, Block, Picture, Presentation, Table
-from concordwidgets.output.results import SETTINGS, Grid, choose, single, slices
+from concordwidgets.output.presentation import Block, Picture, Presentation, Table
+from concordwidgets.output.results import SETTINGS, Grid, limits, rows_of, single, slices
 
 _COLUMNS = (
     *("model", "n", "events", "scale"),
@@ -35,7 +42,7 @@ _MOST_NAMED = 5
 
 
 def tidy_markers(result: xr.Dataset) -> pd.DataFrame:
-    return phrases.frame(result, (*SETTINGS, "biomarker"), _COLUMNS)
+    return rows_of(result, (*SETTINGS, "biomarker"), _COLUMNS)
 
 
 def tidy_pairs(result: xr.Dataset) -> pd.DataFrame:
@@ -59,9 +66,7 @@ def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
     effects, scales = [], set(tidy["scale"]) - {""}
     for row in tidy.to_dict("records"):
         name, decimals = _effect(row, digits)
-        effects.append(
-            formats.interval(row[name], row[f"{name}_low"], row[f"{name}_high"], decimals)
-        )
+        effects.append(formats.interval(*limits(row, name), decimals))
     head = " ".join([phrases.effect(result).capitalize(), *(scales if len(scales) == 1 else [])])
     columns = {
         **phrases.count_columns(tidy),
@@ -69,7 +74,7 @@ def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
         **({"Scale": list(tidy["scale"])} if len(scales) > 1 else {}),
         **p_values(tidy, result),
         **phrases.gain_columns(tidy, result, digits, "with marker"),
-        "Corrected gain": each(formats.number, tidy["gain_corrected"], digits=digits),
+        "Corrected gain": numbers(tidy["gain_corrected"], digits),
     }
     name, base = wording.measure(result), phrases.base(result)
     footnotes = [
@@ -90,9 +95,9 @@ def pairs(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     made = ModelProvenance.of(result)
     family = result.assign_attrs(family_size=made.pair_family_size)
     columns = {
-        "n": each(formats.count, tidy["pair_n"]),
+        "n": counts(tidy["pair_n"]),
         f"Difference in gain ({wording.confidence(result)})": intervals(tidy, "delta", digits),
-        **p_values(tidy.assign(p=tidy["delta_p"], p_adjusted=tidy["delta_p_adjusted"]), family),
+        **p_values(tidy, family, "delta_p"),
     }
     footnotes = [
         "Both models are fitted to the subjects who have both markers. The test is conservative "
@@ -106,24 +111,16 @@ def pairs(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     return assemble(tidy, columns, caption, footnotes)
 
 
-def _p_phrase(part: xr.Dataset, p: float) -> str:
-    phrase, corrected = (
-        formats.p_phrase(p, ModelProvenance.of(part).alpha),
-        wording.correction(part),
-    )
-    return f"{phrase} after {corrected}" if corrected else phrase
-
-
 def _numbers(part: xr.Dataset, row: Any) -> str:
     name, decimals = _effect(row, 3)
-    effect = phrases.estimate(part, row, name, decimals, row["scale"])
-    tested = "" if np.isnan(row["p"]) else f", {_p_phrase(part, row['p_adjusted'])}"
+    effect = findings.estimate(part, row, name, decimals, row["scale"])
+    tested = "" if np.isnan(row["p"]) else f", {findings.corrected_p(part, row['p_adjusted'])}"
     text = f"{phrases.effect(part)} {effect}{tested}, in {phrases.subjects(row)}."
     if np.isfinite(row["gain"]):
         measure = ", ".join(filter(None, [follow_up.horizon(part), f"the {wording.measure(part)}"]))
         text += (
             f" {measure[0].upper()}{measure[1:]} went from {formats.number(row['base_c'])} to "
-            f"{formats.number(row['c'])}, a gain of {phrases.estimate(part, row, 'gain')}."
+            f"{formats.number(row['c'])}, a gain of {findings.estimate(part, row, 'gain')}."
         )
     return f"{text} {row['note']}".strip()
 
@@ -134,7 +131,7 @@ def _finding(part: xr.Dataset) -> str:
     adds = f"added to {base}" if base else "predicted the outcome"
     tested = tidy[tidy["p"].notna()]
     found = tested[tested["p_adjusted"] <= ModelProvenance.of(part).alpha]
-    opening = f"For {phrases.where(part)}{wording.subgroup(part)},"
+    opening = findings.opening(part, SETTINGS[:2])
     if tested.empty:
         notes = " ".join(list(dict.fromkeys(tidy["note"]))[:3])
         return f"{opening} no marker could be tested. {notes}".strip()
@@ -161,10 +158,7 @@ def _finding(part: xr.Dataset) -> str:
 def _pair_finding(part: xr.Dataset) -> str:
     grid = Grid(single(part, ("biomarker", "versus")), "biomarker", "versus")
     row = grid.frame([*_PAIR_COLUMNS, "pair_note"]).iloc[0]
-    opening, names = (
-        f"For {wording.setting(part)}{wording.subgroup(part)},",
-        [row["biomarker"], row["versus"]],
-    )
+    opening, names = findings.opening(part), [row["biomarker"], row["versus"]]
     if np.isnan(row["delta_p"]):
         return f"{opening} {names[0]} could not be compared with {names[1]}. {row['pair_note']}"
     made, base = ModelProvenance.of(part), phrases.base(part) or "no model"
@@ -172,17 +166,19 @@ def _pair_finding(part: xr.Dataset) -> str:
     if row["delta_p_adjusted"] <= made.alpha:
         more, less = names if row["delta"] > 0 else names[::-1]
         verdict = f"{more} added more to {base} than {less} did"
-    p = _p_phrase(part.assign_attrs(family_size=made.pair_family_size), row["delta_p_adjusted"])
+    p = findings.corrected_p(
+        part.assign_attrs(family_size=made.pair_family_size), row["delta_p_adjusted"]
+    )
     return (
         f"{opening} {verdict}: the gain in {wording.measure(part)} of {names[0]} minus that of "
-        f"{names[1]} was {phrases.estimate(part, row, 'delta')}, "
+        f"{names[1]} was {findings.estimate(part, row, 'delta')}, "
         f"{p}, in the {formats.count(row['pair_n'])} subjects with both."
     )
 
 
 def sentence(result: xr.Dataset, **labels: Any) -> str:
     say = _pair_finding if "versus" in labels else _finding
-    return " ".join(map(say, slices(choose(result, **labels).compute())))
+    return findings.of_each_setting(say)(result, **labels)
 
 
 def section(result: xr.Dataset) -> Iterator[Block]:
@@ -194,14 +190,9 @@ def section(result: xr.Dataset) -> Iterator[Block]:
             yield Picture(f"{effect}, with {confidence}.", "forest", part)
             gain = f"Each marker's gain in {measure} for {wording.setting(part)}"
             yield Picture(f"{gain}, with {confidence}.", "gains", part)
-    count = result.sizes.get("biomarker", 1)
-    for table, name in ((MARKERS, "gain"), (PAIRS, "delta")):
-        if name in result:
-            most = max(1, MOST_ROWS * count // result[name].size)
-            frame = table.printed(phrases.by_gain(result, most))
-            if most < count:
-                frame.attrs["caption"] += f": the leading {most:,} of {count:,} markers"
-            yield frame
+    yield MARKERS.of_leaders(result, "gain", by="gain")
+    if "delta" in result:
+        yield PAIRS.of_leaders(result, "delta", by="gain")
 
 
 MARKERS, PAIRS = Table(tidy_markers, markers), Table(tidy_pairs, pairs)

@@ -10,12 +10,12 @@ import xarray as xr
 from concordwidgets.analysis.models.base import COX, LEAST_SQUARES
 from concordwidgets.analysis.models.frozen import INTERCEPT, Frozen
 from concordwidgets.analysis.models.predict import outcomes_of
-from concordwidgets.output import follow_up, formats, wording
+from concordwidgets.output import findings, follow_up, formats, wording
 from concordwidgets.output.concordance.phrases import horizon_note, outcomes
-from concordwidgets.output.journal import assemble, each, intervals
+from concordwidgets.output.journal import assemble, counts, each, intervals
 from concordwidgets.output.models import methods, phrases
 from concordwidgets.output.presentation import Block, Picture, Presentation, Table
-from concordwidgets.output.results import choose, slices
+from concordwidgets.output.results import rows_of, slices
 
 _COLUMNS = (
     *("model", "n", "events", "base_c", "c", "c_low", "c_high"),
@@ -128,7 +128,7 @@ def scores(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
 
 
 def tidy_outcomes(result: xr.Dataset) -> pd.DataFrame:
-    return phrases.frame(result, ("outcome",), _COLUMNS)
+    return rows_of(result, ("outcome",), _COLUMNS)
 
 
 def performance(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
@@ -140,7 +140,7 @@ def performance(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataF
 
 
 def tidy_markers(result: xr.Dataset) -> pd.DataFrame:
-    frame = phrases.frame(result, ("outcome", "biomarker"), ("kept", "kept_share"))
+    frame = rows_of(result, ("outcome", "biomarker"), ("kept", "kept_share"))
     place = pd.factorize(frame["outcome"])[0]
     return frame.iloc[np.lexsort((-frame["kept_share"], place))].reset_index(drop=True)
 
@@ -156,12 +156,12 @@ def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
 
 
 def tidy_sizes(result: xr.Dataset) -> pd.DataFrame:
-    return phrases.frame(result, ("outcome", "size"), _SIZE_COLUMNS)
+    return rows_of(result, ("outcome", "size"), _SIZE_COLUMNS)
 
 
 def sizes(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     columns = {
-        "Markers": each(formats.count, tidy["size"]),
+        "Markers": counts(tidy["size"]),
         f"Gain ({wording.confidence(result)})": intervals(tidy, "gain_by_size", digits),
     }
     footnotes = [
@@ -173,10 +173,7 @@ def sizes(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
 
 
 def _finding(part: xr.Dataset) -> str:
-    row, opening = (
-        tidy_outcomes(part).iloc[0],
-        f"For {wording.setting(part)}{wording.subgroup(part)},",
-    )
+    row, opening = tidy_outcomes(part).iloc[0], findings.opening(part)
     if np.isnan(row["gain"]):
         return f"{opening} the combined score has no cross-validated result. {row['note']}"
     kept, base = part["biomarker"].values[part["kept"].values == 1], phrases.base(part)
@@ -188,12 +185,8 @@ def _finding(part: xr.Dataset) -> str:
         f"{opening} {'' if row['gain_low'] > 0 else 'the data do not show that '}{verdict}. In "
         f"{phrases.subjects_followed(row)}, the cross-validated {wording.measure(part)} was "
         f"{formats.number(row['c'])} against {formats.number(row['base_c'])}, a gain of "
-        f"{phrases.estimate(part, row, 'gain')}. {phrases.PESSIMISTIC} {row['note']}"
+        f"{findings.estimate(part, row, 'gain')}. {phrases.PESSIMISTIC} {row['note']}"
     ).strip()
-
-
-def sentence(result: xr.Dataset, **labels: Any) -> str:
-    return " ".join(map(_finding, slices(choose(result, **labels))))
 
 
 def section(result: xr.Dataset) -> Iterator[Block]:
@@ -227,7 +220,7 @@ COMBINE = Presentation(
         "scores": SCORES,
     },
     basis=phrases.basis,
-    sentence=sentence,
+    sentence=findings.of_each_setting(_finding),
     methods=methods.combine,
     section=section,
     outcomes=outcomes,

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -10,8 +9,8 @@ from concordwidgets.analysis.models.base import COX, LEAST_SQUARES, LOGISTIC
 from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.output import formats, wording
 from concordwidgets.output.concordance import phrases
-from concordwidgets.output.journal import Columns, each, intervals
-from concordwidgets.output.results import SETTINGS, Grid, Result, labels_of, leading
+from concordwidgets.output.journal import Columns, counts, intervals, numbers
+from concordwidgets.output.results import SETTINGS, Result, labels_of
 
 EFFECTS = {COX: "hazard ratio", LOGISTIC: "odds ratio", LEAST_SQUARES: "slope"}
 PESSIMISTIC = (
@@ -41,16 +40,6 @@ def effect(result: Result) -> str:
     return names.replace("hazard", "cause-specific hazard") if competing else names
 
 
-def estimate(result: Result, row: Any, name: str, digits: int = 3, unit: str = "") -> str:
-    """Such as "0.153 (95% CI 0.107 to 0.201)", from a row that has `name` and its limits."""
-    value, low, high = (row[f"{name}{end}"] for end in ("", "_low", "_high"))
-    text = f"{formats.number(value, digits)} {unit}".strip()
-    if np.isnan(low):
-        return text
-    limits = f"{formats.number(low, digits)} to {formats.number(high, digits)}"
-    return f"{text} ({wording.confidence(result)} {limits})"
-
-
 def subjects(row: Any) -> str:
     """Such as "418 subjects with 161 events"."""
     events = "" if row["model"] == LEAST_SQUARES else f" with {formats.count(row['events'])} events"
@@ -68,38 +57,24 @@ def follow_up_note(result: Result) -> str:
     return note and f"{note} The events and the fitted coefficients are those of all follow-up."
 
 
-def frame(result: xr.Dataset, dims: tuple[str, ...], names: tuple[str, ...]) -> pd.DataFrame:
-    """A row for each cell that `where` has not blanked."""
-    grid = Grid(result, *dims)
-    return grid.frame(names, pd.notna(grid["note"]))
-
-
 def count_columns(tidy: pd.DataFrame) -> Columns:
-    columns = {"n": each(formats.count, tidy["n"])}
+    columns = {"n": counts(tidy["n"])}
     if (has_events := tidy["model"] != LEAST_SQUARES).any():
-        columns["Events"] = each(formats.count, tidy["events"].where(has_events))
+        columns["Events"] = counts(tidy["events"].where(has_events))
     return columns
 
 
 def gain_columns(tidy: pd.DataFrame, result: Result, digits: int, larger: str) -> Columns:
     """The base's C, the larger model's, and the gain."""
     name, confidence = wording.measure(result), wording.confidence(result)
-    c = {f"{name} {larger}": each(formats.number, tidy["c"], digits=digits)}
+    c = {f"{name} {larger}": numbers(tidy["c"], digits)}
     if "c_low" in tidy:
         c = {f"{name} {larger} ({confidence})": intervals(tidy, "c", digits)}
     return {
-        f"Base {name}": each(formats.number, tidy["base_c"], digits=digits),
+        f"Base {name}": numbers(tidy["base_c"], digits),
         **c,
         f"Gain ({confidence})": intervals(tidy, "gain", digits),
     }
-
-
-def by_gain(result: xr.Dataset, top: int | None, sort: bool = True) -> xr.Dataset:
-    """The `top` markers by their gain. Over several outcomes, each one's leaders come in turn."""
-    if "biomarker" not in result.dims:
-        return result
-    order = leading(result[["gain", "note"]].assign(c=result["gain"] + 1), top, sort)
-    return result.sel(biomarker=order["biomarker"].values)
 
 
 def where(part: xr.Dataset) -> str:

@@ -7,31 +7,43 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import (
-    MaxNLocator,
     NullLocator,
     PercentFormatter,
 )
 
 from concordwidgets.analysis.models.base import LEAST_SQUARES
 from concordwidgets.output import formats, wording
-from concordwidgets.output.concordance.plots.intervals import top_remark
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.drawing.rows import Rows, draw_rows
-from concordwidgets.output.drawing.ticks import plain_log_ticks
+from concordwidgets.output.drawing.ticks import log_scale, round_ticks
 from concordwidgets.output.models import phrases, validation
-from concordwidgets.output.results import Grid, alpha_of, analysis_of, choose, labels_of
+from concordwidgets.output.results import (
+    Grid,
+    alpha_of,
+    analysis_of,
+    choose,
+    labels_of,
+    leading,
+    top_remark,
+)
 
 
 def _by_marker(
-    result: xr.Dataset, name: str, top: int | None, sort: bool, ax: Axes | None, **look: Any
+    result: xr.Dataset,
+    name: str,
+    top: int | None,
+    sort: bool,
+    ax: Axes | None,
+    digits: int,
+    **look: Any,
 ) -> list[Axes]:
     def read(series: xr.Dataset) -> Rows:
         grid = Grid(series, "biomarker")
         adds = grid["p_adjusted"] <= alpha_of(result)
-        return Rows(grid[name], grid[f"{name}_low"], grid[f"{name}_high"], adds)
+        return Rows.of(grid, name, adds, digits)
 
-    shown = phrases.by_gain(result.compute(), top, sort)
+    shown = leading(result.compute(), top, sort, by="gain")
     names, marks = labels_of(shown, "biomarker"), (wording.significance(result), "Not shown to add")
     if name != "gain":
         scales = Grid(shown, "biomarker", "outcome", "group", "horizon")["scale"].reshape(
@@ -48,7 +60,7 @@ def _by_marker(
     return draw_rows(shown, style.labels(names, 50), read, ax, remark=remark, marks=marks, **look)
 
 
-@shareable
+@shareable("added_value", "combine")
 def gains(
     result: xr.Dataset,
     outcome: str | None = None,
@@ -79,13 +91,13 @@ def gains(
     """
     chosen = choose(result, outcome=outcome, **at)
     label = f"Gain in {wording.measure(result)} ({wording.confidence(result)})"
-    if analysis_of(result, "added_value", "combine") == "combine":
+    if analysis_of(result) == "combine":
         return _growth(chosen, label, ax)
     drawn = _by_marker(chosen, "gain", top, sort, ax, label=label, reference=0.0, digits=3)
     return style.figure_of(drawn[0])
 
 
-@shareable
+@shareable("added_value")
 def effects(
     result: xr.Dataset,
     outcome: str | None = None,
@@ -118,7 +130,7 @@ def effects(
         )
         return style.figure_of(drawn[0])
     drawn = _by_marker(chosen, "ratio", top, sort, ax, label=label, reference=1.0, digits=2)
-    shown = phrases.by_gain(chosen.compute(), top)
+    shown = leading(chosen.compute(), top, by="gain")
     ends = np.concatenate(
         [[1.0], *(shown[f"ratio{end}"].values.ravel() for end in ("", "_low", "_high"))]
     )
@@ -126,8 +138,7 @@ def effects(
     room = max(high / low, 1.01) ** 0.05
     for panel in drawn:
         panel.set_xlim(low / room, high * room)
-        panel.set_xscale("log")
-        plain_log_ticks(panel.xaxis)
+        log_scale(panel.xaxis)
     return style.figure_of(drawn[0])
 
 
@@ -147,7 +158,7 @@ def _growth(result: xr.Dataset, label: str, ax: Axes | None) -> Figure:
         ]
         panel.set_xticks(ticks, [f"{size:,}" for size in ticks])
         panel.xaxis.set_minor_locator(NullLocator())
-        panel.grid(axis="y", color=style.FAINT, lw=0.6)
+        style.grid(panel, "y")
         panel.set(xlabel="Markers kept (filled: the final model)", ylabel=label)
         base = f"Added to {phrases.base(part)}" if phrases.base(part) else "Against chance"
         remark = "Cross-validated, which errs on the low side"
@@ -159,7 +170,7 @@ def _growth(result: xr.Dataset, label: str, ax: Axes | None) -> Figure:
     return style.figure_of(drawn[0][1])
 
 
-@shareable
+@shareable("validate")
 def calibration(
     result: xr.Dataset, outcome: str | None = None, *, ax: Axes | None = None
 ) -> Figure:
@@ -177,7 +188,6 @@ def calibration(
     -------
     matplotlib.figure.Figure
     """
-    analysis_of(result, "validate")
     drawn = panels.panels(choose(result, outcome=outcome), ["outcome"], ax, (4.4, 4.5))
     for part, panel in drawn:
         groups, row = validation.tidy_groups(part), validation.tidy_outcomes(part).iloc[0]
@@ -206,9 +216,9 @@ def calibration(
         if row["model"] != LEAST_SQUARES:
             limits = 0.0, min(1.0, last + room)
             for axis in (panel.xaxis, panel.yaxis):
-                axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+                axis.set_major_locator(round_ticks(6))
                 axis.set_major_formatter(PercentFormatter(1.0, None if last < 0.05 else 0))
         panel.plot(limits, limits, **style.REFERENCE)
         panel.set(xlim=limits, ylim=limits, aspect="equal")
-        panel.grid(color=style.FAINT, lw=0.6)
+        style.grid(panel, "both")
     return style.figure_of(drawn[0][1])

@@ -1,7 +1,6 @@
 """The tables, sentence and report section of `validate`."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,22 +8,20 @@ import xarray as xr
 
 from concordwidgets.analysis.models.base import LEAST_SQUARES
 from concordwidgets.analysis.models.validate import BY_RISK_GROUP, NUMBERS
-from concordwidgets.output import follow_up, formats, wording
+from concordwidgets.output import findings, follow_up, formats, wording
 from concordwidgets.output.concordance.phrases import outcomes
-from concordwidgets.output.journal import assemble, each, intervals
+from concordwidgets.output.journal import assemble, counts, intervals, numbers, p_column
 from concordwidgets.output.models import methods, phrases
 from concordwidgets.output.presentation import Block, Picture, Presentation, Table
-from concordwidgets.output.results import alpha_of, choose, slices
+from concordwidgets.output.results import alpha_of, rows_of, slices
 
 
 def tidy_outcomes(result: xr.Dataset) -> pd.DataFrame:
-    return phrases.frame(
-        result, ("outcome",), ("model", "n", "events", *NUMBERS, "horizon_used", "note")
-    )
+    return rows_of(result, ("outcome",), ("model", "n", "events", *NUMBERS, "horizon_used", "note"))
 
 
 def tidy_groups(result: xr.Dataset) -> pd.DataFrame:
-    frame = phrases.frame(result, ("outcome", "risk_group"), BY_RISK_GROUP)
+    frame = rows_of(result, ("outcome", "risk_group"), BY_RISK_GROUP)
     return frame.dropna(subset="group_n").reset_index(drop=True)
 
 
@@ -45,13 +42,13 @@ def performance(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataF
     columns = {
         **phrases.count_columns(tidy),
         **phrases.gain_columns(tidy, result, digits, "of the score"),
-        "p": each(formats.p_value, tidy["p"], alpha=alpha_of(result)),
+        "p": p_column(tidy["p"], result),
         f"Calibration slope ({confidence})": intervals(tidy, "slope", digits - 1),
-        "Observed": each(formats.number, tidy["observed"], digits=digits),
-        "Expected": each(formats.number, tidy["expected"], digits=digits),
+        "Observed": numbers(tidy["observed"], digits),
+        "Expected": numbers(tidy["expected"], digits),
         f"Observed/expected ({confidence})": intervals(tidy, "observed_to_expected", digits - 1),
-        error: each(formats.number, tidy["brier"], digits=digits),
-        f"{error}, no model": each(formats.number, tidy["brier_null"], digits=digits),
+        error: numbers(tidy["brier"], digits),
+        f"{error}, no model": numbers(tidy["brier_null"], digits),
     }
     columns = {head: cells for head, cells in columns.items() if set(cells) != {formats.MISSING}}
     footnotes = [
@@ -67,9 +64,9 @@ def performance(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataF
 
 def groups(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     columns = {
-        "Predicted group": each(formats.count, tidy["risk_group"]),
-        "n": each(formats.count, tidy["group_n"]),
-        "Expected": each(formats.number, tidy["group_predicted"], digits=digits),
+        "Predicted group": counts(tidy["risk_group"]),
+        "n": counts(tidy["group_n"]),
+        "Expected": numbers(tidy["group_predicted"], digits),
         f"Observed ({wording.confidence(result)})": intervals(tidy, "group_observed", digits),
     }
     caption = "Calibration in groups of predicted value, from the lowest"
@@ -77,10 +74,7 @@ def groups(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
 
 
 def _finding(part: xr.Dataset) -> str:
-    row, opening = (
-        tidy_outcomes(part).iloc[0],
-        f"For {wording.setting(part)}{wording.subgroup(part)},",
-    )
+    row, opening = tidy_outcomes(part).iloc[0], findings.opening(part)
     if np.isnan(row["c"]):
         return f"{opening} the model could not be validated. {row['note']}"
     base, alpha = phrases.base(part) or "chance", alpha_of(part)
@@ -90,16 +84,16 @@ def _finding(part: xr.Dataset) -> str:
     parts = [
         f"{opening} {verdict} in {phrases.subjects_followed(row)}: its "
         f"{wording.measure(part)} was "
-        f"{phrases.estimate(part, row, 'c')} against {formats.number(row['base_c'])}, a gain of "
-        f"{phrases.estimate(part, row, 'gain')}, {formats.p_phrase(row['p'], alpha)}."
+        f"{findings.estimate(part, row, 'c')} against {formats.number(row['base_c'])}, a gain of "
+        f"{findings.estimate(part, row, 'gain')}, {formats.p_phrase(row['p'], alpha)}."
     ]
     if np.isfinite(row["slope"]):
-        parts.append(f"The calibration slope was {phrases.estimate(part, row, 'slope', 2)}.")
+        parts.append(f"The calibration slope was {findings.estimate(part, row, 'slope', 2)}.")
     if np.isfinite(row["observed_to_expected"]):
         parts.append(
             f"The observed risk{by_when(part)} was {row['observed']:.1%} where "
             f"{row['expected']:.1%} was expected, a ratio of "
-            f"{phrases.estimate(part, row, 'observed_to_expected', 2)}."
+            f"{findings.estimate(part, row, 'observed_to_expected', 2)}."
         )
     if np.isfinite(row["brier_scaled"]):
         error = "mean squared error" if row["model"] == LEAST_SQUARES else "Brier score"
@@ -108,10 +102,6 @@ def _finding(part: xr.Dataset) -> str:
             f"{formats.number(row['brier_null'])} with no model."
         )
     return " ".join([*parts, row["note"]]).strip()
-
-
-def sentence(result: xr.Dataset, **labels: Any) -> str:
-    return " ".join(map(_finding, slices(choose(result, **labels))))
 
 
 def section(result: xr.Dataset) -> Iterator[Block]:
@@ -128,7 +118,7 @@ VALIDATE = Presentation(
     heading="External validation",
     tables={"outcomes": OUTCOMES, "calibration": GROUPS},
     basis=phrases.basis,
-    sentence=sentence,
+    sentence=findings.of_each_setting(_finding),
     methods=methods.validate,
     section=section,
     outcomes=outcomes,

@@ -9,16 +9,15 @@ from matplotlib.axes import Axes
 
 from concordwidgets.analysis.oakes.provenance import OakesProvenance
 from concordwidgets.output.drawing import panels, style
-from concordwidgets.output.drawing.ticks import plain_log_ticks
+from concordwidgets.output.drawing.ticks import log_scale
 from concordwidgets.output.oakes import phrases
-from concordwidgets.output.results import analysis_of, choose, single
+from concordwidgets.output.results import choose, single
 
 
 def one_fit(
     result: xr.Dataset, predictor: Any, response: Any, needed: str, option: str
 ) -> xr.Dataset:
     """The chosen fit, which must have the variable that `option` adds."""
-    analysis_of(result, "oakes")
     if needed not in result:
         raise ValueError(f"This plot needs the result of cw.oakes(..., {option}).")
     chosen = choose(result, predictor=predictor, response=response)
@@ -42,8 +41,7 @@ def on_log_axis(ax: Axes, cell: xr.Dataset) -> Callable[[Any], Any]:
     ax.set_xlabel(style.literal(f"{label} ({scale})" if scale else label))
     if transform is None:
         return lambda values: values
-    ax.set_xscale("log")
-    plain_log_ticks(ax.xaxis)
+    log_scale(ax.xaxis)
     return transform.undone
 
 

@@ -7,19 +7,18 @@ import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from concordwidgets.analysis.oakes.provenance import OakesProvenance
 from concordwidgets.output import wording
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable
-from concordwidgets.output.drawing.rows import Rows, beside
-from concordwidgets.output.drawing.ticks import plain_log_ticks
+from concordwidgets.output.drawing.rows import Rows, draw_panel
+from concordwidgets.output.drawing.ticks import log_scale, round_ticks
 from concordwidgets.output.oakes import phrases
-from concordwidgets.output.results import Grid, check_top, choose
+from concordwidgets.output.results import Grid, check_top, choose, limits
 
 
-@shareable
+@shareable("oakes")
 def slopes(
     result: xr.Dataset,
     outcome: Any = None,
@@ -50,8 +49,11 @@ def slopes(
     margin = 0.3 + panels.text_width(names)
     drawn = panels.panels(result, ["response"], ax, (4.3, height + 1.0), margin, share=True)
     for part, panel in drawn:
-        font = panels.name_rows(panel, names, "Predictor", height if ax is None else None)
-        _draw(panel, part, paired, font)
+        series, room = _series(part, paired), height if ax is None else None
+        draw_panel(panel, names, series, float(family.is_ratio), "Predictor", room)
+        panel.xaxis.set_major_locator(round_ticks(4))
+        if family.is_ratio:
+            log_scale(panel.xaxis)
         label = f"{family.effect} per {step}" if step else family.effect
         panel.set_xlabel(f"{label} ({wording.confidence(result)})")
         remark = f"The {len(names)} of {total:,} with the smallest p" if len(names) < total else ""
@@ -68,32 +70,19 @@ def slopes(
     return style.figure_of(drawn[0][1])
 
 
-def _draw(ax: Axes, result: xr.Dataset, paired: bool, font: float) -> None:
+def _series(result: xr.Dataset, paired: bool) -> list[Rows]:
+    """The slopes and, under any that another method gave, that of the complete cases."""
     grid, family = Grid(result, "predictor"), phrases.family_of(result)
-
-    def limits(name: str, prefix: str) -> list[np.ndarray]:
-        return [grid[each] for each in (name, f"{prefix}_low", f"{prefix}_high")]
-
-    own, places = limits("slope", "slope"), np.arange(grid.sizes["predictor"])
-    other = paired & (grid["method"] != "complete_case")
+    own, other = limits(grid, "slope"), paired & (grid["method"] != "complete_case")
+    texts = [
+        phrases.effect(family, a, b, c, 2).replace("-", "−") for a, b, c in zip(*own, strict=True)
+    ]
+    texts = np.where(grid.present("n"), texts, "").tolist()
     rejects = grid["p_adjusted"] <= OakesProvenance.of(result).alpha
     value, low, high = map(family.reported, own)
-    Rows(value, low, high, rejects).draw(ax, places - 0.12 * other, style.BLUE, "o", not font)
+    series = [Rows(value, low, high, rejects, texts, shift=-0.12 * other)]
     if other.any():
-        complete = limits("complete_case_slope", "complete_case")
-        value, low, high = (family.reported(each)[other] for each in complete)
-        Rows(value, low, high, other[other]).draw(
-            ax, places[other] + 0.2, style.GREY, "s", not font
-        )
-    if font:
-        texts = [phrases.effect(family, a, b, c, 2) for a, b, c in zip(*own, strict=True)]
-        blanked = np.isnan(grid["n"].astype(float))
-        beside(ax, np.where(blanked, "", [text.replace("-", "−") for text in texts]).tolist(), font)
-    ax.axvline(float(family.is_ratio), **style.REFERENCE, zorder=1)
-    ax.spines["left"].set_visible(not font)
-    ax.grid(axis="x", color=style.FAINT, lw=0.6)
-    if family.is_ratio:
-        ax.set_xscale("log")
-        plain_log_ticks(ax.xaxis)
-    else:
-        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        complete = (grid[f"complete_case_{part}"] for part in ("slope", "low", "high"))
+        value, low, high = (np.where(other, family.reported(each), np.nan) for each in complete)
+        series.append(Rows(value, low, high, shift=0.2, color=style.GREY, marker="s"))
+    return series

@@ -19,7 +19,7 @@ MOST_POINTS = 3000
 MOST_ARROWS = 400
 
 
-@shows_subjects
+@shows_subjects("oakes")
 def oakes(
     result: xr.Dataset, predictor: Any = None, response: Any = None, *, ax: Axes | None = None
 ) -> Figure:
@@ -60,7 +60,7 @@ def oakes(
     return _finish(ax, cell, entries)
 
 
-@shows_subjects
+@shows_subjects("oakes")
 def oakes_residuals(
     result: xr.Dataset, predictor: Any = None, response: Any = None, *, ax: Axes | None = None
 ) -> Figure:

@@ -10,13 +10,13 @@ from matplotlib.figure import Figure
 from concordwidgets.output import formats, wording
 from concordwidgets.output.drawing import style
 from concordwidgets.output.drawing.figures import shareable
-from concordwidgets.output.drawing.ticks import plain_log_ticks
+from concordwidgets.output.drawing.ticks import log_scale
 from concordwidgets.output.oakes import phrases
 from concordwidgets.output.oakes.drawing import on_log_axis, one_fit, slope_label, title_of
 from concordwidgets.output.results import alpha_of
 
 
-@shareable
+@shareable("oakes")
 def oakes_shape(
     result: xr.Dataset,
     predictor: Any = None,
@@ -109,13 +109,12 @@ def _response_axis(ax: Axes, cell: xr.Dataset, reference: str) -> None:
     response = style.shorten(phrases.response_names(cell)[cell["response"].item()], 26)
     ax.axhline(float(family.is_ratio), **style.REFERENCE)
     if family.is_ratio:
-        ax.set_yscale("log")
-        plain_log_ticks(ax.yaxis)
+        log_scale(ax.yaxis)
     what = f"{family.contrast} {'of' if family.is_ratio else 'in'} {response}"
     ax.set_ylabel(style.literal(f"{what}\nagainst {reference} ({wording.confidence(cell)})"))
 
 
-@shareable
+@shareable("oakes")
 def oakes_distribution(
     result: xr.Dataset, predictor: Any = None, response: Any = None, *, ax: Axes | None = None
 ) -> Figure:

@@ -8,7 +8,7 @@ from concordwidgets.analysis.oakes.adjustment import term_names
 from concordwidgets.analysis.oakes.provenance import OakesProvenance
 from concordwidgets.output import formats, journal, wording
 from concordwidgets.output.oakes import phrases
-from concordwidgets.output.results import Grid, alpha_of
+from concordwidgets.output.results import Grid
 
 _CELL = ("response", "predictor")
 _SLOPE = ("slope", "slope_se", "slope_low", "slope_high", "p", "p_adjusted", "intercept")
@@ -70,10 +70,6 @@ def _effects(tidy: pd.DataFrame, result: xr.Dataset, name: str, prefix: str, dig
     return [phrases.effect(family, *row, digits) for row in rows]
 
 
-def _p_values(p: pd.Series, result: xr.Dataset) -> list[str]:
-    return journal.each(formats.p_value, p, alpha=alpha_of(result))
-
-
 def _assemble(
     tidy: pd.DataFrame, result: xr.Dataset, columns: journal.Columns, caption: str, notes: list[str]
 ) -> pd.DataFrame:
@@ -92,11 +88,11 @@ def journal_fits(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Data
     """Each regression's slope, beside that of the complete cases where the two differ."""
     made, family = OakesProvenance.of(result), phrases.family_of(result)
     level = wording.confidence(result)
-    columns, notes = {"n": journal.each(formats.count, tidy["n"])}, []
+    columns, notes = {"n": journal.counts(tidy["n"])}, []
     if tidy["n_censored"].any():
-        columns["Censored"] = journal.each(formats.count, tidy["n_censored"])
+        columns["Censored"] = journal.counts(tidy["n_censored"])
     if "n_used" in tidy and (tidy["n_used"] != tidy["n"]).any():
-        columns["Fitted"] = journal.each(formats.count, tidy["n_used"])
+        columns["Fitted"] = journal.counts(tidy["n_used"])
         notes.append("n counts the subjects with nothing missing, and Fitted those in the fit.")
     elif "n_used" not in tidy:
         notes.append("n includes the censored subjects, whom a complete-case fit leaves out.")
@@ -121,7 +117,7 @@ def journal_fits(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Data
         ("nonlinear_p", "Non-linearity p", "a spline over the measured values is a straight line"),
     ):
         if name in tidy and tidy[name].notna().any():
-            columns[head] = np.where(tidy[name].isna(), "", _p_values(tidy[name], result)).tolist()
+            columns[head] = journal.blank_if_missing(journal.p_column(tidy[name], result))
             notes.append(f"{head} tests that {note}, with no correction.")
     if tidy["method"].nunique() > 1:
         columns["Method"] = [phrases.method_name(name) for name in tidy["method"]]
@@ -161,7 +157,7 @@ def journal_terms(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Dat
     estimates = _effects(tidy, result, "coefficient", "coefficient", digits)
     columns = {
         f"{head} ({wording.confidence(result)})": estimates,
-        "p": _p_values(tidy["coefficient_p"], result),
+        "p": journal.p_column(tidy["coefficient_p"], result),
     }
     references = [
         f"{covariate}={categories[0]}"
@@ -185,13 +181,13 @@ def journal_groups(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Da
     lowest = np.isinf(tidy["group_from"])
     columns = {
         "Values": np.where(found, ranges, "").tolist(),
-        "n": journal.each(formats.count, tidy["group_n"]),
+        "n": journal.counts(tidy["group_n"]),
     }
     if tidy["group_censored"].any():
-        columns["Censored"] = journal.each(formats.count, tidy["group_censored"])
+        columns["Censored"] = journal.counts(tidy["group_censored"])
     head = f"{family.contrast} ({wording.confidence(result)})"
     columns[head] = np.where(lowest, "reference", effects).tolist()
-    columns["Trend p"] = np.where(first, _p_values(tidy["trend_p"], result), "").tolist()
+    columns["Trend p"] = np.where(first, journal.p_column(tidy["trend_p"], result), "").tolist()
     notes = [
         f"Each group is compared with the lowest{phrases.adjusted_for(made)}.",
         "The trend is over the groups' numbers.",
@@ -199,7 +195,7 @@ def journal_groups(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Da
     if (Grid(result, *_CELL)["n_censored"] > 0).any():
         notes.append(phrases.PLACING)
     if corrected := wording.correction(result):
-        adjusted = _p_values(tidy["trend_p_adjusted"], result)
+        adjusted = journal.p_column(tidy["trend_p_adjusted"], result)
         columns["Corrected p"] = np.where(first, adjusted, "").tolist()
         notes.append(f"Corrected p: {corrected} of the trend tests. Intervals are not corrected.")
     caption = f"{family.model.capitalize()} regression on groups of each predictor"

@@ -50,9 +50,9 @@ def difference(result: xr.Dataset, digits: int = 3) -> str:
 
 def journal_power(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     """Either table."""
-    columns = {"Subjects": journal.each(formats.count, tidy["n"])}
+    columns = {"Subjects": journal.counts(tidy["n"])}
     if "events" in tidy:
-        columns["Expected events"] = journal.each(formats.count, tidy["events"])
+        columns["Expected events"] = journal.counts(tidy["events"])
     columns["Power (%)"] = journal.each(_chance, tidy["power"])
     footnotes = [f"At {_level(PowerProvenance.of(result))}.", _assumptions(result)]
     return journal.assemble(

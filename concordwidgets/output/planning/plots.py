@@ -10,10 +10,9 @@ from concordwidgets.output import wording
 from concordwidgets.output.drawing import style
 from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.planning.plans import difference, has_events
-from concordwidgets.output.results import analysis_of
 
 
-@shareable
+@shareable("power")
 def power(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
     """Power against the number of subjects, with the planned study marked.
 
@@ -27,7 +26,6 @@ def power(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
     -------
     matplotlib.figure.Figure
     """
-    analysis_of(result, "power")
     ax = style.axes(ax, 6.0, 3.4)
     n, reached = int(result["n"]), float(result["power"])
     ax.plot(result["curve_n"], result["curve_power"], color=style.BLUE, lw=1.8, clip_on=False)

@@ -9,22 +9,21 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.concordance import tidy
-from concordwidgets.output.concordance.plots.intervals import top_remark
 from concordwidgets.output.concordance.sentence import one_pair
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable
+from concordwidgets.output.drawing.ticks import at_risk, round_ticks
 from concordwidgets.output.results import (
     SETTINGS,
     WITH_C,
     Grid,
-    analysis_of,
     choose,
     labels_of,
     leading,
+    top_remark,
 )
 
 _LINE = 0.16  # inches for a row of the numbers at risk
@@ -53,28 +52,7 @@ def _at_risk(
             columns.append(place)
     ticks = times[columns]
     ax.set_xticks(ticks, [formats.plain(round(t, formats.decimals_for(t, 4))) for t in ticks])
-
-    def write(text: str, row: int, time: float | None = None, **look: Any) -> None:
-        """Under a time, or else in the left margin."""
-        ax.annotate(
-            text,
-            (time or 0, 0),
-            (-14 if time is None else 0, -34 - 72 * _LINE * row),
-            xycoords="axes fraction" if time is None else ax.get_xaxis_transform(),
-            textcoords="offset points",
-            ha="right" if time is None else "center",
-            va="top",
-            fontsize=style.SMALL_FONT,
-            **look,
-        )
-
-    write("At risk", 0, color=style.INK, fontweight="bold")
-    for row, (name, numbers, colour) in enumerate(
-        zip(names, counts, colours, strict=True), start=len(counts) > 1
-    ):
-        write(name, row, color=colour)
-        for place in np.compress(~np.isnan(numbers[columns]), columns):
-            write(formats.count(numbers[place]), row, times[place], color=style.INK)
+    at_risk(ax, ticks, counts[:, columns], names, colours)
 
 
 def _curve(ax: Axes, x: np.ndarray, grid: Grid, name: str, row: int, rows: int) -> Line2D:
@@ -94,7 +72,7 @@ def _still_followed(grid: Grid, times: np.ndarray) -> np.ndarray:
     return np.where(grid["horizon_used"] < times, 0, grid["at_risk"])
 
 
-@shareable
+@shareable(*WITH_C)
 def horizons(
     result: xr.Dataset,
     biomarker: str | Sequence[str] | None = None,
@@ -128,7 +106,6 @@ def horizons(
     -------
     matplotlib.figure.Figure
     """
-    analysis_of(result, *WITH_C)
     if "horizon" not in result.coords:
         raise ValueError("This figure needs a result made with a list, as in horizon=[365, 730].")
     chosen = _timed(choose(result, outcome=outcome, **at))
@@ -168,7 +145,7 @@ def horizons(
             for row in range(len(markers))
         ]
         panel.axhline(0 if paired else 0.5, **style.REFERENCE, zorder=1)
-        panel.grid(axis="y", color=style.FAINT, lw=0.6)
+        style.grid(panel, "y")
         panel.set_xlabel(axis)
         if paired:
             panel.set_ylabel(
@@ -199,7 +176,7 @@ def _pair_at_risk(
     _at_risk(ax, times / scale, counts, style.labels(markers, 18), coloured=False)
 
 
-@shareable
+@shareable("diagnostics")
 def censoring(
     result: xr.Dataset, outcome: str | None = None, *, ax: Axes | None = None, **at: Any
 ) -> Figure:
@@ -220,7 +197,6 @@ def censoring(
     -------
     matplotlib.figure.Figure
     """
-    analysis_of(result, "diagnostics")
     chosen = tidy.with_points(_timed(choose(result, outcome=outcome, **at)))
     curves = labels_of(chosen, "curve")
     if not len(curves):
@@ -244,7 +220,7 @@ def censoring(
             entries["Horizon used"] = panel.axvline(horizon, color=style.GREY, lw=0.8, ls=":")
         panel.set(ylim=(0, 1.03), xlabel=follow_up.time_axis(part))
         panel.set_ylabel("Probability of remaining uncensored")
-        panel.grid(axis="y", color=style.FAINT, lw=0.6)
+        style.grid(panel, "y")
         if np.isfinite(times).any():
             shown = np.unique(np.linspace(0, len(times) - 1, 6).round().astype(int))
             counts = grid["curve_at_risk"][:, shown]
@@ -259,7 +235,7 @@ _DASHES = ("-", "--", "-.", (0, (1, 1)), (0, (6, 1)), (0, (3, 1, 1, 1, 1, 1)), (
 _THIN = {"color": style.BLUE, "lw": 0.6, "alpha": 0.5}
 
 
-@shareable
+@shareable("diagnostics")
 def weights(
     result: xr.Dataset, outcome: str | None = None, *, ax: Axes | None = None, **at: Any
 ) -> Figure:
@@ -276,7 +252,6 @@ def weights(
     -------
     matplotlib.figure.Figure
     """
-    analysis_of(result, "diagnostics")
     chosen = choose(result, outcome=outcome, **at)
     for part, panel in panels.panels(chosen, SETTINGS, ax, (4.6, 3.0)):
         grid = Grid(part, "place")
@@ -285,7 +260,7 @@ def weights(
         shares = ["" if np.isnan(share) else f"{share:.1%}" for share in grid["largest_share"]]
         panel.bar_label(bars, shares, padding=2, fontsize=style.SMALL_FONT - 1, color=style.INK)
         panel.axhline(1, **style.REFERENCE)
-        panel.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        panel.yaxis.set_major_locator(round_ticks())
         panel.set(xticks=places, ymargin=0.1, ylabel="Weight over the mean")
         panel.set_xlabel("Heaviest events, with their shares of all pair weight")
         events, effective = (

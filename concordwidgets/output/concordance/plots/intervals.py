@@ -13,6 +13,7 @@ from concordwidgets.output.concordance.plots import directions
 from concordwidgets.output.drawing import style
 from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.drawing.rows import Rows, draw_rows
+from concordwidgets.output.drawing.ticks import round_ticks
 from concordwidgets.output.results import (
     SETTINGS,
     TEST,
@@ -27,17 +28,9 @@ from concordwidgets.output.results import (
     leading,
     leading_pairs,
     provenance,
+    top_remark,
     without_pairs,
 )
-
-
-def top_remark(shown: xr.Dataset, whole: xr.Dataset) -> str:
-    """Says so, where markers were left out for want of room."""
-    kept, total = (part.sizes.get("biomarker", 1) for part in (shown, whole))
-    if kept < total:
-        present = Grid(whole, "biomarker", *SETTINGS).present()
-        total = present.reshape(total, -1).any(axis=1).sum()
-    return f"Leading {kept:,} of {total:,} markers" if kept < total else ""
 
 
 def _by_marker(
@@ -45,10 +38,9 @@ def _by_marker(
 ) -> list[Axes]:
     def read(series: xr.Dataset) -> Rows:
         grid = Grid(series, "biomarker")
-        marked = grid["in_best_set"] == 1 if ranked else np.ones(len(names), bool)
+        marked = grid["in_best_set"] == 1 if ranked else True
         remarks = (directions.words if alone else directions.arrows)(series) if name == "c" else ()
-        limits = grid[f"{name}_low"], grid[f"{name}_high"]
-        return Rows(grid[name], *limits, marked, remarks, grid.present())
+        return Rows.of(grid, name, marked, 3 if name == "c" else 0, remarks, grid.present())
 
     result = without_pairs(result)
     shown, ranked = leading(result, top, sort).compute(), "in_best_set" in result
@@ -63,7 +55,7 @@ def _by_marker(
     return draw_rows(shown, names, read, ax, remark=remark, marks=marks, key=key, **look)
 
 
-@shareable
+@shareable(*WITH_C)
 def forest(
     result: xr.Dataset,
     outcome: str | None = None,
@@ -94,14 +86,13 @@ def forest(
     -------
     matplotlib.figure.Figure
     """
-    analysis_of(result, *WITH_C)
     chosen = choose(result, outcome=outcome, **at)
     label = f"{wording.c_name(chosen)} ({wording.confidence(result)})"
-    drawn = _by_marker(chosen, "c", top, sort, ax, label=label, reference=0.5, digits=3)
+    drawn = _by_marker(chosen, "c", top, sort, ax, label=label, reference=0.5)
     return style.figure_of(drawn[0])
 
 
-@shareable
+@shareable("rank")
 def ranks(
     result: xr.Dataset,
     outcome: str | None = None,
@@ -123,11 +114,11 @@ def ranks(
     -------
     matplotlib.figure.Figure
     """
-    analysis_of(result, "rank")
     label = f"Rank (simultaneous {formats.percent(provenance(result).level)} limits)"
     chosen = choose(result, outcome=outcome, **at)
-    drawn = _by_marker(chosen, "rank", top, True, ax, label=label, reference=None, digits=0)
+    drawn = _by_marker(chosen, "rank", top, True, ax, label=label, reference=None)
     for panel in drawn:
+        panel.xaxis.set_major_locator(round_ticks(integer=True))
         last = max(2, panel.get_xlim()[1])
         ticks = [tick for tick in panel.get_xticks() if 1 + last / 10 < tick <= last]
         panel.set_xticks([1, *ticks], [formats.count(tick) for tick in [1, *ticks]])
@@ -135,7 +126,7 @@ def ranks(
     return style.figure_of(drawn[0])
 
 
-@shareable
+@shareable("compare", "contrast")
 def differences(
     result: xr.Dataset, *, top: int | None = 30, ax: Axes | None = None, **at: Any
 ) -> Figure:
@@ -155,7 +146,7 @@ def differences(
     -------
     matplotlib.figure.Figure
     """
-    paired = analysis_of(result, "compare", "contrast") == "compare"
+    paired = analysis_of(result) == "compare"
     check_top(top)
     first = "biomarker" if paired else str(provenance(result).across)
     second = "versus" if paired else f"versus_{first}"
@@ -203,10 +194,8 @@ def differences(
         label += f"\n{phrases.SHARED_SUBJECTS_BRIEF}"
 
     def read(series: xr.Dataset) -> Rows:
-        delta, low, high, p = (
-            series[name].values for name in ("delta", "delta_low", "delta_high", "p_adjusted")
-        )
-        return Rows(delta, low, high, p <= alpha_of(result), present=series["present"].values)
+        rejects = series["p_adjusted"].values <= alpha_of(result)
+        return Rows.of(series, "delta", rejects, present=series["present"].values)
 
     drawn = draw_rows(
         rows,
@@ -215,7 +204,6 @@ def differences(
         ax,
         label=label,
         reference=0.0,
-        digits=3,
         remark="; ".join(filter(None, remarks)),
         marks=(wording.significance(result), "Not significant"),
     )

@@ -13,7 +13,6 @@ from matplotlib.lines import Line2D
 from concordwidgets.output import follow_up, wording
 from concordwidgets.output.concordance import phrases
 from concordwidgets.output.concordance.plots import directions
-from concordwidgets.output.concordance.plots.intervals import top_remark
 from concordwidgets.output.drawing import matrix, panels, style
 from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.results import (
@@ -21,13 +20,13 @@ from concordwidgets.output.results import (
     WITH_C,
     Grid,
     alpha_of,
-    analysis_of,
     choose,
     dims_of,
     labels_of,
     leading,
     leading_pairs,
     slices,
+    top_remark,
     without_pairs,
 )
 
@@ -45,7 +44,7 @@ def _symbol(text: str) -> Line2D:
     return Line2D([], [], marker=shape, color=colour, markersize=size, mew=0.7, ls="none")
 
 
-@shareable
+@shareable(*WITH_C)
 def heatmap(
     result: xr.Dataset,
     *,
@@ -67,7 +66,6 @@ def heatmap(
     -------
     matplotlib.figure.Figure
     """
-    analysis_of(result, *WITH_C)
     chosen = without_pairs(choose(result, **at))
     shown = leading(chosen, top, sort).compute()
     grid = Grid(shown, "biomarker", *SETTINGS)
@@ -119,7 +117,7 @@ def heatmap(
     return style.figure_of(panel)
 
 
-@shareable
+@shareable("compare")
 def pairs(
     result: xr.Dataset,
     outcome: str | None = None,
@@ -146,7 +144,6 @@ def pairs(
     -------
     matplotlib.figure.Figure
     """
-    analysis_of(result, "compare")
     chosen = choose(result, outcome=outcome, **at)
     parts = [_leading_square(part, top, sort) for part in slices(chosen)]
     names = [style.labels(labels_of(part, dim), 28) for part in parts for dim in _PAIR]
@@ -210,7 +207,7 @@ def _leading_square(result: xr.Dataset, top: int | None, sort: bool) -> xr.Datas
     return result.isel(versus=np.argsort(delta, kind="stable")[:top])
 
 
-@shareable
+@shareable("covariance")
 def covariance(result: xr.DataArray, *, ax: Axes | None = None, **at: Any) -> Figure:
     """Draw the joint covariance of the estimates of C.
 
@@ -226,7 +223,6 @@ def covariance(result: xr.DataArray, *, ax: Axes | None = None, **at: Any) -> Fi
     -------
     matplotlib.figure.Figure
     """
-    analysis_of(result, "covariance")
     chosen = choose(result, **at, **{f"{dim}_2": label for dim, label in at.items()})
     sides = [[f"{dim}{end}" for dim in (*SETTINGS, "biomarker")] for end in ("", "_2")]
     grid = Grid(chosen.to_dataset(name="covariance"), *sides[0], *sides[1])

@@ -8,7 +8,7 @@ import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
+from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
 from concordwidgets.data.layout import TIME_TO_EVENT, validate
 from concordwidgets.data.times import in_own_unit
@@ -18,10 +18,10 @@ from concordwidgets.output.concordance.sentence import one_pair, why_untested
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable, shows_subjects
 from concordwidgets.output.drawing.rows import Rows, beside
+from concordwidgets.output.drawing.ticks import round_ticks
 from concordwidgets.output.results import (
     Grid,
     alpha_of,
-    analysis_of,
     choose,
     labels_of,
     single,
@@ -38,7 +38,7 @@ _FATES = {
 }
 
 
-@shareable
+@shareable("compare")
 def pair(
     result: xr.Dataset,
     biomarker: str | None = None,
@@ -64,7 +64,6 @@ def pair(
     -------
     matplotlib.figure.Figure
     """
-    analysis_of(result, "compare")
     chosen = single(choose(result, outcome=outcome, **at))
     cell = one_pair(chosen, biomarker, versus).compute()
     markers = [cell["biomarker"].item(), cell["versus"].item()]
@@ -84,20 +83,14 @@ def pair(
     names = [*style.labels(markers, 30), "Difference"]
     panel = style.axes(ax, 5.8 + panels.text_width(names), 2.7)
     panels.name_rows(panel, names, "")
-    estimates = Rows(c, own["c_low"].to_numpy(), own["c_high"].to_numpy(), np.ones(2, bool))
-    estimates.draw(panel, np.arange(2), style.BLUE, "o", small=False)
-    difference = Rows(np.array([delta]), np.array([low]), np.array([high]), np.ones(1, bool))
-    shifted = Rows(
-        origin + difference.estimate,
-        origin + difference.low,
-        origin + difference.high,
-        difference.marked,
-    )
-    shifted.draw(panel, np.array([2]), style.VERMILION, "D", small=False)
+    estimates = Rows.of(own.assign(c=c), "c")
+    estimates.draw(panel)
+    middle, left, right = origin + np.array([[delta], [low], [high]])
+    Rows(middle, left, right, shift=2, color=style.VERMILION, marker="D").draw(panel)
     panel.plot([origin] * 2, [1, 2.5], **style.REFERENCE, zorder=1)
     panel.plot([shared[0]] * 2, [0, 2], color=style.GREY, lw=0.6, ls=":", zorder=1)
 
-    texts = estimates.texts(3) + difference.texts(3)
+    texts = [*estimates.texts, formats.interval(delta, low, high).replace("-", "−")]
     counts = [*own["n"].fillna(float(grid["pair_n"])), float(grid["pair_n"])]
     beside(panel, [f"{t}\nn = {formats.count(n)}" for t, n in zip(texts, counts, strict=True)])
     moved = np.abs(shared - c) > 1e-9
@@ -123,7 +116,7 @@ def _two_scales(ax: Axes, origin: float) -> None:
     look = {"color": style.GREY, "labelcolor": style.INK, "labelsize": style.FONT, "length": 3}
     sides = {"top": True, "labeltop": True, "bottom": False, "labelbottom": False}
     ax.tick_params("x", which="minor", **sides, **look)
-    (low, high), locator = ax.get_xlim(), MaxNLocator(6, steps=[1, 2, 5, 10])
+    (low, high), locator = ax.get_xlim(), round_ticks(6)
     for shift, minor in ((origin, False), (0.0, True)):
         ticks = np.asarray(locator.tick_values(low - shift, high - shift))
         digits = formats.decimals_for(round(ticks[1] - ticks[0], 12), 1)
@@ -140,7 +133,7 @@ def _verdict(cell: xr.Dataset) -> str:
     return formats.p_phrase(p, alpha_of(cell)) + (f" after {corrected}" if corrected else "")
 
 
-@shows_subjects
+@shows_subjects()
 def scatter(
     data: xr.Dataset,
     biomarker: str,
@@ -234,7 +227,7 @@ def _long_tailed(values: np.ndarray) -> bool:
     return bool(values.max() > 8 * np.median(values))
 
 
-@shows_subjects
+@shows_subjects("influential")
 def influential(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
     """Draw the most influential subjects or clusters. It names them, so no report holds it.
 
@@ -248,7 +241,6 @@ def influential(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
     -------
     matplotlib.figure.Figure
     """
-    analysis_of(result, "influential")
     unit, rows = tidy.unit_of(result), tidy.influences(result)
     if rows.empty:
         raise ValueError(f"No {unit} moves this difference, so there is nothing to draw.")
@@ -260,7 +252,7 @@ def influential(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
     panel.barh(range(len(names)), rows["influence"], 0.65, color=colours)
     panel.axvline(0, color=style.GREY, lw=0.8)
     panel.spines["left"].set_visible(False)
-    panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    panel.xaxis.set_major_locator(round_ticks())
     if font:
         beside(panel, [f"{share:.1%} of the variance" for share in rows["variance_share"]], font)
     panel.set_ylabel(unit.capitalize())

@@ -6,17 +6,17 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter
 
 from concordwidgets.output import follow_up, wording
 from concordwidgets.output.concordance.plots import directions
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable
+from concordwidgets.output.drawing.ticks import round_ticks
 from concordwidgets.output.results import (
     SETTINGS,
     WITH_C,
     Grid,
-    analysis_of,
     choose,
     provenance,
     without_pairs,
@@ -25,7 +25,7 @@ from concordwidgets.output.results import (
 _LINE = 0.06  # of the panel's height, between two names
 
 
-@shareable
+@shareable(*WITH_C)
 def volcano(
     result: xr.Dataset,
     outcome: str | None = None,
@@ -53,7 +53,6 @@ def volcano(
     -------
     matplotlib.figure.Figure
     """
-    analysis_of(result, *WITH_C)
     if provenance(result).ties == "strict":
         raise ValueError("With ties counted as discordant, chance is not 0.5. Use half ties.")
     chosen = without_pairs(choose(result, outcome=outcome, **at)).compute()
@@ -103,7 +102,7 @@ def _draw(ax: Axes, part: xr.Dataset, top: int) -> None:
             },
         )
 
-    ticks = np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10], symmetric=True).tick_values(-edge, edge))
+    ticks = np.asarray(round_ticks(6, symmetric=True).tick_values(-edge, edge))
     ax.set_xticks(ticks[np.abs(ticks) <= min(edge, 0.5)])
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{0.5 + abs(value):.4g}"))
     timed = bool(follow_up.timed_outcomes(part))
