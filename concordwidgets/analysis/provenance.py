@@ -97,15 +97,13 @@ def stamped(result: xr.Dataset, like: str) -> xr.Dataset:
     return result
 
 
-def stamp_for(
-    attrs: dict[Any, Any], model: xr.Variable, coords: Mapping[Any, Any]
-) -> dict[str, xr.Variable]:
+def stamp_for(attrs: dict[Any, Any], model: Any, coords: Mapping[Any, Any]) -> dict[str, Any]:
     """The same for a result that is yet to be assembled. `attrs` gain their own stamp."""
     options = {name: value for name, value in attrs.items() if name not in _OF_ONE_RUN}
     labels = [coords[dim].to_numpy().tolist() for dim in model.dims if dim in coords]
     run = [attrs.get(name) for name in _OF_ONE_RUN], labels
     attrs[STAMP] = stamp = (_checksum(sorted(options.items())) * _HALF + _checksum(run)) * _TINY
-    return {stamp_name(attrs): xr.Variable(model.dims, np.full(model.shape, stamp))}
+    return {stamp_name(attrs): (model.dims, np.full(model.data.shape, stamp))}
 
 
 def amended(result: xr.Dataset, **fields: Any) -> xr.Dataset:

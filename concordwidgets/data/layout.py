@@ -109,9 +109,9 @@ def escaped(name: str, taken: Collection[Hashable]) -> str:
     return stored
 
 
-def as_index(labels: np.ndarray) -> pd.Index:
+def as_index(labels: np.ndarray, name: str | None = None) -> pd.Index:
     """Labels for a dimension, with text held as objects."""
-    return pd.Index(labels, dtype=object if labels.dtype.kind in "OU" else None)
+    return pd.Index(labels, dtype=object if labels.dtype.kind in "OU" else None, name=name)
 
 
 def _covariate_variable(data: xr.Dataset, name: str) -> xr.Variable:

@@ -19,6 +19,7 @@ from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.concordance.paired import PAIR_VARIABLES, drawn_pairs, paired_tests
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.concordance.sweeps import IN_CHUNKS
+from concordwidgets.analysis.study.axes import Labelled
 from concordwidgets.analysis.study.directions import locate
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
@@ -28,6 +29,8 @@ from concordwidgets.data.layout import validate
 from concordwidgets.engine.inference.t_tests import PAIR_NOTES
 from concordwidgets.runtime.errors import Remedy
 from concordwidgets.runtime.memory import check_memory
+
+_MEANINGS = json.dumps(PAIR_NOTES)
 
 
 @takes_options
@@ -96,7 +99,8 @@ def compare(
         for name in PAIR_VARIABLES
     }
     variables = marker_variables(study, own) | study.axes.variables(whole, "biomarker", "versus")
-    variables["pair_note"].attrs["meanings"] = json.dumps(PAIR_NOTES)
+    note = variables["pair_note"]
+    variables["pair_note"] = Labelled(note.dims, note.data, {"meanings": _MEANINGS})
     provenance = ConcordanceProvenance(analysis="compare", **facts)
     return study.axes.result(provenance, variables, versus=labels.to_numpy())
 

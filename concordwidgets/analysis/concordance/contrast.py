@@ -213,5 +213,5 @@ def covariance(data: xr.Dataset, **options: Any) -> xr.DataArray:
     about = axes.variables(ends) | {
         n: found.variables[n] for n in ("kind", "time_unit") if n in found
     }
-    twins = {f"{n}_2": ([f"{dim}_2" for dim in v.dims], v.values) for n, v in about.items()}
+    twins = {f"{n}_2": ([f"{dim}_2" for dim in v.dims], v.data) for n, v in about.items()}
     return found["covariance"].assign_coords(about | twins).assign_attrs(found.attrs)

@@ -77,9 +77,9 @@ def diagnostics(data: xr.Dataset, **options: Any) -> xr.Dataset:
         follow_up[name] = follow_up_shown(study, follow_up[name], follow_up["n"])
     variables |= axes.variables(axes.stack_each(curves), "curve", "point")
     variables |= axes.variables(axes.stack_each(heaviest), "place") | axes.variables(follow_up)
-    variables = {name: each.transpose("outcome", ...) for name, each in variables.items()}
     provenance = ConcordanceProvenance(analysis="diagnostics", **study.recorded(data, complete))
-    return axes.result(provenance, variables, curve=curve_names, place=np.arange(1, PLACES + 1))
+    found = axes.result(provenance, variables, curve=curve_names, place=np.arange(1, PLACES + 1))
+    return found.transpose("outcome", "curve", "point", "place", *axes.dims[1:])
 
 
 def _curve_numbers(data: xr.Dataset, study: Study) -> tuple[np.ndarray, np.ndarray]:

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import xarray as xr
 from scipy import special
 
 from concordwidgets.analysis.concordance.sweeps import Swept
-from concordwidgets.analysis.study.axes import Arrays, Place
+from concordwidgets.analysis.study.axes import Arrays, Labelled, Place, Variables
 from concordwidgets.analysis.study.study import Study
 from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP, NOTES, Note
 from concordwidgets.engine.concordance.panel import COUNTS
@@ -67,21 +66,21 @@ def follow_up_shown(study: Study, stacked: np.ndarray, n: np.ndarray) -> np.ndar
     return np.where(timed & (n >= FEWEST_IN_A_GROUP), stacked, np.nan)
 
 
-def marker_variables(study: Study, arrays: Mapping[str, Any]) -> dict[str, xr.Variable]:
+def marker_variables(study: Study, arrays: Mapping[str, Any]) -> Variables:
     variables = study.axes.variables(arrays, "biomarker")
     dims = ("biomarker", "outcome")
-    variables["direction"] = xr.Variable(dims, arrays["direction"][:, 0, 0].T)
-    variables["direction_declared"] = xr.Variable(dims, study.direction != 0)
+    variables["direction"] = Labelled(dims, arrays["direction"][:, 0, 0].T)
+    variables["direction_declared"] = Labelled(dims, study.direction != 0)
     return variables | outcome_counts(study)
 
 
-def outcome_counts(study: Study) -> dict[str, xr.Variable]:
+def outcome_counts(study: Study) -> Variables:
     """Of all who have the outcome, over the whole follow-up."""
     counts = np.empty((3, *study.axes.shape[:2]), np.int64)
     for cell in study.cells:
         by_status = np.bincount(cell.outcome.status[cell.outcome.weight > 0], minlength=3)
         counts[:, *cell.place[:2]] = by_status.sum(), by_status[EVENT], by_status[COMPETING]
-    dims = [dim for dim in study.axes.dims if dim != "horizon"]
+    dims = tuple(dim for dim in study.axes.dims if dim != "horizon")
     shown = counts if "group" in dims else counts[:, :, 0]
     names = "outcome_n", "outcome_events", "outcome_competing"
-    return {name: xr.Variable(dims, array) for name, array in zip(names, shown, strict=True)}
+    return {name: Labelled(dims, array) for name, array in zip(names, shown, strict=True)}

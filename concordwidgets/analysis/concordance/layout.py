@@ -19,7 +19,7 @@ class Layout:
     @classmethod
     def of(cls, markers: int, versus: np.ndarray | None) -> "Layout":
         if versus is None:
-            return cls(None, ~np.tri(markers, dtype=np.bool_))
+            return cls(None, np.arange(markers)[:, None] < np.arange(markers))
         distinct = np.ones((markers, len(versus)), np.bool_)
         distinct[versus] = ~np.tri(len(versus), dtype=np.bool_)
         return cls(versus, distinct)

@@ -15,6 +15,17 @@ Arrays = dict[str, np.ndarray]
 _NO_TEXT = xr.Variable((), np.array("", object))
 
 
+class Labelled(NamedTuple):
+    """A variable as xarray takes it. One that is ready made would be built a second time."""
+
+    dims: tuple[Hashable, ...]
+    data: Any
+    attrs: dict[str, Any] | None = None
+
+
+Variables = dict[str, Labelled | xr.Variable]
+
+
 class Place(NamedTuple):
     """Where a cell stands. A stacked array has these as its first three axes."""
 
@@ -48,21 +59,26 @@ class Axes:
         names = next(iter(by_cell.values()))
         return {name: self.stack({k: cell[name] for k, cell in by_cell.items()}) for name in names}
 
-    def variable(self, stacked: Any, *dims: str) -> xr.Variable:
+    def variable(self, stacked: Any, *dims: str) -> Labelled | xr.Variable:
         """Label a stacked array: its own `dims` first, then the axes that are shown."""
         return self.variables({"": stacked}, *dims)[""]
 
-    def variables(self, stacked: Mapping[str, Any], *dims: str) -> dict[str, xr.Variable]:
+    def variables(self, stacked: Mapping[str, Any], *dims: str) -> Variables:
         """The same for several."""
         shown = tuple(slice(None) if dim in self.dims else 0 for dim in Place._fields)
         names, first = (*dims, *self.dims), len(self.dims)
         order = (*range(first, len(names)), *range(first))
+        arrays = {name: array[shown].transpose(order) for name, array in stacked.items()}
         return {
-            k: as_variable(names, array[shown].transpose(order)) for k, array in stacked.items()
+            name: as_text(names, array) if array.dtype == object else Labelled(names, array)
+            for name, array in arrays.items()
         }
 
     def result(
-        self, provenance: Provenance, variables: Mapping[str, xr.Variable], **new_dims: np.ndarray
+        self,
+        provenance: Provenance,
+        variables: Mapping[str, Labelled | xr.Variable],
+        **new_dims: np.ndarray,
     ) -> xr.Dataset:
         """The Dataset, with the labels of the dimensions that its variables have."""
         used = {dim for variable in variables.values() for dim in variable.dims} | {"outcome"}
@@ -85,14 +101,12 @@ class Axes:
         return xr.Dataset(variables, xr.Coordinates(coords, indexes), attrs)
 
 
-def as_variable(dims: tuple[str, ...], array: Any) -> xr.Variable:
+def as_text(dims: tuple[str, ...], array: np.ndarray) -> xr.Variable:
     """xarray would send text through pandas to look for dates, a tenth of a small analysis."""
-    if not isinstance(array, np.ndarray) or array.dtype != object:
-        return xr.Variable(dims, array)
     text = _NO_TEXT.set_dims(dims, array.shape).copy()
     text.data[...] = array
     return text
 
 
 def index_of(dim: str, labels: np.ndarray) -> PandasIndex:
-    return PandasIndex(as_index(labels), dim)
+    return PandasIndex(as_index(labels, dim), dim)

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.design import recorded_design, sampling_of
-from concordwidgets.analysis.study.axes import Axes, Place, as_variable, index_of
+from concordwidgets.analysis.study.axes import Axes, Place, as_text, index_of
 from concordwidgets.analysis.study.comparisons import (
     Comparisons,
     censoring_refusal,
@@ -85,14 +85,14 @@ class Study:
     def recorded(self, data: xr.Dataset, counted: np.ndarray | None = None) -> dict[str, Any]:
         """The fields of a result's provenance, if only the `counted` subjects were analysed."""
         counted = self.present if counted is None else self.present & counted
-        declared, entries = self.direction != 0, zip(self.outcomes, entry_times(data), strict=True)
+        declared, entries = self.direction != 0, enumerate(entry_times(data))
         return {
             **self.options.recorded(),
             **recorded_design(data, self.sampling, counted),
             "direction": "declared" if declared.all() else "mixed" if declared.any() else "auto",
             "detection_limits": "intervals" if "marker_censoring" in data.variables else None,
             "markers": len(self.biomarkers),
-            "delayed_entry": [str(name) for name, entry in entries if entry is not None],
+            "delayed_entry": [str(self.outcomes[k]) for k, entry in entries if entry is not None],
         }
 
 
@@ -227,5 +227,5 @@ def _axes(
             added |= indexes[dim].create_variables()
     groups = len(added["group"]) if "group" in added else 1
     shape, dims = Place(len(outcomes), groups, len(outcomes[0].horizons)), ("outcome", *added)
-    added["estimand"] = as_variable(("outcome",), np.array([o.estimand for o in outcomes], object))
+    added["estimand"] = as_text(("outcome",), np.array([o.estimand for o in outcomes], object))
     return Axes(shape, dims, labels, added, indexes)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from concordwidgets.engine.inference.estimates import Estimates
 
@@ -56,6 +55,8 @@ class Sampling:
     def estimates(self, value: np.ndarray, influence: np.ndarray) -> Estimates:
         """From estimate x subject: each subject's weight times the derivative in that weight."""
         if self.clustered:
+            from scipy import sparse  # slow to import, and seldom needed
+
             subjects = np.arange(len(self.unit))
             shape = len(subjects), self.units
             membership = sparse.csr_array((np.ones(len(subjects)), (subjects, self.unit)), shape)

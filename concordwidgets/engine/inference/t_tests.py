@@ -56,8 +56,9 @@ def standardise(delta: np.ndarray, variance: np.ndarray) -> dict[str, np.ndarray
         with np.errstate(invalid="ignore", divide="ignore"):
             np.divide(delta, se, out=statistic)
         alike = (se[odd] == 0) & (np.abs(delta[odd]) < ROUND_OFF)
-        reason = np.where(np.isnan(se[odd]), PairNote.ONE_UNIT, PairNote.NO_VARIATION)
-        note[odd] = np.where(np.isnan(delta[odd]), PairNote.NO_PAIRS, reason * ~alike)
+        note[odd[~alike]] = PairNote.NO_VARIATION
+        note[odd[np.isnan(se[odd])]] = PairNote.ONE_UNIT
+        note[odd[np.isnan(delta[odd])]] = PairNote.NO_PAIRS
         se[odd] = statistic[odd] = np.where(alike, 0.0, np.nan)
         delta[odd[alike]] = 0.0
 
