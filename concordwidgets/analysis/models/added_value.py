@@ -115,7 +115,7 @@ def added_value(
         others = pairs and chunks.some(pairs.columns).markers
         tasks = [shared(_fitted)(held, piece.markers, others) for piece in chunks.pieces]
         arrays = chunks.joined(tasks, finished(plan, plan.blank(1), np.zeros(1, np.intp)))
-        facts = study.recorded(data)
+        facts = chunks.recorded(data)
     arrays["p_adjusted"] = over_all(partial(corrected, study.options, None), arrays["p"])
     if pairs:
         correct = partial(corrected, study.options, pairs)

@@ -268,6 +268,7 @@ def test_chunked_data_give_the_same_result_and_it_reloads(tmp_path):
     eager, lazy = (cw.added_value(d, "age", **options) for d in (data, data.chunk(biomarker=2)))
     assert lazy.p_adjusted.chunks and set(lazy) == set(eager)
     xr.testing.assert_allclose(lazy.compute(), eager)
+    assert eager.attrs["subjects"] == 270 and "subjects" not in lazy.attrs  # not known until read
     cw.save(eager, tmp_path / "added.nc")
     xr.testing.assert_identical(cw.load(tmp_path / "added.nc"), eager)
 
