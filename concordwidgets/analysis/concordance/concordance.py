@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.concordance.estimates import marker_arrays, marker_variables, summarise
+from concordwidgets.analysis.concordance.estimates import estimate_cells, marker_variables
 from concordwidgets.analysis.concordance.family import screened
 from concordwidgets.analysis.concordance.joint import Influences, check_influences, joints
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
-from concordwidgets.analysis.concordance.sweeps import counting, sweep_cells
+from concordwidgets.analysis.concordance.sweeps import counting
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
@@ -70,14 +70,10 @@ def estimate_markers(
     study: Study, markers: Markers, progress: Progress = False
 ) -> tuple[Arrays, Influences]:
     """A block of markers at a time, which takes little memory; but max-T needs every influence."""
-    size, parts, influences = max(VALUES_AT_ONCE // len(study.present), 16), [], {}
-    if by_draws := study.options.correction == "maxt":
-        check_influences(study, "The max-T correction", len(markers))
+    size = max(VALUES_AT_ONCE // len(study.present), 16)
+    if study.options.correction == "maxt":
+        check_influences(study, "The max-T correction", size := len(markers))
     with counting(study, progress) as tick:
-        for block in blocks(len(markers), len(markers) if by_draws else size):
-            summaries = {}
-            for swept in sweep_cells(study, markers[block], tick, keep_influence=by_draws):
-                summaries[swept.cell.place] = summarise(swept)
-                influences[swept.cell.place] = swept.panel.estimates.influence
-            parts.append(marker_arrays(study, summaries))
-    return {name: np.concatenate([p[name] for p in parts], -1) for name in parts[0]}, influences
+        parts = [estimate_cells(study, markers[each], tick) for each in blocks(len(markers), size)]
+    own = {name: np.concatenate([part.own[name] for part in parts], -1) for name in parts[0].own}
+    return own, parts[0].kept

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.concordance.estimates import marker_arrays, marker_variables, summarise
+from concordwidgets.analysis.concordance.estimates import estimate_cells, marker_variables
 from concordwidgets.analysis.concordance.family import Drawn, corrected, screened, uncorrected
 from concordwidgets.analysis.concordance.joint import (
+    Influences,
     Joint,
     check_influences,
     independent_blocks,
@@ -19,7 +20,7 @@ from concordwidgets.analysis.concordance.joint import (
 )
 from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
-from concordwidgets.analysis.concordance.sweeps import FEWER_MARKERS, counting, sweep_cells
+from concordwidgets.analysis.concordance.sweeps import FEWER_MARKERS, counting
 from concordwidgets.analysis.study.axes import Arrays, Place
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
@@ -84,7 +85,7 @@ def contrast(data: xr.Dataset, *, across: str | None = None, **options: Any) -> 
     if across == "group":
         study = _with_shared_follow_up(study, markers.complete)
     own, estimates = _estimate(study, markers, chosen.progress, request)
-    joint = joints(study, {place: each.influence for place, each in estimates.items()})
+    joint = joints(study, estimates)
     own, screening = screened(study, own, joint)
     with serial_blas():
         found, family = _tests(study, estimates, joint, across)
@@ -121,18 +122,14 @@ def _with_shared_follow_up(study: Study, complete: np.ndarray | None) -> Study:
 
 def _estimate(
     study: Study, markers: Markers, progress: Progress, request: str
-) -> tuple[Arrays, dict[Place, Estimates]]:
+) -> tuple[Arrays, Influences]:
     check_influences(study, request)
-    summaries, estimates = {}, {}
     with counting(study, progress) as tick:
-        for swept in sweep_cells(study, markers, tick, keep_influence=True):
-            summaries[swept.cell.place] = summarise(swept)
-            estimates[swept.cell.place] = swept.panel.estimates
-    return marker_arrays(study, summaries), estimates
+        return estimate_cells(study, markers, tick, keep=True)[:2]
 
 
 def _tests(
-    study: Study, estimates: dict[Place, Estimates], joint: Callable[[int], Joint], across: str
+    study: Study, estimates: Influences, joint: Callable[[int], Joint], across: str
 ) -> tuple[Arrays, dict[str, Any]]:
     """Stacked arrays in which the markers stand on the axis `across`."""
     shape, axis = study.axes.shape, Place._fields.index(across)

@@ -171,7 +171,7 @@ def influential(
 
     def estimated(markers: Markers) -> PanelEstimates:
         with counting(study, progress=False) as tick:
-            return next(sweep_cells(study, markers, tick, keep_influence=True)).panel
+            return next(sweep_cells(study, markers, tick)).panel
 
     pair = Markers.of(data, study)[rows]
     facts, panel = study.recorded(data, pair.complete), estimated(pair)

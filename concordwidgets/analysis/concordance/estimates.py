@@ -1,16 +1,18 @@
 """Each marker's own C, with its interval, test and note."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
-from concordwidgets.analysis.concordance.sweeps import Swept
+from concordwidgets.analysis.concordance.joint import Influences
+from concordwidgets.analysis.concordance.sweeps import Swept, sweep_cells
 from concordwidgets.analysis.study.axes import Arrays, Labelled, Place, Variables
+from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.study import Study
 from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP, NOTES, Note
-from concordwidgets.engine.concordance.panel import COUNTS
+from concordwidgets.engine.concordance.panel import COUNTS, Tick
 from concordwidgets.engine.inference.student import critical_value, two_sided_p
 from concordwidgets.engine.inference.t_tests import logit_limits, standard_error
 from concordwidgets.runtime.status import COMPETING, EVENT
@@ -25,7 +27,37 @@ MARKER_VARIABLES = {
 }
 
 
-def summarise(swept: Swept) -> Arrays:
+class Estimated(NamedTuple):
+    own: Arrays  # the variables of a concordance result, stacked
+    kept: Influences  # empty unless they were asked for, or max-T needs them
+    further: dict[Place, Any]
+
+
+def estimate_cells(
+    study: Study,
+    markers: Markers,
+    tick: Tick,
+    further: Callable[[Swept], Any] | None = None,
+    *,
+    keep: bool = False,
+    influence_type: type = np.float64,
+    keep_reference: bool = False,
+) -> Estimated:
+    """The one pass of every analysis. `further` sees each cell while it has its influences."""
+    keep = keep or study.options.correction == "maxt"
+    summaries, kept, found = {}, {}, {}
+    kind = influence_type if keep or further else None
+    for swept in sweep_cells(study, markers, tick, kind, keep_reference):
+        place = swept.cell.place
+        summaries[place] = _summary(swept)
+        if keep:
+            kept[place] = swept.panel.estimates
+        if further:
+            found[place] = further(swept)
+    return Estimated(_with_tests(study, summaries), kept, found)
+
+
+def _summary(swept: Swept) -> Arrays:
     """What is kept of a panel once its influences have served."""
     cell, panel, _ = swept
     strict = panel.estimator.ties == "strict"
@@ -43,8 +75,8 @@ def summarise(swept: Swept) -> Arrays:
     }
 
 
-def marker_arrays(study: Study, summaries: Mapping[Place, Arrays]) -> Arrays:
-    """The variables of a concordance result, stacked. Interval and test are on the logit scale."""
+def _with_tests(study: Study, summaries: Mapping[Place, Arrays]) -> Arrays:
+    """Stack the cells. Each C's interval, and its test against one half, are on the logit scale."""
     found = study.axes.stack_each(summaries)
     c, df = found.pop("c"), found.pop("df")
     se = standard_error(found.pop("variance"))

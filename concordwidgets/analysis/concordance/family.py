@@ -69,7 +69,8 @@ def correct_horizons(
     options: Options, p: np.ndarray, drawn: Callable[[int], Drawn] | None = None
 ) -> tuple[list[float], int]:
     """Correct stacked p-values in place. Gives each horizon's tail, and the most tests of any."""
-    tails, tests = [], 0
+    tails: list[float] = []
+    tests = 0
     for k in range(p.shape[2]):
         p[:, :, k], tail, count = correct(options, p[:, :, k], drawn and partial(drawn, k))
         tails, tests = [*tails, tail], max(tests, count)

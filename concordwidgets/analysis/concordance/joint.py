@@ -10,9 +10,10 @@ from concordwidgets.analysis.concordance.sweeps import FEWER_MARKERS, IN_CHUNKS
 from concordwidgets.analysis.study.axes import Place
 from concordwidgets.analysis.study.study import Group, Study
 from concordwidgets.engine.inference import max_t
+from concordwidgets.engine.inference.estimates import Estimates
 from concordwidgets.runtime.memory import check_memory
 
-Influences = Mapping[Place, np.ndarray]  # marker x the units of the cell's group
+Influences = Mapping[Place, Estimates]  # on the units of the cell's group
 
 
 def independent_blocks(study: Study) -> list[list[int]]:
@@ -37,7 +38,7 @@ def block_influence(
     """Outcome x group x marker x unit."""
 
     def of(outcome: int, group: int) -> np.ndarray:
-        influence = influences[Place(outcome, group, horizon)]
+        influence = influences[Place(outcome, group, horizon)].influence
         return on_all_units(study, study.groups[group], influence) if len(block) > 1 else influence
 
     outcomes = range(study.axes.shape.outcome)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.analysis.concordance.estimates import follow_up_shown, marker_arrays, summarise
+from concordwidgets.analysis.concordance.estimates import estimate_cells, follow_up_shown
 from concordwidgets.analysis.concordance.family import Drawn, uncorrected
 from concordwidgets.analysis.concordance.joint import Influences, Joint
 from concordwidgets.analysis.concordance.layout import Layout
@@ -13,7 +13,6 @@ from concordwidgets.analysis.concordance.sweeps import (
     count_sweeps,
     counting,
     pairs_of,
-    sweep_cells,
 )
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.analysis.study.markers import Markers
@@ -41,17 +40,13 @@ class Uncorrected(NamedTuple):
 def paired_tests(
     study: Study, markers: Markers, layout: Layout, progress: Progress = False
 ) -> Uncorrected:
-    summaries, found, influences = {}, {}, {}
     more_sweeps = checked_sweeps(study, count_sweeps(study, markers, layout.versus))
     with counting(study, progress, more_sweeps) as tick:
-        for swept in sweep_cells(study, markers, tick, keep_influence=True):
-            place, panel = swept.cell.place, swept.panel
-            summaries[place] = summarise(swept)
-            found[place] = pairs_of(study, panel, layout.versus, tick)._asdict()
-            if study.options.correction == "maxt":
-                influences[place] = panel.estimates.influence
-        raw = study.axes.stack_each(found)
-        del found
+        own, influences, found = estimate_cells(
+            study, markers, tick, lambda x: pairs_of(study, x.panel, layout.versus, tick)._asdict()
+        )
+    raw = study.axes.stack_each(found)
+    del found  # Several square arrays for each cell.
     pairs, p = uncorrected(raw["delta"], raw["variance"], raw["df"], layout)
     pairs |= {
         "pair_n": raw["n"],
@@ -59,7 +54,7 @@ def paired_tests(
         "pair_c_se": standard_error(raw["c_variance"]),
         "pair_horizon": follow_up_shown(study, raw["horizon"], raw["n"]),
     }
-    return Uncorrected(marker_arrays(study, summaries), pairs, p, influences)
+    return Uncorrected(own, pairs, p, influences)
 
 
 def drawn_pairs(study: Study, layout: Layout, joint: Joint) -> Drawn:

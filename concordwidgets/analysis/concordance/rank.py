@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.concordance.estimates import marker_arrays, marker_variables, summarise
+from concordwidgets.analysis.concordance.estimates import estimate_cells, marker_variables
 from concordwidgets.analysis.concordance.family import screened
 from concordwidgets.analysis.concordance.joint import joints, on_all_units
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
@@ -18,7 +18,6 @@ from concordwidgets.analysis.concordance.sweeps import (
     count_sweeps,
     counting,
     pairs_of,
-    sweep_cells,
 )
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
@@ -37,6 +36,7 @@ from concordwidgets.engine.inference.ranking import (
 from concordwidgets.engine.inference.t_tests import standardise
 from concordwidgets.runtime.threads import blocks
 
+_OF_A_CELL = ("global_p", "winner", "winner_c", "winner_c_corrected", "rank_note")
 MOST_EXACT = 8  # sweeps for each marker
 FIRST_ORDER_COST = 3  # in sweeps for each marker, to show progress
 
@@ -74,24 +74,22 @@ def rank(data: xr.Dataset, **options: Any) -> xr.Dataset:
         more_sweeps = checked_sweeps(study, more_sweeps * (1 + (len(markers) > MOST_SIMULATED)))
     # Single precision halves the memory of a wide panel, whose influences only approximate or draw.
     narrow = first_order and len(markers) > MOST_SIMULATED and chosen.correction != "maxt"
-    judge_panel = _judge_to_first_order if first_order else _judge
-    kind = np.float32 if narrow else np.float64
+    judge = _judge_to_first_order if first_order else _judge
 
-    summaries, influences, by_marker, by_cell = {}, {}, {}, {}
     with counting(study, chosen.progress, more_sweeps) as tick:
-        for swept in sweep_cells(study, markers, tick, keep_influence=kind, keep_reference=True):
-            place = swept.cell.place
-            summaries[place] = summarise(swept)
-            if chosen.correction == "maxt":
-                influences[place] = swept.panel.estimates.influence
-            judge = partial(judge_panel, study, swept.panel, tick)
-            by_marker[place], by_cell[place] = _rank_cell(study, swept, judge)
-
+        own, influences, ranked = estimate_cells(
+            study,
+            markers,
+            tick,
+            lambda swept: _rank_cell(study, swept, partial(judge, study, swept.panel, tick)),
+            influence_type=np.float32 if narrow else np.float64,
+            keep_reference=True,
+        )
     axes = study.axes
-    own, screening = screened(study, marker_arrays(study, summaries), joints(study, influences))
+    own, screening = screened(study, own, joints(study, influences))
     variables = marker_variables(study, own)
-    variables |= axes.variables(axes.stack_each(by_marker), "biomarker")
-    variables |= axes.variables(axes.stack_each(by_cell))
+    for name, stacked in axes.stack_each(ranked).items():
+        variables[name] = axes.variable(stacked, *([] if name in _OF_A_CELL else ["biomarker"]))
     facts = study.recorded(data, markers.complete) | screening
     facts.update(seed=int(chosen.seed), draws=DRAWS, conservative=len(markers) > MOST_SIMULATED)
     return axes.result(
@@ -121,9 +119,7 @@ def _judge_to_first_order(
     judge_to_first_order(panel, verdicts, report)
 
 
-def _rank_cell(
-    study: Study, swept: Swept, judge: Callable[[Verdicts], None]
-) -> tuple[dict[str, Any], dict[str, Any]]:
+def _rank_cell(study: Study, swept: Swept, judge: Callable[[Verdicts], None]) -> dict[str, Any]:
     (cell, panel, _), options = swept, study.options
     c, influence = panel.estimates.value, panel.estimates.influence
     ranking = rank_markers(panel.estimates, judge, cell.units, options.level, options.seed)
@@ -139,9 +135,7 @@ def _rank_cell(
             notes.append("On the subjects that they share, another marker beats the winner.")
     if len(c) > MOST_SIMULATED:
         notes.append("Conservative: so many markers take Bonferroni's critical values.")
-    by_marker = ranking._asdict()
-    return by_marker, {
-        "global_p": by_marker.pop("global_p"),
+    return ranking._asdict() | {
         "winner": np.array(winner),
         "winner_c": winner_c,
         "winner_c_corrected": corrected,
@@ -166,5 +160,5 @@ def _reversal(study: Study, swept: Swept) -> Reversal | None:
 def _half_tie_c(panel: PanelEstimates) -> np.ndarray:
     if panel.estimator.ties != "half":
         half = replace(panel.estimator, ties="half")
-        panel = estimate_panel(panel.markers, panel.outcome, panel.direction, half, False)
+        panel = estimate_panel(panel.markers, panel.outcome, panel.direction, half, None)
     return panel.estimates.value

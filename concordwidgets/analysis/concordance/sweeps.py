@@ -38,22 +38,22 @@ def sweep_cells(
     study: Study,
     markers: Markers,
     tick: Tick,
-    keep_influence: bool | type,
+    influence_type: type | None = np.float64,
     keep_reference: bool = False,
 ) -> Iterator[Swept]:
     """Every marker keeps one direction through an outcome's groups and horizons."""
     subjects = len(study.present)
     check_memory(
-        len(markers) * (6 * subjects + 8 * study.sampling.units * bool(keep_influence)),
+        len(markers) * (6 * subjects + 8 * study.sampling.units * bool(influence_type)),
         f"Sorting {len(markers):,} markers of {subjects:,} subjects",
         FEWER_MARKERS,
     )
     direction = markers.direction.copy()
     references: dict[int, PanelEstimates] = {}
 
-    def sweep(cell: Cell, in_order: SortedMarkers, keep: bool | type) -> PanelEstimates:
+    def sweep(cell: Cell, in_order: SortedMarkers, kind: type | None) -> PanelEstimates:
         signs = direction[:, cell.place.outcome]
-        panel = estimate_panel(in_order, cell.outcome, signs, cell.estimator, keep, tick)
+        panel = estimate_panel(in_order, cell.outcome, signs, cell.estimator, kind, tick)
         if keep_reference and (signs != panel.direction).any():
             references.setdefault(cell.place.outcome, panel)
         signs[:] = panel.direction
@@ -65,11 +65,11 @@ def sweep_cells(
             if direction[:, cell.place.outcome].all():
                 tick(len(markers))
             else:
-                sweep(cell, in_order, keep_reference)
+                sweep(cell, in_order, np.float64 if keep_reference else None)
     for group, cells in groupby(study.cells, lambda cell: cell.place.group):
         in_order = markers.sorted(study, study.groups[group].subjects)
         for cell in cells:
-            panel = sweep(cell, in_order, keep_influence)
+            panel = sweep(cell, in_order, influence_type)
             yield Swept(cell, panel, references.get(cell.place.outcome))
 
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from concordwidgets.engine.concordance.influence import estimate
 from concordwidgets.engine.concordance.markers import Pattern
-from concordwidgets.engine.concordance.pair_weights import count_subjects, pair_weights
+from concordwidgets.engine.concordance.pair_weights import PairWeights, count_subjects, pair_weights
 from concordwidgets.engine.concordance.panel import FEWEST_FOR_THREADS, PanelEstimates, Tick
 from concordwidgets.engine.inference.differences import differences
+from concordwidgets.engine.inference.estimates import Estimates
 from concordwidgets.engine.inference.t_tests import standardise
 from concordwidgets.runtime.threads import blocks, in_threads
 
@@ -68,6 +69,14 @@ def _shared_weights(left: Pattern, right: Pattern) -> np.ndarray | None:
     return right.weights(left.measured) if left.reweight is None else None
 
 
+def _estimate_again(
+    panel: PanelEstimates, markers: np.ndarray, shared: np.ndarray
+) -> tuple[Estimates, PairWeights]:
+    """Some markers on the `shared` subjects, in the directions that they had on their own."""
+    pairs = pair_weights(panel.outcome, shared, panel.estimator)
+    return estimate(panel.markers, markers, panel.direction[markers], pairs)[0], pairs
+
+
 def pair_on_shared_subjects(panel: PanelEstimates, versus: np.ndarray | None, tick: Tick) -> Pairs:
     """Recompute, on the subjects who have both, the pairs whose markers miss different values."""
     patterns, count = panel.markers.patterns, len(panel.markers)
@@ -85,8 +94,7 @@ def pair_on_shared_subjects(panel: PanelEstimates, versus: np.ndarray | None, ti
         both, split = np.concatenate([left.markers, right.markers]), len(left.markers)
         if (shared := _shared_weights(left, right)) is None:
             return len(both)
-        pairs = pair_weights(panel.outcome, shared, panel.estimator)
-        own = estimate(panel.markers, both, panel.direction[both], pairs)[0]
+        own, pairs = _estimate_again(panel, both, shared)
         delta, variance, df = differences(own[:split], own[split:])
         c, c_variance = own.value, own.variance_and_df()[0]
 
@@ -131,9 +139,7 @@ def statistics_on_shared_subjects(
     def fill(block: slice) -> None:
         for k in range(block.start, block.stop):
             shared = patterns[first[k]].weights(patterns[second[k]].measured)
-            pairs = pair_weights(panel.outcome, shared, panel.estimator)
-            own = estimate(panel.markers, both[k], panel.direction[both[k]], pairs)[0]
-            pair = own.difference(0, 1)
+            pair = _estimate_again(panel, both[k], shared)[0].difference(0, 1)
             (delta[k],), (variance[k],), (df[k],) = pair.value, *pair.variance_and_df()
 
     values = len(panel.outcome.time)

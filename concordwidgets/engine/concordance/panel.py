@@ -51,13 +51,13 @@ def estimate_panel(
     outcome: SortedOutcome,
     direction: np.ndarray,
     estimator: Estimator,
-    keep_influence: bool | type = True,
+    influence_type: type | None = np.float64,
     tick: Tick = lambda sweeps: None,
 ) -> PanelEstimates:
-    """Estimate every marker, on all cores. Influences are kept in any type that is given."""
+    """Estimate every marker, on all cores. Without an `influence_type` no influence is kept."""
     count = len(markers)
-    kind = keep_influence if isinstance(keep_influence, type) else np.float64
-    influence: np.ndarray = np.empty((count, outcome.sampling.units if keep_influence else 0), kind)
+    units = outcome.sampling.units if influence_type else 0
+    influence: np.ndarray = np.empty((count, units), influence_type)
     panel = PanelEstimates(
         markers,
         outcome,
