@@ -280,22 +280,57 @@ def parametric(runs: int = 1000) -> None:
         row(label, "rate 0.5", *beside(*summaries, runs))
 
 
+RESAMPLED = {  # Each method's study, and its number of subjects.
+    "cox": (studies.with_covariate, 200),
+    "kernel": (studies.two_predictors, 400),
+    "dabrowska": (studies.two_predictors, 400),
+}
+FOLLOW_UP = ("rate 0.5", "uniform(0, 2)")
+
+
 def bootstrap(runs: int = 1000) -> None:
     header("Method", "Censoring", "n", "Bias", *BESIDE_COMPLETE_CASE)
-    for method, study, n in [
-        ("cox", studies.with_covariate, 200),
-        ("kernel", studies.two_predictors, 400),
-        ("dabrowska", studies.two_predictors, 400),
-    ]:
-        for censoring in ("rate 0.5", "uniform(0, 2)"):
+    for method, (study, n) in RESAMPLED.items():
+        for censoring in FOLLOW_UP:
             setting = partial(study, censoring=censoring)
             summaries = measure(censoring, setting, n, runs, [COMPLETE, Recipe(method)])
             row(method, censoring, n, *beside(*summaries, runs))
 
 
-TABLES = {
-    t.__name__: t for t in (default, designs, paper, linear, generalized, parametric, bootstrap)
-}
+def error_ratios(method: str, n: int, runs: int, resamples: int = 200) -> np.ndarray:
+    """On (run, coefficient): the standard error by the influences, over the bootstrap's."""
+    ratios = []
+    for (cell,) in repeat(
+        method, RESAMPLED[method][0], n, runs, [Recipe(method, resamples=resamples)]
+    ):
+        by_influence = [np.linalg.norm(cell.fit.influence.on(k)) for k in range(3)]
+        ratios.append(by_influence / np.sqrt(cell.fit.simple_covariance.diagonal()))
+    return np.array(ratios)
+
+
+def influences(runs: int = 100) -> None:
+    header("Method", "n", "Slope's standard error by influences, over the bootstrap's")
+    for method, (_, n) in RESAMPLED.items():
+        row(method, n, f"{error_ratios(method, n, runs)[:, 1].mean():.2f}")
+
+
+def bootstrap_design_row(method: str, design: str, censoring: str, runs: int) -> list[Summary]:
+    """Complete case and the method, in about 1,100 subjects."""
+    study = partial(studies.surveyed_times, two=method != "cox", censoring=censoring, design=design)
+    return measure(design + censoring, study, 4000, runs, [COMPLETE, Recipe(method)])
+
+
+def bootstrap_designs(runs: int = 500) -> None:
+    header("Method", "Design", "Censoring", "Bias", *BESIDE_COMPLETE_CASE)
+    settings = [("cox", design) for design in ("survey", "cluster", "weights")]
+    for setting in [*settings, ("kernel", "survey"), ("dabrowska", "survey")]:
+        for censoring in FOLLOW_UP:
+            summaries = bootstrap_design_row(*setting, censoring, runs)
+            row(*setting, censoring, *beside(*summaries, runs))
+
+
+TABLES = {t.__name__: t for t in (default, designs, paper, linear, generalized, parametric)}
+TABLES |= {t.__name__: t for t in (bootstrap, influences, bootstrap_designs)}
 
 
 def main() -> None:

@@ -111,24 +111,39 @@ def informative(random, n, copula=0.5, family="gaussian", slope=1.0) -> OakesSam
     return seen(t, 2 * end, respond(random, family, slope * t))
 
 
+def _in_units(random, n, design, variables) -> np.ndarray:
+    """Standard normal variables, a twentieth of whose variance the subjects of a unit share."""
+    shared = random.normal(size=(variables, 30))[:, np.arange(n) % 30]
+    own = random.normal(size=(variables, n))
+    return own if design == "weights" else np.sqrt(0.05) * shared + np.sqrt(0.95) * own
+
+
+def _oversampled(random, exposure, design) -> tuple[Sampling, np.ndarray]:
+    """15 strata of two units, and the subjects who are drawn from them.
+
+    A third of those are oversampled fivefold, and are more exposed: with them the weights span
+    about 30 to 1.
+    """
+    n = len(exposure)
+    unit, weight = np.arange(n) % 30, random.lognormal(0, 0.35, n)
+    # Keep all who are oversampled, and one in five of the rest.
+    oversampled = random.random(n) < 0.2 * ndtr(exposure)
+    rows = np.flatnonzero(oversampled | (random.random(n) < 0.2))
+    weight[~oversampled] *= 5
+    sampling = {
+        "survey": Sampling(unit, 30, True, weight, np.arange(30) // 2),
+        "cluster": Sampling(unit, 30, True, weight),
+        "weights": Sampling(np.arange(n), n, False, weight),
+    }[design]
+    return sampling, rows
+
+
 def surveyed(
     random, n, family="gaussian", slope=0.0, one_limit=False, design="survey"
 ) -> OakesSample:
-    """15 strata of two units, whose subjects share a twentieth of the variance of both variables.
-
-    A third of the subjects are oversampled fivefold, and are more exposed: with them the weights
-    span about 30 to 1. Weighted, the logged marker is standard normal.
-    """
-    unit = np.arange(n) % 30
-    shared, own = random.normal(size=(2, 30))[:, unit], random.normal(size=(2, n))
-    t, error = np.sqrt(0.05) * shared + np.sqrt(0.95) * own
-    if design == "weights":
-        t, error = own
-    weight = random.lognormal(0, 0.35, n)
-    # Keep all who are oversampled, and one in five of the rest.
-    oversampled = random.random(n) < 0.2 * ndtr(t)
-    rows = np.flatnonzero(oversampled | (random.random(n) < 0.2))
-    weight[~oversampled] *= 5
+    """A survey of a logged marker which, weighted, is standard normal."""
+    t, error = _in_units(random, n, design, 2)
+    sampling, rows = _oversampled(random, t, design)
     if family == "binomial":
         y = ndtr(error) < expit(slope * t - 1)
     elif family == "poisson":
@@ -136,12 +151,21 @@ def surveyed(
     else:
         y = slope * t + error
     limit = -0.5 if one_limit else random.choice([0, -0.5, -1], n)
-    sampling = {
-        "survey": Sampling(unit, 30, True, weight, np.arange(30) // 2),
-        "cluster": Sampling(unit, 30, True, weight),
-        "weights": Sampling(np.arange(n), n, False, weight),
-    }[design]
     return seen(t, limit, y, side=-1).changed(sampling=sampling).take(rows)
+
+
+def surveyed_times(random, n, two=False, censoring="rate 0.5", design="survey") -> OakesSample:
+    """A survey of the subjects of `with_covariate`, or of `two_predictors`."""
+    first, other, error = _in_units(random, n, design, 3)
+    sampling, rows = _oversampled(random, first, design)
+    if two:
+        t, z = -log_ndtr(-np.array([first, 0.5 * first + np.sqrt(0.75) * other])), None
+        y = t.sum(axis=0) + error
+    else:
+        t, z = -log_ndtr(-first[None]) * np.exp(other / 2), other
+        y = t[0] + z + error
+    ends = np.array([CENSORING[censoring](random, n) for _ in t])
+    return seen(t, ends, y, z).changed(sampling=sampling).take(rows)
 
 
 def two_predictors(random, n, censoring="rate 0.5") -> OakesSample:

@@ -88,8 +88,8 @@ def oakes(
     spline : bool
         Also fit a restricted cubic spline to the measured values, and test it against the line.
     weights : name, optional
-        Sampling weights. Like `cluster` and a survey, they need "auto", "complete_case", "guarded"
-        or "likelihood".
+        Sampling weights. Like `cluster` and a survey, they need "auto", "complete_case", "guarded",
+        "likelihood" or "cox".
     cluster : name or list of names, optional
         Covariates that name groups of subjects who are not independent.
     joint : bool
@@ -122,7 +122,7 @@ def oakes(
         For "exponential_components": also combine the fourth estimate, which needs normal errors
         and a slope well away from 0.
     resamples, seed : int
-        Of the bootstrap, which "cox", "kernel" and "dabrowska" use.
+        Of the bootstrap, which "cox", "kernel" and "dabrowska" use in a simple random sample.
     progress : bool or function
         Show a bar during a long run, or call a function with the share done.
 
@@ -205,7 +205,7 @@ def oakes(
     )
     parts = inputs.read_predictors(data, names)
 
-    bootstrapped = METHODS[method].bootstrapped
+    bootstrapped = METHODS[method].bootstrapped and not designed
     made = OakesProvenance(
         analysis="oakes",
         method=method,

@@ -1,6 +1,6 @@
 """Checks that the regression's options go together."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -11,7 +11,7 @@ from concordwidgets.analysis.checks import check_choice, check_whole
 from concordwidgets.analysis.oakes.transforms import TRANSFORMS
 from concordwidgets.data.messages import listed, shown, unknown
 from concordwidgets.engine.oakes.distributions import DISTRIBUTIONS
-from concordwidgets.engine.oakes.methods import FAMILIES, METHODS, OakesMethod
+from concordwidgets.engine.oakes.methods import FAMILIES, METHODS
 from concordwidgets.engine.oakes.sample import Recipe
 from concordwidgets.runtime.errors import InputError, Remedy
 
@@ -23,14 +23,6 @@ def check_method(
 ) -> None:
     """Refuse a method that cannot take this model or this design."""
     method = METHODS[recipe.method]
-
-    def need(able: Callable[[OakesMethod], bool], what: str, *remedies: Remedy) -> None:
-        if not able(method):
-            names = [name for name, each in METHODS.items() if able(each) and name != "auto"]
-            others = ", ".join(METHODS[name].name for name in names)
-            other = Remedy(f"choose a method that can ({others})", "method", value="auto")
-            raise InputError(f"The {method.name} method cannot {what}.", other, *remedies)
-
     if not predictors:
         raise InputError("The list of predictors is empty.", Remedy("name one", "predictors"))
     if joint and predictors < 2:
@@ -42,11 +34,17 @@ def check_method(
             f"The {method.name} method is for two predictors in one model.",
             Remedy("put just two together", "joint", "joint=True", True),
         )
-    need(lambda each: recipe.family in each.families, "fit a logistic or Poisson model")
-    if adjusted or joint:
-        need(lambda each: each.takes_covariates, "take covariates or a second predictor")
-    if designed:
-        need(lambda each: each.takes_design, "allow for weights, clusters or a survey's design")
+    model = {"adjusted": adjusted or joint, "designed": designed}
+    if what := method.cannot(recipe.family, **model):
+        able = [
+            each.name
+            for name, each in METHODS.items()
+            if name != "auto" and not each.cannot(recipe.family, **model)
+        ]
+        raise InputError(
+            f"The {method.name} method cannot {what}.",
+            Remedy(f"choose a method that can ({', '.join(able)})", "method", value="auto"),
+        )
 
 
 def check_recipe(recipe: Recipe) -> None:

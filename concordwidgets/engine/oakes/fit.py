@@ -1,12 +1,13 @@
 """What every estimator returns: coefficients, and each subject's influence on all of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from concordwidgets.engine.oakes.columns import DesignMatrix
-from concordwidgets.engine.oakes.sample import OakesSample, copies
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, copies
 from concordwidgets.runtime.compiled import kernel
 
 
@@ -39,18 +40,31 @@ class OakesFit:
     """Coefficients run: intercept, predictors, covariates. Estimators centre them as `design`."""
 
     coefficients: np.ndarray
-    influence: Influence | None  # None if a bootstrap gives the covariance.
+    given_influence: Influence | Callable[[], Influence]  # A function, if it is costly.
     fitted: np.ndarray
     weight: np.ndarray  # One over the response's variance; 0 for a row that is left out.
     mean: np.ndarray  # (predictor, row): the conditional mean, restricted to the cut if any.
     tail_share: np.ndarray | None = None  # The chance of lying beyond the cut.
     tail_shift: np.ndarray | None = None  # The part of the response that is put down to that.
-    # An estimator sets this only from its own model, or a bootstrap. Otherwise the design does.
-    covariance: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    # In a simple random sample a method may take this from its model, or from a bootstrap.
+    simple_covariance: np.ndarray | None = None
     # The slopes' distances from complete case's, and their standard errors, if not by influence.
     departure: tuple[np.ndarray, np.ndarray] | None = None
     extras: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    covariance: np.ndarray = field(init=False)
+
+    @property
+    def influence(self) -> Influence:
+        if not isinstance(self.given_influence, Influence):
+            self.given_influence = self.given_influence()
+        return self.given_influence
+
+    def covariance_in(self, sample: OakesSample) -> np.ndarray:
+        if sample.sampling is None and self.simple_covariance is not None:
+            return self.simple_covariance
+        return self.influence.covariance(sample)
 
     def conditional_mean(self, predictor: int, censoring: np.ndarray) -> np.ndarray:
         """The restricted mean, completed by the part of the response that was put down to the tail.
@@ -65,6 +79,9 @@ class OakesFit:
         if self.tail_shift is None or not abs(slope) > 2 * error:
             return np.where(self.tail_share[predictor] > 0, np.nan, mean)
         return mean + censoring * np.maximum(self.tail_shift[predictor] * censoring / slope, 0)
+
+
+OakesEstimator = Callable[[OakesSample, OakesFit, Recipe], OakesFit]  # It is given complete case.
 
 
 def sandwich(
@@ -113,7 +130,6 @@ def departure(
     """
     if fit.departure is not None:
         return fit.departure
-    assert fit.influence is not None and complete.influence is not None
     slopes = range(1, 1 + len(sample.x))
     apart = np.array([fit.influence.on(k) - complete.influence.on(k) for k in slopes])
     variance = Influence.dense(apart).covariance(sample).diagonal()

@@ -6,6 +6,7 @@ covariance, A = Omega^-1 D and the coefficients are (A'D)^-1 A'y. Omega depends 
 this is repeated until the slope settles.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -59,7 +60,7 @@ class Solution(NamedTuple):
         leverage = self.columns.leverage(self.weighted.values, self.inverse)
         return sandwich(sample, self.weighted, self.inverse[: self.terms], residual, leverage)
 
-    def as_fit(self, mean: np.ndarray, influence: Influence | None) -> OakesFit:
+    def as_fit(self, mean: np.ndarray, influence: Influence | Callable[[], Influence]) -> OakesFit:
         return OakesFit(self.coefficients[: self.terms], influence, self.fitted, self.weight, mean)
 
 

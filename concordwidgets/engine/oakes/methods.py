@@ -1,6 +1,7 @@
 """One record for each method. The analysis, the output and the workbench all read these."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from concordwidgets.engine.oakes.estimators.cox import cox
@@ -16,12 +17,8 @@ from concordwidgets.engine.oakes.estimators.known_moments import known_moments
 from concordwidgets.engine.oakes.estimators.likelihood import EDGES, likelihood
 from concordwidgets.engine.oakes.estimators.local_curves import local_curves
 from concordwidgets.engine.oakes.estimators.tail_free import tail_free
-from concordwidgets.engine.oakes.fit import OakesFit
+from concordwidgets.engine.oakes.fit import OakesEstimator, OakesFit
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe
-
-Estimator = Callable[
-    [OakesSample, OakesFit, Recipe], OakesFit
-]  # The fit that it is given is complete case's.
 
 FAMILIES = ("gaussian", "binomial", "poisson")
 LABELS = {"component": COMPONENTS, "edge": range(EDGES)}  # Of the dimensions of `extras`.
@@ -35,6 +32,10 @@ EVERY_METHOD_ASSUMES = (LINEAR, NOT_BY_RESPONSE)
 
 _JACKKNIFE = "infinitesimal jackknife standard errors that allow for the estimated curve"
 _BOOTSTRAP = "bootstrap standard errors"
+_BIASED = (
+    "With two censored predictors this estimator is biased, badly so under a fixed limit or"
+    " bounded follow-up. Compare the complete-case slope."
+)
 _TAIL_FREE = (
     "a tail-free form of the estimator of Oakes, which averages over the predictor's Kaplan-Meier "
     "curve as far as the last censored value and estimates a coefficient for what lies beyond"
@@ -46,8 +47,8 @@ class OakesMethod:
     name: str  # As in the middle of a sentence.
     description: str  # Ends "The fit used ...".
     errors: str  # Of a simple random sample.
-    linear: Estimator
-    generalized: Estimator | None = None  # For logistic and Poisson regression.
+    linear: OakesEstimator
+    generalized: OakesEstimator | None = None  # For logistic and Poisson regression.
     assumes: tuple[str, ...] = ()  # Beyond what every method does.
     options: tuple[str, ...] = ()  # The fields of `Recipe` that it alone reads.
     extras: Mapping[str, str | None] = field(default_factory=dict)  # With their dimension, if any.
@@ -56,15 +57,23 @@ class OakesMethod:
     two_predictors: bool = False
     own_curves: bool = False  # A curve for each stratum or pattern of covariates.
     many_strata: bool = False  # It reads `OakesSample.indicators`, so their number costs little.
-    bootstrapped: bool = False
+    bootstrapped: bool = False  # In a simple random sample. A design always takes the influences.
+    most_rows: float = math.inf
+    caution: str = ""  # A note on every fit.
+
+    def cannot(self, family: str, *, adjusted: bool, designed: bool) -> str:
+        """What ends "The method cannot ..." for such a model; empty if it can fit it."""
+        if family != "gaussian" and self.generalized is None:
+            return "fit a logistic or Poisson model"
+        if adjusted and not self.takes_covariates:
+            return "take covariates or a second predictor"
+        if designed and not self.takes_design:
+            return "allow for weights, clusters or a survey's design"
+        return ""
 
     @property
     def title(self) -> str:
         return self.name[0].upper() + self.name[1:]
-
-    @property
-    def families(self) -> tuple[str, ...]:
-        return FAMILIES if self.generalized else FAMILIES[:1]
 
     @property
     def assumptions(self) -> tuple[str, ...]:
@@ -169,6 +178,7 @@ METHODS = {
         _BOOTSTRAP,
         cox,
         assumes=(NOT_BY_PREDICTOR, "the predictor has proportional hazards in any covariates"),
+        takes_design=True,
         bootstrapped=True,
     ),
     "kernel": OakesMethod(
@@ -180,6 +190,8 @@ METHODS = {
         assumes=(NOT_BY_PREDICTOR, VISIBLE_TAIL),
         two_predictors=True,
         bootstrapped=True,
+        most_rows=20_000,
+        caution=_BIASED,
     ),
     "dabrowska": OakesMethod(
         "Dabrowska",
@@ -190,5 +202,7 @@ METHODS = {
         assumes=(NOT_BY_PREDICTOR, VISIBLE_TAIL),
         two_predictors=True,
         bootstrapped=True,
+        most_rows=2000,
+        caution=_BIASED,
     ),
 }

@@ -12,6 +12,7 @@ from concordwidgets.engine.oakes.curve import groups
 from concordwidgets.engine.oakes.estimators.complete_case import complete_case
 from concordwidgets.engine.oakes.fit import OakesFit, departure
 from concordwidgets.engine.oakes.methods import METHODS
+from concordwidgets.engine.oakes.resampling import bootstrap
 from concordwidgets.engine.oakes.sample import (
     OakesSample,
     Recipe,
@@ -88,8 +89,7 @@ def _regress(whole: OakesSample, recipe: Recipe) -> Regression:
 
     fits = [complete] if fit is None or fit is complete else [complete, fit]
     for each in fits:
-        if each.influence is not None and not each.covariance.size:
-            each.covariance = each.influence.covariance(sample)
+        each.covariance = each.covariance_in(sample)
     agreement, one_curve = None, False
     if fit is not None:
         notes += fit.notes
@@ -140,9 +140,16 @@ def _estimate(sample: OakesSample, complete: OakesFit, recipe: Recipe, name: str
         raise NoFit("This method takes one censored predictor. Complete case takes any number.")
     if complete.extras.get("sigma") == 0:
         raise NoFit("There is no residual variance to weigh the censored rows against.")
+    if len(sample.y) > method.most_rows:
+        raise NoFit(f"The {method.name} method takes at most {method.most_rows:,} rows.")
     estimator = method.linear if recipe.family == "gaussian" else method.generalized
     assert estimator is not None
-    return estimator(sample, complete, recipe)
+    fit = estimator(sample, complete, recipe)
+    if method.bootstrapped and sample.sampling is None:
+        bootstrap(estimator, sample, recipe, fit, complete)
+    if method.caution:
+        fit.notes.append(method.caution)
+    return fit
 
 
 def _takes_one_curve(sample: OakesSample, name: str) -> bool:

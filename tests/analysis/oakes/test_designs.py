@@ -18,6 +18,7 @@ MODELS = [
     {"responses": "score", "method": "likelihood", "covariates": "age"},
     {"responses": "ill", "family": "binomial"},
     {"responses": "visits", "family": "poisson"},
+    {"responses": "score", "method": "cox", "covariates": ["age", "sex"]},
 ]
 each_model = pytest.mark.parametrize(
     "model", MODELS, ids=lambda each: "-".join(map(str, each.values()))

@@ -8,7 +8,7 @@ from scipy.stats import rankdata
 
 from benchmarks.simulations import oakes_studies as studies
 from concordwidgets.engine.oakes.curve import Curve
-from concordwidgets.engine.oakes.estimators.cox import proportional_hazards
+from concordwidgets.engine.oakes.estimators.cox import PredictorModel
 from concordwidgets.engine.oakes.estimators.dabrowska import surface
 from concordwidgets.engine.oakes.estimators.local_curves import singly_censored
 from concordwidgets.engine.oakes.regress import regress
@@ -20,7 +20,7 @@ def test_cox_model_and_its_restricted_means(tied):
     sample = sample.changed(z=sample.z + [[0.8], [0]] * sample.x)
     x, failed, z = sample.x[0], sample.censoring[0] == 0, sample.z
     expected = sm.PHReg(x, z.T, failed, ties="breslow").fit().params
-    found, _ = proportional_hazards(Curve(x, sample.censoring[0], 1, np.arange(150)), z)
+    found = PredictorModel(Curve(x, sample.censoring[0], 1, np.arange(150)), z).coefficients
     assert_allclose(found, expected, atol=1e-7)
 
     fit = regress(sample, Recipe("cox", resamples=20)).fit
@@ -61,7 +61,7 @@ def survival_at(edges, survival, s, t):
 
 def test_surface_is_empirical_without_censoring():
     sample = rounded_pairs(60, "none")
-    edges, _, survival = surface(sample.x, sample.censoring)
+    edges, _, survival = surface(sample.x, sample.censoring, np.ones(len(sample.y)))
     for s in np.unique(sample.x[0]):
         for t in np.unique(sample.x[1]):
             expected = np.mean((sample.x[0] > s) & (sample.x[1] > t))
@@ -87,7 +87,7 @@ def plain_surface(sample):
 def test_surface_and_doubly_censored_moments():
     sample = rounded_pairs(90)
     s, t, expected = plain_surface(sample)
-    edges, _, survival = surface(sample.x, sample.censoring)
+    edges, _, survival = surface(sample.x, sample.censoring, np.ones(len(sample.y)))
     assert_allclose(survival_at(edges, survival, s[:, None], t), expected, atol=1e-12)
 
     cell = regress(sample, Recipe("dabrowska", resamples=20))

@@ -1,41 +1,38 @@
 """Oakes's proposal for two censored predictors, on Dabrowska's bivariate survival surface.
 
-Dabrowska (1988) writes S(s, t) = S1(s) S2(t) times the product, over the grid up to (s, t), of
-1 - (L10 L01 - L11) / {(1 - L10)(1 - L01)}. Each L is the share of the joint risk set that fails
-there in the first, the second or both coordinates.
+Oakes, section 8. Dabrowska (1988), Annals of Statistics 16, 1475-1489, estimates
+
+    S(s, t) = S1(s) S2(t) product of [1 - (L10 L01 - L11) / {(1 - L10)(1 - L01)}]
+
+over the grid up to (s, t). S1 and S2 are Kaplan-Meier curves, and each L is the share of the joint
+risk set that fails there in the first, the second or both coordinates. A row with both predictors
+censored takes the moments of its excesses U and V from R(u, v) = S(x1 + u, x2 + v) / S(x1, x2):
+
+    E(U) = integral of R(u, 0)     E(U^2) = integral of 2 u R(u, 0)     E(UV) = integral of R(u, v)
 """
+
+from functools import partial
 
 import numpy as np
 
-from concordwidgets.engine.oakes.bootstrap import bootstrapped
 from concordwidgets.engine.oakes.columns import design
 from concordwidgets.engine.oakes.curve import Curve
-from concordwidgets.engine.oakes.estimators.local_curves import BIASED, singly_censored
+from concordwidgets.engine.oakes.estimators.local_curves import singly_censored
 from concordwidgets.engine.oakes.fit import OakesFit
 from concordwidgets.engine.oakes.linear import reweighted
-from concordwidgets.engine.oakes.sample import OakesSample, Recipe, sides
+from concordwidgets.engine.oakes.resampling import jackknife
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, copies, sides
 from concordwidgets.runtime.compiled import kernel, summing_kernel
-from concordwidgets.runtime.errors import NoFit
-
-MOST_ROWS = 2000
 
 
 def dabrowska(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
-    if len(sample.y) > MOST_ROWS:
-        raise NoFit(f"The Dabrowska method takes at most {MOST_ROWS:,} rows.")
-    fit = bootstrapped(estimate, sample, start, recipe)
-    fit.notes.append(BIASED)
-    return fit
-
-
-def estimate(sample: OakesSample, start: OakesFit) -> OakesFit:
     # The surface cannot condition on an observed value, so it serves the doubly censored alone.
     mean, _, spread = singly_censored(sample, tail_free=False)
     both = np.flatnonzero(sample.censoring.all(axis=0))
     if len(both):
         side = np.array(sides(sample))[:, None]
         x = side * sample.x
-        edges, cells, survival = surface(x, sample.censoring)
+        edges, cells, survival = surface(x, sample.censoring, copies(sample))
         moments = _excess_moments(
             survival, edges[0], edges[1], cells.take(both, axis=1), x.take(both, axis=1)
         )
@@ -46,11 +43,11 @@ def estimate(sample: OakesSample, start: OakesFit) -> OakesFit:
         spread[:2, both] = variances
         spread[2, both] = side.prod() * (moments[4] - excess.prod(axis=0)).clip(-bound, bound)
     solution = reweighted(sample, design(sample, mean), spread, start)
-    return solution.as_fit(mean, None)
+    return solution.as_fit(mean, partial(jackknife, dabrowska, sample, recipe))
 
 
 def surface(
-    x: np.ndarray, censoring: np.ndarray
+    x: np.ndarray, censoring: np.ndarray, weight: np.ndarray
 ) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
     """Dabrowska's estimate for right-censored pairs, on the cells between observed values.
 
@@ -58,7 +55,7 @@ def surface(
     """
     edges, cells, margins = [], [], []
     for values, flags in zip(x, censoring, strict=True):
-        curve = Curve(values, flags, 1, np.arange(len(values)))
+        curve = Curve(values, flags, 1, np.arange(len(values)), weight)
         drops = curve.hazard > 0
         edges.append(np.concatenate([curve.time[:1], curve.time[drops], curve.time[-1:]]))
         cells.append(curve.time[drops].searchsorted(values, "right"))
@@ -66,20 +63,20 @@ def surface(
     cell = np.array(cells)
     order = np.argsort(cell[0])
     failed = (censoring == 0).take(order, axis=1)
-    return edges, cell, _surface(cell.take(order, axis=1), failed, margins[0], margins[1])
+    return edges, cell, _surface(cell.take(order, axis=1), failed, weight[order], *margins)
 
 
 @kernel
 def _surface(
-    cell: np.ndarray, failed: np.ndarray, first: np.ndarray, second: np.ndarray
+    cell: np.ndarray, failed: np.ndarray, weight: np.ndarray, first: np.ndarray, second: np.ndarray
 ) -> np.ndarray:
     survival = np.empty((len(first), len(second)))
     # By cell of the second coordinate: rows still at risk in the first, and their failures.
     present, failing = np.zeros(len(second)), np.zeros(len(second))
     leaving, both = np.zeros(len(second)), np.zeros(len(second))
     for row in range(cell.shape[1]):
-        present[cell[1, row]] += 1
-        failing[cell[1, row]] += failed[1, row]
+        present[cell[1, row]] += weight[row]
+        failing[cell[1, row]] += weight[row] * failed[1, row]
     factor, product = np.empty(len(second)), np.empty(len(second))
     for t in range(len(second)):
         product[t] = 1.0
@@ -87,15 +84,19 @@ def _surface(
     for s in range(len(first)):
         end = begin
         while end < cell.shape[1] and cell[0, end] == s:
-            leaving[cell[1, end]] += failed[0, end]
-            both[cell[1, end]] += failed[0, end] and failed[1, end]
+            leaving[cell[1, end]] += weight[end] * failed[0, end]
+            both[cell[1, end]] += weight[end] * (failed[0, end] and failed[1, end])
             end += 1
         at_risk = in_first = 0.0
         for t in range(len(second) - 1, -1, -1):
             at_risk += present[t]
             in_first += leaving[t]
-            apart = (at_risk - in_first) * (at_risk - failing[t])
-            factor[t] = 1 - (in_first * failing[t] - both[t] * at_risk) / apart if apart else 1.0
+            pass_first, pass_second = at_risk - in_first, at_risk - failing[t]
+            factor[t] = 1.0
+            if min(pass_first, pass_second) > 0.5:  # Weights start at 1, so less is round-off.
+                factor[t] -= (in_first * failing[t] - both[t] * at_risk) / (
+                    pass_first * pass_second
+                )
             leaving[t] = both[t] = 0.0
         along = 1.0
         for t in range(len(second)):
@@ -103,8 +104,8 @@ def _surface(
             product[t] *= along
             survival[s, t] = first[s] * second[t] * product[t]
         for row in range(begin, end):
-            present[cell[1, row]] -= 1
-            failing[cell[1, row]] -= failed[1, row]
+            present[cell[1, row]] -= weight[row]
+            failing[cell[1, row]] -= weight[row] * failed[1, row]
         begin = end
     return survival
 

@@ -103,7 +103,7 @@ def exponential_components(sample: OakesSample, start: OakesFit, recipe: Recipe)
     influence = Influence.dense(to_intercept @ [on_level, shares[used] @ on_estimates[used]])
     covariance = to_intercept @ joint @ to_intercept.T
     return OakesFit(
-        coefficients, influence, fitted, weight, mean, covariance=covariance, extras=extras
+        coefficients, influence, fitted, weight, mean, simple_covariance=covariance, extras=extras
     )
 
 

@@ -31,7 +31,6 @@ def guarded(sample: OakesSample, complete: OakesFit, recipe: Recipe) -> OakesFit
     linear = recipe.family == "gaussian"
     fit = (tail_free if linear else generalized)(sample, complete, recipe)
     first, second = complete.influence, fit.influence
-    assert first is not None and second is not None
     a, b = first.on(1), second.on(1)
     if sample.sampling is not None:
         root = np.sqrt(copies(sample))
@@ -52,7 +51,7 @@ def guarded(sample: OakesSample, complete: OakesFit, recipe: Recipe) -> OakesFit
     apart = np.concatenate([-first.bread, second.bread], axis=1)  # This times the scores is e_k.
     bread = share * apart - (2 * share * gap / (variance + gap**2) * gaps)[:, None] * apart[1]
     bread[:, : first.scores.size] += first.bread
-    fit.influence = Influence(bread, first.scores.followed_by(second.scores))
+    fit.given_influence = Influence(bread, first.scores.followed_by(second.scores))
     if recipe.per_subject:  # The censored rows keep the tail term of the tail-free fit.
         columns = design(sample, fit.mean)
         if linear:

@@ -145,9 +145,7 @@ def likelihood(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit
     weight = 1 / (sigma**2 + slope**2 * variance)
     influence = Influence(covariance[:terms], score)
     fit = OakesFit(parameters[:terms], influence, fitted, weight, mean[None], extras=extras)
-    fit.notes += notes
-    if sample.sampling is None:
-        fit.covariance = covariance[:terms, :terms]
+    fit.simple_covariance, fit.notes = covariance[:terms, :terms], notes
     return fit
 
 

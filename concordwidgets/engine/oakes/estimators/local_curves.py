@@ -1,25 +1,29 @@
-"""Two censored predictors: each one's curve among the rows that are near in the other."""
+"""Two censored predictors: each one's curve among the rows that are near in the other.
 
+Oakes, section 8, needs E(T1 | T1 > x1, T2 = t2). Here it is M[t] of curve.py, along the conditional
+Kaplan-Meier curve of Beran (1981). For row i, a row j whose T2 is observed has the weight
+
+    w_j max{1 - ((rank_j - rank_i) / width_i)^2, 0}
+
+where w_j is its case weight and the ranks are those of T2. Each predictor has a tail term, as in
+tail_free.py, and rows with both censored are left out.
+"""
+
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.engine.oakes.bootstrap import bootstrapped
 from concordwidgets.engine.oakes.columns import design
 from concordwidgets.engine.oakes.curve import Curve, conditional_moments
 from concordwidgets.engine.oakes.fit import OakesFit
 from concordwidgets.engine.oakes.linear import reweighted
-from concordwidgets.engine.oakes.sample import OakesSample, Recipe, sides
+from concordwidgets.engine.oakes.resampling import jackknife
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, copies, sides
 from concordwidgets.engine.survival.kaplan_meier import kaplan_meier
 from concordwidgets.runtime.compiled import kernel
-from concordwidgets.runtime.errors import NoFit
 
-MOST_ROWS = 20_000
 FEWEST_NEIGHBOURS = 10
-BIASED = (
-    "With two censored predictors this estimator is biased, badly so under a fixed limit or"
-    " bounded follow-up. Compare the complete-case slope."
-)
 
 
 class Moments(NamedTuple):
@@ -29,21 +33,13 @@ class Moments(NamedTuple):
 
 
 def local_curves(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
-    if len(sample.y) > MOST_ROWS:
-        raise NoFit(f"The kernel method takes at most {MOST_ROWS:,} rows.")
-    fit = bootstrapped(estimate, sample, start, recipe)
-    fit.notes.append(BIASED)
-    return fit
-
-
-def estimate(sample: OakesSample, start: OakesFit) -> OakesFit:
     mean, share, spread = singly_censored(sample, tail_free=True)
     dropped, terms = sample.censoring.all(axis=0), len(start.coefficients)
     mean[:, dropped] = np.nan
     columns = design(sample, mean, share)
     columns.values[:, dropped] = 0.0
     solution = reweighted(sample, columns, spread, start)
-    fit = solution.as_fit(mean, None)
+    fit = solution.as_fit(mean, partial(jackknife, local_curves, sample, recipe))
     fit.fitted[dropped], fit.weight[dropped] = np.nan, 0.0
     fit.tail_share, fit.tail_shift = share, solution.coefficients[terms:, None] * share
     return fit
@@ -55,7 +51,7 @@ def singly_censored(sample: OakesSample, *, tail_free: bool) -> Moments:
     mean, share, spread = sample.x.copy(), np.zeros((2, count)), np.zeros((3, count))
     for k, side in enumerate(sides(sample)):
         known = np.flatnonzero(sample.censoring[1 - k] == 0)
-        curve = Curve(sample.x[k], sample.censoring[k], side, known)
+        curve = Curve(sample.x[k], sample.censoring[k], side, known, copies(sample))
         if not len(rows := curve.censored_rows):
             continue
         other = sample.x[1 - k, curve.rows]
@@ -64,7 +60,7 @@ def singly_censored(sample: OakesSample, *, tail_free: bool) -> Moments:
         widths = _half_widths(np.sort(rank), rank[~curve.failed])
         cut = curve.censored_step[-1] if tail_free else curve.last
         mean[k, rows], spread[k, rows], beyond = _local_moments(
-            curve.x, curve.step, curve.failed, rank, widths, cut, curve.time[cut]
+            curve.x, curve.step, curve.failed, curve.weight, rank, widths, cut, curve.time[cut]
         )
         if tail_free:
             share[k, rows] = beyond
@@ -87,6 +83,7 @@ def _local_moments(
     x: np.ndarray,
     step: np.ndarray,
     failed: np.ndarray,
+    case_weight: np.ndarray,
     rank: np.ndarray,
     widths: np.ndarray,
     cut: int,
@@ -110,7 +107,7 @@ def _local_moments(
             other = near[k]
             steps += k == 0 or step[other] != step[near[k - 1]]
             near_step[k], near_failed[k], time[steps] = steps, failed[other], x[other]
-            weight[k] = 1 - ((rank[other] - rank[row]) / widths[done]) ** 2
+            weight[k] = case_weight[other] * (1 - ((rank[other] - rank[row]) / widths[done]) ** 2)
             if step[other] <= cut:
                 local_cut = steps
         mean[done], variance[done], share[done] = cut_time, 0.0, 1.0
