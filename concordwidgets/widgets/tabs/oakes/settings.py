@@ -111,18 +111,15 @@ def families(state: State) -> list[str]:
 
 def unable(state: State) -> dict[str, str]:
     """The methods that cannot fit the model as it stands, each with the end of "They cannot"."""
-    designed = terms_of(state).survey or state.weights or state.cluster
+    designed = bool(terms_of(state).survey or state.weights or state.cluster)
+    adjusted = bool(state.covariates) or is_joint(state)
     two = is_joint(state) and len(state.predictors) == 2
     reasons = {}
     for name, method in METHODS.items():
         if method.two_predictors and not two:
             reasons[name] = ""  # Nobody misses them.
-        elif designed and not method.takes_design:
-            reasons[name] = "allow for weights, clusters or a survey"
-        elif state.family not in method.families:
-            reasons[name] = "fit a logistic or Poisson model"
-        elif (state.covariates or is_joint(state)) and not method.takes_covariates:
-            reasons[name] = "take covariates"
+        elif what := method.cannot(state.family, adjusted=adjusted, designed=designed):
+            reasons[name] = what
     return reasons
 
 
