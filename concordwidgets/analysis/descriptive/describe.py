@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.analysis.descriptive import columns
-from concordwidgets.analysis.descriptive.columns import FEW_VALUES, FEWEST, Marker
+from concordwidgets.analysis.descriptive import classes
+from concordwidgets.analysis.descriptive.classes import FEW_VALUES, FEWEST_DESCRIBED
 from concordwidgets.analysis.descriptive.grouping import groups_of
+from concordwidgets.analysis.descriptive.markers import Marker, each_marker
 from concordwidgets.analysis.descriptive.sample import Described
 from concordwidgets.analysis.provenance import Provenance
 from concordwidgets.data import layout
@@ -17,7 +18,7 @@ from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.messages import plain, unknown
 from concordwidgets.data.times import time_units
 from concordwidgets.engine.descriptive.quantiles import quantiles
-from concordwidgets.engine.survival.kaplan_meier import kaplan_meier
+from concordwidgets.engine.survival.kaplan_meier import reverse_kaplan_meier
 from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
 
 EVERYONE, POOLED = "All subjects", "(other)"
@@ -89,22 +90,23 @@ def describe(
     """
     data = layout.validate(data)
     sample = Described(data, _observed(data), weights, cluster)
-    members = {EVERYONE: sample.present}
+    members, weight = {EVERYONE: sample.present}, sample.sampling().weight
     if by is not None:
         members |= groups_of(data, by, sample, groups, cuts)
 
     def of_marker(marker: Marker) -> list[Row]:
-        return list(_Column(marker.name, members, sample.weight(marker.name)).marker(marker))
+        own_weight = sample.sampling(marker.name).weight
+        return list(_Column(marker.name, members, own_weight).marker(marker))
 
-    rows = [row for some in columns.each_marker(data, of_marker) for row in some]
+    rows = [row for some in each_marker(data, of_marker) for row in some]
     for k, name in enumerate(data["outcome"].values):
-        rows += _Column(name, members, sample.weight()).outcome(data, k)
+        rows += _Column(name, members, weight).outcome(data, k)
     names, categorical = layout.covariate_names(data), as_list(categorical)
     if strange := [name for name in categorical if name not in names]:
         raise unknown("covariate", strange[0], names)
     told = {*data["biomarker"].values, *data["outcome"].values, *sample.columns}
     for name in (name for name in names if name not in told):
-        rows += _Column(name, members, sample.weight()).covariate(data, name in categorical)
+        rows += _Column(name, members, weight).covariate(data, name in categorical)
 
     place = {group: k for k, group in enumerate(members)}
     rows.sort(key=lambda row: (place[row["group"]], row["kind"] == CATEGORY))
@@ -135,87 +137,90 @@ class _Column:
         self.name, self.members, self.weight = name, members, weight
 
     def marker(self, marker: Marker) -> Iterator[Row]:
-        levels = columns.few_values(marker.values, 2) if marker.sides is None else None
-        for row, used in self._rows(BIOMARKER, ~np.isnan(marker.values)):
-            sides = None if marker.sides is None else marker.sides[used]
-            for name, side in (("below_limit", -1), ("above_limit", 1)):
-                row |= {name: 0} if sides is None else self._count(name, sides == side, used)
-            yield row | self._spread(marker.values, used, sides)
-            yield from self._categories(row, used, levels)
+        values, sides = marker.values, marker.sides
+        for row, used in self._rows(BIOMARKER, values):
+            if sides is None:
+                row |= {"below_limit": 0, "above_limit": 0}
+            else:
+                row |= self._count("below_limit", sides < 0, used)
+                row |= self._count("above_limit", sides > 0, used)
+            yield row | self._spread(values, used, sides)
+        if sides is None:
+            yield from self._categories(classes.few_values(values, 2))
 
     def outcome(self, data: xr.Dataset, k: int) -> Iterator[Row]:
         response, status = (data.variables[name].values[:, k] for name in ("response", "event"))
-        kind, entry = data["kind"].values[k], layout.entry_times(data)[k]
-        levels = None if kind == layout.TIME_TO_EVENT else columns.outcome_levels(data, k)
-        for row, used in self._rows(kind, ~np.isnan(response)):
-            row |= self._spread(response, used)
-            if kind == layout.TIME_TO_EVENT:
-                row |= dict.fromkeys(QUARTILES, np.nan) | {"unit": time_units(data)[k]}
-                row |= self._count("events", status[used] == EVENT, used)
-                row |= self._count("competing", status[used] == COMPETING, used)
-                row["censored"] = np.count_nonzero(censored := status[used] == CENSORED)
-                followed = (response if entry is None else response - entry)[used]
-                row["median_follow_up"] = _median_follow_up(followed, censored, self._of(used))
-            yield row
-            yield from self._categories(row, used, levels)
+        if (kind := data["kind"].values[k]) != layout.TIME_TO_EVENT:
+            yield from (r | self._spread(response, used) for r, used in self._rows(kind, response))
+            yield from self._categories(classes.outcome_levels(data, k))
+            return
+        entry, censored = layout.entry_times(data)[k], status == CENSORED
+        followed = response if entry is None else response - entry
+        for row, used in self._rows(kind, response):
+            yield row | {
+                **_range(response[used]),
+                **self._count("events", status == EVENT, used),
+                **self._count("competing", status == COMPETING, used),
+                "censored": np.count_nonzero(censored & used),
+                "median_follow_up": self._median_follow_up(followed, censored, used),
+                "unit": time_units(data)[k],
+            }
 
     def covariate(self, data: xr.Dataset, categorical: bool) -> Iterator[Row]:
         values, levels = layout.covariate(data, str(self.name)), None
-        measured = values.dtype.kind in "fiu" and not categorical
-        if measured:
-            levels = columns.few_values(values)
+        if numeric := values.dtype.kind in "fiu" and not categorical:
+            levels = classes.few_values(values)
         elif values.dtype.kind not in "mM":
             levels = layout.categories(data, str(self.name))
-        for row, used in self._rows(COVARIATE, ~pd.isna(values)):
-            yield row | self._spread(values, used) if measured and levels is None else row
-            yield from self._categories(
-                row, used, levels, MOST_IF_ASKED if categorical else MOST_LABELS
-            )
+        for row, used in self._rows(COVARIATE, values):
+            yield row | self._spread(values, used) if numeric and levels is None else row
+        yield from self._categories(levels, MOST_IF_ASKED if categorical else MOST_LABELS)
 
-    def _rows(self, kind: str, known: np.ndarray) -> Iterator[tuple[Row, np.ndarray]]:
-        known = known if self.weight is None else known & (self.weight > 0)
+    def _rows(self, kind: str, values: Any) -> Iterator[tuple[Row, np.ndarray]]:
+        """Each group's row with its counts, and those of its members who have a value."""
+        known = ~pd.isna(values) if self.weight is None else ~pd.isna(values) & (self.weight > 0)
         for group, members in self.members.items():
             n = np.count_nonzero(used := members & known)
             row = {"group": group, "name": self.name, "kind": kind, "variable": self.name}
             yield row | {"n": n, "missing": np.count_nonzero(members) - n}, used
 
-    def _of(self, used: np.ndarray) -> np.ndarray:
-        return np.ones(np.count_nonzero(used)) if self.weight is None else self.weight[used]
-
-    def _count(self, name: str, chosen: np.ndarray, used: np.ndarray) -> Row:
-        share = np.average(chosen, weights=self._of(used)) if len(chosen) else np.nan
-        return {name: np.count_nonzero(chosen), f"{name}_share": share}
-
-    def _spread(self, values: np.ndarray, used: np.ndarray, sides: np.ndarray | None = None) -> Row:
-        values, weight = values[used], None if self.weight is None else self.weight[used]
-        row = {"min": plain(values.min()), "max": plain(values.max())} if len(values) else {}
-        if len(values) >= FEWEST:
-            found = quantiles(values.astype(float), list(QUARTILES.values()), weight, sides)
-            row.update(zip(QUARTILES, found, strict=True))
-        return row
-
-    def _categories(
-        self, of: Row, used: np.ndarray, levels: Any, most: int = MOST_LABELS
-    ) -> Iterator[Row]:
+    def _categories(self, levels: pd.Categorical | None, most: int = MOST_LABELS) -> Iterator[Row]:
         """A label that one subject alone has is pooled, and a column of ids or pairs has none."""
         if levels is None:
             return
         everyone = levels.codes[self.members[EVERYONE]]
         sizes = np.bincount(everyone[everyone >= 0], minlength=len(levels.categories))
-        if np.count_nonzero(sizes) > min(most, max(sizes.sum() / FEWEST, FEW_VALUES)):
+        if np.count_nonzero(sizes) > min(most, max(sizes.sum() / FEWEST_DESCRIBED, FEW_VALUES)):
             return
         shown = {str(plain(levels.categories[k])): [k] for k in np.flatnonzero(sizes > 1)}
         if (sizes == 1).any():
             shown[POOLED] = list(np.flatnonzero(sizes == 1))
-        for label, codes in shown.items():
-            n, share = self._count("n", np.isin(levels.codes[used], codes), used).values()
-            row = {"group": of["group"], "name": f"{self.name} = {label}", "kind": CATEGORY}
-            yield row | {"variable": self.name, "category": label, "n": n, "share": share}
+        for row, used in self._rows(CATEGORY, levels):
+            for label, codes in shown.items():
+                n, share = self._count("n", np.isin(levels.codes, codes), used).values()
+                own = {"name": f"{self.name} = {label}", "category": label}
+                yield row | own | {"n": n, "share": share, "missing": None}
+
+    def _weights(self, used: np.ndarray) -> np.ndarray | None:
+        return None if self.weight is None else self.weight[used]
+
+    def _count(self, name: str, chosen: np.ndarray, used: np.ndarray) -> Row:
+        share = np.average(chosen[used], weights=self._weights(used)) if used.any() else np.nan
+        return {name: np.count_nonzero(chosen & used), f"{name}_share": share}
+
+    def _spread(self, values: np.ndarray, used: np.ndarray, sides: np.ndarray | None = None) -> Row:
+        if not used.all():
+            values, sides = values[used], None if sides is None else sides[used]
+        if len(values) < FEWEST_DESCRIBED:
+            return _range(values)
+        found = quantiles(values, list(QUARTILES.values()), self._weights(used), sides)
+        return _range(values) | dict(zip(QUARTILES, found, strict=True))
+
+    def _median_follow_up(self, time: np.ndarray, censored: np.ndarray, used: np.ndarray) -> float:
+        weight = np.ones(len(used)) if self.weight is None else self.weight
+        times, followed = reverse_kaplan_meier(time[used], censored[used], weight[used])
+        return float(next(iter(times[followed <= 0.5 + 1e-12]), np.nan))
 
 
-def _median_follow_up(time: np.ndarray, censored: np.ndarray, weight: np.ndarray) -> float:
-    times, step = np.unique(time, return_inverse=True)
-    # At a tied time, events leave before censorings.
-    followed = kaplan_meier(2 * step + censored, censored, weight)[2]
-    reached = np.flatnonzero(followed <= 0.5 + 1e-12)
-    return float(times[reached[0] // 2]) if len(reached) else np.nan
+def _range(values: np.ndarray) -> Row:
+    return {"min": plain(values.min()), "max": plain(values.max())} if len(values) else {}

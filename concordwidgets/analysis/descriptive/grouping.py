@@ -8,8 +8,9 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.checks import check_numbers
-from concordwidgets.analysis.descriptive import columns
-from concordwidgets.analysis.descriptive.columns import FEWEST, MOST_GROUPS, Marker
+from concordwidgets.analysis.descriptive import classes
+from concordwidgets.analysis.descriptive.classes import FEWEST_DESCRIBED, MOST_CLASSES
+from concordwidgets.analysis.descriptive.markers import Marker, each_marker
 from concordwidgets.analysis.descriptive.sample import Described
 from concordwidgets.data import layout
 from concordwidgets.data.messages import plain, shown, unknown
@@ -26,29 +27,28 @@ def groups_of(
     """Each group's members, by its label. A group of under five subjects is not shown apart."""
     if not isinstance(by, Hashable):
         raise InputError(f"The table can be split by one column, not by {by!r}.")
-    columns.check_groups(groups)
+    classes.check_groups(groups)
     levels = _levels(data, by, cuts is not None)
     if isinstance(levels, Marker):
-        weight = sample.weight(by)
-        weight = sample.present * (1.0 if weight is None else weight)
+        weight = sample.present * sample.sampling(by).case_weights
         known = (weight > 0) & ~np.isnan(levels.values)
         at = None if cuts is None else check_numbers("cuts", cuts)
         codes = np.full(len(known), -1)
-        codes[known], labels = columns.cut(levels.bounds(known), weight[known], groups, at)
+        codes[known], labels = classes.cut(levels.bounds(known), weight[known], groups, at)
     else:
         codes, labels = levels.codes, [str(plain(each)) for each in levels.categories]
 
     sizes = np.bincount(codes[sample.present & (codes >= 0)], minlength=len(labels))
-    large = np.flatnonzero(sizes >= FEWEST)
-    if len(large) > MOST_GROUPS or 2 * sizes[large].sum() <= sizes.sum():
+    large = np.flatnonzero(sizes >= FEWEST_DESCRIBED)
+    if len(large) > MOST_CLASSES or 2 * sizes[large].sum() <= sizes.sum():
         raise InputError(
             f"{shown(by)} makes {np.count_nonzero(sizes):,} groups, of which {len(large):,} have "
-            f"{FEWEST} subjects or more. A table has room for {MOST_GROUPS} such groups, and "
-            "describes no smaller one.",
+            f"{FEWEST_DESCRIBED} subjects or more. A table has room for {MOST_CLASSES} such "
+            "groups, and describes no smaller one.",
             Remedy("choose a column with a few large groups", "by"),
         )
     members = {labels[k]: sample.present & (codes == k) for k in large}
-    if np.count_nonzero(without := sample.present & (codes < 0)) >= FEWEST:
+    if np.count_nonzero(without := sample.present & (codes < 0)) >= FEWEST_DESCRIBED:
         members[f"({NOT_KNOWN})" if NOT_KNOWN in labels else NOT_KNOWN] = without
     return members
 
@@ -70,14 +70,14 @@ def _levels(data: xr.Dataset, by: Any, to_cut: bool) -> pd.Categorical | Marker:
             status = np.where(np.isnan(values), -1, data.variables["event"].values[:, k])
             levels = pd.Categorical.from_codes(status, [_ENDINGS[code] for code in range(3)])
             return _uncut(by, levels, to_cut)
-        levels = columns.outcome_levels(data, k)
+        levels = classes.outcome_levels(data, k)
     elif by in markers:
-        return next(columns.each_marker(data.sel(biomarker=[by]), lambda marker: marker))
+        return each_marker(data.sel(biomarker=[by]), lambda marker: marker)[0]
     elif by in names:
         values = layout.covariate(data, by)
         if values.dtype.kind not in "fiu":
             return _uncut(by, layout.categories(data, by), to_cut)
-        levels, values = columns.few_values(values), values.astype(float)
+        levels, values = classes.few_values(values), values.astype(float)
     else:
         raise unknown("column", by, [*names, *outcomes, *markers])
     return Marker(0, by, values, None) if levels is None or to_cut else levels

@@ -10,26 +10,25 @@ import xarray as xr
 from concordwidgets.analysis.checks import check_numbers
 from concordwidgets.analysis.concordance.concordance import concordance
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
-from concordwidgets.analysis.descriptive import columns
-from concordwidgets.analysis.descriptive.cells import Cell, assemble
-from concordwidgets.analysis.descriptive.columns import FEWEST, Marker
+from concordwidgets.analysis.descriptive.classes import FEWEST_DESCRIBED, few_values, from_cut
+from concordwidgets.analysis.descriptive.markers import Marker, each_marker, numbers_by_marker
+from concordwidgets.analysis.descriptive.result import Found, labelled, named, stacked, with_limits
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.analysis.study.study import study_of
 from concordwidgets.data import layout
 from concordwidgets.data.messages import listed
 from concordwidgets.engine.concordance.pair_weights import pair_weights
 from concordwidgets.engine.descriptive.classes import MOST_UNKNOWN
-from concordwidgets.engine.descriptive.roc import MEASURES, Test, roc_curve
+from concordwidgets.engine.descriptive.roc import MEASURES, DiagnosticTest, roc_curve
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
-from concordwidgets.runtime.progress import Progress, reporting
+from concordwidgets.runtime.progress import Progress
 
-_OF_THE_AUC = ("c", "c_se", "c_low", "c_high", "direction", "n", "horizon_used", "note")
-_PARTS = ("", "_se", "_low", "_high")
+_OF_THE_AUC = (*with_limits("c"), "direction", "n", "horizon_used", "note")
 _DIMS = {
     **dict.fromkeys([*_OF_THE_AUC, "cases", "controls", "prevalence"], ()),
     **dict.fromkeys(["cutoff", "positive", "stated_specificity", "cutoff_note"], ("cut",)),
-    **{measure + part: ("cut",) for measure in MEASURES for part in _PARTS},
+    **{name: ("cut",) for measure in MEASURES for name in with_limits(measure)},
     **dict.fromkeys(["false_positive_rate", "true_positive_rate"], ("point",)),
 }
 
@@ -91,7 +90,7 @@ def roc(
     >>> cw.plots.roc(found)
     """
     data = _with_cases(layout.validate(data))
-    named = columns.numbers_by_marker(cutoffs, data.get_index("biomarker"), "cutoffs")
+    given = numbers_by_marker(cutoffs, data.get_index("biomarker"), "cutoffs")
     stated = None if specificity is None else check_numbers("specificities", specificity)
     if stated is not None and not 0 < stated[0] <= stated[-1] < 1:
         raise InputError(f"A specificity is between 0 and 1, such as 0.9, not {specificity!r}.")
@@ -109,39 +108,36 @@ def roc(
     areas = concordance(data, progress=False, **options).compute()
     of_auc = {name: areas[name].transpose("biomarker", "outcome").values for name in _OF_THE_AUC}
 
-    def of_marker(marker: Marker) -> list[Cell]:
-        given = named.get(marker.name, np.empty(0))
-        wanted = stated if stated is not None else [] if len(given) else [0.9]
+    def of_marker(marker: Marker) -> list[Found]:
+        own = given.get(marker.name, [])
+        wanted = stated if stated is not None else [] if len(own) else [0.9]
         row, measured = [], 1.0 - np.isnan(marker.values)
-        if study.subsamples and (own := study.subsamples.of_marker[marker.place]) >= 0:
-            measured = measured * study.subsamples.reweight[own]
-        for k, each in enumerate(study.cells):
-            cell = {name: values[marker.place, k] for name, values in of_auc.items()}
-            if not np.isnan(cell["c"]):
-                pairs = pair_weights(each.outcome, measured, each.estimator)
-                rising = (cell["direction"] > 0) != study.timed[k]
-                bounds = marker.bounds(each.outcome.subject)
-                test = Test.of(bounds if rising else bounds.reversed(), pairs, study.timed[k])
-                cell |= _curve(test) | _cuts(test, 1 if rising else -1, given, wanted, level)
-            row.append(cell)
+        if study.subsamples and (subsample := study.subsamples.of_marker[marker.place]) >= 0:
+            measured = measured * study.subsamples.reweight[subsample]
+        for k, cell in enumerate(study.cells):
+            found = {name: values[marker.place, k] for name, values in of_auc.items()}
+            if not np.isnan(found["c"]):
+                sign = 1 if (found["direction"] > 0) != study.timed[k] else -1  # cases are high
+                bounds = marker.bounds(cell.outcome.subject).times(sign)
+                pairs = pair_weights(cell.outcome, measured, cell.estimator)
+                test = DiagnosticTest.of(bounds, pairs, study.timed[k])
+                cuts = [(sign * cutoff, np.nan) for cutoff in own]
+                cuts += [(test.cutoff_for(share), share) for share in wanted]
+                found |= _curve(test) | stacked([_at_cut(test, sign, *cut, level) for cut in cuts])
+            row.append(found)
         return row
 
-    cells = []
-    with reporting(progress, "ROC curves") as report:
-        for row in columns.each_marker(data, of_marker):
-            cells.append(row)
-            report(len(cells) / len(study.biomarkers))
     made = replace(
         ConcordanceProvenance.of(areas), analysis="roc", c_correction=None, c_family_size=None
     )
-    return assemble(data, cells, _DIMS, {}, made, like="c")
+    return labelled(data, made, _DIMS, each_marker(data, of_marker, progress, "ROC curves"), {})
 
 
 def has_cases(data: xr.Dataset, outcome: Hashable) -> bool:
     """Whether the outcome is a time to an event or a yes/no."""
     k = data.get_index("outcome").get_loc(outcome)
     timed = data["kind"].values[k] == layout.TIME_TO_EVENT
-    return timed or columns.few_values(data.variables["response"].values[:, k], 2) is not None
+    return timed or few_values(data.variables["response"].values[:, k], 2) is not None
 
 
 def _with_cases(data: xr.Dataset) -> xr.Dataset:
@@ -155,7 +151,7 @@ def _with_cases(data: xr.Dataset) -> xr.Dataset:
     return data.isel(outcome=np.flatnonzero(able))
 
 
-def _curve(test: Test) -> Cell:
+def _curve(test: DiagnosticTest) -> Found:
     false, true = roc_curve(test.marker, test.case, test.control)
     return {
         "cases": np.count_nonzero(test.case),
@@ -166,40 +162,29 @@ def _curve(test: Test) -> Cell:
     }
 
 
-def _cuts(test: Test, sign: int, given: Any, wanted: Any, level: float) -> Cell:
-    """The test's marker has been multiplied by `sign`."""
-    cutoffs = np.array([*(sign * each for each in given), *map(test.cutoff_for, wanted)])
-    stated = np.array([*(np.nan for _ in given), *wanted])
-    found, notes = np.full((len(cutoffs), len(_PARTS), len(MEASURES)), np.nan), []
-    for k, cutoff in enumerate(cutoffs):
-        open_ = test.positive(cutoff) == 0.5
-        if min(np.count_nonzero(test.case), np.count_nonzero(test.control)) < FEWEST:
-            notes.append(f"A cut-off needs {FEWEST} cases and {FEWEST} controls.")
-            cutoffs[k] = cutoff if np.isnan(stated[k]) else np.inf
-        elif cutoff == np.inf:
-            notes.append("No value of the marker is so specific.")
-        elif max(np.average(open_, weights=w) for w in (test.case, test.control)) > MOST_UNKNOWN:
-            notes.append(f"The cut-off lies beyond the limit of {open_.sum():,} values.")
-        else:
-            found[k] = test.accuracy(cutoff, level, stated[k])
-            halved = np.count_nonzero(open_ * (test.case + test.control))
-            notes.append(
-                f"Counted as half positive, for their limit: {halved:,}." if halved else ""
-            )
-    cutoffs[cutoffs == np.inf] = np.nan
-    return {
-        "cutoff": sign * cutoffs,
-        "positive": ["" if np.isnan(each) else _positive(each, sign) for each in cutoffs],
-        "stated_specificity": stated,
-        "cutoff_note": notes,
-    } | {
-        measure + part: found[:, row, column]
-        for column, measure in enumerate(MEASURES)
-        for row, part in enumerate(_PARTS)
-    }
+def _at_cut(test: DiagnosticTest, sign: int, cutoff: float, stated: float, level: float) -> Found:
+    """The marker and the cut-off have been multiplied by `sign`. `stated` is the specificity for
+    which the cut-off was found, or NaN if the user gave it.
+    """
+    rows, open_ = np.full((4, len(MEASURES)), np.nan), test.positive(cutoff) == 0.5
+    if min(np.count_nonzero(test.case), np.count_nonzero(test.control)) < FEWEST_DESCRIBED:
+        note = f"A cut-off needs {FEWEST_DESCRIBED} cases and {FEWEST_DESCRIBED} controls."
+        cutoff = cutoff if np.isnan(stated) else np.nan
+    elif cutoff == np.inf:
+        note, cutoff = "No value of the marker is so specific.", np.nan
+    elif max(np.average(open_, weights=w) for w in (test.case, test.control)) > MOST_UNKNOWN:
+        note = f"The cut-off lies beyond the limit of {open_.sum():,} values."
+    else:
+        rows = test.accuracy(cutoff, level, stated)
+        halved = np.count_nonzero(open_ * (test.case + test.control))
+        note = f"Counted as half positive, for their limit: {halved:,}." if halved else ""
+    found = {"cutoff": sign * cutoff, "stated_specificity": stated, "cutoff_note": note}
+    for measure, column in zip(MEASURES, rows.T, strict=True):
+        found |= named(measure, column)
+    return found | {"positive": "" if np.isnan(cutoff) else _positive(cutoff, sign)}
 
 
 def _positive(cutoff: float, sign: int) -> str:
     """Such as "≥2", or "≤3.5" where low values are those of cases."""
-    text = columns.from_cut(cutoff)
+    text = from_cut(cutoff)
     return text if sign > 0 else f"{'≤' if text[0] == '≥' else '<'}{-float(text[1:]):z.15g}"

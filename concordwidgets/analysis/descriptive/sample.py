@@ -38,6 +38,3 @@ class Described:
         if marker not in self._own_weights:
             return self._sampling
         return replace(self._sampling, weight=self._own_weights[marker] * self.present)
-
-    def weight(self, marker: Any = None) -> np.ndarray | None:
-        return self.sampling(marker).weight

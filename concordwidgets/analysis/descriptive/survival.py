@@ -1,45 +1,50 @@
 """`survival`: how each outcome goes in the thirds, quarters or other groups of each marker."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis import time_axis
 from concordwidgets.analysis.checks import check_level
-from concordwidgets.analysis.descriptive import columns
-from concordwidgets.analysis.descriptive.cells import Cell, assemble
-from concordwidgets.analysis.descriptive.columns import FEWEST, CannotCut, Marker
-from concordwidgets.analysis.descriptive.provenance import SurvivalProvenance
+from concordwidgets.analysis.descriptive import classes
+from concordwidgets.analysis.descriptive.classes import FEWEST_DESCRIBED
+from concordwidgets.analysis.descriptive.markers import Marker, each_marker, numbers_by_marker
+from concordwidgets.analysis.descriptive.result import Found, labelled, named, stacked, with_limits
 from concordwidgets.analysis.descriptive.sample import Described
+from concordwidgets.analysis.provenance import Provenance, as_json
 from concordwidgets.data import layout
 from concordwidgets.data.times import time_units
 from concordwidgets.engine.descriptive import by_group
 from concordwidgets.engine.descriptive.classes import UNKNOWN
 from concordwidgets.engine.inference.sampling import Sampling
+from concordwidgets.engine.survival.incidence import RiskSets
 from concordwidgets.engine.survival.log_rank import log_rank
-from concordwidgets.engine.survival.risk_sets import RiskSets
-from concordwidgets.runtime.errors import Remedy
+from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
-from concordwidgets.runtime.progress import Progress, reporting
+from concordwidgets.runtime.progress import Progress
 from concordwidgets.runtime.status import COMPETING, EVENT
 
 SURVIVAL, INCIDENCE, DISTRIBUTION = "survival", "cumulative incidence", "distribution"
 ENOUGH_TO_START = 10  # at risk in every group, before curves with delayed entry begin
-_ESTIMATE = ("", "_se", "_low", "_high")
 _DIMS = {
     **dict.fromkeys(["p", "start", "note"], ()),
     **dict.fromkeys(["label", "n", "events", "competing", *by_group.SPREAD], ("band",)),
-    **{f"mean{part}": ("band",) for part in _ESTIMATE},
-    **{f"share{part}": ("band", "category") for part in _ESTIMATE},
-    **{f"probability{part}": ("band", "tick") for part in _ESTIMATE},
-    "at_risk": ("band", "tick"),
+    **dict.fromkeys(with_limits("mean"), ("band",)),
+    **dict.fromkeys(with_limits("share"), ("band", "category")),
+    **dict.fromkeys([*with_limits("probability"), "at_risk"], ("band", "tick")),
     **dict.fromkeys(["curve", "curve_low", "curve_high"], ("band", "point")),
 }
+_COORDS = {"shows": (), "time": ("tick",), "curve_time": ("point",), "category_name": ("category",)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SurvivalProvenance(Provenance):
+    groups: int = 3  # into which a marker was cut, unless it had cuts of its own
+    cuts: Mapping[str, Any] | None = as_json(None)
+    delayed_entry: Sequence[str] = as_json()  # the outcomes that have it
 
 
 def survival(
@@ -101,175 +106,145 @@ def survival(
     >>> cw.plots.survival(curves, "bili", "death")
     """
     data = layout.validate(data)
-    columns.check_groups(groups)
+    classes.check_groups(groups)
     check_level(level)
-    given = columns.numbers_by_marker(cuts, data.get_index("biomarker"), "cuts")
+    given = numbers_by_marker(cuts, data.get_index("biomarker"), "cuts")
     present = ~np.isnan(data.variables["response"].values).all(axis=1)
     sample = Described(data, present, weights=weights, cluster=cluster)
-    asked = time_axis.asked_times(times, data)
-    outcomes = [_outcome(data, k, sample.present, each) for k, each in enumerate(asked)]
-    markers = data.sizes["biomarker"]
+    outcomes = [
+        _Curves(data, k, sample.present, asked, level)
+        if data["kind"].values[k] == layout.TIME_TO_EVENT
+        else _Distributions(data, k, level)
+        for k, asked in enumerate(time_axis.asked_times(times, data))
+    ]
     check_memory(
-        64 * markers * len(outcomes) * groups * time_axis.POINTS,
-        f"The curves of {markers:,} markers",
+        64 * data.sizes["biomarker"] * len(outcomes) * groups * time_axis.POINTS,
+        f"The curves of {data.sizes['biomarker']:,} markers",
         Remedy("choose fewer markers", "biomarkers", "data.sel(biomarker=[...])"),
     )
 
-    def of_marker(marker: Marker) -> list[Cell]:
-        sampling = sample.sampling(marker.name)
-        at = given.get(marker.name)
-        return [_cell(marker, each, sampling, groups, at, level) for each in outcomes]
+    def of_marker(marker: Marker) -> list[Found]:
+        sampling, own_cuts = sample.sampling(marker.name), given.get(marker.name)
+        return [_cell(marker, each, sampling, groups, own_cuts) for each in outcomes]
 
-    cells = []
-    with reporting(progress, "Curves") as report:
-        for row in columns.each_marker(data, of_marker):
-            cells.append(row)
-            report(len(cells) / markers)
+    entries = zip(data["outcome"].values, layout.entry_times(data), strict=True)
     made = SurvivalProvenance(
         analysis="survival",
         level=level,
         groups=int(groups),
         cuts={str(name): each for name, each in given.items()} or None,
-        delayed_entry=[
-            str(name)
-            for name, each in zip(data["outcome"].values, outcomes, strict=True)
-            if each.entry is not None
-        ],
+        delayed_entry=[str(name) for name, entry in entries if entry is not None],
         **sample.recorded,
     )
-    by_outcome = {
-        "shows": ((), [each.shows for each in outcomes]),
-        "time": (("tick",), [each.ticks for each in outcomes]),
-        "curve_time": (("point",), [each.grid for each in outcomes]),
-        "category_name": (("category",), [each.categories for each in outcomes]),
-    }
-    return assemble(data, cells, _DIMS, by_outcome, made, like="p")
-
-
-@dataclass(frozen=True)
-class _Outcome:
-    shows: str
-    response: np.ndarray  # NaN for a subject who is left out
-    status: np.ndarray
-    entry: np.ndarray | None = None
-    ticks: Any = ()
-    grid: Any = ()
-    levels: pd.Categorical | None = None
-
-    @property
-    def categories(self) -> list[str]:
-        return [] if self.levels is None else list(self.levels.categories)
-
-
-def _outcome(data: xr.Dataset, k: int, present: np.ndarray, asked: np.ndarray | None) -> _Outcome:
-    response = np.where(present, data.variables["response"].values[:, k], np.nan)
-    status, known = data.variables["event"].values[:, k], ~np.isnan(response)
-    if data["kind"].values[k] != layout.TIME_TO_EVENT:
-        return _Outcome(DISTRIBUTION, response, status, levels=columns.outcome_levels(data, k))
-    entry = layout.entry_times(data)[k]
-    first = 0.0 if entry is None or not known.any() else entry[known].min()
-    ticks, grid = time_axis.regular(first, response[known].max(initial=0.0), time_units(data)[k])
-    shows = INCIDENCE if (status[known] == COMPETING).any() else SURVIVAL
-    return _Outcome(shows, response, status, entry, ticks if asked is None else asked, grid)
+    found = each_marker(data, of_marker, progress, "Curves")
+    return labelled(data, made, _DIMS, found, _COORDS, [each.coords for each in outcomes])
 
 
 def _cell(
     marker: Marker,
-    outcome: _Outcome,
+    outcome: "_Curves | _Distributions",
     sampling: Sampling,
     groups: int,
     cuts: np.ndarray | None,
-    level: float,
-) -> Cell:
-    weight = np.ones(len(marker.values)) if sampling.weight is None else sampling.weight
+) -> Found:
+    """One outcome in the groups of one marker, or only a note on why there are none."""
+    weight, fewest = sampling.case_weights, FEWEST_DESCRIBED
     used = np.flatnonzero(~np.isnan(marker.values) & ~np.isnan(outcome.response) & (weight > 0))
-    if len(used) < 2 * FEWEST:
-        return {"note": f"Fewer than {2 * FEWEST} subjects have both the marker and the outcome."}
+    if len(used) < 2 * fewest:
+        return {"note": f"Fewer than {2 * fewest} subjects have both the marker and the outcome."}
     try:
-        band, labels = columns.cut(marker.bounds(used), weight[used], groups, cuts)
-    except CannotCut as reason:
+        band, labels = classes.cut(marker.bounds(used), weight[used], groups, cuts)
+        members = [used[band == k] for k in range(len(labels))]
+        if min(sizes := [len(each) for each in members]) < fewest:
+            small = labels[np.argmin(sizes)]
+            raise InputError(f"The group {small} has fewer than {fewest} subjects.")
+        found = outcome.in_groups(members, sampling)
+    except InputError as reason:
         return {"note": reason.problem}
-    members = [used[band == k] for k in range(len(labels))]
-    if min(map(len, members)) < FEWEST:
-        small = labels[int(np.argmin(list(map(len, members))))]
-        return {"note": f"The group {small} has fewer than {FEWEST} subjects."}
-
-    cell: Cell = {"label": labels, "n": list(map(len, members))}
     notes = []
     if unplaced := np.count_nonzero(band == UNKNOWN):
         notes.append(f"Left out: {unplaced:,} with a limit that leaves their group open.")
-    if not all(sampling.has_variance(each) for each in members):
+    if not all(map(sampling.has_variance, members)):
         notes.append("A group that lies in fewer than five clusters has no interval.")
-    if outcome.shows == DISTRIBUTION:
-        cell |= _stacked(lambda each: _distribution(outcome, each, sampling, level), members)
-    elif (start := _start(outcome, members)) == math.inf:
-        return {"note": f"At no time does every group have {ENOUGH_TO_START} subjects at risk."}
-    else:
-        cell |= _stacked(lambda each: _curve(outcome, each, sampling, start, level), members)
-        cell["start"] = start if outcome.entry is not None else np.nan
-        used, band = used[band != UNKNOWN], band[band != UNKNOWN]
-        if sampling.has_variance(used):
-            event = outcome.status[used] == EVENT
-            sets = RiskSets(outcome.response[used], event, _entry(outcome, used))
-            cell["p"] = log_rank(sets, event, band, sampling.of(used))
-    return cell | {"note": " ".join(notes)}
+    return found | {"label": labels, "n": sizes, "note": " ".join(notes)}
 
 
-def _stacked(of_band: Callable[[np.ndarray], Cell], members: list[np.ndarray]) -> Cell:
-    bands = list(map(of_band, members))
-    return {name: np.array([band[name] for band in bands]) for name in bands[0]}
+class _Distributions:
+    """An uncensored outcome: its quantiles and mean, and the shares of any grades."""
+
+    def __init__(self, data: xr.Dataset, k: int, level: float) -> None:
+        self.response, self.level = data.variables["response"].values[:, k], level
+        self.grades = classes.outcome_levels(data, k)
+        self.coords: Found = {"shows": DISTRIBUTION}
+        if self.grades is not None:
+            self.coords["category_name"] = list(self.grades.categories)
+
+    def in_groups(self, members: list[np.ndarray], sampling: Sampling) -> Found:
+        return stacked([self._in_group(each, sampling.of(each)) for each in members])
+
+    def _in_group(self, members: np.ndarray, sampling: Sampling) -> Found:
+        values = self.response[members]
+        found = named("mean", by_group.mean(values, sampling, self.level))
+        if self.grades is not None:
+            is_in = self.grades.codes[members] == np.arange(len(self.grades.categories))[:, None]
+            found |= named("share", by_group.shares(is_in, sampling, self.level))
+        return found | by_group.spread(values, sampling)
 
 
-def _named(name: str, rows: np.ndarray) -> Cell:
-    return {name + part: row for part, row in zip(_ESTIMATE, rows, strict=True)}
+class _Curves:
+    """A time to event: its curve and numbers at risk in each group, and the log-rank test."""
 
+    def __init__(
+        self, data: xr.Dataset, k: int, present: np.ndarray, asked: np.ndarray | None, level: float
+    ) -> None:
+        self.response, self.status = (data.variables[n].values[:, k] for n in ("response", "event"))
+        known, entry = present & ~np.isnan(self.response), layout.entry_times(data)[k]
+        self.delayed, self.level = entry is not None, level
+        self.entry = np.full(len(known), -np.inf) if entry is None else entry
+        first = self.entry[known].min() if self.delayed and known.any() else 0.0
+        last = self.response[known].max(initial=0.0)
+        ticks, self.grid = time_axis.regular(first, last, time_units(data)[k])
+        self.ticks = ticks if asked is None else asked
+        self.shows = INCIDENCE if (self.status[known] == COMPETING).any() else SURVIVAL
+        self.coords = {"shows": self.shows, "time": self.ticks, "curve_time": self.grid}
 
-def _distribution(outcome: _Outcome, members: np.ndarray, sampling: Sampling, level: float) -> Cell:
-    values, own = outcome.response[members], sampling.of(members)
-    found = by_group.spread(values, own) | _named("mean", by_group.mean(values, own, level))
-    if outcome.levels is not None:
-        is_in = outcome.levels.codes[members] == np.arange(len(outcome.categories))[:, None]
-        found |= _named("share", by_group.shares(is_in, own, level))
-    return found
+    def in_groups(self, members: list[np.ndarray], sampling: Sampling) -> Found:
+        start = self._start(members) if self.delayed else -np.inf
+        found = stacked([self._in_group(each, sampling, start) for each in members])
+        if sampling.has_variance(used := np.concatenate(members)):
+            band = np.repeat(np.arange(len(members)), [len(each) for each in members])
+            event = self.status[used] == EVENT
+            sets = RiskSets(self.response[used], event, self.entry[used])
+            found["p"] = log_rank(sets, event, band, sampling.of(used))
+        return found | {"start": start if self.delayed else np.nan}
 
+    def _at_risk(self, members: np.ndarray, times: np.ndarray) -> np.ndarray:
+        entered = np.searchsorted(np.sort(self.entry[members]), times, side="right")
+        return entered - np.searchsorted(np.sort(self.response[members]), times)
 
-def _entry(outcome: _Outcome, members: np.ndarray) -> np.ndarray:
-    return np.full(len(members), -np.inf) if outcome.entry is None else outcome.entry[members]
+    def _start(self, members: list[np.ndarray]) -> float:
+        """One early event among the first few to enter would pull down all the rest of a curve."""
+        fewest = np.min([self._at_risk(each, self.grid) for each in members], axis=0)
+        if not (enough := fewest >= ENOUGH_TO_START).any():
+            raise InputError(
+                f"At no time does every group have {ENOUGH_TO_START} subjects at risk."
+            )
+        return float(self.grid[enough][0])
 
-
-def _at_risk(outcome: _Outcome, members: np.ndarray, times: np.ndarray) -> np.ndarray:
-    entered = np.searchsorted(np.sort(_entry(outcome, members)), times, side="right")
-    return entered - np.searchsorted(np.sort(outcome.response[members]), times)
-
-
-def _start(outcome: _Outcome, members: list[np.ndarray]) -> float:
-    """One early event among the first few to enter would pull down all the rest of a curve."""
-    if outcome.entry is None:
-        return -math.inf
-    fewest = np.min([_at_risk(outcome, each, outcome.grid) for each in members], axis=0)
-    return float(outcome.grid[fewest >= ENOUGH_TO_START].min(initial=math.inf))
-
-
-def _curve(
-    outcome: _Outcome, members: np.ndarray, sampling: Sampling, start: float, level: float
-) -> Cell:
-    status = outcome.status[members]
-    found: Cell = {
-        "events": np.count_nonzero(status == EVENT),
-        "competing": np.count_nonzero(status == COMPETING),
-        "at_risk": _at_risk(outcome, members, outcome.ticks),
-    }
-    members = members[outcome.response[members] > start]  # so no earlier event counts
-    follow_up = outcome.response[members], outcome.status[members], _entry(outcome, members)
-    times = np.concatenate([outcome.ticks, outcome.grid])
-    rows = by_group.survival(*follow_up, sampling.of(members), times, level)
-    end = follow_up[0].max() + outcome.grid[1] - outcome.grid[0]  # so that a last drop is drawn
-    rows[:, (times < start) | (times > end)] = np.nan
-    if outcome.shows == INCIDENCE:
-        rows = np.array([1 - rows[0], rows[1], 1 - rows[3], 1 - rows[2]])
-    at_ticks, (curve, _, low, high) = np.split(rows, [len(outcome.ticks)], axis=1)
-    return (
-        found
-        | _named("probability", at_ticks)
-        | {"curve": curve, "curve_low": low, "curve_high": high}
-    )
+    def _in_group(self, members: np.ndarray, sampling: Sampling, start: float) -> Found:
+        later = members[self.response[members] > start]  # so that no earlier event counts
+        follow_up = self.response[later], self.status[later], self.entry[later]
+        times = np.concatenate([self.ticks, self.grid])
+        rows = by_group.event_free(*follow_up, sampling.of(later), times, self.level)
+        end = self.response[later].max() + self.grid[1] - self.grid[0]  # to draw a last drop
+        rows[:, (times < start) | (times > end)] = np.nan
+        if self.shows == INCIDENCE:
+            free, se, low, high = rows
+            rows = np.array([1 - free, se, 1 - high, 1 - low])
+        at_ticks, (curve, _, low, high) = np.split(rows, [len(self.ticks)], axis=1)
+        return named("probability", at_ticks) | {
+            "events": np.count_nonzero(self.status[members] == EVENT),
+            "competing": np.count_nonzero(self.status[members] == COMPETING),
+            "at_risk": self._at_risk(members, self.ticks),
+            **{"curve": curve, "curve_low": low, "curve_high": high},
+        }

@@ -141,8 +141,8 @@ def power(
             "curve_power": ("curve_n", [plan.power_at(k, rough=True) for k in sizes.tolist()]),
         }
         report(1.0)
-    facts = plan.recorded | {"alpha": alpha, "comparisons": comparisons, "target_power": target}
-    made = PowerProvenance(analysis="power", level=1 - alpha, direction="declared", **facts)
+    plan.recorded.update(alpha=alpha, comparisons=comparisons, target_power=target)
+    made = PowerProvenance(analysis="power", level=1 - alpha, direction="declared", **plan.recorded)
     return stamped(xr.Dataset(variables, {"curve_n": sizes}, made.attrs()), "power")
 
 

@@ -61,7 +61,7 @@ def shares(is_in: np.ndarray, sampling: Sampling, level: float) -> np.ndarray:
     return np.array([found.value, np.sqrt(variance), *limits])
 
 
-def survival(
+def event_free(
     time: np.ndarray,
     status: np.ndarray,
     entry: np.ndarray,

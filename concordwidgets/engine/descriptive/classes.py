@@ -28,8 +28,8 @@ class Bounds(NamedTuple):
         high = np.select([sides < 0, sides > 0], [np.nextafter(exact, -np.inf), np.inf], exact)
         return cls(low, high, values.dtype.type)
 
-    def reversed(self) -> "Bounds":
-        return Bounds(-self.high, -self.low, self.precision)
+    def times(self, sign: int) -> "Bounds":
+        return self if sign > 0 else Bounds(-self.high, -self.low, self.precision)
 
     def held(self, cut: float) -> float:
         """A typed 0.7 as the marker would hold it. A cut just past a limit stays there."""

@@ -22,14 +22,13 @@ def quantiles(
     and scaling the weights changes nothing. `sides` is -1 for a value under its limit and 1 for one
     over it. A quantile under the lowest limit is -inf, and one over the highest is +inf.
     """
-    wanted = np.asarray(shares)
+    values, wanted = np.asarray(values, float), np.asarray(shares)
     if sides is not None and sides.any():
         weight = np.ones(len(values)) if weight is None else weight
-        if (sides > 0).any():
-            return _under_and_over(values, wanted, weight, sides)
-        return -_over(-values, 1 - wanted, weight, sides < 0)
+        return _beyond_limits(values, wanted, weight, sides < 0, sides > 0)
     if weight is None:
-        return _read(np.sort(values), np.arange(1, len(values) + 1) / len(values), wanted)
+        places = np.ceil(len(values) * (wanted + [[-ROUND_OFF], [ROUND_OFF]])).astype(int) - 1
+        return np.sort(values)[places].mean(axis=0)
     order = sort_rows(values[None])[0][0].astype(np.intp)
     return _read(values[order], np.cumsum(weight[order]) / weight.sum(), wanted)
 
@@ -48,12 +47,11 @@ def _over(
     return _read(np.append(distinct, np.inf), np.append(1 - left, 1.0), wanted)
 
 
-def _under_and_over(
-    values: np.ndarray, wanted: np.ndarray, weight: np.ndarray, sides: np.ndarray
+def _beyond_limits(
+    values: np.ndarray, wanted: np.ndarray, weight: np.ndarray, under: np.ndarray, over: np.ndarray
 ) -> np.ndarray:
-    """With limits on both sides, each quantile comes from the curve of the side that reaches it."""
-    if not (sides < 0).any():
-        return _over(values, wanted, weight, sides > 0)
-    from_below = _over(np.where(sides < 0, -np.inf, values), wanted, weight, sides > 0)
-    from_above = -_over(-np.where(sides > 0, np.inf, values), 1 - wanted, weight, sides < 0)
-    return np.where(from_above >= values[sides > 0].min(), from_below, from_above)
+    """Each quantile comes from the curve that runs down, unless it lies past an upper limit."""
+    found = -_over(-np.where(over, np.inf, values), 1 - wanted, weight, under)
+    if (high := found >= values[over].min(initial=np.inf)).any():
+        found[high] = _over(np.where(under, -np.inf, values), wanted[high], weight, over)
+    return found

@@ -62,7 +62,7 @@ def _share_from(
 
 
 @dataclass(frozen=True)
-class Test:
+class DiagnosticTest:
     """A marker as a test for being a case."""
 
     marker: Bounds

@@ -7,8 +7,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.analysis.descriptive.provenance import SurvivalProvenance
-from concordwidgets.analysis.descriptive.survival import DISTRIBUTION, INCIDENCE, SURVIVAL
+from concordwidgets.analysis.descriptive.survival import (
+    DISTRIBUTION,
+    INCIDENCE,
+    SURVIVAL,
+    SurvivalProvenance,
+)
 from concordwidgets.output import designs, findings, follow_up, formats, journal, wording
 from concordwidgets.output.descriptive import phrases
 from concordwidgets.output.descriptive.phrases import CELL
