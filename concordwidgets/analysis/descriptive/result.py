@@ -14,13 +14,13 @@ Dims = dict[str, tuple[str, ...]]  # by variable: those beside biomarker and out
 _TEXT = ("note", "label", "shows", "category_name", "positive", "cutoff_note")
 
 
-def with_limits(name: str) -> list[str]:
+def estimate_names(name: str) -> list[str]:
     """The variables of an estimate, in the order of the rows that the engine gives."""
     return [name, f"{name}_se", f"{name}_low", f"{name}_high"]
 
 
 def named(name: str, rows: np.ndarray) -> Found:
-    return dict(zip(with_limits(name), rows, strict=True))
+    return dict(zip(estimate_names(name), rows, strict=True))
 
 
 def stacked(parts: Sequence[Found]) -> Found:

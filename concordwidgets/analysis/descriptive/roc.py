@@ -12,7 +12,13 @@ from concordwidgets.analysis.concordance.concordance import concordance
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.descriptive.classes import FEWEST_DESCRIBED, few_values, from_cut
 from concordwidgets.analysis.descriptive.markers import Marker, each_marker, numbers_by_marker
-from concordwidgets.analysis.descriptive.result import Found, labelled, named, stacked, with_limits
+from concordwidgets.analysis.descriptive.result import (
+    Found,
+    estimate_names,
+    labelled,
+    named,
+    stacked,
+)
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.analysis.study.study import study_of
 from concordwidgets.data import layout
@@ -24,11 +30,11 @@ from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
 from concordwidgets.runtime.progress import Progress
 
-_OF_THE_AUC = (*with_limits("c"), "direction", "n", "horizon_used", "note")
+_OF_THE_AUC = (*estimate_names("c"), "direction", "n", "horizon_used", "note")
 _DIMS = {
     **dict.fromkeys([*_OF_THE_AUC, "cases", "controls", "prevalence"], ()),
     **dict.fromkeys(["cutoff", "positive", "stated_specificity", "cutoff_note"], ("cut",)),
-    **{name: ("cut",) for measure in MEASURES for name in with_limits(measure)},
+    **{name: ("cut",) for measure in MEASURES for name in estimate_names(measure)},
     **dict.fromkeys(["false_positive_rate", "true_positive_rate"], ("point",)),
 }
 

@@ -12,7 +12,13 @@ from concordwidgets.analysis.checks import check_level
 from concordwidgets.analysis.descriptive import classes
 from concordwidgets.analysis.descriptive.classes import FEWEST_DESCRIBED
 from concordwidgets.analysis.descriptive.markers import Marker, each_marker, numbers_by_marker
-from concordwidgets.analysis.descriptive.result import Found, labelled, named, stacked, with_limits
+from concordwidgets.analysis.descriptive.result import (
+    Found,
+    estimate_names,
+    labelled,
+    named,
+    stacked,
+)
 from concordwidgets.analysis.descriptive.sample import Described
 from concordwidgets.analysis.provenance import Provenance, as_json
 from concordwidgets.data import layout
@@ -32,9 +38,9 @@ ENOUGH_TO_START = 10  # at risk in every group, before curves with delayed entry
 _DIMS = {
     **dict.fromkeys(["p", "start", "note"], ()),
     **dict.fromkeys(["label", "n", "events", "competing", *by_group.SPREAD], ("band",)),
-    **dict.fromkeys(with_limits("mean"), ("band",)),
-    **dict.fromkeys(with_limits("share"), ("band", "category")),
-    **dict.fromkeys([*with_limits("probability"), "at_risk"], ("band", "tick")),
+    **dict.fromkeys(estimate_names("mean"), ("band",)),
+    **dict.fromkeys(estimate_names("share"), ("band", "category")),
+    **dict.fromkeys([*estimate_names("probability"), "at_risk"], ("band", "tick")),
     **dict.fromkeys(["curve", "curve_low", "curve_high"], ("band", "point")),
 }
 _COORDS = {"shows": (), "time": ("tick",), "curve_time": ("point",), "category_name": ("category",)}
