@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import concordwidgets as cw
+from concordwidgets.data.roles.guesses import Role
 from concordwidgets.widgets.model.remedies import explain
-from concordwidgets.widgets.tabs.data import choices as roles
 from concordwidgets.widgets.tabs.oakes.form import CONTROLS
 from tests.widgets.pointing import answer, choose, control, rest, tick, upload
 
@@ -60,7 +60,7 @@ def test_an_empty_status_can_be_a_censoring(opened):
 
 def test_the_order_of_an_ambiguous_date_can_be_chosen(opened):
     panel = opened(days=["01/02/21"] * 24, entry=["01/01/21"] * 24)
-    for name, role in (("days", roles.TIME), ("status", roles.STATUS)):
+    for name, role in (("days", Role.TIME), ("status", Role.STATUS)):
         panel.draft.assign([name], role)
     panel.refresh()
     choose(panel, "Start date", "entry")

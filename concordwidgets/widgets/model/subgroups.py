@@ -12,14 +12,11 @@ import xarray as xr
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.messages import listed, plain
+from concordwidgets.data.roles.guesses import MOST_CATEGORIES, MOST_NUMBERED_CATEGORIES
 from concordwidgets.output import formats
 from concordwidgets.widgets.model.steps import Step, call, literal, part
 
 Subgroup = dict[str, list[Any] | tuple[float | None, float | None]]
-
-# Past these counts a covariate is a measurement or an identifier, whose values are not offered.
-MOST_NUMBERED_CATEGORIES = 8
-MOST_CATEGORIES = 30
 
 
 def category_counts(values: Any, most: int = MOST_CATEGORIES) -> dict[Any, int]:

@@ -5,48 +5,40 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from concordwidgets.data.roles.declared import Censored, Classes, Survey, TimeToEvent
+from concordwidgets.data.roles.guesses import Role
 
-BIOMARKER, OUTCOME, TIME, STATUS = "Biomarker", "Outcome", "Time to event", "Event status"
-COVARIATE, SUBJECT, FLAG, UNUSED = "Covariate", "Subject id", "Limit flag", "Not used"
-# Each role under the name that a saved analysis has for it.
-ROLES = {
-    "biomarker": BIOMARKER,
-    "outcome": OUTCOME,
-    "time": TIME,
-    "status": STATUS,
-    "covariate": COVARIATE,
-    "subject": SUBJECT,
-    "flag": FLAG,
-    "unused": UNUSED,
-}
 MEANINGS = ("event", "competing", "censored")
 EMPTY = ""
 
 
-def _column() -> Any:
-    return field(default=None, metadata={"column": True})
+def _column(role: Role | None = None) -> Any:
+    """A field that names a column. If there is a `role`, choosing the column gives it that."""
+    return field(default=None, metadata={"role": role})
 
 
-@dataclass
+@dataclass(eq=False)
 class Detail:
     """A row of the form below the columns."""
 
+    def column_fields(self) -> dict[str, Role | None]:
+        return {each.name: each.metadata["role"] for each in fields(self) if each.metadata}
+
     def columns(self) -> list[str]:
-        named = (getattr(self, each.name) for each in fields(self) if each.metadata.get("column"))
-        return [name for name in named if name is not None]
+        named = (getattr(self, name) for name in self.column_fields())
+        return [column for column in named if column is not None]
 
 
-@dataclass
+@dataclass(eq=False)
 class Endpoint(Detail):
     name: str = ""
-    time: str | None = _column()
-    status: str | None = _column()
+    time: str | None = _column(Role.TIME)
+    status: str | None = _column(Role.STATUS)
     event: list[Any] = field(default_factory=list)
     competing: list[Any] = field(default_factory=list)
     censored: list[Any] = field(default_factory=list)
     start: str | None = _column()
     dayfirst: bool | None = None
-    other_time: str | None = _column()  # for those whose `time` is empty
+    other_time: str | None = _column(Role.TIME)  # for those whose `time` is empty
     entry: str | None = _column()
     unit: Any = None
 
@@ -69,6 +61,14 @@ class Endpoint(Detail):
             others = [code for code in getattr(self, each) if code not in codes]
             setattr(self, each, codes if each == meaning else others)
 
+    def keep_only(self, codes: Collection[Any]) -> list[Any]:
+        """Untick the codes that are not among these, and name them."""
+        ticked = (code for meaning in MEANINGS for code in getattr(self, meaning))
+        gone = [code for code in ticked if code != EMPTY and code not in codes]
+        for meaning in MEANINGS:
+            setattr(self, meaning, [code for code in getattr(self, meaning) if code not in gone])
+        return gone
+
     def in_words(self) -> str:
         time = " or ".join(str(name) for name in (self.time, self.other_time) if name)
         time = f"{self.start} to {time}" if self.start else time
@@ -76,10 +76,10 @@ class Endpoint(Detail):
         return f"{time}{entry}; {self.status} = {', '.join(map(str, self.event))}"
 
 
-@dataclass
+@dataclass(eq=False)
 class Limit(Detail):
     marker: str | None = _column()
-    flag: str | None = _column()
+    flag: str | None = _column(Role.FLAG)
     side: Any = "left"
     limit: float | None = None
 
@@ -87,7 +87,7 @@ class Limit(Detail):
         return Censored(self.marker, self.flag, self.side, self.limit)
 
 
-@dataclass
+@dataclass(eq=False)
 class Cut(Detail):
     column: str | None = _column()
     at: list[float] = field(default_factory=list)
@@ -97,8 +97,8 @@ class Cut(Detail):
         return Classes(self.column, [*self.at] or self.classes)
 
 
-@dataclass
-class Codes(Detail):
+@dataclass(eq=False)
+class MissingCodes(Detail):
     """Values of a column that stand for no value; or that look as if they did, and are real."""
 
     column: str | None = _column()
@@ -107,66 +107,76 @@ class Codes(Detail):
     real: bool = False
 
 
-@dataclass
-class Sampling(Detail):
-    weights: str | None = _column()
-    strata: str | None = _column()
-    psu: str | None = _column()
+@dataclass(eq=False)
+class SurveyDesign(Detail):
+    weights: str | None = _column(Role.UNUSED)
+    strata: str | None = _column(Role.UNUSED)
+    psu: str | None = _column(Role.UNUSED)
 
 
-@dataclass
+@dataclass(eq=False)
 class Subsample(Detail):
-    weights: str | None = _column()
+    weights: str | None = _column(Role.UNUSED)
     markers: list[str] = field(default_factory=list)
 
 
-_DETAILS: dict[str, type[Detail]] = {
-    "endpoints": Endpoint,
-    "limits": Limit,
-    "cuts": Cut,
-    "codes": Codes,
-    "sampling": Sampling,
-    "subsamples": Subsample,
+# Each kind of detail, and the list of `Choices` that holds it.
+_LISTS: dict[type[Detail], str] = {
+    Endpoint: "endpoints",
+    Limit: "limits",
+    Cut: "cuts",
+    MissingCodes: "codes",
+    SurveyDesign: "sampling",
+    Subsample: "subsamples",
 }
 
 
-@dataclass
+@dataclass(eq=False)
 class Choices:
-    roles: dict[str, str] = field(default_factory=dict)
+    roles: dict[str, Role] = field(default_factory=dict)
     orders: dict[str, list[Any]] = field(default_factory=dict)
     categories: list[str] = field(default_factory=list)
     endpoints: list[Endpoint] = field(default_factory=list)
     limits: list[Limit] = field(default_factory=list)
     cuts: list[Cut] = field(default_factory=list)
-    codes: list[Codes] = field(default_factory=list)
-    sampling: list[Sampling] = field(default_factory=list)  # none or one
+    codes: list[MissingCodes] = field(default_factory=list)
+    sampling: list[SurveyDesign] = field(default_factory=list)  # none or one
     subsamples: list[Subsample] = field(default_factory=list)
 
-    def having(self, role: str) -> list[str]:
+    def having(self, role: Role) -> list[str]:
         return [name for name, given in self.roles.items() if given == role]
 
+    def details(self, kind: type[Detail]) -> list[Any]:
+        return getattr(self, _LISTS[kind])
+
+    def unclaimed(self, role: Role, kind: type[Detail] = Endpoint) -> list[str]:
+        """The columns of this role that no detail of this kind names."""
+        used = {name for each in self.details(kind) for name in each.columns()}
+        return [name for name in self.having(role) if name not in used]
+
     def survey(self) -> Survey | None:
-        markers = set(self.having(BIOMARKER))
+        markers = set(self.having(Role.BIOMARKER))
         own: Any = {m: x.weights for x in self.subsamples for m in x.markers if m in markers}
         return next((Survey(x.weights, x.strata, x.psu, own or None) for x in self.sampling), None)
 
     def stored(self) -> dict[str, Any]:
-        return asdict(self) | {"roles": {key: self.having(role) for key, role in ROLES.items()}}
+        return asdict(self) | {"roles": {role.name.lower(): self.having(role) for role in Role}}
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "Choices":
         details: dict[str, Any] = {
-            name: [kind(**each) for each in stored.get(name, [])] for name, kind in _DETAILS.items()
+            name: [kind(**each) for each in stored.get(name, [])] for kind, name in _LISTS.items()
         }
-        roles = {name: ROLES[key] for key, names in stored["roles"].items() for name in names}
+        roles = {
+            name: Role[key.upper()] for key, names in stored["roles"].items() for name in names
+        }
         return cls(roles, dict(stored["orders"]), list(stored["categories"]), **details)
 
     def keep_only(self, columns: Collection[str]) -> list[str]:
         """Drop what needs another column, and name those that were in use."""
-        lost = [x for x, role in self.roles.items() if x not in columns and role != UNUSED]
+        lost = [x for x, role in self.roles.items() if x not in columns and role != Role.UNUSED]
         self.roles = {name: role for name, role in self.roles.items() if name in columns}
-        for kind in _DETAILS:
-            details = getattr(self, kind)
+        for details in map(self.details, _LISTS):
             lost += [name for each in details for name in each.columns() if name not in columns]
-            setattr(self, kind, [x for x in details if all(c in columns for c in x.columns())])
+            details[:] = [x for x in details if all(name in columns for name in x.columns())]
         return list(dict.fromkeys(lost))

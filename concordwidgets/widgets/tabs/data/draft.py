@@ -1,30 +1,19 @@
 """A table whose columns are being given their roles, starting from a guess."""
 
 import copy
+from functools import cache
 from typing import Any
 
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from concordwidgets.data.cells.words import MISSING, key
-from concordwidgets.widgets.model import subgroups
+from concordwidgets.data.roles import guesses
+from concordwidgets.data.roles.guesses import Role
 from concordwidgets.widgets.model.quiet import heard
-from concordwidgets.widgets.tabs.data import guesses
-from concordwidgets.widgets.tabs.data.choices import (
-    BIOMARKER,
-    COVARIATE,
-    EMPTY,
-    FLAG,
-    MEANINGS,
-    STATUS,
-    SUBJECT,
-    TIME,
-    UNUSED,
-    Choices,
-    Endpoint,
-    Limit,
-)
-from concordwidgets.widgets.tabs.data.files import File
+from concordwidgets.widgets.model.subgroups import category_counts
+from concordwidgets.widgets.tabs.data.choices import Choices, Detail, Endpoint, Limit
+from concordwidgets.widgets.tabs.data.files import File, plain_frame
 
 
 class Draft:
@@ -32,56 +21,48 @@ class Draft:
 
     def __init__(self, file: File) -> None:
         with heard() as self.warnings:
-            self.own = file.read()
+            read = file.read()
         self.file, self.reading = file, dict(file.reading)
-        self.value_labels = self.own.attrs.get("value_labels", {})
-        vendor = self.own.attrs.get("vendor")
-        self.own.attrs = {}  # pandas would copy them for every column
+        self.own, self.value_labels = plain_frame(read), read.value_labels
         for name, values in self.own.select_dtypes(["object", "string"]).items():
             # As for the dataset, so that "[Not Available]" is not offered as a grade or a status.
             if absent := [x for x in values.dropna().unique() if key(x) in MISSING]:
                 self.own[name] = values.mask(values.isin(absent))
-        self.choices = choices = Choices()
-        self._lent: dict[str, str] = {}
-        if vendor:  # whose format says which columns are markers
-            told = {
-                name: guesses.role(name, self.own[name])
-                for name in vendor["annotations"]
-                if name in self.own
-            }
-            told = {name: COVARIATE if role == BIOMARKER else role for name, role in told.items()}
-            told = {name: UNUSED if role == SUBJECT else role for name, role in told.items()}
-            choices.roles = (
-                dict.fromkeys(self.own.columns, BIOMARKER) | told | {vendor["subject"]: SUBJECT}
-            )
+        self.choices = Choices(guesses.roles(self.own, read.vendor))
+        self._lent: dict[str, Role] = {}  # the earlier role of each column that a menu has taken
         self._take(self.own)
-        if subject := guesses.subject_id(self.own, self.having(SUBJECT)):
-            self.assign([subject], SUBJECT)
-            # A subject may have a row for each treatment. Without those columns they count once.
-            within = self.own.groupby(subject)[self.having(COVARIATE)].nunique().max()
-            self.assign([name for name, values in within.items() if values > 1], UNUSED)
-        self._suggest_flags(self.having(BIOMARKER))
-        if not (self.having(TIME) and self.having(STATUS)):
-            self.assign(self.having(TIME) + self.having(STATUS), COVARIATE)
-        self._pair()
-        if any(each.time for each in choices.endpoints):  # Most others in words are no outcomes.
-            alone = [each.status for each in choices.endpoints if each.status and not each.time]
-            self.assign([name for name in alone if not self.holds_numbers(name)], COVARIATE)
-        if all(each.time for each in choices.endpoints):
-            self.assign(self.unpaired(TIME), COVARIATE)
+        self._suggest()
 
     def _take(self, table: pd.DataFrame) -> None:
         self.table, self.missing = table, table.isna().sum().to_dict()
-        self._codes: dict[str, dict[Any, int]] = {}
-        self._dates: list[str] | None = None
-        known = self.roles
-        self.choices.roles = {x: known.get(x) or guesses.role(x, table[x]) for x in table.columns}
+        # A column's values with their counts; empty if they are too many to be codes.
+        self.codes = cache(lambda column: category_counts(table[column], guesses.MOST_CODES))
+        others = (name for name, role in self.roles.items() if role != Role.BIOMARKER)
+        self.dates = [name for name in others if guesses.are_dates(table[name])]
+
+    def _suggest(self) -> None:
+        """From each column's likely role to one subject id, and to limits and outcomes."""
+        choices = self.choices
+        if subject := guesses.subject_id(self.own, self.having(Role.SUBJECT)):
+            self.assign([subject], Role.SUBJECT)
+            # A subject may have a row for each treatment. Without those columns they count once.
+            within = self.own.groupby(subject)[self.having(Role.COVARIATE)].nunique().max()
+            self.assign([name for name, values in within.items() if values > 1], Role.UNUSED)
+        self._suggest_flags(self.having(Role.BIOMARKER))
+        if not (self.having(Role.TIME) and self.having(Role.STATUS)):
+            self.assign(self.having(Role.TIME) + self.having(Role.STATUS), Role.COVARIATE)
+        self._pair()
+        if any(each.time for each in choices.endpoints):  # Most others in words are no outcomes.
+            alone = [each.status for each in choices.endpoints if each.status and not each.time]
+            self.assign([name for name in alone if not self.holds_numbers(name)], Role.COVARIATE)
+        if all(each.time for each in choices.endpoints):
+            self.assign(choices.unclaimed(Role.TIME), Role.COVARIATE)
 
     @property
-    def roles(self) -> dict[str, str]:
+    def roles(self) -> dict[str, Role]:
         return self.choices.roles
 
-    def having(self, role: str) -> list[str]:
+    def having(self, role: Role) -> list[str]:
         return self.choices.having(role)
 
     def attach(self, assays: pd.DataFrame | None, all_markers: bool = False) -> None:
@@ -92,56 +73,42 @@ class Draft:
             table = pd.concat([table, assays], axis=1)
         new = [name for name in table.columns if name not in self.roles]
         self.choices.keep_only(set(table.columns))
-        self.roles.update(dict.fromkeys(new if all_markers else (), BIOMARKER))
+        roles = dict.fromkeys(new, Role.BIOMARKER) if all_markers else guesses.roles(table[new])
+        roles |= {
+            name: Role.UNUSED
+            for name in new
+            if roles[name] in (Role.TIME, Role.STATUS, Role.SUBJECT)
+        }
+        roles |= self.roles
+        self.choices.roles = {name: roles[name] for name in table.columns}
         self._take(table)
-        self.roles.update({x: UNUSED for x in new if self.roles[x] in (TIME, STATUS, SUBJECT)})
-        self._suggest_flags([name for name in new if self.roles[name] == BIOMARKER])
+        self._suggest_flags([name for name in new if roles[name] == Role.BIOMARKER])
 
     def adopt(self, earlier: Choices) -> list[str]:
         """Take over choices that were made before. Returns what could not be kept, in words."""
         self.choices = choices = copy.deepcopy(earlier)
         lost = [f"the column {name}" for name in choices.keep_only(set(self.table.columns))]
-        new = [name for name in self.table.columns if name not in choices.roles]
         # A new column joins no analysis unasked.
-        self.roles.update(dict.fromkeys(new, UNUSED))
-        self._take(self.table)
+        choices.roles = {name: choices.roles.get(name, Role.UNUSED) for name in self.table.columns}
         for each in choices.endpoints:
-            codes = {EMPTY, *(self.codes(each.status) if each.status else ())}
-            for meaning in MEANINGS:
-                ticked = getattr(each, meaning)
-                lost += [f"the code {x} of {each.status}" for x in ticked if x not in codes]
-                setattr(each, meaning, [code for code in ticked if code in codes])
+            gone = each.keep_only(self.codes(each.status) if each.status else ())
+            lost += [f"the code {code} of {each.status}" for code in gone]
         return lost
-
-    def codes(self, column: str) -> dict[Any, int]:
-        """A column's values with their counts; empty if they are too many to be codes."""
-        if column not in self._codes:
-            self._codes[column] = subgroups.category_counts(self.table[column], guesses.MOST_CODES)
-        return self._codes[column]
 
     def holds_numbers(self, column: str) -> bool:
         return is_numeric_dtype(self.table[column])
-
-    def dates(self) -> list[str]:
-        if self._dates is None:
-            self._dates = [
-                x
-                for x, role in self.roles.items()
-                if role != BIOMARKER and guesses.are_dates(self.table[x])
-            ]
-        return self._dates
 
     def may_hold_dates(self, column: str) -> bool:
         values = self.table[column]
         return not self.holds_numbers(column) or bool(values.min() >= guesses.LOWEST_DATE)
 
-    def assign(self, columns: list[str], role: str) -> None:
+    def assign(self, columns: list[str], role: Role) -> None:
         """Give these columns a role, and keep the outcomes and limits in step."""
         choices = self.choices
-        if role == SUBJECT:
+        if role == Role.SUBJECT:
             if len(columns) > 1:
                 raise ValueError("Only one column can be the subject id.")
-            self.roles.update(dict.fromkeys(self.having(SUBJECT), UNUSED))
+            self.roles.update(dict.fromkeys(self.having(Role.SUBJECT), Role.UNUSED))
         changed = [name for name in columns if self.roles[name] != role]
         self.roles.update(dict.fromkeys(changed, role))
         self._lent = {name: own for name, own in self._lent.items() if name not in changed}
@@ -151,98 +118,99 @@ class Draft:
             each.time, each.other_time = (
                 None if name in changed else name for name in (each.time, each.other_time)
             )
-        if role in (TIME, STATUS):
+        if role in (Role.TIME, Role.STATUS):
             self._pair()
 
         for limit in list(choices.limits):
-            lost_marker = limit.marker is not None and self.roles[limit.marker] != BIOMARKER
-            if lost_marker or (limit.flag is not None and self.roles[limit.flag] != FLAG):
-                self.remove_limit(limit)
-        if role == BIOMARKER:
+            lost_marker = limit.marker is not None and self.roles[limit.marker] != Role.BIOMARKER
+            if lost_marker or (limit.flag is not None and self.roles[limit.flag] != Role.FLAG):
+                self.remove(limit)
+        if role == Role.BIOMARKER:
             self._suggest_flags(changed)
-        if role == FLAG:
-            choices.limits += [guesses.limit(flag, self.having(BIOMARKER)) for flag in changed]
+        if role == Role.FLAG:
+            choices.limits += [_limit(flag, self.having(Role.BIOMARKER)) for flag in changed]
 
-    # Times to event
+    # The details
 
-    def unpaired(self, role: str) -> list[str]:
-        used = {name for each in self.choices.endpoints for name in each.columns()}
-        return [name for name in self.having(role) if name not in used]
+    def add(self, kind: type[Detail]) -> Any:
+        self.choices.details(kind).append(detail := kind())
+        return detail
 
-    def _pair(self) -> None:
-        for status in self.unpaired(STATUS):
-            self.choose_status(self.add_endpoint(), status)
-        undecided = {x.status: x for x in self.choices.endpoints if x.status and not x.time}
-        for status in list(undecided):
-            if both := guesses.split_time(self.table, status, self.unpaired(TIME)):
-                self.choose_time(endpoint := undecided.pop(status), "time", both[0])
-                self.choose_time(endpoint, "other_time", both[1])
-        for status, time in guesses.times_of(list(undecided), self.unpaired(TIME)).items():
-            self.choose_time(undecided[status], "time", time)
+    def remove(self, detail: Detail) -> None:
+        for name in detail.column_fields():
+            self.choose(detail, name, None)
+        self.choices.details(type(detail)).remove(detail)
+        if not self.choices.sampling and self.choices.subsamples:
+            self.remove(self.choices.subsamples[0])
 
-    def add_endpoint(self) -> Endpoint:
-        self.choices.endpoints.append(endpoint := Endpoint())
-        return endpoint
+    def choose(self, detail: Detail, name: str, column: str | None) -> None:
+        """Put a column in a detail's field, and lend it the role that it needs there.
+
+        The column before it, which arrow keys may only have passed, gets its own role back.
+        """
+        if isinstance(detail, Endpoint) and column is not None:
+            self._suggest_for(detail, name, column)
+        old, role = getattr(detail, name), detail.column_fields()[name]
+        setattr(detail, name, column)
+        if role is None:
+            return
+        if old in self.choices.unclaimed(role, type(detail)):
+            self.roles[old] = self._lent.pop(old, Role.UNUSED)
+        if column is None or self.roles[column] == role:
+            return
+        # A column of the survey's design may stay a covariate, but is no marker.
+        if role != Role.UNUSED or self.roles[column] == Role.BIOMARKER:
+            self._lent[column], self.roles[column] = self.roles[column], role
 
     def add_dated_endpoint(self) -> None:
         """From the first column of dates to the last, for the user to check in the form."""
         waiting = [each for each in self.choices.endpoints if not each.time]
-        endpoint = waiting[0] if waiting else self.add_endpoint()
-        endpoint.start = self.dates()[0]
-        self.choose_time(endpoint, "time", self.dates()[-1])
-        named = [x for x in self.having(COVARIATE) if guesses.is_named_status(x) and self.codes(x)]
+        endpoint = waiting[0] if waiting else self.add(Endpoint)
+        endpoint.start = self.dates[0]
+        self.choose(endpoint, "time", self.dates[-1])
+        named = [
+            x for x in self.having(Role.COVARIATE) if guesses.is_named_status(x) and self.codes(x)
+        ]
         if endpoint.status is None and len(named) == 1:
-            self.choose_status(endpoint, named[0])
+            self.choose(endpoint, "status", named[0])
 
-    def choose_time(self, endpoint: Endpoint, which: str, time: str | None) -> None:
-        self._replace(endpoint, which, time, TIME)
-        if which == "time" and time is not None:
-            endpoint.unit = guesses.unit(time) or endpoint.unit
+    def _suggest_for(self, endpoint: Endpoint, name: str, column: str) -> None:
+        """What a new time says of the unit, and a new status of the name and the codes."""
+        if name == "time":
+            endpoint.unit = guesses.unit(column) or endpoint.unit
+        elif name == "status":
+            if endpoint.name in ("", endpoint.status):
+                title = str(column)
+                while title in (each.name for each in self.choices.endpoints):
+                    title += " again"
+                endpoint.name = title
+            endpoint.event = guesses.event_codes(column, list(self.codes(column)))
+            endpoint.competing, endpoint.censored = [], []
 
-    def choose_status(self, endpoint: Endpoint, status: str) -> None:
-        if endpoint.name in ("", endpoint.status):
-            name = str(status)
-            while name in (each.name for each in self.choices.endpoints):
-                name += " again"
-            endpoint.name = name
-        self._replace(endpoint, "status", status, STATUS)
-        endpoint.event = guesses.event_codes(status, list(self.codes(status)))
-        endpoint.competing, endpoint.censored = [], []
-
-    def remove_endpoint(self, endpoint: Endpoint) -> None:
-        for which, role in (("time", TIME), ("other_time", TIME), ("status", STATUS)):
-            self._replace(endpoint, which, None, role)
-        self.choices.endpoints = [each for each in self.choices.endpoints if each is not endpoint]
-
-    def _replace(self, endpoint: Endpoint, which: str, column: str | None, role: str) -> None:
-        old = getattr(endpoint, which)
-        setattr(endpoint, which, column)
-        self.lend(column, role, instead_of=old if old in self.unpaired(role) else None)
-
-    def lend(self, column: str | None, role: str, instead_of: str | None) -> None:
-        """Give a menu's column its role, and the one before it, which arrows may pass, its own."""
-        if instead_of is not None:
-            self.roles[instead_of] = self._lent.pop(instead_of, UNUSED)
-        if column is not None and self.roles[column] != role:
-            self._lent[column], self.roles[column] = self.roles[column], role
-
-    # Detection limits
-
-    def remove_limit(self, limit: Limit) -> None:
-        self.choices.limits = [each for each in self.choices.limits if each is not limit]
-        self.choose_flag(limit, None)
-
-    def choose_flag(self, limit: Limit, flag: str | None) -> None:
-        old, limit.flag = limit.flag, flag
-        free = old and self.roles[old] == FLAG and all(x.flag != old for x in self.choices.limits)
-        self.lend(flag, FLAG, instead_of=old if free else None)
+    def _pair(self) -> None:
+        """Give each status a time to event of its own, with the time that seems to go with it."""
+        unclaimed = self.choices.unclaimed
+        for status in unclaimed(Role.STATUS):
+            self.choose(self.add(Endpoint), "status", status)
+        undecided = {x.status: x for x in self.choices.endpoints if x.status and not x.time}
+        for status in list(undecided):
+            if both := guesses.split_time(self.table, status, unclaimed(Role.TIME)):
+                self.choose(endpoint := undecided.pop(status), "time", both[0])
+                self.choose(endpoint, "other_time", both[1])
+        for status, time in guesses.times_of(list(undecided), unclaimed(Role.TIME)).items():
+            self.choose(undecided[status], "time", time)
 
     def _suggest_flags(self, markers: list[str]) -> None:
         for flag, role in self.roles.items():
-            if role in (COVARIATE, STATUS, UNUSED) and guesses.is_named_flag(flag):
-                limit = guesses.limit(flag, markers)
+            if role in (Role.COVARIATE, Role.STATUS, Role.UNUSED) and guesses.is_named_flag(flag):
+                limit = _limit(flag, markers)
                 taken = {None, *(each.marker for each in self.choices.limits)}
-                used = role == STATUS and flag not in self.unpaired(STATUS)
+                used = role == Role.STATUS and flag not in self.choices.unclaimed(Role.STATUS)
                 if limit.marker not in taken and not used and 0 < len(self.codes(flag)) <= 2:
-                    self.roles[flag] = FLAG
+                    self.roles[flag] = Role.FLAG
                     self.choices.limits.append(limit)
+
+
+def _limit(flag: str, markers: list[str]) -> Limit:
+    marker, side = guesses.flagged(flag, markers)
+    return Limit(marker, flag, side)

@@ -4,12 +4,14 @@ A different file starts clean. A mended one, new roles and a saved analysis keep
 `notice` says what they could not.
 """
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.roles.guesses import Role, is_mended
 from concordwidgets.output import formats
 from concordwidgets.widgets.model import host, options, saved
 from concordwidgets.widgets.model.jobs import Job, Report
@@ -18,9 +20,8 @@ from concordwidgets.widgets.model.saved import Saved
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call, script
 from concordwidgets.widgets.tabs.data import steps
-from concordwidgets.widgets.tabs.data.choices import SUBJECT
 from concordwidgets.widgets.tabs.data.draft import Draft
-from concordwidgets.widgets.tabs.data.files import Assays, File, is_mended
+from concordwidgets.widgets.tabs.data.files import AssayFile, File
 from concordwidgets.widgets.tabs.data.remedies import CONTROLS
 from concordwidgets.widgets.tabs.data.uploads import Uploads
 from concordwidgets.widgets.tabs.data.waiting import Waiting
@@ -34,7 +35,7 @@ class Opening:
         self.paths = not host.is_app()  # whether files on the kernel's computer may be opened
         self.file: File | None = None  # the last that was tried
         self.draft: Draft | None = None  # of the last that could be read
-        self.assays: Assays | None = None
+        self.assays: AssayFile | None = None
         self.notice = ""
         self.waiting: Waiting | None = None
         self.set_aside: Saved | None = None  # the choices for the file before a different one
@@ -43,7 +44,7 @@ class Opening:
         self.applied: Any = None
         self._made: Step | None = None
         # What an app was given before it had data holds for each of its files.
-        self._start = {} if state.labels("biomarker") else state.chosen()
+        self._start = {} if state.labels("biomarker") else _but_tab(state.chosen())
         self.reading = self._job("Reading the file", self._read_arrived)
         self.joining = self._job("Joining the assays", self._join_arrived)
         self.building = self._job("Making the dataset", self._use)
@@ -98,20 +99,16 @@ class Opening:
             step = call("data", "load", str(file.path))
             step.comment = _UPLOADED if file.uploaded else ""
             self.reading.submit(step.done_quietly)
-        elif (waiting := self.waiting) and waiting.file and not waiting.claimed:
-            waiting.caution = ""
-            if (name := waiting.file["name"]) != file.path.name and not waiting.insisted:
-                waiting.caution = (
-                    f"The analysis was saved for {name}: check its codes on this file."
-                )
-            self._submit(file.read_as(waiting.file))
+        elif self.waiting and self.waiting.file and not self.waiting.claimed:
+            self._submit(file.read_as(self.waiting.file))
         else:
             self._submit(file)
 
     def use_example(self, name: str) -> None:
         self._stop()
         self.file = None
-        self._read_arrived(call("data", f"examples.{name}"))
+        with self.state.changing():
+            self._read_arrived(call("data", f"examples.{name}"))
 
     def read_with(self, file: File, option: str, value: Any) -> None:
         file.reading = {k: v for k, v in (file.reading | {option: value}).items() if v is not None}
@@ -125,10 +122,10 @@ class Opening:
         earlier = self.waiting and self.waiting.assays
         if not earlier and file and self.assays and self.assays.file.path.name == file.path.name:
             earlier = self.assays.stored()
-        if file and earlier:
-            self.assays = Assays(file.read_as(earlier), earlier["layout"], dict(earlier["columns"]))
-        else:
-            self.assays = Assays(file) if file else None
+        self.assays = AssayFile(file) if file else None
+        if self.assays and earlier:
+            self.assays.file.read_as(earlier)
+            self.assays.layout, self.assays.columns = earlier["layout"], dict(earlier["columns"])
         self.join()
 
     def join(self) -> None:
@@ -138,7 +135,7 @@ class Opening:
             self.joining.put(None)
             draft.attach(None)
             return
-        subject = next(iter(draft.having(SUBJECT)), None)
+        subject = next(iter(draft.having(Role.SUBJECT)), None)
         ids = [] if subject is None else draft.own[subject].tolist()
 
         def work(report: Report) -> Any:
@@ -194,7 +191,8 @@ class Opening:
             source = {"example": made_by.removeprefix("examples.")}
         elif made_by == "load" and self.file:
             source = {"file": self.file.stored()}
-        return Saved(source, (self.waiting.settings if self.waiting else {}) | self.state.chosen())
+        waiting = _but_tab(self.waiting.settings) if self.waiting else {}
+        return Saved(source, waiting | self.state.chosen())
 
     def reopen(self, analysis: Saved, folder: Path | None = None, file: File | None = None) -> None:
         """Restore an analysis on `file`, or else on its own, which the user may have to find."""
@@ -206,10 +204,12 @@ class Opening:
             file = file or self._find(waiting.file)
         if file:
             self.open(file)
-        elif waiting.example:
-            self.use_example(waiting.example)
+        elif example := analysis.source.get("example"):
+            self.use_example(example)
         elif not waiting.file and self.state.labels("biomarker"):
-            self._restore()
+            with self.state.changing():
+                self._reset()
+                self._restore({})
         else:
             name = waiting.file["name"] if waiting.file else "the data"
             self.notice = f"Now open {name}, and the analysis will be restored."
@@ -221,9 +221,7 @@ class Opening:
         self.reopen(Saved(source, self.set_aside.settings), file=replace(self.file))
 
     def _find(self, stored: dict[str, Any]) -> File | None:
-        return (
-            File.find(stored, self.waiting.folder if self.waiting else None) if self.paths else None
-        )
+        return File.find(stored, self.waiting.folder) if self.waiting and self.paths else None
 
     # What arrives from the jobs
 
@@ -242,14 +240,19 @@ class Opening:
         self.reading.submit(work)
 
     def _read_arrived(self, found: Draft | Step) -> None:
-        earlier, self.notice = self.draft, ""
-        self.waiting = self._waiting_for(found)
-        if not (self.waiting and self.waiting.mended):
-            self.set_aside = self.saved() if earlier and not self.waiting else None
+        earlier, waiting, self.notice = self.draft, self._claimed_by(found), ""
+        if not waiting and earlier and isinstance(found, Draft) and _is_mend(earlier, found):
+            # It takes over what the earlier file had, or was still waiting for.
+            if not (self.waiting and self.waiting.claimed):
+                self.waiting = Waiting(apply=self.in_use(), claimed=True)
+            self.waiting.choices = self.waiting.choices or earlier.choices
+        else:
+            self.waiting = waiting
+            self.set_aside = self.saved() if earlier and not waiting else None
             self.draft = self.assays = None
             self.state.use(None)
-            self.state.reset(*self.state.settings.keys() - {"tab"})
-            self.state.restore({k: v for k, v in self._start.items() if k != "tab"})
+            self._reset()
+            self.state.restore(self._start)
         if isinstance(found, Step):
             self._use(found)
             return
@@ -266,20 +269,17 @@ class Opening:
         else:
             self.notice = f"Now open {waiting.assays['name']} under Assay file."
 
-    def _waiting_for(self, found: Draft | Step) -> Waiting | None:
-        """The choices that are meant for what has just been read."""
-        waiting, earlier = self.waiting, self.draft
+    def _claimed_by(self, found: Draft | Step) -> Waiting | None:
+        """The waiting choices, if they are meant for what has just been read."""
+        waiting = self.waiting
         columns = set(found.own.columns) if isinstance(found, Draft) else set()
-        if waiting and not waiting.claimed and (waiting.insisted or waiting.fits(columns)):
-            return replace(waiting, claimed=True, apply=waiting.apply and not waiting.caution)
-        if not (isinstance(found, Draft) and earlier):
+        if not waiting or waiting.claimed or not (waiting.insisted or waiting.fits(columns)):
             return None
-        same_sheet = found.reading.get("sheet") == earlier.reading.get("sheet")
-        if not ((found.file is earlier.file and same_sheet) or is_mended(earlier.own, found.own)):
-            return None
-        if not (waiting and waiting.claimed):
-            waiting = Waiting(apply=self.in_use(), claimed=True)
-        return replace(waiting, choices=waiting.choices or earlier.choices, mended=True)
+        waiting.claimed, name = True, waiting.file and waiting.file["name"]
+        if name and self.file and name != self.file.path.name and not waiting.insisted:
+            waiting.caution = f"The analysis was saved for {name}: check its codes on this file."
+            waiting.apply = False
+        return waiting
 
     def _join_arrived(self, table: Any) -> None:
         assert self.draft is not None and self.assays is not None
@@ -297,9 +297,7 @@ class Opening:
             self.apply()
 
     def _use(self, step: Step) -> None:
-        state = self.state
-        self.waiting = self.waiting or Waiting()
-        self.waiting.settings = state.chosen() | self.waiting.settings
+        state, chosen = self.state, self.state.chosen()
         if "analysis" in step.run().attrs:
             step.name = "result"
             state.show_result(step)
@@ -307,18 +305,27 @@ class Opening:
             state.use(step)
         if step.function == "dataset":
             self._made, self.applied = step, self.tried
-        self._restore(afresh=False)
+        self._restore(chosen)
 
-    def _restore(self, afresh: bool = True) -> None:
-        waiting, self.waiting, state = self.waiting, None, self.state
-        assert waiting is not None
-        with state.changing():
-            if afresh:
-                state.reset(*state.settings.keys() - {"tab"})
-            lost = state.restore({k: v for k, v in waiting.settings.items() if k != "tab"})
-            self.notice = _lost([*waiting.lost, *(_setting(*each) for each in lost.items())])
-            if not self.notice:  # which must be seen
-                state.restore(waiting.tab)
+    def _reset(self) -> None:
+        self.state.reset(*_but_tab(self.state.settings))
+
+    def _restore(self, chosen: dict[str, Any]) -> None:
+        """Set what still applies of these settings and of those that wait, and name the rest."""
+        waiting, self.waiting = self.waiting or Waiting(), None
+        lost = self.state.restore(_but_tab(chosen | waiting.settings))
+        self.notice = _lost([*waiting.lost, *(_setting(*each) for each in lost.items())])
+        if "tab" in waiting.settings and not self.notice:  # A notice must be seen, so stay here.
+            self.state.restore({"tab": waiting.settings["tab"]})
+
+
+def _is_mend(earlier: Draft, found: Draft) -> bool:
+    same_sheet = found.reading.get("sheet") == earlier.reading.get("sheet")
+    return (found.file is earlier.file and same_sheet) or is_mended(earlier.own, found.own)
+
+
+def _but_tab(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name != "tab"}
 
 
 def _setting(name: str, value: Any) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from concordwidgets.data import examples
+from concordwidgets.data.roles.guesses import Role
 from concordwidgets.output import wording
 from concordwidgets.widgets.model import saved
 from concordwidgets.widgets.model.jobs import Job
@@ -18,17 +19,10 @@ from concordwidgets.widgets.parts.controls import Widget, among, column, row
 from concordwidgets.widgets.parts.panel import Panel
 from concordwidgets.widgets.parts.texts import telling
 from concordwidgets.widgets.parts.views import Columns, Status
-from concordwidgets.widgets.tabs.data import details, reading, remedies, summary
-from concordwidgets.widgets.tabs.data.choices import (
-    BIOMARKER,
-    COVARIATE,
-    OUTCOME,
-    ROLES,
-    SUBJECT,
-)
-from concordwidgets.widgets.tabs.data.choosers import chooser
+from concordwidgets.widgets.tabs.data import details, remedies, summary
 from concordwidgets.widgets.tabs.data.draft import Draft
 from concordwidgets.widgets.tabs.data.opening import Opening
+from concordwidgets.widgets.tabs.data.reading import assay_form, chooser, file_form
 
 EXAMPLES = {
     "pbc": "PBC (liver)",
@@ -76,14 +70,8 @@ class Data(Panel):
 
     def build(self) -> Sequence[Widget]:
         controls, state, opening = self.controls, self.state, self.opening
-        self.upload = chooser(
-            opening,
-            "Choose a file",
-            "Or type a path",
-            opening.open,
-            saved.SUFFIX,
-            *[".nc"] * opening.paths,
-        )
+        suffixes = [saved.SUFFIX, ".nc"] if opening.paths else [saved.SUFFIX]
+        self.upload = chooser(opening, "Choose a file", "Or type a path", opening.open, *suffixes)
         sources = [
             controls.button(label, examples.SOURCES[name], partial(opening.use_example, name))
             for name, label in EXAMPLES.items()
@@ -108,7 +96,7 @@ class Data(Panel):
             self.columns,
             self._assays(),
             controls.rebuilt(
-                lambda: self.draft and id(self.draft.choices),
+                lambda: self.draft and self.draft.choices,
                 lambda: details.form(controls, opening.draft),  # type: ignore[arg-type]
             ),
             controls.when(opening.unapplied, row(use, look="spaced")),
@@ -137,7 +125,7 @@ class Data(Panel):
             return ": {:,} rows, {:,} columns".format(*self.draft.own.shape) if self.draft else ""
 
         assert self.opening.file is not None
-        return reading.file_form(self.controls, self.opening, self.opening.file, size)
+        return file_form(self.controls, self.opening, self.opening.file, size)
 
     def _assays(self) -> Widget:
         controls, opening = self.controls, self.opening
@@ -156,7 +144,7 @@ class Data(Panel):
             self.assay_upload,
             controls.rebuilt(
                 lambda: opening.assays,
-                lambda: reading.assay_form(controls, opening, opening.assays),  # type: ignore[arg-type]
+                lambda: assay_form(controls, opening, opening.assays),  # type: ignore[arg-type]
             ),
             column(self.joining_status, look="panel"),
         )
@@ -198,10 +186,10 @@ class Data(Panel):
     # The columns and their counts
 
     def _assign(self, columns: list[int], role: str) -> None:
-        if (draft := self.draft) and role in ROLES.values():
-            names, subject = list(draft.roles), draft.having(SUBJECT)
-            draft.assign([names[place] for place in sorted(columns)], role)
-            if self.opening.assays and draft.having(SUBJECT) != subject:
+        if draft := self.draft:
+            names, subject = list(draft.roles), draft.having(Role.SUBJECT)
+            draft.assign([names[place] for place in sorted(columns)], Role(role))
+            if self.opening.assays and draft.having(Role.SUBJECT) != subject:
                 self.opening.join()
 
     def _listed(self) -> Any:
@@ -213,12 +201,12 @@ class Data(Panel):
             self.columns.show(None)
             return
         count = Counter(draft.roles.values())
-        count[OUTCOME] += len(draft.choices.endpoints)
+        count[Role.OUTCOME] += len(draft.choices.endpoints)
         tally = (
             f"{count[x]:,} {x.lower()}{'s' * (count[x] != 1)}"
-            for x in (BIOMARKER, OUTCOME, COVARIATE)
+            for x in (Role.BIOMARKER, Role.OUTCOME, Role.COVARIATE)
         )
-        content = {"file": str(key[0]), "choices": list(ROLES.values()), "tally": ", ".join(tally)}
+        content = {"file": str(key[0]), "choices": list(Role), "tally": ", ".join(tally)}
         self.columns.show(content | {"columns": _preview(draft), "roles": list(key[1].values())})
 
     def _describe(self, source: Step | None) -> None:

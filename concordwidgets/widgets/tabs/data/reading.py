@@ -1,12 +1,18 @@
-"""The forms of a file: how it is read, and how an assay file is joined."""
+"""The forms of a file: how it is chosen and read, and how an assay file is joined."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
+from concordwidgets.data.readers.files import SUFFIXES
+from concordwidgets.widgets.model.remedies import explain
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, among, row
-from concordwidgets.widgets.tabs.data.files import LAYOUTS, Assays, File
+from concordwidgets.widgets.parts.views import Upload
+from concordwidgets.widgets.tabs.data.files import LAYOUTS, AssayFile, File
 from concordwidgets.widgets.tabs.data.opening import Opening
+from concordwidgets.widgets.tabs.data.remedies import CONTROLS
 
 _MENUS: dict[str, tuple[str, str, dict[Any, str]]] = {
     "separator": ("Separator", "Between cells", {",": "comma", ";": "semicolon", "\t": "tab"}),
@@ -26,6 +32,41 @@ _ASSAY_COLUMNS = {
     "limit": ("Limit column", "Holds the limit of detection"),
     "unit": ("Unit column", "Checks that each marker has one unit"),
 }
+
+
+def chooser(
+    opening: Opening, label: str, typed: str, take: Callable[[File], None], *more: str
+) -> Upload:
+    """An upload, and a field for a path if those are allowed. `more` are further suffixes."""
+    view = Upload(label=label, typed=typed if opening.paths else "")
+    view.accept = ",".join([*SUFFIXES, *more])
+
+    @contextmanager
+    def attempt() -> Iterator[None]:
+        with opening.state.changing():
+            try:
+                yield
+                view.show(None)
+            except (ValueError, OSError, MemoryError) as error:
+                view.show({"error": explain(error, CONTROLS)})
+
+    def chunk(content: bytes = b"", **message: Any) -> None:
+        with attempt():
+            if path := opening.uploads.receive(content, **message):
+                take(File(path, uploaded=True))
+        received = message["offset"] + len(content)
+        more = view.shown is None and received < message["size"]
+        view.send({"id": message["id"], "more": more, "received": received})
+
+    def typed_path(text: str) -> None:
+        with attempt():
+            if (text := text.strip().strip("\"'")) and opening.paths:
+                if not (path := Path(text).expanduser()).is_file():
+                    raise ValueError(f"There is no file {path.absolute()}.")
+                take(File(path))
+
+    view.handlers |= {"chunk": chunk, "abandon": opening.uploads.abandon, "path": typed_path}
+    return view
 
 
 def file_form(
@@ -58,7 +99,7 @@ def file_form(
     ]
 
 
-def assay_form(controls: Controls, opening: Opening, assays: Assays) -> list[Widget]:
+def assay_form(controls: Controls, opening: Opening, assays: AssayFile) -> list[Widget]:
     def lay_out(layout: str) -> None:
         assays.layout = layout
         opening.join()
@@ -71,19 +112,9 @@ def assay_form(controls: Controls, opening: Opening, assays: Assays) -> list[Wid
         return Tie(lambda: assays.columns.get(name), write)
 
     def menu(name: str, required: bool) -> Widget:
-        none = (
-            "choose"
-            if required
-            else "automatic"
-            if name in ("subject", "biomarker", "unit")
-            else "none"
-        )
-        return controls.dropdown(
-            *_ASSAY_COLUMNS[name],
-            lambda: {None: none} | {x: str(x) for x in assays.names},
-            chosen(name),
-            130,
-        )
+        optional = "none" if name in ("flag", "limit") else "automatic"
+        offered = {None: "choose" if required else optional} | {x: str(x) for x in assays.names}
+        return controls.dropdown(*_ASSAY_COLUMNS[name], offered, chosen(name), 130)
 
     def size() -> str:
         table = opening.joining.value
@@ -105,7 +136,7 @@ def assay_form(controls: Controls, opening: Opening, assays: Assays) -> list[Wid
         *file_form(controls, opening, assays.file, size),
         row(
             controls.dropdown("One row for", "The layout of the assay file", layouts, layout, 230),
-            controls.rebuilt(lambda: (assays.layout, assays.vendor), menus),
+            controls.rebuilt(lambda: (assays.layout, assays.vendor, assays.names), menus),
             controls.button("Remove the assay file", "", lambda: opening.open_assays(None)),
         ),
     ]

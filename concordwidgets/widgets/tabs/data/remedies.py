@@ -6,7 +6,7 @@ from typing import Any
 
 from concordwidgets.data.messages import listed
 from concordwidgets.runtime.errors import Remedy
-from concordwidgets.widgets.tabs.data.choices import Codes
+from concordwidgets.widgets.tabs.data.choices import MissingCodes
 
 CONTROLS = {
     "header": "Header row, in Reading options",
@@ -61,5 +61,6 @@ def answers(opening: Any, remedies: Iterable[Remedy]) -> dict[str, Callable[[], 
 
 
 def _declare(opening: Any, codes: dict[str, list[Any]], real: bool) -> None:
-    opening.draft.choices.codes += [Codes(name, [*each], real=real) for name, each in codes.items()]
+    for name, values in codes.items():
+        opening.draft.choices.codes.append(MissingCodes(name, [*values], real=real))
     opening.apply()

@@ -3,38 +3,33 @@
 from typing import Any
 
 from concordwidgets.data.roles.declared import Categories, Ordered
+from concordwidgets.data.roles.guesses import Role
 from concordwidgets.widgets.model.steps import Step, call
-from concordwidgets.widgets.tabs.data.choices import (
-    BIOMARKER,
-    COVARIATE,
-    OUTCOME,
-    STATUS,
-    SUBJECT,
-    TIME,
-    Choices,
-)
+from concordwidgets.widgets.tabs.data.choices import Choices
 from concordwidgets.widgets.tabs.data.draft import Draft
-from concordwidgets.widgets.tabs.data.files import Assays
+from concordwidgets.widgets.tabs.data.files import AssayFile
 
 
-def dataset(draft: Draft, assays: Assays | None = None) -> Step:
+def dataset(draft: Draft, assays: AssayFile | None = None) -> Step:
     """An error says what is still to be decided."""
     _check(draft)
     choices = draft.choices
     limits = {each.marker: each.role() for each in choices.limits}
     outcomes: dict[str, Any] = {each.name: each.role() for each in choices.endpoints}
-    for name in choices.having(OUTCOME):
+    for name in choices.having(Role.OUTCOME):
         outcomes[name] = Ordered(name, choices.orders[name]) if choices.orders.get(name) else name
     covariates: dict[str, Any] = {
         name: Categories(name) if name in choices.categories else name
-        for name in choices.having(COVARIATE)
+        for name in choices.having(Role.COVARIATE)
     }
     covariates |= {f"{each.column} class": each.role() for each in choices.cuts}
     options = {
-        "biomarkers": _brief({name: limits.get(name, name) for name in choices.having(BIOMARKER)}),
+        "biomarkers": _brief(
+            {name: limits.get(name, name) for name in choices.having(Role.BIOMARKER)}
+        ),
         "outcomes": _brief(outcomes),
         "covariates": _brief(covariates),
-        "subject": next(iter(choices.having(SUBJECT)), None),
+        "subject": next(iter(choices.having(Role.SUBJECT)), None),
         "assays": assays and assays.step(),
         "survey": choices.survey(),
         "missing": _codes(choices, real=False),
@@ -53,15 +48,15 @@ def _codes(choices: Choices, real: bool) -> dict[str, list[Any]]:
     codes: dict[str, list[Any]] = {}
     for each in choices.codes:
         if each.real == real and each.values:
-            for name in choices.having(BIOMARKER) if each.every_marker else each.columns():
+            for name in choices.having(Role.BIOMARKER) if each.every_marker else each.columns():
                 codes.setdefault(name, []).extend(each.values)
     return codes
 
 
 def _check(draft: Draft) -> None:
     choices = draft.choices
-    if not choices.having(BIOMARKER):
-        raise ValueError(f"Give at least one column the role {BIOMARKER}.")
+    if not choices.having(Role.BIOMARKER):
+        raise ValueError(f"Give at least one column the role {Role.BIOMARKER}.")
     for each in choices.endpoints:
         if each.status is None:
             raise ValueError("Each time to event needs its Status: choose it, or remove the row.")
@@ -69,18 +64,18 @@ def _check(draft: Draft) -> None:
             raise ValueError(f"Which Time goes with {each.status!r}? Choose it, or remove the row.")
         if not each.event:
             raise ValueError(f"Tick the code of {each.status!r} that means the event.")
-        if each.start is None and each.time in draft.dates():
+        if each.start is None and each.time in draft.dates:
             raise ValueError(f"{each.time!r} holds dates: choose its Start date.")
-    for name in draft.unpaired(TIME):
+    for name in choices.unclaimed(Role.TIME):
         raise ValueError(
-            f"{TIME} {name!r} needs a column with the role {STATUS}. Choose it as the Time of an "
+            f"{Role.TIME} {name!r} needs a column with the role {Role.STATUS}. Choose it as the Time of an "
             "outcome, or give it another role."
         )
-    names = [each.name for each in choices.endpoints] + choices.having(OUTCOME)
+    names = [each.name for each in choices.endpoints] + choices.having(Role.OUTCOME)
     if not names:
         raise ValueError(
-            f"Say what is to be predicted: give a score or grade the role {OUTCOME}, or two "
-            f"columns the roles {TIME} and {STATUS}."
+            f"Say what is to be predicted: give a score or grade the role {Role.OUTCOME}, or two "
+            f"columns the roles {Role.TIME} and {Role.STATUS}."
         )
     if len(set(names)) < len(names) or "" in names:
         raise ValueError("Each outcome needs a name of its own.")

@@ -6,38 +6,36 @@ from pathlib import Path
 from typing import Any
 
 from concordwidgets.data import examples
+from concordwidgets.data.roles.guesses import Role
 from concordwidgets.widgets.model.saved import Saved
-from concordwidgets.widgets.tabs.data.choices import UNUSED, Choices
+from concordwidgets.widgets.tabs.data.choices import Choices
 from concordwidgets.widgets.tabs.data.files import LAYOUTS
 
 
 @dataclass
 class Waiting:
     settings: dict[str, Any] = field(default_factory=dict)
-    tab: dict[str, str] = field(default_factory=dict)  # the setting, if there is one to go to
     choices: Choices | None = None
     file: dict[str, Any] | None = None
     assays: dict[str, Any] | None = None
-    example: str | None = None
     folder: Path | None = None  # of the saved analysis
     apply: bool = True  # whether to make the dataset without being asked
-    mended: bool = False
     claimed: bool = False  # by a file, so that a further one does not get them too
     insisted: bool = False  # whether the user named the file that is to get them
-    caution: str = ""
-    lost: list[str] = field(default_factory=list)
+    caution: str = ""  # if that file has another name than they were saved for
+    lost: list[str] = field(default_factory=list)  # what the data no longer have, in words
 
     def fits(self, columns: Collection[str]) -> bool:
         """Whether a table has at least half of the columns that were in use."""
         if self.choices is None or self.assays:  # whose columns are yet to come
             return self.choices is None or any(name in columns for name in self.choices.roles)
-        used = [name in columns for name, role in self.choices.roles.items() if role != UNUSED]
+        used = [name in columns for name, role in self.choices.roles.items() if role != Role.UNUSED]
         return 2 * sum(used) >= len(used)
 
     @classmethod
     def of(cls, analysis: Saved, folder: Path | None) -> "Waiting":
-        source, settings = analysis.source, dict(analysis.settings)
-        try:
+        source = analysis.source
+        try:  # Each part is tried now, so that a damaged one changes nothing.
             file, assays, example = (source.get(name) for name in ("file", "assays", "example"))
             for each in filter(None, (file, assays)):
                 Path(each["name"]), Path(each["path"] or ""), dict(each["reading"])
@@ -48,5 +46,4 @@ class Waiting:
             choices = Choices.from_stored(source["choices"]) if "choices" in source else None
         except (KeyError, TypeError, ValueError, AttributeError):
             raise ValueError("This saved analysis is damaged, and cannot be opened.") from None
-        tab = {"tab": settings.pop("tab")} if "tab" in settings else {}
-        return cls(settings, tab, choices, file, assays, example, folder)
+        return cls(dict(analysis.settings), choices, file, assays, folder)

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import concordwidgets as cw
-from concordwidgets.widgets.tabs.data import choices as roles
+from concordwidgets.data.roles.guesses import Role
 from concordwidgets.widgets.tabs.data.choices import Limit
 from concordwidgets.widgets.tabs.data.draft import Draft
 from concordwidgets.widgets.tabs.data.files import File
@@ -24,8 +24,8 @@ ZERO_ONE = [0, 1] * 12
 
 def test_suggestions_for_pbc_never_guess_which_code_is_death(draft, pbc):
     pbc_draft = draft(cw.examples.table("pbc"))
-    assert set(pbc_draft.having(roles.BIOMARKER)) == set(pbc.biomarker.values)
-    assert pbc_draft.having(roles.SUBJECT) == ["id"]
+    assert set(pbc_draft.having(Role.BIOMARKER)) == set(pbc.biomarker.values)
+    assert pbc_draft.having(Role.SUBJECT) == ["id"]
     assert pbc_draft.codes("status") == {0: 232, 1: 25, 2: 161}
     with pytest.raises(ValueError, match="Tick the code of 'status'"):
         dataset(pbc_draft)
@@ -70,19 +70,19 @@ def test_flags_find_their_markers(draft):
         {"lead": MEASURED, "lead_below_lod": [1, 1] + [0] * 22, "age": MEASURED}
         | {"age_topcoded": ZERO_ONE, "score": MEASURED}
     )
-    assert flagged.choices.limits == [Limit("lead", "lead_below_lod")]
+    assert list(map(vars, flagged.choices.limits)) == [vars(Limit("lead", "lead_below_lod"))]
     flagged.choices.limits[0].limit = 1.0
-    flagged.assign(["age"], roles.BIOMARKER)
+    flagged.assign(["age"], Role.BIOMARKER)
     second = dataset(flagged).run().isel(subject=1)
     assert second.marker_censoring.values.tolist() == [-1, 1]
     assert second.marker.values.tolist() == [1.0, MEASURED[1]]
-    flagged.assign(["lead"], roles.UNUSED)
+    flagged.assign(["lead"], Role.UNUSED)
     assert [limit.marker for limit in flagged.choices.limits] == ["age"]
 
 
 def test_a_column_with_a_typo_is_not_dropped_and_its_roles_survive_the_mend(draft):
     broken = draft({"crp": ["<0.5", "1.2.3", *MEASURED[2:]], "memory": MEASURED})
-    broken.assign(["memory"], roles.OUTCOME)
+    broken.assign(["memory"], Role.OUTCOME)
     with pytest.raises(ValueError, match=r"'crp', row 3 .*'1\.2\.3'"):
         dataset(broken).run()
     mended = draft({"crp": ["<0.5", *MEASURED[1:]], "memory": MEASURED})
@@ -93,7 +93,7 @@ def test_a_column_with_a_typo_is_not_dropped_and_its_roles_survive_the_mend(draf
 def test_grades_and_dates(draft):
     table = {"x": MEASURED, "grade": ["mild", "bad", "none"] * 8, "seen": ZERO_ONE}
     dated = draft(table | {"first": ["2020-01-01"] * 24, "last": ["2020-01-31"] * 24})
-    for name, role in {"grade": roles.OUTCOME, "last": roles.TIME, "seen": roles.STATUS}.items():
+    for name, role in {"grade": Role.OUTCOME, "last": Role.TIME, "seen": Role.STATUS}.items():
         dated.assign([name], role)
     dated.choices.orders["grade"], dated.choices.endpoints[0].start = (
         ["none", "mild", "bad"],
@@ -106,11 +106,11 @@ def test_what_is_missing_is_named(draft):
     bare = draft({"x": MEASURED, "y": MEASURED})
     with pytest.raises(ValueError, match="what is to be predicted"):
         dataset(bare)
-    bare.assign(["y"], roles.TIME)
+    bare.assign(["y"], Role.TIME)
     with pytest.raises(ValueError, match="'y' needs a column with the role Event status"):
         dataset(bare)
     with pytest.raises(ValueError, match="Only one column"):
-        bare.assign(["x", "y"], roles.SUBJECT)
+        bare.assign(["x", "y"], Role.SUBJECT)
 
 
 @pytest.mark.parametrize("spelling", ["%d.%m.%Y", "%d.%m.%y", "%Y.%m.%d", "%d/%m/%Y", "%Y-%m-%d"])
@@ -118,20 +118,20 @@ def test_dates_are_not_biomarkers(draft, spelling):
     days = pd.date_range("2014-04-30", periods=24, freq="17D")
     table = {"x": MEASURED, "seen": days.strftime(spelling), "end": days.strftime("%Y%m%d")}
     dated = draft(table)
-    assert dated.having(roles.BIOMARKER) == ["x"]
+    assert dated.having(Role.BIOMARKER) == ["x"]
     assert [name for name in table if dated.may_hold_dates(name)] == ["seen", "end"]
     for name in ("seen", "end"):
         timed = draft(table | {"died": ZERO_ONE})
-        timed.assign([name], roles.TIME), timed.assign(["died"], roles.STATUS)
+        timed.assign([name], Role.TIME), timed.assign(["died"], Role.STATUS)
         with pytest.raises(ValueError, match="holds dates: choose its Start date"):
             dataset(timed)
 
 
 def test_a_running_number_is_not_a_biomarker(draft):
     table = {"Study no": range(7001, 7025), "x": MEASURED}
-    assert draft(table).roles == {"Study no": roles.SUBJECT, "x": roles.BIOMARKER}
+    assert draft(table).roles == {"Study no": Role.SUBJECT, "x": Role.BIOMARKER}
     named = draft(table | {"id": [f"p{row}" for row in range(24)]})
-    assert (named.having(roles.SUBJECT), named.having(roles.BIOMARKER)) == (["id"], ["x"])
+    assert (named.having(Role.SUBJECT), named.having(Role.BIOMARKER)) == (["id"], ["x"])
 
 
 def test_a_gdc_file_counts_each_case_once_with_both_its_times(draft):
@@ -149,7 +149,7 @@ def test_a_gdc_file_counts_each_case_once_with_both_its_times(draft):
     )
     rows = cases.merge(pd.Series(list("abcde"), name="treatments.type"), how="cross")
     guessed = draft(rows.assign(**{"treatments.treatment_id": [f"t{x}" for x in rows.index]}))
-    assert guessed.having(roles.SUBJECT) == ["cases.submitter_id"]
+    assert guessed.having(Role.SUBJECT) == ["cases.submitter_id"]
     (endpoint,) = guessed.choices.endpoints
     endpoint.event = ["Dead"]
     with pytest.warns(cw.DataWarning, match="counts once"):
@@ -161,7 +161,7 @@ def test_statuses_in_words_without_a_time_leave_a_cbioportal_outcome_alone(draft
     table = {"x": MEASURED, "DAYS_LAST_FOLLOWUP": MEASURED, "CANCER_STATUS": ["Free", "Not"] * 12}
     guessed = draft(table | {"OS_STATUS": ["0:LIVING", "1:DECEASED"] * 12, "OS_MONTHS": MEASURED})
     assert [(x.time, x.status) for x in guessed.choices.endpoints] == [("OS_MONTHS", "OS_STATUS")]
-    assert guessed.having(roles.COVARIATE) == ["DAYS_LAST_FOLLOWUP", "CANCER_STATUS"]
+    assert guessed.having(Role.COVARIATE) == ["DAYS_LAST_FOLLOWUP", "CANCER_STATUS"]
 
 
 def test_words_for_no_value_are_missing_and_are_no_codes(draft):

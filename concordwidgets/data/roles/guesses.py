@@ -2,24 +2,32 @@
 
 import re
 from collections.abc import Sequence
+from enum import StrEnum
+from typing import Any
 
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from concordwidgets.data.readers import olink
+from concordwidgets.data.table import Table, Vendor
 from concordwidgets.data.times import DAYS_IN
-from concordwidgets.widgets.model import subgroups
-from concordwidgets.widgets.tabs.data.choices import (
-    BIOMARKER,
-    COVARIATE,
-    OUTCOME,
-    STATUS,
-    SUBJECT,
-    TIME,
-    UNUSED,
-    Limit,
-)
 
-MOST_CODES = 20
+
+class Role(StrEnum):
+    """What a column is for. A saved analysis has the name in small letters, the user the value."""
+
+    BIOMARKER = "Biomarker"
+    OUTCOME = "Outcome"
+    TIME = "Time to event"
+    STATUS = "Event status"
+    COVARIATE = "Covariate"
+    SUBJECT = "Subject id"
+    FLAG = "Limit flag"
+    UNUSED = "Not used"
+
+
+# Past these counts of distinct values a column is a measurement or an identifier.
+MOST_NUMBERED_CATEGORIES, MOST_CODES, MOST_CATEGORIES = 8, 20, 30
 _ROWS_SAMPLED = 500
 _ID = re.compile(r"(^|_)([pe]?id|seqn|u?subjid|(subject|patient|participant|sample)(id)?)$")
 _PERSON = re.compile(r"(^|_)(subject|patient|participant|person|cases?)(_submitter)?_?id$")
@@ -45,6 +53,11 @@ _OF_ANY_OUTCOME = re.compile(
     r"time|status|stat\b|event|cens\w*|cnsr|follow ?up|duration|(day|week|month|year)s?"
     r"|\b(fu|to|in|of|ind|flag|date)\b"
 )
+_OF_LONG_ASSAYS = {
+    "subject": r"(sample|subject|patient)?[ _]?id",
+    "biomarker": r"assay|analyte|(bio)?marker|test|protein|gene",
+    "value": r"npx|value|result|concentration",
+}
 
 
 def _words(name: str) -> str:
@@ -58,37 +71,48 @@ def are_dates(values: pd.Series) -> bool:
     return sample.dtype.kind == "M" or sample.astype(str).str.fullmatch(_DATE).mean() > 0.5
 
 
-def role(name: str, values: pd.Series) -> str:
+def roles(table: pd.DataFrame, vendor: Vendor | None = None) -> dict[str, Role]:
+    """Each column's likely role. A vendor's format says which are the markers and the ids."""
+    if vendor is None:
+        return {name: _role(name, values) for name, values in table.items()}
+    found = dict.fromkeys(table.columns, Role.BIOMARKER)
+    for name in found.keys() & vendor.annotations:
+        role = _role(name, table[name])
+        found[name] = {Role.BIOMARKER: Role.COVARIATE, Role.SUBJECT: Role.UNUSED}.get(role, role)
+    return {name: Role.SUBJECT if name == vendor.subject else role for name, role in found.items()}
+
+
+def _role(name: str, values: pd.Series) -> Role:
     words, sample = _words(name), values.iloc[:_ROWS_SAMPLED].dropna()
     if sample.empty:
         sample = values.dropna()
     distinct = sample.nunique()
     if _PERSON.search(words) and distinct > 1:
-        return SUBJECT
+        return Role.SUBJECT
     if _ID.search(words):
         # Rows that repeat a subject must not pass for more subjects; a site's id repeats far more.
-        return SUBJECT if 4 * values.nunique() > len(values) else UNUSED
+        return Role.SUBJECT if 4 * values.nunique() > len(values) else Role.UNUSED
     if distinct == 0 or sample.dtype.kind == "m" or are_dates(sample) or words.endswith("_date"):
-        return UNUSED
+        return Role.UNUSED
     if distinct == 1 and not is_numeric_dtype(sample) and values.nunique(dropna=False) == 1:
-        return UNUSED
+        return Role.UNUSED
     if len(values) > MOST_CODES and values.dtype.kind in "fiu" and (values.diff()[1:] == 1).all():
-        return SUBJECT
-    few = distinct <= subgroups.MOST_NUMBERED_CATEGORIES and distinct < len(sample)
+        return Role.SUBJECT
+    few = distinct <= MOST_NUMBERED_CATEGORIES and distinct < len(sample)
     # A column of measurements with a typo is text, and must not be dropped for that.
     numbers = (
         is_numeric_dtype(sample) or sample.astype(str).str.fullmatch(_LAB_VALUE, False).mean() > 0.5
     )
     if few and _STATUS.search(words):
-        return STATUS
+        return Role.STATUS
     if numbers and not few and _TIME.search(words):
         before = is_numeric_dtype(sample) and sample.median() < 0  # such as the days to birth
-        return COVARIATE if before else TIME
+        return Role.COVARIATE if before else Role.TIME
     if _OUTCOME.search(words) and (numbers or few):
-        return OUTCOME
+        return Role.OUTCOME
     if numbers:
-        return COVARIATE if few or _COVARIATE.search(words) else BIOMARKER
-    return COVARIATE if distinct <= min(subgroups.MOST_CATEGORIES, len(sample) / 2) else UNUSED
+        return Role.COVARIATE if few or _COVARIATE.search(words) else Role.BIOMARKER
+    return Role.COVARIATE if distinct <= min(MOST_CATEGORIES, len(sample) / 2) else Role.UNUSED
 
 
 def subject_id(table: pd.DataFrame, candidates: Sequence[str]) -> str | None:
@@ -121,12 +145,13 @@ def unit(time: str) -> str | None:
     return named[0] if len(named) == 1 else None
 
 
-def limit(flag: str, markers: Sequence[str]) -> Limit:
+def flagged(flag: str, markers: Sequence[str]) -> tuple[str | None, str]:
+    """The marker that a flag belongs to, if its name leaves no doubt, and the side of its limit."""
     stem = _FLAG.sub("", _words(flag))
     same = [name for name in markers if _words(name) == stem]
     owners = same or [name for name in markers if _words(name).startswith(f"{stem}_")]
     side = "right" if _ABOVE.search(_words(flag)) else "left"
-    return Limit(owners[0] if len(owners) == 1 else None, flag, side)
+    return owners[0] if len(owners) == 1 else None, side
 
 
 def times_of(statuses: Sequence[str], times: Sequence[str]) -> dict[str, str]:
@@ -173,3 +198,47 @@ def split_time(table: pd.DataFrame, status: str, times: Sequence[str]) -> tuple[
 def _stem(name: str) -> str:
     rest = _OF_ANY_OUTCOME.sub(" ", _words(name).replace("_", " "))
     return "".join(word for word in rest.split() if word != "fu")
+
+
+def vendor_of(table: Table) -> str:
+    """The name of an assay file's format; empty if it is no vendor's."""
+    if olink.is_long(table):
+        return "Olink"
+    return table.vendor.format if table.vendor else ""
+
+
+def assay_layout(table: Table, subject: Any, ids: Sequence[Any]) -> tuple[str, dict[str, str]]:
+    """Whether an assay table is "wide", "long" or has "markers" as rows, and its columns' parts.
+
+    `subject` names the clinical table's column of ids, and `ids` are its values.
+    """
+    if vendor_of(table):
+        return "wide", {}
+    # Columns that are named after the subjects, perhaps with a sample's suffix.
+    starts, names = tuple(x for x in ids if isinstance(x, str)), table.names[:100]
+    if 2 * sum(str(name).startswith(starts) for name in names) > len(names):
+        return "markers", {}
+    columns = {}
+    for part, pattern in _OF_LONG_ASSAYS.items():
+        like = [name for name in table.names if re.fullmatch(pattern, str(name), re.IGNORECASE)]
+        if like and not (part == "subject" and subject in table.names):
+            columns[part] = like[0]
+    return "long" if {"biomarker", "value"} <= columns.keys() else "wide", columns
+
+
+def is_mended(earlier: pd.DataFrame, table: pd.DataFrame) -> bool:
+    """Whether two tables hold the same study: half of their rows, or of their columns, agree.
+
+    Names cannot tell, since two cohorts may share their columns and even the name of their file.
+    """
+    shared = [name for name in table.columns if name in earlier.columns]
+    if 2 * len(shared) < len(earlier.columns):
+        return False
+    # A mend can turn a column of text into numbers, so only those that are numbers in both count.
+    numbers = [name for name in shared if earlier[name].dtype.kind in "fiu"]
+    if not (numbers := [name for name in numbers if table[name].dtype.kind in "fiu"][:40]):
+        return earlier.equals(table)
+    old, new = (each[numbers].astype(float) for each in (earlier, table))
+    same_columns = sum(old[name].equals(new[name]) for name in numbers)
+    old, new = (pd.util.hash_pandas_object(each, index=False) for each in (old, new))
+    return 2 * same_columns > len(numbers) or bool(new.isin(old).mean() >= 0.5)
