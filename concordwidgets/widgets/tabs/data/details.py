@@ -128,11 +128,8 @@ def _codes(fields: Fields) -> Widget:
     def offered() -> dict[Any, str]:
         return {None: "choose", _EVERY_MARKER: "every biomarker"} | {x: str(x) for x in draft.roles}
 
-    def write(text: str) -> None:
-        codes.values = shlex.split(text)
-
     where = Tie(lambda: _EVERY_MARKER if codes.every_marker else codes.column, choose)
-    values = Tie(lambda: shlex.join(map(str, codes.values)), write)
+    values = fields.tie("values").seen_as(lambda values: shlex.join(map(str, values)), shlex.split)
     meanings = {False: "no value", True: "real values"}
     return row(
         controls.dropdown("In column", "No other column is touched", offered, where, 190),
@@ -145,7 +142,7 @@ def _codes(fields: Fields) -> Widget:
 
 def _cut(fields: Fields) -> Widget:
     controls, cut, is_number = fields.controls, fields.detail, fields.draft.holds_numbers
-    at = Tie(lambda: cut.at, lambda values: setattr(cut, "at", sorted(values or [])))
+    at = fields.tie("at").seen_as(list, lambda typed: sorted(typed or []))
     parts = {number: word.lower() for number, word in PARTS.items()}
     equal = fields.menu("classes", "Or into", "Of about equal size", parts, 100)
     return row(

@@ -5,7 +5,6 @@ from typing import Any
 
 from concordwidgets.data.roles.guesses import Role
 from concordwidgets.data.times import DAYS_IN
-from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Tie, Widget, column, row
 from concordwidgets.widgets.tabs.data.choices import EMPTY
 from concordwidgets.widgets.tabs.data.draft import Draft
@@ -108,12 +107,11 @@ def grades(fields: Fields) -> Widget:
     orders, codes = fields.draft.choices.orders, _counted(fields.draft, name)
     tie = Tie(lambda: orders.get(name, []), partial(orders.__setitem__, name))
     if len(codes) == 2:
-
-        def choose(yes: Any) -> None:
-            tie.set([] if yes is None else sorted(codes, key=lambda code: code == yes))
-
-        yes = Tie(lambda: tie.get()[-1] if tie.get() else None, choose)
+        yes = tie.seen_as(
+            lambda order: order[-1] if order else None,
+            lambda yes: [] if yes is None else sorted(codes, key=lambda code: code == yes),
+        )
         choices = {None: "automatic"} | codes
         return row(controls.dropdown(f"Yes, in {name}", "Counts as 1", choices, yes, 200))
-    order = controls.pane(lambda: markup.hint(" < ".join(map(str, tie.get()))))
+    order = controls.hint(lambda: " < ".join(map(str, tie.get())))
     return row(controls.checklist(name, "Lowest first", codes, tie), order)

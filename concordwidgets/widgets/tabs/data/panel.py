@@ -15,7 +15,7 @@ from concordwidgets.widgets.model.jobs import Job
 from concordwidgets.widgets.model.remedies import explain
 from concordwidgets.widgets.model.steps import Step
 from concordwidgets.widgets.parts import markup
-from concordwidgets.widgets.parts.controls import Widget, among, column, row
+from concordwidgets.widgets.parts.controls import Widget, column, flag, row
 from concordwidgets.widgets.parts.panel import Panel
 from concordwidgets.widgets.parts.texts import telling
 from concordwidgets.widgets.parts.views import Columns, Status
@@ -36,6 +36,7 @@ _WELCOME = (
     "are in a file of their own, open the clinical table first."
 )
 _ADVICE = "Check the suggested roles. To set many, tick them: Shift ticks a run."
+_OTHER_DATA = "These are other data than before, so all choices start afresh."
 _NOT_KEPT = "A restart or a reload loses all choices, unless you press Save analysis."
 
 
@@ -83,16 +84,21 @@ class Data(Panel):
         controls.effect(self.columns, opening.decided, self._drop_error)
         self.building_status = Status([opening.building, self.describing])
         self.notice = controls.pane(lambda: markup.warnings(filter(None, [opening.notice])))
-        self.warnings = controls.pane(lambda: markup.warnings(map(self._worded, self._warnings())))
+        worded = partial(explain, controls=remedies.CONTROLS)
+        self.warnings = controls.pane(lambda: markup.warnings(map(worded, self._warnings())))
         # In a pane, since their labels quote cells, which the notebook must not keep.
         self.answers = controls.pane(lambda: markup.buttons(self._answers()))
         self.answers.handlers["press"] = controls.guarded(lambda label: self._answers()[label]())
         self.summary = controls.pane(lambda: self.describing.value or "")
         use = controls.button("Use these roles", "Make the dataset", opening.apply, "main")
-        see = controls.button("See the results", "Open the overview", self._onward, "main")
-        onward = row(see, controls.pane(lambda: markup.hint(_NOT_KEPT)), look="middle")
+        overview = partial(state.update, tab="Overview")
+        see = controls.button("See the results", "Open the overview", overview, "main")
+        onward = row(see, controls.hint(_NOT_KEPT), look="middle")
+        help = "If its codes mean the same"
+        take = controls.button("Use the earlier choices", help, opening.take_earlier)
+        earlier = row(controls.hint(_OTHER_DATA), take, look="middle")
         form = column(
-            controls.pane(lambda: markup.hint(_ADVICE)),
+            controls.hint(_ADVICE),
             self.columns,
             self._assays(),
             controls.rebuilt(
@@ -102,12 +108,12 @@ class Data(Panel):
             controls.when(opening.unapplied, row(use, look="spaced")),
         )
         return [
-            controls.pane(lambda: markup.hint(_WELCOME)),
+            controls.hint(_WELCOME),
             self.upload,
-            row(controls.pane(lambda: markup.hint("Or try an example:")), *sources, look="middle"),
+            row(controls.hint("Or try an example:"), *sources, look="middle"),
             controls.rebuilt(lambda: opening.file, self._file_form),
             self.status,
-            controls.when(lambda: self.draft and opening.set_aside, self._earlier()),
+            controls.when(lambda: self.draft and opening.set_aside, earlier),
             controls.when(lambda: self.draft, form),
             column(self.building_status, look="panel"),
             self.notice,
@@ -116,9 +122,6 @@ class Data(Panel):
             controls.when(lambda: self.framed and state.source and not opening.unapplied(), onward),
             controls.when(lambda: not opening.unapplied(), self.summary),
         ]
-
-    def _onward(self) -> None:
-        self.state.tab = "Overview"
 
     def _file_form(self) -> list[Widget]:
         def size() -> str:
@@ -132,7 +135,7 @@ class Data(Panel):
         self.assay_upload = chooser(
             opening, "Choose an assay file", "Or type its path", opening.open_assays
         )
-        self.joining_status, asked = Status([opening.joining]), among(lambda: [False, True])
+        self.joining_status, asked = Status([opening.joining]), flag()
 
         def shown() -> Any:
             return asked.get() or opening.assays or (opening.waiting and opening.waiting.assays)
@@ -150,22 +153,7 @@ class Data(Panel):
         )
         return column(controls.when(lambda: not shown(), row(add)), controls.when(shown, form))
 
-    def _earlier(self) -> Widget:
-        opening = self.opening
-
-        said = "These are other data than before, so all choices start afresh."
-        return row(
-            self.controls.pane(lambda: markup.hint(said)),
-            self.controls.button(
-                "Use the earlier choices", "If its codes mean the same", opening.take_earlier
-            ),
-            look="middle",
-        )
-
     # Errors and warnings
-
-    def _worded(self, error: Exception) -> str:
-        return explain(error, remedies.CONTROLS)
 
     def _warnings(self) -> list[Any]:
         source = None if self.opening.unapplied() else self.state.source

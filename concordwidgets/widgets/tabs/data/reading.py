@@ -8,7 +8,7 @@ from typing import Any
 from concordwidgets.data.readers.files import SUFFIXES
 from concordwidgets.widgets.model.remedies import explain
 from concordwidgets.widgets.parts import markup
-from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, among, row
+from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, flag, row
 from concordwidgets.widgets.parts.views import Upload
 from concordwidgets.widgets.tabs.data.files import LAYOUTS, AssayFile, File
 from concordwidgets.widgets.tabs.data.opening import Opening
@@ -88,7 +88,7 @@ def file_form(
         *(menu(name, label, help, values.copy) for name, (label, help, values) in _MENUS.items()),
         look="drawer",
     )
-    shown = among(lambda: [False, True])
+    shown = flag()
     return [
         row(
             controls.pane(lambda: markup.heading(file.path.name + size()), "grow"),

@@ -68,8 +68,8 @@ def _check(draft: Draft) -> None:
             raise ValueError(f"{each.time!r} holds dates: choose its Start date.")
     for name in choices.unclaimed(Role.TIME):
         raise ValueError(
-            f"{Role.TIME} {name!r} needs a column with the role {Role.STATUS}. Choose it as the Time of an "
-            "outcome, or give it another role."
+            f"{Role.TIME} {name!r} needs a column with the role {Role.STATUS}. Choose it as the "
+            "Time of an outcome, or give it another role."
         )
     names = [each.name for each in choices.endpoints] + choices.having(Role.OUTCOME)
     if not names:
