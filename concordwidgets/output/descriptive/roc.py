@@ -13,21 +13,30 @@ from concordwidgets.output import designs, findings, follow_up, formats, journal
 from concordwidgets.output.descriptive import phrases
 from concordwidgets.output.descriptive.phrases import CELL
 from concordwidgets.output.presentation import Block, Picture, Presentation, Table
-from concordwidgets.output.results import Grid, choose, labels_of, leading, rows_of, single, slices
+from concordwidgets.output.results import (
+    Grid,
+    choose,
+    labels_of,
+    leading,
+    rows_of,
+    single,
+    slices,
+    with_limits,
+)
 
 _HEADS = dict(zip(MEASURES, ["Sensitivity", "Specificity", "PPV", "NPV"], strict=True))
 
 
 def markers(result: xr.Dataset) -> pd.DataFrame:
     """A row for each marker."""
-    columns = ["c", "c_se", "c_low", "c_high", "direction", "n", "cases", "controls", "prevalence"]
-    return rows_of(result, CELL, [*columns, "horizon_used", "note"])
+    columns = ["direction", "n", "cases", "controls", "prevalence", "horizon_used", "note"]
+    return rows_of(result, CELL, [*with_limits("c", se=True), *columns])
 
 
 def cutoffs(result: xr.Dataset) -> pd.DataFrame:
     """A row for each marker and cut-off."""
     grid = Grid(result, *CELL, "cut")
-    columns = [measure + part for measure in MEASURES for part in ("", "_se", "_low", "_high")]
+    columns = [name for measure in MEASURES for name in with_limits(measure, se=True)]
     asked = ~np.isnan(grid["cutoff"]) | ~np.isnan(grid["stated_specificity"])
     rows = grid.frame(["cutoff", "positive", "stated_specificity", *columns, "cutoff_note"], asked)
     return rows.drop(columns="cut").rename(columns={"cutoff_note": "note"})
@@ -114,8 +123,7 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
 
 def basis(result: xr.Dataset) -> dict[str, str]:
     design = designs.brief(ConcordanceProvenance.of(result))
-    horizons = follow_up.horizons(result)
-    return ({"Horizon": horizons} if horizons else {}) | {"Design": design}
+    return {"Horizon": follow_up.horizons(result), "Design": design}
 
 
 def section(result: xr.Dataset) -> Iterator[Block]:

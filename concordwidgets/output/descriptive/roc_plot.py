@@ -43,15 +43,14 @@ def roc(
     matplotlib.figure.Figure
     """
     result = choose(result, biomarker=biomarker, outcome=outcome)
-    drawn = panels.panels(result, ["outcome"], ax, (4.4, 4.6))
-    for part, each in drawn:
+    for part, each in panels.panels(result, ["outcome"], ax, (4.4, 4.6)):
         shown = leading(part, top if biomarker is None else None)
         count, of = (len(labels_of(some, "biomarker")) for some in (shown, part))
         setting = f"{labels_of(part, 'outcome')[0]} {follow_up.horizon(part)}".strip()
         leaders = f"the leading {count} of {of:,} markers" if count < of else ""
         panels.heading(each, setting, leaders, phrases.design_heading(part))
         _curves(each, shown)
-    return style.figure_of(drawn[0][1])
+    return style.figure_of(each)
 
 
 def _curves(ax: Axes, result: xr.Dataset) -> None:

@@ -35,11 +35,6 @@ def is_timed(result: xr.Dataset) -> bool:
     return bool((labels_of(result, "shows") != DISTRIBUTION).any())
 
 
-def _rows(result: xr.Dataset, dims: list[str], columns: list[str], needed: str) -> pd.DataFrame:
-    rows = rows_of(result, (*CELL, "band", *dims), ["label", *columns], having=needed)
-    return rows.drop(columns="tick", errors="ignore")
-
-
 def groups(result: xr.Dataset) -> pd.DataFrame:
     """A row for each group, or one with the note where a marker gave none."""
     columns = ["label", "n", "events", "competing", "p", "q1", "median", "q3"]
@@ -51,16 +46,16 @@ def groups(result: xr.Dataset) -> pd.DataFrame:
 
 def times(result: xr.Dataset) -> pd.DataFrame:
     """A row for each group and time at which it has an estimate."""
-    columns = ["shows", "time", "at_risk", *with_limits("probability", se=True)]
-    return _rows(
-        result, ["tick"], columns + ["time_unit"] * ("time_unit" in result.coords), "probability"
-    )
+    columns = ["label", "shows", "time", "at_risk", *with_limits("probability", se=True)]
+    if "time_unit" in result.coords:
+        columns.append("time_unit")
+    return rows_of(result, (*CELL, "band", "tick"), columns, "probability").drop(columns="tick")
 
 
 def shares(result: xr.Dataset) -> pd.DataFrame:
     """A row for each group and grade of an outcome."""
-    columns = ["category_name", *with_limits("share", se=True)]
-    return _rows(result, ["category"], columns, "share")
+    columns = ["label", "category_name", *with_limits("share", se=True)]
+    return rows_of(result, (*CELL, "band", "category"), columns, "share")
 
 
 def _journal_groups(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
@@ -71,8 +66,7 @@ def _journal_groups(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
     footnotes = []
     if tidy["p"].notna().any():
         first = tidy["p"].where(~tidy.duplicated(list(CELL)))
-        p = journal.p_column(first, result)
-        columns["Log-rank p"] = journal.blank_if_missing(p)
+        columns["Log-rank p"] = journal.blank_if_missing(journal.p_column(first, result))
         footnotes.append("Each p-value compares all of a marker's groups, and is not corrected.")
         if tidy["competing"].any():
             footnotes.append("Where events compete, it tests the cause-specific hazard.")
@@ -100,7 +94,7 @@ def _journal_times(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Da
         cells = np.where(tidy["shows"] == shows, phrases.percents(tidy, "probability", digits), "")
         columns[f"{shows.capitalize()}, % ({wording.confidence(result)})"] = cells.tolist()
     caption = "Time to event in groups of each marker"
-    return journal.assemble(tidy, columns, caption, filter(None, [conditional(result)]))
+    return journal.assemble(tidy, columns, caption, [conditional(result)])
 
 
 def _journal_shares(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
@@ -203,9 +197,7 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
 
 def section(result: xr.Dataset) -> Iterator[Block]:
     """What a report shows."""
-    for cell in slices(
-        result.head({"biomarker": 30}) if "biomarker" in result.dims else result, CELL
-    ):
+    for cell in slices(result.isel(biomarker=slice(30), missing_dims="ignore"), CELL):
         if pd.notna(cell["note"].values).any():
             yield finding(cell)
         if cell["n"].notnull().any():

@@ -69,8 +69,7 @@ def survival(
             _shares(each, shown)
         else:
             _boxes(each, shown)
-        drawn = each
-    return style.figure_of(drawn)
+    return style.figure_of(each)
 
 
 def _percent(share: float, _: float) -> str:
@@ -99,15 +98,8 @@ def _curves(ax: Axes, cell: xr.Dataset, intervals: bool) -> None:
     ax.set(xlabel=axis, ylabel=shows.capitalize() + shaded)
     ax.yaxis.set_major_formatter(_percent)
     marker = style.literal(labels_of(cell, "biomarker")[0], 24)
-    style.legend(
-        ax,
-        lines,
-        labels,
-        loc="best",
-        title=marker,
-        title_fontsize=style.SMALL_FONT,
-        handlelength=2.6,
-    )
+    title = {"title": marker, "title_fontsize": style.SMALL_FONT}
+    style.legend(ax, lines, labels, loc="best", handlelength=2.6, **title)
     colours = [look["color"] for look in looks]
     at_risk(ax, ticks / scale, table["at_risk"][:, has_tick], labels, colours)
 
@@ -133,18 +125,15 @@ def _shares(ax: Axes, cell: xr.Dataset) -> None:
         yes = np.flatnonzero(known)[grid.labels["category"][known].argmax()]
         ax.bar(places, grid["share"][:, yes], 0.6, color=style.SKY)
         ax.vlines(places, grid["share_low"][:, yes], grid["share_high"][:, yes], style.INK, lw=1.2)
-        what = (
-            f"{style.shorten(labels_of(cell, 'outcome')[0], 20)} = {grid['category_name'][0, yes]}"
-        )
+        outcome = style.shorten(labels_of(cell, "outcome")[0], 20)
+        what = f"{outcome} = {grid['category_name'][0, yes]}"
         ax.set_ylabel(style.literal(f"Share with {what} ({wording.confidence(cell)})"))
     else:
         shades = colormaps["Blues"](np.linspace(0.2, 0.95, len(names)))
         for height, top, shade in zip(share.T, np.cumsum(share, axis=1).T, shades, strict=True):
             ax.bar(places, height, 0.7, top - height, color=shade, edgecolor="white", lw=0.6)
-        keys = [Patch(color=shade) for shade in shades]
-        style.legend(
-            ax, keys[::-1], style.labels(names, 16)[::-1], loc="upper left", bbox_to_anchor=(1, 1)
-        )
+        keys, texts = [Patch(color=shade) for shade in shades], style.labels(names, 16)
+        style.legend(ax, keys[::-1], texts[::-1], loc="upper left", bbox_to_anchor=(1, 1))
         ax.set(ylim=(0, 1), ylabel="Share of subjects")
     _name_groups(ax, cell)
 

@@ -1,5 +1,6 @@
 """Table 1: the subjects of a study, as a journal prints them."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -27,12 +28,8 @@ _COUNTED = {
     "below_limit": "below a limit",
     "above_limit": "above a limit",
 }
-_YES: dict[tuple, str] = {
-    ("0", "1"): "1",
-    ("False", "True"): "True",
-    ("no", "yes"): "yes",
-    ("No", "Yes"): "Yes",
-}
+# A variable with just these two categories gets one line, for the second.
+_NO_YES = {("0", "1"), ("False", "True"), ("no", "yes"), ("No", "Yes")}
 
 
 def characteristics(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
@@ -40,15 +37,14 @@ def characteristics(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
     made = Provenance.of(result)
     rows = tidy if "group" in tidy else tidy.assign(group="One group" if made.by else EVERYONE)
     groups = list(dict.fromkeys(rows["group"]))
-    variables: dict[tuple, dict[str, Any]] = {}
-    categories: dict[Any, dict[str, dict[str, Any]]] = {}
+    # Each variable's row, and each of its categories', by group.
+    variables: dict[tuple, dict] = defaultdict(dict)
+    categories: dict[Any, dict] = defaultdict(lambda: defaultdict(dict))
     for row in rows.to_dict("records"):
         if row["kind"] == CATEGORY:
-            categories.setdefault(row["variable"], {}).setdefault(row["category"], {})[
-                row["group"]
-            ] = row
+            categories[row["variable"]][row["category"]][row["group"]] = row
         else:
-            variables.setdefault((row["kind"], row["name"]), {})[row["group"]] = row
+            variables[row["kind"], row["name"]][row["group"]] = row
 
     sizes: dict[str, int] = {}
     names, lines = [], []
@@ -57,10 +53,7 @@ def characteristics(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
         if len(of_groups) < len(groups):
             raise ValueError(f"The table no longer has {name!r} in every group. Select by name.")
         sizes |= {group: row["n"] + row["missing"] for group, row in of_groups.items()}
-        levels = {
-            label: [each.get(group) for group in groups]
-            for label, each in categories.get(name, {}).items()
-        }
+        levels = {label: list(map(each.get, groups)) for label, each in categories[name].items()}
         if name in made.by and kind == COVARIATE and levels:
             continue  # The heads of the columns say it all.
         own = list(_lines([of_groups[group] for group in groups], levels, digits))
@@ -77,8 +70,8 @@ def characteristics(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
 
 def _lines(rows: list[dict], levels: dict[str, list], digits: int) -> Iterator[Line]:
     """One variable's lines, from its row in each group and the rows of its categories."""
-    if yes := _YES.get(tuple(levels)):
-        levels = {"yes": levels[yes]}
+    if tuple(levels) in _NO_YES:
+        levels = {"yes": list(levels.values())[1]}
     for label, each in levels.items():
         yield f"{label}, n (%)", [_count(row, "n", "share") if row else "" for row in each]
     if not levels and not all(np.isnan(row["median"]) for row in rows):
@@ -134,10 +127,6 @@ def _footnotes(rows: pd.DataFrame, sizes: dict[str, int], made: Provenance) -> I
         yield "Median follow-up is by the reverse Kaplan-Meier method; NA if it was not reached."
     if (rows["category"] == POOLED).any():
         yield f"{POOLED}: the categories that only one subject has."
-    if (
-        made.by
-        and EVERYONE in sizes
-        and len(sizes) > 1
-        and 2 * sizes[EVERYONE] > sum(sizes.values())
-    ):
+    in_groups = [size for group, size in sizes.items() if group != EVERYONE]
+    if in_groups and sum(in_groups) < sizes.get(EVERYONE, 0):
         yield "Some subjects are in no group shown. A group needs five subjects."

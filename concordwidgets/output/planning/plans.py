@@ -161,8 +161,7 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
 
 def basis(result: xr.Dataset) -> dict[str, str]:
     made = PowerProvenance.of(result)
-    parts = {"Estimator": _estimator(made)[0], "Horizon": _horizon(made), "Design": _design(result)}
-    return {name: words for name, words in parts.items() if words}
+    return {"Estimator": _estimator(made)[0], "Horizon": _horizon(made), "Design": _design(result)}
 
 
 def section(result: xr.Dataset) -> Iterator[Block]:
