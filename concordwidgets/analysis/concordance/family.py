@@ -69,12 +69,10 @@ def correct_horizons(
     options: Options, p: np.ndarray, drawn: Callable[[int], Drawn] | None = None
 ) -> tuple[list[float], int]:
     """Correct stacked p-values in place. Gives each horizon's tail, and the most tests of any."""
-    tails: list[float] = []
-    tests = 0
+    tails, sizes = [0.0] * p.shape[2], [0] * p.shape[2]
     for k in range(p.shape[2]):
-        p[:, :, k], tail, count = correct(options, p[:, :, k], drawn and partial(drawn, k))
-        tails, tests = [*tails, tail], max(tests, count)
-    return tails, tests
+        p[:, :, k], tails[k], sizes[k] = correct(options, p[:, :, k], drawn and partial(drawn, k))
+    return tails, max(sizes)
 
 
 def corrected(

@@ -105,15 +105,17 @@ def added_value(
 
     if data.variables["marker"].chunks is None:
         markers = Markers.of(data, study)
-        arrays = _fitted(plan, markers, pairs and markers[pairs.columns], chosen.progress)
-        facts = study.recorded(data, markers.complete) | {"family_size": _tests(arrays["p"])}
-        facts["pair_family_size"] = pairs and _tests(pairs.pick(arrays["delta_p"]))
+        rivals = markers[pairs.columns] if pairs else None
+        arrays = _fitted(plan, markers, rivals, chosen.progress)
+        facts = study.recorded(data, markers.complete)
+        facts["family_size"] = _tests(arrays["p"])
+        facts["pair_family_size"] = _tests(pairs.pick(arrays["delta_p"])) if pairs else None
     else:
         from concordwidgets.analysis.study.chunked import ChunkedMarkers
 
         chunks, held = ChunkedMarkers(study, data), shared(plan)
-        others = pairs and chunks.some(pairs.columns).markers
-        tasks = [shared(_fitted)(held, piece.markers, others) for piece in chunks.pieces]
+        rivals = chunks.some(pairs.columns).markers if pairs else None
+        tasks = [shared(_fitted)(held, piece.markers, rivals) for piece in chunks.pieces]
         arrays = chunks.joined(tasks, finished(plan, plan.blank(1), np.zeros(1, np.intp)))
         facts = chunks.recorded(data)
     arrays["p_adjusted"] = over_all(partial(corrected, study.options, None), arrays["p"])

@@ -1,7 +1,7 @@
 """Several markers in one score, judged on subjects that it was not fitted to."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from itertools import count
 from numbers import Real
 from typing import Any
 
@@ -9,35 +9,28 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.checks import check_whole
-from concordwidgets.analysis.models.base import Base, Names
-from concordwidgets.analysis.models.cells import (
+from concordwidgets.analysis.models.base import COX, Base, Names
+from concordwidgets.analysis.models.cells import options_without, recorded_base, result_of
+from concordwidgets.analysis.models.cohort import (
     NOT_FOR_ONE_SCORE,
-    counts_of,
-    judge_of,
-    judge_within,
+    Cohort,
+    labelled,
     one_score_study,
-    options_without,
-    recorded_base,
     refuse_subsamples,
-    result_of,
-    risk_times,
-    sample_of,
     score_variables,
 )
-from concordwidgets.analysis.models.frozen import Frozen, read_markers, stored
-from concordwidgets.analysis.models.overlap import fingerprint, row_hashes
+from concordwidgets.analysis.models.frozen import Frozen, stored
+from concordwidgets.analysis.models.overlap import fingerprint
 from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.analysis.study.directions import locate
 from concordwidgets.analysis.study.options import takes_options
-from concordwidgets.analysis.study.study import Cell
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.layout import validate
 from concordwidgets.data.times import time_units
 from concordwidgets.engine.concordance.notes import NOTES
-from concordwidgets.engine.models.cross_validation import Procedure, cross_validate
-from concordwidgets.engine.models.likelihoods import count_events
+from concordwidgets.engine.models.cross_validation import Procedure, Trained
+from concordwidgets.engine.models.gains import Gains
 from concordwidgets.engine.models.normal_scores import QuantileGrid, Ranked
-from concordwidgets.engine.models.ridge import Combined, Trained
 from concordwidgets.engine.models.risk import cumulative_hazard
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import InputError, NoFit, Remedy
@@ -47,6 +40,7 @@ from concordwidgets.runtime.status import COMPETING
 from concordwidgets.runtime.threads import serial_blas, thread_count
 
 SIZES = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
+BY_SIZE = ("gain_by_size", "gain_by_size_low", "gain_by_size_high")
 
 
 @takes_options
@@ -126,25 +120,26 @@ def combine(
     most = min(keep or len(names), len(names))
     sizes = [size for size in SIZES if size < most] + [most]
     given = None if penalty == "auto" else float(penalty)
-    work = _Work(data, known, *read_markers(data, names), sizes, given, folds, repeats, chosen.seed)
+    data, texts = data.compute(), list(map(str, names))
 
     models: list[Frozen | None] = []
     found, steps = {}, folds * repeats + 1
     with reporting(chosen.progress, "Cross-validation") as report, serial_blas():
+
+        def tick() -> None:
+            report(next(done) / (steps * len(study.cells)))
+
         for cell in study.cells:
-
-            def count(done: int) -> None:
-                report((len(models) + done / steps) / len(study.cells))
-
-            model, found[cell.place] = work.outcome(cell, chosen.level, count)
+            cohort, done = Cohort(data, known, cell), count(len(models) * steps + 1)
+            ranked, unit = Ranked.of(*cohort.markers(names)), cell.group.sampling.unit[cohort.rows]
+            procedure = Procedure(
+                cohort.sample, ranked, texts, unit, sizes, given, chosen.seed, folds, repeats
+            )
+            model, found[cell.place] = _outcome(cohort, procedure, chosen.level, tick)
             models.append(model)
         report(1.0)
 
-    dims = {"kept": ["biomarker"], "kept_share": ["biomarker"]}
-    variables = {
-        name: study.axes.variable(array, *dims.get(name, ["size"] * (array.ndim > 3)))
-        for name, array in study.axes.stack_each(found).items()
-    }
+    variables = labelled(study, found, biomarker=("kept", "kept_share"), size=BY_SIZE)
     final, labels = stored(models)
     facts = study.recorded(data) | recorded_base(known)
     facts |= {"seed": chosen.seed, "penalty": given}
@@ -154,129 +149,53 @@ def combine(
     return result_of(study, known, provenance, variables | final, size=np.array(sizes), **labels)
 
 
-@dataclass(frozen=True)
-class _Work:
-    data: xr.Dataset
-    base: Base
-    values: np.ndarray  # marker x subject
-    side: np.ndarray
-    sizes: list[int]
-    penalty: float | None
-    folds: int
-    repeats: int
-    seed: int
-
-    def outcome(
-        self, cell: Cell, level: float, report: Callable[[int], None]
-    ) -> tuple[Frozen | None, dict[str, Any]]:
-        """One outcome's final model, if it has one, and its variables."""
-        number, sample = cell.place.outcome, sample_of(self.base, cell)
-        timed, rows = bool(self.base.timed[number]), sample.subjects
-        pairs = judge_of(cell, sample, timed).pairs
-        nothing = np.full(1 + len(self.sizes), np.nan)
-        found = {
-            **_by_size(score_variables(nothing, nothing, nothing, nothing, nothing, level)),
-            **counts_of(sample, pairs, timed),
-            **{"risk_horizon": np.nan, "penalty": np.nan, "note": "", "fingerprint": ""},
-            "kept": np.zeros(len(self.values), np.bool_),
-            "kept_share": np.full(len(self.values), np.nan),
-        }
-        procedure = Procedure(
-            sample,
-            Ranked.of(self.values.take(rows, 1), self.side.take(rows, 1)),
-            [str(name) for name in self.data.get_index("biomarker")],
-            cell.group.sampling.unit[rows],
-            self.sizes,
-            self.penalty,
-            self.seed,
-        )
-        model = None
-        try:
-            self._check_folds(procedure)
-            trained, x = replace(procedure, sizes=self.sizes[-1:]).train(
-                np.ones(len(rows), np.bool_)
-            )
-            final, times = trained.panels[0], np.zeros(0)
-            if not len(final.markers):
-                raise NoFit("No marker varies, other than with the base model.")
-            if timed:
-                follow_up, unit = self.base.follow_up(number, rows), time_units(self.data)[number]
-                found["risk_horizon"], times = risk_times(
-                    cell, follow_up, found["horizon_used"], unit
-                )
-            model = self._freeze(number, procedure, trained, x, times)
-            hashes = row_hashes(self.data, self.base, number, sample, list(model.grids))
-            found |= {"penalty": final.penalty, "fingerprint": fingerprint(hashes)}
-            found["kept"][final.markers] = True
-            report(1)
-            judges = judge_within(cell, self.base, sample, pairs.horizon)
-            tried = cross_validate(
-                procedure, judges, self.folds, self.repeats, lambda k: report(1 + k)
-            )
-            found |= _by_size(score_variables(*tried[:5], level))
-            found |= {"kept_share": tried.kept, "note": NOTES[pairs.note] or tried.note}
-        except NoFit as failure:
-            found["note"] = f"In a training fold: {failure}" if model else cell.note or str(failure)
-        return model, found
-
-    def _check_folds(self, procedure: Procedure) -> None:
-        events, units = count_events(procedure.sample.likelihood), len(np.unique(procedure.unit))
-        if events < 2 * self.folds:
-            raise NoFit(f"Too few events: {events} for {self.folds} folds.")
-        if units < self.folds:
-            raise NoFit(f"Too few clusters: {units} for {self.folds} folds.")
-
-    def _freeze(
-        self, number: int, procedure: Procedure, trained: Trained, x: np.ndarray, times: np.ndarray
-    ) -> Frozen:
-        sample, final, model = procedure.sample, trained.panels[0], self.base.model(number)
-        rows, weight = sample.subjects, sample.likelihood.weight
-        names = self.data.get_index("biomarker").tolist()
-        grids = {
-            names[k]: QuantileGrid.of(self.values[k, rows], self.side[k, rows], weight)
-            for k in final.markers
-        }
-        coefficients = np.zeros((3, len(final.base) + len(grids)))
-        coefficients[0] = np.append(final.base, final.coefficients)
-        coefficients[1, : len(final.base)] = trained.base.coefficients
-        if not isinstance(sample.likelihood, Cox):
-            return Frozen(model, trained.terms, grids, coefficients, times, np.zeros((2, 0)))
-
-        follow_up = self.base.follow_up(number, rows)
-        other = Cox.of(follow_up.time, follow_up.status == COMPETING, weight, entry=follow_up.entry)
-        if other.observed.any():
-            coefficients[2] = _competing(procedure, other, final)
-        scores = coefficients @ np.concatenate([trained.base.columns, x[final.markers]])
-        hazards = [
-            cumulative_hazard(*each, times)
-            for each in ((sample.likelihood, scores[0]), (other, scores[2]))
-        ]
-        return Frozen(model, trained.terms, grids, coefficients, times, np.array(hazards))
-
-
-def _competing(procedure: Procedure, likelihood: Cox, final: Combined) -> np.ndarray:
-    """A risk depends on the competing events too, so they get a model with the same terms."""
-    coefficients, count = np.zeros(len(final.base) + len(final.markers)), len(final.base)
-    same = replace(
-        procedure,
-        sample=replace(procedure.sample, likelihood=likelihood),
-        markers=Ranked(*(each[final.markers] for each in procedure.markers)),
-        sizes=[len(final.markers)],
-    )
+def _outcome(
+    cohort: Cohort, procedure: Procedure, level: float, tick: Callable[[], None]
+) -> tuple[Frozen | None, dict[str, Any]]:
+    """One outcome's final model, if it has one, and its variables."""
+    found = cohort.counts | {"risk_horizon": np.nan, "penalty": np.nan, "note": ""}
+    kept, share = np.zeros(len(procedure.names), np.bool_), np.full(len(procedure.names), np.nan)
+    model, digest, gains = None, "", Gains(*np.full((5, 1 + len(procedure.sizes)), np.nan))
     try:
-        trained, _ = same.train(np.ones(len(likelihood.weight), np.bool_), may_separate=True)
-    except NoFit:  # They are too few for that, and so matter little: all get the same hazard.
-        return coefficients
-    (fitted,) = trained.panels
-    coefficients[:count], coefficients[count + fitted.markers] = fitted.base, fitted.coefficients
-    return coefficients
+        trained = procedure.final()
+        (final,), times = trained.panels, np.zeros(0)
+        if cohort.model == COX:
+            unit = time_units(cohort.data)[cohort.cell.place.outcome]
+            found["risk_horizon"], times = cohort.risk_times(unit)
+        names = cohort.data.get_index("biomarker")[final.markers].tolist()
+        values, side = cohort.markers(names)
+        grids = {n: QuantileGrid.of(values[k], side[k], cohort.weight) for k, n in enumerate(names)}
+        coefficients, hazards = _coefficients_and_hazards(cohort, procedure, trained, times)
+        model = Frozen(cohort.model, trained.terms, grids, coefficients, times, hazards)
+        found["penalty"], kept[final.markers] = final.penalty, True
+        digest = fingerprint(cohort.hashes(values))
+        tick()
+        gains, share, note = procedure.cross_validate(cohort.judge_within, tick)
+        found["note"] = NOTES[cohort.judge.pairs.note] or note
+    except NoFit as why:
+        found["note"] = f"In a training fold: {why}" if model else cohort.cell.note or str(why)
+    own, by_size = score_variables(gains, level)
+    found |= {"fingerprint": digest, "kept": kept, "kept_share": share}
+    return model, own | dict(zip(BY_SIZE, by_size, strict=True)) | found
 
 
-def _by_size(variables: dict[str, np.ndarray]) -> dict[str, Any]:
-    """The largest panel is the model. The first entries are those of the base alone."""
-    whole = {name: values[-1] for name, values in variables.items()}
-    growing = {f"gain_by_size{end}": variables[f"gain{end}"][1:] for end in ("", "_low", "_high")}
-    return {"base_c": variables["c"][0], **whole, **growing}
+def _coefficients_and_hazards(
+    cohort: Cohort, procedure: Procedure, trained: Trained, times: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of the final model, as `Frozen` holds them."""
+    _, base, (final,), x = trained
+    coefficients = np.zeros((3, len(final.coefficients)))
+    coefficients[0], coefficients[1, : len(base.columns)] = final.coefficients, base.coefficients
+    if not isinstance(base.likelihood, Cox):
+        return coefficients, np.zeros((2, 0))
+
+    time, status, entry = cohort.follow_up
+    other = Cox.of(time, status == COMPETING, cohort.weight, entry=entry)
+    if other.observed.any():
+        coefficients[2] = procedure.competing(other, final)
+    score, _, other_score = coefficients @ np.concatenate([base.columns, x[final.markers]])
+    own = cumulative_hazard(base.likelihood, score, times)
+    return coefficients, np.array([own, cumulative_hazard(other, other_score, times)])
 
 
 def _candidates(data: xr.Dataset, markers: Any, base: Base) -> list[int]:

@@ -1,6 +1,7 @@
 """One outcome's final model, as `combine` stores it in a Dataset and as new subjects get it."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ import xarray as xr
 from scipy.special import expit
 
 from concordwidgets.analysis.models.base import COX, LOGISTIC, read_covariate
+from concordwidgets.analysis.provenance import verified
 from concordwidgets.analysis.time_axis import POINTS
 from concordwidgets.data.layout import as_index
 from concordwidgets.data.messages import listed, plain, shown, unknown
@@ -99,6 +101,25 @@ class Frozen:
 
 
 _SLICED = "Part of the model was removed. Only its outcomes can be selected before it is applied."
+
+
+def models_of(model: xr.Dataset) -> Iterator[tuple[xr.Dataset, Frozen | None]]:
+    """Each outcome's part of a result of `combine`, and its final model."""
+    if not isinstance(model, xr.Dataset) or model.attrs.get("analysis") != "combine":
+        raise TypeError("This takes the result of cw.combine.")
+    verified(model)
+    for name in np.atleast_1d(model["outcome"].values):
+        part = model.sel(outcome=name) if "outcome" in model.dims else model
+        yield part, Frozen.read(part)
+
+
+def check_horizon(part: xr.Dataset, frozen: Frozen, horizon: float) -> None:
+    if not frozen.times[0] <= horizon <= frozen.times[-1]:
+        raise InputError(
+            f"The model of {shown(part['outcome'].item())} has no risk at {shown(horizon)}: its "
+            f"subjects were followed from about {frozen.times[0]:g} to {frozen.times[-1]:g}.",
+            Remedy("choose a time within that", "horizon"),
+        )
 
 
 def stored(models: list[Frozen | None]) -> tuple[dict[str, xr.Variable], dict[str, np.ndarray]]:

@@ -7,28 +7,16 @@ in whatever order and under whatever ids. A checksum of all the rows catches a w
 rows are too few or too coarse for that.
 """
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
-import xarray as xr
 from scipy.special import bdtrc
-
-from concordwidgets.analysis.models.base import Base
-from concordwidgets.analysis.models.frozen import read_markers
-from concordwidgets.engine.models.fit import Sample
 
 MOST_ROWS = 10_000  # Of a larger cohort, the rows whose hashes are multiples of a step are used.
 BY_CHANCE = 1e-6
 
 
-def row_hashes(
-    data: xr.Dataset, base: Base, outcome: int, sample: Sample, markers: list[Any]
-) -> np.ndarray:
-    """Of each subject's outcome, base and markers, to the digits that any file keeps."""
-    rows = sample.subjects
-    columns = [base.response[rows, outcome], *read_markers(data, markers)[0][:, rows]]
-    columns += [each.values[each.codes] for each in sample.covariates]
+def row_hashes(columns: list[np.ndarray]) -> np.ndarray:
+    """Numbers count to the digits that any file keeps."""
     with np.errstate(over="ignore"):
         columns = [each if each.dtype == object else each.astype(np.float32) for each in columns]
     table = pd.DataFrame(dict(enumerate(columns)))

@@ -8,7 +8,7 @@ import numpy as np
 
 from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.models.base import as_rows
-from concordwidgets.analysis.models.cells import COUNTS, counts_of, judge_of
+from concordwidgets.analysis.models.cells import NO_COUNTS, judged
 from concordwidgets.analysis.study.axes import Arrays, Place
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.study import Cell, Study
@@ -22,13 +22,11 @@ from concordwidgets.runtime.threads import blocks, in_threads, serial_blas
 
 IN_THE_BASE = "The marker is in the base model."
 TWO_SUBSAMPLES = "The markers of this model have different survey weights, so no weights fit it."
-VARIABLES = {**dict.fromkeys(NUMBERS, np.float64), **COUNTS, "scale": np.int8, "note": object}
+# Each variable with its value where there is no fit, which also gives its type.
+_NO_NOTE = np.array("", object)
+VARIABLES = {**dict.fromkeys(NUMBERS, np.nan), **NO_COUNTS, "scale": np.int8(0), "note": _NO_NOTE}
 PAIR_NUMBERS = ("delta", "delta_variance", "delta_df")
-PAIR_VARIABLES = {
-    **dict.fromkeys(PAIR_NUMBERS, np.float64),
-    "pair_n": np.int64,
-    "pair_note": object,
-}
+PAIR_VARIABLES = {**dict.fromkeys(PAIR_NUMBERS, np.nan), "pair_n": 0, "pair_note": _NO_NOTE}
 
 
 @dataclass(frozen=True)
@@ -44,11 +42,11 @@ class FitPlan:
     def blank(self, markers: int) -> Arrays:
         """The stacked VARIABLES of so many markers, and any PAIR_VARIABLES, before any fit."""
         shape = (*self.study.axes.shape, markers)
-        shapes = dict.fromkeys(VARIABLES, shape)
+        found = {name: np.full(shape, blank) for name, blank in VARIABLES.items()}
         if self.pairs:
-            shapes |= dict.fromkeys(PAIR_VARIABLES, (*shape, len(self.pairs.columns)))
-        kinds, fill = VARIABLES | PAIR_VARIABLES, {np.float64: np.nan, object: ""}
-        return {n: np.full(shape, fill.get(kinds[n], 0), kinds[n]) for n, shape in shapes.items()}
+            wide = (*shape, len(self.pairs.columns))
+            found |= {name: np.full(wide, blank) for name, blank in PAIR_VARIABLES.items()}
+        return found
 
 
 def add_markers(
@@ -192,8 +190,7 @@ class _CellWork:
         reweight: np.ndarray | None = None,
     ) -> _Subjects:
         timed = bool(self.plan.study.timed[self.cell.place.outcome])
-        judge = judge_of(self.cell, sample, timed, reweight)
-        counts = counts_of(sample, judge.pairs, timed)
+        judge, counts = judged(self.cell, sample, timed, reweight)
         try:
             return _Subjects(rows, counts, Baseline(sample, judge, near))
         except NoFit as failure:

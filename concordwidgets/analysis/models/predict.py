@@ -1,6 +1,6 @@
 """A combined score, applied to new subjects."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,33 +8,13 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.models.base import COX, LEAST_SQUARES
-from concordwidgets.analysis.models.frozen import Frozen, read_markers
+from concordwidgets.analysis.models.frozen import Frozen, check_horizon, models_of, read_markers
 from concordwidgets.analysis.models.provenance import ModelProvenance
-from concordwidgets.analysis.provenance import Provenance, verified
+from concordwidgets.analysis.provenance import Provenance
 from concordwidgets.data.layout import entry_times, validate
-from concordwidgets.data.messages import shown, unknown
+from concordwidgets.data.messages import unknown
 from concordwidgets.data.roles.build import dataset
 from concordwidgets.data.times import in_own_unit, time_units
-from concordwidgets.runtime.errors import InputError, Remedy
-
-
-def outcomes_of(model: xr.Dataset) -> Iterator[tuple[xr.Dataset, Frozen | None]]:
-    """Each outcome's part of a result of `combine`, and its final model."""
-    if not isinstance(model, xr.Dataset) or model.attrs.get("analysis") != "combine":
-        raise TypeError("This takes the result of cw.combine.")
-    verified(model)
-    for name in np.atleast_1d(model["outcome"].values):
-        part = model.sel(outcome=name) if "outcome" in model.dims else model
-        yield part, Frozen.read(part)
-
-
-def check_horizon(part: xr.Dataset, frozen: Frozen, horizon: float) -> None:
-    if not frozen.times[0] <= horizon <= frozen.times[-1]:
-        raise InputError(
-            f"The model of {shown(part['outcome'].item())} has no risk at {shown(horizon)}: its "
-            f"subjects were followed from about {frozen.times[0]:g} to {frozen.times[-1]:g}.",
-            Remedy("choose a time within that", "horizon"),
-        )
 
 
 def predict_score(
@@ -44,7 +24,7 @@ def predict_score(
     rescale: bool = False,
 ) -> xr.Dataset:
     """See `predict`."""
-    parts = list(outcomes_of(model))
+    parts = list(models_of(model))
     outcomes = np.atleast_1d(model["outcome"].values)
     for name in horizon if isinstance(horizon, Mapping) else ():
         if name not in outcomes.tolist():

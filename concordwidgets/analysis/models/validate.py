@@ -7,24 +7,19 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.models.base import COX, LEAST_SQUARES, Base
-from concordwidgets.analysis.models.cells import (
+from concordwidgets.analysis.models.cells import options_without, result_of
+from concordwidgets.analysis.models.cohort import (
     NOT_FOR_ONE_SCORE,
-    counts_of,
-    judge_of,
+    Cohort,
+    labelled,
     one_score_study,
-    options_without,
     refuse_subsamples,
-    result_of,
-    risk_times,
-    sample_of,
     score_variables,
 )
-from concordwidgets.analysis.models.frozen import Frozen, read_markers
-from concordwidgets.analysis.models.overlap import overlaps, row_hashes
-from concordwidgets.analysis.models.predict import check_horizon, outcomes_of
+from concordwidgets.analysis.models.frozen import Frozen, check_horizon, models_of
+from concordwidgets.analysis.models.overlap import overlaps
 from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.analysis.study.options import takes_options
-from concordwidgets.analysis.study.study import Cell
 from concordwidgets.data import layout
 from concordwidgets.data.messages import listed, shown
 from concordwidgets.data.times import time_units
@@ -39,8 +34,6 @@ from concordwidgets.engine.models.calibration import (
     risk_groups,
     weighted_mean,
 )
-from concordwidgets.engine.models.fit import Sample
-from concordwidgets.engine.models.gains import paired
 from concordwidgets.engine.models.likelihoods import count_events
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import InputError, NoFit, Remedy
@@ -98,7 +91,7 @@ def validate(
     (1999). Assessment and comparison of prognostic classification schemes for survival data.
     Statistics in Medicine 18, 2529-2545.
     """
-    parts, made = list(outcomes_of(model)), ModelProvenance.of(model)
+    parts, made = list(models_of(model)), ModelProvenance.of(model)
     data = _same_outcomes([part for part, _ in parts], layout.validate(data))
     horizon = made.horizon
     if isinstance(horizon, dict):
@@ -112,11 +105,11 @@ def validate(
     found = {}
     with serial_blas():
         for cell, (part, frozen) in zip(study.cells, parts, strict=True):
-            found[cell.place] = _outcome(data, base, cell, part, frozen, rescale, chosen.level)
-    variables = {
-        name: study.axes.variable(array, *["risk_group"] * (name in BY_RISK_GROUP))
-        for name, array in study.axes.stack_each(found).items()
-    }
+            cohort = Cohort(data, base, cell)
+            found[cell.place] = dict.fromkeys(NUMBERS, np.nan) | cohort.counts
+            found[cell.place] |= dict.fromkeys(BY_RISK_GROUP, np.full(MOST_GROUPS, np.nan))
+            found[cell.place] |= _outcome(cohort, part, frozen, rescale, chosen.level)
+    variables = labelled(study, found, risk_group=BY_RISK_GROUP)
     facts = study.recorded(data) | {name: getattr(made, name) for name in ("base", "forms", "keep")}
     facts |= {"direction": "fitted", "markers": len(kept), "limited_base": base.limited}
     provenance = ModelProvenance(analysis="validate", rescale=rescale, **facts)
@@ -142,57 +135,40 @@ def _same_outcomes(parts: list[xr.Dataset], data: xr.Dataset) -> xr.Dataset:
 
 
 def _outcome(
-    data: xr.Dataset,
-    base: Base,
-    cell: Cell,
-    part: xr.Dataset,
-    frozen: Frozen | None,
-    rescale: bool,
-    level: float,
+    cohort: Cohort, part: xr.Dataset, frozen: Frozen | None, rescale: bool, level: float
 ) -> dict[str, Any]:
-    number, name, sample = cell.place.outcome, shown(part["outcome"].item()), sample_of(base, cell)
-    rows, timed = sample.subjects, bool(base.timed[number])
-    judge = judge_of(cell, sample, timed)
-    found: dict[str, Any] = dict.fromkeys(NUMBERS, np.nan) | counts_of(sample, judge.pairs, timed)
-    found |= {each: np.full(MOST_GROUPS, np.nan) for each in BY_RISK_GROUP}
-    if frozen is None or not count_events(sample.likelihood):
-        why = (
-            cell.note or "There are no events."
-            if frozen
-            else f"There is no model. {part['note'].item()}"
-        )
-        return found | {"note": why}
-    if base.model(number) != frozen.model:
+    """The variables that can be had for one outcome, whose `part` of the model this is."""
+    if frozen is None:
+        return {"note": f"There is no model. {part['note'].item()}"}
+    if not count_events(cohort.sample.likelihood):
+        return {"note": cohort.cell.note or "There are no events."}
+    name, judge, timed = shown(part["outcome"].item()), cohort.judge, frozen.model == COX
+    if cohort.model != frozen.model:
         raise InputError(f"{name} had a {frozen.model} model, but here it is of another kind.")
 
-    weight = np.bincount(rows, sample.likelihood.weight, len(base.response))
-    columns = frozen.columns(data, weight if rescale else None).take(rows, axis=1)
-    if overlaps(
-        part["fingerprint"].item(), row_hashes(data, base, number, sample, list(frozen.grids))
-    ):
+    weight = np.bincount(cohort.rows, cohort.weight, cohort.data.sizes["subject"])
+    columns = frozen.columns(cohort.data, weight if rescale else None).take(cohort.rows, axis=1)
+    values, _ = cohort.markers(list(frozen.grids))
+    if overlaps(part["fingerprint"].item(), cohort.hashes(values)):
         raise InputError(
             f"The model of {name} was fitted to these subjects, or to many of them, so they cannot "
             "validate it. Its own cross-validated results are the honest ones for them.",
             Remedy("use another cohort"),
         )
-    scores = frozen.scores(columns)
-    notes = [NOTES[judge.pairs.note], *_value_notes(data, frozen, rows, columns)]
-    if timed and frozen.hazards[1].any() != (base.status[rows, number] == COMPETING).any():
+    notes = [NOTES[judge.pairs.note], *_value_notes(frozen, values, columns)]
+    if timed and frozen.hazards[1].any() != (cohort.follow_up.status == COMPETING).any():
         notes.append("Only one of the two cohorts has competing events, so their risks may differ.")
-    c = judge.concordance(scores[:2])
-    gain, variance, df = paired(c[:1], c[1:])
-    variables = score_variables(c.value[:1], c.variance_and_df()[0][:1], gain, variance, df, level)
-    found |= {name: value[0] for name, value in variables.items()} | {"base_c": c.value[1]}
-    found["p"] = two_sided_p(standardise(gain, variance)["statistic"], df)[0]
+    scores = frozen.scores(columns)
+    gains = judge.gains(scores[[1, 0]])
+    found: dict[str, Any] = score_variables(gains, level)[0]
+    found["p"] = two_sided_p(standardise(gains.gain, gains.gain_variance)["statistic"], gains.df)[1]
 
     try:
-        baseline = Baseline(replace(sample, covariates=[]), judge)
-        if timed and base.entry[number] is not None:
+        baseline = Baseline(replace(cohort.sample, covariates=[]), judge)
+        if timed and cohort.follow_up.entry is not None:
             notes.append("Under delayed entry there is no risk by one horizon to calibrate.")
         else:
-            observed = _observed(base, cell, sample, part, frozen, found["horizon_used"])
-            predicted = frozen.predicted(scores, observed.horizon)
-            found |= _calibration(observed, predicted, baseline, frozen.model, level)
+            found |= _calibration(cohort, part, frozen, scores, level)
         slope = baseline.coefficient(baseline.with_marker(scores[0] - scores[0].mean()))
         margin = critical_value((1 - level) / 2, slope["df"]) * slope["coefficient_se"]
         found |= _with_limits("slope", slope["coefficient"] + margin * np.array([0, -1, 1]))
@@ -201,11 +177,8 @@ def _outcome(
     return found | {"note": " ".join(filter(None, notes))}
 
 
-def _value_notes(
-    data: xr.Dataset, frozen: Frozen, rows: np.ndarray, columns: np.ndarray
-) -> list[str]:
-    names = np.array(list(frozen.grids), object)
-    measured = np.isfinite(read_markers(data, names.tolist())[0][:, rows]).sum(axis=1)
+def _value_notes(frozen: Frozen, values: np.ndarray, columns: np.ndarray) -> list[str]:
+    names, measured = np.array(list(frozen.grids), object), np.isfinite(values).sum(axis=1)
     if not measured.all():
         raise InputError(
             f"No subject has a value of {listed(names[measured == 0])}, which the model needs."
@@ -218,62 +191,50 @@ def _value_notes(
             far.append(term.name)
     if far:
         notes.append(f"The levels of {listed(far)} are far from the model's: check the units.")
-    if filled := int((len(rows) - measured).sum()):
+    if filled := int(values.size - measured.sum()):
         notes.append(f"{filled:,} missing marker values counted as the median.")
     return notes
 
 
-def _observed(
-    base: Base, cell: Cell, sample: Sample, part: xr.Dataset, frozen: Frozen, used: float
-) -> Observed:
-    follow_up = base.follow_up(cell.place.outcome, sample.subjects)
-    weight = sample.likelihood.weight
-    if not isinstance(sample.likelihood, Cox):
-        return Observed(sample.likelihood.y, np.ones(len(weight)), weight)
-    if cell.estimator.automatic or np.isinf(cell.estimator.horizon):
-        used = min(used, frozen.times[-1])
-    horizon = risk_times(cell, follow_up, used, time_units(part)[0])[0]
-    check_horizon(part, frozen, horizon)
-    return observed_by(follow_up, weight, horizon)
-
-
 def _calibration(
-    observed: Observed, predicted: np.ndarray, baseline: Baseline, model: str, level: float
+    cohort: Cohort, part: xr.Dataset, frozen: Frozen, scores: np.ndarray, level: float
 ) -> dict[str, Any]:
+    """Observed (O) against expected (E), overall and in groups of predicted value.
+
+    The influence on log(O/E) is that on O over O, less that on E over E.
+    """
+
     def margin(influence: np.ndarray) -> float:
-        variance, df = baseline.by_design(influence)
+        variance, df = cohort.judge.by_design(influence)
         return float(critical_value((1 - level) / 2, df) * variance**0.5) if variance else np.nan
 
+    likelihood, weight = cohort.sample.likelihood, cohort.weight
+    is_risk = frozen.model != LEAST_SQUARES
+    if isinstance(likelihood, Cox):
+        horizon = cohort.risk_times(time_units(part)[0], latest=frozen.times[-1])[0]
+        check_horizon(part, frozen, horizon)
+        observed = observed_by(cohort.follow_up, weight, horizon)
+    else:
+        observed = Observed(likelihood.y, np.ones(len(weight)), weight)
+    predicted = frozen.predicted(scores, observed.horizon)
     mean, influence = observed.mean()
-    expected, expected_influence = weighted_mean(predicted, observed.weight)
+    expected, expected_influence = weighted_mean(predicted, weight)
     brier, null = observed.brier(predicted), observed.brier(mean)
-    found: dict[str, Any] = {
-        "observed": mean,
-        "expected": expected,
-        "brier": brier,
-        "brier_null": null,
-    }
+    found = {"observed": mean, "expected": expected, "risk_horizon": observed.horizon}
+    found |= {"brier": brier, "brier_null": null}
     found["brier_scaled"] = 1 - brier / null if null else np.nan
-    found["risk_horizon"] = observed.horizon if model == COX else np.nan
-    if model != LEAST_SQUARES and mean > 0 and expected > 0:
+    if is_risk and mean > 0 and expected > 0:
         on_log_scale = margin(influence / mean - expected_influence / expected)
         ratio = mean / expected * np.exp([0, -on_log_scale, on_log_scale])
         found |= _with_limits("observed_to_expected", ratio)
 
     groups = np.full((MOST_GROUPS, len(BY_RISK_GROUP)), np.nan)
-    events = len(predicted) if model == LEAST_SQUARES else int(observed.y.sum())
+    events = int(observed.y.sum()) if is_risk else len(predicted)
     for k, rows in enumerate(risk_groups(predicted, events)):
         mean, influence = observed.mean(rows)
         reach = margin(influence)
-        limits = (
-            (mean - reach, mean + reach) if model == LEAST_SQUARES else logit_limits(mean, reach)
-        )
-        groups[k] = (
-            len(rows),
-            weighted_mean(predicted[rows], observed.weight[rows])[0],
-            mean,
-            *limits,
-        )
+        limits = logit_limits(mean, reach) if is_risk else (mean - reach, mean + reach)
+        groups[k] = len(rows), np.average(predicted[rows], weights=weight[rows]), mean, *limits
     return found | dict(zip(BY_RISK_GROUP, groups.T, strict=True))
 
 

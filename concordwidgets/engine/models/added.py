@@ -1,7 +1,6 @@
 """What each marker adds to a base model, for markers that were measured on the same subjects."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from enum import IntEnum
 from functools import lru_cache
 
@@ -16,6 +15,7 @@ from concordwidgets.engine.models.fit import (
     Sample,
     fit,
     fit_base,
+    fit_beside,
     linear_predictor,
     why_separated,
 )
@@ -27,11 +27,9 @@ from concordwidgets.runtime.errors import NoFit
 
 MARKER = "the marker"
 FEW_CARRIERS = 50
-NUMBERS = (
-    *("coefficient", "coefficient_se", "model_se", "sandwich_se", "df", "trend", "trend_df"),
-    *("base_c", "c", "gain", "gain_low", "gain_high", "gain_corrected"),
-)
-
+_GAINS = ("base_c", "c", "gain", "gain_low", "gain_high", "gain_corrected")
+_ERRORS = ("coefficient_se", "model_se", "sandwich_se")
+NUMBERS = ("coefficient", *_ERRORS, "df", "trend", "trend_df", *_GAINS)
 
 _critical_value = lru_cache(critical_value)  # Most markers share their df.
 
@@ -51,13 +49,10 @@ class Baseline:
     def __init__(self, sample: Sample, judge: Judge, near: "Baseline | None" = None) -> None:
         """`near` is the same model on nearly the same subjects, from which the fit can start."""
         self.judge, self.sampling = judge, judge.pairs.outcome.sampling
-        start = (near.names, near.fit.coefficients) if near else None
-        terms, fitted = fit_base(sample, may_separate=True, near=start)
-        self.fit: Fit = fitted
-        self.names: list[str] = sample.names(terms)
+        self.fit: Fit = fit_base(sample, may_separate=True, near=near.fit if near else None)[1]
         self.penalty: np.ndarray | None = None
         self.note = ""
-        if fitted.infinite.any():
+        if self.fit.infinite.any():
             self._hold_categories()
         self.c = judge.concordance(self.fit.score()[None])
         self.has_design = self.sampling.weight is not None or self.sampling.clustered
@@ -70,14 +65,14 @@ class Baseline:
 
         Its coefficient is held at a finite value, so that scores can be followed between two fits.
         """
-        free, why = self.fit, why_separated(self.names, self.fit.infinite)
+        free, why = self.fit, why_separated(self.fit.names, self.fit.infinite)
         columns = free.columns[free.infinite]
         # Every category may be separated, which leaves a logistic model no information at all.
         if not np.isin(columns - columns.min(axis=1, keepdims=True), (0, 1)).all() or (
             free.point.curvature.sum() < 1e-3
         ):
             raise NoFit(why)
-        self.fit = fit(free.likelihood, free.columns, self.names, penalty=HOLD * free.infinite)
+        self.fit = fit(free.likelihood, free.columns, free.names, penalty=HOLD * free.infinite)
         self.penalty = np.append(HOLD * free.infinite, 0.0)
         self.note = f"{why} The marker's effect is that among the other subjects."
 
@@ -102,9 +97,7 @@ class Baseline:
         return x, np.where(two_values, Scale.CONTRAST, scale), notes
 
     def with_marker(self, x: np.ndarray, start: np.ndarray | None = None) -> Fit:
-        columns = np.concatenate([self.fit.columns, x[None]])
-        start = np.append(self.fit.coefficients, 0.0) if start is None else start
-        return fit(self.fit.likelihood, columns, [*self.names, MARKER], start, self.penalty)
+        return fit_beside(self.fit, x[None], [MARKER], start, penalty=self.penalty)
 
     def add(self, x: np.ndarray, notes: list[str], tail: float) -> dict[str, np.ndarray]:
         """The NUMBERS of each row of `x` that has no note. A fit that fails writes its own."""
@@ -128,7 +121,7 @@ class Baseline:
         margin = critical_value(tail, df) * np.sqrt(variance)
         limits = gain_interval(gain, margin, z[fitted], significant[fitted])
         results = (self.c.value, c.value[1::3], gain[1], *limits)
-        for name, values in zip(NUMBERS[-6:], results, strict=True):
+        for name, values in zip(_GAINS, results, strict=True):
             found[name][fitted] = values
         for k in fitted.tolist():
             notes[k] = f"{NOTES[self.judge.pairs.note]} {self.note}".strip()
@@ -156,20 +149,22 @@ class Baseline:
         """Its error is the design's, or else the larger of the model's and the sandwich's.
 
         With few events the sandwich alone is too small, and the model's alone trusts the model.
-        A design's is too small as well where few subjects carry the marker's variance.
+        A design's is too small as well where few subjects carry the marker's variance: their
+        effective number is (sum x^2)^2 / sum x^4. Without a design the sandwich is the sum of the
+        squared influences, each over 1 - leverage outside Cox's model (HC3).
         """
         influence, model, df = larger.influence(-1), larger.model_variance(-1), float(larger.df)
         if self.has_design:
-            model, (sandwich, design_df) = np.nan, self.by_design(influence)
+            model, (sandwich, design_df) = np.nan, self.judge.by_design(influence)
             if self.sampling.is_survey:  # Each coefficient of the base costs one, up to half.
-                design_df -= min(sum(map(bool, self.names)), design_df / 2)
+                design_df -= min(sum(map(bool, self.fit.names)), design_df / 2)
             df = min(df, design_df)
             squares = larger.columns[-1] - larger.columns[-1].mean()
             squares *= squares
             if squares.sum() ** 2 / (squares @ squares) < min(FEW_CARRIERS, len(squares) / 10):
                 model = larger.weighted_model_variance(-1)
         else:
-            if not isinstance(larger.likelihood, Cox):  # HC3 (MacKinnon and White 1985)
+            if not isinstance(larger.likelihood, Cox):  # MacKinnon and White (1985)
                 influence /= np.maximum(1 - larger.leverage(), 1e-6)
             sandwich = influence @ influence
         return {
@@ -187,21 +182,14 @@ class Baseline:
         if variance < 1e-9 / larger.inverse[-1, -1]:  # All the events are at one time.
             return {}
         if self.has_design:
-            variance, df = self.by_design(self.trend.residuals(larger, explained))
+            variance, df = self.judge.by_design(self.trend.residuals(larger, explained))
         return {"trend": score / variance**0.5, "trend_df": df}
-
-    def by_design(self, influence: np.ndarray) -> tuple[float, float]:
-        """The variance and df of an estimate with these influences by row."""
-        by_subject = np.zeros((1, len(self.sampling.unit)))
-        by_subject[0, self.judge.subjects] = influence
-        estimates: Estimates = self.sampling.estimates(np.zeros(1), by_subject)
-        variance, df = replace(estimates, caps_df=not self.sampling.is_survey).variance_and_df()
-        return variance[0], df[0]
 
     def _path(self, larger: Fit, se: float, z: float) -> list[np.ndarray]:
         """The scores with the marker's coefficient at its near limit, estimate and far limit.
 
-        The other coefficients follow the line from the base model's through the larger model's.
+        The other coefficients follow the line from the base model's through the larger model's:
+        at a coefficient g they are base + g direction, with direction = (larger - base)/estimate.
         """
         base, coefficient = np.append(self.fit.coefficients, 0.0), larger.coefficients[-1]
         if abs(coefficient) <= se / 20:  # The two fits are too close to give a direction.

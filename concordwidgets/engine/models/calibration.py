@@ -21,7 +21,7 @@ class Observed(NamedTuple):
     known: np.ndarray  # the inverse of the chance that y is known, and 0 where it is not
     weight: np.ndarray
     follow_up: FollowUp | None = None
-    horizon: float = np.inf
+    horizon: float = np.nan
 
     def mean(self, rows: np.ndarray | slice = slice(None)) -> tuple[float, np.ndarray]:
         """Among `rows`, with every subject's influence. Censored, it is Aalen and Johansen's."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.linalg.lapack import dposv
@@ -33,9 +33,6 @@ class Sample:
         covariates = [covariate.among(rows) for covariate in self.covariates]
         return type(self)(self.likelihood.among(rows), covariates, self.subjects[rows])
 
-    def learn_terms(self) -> list[Term]:
-        return [learn(covariate, self.likelihood.weight) for covariate in self.covariates]
-
     def columns(self, terms: Sequence[Term]) -> np.ndarray:
         """Column x row. All but Cox's model start with an intercept."""
         start = int(not isinstance(self.likelihood, Cox))
@@ -46,16 +43,12 @@ class Sample:
             start += term.width
         return columns
 
-    def names(self, terms: Sequence[Term]) -> list[str]:
-        """The covariate behind each column. The intercept's is empty."""
-        intercept = [] if isinstance(self.likelihood, Cox) else [""]
-        return intercept + [term.name for term in terms for _ in range(term.width)]
-
 
 @dataclass(frozen=True)
 class Fit:
     likelihood: Likelihood
-    columns: np.ndarray
+    columns: np.ndarray  # column x row
+    names: Sequence[str]  # of the covariate behind each column; the intercept's is empty
     coefficients: np.ndarray
     point: Point
     inverse: np.ndarray  # of the information, with any penalty
@@ -70,7 +63,10 @@ class Fit:
         return count_events(self.likelihood) - len(self.columns)
 
     def model_variance(self, column: int) -> float:
-        """The variance of a coefficient if the model is right and no subject is weighted."""
+        """A coefficient's variance if the model is right and no subject is weighted: I^-1.
+
+        For least squares that is times the residual sum of squares over its df.
+        """
         dispersion = 1.0
         if isinstance(self.likelihood, LeastSquares):
             dispersion = -2 * self.point.value / self.df
@@ -90,7 +86,7 @@ class Fit:
         return dispersion * float((weight * curvature) @ along**2)
 
     def influence(self, column: int) -> np.ndarray:
-        """Each row's weight times the derivative of a coefficient in that weight."""
+        """Each row's weight times the derivative of a coefficient in that weight: I^-1 U_row."""
         along = self.inverse[column] @ self.columns
         return self.likelihood.score_residuals(along[None], self.point)[0]
 
@@ -114,7 +110,7 @@ class Fit:
         return np.where(varies, score * step, -1.0), stepped
 
     def leverage(self) -> np.ndarray:
-        """The diagonal of the hat matrix, outside Cox's model."""
+        """The diagonal of the hat matrix, h = curvature z' I^-1 z, outside Cox's model."""
         spread = np.einsum("ij,ij->j", self.inverse @ self.columns, self.columns)
         return self.point.curvature * spread
 
@@ -140,7 +136,7 @@ def fit(
         raise NoFit(f"Too few {what}: {events} for {free} coefficients.")
     if not len(columns):
         none = np.zeros(0)
-        return Fit(likelihood, columns, none, likelihood(columns, none), np.eye(0), none > 0)
+        return Fit(likelihood, columns, [], none, likelihood(columns, none), np.eye(0), none > 0)
 
     with np.errstate(all="ignore"):  # A step that overflows is halved.
         found = maximise(likelihood, columns, start, penalty)
@@ -157,21 +153,22 @@ def fit(
             raise NoFit(why_separated(names, found.infinite))
         if not found.converged:
             raise NoFit("The fit did not converge.")
-    return Fit(likelihood, columns, found.coefficients, found.point, inverse, found.infinite)
+    return Fit(likelihood, columns, names, found.coefficients, found.point, inverse, found.infinite)
 
 
 def fit_base(
-    sample: Sample, may_separate: bool = False, near: tuple[list[str], np.ndarray] | None = None
+    sample: Sample, may_separate: bool = False, near: Fit | None = None
 ) -> tuple[list[Term], Fit]:
     """The model of the covariates alone, with knots and categories from its own subjects.
 
-    It starts from the coefficients in `near`, if their names are its own.
+    It starts from the coefficients of `near`, if that has the same columns.
     """
     if not len(sample.subjects):
         raise NoFit("No subject has all of the values.")
-    terms = sample.learn_terms()
-    columns, names = sample.columns(terms), sample.names(terms)
-    start = near[1] if near and near[0] == names else None
+    terms = [learn(covariate, sample.likelihood.weight) for covariate in sample.covariates]
+    columns, names = sample.columns(terms), [t.name for t in terms for _ in range(t.width)]
+    names = [""] * (len(columns) - len(names)) + names
+    start = near.coefficients if near and near.names == names else None
     found = fit(sample.likelihood, columns, names, start, may_separate=may_separate)
     if isinstance(sample.likelihood, LeastSquares):  # Round-off must not be tested.
         y = sample.likelihood.y
@@ -180,6 +177,15 @@ def fit_base(
         if np.abs(y - found.score()).max() < 1e-9 * np.ptp(y):
             raise NoFit("The base model gives the outcome exactly, so nothing is left to explain.")
     return terms, found
+
+
+def fit_beside(
+    base: Fit, x: np.ndarray, names: Sequence[str], start: np.ndarray | None = None, **how: Any
+) -> Fit:
+    """Fit the columns of `base` and then the rows of `x`, by default from the base's maximum."""
+    start = np.append(base.coefficients, np.zeros(len(x))) if start is None else start
+    columns = np.concatenate([base.columns, x])
+    return fit(base.likelihood, columns, [*base.names, *names], start, **how)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """The C of fitted scores, and the gain of one score over another, by the concordance sweep."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +9,16 @@ from concordwidgets.engine.concordance.influence import estimate
 from concordwidgets.engine.concordance.markers import sort_markers
 from concordwidgets.engine.concordance.pair_weights import PairWeights
 from concordwidgets.engine.inference.estimates import Estimates
+
+
+class Gains(NamedTuple):
+    """By score: its C, and that less the C of the first score, which is the base model's."""
+
+    c: np.ndarray
+    c_variance: np.ndarray
+    gain: np.ndarray
+    gain_variance: np.ndarray
+    df: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,19 @@ class Judge:
         direction = np.full(len(scores), self.direction, np.int8)
         return estimate(sort_markers(scores), np.arange(len(scores)), direction, self.pairs)[0]
 
+    def gains(self, scores: np.ndarray) -> Gains:
+        c = self.concordance(scores)
+        return Gains(c.value, c.variance_and_df()[0], *paired(c, c[:1]))
+
+    def by_design(self, influence: np.ndarray) -> tuple[float, float]:
+        """The variance and df of any other estimate, from these subjects' influences on it."""
+        sampling = self.pairs.outcome.sampling
+        by_subject = np.zeros((1, len(sampling.unit)))
+        by_subject[0, self.subjects] = influence
+        estimates = sampling.estimates(np.zeros(1), by_subject)
+        variance, df = replace(estimates, caps_df=not sampling.is_survey).variance_and_df()
+        return variance[0], df[0]
+
 
 def paired(scores: Estimates, other: Estimates) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each C minus that of one other score, with the variance and df of the paired test."""
@@ -43,10 +67,15 @@ def gain_interval(
     """The limits of a marker's gain, and the gain corrected for optimism.
 
     `gain` and its paired `margin` have three rows: at the limit of the marker's coefficient that
-    is nearer to zero, at the estimate, and at the far limit, `z` standard errors away. Near zero
-    the gain is quadratic in the coefficient, and the interval is the projection of the
+    is nearer to zero, at the estimate, and at the far limit, `z` standard errors away.
+
+        low       = near - its margin if the coefficient is significant, and otherwise 0
+        high      = the larger of far + its margin and fitted + its margin
+        corrected = fitted - max(0, fitted - (near + far)/2) / z^2
+
+    Near zero the gain is quadratic in the coefficient, and the interval is the projection of the
     coefficient's; far from zero it is the paired interval. The optimism is the gain's curvature
-    times the coefficient's variance, which the same three points give as a second difference.
+    times the coefficient's variance, which the three points give as a second difference.
     """
     near, fitted, far = gain
     corrected = fitted - np.maximum(fitted - (near + far) / 2, 0) / z**2

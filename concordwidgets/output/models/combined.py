@@ -8,8 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.models.base import COX, LEAST_SQUARES
-from concordwidgets.analysis.models.frozen import INTERCEPT, Frozen
-from concordwidgets.analysis.models.predict import outcomes_of
+from concordwidgets.analysis.models.frozen import INTERCEPT, Frozen, models_of
 from concordwidgets.output import findings, follow_up, formats, wording
 from concordwidgets.output.concordance.phrases import horizon_note, outcomes
 from concordwidgets.output.journal import assemble, counts, each, intervals
@@ -44,7 +43,7 @@ def _forms(frozen: Frozen) -> list[tuple[str, bool]]:
 
 def tidy_coefficients(result: xr.Dataset) -> pd.DataFrame:
     rows = []
-    for part, frozen in outcomes_of(result):
+    for part, frozen in models_of(result):
         labels = {"outcome": part["outcome"].item(), "model": part["model"].item()}
         if frozen is None:
             rows.append(labels | {"term": "", "form": "", "note": part["note"].item()})
@@ -96,7 +95,7 @@ def coefficients(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Data
         "score is the normal quantile of its rank in the development cohort, and 0 if missing.",
         "With knots a, b and c, a spline is {(x − a)₊³ − (x − b)₊³ (c − a)/(c − b) + (x − c)₊³ "
         "(b − a)/(c − b)}/(c − a)²." * bool(tidy["form"].str.startswith("spline").any()),
-        *(_risk_formula(part, frozen) for part, frozen in outcomes_of(result) if frozen),
+        *(_risk_formula(part, frozen) for part, frozen in models_of(result) if frozen),
         "No intervals are given, since the usual ones do not hold after selection or shrinkage.",
     ]
     return assemble(tidy, columns, "The final model", footnotes)
@@ -106,7 +105,7 @@ def tidy_scores(result: xr.Dataset) -> pd.DataFrame:
     """The frozen grid of each marker, for values that are not beyond a limit."""
     rows = [
         (part["outcome"].item(), marker, value, score)
-        for part, frozen in outcomes_of(result)
+        for part, frozen in models_of(result)
         for marker, grid in (frozen.grids.items() if frozen else ())
         for value, score in zip(grid.value, grid.score[1], strict=True)
     ]

@@ -9,9 +9,8 @@ from scipy import optimize, special
 import concordwidgets as cw
 from benchmarks.simulations.cohorts import KINDS, cohort, study
 from concordwidgets.analysis.models.base import Base
-from concordwidgets.engine.models.cross_validation import Procedure
+from concordwidgets.engine.models.cross_validation import Procedure, deal
 from concordwidgets.engine.models.normal_scores import Ranked
-from concordwidgets.engine.models.ridge import deal
 from tests.analysis.models import plain
 
 BASE = ["age", "male"]
@@ -85,9 +84,9 @@ def test_nothing_of_a_held_out_fold_reaches_its_training(kind):
         procedure = Procedure(
             sample, Ranked.of(values, side), names, np.arange(300), [2, 5], None, 0
         )
-        model, x = procedure.train(training)
-        numbers = [np.r_[p.markers, p.base, p.coefficients, p.penalty] for p in model.panels]
-        return model.terms, np.concatenate([*numbers, x[:, training].ravel()])
+        model = procedure.train(training)
+        numbers = [np.r_[p.markers, p.coefficients, p.penalty] for p in model.panels]
+        return model.terms, np.concatenate([*numbers, model.x[:, training].ravel()])
 
     missing = np.arange(300) % 7 == 0
     (terms, numbers), (same_terms, same) = (
