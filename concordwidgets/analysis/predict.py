@@ -43,6 +43,16 @@ def predict(
 
         For `oakes`, on `predictor`, `response` and `point`: `prediction` with `_se`, `_low` and
         `_high`, on the response's own scale, and the predictor's `value`.
+
+    Notes
+    -----
+    A Cox score's risk is 1 - exp(-H(t) exp(score)), for the baseline hazard H; where events
+    compete, it is the cumulative incidence from both causes' hazards. For `oakes` the limits are
+    x'b -+ t sqrt(x'Vx), for the coefficients b with covariance V, put through the inverse link.
+
+    References
+    ----------
+    Efron (1977), JASA 72, 557-565. Oakes, Regression when the predictor may be censored.
     """
     analysis = result.attrs.get("analysis") if isinstance(result, xr.Dataset) else None
     if analysis == "combine":

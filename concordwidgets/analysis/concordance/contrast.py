@@ -63,6 +63,16 @@ def contrast(data: xr.Dataset, *, across: str | None = None, **options: Any) -> 
         What `concordance` gives, and with the added dimension `versus_outcome` or `versus_group`:
         `delta`, `delta_se`, `delta_low`, `delta_high`, `statistic`, `df`, `p` and `p_adjusted`.
 
+    Notes
+    -----
+    t = (C_a - C_b) / sqrt(sum of (v_a - v_b)^2), over the subjects or clusters, where v is a unit's
+    influence on each C, and 0 if it has no part in it. The df are the smaller of the two.
+
+    References
+    ----------
+    Liu, Jin and Graziano (2012). Comparing paired biomarkers in predicting quantitative health
+    outcome subject to random censoring. Statistical Methods in Medical Research.
+
     Examples
     --------
     >>> result = cw.contrast(cw.examples.rotterdam(), across="outcome")
@@ -183,6 +193,16 @@ def covariance(data: xr.Dataset, **options: Any) -> xr.DataArray:
     xarray.DataArray
         On `biomarker`, `outcome`, `biomarker_2` and `outcome_2`, and likewise for groups and
         horizons. It is NaN for a C that has no standard error for want of events.
+
+    Notes
+    -----
+    cov(C_a, C_b) = sum of v_a v_b over the subjects or clusters, where v is a unit's influence on
+    each C. The diagonal is the square of `c_se`.
+
+    References
+    ----------
+    Liu, Jin and Graziano (2012). Comparing paired biomarkers in predicting quantitative health
+    outcome subject to random censoring. Statistical Methods in Medical Research.
     """
     data, chosen = validate(data), parse_options(options)
     study = study_of(data, chosen)

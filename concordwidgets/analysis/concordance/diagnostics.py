@@ -52,6 +52,16 @@ def diagnostics(data: xr.Dataset, **options: Any) -> xr.Dataset:
         `largest_share` of the ten heaviest events; `n`, `events`, `effective_events`,
         `horizon_used` and `at_risk`. Nothing in it singles out a subject: if a stratum or
         censoring group has fewer than ten, one curve describes all subjects together.
+
+    Notes
+    -----
+    An event at time Y weighs 1 / G(Y-)^2 in each of its pairs, for the censoring curve G. With each
+    subject's shares f and g of the pair weight, as the earlier and as the later member,
+    `effective_events` is 1 / max(sum f^2, sum g^2).
+
+    References
+    ----------
+    Uno, Cai, Pencina, D'Agostino and Wei (2011), Statistics in Medicine 30, 1105-1117.
     """
     data, chosen = validate(data), parse_options(options)
     study = study_of(data, chosen)
@@ -147,6 +157,16 @@ def influential(
     xarray.Dataset
         On `subject` or `cluster`, largest first: `influence`, about how much the difference
         would fall without it, and its `variance_share`.
+
+    Notes
+    -----
+    A unit's `influence` is v = v_a - v_b, the difference of its influences on the two C's. Its
+    `variance_share` is v^2 / sum v^2, where that sum is the variance of the paired test.
+
+    References
+    ----------
+    Liu, Jin and Graziano (2012). Comparing paired biomarkers in predicting quantitative health
+    outcome subject to random censoring. Statistical Methods in Medical Research.
     """
     data, chosen = validate(data), parse_options(options)
     study = study_of(data, chosen)

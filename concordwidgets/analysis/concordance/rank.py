@@ -60,6 +60,18 @@ def rank(data: xr.Dataset, **options: Any) -> xr.Dataset:
         What `concordance` gives, and `in_best_set`, `rank`, `rank_low` and `rank_high`. On
         `outcome`: the `winner`, `winner_c`, `winner_c_corrected` for having been picked, and
         `global_p`, the test of any difference: each marker against the mean of all, by max-T.
+
+    Notes
+    -----
+    A marker stays in the best set unless another beats it by more than the one-sided max-T critical
+    value. `rank_low` is one plus the number of markers that simultaneous intervals show to be
+    better. `winner_c_corrected` picks the winner of C + e/2 and scores it on C - 2e, for Gaussian
+    draws e with the covariance of the estimates, so that the pick and its score are independent.
+
+    References
+    ----------
+    Hsu (1984), Annals of Statistics 12, 1136-1144. Westfall and Young (1993), Resampling-Based
+    Multiple Testing, Wiley.
     """
     data, chosen = validate(data), parse_options(options)
     study = study_of(data, chosen)
