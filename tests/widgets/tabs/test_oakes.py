@@ -52,8 +52,16 @@ def test_a_panel_of_exposures_in_a_survey(explore, table):
     assert exports.figures(workbench)[steps.SHAPE].needs[0].run() is workbench.fit
     assert {steps.FOREST, steps.SHAPE} <= exports.figures(workbench).keys()
 
-    assert offered(panel, "Method") == ["Automatic", "Complete case", "Guarded", "Likelihood"]
-    assert "unable to allow for weights, clusters or a survey: tail-free" in text(panel.summary)
+    assert offered(panel, "Method") == [
+        "Automatic",
+        "Complete case",
+        "Guarded",
+        "Likelihood",
+        "Cox",
+    ]
+    assert "unable to allow for weights, clusters or a survey's design: tail-free" in text(
+        panel.summary
+    )
     control(panel, "All predictors in one model").value = True
     xr.testing.assert_identical(workbench.fit, cw.oakes(data, *model, **options, joint=True))
     assert not error(panel)
