@@ -34,7 +34,10 @@ def groups_of(
         known = (weight > 0) & ~np.isnan(levels.values)
         at = None if cuts is None else check_numbers("cuts", cuts)
         codes = np.full(len(known), -1)
-        codes[known], labels = classes.cut(levels.bounds(known), weight[known], groups, at)
+        try:
+            codes[known], labels = classes.cut(levels.bounds(known), weight[known], groups, at)
+        except InputError as why:
+            raise InputError(f"{shown(by)} gives no groups. {why.problem}", *why.remedies) from None
     else:
         codes, labels = levels.codes, [str(plain(each)) for each in levels.categories]
 

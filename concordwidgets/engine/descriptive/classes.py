@@ -33,8 +33,10 @@ class Bounds(NamedTuple):
 
     def held(self, cut: float) -> float:
         """A typed 0.7 as the marker would hold it. A cut just past a limit stays there."""
+        if self.precision is np.float64 or np.isinf(cut):
+            return cut
         typed = float(f"{cut:.15g}")
-        return cut if self.precision is np.float64 else float(self.precision(typed)) + (cut - typed)
+        return float(self.precision(typed)) + (cut - typed)
 
     def classes(self, cuts: np.ndarray) -> np.ndarray:
         """How many of the rising cuts each value is at or above, or UNKNOWN."""

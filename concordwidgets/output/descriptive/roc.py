@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
+from concordwidgets.data.messages import shown
 from concordwidgets.engine.descriptive.roc import MEASURES
 from concordwidgets.output import designs, findings, follow_up, formats, journal, wording
 from concordwidgets.output.descriptive import phrases
@@ -73,7 +74,7 @@ def finding(result: xr.Dataset, **labels: Any) -> str:
     cell = single(choose(result, **labels), CELL)
     marker, outcome = phrases.names(cell)
     if not len(rows := markers(cell)):
-        raise ValueError(f"The result no longer holds {marker!r} on {outcome!r}.")
+        raise ValueError(f"The result no longer holds {shown(marker)} on {shown(outcome)}.")
     area, setting = rows.iloc[0], f"{outcome} {follow_up.horizon(cell)}".strip()
     if np.isnan(area["c"]):
         return f"There is no ROC curve of {marker} for {setting}. {area['note']}".strip()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 import xarray as xr
@@ -10,7 +11,7 @@ from concordwidgets.analysis.planning.provenance import PowerProvenance
 from concordwidgets.data.layout import UNCENSORED
 from concordwidgets.output import designs, formats, journal, wording
 from concordwidgets.output.presentation import Block, Picture, Presentation, Table
-from concordwidgets.output.results import Grid
+from concordwidgets.output.results import Grid, choose
 
 
 def has_events(result: xr.Dataset) -> bool:
@@ -122,9 +123,9 @@ def _assumptions(result: xr.Dataset) -> str:
     )
 
 
-def finding(result: xr.Dataset) -> str:
+def finding(result: xr.Dataset, **labels: Any) -> str:
     """The plan, with all that a reader needs to check it."""
-    made = PowerProvenance.of(result)
+    made = PowerProvenance.of(choose(result, **labels))
     events = f" and about {float(result['events']):,.0f} events" if has_events(result) else ""
     test = f"a paired test of {_estimator(made)[0]} {_horizon(made)}".strip()
     return (

@@ -157,3 +157,11 @@ def test_notes_and_refusals():
     ]:
         with pytest.raises(ValueError, match=message):
             cw.roc(data, **options)
+
+
+def test_single_precision_changes_nothing_where_no_cutoff_is_specific_enough():
+    data = dataset(TABLE.assign(x=TABLE["x"].where(TABLE["x"] <= 1.2, ">1.2"))).sel(outcome=["ill"])
+    single = data.assign(marker=data["marker"].astype(np.float32))
+    found, expected = (cw.roc(each, specificity=[0.9, 0.95, 0.999]) for each in (single, data))
+    assert "so specific" in expected["cutoff_note"].values[0, 0, -1]
+    xr.testing.assert_allclose(found, expected)

@@ -113,6 +113,7 @@ def test_bad_pilots_are_refused(pbc):
         (lambda: cw.power(cw.compare(pbc), *pair, method="harrell"), "has method='ipcw'"),
         (lambda: cw.power(cw.compare(pbc), *pair, horizon=None), "has horizon='auto'"),
         (lambda: cw.power(twins), "no standard error"),
+        (lambda: cw.sentence(cw.power(pbc, *pair), outcome="stage"), "no 'outcome' to choose"),
     ]:
         with pytest.raises(ValueError, match=message):
             call()
