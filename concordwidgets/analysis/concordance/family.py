@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from concordwidgets.analysis.concordance.joint import Joint
+from concordwidgets.analysis.concordance.joint import NOTHING, Joint
 from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.study.axes import Arrays, Place
 from concordwidgets.analysis.study.options import Options
@@ -25,7 +25,7 @@ class Drawn(NamedTuple):
 
     joint: Joint
     first: np.ndarray
-    second: np.ndarray | None  # None tests each estimate alone
+    second: np.ndarray
     scale: np.ndarray
 
 
@@ -55,12 +55,8 @@ def correct(options: Options, p: np.ndarray, drawn: Callable[[], Drawn] | None) 
     assert drawn
     with serial_blas():
         joint, first, second, scale = drawn()
-        draws = joint.draws(options.seed)
-        if second is None:  # Each against a last row of zeros.
-            second = np.full_like(first, first.size)
-            draws = [np.pad(batch, [(0, 1), (0, 0)]) for batch in draws]
         tested = p.ravel(), first.ravel(), second.ravel(), scale.ravel()
-        adjusted, largest = max_t.step_down(*tested, draws)
+        adjusted, largest = max_t.step_down(*tested, joint.draws)
     tail = float(max_t.critical_tail(largest, alpha, tests, sides=2))
     return Corrected(adjusted.reshape(p.shape), tail, tests)
 
@@ -106,7 +102,7 @@ def screened(
     def drawn(horizon: int) -> Drawn:
         units = study.axes.stack({cell.place: [cell.units] for cell in study.cells})
         scale = max_t.widened_scale(own["c_se"], units)[:, :, horizon]
-        return Drawn(joint(horizon), np.arange(scale.size), None, scale)
+        return Drawn(joint(horizon), np.arange(scale.size), np.full(scale.size, NOTHING), scale)
 
     facts = {"c_family_size": correct_horizons(study.options, adjusted, drawn)[1]}
     return own | {"c_p_adjusted": adjusted}, recorded_screening(study.options) | facts

@@ -12,7 +12,9 @@ from concordwidgets.analysis.study.study import Group, Study
 from concordwidgets.engine.inference import max_t
 from concordwidgets.engine.inference.estimates import Estimates
 from concordwidgets.runtime.memory import check_memory
+from concordwidgets.runtime.threads import serial_blas
 
+NOTHING = -1  # the row of the draws against which an estimate is tested alone
 Influences = Mapping[Place, Estimates]  # on the units of the cell's group
 
 
@@ -58,6 +60,8 @@ class Joint:
     """One horizon's estimates. Row products of the roots give their covariance within a block."""
 
     roots: list[np.ndarray]  # for each block: outcome x group x marker x anything
+    # Batches of estimate x draw, by outcome, group and marker. The last row is zero.
+    draws: list[np.ndarray]
 
     @classmethod
     def of(cls, study: Study, influences: Influences, horizon: int) -> "Joint":
@@ -66,26 +70,27 @@ class Joint:
             rows = block_influence(study, influences, block, horizon)
             root = max_t.covariance_root(rows.reshape(-1, rows.shape[-1]))
             roots.append(root.reshape(*rows.shape[:-1], -1))
-        return cls(roots)
+        return cls.from_roots(roots, study.options.seed)
+
+    @classmethod
+    def from_roots(cls, roots: list[np.ndarray], seed: int) -> "Joint":
+        with serial_blas():
+            by_block = [
+                max_t.gaussian_draws(x.reshape(-1, x.shape[-1]), max_t.DRAWS, seed + (k << 32))
+                for k, x in enumerate(roots)
+            ]
+        draws, outcomes = [], len(roots[0])
+        for parts in zip(*by_block, strict=True):
+            size = parts[0].shape[1]
+            draws.append(batch := np.zeros((sum(map(len, parts)) + 1, size), np.float32))
+            by_outcome = [part.reshape(outcomes, -1, size) for part in parts]
+            np.concatenate(by_outcome, axis=1, out=batch[:NOTHING].reshape(outcomes, -1, size))
+        return cls(roots, draws)
 
     def root(self, outcome: int, group: int) -> np.ndarray:
         if len(self.roots) == 1:
             return np.asarray(self.roots[0][outcome, group])
         return np.asarray(self.roots[group][outcome, 0])
-
-    def draws(self, seed: int) -> list[np.ndarray]:
-        """Batches of estimate x draw, the estimates running by outcome, group and marker."""
-        by_block = [
-            max_t.gaussian_draws(root.reshape(-1, root.shape[-1]), max_t.DRAWS, seed + (k << 32))
-            for k, root in enumerate(self.roots)
-        ]
-        outcomes = len(self.roots[0])
-        return [
-            np.hstack([part.reshape(outcomes, -1, part.shape[1]) for part in parts]).reshape(
-                -1, parts[0].shape[1]
-            )
-            for parts in zip(*by_block, strict=True)
-        ]
 
 
 def joints(study: Study, influences: Influences) -> Callable[[int], Joint]:

@@ -124,8 +124,9 @@ class Chunks(ChunkedMarkers):
             covariance = da.block([[_products(a, b) for b in rows.blocks] for a in rows.blocks])
             return dask.delayed(cholesky_root)(whole(covariance)).reshape(*influence.shape[:3], -1)
 
+        joint, blocks = dask.delayed(Joint.from_roots), independent_blocks(study)
         return [
-            dask.delayed(Joint)([root(block, horizon) for block in independent_blocks(study)])
+            joint([root(block, horizon) for block in blocks], study.options.seed)
             for horizon in range(shape.horizon)
         ]
 
