@@ -12,6 +12,7 @@ from concordwidgets.analysis.provenance import Provenance, stamp_for
 from concordwidgets.data.layout import as_index
 
 Arrays = dict[str, np.ndarray]
+_NO_TEXT = xr.Variable((), np.array("", object))
 
 
 class Labelled(NamedTuple):
@@ -102,7 +103,7 @@ class Axes:
 
 def as_text(dims: tuple[str, ...], array: np.ndarray) -> xr.Variable:
     """xarray would send text through pandas to look for dates, a tenth of a small analysis."""
-    text = xr.Variable(dims, np.empty(array.shape, object))
+    text = _NO_TEXT.set_dims(dims, array.shape).copy()
     text.data[...] = array
     return text
 
