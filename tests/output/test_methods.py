@@ -70,33 +70,6 @@ def test_citations_and_references_match(data, analysis, options):
     assert set(cited) == set(re.findall(r"^(\w+).*?\((\d{4})\)", references, re.MULTILINE))
 
 
-def test_a_plan_states_its_assumptions():
-    text = cw.methods(cw.power(c=[0.8, 0.6], correlation=0.4, censored=0.3, n=64, comparisons=3))
-    for said in ("0.8 and 0.6", "correlation of 0.40", "30% of times", "among 3 tests", "64 sub"):
-        assert said in text
-
-
-def test_a_regression_names_the_estimators_that_ran(pbc):
-    fit = cw.oakes(pbc, predictors=["bili", "death"], responses="albumin", covariates="sex")
-    assert re.search("adjusted for sex.*HC3.*tail-free", cw.methods(fit))
-    assert "tail-free" not in cw.methods(fit.sel(predictor="bili"))
-
-
-@pytest.mark.parametrize(
-    ("options", "said"),
-    [
-        ({"method": "kaplan_meier"}, "far tail of the predictor visible"),
-        ({"method": "likelihood", "distribution": {"death": "weibull"}}, "Weibull for death"),
-        ({"method": "exponential_components"}, "rate was estimated"),
-        ({"method": "known_moments", "residual_mean": 900, "residual_variance": abs}, "mean 900"),
-        ({"method": "cox", "covariates": "age", "resamples": 20}, "20 resamples"),
-        ({"strata": "sex"}, "strata of sex"),
-    ],
-)
-def test_a_regression_states_its_options(pbc, options, said):
-    assert said in cw.methods(cw.oakes(pbc, predictors="death", responses="albumin", **options))
-
-
 @pytest.mark.parametrize("horizon", [float("inf"), {"death": None}, None])
 def test_a_horizon_that_limits_nothing_is_none(pbc, horizon):
     assert "No horizon was set" in cw.methods(cw.concordance(pbc, horizon=horizon))

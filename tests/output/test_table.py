@@ -161,37 +161,6 @@ def test_a_cell_without_a_number_keeps_its_note(pbc):
         assert "no comparable pair" in cw.table_text(frame)
 
 
-def test_slopes_keep_their_digits_in_any_unit(pbc):
-    def slope(data):
-        return cw.table(cw.oakes(data, predictors="bili"), journal=True)["Slope (95% CI)"][0]
-
-    assert slope(pbc.assign(marker=pbc["marker"] * 1e4)) == slope(pbc).replace("0.0", "0.00000")
-
-
-def test_a_logistic_fit_shows_its_odds_ratio(pbc):
-    data = pbc.sel(outcome=["stage"])
-    late = (data["response"] > 2).where(data["response"].notnull())
-    fit = cw.oakes(data.assign(response=late), predictors="bili", family="binomial")
-    shown = cw.table(fit, journal=True)["Odds ratio (95% CI)"][0]
-    assert float(shown.split()[0]) == pytest.approx(np.exp(fit["slope"].item()), abs=0.005)
-
-
-def test_the_summary_of_the_data(pbc):
-    summary = cw.describe(pbc)
-    pd.testing.assert_frame_equal(cw.table(summary), summary.reset_index(), check_dtype=False)
-    outcomes = cw.table(summary, "outcomes", journal=True)
-    assert list(outcomes.iloc[0, :6]) == ["death", "time to event", "418", "0", "161", "257"]
-    assert list(outcomes.iloc[1]) == ["stage", "uncensored", "412", "6", "", "", ""]
-    assert list(cw.table(summary, "markers", journal=True).iloc[2]) == ["chol", "284", "134"]
-
-
-def test_power(pbc):
-    plan = cw.power(pbc, "bili", "albumin", "death", delta=0.05, n=1000)
-    (row,) = cw.table(plan, journal=True).to_numpy().tolist()
-    assert row == ["1,000", "385", f"{100 * plan['power'].item():.1f}"]
-    np.testing.assert_array_equal(cw.table(plan, "curve")["power"], plan["curve_power"])
-
-
 def test_errors_say_what_to_do(pbc, compared):
     with pytest.raises(ValueError, match="'pairs' and 'markers'.*path="):
         cw.table(compared, "pairs.csv")

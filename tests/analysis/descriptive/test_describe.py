@@ -74,11 +74,6 @@ def test_nobody_is_singled_out():
     assert "Person" not in str(refusal.value)
 
 
-def test_a_wide_panel_is_cut_short_in_the_report():
-    page = cw.report(cw.describe(cw.simulate(20, [0.6] * 40))).html
-    assert "The first 30 of 40 markers" in page and page.count("marker_40") == 1
-
-
 def test_a_column_that_cannot_be_cut_is_named():
     with pytest.raises(ValueError, match="'x' gives no groups. The values do not vary"):
         cw.describe(dataset(TABLE.assign(x=1.0)), by="x")

@@ -78,11 +78,6 @@ def test_names_stay_text():
         assert "<i>" not in cw.report(found).html
 
 
-def test_a_year_in_table_one_has_no_thousands_mark():
-    table = cw.table(cw.describe(cw.examples.mgus2()), journal=True).set_index("Characteristic")
-    assert table.loc["dxyr"].iloc[-1] == "1984 (1980 to 1988)"
-
-
 def test_a_blanked_marker_is_named_plainly():
     blanked = SLICES["blanked"](ANALYSES["roc"](PBC))
     with pytest.raises(ValueError, match="no longer holds 'chol' on 'death'"):

@@ -1,5 +1,7 @@
 """A regression's tables, sentence, methods and report."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -143,3 +145,39 @@ def test_a_time_to_an_event_is_named_with_its_unit():
         ["bili", "unit"],
     ]
     assert cw.plots.oakes(fit, "death").axes[0].get_xlabel() == "time to death (days)"
+
+
+def test_a_regression_names_the_estimators_that_ran(pbc):
+    fit = cw.oakes(pbc, predictors=["bili", "death"], responses="albumin", covariates="sex")
+    assert re.search("adjusted for sex.*HC3.*tail-free", cw.methods(fit))
+    assert "tail-free" not in cw.methods(fit.sel(predictor="bili"))
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"method": "kaplan_meier"}, "far tail of the predictor visible"),
+        ({"method": "likelihood", "distribution": {"death": "weibull"}}, "Weibull for death"),
+        ({"method": "exponential_components"}, "rate was estimated"),
+        ({"method": "known_moments", "residual_mean": 900, "residual_variance": abs}, "mean 900"),
+        ({"method": "cox", "covariates": "age", "resamples": 20}, "20 resamples"),
+        ({"strata": "sex"}, "strata of sex"),
+    ],
+)
+def test_a_regression_states_its_options(pbc, options, said):
+    assert said in cw.methods(cw.oakes(pbc, predictors="death", responses="albumin", **options))
+
+
+def test_slopes_keep_their_digits_in_any_unit(pbc):
+    def slope(data):
+        return cw.table(cw.oakes(data, predictors="bili"), journal=True)["Slope (95% CI)"][0]
+
+    assert slope(pbc.assign(marker=pbc["marker"] * 1e4)) == slope(pbc).replace("0.0", "0.00000")
+
+
+def test_a_logistic_fit_shows_its_odds_ratio(pbc):
+    data = pbc.sel(outcome=["stage"])
+    late = (data["response"] > 2).where(data["response"].notnull())
+    fit = cw.oakes(data.assign(response=late), predictors="bili", family="binomial")
+    shown = cw.table(fit, journal=True)["Odds ratio (95% CI)"][0]
+    assert float(shown.split()[0]) == pytest.approx(np.exp(fit["slope"].item()), abs=0.005)

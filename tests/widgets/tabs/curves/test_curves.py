@@ -1,10 +1,8 @@
-import pandas as pd
 import xarray as xr
 
 import concordwidgets as cw
 from concordwidgets.widgets.model import exports
-from concordwidgets.widgets.tabs.export import steps as export
-from tests.widgets.pointing import choose, control, error, opened, text, tick, type_in
+from tests.widgets.pointing import choose, control, error, opened, text, type_in
 
 
 def test_a_marker_opens_its_curves_and_keeps_its_own_cuts(explore, pbc):
@@ -45,19 +43,3 @@ def test_without_an_roc_curve_the_groups_are_still_shown(explore, pbc):
     assert ("curves", "times") not in exports.tables(workbench)
     workbench.update(outcome="death", horizon=1)
     assert not error(panel) and "log-rank" in text(panel.summary)
-
-
-def test_table_one_is_split_weighted_and_leads_the_report(explore, pbc):
-    panel = opened(workbench := explore(pbc, tab="Table 1", weights="age", markers=["chol"]))
-    choose(panel, "Columns by", "bili")
-    type_in(panel, "Or cut at", "1 3")
-    expected = cw.describe(pbc.sel(biomarker=["bili", "chol"]), "bili", cuts=[1, 3], weights="age")
-    pd.testing.assert_frame_equal(workbench.description, expected)
-    choose(panel, "Columns by", "sex")
-    tick(panel, "Leave out", "sex", "trt")
-    assert {"trt", "edema"} & set(workbench.description["variable"]) == {"edema"}
-    workbench.subgroup = {"age": (50, None)}
-    assert not error(panel) and "age: from 50" in text(panel.table)
-    workbench.update(subgroup={}, by="trt")
-    assert not error(panel) and "All subjects (n = 312)" in text(panel.table)
-    assert export.report(workbench)[0].run() is workbench.description

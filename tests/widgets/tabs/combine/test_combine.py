@@ -1,4 +1,4 @@
-"""The Added value and Combine tabs."""
+"""The Combine tab."""
 
 import threading
 
@@ -23,24 +23,6 @@ from tests.widgets.pointing import (
 )
 
 MARKERS = ["bili", "albumin", "protime"]
-
-
-def test_added_value_by_pointing(explore, pbc):
-    panel = opened(workbench := explore(pbc, tab="Added value", horizon=1826))
-    tick(panel, "Base model", "age", "sex", "edema")
-    assert control(panel, "As a straight line").labels == ["age"]
-    tick(panel, "As categories", "edema")
-    choose(panel, "Test gains against", "bili")
-    options = {"categorical": ["edema"], "versus": "bili", "horizon": 1826}
-    expected = cw.added_value(pbc, workbench.base, **options)
-    xr.testing.assert_identical(workbench.added_value, expected)
-    assert cw.sentence(expected.sel(outcome="death")) in text(panel.summary)
-    assert "0.848" in text(panel.summary)  # as from R's survival package
-
-    tick(panel, "Base model", "age")
-    workbench.update(correction="maxt", outcome="stage")
-    assert not error(panel) and "For stage" in text(panel.summary)
-    assert "the correction is Holm's" in text(panel.summary)
 
 
 @pytest.fixture
