@@ -27,6 +27,18 @@ def options(state: State, names: Iterable[str], outcome: Any = None) -> dict[str
     return {name: value for name, value in chosen.items() if value != OPTIONS[name].default}
 
 
+def options_but(refused: Iterable[str]) -> list[str]:
+    """The shared options that a model takes. Its own base model says how a covariate enters."""
+    others = {*refused, "categorical", "linear", "seed"}
+    return [name for name in OPTIONS if name not in others]
+
+
+def arguments(state: State, **settings: str) -> dict[str, Any]:
+    """Each argument with the value of the setting that is named for it, if that was changed."""
+    chosen = state.chosen()
+    return {argument: chosen[name] for argument, name in settings.items() if name in chosen}
+
+
 def groups(state: State) -> list[Any]:
     """The groups that stand side by side, in the order of the comparison."""
     if state.by is None:

@@ -1,6 +1,7 @@
 """The one record that makes a tab, and what a tab finds. The rest of the workbench reads these."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -17,7 +18,7 @@ class Findings:
     """What a tab has found, for its panel, Export and Show code."""
 
     results: Sequence[Step] = ()
-    figures: Mapping[str, Step] = field(default_factory=dict)  # by name
+    figures: dict[str, Step] = field(default_factory=dict)  # by name
     beside: Sequence[Step] = ()  # further steps, which are in the code but not exported
     remarks: Sequence[str] = ()
     lacks: Sequence[str] = ()  # the rows of `cw.table` that these results have none of
@@ -28,6 +29,14 @@ class Findings:
         for step in (*self.results, *self.beside):
             step.run(report)
         return self
+
+    @contextmanager
+    def optional(self) -> Iterator[None]:
+        """Around a part whose failure must not cost the rest."""
+        try:
+            yield
+        except (ValueError, KeyError) as error:
+            self.error = error
 
     def get(self, name: str) -> Any:
         """The value of the step that has this name, if there is one."""

@@ -7,19 +7,12 @@ import pandas as pd
 
 import concordwidgets as cw
 from concordwidgets.data import layout
+from concordwidgets.engine.models.terms import MOST_VALUES_FOR_A_LINE
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.selection import Selection, nothing_to_show
 from concordwidgets.widgets.model.tab import Findings
 from concordwidgets.widgets.parts import markup
-from concordwidgets.widgets.parts.controls import (
-    Controls,
-    Tie,
-    Tied,
-    Widget,
-    attribute,
-    column,
-    row,
-)
+from concordwidgets.widgets.parts.controls import Controls, Tie, Tied, Widget, column, row
 from concordwidgets.widgets.parts.panel import Panel
 from concordwidgets.widgets.parts.texts import telling
 from concordwidgets.widgets.parts.views import Pane
@@ -46,7 +39,7 @@ def entry(owner: object, name: str, key: Callable[[], Any], default: Any = None)
 
 def grouping(controls: Controls, parts: str, cuts: str, name: Callable[[], Any]) -> Widget:
     """Groups of the column `name()`: the setting `parts`, unless it has an entry in `cuts`."""
-    equal, given = attribute(controls.state, parts), entry(controls.state, cuts, name, [])
+    equal, given = controls.setting(parts), entry(controls.state, cuts, name, [])
 
     def in_parts(number: int | None) -> None:
         if number:
@@ -102,45 +95,37 @@ def short_list(controls: Controls, label: str, help: str, choices: Any, tie: Tie
     return controls.when(choices, controls.checklist(label, help, choices, tie))
 
 
+def categories(controls: Controls, names: Callable[[], list[Any]], setting: str) -> Widget:
+    """For those of a model's covariates whose numbers may be codes."""
+    help = "These numbers are only codes. Text is always taken as categories"
+    return short_list(
+        controls, "As categories", help, lambda: codes(controls.state, names()), setting
+    )
+
+
 def base_form(controls: Controls) -> Widget:
     """The base model, which Added value and Combine share."""
     state = controls.state
+
+    def may_curve(name: Any) -> bool:
+        if name in state.labels("biomarker"):
+            return True
+        values = layout.covariate(state.dataset(), name)
+        is_number = values.dtype.kind in "fiu"
+        return is_number and not subgroups.category_counts(values, MOST_VALUES_FOR_A_LINE)
+
+    linear = short_list(
+        controls,
+        "As a straight line",
+        "Otherwise each gets a curve, so that no marker takes the credit for one",
+        lambda: [x for x in state.base if x not in state.base_categorical and may_curve(x)],
+        "base_linear",
+    )
     help = "What is known already, such as age, sex and stage. Added value and Combine share it"
-    offered = state.columns("covariate", "biomarker")
-
-    def curved() -> list[Any]:
-        """Only a number with more than five values is given a spline."""
-        data, markers = state.dataset(), set(state.labels("biomarker"))
-        return [
-            name
-            for name in state.base
-            if name not in state.base_categorical
-            and (
-                name in markers
-                or (values := layout.covariate(data, name)).dtype.kind in "fiu"
-                and not subgroups.category_counts(values, 5)
-            )
-        ]
-
+    coded = categories(controls, lambda: state.base, "base_categorical")
     return column(
-        controls.checklist("Base model", help, offered, attribute(state, "base")),
-        row(
-            short_list(
-                controls,
-                "As categories",
-                "These numbers are only codes. Text is always taken as categories",
-                lambda: codes(state, state.base),
-                attribute(state, "base_categorical"),
-            ),
-            short_list(
-                controls,
-                "As a straight line",
-                "Otherwise each gets a curve, so that no marker takes the credit for one",
-                curved,
-                attribute(state, "base_linear"),
-            ),
-            look="top flush apart",
-        ),
+        controls.checklist("Base model", help, state.columns("covariate", "biomarker"), "base"),
+        row(coded, linear, look="top flush apart"),
     )
 
 

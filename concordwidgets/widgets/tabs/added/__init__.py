@@ -5,7 +5,7 @@ from concordwidgets.widgets.tabs.added import steps
 from concordwidgets.widgets.tabs.added.panel import CONTROLS, AddedValue
 
 TAB = Tab(
-    steps.NAME,
+    "Added value",
     AddedValue,
     settings=steps.SETTINGS,
     uses=lambda state: ("outcome", "markers", "subgroup", "group", *steps.OPTIONS),

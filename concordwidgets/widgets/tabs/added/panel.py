@@ -6,7 +6,7 @@ import concordwidgets as cw
 from concordwidgets.widgets.model.selection import current_outcome
 from concordwidgets.widgets.model.tab import Findings
 from concordwidgets.widgets.parts import forms, markup
-from concordwidgets.widgets.parts.controls import Widget, attribute, row
+from concordwidgets.widgets.parts.controls import Widget, row
 from concordwidgets.widgets.tabs.added import steps
 
 CONTROLS = forms.BASE_CONTROLS | {"transform": "Effect", "versus": "Test gains against"}
@@ -33,24 +33,11 @@ class AddedValue(forms.Analysis):
             outside = (name for name in state.labels("biomarker") if name not in state.base)
             return {None: "none"} | {name: str(name) for name in outside}
 
-        return [
-            forms.base_form(controls),
-            row(
-                controls.dropdown(
-                    "Effect",
-                    "Ranks are proof against units and outliers, and can use values beyond a limit",
-                    steps.SCALES,
-                    attribute(state, "added_transform"),
-                    165,
-                ),
-                controls.dropdown(
-                    "Test gains against",
-                    "Whether each marker adds more than this one",
-                    rivals,
-                    attribute(state, "added_versus"),
-                ),
-            ),
-        ]
+        help = "Ranks are proof against units and outliers, and can use values beyond a limit"
+        effect = controls.dropdown("Effect", help, steps.SCALES, "added_transform", 165)
+        help = "Whether each marker adds more than this one"
+        versus = controls.dropdown("Test gains against", help, rivals, "added_versus")
+        return [forms.base_form(controls), row(effect, versus)]
 
     def _summary(self, found: Findings) -> str:
         result = found.figures[steps.GAINS].arguments[0].run()

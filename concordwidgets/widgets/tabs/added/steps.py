@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from concordwidgets.analysis.models.cells import NOT_FOR_MODELS
 from concordwidgets.widgets.model import findings, subgroups
 from concordwidgets.widgets.model.comparison import visible
 from concordwidgets.widgets.model.jobs import Report, Request
@@ -14,11 +15,8 @@ from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
 from concordwidgets.widgets.model.tab import Findings
 
-NAME, GAINS, EFFECTS = "Added value", "Gain over the base model", "Adjusted effects"
-OPTIONS = (
-    *("measure", "horizon", "method", "ties", "variance", "missing", "correction", "level"),
-    *("by", "weights", "cluster", "strata", "censoring_by"),
-)
+GAINS, EFFECTS = "Gain over the base model", "Adjusted effects"
+OPTIONS = findings.options_but(NOT_FOR_MODELS)
 MOST_DRAWN = 20
 SCALES = {"normal": "Per SD of its ranks", "log2": "Per doubling", None: "Per unit"}
 SETTINGS = {
@@ -42,10 +40,7 @@ def request(state: State) -> Request | None:
     if state.source is None:
         return None
     arguments = base_arguments(state) | findings.options(state, OPTIONS)
-    if state.added_transform != SETTINGS["added_transform"].default:
-        arguments["transform"] = state.added_transform
-    if state.added_versus is not None:
-        arguments["versus"] = state.added_versus
+    arguments |= findings.arguments(state, transform="added_transform", versus="added_versus")
     return findings.asking(_find, state.source, findings.in_any_group(state), arguments)
 
 

@@ -1,7 +1,6 @@
 """The second cohort, which is opened as the first was, by a Data panel on a state of its own."""
 
 import threading
-from dataclasses import dataclass, field
 from typing import Any
 
 import xarray as xr
@@ -17,29 +16,16 @@ from concordwidgets.widgets.tabs.data.opening import Opening
 from concordwidgets.widgets.tabs.data.waiting import Waiting
 
 
-@dataclass(eq=False)
-class Cohort(Step):
-    """The step that makes it, with what a saved analysis keeps: its file and roles."""
-
-    made_from: Step | None = field(default=None, repr=False)
-
-    @classmethod
-    def of(cls, source: Step, stored: dict[str, Any] | None = None) -> "Cohort":
-        cohort = cls("cohort", source.code, source.run, source.needs, source.comment)
-        cohort.value, cohort.stored, cohort.made_from = source.run(), stored, source
-        return cohort
-
-
 def check_cohort(state: State, given: Any) -> Any:
-    """A dataset, or the record of a saved analysis, which waits until its file has been read."""
+    """The step that gives a dataset; or a saved analysis's record, until its file has been read."""
     if isinstance(given, xr.Dataset):
         source = host.source_of(given, state, "cohort.value")
-        source.value = layout.validate(given)
-        return Cohort.of(source)
+        source.name, source.value = "cohort", layout.validate(given)
+        return source
     if isinstance(given, dict):
         Waiting.of(Saved(given), None)
         return given or None
-    if not isinstance(given, Cohort | None):
+    if not isinstance(given, Step | None):
         raise TypeError(f"The cohort is a dataset, not {given!r}.")
     return given
 
@@ -82,15 +68,15 @@ def renamed(cohort: Step, model: xr.Dataset, names: dict[Any, Any]) -> Step:
 
 
 class Second(State):
-    """It compares nothing, and keeps the first state's setting `cohort` and its own data equal."""
+    """It compares nothing, and keeps its own source and the first state's `cohort` the same."""
 
     def __init__(self, first: State) -> None:
-        self.first, self._following = first, True
-        self._agreed: Any = None  # the value of the setting that this state answers
+        self.first = first
+        self._agreed: Step | None = None  # its source, as far as the first state knows
         super().__init__()
         self.opening = self.companion(Opening)
-        self._follow()
-        first.observe(self._follow, "cohort")
+        self.follow()
+        first.observe(self._cohort_changed, "cohort")
 
     def new_lock(self) -> threading.Condition:
         return self.first.lock  # With two, each state could wait for the other.
@@ -103,37 +89,32 @@ class Second(State):
             choices = theirs.draft.choices if theirs.draft and theirs.in_use() else None
             own.waiting = Waiting(choices=choices, apply=False)
 
-    def forget(self) -> None:
-        self._following = True
+    def follow(self) -> None:
+        """Drop any file that is open here, and take the first state's cohort."""
+        wanted, opening = self.first.cohort, self.opening
         with self.changing():
-            self.opening.close()
-            self.opening.waiting, self.opening.set_aside, self.opening.notice = None, None, ""
-            self.use(None)
-            self._agreed = None
-        self._following = False
-
-    def _follow(self, change: Any = None) -> None:
-        wanted = self.first.cohort
-        if change and wanted is self._agreed:
-            return
-        if not isinstance(wanted, Cohort) or wanted.made_from is not self.source:
-            self.forget()
-        self._agreed, self._following = wanted, True
-        self.prepare()
-        if isinstance(wanted, Cohort):
-            self.use(wanted.made_from)
-        self._following = False
+            opening.close()
+            self._agreed = wanted if isinstance(wanted, Step) else None
+            self.use(self._agreed)
+            self.prepare()
         if isinstance(wanted, dict):
-            self.opening.reopen(Saved(wanted))
+            opening.reopen(Saved(wanted))
+
+    def _cohort_changed(self, change: Any) -> None:
+        given_up = isinstance(change.old, dict) and change.new is None  # while its file was awaited
+        if given_up or change.new is not self.source:
+            self.follow()
 
     def changed(self) -> None:
         self._announce()
-        agreed = self._agreed.made_from if isinstance(self._agreed, Cohort) else None
-        if not self._following and self.source is not agreed:
-            self._agreed = self.source and Cohort.of(self.source, self.opening.saved().source)
-            self.first.cohort = self._agreed
+        if self.source is not self._agreed:
+            self._agreed = self.source
+            if self.source:
+                self.source.name, self.source.stored = "cohort", self.opening.saved().source
+            self.first.cohort = self.source
 
     def close(self) -> None:
-        self.first.unobserve(self._follow, "cohort")
-        self._following = True
-        super().close()
+        self.first.unobserve(self._cohort_changed, "cohort")
+        with self.changing():
+            super().close()
+            self._agreed = None

@@ -7,11 +7,12 @@ from typing import Any
 import concordwidgets as cw
 from concordwidgets.widgets.model.exports import as_file
 from concordwidgets.widgets.model.remedies import explain
+from concordwidgets.widgets.model.steps import Step
 from concordwidgets.widgets.model.tab import Findings
 from concordwidgets.widgets.parts import forms, markup
-from concordwidgets.widgets.parts.controls import Widget, attribute, column, row
+from concordwidgets.widgets.parts.controls import Widget, column, flag, row
 from concordwidgets.widgets.tabs.combine import steps
-from concordwidgets.widgets.tabs.combine.cohort import Cohort, Second, absent
+from concordwidgets.widgets.tabs.combine.cohort import Second, absent
 from concordwidgets.widgets.tabs.data.panel import Data
 
 CONTROLS = forms.BASE_CONTROLS | {
@@ -30,27 +31,20 @@ _START = (
 class Combine(forms.Analysis):
     """One penalised score of several markers, cross-validated, and tried in a second cohort."""
 
-    validating = False
-
     def build(self) -> Sequence[Widget]:
         controls, state = self.controls, self.state
-        self.validating = state.cohort is not None
+        validating = flag(state.cohort is not None)
         self.summary, self.validation = self.written(_summary), self.written(self._validation)
         self.figures = [self.drawn(name) for name in (steps.GROWTH, steps.CALIBRATION)]
+        help = "Apply the score, frozen, to other subjects"
         actions = row(
-            controls.toggle(
-                "Validate on a second file",
-                "Apply the score, frozen, to other subjects",
-                attribute(self, "validating"),
-            ),
+            controls.toggle("Validate on a second file", help, validating),
             controls.button("Download model", "For cw.load; it holds no subject", self._download),
         )
         second = controls.rebuilt(
-            lambda: state.source if self.validating else None, self._second, "drawer"
+            lambda: state.source if validating.get() else None, self._second, "drawer"
         )
-        start = controls.pane(
-            lambda: markup.hint(_START * bool(state.source and not steps.candidates(state)))
-        )
+        start = controls.hint(lambda: _START * bool(state.source and not steps.candidates(state)))
         details = row(self.figures[0], self.written(_tables, "grow", "broad"), look="top")
         return [
             *self.arranged(start, self.summary),
@@ -60,53 +54,30 @@ class Combine(forms.Analysis):
 
     def form(self) -> list[Widget]:
         controls, state = self.controls, self.state
-        return [
-            controls.checklist(
-                "Markers to combine",
-                "A marker of the base model stays there. A missing value counts as the median",
-                state.labels("biomarker"),
-                attribute(state, "combined"),
-                bulk=True,
-            ),
-            forms.base_form(controls),
-            row(
-                controls.number(
-                    "Keep the best",
-                    "So many of the ticked markers, chosen again inside every training fold",
-                    attribute(state, "keep"),
-                    placeholder="all",
-                ),
-                controls.checkbox(
-                    "Shrink the markers' coefficients",
-                    "A ridge penalty, chosen by cross-validation",
-                    attribute(state, "penalised"),
-                ),
-            ),
-        ]
+        help = "A marker of the base model stays there. A missing value counts as the median"
+        offered = state.labels("biomarker")
+        markers = controls.checklist("Markers to combine", help, offered, "combined", bulk=True)
+        help = "So many of the ticked markers, chosen again inside every training fold"
+        keep = controls.number("Keep the best", help, "keep", placeholder="all")
+        help = "A ridge penalty, chosen by cross-validation"
+        shrink = controls.checkbox("Shrink the markers' coefficients", help, "penalised")
+        return [markers, forms.base_form(controls), row(keep, shrink)]
 
     def _second(self) -> list[Widget]:
         controls, state, second = self.controls, self.state, self.state.companion(Second)
         second.prepare()
         self.second = Data(second)
 
-        def remove() -> None:
-            state.cohort = None
-            second.forget()
-            second.prepare()
-
-        rescale = controls.checkbox(
-            "Rank markers within this cohort",
-            "For an assay on another scale. It also hides a real difference in levels",
-            attribute(state, "rescale"),
-        )
-        drop = controls.button("Remove this cohort", "", remove)
+        help = "For an assay on another scale. It also hides a real difference in levels"
+        rescale = controls.checkbox("Rank markers within this cohort", help, "rescale")
+        drop = controls.button("Remove this cohort", "", lambda: state.update(cohort=None))
         names = controls.rebuilt(lambda: self._absent() or None, self._names)
-        advice = controls.pane(lambda: markup.hint(_CONFIRM))
+        advice = controls.hint(_CONFIRM)
         return [advice, self.second, names, controls.when(lambda: state.cohort, row(rescale, drop))]
 
     def _absent(self) -> dict[Any, list[Any]]:
         cohort, found = self.state.cohort, self.work.value
-        if not (found and isinstance(cohort, Cohort)):
+        if not (found and isinstance(cohort, Step)):
             return {}
         return dict(islice(absent(found.get("model"), cohort.run()).items(), _MOST_ASKED))
 

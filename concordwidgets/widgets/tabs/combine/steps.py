@@ -4,6 +4,7 @@ import copy
 from numbers import Integral
 from typing import Any
 
+from concordwidgets.analysis.models.cohort import NOT_FOR_ONE_SCORE
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.output import formats
@@ -15,10 +16,10 @@ from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
 from concordwidgets.widgets.model.tab import Findings
 from concordwidgets.widgets.tabs.added.steps import base_arguments
-from concordwidgets.widgets.tabs.combine.cohort import Cohort, Second, check_cohort, renamed
+from concordwidgets.widgets.tabs.combine.cohort import Second, check_cohort, renamed
 
 GROWTH, CALIBRATION = "Gain as the panel grows", "Calibration plot"
-OPTIONS = ("measure", "horizon", "method", "ties", "variance", "level", "weights", "cluster")
+OPTIONS = findings.options_but([*NOT_FOR_ONE_SCORE, "correction"])  # It makes only one test.
 
 
 def _keep(state: State, count: Any) -> int | None:
@@ -50,7 +51,7 @@ def request(state: State) -> Request | None:
         return None
     every = len(markers) == len(set(state.labels("biomarker")).difference(state.base))
     arguments: dict[str, Any] = ({} if every else {"markers": markers}) | base_arguments(state)
-    arguments |= {"keep": state.keep} if state.keep else {}
+    arguments |= findings.arguments(state, keep="keep")
     arguments |= {} if state.penalised else {"penalty": 0}
     arguments |= findings.options(state, OPTIONS, outcome)
     rules, arguments = copy.deepcopy((state.subgroup, arguments))
@@ -68,17 +69,12 @@ def request(state: State) -> Request | None:
         if second:  # It is reading the file of a saved analysis, and will then ask again.
             second.opening.wait()
         found = Findings([model], {GROWTH: call("", "plots.gains", model)})
-        if not isinstance(cohort, Cohort):
-            return found
-        try:
-            alike = renamed(cohort, model.run(), names)
-            validation, found.remarks = _validation(model, alike, rules, arguments, rescale)
-            validation.run(report)
-        except (ValueError, KeyError) as error:  # which must not cost the model
-            found.error = error
-            return found
-        found.results = [model, validation]
-        found.figures = {**found.figures, CALIBRATION: call("", "plots.calibration", validation)}
+        if isinstance(cohort, Step):
+            with found.optional():
+                alike = renamed(cohort, model.run(), names)
+                validation, found.remarks = _validation(model, alike, rules, arguments, rescale)
+                found.results = [model, validation.done(report)]
+                found.figures[CALIBRATION] = call("", "plots.calibration", validation)
         return found
 
     return (model, cohort, names, rescale), work
@@ -94,9 +90,7 @@ def _validation(
             f"The score is for a subgroup by {formats.listing(absent)}, which must be a covariate "
             "of the second cohort too."
         )
-    options: dict[str, Any] = {
-        x: arguments[x] for x in ("ties", "variance", "level") if x in arguments
-    }
+    options = {x: arguments[x] for x in ("ties", "variance", "level") if x in arguments}
     remarks = []
     for name in filter(arguments.__contains__, ("weights", "cluster")):
         if set(columns := as_list(arguments[name])) <= set(known):

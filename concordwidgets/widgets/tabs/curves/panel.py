@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import concordwidgets as cw
 from concordwidgets.analysis.descriptive.roc import has_cases
@@ -10,7 +11,7 @@ from concordwidgets.widgets.model.remedies import explain
 from concordwidgets.widgets.model.selection import current_outcome, timed_outcomes
 from concordwidgets.widgets.model.tab import Findings
 from concordwidgets.widgets.parts import forms, markup, texts
-from concordwidgets.widgets.parts.controls import Tie, Widget, attribute, column, row
+from concordwidgets.widgets.parts.controls import Widget, column, flag, row
 from concordwidgets.widgets.tabs.curves import steps
 
 CONTROLS = {
@@ -24,8 +25,6 @@ CONTROLS = {
 class Curves(forms.Analysis):
     """A marker's ROC curve with its accuracy at cut-offs, and survival in groups of the marker."""
 
-    comparing = False
-
     def build(self) -> Sequence[Widget]:
         self.summary, self.tables = self.written(self._summary), self.written(_tables)
         self.figures = [self.drawn(name) for name in (steps.ROC, steps.BY_GROUP)]
@@ -33,22 +32,23 @@ class Curves(forms.Analysis):
 
     def form(self) -> list[Widget]:
         controls, state = self.controls, self.state
-        marker = partial(steps.current_marker, state)
+        markers, marker = state.labels("biomarker"), partial(steps.current_marker, state)
+        outcome, comparing = partial(current_outcome, state), flag()
 
         def has_roc() -> bool:
-            outcome = current_outcome(state)
-            return outcome is not None and has_cases(state.dataset(), outcome)
+            return outcome() is not None and has_cases(state.dataset(), outcome())
 
-        times = forms.entry(state, "curve_times", partial(current_outcome, state), [])
+        def more() -> str:
+            return (
+                f"More markers ({len(state.roc_markers)})" if state.roc_markers else "More markers"
+            )
 
-        def type_times(text: str) -> None:
-            typed = filter(None, map(str.strip, re.split(r";|,\s", text)))
-            times.set([x if x[-1].isalpha() else texts.number(x) for x in typed])
-
-        at_times = controls.text(
+        help = "The one picked in Overview, or else the leader"
+        menu = controls.dropdown("Marker", help, markers, controls.setting("marker", marker))
+        times = controls.text(
             "At times",
             "When to give survival and the numbers at risk, such as 1 year; 5 years",
-            Tie(lambda: "; ".join(map(str, times.get())), type_times),
+            forms.entry(state, "curve_times", outcome, []).seen_as(_written, _times),
         )
         of_roc = row(
             controls.numbers(
@@ -59,36 +59,21 @@ class Curves(forms.Analysis):
             controls.numbers(
                 "At specificity",
                 "Take the cut-off that first reaches this, such as 95%. It is 90% without cut-offs",
-                attribute(state, "specificity"),
+                "specificity",
             ),
-            controls.toggle(
-                lambda: "More markers" + f" ({len(state.roc_markers)})" * bool(state.roc_markers),
-                "Draw their ROC curves in the same figure",
-                attribute(self, "comparing"),
-            ),
+            controls.toggle(more, "Draw their ROC curves in the same figure", comparing),
             look="flush",
         )
-        others = controls.checklist(
-            "Also on the ROC plot",
-            "Each uses all the subjects who have it. Pairs tests the difference of two AUCs",
-            state.labels("biomarker"),
-            attribute(state, "roc_markers"),
-        )
+        help = "Each uses all the subjects who have it. Pairs tests the difference of two AUCs"
+        others = controls.checklist("Also on the ROC plot", help, markers, "roc_markers")
         return [
             row(
-                controls.dropdown(
-                    "Marker",
-                    "The one picked in Overview, or else the leader",
-                    state.labels("biomarker"),
-                    Tie(marker, attribute(state, "marker").set),
-                ),
+                menu,
                 forms.grouping(controls, "curve_groups", "curve_cuts", marker),
-                controls.when(
-                    lambda: current_outcome(state) in timed_outcomes(state.data), at_times
-                ),
+                controls.when(lambda: outcome() in timed_outcomes(state.data), times),
                 controls.when(has_roc, of_roc),
             ),
-            controls.when(lambda: self.comparing and has_roc(), column(others, look="drawer")),
+            controls.when(lambda: comparing.get() and has_roc(), column(others, look="drawer")),
         ]
 
     def _summary(self, found: Findings) -> str:
@@ -101,6 +86,15 @@ class Curves(forms.Analysis):
             + markup.warnings(refused)
             + markup.hint(*found.remarks)
         )
+
+
+def _written(times: list[Any]) -> str:
+    return "; ".join(map(str, times))
+
+
+def _times(text: str) -> list[Any]:
+    typed = filter(None, map(str.strip, re.split(r";|,\s", text)))
+    return [each if each[-1].isalpha() else texts.number(each) for each in typed]
 
 
 def _tables(found: Findings) -> str:

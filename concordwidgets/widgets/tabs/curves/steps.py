@@ -65,10 +65,8 @@ def request(state: State) -> Request | None:
     roc["cutoffs"] = {name: state.cutoffs[name] for name in markers if name in state.cutoffs}
     roc["specificity"] = state.specificity
     groups = findings.options(state, OF_GROUPS)
-    if cuts := state.curve_cuts.get(marker):
-        groups["cuts"] = cuts
-    elif state.curve_groups != SETTINGS["curve_groups"].default:
-        groups["groups"] = state.curve_groups
+    cuts = state.curve_cuts.get(marker)
+    groups |= {"cuts": cuts} if cuts else findings.arguments(state, groups="curve_groups")
     if times := state.curve_times.get(outcome):
         groups["times"] = times
     rules = findings.in_group_shown(state)
@@ -109,11 +107,7 @@ def _find(
     if (of_whole := options_of_directions(shared, subgroup=True)) is not None:
         whole = call("signs", "directions", few, **of_whole)
     area = subgroups.analysis("roc", "roc", subjects, whole=whole, **roc)
-    try:
-        area.run(report)
-    except ValueError as error:  # which must not cost the other curves
-        found.error = error
-        return found
-    found.results = [curves, area]
-    found.figures = {ROC: call("", "plots.roc", area, top=None), **found.figures}
+    with found.optional():
+        found.results = [curves, area.done(report)]
+        found.figures = {ROC: call("", "plots.roc", area, top=None), **found.figures}
     return found

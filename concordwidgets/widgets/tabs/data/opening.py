@@ -74,7 +74,8 @@ class Opening:
     def close(self) -> None:
         self._stop()
         self.file = self.draft = self.assays = self._made = None
-        self.tried = self.applied = None
+        self.tried = self.applied = self.waiting = self.set_aside = None
+        self.notice = ""
         self.uploads.close()
 
     def _stop(self) -> None:

@@ -2,14 +2,16 @@
 
 from typing import Any
 
+from concordwidgets.analysis.oakes import suitable
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.engine.oakes.distributions import DISTRIBUTIONS
 from concordwidgets.engine.oakes.methods import METHODS
+from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.parts import forms
-from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, attribute, column, row
+from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, column, flag, row
 from concordwidgets.widgets.tabs.oakes import settings
-from concordwidgets.widgets.tabs.oakes.settings import FAMILIES, current
+from concordwidgets.widgets.tabs.oakes.settings import FAMILIES, current, sides
 
 CONTROLS = {
     "predictors": "Predictor",
@@ -28,203 +30,146 @@ CONTROLS = {
 LOGARITHMS = {None: "none", "log2": "Per doubling", "log10": "Per tenfold", "log": "Natural"}
 
 
-class Form:
-    def __init__(self, controls: Controls) -> None:
-        self.controls, self.state = controls, controls.state
-        self.terms = settings.terms_of(self.state)
-        censored = set(self.terms.censored)
-        self.names = {x: f"{x} (censored)" if x in censored else str(x) for x in self._columns()}
-        self.several = bool(self.state.predictors or self.state.responses)
+def form(controls: Controls) -> list[Widget]:
+    state = controls.state
+    several = flag(bool(state.predictors or state.responses))
+    censored, columns = (
+        set(sides(state).censored),
+        state.columns("covariate", "biomarker", "outcome"),
+    )
+    names = {x: f"{x} (censored)" if x in censored else str(x) for x in columns}
 
-    def build(self) -> list[Widget]:
-        controls, state = self.controls, self.state
+    def label() -> str:
+        fits = max(len(state.predictors), 1) * max(len(state.responses), 1)
+        return "Several at once" + f" ({fits:,})" * (fits > 1)
 
-        def label() -> str:
-            fits = max(len(state.predictors), 1) * max(len(state.responses), 1)
-            return "Several at once" + f" ({fits:,})" * (fits > 1)
+    help = "Many predictors and responses, with a forest plot and corrected p-values"
+    return [
+        row(*_terms(controls, names), controls.toggle(label, help, several)),
+        controls.when(several.get, column(*_several(controls), look="drawer")),
+        row(*_shape(controls), *_method(controls)),
+        *_adjustment(controls, names),
+    ]
 
-        help = "Many predictors and responses, with a forest plot and corrected p-values"
+
+def _option(state: State, name: str, default: Any = None) -> Tie:
+    return forms.entry(state, "oakes_options", lambda: name, default)
+
+
+def _terms(controls: Controls, names: dict[Any, str]) -> list[Widget]:
+    state = controls.state
+    predictor = controls.setting("predictor", lambda: current(state)[0])
+    response = controls.setting("response", lambda: current(state)[1])
+
+    def predictors() -> dict[Any, str]:
+        return {name: names[name] for name in state.predictors or sides(state).predictors}
+
+    def responses() -> list[Any]:
+        shown = predictor.get()
+        return state.responses or [name for name in sides(state).responses if name != shown]
+
+    def families() -> dict[str, str]:
+        name = response.get()
+        suited = ["gaussian"] if name is None else suitable.families(state.dataset(), name)
+        return {x: label for x, label in FAMILIES.items() if x in (state.family, *suited)}
+
+    def answers() -> dict[Any, str]:
+        binary = state.family == "binomial" and response.get() is not None
+        if not (values := binary and suitable.two_values(state.dataset(), response.get())):
+            return {}
+        plain = values == [0, 1] or isinstance(values[1], str)  # which needs no saying
+        first = {None: str(values[1]) if plain else "choose…"}
+        return first | {value: str(value) for value in (values[:1] if plain else values)}
+
+    event = forms.entry(state, "oakes_event", response.get)
+    yes = controls.dropdown("Yes is", "The value whose odds are modelled", answers, event, 100)
+    any_kind = "A marker or outcome; it may be under a limit, top-coded or a time to event"
+    when = "Logistic is offered for a response with two values, and Poisson for a count"
+    return [
+        controls.dropdown("Predictor", any_kind, predictors, predictor, 190),
+        controls.dropdown(
+            "Response", "An outcome or marker that is not censored", responses, response
+        ),
+        controls.dropdown("Family", when, families, "family", 100),
+        controls.when(answers, yes),
+    ]
+
+
+def _several(controls: Controls) -> list[Widget]:
+    state, help = controls.state, "Each is then adjusted for the others"
+    joint = controls.checkbox("All predictors in one model", help, _option(state, "joint", False))
+    help = "With none ticked, the one above. The menu above chooses which is shown in detail"
+    return [
+        controls.checklist("Predictors", help, sides(state).predictors, "predictors", bulk=True),
+        controls.checklist("Responses", help, sides(state).responses, "responses"),
+        controls.when(lambda: len(state.predictors) > 1, joint),
+    ]
+
+
+def _shape(controls: Controls) -> list[Widget]:
+    state = controls.state
+    transform = _option(state, "transform")
+
+    def take_logarithm(which: str | None) -> None:
+        with state.changing():
+            if bool(which) != bool(transform.get()):  # It was of the other scale.
+                _option(state, "distribution").set(None)
+            transform.set(which)
+
+    help, tie = "Of the predictors, and of their limits", Tie(transform.get, take_logarithm)
+    logarithm = controls.dropdown("Logarithm", help, LOGARITHMS, tie, 120)
+    help = "Also compare groups of the predictor; the lowest holds those under a limit"
+    parts = {None: "none"} | forms.PARTS
+    groups = controls.dropdown("Groups", help, parts, _option(state, "groups"), 100)
+    help = "Also fit a curve over the measured values, and test it against the line"
+    return [logarithm, groups, controls.checkbox("Spline", help, _option(state, "spline", False))]
+
+
+def _method(controls: Controls) -> list[Widget]:
+    state = controls.state
+
+    def methods() -> dict[str, str]:
+        unable = settings.unable(state).keys() - {state.oakes_method}
+        return {name: each.title for name, each in METHODS.items() if name not in unable}
+
+    def modelled() -> bool:
+        fits = state.agenda.own["Oakes"].value
+        return state.oakes_method == "likelihood" or bool(fits and fits.has_likelihood)
+
+    def moment(label: str) -> Widget:
+        option = f"residual_{label.lower()}"
+        help = f"{label} of the distance by which a censored value lies beyond its limit"
+        field = controls.number(label, help, _option(state, option))
+        return controls.when(lambda: option in METHODS[state.oakes_method].options, field)
+
+    help = "Automatic uses the censored subjects where that is safe, and says why"
+    method = controls.dropdown("Method", help, methods, "oakes_method", 190)
+    help = "Of the predictor, for the likelihood; a wrong choice biases the slope"
+    tie = controls.setting(_option(state, "distribution"), lambda: settings.distribution(state))
+    distribution = controls.dropdown("Distribution", help, list(DISTRIBUTIONS), tie, 120)
+    return [method, controls.when(modelled, distribution), moment("Mean"), moment("Variance")]
+
+
+def _adjustment(controls: Controls, names: dict[Any, str]) -> list[Widget]:
+    state = controls.state
+    data, covariates = state.dataset(), set(state.columns("covariate"))
+    chosen = controls.setting("covariates", lambda: as_list(state.covariates))
+
+    def loggable() -> list[Any]:
+        if not isinstance(state.oakes_options.get("transform"), str):
+            return []
         return [
-            row(*self._terms(), controls.toggle(label, help, attribute(self, "several"))),
-            controls.when(lambda: self.several, column(*self._several(), look="drawer")),
-            row(*self._shape(), *self._method()),
-            *self._adjustment(),
+            name
+            for name in chosen.get()
+            if name not in state.oakes_categorical
+            and (name not in covariates or layout.covariate(data, name).dtype.kind in "fiu")
         ]
 
-    def _columns(self) -> list[Any]:
-        return self.state.columns("covariate", "biomarker", "outcome")
-
-    def _named(self, names: list[Any]) -> dict[Any, str]:
-        return {name: self.names[name] for name in names}
-
-    def _option(self, name: str, default: Any = None) -> Tie:
-        return forms.entry(self.state, "oakes_options", lambda: name, default)
-
-    def _terms(self) -> list[Widget]:
-        controls, state, terms = self.controls, self.state, self.terms
-
-        def responses() -> list[Any]:
-            return state.responses or [x for x in terms.uncensored if x != current(state)[0]]
-
-        def families() -> dict[str, str]:
-            suited = {state.family, *settings.families(state)}
-            return {family: label for family, label in FAMILIES.items() if family in suited}
-
-        def answers() -> dict[Any, str]:
-            response = current(state)[1]
-            binary = state.family == "binomial" and response is not None
-            values = settings.two_values(state, response) if binary else []
-            if not values:
-                return {}
-            plain = values == [0, 1] or isinstance(values[1], str)  # which needs no saying
-            first = {None: str(values[1]) if plain else "choose…"}
-            return first | {value: str(value) for value in (values[:1] if plain else values)}
-
-        yes = forms.entry(state, "oakes_event", lambda: current(state)[1])
-        return [
-            controls.dropdown(
-                "Predictor",
-                "A marker or outcome; it may be under a limit, top-coded or a time to event",
-                lambda: self._named(state.predictors or terms.predictors),
-                Tie(lambda: current(state)[0], attribute(state, "predictor").set),
-                190,
-            ),
-            controls.dropdown(
-                "Response",
-                "An outcome or marker that is not censored",
-                responses,
-                Tie(lambda: current(state)[1], attribute(state, "response").set),
-            ),
-            controls.dropdown(
-                "Family",
-                "Logistic is offered for a response with two values, and Poisson for a count",
-                families,
-                attribute(state, "family"),
-                100,
-            ),
-            controls.when(
-                answers,
-                controls.dropdown("Yes is", "The value whose odds are modelled", answers, yes, 100),
-            ),
-        ]
-
-    def _several(self) -> list[Widget]:
-        controls, state = self.controls, self.state
-        help = "With none ticked, the one above. The menu above chooses which is shown in detail"
-        joint = controls.checkbox(
-            "All predictors in one model",
-            "Each is then adjusted for the others",
-            self._option("joint", False),
-        )
-        return [
-            controls.checklist(
-                "Predictors", help, self.terms.predictors, attribute(state, "predictors"), bulk=True
-            ),
-            controls.checklist(
-                "Responses", help, self.terms.uncensored, attribute(state, "responses")
-            ),
-            controls.when(lambda: len(state.predictors) > 1, joint),
-        ]
-
-    def _shape(self) -> list[Widget]:
-        controls, state, transform = self.controls, self.state, self._option("transform")
-
-        def take_logarithm(which: str | None) -> None:
-            with state.changing():
-                if bool(which) != bool(transform.get()):  # It was of the other scale.
-                    self._option("distribution").set(None)
-                transform.set(which)
-
-        return [
-            controls.dropdown(
-                "Logarithm",
-                "Of the predictors, and of their limits",
-                LOGARITHMS,
-                Tie(transform.get, take_logarithm),
-                120,
-            ),
-            controls.dropdown(
-                "Groups",
-                "Also compare groups of the predictor; the lowest holds those under a limit",
-                {None: "none"} | forms.PARTS,
-                self._option("groups"),
-                100,
-            ),
-            controls.checkbox(
-                "Spline",
-                "Also fit a curve over the measured values, and test it against the line",
-                self._option("spline", False),
-            ),
-        ]
-
-    def _method(self) -> list[Widget]:
-        controls, state = self.controls, self.state
-
-        def methods() -> dict[str, str]:
-            unable = settings.unable(state).keys() - {state.oakes_method}
-            return {name: each.title for name, each in METHODS.items() if name not in unable}
-
-        def modelled() -> bool:
-            fits = state.agenda.own["Oakes"].value
-            return state.oakes_method == "likelihood" or bool(fits and fits.has_likelihood)
-
-        beyond = "of the distance by which a censored value lies beyond its limit"
-        moments = (
-            controls.number(label, f"{label} {beyond}", self._option(f"residual_{label.lower()}"))
-            for label in ("Mean", "Variance")
-        )
-        distribution = controls.dropdown(
-            "Distribution",
-            "Of the predictor, for the likelihood; a wrong choice biases the slope",
-            list(DISTRIBUTIONS),
-            Tie(lambda: settings.distribution(state), self._option("distribution").set),
-            120,
-        )
-        return [
-            controls.dropdown(
-                "Method",
-                "Automatic uses the censored subjects where that is safe, and says why",
-                methods,
-                attribute(state, "oakes_method"),
-                190,
-            ),
-            controls.when(modelled, distribution),
-            *(controls.when(lambda: state.oakes_method == "known_moments", x) for x in moments),
-        ]
-
-    def _adjustment(self) -> list[Widget]:
-        controls, state = self.controls, self.state
-        data, covariates = state.dataset(), set(state.columns("covariate"))
-        chosen = Tie(lambda: as_list(state.covariates), attribute(state, "covariates").set)
-
-        def loggable() -> list[Any]:
-            if not isinstance(state.oakes_options.get("transform"), str):
-                return []
-            return [
-                name
-                for name in chosen.get()
-                if name not in state.oakes_categorical
-                and (name not in covariates or layout.covariate(data, name).dtype.kind in "fiu")
-            ]
-
-        help = "Numbers enter as a straight line. Where one is censored, the subject is left out"
-        return [
-            controls.checklist("Adjust for", help, self.names, chosen),
-            row(
-                forms.short_list(
-                    controls,
-                    "As categories",
-                    "These numbers are only codes. Text is always taken as categories",
-                    lambda: forms.codes(state, chosen.get()),
-                    attribute(state, "oakes_categorical"),
-                ),
-                forms.short_list(
-                    controls,
-                    "Logged too",
-                    "These covariates take the same logarithm as the predictors",
-                    loggable,
-                    attribute(state, "oakes_logged"),
-                ),
-                look="top flush apart",
-            ),
-        ]
+    coded = forms.categories(controls, chosen.get, "oakes_categorical")
+    help = "These covariates take the same logarithm as the predictors"
+    logged = forms.short_list(controls, "Logged too", help, loggable, "oakes_logged")
+    help = "Numbers enter as a straight line. Where one is censored, the subject is left out"
+    return [
+        controls.checklist("Adjust for", help, names, chosen),
+        row(coded, logged, look="top flush apart"),
+    ]

@@ -15,7 +15,7 @@ from concordwidgets.output.results import alpha_of
 from concordwidgets.widgets.parts import forms, markup
 from concordwidgets.widgets.parts.controls import Widget, row
 from concordwidgets.widgets.tabs.oakes import settings, steps
-from concordwidgets.widgets.tabs.oakes.form import Form
+from concordwidgets.widgets.tabs.oakes.form import form
 from concordwidgets.widgets.tabs.oakes.steps import Fits
 
 _THE_CHOICE = (
@@ -36,7 +36,7 @@ class Oakes(forms.Analysis):
         return self.arranged(self.overall, forest, self.summary, figures, shape, self.terms)
 
     def form(self) -> list[Widget]:
-        return Form(self.controls).build()
+        return form(self.controls)
 
     def _summary(self, fits: Any) -> str:
         fit, cell = fits.get("fit"), fits.shown

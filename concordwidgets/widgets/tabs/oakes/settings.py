@@ -3,15 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-import xarray as xr
-
-from concordwidgets.analysis.oakes.inputs import levels_of, measured
 from concordwidgets.analysis.oakes.options import OWNERS
-from concordwidgets.data import layout
+from concordwidgets.analysis.oakes.suitable import Sides
 from concordwidgets.data.cells.words import as_list
-from concordwidgets.data.messages import plain
-from concordwidgets.data.survey import survey_of
+from concordwidgets.data.survey import design_variables
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.widgets.model import findings
 from concordwidgets.widgets.model.settings import Setting, name_of, names_of, of_type, one_of
@@ -24,7 +19,10 @@ _ADJUSTING = ("covariate", *_TERMS)
 
 
 def _covariates(state: State, names: Any) -> Any:
-    names = names_of(*_ADJUSTING)(state, names)
+    return _one_or_list(names_of(*_ADJUSTING)(state, names))
+
+
+def _one_or_list(names: list[Any]) -> Any:
     return names if len(names) > 1 else next(iter(names), None)
 
 
@@ -48,70 +46,31 @@ SETTINGS = {
 }
 
 
-class Terms:
-    """What may stand on each side of the model."""
-
-    def __init__(self, data: xr.Dataset) -> None:
-        markers, outcomes = (data[dim].values.tolist() for dim in _TERMS)
-        limited = np.zeros(len(markers), bool)
-        if "marker_censoring" in data:
-            limited = (abs(data["marker_censoring"]) == 1).any("subject").values
-        timed = data["kind"].values == layout.TIME_TO_EVENT
-        named = list(zip([*outcomes, *markers], [*timed, *limited], strict=True))
-        entering = zip(outcomes, layout.entry_times(data), strict=True)
-        self.predictors = [*markers, *(name for name, entry in entering if entry is None)]
-        able = set(self.predictors)
-        self.censored = [name for name, is_censored in named if is_censored and name in able]
-        self.uncensored = [name for name, is_censored in named if not is_censored]
-        self.survey = survey_of(data) is not None
-
-
-def terms_of(state: State) -> Terms:
-    return state.kept(Terms, lambda: Terms(state.dataset()))
+def sides(state: State) -> Sides:
+    return state.kept(Sides, lambda: Sides.of(state.dataset()))
 
 
 def current(state: State) -> tuple[Any, Any]:
     """The predictor and response on show. They start from what is picked in the other tabs."""
-    terms = terms_of(state)
-    wanted = [state.predictor, state.marker, *terms.censored, *terms.predictors]
-    predictor = _first([state.predictor], state.predictors or wanted)
-    if state.responses:
-        return predictor, _first([state.response], state.responses)
-    if state.response is not None:
-        return predictor, state.response
-    return predictor, _first([state.outcome], [x for x in terms.uncensored if x != predictor])
+    predictors, censored, responses = sides(state)
+    allowed = state.predictors or [state.predictor, state.marker, *censored, *predictors]
+    predictor = _among(state.predictor, [name for name in allowed if name is not None])
+    if state.responses or state.response is not None:
+        return predictor, _among(state.response, state.responses or [state.response])
+    return predictor, _among(state.outcome, [name for name in responses if name != predictor])
 
 
-def _first(wanted: list[Any], allowed: list[Any]) -> Any:
-    known = set(allowed) - {None}
-    return next((name for name in [*wanted, *allowed] if name in known), None)
+def _among(wanted: Any, allowed: list[Any]) -> Any:
+    return wanted if wanted in allowed else next(iter(allowed), None)
 
 
 def is_joint(state: State) -> bool:
     return bool(state.oakes_options.get("joint")) and len(state.predictors) > 1
 
 
-def two_values(state: State, response: Any) -> list[Any]:
-    """The labels of a response that could be a yes/no; otherwise empty."""
-    values = np.unique(measured(state.dataset(), response, "response")[0])
-    if len(values := values[~np.isnan(values)]) != 2:
-        return []
-    levels = levels_of(state.dataset(), response)
-    return [levels[int(value)] if levels else plain(value) for value in values]
-
-
-def families(state: State) -> list[str]:
-    """Those that suit the response on show."""
-    if (response := current(state)[1]) is None:
-        return ["gaussian"]
-    y = measured(state.dataset(), response, "response")[0]
-    counts = not ((y < 0) | (y % 1 > 0)).any()
-    return ["gaussian", *["binomial"] * bool(two_values(state, response)), *["poisson"] * counts]
-
-
 def unable(state: State) -> dict[str, str]:
     """The methods that cannot fit the model as it stands, each with the end of "They cannot"."""
-    designed = bool(terms_of(state).survey or state.weights or state.cluster)
+    designed = bool(design_variables(state.dataset()) or state.weights or state.cluster)
     adjusted = bool(state.covariates) or is_joint(state)
     two = is_joint(state) and len(state.predictors) == 2
     reasons = {}
@@ -135,8 +94,8 @@ def arguments(
     covariates, own = as_list(state.covariates), METHODS[method].options
     options = state.oakes_options | {"distribution": distribution(state)}
     made: dict[str, Any] = {
-        "predictors": predictors if len(predictors) > 1 else predictors[0],
-        "responses": responses if len(responses) > 1 else responses[0],
+        "predictors": _one_or_list(predictors),
+        "responses": _one_or_list(responses),
         "covariates": covariates,
         "categorical": [name for name in covariates if name in state.oakes_categorical],
         "method": None if method == "auto" else method,

@@ -5,6 +5,7 @@ from typing import Any
 
 import xarray as xr
 
+from concordwidgets.analysis.oakes.suitable import RIVALS
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.widgets.model import findings, subgroups
 from concordwidgets.widgets.model.jobs import Report, Request
@@ -16,11 +17,6 @@ from concordwidgets.widgets.tabs.oakes import settings
 FOREST, FIT, RESIDUALS = "Forest plot of the regressions", "Regression fit", "Regression residuals"
 SHAPE, DISTRIBUTION = "Shape of the response", "Model for the predictor"
 _SHAPES = ("groups", "spline")
-# With one limit the tail-free fit is complete case again, and Kaplan-Meier substitutes the limit.
-_BESIDE = {
-    False: ("complete_case", "tail_free", "kaplan_meier"),
-    True: ("complete_case", "likelihood"),
-}
 
 
 @dataclass
@@ -71,7 +67,7 @@ def request(state: State) -> Request | None:
         return {name: x for name, x in arguments.items() if name not in _SHAPES}
 
     unable = settings.unable(state)
-    rivals = {x: line(x) for methods in _BESIDE.values() for x in methods if x not in unable}
+    rivals = {x: line(x) for methods in RIVALS.values() for x in methods if x not in unable}
     every = state.predictors or [predictor], state.responses or [response]
     asked = Asked(
         {"predictor": predictor, "response": response},
@@ -104,7 +100,7 @@ def _fit(source: Step, asked: Asked, report: Report) -> Fits:
     fitted = ran if ran in METHODS else asked.shown.get("method", "auto")
     rows = {f"{METHODS[fitted].title}, shown": shown}
     modelled = shown if ran == "likelihood" else None
-    for method in _BESIDE[bool(cell["one_limit"])] if cell["n_censored"] > 0 else ():
+    for method in RIVALS[bool(cell["one_limit"])] if cell["n_censored"] > 0 else ():
         if method != fitted and method in asked.rivals:
             rows[METHODS[method].title] = rival = fit(f"fit_{method}", asked.rivals[method])
             if rival.run(report).sel(at)["method"] == "likelihood":

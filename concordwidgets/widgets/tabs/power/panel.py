@@ -24,10 +24,7 @@ class Power(Panel):
     def build(self) -> Sequence[Widget]:
         controls, state = self.controls, self.state
         basis = Tie(lambda: steps.uses_pilot(state), self._choose_basis)
-        sized = Tie(
-            lambda: self._option("n").get() is not None,
-            lambda given: self._option("n").set(500 if given else None),
-        )
+        sized = self._option("n").seen_as(lambda n: n is not None, lambda yes: 500 if yes else None)
         help = "A pilot stands for the planned study in all but its size"
         first = row(
             controls.when(
@@ -38,18 +35,15 @@ class Power(Panel):
                 basis.get, lambda: [self._pilot() if basis.get() else self._assumed()]
             ),
         )
+        subjects = self._number("Subjects", "With both markers and the outcome", "n")
+        power = self._number("Power wanted", "Such as 0.8", "power")
+        help = "Each is made at the significance over this"
         second = row(
             controls.dropdown("Find", "What to solve for", _GOALS, sized, 170),
-            controls.when(
-                sized.get, self._number("Subjects", "With both markers and the outcome", "n")
-            ),
-            controls.when(
-                lambda: not sized.get(), self._number("Power wanted", "Such as 0.8", "power")
-            ),
+            controls.when(sized.get, subjects),
+            controls.when(lambda: not sized.get(), power),
             self._number("Significance", "Two-sided, for the whole family of tests", "alpha"),
-            self._number(
-                "Tests in family", "Each is made at the significance over this", "comparisons"
-            ),
+            self._number("Tests in family", help, "comparisons"),
         )
         self.summary = controls.pane(self._summary)
         self.figures = [self.figure("Power curve", lambda: self.work.value)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from concordwidgets.widgets.parts import forms
-from concordwidgets.widgets.parts.controls import Widget, attribute, row
+from concordwidgets.widgets.parts.controls import Widget, row
 from concordwidgets.widgets.tabs.table_one import steps
 
 CONTROLS = {
@@ -33,7 +33,7 @@ class TableOne(forms.Analysis):
                     "Columns by",
                     "A covariate, outcome or marker whose groups stand beside all subjects",
                     lambda: {None: f"{state.by}, as side by side" if state.by else "none"} | names,
-                    attribute(state, "table_by"),
+                    "table_by",
                     190,
                 ),
                 controls.when(
@@ -46,13 +46,13 @@ class TableOne(forms.Analysis):
                 "Leave out",
                 "Covariates that need no row. Hide markers under Markers and outcomes",
                 lambda: state.columns("covariate"),
-                attribute(state, "table_without"),
+                "table_without",
             ),
             forms.short_list(
                 controls,
                 "As categories",
                 "These numbers are only codes. Those with up to six values are taken to be",
                 lambda: [name for name in coded if steps.is_measurement(state, name)],
-                attribute(state, "table_categorical"),
+                "table_categorical",
             ),
         ]
