@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.layout import (
     TIME_TO_EVENT,
     categories,
@@ -43,9 +44,9 @@ class Base:
         setting: str = "base",
     ) -> None:
         self.setting = setting
-        self.names = name_list(setting, names)
-        self.categorical = name_list("categorical", categorical)
-        self.linear = name_list("linear", linear)
+        self.names = _name_list(setting, names)
+        self.categorical = _name_list("categorical", categorical)
+        self.linear = _name_list("linear", linear)
         for option, chosen in {"categorical": self.categorical, "linear": self.linear}.items():
             if others := [name for name in chosen if name not in self.names]:
                 raise InputError(
@@ -84,7 +85,7 @@ class Base:
         stratum: np.ndarray | None = None,
         subjects: np.ndarray | slice = slice(None),
     ) -> Sample:
-        """Those of `subjects` who have the outcome, the base and a weight above zero.
+        """Those of `subjects`, or of all, who have the outcome, the base and a weight above zero.
 
         `weight`, `stratum` and the sample's numbers run over `subjects`.
         """
@@ -92,10 +93,7 @@ class Base:
         for each in self.covariates:
             present &= each.codes[subjects] >= 0
         rows = np.flatnonzero(present if weight is None else present & (weight > 0))
-        chosen = (
-            np.arange(len(self.response))[subjects] if isinstance(subjects, slice) else subjects
-        )
-        chosen = chosen[rows]
+        chosen = rows if isinstance(subjects, slice) else subjects[rows]
         y, status, entry = self.follow_up(outcome, chosen)
         event = status == EVENT
         weight = np.ones(len(rows)) if weight is None else as_rows(weight[rows])
@@ -177,8 +175,8 @@ class Base:
             )
 
 
-def name_list(setting: str, names: Names) -> list[str]:
-    listing = [] if names is None else [names] if isinstance(names, str) else list(names)
+def _name_list(setting: str, names: Names) -> list[str]:
+    listing = as_list(names)
     if not all(isinstance(name, str) for name in listing):
         raise TypeError(f"{setting} takes names. To make a covariate, use data.assign_coords(...).")
     return list(dict.fromkeys(map(str, listing)))

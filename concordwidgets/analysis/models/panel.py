@@ -14,8 +14,7 @@ from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.study import Cell, Study
 from concordwidgets.engine.concordance.notes import NOTES
 from concordwidgets.engine.models.added import NUMBERS, Baseline, Scale
-from concordwidgets.engine.models.fit import Sample
-from concordwidgets.engine.models.gains import paired
+from concordwidgets.engine.models.fit import Fit, Sample
 from concordwidgets.runtime.errors import NoFit
 from concordwidgets.runtime.progress import Progress, reporting
 from concordwidgets.runtime.threads import blocks, in_threads, serial_blas
@@ -23,10 +22,10 @@ from concordwidgets.runtime.threads import blocks, in_threads, serial_blas
 IN_THE_BASE = "The marker is in the base model."
 TWO_SUBSAMPLES = "The markers of this model have different survey weights, so no weights fit it."
 # Each variable with its value where there is no fit, which also gives its type.
-_NO_NOTE = np.array("", object)
-VARIABLES = {**dict.fromkeys(NUMBERS, np.nan), **NO_COUNTS, "scale": np.int8(0), "note": _NO_NOTE}
+_NO_TEXT = np.array("", object)
+VARIABLES = {**dict.fromkeys(NUMBERS, np.nan), **NO_COUNTS, "scale": _NO_TEXT, "note": _NO_TEXT}
 PAIR_NUMBERS = ("delta", "delta_variance", "delta_df")
-PAIR_VARIABLES = {**dict.fromkeys(PAIR_NUMBERS, np.nan), "pair_n": 0, "pair_note": _NO_NOTE}
+PAIR_VARIABLES = {**dict.fromkeys(PAIR_NUMBERS, np.nan), "pair_n": 0, "pair_note": _NO_TEXT}
 
 
 @dataclass(frozen=True)
@@ -111,6 +110,7 @@ class _CellWork:
             return subjects.counts | {"note": subjects.note}
         x, scale, notes = self._columns(subjects, block, chosen)
         numbers = subjects.baseline.add(x, notes, (1 - self.plan.study.options.level) / 2)
+        scale[np.isnan(numbers["coefficient"])] = ""
         return subjects.counts | numbers | {"scale": scale, "note": notes}
 
     def _against(
@@ -125,7 +125,8 @@ class _CellWork:
         x, _, notes = self._columns(subjects, block, chosen)
         numbers = np.full((len(PAIR_NUMBERS), len(x)), np.nan)
         if ours := baseline.concordance_with(x, notes):
-            numbers[:, [not note for note in notes]] = paired(ours, theirs)
+            delta = ours - theirs
+            numbers[:, [not note for note in notes]] = delta.value, *delta.variance_and_df()
         notes = [note or NOTES[baseline.judge.pairs.note] for note in notes]
         return dict(zip(PAIR_NUMBERS, numbers, strict=True)) | {"pair_note": notes}
 
@@ -163,7 +164,8 @@ class _CellWork:
             elif len(rows) == len(self.everyone.rows):
                 yield chosen, self.everyone
             else:
-                yield chosen, self._subjects(rows, self.sample.among(rows), self.everyone.baseline)
+                near = self.everyone.baseline.fit if self.everyone.baseline else None
+                yield chosen, self._subjects(rows, self.sample.among(rows), near)
 
     def _subsamples(self, numbers: list[int]) -> frozenset[int]:
         """The parts of a survey on which these markers and those of the base were measured."""
@@ -186,7 +188,7 @@ class _CellWork:
         self,
         rows: np.ndarray,
         sample: Sample,
-        near: Baseline | None = None,
+        near: Fit | None = None,
         reweight: np.ndarray | None = None,
     ) -> _Subjects:
         timed = bool(self.plan.study.timed[self.cell.place.outcome])

@@ -2,22 +2,14 @@
 
 import numpy as np
 
-from concordwidgets.analysis.concordance.family import correct_horizons
+from concordwidgets.analysis.concordance.family import correct_horizons, intervals
 from concordwidgets.analysis.concordance.layout import Layout
-from concordwidgets.analysis.models.panel import FitPlan
+from concordwidgets.analysis.models.panel import PAIR_NUMBERS, FitPlan
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.engine.inference.student import critical_value, two_sided_p
-from concordwidgets.engine.inference.t_tests import PAIR_NOTES, PairNote, set_limits, standardise
-from concordwidgets.engine.models.added import Scale
+from concordwidgets.engine.inference.t_tests import PAIR_NOTES, PairNote, standardise
 from concordwidgets.engine.models.likelihoods import LeastSquares
-
-SCALES = {
-    Scale.SD: "per SD",
-    Scale.DOUBLING: "per doubling",
-    Scale.UNIT: "per unit",
-    Scale.CONTRAST: "higher against lower",
-}
 
 
 def finished(plan: FitPlan, found: Arrays, numbers: np.ndarray) -> Arrays:
@@ -26,18 +18,15 @@ def finished(plan: FitPlan, found: Arrays, numbers: np.ndarray) -> Arrays:
     coefficient, se, df = (found.pop(name) for name in ("coefficient", "coefficient_se", "df"))
     margin = critical_value(tail, df) * se
     limits = {"": coefficient, "_low": coefficient - margin, "_high": coefficient + margin}
-    by_cell = {
-        place: isinstance(sample.likelihood, LeastSquares) for place, sample in plan.samples.items()
-    }
-    is_slope = plan.study.axes.stack(by_cell)[..., None]
+    is_slope = plan.study.axes.stack(
+        {at: [isinstance(sample.likelihood, LeastSquares)] for at, sample in plan.samples.items()}
+    )
     with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
         ratios = {f"ratio{end}": np.where(is_slope, np.nan, np.exp(x)) for end, x in limits.items()}
         p = two_sided_p(coefficient / se, df)
     trend = found.pop("trend")
     proportional_p = two_sided_p(trend, found.pop("trend_df"))
     _note_trends(found["note"], trend * coefficient, proportional_p, len(plan.study.biomarkers))
-    found["scale"] = np.array([SCALES[scale] for scale in Scale], object)[found["scale"]]
-    found["scale"][np.isnan(coefficient)] = ""
     if plan.pairs:
         found |= _pair_tests(found, numbers[:, None] == plan.pairs.columns, tail)
     return {
@@ -65,19 +54,15 @@ def _note_trends(notes: np.ndarray, growth: np.ndarray, p: np.ndarray, markers: 
 
 
 def _pair_tests(found: Arrays, itself: np.ndarray, tail: float) -> Arrays:
-    df = found.pop("delta_df")
-    tests = standardise(
-        *(np.where(itself, np.nan, found.pop(x)) for x in ("delta", "delta_variance"))
-    )
-    limits = np.empty((2, *df.shape))
-    set_limits(tests["delta"], tests["delta_se"], df, tail, limits)
-    notes = found["pair_note"]
-    notes = np.where(notes == "", np.array(PAIR_NOTES, object)[tests["pair_note"]], notes)
+    """Each marker's gain against that of each of `versus`. Takes its numbers out of `found`."""
+    delta, variance, df = (np.where(itself, np.nan, found.pop(name)) for name in PAIR_NUMBERS)
+    tests = standardise(delta, variance)
+    notes = np.array(PAIR_NOTES, object)[tests["pair_note"]]
+    notes = np.where(found["pair_note"] == "", notes, found["pair_note"])
     return {
         "delta": tests["delta"],
         "delta_se": tests["delta_se"],
-        "delta_low": limits[0],
-        "delta_high": limits[1],
+        **intervals(tests | {"df": df}, [tail] * df.shape[2]),
         "delta_p": two_sided_p(tests["statistic"], df),
         "pair_note": np.where(itself, PAIR_NOTES[PairNote.SAME_MARKER], notes),
     }

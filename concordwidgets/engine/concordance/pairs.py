@@ -139,7 +139,8 @@ def statistics_on_shared_subjects(
     def fill(block: slice) -> None:
         for k in range(block.start, block.stop):
             shared = patterns[first[k]].weights(patterns[second[k]].measured)
-            pair = _estimate_again(panel, both[k], shared)[0].difference(0, 1)
+            again = _estimate_again(panel, both[k], shared)[0]
+            pair = again[:1] - again[1:]
             (delta[k],), (variance[k],), (df[k],) = pair.value, *pair.variance_and_df()
 
     values = len(panel.outcome.time)

@@ -19,11 +19,10 @@ class Estimates:
         value, influence, df = self.value[rows], self.influence[rows], self.df[rows]
         return Estimates(value, influence, df, self.caps_df, self.round_off)
 
-    def difference(self, first: int, second: int) -> "Estimates":
-        """One estimate minus another, as an estimate of its own."""
-        a, b = slice(first, first + 1), slice(second, second + 1)
-        value, influence = self.value[a] - self.value[b], self.influence[a] - self.influence[b]
-        df = np.minimum(self.df[a], self.df[b])
+    def __sub__(self, other: "Estimates") -> "Estimates":
+        """Differences, which are estimates too. A single `other` is taken from each of these."""
+        value, influence = self.value - other.value, self.influence - other.influence
+        df = np.minimum(self.df, other.df)
         return Estimates(value, influence, df, self.caps_df, self.round_off)
 
     def covariance(self) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What each marker adds to a base model, for markers that were measured on the same subjects."""
 
 from collections.abc import Iterator
-from enum import IntEnum
+from enum import StrEnum
 from functools import lru_cache
 
 import numpy as np
@@ -19,7 +19,7 @@ from concordwidgets.engine.models.fit import (
     linear_predictor,
     why_separated,
 )
-from concordwidgets.engine.models.gains import Judge, gain_interval, paired
+from concordwidgets.engine.models.gains import Judge, gain_interval
 from concordwidgets.engine.models.normal_scores import Ranked
 from concordwidgets.engine.models.proportional import TimeTrend
 from concordwidgets.engine.survival.cox import Cox
@@ -34,23 +34,23 @@ NUMBERS = ("coefficient", *_ERRORS, "df", "trend", "trend_df", *_GAINS)
 _critical_value = lru_cache(critical_value)  # Most markers share their df.
 
 
-class Scale(IntEnum):
+class Scale(StrEnum):
     """What one unit of a marker's coefficient is."""
 
-    SD = 0
-    DOUBLING = 1
-    UNIT = 2
-    CONTRAST = 3
+    SD = "per SD"
+    DOUBLING = "per doubling"
+    UNIT = "per unit"
+    CONTRAST = "higher against lower"
 
 
 class Baseline:
     """The base model on some subjects, with all that the markers of those subjects share."""
 
-    def __init__(self, sample: Sample, judge: Judge, near: "Baseline | None" = None) -> None:
+    def __init__(self, sample: Sample, judge: Judge, near: Fit | None = None) -> None:
         """`near` is the same model on nearly the same subjects, from which the fit can start."""
         self.judge, self.sampling = judge, judge.pairs.outcome.sampling
-        self.fit: Fit = fit_base(sample, may_separate=True, near=near.fit if near else None)[1]
-        self.penalty: np.ndarray | None = None
+        self.fit = fit_base(sample, may_separate=True, near=near)[1]
+        self.penalty: np.ndarray | None = None  # which holds any category without events
         self.note = ""
         if self.fit.infinite.any():
             self._hold_categories()
@@ -94,7 +94,7 @@ class Baseline:
                 if not notes[k]:
                     x[k] = np.log2(values[k]) if scale == Scale.DOUBLING else values[k]
                     x[k] -= x[k].mean()
-        return x, np.where(two_values, Scale.CONTRAST, scale), notes
+        return x, np.where(two_values, Scale.CONTRAST.value, scale.value), notes
 
     def with_marker(self, x: np.ndarray, start: np.ndarray | None = None) -> Fit:
         return fit_beside(self.fit, x[None], [MARKER], start, penalty=self.penalty)
@@ -102,29 +102,29 @@ class Baseline:
     def add(self, x: np.ndarray, notes: list[str], tail: float) -> dict[str, np.ndarray]:
         """The NUMBERS of each row of `x` that has no note. A fit that fails writes its own."""
         found = {name: np.full(len(x), np.nan) for name in NUMBERS}
-        scores = np.empty((len(x), 3, x.shape[1]))
-        z = np.full(len(x), np.nan)
+        scores, z, fitted = np.empty((len(x), 3, x.shape[1])), np.full(len(x), np.nan), []
         for k, larger in self._fits(x, notes):
             numbers = self.coefficient(larger) | self._time_trend(larger)
             for name, number in numbers.items():
                 found[name][k] = number
             z[k] = _critical_value(tail, numbers["df"])
-            scores[k] = self._path(larger, numbers["coefficient_se"], z[k])
-
-        fitted = np.flatnonzero(~np.isnan(found["coefficient"]))
-        if not len(fitted):
+            scores[len(fitted)] = self._path(larger, numbers["coefficient_se"], z[k])
+            notes[k] = f"{NOTES[self.judge.pairs.note]} {self.note}".strip()
+            fitted.append(k)
+        if not fitted:
             return found
-        scores = scores if len(fitted) == len(x) else scores[fitted]
-        c = self.judge.concordance(scores.reshape(-1, x.shape[1]))
-        gain, variance, df = (array.reshape(-1, 3).T for array in paired(c, self.c))
+
+        c = self.judge.concordance(scores[: len(fitted)].reshape(-1, x.shape[1]))
+        gains = c - self.c
+        variance, df = gains.variance_and_df()
+        # As near, estimate and far x marker.
+        gain = gains.value.reshape(-1, 3).T
+        margin = (critical_value(tail, df) * np.sqrt(variance)).reshape(-1, 3).T
         significant = np.abs(found["coefficient"]) > z * found["coefficient_se"]
-        margin = critical_value(tail, df) * np.sqrt(variance)
         limits = gain_interval(gain, margin, z[fitted], significant[fitted])
         results = (self.c.value, c.value[1::3], gain[1], *limits)
         for name, values in zip(_GAINS, results, strict=True):
             found[name][fitted] = values
-        for k in fitted.tolist():
-            notes[k] = f"{NOTES[self.judge.pairs.note]} {self.note}".strip()
         if self.judge.pairs.note == Note.FEW_CLUSTERS:
             for name in ("coefficient_se", "sandwich_se", "trend", "gain_corrected"):
                 found[name][:] = np.nan

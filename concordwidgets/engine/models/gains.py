@@ -41,7 +41,8 @@ class Judge:
 
     def gains(self, scores: np.ndarray) -> Gains:
         c = self.concordance(scores)
-        return Gains(c.value, c.variance_and_df()[0], *paired(c, c[:1]))
+        gain = c - c[:1]
+        return Gains(c.value, c.variance_and_df()[0], gain.value, *gain.variance_and_df())
 
     def by_design(self, influence: np.ndarray) -> tuple[float, float]:
         """The variance and df of any other estimate, from these subjects' influences on it."""
@@ -51,14 +52,6 @@ class Judge:
         estimates = sampling.estimates(np.zeros(1), by_subject)
         variance, df = replace(estimates, caps_df=not sampling.is_survey).variance_and_df()
         return variance[0], df[0]
-
-
-def paired(scores: Estimates, other: Estimates) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each C minus that of one other score, with the variance and df of the paired test."""
-    gain = replace(
-        scores, value=scores.value - other.value, influence=scores.influence - other.influence
-    )
-    return gain.value, *gain.variance_and_df()
 
 
 def gain_interval(

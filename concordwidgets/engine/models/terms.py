@@ -69,12 +69,14 @@ def learn(covariate: Covariate, weight: np.ndarray) -> Term:
     distinct = np.count_nonzero(totals > 0)
     if covariate.categorical or distinct == 1:
         return Term(covariate.name, levels=covariate.values[totals > 0].tolist())
-    low, median, high = quantiles(covariate.values, totals, KNOTS).tolist()
+    low, median, high = interpolated_quantiles(covariate.values, totals, KNOTS).tolist()
     curved = distinct > MOST_VALUES_FOR_A_LINE and not covariate.linear and low < median < high
     return Term(covariate.name, (low, median, high) if curved else (), centre=median)
 
 
-def quantiles(values: np.ndarray, weight: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def interpolated_quantiles(
+    values: np.ndarray, weight: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
     """Of sorted values, each repeated `weight` times, by the default rule of NumPy and R.
 
     Counting the repeats from 0, that is the one at share (total - 1), or between two of them.

@@ -6,7 +6,7 @@ Neither gives a censored value a number, so both assume no more than complete ca
 import numpy as np
 from scipy.special import stdtr
 
-from concordwidgets.engine.models.terms import KNOTS, quantiles, spline
+from concordwidgets.engine.models.terms import KNOTS, interpolated_quantiles, spline
 from concordwidgets.engine.oakes.fit import OakesFit
 from concordwidgets.engine.oakes.regress import regress
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe, copies, observed
@@ -81,7 +81,7 @@ def along_spline(sample: OakesSample, family: str) -> dict[str, np.ndarray]:
     sample = sample.take(observed(sample))
     values, codes = np.unique(sample.x[0], return_inverse=True)
     totals = np.bincount(codes, copies(sample))
-    low, *knots, high = quantiles(values, totals, np.r_[0.01, KNOTS, 0.99])
+    low, *knots, high = interpolated_quantiles(values, totals, np.r_[0.01, KNOTS, 0.99])
     if not knots[0] < knots[1] < knots[2]:
         raise NoFit("The measured values are too tied to place its knots.")
     fit = _fitted(sample, spline(sample.x[0], knots), family)

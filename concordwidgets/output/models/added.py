@@ -21,23 +21,22 @@ from concordwidgets.output.journal import (
 )
 from concordwidgets.output.models import methods, phrases
 from concordwidgets.output.presentation import Block, Picture, Presentation, Table
-from concordwidgets.output.results import SETTINGS, Grid, limits, rows_of, single, slices
+from concordwidgets.output.results import (
+    SETTINGS,
+    Grid,
+    limits,
+    rows_of,
+    single,
+    slices,
+    with_limits,
+)
 
 _COLUMNS = (
-    *("model", "n", "events", "scale"),
-    *("coefficient", "coefficient_se", "coefficient_low", "coefficient_high"),
-    *("ratio", "ratio_low", "ratio_high", "p", "p_adjusted", "base_c", "c"),
-    *("gain", "gain_low", "gain_high", "gain_corrected", "proportional_p", "horizon_used", "note"),
+    *("model", "n", "events", "scale", *with_limits("coefficient", se=True), *with_limits("ratio")),
+    *("p", "p_adjusted", "base_c", "c", *with_limits("gain"), "gain_corrected"),
+    *("proportional_p", "horizon_used", "note"),
 )
-_PAIR_COLUMNS = (
-    "pair_n",
-    "delta",
-    "delta_se",
-    "delta_low",
-    "delta_high",
-    "delta_p",
-    "delta_p_adjusted",
-)
+_PAIR_COLUMNS = ("pair_n", *with_limits("delta", se=True), "delta_p", "delta_p_adjusted")
 _MOST_NAMED = 5
 
 
@@ -77,14 +76,14 @@ def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
         "Corrected gain": numbers(tidy["gain_corrected"], digits),
     }
     name, base = wording.measure(result), phrases.base(result)
+    sd = "An SD is that of the marker's normal score, which depends on its ranks alone."
+    nil = "Where the interval of the effect holds no effect, that of the gain starts at 0 or below."
     footnotes = [
-        "An SD is that of the marker's normal score, which depends on its ranks alone."
-        * ("per SD" in scales),
+        sd if "per SD" in scales else "",
         f"The p-values test the marker's coefficient. {correction_note(result)}".strip(),
         f"The gain is in {name}, on the subjects who have that marker. The corrected gain allows "
         "for fitting and judging a model on the same subjects, but not for picking a marker.",
-        "Where the interval of the effect holds no effect, that of the gain starts at 0 or below."
-        * bool((tidy["gain_low"] == 0).any()),
+        nil if (tidy["gain_low"] == 0).any() else "",
         phrases.follow_up_note(result),
     ]
     caption = f"What each marker adds to {base}" if base else "Each marker alone, unadjusted"
@@ -137,7 +136,7 @@ def _finding(part: xr.Dataset) -> str:
         return f"{opening} no marker could be tested. {notes}".strip()
     if len(tidy) == 1:
         row = tidy.iloc[0]
-        doubt = "the data do not show that " * found.empty
+        doubt = "the data do not show that " if found.empty else ""
         return f"{opening} {doubt}{row['biomarker']} {adds}: {_numbers(part, row)}"
     if found.empty:
         row = tested.loc[tested["p"].idxmin()]

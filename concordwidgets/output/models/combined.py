@@ -1,7 +1,6 @@
 """The tables, sentence and report section of `combine`."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,18 +10,21 @@ from concordwidgets.analysis.models.base import COX, LEAST_SQUARES
 from concordwidgets.analysis.models.frozen import INTERCEPT, Frozen, models_of
 from concordwidgets.output import findings, follow_up, formats, wording
 from concordwidgets.output.concordance.phrases import horizon_note, outcomes
-from concordwidgets.output.journal import assemble, counts, each, intervals
+from concordwidgets.output.journal import assemble, blank_if_missing, counts, intervals, numbers
 from concordwidgets.output.models import methods, phrases
 from concordwidgets.output.presentation import Block, Picture, Presentation, Table
-from concordwidgets.output.results import rows_of, slices
+from concordwidgets.output.results import rows_of, slices, with_limits
 
 _COLUMNS = (
     *("model", "n", "events", "base_c", "c", "c_low", "c_high"),
     *("gain", "gain_se", "gain_low", "gain_high", "penalty", "horizon_used", "note"),
 )
-_SIZE_COLUMNS = ("gain_by_size", "gain_by_size_low", "gain_by_size_high")
 _SCORES = (-2.0, -1.0, 0.0, 1.0, 2.0)
 _MOST_MARKERS = 50
+_SPLINE = (
+    "With knots a, b and c, a spline is {(x − a)₊³ − (x − b)₊³ (c − a)/(c − b) + (x − c)₊³ "
+    "(b − a)/(c − b)}/(c − a)²."
+)
 
 
 def _forms(frozen: Frozen) -> list[tuple[str, bool]]:
@@ -48,14 +50,12 @@ def tidy_coefficients(result: xr.Dataset) -> pd.DataFrame:
         if frozen is None:
             rows.append(labels | {"term": "", "form": "", "note": part["note"].item()})
             continue
-        shares = dict(
-            zip(map(str, part["biomarker"].values), part["kept_share"].values, strict=True)
-        )
+        shares = part["kept_share"].to_series().rename(str).to_dict()
         entries = zip(frozen.labels, _forms(frozen), frozen.coefficients[0], strict=True)
         for term, (form, has_ratio), coefficient in entries:
             ratio = np.exp(coefficient) if has_ratio and frozen.model != LEAST_SQUARES else np.nan
-            numbers = {"coefficient": coefficient, "ratio": ratio, "kept_share": shares.get(term)}
-            rows.append(labels | {"term": term, "form": form, **numbers, "note": ""})
+            own = {"coefficient": coefficient, "ratio": ratio, "kept_share": shares.get(term)}
+            rows.append(labels | {"term": term, "form": form, **own, "note": ""})
     columns = ["outcome", "term", "model", "form", "coefficient", "ratio", "kept_share", "note"]
     return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns[4:7], float))
 
@@ -72,29 +72,25 @@ def _risk_formula(part: xr.Dataset, frozen: Frozen) -> str:
     return f"The risk of {name} by {follow_up.time(part, horizon)} is 1 − {free:.5g}^exp(score)."
 
 
-def coefficients(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
-    def blank_or(write: Any) -> Any:
-        return lambda value: "" if np.isnan(value) else write(value)
+def _kept_in_folds(tidy: pd.DataFrame) -> list[str]:
+    return [formats.MISSING if np.isnan(x) else f"{x:.0%}" for x in tidy["kept_share"]]
 
+
+def coefficients(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+    sized = [formats.number(b, formats.decimals_for(b, digits + 1)) for b in tidy["coefficient"]]
     columns = {
         "Multiplies": list(tidy["form"].mask(tidy["term"] == INTERCEPT, "")),
-        "Coefficient": each(
-            blank_or(lambda b: formats.number(b, formats.decimals_for(b, digits + 1))),
-            tidy["coefficient"],
-        ),
+        "Coefficient": blank_if_missing(sized),
     }
     if tidy["ratio"].notna().any():
         head = phrases.effect(result).replace(" or slope", "").replace("slope or ", "")
-        columns[head.capitalize()] = each(
-            blank_or(lambda r: formats.number(r, digits - 1)), tidy["ratio"]
-        )
+        columns[head.capitalize()] = blank_if_missing(numbers(tidy["ratio"], digits - 1))
     if (tidy["kept_share"] < 1).any() or not result["kept"].all():
-        columns["Kept in folds"] = each(blank_or("{:.0%}".format), tidy["kept_share"])
+        columns["Kept in folds"] = blank_if_missing(_kept_in_folds(tidy))
     footnotes = [
         "The score is the sum of each coefficient times what it multiplies. A marker's normal "
         "score is the normal quantile of its rank in the development cohort, and 0 if missing.",
-        "With knots a, b and c, a spline is {(x − a)₊³ − (x − b)₊³ (c − a)/(c − b) + (x − c)₊³ "
-        "(b − a)/(c − b)}/(c − a)²." * bool(tidy["form"].str.startswith("spline").any()),
+        _SPLINE if tidy["form"].str.startswith("spline").any() else "",
         *(_risk_formula(part, frozen) for part, frozen in models_of(result) if frozen),
         "No intervals are given, since the usual ones do not hold after selection or shrinkage.",
     ]
@@ -131,9 +127,8 @@ def tidy_outcomes(result: xr.Dataset) -> pd.DataFrame:
 
 
 def performance(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
-    columns = phrases.count_columns(tidy) | phrases.gain_columns(
-        tidy, result, digits, "of the score"
-    )
+    columns = phrases.count_columns(tidy)
+    columns |= phrases.gain_columns(tidy, result, digits, "of the score")
     footnotes = [phrases.PESSIMISTIC, phrases.follow_up_note(result)]
     return assemble(tidy, columns, "Cross-validated performance of the combined score", footnotes)
 
@@ -147,15 +142,13 @@ def tidy_markers(result: xr.Dataset) -> pd.DataFrame:
 def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     columns = {
         "In the final model": ["yes" if kept else "no" for kept in tidy["kept"]],
-        "Kept in folds": [
-            formats.MISSING if np.isnan(x) else f"{x:.0%}" for x in tidy["kept_share"]
-        ],
+        "Kept in folds": _kept_in_folds(tidy),
     }
     return assemble(tidy, columns, "How often each marker was kept")
 
 
 def tidy_sizes(result: xr.Dataset) -> pd.DataFrame:
-    return rows_of(result, ("outcome", "size"), _SIZE_COLUMNS)
+    return rows_of(result, ("outcome", "size"), with_limits("gain_by_size"))
 
 
 def sizes(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:

@@ -34,11 +34,8 @@ _TRANSFORMS = {
 
 
 def _model(result: xr.Dataset) -> Sentences:
-    made, outcomes, models = (
-        ModelProvenance.of(result),
-        labels_of(result, "outcome"),
-        labels_of(result, "model"),
-    )
+    made = ModelProvenance.of(result)
+    outcomes, models = labels_of(result, "outcome"), labels_of(result, "model")
     for model in phrases.models(result):
         yield f"The model for {listing(outcomes[models == model])} was {_MODELS[model]}."
     if has_competing_events(result):
@@ -146,7 +143,8 @@ def combine(result: xr.Dataset) -> Sentences:
         yield "No penalty was used."
     rules = ["balanced on events"] if phrases.models(result) != [LEAST_SQUARES] else []
     rules += ["with clusters kept whole"] if made.cluster or made.survey else []
-    rules.append(f"repeated {made.repeats} time{'s' * (made.repeats != 1)} (seed {made.seed})")
+    times = "time" if made.repeats == 1 else "times"
+    rules.append(f"repeated {made.repeats} {times} (seed {made.seed})")
     yield (
         f"Internal validation was by {made.folds}-fold cross-validation, {', '.join(rules)}. Every "
         "step that learns from data, from ranks and knots to the choice of markers and penalty, "

@@ -1,17 +1,16 @@
 """Figures of models: each marker's effect and gain, a growing panel's gain, and calibration."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import (
-    NullLocator,
-    PercentFormatter,
-)
+from matplotlib.ticker import NullLocator, PercentFormatter
 
 from concordwidgets.analysis.models.base import LEAST_SQUARES
+from concordwidgets.engine.models.added import Scale
 from concordwidgets.output import formats, wording
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable
@@ -19,44 +18,36 @@ from concordwidgets.output.drawing.rows import Rows, draw_rows
 from concordwidgets.output.drawing.ticks import log_scale, round_ticks
 from concordwidgets.output.models import phrases, validation
 from concordwidgets.output.results import (
+    SETTINGS,
     Grid,
     alpha_of,
     analysis_of,
     choose,
     labels_of,
     leading,
+    limits,
     top_remark,
 )
 
 
 def _by_marker(
-    result: xr.Dataset,
-    name: str,
-    top: int | None,
-    sort: bool,
+    shown: xr.Dataset,
+    chosen: xr.Dataset,
+    names: np.ndarray,
     ax: Axes | None,
+    variable: str,
     digits: int,
     **look: Any,
 ) -> list[Axes]:
+    """A row for each marker that is `shown`, of those that the user has `chosen`."""
+
     def read(series: xr.Dataset) -> Rows:
         grid = Grid(series, "biomarker")
-        adds = grid["p_adjusted"] <= alpha_of(result)
-        return Rows.of(grid, name, adds, digits)
+        return Rows.of(grid, variable, grid["p_adjusted"] <= alpha_of(shown), digits)
 
-    shown = leading(result.compute(), top, sort, by="gain")
-    names, marks = labels_of(shown, "biomarker"), (wording.significance(result), "Not shown to add")
-    if name != "gain":
-        scales = Grid(shown, "biomarker", "outcome", "group", "horizon")["scale"].reshape(
-            len(names), -1
-        )
-        contrast = (scales == "higher against lower").any(axis=1)
-        usual = set(scales[~contrast].ravel().tolist()) & {"per SD", "per doubling", "per unit"}
-        look["label"] = look["label"].format("".join(f" {scale}" for scale in usual))
-        names = np.where(contrast, [f"{each} (higher against lower)" for each in names], names)
-    base = phrases.base(result)
-    remark = "; ".join(
-        filter(None, [f"Added to {base}" if base else "Unadjusted", top_remark(shown, result)])
-    )
+    base, marks = phrases.base(shown), (wording.significance(shown), "Not shown to add")
+    remarks = [f"Added to {base}" if base else "Unadjusted", top_remark(shown, chosen)]
+    remark = "; ".join(filter(None, remarks))
     return draw_rows(shown, style.labels(names, 50), read, ax, remark=remark, marks=marks, **look)
 
 
@@ -93,7 +84,9 @@ def gains(
     label = f"Gain in {wording.measure(result)} ({wording.confidence(result)})"
     if analysis_of(result) == "combine":
         return _growth(chosen, label, ax)
-    drawn = _by_marker(chosen, "gain", top, sort, ax, label=label, reference=0.0, digits=3)
+    shown = leading(chosen.compute(), top, sort, by="gain")
+    names = labels_of(shown, "biomarker")
+    drawn = _by_marker(shown, chosen, names, ax, "gain", 3, label=label, reference=0.0)
     return style.figure_of(drawn[0])
 
 
@@ -114,26 +107,24 @@ def effects(
         ["horizon", "horizon_used"], errors="ignore"
     )
     chosen.attrs = {name: value for name, value in chosen.attrs.items() if name != "horizon"}
-    models = phrases.models(chosen)
-    label = f"{phrases.effect(chosen).capitalize()}{{}} ({wording.confidence(result)})"
-    if LEAST_SQUARES in models:
-        if len(labels_of(chosen, "outcome")) > 1:
-            choices = formats.listing(map(repr, labels_of(chosen, "outcome").tolist()))
-            raise ValueError(
-                f"A slope needs its own axis. Choose one with outcome=, from {choices}."
-            )
-        digits = max(
-            1, formats.decimals_for(float(chosen["coefficient_se"].fillna(np.inf).min()), 2)
-        )
-        drawn = _by_marker(
-            chosen, "coefficient", top, sort, ax, label=label, reference=0.0, digits=digits
-        )
-        return style.figure_of(drawn[0])
-    drawn = _by_marker(chosen, "ratio", top, sort, ax, label=label, reference=1.0, digits=2)
-    shown = leading(chosen.compute(), top, by="gain")
-    ends = np.concatenate(
-        [[1.0], *(shown[f"ratio{end}"].values.ravel() for end in ("", "_low", "_high"))]
+    is_slope, outcomes = LEAST_SQUARES in phrases.models(chosen), labels_of(chosen, "outcome")
+    if is_slope and len(outcomes) > 1:
+        choices = formats.listing(map(repr, outcomes.tolist()))
+        raise ValueError(f"A slope needs its own axis. Choose one with outcome=, from {choices}.")
+    shown = leading(chosen.compute(), top, sort, by="gain")
+    names = labels_of(shown, "biomarker")
+    scales = Grid(shown, "biomarker", *SETTINGS)["scale"].reshape(len(names), -1)
+    contrast = (scales == Scale.CONTRAST).any(axis=1)
+    names = np.where(contrast, [f"{each} ({Scale.CONTRAST})" for each in names], names)
+    usual = set(scales[~contrast].ravel().tolist()) & set(Scale)
+    label = " ".join(
+        [phrases.effect(chosen).capitalize(), *usual, f"({wording.confidence(result)})"]
     )
+    draw = partial(_by_marker, shown, chosen, names, ax, label=label)
+    if is_slope:
+        digits = formats.decimals_for(float(chosen["coefficient_se"].fillna(np.inf).min()), 2)
+        return style.figure_of(draw("coefficient", max(1, digits), reference=0.0)[0])
+    drawn, ends = draw("ratio", 2, reference=1.0), np.append(1.0, limits(shown, "ratio"))
     low, high = np.clip([np.nanmin(ends), np.nanmax(ends)], 1e-4, 1e4)
     room = max(high / low, 1.01) ** 0.05
     for panel in drawn:
@@ -146,16 +137,15 @@ def _growth(result: xr.Dataset, label: str, ax: Axes | None) -> Figure:
     drawn = panels.panels(result, ["outcome"], ax, (4.6, 3.4), share=True)
     for part, panel in drawn:
         grid = Grid(part, "size")
-        sizes, gain = grid.labels["size"], grid["gain_by_size"]
-        panel.vlines(sizes, grid["gain_by_size_low"], grid["gain_by_size_high"], style.BLUE, lw=1.3)
+        sizes, (gain, low, high) = grid.labels["size"], limits(grid, "gain_by_size")
+        panel.vlines(sizes, low, high, style.BLUE, lw=1.3)
         panel.plot(sizes, gain, color=style.BLUE, marker="o", ms=5, lw=0.8, mfc="white")
         panel.plot(sizes[-1], gain[-1], color=style.BLUE, marker="o", ms=5)
         panel.axhline(0, **style.REFERENCE)
         panel.set_xscale("log")
         panel.set_xlim(sizes[0] / 1.3, sizes[-1] * 1.3)
-        ticks = [size for size in sizes[:-1] if size * 1.25 <= sizes[-1] or sizes[-1] < 10] + [
-            sizes[-1]
-        ]
+        last = sizes[-1]
+        ticks = [size for size in sizes if size == last or size * 1.25 <= last or last < 10]
         panel.set_xticks(ticks, [f"{size:,}" for size in ticks])
         panel.xaxis.set_minor_locator(NullLocator())
         style.grid(panel, "y")
@@ -195,7 +185,7 @@ def calibration(
         panel.set(
             xlabel=f"Predicted {what}", ylabel=f"Observed {what} ({wording.confidence(part)})"
         )
-        facts = [f"Slope {formats.interval(row['slope'], row['slope_low'], row['slope_high'], 2)}"]
+        facts = [f"Slope {formats.interval(*limits(row, 'slope'), 2)}"]
         if np.isfinite(row["observed_to_expected"]):
             facts.append(f"observed/expected {formats.number(row['observed_to_expected'], 2)}")
         panels.heading(
@@ -204,21 +194,18 @@ def calibration(
         if groups.empty:
             panels.notice(panel, row["note"])
             continue
-        x, low, high = (
-            groups[f"group_{name}"] for name in ("predicted", "observed_low", "observed_high")
-        )
+        x, (y, low, high) = groups["group_predicted"], limits(groups, "group_observed")
         panel.vlines(x, low, high, style.BLUE, lw=1.3)
-        panel.plot(x, groups["group_observed"], "o", color=style.BLUE, ms=5, clip_on=False)
-        values = groups.drop(columns=["outcome", "risk_group", "group_n"]).to_numpy()
-        first, last = np.nanmin(values), np.nanmax(values)
+        panel.plot(x, y, "o", color=style.BLUE, ms=5, clip_on=False)
+        first, last = np.nanmin([x, y, low, high]), np.nanmax([x, y, low, high])
         room = 0.05 * (last - first) or 0.05
-        limits = first - room, last + room
+        ends = first - room, last + room
         if row["model"] != LEAST_SQUARES:
-            limits = 0.0, min(1.0, last + room)
+            ends = 0.0, min(1.0, last + room)
             for axis in (panel.xaxis, panel.yaxis):
                 axis.set_major_locator(round_ticks(6))
                 axis.set_major_formatter(PercentFormatter(1.0, None if last < 0.05 else 0))
-        panel.plot(limits, limits, **style.REFERENCE)
-        panel.set(xlim=limits, ylim=limits, aspect="equal")
+        panel.plot(ends, ends, **style.REFERENCE)
+        panel.set(xlim=ends, ylim=ends, aspect="equal")
         style.grid(panel, "both")
     return style.figure_of(drawn[0][1])

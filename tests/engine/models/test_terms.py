@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from concordwidgets.engine.models.normal_scores import QuantileGrid, Ranked
-from concordwidgets.engine.models.terms import Covariate, learn, quantiles
+from concordwidgets.engine.models.terms import Covariate, interpolated_quantiles, learn
 
 
 def covariate(x, **how):
@@ -18,7 +18,7 @@ def test_weighted_quantiles_are_those_of_repeated_values(seed):
     values, counts = np.sort(rng.normal(size=12)), rng.integers(0, 4, 12)
     shares = np.linspace(0, 1, 21)
     expected = np.quantile(np.repeat(values, counts), shares)
-    np.testing.assert_allclose(quantiles(values, counts * 1.0, shares), expected)
+    np.testing.assert_allclose(interpolated_quantiles(values, counts * 1.0, shares), expected)
 
 
 def test_the_spline_is_harrells():
