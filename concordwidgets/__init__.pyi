@@ -39,9 +39,9 @@ from .data.roles.declared import TimeToEvent as TimeToEvent
 from .data.storage.saving import load as load
 from .data.storage.saving import save as save
 from .output import plots as plots
-from .output.methods import methods as methods
+from .output.prose import methods as methods
+from .output.prose import sentence as sentence
 from .output.report import report as report
-from .output.sentence import sentence as sentence
 from .output.table import table as table
 from .output.writers.tables import table_bytes as table_bytes
 from .output.writers.tables import table_text as table_text

@@ -1,5 +1,7 @@
 """The presentation of each analysis, under the name that its results record."""
 
+import xarray as xr
+
 from concordwidgets.output.concordance import presentations as concordance
 from concordwidgets.output.descriptive.descriptions import DESCRIBE
 from concordwidgets.output.descriptive.roc import ROC
@@ -10,7 +12,7 @@ from concordwidgets.output.models.validation import VALIDATE
 from concordwidgets.output.oakes.presentation import OAKES
 from concordwidgets.output.planning.plans import POWER
 from concordwidgets.output.presentation import Presentation
-from concordwidgets.output.results import analysis_of
+from concordwidgets.output.results import analysis_of, as_dataset, checked
 
 PRESENTATIONS = {
     "concordance": concordance.CONCORDANCE,
@@ -31,7 +33,11 @@ PRESENTATIONS = {
 }
 
 
-def presentation_of(result: object, needed: str = "tables") -> Presentation:
-    """The record of the analysis that made `result`, which must have the part that is `needed`."""
-    able = [name for name, each in PRESENTATIONS.items() if getattr(each, needed)]
-    return PRESENTATIONS[analysis_of(result, *able)]
+def presented(given: object, needed: str = "tables") -> tuple[xr.Dataset, Presentation]:
+    """The checked result and the record of its analysis, which must have the `needed` part."""
+    result = checked(given, *(name for name, its in PRESENTATIONS.items() if getattr(its, needed)))
+    return result, presentation_of(result)
+
+
+def presentation_of(given: object) -> Presentation:
+    return PRESENTATIONS[analysis_of(as_dataset(given), *PRESENTATIONS)]

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.output import formats, wording
-from concordwidgets.output.results import SETTINGS, Result, alpha_of, choose, limits, slices
+from concordwidgets.output.results import SETTINGS, Tests, alpha_of, choose, limits, slices
 
 
 def opening(part: xr.Dataset, dims: Iterable[str] = SETTINGS) -> str:
@@ -16,7 +16,13 @@ def opening(part: xr.Dataset, dims: Iterable[str] = SETTINGS) -> str:
 
 
 def estimate(
-    result: Result, row: Any, name: str, digits: int = 3, unit: str = "", *, percent: bool = False
+    result: xr.Dataset,
+    row: Any,
+    name: str,
+    digits: int = 3,
+    unit: str = "",
+    *,
+    percent: bool = False,
 ) -> str:
     """Such as "0.153 (95% CI 0.107 to 0.201)", from a row that has `name` and its limits."""
     value, low, high = (
@@ -28,7 +34,7 @@ def estimate(
     return f"{text} ({wording.confidence(result)} {low} to {high})"
 
 
-def corrected_p(result: Result, p: float) -> str:
+def corrected_p(result: Tests, p: float) -> str:
     """Such as "p = 0.012 after Holm correction for 6 tests"."""
     phrase, corrected = formats.p_phrase(p, alpha_of(result)), wording.correction(result)
     return f"{phrase} after {corrected}" if corrected else phrase

@@ -10,7 +10,6 @@ from concordwidgets.data.times import YEAR
 from concordwidgets.output import formats
 from concordwidgets.output.results import (
     SETTINGS,
-    Result,
     group_name,
     labels_of,
     provenance,
@@ -18,7 +17,7 @@ from concordwidgets.output.results import (
 )
 
 
-def timed_outcomes(result: Result) -> list[str]:
+def timed_outcomes(result: xr.Dataset) -> list[str]:
     """The outcomes that are times to an event."""
     outcomes = labels_of(result, "outcome")
     if "kind" not in result.coords:
@@ -26,91 +25,89 @@ def timed_outcomes(result: Result) -> list[str]:
     return outcomes[labels_of(result, "kind") == TIME_TO_EVENT].tolist()
 
 
-def unit(result: Result) -> str:
-    """The unit of time that the outcomes of a result or of the data share; otherwise empty."""
+def units(result: xr.Dataset) -> np.ndarray:
+    """Each outcome's unit of time; empty text where none is known."""
     if "time_unit" not in result.coords:
-        return ""
-    units = labels_of(result, "time_unit")
-    if "kind" in result.coords:
-        units = units[labels_of(result, "kind") == TIME_TO_EVENT]
-    return str(units[0]) if len(set(units)) == 1 else ""
+        return np.full(result.sizes.get("outcome", 1), "")
+    return labels_of(result, "time_unit")
 
 
-def time(result: Result, value: float) -> str:
+def unit(result: xr.Dataset) -> str:
+    """The unit of time that the outcomes of a result or of the data share; otherwise empty."""
+    known = units(result)
+    if any(known) and "kind" in result.coords:
+        known = known[labels_of(result, "kind") == TIME_TO_EVENT]
+    return str(known[0]) if len(set(known)) == 1 else ""
+
+
+def time(result: xr.Dataset, value: float) -> str:
     """A time on the scale of the result's outcomes, such as "5 years"."""
     return formats.time(value, unit(result))
 
 
-def time_axis(result: Result, name: str = "Time") -> str:
+def time_axis(result: xr.Dataset, name: str = "Time") -> str:
     """Such as "Time (days)"."""
     return f"{name} ({known})" if (known := unit(result)) else name
 
 
-def scaled_axis(result: Result, ticks: np.ndarray, name: str = "Time") -> tuple[str, float]:
+def scaled_axis(result: xr.Dataset, ticks: np.ndarray, name: str = "Time") -> tuple[str, float]:
     """The label and divisor of an axis: days are drawn as years if the `ticks` are half-years."""
     if unit(result) == "days" and ticks.any() and not (ticks % float(YEAR / 2)).any():
         return f"{name} (years)", float(YEAR)
     return time_axis(result, name), 1.0
 
 
-def at_a_time(result: Result) -> bool:
+def at_a_time(result: xr.Dataset) -> bool:
     """Whether the measure describes its horizon, as an AUC does, and not all time up to it."""
     return provenance(result).estimand.at_a_time
 
 
-def _as_dataset(result: Result, end: str = "") -> xr.Dataset:
-    """A covariance matrix holds the horizons of its rows, and under "_2" of its columns."""
-    if isinstance(result, xr.Dataset):
-        return result
-    labels = result.coords.to_dataset().assign_attrs(result.attrs)
-    columns = [str(name) for name in labels.coords if str(name).endswith("_2")]
-    if not end:
-        return labels.drop_vars(columns)
-    labels = labels.drop_vars(set(labels.coords) - set(columns))
-    return labels.rename({name: name.removesuffix(end) for name in columns})
+def reach(result: xr.Dataset, when: str) -> str:
+    """Such as "up to 5 years" for C, and "at 5 years" for an AUC."""
+    return f"at {when}" if at_a_time(result) else f"up to {when}"
 
 
-def of_columns(result: Result) -> str:
+def rows_only(result: xr.Dataset) -> xr.Dataset:
+    """A covariance matrix without the horizons of its columns, whose names end in "_2"."""
+    return result.drop_vars("horizon_used_2") if "horizon_used_2" in result else result
+
+
+def of_columns(result: xr.Dataset) -> str:
     """The horizons of a covariance matrix's columns, if a slice has left the rows with others."""
-    if "horizon_used_2" not in result.coords:
+    if "horizon_used_2" not in result:
         return ""
-    rows, columns = (horizons(_as_dataset(result, end)) for end in ("", "_2"))
-    return "" if rows == columns else columns or "no horizon"
+    names = {name: str(name)[:-2] for name in result.coords if str(name).endswith("_2")}
+    columns = horizons(result.drop_vars(set(result.variables) - set(names)).rename(names))
+    return "" if columns == horizons(rows_only(result)) else columns or "no horizon"
 
 
-def is_limited(result: Result, outcome: object) -> bool:
+def is_limited(result: xr.Dataset, outcome: object) -> bool:
     """Whether the user or the censoring groups set a horizon, even if no event lay beyond it."""
     asked = asked_for(result, outcome)
     return asked not in (None, np.inf, "auto") or bool(provenance(result).censoring_by)
 
 
-def horizon(result: Result) -> str:
+def horizon(result: xr.Dataset) -> str:
     """Such as "up to 190 months", "over all follow-up to 4,795 days" or "at 5 years".
 
     It is empty unless all of the result's outcomes, groups and horizons share one.
     """
     timed = timed_outcomes(result)
-    if len(timed) < len(labels_of(result, "outcome")) or result.sizes.get("horizon", 1) > 1:
+    untimed = len(timed) < len(labels_of(result, "outcome"))
+    if untimed or result.sizes.get("horizon", 1) > 1 or of_columns(result):
         return ""
-    if of_columns(result):
-        return ""
-    if "horizon_used" not in (result := _as_dataset(result)):
+    used = result.variables.get("horizon_used")
+    if used is None or np.isnan(used.values).all():
         return _asked(result)
-    used = result.variables["horizon_used"]
     markers = tuple(axis for axis, dim in enumerate(used.dims) if dim not in SETTINGS)
     ends = np.fmax.reduce(used.values, axis=markers)
-    if np.isnan(ends).all():
-        return _asked(result)
     # An AUC's horizon is the same in every group, whether or not the group has an estimate.
-    if (ends != (end := np.nanmax(ends))).any() and not (
-        at_a_time(result) and np.nanmin(ends) == end
-    ):
-        return ""
-    if "time_unit" in result.coords and len(set(labels_of(result, "time_unit"))) > 1:
+    earliest, end = (np.nanmin if at_a_time(result) else np.min)(ends), np.nanmax(ends)
+    if earliest != end or len(set(units(result))) > 1:
         return ""
 
     def when(value: float) -> str:
-        return time(result, value) if unit(result) else f"time {formats.plain(value)}"
+        return time(result, value) if unit(result) else f"time {time(result, value)}"
 
     if at_a_time(result):
         return f"at {when(end)}"
@@ -134,7 +131,7 @@ def _pair_stops_sooner(result: xr.Dataset, end: float) -> bool:
     return bool((result.variables["pair_n"] < result.variables["n"]).any())
 
 
-def asked_for(result: Result, outcome: object) -> object:
+def asked_for(result: xr.Dataset, outcome: object) -> object:
     """The horizon that the user asked for one outcome: "auto", a time, a list or None."""
     made = provenance(result)
     if not isinstance(made.horizon, dict):
@@ -143,7 +140,7 @@ def asked_for(result: Result, outcome: object) -> object:
     return made.horizon.get(str(outcome), "auto" if made.markers else None)
 
 
-def _asked(result: Result) -> str:
+def _asked(result: xr.Dataset) -> str:
     """The horizon as it was asked for, where the one in effect is not at hand."""
     asked: Any = provenance(result).horizon
     if "horizon" in result.coords:
@@ -156,13 +153,12 @@ def _asked(result: Result) -> str:
         return "over all follow-up"
     if asked == "auto":
         return "up to the default horizon"
-    when = asked if isinstance(asked, str) else time(result, asked)
-    return f"at {when}" if at_a_time(result) else f"up to {when}"
+    return reach(result, asked if isinstance(asked, str) else time(result, asked))
 
 
-def horizons(result: Result, named: bool = True) -> str:
+def horizons(result: xr.Dataset, named: bool = True) -> str:
     """Every outcome's horizon, such as "death, up to 190 months; relapse, up to 60 months"."""
-    columns, result = of_columns(result), _as_dataset(result)
+    columns, result = of_columns(result), rows_only(result)
     if columns:
         return f"{horizons(result, named) or 'no horizon'} (rows) and {columns} (columns)"
     if shared := horizon(result):
@@ -181,7 +177,7 @@ def _span(result: xr.Dataset) -> str:
             time(result, each) if each < np.inf else "the end of follow-up"
             for each in labels_of(result, "horizon")
         ]
-        return f"{'at' if at_a_time(result) else 'up to'} {formats.listing(times)}"
+        return reach(result, formats.listing(times))
     if "horizon_used" not in result:
         return _asked(result)
     outcome = labels_of(result, "outcome")[0]
@@ -191,12 +187,12 @@ def _span(result: xr.Dataset) -> str:
     used = result["horizon_used"]
     ends = used.max(set(used.dims) - {"group"}).to_series().dropna()
     if len(ends) > 4:
-        return f"up to between {formats.plain(ends.min())} and {time(result, ends.max())}, by group"
+        return f"up to between {formats.time(ends.min())} and {time(result, ends.max())}, by group"
     each = (f"{time(result, end)} ({group_name(result, group)})" for group, end in ends.items())
-    return f"{'at' if at_a_time(result) else 'up to'} {formats.listing(each)}"
+    return reach(result, formats.listing(each))
 
 
-def unshared(result: Result) -> str:
+def unshared(result: xr.Dataset) -> str:
     """The horizons of a figure's outcomes or groups, where `horizon` has no one for them all."""
     if "outcome" not in result.coords or result.sizes.get("horizon", 1) > 1 or horizon(result):
         return ""

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from concordwidgets.data import messages
+
 MISSING = "NA"
 
 
@@ -86,4 +88,4 @@ def label(value: object) -> str:
     """A label as the user typed it: 1 and not 1.0."""
     if isinstance(value, np.datetime64 | pd.Timestamp):
         return str(pd.Timestamp(value)).removesuffix(" 00:00:00")
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return str(messages.plain(value))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import pandas as pd
 
 from concordwidgets.output import formats, wording
-from concordwidgets.output.results import Result, alpha_of, limits, provenance
+from concordwidgets.output.results import Tests, alpha_of, limits, provenance
 
 Columns = dict[str, list[str]]
 
@@ -37,7 +37,7 @@ def assemble(
     """The tidy table's labels, then `columns`, then its notes if it has any."""
     keys = {
         _KEYS[name]: each(
-            formats.plain if name.startswith("horizon") else wording.label, tidy[name]
+            formats.plain if name.startswith("horizon") else formats.label, tidy[name]
         )
         for name in tidy
         if name in _KEYS
@@ -67,7 +67,7 @@ def intervals(tidy: pd.DataFrame, name: str, digits: int) -> list[str]:
     return each(formats.interval, *limits(tidy, name), digits=digits)
 
 
-def p_column(column: pd.Series, result: Result) -> list[str]:
+def p_column(column: pd.Series, result: Tests) -> list[str]:
     """P-values, with the digits that tell which side of the result's level each is on."""
     return each(formats.p_value, column, alpha=alpha_of(result))
 
@@ -77,7 +77,7 @@ def blank_if_missing(cells: list[str]) -> list[str]:
     return ["" if cell == formats.MISSING else cell for cell in cells]
 
 
-def p_values(tidy: pd.DataFrame, result: Result, name: str = "p") -> Columns:
+def p_values(tidy: pd.DataFrame, result: Tests, name: str = "p") -> Columns:
     """The p-value, and the corrected one where there was a correction."""
     columns = {"p": p_column(tidy[name], result)}
     if wording.correction(result):
@@ -85,7 +85,7 @@ def p_values(tidy: pd.DataFrame, result: Result, name: str = "p") -> Columns:
     return columns
 
 
-def correction_note(result: Result) -> str:
+def correction_note(result: Tests) -> str:
     """The footnote that goes with `p_values`."""
     if corrected := wording.correction(result):
         pointwise = provenance(result).intervals != "simultaneous"

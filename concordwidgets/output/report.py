@@ -13,15 +13,13 @@ import xarray as xr
 
 from concordwidgets.analysis.provenance import STAMP
 from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP
-from concordwidgets.output.analyses import presentation_of
-from concordwidgets.output.descriptive.descriptions import as_result
+from concordwidgets.output.analyses import presentation_of, presented
 from concordwidgets.output.formats import listing
-from concordwidgets.output.methods import sentences_of
 from concordwidgets.output.presentation import Block, Picture
+from concordwidgets.output.prose import sentences_of
 from concordwidgets.output.results import (
     Result,
     analysis_of,
-    checked,
     naming_lost_variables,
     provenance,
 )
@@ -68,7 +66,7 @@ class Report:
 
 
 def report(
-    results: Result | pd.DataFrame | Sequence[Result | pd.DataFrame],
+    results: Result | Sequence[Result],
     path: str | os.PathLike[str] | None = None,
     *,
     title: str = "Biomarker report",
@@ -99,17 +97,13 @@ def report(
         path = Path(path).expanduser()
         if path.suffix.lower() not in (".html", ".htm"):
             raise ValueError(f"A report is an HTML file, so {path.name!r} should end in .html.")
-    several = isinstance(results, list | tuple)
-    results = [as_result(result) for result in (results if several else [results])]
-    if not results:
+    given = results if isinstance(results, list | tuple) else [results]
+    if not (ordered := [_shareable(result) for result in given]):
         raise ValueError("A report needs at least one result.")
-    for result in results:
-        _check(result)
     parts = [parts] if isinstance(parts, str) else parts
     for part in set(parts) - set(PARTS):
         raise ValueError(f"A report has no part {part!r}; it has {listing(map(repr, PARTS))}.")
-    ordered = sorted(results, key=lambda result: analysis_of(result) != "describe")
-    ordered = [checked(result).compute() for result in ordered]
+    ordered.sort(key=lambda result: analysis_of(result) != "describe")
     with naming_lost_variables():
         sections = [_section(result, ordered, parts) for result in ordered]
     _drop_repeated_outcomes(sections)
@@ -119,26 +113,29 @@ def report(
     return Report(page, path)
 
 
-def _check(result: Any) -> None:
-    if isinstance(result, xr.Dataset) and "marker" in result:
+def _shareable(given: object) -> xr.Dataset:
+    """The result, computed; an error if it would tell of single subjects."""
+    if isinstance(given, xr.Dataset) and "marker" in given:
         raise ValueError("A report holds no subject's data. Give it cw.describe(data) instead.")
-    if not presentation_of(result).section:
+    result, presentation = presented(given)
+    if not presentation.section:
         raise ValueError(
             f"A report holds nothing about single subjects, and cw.{analysis_of(result)} names "
             "them. Use cw.table or cw.plots for it."
         )
     # Today's analyses give tiny groups no result, but one of the first release may have them.
     made = provenance(result)
-    if made.by and not made.markers and {"n", "events"} <= set(getattr(result, "data_vars", ())):
+    if made.by and not made.markers and {"n", "events"} <= set(result.data_vars):
         largest = result["n"].max(set(result["n"].dims) - {"group"})
         if ((largest > 0) & (largest < FEWEST_IN_A_GROUP)).any():
             raise ValueError(
                 "A report holds nothing about single subjects, and some group has fewer than "
                 f"{FEWEST_IN_A_GROUP}. Leave it out with result.sel(group=[...])."
             )
+    return result.compute()
 
 
-def _contents(result: Result, results: Sequence[Result]) -> tuple[list[Block], list[str]]:
+def _contents(result: xr.Dataset, results: list[xr.Dataset]) -> tuple[list[Block], list[str]]:
     """A section's blocks and its methods, without what another section says for it."""
     presentation, methods = presentation_of(result), sentences_of(result)
     assert presentation.section
@@ -150,7 +147,9 @@ def _contents(result: Result, results: Sequence[Result]) -> tuple[list[Block], l
     return list(presentation.section(result)), methods
 
 
-def _section(result: Result, results: Sequence[Result], parts: Collection[str]) -> dict[str, Any]:
+def _section(
+    result: xr.Dataset, results: list[xr.Dataset], parts: Collection[str]
+) -> dict[str, Any]:
     presentation, (blocks, methods) = presentation_of(result), _contents(result, results)
     findings = [block for block in blocks if isinstance(block, str) and "findings" in parts]
     if (more := len(findings) - _MOST_FINDINGS) > 1:

@@ -1,9 +1,9 @@
 """Reading a result, whole or as a user has sliced it."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,59 +15,65 @@ from concordwidgets.data.layout import OUTCOME_COORDINATES
 from concordwidgets.data.times import in_own_unit, time_units
 from concordwidgets.output.formats import label, listing
 
-Result = xr.Dataset | xr.DataArray
-SameResult = TypeVar("SameResult", xr.Dataset, xr.DataArray, Result)
+Result = xr.Dataset | xr.DataArray | pd.DataFrame  # as the analyses return them
+# What tells how tests were corrected: a result, or its provenance with another family's fields.
+Tests = xr.Dataset | ConcordanceProvenance
 
 SETTINGS = ("outcome", "group", "horizon")
+PAIR = ("biomarker", "versus")
 WITH_C = ("concordance", "compare", "rank", "contrast")
 TEST = ("delta", "delta_se", "delta_low", "delta_high", "statistic", "df", "p", "p_adjusted")
 BLANKED = "This part of the result was blanked by where, so nothing can be said of it."
 _LOWEST = -1.0  # of any C or gain, and so the place of one that is missing
 _OPTIONAL = ("group", "horizon", "group_2", "horizon_2")
-_SPREAD_BY_WHERE = (
-    "biomarker",
-    "versus",
-    "versus_outcome",
-    "versus_group",
-    "term",
-    "place",
-    "subject",
-)
+_SPREAD_BY_WHERE = (*PAIR, "versus_outcome", "versus_group", "term", "place", "subject")
+
+
+def as_dataset(given: Any) -> Any:
+    """The matrix of `covariance` or the DataFrame of `describe`, in the form of other results."""
+    if isinstance(given, xr.DataArray) and given.attrs.get("analysis") == "covariance":
+        return given.to_dataset(name="covariance", promote_attrs=True)
+    if not isinstance(given, pd.DataFrame) or "median_follow_up" not in given:
+        return given
+    numbers = dict.fromkeys(given.select_dtypes("number"), float)
+    attrs = Provenance(analysis="describe").attrs() | given.attrs
+    columns = given.reset_index().astype(numbers).items()
+    return xr.Dataset({name: ("row", column.to_numpy()) for name, column in columns}, attrs=attrs)
 
 
 def analysis_of(result: object, *accepted: str) -> str:
     """The name of the function that made `result`, which must be among `accepted` if given."""
-    name = result.attrs.get("analysis") if isinstance(result, Result) else None
+    name = result.attrs.get("analysis") if isinstance(result, xr.Dataset) else None
     if name is None or (accepted and name not in accepted):
         wanted = " or ".join(f"cw.{each}" for each in accepted) or "an analysis"
         found = f"a result of cw.{name}" if name else f"a {type(result).__name__}"
-        if isinstance(result, Result) and not name:
+        if isinstance(result, xr.Dataset | xr.DataArray) and not name:
             found += " that has no attrs['analysis']"
         raise ValueError(f"This needs a result of {wanted}, not {found}.")
     return str(name)
 
 
-def checked(result: SameResult) -> SameResult:
-    """The result as all output reads it; an error if it could no longer be described truly."""
-    if isinstance(result, xr.Dataset):
-        result = verified(result)
+def checked(given: object, *accepted: str) -> xr.Dataset:
+    """The result as all output reads it; an error if it could no longer be described truly.
+
+    It must be of one of the `accepted` analyses, if any are named.
+    """
+    analysis_of(result := as_dataset(given), *accepted)
+    result = verified(result)
     # The data's own annotations ride along as coordinates, and may bear one of these names.
     made = provenance(result)
     ours = {"group": bool(made.by), "horizon": isinstance(made.horizon, list)}
-    foreign = [name for name in ours if name not in result.dims and not ours[name]]
-    result = result.drop_vars(foreign, errors="ignore")
-    if count := result.sizes.get("outcome"):  # `concat` leaves as one what its parts have alike.
-        shared = {n: result.coords.variables.get(n) for n in OUTCOME_COORDINATES}
-        spread = {
-            n: v.set_dims({"outcome": count})
-            for n, v in shared.items()
-            if v is not None and not v.dims
-        }
-        result = result.assign_coords(spread) if spread else result
+    if foreign := [n for n in ours if n in result and n not in result.dims and not ours[n]]:
+        result = result.drop_vars(foreign)
+    # `concat` leaves as a scalar what its parts have alike.
+    alike = [n for n in OUTCOME_COORDINATES if n in result.coords and not result.variables[n].dims]
+    if alike and (count := result.sizes.get("outcome")):
+        spread = {name: result.variables[name].set_dims({"outcome": count}) for name in alike}
+        result = result.assign_coords(spread)
     for dim in {*SETTINGS, *_SPREAD_BY_WHERE} & set(result.coords):
-        if result.coords.variables[dim].dims not in ((), (dim,)):
+        if result.variables[dim].dims not in ((), (dim,)):
             raise ValueError(f"The result's {dim} is no longer a dimension. Slice it by labels.")
-        if dim in result.indexes and not (labels := result.indexes[dim]).is_unique:
+        if dim in result.dims and not (labels := result.variables[dim].to_index()).is_unique:
             raise ValueError(f"The result has the {dim} {labels[labels.duplicated()][0]!r} twice.")
     return choose(result)
 
@@ -81,27 +87,27 @@ def naming_lost_variables() -> Iterator[None]:
         raise ValueError(f"The result has lost a variable that this needs: {error}.") from error
 
 
-def provenance(result: Result) -> ConcordanceProvenance:
+def provenance(result: Tests) -> ConcordanceProvenance:
     """How a result was made, with the defaults for whatever it does not record."""
-    return ConcordanceProvenance.of(result)
+    return ConcordanceProvenance.of(result) if isinstance(result, xr.Dataset) else result
 
 
-def alpha_of(result: Result) -> float:
+def alpha_of(result: Tests) -> float:
     """The significance level that goes with the result's intervals."""
-    return Provenance.of(result).alpha
+    return provenance(result).alpha
 
 
-def labels_of(result: Result, dim: str) -> np.ndarray:
+def labels_of(result: xr.Dataset, dim: str) -> np.ndarray:
     """The labels along `dim`, even where `sel` has left only one as a scalar."""
     if dim not in result.coords:
         raise ValueError(
             f"The result has lost its {dim!r} labels. Slice it without drop=True, and keep a "
             "variable that has them."
         )
-    return np.atleast_1d(result.coords.variables[dim].values)
+    return np.atleast_1d(result.variables[dim].values)
 
 
-def group_name(result: Result, group: object) -> str:
+def group_name(result: xr.Dataset, group: object) -> str:
     """Such as "sex = f" or "age >60". A group of several covariates names them already."""
     by, text = provenance(result).by, label(group)
     if len(by) != 1:
@@ -109,7 +115,7 @@ def group_name(result: Result, group: object) -> str:
     return f"{by[0]} {text}" if text.startswith(("<", ">", "≤", "≥")) else f"{by[0]} = {text}"
 
 
-def choose(result: SameResult, **labels: Any) -> SameResult:
+def choose(result: xr.Dataset, **labels: Any) -> xr.Dataset:
     """`sel` that skips None, accepts a label that is already chosen, and lists the choices."""
     for dim, size in result.sizes.items():
         if not size:
@@ -120,7 +126,7 @@ def choose(result: SameResult, **labels: Any) -> SameResult:
         if dim not in result.coords:
             raise ValueError(f"The result has no {dim!r} to choose from.")
         if dim == "horizon" and isinstance(wanted, str):
-            unit = max(time_units(result.coords.to_dataset()))  # A list's outcomes share one.
+            unit = max(time_units(result))  # A list's outcomes share one.
             wanted = in_own_unit(wanted, unit, labels_of(result, "outcome")[0])
         known = labels_of(result, dim).tolist()
         for each in np.atleast_1d(np.asarray(wanted, dtype=object)):
@@ -132,14 +138,14 @@ def choose(result: SameResult, **labels: Any) -> SameResult:
     return result
 
 
-def slices(result: SameResult, dims: Iterable[str] = SETTINGS) -> list[SameResult]:
+def slices(result: xr.Dataset, dims: Iterable[str] = SETTINGS) -> list[xr.Dataset]:
     """The result at each combination of those `dims` that it has."""
     present = [dim for dim in dims if dim in result.dims]
     places = itertools.product(*(range(result.sizes[dim]) for dim in present))
     return [result.isel(dict(zip(present, place, strict=True))) for place in places]
 
 
-def single(result: SameResult, dims: Iterable[str] = SETTINGS) -> SameResult:
+def single(result: xr.Dataset, dims: Iterable[str] = SETTINGS) -> xr.Dataset:
     """The result at its only combination of `dims`."""
     dims = tuple(dims)
     for dim in dims:
@@ -215,16 +221,18 @@ class Grid:
             if dim in result.coords or dim not in _OPTIONAL
         }
         self.sizes = {dim: len(labels) for dim, labels in self.labels.items()}
+        self.shape = tuple(self.sizes.values())
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self.result.variables:
             raise ValueError(f"The result has lost its variable {name!r}, which this needs.")
         variable = self.result.variables[name]
-        if variable.chunks or isinstance(variable, xr.IndexVariable):
-            variable = variable.to_base_variable().compute()
         for dim in [str(dim) for dim in variable.dims if dim not in self.sizes]:
-            variable = _one_copy(variable, dim)
-        return variable.set_dims(self.sizes).transpose(*self.sizes).values
+            variable = _one_copy(variable.to_base_variable().compute(), dim)
+        # As `set_dims` would, in a fifth of its time.
+        own = [variable.dims.index(dim) for dim in self.sizes if dim in variable.dims]
+        spread = tuple(slice(None) if dim in variable.dims else None for dim in self.sizes)
+        return np.broadcast_to(variable.values.transpose(own)[(*spread, ...)], self.shape)
 
     def kept(self, names: Iterable[str]) -> list[str]:
         """Those of the variables that the user has not dropped."""
@@ -237,23 +245,19 @@ class Grid:
         a note or a count, so one of those is NaN only where it was blanked.
         """
         if not witnesses:
-            fitting = (
-                n for n, v in self.result.data_vars.variables.items() if {*v.dims} <= {*self.sizes}
-            )
-            witnesses = ("note", "n", "c", *map(str, fitting))
-        if not (found := self.kept(witnesses)):
-            raise ValueError(
-                f"The result has lost its variable {witnesses[0]!r}, which this needs."
-            )
-        return pd.notna(self[found[0]])
+            variables = self.result.data_vars.variables.items()
+            fitting = [str(name) for name, each in variables if {*each.dims} <= {*self.sizes}]
+            witnesses = ("note", "n", "c", *fitting)
+        return pd.notna(self[(self.kept(witnesses) or witnesses)[0]])
 
     def present_pairs(self) -> np.ndarray:
         """The same for the cells of differences."""
-        return self.present("pair_note", "pair_n", *["note"] * ("versus" not in self.sizes), *TEST)
+        note = [] if "versus" in self.sizes else ["note"]  # a contrast has none for its pairs
+        return self.present("pair_note", "pair_n", *note, *TEST)
 
     def frame(self, columns: Iterable[str], keep: np.ndarray | bool = True) -> pd.DataFrame:
         """One row for each cell where `keep` holds."""
-        kept = np.broadcast_to(keep, tuple(self.sizes.values()))
+        kept = np.broadcast_to(keep, self.shape)
         keys = {
             dim: pd.Index(labels).take(places)
             for (dim, labels), places in zip(self.labels.items(), np.nonzero(kept), strict=True)
@@ -313,6 +317,6 @@ def _one_copy(variable: xr.Variable, dim: str) -> xr.Variable:
     return copy
 
 
-def dims_of(result: Result, dims: Sequence[str]) -> list[str]:
+def dims_of(result: xr.Dataset, dims: Iterable[str]) -> list[str]:
     """Those of `dims` along which the result has more than one label."""
     return [dim for dim in dims if result.sizes.get(dim, 1) > 1]

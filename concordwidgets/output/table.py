@@ -3,28 +3,28 @@
 import os
 
 import pandas as pd
+import xarray as xr
 
-from concordwidgets.output.analyses import presentation_of
-from concordwidgets.output.descriptive import descriptions
+from concordwidgets.output.analyses import presentation_of, presented
 from concordwidgets.output.formats import listing
-from concordwidgets.output.results import Result, analysis_of, checked
+from concordwidgets.output.results import Result, analysis_of
 from concordwidgets.output.wording import subgroup_of
 from concordwidgets.output.writers.tables import write_table
 
 
-def table_names(result: Result | pd.DataFrame) -> list[str]:
+def table_names(result: Result) -> list[str]:
     """The values of `rows` that `table` takes for this result, the default first."""
-    return list(presentation_of(descriptions.as_result(result)).tables)
+    return list(presentation_of(result).tables)
 
 
-def basis(result: Result) -> str:
+def _basis(result: xr.Dataset) -> str:
     """What a table must say to stand alone, such as "Estimator: ... Horizon: ... Design: ..."."""
     facts = {**presentation_of(result).basis(result), "Subgroup": subgroup_of(result)}
     return " ".join(f"{name}: {fact}." for name, fact in facts.items() if fact)
 
 
 def table(
-    result: Result | pd.DataFrame,
+    result: Result,
     rows: str | None = None,
     *,
     journal: bool = False,
@@ -71,8 +71,8 @@ def table(
         Its `attrs["basis"]` names the estimator, horizon, design and subgroup, and is written to
         every kind of file.
     """
-    names = table_names(result)
-    result = checked(descriptions.as_result(result))
+    result, presentation = presented(result)
+    names = list(presentation.tables)
     if rows is not None and rows not in names:
         raise ValueError(
             f"A result of cw.{analysis_of(result)} has no table {rows!r}; it has "
@@ -80,10 +80,10 @@ def table(
         )
     if not isinstance(digits, int) or not 1 <= digits <= 15:
         raise ValueError(f"digits must be a whole number from 1 to 15, not {digits!r}.")
-    forms = presentation_of(result).tables[rows or names[0]]
+    forms = presentation.tables[rows or names[0]]
     result = result.compute()
     frame = forms.printed(result, digits) if journal else forms.tidy(result)
-    frame.attrs["basis"] = basis(result)
+    frame.attrs["basis"] = _basis(result)
     if path is not None:
         write_table(frame, path)
     return frame

@@ -1,16 +1,15 @@
 """The phrases that the tables, figures and sentences of every analysis have in common."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.study.options import CORRECTIONS as CORRECTIONS
 from concordwidgets.output import follow_up
-from concordwidgets.output.formats import label as label
 from concordwidgets.output.formats import listing, percent
-from concordwidgets.output.results import SETTINGS, Result, labels_of, provenance
+from concordwidgets.output.results import SETTINGS, Tests, labels_of, provenance
 from concordwidgets.output.results import group_name as group_name
 
 SOURCES = {
@@ -24,12 +23,12 @@ SHARED_SUBJECTS = (
 )
 
 
-def measure(result: Result) -> str:
+def measure(result: xr.Dataset) -> str:
     """The measure's name within a sentence or a column's head: "C" or "AUC"."""
     return provenance(result).estimand.name
 
 
-def c_name(result: Result) -> str:
+def c_name(result: xr.Dataset) -> str:
     """Its name on an axis or in a caption: "C-index", "Harrell's C" or "AUC at 5 years"."""
     made = provenance(result)
     if made.estimand.at_a_time:
@@ -37,47 +36,45 @@ def c_name(result: Result) -> str:
     return made.estimand.unweighted if made.method == "harrell" else made.estimand.label
 
 
-def confidence(result: Result) -> str:
+def confidence(result: xr.Dataset) -> str:
     """Such as "95% CI"."""
     return f"{percent(provenance(result).level)} CI"
 
 
-def delta_confidence(result: Result) -> str:
+def delta_confidence(result: xr.Dataset) -> str:
     """The same for a difference, whose interval may be simultaneous."""
     simultaneous = provenance(result).intervals == "simultaneous"
     return f"simultaneous {confidence(result)}" if simultaneous else confidence(result)
 
 
-def by_horizon(result: Result) -> bool:
+def by_horizon(result: Tests) -> bool:
     """Whether there was a list of horizons, each with its own family of tests."""
     return isinstance(provenance(result).horizon, list)
 
 
-def correction(result: Result, screening: bool = False) -> str:
-    """Such as "Holm correction for 6 tests"; empty where there was nothing to correct.
-
-    With `screening` it is that of each marker's test against chance.
-    """
+def against_chance(result: xr.Dataset) -> Tests:
+    """The family of each marker's test against 0.5, which is apart from that of the pairs."""
     made = provenance(result)
-    name, tests = made.correction, made.family_size
-    if screening:
-        name, tests = made.c_correction, made.c_family_size
-    if name not in CORRECTIONS or (tests is not None and tests <= 1):
+    return replace(made, correction=made.c_correction, family_size=made.c_family_size)
+
+
+def correction(tests: Tests) -> str:
+    """Such as "Holm correction for 6 tests"; empty where there was nothing to correct."""
+    made = provenance(tests)
+    if made.correction not in CORRECTIONS or made.family_size in (0, 1):
         return ""
+    name = f"{CORRECTIONS[made.correction]} correction"
     if made.joined:
-        return f"{CORRECTIONS[name]} correction within each of the joined analyses"
-    if by_horizon(result):
-        return f"{CORRECTIONS[name]} correction within each horizon"
-    return f"{CORRECTIONS[name]} correction" + (f" for {tests:,} tests" if tests else "")
+        return f"{name} within each of the joined analyses"
+    if by_horizon(made):
+        return f"{name} within each horizon"
+    return f"{name} for {made.family_size:,} tests" if made.family_size else name
 
 
-def significance(result: Result, screening: bool = False) -> str:
+def significance(tests: Tests) -> str:
     """Such as "p ≤ 0.05 after Holm correction"."""
-    made = provenance(result)
-    name = made.c_correction if screening else made.correction
-    after = (
-        f" after {CORRECTIONS[name]} correction" if name and correction(result, screening) else ""
-    )
+    made = provenance(tests)
+    after = f" after {CORRECTIONS[str(made.correction)]} correction" if correction(made) else ""
     return f"p ≤ {made.alpha:g}{after}"
 
 
@@ -92,12 +89,12 @@ def count_significant(result: xr.Dataset, p: np.ndarray, what: str = "difference
     )
 
 
-def draws(result: Result) -> str:
+def draws(result: xr.Dataset) -> str:
     made = provenance(result)
     return f"{made.draws:,} Gaussian draws, seed {made.seed}"
 
 
-def correction_methods(result: Result) -> Iterator[str]:
+def correction_methods(result: xr.Dataset) -> Iterator[str]:
     """The methods' sentence on the correction for multiplicity."""
     made = provenance(result)
     size = made.family_size
@@ -106,7 +103,7 @@ def correction_methods(result: Result) -> Iterator[str]:
         opening = "At each horizon separately, the p-values of all tests were corrected together"
     if made.joined:
         opening = "Within each of the joined analyses, the p-values were corrected together"
-    if size is not None and size <= 1 and not by_horizon(result):
+    if size in (0, 1) and not by_horizon(result):
         yield "With no more than one test, no correction for multiplicity was needed."
     elif made.correction == "maxt":
         yield (
@@ -121,7 +118,7 @@ def correction_methods(result: Result) -> Iterator[str]:
         yield "The tests were not corrected for multiplicity."
 
 
-def setting(result: Result, dims: Iterable[str] = SETTINGS) -> str:
+def setting(result: xr.Dataset, dims: Iterable[str] = SETTINGS) -> str:
     """Such as "death, sex = f, up to 1,000 days": those of `dims` that have one label left."""
     parts = []
     for dim in dims:
@@ -132,17 +129,17 @@ def setting(result: Result, dims: Iterable[str] = SETTINGS) -> str:
     return ", ".join(filter(None, parts))
 
 
-def subgroup_of(drawn: Result | pd.DataFrame) -> str | None:
+def subgroup_of(drawn: xr.Dataset) -> str | None:
     """The selection that was noted on a result or on the data."""
     return drawn.attrs.get("subgroup")
 
 
-def subgroup(result: Result) -> str:
+def subgroup(result: xr.Dataset) -> str:
     """Such as " (sex: f)", so that a slice cannot pass for the whole study; otherwise empty."""
     return f" ({selection})" if (selection := subgroup_of(result)) else ""
 
 
-def qualifiers(result: Result) -> list[str]:
+def qualifiers(result: xr.Dataset) -> list[str]:
     """What changes the meaning of every number, and so belongs in each caption."""
     made = provenance(result)
     adjusted = [f"adjusted for {listing(made.adjust, 6)}"] if made.adjust else []
@@ -156,7 +153,7 @@ def direction(sign: float, timed: bool, outcome: object = "the outcome") -> str:
     return f"{'rises' if sign > 0 else 'falls'} with {outcome}"
 
 
-def directions(result: Result) -> str:
+def directions(result: xr.Dataset) -> str:
     """The sentence on whether directions were declared or taken from the data."""
     made = provenance(result)
     source = made.directions_from or ("all groups together" if made.by else "the data")

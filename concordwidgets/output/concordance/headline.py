@@ -100,7 +100,7 @@ def _discoveries(part: xr.Dataset, rows: pd.DataFrame, whole: bool) -> str:
         if found > 1
         else f"{('none', 'one')[found]} {markers} differs"
     )
-    return f"{subject} from chance ({wording.significance(part, screening=True)})"
+    return f"{subject} from chance ({wording.significance(wording.against_chance(part))})"
 
 
 def _best_set(part: xr.Dataset, rows: pd.DataFrame, whole: bool) -> str:

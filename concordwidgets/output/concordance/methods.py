@@ -9,26 +9,26 @@ import xarray as xr
 from concordwidgets.output import designs, follow_up, wording
 from concordwidgets.output.concordance import phrases
 from concordwidgets.output.formats import listing, percent
-from concordwidgets.output.results import SETTINGS, Grid, Result, labels_of, provenance, slices
+from concordwidgets.output.results import SETTINGS, Grid, labels_of, provenance, slices
 
 Sentences = Iterator[str]
 
 _FIRST_SIMULATED = 1000  # markers, past which results that do not say so took Bonferroni's values
 
 
-def _timed(result: Result) -> dict[str, Result]:
+def _timed(result: xr.Dataset) -> dict[str, xr.Dataset]:
     """The slice of each outcome that is a time to an event."""
     parts = filter(follow_up.timed_outcomes, slices(result, ["outcome"]))
     return {str(labels_of(part, "outcome")[0]): part for part in parts}
 
 
-def _weighted(result: Result) -> bool:
+def _weighted(result: xr.Dataset) -> bool:
     """Whether any outcome's pairs have censoring weights."""
     made = provenance(result)
     return made.method == "ipcw" and bool(set(_timed(result)) - set(made.delayed_entry))
 
 
-def _estimator(result: Result) -> Sentences:
+def _estimator(result: xr.Dataset) -> Sentences:
     made, timed = provenance(result), _timed(result)
     estimand = made.estimand
     text = f"Each marker's discrimination was measured by {estimand.in_full}"
@@ -59,7 +59,7 @@ def _estimator(result: Result) -> Sentences:
         )
 
 
-def _direction(result: Result) -> Sentences:
+def _direction(result: xr.Dataset) -> Sentences:
     made = provenance(result)
     automatic = (
         f"taken from the data, as the sign that gave {phrases.a_measure(result)} of at least 0.5"
@@ -81,8 +81,8 @@ def _direction(result: Result) -> Sentences:
         yield f"Directions were declared for {_declared(result)}; the rest were {automatic}."
 
 
-def _declared(result: Result) -> str:
-    if not isinstance(result, xr.Dataset) or "direction_declared" not in result:
+def _declared(result: xr.Dataset) -> str:
+    if "direction_declared" not in result:
         return "some markers"
     grid = Grid(result, "biomarker", *SETTINGS)
     flags = grid["direction_declared"].reshape(grid.sizes["biomarker"], -1)
@@ -94,7 +94,7 @@ def _declared(result: Result) -> str:
     return listing(names) or "some markers"
 
 
-def follow_up_methods(result: Result) -> Sentences:
+def follow_up_methods(result: xr.Dataset) -> Sentences:
     made, timed, name = provenance(result), _timed(result), wording.measure(result)
     if not timed:
         return
@@ -116,10 +116,7 @@ def follow_up_methods(result: Result) -> Sentences:
             "that does not look at the markers: the last event time at which the effective number "
             "of events was at least 95% of its maximum."
         )
-        if (
-            "horizon_cut" in getattr(result, "data_vars", ())
-            and not (result["horizon_cut"] == 1).any()
-        ):
+        if "horizon_cut" in result.data_vars and not (result["horizon_cut"] == 1).any():
             yield "Here it cut no event."
     elif all(each in (None, np.inf, "auto") for each in asked.values()) and not made.censoring_by:
         yield f"No horizon was set, so {name} describes the outcome as far as follow-up reached."
@@ -133,7 +130,7 @@ def follow_up_methods(result: Result) -> Sentences:
         yield f"For {competing}, subjects with a competing event {made.estimand.competing}."
 
 
-def _adjustment(result: Result) -> Sentences:
+def _adjustment(result: xr.Dataset) -> Sentences:
     if names := listing(provenance(result).adjust, 30):
         yield (
             f"Estimates were adjusted for {names}: a regression model of each outcome on these "
@@ -144,7 +141,7 @@ def _adjustment(result: Result) -> Sentences:
         )
 
 
-def _variance(result: Result) -> Sentences:
+def _variance(result: xr.Dataset) -> Sentences:
     made = provenance(result)
     text = "Standard errors came from each subject's influence on the estimate"
     if _weighted(result) and made.variance == "fixed_weights":
@@ -169,16 +166,13 @@ def _variance(result: Result) -> Sentences:
     yield f"Each marker's {percent(made.level)} confidence interval was formed on the logit scale."
 
 
-def _screening(result: Result) -> Sentences:
-    made = provenance(result)
-    if made.c_correction and wording.correction(result, screening=True):
-        yield (
-            "Each marker was also tested against 0.5, with "
-            f"{wording.correction(result, screening=True)} ({wording.SOURCES[made.c_correction]})."
-        )
+def _screening(result: xr.Dataset) -> Sentences:
+    if corrected := wording.correction(wording.against_chance(result)):
+        source = wording.SOURCES[str(provenance(result).c_correction)]
+        yield f"Each marker was also tested against 0.5, with {corrected} ({source})."
 
 
-def _missing(result: Result) -> Sentences:
+def _missing(result: xr.Dataset) -> Sentences:
     if provenance(result).missing == "complete":
         yield "Only subjects with every marker were used."
     else:
@@ -186,7 +180,7 @@ def _missing(result: Result) -> Sentences:
         yield f"Each marker's estimate used all {others}subjects who had it and the outcome."
 
 
-def _paired(result: Result) -> Sentences:
+def _paired(result: xr.Dataset) -> Sentences:
     yield "Markers were compared by a two-sided paired test of the difference (Liu et al. 2012)."
     missing = provenance(result).missing
     if missing == "pairwise":
@@ -231,16 +225,16 @@ def _ranking(result: xr.Dataset) -> Sentences:
     )
 
 
-def _estimate(result: Result) -> Sentences:
+def _estimate(result: xr.Dataset) -> Sentences:
     yield from chain(_estimator(result), _direction(result), follow_up_methods(result))
     yield from chain(designs.sentences(provenance(result)), _adjustment(result), _missing(result))
 
 
-def concordance(result: Result) -> Sentences:
+def concordance(result: xr.Dataset) -> Sentences:
     return chain(_estimate(result), _variance(result), _screening(result))
 
 
-def compare(result: Result) -> Sentences:
+def compare(result: xr.Dataset) -> Sentences:
     return chain(concordance(result), _paired(result), wording.correction_methods(result))
 
 
@@ -248,7 +242,7 @@ def rank(result: xr.Dataset) -> Sentences:
     return chain(concordance(result), _paired(result), _ranking(result))
 
 
-def contrast(result: Result) -> Sentences:
+def contrast(result: xr.Dataset) -> Sentences:
     yield from concordance(result)
     across = provenance(result).across
     yield (
@@ -260,14 +254,14 @@ def contrast(result: Result) -> Sentences:
     yield from wording.correction_methods(result)
 
 
-def covariance(result: xr.DataArray) -> Sentences:
-    yield from _estimate(result.drop_vars("horizon_used_2", errors="ignore"))
+def covariance(result: xr.Dataset) -> Sentences:
+    yield from _estimate(follow_up.rows_only(result))
     if columns := follow_up.of_columns(result):
         yield f"The second estimate of each pair had another horizon: {columns}."
     yield "The joint covariance of the estimates came from each subject's influence on them."
 
 
-def diagnostics(result: Result) -> Sentences:
+def diagnostics(result: xr.Dataset) -> Sentences:
     yield (
         "The analysis was checked by the Kaplan-Meier curve of the censoring times, the largest "
         "event weights, and the effective number of events: the number of equally weighted events "

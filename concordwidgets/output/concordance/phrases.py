@@ -7,17 +7,17 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.output import designs, follow_up, formats, wording
-from concordwidgets.output.results import SETTINGS, Grid, Result, labels_of, provenance, slices
+from concordwidgets.output.results import SETTINGS, Grid, labels_of, provenance, slices
 
 SHARED_SUBJECTS_BRIEF = "among subjects with both markers"
 
 
-def a_measure(result: Result) -> str:
+def a_measure(result: xr.Dataset) -> str:
     """With its article."""
     return provenance(result).estimand.a_name
 
 
-def estimator(result: Result) -> str:
+def estimator(result: xr.Dataset) -> str:
     """Such as "censoring-weighted (Uno's) C"."""
     made, timed = provenance(result), set(map(str, follow_up.timed_outcomes(result)))
     name = wording.measure(result)
@@ -31,7 +31,7 @@ def estimator(result: Result) -> str:
     return ", ".join([name, *entry, *ties, f"{variance} variance"])
 
 
-def basis(result: Result) -> dict[str, str]:
+def basis(result: xr.Dataset) -> dict[str, str]:
     """What a table must say to stand alone."""
     return {
         "Estimator": estimator(result),
@@ -40,30 +40,30 @@ def basis(result: Result) -> dict[str, str]:
     }
 
 
-def horizon_note(result: Result) -> str:
+def horizon_note(result: xr.Dataset) -> str:
     """The footnote of a table that has no column for the horizon."""
     return f"Horizon: {horizons}." if (horizons := follow_up.horizons(result)) else ""
 
 
-def codes(outcome: Result, kind: str) -> list[str]:
+def codes(outcome: xr.Dataset, kind: str) -> list[str]:
     """One outcome's status codes of a `kind`: "event", "competing" or "censored"."""
     if f"{kind}_codes" not in outcome.coords:
         return []
     return list(map(formats.label, json.loads(labels_of(outcome, f"{kind}_codes")[0] or "[]")))
 
 
-def has_competing_events(outcome: Result) -> bool:
-    if isinstance(outcome, xr.Dataset) and "outcome_competing" in outcome:
+def has_competing_events(outcome: xr.Dataset) -> bool:
+    if "outcome_competing" in outcome:
         return bool((outcome["outcome_competing"] > 0).any())
     return bool(codes(outcome, "competing"))
 
 
-def is_cause_specific(outcome: Result) -> bool:
+def is_cause_specific(outcome: xr.Dataset) -> bool:
     """Whether some status other than plain censoring was treated as censoring."""
     return len(codes(outcome, "censored")) > 1 and not has_competing_events(outcome)
 
 
-def outcomes(result: Result) -> dict[str, str]:
+def outcomes(result: xr.Dataset) -> dict[str, str]:
     """Each outcome's definition, with its counts."""
     return {
         str(labels_of(part, "outcome")[0]): f"{_definition(part)}. {_counts(part)}".strip()
@@ -71,7 +71,7 @@ def outcomes(result: Result) -> dict[str, str]:
     }
 
 
-def _definition(outcome: Result) -> str:
+def _definition(outcome: xr.Dataset) -> str:
     if not follow_up.timed_outcomes(outcome):
         levels = (
             json.loads(labels_of(outcome, "levels")[0] or "[]")
@@ -94,9 +94,9 @@ def _definition(outcome: Result) -> str:
     return "; ".join(parts)
 
 
-def _counts(outcome: Result) -> str:
+def _counts(outcome: xr.Dataset) -> str:
     """Over the groups that are here. Older results have only each marker's own counts."""
-    if not isinstance(outcome, xr.Dataset) or "n" not in outcome:
+    if "n" not in outcome:
         return ""
     exact = "outcome_n" in outcome
     names = {
@@ -131,7 +131,7 @@ def observed_signs(result: xr.Dataset, direction: np.ndarray, c: np.ndarray) -> 
     return np.where(side == 0, np.nan, side * direction)
 
 
-def direction_key(result: Result) -> str:
+def direction_key(result: xr.Dataset) -> str:
     """What the words for a direction mean, where the result has a time to an event."""
     if not follow_up.timed_outcomes(result):
         return ""

@@ -14,7 +14,6 @@ from concordwidgets.output.presentation import MOST_ROWS, Block, Picture, say_if
 from concordwidgets.output.results import (
     SETTINGS,
     Grid,
-    Result,
     analysis_of,
     dims_of,
     labels_of,
@@ -128,7 +127,7 @@ def compare(result: xr.Dataset) -> Iterator[Block]:
     yield from _pairs(result)
 
 
-def compare_beside(result: xr.Dataset, other: Result) -> Iterator[Block] | None:
+def compare_beside(result: xr.Dataset, other: xr.Dataset) -> Iterator[Block] | None:
     """The pairs alone, where a ranking of the same estimates says which marker is best."""
     if analysis_of(other) != "rank" or not {"c", "c_low"} <= {*result.variables} & {
         *other.variables
@@ -163,13 +162,13 @@ def contrast(result: xr.Dataset) -> Iterator[Block]:
     yield from _estimates(result)
 
 
-def covariance(result: xr.DataArray) -> Iterator[Block]:
+def covariance(result: xr.Dataset) -> Iterator[Block]:
     caption = f"Covariance of the estimates of {wording.measure(result)}."
     yield Picture(f"{caption} {phrases.horizon_note(result)}".strip(), "covariance", result)
-    if result.size <= MOST_ROWS:
+    if result["covariance"].size <= MOST_ROWS:
         yield tables.COVARIANCES.printed(result)
     else:
-        yield f"The matrix has {result.size:,} entries, too many to list here."
+        yield f"The matrix has {result['covariance'].size:,} entries, too many to list here."
 
 
 def diagnostics(result: xr.Dataset) -> Iterator[Block]:

@@ -22,7 +22,7 @@ from concordwidgets.output.journal import (
     p_values,
 )
 from concordwidgets.output.presentation import Table
-from concordwidgets.output.results import SETTINGS, Result, labels_of, provenance
+from concordwidgets.output.results import SETTINGS, labels_of, provenance
 
 
 def _directions(tidy: pd.DataFrame, result: xr.Dataset) -> list[str]:
@@ -42,16 +42,14 @@ def _directions(tidy: pd.DataFrame, result: xr.Dataset) -> list[str]:
     return list(map(words, tidy["outcome"], signs, used, c, tidy["direction_declared"]))
 
 
-def _times(tidy: pd.DataFrame, result: Result, name: str) -> list[str]:
+def _times(tidy: pd.DataFrame, result: xr.Dataset, name: str) -> list[str]:
     """A column of times, each in its outcome's unit."""
-    outcomes = labels_of(result, "outcome")
-    units = labels_of(result, "time_unit") if "time_unit" in result.coords else [""] * len(outcomes)
-    unit = tidy["outcome"].map(dict(zip(outcomes, units, strict=True)))
-    return each(cache(formats.time), tidy[name], unit)
+    units = dict(zip(labels_of(result, "outcome"), times.units(result), strict=True))
+    return each(cache(formats.time), tidy[name], tidy["outcome"].map(units))
 
 
 def _assemble(
-    tidy: pd.DataFrame, result: Result, columns: Columns, caption: str, footnotes: list[str]
+    tidy: pd.DataFrame, result: xr.Dataset, columns: Columns, caption: str, footnotes: list[str]
 ) -> pd.DataFrame:
     """As `assemble`, with a list of horizons in their unit, and not twice."""
     if "horizon" in tidy:
@@ -95,7 +93,7 @@ def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
             f"direction given is that of the data, in which {name} is one minus the value shown."
         )
     if "c_p_adjusted" in tidy:
-        corrected = wording.correction(result, screening=True)
+        corrected = wording.correction(wording.against_chance(result))
         head = "Corrected p" if corrected else "p"
         columns[head] = p_column(tidy["c_p_adjusted"], result)
         footnotes.append(f"{head}: against 0.5" + (f", after {corrected}." if corrected else "."))
@@ -172,7 +170,7 @@ def contrasts(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFra
     return _assemble(tidy, result, _differences(tidy, result, digits, "c"), caption, footnotes)
 
 
-def covariances(tidy: pd.DataFrame, result: xr.DataArray, digits: int) -> pd.DataFrame:
+def covariances(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     """Each entry of the covariance matrix."""
     largest = np.nan_to_num(tidy["covariance"].abs().max())
     decimals = formats.decimals_for(largest, digits + 1)

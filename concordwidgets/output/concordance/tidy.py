@@ -76,10 +76,10 @@ def _add_other_side(frame: pd.DataFrame, name: str) -> None:
         frame.insert(list(frame).index("delta"), f"versus_{name}", frame[name] - frame["delta"])
 
 
-def covariances(result: xr.DataArray) -> pd.DataFrame:
+def covariances(result: xr.Dataset) -> pd.DataFrame:
     """A row for each entry of the matrix."""
     first = (*SETTINGS, "biomarker")
-    grid = Grid(result.to_dataset(name="covariance"), *first, *(f"{dim}_2" for dim in first))
+    grid = Grid(result, *first, *(f"{dim}_2" for dim in first))
     return grid.frame(["covariance"])
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 import xarray as xr
@@ -17,16 +16,6 @@ from concordwidgets.output.presentation import Block, Presentation, Table
 _MOST_MARKERS = 30
 _MARKER_COUNTS = {"below_limit": "Below a limit", "above_limit": "Above a limit"}
 _OUTCOME_COUNTS = {"events": "Events", "competing": "Competing events", "censored": "Censored"}
-
-
-def as_result(given: Any) -> Any:
-    """The DataFrame of `describe` in the form of the other results, which pass unchanged."""
-    if not isinstance(given, pd.DataFrame) or "median_follow_up" not in given:
-        return given
-    numbers = dict.fromkeys(given.select_dtypes("number"), float)
-    attrs = Provenance(analysis="describe").attrs() | given.attrs
-    columns = given.reset_index().astype(numbers).items()
-    return xr.Dataset({name: ("row", column.to_numpy()) for name, column in columns}, attrs=attrs)
 
 
 def everything(result: xr.Dataset) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from matplotlib.text import Text
 
 from concordwidgets.output import wording
 from concordwidgets.output.drawing import panels, style
-from concordwidgets.output.results import analysis_of, checked, naming_lost_variables
+from concordwidgets.output.results import checked, naming_lost_variables
 
 Plot = TypeVar("Plot", bound=Callable[..., Figure])
 
@@ -43,8 +43,7 @@ def _public(analyses: tuple[str, ...], of_subjects: bool, plot: Plot) -> Plot:
         drawn, *rest = arguments or [options.pop("result" if analyses else "data", None)]
         ax, lines = options.get("ax"), []
         if analyses:
-            analysis_of(drawn, *analyses)
-            drawn = checked(drawn)
+            drawn = checked(drawn, *analyses)
             lines.append(", ".join(wording.qualifiers(drawn)))
         with style.house_style(), naming_lost_variables():
             figure = plot(drawn, *rest, **options)

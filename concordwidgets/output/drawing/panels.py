@@ -5,12 +5,13 @@ import textwrap
 from collections.abc import Sequence
 
 import numpy as np
+import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from concordwidgets.output.drawing import style
-from concordwidgets.output.results import SameResult, dims_of, single, slices
+from concordwidgets.output.results import dims_of, single, slices
 
 MOST_PANELS = 24
 MOST_NAMES = 60
@@ -30,14 +31,14 @@ def rows_height(rows: int, each: float = 0.22) -> float:
 
 
 def panels(
-    result: SameResult,
+    result: xr.Dataset,
     dims: Sequence[str],
     ax: Axes | None,
     size: tuple[float, float],
     margin: float = 0.0,
     *,
     share: bool = False,
-) -> list[tuple[SameResult, Axes]]:
+) -> list[tuple[xr.Dataset, Axes]]:
     """Each slice along `dims` with its axes, of `size` inches; `margin` is for shared names."""
     if ax is not None:
         return [(single(result, dims), style.axes(ax))]

@@ -1,6 +1,7 @@
 """The tables, sentence and report section of `added_value`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -92,7 +93,7 @@ def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
 
 def pairs(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     made = ModelProvenance.of(result)
-    family = result.assign_attrs(family_size=made.pair_family_size)
+    family = replace(made, family_size=made.pair_family_size)
     columns = {
         "n": counts(tidy["pair_n"]),
         f"Difference in gain ({wording.confidence(result)})": intervals(tidy, "delta", digits),
@@ -166,7 +167,7 @@ def _pair_finding(part: xr.Dataset) -> str:
         more, less = names if row["delta"] > 0 else names[::-1]
         verdict = f"{more} added more to {base} than {less} did"
     p = findings.corrected_p(
-        part.assign_attrs(family_size=made.pair_family_size), row["delta_p_adjusted"]
+        replace(made, family_size=made.pair_family_size), row["delta_p_adjusted"]
     )
     return (
         f"{opening} {verdict}: the gain in {wording.measure(part)} of {names[0]} minus that of "

@@ -10,7 +10,7 @@ from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.output import formats, wording
 from concordwidgets.output.concordance import phrases
 from concordwidgets.output.journal import Columns, counts, intervals, numbers
-from concordwidgets.output.results import SETTINGS, Result, labels_of
+from concordwidgets.output.results import SETTINGS, labels_of
 
 EFFECTS = {COX: "hazard ratio", LOGISTIC: "odds ratio", LEAST_SQUARES: "slope"}
 PESSIMISTIC = (
@@ -19,21 +19,21 @@ PESSIMISTIC = (
 )
 
 
-def base(result: Result) -> str:
+def base(result: xr.Dataset) -> str:
     """Such as "age, sex and edema"; empty without a base model."""
     return formats.listing(ModelProvenance.of(result).base, 30)
 
 
-def basis(result: Result) -> dict[str, str]:
+def basis(result: xr.Dataset) -> dict[str, str]:
     return {"Base model": base(result) or "none", **phrases.basis(result)}
 
 
-def models(result: Result) -> list[str]:
+def models(result: xr.Dataset) -> list[str]:
     """The kinds of model among the result's outcomes."""
     return list(dict.fromkeys(labels_of(result, "model").tolist()))
 
 
-def effect(result: Result) -> str:
+def effect(result: xr.Dataset) -> str:
     """Such as "hazard ratio", or "hazard ratio or slope" for several kinds of outcome."""
     names = " or ".join(EFFECTS[model] for model in models(result))
     competing = phrases.has_competing_events(result)
@@ -51,7 +51,7 @@ def subjects_followed(row: Any) -> str:
     return subjects(row) + (" in all follow-up" if row["model"] == COX else "")
 
 
-def follow_up_note(result: Result) -> str:
+def follow_up_note(result: xr.Dataset) -> str:
     """The horizon, and what it does not cut."""
     note = phrases.horizon_note(result)
     return note and f"{note} The events and the fitted coefficients are those of all follow-up."
@@ -64,7 +64,7 @@ def count_columns(tidy: pd.DataFrame) -> Columns:
     return columns
 
 
-def gain_columns(tidy: pd.DataFrame, result: Result, digits: int, larger: str) -> Columns:
+def gain_columns(tidy: pd.DataFrame, result: xr.Dataset, digits: int, larger: str) -> Columns:
     """The base's C, the larger model's, and the gain."""
     name, confidence = wording.measure(result), wording.confidence(result)
     c = {f"{name} {larger}": numbers(tidy["c"], digits)}

@@ -208,7 +208,7 @@ def _leading_square(result: xr.Dataset, top: int | None, sort: bool) -> xr.Datas
 
 
 @shareable("covariance")
-def covariance(result: xr.DataArray, *, ax: Axes | None = None, **at: Any) -> Figure:
+def covariance(result: Any, *, ax: Axes | None = None, **at: Any) -> Figure:
     """Draw the joint covariance of the estimates of C.
 
     Parameters
@@ -225,7 +225,7 @@ def covariance(result: xr.DataArray, *, ax: Axes | None = None, **at: Any) -> Fi
     """
     chosen = choose(result, **at, **{f"{dim}_2": label for dim, label in at.items()})
     sides = [[f"{dim}{end}" for dim in (*SETTINGS, "biomarker")] for end in ("", "_2")]
-    grid = Grid(chosen.to_dataset(name="covariance"), *sides[0], *sides[1])
+    grid = Grid(chosen, *sides[0], *sides[1])
     shared = [
         dim
         for dim in SETTINGS

@@ -58,8 +58,9 @@ def volcano(
     chosen = without_pairs(choose(result, outcome=outcome, **at)).compute()
     for part, panel in panels.panels(chosen, SETTINGS, ax, (5.4, 4.0)):
         _draw(panel, part, top)
+    found = wording.significance(wording.against_chance(result))
     entries = [
-        (panels.dot(style.VERMILION, line=False), wording.significance(result, screening=True)),
+        (panels.dot(style.VERMILION, line=False), found),
         (panels.dot(style.GREY, filled=False, line=False), "Not significant"),
     ]
     panels.key(panel, entries, ax is None)

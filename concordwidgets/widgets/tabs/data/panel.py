@@ -9,7 +9,7 @@ import pandas as pd
 
 from concordwidgets.data import examples
 from concordwidgets.data.roles.guesses import Role
-from concordwidgets.output import wording
+from concordwidgets.output import formats
 from concordwidgets.widgets.model import saved
 from concordwidgets.widgets.model.jobs import Job
 from concordwidgets.widgets.model.remedies import explain
@@ -211,7 +211,7 @@ def _preview(draft: Draft, rows: int = 6) -> list[list[str]]:
     def cell(value: Any) -> str:
         if pd.isna(value):
             return "–"
-        return f"{value:.10g}" if isinstance(value, float) else wording.label(value)[:40]
+        return f"{value:.10g}" if isinstance(value, float) else formats.label(value)[:40]
 
     first, names = draft.table.head(rows).astype(object).to_numpy().T, list(draft.roles)
     missing = {name: f"{count:,}" for name, count in draft.missing.items() if count}

@@ -131,7 +131,7 @@ class Overview(Panel):
         lines = (f"{formats.listing(names, 6)} {where}" for where, names in listed.items())
         estimand = str(selection.here["estimand"].item()) if "estimand" in result.coords else ""
         clusters = selection.made.clusters if selection.made.cluster else None
-        corrected = wording.correction(result, screening=True)
+        corrected = wording.correction(wording.against_chance(result))
         corrected = f", after {corrected}" if corrected else ""
         return markup.notes(lines) + markup.hint(
             estimand and f"{wording.measure(result)} on {selection.outcome}: {estimand}.",
@@ -213,7 +213,7 @@ def _content(selection: Selection) -> dict[str, Any]:
         "measure": wording.measure(result),
         "trends": [_trends(outcome in timed) for outcome in outcomes],
         "p": [formats.p_value(x, selection.made.alpha) for x in p[:, column, group].tolist()],
-        "p_name": "Corrected p" if wording.correction(result, screening=True) else "p",
+        "p_name": "Corrected p" if wording.correction(wording.against_chance(result)) else "p",
         "c": as_printed(c),
         "low": as_printed(low),
         "high": as_printed(high),

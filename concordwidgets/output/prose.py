@@ -1,0 +1,70 @@
+"""`sentence` and `methods`: what any result found, and how, in plain words."""
+
+from typing import Any
+
+import xarray as xr
+
+from concordwidgets.output import wording
+from concordwidgets.output.analyses import presentation_of, presented
+from concordwidgets.output.references import cited_in
+from concordwidgets.output.results import Result, analysis_of, provenance
+
+
+def sentence(
+    result: xr.Dataset,
+    biomarker: str | None = None,
+    versus: str | None = None,
+    outcome: str | None = None,
+    **at: Any,
+) -> str:
+    """Say in plain words what a result found.
+
+    A verdict rests on the corrected p-value, at one minus the result's `level`.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        Whole or sliced.
+    biomarker, versus, outcome : str, optional
+        Each is needed only where the result leaves a choice.
+    **at
+        Other labels, such as `group=` and `horizon=`, likewise.
+
+    Returns
+    -------
+    str
+        Plain text, which holds the names as they are: escape it for HTML.
+    """
+    result, presentation = presented(result, "sentence")
+    assert presentation.sentence
+    labels = {"biomarker": biomarker, "versus": versus, "outcome": outcome, **at}
+    named = {dim: label for dim, label in labels.items() if label is not None}
+    return presentation.sentence(result, **named)
+
+
+def methods(result: Result) -> str:
+    """Write the methods paragraph for a result, from the options that were really used.
+
+    Parameters
+    ----------
+    result : xarray.Dataset or xarray.DataArray
+        From any analysis but `influential`.
+
+    Returns
+    -------
+    str
+        The paragraph and, after a blank line, its references, one to a line.
+    """
+    text = " ".join(sentences_of(presented(result, "methods")[0]))
+    return "\n\n".join(filter(None, [text, "\n".join(cited_in([text]))]))
+
+
+def sentences_of(result: xr.Dataset) -> list[str]:
+    """The paragraph's sentences."""
+    if not (write := presentation_of(result).methods):
+        return []
+    sentences = list(write(result))
+    if subgroup := wording.subgroup(result):
+        what = "pilot" if analysis_of(result) == "power" else "analysis"
+        sentences.insert(0, f"The {what} was restricted to a subgroup{subgroup}.")
+    return [*sentences, f"The software was concordwidgets {provenance(result).version}."]
