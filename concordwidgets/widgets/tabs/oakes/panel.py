@@ -16,7 +16,6 @@ from concordwidgets.widgets.parts import forms, markup
 from concordwidgets.widgets.parts.controls import Widget, row
 from concordwidgets.widgets.tabs.oakes import settings, steps
 from concordwidgets.widgets.tabs.oakes.form import form
-from concordwidgets.widgets.tabs.oakes.steps import Fits
 
 _THE_CHOICE = (
     "The likelihood is more precise only by trusting its distribution under the limit, where no "
@@ -40,14 +39,14 @@ class Oakes(forms.Analysis):
 
     def _summary(self, fits: Any) -> str:
         fit, cell = fits.get("fit"), fits.shown
-        title = "{response} on {predictor}".format(**fits.at)
+        title = f"{cell['response'].item()} on {cell['predictor'].item()}"
         assumed = ""
         if method := METHODS.get(cell["method"].item()):
             assumed = f"{method.title} assumes that {'; that '.join(method.assumptions)}."
         return (
             markup.heading(title) * (fit["slope"].size > 1)
             + markup.finding(cw.sentence(cell))
-            + _side_by_side(fits)
+            + _side_by_side(fits.rows)
             + markup.hint(cell["reason"].item(), _THE_CHOICE * fits.has_likelihood)
             + markup.hint(assumed, *self._not_offered())
         )
@@ -76,8 +75,7 @@ def _terms(fits: Any) -> str:
     return groups + (forms.table(cell, "terms") if cell.sizes["term"] > 2 else "")
 
 
-def _side_by_side(fits: Fits) -> str:
-    cells = {label: fits.cell(step) for label, step in fits.rows.items()}
+def _side_by_side(cells: dict[str, xr.Dataset]) -> str:
     rows = pd.DataFrame(_row(label, cell) for label, cell in cells.items())
     notes = {label: cell["note"].item() for label, cell in cells.items()}
     return markup.table(rows.loc[:, (rows != "").any()]) + markup.notes(

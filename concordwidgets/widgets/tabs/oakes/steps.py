@@ -1,6 +1,6 @@
 """The steps of the regressions that the settings ask for, and of their rivals."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import xarray as xr
@@ -31,23 +31,16 @@ class Asked:
     groups: dict[str, subgroups.Subgroup]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class Fits(Findings):
-    """`results` holds all the regressions, and `rows` the one on show in several ways."""
+    """`results` holds all the regressions. The rest is of the predictor and response on show."""
 
-    at: dict[str, Any] = field(default_factory=dict)
-    rows: dict[str, Step] = field(default_factory=dict)
-
-    def cell(self, step: Step) -> xr.Dataset:
-        return step.run().sel(self.at)
+    shown: xr.Dataset
+    rows: dict[str, xr.Dataset]  # by its label, each way of fitting it
 
     @property
     def has_likelihood(self) -> bool:
         return METHODS["likelihood"].title in self.rows
-
-    @property
-    def shown(self) -> xr.Dataset:
-        return self.cell(self.results[0])
 
 
 def request(state: State) -> Request | None:
@@ -108,7 +101,6 @@ def _fit(source: Step, asked: Asked, report: Report) -> Fits:
     for number, (label, rules) in enumerate(asked.groups.items(), start=1):
         members = subgroups.step(source, rules, f"group_{number}")
         rows[label] = call(f"fit_{number}", "oakes", members, **asked.shown)
-        rows[label].run(report)
 
     figures = {}
     if panel.run()["slope"].size > 1:
@@ -121,4 +113,6 @@ def _fit(source: Step, asked: Asked, report: Report) -> Fits:
     if modelled:
         figures[DISTRIBUTION] = call("", "plots.oakes_distribution", modelled, **at)
     lacks = [] if "groups" in asked.panel else ["groups"]
-    return Fits([panel], figures, list(rows.values()), lacks=lacks, at=at, rows=rows)
+    cells = {label: step.run(report).sel(at) for label, step in rows.items()}
+    of_panel = panel.run().sel(at)
+    return Fits([panel], figures, list(rows.values()), lacks=lacks, shown=of_panel, rows=cells)

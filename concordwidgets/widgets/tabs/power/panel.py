@@ -5,17 +5,16 @@ from typing import Any
 
 import concordwidgets as cw
 from concordwidgets.widgets.model.jobs import Job
-from concordwidgets.widgets.parts import markup
+from concordwidgets.widgets.model.tab import Findings
+from concordwidgets.widgets.parts import forms, markup
 from concordwidgets.widgets.parts.controls import Tie, Widget, column, row
-from concordwidgets.widgets.parts.forms import pair_menus
-from concordwidgets.widgets.parts.panel import Panel
 from concordwidgets.widgets.tabs.power import steps
 
 _BASES = {True: "A pair in these data", False: "Assumed values"}
 _GOALS = {False: "Number of subjects", True: "Power"}
 
 
-class Power(Panel):
+class Power(forms.Analysis):
     """How many subjects it takes to tell two markers apart, or what power a study has."""
 
     def jobs(self) -> list[Job]:
@@ -45,8 +44,7 @@ class Power(Panel):
             self._number("Significance", "Two-sided, for the whole family of tests", "alpha"),
             self._number("Tests in family", help, "comparisons"),
         )
-        self.summary = controls.pane(self._summary)
-        self.figures = [self.figure("Power curve", lambda: self.work.value)]
+        self.summary, self.figures = self.written(_summary), [self.drawn("Power curve")]
         return [first, second, self.status, column(self.summary, *self.figures, look="result")]
 
     def _option(self, name: str) -> Tie:
@@ -66,7 +64,7 @@ class Power(Panel):
     def _pilot(self) -> Widget:
         help = "In C or AUC. The observed one is too large if the pair was picked for it"
         delta = self._number("Difference to find", help, "delta", placeholder="as observed")
-        return row(*pair_menus(self.controls), delta, look="flush")
+        return row(*forms.pair_menus(self.controls), delta, look="flush")
 
     def _assumed(self) -> Widget:
         def c(place: int, label: str) -> Widget:
@@ -88,7 +86,7 @@ class Power(Panel):
             look="flush",
         )
 
-    def _summary(self) -> str:
-        if (study := self.state.found(self.name).get("study")) is None:
-            return ""
-        return markup.finding(cw.sentence(study)) + markup.folded("Methods", cw.methods(study))
+
+def _summary(found: Findings) -> str:
+    study = found.get("study")
+    return markup.finding(cw.sentence(study)) + markup.folded("Methods", cw.methods(study))

@@ -1,5 +1,6 @@
 """The sample size that the settings ask for."""
 
+from functools import partial
 from typing import Any
 
 from concordwidgets.widgets.model import subgroups
@@ -33,7 +34,10 @@ def request(state: State) -> Request | None:
         return given, _found(call("study", "power", **given)).done
     if (view := Selection.of(state)) is None or view.pair is None:
         return None
-    pilot = view.compared("pilot") if view.plan.subjects else view.step
+    pilot = view.step
+    if view.plan.subjects:  # Kept, so that typing another difference does not compare them again.
+        key = view.plan, view.pair, view.outcome
+        pilot = state.kept("pilot", partial(view.compared, "pilot"), key)
     if view.groups:
         pilot = call("pilot", ".sel", pilot, group=view.group)
     study = call("study", "power", pilot, *view.pair, view.outcome, **given)
