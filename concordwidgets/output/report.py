@@ -12,6 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.provenance import STAMP
+from concordwidgets.data.cells.words import as_list
 from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP
 from concordwidgets.output.analyses import presentation_of, presented
 from concordwidgets.output.formats import listing
@@ -71,6 +72,7 @@ def report(
     *,
     title: str = "Biomarker report",
     parts: Collection[str] = PARTS,
+    notes: str | Sequence[str] = (),
 ) -> Report:
     """Make one self-contained HTML page of findings, figures, tables, methods and options.
 
@@ -85,6 +87,8 @@ def report(
     title : str
     parts : list of str
         What each section holds, of "findings", "figures", "tables", "methods" and "options".
+    notes : str or list of str
+        Paragraphs of plain text to stand under the title.
 
     Returns
     -------
@@ -107,7 +111,7 @@ def report(
     with naming_lost_variables():
         sections = [_section(result, ordered, parts) for result in ordered]
     _drop_repeated_outcomes(sections)
-    page = render_page(title, sections)
+    page = render_page(title, as_list(notes), sections)
     if path is not None:
         write_bytes(path, page.encode())
     return Report(page, path)

@@ -19,12 +19,13 @@ from concordwidgets.version import __version__
 _LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "numba", "matplotlib")
 
 
-def render_page(title: str, sections: list[dict[str, Any]]) -> str:
+def render_page(title: str, notes: list[str], sections: list[dict[str, Any]]) -> str:
     source = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     versions = {"concordwidgets": __version__, "Python": platform.python_version()}
     return template.render(
         title=title,
+        notes=notes,
         sections=sections,
         references=cited_in(section["methods"] for section in sections),
         versions=versions | {name: metadata.version(name) for name in _LIBRARIES},

@@ -23,6 +23,7 @@ class Findings:
     remarks: Sequence[str] = ()
     lacks: Sequence[str] = ()  # the rows of `cw.table` that these results have none of
     error: Exception | None = None  # of a part that the rest does not need
+    left_out: str = ""  # what a report says of that part. The error itself may quote a subject.
 
     def done(self, report: Report) -> Self:
         """These findings, once all but their figures have been computed."""
@@ -31,12 +32,12 @@ class Findings:
         return self
 
     @contextmanager
-    def optional(self) -> Iterator[None]:
+    def optional(self, left_out: str) -> Iterator[None]:
         """Around a part whose failure must not cost the rest."""
         try:
             yield
         except (ValueError, KeyError) as error:
-            self.error = error
+            self.error, self.left_out = error, left_out
 
     def get(self, name: str) -> Any:
         """The value of the step that has this name, if there is one."""

@@ -20,6 +20,7 @@ from concordwidgets.widgets.tabs.combine.cohort import Second, check_cohort, ren
 
 GROWTH, CALIBRATION = "Gain as the panel grows", "Calibration plot"
 OPTIONS = findings.options_but([*NOT_FOR_ONE_SCORE, "correction"])  # It makes only one test.
+_NOT_VALIDATED = "The score has a second cohort, but its validation there failed, so there is none."
 
 
 def _keep(state: State, count: Any) -> int | None:
@@ -69,8 +70,10 @@ def request(state: State) -> Request | None:
         if second:  # It is reading the file of a saved analysis, and will then ask again.
             second.opening.wait()
         found = Findings([model], {GROWTH: call("", "plots.gains", model)})
-        if isinstance(cohort, Step):
-            with found.optional():
+        if cohort is not None:
+            with found.optional(_NOT_VALIDATED):
+                if not isinstance(cohort, Step):
+                    raise ValueError("The second cohort of the saved analysis is not open yet.")
                 alike = renamed(cohort, model.run(), names)
                 validation, found.remarks = _validation(model, alike, rules, arguments, rescale)
                 found.results = [model, validation.done(report)]

@@ -107,7 +107,7 @@ def _find(
     if (of_whole := options_of_directions(shared, subgroup=True)) is not None:
         whole = call("signs", "directions", few, **of_whole)
     area = subgroups.analysis("roc", "roc", subjects, whole=whole, **roc)
-    with found.optional():
+    with found.optional(f"The ROC curve for {outcome} could not be computed, so there is none."):
         found.results = [curves, area.done(report)]
         found.figures = {ROC: call("", "plots.roc", area, top=None), **found.figures}
     return found

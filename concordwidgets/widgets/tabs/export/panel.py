@@ -12,6 +12,7 @@ from concordwidgets.widgets.model.jobs import Report
 from concordwidgets.widgets.model.quiet import heard
 from concordwidgets.widgets.model.selection import nothing_to_show
 from concordwidgets.widgets.model.steps import Step
+from concordwidgets.widgets.model.tab import Findings
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Widget, among, attribute, column, row
 from concordwidgets.widgets.parts.panel import Panel, code_pane
@@ -126,10 +127,11 @@ class Export(Panel):
     def _report(self) -> None:
         title = self.state.report_title
 
-        def make(found: list[Step], report: Report) -> bytes:
-            results = [step.run(report) for step in found]
+        def make(found: Findings, report: Report) -> bytes:
+            results = [step.run(report) for step in found.results]
+            heading = title + wording.subgroup(results[-1])
             with drawing, heard():
-                return bytes(cw.report(results, title=title + wording.subgroup(results[-1])))
+                return bytes(cw.report(results, title=heading, notes=found.remarks))
 
         self._offer("report.html", make, steps.report)
 

@@ -7,6 +7,7 @@ from concordwidgets.widgets.model import exports
 from concordwidgets.widgets.model.settings import one_of
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step
+from concordwidgets.widgets.model.tab import Findings
 
 
 def sections(state: State) -> dict[str, str]:
@@ -19,8 +20,8 @@ def check_sections(state: State, names: Any) -> list[str]:
     return [one_of(sections(state))(state, name) for name in as_list(names)]
 
 
-def report(state: State) -> list[Step]:
-    """The results of the chosen sections, once they answer the current choices."""
+def report(state: State) -> Findings:
+    """The chosen sections' results once they are current, with a remark on any part that failed."""
     state.settle(*state.report_sections)
     steps: dict[str, Step] = {}
     for name in filter(state.report_sections.__contains__, sections(state)):
@@ -31,4 +32,5 @@ def report(state: State) -> list[Step]:
             raise ValueError(f"Untick {sections(state)[name]}, or mend it in its tab. {why}")
     if not steps:
         raise ValueError("Tick at least one section of the report.")
-    return list(steps.values())
+    left_out = (state.found(name).left_out for name in state.report_sections)
+    return Findings(list(steps.values()), remarks=list(filter(None, left_out)))

@@ -6,6 +6,7 @@ import pytest
 import xarray as xr
 
 import concordwidgets as cw
+from concordwidgets.widgets.tabs.export.steps import report
 from tests.widgets.model.test_code import run
 from tests.widgets.pointing import (
     assign,
@@ -89,10 +90,16 @@ def test_a_cohort_from_python_with_other_names(explore):
     settings = {"combined": ["nodes", "pgr"], "base": ["age"], "horizon": "4 years"}
     panel = opened(workbench := explore(first, tab="Combine", cohort=other, **settings))
     assert "has no recurrence, nodes and age" in text(panel.validation)
+    workbench.update(tab="Export", report_sections=["Combine"])
+    files = downloads(export := opened(workbench))
+    press(export, "Download report")
+    assert b"<p>The score has a second cohort, but its validation" in files["report.html"]
+    workbench.tab = "Combine"
     for name, own in {"recurrence": "recurrence or death", "nodes": "n", "age": "years"}.items():
         choose(panel, f"{name} is here", own)
     expected = cw.validate(workbench.model, second.assign_coords(outcome=["recurrence"]))
     xr.testing.assert_identical(workbench.validation, expected)
+    assert not report(workbench).remarks
     made, _ = run(workbench.code(), workbench=workbench)
     xr.testing.assert_identical(made["validation"], expected)
 
@@ -103,6 +110,9 @@ def test_an_app_does_not_follow_a_saved_cohorts_path(explore, pbc, cohorts):
     workbench.cohort = stored
     second = opened(workbench).second
     assert second.draft is None and "Now open second.csv" in text(second.notice)
+    workbench.report_sections = ["Combine"]
+    with workbench.lock:
+        assert "validation there failed" in report(workbench).remarks[0]
 
 
 def test_a_long_run_can_be_cancelled(explore, pbc, monkeypatch):

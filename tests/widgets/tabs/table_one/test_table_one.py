@@ -20,4 +20,4 @@ def test_table_one_is_split_weighted_and_leads_the_report(explore, pbc):
     assert not error(panel) and "age: from 50" in text(panel.table)
     workbench.update(subgroup={}, by="trt")
     assert not error(panel) and "All subjects (n = 312)" in text(panel.table)
-    assert export.report(workbench)[0].run() is workbench.description
+    assert export.report(workbench).results[0].run() is workbench.description
