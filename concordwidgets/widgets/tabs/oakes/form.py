@@ -7,6 +7,7 @@ from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.engine.oakes.distributions import DISTRIBUTIONS
 from concordwidgets.engine.oakes.methods import METHODS
+from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.parts import forms
 from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, column, flag, row
@@ -23,6 +24,7 @@ CONTROLS = {
     "transform": "Logarithm",
     "covariates": "Adjust for",
     "categorical": "As categories",
+    "strata": "Strata",
     "distribution": "Distribution",
     "residual_mean": "Mean",
     "residual_variance": "Variance",
@@ -165,11 +167,20 @@ def _adjustment(controls: Controls, names: dict[Any, str]) -> list[Widget]:
             and (name not in covariates or layout.covariate(data, name).dtype.kind in "fiu")
         ]
 
+    groups = [x for x in names if x in covariates and subgroups.categories(data, x)]
+    strata = forms.short_list(
+        controls,
+        "Strata",
+        "Adjusts for these groups, and declares that within them the predictor is independent of "
+        "the other covariates, so that censored subjects can be used",
+        lambda: groups if state.covariates or state.oakes_strata else [],
+        "oakes_strata",
+    )
     coded = forms.categories(controls, chosen.get, "oakes_categorical")
     help = "These covariates take the same logarithm as the predictors"
     logged = forms.short_list(controls, "Logged too", help, loggable, "oakes_logged")
     help = "Numbers enter as a straight line. Where one is censored, the subject is left out"
     return [
         controls.checklist("Adjust for", help, names, chosen),
-        row(coded, logged, look="top flush apart"),
+        row(coded, logged, strata, look="top flush apart"),
     ]

@@ -39,6 +39,7 @@ SETTINGS = {
     "covariates": Setting(None, _covariates),
     "oakes_categorical": Setting([], names_of(*_ADJUSTING)),
     "oakes_logged": Setting([], names_of(*_ADJUSTING)),
+    "oakes_strata": Setting([], names_of("covariate")),
     "oakes_event": Setting({}, _yes),
     "oakes_method": Setting("auto", one_of(METHODS)),
     "oakes_options": Setting({}, of_type(dict)),
@@ -71,7 +72,7 @@ def is_joint(state: State) -> bool:
 def unable(state: State) -> dict[str, str]:
     """The methods that cannot fit the model as it stands, each with the end of "They cannot"."""
     designed = bool(design_variables(state.dataset()) or state.weights or state.cluster)
-    adjusted = bool(state.covariates) or is_joint(state)
+    adjusted = bool(state.covariates or state.oakes_strata) or is_joint(state)
     two = is_joint(state) and len(state.predictors) == 2
     reasons = {}
     for name, method in METHODS.items():
@@ -98,6 +99,7 @@ def arguments(
         "responses": _one_or_list(responses),
         "covariates": covariates,
         "categorical": [name for name in covariates if name in state.oakes_categorical],
+        "strata": state.oakes_strata,
         "method": None if method == "auto" else method,
         "family": None if state.family == "gaussian" else state.family,
     }

@@ -119,3 +119,13 @@ def test_what_is_picked_elsewhere_leaves_the_regression_alone(explore, table):
     assert workbench.fit is before and before.predictor.item() == "mercury"
     workbench.update(predictors=["lead", "smoke"], tab="Oakes")
     assert control(opened(workbench), "Predictor").index == 0
+
+
+def test_strata_let_the_automatic_method_use_the_censored_subjects(explore, pbc):
+    panel = opened(workbench := explore(pbc, tab="Oakes", response="albumin", covariates="age"))
+    assert workbench.fit.method.item() == "complete_case"
+    assert "age" not in control(panel, "Strata").labels
+    tick(panel, "Strata", "sex")
+    expected = cw.oakes(pbc, "death", "albumin", ["age"], strata=["sex"], per_subject=True)
+    xr.testing.assert_identical(workbench.fit, expected)
+    assert expected.method.item() == "guarded"
