@@ -1,13 +1,17 @@
 """First suggestions from a table's names and values: roles, and which columns belong together."""
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import Any
 
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from concordwidgets.data.cells.dates import SERIAL, day_of
+from concordwidgets.data.cells.numbers import read_cell
+from concordwidgets.data.cells.words import text
 from concordwidgets.data.readers import olink
 from concordwidgets.data.table import Table, Vendor
 from concordwidgets.data.times import DAYS_IN
@@ -28,7 +32,7 @@ class Role(StrEnum):
 
 # Past these counts of distinct values a column is a measurement or an identifier.
 MOST_NUMBERED_CATEGORIES, MOST_CODES, MOST_CATEGORIES = 8, 20, 30
-_ROWS_SAMPLED = 500
+_ROWS_SAMPLED, _CELLS_TRIED = 500, 20
 _ID = re.compile(r"(^|_)([pe]?id|seqn|u?subjid|(subject|patient|participant|sample)(id)?)$")
 _PERSON = re.compile(r"(^|_)(subject|patient|participant|person|cases?)(_submitter)?_?id$")
 _TIME = re.compile(r"(?<!pro)time|(^|_)(days|weeks|months|years|fu|follow_?up|duration)(_|$)")
@@ -41,11 +45,6 @@ _COVARIATE = re.compile(
 )
 _FLAG = re.compile(r"_(below|under|above|over|top_?coded|[lu]?lo[dq]|bdl|censored|flag)(_.*)?$")
 _ABOVE = re.compile(r"_(above|over|top_?coded|ulo[dq])")
-_LAB_VALUE = r"\s*([<>≤≥]=?\s*\w.*|[-+]?[\d.,]+(e[-+]?\d+)?|n\.?d\.?)\s*"
-_DATE = (
-    r"\s*(\d\d?([-/.]\d\d?[-/.])(\d\d|\d{4})|\d{4}[-/.]\d\d?[-/.]\d\d?"
-    r"|(19|20)\d\d[01]\d[0-3]\d(\.0)?)([ T].*)?"
-)
 # A date that is stored as a number, as 20140430 or a spreadsheet's 41759, is at least this.
 LOWEST_DATE = 10_000
 # What is left of a name without these says which outcome it is of.
@@ -64,11 +63,22 @@ def _words(name: str) -> str:
     return re.sub(r"[\W_]+", "_", str(name)).strip("_").lower()
 
 
+def _mostly(sample: pd.Series, test: Callable[[Any], object]) -> bool:
+    """Whether more than half of some cells from all over the sample pass."""
+    cells = sample.iloc[:: len(sample) // _CELLS_TRIED or 1].tolist()
+    return 2 * sum(bool(test(cell)) for cell in cells) > len(cells)
+
+
+def _is_date(cell: Any) -> bool:
+    """A spreadsheet's day number could as well be a measurement."""
+    return not (SERIAL.fullmatch(text(cell)) or math.isnan(day_of(cell, dayfirst=True)))
+
+
 def are_dates(values: pd.Series) -> bool:
     sample = values.dropna().iloc[:_ROWS_SAMPLED]
     if sample.empty or (is_numeric_dtype(sample) and sample.min() < LOWEST_DATE):
         return False
-    return sample.dtype.kind == "M" or sample.astype(str).str.fullmatch(_DATE).mean() > 0.5
+    return sample.dtype.kind == "M" or _mostly(sample, _is_date)
 
 
 def roles(table: pd.DataFrame, vendor: Vendor | None = None) -> dict[str, Role]:
@@ -100,9 +110,7 @@ def _role(name: str, values: pd.Series) -> Role:
         return Role.SUBJECT
     few = distinct <= MOST_NUMBERED_CATEGORIES and distinct < len(sample)
     # A column of measurements with a typo is text, and must not be dropped for that.
-    numbers = (
-        is_numeric_dtype(sample) or sample.astype(str).str.fullmatch(_LAB_VALUE, False).mean() > 0.5
-    )
+    numbers = is_numeric_dtype(sample) or _mostly(sample, read_cell)
     if few and _STATUS.search(words):
         return Role.STATUS
     if numbers and not few and _TIME.search(words):

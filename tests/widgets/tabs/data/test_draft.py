@@ -113,7 +113,9 @@ def test_what_is_missing_is_named(draft):
         bare.assign(["x", "y"], Role.SUBJECT)
 
 
-@pytest.mark.parametrize("spelling", ["%d.%m.%Y", "%d.%m.%y", "%Y.%m.%d", "%d/%m/%Y", "%Y-%m-%d"])
+@pytest.mark.parametrize(
+    "spelling", ["%d.%m.%Y", "%d.%m.%y", "%Y.%m.%d", "%d/%m/%Y", "%Y-%m-%d", "%d%b%Y", "%B %d, %Y"]
+)
 def test_dates_are_not_biomarkers(draft, spelling):
     days = pd.date_range("2014-04-30", periods=24, freq="17D")
     table = {"x": MEASURED, "seen": days.strftime(spelling), "end": days.strftime("%Y%m%d")}
@@ -125,6 +127,12 @@ def test_dates_are_not_biomarkers(draft, spelling):
         timed.assign([name], Role.TIME), timed.assign(["died"], Role.STATUS)
         with pytest.raises(ValueError, match="holds dates: choose its Start date"):
             dataset(timed)
+
+
+@pytest.mark.parametrize("word", ["BDL", "not detected", "Undetermined", "OOR <"])
+def test_a_marker_that_is_mostly_under_its_limit_is_still_a_marker(draft, word):
+    guessed = draft({"x": [word] * 15 + MEASURED[:9], "platelets": [20_000 + x for x in MEASURED]})
+    assert guessed.having(Role.BIOMARKER) == ["x", "platelets"]
 
 
 def test_a_running_number_is_not_a_biomarker(draft):
