@@ -34,16 +34,19 @@ class Waiting:
 
     @classmethod
     def of(cls, analysis: Saved, folder: Path | None) -> "Waiting":
-        source = analysis.source
-        try:  # Each part is tried now, so that a damaged one changes nothing.
-            file, assays, example = (source.get(name) for name in ("file", "assays", "example"))
-            for each in filter(None, (file, assays)):
-                Path(each["name"]), Path(each["path"] or ""), dict(each["reading"])
-            if assays:
-                LAYOUTS[assays["layout"] or "wide"], dict(assays["columns"])
-            if example:
-                examples.SOURCES[example]
-            choices = Choices.from_stored(source["choices"]) if "choices" in source else None
-        except (KeyError, TypeError, ValueError, AttributeError):
-            raise ValueError("This saved analysis is damaged, and cannot be opened.") from None
+        source, choices = analysis.source, None
+        for name, entry in source.items():
+            try:  # now, so that a damaged entry changes nothing
+                if name == "choices":
+                    choices = Choices.from_stored(entry)
+                if name in ("file", "assays") and entry:
+                    Path(entry["name"]), Path(entry["path"] or ""), dict(entry["reading"])
+                if name == "assays" and entry:
+                    LAYOUTS[entry["layout"] or "wide"], dict(entry["columns"])
+                if name == "example" and entry:
+                    examples.SOURCES[entry]
+            except (KeyError, TypeError, ValueError, AttributeError):
+                problem = f"This saved analysis is damaged in {name!r}, and cannot be opened."
+                raise ValueError(problem) from None
+        file, assays = source.get("file"), source.get("assays")
         return cls(dict(analysis.settings), choices, file, assays, folder)

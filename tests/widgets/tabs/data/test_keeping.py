@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import concordwidgets as cw
 from concordwidgets.widgets.model.saved import Saved
 from tests.widgets.pointing import (
+    answer,
     assign,
     choose,
     control,
@@ -69,6 +70,27 @@ def test_an_analysis_is_never_put_on_another_file_unasked(worked, explore, cohor
     upload(app, analysis, "analysis.json")
     press(app, "PBC (liver)")
     assert app.state.chosen() == {}
+
+
+def test_nor_on_one_that_first_needed_a_reading_option(worked, explore, cohort):
+    app, lines = explore(paths=False).widget.panels["Data"], cohort(1).to_csv(index=False).split()
+    lines[5] += ",1,2"
+    upload(app, "\n".join(lines).encode(), "other.csv")
+    upload(app, bytes(worked.opening.saved()), "analysis.json")
+    answer(app, "Leave out row 6")
+    assert app.state.data is None and "saved for cohort.csv" in app.notice.html
+
+
+def test_removing_a_design_gives_back_its_markers_also_after_a_join(worked, cohort):
+    press(worked, "Add a survey design")
+    press(worked, "Add subsample weights")
+    upload(worked, cohort()[["id"]].assign(extra=1.5), "assays.csv", worked.assay_upload)
+    before = dict(worked.draft.roles)
+    choose(worked, "Survey weights", "crp")
+    choose(worked, "Subsample weights", "il6")
+    assert worked.draft.having("Biomarker") == ["tnf"]
+    press(worked, "Remove", place=1)
+    assert worked.draft.roles == before and worked.draft.choices.survey() is None
 
 
 def test_arrows_that_pass_through_a_menu_leave_the_roles_alone(worked):
@@ -178,8 +200,8 @@ def test_version_1_keeps_opening(explore, tmp_path):
     [
         ({"version": 2}, "newer concordwidgets"),
         ({"format": "geojson"}, "not an analysis"),
-        ({"source": {"example": "table"}}, "damaged"),
-        ({"source": {"choices": {"roles": {"boss": ["x"]}}}}, "damaged"),
+        ({"source": {"example": "table"}}, "damaged in 'example'"),
+        ({"source": {"choices": {"roles": {"boss": ["x"]}}}}, "damaged in 'choices'"),
     ],
 )
 def test_other_files_are_refused_and_change_nothing(worked, change, message):
