@@ -11,6 +11,7 @@ import xarray as xr
 
 import concordwidgets as cw
 from concordwidgets.widgets.model.selection import Selection
+from concordwidgets.widgets.tabs.overview.steps import rows
 from tests.widgets.pointing import (
     choose,
     control,
@@ -105,7 +106,7 @@ def test_after_a_cancel_the_best_set_lists_nobody(explore, pbc):
     workbench.agenda.best_sets.submit(lambda report: release.wait())
     panel.status.cancel()
     release.set()
-    assert Selection.of(workbench).rows == [] and "not known yet" in panel.remarks.html
+    assert rows(Selection.of(workbench)) == [] and "not known yet" in panel.remarks.html
 
 
 def test_typed_values_of_c_outlast_a_look_at_the_pilot(explore, pbc):

@@ -1,4 +1,4 @@
-"""When a panel has too many pairs to test them all, and what holds for one that is tested alone."""
+"""Parts of a panel: when its pairs are too many, and what holds for one outcome or pair alone."""
 
 import math
 from collections.abc import Mapping
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from concordwidgets.analysis.study.horizons import AUTO
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.engine.concordance.markers import patterns_of
 from concordwidgets.engine.concordance.pairs import count_pairwise_sweeps
@@ -25,6 +26,19 @@ def all_pairs_are_quick(data: xr.Dataset, options: Mapping[str, Any]) -> bool:
         return True
     values = data["marker"].transpose("biomarker", "subject").values
     return count_pairwise_sweeps(patterns_of(values), None) <= most
+
+
+def narrowed(options: Mapping[str, Any], outcome: Any, markers: Any = None) -> dict[str, Any]:
+    """The options for data that hold only this outcome and, if they are given, these markers."""
+    options = dict(options)
+    if isinstance(horizons := options.get("horizon"), dict):
+        options["horizon"] = horizons.get(outcome, AUTO)
+    if markers and isinstance(declared := options.get("direction"), dict):
+        # It may be by marker, by (marker, outcome), or by marker and then outcome.
+        signs = {name: declared.get((name, outcome), declared.get(name)) for name in markers}
+        signs = {name: x.get(outcome) if isinstance(x, dict) else x for name, x in signs.items()}
+        options["direction"] = {name: sign for name, sign in signs.items() if sign} or "auto"
+    return options
 
 
 def markers_needed(pair: tuple[Any, Any], options: Mapping[str, Any]) -> set[Any] | None:

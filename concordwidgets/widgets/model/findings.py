@@ -4,11 +4,12 @@ import copy
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from concordwidgets.analysis.concordance.parts import narrowed
 from concordwidgets.data import layout
 from concordwidgets.data.messages import plain
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.jobs import Request
-from concordwidgets.widgets.model.options import OPTIONS, narrowed
+from concordwidgets.widgets.model.options import OPTIONS
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step
 from concordwidgets.widgets.model.tab import Findings

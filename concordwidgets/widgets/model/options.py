@@ -122,22 +122,9 @@ CONTROLS = {
 }
 
 
-def narrowed(options: Mapping[str, Any], outcome: Any, markers: Any = None) -> dict[str, Any]:
-    """The options for data that hold only this outcome and, if they are given, these markers."""
-    options = dict(options)
-    if isinstance(horizons := options.get("horizon"), dict):
-        options["horizon"] = horizons.get(outcome, AUTO)
-    if markers and isinstance(declared := options.get("direction"), dict):
-        # It may be by marker, by (marker, outcome), or by marker and then outcome.
-        signs = {name: declared.get((name, outcome), declared.get(name)) for name in markers}
-        signs = {name: x.get(outcome) if isinstance(x, dict) else x for name, x in signs.items()}
-        options["direction"] = {name: sign for name, sign in signs.items() if sign} or "auto"
-    return options
-
-
-def given(chosen: Mapping[str, Any]) -> dict[str, Any]:
-    """The options of the analysis among these settings."""
-    options = {name: value for name, value in chosen.items() if name in OPTIONS}
+def given(state: Any) -> dict[str, Any]:
+    """The options of the analysis that differ from their defaults."""
+    options = state.chosen(OPTIONS)
     for name, record in FORM.items():
         if isinstance(record, Columns) and record.within:
             allowed = as_list(options.get(record.within))

@@ -1,22 +1,20 @@
-"""What the choices pick out of the result on show: the outcome, the rows and the pair."""
+"""What the choices pick out of the result on show: the outcome, the markers and the pair."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.concordance.parts import markers_needed
+from concordwidgets.analysis.concordance.parts import markers_needed, narrowed
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
-from concordwidgets.data import layout
-from concordwidgets.data.times import time_units
-from concordwidgets.output import formats, wording
 from concordwidgets.output.results import Grid
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.comparison import Plan
-from concordwidgets.widgets.model.options import narrowed
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call, part
+
+# The settings from which a `Selection` is made.
+_SELECTING = ("outcome", "outcomes", "group", "markers", "sort", "versus", "marker", "pair")
 
 
 def current_outcome(state: State) -> Any:
@@ -27,12 +25,6 @@ def current_outcome(state: State) -> Any:
 def label_of(state: State, dim: str, text: str) -> Any:
     """The biomarker or outcome that the browser knows by this text."""
     return next((label for label in state.labels(dim) if str(label) == text), text)
-
-
-def timed_outcomes(data: xr.Dataset | None) -> list[Any]:
-    if data is None:
-        return []
-    return data["outcome"].values[data["kind"].values == layout.TIME_TO_EVENT].tolist()
 
 
 def nothing_to_show(state: State) -> str:
@@ -47,16 +39,28 @@ def nothing_to_show(state: State) -> str:
 class Selection:
     """The view at one moment. It only looks things up: `of` gives None if nothing is on show."""
 
-    def __init__(self, state: State, plan: Plan) -> None:
+    def __init__(self, state: State, plan: Plan, ranked: Step | None) -> None:
         self.state, self.plan = state, plan
-        self.step = plan.estimates
+        self.step, self.ranked = plan.estimates, ranked
         self.result: xr.Dataset = self.step.run()
+        self.ranking: xr.Dataset | None = ranked.run() if ranked else None
         self.made = ConcordanceProvenance.of(self.result)
-        self.ranked = plan.ranking if plan.ranking is state.agenda.best_sets.value else None
+        self.cells = Grid(self.result, "biomarker", "outcome", "group")
+
         self.outcome = current_outcome(state)
         self.groups = self.result["group"].values.tolist() if "group" in self.result.dims else []
         self.group = state.group if state.group in self.groups else next(iter(self.groups), None)
         self.at = {"outcome": self.outcome} | ({"group": self.group} if self.groups else {})
+
+        # The markers that are not hidden: by C, and as sorted.
+        shown = state.shown("biomarker")
+        c = self.of_markers("c")[self.places(shown)]
+        self.by_c = [shown[place] for place in np.argsort(-c, kind="stable")]
+        self.ordered = self.by_c if state.sort == "c" else shown
+        if state.sort == "name":
+            self.ordered = sorted(shown, key=lambda name: str(name).lower())
+        self.columns = self._columns()
+        self.pair = self._pair()
 
     @classmethod
     def of(cls, state: State, paired: bool = False) -> "Selection | None":
@@ -64,64 +68,34 @@ class Selection:
         with state.lock:
             if (plan := state.agenda.pairs.value if paired else state.plan) is None:
                 return None
-            return state.derived(plan, lambda: None if nothing_to_show(state) else cls(state, plan))
+            ranked = plan.ranking if plan.ranking is state.agenda.best_sets.value else None
+            return state.kept(
+                "selection",
+                lambda: None if nothing_to_show(state) else cls(state, plan, ranked),
+                [plan.estimates, ranked, *(getattr(state, name) for name in _SELECTING)],
+            )
 
-    @cached_property
-    def here(self) -> xr.Dataset:
-        """The result for the current outcome and group."""
-        return self.result.sel(self.at)
+    def places(self, labels: list[Any], dim: str = "biomarker") -> np.ndarray:
+        return self.result.get_index(dim).get_indexer(labels)
 
-    @cached_property
-    def ranking(self) -> xr.Dataset | None:
-        return self.ranked.run() if self.ranked else None
+    def of_markers(self, name: str) -> np.ndarray:
+        """A variable for every marker, on the current outcome and group."""
+        values = self.cells[name][:, self.state.labels("outcome").index(self.outcome)]
+        return values[:, self.groups.index(self.group)] if self.groups else values
 
-    def places(self, markers: list[Any], dim: str = "biomarker") -> np.ndarray:
-        return self.result.indexes[dim].get_indexer(markers)
+    def horizon_used(self) -> float | None:
+        """The latest of the markers' horizons; None for an outcome that is not a time."""
+        used = self.of_markers("horizon_used")
+        return None if np.isnan(used).all() else float(np.nanmax(used))
 
-    @cached_property
-    def by_c(self) -> list[Any]:
-        shown = self.state.shown("biomarker")
-        c = self.here["c"].values[self.places(shown)]
-        return [shown[place] for place in np.argsort(-c, kind="stable")]
-
-    @cached_property
-    def ordered(self) -> list[Any]:
-        """The markers that are not hidden, as sorted."""
-        if self.state.sort == "c":
-            return self.by_c
-        shown = self.state.shown("biomarker")
-        return shown if self.state.sort == "data" else sorted(shown, key=lambda x: str(x).lower())
-
-    @cached_property
-    def rows(self) -> list[Any]:
-        """Those of them that pass the overview's search and filter."""
-        passes = np.ones(self.result.sizes["biomarker"], bool)
-        if self.state.only == "best" and self.ranking is not None:
-            passes = self.ranking["in_best_set"].sel(self.at).values == 1
-        elif self.state.only == "best" and len(passes) > 1:
-            return []  # It has not been found yet, or the search was cancelled.
-        elif self.state.only == "informative":
-            passes = (self.here["c_p"].values <= self.made.alpha) & (self.here["c"].values > 0.5)
-        elif self.state.only == "discovered":
-            p = self.here.get("c_p_adjusted", self.here["c_p"] * np.nan).values
-            passes = (p <= self.made.alpha) & (self.here["c"].values > 0.5)
-        elif self.state.only == "noted":
-            notes = Grid(self.result, "biomarker", "outcome", "group")["note"]
-            passes = (notes != "").reshape(len(passes), -1).any(axis=1)
-        wanted = self.state.search.strip().lower()
-        kept = zip(self.ordered, passes[self.places(self.ordered)], strict=True)
-        return [name for name, passed in kept if passed and wanted in str(name).lower()]
-
-    @cached_property
-    def columns(self) -> list[Any]:
+    def _columns(self) -> list[Any]:
         """The markers that the others are tested against."""
         if "versus" not in self.result.dims:
             return (self.state.versus or self.ordered) if self.plan.subjects else []
-        named = self.result["versus"].values.tolist()
+        named = self.result.get_index("versus").tolist()
         return self.ordered if named == self.state.labels("biomarker") else named
 
-    @cached_property
-    def pair(self) -> tuple[Any, Any] | None:
+    def _pair(self) -> tuple[Any, Any] | None:
         """The chosen pair; else the picked marker, or the leader, against the best of the rest."""
         rows, columns = set(self.ordered), set(self.columns)
         for first, second in [self.state.pair, self.state.pair[::-1]] if self.state.pair else []:
@@ -131,33 +105,6 @@ class Selection:
         rivals = [name for name in (*self.by_c, *self.columns) if name in columns][:3]
         pairs = ((a, b) for a in [*picked, *self.by_c[:2]] for b in rivals if a != b)
         return next(pairs, None)
-
-    @cached_property
-    def _horizons(self) -> np.ndarray:
-        return Grid(self.result, "outcome", "group", "biomarker")["horizon_used"]
-
-    def horizon_used(self, outcome: Any, group: Any) -> float | None:
-        """The latest of the markers' horizons; None for an outcome that is not a time."""
-        used = self._horizons[self.result.indexes["outcome"].get_loc(outcome)]
-        used = used[self.groups.index(group)] if self.groups else used
-        return None if np.isnan(used).all() else float(np.nanmax(used))
-
-    def horizon(self, outcome: Any, group: Any) -> str:
-        """The same in words, such as "to 1,826 days"."""
-        used = self.horizon_used(outcome, group)
-        unit = time_units(self.result)[self.result.indexes["outcome"].get_loc(outcome)]
-        return (
-            ""
-            if used is None
-            else f"{'at' if self.made.estimand.at_a_time else 'to'} {formats.time(used, unit)}"
-        )
-
-    def subjects(self) -> Step | None:
-        """The subjects of the current subgroup and group."""
-        subjects, by = self.plan.subjects, self.plan.options.get("by")
-        if subjects is None or by is None:
-            return subjects
-        return subgroups.step(subjects, {by: [self.group]}, "group")
 
     def compared(self, name: str, **changed: Any) -> Step:
         """The open pair on its own, on the current outcome. Its p-value is not corrected."""
@@ -173,11 +120,6 @@ class Selection:
         two = call("two", ".sel", plan.subjects, **kept)
         step = call(name, "compare", two, versus=list(pair), **options | changed)
         return subgroups.naming(step, self.made.subgroup, plan.whole)
-
-    def whom(self) -> str:
-        """The current subgroup and group in words; empty for the whole study."""
-        group = wording.group_name(self.result, self.group) if self.groups else None
-        return "; ".join(filter(None, [self.made.subgroup, group]))
 
     def listed(self, step: Step, **labels: list[Any]) -> Step:
         """A result cut down to what is listed. Figures sort by C themselves."""

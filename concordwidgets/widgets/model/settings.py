@@ -2,7 +2,7 @@
 
 import copy
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -131,9 +131,9 @@ class Settings(traitlets.HasTraits):
             return False
         return True
 
-    def chosen(self) -> dict[str, Any]:
-        """The settings that differ from their defaults."""
-        values = {name: getattr(self, name) for name in self.settings}
+    def chosen(self, among: Iterable[str] = ()) -> dict[str, Any]:
+        """The settings, of these or else of all, that differ from their defaults."""
+        values = {name: getattr(self, name) for name in among or self.settings}
         return {name: x for name, x in values.items() if x != self.settings[name].default}
 
     @contextmanager

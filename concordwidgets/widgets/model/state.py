@@ -1,6 +1,6 @@
 """The one state that all panels observe. It needs no browser."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import traitlets
@@ -47,9 +47,9 @@ class State(Settings):
         self.source: Step | None = None
         self.agenda = Agenda(self)
         self._labels: dict[str, list[Any]] = {}
-        self._derived: dict[Hashable, Any] = {}
-        self._kept: dict[Hashable, tuple[Any, Any]] = {}
-        self._companions: dict[Hashable, Any] = {}
+        self._found: dict[str, Findings] = {}  # until the next change
+        self._kept: dict[Any, tuple[Any, Any]] = {}
+        self._companions: dict[Any, Any] = {}
         self._told: tuple[Any, xr.Dataset | None] = (None, None)
         for job in self.agenda.jobs:
             job.observe(lambda change: self._announce(), "delivered")
@@ -97,7 +97,9 @@ class State(Settings):
     def shown(self, dim: str) -> list[Any]:
         """The biomarkers or outcomes that are not hidden, in the order of the data."""
         chosen = self.markers if dim == "biomarker" else self.outcomes
-        wanted = set(self.labels(dim) if chosen is None else chosen)
+        if chosen is None:
+            return list(self.labels(dim))
+        wanted = set(chosen)
         return [label for label in self.labels(dim) if label in wanted]
 
     def use(self, source: Step | None) -> None:
@@ -134,20 +136,14 @@ class State(Settings):
     def _start_afresh(self, labelled: xr.Dataset | None) -> None:
         dims = () if labelled is None else ("biomarker", "outcome")
         self._labels = {dim: labelled[dim].values.tolist() for dim in dims}  # type: ignore[index]
-        self._kept, self._derived = {}, {}
+        self._kept, self._found = {}, {}
         self.reset(*(name for name, each in self.settings.items() if each.of_data))
         self.agenda.clear()
 
-    # What is made once: until the next change, for this dataset, and for the state's whole life
+    # What is made only once
 
-    def derived(self, name: Hashable, make: Callable[[], Kept]) -> Kept:
-        with self.lock:
-            if name not in self._derived:
-                self._derived[name] = make()
-            return self._derived[name]
-
-    def kept(self, name: Hashable, make: Callable[[], Kept], key: Any = None) -> Kept:
-        """It is made anew for another `key` too."""
+    def kept(self, name: Any, make: Callable[[], Kept], key: Any = None) -> Kept:
+        """`make()`, which is kept under this name until the dataset or the `key` changes."""
         if (last := self._kept.get(name)) is None or last[0] != key:
             last = self._kept[name] = key, make()
         return last[1]
@@ -199,13 +195,15 @@ class State(Settings):
 
     def found(self, tab: str) -> Findings:
         """What a tab has on show at this moment."""
-        job = self.agenda.own.get(tab)
-        found = (job and job.value) or Findings()
-        return self.derived(tab, lambda: self.tabs[tab].shows(self, found))
+        with self.lock:
+            if tab not in self._found:
+                job = self.agenda.own.get(tab)
+                self._found[tab] = self.tabs[tab].shows(self, (job and job.value) or Findings())
+            return self._found[tab]
 
     def options(self) -> dict[str, Any]:
         """The options of the analysis that differ from their defaults."""
-        return given(self.chosen())
+        return given(self)
 
     def settle(self, *tabs: str) -> None:
         """Wait until these tabs, or else all that were asked for, answer the current choices."""
@@ -226,7 +224,7 @@ class State(Settings):
 
     def notify_change(self, change: Any) -> None:
         if change["name"] != "revision":
-            self._derived = {}
+            self._found = {}
         if change["name"] == "pair" and change["new"] and self.marker not in change["new"]:
             self.update(marker=change["new"][0])
         if change["name"] == "marker" and self.pair and change["new"] not in (None, *self.pair):
@@ -234,7 +232,7 @@ class State(Settings):
         super().notify_change(change)
 
     def _announce(self) -> None:
-        self._derived = {}
+        self._found = {}
         if self._depth:
             return
         self.revision += 1

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import ipywidgets
 
+from concordwidgets.data.cells.words import as_list
 from concordwidgets.widgets.model.remedies import explain
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.parts import markup, texts
@@ -241,7 +242,7 @@ class Controls:
 
         choose = self.guarded(lambda change: tied.set([values[i] for i in change.new]), control)
         control.observe(choose, "index")
-        return self.effect(control, lambda: (_labelled(choices), list(tied.get())), apply)
+        return self.effect(control, lambda: (_labelled(choices), as_list(tied.get())), apply)
 
     def text(self, label: str, help: str, tie: Tied, width: int = 150, **traits: Any) -> Widget:
         traits = {"continuous_update": False} | traits

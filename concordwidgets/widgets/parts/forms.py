@@ -63,7 +63,7 @@ def pair_menus(controls: Controls) -> list[Widget]:
     state = controls.state
 
     def pair() -> tuple[Any, ...]:
-        return getattr(Selection.of(state), "pair", None) or (None, None)
+        return ((view := Selection.of(state)) and view.pair) or (None, None)
 
     def member(place: int, label: str) -> Widget:
         def write(name: Any) -> None:

@@ -5,18 +5,9 @@ from collections.abc import Iterable
 from html import escape
 
 import pandas as pd
-import xarray as xr
-
-from concordwidgets.output import formats
 
 MOST_ROWS = 300
 _NUMBER = re.compile(r"([<>−-]?\d.*|NA|)")
-
-
-def estimate(cell: xr.Dataset, name: str, digits: int = 3) -> str:
-    """A result's variable with its interval, as plain text."""
-    value, low, high = (float(cell[name + end]) for end in ("", "_low", "_high"))
-    return formats.interval(value, low, high, digits)
 
 
 def heading(text: str) -> str:

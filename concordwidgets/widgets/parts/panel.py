@@ -14,7 +14,7 @@ from concordwidgets.widgets.model.options import CONTROLS
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step
 from concordwidgets.widgets.parts import markup
-from concordwidgets.widgets.parts.controls import Controls, Widget, release
+from concordwidgets.widgets.parts.controls import Controls, Widget, flag, release
 from concordwidgets.widgets.parts.pictures import drawn, still
 from concordwidgets.widgets.parts.views import Pane, Status
 
@@ -154,16 +154,16 @@ class Panel(ipywidgets.VBox):
         return f"<concordwidgets {type(self).__name__} panel>"
 
 
-def code_pane(controls: Controls, tab: Callable[[], str | None]) -> Widget:
-    """The code of the tab that `tab` names; empty while it gives None."""
-    state = controls.state
+def code_controls(controls: Controls, help: str, tab: Callable[[], str]) -> tuple[Widget, Pane]:
+    """The button "Show code", and the pane in which it shows that of this tab."""
+    state, shown = controls.state, flag()
 
     def html() -> str:
-        if (name := tab()) is None:
+        if not shown.get():
             return ""
-        if any(job.pending for job in state.agenda.jobs_of(name)):
+        if any(job.pending for job in state.agenda.jobs_of(tab())):
             return markup.hint("The code will follow when the computation has finished.")
-        text = exports.code(state, name)
+        text = exports.code(state, tab())
         return markup.code(text) if text else markup.hint("There is nothing to repeat yet.")
 
-    return controls.pane(html)
+    return controls.toggle("Show code", help, shown), controls.pane(html)

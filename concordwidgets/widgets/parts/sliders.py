@@ -6,6 +6,7 @@ from typing import Any
 
 import ipywidgets
 
+from concordwidgets.data.messages import plain
 from concordwidgets.widgets.parts.controls import Controls, Tie, Widget
 
 NOTCHES = 200
@@ -27,8 +28,7 @@ def limits_slider(
             return None
         low, high = span()
         decimals = 2 - math.floor(math.log10(high - low or 1))
-        value = round(low + (high - low) * notches[handle] / NOTCHES, decimals)
-        return int(value) if value.is_integer() else value
+        return plain(round(low + (high - low) * notches[handle] / NOTCHES, decimals))
 
     def read() -> Any:
         low, high = span()

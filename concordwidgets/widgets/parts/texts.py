@@ -4,19 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from concordwidgets.data.messages import plain
+
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _WORD = re.compile(r"[^\W_]+[\W_]*|[\W_]+")
 
 
 def number(text: str) -> float:
     """Also as the workbench prints it, "1,826" or "40%", and with a decimal comma, "0,4"."""
-    plain = "".join(text.split()).replace("−", "-")
-    scale, plain = 100 if plain.endswith("%") else 1, plain.removesuffix("%")
-    plain = plain.replace(",", "" if _GROUPED.fullmatch(plain) else ".")
-    if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?", plain, re.IGNORECASE):
+    digits = "".join(text.split()).replace("−", "-")
+    scale, digits = 100 if digits.endswith("%") else 1, digits.removesuffix("%")
+    digits = digits.replace(",", "" if _GROUPED.fullmatch(digits) else ".")
+    if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?", digits, re.IGNORECASE):
         raise ValueError(f"{text!r} is not a number such as 0.25, 25% or 1,826.")
-    value = float(f"{float(plain) / scale:.15g}")
-    return int(value) if value.is_integer() else value
+    return plain(float(f"{float(digits) / scale:.15g}"))
 
 
 def numbers(text: str) -> list[float]:

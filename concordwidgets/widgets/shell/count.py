@@ -4,8 +4,9 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.output import wording
+from concordwidgets.output.follow_up import timed_outcomes
 from concordwidgets.widgets.model import subgroups
-from concordwidgets.widgets.model.selection import Selection, timed_outcomes
+from concordwidgets.widgets.model.selection import Selection
 from concordwidgets.widgets.model.state import State
 
 
@@ -24,8 +25,8 @@ def analysed(state: State, compared: bool) -> str:
     result = next(filter(_has_counts, (step.run() for step in own)), view.result)
     if view.outcome not in result.indexes["outcome"] or "band" in result.dims:  # of curves
         return ""
-    here = result[["n", "events"]].sel(outcome=view.outcome)
-    n, events = (_span(here[name]) for name in ("n", "events"))
+    place = result.indexes["outcome"].get_loc(view.outcome)
+    n, events = (_span(result.variables[name].isel(outcome=place)) for name in ("n", "events"))
     text = f"n = {n}" if n == f"{everyone:,}" else f"n = {n} of {everyone:,}"
     if view.outcome in timed_outcomes(data):
         text += f", {events} events"
@@ -36,7 +37,7 @@ def _has_counts(result: xr.Dataset) -> bool:
     return "outcome" in result.dims and "n" in result and "events" in result
 
 
-def _span(counts: xr.DataArray) -> str:
+def _span(counts: xr.Variable) -> str:
     """Markers with missing values have fewer."""
     values = np.nan_to_num((counts.sum("group") if "group" in counts.dims else counts).values)
     least, most = values.min(), values.max()

@@ -6,8 +6,8 @@ import ipywidgets
 
 from concordwidgets.widgets.model import saved
 from concordwidgets.widgets.parts import markup
-from concordwidgets.widgets.parts.controls import Widget, attribute, column, row, styled
-from concordwidgets.widgets.parts.panel import Panel, code_pane
+from concordwidgets.widgets.parts.controls import Widget, column, row, styled
+from concordwidgets.widgets.parts.panel import Panel, code_controls
 from concordwidgets.widgets.shell.slicing import Slicing
 from concordwidgets.widgets.tabs.data.opening import Opening
 
@@ -20,22 +20,17 @@ class Bar(Slicing):
 class Frame(Panel):
     """The tabs. Each panel is made when it is first opened, and rests while it is hidden."""
 
-    show_code = False
-
     def build(self) -> Sequence[Widget]:
         controls, state = self.controls, self.state
         self.add_class("cw-frame").remove_class("cw-panel")
         self.panels: dict[str, Panel] = {}
         self.slicing, self.body = Bar(state), column()
-        tabs = controls.tie(
-            ipywidgets.ToggleButtons(options=list(state.tabs)), attribute(state, "tab")
-        )
-        code = controls.toggle(
-            "Show code", "A cell that repeats this view", attribute(self, "show_code")
+        tabs = controls.tie(ipywidgets.ToggleButtons(options=list(state.tabs)), "tab")
+        code, self.code = code_controls(
+            controls, "A cell that repeats this view", lambda: state.tab
         )
         help = "Roles and settings as a small file without data, to open again under Data"
         save = controls.button("Save analysis", help, self._save)
-        self.code = code_pane(controls, lambda: state.tab if self.show_code else None)
         self.outdated = controls.pane(self._outdated, key=lambda: (state.tab, state.source))
         controls.effect(self.body, lambda: state.tab, self._open)
         return [

@@ -1,5 +1,6 @@
 """The horizon of the current outcome. Each has its own, since their units of time may differ."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -9,8 +10,8 @@ from concordwidgets.analysis.study.horizons import AUTO
 from concordwidgets.data.times import in_own_unit, time_units
 from concordwidgets.engine.concordance.estimands import ESTIMANDS
 from concordwidgets.output import formats
-from concordwidgets.widgets.model.selection import Selection, current_outcome, timed_outcomes
-from concordwidgets.widgets.model.state import State
+from concordwidgets.output.follow_up import timed_outcomes
+from concordwidgets.widgets.model.selection import Selection, current_outcome
 from concordwidgets.widgets.parts import texts
 from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, row
 from concordwidgets.widgets.parts.sliders import limits_slider
@@ -19,22 +20,18 @@ _CHOSEN = "chosen"
 _KINDS = {AUTO: "Automatic", None: "Whole follow-up", _CHOSEN: "A chosen time"}
 
 
-def follow_up(state: State) -> float:
-    """The longest follow-up of the current outcome, or 0 if it is not a time."""
-    data, outcome = state.data, current_outcome(state)
-    if data is None or outcome not in timed_outcomes(data):
-        return 0.0
-    times = data["response"].values[:, state.labels("outcome").index(outcome)]
-    return float(np.nanmax(times, initial=0))
-
-
-def horizon_form(controls: Controls) -> Widget:
-    state = controls.state
+def horizon_form(controls: Controls, applies: Callable[[], bool]) -> Widget:
+    state, data = controls.state, controls.state.dataset()
+    timed = timed_outcomes(data)
+    units = dict(zip(state.labels("outcome"), time_units(data), strict=True))
+    longest = dict(
+        zip(units, np.nanmax(data["response"].values, axis=0, initial=0).tolist(), strict=True)
+    )
 
     def by_outcome() -> dict[Any, Any]:
         if isinstance(state.horizon, dict):
             return state.horizon
-        return dict.fromkeys(timed_outcomes(state.data), state.horizon)
+        return dict.fromkeys(timed, state.horizon)
 
     def asked() -> Any:
         return by_outcome().get(current_outcome(state), AUTO)
@@ -42,29 +39,30 @@ def horizon_form(controls: Controls) -> Widget:
     def ask(time: Any) -> None:
         times = by_outcome() | {current_outcome(state): time}
         if ESTIMANDS[state.measure].at_a_time:  # Each outcome needs a time: this serves for all.
-            units = dict(zip(state.labels("outcome"), time_units(state.dataset()), strict=True))
-            for name in timed_outcomes(state.data):
+            for name in timed:
                 if times.get(name, AUTO) == AUTO and units[name] == unit():
                     times[name] = time
-        state.horizon = time if len(timed_outcomes(state.data)) == 1 else times
+        state.horizon = time if len(timed) == 1 else times
+
+    def follow_up() -> float:
+        """The longest of the current outcome, or 0 if it is not a time."""
+        return longest[outcome] if (outcome := current_outcome(state)) in timed else 0.0
 
     def unit() -> str:
-        if not follow_up(state):
-            return ""
-        return time_units(state.dataset())[state.labels("outcome").index(current_outcome(state))]
+        return units[current_outcome(state)] if follow_up() else ""
 
     def in_effect() -> float | None:
         if asked() != AUTO:
             with suppress(ValueError):  # which the analysis reports
                 return asked() and in_own_unit(asked(), unit(), current_outcome(state))
         view = Selection.of(state)
-        return view.horizon_used(view.outcome, view.group) if view else None
+        return view.horizon_used() if view else None
 
     def kind() -> str | None:
         return asked() if asked() in (AUTO, None) else _CHOSEN
 
     def choose(new: str | None) -> None:
-        ask(new if new != _CHOSEN else in_effect() or follow_up(state))
+        ask(new if new != _CHOSEN else in_effect() or follow_up())
 
     def typed() -> str:
         time = asked() if kind() == _CHOSEN else ""
@@ -85,10 +83,10 @@ def horizon_form(controls: Controls) -> Widget:
     help = "Automatic stops before a few late events would outweigh all the others"
     menu = controls.dropdown("Follow-up", help, _KINDS, Tie(kind, choose), 135)
     help = "Only events up to this time count, for this outcome; at the far right, all do"
-    slider = limits_slider(
-        controls, "Horizon", help, lambda: (0, follow_up(state)), Tie(in_effect, ask)
-    )
+    slider = limits_slider(controls, "Horizon", help, lambda: (0, follow_up()), Tie(in_effect, ask))
     help = "On the scale of the data; or, if the outcome has a unit, such as 5 years"
     field = controls.text("Up to time", help, Tie(typed, lambda text: type_in(text.strip())), 100)
     controls.effect(field, placeholder, lambda text: setattr(field, "placeholder", text))
-    return row(menu, field, slider, look="flush horizon")
+    return controls.when(
+        lambda: applies() and follow_up(), row(menu, field, slider, look="flush horizon")
+    )

@@ -7,7 +7,6 @@ import numpy as np
 from concordwidgets.data import layout
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.state import State
-from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, among, row, styled
 from concordwidgets.widgets.parts.sliders import limits_slider
 
@@ -21,7 +20,7 @@ def subgroup_form(controls: Controls) -> list[Widget]:
         or layout.covariate(data, name).dtype.kind in "fiu"
     }
     if not usable:
-        return [controls.pane(lambda: markup.hint("A subgroup needs a covariate."))]
+        return [controls.hint("A subgroup needs a covariate.")]
 
     def unused() -> list[str]:
         return [name for name in usable if name not in state.subgroup]

@@ -1,17 +1,12 @@
 """The tabs, in their order. Each folder holds one, and gives its record as `TAB`."""
 
-from concordwidgets.widgets.tabs import (
-    added,
-    combine,
-    curves,
-    data,
-    export,
-    oakes,
-    overview,
-    pairs,
-    power,
-    table_one,
-)
+from importlib import import_module
 
-_ORDER = (data, table_one, overview, pairs, curves, added, combine, oakes, power, export)
-TABS = {each.TAB.name: each.TAB for each in _ORDER}
+from concordwidgets.widgets.model.tab import Tab
+
+_FOLDERS = (
+    *("data", "table_one", "overview", "pairs", "curves"),
+    *("added", "combine", "oakes", "power", "export"),
+)
+_RECORDS: list[Tab] = [import_module(f"{__name__}.{folder}").TAB for folder in _FOLDERS]
+TABS = {tab.name: tab for tab in _RECORDS}

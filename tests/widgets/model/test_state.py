@@ -7,6 +7,7 @@ import xarray as xr
 
 import concordwidgets as cw
 from concordwidgets.widgets.model.selection import Selection
+from concordwidgets.widgets.tabs.overview.steps import rows
 
 
 def test_results_are_those_of_the_functions(explore, pbc):
@@ -170,11 +171,11 @@ def test_a_finished_result_can_be_set_and_looked_through(explore, pbc):
 def test_rows_follow_the_sort_the_search_and_the_filter(explore, pbc):
     workbench = explore(pbc, outcome="stage", only="best")
     ranking = workbench.ranking.sel(outcome="stage").sortby("rank")
-    assert Selection.of(workbench).rows == ranking.biomarker[ranking.in_best_set].values.tolist()
+    assert rows(Selection.of(workbench)) == ranking.biomarker[ranking.in_best_set].values.tolist()
     workbench.update(only="all", search="AL", sort="name")
-    assert Selection.of(workbench).rows == ["albumin", "alk.phos"]
+    assert rows(Selection.of(workbench)) == ["albumin", "alk.phos"]
     workbench.update(only="informative", search="", outcome="stage")
-    assert set(Selection.of(workbench).rows) == set(ranking.biomarker[ranking.c_low > 0.5].values)
+    assert set(rows(Selection.of(workbench))) == set(ranking.biomarker[ranking.c_low > 0.5].values)
 
 
 def test_a_picked_marker_starts_the_regression_and_never_replaces_its_terms(explore, pbc):

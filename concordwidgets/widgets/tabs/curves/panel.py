@@ -7,8 +7,9 @@ from typing import Any
 
 import concordwidgets as cw
 from concordwidgets.analysis.descriptive.roc import has_cases
+from concordwidgets.output.follow_up import timed_outcomes
 from concordwidgets.widgets.model.remedies import explain
-from concordwidgets.widgets.model.selection import current_outcome, timed_outcomes
+from concordwidgets.widgets.model.selection import current_outcome
 from concordwidgets.widgets.model.tab import Findings
 from concordwidgets.widgets.parts import forms, markup, texts
 from concordwidgets.widgets.parts.controls import Widget, column, flag, row
@@ -70,7 +71,7 @@ class Curves(forms.Analysis):
             row(
                 menu,
                 forms.grouping(controls, "curve_groups", "curve_cuts", marker),
-                controls.when(lambda: outcome() in timed_outcomes(state.data), times),
+                controls.when(lambda: outcome() in timed_outcomes(state.dataset()), times),
                 controls.when(has_roc, of_roc),
             ),
             controls.when(lambda: comparing.get() and has_roc(), column(others, look="drawer")),

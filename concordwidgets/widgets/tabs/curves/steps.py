@@ -4,6 +4,7 @@ from typing import Any
 
 import concordwidgets as cw
 from concordwidgets.analysis import time_axis
+from concordwidgets.analysis.concordance.parts import narrowed
 from concordwidgets.analysis.concordance.slices import options_of_directions
 from concordwidgets.analysis.descriptive.roc import has_cases
 from concordwidgets.data import layout
@@ -12,7 +13,6 @@ from concordwidgets.data.times import time_units
 from concordwidgets.output import formats
 from concordwidgets.widgets.model import findings, subgroups
 from concordwidgets.widgets.model.jobs import Report, Request
-from concordwidgets.widgets.model.options import narrowed
 from concordwidgets.widgets.model.selection import Selection, current_outcome
 from concordwidgets.widgets.model.settings import Setting, names_of, numbers_by, of_type, one_of
 from concordwidgets.widgets.model.state import State

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import concordwidgets as cw
@@ -11,11 +12,11 @@ from concordwidgets.widgets.model.comparison import with_ranking
 from concordwidgets.widgets.model.jobs import Report
 from concordwidgets.widgets.model.quiet import heard
 from concordwidgets.widgets.model.selection import nothing_to_show
+from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step
 from concordwidgets.widgets.model.tab import Findings
-from concordwidgets.widgets.parts import markup
-from concordwidgets.widgets.parts.controls import Widget, among, attribute, column, row
-from concordwidgets.widgets.parts.panel import Panel, code_pane
+from concordwidgets.widgets.parts.controls import Widget, among, column, flag, row
+from concordwidgets.widgets.parts.panel import Panel, code_controls
 from concordwidgets.widgets.parts.pictures import drawing, drawn
 from concordwidgets.widgets.tabs.export import steps
 
@@ -27,84 +28,25 @@ _SUFFIXES = {"markdown": "md", "latex": "tex"}
 class Export(Panel):
     """Download tables, figures, the saved result and the report, and see the code."""
 
-    table_format = "csv"
-    journal = True
-    figure_format = "png"
-    show_code = False
-
     def build(self) -> Sequence[Widget]:
         controls, state = self.controls, self.state
         self.preparing = self.job("Preparing the download", watched=True)
         self.preparing.observe(self._hand_over, "delivered")
-        table, figure = among(lambda: exports.tables(state)), among(self._figures)
+        show_code, code = code_controls(controls, "A cell that repeats this", lambda: self.name)
+        help = "The comparison and its best set as netCDF, to open here again or in Python"
+        result = controls.button("Download result", help, self._result)
         form = column(
-            controls.checklist(
-                "Sections of the report",
-                "Each as it stands in its tab",
-                steps.sections(state),
-                attribute(state, "report_sections"),
-            ),
-            row(
-                controls.text("Report title", "At its head", attribute(state, "report_title"), 442),
-                controls.button(
-                    "Download report",
-                    "One HTML file of findings, figures, tables and methods; no subject's data",
-                    self._report,
-                    "main",
-                ),
-            ),
-            row(
-                controls.dropdown("Table", "As sliced", lambda: exports.tables(state), table, 330),
-                controls.dropdown(
-                    "Table format", "", TABLE_FORMATS, attribute(self, "table_format"), 100
-                ),
-                controls.button("Download table", "", lambda: self._table(*table.get())),
-                controls.checkbox(
-                    "As a journal prints it",
-                    "Such as 0.761 (0.720 to 0.798); otherwise numbers in full",
-                    attribute(self, "journal"),
-                ),
-            ),
-            row(
-                controls.dropdown(
-                    "Figure", "For the current outcome and pair", self._figures, figure, 330
-                ),
-                controls.dropdown(
-                    "Figure format", "", FIGURE_FORMATS, attribute(self, "figure_format"), 100
-                ),
-                controls.button("Download figure", "", lambda: self._figure(figure.get())),
-            ),
-            row(
-                controls.button(
-                    "Download result",
-                    "The comparison and its best set as netCDF, to open here again or in Python",
-                    self._result,
-                ),
-                controls.when(
-                    lambda: not self.framed,
-                    controls.toggle(
-                        "Show code", "A cell that repeats this", attribute(self, "show_code")
-                    ),
-                ),
-                look="spaced",
-            ),
-            code_pane(controls, lambda: "Export" if self.show_code else None),
+            *self._report_form(),
+            self._table_form(),
+            self._figure_form(),
+            row(result, controls.when(lambda: not self.framed, show_code), look="spaced"),
+            code,
         )
-        empty = controls.pane(lambda: markup.hint(nothing_to_show(state)))
-        return [
-            self.status,
-            empty,
-            controls.when(lambda: exports.results(state), form),
-        ]
-
-    def _figures(self) -> dict[str, str]:
-        return {
-            name: f"{name} (draws single subjects)" if _draws_subjects(step) else name
-            for name, step in exports.figures(self.state).items()
-        }
+        empty = controls.hint(lambda: nothing_to_show(state))
+        return [self.status, empty, controls.when(lambda: exports.results(state), form)]
 
     def _offer(
-        self, name: str, make: Callable[[Any, Report], bytes], gather: Any = exports.results
+        self, name: str, make: Callable[[Any, Report], bytes], gather: Callable[[State], Any]
     ) -> None:
         """Make a file of what `gather` finds once pending work has finished."""
         state = self.state
@@ -124,32 +66,65 @@ class Export(Panel):
             self.download(*file)
             self.preparing.put(None)
 
-    def _report(self) -> None:
-        title = self.state.report_title
+    def _report_form(self) -> list[Widget]:
+        controls, state = self.controls, self.state
 
-        def make(found: Findings, report: Report) -> bytes:
+        def make(title: str, found: Findings, report: Report) -> bytes:
             results = [step.run(report) for step in found.results]
             heading = title + wording.subgroup(results[-1])
             with drawing, heard():
                 return bytes(cw.report(results, title=heading, notes=found.remarks))
 
-        self._offer("report.html", make, steps.report)
+        def download() -> None:
+            self._offer("report.html", partial(make, state.report_title), steps.report)
 
-    def _table(self, result: str, rows: str) -> None:
-        format, journal = self.table_format, self.journal
+        help, sections = "Each as it stands in its tab", steps.sections(state)
+        ticks = controls.checklist("Sections of the report", help, sections, "report_sections")
+        title = controls.text("Report title", "At its head", "report_title", 442)
+        help = "One HTML file of findings, figures, tables and methods; no subject's data"
+        return [ticks, row(title, controls.button("Download report", help, download, "main"))]
 
-        def make(found: dict[str, Step], report: Report) -> bytes:
-            table = cw.table(found[result].run(report), rows, journal=journal)
-            return cw.table_bytes(table, format)
+    def _table_form(self) -> Widget:
+        controls, tables = self.controls, partial(exports.tables, self.state)
+        table, kind, journal = among(tables), among(TABLE_FORMATS.keys), flag(True)
 
-        self._offer(f"{result}_{rows}.{_SUFFIXES.get(format, format)}", make)
+        def download() -> None:
+            (result, rows), format, as_printed = table.get(), kind.get(), journal.get()
 
-    def _figure(self, name: str) -> None:
-        format = self.figure_format
-        self._offer(
-            f"{name}.{format}",
-            lambda found, report: drawn(found[name], report, format)[0],
-            exports.figures,
+            def make(found: dict[str, Step], report: Report) -> bytes:
+                frame = cw.table(found[result].run(report), rows, journal=as_printed)
+                return cw.table_bytes(frame, format)
+
+            self._offer(f"{result}_{rows}.{_SUFFIXES.get(format, format)}", make, exports.results)
+
+        help = "Such as 0.761 (0.720 to 0.798); otherwise numbers in full"
+        return row(
+            controls.dropdown("Table", "As sliced", tables, table, 330),
+            controls.dropdown("Table format", "", TABLE_FORMATS, kind, 100),
+            controls.button("Download table", "", download),
+            controls.checkbox("As a journal prints it", help, journal),
+        )
+
+    def _figure_form(self) -> Widget:
+        def figures() -> dict[str, str]:
+            return {
+                name: f"{name} (draws single subjects)" if _draws_subjects(step) else name
+                for name, step in exports.figures(self.state).items()
+            }
+
+        def download() -> None:
+            name, format = figure.get(), kind.get()
+            self._offer(
+                f"{name}.{format}",
+                lambda found, report: drawn(found[name], report, format)[0],
+                exports.figures,
+            )
+
+        controls, figure, kind = self.controls, among(figures), among(FIGURE_FORMATS.keys)
+        return row(
+            controls.dropdown("Figure", "For the current outcome and pair", figures, figure, 330),
+            controls.dropdown("Figure format", "", FIGURE_FORMATS, kind, 100),
+            controls.button("Download figure", "", download),
         )
 
     def _result(self) -> None:

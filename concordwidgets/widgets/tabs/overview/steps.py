@@ -1,4 +1,8 @@
-"""The overview's results and figures."""
+"""The overview's rows, results and figures."""
+
+from typing import Any
+
+import numpy as np
 
 from concordwidgets.widgets.model.comparison import visible
 from concordwidgets.widgets.model.selection import Selection
@@ -9,13 +13,35 @@ from concordwidgets.widgets.model.tab import Findings
 VOLCANO = "Volcano plot"
 
 
+def rows(view: Selection) -> list[Any]:
+    """The markers on show that pass the search and the filter, as sorted."""
+    wanted = view.state.search.strip().lower()
+    kept = zip(view.ordered, _passes(view)[view.places(view.ordered)], strict=True)
+    return [name for name, passed in kept if passed and wanted in str(name).lower()]
+
+
+def _passes(view: Selection) -> np.ndarray:
+    only, markers = view.state.only, view.result.sizes["biomarker"]
+    if only == "best" and view.ranking is not None:
+        return view.ranking["in_best_set"].sel(view.at).values == 1
+    if only == "best":  # It has not been found yet, or the search was cancelled.
+        return np.full(markers, markers == 1)
+    if only == "noted":
+        return (view.cells["note"] != "").reshape(markers, -1).any(axis=1)
+    if only == "all":
+        return np.full(markers, True)
+    if (p := "c_p" if only == "informative" else "c_p_adjusted") not in view.result:
+        return np.full(markers, False)
+    return (view.of_markers(p) <= view.made.alpha) & (view.of_markers("c") > 0.5)
+
+
 def shows(state: State, found: Findings) -> Findings:
     if (view := Selection.of(state)) is None:
         return found
     results = [visible(state, step) for step in (view.step, view.ranked) if step]
-    if not view.rows:
+    if not (markers := rows(view)):
         return Findings(results)
-    listed = view.listed(view.ranked or view.step, biomarker=view.rows)
+    listed = view.listed(view.ranked or view.step, biomarker=markers)
     order = {"sort": state.sort == "c", "top": None}
     figures = {
         "Heatmap": call("", "plots.heatmap", listed, **order),

@@ -11,8 +11,7 @@ import concordwidgets as cw
 from concordwidgets.analysis.concordance.parts import among_all_pairs
 from concordwidgets.output import formats, wording
 from concordwidgets.output.concordance.sentence import why_untested
-from concordwidgets.output.results import alpha_of
-from concordwidgets.output.wording import significance
+from concordwidgets.output.results import alpha_of, limits
 from concordwidgets.widgets.model.selection import Selection, label_of, nothing_to_show
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Widget, column, row
@@ -39,10 +38,10 @@ class Pairs(Panel):
         self.testing = self.job("Testing the pair", watched=True)
         self.matrix = Matrix(private=False)
         self.matrix.handlers |= {"open": controls.guarded(self._open), "describe": self._describe}
-        controls.effect(self.matrix, self._pair_key, self._test_alone)
-        self.card = controls.pane(self._card, "card", key=self._card_key)
+        # The matrix goes first, so that the browser paints it while the card is being written.
         controls.effect(self.matrix, self._matrix_key, self._draw)
-        controls.effect(self.matrix, self._pair_key, self._outline)
+        controls.effect(self.matrix, self._pair_key, self._open_pair)
+        self.card = controls.pane(self._card, "card", key=self._card_key)
         self.figures = [
             self.figure(name, self._pair_key, prompt=True)
             for name in ("The pair's values", "The pair over horizons")
@@ -66,15 +65,14 @@ class Pairs(Panel):
     def _card_key(self) -> Any:
         return self._pair_key(), self._why(), self.testing.status
 
-    def _test_alone(self, key: Any) -> None:
-        step = steps.alone(self.view)
-        self.testing.submit(step.done) if step else self.testing.put(None)
-
     def _draw(self, key: Any) -> None:
         self.matrix.show(_content(self.view) if self.view and key else None)
 
-    def _outline(self, key: Any) -> None:
+    def _open_pair(self, key: Any) -> None:
+        """Outline it in the matrix, or else test it alone."""
         self.matrix.pair = list(map(str, key[2])) if key else []
+        step = steps.alone(self.view)
+        self.testing.submit(step.done) if step else self.testing.put(None)
 
     def _labels(self, pair: list[str]) -> tuple[Any, ...]:
         return tuple(label_of(self.state, "biomarker", name) for name in pair)
@@ -86,7 +84,7 @@ class Pairs(Panel):
         lines = ""
         try:
             if view := self.view:
-                lines = _hover(_cell(view.here, self._labels(pair)))
+                lines = _hover(_cell(view.result, self._labels(pair), **view.at))
         except (KeyError, ValueError):
             pass  # The pointer was over a matrix that has since been replaced.
         self.matrix.send({"pair": pair, "lines": lines})
@@ -105,9 +103,10 @@ class Pairs(Panel):
             result = self.testing.value.run()
         else:
             return ""
-        here = result.sel(view.at)
-        cell, (first, second) = _cell(here, view.pair), view.pair
-        own = {name: here.sel(biomarker=name) for name in view.pair if name in here["biomarker"]}
+        cell, (first, second) = _cell(result, view.pair, **view.at), view.pair
+        own = {first: cell}
+        if second in result.get_index("biomarker"):
+            own[second] = result.sel(view.at | {"biomarker": second})
         rows = [_row(name, each, "c", "n") for name, each in own.items()]
         notes = [f"{name}: {note}" for name, each in own.items() if (note := each["note"].item())]
         difference = _row("First minus second", cell, "delta", "pair_n")
@@ -115,7 +114,7 @@ class Pairs(Panel):
         rows.append(difference)
         for group in view.groups:
             if group != view.group:
-                other = _cell(result.sel(view.at | {"group": group}), view.pair)
+                other = _cell(result, view.pair, **view.at | {"group": group})
                 name = f"The same, {wording.group_name(result, group)}"
                 rows.append(_row(name, other, "delta", "pair_n"))
         heads = ["", f"{wording.measure(view.result)} ({wording.confidence(view.result)})", "n"]
@@ -123,7 +122,7 @@ class Pairs(Panel):
         return "".join(
             [
                 markup.heading(f"{first} against {second}"),
-                markup.finding(cw.sentence(result, *view.pair, **view.at)),
+                markup.finding(cw.sentence(cell)),
                 markup.warnings([_among_all(view, float(cell["p"]))] if alone else []),
                 markup.table(pd.DataFrame(rows, columns=heads)),
                 markup.notes(notes),
@@ -136,12 +135,16 @@ class Pairs(Panel):
         )
 
 
-def _cell(here: xr.Dataset, pair: tuple[Any, ...]) -> xr.Dataset:
-    return here.sel(biomarker=pair[0], versus=pair[1])
+def _cell(result: xr.Dataset, pair: tuple[Any, ...], **at: Any) -> xr.Dataset:
+    return result.sel(biomarker=pair[0], versus=pair[1], **at)
+
+
+def _interval(cell: xr.Dataset, name: str) -> str:
+    return formats.interval(*map(float, limits(cell.variables, name)))
 
 
 def _row(label: Any, cell: xr.Dataset, estimate: str, n: str) -> tuple[Any, str, str]:
-    return label, markup.estimate(cell, estimate), formats.count(float(cell[n]))
+    return label, _interval(cell, estimate), formats.count(float(cell[n]))
 
 
 def _among_all(view: Selection, p: float) -> str:
@@ -161,15 +164,14 @@ def _hover(cell: xr.Dataset) -> str:
     else:
         corrected = "corrected " if wording.correction(cell) else ""
         verdict = f"{corrected}{formats.p_phrase(p, alpha_of(cell))}"
-    return (
-        f"{markup.estimate(cell, 'delta')}, n = {formats.count(float(cell['pair_n']))}\n{verdict}"
-    )
+    return f"{_interval(cell, 'delta')}, n = {formats.count(float(cell['pair_n']))}\n{verdict}"
 
 
 def _content(view: Selection) -> dict[str, Any]:
     """What static/matrix.js draws."""
     delta, p = (
-        view.here[name].transpose("biomarker", "versus").values for name in ("delta", "p_adjusted")
+        view.result[name].sel(view.at).transpose("biomarker", "versus").values
+        for name in ("delta", "p_adjusted")
     )
     with np.errstate(invalid="ignore"):
         thousandths = np.rint(1000 * delta).astype(np.int16)
@@ -187,5 +189,5 @@ def _content(view: Selection) -> dict[str, Any]:
         "column_labels": telling(view.columns, 16),
         "cells": codes.astype("<i2").tobytes(),
         "reach": max(0.03, float(np.quantile(sizes, 0.99)) / 1000 if len(sizes) else 0),
-        "significant": significance(view.result),
+        "significant": wording.significance(view.result),
     }

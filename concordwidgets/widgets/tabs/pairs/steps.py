@@ -5,8 +5,11 @@ from typing import Any
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
+from concordwidgets.output import wording
+from concordwidgets.output.follow_up import timed_outcomes
+from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.comparison import visible
-from concordwidgets.widgets.model.selection import Selection, timed_outcomes
+from concordwidgets.widgets.model.selection import Selection
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
 from concordwidgets.widgets.model.tab import Findings
@@ -38,10 +41,14 @@ def _figures(state: State) -> dict[str, Step]:
             "", "plots.pairs", matrix, **view.at, sort=state.sort == "c", top=None
         )
     figures["The pair's estimates"] = call("", "plots.pair", result, *view.pair, **view.at)
-    if subjects := view.subjects():
-        if whom := view.whom():
-            subjects = call("subjects", "as_slice", subjects, whom)
-        horizon = view.horizon_used(view.outcome, view.group)
+    if subjects := view.plan.subjects:
+        whom = [view.made.subgroup] if view.made.subgroup else []
+        if view.groups:
+            subjects = subgroups.step(subjects, {view.plan.options["by"]: [view.group]}, "group")
+            whom.append(wording.group_name(view.result, view.group))
+        if whom:
+            subjects = call("subjects", "as_slice", subjects, "; ".join(whom))
+        horizon = view.horizon_used()
         until = {} if horizon is None else {"horizon": horizon}
         scatter = call("", "plots.scatter", subjects, *view.pair, view.outcome, **until)
         figures["The pair's values"] = scatter
@@ -54,11 +61,13 @@ def _curve(view: Selection, pair: tuple[Any, Any]) -> Step | None:
     subjects = view.plan.subjects
     if subjects is None or view.outcome not in timed_outcomes(subjects.run()):
         return None
-    outcome = subjects.run()[["response", "event"]].sel(outcome=view.outcome)
-    times = outcome["response"].values[outcome["event"].values == 1]
+    data, place = subjects.run().variables, view.state.labels("outcome").index(view.outcome)
+    times = data["response"].values[data["event"].values[:, place] == 1, place]
     if not len(times := times[pd.notna(times)]):
         return None
     ticks = MaxNLocator(CURVE_POINTS, steps=[1, 2, 2.5, 5, 10]).tick_values(0, times.max())
     horizons = [float(f"{tick:.10g}") for tick in ticks if tick >= times.min()]
-    signs = {name: int(view.here["direction"].sel(biomarker=name)) for name in pair}
+    signs = dict(
+        zip(pair, map(int, view.of_markers("direction")[view.places([*pair])]), strict=True)
+    )
     return view.compared("curve", direction=signs, horizon=horizons)

@@ -3,6 +3,7 @@ import pandas as pd
 
 import concordwidgets as cw
 from concordwidgets.widgets.model.selection import Selection
+from concordwidgets.widgets.tabs.overview.steps import rows
 from tests.widgets.pointing import opened, text
 
 
@@ -28,7 +29,7 @@ def test_a_screen_has_corrected_p_values_and_a_volcano_plot(explore):
     assert shown["p_name"] == "Corrected p" and "<img" in panel.volcano.html
     assert abs(float(shown["p"][-1]) - corrected[shown["markers"][-1]]) < 0.005
     workbench.only = "discovered"
-    rows = Selection.of(workbench).rows
-    assert set(rows) == set(corrected.index[corrected <= 0.05]) >= {"m0", "m1"}
-    assert f"{len(rows)} of the 40 markers differ from chance" in text(panel.summary)
-    assert np.sum(workbench.result.c_p <= 0.05) > len(rows)
+    listed = rows(Selection.of(workbench))
+    assert set(listed) == set(corrected.index[corrected <= 0.05]) >= {"m0", "m1"}
+    assert f"{len(listed)} of the 40 markers differ from chance" in text(panel.summary)
+    assert np.sum(workbench.result.c_p <= 0.05) > len(listed)

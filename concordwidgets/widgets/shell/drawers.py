@@ -1,0 +1,145 @@
+"""The drawers of the bar, and the controls of the options, which are made from their records."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from concordwidgets.analysis.study.option import ADJUST, METHOD, Choice
+from concordwidgets.data import layout
+from concordwidgets.data.cells.words import as_list
+from concordwidgets.widgets.model.options import FORM
+from concordwidgets.widgets.model.state import State
+from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, row
+from concordwidgets.widgets.parts.views import Checklist
+from concordwidgets.widgets.shell.subgroup import subgroup_form
+
+_DIRECTIONS = {
+    1: "Declared: higher marker, longer survival or higher outcome",
+    -1: "Declared: higher marker, shorter survival or lower outcome",
+}
+
+
+@dataclass(frozen=True)
+class Drawer:
+    label: str
+    help: str
+    settings: Collection[str]  # It is offered above a tab that uses one of these.
+    form: Callable[[Controls, Collection[str]], list[Widget]]  # also given all that the tab uses
+    count: Callable[[State], object]  # what follows the label in brackets, if anything
+
+
+def options_in(place: str) -> list[str]:
+    return [name for name, option in FORM.items() if option.place == place]
+
+
+def option_control(controls: Controls, name: str) -> Widget:
+    state, option, tie = controls.state, FORM[name], controls.setting(name)
+    if isinstance(option, Choice):
+        width = 57 + 6 * max(map(len, option.values.values()))  # in pixels
+        return controls.dropdown(option.label, option.tooltip, option.values, tie, width)
+    data = state.dataset()
+    names = [x for x in layout.covariate_names(data) if option.suit(layout.covariate(data, x))]
+    if not option.several:
+        choices = {None: "none"} | {x: x for x in names}
+        menu = controls.dropdown(option.label, option.tooltip, choices, tie)
+        return controls.when(lambda: option.applies(data) or tie.get(), menu)
+    names += state.labels("biomarker") if option.or_markers else []
+    names = list(dict.fromkeys([*names, *as_list(tie.get())]))
+
+    def offered() -> list[Any]:
+        if option.within:
+            return [x for x in names if x in as_list(getattr(state, option.within))]
+        return names if option.applies(data) else as_list(tie.get())
+
+    def write(ticked: list[Any]) -> None:
+        tie.set([*(x for x in as_list(tie.get()) if x not in offered()), *ticked])
+
+    ticked = Tie(tie.get, write)
+    return controls.when(offered, controls.checklist(option.label, option.tooltip, offered, ticked))
+
+
+def _options(place: str, controls: Controls, used: Collection[str]) -> list[Widget]:
+    made = [option_control(controls, name) for name in options_in(place) if name in used]
+    lists = [each for each in made if isinstance(each, Checklist)]
+    if place == METHOD and "direction" in used:
+        lists += _directions(controls)
+    return [row(*(each for each in made if each not in lists)), *lists]
+
+
+def _directions(controls: Controls) -> list[Widget]:
+    state, markers = controls.state, controls.state.labels("biomarker")
+
+    def signs() -> dict[Any, Any]:
+        if isinstance(state.direction, Mapping):
+            return dict(state.direction)
+        return {} if state.direction == "auto" else dict.fromkeys(markers, state.direction)
+
+    def declared(sign: int) -> Tie:
+        def write(names: list[Any]) -> None:
+            given = {k: v for k, v in signs().items() if v != sign} | dict.fromkeys(names, sign)
+            state.direction = sign if len(names) == len(markers) else given
+
+        return Tie(lambda: [name for name, given in signs().items() if given == sign], write)
+
+    help = "The direction of a marker that is not ticked is taken from all subjects"
+    return [
+        controls.checklist(label, help, markers, declared(sign), bulk=True)
+        for sign, label in _DIRECTIONS.items()
+    ]
+
+
+def _markers(controls: Controls, used: Collection[str]) -> list[Widget]:
+    state = controls.state
+
+    def shown(label: str, dim: str, setting: str, bulk: bool) -> Widget:
+        tie = controls.setting(setting, lambda: state.shown(dim))
+        return controls.checklist(
+            label, "Unticked ones are hidden", state.labels(dim), tie, bulk=bulk
+        )
+
+    parts = [
+        shown("Outcomes shown", "outcome", "outcomes", bulk=False),
+        shown("Markers shown", "biomarker", "markers", bulk=True),
+        controls.hint("What is hidden still counts in the correction and the best set."),
+    ]
+    if state.source:
+        label = "Test only against (none ticked: all pairs)"
+        help = "For a reference marker that was named before seeing the results"
+        parts.append(controls.checklist(label, help, state.labels("biomarker"), "versus"))
+    return parts
+
+
+def _share_shown(state: State) -> str:
+    shown, every = len(state.shown("biomarker")), len(state.labels("biomarker"))
+    return f"{shown:,} of {every:,}" if shown < every else ""
+
+
+_OF_METHOD = [*options_in(METHOD), "direction"]
+# Only the first serves a finished result, which has no subjects.
+DRAWERS = [
+    Drawer(
+        "Markers and outcomes", "Hide markers and outcomes", ["markers"], _markers, _share_shown
+    ),
+    Drawer(
+        "Subgroup",
+        "Keep only some subjects",
+        ["subgroup"],
+        lambda controls, used: subgroup_form(controls),
+        lambda state: len(state.subgroup),
+    ),
+    Drawer(
+        ADJUST,
+        "Compare markers among subjects of the same predicted risk",
+        options_in(ADJUST),
+        partial(_options, ADJUST),
+        lambda state: len(as_list(state.adjust)),
+    ),
+    Drawer(
+        METHOD,
+        "Estimator, directions, missing values, correction, weights and clusters",
+        _OF_METHOD,
+        partial(_options, METHOD),
+        lambda state: len(state.chosen(_OF_METHOD)),
+    ),
+]

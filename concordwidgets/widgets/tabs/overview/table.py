@@ -1,0 +1,105 @@
+"""The heatmap and the forest plot, as the browser is given them."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from concordwidgets.data.messages import plain
+from concordwidgets.data.times import time_units
+from concordwidgets.output import follow_up, formats, wording
+from concordwidgets.output.concordance.phrases import observed_signs
+from concordwidgets.output.results import Grid
+from concordwidgets.widgets.model.selection import Selection
+from concordwidgets.widgets.parts.texts import telling
+
+_BEST, _NOTED, _INVERSE, _OPPOSED, _UNCLEAR, _FOUND = 1, 2, 4, 8, 16, 32
+_MOST_GROUPED_COLUMNS = 4
+
+
+def _rank(rank: float, low: float, high: float) -> str:
+    if np.isnan(rank):
+        return "–"
+    return f"{rank:.0f}" if np.isnan(low) else f"{rank:.0f} ({low:.0f}–{high:.0f})"
+
+
+def _trends(timed: bool) -> list[tuple[str, str]]:
+    """The arrow and the words of directions +1 and -1. As in the figures, up is more risk."""
+    return [("↑↓"[timed == (x > 0)], wording.direction(x, timed)) for x in (1, -1)]
+
+
+def _horizons(view: Selection, outcome: Any) -> list[str]:
+    """For each group the latest of the markers' horizons, such as "to 1,826 days"."""
+    place, word = (
+        view.state.labels("outcome").index(outcome),
+        "at" if view.made.estimand.at_a_time else "to",
+    )
+    latest = np.atleast_1d(np.fmax.reduce(view.cells["horizon_used"][:, place])).tolist()
+    unit = time_units(view.result)[place]
+    return ["" if np.isnan(time) else f"{word} {formats.time(time, unit)}" for time in latest]
+
+
+def content(view: Selection, rows: list[Any]) -> dict[str, Any]:
+    """What static/overview.js draws, with arrays as marker x outcome x group."""
+    result, state = view.result, view.state
+    outcomes = state.shown("outcome")
+    if len(outcomes) * len(view.groups) > _MOST_GROUPED_COLUMNS:
+        outcomes = [view.outcome]
+    cells = np.ix_(view.places(rows), view.places(outcomes, "outcome"))
+
+    def values(name: str, grid: Grid = view.cells) -> np.ndarray:
+        return grid[name][cells].reshape(len(rows), len(outcomes), -1)
+
+    def as_printed(array: np.ndarray) -> bytes:
+        # JavaScript rounds a half up, and the tables to even.
+        return np.array([round(x, 3) for x in array.ravel().tolist()]).tobytes()
+
+    c, low, high, notes = map(values, ("c", "c_low", "c_high", "note"))
+    # Results that an earlier version saved have no corrected p.
+    p, used = map(values, ("c_p_adjusted" if "c_p_adjusted" in result else "c_p", "direction"))
+    signs = observed_signs(result, used, c)
+    flags = _NOTED * (notes != "") + _INVERSE * (signs < 0) + _OPPOSED * (signs == -used)
+    flags += _UNCLEAR * ~((c >= 0.5) | (signs == -used)) + _FOUND * (p <= view.made.alpha)
+    column = outcomes.index(view.outcome)
+    group = view.groups.index(view.group) if view.groups else 0
+    ranks = []
+    if view.ranking is not None:
+        ranking = Grid(view.ranking, "biomarker", "outcome", "group")
+        flags += _BEST * (values("in_best_set", ranking) == 1)
+        names = ("rank", "rank_low", "rank_high")
+        places = (values(name, ranking)[:, column, group].tolist() for name in names)
+        ranks = list(map(_rank, *places))
+    ends = np.append([c[:, column], low[:, column], high[:, column]], [0.48, 0.55])
+    axis = np.nanmin(ends) - 0.005, np.nanmax(ends) + 0.005
+    crowded = c[0].size >= _MOST_GROUPED_COLUMNS  # which leaves the forest plot little room
+    ticks = MaxNLocator(3 if crowded else 5, steps=[1, 2, 5, 10]).tick_values(*axis)
+    timed = follow_up.timed_outcomes(result)
+    return {
+        "markers": list(map(str, rows)),
+        "labels": telling(rows, 19),
+        "outcomes": list(map(str, outcomes)),
+        "headings": telling(outcomes, 18),
+        "horizons": [_horizons(view, outcome) for outcome in outcomes],
+        "ranks": ranks,
+        "rank_help": f"rank among all markers ({wording.confidence(result)})" if ranks else "",
+        "groups": [wording.group_name(result, group) for group in view.groups] or [""],
+        "marker": None if state.marker is None else str(state.marker),
+        "outcome": column,
+        "group": group,
+        "measure": wording.measure(result),
+        "trends": [_trends(outcome in timed) for outcome in outcomes],
+        "p": [formats.p_value(x, view.made.alpha) for x in p[:, column, group].tolist()],
+        "p_name": "Corrected p" if wording.correction(wording.against_chance(result)) else "p",
+        "c": as_printed(c),
+        "low": as_printed(low),
+        "high": as_printed(high),
+        "n": np.nan_to_num(values("n")).astype(np.int32).tobytes(),
+        "flags": flags.astype(np.uint8).tobytes(),
+        "notes": {str(i): str(notes.flat[i]) for i in np.flatnonzero(notes != "")},
+        "axis": [float(end) for end in axis],
+        "ticks": [round(float(tick), 3) for tick in ticks if axis[0] <= tick <= axis[1]],
+        "reach": float(np.nanmax(np.append(np.abs(result["c"].values - 0.5), 0.15))),
+        "interval": f"{wording.measure(result)} ({wording.confidence(result)})"
+        + f", {plain(view.group)}" * bool(view.groups),
+        "ranked": view.ranking is not None,
+    }
