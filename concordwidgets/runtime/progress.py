@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from typing import Any
 
 Progress = bool | Callable[[float], None]
+# Called with a number of steps just finished. It may raise, which stops the work.
+Tick = Callable[[int], None]
 
 QUIET_SECONDS = 2.0
 
@@ -37,3 +39,18 @@ def reporting(progress: Progress, label: str) -> Iterator[Callable[[float], None
     finally:
         if bar is not None:
             bar.close()
+
+
+@contextmanager
+def ticking(progress: Progress, label: str, steps: int) -> Iterator[Tick]:
+    """The same for work that is counted, and should take about so many `steps`."""
+    done = 0
+    with reporting(progress, label) as report:
+
+        def tick(more: int) -> None:
+            nonlocal done
+            done += more
+            report(min(done / steps, 1.0))
+
+        yield tick
+        report(1.0)

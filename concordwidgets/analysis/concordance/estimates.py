@@ -12,9 +12,10 @@ from concordwidgets.analysis.study.axes import Arrays, Labelled, Place, Variable
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.study import Study
 from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP, NOTES, Note
-from concordwidgets.engine.concordance.panel import COUNTS, Tick
+from concordwidgets.engine.concordance.panel import COUNTS
 from concordwidgets.engine.inference.student import critical_value, two_sided_p
 from concordwidgets.engine.inference.t_tests import logit_limits, standard_error
+from concordwidgets.runtime.progress import Tick
 from concordwidgets.runtime.status import COMPETING, EVENT
 
 ONE_SUBJECT = "Only one subject has both the marker and the outcome."

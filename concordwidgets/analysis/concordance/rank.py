@@ -24,7 +24,7 @@ from concordwidgets.analysis.study.options import parse_options, takes_options
 from concordwidgets.analysis.study.study import Study, study_of
 from concordwidgets.data.layout import validate
 from concordwidgets.engine.concordance.first_order import applies, judge_to_first_order
-from concordwidgets.engine.concordance.panel import PanelEstimates, Tick, estimate_panel
+from concordwidgets.engine.concordance.panel import PanelEstimates, estimate_panel
 from concordwidgets.engine.inference.max_t import DRAWS
 from concordwidgets.engine.inference.ranking import (
     MOST_SIMULATED,
@@ -34,6 +34,7 @@ from concordwidgets.engine.inference.ranking import (
     rank_markers,
 )
 from concordwidgets.engine.inference.t_tests import standardise
+from concordwidgets.runtime.progress import Tick
 from concordwidgets.runtime.threads import blocks
 
 _OF_A_CELL = ("global_p", "winner", "winner_c", "winner_c_corrected", "rank_note")

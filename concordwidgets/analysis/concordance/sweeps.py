@@ -16,10 +16,10 @@ from concordwidgets.engine.concordance.pairs import (
     pair_available,
     pair_on_shared_subjects,
 )
-from concordwidgets.engine.concordance.panel import PanelEstimates, Tick, estimate_panel
+from concordwidgets.engine.concordance.panel import PanelEstimates, estimate_panel
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
-from concordwidgets.runtime.progress import Progress, reporting
+from concordwidgets.runtime.progress import Progress, Tick, ticking
 from concordwidgets.runtime.threads import serial_blas
 
 # Sweeps times their subjects, a sweep counting for at least 5,000: about half an hour.
@@ -103,13 +103,5 @@ def checked_sweeps(study: Study, sweeps: int) -> int:
 def counting(study: Study, progress: Progress, more_sweeps: int = 0) -> Iterator[Tick]:
     """Yield the function to which sweeps are told: every marker in every cell, and any more."""
     expected = len(study.biomarkers) * (len(study.cells) + len(study.whole)) + more_sweeps
-    done = 0
-    with reporting(progress, "Concordance") as report, serial_blas():
-
-        def tick(sweeps: int) -> None:
-            nonlocal done
-            done += sweeps
-            report(min(done / expected, 1.0))
-
+    with ticking(progress, "Concordance", expected) as tick, serial_blas():
         yield tick
-        report(1.0)

@@ -76,16 +76,23 @@ def added_value(
 
     Notes
     -----
-    Whether a marker adds anything is tested by its coefficient, since the paired test of two
-    nested models' C is not valid. The error is the larger of the model's and the sandwich's, or
-    the design's, with Student's t on (events - coefficients) df. The gain's interval projects the
-    coefficient's onto C, and adds the paired error at each end. `direction` and `adjust` do not
-    apply, nor does the max-T correction.
+    Whether a marker adds anything is tested by `coefficient` / `coefficient_se`, since the paired
+    test of two nested models' C is not valid. The error is the larger of the model's and the
+    sandwich's, or the design's, with Student's t on (events - coefficients) df.
+
+    Let D(g) be the gain when the marker's coefficient is g, and m(g) its paired margin of error.
+    With `near` and `far` the coefficient's limits, nearer to and further from zero,
+
+        gain_low  = D(near) - m(near), or 0 if the limits hold zero
+        gain_high = the larger of D + m at `far` and at the estimate
+
+    `direction` and `adjust` do not apply, nor does the max-T correction.
 
     References
     ----------
     Demler, Pencina and D'Agostino (2012). Misuse of DeLong test to compare AUCs for nested models.
-    Statistics in Medicine 31, 2577-2587.
+    Statistics in Medicine 31, 2577-2587. Grambsch and Therneau (1994). Proportional hazards tests
+    and diagnostics based on weighted residuals. Biometrika 81, 515-526.
 
     Examples
     --------

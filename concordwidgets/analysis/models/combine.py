@@ -1,7 +1,6 @@
 """Several markers in one score, judged on subjects that it was not fitted to."""
 
-from collections.abc import Callable, Sequence
-from itertools import count
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
@@ -35,7 +34,7 @@ from concordwidgets.engine.models.risk import cumulative_hazard
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import InputError, NoFit, Remedy
 from concordwidgets.runtime.memory import check_memory
-from concordwidgets.runtime.progress import reporting
+from concordwidgets.runtime.progress import Tick, ticking
 from concordwidgets.runtime.status import COMPETING
 from concordwidgets.runtime.threads import serial_blas, thread_count
 
@@ -88,10 +87,13 @@ def combine(
 
     Notes
     -----
-    Only pairs within a fold are compared. The gain's variance is the mean of the repeats' paired
-    variances plus the variance between repeats. Folds train on fewer subjects than the final model,
-    so the estimate errs on the low side. `by`, `strata`, `censoring_by`, `missing`, `direction`
-    and `adjust` do not apply.
+    The coefficients maximise log likelihood - penalty/2 sum(markers' coefficients^2). Only pairs
+    within a fold are compared, and over the repeats
+
+        gain = mean(gains),  gain_se^2 = mean(paired variances) + variance(gains).
+
+    Folds train on fewer subjects than the final model, so the estimate errs on the low side. `by`,
+    `strata`, `censoring_by`, `missing`, `direction` and `adjust` do not apply.
 
     References
     ----------
@@ -123,21 +125,16 @@ def combine(
     data, texts = data.compute(), list(map(str, names))
 
     models: list[Frozen | None] = []
-    found, steps = {}, folds * repeats + 1
-    with reporting(chosen.progress, "Cross-validation") as report, serial_blas():
-
-        def tick() -> None:
-            report(next(done) / (steps * len(study.cells)))
-
+    found, fits = {}, len(study.cells) * (folds * repeats + 1)
+    with ticking(chosen.progress, "Cross-validation", fits) as tick, serial_blas():
         for cell in study.cells:
-            cohort, done = Cohort(data, known, cell), count(len(models) * steps + 1)
+            cohort = Cohort(data, known, cell)
             ranked, unit = Ranked.of(*cohort.markers(names)), cell.group.sampling.unit[cohort.rows]
             procedure = Procedure(
                 cohort.sample, ranked, texts, unit, sizes, given, chosen.seed, folds, repeats
             )
             model, found[cell.place] = _outcome(cohort, procedure, chosen.level, tick)
             models.append(model)
-        report(1.0)
 
     variables = labelled(study, found, biomarker=("kept", "kept_share"), size=BY_SIZE)
     final, labels = stored(models)
@@ -150,7 +147,7 @@ def combine(
 
 
 def _outcome(
-    cohort: Cohort, procedure: Procedure, level: float, tick: Callable[[], None]
+    cohort: Cohort, procedure: Procedure, level: float, tick: Tick
 ) -> tuple[Frozen | None, dict[str, Any]]:
     """One outcome's final model, if it has one, and its variables."""
     found = cohort.counts | {"risk_horizon": np.nan, "penalty": np.nan, "note": ""}
@@ -169,7 +166,7 @@ def _outcome(
         model = Frozen(cohort.model, trained.terms, grids, coefficients, times, hazards)
         found["penalty"], kept[final.markers] = final.penalty, True
         digest = fingerprint(cohort.hashes(values))
-        tick()
+        tick(1)
         gains, share, note = procedure.cross_validate(cohort.judge_within, tick)
         found["note"] = NOTES[cohort.judge.pairs.note] or note
     except NoFit as why:

@@ -70,8 +70,9 @@ class Frozen:
         """The risk by the horizon, the chance of a yes, or the mean."""
         if self.model == COX:
             entry = self.times[0] if entry is None else entry
-            risk = risk_by(horizon, self.times, self.hazards, scores[::2], entry)
-            return np.where(np.isnan(scores[0]), np.nan, risk)
+            score, _, competing = scores
+            risk = risk_by(horizon, self.times, self.hazards, np.array([score, competing]), entry)
+            return np.where(np.isnan(score), np.nan, risk)
         return expit(scores[0]) if self.model == LOGISTIC else scores[0]
 
     @classmethod
@@ -127,7 +128,8 @@ def stored(models: list[Frozen | None]) -> tuple[dict[str, xr.Variable], dict[st
     fitted = {outcome: model for outcome, model in enumerate(models) if model}
     markers = list(dict.fromkeys(name for model in fitted.values() for name in model.grids))
     names = [label for model in fitted.values() for label in model.labels]
-    names = sorted(dict.fromkeys(names), key=set(map(str, markers)).__contains__)
+    last = set(map(str, markers))
+    names = sorted(dict.fromkeys(names), key=lambda name: name in last)
     names, markers = names or [""], markers or [""]  # A result may have no empty dimension.
     terms, kept = as_index(np.array(names, object)), as_index(np.array(markers, object))
     points = max(
@@ -135,8 +137,8 @@ def stored(models: list[Frozen | None]) -> tuple[dict[str, xr.Variable], dict[st
     )
 
     coefficients = np.full((3, len(terms), len(models)), np.nan)
-    grids = np.full((len(kept), 4, points, len(models)), np.nan)
-    curves = np.full((3, POINTS + 1, len(models)), np.nan)
+    grids = np.full((len(kept), 4, points, len(models)), np.nan)  # the value, then three sides
+    curves = np.full((3, POINTS + 1, len(models)), np.nan)  # the time, then the HAZARDS
     recipes = np.full(len(models), "", object)
     for outcome, model in fitted.items():
         recipes[outcome] = json.dumps({"terms": model.terms, "markers": list(model.grids)})
@@ -162,7 +164,7 @@ def term_labels(model: str, terms: list[Term], markers: list[Any]) -> list[str]:
         if term.levels:
             labels += [f"{term.name}: {plain(level)}" for level in term.levels[1:]]
         else:
-            labels += [term.name, f"{term.name}: spline"][: term.width]
+            labels += [term.name, f"{term.name}: spline"] if term.knots else [term.name]
     return labels + [str(marker) for marker in markers]
 
 

@@ -16,7 +16,7 @@ from concordwidgets.engine.concordance.notes import NOTES
 from concordwidgets.engine.models.added import NUMBERS, Baseline, Scale
 from concordwidgets.engine.models.fit import Fit, Sample
 from concordwidgets.runtime.errors import NoFit
-from concordwidgets.runtime.progress import Progress, reporting
+from concordwidgets.runtime.progress import Progress, ticking
 from concordwidgets.runtime.threads import blocks, in_threads, serial_blas
 
 IN_THE_BASE = "The marker is in the base model."
@@ -52,14 +52,13 @@ def add_markers(
     plan: FitPlan, markers: Markers, versus: Markers | None, progress: Progress = False
 ) -> Arrays:
     """The markers' VARIABLES, and their PAIR_VARIABLES against each of `versus`, stacked."""
-    cells, found, done = plan.study.cells, plan.blank(len(markers)), 0
-    with reporting(progress, "Added value") as report, serial_blas():
+    cells, found = plan.study.cells, plan.blank(len(markers))
+    with ticking(progress, "Added value", len(cells) * len(markers)) as tick, serial_blas():
         for cell in cells:
             work = _CellWork(plan, cell, markers, versus, found)
             tasks = blocks(len(markers), max(50_000 // max(len(cell.outcome.position), 1), 4))
             for count in in_threads(work, tasks, worthwhile=len(tasks) > 1):
-                done += count
-                report(done / (len(cells) * len(markers)))
+                tick(count)
     return found
 
 

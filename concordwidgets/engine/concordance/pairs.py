@@ -10,10 +10,11 @@ import numpy as np
 from concordwidgets.engine.concordance.influence import estimate
 from concordwidgets.engine.concordance.markers import Pattern
 from concordwidgets.engine.concordance.pair_weights import PairWeights, count_subjects, pair_weights
-from concordwidgets.engine.concordance.panel import FEWEST_FOR_THREADS, PanelEstimates, Tick
+from concordwidgets.engine.concordance.panel import FEWEST_FOR_THREADS, PanelEstimates
 from concordwidgets.engine.inference.differences import differences
 from concordwidgets.engine.inference.estimates import Estimates
 from concordwidgets.engine.inference.t_tests import standardise
+from concordwidgets.runtime.progress import Tick
 from concordwidgets.runtime.threads import blocks, in_threads
 
 

@@ -1,6 +1,5 @@
 """Every marker on one outcome: its own C, on all the subjects who have it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,10 +15,8 @@ from concordwidgets.engine.concordance.pair_weights import (
     pair_weights,
 )
 from concordwidgets.engine.inference.estimates import Estimates
+from concordwidgets.runtime.progress import Tick
 from concordwidgets.runtime.threads import blocks, in_threads, thread_count
-
-# Called with a number of sweeps just finished. It may raise, which stops the work.
-Tick = Callable[[int], None]
 
 # With fewer values to each set of subjects, threads would mostly wait for each other's Python.
 FEWEST_FOR_THREADS = 4_000

@@ -102,7 +102,8 @@ class Baseline:
     def add(self, x: np.ndarray, notes: list[str], tail: float) -> dict[str, np.ndarray]:
         """The NUMBERS of each row of `x` that has no note. A fit that fails writes its own."""
         found = {name: np.full(len(x), np.nan) for name in NUMBERS}
-        scores, z, fitted = np.empty((len(x), 3, x.shape[1])), np.full(len(x), np.nan), []
+        scores, z = np.empty((len(x), 3, x.shape[1])), np.full(len(x), np.nan)
+        fitted: list[int] = []
         for k, larger in self._fits(x, notes):
             numbers = self.coefficient(larger) | self._time_trend(larger)
             for name, number in numbers.items():
@@ -117,7 +118,7 @@ class Baseline:
         c = self.judge.concordance(scores[: len(fitted)].reshape(-1, x.shape[1]))
         gains = c - self.c
         variance, df = gains.variance_and_df()
-        # As near, estimate and far x marker.
+        # Three rows, for the near limit, the estimate and the far limit.
         gain = gains.value.reshape(-1, 3).T
         margin = (critical_value(tail, df) * np.sqrt(variance)).reshape(-1, 3).T
         significant = np.abs(found["coefficient"]) > z * found["coefficient_se"]

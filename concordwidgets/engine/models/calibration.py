@@ -37,7 +37,7 @@ class Observed(NamedTuple):
         return mean, influence
 
     def brier(self, predicted: np.ndarray | float) -> float:
-        """The mean of (y - predicted)^2, weighted for censoring (Graf et al. 1999)."""
+        """The mean of known (y - predicted)^2, which allows for censoring (Graf et al. 1999)."""
         return float(np.average(self.known * (self.y - predicted) ** 2, weights=self.weight))
 
 
@@ -55,6 +55,7 @@ def observed_by(follow_up: FollowUp, weight: np.ndarray, horizon: float) -> Obse
 
 
 def weighted_mean(values: np.ndarray, weight: np.ndarray) -> tuple[float, np.ndarray]:
+    """With each subject's influence on it."""
     mean = float(np.average(values, weights=weight))
     return mean, weight * (values - mean) / weight.sum()
 

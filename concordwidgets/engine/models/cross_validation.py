@@ -18,6 +18,7 @@ from concordwidgets.engine.models.ridge import fit_ridge, tune
 from concordwidgets.engine.models.terms import Term
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import NoFit
+from concordwidgets.runtime.progress import Tick
 from concordwidgets.runtime.threads import in_threads
 
 TUNING_FOLDS = 5
@@ -113,7 +114,7 @@ class Procedure:
         return np.array([linear_predictor(base.coefficients, columns), *scores]), panels[-1].markers
 
     def cross_validate(
-        self, judge_within: Callable[[np.ndarray], Judge], tick: Callable[[], None]
+        self, judge_within: Callable[[np.ndarray], Judge], tick: Tick
     ) -> tuple[Gains, np.ndarray, str]:
         """The gains of the sizes, each marker's share of the folds that kept it, and any note.
 
@@ -139,7 +140,7 @@ class Procedure:
                 judge = judge_within(dealt[repeat])
                 by_repeat.append(judge.gains(scores))
                 note = NOTES[judge.pairs.note] or note
-            tick()
+            tick(1)
         mean = Gains(*np.mean(by_repeat, axis=0))
         with np.errstate(invalid="ignore"):  # A df may be infinite.
             between = Gains(*np.var(by_repeat, axis=0, ddof=self.repeats > 1))

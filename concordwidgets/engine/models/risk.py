@@ -14,10 +14,9 @@ class FollowUp(NamedTuple):
 
 
 def cumulative_hazard(cox: Cox, score: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """At a score of 0, by Breslow's estimate with Efron's ties. It starts from 0."""
-    total = np.cumsum(cox.baseline_hazard(score))[
-        np.searchsorted(cox.slot_time, times, "right") - 1
-    ]
+    """H(t) = sum of v / S over the draws up to t, at a score of 0. It starts from 0."""
+    passed = np.searchsorted(cox.slot_time, times, "right") - 1
+    total = np.cumsum(cox.baseline_hazard(score))[passed]
     total[0] = 0.0
     return total
 

@@ -237,6 +237,18 @@ def test_a_survey_gives_the_linearised_error_and_honours_a_subsamples_weights():
     )
 
 
+def test_blanking_values_beyond_a_limit_gives_the_doubling_among_the_rest():
+    data = made()
+    under = data.marker < 0.6
+    limited = data.assign(marker=data.marker.clip(0.6), marker_censoring=-under.astype(np.int8))
+    assert "only by its ranks" in cell(cw.added_value(limited, BASE, transform="log2"))["note"]
+    blanked = limited.assign(marker=limited.marker.where(limited.marker_censoring == 0))
+    rest = data.isel(subject=~under.values[:, 0])
+    x = np.column_stack([plain.design(rest), np.log2(rest.marker[:, 0])])
+    found = cell(cw.added_value(blanked, BASE, transform="log2"))
+    assert found["coefficient"] == pytest.approx(plain.fit(rest, x, "time").params[-1], rel=1e-6)
+
+
 def test_a_bad_marker_spoils_its_own_cell_alone():
     data = made(effects=np.zeros(7))
     marker = data["marker"]
