@@ -52,7 +52,7 @@ def labelled(
         whole = np.full([len(parts), *shape], np.array("", object) if name in _TEXT else np.nan)
         for k, part in enumerate(parts):
             if name in part:
-                whole[k, *map(slice, np.shape(part[name])), ...] = part[name]
+                whole[k : k + 1, *(slice(size) for size in np.shape(part[name]))] = part[name]
         whole = whole.astype(str) if name in _TEXT else whole
         return (*outer, *dims[name]), whole.reshape([data.sizes[dim] for dim in outer] + shape)
 

@@ -115,7 +115,7 @@ def roc(
     of_auc = {name: areas[name].transpose("biomarker", "outcome").values for name in _OF_THE_AUC}
 
     def of_marker(marker: Marker) -> list[Found]:
-        own = given.get(marker.name, [])
+        own = given.get(marker.name, np.empty(0))
         wanted = stated if stated is not None else [] if len(own) else [0.9]
         row, measured = [], 1.0 - np.isnan(marker.values)
         if study.subsamples and (subsample := study.subsamples.of_marker[marker.place]) >= 0:

@@ -26,28 +26,21 @@ _Pair = dict[str, Any]  # one cell of a comparison: its labels and numbers, by n
 
 
 class PilotPlan:
-    """Studies that test a pilot's pair of markers at `alpha`, for the difference `delta`."""
+    """Studies that test a pilot's pair of markers at `alpha`. `delta` starts as the pilot's."""
 
     def __init__(self, result: xr.Dataset, labels: dict[str, Any], alpha: float) -> None:
         pair, mirror = _pair(result, labels), _mirror(result, labels)
         if not pair["delta_se"] > 0:
+            names = "{biomarker!r} against {versus!r} on {outcome!r}".format(**labels)
             raise InputError(
-                "The pilot gives no standard error for {biomarker!r} against {versus!r} on "
-                "{outcome!r}: it has too few events, or they order its subjects alike.".format(
-                    **pair
-                )
+                f"The pilot gives no standard error for {names}: it has too few events, or they "
+                "order its subjects alike."
             )
         self.alpha, self.delta, self.se = alpha, pair["delta"], pair["delta_se"]
         self.subjects, self.df = int(pair["pair_n"]), pair["df"]
-        # Whichever marker is named first, events and horizons are those of the marker, or both,
-        # whose own subjects are closest to the pair's. A slice may have lost them.
-        if mirror is None or math.isnan(mirror["n"]):
-            nearest = [pair] if pair["n"] == pair["pair_n"] else []
-        else:
-            nearest = [each for each in (pair, mirror) if each["n"] == min(pair["n"], mirror["n"])]
-        self.event_share = float(
-            np.mean([each["events"] / each["n"] for each in nearest] or np.nan)
-        )
+        nearest = _nearest(pair, mirror)
+        shares = [each["events"] / each["n"] for each in nearest]
+        self.event_share = float(np.mean(shares)) if shares else np.nan
 
         made = ConcordanceProvenance.of(result)
         self.recorded: dict[str, Any] = {
@@ -154,7 +147,7 @@ def _narrowed(pilot: xr.Dataset, **wanted: list) -> xr.Dataset:
 
 
 def _pair(result: xr.Dataset, labels: dict[str, Any]) -> _Pair:
-    """NumPy reads it in a tenth of the time that `sel` takes."""
+    """Read with NumPy, since `sel` would cost as much as the comparison itself."""
     place: dict[Any, int] = {dim: _labels(result, dim).index(labels[dim]) for dim in labels}
     return {
         str(name): variable.values.item(*(place.get(dim, 0) for dim in variable.dims))
@@ -171,6 +164,16 @@ def _mirror(result: xr.Dataset, labels: dict[str, Any]) -> _Pair | None:
         return None
     other = biomarker if biomarker in _labels(result, "versus") else versus
     return _pair(result, labels | {"biomarker": versus, "versus": other})
+
+
+def _nearest(pair: _Pair, mirror: _Pair | None) -> list[_Pair]:
+    """The marker, or both, whose own subjects are closest to the pair's, whichever is named first.
+
+    Their events and horizons stand for the pair's. A slice may have lost them.
+    """
+    if mirror is None or math.isnan(mirror["n"]):
+        return [pair] if pair["n"] == pair["pair_n"] else []
+    return [each for each in (pair, mirror) if each["n"] == min(pair["n"], mirror["n"])]
 
 
 def _correlation(pair: _Pair, mirror: _Pair) -> float | None:

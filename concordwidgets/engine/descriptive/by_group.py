@@ -30,6 +30,7 @@ def estimates(sampling: Sampling, value: np.ndarray, influence: np.ndarray) -> E
 
 
 def _means(rows: np.ndarray, sampling: Sampling) -> Estimates:
+    """m = sum(w y) / sum(w), on which a subject has the influence w (y - m) / sum(w)."""
     share = sampling.case_weights / sampling.case_weights.sum()
     value = rows @ share
     return estimates(sampling, value, (rows - value[:, None]) * share)
@@ -54,11 +55,8 @@ def mean(values: np.ndarray, sampling: Sampling, level: float) -> np.ndarray:
 
 
 def shares(is_in: np.ndarray, sampling: Sampling, level: float) -> np.ndarray:
-    """From category x subject."""
-    found, weight = _means(is_in.astype(float), sampling), sampling.case_weights
-    variance, df = found.variance_and_df()
-    limits = wilson(found.value, variance, df, weight, level)
-    return np.array([found.value, np.sqrt(variance), *limits])
+    """Each category's share, from whether each subject is in it (category x subject)."""
+    return wilson(_means(is_in.astype(float), sampling), sampling.case_weights, level)
 
 
 def event_free(
@@ -77,7 +75,7 @@ def event_free(
     for block in blocks(len(steps), 2**17 // max(len(time), sampling.units)):
         found = estimates(sampling, *curve.at(curve.sets.times[steps[block]]))
         free[block], (variance[block], df[block]) = 1 - found.value, found.variance_and_df()
-    rows = np.array([free, np.sqrt(variance), *log_log(free, variance, df, level)])[:, place]
+    rows = log_log(free, variance, df, level)[:, place]
     if (status[time == time.max()] == CENSORED).any():
         rows[:, times > time.max()] = np.nan
     return rows

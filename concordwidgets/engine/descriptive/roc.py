@@ -19,6 +19,7 @@ from concordwidgets.engine.descriptive.quantiles import ROUND_OFF
 from concordwidgets.engine.inference.estimates import Estimates
 
 MEASURES = ("sensitivity", "specificity", "ppv", "npv")
+SPECIFICITY = MEASURES.index("specificity")
 
 
 def roc_curve(marker: Bounds, case: np.ndarray, control: np.ndarray) -> np.ndarray:
@@ -115,22 +116,21 @@ class DiagnosticTest:
             value = top.sum(axis=1) / total
             return value, (top - value[:, None] * bottom) / total[:, None], bottom
 
-    def accuracy(self, cutoff: float, level: float, stated: float = np.nan) -> np.ndarray:
+    def accuracy(self, cutoff: float, level: float, stated: float) -> np.ndarray:
         """Rows of estimates, standard errors, lower and upper limits; a column for each measure.
 
         A cut-off that was found for a `stated` specificity errs as the specificity does. Each other
         measure Q then has the influence I_Q - (dQ / d specificity) I_specificity, with the slope
         taken across the specificity's own interval, as Woodruff (1952) does for a quantile.
+        `stated` is NaN for a cut-off that was given.
         """
         value, derivative, among = self._ratios(cutoff)
-        found = self.estimates(value, derivative)
-        limits = wilson(value, *found.variance_and_df(), among, level)
-        if not np.isnan(stated) and not np.isnan(limits[:, 1]).any():
-            ends = limits[:, 1] + stated - value[1]
-            lower, upper = (self._ratios(self.cutoff_for(end))[0] for end in ends)
-            change = np.nan_to_num(np.where(np.isnan(upper), value, upper) - lower)
-            slope = change / change[1] if change[1] > 0 else np.zeros(4)
-            slope[1] = 0.0
-            found = self.estimates(value, derivative - slope[:, None] * derivative[1])
-            limits = wilson(value, *found.variance_and_df(), among, level)
-        return np.array([value, np.sqrt(found.variance_and_df()[0]), *limits])
+        rows = wilson(self.estimates(value, derivative), among, level)
+        if np.isnan(ends := rows[2:, SPECIFICITY] + stated - value[SPECIFICITY]).any():
+            return rows
+        lower, upper = (self._ratios(self.cutoff_for(end))[0] for end in ends)
+        change = np.nan_to_num(np.where(np.isnan(upper), value, upper) - lower)
+        slope = change / change[SPECIFICITY] if change[SPECIFICITY] > 0 else np.zeros(len(MEASURES))
+        slope[SPECIFICITY] = 0.0
+        derivative = derivative - slope[:, None] * derivative[SPECIFICITY]
+        return wilson(self.estimates(value, derivative), among, level)
