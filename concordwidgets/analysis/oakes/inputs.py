@@ -18,15 +18,8 @@ from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
 Names = Hashable | Iterable[Hashable] | None
 
 
-class Predictors(NamedTuple):
-    """Some of the predictors, as (predictor, subject) arrays that may be chunked."""
-
-    places: np.ndarray  # In the list of all of them.
-    x: Any
-    censoring: Any  # -1 below, 0 observed, +1 above, or COMPETING
-
-
 class Response(NamedTuple):
+    name: Any
     y: np.ndarray
     modelled: str = ""  # In a logistic regression, the value whose odds are modelled.
 
@@ -41,10 +34,13 @@ def labels(data: xr.Dataset, dimension: str) -> list[Any]:
     return data.variables[dimension].values.tolist()
 
 
-def read_predictors(data: xr.Dataset, names: Sequence[Any]) -> list[Predictors]:
-    """The biomarkers among the names, and then the outcomes."""
+def read_predictors(data: xr.Dataset, names: Sequence[Any]) -> tuple[Any, Any]:
+    """Values on (predictor, subject), which may be chunked, and their censoring.
+
+    That is -1 below the value, 0 observed, +1 above it, or COMPETING.
+    """
     biomarkers = {name: k for k, name in enumerate(labels(data, "biomarker"))}
-    outcomes = labels(data, "outcome")
+    outcomes, variables = labels(data, "outcome"), data.variables
     for name in names:
         if name not in biomarkers and name not in outcomes:
             raise unknown("possible predictor", name, [*biomarkers, *outcomes])
@@ -54,10 +50,11 @@ def read_predictors(data: xr.Dataset, names: Sequence[Any]) -> list[Predictors]:
         columns: Any = [biomarkers[name] for name in names if name in biomarkers]
         if columns == list(range(len(biomarkers))):
             columns = slice(None)
-        censoring = data.variables.get("marker_censoring")
-        x = data.variables["marker"].data.T[columns]
-        flags = None if censoring is None else censoring.data.T[columns]
-        parts.append(Predictors(np.flatnonzero(is_marker), x, flags))
+        x = variables["marker"].data.T[columns]
+        if "marker_censoring" in variables:
+            parts.append((x, variables["marker_censoring"].data.T[columns]))
+        else:
+            parts.append((x, np.zeros_like(x, np.int8)))
     if not is_marker.all():
         columns = [outcomes.index(name) for name in names if name not in biomarkers]
         for column in columns:
@@ -67,11 +64,14 @@ def read_predictors(data: xr.Dataset, names: Sequence[Any]) -> list[Predictors]:
                     "regression on it cannot allow for.",
                     Remedy("choose another predictor", "predictors"),
                 )
-        event = data.variables["event"].values.T[columns]
+        event = variables["event"].values.T[columns]
         flags = np.where(event == COMPETING, COMPETING, event == CENSORED).astype(np.int8)
-        x = data.variables["response"].values.T[columns]
-        parts.append(Predictors(np.flatnonzero(~is_marker), x, flags))
-    return parts
+        parts.append((variables["response"].values.T[columns], flags))
+    if len(parts) == 1:
+        return parts[0]
+    as_named = np.argsort(np.argsort(~is_marker, kind="stable"))
+    x, flags = (np.concatenate(both)[as_named] for both in zip(*parts, strict=True))
+    return x, flags
 
 
 def time_units_of(data: xr.Dataset, names: Sequence[Any]) -> list[str]:
@@ -82,7 +82,7 @@ def time_units_of(data: xr.Dataset, names: Sequence[Any]) -> list[str]:
     return ["" if name in markers else timed.get(name, "") for name in names]
 
 
-def read_responses(data: xr.Dataset, names: Names, family: str, event: Any) -> dict[Any, Response]:
+def read_responses(data: xr.Dataset, names: Names, family: str, event: Any) -> list[Response]:
     """The named responses, or every uncensored outcome that suits the family."""
     chosen = distinct(names)
     if names is None:
@@ -95,7 +95,7 @@ def read_responses(data: xr.Dataset, names: Names, family: str, event: Any) -> d
     for name in event if isinstance(event, Mapping) else ():
         if name not in chosen:
             raise unknown("response", name, chosen)
-    responses, faults = {}, []
+    responses, faults = [], []
     for name in chosen:
         y, censored = measured(data, name, "response")
         if censored.any():
@@ -106,7 +106,7 @@ def read_responses(data: xr.Dataset, names: Names, family: str, event: Any) -> d
             )
         try:
             yes = event.get(name) if isinstance(event, Mapping) else event
-            responses[name] = _for_family(data, name, y, family, yes)
+            responses.append(_for_family(data, name, y, family, yes))
         except InputError as fault:
             faults.append(fault)
     if faults and (names is not None or isinstance(event, Mapping) or not responses):
@@ -127,17 +127,17 @@ def _for_family(data: xr.Dataset, name: Any, y: np.ndarray, family: str, yes: An
     if family == "poisson":
         refuse(y < 0, "Poisson", "a count")
     if family != "binomial":
-        return Response(y)
+        return Response(name, y)
     levels = levels_of(data, name)
     values = np.sort(pd.unique(y[~np.isnan(y)]))
     if yes is None or len(values) > 2:
         say = Remedy("say which value is the yes", "event", f"event={shown(values.max(initial=0))}")
         refuse((y != 0) & (y != 1), "logistic", "0 or 1", *[say] if len(values) == 2 else [])
-        return Response(y, str(levels[1]) if levels else "1")
+        return Response(name, y, str(levels[1]) if levels else "1")
     codes = dict(enumerate(levels)) if levels else {value: plain(value) for value in values}
     for code, label in codes.items():
         if label == yes or str(label) == str(plain(yes)):
-            return Response(np.where(np.isnan(y), np.nan, y == code), str(label))
+            return Response(name, np.where(np.isnan(y), np.nan, y == code), str(label))
     raise InputError(
         f"The response {shown(name)} has no value {shown(yes)}.",
         Remedy(f"choose one of {listed(codes.values())}", "event"),

@@ -13,8 +13,7 @@ from concordwidgets.analysis.oakes.adjustment import read_adjustment
 from concordwidgets.analysis.oakes.inputs import Names, distinct
 from concordwidgets.analysis.oakes.provenance import OakesProvenance, as_attr
 from concordwidgets.analysis.oakes.regressions import Regressions
-from concordwidgets.analysis.oakes.result import as_result
-from concordwidgets.analysis.oakes.run import run
+from concordwidgets.analysis.oakes.result import in_chunks, in_memory, labelled
 from concordwidgets.data.layout import validate
 from concordwidgets.data.survey import survey_of
 from concordwidgets.engine.oakes.methods import METHODS
@@ -192,7 +191,7 @@ def oakes(
         raise ValueError(f"`event` belongs to family='binomial', not {family!r}.")
 
     ys = inputs.read_responses(data, responses, family, event)
-    answered = np.any([~np.isnan(each.y) for each in ys.values()], axis=0)
+    answered = np.any([~np.isnan(each.y) for each in ys], axis=0)
     sampling, survey = sampling_of(data, answered, weights, cluster), survey_of(data)
     designed = sampling.clustered or sampling.weight is not None
     blank = ~answered if sampling.weight is None else sampling.weight == 0
@@ -203,7 +202,7 @@ def oakes(
     options.check_method(
         recipe, len(names), joint=joint, adjusted=bool(terms.coding), designed=designed
     )
-    parts = inputs.read_predictors(data, names)
+    x, flags = inputs.read_predictors(data, names)
 
     bootstrapped = METHODS[method].bootstrapped and not designed
     made = OakesProvenance(
@@ -230,14 +229,13 @@ def oakes(
         cluster=distinct(cluster),
         **recorded_design(data, sampling, terms.present),
     )
-    lazy_limits = data.variables["marker"].chunks is not None and "marker_censoring" in data
     job = Regressions(
         made,
         recipe,
         options.by_predictor(recipe, names, joint),
         predictors=names,
-        response_names=list(ys),
-        responses=[each.y for each in ys.values()],
+        time_units=inputs.time_units_of(data, names),
+        responses=ys,
         adjustment=terms,
         logged=logged,
         subjects=data.variables["subject"].values,
@@ -245,9 +243,10 @@ def oakes(
         marker_weights=survey.marker_weights if survey else {},
         groups=groups or 0,
         spline=bool(spline),
-        unchecked_limits=data["marker_censoring"].attrs if lazy_limits else None,
     )
-    described = {"predictor_time": ("predictor", inputs.time_units_of(data, names))}
-    if family == "binomial":
-        described["modelled"] = "response", [each.modelled for each in ys.values()]
-    return as_result(run(parts, job, progress), job, described)
+    if isinstance(x, np.ndarray):
+        arrays = in_memory(job, x, flags, progress)
+    else:
+        limit_attrs = data["marker_censoring"].attrs if "marker_censoring" in data else {}
+        arrays = in_chunks(job, x, flags, limit_attrs)
+    return labelled(job, arrays)

@@ -1,8 +1,9 @@
 """One record for each method. The analysis, the output and the workbench all read these."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from concordwidgets.engine.oakes.estimators.cox import cox
 from concordwidgets.engine.oakes.estimators.dabrowska import dabrowska
@@ -21,7 +22,6 @@ from concordwidgets.engine.oakes.fit import OakesEstimator, OakesFit
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe
 
 FAMILIES = ("gaussian", "binomial", "poisson")
-LABELS = {"component": COMPONENTS, "edge": range(EDGES)}  # Of the dimensions of `extras`.
 
 # Each assumption ends the sentence "It assumes that ...".
 LINEAR = "the model is linear in the predictor"
@@ -51,7 +51,8 @@ class OakesMethod:
     generalized: OakesEstimator | None = None  # For logistic and Poisson regression.
     assumes: tuple[str, ...] = ()  # Beyond what every method does.
     options: tuple[str, ...] = ()  # The fields of `Recipe` that it alone reads.
-    extras: Mapping[str, str | None] = field(default_factory=dict)  # With their dimension, if any.
+    extras: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # With their dimensions.
+    labels: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # Of those dimensions.
     takes_design: bool = False  # Weights, clusters and surveys.
     takes_covariates: bool = True
     two_predictors: bool = False
@@ -92,7 +93,7 @@ _GUARDED = OakesMethod(
     guarded,
     guarded,
     assumes=(f"{NOT_BY_PREDICTOR}, but returns toward complete case where it is not",),
-    extras={"tail_coefficient": None, "guard_share": None},
+    extras={"tail_coefficient": (), "guard_share": ()},
     takes_design=True,
     own_curves=True,
     many_strata=True,
@@ -117,7 +118,7 @@ METHODS = {
         tail_free,
         generalized,
         assumes=(NOT_BY_PREDICTOR,),
-        extras={"tail_coefficient": None},
+        extras={"tail_coefficient": ()},
         own_curves=True,
         many_strata=True,
     ),
@@ -128,7 +129,7 @@ METHODS = {
         kaplan_meier,
         generalized,
         assumes=(NOT_BY_PREDICTOR, VISIBLE_TAIL),
-        extras={"leftover": None},
+        extras={"leftover": ()},
         own_curves=True,
         many_strata=True,
     ),
@@ -149,9 +150,12 @@ METHODS = {
         assumes=(NOT_BY_PREDICTOR, "the predictor is exponential", "the errors have one variance"),
         options=("rate", "second_moment"),
         extras={
-            **dict.fromkeys(["component_slope", "component_se", "component_weight"], "component"),
-            "rate": None,
+            **dict.fromkeys(
+                ["component_slope", "component_se", "component_weight"], ("component",)
+            ),
+            "rate": (),
         },
+        labels={"component": COMPONENTS},
         takes_covariates=False,
     ),
     "likelihood": OakesMethod(
@@ -166,9 +170,10 @@ METHODS = {
         ),
         options=("distribution", "em"),
         extras={
-            **dict.fromkeys(["log_likelihood", "sigma", "location", "shape"]),
-            **dict.fromkeys(["edge_value", "measured_share", "model_share"], "edge"),
+            **dict.fromkeys(["log_likelihood", "sigma", "location", "shape"], ()),
+            **dict.fromkeys(["edge_value", "measured_share", "model_share"], ("edge",)),
         },
+        labels={"edge": range(EDGES)},
         takes_design=True,
         many_strata=True,
     ),

@@ -381,12 +381,23 @@ def test_threads_do_not_matter(data):
 def test_chunked_data_give_the_same_result_lazily(data, options, tmp_path):
     lazy = cw.oakes(data.chunk(biomarker=2, subject=100), **options)
     assert all(variable.chunks for variable in lazy.drop_vars("oakes_stamp").data_vars.values())
+    assert len(lazy.chunks["term"]) == 1  # xarray raises if the variables disagree.
     eager = cw.oakes(data, **options)
     xr.testing.assert_identical(lazy.compute(), eager)
     lazy.to_zarr(tmp_path / "fit.zarr", consolidated=False)
     xr.testing.assert_identical(
         xr.open_zarr(tmp_path / "fit.zarr", consolidated=False).load(), eager
     )
+
+
+def test_an_early_end_of_follow_up_is_no_reversed_limit_in_a_lazy_result():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"marker": random.normal(size=90), "y": random.normal(size=90)})
+    table["died"] = table.index >= 30
+    table["time"] = np.where(table["died"], 2 + random.random(90), 1.0)
+    data = cw.dataset(table, ["marker"], {"y": "y", "death": cw.TimeToEvent("time", "died")})
+    lazy, eager = (cw.oakes(each, ["marker", "death"]) for each in (data.chunk(biomarker=1), data))
+    xr.testing.assert_identical(lazy.compute(), eager)
 
 
 def test_a_lazy_result_reads_no_marker_until_asked_and_then_each_once(data):
