@@ -1,6 +1,6 @@
 """Wording shared by the errors about users' data."""
 
-import sys
+import inspect
 import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -21,8 +21,8 @@ class DataWarning(Explained, UserWarning):
 
 def warn(problem: str, *remedies: Remedy, subjects: Iterable[Any] = ()) -> None:
     # Point at the user's own line, however deep in the package this is.
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("concordwidgets."):
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("concordwidgets."):
         frame, level = frame.f_back, level + 1
     warnings.warn(DataWarning(problem, *remedies, subjects=subjects), stacklevel=level)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -37,6 +36,9 @@ class Table:
     subjects: pd.Index | None = None
     vendor: Vendor | None = None
     not_missing: Any = None  # as given to `dataset`
+
+    def __post_init__(self) -> None:
+        self._lookup = Names(self.names, parts=self.vendor is not None)
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame) -> "Table":
@@ -80,10 +82,6 @@ class Table:
 
     def is_annotation(self, name: Any) -> bool:
         return self.vendor is not None and self.names[self.place(name)] in self.vendor.annotations
-
-    @cached_property
-    def _lookup(self) -> Names:
-        return Names(self.names, parts=self.vendor is not None)
 
     def has(self, name: Any) -> bool:
         return bool(self._lookup.find(name))

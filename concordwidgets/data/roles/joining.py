@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +26,7 @@ class Tables:
     owner: np.ndarray | None = None  # each clinical row's subject, if some have several rows
     assays: Table | None = None
     long: Long | None = None
+    unit_columns: dict[str, str] = field(default_factory=dict)  # by the key of their marker
 
     def column(self, source: Any) -> Column:
         if self.assays is None or pd.api.types.is_list_like(source):
@@ -55,14 +55,8 @@ class Tables:
         """The column that gives each of a marker's values its unit."""
         if long := self.long_of(marker):
             return long.beside(marker, long.unit) if long.unit else None
-        name = self._unit_columns.get(key(marker.name)) if self._unit_columns else None
+        name = self.unit_columns.get(key(marker.name)) if self.unit_columns else None
         return self.column(name) if name else None
-
-    @cached_property
-    def _unit_columns(self) -> dict[str, str]:
-        names = [*self.clinical.names, *(self.assays.names if self.assays else ())]
-        found = (UNIT_OF.fullmatch(str(name)) for name in names if "u" in str(name).lower())
-        return {key(match[1]): match[0] for match in found if match}
 
     def has(self, name: Any) -> bool:
         return self.clinical.has(name) or (self.assays is not None and self.assays.has(name))
@@ -122,4 +116,7 @@ def joined(clinical: Table, subject: Any, assays: Any, decimal: str | None = Non
         tables = Tables(clinical, index_ids(clinical.index))
     if assays is not None:
         tables.assays, tables.long = aligned(assays, tables.subjects, decimal)
+    names = map(str, [*clinical.names, *(tables.assays.names if tables.assays else ())])
+    units = (UNIT_OF.fullmatch(name) for name in names if "u" in name.lower())
+    tables.unit_columns = {key(match[1]): match[0] for match in units if match}
     return tables
