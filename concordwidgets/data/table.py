@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from concordwidgets.data.cells.codes import Codes
-from concordwidgets.data.cells.numbers import Marks, as_printed, is_number
+from concordwidgets.data.cells.forms import as_printed, stored_form, taken, without_arrow
+from concordwidgets.data.cells.numbers import Marks, is_number
 from concordwidgets.data.cells.words import Names, as_list, key
-from concordwidgets.data.column import Column, stored_form, without_arrow
+from concordwidgets.data.column import Column, TakenRows
 from concordwidgets.data.messages import listed, shown, unknown
 from concordwidgets.runtime.errors import InputError, Remedy
 
@@ -27,7 +28,7 @@ class Vendor:
 @dataclass
 class Table:
     names: list[Any]
-    columns: list[Any]  # NumPy arrays, Categoricals, or a file's text as Arrow read it
+    columns: list[Any]  # in the forms of `cells.forms`
     index: pd.Index
     rows: list[Any]  # for each column, its cells' row numbers in the file, or index labels
     file: str = ""
@@ -47,12 +48,12 @@ class Table:
         attrs, frame = frame.attrs, frame.copy(deep=False)
         frame.attrs = {}  # pandas would copy them for every column
         # Short columns are quicker taken as one block, which may be a copy.
-        floats = (frame.dtypes == np.float64).to_numpy() & (len(frame) < 5000)
-        block = iter(frame.iloc[:, floats].to_numpy().T)
-        rest = (stored_form(series) for _, series in frame.iloc[:, ~floats].items())
+        floats = (frame.dtypes.to_numpy() == np.dtype(float)) & (len(frame) < 5000)
+        block = iter(frame.take(np.flatnonzero(floats), axis=1).to_numpy().T)
+        rest = (stored_form(x) for _, x in frame.take(np.flatnonzero(~floats), axis=1).items())
         labels = attrs.get("value_labels", {})
         return cls(
-            list(frame.columns),
+            frame.columns.tolist(),
             [next(block if is_float else rest) for is_float in floats],
             frame.index,
             [frame.index] * len(floats),
@@ -124,6 +125,21 @@ class Table:
 
     def at(self, place: int) -> "Column":
         return Column(self.names[place], self.columns[place], self.rows[place], self)
+
+    def take(self, source: np.ndarray, index: pd.Index) -> "Table":
+        """The rows at `source`, or empty ones where it is -1."""
+        columns = [taken(column, source) for column in self.columns]
+        rows = [TakenRows(rows, source) for rows in self.rows]
+        return replace(self, columns=columns, rows=rows, index=index)
+
+    def transposed(self, names: list[Any]) -> "Table":
+        """A column of each of these names for each row."""
+        columns = [self.at(place).values for place in range(len(self.names))]
+        numeric = all(column.dtype.kind in "fiub" for column in columns)
+        cells = np.array(columns, np.float64 if numeric else object, order="F").T
+        rows = np.broadcast_to(np.asarray(self.rows[0][:])[:, None], cells.shape)
+        index = pd.RangeIndex(len(columns))
+        return replace(self, names=names, columns=list(cells), rows=list(rows), index=index)
 
     def with_missing(self, missing: Any) -> "Table":
         """Blank the user's own codes for a missing value, in all columns or by column."""

@@ -4,9 +4,10 @@ import re
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
-from concordwidgets.data.messages import shown
+from concordwidgets.data.messages import plain, shown
 from concordwidgets.runtime.errors import InputError, Remedy
 
 # Fractions, so that 5 years are exactly 60 months.
@@ -25,6 +26,7 @@ SPELLINGS = {
     **dict.fromkeys(["mo", "mos"], "months"),
     **dict.fromkeys(["y", "yr", "yrs"], "years"),
     "d": "days",
+    "": "",
 }
 TYPED_TIME = re.compile(r"([1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?|\d*\.?\d+)[ -]*([a-z]*)")
 
@@ -37,18 +39,25 @@ def time_units(data: xr.Dataset) -> list[str]:
     return [unit if isinstance(unit, str) else "" for unit in units.values.ravel().tolist()]
 
 
+def split_time(word: str) -> tuple[str, str] | None:
+    """From "1,000 d" the number "1000" and the unit "days", if any. None if it is no time."""
+    typed = TYPED_TIME.fullmatch(word)
+    if not typed or typed[2] not in SPELLINGS:
+        return None
+    return typed[1].replace(",", ""), SPELLINGS[typed[2]]
+
+
 def in_own_unit(time: Any, unit: str, outcome: Any) -> float:
     """A time such as "5 years" in the `unit` of an outcome. A plain number is in that already."""
     if not isinstance(time, str):
-        return float(str(time)) if getattr(time, "dtype", None) == "float32" else float(time)
-    typed = TYPED_TIME.fullmatch(time.strip().lower())
-    if not typed or (typed[2] and typed[2] not in SPELLINGS):
+        return float(plain(np.asarray(time)[()]))
+    if not (typed := split_time(time.strip().lower())):
         raise InputError(
             f"{shown(time)} is not a time.",
             Remedy(f"write a number, alone or followed by one of {', '.join(DAYS_IN)}"),
         )
-    amount = Fraction(typed[1].replace(",", ""))
-    if not typed[2]:
+    amount, typed_unit = Fraction(typed[0]), typed[1]
+    if not typed_unit:
         return float(amount)
     if unit not in DAYS_IN:
         raise InputError(
@@ -57,4 +66,4 @@ def in_own_unit(time: Any, unit: str, outcome: Any) -> float:
             Remedy("give a plain number on the scale of the data"),
             Remedy("give the outcome its unit", "unit", "cw.TimeToEvent(..., unit='days')"),
         )
-    return float(amount * DAYS_IN[SPELLINGS[typed[2]]] / DAYS_IN[unit])
+    return float(amount * DAYS_IN[typed_unit] / DAYS_IN[unit])

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from concordwidgets.data.cells.dates import as_days, day_of, duration_of
-from concordwidgets.data.cells.numbers import Marks, as_printed, lab_values, read_cell
-from concordwidgets.data.cells.words import distinct, key
+from concordwidgets.data.cells.forms import as_printed, distinct
+from concordwidgets.data.cells.numbers import Marks, lab_values, read_cell
+from concordwidgets.data.cells.words import key
 from concordwidgets.data.messages import plain
 
 NO_ANSWER = re.compile(

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import reduce
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -243,54 +242,3 @@ def plain_numbers(cells: Any, marks: Marks) -> np.ndarray | None:
     size = np.abs(column.value)
     padded = (size >= 1) & np.asarray(pc.starts_with(pa.array(cells), "0").fill_null(False))
     return None if (padded | ((size >= 1e15) & (size < np.inf))).any() else column.value
-
-
-# By a float32's sign and exponent, ten to the number of decimals that it tells apart. NaN where a
-# float64 cannot hold that exactly, but for the exponent of NaN itself.
-_DECIMALS = np.floor((150 - np.arange(512) % 256) * math.log10(2))
-SCALES = np.where((_DECIMALS > 0) & (_DECIMALS < 12), 10**_DECIMALS, np.nan)
-SCALES[255::256] = 1
-
-
-def as_printed(values: np.ndarray) -> np.ndarray:
-    """Narrow floats as the decimals that they print as, so that a float32 0.7 equals a typed 0.7.
-
-    Merely widened it would be 0.699999988. Order and ties are kept, and other types unchanged.
-    """
-    if values.dtype == np.float16:
-        return values.astype(str).astype(np.float64)
-    if values.dtype != np.float32:
-        return values
-    if values.ndim == 0:
-        return as_printed(values[None])[0, ...]
-    with np.errstate(invalid="ignore"):
-        scale = SCALES.take(values.view(np.uint32) >> 23)
-        wide = values.astype(np.float64)
-        shorter = np.rint(wide * scale) / scale
-        # Where that many decimals do not give the value back, one more does.
-        scale *= 1 + np.uint8(9) * (shorter.astype(np.float32) != values)
-        wide = np.rint(wide * scale) / scale
-    if (extreme := np.isnan(scale)).any():
-        import pyarrow as pa
-
-        wide[extreme] = pa.array(values[extreme]).cast("string").cast("float64")
-    return wide
-
-
-def fit_for_gaps(values: Any) -> Any:
-    """Integers that a float would round, as text, since a gap among integers makes them floats."""
-    if values.dtype.kind in "iu" and ((values >= 2**53) | (values <= -(2**53))).any():
-        return np.array([str(each) if each is not pd.NA else np.nan for each in values], object)
-    return values
-
-
-def first_filled(columns: list[np.ndarray]) -> np.ndarray:
-    return reduce(lambda first, other: np.where(np.isnan(first), other, first), columns)
-
-
-def narrowed(values: np.ndarray) -> np.ndarray:
-    """Whole numbers as integers, so that an id or a code reads 7 and not 7.0."""
-    if values.dtype.kind != "f" or not all(map(float.is_integer, values[:5].tolist())):
-        return values
-    whole = ((values == np.trunc(values)) & (np.abs(values) < 2**53)).all()
-    return values.astype(np.int64) if whole else values

@@ -2,6 +2,7 @@
 
 import json
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -47,14 +48,9 @@ def key(cell: Any) -> str:
     return word.lower() if word.isascii() else unicodedata.normalize("NFKC", word).casefold()
 
 
-def distinct(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:
-    """Each cell's place among the distinct cells, so that each of those is read only once.
-
-    The last distinct cell is None, for all the empty ones.
-    """
-    places, cells = pd.factorize(values)
-    found = pd.Index(cells) if cells.dtype.kind in "Mm" else cells.tolist()
-    return np.where(places < 0, len(cells), places), [*found, None]
+def numbers_first(code: Any) -> tuple[bool, Any]:
+    """A key by which to sort codes of which some are numbers and some words."""
+    return isinstance(code, str), code
 
 
 def as_objects(cells: Iterable[Any]) -> np.ndarray:
@@ -70,6 +66,16 @@ def as_list(given: Any) -> list[Any]:
     if given is None:
         return []
     return list(given) if pd.api.types.is_list_like(given) else [given]
+
+
+def unique_names(cells: Iterable[Any], place: str = "column") -> list[str]:
+    """Names, with empty and repeated ones told apart by their place."""
+    names = [text(cell) for cell in cells]
+    counts = Counter(names)
+    return [
+        name if name and counts[name] == 1 else f"{name} ({place} {number})".lstrip()
+        for number, name in enumerate(names, 1)
+    ]
 
 
 Places = dict[Any, list[int]]

@@ -21,6 +21,7 @@ from concordwidgets.data.cells.numbers import Marks, is_number
 from concordwidgets.data.cells.words import MISSING
 from concordwidgets.data.messages import shown, skip_remedy
 from concordwidgets.data.readers import grid
+from concordwidgets.data.readers.files import ReadOptions
 from concordwidgets.data.readers.notes import is_footnote
 from concordwidgets.data.readers.sizes import check_cells
 from concordwidgets.runtime.errors import InputError, Remedy
@@ -50,7 +51,7 @@ def as_utf8(content: bytes, file: str, encoding: str | None) -> bytes:
     )
 
 
-def text_sheet(content: bytes, file: str, options: grid.ReadOptions, above: int = 0) -> grid.Sheet:
+def text_sheet(content: bytes, file: str, options: ReadOptions, above: int = 0) -> grid.Sheet:
     """The rows of UTF-8 text, which has `above` more lines over it in its file."""
     first = list(islice(_lines(content), (options.header or 0) + 30))
     if sum(map(len, first)) > 200_000:
@@ -66,7 +67,7 @@ def text_sheet(content: bytes, file: str, options: grid.ReadOptions, above: int 
 class Text:
     content: bytes
     file: str
-    options: grid.ReadOptions
+    options: ReadOptions
     separator: str
     spaced: bool
     above: int
@@ -182,7 +183,7 @@ def _line_ends(body: memoryview) -> int:
     return sum(int(np.count_nonzero(piece == 10)) for piece in pieces)
 
 
-def _separator(lines: list[str], file: str, options: grid.ReadOptions) -> str:
+def _separator(lines: list[str], file: str, options: ReadOptions) -> str:
     sample = "".join(lines)
     if sample.startswith("sep=") and len(sample) > 4:
         return sample[4]
@@ -214,6 +215,6 @@ def _measured(sample: list[list[str]], marks: Marks) -> set[int]:
 
 def _column(cells: pa.ChunkedArray) -> Any:
     if cells.type != pa.string():
-        return cells.to_numpy()
+        return cells.fill_null(np.nan).to_numpy()
     words = pc.ascii_trim_whitespace(cells.combine_chunks())
     return pd.arrays.ArrowExtensionArray(pc.if_else(pc.equal(words, ""), None, words))

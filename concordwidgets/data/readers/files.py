@@ -1,22 +1,18 @@
 """Users' files as tables."""
 
-import gzip
-import io
-import json
 import os
-import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from concordwidgets.data.cells.numbers import Marks
 from concordwidgets.data.cells.words import as_list
-from concordwidgets.data.readers import gdc, olink
-from concordwidgets.data.readers.grid import ReadOptions, Sheet, frame_table, table_of
-from concordwidgets.data.readers.sizes import check_cells, check_fits
+from concordwidgets.data.readers.sizes import check_fits
 from concordwidgets.data.table import Table
 from concordwidgets.runtime.errors import InputError, Remedy
 
@@ -25,6 +21,38 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 STATISTICAL = (".sas7bdat", ".xpt", ".sav", ".zsav", ".dta")
 SUFFIXES = (*TEXT, *WORKBOOKS, *PARQUET, *STATISTICAL, ".gz")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The options of `read_table`."""
+
+    sheet: str | int | None = None
+    header: int | None = None
+    rows: int | None = None
+    skip: Sequence[int] = ()
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    row_names: bool | None = None
+    below_lod: str = "censor"
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}.")
+        if self.separator is not None and len(self.separator.encode()) != 1:
+            raise ValueError(f"separator must be one character, not {self.separator!r}.")
+        if self.below_lod not in ("censor", "keep"):
+            raise ValueError(f"below_lod must be 'censor' or 'keep', not {self.below_lod!r}.")
+        try:
+            b"1".decode(self.encoding or "utf-8", "replace")
+        except LookupError:
+            remedy = Remedy("name one such as cp1251", "encoding")
+            raise InputError(f"There is no encoding {self.encoding!r}.", remedy) from None
+        for name in ("header", "rows"):
+            value = getattr(self, name)
+            if value is not None and (not isinstance(value, int | np.integer) or value < 1):
+                raise ValueError(f"{name} counts rows from 1, so it cannot be {value!r}.")
 
 
 def read_table(
@@ -117,9 +145,9 @@ def sheet_names(source: Any, *, name: str | None = None) -> list[str]:
     file = _file_name(source, name)
     if Path(file).suffix.lower() not in WORKBOOKS:
         return []
-    with _extra(file):
+    with needing_extra(file):
         from concordwidgets.data.readers.workbooks import sheets_of
-    return sheets_of(_content(source, file), file)
+    return sheets_of(content_of(source, file), file)
 
 
 def open_table(source: Any, *, name: str | None = None, missing: Any = None, **given: Any) -> Table:
@@ -132,93 +160,16 @@ def open_table(source: Any, *, name: str | None = None, missing: Any = None, **g
             raise ValueError("Of the options for reading, a DataFrame takes decimal and missing.")
         table = Table.of_frame(source if isinstance(source, pd.DataFrame) else pd.DataFrame(source))
     else:
-        table = _read(source, _file_name(source, name), options)
+        from concordwidgets.data.readers.formats import table_in  # a DataFrame needs no reader
+
+        table = table_in(source, _file_name(source, name), options)
     if options.decimal:
-        table = replace(table, marks=table.marks.of_file((), options.decimal))
+        table = replace(table, marks=Marks.of_file((), options.decimal))
     return table.with_missing(missing)
 
 
-def _read(source: Any, file: str, options: ReadOptions) -> Table:
-    packed = file.lower().endswith(".gz")
-    suffix = Path(file[:-3] if packed else file).suffix.lower()
-    if suffix not in SUFFIXES and not (packed and suffix == ".tar"):
-        raise InputError(
-            f"The format of {file} is not known. The known suffixes are {', '.join(SUFFIXES)}.",
-            Remedy("give it a name that ends in one of these", "name", "name='table.csv'"),
-        )
-    content = _content(source, file)
-    content = _unpacked(content, file) if packed else content
-    if suffix == ".tar":
-        content, suffix = gdc.clinical_file(content, file), ".tsv"
-    if not content:
-        raise InputError(f"{file} is empty.")
-    if suffix in PARQUET:
-        return _parquet(content, file, options)
-    if suffix in STATISTICAL:
-        with _extra(file):
-            from concordwidgets.data.readers.statistical import statistical_table
-        return statistical_table(content, file, suffix, options)
-    if suffix in WORKBOOKS:
-        with _extra(file):
-            from concordwidgets.data.readers.workbooks import workbook_sheet
-
-            return _table(workbook_sheet(content, file, options), options)
-
-    from concordwidgets.data.readers import delimited, geo
-
-    content = delimited.as_utf8(content, file, options.encoding)
-    if suffix == ".adat" or b"^TABLE_BEGIN" in content[: 2**20]:
-        with _extra(file):
-            from concordwidgets.data.readers.somascan import adat_table
-        return adat_table(content, file)
-    if options.header is None and geo.is_series_matrix(content):
-        return geo.series_table(content, file)
-    return _table(delimited.text_sheet(content, file, options), options)
-
-
-def _table(sheet: Sheet, options: ReadOptions) -> Table:
-    if options.header is None and olink.is_wide(sheet):
-        return olink.wide_table(sheet, options)
-    return gdc.primary_diagnoses(table_of(sheet, options))
-
-
-def _unpacked(content: bytes, file: str) -> bytes:
-    """In pieces, since only unpacking tells the size."""
-    whole = io.BytesIO()
-    try:
-        with gzip.open(io.BytesIO(content)) as packed:
-            while piece := packed.read(2**24):
-                check_fits(f"{file}, unpacked,", whole.tell() + len(piece))
-                whole.write(piece)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{file} is not a whole gzip file: {error}") from None
-    return whole.getvalue()
-
-
-def _parquet(content: bytes, file: str, options: ReadOptions) -> Table:
-    import pyarrow as pa
-    from pyarrow import parquet
-
-    def nullable(kind: pa.DataType) -> Any:
-        """A gap would otherwise turn long ids into floats."""
-        return pd.ArrowDtype(kind) if pa.types.is_integer(kind) or kind == pa.bool_() else None
-
-    try:
-        stored = parquet.ParquetFile(pa.BufferReader(content))
-        check_cells(file, stored.metadata.num_rows, stored.metadata.num_columns, each=20)
-        frame = stored.read().to_pandas(
-            types_mapper=nullable, split_blocks=True, self_destruct=True
-        )
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{file} cannot be read as Parquet: {error}") from None
-    frame.attrs = json.loads((stored.metadata.metadata or {}).get(b"PANDAS_ATTRS", "{}"))
-    return frame_table(
-        frame.reset_index(drop=not any(frame.index.names)).iloc[: options.rows], file
-    )
-
-
 @contextmanager
-def _extra(file: str) -> Iterator[None]:
+def needing_extra(file: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
@@ -239,7 +190,7 @@ def _file_name(source: Any, name: str | None) -> str:
     raise TypeError(f"Expected a DataFrame, a path or a file, not a {type(source).__name__}.")
 
 
-def _content(source: Any, file: str) -> bytes:
+def content_of(source: Any, file: str) -> bytes:
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         check_fits(file, path.stat().st_size)

@@ -2,7 +2,6 @@
 
 import io
 import tarfile
-from dataclasses import replace
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -35,7 +34,7 @@ def primary_diagnoses(table: Table) -> Table:
     if not (PRIMARY in table.names and CASE in table.names):
         return table
     cases = table.column(CASE).values
-    primary = np.array([key(cell) == "true" for cell in table.column(PRIMARY).values])
+    primary = table.column(PRIMARY).each(key) == "true"
     with_primary = set(cases[primary])
     kept = np.flatnonzero(primary | [case not in with_primary for case in cases])
     if len(kept) == len(cases):
@@ -44,8 +43,4 @@ def primary_diagnoses(table: Table) -> Table:
         f"{len(cases) - len(kept):,} rows of {table.file} are about other diagnoses than the "
         "primary one, and were left out."
     )
-    rows = table.rows[0][kept]
-    columns = [column[kept] for column in table.columns]
-    return replace(
-        table, columns=columns, rows=[rows] * len(columns), index=table.index[: len(kept)]
-    )
+    return table.take(kept, table.index[: len(kept)])

@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from concordwidgets.data.cells.forms import without_arrow
 from concordwidgets.data.cells.numbers import Marks
-from concordwidgets.data.cells.words import as_objects, text
-from concordwidgets.data.column import without_arrow
+from concordwidgets.data.cells.words import as_objects, text, unique_names
 from concordwidgets.data.readers import grid
 from concordwidgets.data.readers.delimited import text_sheet
+from concordwidgets.data.readers.files import ReadOptions
 from concordwidgets.data.table import Table, Vendor
 from concordwidgets.runtime.errors import InputError, Remedy
 
 BEGIN, END = b"!series_matrix_table_begin", b"!series_matrix_table_end"
+ACCESSION = "geo_accession"
 
 
 def is_series_matrix(content: bytes) -> bool:
@@ -29,33 +31,26 @@ def series_table(content: bytes, file: str) -> Table:
     begin = content.index(b"\n", begin) + 1
     above = content[:begin].decode().splitlines()
     matrix = content[begin:end].rstrip(b'"\r\n\t' if content[end - 1 : end] == b'"' else b"\r\n")
-    options = grid.ReadOptions(separator="\t", header=1, decimal=".")
+    options = ReadOptions(separator="\t", header=1, decimal=".")
     sheet = text_sheet(matrix, file, options, content.count(b"\n", 0, begin))
     samples = [text(cell) for cell in sheet.top[0][1:]]
-    fields = _described(above, len(samples)) | {"geo_accession": samples}
+    described = _described(above, len(samples))
+    fields = {ACCESSION: samples} | {x: described[x] for x in described if x != ACCESSION}
 
-    probes, cells, rows = [], np.empty((0, len(samples))), np.empty(0, int)
+    header_row = np.full(len(samples), len(above) + 1)
+    columns = [as_objects(cells) for cells in fields.values()]
+    table = grid.typed_table(list(fields), columns, header_row, file, Marks("."))
     if len(sheet.top) > 1:  # sequencing studies keep their values in other files
         shape = sheet.shape(0, options)
-        columns, rows = sheet.body(shape)
-        probes = list(without_arrow(columns[0]))
-        typed = grid.typed_table(samples, columns[1:], rows, file, shape.marks).columns
-        numeric = all(column.dtype.kind in "fi" for column in typed)
-        cells = np.array([without_arrow(each) for each in typed], float if numeric else object).T
-
-    order = ["geo_accession", *(name for name in fields if name != "geo_accession")]
-    names = grid.unique_names([*order, *probes])
-    header_row = np.full(len(samples), len(above) + 1)
-    about = grid.typed_table(
-        order, [as_objects(fields[x]) for x in order], header_row, file, Marks(".")
-    )
-    return replace(
-        about,
-        names=names,
-        columns=[*about.columns, *np.ascontiguousarray(cells)],
-        rows=[*about.rows, *np.broadcast_to(rows[:, None], cells.shape)],
-        vendor=Vendor("GEO series matrix", "geo_accession", tuple(names[: len(order)])),
-    )
+        (names, *columns), rows = sheet.body(shape)
+        by_probe = grid.typed_table(samples, columns, rows, file, shape.marks)
+        probes = by_probe.transposed(list(without_arrow(names)))
+        table.names += probes.names
+        table.columns += probes.columns
+        table.rows += probes.rows
+    names = unique_names(table.names)
+    vendor = Vendor("GEO series matrix", ACCESSION, tuple(names[: len(fields)]))
+    return replace(table, names=names, vendor=vendor)
 
 
 def _described(lines: list[str], samples: int) -> dict[str, list[Any]]:

@@ -1,7 +1,6 @@
 """Finding the table in a sheet or text file: its header, and its rows of data."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -10,10 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from concordwidgets.data.cells.forms import without_arrow
 from concordwidgets.data.cells.numbers import Marks, is_number, read_cell
-from concordwidgets.data.cells.words import key, text
+from concordwidgets.data.cells.words import key, text, unique_names
 from concordwidgets.data.column import Column
 from concordwidgets.data.messages import listed, shown, warn
+from concordwidgets.data.readers.files import ReadOptions
 from concordwidgets.data.readers.notes import without_notes
 from concordwidgets.data.table import Table
 from concordwidgets.runtime.errors import InputError, Remedy
@@ -24,38 +25,6 @@ ROW_NAMES = "row.names"
 NAMES_ROWS = re.compile(
     r"(^|[\W_])(id|no|name|symbol)$|^(id_ref|gene|probe|marker|protein|analyte|sample|subject|patient)s?(id)?$|^$"
 )
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """The options of `read_table`."""
-
-    sheet: str | int | None = None
-    header: int | None = None
-    rows: int | None = None
-    skip: Sequence[int] = ()
-    separator: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    row_names: bool | None = None
-    below_lod: str = "censor"
-
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}.")
-        if self.separator is not None and len(self.separator.encode()) != 1:
-            raise ValueError(f"separator must be one character, not {self.separator!r}.")
-        if self.below_lod not in ("censor", "keep"):
-            raise ValueError(f"below_lod must be 'censor' or 'keep', not {self.below_lod!r}.")
-        try:
-            b"1".decode(self.encoding or "utf-8", "replace")
-        except LookupError:
-            remedy = Remedy("name one such as cp1251", "encoding")
-            raise InputError(f"There is no encoding {self.encoding!r}.", remedy) from None
-        for name in ("header", "rows"):
-            value = getattr(self, name)
-            if value is not None and (not isinstance(value, int | np.integer) or value < 1):
-                raise ValueError(f"{name} counts rows from 1, so it cannot be {value!r}.")
 
 
 @dataclass(frozen=True)
@@ -155,16 +124,6 @@ def file_marks(top: Sequence[Sequence[Any]], options: ReadOptions) -> Marks:
     return Marks.of_file(chain(points, commas), options.decimal)
 
 
-def unique_names(cells: Sequence[Any], place: str = "column") -> list[str]:
-    """Names, with empty and repeated ones told apart by their place."""
-    names = [text(cell) for cell in cells]
-    counts = Counter(names)
-    return [
-        name if name and counts[name] == 1 else f"{name} ({place} {number})".lstrip()
-        for number, name in enumerate(names, 1)
-    ]
-
-
 def table_of(sheet: Sheet, options: ReadOptions) -> Table:
     """The table under the header."""
     file = sheet.file
@@ -238,9 +197,7 @@ def typed_table(
 def frame_table(frame: pd.DataFrame, file: str) -> Table:
     """The table of a file whose columns have types of their own."""
     table = Table.of_frame(frame)
-    columns = [
-        table.at(place).typed() if isinstance(column, np.ndarray) else column
-        for place, column in enumerate(table.columns)
-    ]
+    table.columns = list(map(without_arrow, table.columns))
+    columns = [table.at(place).typed() for place in range(len(table.names))]
     rows = [np.arange(len(frame)) + 1] * len(columns)
     return replace(table, columns=columns, rows=rows, file=file)

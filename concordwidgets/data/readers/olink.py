@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from concordwidgets.data.cells.codes import Codes
-from concordwidgets.data.cells.numbers import first_filled, limit_text
-from concordwidgets.data.cells.words import as_objects, distinct, key, text
-from concordwidgets.data.column import Column, without_arrow
+from concordwidgets.data.cells.forms import first_filled, without_arrow
+from concordwidgets.data.cells.numbers import limit_text
+from concordwidgets.data.cells.words import as_objects, key, text, unique_names
+from concordwidgets.data.column import Column
 from concordwidgets.data.readers import grid
+from concordwidgets.data.readers.files import ReadOptions
 from concordwidgets.data.table import Table, Vendor
 
 ABOUT_ASSAYS = frozenset(
@@ -28,7 +30,7 @@ def is_wide(sheet: grid.Sheet) -> bool:
     return {"assay", "olinkid"} <= {_label(row[0]) for row in sheet.top[:10] if row}
 
 
-def wide_table(sheet: grid.Sheet, options: grid.ReadOptions) -> Table:
+def wide_table(sheet: grid.Sheet, options: ReadOptions) -> Table:
     above = {_label(row[0]): place for place, row in enumerate(sheet.top[:10]) if row}
     shape = sheet.shape(above["assay"], options)
     columns, rows = sheet.body(replace(shape, least=1))
@@ -42,12 +44,11 @@ def wide_table(sheet: grid.Sheet, options: grid.ReadOptions) -> Table:
     )
 
     def about(label: str, j: int) -> Column:
-        column, chosen = everything.at(j), labels == label
-        return Column(column.name, column.stored[chosen], rows[chosen], everything)
+        return everything.at(j).take(np.flatnonzero(labels == label), everything)
 
     ids = {j: text(about("olinkid", j).values[0]) for j in used[1:]}
     assays = [j for j in ids if ids[j].startswith("OID") and not CONTROL.search(header[j])]
-    names = dict(enumerate(grid.unique_names(["SampleID", *header[1:]])))
+    names = dict(enumerate(unique_names(["SampleID", *header[1:]])))
     names.update(zip(assays, _told_apart([(header[j], ids[j]) for j in assays]), strict=True))
     kept = [columns[j][samples] for j in used]
     table = grid.typed_table([names[j] for j in used], kept, rows[samples], sheet.file, shape.marks)
@@ -92,7 +93,7 @@ def long_results(table: Table, below_lod: str) -> tuple[Table, str, str]:
         found = [table.column(labelled[x]).lab_values().value for x in kinds if x in labelled]
         return first_filled([*found, np.full(len(table.index), np.nan)])
 
-    places, ids = distinct(table.column("OlinkID").values)
+    places, ids = table.column("OlinkID").distinct
     first = np.unique(places, return_index=True)[1]
     assays = [text(cell) for cell in table.column("Assay").stored[first]]
     names = _told_apart(list(zip(assays, map(text, ids), strict=False)))

@@ -10,7 +10,7 @@ import somadata
 from somadata.io.adat.errors import AdatReadError
 
 from concordwidgets.data.cells.numbers import Marks
-from concordwidgets.data.cells.words import as_objects, text
+from concordwidgets.data.cells.words import as_objects, text, unique_names
 from concordwidgets.data.readers import grid
 from concordwidgets.data.table import Table, Vendor
 from concordwidgets.runtime.errors import InputError
@@ -40,6 +40,6 @@ def adat_table(content: bytes, file: str) -> Table:
     controls = [x for x, kind in zip(markers, kinds, strict=True) if kind not in ("Protein", "")]
     fields = [as_objects(cell or None for cell in column) for column in samples.values()]
     rows = np.array(filled[-len(cells) :]) + 1
-    names = grid.unique_names([*samples, *markers])
+    names = unique_names([*samples, *markers])
     table = grid.typed_table(names, [*fields, *np.asfortranarray(cells).T], rows, file, Marks("."))
     return replace(table, vendor=Vendor("SomaScan", "SampleId", (*samples, *controls)))

@@ -12,6 +12,7 @@ import pyreadstat
 
 from concordwidgets.data.cells.numbers import is_number
 from concordwidgets.data.readers import grid
+from concordwidgets.data.readers.files import ReadOptions
 from concordwidgets.data.table import Table
 from concordwidgets.runtime.errors import InputError
 
@@ -53,7 +54,7 @@ FORMATS: dict[str, tuple[Any, Any]] = {
 }
 
 
-def statistical_table(content: bytes, file: str, suffix: str, options: grid.ReadOptions) -> Table:
+def statistical_table(content: bytes, file: str, suffix: str, options: ReadOptions) -> Table:
     """Codes that the file declares missing are NaN, and value labels are kept beside the codes."""
     reader, displays = FORMATS[suffix]
     read = partial(reader, disable_datetime_conversion=True, row_limit=options.rows or 0)

@@ -16,6 +16,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError
 from concordwidgets.data.cells.words import Names, as_objects
 from concordwidgets.data.messages import listed
 from concordwidgets.data.readers import grid, ods, xlsx
+from concordwidgets.data.readers.files import ReadOptions
 from concordwidgets.data.readers.sizes import check_cells
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
@@ -23,7 +24,7 @@ from concordwidgets.runtime.memory import check_memory
 MOST_UNPACKED_BYTES = 2**30
 
 
-def workbook_sheet(content: bytes, file: str, options: grid.ReadOptions) -> grid.Sheet:
+def workbook_sheet(content: bytes, file: str, options: ReadOptions) -> grid.Sheet:
     with _opened(content, file) as book:
         closely = False
         if content.startswith(b"PK"):
@@ -117,7 +118,7 @@ def _filled_rows(rows: xlsx.Rows) -> xlsx.Rows:
 
 def _column(cells: tuple[Any, ...]) -> np.ndarray:
     if set(map(type, cells)) <= {float, int, type(None)}:
-        return np.array(cells, np.float64)
+        return np.fromiter(cells, np.float64, len(cells))
     in_1900 = all(cell is None or getattr(cell, "year", None) == 1900 for cell in cells)
     kinds = (time, timedelta, datetime) if in_1900 else (time, timedelta)
     if any(isinstance(cell, kinds) for cell in cells):

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells.numbers import fit_for_gaps
-from concordwidgets.data.cells.words import as_objects, distinct, key, text
-from concordwidgets.data.column import Column
+from concordwidgets.data.cells.forms import taken
+from concordwidgets.data.cells.words import as_objects, key, text, unique_names
+from concordwidgets.data.column import Column, TakenRows
 from concordwidgets.data.messages import listed, unknown
 from concordwidgets.data.readers import olink
 from concordwidgets.data.readers.files import open_table
-from concordwidgets.data.readers.grid import unique_names
 from concordwidgets.data.roles.declared import Assays, LongAssays, MarkersAsRows
 from concordwidgets.data.roles.ids import id_column, owners, whole_ids
 from concordwidgets.data.table import Table
@@ -33,16 +32,8 @@ class Long:
     form: LongAssays
     sources: dict[str, np.ndarray]  # for each marker, each subject's row, or -1
 
-    @property
-    def unit(self) -> Any:
-        if self.form.unit is not None:
-            return self.form.unit
-        return next((name for name in UNIT_NAMES if self.table.has(name)), None)
-
     def beside(self, marker: Column, name: Any) -> Column:
-        column = self.table.column(name)
-        cells = _taken(column.stored, self.sources[marker.name])
-        return Column(column.name, cells, marker.rows, marker.table)
+        return self.table.column(name).take(self.sources[marker.name], marker.table)
 
 
 def aligned(assays: Any, subjects: pd.Index, decimal: str | None) -> tuple[Table, Long | None]:
@@ -51,11 +42,7 @@ def aligned(assays: Any, subjects: pd.Index, decimal: str | None) -> tuple[Table
     table = open_table(form.table, decimal=decimal, below_lod=below_lod)
     if isinstance(form, MarkersAsRows) and not table.vendor:
         table, samples = _transposed(table, form)
-        owner = owners(samples, subjects)
-        if (twice := _repeated(owner)).any():
-            repeated = listed(pd.unique(samples[twice]))
-            raise InputError(f"The assay table repeats the subject ids {repeated}.", ONE_EACH)
-        return _in_order(table, owner, subjects), None
+        return _in_order(table, owners(samples, subjects), subjects, samples), None
 
     own = getattr(form, "subject", None)
     if isinstance(form, Assays) and olink.is_long(table):
@@ -65,13 +52,7 @@ def aligned(assays: Any, subjects: pd.Index, decimal: str | None) -> tuple[Table
     owner = owners(whole_ids(ids), subjects)
     if isinstance(form, LongAssays):
         return _widened(table, form, owner, subjects)
-    if (twice := _repeated(owner)).any():
-        raise InputError(
-            f"The assay table repeats the subject ids {listed(pd.unique(ids.values[twice]))} "
-            f"({ids.places(twice)}).",
-            ONE_EACH,
-        )
-    return _in_order(_without(table, ids.name), owner, subjects), None
+    return _in_order(_without(table, ids.name), owner, subjects, ids), None
 
 
 def _sample_ids(table: Table, own: Any, clinical: Any) -> Column:
@@ -103,9 +84,11 @@ def _widened(
     for name in (form.flag, form.limit, form.unit):
         if isinstance(name, str):
             table.place(name)
-    places, cells = distinct(named.values)
+    if form.unit is None:
+        form = replace(form, unit=next(filter(table.has, UNIT_NAMES), None))
+    places, cells = named.distinct
     used = owner >= 0
-    named.refuse(np.array([not text(cell) for cell in cells])[places] & used, "names no marker")
+    named.refuse(named.each(lambda cell: not text(cell)) & used, "names no marker")
     folded = as_objects(key(cell).rstrip(".") for cell in cells)
     marker, keys = pd.factorize(folded)
     by_count = np.argsort(np.bincount(places, minlength=len(cells)), kind="stable")
@@ -121,8 +104,8 @@ def _widened(
     source[marker[used], owner[used]] = np.flatnonzero(used)
     sources = {names[each]: rows for each, rows in zip(keys, source, strict=True) if each}
 
-    columns = [_taken(results.stored, rows) for rows in sources.values()]
-    numbers = [_Rows(results.rows, rows) for rows in sources.values()]
+    columns = [taken(results.stored, rows) for rows in sources.values()]
+    numbers = [TakenRows(results.rows, rows) for rows in sources.values()]
     wide = replace(table, names=list(sources), columns=columns, rows=numbers)
     return replace(wide, index=subjects, subjects=subjects), Long(table, form, sources)
 
@@ -132,7 +115,7 @@ def _transposed(table: Table, form: MarkersAsRows) -> tuple[Table, np.ndarray]:
         names = table.index.to_numpy()
     else:
         column = table.at(0) if form.biomarker is None else id_column(table, form.biomarker)
-        if form.biomarker is None and column.values.dtype.kind == "f":
+        if form.biomarker is None and column.kind == "f":
             code = "cw.MarkersAsRows(table, biomarker=)"
             remedy = Remedy("name the column that does", "biomarker", code)
             column.refuse(column.values % 1 > 0, "is a measurement, and names no marker", remedy)
@@ -147,38 +130,17 @@ def _transposed(table: Table, form: MarkersAsRows) -> tuple[Table, np.ndarray]:
             Remedy("drop that column"),
         )
     samples = as_objects(re.sub(r"(?<=.) \(column \d+\)$", "", text(x)) for x in table.names)
-    columns = [table.at(place).values for place in range(len(samples))]
-    numeric = all(column.dtype.kind in "fiub" for column in columns)
-    cells = np.array(columns, np.float64 if numeric else object).T
-    rows = [np.broadcast_to(np.array(row), len(samples)) for row in table.rows[0]]
-    turned = replace(table, names=unique_names(names, "marker"), columns=list(cells), rows=rows)
-    return turned, samples
+    return table.transposed(unique_names(names, "marker")), samples
 
 
-def _in_order(assays: Table, owner: np.ndarray, subjects: pd.Index) -> Table:
+def _in_order(
+    assays: Table, owner: np.ndarray, subjects: pd.Index, ids: Column | np.ndarray
+) -> Table:
+    """The table with a row for each subject, who may own only one of its samples."""
+    if (twice := _repeated(owner)).any():
+        where = f" ({ids.places(twice)})" if isinstance(ids, Column) else ""
+        repeated = listed(pd.unique((ids.values if isinstance(ids, Column) else ids)[twice]))
+        raise InputError(f"The assay table repeats the subject ids {repeated}{where}.", ONE_EACH)
     source = np.full(len(subjects), -1)
     source[owner[owner >= 0]] = np.flatnonzero(owner >= 0)
-    columns = [_taken(column, source) for column in assays.columns]
-    rows = [_Rows(rows, source) for rows in assays.rows]
-    return replace(assays, columns=columns, rows=rows, index=subjects, subjects=subjects)
-
-
-@dataclass
-class _Rows:
-    """Row numbers in a new order, looked up only if a message needs them."""
-
-    rows: Any
-    source: np.ndarray
-
-    def __getitem__(self, place: Any) -> Any:
-        return self.rows[self.source[place]]
-
-
-def _taken(column: Any, source: np.ndarray) -> Any:
-    """The cells at `source`, and a missing value where it is -1."""
-    if source.min() >= 0:
-        return column.take(source)
-    cells = fit_for_gaps(column.take(np.maximum(source, 0)))
-    return pd.api.extensions.take(
-        cells, np.where(source < 0, -1, np.arange(len(source))), allow_fill=True
-    )
+    return replace(assays.take(source, subjects), subjects=subjects)

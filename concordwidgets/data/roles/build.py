@@ -122,7 +122,9 @@ def dataset(
     }
     coords: dict[str, Any] = {dim: layout.as_index(values) for dim, values in labels.items()}
     for name in layout.OUTCOME_COORDINATES:
-        coords[name] = ("outcome", as_objects(getattr(each, name) for each in read))
+        coords[name] = layout.as_variable(
+            "outcome", as_objects(getattr(each, name) for each in read)
+        )
     if survey is not None:
         markers = dict(zip(biomarkers, variables["marker"].values.T, strict=True))
         has_outcome = ~np.isnan(variables["response"].values).all(axis=1)
@@ -131,7 +133,7 @@ def dataset(
         stored = layout.escaped(name, {*layout.RESERVED, *coords, *covariates.keys() - {name}})
         values, order = covariate_values(tables, role)
         attrs = {"covariate": name} | ({"categories": as_json(order)} if order else {})
-        coords[stored] = ("subject", values, attrs)
+        coords[stored] = layout.as_variable("subject", values, attrs)
     return layout.validate(xr.Dataset(variables, coords))
 
 
@@ -189,8 +191,10 @@ def _named(given: Any, what: str, tables: Tables, others: list[Any]) -> dict[str
         taken = {key(name) for name in _columns([*others, *explicit])} if any(patterns) else set()
         pairs = []
         for role, pattern in zip(roles, patterns, strict=True):
-            found = _matching(role, pattern, tables, taken, what) if pattern else [role]
-            pairs += [(_name(each, what), each) for each in found]
+            if pattern:
+                pairs += _matching(role, pattern, tables, taken, what)
+            else:
+                pairs.append((_name(role, what), role))
     named: dict[str, Any] = {}
     for name, role in pairs:
         earlier = named.setdefault(name, role)
@@ -232,12 +236,13 @@ def _pattern(role: Any, tables: Tables) -> re.Pattern[str] | None:
 
 def _matching(
     role: Any, pattern: re.Pattern[str], tables: Tables, taken: set[str], what: str
-) -> list[Any]:
+) -> list[tuple[str, Any]]:
+    """The free columns that match, each with its name: those of the assays, if there are any."""
     names: list[Any] = []
     for table in filter(None, (tables.assays, tables.clinical)):
         offered = table.markers if what == "biomarker" else table.names
         free = [name for name in offered if key(name) not in taken]
-        if found := [name for name in free if pattern.search(text(name))]:
+        if found := [(word, name) for name in free if pattern.search(word := text(name))]:
             return found
         names += free
     raise ValueError(

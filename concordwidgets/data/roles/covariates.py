@@ -1,5 +1,6 @@
 """Covariates: numbers, dates or categories."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -8,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells.numbers import as_printed, lab_values, looks_like_id
-from concordwidgets.data.cells.words import MISSING, as_list, as_objects, distinct, key, text
+from concordwidgets.data.cells.forms import as_printed
+from concordwidgets.data.cells.numbers import is_number, lab_values, looks_like_id
+from concordwidgets.data.cells.words import MISSING, as_list, as_objects, key, numbers_first, text
 from concordwidgets.data.column import Column
 from concordwidgets.data.messages import listed, missing_remedy, shown, warn
 from concordwidgets.data.roles.declared import Categories, Censored, Classes, Ordered, TimeToEvent
@@ -55,14 +57,13 @@ def covariate_values(tables: Tables, role: Any) -> tuple[np.ndarray, list[Any]]:
 
 
 def _categories(column: Column, labels: Mapping[Any, Any] | None) -> Measured:
-    places, cells = distinct(column.values)
     if labels:
         place = graded(column, list(labels)).value
         return Measured(place, None, [text(label) for label in labels.values()])
-    codes = [cell for cell in cells if key(cell) not in MISSING]
-    codes.sort(key=lambda code: (isinstance(code, str), code))
+    codes = [cell for cell in column.distinct[1] if key(cell) not in MISSING]
+    codes.sort(key=numbers_first)
     place_of = {code: place for place, code in enumerate(codes)}
-    place = np.array([place_of.get(cell, np.nan) for cell in cells])[places]
+    place = column.each(lambda cell: place_of.get(cell, np.nan))
     return Measured(place, None, [text(column.labels.get(code, code)) for code in codes])
 
 
@@ -93,41 +94,41 @@ def _classes(column: Column, cuts: Sequence[float] | int) -> Measured:
 
 def _values(column: Column) -> np.ndarray:
     declared = isinstance(column.stored, pd.Categorical)
-    if column.values.dtype != object and not column.labels:
+    if column.kind != "O" and not column.labels:
         return column.values.copy()
-    places, cells = distinct(column.values)
-    column.refuse_sheet_errors(places, cells)
+    places, cells = column.distinct
+    column.refuse_sheet_errors()
     labels = [column.labels[cell] for cell in cells if cell in column.labels]
     if len(set(labels)) == len(cells) - 1 > 0:  # every code has a label of its own
         return as_objects([*labels, np.nan])[places]
     if not declared:
-        occurring = cells if pd.isna(column.values[places.argmax()]) else cells[:-1]
+        occurring = cells[: places.max() + 1]  # None only if some cell is empty
         typed = replace(column, stored=as_objects(occurring)).typed()
         if typed.dtype != object:
             return typed[places]
     categories = [text(cell) for cell in cells]
     if not declared:
-        _refuse_spoilt_numbers(column, places, cells)
+        _refuse_spoilt_numbers(column)
         categories = _without_missing_words(column, categories)
     return as_objects(category or np.nan for category in categories)[places]
 
 
-def _refuse_spoilt_numbers(column: Column, places: np.ndarray, cells: list[Any]) -> None:
+def _refuse_spoilt_numbers(column: Column) -> None:
     """One typo must not turn ages into a hundred categories."""
+    places, cells = column.distinct
+    if not any(map(is_number, cells)):
+        return
     read = lab_values(cells, column.table.marks)
     if not read.unreadable.any():
         refuse_ambiguous(column, read.ambiguous[places])
     spoilt = read.unreadable | (read.side != 0)
     numbers = ~spoilt & ~np.isnan(read.value)
     if numbers.sum() > max(10, 5 * spoilt.sum()) and not any(map(looks_like_id, cells)):
-        column.refuse(
+        code = f"cw.Categories({shown(column.name)})"
+        column.refuse_strange(
             spoilt[places],
             "is not a number, though the rest of the column is",
-            Remedy("mend it"),
-            column.declare_missing(spoilt[places]),
-            Remedy(
-                "read the column as labels", "categories", f"cw.Categories({shown(column.name)})"
-            ),
+            Remedy("read the column as labels", "categories", code),
         )
 
 
@@ -144,8 +145,8 @@ def _without_missing_words(column: Column, categories: list[str]) -> list[str]:
             missing_remedy(column.name, ["NA"]),
         )
     # Not merged, because the genotypes Aa and aa differ.
-    folded = pd.Index([key(category) for category in real])
-    if not folded.is_unique:
-        alike = sorted(np.array(real)[folded.duplicated(keep=False)], key=key)
+    spellings = Counter(map(key, real))
+    if len(spellings) < len(real):
+        alike = sorted((category for category in real if spellings[key(category)] > 1), key=key)
         warn(f"In column {shown(column.name)}, {listed(alike)} were kept as separate categories.")
     return ["" if category in blank else category for category in categories]

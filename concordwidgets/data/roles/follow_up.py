@@ -1,6 +1,8 @@
 """Times to event, from numbers, durations or dates."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,7 @@ from concordwidgets.data.cells.dates import (
     day_of,
     duration_of,
 )
-from concordwidgets.data.cells.words import MISSING, distinct, key, text
+from concordwidgets.data.cells.words import MISSING, key, text
 from concordwidgets.data.column import Column
 from concordwidgets.data.messages import shown
 from concordwidgets.data.roles.declared import TimeToEvent
@@ -33,15 +35,6 @@ EARLIEST, LATEST = day_of("1801-01-01", False), day_of("2200-01-01", False)
 WHICH_ORDER = Remedy(
     "say which", "dayfirst", "cw.TimeToEvent(..., dayfirst=True) or dayfirst=False"
 )
-
-
-class Dates(NamedTuple):
-    column: Column
-    places: np.ndarray
-    cells: list[Any]
-
-    def written_as(self, pattern: Any) -> np.ndarray:
-        return np.array([bool(pattern(text(cell))) for cell in self.cells])[self.places]
 
 
 def times_of(
@@ -75,55 +68,60 @@ def _durations(column: Column) -> np.ndarray | None:
         ):
             column.refuse(pd.notna(column.values), "is a date", start)  # such as 20240131
         return None
-    if column.values.dtype.kind == "m":
+    if column.kind == "m":
         return column.values / np.timedelta64(1, "D")
-    places, cells = distinct(column.values)
-    filled = [cell for cell in cells[:20] if key(cell) not in MISSING]
+    filled = [cell for cell in column.distinct[1][:20] if _is_filled(cell)]
     if filled and not SERIAL.fullmatch(text(filled[0])) and np.isfinite(day_of(filled[0], True)):
         column.refuse(pd.notna(column.values), "is a date", start)
     if not filled or np.isnan(duration_of(filled[0])):
         return None
-    days = np.array([duration_of(cell) for cell in cells])
-    strange = (np.isnan(days) & [key(cell) not in MISSING for cell in cells])[places]
+    days = column.each(duration_of)
+    strange = np.isnan(days) & column.each(_is_filled)
     column.refuse(strange, "is not a duration, as other cells are", column.declare_missing(strange))
-    return days[places]
+    return days
 
 
-def _days_since(start: Column, ends: list[Column], given: bool | None) -> list[np.ndarray]:
-    dates = [Dates(column, *distinct(column.values)) for column in (start, *ends)]
-    dayfirst = _day_comes_first(dates, given)
-    short = [each.written_as(SHORT_YEAR.match) for each in dates]
-    either = [each.written_as(AROUND_MONTH.match) for each in dates]
+def _is_filled(cell: Any) -> bool:
+    return key(cell) not in MISSING
 
-    def read(yearfirst: bool) -> list[np.ndarray]:
-        days = ([day_of(cell, dayfirst, yearfirst) for cell in each.cells] for each in dates)
-        return [np.array(each)[column.places] for each, column in zip(days, dates, strict=True)]
 
-    def spans(days: list[np.ndarray]) -> list[np.ndarray]:
-        """Two digits give no century, so such an end is the first after the start."""
-        pairs = zip(days[1:], short[1:], strict=True)
-        return [
-            np.where(s | short[0], (end - days[0]) % CENTURY, end - days[0]) for end, s in pairs
-        ]
+def _written_as(columns: list[Column], pattern: Callable[[str], Any]) -> np.ndarray:
+    return np.array([column.each(lambda cell: bool(pattern(text(cell)))) for column in columns])
 
-    def is_possible(days: list[np.ndarray]) -> bool:
-        whole = not any(np.isnan(each[rows]).any() for each, rows in zip(days, either, strict=True))
-        return whole and not any((span > 60 * YEAR).any() for span in spans(days))
 
-    days = read(False)
-    if np.any(either) and given is not True and is_possible(other := read(True)):
-        only_names = not any(each.written_as(YEAR_LAST.match).any() for each in dates)
+def _days_since(start: Column, ends: list[Column], given: bool | None) -> np.ndarray:
+    """The days from the start to each end. Arrays here have a row for each column of dates."""
+    columns = [start, *ends]
+    dayfirst = _day_comes_first(columns, given)
+    short_year = _written_as(columns, SHORT_YEAR.match)
+    no_century = short_year[0] | short_year[1:]
+    either_way = _written_as(columns, AROUND_MONTH.match)  # such as 19-Jan-05
+
+    def read(yearfirst: bool) -> np.ndarray:
+        day = partial(day_of, dayfirst=dayfirst, yearfirst=yearfirst)
+        return np.array([column.each(day) for column in columns])
+
+    def spans(days: np.ndarray) -> np.ndarray:
+        """An end without a century is the first after the start."""
+        span = days[1:] - days[0]
+        return np.where(no_century, span % CENTURY, span)
+
+    def is_possible(days: np.ndarray) -> bool:
+        return not (np.isnan(days[either_way]).any() or (spans(days) > 60 * YEAR).any())
+
+    days = read(yearfirst=False)
+    if either_way.any() and given is not True and is_possible(other := read(yearfirst=True)):
+        only_names = not _written_as(columns, YEAR_LAST.match).any()
         if not is_possible(days) or (given is False and only_names):
             days = other
         else:
-            for each, ours, theirs, rows in zip(dates, days, other, either, strict=True):
-                fault = "is ambiguous: the day or the year may be first"
-                each.column.refuse(rows & (ours != theirs), fault, WHICH_ORDER)
+            for column, rows in zip(columns, either_way & (days != other), strict=True):
+                column.refuse(rows, "is ambiguous: the day or the year may be first", WHICH_ORDER)
 
-    _refuse_what_is_no_date(dates, days, short)
-    for end, span, rows in zip(ends, found := spans(days), short[1:], strict=True):
+    _refuse_what_is_no_date(columns, days, short_year)
+    for end, span, rows in zip(ends, found := spans(days), no_century, strict=True):
         end.refuse(
-            (rows | short[0]) & (span > 60 * YEAR),
+            rows & (span > 60 * YEAR),
             f"is before the start date in {shown(start.name)} or over 60 years after it, and a "
             "year of two digits does not say which",
             Remedy("write the years with four digits"),
@@ -133,16 +131,12 @@ def _days_since(start: Column, ends: list[Column], given: bool | None) -> list[n
     return found
 
 
-def _refuse_what_is_no_date(dates: list[Dates], days: list[np.ndarray], short: list[Any]) -> None:
-    serial = [each.written_as(SERIAL.fullmatch) for each in dates]
+def _refuse_what_is_no_date(columns: list[Column], days: np.ndarray, short: np.ndarray) -> None:
+    serial = _written_as(columns, SERIAL.fullmatch)
     # Programs count days from different origins, so a day number compares only with another.
-    any_real = any((~np.isnan(each) & ~rows).any() for each, rows in zip(days, serial, strict=True))
-    for each, day, numbered, two_digits in zip(dates, days, serial, short, strict=True):
-        column = each.column
-        strange = np.isnan(day) & each.written_as(lambda word: key(word) not in MISSING)
-        column.refuse(
-            strange, "is not a whole date", Remedy("mend it"), column.declare_missing(strange)
-        )
+    any_real = (~np.isnan(days) & ~serial).any()
+    for column, day, numbered, two_digits in zip(columns, days, serial, short, strict=True):
+        column.refuse_strange(np.isnan(day) & column.each(_is_filled), "is not a whole date")
         column.refuse(
             numbered & any_real, "is a day number among dates", Remedy("format it as a date")
         )
@@ -150,23 +144,23 @@ def _refuse_what_is_no_date(dates: list[Dates], days: list[np.ndarray], short: l
         usual = np.isin(np.floor(day), PLACEHOLDERS) & ~numbered & ~two_digits
         absurd = ((day < EARLIEST) | (day > LATEST)) & ~numbered
         others = day[~usual & ~absurd & ~np.isnan(day)]
+        apart = np.zeros(len(day), bool)
         if len(others):
-            usual &= (day < others.min() - 10 * YEAR) | (day > others.max() + 10 * YEAR)
-        column.refuse_codes(
-            absurd | (usual & bool(len(others))), "looks like a stand-in for no date"
-        )
+            apart = (day < others.min() - 10 * YEAR) | (day > others.max() + 10 * YEAR)
+        column.refuse_codes(absurd | (usual & apart), "looks like a stand-in for no date")
 
 
-def _day_comes_first(dates: list[Dates], given: bool | None) -> bool:
+def _day_comes_first(columns: list[Column], given: bool | None) -> bool:
     """The order that the user gave, or that dates such as 31/01/2024 prove."""
-    parts: list[Any] = []
-    for column, places, cells in dates:
-        matches = [YEAR_LAST.match(text(cell)) for cell in cells]
-        numbers = np.array([[int(x) for x in m.groups()] if m else [0, 0, 9999] for m in matches])
-        parts.append((column, *numbers[places].T))
-    dayfirst = any((first > 12).any() for _, first, _, _ in parts) if given is None else given
-    proved = dayfirst or any((second > 12).any() for _, _, second, _ in parts)
-    for column, first, second, year in parts:
+
+    def numbers(cell: Any) -> list[int]:
+        match = YEAR_LAST.match(text(cell))
+        return [int(part) for part in match.groups()] if match else [0, 0, 9999]
+
+    parts = np.array([column.each(numbers).T for column in columns])
+    dayfirst = bool((parts[:, 0] > 12).any()) if given is None else given
+    proved = dayfirst or (parts[:, 1] > 12).any()
+    for column, (first, second, year) in zip(columns, parts, strict=True):
         if given is None:
             column.refuse(
                 year < 100, "is ambiguous: the day, month or year may be first", WHICH_ORDER

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells.numbers import narrowed
+from concordwidgets.data.cells.forms import narrowed
 from concordwidgets.data.cells.words import MISSING, as_objects, key, text
 from concordwidgets.data.column import Column
 from concordwidgets.data.messages import listed, skip_remedy, warn

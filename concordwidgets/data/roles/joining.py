@@ -3,18 +3,20 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells.words import distinct, key
+from concordwidgets.data.cells.words import key
 from concordwidgets.data.column import Column
 from concordwidgets.data.messages import listed, shown, unknown, warn
-from concordwidgets.data.roles.assays import Long, aligned
 from concordwidgets.data.roles.ids import id_column, index_ids, subject_ids
 from concordwidgets.data.table import Table
 from concordwidgets.runtime.errors import InputError, Remedy
+
+if TYPE_CHECKING:
+    from concordwidgets.data.roles.assays import Long
 
 UNIT_OF = re.compile(r"(.+?)[ _.(]+(?:units?|uom)\)?", re.IGNORECASE)
 
@@ -25,7 +27,7 @@ class Tables:
     subjects: pd.Index
     owner: np.ndarray | None = None  # each clinical row's subject, if some have several rows
     assays: Table | None = None
-    long: Long | None = None
+    long: "Long | None" = None
     unit_columns: dict[str, str] = field(default_factory=dict)  # by the key of their marker
 
     def column(self, source: Any) -> Column:
@@ -48,13 +50,13 @@ class Tables:
             return long.beside(marker, source)
         return self.column(source)
 
-    def long_of(self, marker: Column) -> Long | None:
+    def long_of(self, marker: Column) -> "Long | None":
         return self.long if marker.table is self.assays else None
 
     def units(self, marker: Column) -> Column | None:
         """The column that gives each of a marker's values its unit."""
         if long := self.long_of(marker):
-            return long.beside(marker, long.unit) if long.unit else None
+            return long.beside(marker, long.form.unit) if long.form.unit else None
         name = self.unit_columns.get(key(marker.name)) if self.unit_columns else None
         return self.column(name) if name else None
 
@@ -76,7 +78,7 @@ class Tables:
         if self.owner is None:
             return column
         first = np.unique(self.owner, return_index=True)[1]
-        cells = distinct(column.values)[0]
+        cells = column.distinct[0]
         if (differs := cells != cells[first][self.owner]).any():
             owners = np.unique(self.owner[differs])
             raise InputError(
@@ -90,8 +92,7 @@ class Tables:
                     "cluster",
                 ),
             )
-        table = replace(self.clinical, subjects=self.subjects)
-        return Column(column.name, column.stored[first], column.rows[first], table)
+        return column.take(first, replace(self.clinical, subjects=self.subjects))
 
 
 def joined(clinical: Table, subject: Any, assays: Any, decimal: str | None = None) -> Tables:
@@ -115,6 +116,8 @@ def joined(clinical: Table, subject: Any, assays: Any, decimal: str | None = Non
     else:
         tables = Tables(clinical, index_ids(clinical.index))
     if assays is not None:
+        from concordwidgets.data.roles.assays import aligned  # which imports readers
+
         tables.assays, tables.long = aligned(assays, tables.subjects, decimal)
     names = map(str, [*clinical.names, *(tables.assays.names if tables.assays else ())])
     units = (UNIT_OF.fullmatch(name) for name in names if "u" in name.lower())

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from concordwidgets.data.cells.numbers import SIDES, UNDETECTED, read_cell
-from concordwidgets.data.cells.words import MISSING, YES_NO, as_list, distinct, key
+from concordwidgets.data.cells.words import MISSING, YES_NO, as_list, key
 from concordwidgets.data.column import Column
 from concordwidgets.data.limits import wrong_side
 from concordwidgets.data.messages import listed, plain, shown, warn
@@ -48,9 +48,8 @@ def marker(tables: Tables, role: Any, limit: Any = None) -> Measured:
     side = np.zeros(len(value), np.int8) if read.side is None else read.side
     if direction == 1 and -1 not in limits:
         # A marker that falls as the amount rises, like qPCR cycles, is undetected at the top.
-        places, cells = distinct(column.values)
-        undetected = np.array([bool(UNDETECTED.fullmatch(key(cell))) for cell in cells])
-        side = np.where(undetected[places], np.int8(1), side)
+        undetected = column.each(lambda cell: bool(UNDETECTED.fullmatch(key(cell))))
+        side = np.where(undetected, np.int8(1), side)
     if flag is not None:
         flags = _flags(tables.beside(column, flag), direction)
         column.refuse(flags * side < 0, "is censored on the other side than its flag says")
@@ -80,7 +79,7 @@ def marker(tables: Tables, role: Any, limit: Any = None) -> Measured:
 def _refuse_several_units(column: Column, units: Column | None, read: Measured) -> None:
     if units is None:
         return
-    places, cells = distinct(units.values)
+    places, cells = units.distinct
     spelled = [re.sub("\u03bc|mc", "u", key(cell)).replace(" ", "") for cell in cells]
     rows = ~np.isnan(read.value) & np.array([word not in MISSING for word in spelled])[places]
     unit = pd.factorize(np.array(spelled, object))[0][places]
@@ -151,12 +150,11 @@ def _flags(column: Column, direction: int) -> np.ndarray:
         **dict.fromkeys([*MISSING, "0", "0.0", "="], 0),
         **{"1": direction, "1.0": direction, **SIDES},
     }
-    places, cells = distinct(column.values)
 
     def meaning(cell: Any) -> int:
         return meanings.get(key(cell), getattr(read_cell(cell), "side", 0) or 2)  # such as <LOD
 
-    flags = np.array([meaning(cell) for cell in cells], np.int8)[places]
+    flags = column.each(meaning, np.int8)
     column.refuse(
         flags == 2, "is not a flag", Remedy("use 0 and 1, true and false, yes and no, or < and >")
     )

@@ -8,11 +8,14 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from concordwidgets.data.cells.codes import NO_ANSWER, suspects
+from concordwidgets.data.cells.forms import is_arrow
 from concordwidgets.data.cells.numbers import is_number, read_cell
-from concordwidgets.data.cells.words import MISSING, YES_NO, Names, as_list, distinct, key, text
+from concordwidgets.data.cells.words import MISSING, YES_NO, Names, as_list, key, text
 from concordwidgets.data.column import Column
 from concordwidgets.data.messages import listed, shown
 from concordwidgets.runtime.errors import Remedy
+
+ANSWERS = {**YES_NO, "0": 0.0, "1": 1.0, **dict.fromkeys(MISSING, np.nan)}
 
 
 class Measured(NamedTuple):
@@ -43,24 +46,24 @@ def measured(column: Column) -> Measured:
         if not numeric:
             return graded(column, list(categories))
     if column.is_numeric:
-        return _numbers(column)
-    if not column.is_text and column.values.dtype.kind in "Mm":
+        value = column.values.astype(np.float64, copy=False)
+        levels = _labelled_levels(column, value) if column.labels else ()
+        refuse_codes(column, value)
+        return Measured(value, None, levels)
+    if column.kind in "Mm":
         column.refuse(pd.notna(column.values), "is a date or a duration, not a number")
-    read, name = column.lab_values(), shown(column.name)
-    if read.unreadable.any() or (not column.is_text and infer_dtype(column.values) == "boolean"):
-        places, cells = distinct(column.values)
-        column.refuse_sheet_errors(places, cells)
-        answers = {**YES_NO, "0": 0.0, "1": 1.0, **dict.fromkeys(MISSING, np.nan)}
-        if all(key(cell) in answers for cell in cells):
-            value = np.array([answers[key(cell)] for cell in cells])[places]
-            return Measured(value, None, ["no", "yes"])
+    read = column.lab_values()
+    if read.unreadable.any() or (not is_arrow(stored) and infer_dtype(column.values) == "boolean"):
+        column.refuse_sheet_errors()
+        cells = column.distinct[1]
+        if all(key(cell) in ANSWERS for cell in cells):
+            return Measured(column.each(lambda cell: ANSWERS[key(cell)]), None, ["no", "yes"])
         grades = [text(cell) for cell in cells if read_cell(cell) is None]
         if len(grades) > 1 and not any(map(is_number, cells)):
             action = f"if {listed(grades)} are grades, list them from the lowest to the highest"
-            remedies = [Remedy(action, "levels", f"cw.Ordered({name}, [...])")]
-        else:
-            remedies = [Remedy("mend it"), column.declare_missing(read.unreadable)]
-        column.refuse(read.unreadable, "is not a number", *remedies)
+            remedy = Remedy(action, "levels", f"cw.Ordered({shown(column.name)}, [...])")
+            column.refuse(read.unreadable, "is not a number", remedy)
+        column.refuse_strange(read.unreadable, "is not a number")
     refuse_ambiguous(column, read.ambiguous)
     if read.percent.any():
         plain = ~read.percent & (np.abs(read.value) > 0)
@@ -91,8 +94,7 @@ def graded(column: Column, levels: Sequence[Any]) -> Measured:
         found = lookup.find(text(cell)) or lookup.find(text(column.labels.get(cell, cell)))
         return found[0] if len(found) == 1 else np.nan if key(cell) in MISSING else -1
 
-    places, cells = distinct(column.values)
-    value = np.array([grade(cell) for cell in cells], np.float64)[places]
+    value = column.each(grade, np.float64)
     column.refuse(value < 0, f"is not one of the levels {listed(levels, 20)}")
     return Measured(value, None, names)
 
@@ -109,17 +111,13 @@ def refuse_labelled(column: Column, value: np.ndarray, codes: Sequence[float]) -
         column.refuse_codes(value == code, fault)
 
 
-def _numbers(column: Column) -> Measured:
-    value = column.values.astype(np.float64, copy=False)
-    labels: dict[float, str] = {}
-    if column.labels:
-        seen = np.unique(value[~np.isnan(value)])
-        labels = {code: column.labels[code] for code in seen if code in column.labels}
-        # Among measurements a label marks a code, unless it only names the ends of a scale.
-        ends = len(labels) > 1 and {seen[0], seen[-1]} <= set(labels) and np.diff(seen).max() <= 2
-        graded_scale = len(labels) == len(seen) or (ends and len(seen) <= 21)
-        codes = [x for x in labels if not graded_scale or NO_ANSWER.fullmatch(key(labels[x]))]
-        refuse_labelled(column, value, codes)
-        labels = labels if len(labels) == len(seen) else {}
-    refuse_codes(column, value)
-    return Measured(value, None, list(labels.values()))
+def _labelled_levels(column: Column, value: np.ndarray) -> list[str]:
+    """The labels of a column's numbers, if every one has a label and none stands for no value."""
+    seen = np.unique(value[~np.isnan(value)])
+    labels = {code: column.labels[code] for code in seen if code in column.labels}
+    # Among measurements a label marks a code, unless it only names the ends of a scale.
+    ends = len(labels) > 1 and {seen[0], seen[-1]} <= set(labels) and np.diff(seen).max() <= 2
+    graded_scale = len(labels) == len(seen) or (ends and len(seen) <= 21)
+    codes = [x for x in labels if not graded_scale or NO_ANSWER.fullmatch(key(labels[x]))]
+    refuse_labelled(column, value, codes)
+    return list(labels.values()) if len(labels) == len(seen) else []

@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 
 from concordwidgets.data.cells.codes import NO_ANSWER, USUAL
-from concordwidgets.data.cells.numbers import first_filled, read_cell
+from concordwidgets.data.cells.forms import first_filled
+from concordwidgets.data.cells.numbers import read_cell
 from concordwidgets.data.cells.words import (
     MISSING,
     TRUE_FALSE,
     YES_NO,
     as_json,
     as_list,
-    distinct,
     key,
+    numbers_first,
     text,
 )
 from concordwidgets.data.column import Column
@@ -167,8 +168,8 @@ def _code(cell: Any) -> Code:
 
 def _events(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[int, list[Any]]]:
     """Each subject's event code, and the statuses that went into each."""
-    places, cells = distinct(column.values)
-    column.refuse_sheet_errors(places, cells)
+    places, cells = column.distinct
+    column.refuse_sheet_errors()
     codes = [_code(cell) for cell in cells]
     labels = {_code(code): label for code, label in column.labels.items()}
     counts: dict[Code, int] = {}
@@ -180,8 +181,11 @@ def _events(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[int, li
 
     def tally(chosen: Sequence[Code]) -> str:
         about = {code: f" = {label}" for code, label in labels.items()}
-        ordered = sorted(chosen, key=lambda code: (isinstance(code, str), code))
+        ordered = sorted(chosen, key=numbers_first)
         return some((f"{shown(spelled[c])}{about.get(c, '')} ({counts[c]:,})" for c in ordered), 20)
+
+    def rows_with(chosen: Sequence[Code]) -> np.ndarray:
+        return np.array([code in chosen for code in codes])[places]
 
     if not counts:
         raise InputError(f"Column {shown(column.name)} holds no status for any subject.")
@@ -190,23 +194,21 @@ def _events(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[int, li
     meanings = _meanings(column, role, set(counts), about)
     unnamed = [code for code in counts if code not in meanings]
     if role.censored is not None:
-        strange = np.array([code in unnamed for code in codes])
         column.refuse(
-            strange[places],
+            rows_with(unnamed),
             f"is none of the codes given for an event, a competing event or a censoring; {held}",
             *NAME_IT,
         )
     elif blanks := [code for code in unnamed if _means_no_status(code, unnamed, labels)]:
         column.refuse(
-            np.array([code in blanks for code in codes])[places],
+            rows_with(blanks),
             f"would count as a censoring, but seems to mean no status; {held}",
             missing_remedy(column.name, [spelled[code] for code in blanks]),
             Remedy("if not, name it as a censoring", "censored", CENSORED_CODES),
         )
     elif len(unnamed) > 1 and any(isinstance(code, str) for code in unnamed):
-        slips = np.array([code in unnamed and _resembles(code, list(meanings)) for code in codes])
         column.refuse(
-            slips[places],
+            rows_with([code for code in unnamed if _resembles(code, list(meanings))]),
             f"is much like the code of an event, but would count as a censoring; {held}",
             *NAME_IT,
         )
@@ -220,7 +222,7 @@ def _events(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[int, li
         if meaning != UNKNOWN:
             named[meaning].append(spelled.get(code, "" if code is None else code))
     for each in named.values():
-        each.sort(key=lambda code: (isinstance(code, str), code))
+        each.sort(key=numbers_first)
     return np.array([meanings[code] for code in codes], np.int8)[places], named
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells.words import MISSING, Names, as_objects, distinct, key, text
+from concordwidgets.data.cells.words import MISSING, Names, as_objects, key, text
 from concordwidgets.data.column import Column
 from concordwidgets.data.messages import listed, shown
 from concordwidgets.data.roles.declared import Survey
@@ -89,7 +89,7 @@ def _weights(column: Column, needed: np.ndarray) -> np.ndarray:
 
 def _numbered(column: Column, fault: str) -> tuple[np.ndarray, np.ndarray]:
     """Each subject's number among the column's labels, and the labels."""
-    places, cells = distinct(column.values)
-    column.refuse(np.array([key(cell) in MISSING - {"na"} for cell in cells])[places], fault)
+    column.refuse(column.each(lambda cell: key(cell) in MISSING and key(cell) != "na"), fault)
+    places, cells = column.distinct
     numbers, labels = pd.factorize(as_objects(map(text, cells[:-1])), sort=True)
     return numbers[places], labels

@@ -84,8 +84,6 @@ def stored(variable: xr.Variable) -> tuple[Any, dict[str, Any], dict[str, Any]]:
     notes: dict[str, Any] = {"dtype": str(dtype), "attrs": to_json(dict(variable.attrs))}
     if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
         values = variable.data
-        if dtype.kind == "b":
-            return values.astype(np.int8), {**attrs, "dtype": "bool"}, notes
         return values.astype(np.float32) if dtype == np.float16 else values, attrs, notes
     if isinstance(dtype, np.dtype) and dtype.kind in "Mm":
         origin = " since 1970-01-01" if dtype.kind == "M" else ""
@@ -125,5 +123,5 @@ def restored(variable: xr.Variable, notes: dict[str, Any]) -> Any:
         return pd.Categorical(cells, from_json(notes["categories"]), notes["ordered"])
     dtype = pd.api.types.pandas_dtype(notes["dtype"]) if notes["dtype"] != "str" else np.dtype("O")
     if isinstance(dtype, np.dtype):
-        return cells.astype(dtype).reshape(variable.shape)
+        return cells.astype(dtype, copy=False).reshape(variable.shape)
     return pd.array(cells, dtype)

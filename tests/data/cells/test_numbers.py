@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from concordwidgets.data.cells.numbers import Marks, as_printed, lab_values, read_cell
+from concordwidgets.data.cells.forms import as_printed
+from concordwidgets.data.cells.numbers import Marks, lab_values, read_cell
 
 quick = settings(derandomize=True, max_examples=200, deadline=None, database=None)
 finite = st.floats(allow_nan=False, allow_infinity=False)

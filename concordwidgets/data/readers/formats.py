@@ -1,0 +1,104 @@
+"""The reader for each format, chosen by a file's suffix and by what it holds."""
+
+import gzip
+import io
+import json
+import zlib
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from concordwidgets.data.readers import gdc, olink
+from concordwidgets.data.readers.files import (
+    PARQUET,
+    STATISTICAL,
+    SUFFIXES,
+    WORKBOOKS,
+    ReadOptions,
+    content_of,
+    needing_extra,
+)
+from concordwidgets.data.readers.grid import Sheet, frame_table, table_of
+from concordwidgets.data.readers.sizes import check_cells, check_fits
+from concordwidgets.data.table import Table
+from concordwidgets.runtime.errors import InputError, Remedy
+
+
+def table_in(source: Any, file: str, options: ReadOptions) -> Table:
+    packed = file.lower().endswith(".gz")
+    suffix = Path(file[:-3] if packed else file).suffix.lower()
+    if suffix not in SUFFIXES and not (packed and suffix == ".tar"):
+        raise InputError(
+            f"The format of {file} is not known. The known suffixes are {', '.join(SUFFIXES)}.",
+            Remedy("give it a name that ends in one of these", "name", "name='table.csv'"),
+        )
+    content = content_of(source, file)
+    content = _unpacked(content, file) if packed else content
+    if suffix == ".tar":
+        content, suffix = gdc.clinical_file(content, file), ".tsv"
+    if not content:
+        raise InputError(f"{file} is empty.")
+    if suffix in PARQUET:
+        return _parquet(content, file, options)
+    if suffix in STATISTICAL:
+        with needing_extra(file):
+            from concordwidgets.data.readers.statistical import statistical_table
+        return statistical_table(content, file, suffix, options)
+    if suffix in WORKBOOKS:
+        with needing_extra(file):
+            from concordwidgets.data.readers.workbooks import workbook_sheet
+
+            return _table(workbook_sheet(content, file, options), options)
+
+    from concordwidgets.data.readers import delimited, geo
+
+    content = delimited.as_utf8(content, file, options.encoding)
+    if suffix == ".adat" or b"^TABLE_BEGIN" in content[: 2**20]:
+        with needing_extra(file):
+            from concordwidgets.data.readers.somascan import adat_table
+        return adat_table(content, file)
+    if options.header is None and geo.is_series_matrix(content):
+        return geo.series_table(content, file)
+    return _table(delimited.text_sheet(content, file, options), options)
+
+
+def _table(sheet: Sheet, options: ReadOptions) -> Table:
+    if options.header is None and olink.is_wide(sheet):
+        return olink.wide_table(sheet, options)
+    return gdc.primary_diagnoses(table_of(sheet, options))
+
+
+def _unpacked(content: bytes, file: str) -> bytes:
+    """In pieces, since only unpacking tells the size."""
+    whole = io.BytesIO()
+    try:
+        with gzip.open(io.BytesIO(content)) as packed:
+            while piece := packed.read(2**24):
+                check_fits(f"{file}, unpacked,", whole.tell() + len(piece))
+                whole.write(piece)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{file} is not a whole gzip file: {error}") from None
+    return whole.getvalue()
+
+
+def _parquet(content: bytes, file: str, options: ReadOptions) -> Table:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    def nullable(kind: pa.DataType) -> Any:
+        """A gap would otherwise turn long ids into floats."""
+        return pd.ArrowDtype(kind) if pa.types.is_integer(kind) or kind == pa.bool_() else None
+
+    try:
+        stored = parquet.ParquetFile(pa.BufferReader(content))
+        check_cells(file, stored.metadata.num_rows, stored.metadata.num_columns, each=20)
+        frame = stored.read().to_pandas(
+            types_mapper=nullable, split_blocks=True, self_destruct=True
+        )
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{file} cannot be read as Parquet: {error}") from None
+    frame.attrs = json.loads((stored.metadata.metadata or {}).get(b"PANDAS_ATTRS", "{}"))
+    return frame_table(
+        frame.reset_index(drop=not any(frame.index.names)).iloc[: options.rows], file
+    )
