@@ -3,11 +3,14 @@
 import atexit
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import traitlets
 
+from concordwidgets.data.messages import DataWarning
 from concordwidgets.runtime.errors import Explained, Remedy
 from concordwidgets.widgets.model.remedies import explain
 
@@ -24,6 +27,7 @@ PAUSE = 0.15
 THREAD_NAME = "workbench job"
 
 _exiting = threading.Event()
+_listening = threading.RLock()
 
 
 @atexit.register
@@ -33,6 +37,29 @@ def _stop_all() -> None:
     for thread in threading.enumerate():
         if thread.name == THREAD_NAME:
             thread.join(SECONDS_TO_STOP)
+
+
+@contextmanager
+def heard() -> Iterator[list[Warning]]:
+    """Collect this thread's warnings, and let those of other threads through.
+
+    A worker must not print: Jupyter would put it under whichever cell ran last.
+    """
+    said: list[Warning] = []
+    listener = threading.current_thread()
+    with _listening, warnings.catch_warnings():
+        show = warnings.showwarning
+
+        def collect(message: Any, category: type[Warning], *where: Any, **more: Any) -> None:
+            if threading.current_thread() is not listener:
+                show(message, category, *where, **more)
+            elif issubclass(category, DataWarning):
+                said.append(message)
+
+        warnings.simplefilter("always", DataWarning)
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        warnings.showwarning = collect
+        yield said
 
 
 class Superseded(Exception):

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 import concordwidgets as cw
-from concordwidgets.widgets.model.jobs import Report
-from concordwidgets.widgets.model.quiet import heard
+from concordwidgets.widgets.model.jobs import Report, heard
 
 LINE = 88
 

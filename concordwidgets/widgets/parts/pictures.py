@@ -7,8 +7,7 @@ import concordwidgets as cw
 from concordwidgets.output.drawing import style
 from concordwidgets.output.drawing.panels import notice
 from concordwidgets.widgets.model import exports
-from concordwidgets.widgets.model.jobs import Report
-from concordwidgets.widgets.model.quiet import heard
+from concordwidgets.widgets.model.jobs import Report, heard
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
 

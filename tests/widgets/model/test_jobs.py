@@ -4,8 +4,7 @@ import warnings
 import pytest
 
 from concordwidgets.data.messages import warn
-from concordwidgets.widgets.model.jobs import Job
-from concordwidgets.widgets.model.quiet import heard
+from concordwidgets.widgets.model.jobs import Job, heard
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from pandas.api.types import is_numeric_dtype
 from concordwidgets.data.cells.words import MISSING, key
 from concordwidgets.data.roles import guesses
 from concordwidgets.data.roles.guesses import Role
-from concordwidgets.widgets.model.quiet import heard
+from concordwidgets.widgets.model.jobs import heard
 from concordwidgets.widgets.model.subgroups import category_counts
 from concordwidgets.widgets.tabs.data.choices import Choices, Detail, Endpoint, Limit
 from concordwidgets.widgets.tabs.data.files import File, plain_frame

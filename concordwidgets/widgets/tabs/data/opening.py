@@ -14,8 +14,7 @@ from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.roles.guesses import Role, is_mended
 from concordwidgets.output import formats
 from concordwidgets.widgets.model import host, options, saved
-from concordwidgets.widgets.model.jobs import Job, Report
-from concordwidgets.widgets.model.quiet import heard
+from concordwidgets.widgets.model.jobs import Job, Report, heard
 from concordwidgets.widgets.model.saved import Saved
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call, script

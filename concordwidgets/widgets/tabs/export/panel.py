@@ -9,8 +9,7 @@ import concordwidgets as cw
 from concordwidgets.output import wording
 from concordwidgets.widgets.model import exports
 from concordwidgets.widgets.model.comparison import with_ranking
-from concordwidgets.widgets.model.jobs import Report
-from concordwidgets.widgets.model.quiet import heard
+from concordwidgets.widgets.model.jobs import Report, heard
 from concordwidgets.widgets.model.selection import nothing_to_show
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step

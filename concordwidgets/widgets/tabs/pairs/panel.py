@@ -140,7 +140,8 @@ def _cell(result: xr.Dataset, pair: tuple[Any, ...], **at: Any) -> xr.Dataset:
 
 
 def _interval(cell: xr.Dataset, name: str) -> str:
-    return formats.interval(*map(float, limits(cell.variables, name)))
+    value, low, high = map(float, limits(cell.variables, name))
+    return formats.interval(value, low, high)
 
 
 def _row(label: Any, cell: xr.Dataset, estimate: str, n: str) -> tuple[Any, str, str]:
