@@ -45,9 +45,8 @@ def code(state: State, tab: str = EXPORT) -> str:
     start = state.source or (state.plan and state.plan.result)
     view = call("", "explore", *filter(None, [start]), **state.chosen() | {"tab": state.tab})
     assert view.code is not None
-    return (
-        f"{script(*steps, *view.needs, figures=list(figures(state, tab).values()))}\n{view.code()}"
-    )
+    cell = script(*steps, *view.needs, figures=list(figures(state, tab).values()))
+    return f"{cell}\n{view.code(())}"
 
 
 def as_file(result: xr.Dataset) -> bytes:

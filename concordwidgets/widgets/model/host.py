@@ -1,20 +1,14 @@
 """What the workbench needs to know of the notebook or app that it runs in."""
 
 import os
-import re
 import sys
+from collections.abc import Collection
 from typing import Any
 
 import xarray as xr
 
 from concordwidgets.data import examples
 from concordwidgets.widgets.model.steps import Step
-
-# Shown code assigns to these names, so run twice it could not read the user's data from one.
-_ASSIGNED = re.compile(
-    r"cw|keep|usable|whole|subgroup|ranking|view|two|curve|pair|pilot|study|(fit|group)(_\w+)?"
-    r"|subjects|few|one|signs|roc|curves|description|added|model|validation|renamed"
-)
 
 
 def is_app() -> bool:
@@ -42,24 +36,28 @@ def running_cell() -> tuple[str, str] | None:
     return (cell, parent["header"]["msg_id"]) if cell else None
 
 
-def variable_holding(value: object) -> str | None:
-    """The user's name for this object; failing that IPython's, such as `_3` for an output."""
+def variable_holding(value: object, assigned: Collection[str]) -> str | None:
+    """The user's name for this object; failing that IPython's, such as `_3` for an output.
+
+    A name to which the shown code assigns something else will not do: that may happen before it
+    is read, and does if the cell is run twice.
+    """
     variables = dict(getattr(_shell(), "user_ns", {}))
     names = [name for name, held in variables.items() if held is value and name.strip("_")]
-    usable = [name for name in names if not _ASSIGNED.fullmatch(name)]
+    usable = [name for name in names if name not in assigned]
     return min(usable, key=lambda name: name.startswith("_"), default=None)
 
 
 def source_of(dataset: xr.Dataset, owner: object, name: str = "data") -> Step:
     """The step by which shown code gets at a dataset that was given from Python."""
 
-    def code() -> str:
-        if (variable := variable_holding(dataset)) and variable != "result":
+    def code(assigned: Collection[str]) -> str:
+        if variable := variable_holding(dataset, assigned):
             return variable
         for example, credit in examples.SOURCES.items():
             credited = str(dataset.attrs.get("source", "")).startswith(credit)
             if credited and dataset.identical(getattr(examples, example)()):
                 return f"cw.examples.{example}()"
-        return f"{variable_holding(owner) or 'workbench'}.{name}"
+        return f"{variable_holding(owner, assigned) or 'workbench'}.{name}"
 
     return Step(name, code, lambda report: dataset)

@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 import json
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -24,7 +24,7 @@ class Step:
     """
 
     name: str
-    code: Callable[[], str] | None
+    code: Callable[[Collection[str]], str] | None  # given the names that the other steps assign to
     compute: Callable[[Report], Any]
     needs: Sequence["Step"] = ()
     comment: str = ""
@@ -62,7 +62,7 @@ def call(name: str, function: str, /, *arguments: Any, **options: Any) -> Step:
     """A call of `cw.function`, or with a leading dot of a method of the first argument."""
     is_method = function.startswith(".")
 
-    def code() -> str:
+    def code(assigned: Collection[str]) -> str:
         start = f"{arguments[0].name}{function}" if is_method else f"cw.{function}"
         return _bracketed(f"{start}(", _parts(arguments[is_method:], options), ")", len(name) + 3)
 
@@ -91,21 +91,22 @@ def script(*steps: Step, figures: Sequence[Step] = ()) -> str:
     lines = ["import concordwidgets as cw", ""]
     if figures:
         lines.insert(0, "from IPython.display import display\n")
-    written: set[Step] = set()
+    ordered: list[Step] = []
 
-    def write(step: Step) -> None:
-        if step in written:
-            return
-        written.add(step)
-        for needed in step.needs:
-            write(needed)
-        if step.comment:
-            lines.append(f"# {step.comment}")
-        if step.code is not None and (code := step.code()) != step.name:
-            lines.append(f"{step.name} = {code}" if step.name else f"display({code})")
+    def add(step: Step) -> None:
+        if step not in ordered:
+            for needed in step.needs:
+                add(needed)
+            ordered.append(step)
 
     for step in (*steps, *figures):
-        write(step)
+        add(step)
+    for step in ordered:
+        if step.comment:
+            lines.append(f"# {step.comment}")
+        assigned = {"cw", "display", *(other.name for other in ordered if other is not step)}
+        if step.code is not None and (code := step.code(assigned)) != step.name:
+            lines.append(f"{step.name} = {code}" if step.name else f"display({code})")
     return "\n".join(lines)
 
 

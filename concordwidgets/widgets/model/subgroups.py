@@ -104,7 +104,7 @@ def step(source: Step, subgroup: Subgroup, name: str = "subjects") -> Step:
     conditions, meets = zip(*_conditions(data, subgroup), strict=True)
     keep = np.logical_and.reduce(meets)
 
-    def code() -> str:
+    def code(assigned: Any) -> str:
         lines = "\n    & ".join(start + source.name + rest for start, rest in conditions)
         return f"(\n    {lines}\n)" if len(conditions) > 1 else lines
 
@@ -114,7 +114,9 @@ def step(source: Step, subgroup: Subgroup, name: str = "subjects") -> Step:
         return data.isel(subject=keep)
 
     kept = Step("keep", code, lambda report: keep, [source])
-    return Step(name, lambda: f"{source.name}.isel(subject=keep)", compute, [kept], subgroup=words)
+    return Step(
+        name, lambda assigned: f"{source.name}.isel(subject=keep)", compute, [kept], subgroup=words
+    )
 
 
 def describe(subgroup: Subgroup) -> str:

@@ -1,11 +1,14 @@
 """Shown code is run, and must give what the workbench shows."""
 
+from types import SimpleNamespace
+
 import pytest
 import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import concordwidgets as cw
+from concordwidgets.widgets.model import host
 from concordwidgets.widgets.model.steps import literal
 
 VIEWS = [
@@ -68,6 +71,17 @@ def test_awkward_names_stay_text(explore):
     workbench = explore(data, tab="Pairs", subgroup={names[2]: ["f"]}, markers=names[:2])
     made, _ = run(workbench.code(), workbench=workbench)
     xr.testing.assert_identical(made["result"], workbench.result)
+
+
+@pytest.mark.parametrize("names", [("first", "data"), ("cohort", "second"), ("model", "subjects")])
+def test_the_code_never_overwrites_a_variable_that_it_reads(explore, pbc, monkeypatch, names):
+    first, second = (pbc.isel(subject=slice(start, None, 2)) for start in (0, 1))
+    workbench = explore(first, tab="Combine", combined=["bili"], cohort=second)
+    variables = dict(zip(names, (first, second), strict=True)) | {"workbench": workbench}
+    monkeypatch.setattr(host, "_shell", lambda: SimpleNamespace(user_ns=variables))
+    code = workbench.code()
+    twice, _ = run(code, **run(code, **variables)[0])
+    xr.testing.assert_identical(twice["validation"], workbench.validation)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
