@@ -30,16 +30,33 @@ class Saved:
     def load(cls, path: Path) -> "Saved":
         try:
             stored = json.loads(path.read_bytes(), object_hook=_decoded)
-            if stored["format"] == FORMAT and stored["version"] <= VERSION:
-                return cls(dict(stored["source"]), dict(stored["settings"]))
-            newer = stored["format"] == FORMAT
-        except (ValueError, TypeError, KeyError, RecursionError):
-            newer = False
-        if newer:
+        except json.JSONDecodeError as error:
+            raise _refusal(
+                path, error.doc, f"at line {error.lineno}, column {error.colno}"
+            ) from None
+        except UnicodeDecodeError as error:
+            text = error.object[: error.start].decode(error.encoding)
+            line = text.count("\n") + 1
+            raise _refusal(path, text, f"at line {line}, which is not UTF-8 text") from None
+        except (ValueError, TypeError, RecursionError):
+            stored = None
+        if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+            raise _refusal(path)
+        if isinstance(version := stored.get("version"), int) and version > VERSION:
             raise ValueError(
                 f"{path.name} was saved by a newer concordwidgets. Upgrade to open it."
             )
-        raise ValueError(f"{path.name} is not an analysis that the workbench has saved.")
+        for name, kind in {"version": int, "source": dict, "settings": dict}.items():
+            if not isinstance(stored.get(name), kind):
+                raise _refusal(path, FORMAT, f"in {name!r}")
+        return cls(stored["source"], stored["settings"])
+
+
+def _refusal(path: Path, text: str = "", where: str = "") -> ValueError:
+    """A file is a damaged analysis if its `text` still says that it is one."""
+    if FORMAT in text:
+        return ValueError(f"{path.name} is damaged {where}, and cannot be opened.")
+    return ValueError(f"{path.name} is not an analysis that the workbench has saved.")
 
 
 def _encoded(value: Any) -> Any:
