@@ -1,6 +1,6 @@
 """The form below the columns: all that their roles leave to be said."""
 
-import shlex
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -24,6 +24,9 @@ from concordwidgets.widgets.tabs.data.fields import SPARE, Fields
 
 _SPARE_OR_MARKER = *SPARE, Role.BIOMARKER
 _EVERY_MARKER = ("every biomarker",)  # which no column's name can equal
+# A code ends at a space, a semicolon, or a comma other than that of "9,9", unless it is quoted.
+_WORD = r"(?:[^\s;,]|(?<=\d),(?=\d))+"
+_CODE = re.compile(rf"""'(.*?)'(?!\w)|"(.*?)"|({_WORD})""")
 
 
 def form(controls: Controls, draft: Draft) -> list[Widget]:
@@ -129,7 +132,7 @@ def _codes(fields: Fields) -> Widget:
         return {None: "choose", _EVERY_MARKER: "every biomarker"} | {x: str(x) for x in draft.roles}
 
     where = Tie(lambda: _EVERY_MARKER if codes.every_marker else codes.column, choose)
-    values = fields.tie("values").seen_as(lambda values: shlex.join(map(str, values)), shlex.split)
+    values = fields.tie("values").seen_as(_written_codes, _typed_codes)
     meanings = {False: "no value", True: "real values"}
     return row(
         controls.dropdown("In column", "No other column is touched", offered, where, 190),
@@ -138,6 +141,17 @@ def _codes(fields: Fields) -> Widget:
         fields.remove(),
         look="table",
     )
+
+
+def _typed_codes(text: str) -> list[str]:
+    found = _CODE.findall(text)
+    if any(word.startswith(("'", '"')) for *_, word in found):
+        raise ValueError("A quotation mark is not closed.")
+    return ["".join(forms) for forms in found]
+
+
+def _written_codes(codes: list[Any]) -> str:
+    return " ".join(x if re.fullmatch(_WORD, x) else f"'{x}'" for x in map(str, codes))
 
 
 def _cut(fields: Fields) -> Widget:

@@ -47,7 +47,7 @@ def _columns(fields: Fields) -> Widget:
         "status", "Status", help, (Role.STATUS, *SPARE), draft.codes, "choose", 160
     )
     help = "Of the time; from dates it is days unless you choose"
-    unit = fields.menu("unit", "Unit", help, units, 95)
+    unit = fields.menu("unit", "Unit", help, units, 110)
     help = "For delayed entry: when observation began, such as the age at enrolment"
     entry = time("entry", "Entry time", help, width=95)
     order = fields.menu("dayfirst", "Date order", "Of a date such as 03/04/21", _ORDERS, 115)

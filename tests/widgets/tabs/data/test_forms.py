@@ -106,3 +106,22 @@ def test_an_assay_file_is_joined_and_saved(panel, explore, cohort, layout):
 
     press(panel, "Remove the assay file")
     assert not set(MARKERS) & set(panel.draft.roles)
+
+
+@pytest.mark.parametrize(
+    ("typed", "codes"),
+    [
+        ("-7, -8;-9,-1 9,9", ["-7", "-8", "-9", "-1", "9,9"]),
+        ("""can't, "don't know" 'not done'""", ["can't", "don't know", "not done"]),
+        ("'not done", []),
+    ],
+)
+def test_codes_for_no_value_as_people_type_them(panel, cohort, typed, codes):
+    upload(panel, cohort())
+    press(panel, "Add a code for no value")
+    field = control(panel, "Codes")
+    field.value = typed
+    assert panel.draft.choices.codes[0].values == codes
+    assert ("is not closed" in field.description) == (not codes)
+    field.value += " 0"  # What it then shows means the same.
+    assert panel.draft.choices.codes[0].values == [*codes, "0"]
