@@ -92,6 +92,8 @@ def horizon(result: xr.Dataset) -> str:
 
     It is empty unless all of the result's outcomes, groups and horizons share one.
     """
+    if "outcome" not in result.coords:  # as in a difference between outcomes
+        return _asked(result) if "horizon" in result and result["horizon"].size == 1 else ""
     timed = timed_outcomes(result)
     untimed = len(timed) < len(labels_of(result, "outcome"))
     if untimed or result.sizes.get("horizon", 1) > 1 or of_columns(result):

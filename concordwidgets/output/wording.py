@@ -123,7 +123,7 @@ def setting(result: xr.Dataset, dims: Iterable[str] = SETTINGS) -> str:
     parts = []
     for dim in dims:
         if dim == "horizon":
-            parts.append(follow_up.horizon(result) if "outcome" in result.coords else "")
+            parts.append(follow_up.horizon(result))
         elif dim in result.coords and len(labels := labels_of(result, dim)) == 1:
             parts.append(group_name(result, labels[0]) if dim == "group" else str(labels[0]))
     return ", ".join(filter(None, parts))

@@ -8,8 +8,8 @@ import xarray as xr
 
 from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.concordance import phrases, tidy
-from concordwidgets.output.concordance.sentence import PAIR, only_pair, pair_sentence
-from concordwidgets.output.results import BLANKED, SETTINGS, Grid, choose, provenance, single
+from concordwidgets.output.concordance.sentence import only_pair, pair_sentence
+from concordwidgets.output.results import BLANKED, PAIR, SETTINGS, Grid, choose, provenance, single
 
 WIDE = 30  # markers, past which a panel is a screen and its discoveries come first
 _NAMED = 8
@@ -30,7 +30,7 @@ def headline(result: xr.Dataset, **at: Any) -> str:
     if rows["c"].isna().all():
         reasons = set(rows.get("note", []))
         reason = reasons.pop() if len(reasons) == 1 else ""
-        return f"For {place}, no marker has {phrases.a_measure(part)}. {reason}".strip()
+        return f"For {place}, no marker has {made.estimand.a_name}. {reason}".strip()
 
     # A slice may have lost the leader or members of the best set, so it speaks of what it shows.
     whole = len(rows) == made.markers and not made.joined
@@ -79,7 +79,7 @@ def _leader(part: xr.Dataset, rows: pd.DataFrame, whole: bool) -> str:
         )
     value = formats.number(best["c"]) + (f" ({'; '.join(details)})" if details else "")
     if len(rows) == 1:
-        article = phrases.a_measure(part).split()[0]
+        article = provenance(part).estimand.a_name.split()[0]
         return f"{best['biomarker']} has {article} {name} of {value}"
     text = f"{best['biomarker']} has the highest {name}{'' if whole else ' here'}, {value}"
     if "winner" in part and "winner_c_corrected" in part:

@@ -61,9 +61,7 @@ def _estimator(result: xr.Dataset) -> Sentences:
 
 def _direction(result: xr.Dataset) -> Sentences:
     made = provenance(result)
-    automatic = (
-        f"taken from the data, as the sign that gave {phrases.a_measure(result)} of at least 0.5"
-    )
+    automatic = f"taken from the data, as the sign that gave {made.estimand.a_name} of at least 0.5"
     if made.directions_from:
         automatic += f" in {made.directions_from}"
     if made.ties == "strict":

@@ -10,11 +10,8 @@ from concordwidgets.output import designs, follow_up, formats, wording
 from concordwidgets.output.results import SETTINGS, Grid, labels_of, provenance, slices
 
 SHARED_SUBJECTS_BRIEF = "among subjects with both markers"
-
-
-def a_measure(result: xr.Dataset) -> str:
-    """With its article."""
-    return provenance(result).estimand.a_name
+_ROLES = {"event": "the event", "competing": "competing", "censored": "censored"}
+_COUNTS = {"n": "subjects", "events": "events", "competing": "competing events"}
 
 
 def estimator(result: xr.Dataset) -> str:
@@ -45,22 +42,20 @@ def horizon_note(result: xr.Dataset) -> str:
     return f"Horizon: {horizons}." if (horizons := follow_up.horizons(result)) else ""
 
 
-def codes(outcome: xr.Dataset, kind: str) -> list[str]:
-    """One outcome's status codes of a `kind`: "event", "competing" or "censored"."""
-    if f"{kind}_codes" not in outcome.coords:
-        return []
-    return list(map(formats.label, json.loads(labels_of(outcome, f"{kind}_codes")[0] or "[]")))
+def _listed(outcome: xr.Dataset, name: str) -> list:
+    """One outcome's grades or status codes, which a coordinate keeps as a JSON list."""
+    return json.loads(labels_of(outcome, name)[0] or "[]") if name in outcome.coords else []
 
 
 def has_competing_events(outcome: xr.Dataset) -> bool:
     if "outcome_competing" in outcome:
         return bool((outcome["outcome_competing"] > 0).any())
-    return bool(codes(outcome, "competing"))
+    return bool(_listed(outcome, "competing_codes"))
 
 
 def is_cause_specific(outcome: xr.Dataset) -> bool:
     """Whether some status other than plain censoring was treated as censoring."""
-    return len(codes(outcome, "censored")) > 1 and not has_competing_events(outcome)
+    return len(_listed(outcome, "censored_codes")) > 1 and not has_competing_events(outcome)
 
 
 def outcomes(result: xr.Dataset) -> dict[str, str]:
@@ -73,24 +68,16 @@ def outcomes(result: xr.Dataset) -> dict[str, str]:
 
 def _definition(outcome: xr.Dataset) -> str:
     if not follow_up.timed_outcomes(outcome):
-        levels = (
-            json.loads(labels_of(outcome, "levels")[0] or "[]")
-            if "levels" in outcome.coords
-            else []
-        )
+        levels = _listed(outcome, "levels")
         order = f", in the order {formats.listing(levels)}" if levels else ""
         return f"An uncensored outcome{order}"
     unit = follow_up.unit(outcome)
     parts = ["Time to the event" + (f", in {unit}" if unit else "")]
     if str(labels_of(outcome, "outcome")[0]) in provenance(outcome).delayed_entry:
         parts[0] += ", with delayed entry"
-    for kind, role in (
-        ("event", "the event"),
-        ("competing", "competing"),
-        ("censored", "censored"),
-    ):
-        if known := codes(outcome, kind):
-            parts.append(f"status {formats.listing(known)} counted as {role}")
+    for kind, role in _ROLES.items():
+        if codes := _listed(outcome, f"{kind}_codes"):
+            parts.append(f"status {formats.listing(map(formats.label, codes))} counted as {role}")
     return "; ".join(parts)
 
 
@@ -99,11 +86,7 @@ def _counts(outcome: xr.Dataset) -> str:
     if "n" not in outcome:
         return ""
     exact = "outcome_n" in outcome
-    names = {
-        "outcome_n": "subjects",
-        "outcome_events": "events",
-        "outcome_competing": "competing events",
-    }
+    names = {f"outcome_{name}": words for name, words in _COUNTS.items()}
     if not exact:
         names = {"n": "subjects", "events": "events by the horizon"}
     parts = []
@@ -171,7 +154,16 @@ def pair_notes(result: xr.Dataset) -> list[str]:
     return json.loads(result.variables["pair_note"].attrs.get("meanings", "[]"))
 
 
+def pair_name(cell: xr.Dataset) -> str:
+    """Such as "bili minus albumin"."""
+    return f"{cell['biomarker'].item()} minus {cell['versus'].item()}"
+
+
 def influence_on(result: xr.Dataset) -> str:
     """Such as "bili minus albumin, death", for a result of `influential`."""
-    pair = f"{result['biomarker'].item()} minus {result['versus'].item()}"
-    return f"{pair}, {wording.setting(result)}"
+    return f"{pair_name(result)}, {wording.setting(result)}"
+
+
+def difference_label(result: xr.Dataset) -> str:
+    """Such as "Difference in C (95% CI)"."""
+    return f"Difference in {wording.measure(result)} ({wording.delta_confidence(result)})"

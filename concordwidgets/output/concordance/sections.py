@@ -9,9 +9,10 @@ import xarray as xr
 from concordwidgets.output import follow_up, wording
 from concordwidgets.output.concordance import phrases, tables, tidy
 from concordwidgets.output.concordance.headline import WIDE, headline
-from concordwidgets.output.concordance.sentence import PAIR, only_pair, pair_sentence
+from concordwidgets.output.concordance.sentence import first_pair, only_pair, pair_sentence
 from concordwidgets.output.presentation import MOST_ROWS, Block, Picture, say_if_cut
 from concordwidgets.output.results import (
+    PAIR,
     SETTINGS,
     Grid,
     analysis_of,
@@ -79,16 +80,7 @@ def concordance(result: xr.Dataset) -> Iterator[Block]:
 
 def _leading_pair(part: xr.Dataset) -> tuple[str, str] | None:
     """The marker with the highest C, and the best of those that it was tested against."""
-    if not Grid(part, "biomarker").present().any():
-        return None
-    shown = leading_pairs(part, 3)
-    grid = Grid(shown, *PAIR)
-    rows, columns = np.nonzero(grid.distinct(*PAIR))
-    return (
-        (grid.labels["biomarker"][rows[0]], grid.labels["versus"][columns[0]])
-        if len(rows)
-        else None
-    )
+    return first_pair(leading_pairs(part, 3)) if Grid(part, "biomarker").present().any() else None
 
 
 def _pairs(result: xr.Dataset) -> Iterator[Block]:
@@ -103,10 +95,9 @@ def _pairs(result: xr.Dataset) -> Iterator[Block]:
             yield Picture(f"The difference in {name} for {where}.", "pair", part)
         elif len(dims_of(part, PAIR)) == 2:
             caption = f"Differences in {name} for {where}, row minus column."
-            yield Picture(
-                caption, "pairs", part, top=_DRAWN_OF_A_SCREEN if _is_wide(part) else WIDE
-            )
-        elif Grid(part, *PAIR).distinct(*PAIR).any():
+            top = _DRAWN_OF_A_SCREEN if _is_wide(part) else WIDE
+            yield Picture(caption, "pairs", part, top=top)
+        elif first_pair(part):
             yield Picture(f"Differences in {name} for {where}.", "differences", part)
     for part in _parts(result, SETTINGS[:2]):
         timed = dims_of(part, ["horizon"]) and _has_follow_up(part)
@@ -129,11 +120,10 @@ def compare(result: xr.Dataset) -> Iterator[Block]:
 
 def compare_beside(result: xr.Dataset, other: xr.Dataset) -> Iterator[Block] | None:
     """The pairs alone, where a ranking of the same estimates says which marker is best."""
-    if analysis_of(other) != "rank" or not {"c", "c_low"} <= {*result.variables} & {
-        *other.variables
-    }:
-        return None
-    same = all(result[name].equals(other[name]) for name in ("c", "c_low"))
+    same = analysis_of(other) == "rank" and all(
+        name in result and name in other and result[name].equals(other[name])
+        for name in ("c", "c_low")
+    )
     return _pairs(result) if same and wording.subgroup(result) == wording.subgroup(other) else None
 
 

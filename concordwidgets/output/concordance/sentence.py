@@ -6,27 +6,23 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from concordwidgets.output import follow_up, wording
+from concordwidgets.output import findings, follow_up, wording
 from concordwidgets.output.concordance.phrases import pair_notes
-from concordwidgets.output.formats import count, decimals_for, listing, number, p_phrase
+from concordwidgets.output.formats import count, decimals_for, listing, number
 from concordwidgets.output.results import (
     BLANKED,
+    PAIR,
     SETTINGS,
     Grid,
-    analysis_of,
     choose,
     labels_of,
     provenance,
     single,
 )
 
-PAIR = ("biomarker", "versus")
 
-
-def only_pair(result: xr.Dataset) -> tuple[str, str] | None:
-    """The result's pair, in the order of its table, if it has just one."""
-    if len({*labels_of(result, "biomarker"), *labels_of(result, "versus")}) > 2:
-        return None
+def first_pair(result: xr.Dataset) -> tuple[str, str] | None:
+    """The first of the result's distinct pairs, in the order of its table, if it has any."""
     grid = Grid(result, *PAIR, *SETTINGS)
     rows, columns, *_ = np.nonzero(grid.distinct(*PAIR))
     if not len(rows):
@@ -34,11 +30,16 @@ def only_pair(result: xr.Dataset) -> tuple[str, str] | None:
     return grid.labels["biomarker"][rows[0]], grid.labels["versus"][columns[0]]
 
 
+def only_pair(result: xr.Dataset) -> tuple[str, str] | None:
+    """The result's pair, if it has just one."""
+    markers = {*labels_of(result, "biomarker"), *labels_of(result, "versus")}
+    return first_pair(result) if len(markers) <= 2 else None
+
+
 def one_pair(
     result: xr.Dataset, biomarker: str | None, versus: str | None, **at: Any
 ) -> xr.Dataset:
     """The cells of one pair. A result with two markers, or sliced to a pair, need not name it."""
-    analysis_of(result, "compare")
     result = choose(result, **at)
     if biomarker is None and versus is None and (pair := only_pair(result)):
         biomarker, versus = pair
@@ -79,7 +80,7 @@ def pair_sentence(
         untested = f"{first} and {second} could not be tested against each other on {target}"
         return f"{untested}: {reason[:1].lower()}{reason[1:]}." if reason else f"{untested}."
 
-    second_c, corrected = first_c - delta, wording.correction(result)
+    second_c = first_c - delta
     better, worse = (first, second) if delta > 0 else (second, first)
     # A C far below one half is a good predictor that was given the wrong direction.
     backwards = min(first_c, second_c) < 0.5
@@ -95,14 +96,11 @@ def pair_sentence(
     else:
         verdict = f"The data do not show whether {first} or {second} predicts {target} better"
     kind = wording.delta_confidence(result)
-    if corrected and made.intervals != "simultaneous":
+    if wording.correction(made) and made.intervals != "simultaneous":
         kind = f"uncorrected {kind}"
     digits = min(6, max(3, decimals_for(high - low, 2)))
-    values = f"{number(first_c, digits)} against {number(second_c, digits)}"
-    if delta < 0:
-        values = (
-            f"{number(first_c, digits)} for {first} against {number(second_c, digits)} for {second}"
-        )
+    one, other = (f" for {first}", f" for {second}") if delta < 0 else ("", "")
+    values = f"{number(first_c, digits)}{one} against {number(second_c, digits)}{other}"
     if made.missing != "available":
         who = "with both" if made.missing == "pairwise" else "with every marker"
         who = "who were compared" if made.strata or made.adjust else who
@@ -110,7 +108,7 @@ def pair_sentence(
     text = (
         f"{verdict}: {name} is {values}, a difference of {number(delta, digits)} "
         f"({kind} {number(low, digits)} to {number(high, digits)}; "
-        f"{p_phrase(p, made.alpha)}{f' after {corrected}' if corrected else ''})."
+        f"{findings.corrected_p(made, p)})."
     )
     against = [marker for marker, c in ((first, first_c), (second, second_c)) if c < 0.5]
     if against and made.ties == "half":

@@ -1,7 +1,6 @@
 """What every public figure gets: a checked result, the house style, and its subgroup and design."""
 
 import functools
-import textwrap
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -72,10 +71,9 @@ def _suit_background(ax: Axes) -> None:
 
 def _head(figure: Figure, ax: Any, text: str) -> None:
     width = figure.get_figwidth() if ax is None else panels.inches(ax)[0]
-    lines = textwrap.wrap(text, max(16, int(width / (1.1 * panels.text_width(["x"])))))
-    text = style.literal("\n".join(lines))
+    text = panels.wrapped([text], width, most_lines=20)
     if ax is not None:
         style.title(ax, f"{text}\n{ax.get_title('left')}".strip())
         return
-    figure.set_figheight(figure.get_figheight() + 0.1 + 0.16 * len(lines))
+    figure.set_figheight(figure.get_figheight() + 0.1 + 0.16 * len(text.splitlines()))
     figure.suptitle(text, x=0.08 / width, ha="left", fontsize=style.FONT, color=style.INK)

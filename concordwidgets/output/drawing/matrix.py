@@ -35,13 +35,8 @@ def paint(
         ax.set_xticks(range(len(columns)), columns)
     elif column_font:
         angle = 45 if room[0] / len(columns) > 0.19 else 90
-        slant: style.Look = {
-            "ha": "right",
-            "va": "center",
-            "rotation_mode": "anchor",
-            "rotation": angle,
-        }
-        ax.set_xticks(range(len(columns)), columns, fontsize=column_font, **slant)
+        slant: style.Look = {"ha": "right", "va": "center", "rotation_mode": "anchor"}
+        ax.set_xticks(range(len(columns)), columns, fontsize=column_font, rotation=angle, **slant)
     else:
         ax.set_xticks(*panels.counting_ticks(len(columns)))
     ax.tick_params(axis="x", length=0 if column_font else 3, pad=6)
@@ -80,6 +75,7 @@ def write(
     signs: np.ndarray,
     skip: np.ndarray,
 ) -> None:
+    """Write each cell's value, with its `signs` after it, but for the cells to `skip`."""
     colours = inks(values, scale)
     for row, column in zip(*np.nonzero(~skip), strict=True):
         ax.text(
@@ -95,6 +91,7 @@ def write(
 
 
 def around(centre: float, values: np.ndarray, least: float) -> Normalize:
+    """A colour scale that is white at `centre`, and reaches at `least` so far on each side."""
     reach = max(least, np.nan_to_num(np.abs(values - centre)).max())
     return Normalize(centre - reach, centre + reach)
 

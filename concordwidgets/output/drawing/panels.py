@@ -3,10 +3,11 @@
 import math
 import textwrap
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import xarray as xr
-from matplotlib.artist import Artist
+from matplotlib.artist import Artist, getp
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
@@ -56,16 +57,28 @@ def panels(
     return [(part, style.axes(each)) for part, each in zip(parts, grid, strict=False)]
 
 
+def same_limits(axes: Sequence[Axes], which: Literal["xlim", "ylim"]) -> None:
+    """Give all panels the range that holds each one's."""
+    ends = np.array([getp(ax, which) for ax in axes])
+    for ax in axes:
+        ax.set(**{which: (ends.min(), ends.max())})
+
+
 def inches(ax: Axes) -> np.ndarray:
     """The width and height of the axes, before any layout engine has moved them."""
     return np.asarray(ax.bbox.size) / style.figure_of(ax).dpi
 
 
+def wrapped(lines: Sequence[str], width: float, most_lines: int = 5) -> str:
+    """Users' text for a title. Each line is wrapped to `width` inches, and cut if it runs on."""
+    most = max(16, int(width / (1.1 * _CHARACTER)))
+    filled = [textwrap.fill(style.shorten(line, most_lines * most), most) for line in lines if line]
+    return style.literal("\n".join(filled))
+
+
 def heading(ax: Axes, *lines: str, width: float | None = None) -> None:
     """A title of users' text, wrapped to `width` inches or to the axes."""
-    most = max(16, int((width or inches(ax)[0]) / (1.1 * _CHARACTER)))
-    wrapped = [textwrap.fill(style.shorten(line, 5 * most), most) for line in lines if line]
-    style.title(ax, style.literal("\n".join(wrapped)))
+    style.title(ax, wrapped(lines, width or inches(ax)[0]))
 
 
 def name_rows(ax: Axes, names: Sequence[str], instead: str, room: float | None = None) -> float:
@@ -79,7 +92,7 @@ def name_rows(ax: Axes, names: Sequence[str], instead: str, room: float | None =
         ax.tick_params(axis="y", length=0)
     else:
         ax.set_yticks(*counting_ticks(len(names)))
-        if ax.get_subplotspec() is None or ax.get_subplotspec().is_first_col():  # type: ignore[union-attr]
+        if (place := ax.get_subplotspec()) is None or place.is_first_col():
             ax.set_ylabel(instead)
     ax.set_ylim(len(names) - 0.5, -0.5)
     return font
@@ -122,7 +135,7 @@ def key(ax: Axes, entries: Sequence[tuple[Artist, str]], own_figure: bool, **loo
     """A legend under a figure of our own, or inside the user's axes."""
     if not entries:
         return
-    handles, texts = [entry[0] for entry in entries], [entry[1] for entry in entries]
+    handles, texts = zip(*entries, strict=True)
     if not own_figure:
         style.legend(ax, handles, texts, frameon=True, edgecolor="none", loc="best", **look)
         return

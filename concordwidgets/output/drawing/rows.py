@@ -1,12 +1,12 @@
 """Estimates with their intervals, a row for each, as in a forest plot."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import xarray as xr
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.transforms import offset_copy
@@ -19,6 +19,7 @@ from concordwidgets.output.results import SETTINGS, dims_of, limits, slices
 _MOST_SERIES = 14
 _MOST_LINES = 70  # of numbers beside one panel
 _MOST_NUMBERS = 300  # in a figure
+_LONGEST_LABEL = 29  # characters, under one of several panels
 
 
 def _tint(colour: str, strength: float) -> str:
@@ -126,59 +127,69 @@ def draw_rows(
     marks: tuple[str, str] | None,
     key: Sequence[str] = (),
 ) -> list[Axes]:
-    """Groups go side by side. So do outcomes on a user's axes; otherwise each has a panel.
+    """A forest plot, in which `read` gives the series of one outcome, group and horizon.
 
-    `marks` explain filled and hollow points, and `key` the symbols in the rows' remarks.
+    Groups go side by side. So do outcomes on a user's axes; otherwise each has a panel. `marks`
+    explain filled and hollow points, and `key` the symbols in the rows' texts.
     """
-    apart = [] if ax is not None else ["outcome", "horizon"]
-    together = [dim for dim in dims_of(result, SETTINGS) if dim not in apart]
-    count = int(np.prod([result.sizes[dim] for dim in together]))
-    if count > _MOST_SERIES:
-        if ax is not None:
-            raise ValueError(f"That would be {count} series. Choose fewer with {together[0]}=.")
-        apart, together, count = list(SETTINGS), [], 1
-    alone = not dims_of(result, apart)
+    apart, together = _arrangement(result, own_figure=ax is None)
+    count, panel_count = (math.prod(result.sizes[d] for d in dims) for dims in (together, apart))
     lines = count * len(names)
-    numbered = len(names) <= panels.MOST_NAMES and lines <= _MOST_LINES
-    numbered &= lines * int(np.prod([result.sizes.get(dim, 1) for dim in apart])) <= _MOST_NUMBERS
-    numbered &= ax is None or count == 1 or panels.inches(ax)[1] > 0.14 * lines
-    height = panels.rows_height(len(names), max(0.22, (0.15 if numbered else 0.11) * count + 0.08))
-    column = 0.1 + 0.9 * panels.text_width(read(slices(result)[0]).texts) if numbered else 0
-    width = (3.4 if alone else 2.2 if numbered else 2.7) + column
+    with_texts = len(names) <= panels.MOST_NAMES and lines <= _MOST_LINES
+    with_texts &= lines * panel_count <= _MOST_NUMBERS
+    with_texts &= ax is None or count == 1 or panels.inches(ax)[1] > 0.14 * lines
+
+    # In inches: the rows, a panel with the texts beside it, and the names.
+    row_height = max(0.22, (0.15 if with_texts else 0.11) * count + 0.08)
+    height = panels.rows_height(len(names), row_height)
+    width = 3.4 if panel_count == 1 else 2.2 if with_texts else 2.7
+    if with_texts:
+        width += 0.1 + 0.9 * panels.text_width(read(slices(result)[0]).texts)
     margin = 0.3 + (panels.text_width(names) if len(names) <= panels.MOST_NAMES else 0.6)
     drawn = panels.panels(result, apart, ax, (width, height + 1.0), margin, share=True)
+    if panel_count > 1 and len(label.partition("\n")[0]) > _LONGEST_LABEL:
+        label = label.replace(" (", "\n(", 1)
 
     for part, panel in drawn:
         series = [
             replace(read(each), shift=(k - (count - 1) / 2) * 0.8 / count, **panels.series_look(k))
             for k, each in enumerate(slices(part))
         ]
-        untold = count == 1 and np.isnan(series[0].estimate).all() and all(series[0].texts)
-        series = series if numbered else [replace(rows, texts=()) for rows in series]
+        all_missing = count == 1 and np.isnan(series[0].estimate).all() and all(series[0].texts)
+        series = series if with_texts else [replace(rows, texts=()) for rows in series]
         room = height if ax is None else None
         named = draw_panel(panel, names, series, reference, "Place in order", room)
-        if untold and not (numbered and named):
+        if all_missing and not (with_texts and named):
             panels.notice(panel, "No estimate")
         if count > 1 and named:
             for row in range(0, len(names), 2):
                 panel.axhspan(row - 0.5, row + 0.5, color=style.FAINT, alpha=0.4, lw=0, zorder=0)
-        panel.set_xlabel(label if alone else label.replace(" (simul", "\n(simul"))
+        panel.set_xlabel(label)
         where = wording.setting(part, [dim for dim in SETTINGS if dim not in together])
-        lines_above = where, follow_up.unshared(part), remark
-        panels.heading(panel, *lines_above, width=width - 0.2 if ax is None else None)
+        above = where, follow_up.unshared(part), *remark.split("\n")
+        panels.heading(panel, *above, width=width - 0.2 if ax is None else None)
+    axes = [panel for _, panel in drawn]
+    panels.same_limits(axes, "xlim")
 
-    ends = np.array([panel.get_xlim() for _, panel in drawn])
-    for _, panel in drawn:
-        panel.set_xlim(ends.min(), ends.max())
-    entries: list[tuple[Artist, str]] = []
+    entries = []
     if count > 1:
-        texts = style.labels([wording.setting(s, together) for s in slices(drawn[0][0])], 50)
-        looks = [panels.series_look(place).values() for place in range(count)]
-        entries = [(panels.dot(*look), text) for look, text in zip(looks, texts, strict=True)]
+        texts = style.labels([wording.setting(each, together) for each in slices(part)], 50)
+        entries = [(panels.dot(s.color, s.marker), t) for s, t in zip(series, texts, strict=True)]
     if marks:
         colour = style.BLUE if count == 1 else style.GREY
         entries += [(panels.dot(colour), marks[0]), (panels.dot(colour, filled=False), marks[1])]
-    if numbered:
+    if with_texts:
         entries += [(panels.NO_SYMBOL, text) for text in key]
-    panels.key(drawn[0][1], entries, ax is None)
-    return [panel for _, panel in drawn]
+    panels.key(axes[0], entries, ax is None)
+    return axes
+
+
+def _arrangement(result: xr.Dataset, own_figure: bool) -> tuple[list[str], list[str]]:
+    """The dimensions whose labels each get a panel, and those whose labels share one."""
+    several = dims_of(result, SETTINGS)
+    together = dims_of(result, ["group"]) if own_figure else several
+    if (count := math.prod(result.sizes[dim] for dim in together)) > _MOST_SERIES:
+        if not own_figure:
+            raise ValueError(f"That would be {count} series. Choose fewer with {together[0]}=.")
+        together = []
+    return [dim for dim in several if dim not in together], together

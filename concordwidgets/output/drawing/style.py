@@ -34,15 +34,7 @@ Look = dict[str, Any]  # keywords for an artist
 REFERENCE: Look = {"color": GREY, "lw": 0.8, "ls": (0, (4, 3))}
 
 
-_NOT_STYLE = (
-    "backend",
-    "interactive",
-    "toolbar",
-    "keymap.",
-    "webagg.",
-    "svg.",
-    "savefig.directory",
-)
+_NOT_STYLE = ("backend", "interactive", "toolbar", "keymap.", "webagg.", "svg.", "savefig.dir")
 _HOUSE = {
     name: matplotlib.rcParamsDefault[name]
     for name in matplotlib.rcParamsDefault
@@ -74,17 +66,9 @@ def house_style() -> Iterator[None]:
 class Figure(matplotlib.figure.Figure):
     """A figure that keeps the house style whenever it is drawn, and shows in a notebook."""
 
-    def draw(self, renderer: Any) -> None:
-        with house_style():
-            super().draw(renderer)
-
-    def get_tightbbox(self, *arguments: Any, **options: Any) -> Any:
-        with house_style():
-            return super().get_tightbbox(*arguments, **options)
-
-    def savefig(self, *arguments: Any, **options: Any) -> None:
-        with house_style():
-            super().savefig(*arguments, **options)
+    draw = house_style()(matplotlib.figure.Figure.draw)
+    get_tightbbox = house_style()(matplotlib.figure.Figure.get_tightbbox)
+    savefig = house_style()(matplotlib.figure.Figure.savefig)
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         return render(self), {"width": round(self.get_figwidth() * SCREEN_DPI)}

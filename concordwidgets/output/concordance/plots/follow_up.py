@@ -11,15 +11,17 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from concordwidgets.output import follow_up, formats, wording
-from concordwidgets.output.concordance import tidy
+from concordwidgets.output.concordance import phrases, tidy
 from concordwidgets.output.concordance.sentence import one_pair
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.drawing.ticks import at_risk, round_ticks
 from concordwidgets.output.results import (
+    PAIR,
     SETTINGS,
     WITH_C,
     Grid,
+    analysis_of,
     choose,
     labels_of,
     leading,
@@ -28,6 +30,7 @@ from concordwidgets.output.results import (
 
 _LINE = 0.16  # inches for a row of the numbers at risk
 _MOST_NAMED = len(style.COLOURS)
+_THIN = {"color": style.BLUE, "lw": 0.6, "alpha": 0.5}  # of curves too many to name
 
 
 def _timed(result: xr.Dataset) -> xr.Dataset:
@@ -111,12 +114,11 @@ def horizons(
     chosen = _timed(choose(result, outcome=outcome, **at))
     if "horizon" in chosen.dims:
         chosen = chosen.sortby("horizon")
-    paired = versus is not None or (
-        "versus" in chosen.coords and not {"versus", "biomarker"} & set(chosen.dims)
-    )
+    paired = versus is not None or ("versus" in chosen.coords and set(PAIR).isdisjoint(chosen.dims))
     if paired:
+        analysis_of(result, "compare")
         whole, shown = chosen, one_pair(chosen, biomarker, versus)  # type: ignore[arg-type]
-        remark = f"{shown['biomarker'].item()} minus {shown['versus'].item()}"
+        remark = phrases.pair_name(shown)
     else:
         shown = chosen = choose(chosen, biomarker=biomarker)
         last = chosen.isel(horizon=-1, missing_dims="ignore")
@@ -130,7 +132,7 @@ def horizons(
     name = "delta" if paired else "c"
     short = style.labels(markers, 18)
     size = (5.0 + max(0, panels.text_width(short) - 0.5), 3.5 + _LINE * len(markers))
-    drawn = panels.panels(shown.compute(), SETTINGS[:2], ax, size, share=False)
+    drawn = panels.panels(shown.compute(), SETTINGS[:2], ax, size)
 
     for part, panel in drawn:
         grid = Grid(part, "biomarker", "horizon")
@@ -148,17 +150,13 @@ def horizons(
         style.grid(panel, "y")
         panel.set_xlabel(axis)
         if paired:
-            panel.set_ylabel(
-                f"Difference in {wording.measure(result)} ({wording.delta_confidence(result)})"
-            )
+            panel.set_ylabel(phrases.difference_label(result))
             _pair_at_risk(panel, times, scale, whole, part)
         else:
             panel.set_ylabel(f"{wording.c_name(result)} ({wording.confidence(result)})")
             _at_risk(panel, times / scale, _still_followed(grid, times)[: len(markers)], short)
         panels.heading(panel, wording.setting(part, SETTINGS[:2]), remark)
-    limits = np.array([panel.get_ylim() for _, panel in drawn])
-    for _, panel in drawn:
-        panel.set_ylim(limits.min(), limits.max())
+    panels.same_limits([panel for _, panel in drawn], "ylim")
     if not paired:
         panels.key(panel, list(zip(lines, style.labels(markers), strict=True)), ax is None)
     return style.figure_of(panel)
@@ -212,7 +210,7 @@ def censoring(
         grid = Grid(part.isel(horizon=-1, missing_dims="ignore"), "curve", "point")
         times = grid["time"][0]
         for place, name in enumerate(style.labels(curves)):
-            look = {"color": style.COLOURS[place], "ls": _DASHES[place]} if named else _THIN
+            look = panels.line_look(place) if named else _THIN
             (line,) = panel.plot(times, grid["censoring_survival"][place], **look)
             if named and len(curves) > 1:
                 entries[name] = line
@@ -229,10 +227,6 @@ def censoring(
         panels.heading(panel, wording.setting(part), remark)
     panels.key(panel, [(line, name) for name, line in entries.items()], ax is None)
     return style.figure_of(panel)
-
-
-_DASHES = ("-", "--", "-.", (0, (1, 1)), (0, (6, 1)), (0, (3, 1, 1, 1, 1, 1)), (0, (2, 2)))
-_THIN = {"color": style.BLUE, "lw": 0.6, "alpha": 0.5}
 
 
 @shareable("diagnostics")
@@ -263,8 +257,6 @@ def weights(
         panel.yaxis.set_major_locator(round_ticks())
         panel.set(xticks=places, ymargin=0.1, ylabel="Weight over the mean")
         panel.set_xlabel("Heaviest events, with their shares of all pair weight")
-        events, effective = (
-            formats.count(float(Grid(part)[n])) for n in ("events", "effective_events")
-        )
+        events, effective = (formats.count(grid[n][0]) for n in ("events", "effective_events"))
         panels.heading(panel, wording.setting(part), f"{events} events, effectively {effective}")
     return style.figure_of(panel)

@@ -1,5 +1,6 @@
 """Estimates with their intervals, a row for each marker: C, ranks and differences."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,11 @@ from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.drawing.rows import Rows, draw_rows
 from concordwidgets.output.drawing.ticks import round_ticks
 from concordwidgets.output.results import (
+    PAIR,
     SETTINGS,
-    TEST,
     WITH_C,
     Grid,
     alpha_of,
-    analysis_of,
     check_top,
     choose,
     dims_of,
@@ -29,6 +29,7 @@ from concordwidgets.output.results import (
     leading_pairs,
     provenance,
     top_remark,
+    with_limits,
     without_pairs,
 )
 
@@ -146,78 +147,91 @@ def differences(
     -------
     matplotlib.figure.Figure
     """
-    paired = analysis_of(result) == "compare"
     check_top(top)
-    first = "biomarker" if paired else str(provenance(result).across)
-    second = "versus" if paired else f"versus_{first}"
     chosen = choose(result, **at)
-    if paired:
+    if across := provenance(result).across:
+        keys = [across, f"versus_{across}", "biomarker"]
+    else:
+        keys = list(PAIR)
         unused = ["delta_se", "statistic", "df", "pair_c", "pair_c_se", "pair_horizon"]
         # Sorted, so that each pair has its stronger marker first.
         chosen = leading_pairs(chosen.drop_vars(unused, errors="ignore"), None)
-    keys = list(dict.fromkeys([first, second, "biomarker"]))
-    others = [dim for dim in SETTINGS if dim != first]
+    others = [dim for dim in SETTINGS if dim != across]
     grid = Grid(chosen, *keys, *others)
-    shape = tuple(grid.sizes.values())
-    cells = int(np.prod(shape[len(keys) :]))
-    candidates = np.flatnonzero(grid.distinct(first, second).reshape(-1, cells).any(axis=1))
-    if not len(candidates):
-        raise ValueError("The result holds no pair of two different labels.")
-    smallest_p = np.fmin.reduce(grid["p"].reshape(-1, cells), axis=1)[candidates]
-    kept = candidates[np.argsort(smallest_p, kind="stable")[:top]]
-    delta = np.nan_to_num(grid["delta"].reshape(-1, cells)[kept]).mean(axis=1)
-    places = np.unravel_index(kept[np.argsort(-delta, kind="stable")], shape[: len(keys)])
+    places, total = _smallest_p(grid, keys, top)
 
-    rows = _settings_of(chosen, first)
+    # The chosen differences along one dimension, on the outcomes, groups and horizons of panels.
+    rows = _settings_of(chosen, others)
     rest = {dim: chosen.sizes[dim] for dim in others if dim in chosen.dims}
-    values = {name: grid[name] for name in grid.kept(TEST)} | {"present": grid.present_pairs()}
-    for name, array in values.items():
+    values = {name: grid[name] for name in (*with_limits("delta"), "p_adjusted")}
+    for name, array in (values | {"present": grid.present_pairs()}).items():
         rows[name] = ("row", *rest), array[places].reshape(-1, *rest.values())
-    ones, twos, *marker = (grid.labels[dim][k] for dim, k in zip(keys, places, strict=True))
-    sides = [wording.group_name(result, g) if first == "group" else g for g in (*ones, *twos)]
-    short = style.distinct_names(sides, 28)
-    minus = "minus" if first == "group" else "−"  # a group's label is often a range
-    names = [f"{a} {minus} {b}" for a, b in zip(short, short[len(ones) :], strict=False)]
-    remarks = []
-    if marker and len(set(names)) == 1:
-        remarks, names = [f"{sides[0]} minus {sides[-1]}"], style.distinct_names(marker[0])
-    elif marker:
-        markers = style.distinct_names(marker[0], 28)
-        names = [f"{name}: {pair}" for name, pair in zip(markers, names, strict=True)]
-    if len(kept) < len(candidates):
-        remarks.append(f"{len(kept):,} smallest p-values of {len(candidates):,}")
-    if first == "outcome":
-        remarks.append(follow_up.horizons(chosen))
-
-    label = f"Difference in {wording.measure(result)} ({wording.delta_confidence(result)})"
-    if phrases.pairs_lose_subjects(chosen):
-        label += f"\n{phrases.SHARED_SUBJECTS_BRIEF}"
 
     def read(series: xr.Dataset) -> Rows:
         rejects = series["p_adjusted"].values <= alpha_of(result)
         return Rows.of(series, "delta", rejects, present=series["present"].values)
 
-    drawn = draw_rows(
-        rows,
-        [style.literal(name) for name in names],
-        read,
-        ax,
-        label=label,
-        reference=0.0,
-        remark="; ".join(filter(None, remarks)),
-        marks=(wording.significance(result), "Not significant"),
-    )
+    names, title = _names(chosen, *(grid.labels[d][k] for d, k in zip(keys, places, strict=True)))
+    if len(names) < total:
+        title += f"\nThe {len(names):,} of {total:,} with the smallest p"
+    label = phrases.difference_label(result)
+    if phrases.pairs_lose_subjects(chosen):
+        label += f"\n{phrases.SHARED_SUBJECTS_BRIEF}"
+    marks = wording.significance(result), "Not significant"
+    names = [style.literal(name) for name in names]
+    drawn = draw_rows(rows, names, read, ax, label=label, reference=0.0, remark=title, marks=marks)
     return style.figure_of(drawn[0])
 
 
-def _settings_of(result: xr.Dataset, compared: str) -> xr.Dataset:
-    """The labels and horizons of the panels, without the dimension that is being `compared`."""
-    names = [name for name in ("horizon_used", "horizon_cut") if name in result]
-    kept = {*SETTINGS} - {compared}
-    about = ["kind", "time_unit"] if "outcome" in kept else []
-    coords = {name: result.variables[name] for name in (*kept, *about) if name in result.coords}
-    ends = {name: result.variables[name].astype(float) for name in names if about}
-    latest = {
-        name: end.max([dim for dim in end.dims if dim not in kept]) for name, end in ends.items()
-    }
+def _smallest_p(grid: Grid, keys: list[str], top: int | None) -> tuple[tuple, int]:
+    """The places along `keys` of the `top` differences, largest first, and how many there are."""
+    shape = grid.shape[: len(keys)]
+    distinct, p, delta = (
+        array.reshape(math.prod(shape), -1)
+        for array in (grid.distinct(*keys[:2]), grid["p"], grid["delta"])
+    )
+    if not len(candidates := np.flatnonzero(distinct.any(axis=1))):
+        raise ValueError("The result holds no pair of two different labels.")
+    kept = candidates[np.argsort(np.fmin.reduce(p[candidates], axis=1), kind="stable")[:top]]
+    kept = kept[np.argsort(-np.nan_to_num(delta[kept]).mean(axis=1), kind="stable")]
+    return np.unravel_index(kept, shape), len(candidates)
+
+
+def _names(
+    result: xr.Dataset, ones: Any, twos: Any, markers: np.ndarray | None = None
+) -> tuple[list[str], str]:
+    """The rows' names, and a title of what they share. Only a contrast has `markers` too."""
+    across, sides, minus = provenance(result).across, [*ones, *twos], "−"
+    if across == "group":  # whose label is often a range
+        sides, minus = [wording.group_name(result, side) for side in sides], "minus"
+    short = style.distinct_names(sides, 28)
+    pairs = [f"{a} {minus} {b}" for a, b in zip(short, short[len(ones) :], strict=False)]
+    if markers is None:
+        return pairs, ""
+    # The panels of a list of horizons name their own.
+    with_horizons = across == "outcome" and "horizon" not in result.coords
+    if len(set(pairs)) > 1:
+        names = map("{}: {}".format, style.distinct_names(markers, 28), pairs)
+        return list(names), follow_up.horizons(result) if with_horizons else ""
+    first, second = (_followed(result, s) if with_horizons else s for s in (sides[0], sides[-1]))
+    between = "\n" if with_horizons else " "
+    return style.distinct_names(markers), f"{first}{between}minus {second}"
+
+
+def _followed(result: xr.Dataset, outcome: str) -> str:
+    """Such as "death, up to 5 years"; the name alone if the result holds no horizon for it."""
+    if outcome not in labels_of(result, "outcome"):
+        return outcome
+    reach = follow_up.horizons(choose(result, outcome=outcome), named=False)
+    return f"{outcome}, {reach}" if reach else outcome
+
+
+def _settings_of(result: xr.Dataset, dims: list[str]) -> xr.Dataset:
+    """The labels along `dims`, which the panels and series stand for, with their horizons."""
+    coords = {name: result.variables[name] for name in dims if name in result.coords}
+    if "outcome" not in dims:
+        return xr.Dataset({}, coords | {"time_unit": follow_up.unit(result)}, result.attrs)
+    coords |= {name: result.variables[name] for name in ("kind", "time_unit") if name in result}
+    ends = {n: result.variables[n] for n in ("horizon_used", "horizon_cut") if n in result}
+    latest = {name: end.astype(float).max({*end.dims} - {*dims}) for name, end in ends.items()}
     return xr.Dataset(latest, coords, result.attrs)

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from concordwidgets.output.concordance.plots import directions
 from concordwidgets.output.drawing import matrix, panels, style
 from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.results import (
+    PAIR,
     SETTINGS,
     WITH_C,
     Grid,
@@ -29,8 +31,6 @@ from concordwidgets.output.results import (
     top_remark,
     without_pairs,
 )
-
-_PAIR = ("biomarker", "versus")
 
 
 def _stacked(*parts: str) -> str:
@@ -146,11 +146,11 @@ def pairs(
     """
     chosen = choose(result, outcome=outcome, **at)
     parts = [_leading_square(part, top, sort) for part in slices(chosen)]
-    names = [style.labels(labels_of(part, dim), 28) for part in parts for dim in _PAIR]
+    names = [style.labels(labels_of(part, dim), 28) for part in parts for dim in PAIR]
     room, size = matrix.square_room(names[0], names[1], max(map(panels.text_width, names)))
     drawn = panels.panels(chosen, SETTINGS, ax, size)
     room = room if ax is None else list(panels.inches(ax))
-    grids = [Grid(part.compute(), *_PAIR) for part in parts]
+    grids = [Grid(part.compute(), *PAIR) for part in parts]
     scale = matrix.around(0.0, np.concatenate([grid["delta"].ravel() for grid in grids]), 0.1)
 
     name = wording.measure(result)
@@ -159,7 +159,7 @@ def pairs(
         marked += " (none here)"
     empty: set[str] = set()
     for grid, (whole, panel) in zip(grids, drawn, strict=True):
-        rows, columns = (style.labels(grid.labels[dim], 28) for dim in _PAIR)
+        rows, columns = (style.labels(grid.labels[dim], 28) for dim in PAIR)
         itself = grid.labels["biomarker"][:, None] == grid.labels["versus"]
         delta = np.where(itself, 0.0, grid["delta"])
         present = grid.present_pairs() | itself
@@ -203,7 +203,7 @@ def _leading_square(result: xr.Dataset, top: int | None, sort: bool) -> xr.Datas
         result = result.head({"biomarker": top} if top and "biomarker" in result.dims else {})
     if top is None or result.sizes.get("versus", 1) <= top:
         return result
-    delta = np.nan_to_num(Grid(result, *_PAIR)["delta"], nan=1.0).mean(axis=0)
+    delta = np.nan_to_num(Grid(result, *PAIR)["delta"], nan=1.0).mean(axis=0)
     return result.isel(versus=np.argsort(delta, kind="stable")[:top])
 
 
@@ -224,43 +224,27 @@ def covariance(result: Any, *, ax: Axes | None = None, **at: Any) -> Figure:
     matplotlib.figure.Figure
     """
     chosen = choose(result, **at, **{f"{dim}_2": label for dim, label in at.items()})
-    sides = [[f"{dim}{end}" for dim in (*SETTINGS, "biomarker")] for end in ("", "_2")]
-    grid = Grid(chosen, *sides[0], *sides[1])
-    shared = [
+    dims = list(Grid(chosen, *SETTINGS, "biomarker").labels)
+    grid = Grid(chosen, *dims, *(f"{dim}_2" for dim in dims))
+    # A setting that is the same in every row and column goes in the title.
+    varying = [
         dim
-        for dim in SETTINGS
-        if dim not in grid.sizes
-        or (grid.sizes[dim] == 1 and list(grid.labels[dim]) == list(grid.labels[f"{dim}_2"]))
+        for dim in dims
+        if dim == "biomarker" or len({*grid.labels[dim], *grid.labels[f"{dim}_2"]}) > 1
     ]
-    rows, columns = (
-        style.labels(
-            _combinations(
-                [
-                    grid.labels[dim]
-                    for dim in side[::-1]
-                    if dim in grid.labels and dim.removesuffix("_2") not in shared
-                ]
-            ),
-            40,
-        )
-        for side in sides
-    )
+    shared = [dim for dim in SETTINGS if dim not in varying]
+    rows, columns = (_names([grid.labels[dim + end] for dim in varying]) for end in ("", "_2"))
     values = grid["covariance"].reshape(len(rows), len(columns))
     room, size = matrix.square_room(rows, columns, panels.text_width([*rows, *columns]))
     panel = style.axes(ax, size[0] + 0.3, size[1])
     room = room if ax is None else list(panels.inches(ax))
-    matrix.paint(
-        panel, values, rows, columns, room, matrix.around(0.0, values, 1e-12), "Covariance"
-    )
-    panels.heading(
-        panel, wording.setting(chosen, shared), follow_up.unshared(chosen), width=room[0] + 0.8
-    )
+    scale = matrix.around(0.0, values, 1e-12)
+    matrix.paint(panel, values, rows, columns, room, scale, "Covariance")
+    above = wording.setting(chosen, shared), follow_up.unshared(chosen)
+    panels.heading(panel, *above, width=room[0] + 0.8)
     return style.figure_of(panel)
 
 
-def _combinations(labels: Sequence[np.ndarray]) -> list[str]:
-    """Every combination as text, the first label changing fastest."""
-    texts = [""]
-    for part in labels:
-        texts = [f"{text}, {label}" if text else str(label) for label in part for text in texts]
-    return texts
+def _names(labels: Sequence[np.ndarray]) -> list[str]:
+    """A name for each combination of the labels, with the marker, which is the last, in front."""
+    return style.labels([", ".join(map(str, each[::-1])) for each in product(*labels)], 40)

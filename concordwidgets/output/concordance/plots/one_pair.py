@@ -8,23 +8,24 @@ import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
+from matplotlib.ticker import NullLocator
 
 from concordwidgets.data.layout import TIME_TO_EVENT, validate
 from concordwidgets.data.times import in_own_unit
-from concordwidgets.output import follow_up, formats, wording
+from concordwidgets.output import findings, follow_up, formats, wording
 from concordwidgets.output.concordance import phrases, tidy
 from concordwidgets.output.concordance.sentence import one_pair, why_untested
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable, shows_subjects
 from concordwidgets.output.drawing.rows import Rows, beside
-from concordwidgets.output.drawing.ticks import round_ticks
+from concordwidgets.output.drawing.ticks import log_scale, round_ticks
 from concordwidgets.output.results import (
     Grid,
-    alpha_of,
     choose,
     labels_of,
+    limits,
     single,
+    with_limits,
     without_pairs,
 )
 from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
@@ -68,15 +69,11 @@ def pair(
     cell = one_pair(chosen, biomarker, versus).compute()
     markers = [cell["biomarker"].item(), cell["versus"].item()]
     grid, name = Grid(cell), wording.measure(result)
-    delta, low, high = (float(grid[part]) for part in ("delta", "delta_low", "delta_high"))
+    delta, low, high = map(float, limits(grid, "delta"))
     shared = float(grid["pair_c"]) - np.array([0, delta])
     here = [marker for marker in dict.fromkeys(markers) if marker in labels_of(chosen, "biomarker")]
-    own = (
-        Grid(choose(without_pairs(chosen), biomarker=here), "biomarker")
-        .frame(["c", "c_low", "c_high", "n"])
-        .set_index("biomarker")
-    )
-    own = own.reindex(markers)
+    alone = Grid(choose(without_pairs(chosen), biomarker=here), "biomarker")
+    own = alone.frame([*with_limits("c"), "n"]).set_index("biomarker").reindex(markers)
     c = np.where(own["n"].isna(), shared, own["c"])
     origin = shared[1] if np.isfinite(shared[1]) else 0.5
 
@@ -105,7 +102,7 @@ def pair(
     above = f"{wording.c_name(cell)} ({wording.confidence(result)})"
     look: style.Look = {"ha": "center", "fontsize": style.FONT, "color": style.INK}
     panel.annotate(above, (0.5, 1), (0, 22), "axes fraction", "offset points", **look)
-    panel.set_xlabel(f"Difference in {name} ({wording.delta_confidence(result)})\n{_verdict(cell)}")
+    panel.set_xlabel(f"{phrases.difference_label(result)}\n{_verdict(cell)}")
     panels.heading(panel, wording.setting(cell), width=4.8 if ax is None else None)
     style.title(panel, panel.get_title("left"), above=38)
     return style.figure_of(panel)
@@ -127,10 +124,9 @@ def _two_scales(ax: Axes, origin: float) -> None:
 
 
 def _verdict(cell: xr.Dataset) -> str:
-    p, corrected = float(Grid(cell)["p_adjusted"]), wording.correction(cell)
-    if np.isnan(p):
+    if np.isnan(p := float(Grid(cell)["p_adjusted"])):
         return textwrap.fill(why_untested(cell) or "No test", 60)
-    return formats.p_phrase(p, alpha_of(cell)) + (f" after {corrected}" if corrected else "")
+    return findings.corrected_p(cell, p)
 
 
 @shows_subjects()
@@ -203,19 +199,12 @@ def scatter(
             ring: style.Look = {"facecolors": "none", "edgecolors": style.INK, "lw": 0.3}
             entries.append((panel.scatter(x[limited], y[limited], **ring, **look), "At a limit"))
 
-    across, up = style.labels([versus, biomarker], 44)
-    for axis, set_scale, name, shown in (
-        (panel.xaxis, panel.set_xscale, across, x),
-        (panel.yaxis, panel.set_yscale, up, y),
-    ):
+    names = style.labels([versus, biomarker], 44)
+    for axis, name, shown in zip((panel.xaxis, panel.yaxis), names, (x, y), strict=True):
         axis.set_label_text(name)
-        if len(shown) and shown.min() > 0 and (log or log is None and _long_tailed(shown)):
-            set_scale("log")
-            axis.set_major_locator(
-                LogLocator(subs=(1, 2, 5) if np.ptp(np.log10(shown)) < 3 else (1,))
-            )
-            axis.set_major_formatter(StrMethodFormatter("{x:g}"))
-            axis.set_minor_locator(NullLocator())
+        if len(shown) and shown.min() > 0 and (_long_tailed(shown) if log is None else log):
+            log_scale(axis)
+            axis.set_minor_locator(NullLocator())  # They would take as long to draw as all else.
     infinite = int(np.isinf(values).any(axis=0).sum())
     counted = f"n = {len(x):,}" + (f"; {infinite:,} infinite not shown" if infinite else "")
     panels.heading(panel, ", ".join(filter(None, [outcome, reach, counted])))
