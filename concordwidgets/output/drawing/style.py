@@ -17,6 +17,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.ticker import ScalarFormatter
 from matplotlib.transforms import Bbox
 from PIL import Image
 
@@ -127,8 +128,12 @@ def figure_of(ax: Axes) -> matplotlib.figure.Figure:
 
 def title(ax: Axes, text: str, above: float | None = None) -> None:
     """Set a title, in which users' names have been through `literal`, `above` so many points."""
-    place: Look = {} if above is None else {"y": 1, "pad": above}
-    ax.set_title(text, loc="left", fontsize=FONT + 1, color=INK, **place)
+    # Unless it is given a place, a title measures the axis at every step of drawing, to clear a
+    # multiplier such as 1e6. Only plain numbers can have one.
+    in_the_way = isinstance(ax.yaxis.get_major_formatter(), ScalarFormatter) and above is None
+    ax.set_title(
+        text, loc="left", pad=above, y=None if in_the_way else 1, fontsize=FONT + 1, color=INK
+    )
 
 
 def legend(
@@ -187,6 +192,23 @@ def labels(names: Iterable[object], most: int = 36) -> list[str]:
     return [literal(name) for name in distinct_names(names, most)]
 
 
+@contextmanager
+def _laid_out(figure: matplotlib.figure.Figure, dpi: float) -> Iterator[None]:
+    """Run the layout engine and set it aside, or `savefig` would draw once more for its sake."""
+    engine, own_dpi = figure.get_layout_engine(), figure.dpi
+    if engine is None or not isinstance(figure, Figure):  # A window would follow its figure's dpi.
+        yield
+        return
+    try:
+        figure.set_dpi(dpi)
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+        yield
+    finally:
+        figure.set_layout_engine(engine)
+        figure.set_dpi(own_dpi)
+
+
 @house_style()
 def render(
     figure: matplotlib.figure.Figure,
@@ -214,12 +236,16 @@ def render(
     if dark and format != "png":
         raise ValueError(f"Only a PNG can be rendered dark, not {format!r}.")
     file = io.BytesIO()
-    if not dark:
-        quick: Look = {"pil_kwargs": {"compress_level": 2}} if format == "png" else {}
-        figure.savefig(file, format=format, dpi=dpi, **quick)
+    if format != "png":
+        figure.savefig(file, format=format, dpi=dpi)
         return file.getvalue()
-    # Uncompressed, since it is read straight back.
-    figure.savefig(file, format="png", dpi=dpi, transparent=True, pil_kwargs={"compress_level": 0})
+    level = 0 if dark else 2  # of compression, which is lost on what is read straight back
+    with _laid_out(figure, dpi):
+        figure.savefig(
+            file, format=format, dpi=dpi, transparent=dark, pil_kwargs={"compress_level": level}
+        )
+    if not dark:
+        return file.getvalue()
     red, green, blue, opacity = (np.asarray(band) for band in Image.open(file).split())
     brightest = np.maximum(np.maximum(red, green), blue)
     dimmest = np.minimum(np.minimum(red, green), blue)

@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -16,6 +17,7 @@ from concordwidgets.runtime.writing import write_bytes
 _SUFFIXES = {".csv": "csv", ".xlsx": "xlsx", ".md": "markdown", ".tex": "latex"}
 _SHEET_ROWS = 1_048_576
 _PAGE_ROWS = 35
+_CSV: dict[str, Any] = {"index": False, "lineterminator": "\r\n"}
 _INFINITE = (math.inf, -math.inf)
 
 _NUMBER = r"-?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?"
@@ -145,7 +147,9 @@ def _inert(cell: object) -> object:
     """CSV cannot mark a cell as text, so what a spreadsheet would evaluate has to change."""
     if not isinstance(cell, str):
         return cell
-    if _INTERVAL.fullmatch(cell):  # all of them, so that a column has one kind of minus
+    if "-" in cell and _INTERVAL.fullmatch(
+        cell
+    ):  # all of them, so that a column has one kind of minus
         return cell.replace("-", "−")
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
@@ -154,11 +158,17 @@ def _csv(table: pd.DataFrame) -> str:
     safe = table.rename(columns=_inert)
     for place, (_, column) in enumerate(table.items()):
         if not pd.api.types.is_numeric_dtype(column):
-            safe.isetitem(place, column.map({cell: _inert(cell) for cell in column.unique()}))
-    # CSV has no room for a footnote, and a line of comment would trip whatever reads the file.
-    if basis := table.attrs.get("basis"):
-        safe.insert(safe.shape[1], "basis", _inert(basis), allow_duplicates=True)
-    return safe.to_csv(index=False, lineterminator="\r\n")
+            safe.isetitem(
+                place, column.map({cell: _inert(cell) for cell in column.unique().tolist()})
+            )
+    if not (basis := table.attrs.get("basis")):
+        return safe.to_csv(**_CSV)
+    # CSV has no room for a footnote, and a line of comment would trip whatever reads the file. So
+    # the basis is a last column: quoted once, and put at each line's end that is outside quotes.
+    ending = "," + pd.Series([_inert(basis)]).to_csv(header=False, **_CSV)
+    pieces = safe.to_csv(header=False, **_CSV).split('"')
+    pieces[::2] = [piece.replace("\r\n", ending) for piece in pieces[::2]]
+    return safe.head(0).to_csv(**_CSV).removesuffix("\r\n") + ",basis\r\n" + '"'.join(pieces)
 
 
 def _markdown(table: pd.DataFrame) -> str:

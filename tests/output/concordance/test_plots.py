@@ -202,3 +202,11 @@ def test_errors_say_what_to_do(compared):
         plots.pairs(compared, ax=Figure().add_subplot())
     with pytest.raises(ValueError, match=r"horizon=\["):
         plots.horizons(compared)
+
+
+def test_rendering_gives_what_saving_does_and_leaves_the_figure_as_it_was(compared):
+    figure = plots.forest(compared)
+    engine, rendered = figure.get_layout_engine(), plots.render(figure, dpi=50)
+    assert (figure.get_layout_engine(), figure.dpi) == (engine, 100)
+    plots.forest(compared).savefig(saved := io.BytesIO(), dpi=50)
+    np.testing.assert_array_equal(Image.open(io.BytesIO(rendered)), Image.open(saved))

@@ -111,3 +111,11 @@ def test_a_refused_table_leaves_the_old_file(compared, tmp_path):
     with pytest.raises(ValueError, match=r"\.csv, \.xlsx, \.md and \.tex"):
         cw.table(compared, path=tmp_path / "table.docx")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_the_basis_ends_each_row_of_a_csv_file_whatever_its_cells_hold():
+    cells = ["two\r\nlines", '"', 'a "b",\r\n', "", "plain"]
+    table = pd.DataFrame({'odd\r\n"head"': cells})
+    table.attrs["basis"] = 'Design: within strata of "a", b.'
+    read = pd.read_csv(io.BytesIO(cw.table_bytes(table, "csv")), keep_default_na=False)
+    pd.testing.assert_frame_equal(read, table.assign(basis=table.attrs["basis"]))
