@@ -76,12 +76,17 @@ def listing(items: Iterable[object], most: int = 12) -> str:
 
 
 def time(value: float, unit: str = "") -> str:
-    """Such as "1,826 days", or "5 years" for 1,826.25 of them; the bare number without a unit."""
-    if not unit or not math.isfinite(value):
+    """Such as "1,826 days", or "5 years" for 1,826.25 of them; the bare number without a unit.
+
+    One with more than two decimals, as a horizon from the data may have, gets four digits.
+    """
+    if not math.isfinite(value):
         return plain(value)
     if unit == "days" and value and (value / 365.25).is_integer():
         value, unit = value / 365.25, "years"
-    return f"{plain(value)} {unit.removesuffix('s') if value == 1 else unit}"
+    if round(value, 2) != value:
+        value = round(value, decimals_for(value, 4))
+    return f"{plain(value)} {unit.removesuffix('s') if value == 1 else unit}".strip()
 
 
 def label(value: object) -> str:

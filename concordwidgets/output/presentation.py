@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.output.formats import listing
-from concordwidgets.output.results import leading, naming_lost_variables, provenance
+from concordwidgets.output.results import leading, provenance
 from concordwidgets.output.wording import qualifiers, subgroup
 
 MOST_ROWS = 5000  # of a table in a report
@@ -25,8 +25,7 @@ class Table:
 
     def printed(self, result: Any, digits: int = 3) -> pd.DataFrame:
         """The journal form, whose caption names the groups, the design and the subgroup."""
-        with naming_lost_variables():
-            frame = self.journal(self.tidy(result), result, digits)
+        frame = self.journal(self.tidy(result), result, digits)
         if "Group" in frame and (by := provenance(result).by):
             frame.attrs["caption"] += f", by {listing(by)}"
         frame.attrs["caption"] = ", ".join([frame.attrs["caption"], *qualifiers(result)])

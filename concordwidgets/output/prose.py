@@ -7,7 +7,7 @@ import xarray as xr
 from concordwidgets.output import wording
 from concordwidgets.output.analyses import presentation_of, presented
 from concordwidgets.output.references import cited_in
-from concordwidgets.output.results import Result, analysis_of, provenance
+from concordwidgets.output.results import Result, analysis_of, naming_lost_variables, provenance
 
 
 def sentence(
@@ -39,7 +39,8 @@ def sentence(
     assert presentation.sentence
     labels = {"biomarker": biomarker, "versus": versus, "outcome": outcome, **at}
     named = {dim: label for dim, label in labels.items() if label is not None}
-    return presentation.sentence(result, **named)
+    with naming_lost_variables():
+        return presentation.sentence(result, **named)
 
 
 def methods(result: Result) -> str:
@@ -63,7 +64,8 @@ def sentences_of(result: xr.Dataset) -> list[str]:
     """The paragraph's sentences."""
     if not (write := presentation_of(result).methods):
         return []
-    sentences = list(write(result))
+    with naming_lost_variables():
+        sentences = list(write(result))
     if subgroup := wording.subgroup(result):
         what = "pilot" if analysis_of(result) == "power" else "analysis"
         sentences.insert(0, f"The {what} was restricted to a subgroup{subgroup}.")

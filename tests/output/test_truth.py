@@ -275,3 +275,32 @@ def test_the_leaders_of_a_ranking_with_one_outcome_are_drawn(pbc):
 def test_the_end_of_follow_up_is_not_the_last_subjects_exact_time(pbc):
     shifted = pbc.assign(response=pbc["response"] / 45.9441)  # The last time is 104.366.
     assert "to 104 days," in cw.sentence(cw.concordance(shifted), outcome="death")
+
+
+def test_an_automatic_horizon_has_four_digits_and_a_typed_one_all_of_its_own(mgus):
+    data = mgus.sel(outcome=["progression"])
+    data = data.assign(response=data["response"] * 1.0123457)  # The rule stops at 192.3457.
+    for horizon, said in (("auto", "192.3 months"), (100.25, "100.25 months")):
+        result = cw.concordance(data, horizon=horizon)
+        table = cw.table_text(cw.table(result, journal=True))
+        for text in (cw.sentence(result), cw.methods(result), table, words(plots.forest(result))):
+            assert said in text and "192.34" not in text
+
+
+def test_a_difference_between_outcomes_names_each_horizon():
+    data = cw.examples.rotterdam().isel(biomarker=[0, 1])
+
+    def titles(**options):
+        return [ax.get_title("left") for ax in plots.differences(cw.contrast(data, **options)).axes]
+
+    assert titles() == ["recurrence, up to 4,807 days\nminus death, up to 4,751 days"]
+    assert titles(horizon=["2 years", "5 years"]) == [
+        f"up to {years} years\nrecurrence minus death" for years in (2, 5)
+    ]
+
+
+def test_a_lost_variable_is_named_by_every_output(pbc):
+    few = cw.survival(pbc.isel(biomarker=[0]))[["n", "note"]]
+    for output in (cw.methods, cw.table, cw.report, plots.survival):
+        with pytest.raises(ValueError, match="has lost"):
+            output(few)

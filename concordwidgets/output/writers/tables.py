@@ -147,9 +147,8 @@ def _inert(cell: object) -> object:
     """CSV cannot mark a cell as text, so what a spreadsheet would evaluate has to change."""
     if not isinstance(cell, str):
         return cell
-    if "-" in cell and _INTERVAL.fullmatch(
-        cell
-    ):  # all of them, so that a column has one kind of minus
+    # Every sign of an interval changes, so that a column has one kind of minus.
+    if "-" in cell and _INTERVAL.fullmatch(cell):
         return cell.replace("-", "−")
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
@@ -158,9 +157,8 @@ def _csv(table: pd.DataFrame) -> str:
     safe = table.rename(columns=_inert)
     for place, (_, column) in enumerate(table.items()):
         if not pd.api.types.is_numeric_dtype(column):
-            safe.isetitem(
-                place, column.map({cell: _inert(cell) for cell in column.unique().tolist()})
-            )
+            inert = {cell: _inert(cell) for cell in column.unique().tolist()}
+            safe.isetitem(place, column.map(inert))
     if not (basis := table.attrs.get("basis")):
         return safe.to_csv(**_CSV)
     # CSV has no room for a footnote, and a line of comment would trip whatever reads the file. So
