@@ -34,7 +34,7 @@ class State(Settings):
 
     # Rises once for each change, however many settings it touched. Panels observe this.
     revision = traitlets.Int(0)
-    _result_is_observed = False
+    _always_asked: tuple[str, ...] = ()  # the tab that gives `result`, once that is observed
 
     def __init__(self, data: xr.Dataset | None = None, **settings: Any) -> None:
         from concordwidgets.widgets.tabs import TABS  # whose panels import this module
@@ -212,15 +212,15 @@ class State(Settings):
     # Telling the observers
 
     def changed(self) -> None:
-        self.agenda.ask(*["Pairs"] * self._result_is_observed)
+        self.agenda.ask(*self._always_asked)
         self._announce()
         self.agenda.stop_outdated()  # The tabs on show have asked again by now.
 
     def observe(self, handler: Any, names: Any = traitlets.All, type: Any = "change") -> None:
         super().observe(handler, names, type)
         if names is traitlets.All or "result" in as_list(names):
-            self._result_is_observed = True
-            self.agenda.ask("Pairs")
+            self._always_asked = ("Pairs",)
+            self.agenda.ask(*self._always_asked)
 
     def notify_change(self, change: Any) -> None:
         if change["name"] != "revision":

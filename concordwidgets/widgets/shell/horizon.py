@@ -24,14 +24,12 @@ def horizon_form(controls: Controls, applies: Callable[[], bool]) -> Widget:
     state, data = controls.state, controls.state.dataset()
     timed = timed_outcomes(data)
     units = dict(zip(state.labels("outcome"), time_units(data), strict=True))
-    longest = dict(
-        zip(units, np.nanmax(data["response"].values, axis=0, initial=0).tolist(), strict=True)
-    )
+    longest = {x: float(np.nanmax(data["response"].sel(outcome=x), initial=0)) for x in timed}
 
     def by_outcome() -> dict[Any, Any]:
         if isinstance(state.horizon, dict):
             return state.horizon
-        return dict.fromkeys(timed, state.horizon)
+        return dict.fromkeys(longest, state.horizon)
 
     def asked() -> Any:
         return by_outcome().get(current_outcome(state), AUTO)
@@ -39,14 +37,14 @@ def horizon_form(controls: Controls, applies: Callable[[], bool]) -> Widget:
     def ask(time: Any) -> None:
         times = by_outcome() | {current_outcome(state): time}
         if ESTIMANDS[state.measure].at_a_time:  # Each outcome needs a time: this serves for all.
-            for name in timed:
+            for name in longest:
                 if times.get(name, AUTO) == AUTO and units[name] == unit():
                     times[name] = time
-        state.horizon = time if len(timed) == 1 else times
+        state.horizon = time if len(longest) == 1 else times
 
     def follow_up() -> float:
         """The longest of the current outcome, or 0 if it is not a time."""
-        return longest[outcome] if (outcome := current_outcome(state)) in timed else 0.0
+        return longest.get(current_outcome(state), 0.0)
 
     def unit() -> str:
         return units[current_outcome(state)] if follow_up() else ""

@@ -169,14 +169,14 @@ def _hover(cell: xr.Dataset) -> str:
 
 
 def _content(view: Selection) -> dict[str, Any]:
-    """What static/matrix.js draws."""
-    delta, p = (
-        view.result[name].sel(view.at).transpose("biomarker", "versus").values
-        for name in ("delta", "p_adjusted")
-    )
-    with np.errstate(invalid="ignore"):
-        thousandths = np.rint(1000 * delta).astype(np.int16)
-    codes = 2 * thousandths + (p <= view.made.alpha)
+    """What static/matrix.js draws. A cell is twice its thousandths, plus one if significant."""
+    here = view.result[["delta", "p_adjusted"]].sel(view.at).transpose("biomarker", "versus")
+    delta, p = here["delta"].values, here["p_adjusted"].values
+    thousandths = 1000 * delta
+    with np.errstate(invalid="ignore"):  # in place, since there may be millions
+        codes = np.rint(thousandths, out=thousandths).astype("<i2")
+    codes *= 2
+    codes += p <= view.made.alpha
     codes[np.isnan(delta)] = NO_VALUE
     itself = view.result.indexes["biomarker"].get_indexer(view.result.indexes["versus"])
     codes[itself[itself >= 0], np.flatnonzero(itself >= 0)] = NO_VALUE
@@ -188,7 +188,7 @@ def _content(view: Selection) -> dict[str, Any]:
         "columns": list(map(str, view.columns)),
         "row_labels": telling(view.ordered, 16),
         "column_labels": telling(view.columns, 16),
-        "cells": codes.astype("<i2").tobytes(),
+        "cells": codes.tobytes(),
         "reach": max(0.03, float(np.quantile(sizes, 0.99)) / 1000 if len(sizes) else 0),
         "significant": wording.significance(view.result),
     }
