@@ -140,9 +140,9 @@ def fit(
 
     with np.errstate(all="ignore"):  # A step that overflows is halved.
         found = maximise(likelihood, columns, start, penalty)
-    ridge = np.diag(np.zeros(len(columns)) if penalty is None else penalty)
+    ridge = np.zeros_like(found.point.information) if penalty is None else np.diag(penalty)
     _, inverse, singular = dposv(found.point.information + ridge, np.eye(len(columns)))
-    squares = np.vecdot(columns, columns) * found.point.curvature.mean()
+    squares = np.vecdot(columns, columns) * found.point.curvature.sum() / columns.shape[1]
     sound = (
         found.converged and not singular and (inverse.diagonal() * squares).max() < 1 / COLLINEAR
     )
@@ -183,7 +183,7 @@ def fit_beside(
     base: Fit, x: np.ndarray, names: Sequence[str], start: np.ndarray | None = None, **how: Any
 ) -> Fit:
     """Fit the columns of `base` and then the rows of `x`, by default from the base's maximum."""
-    start = np.append(base.coefficients, np.zeros(len(x))) if start is None else start
+    start = np.concatenate([base.coefficients, np.zeros(len(x))]) if start is None else start
     columns = np.concatenate([base.columns, x])
     return fit(base.likelihood, columns, [*base.names, *names], start, **how)
 

@@ -4,7 +4,6 @@ A `Term` is learned from some subjects, and can then be applied to any others.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,8 +14,7 @@ KNOTS = np.array([0.1, 0.5, 0.9])
 MOST_VALUES_FOR_A_LINE = 5
 
 
-@dataclass(frozen=True)
-class Covariate:
+class Covariate(NamedTuple):
     name: str
     values: np.ndarray  # the distinct values, in order
     codes: np.ndarray  # by subject: its place among `values`, or -1 if it has none
@@ -27,9 +25,9 @@ class Covariate:
         """Of the rows with these numbers, which all have a value."""
         codes = self.codes[rows]
         if len(self.values) <= 2 * len(rows):
-            return replace(self, codes=codes)
+            return self._replace(codes=codes)
         used, codes = np.unique(codes, return_inverse=True)  # A small group keeps only its own.
-        return replace(self, values=self.values[used], codes=codes)
+        return self._replace(values=self.values[used], codes=codes)
 
 
 class Term(NamedTuple):
