@@ -1,13 +1,21 @@
-"""The study's design in words, for captions and for the methods."""
+"""The study's design and its outcomes in words, for captions and for the methods."""
 
+import json
 from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
 
 from concordwidgets.analysis.provenance import Provenance
 from concordwidgets.analysis.study.option import Columns
 from concordwidgets.analysis.study.options import OPTIONS
+from concordwidgets.output import follow_up, formats
 from concordwidgets.output.formats import listing
+from concordwidgets.output.results import labels_of, provenance, slices
 
 _SURVEY_PARTS = {"weights": "weights {}", "strata": "strata {}", "psu": "sampling units {}"}
+_ROLES = {"event": "the event", "competing": "competing", "censored": "censored"}
+_COUNTS = {"n": "subjects", "events": "events", "competing": "competing events"}
 
 
 def _named(made: Provenance, skip: tuple[str, ...]) -> Iterator[tuple[Columns, str]]:
@@ -53,3 +61,65 @@ def sentences(made: Provenance, *skip: str) -> Iterator[str]:
             f"Student's t{df}. Any subgroup was analysed as a domain of the whole design."
         )
     yield from (words.methods.format(names) for words, names in _named(made, skip) if words.methods)
+
+
+def _listed(outcome: xr.Dataset, name: str) -> list:
+    """One outcome's grades or status codes, which a coordinate keeps as a JSON list."""
+    return json.loads(labels_of(outcome, name)[0] or "[]") if name in outcome.coords else []
+
+
+def has_competing_events(outcome: xr.Dataset) -> bool:
+    if "outcome_competing" in outcome:
+        return bool((outcome["outcome_competing"] > 0).any())
+    return bool(_listed(outcome, "competing_codes"))
+
+
+def is_cause_specific(outcome: xr.Dataset) -> bool:
+    """Whether some status other than plain censoring was treated as censoring."""
+    return len(_listed(outcome, "censored_codes")) > 1 and not has_competing_events(outcome)
+
+
+def outcomes(result: xr.Dataset) -> dict[str, str]:
+    """Each outcome's definition, with its counts."""
+    return {
+        str(labels_of(part, "outcome")[0]): f"{_definition(part)}. {_counts(part)}".strip()
+        for part in slices(result, ["outcome"])
+    }
+
+
+def _definition(outcome: xr.Dataset) -> str:
+    if not follow_up.timed_outcomes(outcome):
+        levels = _listed(outcome, "levels")
+        order = f", in the order {listing(levels)}" if levels else ""
+        return f"An uncensored outcome{order}"
+    unit = follow_up.unit(outcome)
+    parts = ["Time to the event" + (f", in {unit}" if unit else "")]
+    if str(labels_of(outcome, "outcome")[0]) in provenance(outcome).delayed_entry:
+        parts[0] += ", with delayed entry"
+    for kind, role in _ROLES.items():
+        if codes := _listed(outcome, f"{kind}_codes"):
+            parts.append(f"status {listing(map(formats.label, codes))} counted as {role}")
+    return "; ".join(parts)
+
+
+def _counts(outcome: xr.Dataset) -> str:
+    """Over the groups that are here. Older results have only each marker's own counts."""
+    if "n" not in outcome:
+        return ""
+    exact = "outcome_n" in outcome
+    names = {f"outcome_{name}": words for name, words in _COUNTS.items()}
+    if not exact:
+        names = {"n": "subjects", "events": "events by the horizon"}
+    parts = []
+    for name in list(names)[: None if follow_up.timed_outcomes(outcome) else 1]:
+        if name in outcome:
+            counts = outcome.variables[name]
+            others = tuple(axis for axis, dim in enumerate(counts.dims) if dim != "group")
+            if np.isnan(total := np.fmax.reduce(counts.values, axis=others).sum()):
+                return ""
+            if not total and name == "outcome_n":  # All were left out, and the notes say why.
+                return ""
+            if total or name != "outcome_competing":
+                parts.append(f"{formats.count(total)} {names[name]}")
+    whose = "For the most complete marker, " if "c" in outcome and not exact else ""
+    return f"{whose}{listing(parts)}."

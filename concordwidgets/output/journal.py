@@ -1,11 +1,13 @@
 """Tidy tables rewritten as a journal prints them, with a caption and footnotes in `attrs`."""
 
 from collections.abc import Callable, Iterable
+from functools import cache
 
 import pandas as pd
+import xarray as xr
 
-from concordwidgets.output import formats, wording
-from concordwidgets.output.results import Tests, alpha_of, limits, provenance
+from concordwidgets.output import follow_up, formats, wording
+from concordwidgets.output.results import Tests, alpha_of, labels_of, limits, provenance
 
 Columns = dict[str, list[str]]
 
@@ -34,14 +36,11 @@ _KEYS = {
 def assemble(
     tidy: pd.DataFrame, columns: Columns, caption: str, footnotes: Iterable[str] = ()
 ) -> pd.DataFrame:
-    """The tidy table's labels, then `columns`, then its notes if it has any."""
-    keys = {
-        _KEYS[name]: each(
-            formats.plain if name.startswith("horizon") else formats.label, tidy[name]
-        )
-        for name in tidy
-        if name in _KEYS
-    }
+    """The tidy table's labels, then `columns`, then its notes if it has any.
+
+    The labels along a dimension that is an analysis's own belong among its `columns`.
+    """
+    keys = {_KEYS[name]: each(formats.label, tidy[name]) for name in tidy if name in _KEYS}
     notes = {"Note": tidy["note"]} if "note" in tidy and (tidy["note"] != "").any() else {}
     text = {name: list(cells) for name, cells in {**keys, **columns, **notes}.items()}
     frame = pd.DataFrame(text, dtype=str)
@@ -60,6 +59,12 @@ def counts(column: pd.Series) -> list[str]:
 
 def numbers(column: pd.Series, digits: int) -> list[str]:
     return each(formats.number, column, digits=digits)
+
+
+def times(tidy: pd.DataFrame, result: xr.Dataset, name: str) -> list[str]:
+    """The column `name`, with each time in the unit of its row's outcome."""
+    units = dict(zip(labels_of(result, "outcome"), follow_up.units(result), strict=True))
+    return each(cache(formats.time), tidy[name], tidy["outcome"].map(units))
 
 
 def intervals(tidy: pd.DataFrame, name: str, digits: int) -> list[str]:
@@ -91,3 +96,8 @@ def correction_note(result: Tests) -> str:
         pointwise = provenance(result).intervals != "simultaneous"
         return f"Corrected p: {corrected}." + (" Intervals are not corrected." if pointwise else "")
     return "The p-values are not corrected." if provenance(result).family_size not in (0, 1) else ""
+
+
+def horizon_note(result: xr.Dataset) -> str:
+    """The footnote of a table that has no column for the horizon."""
+    return f"Horizon: {horizons}." if (horizons := follow_up.horizons(result)) else ""

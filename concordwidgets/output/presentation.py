@@ -3,13 +3,14 @@
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import pandas as pd
 import xarray as xr
 
 from concordwidgets.output.formats import listing
+from concordwidgets.output.journal import times
 from concordwidgets.output.results import leading, provenance
 from concordwidgets.output.wording import qualifiers, subgroup
 
@@ -25,7 +26,10 @@ class Table:
 
     def printed(self, result: Any, digits: int = 3) -> pd.DataFrame:
         """The journal form, whose caption names the groups, the design and the subgroup."""
-        frame = self.journal(self.tidy(result), result, digits)
+        tidy = self.tidy(result)
+        for name in {"horizon", "horizon_2"} & set(tidy):
+            tidy[name] = times(tidy, result, name)
+        frame = self.journal(tidy, result, digits)
         if "Group" in frame and (by := provenance(result).by):
             frame.attrs["caption"] += f", by {listing(by)}"
         frame.attrs["caption"] = ", ".join([frame.attrs["caption"], *qualifiers(result)])
@@ -51,9 +55,12 @@ def say_if_cut(frame: pd.DataFrame, shown: xr.Dataset, whole: xr.Dataset, most: 
 
 
 class Picture:
-    """A call of `cw.plots.<plot>`, made only if the report has room for it."""
+    """A call of a figure's function, made only if the report has room for it.
 
-    def __init__(self, caption: str, plot: str, *arguments: Any, **options: Any) -> None:
+    A public one is best given by its name in `cw.plots`, so that tables need not load matplotlib.
+    """
+
+    def __init__(self, caption: str, plot: str | Callable, *arguments: Any, **options: Any) -> None:
         self.caption, self.plot, self.arguments, self.options = caption, plot, arguments, options
 
 
@@ -71,10 +78,12 @@ class Presentation:
     basis: Callable[[Any], Mapping[str, str]] = lambda result: {}
     # The finding in plain words. It also gets the labels that the caller of `sentence` named.
     sentence: Callable[..., str] | None = None
-    # The sentences of the methods paragraph, citing works as references.py spells them.
+    # The sentences of the methods paragraph, citing works as references.py or `works` do.
     methods: Callable[[Any], Iterable[str]] | None = None
+    # The full reference of each work that only this analysis cites, by the words that cite it.
+    works: Mapping[str, str] = field(default_factory=dict)
     # None if the result names single subjects, which no report may hold.
-    section: Callable[[Any], Iterable[Block]] | None = None
+    section: Callable[[Any], Iterable[Block]] | None
     # Its shorter section beside another result that shows part of it; None if that one does not.
     beside: Callable[[Any, Any], Iterable[Block] | None] = lambda result, other: None
     # Each outcome's definition and counts, for the report.

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from concordwidgets.output.analyses import PRESENTATIONS
+
 _WORKS = {
     "Aalen and Johansen 1978": (
         "Aalen OO, Johansen S (1978). An empirical transition matrix for non-homogeneous Markov "
@@ -104,5 +106,8 @@ _WORKS = {
 
 def cited_in(paragraphs: Iterable[str]) -> list[str]:
     """The full reference of each work that the paragraphs cite, in alphabetical order."""
-    text = " ".join(paragraphs)
-    return [full for short, full in _WORKS.items() if re.search(rf"\b{re.escape(short)}\b", text)]
+    text, works = " ".join(paragraphs), dict(_WORKS)
+    for presentation in PRESENTATIONS.values():
+        works |= presentation.works
+    cited = [short for short in sorted(works) if re.search(rf"\b{re.escape(short)}\b", text)]
+    return [works[short] for short in cited]

@@ -7,7 +7,6 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.output import designs, follow_up, wording
-from concordwidgets.output.concordance import phrases
 from concordwidgets.output.formats import listing, percent
 from concordwidgets.output.results import SETTINGS, Grid, labels_of, provenance, slices
 
@@ -119,12 +118,12 @@ def follow_up_methods(result: xr.Dataset) -> Sentences:
     elif all(each in (None, np.inf, "auto") for each in asked.values()) and not made.censoring_by:
         yield f"No horizon was set, so {name} describes the outcome as far as follow-up reached."
 
-    if specific := listing(o for o in timed if phrases.is_cause_specific(timed[o])):
+    if specific := listing(o for o in timed if designs.is_cause_specific(timed[o])):
         yield (
             f"For {specific}, every other status counted as censored, so the estimate is "
             "cause-specific with respect to any other kind of event."
         )
-    if competing := listing(o for o in timed if phrases.has_competing_events(timed[o])):
+    if competing := listing(o for o in timed if designs.has_competing_events(timed[o])):
         yield f"For {competing}, subjects with a competing event {made.estimand.competing}."
 
 

@@ -6,12 +6,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.output import designs, follow_up, formats, wording
-from concordwidgets.output.results import SETTINGS, Grid, labels_of, provenance, slices
+from concordwidgets.output import designs, follow_up, wording
+from concordwidgets.output.results import SETTINGS, Grid, provenance
 
 SHARED_SUBJECTS_BRIEF = "among subjects with both markers"
-_ROLES = {"event": "the event", "competing": "competing", "censored": "censored"}
-_COUNTS = {"n": "subjects", "events": "events", "competing": "competing events"}
 
 
 def estimator(result: xr.Dataset) -> str:
@@ -35,73 +33,6 @@ def basis(result: xr.Dataset) -> dict[str, str]:
         "Horizon": follow_up.horizons(result),
         "Design": designs.brief(provenance(result)),
     }
-
-
-def horizon_note(result: xr.Dataset) -> str:
-    """The footnote of a table that has no column for the horizon."""
-    return f"Horizon: {horizons}." if (horizons := follow_up.horizons(result)) else ""
-
-
-def _listed(outcome: xr.Dataset, name: str) -> list:
-    """One outcome's grades or status codes, which a coordinate keeps as a JSON list."""
-    return json.loads(labels_of(outcome, name)[0] or "[]") if name in outcome.coords else []
-
-
-def has_competing_events(outcome: xr.Dataset) -> bool:
-    if "outcome_competing" in outcome:
-        return bool((outcome["outcome_competing"] > 0).any())
-    return bool(_listed(outcome, "competing_codes"))
-
-
-def is_cause_specific(outcome: xr.Dataset) -> bool:
-    """Whether some status other than plain censoring was treated as censoring."""
-    return len(_listed(outcome, "censored_codes")) > 1 and not has_competing_events(outcome)
-
-
-def outcomes(result: xr.Dataset) -> dict[str, str]:
-    """Each outcome's definition, with its counts."""
-    return {
-        str(labels_of(part, "outcome")[0]): f"{_definition(part)}. {_counts(part)}".strip()
-        for part in slices(result, ["outcome"])
-    }
-
-
-def _definition(outcome: xr.Dataset) -> str:
-    if not follow_up.timed_outcomes(outcome):
-        levels = _listed(outcome, "levels")
-        order = f", in the order {formats.listing(levels)}" if levels else ""
-        return f"An uncensored outcome{order}"
-    unit = follow_up.unit(outcome)
-    parts = ["Time to the event" + (f", in {unit}" if unit else "")]
-    if str(labels_of(outcome, "outcome")[0]) in provenance(outcome).delayed_entry:
-        parts[0] += ", with delayed entry"
-    for kind, role in _ROLES.items():
-        if codes := _listed(outcome, f"{kind}_codes"):
-            parts.append(f"status {formats.listing(map(formats.label, codes))} counted as {role}")
-    return "; ".join(parts)
-
-
-def _counts(outcome: xr.Dataset) -> str:
-    """Over the groups that are here. Older results have only each marker's own counts."""
-    if "n" not in outcome:
-        return ""
-    exact = "outcome_n" in outcome
-    names = {f"outcome_{name}": words for name, words in _COUNTS.items()}
-    if not exact:
-        names = {"n": "subjects", "events": "events by the horizon"}
-    parts = []
-    for name in list(names)[: None if follow_up.timed_outcomes(outcome) else 1]:
-        if name in outcome:
-            counts = outcome.variables[name]
-            others = tuple(axis for axis, dim in enumerate(counts.dims) if dim != "group")
-            if np.isnan(total := np.fmax.reduce(counts.values, axis=others).sum()):
-                return ""
-            if not total and name == "outcome_n":  # All were left out, and the notes say why.
-                return ""
-            if total or name != "outcome_competing":
-                parts.append(f"{formats.count(total)} {names[name]}")
-    whose = "For the most complete marker, " if "c" in outcome and not exact else ""
-    return f"{whose}{formats.listing(parts)}."
 
 
 def observed_signs(result: xr.Dataset, direction: np.ndarray, c: np.ndarray) -> np.ndarray:

@@ -2,11 +2,12 @@
 
 from functools import partial
 
+from concordwidgets.output import designs
 from concordwidgets.output.concordance import methods, phrases, sections, tables
 from concordwidgets.output.concordance.headline import finding, headline
 from concordwidgets.output.presentation import Presentation
 
-_presentation = partial(Presentation, basis=phrases.basis, outcomes=phrases.outcomes)
+_presentation = partial(Presentation, basis=phrases.basis, outcomes=designs.outcomes)
 
 CONCORDANCE = _presentation(
     heading="Concordance",
@@ -48,4 +49,6 @@ DIAGNOSTICS = _presentation(
     methods=methods.diagnostics,
     section=sections.diagnostics,
 )
-INFLUENTIAL = _presentation(heading="Influential subjects", tables={"subjects": tables.INFLUENCES})
+INFLUENTIAL = _presentation(
+    heading="Influential subjects", tables={"subjects": tables.INFLUENCES}, section=None
+)

@@ -7,9 +7,10 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.output import follow_up, wording
-from concordwidgets.output.concordance import phrases, tables, tidy
+from concordwidgets.output.concordance import tables, tidy
 from concordwidgets.output.concordance.headline import WIDE, headline
 from concordwidgets.output.concordance.sentence import first_pair, only_pair, pair_sentence
+from concordwidgets.output.journal import horizon_note
 from concordwidgets.output.presentation import MOST_ROWS, Block, Picture, say_if_cut
 from concordwidgets.output.results import (
     PAIR,
@@ -154,7 +155,7 @@ def contrast(result: xr.Dataset) -> Iterator[Block]:
 
 def covariance(result: xr.Dataset) -> Iterator[Block]:
     caption = f"Covariance of the estimates of {wording.measure(result)}."
-    yield Picture(f"{caption} {phrases.horizon_note(result)}".strip(), "covariance", result)
+    yield Picture(f"{caption} {horizon_note(result)}".strip(), "covariance", result)
     if result["covariance"].size <= MOST_ROWS:
         yield tables.COVARIANCES.printed(result)
     else:

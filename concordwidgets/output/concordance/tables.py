@@ -1,13 +1,10 @@
 """The concordance tables as a journal prints them."""
 
-from functools import cache
-
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.output import follow_up as times
-from concordwidgets.output import formats, wording
+from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.concordance import phrases
 from concordwidgets.output.concordance import tidy as tidied
 from concordwidgets.output.journal import (
@@ -16,10 +13,12 @@ from concordwidgets.output.journal import (
     correction_note,
     counts,
     each,
+    horizon_note,
     intervals,
     numbers,
     p_column,
     p_values,
+    times,
 )
 from concordwidgets.output.presentation import Table
 from concordwidgets.output.results import SETTINGS, labels_of, provenance
@@ -27,7 +26,7 @@ from concordwidgets.output.results import SETTINGS, labels_of, provenance
 
 def _directions(tidy: pd.DataFrame, result: xr.Dataset) -> list[str]:
     """As the data show them, with a remark where the estimate is for another direction."""
-    made, timed = provenance(result), set(times.timed_outcomes(result))
+    made, timed = provenance(result), set(follow_up.timed_outcomes(result))
     used, c = tidy["direction"].to_numpy(float), tidy["c"].to_numpy(float)
 
     def words(outcome: str, sign: float, used: float, c: float, declared: bool) -> str:
@@ -42,33 +41,17 @@ def _directions(tidy: pd.DataFrame, result: xr.Dataset) -> list[str]:
     return list(map(words, tidy["outcome"], signs, used, c, tidy["direction_declared"]))
 
 
-def _times(tidy: pd.DataFrame, result: xr.Dataset, name: str) -> list[str]:
-    """A column of times, each in its outcome's unit."""
-    units = dict(zip(labels_of(result, "outcome"), times.units(result), strict=True))
-    return each(cache(formats.time), tidy[name], tidy["outcome"].map(units))
-
-
-def _assemble(
-    tidy: pd.DataFrame, result: xr.Dataset, columns: Columns, caption: str, footnotes: list[str]
-) -> pd.DataFrame:
-    """As `assemble`, with a list of horizons in their unit, and not twice."""
-    if "horizon" in tidy:
-        asked = _times(tidy, result, "horizon")
-        if columns.get("Horizon used") == asked:
-            del columns["Horizon used"]
-        columns["Horizon"] = asked
-    return assemble(tidy, columns, caption, footnotes)
-
-
 def _horizons(tidy: pd.DataFrame, result: xr.Dataset, shown: pd.Series) -> Columns:
     """The horizon in effect in each row that is `shown`, and who was still at risk there."""
     if not (shown := shown & tidy["horizon_used"].notna()).any():
         return {}
     outcomes = labels_of(result, "outcome")
-    ends = pd.Series(_times(tidy, result, "horizon_used"), tidy.index)
-    limited = tidy["outcome"].isin([each for each in outcomes if times.is_limited(result, each)])
+    ends = pd.Series(times(tidy, result, "horizon_used"), tidy.index)
+    limited = tidy["outcome"].isin([o for o in outcomes if follow_up.is_limited(result, o)])
     cut = shown & (limited | (tidy.get("horizon_cut", 0) == 1))
     columns = {"Horizon used": list(ends.where(cut, "all follow-up").where(shown, formats.MISSING))}
+    if columns["Horizon used"] == list(tidy.get("horizon", [])):
+        del columns["Horizon used"]
     if cut.any():
         columns["At risk"] = counts(tidy["at_risk"].where(cut))
     return columns
@@ -106,7 +89,7 @@ def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
             "and the tests of pairs allow for every comparison at once, so they are more "
             "cautious: a marker outside the set may still have a limit of 1."
         )
-    return _assemble(tidy, result, columns, f"{wording.c_name(result)} of each marker", footnotes)
+    return assemble(tidy, columns, f"{wording.c_name(result)} of each marker", footnotes)
 
 
 def winners(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
@@ -119,8 +102,8 @@ def winners(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
         "p, any difference": p_column(tidy["global_p"], result),
     }
     note = f"The corrected {name} allows for the marker's having been picked as the highest."
-    footnotes = [note, phrases.horizon_note(result)]
-    return _assemble(tidy, result, columns, "The leading marker for each outcome", footnotes)
+    footnotes = [note, horizon_note(result)]
+    return assemble(tidy, columns, "The leading marker for each outcome", footnotes)
 
 
 def _differences(tidy: pd.DataFrame, result: xr.Dataset, digits: int, first: str) -> Columns:
@@ -139,18 +122,16 @@ def pairs(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     if "pair_horizon" in tidy:
         ends = tidy.groupby([dim for dim in SETTINGS if dim in tidy])["pair_horizon"]
         if (ends.nunique() > 1).any():
-            columns["Horizon used"] = _times(tidy, result, "pair_horizon")
+            columns["Horizon used"] = times(tidy, result, "pair_horizon")
     columns |= _differences(tidy, result, digits, "pair_c")
-    footnotes = [correction_note(result), wording.directions(result), phrases.horizon_note(result)]
+    footnotes = [correction_note(result), wording.directions(result), horizon_note(result)]
     if phrases.pairs_lose_subjects(result):
         footnotes.append(wording.SHARED_SUBJECTS)
     if provenance(result).missing == "available":
         footnotes.append(
             "Each estimate uses all who have that marker; n counts those who have both."
         )
-    return _assemble(
-        tidy, result, columns, f"Paired differences in {wording.c_name(result)}", footnotes
-    )
+    return assemble(tidy, columns, f"Paired differences in {wording.c_name(result)}", footnotes)
 
 
 def contrasts(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
@@ -159,7 +140,7 @@ def contrasts(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFra
     footnotes = [
         correction_note(result),
         wording.directions(result),
-        phrases.horizon_note(result),
+        horizon_note(result),
         phrases.unequal_follow_up(result),
     ]
     if across == "outcome":
@@ -167,7 +148,7 @@ def contrasts(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFra
             "Each estimate is in its own outcome's direction, and the two may be opposite."
         )
     caption = f"Differences in {wording.c_name(result)} between {across}s"
-    return _assemble(tidy, result, _differences(tidy, result, digits, "c"), caption, footnotes)
+    return assemble(tidy, _differences(tidy, result, digits, "c"), caption, footnotes)
 
 
 def covariances(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
@@ -176,10 +157,10 @@ def covariances(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataF
     decimals = formats.decimals_for(largest, digits + 1)
     columns = {"Covariance": numbers(tidy["covariance"], decimals)}
     caption = f"Covariance of the estimates of {wording.c_name(result)}"
-    return _assemble(tidy, result, columns, caption, [phrases.horizon_note(result)])
+    return assemble(tidy, columns, caption, [horizon_note(result)])
 
 
-def follow_up(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+def events(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     """How much information each outcome has."""
     columns = {
         "n": counts(tidy["n"]),
@@ -188,7 +169,7 @@ def follow_up(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFra
         **_horizons(tidy, result, tidy["n"] > 1),
     }
     note = "Effective events: so many equally weighted events would carry as much information."
-    return _assemble(tidy, result, columns, "Events and follow-up", [note])
+    return assemble(tidy, columns, "Events and follow-up", [note])
 
 
 def weights(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
@@ -197,15 +178,13 @@ def weights(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
         "Weight over the mean": numbers(tidy["largest_weight"], 2),
         "Share of pair weight (%)": numbers(100 * tidy["largest_share"], 2),
     }
-    return _assemble(
-        tidy, result, columns, "The largest event weights", [phrases.horizon_note(result)]
-    )
+    return assemble(tidy, columns, "The largest event weights", [horizon_note(result)])
 
 
 def censoring(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     """The censoring curves."""
     columns = {
-        times.time_axis(result): each(formats.plain, tidy["time"]),
+        follow_up.time_axis(result): each(formats.plain, tidy["time"]),
         "Uncensored": numbers(tidy["censoring_survival"], digits),
         "At risk": counts(tidy["curve_at_risk"]),
     }
@@ -231,7 +210,7 @@ WINNERS = Table(tidied.winners, winners)
 PAIRS = Table(tidied.pairs, pairs)
 CONTRASTS = Table(tidied.contrasts, contrasts)
 COVARIANCES = Table(tidied.covariances, covariances)
-FOLLOW_UP = Table(tidied.follow_up, follow_up)
+FOLLOW_UP = Table(tidied.follow_up, events)
 WEIGHTS = Table(tidied.weights, weights)
 CENSORING = Table(tidied.censoring, censoring)
 INFLUENCES = Table(tidied.influences, influences)

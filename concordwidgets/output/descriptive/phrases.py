@@ -5,7 +5,6 @@ import xarray as xr
 
 from concordwidgets.analysis.provenance import Provenance
 from concordwidgets.output import designs, journal
-from concordwidgets.output.concordance import phrases as concordance
 from concordwidgets.output.results import labels_of, with_limits
 
 CELL = ("outcome", "biomarker")
@@ -29,4 +28,4 @@ def design_heading(result: xr.Dataset) -> str:
 
 def outcomes(result: xr.Dataset) -> dict[str, str]:
     """Each outcome's definition. The counts are in the tables."""
-    return concordance.outcomes(result[["note"]])
+    return designs.outcomes(result[["note"]])

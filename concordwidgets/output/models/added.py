@@ -11,11 +11,12 @@ import xarray as xr
 from concordwidgets.analysis.models.base import LEAST_SQUARES
 from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.output import findings, follow_up, formats, wording
-from concordwidgets.output.concordance.phrases import horizon_note, outcomes
+from concordwidgets.output.designs import outcomes
 from concordwidgets.output.journal import (
     assemble,
     correction_note,
     counts,
+    horizon_note,
     intervals,
     numbers,
     p_values,

@@ -9,8 +9,15 @@ import xarray as xr
 from concordwidgets.analysis.models.base import COX, LEAST_SQUARES
 from concordwidgets.analysis.models.frozen import INTERCEPT, Frozen, models_of
 from concordwidgets.output import findings, follow_up, formats, wording
-from concordwidgets.output.concordance.phrases import horizon_note, outcomes
-from concordwidgets.output.journal import assemble, blank_if_missing, counts, intervals, numbers
+from concordwidgets.output.designs import outcomes
+from concordwidgets.output.journal import (
+    assemble,
+    blank_if_missing,
+    counts,
+    horizon_note,
+    intervals,
+    numbers,
+)
 from concordwidgets.output.models import methods, phrases
 from concordwidgets.output.presentation import Block, Picture, Presentation, Table
 from concordwidgets.output.results import rows_of, slices, with_limits

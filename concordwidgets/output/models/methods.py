@@ -8,7 +8,8 @@ from concordwidgets.analysis.models.base import COX, LEAST_SQUARES, LOGISTIC
 from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.output import designs, wording
 from concordwidgets.output.concordance.methods import follow_up_methods
-from concordwidgets.output.concordance.phrases import estimator, has_competing_events
+from concordwidgets.output.concordance.phrases import estimator
+from concordwidgets.output.designs import has_competing_events
 from concordwidgets.output.formats import listing, percent, plain
 from concordwidgets.output.models import phrases
 from concordwidgets.output.results import labels_of

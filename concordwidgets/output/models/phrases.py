@@ -7,9 +7,9 @@ import xarray as xr
 
 from concordwidgets.analysis.models.base import COX, LEAST_SQUARES, LOGISTIC
 from concordwidgets.analysis.models.provenance import ModelProvenance
-from concordwidgets.output import formats, wording
+from concordwidgets.output import designs, formats, wording
 from concordwidgets.output.concordance import phrases
-from concordwidgets.output.journal import Columns, counts, intervals, numbers
+from concordwidgets.output.journal import Columns, counts, horizon_note, intervals, numbers
 from concordwidgets.output.results import SETTINGS, labels_of
 
 EFFECTS = {COX: "hazard ratio", LOGISTIC: "odds ratio", LEAST_SQUARES: "slope"}
@@ -36,7 +36,7 @@ def models(result: xr.Dataset) -> list[str]:
 def effect(result: xr.Dataset) -> str:
     """Such as "hazard ratio", or "hazard ratio or slope" for several kinds of outcome."""
     names = " or ".join(EFFECTS[model] for model in models(result))
-    competing = phrases.has_competing_events(result)
+    competing = designs.has_competing_events(result)
     return names.replace("hazard", "cause-specific hazard") if competing else names
 
 
@@ -53,7 +53,7 @@ def subjects_followed(row: Any) -> str:
 
 def follow_up_note(result: xr.Dataset) -> str:
     """The horizon, and what it does not cut."""
-    note = phrases.horizon_note(result)
+    note = horizon_note(result)
     return note and f"{note} The events and the fitted coefficients are those of all follow-up."
 
 

@@ -9,8 +9,14 @@ import xarray as xr
 from concordwidgets.analysis.models.base import LEAST_SQUARES
 from concordwidgets.analysis.models.validate import BY_RISK_GROUP, NUMBERS
 from concordwidgets.output import findings, follow_up, formats, wording
-from concordwidgets.output.concordance.phrases import outcomes
-from concordwidgets.output.journal import assemble, counts, intervals, numbers, p_column
+from concordwidgets.output.designs import outcomes
+from concordwidgets.output.journal import (
+    assemble,
+    counts,
+    intervals,
+    numbers,
+    p_column,
+)
 from concordwidgets.output.models import methods, phrases
 from concordwidgets.output.presentation import Block, Picture, Presentation, Table
 from concordwidgets.output.results import alpha_of, rows_of, slices

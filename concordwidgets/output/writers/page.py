@@ -34,8 +34,9 @@ def render_page(title: str, notes: list[str], sections: list[dict[str, Any]]) ->
 
 @style.house_style()
 def figure_exhibit(picture: Picture) -> dict[str, Any]:
-    assert picture.plot not in plots.SINGLE_SUBJECTS
-    figure = getattr(plots, picture.plot)(*picture.arguments, **picture.options)
+    plot = getattr(plots, picture.plot) if isinstance(picture.plot, str) else picture.plot
+    assert plot.__name__ not in plots.SINGLE_SUBJECTS
+    figure = plot(*picture.arguments, **picture.options)
     if len(figure.axes) == 1 and figure.get_layout_engine():
         # Above its caption, a title need not say the same.
         first, _, rest = figure.axes[0].get_title("left").partition("\n")
