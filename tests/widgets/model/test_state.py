@@ -6,7 +6,9 @@ import pytest
 import xarray as xr
 
 import concordwidgets as cw
+from concordwidgets.widgets.model.options import SHARED
 from concordwidgets.widgets.model.selection import Selection
+from concordwidgets.widgets.tabs import TABS
 from concordwidgets.widgets.tabs.overview.steps import rows
 
 
@@ -20,6 +22,12 @@ def test_results_are_those_of_the_functions(explore, pbc):
     xr.testing.assert_allclose(workbench.power, planned, rtol=1e-12)
     assert cw.sentence(workbench.power) == cw.sentence(planned)
     assert cw.methods(workbench.power) == cw.methods(planned)
+
+
+def test_no_tab_takes_a_name_that_has_another_meaning(explore):
+    own = [name for tab in TABS.values() for name in (*tab.settings, *tab.attributes)]
+    assert len(set(own)) == len(own)
+    assert not set(own) & {*SHARED, *dir(cw.widgets.Workbench), *vars(explore())}
 
 
 def test_a_result_is_never_stale(explore, pbc):
