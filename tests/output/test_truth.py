@@ -304,3 +304,13 @@ def test_a_lost_variable_is_named_by_every_output(pbc):
     for output in (cw.methods, cw.table, cw.report, plots.survival):
         with pytest.raises(ValueError, match="has lost"):
             output(few)
+
+
+def test_a_dark_figure_has_no_white_on_white(pbc, compared):
+    left, right = Figure(facecolor="black").subplots(1, 2)
+    plots.differences(compared, outcome="death", ax=left)
+    plots.scatter(pbc, "bili", "chol", "stage", ax=right)
+    assert left.get_legend().get_frame().get_facecolor()[:3] == (0, 0, 0)
+    assert left.lines[1].get_markerfacecolor() == (0, 0, 0, 1)  # Hollow must not look filled.
+    (bar,) = right.child_axes
+    assert {text.get_color() for text in (bar.yaxis.label, *bar.get_yticklabels())} == {"white"}

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 from matplotlib.axes import Axes
 from matplotlib.colors import same_color, to_rgba
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
 from concordwidgets.output import wording
@@ -60,13 +61,23 @@ def _public(analyses: tuple[str, ...], of_subjects: bool, plot: Plot) -> Plot:
 
 
 def _suit_background(ax: Axes) -> None:
-    """The user's own axes may be on a dark figure, where our ink could not be read."""
-    *colour, opacity = to_rgba(style.figure_of(ax).get_facecolor())
-    if opacity and sum(colour) < 1.5:
-        ax.tick_params(labelcolor="white")
-        for text in ax.findobj(Text):
-            if same_color(text.get_color(), style.INK):
-                text.set_color("white")
+    """The user's own axes may be on a dark figure, where our ink and paper must change places."""
+    paper = to_rgba(style.figure_of(ax).get_facecolor())
+    if not paper[3] or sum(paper[:3]) >= 1.5:
+        return
+    for each in (ax, *ax.child_axes):
+        each.tick_params(which="both", labelcolor="white", grid_alpha=0.25)
+    for text in ax.findobj(Text):
+        if same_color(text.get_color(), style.INK):
+            text.set_color("white")
+    for points in ax.findobj(Line2D):
+        if same_color(points.get_markerfacecolor(), "white"):  # hollow
+            points.set_markerfacecolor(paper)
+    for stripe in ax.patches:
+        if same_color(stripe.get_facecolor()[:3], style.FAINT):
+            stripe.set_alpha(0.12)
+    if legend := ax.get_legend():
+        legend.get_frame().set_facecolor(paper)
 
 
 def _head(figure: Figure, ax: Any, text: str) -> None:

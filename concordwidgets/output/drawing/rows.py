@@ -180,7 +180,14 @@ def draw_rows(
         entries += [(panels.dot(colour), marks[0]), (panels.dot(colour, filled=False), marks[1])]
     if with_texts:
         entries += [(panels.NO_SYMBOL, text) for text in key]
-    panels.key(axes[0], entries, ax is None)
+    if ax is None or not entries:
+        panels.key(axes[0], entries, own_figure=True)
+    else:  # Inside the axes it would hide estimates, so it goes under the label.
+        drop = 30 + 11 * label.count("\n")
+        under = offset_copy(ax.transAxes, style.figure_of(ax), y=-drop, units="points")
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": under}
+        handles, texts = map(list, zip(*entries, strict=True))
+        style.legend(ax, handles, texts, ncols=2, **place)
     return axes
 
 

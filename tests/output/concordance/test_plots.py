@@ -210,3 +210,10 @@ def test_rendering_gives_what_saving_does_and_leaves_the_figure_as_it_was(compar
     assert (figure.get_layout_engine(), figure.dpi) == (engine, 100)
     plots.forest(compared).savefig(saved := io.BytesIO(), dpi=50)
     np.testing.assert_array_equal(Image.open(io.BytesIO(rendered)), Image.open(saved))
+
+
+def test_a_legend_hides_no_estimate_on_the_users_axes(compared):
+    ax = Figure(layout="constrained").add_subplot()
+    plots.differences(compared, ax=ax).draw_without_rendering()
+    legend = ax.get_legend().get_window_extent()
+    assert 0 <= legend.y0 < legend.y1 <= ax.xaxis.label.get_window_extent().y0

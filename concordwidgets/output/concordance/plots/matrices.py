@@ -109,9 +109,11 @@ def heatmap(
     if large and room[0] / len(columns) >= matrix.CELL + 0.15:
         arrows = np.transpose([directions.arrows(parts[place]) for place in kept])
         matrix.write(panel, c, scale, 3, " " + arrows + np.where(best, "*", ""), ~present)
-        entries = [(panels.NO_SYMBOL, text) for text in directions.arrow_key(shown)]
-        entries += [(panels.NO_SYMBOL, "* In the best set")] if best.any() else []
-        panels.key(panel, entries, ax is None)
+        key = directions.arrow_key(shown) + (["* In the best set"] if best.any() else [])
+        if ax is None:
+            panels.key(panel, [(panels.NO_SYMBOL, text) for text in key], own_figure=True)
+        else:  # A legend would hide cells.
+            panel.set_xlabel("\n".join(key), fontsize=style.SMALL_FONT)
     fixed = wording.setting(shown, [dim for dim in SETTINGS if dim not in varying])
     panels.heading(panel, fixed, remark, width=room[0] + 0.9)
     return style.figure_of(panel)

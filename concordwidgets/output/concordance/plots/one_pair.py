@@ -8,7 +8,7 @@ import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 
 from concordwidgets.data.layout import TIME_TO_EVENT, validate
 from concordwidgets.data.times import in_own_unit
@@ -192,7 +192,7 @@ def scatter(
         dots = panel.scatter(x, y, c=both["response"].values[kept], cmap="viridis", lw=0, **look)
         bar = style.figure_of(panel).colorbar(dots, cax=panel.inset_axes((1.04, 0.15, 0.04, 0.7)))
         bar.ax.tick_params(labelsize=style.SMALL_FONT)
-        bar.set_label(style.literal(outcome, 36), fontsize=style.FONT)
+        bar.set_label(style.literal(outcome, 36), fontsize=style.FONT, color=style.INK)
     if "marker_censoring" in both:
         limited = (np.abs(both["marker_censoring"]) == 1).any("biomarker").values[kept]
         if limited.any():
@@ -204,6 +204,8 @@ def scatter(
         axis.set_label_text(name)
         if len(shown) and shown.min() > 0 and (_long_tailed(shown) if log is None else log):
             log_scale(axis)
+            if np.ptp(np.log10(shown)) < 3:
+                axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             axis.set_minor_locator(NullLocator())  # They would take as long to draw as all else.
     infinite = int(np.isinf(values).any(axis=0).sum())
     counted = f"n = {len(x):,}" + (f"; {infinite:,} infinite not shown" if infinite else "")
