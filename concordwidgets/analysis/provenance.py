@@ -59,7 +59,7 @@ class Provenance:
         return round(1 - self.level, 10)
 
     def attrs(self) -> dict[str, Any]:
-        attrs = {}
+        attrs = {"analysis": self.analysis, "version": self.version}  # first, for whoever reads
         for each in fields(self):
             value = getattr(self, each.name)
             if value is None or (isinstance(value, tuple | list) and not value):
