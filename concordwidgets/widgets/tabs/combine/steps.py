@@ -93,7 +93,7 @@ def _validation(
             f"The score is for a subgroup by {formats.listing(absent)}, which must be a covariate "
             "of the second cohort too."
         )
-    options = {x: arguments[x] for x in ("ties", "variance", "level") if x in arguments}
+    options = {name: x for name, x in arguments.items() if name in ("ties", "variance", "level")}
     remarks = []
     for name in filter(arguments.__contains__, ("weights", "cluster")):
         if set(columns := as_list(arguments[name])) <= set(known):

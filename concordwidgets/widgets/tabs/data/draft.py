@@ -14,6 +14,7 @@ from concordwidgets.widgets.model.jobs import heard
 from concordwidgets.widgets.model.subgroups import category_counts
 from concordwidgets.widgets.tabs.data.choices import Choices, Detail, Endpoint, Limit
 from concordwidgets.widgets.tabs.data.files import File, plain_frame
+from concordwidgets.widgets.tabs.data.summary import preview
 
 
 class Draft:
@@ -35,6 +36,7 @@ class Draft:
 
     def _take(self, table: pd.DataFrame) -> None:
         self.table, self.missing = table, table.isna().sum().to_dict()
+        self.preview = preview(table, self.missing)
         # A column's values with their counts; empty if they are too many to be codes.
         self.codes = cache(lambda column: category_counts(table[column], guesses.MOST_CODES))
         others = (name for name, role in self.roles.items() if role != Role.BIOMARKER)

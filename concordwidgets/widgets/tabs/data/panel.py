@@ -5,11 +5,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import pandas as pd
-
 from concordwidgets.data import examples
 from concordwidgets.data.roles.guesses import Role
-from concordwidgets.output import formats
 from concordwidgets.widgets.model import saved
 from concordwidgets.widgets.model.jobs import Job
 from concordwidgets.widgets.model.remedies import explain
@@ -17,7 +14,6 @@ from concordwidgets.widgets.model.steps import Step
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Widget, column, flag, row
 from concordwidgets.widgets.parts.panel import Panel
-from concordwidgets.widgets.parts.texts import telling
 from concordwidgets.widgets.parts.views import Columns, Status
 from concordwidgets.widgets.tabs.data import details, remedies, summary
 from concordwidgets.widgets.tabs.data.draft import Draft
@@ -195,7 +191,7 @@ class Data(Panel):
             for x in (Role.BIOMARKER, Role.OUTCOME, Role.COVARIATE)
         )
         content = {"file": str(key[0]), "choices": list(Role), "tally": ", ".join(tally)}
-        self.columns.show(content | {"columns": _preview(draft), "roles": list(key[1].values())})
+        self.columns.show(content | {"columns": draft.preview, "roles": list(key[1].values())})
 
     def _describe(self, source: Step | None) -> None:
         self.describing.put(None)
@@ -203,19 +199,3 @@ class Data(Panel):
             endpoints = self.draft.choices.endpoints if self.draft and self.opening.in_use() else []
             made_of = {each.name: each.in_words() for each in endpoints}
             self.describing.submit(lambda report: summary.counts(source, made_of))
-
-
-def _preview(draft: Draft, rows: int = 6) -> list[list[str]]:
-    """Each column's name, short name, missing count and first values, for static/columns.js."""
-
-    def cell(value: Any) -> str:
-        if pd.isna(value):
-            return "–"
-        return f"{value:.10g}" if isinstance(value, float) else formats.label(value)[:40]
-
-    first, names = draft.table.head(rows).astype(object).to_numpy().T, list(draft.roles)
-    missing = {name: f"{count:,}" for name, count in draft.missing.items() if count}
-    return [
-        [str(name), short, missing.get(name, ""), " · ".join(map(cell, values))]
-        for name, short, values in zip(names, telling(names, 22), first, strict=True)
-    ]

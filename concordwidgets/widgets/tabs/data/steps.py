@@ -90,9 +90,7 @@ def _check(draft: Draft) -> None:
                 raise ValueError(f"{column!r} has more than one {what}: remove one.")
     if any(each.values and not (each.column or each.every_marker) for each in choices.codes):
         raise ValueError("Each row under Codes for no value needs its column.")
-    for what, designs in {
-        "survey design": choices.sampling,
-        "subsample": choices.subsamples,
-    }.items():
-        if not all(each.columns() for each in designs):
-            raise ValueError(f"Choose the columns of the {what}, or remove it.")
+    if not all(each.columns() for each in choices.sampling):
+        raise ValueError("Choose the columns of the survey design, or remove it.")
+    if not all(each.weights for each in choices.subsamples):
+        raise ValueError("Choose the weights of each subsample, or remove it.")

@@ -1,6 +1,7 @@
-"""The counts that follow the roles, by which the user can check them."""
+"""What the user checks the roles by: each column's first values, and the dataset's counts."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -8,6 +9,7 @@ import concordwidgets as cw
 from concordwidgets.output import formats
 from concordwidgets.widgets.model.steps import Step
 from concordwidgets.widgets.parts import markup
+from concordwidgets.widgets.parts.texts import telling
 
 _COUNTS = {
     "n": "n",
@@ -21,6 +23,21 @@ _COUNTS = {
     "min": "Lowest",
     "max": "Highest",
 }
+
+
+def preview(table: pd.DataFrame, missing: Mapping[str, int], rows: int = 6) -> list[list[str]]:
+    """Each column's name, short name, missing count and first values, for static/columns.js."""
+
+    def cell(value: Any) -> str:
+        if pd.isna(value):
+            return "–"
+        return f"{value:.10g}" if isinstance(value, float) else formats.label(value)[:40]
+
+    first, names = table.head(rows).astype(object).to_numpy().T, list(table.columns)
+    return [
+        [str(x), short, f"{missing[x]:,}" if missing[x] else "", " · ".join(map(cell, values))]
+        for x, short, values in zip(names, telling(names, 22), first, strict=True)
+    ]
 
 
 def counts(source: Step, made_of: Mapping[str, str]) -> str:
