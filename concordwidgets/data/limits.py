@@ -26,12 +26,13 @@ def wrong_side(value: np.ndarray, sides: np.ndarray) -> int:
         if len(limits) < 2 or not (side * value > limits.max()).any():
             continue
         measured = side * value[(sides == 0) & ~np.isnan(value)]
-        beyond_one, beyond_all = ((measured > x).sum() for x in (limits.min(), limits.max()))
+        past_lowest, past_all = ((measured > x).sum() for x in (limits.min(), limits.max()))
+        at_far_end = past_lowest >= 0.75 * len(measured) and past_all > len(measured) / 2
         count, different = len(limits), len(np.unique(limits))
-        chance = (1 - beyond_all / (len(measured) + 1)) ** count  # that all lie so far back
+        chance = (1 - past_all / (len(measured) + 1)) ** count  # that all lie so far back
         telling = count >= 20 or 2 * different <= count or chance < 1e-5
         enough = len(measured) >= 5 or (count >= 20 and different == 1)
-        if telling and enough and min(beyond_one / 0.75, 2 * beyond_all - 1) >= len(measured):
+        if at_far_end and telling and enough:
             return side
     return 0
 

@@ -25,12 +25,12 @@ from concordwidgets.data.readers.files import ReadOptions
 from concordwidgets.data.readers.notes import is_footnote
 from concordwidgets.data.readers.sizes import check_cells
 from concordwidgets.runtime.errors import InputError, Remedy
-from concordwidgets.runtime.threads import in_threads
+from concordwidgets.runtime.threads import blocks, in_threads
 
 # A table is mostly digits, which is too little to tell one regional code page from another.
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 SEPARATORS = [",", ";", "\t", "|"]
-SPELLINGS = sorted({form for word in MISSING for form in (word, word.upper())} | {"NaN"})
+MISSING_CELLS = {*MISSING, *map(str.upper, MISSING), "NaN"}
 
 
 def as_utf8(content: bytes, file: str, encoding: str | None) -> bytes:
@@ -132,7 +132,7 @@ class Text:
                     ),
                     pyarrow.csv.ConvertOptions(
                         column_types=types,
-                        null_values=SPELLINGS,
+                        null_values=list(MISSING_CELLS),
                         decimal_point=shape.marks.decimal if numbers else ".",
                     ),
                 )
@@ -179,8 +179,8 @@ def _lines(content: bytes) -> io.TextIOWrapper:
 
 def _line_ends(body: memoryview) -> int:
     """Several times quicker than `bytes.count`."""
-    pieces = np.array_split(np.frombuffer(body, np.uint8), 1 + len(body) // 2**18)
-    return sum(int(np.count_nonzero(piece == 10)) for piece in pieces)
+    pieces = (np.frombuffer(body[piece], np.uint8) for piece in blocks(len(body), 2**18))
+    return sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces)
 
 
 def _separator(lines: list[str], file: str, options: ReadOptions) -> str:
@@ -208,9 +208,9 @@ def _measured(sample: list[list[str]], marks: Marks) -> set[int]:
         return set()
     fraction = re.compile(rf"-?[0-9]*[{marks.decimal}][0-9]+")
     found = {j for row in sample[:4] for j, cell in enumerate(row) if fraction.fullmatch(cell)}
-    return found - {
-        j for row in sample for j, cell in enumerate(row) if cell >= ":" and cell not in SPELLINGS
-    }
+    # Letters, "<" and ">" all sort after ":", which follows the digits.
+    worded = (j for row in sample for j, x in enumerate(row) if x >= ":" and x not in MISSING_CELLS)
+    return found.difference(worded)
 
 
 def _column(cells: pa.ChunkedArray) -> Any:

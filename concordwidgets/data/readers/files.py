@@ -1,8 +1,7 @@
 """Users' files as tables."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,6 @@ import pandas as pd
 
 from concordwidgets.data.cells.numbers import Marks
 from concordwidgets.data.cells.words import as_list
-from concordwidgets.data.readers.sizes import check_fits
 from concordwidgets.data.table import Table
 from concordwidgets.runtime.errors import InputError, Remedy
 
@@ -142,12 +140,9 @@ def sheet_names(source: Any, *, name: str | None = None) -> list[str]:
     list of str
         Empty if the file is not a workbook.
     """
-    file = _file_name(source, name)
-    if Path(file).suffix.lower() not in WORKBOOKS:
-        return []
-    with needing_extra(file):
-        from concordwidgets.data.readers.workbooks import sheets_of
-    return sheets_of(content_of(source, file), file)
+    from concordwidgets.data.readers.formats import sheets_in
+
+    return sheets_in(source, _file_name(source, name))
 
 
 def open_table(source: Any, *, name: str | None = None, missing: Any = None, **given: Any) -> Table:
@@ -168,17 +163,6 @@ def open_table(source: Any, *, name: str | None = None, missing: Any = None, **g
     return table.with_missing(missing)
 
 
-@contextmanager
-def needing_extra(file: str) -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise ImportError(
-            f"Reading {file} needs {error.name}. In your copy of the concordwidgets repository, "
-            'run: pip install ".[files]"'
-        ) from None
-
-
 def _file_name(source: Any, name: str | None) -> str:
     path = name or (
         source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
@@ -188,18 +172,3 @@ def _file_name(source: Any, name: str | None) -> str:
     if isinstance(source, bytes | bytearray | memoryview) or hasattr(source, "read"):
         raise ValueError("Give the file's name, as in name='study.csv', to say what format it is.")
     raise TypeError(f"Expected a DataFrame, a path or a file, not a {type(source).__name__}.")
-
-
-def content_of(source: Any, file: str) -> bytes:
-    if isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
-        check_fits(file, path.stat().st_size)
-        return path.read_bytes()
-    if hasattr(source, "read"):
-        # From the start, since a caller may list the sheets and then read one.
-        if source.seekable():
-            check_fits(file, source.seek(0, os.SEEK_END))
-            source.seek(0)
-        source = source.read()
-    check_fits(file, len(source))
-    return source.encode() if isinstance(source, str) else bytes(source)

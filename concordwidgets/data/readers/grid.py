@@ -116,9 +116,11 @@ def _has_values(row: Sequence[Any]) -> bool:
 
 def file_marks(top: Sequence[Sequence[Any]], options: ReadOptions) -> Marks:
     """The decimal and thousands marks in the first rows of data."""
-    cells = [cell for cell in chain.from_iterable(top) if isinstance(cell, str)]
-    points = islice((cell for cell in cells if "." in cell), 200)
-    commas = list(islice((cell for cell in cells if "," in cell), 200))
+
+    def cells_with(mark: str) -> Iterator[str]:
+        return islice((x for row in top for x in row if isinstance(x, str) and mark in x), 200)
+
+    points, commas = cells_with("."), list(cells_with(","))
     if not commas:  # then one decimal point says it all
         points = islice((cell for cell in points if Marks.of_file([cell], None).decimal), 1)
     return Marks.of_file(chain(points, commas), options.decimal)

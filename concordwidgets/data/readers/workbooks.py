@@ -31,7 +31,7 @@ def workbook_sheet(content: bytes, file: str, options: ReadOptions) -> grid.Shee
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 closely = xlsx.needs_a_close_look(archive)
 
-        def rows_of(name: str) -> xlsx.Rows:
+        def rows_of(name: str) -> xlsx.NumberedRows:
             return xlsx.rows_as_shown(content, name) if closely else _stored_rows(book, name)
 
         sheet = _chosen(book, file, options.sheet, rows_of)
@@ -98,7 +98,7 @@ def _chosen(book: CalamineWorkbook, file: str, sheet: Any, rows_of: Callable[[st
     return names[0]
 
 
-def _stored_rows(book: CalamineWorkbook, name: str) -> xlsx.Rows:
+def _stored_rows(book: CalamineWorkbook, name: str) -> xlsx.NumberedRows:
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     if sheet.start:
         margin: list[Any] = [None] * sheet.start[1]
@@ -106,7 +106,7 @@ def _stored_rows(book: CalamineWorkbook, name: str) -> xlsx.Rows:
         yield from enumerate((margin + row for row in rows), 1)
 
 
-def _filled_rows(rows: xlsx.Rows) -> xlsx.Rows:
+def _filled_rows(rows: xlsx.NumberedRows) -> xlsx.NumberedRows:
     """The rows that hold something, without the empty cells at their ends."""
     for number, row in rows:
         if row and (row[0] is not None or row.count(None) < len(row)):

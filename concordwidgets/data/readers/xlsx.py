@@ -15,7 +15,7 @@ from typing import Any
 from concordwidgets.data.cells.numbers import limit_text
 from concordwidgets.data.cells.words import UNCALCULATED
 
-Rows = Iterator[tuple[int, list[Any]]]  # each with its number, from 1
+NumberedRows = Iterator[tuple[int, list[Any]]]  # from 1
 SIGN_IN_FORMAT = re.compile(r'formatCode="(?:[^"\[]|\[[^\]"]*\])*(?:&lt;|&gt;|>|\u2264|\u2265)')
 NO_RESULT = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=) ?(-?[\d.]+)\]")
@@ -42,7 +42,7 @@ def needs_a_close_look(archive: zipfile.ZipFile) -> bool:
     return False
 
 
-def rows_as_shown(content: bytes, sheet: str) -> Rows:
+def rows_as_shown(content: bytes, sheet: str) -> NumberedRows:
     formulas = {
         (cell.row, cell.column)
         for row in _cells(content, sheet, results=False)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from typing import Any
 
 import numpy as np
@@ -25,11 +25,12 @@ from concordwidgets.data.roles.declared import (
 )
 from concordwidgets.data.roles.joining import Tables, joined
 from concordwidgets.data.roles.markers import marker
-from concordwidgets.data.roles.outcomes import Outcome, outcome, time_columns
+from concordwidgets.data.roles.outcomes import Response, outcome, time_columns
 from concordwidgets.data.roles.sampling import survey_coordinates
 from concordwidgets.runtime.errors import InputError
 
-COLUMN_FIELDS = ("time", "status", "start", "entry", "value", "flag", "limit")
+# The fields of a declared role that may name a column.
+COLUMN_FIELDS = ("status", "start", "entry", "value", "flag", "limit", "weights", "strata", "psu")
 
 
 def dataset(
@@ -102,7 +103,7 @@ def dataset(
     """
     tables = joined(open_table(table, decimal=decimal, **reading), subject, assays, decimal)
     tables = tables.with_codes(missing, not_missing)
-    others = [subject, *_survey_columns(survey)]
+    others = [subject, survey]
     outcomes = _named(outcomes, "outcome", tables, others)
     others += outcomes.values()
     covariates = _named(covariates, "covariate", tables, others)
@@ -137,13 +138,7 @@ def dataset(
     return layout.validate(xr.Dataset(variables, coords))
 
 
-def _survey_columns(survey: Any) -> list[Any]:
-    if not isinstance(survey, Survey):
-        return []
-    return [survey.weights, survey.strata, survey.psu, *(survey.marker_weights or {}).values()]
-
-
-def _outcomes(read: list[Outcome]) -> dict[str, xr.Variable]:
+def _outcomes(read: list[Response]) -> dict[str, xr.Variable]:
     arrays: dict[str, np.ndarray] = {
         "response": np.array([each.response for each in read], np.float64),
         "event": np.array([each.event for each in read], np.int8),
@@ -216,9 +211,11 @@ def _columns(roles: list[Any]) -> Iterator[Any]:
     """The names of the columns that these roles use."""
     for role in roles:
         if is_dataclass(role):
-            used = [getattr(role, each.name) for each in fields(role) if each.name in COLUMN_FIELDS]
+            used = [getattr(role, name, None) for name in COLUMN_FIELDS]
             if isinstance(role, TimeToEvent):
                 used += time_columns(role)
+            if isinstance(role, Survey):
+                used += (role.marker_weights or {}).values()
             yield from _columns([each for each in used if not isinstance(each, float)])
         elif role is not None:
             yield getattr(role, "name", None) if pd.api.types.is_list_like(role) else role

@@ -25,12 +25,13 @@ def marker(tables: Tables, role: Any, limit: Any = None) -> Measured:
         return graded(tables.column(role.value), role.levels)
     column = tables.column(role.value if isinstance(role, Censored) else role)
     read = measured(column)
-    _refuse_several_units(column, tables.units(column), read)
+    if units := tables.units(column):
+        _refuse_several_units(column, units, read)
     if read.side is None and limit is None and not (isinstance(role, Censored) or tables.long):
         return read
-    given = dict(zip((-1, 1), as_list(limit), strict=False))
     declared = role if isinstance(role, Censored) else Censored(role)
     direction, flag = -1 if declared.side == "left" else 1, declared.flag
+    given = dict(zip((-1, 1), as_list(limit), strict=False))
     if declared.limit is not None:
         given[direction] = declared.limit
     limits = {side: _limit(tables, column, x) for side, x in given.items() if x is not None}
@@ -43,15 +44,25 @@ def marker(tables: Tables, role: Any, limit: Any = None) -> Measured:
         if beyond or declared.limit is not None:
             _warn_of_unused_limit(column)
         return read
+    flags = None if flag is None else _flags(tables.beside(column, flag), direction)
+    return _censored(column, read, flags, limits, direction)
 
+
+def _censored(
+    column: Column, read: Measured, flags: np.ndarray | None, limits: dict[int, Any], direction: int
+) -> Measured:
+    """Each censored value at its limit.
+
+    Sides are -1 for below and 1 for above. `limits` are by side, and `direction` is the side that
+    the user declared.
+    """
     value = read.value.copy()
     side = np.zeros(len(value), np.int8) if read.side is None else read.side
     if direction == 1 and -1 not in limits:
         # A marker that falls as the amount rises, like qPCR cycles, is undetected at the top.
         undetected = column.each(lambda cell: bool(UNDETECTED.fullmatch(key(cell))))
         side = np.where(undetected, np.int8(1), side)
-    if flag is not None:
-        flags = _flags(tables.beside(column, flag), direction)
+    if flags is not None:
         column.refuse(flags * side < 0, "is censored on the other side than its flag says")
         # "<0.5" states its own limit; any other flagged value may have been filled in.
         if direction in limits:
@@ -59,31 +70,29 @@ def marker(tables: Tables, role: Any, limit: Any = None) -> Measured:
             _refuse_within(column, np.where(filled_in, value, np.nan), limits[direction], direction)
             value[filled_in] = np.nan
         side = np.where(flags != 0, flags, side)
-    for direction, each in limits.items():
-        if (at_limit := np.isnan(value) & (side == direction)).any():
-            _refuse_far_beyond(column, np.where(side == 0, value, np.nan), each, direction)
-            value = np.where(at_limit, each, value)
-    for direction in (-1, 1):
-        unknown = np.isnan(value) & (side == direction)
-        remedies = _limit_remedies(column, direction)
-        column.refuse(unknown, "is beyond a limit that is not known", *remedies)
-    if read.side is None and (direction := wrong_side(value, side)):
+    for end, limit in limits.items():
+        if (at_limit := np.isnan(value) & (side == end)).any():
+            _refuse_far_beyond(column, np.where(side == 0, value, np.nan), limit, end)
+            value = np.where(at_limit, limit, value)
+    for end in (-1, 1):
+        unknown = np.isnan(value) & (side == end)
+        column.refuse(unknown, "is beyond a limit that is not known", *_limit_remedies(column, end))
+    if read.side is None and (end := wrong_side(value, side)):
         column.refuse(
-            side == direction,
-            f"is flagged as {WORD_FOR[direction]} a limit, like most of the values that are not",
-            _other_side(column, direction),
+            side == end,
+            f"is flagged as {WORD_FOR[end]} a limit, like most of the values that are not",
+            _other_side(column, end),
         )
     return Measured(value, side if side.any() else None)
 
 
-def _refuse_several_units(column: Column, units: Column | None, read: Measured) -> None:
-    if units is None:
-        return
+def _refuse_several_units(column: Column, units: Column, read: Measured) -> None:
     places, cells = units.distinct
     spelled = [re.sub("\u03bc|mc", "u", key(cell)).replace(" ", "") for cell in cells]
     rows = ~np.isnan(read.value) & np.array([word not in MISSING for word in spelled])[places]
     unit = pd.factorize(np.array(spelled, object))[0][places]
-    if len(counts := np.bincount(unit[rows])) and (odd := rows & (unit != counts.argmax())).any():
+    commonest = np.bincount(unit[rows], minlength=1).argmax()
+    if (odd := rows & (unit != commonest)).any():
         usual = units.values[(rows & ~odd).argmax()]
         raise InputError(
             f"The marker {shown(column.name)} is mostly in {shown(usual)}, but column "

@@ -47,7 +47,9 @@ NAME_IT = (
 Code = float | str | None
 
 
-class Outcome(NamedTuple):
+class Response(NamedTuple):
+    """One outcome, under the names that the dataset gives its parts."""
+
     response: np.ndarray
     event: np.ndarray
     kind: str
@@ -59,7 +61,7 @@ class Outcome(NamedTuple):
     entry: np.ndarray | None = None
 
 
-def outcome(tables: Tables, role: Any) -> Outcome:
+def outcome(tables: Tables, role: Any) -> Response:
     if isinstance(role, TimeToEvent):
         return _time_to_event(tables, role)
     if isinstance(role, Censored):
@@ -68,7 +70,7 @@ def outcome(tables: Tables, role: Any) -> Outcome:
         read = graded(tables.column(role.value), role.levels)
     else:
         read = exact(tables.column(role))
-    return Outcome(read.value, np.ones(len(read.value), np.int8), UNCENSORED, as_json(read.levels))
+    return Response(read.value, np.ones(len(read.value), np.int8), UNCENSORED, as_json(read.levels))
 
 
 def time_columns(role: TimeToEvent) -> list[Any]:
@@ -80,7 +82,7 @@ def time_columns(role: TimeToEvent) -> list[Any]:
     return list(role.time) if several and 0 < len(role.time) <= 5 else [role.time]
 
 
-def _time_to_event(tables: Tables, role: TimeToEvent) -> Outcome:
+def _time_to_event(tables: Tables, role: TimeToEvent) -> Response:
     columns = [tables.column(source) for source in time_columns(role)]
     times, statuses = columns[0], tables.column(role.status)
     entries = [] if role.entry is None else [tables.column(role.entry)]
@@ -116,7 +118,7 @@ def _time_to_event(tables: Tables, role: TimeToEvent) -> Outcome:
                 *[SEVERAL_TIMES] if events and column is times else [],
                 subjects=tables.subjects[gaps],
             )
-    return Outcome(
+    return Response(
         np.where(complete, time, np.nan),
         np.where(complete, event, CENSORED),
         TIME_TO_EVENT,
