@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from concordwidgets.data.table import Table
 
 
-@dataclass
+@dataclass(slots=True)
 class Column:
     name: Any
     stored: Any  # in one of the forms of `cells.forms`
@@ -49,7 +49,9 @@ class Column:
     @property
     def values(self) -> np.ndarray:
         if self._values is None:
-            self._values = as_printed(np.asarray(without_arrow(self.stored)))
+            stored = self.stored
+            plain = stored if isinstance(stored, np.ndarray) else np.asarray(without_arrow(stored))
+            self._values = as_printed(plain)
         return self._values
 
     @property

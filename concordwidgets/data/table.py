@@ -89,7 +89,9 @@ class Table:
 
     def place(self, name: Any) -> int:
         places = self._lookup.find(name)
-        numbered = "" if places else f"{key(name)} (column "
+        if len(places) == 1:
+            return places[0]
+        numbered = f"{key(name)} (column "
         copies = places or [j for j, x in enumerate(self.names) if key(x).startswith(numbered)]
         if len(copies) > 1:
             raise InputError(
@@ -98,14 +100,12 @@ class Table:
                 Remedy("name one of them"),
                 Remedy("rename them"),
             )
-        if not places:
-            header = Remedy("if those are not the column names, give their row", "header")
-            raise unknown("column", name, self.names, *[header] if self.file else [])
-        return places[0]
+        header = Remedy("if those are not the column names, give their row", "header")
+        raise unknown("column", name, self.names, *[header] if self.file else [])
 
     def column(self, source: Any) -> "Column":
         """The column of that name, a Series matched by label, or an array by position."""
-        if not pd.api.types.is_list_like(source):
+        if isinstance(source, str) or not pd.api.types.is_list_like(source):
             return self.at(self.place(source))
         if hasattr(source, "to_series"):
             source = source.to_series() if not isinstance(source, pd.Index) else source.to_numpy()

@@ -71,8 +71,8 @@ def suspects(value: np.ndarray, columns: int, graded: bool = False) -> list[floa
     If the values may be `graded`, so does the 9 beside a scale that ends by 4.
     """
     lowest, highest = float(np.fmin.reduce(value)), float(np.fmax.reduce(value))
-    whole = lowest < 0 and lowest.is_integer()
-    if not (whole or -lowest in USUAL or highest in USUAL or highest in (9, np.inf)):
+    low_end = lowest < 0 and (lowest.is_integer() or -lowest in USUAL)
+    if not (low_end or highest in USUAL or highest in (9, np.inf)):
         return []
     seen, counts = np.unique(value[np.isfinite(value)], return_counts=True)
     usual = [abs(x) in USUAL for x in (*seen[:5], *seen[-5:])]

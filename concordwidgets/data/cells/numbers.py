@@ -239,6 +239,8 @@ def plain_numbers(cells: Any, marks: Marks) -> np.ndarray | None:
     import pyarrow as pa
     import pyarrow.compute as pc
 
+    # As `looks_like_id`, but for the whole column at once.
     size = np.abs(column.value)
-    padded = (size >= 1) & np.asarray(pc.starts_with(pa.array(cells), "0").fill_null(False))
-    return None if (padded | ((size >= 1e15) & (size < np.inf))).any() else column.value
+    zero_first = np.asarray(pc.starts_with(pa.array(cells), "0").fill_null(False))
+    is_id = (zero_first & (size >= 1)) | ((size >= 1e15) & (size < np.inf))
+    return None if is_id.any() else column.value

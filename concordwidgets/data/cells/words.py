@@ -44,8 +44,9 @@ def text(cell: Any) -> str:
 
 def key(cell: Any) -> str:
     """A cell in the form in which names and words are compared."""
-    word = text(cell)
-    return word.lower() if word.isascii() else unicodedata.normalize("NFKC", word).casefold()
+    if type(cell) is str and cell.isascii():
+        return " ".join(cell.lower().split())
+    return unicodedata.normalize("NFKC", text(cell)).casefold()
 
 
 def numbers_first(code: Any) -> tuple[bool, Any]:

@@ -12,10 +12,10 @@ from typing import Any
 import chardet
 import clevercsv
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from pandas.arrays import ArrowExtensionArray
 
 from concordwidgets.data.cells.numbers import Marks, is_number
 from concordwidgets.data.cells.words import MISSING
@@ -25,7 +25,7 @@ from concordwidgets.data.readers.files import ReadOptions
 from concordwidgets.data.readers.notes import is_footnote
 from concordwidgets.data.readers.sizes import check_cells
 from concordwidgets.runtime.errors import InputError, Remedy
-from concordwidgets.runtime.threads import blocks, in_threads
+from concordwidgets.runtime.threads import blocks, in_threads, thread_count
 
 # A table is mostly digits, which is too little to tell one regional code page from another.
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
@@ -117,25 +117,25 @@ class Text:
         Counting them catches a stray quote, which swallows lines without an objection from Arrow.
         """
         names = [str(number) for number in range(shape.width)]
+        reading = pyarrow.csv.ReadOptions(
+            column_names=names,
+            block_size=min(max(2**19, 8192 * shape.width), 2**28),
+            use_threads=thread_count() > 1,
+        )
+        parsing = pyarrow.csv.ParseOptions(
+            delimiter=self.separator, newlines_in_values=b'"' in self.content
+        )
         # Measurements are parsed as they are read. Whole numbers wait, since they may be ids.
         measured = _measured(shape.sample, shape.marks)
         for numbers in (measured, set()) if measured else (measured,):
             types = {x: pa.float64() if j in numbers else pa.string() for j, x in enumerate(names)}
+            converting = pyarrow.csv.ConvertOptions(
+                column_types=types,
+                null_values=list(MISSING_CELLS),
+                decimal_point=shape.marks.decimal if numbers else ".",
+            )
             try:
-                cells = pyarrow.csv.read_csv(
-                    pa.py_buffer(body),
-                    pyarrow.csv.ReadOptions(
-                        column_names=names, block_size=min(max(2**19, 8192 * shape.width), 2**28)
-                    ),
-                    pyarrow.csv.ParseOptions(
-                        delimiter=self.separator, newlines_in_values=b'"' in self.content
-                    ),
-                    pyarrow.csv.ConvertOptions(
-                        column_types=types,
-                        null_values=list(MISSING_CELLS),
-                        decimal_point=shape.marks.decimal if numbers else ".",
-                    ),
-                )
+                cells = pyarrow.csv.read_csv(pa.py_buffer(body), reading, parsing, converting)
             except pa.ArrowInvalid:
                 continue
             return cells if cells.num_rows == rows else None
@@ -217,4 +217,5 @@ def _column(cells: pa.ChunkedArray) -> Any:
     if cells.type != pa.string():
         return cells.fill_null(np.nan).to_numpy()
     words = pc.ascii_trim_whitespace(cells.combine_chunks())
-    return pd.arrays.ArrowExtensionArray(pc.if_else(pc.equal(words, ""), None, words))
+    empty = pc.equal(words, "")
+    return ArrowExtensionArray(pc.if_else(empty, None, words) if empty.true_count else words)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from pandas.api.types import infer_dtype
 
 from concordwidgets.data.cells.words import as_objects
 
@@ -98,7 +99,7 @@ def stored(variable: xr.Variable) -> tuple[Any, dict[str, Any], dict[str, Any]]:
     cells = np.asarray(source, object).ravel()
     gaps = pd.isna(cells)
     words = cells[~gaps]
-    is_text = all(isinstance(word, str) and "\0" not in word for word in set(words))
+    is_text = infer_dtype(words) in ("string", "empty") and "\0" not in "".join(words)
     # An empty text stands for a missing one, unless both occur.
     if is_text and not (gaps.any() and (words == "").any()):
         notes["text"] = "empty is missing" if gaps.any() else "plain"

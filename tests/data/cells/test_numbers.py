@@ -108,5 +108,6 @@ def test_a_column_read_at_once_equals_its_cells_read_one_by_one(cells, declared)
 def test_float32_is_read_as_it_prints():
     rng = np.random.default_rng(0)
     any_bits = rng.integers(0, 2**32, 5000, dtype=np.uint32).view(np.float32)
-    for values in (any_bits, rng.lognormal(0, 4, 5000).round(3).astype(np.float32)):
+    edges = np.array([0.0, -0.0, 1e-45, -1e-40, np.inf, np.nan, 3e38, 0.7], np.float32)
+    for values in (any_bits, edges, rng.lognormal(0, 4, 5000).round(3).astype(np.float32)):
         np.testing.assert_array_equal(as_printed(values), [float(str(x)) for x in values])
