@@ -7,6 +7,8 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from concordwidgets.analysis.provenance import made_by
+
 
 def predict(
     result: xr.Dataset,
@@ -54,7 +56,7 @@ def predict(
     ----------
     Efron (1977), JASA 72, 557-565. Oakes, Regression when the predictor may be censored.
     """
-    analysis = result.attrs.get("analysis") if isinstance(result, xr.Dataset) else None
+    analysis = made_by(result)
     if analysis == "combine":
         from concordwidgets.analysis.models.predict import predict_score
 

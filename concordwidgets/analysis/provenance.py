@@ -81,6 +81,11 @@ class Provenance:
         return cls(**values)
 
 
+def made_by(given: object) -> str | None:
+    """The name of the analysis whose result this is; None for data, or anything else."""
+    return given.attrs.get("analysis") if isinstance(given, xr.Dataset | xr.DataArray) else None
+
+
 def stamp_name(attrs: Mapping[Any, Any]) -> str:
     """Each analysis has its own, so that results of two can be merged."""
     return f"{attrs.get('analysis')}_{STAMP}"

@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
-from concordwidgets.analysis.provenance import Provenance, verified
+from concordwidgets.analysis.provenance import Provenance, made_by, verified
 from concordwidgets.data.layout import OUTCOME_COORDINATES
 from concordwidgets.data.times import in_own_unit, time_units
 from concordwidgets.output.formats import label, listing
@@ -31,7 +31,7 @@ _SPREAD_BY_WHERE = (*PAIR, "versus_outcome", "versus_group", "term", "place", "s
 
 def as_dataset(given: Any) -> Any:
     """The matrix of `covariance` or the DataFrame of `describe`, in the form of other results."""
-    if isinstance(given, xr.DataArray) and given.attrs.get("analysis") == "covariance":
+    if isinstance(given, xr.DataArray) and made_by(given) == "covariance":
         return given.to_dataset(name="covariance", promote_attrs=True)
     if not isinstance(given, pd.DataFrame) or "median_follow_up" not in given:
         return given
@@ -43,7 +43,7 @@ def as_dataset(given: Any) -> Any:
 
 def analysis_of(result: object, *accepted: str) -> str:
     """The name of the function that made `result`, which must be among `accepted` if given."""
-    name = result.attrs.get("analysis") if isinstance(result, xr.Dataset) else None
+    name = made_by(result) if isinstance(result, xr.Dataset) else None
     if name is None or (accepted and name not in accepted):
         wanted = " or ".join(f"cw.{each}" for each in accepted) or "an analysis"
         found = f"a result of cw.{name}" if name else f"a {type(result).__name__}"
@@ -205,14 +205,11 @@ def without_pairs(result: xr.Dataset) -> xr.Dataset:
 def leading_pairs(result: xr.Dataset, top: int | None, sort: bool = True) -> xr.Dataset:
     """The pairs among the `top` markers; or, after `versus=`, of those against the named ones."""
     shown = leading(result, top, sort)
-    if set(labels_of(result, "versus")) >= set(labels_of(result, "biomarker")) and (
-        result.sizes.get("versus", 0) == result.sizes.get("biomarker")
-    ):
-        columns = list(labels_of(shown, "biomarker"))
-        if top is None or len(columns) < top:  # a blanked row's column may still hold pairs
-            columns = list(dict.fromkeys([*columns, *labels_of(result, "versus")]))[:top]
-        return shown.sel(versus=columns)
-    return shown
+    rows, columns = (labels_of(result, dim) for dim in PAIR)
+    if set(rows) != set(columns) or not set(PAIR) <= set(result.dims):
+        return shown
+    # A blanked row's column may still hold pairs, so the other columns follow if there is room.
+    return shown.sel(versus=list(dict.fromkeys([*labels_of(shown, "biomarker"), *columns]))[:top])
 
 
 class Grid:
@@ -229,12 +226,11 @@ class Grid:
         self.shape = tuple(self.sizes.values())
 
     def __getitem__(self, name: str) -> np.ndarray:
-        if name not in self.result.variables:
+        if (variable := self.result.variables.get(name)) is None:
             raise ValueError(f"The result has lost its variable {name!r}, which this needs.")
-        variable = self.result.variables[name]
         for dim in [str(dim) for dim in variable.dims if dim not in self.sizes]:
             variable = _one_copy(variable.to_base_variable().compute(), dim)
-        # As `set_dims` would, in a fifth of its time.
+        # As `set_dims` would, but faster.
         own = [variable.dims.index(dim) for dim in self.sizes if dim in variable.dims]
         spread = tuple(slice(None) if dim in variable.dims else None for dim in self.sizes)
         return np.broadcast_to(variable.values.transpose(own)[(*spread, ...)], self.shape)

@@ -10,7 +10,7 @@ import xarray as xr
 from scipy.special import expit
 
 from concordwidgets.analysis.models.base import COX, LOGISTIC, read_covariate
-from concordwidgets.analysis.provenance import verified
+from concordwidgets.analysis.provenance import made_by, verified
 from concordwidgets.analysis.time_axis import POINTS
 from concordwidgets.data.layout import as_index
 from concordwidgets.data.messages import listed, plain, shown, unknown
@@ -106,7 +106,7 @@ _SLICED = "Part of the model was removed. Only its outcomes can be selected befo
 
 def models_of(model: xr.Dataset) -> Iterator[tuple[xr.Dataset, Frozen | None]]:
     """Each outcome's part of a result of `combine`, and its final model."""
-    if not isinstance(model, xr.Dataset) or model.attrs.get("analysis") != "combine":
+    if made_by(model) != "combine":
         raise TypeError("This takes the result of cw.combine.")
     verified(model)
     for name in np.atleast_1d(model["outcome"].values):

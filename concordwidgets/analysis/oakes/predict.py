@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 from concordwidgets.analysis.checks import check_level
 from concordwidgets.analysis.oakes.adjustment import encode, term_names
 from concordwidgets.analysis.oakes.provenance import OakesProvenance
-from concordwidgets.analysis.provenance import verified
+from concordwidgets.analysis.provenance import made_by, verified
 from concordwidgets.data.messages import listed, unknown
 from concordwidgets.engine.oakes.families import LINKS
 from concordwidgets.version import __version__
@@ -45,7 +45,7 @@ def predict(
         On `predictor`, `response` and `point`: `prediction`, `prediction_se`, `prediction_low`
         and `prediction_high`, on the response's own scale, and the predictor's `value`.
     """
-    if not isinstance(result, xr.Dataset) or result.attrs.get("analysis") != "oakes":
+    if made_by(result) != "oakes":
         raise TypeError("predict takes the result of cw.oakes.")
     result = verified(result)
     made = OakesProvenance.of(result)

@@ -9,7 +9,7 @@ from scipy.special import nctdtr, ndtr
 
 from concordwidgets.analysis.concordance.compare import compare
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
-from concordwidgets.analysis.provenance import verified
+from concordwidgets.analysis.provenance import made_by, verified
 from concordwidgets.analysis.study.horizons import AUTO
 from concordwidgets.data.layout import TIME_TO_EVENT, validate
 from concordwidgets.data.messages import listed, unknown
@@ -93,7 +93,7 @@ def pilot_comparison(
             f"A pilot is a dataset or a result of cw.compare, not a {type(pilot).__name__}. "
             "Give assumed values by keyword, as in c=[0.75, 0.70]."
         )
-    compared = "analysis" in pilot.attrs and ConcordanceProvenance.of(pilot).analysis == "compare"
+    compared = made_by(pilot) == "compare"
     pilot = pilot if compared else validate(pilot)
     markers = _labels(pilot, "biomarker")
     others = _labels(pilot, "versus") if compared else markers

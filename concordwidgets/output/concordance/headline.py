@@ -18,8 +18,7 @@ _NAMED = 8
 def headline(result: xr.Dataset, **at: Any) -> str:
     """The leader, what a screen discovered, and the best set if the result is from `rank`."""
     part = single(choose(result, **at))
-    rows = tidy.markers(part)
-    if rows.empty:
+    if (rows := tidy.markers(part)).empty:
         raise ValueError(BLANKED)
     if "c" not in rows:
         raise ValueError("The result has lost its variable 'c', which this needs.")
@@ -71,12 +70,9 @@ def _leader(part: xr.Dataset, rows: pd.DataFrame, whole: bool) -> str:
         details.append(f"{wording.confidence(part)} {limits}")
     sign = phrases.observed_signs(part, best.get("direction", np.nan), best["c"])
     if not np.isnan(sign):
-        words = wording.direction(
-            float(sign), bool(follow_up.timed_outcomes(part)), best["outcome"]
-        )
-        details.append(
-            words if sign == best["direction"] else f"{words}, the reverse of the direction used"
-        )
+        timed = bool(follow_up.timed_outcomes(part))
+        reverse = "" if sign == best["direction"] else ", the reverse of the direction used"
+        details.append(wording.direction(float(sign), timed, best["outcome"]) + reverse)
     value = formats.number(best["c"]) + (f" ({'; '.join(details)})" if details else "")
     if len(rows) == 1:
         article = provenance(part).estimand.a_name.split()[0]
@@ -95,11 +91,8 @@ def _leader(part: xr.Dataset, rows: pd.DataFrame, whole: bool) -> str:
 def _discoveries(part: xr.Dataset, rows: pd.DataFrame, whole: bool) -> str:
     found = int((rows["c_p_adjusted"] <= provenance(part).alpha).sum())
     markers = f"of the {len(rows):,} markers" + ("" if whole else " here")
-    subject = (
-        f"{found:,} {markers} differ"
-        if found > 1
-        else f"{('none', 'one')[found]} {markers} differs"
-    )
+    number = {0: "none", 1: "one"}.get(found, f"{found:,}")
+    subject = f"{number} {markers} {'differ' if found > 1 else 'differs'}"
     return f"{subject} from chance ({wording.significance(wording.against_chance(part))})"
 
 

@@ -175,6 +175,7 @@ def distinct_names(names: Iterable[object], most: int = 36) -> list[str]:
         alike[shorten(text, most)].add(text)
     shown = {}
     for short, group in alike.items():
+        # Names that would look the same keep their start, and the part from where they differ.
         alike_so_far = takewhile(lambda letters: len(set(letters)) == 1, zip(*group, strict=False))
         shared = "".join(letters[0] for letters in alike_so_far)
         start = max(shared.rfind(" ") + 1, len(shared) - most // 4)

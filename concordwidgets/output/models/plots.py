@@ -1,5 +1,6 @@
 """Figures of models: each marker's effect and gain, a growing panel's gain, and calibration."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
 from concordwidgets.analysis.models.base import LEAST_SQUARES
+from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.engine.models.added import Scale
 from concordwidgets.output import formats, wording
 from concordwidgets.output.drawing import panels, style
@@ -103,10 +105,9 @@ def effects(
     """The forest plot of `added_value`: each marker's ratio on a log axis, or its slope."""
     chosen = choose(result, outcome=outcome, **at)
     # No horizon cuts a fit, so the title must not name the one that cuts C.
-    chosen = chosen.isel(horizon=0, missing_dims="ignore").drop_vars(
-        ["horizon", "horizon_used"], errors="ignore"
-    )
-    chosen.attrs = {name: value for name, value in chosen.attrs.items() if name != "horizon"}
+    chosen = chosen.isel(horizon=0, missing_dims="ignore")
+    chosen = chosen.drop_vars(["horizon", "horizon_used"], errors="ignore")
+    chosen.attrs = replace(ModelProvenance.of(result), horizon=None).attrs()
     is_slope, outcomes = LEAST_SQUARES in phrases.models(chosen), labels_of(chosen, "outcome")
     if is_slope and len(outcomes) > 1:
         choices = formats.listing(map(repr, outcomes.tolist()))

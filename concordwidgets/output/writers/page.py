@@ -52,11 +52,11 @@ def figure_exhibit(picture: Picture) -> dict[str, Any]:
 
 
 def table_exhibit(frame: pd.DataFrame) -> dict[str, Any]:
-    cut = [f"Only the first {MOST_ROWS:,} of {len(frame):,} rows are listed."]
     shown = with_notes_below(frame.head(MOST_ROWS))
+    cut = f"Only the first {MOST_ROWS:,} of {len(frame):,} rows are listed."
     return {
         "caption": frame.attrs["caption"],
-        "footnotes": shown.attrs["footnotes"] + cut * (len(frame) > MOST_ROWS),
+        "footnotes": shown.attrs["footnotes"] + ([cut] if len(frame) > MOST_ROWS else []),
         "columns": list(frame.columns),
         "numeric": [holds_figures(column) for _, column in frame.items()],
         "rows": shown.to_numpy().tolist(),

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import traitlets
 import xarray as xr
 
+from concordwidgets.analysis.provenance import made_by
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.output.results import analysis_of
@@ -54,7 +55,7 @@ class State(Settings):
         for job in self.agenda.jobs:
             job.observe(lambda change: self._announce(), "delivered")
         with self.changing():
-            if isinstance(data, xr.Dataset) and "analysis" in data.attrs:
+            if isinstance(data, xr.Dataset) and made_by(data):
                 self.result = data
             else:
                 self.data = data

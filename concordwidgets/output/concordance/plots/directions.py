@@ -22,15 +22,13 @@ def upward(series: xr.Dataset) -> np.ndarray:
 
 
 def words(series: xr.Dataset) -> list[str]:
+    """Such as "higher is worse", for each marker."""
     timed = bool(follow_up.timed_outcomes(series))
     shown = signs(series)
     used = Grid(series, "biomarker")["direction"] if "direction" in series else shown
-    return [
-        ""
-        if np.isnan(sign)
-        else wording.direction(sign, timed) + (" (reverse used)" if sign != own else "")
-        for sign, own in zip(shown, used, strict=True)
-    ]
+    texts = np.where(shown > 0, wording.direction(1, timed), wording.direction(-1, timed))
+    texts = np.where(shown != used, texts + " (reverse used)", texts)
+    return np.where(np.isnan(shown), "", texts).tolist()
 
 
 def arrows(series: xr.Dataset) -> list[str]:

@@ -44,7 +44,7 @@ def _timed(result: xr.Dataset) -> xr.Dataset:
 def _at_risk(
     ax: Axes, times: np.ndarray, counts: np.ndarray, names: Sequence[str], coloured: bool = True
 ) -> None:
-    """Write the numbers at risk under the axis: a row for each series, or one if all agree."""
+    """Ticks at those `times` that have room, and a row for each series or one if all agree."""
     colours = style.COLOURS[: len(counts)] if coloured else (style.INK,) * len(counts)
     if (np.nan_to_num(counts) == np.nan_to_num(counts[0])).all():
         counts, names, colours = counts[:1], [""], (style.INK,)

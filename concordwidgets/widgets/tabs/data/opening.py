@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from concordwidgets.analysis import provenance
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.roles.guesses import Role, is_mended
 from concordwidgets.output import formats
@@ -298,7 +299,7 @@ class Opening:
 
     def _use(self, step: Step) -> None:
         state, chosen = self.state, self.state.chosen()
-        if "analysis" in step.run().attrs:
+        if provenance.made_by(step.run()):
             step.name = "result"
             state.show_result(step)
         else:
