@@ -73,6 +73,16 @@ def test_the_bar_counts_those_who_were_analysed(explore, pbc):
     assert "n = 276 of 418, 111 events" in bar.count.html
 
 
+def test_ticking_a_marker_again_leaves_none_hidden_in_wider_data(explore, pbc, tmp_path):
+    workbench = explore(pbc.sel(biomarker=["bili", "chol"]))
+    control(bar := workbench.widget.slicing, "Markers and outcomes").value = True
+    tick(bar, "Markers shown", "bili")
+    assert workbench.markers == ["bili"]
+    tick(bar, "Markers shown", "bili", "chol")
+    workbench.save(path := tmp_path / "analysis.json")
+    assert explore(pbc, analysis=path).result.sizes["biomarker"] == 9
+
+
 def test_a_marker_declared_the_wrong_way_is_described_as_the_data_show_it(explore, pbc):
     def inverse(**settings):
         panel = explore(pbc, markers=["bili"], **settings).widget.panels["Overview"]

@@ -93,7 +93,11 @@ def _markers(controls: Controls, used: Collection[str]) -> list[Widget]:
     state = controls.state
 
     def shown(label: str, dim: str, setting: str, bulk: bool) -> Widget:
-        tie = controls.setting(setting, lambda: state.shown(dim))
+        # With all ticked it is None again, or a marker that is added later would start hidden.
+        tie = controls.setting(setting).seen_as(
+            lambda names: state.shown(dim),
+            lambda ticked: None if len(ticked) == len(state.labels(dim)) else ticked,
+        )
         return controls.checklist(
             label, "Unticked ones are hidden", state.labels(dim), tie, bulk=bulk
         )
