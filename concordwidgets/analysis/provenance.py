@@ -59,7 +59,7 @@ class Provenance:
         return round(1 - self.level, 10)
 
     def attrs(self) -> dict[str, Any]:
-        attrs = {"analysis": self.analysis, "version": self.version}  # first, for whoever reads
+        attrs: dict[str, Any] = {"analysis": self.analysis, "version": self.version}  # these first
         for each in fields(self):
             value = getattr(self, each.name)
             if value is None or (isinstance(value, tuple | list) and not value):
