@@ -118,23 +118,9 @@ def store_fit(
     _store(arrays, cell, values)
     _store(arrays, cell if terms is None else (*cell, terms), by_term)
     if "residual" in arrays:
-        _store(arrays, (*cell, rows), _by_subject(found, sample, k))
-
-
-def _by_subject(found: Regression, sample: OakesSample, k: int) -> Arrays:
-    side = sample.censoring[k]
-    values = {"predictor_value": sample.x[k], "response_value": sample.y, "censoring": side}
-    if (fit := found.fit) is None:
-        return values
-    share = 0.0 if fit.tail_share is None else fit.tail_share[k]
-    return values | {
-        "conditional_mean": fit.conditional_mean(k, side),
-        "restricted_mean": fit.mean[k],
-        "tail_share": np.where(np.isnan(fit.fitted), np.nan, share),
-        "fitted": fit.fitted,
-        "residual": sample.y - fit.fitted,
-        "weight": fit.weight,
-    }
+        seen = {"predictor_value": sample.x[k], "censoring": sample.censoring[k]}
+        fitted = {} if fit is None else fit.by_subject(sample, k)
+        _store(arrays, (*cell, rows), {**seen, "response_value": sample.y, **fitted})
 
 
 def _store(arrays: Arrays, place: tuple[Any, ...], values: Mapping[str, Any]) -> None:

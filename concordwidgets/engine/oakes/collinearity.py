@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.engine.oakes.columns import observed_design, recorded_design
-from concordwidgets.engine.oakes.linear import invert
+from concordwidgets.engine.oakes.columns import design_at_limits, observed_design
+from concordwidgets.engine.oakes.estimators.complete_case import least_squares
 from concordwidgets.engine.oakes.sample import Indicators, OakesSample, centre, shared
 from concordwidgets.runtime.errors import NoFit
 
@@ -21,9 +21,7 @@ class Reduced(NamedTuple):
 
 @shared
 def reduced(sample: OakesSample) -> Reduced:
-    columns, first = observed_design(sample), 1 + len(sample.x)
-    products = columns.cross(columns.values)
-    inverse = invert(products)
+    first, (_, products, inverse, *_) = 1 + len(sample.x), least_squares(sample)
     kept = inverse.diagonal() > 0
     if kept.all():
         return Reduced(None, kept, ~kept, True)
@@ -34,7 +32,7 @@ def reduced(sample: OakesSample) -> Reduced:
     unknown = involved(sample, relations) | ~kept
     if unknown[1:first].any():
         raise NoFit("The predictor is collinear with other terms in the uncensored rows.")
-    everyone = recorded_design(sample)
+    everyone = design_at_limits(sample)
     sizes = everyone.holding(np.abs(everyone.values))
     holds = all(
         np.abs(everyone.combined(each)).max() <= 1e-4 * sizes.combined(np.abs(each)).max()

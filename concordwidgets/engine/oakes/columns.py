@@ -37,6 +37,10 @@ class DesignMatrix(NamedTuple):
         """Other values in the same slots."""
         return DesignMatrix(values, self.group, self.term, self.size)
 
+    def times(self, factor: np.ndarray) -> "DesignMatrix":
+        """Each subject's column times its factor."""
+        return DesignMatrix(self.values * factor, self.group, self.term, self.size)
+
     def take(self, rows: np.ndarray) -> "DesignMatrix":
         group = self.group[rows] if len(self.group) else ONE_GROUP
         return DesignMatrix(self.values.take(rows, axis=1), group, self.term, self.size)
@@ -63,7 +67,7 @@ class DesignMatrix(NamedTuple):
 
     def cross(self, weighted: np.ndarray) -> np.ndarray:
         """A @ D.T, where A holds `weighted` in the same slots and the product is symmetric."""
-        return cross(weighted, *self)
+        return symmetric_product(weighted, *self)
 
     def leverage(self, weighted: np.ndarray, inverse: np.ndarray) -> np.ndarray:
         """The diagonal of D.T @ inverse @ A."""
@@ -115,14 +119,14 @@ def _by_stratum(
 
 
 @shared
-def recorded_design(sample: OakesSample) -> DesignMatrix:
+def design_at_limits(sample: OakesSample) -> DesignMatrix:
     """With each censored value at its limit."""
     return design(sample, sample.x)
 
 
 @shared
 def observed_design(sample: OakesSample) -> DesignMatrix:
-    return recorded_design(sample).take(observed(sample))
+    return design_at_limits(sample).take(observed(sample))
 
 
 @summing_kernel
@@ -137,7 +141,7 @@ def _end_of_run(group: np.ndarray, begin: int, count: int) -> tuple[int, int]:
 
 
 @summing_kernel
-def cross(
+def symmetric_product(
     weighted: np.ndarray, values: np.ndarray, group: np.ndarray, term: np.ndarray, size: int
 ) -> np.ndarray:
     slots, count = values.shape

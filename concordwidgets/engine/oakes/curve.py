@@ -30,7 +30,7 @@ class Curve:
         weight: np.ndarray | None = None,
     ) -> None:
         self.side = side
-        self.rows = rows[np.argsort(x[rows])[::side]]
+        self.rows = rows[x[rows].argsort()[::side]]
         self.x, self.failed = x[self.rows], censoring[self.rows] == 0
         self.weight = np.ones(len(rows)) if weight is None else weight[self.rows]
         self.step, self.time = _steps(self.x)
@@ -154,21 +154,20 @@ def _add_influence(
     hazard: np.ndarray,
     survival: np.ndarray,
 ) -> None:
-    pull = np.empty(len(hazard))
+    pull, lift = np.empty(len(hazard)), np.empty(len(hazard))
     for k in range(len(hazard)):
         pull[k] = survival[k - 1] * jump[k] / at_risk[k] if 0 < k < len(jump) else 0.0
+        lift[k] = 1 / survival[k] if survival[k] > 0 else 0.0
     for a in range(len(weighted)):
         earlier = if_failed = expected = 0.0
         for place in range(len(rows)):
-            k, row = step[place], rows[place]
-            if place == 0 or k != step[place - 1]:
+            k, row = np.uint64(step[place]), np.uint64(rows[place])
+            if place == 0 or step[place] != step[place - 1]:
                 if_failed = -earlier * pull[k]
                 expected += hazard[k] * if_failed
-            if failed[place]:
-                scores[a, row] += weight[place] * (if_failed - expected)
-            else:
-                scores[a, row] -= weight[place] * expected
-                earlier += weighted[a, row] / survival[k]
+            event = np.float64(failed[place])  # As a factor, since a branch could not be foreseen.
+            scores[a, row] += weight[place] * (event * if_failed - expected)
+            earlier += (1 - event) * lift[k] * weighted[a, row]
 
 
 @shared
@@ -193,5 +192,5 @@ def curves(sample: OakesSample) -> list[Curve]:
     """A curve for each group that has censored rows."""
     x, censoring, side = sample.x[0], sample.censoring[0], sides(sample)[0]
     each = groups(sample) or [np.arange(len(x))]
-    weight = copies(sample)
+    weight = None if sample.sampling is None else copies(sample)
     return [Curve(x, censoring, side, rows, weight) for rows in each if censoring[rows].any()]

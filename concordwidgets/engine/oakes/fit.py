@@ -41,7 +41,7 @@ class OakesFit:
 
     coefficients: np.ndarray
     given_influence: Influence | Callable[[], Influence]  # A function, if it is costly.
-    fitted: np.ndarray
+    fitted: np.ndarray  # This and `mean` may hold anything where a censored row is left out.
     weight: np.ndarray  # One over the response's variance; 0 for a row that is left out.
     mean: np.ndarray  # (predictor, row): the conditional mean, restricted to the cut if any.
     tail_share: np.ndarray | None = None  # The chance of lying beyond the cut.
@@ -66,19 +66,29 @@ class OakesFit:
             return self.simple_covariance
         return self.influence.covariance(sample)
 
-    def conditional_mean(self, predictor: int, censoring: np.ndarray) -> np.ndarray:
-        """The restricted mean, completed by the part of the response that was put down to the tail.
+    def by_subject(self, sample: OakesSample, k: int) -> dict[str, np.ndarray]:
+        """Each row's part in the fit, for the k-th predictor. A row that is left out has NaN.
 
-        That part over the slope is a distance along the predictor, but only if the slope is clearly
-        not zero. Otherwise the data say nothing of the tail, and the conditional mean is NaN.
+        The conditional mean is the restricted mean, completed by the part of the response that was
+        put down to the tail. That part over the slope is a distance along the predictor, but only
+        if the slope is clearly not zero. Otherwise the data say nothing of the tail.
         """
-        mean, slope = self.mean[predictor], self.coefficients[predictor + 1]
-        if self.tail_share is None:
-            return mean
-        error = self.covariance[predictor + 1, predictor + 1] ** 0.5
-        if self.tail_shift is None or not abs(slope) > 2 * error:
-            return np.where(self.tail_share[predictor] > 0, np.nan, mean)
-        return mean + censoring * np.maximum(self.tail_shift[predictor] * censoring / slope, 0)
+        side, left_out, slope = sample.censoring[k], self.weight == 0, self.coefficients[k + 1]
+        fitted = np.where(left_out, np.nan, self.fitted)
+        restricted = np.where(left_out & (side != 0), np.nan, self.mean[k])
+        share = np.zeros(len(side)) if self.tail_share is None else self.tail_share[k]
+        if self.tail_shift is not None and abs(slope) > 2 * self.covariance[k + 1, k + 1] ** 0.5:
+            mean = restricted + side * np.maximum(self.tail_shift[k] * side / slope, 0)
+        else:
+            mean = np.where(share > 0, np.nan, restricted)
+        return {
+            "conditional_mean": mean,
+            "restricted_mean": restricted,
+            "tail_share": np.where(left_out, np.nan, share),
+            "fitted": fitted,
+            "residual": sample.y - fitted,
+            "weight": self.weight,
+        }
 
 
 OakesEstimator = Callable[[OakesSample, OakesFit, Recipe], OakesFit]  # It is given complete case.

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.engine.oakes.columns import DesignMatrix, cross, totals
+from concordwidgets.engine.oakes.columns import DesignMatrix, symmetric_product, totals
 from concordwidgets.engine.oakes.fit import Influence, OakesFit, sandwich
 from concordwidgets.engine.oakes.sample import OakesSample, copies
 from concordwidgets.runtime.compiled import kernel, summing_kernel
@@ -137,7 +137,8 @@ def reweighted(
     """Repeat least squares with variances sigma^2 + slopes' spread slopes until the slopes settle.
 
     `spread` holds each row's conditional variance of the predictor, or for two predictors the
-    variances and the covariance. `start` is the complete-case fit, and supplies sigma.
+    variances and the covariance. `start` is the complete-case fit, and supplies sigma. A row
+    whose columns are all 0, the intercept's too, is left out.
     """
     terms, count = len(start.coefficients), len(sample.y)
     coefficients = np.zeros(columns.size)
@@ -186,13 +187,13 @@ def _iterate(
             variance = noise + slope * slope * spread[0, row]
             if slopes == 2:
                 variance += other * other * spread[1, row] + 2 * slope * other * spread[2, row]
-            weight[row] = case_weight[row] / variance
+            weight[row] = case_weight[row] * values[0, row] / variance
         for a in range(slots):
             for row in range(count):
                 weighted[a, row] = weight[row] * values[a, row]
         remove_curve_error(weighted, weight, slope, rows, survival, gap, last)
 
-        inverse, settled = invert(cross(weighted, values, group, term, size)), True
+        inverse, settled = invert(symmetric_product(weighted, values, group, term, size)), True
         score = totals(weighted, first_residual, group, term, size)
         for a in range(size):
             new = first[a]

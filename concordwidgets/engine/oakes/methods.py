@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from concordwidgets.engine.oakes.estimators.cox import cox
@@ -13,7 +14,7 @@ from concordwidgets.engine.oakes.estimators.exponential_components import (
 )
 from concordwidgets.engine.oakes.estimators.generalized import generalized
 from concordwidgets.engine.oakes.estimators.guarded import guarded
-from concordwidgets.engine.oakes.estimators.kaplan_meier import kaplan_meier
+from concordwidgets.engine.oakes.estimators.kaplan_meier import kaplan_meier_means
 from concordwidgets.engine.oakes.estimators.known_moments import known_moments
 from concordwidgets.engine.oakes.estimators.likelihood import EDGES, likelihood
 from concordwidgets.engine.oakes.estimators.local_curves import local_curves
@@ -126,8 +127,8 @@ METHODS = {
         "Kaplan-Meier",
         "the estimator of Oakes, which averages over the predictor's Kaplan-Meier curve",
         _JACKKNIFE,
-        kaplan_meier,
-        generalized,
+        kaplan_meier_means,
+        partial(generalized, tail_free=False),
         assumes=(NOT_BY_PREDICTOR, VISIBLE_TAIL),
         extras={"leftover": ()},
         own_curves=True,

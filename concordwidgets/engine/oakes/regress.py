@@ -107,8 +107,8 @@ def _regress(whole: OakesSample, recipe: Recipe) -> Regression:
         notes.append("Terms that are constant or collinear in the uncensored rows are NaN.")
 
     no_error = None
-    if (decided := complete.extras.pop("decided")).size:
-        no_error = involved(sample, decided)
+    if "decided" in complete.extras:
+        no_error = involved(sample, complete.extras["decided"])
         notes.append("A coefficient that rests on a single row has no standard error.")
     if complete.extras.get("sigma") == 0:
         no_error = np.ones(len(complete.coefficients), bool)

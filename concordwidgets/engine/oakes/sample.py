@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from concordwidgets.engine.inference.sampling import Sampling
+from concordwidgets.runtime.compiled import kernel
 from concordwidgets.runtime.errors import NoFit
 
 Value = TypeVar("Value")
@@ -38,6 +39,10 @@ class Indicators(NamedTuple):
 
     term: np.ndarray  # (stratifying covariate, stratum): the term's number, or -1 for none
     size: int
+
+    def by_stratum(self) -> np.ndarray:
+        """Whether each term is 1, on (term, stratum)."""
+        return (self.term[..., None] == np.arange(self.size)).any(axis=0).T
 
 
 NO_INDICATORS = Indicators(np.empty((0, 1), np.intp), 0)
@@ -123,10 +128,25 @@ def copies(sample: OakesSample) -> np.ndarray:
     return whole / np.gcd.reduce(whole.astype(np.int64))
 
 
+class Uncensored(NamedTuple):
+    """The rows in which no predictor is censored, as factors that are 0 in the others."""
+
+    one: np.ndarray
+    weight: np.ndarray
+    total: float
+
+
+@shared
+def uncensored(sample: OakesSample) -> Uncensored:
+    one = (~sample.censoring.any(axis=0)).astype(np.float64)
+    weight = one if sample.sampling is None else one * copies(sample)
+    return Uncensored(one, weight, weight.sum())
+
+
 @shared
 def observed(sample: OakesSample) -> np.ndarray:
     """Numbers of the rows in which no predictor is censored."""
-    return np.flatnonzero(~sample.censoring.any(axis=0))
+    return (~sample.censoring.any(axis=0)).nonzero()[0]
 
 
 @shared
@@ -141,38 +161,40 @@ def sides(sample: OakesSample) -> list[int]:
 @shared
 def one_limit(sample: OakesSample) -> list[bool]:
     """For each predictor, whether it has censored values and they all lie beyond one limit."""
-    found = []
-    for x, censoring in zip(sample.x, sample.censoring, strict=True):
-        (rows,) = (censoring != 0).nonzero()
-        alike = (x == x[rows[0]]) & (censoring == censoring[rows[0]]) if len(rows) else None
-        found.append(alike is not None and np.count_nonzero(alike) == len(rows))
-    return found
+    return [_one_limit(sample.x[k], sample.censoring[k]) for k in range(len(sample.x))]
+
+
+@kernel
+def _one_limit(x: np.ndarray, censoring: np.ndarray) -> bool:
+    first = -1
+    for row in range(len(x)):
+        if censoring[row] and first < 0:
+            first = row
+        elif censoring[row] and (x[row] != x[first] or censoring[row] != censoring[first]):
+            return False
+    return first >= 0
 
 
 @shared
 def centre(sample: OakesSample) -> np.ndarray:
     """Means of the predictors and of `z` in the uncensored rows."""
-    rows = observed(sample)
-    columns, weight = np.concatenate([sample.x, sample.z]).take(rows, axis=1), copies(sample)[rows]
-    # Measured from the first row, so that a constant column is centred to exactly zero.
-    return columns[:, 0] + (columns - columns[:, :1]) @ weight / weight.sum()
+    columns, (_, weight, total) = np.concatenate([sample.x, sample.z]), uncensored(sample)
+    first = columns[:, observed(sample)[0]]  # So that a constant column is centred to exactly zero.
+    return first + (columns - first[:, None]).dot(weight) / total
 
 
 @shared
 def term_means(sample: OakesSample) -> np.ndarray:
     """The mean of every term in the uncensored rows, from the intercept on."""
-    (term, size), rows = sample.indicators, observed(sample)
-    means = np.zeros(size)
-    if sample.strata is not None and size:
-        weight = np.bincount(sample.strata[rows], copies(sample)[rows], term.shape[1])
-        means = (term[..., None] == np.arange(size)).any(axis=0).T @ weight / weight.sum()
+    means = np.zeros(sample.indicators.size)
+    if sample.strata is not None and len(means):
+        by_stratum, (_, weight, total) = sample.indicators.by_stratum(), uncensored(sample)
+        means = by_stratum @ np.bincount(sample.strata, weight, by_stratum.shape[1]) / total
     return np.concatenate([[1.0], centre(sample), means])
 
 
 @shared
 def spelled_out(sample: OakesSample) -> OakesSample:
     """With the strata's indicators as ordinary covariates."""
-    term, size = sample.indicators
-    by_stratum = (term[..., None] == np.arange(size)).any(axis=0).T
-    z = np.concatenate([sample.z, by_stratum[:, sample.strata]])
+    z = np.concatenate([sample.z, sample.indicators.by_stratum()[:, sample.strata]])
     return sample.changed(z=z, indicators=NO_INDICATORS)

@@ -187,4 +187,4 @@ def test_a_lone_censored_row_is_left_out():
     sample.censoring[0, 7] = 1
     cell = regress(sample, Recipe("tail_free"))
     assert_allclose(summary(cell.fit), summary(cell.complete))
-    assert cell.fit.weight[7] == 0 and np.isnan(cell.fit.fitted[7])
+    assert cell.fit.weight[7] == 0 and np.isnan(cell.fit.by_subject(sample, 0)["fitted"][7])

@@ -2,6 +2,12 @@
 
 Whether a row is censored depends on its predictor and not on its response, so choosing the
 uncensored rows does not bias the regression. That holds for any number of censored terms.
+
+With D_i a row's terms, mu_i = G(coefficients'D_i) its mean and w_i its case weight, the fit solves
+
+    sum of w_i D_i (y_i - mu_i) = 0
+
+A censored row has w_i = 0, since arithmetic on all rows is faster than picking the others.
 """
 
 from typing import NamedTuple
@@ -9,11 +15,16 @@ from typing import NamedTuple
 import numpy as np
 
 from concordwidgets.engine.newton import Point, maximise
-from concordwidgets.engine.oakes.columns import DesignMatrix, observed_design, recorded_design
+from concordwidgets.engine.oakes.columns import DesignMatrix, design_at_limits, observed_design
 from concordwidgets.engine.oakes.families import LINKS, Link
 from concordwidgets.engine.oakes.fit import OakesFit, sandwich
 from concordwidgets.engine.oakes.linear import TOLERANCE, invert
-from concordwidgets.engine.oakes.sample import OakesSample, copies, observed, shared
+from concordwidgets.engine.oakes.sample import (
+    OakesSample,
+    observed,
+    shared,
+    uncensored,
+)
 from concordwidgets.runtime.errors import NoFit
 
 SEPARATED = (
@@ -22,87 +33,65 @@ SEPARATED = (
 
 
 class Projection(NamedTuple):
-    """What the fit needs of the design. Censored rows have a weight of 0."""
+    """What the fit needs of the design."""
 
-    weighted: DesignMatrix  # The design times the case weights.
+    weighted: DesignMatrix  # w D
+    products: np.ndarray  # The sum of w D D' times the variance of the response.
     inverse: np.ndarray
     leverage: np.ndarray
     # A row of leverage 1, such as the only one of a category, has no residual to learn from.
-    # These are the effects of such rows on the coefficients, in columns.
-    decided: np.ndarray
-
-
-class Measured(NamedTuple):
-    """The uncensored rows, as factors: arithmetic on all rows is faster than picking these."""
-
-    one: np.ndarray  # 0 in the others
-    blank: np.ndarray  # 0, and NaN in the others
-    known: np.ndarray  # Each predictor, with NaN where it is censored.
-    weight: np.ndarray
-    total: float
+    alone: np.ndarray
 
 
 def complete_case(sample: OakesSample, family: str = "gaussian") -> OakesFit:
-    rows, columns = observed(sample), recorded_design(sample)
-    measured, blank, known, weight, total = _measured(sample)
+    rows, columns, y = observed(sample), design_at_limits(sample), sample.y
+    used, weight, total = uncensored(sample)
     if len(rows) <= columns.size:
         raise NoFit(f"Too few uncensored rows: {len(rows)} for {columns.size} coefficients.")
-    y = sample.y
     deviation = y - y[rows[0]]
     if not (spread := weight.dot(deviation * deviation)):
         raise NoFit("The response is constant in the uncensored rows.")
-    extras = {}
+
     if family == "gaussian":
-        weighted, inverse, leverage, decided = _least_squares(sample)
+        weighted, _, inverse, leverage, alone = least_squares(sample)
         coefficients = inverse.dot(weighted.total(deviation))
         coefficients[0] += y[rows[0]]
         mean = columns.combined(coefficients)
-        squares = weight.dot((y - mean) ** 2)
+        residual = y - mean
+        squares = weight.dot(residual * residual)
         if squares <= 1e-24 * spread:
-            squares, mean = 0.0, y
-        extras["sigma"] = (squares / (total - columns.size)) ** 0.5
-        precision = measured * extras["sigma"] ** -2 if squares else np.where(measured, np.inf, 0)
+            squares, mean, residual = 0.0, y, 0 * y
+        extras = {"sigma": (squares / (total - columns.size)) ** 0.5}
+        precision = used * extras["sigma"] ** -2 if squares else np.where(used, np.inf, 0)
     else:
         link = LINKS[family]
         coefficients = _maximum_likelihood(observed_design(sample), y[rows], weight[rows], link)
-        linear = columns.combined(coefficients) * measured
-        mean, variance = link.mean(linear), link.variance(linear)
-        weighted, inverse, leverage, decided = _projection(sample, variance)
-        precision = measured / variance
-
-    influence = sandwich(sample, weighted, inverse, y - mean, leverage, 1.0)
-    extras["decided"] = decided
-    return OakesFit(coefficients, influence, mean + blank, precision, known, extras=extras)
-
-
-@shared
-def _measured(sample: OakesSample) -> Measured:
-    one, blank = np.zeros(len(sample.y)), np.full(len(sample.y), np.nan)
-    one[observed(sample)], blank[observed(sample)] = 1.0, 0.0
-    known = sample.x + blank if len(sample.x) == 1 else np.where(sample.censoring, np.nan, sample.x)
-    weight = copies(sample) * one
-    return Measured(one, blank, known, weight, weight.sum())
-
-
-@shared
-def _least_squares(sample: OakesSample) -> Projection:
-    return _projection(sample, 1.0)
-
-
-def _projection(sample: OakesSample, variance: np.ndarray | float) -> Projection:
-    columns = recorded_design(sample)
-    weighted = columns.holding(columns.values * _measured(sample).weight)
-    gradient = columns.holding(columns.values * variance)
-    inverse = invert(gradient.cross(weighted.values))
-    if not inverse.diagonal().all():
+        linear = columns.combined(coefficients) * used
+        mean, variance, extras = link.mean(linear), link.variance(linear), {}
+        weighted, _, inverse, leverage, alone = _projection(sample, columns.times(variance))
+        residual, precision = y - mean, used / variance
+    if 0 in inverse.diagonal().tolist():
         raise NoFit("The predictor and covariates are collinear in the uncensored rows.")
+
+    influence = sandwich(sample, weighted, inverse, residual, leverage, 1.0)
+    if len(alone):  # In columns, the effects of those rows on the coefficients.
+        extras["decided"] = inverse @ columns.take(alone).by_unit(np.arange(len(alone)), len(alone))
+    return OakesFit(coefficients, influence, mean, precision, sample.x, extras=extras)
+
+
+@shared
+def least_squares(sample: OakesSample) -> Projection:
+    return _projection(sample, design_at_limits(sample))
+
+
+def _projection(sample: OakesSample, gradient: DesignMatrix) -> Projection:
+    weighted = design_at_limits(sample).times(uncensored(sample).weight)
+    products = gradient.cross(weighted.values)
+    inverse = invert(products)
     leverage = gradient.leverage(weighted.values, inverse)
-    alone = np.flatnonzero(leverage > 1 - TOLERANCE)
-    decided = np.empty((columns.size, 0))
-    if len(alone):
-        decided = inverse @ columns.take(alone).by_unit(np.arange(len(alone)), len(alone))
-        leverage[alone] = 0.0
-    return Projection(weighted, inverse, leverage, decided)
+    (alone,) = (leverage > 1 - TOLERANCE).nonzero()
+    leverage[alone] = 0.0
+    return Projection(weighted, products, inverse, leverage, alone)
 
 
 def _maximum_likelihood(

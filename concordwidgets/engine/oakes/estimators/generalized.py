@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.engine.oakes.columns import DesignMatrix, recorded_design, with_own_terms
+from concordwidgets.engine.oakes.columns import DesignMatrix, design_at_limits, with_own_terms
 from concordwidgets.engine.oakes.curve import Curve, curves
 from concordwidgets.engine.oakes.estimators.kaplan_meier import with_leftover
 from concordwidgets.engine.oakes.families import LINKS
@@ -55,15 +55,16 @@ class Scoring(NamedTuple):
     jumps: list[tuple[CurvePart, np.ndarray, np.ndarray]]  # With each node's weights and jumps.
 
 
-def generalized(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
+def generalized(
+    sample: OakesSample, start: OakesFit, recipe: Recipe, tail_free: bool = True
+) -> OakesFit:
     terms, family = len(start.coefficients), LINKS[recipe.family]
-    tail_free = recipe.method != "kaplan_meier"
     parts = (
         _free_parts(sample, start, recipe.family)
         if tail_free
         else list(map(_whole, curves(sample)))
     )
-    recorded = recorded_design(sample)
+    recorded = design_at_limits(sample)
     first = recorded.combined(start.coefficients)
     used, share = sample.censoring[0] == 0, np.zeros(sample.x.shape)
     for part in parts:
@@ -84,7 +85,7 @@ def generalized(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFi
             state.variance[rows] = variance
         weight = np.where(used, 1 / np.maximum(state.variance, TINY), 0.0)
         gradient = columns.holding(np.where(used, state.gradient, 0.0))
-        weighted = columns.holding(gradient.values * (weight * copies(sample)))
+        weighted = gradient.times(weight * copies(sample))
         residual = np.where(used, sample.y - state.mean, 0.0)
         remove_curve_error(weighted.values, weight * copies(sample), 1.0, *error)
         inverse = invert(gradient.cross(weighted.values))
@@ -101,13 +102,12 @@ def generalized(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFi
     else:
         raise NoFit(NO_CONVERGENCE)
 
-    fitted = np.where(used, state.mean, np.nan)
-    solution = Solution(gradient, weighted, inverse, coefficients, terms, weight, fitted)
+    solution = Solution(gradient, weighted, inverse, coefficients, terms, weight, state.mean)
     influence, at_node = solution.influence(sample, residual), np.zeros(columns.values.shape)
     for part, node_weight, jump in state.jumps:
         at_node[:, part.rows] = weighted.values[:, part.rows] * node_weight
         part.curve.add_influence(influence.scores.values, at_node, jump)
-    mean = np.where(used, sample.x, np.nan)
+    mean = sample.x.copy()
     for curve, rows, steps, cut, *_ in parts:
         mean[0, rows] = curve.moments(curve.time, cut, curve.time[cut])[0][steps]
     fit = solution.as_fit(mean, influence)
@@ -172,7 +172,7 @@ def _state(
     coefficients: np.ndarray,
     name: str,
 ) -> Scoring:
-    family, recorded, slope = LINKS[name], recorded_design(sample), coefficients[1]
+    family, recorded, slope = LINKS[name], design_at_limits(sample), coefficients[1]
     linear, slots = recorded.combined(coefficients), len(recorded.values)
     mean, variance = family.mean(linear), family.variance(linear)
     gradient = columns.values.copy()  # A tail term's gradient is its share.

@@ -13,7 +13,7 @@ from concordwidgets.engine.oakes.linear import reweighted
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe
 
 
-def kaplan_meier(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
+def kaplan_meier_means(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
     mean, spread = sample.x.copy(), np.zeros(len(sample.y))
     jumps = []
     for curve in curves(sample):

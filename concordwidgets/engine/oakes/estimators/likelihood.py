@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from concordwidgets.engine.oakes.columns import DesignMatrix, recorded_design
+from concordwidgets.engine.oakes.columns import DesignMatrix, design_at_limits
 from concordwidgets.engine.oakes.curve import Curve
 from concordwidgets.engine.oakes.distributions import (
     Posterior,
@@ -40,7 +40,7 @@ class JointModel:
     def __init__(self, sample: OakesSample, name: str, independent: bool) -> None:
         self.name, self.x, self.y = name, sample.x[0], sample.y
         self.censoring, self.origin = sample.censoring[0], centre(sample)[0]
-        self.columns = values, group, term, self.terms = recorded_design(sample)
+        self.columns = values, group, term, self.terms = design_at_limits(sample)
         self.weight = copies(sample) / copies(sample).mean()
         self.locating = ones = DesignMatrix.dense(np.ones((1, len(self.y))))
         if not independent:  # Every term but the predictor.

@@ -34,13 +34,10 @@ class Moments(NamedTuple):
 
 def local_curves(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
     mean, share, spread = singly_censored(sample, tail_free=True)
-    dropped, terms = sample.censoring.all(axis=0), len(start.coefficients)
-    mean[:, dropped] = np.nan
-    columns = design(sample, mean, share)
-    columns.values[:, dropped] = 0.0
+    columns, terms = design(sample, mean, share), len(start.coefficients)
+    columns.values[:, sample.censoring.all(axis=0)] = 0.0
     solution = reweighted(sample, columns, spread, start)
     fit = solution.as_fit(mean, partial(jackknife, local_curves, sample, recipe))
-    fit.fitted[dropped], fit.weight[dropped] = np.nan, 0.0
     fit.tail_share, fit.tail_shift = share, solution.coefficients[terms:, None] * share
     return fit
 

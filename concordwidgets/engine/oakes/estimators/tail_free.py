@@ -56,7 +56,7 @@ def prepare(sample: OakesSample) -> Prepared:
     parts = [tail.curve.censored_rows for tail in tails]
     columns = with_own_terms(design(sample, mean), sample, parts, share)
     if alone:
-        columns.values[:, alone], mean[0, alone] = 0.0, np.nan
+        columns.values[:, alone] = 0.0
     return Prepared(columns, mean, share[None], spread, joined(errors), tails)
 
 
@@ -73,8 +73,5 @@ def tail_free(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
     fit.tail_share = share
     if recipe.per_subject:
         fit.tail_shift = columns.combined(np.r_[np.zeros(solution.terms), free])[None]
-    if len(tails) < len(curves(sample)):
-        dropped = np.isnan(restricted[0])
-        fit.fitted[dropped], fit.weight[dropped] = np.nan, 0.0
     fit.extras["tail_coefficient"] = free[0] if len(free) == 1 else np.nan
     return fit
