@@ -297,36 +297,39 @@ def bootstrap(runs: int = 1000) -> None:
             row(method, censoring, n, *beside(*summaries, runs))
 
 
-def error_ratios(method: str, n: int, runs: int, resamples: int = 200) -> np.ndarray:
-    """On (run, coefficient): the standard error by the influences, over the bootstrap's."""
-    ratios = []
-    for (cell,) in repeat(
-        method, RESAMPLED[method][0], n, runs, [Recipe(method, resamples=resamples)]
-    ):
-        by_influence = [np.linalg.norm(cell.fit.influence.on(k)) for k in range(3)]
-        ratios.append(by_influence / np.sqrt(cell.fit.simple_covariance.diagonal()))
-    return np.array(ratios)
+def error_ratios(method: str, runs: int) -> np.ndarray:
+    """In each run, the slope's standard error by its influences, over the bootstrap's."""
+    fits = (cell.fit for (cell,) in repeat(method, *RESAMPLED[method], runs, [Recipe(method)]))
+    return np.array([np.linalg.norm(x.influence.on(1)) / x.covariance[1, 1] ** 0.5 for x in fits])
 
 
 def influences(runs: int = 100) -> None:
-    header("Method", "n", "Slope's standard error by influences, over the bootstrap's")
+    header("Method", "n", "Slope's standard error by influences, over the bootstrap's", "Its SD")
     for method, (_, n) in RESAMPLED.items():
-        row(method, n, f"{error_ratios(method, n, runs)[:, 1].mean():.2f}")
+        ratios = error_ratios(method, runs)
+        row(method, n, f"{ratios.mean():.2f}", f"{ratios.std(ddof=1):.2f}")
 
 
-def bootstrap_design_row(method: str, design: str, censoring: str, runs: int) -> list[Summary]:
-    """Complete case and the method, in about 1,100 subjects."""
+def bootstrap_design_row(
+    method: str, design: str, n: int, censoring: str, runs: int
+) -> list[Summary]:
+    """Complete case and the method, in the 28% of n subjects who are sampled."""
     study = partial(studies.surveyed_times, two=method != "cox", censoring=censoring, design=design)
-    return measure(design + censoring, study, 4000, runs, [COMPLETE, Recipe(method)])
+    return measure(design + censoring, study, n, runs, [COMPLETE, Recipe(method)])
 
 
 def bootstrap_designs(runs: int = 500) -> None:
-    header("Method", "Design", "Censoring", "Bias", *BESIDE_COMPLETE_CASE)
-    settings = [("cox", design) for design in ("survey", "cluster", "weights")]
-    for setting in [*settings, ("kernel", "survey"), ("dabrowska", "survey")]:
+    header("Method", "Design", "n", "Censoring", "Bias", *BESIDE_COMPLETE_CASE)
+    for method, design, n in [
+        *(("cox", design, 4000) for design in ("survey", "cluster", "weights")),
+        ("cox", "survey", 16_000),
+        ("kernel", "survey", 4000),
+        ("kernel", "survey", 16_000),
+        ("dabrowska", "survey", 4000),
+    ]:
         for censoring in FOLLOW_UP:
-            summaries = bootstrap_design_row(*setting, censoring, runs)
-            row(*setting, censoring, *beside(*summaries, runs))
+            summaries = bootstrap_design_row(method, design, n, censoring, runs)
+            row(method, design, f"{round(0.28 * n, -2):.0f}", censoring, *beside(*summaries, runs))
 
 
 TABLES = {t.__name__: t for t in (default, designs, paper, linear, generalized, parametric)}

@@ -151,6 +151,9 @@ def oakes(
 
     MacKinnon JG, White H (1985). Journal of Econometrics 29, 305-325: the HC3 standard errors.
 
+    Kaplan EL, Meier P (1958). JASA 53, 457-481; Breslow N (1974). Biometrics 30, 89-99; Dabrowska
+    DM (1988). Annals of Statistics 16, 1475-1489: the predictor's curves.
+
     Binder DA (1983). International Statistical Review 51, 279-292: the variance in a survey.
 
     Examples

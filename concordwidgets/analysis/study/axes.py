@@ -103,6 +103,8 @@ class Axes:
 
 def as_text(dims: tuple[str, ...], array: np.ndarray) -> xr.Variable:
     """xarray would send text through pandas to look for dates, a tenth of a small analysis."""
+    if array.size > 100:  # The copy below takes each string in turn.
+        return xr.Variable(dims, array)
     text = _NO_TEXT.set_dims(dims, array.shape).copy()
     text.data[...] = array
     return text

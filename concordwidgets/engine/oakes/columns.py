@@ -83,14 +83,17 @@ class DesignMatrix(NamedTuple):
 
 
 def design(sample: OakesSample, x: np.ndarray, *free: np.ndarray) -> DesignMatrix:
-    """Ones, `x` and `z` centred for accuracy, the strata's indicators, and any `free` columns."""
-    values = np.concatenate([x[:1], x, sample.z])
+    """Ones, `x` and `z` centred for accuracy, and then the strata's indicators.
+
+    Any `free` columns come last, so a method that has them must have its strata spelled out.
+    """
+    values, means = np.concatenate([x[:1], x, sample.z, *free]), centre(sample)
     values[0] = 1.0
-    values[1:] -= centre(sample)[:, None]
+    values[1 : 1 + len(means)] -= means[:, None]
     columns = DesignMatrix.dense(values)
     if sample.indicators.size:
         columns = columns.followed_by(_by_stratum(sample, 1.0, *sample.indicators))
-    return columns.followed_by(DesignMatrix.dense(np.concatenate(free))) if free else columns
+    return columns
 
 
 def with_own_terms(

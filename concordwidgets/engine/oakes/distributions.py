@@ -69,8 +69,8 @@ def scores(name: str, t: np.ndarray, location: np.ndarray, shape: float) -> list
 
 
 def rows_at_a_time(name: str, side: int) -> int:
-    """Few where each is integrated, so that their points stay in the cache."""
-    return 8192 if name == "normal" or (name == "exponential" and side > 0) else 256
+    """Few where each is integrated: larger arrays of points would each be fresh memory to map."""
+    return 8192 if name == "normal" or (name == "exponential" and side > 0) else 56
 
 
 def posterior(

@@ -1,6 +1,7 @@
 """Chebyshev interpolation: a few passes along a curve stand in for one pass for each subject."""
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -14,14 +15,22 @@ def interpolation(values: np.ndarray, strip: float) -> tuple[np.ndarray, np.ndar
 
     f must be analytic and bounded within `strip` of the real line.
     """
-    middle, half = (values.max() + values.min()) / 2, np.ptp(values) / 2
+    low, high = float(values.min()), float(values.max())
+    middle, half = (high + low) / 2, (high - low) / 2
     if half < 1e-13:
         return np.array([middle]), np.ones((1, len(values)))
     if not half < MOST_NODES * strip / 27.7:
         raise NoFit("The fit did not converge: a covariate has an extreme effect.")
     count = 1 + math.ceil(27.7 / math.asinh(strip / half))
-    angles = (np.arange(count) + 0.5) * np.pi / count
-    distance = (values - middle) / half - np.cos(angles)[:, None]
+    points, factors = _chebyshev(count)
+    distance = (values - middle) / half - points[:, None]
     distance[distance == 0] = 1e-100
-    weights = (np.sin(angles) * (-1.0) ** np.arange(count))[:, None] / distance
-    return middle + half * np.cos(angles), weights / weights.sum(axis=0)
+    weights = factors[:, None] / distance
+    return middle + half * points, weights / weights.sum(axis=0)
+
+
+@cache
+def _chebyshev(count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Points of the first kind, and their factors in the barycentric formula."""
+    angles = (np.arange(count) + 0.5) * np.pi / count
+    return np.cos(angles), np.sin(angles) * (-1.0) ** np.arange(count)

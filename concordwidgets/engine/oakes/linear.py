@@ -14,7 +14,7 @@ import numpy as np
 from concordwidgets.engine.oakes.columns import DesignMatrix, symmetric_product, totals
 from concordwidgets.engine.oakes.fit import Influence, OakesFit, sandwich
 from concordwidgets.engine.oakes.sample import OakesSample, copies
-from concordwidgets.runtime.compiled import kernel, summing_kernel
+from concordwidgets.runtime.compiled import summing_kernel
 from concordwidgets.runtime.errors import NoFit
 
 MOST_ITERATIONS = 200
@@ -85,20 +85,20 @@ def invert(matrix: np.ndarray) -> np.ndarray:
     return inverse
 
 
-@kernel
+@summing_kernel
 def remove_curve_error(
     weighted: np.ndarray,
     weight: np.ndarray,
     slope: float,
-    rows: np.ndarray,
     survival: np.ndarray,
     gap: np.ndarray,
     last: np.ndarray,
 ) -> None:
     """Turn weight D into Omega^-1 D in O(n), for Omega = diag(1 / weight) + slope^2 curve error.
 
-    The error is a random walk along the curve, so a pass each way solves it, as in a Kalman
-    smoother. With S the survival and c = slope^2 gap:
+    The columns of `weighted` are the rows of a `CurveError`, in its order. The error is a random
+    walk along the curve, so a pass each way solves it, as in a Kalman smoother. With S the
+    survival and c = slope^2 gap:
 
         forward    P += weight / S^2,  b += weight D / S,  kept = 1 / (1 + c P),  P, b *= kept
         backward   u = kept u + c b,   A = weight (D - u / S)
@@ -106,25 +106,24 @@ def remove_curve_error(
     P is held as `precision / scale`, so that no row waits for the last one's division. `carried` is
     first b and then u.
     """
-    terms = len(weighted)
-    passed, pulls = np.empty(len(rows)), np.empty((len(rows), terms))
+    terms, count = len(weighted), len(survival)
+    passed, pulls = np.empty(count), np.empty((count, terms))
     precision, scale, carried = 0.0, 1.0, np.zeros(terms)
-    for k in range(len(rows)):
-        row, reciprocal, error = np.uint64(rows[k]), 1.0 / survival[k], slope * slope * gap[k]
-        precision += weight[row] * reciprocal * reciprocal * scale
+    for k in range(count):
+        reciprocal, error = 1.0 / survival[k], slope * slope * gap[k]
+        precision += weight[k] * reciprocal * reciprocal * scale
         before, scale = scale, scale + error * precision
         kept = passed[k] = 0.0 if last[k] else before / scale
         if last[k] or scale > 1e50:
             precision, scale = 0.0 if last[k] else precision / scale, 1.0
         for a in range(terms):
-            total = carried[a] = (carried[a] + weighted[a, row] * reciprocal) * kept
+            total = carried[a] = (carried[a] + weighted[a, k] * reciprocal) * kept
             pulls[k, a] = total * error
-    for k in range(len(rows) - 1, -1, -1):
-        row, kept = np.uint64(rows[k]), passed[k]
-        pull = weight[row] / survival[k]
+    for k in range(count - 1, -1, -1):
+        kept, pull = passed[k], weight[k] / survival[k]
         for a in range(terms):
             total = carried[a] = kept * carried[a] + pulls[k, a]
-            weighted[a, row] -= total * pull
+            weighted[a, np.uint64(k)] -= total * pull
 
 
 def reweighted(
@@ -144,9 +143,13 @@ def reweighted(
     coefficients = np.zeros(columns.size)
     coefficients[:terms] = start.coefficients
     residual, noise = sample.y - columns.combined(coefficients), start.extras["sigma"] ** 2
-    weight, weighted = np.empty(count), np.empty(columns.values.shape)
-    given = copies(sample), residual, spread.reshape(-1, count), noise
-    inverse, settled = _iterate(coefficients, weight, weighted, *given, *columns, *error)
+    spread = spread.reshape(-1, count)
+    if not len(error.rows):
+        error = error._replace(rows=spread.any(axis=0).nonzero()[0])
+    weight, weighted = copies(sample) * columns.values[0], np.empty(columns.values.shape)
+    inverse, settled = _iterate(
+        coefficients, weight, weighted, residual, spread, noise, *columns, *error
+    )
     if not settled:
         raise NoFit(NO_CONVERGENCE)
     if 0 in inverse.diagonal().tolist()[:terms]:
@@ -164,7 +167,6 @@ def _iterate(
     coefficients: np.ndarray,
     weight: np.ndarray,
     weighted: np.ndarray,
-    case_weight: np.ndarray,
     first_residual: np.ndarray,
     spread: np.ndarray,
     noise: float,
@@ -177,24 +179,41 @@ def _iterate(
     gap: np.ndarray,
     last: np.ndarray,
 ) -> tuple[np.ndarray, bool]:
-    """Update the first three arguments in place."""
-    slots, count = values.shape
+    """Update the first three arguments in place. `weight` comes as the case weights.
+
+    Only `rows` have a spread, so the others' part of A'D and of A'r is summed once.
+    """
+    own_values, own_spread = _picked(values, rows), _picked(spread, rows)
+    own_group, own_residual, case_weight = (
+        group[rows] if len(group) else group,
+        first_residual[rows],
+        weight[rows],
+    )
+    own_weight, own_weighted = np.empty(len(rows)), np.empty(own_values.shape)
+    for row in rows:
+        weight[row] = 0.0
+    for row in range(len(weight)):
+        weight[row] /= noise
+    _multiply(values, weight, weighted)
+    products = symmetric_product(weighted, values, group, term, size)
+    scores = totals(weighted, first_residual, group, term, size)
+
     first, slopes = coefficients.copy(), 1 if len(spread) == 1 else 2
     last_slope = last_new = np.nan
     for _ in range(MOST_ITERATIONS):
         slope, other = coefficients[1], coefficients[slopes]
-        for row in range(count):
-            variance = noise + slope * slope * spread[0, row]
+        for k in range(len(rows)):
+            variance = noise + slope * slope * own_spread[0, k]
             if slopes == 2:
-                variance += other * other * spread[1, row] + 2 * slope * other * spread[2, row]
-            weight[row] = case_weight[row] * values[0, row] / variance
-        for a in range(slots):
-            for row in range(count):
-                weighted[a, row] = weight[row] * values[a, row]
-        remove_curve_error(weighted, weight, slope, rows, survival, gap, last)
+                variance += other * other * own_spread[1, k] + 2 * slope * other * own_spread[2, k]
+            own_weight[k] = case_weight[k] / variance
+        _multiply(own_values, own_weight, own_weighted)
+        remove_curve_error(own_weighted, own_weight, slope, survival, gap, last)
 
-        inverse, settled = invert(symmetric_product(weighted, values, group, term, size)), True
-        score = totals(weighted, first_residual, group, term, size)
+        inverse = invert(
+            products + symmetric_product(own_weighted, own_values, own_group, term, size)
+        )
+        score, settled = scores + totals(own_weighted, own_residual, own_group, term, size), True
         for a in range(size):
             new = first[a]
             for b in range(size):
@@ -210,4 +229,24 @@ def _iterate(
         last_slope, last_new = slope, coefficients[1]
         if slopes == 1 and abs(ratio) < 0.2:
             coefficients[1] = slope + (last_new - slope) / (1 - ratio)
+    for k, row in enumerate(rows):
+        weight[row] = own_weight[k]
+        for a in range(len(values)):
+            weighted[a, row] = own_weighted[a, k]
     return inverse, settled
+
+
+@summing_kernel
+def _picked(matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    picked = np.empty((len(matrix), len(columns)))
+    for a in range(len(matrix)):
+        for k in range(len(columns)):
+            picked[a, k] = matrix[a, np.uint64(columns[k])]
+    return picked
+
+
+@summing_kernel
+def _multiply(matrix: np.ndarray, factor: np.ndarray, product: np.ndarray) -> None:
+    for a in range(len(matrix)):
+        for k in range(len(factor)):
+            product[a, k] = matrix[a, k] * factor[k]

@@ -63,46 +63,22 @@ def _regress(whole: OakesSample, recipe: Recipe) -> Regression:
     except NoFit as failure:
         return Regression.impossible(str(failure))
 
-    method, reason = recipe.method, "Chosen by name."
-    if len(observed(sample)) == len(sample.y):
-        method, reason = "complete_case", "Nothing is censored, so this is the ordinary fit."
-    elif method == "auto":
-        method, reason = automatic(sample, recipe.family)
-
-    fit: OakesFit | None = complete
-    notes = []
-    if method != "complete_case":
-        try:
-            if not holds_if_censored:
-                raise NoFit("Some covariate values occur only in censored rows.")
-            fit = _estimate(sample, complete, recipe, method)
-        except NoFit as failure:
-            if recipe.method == "auto":
-                method, reason = "complete_case", f"The tail-free fit failed. {failure}"
-            else:
-                fit, notes = None, [str(failure)]
-    if fit is complete and method != "complete_case":
-        method = "complete_case"
-        reason = (
-            ONE_LIMIT if one_limit(sample)[0] else "The censored rows add nothing to the slope."
-        )
-
+    fit, method, reason, notes = _chosen_fit(sample, complete, recipe, holds_if_censored)
     fits = [complete] if fit is None or fit is complete else [complete, fit]
     for each in fits:
         each.covariance = each.covariance_in(sample)
     agreement, one_curve = None, False
     if fit is not None:
-        notes += fit.notes
         if one_curve := _takes_one_curve(sample, method) and not recipe.independent:
             notes.append("Assumes that the predictor is independent of the covariates.")
         if len(observed(sample)) < FEWEST_UNCENSORED:
             notes.append(
                 f"With under {FEWEST_UNCENSORED} uncensored rows, intervals may be too narrow."
             )
-    if fit is not None and fit is not complete:
-        agreement = _agreement(sample, fit, complete)
-        if any(p < 0.05 for p in agreement):
-            notes.append(_disagreement(method))
+        if fit is not complete:
+            agreement = _agreement(sample, fit, complete)
+            if any(p < 0.05 for p in agreement):
+                notes.append(_disagreement(method))
     if smaller is not None:
         notes.append("Terms that are constant or collinear in the uncensored rows are NaN.")
 
@@ -118,6 +94,31 @@ def _regress(whole: OakesSample, recipe: Recipe) -> Regression:
         if smaller is not None:
             _with_every_term(each, kept, unknown)
     return Regression(fit, complete, method, reason, " ".join(notes), agreement, one_curve)
+
+
+def _chosen_fit(
+    sample: OakesSample, complete: OakesFit, recipe: Recipe, holds_if_censored: bool
+) -> tuple[OakesFit | None, str, str, list[str]]:
+    """The fit, the method that gave it, the reason for that method, and any notes."""
+    method, reason = recipe.method, "Chosen by name."
+    if len(observed(sample)) == len(sample.y):
+        method, reason = "complete_case", "Nothing is censored, so this is the ordinary fit."
+    elif method == "auto":
+        method, reason = automatic(sample, recipe.family)
+    if method == "complete_case":
+        return complete, method, reason, []
+    try:
+        if not holds_if_censored:
+            raise NoFit("Some covariate values occur only in censored rows.")
+        fit = _estimate(sample, complete, recipe, method)
+    except NoFit as failure:
+        if recipe.method == "auto":
+            return complete, "complete_case", f"The tail-free fit failed. {failure}", []
+        return None, method, reason, [str(failure)]
+    if fit is complete:
+        nothing = "The censored rows add nothing to the slope."
+        method, reason = "complete_case", ONE_LIMIT if one_limit(sample)[0] else nothing
+    return fit, method, reason, fit.notes
 
 
 @shared

@@ -1,6 +1,7 @@
 """What follows from refitting everything, curves included, to other sets of the subjects."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -61,7 +62,7 @@ def _refitting(
 
     They are centred as those of the whole sample are, and NaN if there is no fit.
     """
-    origin = centre(sample)
+    origin, recipe = centre(sample), replace(recipe, per_subject=False)
     no_fit = np.full((2, 1 + len(origin) + sample.indicators.size), np.nan)
 
     def refit(rows: np.ndarray) -> np.ndarray:
@@ -75,7 +76,7 @@ def _refitting(
         except NoFit:
             return no_fit
         both = np.array([each.coefficients for each in fits])
-        both[:, 0] += both[:, 1 : 1 + len(origin)] @ (origin - centre(part))
+        both[:, 0] += both[:, 1 : 1 + len(origin)].dot(origin - centre(part))
         return both
 
     return refit

@@ -88,25 +88,32 @@ class Cox:
             efron,
         )
 
+    @classmethod
+    def of_steps(cls, step: np.ndarray, event: np.ndarray, weight: np.ndarray) -> Self:
+        """With Breslow's ties, for times that are numbered 0, 1, 2 and so on. Each is a slot."""
+        times = np.arange(-1.0, step.max() + 1)
+        times[0] = -np.inf
+        leaves = (2 * step + 2 + event).astype(np.uint32)
+        return cls(leaves, np.empty(0, np.uint32), times, weight, efron=False)
+
     def among(self, rows: np.ndarray) -> Self:
         """The likelihood of the rows with these numbers."""
         enters = self.enters[rows] if len(self.enters) else self.enters
         return replace(self, leaves=self.leaves[rows], enters=enters, weight=self.weight[rows])
 
     def _draws(self) -> Draws:
-        events = np.flatnonzero(self.observed > 0)
-        slot, weight = self.leaves[events] >> 1, self.weight[events]
-        total = np.bincount(slot, weight, len(self.slot_time))
-        if not self.efron:
-            draws = (total > 0).astype(np.intp)
-        elif (self.weight == np.rint(self.weight)).all():
+        total = np.bincount(self.leaves >> 1, self.observed, len(self.slot_time))
+        rows = self.leaves, self.enters, self.slot_time == -np.inf
+        if not self.efron:  # One draw takes all the events of a slot.
+            (slot,) = (total > 0).nonzero()
+            return Draws(*rows, slot.astype(np.uint32), np.zeros(len(slot)), total[slot])
+        if (self.weight == np.rint(self.weight)).all():
             draws = total.astype(np.intp)
         else:
-            draws = np.bincount(slot, minlength=len(total))
+            draws = np.bincount(self.leaves[self.observed > 0] >> 1, minlength=len(total))
         slot = np.repeat(np.arange(len(draws), dtype=np.uint32), draws)
         k, d = np.arange(len(slot)) - (np.cumsum(draws) - draws)[slot], draws[slot]
-        opens = self.slot_time == -np.inf
-        return Draws(self.leaves, self.enters, opens, slot, k / d, total[slot] / d)
+        return Draws(*rows, slot, k / d, total[slot] / d)
 
     def __call__(self, columns: np.ndarray, coefficients: np.ndarray) -> Point:
         """The log likelihood and its derivatives. `columns` is term x row, and best centred."""

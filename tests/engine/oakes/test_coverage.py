@@ -48,7 +48,7 @@ def test_a_survey_keeps_its_level(method, runs):
 
 @pytest.mark.parametrize("design", ["survey", "weights"])
 def test_cox_keeps_its_level_under_a_design(design):
-    _, found = tables.bootstrap_design_row("cox", design, "rate 0.5", 250)
+    _, found = tables.bootstrap_design_row("cox", design, 4000, "rate 0.5", 250)
     assert found.runs == 250 and abs(found.coverage - 94.5) < 3 * np.sqrt(94.5 * 5.5 / 250)
     assert abs(found.mean_se / found.sd - 1) < 0.03 + 3 / np.sqrt(2 * 250)
 

@@ -1,4 +1,4 @@
-"""The ordinary fit to the uncensored rows (Oakes, section 2), with HC3 influences.
+"""The ordinary fit to the uncensored rows (Oakes, section 2).
 
 Whether a row is censored depends on its predictor and not on its response, so choosing the
 uncensored rows does not bias the regression. That holds for any number of censored terms.
@@ -7,7 +7,8 @@ With D_i a row's terms, mu_i = G(coefficients'D_i) its mean and w_i its case wei
 
     sum of w_i D_i (y_i - mu_i) = 0
 
-A censored row has w_i = 0, since arithmetic on all rows is faster than picking the others.
+Its influences are those of HC3 (MacKinnon and White 1985). A censored row has w_i = 0, since
+arithmetic on all rows is faster than picking the others.
 """
 
 from typing import NamedTuple

@@ -6,8 +6,8 @@ Oakes, section 8. With G the inverse link and M the mean beyond the row's limit,
     gradient   D = M[G'(eta) (1, T, z)]
     variance   V = mu (1 - mu), or for counts mu + M[G^2] - mu^2
 
-and scoring solves sum(D (y - mu) / V) = 0. The tail-free form cuts the curve, and makes the mean
-response beyond the cut a free coefficient.
+and scoring solves the quasi-likelihood equations sum(D (y - mu) / V) = 0 (Wedderburn 1974). The
+tail-free form cuts the curve, and makes the mean response beyond the cut a free coefficient.
 """
 
 from typing import NamedTuple
@@ -87,7 +87,10 @@ def generalized(
         gradient = columns.holding(np.where(used, state.gradient, 0.0))
         weighted = gradient.times(weight * copies(sample))
         residual = np.where(used, sample.y - state.mean, 0.0)
-        remove_curve_error(weighted.values, weight * copies(sample), 1.0, *error)
+        if len(rows := error.rows):
+            own = weighted.values.take(rows, axis=1)
+            remove_curve_error(own, (weight * copies(sample))[rows], 1.0, *error[1:])
+            weighted.values[:, rows] = own
         inverse = invert(gradient.cross(weighted.values))
         if not inverse.diagonal().all():
             raise NoFit(SINGULAR)

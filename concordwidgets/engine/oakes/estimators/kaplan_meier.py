@@ -1,7 +1,10 @@
 """Oakes's estimator: weighted least squares on Kaplan-Meier means (his section 6).
 
-A censored row has the mean m = M[t] and the variance v = M[t^2] - m^2 of the curve beyond its
-limit. The influences include the curve's, which the paper leaves out.
+With M the mean beyond its limit along the curve of Kaplan and Meier (1958), a censored row has
+
+    m = M[t],     v = M[t^2] - m^2,     weight = 1 / (sigma^2 + slope^2 v)
+
+The paper misprints v, with e(x)^2 for m^2. Its curve's influence, which it leaves out, is included.
 """
 
 import numpy as np

@@ -1,6 +1,9 @@
 """Weighted least squares when the mean and variance of the excess beyond a limit are known.
 
-A censored row has the mean x + e(x) and the variance v(x) (Oakes, section 3).
+Oakes, section 3. With e(x) and v(x) those moments, and delta 1 if x is observed and otherwise 0,
+
+    E(Y | x, delta)   = intercept + slope x + slope (1 - delta) e(x)
+    var(Y | x, delta) = sigma^2 + (1 - delta) slope^2 v(x)
 """
 
 import numpy as np

@@ -1,8 +1,13 @@
 """Maximum likelihood with normal errors and a parametric predictor, directly or by EM.
 
-Oakes, section 5. With f the predictor's density and r the response less all but slope * T, an
-uncensored row contributes f(x) phi{(r - slope x) / sigma} / sigma, and a censored row the integral
-of that beyond x. A row's influence is its score times the inverse of the observed information.
+Oakes, section 5, after Tsimikas, Bantis and Georgiou (2012). With f the predictor's density and r
+the response less all but slope * T, a row's likelihood is
+
+    uncensored   L(x) = f(x) phi{(r - slope x) / sigma} / sigma
+    censored     the integral of L(t) over t beyond x
+
+A censored row's score is the mean, given its response, of the score that it would have if T were
+seen (Louis 1982). A row's influence is its score times the inverse of the observed information.
 """
 
 from collections.abc import Iterator
@@ -84,7 +89,7 @@ class JointModel:
             seen = [error, error * (t - self.origin), error**2 - 1]
             seen += scores(self.name, t, location[rows][:, None], shape)
             for part, score in zip(parts, seen, strict=False):
-                part[rows] = (score * weights).sum(axis=1)
+                part[rows] = np.einsum("ij,ij->i", score, weights)
         parts[:2] /= sigma
         return total, parts * self.weight
 
@@ -233,7 +238,10 @@ def _maximise(model: JointModel, first: np.ndarray) -> np.ndarray:
 
 
 def _em(model: JointModel, parameters: np.ndarray) -> np.ndarray:
-    """For an exponential predictor: least squares on its expected moments, then its scale."""
+    """EM (Dempster, Laird and Rubin 1977): least squares on the expected moments, then the scale.
+
+    It is for an exponential predictor.
+    """
     terms, locating, weight = model.terms, model.locating, model.weight
     columns = model.columns.holding(model.columns.values.copy())
     for _ in range(5000):

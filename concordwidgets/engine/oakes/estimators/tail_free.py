@@ -1,7 +1,12 @@
 """Kaplan-Meier means up to the last censored value, and a free coefficient beyond.
 
 For a censored row, E(T | T > x) = E{min(T, cut) | T > x} + P(T > cut | T > x) e(cut). Only
-e(cut) involves the unseen tail, so the slope times e(cut) is estimated from the response.
+e(cut) involves the unseen tail, so the slope times e(cut) is estimated from the response. With
+M, S and the cut J as in curve.py, a row that is censored at step k has the mean response
+
+    intercept + c'z + slope m + tail q,     m = M_k[t] with g* = t_J,     q = S_J / S_k
+
+This extends section 6 of Oakes. Its weights allow for the curve's error, by Greenwood (1926).
 """
 
 from typing import NamedTuple
