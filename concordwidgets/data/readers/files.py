@@ -11,6 +11,7 @@ import pandas as pd
 
 from concordwidgets.data.cells.numbers import Marks
 from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.messages import plain
 from concordwidgets.data.table import Table
 from concordwidgets.runtime.errors import InputError, Remedy
 
@@ -47,8 +48,8 @@ class ReadOptions:
         except LookupError:
             remedy = Remedy("name one such as cp1251", "encoding")
             raise InputError(f"There is no encoding {self.encoding!r}.", remedy) from None
-        for name in ("header", "rows"):
-            value = getattr(self, name)
+        skipped = [("skip", plain(row)) for row in self.skip]
+        for name, value in [("header", self.header), ("rows", self.rows), *skipped]:
             if value is not None and (not isinstance(value, int | np.integer) or value < 1):
                 raise ValueError(f"{name} counts rows from 1, so it cannot be {value!r}.")
 

@@ -27,15 +27,13 @@ from concordwidgets.runtime.errors import InputError, Remedy
 
 
 def table_in(source: Any, file: str, options: ReadOptions) -> Table:
-    packed = file.lower().endswith(".gz")
-    suffix = Path(file[:-3] if packed else file).suffix.lower()
-    if suffix not in SUFFIXES and not (packed and suffix == ".tar"):
+    suffix = _suffix(file)
+    if suffix not in SUFFIXES and not file.lower().endswith(".tar.gz"):
         raise InputError(
             f"The format of {file} is not known. The known suffixes are {', '.join(SUFFIXES)}.",
             Remedy("give it a name that ends in one of these", "name", "name='table.csv'"),
         )
     content = _content(source, file)
-    content = _unpacked(content, file) if packed else content
     if suffix == ".tar":
         content, suffix = gdc.clinical_file(content, file), ".tsv"
     if not content:
@@ -65,11 +63,15 @@ def table_in(source: Any, file: str, options: ReadOptions) -> Table:
 
 
 def sheets_in(source: Any, file: str) -> list[str]:
-    if Path(file).suffix.lower() not in WORKBOOKS:
+    if _suffix(file) not in WORKBOOKS:
         return []
     with _needing_extra(file):
         from concordwidgets.data.readers.workbooks import sheets_of
     return sheets_of(_content(source, file), file)
+
+
+def _suffix(file: str) -> str:
+    return Path(file.lower().removesuffix(".gz")).suffix
 
 
 def _is_adat(content: bytes) -> bool:
@@ -130,6 +132,11 @@ def _needing_extra(file: str) -> Iterator[None]:
 
 
 def _content(source: Any, file: str) -> bytes:
+    content = _bytes_of(source, file)
+    return _unpacked(content, file) if file.lower().endswith(".gz") else content
+
+
+def _bytes_of(source: Any, file: str) -> bytes:
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         check_fits(file, path.stat().st_size)

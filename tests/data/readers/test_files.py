@@ -384,3 +384,14 @@ def test_what_cannot_fit_is_refused_before_it_is_read(monkeypatch):
 def test_an_unknown_encoding():
     with pytest.raises(ValueError, match="no encoding 'utf-9'"):
         table(CLEAN, encoding="utf-9")
+
+
+@pytest.mark.parametrize("row", [0, -1, 2.5, "2"])
+def test_a_row_to_skip_that_no_file_has_is_refused(row):
+    with pytest.raises(ValueError, match="skip counts rows from 1"):
+        cw.read_table(b"a,b\n1,2\n3,4\n", name="a.csv", skip=[row])
+
+
+def test_a_gzipped_workbook_lists_its_sheets(study):
+    study.to_excel(book := io.BytesIO(), sheet_name="visits")
+    assert cw.sheet_names(gzip.compress(book.getvalue()), name="study.xlsx.gz") == ["visits"]
