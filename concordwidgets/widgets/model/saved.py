@@ -42,11 +42,11 @@ class Saved:
             stored = None
         if not isinstance(stored, dict) or stored.get("format") != FORMAT:
             raise _refusal(path)
-        if isinstance(version := stored.get("version"), int) and version > VERSION:
+        if isinstance(version := stored.get("version"), int | float) and version > VERSION:
             raise ValueError(
                 f"{path.name} was saved by a newer concordwidgets. Upgrade to open it."
             )
-        for name, kind in {"version": int, "source": dict, "settings": dict}.items():
+        for name, kind in {"version": int | float, "source": dict, "settings": dict}.items():
             if not isinstance(stored.get(name), kind):
                 raise _refusal(path, FORMAT, f"in {name!r}")
         return cls(stored["source"], stored["settings"])
