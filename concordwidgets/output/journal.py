@@ -40,7 +40,7 @@ def assemble(
 
     The labels along a dimension that is an analysis's own belong among its `columns`.
     """
-    keys = {_KEYS[name]: each(formats.label, tidy[name]) for name in tidy if name in _KEYS}
+    keys = {_KEYS[name]: each(cache(formats.label), tidy[name]) for name in tidy if name in _KEYS}
     notes = {"Note": tidy["note"]} if "note" in tidy and (tidy["note"] != "").any() else {}
     text = {name: list(cells) for name, cells in {**keys, **columns, **notes}.items()}
     frame = pd.DataFrame(text, dtype=str)
