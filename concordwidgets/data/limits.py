@@ -27,12 +27,13 @@ def wrong_side(value: np.ndarray, sides: np.ndarray) -> int:
             continue
         measured = side * value[(sides == 0) & ~np.isnan(value)]
         past_lowest, past_all = ((measured > x).sum() for x in (limits.min(), limits.max()))
-        at_far_end = past_lowest >= 0.75 * len(measured) and past_all > len(measured) / 2
+        if past_lowest < 0.75 * len(measured) or past_all <= len(measured) / 2:
+            continue  # They are not at the far end.
         count, different = len(limits), len(np.unique(limits))
         chance = (1 - past_all / (len(measured) + 1)) ** count  # that all lie so far back
         telling = count >= 20 or 2 * different <= count or chance < 1e-5
         enough = len(measured) >= 5 or (count >= 20 and different == 1)
-        if at_far_end and telling and enough:
+        if telling and enough:
             return side
     return 0
 

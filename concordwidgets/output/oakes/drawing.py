@@ -13,16 +13,23 @@ from concordwidgets.output.drawing.ticks import log_scale
 from concordwidgets.output.oakes import phrases
 from concordwidgets.output.results import choose, single
 
+_SCALARS = ("n", "slope", "note")  # A `where` on another dimension would spread them over it.
+
 
 def one_fit(
-    result: xr.Dataset, predictor: Any, response: Any, needed: str, option: str
+    result: xr.Dataset, predictor: Any, response: Any, needed: str, dim: str, option: str
 ) -> xr.Dataset:
-    """The chosen fit, which must have the variable that `option` adds."""
+    """The chosen fit, which must have the `needed` variable on `dim` that `option` adds."""
     if needed not in result:
         raise ValueError(f"This plot needs the result of cw.oakes(..., {option}).")
     chosen = choose(result, predictor=predictor, response=response)
     cell = single(chosen, ("predictor", "response")).compute()
-    if "n" not in cell or not {"predictor", "response"} <= set(cell.coords) or cell["n"].ndim:
+    labelled = "n" in cell and {"predictor", "response"} <= set(cell.coords)
+    if (
+        not labelled
+        or cell[needed].dims != (dim,)
+        or any(cell[x].ndim for x in _SCALARS if x in cell)
+    ):
         raise ValueError("This plot needs whole fits. Select only predictors and responses.")
     if np.isnan(cell["n"]):
         raise ValueError("That fit has been blanked out of this result.")
@@ -33,7 +40,7 @@ def on_log_axis(ax: Axes, cell: xr.Dataset) -> Callable[[Any], Any]:
     """Set up the predictor's axis, and return what takes the model's scale to its own units."""
     name = cell["predictor"].item()
     transform = OakesProvenance.of(cell).transform_of(name)
-    unit = phrases.time_units(cell)[name]
+    unit = phrases.predictor_units(cell)[name]
     scale = ", ".join(
         filter(None, [unit if unit != "units" else "", "log scale" if transform else ""])
     )

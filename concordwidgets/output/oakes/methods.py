@@ -32,7 +32,7 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
         yield f"{which} used {what}{f', with {method.errors}' if plain else ''}{stop}{how}."
     yield f"Every fit assumes that {_that(EVERY_METHOD_ASSUMES)}."
     if others := [METHODS[name] for name in ran.index if name != "complete_case"]:
-        for method in others:
+        for method in (each for each in others if each.assumes):
             yield f"The {method.name} fit also assumes that {_that(method.assumes)}."
         yield from _options(result, made)
         tested = ", with a test of their agreement" if "agreement_p" in result else ""

@@ -43,7 +43,7 @@ def method_name(method: str) -> str:
     return METHODS[method].name if method in METHODS else "none"
 
 
-def time_units(result: xr.Dataset) -> dict[Any, str]:
+def predictor_units(result: xr.Dataset) -> dict[Any, str]:
     """By predictor: its unit if it is a time to an event, and otherwise ""."""
     names = labels_of(result, "predictor").tolist()
     if "predictor_time" not in result.coords:
@@ -52,14 +52,14 @@ def time_units(result: xr.Dataset) -> dict[Any, str]:
 
 
 def predictor_names(result: xr.Dataset) -> dict[Any, str]:
-    units = time_units(result)
+    units = predictor_units(result)
     return {name: f"time to {name}" if unit else str(name) for name, unit in units.items()}
 
 
 def steps(result: xr.Dataset) -> dict[Any, str]:
     """What each predictor's slope is "per": a unit, a day, or such as a doubling."""
     made, found = OakesProvenance.of(result), {}
-    for name, unit in time_units(result).items():
+    for name, unit in predictor_units(result).items():
         transform = made.transform_of(name)
         found[name] = transform.step if transform else unit.removesuffix("s") or "unit"
     return found
@@ -88,23 +88,29 @@ def adjusted_for(made: OakesProvenance, predictor: Any = None) -> str:
     return f", adjusted for {formats.listing(names, 30)}" if names else ""
 
 
-def estimate(value: float, low: float, high: float, digits: int = 3) -> str:
-    """Slopes have every size, so each gets the decimals that show it and its interval's width."""
-    decimals = formats.decimals_for(np.fmax(abs(value), (high - low) / 2), digits)
+def effect_and_limits(
+    family: FamilyWords, value: float, low: float, high: float, digits: int = 3
+) -> tuple[str, str]:
+    """A coefficient as it is reported, such as "1.25" and "1.10 to 1.42"; no limits if it has none.
+
+    Slopes have every size, so each gets the decimals that show it and its interval's width.
+    """
+    value, low, high = map(float, family.reported(np.array([value, low, high], float)))
+    if family.is_ratio and (high > 1e4 or low < 0.02):  # No number of decimals suits all three.
+        return f"{value:.{digits}g}", f"{low:.{digits}g} to {high:.{digits}g}"
+    decimals = max(2, digits - 1)
+    if not family.is_ratio:
+        decimals = formats.decimals_for(np.fmax(abs(value), (high - low) / 2), digits)
     if high > low:
         decimals = max(decimals, formats.decimals_for(high - low, 2))
-    return formats.interval(value, low, high, decimals)
+    texts = [formats.number(each, decimals) for each in (value, low, high)]
+    return texts[0], "" if formats.MISSING in texts else f"{texts[1]} to {texts[2]}"
 
 
 def effect(family: FamilyWords, value: float, low: float, high: float, digits: int = 3) -> str:
-    """A coefficient with its limits, as it is reported."""
-    value, low, high = map(float, family.reported(np.array([value, low, high], float)))
-    if not family.is_ratio:
-        return estimate(value, low, high, digits)
-    if high > 1e4 or low < 0.02:  # No number of decimals suits all three.
-        return f"{value:.{digits}g} ({low:.{digits}g} to {high:.{digits}g})"
-    decimals = max(2, digits - 1, formats.decimals_for(high - low, 2) if high > low else 0)
-    return formats.interval(value, low, high, decimals)
+    """Such as "1.25 (1.10 to 1.42)"."""
+    text, limits = effect_and_limits(family, value, low, high, digits)
+    return f"{text} ({limits})" if limits else text
 
 
 def group_range(start: float, end: float) -> str:

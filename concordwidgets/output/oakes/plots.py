@@ -85,10 +85,7 @@ def oakes_residuals(
 
 
 def _cell(result: xr.Dataset, predictor: Any, response: Any) -> xr.Dataset:
-    cell = one_fit(result, predictor, response, "residual", "per_subject=True")
-    if cell["slope"].ndim or cell["residual"].dims != ("subject",):
-        raise ValueError("This plot needs whole fits. Select only predictors and responses.")
-    return cell
+    return one_fit(result, predictor, response, "residual", "subject", "per_subject=True")
 
 
 def _thinned(chosen: np.ndarray, most: int) -> np.ndarray:

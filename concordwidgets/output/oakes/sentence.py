@@ -56,12 +56,10 @@ def _finding(result: xr.Dataset, row: Any) -> str:
     """Such as "For each doubling of lead, mean score differs by -1.2 (95% CI ...; p = 0.01)"."""
     made, family = OakesProvenance.of(result), phrases.family_of(result)
     response = phrases.response_names(result)[row.response]
-    value, _, limits = phrases.effect(family, row.slope, row.slope_low, row.slope_high).partition(
-        " ("
-    )
+    value, limits = phrases.effect_and_limits(family, row.slope, row.slope_low, row.slope_high)
     evidence = []
     if limits:
-        evidence = [f"{wording.confidence(result)} {limits.removesuffix(')')}"]
+        evidence = [f"{wording.confidence(result)} {limits}"]
         evidence.append(formats.p_phrase(row.p, made.alpha))
         if wording.correction(result):
             evidence.append(f"corrected {formats.p_phrase(row.p_adjusted, made.alpha)}")

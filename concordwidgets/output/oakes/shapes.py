@@ -47,9 +47,7 @@ def oakes_shape(
     chosen = [show] if show else held or ["groups"]
     for name in chosen:
         dim, variable, option, _ = _SHAPES[name]
-        cell = one_fit(result, predictor, response, variable, option)
-        if cell[variable].dims != (dim,) or cell["note"].ndim:
-            raise ValueError("This plot needs whole fits. Select only predictors and responses.")
+        cell = one_fit(result, predictor, response, variable, dim, option)
     if ax is not None and len(chosen) > 1:
         raise ValueError("One ax takes one figure. Choose with show='groups' or show='spline'.")
     axes = [ax]
@@ -136,9 +134,7 @@ def oakes_distribution(
     -------
     matplotlib.figure.Figure
     """
-    cell = one_fit(result, predictor, response, "model_share", 'method="likelihood"')
-    if cell["model_share"].dims != ("edge",) or cell["note"].ndim:
-        raise ValueError("This plot needs whole fits. Select only predictors and responses.")
+    cell = one_fit(result, predictor, response, "model_share", "edge", 'method="likelihood"')
     cell, ax = cell.sortby("edge"), style.axes(ax, 6.0, 4.2)
     edges = cell["edge_value"].values
     if not np.isfinite(edges).all() or len(edges) < 2:

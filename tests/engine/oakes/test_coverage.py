@@ -53,6 +53,15 @@ def test_cox_keeps_its_level_under_a_design(design):
     assert abs(found.mean_se / found.sd - 1) < 0.03 + 3 / np.sqrt(2 * 250)
 
 
+@pytest.mark.parametrize(
+    ("method", "mean", "sd"),
+    [("cox", 1.03, 0.13), ("kernel", 1.13, 0.13), ("dabrowska", 1.24, 0.27)],
+)
+def test_influences_give_about_the_errors_of_the_bootstrap(method, mean, sd):
+    runs = 12 if method == "cox" else 4
+    assert abs(tables.error_ratios(method, runs).mean() - mean) < 3 * sd / np.sqrt(runs)
+
+
 def test_oakes_table_and_variances():
     runs = 300
     slopes = tables.paper_estimates(runs)

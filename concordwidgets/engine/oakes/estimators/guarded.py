@@ -8,8 +8,8 @@ complete-case and tail-free slopes, e = b - a, V = e.e, and D the difference of 
     trust    = V / (V + D^2)                   near 0 where the two disagree
     estimate = complete + useful trust (tail-free - complete)
 
-The rule is this package's own. `trust` moves with D, so with D_k and e_k the differences for coefficient
-k, the influence on it is
+The rule is this package's own. `trust` moves with D, so with D_k and e_k the differences for
+coefficient k, the influence on it is
 
     a_k + useful trust {e_k - 2 D_k D e / (V + D^2)}
 
