@@ -16,6 +16,9 @@ from concordwidgets.output.results import (
     slices,
 )
 
+_READ_HERE = {*SETTINGS, "kind", "time_unit", "horizon_used", "horizon_cut"}
+_READ_HERE |= {"pair_horizon", "pair_n", "n"}
+
 
 def timed_outcomes(result: xr.Dataset) -> list[str]:
     """The outcomes that are times to an event."""
@@ -165,7 +168,7 @@ def horizons(result: xr.Dataset, named: bool = True) -> str:
         return f"{horizons(result, named) or 'no horizon'} (rows) and {columns} (columns)"
     if shared := horizon(result):
         return shared
-    parts = []
+    parts, result = [], result.drop_vars(set(result.variables) - _READ_HERE)  # quicker to slice
     for part in filter(timed_outcomes, slices(result, ["outcome"])):
         words = horizon(part) or _span(part)
         parts.append(f"{labels_of(part, 'outcome')[0]}, {words}" if named else words)
