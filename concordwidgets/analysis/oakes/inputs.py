@@ -53,8 +53,10 @@ def read_predictors(data: xr.Dataset, names: Sequence[Any]) -> tuple[Any, Any]:
         x = variables["marker"].data.T[columns]
         if "marker_censoring" in variables:
             parts.append((x, variables["marker_censoring"].data.T[columns]))
-        else:
-            parts.append((x, np.zeros_like(x, np.int8)))
+        else:  # No value is censored, and saying so must take no memory.
+            in_memory = isinstance(x, np.ndarray)
+            none = np.broadcast_to(np.int8(0), x.shape) if in_memory else np.zeros_like(x, np.int8)
+            parts.append((x, none))
     if not is_marker.all():
         columns = [outcomes.index(name) for name in names if name not in biomarkers]
         for column in columns:

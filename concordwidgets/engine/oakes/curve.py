@@ -64,18 +64,8 @@ class Curve:
             if_failed_k = -earlier_k S_(k-1) jump_k / n_k
             w_j {failed_j if_failed_k(j) - sum over k <= k(j) of h_k if_failed_k}
         """
-        _add_influence(
-            scores,
-            weighted,
-            jump,
-            self.rows,
-            self.weight,
-            self.step,
-            self.failed,
-            self.at_risk,
-            self.hazard,
-            self.survival,
-        )
+        by_row = self.rows, self.weight, self.step, self.failed
+        _add_influence(scores, weighted, jump, *by_row, self.at_risk, self.hazard, self.survival)
 
 
 @kernel
@@ -155,9 +145,9 @@ def _add_influence(
     survival: np.ndarray,
 ) -> None:
     pull, lift = np.empty(len(hazard)), np.empty(len(hazard))
-    for k in range(len(hazard)):
-        pull[k] = survival[k - 1] * jump[k] / at_risk[k] if 0 < k < len(jump) else 0.0
-        lift[k] = 1 / survival[k] if survival[k] > 0 else 0.0
+    for each in range(len(hazard)):
+        pull[each] = survival[each - 1] * jump[each] / at_risk[each] if 0 < each < len(jump) else 0
+        lift[each] = 1 / survival[each] if survival[each] > 0 else 0
     for a in range(len(weighted)):
         earlier = if_failed = expected = 0.0
         for place in range(len(rows)):

@@ -10,6 +10,9 @@ from concordwidgets.engine.oakes.columns import DesignMatrix
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe, copies
 from concordwidgets.runtime.compiled import kernel
 
+# For each slope: its distance from complete case's, and the standard error of that.
+Departure = list[tuple[float, float]]
+
 
 class Influence(NamedTuple):
     """The matrix bread @ scores, on (coefficient, subject). With many strata it is never formed."""
@@ -48,8 +51,7 @@ class OakesFit:
     tail_shift: np.ndarray | None = None  # The part of the response that is put down to that.
     # In a simple random sample a method may take this from its model, or from a bootstrap.
     simple_covariance: np.ndarray | None = None
-    # The slopes' distances from complete case's, and their standard errors, if not by influence.
-    departure: tuple[np.ndarray, np.ndarray] | None = None
+    departure: Departure | None = None  # If it is not that of the influences.
     extras: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -130,9 +132,7 @@ def _scores(
     return scores
 
 
-def departure(
-    sample: OakesSample, fit: OakesFit, complete: OakesFit
-) -> tuple[np.ndarray, np.ndarray]:
+def departure(sample: OakesSample, fit: OakesFit, complete: OakesFit) -> Departure:
     """Each slope less that of complete case, and the standard error of that difference.
 
     Its variance is that of the difference of the influences, so neither fit need be efficient,
@@ -143,4 +143,5 @@ def departure(
     slopes = range(1, 1 + len(sample.x))
     apart = np.array([fit.influence.on(k) - complete.influence.on(k) for k in slopes])
     variance = Influence.dense(apart).covariance(sample).diagonal()
-    return (fit.coefficients - complete.coefficients)[slopes], np.sqrt(variance)
+    gaps = (fit.coefficients - complete.coefficients)[slopes]
+    return list(zip(gaps, np.sqrt(variance), strict=True))

@@ -87,16 +87,11 @@ def invert(matrix: np.ndarray) -> np.ndarray:
 
 @summing_kernel
 def remove_curve_error(
-    weighted: np.ndarray,
-    weight: np.ndarray,
-    slope: float,
-    survival: np.ndarray,
-    gap: np.ndarray,
-    last: np.ndarray,
+    weighted: np.ndarray, weight: np.ndarray, slope: float, error: CurveError
 ) -> None:
     """Turn weight D into Omega^-1 D in O(n), for Omega = diag(1 / weight) + slope^2 curve error.
 
-    The columns of `weighted` are the rows of a `CurveError`, in its order. The error is a random
+    The columns of `weighted` are those of `error.rows`, in their order. The error is a random
     walk along the curve, so a pass each way solves it, as in a Kalman smoother. With S the
     survival and c = slope^2 gap:
 
@@ -106,19 +101,20 @@ def remove_curve_error(
     P is held as `precision / scale`, so that no row waits for the last one's division. `carried` is
     first b and then u.
     """
+    _, survival, gap, last = error
     terms, count = len(weighted), len(survival)
     passed, pulls = np.empty(count), np.empty((count, terms))
     precision, scale, carried = 0.0, 1.0, np.zeros(terms)
     for k in range(count):
-        reciprocal, error = 1.0 / survival[k], slope * slope * gap[k]
+        reciprocal, c = 1.0 / survival[k], slope * slope * gap[k]
         precision += weight[k] * reciprocal * reciprocal * scale
-        before, scale = scale, scale + error * precision
+        before, scale = scale, scale + c * precision
         kept = passed[k] = 0.0 if last[k] else before / scale
         if last[k] or scale > 1e50:
             precision, scale = 0.0 if last[k] else precision / scale, 1.0
         for a in range(terms):
             total = carried[a] = (carried[a] + weighted[a, k] * reciprocal) * kept
-            pulls[k, a] = total * error
+            pulls[k, a] = total * c
     for k in range(count - 1, -1, -1):
         kept, pull = passed[k], weight[k] / survival[k]
         for a in range(terms):
@@ -145,10 +141,10 @@ def reweighted(
     residual, noise = sample.y - columns.combined(coefficients), start.extras["sigma"] ** 2
     spread = spread.reshape(-1, count)
     if not len(error.rows):
-        error = error._replace(rows=spread.any(axis=0).nonzero()[0])
+        error = error._replace(rows=np.flatnonzero(spread.any(axis=0)))
     weight, weighted = copies(sample) * columns.values[0], np.empty(columns.values.shape)
     inverse, settled = _iterate(
-        coefficients, weight, weighted, residual, spread, noise, *columns, *error
+        coefficients, weight, weighted, residual, spread, noise, columns, error
     )
     if not settled:
         raise NoFit(NO_CONVERGENCE)
@@ -170,28 +166,22 @@ def _iterate(
     first_residual: np.ndarray,
     spread: np.ndarray,
     noise: float,
-    values: np.ndarray,
-    group: np.ndarray,
-    term: np.ndarray,
-    size: int,
-    rows: np.ndarray,
-    survival: np.ndarray,
-    gap: np.ndarray,
-    last: np.ndarray,
+    columns: DesignMatrix,
+    error: CurveError,
 ) -> tuple[np.ndarray, bool]:
     """Update the first three arguments in place. `weight` comes as the case weights.
 
-    Only `rows` have a spread, so the others' part of A'D and of A'r is summed once.
+    Only `error.rows` have a spread, so the others' part of A'D and of A'r is summed once.
     """
+    (values, group, term, size), rows = columns, error.rows
     own_values, own_spread = _picked(values, rows), _picked(spread, rows)
-    own_group, own_residual, case_weight = (
-        group[rows] if len(group) else group,
-        first_residual[rows],
-        weight[rows],
-    )
+    own_group = np.empty(len(rows) if len(group) else 0, np.intp)
+    own_residual, case_weight = np.empty(len(rows)), np.empty(len(rows))
     own_weight, own_weighted = np.empty(len(rows)), np.empty(own_values.shape)
-    for row in rows:
-        weight[row] = 0.0
+    for k, row in enumerate(rows):
+        own_residual[k], case_weight[k], weight[row] = first_residual[row], weight[row], 0.0
+        if len(group):
+            own_group[k] = group[row]
     for row in range(len(weight)):
         weight[row] /= noise
     _multiply(values, weight, weighted)
@@ -208,16 +198,18 @@ def _iterate(
                 variance += other * other * own_spread[1, k] + 2 * slope * other * own_spread[2, k]
             own_weight[k] = case_weight[k] / variance
         _multiply(own_values, own_weight, own_weighted)
-        remove_curve_error(own_weighted, own_weight, slope, survival, gap, last)
+        remove_curve_error(own_weighted, own_weight, slope, error)
 
-        inverse = invert(
-            products + symmetric_product(own_weighted, own_values, own_group, term, size)
-        )
-        score, settled = scores + totals(own_weighted, own_residual, own_group, term, size), True
+        own_products = symmetric_product(own_weighted, own_values, own_group, term, size)
+        own_scores = totals(own_weighted, own_residual, own_group, term, size)
+        for a in range(size):
+            for b in range(size):
+                own_products[a, b] += products[a, b]
+        inverse, settled = invert(own_products), True
         for a in range(size):
             new = first[a]
             for b in range(size):
-                new += inverse[a, b] * score[b]
+                new += inverse[a, b] * (scores[b] + own_scores[b])
             if 1 <= a <= slopes:
                 allowed = TOLERANCE * (abs(new) + np.sqrt(inverse[a, a]))
                 settled &= abs(new - coefficients[a]) <= allowed

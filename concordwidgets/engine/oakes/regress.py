@@ -162,13 +162,11 @@ def _takes_one_curve(sample: OakesSample, name: str) -> bool:
 
 def _agreement(sample: OakesSample, fit: OakesFit, complete: OakesFit) -> list[float]:
     """NaN where the two slopes are the same by construction."""
-    gaps, errors = departure(sample, fit, complete)
-    return [
-        2 * stdtr(sample.df, -abs(gap / error)) if error**2 > 1e-12 * variance else np.nan
-        for gap, error, variance in zip(
-            gaps, errors, complete.covariance.diagonal()[1:], strict=False
-        )
-    ]
+    found = []
+    for k, (gap, error) in enumerate(departure(sample, fit, complete), 1):
+        differs = error**2 > 1e-12 * complete.covariance[k, k]
+        found.append(2 * stdtr(sample.df, -abs(gap / error)) if differs else np.nan)
+    return found
 
 
 def _disagreement(method: str) -> str:

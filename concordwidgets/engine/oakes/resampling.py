@@ -52,7 +52,7 @@ def bootstrap(
     estimates, complete = fitted.swapaxes(0, 1)
     fit.simple_covariance = np.cov(estimates, rowvar=False)
     errors = np.std(estimates - complete, axis=0, ddof=1)
-    fit.departure = (fit.coefficients - start.coefficients)[slopes], errors[slopes]
+    fit.departure = list(zip(fit.coefficients - start.coefficients, errors, strict=True))[slopes]
 
 
 def _refitting(

@@ -138,7 +138,7 @@ class Uncensored(NamedTuple):
 
 @shared
 def uncensored(sample: OakesSample) -> Uncensored:
-    one = (~sample.censoring.any(axis=0)).astype(np.float64)
+    one = np.asarray(~sample.censoring.any(axis=0), np.float64)
     weight = one if sample.sampling is None else one * copies(sample)
     return Uncensored(one, weight, weight.sum())
 
@@ -146,7 +146,7 @@ def uncensored(sample: OakesSample) -> Uncensored:
 @shared
 def observed(sample: OakesSample) -> np.ndarray:
     """Numbers of the rows in which no predictor is censored."""
-    return (~sample.censoring.any(axis=0)).nonzero()[0]
+    return np.nonzero(~sample.censoring.any(axis=0))[0]
 
 
 @shared

@@ -122,9 +122,9 @@ def test_against_the_dense_solve_and_differences_in_case_weights(tied, method, s
 def test_recursion_equals_the_dense_solve(tied):
     sample = tied(5, strata=2)
     found, prepared = fit(sample, "tail_free"), prepare(sample)
-    weighted, (rows, *error) = prepared.columns.values * found.weight, prepared.error
+    weighted, rows = prepared.columns.values * found.weight, prepared.error.rows
     own = weighted.take(rows, axis=1)
-    remove_curve_error(own, found.weight[rows], found.coefficients[1], *error)
+    remove_curve_error(own, found.weight[rows], found.coefficients[1], prepared.error)
     weighted[:, rows] = own
     dense = np.linalg.solve(dense_covariance(sample, found), prepared.columns.values.T).T
     assert_allclose(weighted, dense, rtol=0, atol=1e-12)

@@ -89,7 +89,7 @@ def generalized(
         residual = np.where(used, sample.y - state.mean, 0.0)
         if len(rows := error.rows):
             own = weighted.values.take(rows, axis=1)
-            remove_curve_error(own, (weight * copies(sample))[rows], 1.0, *error[1:])
+            remove_curve_error(own, (weight * copies(sample))[rows], 1.0, error)
             weighted.values[:, rows] = own
         inverse = invert(gradient.cross(weighted.values))
         if not inverse.diagonal().all():

@@ -42,7 +42,7 @@ def guarded(sample: OakesSample, complete: OakesFit, recipe: Recipe) -> OakesFit
         return complete
     # The test of agreement is that of the tail-free fit, whose difference is not yet shrunk.
     if sample.sampling is None:
-        fit.departure = gaps[1:2], np.sqrt([variance])
+        fit.departure = [(gap, variance**0.5)]
     else:
         fit.departure = departure(sample, fit, complete)
 

@@ -11,6 +11,7 @@ seen (Louis 1982). A row's influence is its score times the inverse of the obser
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -32,6 +33,8 @@ from concordwidgets.runtime.errors import NoFit
 
 EDGES = 21
 FEWEST_BESIDE_A_GAP = 10  # By chance, about one sample in a thousand has so many.
+
+_row_products = partial(np.einsum, "ij,ij->i")
 
 
 class JointModel:
@@ -86,10 +89,12 @@ class JointModel:
         for rows, (value, t, weights) in self.posteriors(parameters):
             total += value @ self.weight[rows]
             error = (residual[rows][:, None] - slope * t) / sigma
-            seen = [error, error * (t - self.origin), error**2 - 1]
-            seen += scores(self.name, t, location[rows][:, None], shape)
-            for part, score in zip(parts, seen, strict=False):
-                part[rows] = np.einsum("ij,ij->i", score, weights)
+            weighted = weights * error
+            parts[0, rows] = weighted.sum(axis=1)
+            parts[1, rows] = _row_products(weighted, t - self.origin)
+            parts[2, rows] = _row_products(weighted, error) - 1
+            for k, score in enumerate(scores(self.name, t, location[rows][:, None], shape), 3):
+                parts[k, rows] = _row_products(weights, score)
         parts[:2] /= sigma
         return total, parts * self.weight
 
