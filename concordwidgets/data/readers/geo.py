@@ -33,7 +33,8 @@ def series_table(content: bytes, file: str) -> Table:
     matrix = content[begin:end].rstrip(b'"\r\n\t' if content[end - 1 : end] == b'"' else b"\r\n")
     options = ReadOptions(separator="\t", header=1, decimal=".")
     sheet = text_sheet(matrix, file, options, content.count(b"\n", 0, begin))
-    samples = [text(cell) for cell in sheet.top[0][1:]]
+    if not (samples := [text(cell) for row in sheet.top[:1] for cell in row[1:]]):
+        raise InputError(f"{file} has no samples.")
     described = _described(above, len(samples))
     fields = {ACCESSION: samples} | {x: described[x] for x in described if x != ACCESSION}
 

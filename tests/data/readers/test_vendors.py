@@ -205,3 +205,9 @@ def test_gdc(tmp_path):
 def test_a_broken_gzip_file():
     with pytest.raises(ValueError, match="not a whole gzip file"):
         cw.read_table(io.BytesIO(gzip.compress(b"a,b\n1,2\n" * 99)[:-9]), name="a.csv.gz")
+
+
+def test_a_series_matrix_without_samples():
+    content = b"!Series_title\tx\n!series_matrix_table_begin\nID_REF\na\n!series_matrix_table_end\n"
+    with pytest.raises(ValueError, match="a.txt has no samples"):
+        cw.read_table(content, name="a.txt")
