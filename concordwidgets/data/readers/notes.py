@@ -58,7 +58,8 @@ def without_notes(columns: list[Any], kept: np.ndarray, rows: np.ndarray, file: 
         if not (
             _is_summary(columns, first, kept) or (len(columns) > 2 and is_footnote(cells(last)))
         ):
-            if _statistic(first[last]) not in ("", "n") and (first == first[last]).sum() == 1:
+            label = first[last]
+            if _statistic(label) not in ("", "n") and pd.Series(first).eq(label).sum() == 1:
                 remedy = skip_remedy([rows[last]], "if it is no subject or marker, leave it out")
                 warn(f"{row} was kept, since its numbers do not sum up the rows above.", remedy)
             break
