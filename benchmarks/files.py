@@ -82,6 +82,15 @@ def clean_files(folder: Path) -> None:
     show("Peak memory over the file's size", most / large.stat().st_size, at_most=8)
 
 
+def frames() -> None:
+    for rows, columns in ((400, 20), (100_000, 50), (200, 5_000)):
+        table = simulated(rows, columns)
+        narrow = table.astype(dict.fromkeys(table.filter(regex="^m"), np.float32))
+        size = f"{rows:,} x {columns:,}"
+        against(f"DataFrame to dataset over its copy, {size}", partial(build, table), table.copy)
+        against(f"float32 over float64, {size}", partial(build, narrow), partial(build, table))
+
+
 def other_files(folder: Path) -> None:
     table = simulated(20_000, 50)
     clean, commas, limits = (folder / f"{name}.csv" for name in ("clean", "commas", "limits"))
@@ -193,6 +202,7 @@ def saving(folder: Path) -> None:
 
 
 def main() -> None:
+    frames()
     with tempfile.TemporaryDirectory() as folder:
         for part in (clean_files, other_files, vendor_files, saving):
             part(Path(folder))

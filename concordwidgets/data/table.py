@@ -47,16 +47,21 @@ class Table:
             raise ValueError("The table has several levels of column names; join them into one.")
         attrs, frame = frame.attrs, frame.copy(deep=False)
         frame.attrs = {}  # pandas would copy them for every column
-        # Short columns are quicker taken as one block, which may be a copy.
-        floats = (frame.dtypes.to_numpy() == np.dtype(float)) & (len(frame) < 5000)
-        block = iter(frame.take(np.flatnonzero(floats), axis=1).to_numpy().T)
-        rest = (stored_form(x) for _, x in frame.take(np.flatnonzero(~floats), axis=1).items())
+        # Short columns of floats are quicker taken as one block, which may be a copy.
+        columns: dict[int, Any] = {}
+        dtypes = frame.dtypes.to_numpy()
+        for dtype in (np.dtype("float64"), np.dtype("float32")) if len(frame) < 5000 else ():
+            if places := np.flatnonzero(dtypes == dtype).tolist():
+                columns.update(zip(places, frame.take(places, axis=1).to_numpy().T, strict=True))
+        rest = [place for place in range(len(dtypes)) if place not in columns]
+        for place, (_, series) in zip(rest, frame.take(rest, axis=1).items(), strict=True):
+            columns[place] = stored_form(series)
         labels = attrs.get("value_labels", {})
         return cls(
             frame.columns.tolist(),
-            [next(block if is_float else rest) for is_float in floats],
+            [columns[place] for place in range(len(dtypes))],
             frame.index,
-            [frame.index] * len(floats),
+            [frame.index] * len(dtypes),
             marks=Marks(**attrs.get("number_marks", {})),
             value_labels={name: _by_code(labels[name]) for name in labels},
             vendor=Vendor(**attrs["vendor"]) if "vendor" in attrs else None,

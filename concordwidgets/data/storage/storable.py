@@ -1,4 +1,8 @@
-"""Any variable or attr in a form that netCDF holds, with the notes that restore it."""
+"""Any variable or attr in a form that netCDF holds, with the notes that restore it.
+
+xarray writes numbers and plain text itself. But it refuses Categoricals, mixed objects and attrs
+such as None, gives missing text back as "", and rescales a variable whose attrs seem to ask for it.
+"""
 
 import json
 from datetime import date, datetime

@@ -252,3 +252,17 @@ def test_a_limit_that_leaves_lower_numbers_uncensored_gives_a_warning():
     with pytest.warns(cw.DataWarning, match="No value of 'crp' is censored"):
         cw.dataset(table, ["crp"], ["score"], limits={"crp": 0.5})
     cw.dataset(table, ["crp"], ["score"], limits={"crp": (0.1, 100)})
+
+
+@pytest.mark.parametrize("dtype", ["string[pyarrow]", "string[python]"])
+def test_text_gives_the_same_however_pandas_holds_it(study, build, dtype):
+    cells = {
+        "id": ["a", "b ", "c", "d", "e", "f"],
+        "status": ["1", "0", " 1", "1", "0", "0"],
+        "bili": ["<0.3", " 0.25", "1,234.5", None, "", "≥9"],
+        "site": ["Zürich", "Köln ", None, "Köln", "NA", ""],
+    }
+    as_objects = study.assign(**{name: pd.Series(x, dtype=object) for name, x in cells.items()})
+    data = build(as_objects.astype(dict.fromkeys(cells, dtype)))
+    assert data.identical(build(as_objects))
+    np.testing.assert_array_equal(data["marker"][:, 0], [0.3, 0.25, 1234.5, np.nan, np.nan, 9])
