@@ -36,13 +36,17 @@ def log_density(name: str, t: np.ndarray, location: np.ndarray, shape: float) ->
         return -location - t * np.exp(-location)
     if name == "normal":
         return log_normal((t - location) / shape) - np.log(shape)
-    log_t = np.log(t)
-    u = log_t - location
-    if name == "weibull":
-        return np.log(shape) + shape * u - np.exp(shape * u) - log_t
+    return _log_density_of_log(name, np.log(t) - location, shape) - np.log(t)
+
+
+def _log_density_of_log(name: str, u: np.ndarray, shape: float) -> np.ndarray:
+    """The log density of u = log(T) - location. An exponential is a Weibull of shape 1."""
+    if name == "lognormal":
+        return log_normal(u / shape) - np.log(shape)
     if name == "gamma":
-        return shape * u - np.exp(u) - special.gammaln(shape) - log_t
-    return log_normal(u / shape) - np.log(shape) - log_t
+        return shape * u - np.exp(u) - special.gammaln(shape)
+    scaled = shape * u
+    return np.log(shape) + scaled - np.exp(scaled)
 
 
 def share_below(name: str, t: float, location: np.ndarray, shape: float) -> np.ndarray:
@@ -101,7 +105,7 @@ def posterior(
     half = np.diff(ends, axis=1)[..., None] / 2
     log_t = (ends[:, :-1, None] + half * (1 + POINTS)).reshape(len(x), -1)
     t = np.exp(log_t)
-    log_terms = log_density(name, t, location[:, None], shape) + log_t
+    log_terms = _log_density_of_log(name, log_t - location[:, None], shape)
     log_terms += log_normal((residual[:, None] - slope * t) / sigma)
     largest = log_terms.max(axis=1)
     weights = np.exp(log_terms - largest[:, None]) * (half * WEIGHTS).reshape(len(x), -1)
