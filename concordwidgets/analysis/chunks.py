@@ -4,6 +4,7 @@ Dask is optional, so it is imported only once an array turns out to be lazy.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -17,14 +18,20 @@ def joined(
     A chunk's arrays have the types and shapes of those in `blank`, but its own length on `axis`.
     """
     import dask.array as da
+    from dask.base import tokenize
+    from dask.highlevelgraph import HighLevelGraph
 
-    arrays = {}
+    # One layer for each array: with `from_delayed`, one for each chunk takes longer than the work.
+    token, arrays = tokenize([task.key for task in tasks]), {}
     for name, like in blank.items():
-        parts = [
-            da.from_delayed(task[name], (*like.shape[:axis], n, *like.shape[axis:][1:]), like.dtype)
-            for task, n in zip(tasks, lengths, strict=True)
-        ]
-        arrays[name] = da.concatenate(parts, axis)
+        key = f"{name}-{token}"
+        before, after = (0,) * axis, (0,) * (like.ndim - axis - 1)
+        layer: dict[Any, Any] = {
+            (key, *before, k, *after): (itemgetter(name), x.key) for k, x in enumerate(tasks)
+        }
+        graph = HighLevelGraph.from_collections(key, layer, tasks)
+        chunks = [tuple(lengths) if k == axis else (size,) for k, size in enumerate(like.shape)]
+        arrays[name] = da.Array(graph, key, tuple(chunks), like.dtype)
         if like.dtype == object:  # xarray would compute it to learn how to store it.
             arrays[name] = arrays[name].astype(np.dtypes.StringDType())
     return arrays

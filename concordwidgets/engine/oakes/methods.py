@@ -50,6 +50,7 @@ class OakesMethod:
     errors: str  # Of a simple random sample.
     linear: OakesEstimator
     generalized: OakesEstimator | None = None  # For logistic and Poisson regression.
+    explanation: str = ""  # A sentence to follow the description.
     assumes: tuple[str, ...] = ()  # Beyond what every method does.
     options: tuple[str, ...] = ()  # The fields of `Recipe` that it alone reads.
     extras: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # With their dimensions.
@@ -88,12 +89,13 @@ def _as_given(sample: OakesSample, complete: OakesFit, recipe: Recipe) -> OakesF
 
 _GUARDED = OakesMethod(
     "guarded",
-    f"a guarded estimate. It moves from the complete-case fit toward {_TAIL_FREE}, but only as far "
-    "as that lowers the variance and the two agree",
+    "a guarded estimate",
     _JACKKNIFE,
     guarded,
     guarded,
     assumes=(f"{NOT_BY_PREDICTOR}, but returns toward complete case where it is not",),
+    explanation=f"It moves from the complete-case fit toward {_TAIL_FREE}, but only as far as that "
+    "lowers the variance and the two agree.",
     extras={"tail_coefficient": (), "guard_share": ()},
     takes_design=True,
     own_curves=True,

@@ -28,8 +28,8 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
             which = f"Of the {ran.sum():,} fits, {count:,}"
         method = METHODS[str(name)]
         plain = not (made.survey or made.cluster or made.weights)
-        what, stop, how = method.description.partition(". ")
-        yield f"{which} used {what}{f', with {method.errors}' if plain else ''}{stop}{how}."
+        errors = f", with {method.errors}" if plain else ""
+        yield f"{which} used {method.description}{errors}. {method.explanation}".strip()
     yield f"Every fit assumes that {_that(EVERY_METHOD_ASSUMES)}."
     if others := [METHODS[name] for name in ran.index if name != "complete_case"]:
         for method in (each for each in others if each.assumes):

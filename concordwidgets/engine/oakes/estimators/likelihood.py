@@ -10,6 +10,7 @@ A censored row's score is the mean, given its response, of the score that it wou
 seen (Louis 1982). A row's influence is its score times the inverse of the observed information.
 """
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -82,12 +83,15 @@ class JointModel:
                 given = self.x[rows], side, residual[rows], slope, sigma, location[rows], shape
                 yield rows, posterior(self.name, *given)
 
-    def evaluate(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        """The log-likelihood, and each row's score in the five: that expected were it seen."""
+    def evaluate(self, parameters: np.ndarray, baseline: float = 0.0) -> tuple[float, np.ndarray]:
+        """The log-likelihood, and each row's score in the five: that expected were it seen.
+
+        Measured from a nearby `baseline`, the log-likelihood keeps the digits that a search needs.
+        """
         residual, slope, sigma, location, shape = self.unpack(parameters)
-        total, parts = 0.0, np.zeros((5, len(self.y)))
+        totals, parts = [-baseline], np.zeros((5, len(self.y)))
         for rows, (value, t, weights) in self.posteriors(parameters):
-            total += value @ self.weight[rows]
+            totals.append(value @ self.weight[rows])
             error = (residual[rows][:, None] - slope * t) / sigma
             weighted = weights * error
             parts[0, rows] = weighted.sum(axis=1)
@@ -96,7 +100,7 @@ class JointModel:
             for k, score in enumerate(scores(self.name, t, location[rows][:, None], shape), 3):
                 parts[k, rows] = _row_products(weights, score)
         parts[:2] /= sigma
-        return total, parts * self.weight
+        return math.fsum(totals), parts * self.weight
 
     def scores(self, parts: np.ndarray) -> DesignMatrix:
         """Each row's score in the parameters, from that in the five quantities."""
@@ -223,7 +227,8 @@ def _maximise(model: JointModel, first: np.ndarray) -> np.ndarray:
     from scipy.optimize import minimize
 
     # In units of rough standard errors, so that no variable's scale matters.
-    score = model.scores(model.evaluate(first)[1])
+    start, parts = model.evaluate(first)
+    score = model.scores(parts)
     products = score.cross(score.values)
     sizes = np.sqrt(products.diagonal())
     if not (np.isfinite(sizes) & (sizes > 0)).all():
@@ -232,7 +237,7 @@ def _maximise(model: JointModel, first: np.ndarray) -> np.ndarray:
     units = np.linalg.inv(root) / sizes
 
     def objective(moves: np.ndarray) -> tuple[float, np.ndarray]:
-        value, parts = model.evaluate(first + moves @ units)
+        value, parts = model.evaluate(first + moves @ units, start)
         gradient = model.scores(parts).total(np.ones(len(model.y)))
         return (-value if np.isfinite(value) else np.inf), -units @ gradient
 
