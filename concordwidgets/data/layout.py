@@ -63,7 +63,8 @@ def covariate(data: xr.Dataset, name: str) -> np.ndarray:
     if values.dtype.kind in "OUT":
         # Files have no missing value for text, and give it back empty.
         values = values.astype(object)
-        values[pd.isna(values)] = ""
+        if pd.api.types.infer_dtype(values, skipna=False) != "string":  # quicker than `pd.isna`
+            values[pd.isna(values)] = ""
         values[values == ""] = np.nan
     return values
 
