@@ -23,7 +23,7 @@ SERIES = np.array([1, -1 / 48, 1 / 2560, -61 / 7741440, 1261 / 7431782400, -79 /
 def two_sided_p(statistic: np.ndarray, df: np.ndarray | float) -> np.ndarray:
     """P(|T| > |statistic|), with a relative error under 1e-9. An infinite df gives the normal."""
     size = np.abs(statistic).ravel()
-    dfs = np.broadcast_to(df, statistic.shape).ravel() if np.ndim(df) else np.array([df])
+    dfs = np.ravel(df if np.size(df) in (1, len(size)) else np.broadcast_to(df, statistic.shape))
     log_p = None
     if np.ndim(df) == 0 and df >= 1 and len(size) > 10_000:
         grid = np.arange(-1, GRID * np.fmin(np.fmax.reduce(size), 30) + 3) / GRID
