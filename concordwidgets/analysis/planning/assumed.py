@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from concordwidgets.analysis.planning.model import Model
+from concordwidgets.analysis.planning.model import Population
 from concordwidgets.analysis.planning.replicate import estimator_of, run_studies
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.engine.inference.student import critical_value
@@ -48,7 +48,7 @@ class AssumedPlan:
         alpha: float,
         report: Callable[[float], None],
     ) -> None:
-        if c is None or (model := Model(c, censored, correlation)).c.shape != (2, 1):
+        if c is None or (model := Population(c, censored, correlation)).c.shape != (2, 1):
             raise InputError(
                 "A plan needs a pilot study or assumed values.",
                 Remedy("give the C of two markers", "c", "c=[0.75, 0.70]"),

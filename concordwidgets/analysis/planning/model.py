@@ -21,7 +21,7 @@ MOST_CENSORED = 0.99
 _NODES, _WEIGHTS = roots_sh_legendre(100)  # on 0 to 1
 
 
-class Model:
+class Population:
     """Checked assumptions, from which any number of studies can be drawn."""
 
     def __init__(

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
-from concordwidgets.analysis.planning.model import Model, whole_number
+from concordwidgets.analysis.planning.model import Population, whole_number
 from concordwidgets.analysis.planning.simulate import Targets
 from concordwidgets.analysis.study.horizons import AUTO
 from concordwidgets.analysis.study.options import Options
@@ -84,7 +84,7 @@ def replicate(
     """
     n, runs = whole_number("n", n, 2), whole_number("runs", runs, 1)
     options = Options(method=method, variance=variance, horizon=horizon, seed=seed)
-    model = Model(c, censored, correlation)
+    model = Population(c, censored, correlation)
     if len(model.timed) > 1:
         raise ValueError("replicate takes one outcome. For several, call simulate in a loop.")
     estimator = estimator_of(options, model)
@@ -104,7 +104,7 @@ def replicate(
     )
 
 
-def estimator_of(options: Options, model: Model) -> Estimator:
+def estimator_of(options: Options, model: Population) -> Estimator:
     """It is `automatic` if each study is to find its own horizon."""
     horizon = options.horizon if model.timed[0] else None
     if horizon not in (None, AUTO) and not (isinstance(horizon, Real) and float(horizon) > 0):
@@ -118,7 +118,7 @@ def estimator_of(options: Options, model: Model) -> Estimator:
 
 
 def run_studies(
-    model: Model,
+    model: Population,
     n: int,
     runs: int,
     estimator: Estimator,

@@ -11,7 +11,7 @@ import xarray as xr
 from scipy.special import expit, ndtri
 
 from concordwidgets.analysis.checks import check_choice
-from concordwidgets.analysis.planning.model import Model, censored_share, whole_number
+from concordwidgets.analysis.planning.model import Population, censored_share, whole_number
 from concordwidgets.data import layout
 from concordwidgets.runtime.errors import Remedy
 from concordwidgets.runtime.memory import check_memory
@@ -80,7 +80,7 @@ def simulate(
     >>> cw.compare(data)
     """
     n, seed = whole_number("n", n, 2), whole_number("seed", seed, 0)
-    model = Model(c, censored, correlation, outcome_correlation)
+    model = Population(c, censored, correlation, outcome_correlation)
     _check_size(n, sum(model.c.shape))
     marker, response, event = model.draw(np.random.default_rng(seed), n)
     arrays = {"marker": marker, "response": response, "event": event}

@@ -6,7 +6,7 @@ from scipy import stats
 
 import concordwidgets as cw
 from benchmarks.simulations import papers
-from concordwidgets.analysis.planning.model import Model
+from concordwidgets.analysis.planning.model import Population
 
 LARGE = 40_000
 
@@ -44,7 +44,7 @@ def test_each_outcome_has_its_own_censored_share():
 
 
 def test_follow_up_is_that_of_the_paper():
-    ends = [Model([0.7], share).follow_up[0] for share in (0.3, 0.6)]
+    ends = [Population([0.7], share).follow_up[0] for share in (0.3, 0.6)]
     np.testing.assert_allclose(ends, [4.8796, 1.7422], atol=1e-4)
 
 
@@ -53,7 +53,7 @@ def test_follow_up_is_that_of_the_paper():
 def test_large_sample_c_is_what_the_estimator_tends_to(method, censored):
     c = [0.5, 0.7, 0.95]
     found = cw.concordance(cw.simulate(200_000, c, censored=censored), method=method, direction=1)
-    gap = found.c.values[:, 0] - Model(c, censored).large_sample_c(method)
+    gap = found.c.values[:, 0] - Population(c, censored).large_sample_c(method)
     assert (abs(gap) < 4 * found.c_se.values[:, 0]).all()
 
 
@@ -122,7 +122,7 @@ def test_other_families_have_their_slope(family):
 def test_replicates_equal_compare_on_the_same_studies(options):
     n, count, c = 60, 3, [0.75, 0.6, 0.5]
     runs = cw.replicate(n, c, runs=count, censored=0.4, seed=7, **options)
-    drawn = Model(c, 0.4).draw(np.random.default_rng([7, n, 0]), n * count)
+    drawn = Population(c, 0.4).draw(np.random.default_rng([7, n, 0]), n * count)
     for run in range(count):
         data = cw.simulate(n, c)
         for name, values in zip(("marker", "response", "event"), drawn, strict=True):
