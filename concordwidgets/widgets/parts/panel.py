@@ -82,6 +82,12 @@ class Panel(ipywidgets.VBox):
         if self.active:
             self.controls.refresh()
 
+    def activate(self, active: bool) -> None:
+        """A panel rests while it is hidden, and catches up when it is shown."""
+        self.active = self.status.active = active
+        self.refresh()
+        self.status.refresh()
+
     def job(self, label: str, watched: bool = False) -> Job:
         """A job of this panel's own. The status line shows one that is `watched`."""
         self.own_jobs.append(job := Job(label, self.state.lock, self.remedies))

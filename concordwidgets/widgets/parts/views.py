@@ -79,6 +79,7 @@ class Status(View):
 
     _esm = module("keyboard", "status")
     _css = static("workbench.css")
+    active = True  # That of a hidden panel says nothing, since each message delays the next.
 
     def __init__(self, jobs: Sequence[Job], dimming: int = 1) -> None:
         super().__init__()
@@ -108,16 +109,16 @@ class Status(View):
 
     def refresh(self, change: Any = None) -> None:
         error = self.error or next((job.error for job in self.jobs if job.error), "")
-        active = [job for job in self.jobs if job.status in ("running", "cancelled")]
-        if error:
+        busy = [job for job in self.jobs if job.status in ("running", "cancelled")]
+        if not (self.active and (error or busy)):
+            self.show(None)
+        elif error:
             self.show({"status": "failed", "message": error})
-        elif active:
-            job = active[0]
+        else:
+            job = busy[0]
             message = f"{job.label}…" if job.status == "running" else f"{job.label}: cancelled."
             status = {"status": job.status, "message": message, "share": job.share}
             self.show(status | {"stale": job in self._dimming})
-        else:
-            self.show(None)
 
     def close(self) -> None:
         if self.comm is not None:

@@ -59,8 +59,7 @@ class Frame(Panel):
 
     def _open(self, tab: str) -> None:
         for name, panel in self.panels.items():
-            panel.active = name == tab
-            panel.refresh()
+            panel.activate(name == tab)
         if tab not in self.panels:
             self.panels[tab] = panel = self.state.tabs[tab].panel(self.state)
             panel.framed = True

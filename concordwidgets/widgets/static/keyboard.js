@@ -1,6 +1,7 @@
 // The keyboard in every panel of the page, including the controls that ipywidgets draws.
 
 const CONTROLS = "button, input, select, summary, [tabindex='0']";
+const HIDDEN = "[hidden], [style*='display: none']";
 
 function guardKeyboard() {
   if (window.cwKeyboardGuarded) return;
@@ -8,7 +9,9 @@ function guardKeyboard() {
   let last = null; // the control that the user last moved to
   let restoring = false;
 
-  const inSight = (control) => control.isConnected && !control.disabled && control.offsetParent;
+  // This asks for no layout, which would cost milliseconds at every change of the panel.
+  const gone = (control) => !control.isConnected || control.disabled || control.closest(HIDDEN);
+  const inSight = (control) => !gone(control) && control.offsetParent;
   const controlsOf = (panel) => [...panel.querySelectorAll(CONTROLS)].filter(inSight);
   const nameOf = (control) =>
     control.ariaLabel ?? (control.labels?.[0] ?? control).textContent.trim();
@@ -21,7 +24,7 @@ function guardKeyboard() {
   // A choice may replace or hide its own control. Its successor then takes the focus: the nearest
   // of the same name, or else whatever now stands in its place.
   const observer = new MutationObserver(() => {
-    if (!last || (inSight(last.control) && !last.lost)) return;
+    if (!last || !(gone(last.control) || last.lost)) return;
     last.lost = true;
     const controls = controlsOf(last.panel);
     const distance = (control) => Math.abs(controls.indexOf(control) - last.place);
