@@ -130,7 +130,7 @@ def test_the_report_holds_the_chosen_sections_whatever_was_opened(explore, pbc, 
     workbench = explore(pbc, tab="Export", response="albumin")
     assert workbench.fit is not None
     panel, given = workbench.widget.panels["Export"], []
-    monkeypatch.setattr(cw, "report", lambda results, title: given.append(results) or b"page")
+    monkeypatch.setattr(cw, "report", lambda results, **how: given.append(results) or b"page")
     press(panel, "Download report")
     tick(panel, "Sections of the report", "Power")
     press(panel, "Download report")
