@@ -25,7 +25,7 @@ EXAMPLES = {
     "rotterdam": "Rotterdam (breast cancer)",
     "gbsg": "GBSG (breast cancer)",
     "flchain": "Free light chain",
-    "mgus2": "MGUS (competing events)",
+    "mgus2": "MGUS (gammopathy)",
 }
 _WELCOME = (
     "Open a table with one row for each subject, or an analysis that you saved. If the markers "
