@@ -38,7 +38,7 @@ def estimate(
     tie_score = np.full(len(rows), 0.5)
     if estimator.ties == "strict":
         if not direction.all():
-            half = replace(pairs, estimator=replace(estimator, ties="half"))
+            half = pairs._replace(estimator=replace(estimator, ties="half"))
             direction = estimate(markers, rows, direction, half)[1]
         # A reversed marker scores 1 minus the sweep's score, so its ties must sweep as 1.
         tie_score = (direction < 0).astype(np.float64)

@@ -1,16 +1,16 @@
 """An outcome and its study design, sorted once for use with every marker."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.sorting import sort_rows
+from concordwidgets.runtime.compiled import kernel
 from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
 
 
-@dataclass(frozen=True)
-class SortedOutcome:
+class SortedOutcome(NamedTuple):
     """Arrays run over positions: the subjects who have the outcome, by stratum and then time.
 
     At a tied time competing events come first, then events, then censorings. A subject who entered
@@ -23,7 +23,7 @@ class SortedOutcome:
     time: np.ndarray
     status: np.ndarray
     events: np.ndarray  # the positions of the events, in order of time
-    level: np.ndarray  # see `_levels`
+    level: np.ndarray  # see `_set_levels`
     weight: np.ndarray
     stratum: np.ndarray
     starts: np.ndarray  # each stratum's first position, and the end of the last
@@ -80,6 +80,8 @@ def sort_outcome(
     if entry is not None:
         weight[row >= subjects] *= -1
     status = status[row]
+    level = np.zeros((2 if COMPETING in status else 1, size), np.uint32)
+    _set_levels(step, status, level)
     return SortedOutcome(
         subject=subject,
         position=position[:subjects],
@@ -87,7 +89,7 @@ def sort_outcome(
         time=time[row],
         status=status,
         events=position[events],
-        level=_levels(step, status),
+        level=level,
         weight=weight,
         stratum=stratum,
         starts=starts,
@@ -100,20 +102,22 @@ def sort_outcome(
     )
 
 
-def _levels(step: np.ndarray, status: np.ndarray) -> np.ndarray:
+@kernel
+def _set_levels(step: np.ndarray, status: np.ndarray, level: np.ndarray) -> None:
     """From the numbers of the runs of equal stratum, time and status: two orderings, in each of
     which an event's partners are the subjects at a higher level.
 
     The first row counts the event times that a subject outlived. The second, which is there only
     with competing events, runs backward in time, to reach the competing events before an event.
     """
-    competing = status == COMPETING
-    level = np.zeros((1 + bool(competing.any()), len(step)), np.uint32)
-    ends_event_time = (status[:-1] == EVENT) & (step[1:] != step[:-1])
-    level[0, 1:] = np.cumsum(ends_event_time, dtype=np.uint32)
+    outlived = competing = 0
+    for k in range(1, len(step)):
+        outlived += (status[k - 1] == EVENT) & (step[k] != step[k - 1])
+        level[0, k] = outlived
     if len(level) > 1:
-        level[1] = np.cumsum(competing[::-1])[::-1]
-    return level
+        for k in range(len(step) - 1, -1, -1):
+            competing += status[k] == COMPETING
+            level[1, k] = competing
 
 
 def _smallest_type(codes: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,8 +31,7 @@ class Estimator:
     measure: str = "c"
 
 
-@dataclass(frozen=True)
-class PairWeights:
+class PairWeights(NamedTuple):
     outcome: SortedOutcome
     estimator: Estimator
     weight: np.ndarray  # the case weights, by position; zero leaves a subject out
