@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,6 @@ from concordwidgets.analysis.provenance import Provenance, stamp_for
 from concordwidgets.data.layout import as_index
 
 Arrays = dict[str, np.ndarray]
-_NO_TEXT = xr.Variable((), np.array("", object))
 
 
 class Labelled(NamedTuple):
@@ -105,9 +105,14 @@ def as_text(dims: tuple[str, ...], array: np.ndarray) -> xr.Variable:
     """xarray would send text through pandas to look for dates, a tenth of a small analysis."""
     if array.size > 100:  # The copy below takes each string in turn.
         return xr.Variable(dims, array)
-    text = _NO_TEXT.set_dims(dims, array.shape).copy()
+    text = _blank(dims, array.shape).copy()
     text.data[...] = array
     return text
+
+
+@lru_cache
+def _blank(dims: tuple[str, ...], shape: tuple[int, ...]) -> xr.Variable:
+    return xr.Variable(dims, np.empty(shape, object))
 
 
 def index_of(dim: str, labels: np.ndarray) -> PandasIndex:
