@@ -193,7 +193,7 @@ def _bare_numbers(cells: Any, mark: str) -> tuple[np.ndarray, Any]:
         bare = words if pc.all(chosen).as_py() else pc.if_else(chosen, words, None)
         bare = pc.replace_substring(bare, ",", ".") if mark == "," else bare
         bare[:100].cast("float64")  # a cast that fails is slow, so try a little first
-        return np.array(bare.cast("float64"))
+        return np.asarray(bare.cast("float64")).copy()  # Arrow's own memory is read-only.
 
     try:
         # What sorts among the digits is nearly always a number, and is found without a pattern.

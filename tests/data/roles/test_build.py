@@ -266,3 +266,9 @@ def test_text_gives_the_same_however_pandas_holds_it(study, build, dtype):
     data = build(as_objects.astype(dict.fromkeys(cells, dtype)))
     assert data.identical(build(as_objects))
     np.testing.assert_array_equal(data["marker"][:, 0], [0.3, 0.25, 1234.5, np.nan, np.nan, 9])
+
+
+def test_numbers_held_as_text_are_read_from_tables_that_were_put_together():
+    table = pd.DataFrame({"x": ["1.5", "2.5", "0.5"], "y": [1, 2, 3]}, dtype="string[pyarrow]")
+    stacked = pd.concat([table[:2], table[2:]])  # Arrow keeps its text in two pieces.
+    assert_array_equal(cw.dataset(stacked, ["x"], ["y"])["marker"][:, 0], [1.5, 2.5, 0.5])
