@@ -6,8 +6,8 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -17,7 +17,6 @@ from concordwidgets.runtime.writing import write_bytes
 _SUFFIXES = {".csv": "csv", ".xlsx": "xlsx", ".md": "markdown", ".tex": "latex"}
 _SHEET_ROWS = 1_048_576
 _PAGE_ROWS = 35
-_CSV: dict[str, Any] = {"index": False, "lineterminator": "\r\n"}
 _INFINITE = (math.inf, -math.inf)
 
 _NUMBER = r"-?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?"
@@ -154,19 +153,16 @@ def _inert(cell: object) -> object:
 
 
 def _csv(table: pd.DataFrame) -> str:
-    safe = table.rename(columns=_inert)
+    safe, inert = table.rename(columns=_inert), cache(_inert)
     for place, (_, column) in enumerate(table.items()):
-        if not pd.api.types.is_numeric_dtype(column):
-            inert = {cell: _inert(cell) for cell in column.unique().tolist()}
-            safe.isetitem(place, column.map(inert))
-    if not (basis := table.attrs.get("basis")):
-        return safe.to_csv(**_CSV)
-    # CSV has no room for a footnote, and a line of comment would trip whatever reads the file. So
-    # the basis is a last column: quoted once, and put at each line's end that is outside quotes.
-    ending = "," + pd.Series([_inert(basis)]).to_csv(header=False, **_CSV)
-    pieces = safe.to_csv(header=False, **_CSV).split('"')
-    pieces[::2] = [piece.replace("\r\n", ending) for piece in pieces[::2]]
-    return safe.head(0).to_csv(**_CSV).removesuffix("\r\n") + ",basis\r\n" + '"'.join(pieces)
+        if column.dtype.kind not in "biufcMm":
+            # Not `map`, which would turn whole numbers among the cells into floats.
+            cells = [inert(cell) if isinstance(cell, str) else cell for cell in column.tolist()]
+            safe.isetitem(place, pd.Series(cells, table.index, object))
+    # CSV has no room for a footnote, and a line of comment would trip whatever reads the file.
+    if basis := table.attrs.get("basis"):
+        safe.insert(safe.shape[1], "basis", _inert(basis), allow_duplicates=True)
+    return safe.to_csv(index=False, lineterminator="\r\n")
 
 
 def _markdown(table: pd.DataFrame) -> str:

@@ -119,3 +119,8 @@ def test_the_basis_ends_each_row_of_a_csv_file_whatever_its_cells_hold():
     table.attrs["basis"] = 'Design: within strata of "a", b.'
     read = pd.read_csv(io.BytesIO(cw.table_bytes(table, "csv")), keep_default_na=False)
     pd.testing.assert_frame_equal(read, table.assign(basis=table.attrs["basis"]))
+
+
+def test_a_csv_file_keeps_each_cell_of_a_column_of_objects():
+    table = pd.DataFrame({"id": [2**60 + 1, None, 7], "mixed": [1, True, "=1"]}, dtype=object)
+    assert cw.table_text(table, "csv").split() == ["id,mixed", f"{2**60 + 1},1", ",True", "7,'=1"]
