@@ -78,14 +78,15 @@ def significance(tests: Tests) -> str:
     return f"p ≤ {made.alpha:g}{after}"
 
 
-def count_significant(result: xr.Dataset, p: np.ndarray, what: str = "differences") -> str:
+def count_significant(
+    result: xr.Dataset, p: np.ndarray, what: str = "difference", within: str = ""
+) -> str:
     """The finding that so many of the tests with these corrected p-values reject."""
     alpha, corrected = provenance(result).alpha, correction(result)
-    tests = np.isfinite(p).sum()
-    what = what.removesuffix("s") if tests == 1 else what
+    tests, after = np.isfinite(p).sum(), f"after {corrected}" if corrected else "with no correction"
     return (
-        f"Of the {tests:,} {what} tested here, {(p <= alpha).sum():,} had "
-        f"p ≤ {alpha:g} {f'after {corrected}' if corrected else 'with no correction'}."
+        f"Of the {tests:,} {what if tests == 1 else f'{what}s'} tested here, "
+        f"{(p <= alpha).sum():,} had p ≤ {alpha:g} {after}{within}."
     )
 
 
@@ -94,11 +95,11 @@ def draws(result: xr.Dataset) -> str:
     return f"{made.draws:,} Gaussian draws, seed {made.seed}"
 
 
-def correction_methods(result: xr.Dataset) -> Iterator[str]:
-    """The methods' sentence on the correction for multiplicity."""
+def correction_methods(result: xr.Dataset, what: str = "tests") -> Iterator[str]:
+    """The methods' sentence on the correction for multiplicity; `what` names uncounted tests."""
     made = provenance(result)
     size = made.family_size
-    opening = f"The p-values of all {f'{size:,} ' if size else ''}tests were corrected together"
+    opening = f"The p-values of all {f'{size:,} tests' if size else what} were corrected together"
     if by_horizon(result):
         opening = "At each horizon separately, the p-values of all tests were corrected together"
     if made.joined:

@@ -90,15 +90,16 @@ def coefficients(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Data
         "Coefficient": blank_if_missing(sized),
     }
     if tidy["ratio"].notna().any():
-        head = phrases.effect(result).replace(" or slope", "").replace("slope or ", "")
+        head = phrases.effect(result, but=LEAST_SQUARES)
         columns[head.capitalize()] = blank_if_missing(numbers(tidy["ratio"], digits - 1))
     if (tidy["kept_share"] < 1).any() or not result["kept"].all():
         columns["Kept in folds"] = blank_if_missing(_kept_in_folds(tidy))
+    fitted = [(part, frozen) for part, frozen in models_of(result) if frozen]
     footnotes = [
         "The score is the sum of each coefficient times what it multiplies. A marker's normal "
         "score is the normal quantile of its rank in the development cohort, and 0 if missing.",
-        _SPLINE if tidy["form"].str.startswith("spline").any() else "",
-        *(_risk_formula(part, frozen) for part, frozen in models_of(result) if frozen),
+        _SPLINE if any(term.knots for _, frozen in fitted for term in frozen.terms) else "",
+        *(_risk_formula(part, frozen) for part, frozen in fitted),
         "No intervals are given, since the usual ones do not hold after selection or shrinkage.",
     ]
     return assemble(tidy, columns, "The final model", footnotes)

@@ -33,11 +33,10 @@ def models(result: xr.Dataset) -> list[str]:
     return list(dict.fromkeys(labels_of(result, "model").tolist()))
 
 
-def effect(result: xr.Dataset) -> str:
-    """Such as "hazard ratio", or "hazard ratio or slope" for several kinds of outcome."""
-    names = " or ".join(EFFECTS[model] for model in models(result))
-    competing = designs.has_competing_events(result)
-    return names.replace("hazard", "cause-specific hazard") if competing else names
+def effect(result: xr.Dataset, but: str = "") -> str:
+    """Such as "hazard ratio", or "hazard ratio or slope": for each kind of model `but` one."""
+    cause = {COX: "cause-specific "} if designs.has_competing_events(result) else {}
+    return " or ".join(cause.get(x, "") + EFFECTS[x] for x in models(result) if x != but)
 
 
 def subjects(row: Any) -> str:

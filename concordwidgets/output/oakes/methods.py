@@ -40,8 +40,7 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
     yield from _shape(result, made)
     yield "Subjects with a missing value were left out of that fit alone."
     yield from _errors(made)
-    for sentence in wording.correction_methods(result):
-        yield sentence.replace("p-values of all tests", "p-values of all the slopes")
+    yield from wording.correction_methods(result, "the slopes")
     if "trend_p" in result and wording.correction(result):
         yield "The trends were corrected likewise, apart from the slopes, and no other test was."
 

@@ -80,12 +80,17 @@ def response_names(result: xr.Dataset) -> dict[Any, str]:
     return {name: f"{name} = {value}" for name, value in zip(names, values, strict=True)}
 
 
-def adjusted_for(made: OakesProvenance, predictor: Any = None) -> str:
-    """Such as ", adjusted for age and sex"; otherwise empty."""
+def adjusters(made: OakesProvenance, predictor: Any = None) -> str:
+    """What a slope is adjusted for, such as "age and sex"; otherwise empty."""
     names = [name for name in dict.fromkeys([*made.covariates, *made.strata]) if name != predictor]
     if made.joint:
         names.append("the other predictor" if len(made.predictors) < 3 else "the other predictors")
-    return f", adjusted for {formats.listing(names, 30)}" if names else ""
+    return formats.listing(names, 30)
+
+
+def adjusted_for(made: OakesProvenance, predictor: Any = None) -> str:
+    """Such as ", adjusted for age and sex"; otherwise empty."""
+    return f", adjusted for {names}" if (names := adjusters(made, predictor)) else ""
 
 
 def effect_and_limits(

@@ -25,15 +25,13 @@ def sentence(result: xr.Dataset, **at: Any) -> str:
         return " ".join(filter(None, _one_fit(result, next(rows.itertuples()))))
 
     made, p = OakesProvenance.of(result), rows["p_adjusted"].to_numpy(float)
-    said = [
-        wording.count_significant(result, p, "slopes").removesuffix(".") + _within(result) + "."
-    ]
+    said = [wording.count_significant(result, p, "slope", _within(result))]
     found = rows[p <= alpha_of(result)].sort_values("p", kind="stable")
     if len(found) > MOST_NAMED:
         said.append(f"These {MOST_NAMED} had the smallest p-values.")
     said += [f"{_finding(result, row)}." for row in found.head(MOST_NAMED).itertuples()]
-    if adjusted := phrases.adjusted_for(made):
-        said.append(f"All are {adjusted.removeprefix(', ')}.")
+    if adjusters := phrases.adjusters(made):
+        said.append(f"All are adjusted for {adjusters}.")
     if "nonlinear_p" in rows and (bent := int((rows["nonlinear_p"] <= alpha_of(result)).sum())):
         said.append(
             f"In {bent:,} of the fits the test of non-linearity had p ≤ {made.alpha:g}, with no "

@@ -92,3 +92,11 @@ def test_a_hazard_ratio_is_called_cause_specific_and_events_are_not_those_of_the
     data = cw.dataset(cw.examples.table("pbc"), ["bili"], {"death": death})
     assert "cause-specific hazard ratio" in cw.sentence(cw.added_value(data))
     assert all("events in all follow-up" in cw.sentence(each) for each in validated)
+
+
+def test_the_final_model_explains_a_spline_only_if_it_has_one_and_heads_ratios_alone(validated):
+    straight = cw.combine(cw.examples.pbc(), ["bili"], base=["age"], linear="age", repeats=1)
+    for model, curved in (validated[0], True), (straight, False):
+        table = cw.table(model, journal=True)
+        assert any("a spline is" in note for note in table.attrs["footnotes"]) == curved
+        assert "least squares" in set(model["model"].values) and "Hazard ratio" in table
