@@ -78,11 +78,6 @@ def checked(given: object, *accepted: str) -> xr.Dataset:
     return choose(result)
 
 
-def computed(result: xr.Dataset) -> xr.Dataset:
-    """`compute`, without the copy that it makes of a result that is not lazy."""
-    return result if result.__dask_graph__() is None else result.compute()
-
-
 @contextmanager
 def naming_lost_variables() -> Iterator[None]:
     """Explain the KeyError of output that was given only some of a result's variables."""

@@ -7,7 +7,7 @@ import xarray as xr
 
 from concordwidgets.output.analyses import presentation_of, presented
 from concordwidgets.output.formats import listing
-from concordwidgets.output.results import Result, analysis_of, computed, naming_lost_variables
+from concordwidgets.output.results import Result, analysis_of, naming_lost_variables
 from concordwidgets.output.wording import subgroup_of
 from concordwidgets.output.writers.tables import write_table
 
@@ -81,7 +81,7 @@ def table(
     if not isinstance(digits, int) or not 1 <= digits <= 15:
         raise ValueError(f"digits must be a whole number from 1 to 15, not {digits!r}.")
     forms = presentation.tables[rows or names[0]]
-    result = computed(result)
+    result = result.compute()
     with naming_lost_variables():
         frame = forms.printed(result, digits) if journal else forms.tidy(result)
         frame.attrs["basis"] = _basis(result)

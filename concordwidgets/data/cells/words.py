@@ -4,6 +4,7 @@ import json
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -79,41 +80,39 @@ def unique_names(cells: Iterable[Any], place: str = "column") -> list[str]:
     ]
 
 
-Places = dict[Any, list[int]]
-
-
 class Names:
     """Finds a name as it is spelled, or else without regard to spaces and letter case."""
 
     def __init__(self, names: Iterable[Any], parts: bool = False) -> None:
         self._parts = parts  # whether "IL6 (OID00482)" also answers to either of its parts
         self._names = list(names)
-        # Each is made when first needed, since a table may have 50,000 names.
-        self._exact: Places = {}
-        self._loose: Places = {}
-        self._by_part: Places = {}
 
     def find(self, name: Any) -> list[int]:
-        self._exact = self._exact or _places(enumerate(self._names))
-        if found := self._exact.get(name):
-            return found
-        if not self._loose:
-            keys = list(map(key, self._names))
-            if self._parts:
-                pairs = ((j, x[:-1].rsplit(" (", 1)) for j, x in enumerate(keys) if x.endswith(")"))
-                self._by_part = _places((j, part) for j, pair in pairs for part in pair)
-            self._loose = _places(enumerate(word.replace(" ", "") for word in keys))
-        word = key(name)
-        return self._loose.get(word.replace(" ", "")) or self._by_part.get(word, [])
+        found = self._exact.get(name) or self._loose.get(key(name).replace(" ", ""), [])
+        return self._by_part.get(key(name), []) if self._parts and not found else found
 
     def place(self, name: Any, what: str) -> int:
         if not (found := self.find(name)):
             raise unknown(what, name, self._names)
         return found[0]
 
+    # Each is made when first needed, since a table may have 50,000 names.
+    @cached_property
+    def _exact(self) -> dict[Any, list[int]]:
+        return _places(enumerate(self._names))
 
-def _places(names: Iterable[tuple[int, Any]]) -> Places:
-    places: Places = {}
+    @cached_property
+    def _loose(self) -> dict[str, list[int]]:
+        return _places(enumerate(key(name).replace(" ", "") for name in self._names))
+
+    @cached_property
+    def _by_part(self) -> dict[str, list[int]]:
+        words = ((j, x) for j, x in enumerate(map(key, self._names)) if x.endswith(")"))
+        return _places((j, part) for j, word in words for part in word[:-1].rsplit(" (", 1))
+
+
+def _places(names: Iterable[tuple[int, Any]]) -> dict[Any, list[int]]:
+    places: dict[Any, list[int]] = {}
     for place, name in names:
         places.setdefault(name, []).append(place)
     return places
