@@ -216,6 +216,6 @@ def influential(
     found = study.axes.result(provenance, variables, **{unit: names[largest]})
     horizon = panel.counts["horizon_used"].max() if study.timed[column] else np.nan
     labels = {"horizon_used": horizon, "horizon_cut": panel.counts["horizon_cut"].any()}
-    return found.isel(outcome=column).assign_coords(
-        labels | {"biomarker": biomarker, "versus": versus}
-    )
+    for name, label in ("biomarker", biomarker), ("versus", versus):
+        labels[name] = (), label  # xarray would read a bare tuple as dimensions and values.
+    return found.isel(outcome=column).assign_coords(labels)
