@@ -72,7 +72,8 @@ def estimate_markers(
     """A block of markers at a time, which takes little memory; but max-T needs every influence."""
     size = max(VALUES_AT_ONCE // len(study.present), 16)
     if study.options.correction == "maxt":
-        check_influences(study, "The max-T correction", size := len(markers))
+        size = len(markers)
+        check_influences(study, "The max-T correction", size)
     with counting(study, progress) as tick:
         parts = [estimate_cells(study, markers[each], tick) for each in blocks(len(markers), size)]
     own = {name: np.concatenate([part.own[name] for part in parts], -1) for name in parts[0].own}

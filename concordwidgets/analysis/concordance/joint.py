@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -64,16 +64,7 @@ class Joint:
     draws: list[np.ndarray]
 
     @classmethod
-    def of(cls, study: Study, influences: Influences, horizon: int) -> "Joint":
-        roots = []
-        for block in independent_blocks(study):
-            rows = block_influence(study, influences, block, horizon)
-            root = max_t.covariance_root(rows.reshape(-1, rows.shape[-1]))
-            roots.append(root.reshape(*rows.shape[:-1], -1))
-        return cls.from_roots(roots, study.options.seed)
-
-    @classmethod
-    def from_roots(cls, roots: list[np.ndarray], seed: int) -> "Joint":
+    def of(cls, roots: list[np.ndarray], seed: int) -> "Joint":
         with serial_blas():
             by_block = [
                 max_t.gaussian_draws(x.reshape(-1, x.shape[-1]), max_t.DRAWS, seed + (k << 32))
@@ -93,6 +84,16 @@ class Joint:
         return np.asarray(self.roots[group][outcome, 0])
 
 
+def _roots(study: Study, influences: Influences, horizon: int) -> list[np.ndarray]:
+    roots = []
+    for block in independent_blocks(study):
+        rows = block_influence(study, influences, block, horizon)
+        root = max_t.covariance_root(rows.reshape(-1, rows.shape[-1]))
+        roots.append(root.reshape(*rows.shape[:-1], -1))
+    return roots
+
+
 def joints(study: Study, influences: Influences) -> Callable[[int], Joint]:
-    """Each horizon's joint covariance, computed when it is first wanted."""
-    return cache(partial(Joint.of, study, influences))
+    """Each horizon's, made when it is wanted. Draws are large, so only the last are kept."""
+    roots = cache(partial(_roots, study, influences))
+    return lru_cache(1)(lambda horizon: Joint.of(roots(horizon), study.options.seed))

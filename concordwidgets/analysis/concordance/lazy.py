@@ -54,7 +54,7 @@ class Chunks(ChunkedMarkers):
             dask.delayed(_first_pass, nout=3)(self.shared_study, p.markers, against)
             for p in self.pieces
         ]
-        self._joints = self._joint_covariances() if study.options.correction == "maxt" else []
+        self._roots = self._covariance_roots() if study.options.correction == "maxt" else []
 
     def recorded(self, data: xr.Dataset) -> dict[str, Any]:
         return super().recorded(data) | recorded_screening(self.study.options)
@@ -64,7 +64,7 @@ class Chunks(ChunkedMarkers):
         blank = {name: np.empty(shape, dtype) for name, dtype in MARKER_VARIABLES.items()}
         arrays = self.joined([arrays for arrays, _, _ in self._own], blank)
         tests = arrays["c_p"], arrays["c_se"]
-        return arrays | {"c_p_adjusted": over_all(_screen, *tests, self.shared_study, self._joints)}
+        return arrays | {"c_p_adjusted": over_all(_screen, *tests, self.shared_study, self._roots)}
 
     def compare_markers(self) -> dict[str, Any]:
         versus, columns = self._versus, [self._against] if self._against else self.pieces
@@ -86,7 +86,7 @@ class Chunks(ChunkedMarkers):
             ]
             p = {(edges[0][i], edges[1][j]): task["p"] for (i, j), task in first.items()}
             lookups = dask.delayed(_lookups)(
-                self.shared_study, list(p), list(p.values()), versus, self._joints
+                self.shared_study, list(p), list(p.values()), versus, self._roots
             )
 
         grid: dict[str, list[list[da.Array]]] = {name: [] for name in PAIR_VARIABLES}
@@ -102,8 +102,8 @@ class Chunks(ChunkedMarkers):
                     grid[name][-1].append(da.from_delayed(task[name], shape, dtype))
         return {name: da.block(blocks) for name, blocks in grid.items()}
 
-    def _joint_covariances(self) -> list[Any]:
-        """For each horizon, what `Joint.of` gives on the whole dataset."""
+    def _covariance_roots(self) -> list[Any]:
+        """For each horizon, the `Joint.roots` of the whole dataset."""
         study, shape = self.study, self.study.axes.shape
         tasks = [influences for _, influences, _ in self._own]
 
@@ -124,11 +124,8 @@ class Chunks(ChunkedMarkers):
             covariance = da.block([[_products(a, b) for b in rows.blocks] for a in rows.blocks])
             return dask.delayed(cholesky_root)(whole(covariance)).reshape(*influence.shape[:3], -1)
 
-        joint, blocks = dask.delayed(Joint.from_roots), independent_blocks(study)
-        return [
-            joint([root(block, horizon) for block in blocks], study.options.seed)
-            for horizon in range(shape.horizon)
-        ]
+        blocks = independent_blocks(study)
+        return [[root(block, horizon) for block in blocks] for horizon in range(shape.horizon)]
 
 
 def _products(left: da.Array, right: da.Array) -> da.Array:
@@ -140,8 +137,9 @@ def _first_pass(study: Study, markers: Markers, against: Markers | None) -> tupl
     return *estimate_markers(study, markers), against and _tile(study, markers, against, None)
 
 
-def _screen(p: np.ndarray, se: np.ndarray, study: Study, joints: list[Joint]) -> np.ndarray:
-    return screened(study, {"c_p": p, "c_se": se}, joints.__getitem__)[0]["c_p_adjusted"]
+def _screen(p: np.ndarray, se: np.ndarray, study: Study, roots: list[Any]) -> np.ndarray:
+    own, seed = {"c_p": p, "c_se": se}, study.options.seed
+    return screened(study, own, lambda horizon: Joint.of(roots[horizon], seed))[0]["c_p_adjusted"]
 
 
 def _tile(study: Study, rows: Markers, columns: Markers, after: object) -> Arrays:
@@ -160,13 +158,13 @@ def _lookups(
     corners: list[tuple[int, int]],
     tiles: list[np.ndarray],
     versus: np.ndarray | None,
-    joints: list[Joint],
+    roots: list[Any],
 ) -> list[Lookup]:
     layout = Layout.of(len(study.biomarkers), versus)
     lookups = []
 
     def drawn(horizon: int) -> Drawn:
-        return drawn_pairs(study, layout, joints[horizon])
+        return drawn_pairs(study, layout, Joint.of(roots[horizon], study.options.seed))
 
     for horizon in range(study.axes.shape.horizon):
         p = np.empty((*study.axes.shape[:2], np.count_nonzero(layout.distinct)))

@@ -10,6 +10,7 @@ import xarray as xr
 from scipy import stats
 
 import concordwidgets as cw
+from concordwidgets.engine.inference.max_t import DRAWS
 from tests.definition import Sample, random_sample
 
 
@@ -121,6 +122,29 @@ def test_a_large_study_has_small_p_values_in_linear_memory():
     assert peak < 600 * 100_000
     tau = stats.kendalltau(sample.markers[:, 0], sample.time).statistic
     assert result.c[0] == pytest.approx((1 + tau) / 2, rel=1e-12)
+
+
+@pytest.mark.parametrize("chunks", [None, 200])
+def test_max_t_does_not_hold_the_draws_of_every_horizon(chunks):
+    data = cw.simulate(40, [0.6] * 400, censored=0.2)
+    data = data.chunk(biomarker=chunks) if chunks else data
+    options = {"versus": data.biomarker.values[0], "correction": "maxt"}
+    cw.compare(data, **options).compute(scheduler="sync")
+    tracemalloc.start()
+    cw.compare(data, horizon=list(range(1, 9)), **options).compute(scheduler="sync")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5 * (400 * DRAWS * 4)  # those of five horizons, of the eight
+
+
+def test_influential_takes_markers_whose_labels_are_tuples():
+    data = cw.simulate(60, [0.7, 0.6])
+    labels = np.fromiter([("panel", 1), ("panel", 2)], object)
+    found = cw.influential(data.assign_coords(biomarker=labels), *labels)
+    assert found.biomarker.item() == ("panel", 1) and found.versus.item() == ("panel", 2)
+    assert found.influence.values == pytest.approx(
+        cw.influential(data, *data.biomarker.values).influence.values
+    )
 
 
 def test_rows_blanked_by_where_are_absent():
