@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.provenance import Provenance
-from concordwidgets.analysis.study.option import Columns
+from concordwidgets.analysis.study.option import Covariates
 from concordwidgets.analysis.study.options import OPTIONS
 from concordwidgets.output import follow_up, formats
 from concordwidgets.output.formats import listing
@@ -18,10 +18,10 @@ _ROLES = {"event": "the event", "competing": "competing", "censored": "censored"
 _COUNTS = {"n": "subjects", "events": "events", "competing": "competing events"}
 
 
-def _named(made: Provenance, skip: tuple[str, ...]) -> Iterator[tuple[Columns, str]]:
+def _named(made: Provenance, skip: tuple[str, ...]) -> Iterator[tuple[Covariates, str]]:
     for name, option in OPTIONS.items():
         names = () if name in skip else getattr(made, name, ())
-        if isinstance(option, Columns) and option.brief and names:
+        if isinstance(option, Covariates) and option.brief and names:
             yield option, listing(names, 30)
 
 

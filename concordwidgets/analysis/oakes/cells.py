@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from concordwidgets.analysis.oakes.inputs import Response, refuse_infinite
+from concordwidgets.analysis.oakes.inputs import ResponseColumn, refuse_infinite
 from concordwidgets.analysis.oakes.regressions import Regressions
 from concordwidgets.analysis.oakes.variables import blank, store_fit, store_shape, with_tests
 from concordwidgets.analysis.study.axes import Arrays
@@ -42,7 +42,7 @@ def fit_block(
 
     def fit_model(first: int) -> int:
         block = slice(first, first + width)
-        model = Model(job, names[block], x[block], flags[block])
+        model = OakesModel(job, names[block], x[block], flags[block])
         for fits, (column, sample, rows) in enumerate(model.samples()):
             recipe = model.recipe
             if resampling:
@@ -74,7 +74,7 @@ class FittedRows(NamedTuple):
     competing: int
 
 
-class Model:
+class OakesModel:
     """One predictor, or all those of a joint model, with the covariates."""
 
     def __init__(self, job: Regressions, names: list[Any], x: np.ndarray, flags: np.ndarray):
@@ -133,7 +133,7 @@ class Model:
                 yield column, sample.with_response(y if whole else y[places]), rows
 
     def regress(
-        self, sample: OakesSample, recipe: Recipe, response: Response, competing: int
+        self, sample: OakesSample, recipe: Recipe, response: ResponseColumn, competing: int
     ) -> Regression:
         job, name = self.job, response.name
         if (name in self.names or str(name) in job.adjustment.coding) and (

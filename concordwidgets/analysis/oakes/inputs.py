@@ -18,7 +18,7 @@ from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
 Names = Hashable | Iterable[Hashable] | None
 
 
-class Response(NamedTuple):
+class ResponseColumn(NamedTuple):
     name: Any
     y: np.ndarray
     modelled: str = ""  # In a logistic regression, the value whose odds are modelled.
@@ -84,7 +84,7 @@ def time_units_of(data: xr.Dataset, names: Sequence[Any]) -> list[str]:
     return ["" if name in markers else timed.get(name, "") for name in names]
 
 
-def read_responses(data: xr.Dataset, names: Names, family: str, event: Any) -> list[Response]:
+def read_responses(data: xr.Dataset, names: Names, family: str, event: Any) -> list[ResponseColumn]:
     """The named responses, or every uncensored outcome that suits the family."""
     chosen = distinct(names)
     if names is None:
@@ -116,7 +116,9 @@ def read_responses(data: xr.Dataset, names: Names, family: str, event: Any) -> l
     return responses
 
 
-def _for_family(data: xr.Dataset, name: Any, y: np.ndarray, family: str, yes: Any) -> Response:
+def _for_family(
+    data: xr.Dataset, name: Any, y: np.ndarray, family: str, yes: Any
+) -> ResponseColumn:
     def refuse(bad: np.ndarray, model: str, needed: str, *remedies: Remedy) -> None:
         if (bad := bad & ~np.isnan(y)).any():
             raise InputError(
@@ -129,17 +131,17 @@ def _for_family(data: xr.Dataset, name: Any, y: np.ndarray, family: str, yes: An
     if family == "poisson":
         refuse(y < 0, "Poisson", "a count")
     if family != "binomial":
-        return Response(name, y)
+        return ResponseColumn(name, y)
     levels = levels_of(data, name)
     values = np.sort(pd.unique(y[~np.isnan(y)]))
     if yes is None or len(values) > 2:
         say = Remedy("say which value is the yes", "event", f"event={shown(values.max(initial=0))}")
         refuse((y != 0) & (y != 1), "logistic", "0 or 1", *[say] if len(values) == 2 else [])
-        return Response(name, y, str(levels[1]) if levels else "1")
+        return ResponseColumn(name, y, str(levels[1]) if levels else "1")
     codes = dict(enumerate(levels)) if levels else {value: plain(value) for value in values}
     for code, label in codes.items():
         if label == yes or str(label) == str(plain(yes)):
-            return Response(name, np.where(np.isnan(y), np.nan, y == code), str(label))
+            return ResponseColumn(name, np.where(np.isnan(y), np.nan, y == code), str(label))
     raise InputError(
         f"The response {shown(name)} has no value {shown(yes)}.",
         Remedy(f"choose one of {listed(codes.values())}", "event"),

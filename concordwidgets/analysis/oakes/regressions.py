@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from concordwidgets.analysis.oakes.adjustment import Adjustment
-from concordwidgets.analysis.oakes.inputs import Response
+from concordwidgets.analysis.oakes.inputs import ResponseColumn
 from concordwidgets.analysis.oakes.provenance import OakesProvenance
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.oakes.sample import Recipe
@@ -20,7 +20,7 @@ class Regressions:
     by_predictor: dict[str, Mapping[Any, Any]]  # The method's options that are given for each.
     predictors: list[Any]
     time_units: list[str]  # By predictor; empty unless it is a time to an event.
-    responses: list[Response]
+    responses: list[ResponseColumn]
     adjustment: Adjustment
     logged: Mapping[str, str]
     subjects: np.ndarray

@@ -37,8 +37,6 @@ ESTIMATES = {
 _OF_PREDICTOR = ("edge_value", "measured_share", "model_share", "location", "shape")
 _ON_THE_PREDICTORS_SCALE = ("group_from", "group_to", "spline_value", "spline_reference")
 
-Cell = tuple[int, int]  # The place of a predictor in its block, and that of a response.
-
 
 def dimensions(job: Regressions) -> dict[str, tuple[str, ...]]:
     """Of each real number that a fit gives, beyond predictor and response."""
@@ -85,7 +83,7 @@ def blank(job: Regressions, predictors: int) -> Arrays:
 
 def store_fit(
     arrays: Arrays,
-    cell: Cell,
+    cell: tuple[int, int],  # The place of a predictor in its block, and that of a response.
     found: Regression,
     sample: OakesSample,
     k: int,
@@ -130,7 +128,7 @@ def _store(arrays: Arrays, place: tuple[Any, ...], values: Mapping[str, Any]) ->
 
 def store_shape(
     arrays: Arrays,
-    cell: Cell,
+    cell: tuple[int, int],
     sample: OakesSample,
     k: int,
     cuts: np.ndarray | None,

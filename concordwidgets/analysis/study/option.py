@@ -45,7 +45,7 @@ class Choice(Option):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Columns(Option):
+class Covariates(Option):
     """Names of covariates, kept as a tuple. The workbench offers those whose values `suit`."""
 
     takes: str = "covariate or list"

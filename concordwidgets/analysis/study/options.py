@@ -12,7 +12,7 @@ import xarray as xr
 
 from concordwidgets.analysis.checks import check_choice, check_level, check_whole
 from concordwidgets.analysis.study.horizons import AUTO, checked_horizon
-from concordwidgets.analysis.study.option import ADJUST, BAR, Choice, Columns, Option
+from concordwidgets.analysis.study.option import ADJUST, BAR, Choice, Covariates, Option
 from concordwidgets.data.layout import TIME_TO_EVENT
 from concordwidgets.data.messages import unknown
 from concordwidgets.data.survey import design_variables
@@ -122,7 +122,7 @@ class RecordedOptions:
         tooltip="The jackknife keeps its level with few events; fixed weights is what R's survival "
         "gives",
     ).field()
-    censoring_by: Sequence[str] = Columns(
+    censoring_by: Sequence[str] = Covariates(
         help="Each group gets its own censoring curve, for censoring that depends on it.",
         label="Censoring depends on",
         tooltip="Each group gets its own censoring curve",
@@ -133,7 +133,7 @@ class RecordedOptions:
         "2013), and the horizon went no further than the last time at which every group had five "
         "subjects at risk.",
     ).field()
-    strata: Sequence[str] = Columns(
+    strata: Sequence[str] = Covariates(
         help="Only pairs within a stratum are compared, which adjusts C for it.",
         label="Compare only within",
         tooltip="Adjusts C for these. A survey's strata belong in its design, in the Data tab",
@@ -141,7 +141,7 @@ class RecordedOptions:
         brief="within strata of {}",
         methods="Subjects were compared only within strata of {}.",
     ).field()
-    adjust: Sequence[str] = Columns(
+    adjust: Sequence[str] = Covariates(
         takes="covariate, marker or list",
         help="Fits a model of the outcome on these, and compares only subjects with about the same "
         "predicted risk. A marker that merely echoes them then has a C of 0.5.",
@@ -151,7 +151,7 @@ class RecordedOptions:
         or_markers=True,
         brief="adjusted for {}",
     ).field()
-    categorical: Sequence[str] = Columns(
+    categorical: Sequence[str] = Covariates(
         takes="those of `adjust`",
         help="Numbers that are codes.",
         label="Of those, codes of categories",
@@ -160,7 +160,7 @@ class RecordedOptions:
         suit=_is_number,
         within="adjust",
     ).field()
-    linear: Sequence[str] = Columns(
+    linear: Sequence[str] = Covariates(
         takes="those of `adjust`",
         help="Numbers that enter as a straight line, not as a spline.",
         label="Of those, straight lines",
@@ -170,7 +170,7 @@ class RecordedOptions:
         within="adjust",
         or_markers=True,
     ).field()
-    weights: Sequence[str] = Columns(
+    weights: Sequence[str] = Covariates(
         takes="covariate",
         help="Sampling weights. A weight of zero leaves a subject out.",
         label="Sampling weights",
@@ -181,7 +181,7 @@ class RecordedOptions:
         brief="weighted by {}",
         methods="Subjects were weighted by the sampling weights in {}.",
     ).field()
-    cluster: Sequence[str] = Columns(
+    cluster: Sequence[str] = Covariates(
         help="Subjects who are not independent. Several columns name a cluster by their "
         "combination.",
         label="Clusters",
@@ -190,7 +190,7 @@ class RecordedOptions:
         applies=lambda data: not design_variables(data),
         brief="clustered by {}",
     ).field()
-    by: Sequence[str] = Columns(
+    by: Sequence[str] = Covariates(
         help="Repeats the analysis in each group, on a `group` dimension.",
         brief="in each group of {}",
         methods="The analysis was done within each group of {}.",

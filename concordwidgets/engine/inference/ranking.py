@@ -65,7 +65,7 @@ class Verdicts:
         return beats
 
 
-class Ranking(NamedTuple):
+class Ranks(NamedTuple):
     in_best_set: np.ndarray
     rank: np.ndarray
     rank_low: np.ndarray
@@ -75,7 +75,7 @@ class Ranking(NamedTuple):
 
 def rank_markers(
     estimates: Estimates, judge: Callable[[Verdicts], None], units: float, level: float, seed: int
-) -> Ranking:
+) -> Ranks:
     """The best set, by comparison with the best (Hsu 1984), and simultaneous limits of the ranks.
 
     `judge` enters the test of every marker against every other.
@@ -96,7 +96,7 @@ def rank_markers(
 
     ascending = np.sort(c[ranked])
     rank = np.where(ranked, 1 + count - np.searchsorted(ascending, c + ROUND_OFF), np.nan)
-    return Ranking(
+    return Ranks(
         in_best_set=ranked & ~verdicts.beaten,
         rank=rank,
         # With missing values a pair's test and the markers' own C's may disagree.

@@ -9,7 +9,7 @@ import xarray as xr
 
 from concordwidgets.analysis.study.directions import declared_directions
 from concordwidgets.analysis.study.horizons import AUTO, checked_horizon
-from concordwidgets.analysis.study.option import ADJUST, Choice, Columns
+from concordwidgets.analysis.study.option import ADJUST, Choice, Covariates
 from concordwidgets.analysis.study.options import OPTIONS as RECORDS
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.data import layout
@@ -71,7 +71,7 @@ def _pair(state: Any, value: Any) -> Any:
 
 
 # The options that get a control of a usual kind, in the bar or in one of its drawers.
-FORM = {name: x for name, x in RECORDS.items() if isinstance(x, Choice | Columns) and x.label}
+FORM = {name: x for name, x in RECORDS.items() if isinstance(x, Choice | Covariates) and x.label}
 
 
 def _option(name: str) -> Setting:
@@ -81,7 +81,7 @@ def _option(name: str) -> Setting:
 
     own = {"direction": _direction, "horizon": _horizon, "by": _by}
     check: Check = own.get(name, plain)
-    if isinstance(record := FORM.get(name), Columns):
+    if isinstance(record := FORM.get(name), Covariates):
         check = partial(covariates, or_markers=record.or_markers)
     return Setting(RECORDS[name].default, check, of_data=check is not plain)
 
@@ -126,7 +126,7 @@ def given(state: Any) -> dict[str, Any]:
     """The options of the analysis that differ from their defaults."""
     options = state.chosen(OPTIONS)
     for name, record in FORM.items():
-        if isinstance(record, Columns) and record.within:
+        if isinstance(record, Covariates) and record.within:
             allowed = as_list(options.get(record.within))
             if names := [each for each in as_list(options.pop(name, None)) if each in allowed]:
                 options[name] = names

@@ -20,12 +20,7 @@ from concordwidgets.engine.oakes.columns import DesignMatrix, design_at_limits, 
 from concordwidgets.engine.oakes.families import LINKS, Link
 from concordwidgets.engine.oakes.fit import OakesFit, sandwich
 from concordwidgets.engine.oakes.linear import TOLERANCE, invert
-from concordwidgets.engine.oakes.sample import (
-    OakesSample,
-    observed,
-    shared,
-    uncensored,
-)
+from concordwidgets.engine.oakes.sample import OakesSample, observed, shared, uncensored
 from concordwidgets.runtime.errors import NoFit
 
 SEPARATED = (

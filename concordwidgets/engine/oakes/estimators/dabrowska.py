@@ -91,12 +91,9 @@ def _surface(
         for t in range(len(second) - 1, -1, -1):
             at_risk += present[t]
             in_first += leaving[t]
-            pass_first, pass_second = at_risk - in_first, at_risk - failing[t]
-            factor[t] = 1.0
-            if min(pass_first, pass_second) > 0.5:  # Weights start at 1, so less is round-off.
-                factor[t] -= (in_first * failing[t] - both[t] * at_risk) / (
-                    pass_first * pass_second
-                )
+            pass_s, pass_t, factor[t] = at_risk - in_first, at_risk - failing[t], 1.0
+            if min(pass_s, pass_t) > 0.5:  # Weights start at 1, so less is round-off.
+                factor[t] -= (in_first * failing[t] - both[t] * at_risk) / (pass_s * pass_t)
             leaving[t] = both[t] = 0.0
         along = 1.0
         for t in range(len(second)):
