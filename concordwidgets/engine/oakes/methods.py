@@ -182,7 +182,7 @@ METHODS = {
     ),
     "cox": OakesMethod(
         "Cox",
-        "conditional means from a Cox model for the predictor",
+        "a tail-free form of the estimator of Oakes, with curves from a Cox model of the predictor",
         _BOOTSTRAP,
         cox,
         assumes=(NOT_BY_PREDICTOR, "the predictor has proportional hazards in any covariates"),

@@ -185,3 +185,9 @@ def test_everything_at_once_against_statsmodels(exposures, study, response, fami
     assert_allclose(line["prediction_high"], peer.link.inverse(high), rtol=1e-6)
     median = np.quantile(rows["lead"], 0.5, weights=rows["own"], method="inverted_cdf")
     assert fit["spline_reference"].item() == pytest.approx(median, rel=0.02)
+
+
+def test_the_methods_of_a_clustered_cox_fit_cite_the_estimator_and_claim_no_bootstrap():
+    data = cw.simulate_regression(120).assign_coords(family=("subject", np.arange(120) // 3))
+    text = str(cw.methods(cw.oakes(data, "x", method="cox", cluster="family")))
+    assert "tail-free" in text and "Oakes D." in text and "bootstrap" not in text
