@@ -22,7 +22,7 @@ REBUILD = Remedy("build the dataset again from the survey's whole table")
 
 
 @dataclass(frozen=True)
-class SurveyDesign:
+class WholeSurvey:
     """The design of the whole survey, and the place in it of each subject who is left."""
 
     weight: np.ndarray  # of each subject; zero for one who is outside the sample
@@ -36,7 +36,7 @@ class SurveyDesign:
         return len(self.stratum_of_unit)
 
 
-def survey_of(data: xr.Dataset) -> SurveyDesign | None:
+def survey_of(data: xr.Dataset) -> WholeSurvey | None:
     """The dataset's survey design, or None if it has none."""
     variables, held = data.variables, design_variables(data)
     if not held:
@@ -68,7 +68,7 @@ def survey_of(data: xr.Dataset) -> SurveyDesign | None:
         raise InputError("A marker's own survey weights were removed from the dataset.", REBUILD)
     weights = {name: np.asarray(variables[name].values, float) for name in {WEIGHT, *own.values()}}
     own_columns = {marker: variables[source].attrs["survey"] for marker, source in own.items()}
-    return SurveyDesign(
+    return WholeSurvey(
         weights[WEIGHT],
         unit,
         np.repeat(np.arange(len(sizes)), sizes),

@@ -10,7 +10,7 @@ import pandas as pd
 from concordwidgets.data.cells.codes import Codes
 from concordwidgets.data.cells.forms import as_printed, stored_form, taken, without_arrow
 from concordwidgets.data.cells.numbers import Marks, is_number
-from concordwidgets.data.cells.words import Names, as_list, key
+from concordwidgets.data.cells.words import NameLookup, as_list, key
 from concordwidgets.data.column import Column, TakenRows
 from concordwidgets.data.messages import listed, shown, unknown
 from concordwidgets.runtime.errors import InputError, Remedy
@@ -39,7 +39,7 @@ class Table:
     not_missing: Any = None  # as given to `dataset`
 
     def __post_init__(self) -> None:
-        self._lookup = Names(self.names, parts=self.vendor is not None)
+        self._lookup = NameLookup(self.names, parts=self.vendor is not None)
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame) -> "Table":

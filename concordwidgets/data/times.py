@@ -39,7 +39,7 @@ def time_units(data: xr.Dataset) -> list[str]:
     return [unit if isinstance(unit, str) else "" for unit in units.values.ravel().tolist()]
 
 
-def split_time(word: str) -> tuple[str, str] | None:
+def number_and_unit(word: str) -> tuple[str, str] | None:
     """From "1,000 d" the number "1000" and the unit "days", if any. None if it is no time."""
     typed = TYPED_TIME.fullmatch(word)
     if not typed or typed[2] not in SPELLINGS:
@@ -51,7 +51,7 @@ def in_own_unit(time: Any, unit: str, outcome: Any) -> float:
     """A time such as "5 years" in the `unit` of an outcome. A plain number is in that already."""
     if not isinstance(time, str):
         return float(plain(np.asarray(time)[()]))
-    if not (typed := split_time(time.strip().lower())):
+    if not (typed := number_and_unit(time.strip().lower())):
         raise InputError(
             f"{shown(time)} is not a time.",
             Remedy(f"write a number, alone or followed by one of {', '.join(DAYS_IN)}"),

@@ -9,7 +9,7 @@ import xarray as xr
 from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.results import Tests, alpha_of, labels_of, limits, provenance
 
-Columns = dict[str, list[str]]
+TextColumns = dict[str, list[str]]
 
 _KEYS = {
     "outcome": "Outcome",
@@ -34,7 +34,7 @@ _KEYS = {
 
 
 def assemble(
-    tidy: pd.DataFrame, columns: Columns, caption: str, footnotes: Iterable[str] = ()
+    tidy: pd.DataFrame, columns: TextColumns, caption: str, footnotes: Iterable[str] = ()
 ) -> pd.DataFrame:
     """The tidy table's labels, then `columns`, then its notes if it has any.
 
@@ -82,7 +82,7 @@ def blank_if_missing(cells: list[str]) -> list[str]:
     return ["" if cell == formats.MISSING else cell for cell in cells]
 
 
-def p_values(tidy: pd.DataFrame, result: Tests, name: str = "p") -> Columns:
+def p_values(tidy: pd.DataFrame, result: Tests, name: str = "p") -> TextColumns:
     """The p-value, and the corrected one where there was a correction."""
     columns = {"p": p_column(tidy[name], result)}
     if wording.correction(result):

@@ -18,7 +18,7 @@ MOST_ROWS = 5000  # of a table in a report
 
 
 @dataclass(frozen=True)
-class Table:
+class TableForms:
     """One table of a result, in its two forms."""
 
     tidy: Callable[[Any], pd.DataFrame]  # the numbers in full, under the result's own names
@@ -73,7 +73,7 @@ class Presentation:
     """Each function is given the result, computed, whole or as the user has sliced it."""
 
     heading: str  # of its section in a report
-    tables: Mapping[str, Table]  # by what a row is, the default first
+    tables: Mapping[str, TableForms]  # by what a row is, the default first
     # What a table must say to stand alone, such as {"Estimator": ..., "Horizon": ...}.
     basis: Callable[[Any], Mapping[str, str]] = lambda result: {}
     # The finding in plain words. It also gets the labels that the caller of `sentence` named.

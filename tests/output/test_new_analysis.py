@@ -9,7 +9,7 @@ from concordwidgets.output import findings, journal
 from concordwidgets.output.analyses import PRESENTATIONS
 from concordwidgets.output.drawing import style
 from concordwidgets.output.drawing.figures import shareable
-from concordwidgets.output.presentation import Picture, Presentation, Table
+from concordwidgets.output.presentation import Picture, Presentation, TableForms
 from concordwidgets.output.results import rows_of
 
 
@@ -37,7 +37,7 @@ def bars(result, *, ax=None):
     return style.figure_of(ax)
 
 
-MARKERS = Table(tidy, printed)
+MARKERS = TableForms(tidy, printed)
 CORRELATE = Presentation(
     heading="Correlation",
     tables={"markers": MARKERS},

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from concordwidgets.data.cells.words import key, text
-from concordwidgets.data.times import DAYS_IN, split_time
+from concordwidgets.data.times import DAYS_IN, number_and_unit
 
 YEAR_LAST = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)(?!\d)")
 # 19-Jan-05, in which either number may be the year.
@@ -74,6 +74,6 @@ def duration_of(cell: Any) -> float:
     if clock := CLOCK.fullmatch(word := key(cell)):
         days, hours, minutes, seconds = (float(part or 0) for part in clock.groups())
         return days + (3600 * hours + 60 * minutes + seconds) / 86400
-    if (typed := split_time(word)) and typed[1]:
+    if (typed := number_and_unit(word)) and typed[1]:
         return float(typed[0]) * float(DAYS_IN[typed[1]])
     return np.nan

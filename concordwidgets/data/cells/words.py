@@ -80,7 +80,7 @@ def unique_names(cells: Iterable[Any], place: str = "column") -> list[str]:
     ]
 
 
-class Names:
+class NameLookup:
     """Finds a name as it is spelled, or else without regard to spaces and letter case."""
 
     def __init__(self, names: Iterable[Any], parts: bool = False) -> None:

@@ -13,7 +13,7 @@ from xml.etree.ElementTree import ParseError
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
-from concordwidgets.data.cells.words import Names, as_objects
+from concordwidgets.data.cells.words import NameLookup, as_objects
 from concordwidgets.data.messages import listed
 from concordwidgets.data.readers import grid, ods, xlsx
 from concordwidgets.data.readers.files import ReadOptions
@@ -85,7 +85,7 @@ def _chosen(book: CalamineWorkbook, file: str, sheet: Any, rows_of: Callable[[st
             raise InputError(f"{file} has no sheet {sheet}. From 0, they are {listed(names, 30)}.")
         return names[sheet]
     if sheet is not None:
-        return names[Names(names).place(sheet, "sheet")]
+        return names[NameLookup(names).place(sheet, "sheet")]
     if len(names) > 1:
         # A sheet of notes is no rival to a table; two tables are.
         tops = {name: dict(islice(_filled_rows(rows_of(name)), 20)).values() for name in names}

@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.data import layout
-from concordwidgets.data.cells.words import Names, as_json, as_list, as_objects, key, text
+from concordwidgets.data.cells.words import NameLookup, as_json, as_list, as_objects, key, text
 from concordwidgets.data.limits import AS_WRITTEN, wrong_side
 from concordwidgets.data.messages import listed, shown
 from concordwidgets.data.readers.files import open_table
@@ -25,7 +25,7 @@ from concordwidgets.data.roles.declared import (
 )
 from concordwidgets.data.roles.joining import Tables, joined
 from concordwidgets.data.roles.markers import marker
-from concordwidgets.data.roles.outcomes import Response, outcome, time_columns
+from concordwidgets.data.roles.outcomes import OutcomeArrays, outcome, time_columns
 from concordwidgets.data.roles.sampling import survey_coordinates
 from concordwidgets.runtime.errors import InputError
 
@@ -138,7 +138,7 @@ def dataset(
     return layout.validate(xr.Dataset(variables, coords))
 
 
-def _outcomes(read: list[Response]) -> dict[str, xr.Variable]:
+def _outcomes(read: list[OutcomeArrays]) -> dict[str, xr.Variable]:
     arrays: dict[str, np.ndarray] = {
         "response": np.array([each.response for each in read], np.float64),
         "event": np.array([each.event for each in read], np.int8),
@@ -154,7 +154,7 @@ def _markers(
 ) -> dict[str, xr.Variable]:
     if not isinstance(limits, Mapping):
         raise TypeError("limits must map each marker to its limit, as in {'crp': 0.5}.")
-    names = Names(roles if limits else ())
+    names = NameLookup(roles if limits else ())
     limit_of = {names.place(name, "biomarker"): limit for name, limit in limits.items()}
     shape = (len(tables.subjects), len(roles))
     values, sides = np.empty(shape, order="F"), np.zeros(shape, np.int8, order="F")

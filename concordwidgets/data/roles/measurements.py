@@ -10,7 +10,7 @@ from pandas.api.types import infer_dtype
 from concordwidgets.data.cells.codes import NO_ANSWER, suspects
 from concordwidgets.data.cells.forms import is_arrow
 from concordwidgets.data.cells.numbers import is_number, read_cell
-from concordwidgets.data.cells.words import MISSING, YES_NO, Names, as_list, key, text
+from concordwidgets.data.cells.words import MISSING, YES_NO, NameLookup, as_list, key, text
 from concordwidgets.data.column import Column
 from concordwidgets.data.messages import listed, shown
 from concordwidgets.runtime.errors import Remedy
@@ -88,7 +88,7 @@ def graded(column: Column, levels: Sequence[Any]) -> Measured:
     names = [text(level) for level in levels]
     if len(set(names)) < max(len(names), 2):
         raise ValueError(f"The levels of {shown(column.name)} must be two or more, all different.")
-    lookup = Names(names)
+    lookup = NameLookup(names)
 
     def grade(cell: Any) -> float:
         found = lookup.find(text(cell)) or lookup.find(text(column.labels.get(cell, cell)))

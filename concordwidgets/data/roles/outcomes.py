@@ -47,7 +47,7 @@ NAME_IT = (
 Code = float | str | None
 
 
-class Response(NamedTuple):
+class OutcomeArrays(NamedTuple):
     """One outcome, under the names that the dataset gives its parts."""
 
     response: np.ndarray
@@ -61,7 +61,7 @@ class Response(NamedTuple):
     entry: np.ndarray | None = None
 
 
-def outcome(tables: Tables, role: Any) -> Response:
+def outcome(tables: Tables, role: Any) -> OutcomeArrays:
     if isinstance(role, TimeToEvent):
         return _time_to_event(tables, role)
     if isinstance(role, Censored):
@@ -70,7 +70,8 @@ def outcome(tables: Tables, role: Any) -> Response:
         read = graded(tables.column(role.value), role.levels)
     else:
         read = exact(tables.column(role))
-    return Response(read.value, np.ones(len(read.value), np.int8), UNCENSORED, as_json(read.levels))
+    observed = np.ones(len(read.value), np.int8)
+    return OutcomeArrays(read.value, observed, UNCENSORED, as_json(read.levels))
 
 
 def time_columns(role: TimeToEvent) -> list[Any]:
@@ -82,7 +83,7 @@ def time_columns(role: TimeToEvent) -> list[Any]:
     return list(role.time) if several and 0 < len(role.time) <= 5 else [role.time]
 
 
-def _time_to_event(tables: Tables, role: TimeToEvent) -> Response:
+def _time_to_event(tables: Tables, role: TimeToEvent) -> OutcomeArrays:
     columns = [tables.column(source) for source in time_columns(role)]
     times, statuses = columns[0], tables.column(role.status)
     entries = [] if role.entry is None else [tables.column(role.entry)]
@@ -118,7 +119,7 @@ def _time_to_event(tables: Tables, role: TimeToEvent) -> Response:
                 *[SEVERAL_TIMES] if events and column is times else [],
                 subjects=tables.subjects[gaps],
             )
-    return Response(
+    return OutcomeArrays(
         np.where(complete, time, np.nan),
         np.where(complete, event, CENSORED),
         TIME_TO_EVENT,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells.words import MISSING, Names, as_objects, key, text
+from concordwidgets.data.cells.words import MISSING, NameLookup, as_objects, key, text
 from concordwidgets.data.column import Column
 from concordwidgets.data.messages import listed, shown
 from concordwidgets.data.roles.declared import Survey
@@ -61,7 +61,7 @@ def _own_weights(
 ) -> dict[str, Any]:
     if not survey.marker_weights:
         return {}
-    names, values = Names(markers), list(markers.values())
+    names, values = NameLookup(markers), list(markers.values())
     source_of = np.full(len(markers), "", object)
     stored: dict[bytes, str] = {}  # markers of one subsample share a coordinate
     coords: dict[str, Any] = {OWN_WEIGHT: ("biomarker", source_of)}

@@ -8,7 +8,7 @@ from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.concordance import phrases
 from concordwidgets.output.concordance import tidy as tidied
 from concordwidgets.output.journal import (
-    Columns,
+    TextColumns,
     assemble,
     correction_note,
     counts,
@@ -20,7 +20,7 @@ from concordwidgets.output.journal import (
     p_values,
     times,
 )
-from concordwidgets.output.presentation import Table
+from concordwidgets.output.presentation import TableForms
 from concordwidgets.output.results import SETTINGS, labels_of, provenance
 
 
@@ -41,7 +41,7 @@ def _directions(tidy: pd.DataFrame, result: xr.Dataset) -> list[str]:
     return list(map(words, tidy["outcome"], signs, used, c, tidy["direction_declared"]))
 
 
-def _horizons(tidy: pd.DataFrame, result: xr.Dataset, shown: pd.Series) -> Columns:
+def _horizons(tidy: pd.DataFrame, result: xr.Dataset, shown: pd.Series) -> TextColumns:
     """The horizon in effect in each row that is `shown`, and who was still at risk there."""
     if not (shown := shown & tidy["horizon_used"].notna()).any():
         return {}
@@ -106,7 +106,7 @@ def winners(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
     return assemble(tidy, columns, "The leading marker for each outcome", footnotes)
 
 
-def _differences(tidy: pd.DataFrame, result: xr.Dataset, digits: int, first: str) -> Columns:
+def _differences(tidy: pd.DataFrame, result: xr.Dataset, digits: int, first: str) -> TextColumns:
     name = wording.measure(result)
     return {
         name: numbers(tidy[first], digits),
@@ -204,13 +204,13 @@ def influences(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFr
     return assemble(tidy, columns, caption, [note])
 
 
-MARKERS = Table(tidied.markers, markers)
-RANKS = Table(tidied.ranking, markers)
-WINNERS = Table(tidied.winners, winners)
-PAIRS = Table(tidied.pairs, pairs)
-CONTRASTS = Table(tidied.contrasts, contrasts)
-COVARIANCES = Table(tidied.covariances, covariances)
-FOLLOW_UP = Table(tidied.follow_up, events)
-WEIGHTS = Table(tidied.weights, weights)
-CENSORING = Table(tidied.censoring, censoring)
-INFLUENCES = Table(tidied.influences, influences)
+MARKERS = TableForms(tidied.markers, markers)
+RANKS = TableForms(tidied.ranking, markers)
+WINNERS = TableForms(tidied.winners, winners)
+PAIRS = TableForms(tidied.pairs, pairs)
+CONTRASTS = TableForms(tidied.contrasts, contrasts)
+COVARIANCES = TableForms(tidied.covariances, covariances)
+FOLLOW_UP = TableForms(tidied.follow_up, events)
+WEIGHTS = TableForms(tidied.weights, weights)
+CENSORING = TableForms(tidied.censoring, censoring)
+INFLUENCES = TableForms(tidied.influences, influences)

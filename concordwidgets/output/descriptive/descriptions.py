@@ -11,7 +11,7 @@ from concordwidgets.analysis.provenance import Provenance
 from concordwidgets.data.layout import TIME_TO_EVENT, UNCENSORED
 from concordwidgets.output import designs, formats, journal
 from concordwidgets.output.descriptive.table_one import characteristics
-from concordwidgets.output.presentation import Block, Presentation, Table
+from concordwidgets.output.presentation import Block, Presentation, TableForms
 
 _MOST_MARKERS = 30
 _MARKER_COUNTS = {"below_limit": "Below a limit", "above_limit": "Above a limit"}
@@ -97,9 +97,9 @@ def section(result: xr.Dataset) -> Iterator[Block]:
 DESCRIBE = Presentation(
     heading="The data",
     tables={
-        "all": Table(everything, characteristics),
-        "markers": Table(markers, journal_counts),
-        "outcomes": Table(outcomes, journal_counts),
+        "all": TableForms(everything, characteristics),
+        "markers": TableForms(markers, journal_counts),
+        "outcomes": TableForms(outcomes, journal_counts),
     },
     basis=basis,
     methods=sentences,

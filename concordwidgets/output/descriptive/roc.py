@@ -13,7 +13,7 @@ from concordwidgets.engine.descriptive.roc import MEASURES
 from concordwidgets.output import designs, findings, follow_up, formats, journal, wording
 from concordwidgets.output.descriptive import phrases
 from concordwidgets.output.descriptive.phrases import CELL
-from concordwidgets.output.presentation import Block, Picture, Presentation, Table
+from concordwidgets.output.presentation import Block, Picture, Presentation, TableForms
 from concordwidgets.output.results import (
     Grid,
     choose,
@@ -139,8 +139,8 @@ def section(result: xr.Dataset) -> Iterator[Block]:
 ROC = Presentation(
     heading="ROC curves",
     tables={
-        "cutoffs": Table(cutoffs, _journal_cutoffs),
-        "markers": Table(markers, _journal_markers),
+        "cutoffs": TableForms(cutoffs, _journal_cutoffs),
+        "markers": TableForms(markers, _journal_markers),
     },
     basis=basis,
     sentence=finding,

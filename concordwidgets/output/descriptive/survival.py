@@ -16,7 +16,7 @@ from concordwidgets.analysis.descriptive.survival import (
 from concordwidgets.output import designs, findings, follow_up, formats, journal, wording
 from concordwidgets.output.descriptive import phrases
 from concordwidgets.output.descriptive.phrases import CELL
-from concordwidgets.output.presentation import Block, Picture, Presentation, Table
+from concordwidgets.output.presentation import Block, Picture, Presentation, TableForms
 from concordwidgets.output.results import (
     Grid,
     alpha_of,
@@ -209,9 +209,9 @@ def section(result: xr.Dataset) -> Iterator[Block]:
 SURVIVAL_CURVES = Presentation(
     heading="Outcomes in groups of a marker",
     tables={
-        "groups": Table(groups, _journal_groups),
-        "times": Table(times, _journal_times),
-        "shares": Table(shares, _journal_shares),
+        "groups": TableForms(groups, _journal_groups),
+        "times": TableForms(times, _journal_times),
+        "shares": TableForms(shares, _journal_shares),
     },
     basis=lambda result: {"Design": designs.brief(SurvivalProvenance.of(result))},
     sentence=finding,

@@ -22,7 +22,7 @@ from concordwidgets.output.journal import (
     p_values,
 )
 from concordwidgets.output.models import methods, phrases
-from concordwidgets.output.presentation import Block, Picture, Presentation, Table
+from concordwidgets.output.presentation import Block, Picture, Presentation, TableForms
 from concordwidgets.output.results import (
     SETTINGS,
     Grid,
@@ -196,7 +196,7 @@ def section(result: xr.Dataset) -> Iterator[Block]:
         yield PAIRS.of_leaders(result, "delta", by="gain")
 
 
-MARKERS, PAIRS = Table(tidy_markers, markers), Table(tidy_pairs, pairs)
+MARKERS, PAIRS = TableForms(tidy_markers, markers), TableForms(tidy_pairs, pairs)
 ADDED_VALUE = Presentation(
     heading="Added value",
     tables={"markers": MARKERS, "pairs": PAIRS},

@@ -19,7 +19,7 @@ from concordwidgets.output.journal import (
     numbers,
 )
 from concordwidgets.output.models import methods, phrases
-from concordwidgets.output.presentation import Block, Picture, Presentation, Table
+from concordwidgets.output.presentation import Block, Picture, Presentation, TableForms
 from concordwidgets.output.results import rows_of, slices, with_limits
 
 _COLUMNS = (
@@ -208,15 +208,15 @@ def section(result: xr.Dataset) -> Iterator[Block]:
         yield frame
 
 
-COEFFICIENTS, SCORES = Table(tidy_coefficients, coefficients), Table(tidy_scores, scores)
-OUTCOMES, MARKERS = Table(tidy_outcomes, performance), Table(tidy_markers, markers)
+COEFFICIENTS, SCORES = TableForms(tidy_coefficients, coefficients), TableForms(tidy_scores, scores)
+OUTCOMES, MARKERS = TableForms(tidy_outcomes, performance), TableForms(tidy_markers, markers)
 COMBINE = Presentation(
     heading="Combined score",
     tables={
         "coefficients": COEFFICIENTS,
         "outcomes": OUTCOMES,
         "markers": MARKERS,
-        "sizes": Table(tidy_sizes, sizes),
+        "sizes": TableForms(tidy_sizes, sizes),
         "scores": SCORES,
     },
     basis=phrases.basis,

@@ -9,7 +9,7 @@ from concordwidgets.analysis.models.base import COX, LEAST_SQUARES, LOGISTIC
 from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.output import designs, formats, wording
 from concordwidgets.output.concordance import phrases
-from concordwidgets.output.journal import Columns, counts, horizon_note, intervals, numbers
+from concordwidgets.output.journal import TextColumns, counts, horizon_note, intervals, numbers
 from concordwidgets.output.results import SETTINGS, labels_of
 
 EFFECTS = {COX: "hazard ratio", LOGISTIC: "odds ratio", LEAST_SQUARES: "slope"}
@@ -56,14 +56,14 @@ def follow_up_note(result: xr.Dataset) -> str:
     return note and f"{note} The events and the fitted coefficients are those of all follow-up."
 
 
-def count_columns(tidy: pd.DataFrame) -> Columns:
+def count_columns(tidy: pd.DataFrame) -> TextColumns:
     columns = {"n": counts(tidy["n"])}
     if (has_events := tidy["model"] != LEAST_SQUARES).any():
         columns["Events"] = counts(tidy["events"].where(has_events))
     return columns
 
 
-def gain_columns(tidy: pd.DataFrame, result: xr.Dataset, digits: int, larger: str) -> Columns:
+def gain_columns(tidy: pd.DataFrame, result: xr.Dataset, digits: int, larger: str) -> TextColumns:
     """The base's C, the larger model's, and the gain."""
     name, confidence = wording.measure(result), wording.confidence(result)
     c = {f"{name} {larger}": numbers(tidy["c"], digits)}

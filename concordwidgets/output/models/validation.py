@@ -18,7 +18,7 @@ from concordwidgets.output.journal import (
     p_column,
 )
 from concordwidgets.output.models import methods, phrases
-from concordwidgets.output.presentation import Block, Picture, Presentation, Table
+from concordwidgets.output.presentation import Block, Picture, Presentation, TableForms
 from concordwidgets.output.results import alpha_of, rows_of, slices
 
 
@@ -119,7 +119,7 @@ def section(result: xr.Dataset) -> Iterator[Block]:
         yield GROUPS.printed(result)
 
 
-OUTCOMES, GROUPS = Table(tidy_outcomes, performance), Table(tidy_groups, groups)
+OUTCOMES, GROUPS = TableForms(tidy_outcomes, performance), TableForms(tidy_groups, groups)
 VALIDATE = Presentation(
     heading="External validation",
     tables={"outcomes": OUTCOMES, "calibration": GROUPS},

@@ -59,10 +59,10 @@ def slopes(
         remark = f"The {len(names)} of {total:,} with the smallest p" if len(names) < total else ""
         panels.heading(panel, *phrases.response_names(part).values(), remark, width=4.0)
 
-    p = "Corrected p" if wording.correction(result) else "p"
+    test = "Corrected p" if wording.correction(result) else "p"
     entries: list[tuple[Artist, str]] = [
-        (panels.dot(style.BLUE), f"{p} ≤ {made.alpha:g}"),
-        (panels.dot(style.BLUE, filled=False), f"{p} > {made.alpha:g}"),
+        (panels.dot(style.BLUE), f"{test} ≤ {made.alpha:g}"),
+        (panels.dot(style.BLUE, filled=False), f"{test} > {made.alpha:g}"),
     ]
     if paired:
         entries.append((panels.dot(style.GREY, "s"), "Complete case"))

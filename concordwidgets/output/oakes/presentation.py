@@ -10,7 +10,7 @@ from concordwidgets.output import designs, formats
 from concordwidgets.output.oakes import phrases, tables
 from concordwidgets.output.oakes.methods import sentences
 from concordwidgets.output.oakes.sentence import sentence
-from concordwidgets.output.presentation import Block, Picture, Presentation, Table
+from concordwidgets.output.presentation import Block, Picture, Presentation, TableForms
 
 MOST_FITS_DRAWN = 4  # each on its own, by the smallest p-values
 
@@ -54,9 +54,9 @@ def section(result: xr.Dataset) -> Iterator[Block]:
 OAKES = Presentation(
     heading="Regression on a censored predictor",
     tables={
-        "regressions": Table(tables.fits, tables.journal_fits),
-        "terms": Table(tables.terms, tables.journal_terms),
-        "groups": Table(tables.groups, tables.journal_groups),
+        "regressions": TableForms(tables.fits, tables.journal_fits),
+        "terms": TableForms(tables.terms, tables.journal_terms),
+        "groups": TableForms(tables.groups, tables.journal_groups),
     },
     basis=basis,
     sentence=sentence,

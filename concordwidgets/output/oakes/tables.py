@@ -71,7 +71,11 @@ def _effects(tidy: pd.DataFrame, result: xr.Dataset, name: str, prefix: str, dig
 
 
 def _assemble(
-    tidy: pd.DataFrame, result: xr.Dataset, columns: journal.Columns, caption: str, notes: list[str]
+    tidy: pd.DataFrame,
+    result: xr.Dataset,
+    columns: journal.TextColumns,
+    caption: str,
+    notes: list[str],
 ) -> pd.DataFrame:
     if "predictor" in tidy:
         tidy = tidy.assign(predictor=tidy["predictor"].map(phrases.predictor_names(result)))

@@ -10,7 +10,7 @@ import xarray as xr
 from concordwidgets.analysis.planning.provenance import PowerProvenance
 from concordwidgets.data.layout import UNCENSORED
 from concordwidgets.output import designs, formats, journal, wording
-from concordwidgets.output.presentation import Block, Picture, Presentation, Table
+from concordwidgets.output.presentation import Block, Picture, Presentation, TableForms
 from concordwidgets.output.results import Grid, choose
 
 
@@ -174,7 +174,7 @@ def section(result: xr.Dataset) -> Iterator[Block]:
 
 POWER = Presentation(
     heading="Power and sample size",
-    tables={"plan": Table(plan, journal_power), "curve": Table(curve, journal_power)},
+    tables={"plan": TableForms(plan, journal_power), "curve": TableForms(curve, journal_power)},
     basis=basis,
     sentence=finding,
     methods=sentences,
