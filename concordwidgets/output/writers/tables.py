@@ -6,7 +6,6 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -153,12 +152,12 @@ def _inert(cell: object) -> object:
 
 
 def _csv(table: pd.DataFrame) -> str:
-    safe, inert = table.rename(columns=_inert), cache(_inert)
+    safe = table.rename(columns=_inert)
     for place, (_, column) in enumerate(table.items()):
-        if column.dtype.kind not in "biufcMm":
-            # Not `map`, which would turn whole numbers among the cells into floats.
-            cells = [inert(cell) if isinstance(cell, str) else cell for cell in column.tolist()]
-            safe.isetitem(place, pd.Series(cells, table.index, object))
+        if isinstance(column.dtype, pd.StringDtype):  # each distinct text once
+            safe.isetitem(place, column.map({x: _inert(x) for x in column.unique().tolist()}))
+        elif column.dtype.kind not in "biufcMm":  # `map` would turn whole numbers into floats.
+            safe.isetitem(place, pd.Series([_inert(x) for x in column], table.index, object))
     # CSV has no room for a footnote, and a line of comment would trip whatever reads the file.
     if basis := table.attrs.get("basis"):
         safe.insert(safe.shape[1], "basis", _inert(basis), allow_duplicates=True)
