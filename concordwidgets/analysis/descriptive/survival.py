@@ -26,8 +26,8 @@ from concordwidgets.data.times import time_units
 from concordwidgets.engine.descriptive import by_group
 from concordwidgets.engine.descriptive.classes import UNKNOWN
 from concordwidgets.engine.inference.sampling import Sampling
-from concordwidgets.engine.survival.incidence import RiskSets
 from concordwidgets.engine.survival.log_rank import log_rank
+from concordwidgets.engine.survival.risk_sets import RiskSets
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
 from concordwidgets.runtime.progress import Progress

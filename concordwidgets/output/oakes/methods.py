@@ -35,7 +35,8 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
         for method in (each for each in others if each.assumes):
             yield f"The {method.name} fit also assumes that {_that(method.assumes)}."
         yield from _options(result, made)
-        tested = ", with a test of their agreement" if "agreement_p" in result else ""
+        has_test = "agreement_p" in result and result["agreement_p"].notnull().any()
+        tested = ", with a test of their agreement" if has_test else ""
         yield f"The complete-case fit is reported alongside{tested}."
     yield from _shape(result, made)
     yield "Subjects with a missing value were left out of that fit alone."

@@ -184,3 +184,10 @@ def test_a_logistic_fit_shows_its_odds_ratio(pbc):
     fit = cw.oakes(data.assign(response=late), predictors="bili", family="binomial")
     shown = cw.table(fit, journal=True)["Odds ratio (95% CI)"][0]
     assert float(shown.split()[0]) == pytest.approx(np.exp(fit["slope"].item()), abs=0.005)
+
+
+def test_the_methods_claim_a_test_of_agreement_only_if_one_was_made(data):
+    modelled = cw.oakes(data, "lead", "score", method="likelihood", distribution="lognormal")
+    fits = [modelled, cw.oakes(data, "lead", "score", method="cox", resamples=20)]
+    tested = [bool(fit["agreement_p"].notnull().any()) for fit in fits]
+    assert ["test of their agreement" in cw.methods(fit) for fit in fits] == tested == [True, False]
