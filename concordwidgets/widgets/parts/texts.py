@@ -1,23 +1,24 @@
 """Numbers as people type them, and long names in little room."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 
+from concordwidgets.data.cells.numbers import read_cell
 from concordwidgets.data.messages import plain
 
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _WORD = re.compile(r"[^\W_]+[\W_]*|[\W_]+")
 
 
 def number(text: str) -> float:
     """Also as the workbench prints it, "1,826" or "40%", and with a decimal comma, "0,4"."""
-    digits = "".join(text.split()).replace("−", "-")
-    scale, digits = 100 if digits.endswith("%") else 1, digits.removesuffix("%")
-    digits = digits.replace(",", "" if _GROUPED.fullmatch(digits) else ".")
-    if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?", digits, re.IGNORECASE):
+    read = read_cell(text)
+    # A point is always decimal here, so "1.826,5" would disagree with "1.826".
+    if read is None or read.side or read.thousands == "." or not math.isfinite(read.value):
         raise ValueError(f"{text!r} is not a number such as 0.25, 25% or 1,826.")
-    return plain(float(f"{float(digits) / scale:.15g}"))
+    value = read.as_thousands if read.either == "," else read.value
+    return plain(float(f"{value / 100:.15g}") if read.percent else value)
 
 
 def numbers(text: str) -> list[float]:

@@ -7,14 +7,16 @@ from concordwidgets.widgets.parts.texts import number, telling
     ("text", "value"),
     (
         {"1,826": 1826, "1,826.5": 1826.5, "40%": 0.4, "2,5 %": 0.025, "0,125": 0.125, "1,5": 1.5}
-        | {"−3": -3, "1e-3": 0.001, "12 000": 12000, "7%": 0.07}
+        | {"−3": -3, "1e-3": 0.001, "12 000": 12000, "7%": 0.07, "0,4": 0.4, "1.826": 1.826}
     ).items(),
 )
 def test_numbers_are_read_as_printed_or_with_a_decimal_comma(text, value):
     assert number(text) == value
 
 
-@pytest.mark.parametrize("text", ["soon", "1,2,3", "1.826,5", "nan", "inf", "%", "1_0"])
+@pytest.mark.parametrize(
+    "text", ["soon", "1,2,3", "1.826,5", "nan", "inf", "%", "1_0", "1 5", "<3"]
+)
 def test_what_is_no_plain_number_is_refused(text):
     with pytest.raises(ValueError, match="not a number"):
         number(text)
