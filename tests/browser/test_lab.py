@@ -159,7 +159,7 @@ def test_from_a_large_upload_to_a_report_and_the_code(start):
 
     assert lab.page.evaluate("window.ran") is None
     saved = lab.saved()
-    assert "Ranking" in json.dumps(json.loads(saved)["metadata"]["widgets"])
+    assert "MarkerTable" in json.dumps(json.loads(saved)["metadata"]["widgets"])
     assert not any(secret in saved for secret in ("PLANTED", PLANTED_VALUE, "words that make"))
     output = json.loads(saved)["cells"][1]["outputs"][0]["data"]
     assert "image/png" in output and output["text/plain"] == ["<concordwidgets workbench>"]

@@ -13,7 +13,7 @@ import xarray as xr
 from concordwidgets.analysis.concordance.parts import all_pairs_are_quick
 from concordwidgets.analysis.concordance.slices import options_of_directions
 from concordwidgets.widgets.model import subgroups
-from concordwidgets.widgets.model.jobs import PAUSE, Report, Request
+from concordwidgets.widgets.model.jobs import PAUSE, Reporter, Request
 from concordwidgets.widgets.model.steps import Step, call
 
 _RANKED_AT_ONCE = 30  # markers, whose ranking is too quick to delay the estimates
@@ -73,7 +73,7 @@ def estimates(state: Any) -> Request:
     choices = copy.deepcopy((state.subgroup, state.options(), state.versus))
     source, for_pairs = state.source, state.tab == "Pairs"
 
-    def work(report: Report) -> Plan:
+    def work(report: Reporter) -> Plan:
         plan = _plan(state, source, *choices)
         if for_pairs:  # whose tests bring the estimates with them
             plan.estimates = plan.result
@@ -86,7 +86,7 @@ def estimates(state: Any) -> Request:
 def best_sets(state: Any) -> Request:
     """The request for the step of the ranking, which waits for the estimates."""
 
-    def work(report: Report) -> Step | None:
+    def work(report: Reporter) -> Step | None:
         if not (plan := state.agenda.analysis.wait()) or not plan.ranking:
             return None
         if plan.ranking.value is None and len(state.labels("biomarker")) > _RANKED_AT_ONCE:
@@ -100,7 +100,7 @@ def best_sets(state: Any) -> Request:
 def pairs(state: Any) -> Request:
     """The request for the plan, once its pairs have been tested."""
 
-    def work(report: Report) -> Plan | None:
+    def work(report: Reporter) -> Plan | None:
         if plan := state.agenda.analysis.wait():
             report(0.0)
             plan.estimates = plan.result.done(report)

@@ -14,8 +14,8 @@ from concordwidgets.data.messages import DataWarning
 from concordwidgets.runtime.errors import Explained, Remedy
 from concordwidgets.widgets.model.remedies import explain
 
-Report = Callable[[float], None]
-Work = Callable[[Report], Any]
+Reporter = Callable[[float], None]  # told the share of the work that is done
+Work = Callable[[Reporter], Any]
 # A key, which differs whenever the answer would, and the work that finds the answer.
 Request = tuple[Any, Work]
 

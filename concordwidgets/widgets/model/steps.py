@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import concordwidgets as cw
-from concordwidgets.widgets.model.jobs import Report, heard
+from concordwidgets.widgets.model.jobs import Reporter, heard
 
 LINE = 88
 
@@ -25,7 +25,7 @@ class Step:
 
     name: str
     code: Callable[[Collection[str]], str] | None  # given the names that the other steps assign to
-    compute: Callable[[Report], Any]
+    compute: Callable[[Reporter], Any]
     needs: Sequence["Step"] = ()
     comment: str = ""
     warnings: Sequence[Warning] = ()
@@ -37,17 +37,17 @@ class Step:
     options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     value: Any = dataclasses.field(default=None, init=False, repr=False)
 
-    def run(self, report: Report = lambda share: None) -> Any:
+    def run(self, report: Reporter = lambda share: None) -> Any:
         if self.value is None:
             self.value = self.compute(report)
         return self.value
 
-    def done(self, report: Report) -> "Step":
+    def done(self, report: Reporter) -> "Step":
         """This step, once it has been run: the form of work that a `Job` takes."""
         self.run(report)
         return self
 
-    def done_quietly(self, report: Report) -> "Step":
+    def done_quietly(self, report: Reporter) -> "Step":
         """The same for a step that reads users' data, whose warnings are kept for the panel."""
         with heard() as self.warnings:
             return self.done(report)
@@ -66,7 +66,7 @@ def call(name: str, function: str, /, *arguments: Any, **options: Any) -> Step:
         start = f"{arguments[0].name}{function}" if is_method else f"cw.{function}"
         return _bracketed(f"{start}(", _parts(arguments[is_method:], options), ")", len(name) + 3)
 
-    def compute(report: Report) -> Any:
+    def compute(report: Reporter) -> Any:
         def value(argument: Any) -> Any:
             return argument.run(report) if isinstance(argument, Step) else argument
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from concordwidgets.widgets.model.jobs import Report, Request
+from concordwidgets.widgets.model.jobs import Reporter, Request
 from concordwidgets.widgets.model.options import SHARED
 from concordwidgets.widgets.model.settings import Setting
 from concordwidgets.widgets.model.steps import Step
@@ -25,7 +25,7 @@ class Findings:
     error: Exception | None = None  # of a part that the rest does not need
     left_out: str = ""  # what a report says of that part. The error itself may quote a subject.
 
-    def done(self, report: Report) -> Self:
+    def done(self, report: Reporter) -> Self:
         """These findings, once all but their figures have been computed."""
         for step in (*self.results, *self.beside):
             step.run(report)

@@ -16,7 +16,7 @@ from concordwidgets.widgets.parts import markup, texts
 from concordwidgets.widgets.parts.views import Checklist, Pane
 
 Widget: TypeAlias = ipywidgets.DOMWidget
-Choices = Mapping[Any, str] | Sequence[Any]
+Offered = Mapping[Any, str] | Sequence[Any]
 _UNREAD = object()
 _PIXELS_PER_LETTER = 7
 _LETTERS_IN_CHIP = 26
@@ -66,12 +66,11 @@ def styled(widget: Widget, *classes: str) -> Widget:
 
 
 def row(*children: Widget, look: str = "") -> Widget:
-    classes = [f"cw-{name}" for name in ("wrap", *look.split())]
-    return ipywidgets.HBox(children, _dom_classes=classes)
+    return styled(ipywidgets.HBox(children), "wrap", *look.split())
 
 
 def column(*children: Widget, look: str = "") -> Widget:
-    return ipywidgets.VBox(children, _dom_classes=[f"cw-{name}" for name in look.split()])
+    return styled(ipywidgets.VBox(children), *look.split())
 
 
 def release(widget: Widget) -> None:
@@ -183,19 +182,15 @@ class Controls:
         described = (
             f'<span class="cw-term mathjax_ignore" title="{escape(help)}">{escape(label)}</span>'
         )
-        return kind(
-            description=described,
-            description_allow_html=True,
-            layout={"width": f"{width}px"},
-            _dom_classes=["cw-field"],
-            **traits,
-        )
+        layout = {"width": f"{width}px"}
+        control = kind(description=described, description_allow_html=True, layout=layout, **traits)
+        return styled(control, "field")
 
     def dropdown(
         self,
         label: str,
         help: str,
-        choices: Choices | Callable[[], Choices],
+        choices: Offered | Callable[[], Offered],
         tie: Tied,
         width: int = 150,
     ) -> Widget:
@@ -224,7 +219,7 @@ class Controls:
         self,
         label: str,
         help: str,
-        choices: Choices | Callable[[], Choices],
+        choices: Offered | Callable[[], Offered],
         tie: Tied,
         **look: Any,
     ) -> Widget:
@@ -281,7 +276,7 @@ class Controls:
         self, html: Callable[[], str], *look: str, key: Callable[[], Hashable] | None = None
     ) -> Pane:
         """HTML that is written again when it changes or, if it is costly, when `key` does."""
-        pane = Pane(_dom_classes=[f"cw-{name}" for name in look])
+        pane = styled(Pane(), *look)
         return self.effect(pane, key or html, lambda value: pane.write(html() if key else value))
 
     def hint(self, text: str | Callable[[], str], *look: str) -> Pane:
@@ -309,6 +304,6 @@ class Controls:
         return self.effect(box, key, apply)
 
 
-def _labelled(choices: Choices | Callable[[], Choices]) -> list[tuple[Any, str]]:
+def _labelled(choices: Offered | Callable[[], Offered]) -> list[tuple[Any, str]]:
     given = choices() if callable(choices) else choices
     return list(given.items()) if isinstance(given, Mapping) else [(x, str(x)) for x in given]

@@ -9,12 +9,12 @@ from typing import Any
 import ipywidgets
 
 from concordwidgets.widgets.model import exports
-from concordwidgets.widgets.model.jobs import PAUSE, Job, Report
+from concordwidgets.widgets.model.jobs import PAUSE, Job, Reporter
 from concordwidgets.widgets.model.options import CONTROLS
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step
 from concordwidgets.widgets.parts import markup
-from concordwidgets.widgets.parts.controls import Controls, Widget, flag, release
+from concordwidgets.widgets.parts.controls import Controls, Widget, flag, release, styled
 from concordwidgets.widgets.parts.pictures import drawn, still
 from concordwidgets.widgets.parts.views import Pane, Status
 
@@ -41,7 +41,8 @@ class Panel(ipywidgets.VBox):
         self.tab = next((x for x in self.state.tabs.values() if isinstance(self, x.panel)), None)
         self.name = self.tab.name if self.tab else type(self).__name__
         self.remedies = CONTROLS | dict(self.tab.controls if self.tab else {})
-        super().__init__(_dom_classes=["cw", "cw-panel"])
+        super().__init__()
+        self.add_class("cw").add_class("cw-panel")
         with self.state.lock:
             self.state.update(**settings)
             self.status = Status(self.jobs(), self.dimming)
@@ -105,12 +106,12 @@ class Panel(ipywidgets.VBox):
 
         A `prompt` one is what the user is waiting for, and pauses only after a new analysis.
         """
-        job, pane = self.job("Drawing"), Pane(_dom_classes=["cw-figure"])
+        job, pane = self.job("Drawing"), styled(Pane(), "figure")
 
         analysis = self.state.agenda.analysis
         drawn_for = analysis.asked
 
-        def draw(step: Step, pause: float, report: Report) -> tuple[bytes, float]:
+        def draw(step: Step, pause: float, report: Reporter) -> tuple[bytes, float]:
             time.sleep(pause)
             return drawn(step, report)
 

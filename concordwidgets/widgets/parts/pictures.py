@@ -7,7 +7,7 @@ import concordwidgets as cw
 from concordwidgets.output.drawing import style
 from concordwidgets.output.drawing.panels import notice
 from concordwidgets.widgets.model import exports
-from concordwidgets.widgets.model.jobs import Report, heard
+from concordwidgets.widgets.model.jobs import Reporter, heard
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
 
@@ -17,7 +17,7 @@ MOST_ROWS_IN_STILL = 20
 drawing = threading.Lock()
 
 
-def drawn(step: Step, report: Report, format: str = "png") -> tuple[bytes, float]:
+def drawn(step: Step, report: Reporter, format: str = "png") -> tuple[bytes, float]:
     """A figure as a file, with its width in pixels."""
     for needed in step.needs:
         needed.run(report)
@@ -56,7 +56,7 @@ def _still(state: State, tab: str) -> Step:
 
 
 def _words(text: str) -> Step:
-    def draw(report: Report) -> Any:
+    def draw(report: Reporter) -> Any:
         ax = style.axes(None, 4.5, 0.6 + 0.16 * len(text) / 35)
         ax.set_axis_off()
         notice(ax, style.literal(text))

@@ -146,11 +146,11 @@ class Upload(View):
     accept = traitlets.Unicode().tag(sync=True)
 
 
-class Columns(View):
+class ColumnList(View):
     _esm = module("columns")
 
 
-class Ranking(View):
+class MarkerTable(View):
     _esm = module("overview")
 
 

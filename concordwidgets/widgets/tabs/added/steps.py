@@ -8,7 +8,7 @@ import numpy as np
 from concordwidgets.analysis.models.cells import NOT_FOR_MODELS
 from concordwidgets.widgets.model import findings, subgroups
 from concordwidgets.widgets.model.comparison import visible
-from concordwidgets.widgets.model.jobs import Report, Request
+from concordwidgets.widgets.model.jobs import Reporter, Request
 from concordwidgets.widgets.model.selection import current_outcome, nothing_to_show
 from concordwidgets.widgets.model.settings import Setting, name_of, names_of, one_of
 from concordwidgets.widgets.model.state import State
@@ -45,7 +45,7 @@ def request(state: State) -> Request | None:
 
 
 def _find(
-    source: Step, rules: subgroups.Subgroup, arguments: dict[str, Any], report: Report
+    source: Step, rules: subgroups.Subgroup, arguments: dict[str, Any], report: Reporter
 ) -> Findings:
     remarks = []
     if arguments.get("correction") == "maxt":

@@ -9,7 +9,7 @@ from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.output import formats
 from concordwidgets.widgets.model import findings, subgroups
-from concordwidgets.widgets.model.jobs import Report, Request
+from concordwidgets.widgets.model.jobs import Reporter, Request
 from concordwidgets.widgets.model.selection import current_outcome
 from concordwidgets.widgets.model.settings import Setting, names_of, of_type
 from concordwidgets.widgets.model.state import State
@@ -65,7 +65,7 @@ def request(state: State) -> Request | None:
     model = state.kept("model", combined, (rules, outcome, arguments))
     cohort, names, rescale = state.cohort, dict(state.cohort_names), state.rescale
 
-    def work(report: Report) -> Findings:
+    def work(report: Reporter) -> Findings:
         model.run(report)
         if second:  # It is reading the file of a saved analysis, and will then ask again.
             second.opening.wait()

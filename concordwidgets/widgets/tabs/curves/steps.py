@@ -12,7 +12,7 @@ from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.times import time_units
 from concordwidgets.output import formats
 from concordwidgets.widgets.model import findings, subgroups
-from concordwidgets.widgets.model.jobs import Report, Request
+from concordwidgets.widgets.model.jobs import Reporter, Request
 from concordwidgets.widgets.model.selection import Selection, current_outcome
 from concordwidgets.widgets.model.settings import Setting, names_of, numbers_by, of_type, one_of
 from concordwidgets.widgets.model.state import State
@@ -80,7 +80,7 @@ def _find(
     outcome: Any,
     roc: dict[str, Any],
     groups: dict[str, Any],
-    report: Report,
+    report: Reporter,
 ) -> Findings:
     few = call("few", ".sel", source, biomarker=markers, outcome=[outcome])
     subjects = subgroups.step(few, rules)

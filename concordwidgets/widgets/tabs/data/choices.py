@@ -108,7 +108,7 @@ class MissingCodes(Detail):
 
 
 @dataclass(eq=False)
-class SurveyDesign(Detail):
+class SurveyColumns(Detail):
     weights: str | None = _column(Role.UNUSED)
     strata: str | None = _column(Role.UNUSED)
     psu: str | None = _column(Role.UNUSED)
@@ -126,7 +126,7 @@ _LISTS: dict[type[Detail], str] = {
     Limit: "limits",
     Cut: "cuts",
     MissingCodes: "codes",
-    SurveyDesign: "sampling",
+    SurveyColumns: "sampling",
     Subsample: "subsamples",
 }
 
@@ -140,7 +140,7 @@ class Choices:
     limits: list[Limit] = field(default_factory=list)
     cuts: list[Cut] = field(default_factory=list)
     codes: list[MissingCodes] = field(default_factory=list)
-    sampling: list[SurveyDesign] = field(default_factory=list)  # none or one
+    sampling: list[SurveyColumns] = field(default_factory=list)  # none or one
     subsamples: list[Subsample] = field(default_factory=list)
 
     def having(self, role: Role) -> list[str]:

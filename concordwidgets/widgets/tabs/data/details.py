@@ -17,7 +17,7 @@ from concordwidgets.widgets.tabs.data.choices import (
     Limit,
     MissingCodes,
     Subsample,
-    SurveyDesign,
+    SurveyColumns,
 )
 from concordwidgets.widgets.tabs.data.draft import Draft
 from concordwidgets.widgets.tabs.data.fields import SPARE, Fields
@@ -55,7 +55,7 @@ def form(controls: Controls, draft: Draft) -> list[Widget]:
     dated = controls.button(
         "Add follow-up from two dates", "With a status", draft.add_dated_endpoint
     )
-    survey = adds(SurveyDesign, "Add a survey design", "Every analysis then follows it")
+    survey = adds(SurveyColumns, "Add a survey design", "Every analysis then follows it")
     subsample = adds(Subsample, "Add subsample weights", "For some of the markers")
     buttons = row(
         adds(Endpoint, "Add a time to event", "Such as a second cause"),

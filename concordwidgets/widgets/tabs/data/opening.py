@@ -15,7 +15,7 @@ from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.roles.guesses import Role, is_mended
 from concordwidgets.output import formats
 from concordwidgets.widgets.model import host, options, saved
-from concordwidgets.widgets.model.jobs import Job, Report, heard
+from concordwidgets.widgets.model.jobs import Job, Reporter, heard
 from concordwidgets.widgets.model.saved import Saved
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call, script
@@ -139,7 +139,7 @@ class Opening:
         subject = next(iter(draft.having(Role.SUBJECT)), None)
         ids = [] if subject is None else draft.own[subject].tolist()
 
-        def work(report: Report) -> Any:
+        def work(report: Reporter) -> Any:
             with heard():  # Making the dataset gives the same warnings.
                 return assays.join(draft.file, subject, ids)
 
@@ -229,7 +229,7 @@ class Opening:
     def _submit(self, file: File) -> None:
         earlier = None if self.waiting and not self.waiting.claimed else self.draft
 
-        def work(report: Report) -> Draft:
+        def work(report: Reporter) -> Draft:
             # If this is the earlier file mended, it needs the same reading options.
             if earlier and earlier.reading and not file.reading:
                 with suppress(ValueError):

@@ -14,7 +14,7 @@ from concordwidgets.widgets.model.steps import Step
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Widget, column, flag, row
 from concordwidgets.widgets.parts.panel import Panel
-from concordwidgets.widgets.parts.views import Columns, Status
+from concordwidgets.widgets.parts.views import ColumnList, Status
 from concordwidgets.widgets.tabs.data import details, remedies, summary
 from concordwidgets.widgets.tabs.data.draft import Draft
 from concordwidgets.widgets.tabs.data.opening import Opening
@@ -73,7 +73,7 @@ class Data(Panel):
             controls.button(label, examples.SOURCES[name], partial(opening.use_example, name))
             for name, label in EXAMPLES.items()
         ]
-        self.columns = Columns()
+        self.columns = ColumnList()
         self.columns.handlers["assign"] = controls.guarded(self._assign)
         controls.effect(self.columns, self._listed, self._list)
         controls.effect(self.columns, lambda: state.source, self._describe)

@@ -9,7 +9,7 @@ import concordwidgets as cw
 from concordwidgets.output import wording
 from concordwidgets.widgets.model import exports
 from concordwidgets.widgets.model.comparison import with_ranking
-from concordwidgets.widgets.model.jobs import Report, heard
+from concordwidgets.widgets.model.jobs import Reporter, heard
 from concordwidgets.widgets.model.selection import nothing_to_show
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step
@@ -45,12 +45,12 @@ class Export(Panel):
         return [self.status, empty, controls.when(lambda: exports.results(state), form)]
 
     def _offer(
-        self, name: str, make: Callable[[Any, Report], bytes], gather: Callable[[State], Any]
+        self, name: str, make: Callable[[Any, Reporter], bytes], gather: Callable[[State], Any]
     ) -> None:
         """Make a file of what `gather` finds once pending work has finished."""
         state = self.state
 
-        def work(report: Report) -> tuple[str, bytes]:
+        def work(report: Reporter) -> tuple[str, bytes]:
             with state.lock:
                 state.settle()
                 found = gather(state)
@@ -68,7 +68,7 @@ class Export(Panel):
     def _report_form(self) -> list[Widget]:
         controls, state = self.controls, self.state
 
-        def make(title: str, found: Findings, report: Report) -> bytes:
+        def make(title: str, found: Findings, report: Reporter) -> bytes:
             results = [step.run(report) for step in found.results]
             heading = title + wording.subgroup(results[-1])
             with drawing, heard():
@@ -90,7 +90,7 @@ class Export(Panel):
         def download() -> None:
             (result, rows), format, as_printed = table.get(), kind.get(), journal.get()
 
-            def make(found: dict[str, Step], report: Report) -> bytes:
+            def make(found: dict[str, Step], report: Reporter) -> bytes:
                 frame = cw.table(found[result].run(report), rows, journal=as_printed)
                 return cw.table_bytes(frame, format)
 
@@ -127,7 +127,7 @@ class Export(Panel):
         )
 
     def _result(self) -> None:
-        def make(found: dict[str, Step], report: Report) -> bytes:
+        def make(found: dict[str, Step], report: Reporter) -> bytes:
             result, *ranking = (step.run(report) for step in found.values())
             return exports.as_file(with_ranking(result, *ranking) if ranking else result)
 

@@ -8,7 +8,7 @@ import xarray as xr
 from concordwidgets.analysis.oakes.suitable import RIVALS
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.widgets.model import findings, subgroups
-from concordwidgets.widgets.model.jobs import Report, Request
+from concordwidgets.widgets.model.jobs import Reporter, Request
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
 from concordwidgets.widgets.model.tab import Findings
@@ -73,11 +73,11 @@ def request(state: State) -> Request | None:
     return findings.asking(_fit, state.source, asked)
 
 
-def _no_response(report: Report) -> None:
+def _no_response(report: Reporter) -> None:
     raise ValueError("A regression needs a response that is not censored, and there is none.")
 
 
-def _fit(source: Step, asked: Asked, report: Report) -> Fits:
+def _fit(source: Step, asked: Asked, report: Reporter) -> Fits:
     subjects, at = subgroups.step(source, asked.rules), asked.at
 
     def fit(name: str, arguments: dict[str, Any], **more: Any) -> Step:

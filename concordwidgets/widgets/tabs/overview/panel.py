@@ -14,7 +14,7 @@ from concordwidgets.widgets.model.selection import Selection, label_of, nothing_
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Widget, column, row
 from concordwidgets.widgets.parts.panel import Panel
-from concordwidgets.widgets.parts.views import Ranking
+from concordwidgets.widgets.parts.views import MarkerTable
 from concordwidgets.widgets.tabs.overview import steps, table
 
 _TWO_FAMILIES = (
@@ -28,7 +28,7 @@ class Overview(Panel):
 
     def build(self) -> Sequence[Widget]:
         controls, state = self.controls, self.state
-        self.table = Ranking(private=False)
+        self.table = MarkerTable(private=False)
         self.table.handlers["pick"] = controls.guarded(self._pick)
         self.table.handlers["open"] = controls.guarded(self._open)
         controls.effect(self.table, self._listed, self._draw)

@@ -5,7 +5,7 @@ from typing import Any
 from concordwidgets.analysis.descriptive import grouping
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.widgets.model import findings, subgroups
-from concordwidgets.widgets.model.jobs import Report, Request
+from concordwidgets.widgets.model.jobs import Reporter, Request
 from concordwidgets.widgets.model.selection import nothing_to_show
 from concordwidgets.widgets.model.settings import Setting, name_of, names_of, numbers_by, one_of
 from concordwidgets.widgets.model.state import State
@@ -59,7 +59,7 @@ def _find(
     kept: dict[str, list[Any]],
     dropped: list[str],
     arguments: dict[str, Any],
-    report: Report,
+    report: Reporter,
 ) -> Findings:
     subjects = subgroups.naming(subgroups.step(source, rules), subgroups.describe(rules))
     subjects = call("subjects", ".sel", subjects, **kept) if kept else subjects
