@@ -55,7 +55,7 @@ def _codes(choices: Choices, real: bool) -> dict[str, list[Any]]:
 
 def _check(draft: Draft) -> None:
     choices = draft.choices
-    if not choices.having(Role.BIOMARKER):
+    if not (markers := choices.having(Role.BIOMARKER)):
         raise ValueError(f"Give at least one column the role {Role.BIOMARKER}.")
     for each in choices.endpoints:
         if each.status is None:
@@ -82,6 +82,7 @@ def _check(draft: Draft) -> None:
     for what, columns in {
         "detection limit": [each.marker for each in choices.limits],
         "cut into classes": [each.column for each in choices.cuts],
+        "subsample": [x for each in choices.subsamples for x in each.markers if x in markers],
     }.items():
         for column in columns:
             if column is None:
@@ -92,5 +93,7 @@ def _check(draft: Draft) -> None:
         raise ValueError("Each row under Codes for no value needs its column.")
     if not all(each.columns() for each in choices.sampling):
         raise ValueError("Choose the columns of the survey design, or remove it.")
-    if not all(each.weights for each in choices.subsamples):
-        raise ValueError("Choose the weights of each subsample, or remove it.")
+    if choices.subsamples and not choices.sampling:
+        raise ValueError("Subsample weights need a survey design: add one, or remove them.")
+    if not all(x.weights and set(x.markers) & set(markers) for x in choices.subsamples):
+        raise ValueError("Choose the weights and tick the markers of each subsample, or remove it.")

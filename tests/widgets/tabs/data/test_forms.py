@@ -125,3 +125,29 @@ def test_codes_for_no_value_as_people_type_them(panel, cohort, typed, codes):
     assert ("is not closed" in field.description) == (not codes)
     field.value += " 0"  # What it then shows means the same.
     assert panel.draft.choices.codes[0].values == [*codes, "0"]
+
+
+def test_subsample_weights_are_never_dropped_in_silence(panel, cohort):
+    def refusal():
+        press(panel, "Use these roles")
+        assert panel.state.data is None
+        return panel.building_status.shown["message"]
+
+    upload(panel, table := cohort().assign(wtsub=2.5))
+    tick(panel, "Event", "2")
+    press(panel, "Add a survey design")
+    press(panel, "Add subsample weights")
+    choose(panel, "Survey weights", "weight")
+    choose(panel, "Subsample weights", "wtsub")
+    assert "tick the markers" in refusal()
+    tick(panel, "For the markers", "tnf")
+    assign(panel, "Not used", "tnf")
+    assert "tick the markers" in refusal()
+    tick(panel, "For the markers", "il6")
+    press(panel, "Add subsample weights")
+    choose(panel, "Subsample weights", "age", place=1)
+    control(panel, "For the markers", 1).index = [1]
+    assert "'il6' has more than one subsample" in refusal()
+    control(panel, "For the markers", 1).index = [0]
+    upload(panel, table.drop(columns="weight"))
+    assert "need a survey design" in refusal()
