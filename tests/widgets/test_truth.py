@@ -173,3 +173,44 @@ def test_colab_is_refused_at_once(monkeypatch):
     monkeypatch.setitem(sys.modules, "google.colab", object())
     with pytest.raises(RuntimeError, match="does not work in Google Colab"):
         cw.explore()
+
+
+def test_the_bar_shows_the_horizon_of_the_open_tab(explore, pbc):
+    workbench = explore(pbc, base=["age", "chol"], combined=["bili", "copper"])
+    bar = workbench.widget.slicing
+
+    def shown(**settings):
+        workbench.update(**settings)
+        opened(workbench)
+        return control(bar, "Up to time").placeholder
+
+    assert shown(tab="Overview") == "4,795 days"
+    assert shown(tab="Added value") == shown(tab="Combine") == "4,556 days"
+    assert workbench.model.horizon_used == 4556
+    assert shown(horizon=None) == "all"
+    assert shown(tab="Curves") == shown(horizon="auto") == "4 years"
+    before = workbench.roc.c
+    choose(bar, "Follow-up", "A chosen time")
+    assert workbench.horizon == 1461 and workbench.roc.c.equals(before)
+
+
+def test_a_list_that_is_changed_in_place_and_set_again_is_answered(explore, pbc):
+    panel, told = opened(workbench := explore(pbc, markers=["bili"])), []
+    workbench.observe(lambda change: told.append(change.new.sizes["biomarker"]), "result")
+    rest(panel)
+    workbench.markers += ["chol"]
+    assert panel.table.content["markers"] == ["bili", "chol"] and told[-1] == 2
+
+    workbench.power_options = options = {"c": [0.8, 0.7]}
+    assert workbench.power is not None
+    options["c"][0] = 0.9
+    workbench.power_options = options
+    xr.testing.assert_identical(workbench.power, explore(power_options=options).power)
+
+
+def test_a_pilots_power_is_dimmed_while_the_markers_are_compared_again(explore, pbc):
+    panel, release = opened(workbench := explore(pbc, tab="Power")), threading.Event()
+    workbench.agenda.analysis.submit(lambda report: release.wait() and None)
+    shown = panel.status.shown
+    release.set()
+    assert shown["stale"]

@@ -1,5 +1,6 @@
 """What the choices pick out of the result on show: the outcome, the markers and the pair."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from concordwidgets.widgets.model.comparison import Plan
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call, part
 
-# The settings from which a `Selection` is made.
+# The settings from which a `Selection` is made. Its key has copies, since `+=` changes a list.
 _SELECTING = ("outcome", "outcomes", "group", "markers", "sort", "versus", "marker", "pair")
 
 
@@ -72,7 +73,7 @@ class Selection:
             return state.kept(
                 "selection",
                 lambda: None if nothing_to_show(state) else cls(state, plan, ranked),
-                [plan.estimates, ranked, *(getattr(state, name) for name in _SELECTING)],
+                [plan.estimates, ranked, *(copy(getattr(state, name)) for name in _SELECTING)],
             )
 
     def places(self, labels: list[Any], dim: str = "biomarker") -> np.ndarray:

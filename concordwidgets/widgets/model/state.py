@@ -238,7 +238,7 @@ class State(Settings):
             return
         self.revision += 1
         pairs = self.agenda.pairs
-        key = (plan := pairs.value, self.markers, self.outcomes)
+        key = (plan := pairs.value, self.shown("biomarker"), self.shown("outcome"))
         current = not pairs.pending and (plan is None or pairs.key == self.agenda.analysis.asked)
         if current and key != self._told[0]:
             old, new = self._told[1], visible(self, plan.result).run() if plan else None

@@ -21,8 +21,7 @@ def analysed(state: State, compared: bool) -> str:
         return f"{kept:,} of {everyone:,} subjects are in the subgroup{within}" if rules else ""
     if (view := Selection.of(state)) is None:
         return ""
-    own = state.found(state.tab).results if state.tab in state.agenda.own else []
-    result = next(filter(_has_counts, (step.run() for step in own)), view.result)
+    result = own_result(state, "n", "events") or view.result
     if view.outcome not in result.indexes["outcome"] or "band" in result.dims:  # of curves
         return ""
     place = result.indexes["outcome"].get_loc(view.outcome)
@@ -33,8 +32,11 @@ def analysed(state: State, compared: bool) -> str:
     return text + (", by marker" if " to " in n + events else "") + wording.subgroup(result)
 
 
-def _has_counts(result: xr.Dataset) -> bool:
-    return "outcome" in result.dims and "n" in result and "events" in result
+def own_result(state: State, *variables: str) -> xr.Dataset | None:
+    """The first result of the open tab's own work that has these variables by outcome."""
+    steps = state.found(state.tab).results if state.tab in state.agenda.own else []
+    results = (step.run() for step in steps)
+    return next((x for x in results if all(name in x for name in ("outcome", *variables))), None)
 
 
 def _span(counts: xr.Variable) -> str:

@@ -15,6 +15,7 @@ from concordwidgets.widgets.model.selection import Selection, current_outcome
 from concordwidgets.widgets.parts import texts
 from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, row
 from concordwidgets.widgets.parts.sliders import limits_slider
+from concordwidgets.widgets.shell.count import own_result
 
 _CHOSEN = "chosen"
 _KINDS = {AUTO: "Automatic", None: "Whole follow-up", _CHOSEN: "A chosen time"}
@@ -50,10 +51,18 @@ def horizon_form(controls: Controls, applies: Callable[[], bool]) -> Widget:
         return units[current_outcome(state)] if follow_up() else ""
 
     def in_effect() -> float | None:
-        if asked() != AUTO:
+        if kind() == _CHOSEN:
             with suppress(ValueError):  # which the analysis reports
-                return asked() and in_own_unit(asked(), unit(), current_outcome(state))
-        view = Selection.of(state)
+                return in_own_unit(asked(), unit(), current_outcome(state))
+        # A model finds its horizon among its own subjects, and an ROC curve always takes a time.
+        view, own = Selection.of(state), own_result(state, "horizon_used")
+        if asked() is None and not (own and ESTIMANDS[own.attrs["measure"]].at_a_time):
+            return None
+        if own and follow_up():
+            at = {"outcome": current_outcome(state), "group": view and view.group}
+            with suppress(KeyError):  # while it is still that of another outcome
+                used = own["horizon_used"].sel({dim: at[dim] for dim in at if dim in own.dims})
+                return float(used.max()) if used.notnull().any() else None
         return view.horizon_used() if view else None
 
     def kind() -> str | None:

@@ -79,8 +79,8 @@ class Overview(Panel):
 
     def _listed(self) -> Any:
         state = self.state
-        shown = state.markers, state.outcomes, state.sort, state.only, state.search
-        return self._story(), state.marker, *shown
+        shown = state.shown("biomarker"), state.shown("outcome")
+        return self._story(), shown, state.marker, state.sort, state.only, state.search
 
     def _draw(self, key: Any) -> None:
         view = Selection.of(self.state)

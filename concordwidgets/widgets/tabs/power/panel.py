@@ -17,6 +17,8 @@ _GOALS = {False: "Number of subjects", True: "Power"}
 class Power(forms.Analysis):
     """How many subjects it takes to tell two markers apart, or what power a study has."""
 
+    dimming = 2  # The pilot follows the comparison.
+
     def jobs(self) -> list[Job]:
         return [self.work, self.state.agenda.analysis]
 

@@ -1,5 +1,6 @@
 """The sample size that the settings ask for."""
 
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -29,7 +30,7 @@ def options(state: State) -> dict[str, Any]:
 
 
 def request(state: State) -> Request | None:
-    given = {name: value for name, value in options(state).items() if value is not None}
+    given = {name: deepcopy(x) for name, x in options(state).items() if x is not None}
     if not uses_pilot(state):
         return given, _found(call("study", "power", **given)).done
     if (view := Selection.of(state)) is None or view.pair is None:
