@@ -214,3 +214,11 @@ def test_a_pilots_power_is_dimmed_while_the_markers_are_compared_again(explore, 
     shown = panel.status.shown
     release.set()
     assert shown["stale"]
+
+
+def test_a_refused_download_is_not_reported_after_it_was_mended(explore, pbc):
+    panel = opened(explore(pbc, tab="Export", report_sections=["Combine"]))
+    press(panel, "Download report")
+    assert "Untick Combine" in panel.status.shown["message"]
+    tick(panel, "Sections of the report", "Comparison")
+    assert panel.status.shown is None

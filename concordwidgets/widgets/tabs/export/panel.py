@@ -29,8 +29,10 @@ class Export(Panel):
 
     def build(self) -> Sequence[Widget]:
         controls, state = self.controls, self.state
-        self.preparing = self.job("Preparing the download", watched=True)
+        self.preparing = job = self.job("Preparing the download", watched=True)
         self.preparing.observe(self._hand_over, "delivered")
+        # A refusal, such as "Untick Power", goes once a choice has been changed.
+        controls.effect(self, state.chosen, lambda _: job.put(None) if job.error else None)
         show_code, code = code_controls(controls, "A cell that repeats this", lambda: self.name)
         help = "The comparison and its best set as netCDF, to open here again or in Python"
         result = controls.button("Download result", help, self._result)
