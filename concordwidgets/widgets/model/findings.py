@@ -49,11 +49,6 @@ def groups(state: State) -> list[Any]:
     return list(map(plain, present.remove_unused_categories().categories))
 
 
-def in_any_group(state: State) -> subgroups.Subgroup:
-    """The subgroup, without those who belong to none of the groups side by side."""
-    return subgroups.in_any_group(state.dataset(), state.by, state.subgroup)
-
-
 def in_group_shown(state: State) -> subgroups.Subgroup:
     """The subgroup, narrowed to the one group that the bar shows."""
     if not (present := groups(state)):

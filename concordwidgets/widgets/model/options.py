@@ -120,14 +120,3 @@ CONTROLS = {
     "biomarkers": "Role, in the Data tab",
     "versus": "Test only against, in Markers and outcomes",
 }
-
-
-def given(state: Any) -> dict[str, Any]:
-    """The options of the analysis that differ from their defaults."""
-    options = state.chosen(OPTIONS)
-    for name, record in FORM.items():
-        if isinstance(record, Covariates) and record.within:
-            allowed = as_list(options.get(record.within))
-            if names := [each for each in as_list(options.pop(name, None)) if each in allowed]:
-                options[name] = names
-    return options

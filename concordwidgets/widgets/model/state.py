@@ -7,6 +7,7 @@ import traitlets
 import xarray as xr
 
 from concordwidgets.analysis.provenance import made_by
+from concordwidgets.analysis.study.option import Covariates
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.output.results import analysis_of
@@ -14,7 +15,7 @@ from concordwidgets.runtime.compiled import compile_quietly
 from concordwidgets.widgets.model import host
 from concordwidgets.widgets.model.agenda import Agenda
 from concordwidgets.widgets.model.comparison import Plan, finished, visible
-from concordwidgets.widgets.model.options import SHARED, given
+from concordwidgets.widgets.model.options import FORM, OPTIONS, SHARED
 from concordwidgets.widgets.model.settings import Setting, Settings, one_of
 from concordwidgets.widgets.model.steps import Step
 from concordwidgets.widgets.model.tab import Findings
@@ -204,7 +205,13 @@ class State(Settings):
 
     def options(self) -> dict[str, Any]:
         """The options of the analysis that differ from their defaults."""
-        return given(self)
+        options = self.chosen(OPTIONS)
+        for name, record in FORM.items():
+            if isinstance(record, Covariates) and record.within:
+                allowed = as_list(options.get(record.within))
+                if names := [x for x in as_list(options.pop(name, None)) if x in allowed]:
+                    options[name] = names
+        return options
 
     def settle(self, *tabs: str) -> None:
         """Wait until these tabs, or else all that were asked for, answer the current choices."""

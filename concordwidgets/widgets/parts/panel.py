@@ -56,11 +56,9 @@ class Panel(ipywidgets.VBox):
     def jobs(self) -> list[Job]:
         """Those whose progress and errors the status line shows."""
         agenda = self.state.agenda
-        if self.tab is None:
-            return []
-        return (
-            [self.work] if self.tab.request else [agenda.analysis, *agenda.followed_by(self.name)]
-        )
+        if self.tab and self.tab.request:
+            return [self.work]
+        return [agenda.analysis, *agenda.followed_by(self.name)] if self.tab else []
 
     @property
     def work(self) -> Job:

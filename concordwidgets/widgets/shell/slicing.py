@@ -63,9 +63,8 @@ class Slicing(Panel):
             yield of(name, option_control(controls, name))
         if choices := self._splitting():
             help = "Repeat the analysis in each category of a covariate"
-            yield of(
-                "by", controls.dropdown("Side by side", help, {None: "none"} | choices, "by", 120)
-            )
+            menu = controls.dropdown("Side by side", help, {None: "none"} | choices, "by", 120)
+            yield of("by", menu)
         help = "The group of the pairs, the regression and the findings in words"
         tie = controls.setting("group", lambda: (view := Selection.of(state)) and view.group)
         yield of("group", controls.dropdown("Group shown", help, groups, tie, 100), groups)

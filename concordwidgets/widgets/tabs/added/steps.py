@@ -41,7 +41,8 @@ def request(state: State) -> Request | None:
         return None
     arguments = base_arguments(state) | findings.options(state, OPTIONS)
     arguments |= findings.arguments(state, transform="added_transform", versus="added_versus")
-    return findings.asking(_find, state.source, findings.in_any_group(state), arguments)
+    rules = subgroups.in_any_group(state.dataset(), state.by, state.subgroup)
+    return findings.asking(_find, state.source, rules, arguments)
 
 
 def _find(

@@ -40,9 +40,8 @@ class Curves(forms.Analysis):
             return outcome() is not None and has_cases(state.dataset(), outcome())
 
         def more() -> str:
-            return (
-                f"More markers ({len(state.roc_markers)})" if state.roc_markers else "More markers"
-            )
+            count = len(state.roc_markers)
+            return f"More markers ({count})" if count else "More markers"
 
         help = "The one picked in Overview, or else the leader"
         menu = controls.dropdown("Marker", help, markers, controls.setting("marker", marker))

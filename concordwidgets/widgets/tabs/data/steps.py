@@ -79,11 +79,12 @@ def _check(draft: Draft) -> None:
         )
     if len(set(names)) < len(names) or "" in names:
         raise ValueError("Each outcome needs a name of its own.")
-    for what, columns in {
+    named: dict[str, list[Any]] = {
         "detection limit": [each.marker for each in choices.limits],
         "cut into classes": [each.column for each in choices.cuts],
         "subsample": [x for each in choices.subsamples for x in each.markers if x in markers],
-    }.items():
+    }
+    for what, columns in named.items():
         for column in columns:
             if column is None:
                 raise ValueError(f"Each {what} needs its column: choose or remove it.")

@@ -35,10 +35,8 @@ LOGARITHMS = {None: "none", "log2": "Per doubling", "log10": "Per tenfold", "log
 def form(controls: Controls) -> list[Widget]:
     state = controls.state
     several = flag(bool(state.predictors or state.responses))
-    censored, columns = (
-        set(sides(state).censored),
-        state.columns("covariate", "biomarker", "outcome"),
-    )
+    censored = set(sides(state).censored)
+    columns = state.columns("covariate", "biomarker", "outcome")
     names = {x: f"{x} (censored)" if x in censored else str(x) for x in columns}
 
     def label() -> str:

@@ -30,10 +30,8 @@ def _trends(timed: bool) -> list[tuple[str, str]]:
 
 def _horizons(view: Selection, outcome: Any) -> list[str]:
     """For each group the latest of the markers' horizons, such as "to 1,826 days"."""
-    place, word = (
-        view.state.labels("outcome").index(outcome),
-        "at" if view.made.estimand.at_a_time else "to",
-    )
+    place = view.state.labels("outcome").index(outcome)
+    word = "at" if view.made.estimand.at_a_time else "to"
     latest = np.atleast_1d(np.fmax.reduce(view.cells["horizon_used"][:, place])).tolist()
     unit = time_units(view.result)[place]
     return ["" if np.isnan(time) else f"{word} {formats.time(time, unit)}" for time in latest]

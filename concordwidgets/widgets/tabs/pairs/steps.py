@@ -67,7 +67,6 @@ def _curve(view: Selection, pair: tuple[Any, Any]) -> Step | None:
         return None
     ticks = MaxNLocator(CURVE_POINTS, steps=[1, 2, 2.5, 5, 10]).tick_values(0, times.max())
     horizons = [float(f"{tick:.10g}") for tick in ticks if tick >= times.min()]
-    signs = dict(
-        zip(pair, map(int, view.of_markers("direction")[view.places([*pair])]), strict=True)
-    )
+    directions = view.of_markers("direction")[view.places([*pair])]
+    signs = dict(zip(pair, map(int, directions), strict=True))
     return view.compared("curve", direction=signs, horizon=horizons)

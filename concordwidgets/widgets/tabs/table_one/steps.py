@@ -48,9 +48,8 @@ def request(state: State) -> Request | None:
     arguments |= findings.options(state, ["weights", "cluster"])
     needed = [by, *as_list(state.weights), *as_list(state.cluster)]
     dropped = [name for name in state.table_without if name not in needed]
-    return findings.asking(
-        _find, state.source, findings.in_any_group(state), kept, dropped, arguments
-    )
+    rules = subgroups.in_any_group(state.dataset(), state.by, state.subgroup)
+    return findings.asking(_find, state.source, rules, kept, dropped, arguments)
 
 
 def _find(
