@@ -11,7 +11,7 @@ from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.study import Cell, Study
 from concordwidgets.engine.concordance.markers import SortedMarkers, patterns_of
 from concordwidgets.engine.concordance.pairs import (
-    Pairs,
+    PairArrays,
     count_pairwise_sweeps,
     pair_available,
     pair_on_shared_subjects,
@@ -73,7 +73,9 @@ def sweep_cells(
             yield Swept(cell, panel, references.get(cell.place.outcome))
 
 
-def pairs_of(study: Study, panel: PanelEstimates, versus: np.ndarray | None, tick: Tick) -> Pairs:
+def pairs_of(
+    study: Study, panel: PanelEstimates, versus: np.ndarray | None, tick: Tick
+) -> PairArrays:
     """The differences of a panel's markers, on the subjects that `missing` asks for."""
     if study.options.missing == "pairwise":
         return pair_on_shared_subjects(panel, versus, tick)

@@ -18,7 +18,7 @@ from concordwidgets.runtime.progress import Tick
 from concordwidgets.runtime.threads import blocks, in_threads
 
 
-class Pairs(NamedTuple):
+class PairArrays(NamedTuple):
     """Arrays that broadcast to marker x versus; those that do not vary are kept small."""
 
     delta: np.ndarray
@@ -30,14 +30,14 @@ class Pairs(NamedTuple):
     horizon: np.ndarray
 
 
-def pair_available(panel: PanelEstimates, versus: np.ndarray | None) -> Pairs:
+def pair_available(panel: PanelEstimates, versus: np.ndarray | None) -> PairArrays:
     """Each marker on its own subjects, against those in `versus` or against all."""
     own = panel.estimates
     found = differences(own, own if versus is None else own[versus])
     n, horizon = panel.counts["n"][:1, None], panel.counts["horizon_used"][:, None]
     if len(panel.markers.patterns) > 1:
         n = _overlap(panel, slice(None) if versus is None else versus)
-    return Pairs(*found, n, own.value[:, None], panel.variance[:, None], horizon)
+    return PairArrays(*found, n, own.value[:, None], panel.variance[:, None], horizon)
 
 
 def _overlap(panel: PanelEstimates, columns: np.ndarray | slice) -> np.ndarray:
@@ -78,13 +78,17 @@ def _estimate_again(
     return estimate(panel.markers, markers, panel.direction[markers], pairs)[0], pairs
 
 
-def pair_on_shared_subjects(panel: PanelEstimates, versus: np.ndarray | None, tick: Tick) -> Pairs:
+def pair_on_shared_subjects(
+    panel: PanelEstimates, versus: np.ndarray | None, tick: Tick
+) -> PairArrays:
     """Recompute, on the subjects who have both, the pairs whose markers miss different values."""
     patterns, count = panel.markers.patterns, len(panel.markers)
     available = pair_available(panel, versus)
     if len(patterns) == 1:
         return available
-    found = Pairs(*(np.broadcast_to(array, available.delta.shape).copy() for array in available))
+    found = PairArrays(
+        *(np.broadcast_to(array, available.delta.shape).copy() for array in available)
+    )
     column_of = np.arange(count)
     if versus is not None:
         column_of[:] = -1
