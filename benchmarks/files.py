@@ -113,7 +113,6 @@ def other_files(folder: Path) -> None:
         "xlsx to dataset over pandas with openpyxl, 2,000 x 50",
         lambda: build(book),
         lambda: pd.read_excel(book, engine="openpyxl"),
-        runs=2,
     )
     sheet = openpyxl.load_workbook(book).active
     sheet.delete_rows(30, 2000)

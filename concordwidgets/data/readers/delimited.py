@@ -215,7 +215,7 @@ def _measured(sample: list[list[str]], marks: Marks) -> set[int]:
 
 def _column(cells: pa.ChunkedArray) -> Any:
     if cells.type != pa.string():
-        return cells.fill_null(np.nan).to_numpy()
+        return cells.to_numpy()
     words = pc.ascii_trim_whitespace(cells.combine_chunks())
     empty = pc.equal(words, "")
     return ArrowExtensionArray(pc.if_else(empty, None, words) if empty.true_count else words)
