@@ -234,3 +234,11 @@ def test_a_result_is_an_ordinary_dataset(analysis):
     assert "n" in result.data_vars and set(result.indexes) == set(rebuilt.indexes)
     result["outcome"].attrs["edited"] = 1
     assert not data["outcome"].attrs
+
+
+def test_labels_are_read_as_labels_after_their_indexes_are_dropped():
+    data = cw.examples.pbc()
+    bare = data.drop_indexes(["subject", "biomarker", "outcome"])
+    ranking = cw.rank(bare, horizon={"death": 1000})
+    assert ranking["winner"].sel(outcome="death") == "bili"
+    assert ranking.identical(cw.rank(data, horizon={"death": 1000}))
