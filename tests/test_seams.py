@@ -9,7 +9,7 @@ NEW_ESTIMAND = """
 from dataclasses import replace
 from concordwidgets.engine.concordance.estimands import ESTIMANDS
 
-names = dict(name="Q", a_name="a Q", label="Q-index", weighted="weighted Q", in_full="the index Q")
+names = dict(name="Q", label="Q-index", weighted="weighted Q", in_full="the index Q")
 ESTIMANDS["q"] = replace(ESTIMANDS["c"], **names, help="is new")
 
 import concordwidgets as cw

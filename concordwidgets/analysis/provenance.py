@@ -129,9 +129,8 @@ def _checksum(part: object) -> int:
 
 def verified(result: xr.Dataset) -> xr.Dataset:
     """The result with attrs that are true of all its numbers, or an error if there are none."""
-    if (
-        stamp := result.variables.get(stamp_name(result.attrs))
-    ) is None or STAMP not in result.attrs:
+    stamp = result.variables.get(stamp_name(result.attrs))
+    if stamp is None or STAMP not in result.attrs:
         return result
     stamps, own = stamp.values, result.attrs[STAMP]
     if np.isnan(stamps).any():  # blanked by `where`, or the cells of another analysis

@@ -98,7 +98,7 @@ def outcomes_of(
 
 def _opening(options: Options) -> str:
     """The measure at the start of a sentence, such as "An AUC"."""
-    return "A" + options.estimand.a_name[1:]
+    return f"{options.estimand.article.capitalize()} {options.estimand.name}"
 
 
 def _uncensored(outcome: Outcome, options: Options) -> Outcome:

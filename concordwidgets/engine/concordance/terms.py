@@ -34,7 +34,7 @@ class Estimand:
 
     # Its words, for every table, sentence and control.
     name: str
-    a_name: str  # with its article
+    article: str  # "a" or "an"
     label: str  # in a menu, and on an axis unless it is at a time
     weighted: str  # its name with censoring weights,
     unweighted: str  # and without
@@ -46,6 +46,10 @@ class Estimand:
     competing: str  # what became of subjects with a competing event
     sources: tuple[str, ...]  # for the weighted form; output/references.py has them in full
     unweighted_source: str = ""
+
+    @property
+    def a_name(self) -> str:
+        return f"{self.article} {self.name}"
 
 
 def pair_totals(terms: Terms, within: np.ndarray) -> np.ndarray:

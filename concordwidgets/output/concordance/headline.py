@@ -75,8 +75,7 @@ def _leader(part: xr.Dataset, rows: pd.DataFrame, whole: bool) -> str:
         details.append(wording.direction(float(sign), timed, best["outcome"]) + reverse)
     value = formats.number(best["c"]) + (f" ({'; '.join(details)})" if details else "")
     if len(rows) == 1:
-        article = provenance(part).estimand.a_name.split()[0]
-        return f"{best['biomarker']} has {article} {name} of {value}"
+        return f"{best['biomarker']} has {provenance(part).estimand.article} {name} of {value}"
     text = f"{best['biomarker']} has the highest {name}{'' if whole else ' here'}, {value}"
     if "winner" in part and "winner_c_corrected" in part:
         grid = Grid(part)

@@ -11,7 +11,6 @@ from concordwidgets.analysis.study.directions import declared_directions
 from concordwidgets.analysis.study.horizons import AUTO, checked_horizon
 from concordwidgets.analysis.study.option import ADJUST, Choice, Covariates
 from concordwidgets.analysis.study.options import OPTIONS as RECORDS
-from concordwidgets.analysis.study.options import Options
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.widgets.model import subgroups
@@ -76,7 +75,7 @@ FORM = {name: x for name, x in RECORDS.items() if isinstance(x, Choice | Covaria
 
 def _option(name: str) -> Setting:
     def plain(state: Any, value: Any) -> Any:
-        Options(**{name: value})
+        RECORDS[name].checked(name, value)
         return value
 
     own = {"direction": _direction, "horizon": _horizon, "by": _by}

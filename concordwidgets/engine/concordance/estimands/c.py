@@ -54,7 +54,7 @@ def _factors(
 C = Estimand(
     terms=c_terms,
     name="C",
-    a_name="a C",
+    article="a",
     label="C-index",
     weighted="censoring-weighted C (Uno)",
     unweighted="Harrell's C",
