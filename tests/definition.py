@@ -78,8 +78,8 @@ def censoring_before(time, status, weight, at):
 def case_control_weights(sample, weight, curve_weight, horizon):
     time, status = sample.time, sample.status
     stratum, group = sample.column("strata", 0), sample.column("censoring_by", 0)
-    beyond = time > horizon
-    read_at, own_curve = np.where(beyond, np.nextafter(horizon, np.inf), time), 1 + 0 * weight
+    beyond = (time > horizon) | ((time == horizon) & (status == 0))
+    read_at, own_curve = np.minimum(time, horizon), 1 + 0 * weight
     for s, g in set(zip(stratum, group, strict=True)):
         own = (stratum == s) & (group == g)
         if "censoring_by" in sample.design and np.sum(time[own] >= horizon) < 5:

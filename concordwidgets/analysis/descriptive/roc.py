@@ -80,7 +80,7 @@ def roc(
 
     Notes
     -----
-    A case weighs 1 / G(Y-) and a control 1 / G(horizon), for the censoring curve G. One whose
+    A case weighs 1 / G(Y-) and a control 1 / G(horizon-), for the censoring curve G. One whose
     competing event came by the horizon is a control, and weighs 1 / G(Y-). Intervals are Wilson's,
     at the effective size that the influences give. They allow for estimating G, and for finding a
     cut-off from a stated specificity. Predictive values hold only at the sample's prevalence.

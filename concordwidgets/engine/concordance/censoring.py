@@ -29,7 +29,7 @@ class CensoringCurves(NamedTuple):
 
 
 def censoring_curves(outcome: SortedOutcome, weight: np.ndarray, until: float) -> CensoringCurves:
-    """One Kaplan-Meier curve for each stratum and censoring group, flat beyond `until`."""
+    """One Kaplan-Meier curve for each stratum and censoring group, flat from `until` on."""
     uncensored, (jump, drift) = np.empty((outcome.groups, len(weight))), np.zeros((2, len(weight)))
     curves = CensoringCurves(uncensored, jump, drift, weight, outcome.group, outcome.starts)
     _fit(curves, outcome.time, outcome.status, until, np.empty((3, len(weight))))
@@ -45,7 +45,7 @@ def _fit(
     for curve in range(len(uncensored)):
         for k in range(len(time)):
             at_risk[k] = weight[k] * (group[k] == curve)
-            hazard[k] = at_risk[k] * ((status[k] == CENSORED) & (time[k] <= until))
+            hazard[k] = at_risk[k] * ((status[k] == CENSORED) & (time[k] < until))
         for stratum in range(len(starts) - 1):
             start, stop = starts[stratum], starts[stratum + 1]
             product_limit(at_risk[start:stop], hazard[start:stop], survival[start:stop])

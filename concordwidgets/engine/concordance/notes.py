@@ -25,7 +25,7 @@ class Note(IntEnum):
 NOTES = {
     Note.NONE: "",
     Note.NO_SUBJECTS: "No subject has both the marker and the outcome.",
-    Note.NO_CONTROLS: "No controls: no subject is followed beyond the horizon.",
+    Note.NO_CONTROLS: "No controls: no subject is followed as far as the horizon.",
     Note.SMALL_CENSORING_GROUP: (
         f"A censoring group has fewer than {FEWEST_AT_RISK} subjects left too early."
     ),

@@ -39,6 +39,15 @@ def test_the_area_under_the_drawn_curve_is_the_auc(seed, competing, direction, l
         assert np.trapezoid(y, x) == pytest.approx(expected.sel(outcome=outcome).item(), abs=1e-11)
 
 
+def test_a_fixed_follow_up_has_an_auc_at_its_end():
+    died, x = (TABLE["time"] <= HORIZON).values, TABLE["x"].values
+    data = dataset(TABLE.assign(time=TABLE["time"].clip(upper=HORIZON), status=1 * died))
+    expected = np.mean((x[died, None] > x[~died]) + (x[died, None] == x[~died]) / 2)
+    options = {"horizon": HORIZON, "direction": -1}
+    for found in (cw.roc(data, **options), cw.concordance(data, measure="auc", **options)):
+        assert found["c"].sel(biomarker="x", outcome="death") == pytest.approx(expected)
+
+
 def test_every_cutoff_lies_on_the_curve():
     found = cw.roc(dataset(TABLE), horizon=HORIZON, cutoffs=np.unique(TABLE["x"]))
     (ax, _) = cw.plots.roc(found).axes
@@ -61,11 +70,12 @@ def test_the_definition_and_its_derivative(design, competing, by_arm):
     def measures(weight):
         factor = weight.copy()
         for own in groups:
-            for s in range(1, HORIZON + 1):
+            for s in range(1, HORIZON):
                 leaving = weight @ (own & (time == s) & censored)
                 factor[own & (time > s)] /= 1 - leaving / (leaving + weight @ (own & (time > s)))
         case = factor * (time <= HORIZON) * (status == 1)
-        control = factor * ((time > HORIZON) | (~censored & (status == 2)))
+        free = (time > HORIZON) | ((time == HORIZON) & censored)
+        control = factor * (free | (~censored & (status == 2)))
         hit, cleared, known = case @ positive, control @ ~positive, case + control
         return np.array([hit, cleared, hit, cleared]) / [
             case.sum(),

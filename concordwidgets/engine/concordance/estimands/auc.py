@@ -1,11 +1,12 @@
 """The area under the ROC curve at a time h: each case by then against each control.
 
-A case i had the event by h. A control j was followed beyond h, or had a competing event by then.
+A case i had the event by h. A control j was still free of it at h, or had a competing event by
+then. One who was censored exactly at h is a control, so a fixed follow-up has an AUC at its end.
 With case weights w, and each subject's own censoring curve G, the pair weighs
 
-    W_ij = w_i / G(Y_i-)  *  w_j / G(h), or w_j / G(Y_j-) after a competing event.
+    W_ij = w_i / G(Y_i-)  *  w_j / G(h-), or w_j / G(Y_j-) after a competing event.
 
-The curves stop at h, so each factor is the weight over the curve just before the subject's time.
+The curves stop before h, so a factor is the weight over the curve just before the subject's time.
 """
 
 import numpy as np
@@ -13,19 +14,31 @@ import numpy as np
 from concordwidgets.engine.concordance.notes import Note
 from concordwidgets.engine.concordance.outcome import SortedOutcome
 from concordwidgets.engine.concordance.terms import EARLIER, LATER, Estimand, Terms
-from concordwidgets.runtime.status import COMPETING, EVENT
+from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
+
+
+def event_free_at(time: np.ndarray, status: np.ndarray, horizon: float) -> np.ndarray:
+    """Say who is known to have reached the horizon without an event of any kind."""
+    return (time > horizon) | ((time == horizon) & (status == CENSORED))
+
+
+def censoring_factors(
+    outcome: SortedOutcome, weight: np.ndarray, uncensored: np.ndarray
+) -> np.ndarray:
+    """Divide each weight by the subject's own censoring curve, just before its time."""
+    own = uncensored[0]
+    if outcome.groups > 1:
+        own = uncensored[outcome.group, np.arange(len(weight))]
+    return np.divide(weight, own, out=np.zeros_like(weight), where=weight > 0)
 
 
 def auc_terms(
     outcome: SortedOutcome, weight: np.ndarray, uncensored: np.ndarray, horizon: float
 ) -> Terms:
-    own = (
-        uncensored[0] if outcome.groups == 1 else uncensored[outcome.group, np.arange(len(weight))]
-    )
-    observed = np.divide(weight, own, out=np.zeros_like(weight), where=weight > 0)
-    beyond = outcome.time > horizon
+    observed = censoring_factors(outcome, weight, uncensored)
+    beyond = event_free_at(outcome.time, outcome.status, horizon)
     competed = (outcome.status == COMPETING) & ~beyond
-    # Where nobody is followed beyond h, competing events alone must not stand for the controls.
+    # Where nobody is followed to h, competing events alone must not stand for the controls.
     followed = np.bincount(outcome.stratum, weight * beyond) > 0
     case = (outcome.status == EVENT) & ~beyond & followed[outcome.stratum]
 
