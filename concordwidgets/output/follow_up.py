@@ -111,15 +111,20 @@ def horizon(result: xr.Dataset) -> str:
     if earliest != end or len(set(units(result))) > 1:
         return ""
 
+    limited = any(is_limited(result, outcome) for outcome in timed)
+
     def when(value: float) -> str:
-        return time(result, value) if unit(result) else f"time {time(result, value)}"
+        """A time that the user gave is repeated as it was given."""
+        if not unit(result):
+            return f"time {time(result, value)}"
+        return time(result, value) if limited else formats.spoken_time(value, unit(result))
 
     if at_a_time(result):
         return f"at {when(end)}"
     cut = np.full(used.shape, bool(provenance(result).censoring_by))
     if "horizon_cut" in result:
         cut |= result.variables["horizon_cut"].set_dims(used.sizes).values == 1
-    if not cut.any() and not any(is_limited(result, outcome) for outcome in timed):
+    if not cut.any() and not limited:
         # It is one subject's own time, or age, so its last decimals are nobody's business.
         return f"over all follow-up to {when(round(end, formats.decimals_for(end)))}"
     # A marker or a pair with missing values may have to stop sooner than its outcome does.

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from concordwidgets.data import messages
+from concordwidgets.data.times import DAYS_IN, YEAR
 
 MISSING = "NA"
 
@@ -87,6 +88,19 @@ def time(value: float, unit: str = "") -> str:
     if round(value, 2) != value:
         value = round(value, decimals_for(value, 4))
     return f"{plain(value)} {unit.removesuffix('s') if value == 1 else unit}".strip()
+
+
+def spoken_unit(value: float, unit: str) -> tuple[str, float]:
+    """The unit in which a person would say this length of time, and its length in `unit`."""
+    if unit in ("hours", "days", "weeks") and value * DAYS_IN[unit] >= 2 * YEAR:
+        return "years", float(YEAR / DAYS_IN[unit])
+    return unit, 1.0
+
+
+def spoken_time(value: float, unit: str = "") -> str:
+    """A time that came from the data, as a person would say it: "9.3 years" for 3,386 days."""
+    said, length = spoken_unit(value, unit)
+    return time(value, unit) if said == unit else time(round(value / length, 1), said)
 
 
 def label(value: object) -> str:

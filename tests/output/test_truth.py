@@ -237,8 +237,8 @@ def test_an_outcome_without_an_auc_is_not_said_to_have_no_subjects(pbc):
 def test_a_covariance_names_the_horizons_of_both_sides():
     matrix = cw.covariance(cw.examples.rotterdam().isel(biomarker=[0, 1]))
     part = matrix.sel(outcome="death", outcome_2="recurrence")
-    both = "up to 4,751 days (rows) and up to 4,807 days (columns)"
-    assert both in cw.table(part).attrs["basis"] and "4,807 days" in cw.methods(part)
+    both = "up to 13 years (rows) and up to 13.2 years (columns)"
+    assert both in cw.table(part).attrs["basis"] and "13.2 years" in cw.methods(part)
     assert both in " ".join(drawn_text(cw.plots.covariance(part)))
     assert "(rows)" not in cw.table(matrix).attrs["basis"]
 
@@ -293,7 +293,7 @@ def test_a_difference_between_outcomes_names_each_horizon():
     def titles(**options):
         return [ax.get_title("left") for ax in plots.differences(cw.contrast(data, **options)).axes]
 
-    assert titles() == ["recurrence, up to 4,807 days\nminus death, up to 4,751 days"]
+    assert titles() == ["recurrence, up to 13.2 years\nminus death, up to 13 years"]
     assert titles(horizon=["2 years", "5 years"]) == [
         f"up to {years} years\nrecurrence minus death" for years in (2, 5)
     ]

@@ -1,6 +1,7 @@
 """Laying out figures: a panel for each outcome, a row for each marker, and text that fits."""
 
 import math
+import re
 import textwrap
 from collections.abc import Sequence
 from typing import Literal
@@ -19,6 +20,7 @@ MOST_NAMES = 60
 NO_SYMBOL = Line2D([], [], linestyle="none")  # for a legend's entry that is all text
 _SMALLEST_FONT = 5.5
 _CHARACTER = 0.072  # inches, on average, at the usual font size
+_RELATION = re.compile(r" ([=<>≤≥]) ")
 
 
 def text_width(texts: Sequence[str]) -> float:
@@ -72,8 +74,14 @@ def inches(ax: Axes) -> np.ndarray:
 def wrapped(lines: Sequence[str], width: float, most_lines: int = 5) -> str:
     """Users' text for a title. Each line is wrapped to `width` inches, and cut if it runs on."""
     most = max(16, int(width / (1.1 * _CHARACTER)))
-    filled = [textwrap.fill(style.shorten(line, most_lines * most), most) for line in lines if line]
-    return style.literal("\n".join(filled))
+    # `textwrap` does not break at a no-break space, so "p = 0.017" stays on one line.
+    bound = [
+        _RELATION.sub("\u00a0\\1\u00a0", style.shorten(line, most_lines * most))
+        for line in lines
+        if line
+    ]
+    filled = "\n".join(textwrap.fill(line, most) for line in bound)
+    return style.literal(filled.replace("\u00a0", " "))
 
 
 def heading(ax: Axes, *lines: str, width: float | None = None) -> None:

@@ -5,7 +5,7 @@ import concordwidgets as cw
 
 def test_a_clear_difference_has_one_verdict_and_the_sign_of_its_table(pbc):
     result = cw.compare(pbc.sel(biomarker=["bili", "albumin"], outcome="death"))
-    verdict = "bili predicts death (over all follow-up to 4,795 days) better than albumin: C is "
+    verdict = "bili predicts death (over all follow-up to 13.1 years) better than albumin: C is "
     assert cw.sentence(result) == (
         f"{verdict}0.761 against 0.643 in the 418 subjects with both, a difference of 0.119 "
         "(95% CI 0.063 to 0.174; p < 0.001)."
