@@ -12,7 +12,7 @@ weights, everything follows from products with A and its transpose, which are cu
     score          = sum((weight event - e) z)
     information    = sum(e z z') - sum(v m m')
 
-Rows may be in any order.
+Rows may be in any order. Fine and Gray's model differs only in A: see fine_gray.py.
 
 References
 ----------
@@ -26,6 +26,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from concordwidgets.engine.newton import Point, cross
+from concordwidgets.engine.survival.fine_gray import (
+    NO_COMPETING_ROWS,
+    CompetingRows,
+    add_to_follow_up,
+    add_to_risk_sets,
+    weigh_competing_rows,
+)
 from concordwidgets.engine.survival.risk_sets import RiskSets
 from concordwidgets.runtime.compiled import kernel, summing_kernel
 
@@ -36,6 +43,7 @@ class Draws(NamedTuple):
     leaves: np.ndarray  # by row: twice the last slot at which it is at risk, plus 1 for an event
     enters: np.ndarray  # by row: the last slot before it is at risk; empty without delayed entry
     opens: np.ndarray  # by slot: whether it is the start of a stratum
+    competing: CompetingRows
     slot: np.ndarray  # by draw
     removed: np.ndarray  # by draw: k/d
     weight: np.ndarray  # by draw: v
@@ -50,6 +58,7 @@ class Cox:
     slot_time: np.ndarray  # -inf at the start of a stratum
     weight: np.ndarray
     efron: bool
+    competing: CompetingRows = NO_COMPETING_ROWS
     observed: np.ndarray = field(init=False)  # each row's weight if it is an event, and else 0
     draws: Draws = field(init=False)
 
@@ -99,11 +108,22 @@ class Cox:
     def among(self, rows: np.ndarray) -> Self:
         """The likelihood of the rows with these numbers."""
         enters = self.enters[rows] if len(self.enters) else self.enters
-        return replace(self, leaves=self.leaves[rows], enters=enters, weight=self.weight[rows])
+        leaves, weight, competing = self.leaves[rows], self.weight[rows], self.competing.among(rows)
+        return replace(self, leaves=leaves, enters=enters, weight=weight, competing=competing)
+
+    def as_fine_gray(
+        self, time: np.ndarray, status: np.ndarray, censoring_group: np.ndarray | None = None
+    ) -> Self:
+        """Fine and Gray's likelihood of the same rows, which must be followed from the start."""
+        if censoring_group is None:
+            censoring_group = np.zeros(len(time), np.uint32)
+        slots = self.leaves >> 1, self.draws.opens
+        competing = weigh_competing_rows(time, status, self.weight, censoring_group, *slots)
+        return replace(self, competing=competing)
 
     def _draws(self) -> Draws:
         total = np.bincount(self.leaves >> 1, self.observed, len(self.slot_time))
-        rows = self.leaves, self.enters, self.slot_time == -np.inf
+        rows = self.leaves, self.enters, self.slot_time == -np.inf, self.competing
         if not self.efron:  # One draw takes all the events of a slot.
             (slot,) = (total > 0).nonzero()
             return Draws(*rows, slot.astype(np.uint32), np.zeros(len(slot)), total[slot])
@@ -186,7 +206,7 @@ def _score_residuals(
 
     In the first part g and m are means over the draws at the row's own time.
     """
-    leaves, _, opens, slot, _, weight = draws
+    leaves, _, opens, _, slot, _, weight = draws
     size, means = risk_set_means(columns, risk, draws)
     by_draw, residuals = np.empty(len(slot)), np.empty(columns.shape)
     for draw in range(len(slot)):
@@ -229,7 +249,7 @@ def _over_risk_sets(
     by_row: np.ndarray, draws: Draws, table: np.ndarray, by_draw: np.ndarray
 ) -> None:
     """by_draw = A by_row. For each slot, `table` gets the sum at risk and that of its events."""
-    leaves, enters, opens, slot, removed, _ = draws
+    leaves, enters, opens, competing, slot, removed, _ = draws
     for k in range(len(table)):
         table[k] = 0.0
     for row in range(len(leaves)):
@@ -243,6 +263,8 @@ def _over_risk_sets(
         by_slot[k, 0] = at_risk
         if opens[k]:
             at_risk = 0.0
+    if len(competing.carried):
+        add_to_risk_sets(by_row, leaves, opens, competing, by_slot[:, 0])
     for draw in range(len(slot)):
         by_draw[draw] = by_slot[slot[draw], 0] - removed[draw] * by_slot[slot[draw], 1]
 
@@ -250,20 +272,22 @@ def _over_risk_sets(
 @kernel
 def over_follow_up(by_draw: np.ndarray, draws: Draws) -> np.ndarray:
     """A' by_draw: each row's sum over the draws for which it is at risk."""
-    leaves, enters, opens, slot, removed, _ = draws
+    leaves, enters, opens, competing, slot, removed, _ = draws
     table = np.zeros(2 * len(opens))  # for each slot: the sum so far, and the same for its events
     by_slot = table.reshape(len(opens), 2)
     for draw in range(len(slot)):
         by_slot[slot[draw], 0] += by_draw[draw]
         by_slot[slot[draw], 1] -= by_draw[draw] * removed[draw]
+    by_row = np.zeros(len(leaves))
+    if len(competing.carried):
+        add_to_follow_up(by_slot[:, 0], leaves, opens, competing, by_row)
     so_far = 0.0
     for k in range(len(opens)):
         so_far = 0.0 if opens[k] else so_far + by_slot[k, 0]
         by_slot[k, 0] = so_far
         by_slot[k, 1] += so_far
-    by_row = np.empty(len(leaves))
     for row in range(len(leaves)):
-        by_row[row] = table[leaves[row]]
+        by_row[row] += table[leaves[row]]
     for row in range(len(enters)):
         by_row[row] -= by_slot[enters[row], 0]
     return by_row
