@@ -198,8 +198,8 @@ def proteome(subjects: int, markers: int) -> None:
 
     workbench = cw.explore(data)
     panels = workbench.widget.panels
-    lap("the overview", workbench.agenda.analysis)
-    lap("then its ranks", workbench.agenda.best_sets)
+    lap("the overview", workbench.scheduler.analysis)
+    lap("then its ranks", workbench.scheduler.best_sets)
     workbench.tab = "Pairs"
     workbench.settle("Pairs")
     lap("the Pairs tab", *panels["Pairs"].own_jobs)
@@ -224,7 +224,7 @@ def main() -> None:
             def new_horizon(*shape: int) -> float:
                 start(*shape)
                 notebook.sees("highest C")
-                unranked = "workbench.agenda.best_sets.cancel()"
+                unranked = "workbench.scheduler.best_sets.cancel()"
                 return timed(notebook, 'set("Up to time", value)', ROWS, [0.5, 0.7, 0.9], unranked)
 
             show("300 x 8 x 2: overview, new horizon", new_horizon(300, 8, 2), "ms")

@@ -10,12 +10,12 @@ import xarray as xr
 from concordwidgets.data.messages import warn
 from concordwidgets.runtime.writing import write_bytes
 from concordwidgets.widgets.model import exports, host
-from concordwidgets.widgets.model.saved import SUFFIX, Saved
+from concordwidgets.widgets.model.saved import SUFFIX, SavedAnalysis
 from concordwidgets.widgets.model.state import State
-from concordwidgets.widgets.parts.pictures import still
+from concordwidgets.widgets.parts.pictures import still_picture
 from concordwidgets.widgets.shell.frame import Frame
 from concordwidgets.widgets.tabs.data.files import File
-from concordwidgets.widgets.tabs.data.opening import Opening
+from concordwidgets.widgets.tabs.data.loader import Loader
 
 AnyPath = str | os.PathLike[str]
 
@@ -36,36 +36,36 @@ class Workbench(State):
         given: Any = None if file else data
         first = {"tab": "Data" if given is None else "Overview"}
         super().__init__(given, **first | ({} if analysis or file else settings))
-        opening = self.companion(Opening)
-        allowed = opening.paths if paths is None else paths
-        opening.paths = True  # The files that Python names are the host's own choice.
+        loader = self.companion(Loader)
+        allowed = loader.paths if paths is None else paths
+        loader.paths = True  # The files that Python names are the host's own choice.
         try:
             if analysis or file:
-                self._open(opening, file, analysis and Path(analysis).expanduser())
+                self._open(loader, file, analysis and Path(analysis).expanduser())
                 self.update(**settings)
         finally:
-            opening.paths = allowed
+            loader.paths = allowed
 
-    def _open(self, opening: Opening, file: File | None, analysis: Any) -> None:
+    def _open(self, loader: Loader, file: File | None, analysis: Any) -> None:
         with self.lock:
             if analysis:
-                stored = Saved.load(analysis)
+                stored = SavedAnalysis.load(analysis)
                 if self.labels("biomarker"):  # A dataset was given, which takes the file's place.
                     stored.source = {}
-                opening.reopen(stored, analysis.parent, file)
+                loader.reopen(stored, analysis.parent, file)
             elif file:
-                opening.open(file)
-            if error := opening.wait():
+                loader.open(file)
+            if error := loader.wait():
                 raise ValueError(error)
-        if opening.notice:
-            warn(opening.notice)
+        if loader.notice:
+            warn(loader.notice)
 
     def save(self, path: AnyPath) -> None:
         """Write the roles, reading options and settings to a .json file, which holds no data."""
         if Path(path).suffix.lower() != SUFFIX:
             raise ValueError(f"The name of a saved analysis must end in {SUFFIX}.")
         with self.lock:
-            write_bytes(path, bytes(self.companion(Opening).saved()))
+            write_bytes(path, bytes(self.companion(Loader).snapshot()))
 
     @property
     def widget(self) -> Frame:
@@ -93,7 +93,9 @@ class Workbench(State):
             self._frame = None
 
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        bundle, metadata = still(self, "Overview" if self.tab == "Data" else self.tab, repr(self))
+        bundle, metadata = still_picture(
+            self, "Overview" if self.tab == "Data" else self.tab, repr(self)
+        )
         return self.widget.view_of() | bundle, metadata
 
     def __repr__(self) -> str:

@@ -5,7 +5,7 @@ import re
 
 import pandas as pd
 
-from concordwidgets.widgets.tabs.data.opening import Opening
+from concordwidgets.widgets.tabs.data.loader import Loader
 
 
 def descendants(widget):
@@ -32,7 +32,7 @@ def tick(panel, label, *starts):
 
 
 def rest(panel):
-    panel.state.companion(Opening).wait()
+    panel.state.companion(Loader).wait()
     panel.state.settle()
     for job in panel.own_jobs * 2:
         job.wait()

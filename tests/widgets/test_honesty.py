@@ -63,7 +63,7 @@ def test_a_still_picture_shows_no_subject(explore, pbc, monkeypatch, settings):
     workbench, figures = explore(pbc, **settings), []
     assert workbench.fit is not None
     monkeypatch.setattr(pictures.style, "render", lambda figure, format: figures.append(figure))
-    pictures.still(workbench, workbench.tab, "")
+    pictures.still_picture(workbench, workbench.tab, "")
     (ax,) = figures[0].axes
     assert not ax.has_data()
     assert ax.texts[0].get_text().startswith("For each") == (workbench.tab == "Oakes")

@@ -113,7 +113,7 @@ def test_after_a_cancel_the_best_set_lists_nobody(explore, pbc):
     workbench, release = explore(pbc, only="best"), threading.Event()
     panel = workbench.widget.panels["Overview"]
     rest(panel)
-    workbench.agenda.best_sets.submit(lambda report: release.wait())
+    workbench.scheduler.best_sets.submit(lambda report: release.wait())
     panel.status.cancel()
     release.set()
     assert rows(Selection.of(workbench)) == [] and "not known yet" in panel.remarks.html
@@ -210,7 +210,7 @@ def test_a_list_that_is_changed_in_place_and_set_again_is_answered(explore, pbc)
 
 def test_a_pilots_power_is_dimmed_while_the_markers_are_compared_again(explore, pbc):
     panel, release = opened(workbench := explore(pbc, tab="Power")), threading.Event()
-    workbench.agenda.analysis.submit(lambda report: release.wait() and None)
+    workbench.scheduler.analysis.submit(lambda report: release.wait() and None)
     shown = panel.status.shown
     release.set()
     assert shown["stale"]

@@ -33,7 +33,7 @@ class Plan:
 
 
 def with_ranking(result: xr.Dataset, ranking: xr.Dataset) -> xr.Dataset:
-    """One dataset of both, from which `finished` gets each back with its own provenance."""
+    """One dataset of both, from which `plan_from_result` gets each back with its own provenance."""
     more = ranking[[name for name in ranking.data_vars if name not in result]]
     record = {
         "attrs": ranking.attrs,
@@ -43,7 +43,7 @@ def with_ranking(result: xr.Dataset, ranking: xr.Dataset) -> xr.Dataset:
     return result.merge(more, compat="override").assign_attrs({_RANKING: as_text})
 
 
-def finished(source: Step) -> Plan:
+def plan_from_result(source: Step) -> Plan:
     """The plan of a result that was computed elsewhere."""
     result = source.run()
     if _RANKING not in result.attrs:
@@ -54,7 +54,7 @@ def finished(source: Step) -> Plan:
     return Plan(source, source, call("ranking", ".assign_attrs", ranking, record["attrs"]))
 
 
-def visible(state: Any, step: Step) -> Step:
+def drop_hidden(state: Any, step: Step) -> Step:
     """A result without the markers and outcomes that are hidden."""
     shown = {dim: state.shown(dim) for dim in ("biomarker", "outcome")}
     kept = {dim: names for dim, names in shown.items() if names != state.labels(dim)}
@@ -87,26 +87,26 @@ def best_sets(state: Any) -> Request:
     """The request for the step of the ranking, which waits for the estimates."""
 
     def work(report: Reporter) -> Step | None:
-        if not (plan := state.agenda.analysis.wait()) or not plan.ranking:
+        if not (plan := state.scheduler.analysis.wait()) or not plan.ranking:
             return None
         if plan.ranking.value is None and len(state.labels("biomarker")) > _RANKED_AT_ONCE:
             time.sleep(PAUSE)
         report(0.0)
-        return plan.ranking.done(report)
+        return plan.ranking.evaluate(report)
 
-    return state.agenda.analysis.asked, work
+    return state.scheduler.analysis.asked, work
 
 
 def pairs(state: Any) -> Request:
     """The request for the plan, once its pairs have been tested."""
 
     def work(report: Reporter) -> Plan | None:
-        if plan := state.agenda.analysis.wait():
+        if plan := state.scheduler.analysis.wait():
             report(0.0)
-            plan.estimates = plan.result.done(report)
+            plan.estimates = plan.result.evaluate(report)
         return plan
 
-    return state.agenda.analysis.asked, work
+    return state.scheduler.analysis.asked, work
 
 
 def _plan(
@@ -116,7 +116,7 @@ def _plan(
     subjects, whole = subgroups.step(source, subgroup, "subgroup"), None
     if (of_whole := options_of_directions(options, bool(subgroup))) is not None:
         directions = partial(call, "whole", "directions", source, **of_whole)
-        whole = state.kept("directions", directions, (source, of_whole))  # for the next slice too
+        whole = state.cached("directions", directions, (source, of_whole))  # for the next slice too
 
     def analysis(name: str, function: str, **more: Any) -> Step:
         return subgroups.analysis(name, function, subjects, whole=whole, **more, **options)

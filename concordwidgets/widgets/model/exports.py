@@ -17,7 +17,7 @@ def tabs(state: State, tab: str) -> list[str]:
 
 
 def results(state: State, tab: str = EXPORT) -> dict[str, Step]:
-    return {step.name: step for each in tabs(state, tab) for step in state.found(each).results}
+    return {step.name: step for each in tabs(state, tab) for step in state.findings(each).results}
 
 
 def tables(state: State) -> dict[tuple[str, str], str]:
@@ -28,17 +28,17 @@ def tables(state: State) -> dict[tuple[str, str], str]:
         for tab in state.tabs.values()
         for (name, rows), label in tab.tables.items()
         if (step := known.get(name)) and rows in table_names(step.run())
-        if rows not in state.found(tab.name).lacks
+        if rows not in state.findings(tab.name).lacks
     }
 
 
 def figures(state: State, tab: str = EXPORT) -> dict[str, Step]:
-    return {k: v for each in tabs(state, tab) for k, v in state.found(each).figures.items()}
+    return {k: v for each in tabs(state, tab) for k, v in state.findings(each).figures.items()}
 
 
 def code(state: State, tab: str = EXPORT) -> str:
     """A cell that gives the results and the figures of one tab, and then opens the same view."""
-    steps = [*results(state, tab).values(), *state.found(tab).beside]
+    steps = [*results(state, tab).values(), *state.findings(tab).beside]
     steps = [state.source, *steps] if state.source else steps
     if not steps:
         return ""

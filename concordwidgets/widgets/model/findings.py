@@ -8,17 +8,37 @@ from concordwidgets.analysis.concordance.parts import narrowed
 from concordwidgets.data import layout
 from concordwidgets.data.messages import plain
 from concordwidgets.widgets.model import subgroups
-from concordwidgets.widgets.model.jobs import Request
+from concordwidgets.widgets.model.jobs import Reporter, Request
 from concordwidgets.widgets.model.options import OPTIONS
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step
 from concordwidgets.widgets.model.tab import Findings
 
 
-def asking(find: Callable[..., Findings], source: Step, *choices: Any) -> Request:
+def make_request(find: Callable[..., Findings], source: Step, *choices: Any) -> Request:
     """The request to compute `find(source, *choices, report)`, with the choices as they are now."""
     choices = copy.deepcopy(choices)
-    return choices, lambda report: find(source, *choices, report).done(report)
+    return choices, lambda report: find(source, *choices, report).evaluate(report)
+
+
+def request_after(
+    state: State, tab: str, find: Callable[..., Findings], *choices: Any
+) -> Request | None:
+    """The request to compute `find(findings, *choices, report)` from another tab's findings.
+
+    That tab's work is started if need be, and is done only once. Its error becomes this tab's.
+    """
+    state.scheduler.ask(tab)
+    job, choices = state.scheduler.own[tab], copy.deepcopy(choices)
+    if not (job.pending or job.value or job.error):
+        return None
+
+    def work(report: Reporter) -> Findings:
+        if (found := job.wait()) is None:
+            raise ValueError(f"This needs the result of the {tab} tab. {job.error}".strip())
+        return find(found, *choices, report).evaluate(report)
+
+    return (job.asked, choices), work
 
 
 def options(state: State, names: Iterable[str], outcome: Any = None) -> dict[str, Any]:
@@ -49,7 +69,7 @@ def groups(state: State) -> list[Any]:
     return list(map(plain, present.remove_unused_categories().categories))
 
 
-def in_group_shown(state: State) -> subgroups.Subgroup:
+def subgroup_on_show(state: State) -> subgroups.Subgroup:
     """The subgroup, narrowed to the one group that the bar shows."""
     if not (present := groups(state)):
         return state.subgroup

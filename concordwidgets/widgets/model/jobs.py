@@ -40,7 +40,7 @@ def _stop_all() -> None:
 
 
 @contextmanager
-def heard() -> Iterator[list[Warning]]:
+def collect_warnings() -> Iterator[list[Warning]]:
     """Collect this thread's warnings, and let those of other threads through.
 
     A worker must not print: Jupyter would put it under whichever cell ran last.

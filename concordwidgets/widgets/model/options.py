@@ -88,7 +88,9 @@ def _option(name: str) -> Setting:
 OPTIONS = {name: _option(name) for name in RECORDS if name != "progress"}
 # In what is on show, None stands for all, or for the first or the best.
 SHARED = OPTIONS | {
-    "subgroup": Setting({}, lambda state, x: subgroups.checked(state.dataset(), x) if x else {}),
+    "subgroup": Setting(
+        {}, lambda state, x: subgroups.check_subgroup(state.dataset(), x) if x else {}
+    ),
     "versus": Setting(None, lambda state, names: names_of("biomarker")(state, names) or None),
     "markers": Setting(None, _shown("biomarker")),
     "outcomes": Setting(None, _shown("outcome")),

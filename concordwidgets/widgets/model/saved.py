@@ -18,18 +18,18 @@ _TUPLE, _ITEMS = "$tuple", "$items"
 
 
 @dataclass
-class Saved:
+class SavedAnalysis:
     source: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
 
     def __bytes__(self) -> bytes:
         content = {"format": FORMAT, "version": VERSION} | vars(self)
-        return json.dumps(_encoded(content), indent=1, ensure_ascii=False).encode() + b"\n"
+        return json.dumps(_encode(content), indent=1, ensure_ascii=False).encode() + b"\n"
 
     @classmethod
-    def load(cls, path: Path) -> "Saved":
+    def load(cls, path: Path) -> "SavedAnalysis":
         try:
-            stored = json.loads(path.read_bytes(), object_hook=_decoded)
+            stored = json.loads(path.read_bytes(), object_hook=_decode)
         except json.JSONDecodeError as error:
             raise _refusal(
                 path, error.doc, f"at line {error.lineno}, column {error.colno}"
@@ -59,22 +59,22 @@ def _refusal(path: Path, text: str = "", where: str = "") -> ValueError:
     return ValueError(f"{path.name} is not an analysis that the workbench has saved.")
 
 
-def _encoded(value: Any) -> Any:
+def _encode(value: Any) -> Any:
     value = getattr(value, "stored", value)  # A second cohort is kept as its file and roles.
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if isinstance(value, list):
-        return list(map(_encoded, value))
+        return list(map(_encode, value))
     if isinstance(value, tuple):
-        return {_TUPLE: _encoded(list(value))}
+        return {_TUPLE: _encode(list(value))}
     if not isinstance(value, dict):
         return value
     if all(isinstance(key, str) and key not in (_TUPLE, _ITEMS) for key in value):
-        return {key: _encoded(item) for key, item in value.items()}
-    return {_ITEMS: _encoded(list(map(list, value.items())))}
+        return {key: _encode(item) for key, item in value.items()}
+    return {_ITEMS: _encode(list(map(list, value.items())))}
 
 
-def _decoded(stored: dict[str, Any]) -> Any:
+def _decode(stored: dict[str, Any]) -> Any:
     if _TUPLE in stored:
         return tuple(stored[_TUPLE])
     return dict(stored[_ITEMS]) if _ITEMS in stored else stored

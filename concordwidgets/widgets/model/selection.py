@@ -67,10 +67,10 @@ class Selection:
     def of(cls, state: State, paired: bool = False) -> "Selection | None":
         """Of the latest estimates; if `paired`, of the latest that came with the tests of pairs."""
         with state.lock:
-            if (plan := state.agenda.pairs.value if paired else state.plan) is None:
+            if (plan := state.scheduler.pairs.value if paired else state.plan) is None:
                 return None
-            ranked = plan.ranking if plan.ranking is state.agenda.best_sets.value else None
-            return state.kept(
+            ranked = plan.ranking if plan.ranking is state.scheduler.best_sets.value else None
+            return state.cached(
                 "selection",
                 lambda: None if nothing_to_show(state) else cls(state, plan, ranked),
                 [plan.estimates, ranked, *(copy(getattr(state, name)) for name in _SELECTING)],
@@ -107,7 +107,7 @@ class Selection:
         pairs = ((a, b) for a in [*picked, *self.by_c[:2]] for b in rivals if a != b)
         return next(pairs, None)
 
-    def compared(self, name: str, **changed: Any) -> Step:
+    def compare_pair(self, name: str, **changed: Any) -> Step:
         """The open pair on its own, on the current outcome. Its p-value is not corrected."""
         plan, pair = self.plan, self.pair
         assert plan.subjects and pair
@@ -120,9 +120,9 @@ class Selection:
             kept["biomarker"] = [x for x in self.state.labels("biomarker") if x in needed]
         two = call("two", ".sel", plan.subjects, **kept)
         step = call(name, "compare", two, versus=list(pair), **options | changed)
-        return subgroups.naming(step, self.made.subgroup, plan.whole)
+        return subgroups.record_subgroup(step, self.made.subgroup, plan.whole)
 
-    def listed(self, step: Step, **labels: list[Any]) -> Step:
+    def select_listed(self, step: Step, **labels: list[Any]) -> Step:
         """A result cut down to what is listed. Figures sort by C themselves."""
         labels["outcome"] = self.state.shown("outcome")
         whole = self.state.sort != "name"

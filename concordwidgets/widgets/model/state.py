@@ -13,9 +13,9 @@ from concordwidgets.data.cells.words import as_list
 from concordwidgets.output.results import analysis_of
 from concordwidgets.runtime.compiled import compile_quietly
 from concordwidgets.widgets.model import host
-from concordwidgets.widgets.model.agenda import Agenda
-from concordwidgets.widgets.model.comparison import Plan, finished, visible
+from concordwidgets.widgets.model.comparison import Plan, drop_hidden, plan_from_result
 from concordwidgets.widgets.model.options import FORM, OPTIONS, SHARED
+from concordwidgets.widgets.model.scheduler import Scheduler
 from concordwidgets.widgets.model.settings import Setting, Settings, one_of
 from concordwidgets.widgets.model.steps import Step
 from concordwidgets.widgets.model.tab import Findings
@@ -47,13 +47,13 @@ class State(Settings):
         super().__init__(SHARED | own | {"tab": Setting("Data", one_of(TABS), of_data=False)})
         self.tabs = TABS
         self.source: Step | None = None
-        self.agenda = Agenda(self)
+        self.scheduler = Scheduler(self)
         self._labels: dict[str, list[Any]] = {}
         self._found: dict[str, Findings] = {}  # until the next change
         self._kept: dict[Any, tuple[Any, Any]] = {}
         self._companions: dict[Any, Any] = {}
         self._told: tuple[Any, xr.Dataset | None] = (None, None)
-        for job in self.agenda.jobs:
+        for job in self.scheduler.jobs:
             job.observe(lambda change: self._announce(), "delivered")
         with self.changing():
             if isinstance(data, xr.Dataset) and made_by(data):
@@ -67,7 +67,7 @@ class State(Settings):
             if name in tab.attributes:
                 with self.lock:
                     self.settle(tab.name)
-                    return self.found(tab.name).get(tab.attributes[name])
+                    return self.findings(tab.name).get(tab.attributes[name])
         raise AttributeError(f"The workbench has no attribute {name!r}.")
 
     # The data
@@ -127,7 +127,7 @@ class State(Settings):
             self.use(None)
             if source is not None:
                 self._start_afresh(result)
-                self.agenda.analysis.put(finished(source))
+                self.scheduler.analysis.put(plan_from_result(source))
 
     def close(self) -> None:
         """Stop all work, and release the data, the results and any upload."""
@@ -140,11 +140,11 @@ class State(Settings):
         self._labels = {dim: labelled[dim].values.tolist() for dim in dims}  # type: ignore[index]
         self._kept, self._found = {}, {}
         self.reset(*(name for name, each in self.settings.items() if each.of_data))
-        self.agenda.clear()
+        self.scheduler.clear()
 
     # What is made only once
 
-    def kept(self, name: Any, make: Callable[[], Kept], key: Any = None) -> Kept:
+    def cached(self, name: Any, make: Callable[[], Kept], key: Any = None) -> Kept:
         """`make()`, which is kept under this name until the dataset or the `key` changes."""
         if (last := self._kept.get(name)) is None or last[0] != key:
             last = self._kept[name] = key, make()
@@ -168,8 +168,8 @@ class State(Settings):
         """
         with self.lock:
             self.settle("Pairs")
-            plan = self.agenda.pairs.value
-            return visible(self, plan.result).run() if plan else None
+            plan = self.scheduler.pairs.value
+            return drop_hidden(self, plan.result).run() if plan else None
 
     @result.setter
     def result(self, result: xr.Dataset | None) -> None:
@@ -180,26 +180,28 @@ class State(Settings):
         """The same from `cw.rank`: best sets, rank intervals and each winner's corrected C."""
         with self.lock:
             self.settle("Overview")
-            ranking = self.agenda.best_sets.value
-            return visible(self, ranking).run() if ranking else None
+            ranking = self.scheduler.best_sets.value
+            return drop_hidden(self, ranking).run() if ranking else None
 
     @property
     def error(self) -> str:
         """Why there is no result; otherwise empty."""
         with self.lock:
-            agenda = self.agenda
-            return "" if self.result is not None else agenda.analysis.error or agenda.pairs.error
+            scheduler = self.scheduler
+            return (
+                "" if self.result is not None else scheduler.analysis.error or scheduler.pairs.error
+            )
 
     @property
     def plan(self) -> Plan | None:
         """The last plan that was carried out, which panels show until the next one is."""
-        return self.agenda.analysis.value
+        return self.scheduler.analysis.value
 
-    def found(self, tab: str) -> Findings:
+    def findings(self, tab: str) -> Findings:
         """What a tab has on show at this moment."""
         with self.lock:
             if tab not in self._found:
-                job = self.agenda.own.get(tab)
+                job = self.scheduler.own.get(tab)
                 self._found[tab] = self.tabs[tab].shows(self, (job and job.value) or Findings())
             return self._found[tab]
 
@@ -215,20 +217,20 @@ class State(Settings):
 
     def settle(self, *tabs: str) -> None:
         """Wait until these tabs, or else all that were asked for, answer the current choices."""
-        self.agenda.settle(*tabs)
+        self.scheduler.settle(*tabs)
 
     # Telling the observers
 
     def changed(self) -> None:
-        self.agenda.ask(*self._always_asked)
+        self.scheduler.ask(*self._always_asked)
         self._announce()
-        self.agenda.stop_outdated()  # The tabs on show have asked again by now.
+        self.scheduler.stop_outdated()  # The tabs on show have asked again by now.
 
     def observe(self, handler: Any, names: Any = traitlets.All, type: Any = "change") -> None:
         super().observe(handler, names, type)
         if names is traitlets.All or "result" in as_list(names):
             self._always_asked = ("Pairs",)
-            self.agenda.ask(*self._always_asked)
+            self.scheduler.ask(*self._always_asked)
 
     def notify_change(self, change: Any) -> None:
         if change["name"] != "revision":
@@ -244,11 +246,11 @@ class State(Settings):
         if self._depth:
             return
         self.revision += 1
-        pairs = self.agenda.pairs
+        pairs = self.scheduler.pairs
         key = (plan := pairs.value, self.shown("biomarker"), self.shown("outcome"))
-        current = not pairs.pending and (plan is None or pairs.key == self.agenda.analysis.asked)
+        current = not pairs.pending and (plan is None or pairs.key == self.scheduler.analysis.asked)
         if current and key != self._told[0]:
-            old, new = self._told[1], visible(self, plan.result).run() if plan else None
+            old, new = self._told[1], drop_hidden(self, plan.result).run() if plan else None
             self._told = key, new
             if new is not old:
                 self._notify("result", old, new)

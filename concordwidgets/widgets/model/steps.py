@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import concordwidgets as cw
-from concordwidgets.widgets.model.jobs import Reporter, heard
+from concordwidgets.widgets.model.jobs import Reporter, collect_warnings
 
 LINE = 88
 
@@ -42,15 +42,15 @@ class Step:
             self.value = self.compute(report)
         return self.value
 
-    def done(self, report: Reporter) -> "Step":
+    def evaluate(self, report: Reporter) -> "Step":
         """This step, once it has been run: the form of work that a `Job` takes."""
         self.run(report)
         return self
 
-    def done_quietly(self, report: Reporter) -> "Step":
+    def evaluate_quietly(self, report: Reporter) -> "Step":
         """The same for a step that reads users' data, whose warnings are kept for the panel."""
-        with heard() as self.warnings:
-            return self.done(report)
+        with collect_warnings() as self.warnings:
+            return self.evaluate(report)
 
 
 def part(step: Step, key: str) -> Step:
@@ -64,7 +64,9 @@ def call(name: str, function: str, /, *arguments: Any, **options: Any) -> Step:
 
     def code(assigned: Collection[str]) -> str:
         start = f"{arguments[0].name}{function}" if is_method else f"cw.{function}"
-        return _bracketed(f"{start}(", _parts(arguments[is_method:], options), ")", len(name) + 3)
+        return _format_items(
+            f"{start}(", _parts(arguments[is_method:], options), ")", len(name) + 3
+        )
 
     def compute(report: Reporter) -> Any:
         def value(argument: Any) -> Any:
@@ -121,16 +123,16 @@ def literal(value: Any) -> str:
     if isinstance(value, float) and not math.isfinite(value):
         return f'float("{value}")'
     if isinstance(value, tuple) and len(value) > 1:
-        return _bracketed("(", [literal(item) for item in value], ")", packed=True)
+        return _format_items("(", [literal(item) for item in value], ")", packed=True)
     if isinstance(value, list | tuple):
-        return _bracketed("[", [literal(item) for item in value], "]", packed=True)
+        return _format_items("[", [literal(item) for item in value], "]", packed=True)
     if isinstance(value, dict):
-        return _bracketed("{", [f"{literal(k)}: {literal(v)}" for k, v in value.items()], "}")
+        return _format_items("{", [f"{literal(k)}: {literal(v)}" for k, v in value.items()], "}")
     if dataclasses.is_dataclass(value):
         fields = [(field, getattr(value, field.name)) for field in dataclasses.fields(value)]
         required = [item for field, item in fields if field.default is dataclasses.MISSING]
         optional = {f.name: item for f, item in fields[len(required) :] if item != f.default}
-        return _bracketed(f"cw.{type(value).__name__}(", _parts(required, optional), ")")
+        return _format_items(f"cw.{type(value).__name__}(", _parts(required, optional), ")")
     return repr(value)
 
 
@@ -138,7 +140,9 @@ def _parts(arguments: Sequence[Any], options: dict[str, Any]) -> list[str]:
     return [*map(literal, arguments), *(f"{key}={literal(item)}" for key, item in options.items())]
 
 
-def _bracketed(start: str, parts: list[str], end: str, used: int = 16, packed: bool = False) -> str:
+def _format_items(
+    start: str, parts: list[str], end: str, used: int = 16, packed: bool = False
+) -> str:
     line = f"{start}{', '.join(parts)}{end}"
     if used + len(line) <= LINE and "\n" not in line:
         return line

@@ -46,7 +46,7 @@ def in_any_group(data: xr.Dataset, by: str | None, subgroup: Subgroup) -> Subgro
     return {by: known} | subgroup
 
 
-def checked(data: xr.Dataset, subgroup: dict[str, Any]) -> Subgroup:
+def check_subgroup(data: xr.Dataset, subgroup: dict[str, Any]) -> Subgroup:
     rules: Subgroup = {}
     for name, rule in subgroup.items():
         values = layout.covariate(data, name)
@@ -134,7 +134,7 @@ def describe(subgroup: Subgroup) -> str:
     return "; ".join(phrases)
 
 
-def naming(step: Step, text: str | None, whole: Step | None = None) -> Step:
+def record_subgroup(step: Step, text: str | None, whole: Step | None = None) -> Step:
     """The same step with a record of its subgroup, and of where its directions came from."""
     given = {"subgroup": text, "directions": whole}
     given = {name: value for name, value in given.items() if value}
@@ -150,4 +150,6 @@ def analysis(
     """
     if whole:
         options["direction"] = part(whole, "direction")
-    return naming(call(name, function, *arguments, **options), arguments[-1].subgroup, whole)
+    return record_subgroup(
+        call(name, function, *arguments, **options), arguments[-1].subgroup, whole
+    )

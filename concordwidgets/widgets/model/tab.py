@@ -25,7 +25,7 @@ class Findings:
     error: Exception | None = None  # of a part that the rest does not need
     left_out: str = ""  # what a report says of that part. The error itself may quote a subject.
 
-    def done(self, report: Reporter) -> Self:
+    def evaluate(self, report: Reporter) -> Self:
         """These findings, once all but their figures have been computed."""
         for step in (*self.results, *self.beside):
             step.run(report)

@@ -23,31 +23,31 @@ _LETTERS_IN_CHIP = 26
 
 
 @dataclass
-class Tie:
+class Binding:
     """How to read a value, and how to write it."""
 
     get: Callable[[], Any]
     set: Callable[[Any], object]
 
-    def seen_as(self, shown: Callable[[Any], Any], meant: Callable[[Any], Any]) -> "Tie":
+    def convert(self, shown: Callable[[Any], Any], meant: Callable[[Any], Any]) -> "Binding":
         """The same value in another form, such as text: `shown` gives that, `meant` undoes it."""
-        return Tie(lambda: shown(self.get()), lambda value: self.set(meant(value)))
+        return Binding(lambda: shown(self.get()), lambda value: self.set(meant(value)))
 
 
-# A tie, or the name of a setting.
-Tied = Tie | str
+# A binding, or the name of a setting.
+Bindable = Binding | str
 
 
-def attribute(owner: object, name: str) -> Tie:
-    return Tie(lambda: getattr(owner, name), lambda value: setattr(owner, name, value))
+def attribute(owner: object, name: str) -> Binding:
+    return Binding(lambda: getattr(owner, name), lambda value: setattr(owner, name, value))
 
 
-def flag(on: bool = False) -> Tie:
+def flag(on: bool = False) -> Binding:
     """A yes or no of its own, such as whether a drawer is open."""
     return attribute(SimpleNamespace(on=on), "on")
 
 
-def among(choices: Callable[[], Iterable[Any]]) -> Tie:
+def local_choice(choices: Callable[[], Iterable[Any]]) -> Binding:
     """A value of its own: the last that was chosen while that is on offer, or else the first."""
     chosen: list[Any] = []
 
@@ -56,21 +56,21 @@ def among(choices: Callable[[], Iterable[Any]]) -> Tie:
         chosen.extend([] if chosen else offered[:1])  # A longer list does not change it.
         return chosen[-1] if chosen and chosen[-1] in offered else next(iter(offered), None)
 
-    return Tie(read, chosen.append)
+    return Binding(read, chosen.append)
 
 
-def styled(widget: Widget, *classes: str) -> Widget:
+def add_classes(widget: Widget, *classes: str) -> Widget:
     for name in classes:
         widget.add_class(f"cw-{name}")
     return widget
 
 
 def row(*children: Widget, look: str = "") -> Widget:
-    return styled(ipywidgets.HBox(children), "wrap", *look.split())
+    return add_classes(ipywidgets.HBox(children), "wrap", *look.split())
 
 
 def column(*children: Widget, look: str = "") -> Widget:
-    return styled(ipywidgets.VBox(children), *look.split())
+    return add_classes(ipywidgets.VBox(children), *look.split())
 
 
 def release(widget: Widget) -> None:
@@ -138,7 +138,7 @@ class Controls:
                 effect.owner.show(None)
                 effect.last = _UNREAD
 
-    def guarded(self, action: Callable[..., object], owner: Widget = None) -> Callable[..., None]:
+    def guard(self, action: Callable[..., object], owner: Widget = None) -> Callable[..., None]:
         """A user's action. Jupyter would swallow its error, so the panel shows it."""
 
         def act(*arguments: Any, **details: Any) -> None:
@@ -167,15 +167,15 @@ class Controls:
             self._refused = control, control.description
             control.description += f'<span class="cw-refusal mathjax_ignore">{escape(error)}</span>'
 
-    def setting(self, name: Tied, in_effect: Callable[[], Any] | None = None) -> Tie:
-        """The tie of a setting. `in_effect` gives what to show, if not the setting itself."""
-        tie = attribute(self.state, name) if isinstance(name, str) else name
-        return Tie(in_effect or tie.get, tie.set)
+    def setting(self, name: Bindable, in_effect: Callable[[], Any] | None = None) -> Binding:
+        """The binding of a setting. `in_effect` gives what to show, if not the setting itself."""
+        binding = attribute(self.state, name) if isinstance(name, str) else name
+        return Binding(in_effect or binding.get, binding.set)
 
-    def tie(self, control: Widget, tie: Tied) -> Widget:
-        tied = self.setting(tie)
-        control.observe(self.guarded(lambda change: tied.set(change.new), control), "value")
-        return self.effect(control, tied.get, partial(setattr, control, "value"))
+    def bind(self, control: Widget, binding: Bindable) -> Widget:
+        bound = self.setting(binding)
+        control.observe(self.guard(lambda change: bound.set(change.new), control), "value")
+        return self.effect(control, bound.get, partial(setattr, control, "value"))
 
     def field(self, kind: type, label: str, help: str, width: int, **traits: Any) -> Widget:
         # ipywidgets shows no tooltip on a dropdown or a text field that has a description.
@@ -184,35 +184,37 @@ class Controls:
         )
         layout = {"width": f"{width}px"}
         control = kind(description=described, description_allow_html=True, layout=layout, **traits)
-        return styled(control, "field")
+        return add_classes(control, "field")
 
     def dropdown(
         self,
         label: str,
         help: str,
         choices: Offered | Callable[[], Offered],
-        tie: Tied,
+        binding: Bindable,
         width: int = 150,
     ) -> Widget:
         """One of `choices`: values, or a mapping from each value to its label."""
-        control, tied = self.field(ipywidgets.Dropdown, label, help, width), self.setting(tie)
+        control, bound = self.field(ipywidgets.Dropdown, label, help, width), self.setting(binding)
         values: list[Any] = []
 
         def read() -> tuple[list[tuple[Any, str]], Any]:
-            offered, value = _labelled(choices), tied.get()
+            offered, value = _label_choices(choices), bound.get()
             # A value that was set from Python is shown even if the control would not offer it.
             return offered + [(value, str(value))] * all(value != x for x, _ in offered), value
 
         def apply(current: tuple[list[tuple[Any, str]], Any]) -> None:
             values[:] = [value for value, _ in current[0]]
-            short = texts.telling([text for _, text in current[0]], width // _PIXELS_PER_LETTER - 3)
+            short = texts.shorten_names(
+                [text for _, text in current[0]], width // _PIXELS_PER_LETTER - 3
+            )
             options = tuple((text, place) for place, text in enumerate(short))
             with control.hold_sync():
                 if options != control.options:
                     control.options = options
                 control.index = values.index(current[1])
 
-        control.observe(self.guarded(lambda change: tied.set(values[change.new]), control), "index")
+        control.observe(self.guard(lambda change: bound.set(values[change.new]), control), "index")
         return self.effect(control, read, apply)
 
     def checklist(
@@ -220,11 +222,11 @@ class Controls:
         label: str,
         help: str,
         choices: Offered | Callable[[], Offered],
-        tie: Tied,
+        binding: Bindable,
         **look: Any,
     ) -> Widget:
         """Any of `choices`, as a list in the order of ticking."""
-        control, tied = Checklist(label=label, help=help, **look), self.setting(tie)
+        control, bound = Checklist(label=label, help=help, **look), self.setting(binding)
         values: list[Any] = []
 
         def apply(current: tuple[list[tuple[Any, str]], list[Any]]) -> None:
@@ -232,43 +234,49 @@ class Controls:
             places = {value: place for place, value in enumerate(values)}
             with control.hold_sync():
                 control.labels = [text for _, text in current[0]]
-                control.short = texts.telling(control.labels, _LETTERS_IN_CHIP)
+                control.short = texts.shorten_names(control.labels, _LETTERS_IN_CHIP)
                 control.index = [places[value] for value in current[1] if value in places]
 
-        choose = self.guarded(lambda change: tied.set([values[i] for i in change.new]), control)
+        choose = self.guard(lambda change: bound.set([values[i] for i in change.new]), control)
         control.observe(choose, "index")
-        return self.effect(control, lambda: (_labelled(choices), as_list(tied.get())), apply)
+        return self.effect(control, lambda: (_label_choices(choices), as_list(bound.get())), apply)
 
-    def text(self, label: str, help: str, tie: Tied, width: int = 150, **traits: Any) -> Widget:
+    def text(
+        self, label: str, help: str, binding: Bindable, width: int = 150, **traits: Any
+    ) -> Widget:
         traits = {"continuous_update": False} | traits
-        return self.tie(self.field(ipywidgets.Text, label, help, width, **traits), tie)
+        return self.bind(self.field(ipywidgets.Text, label, help, width, **traits), binding)
 
-    def number(self, label: str, help: str, tie: Tied, width: int = 90, **traits: Any) -> Widget:
+    def number(
+        self, label: str, help: str, binding: Bindable, width: int = 90, **traits: Any
+    ) -> Widget:
         """A number, or None where the field is empty."""
-        typed = self.setting(tie).seen_as(
+        typed = self.setting(binding).convert(
             lambda value: "" if value is None else f"{value:.12g}",
             lambda text: texts.number(text) if text.strip() else None,
         )
         return self.text(label, help, typed, width, **traits)
 
-    def numbers(self, label: str, help: str, tie: Tied, width: int = 130) -> Widget:
+    def numbers(self, label: str, help: str, binding: Bindable, width: int = 130) -> Widget:
         """A list of numbers, or None where the field is empty."""
-        typed = self.setting(tie).seen_as(
+        typed = self.setting(binding).convert(
             lambda values: " ".join(f"{value:.12g}" for value in values or []),
             lambda text: texts.numbers(text) or None,
         )
         return self.text(label, help, typed, width)
 
-    def checkbox(self, label: str, help: str, tie: Tied) -> Widget:
-        return self.tie(ipywidgets.Checkbox(description=label, tooltip=help, indent=False), tie)
+    def checkbox(self, label: str, help: str, binding: Bindable) -> Widget:
+        return self.bind(
+            ipywidgets.Checkbox(description=label, tooltip=help, indent=False), binding
+        )
 
     def button(self, label: str, help: str, action: Callable[[], object], *look: str) -> Widget:
-        control = styled(ipywidgets.Button(description=label, tooltip=help), *look)
-        control.on_click(self.guarded(lambda button: action()))
+        control = add_classes(ipywidgets.Button(description=label, tooltip=help), *look)
+        control.on_click(self.guard(lambda button: action()))
         return control
 
-    def toggle(self, label: str | Callable[[], str], help: str, tie: Tied) -> Widget:
-        control = self.tie(ipywidgets.ToggleButton(tooltip=help), tie)
+    def toggle(self, label: str | Callable[[], str], help: str, binding: Bindable) -> Widget:
+        control = self.bind(ipywidgets.ToggleButton(tooltip=help), binding)
         read = label if callable(label) else lambda: label
         return self.effect(control, read, partial(setattr, control, "description"))
 
@@ -276,7 +284,7 @@ class Controls:
         self, html: Callable[[], str], *look: str, key: Callable[[], Hashable] | None = None
     ) -> Pane:
         """HTML that is written again when it changes or, if it is costly, when `key` does."""
-        pane = styled(Pane(), *look)
+        pane = add_classes(Pane(), *look)
         return self.effect(pane, key or html, lambda value: pane.write(html() if key else value))
 
     def hint(self, text: str | Callable[[], str], *look: str) -> Pane:
@@ -289,7 +297,7 @@ class Controls:
 
         return self.effect(widget, lambda: bool(condition()), apply)
 
-    def rebuilt(
+    def dynamic_box(
         self, key: Callable[[], Any], build: Callable[[], Iterable[Widget]], look: str = ""
     ) -> Widget:
         """A box whose contents are made anew when `key` changes; empty while it is None."""
@@ -304,6 +312,6 @@ class Controls:
         return self.effect(box, key, apply)
 
 
-def _labelled(choices: Offered | Callable[[], Offered]) -> list[tuple[Any, str]]:
+def _label_choices(choices: Offered | Callable[[], Offered]) -> list[tuple[Any, str]]:
     given = choices() if callable(choices) else choices
     return list(given.items()) if isinstance(given, Mapping) else [(x, str(x)) for x in given]

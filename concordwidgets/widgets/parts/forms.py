@@ -12,9 +12,9 @@ from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.selection import Selection, nothing_to_show
 from concordwidgets.widgets.model.tab import Findings
 from concordwidgets.widgets.parts import markup
-from concordwidgets.widgets.parts.controls import Controls, Tie, Tied, Widget, column, row
+from concordwidgets.widgets.parts.controls import Bindable, Binding, Controls, Widget, column, row
 from concordwidgets.widgets.parts.panel import Panel
-from concordwidgets.widgets.parts.texts import telling
+from concordwidgets.widgets.parts.texts import shorten_names
 from concordwidgets.widgets.parts.views import Pane
 
 PARTS = {2: "Halves", 3: "Thirds", 4: "Quarters", 5: "Fifths"}
@@ -27,14 +27,14 @@ BASE_CONTROLS: dict[str, str] = {
 }
 
 
-def entry(owner: object, name: str, key: Callable[[], Any], default: Any = None) -> Tie:
+def entry(owner: object, name: str, key: Callable[[], Any], default: Any = None) -> Binding:
     """One item of a setting that is a dict, which holds no item at its default."""
 
     def write(value: Any) -> None:
         others = {k: v for k, v in getattr(owner, name).items() if k != key()}
         setattr(owner, name, others if value in (None, default) else others | {key(): value})
 
-    return Tie(lambda: getattr(owner, name).get(key(), default), write)
+    return Binding(lambda: getattr(owner, name).get(key(), default), write)
 
 
 def grouping(controls: Controls, parts: str, cuts: str, name: Callable[[], Any]) -> Widget:
@@ -51,7 +51,7 @@ def grouping(controls: Controls, parts: str, cuts: str, name: Callable[[], Any])
         "Groups",
         "Of equal size, as nearly as ties allow",
         lambda: PARTS | ({None: "As cut"} if given.get() else {}),
-        Tie(lambda: None if given.get() else equal.get(), in_parts),
+        Binding(lambda: None if given.get() else equal.get(), in_parts),
         100,
     )
     typed = controls.numbers("Or cut at", "Where the later groups start, such as 1 3.5", given)
@@ -74,7 +74,7 @@ def pair_menus(controls: Controls) -> list[Widget]:
             view = Selection.of(state)
             return (view.columns if place else view.ordered) if view else {None: ""}
 
-        return controls.dropdown(label, "Of the pair", names, Tie(lambda: pair()[place], write))
+        return controls.dropdown(label, "Of the pair", names, Binding(lambda: pair()[place], write))
 
     return [member(0, "Marker"), member(1, "Against")]
 
@@ -90,9 +90,11 @@ def codes(state: Any, names: list[Any]) -> list[Any]:
     ]
 
 
-def short_list(controls: Controls, label: str, help: str, choices: Any, tie: Tied) -> Widget:
+def short_list(
+    controls: Controls, label: str, help: str, choices: Any, binding: Bindable
+) -> Widget:
     """A checklist that is there only while it has something to offer."""
-    return controls.when(choices, controls.checklist(label, help, choices, tie))
+    return controls.when(choices, controls.checklist(label, help, choices, binding))
 
 
 def categories(controls: Controls, names: Callable[[], list[Any]], setting: str) -> Widget:
@@ -135,7 +137,7 @@ def table(result: Any, rows: str | None = None) -> str:
         return ""
     frame = frame.drop(columns=[x for x in _CHOSEN_ABOVE if x in frame and frame[x].nunique() == 1])
     for name in frame.columns.intersection(["Marker", "Versus", "Predictor"]):
-        frame[name] = telling(frame[name].tolist(), _LETTERS_IN_NAME)
+        frame[name] = shorten_names(frame[name].tolist(), _LETTERS_IN_NAME)
     notes = frame.pop("Note") if "Note" in frame else pd.Series()
     numbers = {note: k for k, note in enumerate(filter(None, notes.unique()), start=1)}
     if numbers:
@@ -150,10 +152,10 @@ class Analysis(Panel):
     def form(self) -> list[Widget]:
         raise NotImplementedError
 
-    def arranged(self, *result: Widget) -> list[Widget]:
+    def arrange(self, *result: Widget) -> list[Widget]:
         controls, state = self.controls, self.state
         empty = controls.hint(self._why_empty)
-        form = controls.rebuilt(lambda: state.source, self.form)
+        form = controls.dynamic_box(lambda: state.source, self.form)
         return [form, self.status, empty, column(*result, look="result")]
 
     def _why_empty(self) -> str:
@@ -161,15 +163,15 @@ class Analysis(Panel):
             return "This needs the subjects, and only a result is open. Open a file under Data."
         return nothing_to_show(self.state)
 
-    def shown(self) -> Hashable:
+    def view_key(self) -> Hashable:
         """Differs whenever the panes and figures should; None while there is nothing to show."""
         return self.work.value
 
-    def written(self, html: Callable[[Findings], str], *look: str) -> Pane:
+    def html_pane(self, html: Callable[[Findings], str], *look: str) -> Pane:
         def write() -> str:
-            return html(self.state.found(self.name)) if self.shown() else ""
+            return html(self.state.findings(self.name)) if self.view_key() else ""
 
-        return self.controls.pane(write, *look, key=self.shown)
+        return self.controls.pane(write, *look, key=self.view_key)
 
-    def drawn(self, name: str) -> Widget:
-        return self.figure(name, self.shown)
+    def figure_pane(self, name: str) -> Widget:
+        return self.figure(name, self.view_key)

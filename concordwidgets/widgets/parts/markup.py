@@ -23,7 +23,7 @@ def hint(*sentences: str) -> str:
     return f'<p class="cw-help">{escape(text)}</p>' if text else ""
 
 
-def folded(title: str, text: str) -> str:
+def details(title: str, text: str) -> str:
     paragraphs = "".join(map(hint, text.splitlines()))
     return f"<details><summary>{escape(title)}</summary>{paragraphs}</details>"
 

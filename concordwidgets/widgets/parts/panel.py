@@ -14,8 +14,8 @@ from concordwidgets.widgets.model.options import CONTROLS
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step
 from concordwidgets.widgets.parts import markup
-from concordwidgets.widgets.parts.controls import Controls, Widget, flag, release, styled
-from concordwidgets.widgets.parts.pictures import drawn, still
+from concordwidgets.widgets.parts.controls import Controls, Widget, add_classes, flag, release
+from concordwidgets.widgets.parts.pictures import render_figure, still_picture
 from concordwidgets.widgets.parts.views import Pane, Status
 
 
@@ -55,18 +55,18 @@ class Panel(ipywidgets.VBox):
 
     def jobs(self) -> list[Job]:
         """Those whose progress and errors the status line shows."""
-        agenda = self.state.agenda
+        scheduler = self.state.scheduler
         if self.tab and self.tab.request:
             return [self.work]
-        return [agenda.analysis, *agenda.followed_by(self.name)] if self.tab else []
+        return [scheduler.analysis, *scheduler.followed_by(self.name)] if self.tab else []
 
     @property
     def work(self) -> Job:
         """The job that answers this tab's `request`."""
-        return self.state.agenda.own[self.name]
+        return self.state.scheduler.own[self.name]
 
     def _ask(self, revision: int) -> None:
-        self.state.agenda.ask(self.name)
+        self.state.scheduler.ask(self.name)
 
     def build(self) -> Sequence[Widget]:
         raise NotImplementedError
@@ -104,20 +104,20 @@ class Panel(ipywidgets.VBox):
 
         A `prompt` one is what the user is waiting for, and pauses only after a new analysis.
         """
-        job, pane = self.job("Drawing"), styled(Pane(), "figure")
+        job, pane = self.job("Drawing"), add_classes(Pane(), "figure")
 
-        analysis = self.state.agenda.analysis
+        analysis = self.state.scheduler.analysis
         drawn_for = analysis.asked
 
         def draw(step: Step, pause: float, report: Reporter) -> tuple[bytes, float]:
             time.sleep(pause)
-            return drawn(step, report)
+            return render_figure(step, report)
 
         def ask(current: Any) -> None:
             nonlocal drawn_for
             pause = 0.0 if prompt and drawn_for == analysis.asked else PAUSE
             drawn_for = analysis.asked
-            step = current and self.state.found(self.name).figures.get(name)
+            step = current and self.state.findings(self.name).figures.get(name)
             job.submit(partial(draw, step, pause)) if step else job.put(None)
 
         def show(current: Any) -> None:
@@ -149,7 +149,7 @@ class Panel(ipywidgets.VBox):
                 self.state.close()
 
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        bundle, metadata = still(self.state, self.name, repr(self))
+        bundle, metadata = still_picture(self.state, self.name, repr(self))
         return self.view_of() | bundle, metadata
 
     def view_of(self) -> dict[str, Any]:
@@ -166,7 +166,7 @@ def code_controls(controls: Controls, help: str, tab: Callable[[], str]) -> tupl
     def html() -> str:
         if not shown.get():
             return ""
-        if any(job.pending for job in state.agenda.jobs_of(tab())):
+        if any(job.pending for job in state.scheduler.jobs_of(tab())):
             return markup.hint("The code will follow when the computation has finished.")
         text = exports.code(state, tab())
         return markup.code(text) if text else markup.hint("There is nothing to repeat yet.")

@@ -7,13 +7,17 @@ from typing import Any
 import ipywidgets
 
 from concordwidgets.data.messages import plain
-from concordwidgets.widgets.parts.controls import Controls, Tie, Widget
+from concordwidgets.widgets.parts.controls import Binding, Controls, Widget
 
 NOTCHES = 200
 
 
 def limits_slider(
-    controls: Controls, label: str, help: str, span: Callable[[], tuple[float, float]], *limits: Tie
+    controls: Controls,
+    label: str,
+    help: str,
+    span: Callable[[], tuple[float, float]],
+    *limits: Binding,
 ) -> Widget:
     """A handle for an upper limit, or for a lower and an upper, that stops at round values.
 
@@ -50,4 +54,4 @@ def limits_slider(
     kind = ipywidgets.IntRangeSlider if limits[1:] else ipywidgets.IntSlider
     slider = controls.field(kind, label, help, 120, readout=False, max=NOTCHES, value=read())
     slider.layout.flex = "1 1 120px"
-    return controls.tie(slider, Tie(read, drag))
+    return controls.bind(slider, Binding(read, drag))

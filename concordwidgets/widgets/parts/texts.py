@@ -26,7 +26,7 @@ def numbers(text: str) -> list[float]:
     return [number(each.rstrip(",")) for each in text.replace(";", " ").split()]
 
 
-def telling(names: Sequence[object], room: int) -> list[str]:
+def shorten_names(names: Sequence[object], room: int) -> list[str]:
     """Names that would look alike in `room` letters lose the words that most of them share."""
     texts = [str(name) for name in names]
     distinct = len(set(texts))

@@ -10,7 +10,7 @@ from concordwidgets.widgets.model.selection import Selection
 from concordwidgets.widgets.model.state import State
 
 
-def analysed(state: State, compared: bool) -> str:
+def describe_count(state: State, compared: bool) -> str:
     """From the open tab's own result, or else from the comparison if the tab is `compared`."""
     if (data := state.data) is None:
         return ""
@@ -34,7 +34,7 @@ def analysed(state: State, compared: bool) -> str:
 
 def own_result(state: State, *variables: str) -> xr.Dataset | None:
     """The first result of the open tab's own work that has these variables by outcome."""
-    steps = state.found(state.tab).results if state.tab in state.agenda.own else []
+    steps = state.findings(state.tab).results if state.tab in state.scheduler.own else []
     results = (step.run() for step in steps)
     return next((x for x in results if all(name in x for name in ("outcome", *variables))), None)
 

@@ -10,7 +10,7 @@ from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.widgets.model.options import FORM
 from concordwidgets.widgets.model.state import State
-from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, row
+from concordwidgets.widgets.parts.controls import Binding, Controls, Widget, row
 from concordwidgets.widgets.parts.views import Checklist
 from concordwidgets.widgets.shell.subgroup import subgroup_form
 
@@ -34,28 +34,28 @@ def options_in(place: str) -> list[str]:
 
 
 def option_control(controls: Controls, name: str) -> Widget:
-    state, option, tie = controls.state, FORM[name], controls.setting(name)
+    state, option, binding = controls.state, FORM[name], controls.setting(name)
     if isinstance(option, Choice):
         width = 57 + 6 * max(map(len, option.values.values()))  # in pixels
-        return controls.dropdown(option.label, option.tooltip, option.values, tie, width)
+        return controls.dropdown(option.label, option.tooltip, option.values, binding, width)
     data = state.dataset()
     names = [x for x in layout.covariate_names(data) if option.suit(layout.covariate(data, x))]
     if not option.several:
         choices = {None: "none"} | {x: x for x in names}
-        menu = controls.dropdown(option.label, option.tooltip, choices, tie)
-        return controls.when(lambda: option.applies(data) or tie.get(), menu)
+        menu = controls.dropdown(option.label, option.tooltip, choices, binding)
+        return controls.when(lambda: option.applies(data) or binding.get(), menu)
     names += state.labels("biomarker") if option.or_markers else []
-    names = list(dict.fromkeys([*names, *as_list(tie.get())]))
+    names = list(dict.fromkeys([*names, *as_list(binding.get())]))
 
     def offered() -> list[Any]:
         if option.within:
             return [x for x in names if x in as_list(getattr(state, option.within))]
-        return names if option.applies(data) else as_list(tie.get())
+        return names if option.applies(data) else as_list(binding.get())
 
     def write(ticked: list[Any]) -> None:
-        tie.set([*(x for x in as_list(tie.get()) if x not in offered()), *ticked])
+        binding.set([*(x for x in as_list(binding.get()) if x not in offered()), *ticked])
 
-    ticked = Tie(tie.get, write)
+    ticked = Binding(binding.get, write)
     return controls.when(offered, controls.checklist(option.label, option.tooltip, offered, ticked))
 
 
@@ -75,12 +75,12 @@ def _directions(controls: Controls) -> list[Widget]:
             return dict(state.direction)
         return {} if state.direction == "auto" else dict.fromkeys(markers, state.direction)
 
-    def declared(sign: int) -> Tie:
+    def declared(sign: int) -> Binding:
         def write(names: list[Any]) -> None:
             given = {k: v for k, v in signs().items() if v != sign} | dict.fromkeys(names, sign)
             state.direction = sign if len(names) == len(markers) else given
 
-        return Tie(lambda: [name for name, given in signs().items() if given == sign], write)
+        return Binding(lambda: [name for name, given in signs().items() if given == sign], write)
 
     help = "The direction of a marker that is not ticked is taken from all subjects"
     return [
@@ -94,12 +94,12 @@ def _markers(controls: Controls, used: Collection[str]) -> list[Widget]:
 
     def shown(label: str, dim: str, setting: str, bulk: bool) -> Widget:
         # With all ticked it is None again, or a marker that is added later would start hidden.
-        tie = controls.setting(setting).seen_as(
+        binding = controls.setting(setting).convert(
             lambda names: state.shown(dim),
             lambda ticked: None if len(ticked) == len(state.labels(dim)) else ticked,
         )
         return controls.checklist(
-            label, "Unticked ones are hidden", state.labels(dim), tie, bulk=bulk
+            label, "Unticked ones are hidden", state.labels(dim), binding, bulk=bulk
         )
 
     parts = [

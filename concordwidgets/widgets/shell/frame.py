@@ -6,10 +6,10 @@ import ipywidgets
 
 from concordwidgets.widgets.model import saved
 from concordwidgets.widgets.parts import markup
-from concordwidgets.widgets.parts.controls import Widget, column, row, styled
+from concordwidgets.widgets.parts.controls import Widget, add_classes, column, row
 from concordwidgets.widgets.parts.panel import Panel, code_controls
 from concordwidgets.widgets.shell.slicing import Slicing
-from concordwidgets.widgets.tabs.data.opening import Opening
+from concordwidgets.widgets.tabs.data.loader import Loader
 
 
 class Bar(Slicing):
@@ -25,7 +25,7 @@ class Frame(Panel):
         self.add_class("cw-frame").remove_class("cw-panel")
         self.panels: dict[str, Panel] = {}
         self.slicing, self.body = Bar(state), column()
-        tabs = controls.tie(ipywidgets.ToggleButtons(options=list(state.tabs)), "tab")
+        tabs = controls.bind(ipywidgets.ToggleButtons(options=list(state.tabs)), "tab")
         code, self.code = code_controls(
             controls, "A cell that repeats this view", lambda: state.tab
         )
@@ -34,7 +34,7 @@ class Frame(Panel):
         self.outdated = controls.pane(self._outdated, key=lambda: (state.tab, state.source))
         controls.effect(self.body, lambda: state.tab, self._open)
         return [
-            row(styled(tabs, "tabs"), row(save, code, look="flush"), look="bar"),
+            row(add_classes(tabs, "tabs"), row(save, code, look="flush"), look="bar"),
             self.code,
             self.outdated,
             controls.when(self.slicing.used, self.slicing),
@@ -43,15 +43,13 @@ class Frame(Panel):
         ]
 
     def _save(self) -> None:
-        opening = self.state.companion(Opening)
-        name = (
-            f"{opening.file.path.name.partition('.')[0]}_analysis" if opening.file else "analysis"
-        )
-        self.download(name + saved.SUFFIX, bytes(opening.saved()))
+        loader = self.state.companion(Loader)
+        name = f"{loader.file.path.name.partition('.')[0]}_analysis" if loader.file else "analysis"
+        self.download(name + saved.SUFFIX, bytes(loader.snapshot()))
 
     def _outdated(self) -> str:
-        opening = self.state.companion(Opening)
-        if self.state.tab == "Data" or not (opening.in_use() and opening.unapplied()):
+        loader = self.state.companion(Loader)
+        if self.state.tab == "Data" or not (loader.in_use() and loader.has_unapplied_roles()):
             return ""
         return markup.warnings(
             ["These results are for the earlier roles. Under Data, press Use these roles."]

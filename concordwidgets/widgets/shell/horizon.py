@@ -13,7 +13,7 @@ from concordwidgets.output import formats
 from concordwidgets.output.follow_up import timed_outcomes
 from concordwidgets.widgets.model.selection import Selection, current_outcome
 from concordwidgets.widgets.parts import texts
-from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, row
+from concordwidgets.widgets.parts.controls import Binding, Controls, Widget, row
 from concordwidgets.widgets.parts.sliders import limits_slider
 from concordwidgets.widgets.shell.count import own_result
 
@@ -88,11 +88,15 @@ def horizon_form(controls: Controls, applies: Callable[[], bool]) -> Widget:
         return formats.time(time, unit())
 
     help = "Automatic stops before a few late events would outweigh all the others"
-    menu = controls.dropdown("Follow-up", help, _KINDS, Tie(kind, choose), 135)
+    menu = controls.dropdown("Follow-up", help, _KINDS, Binding(kind, choose), 135)
     help = "Only events up to this time count, for this outcome; at the far right, all do"
-    slider = limits_slider(controls, "Horizon", help, lambda: (0, follow_up()), Tie(in_effect, ask))
+    slider = limits_slider(
+        controls, "Horizon", help, lambda: (0, follow_up()), Binding(in_effect, ask)
+    )
     help = "On the scale of the data; or, if the outcome has a unit, such as 5 years"
-    field = controls.text("Up to time", help, Tie(typed, lambda text: type_in(text.strip())), 100)
+    field = controls.text(
+        "Up to time", help, Binding(typed, lambda text: type_in(text.strip())), 100
+    )
     controls.effect(field, placeholder, lambda text: setattr(field, "placeholder", text))
     return controls.when(
         lambda: applies() and follow_up(), row(menu, field, slider, look="flush horizon")

@@ -8,9 +8,9 @@ from concordwidgets.data.messages import plain
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.options import SHARED
 from concordwidgets.widgets.model.selection import Selection, current_outcome
-from concordwidgets.widgets.parts.controls import Tie, Widget, row
+from concordwidgets.widgets.parts.controls import Binding, Widget, row
 from concordwidgets.widgets.parts.panel import Panel
-from concordwidgets.widgets.shell.count import analysed
+from concordwidgets.widgets.shell.count import describe_count
 from concordwidgets.widgets.shell.drawers import DRAWERS, Drawer, option_control, options_in
 from concordwidgets.widgets.shell.horizon import horizon_form
 
@@ -24,7 +24,7 @@ class Slicing(Panel):
 
     def build(self) -> Sequence[Widget]:
         state = self.state
-        bar = self.controls.rebuilt(lambda: state.source or state.plan, self._bar, "slicing")
+        bar = self.controls.dynamic_box(lambda: state.source or state.plan, self._bar, "slicing")
         return [bar, self.status]
 
     def used(self) -> Collection[str]:
@@ -37,9 +37,9 @@ class Slicing(Panel):
         menus = row(*self._menus())
         toggles = map(self._toggle, DRAWERS if state.source else DRAWERS[:1])
         self.count = controls.hint(
-            lambda: analysed(state, "outcome" in self.used()), "grow", "count"
+            lambda: describe_count(state, "outcome" in self.used()), "grow", "count"
         )
-        opened = controls.rebuilt(
+        opened = controls.dynamic_box(
             lambda: (self.drawer, self.used()) if self._applies(self.drawer) else None,
             lambda: self.drawer.form(controls, self.used()) if self.drawer else [],
             "drawer",
@@ -57,8 +57,10 @@ class Slicing(Panel):
             return {x: str(plain(x)) for x in view.groups} if (view := Selection.of(state)) else {}
 
         help = "Of the forest plot and the pairs"
-        tie = controls.setting("outcome", lambda: current_outcome(state))
-        yield of("outcome", controls.dropdown("Outcome", help, lambda: state.shown("outcome"), tie))
+        binding = controls.setting("outcome", lambda: current_outcome(state))
+        yield of(
+            "outcome", controls.dropdown("Outcome", help, lambda: state.shown("outcome"), binding)
+        )
         for name in options_in(BAR) if state.source else ():
             yield of(name, option_control(controls, name))
         if choices := self._splitting():
@@ -66,8 +68,8 @@ class Slicing(Panel):
             menu = controls.dropdown("Side by side", help, {None: "none"} | choices, "by", 120)
             yield of("by", menu)
         help = "The group of the pairs, the regression and the findings in words"
-        tie = controls.setting("group", lambda: (view := Selection.of(state)) and view.group)
-        yield of("group", controls.dropdown("Group shown", help, groups, tie, 100), groups)
+        binding = controls.setting("group", lambda: (view := Selection.of(state)) and view.group)
+        yield of("group", controls.dropdown("Group shown", help, groups, binding, 100), groups)
         if state.source:
             yield horizon_form(controls, lambda: "horizon" in self.used())
 
@@ -90,5 +92,7 @@ class Slicing(Panel):
             count = drawer.count(self.state)
             return f"{drawer.label} ({count})" if count else drawer.label
 
-        toggle = self.controls.toggle(label, drawer.help, Tie(lambda: self.drawer is drawer, write))
+        toggle = self.controls.toggle(
+            label, drawer.help, Binding(lambda: self.drawer is drawer, write)
+        )
         return self.controls.when(lambda: self._applies(drawer), toggle)

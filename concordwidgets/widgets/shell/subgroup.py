@@ -7,7 +7,14 @@ import numpy as np
 from concordwidgets.data import layout
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.state import State
-from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, among, row, styled
+from concordwidgets.widgets.parts.controls import (
+    Binding,
+    Controls,
+    Widget,
+    add_classes,
+    local_choice,
+    row,
+)
 from concordwidgets.widgets.parts.sliders import limits_slider
 
 
@@ -28,9 +35,12 @@ def subgroup_form(controls: Controls) -> list[Widget]:
     def add() -> None:
         _rule(state, name := picked.get()).set(list(usable[name]) or (None, None))
 
-    picked, help = among(unused), "Subjects must meet every condition, and have a value for each"
+    picked, help = (
+        local_choice(unused),
+        "Subjects must meet every condition, and have a value for each",
+    )
     return [
-        controls.rebuilt(
+        controls.dynamic_box(
             lambda: [(name, type(rule)) for name, rule in state.subgroup.items()],
             lambda: [_condition(controls, name) for name in state.subgroup],
         ),
@@ -44,12 +54,12 @@ def subgroup_form(controls: Controls) -> list[Widget]:
     ]
 
 
-def _rule(state: State, name: str) -> Tie:
+def _rule(state: State, name: str) -> Binding:
     def write(rule: Any) -> None:
         rules = state.subgroup | {name: rule}
         state.subgroup = {key: each for key, each in rules.items() if each is not None}
 
-    return Tie(lambda: state.subgroup[name], write)
+    return Binding(lambda: state.subgroup[name], write)
 
 
 def _condition(controls: Controls, name: str) -> Widget:
@@ -59,15 +69,15 @@ def _condition(controls: Controls, name: str) -> Widget:
         counts = subgroups.categories(data, name)
         choices = {value: f"{value} ({count:,})" for value, count in counts.items()}
         return row(
-            styled(controls.checklist(name, "Categories to keep", choices, rule), "grow"),
+            add_classes(controls.checklist(name, "Categories to keep", choices, rule), "grow"),
             remove,
         )
 
     values = layout.covariate(data, name)
     values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
     span, help = (float(values.min()), float(values.max())), "Both ends are included"
-    low = Tie(lambda: rule.get()[0], lambda x: rule.set((x, rule.get()[1])))
-    high = Tie(lambda: rule.get()[1], lambda x: rule.set((rule.get()[0], x)))
+    low = Binding(lambda: rule.get()[0], lambda x: rule.set((x, rule.get()[1])))
+    high = Binding(lambda: rule.get()[1], lambda x: rule.set((rule.get()[0], x)))
     return row(
         limits_slider(controls, name, help, lambda: span, low, high),
         controls.number("From", help, low, 80, placeholder="lowest"),

@@ -98,7 +98,7 @@ def test_a_literal_reads_back_as_its_value(value):
 def test_the_code_of_all_tabs_together_gives_each_its_own_subjects(explore, pbc):
     slices = {"subgroup": {"age": (40, None)}, "by": "sex", "markers": ["bili", "ast", "chol"]}
     workbench = explore(pbc, tab="Export", base=["age"], combined=["ast"], **slices)
-    workbench.settle(*workbench.agenda.own.keys() - {"Power"})
+    workbench.settle(*workbench.scheduler.own.keys() - {"Power"})
     made, _ = run(workbench.code())
     names = {"fit": "fit", "roc": "roc", "curves": "curves", "added": "added_value"}
     for name, attribute in (names | {"model": "model", "result": "result"}).items():

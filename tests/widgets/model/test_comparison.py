@@ -51,8 +51,8 @@ def test_work_goes_on_behind_another_tab_until_it_is_out_of_date(
     release = threading.Event()
     monkeypatch.setattr(cw, analysis, lambda data, **options: release.wait())
     workbench = explore(pbc, tab=tab)
-    assert workbench.widget and workbench.agenda.analysis.wait()
-    job = workbench.agenda.jobs_of(tab)[-1]
+    assert workbench.widget and workbench.scheduler.analysis.wait()
+    job = workbench.scheduler.jobs_of(tab)[-1]
     workbench.tab = "Data"
     assert job.pending
     workbench.horizon = 1000
@@ -76,7 +76,7 @@ def test_a_pair_tested_alone_is_the_same_pair(explore, pbc, monkeypatch, options
     monkeypatch.setattr(parts, "MOST_IN_ALL_PAIRS", 5)
     workbench = explore(pbc, pair=("chol", "albumin"), **options)
     assert "delta" not in workbench.result
-    alone = Selection.of(workbench).compared("pair").run().sel(pair)
+    alone = Selection.of(workbench).compare_pair("pair").run().sel(pair)
     names = ["delta", "delta_se", "p", "pair_n", "direction", "direction_declared"]
     xr.testing.assert_allclose(alone[names], together[names])
 

@@ -4,7 +4,7 @@ import warnings
 import pytest
 
 from concordwidgets.data.messages import warn
-from concordwidgets.widgets.model.jobs import Job, heard
+from concordwidgets.widgets.model.jobs import Job, collect_warnings
 
 
 @pytest.fixture
@@ -78,7 +78,7 @@ def test_an_observer_may_ask_again_and_wait_but_its_error_is_never_printed(job, 
 
 
 def test_only_the_listening_threads_warnings_are_taken():
-    with pytest.warns(UserWarning, match="theirs"), heard() as said:
+    with pytest.warns(UserWarning, match="theirs"), collect_warnings() as said:
         warn("ours")
         other = threading.Thread(target=warnings.warn, args=["theirs"])
         other.start()

@@ -1,8 +1,8 @@
 import pytest
 
-from concordwidgets.widgets.model.saved import Saved
+from concordwidgets.widgets.model.saved import SavedAnalysis
 
-SAVED = Saved({"example": "pbc"}, {"search": "µg", "pair": ("bili", "ast")})
+SAVED = SavedAnalysis({"example": "pbc"}, {"search": "µg", "pair": ("bili", "ast")})
 TEXT = bytes(SAVED).decode()
 
 
@@ -22,10 +22,10 @@ TEXT = bytes(SAVED).decode()
 def test_a_damaged_analysis_is_refused_with_the_place(tmp_path, content, message):
     (path := tmp_path / "a.json").write_bytes(content)
     with pytest.raises(ValueError, match=message):
-        Saved.load(path)
+        SavedAnalysis.load(path)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_an_analysis_opens_as_an_editor_may_save_it(tmp_path, encoding):
     (path := tmp_path / "a.json").write_bytes(TEXT.replace("\n", "\r\n").encode(encoding))
-    assert Saved.load(path) == SAVED
+    assert SavedAnalysis.load(path) == SAVED

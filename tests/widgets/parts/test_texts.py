@@ -1,6 +1,6 @@
 import pytest
 
-from concordwidgets.widgets.parts.texts import number, telling
+from concordwidgets.widgets.parts.texts import number, shorten_names
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,9 @@ def test_long_names_keep_what_tells_them_apart():
     long = [
         f"plasma_protein_olink_{x}_panel_{j:04}_npx" for x in ("cardio", "neuro") for j in range(9)
     ]
-    short = telling(["age", *long], 19)
+    short = shorten_names(["age", *long], 19)
     assert short[0] == "age" and len({text[:19] for text in short}) == 19
     assert "cardio" in short[4] and "0003" in short[4]
-    assert telling(["Weighted for censoring", "Harrell's C"], 8)[0] == "Weighted for censoring"
+    assert (
+        shorten_names(["Weighted for censoring", "Harrell's C"], 8)[0] == "Weighted for censoring"
+    )

@@ -17,14 +17,14 @@ class AddedValue(forms.Analysis):
     """Each marker's adjusted effect, and the gain in C when it joins a base model."""
 
     def build(self) -> Sequence[Widget]:
-        self.summary = self.written(self._summary)
-        self.figures = [self.drawn(name) for name in (steps.GAINS, steps.EFFECTS)]
-        return self.arranged(self.summary, row(*self.figures, look="top large"))
+        self.summary = self.html_pane(self._summary)
+        self.figures = [self.figure_pane(name) for name in (steps.GAINS, steps.EFFECTS)]
+        return self.arrange(self.summary, row(*self.figures, look="top large"))
 
-    def shown(self) -> Hashable:
+    def view_key(self) -> Hashable:
         state = self.state
         view = current_outcome(state), state.group, tuple(state.shown("biomarker"))
-        return (self.work.value, *view) if state.found(self.name).results else None
+        return (self.work.value, *view) if state.findings(self.name).results else None
 
     def form(self) -> list[Widget]:
         controls, state = self.controls, self.state

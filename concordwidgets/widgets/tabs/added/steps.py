@@ -7,7 +7,7 @@ import numpy as np
 
 from concordwidgets.analysis.models.cells import NOT_FOR_MODELS
 from concordwidgets.widgets.model import findings, subgroups
-from concordwidgets.widgets.model.comparison import visible
+from concordwidgets.widgets.model.comparison import drop_hidden
 from concordwidgets.widgets.model.jobs import Reporter, Request
 from concordwidgets.widgets.model.selection import current_outcome, nothing_to_show
 from concordwidgets.widgets.model.settings import Setting, name_of, names_of, one_of
@@ -42,7 +42,7 @@ def request(state: State) -> Request | None:
     arguments = base_arguments(state) | findings.options(state, OPTIONS)
     arguments |= findings.arguments(state, transform="added_transform", versus="added_versus")
     rules = subgroups.in_any_group(state.dataset(), state.by, state.subgroup)
-    return findings.asking(_find, state.source, rules, arguments)
+    return findings.make_request(_find, state.source, rules, arguments)
 
 
 def _find(
@@ -73,4 +73,4 @@ def shows(state: State, found: Findings) -> Findings:
         GAINS: call("", "plots.gains", view, top=MOST_DRAWN),
         EFFECTS: call("", "plots.forest", view, top=MOST_DRAWN),
     }
-    return replace(found, results=[visible(state, added)], figures=figures)
+    return replace(found, results=[drop_hidden(state, added)], figures=figures)

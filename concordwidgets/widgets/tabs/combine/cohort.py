@@ -9,11 +9,11 @@ from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.data import layout
 from concordwidgets.output import formats
 from concordwidgets.widgets.model import host
-from concordwidgets.widgets.model.saved import Saved
+from concordwidgets.widgets.model.saved import SavedAnalysis
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
-from concordwidgets.widgets.tabs.data.opening import Opening
-from concordwidgets.widgets.tabs.data.waiting import Waiting
+from concordwidgets.widgets.tabs.data.loader import Loader
+from concordwidgets.widgets.tabs.data.pending import PendingChoices
 
 
 def check_cohort(state: State, given: Any) -> Any:
@@ -23,14 +23,14 @@ def check_cohort(state: State, given: Any) -> Any:
         source.name, source.value = "cohort", layout.validate(given)
         return source
     if isinstance(given, dict):
-        Waiting.of(Saved(given), None)
+        PendingChoices.of(SavedAnalysis(given), None)
         return given or None
     if not isinstance(given, Step | None):
         raise TypeError(f"The cohort is a dataset, not {given!r}.")
     return given
 
 
-def absent(model: xr.Dataset, cohort: xr.Dataset) -> dict[Any, list[Any]]:
+def absent_columns(model: xr.Dataset, cohort: xr.Dataset) -> dict[Any, list[Any]]:
     """The model's columns that the cohort lacks by name, each with its possible stand-ins."""
     outcomes, markers = (cohort[dim].values.tolist() for dim in ("outcome", "biomarker"))
     covariates, base = layout.covariate_names(cohort), ModelProvenance.of(model).base
@@ -48,10 +48,10 @@ def absent(model: xr.Dataset, cohort: xr.Dataset) -> dict[Any, list[Any]]:
     }
 
 
-def renamed(cohort: Step, model: xr.Dataset, names: dict[Any, Any]) -> Step:
+def rename_columns(cohort: Step, model: xr.Dataset, names: dict[Any, Any]) -> Step:
     """The cohort under the model's names. `names` gives its own, for those that differ."""
     data = cohort.run()
-    lacking = absent(model, data)
+    lacking = absent_columns(model, data)
     new = {names[name]: name for name, others in lacking.items() if names.get(name) in others}
     if open_ := [name for name in lacking if name not in new.values()]:
         raise ValueError(
@@ -67,14 +67,14 @@ def renamed(cohort: Step, model: xr.Dataset, names: dict[Any, Any]) -> Step:
     return cohort
 
 
-class Second(State):
+class SecondCohort(State):
     """It compares nothing, and keeps its own source and the first state's `cohort` the same."""
 
     def __init__(self, first: State) -> None:
         self.first = first
         self._agreed: Step | None = None  # its source, as far as the first state knows
         super().__init__()
-        self.opening = self.companion(Opening)
+        self.loader = self.companion(Loader)
         self.follow()
         first.observe(self._cohort_changed, "cohort")
 
@@ -83,22 +83,22 @@ class Second(State):
 
     def prepare(self) -> None:
         """Have the first file's roles ready for the second, for the user to confirm."""
-        own, theirs = self.opening, self.first.companion(Opening)
+        own, theirs = self.loader, self.first.companion(Loader)
         own.paths = theirs.paths
         if own.draft is None and self.first.cohort is None:
             choices = theirs.draft.choices if theirs.draft and theirs.in_use() else None
-            own.waiting = Waiting(choices=choices, apply=False)
+            own.waiting = PendingChoices(choices=choices, apply=False)
 
     def follow(self) -> None:
         """Drop any file that is open here, and take the first state's cohort."""
-        wanted, opening = self.first.cohort, self.opening
+        wanted, loader = self.first.cohort, self.loader
         with self.changing():
-            opening.close()
+            loader.close()
             self._agreed = wanted if isinstance(wanted, Step) else None
             self.use(self._agreed)
             self.prepare()
         if isinstance(wanted, dict):
-            opening.reopen(Saved(wanted))
+            loader.reopen(SavedAnalysis(wanted))
 
     def _cohort_changed(self, change: Any) -> None:
         given_up = isinstance(change.old, dict) and change.new is None  # while its file was awaited
@@ -110,7 +110,7 @@ class Second(State):
         if self.source is not self._agreed:
             self._agreed = self.source
             if self.source:
-                self.source.name, self.source.stored = "cohort", self.opening.saved().source
+                self.source.name, self.source.stored = "cohort", self.loader.snapshot().source
             self.first.cohort = self.source
 
     def close(self) -> None:

@@ -12,7 +12,7 @@ from concordwidgets.widgets.model.tab import Findings
 from concordwidgets.widgets.parts import forms, markup
 from concordwidgets.widgets.parts.controls import Widget, column, flag, row
 from concordwidgets.widgets.tabs.combine import steps
-from concordwidgets.widgets.tabs.combine.cohort import Second, absent
+from concordwidgets.widgets.tabs.combine.cohort import SecondCohort, absent_columns
 from concordwidgets.widgets.tabs.data.panel import Data
 
 CONTROLS = forms.BASE_CONTROLS | {
@@ -34,21 +34,21 @@ class Combine(forms.Analysis):
     def build(self) -> Sequence[Widget]:
         controls, state = self.controls, self.state
         validating = flag(state.cohort is not None)
-        self.summary, self.validation = self.written(_summary), self.written(self._validation)
-        self.figures = [self.drawn(name) for name in (steps.GROWTH, steps.CALIBRATION)]
+        self.summary, self.validation = self.html_pane(_summary), self.html_pane(self._validation)
+        self.figures = [self.figure_pane(name) for name in (steps.GROWTH, steps.CALIBRATION)]
         help = "Apply the score, frozen, to other subjects"
         actions = row(
             controls.toggle("Validate on a second file", help, validating),
             controls.button("Download model", "For cw.load; it holds no subject", self._download),
         )
-        second = controls.rebuilt(
+        second = controls.dynamic_box(
             lambda: state.source if validating.get() else None, self._second, "drawer"
         )
         start = controls.hint(lambda: _START * bool(state.source and not steps.candidates(state)))
-        details = row(self.figures[0], self.written(_tables, "grow", "broad"), look="top")
+        details = row(self.figures[0], self.html_pane(_tables, "grow", "broad"), look="top")
         return [
-            *self.arranged(start, self.summary),
-            controls.when(self.shown, column(actions, second)),
+            *self.arrange(start, self.summary),
+            controls.when(self.view_key, column(actions, second)),
             column(self.validation, row(self.figures[1]), details, look="result"),
         ]
 
@@ -64,14 +64,14 @@ class Combine(forms.Analysis):
         return [markers, forms.base_form(controls), row(keep, shrink)]
 
     def _second(self) -> list[Widget]:
-        controls, state, second = self.controls, self.state, self.state.companion(Second)
+        controls, state, second = self.controls, self.state, self.state.companion(SecondCohort)
         second.prepare()
         self.second = Data(second)
 
         help = "For an assay on another scale. It also hides a real difference in levels"
         rescale = controls.checkbox("Rank markers within this cohort", help, "rescale")
         drop = controls.button("Remove this cohort", "", lambda: state.update(cohort=None))
-        names = controls.rebuilt(lambda: self._absent() or None, self._names)
+        names = controls.dynamic_box(lambda: self._absent() or None, self._names)
         advice = controls.hint(_CONFIRM)
         return [advice, self.second, names, controls.when(lambda: state.cohort, row(rescale, drop))]
 
@@ -79,14 +79,14 @@ class Combine(forms.Analysis):
         cohort, found = self.state.cohort, self.work.value
         if not (found and isinstance(cohort, Step)):
             return {}
-        return dict(islice(absent(found.get("model"), cohort.run()).items(), _MOST_ASKED))
+        return dict(islice(absent_columns(found.get("model"), cohort.run()).items(), _MOST_ASKED))
 
     def _names(self) -> list[Widget]:
         def menu(name: Any, others: list[Any]) -> Widget:
             help = "Its name in the second cohort. It must be the same thing, in the same unit"
             choices = {None: "choose…"} | {other: str(other) for other in others}
-            tie = forms.entry(self.state, "cohort_names", lambda: name)
-            return self.controls.dropdown(f"{name} is here", help, choices, tie, 170)
+            binding = forms.entry(self.state, "cohort_names", lambda: name)
+            return self.controls.dropdown(f"{name} is here", help, choices, binding, 170)
 
         return [row(*(menu(*each) for each in self._absent().items()))]
 

@@ -16,7 +16,7 @@ from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
 from concordwidgets.widgets.model.tab import Findings
 from concordwidgets.widgets.tabs.added.steps import base_arguments
-from concordwidgets.widgets.tabs.combine.cohort import Second, check_cohort, renamed
+from concordwidgets.widgets.tabs.combine.cohort import SecondCohort, check_cohort, rename_columns
 
 GROWTH, CALIBRATION = "Gain as the panel grows", "Calibration plot"
 OPTIONS = findings.options_but([*NOT_FOR_ONE_SCORE, "correction"])  # It makes only one test.
@@ -46,7 +46,7 @@ def candidates(state: State) -> list[Any]:
 
 
 def request(state: State) -> Request | None:
-    second = state.companion(Second) if isinstance(state.cohort, dict) else None
+    second = state.companion(SecondCohort) if isinstance(state.cohort, dict) else None
     outcome, markers = current_outcome(state), candidates(state)
     if (source := state.source) is None or outcome is None or not markers:
         return None
@@ -62,21 +62,21 @@ def request(state: State) -> Request | None:
         return subgroups.analysis("model", "combine", one, **arguments)
 
     # Kept, so that opening a cohort does not cross-validate it again.
-    model = state.kept("model", combined, (rules, outcome, arguments))
+    model = state.cached("model", combined, (rules, outcome, arguments))
     cohort, names, rescale = state.cohort, dict(state.cohort_names), state.rescale
 
     def work(report: Reporter) -> Findings:
         model.run(report)
         if second:  # It is reading the file of a saved analysis, and will then ask again.
-            second.opening.wait()
+            second.loader.wait()
         found = Findings([model], {GROWTH: call("", "plots.gains", model)})
         if cohort is not None:
             with found.optional(_NOT_VALIDATED):
                 if not isinstance(cohort, Step):
                     raise ValueError("The second cohort of the saved analysis is not open yet.")
-                alike = renamed(cohort, model.run(), names)
+                alike = rename_columns(cohort, model.run(), names)
                 validation, found.remarks = _validation(model, alike, rules, arguments, rescale)
-                found.results = [model, validation.done(report)]
+                found.results = [model, validation.evaluate(report)]
                 found.figures[CALIBRATION] = call("", "plots.calibration", validation)
         return found
 

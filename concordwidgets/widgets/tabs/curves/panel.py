@@ -27,9 +27,9 @@ class Curves(forms.Analysis):
     """A marker's ROC curve with its accuracy at cut-offs, and survival in groups of the marker."""
 
     def build(self) -> Sequence[Widget]:
-        self.summary, self.tables = self.written(self._summary), self.written(_tables)
-        self.figures = [self.drawn(name) for name in (steps.ROC, steps.BY_GROUP)]
-        return self.arranged(self.summary, row(*self.figures, look="top medium"), self.tables)
+        self.summary, self.tables = self.html_pane(self._summary), self.html_pane(_tables)
+        self.figures = [self.figure_pane(name) for name in (steps.ROC, steps.BY_GROUP)]
+        return self.arrange(self.summary, row(*self.figures, look="top medium"), self.tables)
 
     def form(self) -> list[Widget]:
         controls, state = self.controls, self.state
@@ -48,7 +48,7 @@ class Curves(forms.Analysis):
         times = controls.text(
             "At times",
             "When to give survival and the numbers at risk, such as 1 year; 5 years",
-            forms.entry(state, "curve_times", outcome, []).seen_as(_written, _times),
+            forms.entry(state, "curve_times", outcome, []).convert(_written, _times),
         )
         of_roc = row(
             controls.numbers(

@@ -69,8 +69,8 @@ def request(state: State) -> Request | None:
     groups |= {"cuts": cuts} if cuts else findings.arguments(state, groups="curve_groups")
     if times := state.curve_times.get(outcome):
         groups["times"] = times
-    rules = findings.in_group_shown(state)
-    return findings.asking(_find, state.source, rules, markers, outcome, roc, groups)
+    rules = findings.subgroup_on_show(state)
+    return findings.make_request(_find, state.source, rules, markers, outcome, roc, groups)
 
 
 def _find(
@@ -108,6 +108,6 @@ def _find(
         whole = call("signs", "directions", few, **of_whole)
     area = subgroups.analysis("roc", "roc", subjects, whole=whole, **roc)
     with found.optional(f"The ROC curve for {outcome} could not be computed, so there is none."):
-        found.results = [curves, area.done(report)]
+        found.results = [curves, area.evaluate(report)]
         found.figures = {ROC: call("", "plots.roc", area, top=None), **found.figures}
     return found

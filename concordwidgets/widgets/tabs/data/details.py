@@ -7,7 +7,7 @@ from typing import Any
 
 from concordwidgets.data.roles.guesses import Role
 from concordwidgets.widgets.parts import markup
-from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, attribute, column, row
+from concordwidgets.widgets.parts.controls import Binding, Controls, Widget, attribute, column, row
 from concordwidgets.widgets.parts.forms import PARTS
 from concordwidgets.widgets.tabs.data import outcomes
 from concordwidgets.widgets.tabs.data.choices import (
@@ -34,7 +34,7 @@ def form(controls: Controls, draft: Draft) -> list[Widget]:
 
     def section(title: str, details: Callable[[], list[Any]], make: Any, help: str = "") -> Widget:
         heading = controls.pane(lambda: markup.heading(title) + markup.hint(help))
-        rows = controls.rebuilt(
+        rows = controls.dynamic_box(
             lambda: [*details()], lambda: [make(Fields(controls, draft, x)) for x in details()]
         )
         return controls.when(details, column(heading, rows))
@@ -114,7 +114,7 @@ def _limit(fields: Fields) -> Widget:
         fields.column("flag", "Flag", help, [Role.FLAG, *SPARE], two_valued, width=190),
         fields.menu("side", "The true value is", "Above for top-coding", sides, 135),
         fields.controls.number(
-            "Limit", "Empty if the cells hold it", fields.tie("limit"), placeholder="as in cell"
+            "Limit", "Empty if the cells hold it", fields.binding("limit"), placeholder="as in cell"
         ),
         fields.remove("Treat them as measured"),
         look="table",
@@ -131,8 +131,8 @@ def _codes(fields: Fields) -> Widget:
     def offered() -> dict[Any, str]:
         return {None: "choose", _EVERY_MARKER: "every biomarker"} | {x: str(x) for x in draft.roles}
 
-    where = Tie(lambda: _EVERY_MARKER if codes.every_marker else codes.column, choose)
-    values = fields.tie("values").seen_as(_written_codes, _typed_codes)
+    where = Binding(lambda: _EVERY_MARKER if codes.every_marker else codes.column, choose)
+    values = fields.binding("values").convert(_written_codes, _typed_codes)
     meanings = {False: "no value", True: "real values"}
     return row(
         controls.dropdown("In column", "No other column is touched", offered, where, 190),
@@ -156,7 +156,7 @@ def _written_codes(codes: list[Any]) -> str:
 
 def _cut(fields: Fields) -> Widget:
     controls, cut, is_number = fields.controls, fields.detail, fields.draft.holds_numbers
-    at = fields.tie("at").seen_as(list, lambda typed: sorted(typed or []))
+    at = fields.binding("at").convert(list, lambda typed: sorted(typed or []))
     parts = {number: word.lower() for number, word in PARTS.items()}
     equal = fields.menu("classes", "Or into", "Of about equal size", parts, 100)
     return row(
@@ -185,6 +185,6 @@ def _subsample(fields: Fields) -> Widget:
     markers = partial(fields.draft.having, Role.BIOMARKER)
     return row(
         _weights(fields, "Subsample weights"),
-        fields.controls.checklist("For the markers", "", markers, fields.tie("markers")),
+        fields.controls.checklist("For the markers", "", markers, fields.binding("markers")),
         fields.remove(),
     )

@@ -10,7 +10,7 @@ from pandas.api.types import is_numeric_dtype
 from concordwidgets.data.cells.words import MISSING, key
 from concordwidgets.data.roles import guesses
 from concordwidgets.data.roles.guesses import Role
-from concordwidgets.widgets.model.jobs import heard
+from concordwidgets.widgets.model.jobs import collect_warnings
 from concordwidgets.widgets.model.subgroups import category_counts
 from concordwidgets.widgets.tabs.data.choices import Choices, Detail, Endpoint, Limit
 from concordwidgets.widgets.tabs.data.files import File, plain_frame
@@ -21,7 +21,7 @@ class Draft:
     """`choices` holds all that was decided, and these methods keep its parts in step."""
 
     def __init__(self, file: File) -> None:
-        with heard() as self.warnings:
+        with collect_warnings() as self.warnings:
             read = file.read()
         self.file, self.reading = file, dict(file.reading)
         self.own, self.value_labels = plain_frame(read), read.value_labels

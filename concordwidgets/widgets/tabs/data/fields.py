@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from concordwidgets.data.roles.guesses import Role
-from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, attribute
+from concordwidgets.widgets.parts.controls import Binding, Controls, Widget, attribute
 from concordwidgets.widgets.tabs.data.draft import Draft
 
 SPARE = Role.COVARIATE, Role.UNUSED
@@ -20,11 +20,11 @@ class Fields:
     draft: Draft
     detail: Any
 
-    def tie(self, name: str) -> Tie:
+    def binding(self, name: str) -> Binding:
         return attribute(self.detail, name)
 
     def menu(self, name: str, label: str, help: str, choices: Any, width: int) -> Widget:
-        return self.controls.dropdown(label, help, choices, self.tie(name), width)
+        return self.controls.dropdown(label, help, choices, self.binding(name), width)
 
     def column(
         self,
@@ -44,8 +44,8 @@ class Fields:
             stays = name == "status" and self.detail.status  # An outcome is removed as a whole.
             return columns if stays else {None: none} | columns
 
-        tie = Tie(self.tie(name).get, partial(self.draft.choose, self.detail, name))
-        return self.controls.dropdown(label, help, offered, tie, width)
+        binding = Binding(self.binding(name).get, partial(self.draft.choose, self.detail, name))
+        return self.controls.dropdown(label, help, offered, binding, width)
 
     def remove(self, help: str = "") -> Widget:
         return self.controls.button("Remove", help, partial(self.draft.remove, self.detail))

@@ -5,7 +5,7 @@ from typing import Any
 
 from concordwidgets.data.roles.guesses import Role
 from concordwidgets.data.times import DAYS_IN
-from concordwidgets.widgets.parts.controls import Tie, Widget, column, row
+from concordwidgets.widgets.parts.controls import Binding, Widget, column, row
 from concordwidgets.widgets.tabs.data.choices import EMPTY
 from concordwidgets.widgets.tabs.data.draft import Draft
 from concordwidgets.widgets.tabs.data.fields import SPARE, Fields
@@ -52,7 +52,7 @@ def _columns(fields: Fields) -> Widget:
     entry = time("entry", "Entry time", help, width=95)
     order = fields.menu("dayfirst", "Date order", "Of a date such as 03/04/21", _ORDERS, 115)
     return row(
-        controls.text("Name", "As results will call it", fields.tie("name"), 115),
+        controls.text("Name", "As results will call it", fields.binding("name"), 115),
         controls.when(dated, start),
         time("time", "Time", "To the event or the censoring, or its date", none="choose"),
         controls.when(lambda: endpoint.other_time or draft.missing.get(endpoint.time), other),
@@ -75,8 +75,8 @@ def _codes(fields: Fields) -> Widget:
         return codes() | {EMPTY: f"empty (n = {empty:,})"} if empty else codes()
 
     def ticks(meaning: str, label: str, help: str, choices: Any = codes) -> Widget:
-        tie = Tie(fields.tie(meaning).get, partial(endpoint.tick, meaning))
-        return controls.checklist(label, help, choices, tie)
+        binding = Binding(fields.binding(meaning).get, partial(endpoint.tick, meaning))
+        return controls.checklist(label, help, choices, binding)
 
     competing = ticks("competing", "Competing event", "After which the event cannot happen")
     help = "Optional. Once one is ticked here, every code must be ticked somewhere"
@@ -105,13 +105,13 @@ def grades(fields: Fields) -> Widget:
     """Here the detail is an outcome's name."""
     controls, name = fields.controls, fields.detail
     orders, codes = fields.draft.choices.orders, _counted(fields.draft, name)
-    tie = Tie(lambda: orders.get(name, []), partial(orders.__setitem__, name))
+    binding = Binding(lambda: orders.get(name, []), partial(orders.__setitem__, name))
     if len(codes) == 2:
-        yes = tie.seen_as(
+        yes = binding.convert(
             lambda order: order[-1] if order else None,
             lambda yes: [] if yes is None else sorted(codes, key=lambda code: code == yes),
         )
         choices = {None: "automatic"} | codes
         return row(controls.dropdown(f"Yes, in {name}", "Counts as 1", choices, yes, 200))
-    order = controls.hint(lambda: " < ".join(map(str, tie.get())))
-    return row(controls.checklist(name, "Lowest first", codes, tie), order)
+    order = controls.hint(lambda: " < ".join(map(str, binding.get())))
+    return row(controls.checklist(name, "Lowest first", codes, binding), order)

@@ -17,7 +17,7 @@ from concordwidgets.widgets.parts.panel import Panel
 from concordwidgets.widgets.parts.views import ColumnList, Status
 from concordwidgets.widgets.tabs.data import details, remedies, summary
 from concordwidgets.widgets.tabs.data.draft import Draft
-from concordwidgets.widgets.tabs.data.opening import Opening
+from concordwidgets.widgets.tabs.data.loader import Loader
 from concordwidgets.widgets.tabs.data.reading import assay_form, chooser, file_form
 
 EXAMPLES = {
@@ -53,97 +53,99 @@ class Data(Panel):
         super().__init__(source, **settings)
 
     def jobs(self) -> list[Job]:
-        self.opening = self.state.companion(Opening)
+        self.loader = self.state.companion(Loader)
         if self._paths is not None:
-            self.opening.paths = self._paths
+            self.loader.paths = self._paths
         self.describing = self.job("Counting")
-        return [self.opening.reading]
+        return [self.loader.reading]
 
     @property
     def draft(self) -> Draft | None:
         """That of the file on show; none while another file cannot be read."""
-        draft = self.opening.draft
-        return draft if draft and draft.file is self.opening.file else None
+        draft = self.loader.draft
+        return draft if draft and draft.file is self.loader.file else None
 
     def build(self) -> Sequence[Widget]:
-        controls, state, opening = self.controls, self.state, self.opening
-        suffixes = [saved.SUFFIX, ".nc"] if opening.paths else [saved.SUFFIX]
-        self.upload = chooser(opening, "Choose a file", "Or type a path", opening.open, *suffixes)
+        controls, state, loader = self.controls, self.state, self.loader
+        suffixes = [saved.SUFFIX, ".nc"] if loader.paths else [saved.SUFFIX]
+        self.upload = chooser(loader, "Choose a file", "Or type a path", loader.open, *suffixes)
         sources = [
-            controls.button(label, examples.SOURCES[name], partial(opening.use_example, name))
+            controls.button(label, examples.SOURCES[name], partial(loader.use_example, name))
             for name, label in EXAMPLES.items()
         ]
         self.columns = ColumnList()
-        self.columns.handlers["assign"] = controls.guarded(self._assign)
+        self.columns.handlers["assign"] = controls.guard(self._assign)
         controls.effect(self.columns, self._listed, self._list)
         controls.effect(self.columns, lambda: state.source, self._describe)
-        controls.effect(self.columns, opening.decided, self._drop_error)
-        self.building_status = Status([opening.building, self.describing])
-        self.notice = controls.pane(lambda: markup.warnings(filter(None, [opening.notice])))
+        controls.effect(self.columns, loader.roles_key, self._drop_error)
+        self.building_status = Status([loader.building, self.describing])
+        self.notice = controls.pane(lambda: markup.warnings(filter(None, [loader.notice])))
         worded = partial(explain, controls=remedies.CONTROLS)
         self.warnings = controls.pane(lambda: markup.warnings(map(worded, self._warnings())))
         # In a pane, since their labels quote cells, which the notebook must not keep.
         self.answers = controls.pane(lambda: markup.buttons(self._answers()))
-        self.answers.handlers["press"] = controls.guarded(lambda label: self._answers()[label]())
+        self.answers.handlers["press"] = controls.guard(lambda label: self._answers()[label]())
         self.summary = controls.pane(lambda: self.describing.value or "")
-        use = controls.button("Use these roles", "Make the dataset", opening.apply, "main")
+        use = controls.button("Use these roles", "Make the dataset", loader.apply, "main")
         overview = partial(state.update, tab="Overview")
         see = controls.button("See the results", "Open the overview", overview, "main")
         onward = row(see, controls.hint(_NOT_KEPT), look="middle")
         help = "If its codes mean the same"
-        take = controls.button("Use the earlier choices", help, opening.take_earlier)
+        take = controls.button("Use the earlier choices", help, loader.take_earlier)
         earlier = row(controls.hint(_OTHER_DATA), take, look="middle")
         form = column(
             controls.hint(_ADVICE),
             self.columns,
             self._assays(),
-            controls.rebuilt(
+            controls.dynamic_box(
                 lambda: self.draft and self.draft.choices,
-                lambda: details.form(controls, opening.draft),  # type: ignore[arg-type]
+                lambda: details.form(controls, loader.draft),  # type: ignore[arg-type]
             ),
-            controls.when(opening.unapplied, row(use, look="spaced")),
+            controls.when(loader.has_unapplied_roles, row(use, look="spaced")),
         )
         return [
             controls.hint(_WELCOME),
             self.upload,
             row(controls.hint("Or try an example:"), *sources, look="middle"),
-            controls.rebuilt(lambda: opening.file, self._file_form),
+            controls.dynamic_box(lambda: loader.file, self._file_form),
             self.status,
-            controls.when(lambda: self.draft and opening.set_aside, earlier),
+            controls.when(lambda: self.draft and loader.set_aside, earlier),
             controls.when(lambda: self.draft, form),
             column(self.building_status, look="panel"),
             self.notice,
             self.warnings,
             self.answers,
-            controls.when(lambda: self.framed and state.source and not opening.unapplied(), onward),
-            controls.when(lambda: not opening.unapplied(), self.summary),
+            controls.when(
+                lambda: self.framed and state.source and not loader.has_unapplied_roles(), onward
+            ),
+            controls.when(lambda: not loader.has_unapplied_roles(), self.summary),
         ]
 
     def _file_form(self) -> list[Widget]:
         def size() -> str:
             return ": {:,} rows, {:,} columns".format(*self.draft.own.shape) if self.draft else ""
 
-        assert self.opening.file is not None
-        return file_form(self.controls, self.opening, self.opening.file, size)
+        assert self.loader.file is not None
+        return file_form(self.controls, self.loader, self.loader.file, size)
 
     def _assays(self) -> Widget:
-        controls, opening = self.controls, self.opening
+        controls, loader = self.controls, self.loader
         self.assay_upload = chooser(
-            opening, "Choose an assay file", "Or type its path", opening.open_assays
+            loader, "Choose an assay file", "Or type its path", loader.open_assays
         )
-        self.joining_status, asked = Status([opening.joining]), flag()
+        self.joining_status, asked = Status([loader.joining]), flag()
 
         def shown() -> Any:
-            return asked.get() or opening.assays or (opening.waiting and opening.waiting.assays)
+            return asked.get() or loader.assays or (loader.waiting and loader.waiting.assays)
 
         help = "A second file of markers, such as a laboratory's or a vendor's"
         add = controls.button("Join an assay file", help, partial(asked.set, True))
         form = column(
             controls.pane(lambda: markup.heading("Assay file")),
             self.assay_upload,
-            controls.rebuilt(
-                lambda: opening.assays,
-                lambda: assay_form(controls, opening, opening.assays),  # type: ignore[arg-type]
+            controls.dynamic_box(
+                lambda: loader.assays,
+                lambda: assay_form(controls, loader, loader.assays),  # type: ignore[arg-type]
             ),
             column(self.joining_status, look="panel"),
         )
@@ -152,19 +154,19 @@ class Data(Panel):
     # Errors and warnings
 
     def _warnings(self) -> list[Any]:
-        source = None if self.opening.unapplied() else self.state.source
+        source = None if self.loader.has_unapplied_roles() else self.state.source
         said = [*(self.draft.warnings if self.draft else ()), *(source.warnings if source else ())]
         return list({str(each): each for each in said}.values())
 
     def _answers(self) -> dict[str, Callable[[], None]]:
-        opening = self.opening
-        found = [*opening.reading.remedies, *opening.building.remedies]
+        loader = self.loader
+        found = [*loader.reading.remedies, *loader.building.remedies]
         found += [remedy for each in self._warnings() for remedy in each.remedies]
-        return remedies.answers(opening, found) if opening.file else {}
+        return remedies.answers(loader, found) if loader.file else {}
 
     def _drop_error(self, decided: Any) -> None:
-        building = self.opening.building
-        if building.status in ("failed", "cancelled") and decided != self.opening.tried:
+        building = self.loader.building
+        if building.status in ("failed", "cancelled") and decided != self.loader.tried:
             building.put(None)
 
     # The columns and their counts
@@ -173,8 +175,8 @@ class Data(Panel):
         if draft := self.draft:
             names, subject = list(draft.roles), draft.having(Role.SUBJECT)
             draft.assign([names[place] for place in sorted(columns)], Role(role))
-            if self.opening.assays and draft.having(Role.SUBJECT) != subject:
-                self.opening.join()
+            if self.loader.assays and draft.having(Role.SUBJECT) != subject:
+                self.loader.join()
 
     def _listed(self) -> Any:
         draft = self.draft
@@ -196,6 +198,6 @@ class Data(Panel):
     def _describe(self, source: Step | None) -> None:
         self.describing.put(None)
         if source is not None:
-            endpoints = self.draft.choices.endpoints if self.draft and self.opening.in_use() else []
+            endpoints = self.draft.choices.endpoints if self.draft and self.loader.in_use() else []
             made_of = {each.name: each.in_words() for each in endpoints}
             self.describing.submit(lambda report: summary.counts(source, made_of))

@@ -8,10 +8,10 @@ from typing import Any
 from concordwidgets.data.readers.files import SUFFIXES
 from concordwidgets.widgets.model.remedies import explain
 from concordwidgets.widgets.parts import markup
-from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, flag, row
+from concordwidgets.widgets.parts.controls import Binding, Controls, Widget, flag, row
 from concordwidgets.widgets.parts.views import Upload
 from concordwidgets.widgets.tabs.data.files import LAYOUTS, AssayFile, File
-from concordwidgets.widgets.tabs.data.opening import Opening
+from concordwidgets.widgets.tabs.data.loader import Loader
 from concordwidgets.widgets.tabs.data.remedies import CONTROLS
 
 _MENUS: dict[str, tuple[str, str, dict[Any, str]]] = {
@@ -35,15 +35,15 @@ _ASSAY_COLUMNS = {
 
 
 def chooser(
-    opening: Opening, label: str, typed: str, take: Callable[[File], None], *more: str
+    loader: Loader, label: str, typed: str, take: Callable[[File], None], *more: str
 ) -> Upload:
     """An upload, and a field for a path if those are allowed. `more` are further suffixes."""
-    view = Upload(label=label, typed=typed if opening.paths else "")
+    view = Upload(label=label, typed=typed if loader.paths else "")
     view.accept = ",".join([*SUFFIXES, *more])
 
     @contextmanager
     def attempt() -> Iterator[None]:
-        with opening.state.changing():
+        with loader.state.changing():
             try:
                 yield
                 view.show(None)
@@ -52,7 +52,7 @@ def chooser(
 
     def chunk(content: bytes = b"", **message: Any) -> None:
         with attempt():
-            if path := opening.uploads.receive(content, **message):
+            if path := loader.uploads.receive(content, **message):
                 take(File(path, uploaded=True))
         received = message["offset"] + len(content)
         more = view.shown is None and received < message["size"]
@@ -60,20 +60,20 @@ def chooser(
 
     def typed_path(text: str) -> None:
         with attempt():
-            if (text := text.strip().strip("\"'")) and opening.paths:
+            if (text := text.strip().strip("\"'")) and loader.paths:
                 if not (path := Path(text).expanduser()).is_file():
                     raise ValueError(f"There is no file {path.absolute()}.")
                 take(File(path))
 
-    view.handlers |= {"chunk": chunk, "abandon": opening.uploads.abandon, "path": typed_path}
+    view.handlers |= {"chunk": chunk, "abandon": loader.uploads.abandon, "path": typed_path}
     return view
 
 
 def file_form(
-    controls: Controls, opening: Opening, file: File, size: Callable[[], str]
+    controls: Controls, loader: Loader, file: File, size: Callable[[], str]
 ) -> list[Widget]:
-    def option(name: str) -> Tie:
-        return Tie(lambda: file.reading.get(name), lambda x: opening.read_with(file, name, x))
+    def option(name: str) -> Binding:
+        return Binding(lambda: file.reading.get(name), lambda x: loader.read_with(file, name, x))
 
     def menu(name: str, label: str, help: str, choices: Any) -> Widget:
         return controls.dropdown(
@@ -99,17 +99,17 @@ def file_form(
     ]
 
 
-def assay_form(controls: Controls, opening: Opening, assays: AssayFile) -> list[Widget]:
+def assay_form(controls: Controls, loader: Loader, assays: AssayFile) -> list[Widget]:
     def lay_out(layout: str) -> None:
         assays.layout = layout
-        opening.join()
+        loader.join()
 
-    def chosen(name: str) -> Tie:
+    def chosen(name: str) -> Binding:
         def write(column: str) -> None:
             assays.columns[name] = column
-            opening.join()
+            loader.join()
 
-        return Tie(lambda: assays.columns.get(name), write)
+        return Binding(lambda: assays.columns.get(name), write)
 
     def menu(name: str, required: bool) -> Widget:
         optional = "none" if name in ("flag", "limit") else "automatic"
@@ -117,7 +117,7 @@ def assay_form(controls: Controls, opening: Opening, assays: AssayFile) -> list[
         return controls.dropdown(*_ASSAY_COLUMNS[name], offered, chosen(name), 130)
 
     def size() -> str:
-        table = opening.joining.value
+        table = loader.joining.value
         kind = f" ({assays.vendor})" if assays.vendor else ""
         return "" if table is None else f"{kind}: {table.shape[1]:,} columns joined, listed above"
 
@@ -131,12 +131,12 @@ def assay_form(controls: Controls, opening: Opening, assays: AssayFile) -> list[
         return [row(*made, look="flush")]
 
     layouts = {name: label for name, (label, _) in LAYOUTS.items()}
-    layout = Tie(lambda: assays.layout or "wide", lay_out)
+    layout = Binding(lambda: assays.layout or "wide", lay_out)
     return [
-        *file_form(controls, opening, assays.file, size),
+        *file_form(controls, loader, assays.file, size),
         row(
             controls.dropdown("One row for", "The layout of the assay file", layouts, layout, 230),
-            controls.rebuilt(lambda: (assays.layout, assays.vendor, assays.names), menus),
-            controls.button("Remove the assay file", "", lambda: opening.open_assays(None)),
+            controls.dynamic_box(lambda: (assays.layout, assays.vendor, assays.names), menus),
+            controls.button("Remove the assay file", "", lambda: loader.open_assays(None)),
         ),
     ]

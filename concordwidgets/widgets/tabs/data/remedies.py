@@ -40,27 +40,27 @@ CONTROLS = {
 }
 
 
-def answers(opening: Any, remedies: Iterable[Remedy]) -> dict[str, Callable[[], None]]:
+def answers(loader: Any, remedies: Iterable[Remedy]) -> dict[str, Callable[[], None]]:
     """For each remedy that brings its value, the label of a button and what that does."""
     buttons: dict[str, Callable[[], None]] = {}
     for remedy in remedies:
         name, value = remedy.setting, remedy.value
-        if name in ("missing", "not_missing") and value and opening.draft:
+        if name in ("missing", "not_missing") and value and loader.draft:
             real = name == "not_missing"
             codes = listed(dict.fromkeys(code for each in value.values() for code in each), 3)
             label = f"Treat {codes} as {'real' if real else 'missing'} in {listed(value, 2)}"
-            buttons[label] = partial(_declare, opening, value, real)
+            buttons[label] = partial(_declare, loader, value, real)
         # With two files open, a remedy does not say of which it speaks.
-        elif name in ("skip", "row_names") and value is not None and not opening.assays:
+        elif name in ("skip", "row_names") and value is not None and not loader.assays:
             label = remedy.action.capitalize()
             if name == "skip":
                 label = f"Leave out row {listed(value, 3)}"
-                value = [*opening.file.reading.get(name, ()), *value]
-            buttons[label] = partial(opening.read_with, opening.file, name, value)
+                value = [*loader.file.reading.get(name, ()), *value]
+            buttons[label] = partial(loader.read_with, loader.file, name, value)
     return buttons
 
 
-def _declare(opening: Any, codes: dict[str, list[Any]], real: bool) -> None:
+def _declare(loader: Any, codes: dict[str, list[Any]], real: bool) -> None:
     for name, values in codes.items():
-        opening.draft.choices.codes.append(MissingCodes(name, [*values], real=real))
-    opening.apply()
+        loader.draft.choices.codes.append(MissingCodes(name, [*values], real=real))
+    loader.apply()

@@ -9,7 +9,7 @@ import concordwidgets as cw
 from concordwidgets.output import formats
 from concordwidgets.widgets.model.steps import Step
 from concordwidgets.widgets.parts import markup
-from concordwidgets.widgets.parts.texts import telling
+from concordwidgets.widgets.parts.texts import shorten_names
 
 _COUNTS = {
     "n": "n",
@@ -36,7 +36,7 @@ def preview(table: pd.DataFrame, missing: Mapping[str, int], rows: int = 6) -> l
     first, names = table.head(rows).astype(object).to_numpy().T, list(table.columns)
     return [
         [str(x), short, f"{missing[x]:,}" if missing[x] else "", " · ".join(map(cell, values))]
-        for x, short, values in zip(names, telling(names, 22), first, strict=True)
+        for x, short, values in zip(names, shorten_names(names, 22), first, strict=True)
     ]
 
 

@@ -9,14 +9,14 @@ import concordwidgets as cw
 from concordwidgets.output import wording
 from concordwidgets.widgets.model import exports
 from concordwidgets.widgets.model.comparison import with_ranking
-from concordwidgets.widgets.model.jobs import Reporter, heard
+from concordwidgets.widgets.model.jobs import Reporter, collect_warnings
 from concordwidgets.widgets.model.selection import nothing_to_show
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step
 from concordwidgets.widgets.model.tab import Findings
-from concordwidgets.widgets.parts.controls import Widget, among, column, flag, row
+from concordwidgets.widgets.parts.controls import Widget, column, flag, local_choice, row
 from concordwidgets.widgets.parts.panel import Panel, code_controls
-from concordwidgets.widgets.parts.pictures import drawing, drawn
+from concordwidgets.widgets.parts.pictures import drawing, render_figure
 from concordwidgets.widgets.tabs.export import steps
 
 TABLE_FORMATS = {"csv": "CSV", "xlsx": "Excel", "markdown": "Markdown", "latex": "LaTeX"}
@@ -73,7 +73,7 @@ class Export(Panel):
         def make(title: str, found: Findings, report: Reporter) -> bytes:
             results = [step.run(report) for step in found.results]
             heading = title + wording.subgroup(results[-1])
-            with drawing, heard():
+            with drawing, collect_warnings():
                 return bytes(cw.report(results, title=heading, notes=found.remarks))
 
         def download() -> None:
@@ -87,7 +87,7 @@ class Export(Panel):
 
     def _table_form(self) -> Widget:
         controls, tables = self.controls, partial(exports.tables, self.state)
-        table, kind, journal = among(tables), among(TABLE_FORMATS.keys), flag(True)
+        table, kind, journal = local_choice(tables), local_choice(TABLE_FORMATS.keys), flag(True)
 
         def download() -> None:
             (result, rows), format, as_printed = table.get(), kind.get(), journal.get()
@@ -117,11 +117,15 @@ class Export(Panel):
             name, format = figure.get(), kind.get()
             self._offer(
                 f"{name}.{format}",
-                lambda found, report: drawn(found[name], report, format)[0],
+                lambda found, report: render_figure(found[name], report, format)[0],
                 exports.figures,
             )
 
-        controls, figure, kind = self.controls, among(figures), among(FIGURE_FORMATS.keys)
+        controls, figure, kind = (
+            self.controls,
+            local_choice(figures),
+            local_choice(FIGURE_FORMATS.keys),
+        )
         return row(
             controls.dropdown("Figure", "For the current outcome and pair", figures, figure, 330),
             controls.dropdown("Figure format", "", FIGURE_FORMATS, kind, 100),

@@ -12,7 +12,7 @@ from concordwidgets.widgets.model.tab import Findings
 
 def sections(state: State) -> dict[str, str]:
     """The report's sections with their labels: the comparison, and each tab's own work."""
-    labels = {"Overview": "Comparison"} | {tab: tab for tab in state.agenda.own}
+    labels = {"Overview": "Comparison"} | {tab: tab for tab in state.scheduler.own}
     return {tab: labels[tab] for tab in state.tabs if tab in labels}
 
 
@@ -28,9 +28,11 @@ def report(state: State) -> Findings:
         if found := exports.results(state, name):
             steps |= found
         elif name != "Table 1" or state.data is not None:  # A finished result has no subjects.
-            why = state.agenda.own.get(name, state.agenda.analysis).error or "It has no result."
+            why = (
+                state.scheduler.own.get(name, state.scheduler.analysis).error or "It has no result."
+            )
             raise ValueError(f"Untick {sections(state)[name]}, or mend it in its tab. {why}")
     if not steps:
         raise ValueError("Tick at least one section of the report.")
-    left_out = (state.found(name).left_out for name in state.report_sections)
+    left_out = (state.findings(name).left_out for name in state.report_sections)
     return Findings(list(steps.values()), remarks=list(filter(None, left_out)))

@@ -10,7 +10,7 @@ from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.parts import forms
-from concordwidgets.widgets.parts.controls import Controls, Tie, Widget, column, flag, row
+from concordwidgets.widgets.parts.controls import Binding, Controls, Widget, column, flag, row
 from concordwidgets.widgets.tabs.oakes import settings
 from concordwidgets.widgets.tabs.oakes.settings import FAMILIES, current, sides
 
@@ -52,7 +52,7 @@ def form(controls: Controls) -> list[Widget]:
     ]
 
 
-def _option(state: State, name: str, default: Any = None) -> Tie:
+def _option(state: State, name: str, default: Any = None) -> Binding:
     return forms.entry(state, "oakes_options", lambda: name, default)
 
 
@@ -116,8 +116,8 @@ def _shape(controls: Controls) -> list[Widget]:
                 _option(state, "distribution").set(None)
             transform.set(which)
 
-    help, tie = "Of the predictors, and of their limits", Tie(transform.get, take_logarithm)
-    logarithm = controls.dropdown("Logarithm", help, LOGARITHMS, tie, 120)
+    help, binding = "Of the predictors, and of their limits", Binding(transform.get, take_logarithm)
+    logarithm = controls.dropdown("Logarithm", help, LOGARITHMS, binding, 120)
     help = "Also compare groups of the predictor; the lowest holds those under a limit"
     parts = {None: "none"} | forms.PARTS
     groups = controls.dropdown("Groups", help, parts, _option(state, "groups"), 100)
@@ -133,7 +133,7 @@ def _method(controls: Controls) -> list[Widget]:
         return {name: each.title for name, each in METHODS.items() if name not in unable}
 
     def modelled() -> bool:
-        fits = state.agenda.own["Oakes"].value
+        fits = state.scheduler.own["Oakes"].value
         return state.oakes_method == "likelihood" or bool(fits and fits.has_likelihood)
 
     def moment(label: str) -> Widget:
@@ -145,8 +145,8 @@ def _method(controls: Controls) -> list[Widget]:
     help = "Automatic uses the censored subjects where that is safe, and says why"
     method = controls.dropdown("Method", help, methods, "oakes_method", 190)
     help = "Of the predictor, for the likelihood; a wrong choice biases the slope"
-    tie = controls.setting(_option(state, "distribution"), lambda: settings.distribution(state))
-    distribution = controls.dropdown("Distribution", help, list(DISTRIBUTIONS), tie, 120)
+    binding = controls.setting(_option(state, "distribution"), lambda: settings.distribution(state))
+    distribution = controls.dropdown("Distribution", help, list(DISTRIBUTIONS), binding, 120)
     return [method, controls.when(modelled, distribution), moment("Mean"), moment("Variance")]
 
 

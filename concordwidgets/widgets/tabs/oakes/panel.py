@@ -27,12 +27,14 @@ class Oakes(forms.Analysis):
     """Regress responses on predictors that may be censored, by several methods side by side."""
 
     def build(self) -> Sequence[Widget]:
-        self.overall, self.summary = self.written(_overall, "tall"), self.written(self._summary)
-        self.terms = self.written(_terms)
-        forest, shape = (row(self.drawn(name)) for name in (steps.FOREST, steps.SHAPE))
-        self.figures = [self.drawn(x) for x in (steps.FIT, steps.RESIDUALS, steps.DISTRIBUTION)]
+        self.overall, self.summary = self.html_pane(_overall, "tall"), self.html_pane(self._summary)
+        self.terms = self.html_pane(_terms)
+        forest, shape = (row(self.figure_pane(name)) for name in (steps.FOREST, steps.SHAPE))
+        self.figures = [
+            self.figure_pane(x) for x in (steps.FIT, steps.RESIDUALS, steps.DISTRIBUTION)
+        ]
         figures = row(*self.figures, look="top large")
-        return self.arranged(self.overall, forest, self.summary, figures, shape, self.terms)
+        return self.arrange(self.overall, forest, self.summary, figures, shape, self.terms)
 
     def form(self) -> list[Widget]:
         return form(self.controls)

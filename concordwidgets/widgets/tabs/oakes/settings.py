@@ -48,7 +48,7 @@ SETTINGS = {
 
 
 def sides(state: State) -> Sides:
-    return state.kept(Sides, lambda: Sides.of(state.dataset()))
+    return state.cached(Sides, lambda: Sides.of(state.dataset()))
 
 
 def current(state: State) -> tuple[Any, Any]:

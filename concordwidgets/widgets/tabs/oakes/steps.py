@@ -67,10 +67,10 @@ def request(state: State) -> Request | None:
         settings.arguments(state, *every, state.oakes_method),
         line(state.oakes_method),
         rivals,
-        findings.in_group_shown(state),
+        findings.subgroup_on_show(state),
         {f"{state.by} = {x}": state.subgroup | {state.by: [x]} for x in findings.groups(state)},
     )
-    return findings.asking(_fit, state.source, asked)
+    return findings.make_request(_fit, state.source, asked)
 
 
 def _no_response(report: Reporter) -> None:

@@ -29,8 +29,8 @@ class Overview(Panel):
     def build(self) -> Sequence[Widget]:
         controls, state = self.controls, self.state
         self.table = MarkerTable(private=False)
-        self.table.handlers["pick"] = controls.guarded(self._pick)
-        self.table.handlers["open"] = controls.guarded(self._open)
+        self.table.handlers["pick"] = controls.guard(self._pick)
+        self.table.handlers["open"] = controls.guard(self._open)
         controls.effect(self.table, self._listed, self._draw)
         search = controls.text(
             "Search",

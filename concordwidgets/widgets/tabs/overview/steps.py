@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from concordwidgets.widgets.model.comparison import visible
+from concordwidgets.widgets.model.comparison import drop_hidden
 from concordwidgets.widgets.model.selection import Selection
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import call
@@ -38,15 +38,15 @@ def _passes(view: Selection) -> np.ndarray:
 def shows(state: State, found: Findings) -> Findings:
     if (view := Selection.of(state)) is None:
         return found
-    results = [visible(state, step) for step in (view.step, view.ranked) if step]
+    results = [drop_hidden(state, step) for step in (view.step, view.ranked) if step]
     if not (markers := rows(view)):
         return Findings(results)
-    listed = view.listed(view.ranked or view.step, biomarker=markers)
+    listed = view.select_listed(view.ranked or view.step, biomarker=markers)
     order = {"sort": state.sort == "c", "top": None}
     figures = {
         "Heatmap": call("", "plots.heatmap", listed, **order),
         "Forest plot": call("", "plots.forest", listed, outcome=view.outcome, **order),
     }
     if "c_p_adjusted" in view.result and len(view.by_c) > 1:
-        figures[VOLCANO] = call("", "plots.volcano", visible(state, view.step), **view.at)
+        figures[VOLCANO] = call("", "plots.volcano", drop_hidden(state, view.step), **view.at)
     return Findings(results, figures)

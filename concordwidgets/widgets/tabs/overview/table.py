@@ -11,7 +11,7 @@ from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.concordance.phrases import observed_signs
 from concordwidgets.output.results import Grid
 from concordwidgets.widgets.model.selection import Selection
-from concordwidgets.widgets.parts.texts import telling
+from concordwidgets.widgets.parts.texts import shorten_names
 
 _BEST, _NOTED, _INVERSE, _OPPOSED, _UNCLEAR, _FOUND = 1, 2, 4, 8, 16, 32
 _MOST_GROUPED_COLUMNS = 4
@@ -74,9 +74,9 @@ def content(view: Selection, rows: list[Any]) -> dict[str, Any]:
     timed = follow_up.timed_outcomes(result)
     return {
         "markers": list(map(str, rows)),
-        "labels": telling(rows, 19),
+        "labels": shorten_names(rows, 19),
         "outcomes": list(map(str, outcomes)),
-        "headings": telling(outcomes, 18),
+        "headings": shorten_names(outcomes, 18),
         "horizons": [_horizons(view, outcome) for outcome in outcomes],
         "ranks": ranks,
         "rank_help": f"rank among all markers ({wording.confidence(result)})" if ranks else "",

@@ -17,7 +17,7 @@ from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Widget, column, row
 from concordwidgets.widgets.parts.forms import pair_menus
 from concordwidgets.widgets.parts.panel import Panel
-from concordwidgets.widgets.parts.texts import telling
+from concordwidgets.widgets.parts.texts import shorten_names
 from concordwidgets.widgets.parts.views import Matrix
 from concordwidgets.widgets.tabs.pairs import steps
 
@@ -37,7 +37,7 @@ class Pairs(Panel):
         controls = self.controls
         self.testing = self.job("Testing the pair", watched=True)
         self.matrix = Matrix(private=False)
-        self.matrix.handlers |= {"open": controls.guarded(self._open), "describe": self._describe}
+        self.matrix.handlers |= {"open": controls.guard(self._open), "describe": self._describe}
         # The matrix goes first, so that the browser paints it while the card is being written.
         controls.effect(self.matrix, self._matrix_key, self._draw)
         controls.effect(self.matrix, self._pair_key, self._open_pair)
@@ -47,7 +47,7 @@ class Pairs(Panel):
             for name in ("The pair's values", "The pair over horizons")
         ]
         panels = row(self.matrix, self.card, look="top"), row(*self.figures, look="top")
-        menus = controls.rebuilt(
+        menus = controls.dynamic_box(
             lambda: bool(self._pair_key() and not self._matrix_key()) or None,
             lambda: [row(*pair_menus(controls))],
         )
@@ -72,7 +72,7 @@ class Pairs(Panel):
         """Outline it in the matrix, or else test it alone."""
         self.matrix.pair = list(map(str, key[2])) if key else []
         step = steps.alone(self.view)
-        self.testing.submit(step.done) if step else self.testing.put(None)
+        self.testing.submit(step.evaluate) if step else self.testing.put(None)
 
     def _labels(self, pair: list[str]) -> tuple[Any, ...]:
         return tuple(label_of(self.state, "biomarker", name) for name in pair)
@@ -186,8 +186,8 @@ def _content(view: Selection) -> dict[str, Any]:
     return {
         "rows": list(map(str, view.ordered)),
         "columns": list(map(str, view.columns)),
-        "row_labels": telling(view.ordered, 16),
-        "column_labels": telling(view.columns, 16),
+        "row_labels": shorten_names(view.ordered, 16),
+        "column_labels": shorten_names(view.columns, 16),
         "cells": codes.tobytes(),
         "reach": max(0.03, float(np.quantile(sizes, 0.99)) / 1000 if len(sizes) else 0),
         "significant": wording.significance(view.result),

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from concordwidgets.output import wording
 from concordwidgets.output.follow_up import timed_outcomes
 from concordwidgets.widgets.model import subgroups
-from concordwidgets.widgets.model.comparison import visible
+from concordwidgets.widgets.model.comparison import drop_hidden
 from concordwidgets.widgets.model.selection import Selection
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
@@ -18,16 +18,16 @@ CURVE_POINTS = 14
 
 
 def shows(state: State, found: Findings) -> Findings:
-    if (plan := state.agenda.pairs.value) is None:
+    if (plan := state.scheduler.pairs.value) is None:
         return found
-    return Findings([visible(state, plan.result)], _figures(state))
+    return Findings([drop_hidden(state, plan.result)], _figures(state))
 
 
 def alone(view: Selection | None) -> Step | None:
     """The test of the open pair, where the pairs are too many to be tested together."""
     if view is None or view.pair is None or "versus" in view.result.dims:
         return None
-    return view.compared("pair")
+    return view.compare_pair("pair")
 
 
 def _figures(state: State) -> dict[str, Step]:
@@ -36,7 +36,7 @@ def _figures(state: State) -> dict[str, Step]:
     figures = {}
     if (result := alone(view)) is None:
         result = view.step
-        matrix = view.listed(result, biomarker=view.ordered, versus=view.columns)
+        matrix = view.select_listed(result, biomarker=view.ordered, versus=view.columns)
         figures["Matrix of differences"] = call(
             "", "plots.pairs", matrix, **view.at, sort=state.sort == "c", top=None
         )
@@ -69,4 +69,4 @@ def _curve(view: Selection, pair: tuple[Any, Any]) -> Step | None:
     horizons = [float(f"{tick:.10g}") for tick in ticks if tick >= times.min()]
     directions = view.of_markers("direction")[view.places([*pair])]
     signs = dict(zip(pair, map(int, directions), strict=True))
-    return view.compared("curve", direction=signs, horizon=horizons)
+    return view.compare_pair("curve", direction=signs, horizon=horizons)

@@ -7,7 +7,7 @@ import concordwidgets as cw
 from concordwidgets.widgets.model.jobs import Job
 from concordwidgets.widgets.model.tab import Findings
 from concordwidgets.widgets.parts import forms, markup
-from concordwidgets.widgets.parts.controls import Tie, Widget, column, row
+from concordwidgets.widgets.parts.controls import Binding, Widget, column, row
 from concordwidgets.widgets.tabs.power import steps
 
 _BASES = {True: "A pair in these data", False: "Assumed values"}
@@ -20,19 +20,19 @@ class Power(forms.Analysis):
     dimming = 2  # The pilot follows the comparison.
 
     def jobs(self) -> list[Job]:
-        return [self.work, self.state.agenda.analysis]
+        return [self.work, self.state.scheduler.analysis]
 
     def build(self) -> Sequence[Widget]:
         controls, state = self.controls, self.state
-        basis = Tie(lambda: steps.uses_pilot(state), self._choose_basis)
-        sized = self._option("n").seen_as(lambda n: n is not None, lambda yes: 500 if yes else None)
+        basis = Binding(lambda: steps.uses_pilot(state), self._choose_basis)
+        sized = self._option("n").convert(lambda n: n is not None, lambda yes: 500 if yes else None)
         help = "A pilot stands for the planned study in all but its size"
         first = row(
             controls.when(
                 lambda: len(state.labels("biomarker")) > 1,
                 controls.dropdown("Plan from", help, _BASES, basis, 170),
             ),
-            controls.rebuilt(
+            controls.dynamic_box(
                 basis.get, lambda: [self._pilot() if basis.get() else self._assumed()]
             ),
         )
@@ -46,14 +46,14 @@ class Power(forms.Analysis):
             self._number("Significance", "Two-sided, for the whole family of tests", "alpha"),
             self._number("Tests in family", help, "comparisons"),
         )
-        self.summary, self.figures = self.written(_summary), [self.drawn("Power curve")]
+        self.summary, self.figures = self.html_pane(_summary), [self.figure_pane("Power curve")]
         return [first, second, self.status, column(self.summary, *self.figures, look="result")]
 
-    def _option(self, name: str) -> Tie:
+    def _option(self, name: str) -> Binding:
         def write(value: Any) -> None:
             self.state.power_options = self.state.power_options | {name: value}
 
-        return Tie(lambda: steps.options(self.state).get(name), write)
+        return Binding(lambda: steps.options(self.state).get(name), write)
 
     def _number(self, label: str, help: str, name: str, **look: Any) -> Widget:
         return self.controls.number(label, help, self._option(name), 110, **look)
@@ -77,8 +77,8 @@ class Power(forms.Analysis):
                     raise ValueError(f"{label} needs a number from 0.5 to 1.")
                 both.set([value if each == place else x for each, x in enumerate(both.get())])
 
-            tie = Tie(lambda: both.get()[place], write)
-            return self.controls.number(label, "True C, from 0.5 up", tie, 110)
+            binding = Binding(lambda: both.get()[place], write)
+            return self.controls.number(label, "True C, from 0.5 up", binding, 110)
 
         return row(
             c(0, "C of one marker"),
@@ -91,4 +91,4 @@ class Power(forms.Analysis):
 
 def _summary(found: Findings) -> str:
     study = found.get("study")
-    return markup.finding(cw.sentence(study)) + markup.folded("Methods", cw.methods(study))
+    return markup.finding(cw.sentence(study)) + markup.details("Methods", cw.methods(study))

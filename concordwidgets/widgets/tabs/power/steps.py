@@ -32,18 +32,18 @@ def options(state: State) -> dict[str, Any]:
 def request(state: State) -> Request | None:
     given = {name: deepcopy(x) for name, x in options(state).items() if x is not None}
     if not uses_pilot(state):
-        return given, _found(call("study", "power", **given)).done
+        return given, _found(call("study", "power", **given)).evaluate
     if (view := Selection.of(state)) is None or view.pair is None:
         return None
     pilot = view.step
     if view.plan.subjects:  # Kept, so that typing another difference does not compare them again.
         key = view.plan, view.pair, view.outcome
-        pilot = state.kept("pilot", partial(view.compared, "pilot"), key)
+        pilot = state.cached("pilot", partial(view.compare_pair, "pilot"), key)
     if view.groups:
         pilot = call("pilot", ".sel", pilot, group=view.group)
     study = call("study", "power", pilot, *view.pair, view.outcome, **given)
-    study = subgroups.naming(study, view.made.subgroup)
-    return (given, view.plan, view.pair, view.at), _found(study).done
+    study = subgroups.record_subgroup(study, view.made.subgroup)
+    return (given, view.plan, view.pair, view.at), _found(study).evaluate
 
 
 def _found(study: Step) -> Findings:

@@ -19,8 +19,8 @@ class TableOne(forms.Analysis):
     """The covariates, markers and outcomes of all subjects, and of groups of them."""
 
     def build(self) -> Sequence[Widget]:
-        self.table = self.written(lambda found: forms.table(found.get("description")), "whole")
-        return self.arranged(self.table)
+        self.table = self.html_pane(lambda found: forms.table(found.get("description")), "whole")
+        return self.arrange(self.table)
 
     def form(self) -> list[Widget]:
         controls, state = self.controls, self.state

@@ -49,7 +49,7 @@ def request(state: State) -> Request | None:
     needed = [by, *as_list(state.weights), *as_list(state.cluster)]
     dropped = [name for name in state.table_without if name not in needed]
     rules = subgroups.in_any_group(state.dataset(), state.by, state.subgroup)
-    return findings.asking(_find, state.source, rules, kept, dropped, arguments)
+    return findings.make_request(_find, state.source, rules, kept, dropped, arguments)
 
 
 def _find(
@@ -60,7 +60,7 @@ def _find(
     arguments: dict[str, Any],
     report: Reporter,
 ) -> Findings:
-    subjects = subgroups.naming(subgroups.step(source, rules), subgroups.describe(rules))
+    subjects = subgroups.record_subgroup(subgroups.step(source, rules), subgroups.describe(rules))
     subjects = call("subjects", ".sel", subjects, **kept) if kept else subjects
     if dropped:
         stored = subgroups.stored_names(source.run())

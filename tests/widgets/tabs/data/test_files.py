@@ -76,7 +76,7 @@ def test_a_suspicious_code_is_answered_either_way(panel, cohort, meaning, lowest
     assert "-999" in used(panel)
     answer(panel, f"Treat -999 as {meaning} in 'crp'")
     assert int(panel.state.data.marker.min()) == lowest
-    assert b"-999" in bytes(panel.opening.saved())
+    assert b"-999" in bytes(panel.loader.snapshot())
 
 
 def test_a_placeholder_date_is_answered_and_saved(panel, cohort):
@@ -87,7 +87,7 @@ def test_a_placeholder_date_is_answered_and_saved(panel, cohort):
     assert "9999-12-31" in used(panel)
     answer(panel, "as missing")
     assert panel.state.data.response.isnull().sum() == 1
-    assert b"9999-12-31" in bytes(panel.opening.saved())
+    assert b"9999-12-31" in bytes(panel.loader.snapshot())
 
 
 def test_a_broken_row_is_left_out_by_a_click(panel, cohort):

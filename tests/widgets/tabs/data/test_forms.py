@@ -98,7 +98,7 @@ def test_an_assay_file_is_joined_and_saved(panel, explore, cohort, layout):
     xr.testing.assert_identical(made(panel), expected)
 
     app = explore().widget.panels["Data"]
-    upload(app, bytes(panel.opening.saved()), "analysis.json")
+    upload(app, bytes(panel.loader.snapshot()), "analysis.json")
     upload(app, table.drop(columns=MARKERS))
     assert "Now open assays.csv" in app.notice.html
     upload(app, assays, "assays.csv", app.assay_upload)

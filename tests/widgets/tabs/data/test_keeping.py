@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import concordwidgets as cw
-from concordwidgets.widgets.model.saved import Saved
+from concordwidgets.widgets.model.saved import SavedAnalysis
 from tests.widgets.pointing import (
     answer,
     assign,
@@ -44,7 +44,7 @@ def worked(panel, cohort, tmp_path):
     cohort().to_csv(path := tmp_path / "cohort.csv", index=False)
     type_path(panel, path)
     control(panel, "Skip rows").value = "2"
-    panel.opening.wait()
+    panel.loader.wait()
     tick(panel, "Event", "2")
     press(panel, "Use these roles")
     panel.state.update(**SETTINGS)
@@ -61,7 +61,7 @@ def test_another_study_with_the_same_name_and_columns_starts_clean(worked, cohor
 
 
 def test_an_analysis_is_never_put_on_another_file_unasked(worked, explore, cohort):
-    app, analysis = explore(paths=False).widget.panels["Data"], bytes(worked.opening.saved())
+    app, analysis = explore(paths=False).widget.panels["Data"], bytes(worked.loader.snapshot())
     upload(app, analysis, "analysis.json")
     upload(app, cohort(seed=1), "other.csv")
     assert app.state.data is None and "saved for cohort.csv" in app.notice.html
@@ -76,7 +76,7 @@ def test_nor_on_one_that_first_needed_a_reading_option(worked, explore, cohort):
     app, lines = explore(paths=False).widget.panels["Data"], cohort(1).to_csv(index=False).split()
     lines[5] += ",1,2"
     upload(app, "\n".join(lines).encode(), "other.csv")
-    upload(app, bytes(worked.opening.saved()), "analysis.json")
+    upload(app, bytes(worked.loader.snapshot()), "analysis.json")
     answer(app, "Leave out row 6")
     assert app.state.data is None and "saved for cohort.csv" in app.notice.html
 
@@ -205,7 +205,7 @@ def test_version_1_keeps_opening(explore, tmp_path):
     ],
 )
 def test_other_files_are_refused_and_change_nothing(worked, change, message):
-    stored = json.loads(bytes(worked.opening.saved())) | change
+    stored = json.loads(bytes(worked.loader.snapshot())) | change
     upload(worked, json.dumps(stored).encode(), "other.json")
     assert message in worked.upload.shown["error"] and worked.state.chosen() == SETTINGS
 
@@ -223,5 +223,5 @@ KEYS = st.integers() | st.sampled_from(["a", "$tuple", "$items"])
 )
 def test_any_plain_setting_is_saved_whole(tmp_path_factory, value):
     path = tmp_path_factory.getbasetemp() / "any.json"
-    path.write_bytes(bytes(Saved({}, {"of_a_later_tab": value})))
-    assert Saved.load(path).settings == {"of_a_later_tab": value}
+    path.write_bytes(bytes(SavedAnalysis({}, {"of_a_later_tab": value})))
+    assert SavedAnalysis.load(path).settings == {"of_a_later_tab": value}

@@ -70,7 +70,7 @@ def test_a_panel_of_exposures_in_a_survey(explore, table):
 def test_one_limit_shows_the_likelihood_beside_complete_case(explore, table):
     data = study(table)
     workbench = explore(data, tab="Oakes", weights="weight", oakes_options={"transform": "log"})
-    panel, fits = opened(workbench), workbench.found("Oakes")
+    panel, fits = opened(workbench), workbench.findings("Oakes")
     assert list(fits.rows) == ["Complete case, shown", "Likelihood"]
     options = {"transform": "log", "weights": "weight"}
     expected = cw.oakes(data, "lead", "memory", method="likelihood", **options)

@@ -7,13 +7,13 @@ from typing import Any
 
 from concordwidgets.data import examples
 from concordwidgets.data.roles.guesses import Role
-from concordwidgets.widgets.model.saved import Saved
+from concordwidgets.widgets.model.saved import SavedAnalysis
 from concordwidgets.widgets.tabs.data.choices import Choices
 from concordwidgets.widgets.tabs.data.files import LAYOUTS
 
 
 @dataclass
-class Waiting:
+class PendingChoices:
     settings: dict[str, Any] = field(default_factory=dict)
     choices: Choices | None = None
     file: dict[str, Any] | None = None
@@ -33,7 +33,7 @@ class Waiting:
         return 2 * sum(used) >= len(used)
 
     @classmethod
-    def of(cls, analysis: Saved, folder: Path | None) -> "Waiting":
+    def of(cls, analysis: SavedAnalysis, folder: Path | None) -> "PendingChoices":
         source, choices = analysis.source, None
         for name, entry in source.items():
             try:  # now, so that a damaged entry changes nothing

@@ -15,21 +15,21 @@ from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.roles.guesses import Role, is_mended
 from concordwidgets.output import formats
 from concordwidgets.widgets.model import host, options, saved
-from concordwidgets.widgets.model.jobs import Job, Reporter, heard
-from concordwidgets.widgets.model.saved import Saved
+from concordwidgets.widgets.model.jobs import Job, Reporter, collect_warnings
+from concordwidgets.widgets.model.saved import SavedAnalysis
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call, script
 from concordwidgets.widgets.tabs.data import steps
 from concordwidgets.widgets.tabs.data.draft import Draft
 from concordwidgets.widgets.tabs.data.files import AssayFile, File
+from concordwidgets.widgets.tabs.data.pending import PendingChoices
 from concordwidgets.widgets.tabs.data.remedies import CONTROLS
 from concordwidgets.widgets.tabs.data.uploads import Uploads
-from concordwidgets.widgets.tabs.data.waiting import Waiting
 
 _UPLOADED = "An upload is kept only while its workbench is open: put your own file's path here."
 
 
-class Opening:
+class Loader:
     def __init__(self, state: State) -> None:
         self.state, self.uploads = state, Uploads()
         self.paths = not host.is_app()  # whether files on the kernel's computer may be opened
@@ -37,9 +37,11 @@ class Opening:
         self.draft: Draft | None = None  # of the last that could be read
         self.assays: AssayFile | None = None
         self.notice = ""
-        self.waiting: Waiting | None = None
-        self.set_aside: Saved | None = None  # the choices for the file before a different one
-        # What `decided` gave when the roles were last tried, and when they made the dataset in use.
+        self.waiting: PendingChoices | None = None
+        self.set_aside: SavedAnalysis | None = (
+            None  # the choices for the file before a different one
+        )
+        # `roles_key()` when the roles were last tried, and when they made the dataset in use.
         self.tried: Any = None
         self.applied: Any = None
         self._made: Step | None = None
@@ -87,7 +89,7 @@ class Opening:
     def open(self, file: File) -> None:
         """A table, a saved dataset or result, or a saved analysis. A failure changes nothing."""
         if file.path.suffix.lower() == saved.SUFFIX:
-            self.reopen(Saved.load(file.path), None if file.uploaded else file.path.parent)
+            self.reopen(SavedAnalysis.load(file.path), None if file.uploaded else file.path.parent)
             return
         if file.path.suffix.lower() == ".nc" and not self.paths:
             # A netCDF file can name other files to take its values from.
@@ -99,7 +101,7 @@ class Opening:
         if file.path.suffix.lower() == ".nc":
             step = call("data", "load", str(file.path))
             step.comment = _UPLOADED if file.uploaded else ""
-            self.reading.submit(step.done_quietly)
+            self.reading.submit(step.evaluate_quietly)
         elif self.waiting and self.waiting.file and not self.waiting.claimed:
             self._submit(file.read_as(self.waiting.file))
         else:
@@ -140,20 +142,20 @@ class Opening:
         ids = [] if subject is None else draft.own[subject].tolist()
 
         def work(report: Reporter) -> Any:
-            with heard():  # Making the dataset gives the same warnings.
+            with collect_warnings():  # Making the dataset gives the same warnings.
                 return assays.join(draft.file, subject, ids)
 
         self.joining.submit(work)
 
     def apply(self) -> None:
         """Make the dataset from the roles as they stand."""
-        self.tried = self.decided()
+        self.tried = self.roles_key()
         try:
             step = self._step()
         except ValueError as error:
             self.building.fail(error)
         else:
-            self.building.submit(step.done_quietly)
+            self.building.submit(step.evaluate_quietly)
 
     def _step(self) -> Step:
         assert self.draft is not None
@@ -163,7 +165,7 @@ class Opening:
         step.comment = _UPLOADED if self.draft.file.uploaded else ""
         return step
 
-    def decided(self) -> tuple[Draft | None, str]:
+    def roles_key(self) -> tuple[Draft | None, str]:
         """The draft with its roles as code, or with what they still lack."""
         try:
             return self.draft, script(self._step()) if self.draft else ""
@@ -174,12 +176,12 @@ class Opening:
         """Whether the state's dataset was made here, from a draft."""
         return self._made is not None and self._made is self.state.source
 
-    def unapplied(self) -> bool:
-        return self.draft is not None and not (self.in_use() and self.applied == self.decided())
+    def has_unapplied_roles(self) -> bool:
+        return self.draft is not None and not (self.in_use() and self.applied == self.roles_key())
 
     # The saved analysis
 
-    def saved(self) -> Saved:
+    def snapshot(self) -> SavedAnalysis:
         source: dict[str, Any] = {}
         made_by = self.state.source.function if self.state.source else ""
         if self.draft and (self.in_use() or self.state.source is None):
@@ -193,11 +195,13 @@ class Opening:
         elif made_by == "load" and self.file:
             source = {"file": self.file.stored()}
         waiting = _but_tab(self.waiting.settings) if self.waiting else {}
-        return Saved(source, waiting | self.state.chosen())
+        return SavedAnalysis(source, waiting | self.state.chosen())
 
-    def reopen(self, analysis: Saved, folder: Path | None = None, file: File | None = None) -> None:
+    def reopen(
+        self, analysis: SavedAnalysis, folder: Path | None = None, file: File | None = None
+    ) -> None:
         """Restore an analysis on `file`, or else on its own, which the user may have to find."""
-        self.waiting = waiting = Waiting.of(analysis, folder)
+        self.waiting = waiting = PendingChoices.of(analysis, folder)
         self.set_aside, self.notice, waiting.insisted = None, "", file is not None
         if file is None and waiting.file:
             if self.file and self.file.path.name == waiting.file["name"]:
@@ -219,7 +223,7 @@ class Opening:
         """Give this file the choices that were set aside, but not the other file's assays."""
         assert self.set_aside is not None and self.file is not None
         source = self.set_aside.source | {"file": self.file.stored(), "assays": None}
-        self.reopen(Saved(source, self.set_aside.settings), file=replace(self.file))
+        self.reopen(SavedAnalysis(source, self.set_aside.settings), file=replace(self.file))
 
     def _find(self, stored: dict[str, Any]) -> File | None:
         return File.find(stored, self.waiting.folder) if self.waiting and self.paths else None
@@ -245,11 +249,11 @@ class Opening:
         if not waiting and earlier and isinstance(found, Draft) and _is_mend(earlier, found):
             # It takes over what the earlier file had, or was still waiting for.
             if not (self.waiting and self.waiting.claimed):
-                self.waiting = Waiting(apply=self.in_use(), claimed=True)
+                self.waiting = PendingChoices(apply=self.in_use(), claimed=True)
             self.waiting.choices = self.waiting.choices or earlier.choices
         else:
             self.waiting = waiting
-            self.set_aside = self.saved() if earlier and not waiting else None
+            self.set_aside = self.snapshot() if earlier and not waiting else None
             self.draft = self.assays = None
             self.state.use(None)
             self._reset()
@@ -270,7 +274,7 @@ class Opening:
         else:
             self.notice = f"Now open {waiting.assays['name']} under Assay file."
 
-    def _claimed_by(self, found: Draft | Step) -> Waiting | None:
+    def _claimed_by(self, found: Draft | Step) -> PendingChoices | None:
         """The waiting choices, if they are meant for what has just been read."""
         waiting = self.waiting
         columns = set(found.own.columns) if isinstance(found, Draft) else set()
@@ -313,7 +317,7 @@ class Opening:
 
     def _restore(self, chosen: dict[str, Any]) -> None:
         """Set what still applies of these settings and of those that wait, and name the rest."""
-        waiting, self.waiting = self.waiting or Waiting(), None
+        waiting, self.waiting = self.waiting or PendingChoices(), None
         lost = self.state.restore(_but_tab(chosen | waiting.settings))
         self.notice = _lost([*waiting.lost, *(_setting(*each) for each in lost.items())])
         if "tab" in waiting.settings and not self.notice:  # A notice must be seen, so stay here.

@@ -10,7 +10,7 @@ from concordwidgets.widgets.model.options import CONTROLS
 from concordwidgets.widgets.model.tab import EXPORT
 
 
-class Agenda:
+class Scheduler:
     """`analysis` finds the estimates; `best_sets` and `pairs` follow it; tabs have their `own`."""
 
     def __init__(self, state: Any) -> None:
