@@ -34,6 +34,9 @@ class Table:
     file: str = ""
     marks: Marks = Marks()
     value_labels: Mapping[Any, Mapping[Any, str]] = field(default_factory=dict)
+    variable_labels: Mapping[Any, str] = field(default_factory=dict)
+    units: Mapping[Any, str] = field(default_factory=dict)
+    left_out: Mapping[str, int] = field(default_factory=dict)  # rows of data, by the reason
     subjects: pd.Index | None = None
     vendor: Vendor | None = None
     not_missing: Any = None  # as given to `dataset`
@@ -64,6 +67,8 @@ class Table:
             [frame.index] * len(dtypes),
             marks=Marks(**attrs.get("number_marks", {})),
             value_labels={name: _by_code(labels[name]) for name in labels},
+            variable_labels=attrs.get("variable_labels", {}),
+            units=attrs.get("variable_units", {}),
             vendor=Vendor(**attrs["vendor"]) if "vendor" in attrs else None,
         )
 
@@ -76,6 +81,10 @@ class Table:
             frame.attrs["number_marks"] = asdict(self.marks)
         if self.value_labels:
             frame.attrs["value_labels"] = self.value_labels
+        if self.variable_labels:
+            frame.attrs["variable_labels"] = self.variable_labels
+        if self.units:
+            frame.attrs["variable_units"] = self.units
         if self.vendor:
             frame.attrs["vendor"] = asdict(self.vendor)
         return frame

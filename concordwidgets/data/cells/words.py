@@ -1,6 +1,7 @@
 """What the words in a cell mean."""
 
 import json
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
@@ -26,6 +27,11 @@ YES_NO = {
     **dict.fromkeys(["yes", "y", "positive", "pos", "present"], 1.0),
     **dict.fromkeys(["no", "n", "negative", "neg", "absent"], 0.0),
 }
+# A unit of measurement, in the form of `key`.
+UNIT = re.compile(
+    r"[(\[]?(?:[^/]*[^\W\d][^/]*/ ?\d*[^\W\d].*|/\w+|%|units?|days?|weeks?|months?|years?|yrs?"
+    r"|kg|g|cm|mm|m|mmhg|s|sec|seconds|fl|pg)[)\]]?"
+)
 UNCALCULATED = "#FORMULA!"  # our own mark for a formula whose result was never stored
 SHEET_ERRORS = frozenset(
     {UNCALCULATED, "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}

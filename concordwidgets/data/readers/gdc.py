@@ -2,6 +2,7 @@
 
 import io
 import tarfile
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -43,4 +44,5 @@ def primary_diagnoses(table: Table) -> Table:
         f"{len(cases) - len(kept):,} rows of {table.file} are about other diagnoses than the "
         "primary one, and were left out."
     )
-    return table.take(kept, table.index[: len(kept)])
+    left_out = {**table.left_out, "not the primary diagnosis": len(cases) - len(kept)}
+    return replace(table.take(kept, table.index[: len(kept)]), left_out=left_out)

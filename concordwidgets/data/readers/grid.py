@@ -145,13 +145,15 @@ def table_of(sheet: Sheet, options: ReadOptions) -> Table:
         empty = empty[pd.isna(column[empty])] if len(empty) else empty
     keep = np.isin(rows, options.skip, invert=True)
     keep[empty] = False
+    skipped = len(rows) - len(empty) - int(keep.sum())
     kept = np.flatnonzero(keep)[: options.rows]
     kept = without_notes(columns, kept, rows, file)
     if len(kept) == 0:
         raise InputError(f"{file} has column names but no rows of data.")
     if len(kept) < len(rows):
         columns, rows = [column[kept] for column in columns], rows[kept]
-    return typed_table(names, columns, rows, file, shape.marks)
+    table = typed_table(names, columns, rows, file, shape.marks)
+    return replace(table, left_out={"skipped on reading": skipped} if skipped else {})
 
 
 def _has_row_names(sheet: Sheet, shape: Shape, options: ReadOptions) -> bool:

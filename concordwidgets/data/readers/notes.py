@@ -8,13 +8,9 @@ import numpy as np
 import pandas as pd
 
 from concordwidgets.data.cells.numbers import Marks, is_number, lab_values
-from concordwidgets.data.cells.words import MISSING, key, text
+from concordwidgets.data.cells.words import MISSING, UNIT, key, text
 from concordwidgets.data.messages import shown, skip_remedy, warn
 
-UNIT = re.compile(
-    r"[(\[]?(?:[^/]*[^\W\d][^/]*/ ?\d*[^\W\d].*|/\w+|%|units?|days?|weeks?|months?|years?|yrs?"
-    r"|kg|g|cm|mm|m|mmhg|s|sec|seconds|fl|pg)[)\]]?"
-)
 TOTALS = ["total", "totals", "subtotal", "grand total", "sum"]
 STATISTICS = {
     **dict.fromkeys(TOTALS, ("sum", "mean", "count")),

@@ -76,7 +76,13 @@ def wide_table(sheet: grid.Sheet, options: ReadOptions) -> Table:
             table.at(place), limits(LODS, j), limits(("uloq",), j), options.below_lod
         )
     annotations = tuple(names[j] for j in used if j not in assays)
-    return replace(table, columns=cells, vendor=Vendor("Olink", "SampleID", annotations))
+    stated = {names[j]: about("unit", j).values for j in assays if "unit" in labels}
+    return replace(
+        table,
+        columns=cells,
+        units={name: text(unit[0]) for name, unit in stated.items()},
+        vendor=Vendor("Olink", "SampleID", annotations),
+    )
 
 
 def is_long(table: Table) -> bool:

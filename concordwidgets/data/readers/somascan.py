@@ -42,4 +42,5 @@ def adat_table(content: bytes, file: str) -> Table:
     rows = np.array(filled[-len(cells) :]) + 1
     names = unique_names([*samples, *markers])
     table = grid.typed_table(names, [*fields, *np.asfortranarray(cells).T], rows, file, Marks("."))
-    return replace(table, vendor=Vendor("SomaScan", "SampleId", (*samples, *controls)))
+    units = dict(zip(markers, map(text, reagents.get("Units", ())), strict=False))
+    return replace(table, units=units, vendor=Vendor("SomaScan", "SampleId", (*samples, *controls)))

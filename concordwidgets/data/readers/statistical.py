@@ -62,7 +62,7 @@ def statistical_table(content: bytes, file: str, suffix: str, options: ReadOptio
     try:
         try:
             frame, about = read(io.BytesIO(content), encoding=options.encoding)
-            labels = about.variable_value_labels
+            labels, titles = about.variable_value_labels, about.column_names_to_labels
         except faults:
             # One byte that is not in the declared encoding stops the parser. Latin-1 takes any.
             frame, about = read(io.BytesIO(content), encoding="LATIN1")
@@ -71,6 +71,7 @@ def statistical_table(content: bytes, file: str, suffix: str, options: ReadOptio
                 name: {_mended(code): _mended(label) for code, label in each.items()}
                 for name, each in about.variable_value_labels.items()
             }
+            titles = {name: _mended(x) for name, x in about.column_names_to_labels.items()}
     except faults as error:
         raise InputError(f"{file} cannot be read as a {suffix} file: {error}") from None
 
@@ -83,7 +84,11 @@ def statistical_table(content: bytes, file: str, suffix: str, options: ReadOptio
         columns[name] = _as_displayed(values, about.original_variable_types[name] or "", displays)
     table = grid.frame_table(pd.DataFrame(columns), file)
     kept = {name: _labels(labels[name], table.column(name).is_numeric) for name in labels}
-    return replace(table, value_labels={name: each for name, each in kept.items() if each})
+    return replace(
+        table,
+        value_labels={name: each for name, each in kept.items() if each},
+        variable_labels={name: label for name, label in titles.items() if label},
+    )
 
 
 def _mended(cell: Any) -> Any:

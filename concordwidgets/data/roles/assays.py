@@ -15,7 +15,7 @@ from concordwidgets.data.messages import listed, unknown
 from concordwidgets.data.readers import olink
 from concordwidgets.data.readers.files import open_table
 from concordwidgets.data.roles.declared import Assays, LongAssays, MarkersAsRows
-from concordwidgets.data.roles.ids import id_column, owners, whole_ids
+from concordwidgets.data.roles.ids import Match, id_column, match_samples, whole_ids
 from concordwidgets.data.table import Table
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
@@ -36,23 +36,26 @@ class Long:
         return self.table.column(name).take(self.sources[marker.name], marker.table)
 
 
-def aligned(assays: Any, subjects: pd.Index, decimal: str | None) -> tuple[Table, Long | None]:
+def aligned(
+    assays: Any, subjects: pd.Index, decimal: str | None
+) -> tuple[Table, Long | None, Match]:
     form = assays if isinstance(assays, Assays | LongAssays | MarkersAsRows) else Assays(assays)
     below_lod = form.below_lod if isinstance(form, Assays) else "censor"
     table = open_table(form.table, decimal=decimal, below_lod=below_lod)
     if isinstance(form, MarkersAsRows) and not table.vendor:
         table, samples = _transposed(table, form)
-        return _in_order(table, owners(samples, subjects), subjects, samples), None
+        match = match_samples(samples, subjects)
+        return _in_order(table, match.owner, subjects, samples), None, match
 
     own = getattr(form, "subject", None)
     if isinstance(form, Assays) and olink.is_long(table):
         table, name, value = olink.long_results(table, below_lod)
         form = LongAssays(table, name, value)
     ids = _sample_ids(table, own, subjects.name)
-    owner = owners(whole_ids(ids), subjects)
+    match = match_samples(whole_ids(ids), subjects)
     if isinstance(form, LongAssays):
-        return _widened(table, form, owner, subjects)
-    return _in_order(_without(table, ids.name), owner, subjects, ids), None
+        return *_widened(table, form, match.owner, subjects), match
+    return _in_order(_without(table, ids.name), match.owner, subjects, ids), None, match
 
 
 def _sample_ids(table: Table, own: Any, clinical: Any) -> Column:

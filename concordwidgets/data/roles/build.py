@@ -11,6 +11,7 @@ import xarray as xr
 
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import NameLookup, as_json, as_list, as_objects, key, text
+from concordwidgets.data.labels import Labels, merge_labels, split_label
 from concordwidgets.data.limits import AS_WRITTEN, wrong_side
 from concordwidgets.data.messages import listed, shown
 from concordwidgets.data.readers.files import open_table
@@ -24,7 +25,7 @@ from concordwidgets.data.roles.declared import (
     TimeToEvent,
 )
 from concordwidgets.data.roles.joining import Tables, joined
-from concordwidgets.data.roles.markers import marker
+from concordwidgets.data.roles.markers import marker, stated_unit
 from concordwidgets.data.roles.outcomes import OutcomeArrays, outcome, time_columns
 from concordwidgets.data.roles.sampling import survey_coordinates
 from concordwidgets.runtime.errors import InputError
@@ -42,6 +43,8 @@ def dataset(
     *,
     assays: Any = None,
     survey: Survey | None = None,
+    labels: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
     limits: Mapping[str, Any] | None = None,
     missing: Any = None,
     not_missing: Any = None,
@@ -73,6 +76,10 @@ def dataset(
         A second table, joined to the first on the subject id.
     survey : Survey, optional
         The weights, strata and sampling units of a survey.
+    labels, units : dict, optional
+        How to show markers, outcomes and covariates, as in ``labels={"bili": "Bilirubin"}`` and
+        ``units={"bili": "mg/dL"}``. Their names still select them. By default, the labels and
+        units that the files state; "" removes one of those.
     limits : dict, optional
         For each marker, the limit that words such as "<LOD" and "ND" stand for, or a pair
         (lower, upper) if there are also words such as ">ULOQ".
@@ -116,12 +123,12 @@ def dataset(
     variables = _markers(tables, biomarkers, limits or {})
     read = [outcome(tables, role) for role in outcomes.values()]
     variables |= _outcomes(read)
-    labels = {
+    indexes = {
         "subject": np.asarray(tables.subjects),
         "biomarker": as_objects(biomarkers),
         "outcome": as_objects(outcomes),
     }
-    coords: dict[str, Any] = {dim: layout.as_index(values) for dim, values in labels.items()}
+    coords: dict[str, Any] = {dim: layout.as_index(values) for dim, values in indexes.items()}
     for name in layout.OUTCOME_COORDINATES:
         coords[name] = layout.as_variable(
             "outcome", as_objects(getattr(each, name) for each in read)
@@ -135,7 +142,31 @@ def dataset(
         values, order = covariate_values(tables, role)
         attrs = {"covariate": name} | ({"categories": as_json(order)} if order else {})
         coords[stored] = layout.as_variable("subject", values, attrs)
-    return layout.validate(xr.Dataset(variables, coords))
+    roles = {**outcomes, **covariates, **biomarkers}
+    shown_as = merge_labels(roles, _labels_in_files(tables, roles), labels, units)
+    record = {**shown_as.as_attrs(), **tables.intake().as_attrs()}
+    return layout.validate(xr.Dataset(variables, coords, record))
+
+
+def _labels_in_files(tables: Tables, roles: dict[str, Any]) -> Labels:
+    """The labels and units that the files state. A name that the user chose needs no label."""
+    labels: dict[str, str] = {}
+    units: dict[str, str] = {}
+    sources = [table for table in (tables.clinical, tables.assays) if table]
+    has_unit_columns = tables.unit_columns or (tables.long and tables.long.form.unit)
+    if not (has_unit_columns or any(table.variable_labels or table.units for table in sources)):
+        return Labels()
+    for name, role in roles.items():
+        source = _main_source(role)
+        if pd.api.types.is_list_like(source):
+            continue
+        column = tables.column(source)
+        label, unit = split_label(column.table.variable_labels.get(column.name, ""))
+        if name == text(source):
+            labels[name] = label
+        if not isinstance(role, TimeToEvent):
+            units[name] = stated_unit(tables, column) or unit
+    return Labels(labels, units)
 
 
 def _outcomes(read: list[OutcomeArrays]) -> dict[str, xr.Variable]:
@@ -198,9 +229,15 @@ def _named(given: Any, what: str, tables: Tables, others: list[Any]) -> dict[str
     return named
 
 
+def _main_source(role: Any) -> Any:
+    """The column after which a role is named."""
+    if isinstance(role, TimeToEvent):
+        return role.status
+    return role.value if isinstance(role, Censored | Ordered | Categories | Classes) else role
+
+
 def _name(role: Any, what: str) -> str:
-    source = role.value if isinstance(role, Censored | Ordered | Categories | Classes) else role
-    source = role.status if isinstance(role, TimeToEvent) else source
+    source = _main_source(role)
     name = getattr(source, "name", None) if pd.api.types.is_list_like(source) else source
     if name is None:
         raise ValueError(f"Each {what} given as values needs a name: use {{'name': values}}.")

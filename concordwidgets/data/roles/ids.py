@@ -1,7 +1,7 @@
 """Subjects' ids, and which of them an assay table's ids are."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -58,8 +58,16 @@ def index_ids(index: pd.Index) -> pd.Index:
     return index
 
 
-def owners(samples: np.ndarray, subjects: pd.Index) -> np.ndarray:
-    """Each sample's place among the subjects, or -1, with a warning of who did not match."""
+class Match(NamedTuple):
+    """Which subject each sample of an assay table belongs to."""
+
+    owner: np.ndarray  # each sample's place among the subjects, or -1
+    without_assays: int
+    unmatched_samples: int
+
+
+def match_samples(samples: np.ndarray, subjects: pd.Index) -> Match:
+    """Find each sample's subject, and warn of those on either side who have no match."""
     places, ids = pd.factorize(samples, use_na_sentinel=False)
     if subjects.dtype.kind in "iu" and ids.dtype.kind in "iu":
         owner = subjects.get_indexer(ids)
@@ -84,4 +92,4 @@ def owners(samples: np.ndarray, subjects: pd.Index) -> np.ndarray:
     ):
         if len(unmatched):
             warn(f"{len(unmatched):,} {fate}: {listed(unmatched, 20)}.", subjects=unmatched)
-    return owner[places]
+    return Match(owner[places], len(absent), int((owner < 0).sum()))

@@ -10,8 +10,9 @@ import pandas as pd
 
 from concordwidgets.data.cells.words import key
 from concordwidgets.data.column import Column
+from concordwidgets.data.intake import Intake
 from concordwidgets.data.messages import listed, shown, unknown, warn
-from concordwidgets.data.roles.ids import id_column, index_ids, subject_ids
+from concordwidgets.data.roles.ids import Match, id_column, index_ids, subject_ids
 from concordwidgets.data.table import Table
 from concordwidgets.runtime.errors import InputError, Remedy
 
@@ -28,6 +29,7 @@ class Tables:
     owner: np.ndarray | None = None  # each clinical row's subject, if some have several rows
     assays: Table | None = None
     long: "Long | None" = None
+    match: Match | None = None
     unit_columns: dict[str, str] = field(default_factory=dict)  # by the key of their marker
 
     def column(self, source: Any) -> Column:
@@ -59,6 +61,19 @@ class Tables:
             return long.beside(marker, long.form.unit) if long.form.unit else None
         name = self.unit_columns.get(key(marker.name)) if self.unit_columns else None
         return self.column(name) if name else None
+
+    def intake(self) -> Intake:
+        """The counts of rows and subjects that a flow table starts from."""
+        left_out = dict(self.clinical.left_out)
+        if repeats := len(self.clinical.index) - len(self.subjects):
+            left_out["a further row of the same subject"] = repeats
+        return Intake(
+            rows=len(self.subjects) + sum(left_out.values()),
+            subjects=len(self.subjects),
+            left_out=left_out,
+            without_assays=self.match.without_assays if self.match else 0,
+            unmatched_samples=self.match.unmatched_samples if self.match else 0,
+        )
 
     def has(self, name: Any) -> bool:
         return self.clinical.has(name) or (self.assays is not None and self.assays.has(name))
@@ -118,7 +133,7 @@ def joined(clinical: Table, subject: Any, assays: Any, decimal: str | None = Non
     if assays is not None:
         from concordwidgets.data.roles.assays import aligned  # which imports readers
 
-        tables.assays, tables.long = aligned(assays, tables.subjects, decimal)
+        tables.assays, tables.long, tables.match = aligned(assays, tables.subjects, decimal)
     names = map(str, [*clinical.names, *(tables.assays.names if tables.assays else ())])
     units = (UNIT_OF.fullmatch(name) for name in names if "u" in name.lower())
     tables.unit_columns = {key(match[1]): match[0] for match in units if match}

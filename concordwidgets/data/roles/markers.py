@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from concordwidgets.data.cells.numbers import SIDES, UNDETECTED, read_cell
-from concordwidgets.data.cells.words import MISSING, YES_NO, as_list, key
+from concordwidgets.data.cells.words import MISSING, YES_NO, as_list, key, text
 from concordwidgets.data.column import Column
 from concordwidgets.data.limits import wrong_side
 from concordwidgets.data.messages import listed, plain, shown, warn
@@ -46,6 +46,20 @@ def marker(tables: Tables, role: Any, limit: Any = None) -> Measured:
         return read
     flags = None if flag is None else _flags(tables.beside(column, flag), direction)
     return _censored(column, read, flags, limits, direction)
+
+
+def stated_unit(tables: Tables, column: Column) -> str:
+    """The one unit that the files give for a column's values, or else ""."""
+    if (units := tables.units(column)) is None:
+        return column.table.units.get(column.name, "")
+    has_value = pd.notna(column.values)
+    stated = [text(cell) for cell in pd.unique(units.values[has_value]) if key(cell) not in MISSING]
+    return stated[0] if len(set(map(_unit_key, stated))) == 1 else ""
+
+
+def _unit_key(unit: Any) -> str:
+    """A unit as it is compared: ug/L, mcg/l and the same with a micro sign are one."""
+    return re.sub("\u03bc|mc", "u", key(unit)).replace(" ", "")
 
 
 def _censored(
@@ -88,7 +102,7 @@ def _censored(
 
 def _refuse_several_units(column: Column, units: Column, read: Measured) -> None:
     places, cells = units.distinct
-    spelled = [re.sub("\u03bc|mc", "u", key(cell)).replace(" ", "") for cell in cells]
+    spelled = [_unit_key(cell) for cell in cells]
     rows = ~np.isnan(read.value) & np.array([word not in MISSING for word in spelled])[places]
     unit = pd.factorize(np.array(spelled, object))[0][places]
     commonest = np.bincount(unit[rows], minlength=1).argmax()

@@ -71,4 +71,4 @@ def test_a_legacy_byte_in_a_label(build, study, tmp_path, suffix):
     path = tmp_path / f"a.{suffix}"
     WRITE[suffix](study, str(path), column_labels={"bili": "in Xmol/L"})
     path.write_bytes(path.read_bytes().replace(b"Xmol", b"\xb5mol"))
-    assert build(path).identical(build())
+    assert build(path).identical(build(labels={"bili": "in µmol/L"}))

@@ -91,7 +91,7 @@ def test_controls_that_repeat_never_stop_a_join(build, assays, tmp_path):
         cw.MarkersAsRows(as_file(wide.set_index("tube").T, tmp_path / "a.csv", index=True)),
     ):
         with pytest.warns(cw.DataWarning, match="no subject's.*'QC'"):
-            assert build(biomarkers="*", assays=shape).identical(expected)
+            assert build(biomarkers="*", assays=shape).equals(expected)
     with pytest.raises(ValueError, match=r"no assay column 'id'.*cw.Assays\(table, subject="):
         build(assays=wide)
 
@@ -99,7 +99,7 @@ def test_controls_that_repeat_never_stop_a_join(build, assays, tmp_path):
 def test_a_subjects_rows_count_once_where_they_agree(build, study):
     copies = study.loc[[0, 0, 1, 2, 3, 4, 5, 3]].assign(treatment=range(8))
     with pytest.warns(cw.DataWarning, match="8 rows hold 6 subjects"):
-        assert build(copies).identical(build())
+        assert build(copies).equals(build())
         with pytest.raises(ValueError, match="11, 14 .* different values of 'treatment'.*cluster="):
             build(copies, covariates=["treatment"])
 
