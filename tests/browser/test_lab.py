@@ -158,7 +158,7 @@ def test_from_a_large_upload_to_a_report_and_the_code(start):
         assert lab.python(f"print({name}.identical(workbench.{name}))") == "True"
 
     assert lab.page.evaluate("window.ran") is None
-    saved = lab.snapshot()
+    saved = lab.saved()
     assert "MarkerTable" in json.dumps(json.loads(saved)["metadata"]["widgets"])
     assert not any(secret in saved for secret in ("PLANTED", PLANTED_VALUE, "words that make"))
     output = json.loads(saved)["cells"][1]["outputs"][0]["data"]
@@ -180,7 +180,7 @@ def test_a_bad_file_says_why_and_a_good_one_may_follow(start):
     lab.choose("Role of memory", "Outcome")
     lab.click("Use these roles")
     lab.sees("Column 'noise_b', row 41 of typo.csv (subject 'PLANTED-39'): '<i>l.5'")
-    assert "PLANTED" not in lab.snapshot()
+    assert "PLANTED" not in lab.saved()
     table.to_csv(path, index=False)
     lab.upload(path)
     expect(lab.bench.locator("[data-status=failed]")).to_have_count(0)
