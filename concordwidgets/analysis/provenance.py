@@ -53,6 +53,11 @@ class Provenance:
     seed: int | None = None
     draws: int | None = None
 
+    # The variables that are estimates, each with the scale on which its limits were formed.
+    scales: Mapping[str, str] | None = as_json(None)
+    # If imputations were pooled: their number "m", the counts of "filled" values, and their model.
+    imputation: Mapping[str, Any] | None = as_json(None)
+
     @property
     def alpha(self) -> float:
         """The significance level that goes with the intervals."""

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from concordwidgets.engine.inference.wald import Estimate, Scale
+
 
 @dataclass(frozen=True)
 class Estimates:
@@ -27,6 +29,10 @@ class Estimates:
 
     def covariance(self) -> np.ndarray:
         return np.asarray(self.influence @ self.influence.T)
+
+    def summary(self, scale: Scale = Scale.IDENTITY) -> Estimate:
+        """The values with their variances and df, ready for inference or for pooling."""
+        return Estimate(self.value, *self.variance_and_df(), scale)
 
     def variance_and_df(self) -> tuple[np.ndarray, np.ndarray]:
         """The variance is exactly 0 where no unit moves the estimate, and NaN if there is none."""

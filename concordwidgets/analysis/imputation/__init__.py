@@ -1,0 +1,1 @@
+"""Multiple imputation: filling in missing values, and analysing the completed datasets."""
