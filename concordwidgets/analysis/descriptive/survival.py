@@ -26,7 +26,7 @@ from concordwidgets.data.times import time_units
 from concordwidgets.engine.descriptive import by_group
 from concordwidgets.engine.descriptive.classes import UNKNOWN
 from concordwidgets.engine.inference.sampling import Sampling
-from concordwidgets.engine.survival.log_rank import log_rank
+from concordwidgets.engine.survival.log_rank import incidence_test, log_rank_test
 from concordwidgets.engine.survival.risk_sets import RiskSets
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
@@ -34,6 +34,7 @@ from concordwidgets.runtime.progress import Progress
 from concordwidgets.runtime.status import COMPETING, EVENT
 
 SURVIVAL, INCIDENCE, DISTRIBUTION = "survival", "cumulative incidence", "distribution"
+GRAY, FINE_GRAY, CAUSE_SPECIFIC = "Gray's test", "Fine-Gray test", "cause-specific log-rank"
 ENOUGH_TO_START = 10  # at risk in every group, before curves with delayed entry begin
 _DIMS = {
     **dict.fromkeys(["p", "start", "note"], ()),
@@ -51,6 +52,8 @@ class SurvivalProvenance(Provenance):
     groups: int = 3  # into which a marker was cut, unless it had cuts of its own
     cuts: Mapping[str, Any] | None = as_json(None)
     delayed_entry: Sequence[str] = as_json()  # the outcomes that have it
+    # What compared curves of cumulative incidence. Earlier results have the cause-specific test.
+    incidence_test: str = CAUSE_SPECIFIC
 
 
 def survival(
@@ -85,7 +88,7 @@ def survival(
     Returns
     -------
     xarray.Dataset
-        On `biomarker` and `outcome`: the log-rank `p`, uncorrected, and any `note`. On `band` too,
+        On `biomarker` and `outcome`: the curves' `p`, uncorrected, and any `note`. On `band` too,
         which numbers the groups from the lowest: their `label`, `n` and `events`.
 
         - For a time: `probability` with its error and limits, and `at_risk`, at each `time`; and
@@ -98,13 +101,17 @@ def survival(
     Curves are the estimates of Kaplan and Meier, or of Aalen and Johansen, with pointwise intervals
     on the log(-log) scale from each subject's influence. They are read on a regular grid, so that
     they hold nobody's own time. With delayed entry they begin at `start`, when every group has ten
-    at risk, and describe those who are free of the event then. Where events compete, the log-rank
-    test is of the rate of the event among those at risk, and not of its cumulative incidence.
+    at risk, and describe those who are free of the event then.
+
+    Survival is compared by the log-rank test, and cumulative incidence by Gray's test. Under
+    weights, clusters or a survey, that becomes a Wald test in Fine and Gray's model. Cumulative
+    incidence with delayed entry gets no test.
 
     References
     ----------
     Kaplan and Meier (1958), JASA 53, 457-481. Aalen and Johansen (1978), Scandinavian Journal of
-    Statistics 5, 141-150. Binder (1992), Biometrika 79, 139-147.
+    Statistics 5, 141-150. Binder (1992), Biometrika 79, 139-147. Gray (1988), Annals of
+    Statistics 16, 1141-1154.
 
     Examples
     --------
@@ -134,12 +141,14 @@ def survival(
         return [_cell(marker, each, sampling, groups, own_cuts) for each in outcomes]
 
     entries = zip(data["outcome"].values, layout.entry_times(data), strict=True)
+    design = sample.sampling()
     made = SurvivalProvenance(
         analysis="survival",
         level=level,
         groups=int(groups),
         cuts={str(name): each for name, each in given.items()} or None,
         delayed_entry=[str(name) for name, entry in entries if entry is not None],
+        incidence_test=FINE_GRAY if design.clustered or design.weight is not None else GRAY,
         **sample.recorded,
     )
     found = each_marker(data, of_marker, progress, "Curves")
@@ -198,7 +207,7 @@ class _Distributions:
 
 
 class _Curves:
-    """A time to event: its curve and numbers at risk in each group, and the log-rank test."""
+    """A time to event: its curve and numbers at risk in each group, and their test."""
 
     def __init__(
         self, data: xr.Dataset, k: int, present: np.ndarray, asked: np.ndarray | None, level: float
@@ -219,9 +228,12 @@ class _Curves:
         found = stacked([self._in_group(each, sampling, start) for each in members])
         if sampling.has_variance(used := np.concatenate(members)):
             band = np.repeat(np.arange(len(members)), [len(each) for each in members])
-            event = self.status[used] == EVENT
-            sets = RiskSets(self.response[used], event, self.entry[used])
-            found["p"] = log_rank(sets, event, band, sampling.of(used))
+            time, status, sampling = self.response[used], self.status[used], sampling.of(used)
+            if self.shows == SURVIVAL:
+                sets = RiskSets(time, status == EVENT, self.entry[used])
+                found["p"] = log_rank_test(sets, status == EVENT, band, sampling).p_value()
+            elif not self.delayed:
+                found["p"] = incidence_test(time, status, band, sampling).p_value()
         return found | {"start": start if self.delayed else np.nan}
 
     def _at_risk(self, members: np.ndarray, times: np.ndarray) -> np.ndarray:

@@ -8,7 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.descriptive.survival import (
+    CAUSE_SPECIFIC,
     DISTRIBUTION,
+    FINE_GRAY,
+    GRAY,
     INCIDENCE,
     SURVIVAL,
     SurvivalProvenance,
@@ -29,6 +32,12 @@ from concordwidgets.output.results import (
 )
 
 _PARTS = {2: "halves", 3: "thirds", 4: "quarters", 5: "fifths", 10: "tenths"}
+_INCIDENCE_TESTS = {
+    GRAY: "Gray's test (Gray 1988)",
+    FINE_GRAY: "the design-based Wald test of the groups in a model of the subdistribution hazard "
+    "(Fine and Gray 1999)",
+    CAUSE_SPECIFIC: "the log-rank test of the cause-specific hazard",
+}
 
 
 def is_timed(result: xr.Dataset) -> bool:
@@ -66,10 +75,12 @@ def _journal_groups(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
     footnotes = []
     if tidy["p"].notna().any():
         first = tidy["p"].where(~tidy.duplicated(list(CELL)))
-        columns["Log-rank p"] = journal.blank_if_missing(journal.p_column(first, result))
+        tests = _test_names(result)
+        head = f"{tests[0][0].upper()}{tests[0][1:]} p" if len(tests) == 1 else "p"
+        columns[head] = journal.blank_if_missing(journal.p_column(first, result))
         footnotes.append("Each p-value compares all of a marker's groups, and is not corrected.")
-        if tidy["competing"].any():
-            footnotes.append("Where events compete, it tests the cause-specific hazard.")
+        if len(tests) > 1:
+            footnotes.append(f"Test: log-rank, or {tests[1]} where events compete.")
     if tidy["mean"].notna().any():
         scale = tidy["mean"].abs().groupby(tidy["outcome"]).transform("max")
         decimals = scale.map(lambda each: formats.decimals_for(each, digits))
@@ -117,10 +128,15 @@ def conditional(result: xr.Dataset) -> str:
     return f"Among those free of the event at {when}."
 
 
-def log_rank_words(cell: xr.Dataset, p: float) -> str:
+def _test_names(result: xr.Dataset) -> list[str]:
+    """The tests that compared the result's curves."""
+    tests = {SURVIVAL: "log-rank", INCIDENCE: SurvivalProvenance.of(result).incidence_test}
+    return [test for shows, test in tests.items() if shows in labels_of(result, "shows")]
+
+
+def describe_test(cell: xr.Dataset, p: float) -> str:
     """Such as "log-rank p = 0.012"; empty without a test."""
-    kind = "cause-specific log-rank" if INCIDENCE in labels_of(cell, "shows") else "log-rank"
-    return "" if np.isnan(p) else f"{kind} {formats.p_phrase(p, alpha_of(cell))}"
+    return "" if np.isnan(p) else f"{_test_names(cell)[0]} {formats.p_phrase(p, alpha_of(cell))}"
 
 
 def finding(result: xr.Dataset, **labels: Any) -> str:
@@ -151,7 +167,7 @@ def finding(result: xr.Dataset, **labels: Any) -> str:
     else:
         what, digits = "the mean", formats.decimals_for(ends["mean"].abs().max())
         told = [findings.estimate(cell, row, "mean", digits) for _, row in ends.iterrows()]
-    test = log_rank_words(cell, bands["p"].iloc[0])
+    test = describe_test(cell, bands["p"].iloc[0])
     test = test and f"; over all groups, {test}"
     return (
         f"For {outcome}{wording.subgroup(cell)}, {what} was {told[0]} with {marker} "
@@ -172,18 +188,23 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
         each = "Each other marker" if given else "Each marker"
         yield f"{each} was cut into {parts}, as nearly as ties allowed."
     if SURVIVAL in shows:
-        yield "Survival was estimated by the Kaplan-Meier method (Kaplan and Meier 1958)."
-    if INCIDENCE in shows:
-        yield (
-            "Where events competed, the cumulative incidence was estimated (Aalen and Johansen "
-            "1978), and the test was of the cause-specific hazard."
-        )
-    if is_timed(result):
         robust = made.weights or made.cluster or made.survey
         yield (
-            "Intervals are pointwise and were formed on the log(-log) scale. Groups were compared "
-            f"by the log-rank test{', with a robust variance (Binder 1992),' if robust else ''} "
-            "without correction for multiplicity."
+            "Survival was estimated by the Kaplan-Meier method (Kaplan and Meier 1958), and "
+            "compared by the log-rank test"
+            f"{', with a robust variance (Binder 1992)' if robust else ''}."
+        )
+    if INCIDENCE in shows:
+        tested = ((result["shows"] == INCIDENCE) & result["p"].notnull()).any()
+        test = f", and compared by {_INCIDENCE_TESTS[made.incidence_test]}" if tested else ""
+        yield (
+            "Where events competed, the cumulative incidence was estimated (Aalen and Johansen "
+            f"1978){test}."
+        )
+    if is_timed(result):
+        yield (
+            "The curves' intervals are pointwise and were formed on the log(-log) scale, and their "
+            "tests were not corrected for multiplicity."
         )
     if result["start"].notnull().any():
         yield (
@@ -216,6 +237,13 @@ SURVIVAL_CURVES = Presentation(
     basis=lambda result: {"Design": designs.brief(SurvivalProvenance.of(result))},
     sentence=finding,
     methods=sentences,
+    works={
+        "Fine and Gray 1999": "Fine JP, Gray RJ (1999). A proportional hazards model for the "
+        "subdistribution of a competing risk. Journal of the American Statistical Association 94, "
+        "496–509.",
+        "Gray 1988": "Gray RJ (1988). A class of K-sample tests for comparing the cumulative "
+        "incidence of a competing risk. Annals of Statistics 16, 1141–1154.",
+    },
     section=section,
     outcomes=phrases.outcomes,
 )

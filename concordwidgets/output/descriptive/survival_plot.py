@@ -13,7 +13,7 @@ from concordwidgets.analysis.descriptive.survival import INCIDENCE
 from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.descriptive import phrases
 from concordwidgets.output.descriptive.phrases import CELL
-from concordwidgets.output.descriptive.survival import conditional, is_timed, log_rank_words
+from concordwidgets.output.descriptive.survival import conditional, describe_test, is_timed
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.drawing.ticks import at_risk
@@ -57,7 +57,7 @@ def survival(
         grid = Grid(cell, "band")
         note, p = grid["note"][0], grid["p"][0]
         shown = cell.isel(band=~np.isnan(grid["n"]))
-        test = log_rank_words(cell, p)
+        test = describe_test(cell, p)
         design = phrases.design_heading(cell)
         panels.heading(each, f"{name} by {marker}", design, conditional(cell), test)
         if not shown.sizes["band"]:

@@ -1,5 +1,7 @@
 """Curves by a marker's groups, against statsmodels, their definition and finite differences."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -8,6 +10,8 @@ from statsmodels.duration.survfunc import CumIncidenceRight, SurvfuncRight, surv
 from statsmodels.stats.proportion import proportion_confint
 
 import concordwidgets as cw
+from concordwidgets.engine.newton import maximise
+from concordwidgets.engine.survival.cox import Cox
 from tests.analysis.descriptive.cohorts import (
     OPTIONS,
     cohort,
@@ -58,6 +62,49 @@ def test_log_rank(entry):
     late = {"entry": TABLE["entry"].values + 0.5} if entry else {}
     p = survdiff(TABLE["time"].values, (TABLE["status"] == 1).values, group, **late)[1]
     np.testing.assert_allclose(found["p"].sel(outcome="death"), p, 1e-8)
+
+
+@pytest.mark.parametrize(
+    ("marker", "cuts", "statistic"),
+    [("hgb", [12.7, 14.3], 0.590297), ("creat", [1, 1.3], 10.110103)],
+)
+def test_grays_test_is_that_of_cmprsk(marker, cuts, statistic):
+    table = cw.examples.table("mgus2")
+    table["status"] = np.where(table["pstat"] == 1, 1, 2 * table["death"])
+    outcome = cw.TimeToEvent("ptime", "status", event=1, competing=2)
+    found = cw.survival(cw.dataset(table, [marker], {"progression": outcome}), cuts=cuts)
+    assert stats.chi2.isf(found["p"].item(), 2) == pytest.approx(statistic, abs=1e-6)
+    assert "Gray's test" in cw.sentence(found) and "Gray RJ (1988)" in cw.methods(found)
+
+
+def test_grays_test_with_many_ties():
+    found = cw.survival(dataset(TABLE, competing=True), cuts=[-0.5, 0.5])
+    np.testing.assert_allclose(found["p"].sel(outcome="death"), 0.003251389846)  # from cmprsk
+
+
+def test_cumulative_incidence_in_a_survey_is_tested_by_fine_and_grays_model():
+    time, status, high = TABLE["time"].values, TABLE["status"].values, TABLE["x"].values >= 0
+    weight = TABLE["w"].values * 1.0
+    model = Cox.of(time, status == 1, weight, efron=False).as_fine_gray(time, status, high)
+
+    def coefficient(weight):
+        return maximise(replace(model, weight=weight), 1.0 * high[None]).coefficients
+
+    t = coefficient(weight) / standard_error(influences(coefficient, weight), TABLE, "survey")
+    found = halves(dataset(TABLE, competing=True, survey=True))
+    np.testing.assert_allclose(found["p"], 2 * stats.t.sf(abs(t), 8), 1e-5)
+    assert "Fine-Gray" in cw.sentence(found)
+
+
+def test_cumulative_incidence_has_no_test_under_delayed_entry():
+    found = halves(dataset(TABLE, competing=True, entry=True))
+    assert found["p"].isnull() and "Gray" not in cw.methods(found)
+
+
+def test_an_earlier_result_still_names_its_own_test():
+    found = halves(dataset(TABLE, competing=True))
+    del found.attrs["incidence_test"]
+    assert "cause-specific" in cw.sentence(found) and "Gray" not in cw.methods(found)
 
 
 def test_the_log_rank_test_of_a_survey():
