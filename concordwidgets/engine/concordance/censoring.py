@@ -59,6 +59,19 @@ def _fit(
                     jump[k] += per_weight * at_risk[k]
 
 
+def factor_influence(curves: CensoringCurves, derivative: np.ndarray) -> np.ndarray:
+    """Give the influences on estimates in which each subject has one factor, w / G(Y-).
+
+    `derivative` (estimate x position) is that in the logarithm of each subject's factor.
+    """
+    influence = np.array(derivative, order="C")
+    residual = np.zeros((1, derivative.shape[1], 2))
+    for row in influence:
+        residual[0, :, EARLIER] = row
+        add_curves_influence(curves, residual, 0, row)
+    return influence
+
+
 @summing_kernel
 def add_curves_influence(
     curves: CensoringCurves, residual: np.ndarray, read_early: int, derivative: np.ndarray
