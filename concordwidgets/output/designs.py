@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 
-import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.provenance import Provenance
@@ -15,7 +14,6 @@ from concordwidgets.output.results import labels_of, provenance, slices
 
 _SURVEY_PARTS = {"weights": "weights {}", "strata": "strata {}", "psu": "sampling units {}"}
 _ROLES = {"event": "the event", "competing": "competing", "censored": "censored"}
-_COUNTS = {"n": "subjects", "events": "events", "competing": "competing events"}
 
 
 def _named(made: Provenance, skip: tuple[str, ...]) -> Iterator[tuple[Covariates, str]]:
@@ -80,9 +78,9 @@ def is_cause_specific(outcome: xr.Dataset) -> bool:
 
 
 def outcomes(result: xr.Dataset) -> dict[str, str]:
-    """Each outcome's definition, with its counts."""
+    """Each outcome's definition."""
     return {
-        str(labels_of(part, "outcome")[0]): f"{_definition(part)}. {_counts(part)}".strip()
+        str(labels_of(part, "outcome")[0]): f"{_definition(part)}."
         for part in slices(result, ["outcome"])
     }
 
@@ -100,26 +98,3 @@ def _definition(outcome: xr.Dataset) -> str:
         if codes := _listed(outcome, f"{kind}_codes"):
             parts.append(f"status {listing(map(formats.label, codes))} counted as {role}")
     return "; ".join(parts)
-
-
-def _counts(outcome: xr.Dataset) -> str:
-    """Over the groups that are here. Older results have only each marker's own counts."""
-    if "n" not in outcome:
-        return ""
-    exact = "outcome_n" in outcome
-    names = {f"outcome_{name}": words for name, words in _COUNTS.items()}
-    if not exact:
-        names = {"n": "subjects", "events": "events by the horizon"}
-    parts = []
-    for name in list(names)[: None if follow_up.timed_outcomes(outcome) else 1]:
-        if name in outcome:
-            counts = outcome.variables[name]
-            others = tuple(axis for axis, dim in enumerate(counts.dims) if dim != "group")
-            if np.isnan(total := np.fmax.reduce(counts.values, axis=others).sum()):
-                return ""
-            if not total and name == "outcome_n":  # All were left out, and the notes say why.
-                return ""
-            if total or name != "outcome_competing":
-                parts.append(f"{formats.count(total)} {names[name]}")
-    whose = "For the most complete marker, " if "c" in outcome and not exact else ""
-    return f"{whose}{listing(parts)}."

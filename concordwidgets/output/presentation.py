@@ -14,7 +14,7 @@ from concordwidgets.output.journal import times
 from concordwidgets.output.results import leading, provenance
 from concordwidgets.output.wording import qualifiers, subgroup
 
-MOST_ROWS = 5000  # of a table in a report
+_LEADING_ROWS = 40  # of a wide panel's table in a report; the supplement has the rest
 
 
 @dataclass(frozen=True)
@@ -36,22 +36,22 @@ class TableForms:
         frame.attrs["caption"] += subgroup(result)
         return frame
 
-    def of_leaders(
-        self, result: xr.Dataset, variable: str, by: str = "c", most: int = MOST_ROWS
-    ) -> pd.DataFrame:
+    def of_leaders(self, result: xr.Dataset, variable: str, by: str = "c") -> pd.DataFrame:
         """For a report: the leading markers first, as many as keep a table of `variable` short."""
         rows_each = result[variable].size // result.sizes.get("biomarker", 1)
-        most = max(1, min(most, MOST_ROWS // rows_each))
+        most = max(1, _LEADING_ROWS // rows_each)
         frame = self.printed(shown := leading(result, most, by=by))
-        say_if_cut(frame, shown, result, most)
+        if say_if_cut(frame, shown, result, most):
+            frame.attrs["make_whole"] = lambda: self.printed(leading(result, None, by=by))
         return frame
 
 
-def say_if_cut(frame: pd.DataFrame, shown: xr.Dataset, whole: xr.Dataset, most: int) -> None:
+def say_if_cut(frame: pd.DataFrame, shown: xr.Dataset, whole: xr.Dataset, most: int) -> bool:
     """Add to the caption that only the `most` leading markers are shown, if others were cut."""
     kept, total = (each.sizes.get("biomarker", 1) for each in (shown, whole))
-    if most == kept < total:
+    if cut := most == kept < total:
         frame.attrs["caption"] += f"; the leading {kept:,} of {total:,} markers"
+    return cut
 
 
 class Picture:
@@ -86,5 +86,5 @@ class Presentation:
     section: Callable[[Any], Iterable[Block]] | None
     # Its shorter section beside another result that shows part of it; None if that one does not.
     beside: Callable[[Any, Any], Iterable[Block] | None] = lambda result, other: None
-    # Each outcome's definition and counts, for the report.
+    # Each outcome's definition, for a report's Methods.
     outcomes: Callable[[Any], Mapping[str, str]] = lambda result: {}

@@ -56,12 +56,14 @@ def methods(result: Result) -> str:
     str
         The paragraph and, after a blank line, its references, one to a line.
     """
-    text = " ".join(sentences_of(presented(result, "methods")[0]))
+    checked = presented(result, "methods")[0]
+    software = f"The software was concordwidgets {provenance(checked).version}."
+    text = " ".join([*method_sentences(checked), software])
     return "\n\n".join(filter(None, [text, "\n".join(cited_in([text]))]))
 
 
-def sentences_of(result: xr.Dataset) -> list[str]:
-    """The paragraph's sentences."""
+def method_sentences(result: xr.Dataset) -> list[str]:
+    """The sentences of a result's methods."""
     if not (write := presentation_of(result).methods):
         return []
     with naming_lost_variables():
@@ -69,4 +71,4 @@ def sentences_of(result: xr.Dataset) -> list[str]:
     if subgroup := wording.subgroup(result):
         what = "pilot" if analysis_of(result) == "power" else "analysis"
         sentences.insert(0, f"The {what} was restricted to a subgroup{subgroup}.")
-    return [*sentences, f"The software was concordwidgets {provenance(result).version}."]
+    return sentences

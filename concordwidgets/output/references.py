@@ -24,6 +24,25 @@ _WORKS = {
         "areas under receiver operating characteristic curves for censored event times with "
         "competing risks. Statistics in Medicine 32, 5381–5397."
     ),
+    "Bossuyt et al. 2015": (
+        "Bossuyt PM, Reitsma JB, Bruns DE, et al. (2015). STARD 2015: an updated list of essential "
+        "items for reporting diagnostic accuracy studies. BMJ 351, h5527."
+    ),
+    "Collins et al. 2024": (
+        "Collins GS, Moons KGM, Dhiman P, et al. (2024). TRIPOD+AI statement: updated guidance for "
+        "reporting clinical prediction models that use regression or machine learning methods. "
+        "BMJ 385, e078378."
+    ),
+    "McShane et al. 2005": (
+        "McShane LM, Altman DG, Sauerbrei W, Taube SE, Gion M, Clark GM (2005). Reporting "
+        "recommendations for tumor marker prognostic studies (REMARK). Journal of the National "
+        "Cancer Institute 97, 1180–1184."
+    ),
+    "von Elm et al. 2007": (
+        "von Elm E, Altman DG, Egger M, Pocock SJ, Gøtzsche PC, Vandenbroucke JP (2007). The "
+        "Strengthening the Reporting of Observational Studies in Epidemiology (STROBE) statement: "
+        "guidelines for reporting observational studies. Lancet 370, 1453–1457."
+    ),
     "Collins et al. 2015": (
         "Collins GS, Reitsma JB, Altman DG, Moons KGM (2015). Transparent reporting of a "
         "multivariable prediction model for individual prognosis or diagnosis (TRIPOD): the TRIPOD "
@@ -109,5 +128,9 @@ def cited_in(paragraphs: Iterable[str]) -> list[str]:
     text, works = " ".join(paragraphs), dict(_WORKS)
     for presentation in PRESENTATIONS.values():
         works |= presentation.works
-    cited = [short for short in sorted(works) if re.search(rf"\b{re.escape(short)}\b", text)]
+    cited = [
+        short
+        for short in sorted(works, key=str.lower)
+        if re.search(rf"\b{re.escape(short)}\b", text)
+    ]
     return [works[short] for short in cited]

@@ -1,39 +1,36 @@
-"""`report`: results as one HTML page that needs no other file."""
+"""`report`: results as the draft of a manuscript, in Word or as one HTML page."""
 
 import html
 import json
 import os
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.provenance import STAMP
 from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.labels import LABELS_ATTR, UNITS_ATTR
 from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP
 from concordwidgets.output.analyses import presentation_of, presented
 from concordwidgets.output.formats import listing
-from concordwidgets.output.presentation import Block, Picture
-from concordwidgets.output.prose import sentences_of
-from concordwidgets.output.results import (
-    Result,
-    analysis_of,
-    naming_lost_variables,
-    provenance,
-)
+from concordwidgets.output.manuscript.guidelines import Guideline, choose_guideline
+from concordwidgets.output.manuscript.methods import write_methods
+from concordwidgets.output.manuscript.results import Results
+from concordwidgets.output.references import cited_in
+from concordwidgets.output.results import Result, analysis_of, naming_lost_variables, provenance
 from concordwidgets.output.wording import subgroup
-from concordwidgets.output.writers.page import figure_exhibit, render_page, table_exhibit
+from concordwidgets.output.writers.document import Document, Element, Heading, Options, Paragraph
+from concordwidgets.output.writers.page import page_text
+from concordwidgets.output.writers.workbook import workbook_bytes
 from concordwidgets.runtime.writing import write_bytes
 
 PARTS = ("findings", "figures", "tables", "methods", "options")
-MOST_FIGURES = 20
-_MOST_FINDINGS = 20
+_NOT_OPTIONS = (STAMP, "coding", "flow", LABELS_ATTR, UNITS_ATTR)
 
 
-@dataclass(frozen=True, repr=False)
 class Report:
     """A finished report. One that was not written to a file shows itself in a notebook.
 
@@ -41,12 +38,36 @@ class Report:
     ----------
     html : str
         The whole page; `str(report)` is the same and `bytes(report)` is its UTF-8.
+    docx : bytes
+        The Word file.
+    supplement : bytes or None
+        The Excel workbook of the tables that are too long to print, if there are any.
     path : pathlib.Path or None
         Where it was written.
     """
 
-    html: str
-    path: Path | None = None
+    def __init__(
+        self,
+        document: Document,
+        long_tables: Mapping[str, Callable[[], pd.DataFrame]],
+        path: Path | None = None,
+    ) -> None:
+        self._document, self._long_tables, self.path = document, long_tables, path
+
+    @cached_property
+    def html(self) -> str:
+        return page_text(self._document, self.supplement)
+
+    @cached_property
+    def docx(self) -> bytes:
+        from concordwidgets.output.writers.word import word_bytes  # slow to import
+
+        return word_bytes(self._document)
+
+    @cached_property
+    def supplement(self) -> bytes | None:
+        tables = {name: make() for name, make in self._long_tables.items()}
+        return workbook_bytes(tables) if tables else None
 
     def __str__(self) -> str:
         return self.html
@@ -67,57 +88,95 @@ class Report:
 
 
 def report(
-    results: Result | Sequence[Result],
+    results: Result | Sequence[Result] | dict[str, Result],
     path: str | os.PathLike[str] | None = None,
     *,
     title: str = "Biomarker report",
     parts: Collection[str] = PARTS,
     notes: str | Sequence[str] = (),
+    guideline: str | None = "auto",
 ) -> Report:
-    """Make one self-contained HTML page of findings, figures, tables, methods and options.
+    """Draft a manuscript: one Methods section, the Results in order, and the references.
 
     It holds no subject-level rows: data and the result of `influential` are refused.
 
     Parameters
     ----------
     results : a result, or a list of results
-        Each becomes a section, whole or as it was sliced. That of `describe` comes first.
+        Each becomes a section of the Results, whole or as it was sliced. That of `describe` comes
+        first. A mapping gives each section a heading of your own.
     path : str or path, optional
-        The .html file to write.
+        The .docx or .html file to write. Tables that are too long to print go to a workbook,
+        which is written beside "paper.docx" as "paper.supplement.xlsx", and is inside a page.
     title : str
     parts : list of str
-        What each section holds, of "findings", "figures", "tables", "methods" and "options".
+        What it holds, of "findings", "figures", "tables", "methods" and "options". Only the page
+        lists the options.
     notes : str or list of str
         Paragraphs of plain text to stand under the title.
+    guideline : {"auto", "TRIPOD+AI", "REMARK", "STROBE", "STARD", None}
+        The reporting guideline. What it asks that only you can supply is marked "[Author: ...]".
+        "auto" chooses by the analyses, and None leaves the marks out.
 
     Returns
     -------
     Report
-        Its `html` is the page as text.
+        Its `html` is the page as text, and its `docx` the Word file as bytes.
     """
-    if path is not None:
-        if isinstance(path, Result):
-            raise TypeError("Put several results in a list: cw.report([first, second], path).")
-        path = Path(path).expanduser()
-        if path.suffix.lower() not in (".html", ".htm"):
-            raise ValueError(f"A report is an HTML file, so {path.name!r} should end in .html.")
-    given = results if isinstance(results, list | tuple) else [results]
-    if not (ordered := [_shareable(result) for result in given]):
-        raise ValueError("A report needs at least one result.")
+    path = _check_path(path)
+    by_heading = _name_sections(results)
     parts = [parts] if isinstance(parts, str) else parts
     for part in set(parts) - set(PARTS):
         raise ValueError(f"A report has no part {part!r}; it has {listing(map(repr, PARTS))}.")
-    ordered.sort(key=lambda result: analysis_of(result) != "describe")
+    analyses = [analysis_of(result) for result in by_heading.values()]
+    survey = any(provenance(result).survey for result in by_heading.values())
+    followed = choose_guideline(guideline, analyses, survey)
+
+    sections = Results(by_heading, parts)
     with naming_lost_variables():
-        sections = [_section(result, ordered, parts) for result in ordered]
-    _drop_repeated_outcomes(sections)
-    page = render_page(title, as_list(notes), sections)
-    if path is not None:
-        write_bytes(path, page.encode())
-    return Report(page, path)
+        elements = list(_write_manuscript(sections, followed if "methods" in parts else None))
+    document = Document(title, [*map(Paragraph, as_list(notes)), *elements])
+    made = Report(document, sections.supplement, path)
+    if path and path.suffix.lower() == ".docx":
+        supplement = made.supplement
+        write_bytes(path, made.docx)
+        if supplement:
+            write_bytes(path.with_suffix(".supplement.xlsx"), supplement)
+    elif path:
+        write_bytes(path, bytes(made))
+    return made
 
 
-def _shareable(given: object) -> xr.Dataset:
+def _check_path(path: str | os.PathLike[str] | None) -> Path | None:
+    if isinstance(path, Result):
+        raise TypeError("Put several results in a list: cw.report([first, second], path).")
+    if path is None:
+        return None
+    path = Path(path).expanduser()
+    if path.suffix.lower() not in (".docx", ".html", ".htm"):
+        raise ValueError(f"The name of a report must end in .html or .docx, unlike {path.name!r}.")
+    return path
+
+
+def _name_sections(given: object) -> dict[str, xr.Dataset]:
+    """The results in their order, each under a heading that no other has."""
+    if isinstance(given, dict):
+        named = [(str(heading), _check_shareable(each)) for heading, each in given.items()]
+    else:
+        results = map(_check_shareable, given if isinstance(given, list | tuple) else [given])
+        named = [(presentation_of(result).heading, result) for result in results]
+        named.sort(key=lambda section: analysis_of(section[1]) != "describe")
+    if not named:
+        raise ValueError("A report needs at least one result.")
+    headings = [heading + subgroup(result) for heading, result in named]
+    sections = {}
+    for k, (heading, (_, result)) in enumerate(zip(headings, named, strict=True)):
+        number = f" ({headings[: k + 1].count(heading)})" if headings.count(heading) > 1 else ""
+        sections[heading + number] = result
+    return sections
+
+
+def _check_shareable(given: object) -> xr.Dataset:
     """The result, computed; an error if it would tell of single subjects."""
     if isinstance(given, xr.Dataset) and "marker" in given:
         raise ValueError("A report holds no subject's data. Give it cw.describe(data) instead.")
@@ -139,58 +198,30 @@ def _shareable(given: object) -> xr.Dataset:
     return result.compute()
 
 
-def _contents(result: xr.Dataset, results: list[xr.Dataset]) -> tuple[list[Block], list[str]]:
-    """A section's blocks and its methods, without what another section says for it."""
-    presentation, methods = presentation_of(result), sentences_of(result)
-    assert presentation.section
-    for other in results:
-        if (shorter := presentation.beside(result, other)) is not None:
-            theirs, heading = sentences_of(other), presentation_of(other).heading
-            own = [sentence for sentence in methods if sentence not in theirs]
-            return list(shorter), [f"The estimates are those under “{heading}”.", *own]
-    return list(presentation.section(result)), methods
+def _write_manuscript(sections: Results, guideline: Guideline | None) -> Iterator[Element]:
+    def ask_author(*headings: str) -> Iterator[Element]:
+        for heading in headings:
+            yield from (Heading(heading), guideline.prompt(heading)) if guideline else ()
+
+    methods = (
+        list(write_methods(sections.results, guideline)) if "methods" in sections.parts else []
+    )
+    yield from ask_author("Abstract", "Introduction")
+    yield from methods
+    yield from sections.write()
+    yield from ask_author("Discussion", "Declarations")
+    if references := cited_in(each.text for each in methods if isinstance(each, Paragraph)):
+        yield Heading("References")
+        yield from (Paragraph(reference, "reference") for reference in references)
+    for heading, result in sections.results.items() if "options" in sections.parts else ():
+        options = {name: value for name, value in result.attrs.items() if name not in _NOT_OPTIONS}
+        spelt = {name: _spell_option(value) for name, value in options.items()}
+        yield Options(f"The options of “{heading}”", spelt)
 
 
-def _section(
-    result: xr.Dataset, results: list[xr.Dataset], parts: Collection[str]
-) -> dict[str, Any]:
-    presentation, (blocks, methods) = presentation_of(result), _contents(result, results)
-    findings = [block for block in blocks if isinstance(block, str) and "findings" in parts]
-    if (more := len(findings) - _MOST_FINDINGS) > 1:
-        findings[_MOST_FINDINGS:] = [f"The tables hold {more:,} more such findings."]
-    exhibits, figures = [], 0
-    for block in blocks:
-        if isinstance(block, pd.DataFrame) and "tables" in parts:
-            exhibits.append(table_exhibit(block))
-        elif isinstance(block, Picture) and "figures" in parts:
-            figures += 1
-            exhibits += [figure_exhibit(block)] if figures <= MOST_FIGURES else []
-    hidden = STAMP, "coding"  # A regression's categories may be single subjects.
-    options = {name: _readable(value) for name, value in result.attrs.items() if name not in hidden}
-    return {
-        "heading": presentation.heading + subgroup(result),
-        "findings": findings,
-        "outcomes": dict(presentation.outcomes(result)),
-        "exhibits": exhibits,
-        "figures_left_out": max(0, figures - MOST_FIGURES),
-        "methods": " ".join(methods) if "methods" in parts else "",
-        "options": options if "options" in parts else {},
-    }
-
-
-def _drop_repeated_outcomes(sections: list[dict[str, Any]]) -> None:
-    """An outcome is defined again only if its definition or its counts have changed."""
-    said: dict[str, str] = {}
-    for section in sections:
-        texts = section["outcomes"].items()
-        new = {name: text for name, text in texts if not said.get(name, "").startswith(text)}
-        section["outcomes"] = new
-        said |= new
-
-
-def _readable(option: object) -> object:
+def _spell_option(option: object) -> str:
     """An option stored as JSON spells "µ" as an escape."""
     try:
         return json.dumps(json.loads(str(option)), ensure_ascii=False)
     except json.JSONDecodeError:
-        return option
+        return str(option)

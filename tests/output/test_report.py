@@ -1,18 +1,23 @@
 import base64
+import re
 from html.parser import HTMLParser
 
+import docx
+import pandas as pd
 import pytest
 
 import concordwidgets as cw
+from concordwidgets.output.manuscript import results as results_section
 
 
 class Page(HTMLParser):
     def __init__(self, report):
         super().__init__()
+        self.html = report.html
         self.tags, self.texts, self.links = [], [], []
         self.feed(report.html)
         self.text = " ".join(self.texts)
-        pictures = [link.partition(";base64,")[2] for link in self.links]
+        pictures = [link.partition(";base64,")[2] for link in self.links if "svg" in link[:20]]
         self.figures = [base64.b64decode(picture).decode() for picture in pictures if picture]
 
     def handle_starttag(self, tag, attrs):
@@ -40,16 +45,77 @@ def everything(awkward):
     return Page(cw.report(results, title="<script>A & B</script>"))
 
 
-def test_it_has_a_section_for_each_result(everything):
-    assert everything.tags.count("section") == 8
-    assert len(everything.figures) == 13
-    for expected in (
-        "15 clusters",
-        "best set holds",
-        "Wolbers M",
-        f"concordwidgets {cw.__version__}",
-    ):
-        assert expected in everything.text
+def test_it_has_the_shape_of_a_paper(everything):
+    parts = re.findall(r"<h2[^>]*>(.*)</h2>", everything.html)
+    assert parts[parts.index("Methods") :] == [
+        *("Methods", "Results", "Discussion", "Declarations", "References")
+    ]
+    assert everything.html.partition(">Results</h2>")[2].count("<h3>") == 8
+    for kind in ("Table", "Figure"):
+        numbers = re.findall(rf"<b>{kind} (\d+)\.</b>", everything.html)
+        assert numbers == [str(k + 1) for k in range(len(numbers))] and len(numbers) > 8
+    for expected in ("15 clusters", "Wolbers M", f"concordwidgets {cw.__version__}"):
+        assert everything.text.count(expected) == 1
+
+
+def test_the_methods_say_everything_and_nothing_twice(pbc, compared):
+    results = [compared, cw.rank(pbc), cw.diagnostics(pbc)]
+    page = Page(cw.report(results, parts="methods"))
+    for result in results:
+        for sentence in re.split(r"\. (?=[A-Z])", cw.methods(result).partition(" The soft")[0]):
+            assert page.text.count(sentence) == 1, sentence
+    assert page.text.count("status 2 counted as the event") == 1
+    assert not {"table", "img"} & set(page.tags)
+    with pytest.raises(ValueError, match="no part 'plots'"):
+        cw.report(compared, parts=["plots"])
+
+
+def test_a_later_analysis_does_not_seem_to_share_an_earlier_design(awkward):
+    results = {"Weighted": cw.rank(awkward, weights="weight"), "Plain": cw.rank(awkward)}
+    plain = cw.report(results, parts="methods").html.partition("<b>Plain.</b>")[2]
+    assert "unweighted" in plain.partition("</p>")[0]
+
+
+@pytest.mark.parametrize(
+    ("guideline", "cited"), [("auto", "McShane"), ("strobe", "von Elm"), ("TRIPOD+AI", "2024")]
+)
+def test_what_only_the_author_can_supply_is_marked(compared, guideline, cited):
+    text = Page(cw.report(compared, parts="methods", guideline=guideline)).text
+    assert text.count("[Author:") == 9 and cited in text.rpartition("References")[2]
+    assert "[Author" not in cw.report(compared, parts="methods", guideline=None).html
+
+
+def test_word_and_the_page_hold_the_same_text(awkward, tmp_path):
+    data = awkward.sel(outcome=["death"])
+    results = [cw.describe(data), cw.rank(data)]
+    report = cw.report(results, tmp_path / "paper.docx", title="A <b> & \x07B")
+    assert [path.name for path in tmp_path.iterdir()] == ["paper.docx"]
+    page, word = Page(report), docx.Document(tmp_path / "paper.docx")
+    on_page = " ".join(page.text.split())
+    for paragraph in word.paragraphs[1:]:
+        assert " ".join(paragraph.text.split()) in on_page
+    cells = {cell.text for table in word.tables for row in table.rows for cell in row.cells}
+    assert set(awkward["biomarker"].values) <= cells <= {"", *page.texts}
+    assert (len(word.tables), len(word.inline_shapes)) == (
+        page.tags.count("table"),
+        len(page.figures),
+    )
+
+    styles = {paragraph.style.name for paragraph in word.paragraphs}
+    assert {"Title", "Heading 1", "Heading 2", "Caption"} <= styles
+    fields = [each.text.split()[:2] for each in word.element.xpath("//w:instrText")]
+    assert fields.count(["SEQ", "Table"]) == len(word.tables)
+    for shape, image in zip(word.inline_shapes, word.part.package.image_parts, strict=True):
+        assert image.image.px_width / shape.width.inches >= 299
+
+
+def test_a_table_in_word_keeps_its_cells_and_notes(compared, tmp_path):
+    table = cw.table(compared.sel(outcome="death"), journal=True, path=tmp_path / "t.docx")
+    word = docx.Document(tmp_path / "t.docx")
+    cells = {cell.text for row in word.tables[0].rows for cell in row.cells}
+    assert set(table["Difference (95% CI)"]) <= cells
+    assert table.attrs["caption"] in word.paragraphs[0].text
+    assert table.attrs["basis"] in word.paragraphs[-1].text
 
 
 def test_it_needs_no_other_file(everything):
@@ -81,14 +147,23 @@ def test_the_file_is_the_page(compared, tmp_path):
     report = cw.report(cell, tmp_path / "report.html")
     assert (tmp_path / "report.html").read_bytes() == bytes(report)
     assert cw.sentence(cell) in Page(report).text
-    assert cw.methods(cell).split("\n")[0] in Page(report).text
+    assert cw.methods(cell).partition(" The software")[0] in Page(report).text
 
 
-def test_a_wide_panel_says_what_it_leaves_out(wide):
-    page = Page(cw.report(wide.sel(outcome="death")))
-    assert "the leading 15 of 200 markers" in page.text
-    assert "Of the 19,900 differences tested here" in page.text
-    assert "the leading 100 of 200 markers" in page.text
+def test_a_wide_panel_goes_to_the_supplement(study, tmp_path):
+    result = cw.compare(study([f"m{k}" for k in range(60)]).sel(outcome="death"))
+    report = cw.report(result, tmp_path / "paper.docx", parts=["findings", "tables"])
+    page = Page(report)
+    assert "the leading 40 of 60 markers" in page.text and "Table S2" in page.text
+    sheets = pd.read_excel(tmp_path / "paper.supplement.xlsx", sheet_name=None, engine="openpyxl")
+    assert (len(sheets["Table S1"]), len(sheets["Table S2"])) == (60, 60 * 59 // 2)
+    assert base64.b64encode(report.supplement).decode() in report.html
+
+
+def test_it_names_the_figures_that_it_leaves_out(wide, monkeypatch):
+    monkeypatch.setattr(results_section, "MOST_FIGURES", 1)
+    page = Page(cw.report(wide.sel(outcome="death"), parts="figures"))
+    assert len(page.figures) == 1 and "left out for length: “C for death" in page.text
 
 
 def test_a_saved_result_gives_the_same_words(pbc, tmp_path):

@@ -61,7 +61,7 @@ def assert_findings_are_true(whole, part, findings):
     text = " ".join(findings)
     assert not re.search(r"could not be tested|no marker has|\bnan\b|\bNA\b", text)
     markers = cw.table(part, "markers")
-    place = r"For (\w+)(?:, \w+ = (\S+))?,[^.]*? "
+    place = r"For (\w+)(?:, \w+ = (\S+))?,(?:[^.]|\.\d)*? "
     leader = r"(\w+) has (?:the highest C(?: here)?,|a C of) (\d\.\d+)"
     leaders = re.findall(place + leader, text)
     assert len(leaders) == text.count("For ")

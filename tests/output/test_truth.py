@@ -78,7 +78,7 @@ def test_an_auc_is_never_called_c(pbc):
     results = [analysis(data, **options) for analysis in (cw.compare, cw.rank, cw.covariance)]
     results.append(cw.contrast(data, by="sex", **options))
     report = cw.report(results, parts=["findings", "tables", "methods"])
-    text = Page(report).text.partition("References")[0]
+    text = Page(report).text.rpartition("References")[0]
     pair = results[0], "bili", "chol"
     figures = plots.forest(results[1]), plots.pair(*pair), plots.heatmap(results[1])
     for each in (text, cw.sentence(*pair), *map(words, figures)):
@@ -128,21 +128,6 @@ def test_a_wide_panel_leads_with_its_discoveries(screen):
         cw.table(screen, journal=True)
     )
     assert "*" not in words(plots.heatmap(screen, top=5))
-
-
-def test_the_report_defines_each_outcome_once(pbc, compared):
-    report = cw.report([compared, cw.diagnostics(pbc), cw.describe(pbc)], parts="findings")
-    page = Page(report)
-    definition = (
-        "Time to the event, in days; status 2 counted as the event; status 0 and 1 counted as "
-        "censored. 418 subjects and 161 events."
-    )
-    assert page.texts.count(definition) == 1
-    headings = re.findall(r"<h2>\d\. (.*)</h2>", report.html)
-    assert headings[1:] == ["Comparison of markers", "Diagnostics"]
-    assert not {"table", "img"} & set(page.tags)
-    with pytest.raises(ValueError, match="no part 'plots'"):
-        cw.report(compared, parts=["plots"])
 
 
 def test_the_scatter_counts_events_up_to_the_horizon(pbc):

@@ -78,5 +78,6 @@ def test_a_comparison_is_still_a_pilot():
 
 def test_no_recorded_horizon_means_the_whole_follow_up():
     now = cw.compare(load("data").sel(outcome=["death", "grade"]), horizon=None)
-    told_then, told_now = (set(cw.methods(each).split(". ")) for each in (load("compare"), now))
+    told = (cw.methods(each).partition("The software was")[0] for each in (load("compare"), now))
+    told_then, told_now = (set(text.split(". ")) for text in told)
     assert told_then <= told_now

@@ -27,8 +27,8 @@ def test_every_figure_sentence_and_table_names_the_subgroup(explore, pbc):
     for result in results:
         assert "restricted to a subgroup (age: from 50)" in cw.methods(result)
         assert cw.table(result, journal=True).attrs["caption"].endswith("(age: from 50)")
-    assert "days; age: from 50)" in cw.sentence(results[0], "bili", "albumin", "death")
-    assert "(age: from 50)</h2>" in cw.report(results[1]).html
+    assert "years; age: from 50)" in cw.sentence(results[0], "bili", "albumin", "death")
+    assert "(age: from 50)</h3>" in cw.report(results[1]).html
     assert "at least 0.5 in all subjects, before any subgroup" in cw.methods(results[0])
 
     panel, files = workbench.widget.panels["Export"], {}

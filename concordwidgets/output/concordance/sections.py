@@ -1,6 +1,7 @@
 """What a report shows of each concordance analysis: findings, figures and tables."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from concordwidgets.output.concordance import tables, tidy
 from concordwidgets.output.concordance.headline import WIDE, headline
 from concordwidgets.output.concordance.sentence import first_pair, only_pair, pair_sentence
 from concordwidgets.output.journal import horizon_note
-from concordwidgets.output.presentation import MOST_ROWS, Block, Picture, say_if_cut
+from concordwidgets.output.presentation import Block, Picture, say_if_cut
 from concordwidgets.output.results import (
     PAIR,
     SETTINGS,
@@ -25,8 +26,10 @@ from concordwidgets.output.results import (
     without_pairs,
 )
 
-_LISTED_MARKERS = 100
-_PAIRED_MARKERS = 15
+_LISTED_MARKERS = 20
+_PAIRED_MARKERS = 9
+_MOST_COVARIANCES = 50_000
+_MOST_PAIRS = 50_000  # in the supplement, past which only the leading markers' pairs are given
 _DRAWN_OF_A_SCREEN = 6
 
 
@@ -71,7 +74,7 @@ def _estimates(result: xr.Dataset) -> Iterator[Block]:
             caption = f"{name} over horizons for {wording.setting(part, SETTINGS[:2])}."
             yield Picture(f"{caption} Intervals are pointwise.", "horizons", part)
     table = tables.RANKS if "rank" in result else tables.MARKERS
-    yield table.of_leaders(result, "c", most=_LISTED_MARKERS)
+    yield table.of_leaders(result, "c")
 
 
 def concordance(result: xr.Dataset) -> Iterator[Block]:
@@ -109,7 +112,8 @@ def _pairs(result: xr.Dataset) -> Iterator[Block]:
         most = _LISTED_MARKERS if few_named else _PAIRED_MARKERS
         frame = tables.PAIRS.printed(shown := leading_pairs(part, most))
         frame.attrs["caption"] += f": {wording.setting(part, SETTINGS[:2])}"
-        say_if_cut(frame, shown, part, most)
+        if say_if_cut(frame, shown, part, most) and part["delta"].size <= 2 * _MOST_PAIRS:
+            frame.attrs["make_whole"] = partial(tables.PAIRS.printed, part)
         if len(frame):
             yield frame
 
@@ -129,13 +133,10 @@ def compare_beside(result: xr.Dataset, other: xr.Dataset) -> Iterator[Block] | N
 
 
 def rank(result: xr.Dataset) -> Iterator[Block]:
-    latest = _at_last_horizon(result)
-    yield from map(headline, _parts(latest))
-    yield tables.WINNERS.printed(result)
+    yield from map(headline, _parts(_at_last_horizon(result)))
+    if dims_of(result, SETTINGS):  # The finding says it all for a single outcome.
+        yield tables.WINNERS.printed(result)
     yield from _estimates(result)
-    # On a wide panel the leaders' limits all run from 1 to hundreds, and the table has them.
-    for part in _by_outcome(latest) if not _is_wide(result) else []:
-        yield Picture(f"Ranks for {wording.setting(part)}; 1 is the best.", "ranks", part)
 
 
 def contrast(result: xr.Dataset) -> Iterator[Block]:
@@ -149,14 +150,14 @@ def contrast(result: xr.Dataset) -> Iterator[Block]:
         for part in _parts(_at_last_horizon(result), others):
             if Grid(part, *SETTINGS, "biomarker", sides[1]).distinct(*sides).any():
                 yield Picture(caption, "differences", part)
-        yield tables.CONTRASTS.of_leaders(result, "delta", most=_LISTED_MARKERS)
+        yield tables.CONTRASTS.of_leaders(result, "delta")
     yield from _estimates(result)
 
 
 def covariance(result: xr.Dataset) -> Iterator[Block]:
     caption = f"Covariance of the estimates of {wording.measure(result)}."
     yield Picture(f"{caption} {horizon_note(result)}".strip(), "covariance", result)
-    if result["covariance"].size <= MOST_ROWS:
+    if result["covariance"].size <= _MOST_COVARIANCES:
         yield tables.COVARIANCES.printed(result)
     else:
         yield f"The matrix has {result['covariance'].size:,} entries, too many to list here."

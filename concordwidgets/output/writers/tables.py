@@ -1,7 +1,5 @@
-"""Tables as CSV, xlsx, Markdown and LaTeX, in which users' text stays text."""
+"""Tables as CSV, xlsx, Word, Markdown and LaTeX, in which users' text stays text."""
 
-import io
-import math
 import os
 import re
 import unicodedata
@@ -10,18 +8,25 @@ from pathlib import Path
 
 import pandas as pd
 
-from concordwidgets.output.formats import MISSING, listing
+from concordwidgets.output.formats import listing
+from concordwidgets.output.writers.document import (
+    FIGURE,
+    NUMBER,
+    Document,
+    cell_text,
+    holds_figures,
+    lay_out_table,
+    with_notes_below,
+)
+from concordwidgets.output.writers.workbook import workbook_bytes
 from concordwidgets.runtime.writing import write_bytes
 
-_SUFFIXES = {".csv": "csv", ".xlsx": "xlsx", ".md": "markdown", ".tex": "latex"}
-_SHEET_ROWS = 1_048_576
+_SUFFIXES = {".csv": "csv", ".xlsx": "xlsx", ".docx": "docx", ".md": "markdown", ".tex": "latex"}
 _PAGE_ROWS = 35
-_INFINITE = (math.inf, -math.inf)
+_MOST_WORD_ROWS = 5000
 
-_NUMBER = r"-?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?"
-_INTERVAL = re.compile(rf"{_NUMBER} \({_NUMBER} to {_NUMBER}\)")
-_FIGURE = re.compile(rf"[<>]?{_NUMBER}(?: \(.*\))?|{MISSING}|")
-_FORMULA = re.compile(rf"(?!{_NUMBER}\Z)\s*[-=+@]")
+_INTERVAL = re.compile(rf"{NUMBER} \({NUMBER} to {NUMBER}\)")
+_FORMULA = re.compile(rf"(?!{NUMBER}\Z)\s*[-=+@]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]|$~^]|<(?!\d+\.\d+\Z)|&(?=\S)")
 
 _GREEK = {
@@ -56,7 +61,7 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     table : pandas.DataFrame
         From `table`, filtered or sorted as you like. An index is written only if it has a name.
     path : str or path
-        Ending in .csv, .xlsx, .md or .tex.
+        Ending in .csv, .xlsx, .docx, .md or .tex.
     """
     path = Path(path).expanduser()
     if path.suffix.lower() not in _SUFFIXES:
@@ -70,14 +75,16 @@ def table_bytes(table: pd.DataFrame, format: str) -> bytes:
     Parameters
     ----------
     table : pandas.DataFrame
-    format : {"csv", "xlsx", "markdown", "latex"}
+    format : {"csv", "xlsx", "docx", "markdown", "latex"}
 
     Returns
     -------
     bytes
     """
     if format == "xlsx":
-        return _workbook(_flat(table))
+        return workbook_bytes({"Table": _with_basis(_flat(table))})
+    if format == "docx":
+        return _word(_with_basis(_flat(table)))
     # Excel reads a CSV file as UTF-8 only if it starts with a byte-order mark.
     return table_text(table, format).encode("utf-8-sig" if format == "csv" else "utf-8")
 
@@ -101,22 +108,6 @@ def table_text(table: pd.DataFrame, format: str = "markdown") -> str:
     return writers[format](_flat(table))
 
 
-def holds_figures(column: pd.Series) -> bool:
-    """Whether a column is one of numbers, to be aligned on the right."""
-    return all(_FIGURE.fullmatch(_text(cell)) for cell in column.head(200))
-
-
-def with_notes_below(table: pd.DataFrame) -> pd.DataFrame:
-    """For a page: each row's note, too long for a column, becomes a numbered footnote."""
-    if "Note" not in table:
-        return table
-    marks = {note: f"({k})" for k, note in enumerate(filter(None, table["Note"].unique()), 1)}
-    marked = table.assign(Note=[marks.get(note, "") for note in table["Note"]])
-    notes = [f"{mark} {note}" for note, mark in marks.items()]
-    marked.attrs = {**table.attrs, "footnotes": [*table.attrs.get("footnotes", []), *notes]}
-    return marked
-
-
 def _flat(table: pd.DataFrame) -> pd.DataFrame:
     if not isinstance(table, pd.DataFrame):
         raise TypeError(f"This needs the DataFrame from cw.table, not a {type(table).__name__}.")
@@ -130,15 +121,26 @@ def _footnotes(table: pd.DataFrame) -> list[str]:
     return [*own, basis] if basis else own
 
 
-def _text(cell: object) -> str:
-    if isinstance(cell, float):
-        return MISSING if math.isnan(cell) else f"{cell:.6g}"
-    return " ".join(str(cell).split())
+def _with_basis(table: pd.DataFrame) -> pd.DataFrame:
+    table = table.copy(deep=False)
+    table.attrs = {**table.attrs, "footnotes": _footnotes(table)}
+    return table
+
+
+def _word(table: pd.DataFrame) -> bytes:
+    from concordwidgets.output.writers.word import word_bytes  # slow to import
+
+    if len(table) > _MOST_WORD_ROWS:
+        raise ValueError(
+            f"A table in Word may have {_MOST_WORD_ROWS:,} rows, and this has {len(table):,}. "
+            "Write it as xlsx."
+        )
+    return word_bytes(Document("", [lay_out_table(table, "1")]))
 
 
 def _rows(table: pd.DataFrame, escape: Callable[[str], str]) -> list[list[str]]:
     rows = [table.columns, *table.itertuples(index=False, name=None)]
-    return [[escape(_text(cell)) for cell in row] for row in rows]
+    return [[escape(cell_text(cell)) for cell in row] for row in rows]
 
 
 def _inert(cell: object) -> object:
@@ -178,7 +180,7 @@ def _markdown(table: pd.DataFrame) -> str:
 
 def _latex(table: pd.DataFrame) -> str:
     def escape(text: str) -> str:
-        minus = r"$-$" if _FIGURE.fullmatch(text) and "e" not in text else "-"
+        minus = r"$-$" if FIGURE.fullmatch(text) and "e" not in text else "-"
         return re.sub("-(?=-)", "-{}", text.translate(_LATEX)).replace("-", minus)
 
     table = with_notes_below(table)
@@ -200,50 +202,3 @@ def _latex(table: pd.DataFrame) -> str:
         lines += [rf"\centerline{{{fitted}{{\begin{{tabular}}{{{alignment}}}", *top, *body]
         lines += [r"\bottomrule", r"\end{tabular}}}", *notes, r"\end{table}"]
     return "\n".join(lines) + "\n"
-
-
-def _workbook(table: pd.DataFrame) -> bytes:
-    footnotes = [table.attrs.get("caption"), *_footnotes(table)]
-    if len(table) >= _SHEET_ROWS:
-        raise ValueError(
-            f"A sheet holds {_SHEET_ROWS:,} rows and this table has {len(table):,} and a header. "
-            "Write it as CSV."
-        )
-    try:
-        from openpyxl import Workbook
-        from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
-        from openpyxl.styles import Font
-        from openpyxl.utils import get_column_letter
-    except ImportError as error:
-        raise ImportError("For xlsx files, run: pip install openpyxl") from error
-
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("Table")
-
-    def text_cell(text: object) -> WriteOnlyCell:
-        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", str(text)))
-        cell.data_type = "s"  # openpyxl has taken "=1+1" for a formula and "#N/A" for an error
-        return cell
-
-    def value_cell(value: object) -> object:
-        if pd.isna(value) or value == "":
-            return None
-        return text_cell(value) if isinstance(value, str) or value in _INFINITE else value
-
-    sheet.freeze_panes = "A2"
-    for place, (name, column) in enumerate(table.items(), start=1):
-        longest = max(len(_text(cell)) for cell in [name, *column.head(200)])
-        sheet.column_dimensions[get_column_letter(place)].width = min(60, longest + 3)
-    header = [text_cell(name) for name in table.columns]
-    for cell in header:
-        cell.font = Font(bold=True)
-    sheet.append(header)
-    for row in table.itertuples(index=False, name=None):
-        sheet.append([value_cell(value) for value in row])
-    if any(footnotes):
-        sheet = book.create_sheet("Notes")
-        for note in filter(None, footnotes):
-            sheet.append([text_cell(note)])
-    file = io.BytesIO()
-    book.save(file)
-    return file.getvalue()

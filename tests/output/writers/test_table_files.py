@@ -108,8 +108,8 @@ def test_a_refused_table_leaves_the_old_file(compared, tmp_path):
     path.write_text("old")
     with pytest.raises(TypeError, match="from cw.table"):
         cw.write_table(compared, path)
-    with pytest.raises(ValueError, match=r"\.csv, \.xlsx, \.md and \.tex"):
-        cw.table(compared, path=tmp_path / "table.docx")
+    with pytest.raises(ValueError, match=r"\.csv, \.xlsx, \.docx, \.md and \.tex"):
+        cw.table(compared, path=tmp_path / "table.pdf")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 

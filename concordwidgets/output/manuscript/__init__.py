@@ -1,0 +1,1 @@
+"""The parts of a manuscript: what its guideline asks, its Methods and its Results."""

@@ -1,0 +1,181 @@
+"""The Results of a manuscript: each result's findings, then its numbered tables and figures."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from concordwidgets.output.analyses import presentation_of
+from concordwidgets.output.formats import listing
+from concordwidgets.output.presentation import Block, Picture
+from concordwidgets.output.results import analysis_of
+from concordwidgets.output.writers.document import (
+    Element,
+    Figure,
+    Heading,
+    Paragraph,
+    Table,
+    lay_out_table,
+)
+
+# The limits of one section.
+MOST_FINDINGS, MOST_FIGURES = 12, 8
+MOST_ROWS, MOST_ROWS_OF_MARKERS = 150, 60  # A longer table is in the supplement alone.
+_SHORT_FOOTNOTE = 70  # characters. A longer one is a caveat, which one table says for all.
+
+_OF_C = ("rank", "compare", "concordance")
+# Why a section may seem to contradict another: by its analysis, the other's and the reason.
+_DIFFERENT_QUESTIONS = [
+    ("compare", ("rank",),
+     "These tests allow for every pair, and the ranking only for comparisons with the best, so it "
+     "can rule out a marker whose difference from the leader is not significant here."),
+    ("added_value", _OF_C,
+     "A marker can discriminate well alone and add little here, if the base already holds what it "
+     "knows. A weak marker can add, if what it knows is new."),
+    ("regress", ("added_value",),
+     "A marker's ratio can differ from that of its added value, because its scale and the other "
+     "terms of the model differ."),
+    ("combine", ("added_value",),
+     "This gain was measured on subjects that the score was not fitted to, so it can be smaller "
+     "than the gain of a single marker, which was not."),
+    ("survival", ("regress", "added_value"),
+     "These groups are compared without adjustment, so they can differ where an adjusted ratio "
+     "does not."),
+    ("roc", _OF_C,
+     "An AUC describes one time, and the concordance index all times up to its horizon, so they "
+     "can order the markers differently."),
+]  # fmt: skip
+
+
+@dataclass
+class Results:
+    """Writes the sections in turn, and keeps what they share: numbers, caveats, the supplement."""
+
+    results: Mapping[str, xr.Dataset]  # by heading
+    parts: Collection[str]
+    # Each supplementary table by its name, made only if the workbook is asked for.
+    supplement: dict[str, Callable[[], pd.DataFrame]] = field(default_factory=dict)
+    _tables: list[Table] = field(default_factory=list)
+    _figures: int = 0
+    _findings: set[str] = field(default_factory=set)
+    _footnotes: dict[str, str] = field(default_factory=dict)  # the table that first had each
+
+    def write(self) -> Iterator[Element]:
+        yield Heading("Results")
+        for heading, result in self.results.items():
+            yield Heading(heading, 2)
+            yield from self._write_section(list(self._blocks_of(result)))
+
+    def _blocks_of(self, result: xr.Dataset) -> Iterator[Block]:
+        """A section's blocks, without what another section shows for it."""
+        presentation = presentation_of(result)
+        assert presentation.section
+        shorter = (presentation.beside(result, other) for other in self.results.values())
+        blocks = next((each for each in shorter if each is not None), None)
+        yield from presentation.section(result) if blocks is None else blocks
+        analyses = {analysis_of(other) for other in self.results.values()}
+        for analysis, others, reason in _DIFFERENT_QUESTIONS:
+            if analysis == analysis_of(result) and analyses & set(others):
+                yield reason
+
+    def _write_section(self, blocks: list[Block]) -> Iterator[Element]:
+        if "findings" in self.parts:
+            yield from self._write_findings(block for block in blocks if isinstance(block, str))
+        frames = [b for b in blocks if isinstance(b, pd.DataFrame) and "tables" in self.parts]
+        pictures = [b for b in blocks if isinstance(b, Picture) and "figures" in self.parts]
+        tables = [table for frame in frames if len(frame) for table in self._write_table(frame)]
+        figures = [self._draw_figure(picture) for picture in pictures[:MOST_FIGURES]]
+        if (exhibits := _cite_exhibits([*tables, *figures])) and "findings" in self.parts:
+            yield Paragraph(f"See {exhibits}.")
+        yield from [*tables, *figures]
+        if left_out := [picture.caption.partition(". ")[0] for picture in pictures[MOST_FIGURES:]]:
+            named = listing((f"“{caption.rstrip('.')}”" for caption in left_out), 6)
+            yield Paragraph(
+                f"Figures left out for length: {named}. A report on fewer outcomes, groups or "
+                "markers has them.",
+                "note",
+            )
+
+    def _write_findings(self, findings: Iterable[str]) -> Iterator[Paragraph]:
+        new = [text for text in dict.fromkeys(findings) if text and text not in self._findings]
+        self._findings.update(new)
+        # Caveats come last and hold no number. They are kept, however many findings there are.
+        caveats = [text for text in new if not any(map(str.isdigit, text))]
+        numbered = [text for text in new if text not in caveats]
+        left_out = numbered[MOST_FINDINGS:] if len(numbered) > MOST_FINDINGS + 1 else []
+        if len(caveats) > MOST_FINDINGS:
+            left_out += caveats[MOST_FINDINGS // 2 : -MOST_FINDINGS // 2]
+        yield from (Paragraph(text) for text in new if text not in left_out)
+        if left_out:
+            yield Paragraph(f"The tables hold {len(left_out):,} more such findings.")
+
+    def _write_table(self, frame: pd.DataFrame) -> Iterator[Table | Paragraph]:
+        of_markers = {"Marker", "Predictor"} & set(frame.columns)
+        make_whole = frame.attrs.get("make_whole")
+        if len(frame) > (MOST_ROWS_OF_MARKERS if of_markers else MOST_ROWS):
+            name = self._add_to_supplement(make_whole or (lambda: frame))
+            yield Paragraph(f"{frame.attrs['caption']}: see the supplement.", "note", f"{name}.")
+            return
+        table = lay_out_table(frame)
+        if any(
+            replace(each, number="", footnotes=table.footnotes) == table for each in self._tables
+        ):
+            return
+        number = str(len(self._tables) + 1)
+        footnotes = self._shorten_footnotes(table.footnotes, number)
+        if make_whole:
+            footnotes.append(f"{self._add_to_supplement(make_whole)} has every row.")
+        self._tables.append(replace(table, number=number, footnotes=footnotes))
+        yield self._tables[-1]
+
+    def _add_to_supplement(self, make: Callable[[], pd.DataFrame]) -> str:
+        name = f"Table S{len(self.supplement) + 1}"
+        self.supplement[name] = make
+        return name
+
+    def _shorten_footnotes(self, footnotes: list[str], number: str) -> list[str]:
+        """The footnotes, with a reference in place of each caveat that an earlier table has."""
+        earlier = {note: self._footnotes[note] for note in footnotes if note in self._footnotes}
+        own = [note for note in footnotes if note not in earlier]
+        caveats = [note for note in own if len(note) > _SHORT_FOOTNOTE and note[0] != "("]
+        self._footnotes |= dict.fromkeys(caveats, number)
+        if numbers := sorted(set(earlier.values()), key=int):
+            own.append(f"See also the notes to Table{'s' * (len(numbers) > 1)} {listing(numbers)}.")
+        return own
+
+    def _draw_figure(self, picture: Picture) -> Figure:
+        self._figures += 1
+        return Figure(str(self._figures), picture.caption, _draw(picture))
+
+
+def _draw(picture: Picture) -> Any:
+    from concordwidgets.output import plots  # A report without figures needs no matplotlib.
+    from concordwidgets.output.drawing import style
+
+    plot = getattr(plots, picture.plot) if isinstance(picture.plot, str) else picture.plot
+    assert plot.__name__ not in plots.SINGLE_SUBJECTS
+    with style.house_style():
+        figure = plot(*picture.arguments, **picture.options)
+        if len(figure.axes) == 1 and figure.get_layout_engine():
+            # Above its caption, a title need not say the same.
+            first, _, rest = figure.axes[0].get_title("left").partition("\n")
+            if any(f" {first}{stop}" in picture.caption for stop in ".,;"):
+                style.title(figure.axes[0], rest)
+            if figure.axes[0].get_aspect() == "auto":
+                style.lay_out_once(figure.axes[0])
+    return figure
+
+
+def _cite_exhibits(exhibits: list[Element]) -> str:
+    """Such as "Table 2 and Figures 1 to 3"."""
+    cited = []
+    for kind in (Table, Figure):
+        numbers = [each.number for each in exhibits if isinstance(each, kind)]
+        if len(numbers) == 1:
+            cited.append(f"{kind.__name__} {numbers[0]}")
+        elif numbers:
+            between = "and" if len(numbers) == 2 else "to"
+            cited.append(f"{kind.__name__}s {numbers[0]} {between} {numbers[-1]}")
+    return ", and ".join(cited) if any(" and " in each for each in cited) else listing(cited)
