@@ -12,6 +12,7 @@ from concordwidgets.analysis.study.options import RecordedOptions
 class ConcordanceProvenance(Provenance, RecordedOptions):
     # As asked: "auto", a time, a list, or a mapping by outcome. None is the whole follow-up.
     horizon: Any = as_json(None)
+    follow_up: str = "all"  # as it was for results that do not record it
     direction: str = "auto"  # "declared", "auto" or "mixed"
     directions_from: str | None = None  # if from other subjects than those analysed
     detection_limits: str | None = None

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from concordwidgets.analysis.checks import check_choice
 from concordwidgets.analysis.chunks import over_all, shared
 from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.models.base import Base, Names
 from concordwidgets.analysis.models.cells import (
     NOT_FOR_MODELS,
+    fitted_until,
     options_without,
     recorded_base,
     result_of,
@@ -28,6 +30,7 @@ from concordwidgets.analysis.study.study import study_of
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.layout import validate
 from concordwidgets.engine.models.added import Scale
+from concordwidgets.engine.models.errors import ERRORS
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.progress import Progress
 
@@ -43,6 +46,7 @@ def added_value(
     linear: Names = None,
     transform: str | None = "normal",
     versus: str | Sequence[str] | None = None,
+    errors: str = "larger",
     **options: Any,
 ) -> xr.Dataset:
     """Add each marker in turn to a base model: its adjusted effect, and the gain in C.
@@ -100,15 +104,18 @@ def added_value(
     >>> cw.table(result.sel(outcome="death"), journal=True)
     """
     data, chosen = validate(data), options_without(NOT_FOR_MODELS, options)
+    check_choice("errors", errors, ERRORS)
     _check(transform, versus, chosen.correction, chosen.missing)
     known, study = Base(data, base, categorical, linear), study_of(data, chosen)
     pairs = None
     if versus is not None:
         columns = [locate("biomarker", name, study.biomarkers) for name in as_list(versus)]
         pairs = Layout.of(len(study.biomarkers), np.array(list(dict.fromkeys(columns))))
-    samples = {cell.place: sample_of(known, cell) for cell in study.cells}
+    samples = {
+        cell.place: sample_of(known, cell, fitted_until(cell, chosen)) for cell in study.cells
+    }
     in_base = study.biomarkers.isin(known.markers)
-    plan = FitPlan(study, samples, TRANSFORMS[transform], in_base, pairs)
+    plan = FitPlan(study, samples, TRANSFORMS[transform], errors, in_base, pairs)
 
     if data.variables["marker"].chunks is None:
         markers = Markers.of(data, study)
@@ -135,7 +142,9 @@ def added_value(
         for name, array in arrays.items()
     }
     facts |= recorded_base(known) | {"correction": chosen.correction, "intervals": "pointwise"}
-    provenance = ModelProvenance(analysis="added_value", transform=transform or "none", **facts)
+    provenance = ModelProvenance(
+        analysis="added_value", transform=transform or "none", errors=errors, **facts
+    )
     labels = {"versus": study.biomarkers.values[pairs.columns]} if pairs else {}
     return result_of(study, known, provenance, variables, **labels)
 

@@ -1,6 +1,6 @@
 """The base model: what is known already, read from a dataset and fitted to one outcome."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -16,24 +16,31 @@ from concordwidgets.data.layout import (
 )
 from concordwidgets.data.messages import listed, plain, shown, unknown
 from concordwidgets.engine.models.fit import Sample, fit_base
-from concordwidgets.engine.models.likelihoods import LeastSquares, Likelihood, Logistic
+from concordwidgets.engine.models.likelihoods import (
+    LeastSquares,
+    Likelihood,
+    Logistic,
+    case_weights,
+)
 from concordwidgets.engine.models.risk import FollowUp
-from concordwidgets.engine.models.terms import Covariate
+from concordwidgets.engine.models.terms import Covariate, Form
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import InputError, Remedy
-from concordwidgets.runtime.status import EVENT
+from concordwidgets.runtime.status import CENSORED, EVENT
 
 Names = str | Sequence[str] | None
 
 COX, LOGISTIC, LEAST_SQUARES = "Cox", "logistic", "least squares"
 MOST_CATEGORIES = 100
-MOST_COPIES = 100
 # An odds ratio fitted with an intercept for each stratum of m subjects is too large by about 1/m.
 SUBJECTS_FOR_A_STRATUM = 30
 
 
 class Base:
-    """The covariates or markers that `names` lists. `setting` is the option that listed them."""
+    """The covariates or markers that `names` lists. `setting` is the option that listed them.
+
+    `forms` says how some of them enter, besides those that are `categorical` or `linear`.
+    """
 
     def __init__(
         self,
@@ -42,6 +49,7 @@ class Base:
         categorical: Names = None,
         linear: Names = None,
         setting: str = "base",
+        forms: Mapping[str, Form] | None = None,
     ) -> None:
         self.setting = setting
         self.names = _name_list(setting, names)
@@ -65,12 +73,11 @@ class Base:
             None if timed else _two_values(y)
             for y, timed in zip(self.response.T, self.timed, strict=True)
         ]
-        self.covariates = [self._read(data, name) for name in self.names]
+        asked = dict(forms or {}) | dict.fromkeys(self.linear, Form.LINE)
+        asked |= dict.fromkeys(self.categorical, Form.CATEGORIES)
+        self.covariates = [self._read(data, x, asked.get(x, Form.AUTO)) for x in self.names]
         self.markers = [name for name in self.names if name in data.get_index("biomarker")]
-        self.limited = []
-        if "marker_censoring" in data:
-            sides = abs(data["marker_censoring"].sel(biomarker=self.markers))
-            self.limited = np.compress((sides > 0).any("subject"), self.markers).tolist()
+        self.limited = [each.name for each in self.covariates if each.side is not None]
 
     def model(self, outcome: int) -> str:
         """The kind of model that an outcome gets."""
@@ -84,10 +91,13 @@ class Base:
         weight: np.ndarray | None = None,
         stratum: np.ndarray | None = None,
         subjects: np.ndarray | slice = slice(None),
+        until: float = np.inf,
+        cause: int = EVENT,
     ) -> Sample:
-        """Those of `subjects`, or of all, who have the outcome, the base and a weight above zero.
+        """Select those of `subjects` who have the outcome, the base and a weight above zero.
 
-        `weight`, `stratum` and the sample's numbers run over `subjects`.
+        `weight`, `stratum` and the sample's numbers run over `subjects`. A time to event is
+        censored at `until`, and its likelihood is that of the events of one `cause`.
         """
         present = ~np.isnan(self.response[subjects, outcome])
         for each in self.covariates:
@@ -95,17 +105,17 @@ class Base:
         rows = np.flatnonzero(present if weight is None else present & (weight > 0))
         chosen = rows if isinstance(subjects, slice) else subjects[rows]
         y, status, entry = self.follow_up(outcome, chosen)
-        event = status == EVENT
-        weight = np.ones(len(rows)) if weight is None else as_rows(weight[rows])
+        weight = np.ones(len(rows)) if weight is None else case_weights(weight[rows])
         covariates = [each.among(chosen) for each in self.covariates]
         for each in covariates:
-            self._refuse_the_outcome(each, outcome, y, event)
+            self._refuse_the_outcome(each, outcome, y, status == EVENT)
         if stratum is not None:
             stratum = np.unique(stratum[rows], return_inverse=True)[1]
             covariates = [each for each in covariates if not _determines(stratum, each.codes)]
 
         likelihood: Likelihood
         if self.timed[outcome]:
+            event = (status == cause) & (y <= until)
             return Sample(Cox.of(y, event, weight, stratum, entry), covariates, rows)
         if classes := self.classes[outcome]:
             y = (y == classes[1]).astype(np.float64)
@@ -122,10 +132,15 @@ class Base:
             return sample
         return _within_strata(sample, y, stratum, shown(self.outcomes[outcome]))
 
-    def follow_up(self, outcome: int, subjects: np.ndarray) -> FollowUp:
+    def follow_up(self, outcome: int, subjects: np.ndarray, until: float = np.inf) -> FollowUp:
+        """Give these subjects' times and statuses. A time to event is censored at `until`."""
+        time, status = self.response[subjects, outcome], self.status[subjects, outcome]
         entry = self.entry[outcome]
-        entry = None if entry is None else np.nan_to_num(entry[subjects], nan=-np.inf)
-        return FollowUp(self.response[subjects, outcome], self.status[subjects, outcome], entry)
+        if entry is not None:
+            entry = np.nan_to_num(entry[subjects], nan=-np.inf)
+        if self.timed[outcome] and until < np.inf:
+            time, status = np.minimum(time, until), np.where(time > until, CENSORED, status)
+        return FollowUp(time, status, entry)
 
     def score(
         self, outcome: int, weight: np.ndarray | None = None, stratum: np.ndarray | None = None
@@ -139,13 +154,13 @@ class Base:
         score[sample.subjects] = fit_base(sample, may_separate=True)[1].score()
         return score
 
-    def _read(self, data: xr.Dataset, name: str) -> Covariate:
+    def _read(self, data: xr.Dataset, name: str, form: Form) -> Covariate:
         if name in self.outcomes:
             raise InputError(
                 f"The base model holds {name!r}, which is an outcome.",
                 Remedy("take it out", self.setting),
             )
-        each = read_covariate(data, name, name in self.categorical, name in self.linear)
+        each = read_covariate(data, name, form)
         if each.categorical and len(each.values) > MOST_CATEGORIES:
             raise InputError(
                 f"{name!r} has {len(each.values):,} categories, and a base model takes at most "
@@ -182,52 +197,47 @@ def _name_list(setting: str, names: Names) -> list[str]:
     return list(dict.fromkeys(map(str, listing)))
 
 
-def read_covariate(data: xr.Dataset, name: str, categorical: bool, linear: bool) -> Covariate:
-    """A covariate, or else a marker, whose values beyond a limit then count as that limit."""
-    covariates, markers = covariate_names(data), data.get_index("biomarker")
+def read_covariate(data: xr.Dataset, name: str, form: Form = Form.AUTO) -> Covariate:
+    """Read a covariate, or else a marker with its limits. Dates become days."""
+    covariates, markers, side = covariate_names(data), data.get_index("biomarker"), None
     if name in covariates:
         column = covariate(data, name)
     elif name in markers:
         column = data.variables["marker"][:, markers.get_loc(name)].values
+        if "marker_censoring" in data.variables:
+            flags = np.nan_to_num(
+                data.variables["marker_censoring"][:, markers.get_loc(name)].values
+            )
+            side = flags.astype(np.int8) if flags.any() else None
     else:
         raise unknown("covariate or marker", name, [*covariates, *markers])
     if column.dtype.kind in "mM":
         column = (column - column.dtype.type(0, "D")) / np.timedelta64(1, "D")
     # Numbers and Booleans become objects beside a missing value, or in `where`.
     elif column.dtype == object and any(isinstance(value, str) for value in pd.unique(column)):
-        if linear:
+        if form not in (Form.AUTO, Form.CATEGORIES):
             raise InputError(f"{name!r} holds text, so it cannot enter as a straight line.")
         found = categories(data, name)
         levels = np.array([str(plain(level)) for level in found.categories], object)
-        return Covariate(name, levels, found.codes.astype(np.intp), categorical=True)
+        return Covariate(name, levels, found.codes.astype(np.intp), Form.CATEGORIES)
 
     column = column.astype(np.float64)
     if (infinite := np.isinf(column)).any():
         subjects = listed(data["subject"].values[infinite])
         raise InputError(f"{name!r} is infinite for subjects {subjects}, so it cannot be fitted.")
-    values, codes = np.unique(column, return_inverse=True)
-    codes[np.isnan(column)] = -1
-    return Covariate(name, values[~np.isnan(values)], codes, categorical, linear)
+    if form == Form.LOG2 and (column <= 0).any():
+        subjects = listed(data["subject"].values[column <= 0])
+        raise InputError(
+            f"{name!r} is not above zero for subjects {subjects}, so it has no logarithm.",
+            Remedy("enter it in another form", "transform"),
+        )
+    return Covariate.of(name, column, form, side)
 
 
 def _two_values(y: np.ndarray) -> tuple[float, float] | None:
     """The no and the yes of an outcome that has just two values."""
     low, high = np.fmin.reduce(y), np.fmax.reduce(y)
     return (low, high) if low < high and not ((y > low) & (y < high)).any() else None
-
-
-def as_rows(weight: np.ndarray) -> np.ndarray:
-    """Weights on a scale that the user's own cannot change.
-
-    Small whole multiples of the least become counts of rows, so that knots and Efron's rule are
-    those of the repeated rows. Any others get a mean of 1.
-    """
-    if not len(weight):
-        return weight
-    ratio = weight / weight.min()
-    if ratio.max() < MOST_COPIES + 0.5 and np.abs(ratio - np.rint(ratio)).max() < 1e-9:
-        return np.rint(ratio)
-    return weight / weight.mean()
 
 
 def _determines(codes: np.ndarray, values: np.ndarray) -> bool:
@@ -256,6 +266,6 @@ def _within_strata(sample: Sample, y: np.ndarray, stratum: np.ndarray, outcome: 
             Remedy("use fewer and larger strata", "strata"),
             Remedy("treat them as clusters", "cluster"),
         )
-    strata = Covariate("the strata", np.arange(len(size)), stratum, categorical=True)
+    strata = Covariate("the strata", np.arange(len(size)), stratum, Form.CATEGORIES)
     sample = Sample(likelihood, [*sample.covariates, strata], sample.subjects)
     return sample.among(np.flatnonzero(informative[stratum]))

@@ -17,14 +17,16 @@ from concordwidgets.engine.concordance.pair_weights import count_subjects, pair_
 from concordwidgets.engine.models.fit import Sample
 from concordwidgets.engine.models.gains import Judge
 from concordwidgets.engine.models.likelihoods import Logistic, count_events
-from concordwidgets.engine.models.terms import learn
+from concordwidgets.engine.models.terms import FULL, Rule, learn_terms
 from concordwidgets.runtime.errors import InputError, Remedy
+from concordwidgets.runtime.status import EVENT
 
 # The options of `concordance` that have no meaning beside a fitted model, with the reason.
 NOT_FOR_MODELS = {
     "direction": InputError("A model finds each marker's direction itself."),
     "adjust": InputError("The base model is the adjustment.", Remedy("name its terms", "base")),
 }
+PLENTY_OF_EVENTS = 10**6
 NO_COUNTS = {
     "n": 0,
     "events": 0,
@@ -44,13 +46,20 @@ def options_without(refused: Mapping[str, InputError], keywords: dict[str, Any])
     return options
 
 
-def sample_of(base: Base, cell: Cell) -> Sample:
-    """The cell's subjects who have the base, numbered within its group."""
+def fitted_until(cell: Cell, options: Options) -> float:
+    """The time at which a model's follow-up is censored: a horizon that the user gave, if any."""
+    if options.follow_up == "all" or cell.estimator.automatic:
+        return np.inf
+    return cell.estimator.horizon
+
+
+def sample_of(base: Base, cell: Cell, until: float = np.inf, cause: int = EVENT) -> Sample:
+    """Select the cell's subjects who have the base, numbered within its group."""
     outcome, stratum = cell.outcome, None
     weight = np.append(outcome.weight, 0.0)[outcome.position]  # which is -1 for the absent
     if outcome.has_strata:
         stratum = outcome.stratum[outcome.position]
-    return base.sample(cell.place.outcome, weight, stratum, cell.group.subjects)
+    return base.sample(cell.place.outcome, weight, stratum, cell.group.subjects, until, cause)
 
 
 def judged(
@@ -75,13 +84,18 @@ def judged(
     }
 
 
-def recorded_base(base: Base) -> dict[str, Any]:
-    """The fields of a result's provenance that describe the base model."""
+def recorded_base(base: Base, rule: Rule = FULL) -> dict[str, Any]:
+    """The fields of a result's provenance that describe the base model.
+
+    A form is the one that the covariate takes where there are events enough.
+    """
     forms = {}
     for each in base.covariates:
         known = each.among(np.flatnonzero(each.codes >= 0))
-        curved = len(known.codes) and learn(known, np.ones(len(known.codes))).knots
-        forms[each.name] = "categories" if each.categorical else "spline" if curved else "line"
+        if not len(known.codes):
+            continue
+        (term,) = learn_terms([known], np.ones(len(known.codes)), PLENTY_OF_EVENTS, rule)
+        forms[each.name] = term.form
     names = {"base": base.names, "categorical": base.categorical, "linear": base.linear}
     return names | {"forms": forms or None, "limited_base": base.limited, "direction": "fitted"}
 

@@ -31,6 +31,7 @@ from concordwidgets.engine.models.cross_validation import Procedure, Trained
 from concordwidgets.engine.models.gains import Gains
 from concordwidgets.engine.models.normal_scores import QuantileGrid, Ranked
 from concordwidgets.engine.models.risk import cumulative_hazard
+from concordwidgets.engine.models.terms import LEAN
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import InputError, NoFit, Remedy
 from concordwidgets.runtime.memory import check_memory
@@ -138,7 +139,7 @@ def combine(
 
     variables = labelled(study, found, biomarker=("kept", "kept_share"), size=BY_SIZE)
     final, labels = stored(models)
-    facts = study.recorded(data) | recorded_base(known)
+    facts = study.recorded(data) | recorded_base(known, LEAN)
     facts |= {"seed": chosen.seed, "penalty": given}
     provenance = ModelProvenance(
         analysis="combine", keep=keep, folds=folds, repeats=repeats, **facts

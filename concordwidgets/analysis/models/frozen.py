@@ -81,7 +81,10 @@ class Frozen:
         if not isinstance(text := model["recipe"].item(), str) or not text:
             return None
         recipe, kind = json.loads(text), model["model"].item()
-        terms, markers = [Term(*term) for term in recipe["terms"]], recipe["markers"]
+        terms, markers = (
+            [Term.from_dict(x) if isinstance(x, dict) else Term(*x) for x in recipe["terms"]],
+            recipe["markers"],
+        )
         try:
             fitted = model.sel(
                 term=term_labels(kind, terms, markers), kept_marker=markers, side=list(SIDES)
@@ -141,7 +144,9 @@ def stored(models: list[Frozen | None]) -> tuple[dict[str, xr.Variable], dict[st
     curves = np.full((3, POINTS + 1, len(models)), np.nan)  # the time, then the HAZARDS
     recipes = np.full(len(models), "", object)
     for outcome, model in fitted.items():
-        recipes[outcome] = json.dumps({"terms": model.terms, "markers": list(model.grids)})
+        recipes[outcome] = json.dumps(
+            {"terms": [term.to_dict() for term in model.terms], "markers": list(model.grids)}
+        )
         coefficients[:, terms.get_indexer(model.labels), outcome] = model.coefficients
         for marker, grid in model.grids.items():
             grids[kept.get_loc(marker), :, : len(grid.value), outcome] = np.vstack(grid)
@@ -164,7 +169,7 @@ def term_labels(model: str, terms: list[Term], markers: list[Any]) -> list[str]:
         if term.levels:
             labels += [f"{term.name}: {plain(level)}" for level in term.levels[1:]]
         else:
-            labels += [term.name, f"{term.name}: spline"] if term.knots else [term.name]
+            labels += [term.name, f"{term.name}: spline", f"{term.name}: value"][: term.width]
     return labels + [str(marker) for marker in markers]
 
 
@@ -183,7 +188,7 @@ def read_markers(data: xr.Dataset, names: list[Any]) -> tuple[np.ndarray, np.nda
 
 
 def _base_columns(term: Term, data: xr.Dataset) -> np.ndarray:
-    each = read_covariate(data, term.name, categorical=False, linear=False)
+    each = read_covariate(data, term.name)
     if not len(each.values):
         raise InputError(f"No subject has a value of {shown(term.name)}, which the model needs.")
     if term.levels and (unseen := [x for x in each.values.tolist() if x not in term.levels]):

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from concordwidgets.analysis.concordance.layout import Layout
-from concordwidgets.analysis.models.base import as_rows
 from concordwidgets.analysis.models.cells import NO_COUNTS, judged
 from concordwidgets.analysis.study.axes import Arrays, Place
 from concordwidgets.analysis.study.markers import Markers
@@ -15,6 +14,7 @@ from concordwidgets.analysis.study.study import Cell, Study
 from concordwidgets.engine.concordance.notes import NOTES
 from concordwidgets.engine.models.added import NUMBERS, Baseline, Scale
 from concordwidgets.engine.models.fit import Fit, Sample
+from concordwidgets.engine.models.likelihoods import case_weights
 from concordwidgets.runtime.errors import NoFit
 from concordwidgets.runtime.progress import Progress, ticking
 from concordwidgets.runtime.threads import blocks, in_threads, serial_blas
@@ -35,6 +35,7 @@ class FitPlan:
     study: Study
     samples: dict[Place, Sample]
     scale: Scale
+    errors: str
     in_base: np.ndarray  # by marker
     pairs: Layout | None  # of the markers against those of `versus`
 
@@ -180,7 +181,9 @@ class _CellWork:
         rows = rows[by_subject[self.sample.subjects[rows]] > 0]
         sample = self.sample.among(rows)
         reweight = by_subject[sample.subjects]
-        likelihood = replace(sample.likelihood, weight=as_rows(sample.likelihood.weight * reweight))
+        likelihood = replace(
+            sample.likelihood, weight=case_weights(sample.likelihood.weight * reweight)
+        )
         return self._subjects(rows, replace(sample, likelihood=likelihood), reweight=reweight)
 
     def _subjects(
@@ -193,6 +196,6 @@ class _CellWork:
         timed = bool(self.plan.study.timed[self.cell.place.outcome])
         judge, counts = judged(self.cell, sample, timed, reweight)
         try:
-            return _Subjects(rows, counts, Baseline(sample, judge, near))
+            return _Subjects(rows, counts, Baseline(sample, judge, self.plan.errors, near))
         except NoFit as failure:
             return _Subjects(rows, counts, None, self.cell.note or str(failure))

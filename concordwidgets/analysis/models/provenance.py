@@ -10,10 +10,11 @@ from concordwidgets.analysis.provenance import as_json
 @dataclass(frozen=True, kw_only=True)
 class ModelProvenance(ConcordanceProvenance):
     base: Sequence[str] = as_json()
-    # How each of them entered among all subjects: "categories", "spline" or "line".
+    # How each of them entered among all subjects: a `Term.form`.
     forms: Mapping[str, str] | None = as_json(None)
     limited_base: Sequence[str] = as_json()  # those that have values beyond a limit
     transform: str = "normal"  # or "log2" or "none"
+    errors: str = "larger"  # or "model"
     pair_family_size: int | None = None
 
     keep: int | None = None

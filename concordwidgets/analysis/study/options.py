@@ -170,6 +170,16 @@ class RecordedOptions:
         within="adjust",
         or_markers=True,
     ).field()
+    follow_up: str = Choice(
+        default="horizon",
+        values={"horizon": "Up to the horizon", "all": "All follow-up"},
+        takes='"horizon" or "all"',
+        help="Where a model is fitted, a horizon that you give censors later follow-up, so that "
+        'the model describes that period. "all" fits the whole follow-up, as do the horizons '
+        '"auto" and None.',
+        label="Models are fitted to",
+        tooltip="A time that you give cuts the follow-up of a model too, unless you choose all",
+    ).field()
     weights: Sequence[str] = Covariates(
         takes="covariate",
         help="Sampling weights. A weight of zero leaves a subject out.",

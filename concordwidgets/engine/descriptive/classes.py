@@ -61,9 +61,23 @@ class Bounds(NamedTuple):
         """Cuts into classes of as equal weight as ties allow; fewer, where ties are heavy."""
         recorded = np.where(np.isfinite(self.low), self.low, self.high)
         distinct, place = np.unique(recorded, return_inverse=True)
-        if len(distinct) < 2:
-            return np.empty(0)
-        under = np.cumsum(np.bincount(place, weight))[:-1] / weight.sum()
-        off = np.abs(under - np.arange(1, classes)[:, None] / classes)
-        gaps = np.unique((off <= off.min(axis=1, keepdims=True) + ROUND_OFF).argmax(axis=1))
+        gaps = even_gaps(np.bincount(place, weight), classes)
         return np.array([self.cut_between(distinct[k], distinct[k + 1]) for k in gaps])
+
+
+def even_gaps(totals: np.ndarray, classes: int) -> np.ndarray:
+    """Choose where to part sorted values, of these total weights, into classes of equal weight.
+
+    Gap k lies after value k. Each cut takes the gap nearest to its share, or the lower of two.
+    """
+    if len(totals) < 2:
+        return np.empty(0, np.intp)
+    under = np.cumsum(totals)[:-1] / totals.sum()
+    halfway = (under[:-1] + under[1:]) / 2
+    return np.unique(halfway.searchsorted(np.arange(1, classes) / classes - ROUND_OFF))
+
+
+def equal_groups(values: np.ndarray, count: int, weight: np.ndarray | None = None) -> np.ndarray:
+    """Give each value's group, from 0, among `count` of equal size. Equal values stay together."""
+    place = np.unique(values, return_inverse=True)[1]
+    return even_gaps(np.bincount(place, weight), count).searchsorted(place)

@@ -9,13 +9,13 @@ import numpy as np
 from concordwidgets.engine.concordance.notes import NOTES, Note
 from concordwidgets.engine.inference.estimates import Estimates
 from concordwidgets.engine.inference.student import critical_value
+from concordwidgets.engine.models.errors import design_covariance, estimate_errors, has_design
 from concordwidgets.engine.models.fit import (
-    HOLD,
     Fit,
     Sample,
-    fit,
     fit_base,
     fit_beside,
+    hold_categories,
     linear_predictor,
     why_separated,
 )
@@ -26,7 +26,6 @@ from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import NoFit
 
 MARKER = "the marker"
-FEW_CARRIERS = 50
 _GAINS = ("base_c", "c", "gain", "gain_low", "gain_high", "gain_corrected")
 _ERRORS = ("coefficient_se", "model_se", "sandwich_se")
 NUMBERS = ("coefficient", *_ERRORS, "df", "trend", "trend_df", *_GAINS)
@@ -46,35 +45,20 @@ class Scale(StrEnum):
 class Baseline:
     """The base model on some subjects, with all that the markers of those subjects share."""
 
-    def __init__(self, sample: Sample, judge: Judge, near: Fit | None = None) -> None:
+    def __init__(self, sample: Sample, judge: Judge, errors: str, near: Fit | None = None) -> None:
         """`near` is the same model on nearly the same subjects, from which the fit can start."""
-        self.judge, self.sampling = judge, judge.pairs.outcome.sampling
-        self.fit = fit_base(sample, may_separate=True, near=near)[1]
-        self.penalty: np.ndarray | None = None  # which holds any category without events
-        self.note = ""
-        if self.fit.infinite.any():
-            self._hold_categories()
+        self.judge, self.errors = judge, errors
+        sampling = judge.pairs.outcome.sampling
+        self.design = sampling.of(sample.subjects) if has_design(sampling) else None
+        self.terms, free = fit_base(sample, may_separate=True, near=near, extra=1)
+        self.fit, self.note = hold_categories(free), ""
+        if free.infinite.any():
+            why = why_separated(free.names, free.infinite)
+            self.note = f"{why} The marker's effect is that among the other subjects."
         self.c = judge.concordance(self.fit.score()[None])
-        self.has_design = self.sampling.weight is not None or self.sampling.clustered
         self.trend = None
         if isinstance(sample.likelihood, Cox) and judge.direction < 0:  # and not matched sets
             self.trend = TimeTrend(sample.likelihood)
-
-    def _hold_categories(self) -> None:
-        """A category without events says nothing of a marker, and the other subjects still do.
-
-        Its coefficient is held at a finite value, so that scores can be followed between two fits.
-        """
-        free, why = self.fit, why_separated(self.fit.names, self.fit.infinite)
-        columns = free.columns[free.infinite]
-        # Every category may be separated, which leaves a logistic model no information at all.
-        if not np.isin(columns - columns.min(axis=1, keepdims=True), (0, 1)).all() or (
-            free.point.curvature.sum() < 1e-3
-        ):
-            raise NoFit(why)
-        self.fit = fit(free.likelihood, free.columns, free.names, penalty=HOLD * free.infinite)
-        self.penalty = np.append(HOLD * free.infinite, 0.0)
-        self.note = f"{why} The marker's effect is that among the other subjects."
 
     def columns(
         self, values: np.ndarray, side: np.ndarray | None, scale: Scale
@@ -97,7 +81,7 @@ class Baseline:
         return x, np.where(two_values, Scale.CONTRAST.value, scale.value), notes
 
     def with_marker(self, x: np.ndarray, start: np.ndarray | None = None) -> Fit:
-        return fit_beside(self.fit, x[None], [MARKER], start, penalty=self.penalty)
+        return fit_beside(self.fit, x[None], [MARKER], start)
 
     def add(self, x: np.ndarray, notes: list[str], tail: float) -> dict[str, np.ndarray]:
         """The NUMBERS of each row of `x` that has no note. A fit that fails writes its own."""
@@ -147,33 +131,14 @@ class Baseline:
                 notes[k] = str(failure)
 
     def coefficient(self, larger: Fit) -> dict[str, float]:
-        """Its error is the design's, or else the larger of the model's and the sandwich's.
-
-        With few events the sandwich alone is too small, and the model's alone trusts the model.
-        A design's is too small as well where few subjects carry the marker's variance: their
-        effective number is (sum x^2)^2 / sum x^4. Without a design the sandwich is the sum of the
-        squared influences, each over 1 - leverage outside Cox's model (HC3).
-        """
-        influence, model, df = larger.influence(-1), larger.model_variance(-1), float(larger.df)
-        if self.has_design:
-            model, (sandwich, design_df) = np.nan, self.judge.by_design(influence)
-            if self.sampling.is_survey:  # Each coefficient of the base costs one, up to half.
-                design_df -= min(sum(map(bool, self.fit.names)), design_df / 2)
-            df = min(df, design_df)
-            squares = larger.columns[-1] - larger.columns[-1].mean()
-            squares *= squares
-            if squares.sum() ** 2 / (squares @ squares) < min(FEW_CARRIERS, len(squares) / 10):
-                model = larger.weighted_model_variance(-1)
-        else:
-            if not isinstance(larger.likelihood, Cox):  # MacKinnon and White (1985)
-                influence /= np.maximum(1 - larger.leverage(), 1e-6)
-            sandwich = influence @ influence
+        """The marker's coefficient with its error."""
+        found = estimate_errors(larger, np.eye(len(larger.columns))[-1:], self.design, self.errors)
         return {
             "coefficient": larger.coefficients[-1],
-            "coefficient_se": np.fmax(model, sandwich) ** 0.5,
-            "model_se": model**0.5,
-            "sandwich_se": sandwich**0.5,
-            "df": df,
+            "coefficient_se": found.se[0],
+            "model_se": found.model[0, 0] ** 0.5,
+            "sandwich_se": found.sandwich[0, 0] ** 0.5,
+            "df": found.df[0],
         }
 
     def _time_trend(self, larger: Fit) -> dict[str, float]:
@@ -182,8 +147,9 @@ class Baseline:
         (score, variance, explained), df = self.trend.test(larger), np.inf
         if variance < 1e-9 / larger.inverse[-1, -1]:  # All the events are at one time.
             return {}
-        if self.has_design:
-            variance, df = self.judge.by_design(self.trend.residuals(larger, explained))
+        if self.design:
+            residuals = self.trend.residuals(larger, explained)[None]
+            ((variance,),), (df,) = design_covariance(residuals, self.design, self.design.df)
         return {"trend": score / variance**0.5, "trend_df": df}
 
     def _path(self, larger: Fit, se: float, z: float) -> list[np.ndarray]:

@@ -15,7 +15,7 @@ from concordwidgets.engine.models.gains import Gains, Judge
 from concordwidgets.engine.models.likelihoods import LeastSquares, Likelihood, count_events
 from concordwidgets.engine.models.normal_scores import Ranked
 from concordwidgets.engine.models.ridge import fit_ridge, tune
-from concordwidgets.engine.models.terms import Term
+from concordwidgets.engine.models.terms import LEAN, Term
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import NoFit
 from concordwidgets.runtime.progress import Tick
@@ -55,7 +55,7 @@ class Procedure:
         """Learn everything from the rows marked `training`. The `key` varies the seed."""
         rows = np.flatnonzero(training)
         everyone = self.markers.normal_scores(self.sample.likelihood.weight * training)
-        terms, base = fit_base(self.sample.among(rows), may_separate)
+        terms, base = fit_base(self.sample.among(rows), may_separate, rule=LEAN)
         x, likelihood = everyone.take(rows, axis=1), base.likelihood
         statistic = base.score_tests(x)[0]
         order = np.argsort(-statistic, kind="stable")[: np.count_nonzero(statistic >= 0)]

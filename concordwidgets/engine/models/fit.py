@@ -1,14 +1,14 @@
 """One record for a fitted Cox, logistic or least-squares model, and the reasons for having none."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.linalg.lapack import dposv
 
 from concordwidgets.engine.models.likelihoods import LeastSquares, Likelihood, count_events
-from concordwidgets.engine.models.terms import Covariate, Term, learn
+from concordwidgets.engine.models.terms import FULL, Covariate, Rule, Term, learn_terms, straighten
 from concordwidgets.engine.newton import Point, maximise
 from concordwidgets.engine.survival.cox import Cox, risk_set_means
 from concordwidgets.runtime.compiled import kernel
@@ -35,13 +35,14 @@ class Sample:
 
     def columns(self, terms: Sequence[Term]) -> np.ndarray:
         """Column x row. All but Cox's model start with an intercept."""
-        start = int(not isinstance(self.likelihood, Cox))
-        columns = np.empty((start + sum(term.width for term in terms), len(self.subjects)))
-        columns[:start] = 1.0
-        for term, covariate in zip(terms, self.covariates, strict=True):
-            term.fill(covariate, columns[start : start + term.width])
-            start += term.width
-        return columns
+        intercepts = 0 if isinstance(self.likelihood, Cox) else 1
+        coded = (term.columns(each) for term, each in zip(terms, self.covariates, strict=True))
+        return np.concatenate([np.ones((intercepts, len(self.subjects))), *coded])
+
+    def names(self, terms: Sequence[Term]) -> list[str]:
+        """The name of the covariate behind each column. The intercept's is empty."""
+        names = [term.name for term in terms for _ in range(term.width)]
+        return names if isinstance(self.likelihood, Cox) else ["", *names]
 
 
 @dataclass(frozen=True)
@@ -53,42 +54,11 @@ class Fit:
     point: Point
     inverse: np.ndarray  # of the information, with any penalty
     infinite: np.ndarray  # by column: whether its coefficient was left on its way to infinity
+    held: np.ndarray | None = None  # by column: whether `hold_categories` keeps it finite
 
     def score(self) -> np.ndarray:
         """The linear predictor, in which subjects with equal columns are exactly tied."""
         return linear_predictor(self.coefficients, self.columns)
-
-    @property
-    def df(self) -> int:
-        return count_events(self.likelihood) - len(self.columns)
-
-    def model_variance(self, column: int) -> float:
-        """A coefficient's variance if the model is right and no subject is weighted: I^-1.
-
-        For least squares that is times the residual sum of squares over its df.
-        """
-        dispersion = 1.0
-        if isinstance(self.likelihood, LeastSquares):
-            dispersion = -2 * self.point.value / self.df
-        return dispersion * self.inverse[column, column]
-
-    def weighted_model_variance(self, column: int) -> float:
-        """The sandwich's expectation if the model is right: the sum of w^2 var(y) (I^-1 z)^2.
-
-        For Cox's model, the mean of z in every risk set is taken to be its overall mean.
-        """
-        along, curvature = self.inverse[column] @ self.columns, self.point.curvature
-        weight, dispersion = self.likelihood.weight, 1.0
-        if isinstance(self.likelihood, Cox):
-            along -= np.average(along, weights=curvature)
-        elif isinstance(self.likelihood, LeastSquares):
-            dispersion = -2 * self.point.value / weight.sum()
-        return dispersion * float((weight * curvature) @ along**2)
-
-    def influence(self, column: int) -> np.ndarray:
-        """Each row's weight times the derivative of a coefficient in that weight: I^-1 U_row."""
-        along = self.inverse[column] @ self.columns
-        return self.likelihood.score_residuals(along[None], self.point)[0]
 
     def score_tests(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For adding each row of `x`: Rao's U^2/V, and the coefficients after one Newton step.
@@ -130,10 +100,9 @@ def fit(
     events = count_events(likelihood)
     free = len(columns) if penalty is None else np.count_nonzero((penalty == 0) | (penalty == HOLD))
     if events <= free:
-        what = "subjects" if isinstance(likelihood, LeastSquares) else "events"
         if not events:
-            raise NoFit(f"There are no {what}." if isinstance(likelihood, Cox) else ONE_VALUE)
-        raise NoFit(f"Too few {what}: {events} for {free} coefficients.")
+            raise NoFit("There are no events." if isinstance(likelihood, Cox) else ONE_VALUE)
+        raise NoFit(f"Too few {_counted(likelihood)}: {events} for {free} coefficients.")
     if not len(columns):
         none = np.zeros(0)
         return Fit(likelihood, columns, [], none, likelihood(columns, none), np.eye(0), none > 0)
@@ -157,21 +126,40 @@ def fit(
 
 
 def fit_base(
-    sample: Sample, may_separate: bool = False, near: Fit | None = None
+    sample: Sample,
+    may_separate: bool = False,
+    near: Fit | None = None,
+    rule: Rule = FULL,
+    extra: int = 0,
 ) -> tuple[list[Term], Fit]:
-    """The model of the covariates alone, with knots and categories from its own subjects.
+    """Fit the covariates alone, coded from their own subjects with room for `extra` coefficients.
 
-    It starts from the coefficients of `near`, if that has the same columns.
+    The fit starts from the coefficients of `near`, if that has the same columns.
     """
+    likelihood, events = sample.likelihood, count_events(sample.likelihood)
     if not len(sample.subjects):
         raise NoFit("No subject has all of the values.")
-    terms = [learn(covariate, sample.likelihood.weight) for covariate in sample.covariates]
-    columns, names = sample.columns(terms), [t.name for t in terms for _ in range(t.width)]
-    names = [""] * (len(columns) - len(names)) + names
-    start = near.coefficients if near and near.names == names else None
-    found = fit(sample.likelihood, columns, names, start, may_separate=may_separate)
-    if isinstance(sample.likelihood, LeastSquares):  # Round-off must not be tested.
-        y = sample.likelihood.y
+    if 0 < events < rule.fewest_events:
+        raise NoFit(
+            f"Too few {_counted(likelihood)}: {events}, and a model needs {rule.fewest_events}."
+        )
+    terms = learn_terms(sample.covariates, likelihood.weight, events, rule, extra)
+    try:
+        found = _fit_terms(sample, terms, may_separate, near)
+    except NoFit:
+        if not any(term.knots or term.plain for term in terms):
+            raise
+        found = None
+    # A spline can run off to infinity where one end of a covariate has no events.
+    curved = [term.name for term in terms if term.knots or term.plain]
+    if found is None or (
+        found.infinite.any() and np.isin(found.names, curved)[found.infinite].any()
+    ):
+        terms = straighten(terms)
+        found = _fit_terms(sample, terms, may_separate, None)
+
+    if isinstance(likelihood, LeastSquares):  # Round-off must not be tested.
+        y = likelihood.y
         if y.min() == y.max():
             raise NoFit(ONE_VALUE)
         if np.abs(y - found.score()).max() < 1e-9 * np.ptp(y):
@@ -179,13 +167,45 @@ def fit_base(
     return terms, found
 
 
+def _fit_terms(sample: Sample, terms: list[Term], may_separate: bool, near: Fit | None) -> Fit:
+    names = sample.names(terms)
+    start = near.coefficients if near and near.names == names else None
+    return fit(sample.likelihood, sample.columns(terms), names, start, may_separate=may_separate)
+
+
+def hold_categories(free: Fit) -> Fit:
+    """Fit again with the coefficient of each category without events held at a finite value.
+
+    Such a category says nothing of the other terms, and the other subjects still do. Any other
+    kind of separation raises NoFit.
+    """
+    if not free.infinite.any():
+        return free
+    columns = free.columns[free.infinite]
+    steps = columns - columns.min(axis=1, keepdims=True)
+    are_indicators = ((steps == 0) | np.isclose(steps, 1)).all()
+    # Every category may be separated, which leaves a logistic model no information at all.
+    if not are_indicators or free.point.curvature.sum() < 1e-3:
+        raise NoFit(why_separated(free.names, free.infinite))
+    held = fit(free.likelihood, free.columns, free.names, penalty=HOLD * free.infinite)
+    return replace(held, infinite=free.infinite, held=free.infinite)
+
+
 def fit_beside(
-    base: Fit, x: np.ndarray, names: Sequence[str], start: np.ndarray | None = None, **how: Any
+    base: Fit,
+    x: np.ndarray,
+    names: Sequence[str],
+    start: np.ndarray | None = None,
+    penalty: np.ndarray | None = None,
+    may_separate: bool = False,
 ) -> Fit:
     """Fit the columns of `base` and then the rows of `x`, by default from the base's maximum."""
     start = np.concatenate([base.coefficients, np.zeros(len(x))]) if start is None else start
+    if base.held is not None:
+        hold = np.pad(HOLD * base.held, (0, len(x)))
+        penalty = hold if penalty is None else np.maximum(penalty, hold)
     columns = np.concatenate([base.columns, x])
-    return fit(base.likelihood, columns, [*base.names, *names], start, **how)
+    return fit(base.likelihood, columns, [*base.names, *names], start, penalty, may_separate)
 
 
 @kernel
@@ -197,6 +217,10 @@ def linear_predictor(coefficients: np.ndarray, columns: np.ndarray) -> np.ndarra
         for row in range(len(total)):
             total[row] += coefficient * columns[term, row]
     return total
+
+
+def _counted(likelihood: Likelihood) -> str:
+    return "subjects" if isinstance(likelihood, LeastSquares) else "events"
 
 
 def _collinear(likelihood: Likelihood, columns: np.ndarray, ridge: np.ndarray) -> np.ndarray:

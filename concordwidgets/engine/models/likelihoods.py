@@ -1,4 +1,4 @@
-"""The logistic and least-squares likelihoods, with the same methods as Cox's."""
+"""The logistic, Poisson and least-squares likelihoods, with the same methods as Cox's."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -7,6 +7,9 @@ import numpy as np
 
 from concordwidgets.engine.newton import Point, cross
 from concordwidgets.engine.survival.cox import Cox
+
+# Weights count as repeated rows if the heaviest and the lightest stand for at most so many.
+MOST_COPIES, MOST_FOR_THE_LIGHTEST = 100, 16
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,18 @@ class Logistic(_IndependentRows):
 
 
 @dataclass(frozen=True)
+class Poisson(_IndependentRows):
+    """sum w {y eta - exp(eta)}, for counts y."""
+
+    def __call__(self, columns: np.ndarray, coefficients: np.ndarray) -> Point:
+        linear = coefficients @ columns
+        mean = np.exp(linear)
+        residual, curvature = self.weight * (self.y - mean), self.weight * mean
+        value, information = self.weight @ (self.y * linear - mean), cross(columns, curvature)
+        return Point(value, columns @ residual, information, residual, curvature, mean)
+
+
+@dataclass(frozen=True)
 class LeastSquares(_IndependentRows):
     """-sum w (y - eta)^2 / (2 scale). The scale is y's variance, so that its unit cannot matter."""
 
@@ -54,7 +69,7 @@ class LeastSquares(_IndependentRows):
         )
 
 
-Likelihood = Cox | Logistic | LeastSquares
+Likelihood = Cox | Logistic | Poisson | LeastSquares
 
 
 def count_events(likelihood: Likelihood) -> int:
@@ -64,4 +79,24 @@ def count_events(likelihood: Likelihood) -> int:
     if isinstance(likelihood, Logistic):
         cases = int(np.count_nonzero(likelihood.y))
         return min(cases, len(likelihood.y) - cases)
+    if isinstance(likelihood, Poisson):
+        return int(min(likelihood.y.sum(), len(likelihood.y)))
     return len(likelihood.y)
+
+
+def case_weights(weight: np.ndarray) -> np.ndarray:
+    """Put positive weights on a scale that the user's own cannot change.
+
+    Weights in the ratio of small whole numbers, such as 2 to 3, become those numbers, so that
+    knots and Efron's rule are those of repeated rows. Any others get a mean of 1.
+    """
+    if not len(weight):
+        return weight
+    ratio = weight / weight.min()
+    for least in range(1, MOST_FOR_THE_LIGHTEST + 1):
+        copies = least * ratio
+        if copies.max() > MOST_COPIES + 0.5:
+            break
+        if np.abs(copies - np.rint(copies)).max() < 1e-9:
+            return np.rint(copies)
+    return weight / weight.mean()

@@ -49,8 +49,8 @@ class QuantileGrid(NamedTuple):
     score: np.ndarray  # side x value
 
     @classmethod
-    def of(cls, values: np.ndarray, side: np.ndarray, weight: np.ndarray) -> Self:
-        """At values that many subjects share, and at means of neighbours, which are nobody's own.
+    def of(cls, values: np.ndarray, side: np.ndarray | None, weight: np.ndarray) -> Self:
+        """Make a grid that can be stored: values that many share, and means of five neighbours.
 
         The means are at equal steps of the score, and no two of them have a subject in common.
         """
@@ -67,7 +67,26 @@ class QuantileGrid(NamedTuple):
         distinct, counts = np.unique(ordered, return_counts=True)
         shared = distinct[counts >= max(NEIGHBOURS, len(ordered) / 50)]
         beside = [np.nextafter(shared, end) for end in (-np.inf, np.inf)]
-        points = np.unique(np.concatenate([means, shared, *beside]))
+        return cls._at(np.unique(np.concatenate([means, shared, *beside])), values, side, weight)
+
+    @classmethod
+    def exact(
+        cls, distinct: np.ndarray, codes: np.ndarray, side: np.ndarray | None, weight: np.ndarray
+    ) -> Self:
+        """Make the grid of every subject's own value, `distinct[codes]`. It must not be stored."""
+        totals = np.bincount(codes, weight, len(distinct))
+        points, totals = distinct[totals > 0], totals[totals > 0]
+        if side is not None:
+            return cls._at(points, distinct[codes], side, weight)
+        score = ndtri((totals.cumsum() - totals / 2) / totals.sum())
+        return cls(points, np.broadcast_to(score, (len(SIDES), len(score))))
+
+    @classmethod
+    def _at(
+        cls, points: np.ndarray, values: np.ndarray, side: np.ndarray | None, weight: np.ndarray
+    ) -> Self:
+        """Rank each point, on each side, as a further subject who weighs nothing."""
+        side = np.zeros(len(values), np.int8) if side is None else side
         ranked = Ranked.of(
             np.concatenate([values, np.tile(points, 3)])[None],
             np.concatenate([side, np.repeat(SIDES, len(points))])[None],
@@ -75,8 +94,10 @@ class QuantileGrid(NamedTuple):
         scores = ranked.normal_scores(np.pad(weight, (0, 3 * len(points))))
         return cls(points, scores[0, len(values) :].reshape(3, -1))
 
-    def normal_scores(self, values: np.ndarray, side: np.ndarray) -> np.ndarray:
-        """Of new subjects. A missing value gets 0."""
+    def normal_scores(self, values: np.ndarray, side: np.ndarray | None) -> np.ndarray:
+        """Score any subjects. A missing value gets 0."""
+        if side is None:
+            return np.nan_to_num(np.interp(values, self.value, self.score[SIDES.index(0)]))
         scores = np.zeros(len(values))
         for each, score in zip(SIDES, self.score, strict=True):
             rows = (side == each) & ~np.isnan(values)

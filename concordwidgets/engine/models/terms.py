@@ -1,81 +1,322 @@
-"""How a covariate becomes columns of a model: as it is, as categories, or as a spline.
+"""How a covariate becomes the columns of a model.
+
+A number enters as a restricted cubic spline of its normal score, plus its plain value. The spline
+follows a risk that depends on the number's rank or logarithm, and the plain value one that keeps
+rising in a long tail. With either alone, a marker that only echoes a skewed covariate takes the
+credit for the part that the model misses.
 
 A `Term` is learned from some subjects, and can then be applied to any others.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from concordwidgets.runtime.compiled import kernel
+from concordwidgets.engine.models.normal_scores import QuantileGrid
 
-KNOTS = np.array([0.1, 0.5, 0.9])
+# The percentiles of 3, 5 and 7 knots (Harrell 2015, Regression Modeling Strategies, table 2.3).
+KNOT_SHARES = {
+    3: np.array([0.1, 0.5, 0.9]),
+    5: np.array([0.05, 0.275, 0.5, 0.725, 0.95]),
+    7: np.array([0.025, 0.1833, 0.3417, 0.5, 0.6583, 0.8167, 0.975]),
+}
+KNOTS = KNOT_SHARES[3]
 MOST_VALUES_FOR_A_LINE = 5
+FEWEST_TO_NAME = 5  # What is said of fewer subjects could identify them.
+# Events for each coefficient: under the first a spline loses knots, under the second it is a line.
+EVENTS_FOR_MORE_KNOTS, EVENTS_FOR_A_SPLINE = 10, 3
+# A column is spanned by others if they leave less than this share of its sum of squares.
+SPANNED = 1e-7
+
+
+class Form(StrEnum):
+    """How a covariate is asked to enter."""
+
+    AUTO = "auto"  # a number by the `Rule`, or as a line if it has few values
+    LINE = "line"
+    LOG2 = "log2"
+    NORMAL = "normal score"
+    CATEGORIES = "categories"
+
+
+class Rule(NamedTuple):
+    """How flexible a model may be, by its number of events."""
+
+    knots: Mapping[int, int]  # each number of knots, with the events from which it is allowed
+    plain_from: int  # the events from which a spline has the plain value beside it
+    fewest_events: int  # for any fit
+    storable: bool  # whether its terms must hold nothing of a single subject
+
+
+FULL = Rule({7: 1000, 5: 300, 3: 0}, plain_from=0, fewest_events=10, storable=False)  # to adjust
+LEAN = Rule({3: 0}, plain_from=300, fewest_events=0, storable=True)  # to predict
 
 
 class Covariate(NamedTuple):
+    """One variable's values for some subjects."""
+
     name: str
     values: np.ndarray  # the distinct values, in order
     codes: np.ndarray  # by subject: its place among `values`, or -1 if it has none
-    categorical: bool = False
-    linear: bool = False
+    form: Form = Form.AUTO
+    side: np.ndarray | None = None  # by subject: -1 if under its value (a limit), +1 if over
+
+    @classmethod
+    def of(
+        cls, name: str, column: np.ndarray, form: Form = Form.AUTO, side: np.ndarray | None = None
+    ) -> Self:
+        """Code a column of numbers, in which NaN is missing."""
+        column = np.asarray(column, np.float64)
+        values, codes = np.unique(column, return_inverse=True)
+        codes[np.isnan(column)] = -1
+        return cls(name, values[~np.isnan(values)], codes, form, side)
+
+    @property
+    def categorical(self) -> bool:
+        return self.form == Form.CATEGORIES
 
     def among(self, rows: np.ndarray) -> Self:
-        """Of the rows with these numbers, which all have a value."""
-        codes = self.codes[rows]
-        if len(self.values) <= 2 * len(rows):
-            return self._replace(codes=codes)
-        used, codes = np.unique(codes, return_inverse=True)  # A small group keeps only its own.
-        return self._replace(values=self.values[used], codes=codes)
+        """Keep the rows with these numbers, which must all have a value."""
+        values, codes = self.values, self.codes[rows]
+        if len(values) > 2 * len(rows):  # A small group keeps only its own values.
+            used, codes = np.unique(codes, return_inverse=True)
+            values = values[used]
+        side = None if self.side is None else self.side[rows]
+        return self._replace(values=values, codes=codes, side=side)
 
 
 class Term(NamedTuple):
-    """With neither knots nor levels, the covariate enters as it is."""
+    """One covariate's columns: indicators of its `levels`, or else a line or a spline.
+
+    The line or spline is in the normal score if there is a `grid`, and otherwise in the value.
+    """
 
     name: str
     knots: Sequence[float] = ()
     levels: Sequence[Any] = ()  # the first is the reference
-    centre: float = 0.0  # subtracted from a number, which keeps sums of squares accurate
+    centre: float = 0.0  # subtracted from the value, which keeps sums of squares accurate
+    grid: QuantileGrid | None = None
+    plain: bool = False  # whether the value is a last column, beside those of the normal score
+    log2: bool = False  # whether the value is replaced by its logarithm
+    span: Sequence[float] = ()  # the means of the five lowest and the five highest values
+    hidden: int = 0  # how many of the last columns describe under five subjects each
+    merged: int = 0  # how many subjects of rare categories were counted as the reference
 
     @property
     def width(self) -> int:
         if self.levels:
             return len(self.levels) - 1
-        return 2 if self.knots else 1
+        return max(len(self.knots) - 1, 1) + int(self.plain)
 
-    def fill(self, covariate: Covariate, columns: np.ndarray) -> None:
-        """Write column x subject. A category that the term never saw counts as the reference."""
+    @property
+    def plain_column(self) -> int | None:
+        """The number of the column that is a straight line in the value, if there is one."""
+        if self.plain:
+            return self.width - 1
+        return None if self.levels or self.grid or self.log2 else 0
+
+    @property
+    def form(self) -> str:
+        """How the covariate entered, as a result records it."""
         if self.levels:
-            for level, column in zip(self.levels[1:], columns, strict=True):
-                column[:] = (covariate.values == level)[covariate.codes]
-            return
-        x = covariate.values.take(covariate.codes, out=columns[0], mode="wrap")
+            return Form.CATEGORIES.value
+        if self.plain:
+            return "spline and value"
         if self.knots:
-            _spline(x, columns[1], *self.knots)
-        x -= self.centre
+            return "spline of score" if self.grid else "spline"
+        if self.grid:
+            return Form.NORMAL.value
+        return Form.LOG2.value if self.log2 else Form.LINE.value
+
+    @property
+    def labels(self) -> list[str | None]:
+        """What each column is. None marks one that must be neither shown nor stored."""
+        labels: list[str | None]
+        if self.levels:
+            labels = [str(level) for level in self.levels[1:]]
+        else:
+            labels = ["normal score" if self.grid else "log2" if self.log2 else "value"]
+            labels += [f"spline {k}" for k in range(1, len(self.knots) - 1)]
+            if self.plain:
+                labels.append("value")
+        return labels[: self.width - self.hidden] + [None] * self.hidden
 
     def columns(self, covariate: Covariate) -> np.ndarray:
-        columns = np.empty((self.width, len(covariate.codes)))
-        self.fill(covariate, columns)
-        return columns
+        """Code any subjects as column x subject. An unknown category counts as the reference."""
+        values, codes = covariate.values, covariate.codes
+        if self.levels:
+            indicators = [values == level for level in self.levels[1:]]
+            return np.array(indicators, np.float64).reshape(self.width, len(values))[:, codes]
+        if self.grid is None:
+            x = np.log2(values) if self.log2 else values
+            return np.vstack([x - self.centre, *_cubics(x, self.knots)]).take(codes, axis=1)
+        side = covariate.side
+        if side is not None:  # Equal values on two sides of a limit have different scores.
+            values, codes = values[codes], np.arange(len(codes))
+        score = self.grid.normal_scores(values, side)
+        columns = [score, *_cubics(score, self.knots)]
+        if self.plain:  # Like the score, it is held at the ends of the grid.
+            columns.append(values.clip(self.grid.value[0], self.grid.value[-1]) - self.centre)
+        return np.vstack(columns).take(codes, axis=1)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give the term as plain values, for JSON."""
+        grid = self.grid and [array.tolist() for array in self.grid]
+        return self._asdict() | {"grid": grid}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        grid = stored["grid"] and QuantileGrid(*map(np.array, stored["grid"]))
+        return cls(**{**stored, "grid": grid})
 
 
-def learn(covariate: Covariate, weight: np.ndarray) -> Term:
-    """The term for subjects who all have a value. A constant gets no column."""
-    totals = np.bincount(covariate.codes, weight, len(covariate.values))
-    distinct = np.count_nonzero(totals > 0)
-    if covariate.categorical or distinct == 1:
-        return Term(covariate.name, levels=covariate.values[totals > 0].tolist())
-    low, median, high = interpolated_quantiles(covariate.values, totals, KNOTS).tolist()
-    curved = distinct > MOST_VALUES_FOR_A_LINE and not covariate.linear and low < median < high
-    return Term(covariate.name, (low, median, high) if curved else (), centre=median)
+def learn_terms(
+    covariates: Sequence[Covariate],
+    weight: np.ndarray,
+    events: int,
+    rule: Rule = FULL,
+    extra: int = 0,
+) -> list[Term]:
+    """Code each covariate as flexibly as the events allow, beside `extra` further coefficients."""
+    plain = events >= rule.plain_from
+    for knots in (count for count, least in rule.knots.items() if events >= least):
+        terms = [learn_term(each, weight, knots, plain, rule) for each in covariates]
+        coefficients = sum(term.width for term in terms) + extra
+        if events >= EVENTS_FOR_MORE_KNOTS * coefficients:
+            return terms
+    return terms if events >= EVENTS_FOR_A_SPLINE * coefficients else straighten(terms)
+
+
+def straighten(terms: Sequence[Term]) -> list[Term]:
+    """Replace each spline by a line in the normal score."""
+    return [term._replace(knots=(), plain=False) for term in terms]
+
+
+def learn_term(
+    covariate: Covariate,
+    weight: np.ndarray,
+    knots: int = 3,
+    plain: bool = False,
+    rule: Rule = FULL,
+) -> Term:
+    """Code one covariate, from subjects who all have a value. A constant gets no column."""
+    name, values, codes, form, side = covariate
+    subjects = np.bincount(codes, minlength=len(values))
+    distinct = np.count_nonzero(subjects)
+    # A line through one common value and a few others gives back those few subjects' outcomes.
+    identifies = len(codes) - subjects.max() < FEWEST_TO_NAME
+    is_contrast = distinct == 2 and form in (Form.NORMAL, Form.LOG2)
+    if covariate.categorical or distinct == 1 or is_contrast:
+        return _learn_categories(covariate, subjects, rule)
+    if identifies and rule.storable:
+        return Term(name, levels=[values[subjects.argmax()].item()])
+
+    column = values[codes]
+    term = Term(name, span=value_span(column), hidden=int(identifies))
+    if form == Form.LOG2:
+        return term._replace(log2=True, centre=float(np.log2(column) @ weight / weight.sum()))
+    term = term._replace(centre=float(column @ weight / weight.sum()))
+    if form == Form.LINE or (form == Form.AUTO and distinct <= MOST_VALUES_FOR_A_LINE):
+        return term
+    if rule.storable:
+        grid = QuantileGrid.of(column, side, weight)
+    else:
+        grid = QuantileGrid.exact(values, codes, side, weight)
+    term = term._replace(grid=grid, hidden=0)
+    if form == Form.NORMAL:
+        return term
+    return _learn_spline(term, covariate, weight, KNOT_SHARES[knots], plain)
+
+
+def _learn_categories(covariate: Covariate, subjects: np.ndarray, rule: Rule) -> Term:
+    """Rare categories join the commonest in a model that is stored, and else come last, unnamed."""
+    values, commonest = covariate.values, subjects.argmax()
+    named = subjects >= FEWEST_TO_NAME
+    named[commonest] = True
+    rare = (subjects > 0) & ~named
+    if not rule.storable:
+        levels = [*values[named].tolist(), *values[rare].tolist()]
+        return Term(covariate.name, levels=levels, hidden=int(rare.sum()))
+    order = np.flatnonzero(named)
+    if rare.any():  # The commonest becomes the reference, as which any unknown label counts.
+        order = np.append(commonest, order[order != commonest])
+    levels = values[order].tolist() if subjects[commonest] >= FEWEST_TO_NAME else [""]
+    return Term(covariate.name, levels=levels, merged=int(subjects[rare].sum()))
+
+
+def join_rare(covariate: Covariate) -> Covariate:
+    """Put the subjects of categories of under five in the commonest, and forget their labels."""
+    subjects = np.bincount(covariate.codes[covariate.codes >= 0], minlength=len(covariate.values))
+    kept = subjects >= FEWEST_TO_NAME
+    kept[subjects.argmax()] = True
+    place = np.cumsum(kept) - 1
+    place = np.append(np.where(kept, place, place[subjects.argmax()]), -1)
+    return covariate._replace(values=covariate.values[kept], codes=place[covariate.codes])
+
+
+def _learn_spline(
+    line: Term, covariate: Covariate, weight: np.ndarray, shares: np.ndarray, plain: bool
+) -> Term:
+    """Add knots and the plain value to a line in the normal score, less any spanned column."""
+    score = line.columns(covariate)[0]
+    if covariate.side is None:  # The distinct values are in the order of their scores.
+        totals = np.bincount(covariate.codes, weight, len(covariate.values))
+        scores = np.zeros(len(totals))
+        scores[covariate.codes] = score
+    else:
+        scores, place = np.unique(score, return_inverse=True)
+        totals = np.bincount(place, weight)
+    knots = np.unique(interpolated_quantiles(scores[totals > 0], totals[totals > 0], shares))
+
+    term = line._replace(knots=knots.tolist() if len(knots) >= 3 else (), plain=plain)
+    while (spanned := _first_spanned(term.columns(covariate))) is not None:
+        if spanned == 0:  # The limits leave no two values in order.
+            return line._replace(grid=None)
+        if spanned == term.plain_column:
+            return term._replace(plain=False)
+        fewer = [*term.knots[:spanned], *term.knots[spanned + 1 :]]
+        term = term._replace(knots=fewer if len(fewer) >= 3 else ())
+    return term
+
+
+def _first_spanned(columns: np.ndarray) -> int | None:
+    """Find the first column that a constant and the earlier columns reproduce."""
+    columns = columns - columns.mean(axis=1, keepdims=True)
+    products = columns @ columns.T
+    squares = products.diagonal().copy()
+    for k in range(len(columns)):
+        if products[k, k] <= SPANNED * squares[k]:
+            return k
+        products -= np.outer(products[k], products[k] / products[k, k])  # Regress out column k.
+    return None
+
+
+def value_span(column: np.ndarray) -> tuple[float, float]:
+    """The means of the five lowest and the five highest values: a range that is nobody's own."""
+    few = min(FEWEST_TO_NAME, len(column))
+    parted = np.partition(column, [few - 1, len(column) - few])
+    return float(parted[:few].mean()), float(parted[-few:].mean())
+
+
+def private_quantiles(
+    column: np.ndarray, shares: Sequence[float] | np.ndarray, weight: np.ndarray | None = None
+) -> np.ndarray:
+    """Quantiles that can be shown: a value that five subjects share, or else a mean of five."""
+    order = np.argsort(column)
+    ordered, few = column[order], min(FEWEST_TO_NAME, len(column))
+    passed = np.arange(1.0, len(column) + 1) if weight is None else weight[order].cumsum()
+    place = passed.searchsorted(np.asarray(shares) * passed[-1]).clip(max=len(column) - 1)
+    value, first = ordered[place], (place - few // 2).clip(0, len(column) - few)
+    shared = ordered.searchsorted(value, "right") - ordered.searchsorted(value) >= few
+    return np.where(shared, value, ordered[first[:, None] + np.arange(few)].mean(axis=1))
 
 
 def interpolated_quantiles(
     values: np.ndarray, weight: np.ndarray, shares: np.ndarray
 ) -> np.ndarray:
-    """Of sorted values, each repeated `weight` times, by the default rule of NumPy and R.
+    """The quantiles of sorted values, each repeated `weight` times, by the rule of NumPy and R.
 
     Counting the repeats from 0, that is the one at share (total - 1), or between two of them.
     """
@@ -87,22 +328,32 @@ def interpolated_quantiles(
 
 
 def spline(x: np.ndarray, knots: Sequence[float]) -> np.ndarray:
-    """The two columns of a restricted cubic spline, the straight one centred on the middle knot."""
-    columns = np.array([x - knots[1], x])
-    _spline(x, columns[1], *knots)
-    return columns
+    """The columns of a restricted cubic spline, the straight one centred on the middle knot."""
+    return np.vstack([x - knots[len(knots) // 2], *_cubics(x, knots)])
 
 
-@kernel
-def _spline(x: np.ndarray, curved: np.ndarray, a: float, b: float, c: float) -> None:
-    """The curved column of a restricted cubic spline, which is straight beyond its outer knots:
+def _cubics(x: np.ndarray, knots: Sequence[float]) -> list[np.ndarray]:
+    """The curved columns of a restricted cubic spline, which is straight beyond its outer knots.
 
-    {(x-a)+^3 - (x-b)+^3 (c-a)/(c-b) + (x-c)+^3 (b-a)/(c-b)} / (c-a)^2
+    With b and c the last two knots, each earlier knot a gives (Harrell 2015, section 2.4.5)
 
-    Harrell (2015), Regression Modeling Strategies, section 2.4.5. Beyond c the cubes cancel, so
-    the line that they leave is computed directly.
+        {(x-a)+^3 - (x-b)+^3 (c-a)/(c-b) + (x-c)+^3 (b-a)/(c-b)} / (c - first knot)^2
+
+    Beyond c the cubes cancel, so the line that they leave is computed directly.
     """
-    for k in range(len(x)):
-        inside = min(max(x[k], a), c)
-        cubic = (inside - a) ** 3 - max(inside - b, 0.0) ** 3 * ((c - a) / (c - b))
-        curved[k] = (cubic + 3 * (c - a) * (b - a) * max(x[k] - c, 0.0)) / (c - a) ** 2
+    if not len(knots):
+        return []
+    *earlier, b, c = knots
+    inside, beyond = np.minimum(x, c), np.maximum(x - c, 0.0)
+    past_b = _cube(inside - b) / (c - b)
+    return [
+        (_cube(inside - a) - past_b * (c - a) + 3 * (c - a) * (b - a) * beyond)
+        / (c - earlier[0]) ** 2
+        for a in earlier
+    ]
+
+
+def _cube(x: np.ndarray) -> np.ndarray:
+    """The cube of the positive part."""
+    x = np.maximum(x, 0.0)
+    return x * x * x

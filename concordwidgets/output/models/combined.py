@@ -42,6 +42,8 @@ def _forms(frozen: Frozen) -> list[tuple[str, bool]]:
         centred = "value" + (shift if term.centre else "")
         if term.levels:
             forms += [(f"against {formats.label(term.levels[0])}", True)] * term.width
+        elif term.grid:
+            forms += [(label or "", False) for label in term.labels]
         elif term.knots:
             knots = formats.listing(f"{knot:g}" for knot in term.knots)
             forms += [(centred, False), (f"spline with knots {knots}", False)]

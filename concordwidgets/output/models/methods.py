@@ -23,6 +23,9 @@ _MODELS = {
 }
 _FORMS = {
     "spline": "as a restricted cubic spline with knots at the 10th, 50th and 90th percentiles",
+    "spline and value": "as a restricted cubic spline of its normal score together with its plain "
+    "value (with fewer knots, or as a line in the normal score, where events were few)",
+    "normal score": "as its normal score",
     "categories": "as categories",
     "line": "as a straight line",
 }

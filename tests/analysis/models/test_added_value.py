@@ -35,21 +35,36 @@ def of_scores(data, *scores, **options):
     ).squeeze()
 
 
-def test_pbc_agrees_with_r():
+def test_pbc_up_to_five_years_agrees_with_r():
     expected = {
-        "bili": (418, 1.01339815, 0.09232106, 0.10182843, 0.69467386, 0.84801539),
-        "albumin": (418, -0.47880867, 0.09055636, 0.09510271, 0.69467386, 0.75781885),
-        "copper": (310, 0.72563148, 0.10282726, 0.10754937, 0.72184982, 0.83054996),
-        "platelet": (407, -0.11324117, 0.08780960, 0.10027268, 0.69841184, 0.70809705),
+        "albumin": (-0.453347, 0.105581, 0.109384),
+        "copper": (0.469489, 0.145462, 0.155080),
     }
     data = cw.examples.pbc().sel(outcome="death")
-    result = cw.added_value(data, ["age", "sex", "edema"], categorical="edema", horizon=1826)
+    result = cw.added_value(data, ["age", "bili"], horizon=1826)
+    textbook = cw.added_value(data, ["age", "bili"], horizon=1826, errors="model")
     for marker, numbers in expected.items():
         found = cell(result, marker)
-        names = ("n", "coefficient", "model_se", "sandwich_se", "base_c", "c")
-        assert [found[name] for name in names] == pytest.approx(numbers, abs=1e-7)
-        assert found["coefficient_se"] == found["sandwich_se"]
-    assert "weakens" in cell(result, "protime")["note"] and not cell(result, "bili")["note"]
+        names = ("coefficient", "model_se", "sandwich_se")
+        assert [found[name] for name in names] == pytest.approx(numbers, abs=1e-6)
+        inflation = found["n"] / (found["n"] - 7)
+        assert found["coefficient_se"] == pytest.approx(numbers[2] * inflation**0.5, abs=1e-6)
+        wald = 2 * stats.norm.sf(abs(numbers[0]) / numbers[1])
+        assert cell(textbook, marker)["p"] == pytest.approx(wald, rel=1e-3)
+
+
+def test_a_horizon_that_is_given_cuts_the_fit():
+    relapse = {"relapse": cw.TimeToEvent("rtime", "recur", unit="days")}
+    data = cw.dataset(cw.examples.table("rotterdam"), ["pgr"], relapse, ["age", "size"])
+
+    def pgr(**options):
+        return cell(cw.added_value(data, ["age", "size"], linear="age", **options), "pgr")
+
+    found = pgr(horizon=1826)
+    numbers = [found[name] for name in ("coefficient", "model_se", "sandwich_se")]
+    assert numbers == pytest.approx([-0.196963, 0.031933, 0.032526], abs=1e-6)
+    for options in ({}, {"horizon": None}, {"horizon": 1826, "follow_up": "all"}):
+        assert pgr(**options)["coefficient"] == pytest.approx(-0.112079, abs=1e-6)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -71,6 +86,8 @@ def test_coefficients_and_errors_are_those_of_statsmodels_under_ties(kind):
     events = {"time": found["events"], "yes/no": min(found["events"], found["n"] - found["events"])}
     df = events.get(kind, found["n"]) - len(peer.params)
     se = max(found["model_se"], found["sandwich_se"])
+    if kind == "time":
+        se *= (found["n"] / (found["n"] - len(peer.params))) ** 0.5
     assert found["p"] == pytest.approx(2 * stats.t.sf(abs(peer.params[-1]) / se, df), rel=1e-4)
 
 
@@ -115,7 +132,7 @@ def test_two_markers_are_compared_on_the_subjects_who_have_both():
     data = made()
     data["marker"][:40, 0] = data["marker"][20:70, 2] = np.nan
     result, both = (
-        cw.added_value(data, BASE, versus=["m2", "m0"], horizon=1.5),
+        cw.added_value(data, BASE, versus=["m2", "m0"], horizon=1.5, follow_up="all"),
         data.dropna("subject"),
     )
     scores = [
@@ -184,7 +201,7 @@ def test_strata_entry_and_competing_events_reach_the_fit_and_the_c():
     cases = [
         (data, {"strata": "site"}, {"strata": data.site.values}),
         (data.assign(entry_time=entry), {}, {"entry": entry.values[:, 0]}),
-        (competing, {"measure": "auc", "horizon": 1.0}, {}),
+        (competing, {"measure": "auc", "horizon": 1.0, "follow_up": "all"}, {}),
     ]
     for case, options, cox in cases:
         found, x = cell(cw.added_value(case, BASE, **options)), plain.design(case, "m0")

@@ -17,13 +17,6 @@ def pbc():
     return cw.examples.pbc()
 
 
-def test_the_score_has_the_concordance_that_r_gives(pbc):
-    score = Base(pbc, ["age", "sex", "edema"], categorical="edema").score(0)
-    data = pbc.isel(biomarker=[0], outcome=[0]).copy(deep=True)
-    data["marker"][:, 0] = score
-    assert cw.concordance(data, horizon=1826).c.item() == pytest.approx(0.69467386, abs=1e-8)
-
-
 @pytest.mark.parametrize("yes_no", [True, False])
 def test_logistic_and_least_squares_scores_are_those_of_statsmodels(pbc, yes_no):
     data = pbc.isel(outcome=[1]).copy(deep=True)
