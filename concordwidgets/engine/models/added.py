@@ -45,7 +45,9 @@ class Scale(StrEnum):
 class Baseline:
     """The base model on some subjects, with all that the markers of those subjects share."""
 
-    def __init__(self, sample: Sample, judge: Judge, errors: str, near: Fit | None = None) -> None:
+    def __init__(
+        self, sample: Sample, judge: Judge, errors: str = "larger", near: Fit | None = None
+    ) -> None:
         """`near` is the same model on nearly the same subjects, from which the fit can start."""
         self.judge, self.errors = judge, errors
         sampling = judge.pairs.outcome.sampling

@@ -88,7 +88,8 @@ def estimate_errors(
     along = solved @ fit.columns
     influence = likelihood.score_residuals(along, fit.point)
     events = count_events(likelihood)
-    df = np.full(len(contrasts), residual_df(events, coefficients, sampling, errors, is_linear))
+    most_df = residual_df(events, coefficients, sampling, errors, is_linear, not is_cox)
+    df = np.full(len(contrasts), most_df)
 
     if sampling is not None and has_design(sampling):
         sandwich, df = design_covariance(influence, sampling, df)
@@ -117,17 +118,19 @@ def residual_df(
     sampling: Sampling | None = None,
     errors: str = "larger",
     dispersion: bool = False,
+    intercept: bool = True,
 ) -> float:
-    """The df of a coefficient's t test. `coefficients` includes any intercept.
+    """The df of a coefficient's t test. `coefficients` includes any `intercept`.
 
     The textbook test is on the normal scale, unless a `dispersion` is estimated. A design has its
-    own df, of which each coefficient but one costs a survey one, up to half of them.
+    own df. A survey loses one for each other slope in the model, up to half of them.
     """
     df = float(events - coefficients) if errors == "larger" or dispersion else np.inf
     if sampling is None:
         return df
     if sampling.is_survey:
-        return min(df, max(sampling.df - (coefficients - 1), sampling.df / 2))
+        others = coefficients - 2 if intercept else coefficients - 1
+        return min(df, max(sampling.df - others, sampling.df / 2))
     return min(df, sampling.df)
 
 

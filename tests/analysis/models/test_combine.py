@@ -93,7 +93,7 @@ def test_nothing_of_a_held_out_fold_reaches_its_training(kind):
         trained(data, missing),
         trained(changed, missing & training),
     )
-    assert terms == same_terms
+    assert [x.to_dict() for x in terms] == [x.to_dict() for x in same_terms]
     np.testing.assert_allclose(numbers, same, rtol=1e-9, atol=1e-12)
 
 
