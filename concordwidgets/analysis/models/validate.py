@@ -187,7 +187,7 @@ def _value_notes(frozen: Frozen, values: np.ndarray, columns: np.ndarray) -> lis
     far = names[np.abs(shift) > FAR].tolist()
     for term in (term for term in frozen.terms if term.knots):
         median = np.median(columns[frozen.labels.index(term.name)])  # less the model's own
-        if abs(median) > FAR * (term.knots[2] - term.knots[0]):
+        if abs(median) > FAR * (1 if term.grid else term.knots[2] - term.knots[0]):
             far.append(term.name)
     if far:
         notes.append(f"The levels of {listed(far)} are far from the model's: check the units.")

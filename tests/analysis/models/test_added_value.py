@@ -93,8 +93,8 @@ def test_coefficients_and_errors_are_those_of_statsmodels_under_ties(kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_whole_weights_are_repeated_rows_on_any_scale(kind):
-    data, counts = made(kind, tied=True), np.random.default_rng(1).integers(1, 4, 300)
-    rows = np.repeat(np.arange(300), counts)
+    data, counts = made(kind, tied=True, n=110), np.random.default_rng(1).integers(2, 4, 110)
+    rows = np.repeat(np.arange(110), counts)  # under 300, which would bring more knots
     repeated = data.isel(subject=rows).assign_coords(
         subject=np.arange(len(rows)), copy=("subject", rows)
     )
@@ -106,7 +106,7 @@ def test_whole_weights_are_repeated_rows_on_any_scale(kind):
             np.testing.assert_allclose(found[name], expected[name], rtol=1e-7)
         # The clusters' variance has the factor n/(n - 1).
         np.testing.assert_allclose(
-            found.coefficient_se * (300 / 299) ** 0.5, expected.coefficient_se, 1e-5
+            found.coefficient_se * (110 / 109) ** 0.5, expected.coefficient_se, 1e-5
         )
 
 

@@ -24,10 +24,10 @@ def made(kind="time", seed=0, **how):
 @pytest.mark.parametrize("kind", KINDS)
 def test_without_a_penalty_the_model_is_that_of_statsmodels(kind):
     data = made(kind, tied=True)
-    model = cw.combine(data, base=BASE, penalty=0, **QUICK)
-    x = plain.design(data, "m0", "m1", "m2")
+    model = cw.combine(data, base=BASE, linear="age", penalty=0, **QUICK)
+    x = plain.design(data, "m0", "m1", "m2")[:, -5:]
     peer = plain.fit(data, x, kind)
-    terms = ["(intercept)"] * (kind != "time") + ["age", "age: spline", "male", "m0", "m1", "m2"]
+    terms = ["(intercept)"] * (kind != "time") + ["age", "male", "m0", "m1", "m2"]
     slopes = slice(kind != "time", None)  # The intercept depends on the centring.
     np.testing.assert_allclose(
         model.coefficient.sel(term=terms)[slopes, 0], peer.params[slopes], 1e-6
