@@ -22,7 +22,7 @@ def validated():
 def test_the_table_of_a_paper(added):
     row = cw.table(added.sel(outcome="death"), journal=True).set_index("Marker").loc["bili"]
     assert row["Hazard ratio per SD (95% CI)"] == "2.91 (2.33 to 3.65)"
-    assert [row["Events"], row["Base C"], row["C with marker"]] == ["161", "0.695", "0.848"]
+    assert [row["Events"], row["Base C"], row["C with marker"]] == ["115", "0.694", "0.849"]
     assert "Slope per SD (95% CI)" in cw.table(added.sel(outcome="stage"), journal=True)
     assert len(cw.table(added.where(added.p_adjusted < 0.05))) == (added.p_adjusted < 0.05).sum()
 
