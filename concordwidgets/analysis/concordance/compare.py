@@ -8,25 +8,35 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.concordance.estimates import marker_variables
-from concordwidgets.analysis.concordance.family import (
-    corrected,
-    recorded,
-    screened,
+from concordwidgets.analysis.concordance.estimates import (
+    SCALES,
+    infer_concordance,
+    marker_variables,
 )
-from concordwidgets.analysis.concordance.joint import check_influences, joints
+from concordwidgets.analysis.concordance.family import (
+    correct_differences,
+    correct_markers,
+    recorded_family,
+)
+from concordwidgets.analysis.concordance.imputed import complete_studies, datasets_for
+from concordwidgets.analysis.concordance.joint import check_influences, joint_by_horizon
 from concordwidgets.analysis.concordance.layout import Layout
-from concordwidgets.analysis.concordance.paired import PAIR_VARIABLES, drawn_pairs, paired_tests
+from concordwidgets.analysis.concordance.paired import (
+    PAIR_VARIABLES,
+    drawn_pairs,
+    estimate_pairs,
+    infer_pairs,
+)
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.concordance.sweeps import IN_CHUNKS
+from concordwidgets.analysis.imputation.completed import pool_over, recorded_imputation
 from concordwidgets.analysis.study.axes import Labelled
 from concordwidgets.analysis.study.directions import locate
-from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
 from concordwidgets.analysis.study.study import Study, study_of
 from concordwidgets.data.cells.words import as_list
-from concordwidgets.data.layout import validate
 from concordwidgets.engine.inference.t_tests import PAIR_NOTES
+from concordwidgets.engine.inference.wald import Scale
 from concordwidgets.runtime.errors import Remedy
 from concordwidgets.runtime.memory import check_memory
 
@@ -44,7 +54,8 @@ def compare(
     Parameters
     ----------
     data
-        From `dataset`. If it is chunked by biomarker, the result is lazy.
+        From `dataset`. If it is chunked by biomarker, the result is lazy. From `impute`, the
+        result is pooled, and `delta_fmi` is the fraction of missing information.
     versus
         One or a few markers against which to test all the others, in place of all pairs.
 
@@ -71,41 +82,53 @@ def compare(
     >>> result = cw.compare(cw.examples.pbc())
     >>> result.sel(biomarker="bili", versus="albumin", outcome="death")
     """
-    data, chosen = validate(data), parse_options(options)
-    study = study_of(data, chosen)
-    columns = _columns(study, versus)
+    chosen = parse_options(options)
+    datasets = datasets_for(data, chosen)
+    first = datasets[0]
+    study = study_of(first, chosen)
+    columns = _versus_columns(study, versus)
     labels = study.biomarkers if columns is None else study.biomarkers[columns]
     shape = (*study.axes.shape, len(study.biomarkers), len(labels))
 
-    if data.variables["marker"].chunks is None:
-        _check_size(study, shape)
-        markers, layout = Markers.of(data, study), Layout.of(len(study.biomarkers), columns)
-        own, pairs, p, influences = paired_tests(study, markers, layout, chosen.progress)
-        joint = joints(study, influences)
-        own, screening = screened(study, own, joint)
-        pairs, family = corrected(
+    if first.variables["marker"].chunks is None:
+        _check_size(study, shape, len(datasets))
+        layout = Layout.of(len(study.biomarkers), columns)
+        completed = complete_studies(datasets, study, chosen)
+        own, pairs, influences = pool_over(
+            completed, lambda each, report: estimate_pairs(*each, layout, report), chosen.progress
+        )
+        joint = joint_by_horizon(study, influences)
+        own, screening = correct_markers(study, infer_concordance(study, own), joint)
+        pairs, p = infer_pairs(study, pairs, layout)
+        pairs, family = correct_differences(
             chosen, pairs, p, layout, lambda horizon: drawn_pairs(study, layout, joint(horizon))
         )
-        facts = study.recorded(data, markers.complete) | screening | family
+        facts = study.recorded(first, completed[0].markers.complete) | screening | family
     else:
         from concordwidgets.analysis.concordance.lazy import Chunks
 
-        chunks = Chunks(study, data, columns)
+        chunks = Chunks(study, first, columns)
         own, pairs = chunks.estimate_markers(), chunks.compare_markers()
-        facts = chunks.recorded(data) | recorded(chosen)
+        facts = chunks.recorded(first) | recorded_family(chosen)
 
     whole = {
         name: pairs[name] if pairs[name].shape == shape else np.broadcast_to(pairs[name], shape)
-        for name in PAIR_VARIABLES
+        for name in (*PAIR_VARIABLES, "delta_fmi")
+        if name in pairs
     }
     variables = marker_variables(study, own) | study.axes.variables(whole, "biomarker", "versus")
     note = variables["pair_note"]
     variables["pair_note"] = Labelled(note.dims, note.data, {"meanings": _MEANINGS})
-    provenance = ConcordanceProvenance(analysis="compare", **facts)
+    provenance = ConcordanceProvenance(
+        analysis="compare",
+        scales=SCALES | {"delta": Scale.DIFFERENCE},
+        imputation=recorded_imputation(data),
+        **facts,
+    )
     return study.axes.result(provenance, variables, versus=labels.to_numpy())
 
 
-def _columns(study: Study, versus: Any) -> np.ndarray | None:
+def _versus_columns(study: Study, versus: Any) -> np.ndarray | None:
     if versus is None:
         return None
     if not (names := as_list(sorted(versus) if isinstance(versus, set) else versus)):
@@ -113,14 +136,14 @@ def _columns(study: Study, versus: Any) -> np.ndarray | None:
     return np.array([locate("biomarker", name, study.biomarkers) for name in dict.fromkeys(names)])
 
 
-def _check_size(study: Study, shape: tuple[int, ...]) -> None:
+def _check_size(study: Study, shape: tuple[int, ...], imputations: int) -> None:
     by_draws = study.options.correction == "maxt"
     check_memory(
-        math.prod(shape) * (130 if by_draws else 80),
+        math.prod(shape) * imputations * (130 if by_draws else 80),
         f"Testing {shape[-2]:,} markers against {shape[-1]:,}",
         Remedy("test against a few markers", "versus"),
         Remedy("find the best set", "rank", "cw.rank"),
         IN_CHUNKS,
     )
     if by_draws:
-        check_influences(study, "The max-T correction")
+        check_influences(study, "The max-T correction", imputations)

@@ -5,16 +5,22 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.concordance.estimates import estimate_cells, marker_variables
-from concordwidgets.analysis.concordance.family import screened
-from concordwidgets.analysis.concordance.joint import Influences, check_influences, joints
+from concordwidgets.analysis.concordance.estimates import (
+    SCALES,
+    estimate_cells,
+    infer_concordance,
+    marker_variables,
+)
+from concordwidgets.analysis.concordance.family import correct_markers
+from concordwidgets.analysis.concordance.imputed import complete_studies, datasets_for
+from concordwidgets.analysis.concordance.joint import Influences, check_influences, joint_by_horizon
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.concordance.sweeps import counting
-from concordwidgets.analysis.study.axes import Arrays
+from concordwidgets.analysis.imputation.completed import pool_over, recorded_imputation
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
 from concordwidgets.analysis.study.study import Study, study_of
-from concordwidgets.data.layout import validate
+from concordwidgets.engine.inference.wald import Estimate
 from concordwidgets.runtime.progress import Progress
 from concordwidgets.runtime.threads import blocks
 
@@ -32,7 +38,8 @@ def concordance(data: xr.Dataset, **options: Any) -> xr.Dataset:
     Parameters
     ----------
     data
-        From `dataset`. If it is chunked by biomarker, the result is lazy.
+        From `dataset`. If it is chunked by biomarker, the result is lazy. From `impute`, the
+        result is pooled, and `c_fmi` is the fraction of missing information.
 
     Returns
     -------
@@ -50,31 +57,48 @@ def concordance(data: xr.Dataset, **options: Any) -> xr.Dataset:
     Liu, Jin and Graziano (2012). Comparing paired biomarkers in predicting quantitative health
     outcome subject to random censoring. Statistical Methods in Medical Research.
     """
-    data, chosen = validate(data), parse_options(options)
-    study = study_of(data, chosen)
-    if data.variables["marker"].chunks is None:
-        markers = Markers.of(data, study)
-        arrays, influences = estimate_markers(study, markers, chosen.progress)
-        arrays, screening = screened(study, arrays, joints(study, influences))
-        facts = study.recorded(data, markers.complete) | screening
+    chosen = parse_options(options)
+    datasets = datasets_for(data, chosen)
+    first = datasets[0]
+    study = study_of(first, chosen)
+    if first.variables["marker"].chunks is None:
+        if chosen.correction == "maxt":
+            check_influences(study, "The max-T correction", len(datasets))
+        completed = complete_studies(datasets, study, chosen)
+        own, influences = pool_over(
+            completed, lambda each, progress: estimate_markers(*each, progress), chosen.progress
+        )
+        arrays = infer_concordance(study, own)
+        arrays, screening = correct_markers(study, arrays, joint_by_horizon(study, influences))
+        facts = study.recorded(first, completed[0].markers.complete) | screening
     else:
         from concordwidgets.analysis.concordance.lazy import Chunks
 
-        chunks = Chunks(study, data)
-        arrays, facts = chunks.estimate_markers(), chunks.recorded(data)
-    provenance = ConcordanceProvenance(analysis="concordance", **facts)
+        chunks = Chunks(study, first)
+        arrays, facts = chunks.estimate_markers(), chunks.recorded(first)
+    provenance = ConcordanceProvenance(
+        analysis="concordance", scales=SCALES, imputation=recorded_imputation(data), **facts
+    )
     return study.axes.result(provenance, marker_variables(study, arrays))
 
 
 def estimate_markers(
     study: Study, markers: Markers, progress: Progress = False
-) -> tuple[Arrays, Influences]:
+) -> tuple[dict[str, Any], Influences]:
     """A block of markers at a time, which takes little memory; but max-T needs every influence."""
     size = max(VALUES_AT_ONCE // len(study.present), 16)
     if study.options.correction == "maxt":
         size = len(markers)
-        check_influences(study, "The max-T correction", size)
+        check_influences(study, "The max-T correction", markers=size)
     with counting(study, progress) as tick:
         parts = [estimate_cells(study, markers[each], tick) for each in blocks(len(markers), size)]
-    own = {name: np.concatenate([part.own[name] for part in parts], -1) for name in parts[0].own}
+    own = {name: _join_markers([part.own[name] for part in parts]) for name in parts[0].own}
     return own, parts[0].kept
+
+
+def _join_markers(parts: list[Any]) -> Any:
+    if not isinstance(parts[0], Estimate):
+        return np.concatenate(parts, axis=-1)
+    fields = zip(*((part.value, part.variance, part.df) for part in parts), strict=True)
+    value, variance, df = (np.concatenate(each, axis=-1) for each in fields)
+    return Estimate(value, variance, df, parts[0].scale)

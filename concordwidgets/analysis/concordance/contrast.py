@@ -8,14 +8,24 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.concordance.estimates import estimate_cells, marker_variables
-from concordwidgets.analysis.concordance.family import Drawn, corrected, screened, uncorrected
+from concordwidgets.analysis.concordance.estimates import (
+    SCALES,
+    estimate_cells,
+    infer_concordance,
+    marker_variables,
+)
+from concordwidgets.analysis.concordance.family import (
+    GaussianTests,
+    correct_differences,
+    correct_markers,
+    uncorrected_tests,
+)
 from concordwidgets.analysis.concordance.joint import (
     Influences,
     Joint,
     check_influences,
-    independent_blocks,
-    joints,
+    groups_share_units,
+    joint_by_horizon,
     on_all_units,
 )
 from concordwidgets.analysis.concordance.layout import Layout
@@ -34,6 +44,7 @@ from concordwidgets.engine.inference.differences import (
 )
 from concordwidgets.engine.inference.estimates import Estimates
 from concordwidgets.engine.inference.max_t import widened_scale
+from concordwidgets.engine.inference.wald import Estimate, Scale
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
 from concordwidgets.runtime.progress import Progress
@@ -95,8 +106,8 @@ def contrast(data: xr.Dataset, *, across: str | None = None, **options: Any) -> 
     if across == "group":
         study = _with_shared_follow_up(study, markers.complete)
     own, estimates = _estimate(study, markers, chosen.progress, request)
-    joint = joints(study, estimates)
-    own, screening = screened(study, own, joint)
+    joint = joint_by_horizon(study, estimates)
+    own, screening = correct_markers(study, own, joint)
     with serial_blas():
         found, family = _tests(study, estimates, joint, across)
 
@@ -109,7 +120,9 @@ def contrast(data: xr.Dataset, *, across: str | None = None, **options: Any) -> 
         labelled = xr.Variable(dims, array).isel(unused)
         variables[name] = labelled.transpose("biomarker", across, versus, ...)
     facts = study.recorded(data, markers.complete) | screening | family
-    provenance = ConcordanceProvenance(analysis="contrast", across=across, **facts)
+    provenance = ConcordanceProvenance(
+        analysis="contrast", across=across, scales=SCALES | {"delta": Scale.DIFFERENCE}, **facts
+    )
     labels = axes.values(across)
     return axes.result(provenance, variables, **{versus: labels})
 
@@ -135,7 +148,8 @@ def _estimate(
 ) -> tuple[Arrays, Influences]:
     check_influences(study, request)
     with counting(study, progress) as tick:
-        return estimate_cells(study, markers, tick, keep=True)[:2]
+        own, influences, _ = estimate_cells(study, markers, tick, keep=True)
+    return infer_concordance(study, own), influences
 
 
 def _tests(
@@ -151,32 +165,25 @@ def _tests(
             cells = [slice(None) if dim == axis else k for dim, k in enumerate(place)]
             raw[:, *cells] = np.broadcast_arrays(*_differences(study, row, across))
     layout = Layout.of(count, None)
-    tests, p = uncorrected(raw[0], raw[1], raw[2], layout)
+    tests, p = uncorrected_tests(Estimate(raw[0], raw[1], raw[2], Scale.DIFFERENCE), layout)
     del tests["pair_note"]
 
-    def drawn(horizon: int) -> Drawn:
+    def drawn(horizon: int) -> GaussianTests:
         number = np.arange(shape.outcome * shape.group * markers).reshape(*shape[:2], markers)
         number = np.swapaxes(number, axis, 2)
         first, second = (number[..., ends] for ends in np.nonzero(layout.distinct))
         units = study.axes.stack({cell.place: cell.units for cell in study.cells})[:, :, horizon]
         se = layout.pick(tests["delta_se"][:, :, horizon])
         scale = widened_scale(se, units.mean(axis, keepdims=True)[..., None])
-        return Drawn(joint(horizon), first, second, scale)
+        return GaussianTests(joint(horizon), first, second, scale)
 
-    return corrected(study.options, tests, p, layout, drawn)
+    return correct_differences(study.options, tests, p, layout, drawn)
 
 
 def _differences(study: Study, row: dict[int, Estimates], across: str) -> Differences:
-    if across == "outcome":
+    if across == "outcome" or groups_share_units(study):
         return differences_between(list(row.values()))
-    if len(independent_blocks(study)) > 1:
-        return independent_differences(list(row.values()))
-    return differences_between(
-        [
-            replace(each, influence=on_all_units(study, study.groups[group], each.influence))
-            for group, each in row.items()
-        ]
-    )
+    return independent_differences(list(row.values()))
 
 
 @takes_options

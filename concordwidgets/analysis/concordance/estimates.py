@@ -4,23 +4,23 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
-from concordwidgets.analysis.concordance.joint import Influences
+from concordwidgets.analysis.concordance.joint import Influences, on_shared_units
 from concordwidgets.analysis.concordance.sweeps import Swept, sweep_cells
 from concordwidgets.analysis.study.axes import Arrays, Labelled, Place, Variables
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.study import Study
 from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP, NOTES, Note
 from concordwidgets.engine.concordance.panel import COUNTS
-from concordwidgets.engine.inference.student import critical_value, two_sided_p
-from concordwidgets.engine.inference.t_tests import logit_limits, standard_error
+from concordwidgets.engine.inference.t_tests import standard_error
+from concordwidgets.engine.inference.wald import Estimate, Scale, infer
 from concordwidgets.runtime.progress import Tick
 from concordwidgets.runtime.status import COMPETING, EVENT
 
 ONE_SUBJECT = "Only one subject has both the marker and the outcome."
 _NOTE_TEXT = np.array([NOTES[note] for note in Note], dtype=object)
 
+SCALES = {"c": Scale.LOGIT}
 MARKER_VARIABLES = {
     **dict.fromkeys(("c", "c_se", "c_low", "c_high", "c_p", "c_df"), np.float64),
     **{"direction": np.int8, "note": _NOTE_TEXT.dtype},
@@ -29,7 +29,7 @@ MARKER_VARIABLES = {
 
 
 class Estimated(NamedTuple):
-    own: Arrays  # the variables of a concordance result, stacked
+    own: dict[str, Any]  # stacked: the Estimate "c", and each marker's counts, direction and note
     kept: Influences  # empty unless they were asked for, or max-T needs them
     further: dict[Place, Any]
 
@@ -50,15 +50,17 @@ def estimate_cells(
     kind = influence_type if keep or further else None
     for swept in sweep_cells(study, markers, tick, kind, keep_reference):
         place = swept.cell.place
-        summaries[place] = _summary(swept)
+        summaries[place] = _summarise(swept)
         if keep:
-            kept[place] = swept.panel.estimates
+            kept[place] = on_shared_units(study, swept.cell.group, swept.panel.estimates)
         if further:
             found[place] = further(swept)
-    return Estimated(_with_tests(study, summaries), kept, found)
+    own: dict[str, Any] = study.axes.stack_each(summaries)
+    own["c"] = Estimate(own["c"], own.pop("variance"), own.pop("df"), Scale.LOGIT)
+    return Estimated(own, kept, found)
 
 
-def _summary(swept: Swept) -> Arrays:
+def _summarise(swept: Swept) -> Arrays:
     """What is kept of a panel once its influences have served."""
     cell, panel, _ = swept
     strict = panel.estimator.ties == "strict"
@@ -71,26 +73,26 @@ def _summary(swept: Swept) -> Arrays:
         if cell.note
         else _NOTE_TEXT[panel.note],
         # Under strict ties a useless marker with tied values has a C below one half.
-        "half_is_null": ~panel.markers.have_ties() if strict else np.ones(1, np.bool_),
+        "untestable": panel.markers.have_ties() if strict else np.zeros(len(panel.note), np.bool_),
         **panel.counts,
     }
 
 
-def _with_tests(study: Study, summaries: Mapping[Place, Arrays]) -> Arrays:
-    """Stack the cells. Each C's interval, and its test against one half, are on the logit scale."""
-    found = study.axes.stack_each(summaries)
-    c, df = found.pop("c"), found.pop("df")
-    se = standard_error(found.pop("variance"))
-    low, high = logit_limits(c, critical_value((1 - study.options.level) / 2, df) * se)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        statistic = special.logit(c) / (se / (c * (1 - c)))
-    p = np.where(found.pop("half_is_null"), two_sided_p(statistic, df), np.nan)
+def infer_concordance(study: Study, own: Mapping[str, Any]) -> Arrays:
+    """The variables of a concordance result, but for the correction, which needs every marker."""
+    found = dict(own)
+    c = infer(found.pop("c"), study.options.level)
+    tests = c.named("c") | {
+        "c_se": standard_error(own["c"].variance),
+        "c_p": np.where(found.pop("untestable"), np.nan, c.p),
+        "c_df": c.df,
+    }
     # Cells without a pair decide no direction; all the others agree.
     found["direction"][:] = np.where((found["direction"] < 0).any((1, 2), keepdims=True), -1, 1)
     for name in ("horizon_used", "at_risk"):
         found[name] = follow_up_shown(study, found[name], found["n"])
     found["note"][found["n"] == 1] = ONE_SUBJECT  # Any other reason would tell of its status.
-    return {"c": c, "c_se": se, "c_low": low, "c_high": high, "c_p": p, "c_df": df} | found
+    return tests | found
 
 
 def follow_up_shown(study: Study, stacked: np.ndarray, n: np.ndarray) -> np.ndarray:
@@ -108,7 +110,7 @@ def marker_variables(study: Study, arrays: Mapping[str, Any]) -> Variables:
 
 
 def outcome_counts(study: Study) -> Variables:
-    """Of all who have the outcome, over the whole follow-up."""
+    """Count all who have the outcome, and their events over the whole follow-up."""
     counts = np.empty((3, *study.axes.shape[:2]), np.int64)
     for cell in study.cells:
         by_status = np.bincount(cell.outcome.status[cell.outcome.weight > 0], minlength=3)

@@ -16,11 +16,12 @@ from concordwidgets.analysis.study.options import Options
 from concordwidgets.analysis.study.study import Study
 from concordwidgets.engine.inference import max_t
 from concordwidgets.engine.inference.multiplicity import adjust
-from concordwidgets.engine.inference.t_tests import PairNote, set_limits, standardise
+from concordwidgets.engine.inference.t_tests import PairNote, standardise
+from concordwidgets.engine.inference.wald import Estimate, Scale
 from concordwidgets.runtime.threads import in_threads, serial_blas
 
 
-class Drawn(NamedTuple):
+class GaussianTests(NamedTuple):
     """For max-T: test k is (estimate first[k] - estimate second[k]) * scale[k] of the joint."""
 
     joint: Joint
@@ -29,40 +30,42 @@ class Drawn(NamedTuple):
     scale: np.ndarray
 
 
-class Corrected(NamedTuple):
+class Correction(NamedTuple):
     p: np.ndarray
     tail: float  # the area beyond each end of an interval
     tests: int
 
 
-def uncorrected(
-    delta: np.ndarray, variance: np.ndarray, df: np.ndarray, layout: Layout
-) -> tuple[Arrays, np.ndarray]:
+def uncorrected_tests(delta: Estimate, layout: Layout) -> tuple[Arrays, np.ndarray]:
     """The tests' variables, and on a last axis the p-value of each distinct pair."""
-    tests = standardise(delta, variance)
+    tests, df = standardise(delta.value, delta.variance), delta.df
+    if delta.fmi is not None:
+        tests["delta_fmi"] = delta.fmi
     tests["statistic"][layout.itself] = np.nan
     tests["pair_note"][layout.itself] = PairNote.SAME_MARKER
     p = layout.p_values(tests["statistic"], df)
     return tests | {"df": df, "p": layout.spread(p)}, p
 
 
-def correct(options: Options, p: np.ndarray, drawn: Callable[[], Drawn] | None) -> Corrected:
+def correct(
+    options: Options, p: np.ndarray, drawn: Callable[[], GaussianTests] | None
+) -> Correction:
     """Correct one family. Only max-T asks how its tests are `drawn`."""
     alpha, tests = 1 - options.level, p.size - int(np.count_nonzero(np.isnan(p)))
     if options.correction != "maxt":
         adjusted = adjust(p.ravel(), str(options.correction))
-        return Corrected(adjusted.reshape(p.shape), alpha / 2, tests)
+        return Correction(adjusted.reshape(p.shape), alpha / 2, tests)
     assert drawn
     with serial_blas():
         joint, first, second, scale = drawn()
         tested = p.ravel(), first.ravel(), second.ravel(), scale.ravel()
         adjusted, largest = max_t.step_down(*tested, joint.draws)
     tail = float(max_t.critical_tail(largest, alpha, tests, sides=2))
-    return Corrected(adjusted.reshape(p.shape), tail, tests)
+    return Correction(adjusted.reshape(p.shape), tail, tests)
 
 
 def correct_horizons(
-    options: Options, p: np.ndarray, drawn: Callable[[int], Drawn] | None = None
+    options: Options, p: np.ndarray, drawn: Callable[[int], GaussianTests] | None = None
 ) -> tuple[list[float], int]:
     """Correct stacked p-values in place. Gives each horizon's tail, and the most tests of any."""
     tails, sizes = [0.0] * p.shape[2], [0] * p.shape[2]
@@ -71,13 +74,17 @@ def correct_horizons(
     return tails, max(sizes)
 
 
-def corrected(
-    options: Options, tests: Arrays, p: np.ndarray, layout: Layout, drawn: Callable[[int], Drawn]
+def correct_differences(
+    options: Options,
+    tests: Arrays,
+    p: np.ndarray,
+    layout: Layout,
+    drawn: Callable[[int], GaussianTests],
 ) -> tuple[Arrays, dict[str, Any]]:
     """Add `p_adjusted` and the intervals. Also gives what the result records of the family."""
     tails, size = correct_horizons(options, p, drawn)
     tests = tests | {"p_adjusted": layout.spread(p)} | intervals(tests, tails)
-    return tests, recorded(options) | {"family_size": size}
+    return tests, recorded_family(options) | {"family_size": size}
 
 
 def intervals(tests: Arrays, tails: list[float]) -> Arrays:
@@ -86,34 +93,38 @@ def intervals(tests: Arrays, tails: list[float]) -> Arrays:
     limits = np.empty((2, *delta.shape))
 
     def fill(place: Place) -> None:
-        set_limits(delta[place], se[place], df[place], tails[place.horizon], limits[:, *place])
+        estimate = Estimate(delta[place], se[place] ** 2, df[place], Scale.DIFFERENCE)
+        limits[0][place], limits[1][place] = estimate.limits(1 - 2 * tails[place.horizon])
 
     places = map(Place._make, np.ndindex(delta.shape[:3]))
     list(in_threads(fill, places, worthwhile=delta.size > 100_000))
     return {"delta_low": limits[0], "delta_high": limits[1]}
 
 
-def screened(
+def correct_markers(
     study: Study, own: Arrays, joint: Callable[[int], Joint]
 ) -> tuple[Arrays, dict[str, Any]]:
     """Add `c_p_adjusted`, each marker against one half. Also gives what the result records."""
     adjusted = own["c_p"].copy()
 
-    def drawn(horizon: int) -> Drawn:
+    def drawn(horizon: int) -> GaussianTests:
         units = study.axes.stack({cell.place: [cell.units] for cell in study.cells})
         scale = max_t.widened_scale(own["c_se"], units)[:, :, horizon]
-        return Drawn(joint(horizon), np.arange(scale.size), np.full(scale.size, NOTHING), scale)
+        return GaussianTests(
+            joint(horizon), np.arange(scale.size), np.full(scale.size, NOTHING), scale
+        )
 
     facts = {"c_family_size": correct_horizons(study.options, adjusted, drawn)[1]}
     return own | {"c_p_adjusted": adjusted}, recorded_screening(study.options) | facts
 
 
 def recorded_screening(options: Options) -> dict[str, Any]:
+    """What a result records of the correction of its markers' tests against one half."""
     drawing = {"seed": int(options.seed), "draws": max_t.DRAWS}
     return {"c_correction": options.correction} | (drawing if options.correction == "maxt" else {})
 
 
-def recorded(options: Options) -> dict[str, Any]:
-    """What a result with differences records beside that."""
+def recorded_family(options: Options) -> dict[str, Any]:
+    """What a result records of the correction of its differences."""
     intervals = "simultaneous" if options.correction == "maxt" else "pointwise"
     return {"correction": options.correction, "intervals": intervals}

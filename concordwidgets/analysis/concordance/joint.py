@@ -1,7 +1,7 @@
 """The joint covariance of a study's estimates, in blocks of groups that share no unit."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 
 import numpy as np
@@ -15,42 +15,54 @@ from concordwidgets.runtime.memory import check_memory
 from concordwidgets.runtime.threads import serial_blas
 
 NOTHING = -1  # the row of the draws against which an estimate is tested alone
-Influences = Mapping[Place, Estimates]  # on the units of the cell's group
+Influences = Mapping[Place, Estimates]  # on the group's own units, or on all if groups share any
+
+
+def groups_share_units(study: Study) -> bool:
+    """Whether groups share a cluster or a survey's design."""
+    return sum(group.sampling.units for group in study.groups) > study.sampling.units
 
 
 def independent_blocks(study: Study) -> list[list[int]]:
-    """Each group alone, unless groups share a cluster or a survey's design."""
+    """Each group alone, unless groups share units."""
     numbers = list(range(len(study.groups)))
-    shared = sum(group.sampling.units for group in study.groups) > study.sampling.units
-    return [numbers] if shared else [[number] for number in numbers]
+    return [numbers] if groups_share_units(study) else [[number] for number in numbers]
 
 
 def on_all_units(study: Study, group: Group, influence: np.ndarray) -> np.ndarray:
     """A group's influences on the units of the whole study."""
-    if isinstance(group.units, slice):
+    if influence.shape[1] == study.sampling.units:
         return influence
     spread = np.zeros((len(influence), study.sampling.units))
     spread[:, group.units] = influence
     return spread
 
 
+def on_shared_units(study: Study, group: Group, estimates: Estimates) -> Estimates:
+    """A group's estimates, with influences that line up with those of the rest of its block."""
+    if not groups_share_units(study):
+        return estimates
+    return replace(estimates, influence=on_all_units(study, group, estimates.influence))
+
+
 def block_influence(
     study: Study, influences: Influences, block: list[int], horizon: int
 ) -> np.ndarray:
-    """Outcome x group x marker x unit."""
+    """The influences of one block of groups, as outcome x group x marker x unit."""
+    return np.array(
+        [
+            [influences[Place(outcome, group, horizon)].influence for group in block]
+            for outcome in range(study.axes.shape.outcome)
+        ]
+    )
 
-    def of(outcome: int, group: int) -> np.ndarray:
-        influence = influences[Place(outcome, group, horizon)].influence
-        return on_all_units(study, study.groups[group], influence) if len(block) > 1 else influence
 
-    outcomes = range(study.axes.shape.outcome)
-    return np.array([[of(outcome, group) for group in block] for outcome in outcomes])
-
-
-def check_influences(study: Study, request: str, markers: int | None = None) -> None:
+def check_influences(
+    study: Study, request: str, imputations: int = 1, markers: int | None = None
+) -> None:
     """Refuse a `request` that keeps the influences of every cell, and draws from them."""
     shape, blocks = study.axes.shape, independent_blocks(study)
-    units = study.sampling.units * len(blocks[0]) + max_t.DRAWS * shape.group // 4
+    units = imputations * study.sampling.units * len(blocks[0]) + max_t.DRAWS * shape.group // 4
     needed = 24 * (markers or len(study.biomarkers)) * shape.outcome * shape.horizon * units
     check_memory(needed, request, FEWER_MARKERS, IN_CHUNKS)
 
@@ -93,7 +105,7 @@ def _roots(study: Study, influences: Influences, horizon: int) -> list[np.ndarra
     return roots
 
 
-def joints(study: Study, influences: Influences) -> Callable[[int], Joint]:
-    """Each horizon's, made when it is wanted. Draws are large, so only the last are kept."""
+def joint_by_horizon(study: Study, influences: Influences) -> Callable[[int], Joint]:
+    """Make each horizon's Joint on demand. Draws are large, so only the last are kept."""
     roots = cache(partial(_roots, study, influences))
     return lru_cache(1)(lambda horizon: Joint.of(roots(horizon), study.options.seed))

@@ -14,13 +14,13 @@ import xarray as xr
 
 from concordwidgets.analysis.chunks import over_all, whole
 from concordwidgets.analysis.concordance.concordance import estimate_markers
-from concordwidgets.analysis.concordance.estimates import MARKER_VARIABLES
+from concordwidgets.analysis.concordance.estimates import MARKER_VARIABLES, infer_concordance
 from concordwidgets.analysis.concordance.family import (
-    Drawn,
+    GaussianTests,
     correct,
+    correct_markers,
     intervals,
     recorded_screening,
-    screened,
 )
 from concordwidgets.analysis.concordance.joint import (
     Joint,
@@ -28,7 +28,12 @@ from concordwidgets.analysis.concordance.joint import (
     independent_blocks,
 )
 from concordwidgets.analysis.concordance.layout import Layout
-from concordwidgets.analysis.concordance.paired import PAIR_VARIABLES, drawn_pairs, paired_tests
+from concordwidgets.analysis.concordance.paired import (
+    PAIR_VARIABLES,
+    drawn_pairs,
+    estimate_pairs,
+    infer_pairs,
+)
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.analysis.study.chunked import ChunkedMarkers, Piece
 from concordwidgets.analysis.study.markers import Markers
@@ -134,12 +139,15 @@ def _products(left: da.Array, right: da.Array) -> da.Array:
 
 def _first_pass(study: Study, markers: Markers, against: Markers | None) -> tuple[Any, ...]:
     """All that needs this chunk alone, in one task: two would hold it while a correction waits."""
-    return *estimate_markers(study, markers), against and _tile(study, markers, against, None)
+    own, influences = estimate_markers(study, markers)
+    tile = None if against is None else _tile(study, markers, against, None)
+    return infer_concordance(study, own), influences, tile
 
 
 def _screen(p: np.ndarray, se: np.ndarray, study: Study, roots: list[Any]) -> np.ndarray:
     own, seed = {"c_p": p, "c_se": se}, study.options.seed
-    return screened(study, own, lambda horizon: Joint.of(roots[horizon], seed))[0]["c_p_adjusted"]
+    arrays, _ = correct_markers(study, own, lambda horizon: Joint.of(roots[horizon], seed))
+    return arrays["c_p_adjusted"]
 
 
 def _tile(study: Study, rows: Markers, columns: Markers, after: object) -> Arrays:
@@ -149,7 +157,7 @@ def _tile(study: Study, rows: Markers, columns: Markers, after: object) -> Array
     versus = np.array([place[number] for number in columns.numbers])
     square = np.array_equal(versus, np.arange(len(both)))
     layout = Layout.of(len(both), None if square else versus)
-    pairs = paired_tests(study, both, layout).pairs
+    pairs = infer_pairs(study, estimate_pairs(study, both, layout).pairs, layout)[0]
     return {name: array[..., : len(rows), :].copy() for name, array in pairs.items()}
 
 
@@ -163,7 +171,7 @@ def _lookups(
     layout = Layout.of(len(study.biomarkers), versus)
     lookups = []
 
-    def drawn(horizon: int) -> Drawn:
+    def drawn(horizon: int) -> GaussianTests:
         return drawn_pairs(study, layout, Joint.of(roots[horizon], study.options.seed))
 
     for horizon in range(study.axes.shape.horizon):

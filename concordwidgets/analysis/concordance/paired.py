@@ -1,11 +1,11 @@
 """The paired tests of a block of markers, stacked."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from concordwidgets.analysis.concordance.estimates import estimate_cells, follow_up_shown
-from concordwidgets.analysis.concordance.family import Drawn, uncorrected
+from concordwidgets.analysis.concordance.family import GaussianTests, uncorrected_tests
 from concordwidgets.analysis.concordance.joint import Influences, Joint
 from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.concordance.sweeps import (
@@ -19,6 +19,7 @@ from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.study import Study
 from concordwidgets.engine.inference.max_t import standardising_scale
 from concordwidgets.engine.inference.t_tests import standard_error
+from concordwidgets.engine.inference.wald import Estimate, Scale
 from concordwidgets.runtime.progress import Progress
 
 PAIR_VARIABLES = {
@@ -30,34 +31,44 @@ PAIR_VARIABLES = {
 }
 
 
-class Uncorrected(NamedTuple):
-    own: Arrays
-    pairs: Arrays  # all but the corrected p-values and the intervals
-    distinct_p: np.ndarray
+class PairEstimates(NamedTuple):
+    """Stacked estimates of the markers and their pairs, ready for pooling."""
+
+    own: dict[str, Any]
+    pairs: dict[str, Any]
     influences: Influences  # empty unless max-T needs them
 
 
-def paired_tests(
+def estimate_pairs(
     study: Study, markers: Markers, layout: Layout, progress: Progress = False
-) -> Uncorrected:
+) -> PairEstimates:
     more_sweeps = checked_sweeps(study, count_sweeps(study, markers, layout.versus))
     with counting(study, progress, more_sweeps) as tick:
         own, influences, found = estimate_cells(
             study, markers, tick, lambda x: pairs_of(study, x.panel, layout.versus, tick)._asdict()
         )
-    raw = study.axes.stack_each(found)
-    del found  # Several square arrays for each cell.
-    pairs, p = uncorrected(raw["delta"], raw["variance"], raw["df"], layout)
-    pairs |= {
-        "pair_n": raw["n"],
-        "pair_c": raw["c"],
-        "pair_c_se": standard_error(raw["c_variance"]),
-        "pair_horizon": follow_up_shown(study, raw["horizon"], raw["n"]),
+    arrays = study.axes.stack_each(found)
+    pairs = {
+        "delta": Estimate(arrays["delta"], arrays["variance"], arrays["df"], Scale.DIFFERENCE),
+        "c": Estimate(arrays["c"], arrays["c_variance"], np.inf, Scale.LOGIT),
+        "n": arrays["n"],
+        "horizon": arrays["horizon"],
     }
-    return Uncorrected(own, pairs, p, influences)
+    return PairEstimates(own, pairs, influences)
 
 
-def drawn_pairs(study: Study, layout: Layout, joint: Joint) -> Drawn:
+def infer_pairs(study: Study, pairs: dict[str, Any], layout: Layout) -> tuple[Arrays, np.ndarray]:
+    """The pairs' variables but for those that a correction moves, and each distinct p-value."""
+    tests, p = uncorrected_tests(pairs["delta"], layout)
+    return tests | {
+        "pair_n": pairs["n"],
+        "pair_c": pairs["c"].value,
+        "pair_c_se": standard_error(pairs["c"].variance),
+        "pair_horizon": follow_up_shown(study, pairs["horizon"], pairs["n"]),
+    }, p
+
+
+def drawn_pairs(study: Study, layout: Layout, joint: Joint) -> GaussianTests:
     """The distinct pairs of every outcome and group, as differences between rows of the draws."""
     row, column = np.nonzero(layout.distinct)
     scale = np.empty((*study.axes.shape[:2], len(row)))
@@ -66,4 +77,4 @@ def drawn_pairs(study: Study, layout: Layout, joint: Joint) -> Drawn:
         columns = rows if layout.versus is None else rows[layout.versus]
         scale[cell.place[:2]] = standardising_scale(rows, columns, cell.units)[layout.distinct]
     offset = len(layout.distinct) * np.arange(scale.shape[0] * scale.shape[1])[:, None]
-    return Drawn(joint, row + offset, layout.columns[column] + offset, scale)
+    return GaussianTests(joint, row + offset, layout.columns[column] + offset, scale)

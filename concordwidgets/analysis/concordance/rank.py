@@ -8,23 +8,41 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.concordance.estimates import estimate_cells, marker_variables
-from concordwidgets.analysis.concordance.family import screened
-from concordwidgets.analysis.concordance.joint import joints, on_all_units
+from concordwidgets.analysis.concordance.estimates import (
+    SCALES,
+    Estimated,
+    estimate_cells,
+    infer_concordance,
+    marker_variables,
+)
+from concordwidgets.analysis.concordance.family import correct_markers
+from concordwidgets.analysis.concordance.imputed import (
+    Completed,
+    complete_studies,
+    datasets_for,
+    deciding_estimates,
+)
+from concordwidgets.analysis.concordance.joint import (
+    check_influences,
+    joint_by_horizon,
+    on_all_units,
+)
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.concordance.sweeps import (
+    FEWER_MARKERS,
     Swept,
     checked_sweeps,
     count_sweeps,
     counting,
     pairs_of,
 )
+from concordwidgets.analysis.imputation.completed import pool_over, recorded_imputation
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
-from concordwidgets.analysis.study.study import Study, study_of
-from concordwidgets.data.layout import validate
+from concordwidgets.analysis.study.study import Cell, Study, study_of
 from concordwidgets.engine.concordance.first_order import applies, judge_to_first_order
 from concordwidgets.engine.concordance.panel import PanelEstimates, estimate_panel
+from concordwidgets.engine.inference.estimates import Estimates
 from concordwidgets.engine.inference.max_t import DRAWS
 from concordwidgets.engine.inference.ranking import (
     MOST_SIMULATED,
@@ -34,7 +52,9 @@ from concordwidgets.engine.inference.ranking import (
     rank_markers,
 )
 from concordwidgets.engine.inference.t_tests import standardise
-from concordwidgets.runtime.progress import Tick
+from concordwidgets.engine.inference.wald import Estimate
+from concordwidgets.runtime.memory import check_memory
+from concordwidgets.runtime.progress import Progress, Tick
 from concordwidgets.runtime.threads import blocks
 
 _OF_A_CELL = ("global_p", "winner", "winner_c", "winner_c_corrected", "rank_note")
@@ -53,7 +73,7 @@ def rank(data: xr.Dataset, **options: Any) -> xr.Dataset:
     Parameters
     ----------
     data
-        From `dataset`. Markers may outnumber subjects.
+        From `dataset` or `impute`. Markers may outnumber subjects.
 
     Returns
     -------
@@ -74,9 +94,34 @@ def rank(data: xr.Dataset, **options: Any) -> xr.Dataset:
     Hsu (1984), Annals of Statistics 12, 1136-1144. Westfall and Young (1993), Resampling-Based
     Multiple Testing, Wiley.
     """
-    data, chosen = validate(data), parse_options(options)
-    study = study_of(data, chosen)
-    markers = Markers.of(data, study)
+    chosen = parse_options(options)
+    datasets = datasets_for(data, chosen)
+    study = study_of(datasets[0], chosen)
+    completed = complete_studies(datasets, study, chosen)
+    if len(completed) == 1:
+        own, influences, ranked = _rank_observed(*completed[0], chosen.progress)
+    else:
+        own, influences, ranked = _rank_imputed(completed, chosen.progress)
+
+    axes, joint = study.axes, joint_by_horizon(study, influences)
+    own, screening = correct_markers(study, infer_concordance(study, own), joint)
+    variables = marker_variables(study, own)
+    for name, stacked in axes.stack_each(ranked).items():
+        variables[name] = axes.variable(stacked, *([] if name in _OF_A_CELL else ["biomarker"]))
+    facts = study.recorded(datasets[0], completed[0].markers.complete) | screening
+    facts.update(seed=int(chosen.seed), draws=DRAWS, imputation=recorded_imputation(data))
+    provenance = ConcordanceProvenance(
+        analysis="rank",
+        correction="maxt",
+        conservative=len(study.biomarkers) > MOST_SIMULATED,
+        scales=SCALES,
+        **facts,
+    )
+    return axes.result(provenance, variables)
+
+
+def _rank_observed(study: Study, markers: Markers, progress: Progress) -> Estimated:
+    """Rank each cell as it is swept, so that only one cell's influences are held."""
     # Exact sweeps of all pairs, where they are few or there is no other way.
     more_sweeps = count_sweeps(study, markers, None)
     first_order = more_sweeps > MOST_EXACT * len(markers) * len(study.cells)
@@ -86,31 +131,73 @@ def rank(data: xr.Dataset, **options: Any) -> xr.Dataset:
     else:
         more_sweeps = checked_sweeps(study, more_sweeps * (1 + (len(markers) > MOST_SIMULATED)))
     # Single precision halves the memory of a wide panel, whose influences only approximate or draw.
-    narrow = first_order and len(markers) > MOST_SIMULATED and chosen.correction != "maxt"
-    judge = _judge_to_first_order if first_order else _judge
+    wide = len(markers) > MOST_SIMULATED
+    single = first_order and wide and study.options.correction != "maxt"
+    enter = _enter_to_first_order if first_order else _enter_exact
 
-    with counting(study, chosen.progress, more_sweeps) as tick:
-        own, influences, ranked = estimate_cells(
-            study,
-            markers,
-            tick,
-            lambda swept: _rank_cell(study, swept, partial(judge, study, swept.panel, tick)),
-            influence_type=np.float32 if narrow else np.float64,
-            keep_reference=True,
+    with counting(study, progress, more_sweeps) as tick:
+
+        def rank_swept(swept: Swept) -> dict[str, Any]:
+            cell, panel, _ = swept
+            enter_pairs = partial(enter, study, panel, tick)
+            influence = on_all_units(study, cell.group, panel.estimates.influence)
+            reversal = _reversal(study, swept)
+            return _rank_cell(study, cell, panel.estimates, enter_pairs, influence, reversal)
+
+        kind = np.float32 if single else np.float64
+        return estimate_cells(
+            study, markers, tick, rank_swept, influence_type=kind, keep_reference=True
         )
-    axes = study.axes
-    own, screening = screened(study, own, joints(study, influences))
-    variables = marker_variables(study, own)
-    for name, stacked in axes.stack_each(ranked).items():
-        variables[name] = axes.variable(stacked, *([] if name in _OF_A_CELL else ["biomarker"]))
-    facts = study.recorded(data, markers.complete) | screening
-    facts.update(seed=int(chosen.seed), draws=DRAWS, conservative=len(markers) > MOST_SIMULATED)
-    return axes.result(
-        ConcordanceProvenance(analysis="rank", correction="maxt", **facts), variables
-    )
 
 
-def _judge(study: Study, panel: PanelEstimates, tick: Tick, verdicts: Verdicts) -> None:
+def _rank_imputed(completed: list[Completed], progress: Progress) -> Estimated:
+    """Pool every cell's estimates and pairs over the imputations, and then rank them."""
+    study, m = completed[0].study, len(completed)
+    count = len(study.biomarkers)
+    check_influences(study, "Ranking imputed markers", m * len(study.groups))
+    check_memory(80 * m * count**2 * len(study.cells), "Ranking imputed markers", FEWER_MARKERS)
+    (own, influences, cells), deciding = pool_over(completed, _estimate_for_ranking, progress)
+
+    ranked = {}
+    for cell in study.cells:
+        estimates, delta, half_c = cells[cell.place]
+        estimates = replace(
+            estimates, value=own["c"].value[cell.place]
+        )  # pooled on the logit scale
+        reversal = None
+        if (automatic := study.direction[:, cell.place.outcome] == 0).any():
+            reference = deciding[cell.place.outcome]
+            reversed_c = 1 - half_c - (half_c - estimates.value)
+            reversal = Reversal(automatic, reference.value, reference.influence, reversed_c)
+        statistic = standardise(delta.value, delta.variance)["statistic"]
+        enter = partial(Verdicts.enter, columns=np.arange(count), statistic=statistic, df=delta.df)
+        ranked[cell.place] = _rank_cell(
+            study, cell, estimates, enter, estimates.influence, reversal
+        )
+    return Estimated(own, influences, ranked)
+
+
+def _estimate_for_ranking(
+    completed: Completed, progress: Progress
+) -> tuple[Estimated, list[Estimates]]:
+    """One imputation's cells, and for each outcome the estimates that decide directions."""
+    study, markers = completed
+    with counting(study, progress) as tick:
+
+        def keep(swept: Swept) -> tuple[Estimates, Estimate, np.ndarray]:
+            cell, panel, _ = swept
+            pairs = pairs_of(study, panel, None, tick)
+            influence = on_all_units(study, cell.group, panel.estimates.influence)
+            delta = Estimate(pairs.delta, pairs.variance, pairs.df)
+            return replace(panel.estimates, influence=influence), delta, _half_tie_c(panel)
+
+        found = estimate_cells(study, markers, tick, keep)
+    if study.direction.all():
+        return found, []
+    return found, list(deciding_estimates(completed, markers.direction, np.float64))
+
+
+def _enter_exact(study: Study, panel: PanelEstimates, tick: Tick, verdicts: Verdicts) -> None:
     """Enter the exact tests: a wide panel's some columns at a time, to need no square array."""
     count = len(panel.markers)
     width = count if count <= MOST_SIMULATED else min(4_000_000 // count, count // 4)
@@ -122,7 +209,7 @@ def _judge(study: Study, panel: PanelEstimates, tick: Tick, verdicts: Verdicts) 
         verdicts.enter(columns, standardise(pairs.delta, pairs.variance)["statistic"], pairs.df)
 
 
-def _judge_to_first_order(
+def _enter_to_first_order(
     study: Study, panel: PanelEstimates, tick: Tick, verdicts: Verdicts
 ) -> None:
     def report(sweeps: int, share: float) -> None:
@@ -132,16 +219,22 @@ def _judge_to_first_order(
     judge_to_first_order(panel, verdicts, report)
 
 
-def _rank_cell(study: Study, swept: Swept, judge: Callable[[Verdicts], None]) -> dict[str, Any]:
-    (cell, panel, _), options = swept, study.options
-    c, influence = panel.estimates.value, panel.estimates.influence
-    ranking = rank_markers(panel.estimates, judge, cell.units, options.level, options.seed)
+def _rank_cell(
+    study: Study,
+    cell: Cell,
+    estimates: Estimates,
+    enter_pairs: Callable[[Verdicts], None],
+    influence: np.ndarray,
+    reversal: Reversal | None,
+) -> dict[str, Any]:
+    """Rank one cell. `influence` is that of the `estimates`, on the units of the `reversal`."""
+    c, options = estimates.value, study.options
+    ranking = rank_markers(estimates, enter_pairs, cell.units, options.level, options.seed)
     winner, winner_c, corrected, notes = "", np.nan, np.nan, []
     if (first := np.flatnonzero(ranking.rank == 1)).size:
         winner, winner_c = str(study.biomarkers[first[0]]), c[first[0]]
-        if panel.variance[first[0]] > 0:
-            influence = on_all_units(study, cell.group, influence)
-            corrected = corrected_winner_c(c, influence, _reversal(study, swept), options.seed)
+        if estimates[first[:1]].variance_and_df()[0][0] > 0:
+            corrected = corrected_winner_c(c, influence, reversal, options.seed)
         if len(first) > 1:
             notes.append(f"{len(first)} markers tie for the highest estimate; the first is named.")
         if not ranking.in_best_set[first[0]]:

@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from concordwidgets.engine.inference.estimates import Estimates
 from concordwidgets.engine.inference.student import critical_value
 from concordwidgets.engine.inference.wald import (
     TRANSFORMATIONS,
@@ -42,6 +43,8 @@ def pool(found: Sequence[Any], name: str = "") -> Any:
         return None
     if isinstance(first, Estimate):
         return pool_estimates(found)
+    if isinstance(first, Estimates):
+        return pool_influences(found)
     if isinstance(first, JointTest):
         return pool_joint_tests(found)
     if isinstance(first, Interval):
@@ -84,6 +87,19 @@ def pool_estimates(found: Sequence[Estimate]) -> Estimate:
     df = np.where(same, complete_df, barnard_rubin_df(share, len(found), complete_df))
     fmi = np.where(same, 0.0, share + (1 - share) * 2 / (df + 3))
     return Estimate(mean, total, df, scale, size, np.where(np.isnan(total), np.nan, fmi))
+
+
+def pool_influences(found: Sequence[Estimates]) -> Estimates:
+    """Influences whose row products are the total covariance, for tests of many estimates at once.
+
+    Each imputation gives its units' columns over sqrt(m), and one more for its distance from Q.
+    """
+    m, pooled = len(found), pool_estimates([each.summary() for each in found])
+    distances = np.column_stack([each.value - pooled.value for each in found])
+    columns = [each.influence / np.sqrt(m) for each in found]
+    influence = np.hstack([*columns, distances * np.sqrt((1 + 1 / m) / (m - 1))])
+    round_off = max(each.round_off for each in found)
+    return Estimates(pooled.value, influence, pooled.df, round_off=round_off)
 
 
 def barnard_rubin_df(share: Any, m: int, complete_df: Any) -> np.ndarray:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from concordwidgets.engine.inference.student import critical_value
 from concordwidgets.runtime.threads import blocks, in_threads
 
 ROUND_OFF = 1e-12  # two concordances nearer than this are equal
@@ -66,13 +65,3 @@ def standardise(delta: np.ndarray, variance: np.ndarray) -> dict[str, np.ndarray
     list(in_threads(fill, tasks, worthwhile=len(tasks) > 1))
     delta, se = (array.reshape(delta.shape) for array in flat[:2])
     return {"delta": delta, "delta_se": se, "statistic": statistic, "pair_note": note}
-
-
-def set_limits(
-    delta: np.ndarray, se: np.ndarray, df: np.ndarray, tail: float, limits: np.ndarray
-) -> None:
-    """delta -+ t se with `tail` beyond each end, within the -1 to 1 that a difference can be."""
-    margin = np.multiply(se, critical_value(tail, df), out=limits[1])
-    np.subtract(delta, margin, out=limits[0])
-    margin += delta
-    np.clip(limits, -1.0, 1.0, out=limits)
