@@ -42,7 +42,10 @@ class Workbench(State):
         try:
             if analysis or file:
                 self._open(loader, file, analysis and Path(analysis).expanduser())
-                self.update(**settings)
+                if loader.waiting and self.data is None:  # It asks the user about the file.
+                    loader.waiting.settings |= settings
+                else:
+                    self.update(**settings)
         finally:
             loader.paths = allowed
 
@@ -52,7 +55,8 @@ class Workbench(State):
                 stored = SavedAnalysis.load(analysis)
                 if self.labels("biomarker"):  # A dataset was given, which takes the file's place.
                     stored.source = {}
-                loader.reopen(stored, analysis.parent, file)
+                loader.finder.folder = analysis.parent
+                loader.reopen(stored, file)
             elif file:
                 loader.open(file)
             if error := loader.wait():
@@ -121,7 +125,7 @@ def explore(
         From `dataset`; a result of `compare`, to look through; or a file to open on the Data tab.
     analysis : path, optional
         A file from "Save analysis" or `Workbench.save`. It is restored on `data`, or else on the
-        file that it was made with.
+        file that it was made with. If that file has changed, the Data tab asks first.
     paths : bool, optional
         Whether the Data tab has a field for a path on the kernel's computer. By default it has in
         a notebook, and not in a Voilà app, whose visitors could read the server's files with it.

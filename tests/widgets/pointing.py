@@ -100,3 +100,7 @@ def error(panel):
 
 def text(pane):
     return html.unescape(re.sub("<.*?>", " ", pane.html))
+
+
+def is_shown(widget):
+    return widget.layout.display != "none"

@@ -1,13 +1,16 @@
 """What the workbench needs to know of the notebook or app that it runs in."""
 
+import hashlib
 import os
 import sys
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from concordwidgets.data import examples
+from concordwidgets.widgets.model.saved import FINGERPRINT_DIGITS
 from concordwidgets.widgets.model.steps import Step
 
 
@@ -54,10 +57,28 @@ def source_of(dataset: xr.Dataset, owner: object, name: str = "data") -> Step:
     def code(assigned: Collection[str]) -> str:
         if variable := variable_holding(dataset, assigned):
             return variable
-        for example, credit in examples.SOURCES.items():
-            credited = str(dataset.attrs.get("source", "")).startswith(credit)
-            if credited and dataset.identical(getattr(examples, example)()):
-                return f"cw.examples.{example}()"
+        if example := find_example(dataset):
+            return f"cw.examples.{example}()"
         return f"{variable_holding(owner, assigned) or 'workbench'}.{name}"
 
     return Step(name, code, lambda report: dataset)
+
+
+def find_example(dataset: xr.Dataset) -> str | None:
+    """The name of the example that this dataset is, if it is one, unchanged."""
+    for example, credit in examples.SOURCES.items():
+        credited = str(dataset.attrs.get("source", "")).startswith(credit)
+        if credited and dataset.identical(getattr(examples, example)()):
+            return example
+    return None
+
+
+def record_of(dataset: xr.Dataset) -> dict[str, str]:
+    """What a saved analysis keeps of a dataset that came from Python: enough to recognise it."""
+    if example := find_example(dataset):
+        return {"example": example}
+    digest = hashlib.sha256()
+    for name in ("response", "event", "marker"):
+        if dataset[name].chunks is None:  # Markers on disk would take long to read.
+            digest.update(np.ascontiguousarray(dataset[name].values).data)
+    return {"dataset": digest.hexdigest()[:FINGERPRINT_DIGITS]}

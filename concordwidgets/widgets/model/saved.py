@@ -11,14 +11,17 @@ from typing import Any
 
 import numpy as np
 
-FORMAT, VERSION = "concordwidgets analysis", 1
+FORMAT, VERSION = "concordwidgets analysis", 2
 SUFFIX = ".json"
+FINGERPRINT_DIGITS = 16  # of the SHA-256 by which data are recognised; version 1 has none
 # JSON has no tuples, which here are ranges and pairs, and no keys but text.
 _TUPLE, _ITEMS = "$tuple", "$items"
 
 
 @dataclass
 class SavedAnalysis:
+    """The content of the file, which `bytes` writes and `load` reads."""
+
     source: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
 

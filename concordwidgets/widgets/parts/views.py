@@ -145,6 +145,12 @@ class Upload(View):
     typed = traitlets.Unicode().tag(sync=True)  # the label of a field for a path, if there is one
     accept = traitlets.Unicode().tag(sync=True)
 
+    def clear(self, keep_path: bool) -> None:
+        """Remove the error, and the typed path unless that is to be kept."""
+        self.show(None)
+        if not keep_path:
+            self.send({"clear": True})
+
 
 class ColumnList(View):
     _esm = module("columns")

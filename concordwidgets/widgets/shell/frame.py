@@ -1,6 +1,7 @@
 """The frame that holds the tabs."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 import ipywidgets
 
@@ -23,6 +24,7 @@ class Frame(Panel):
     def build(self) -> Sequence[Widget]:
         controls, state = self.controls, self.state
         self.add_class("cw-frame").remove_class("cw-panel")
+        self._warning: tuple[Any, str] = None, ""  # about a saved analysis, with where it was said
         self.panels: dict[str, Panel] = {}
         self.slicing, self.body = Bar(state), column()
         tabs = controls.bind(ipywidgets.ToggleButtons(options=list(state.tabs)), "tab")
@@ -31,7 +33,9 @@ class Frame(Panel):
         )
         help = "Roles and settings as a small file without data, to open again under Data"
         save = controls.button("Save analysis", help, self._save)
-        self.outdated = controls.pane(self._outdated, key=lambda: (state.tab, state.source))
+        self.outdated = controls.pane(
+            self._outdated, key=lambda: (state.tab, state.source, self._warning)
+        )
         controls.effect(self.body, lambda: state.tab, self._open)
         return [
             row(add_classes(tabs, "tabs"), row(save, code, look="flush"), look="bar"),
@@ -44,16 +48,24 @@ class Frame(Panel):
 
     def _save(self) -> None:
         loader = self.state.companion(Loader)
-        name = f"{loader.file.path.name.partition('.')[0]}_analysis" if loader.file else "analysis"
-        self.download(name + saved.SUFFIX, bytes(loader.snapshot()))
+        analysis, state = loader.snapshot(), self.state
+        stem = f"{loader.file.path.name.partition('.')[0]}_" if loader.file else ""
+        self.download(f"{stem}analysis{saved.SUFFIX}", bytes(analysis))
+        self._warning = (state.tab, state.source), " ".join(_name_omissions(analysis))
 
     def _outdated(self) -> str:
-        loader = self.state.companion(Loader)
-        if self.state.tab == "Data" or not (loader.in_use() and loader.has_unapplied_roles()):
-            return ""
-        return markup.warnings(
-            ["These results are for the earlier roles. Under Data, press Use these roles."]
-        )
+        state, loader = self.state, self.state.companion(Loader)
+        place, warning = self._warning
+        warnings = [warning] if warning and place == (state.tab, state.source) else []
+        if state.tab == "Data":
+            return markup.warnings(warnings)
+        if loader.file and loader.shows_other_file():
+            warnings.append(f"These results are for the earlier data, not {loader.file.path.name}.")
+        elif loader.in_use() and loader.has_unapplied_roles():
+            warnings.append(
+                "These results are for the earlier roles. Under Data, press Use these roles."
+            )
+        return markup.warnings(warnings)
 
     def _open(self, tab: str) -> None:
         for name, panel in self.panels.items():
@@ -65,3 +77,14 @@ class Frame(Panel):
             self.body.children += (panel,)
         for name, panel in self.panels.items():
             panel.layout.display = None if name == tab else "none"
+
+
+def _name_omissions(analysis: saved.SavedAnalysis) -> Iterator[str]:
+    """Say what the user must give again, because it came from Python and not from a file."""
+    if "dataset" in analysis.source:
+        yield (
+            "The settings were saved, but no roles, since these data came from Python. To reopen "
+            'the analysis, run cw.explore(data, analysis="analysis.json").'
+        )
+    if "dataset" in (getattr(analysis.settings.get("cohort"), "stored", None) or {}):
+        yield "The second cohort came from Python: give it again as cohort=."

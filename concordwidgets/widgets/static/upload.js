@@ -7,6 +7,7 @@ function pathField(model) {
   const field = make("input", { type: "text", className: "cw-input", spellcheck: false });
   const open = () => model.send({ action: "path", text: field.value });
   field.addEventListener("keydown", ({ key }) => key === "Enter" && open());
+  model.on("msg:custom", ({ clear }) => clear && (field.value = ""));
   const title = "A file on the computer that runs this notebook";
   const label = make("label", { title }, make("span", { className: "cw-label" }, model.get("typed")), field);
   return make("div", { className: "cw-path" }, label, button("Open", open));

@@ -13,7 +13,7 @@ TEXT = bytes(SAVED).decode()
         (TEXT[: TEXT.index('"pair"')].encode(), "damaged at line 9,"),
         (TEXT.encode("cp1252"), "damaged at line 8, which is not UTF-8"),
         (TEXT.replace('"settings"', '"setting"').encode(), "damaged in 'settings'"),
-        (TEXT.replace('"version": 1', '"version": "1"').encode(), "damaged in 'version'"),
+        (TEXT.replace('"version": 2', '"version": "2"').encode(), "damaged in 'version'"),
         (b'{"id": 1}\n{"id": 2}\n', "not an analysis"),
         (b"[1, 2]", "not an analysis"),
         (b"", "not an analysis"),

@@ -21,9 +21,10 @@ def check_cohort(state: State, given: Any) -> Any:
     if isinstance(given, xr.Dataset):
         source = host.source_of(given, state, "cohort.value")
         source.name, source.value = "cohort", layout.validate(given)
+        source.stored = host.record_of(source.value)
         return source
     if isinstance(given, dict):
-        PendingChoices.of(SavedAnalysis(given), None)
+        PendingChoices.of(SavedAnalysis(given))
         return given or None
     if not isinstance(given, Step | None):
         raise TypeError(f"The cohort is a dataset, not {given!r}.")
@@ -75,6 +76,7 @@ class SecondCohort(State):
         self._agreed: Step | None = None  # its source, as far as the first state knows
         super().__init__()
         self.loader = self.companion(Loader)
+        self.loader.follow(first.companion(Loader))
         self.follow()
         first.observe(self._cohort_changed, "cohort")
 
@@ -84,7 +86,6 @@ class SecondCohort(State):
     def prepare(self) -> None:
         """Have the first file's roles ready for the second, for the user to confirm."""
         own, theirs = self.loader, self.first.companion(Loader)
-        own.paths = theirs.paths
         if own.draft is None and self.first.cohort is None:
             choices = theirs.draft.choices if theirs.draft and theirs.in_use() else None
             own.waiting = PendingChoices(choices=choices, apply=False)
@@ -93,7 +94,7 @@ class SecondCohort(State):
         """Drop any file that is open here, and take the first state's cohort."""
         wanted, loader = self.first.cohort, self.loader
         with self.changing():
-            loader.close()
+            loader.clear()
             self._agreed = wanted if isinstance(wanted, Step) else None
             self.use(self._agreed)
             self.prepare()
@@ -102,16 +103,22 @@ class SecondCohort(State):
 
     def _cohort_changed(self, change: Any) -> None:
         given_up = isinstance(change.old, dict) and change.new is None  # while its file was awaited
-        if given_up or change.new is not self.source:
+        if given_up or change.new is not self._agreed:
             self.follow()
 
     def changed(self) -> None:
         self._announce()
-        if self.source is not self._agreed:
-            self._agreed = self.source
-            if self.source:
-                self.source.name, self.source.stored = "cohort", self.loader.snapshot().source
-            self.first.cohort = self.source
+        # No validation may stand under the name of a file that was refused.
+        source = None if self._is_outdated() else self.source
+        if source is not self._agreed:
+            self._agreed = source
+            if source and source.function:  # One from Python has its name and record already.
+                source.name, source.stored = "cohort", self.loader.snapshot().source
+            self.first.cohort = source
+
+    def _is_outdated(self) -> bool:
+        loader = self.companion(Loader)
+        return loader.shows_other_file() or bool(loader.building.error)
 
     def close(self) -> None:
         self.first.unobserve(self._cohort_changed, "cohort")

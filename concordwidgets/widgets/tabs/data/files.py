@@ -1,5 +1,6 @@
 """The files that a dataset is made of, and how each is read."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from pathlib import Path
@@ -12,8 +13,10 @@ from concordwidgets.data.readers.files import open_table
 from concordwidgets.data.roles import guesses
 from concordwidgets.data.roles.joining import joined
 from concordwidgets.data.table import Table
+from concordwidgets.widgets.model.saved import FINGERPRINT_DIGITS
 from concordwidgets.widgets.model.steps import Step, call
 
+Record = dict[str, Any]  # what a saved analysis keeps of a file
 READING = ("sheet", "header", "skip", "row_names", "separator", "decimal", "encoding")
 # Each layout of an assay file, with its label and the record that `cw.dataset` takes for it.
 LAYOUTS: dict[str, tuple[str, Any]] = {
@@ -23,31 +26,74 @@ LAYOUTS: dict[str, tuple[str, Any]] = {
 }
 
 
+def hash_file(path: Path) -> str:
+    """A fingerprint by which a file is recognised under any name."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:FINGERPRINT_DIGITS]
+
+
 @dataclass(eq=False)
 class File:
+    """A file on the kernel's computer, with the options by which it is read."""
+
     path: Path
     uploaded: bool = False
     reading: dict[str, Any] = field(default_factory=dict)
     sheets: Sequence[str] = ()
+    fingerprint: str = ""  # of its content when it was last read
 
     def read(self) -> Table:
         self.sheets = cw.sheet_names(self.path)
-        return open_table(self.path, **self.reading)
+        table = open_table(self.path, **self.reading)
+        self.fingerprint = hash_file(self.path)
+        return table
 
-    def stored(self) -> dict[str, Any]:
-        path = None if self.uploaded else str(self.path.resolve())
-        return {"name": self.path.name, "path": path, "reading": self.reading}
+    def record(self) -> Record:
+        return {
+            "name": self.path.name,
+            "path": None if self.uploaded else str(self.path.resolve()),
+            "fingerprint": self.fingerprint,
+            "reading": self.reading,
+        }
 
-    def read_as(self, stored: dict[str, Any]) -> "File":
-        self.reading = {name: x for name, x in stored["reading"].items() if name in READING}
+    def read_as(self, record: Record) -> "File":
+        self.reading = {name: x for name, x in record["reading"].items() if name in READING}
         return self
 
-    @classmethod
-    def find(cls, stored: dict[str, Any], folder: Path | None) -> "File | None":
-        """The file of a saved analysis: where it was, or else beside the analysis."""
-        places = [stored["path"], folder and folder / Path(stored["name"]).name]
-        found = [Path(place) for place in places if place and Path(place).is_file()]
-        return cls(found[0]) if found else None
+    def matches(self, record: Record) -> bool:
+        """Whether this is the file of a saved analysis. Version 1 knows its files by name alone."""
+        if not record.get("fingerprint"):
+            return self.path.name == record["name"]
+        self.fingerprint = self.fingerprint or hash_file(self.path)
+        return self.fingerprint == record["fingerprint"]
+
+
+@dataclass
+class FileFinder:
+    """The places in which the files of a saved analysis are looked for."""
+
+    paths: bool  # whether files on the kernel's computer may be opened
+    folder: Path | None = None  # of the saved analysis
+    opened: list[File] = field(default_factory=list)  # in this workbench so far
+
+    def find(self, record: Record) -> File | None:
+        """The file beside the analysis comes first, even if it differs: a folder may be a copy."""
+        beside = self.folder and self.folder / Path(record["name"]).name
+        if self.paths and beside and beside.is_file():
+            return File(beside)
+        if record.get("fingerprint"):
+            for file in reversed(self.opened):
+                again = File(file.path, file.uploaded)
+                if again.path.is_file() and again.matches(record):
+                    return again
+        if self.paths and record["path"] and Path(record["path"]).is_file():
+            return File(Path(record["path"]))
+        return None
+
+    def find_namesake(self, record: Record) -> File | None:
+        """The last opened file of this name. It may hold anything, so the user must be asked."""
+        named = [x for x in self.opened if x.path.name == record["name"] and x.path.is_file()]
+        return File(named[-1].path, named[-1].uploaded) if named else None
 
 
 @dataclass(eq=False)
@@ -89,8 +135,8 @@ class AssayFile:
     def holds_only_markers(self) -> bool:
         return bool(self.vendor) or self.layout != "wide"
 
-    def stored(self) -> dict[str, Any]:
-        return self.file.stored() | {"layout": self.layout, "columns": self.columns}
+    def record(self) -> Record:
+        return self.file.record() | {"layout": self.layout, "columns": self.columns}
 
 
 def plain_frame(table: Table) -> pd.DataFrame:

@@ -7,7 +7,6 @@ A different file starts clean. A mended one, new roles and a saved analysis keep
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from concordwidgets.analysis import provenance
@@ -21,26 +20,40 @@ from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call, script
 from concordwidgets.widgets.tabs.data import steps
 from concordwidgets.widgets.tabs.data.draft import Draft
-from concordwidgets.widgets.tabs.data.files import AssayFile, File
+from concordwidgets.widgets.tabs.data.files import AssayFile, File, FileFinder, Record, hash_file
 from concordwidgets.widgets.tabs.data.pending import PendingChoices
 from concordwidgets.widgets.tabs.data.remedies import CONTROLS
 from concordwidgets.widgets.tabs.data.uploads import Uploads
 
 _UPLOADED = "An upload is kept only while its workbench is open: put your own file's path here."
+_ASK_ROLES = (
+    "To repeat the analysis on these data, check the roles and codes, and press Use these roles. "
+    "Otherwise open the original file."
+)
+_ASK_SETTINGS = "Open the original, or press Restore on these data."
+_NO_ROLES = (
+    "This analysis was saved for a dataset from Python, so it holds no roles. Open the data and "
+    "give the roles, and its settings will be restored."
+)
 
 
 class Loader:
+    """Reads files, makes the dataset from their roles, and saves and restores the analysis."""
+
     def __init__(self, state: State) -> None:
         self.state, self.uploads = state, Uploads()
-        self.paths = not host.is_app()  # whether files on the kernel's computer may be opened
+        self.finder = FileFinder(paths=not host.is_app())
+        self.follower: Loader | None = None  # that of a second cohort
         self.file: File | None = None  # the last that was tried
         self.draft: Draft | None = None  # of the last that could be read
         self.assays: AssayFile | None = None
         self.notice = ""
         self.waiting: PendingChoices | None = None
-        self.set_aside: SavedAnalysis | None = (
-            None  # the choices for the file before a different one
-        )
+        # The choices for the file before a different one.
+        self.set_aside: SavedAnalysis | None = None
+        # The same for every earlier file and sheet, and whether they had been applied.
+        self._earlier: dict[tuple[str, Any], tuple[SavedAnalysis, bool]] = {}
+        self._file_in_use: File | None = None
         # `roles_key()` when the roles were last tried, and when they made the dataset in use.
         self.tried: Any = None
         self.applied: Any = None
@@ -50,6 +63,19 @@ class Loader:
         self.reading = self._job("Reading the file", self._read_arrived)
         self.joining = self._job("Joining the assays", self._join_arrived)
         self.building = self._job("Making the dataset", self._use)
+
+    @property
+    def paths(self) -> bool:
+        """Whether files on the kernel's computer may be opened."""
+        return self.finder.paths
+
+    @paths.setter
+    def paths(self, allowed: bool) -> None:
+        self.finder.paths = allowed
+
+    def follow(self, first: "Loader") -> None:
+        """Look for files where `first` does, so that it does not matter which was given one."""
+        self.finder, self.uploads, first.follower = first.finder, first.uploads, self
 
     def _job(self, label: str, arrived: Any) -> Job:
         job = Job(label, self.state.lock, CONTROLS)
@@ -71,13 +97,20 @@ class Loader:
         with self.state.lock:
             for job in jobs:
                 job.wait()
+            if self.follower:
+                self.follower.wait()
             return next((job.error for job in jobs if job.error), "")
 
-    def close(self) -> None:
+    def clear(self) -> None:
+        """Forget the open file and all that was decided about it."""
         self._stop()
-        self.file = self.draft = self.assays = self._made = None
+        self.file = self.draft = self.assays = self._made = self._file_in_use = None
         self.tried = self.applied = self.waiting = self.set_aside = None
-        self.notice = ""
+        self.notice, self._earlier = "", {}
+
+    def close(self) -> None:
+        self.clear()
+        self.finder.opened.clear()
         self.uploads.close()
 
     def _stop(self) -> None:
@@ -89,8 +122,22 @@ class Loader:
     def open(self, file: File) -> None:
         """A table, a saved dataset or result, or a saved analysis. A failure changes nothing."""
         if file.path.suffix.lower() == saved.SUFFIX:
-            self.reopen(SavedAnalysis.load(file.path), None if file.uploaded else file.path.parent)
+            analysis = SavedAnalysis.load(file.path)
+            self.finder.folder = None if file.uploaded else file.path.parent
+            self.reopen(analysis)
             return
+        self.finder.opened.append(file)
+        if any(map(file.matches, self._awaited_beside())):
+            self._resume()
+            return
+        waiting = self.waiting or PendingChoices()
+        record = waiting.source.get("file") or {}
+        if waiting.doubt and record.get("fingerprint") and file.matches(record):
+            # It is the right file after all.
+            self.waiting = PendingChoices.of(SavedAnalysis(waiting.source, waiting.settings))
+        self._read(file)
+
+    def _read(self, file: File) -> None:
         if file.path.suffix.lower() == ".nc" and not self.paths:
             # A netCDF file can name other files to take its values from.
             raise ValueError("This app opens tables, not saved .nc files.")
@@ -101,6 +148,7 @@ class Loader:
         if file.path.suffix.lower() == ".nc":
             step = call("data", "load", str(file.path))
             step.comment = _UPLOADED if file.uploaded else ""
+            file.fingerprint = hash_file(file.path)
             self.reading.submit(step.evaluate_quietly)
         elif self.waiting and self.waiting.file and not self.waiting.claimed:
             self._submit(file.read_as(self.waiting.file))
@@ -114,6 +162,8 @@ class Loader:
             self._read_arrived(call("data", f"examples.{name}"))
 
     def read_with(self, file: File, option: str, value: Any) -> None:
+        if option == "sheet" and "sheet" in file.reading:
+            file.reading = {}  # The rows to skip in one sheet say nothing of another.
         file.reading = {k: v for k, v in (file.reading | {option: value}).items() if v is not None}
         if file is self.file:
             self._stop()
@@ -124,8 +174,10 @@ class Loader:
     def open_assays(self, file: File | None) -> None:
         earlier = self.waiting and self.waiting.assays
         if not earlier and file and self.assays and self.assays.file.path.name == file.path.name:
-            earlier = self.assays.stored()
+            earlier = self.assays.record()
         self.assays = AssayFile(file) if file else None
+        if file:
+            self.finder.opened.append(file)
         if self.assays and earlier:
             self.assays.file.read_as(earlier)
             self.assays.layout, self.assays.columns = earlier["layout"], dict(earlier["columns"])
@@ -150,6 +202,8 @@ class Loader:
     def apply(self) -> None:
         """Make the dataset from the roles as they stand."""
         self.tried = self.roles_key()
+        if self.waiting:
+            self.waiting.doubt = ""
         try:
             step = self._step()
         except ValueError as error:
@@ -179,54 +233,108 @@ class Loader:
     def has_unapplied_roles(self) -> bool:
         return self.draft is not None and not (self.in_use() and self.applied == self.roles_key())
 
+    def shows_other_file(self) -> bool:
+        """Whether the dataset in use comes from another file than the last that was tried."""
+        if self.state.source is None or self.file is None:
+            return False
+        return self.file is not self._file_in_use or bool(self.reading.error)
+
     # The saved analysis
 
     def snapshot(self) -> SavedAnalysis:
-        source: dict[str, Any] = {}
-        made_by = self.state.source.function if self.state.source else ""
-        if self.draft and (self.in_use() or self.state.source is None):
-            source = {
-                "file": replace(self.draft.file, reading=self.draft.reading).stored(),
-                "assays": self.assays and self.assays.stored(),
+        """The analysis as it stands. One that still waits for its files is kept whole."""
+        waiting, chosen = self.waiting, self.state.chosen()
+        if waiting and waiting.source and not (self.state.labels("biomarker") or self._adopted()):
+            return SavedAnalysis(waiting.source, _but_tab(waiting.settings) | chosen)
+        if waiting and waiting.claimed and not self.state.labels("biomarker"):
+            chosen = _but_tab(waiting.settings) | chosen
+        return SavedAnalysis(self._describe_source(), chosen)
+
+    def _adopted(self) -> bool:
+        """Whether the open file has taken over the roles that were waiting."""
+        return bool(self.draft and self.waiting and self.waiting.claimed and not self.waiting.file)
+
+    def _describe_source(self) -> dict[str, Any]:
+        source = self.state.source
+        if self.draft and (self.in_use() or source is None):
+            return {
+                "file": replace(self.draft.file, reading=self.draft.reading).record(),
+                "assays": self.assays and self.assays.record(),
                 "choices": self.draft.choices.stored(),
             }
-        elif made_by.startswith("examples."):
-            source = {"example": made_by.removeprefix("examples.")}
-        elif made_by == "load" and self.file:
-            source = {"file": self.file.stored()}
-        waiting = _but_tab(self.waiting.settings) if self.waiting else {}
-        return SavedAnalysis(source, waiting | self.state.chosen())
+        if source is None:
+            return {}
+        if source.function == "load" and self._file_in_use:
+            return {"file": self._file_in_use.record()}
+        return host.record_of(source.run())
 
-    def reopen(
-        self, analysis: SavedAnalysis, folder: Path | None = None, file: File | None = None
-    ) -> None:
+    def reopen(self, analysis: SavedAnalysis, file: File | None = None) -> None:
         """Restore an analysis on `file`, or else on its own, which the user may have to find."""
-        self.waiting = waiting = PendingChoices.of(analysis, folder)
+        self.waiting = waiting = PendingChoices.of(analysis)
         self.set_aside, self.notice, waiting.insisted = None, "", file is not None
         if file is None and waiting.file:
-            if self.file and self.file.path.name == waiting.file["name"]:
-                file = File(self.file.path, self.file.uploaded)
-            file = file or self._find(waiting.file)
+            file = self.finder.find(waiting.file)
+            if file is None and (file := self.finder.find_namesake(waiting.file)):
+                waiting.doubt = f"{file.path.name} may not be the file of this analysis."
         if file:
-            self.open(file)
+            self._read(file)
         elif example := analysis.source.get("example"):
             self.use_example(example)
         elif not waiting.file and self.state.labels("biomarker"):
             with self.state.changing():
-                self._reset()
+                waiting.claimed, waiting.doubt = True, self._doubt_dataset(waiting)
+                if not waiting.doubt:
+                    self._reset()
                 self._restore({})
+        elif waiting.file:
+            self.notice = f"Now open {waiting.file['name']}, and the analysis will be restored."
         else:
-            name = waiting.file["name"] if waiting.file else "the data"
-            self.notice = f"Now open {name}, and the analysis will be restored."
+            self.notice = _NO_ROLES
+
+    def confirm(self) -> None:
+        """Restore the waiting analysis on the dataset in use, although it was saved for another."""
+        assert self.waiting is not None
+        self.waiting.doubt = ""
+        with self.state.changing():
+            self._reset()
+            self._restore({})
+
+    def needs_confirming(self) -> bool:
+        waiting = self.waiting
+        return bool(waiting and waiting.doubt and waiting.claimed and self.state.labels("outcome"))
 
     def take_earlier(self) -> None:
         """Give this file the choices that were set aside, but not the other file's assays."""
         assert self.set_aside is not None and self.file is not None
-        source = self.set_aside.source | {"file": self.file.stored(), "assays": None}
-        self.reopen(SavedAnalysis(source, self.set_aside.settings), file=replace(self.file))
+        source = self.set_aside.source | {"file": self.file.record(), "assays": None}
+        self.reopen(SavedAnalysis(source, self.set_aside.settings), replace(self.file))
 
-    def _find(self, stored: dict[str, Any]) -> File | None:
-        return File.find(stored, self.waiting.folder) if self.waiting and self.paths else None
+    def _awaited_beside(self) -> list[Record]:
+        """The files that a saved analysis needs besides its first: assays, and a second cohort."""
+        waiting = self.waiting or PendingChoices()
+        settings = self.state.chosen() | waiting.settings
+        cohort = settings["cohort"] if isinstance(settings.get("cohort"), dict) else {}
+        records = [waiting.assays, cohort.get("file"), cohort.get("assays")]
+        return [record for record in records if record and record.get("fingerprint")]
+
+    def _resume(self) -> None:
+        """Go on restoring, now that a further file has come."""
+        if self.follower:
+            self.follower._resume()
+        if (waiting := self.waiting) is None:
+            return
+        if waiting.claimed and waiting.assays and (file := self.finder.find(waiting.assays)):
+            self.open_assays(file)
+        elif not waiting.claimed and waiting.file and (file := self.finder.find(waiting.file)):
+            self._read(file)
+
+    def _doubt_dataset(self, waiting: PendingChoices) -> str:
+        """Why the dataset in use may not be the one from Python that the analysis was saved for."""
+        if "dataset" not in waiting.source or self.state.data is None:
+            return ""
+        if host.record_of(self.state.data) == waiting.source:
+            return ""
+        return "This analysis was saved for other data than these."
 
     # What arrives from the jobs
 
@@ -245,19 +353,16 @@ class Loader:
         self.reading.submit(work)
 
     def _read_arrived(self, found: Draft | Step) -> None:
-        earlier, waiting, self.notice = self.draft, self._claimed_by(found), ""
+        earlier, waiting, self.notice = self.draft, self._claim(found), ""
         if not waiting and earlier and isinstance(found, Draft) and _is_mend(earlier, found):
             # It takes over what the earlier file had, or was still waiting for.
             if not (self.waiting and self.waiting.claimed):
                 self.waiting = PendingChoices(apply=self.in_use(), claimed=True)
             self.waiting.choices = self.waiting.choices or earlier.choices
         else:
-            self.waiting = waiting
-            self.set_aside = self.snapshot() if earlier and not waiting else None
-            self.draft = self.assays = None
-            self.state.use(None)
-            self._reset()
-            self.state.restore(self._start)
+            self._start_clean(waiting)
+            if not waiting and isinstance(found, Draft) and self._return_to(found):
+                return
         if isinstance(found, Step):
             self._use(found)
             return
@@ -269,21 +374,50 @@ class Loader:
             self.join()
         elif not waiting.assays:
             self._take_over()
-        elif file := self._find(waiting.assays):
+        elif file := self.finder.find(waiting.assays):
             self.open_assays(file)
         else:
             self.notice = f"Now open {waiting.assays['name']} under Assay file."
 
-    def _claimed_by(self, found: Draft | Step) -> PendingChoices | None:
+    def _start_clean(self, waiting: PendingChoices | None) -> None:
+        """Set aside the work on the earlier file, for when the user comes back to it."""
+        if waiting:
+            self.waiting = None  # These are the next file's choices.
+        self.set_aside = None
+        if self.draft:
+            work, place = self.snapshot(), self.draft.reading.get("sheet")
+            self._earlier[self.draft.file.fingerprint, place] = work, self.in_use()
+            self.set_aside = None if waiting else work
+        self.waiting, self.draft, self.assays = waiting, None, None
+        self.state.use(None)
+        self._reset()
+        self.state.restore(self._start)
+
+    def _return_to(self, found: Draft) -> bool:
+        """Bring back the work on a file or sheet that was open before, if this is one."""
+        sheet, file = found.reading.get("sheet"), found.file
+        for (fingerprint, earlier_sheet), (work, applied) in reversed(self._earlier.items()):
+            if fingerprint != file.fingerprint:
+                continue
+            # One sheet may have been chosen automatically, and then by its name.
+            automatic = None in (sheet, earlier_sheet)
+            if sheet == earlier_sheet or (automatic and PendingChoices.of(work).fits(found.own)):
+                analysis = SavedAnalysis(work.source, _but_tab(work.settings))
+                self.reopen(analysis, File(file.path, file.uploaded))
+                assert self.waiting is not None
+                self.waiting.apply = applied
+                return True
+        return False
+
+    def _claim(self, found: Draft | Step) -> PendingChoices | None:
         """The waiting choices, if they are meant for what has just been read."""
         waiting = self.waiting
         columns = set(found.own.columns) if isinstance(found, Draft) else set()
         if not waiting or waiting.claimed or not (waiting.insisted or waiting.fits(columns)):
             return None
-        waiting.claimed, name = True, waiting.file and waiting.file["name"]
-        if name and self.file and name != self.file.path.name and not waiting.insisted:
-            waiting.caution = f"The analysis was saved for {name}: check its codes on this file."
-            waiting.apply = False
+        waiting.claimed = True
+        if waiting.file and not waiting.insisted:
+            waiting.doubt = _doubt_file(self.file, waiting.file) or waiting.doubt
         return waiting
 
     def _join_arrived(self, table: Any) -> None:
@@ -295,10 +429,15 @@ class Loader:
     def _take_over(self) -> None:
         waiting, draft = self.waiting, self.draft
         assert waiting and waiting.choices and draft
-        waiting.lost = draft.adopt(waiting.choices)
-        self.notice = f"{waiting.caution} {_lost(waiting.lost)}".strip()
+        if self.assays and waiting.assays and not waiting.insisted:
+            waiting.doubt = waiting.doubt or _doubt_file(self.assays.file, waiting.assays)
+        new = [name for name in draft.table.columns if name not in waiting.choices.roles]
+        lost = draft.adopt(waiting.choices)
+        waiting.remarks = [_say_lost(lost), _say_new(new)]
+        question = waiting.doubt and f"{waiting.doubt} {_ASK_ROLES}"
+        self.notice = " ".join(filter(None, [question, *waiting.remarks]))
         waiting.choices = waiting.file = waiting.assays = None
-        if waiting.apply and not waiting.lost:
+        if waiting.apply and not (lost or waiting.doubt):
             self.apply()
 
     def _use(self, step: Step) -> None:
@@ -308,8 +447,11 @@ class Loader:
             state.show_result(step)
         else:
             state.use(step)
+        self._file_in_use = self.file
         if step.function == "dataset":
             self._made, self.applied = step, self.tried
+        elif self.waiting and "dataset" in self.waiting.source:
+            self.waiting.doubt = self._doubt_dataset(self.waiting)
         self._restore(chosen)
 
     def _reset(self) -> None:
@@ -317,9 +459,14 @@ class Loader:
 
     def _restore(self, chosen: dict[str, Any]) -> None:
         """Set what still applies of these settings and of those that wait, and name the rest."""
-        waiting, self.waiting = self.waiting or PendingChoices(), None
+        waiting = self.waiting or PendingChoices()
+        if waiting.doubt:
+            self.notice = f"{waiting.doubt} {_ASK_SETTINGS}"
+            return
+        self.waiting = None
         lost = self.state.restore(_but_tab(chosen | waiting.settings))
-        self.notice = _lost([*waiting.lost, *(_setting(*each) for each in lost.items())])
+        remarks = [*waiting.remarks, _say_lost([_name_setting(*each) for each in lost.items()])]
+        self.notice = " ".join(filter(None, remarks))
         if "tab" in waiting.settings and not self.notice:  # A notice must be seen, so stay here.
             self.state.restore({"tab": waiting.settings["tab"]})
 
@@ -333,12 +480,27 @@ def _but_tab(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if name != "tab"}
 
 
-def _setting(name: str, value: Any) -> str:
+def _name_setting(name: str, value: Any) -> str:
     label = options.CONTROLS.get(name, name.replace("_", " ")).partition(",")[0]
     return f"{label} ({formats.listing(as_list(value), 5)})"
 
 
-def _lost(things: list[str]) -> str:
-    return (
-        f"Not kept, since the data no longer have it: {formats.listing(things)}." if things else ""
-    )
+def _doubt_file(file: File | None, record: Record) -> str:
+    """Why this may not be the file that an analysis was saved for; empty if it is."""
+    if file and file.matches(record):
+        return ""
+    if file and file.path.name == record["name"]:
+        return f"The content of {record['name']} is not what it was when the analysis was saved."
+    return f"The analysis was saved for {record['name']}, which held other data."
+
+
+def _say_lost(things: list[str]) -> str:
+    if not things:
+        return ""
+    return f"Not kept, since the data no longer have it: {formats.listing(things)}."
+
+
+def _say_new(columns: list[str]) -> str:
+    if not columns:
+        return ""
+    return f"New in the file, and not used until you give a role: {formats.listing(columns)}."

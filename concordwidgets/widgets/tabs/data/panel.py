@@ -63,7 +63,9 @@ class Data(Panel):
     def draft(self) -> Draft | None:
         """That of the file on show; none while another file cannot be read."""
         draft = self.loader.draft
-        return draft if draft and draft.file is self.loader.file else None
+        if draft and draft.file is self.loader.file and not self.loader.reading.error:
+            return draft
+        return None
 
     def build(self) -> Sequence[Widget]:
         controls, state, loader = self.controls, self.state, self.loader
@@ -93,6 +95,9 @@ class Data(Panel):
         help = "If its codes mean the same"
         take = controls.button("Use the earlier choices", help, loader.take_earlier)
         earlier = row(controls.hint(_OTHER_DATA), take, look="middle")
+        help = "Its settings, as far as they apply"
+        confirm = row(controls.button("Restore on these data", help, loader.confirm))
+        controls.effect(self.upload, self._opened, lambda _: self._clear_choosers())
         form = column(
             controls.hint(_ADVICE),
             self.columns,
@@ -113,13 +118,27 @@ class Data(Panel):
             controls.when(lambda: self.draft, form),
             column(self.building_status, look="panel"),
             self.notice,
+            controls.when(loader.needs_confirming, confirm),
             self.warnings,
             self.answers,
-            controls.when(
-                lambda: self.framed and state.source and not loader.has_unapplied_roles(), onward
-            ),
-            controls.when(lambda: not loader.has_unapplied_roles(), self.summary),
+            controls.when(lambda: self.framed and self._is_current(), onward),
+            controls.when(self._is_current, self.summary),
         ]
+
+    def _is_current(self) -> bool:
+        """Whether the dataset in use is that of the file and the roles on show."""
+        loader = self.loader
+        outdated = loader.has_unapplied_roles() or loader.shows_other_file()
+        return self.state.source is not None and not outdated
+
+    def _opened(self) -> Any:
+        return self.loader.file, self.loader.assays, self.state.source
+
+    def _clear_choosers(self) -> None:
+        """Drop each error and typed path that is not about the files now open."""
+        assays = self.loader.assays
+        self.upload.clear(keep_path=bool(self.loader.file and not self.loader.file.uploaded))
+        self.assay_upload.clear(keep_path=bool(assays and not assays.file.uploaded))
 
     def _file_form(self) -> list[Widget]:
         def size() -> str:
@@ -154,7 +173,7 @@ class Data(Panel):
     # Errors and warnings
 
     def _warnings(self) -> list[Any]:
-        source = None if self.loader.has_unapplied_roles() else self.state.source
+        source = self.state.source if self._is_current() else None
         said = [*(self.draft.warnings if self.draft else ()), *(source.warnings if source else ())]
         return list({str(each): each for each in said}.values())
 

@@ -9,34 +9,39 @@ from concordwidgets.data import examples
 from concordwidgets.data.roles.guesses import Role
 from concordwidgets.widgets.model.saved import SavedAnalysis
 from concordwidgets.widgets.tabs.data.choices import Choices
-from concordwidgets.widgets.tabs.data.files import LAYOUTS
+from concordwidgets.widgets.tabs.data.files import LAYOUTS, Record
 
 
 @dataclass
 class PendingChoices:
+    """The settings and roles to restore, and how far the restoring has come."""
+
     settings: dict[str, Any] = field(default_factory=dict)
     choices: Choices | None = None
-    file: dict[str, Any] | None = None
-    assays: dict[str, Any] | None = None
-    folder: Path | None = None  # of the saved analysis
+    file: Record | None = None
+    assays: Record | None = None
+    source: dict[str, Any] = field(default_factory=dict)  # as saved, so that it can be saved again
     apply: bool = True  # whether to make the dataset without being asked
     claimed: bool = False  # by a file, so that a further one does not get them too
     insisted: bool = False  # whether the user named the file that is to get them
-    caution: str = ""  # if that file has another name than they were saved for
-    lost: list[str] = field(default_factory=list)  # what the data no longer have, in words
+    doubt: str = ""  # why the data may not be those that they were saved for
+    remarks: list[str] = field(default_factory=list)  # on columns that are gone, or new
 
     def fits(self, columns: Collection[str]) -> bool:
         """Whether a table has at least half of the columns that were in use."""
-        if self.choices is None or self.assays:  # whose columns are yet to come
-            return self.choices is None or any(name in columns for name in self.choices.roles)
+        if self.choices is None:
+            return True
+        if self.assays:  # Most of the columns are then yet to come.
+            return any(name in columns for name in self.choices.roles)
         used = [name in columns for name, role in self.choices.roles.items() if role != Role.UNUSED]
         return 2 * sum(used) >= len(used)
 
     @classmethod
-    def of(cls, analysis: SavedAnalysis, folder: Path | None) -> "PendingChoices":
+    def of(cls, analysis: SavedAnalysis) -> "PendingChoices":
+        """Read all of a saved analysis now, so that a damaged entry changes nothing."""
         source, choices = analysis.source, None
         for name, entry in source.items():
-            try:  # now, so that a damaged entry changes nothing
+            try:
                 if name == "choices":
                     choices = Choices.from_stored(entry)
                 if name in ("file", "assays") and entry:
@@ -49,4 +54,4 @@ class PendingChoices:
                 problem = f"This saved analysis is damaged in {name!r}, and cannot be opened."
                 raise ValueError(problem) from None
         file, assays = source.get("file"), source.get("assays")
-        return cls(dict(analysis.settings), choices, file, assays, folder)
+        return cls(dict(analysis.settings), choices, file, assays, source)

@@ -198,7 +198,7 @@ def test_version_1_keeps_opening(explore, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "newer concordwidgets"),
+        ({"version": 3}, "newer concordwidgets"),
         ({"format": "geojson"}, "not an analysis"),
         ({"source": {"example": "table"}}, "damaged in 'example'"),
         ({"source": {"choices": {"roles": {"boss": ["x"]}}}}, "damaged in 'choices'"),
