@@ -4,7 +4,8 @@ A direction taken from the slice itself would lift every C to at least 0.5, and 
 that fails there. It comes from the whole study instead.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,11 @@ from concordwidgets.analysis.provenance import amended
 from concordwidgets.analysis.study.horizons import AUTO
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.layout import covariate
+from concordwidgets.runtime.errors import InputError
 from concordwidgets.runtime.progress import Progress
 
 _COLUMNS = ("weights", "strata", "censoring_by")
+_DESIGN = (*_COLUMNS, "adjust", "categorical", "linear")
 # The options that make the slice, and those that cannot turn a marker round.
 _LEFT_OUT = {
     "by",
@@ -58,7 +61,8 @@ def directions(data: xr.Dataset, *, progress: Progress = True, **options: Any) -
     data : xarray.Dataset
         All subjects. Those without a weight, stratum or censoring group are left out.
     **options
-        As for `concordance`.
+        As for `concordance`. If the whole study cannot be analysed with `censoring_by`, the
+        directions are found without it; failing that, without any weights, strata or adjustment.
 
     Returns
     -------
@@ -75,7 +79,19 @@ def directions(data: xr.Dataset, *, progress: Progress = True, **options: Any) -
     for name in (name for option in _COLUMNS for name in as_list(options.get(option))):
         usable &= pd.notna(covariate(data, name))
     data = data if usable.all() else data.isel(subject=usable)
-    return concordance(data, progress=progress, **options)[["direction", "direction_declared"]]
+    # The whole study may refuse a design that its slice can have, such as censoring groups that
+    # run short only late. Its directions are then found with less of that design.
+    for dropped in ((), ("censoring_by",)):
+        with suppress(InputError):
+            return _find_directions(data, options, dropped, progress)
+    return _find_directions(data, options, _DESIGN, progress)
+
+
+def _find_directions(
+    data: xr.Dataset, options: Mapping[str, Any], dropped: Collection[str], progress: Progress
+) -> xr.Dataset:
+    kept = {name: value for name, value in options.items() if name not in dropped}
+    return concordance(data, progress=progress, **kept)[["direction", "direction_declared"]]
 
 
 def as_slice(

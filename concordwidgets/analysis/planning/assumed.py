@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from concordwidgets.analysis.planning.model import Population
+from concordwidgets.analysis.planning.model import Population, to_spearman
 from concordwidgets.analysis.planning.replicate import estimator_of, run_studies
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.engine.inference.student import critical_value
@@ -60,7 +60,7 @@ class AssumedPlan:
                 f"{assumed.min():g}, with the sign of any correlation reversed."
             )
         if correlation is None:  # Spearman's, of two normals that share only the outcome
-            correlation = 6 / np.pi * np.arcsin(model.loading.prod() / 2)
+            correlation = to_spearman(model.loading.prod())
         self.model, self.estimator = model, estimator_of(options, model)
         self.alpha, self.seed, self.report = alpha, options.seed, report
         self.delta = self._delta_to(self.estimator.horizon)

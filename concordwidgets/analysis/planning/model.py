@@ -47,9 +47,7 @@ class Population:
                     "No study has these values of C together with this correlation between the "
                     "markers. Markers that predict well must be correlated, and markers that are "
                     "strongly correlated must have a similar C.",
-                    Remedy(
-                        "relate them through the outcomes alone", "correlation", "correlation=None"
-                    ),
+                    self._suggest_correlation(),
                 )
             self._noise = axes * np.sqrt(variance.clip(0)) @ axes.T
         else:
@@ -63,6 +61,23 @@ class Population:
                     "to be strongly correlated, and very different values need them not to be."
                 )
             self._noise = np.sqrt(variance.clip(0))[:, None]
+
+    def _suggest_correlation(self) -> Remedy:
+        """Two markers with the normal correlations a and b to one outcome can have a correlation
+        within ab -+ sqrt{(1 - a^2)(1 - b^2)}.
+        """
+        low, high = math.inf, -math.inf
+        if self.loading.shape == (2, 1):
+            slack = np.sqrt((1 - self.loading**2).prod()) * np.array([-1, 1])
+            ends = to_spearman(self.loading.prod() + slack)
+            low, high = math.ceil(100 * ends[0]) / 100, min(math.floor(100 * ends[1]), 99) / 100
+        if low > high:
+            return Remedy(
+                "leave it empty, so that only the outcome relates them",
+                "correlation",
+                "correlation=None",
+            )
+        return Remedy(f"give one from {low:g} to {high:g}", "correlation")
 
     def draw(self, random: np.random.Generator, n: int) -> tuple[np.ndarray, ...]:
         """Markers, responses and event flags, each with subjects along its last axis."""
@@ -99,6 +114,11 @@ class Population:
     def event_share(self, horizon: float) -> float:
         """The share of subjects whose first outcome is seen to happen by the horizon."""
         return _seen(math.log(min(self.follow_up[0], horizon)), self.follow_up[0])
+
+
+def to_spearman(pearson: Any) -> Any:
+    """Spearman's correlation of two normal variables."""
+    return 6 / np.pi * np.arcsin(pearson / 2)
 
 
 def _seen(log_time: float, follow_up: float) -> float:
@@ -164,10 +184,17 @@ def _root(spearman: Any, names: pd.Index, option: str) -> Callable[[np.ndarray, 
     if isinstance(spearman, pd.DataFrame):
         spearman = spearman.reindex(index=names, columns=names)
     given = np.asarray(spearman)
+    words, lowest = option.replace("_", " "), -1 / max(size - 1, 1)
     impossible = InputError(
-        f"The {option.replace('_', ' ')} must be one Spearman correlation, or a symmetric, "
-        f"positive definite matrix of them, that is possible among {listed(names)}."
+        f"The {words} must be one Spearman correlation, or a symmetric, positive definite matrix "
+        f"of them, that is possible among {listed(names)}."
     )
+    if isinstance(spearman, Real):
+        lowest = to_spearman(lowest)
+        impossible = InputError(
+            f"A Spearman {words} of {spearman:g} is not possible among {listed(names)}.",
+            Remedy(f"give one above {lowest:.2g} and below 1", option),
+        )
     if given.dtype.kind not in "fiu" or not (np.abs(given) <= 1).all():
         raise impossible
     normal = 2 * np.sin(np.pi * given / 6)  # Pearson's correlation of the normals

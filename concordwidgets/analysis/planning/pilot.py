@@ -62,6 +62,18 @@ class PilotPlan:
             self.recorded["pilot_horizon"] = _horizon(nearest or [pair], made)
             self.recorded["censored"] = 1 - self.event_share if nearest else None
 
+    def aim_at(self, delta: float) -> None:
+        """Plan for this difference. The weaker marker stays as it was, so the other must fit."""
+        weaker = min(self.recorded["c"])
+        if weaker + abs(delta) >= 1:
+            largest = math.floor(1000 * (1 - weaker)) / 1000
+            raise InputError(
+                f"The weaker marker has {weaker:.3f} in the pilot, so a difference of {delta:g} "
+                "would put the other above 1.",
+                Remedy(f"plan for a difference below {largest:g}", "delta"),
+            )
+        self.delta = delta
+
     def guess(self, target: float) -> float:
         return self.subjects
 

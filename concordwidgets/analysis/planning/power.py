@@ -130,7 +130,7 @@ def power(
             result, labels = pilot_comparison(pilot, biomarker, versus, outcome, method, horizon)
             plan = PilotPlan(result, labels, alpha / comparisons)
             if delta is not None:
-                plan.delta = _between("The difference", delta, -0.5, 0.5, "0.05")
+                plan.aim_at(_between("The difference", delta, -0.5, 0.5, "0.05"))
         n = n or _subjects_for(plan, target or 0.8)
         sizes = np.unique(np.maximum(np.arange(4, 41) * n // 20, FEWEST_SUBJECTS))
         variables = {
@@ -151,7 +151,7 @@ def _subjects_for(plan: AssumedPlan | PilotPlan, target: float) -> int:
     unreachable = InputError(
         f"No study of up to {MOST_SUBJECTS:,} subjects has a power of {target:g} to detect a "
         f"difference in C of {plan.delta:.2g}.",
-        Remedy("plan for a larger difference"),
+        Remedy("plan for a larger difference", "delta" if isinstance(plan, PilotPlan) else "c"),
     )
     if not plan.delta or (guess := plan.guess(target)) > 10 * MOST_SUBJECTS:
         raise unreachable

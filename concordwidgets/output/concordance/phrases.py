@@ -1,11 +1,13 @@
 """The phrases that are particular to the concordance analyses."""
 
 import json
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.engine.inference.t_tests import PairNote
 from concordwidgets.output import designs, follow_up, wording
 from concordwidgets.output.results import SETTINGS, Grid, provenance
 
@@ -83,6 +85,20 @@ def pairs_lose_subjects(result: xr.Dataset) -> bool:
 def pair_notes(result: xr.Dataset) -> list[str]:
     """The meaning of each code of `pair_note`."""
     return json.loads(result.variables["pair_note"].attrs.get("meanings", "[]"))
+
+
+def explain_no_pairs(grid: Grid, cells: Any = ...) -> np.ndarray:
+    """Why these cells have no comparable pair, where more is known than that; otherwise empty.
+
+    A marker that has no estimate of its own has the reason in its note.
+    """
+    reasons = np.where(
+        grid["pair_n"][cells] == 0, "No subject has both markers and the outcome.", ""
+    )
+    if {"c", "note"} <= set(grid.kept(["c", "note"])):
+        note = grid["note"][cells]
+        reasons = np.where(np.isnan(grid["c"][cells]) & (note != ""), note, reasons)
+    return np.where(grid["pair_note"][cells] == PairNote.NO_PAIRS, reasons, "")
 
 
 def pair_name(cell: xr.Dataset) -> str:

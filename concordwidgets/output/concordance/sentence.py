@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.output import findings, follow_up, wording
-from concordwidgets.output.concordance.phrases import pair_notes
+from concordwidgets.output.concordance.phrases import explain_no_pairs, pair_notes
 from concordwidgets.output.formats import count, decimals_for, listing, number
 from concordwidgets.output.results import (
     BLANKED,
@@ -57,6 +57,8 @@ def one_pair(
 def why_untested(cell: xr.Dataset) -> str:
     """The reason that a pair gives for having no test."""
     code, meanings = Grid(cell)["pair_note"].item(), pair_notes(cell)
+    if reason := explain_no_pairs(Grid(cell)).item():
+        return reason
     return meanings[int(code)] if code < len(meanings) else ""
 
 

@@ -6,7 +6,7 @@ import xarray as xr
 
 from concordwidgets.analysis.concordance.diagnostics import FEWEST_ON_A_CURVE
 from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP
-from concordwidgets.output.concordance.phrases import pair_notes
+from concordwidgets.output.concordance.phrases import explain_no_pairs, pair_notes
 from concordwidgets.output.results import SETTINGS, TEST, Grid, provenance, rows_of
 
 C = ("c", "c_se", "c_low", "c_high", "c_p", "c_p_adjusted", "c_df")
@@ -54,6 +54,9 @@ def pairs(result: xr.Dataset) -> pd.DataFrame:
     if "pair_note" in frame:
         meanings = pd.Index(["", *pair_notes(result)[1:]])
         frame["note"] = meanings.take(frame.pop("pair_note").to_numpy(int))
+        if "pair_n" in frame and (frame["note"] != "").any():
+            reasons = explain_no_pairs(grid, keep)
+            frame["note"] = frame["note"].mask(reasons != "", reasons)
     return frame
 
 

@@ -5,10 +5,8 @@ Nothing here touches pyplot, so figures do not pile up.
 
 import io
 import threading
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import takewhile
 from typing import Any, Literal, cast
 
 import matplotlib.figure
@@ -20,6 +18,9 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import ScalarFormatter
 from matplotlib.transforms import Bbox
 from PIL import Image
+
+from concordwidgets.output.names import shorten as shorten
+from concordwidgets.output.names import shorten_names
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, VERMILION, GREEN, PURPLE = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
@@ -158,39 +159,9 @@ def literal(text: object, most: int | None = None) -> str:
     return shown.replace("$", r"\$") if shown.count("$") > 1 or r"\$" in shown else shown
 
 
-def shorten(name: object, most: int = 36) -> str:
-    """A name on one line, without its middle if it is longer than `most` characters."""
-    text = " ".join(str(name).split())
-    if len(text) <= most:
-        return text
-    tail = (most - 1) // 2
-    return f"{text[: most - 1 - tail]}…{text[-tail:]}"
-
-
-def distinct_names(names: Iterable[object], most: int = 36) -> list[str]:
-    """Names of about `most` characters at most, keeping what tells similar ones apart."""
-    texts = [" ".join(str(name).split()) for name in names]
-    alike = defaultdict(set)
-    for text in texts:
-        alike[shorten(text, most)].add(text)
-    shown = {}
-    for short, group in alike.items():
-        # Names that would look the same keep their start, and the part from where they differ.
-        alike_so_far = takewhile(lambda letters: len(set(letters)) == 1, zip(*group, strict=False))
-        shared = "".join(letters[0] for letters in alike_so_far)
-        start = max(shared.rfind(" ") + 1, len(shared) - most // 4)
-        rests = {text: text[start:] for text in group}
-        width = most - most // 3
-        while len({shorten(rest, width) for rest in rests.values()}) < len(group):
-            width += 4
-        for text, rest in rests.items():
-            shown[text] = f"{text[: most // 3]}…{shorten(rest, width)}" if len(group) > 1 else short
-    return [shown[text] for text in texts]
-
-
 def labels(names: Iterable[object], most: int = 36) -> list[str]:
     """Literal labels, shortened but still distinct."""
-    return [literal(name) for name in distinct_names(names, most)]
+    return [literal(name) for name in shorten_names(names, most)]
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import ipywidgets
 
 from concordwidgets.data.cells.words import as_list
+from concordwidgets.output.names import shorten_names
 from concordwidgets.widgets.model.remedies import explain
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.parts import markup, texts
@@ -205,9 +206,10 @@ class Controls:
 
         def apply(current: tuple[list[tuple[Any, str]], Any]) -> None:
             values[:] = [value for value, _ in current[0]]
-            short = texts.shorten_names(
-                [text for _, text in current[0]], width // _PIXELS_PER_LETTER - 3
-            )
+            short, room = [text for _, text in current[0]], width // _PIXELS_PER_LETTER - 3
+            # An open menu shows each text in full, and a closed one only its start.
+            if len({text[:room] for text in short}) < len(short):
+                short = shorten_names(short, room)
             options = tuple((text, place) for place, text in enumerate(short))
             with control.hold_sync():
                 if options != control.options:
@@ -234,7 +236,7 @@ class Controls:
             places = {value: place for place, value in enumerate(values)}
             with control.hold_sync():
                 control.labels = [text for _, text in current[0]]
-                control.short = texts.shorten_names(control.labels, _LETTERS_IN_CHIP)
+                control.short = shorten_names(control.labels, _LETTERS_IN_CHIP)
                 control.index = [places[value] for value in current[1] if value in places]
 
         choose = self.guard(lambda change: bound.set([values[i] for i in change.new]), control)

@@ -8,13 +8,13 @@ import pandas as pd
 import concordwidgets as cw
 from concordwidgets.data import layout
 from concordwidgets.engine.models.terms import MOST_VALUES_FOR_A_LINE
+from concordwidgets.output.names import shorten_names
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.selection import Selection, nothing_to_show
 from concordwidgets.widgets.model.tab import Findings
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Bindable, Binding, Controls, Widget, column, row
 from concordwidgets.widgets.parts.panel import Panel
-from concordwidgets.widgets.parts.texts import shorten_names
 from concordwidgets.widgets.parts.views import Pane
 
 PARTS = {2: "Halves", 3: "Thirds", 4: "Quarters", 5: "Fifths"}

@@ -1,14 +1,12 @@
-"""Numbers as people type them, and long names in little room."""
+"""Numbers and times as people type them."""
 
 import math
 import re
-from collections import Counter
-from collections.abc import Sequence
 
 from concordwidgets.data.cells.numbers import read_cell
 from concordwidgets.data.messages import plain
 
-_WORD = re.compile(r"[^\W_]+[\W_]*|[\W_]+")
+_TIME = re.compile(r"([^\sa-zA-Z]+|[a-zA-Z]+)\s*([a-zA-Z]*)")
 
 
 def number(text: str) -> float:
@@ -26,26 +24,12 @@ def numbers(text: str) -> list[float]:
     return [number(each.rstrip(",")) for each in text.replace(";", " ").split()]
 
 
-def shorten_names(names: Sequence[object], room: int) -> list[str]:
-    """Names that would look alike in `room` letters lose the words that most of them share."""
-    texts = [str(name) for name in names]
-    distinct = len(set(texts))
-    if len({text[:room] for text in texts}) == distinct:
-        return texts
-    words = [_WORD.findall(text) for text in texts]
-    shared = Counter(word for each in words for word in set(each))
-    for letters in (room, 3 * room // 2, 2 * room):
-        short = [_without_common(each, shared, letters) for each in words]
-        if len(set(short)) == distinct:
-            return short
-    return texts
-
-
-def _without_common(words: list[str], shared: Counter[str], room: int) -> str:
-    kept, text = list(words), "".join(words)
-    for place in sorted(range(len(words)), key=lambda place: -shared[words[place]])[:-1]:
-        if len(text) <= room or shared[words[place]] == 1:
-            break
-        kept[place] = "…"
-        text = re.sub(r"[ _.-]?…+", "…", "".join(kept))
-    return text
+def times(text: str) -> list[float | str]:
+    """Several times. A unit also holds for the bare numbers before it, as in "1, 5, 10 years"."""
+    typed = _TIME.findall(re.sub(r";|,\s|\band\b", " ", text))
+    read: list[float | str] = []
+    unit = ""
+    for digits, own_unit in reversed(typed):
+        unit, amount = own_unit or unit, number(digits.rstrip(",-"))
+        read.append(f"{amount:.12g} {unit}" if unit else amount)
+    return read[::-1]

@@ -179,3 +179,22 @@ def test_a_pilot_keeps_its_measure_and_design(roles, options, words):
         stats.ncf.sf(stats.f.isf(0.05, 1, df), 1, df, shift**2), abs=1e-6
     )
     assert re.search(words, cw.sentence(plan))
+
+
+@pytest.mark.parametrize("c", [[0.9, 0.85], [0.9, 0.55], [0.75, 0.7]])
+def test_an_impossible_correlation_comes_with_the_range_that_is_possible(c):
+    with pytest.raises(ValueError, match="Give one from") as raised:
+        cw.simulate(20, c, correlation=-0.9)
+    low, high = map(float, re.findall(r"-?\d+\.?\d*", raised.value.remedies[0].action))
+    for inside, outside in ((low, low - 0.011), (high, high + 0.011)):
+        assert cw.simulate(20, c, correlation=inside).sizes["subject"] == 20
+        with pytest.raises(ValueError, match="orrelation"):
+            cw.simulate(20, c, correlation=outside)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_pilot_refuses_a_difference_that_puts_c_above_one(sign):
+    pilot = cw.examples.pbc(), "bili", "albumin", "death"  # The weaker has a C of about 0.66.
+    assert cw.power(*pilot, delta=sign * 0.3).delta == sign * 0.3
+    with pytest.raises(ValueError, match="above 1"):
+        cw.power(*pilot, delta=sign * 0.4)

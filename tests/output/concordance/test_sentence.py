@@ -68,3 +68,14 @@ def test_a_pair_that_may_end_sooner_does_not_claim_its_first_markers_horizon():
     assert "(up to 3,820 days)" in cw.sentence(result, "bili", "platelet", "death")
     assert "(up to 3,820 days)" in cw.sentence(result, "platelet", "bili", "death")
     assert "(up to 4,079 days)" in cw.sentence(result, "bili", "albumin", "death")
+
+
+@pytest.mark.parametrize(
+    ("options", "outcome"),
+    [({"measure": "auc", "horizon": 1826}, "stage"), ({"horizon": 10}, "death")],
+)
+def test_an_untested_pair_gives_the_reason_why_its_marker_has_no_estimate(pbc, options, outcome):
+    result = cw.compare(pbc, **options).sel(outcome=[outcome])
+    reason = result["note"].sel(biomarker="bili").item()
+    assert reason[1:] in cw.sentence(result, "bili", "albumin")
+    assert set(cw.table(result, "pairs")["note"]) == {reason}

@@ -1,6 +1,6 @@
 import pytest
 
-from concordwidgets.widgets.parts.texts import number, shorten_names
+from concordwidgets.widgets.parts.texts import number, times
 
 
 @pytest.mark.parametrize(
@@ -22,13 +22,21 @@ def test_what_is_no_plain_number_is_refused(text):
         number(text)
 
 
-def test_long_names_keep_what_tells_them_apart():
-    long = [
-        f"plasma_protein_olink_{x}_panel_{j:04}_npx" for x in ("cardio", "neuro") for j in range(9)
-    ]
-    short = shorten_names(["age", *long], 19)
-    assert short[0] == "age" and len({text[:19] for text in short}) == 19
-    assert "cardio" in short[4] and "0003" in short[4]
-    assert (
-        shorten_names(["Weighted for censoring", "Harrell's C"], 8)[0] == "Weighted for censoring"
-    )
+@pytest.mark.parametrize(
+    ("text", "read"),
+    {
+        "1, 5, 10 years": ["1 years", "5 years", "10 years"],
+        "6 months; 1 and 2y": ["6 months", "1 y", "2 y"],
+        "365 1,826": [365, 1826],
+        "0,5 years, 730": ["0.5 years", 730],
+        "": [],
+    }.items(),
+)
+def test_a_unit_of_time_holds_for_the_numbers_before_it(text, read):
+    assert times(text) == read
+
+
+@pytest.mark.parametrize("text", ["1,5,10 years", "soon", "years"])
+def test_what_is_no_list_of_times_is_refused(text):
+    with pytest.raises(ValueError, match="not a number"):
+        times(text)

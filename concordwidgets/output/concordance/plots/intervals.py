@@ -15,6 +15,7 @@ from concordwidgets.output.drawing import style
 from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.drawing.rows import Rows, draw_rows
 from concordwidgets.output.drawing.ticks import round_ticks
+from concordwidgets.output.names import shorten_names
 from concordwidgets.output.results import (
     PAIR,
     SETTINGS,
@@ -204,18 +205,18 @@ def _names(
     across, sides, minus = provenance(result).across, [*ones, *twos], "−"
     if across == "group":  # whose label is often a range
         sides, minus = [wording.group_name(result, side) for side in sides], "minus"
-    short = style.distinct_names(sides, 28)
+    short = shorten_names(sides, 28)
     pairs = [f"{a} {minus} {b}" for a, b in zip(short, short[len(ones) :], strict=False)]
     if markers is None:
         return pairs, ""
     # The panels of a list of horizons name their own.
     with_horizons = across == "outcome" and "horizon" not in result.coords
     if len(set(pairs)) > 1:
-        names = map("{}: {}".format, style.distinct_names(markers, 28), pairs)
+        names = map("{}: {}".format, shorten_names(markers, 28), pairs)
         return list(names), follow_up.horizons(result) if with_horizons else ""
     first, second = (_followed(result, s) if with_horizons else s for s in (sides[0], sides[-1]))
     between = "\n" if with_horizons else " "
-    return style.distinct_names(markers), f"{first}{between}minus {second}"
+    return shorten_names(markers), f"{first}{between}minus {second}"
 
 
 def _followed(result: xr.Dataset, outcome: str) -> str:

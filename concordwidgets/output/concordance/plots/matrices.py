@@ -16,6 +16,7 @@ from concordwidgets.output.concordance import phrases
 from concordwidgets.output.concordance.plots import directions
 from concordwidgets.output.drawing import matrix, panels, style
 from concordwidgets.output.drawing.figures import shareable
+from concordwidgets.output.names import shorten_names
 from concordwidgets.output.results import (
     PAIR,
     SETTINGS,
@@ -81,7 +82,7 @@ def heatmap(
     kept = list(places.values())
     columns = style.labels([", ".join(filter(None, texts)) for texts in places], 60)
     if len(places) <= 9:
-        firsts = style.distinct_names([texts[0] for texts in places], 54)
+        firsts = shorten_names([texts[0] for texts in places], 54)
         columns = [
             style.literal(_stacked(first, *texts[1:]))
             for first, texts in zip(firsts, places, strict=True)

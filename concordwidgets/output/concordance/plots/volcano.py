@@ -13,6 +13,7 @@ from concordwidgets.output.concordance.plots import directions
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.drawing.ticks import round_ticks
+from concordwidgets.output.names import shorten_names
 from concordwidgets.output.results import (
     SETTINGS,
     WITH_C,
@@ -79,7 +80,8 @@ def _draw(ax: Axes, part: xr.Dataset, top: int) -> None:
 
     reach, height = (np.fmax.reduce(v, initial=least) for v, least in ((abs(x), 0.05), (y, 2.0)))
     named = np.flatnonzero(found)[np.argsort(-y[found], kind="stable")][: max(0, top)]
-    names = style.labels(grid.labels["biomarker"][named], 18)
+    short = shorten_names(grid.labels["biomarker"], 18)
+    names = [style.literal(short[marker]) for marker in named]
     # The names stand in a margin on each side, clear of the points.
     edge = 1.08 * reach / (1 - 2 * min(0.3, (panels.text_width(names) + 0.2) / 4.8))
     ax.set(xlim=(-edge, edge), ylim=(0, 1.06 * height))

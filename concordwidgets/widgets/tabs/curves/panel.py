@@ -1,6 +1,5 @@
 """One marker's ROC curve, and the outcome in groups of it."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -47,8 +46,8 @@ class Curves(forms.Analysis):
         menu = controls.dropdown("Marker", help, markers, controls.setting("marker", marker))
         times = controls.text(
             "At times",
-            "When to give survival and the numbers at risk, such as 1 year; 5 years",
-            forms.entry(state, "curve_times", outcome, []).convert(_written, _times),
+            "When to give survival and the numbers at risk, such as 1, 5, 10 years",
+            forms.entry(state, "curve_times", outcome, []).convert(_written, texts.times),
         )
         of_roc = row(
             controls.numbers(
@@ -90,11 +89,6 @@ class Curves(forms.Analysis):
 
 def _written(times: list[Any]) -> str:
     return "; ".join(map(str, times))
-
-
-def _times(text: str) -> list[Any]:
-    typed = filter(None, map(str.strip, re.split(r";|,\s", text)))
-    return [each if each[-1].isalpha() else texts.number(each) for each in typed]
 
 
 def _tables(found: Findings) -> str:

@@ -7,9 +7,9 @@ import pandas as pd
 
 import concordwidgets as cw
 from concordwidgets.output import formats
+from concordwidgets.output.names import shorten_names
 from concordwidgets.widgets.model.steps import Step
 from concordwidgets.widgets.parts import markup
-from concordwidgets.widgets.parts.texts import shorten_names
 
 _COUNTS = {
     "n": "n",

@@ -9,9 +9,9 @@ from concordwidgets.data.messages import plain
 from concordwidgets.data.times import time_units
 from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.concordance.phrases import observed_signs
+from concordwidgets.output.names import shorten_names
 from concordwidgets.output.results import Grid
 from concordwidgets.widgets.model.selection import Selection
-from concordwidgets.widgets.parts.texts import shorten_names
 
 _BEST, _NOTED, _INVERSE, _OPPOSED, _UNCLEAR, _FOUND = 1, 2, 4, 8, 16, 32
 _MOST_GROUPED_COLUMNS = 4

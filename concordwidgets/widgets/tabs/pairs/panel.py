@@ -11,13 +11,13 @@ import concordwidgets as cw
 from concordwidgets.analysis.concordance.parts import among_all_pairs
 from concordwidgets.output import formats, wording
 from concordwidgets.output.concordance.sentence import why_untested
+from concordwidgets.output.names import shorten_names
 from concordwidgets.output.results import alpha_of, limits
 from concordwidgets.widgets.model.selection import Selection, label_of, nothing_to_show
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Widget, column, row
 from concordwidgets.widgets.parts.forms import pair_menus
 from concordwidgets.widgets.parts.panel import Panel
-from concordwidgets.widgets.parts.texts import shorten_names
 from concordwidgets.widgets.parts.views import Matrix
 from concordwidgets.widgets.tabs.pairs import steps
 
