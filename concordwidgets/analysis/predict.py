@@ -1,6 +1,6 @@
 """`predict`: a fitted result, applied to new values."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -17,6 +17,7 @@ def predict(
     level: float | None = None,
     horizon: Any = None,
     rescale: bool = False,
+    accept: str | Sequence[str] | None = None,
 ) -> xr.Dataset:
     """Score new subjects with a result of `combine`, or give the mean response of one of `oakes`.
 
@@ -34,14 +35,19 @@ def predict(
         For `combine`: the time of the risk; by default the model's `risk_horizon`.
     rescale : bool
         For `combine`: rank each marker among these subjects, for an assay on another scale.
+    accept : name or list, optional
+        For `combine`: predictors whose levels may be far from those of the model's cohort. Such a
+        column is otherwise refused, since it is most often in other units.
 
     Returns
     -------
     xarray.Dataset
         For `combine`, on `subject` and `outcome`: the linear predictors `score` and `base_score`,
-        which are NaN without the base; the `risk` of the event by `risk_horizon`, or of a yes; and
-        `markers_filled`, the number of missing markers that counted as the median. Under delayed
-        entry a risk runs from the subject's own entry, so it needs a dataset that has one.
+        and the `risk` and `base_risk` of the event by `risk_horizon`, or of a yes. They are NaN for
+        a subject who lacks the base, or has a category that the model never saw. `markers_filled`
+        counts the missing markers that counted as the median, and `beyond_range` the values
+        outside the range of the model's cohort. Under delayed entry a risk runs from the subject's
+        own entry, so it needs a dataset that has one.
 
         For `oakes`, on `predictor`, `response` and `point`: `prediction` with `_se`, `_low` and
         `_high`, on the response's own scale, and the predictor's `value`.
@@ -62,11 +68,11 @@ def predict(
 
         if level is not None:
             raise TypeError("A combined score's predictions have no interval, and so no level.")
-        return predict_score(result, at, horizon, rescale)
+        return predict_score(result, at, horizon, rescale, accept)
     if analysis != "oakes":
         raise TypeError("predict takes the result of cw.oakes or cw.combine.")
-    if horizon is not None or rescale:
-        raise TypeError("horizon and rescale are for the result of cw.combine.")
+    if horizon is not None or rescale or accept:
+        raise TypeError("horizon, rescale and accept are for the result of cw.combine.")
     from concordwidgets.analysis.oakes import predict as regression
 
     return regression.predict(result, at, level=level)

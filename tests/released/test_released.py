@@ -11,16 +11,24 @@ import xarray as xr
 
 import concordwidgets as cw
 from tests.released.write import AT, contents
+from tests.released.write_models import by_age, liver
 
-ARCHIVE = zipfile.Path(Path(__file__).with_name("0.1.0.zip"))
+ARCHIVES = [zipfile.Path(path) for path in sorted(Path(__file__).parent.glob("*.zip"))]
+FILES = {
+    ("models/" if "models" in archive.root.filename else "") + file.name: file
+    for archive in ARCHIVES
+    for file in archive.iterdir()
+}
 READ = {
-    file.stem: json.loads(file.read_text()) for file in ARCHIVE.iterdir() if file.suffix == ".json"
+    name.removesuffix(".json"): json.loads(file.read_text())
+    for name, file in FILES.items()
+    if name.endswith(".json")
 }
 TABLED = [name for name in READ if "table" in READ[name]]
 
 
 def load(name):
-    return cw.load(io.BytesIO((ARCHIVE / f"{name}.nc").read_bytes()))
+    return cw.load(io.BytesIO(FILES[f"{name}.nc"].read_bytes()))
 
 
 def assert_holds(now, then, where=()):
@@ -59,6 +67,32 @@ def test_a_regression_predicts_as_it_did(name):
 @pytest.mark.parametrize("name", [name for name in TABLED if name != "influential"])
 def test_a_result_gives_a_report(name):
     assert "<table" in cw.report(load(name)).html
+
+
+@pytest.mark.filterwarnings("ignore:Levels differ")
+@pytest.mark.parametrize("name", [name for name in READ if "scored" in READ[name]])
+def test_a_model_gives_the_risks_that_it_gave(name):
+    cohort = by_age(0) if name.endswith("entry") else liver(0)
+    model, then = load(name), READ[name]["scored"]
+    now = cw.predict(model, cohort)
+    assert np.isfinite(then["risk"]).any()
+    for variable, values in then.items():
+        np.testing.assert_allclose(now[variable], values, 1e-9, 1e-12, err_msg=variable)
+
+    validated, before = cw.validate(model, cohort), load(name.replace("combine", "validate"))
+    # Under competing events, C now ranks by the risk.
+    same = [outcome for outcome in model["outcome"].values if outcome != "before transplant"]
+    for variable in ("c", "base_c", "expected"):
+        ours, theirs = (each[variable].sel(outcome=same) for each in (validated, before))
+        np.testing.assert_allclose(ours, theirs, 1e-9, err_msg=variable)
+
+
+def test_an_old_model_refuses_other_units_and_knows_its_own_subjects():
+    model, cohort = load("models/combine"), liver(0)
+    with pytest.raises(ValueError, match="other units: 'age'"):
+        cw.predict(model, cohort.assign_coords(age=cohort.age * 12))
+    with pytest.raises(ValueError, match="fitted to these subjects"):
+        cw.validate(model, liver(1))
 
 
 def test_the_data_give_the_numbers_that_they_gave():

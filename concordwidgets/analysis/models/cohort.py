@@ -1,36 +1,21 @@
-"""What `combine` and `validate` share: one score for all of an outcome's subjects."""
+"""One score for all of an outcome's subjects."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.models.base import COX, Base
-from concordwidgets.analysis.models.cells import NOT_FOR_MODELS, judged, sample_of
-from concordwidgets.analysis.models.frozen import read_markers
-from concordwidgets.analysis.models.overlap import row_hashes
+from concordwidgets.analysis.models.cells import judged, sample_of
 from concordwidgets.analysis.study.axes import Place, Variables
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.analysis.study.study import Cell, Study, study_of
 from concordwidgets.analysis.time_axis import regular
-from concordwidgets.data.messages import listed
-from concordwidgets.data.survey import survey_of
-from concordwidgets.engine.concordance.outcome import sort_outcome
-from concordwidgets.engine.concordance.pair_weights import pair_weights
 from concordwidgets.engine.inference.student import critical_value
 from concordwidgets.engine.inference.t_tests import logit_limits, standard_error
-from concordwidgets.engine.models.gains import Gains, Judge
+from concordwidgets.engine.models.gains import Gains
 from concordwidgets.runtime.errors import InputError, Remedy
-
-_ONE_MODEL = "A combined score is one model for all subjects."
-NOT_FOR_ONE_SCORE = NOT_FOR_MODELS | {
-    "by": InputError(_ONE_MODEL, Remedy("select one group", "subgroup", "data.where(...)")),
-    "strata": InputError(_ONE_MODEL, Remedy("make the strata a term of the base model", "base")),
-    "censoring_by": InputError("A combined score is judged with one censoring curve."),
-    "missing": InputError("A combined score fills in a missing marker with its median."),
-}
 
 
 def one_score_study(data: xr.Dataset, options: Options) -> Study:
@@ -42,15 +27,6 @@ def one_score_study(data: xr.Dataset, options: Options) -> Study:
     return study_of(data, options)
 
 
-def refuse_subsamples(data: xr.Dataset, markers: list[Any]) -> None:
-    survey = survey_of(data)
-    if survey and (own := [name for name in markers if name in survey.marker_weights]):
-        raise InputError(
-            f"A combined score has one set of weights, and {listed(own)} has its own.",
-            Remedy("make the subsample's weights those of the whole survey", "survey"),
-        )
-
-
 class Cohort:
     """The subjects who have one outcome and the base."""
 
@@ -60,26 +36,6 @@ class Cohort:
         self.rows, self.weight = self.sample.subjects, self.sample.likelihood.weight
         self.follow_up = base.follow_up(cell.place.outcome, self.rows)
         self.judge, self.counts = judged(cell, self.sample, timed=self.model == COX)
-
-    def markers(self, names: list[Any]) -> tuple[np.ndarray, np.ndarray]:
-        """Marker x row: the values, and on which side of its value each subject lies."""
-        values, side = read_markers(self.data, names)
-        return values.take(self.rows, axis=1), side.take(self.rows, axis=1)
-
-    def hashes(self, markers: np.ndarray) -> np.ndarray:
-        """Of each subject's outcome, base and these values of markers."""
-        base = [each.values[each.codes] for each in self.sample.covariates]
-        return row_hashes([self.follow_up.time, *markers, *base])
-
-    def judge_within(self, fold: np.ndarray) -> Judge:
-        """From each row's fold, the pairs within the folds, all up to the cohort's own horizon."""
-        cell, base, number = self.cell, self.base, self.cell.place.outcome
-        time, stratum = np.full(len(base.response), np.nan), np.zeros(len(base.response), np.intp)
-        time[self.rows], stratum[self.rows] = self.follow_up.time, fold
-        status = np.ascontiguousarray(base.status[:, number])
-        outcome = sort_outcome(time, status, cell.group.sampling, stratum, entry=base.entry[number])
-        estimator = replace(cell.estimator, horizon=self.judge.pairs.horizon, automatic=False)
-        return replace(self.judge, pairs=pair_weights(outcome, None, estimator))
 
     def risk_times(self, unit: str, latest: float = np.inf) -> tuple[float, np.ndarray]:
         """The time of a risk, and equal steps through follow-up that include it.

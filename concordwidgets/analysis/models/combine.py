@@ -8,39 +8,50 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.checks import check_whole
-from concordwidgets.analysis.models.base import COX, Base, Names
-from concordwidgets.analysis.models.cells import options_without, recorded_base, result_of
-from concordwidgets.analysis.models.cohort import (
-    NOT_FOR_ONE_SCORE,
-    Cohort,
-    labelled,
-    one_score_study,
-    refuse_subsamples,
-    score_variables,
+from concordwidgets.analysis.models.base import Base, Names
+from concordwidgets.analysis.models.cells import (
+    NOT_FOR_MODELS,
+    options_without,
+    recorded_base,
+    result_of,
 )
-from concordwidgets.analysis.models.frozen import Frozen, stored
-from concordwidgets.analysis.models.overlap import fingerprint
+from concordwidgets.analysis.models.development import APPARENT, Development, Plan
+from concordwidgets.analysis.models.final_model import store_models
+from concordwidgets.analysis.models.inputs import refuse_subsamples
 from concordwidgets.analysis.models.provenance import ModelProvenance
+from concordwidgets.analysis.models.risk_variables import (
+    ACCURACY,
+    CALIBRATION,
+    CLASSES,
+    label_findings,
+)
+from concordwidgets.analysis.models.risks import RiskChoices
 from concordwidgets.analysis.study.directions import locate
 from concordwidgets.analysis.study.options import takes_options
+from concordwidgets.analysis.study.study import study_of
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.layout import validate
-from concordwidgets.data.times import time_units
-from concordwidgets.engine.concordance.notes import NOTES
-from concordwidgets.engine.models.cross_validation import Procedure, Trained
-from concordwidgets.engine.models.gains import Gains
-from concordwidgets.engine.models.normal_scores import QuantileGrid, Ranked
-from concordwidgets.engine.models.risk import cumulative_hazard
 from concordwidgets.engine.models.terms import LEAN
-from concordwidgets.engine.survival.cox import Cox
-from concordwidgets.runtime.errors import InputError, NoFit, Remedy
+from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
-from concordwidgets.runtime.progress import Tick, ticking
-from concordwidgets.runtime.status import COMPETING
+from concordwidgets.runtime.progress import ticking
 from concordwidgets.runtime.threads import serial_blas, thread_count
 
 SIZES = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
-BY_SIZE = ("gain_by_size", "gain_by_size_low", "gain_by_size_high")
+_ONE_MODEL = "A combined score is one model for all subjects."
+# The options of `concordance` that are refused here, with the reason.
+NOT_FOR_ONE_SCORE = NOT_FOR_MODELS | {
+    "by": InputError(_ONE_MODEL, Remedy("select one group", "subgroup", "data.where(...)")),
+    "strata": InputError(_ONE_MODEL, Remedy("make the strata a term of the base model", "base")),
+    "censoring_by": InputError("A combined score is judged with one censoring curve."),
+    "missing": InputError("A combined score fills in a missing marker with its median."),
+}
+# The variables that have a dimension beside the outcome.
+_DIMS = {
+    **dict.fromkeys(("kept", "kept_share", "filled"), ("biomarker",)),
+    **dict.fromkeys(("gain_by_size", "gain_by_size_low", "gain_by_size_high"), ("size",)),
+}
+_RISK_DIMS = ACCURACY | {x: CALIBRATION[x] for x in CALIBRATION if x.startswith(APPARENT)} | CLASSES
 
 
 @takes_options
@@ -55,6 +66,9 @@ def combine(
     penalty: float | str = "auto",
     folds: int = 5,
     repeats: int = 5,
+    thresholds: float | Sequence[float] | None = None,
+    groups: int = 3,
+    cuts: float | Sequence[float] | None = None,
     **options: Any,
 ) -> xr.Dataset:
     """Combine markers and a base model into one score for each outcome, and cross-validate it.
@@ -78,12 +92,18 @@ def combine(
         squared coefficients. "auto" chooses it by cross-validation, and 0 is no penalty.
     folds, repeats
         Of the cross-validation. Folds are balanced on events, and keep clusters whole.
+    thresholds
+        The risks at which one would act, such as `[0.1, 0.2]`, for the table of net benefit.
+    groups, cuts
+        The number of risk groups, or the risks at which they are cut.
 
     Returns
     -------
     xarray.Dataset
-        On `outcome`: the cross-validated `base_c`, `c` and `gain`, with `_low` and `_high`. On
-        `size`: `gain_by_size`. On `biomarker`: `kept`, and the `kept_share` of folds. The rest is
+        On `outcome`: the cross-validated `base_c`, `c`, `gain`, `base_brier` and `brier`, with
+        `_low` and `_high`, and the `filled_values` that were missing in `filled_subjects`. On
+        `size`: `gain_by_size`. On `biomarker`: `kept`, and the `kept_share` of folds. On
+        `threshold`: the cross-validated `net_benefit`, as in `validate`. The rest are curves, and
         the final model, fitted to all subjects, for `table`, `predict`, `validate` and `save`.
 
     Notes
@@ -93,8 +113,8 @@ def combine(
 
         gain = mean(gains),  gain_se^2 = mean(paired variances) + variance(gains).
 
-    Folds train on fewer subjects than the final model, so the estimate errs on the low side. `by`,
-    `strata`, `censoring_by`, `missing`, `direction` and `adjust` do not apply.
+    Folds train on fewer subjects than the final model, so the estimate errs on the low side. With
+    competing events, C ranks the subjects by their predicted cumulative incidence.
 
     References
     ----------
@@ -109,101 +129,63 @@ def combine(
     """
     data, chosen = validate(data), options_without(NOT_FOR_ONE_SCORE, options)
     _check(keep, penalty, folds, repeats)
+    choices = RiskChoices.of(thresholds, groups, cuts)
+    if isinstance(chosen.horizon, list):
+        raise InputError("A combined score has one horizon.", Remedy("give one", "horizon"))
     known = Base(data, base, categorical, linear)
-    candidates = _candidates(data, markers, known)
-    names = data.get_index("biomarker")[candidates].tolist()
+    names = _candidates(data, markers, known)
     refuse_subsamples(data, [*known.markers, *names])
-    data = data.isel(biomarker=candidates)
-    study = one_score_study(data, chosen)
+    data = data.sel(biomarker=[*names, *known.markers])
+    candidates = data.isel(biomarker=slice(len(names)))
+    study = study_of(candidates, chosen)
     check_memory(
-        data.variables["marker"].size * (20 + 50 * thread_count()),
+        data.variables["marker"].size * (30 + 50 * thread_count()),
         f"Combining {len(names):,} markers of {data.sizes['subject']:,} subjects",
         Remedy("choose fewer markers, without looking at the outcome", "markers"),
     )
     most = min(keep or len(names), len(names))
     sizes = [size for size in SIZES if size < most] + [most]
     given = None if penalty == "auto" else float(penalty)
-    data, texts = data.compute(), list(map(str, names))
+    plan = Plan(chosen, sizes, given, folds, repeats, choices, thresholds is not None)
 
-    models: list[Frozen | None] = []
-    found, fits = {}, len(study.cells) * (folds * repeats + 1)
+    data, models, found, risks = data.compute(), [], {}, {}
+    fits = len(study.cells) * (folds * repeats + 1)
     with ticking(chosen.progress, "Cross-validation", fits) as tick, serial_blas():
         for cell in study.cells:
-            cohort = Cohort(data, known, cell)
-            ranked, unit = Ranked.of(*cohort.markers(names)), cell.group.sampling.unit[cohort.rows]
-            procedure = Procedure(
-                cohort.sample, ranked, texts, unit, sizes, given, chosen.seed, folds, repeats
-            )
-            model, found[cell.place] = _outcome(cohort, procedure, chosen.level, tick)
+            development = Development(data, known, names, cell, plan)
+            model, found[cell.place], risks[cell.place] = development.run(tick)
             models.append(model)
 
-    variables = labelled(study, found, biomarker=("kept", "kept_share"), size=BY_SIZE)
-    final, labels = stored(models)
-    facts = study.recorded(data) | recorded_base(known, LEAN)
-    facts |= {"seed": chosen.seed, "penalty": given}
+    variables = {
+        name: study.axes.variable(array, *_DIMS.get(name, ()))
+        for name, array in study.axes.stack_each(found).items()
+    }
+    levels = choices.thresholds.tolist()
+    of_risks, risk_labels = label_findings(study.axes, risks, _RISK_DIMS, levels, chosen.level)
+    of_models, model_labels = store_models(models)
+    facts = study.recorded(candidates) | recorded_base(known, LEAN)
+    facts |= {
+        "seed": chosen.seed,
+        "penalty": given,
+        "thresholds": () if thresholds is None else levels,
+    }
     provenance = ModelProvenance(
         analysis="combine", keep=keep, folds=folds, repeats=repeats, **facts
     )
-    return result_of(study, known, provenance, variables | final, size=np.array(sizes), **labels)
+    labels = {"size": np.array(sizes), **risk_labels, **model_labels}
+    return result_of(study, known, provenance, variables | of_risks | of_models, **labels)
 
 
-def _outcome(
-    cohort: Cohort, procedure: Procedure, level: float, tick: Tick
-) -> tuple[Frozen | None, dict[str, Any]]:
-    """One outcome's final model, if it has one, and its variables."""
-    found = cohort.counts | {"risk_horizon": np.nan, "penalty": np.nan, "note": ""}
-    kept, share = np.zeros(len(procedure.names), np.bool_), np.full(len(procedure.names), np.nan)
-    model, digest, gains = None, "", Gains(*np.full((5, 1 + len(procedure.sizes)), np.nan))
-    try:
-        trained = procedure.final()
-        (final,), times = trained.panels, np.zeros(0)
-        if cohort.model == COX:
-            unit = time_units(cohort.data)[cohort.cell.place.outcome]
-            found["risk_horizon"], times = cohort.risk_times(unit)
-        names = cohort.data.get_index("biomarker")[final.markers].tolist()
-        values, side = cohort.markers(names)
-        grids = {n: QuantileGrid.of(values[k], side[k], cohort.weight) for k, n in enumerate(names)}
-        coefficients, hazards = _coefficients_and_hazards(cohort, procedure, trained, times)
-        model = Frozen(cohort.model, trained.terms, grids, coefficients, times, hazards)
-        found["penalty"], kept[final.markers] = final.penalty, True
-        digest = fingerprint(cohort.hashes(values))
-        tick(1)
-        gains, share, note = procedure.cross_validate(cohort.judge_within, tick)
-        found["note"] = NOTES[cohort.judge.pairs.note] or note
-    except NoFit as why:
-        found["note"] = f"In a training fold: {why}" if model else cohort.cell.note or str(why)
-    own, by_size = score_variables(gains, level)
-    found |= {"fingerprint": digest, "kept": kept, "kept_share": share}
-    return model, own | dict(zip(BY_SIZE, by_size, strict=True)) | found
-
-
-def _coefficients_and_hazards(
-    cohort: Cohort, procedure: Procedure, trained: Trained, times: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Of the final model, as `Frozen` holds them."""
-    _, base, (final,), x = trained
-    coefficients = np.zeros((3, len(final.coefficients)))
-    coefficients[0], coefficients[1, : len(base.columns)] = final.coefficients, base.coefficients
-    if not isinstance(base.likelihood, Cox):
-        return coefficients, np.zeros((2, 0))
-
-    time, status, entry = cohort.follow_up
-    other = Cox.of(time, status == COMPETING, cohort.weight, entry=entry)
-    if other.observed.any():
-        coefficients[2] = procedure.competing(other, final)
-    score, _, other_score = coefficients @ np.concatenate([base.columns, x[final.markers]])
-    own = cumulative_hazard(base.likelihood, score, times)
-    return coefficients, np.array([own, cumulative_hazard(other, other_score, times)])
-
-
-def _candidates(data: xr.Dataset, markers: Any, base: Base) -> list[int]:
+def _candidates(data: xr.Dataset, markers: Any, base: Base) -> list[Any]:
     known = data.get_index("biomarker")
     names = known.tolist() if markers is None else list(dict.fromkeys(as_list(markers)))
     if not (names := [name for name in names if name not in base.markers]):
         raise InputError(
             "There is no marker outside the base model.", Remedy("choose some", "markers")
         )
-    return [locate("biomarker", name, known) for name in names]
+    if markers is None:
+        return names
+    return known[[locate("biomarker", name, known) for name in names]].tolist()
 
 
 def _check(keep: Any, penalty: Any, folds: Any, repeats: Any) -> None:

@@ -7,12 +7,30 @@ in whatever order and under whatever ids. A checksum of all the rows catches a w
 rows are too few or too coarse for that.
 """
 
+from collections.abc import Iterable, Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
+import xarray as xr
 from scipy.special import bdtrc
+
+from concordwidgets.analysis.models.base import read_covariate
+from concordwidgets.analysis.models.inputs import read_markers
 
 MOST_ROWS = 10_000  # Of a larger cohort, the rows whose hashes are multiples of a step are used.
 BY_CHANCE = 1e-6
+
+
+def hash_subjects(
+    data: xr.Dataset, outcome: int, base: Sequence[str], markers: Iterable[Any], present: np.ndarray
+) -> np.ndarray:
+    """Hash the outcome, markers and base of each subject who is `present` and has the base."""
+    covariates = [read_covariate(data, name) for name in base]
+    rows = np.flatnonzero(np.all([present, *(each.codes >= 0 for each in covariates)], axis=0))
+    columns = [data.variables["response"].values[rows, outcome]]
+    columns += list(read_markers(data, list(markers))[0][:, rows])
+    return row_hashes(columns + [each.values[each.codes[rows]] for each in covariates])
 
 
 def row_hashes(columns: list[np.ndarray]) -> np.ndarray:

@@ -21,4 +21,5 @@ class ModelProvenance(ConcordanceProvenance):
     penalty: float | None = None  # if it was given, and not chosen
     folds: int | None = None
     repeats: int | None = None
+    thresholds: Sequence[float] = as_json()  # of a decision, if the user gave them
     rescale: bool | None = None

@@ -9,19 +9,16 @@ import xarray as xr
 from concordwidgets.analysis.models.base import COX, LEAST_SQUARES, Base
 from concordwidgets.analysis.models.cells import options_without, result_of
 from concordwidgets.analysis.models.cohort import (
-    NOT_FOR_ONE_SCORE,
     Cohort,
     labelled,
     one_score_study,
-    refuse_subsamples,
     score_variables,
 )
-from concordwidgets.analysis.models.frozen import Frozen, check_horizon, models_of
-from concordwidgets.analysis.models.overlap import overlaps
+from concordwidgets.analysis.models.combine import NOT_FOR_ONE_SCORE
+from concordwidgets.analysis.models.inputs import refuse_subsamples
 from concordwidgets.analysis.models.provenance import ModelProvenance
+from concordwidgets.analysis.models.scoring import ScoredOutcome, score_cohort
 from concordwidgets.analysis.study.options import takes_options
-from concordwidgets.data import layout
-from concordwidgets.data.messages import listed, shown
 from concordwidgets.data.times import time_units
 from concordwidgets.engine.concordance.notes import NOTES
 from concordwidgets.engine.inference.student import critical_value, two_sided_p
@@ -36,8 +33,7 @@ from concordwidgets.engine.models.calibration import (
 )
 from concordwidgets.engine.models.likelihoods import count_events
 from concordwidgets.engine.survival.cox import Cox
-from concordwidgets.runtime.errors import InputError, NoFit, Remedy
-from concordwidgets.runtime.status import COMPETING
+from concordwidgets.runtime.errors import NoFit
 from concordwidgets.runtime.threads import serial_blas
 
 _ENDS = ("", "_low", "_high")
@@ -47,14 +43,16 @@ NUMBERS = (
     *("observed", "expected", "brier", "brier_null", "brier_scaled", "risk_horizon"),
 )
 BY_RISK_GROUP = ("group_n", "group_predicted", *(f"group_observed{end}" for end in _ENDS))
-# A marker whose mean normal score has moved so far was probably measured on another scale.
-# So was a term of the base whose median has moved so many times the span of its knots.
-FAR = 1.5
 
 
 @takes_options
 def validate(
-    model: xr.Dataset, data: xr.Dataset, *, rescale: bool = False, **options: Any
+    model: xr.Dataset,
+    data: xr.Dataset,
+    *,
+    rescale: bool = False,
+    accept: Any = None,
+    **options: Any,
 ) -> xr.Dataset:
     """Apply a combined score, frozen, to other subjects: its discrimination and calibration.
 
@@ -68,6 +66,8 @@ def validate(
     rescale
         Rank each marker within this cohort, and not against the model's, for an assay on another
         scale. That also hides any real difference between the cohorts' levels.
+    accept
+        The predictors whose levels may be far from those of the model's cohort.
 
     Returns
     -------
@@ -91,24 +91,24 @@ def validate(
     (1999). Assessment and comparison of prognostic classification schemes for survival data.
     Statistics in Medicine 18, 2529-2545.
     """
-    parts, made = list(models_of(model)), ModelProvenance.of(model)
-    data = _same_outcomes([part for part, _ in parts], layout.validate(data))
+    data, scored = score_cohort(model, data, rescale, accept, options.get("weights"))
+    made = ModelProvenance.of(model)
     horizon = made.horizon
     if isinstance(horizon, dict):
         horizon = {name: horizon.get(str(name), "auto") for name in data.get_index("outcome")}
     defaults = {"measure": made.measure, "method": made.method, "horizon": horizon}
     chosen = options_without(NOT_FOR_ONE_SCORE, defaults | options)
     study, base = one_score_study(data, chosen), Base(data, made.base)
-    kept = {name for _, frozen in parts if frozen for name in frozen.grids}
+    kept = {name for each in scored for name in each.markers}
     refuse_subsamples(data, [*base.markers, *kept])
 
     found = {}
     with serial_blas():
-        for cell, (part, frozen) in zip(study.cells, parts, strict=True):
+        for cell, each in zip(study.cells, scored, strict=True):
             cohort = Cohort(data, base, cell)
             found[cell.place] = dict.fromkeys(NUMBERS, np.nan) | cohort.counts
             found[cell.place] |= dict.fromkeys(BY_RISK_GROUP, np.full(MOST_GROUPS, np.nan))
-            found[cell.place] |= _outcome(cohort, part, frozen, rescale, chosen.level)
+            found[cell.place] |= _outcome(cohort, each, chosen.level)
     variables = labelled(study, found, risk_group=BY_RISK_GROUP)
     facts = study.recorded(data) | {name: getattr(made, name) for name in ("base", "forms", "keep")}
     facts |= {"direction": "fitted", "markers": len(kept), "limited_base": base.limited}
@@ -116,50 +116,15 @@ def validate(
     return result_of(study, base, provenance, variables, risk_group=np.arange(MOST_GROUPS) + 1)
 
 
-def _same_outcomes(parts: list[xr.Dataset], data: xr.Dataset) -> xr.Dataset:
-    names, known = [part["outcome"].item() for part in parts], data.get_index("outcome")
-    if absent := [name for name in names if name not in known]:
-        raise InputError(
-            f"The model predicts {listed(absent)}, but these subjects have {listed(known)}.",
-            Remedy("give the same outcome the same name"),
-            Remedy("validate only some of the model's", "outcomes", "model.sel(outcome=...)"),
-        )
-    data = data.sel(outcome=names)
-    for name, part, unit in zip(names, parts, time_units(data), strict=True):
-        if unit and (own := time_units(part)[0]) not in ("", unit):
-            raise InputError(
-                f"The model of {shown(name)} counts time in {own}, and these subjects in {unit}.",
-                Remedy(f"give their times in {own}"),
-            )
-    return data
-
-
-def _outcome(
-    cohort: Cohort, part: xr.Dataset, frozen: Frozen | None, rescale: bool, level: float
-) -> dict[str, Any]:
-    """The variables that can be had for one outcome, whose `part` of the model this is."""
-    if frozen is None:
-        return {"note": f"There is no model. {part['note'].item()}"}
+def _outcome(cohort: Cohort, scored: ScoredOutcome, level: float) -> dict[str, Any]:
+    """The variables that can be had for one outcome."""
+    if not scored.fitted:
+        return {"note": scored.notes[0]}
     if not count_events(cohort.sample.likelihood):
         return {"note": cohort.cell.note or "There are no events."}
-    name, judge, timed = shown(part["outcome"].item()), cohort.judge, frozen.model == COX
-    if cohort.model != frozen.model:
-        raise InputError(f"{name} had a {frozen.model} model, but here it is of another kind.")
-
-    weight = np.bincount(cohort.rows, cohort.weight, cohort.data.sizes["subject"])
-    columns = frozen.columns(cohort.data, weight if rescale else None).take(cohort.rows, axis=1)
-    values, _ = cohort.markers(list(frozen.grids))
-    if overlaps(part["fingerprint"].item(), cohort.hashes(values)):
-        raise InputError(
-            f"The model of {name} was fitted to these subjects, or to many of them, so they cannot "
-            "validate it. Its own cross-validated results are the honest ones for them.",
-            Remedy("use another cohort"),
-        )
-    notes = [NOTES[judge.pairs.note], *_value_notes(frozen, values, columns)]
-    if timed and frozen.hazards[1].any() != (cohort.follow_up.status == COMPETING).any():
-        notes.append("Only one of the two cohorts has competing events, so their risks may differ.")
-    scores = frozen.scores(columns)
-    gains = judge.gains(scores[[1, 0]])
+    judge, timed = cohort.judge, scored.kind == COX
+    notes, scores = [NOTES[judge.pairs.note], *scored.notes], scored.scores[::-1, cohort.rows]
+    gains = judge.gains(scored.ranking(cohort.counts["horizon_used"])[:, cohort.rows])
     found: dict[str, Any] = score_variables(gains, level)[0]
     found["p"] = two_sided_p(standardise(gains.gain, gains.gain_variance)["statistic"], gains.df)[1]
 
@@ -168,7 +133,7 @@ def _outcome(
         if timed and cohort.follow_up.entry is not None:
             notes.append("Under delayed entry there is no risk by one horizon to calibrate.")
         else:
-            found |= _calibration(cohort, part, frozen, scores, level)
+            found |= _calibration(cohort, scored, level)
         slope = baseline.coefficient(baseline.with_marker(scores[0] - scores[0].mean()))
         margin = critical_value((1 - level) / 2, slope["df"]) * slope["coefficient_se"]
         found |= _with_limits("slope", slope["coefficient"] + margin * np.array([0, -1, 1]))
@@ -177,28 +142,7 @@ def _outcome(
     return found | {"note": " ".join(filter(None, notes))}
 
 
-def _value_notes(frozen: Frozen, values: np.ndarray, columns: np.ndarray) -> list[str]:
-    names, measured = np.array(list(frozen.grids), object), np.isfinite(values).sum(axis=1)
-    if not measured.all():
-        raise InputError(
-            f"No subject has a value of {listed(names[measured == 0])}, which the model needs."
-        )
-    notes, shift = [], columns[len(columns) - len(names) :].sum(axis=1) / measured
-    far = names[np.abs(shift) > FAR].tolist()
-    for term in (term for term in frozen.terms if term.knots):
-        median = np.median(columns[frozen.labels.index(term.name)])  # less the model's own
-        if abs(median) > FAR * (1 if term.grid else term.knots[2] - term.knots[0]):
-            far.append(term.name)
-    if far:
-        notes.append(f"The levels of {listed(far)} are far from the model's: check the units.")
-    if filled := int(values.size - measured.sum()):
-        notes.append(f"{filled:,} missing marker values counted as the median.")
-    return notes
-
-
-def _calibration(
-    cohort: Cohort, part: xr.Dataset, frozen: Frozen, scores: np.ndarray, level: float
-) -> dict[str, Any]:
+def _calibration(cohort: Cohort, scored: ScoredOutcome, level: float) -> dict[str, Any]:
     """Observed (O) against expected (E), overall and in groups of predicted value.
 
     The influence on log(O/E) is that on O over O, less that on E over E.
@@ -209,14 +153,14 @@ def _calibration(
         return float(critical_value((1 - level) / 2, df) * variance**0.5) if variance else np.nan
 
     likelihood, weight = cohort.sample.likelihood, cohort.weight
-    is_risk = frozen.model != LEAST_SQUARES
+    is_risk = scored.kind != LEAST_SQUARES
     if isinstance(likelihood, Cox):
-        horizon = cohort.risk_times(time_units(part)[0], latest=frozen.times[-1])[0]
-        check_horizon(part, frozen, horizon)
+        unit = time_units(cohort.data)[cohort.cell.place.outcome]
+        horizon = cohort.risk_times(unit, latest=scored.last_time)[0]
         observed = observed_by(cohort.follow_up, weight, horizon)
     else:
         observed = Observed(likelihood.y, np.ones(len(weight)), weight)
-    predicted = frozen.predicted(scores, observed.horizon)
+    predicted = scored.risks(observed.horizon)[1, cohort.rows]
     mean, influence = observed.mean()
     expected, expected_influence = weighted_mean(predicted, weight)
     brier, null = observed.brier(predicted), observed.brier(mean)

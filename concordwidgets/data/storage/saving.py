@@ -1,10 +1,16 @@
-"""Data and results in netCDF files."""
+"""Data and results in netCDF files.
+
+A file ends with a checksum of all its other bytes, which netCDF readers pass over. `load` checks it
+before HDF5 reads anything, since damage to HDF5's own records can crash that library.
+"""
 
 import json
 import os
+import zlib
 from collections.abc import Hashable
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -20,6 +26,7 @@ from concordwidgets.version import __version__
 FORMAT = 1
 FORMAT_ATTR, CONTENTS_ATTR = "concordwidgets_format", "concordwidgets_contents"
 ARRAY = "values"  # the variable of a DataArray that has no name
+CHECKSUM_LABEL, CHECKSUM_DIGITS = b"\nconcordwidgets crc32 ", 8
 
 
 def save(dataset: xr.Dataset | xr.DataArray, path: Any) -> None:
@@ -38,7 +45,7 @@ def save(dataset: xr.Dataset | xr.DataArray, path: Any) -> None:
         raise TypeError(f"save takes a dataset and then a path, not a {type(dataset).__name__}.")
     plain = _plain(dataset)
     if not isinstance(path, str | os.PathLike):
-        path.write(plain.to_netcdf(engine="h5netcdf"))
+        _write_whole(plain, path)
         return
     if Path(path).suffix.lower() in SUFFIXES:
         raise ValueError(
@@ -51,8 +58,46 @@ def save(dataset: xr.Dataset | xr.DataArray, path: Any) -> None:
         if chunked or plain.nbytes > ALWAYS_FITS:
             _check_room(partial, plain)
             plain.to_netcdf(partial, engine="h5netcdf")
+            with partial.open("r+b") as file:
+                file.write(_ending(_checksum(file, partial.stat().st_size)))
         else:
-            partial.write_bytes(plain.to_netcdf(engine="h5netcdf"))
+            with partial.open("wb") as file:
+                _write_whole(plain, file)
+
+
+def _write_whole(plain: xr.Dataset, file: BinaryIO) -> None:
+    contents = plain.to_netcdf(engine="h5netcdf")
+    file.write(contents)
+    file.write(_ending(zlib.crc32(contents)))
+
+
+def _ending(checksum: int) -> bytes:
+    return CHECKSUM_LABEL + f"{checksum:0{CHECKSUM_DIGITS}x}".encode()
+
+
+def _checksum(file: BinaryIO, size: int) -> int:
+    """The CRC-32 of the next `size` bytes, which changes with any one bit."""
+    checksum, block = 0, 2**20
+    for start in range(0, size, block):
+        checksum = zlib.crc32(file.read(min(block, size - start)), checksum)
+    return checksum
+
+
+def _check_contents(file: BinaryIO, name: str) -> bool:
+    """Refuse a file whose checksum is wrong. Tell whether it has one."""
+    size = max(file.seek(0, os.SEEK_END) - len(_ending(0)), 0)
+    file.seek(size)
+    ending = file.read()
+    file.seek(0)
+    if not ending.startswith(CHECKSUM_LABEL):
+        return False
+    if ending != _ending(_checksum(file, size)):
+        raise ValueError(
+            f"{name} is damaged: its contents are not those that were saved. Use another copy, or "
+            "run the analysis again."
+        )
+    file.seek(0)
+    return True
 
 
 def _check_room(path: Path, plain: xr.Dataset) -> None:
@@ -70,7 +115,7 @@ def _check_room(path: Path, plain: xr.Dataset) -> None:
 
 
 def load(path: Any, *, chunks: Any = None) -> Any:
-    """Load what `save` wrote.
+    """Load what `save` wrote. A file that was damaged or changed since is an error.
 
     Parameters
     ----------
@@ -89,6 +134,8 @@ def load(path: Any, *, chunks: Any = None) -> Any:
         path = Path(path).expanduser().absolute()
         stamp = _stamp(path)
     name = getattr(path, "name", "The file")
+    with path.open("rb") if stamp else nullcontext(path) as stream:
+        is_checked = _check_contents(stream, name)
     try:
         file = xr.open_dataset(path, engine="h5netcdf", decode_cf=False, chunks=chunks)
     except (OSError, ValueError) as error:
@@ -103,6 +150,11 @@ def load(path: Any, *, chunks: Any = None) -> Any:
             raise ValueError(
                 f"{name} has format version {version}, but concordwidgets {__version__} reads up "
                 f"to version {FORMAT}. Upgrade concordwidgets to open it."
+            )
+        if not is_checked and "checksum" in json.loads(file.attrs[CONTENTS_ATTR]):
+            raise ValueError(
+                f"{name} has lost its checksum: it was damaged, or changed by another program. Use "
+                "another copy, or read it unchecked with xarray.open_dataset."
             )
         for variable in file.variables.values():
             if stamp and variable.chunks is not None:
@@ -133,7 +185,7 @@ def _unless_replaced(block: Any, path: Path, stamp: tuple[int, int]) -> Any:
 
 def _plain(saved: xr.Dataset | xr.DataArray) -> xr.Dataset:
     """The dataset in names and types that netCDF holds, with a record of what they were."""
-    contents: dict[str, Any] = {"written_by": __version__}
+    contents: dict[str, Any] = {"written_by": __version__, "checksum": "crc32"}
     if isinstance(saved, xr.DataArray):
         contents["array_name"] = to_json(saved.name)
         label = ARRAY if saved.name is None else str(saved.name)

@@ -1,20 +1,33 @@
-"""How a score of several markers is learned, and its gain on subjects that it did not see.
+"""How a score of several markers is learned, and how it does on subjects that it did not see.
 
-The best markers by their score tests are kept, and then fitted under a ridge penalty.
+The best markers by their score tests are kept, and then fitted under a ridge penalty. Competing
+events get a model with the same terms, since a subject's risk depends on them too.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from concordwidgets.engine.concordance.notes import NOTES
-from concordwidgets.engine.models.fit import Fit, Sample, fit_base, linear_predictor
+from concordwidgets.engine.models.fit import Fit, Sample, fit, fit_base, linear_predictor
 from concordwidgets.engine.models.gains import Gains, Judge
-from concordwidgets.engine.models.likelihoods import LeastSquares, Likelihood, count_events
+from concordwidgets.engine.models.likelihoods import (
+    LeastSquares,
+    Likelihood,
+    Logistic,
+    count_events,
+)
 from concordwidgets.engine.models.normal_scores import Ranked
-from concordwidgets.engine.models.ridge import fit_ridge, tune
+from concordwidgets.engine.models.ridge import choose_penalties, fit_ridge, shrink_infinite
+from concordwidgets.engine.models.risk import (
+    cumulative_hazard,
+    cumulative_incidence,
+    incidence_steps,
+)
 from concordwidgets.engine.models.terms import LEAN, Term
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import NoFit
@@ -22,19 +35,39 @@ from concordwidgets.runtime.progress import Tick
 from concordwidgets.runtime.threads import in_threads
 
 TUNING_FOLDS = 5
+# With fewer events for each of the base's coefficients, all get the same competing hazard.
+COMPETING_EVENTS_FOR_A_COEFFICIENT = 2
 
 
-class Combined(NamedTuple):
+class Panel(NamedTuple):
+    """The base with some markers, or with none."""
+
     markers: np.ndarray  # their numbers, from the largest score test down
-    coefficients: np.ndarray  # of the base's columns, and then of those markers
+    coefficients: np.ndarray  # cause x column: the base's columns, and then those markers
     penalty: float
 
 
 class Trained(NamedTuple):
     terms: list[Term]
     base: Fit
-    panels: list[Combined]  # one for each size that was asked for
+    competing: Cox | None  # the likelihood of the competing events in the same rows
+    panels: list[Panel]  # the base alone, and then one for each size that was asked for
     x: np.ndarray  # marker x row: the normal scores, also of the rows that were held out
+
+
+class HeldOut(NamedTuple):
+    """What one training gives the rows that it left out."""
+
+    rankings: np.ndarray  # panel x row: what C ranks them by
+    risks: np.ndarray  # (base, largest panel) x row
+    markers: np.ndarray  # those of the largest panel
+
+
+class CrossValidated(NamedTuple):
+    gains: Gains  # of each panel
+    kept_share: np.ndarray  # by marker: the share of the folds that kept it
+    risks: np.ndarray  # repeat x (base, largest panel) x row, all held out
+    note: str
 
 
 @dataclass(frozen=True)
@@ -50,73 +83,87 @@ class Procedure:
     seed: int
     folds: int = 5
     repeats: int = 5
+    competing: Cox | None = None
+    horizon: float = np.inf  # of C
+    risk_horizon: float = np.inf
 
     def train(self, training: np.ndarray, *key: int, may_separate: bool = False) -> Trained:
         """Learn everything from the rows marked `training`. The `key` varies the seed."""
         rows = np.flatnonzero(training)
         everyone = self.markers.normal_scores(self.sample.likelihood.weight * training)
-        terms, base = fit_base(self.sample.among(rows), may_separate, rule=LEAN)
-        x, likelihood = everyone.take(rows, axis=1), base.likelihood
+        terms, base = fit_base(self.sample.among(rows), may_separate=True, rule=LEAN)
+        base, x = shrink_infinite(base), everyone.take(rows, axis=1)
         statistic = base.score_tests(x)[0]
         order = np.argsort(-statistic, kind="stable")[: np.count_nonzero(statistic >= 0)]
         sizes = [min(size, len(order)) for size in self.sizes]
-        # The user's penalty is on the sum of squares, which the likelihood divides by its scale.
-        scale = likelihood.scale if isinstance(likelihood, LeastSquares) else 1.0
-        if self.penalty is None:
-            rng = np.random.default_rng([self.seed, 1, *key])
-            fold = deal(self.unit[rows], _to_balance(likelihood), TUNING_FOLDS, rng)
-            penalties = tune(base, x[np.sort(order)], sizes, fold)
-        else:
-            penalties = [self.penalty / scale] * len(sizes)
-        panels = []
-        for size, penalty in zip(sizes, penalties, strict=True):
-            kept = order[:size]
-            found = fit_ridge(base, x[kept], [self.names[k] for k in kept], penalty, may_separate)
-            panels.append(Combined(kept, found, penalty * scale))
-        return Trained(terms, base, panels, everyone)
+        rng = np.random.default_rng([self.seed, 1, *key])
+        fold = deal(self.unit[rows], _to_balance(base.likelihood), TUNING_FOLDS, rng)
+        x, names = x[order], [self.names[k] for k in order[: sizes[-1]]]
 
-    def final(self) -> Trained:
-        """The largest panel, on all rows. They must be enough to cross-validate it."""
+        def fit_panels(base: Fit, x: np.ndarray, selects: bool) -> list[tuple[np.ndarray, float]]:
+            # A given penalty is on the sum of squares, which the likelihood divides by its scale.
+            scale = base.likelihood.scale if isinstance(base.likelihood, LeastSquares) else 1.0
+            if self.penalty is None:
+                penalties = choose_penalties(base, x, sizes, fold, selects)
+            else:
+                penalties = [self.penalty / scale] * len(sizes)
+            fits = [(base.coefficients, 0.0)]
+            for size, penalty in zip(sizes, penalties, strict=True):
+                found = fit_ridge(
+                    base, x[:size], names[:size], penalty, may_separate or not selects
+                )
+                fits.append((found, penalty * scale))
+            return fits
+
+        own, competing = fit_panels(base, x, selects=True), None
+        others = [np.zeros(len(coefficients)) for coefficients, _ in own]
+        if self.competing is not None:
+            competing = self.competing.among(rows)
+            if count_events(competing) > COMPETING_EVENTS_FOR_A_COEFFICIENT * len(base.columns):
+                with suppress(NoFit):
+                    other = fit(competing, base.columns, base.names, may_separate=True)
+                    fits = fit_panels(shrink_infinite(other), x[: sizes[-1]], selects=False)
+                    others = [coefficients for coefficients, _ in fits]
+        panels = [
+            Panel(order[:size], np.array([coefficients, other]), penalty)
+            for size, (coefficients, penalty), other in zip([0, *sizes], own, others, strict=True)
+        ]
+        return Trained(terms, base, competing, panels, everyone)
+
+    def train_final(self) -> Trained:
+        """Fit the largest panel to all rows. They must be enough to cross-validate it."""
         events, units = count_events(self.sample.likelihood), len(np.unique(self.unit))
         if events < 2 * self.folds:
             raise NoFit(f"Too few events: {events} for {self.folds} folds.")
         if units < self.folds:
             raise NoFit(f"Too few clusters: {units} for {self.folds} folds.")
         trained = replace(self, sizes=self.sizes[-1:]).train(np.ones(len(self.unit), np.bool_))
-        if not len(trained.panels[0].markers):
+        if not len(trained.panels[-1].markers):
             raise NoFit("No marker varies, other than with the base model.")
         return trained
 
-    def competing(self, likelihood: Cox, final: Combined) -> np.ndarray:
-        """A risk depends on the competing events too, so they get a model with the same terms."""
-        same = replace(
-            self,
-            sample=replace(self.sample, likelihood=likelihood),
-            markers=Ranked(*(each[final.markers] for each in self.markers)),
-            sizes=[len(final.markers)],
-        )
-        coefficients = np.zeros(len(final.coefficients))
-        try:
-            _, base, (fitted,), _ = same.train(np.ones(len(self.unit), np.bool_), may_separate=True)
-        except NoFit:  # They are too few for that, and so matter little: all get the same hazard.
-            return coefficients
-        count = len(base.columns)
-        coefficients[np.r_[:count, count + fitted.markers]] = fitted.coefficients
-        return coefficients
+    def hold_out(self, training: np.ndarray, *key: int) -> HeldOut:
+        """Train on some rows, and score the others."""
+        # A fold may lack the few events that keep a marker's coefficient finite.
+        trained = self.train(training, *key, may_separate=True)
+        largest = trained.panels[-1].markers
+        columns = np.concatenate([self.sample.columns(trained.terms), trained.x[largest]])
+        causes = 1 if trained.competing is None else 2
+        scores = np.zeros((len(trained.panels), 2, len(training)))
+        for own, panel in zip(scores, trained.panels, strict=True):
+            for cause, coefficients in enumerate(panel.coefficients[:causes]):
+                own[cause] = linear_predictor(coefficients, columns[: len(coefficients)])
 
-    def held_out(self, training: np.ndarray, *key: int) -> tuple[np.ndarray, np.ndarray]:
-        """The other rows' scores, by the base and then each size, and the markers last kept."""
-        # A fold may lack the few events of a rare category.
-        terms, base, panels, x = self.train(training, *key, may_separate=True)
-        rows = np.flatnonzero(~training)
-        columns, x = self.sample.among(rows).columns(terms), x.take(rows, axis=1)
-        scores = [linear_predictor(b, np.concatenate([columns, x[kept]])) for kept, b, _ in panels]
-        return np.array([linear_predictor(base.coefficients, columns), *scores]), panels[-1].markers
+        rankings = scores[:, 0, ~training]
+        if trained.competing is not None:
+            rankings = np.array([_risks(trained, x, training, self.horizon) for x in scores])
+        risks = [_risks(trained, x, training, self.risk_horizon) for x in scores[[0, -1]]]
+        return HeldOut(rankings, np.array(risks), largest)
 
     def cross_validate(
         self, judge_within: Callable[[np.ndarray], Judge], tick: Tick
-    ) -> tuple[Gains, np.ndarray, str]:
-        """The gains of the sizes, each marker's share of the folds that kept it, and any note.
+    ) -> CrossValidated:
+        """Hold out each fold of each repeat in turn, and pool the gains.
 
         Scores of different fits are not on one scale, so only pairs within a fold are compared.
         `judge_within` gives those pairs, from each row's fold. Over the repeats,
@@ -127,31 +174,44 @@ class Procedure:
         dealt = [deal(self.unit, events, self.folds, rng) for _ in range(self.repeats)]
         tasks = list(np.ndindex(self.repeats, self.folds))
         results = in_threads(
-            lambda task: self.held_out(dealt[task[0]] != task[1], *task),
+            lambda task: self.hold_out(dealt[task[0]] != task[1], *task),
             tasks,
             worthwhile=self.markers.order.size > 50_000,
         )
-        scores = np.empty((1 + len(self.sizes), len(events)))
+        rankings = np.empty((1 + len(self.sizes), len(events)))
+        risks = np.empty((self.repeats, 2, len(events)))
         kept, by_repeat, note = np.zeros(len(self.names)), [], ""
-        for (repeat, fold), (held_out, markers) in zip(tasks, results, strict=True):
-            scores[:, dealt[repeat] == fold] = held_out
-            kept[markers] += 1
+        for (repeat, fold), held_out in zip(tasks, results, strict=True):
+            rows = dealt[repeat] == fold
+            rankings[:, rows], risks[repeat][:, rows] = held_out.rankings, held_out.risks
+            kept[held_out.markers] += 1
             if fold == self.folds - 1:
                 judge = judge_within(dealt[repeat])
-                by_repeat.append(judge.gains(scores))
+                by_repeat.append(judge.gains(rankings))
                 note = NOTES[judge.pairs.note] or note
             tick(1)
         mean = Gains(*np.mean(by_repeat, axis=0))
         with np.errstate(invalid="ignore"):  # A df may be infinite.
-            between = Gains(*np.var(by_repeat, axis=0, ddof=self.repeats > 1))
+            between = Gains(*np.var(by_repeat, axis=0, ddof=min(self.repeats - 1, 1)))
         pooled = mean._replace(
             c_variance=mean.c_variance + between.c, gain_variance=mean.gain_variance + between.gain
         )
-        return pooled, kept / len(tasks), note
+        return CrossValidated(pooled, kept / len(tasks), risks, note)
+
+
+def _risks(trained: Trained, scores: np.ndarray, training: np.ndarray, time: float) -> np.ndarray:
+    """The held-out rows' risks, from everyone's scores (cause x row) and the training's hazards."""
+    likelihood, seen, new = trained.base.likelihood, scores[:, training], scores[:, ~training]
+    if not isinstance(likelihood, Cox):
+        return expit(new[0]) if isinstance(likelihood, Logistic) else new[0]
+    if trained.competing is not None:
+        return cumulative_incidence(incidence_steps(likelihood, trained.competing, seen, time), new)
+    (hazard,) = cumulative_hazard(likelihood, seen[0], np.array([time]))
+    return cumulative_incidence(np.array([[0.0, hazard], [0.0, 0.0]]), new)
 
 
 def deal(unit: np.ndarray, events: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:
-    """Each row's fold. Whole units are shuffled, ordered by their events, and dealt in turn."""
+    """Give each row a fold: whole units are shuffled, sorted by events, and dealt in turn."""
     unit = np.unique(unit, return_inverse=True)[1]
     totals = np.bincount(unit, events)
     order = rng.permutation(len(totals))

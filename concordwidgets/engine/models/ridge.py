@@ -5,13 +5,36 @@ van Houwelingen 1994).
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from concordwidgets.engine.models.fit import Fit, fit_beside
+from concordwidgets.engine.models.fit import Fit, fit, fit_beside
 
 # The penalties that are tried, strongest first, as multiples of one marker's information.
 PENALTIES = 10.0 ** np.arange(2.5, -3.1, -0.25)
+# The SD of a weak normal prior on a log ratio, of the scale that Gelman et al. (2008) advise.
+PRIOR_SD = 2.5
+
+
+def shrink_infinite(base: Fit) -> Fit:
+    """Fit again, with a weak penalty on each coefficient that was on its way to infinity.
+
+    A category without events then gets a low risk, and not a risk of zero.
+    """
+    if not base.infinite.any():
+        return base
+    penalty = _weak_penalty(base)
+    return replace(
+        fit(base.likelihood, base.columns, base.names, None, penalty), infinite=penalty > 0
+    )
+
+
+def _weak_penalty(base: Fit) -> np.ndarray:
+    """The penalty of each column of the base. The intercept does not vary, and so gets none."""
+    penalty = np.zeros(len(base.columns))
+    penalty[base.infinite] = (np.ptp(base.columns[base.infinite], axis=1) / PRIOR_SD) ** 2
+    return penalty
 
 
 def fit_ridge(
@@ -20,13 +43,18 @@ def fit_ridge(
     """The coefficients of the base's columns, and then those of the markers `x`."""
     short, back = _shortened(x) if penalty else (x, None)
     count = len(base.columns)
-    by_column = np.repeat([0.0, penalty], [count, len(short)])
+    by_column = np.append(_weak_penalty(base), np.full(len(short), penalty))
     b = fit_beside(base, short, names, penalty=by_column, may_separate=may_separate).coefficients
     return b if back is None else np.append(b[:count], x @ (back @ b[count:]))
 
 
-def tune(base: Fit, x: np.ndarray, sizes: Sequence[int], fold: np.ndarray) -> list[float]:
-    """For each size, the penalty that predicts best in held-out folds, selection included.
+def choose_penalties(
+    base: Fit, x: np.ndarray, sizes: Sequence[int], fold: np.ndarray, selects: bool
+) -> list[float]:
+    """For each size, the penalty that predicts best in held-out folds.
+
+    If the panels were selected on this outcome, `selects` repeats that in each fold. Otherwise a
+    panel is the first rows of `x`.
 
     About the base model, a change eta in a row's score adds r eta - h eta^2 / 2 to the log
     likelihood, with its residual r and curvature h. In that approximation each fold is a linear
@@ -46,7 +74,7 @@ def tune(base: Fit, x: np.ndarray, sizes: Sequence[int], fold: np.ndarray) -> li
         inside, outside = x.compress(fold != k, axis=1), x.compress(fold == k, axis=1)
         y_inside, y_outside = y[fold != k], y[fold == k]
         statistic = (inside @ y_inside) ** 2 / np.maximum(np.vecdot(inside, inside), 1e-300)
-        order = np.argsort(-statistic, kind="stable")
+        order = np.argsort(-statistic, kind="stable") if selects else np.arange(len(x))
         for place, size in enumerate(sizes):
             eta = _ridge_path(inside[order[:size]], y_inside, outside[order[:size]], penalties)
             gain[place] += y_outside @ eta - (eta * eta).sum(axis=0) / 2

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.models.base import COX, LEAST_SQUARES
-from concordwidgets.analysis.models.frozen import INTERCEPT, Frozen, models_of
+from concordwidgets.analysis.models.final_model import INTERCEPT, MODEL, FinalModel, read_models
 from concordwidgets.output import findings, follow_up, formats, wording
 from concordwidgets.output.designs import outcomes
 from concordwidgets.output.journal import (
@@ -34,9 +34,9 @@ _SPLINE = (
 )
 
 
-def _forms(frozen: Frozen) -> list[tuple[str, bool]]:
+def _forms(frozen: FinalModel) -> list[tuple[str, bool]]:
     """What each coefficient multiplies, and whether a ratio of it alone means anything."""
-    forms = [] if frozen.model == COX else [("1", False)]
+    forms = [] if frozen.kind == COX else [("1", False)]
     for term in frozen.terms:
         shift = f" {'−' if term.centre > 0 else '+'} {abs(term.centre):g}"
         centred = "value" + (shift if term.centre else "")
@@ -54,30 +54,30 @@ def _forms(frozen: Frozen) -> list[tuple[str, bool]]:
 
 def tidy_coefficients(result: xr.Dataset) -> pd.DataFrame:
     rows = []
-    for part, frozen in models_of(result):
+    for part, frozen in read_models(result):
         labels = {"outcome": part["outcome"].item(), "model": part["model"].item()}
         if frozen is None:
             rows.append(labels | {"term": "", "form": "", "note": part["note"].item()})
             continue
         shares = part["kept_share"].to_series().rename(str).to_dict()
-        entries = zip(frozen.labels, _forms(frozen), frozen.coefficients[0], strict=True)
+        entries = zip(frozen.labels, _forms(frozen), frozen.coefficients[MODEL, 0], strict=True)
         for term, (form, has_ratio), coefficient in entries:
-            ratio = np.exp(coefficient) if has_ratio and frozen.model != LEAST_SQUARES else np.nan
+            ratio = np.exp(coefficient) if has_ratio and frozen.kind != LEAST_SQUARES else np.nan
             own = {"coefficient": coefficient, "ratio": ratio, "kept_share": shares.get(term)}
             rows.append(labels | {"term": term, "form": form, **own, "note": ""})
     columns = ["outcome", "term", "model", "form", "coefficient", "ratio", "kept_share", "note"]
     return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns[4:7], float))
 
 
-def _risk_formula(part: xr.Dataset, frozen: Frozen) -> str:
+def _risk_formula(part: xr.Dataset, frozen: FinalModel) -> str:
     name = part["outcome"].item()
-    if frozen.model != COX:
-        link = "The mean" if frozen.model == LEAST_SQUARES else "The log odds"
+    if frozen.kind != COX:
+        link = "The mean" if frozen.kind == LEAST_SQUARES else "The log odds"
         return f"{link} of {name} is the score."
     horizon = part["risk_horizon"].item()
-    if frozen.hazards[1].any() or frozen.times[0] > 0:
+    if frozen.has_competing_events or frozen.baseline.times[0] > 0:
         return f"A risk of {name} also needs the baseline hazards that are saved with the model."
-    free = np.exp(-np.interp(horizon, frozen.times, frozen.hazards[0]))
+    free = np.exp(-frozen.baseline.at(np.array([horizon]))[0, 0])
     return f"The risk of {name} by {follow_up.time(part, horizon)} is 1 − {free:.5g}^exp(score)."
 
 
@@ -96,7 +96,7 @@ def coefficients(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Data
         columns[head.capitalize()] = blank_if_missing(numbers(tidy["ratio"], digits - 1))
     if (tidy["kept_share"] < 1).any() or not result["kept"].all():
         columns["Kept in folds"] = blank_if_missing(_kept_in_folds(tidy))
-    fitted = [(part, frozen) for part, frozen in models_of(result) if frozen]
+    fitted = [(part, frozen) for part, frozen in read_models(result) if frozen]
     footnotes = [
         "The score is the sum of each coefficient times what it multiplies. A marker's normal "
         "score is the normal quantile of its rank in the development cohort, and 0 if missing.",
@@ -111,7 +111,7 @@ def tidy_scores(result: xr.Dataset) -> pd.DataFrame:
     """The frozen grid of each marker, for values that are not beyond a limit."""
     rows = [
         (part["outcome"].item(), marker, value, score)
-        for part, frozen in models_of(result)
+        for part, frozen in read_models(result)
         for marker, grid in (frozen.grids.items() if frozen else ())
         for value, score in zip(grid.value, grid.score[1], strict=True)
     ]

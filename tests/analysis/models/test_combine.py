@@ -85,7 +85,7 @@ def test_nothing_of_a_held_out_fold_reaches_its_training(kind):
             sample, Ranked.of(values, side), names, np.arange(300), [2, 5], None, 0
         )
         model = procedure.train(training)
-        numbers = [np.r_[p.markers, p.coefficients, p.penalty] for p in model.panels]
+        numbers = [np.r_[p.markers, p.coefficients[0], p.penalty] for p in model.panels]
         return model.terms, np.concatenate([*numbers, model.x[:, training].ravel()])
 
     missing = np.arange(300) % 7 == 0
@@ -175,7 +175,7 @@ def test_the_model_holds_no_subject_and_works_after_reloading(tmp_path):
     with pytest.raises(ValueError, match="no column 'bili'"):
         cw.predict(model, table.drop(columns="bili"))
     with pytest.raises(ValueError, match="'edema' has categories that the model never saw: 2"):
-        cw.predict(model, table.replace({"edema": {1: 2}}))
+        cw.predict(model, table.replace({"edema": {0: 2}}))
     with pytest.raises(ValueError, match="ranked among fewer than 20"):
         cw.predict(model, table.head(3), rescale=True)
     with pytest.raises(ValueError, match="no risk at 9000"):

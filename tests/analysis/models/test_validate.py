@@ -96,7 +96,8 @@ def test_coarse_rows_of_another_cohort_are_not_taken_for_the_same():
 def test_another_assay_is_noticed_and_rescaling_undoes_it():
     model, new = fitted(made("time", 0)), made("time", 1)
     other = new.assign(marker=new.marker * 1000)
-    assert "check the units" in cw.validate(model, other).note.item()
+    with pytest.raises(ValueError, match="other units"):
+        cw.validate(model, other)
     rescaled = cw.validate(model, other, rescale=True)
     assert not rescaled.note.item() and abs(rescaled.c - cw.validate(model, new).c) < 0.01
 
@@ -110,9 +111,6 @@ def test_what_is_missing_is_named():
         "no marker 'm1'": new.drop_sel(biomarker="m1"),
         "'male'": new.drop_vars("male"),
         "predicts 'y'": new.assign_coords(outcome=["death"]),
-        "in days, and these subjects in months": new.assign_coords(
-            time_unit=("outcome", ["months"])
-        ),
         "No subject has a value of 'm0'": new.assign(
             marker=new.marker.where(new.biomarker != "m0")
         ),
@@ -150,5 +148,7 @@ def test_under_delayed_entry_there_is_no_risk_outside_the_ages_that_were_seen():
 def test_a_base_in_another_unit_is_named_and_no_risk_group_is_nearly_one_subject():
     model, new = fitted(made("time", 0)), made("time", 1)
     assert "age" not in cw.validate(model, new).note.item()
-    assert "'age' are far" in cw.validate(model, new.assign_coords(age=new.age * 12)).note.item()
+    assert (
+        "'age'" in cw.validate(model, new.assign_coords(age=new.age * 12), accept="age").note.item()
+    )
     assert cw.validate(model, new.head(subject=11)).group_n.isnull().all()

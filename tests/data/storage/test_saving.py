@@ -171,3 +171,25 @@ def test_chunks_are_never_read_from_a_file_that_was_replaced(path):
     with pytest.raises(OSError, match="saved.nc has changed since it was loaded"):
         pending.compute()
     assert_same(cw.load(path), data.sortby("biomarker"))
+
+
+def test_a_flipped_bit_anywhere_is_detected(tmp_path):
+    small = xr.Dataset({"risk": ("subject", [0.1, 0.2])}, attrs={"note": "kept"})
+    cw.save(small, tmp_path / "small.nc")
+    whole, rng = (tmp_path / "small.nc").read_bytes(), np.random.default_rng(0)
+    places = [*rng.integers(0, len(whole), 300), *range(len(whole) - 40, len(whole))]
+    places += [whole.index(np.float64(0.2).tobytes()), whole.index(b"kept")]
+    for place in places:
+        damaged = bytearray(whole)
+        damaged[place] ^= 1 << rng.integers(8)
+        with pytest.raises(ValueError, match="damaged"):
+            cw.load(io.BytesIO(damaged))
+
+
+def test_a_file_that_another_program_changed_is_refused(tmp_path):
+    cw.save(xr.Dataset({"risk": ("subject", [0.1, 0.2])}).chunk(), path := tmp_path / "small.nc")
+    assert cw.load(path).risk[1] == 0.2
+    with h5netcdf.File(path, "r+") as file:
+        file["risk"][1] = 0.9
+    with pytest.raises(ValueError, match="damaged"):
+        cw.load(path)

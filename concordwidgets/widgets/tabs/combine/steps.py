@@ -4,7 +4,7 @@ import copy
 from numbers import Integral
 from typing import Any
 
-from concordwidgets.analysis.models.cohort import NOT_FOR_ONE_SCORE
+from concordwidgets.analysis.models.combine import NOT_FOR_ONE_SCORE
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.output import formats
