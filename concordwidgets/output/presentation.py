@@ -11,6 +11,7 @@ import xarray as xr
 
 from concordwidgets.output.formats import listing
 from concordwidgets.output.journal import times
+from concordwidgets.output.labels import show_labels
 from concordwidgets.output.results import leading, provenance
 from concordwidgets.output.wording import qualifiers, subgroup
 
@@ -26,7 +27,7 @@ class TableForms:
 
     def printed(self, result: Any, digits: int = 3) -> pd.DataFrame:
         """The journal form, whose caption names the groups, the design and the subgroup."""
-        tidy = self.tidy(result)
+        tidy = self.tidy(result := show_labels(result))
         for name in {"horizon", "horizon_2"} & set(tidy):
             tidy[name] = times(tidy, result, name)
         frame = self.journal(tidy, result, digits)

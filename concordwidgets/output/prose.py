@@ -6,8 +6,18 @@ import xarray as xr
 
 from concordwidgets.output import wording
 from concordwidgets.output.analyses import presentation_of, presented
+from concordwidgets.output.flow import say_who_was_left_out
+from concordwidgets.output.labels import HOLD_NAMES, label_choices, show_labels
 from concordwidgets.output.references import cited_in
-from concordwidgets.output.results import Result, analysis_of, naming_lost_variables, provenance
+from concordwidgets.output.results import (
+    Result,
+    analysis_of,
+    choose,
+    naming_lost_variables,
+    provenance,
+)
+
+_OTHER_NAMES = {"biomarker": "predictor", "outcome": "response"}
 
 
 def sentence(
@@ -39,8 +49,14 @@ def sentence(
     assert presentation.sentence
     labels = {"biomarker": biomarker, "versus": versus, "outcome": outcome, **at}
     named = {dim: label for dim, label in labels.items() if label is not None}
+    named = {dim: label_choices(result, x) if dim in HOLD_NAMES else x for dim, x in named.items()}
+    result = show_labels(result)
     with naming_lost_variables():
-        return presentation.sentence(result, **named)
+        finding = presentation.sentence(result, **named)
+        # Oakes's results call a marker the predictor, and an outcome the response.
+        dims = {dim: dim if dim in result.coords else _OTHER_NAMES.get(dim) for dim in named}
+        chosen = choose(result, **{d: named[dim] for dim, d in dims.items() if d in result.coords})
+        return f"{finding} {say_who_was_left_out(chosen)}".strip()
 
 
 def methods(result: Result) -> str:
@@ -56,7 +72,7 @@ def methods(result: Result) -> str:
     str
         The paragraph and, after a blank line, its references, one to a line.
     """
-    checked = presented(result, "methods")[0]
+    checked = show_labels(presented(result, "methods")[0])
     software = f"The software was concordwidgets {provenance(checked).version}."
     text = " ".join([*method_sentences(checked), software])
     return "\n\n".join(filter(None, [text, "\n".join(cited_in([text]))]))

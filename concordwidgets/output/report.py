@@ -11,11 +11,13 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.provenance import STAMP
+from concordwidgets.analysis.subjects import FLOW_ATTR
 from concordwidgets.data.cells.words import as_list
-from concordwidgets.data.labels import LABELS_ATTR, UNITS_ATTR
+from concordwidgets.data.labels import UNITS_ATTR
 from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP
 from concordwidgets.output.analyses import presentation_of, presented
 from concordwidgets.output.formats import listing
+from concordwidgets.output.labels import SHOWN_ATTR, show_labels
 from concordwidgets.output.manuscript.guidelines import Guideline, choose_guideline
 from concordwidgets.output.manuscript.methods import write_methods
 from concordwidgets.output.manuscript.results import Results
@@ -28,7 +30,7 @@ from concordwidgets.output.writers.workbook import workbook_bytes
 from concordwidgets.runtime.writing import write_bytes
 
 PARTS = ("findings", "figures", "tables", "methods", "options")
-_NOT_OPTIONS = (STAMP, "coding", "flow", LABELS_ATTR, UNITS_ATTR)
+_NOT_OPTIONS = (STAMP, "coding", FLOW_ATTR, SHOWN_ATTR, UNITS_ATTR)
 
 
 class Report:
@@ -177,7 +179,7 @@ def _name_sections(given: object) -> dict[str, xr.Dataset]:
 
 
 def _check_shareable(given: object) -> xr.Dataset:
-    """The result, computed; an error if it would tell of single subjects."""
+    """The result, computed and relabelled; an error if it would tell of single subjects."""
     if isinstance(given, xr.Dataset) and "marker" in given:
         raise ValueError("A report holds no subject's data. Give it cw.describe(data) instead.")
     result, presentation = presented(given)
@@ -195,7 +197,7 @@ def _check_shareable(given: object) -> xr.Dataset:
                 "A report holds nothing about single subjects, and some group has fewer than "
                 f"{FEWEST_IN_A_GROUP}. Leave it out with result.sel(group=[...])."
             )
-    return result.compute()
+    return show_labels(result.compute())
 
 
 def _write_manuscript(sections: Results, guideline: Guideline | None) -> Iterator[Element]:

@@ -5,16 +5,25 @@ import os
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.analysis.subjects import read_flow
 from concordwidgets.output.analyses import presentation_of, presented
+from concordwidgets.output.flow import FLOW
 from concordwidgets.output.formats import listing
-from concordwidgets.output.results import Result, analysis_of, naming_lost_variables
+from concordwidgets.output.labels import show_labels
+from concordwidgets.output.presentation import TableForms
+from concordwidgets.output.results import Result, analysis_of, as_dataset, naming_lost_variables
 from concordwidgets.output.wording import subgroup_of
 from concordwidgets.output.writers.tables import write_table
 
 
 def table_names(result: Result) -> list[str]:
     """The values of `rows` that `table` takes for this result, the default first."""
-    return list(presentation_of(result).tables)
+    return list(_tables_of(as_dataset(result)))
+
+
+def _tables_of(result: xr.Dataset) -> dict[str, TableForms]:
+    """The analysis's own tables, and the flow of subjects that any result may have."""
+    return {**presentation_of(result).tables, **({"flow": FLOW} if read_flow(result) else {})}
 
 
 def _basis(result: xr.Dataset) -> str:
@@ -38,7 +47,8 @@ def table(
     result : xarray.Dataset, or what `covariance` or `describe` gives
         From any analysis, whole or sliced with `sel` or `where`.
     rows : str, optional
-        Which table, by what a row is. The first is the default.
+        Which table, by what a row is. The first is the default. Any result also has "flow", which
+        counts the subjects who were left out, and why.
 
         ============= ==========================================
         `concordance` "markers"
@@ -58,8 +68,8 @@ def table(
         `power`       "plan", "curve"
         ============= ==========================================
     journal : bool
-        False gives the numbers in full, under the result's own names. True gives text such as
-        "0.761 (0.720 to 0.798)", with a caption and footnotes in the table's `attrs`.
+        False gives the numbers in full, under the result's own names. True gives the labels, and
+        text such as "0.761 (0.720 to 0.798)", with a caption and footnotes in `attrs`.
     digits : int
         Decimals of C in the journal form, and significant digits of a slope.
     path : str or path, optional
@@ -72,7 +82,8 @@ def table(
         every kind of file.
     """
     result, presentation = presented(result)
-    names = list(presentation.tables)
+    tables = {**presentation.tables, "flow": FLOW}
+    names = list(tables)
     if rows is not None and rows not in names:
         raise ValueError(
             f"A result of cw.{analysis_of(result)} has no table {rows!r}; it has "
@@ -80,11 +91,11 @@ def table(
         )
     if not isinstance(digits, int) or not 1 <= digits <= 15:
         raise ValueError(f"digits must be a whole number from 1 to 15, not {digits!r}.")
-    forms = presentation.tables[rows or names[0]]
+    forms = tables[rows or names[0]]
     result = result.compute()
     with naming_lost_variables():
         frame = forms.printed(result, digits) if journal else forms.tidy(result)
-        frame.attrs["basis"] = _basis(result)
+        frame.attrs["basis"] = _basis(show_labels(result))
     if path is not None:
         write_table(frame, path)
     return frame

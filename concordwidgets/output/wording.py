@@ -9,6 +9,8 @@ import xarray as xr
 from concordwidgets.analysis.study.options import CORRECTIONS as CORRECTIONS
 from concordwidgets.output import follow_up
 from concordwidgets.output.formats import listing, percent
+from concordwidgets.output.labels import unit_of as unit_of
+from concordwidgets.output.labels import with_unit as with_unit
 from concordwidgets.output.results import SETTINGS, Tests, labels_of, provenance
 from concordwidgets.output.results import group_name as group_name
 
@@ -144,6 +146,8 @@ def qualifiers(result: xr.Dataset) -> list[str]:
     """What changes the meaning of every number, and so belongs in each caption."""
     made = provenance(result)
     adjusted = [f"adjusted for {listing(made.adjust, 6)}"] if made.adjust else []
+    if made.strata and made.analysis != "oakes":  # which names its strata among its covariates
+        adjusted.append(f"within strata of {listing(made.strata, 6)}")
     return [*adjusted, "allowing for the survey design"] if made.survey else adjusted
 
 

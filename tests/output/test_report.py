@@ -146,7 +146,7 @@ def test_the_file_is_the_page(compared, tmp_path):
     cell = compared.sel(biomarker="bili", versus="chol", outcome="death")
     report = cw.report(cell, tmp_path / "report.html")
     assert (tmp_path / "report.html").read_bytes() == bytes(report)
-    assert cw.sentence(cell) in Page(report).text
+    assert cw.sentence(cell).partition(" The analysis left out")[0] in Page(report).text
     assert cw.methods(cell).partition(" The software")[0] in Page(report).text
 
 

@@ -118,7 +118,7 @@ def test_a_blanked_cell_is_not_taken_for_an_untested_one(compared, pbc):
     assert "Left out" in [text.get_text() for text in legend.get_texts()]
     ranked = cw.rank(pbc)
     text = cw.sentence(ranked.where(ranked["in_best_set"]), outcome="stage")
-    assert "Of the 3 markers here, the 95% best set holds" in text
+    assert "Of the 3 markers here" in text
 
 
 @pytest.mark.parametrize("name", ["group", "horizon"])

@@ -155,14 +155,14 @@ def test_a_ranking_has_the_best_first(pbc):
 
 def test_a_cell_without_a_number_keeps_its_note(pbc):
     result = cw.compare(pbc.sel(outcome="death"), horizon=1)
-    for rows in table_names(result):
+    for rows in ("pairs", "markers"):
         frame = cw.table(result, rows, journal=True)
         assert frame["Note"].str.contains("no comparable pair").all()
         assert "no comparable pair" in cw.table_text(frame)
 
 
 def test_errors_say_what_to_do(pbc, compared):
-    with pytest.raises(ValueError, match="'pairs' and 'markers'.*path="):
+    with pytest.raises(ValueError, match="'pairs', 'markers' and 'flow'.*path="):
         cw.table(compared, "pairs.csv")
     with pytest.raises(ValueError, match="needs a result of cw.concordance"):
         cw.table(pbc)

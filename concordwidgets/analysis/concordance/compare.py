@@ -34,6 +34,7 @@ from concordwidgets.analysis.study.axes import Labelled
 from concordwidgets.analysis.study.directions import locate
 from concordwidgets.analysis.study.options import parse_options, takes_options
 from concordwidgets.analysis.study.study import Study, study_of
+from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.engine.inference.t_tests import PAIR_NOTES
 from concordwidgets.engine.inference.wald import Scale
@@ -43,6 +44,7 @@ from concordwidgets.runtime.memory import check_memory
 _MEANINGS = json.dumps(PAIR_NOTES)
 
 
+@records_subjects("adjust")
 @takes_options
 def compare(
     data: xr.Dataset, *, versus: Hashable | Sequence[Hashable] | None = None, **options: Any

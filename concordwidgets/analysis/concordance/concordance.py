@@ -20,6 +20,7 @@ from concordwidgets.analysis.imputation.completed import pool_over, recorded_imp
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
 from concordwidgets.analysis.study.study import Study, study_of
+from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.engine.inference.wald import Estimate
 from concordwidgets.runtime.progress import Progress
 from concordwidgets.runtime.threads import blocks
@@ -27,6 +28,7 @@ from concordwidgets.runtime.threads import blocks
 VALUES_AT_ONCE = 8_000_000
 
 
+@records_subjects("adjust")
 @takes_options
 def concordance(data: xr.Dataset, **options: Any) -> xr.Dataset:
     """Estimate the concordance (C-index) of every marker with every outcome.

@@ -35,6 +35,7 @@ from concordwidgets.analysis.study.axes import Arrays, Place
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
 from concordwidgets.analysis.study.study import FEWER_OUTCOMES, Study, study_of
+from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data.layout import validate
 from concordwidgets.engine.concordance.pair_weights import count_subjects, pair_weights
 from concordwidgets.engine.inference.differences import (
@@ -51,6 +52,7 @@ from concordwidgets.runtime.progress import Progress
 from concordwidgets.runtime.threads import serial_blas
 
 
+@records_subjects("adjust")
 @takes_options
 def contrast(data: xr.Dataset, *, across: str | None = None, **options: Any) -> xr.Dataset:
     """Test whether each marker's C differs between outcomes, or between groups.
@@ -186,6 +188,7 @@ def _differences(study: Study, row: dict[int, Estimates], across: str) -> Differ
     return independent_differences(list(row.values()))
 
 
+@records_subjects("adjust")
 @takes_options
 def covariance(data: xr.Dataset, **options: Any) -> xr.DataArray:
     """The joint covariance of every `c` that `concordance` gives with the same options.

@@ -16,6 +16,7 @@ from concordwidgets.analysis.study.directions import locate
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
 from concordwidgets.analysis.study.study import Study, study_of
+from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data.layout import validate
 from concordwidgets.data.messages import listed
 from concordwidgets.engine.concordance.censoring import censoring_curves
@@ -33,6 +34,7 @@ PLACES = 10
 FEWEST_ON_A_CURVE = 10
 
 
+@records_subjects("adjust", each_marker=False)
 @takes_options
 def diagnostics(data: xr.Dataset, **options: Any) -> xr.Dataset:
     """Show how much the estimates lean on a few heavily weighted events.
@@ -131,6 +133,7 @@ def _heaviest(pairs: PairWeights) -> Arrays:
     return {"largest_weight": largest[0], "largest_share": largest[1]}
 
 
+@records_subjects("adjust", each_marker=False)
 @takes_options
 def influential(
     data: xr.Dataset,

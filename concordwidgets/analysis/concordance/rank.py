@@ -40,6 +40,7 @@ from concordwidgets.analysis.imputation.completed import pool_over, recorded_imp
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
 from concordwidgets.analysis.study.study import Cell, Study, study_of
+from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.engine.concordance.first_order import applies, judge_to_first_order
 from concordwidgets.engine.concordance.panel import PanelEstimates, estimate_panel
 from concordwidgets.engine.inference.estimates import Estimates
@@ -62,6 +63,7 @@ MOST_EXACT = 8  # sweeps for each marker
 FIRST_ORDER_COST = 3  # in sweeps for each marker, to show progress
 
 
+@records_subjects("adjust")
 @takes_options
 def rank(data: xr.Dataset, **options: Any) -> xr.Dataset:
     """Find, for each outcome, the markers that cannot be told from the best.

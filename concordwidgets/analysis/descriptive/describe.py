@@ -1,6 +1,7 @@
 """`describe`: the subjects of a study, as the first table of a paper gives them."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,19 @@ import xarray as xr
 
 from concordwidgets.analysis.descriptive import classes
 from concordwidgets.analysis.descriptive.classes import FEW_VALUES, FEWEST_DESCRIBED
-from concordwidgets.analysis.descriptive.grouping import groups_of
+from concordwidgets.analysis.descriptive.grouping import NOT_KNOWN, groups_of
 from concordwidgets.analysis.descriptive.markers import Marker, each_marker
 from concordwidgets.analysis.descriptive.sample import Described
 from concordwidgets.analysis.provenance import Provenance
+from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.messages import plain, unknown
 from concordwidgets.data.times import time_units
+from concordwidgets.engine.descriptive.balance import standardised_difference
 from concordwidgets.engine.descriptive.quantiles import quantiles
 from concordwidgets.engine.survival.kaplan_meier import reverse_kaplan_meier
+from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
 
 EVERYONE, POOLED = "All subjects", "(other)"
@@ -27,12 +31,14 @@ COUNTS = ("n", "missing", "below_limit", "above_limit", "events", "competing", "
 QUARTILES = {"q1": 0.25, "median": 0.5, "q3": 0.75}
 SHARES = ("share", "below_limit_share", "above_limit_share", "events_share", "competing_share")
 NUMBERS = ("median_follow_up", "min", "max", *QUARTILES, *SHARES)
+DIFFERENCE = "standardised_difference"
 LABELS = ("variable", "category", "unit")
 MOST_LABELS, MOST_IF_ASKED = 12, 60
 
 Row = dict[str, Any]
 
 
+@records_subjects()
 def describe(
     data: xr.Dataset,
     by: Hashable | None = None,
@@ -42,6 +48,7 @@ def describe(
     weights: str | None = None,
     cluster: str | Sequence[str] | None = None,
     categorical: str | Sequence[str] = (),
+    differences: bool = False,
 ) -> pd.DataFrame:
     """Summarise every marker, outcome and covariate. `table` with `journal=True` gives Table 1.
 
@@ -59,6 +66,8 @@ def describe(
         used without being named.
     categorical : name or list of names
         Covariates to list by category: numbers with over six values, or text with over twelve.
+    differences : bool
+        With `by`, add each variable's standardised difference between the groups.
 
     Returns
     -------
@@ -74,44 +83,53 @@ def describe(
         - `min`, `max`: the range of the values, limits and times as recorded;
         - `q1`, `median`, `q3`: -inf under the lowest limit, and inf over the highest;
         - `share`: that of a `category` among those who have its `variable`; likewise
-          `below_limit_share`, `above_limit_share`, `events_share` and `competing_share`.
+          `below_limit_share`, `above_limit_share`, `events_share` and `competing_share`;
+        - `standardised_difference`, if asked for: the largest between two groups, in the rows of
+          all subjects. A time to event and a marker with limits have none.
 
     Notes
     -----
     Quantiles invert the weighted distribution function, which is the Kaplan-Meier curve where
     values are beyond a limit. Follow-up is by the reverse Kaplan-Meier method, and counts from
     entry. A group or quartiles need five subjects, and a category two. `min` and `max` are single
-    subjects' values, so journal tables and reports leave them out.
+    subjects' values, so journal tables and reports leave them out. If one to four subjects are in
+    no group shown, they are left out of all subjects too, or a subtraction would reveal them.
 
     References
     ----------
     Hyndman and Fan (1996), The American Statistician 50, 361-365, definition 2. Schemper and Smith
-    (1996), Controlled Clinical Trials 17, 343-346.
+    (1996), Controlled Clinical Trials 17, 343-346. Yang and Dalton (2012), SAS Global Forum, 335.
     """
     data = layout.validate(data)
     sample = Described(data, _observed(data), weights, cluster)
     members, weight = {EVERYONE: sample.present}, sample.sampling().weight
     if by is not None:
-        members |= groups_of(data, by, sample, groups, cuts)
+        members = groups_of(data, by, sample, groups, cuts)
+        shown = np.any(list(members.values()), axis=0)
+        few_hidden = np.count_nonzero(sample.present & ~shown) < FEWEST_DESCRIBED
+        members = {EVERYONE: shown if few_hidden else sample.present, **members}
+    elif differences:
+        raise InputError("Differences need groups.", Remedy("name the groups' column", "by"))
 
-    def of_marker(marker: Marker) -> list[Row]:
+    def describe_marker(marker: Marker) -> list[Row]:
         own_weight = sample.sampling(marker.name).weight
-        return list(_Column(marker.name, members, own_weight).marker(marker))
+        return list(_Column(marker.name, members, own_weight, differences).marker(marker))
 
-    rows = [row for some in each_marker(data, of_marker) for row in some]
+    rows = [row for some in each_marker(data, describe_marker) for row in some]
     for k, name in enumerate(data["outcome"].values):
-        rows += _Column(name, members, weight).outcome(data, k)
+        rows += _Column(name, members, weight, differences).outcome(data, k)
     names, categorical = layout.covariate_names(data), as_list(categorical)
     if strange := [name for name in categorical if name not in names]:
         raise unknown("covariate", strange[0], names)
     told = {*data["biomarker"].values, *data["outcome"].values, *sample.columns}
     for name in (name for name in names if name not in told):
-        rows += _Column(name, members, weight).covariate(data, name in categorical)
+        rows += _Column(name, members, weight, differences).covariate(data, name in categorical)
 
     place = {group: k for k, group in enumerate(members)}
     rows.sort(key=lambda row: (place[row["group"]], row["kind"] == CATEGORY))
-    table = pd.DataFrame(rows, columns=["group", "name", "kind", *COUNTS, *NUMBERS, *LABELS])
-    table = table.astype(dict.fromkeys(COUNTS, "Int64") | dict.fromkeys(NUMBERS, float))
+    numbers = [*NUMBERS, DIFFERENCE] if differences else NUMBERS
+    table = pd.DataFrame(rows, columns=["group", "name", "kind", *COUNTS, *numbers, *LABELS])
+    table = table.astype(dict.fromkeys(COUNTS, "Int64") | dict.fromkeys(numbers, float))
     table[list(LABELS)] = table[list(LABELS)].astype(object).fillna("")
     table = table.set_index(["group", "name"])
     table = table.droplevel("group") if by is None else table
@@ -128,17 +146,18 @@ def _observed(data: xr.Dataset) -> np.ndarray:
     return observed
 
 
+@dataclass(frozen=True)
 class _Column:
     """Makes the rows of one variable, for each group."""
 
-    def __init__(
-        self, name: Hashable, members: dict[str, np.ndarray], weight: np.ndarray | None
-    ) -> None:
-        self.name, self.members, self.weight = name, members, weight
+    name: Hashable
+    members: dict[str, np.ndarray]
+    weight: np.ndarray | None
+    differences: bool
 
     def marker(self, marker: Marker) -> Iterator[Row]:
         values, sides = marker.values, marker.sides
-        for row, used in self._rows(BIOMARKER, values):
+        for row, used in self._rows(BIOMARKER, values, values if sides is None else None):
             if sides is None:
                 row |= {"below_limit": 0, "above_limit": 0}
             else:
@@ -151,8 +170,10 @@ class _Column:
     def outcome(self, data: xr.Dataset, k: int) -> Iterator[Row]:
         response, status = (data.variables[name].values[:, k] for name in ("response", "event"))
         if (kind := data["kind"].values[k]) != layout.TIME_TO_EVENT:
-            yield from (r | self._spread(response, used) for r, used in self._rows(kind, response))
-            yield from self._categories(classes.outcome_levels(data, k))
+            levels = classes.outcome_levels(data, k)
+            for row, used in self._rows(kind, response, response if levels is None else levels):
+                yield row | self._spread(response, used)
+            yield from self._categories(levels)
             return
         entry, censored = layout.entry_times(data)[k], status == CENSORED
         followed = response if entry is None else response - entry
@@ -172,17 +193,37 @@ class _Column:
             levels = classes.few_values(values)
         elif values.dtype.kind not in "mM":
             levels = layout.categories(data, str(self.name))
-        for row, used in self._rows(COVARIATE, values):
+        compared = values if numeric and levels is None else levels
+        for row, used in self._rows(COVARIATE, values, compared):
             yield row | self._spread(values, used) if numeric and levels is None else row
         yield from self._categories(levels, MOST_IF_ASKED if categorical else MOST_LABELS)
 
-    def _rows(self, kind: str, values: Any) -> Iterator[tuple[Row, np.ndarray]]:
-        """Each group's row with its counts, and those of its members who have a value."""
+    def _rows(
+        self, kind: str, values: Any, compared: Any = None
+    ) -> Iterator[tuple[Row, np.ndarray]]:
+        """Each group's row with its counts, and those of its members who have a value.
+
+        The standardised difference is that of the numbers or categories in `compared`.
+        """
         known = ~pd.isna(values) if self.weight is None else ~pd.isna(values) & (self.weight > 0)
         for group, members in self.members.items():
             n = np.count_nonzero(used := members & known)
             row = {"group": group, "name": self.name, "kind": kind, "variable": self.name}
+            if self.differences and compared is not None and group == EVERYONE:
+                row[DIFFERENCE] = self._difference(compared, known)
             yield row | {"n": n, "missing": np.count_nonzero(members) - n}, used
+
+    def _difference(self, values: np.ndarray | pd.Categorical, known: np.ndarray) -> float:
+        groups = [
+            m & known for name, m in self.members.items() if name not in (EVERYONE, NOT_KNOWN)
+        ]
+        weight = np.ones(len(known)) if self.weight is None else self.weight
+        if not isinstance(values, pd.Categorical):
+            return standardised_difference(values[None].astype(float), groups, weight, sample=True)
+        if len(values.categories) > MOST_IF_ASKED:
+            return np.nan
+        indicators = values.codes == np.arange(1, len(values.categories))[:, None]
+        return standardised_difference(indicators.astype(float), groups, weight, sample=False)
 
     def _categories(self, levels: pd.Categorical | None, most: int = MOST_LABELS) -> Iterator[Row]:
         """A label that one subject alone has is pooled, and a column of ids or pairs has none."""

@@ -21,6 +21,7 @@ from concordwidgets.analysis.descriptive.result import (
 )
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.analysis.study.study import study_of
+from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data import layout
 from concordwidgets.data.messages import listed
 from concordwidgets.engine.concordance.pair_weights import pair_weights
@@ -39,6 +40,7 @@ _DIMS = {
 }
 
 
+@records_subjects()
 def roc(
     data: xr.Dataset,
     *,

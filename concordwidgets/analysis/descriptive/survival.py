@@ -21,6 +21,7 @@ from concordwidgets.analysis.descriptive.result import (
 )
 from concordwidgets.analysis.descriptive.sample import Described
 from concordwidgets.analysis.provenance import Provenance, as_json
+from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data import layout
 from concordwidgets.data.times import time_units
 from concordwidgets.engine.descriptive import by_group
@@ -56,6 +57,7 @@ class SurvivalProvenance(Provenance):
     incidence_test: str = CAUSE_SPECIFIC
 
 
+@records_subjects()
 def survival(
     data: xr.Dataset,
     *,

@@ -27,6 +27,7 @@ from concordwidgets.analysis.study.directions import locate
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import takes_options
 from concordwidgets.analysis.study.study import study_of
+from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.layout import validate
 from concordwidgets.engine.models.added import Scale
@@ -37,6 +38,7 @@ from concordwidgets.runtime.progress import Progress
 TRANSFORMS = {"normal": Scale.SD, "log2": Scale.DOUBLING, None: Scale.UNIT}
 
 
+@records_subjects("base")
 @takes_options
 def added_value(
     data: xr.Dataset,

@@ -29,6 +29,7 @@ from concordwidgets.analysis.models.risks import RiskChoices
 from concordwidgets.analysis.study.directions import locate
 from concordwidgets.analysis.study.options import takes_options
 from concordwidgets.analysis.study.study import study_of
+from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.layout import validate
 from concordwidgets.engine.models.terms import LEAN
@@ -54,6 +55,7 @@ _DIMS = {
 _RISK_DIMS = ACCURACY | {x: CALIBRATION[x] for x in CALIBRATION if x.startswith(APPARENT)} | CLASSES
 
 
+@records_subjects("base", each_marker=False)
 @takes_options
 def combine(
     data: xr.Dataset,

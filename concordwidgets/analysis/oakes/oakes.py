@@ -14,6 +14,7 @@ from concordwidgets.analysis.oakes.inputs import Names, distinct
 from concordwidgets.analysis.oakes.provenance import OakesProvenance, as_attr
 from concordwidgets.analysis.oakes.regressions import Regressions
 from concordwidgets.analysis.oakes.result import in_chunks, in_memory, labelled
+from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data.layout import validate
 from concordwidgets.data.survey import survey_of
 from concordwidgets.engine.oakes.methods import METHODS
@@ -23,6 +24,7 @@ from concordwidgets.runtime.progress import Progress
 MOST_GROUPS = 20
 
 
+@records_subjects("covariates", "predictors", measured="censored_covariates")
 def oakes(
     data: xr.Dataset,
     predictors: Names = None,

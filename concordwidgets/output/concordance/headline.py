@@ -9,7 +9,16 @@ import xarray as xr
 from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.concordance import phrases, tidy
 from concordwidgets.output.concordance.sentence import only_pair, pair_sentence
-from concordwidgets.output.results import BLANKED, PAIR, SETTINGS, Grid, choose, provenance, single
+from concordwidgets.output.results import (
+    BLANKED,
+    PAIR,
+    SETTINGS,
+    Grid,
+    choose,
+    labels_of,
+    provenance,
+    single,
+)
 
 WIDE = 30  # markers, past which a panel is a screen and its discoveries come first
 _NAMED = 8
@@ -51,6 +60,23 @@ def headline(result: xr.Dataset, **at: Any) -> str:
     return text
 
 
+def explain_measure(result: xr.Dataset) -> str:
+    """What the measure means, for a report to say once."""
+    name, timed = wording.measure(result), follow_up.timed_outcomes(result)
+    if follow_up.at_a_time(result):
+        picked = "the one who has had the event, of one subject who has and one who has not"
+    elif len(timed) == len(labels_of(result, "outcome")):
+        picked = "the one of two subjects who has the event first"
+    else:
+        picked = "which of two subjects has the higher outcome" + (
+            ", or the earlier event" if timed else ""
+        )
+    return (
+        f"The {name} is the chance that a marker picks {picked}. A coin gets one half, and a "
+        "perfect marker gets one."
+    )
+
+
 def finding(result: xr.Dataset, **at: Any) -> str:
     """For `compare`: a pair's test if one pair is named or left, and otherwise the headline."""
     chosen = choose(result, **at)
@@ -80,10 +106,9 @@ def _leader(part: xr.Dataset, rows: pd.DataFrame, whole: bool) -> str:
     if "winner" in part and "winner_c_corrected" in part:
         grid = Grid(part)
         corrected = float(grid["winner_c_corrected"])
-        if grid["winner"] == str(best["biomarker"]) and np.isfinite(corrected):
-            same = formats.number(corrected) == formats.number(best["c"])
-            value = "and the same" if same else f"or {formats.number(corrected)}"
-            text += f", {value} once corrected for having been picked"
+        moved = np.isfinite(corrected) and formats.number(corrected) != formats.number(best["c"])
+        if moved and grid["winner"] == str(best["biomarker"]):
+            text += f", or {formats.number(corrected)} allowing for its having been picked"
     return text
 
 
@@ -100,13 +125,16 @@ def _best_set(part: xr.Dataset, rows: pd.DataFrame, whole: bool) -> str:
     tested, level = int(rows["c"].notna().sum()), formats.percent(provenance(part).level)
     if not whole:
         members = formats.listing(best) if 0 < len(best) <= _NAMED else f"{len(best):,}"
-        return f"Of the {len(rows):,} markers here, the {level} best set holds {members}."
+        return f"Of the {len(rows):,} markers here, {members} may be the best ({level} best set)."
     if len(best) >= tested:
         return "The data cannot single out a best marker: none can be ruled out."
     if len(best) == 1:
-        return f"With {level} confidence {best[0]} is the best: the best set holds it alone."
+        return f"With {level} confidence, {best[0]} is better than every other marker."
     if len(best) <= _NAMED:
-        return f"The {level} best set holds {formats.listing(best)}: any of them may be the best."
+        return (
+            f"The data cannot tell {formats.listing(best)} apart: with {level} confidence, the "
+            "best marker is one of these."
+        )
     return (
         f"Any of {len(best):,} markers may be the best, and {tested - len(best):,} are ruled out."
     )

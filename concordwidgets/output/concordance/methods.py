@@ -114,7 +114,7 @@ def follow_up_methods(result: xr.Dataset) -> Sentences:
             "of events was at least 95% of its maximum."
         )
         if "horizon_cut" in result.data_vars and not (result["horizon_cut"] == 1).any():
-            yield "Here it cut no event."
+            yield "The rule for the horizon cut no event here."
     elif all(each in (None, np.inf, "auto") for each in asked.values()) and not made.censoring_by:
         yield f"No horizon was set, so {name} describes the outcome as far as follow-up reached."
 
@@ -157,7 +157,7 @@ def _variance(result: xr.Dataset) -> Sentences:
             f"{'clusters' if made.cluster else 'events'}."
         )
         if made.weights or made.censoring_by:
-            yield "These were lowered where a few heavy weights carried most of a variance."
+            yield "Degrees of freedom were lowered where a few heavy weights dominated."
     else:
         yield f"{text}, and were referred to the normal distribution."
     yield f"Each marker's {percent(made.level)} confidence interval was formed on the logit scale."

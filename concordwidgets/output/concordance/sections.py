@@ -9,7 +9,7 @@ import xarray as xr
 
 from concordwidgets.output import follow_up, wording
 from concordwidgets.output.concordance import tables, tidy
-from concordwidgets.output.concordance.headline import WIDE, headline
+from concordwidgets.output.concordance.headline import WIDE, explain_measure, headline
 from concordwidgets.output.concordance.sentence import first_pair, only_pair, pair_sentence
 from concordwidgets.output.journal import horizon_note
 from concordwidgets.output.presentation import Block, Picture, say_if_cut
@@ -64,7 +64,9 @@ def _estimates(result: xr.Dataset) -> Iterator[Block]:
     screen = _is_wide(result) and "c_p_adjusted" in result and provenance(result).ties == "half"
     for part in _parts(latest) if screen else []:
         yield Picture(f"Every marker for {wording.setting(part)}.", "volcano", part)
-    if several := dims_of(latest, ["outcome"]) or latest.sizes.get("group", 1) > 6:
+    # A heat map repeats the forests, so it is drawn only where they are too many to compare.
+    several = len(_by_outcome(latest)) > 2 or (screen and dims_of(latest, ["outcome"]))
+    if several:
         yield Picture(f"{name} of each marker for each outcome.", "heatmap", latest)
     for part in [] if screen and several else _by_outcome(latest):
         caption = f"{name} for {wording.setting(part)}. The dashed line is chance."
@@ -79,6 +81,7 @@ def _estimates(result: xr.Dataset) -> Iterator[Block]:
 
 def concordance(result: xr.Dataset) -> Iterator[Block]:
     yield from map(headline, _parts(_at_last_horizon(result)))
+    yield explain_measure(result)
     yield from _estimates(result)
 
 
@@ -134,6 +137,7 @@ def compare_beside(result: xr.Dataset, other: xr.Dataset) -> Iterator[Block] | N
 
 def rank(result: xr.Dataset) -> Iterator[Block]:
     yield from map(headline, _parts(_at_last_horizon(result)))
+    yield explain_measure(result)
     if dims_of(result, SETTINGS):  # The finding says it all for a single outcome.
         yield tables.WINNERS.printed(result)
     yield from _estimates(result)

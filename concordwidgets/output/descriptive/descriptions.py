@@ -2,18 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.analysis.descriptive.describe import BIOMARKER, COUNTS, QUARTILES
+from concordwidgets.analysis.descriptive.describe import (
+    BIOMARKER,
+    CATEGORY,
+    COUNTS,
+    DIFFERENCE,
+    EVERYONE,
+    QUARTILES,
+)
 from concordwidgets.analysis.provenance import Provenance
 from concordwidgets.data.layout import TIME_TO_EVENT, UNCENSORED
-from concordwidgets.output import designs, formats, journal
+from concordwidgets.output import designs, formats, journal, wording
 from concordwidgets.output.descriptive.table_one import characteristics
 from concordwidgets.output.presentation import Block, Presentation, TableForms
 
-_MOST_MARKERS = 30
+_MOST_MARKERS, _MOST_OUTCOMES = 15, 6
 _MARKER_COUNTS = {"below_limit": "Below a limit", "above_limit": "Above a limit"}
 _OUTCOME_COUNTS = {"events": "Events", "competing": "Competing events", "censored": "Censored"}
 
@@ -51,7 +59,7 @@ def journal_counts(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Da
     if "events" in tidy and tidy["events"].notna().any():
         medians = zip(tidy["events"], tidy["median_follow_up"], tidy["unit"], strict=True)
         columns["Median follow-up"] = [
-            "" if pd.isna(events) else formats.time(median, unit)
+            "" if pd.isna(events) else formats.spoken_time(median, unit)
             for events, median, unit in medians
         ]
         footnotes.append("Median follow-up is by the reverse Kaplan-Meier method.")
@@ -75,6 +83,28 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
         )
     if result["events"].notnull().any():
         yield "Median follow-up was estimated by the reverse Kaplan-Meier method."
+    if DIFFERENCE in result:
+        yield "Groups were compared by standardised differences (Yang and Dalton 2012)."
+
+
+def finding(result: xr.Dataset) -> str:
+    """The size of the study, its events and its follow-up."""
+    rows = everything(result)
+    rows = rows[rows["group"] == EVERYONE] if "group" in rows else rows
+    rows = rows[rows["kind"] != CATEGORY]
+    if rows.empty:
+        return ""
+    size = int(rows["n"].iloc[0] + rows["missing"].iloc[0])
+    told = [f"There were {size:,} subjects{wording.subgroup(result)}."]
+    for row in rows[rows["kind"] == TIME_TO_EVENT].head(_MOST_OUTCOMES).itertuples():
+        text = f"For {row.name}, there were {row.events:,} events"
+        if row.competing:
+            text += f" and {row.competing:,} competing events"
+        if pd.notna(row.median_follow_up):
+            median = formats.spoken_time(row.median_follow_up, row.unit)
+            text += f", over a median follow-up of {median}"
+        told.append(f"{text}.")
+    return " ".join(told)
 
 
 def basis(result: xr.Dataset) -> dict[str, str]:
@@ -85,23 +115,31 @@ def basis(result: xr.Dataset) -> dict[str, str]:
 def section(result: xr.Dataset) -> Iterator[Block]:
     """Table 1, in which a wide panel has only its first markers."""
     names = pd.unique(result["variable"].values[result["kind"].values == BIOMARKER])
-    kept = ~pd.Index(result["variable"].values).isin(names[_MOST_MARKERS:])
+    shown = names[: _MOST_MARKERS if len(names) > 2 * _MOST_MARKERS else None]
+    kept = ~pd.Index(result["variable"].values).isin(names[len(shown) :])
     table = DESCRIBE.tables["all"].printed(result.isel(row=kept))
     if not kept.all():
-        table.attrs["footnotes"].append(f"The first {_MOST_MARKERS} of {len(names):,} markers.")
+        table.attrs["footnotes"].append(f"The first {len(shown)} of {len(names):,} markers.")
+        table.attrs["make_whole"] = partial(DESCRIBE.tables["all"].printed, result)
+    yield finding(result)
     yield table
-    if not kept.all():
-        yield DESCRIBE.tables["markers"].printed(result)
 
 
 DESCRIBE = Presentation(
-    heading="The data",
+    heading="The subjects",
     tables={
         "all": TableForms(everything, characteristics),
         "markers": TableForms(markers, journal_counts),
         "outcomes": TableForms(outcomes, journal_counts),
     },
     basis=basis,
+    sentence=finding,
     methods=sentences,
+    works={
+        "Yang and Dalton 2012": (
+            "Yang D, Dalton JE (2012). A unified approach to measuring the effect size between two "
+            "groups using SAS. SAS Global Forum, paper 335."
+        )
+    },
     section=section,
 )

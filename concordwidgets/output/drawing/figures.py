@@ -12,6 +12,7 @@ from matplotlib.text import Text
 
 from concordwidgets.output import wording
 from concordwidgets.output.drawing import panels, style
+from concordwidgets.output.labels import HOLD_NAMES, label_choices, show_labels
 from concordwidgets.output.results import checked, naming_lost_variables
 
 Plot = TypeVar("Plot", bound=Callable[..., Figure])
@@ -44,6 +45,9 @@ def _public(analyses: tuple[str, ...], of_subjects: bool, plot: Plot) -> Plot:
         ax, lines = options.get("ax"), []
         if analyses:
             drawn = checked(drawn, *analyses)
+            rest = [label_choices(drawn, each) for each in rest]
+            options |= {dim: label_choices(drawn, options[dim]) for dim in HOLD_NAMES & {*options}}
+            drawn = show_labels(drawn)
             lines.append(", ".join(wording.qualifiers(drawn)))
         with style.house_style(), naming_lost_variables():
             figure = plot(drawn, *rest, **options)

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.output.analyses import presentation_of
+from concordwidgets.output.flow import FLOW, loses_subjects, say_who_was_left_out
 from concordwidgets.output.formats import listing
 from concordwidgets.output.presentation import Block, Picture
 from concordwidgets.output.results import analysis_of
@@ -75,6 +76,9 @@ class Results:
         shorter = (presentation.beside(result, other) for other in self.results.values())
         blocks = next((each for each in shorter if each is not None), None)
         yield from presentation.section(result) if blocks is None else blocks
+        if analysis_of(result) != "describe" and loses_subjects(result):
+            yield say_who_was_left_out(result)
+            yield FLOW.printed(result)
         analyses = {analysis_of(other) for other in self.results.values()}
         for analysis, others, reason in _DIFFERENT_QUESTIONS:
             if analysis == analysis_of(result) and analyses & set(others):

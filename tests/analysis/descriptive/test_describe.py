@@ -68,7 +68,7 @@ def test_nobody_is_singled_out():
     data = dataset(TABLE).assign_coords(who=("subject", names), origin=("subject", origin))
     page = cw.report([cw.describe(data), cw.describe(data, by="origin")]).html
     assert "Person" not in page and "Atlantis" not in page and "Lemuria (n =" not in page
-    assert "(other), n (%)" in page and "A group needs five subjects" in page
+    assert "(other), n (%)" in page and "in no group large enough" in page
     with pytest.raises(ValueError, match="120 groups") as refusal:
         cw.describe(data, by="who")
     assert "Person" not in str(refusal.value)

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-import xarray as xr
 from numpy.testing import assert_allclose
 from scipy import stats
 
 import concordwidgets as cw
 from concordwidgets.engine.oakes.methods import METHODS
+from tests.analysis.lazy import assert_same_but_for_flow
 
 SURVEY = cw.Survey("weight", "stratum", "psu")
 MODELS = [
@@ -130,7 +130,7 @@ def test_a_lazy_survey_is_the_same(exposures, study):
         study(exposures, survey=SURVEY),
         {"transform": "log2", "groups": 3, "spline": True},
     )
-    xr.testing.assert_identical(
+    assert_same_but_for_flow(
         cw.oakes(data.chunk(biomarker=2), **options).compute(), cw.oakes(data, **options)
     )
 

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from statsmodels.stats.multitest import multipletests
 
 import concordwidgets as cw
+from tests.analysis.lazy import assert_same_but_for_flow
 
 N = 300
 EVERY_METHOD = [
@@ -383,11 +384,9 @@ def test_chunked_data_give_the_same_result_lazily(data, options, tmp_path):
     assert all(variable.chunks for variable in lazy.drop_vars("oakes_stamp").data_vars.values())
     assert len(lazy.chunks["term"]) == 1  # xarray raises if the variables disagree.
     eager = cw.oakes(data, **options)
-    xr.testing.assert_identical(lazy.compute(), eager)
+    assert_same_but_for_flow(lazy.compute(), eager)
     lazy.to_zarr(tmp_path / "fit.zarr", consolidated=False)
-    xr.testing.assert_identical(
-        xr.open_zarr(tmp_path / "fit.zarr", consolidated=False).load(), eager
-    )
+    assert_same_but_for_flow(xr.open_zarr(tmp_path / "fit.zarr", consolidated=False).load(), eager)
 
 
 def test_an_early_end_of_follow_up_is_no_reversed_limit_in_a_lazy_result():
@@ -397,7 +396,7 @@ def test_an_early_end_of_follow_up_is_no_reversed_limit_in_a_lazy_result():
     table["time"] = np.where(table["died"], 2 + random.random(90), 1.0)
     data = cw.dataset(table, ["marker"], {"y": "y", "death": cw.TimeToEvent("time", "died")})
     lazy, eager = (cw.oakes(each, ["marker", "death"]) for each in (data.chunk(biomarker=1), data))
-    xr.testing.assert_identical(lazy.compute(), eager)
+    assert_same_but_for_flow(lazy.compute(), eager)
 
 
 def test_a_lazy_result_reads_no_marker_until_asked_and_then_each_once(data):

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
+from concordwidgets.data.labels import read_labels
 from concordwidgets.data.layout import TIME_TO_EVENT, validate
 from concordwidgets.data.times import in_own_unit
 from concordwidgets.output import findings, follow_up, formats, wording
@@ -165,7 +166,8 @@ def scatter(
     kept = np.isfinite(values).all(axis=0)
     if outcome is not None:
         kept &= both["response"].notnull().values
-    panel = style.axes(ax, 4.8, 4.0)
+    panel, labels = style.axes(ax, 4.8, 4.0), read_labels(data)
+    coloured_by = "" if outcome is None else labels.label_with_unit(outcome)
     x, y = values[:, kept]
     look: style.Look = {
         "s": float(np.clip(6000 / max(1, len(x)), 2, 16)),
@@ -192,14 +194,14 @@ def scatter(
         dots = panel.scatter(x, y, c=both["response"].values[kept], cmap="viridis", lw=0, **look)
         bar = style.figure_of(panel).colorbar(dots, cax=panel.inset_axes((1.04, 0.15, 0.04, 0.7)))
         bar.ax.tick_params(labelsize=style.SMALL_FONT)
-        bar.set_label(style.literal(outcome, 36), fontsize=style.FONT, color=style.INK)
+        bar.set_label(style.literal(coloured_by, 36), fontsize=style.FONT, color=style.INK)
     if "marker_censoring" in both:
         limited = (np.abs(both["marker_censoring"]) == 1).any("biomarker").values[kept]
         if limited.any():
             ring: style.Look = {"facecolors": "none", "edgecolors": style.INK, "lw": 0.3}
             entries.append((panel.scatter(x[limited], y[limited], **ring, **look), "At a limit"))
 
-    names = style.labels([versus, biomarker], 44)
+    names = style.labels(map(labels.label_with_unit, (versus, biomarker)), 44)
     for axis, name, shown in zip((panel.xaxis, panel.yaxis), names, (x, y), strict=True):
         axis.set_label_text(name)
         if len(shown) and shown.min() > 0 and (_long_tailed(shown) if log is None else log):
@@ -209,7 +211,7 @@ def scatter(
             axis.set_minor_locator(NullLocator())  # They would take as long to draw as all else.
     infinite = int(np.isinf(values).any(axis=0).sum())
     counted = f"n = {len(x):,}" + (f"; {infinite:,} infinite not shown" if infinite else "")
-    panels.heading(panel, ", ".join(filter(None, [outcome, reach, counted])))
+    panels.heading(panel, ", ".join(filter(None, [coloured_by, reach, counted])))
     panels.key(panel, entries, ax is None, markerscale=(16 / look["s"]) ** 0.5)
     return style.figure_of(panel)
 
