@@ -40,6 +40,21 @@ def round_time(data: xr.Dataset) -> float:
     return float(min(ticks, key=lambda tick: abs(tick - middle), default=middle))
 
 
+def times_including(horizon: Any, asked: list[Any], data: xr.Dataset) -> list[float]:
+    """The first outcome's `asked` times, or else its round ones, and the horizon among them."""
+    unit, name = time_units(data)[0], data.get_index("outcome")[0]
+    horizon = in_own_unit(horizon, unit, name)
+    times = [in_own_unit(time, unit, name) for time in asked]
+    if not times:
+        entry = entry_times(data)[0]
+        first = 0.0 if entry is None else float(np.nanmin(entry))
+        last = float(np.nanmax(data["response"].values[:, 0]))
+        # A tick that is nearer than this to the horizon would be drawn over it.
+        gap = (last - first) / (2 * MOST_TICKS)
+        times = [x for x in regular(first, last, unit)[0].tolist() if abs(x - horizon) >= gap]
+    return sorted({*times, horizon})
+
+
 def asked_times(times: Any, data: xr.Dataset) -> list[np.ndarray | None]:
     """For each outcome the times that the user named, on its own scale."""
     names = data.get_index("outcome")

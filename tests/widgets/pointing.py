@@ -23,12 +23,17 @@ def control(panel, label, place=0):
 
 
 def choose(panel, label, option, place=0):
-    control(panel, label, place).label = option
+    """Choose from a menu by an option's text, or by the name of the variable behind it."""
+    menu = control(panel, label, place)
+    texts = [text for text, _ in menu.options]
+    menu.index = texts.index(option) if option in texts else menu.values.index(option)
 
 
 def tick(panel, label, *starts):
+    """Tick just those whose text starts so, or whose variable has such a name."""
     boxes = control(panel, label)
-    boxes.index = [place for place, text in enumerate(boxes.labels) if text.startswith(starts)]
+    chips = enumerate(zip(boxes.labels, boxes.names, strict=True))
+    boxes.index = [k for k, (text, name) in chips if text.startswith(starts) or name in starts]
 
 
 def rest(panel):

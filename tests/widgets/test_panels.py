@@ -163,6 +163,7 @@ def test_every_download(explore, pbc, tmp_path):
 
     control(panel, "As a journal prints it").value = False
     choose(panel, "Figure format", "SVG")
+    choose(panel, "Report format", "HTML")
     for kind in ("Table", "Figure"):
         for option, _ in control(panel, kind).options:
             choose(panel, kind, option)

@@ -46,11 +46,15 @@ def test_the_horizon_is_automatic_until_another_is_chosen(explore):
     assert overview.table.content["horizons"][0][0] in ("to 5 years", "to 60 months")
 
 
-def test_the_auc_asks_for_its_time_and_an_adjustment_is_ticked(explore):
+def test_the_auc_starts_at_a_round_time_and_an_adjustment_is_ticked(explore):
     workbench = explore(data := cw.examples.rotterdam(), tab="Pairs")
     bar = workbench.widget.slicing
     choose(bar, "Measure", "AUC at a time")
-    assert "under Up to time" in workbench.error
+    assert workbench.result.c.notnull().all()
+    for outcome, time in workbench.options()["horizon"].items():
+        workbench.outcome = outcome
+        assert control(bar, "Up to time").placeholder == f"{time / 365.25:g} years"
+        assert (workbench.result.horizon_used.sel(outcome=outcome) == time).all()
     control(bar, "Up to time").value = "5 years"
     control(bar, "Adjust for").value = True
     tick(bar, "What is already known", "age", "nodes")
@@ -126,16 +130,19 @@ def test_typed_values_of_c_outlast_a_look_at_the_pilot(explore, pbc):
     assert control(panel, "C of one marker").value == "0.9"
 
 
-def test_the_report_holds_the_chosen_sections_whatever_was_opened(explore, pbc, monkeypatch):
+def test_the_report_holds_the_tabs_that_were_used_until_others_are_ticked(
+    explore, pbc, monkeypatch
+):
     workbench = explore(pbc, tab="Export", response="albumin")
-    assert workbench.fit is not None
+    assert workbench.model is None  # Combine has been looked at, and has nothing.
     panel, given = workbench.widget.panels["Export"], []
     monkeypatch.setattr(cw, "report", lambda results, **how: given.append(results) or b"page")
+    choose(panel, "Report format", "HTML")
     press(panel, "Download report")
     tick(panel, "Sections of the report", "Power")
     press(panel, "Download report")
     kinds = [[each.attrs.get("analysis") for each in results] for results in given]
-    assert kinds == [["describe", "compare", "rank"], ["power"]]
+    assert kinds == [["describe", "compare", "rank", "oakes"], ["power"]]
 
 
 def test_the_menu_marks_figures_of_single_subjects(explore, pbc):
@@ -184,8 +191,8 @@ def test_the_bar_shows_the_horizon_of_the_open_tab(explore, pbc):
         opened(workbench)
         return control(bar, "Up to time").placeholder
 
-    assert shown(tab="Overview") == "4,795 days"
-    assert shown(tab="Added value") == shown(tab="Combine") == "4,556 days"
+    assert shown(tab="Overview") == "13.1 years"
+    assert shown(tab="Added value") == shown(tab="Combine") == "12.5 years"
     assert workbench.model.horizon_used == 4556
     assert shown(horizon=None) == "all"
     assert shown(tab="Curves") == shown(horizon="auto") == "4 years"

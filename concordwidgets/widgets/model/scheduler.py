@@ -49,6 +49,9 @@ class Scheduler:
                 if job is not self.analysis or self.state.source:
                     job.ask()
 
+    def was_asked(self, tab: str) -> bool:
+        return tab in self._asked
+
     def settle(self, *tabs: str) -> None:
         with self.state.lock:
             tabs = tabs or tuple(self._asked)

@@ -59,7 +59,7 @@ class Selection:
         self.by_c = [shown[place] for place in np.argsort(-c, kind="stable")]
         self.ordered = self.by_c if state.sort == "c" else shown
         if state.sort == "name":
-            self.ordered = sorted(shown, key=lambda name: str(name).lower())
+            self.ordered = sorted(shown, key=lambda name: state.label(name).lower())
         self.columns = self._columns()
         self.pair = self._pair()
 

@@ -6,10 +6,16 @@ from typing import Any, TypeVar
 import traitlets
 import xarray as xr
 
+from concordwidgets.analysis import time_axis
 from concordwidgets.analysis.provenance import made_by
+from concordwidgets.analysis.study.horizons import AUTO
 from concordwidgets.analysis.study.option import Covariates
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.labels import Labels, read_labels
+from concordwidgets.engine.concordance.estimands import ESTIMANDS
+from concordwidgets.output.follow_up import timed_outcomes
+from concordwidgets.output.names import shorten_names
 from concordwidgets.output.results import analysis_of
 from concordwidgets.runtime.compiled import compile_quietly
 from concordwidgets.widgets.model import host
@@ -49,6 +55,7 @@ class State(Settings):
         self.source: Step | None = None
         self.scheduler = Scheduler(self)
         self._labels: dict[str, list[Any]] = {}
+        self.variable_labels = Labels()
         self._found: dict[str, Findings] = {}  # until the next change
         self._kept: dict[Any, tuple[Any, Any]] = {}
         self._companions: dict[Any, Any] = {}
@@ -89,6 +96,19 @@ class State(Settings):
     def labels(self, dim: str) -> list[Any]:
         """All the biomarkers or outcomes, hidden or not."""
         return self._labels.get(dim, [])
+
+    def label(self, name: Any) -> str:
+        """What a marker, outcome or covariate is called on screen. Its name still selects it."""
+        return self.variable_labels.label(name)
+
+    def short_labels(self, dim: str, room: int) -> dict[Any, str]:
+        """The label of each biomarker or outcome in about `room` letters, unlike all the others."""
+
+        def shorten() -> dict[Any, str]:
+            names = self.labels(dim)
+            return dict(zip(names, shorten_names(map(self.label, names), room), strict=True))
+
+        return self.cached(("short labels", dim, room), shorten)
 
     def columns(self, *kinds: str) -> list[Any]:
         """The names of the "covariate", "biomarker" or "outcome" columns, in that order."""
@@ -138,6 +158,7 @@ class State(Settings):
     def _start_afresh(self, labelled: xr.Dataset | None) -> None:
         dims = () if labelled is None else ("biomarker", "outcome")
         self._labels = {dim: labelled[dim].values.tolist() for dim in dims}  # type: ignore[index]
+        self.variable_labels = Labels() if labelled is None else read_labels(labelled)
         self._kept, self._found = {}, {}
         self.reset(*(name for name, each in self.settings.items() if each.of_data))
         self.scheduler.clear()
@@ -213,7 +234,24 @@ class State(Settings):
                 allowed = as_list(options.get(record.within))
                 if names := [x for x in as_list(options.pop(name, None)) if x in allowed]:
                     options[name] = names
+        if self.source and ESTIMANDS[self.measure].at_a_time and (times := self._times_for_auc()):
+            options["horizon"] = times
         return options
+
+    def _times_for_auc(self) -> Any:
+        """An AUC is of one time. An outcome that was given none gets a round one."""
+        if not isinstance(self.horizon, dict) and self.horizon not in (AUTO, None):
+            return self.horizon
+        given = self.horizon if isinstance(self.horizon, dict) else {}
+        times = {name: given.get(name) for name in timed_outcomes(self.dataset())}
+        return {name: self.round_time(name) if x is None else x for name, x in times.items()}
+
+    def round_time(self, outcome: Any) -> float:
+        """A round time near the middle of an outcome's follow-up."""
+        one = self.dataset().drop_dims("biomarker")
+        return self.cached(
+            ("round time", outcome), lambda: time_axis.round_time(one.sel(outcome=[outcome]))
+        )
 
     def settle(self, *tabs: str) -> None:
         """Wait until these tabs, or else all that were asked for, answer the current choices."""

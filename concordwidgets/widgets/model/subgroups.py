@@ -1,6 +1,7 @@
-"""Subgroups: a list of a covariate's categories, or a (low, high) range of its values."""
+"""Subgroups: a list of the categories of a covariate or marker, or a (low, high) range of it."""
 
 import operator
+from collections.abc import Iterator
 from functools import reduce
 from numbers import Real
 from typing import Any
@@ -11,12 +12,15 @@ import xarray as xr
 
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.labels import read_labels
 from concordwidgets.data.messages import listed, plain
 from concordwidgets.data.roles.guesses import MOST_CATEGORIES, MOST_NUMBERED_CATEGORIES
 from concordwidgets.output import formats
 from concordwidgets.widgets.model.steps import Step, call, literal, part
 
 Subgroup = dict[str, list[Any] | tuple[float | None, float | None]]
+# For a range's low and high end: the comparison, and the side of a limit that leaves it unknown.
+_ENDS = ((">=", operator.ge, -1), ("<=", operator.le, 1))
 
 
 def category_counts(values: Any, most: int = MOST_CATEGORIES) -> dict[Any, int]:
@@ -30,10 +34,33 @@ def category_counts(values: Any, most: int = MOST_CATEGORIES) -> dict[Any, int]:
     return dict(sorted(whole, key=lambda pair: (isinstance(pair[0], str), pair[0])))
 
 
-def categories(data: xr.Dataset, name: str) -> dict[Any, int]:
-    values = layout.covariate(data, name)
+def is_marker(data: xr.Dataset, name: Any) -> bool:
+    """Whether a rule's name is that of a marker. A covariate of the same name comes first."""
+    return name in data.get_index("biomarker") and name not in layout.covariate_names(data)
+
+
+def values_of(data: xr.Dataset, name: Any) -> np.ndarray:
+    """The values of a covariate or marker."""
+    if is_marker(data, name):
+        return data["marker"].sel(biomarker=name).values
+    return layout.covariate(data, name)
+
+
+def _find_limits(data: xr.Dataset, name: Any) -> np.ndarray | None:
+    """For a censored marker, -1 where a value lies below its limit and +1 where above."""
+    if "marker_censoring" not in data or not is_marker(data, name):
+        return None
+    sides = data["marker_censoring"].sel(biomarker=name).values
+    return sides if (np.abs(sides) == 1).any() else None
+
+
+def categories(data: xr.Dataset, name: Any) -> dict[Any, int]:
+    """The count of each category, in their order; empty for a measurement."""
+    values = values_of(data, name)
     most = MOST_NUMBERED_CATEGORIES if values.dtype.kind in "fiu" else MOST_CATEGORIES
     counts = category_counts(values, most)
+    if is_marker(data, name):
+        return counts if _find_limits(data, name) is None else {}
     order = layout.categories(data, name).categories.tolist() if counts else []
     return {plain(each): counts[each] for each in order}
 
@@ -49,12 +76,12 @@ def in_any_group(data: xr.Dataset, by: str | None, subgroup: Subgroup) -> Subgro
 def check_subgroup(data: xr.Dataset, subgroup: dict[str, Any]) -> Subgroup:
     rules: Subgroup = {}
     for name, rule in subgroup.items():
-        values = layout.covariate(data, name)
+        values = values_of(data, name)
         if isinstance(rule, tuple):
             ends = len(rule) == 2 and all(end is None or isinstance(end, Real) for end in rule)
             if not ends or values.dtype.kind not in "fiu":
                 raise ValueError(
-                    f"A tuple is the (low, high) range of a numeric covariate, but {name!r} was "
+                    f"A tuple is the (low, high) range of a numeric column, but {name!r} was "
                     f"given {rule!r}. Give categories as a list."
                 )
             rules[name] = rule
@@ -71,41 +98,44 @@ def stored_names(data: xr.Dataset) -> dict[Any, Any]:
     return {v.attrs.get("covariate", name): name for name, v in data.variables.items()}
 
 
-def _conditions(data: xr.Dataset, subgroup: Subgroup) -> list[tuple[tuple[str, str], np.ndarray]]:
-    """Each condition as the code around the dataset's name, and as the subjects who meet it."""
+def _conditions(data: xr.Dataset, subgroup: Subgroup) -> Iterator[tuple[str, str, np.ndarray]]:
+    """Each condition as the code before and after the dataset's name, and as who meets it."""
     stored = stored_names(data)
-    conditions = []
     for name, rule in subgroup.items():
-        column, values = f"[{literal(stored.get(name, name))}]", layout.covariate(data, name)
+        values, limits = values_of(data, name), _find_limits(data, name)
+        of_marker = f".sel(biomarker={literal(name)})"
+        column = f"[{literal(stored.get(name, name))}]"
+        if is_marker(data, name):
+            column = f'["marker"]{of_marker}'
         if not isinstance(rule, tuple):
             meets = pd.Series(values).isin(rule).to_numpy()
-            conditions.append((("", f"{column}.to_series().isin({literal(rule)}).values"), meets))
+            yield "", f"{column}.to_series().isin({literal(rule)}).values", meets
             continue
         if rule == (None, None):
-            conditions.append((("", f"{column}.notnull().values"), pd.notna(values)))
-        for end, sign, holds in zip(rule, (">=", "<="), (operator.ge, operator.le), strict=True):
-            if end is not None:
-                conditions.append(
-                    (("(", f"{column}.values {sign} {literal(end)})"), holds(values, end))
-                )
-    return conditions
+            yield "", f"{column}.notnull().values", pd.notna(values)
+        for end, (sign, holds, beyond) in zip(rule, _ENDS, strict=True):
+            if end is None:
+                continue
+            yield "(", f"{column}.values {sign} {literal(end)})", holds(values, end)
+            if limits is not None:  # "<0.5" is stored as 0.5, but is not known to reach any end.
+                yield "(", f'["marker_censoring"]{of_marker}.values != {beyond})', limits != beyond
 
 
 def members(data: xr.Dataset, subgroup: Subgroup) -> np.ndarray:
     everyone = np.ones(data.sizes["subject"], bool)
-    return reduce(operator.and_, (meets for _, meets in _conditions(data, subgroup)), everyone)
+    return reduce(operator.and_, (meets for *_, meets in _conditions(data, subgroup)), everyone)
 
 
 def step(source: Step, subgroup: Subgroup, name: str = "subjects") -> Step:
     """The step that keeps these subjects; `source` itself if there is no condition."""
     if not subgroup:
         return source
-    data, words = source.run(), describe(subgroup)
-    conditions, meets = zip(*_conditions(data, subgroup), strict=True)
-    keep = np.logical_and.reduce(meets)
+    data = source.run()
+    words, conditions = describe(data, subgroup), list(_conditions(data, subgroup))
+    keep = members(data, subgroup)
 
     def code(assigned: Any) -> str:
-        lines = "\n    & ".join(start + source.name + rest for start, rest in conditions)
+        lines = "\n    & ".join(start + source.name + rest for start, rest, _ in conditions)
         return f"(\n    {lines}\n)" if len(conditions) > 1 else lines
 
     def compute(report: Any) -> xr.Dataset:
@@ -119,18 +149,19 @@ def step(source: Step, subgroup: Subgroup, name: str = "subjects") -> Step:
     )
 
 
-def describe(subgroup: Subgroup) -> str:
+def describe(data: xr.Dataset, subgroup: Subgroup) -> str:
     """Such as "sex: f; age: 40 to 60"."""
-    phrases = []
+    phrases, labels = [], read_labels(data)
     for name, rule in subgroup.items():
         if not isinstance(rule, tuple):
-            phrases.append(f"{name}: {', '.join(map(str, rule)) or 'none'}")
+            words = ", ".join(map(str, rule)) or "none"
         elif rule == (None, None):
-            phrases.append(f"{name}: known")
+            words = "known"
         else:
             low, high = (None if end is None else formats.plain(end) for end in rule)
             span = f"{low} to {high}" if low and high else f"from {low}" if low else f"up to {high}"
-            phrases.append(f"{name}: {span}")
+            words = f"{span} {labels.units.get(str(name), '')}".strip()
+        phrases.append(f"{labels.label(name)}: {words}")
     return "; ".join(phrases)
 
 

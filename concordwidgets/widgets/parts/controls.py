@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import ipywidgets
 
 from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.labels import Labels
 from concordwidgets.output.names import shorten_names
 from concordwidgets.widgets.model.remedies import explain
 from concordwidgets.widgets.model.state import State
@@ -93,6 +94,8 @@ class _Effect:
 
 class Controls:
     """Makes a panel's controls and keeps them up to date. Errors go to `complain`."""
+
+    labelled = True  # whether a choice that names a variable shows its label and unit
 
     def __init__(
         self, state: State, remedies: Mapping[str, str], complain: Callable[[str], None]
@@ -197,12 +200,14 @@ class Controls:
     ) -> Widget:
         """One of `choices`: values, or a mapping from each value to its label."""
         control, bound = self.field(ipywidgets.Dropdown, label, help, width), self.setting(binding)
-        values: list[Any] = []
+        values = control.values = []
 
         def read() -> tuple[list[tuple[Any, str]], Any]:
-            offered, value = _label_choices(choices), bound.get()
+            offered, value = self._label_choices(choices), bound.get()
             # A value that was set from Python is shown even if the control would not offer it.
-            return offered + [(value, str(value))] * all(value != x for x, _ in offered), value
+            if all(value != each for each, _ in offered):
+                offered += self._label_choices([value])
+            return offered, value
 
         def apply(current: tuple[list[tuple[Any, str]], Any]) -> None:
             values[:] = [value for value, _ in current[0]]
@@ -229,19 +234,22 @@ class Controls:
     ) -> Widget:
         """Any of `choices`, as a list in the order of ticking."""
         control, bound = Checklist(label=label, help=help, **look), self.setting(binding)
-        values: list[Any] = []
+        values = control.values
 
         def apply(current: tuple[list[tuple[Any, str]], list[Any]]) -> None:
             values[:] = [value for value, _ in current[0]]
             places = {value: place for place, value in enumerate(values)}
             with control.hold_sync():
                 control.labels = [text for _, text in current[0]]
+                control.names = [x if x in self._known_labels().labels else "" for x in values]
                 control.short = shorten_names(control.labels, _LETTERS_IN_CHIP)
                 control.index = [places[value] for value in current[1] if value in places]
 
         choose = self.guard(lambda change: bound.set([values[i] for i in change.new]), control)
         control.observe(choose, "index")
-        return self.effect(control, lambda: (_label_choices(choices), as_list(bound.get())), apply)
+        return self.effect(
+            control, lambda: (self._label_choices(choices), as_list(bound.get())), apply
+        )
 
     def text(
         self, label: str, help: str, binding: Bindable, width: int = 150, **traits: Any
@@ -313,7 +321,12 @@ class Controls:
 
         return self.effect(box, key, apply)
 
+    def _known_labels(self) -> Labels:
+        return self.state.variable_labels if self.labelled else Labels()
 
-def _label_choices(choices: Offered | Callable[[], Offered]) -> list[tuple[Any, str]]:
-    given = choices() if callable(choices) else choices
-    return list(given.items()) if isinstance(given, Mapping) else [(x, str(x)) for x in given]
+    def _label_choices(self, choices: Offered | Callable[[], Offered]) -> list[tuple[Any, str]]:
+        """Each value with its text. A variable's name, with no other text, becomes its label."""
+        given = choices() if callable(choices) else choices
+        texts = given.items() if isinstance(given, Mapping) else [(x, str(x)) for x in given]
+        label = self._known_labels().label_with_unit
+        return [(x, label(x) if isinstance(x, str) and x == text else text) for x, text in texts]

@@ -19,7 +19,7 @@ from concordwidgets.widgets.parts.views import Pane
 
 PARTS = {2: "Halves", 3: "Thirds", 4: "Quarters", 5: "Fifths"}
 _CHOSEN_ABOVE = ("Outcome", "Response", "Predictor")
-_LETTERS_IN_NAME = 18
+_LETTERS_IN_NAME = 30
 BASE_CONTROLS: dict[str, str] = {
     "base": "Base model",
     "categorical": "As categories",
@@ -137,7 +137,7 @@ def table(result: Any, rows: str | None = None) -> str:
         return ""
     frame = frame.drop(columns=[x for x in _CHOSEN_ABOVE if x in frame and frame[x].nunique() == 1])
     for name in frame.columns.intersection(["Marker", "Versus", "Predictor"]):
-        frame[name] = shorten_names(frame[name].tolist(), _LETTERS_IN_NAME)
+        frame[name] = shorten_names(frame[name], _LETTERS_IN_NAME)
     notes = frame.pop("Note") if "Note" in frame else pd.Series()
     numbers = {note: k for k, note in enumerate(filter(None, notes.unique()), start=1)}
     if numbers:

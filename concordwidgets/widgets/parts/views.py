@@ -136,7 +136,9 @@ class Checklist(anywidget.AnyWidget):
     bulk = traitlets.Bool(False).tag(sync=True)
     labels = traitlets.List(traitlets.Unicode()).tag(sync=True)
     short = traitlets.List(traitlets.Unicode()).tag(sync=True)  # the labels, as they are shown
+    names = traitlets.List(traitlets.Unicode()).tag(sync=True)  # behind the labels, to search by
     index = traitlets.List(traitlets.Int()).tag(sync=True)
+    values = traitlets.List()  # what each label stands for
 
 
 class Upload(View):

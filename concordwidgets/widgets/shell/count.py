@@ -15,7 +15,10 @@ def describe_count(state: State, compared: bool) -> str:
     if (data := state.data) is None:
         return ""
     rules = subgroups.in_any_group(data, state.by, state.subgroup)
-    within, everyone = f" ({subgroups.describe(rules)})" if rules else "", data.sizes["subject"]
+    within, everyone = (
+        f" ({subgroups.describe(data, rules)})" if rules else "",
+        data.sizes["subject"],
+    )
     if not compared:
         kept = subgroups.members(data, rules).sum()
         return f"{kept:,} of {everyone:,} subjects are in the subgroup{within}" if rules else ""

@@ -1,16 +1,21 @@
 """The drawers of the bar, and the controls of the options, which are made from their records."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from concordwidgets.analysis.study.directions import declared_directions
 from concordwidgets.analysis.study.option import ADJUST, METHOD, Choice
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
+from concordwidgets.engine.concordance.influence import AUTOMATIC
 from concordwidgets.widgets.model.options import FORM
 from concordwidgets.widgets.model.state import State
-from concordwidgets.widgets.parts.controls import Binding, Controls, Widget, row
+from concordwidgets.widgets.parts.controls import Binding, Controls, Widget, local_choice, row
 from concordwidgets.widgets.parts.views import Checklist
 from concordwidgets.widgets.shell.subgroup import subgroup_form
 
@@ -68,25 +73,49 @@ def _options(place: str, controls: Controls, used: Collection[str]) -> list[Widg
 
 
 def _directions(controls: Controls) -> list[Widget]:
-    state, markers = controls.state, controls.state.labels("biomarker")
+    state = controls.state
+    markers, outcomes = pd.Index(state.labels("biomarker")), pd.Index(state.labels("outcome"))
+    scopes = {None: "All outcomes"} | {name: str(name) for name in outcomes}
+    scope = local_choice(scopes.keys)
 
-    def signs() -> dict[Any, Any]:
-        if isinstance(state.direction, Mapping):
-            return dict(state.direction)
-        return {} if state.direction == "auto" else dict.fromkeys(markers, state.direction)
+    def signs() -> np.ndarray:
+        return declared_directions(state.direction, markers, outcomes)
+
+    def columns() -> np.ndarray:
+        return np.full(len(outcomes), True) if scope.get() is None else outcomes == scope.get()
 
     def declared(sign: int) -> Binding:
+        def having() -> np.ndarray:
+            return (signs()[:, columns()] == sign).all(axis=1)
+
         def write(names: list[Any]) -> None:
-            given = {k: v for k, v in signs().items() if v != sign} | dict.fromkeys(names, sign)
-            state.direction = sign if len(names) == len(markers) else given
+            new, ticked = signs(), markers.isin(names)
+            new[np.ix_(having() & ~ticked, columns())] = AUTOMATIC
+            new[np.ix_(ticked, columns())] = sign
+            state.direction = _as_direction(new, markers.tolist(), outcomes.tolist())
 
-        return Binding(lambda: [name for name, given in signs().items() if given == sign], write)
+        return Binding(lambda: markers[having()].tolist(), write)
 
+    help = "A higher marker may be bad for one outcome and good for another"
+    menu = controls.dropdown("Declare directions for", help, scopes, scope, 180)
     help = "The direction of a marker that is not ticked is taken from all subjects"
-    return [
-        controls.checklist(label, help, markers, declared(sign), bulk=True)
+    lists = [
+        controls.checklist(label, help, markers.tolist(), declared(sign), bulk=True)
         for sign, label in _DIRECTIONS.items()
     ]
+    return [controls.when(lambda: len(outcomes) > 1, row(menu)), *lists]
+
+
+def _as_direction(signs: np.ndarray, markers: list[Any], outcomes: list[Any]) -> Any:
+    """The shortest value of `direction` that declares these signs, given by marker and outcome."""
+    if signs.min() == signs.max() != AUTOMATIC:
+        return int(signs.max())
+    direction: dict[Any, Any] = {}
+    for marker, own in zip(markers, signs.tolist(), strict=True):
+        by_outcome = {name: x for name, x in zip(outcomes, own, strict=True) if x != AUTOMATIC}
+        if by_outcome:
+            direction[marker] = own[0] if len(set(own)) == 1 else by_outcome
+    return direction
 
 
 def _markers(controls: Controls, used: Collection[str]) -> list[Widget]:

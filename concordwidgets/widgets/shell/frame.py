@@ -77,6 +77,7 @@ class Frame(Panel):
             self.body.children += (panel,)
         for name, panel in self.panels.items():
             panel.layout.display = None if name == tab else "none"
+        self.status.send({"reveal": True})
 
 
 def _name_omissions(analysis: saved.SavedAnalysis) -> Iterator[str]:

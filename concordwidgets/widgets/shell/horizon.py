@@ -33,11 +33,15 @@ def horizon_form(controls: Controls, applies: Callable[[], bool]) -> Widget:
         return dict.fromkeys(longest, state.horizon)
 
     def asked() -> Any:
-        return by_outcome().get(current_outcome(state), AUTO)
+        time = by_outcome().get(current_outcome(state), AUTO)
+        return AUTO if time is None and at_a_time() else time
+
+    def at_a_time() -> bool:
+        return ESTIMANDS[state.measure].at_a_time
 
     def ask(time: Any) -> None:
         times = by_outcome() | {current_outcome(state): time}
-        if ESTIMANDS[state.measure].at_a_time:  # Each outcome needs a time: this serves for all.
+        if at_a_time():  # One time serves for all the outcomes that have none yet.
             for name in longest:
                 if times.get(name, AUTO) == AUTO and units[name] == unit():
                     times[name] = time
@@ -54,6 +58,8 @@ def horizon_form(controls: Controls, applies: Callable[[], bool]) -> Widget:
         if kind() == _CHOSEN:
             with suppress(ValueError):  # which the analysis reports
                 return in_own_unit(asked(), unit(), current_outcome(state))
+        if at_a_time() and follow_up():
+            return state.round_time(current_outcome(state))
         # A model finds its horizon among its own subjects, and an ROC curve always takes a time.
         view, own = Selection.of(state), own_result(state, "horizon_used")
         if asked() is None and not (own and ESTIMANDS[own.attrs["measure"]].at_a_time):
@@ -85,10 +91,13 @@ def horizon_form(controls: Controls, applies: Callable[[], bool]) -> Widget:
     def placeholder() -> str:
         if (time := in_effect()) is None:
             return "" if asked() == AUTO else "all"
-        return formats.time(time, unit())
+        return formats.time(time, unit()) if at_a_time() else formats.spoken_time(time, unit())
+
+    def kinds() -> dict[Any, str]:
+        return {AUTO: "A round time", _CHOSEN: _KINDS[_CHOSEN]} if at_a_time() else _KINDS
 
     help = "Automatic stops before a few late events would outweigh all the others"
-    menu = controls.dropdown("Follow-up", help, _KINDS, Binding(kind, choose), 135)
+    menu = controls.dropdown("Follow-up", help, kinds, Binding(kind, choose), 135)
     help = "Only events up to this time count, for this outcome; at the far right, all do"
     slider = limits_slider(
         controls, "Horizon", help, lambda: (0, follow_up()), Binding(in_effect, ask)

@@ -20,20 +20,20 @@ from concordwidgets.widgets.parts.sliders import limits_slider
 
 def subgroup_form(controls: Controls) -> list[Widget]:
     state, data = controls.state, controls.state.dataset()
-    usable = {
-        name: found
+    usable = [
+        name
         for name in layout.covariate_names(data)
-        if (found := subgroups.categories(data, name))
-        or layout.covariate(data, name).dtype.kind in "fiu"
-    }
-    if not usable:
-        return [controls.hint("A subgroup needs a covariate.")]
+        if subgroups.categories(data, name) or layout.covariate(data, name).dtype.kind in "fiu"
+    ]
+    usable = list(dict.fromkeys([*usable, *state.labels("biomarker")]))
 
     def unused() -> list[str]:
         return [name for name in usable if name not in state.subgroup]
 
     def add() -> None:
-        _rule(state, name := picked.get()).set(list(usable[name]) or (None, None))
+        _rule(state, name := picked.get()).set(
+            list(subgroups.categories(data, name)) or (None, None)
+        )
 
     picked, help = (
         local_choice(unused),
@@ -48,7 +48,7 @@ def subgroup_form(controls: Controls) -> list[Widget]:
             unused,
             row(
                 controls.dropdown("Keep subjects by", help, unused, picked, 180),
-                controls.button("Add condition", "On this covariate", add),
+                controls.button("Add condition", "On this covariate or marker", add),
             ),
         ),
     ]
@@ -64,22 +64,23 @@ def _rule(state: State, name: str) -> Binding:
 
 def _condition(controls: Controls, name: str) -> Widget:
     rule, data = _rule(controls.state, name), controls.state.dataset()
-    remove = controls.button("Remove", f"Drop the condition on {name}", lambda: rule.set(None))
+    label = controls.state.variable_labels.label_with_unit(name)
+    remove = controls.button("Remove", f"Drop the condition on {label}", lambda: rule.set(None))
     if not isinstance(rule.get(), tuple):
         counts = subgroups.categories(data, name)
         choices = {value: f"{value} ({count:,})" for value, count in counts.items()}
         return row(
-            add_classes(controls.checklist(name, "Categories to keep", choices, rule), "grow"),
+            add_classes(controls.checklist(label, "Categories to keep", choices, rule), "grow"),
             remove,
         )
 
-    values = layout.covariate(data, name)
+    values = subgroups.values_of(data, name)
     values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
     span, help = (float(values.min()), float(values.max())), "Both ends are included"
     low = Binding(lambda: rule.get()[0], lambda x: rule.set((x, rule.get()[1])))
     high = Binding(lambda: rule.get()[1], lambda x: rule.set((rule.get()[0], x)))
     return row(
-        limits_slider(controls, name, help, lambda: span, low, high),
+        limits_slider(controls, label, help, lambda: span, low, high),
         controls.number("From", help, low, 80, placeholder="lowest"),
         controls.number("To", help, high, 80, placeholder="highest"),
         remove,

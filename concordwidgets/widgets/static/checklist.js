@@ -20,8 +20,12 @@ function render({ model, el }) {
 
   function matches() {
     const wanted = search.value.trim().toLowerCase();
-    const labels = model.get("labels");
-    return [...labels.keys()].filter((i) => labels[i].toLowerCase().includes(wanted));
+    return [...model.get("labels").keys()].filter((i) => inFull(i).toLowerCase().includes(wanted));
+  }
+
+  function inFull(place) {
+    const [text, name] = [model.get("labels")[place], model.get("names")[place]];
+    return name ? `${text}: ${name}` : text;
   }
 
   function choose(places, ticked) {
@@ -45,7 +49,7 @@ function render({ model, el }) {
     const chip = (value) => {
       const onchange = ({ target }) => choose([value], target.checked);
       const box = make("input", { type: "checkbox", value, onchange });
-      const [text, short] = [labels[value], model.get("short")[value]];
+      const [text, short] = [inFull(value), model.get("short")[value]];
       return make("label", { className: "cw-chip", title: text }, box, make("span", {}, short));
     };
     chips.replaceChildren(...found.slice(0, MOST_SHOWN).map(chip));

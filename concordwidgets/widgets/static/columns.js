@@ -26,7 +26,7 @@ function render({ model, el }) {
   const head = make("div", { className: "cw-row cw-head", role: "row" }, all, ...titles);
   const list = longList(head, () => 30, 14, makeRow);
   list.element.classList.add("cw-columns");
-  el.append(make("div", { className: "cw-tools" }, search, bulk, tally), list.element);
+  el.append(make("div", { className: "cw-tools" }, search, bulk, tally), list.element, list.note);
 
   function tick(columns, on) {
     for (const column of columns) on ? ticked.add(column) : ticked.delete(column);
@@ -47,7 +47,10 @@ function render({ model, el }) {
     role.append(...options(table.roles[column]));
     Object.assign(role.dataset, { column, role: table.roles[column] });
     onChoice(role, (chosen) => assign([column], chosen));
-    const cells = [cell("", short, name), role, cell("cw-number", missing), cell("cw-help", values)];
+    // Each value is a box of its own, so that one without room goes whole.
+    const first = cell("cw-help cw-values", "", values);
+    first.append(...values.split(/(?= · )/).map((value) => make("span", {}, value)));
+    const cells = [cell("", short, name), role, cell("cw-number", missing), first];
     return make("div", { className: "cw-row", role: "row" }, box, ...cells);
   }
 

@@ -35,10 +35,47 @@ function watch(model, draw) {
   else draw(model.get("content"));
 }
 
+/**
+ * Keep a scrolling box honest: `note` says where there is more, and a number that an edge would
+ * cut into another number is hidden. Returns the function that checks again.
+ */
+function guardEdges(box, note) {
+  let cut = [];
+  function check() {
+    const wide = box.scrollWidth > box.clientWidth + 1;
+    const more = {
+      below: box.scrollTop + box.clientHeight < box.scrollHeight - 2,
+      "to the right": box.scrollLeft + box.clientWidth < box.scrollWidth - 2,
+    };
+    const where = Object.keys(more).filter((side) => more[side]);
+    note.hidden = !wide && box.scrollHeight <= box.clientHeight + 2;
+    note.textContent = where.length ? `Scroll for more ${where.join(" and ")}` : "\u00a0";
+    const left = box.getBoundingClientRect().left;
+    const crosses = (cell) => {
+      const text = document.createRange();
+      text.selectNodeContents(cell);
+      const { left: start, right: end } = text.getBoundingClientRect();
+      return [left, left + box.clientWidth].some((edge) => start < edge - 1 && end > edge + 1);
+    };
+    const now = wide ? [...box.querySelectorAll(".cw-number, .cw-heat")].filter(crosses) : [];
+    for (const cell of cut) cell.classList.remove("cw-cut");
+    for (const cell of now) cell.classList.add("cw-cut");
+    cut = now;
+  }
+  const soon = () => requestAnimationFrame(check);
+  note.className = "cw-more";
+  note.hidden = true;
+  box.addEventListener("scroll", soon, { passive: true });
+  new ResizeObserver(soon).observe(box);
+  return soon;
+}
+
 /** A scrolling list of equal rows, of which only those in sight exist. */
 function longList(head, rowHeight, mostRows, makeRow) {
   const body = make("div", { className: "cw-rows", role: "rowgroup" });
   const element = make("div", { className: "cw-list", role: "grid" }, head, body);
+  const note = make("div");
+  const checkEdges = guardEdges(element, note);
   let count = 0;
   let rows = new Map();
   function fill(anew) {
@@ -58,11 +95,13 @@ function longList(head, rowHeight, mostRows, makeRow) {
   element.onscroll = () => fill(false);
   return {
     element,
+    note,
     show(length) {
       count = length;
       element.style.setProperty("--cw-row", `${rowHeight()}px`);
       body.style.height = `${count * rowHeight()}px`;
       fill(true);
+      checkEdges();
     },
     reveal(row) {
       const top = row * rowHeight();

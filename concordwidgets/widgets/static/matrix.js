@@ -78,16 +78,6 @@ function paint(view, theme) {
   return picture;
 }
 
-function shorten(pen, text, width) {
-  if (pen.measureText(text).width <= width) return text;
-  // Long names often differ only at their ends, so the middle goes.
-  const letters = [...text];
-  for (let keep = Math.min(letters.length >> 1, 20); ; keep--) {
-    const short = `${letters.slice(0, keep).join("")}…${letters.slice(-keep).join("")}`;
-    if (keep <= 1 || pen.measureText(short).width <= width) return short;
-  }
-}
-
 function drawCells(pen, view, theme, x, y) {
   const size = Math.min(x.cell, y.cell);
   if (size < 9) return;
@@ -200,12 +190,12 @@ function render({ model, el }) {
     const [row, column] = cursor ?? chosen() ?? [];
     pen.textAlign = "right";
     drawLabels(pen, theme, y, row, (name, top) =>
-      pen.fillText(shorten(pen, name, x.start - 8), x.start - 6, top),
+      pen.fillText(name, x.start - 6, top, x.start - 8),
     );
     pen.textAlign = "left";
     pen.rotate(-Math.PI / 2);
     drawLabels(pen, theme, x, column, (name, left) =>
-      pen.fillText(shorten(pen, name, y.start - 8), 6 - y.start, left),
+      pen.fillText(name, 6 - y.start, left, y.start - 8),
     );
     canvas.style.touchAction = y.span < view.rows.length ? "none" : "";
   }
@@ -233,7 +223,7 @@ function render({ model, el }) {
     tip.hidden = !cell;
     redraw();
     if (!cell) return;
-    tip.replaceChildren(make("b", {}, names(cell).join(" minus ")), make("div"));
+    tip.replaceChildren(make("b", {}, names(cell).map((name) => view.titles[name]).join(" minus ")), make("div"));
     const [left, top] = [x.pixel(cell[1] + 0.5), y.pixel(cell[0] + 0.5)];
     const above = top > y.start + y.length / 2;
     tip.style.left = `${clamp(left - 110, 0, canvas.width / devicePixelRatio - 230)}px`;
@@ -250,9 +240,10 @@ function render({ model, el }) {
 
   function find() {
     const wanted = search.value.trim().toLowerCase();
-    const lower = view.rows.map((name) => name.toLowerCase());
-    const exact = lower.indexOf(wanted);
-    const row = exact >= 0 ? exact : lower.findIndex((name) => name.includes(wanted));
+    const lower = view.rows.map((name) => [name.toLowerCase(), view.titles[name].toLowerCase()]);
+    const exact = lower.findIndex((texts) => texts.includes(wanted));
+    const partly = (texts) => texts.some((text) => text.includes(wanted));
+    const row = exact >= 0 ? exact : lower.findIndex(partly);
     search.ariaInvalid = String(row < 0);
     if (!wanted || row < 0) return point(null);
     zoom(Math.max(1, 18 / y.cell), [row, 0]);
@@ -297,7 +288,9 @@ function render({ model, el }) {
   };
   search.addEventListener("keydown", ({ key }) => {
     if (key !== "Enter") return;
-    canvas.focus();
+    find(); // The pointer may have moved the cursor since the last letter.
+    if (!cursor) return;
+    canvas.focus({ preventScroll: true });
     open();
   });
   takeKeys(canvas, ({ key }) => {

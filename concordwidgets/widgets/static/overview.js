@@ -17,7 +17,7 @@ function render({ model, el }) {
   list.element.classList.add("cw-overview");
   list.element.setAttribute("aria-label", "Concordance of each marker with each outcome");
   el.classList.add("cw-measured");
-  el.append(list.element, key);
+  el.append(list.element, list.note, key);
 
   const fixed = (value) => (Number.isNaN(value) ? "–" : value.toFixed(3));
   const across = (value) => `${(100 * (value - view.axis[0])) / (view.axis[1] - view.axis[0])}%`;
@@ -48,7 +48,7 @@ function render({ model, el }) {
     const i = at(row, outcome, group);
     const [c, flags] = [view.c[i], view.flags[i]];
     const lines = [
-      `${view.markers[row]} on ${view.outcomes[outcome]} ${view.groups[group]}`,
+      `${view.titles[row]} on ${view.outcome_titles[outcome]} ${view.groups[group]}`,
       `${view.measure} ${interval(i)}, n = ${view.n[i].toLocaleString("en")}`,
       trend(i, outcome)[1],
       flags & OPPOSED ? "It is under 0.5 because it was computed for the other direction" : "",
@@ -86,7 +86,7 @@ function render({ model, el }) {
   function makeRow(row) {
     const name = view.markers[row];
     const shown = at(row, view.outcome, view.group);
-    const title = `${name}: open its curves`;
+    const title = `${view.titles[row]}: open its curves`;
     const link = make("span", { className: "cw-link", title, onclick: open(name) }, view.labels[row]);
     const found = view.flags[shown] & FOUND ? "" : "cw-help";
     const chance = span("cw-chance", `left: ${across(0.5)}`);
@@ -108,7 +108,7 @@ function render({ model, el }) {
 
   function heading(name, outcome, group) {
     const label = view.groups[group];
-    const title = `Show ${name} ${label}`.trim();
+    const title = `Show ${view.outcome_titles[outcome]} ${label}`.trim();
     const onclick = () => pick({ outcome: name, group });
     const texts = [view.headings[outcome].replaceAll("_", "_\u200b"), label];
     const horizon = span("cw-until", "", view.horizons[outcome][group]);
@@ -125,8 +125,14 @@ function render({ model, el }) {
     if (awaited === view.marker || !view.markers.includes(awaited)) awaited = null;
     view.marker = awaited ?? view.marker;
     for (const name of ["c", "low", "high"]) view[name] = typed(Float64Array, content[name]);
-    const longest = view.labels.reduce((most, name) => Math.max(most, name.length), 7);
-    list.element.style.setProperty("--cw-name", `${Math.min(longest + 3, 22)}ch`);
+    // Each column is as wide as its longest text, so that no number is ever cut.
+    const widen = (column, texts, least) => {
+      const longest = texts.reduce((most, text) => Math.max(most, text.length), least);
+      list.element.style.setProperty(`--cw-${column}`, `calc(${longest}ch + 14px)`);
+    };
+    widen("name", view.labels, 7);
+    widen("rank", view.ranks, 8);
+    widen("n", [view.n.reduce((a, b) => Math.max(a, b), 0).toLocaleString("en")], 4);
     list.element.style.setProperty("--cw-cells", view.outcomes.length * groups());
     const ticks = view.ticks.map((tick) => span("cw-tick", `left: ${across(tick)}`, String(tick)));
     head.replaceChildren(

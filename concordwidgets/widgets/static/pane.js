@@ -6,6 +6,10 @@ function render({ model, el }) {
   el.classList.add("cw-pane");
   watch(model, (content, buffers) => {
     el.innerHTML = content?.html ?? "";
+    for (const box of el.querySelectorAll(".cw-scroll")) {
+      box.after(make("div"));
+      guardEdges(box, box.nextElementSibling);
+    }
     release();
     if (buffers?.length) {
       address = URL.createObjectURL(new Blob([buffers[0]], { type: "image/png" }));

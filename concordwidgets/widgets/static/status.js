@@ -9,6 +9,13 @@ function render({ model, el }) {
   const line = make("div", { className: "cw-status", role: "status" }, text, bar, cancel, again);
   line.dataset.status = "idle";
   el.append(line);
+  // A shorter tab would leave the user looking at whatever follows the workbench.
+  model.on("msg:custom", ({ reveal }) => {
+    const frame = reveal && el.closest(".cw-frame");
+    if (frame && frame.matches(":focus-within, :hover")) {
+      frame.firstElementChild.scrollIntoView({ block: "nearest" });
+    }
+  });
   watch(model, (content) => {
     const { status = "idle", message = "", share = 0, stale = false } = content ?? {};
     Object.assign(line.dataset, { status, stale });

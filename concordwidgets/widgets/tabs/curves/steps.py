@@ -7,10 +7,13 @@ from concordwidgets.analysis import time_axis
 from concordwidgets.analysis.concordance.parts import narrowed
 from concordwidgets.analysis.concordance.slices import options_of_directions
 from concordwidgets.analysis.descriptive.roc import has_cases
+from concordwidgets.analysis.study.horizons import AUTO
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.labels import read_labels
 from concordwidgets.data.times import time_units
 from concordwidgets.output import formats
+from concordwidgets.output.follow_up import timed_outcomes
 from concordwidgets.widgets.model import findings, subgroups
 from concordwidgets.widgets.model.jobs import Reporter, Request
 from concordwidgets.widgets.model.selection import Selection, current_outcome
@@ -57,6 +60,19 @@ def current_marker(state: State) -> Any:
     return view.by_c[0] if view else next(iter(state.labels("biomarker")), None)
 
 
+def _with_horizon(state: State, outcome: Any) -> list[Any]:
+    """The times at which to read the curves: those that were typed, and any chosen horizon."""
+    typed = state.curve_times.get(outcome, [])
+    horizon = narrowed({"horizon": state.horizon}, outcome)["horizon"]
+    if horizon in (AUTO, None) or outcome not in timed_outcomes(state.dataset()):
+        return typed
+    one = state.dataset().drop_dims("biomarker").sel(outcome=[outcome])
+    try:
+        return time_axis.times_including(horizon, typed, one)
+    except ValueError:  # The ROC curve says what is wrong with this horizon.
+        return typed
+
+
 def request(state: State) -> Request | None:
     if state.source is None or (outcome := current_outcome(state)) is None:
         return None
@@ -67,7 +83,7 @@ def request(state: State) -> Request | None:
     groups = findings.options(state, OF_GROUPS)
     cuts = state.curve_cuts.get(marker)
     groups |= {"cuts": cuts} if cuts else findings.arguments(state, groups="curve_groups")
-    if times := state.curve_times.get(outcome):
+    if times := _with_horizon(state, outcome):
         groups["times"] = times
     rules = findings.subgroup_on_show(state)
     return findings.make_request(_find, state.source, rules, markers, outcome, roc, groups)
@@ -82,14 +98,19 @@ def _find(
     groups: dict[str, Any],
     report: Reporter,
 ) -> Findings:
-    few = call("few", ".sel", source, biomarker=markers, outcome=[outcome])
-    subjects = subgroups.step(few, rules)
+    selection = {"biomarker": markers, "outcome": [outcome]}
+    few = call("few", ".sel", source, **selection)
+    if any(subgroups.is_marker(source.run(), name) for name in rules):
+        subjects = call("subjects", ".sel", subgroups.step(source, rules), **selection)
+    else:
+        subjects = subgroups.step(few, rules)
     one = call("one", ".sel", subjects, biomarker=markers[:1]) if markers[1:] else subjects
     curves = subgroups.analysis("curves", "survival", one, **groups)
     found = Findings([curves], {BY_GROUP: call("", "plots.survival", curves)})
     found.lacks = [x for x in ("times", "shares") if cw.table(curves.run(report), x).empty]
+    label = read_labels(source.run()).label(outcome)
     if not has_cases(data := few.run(), outcome):
-        found.remarks = [f"{outcome} has no ROC curve: it is neither a time to event nor a yes/no."]
+        found.remarks = [f"{label} has no ROC curve: it is neither a time to event nor a yes/no."]
         return found
 
     roc = {name: value for name, value in roc.items() if value}
@@ -107,7 +128,7 @@ def _find(
     if (of_whole := options_of_directions(shared, subgroup=True)) is not None:
         whole = call("signs", "directions", few, **of_whole)
     area = subgroups.analysis("roc", "roc", subjects, whole=whole, **roc)
-    with found.optional(f"The ROC curve for {outcome} could not be computed, so there is none."):
+    with found.optional(f"The ROC curve for {label} could not be computed, so there is none."):
         found.results = [curves, area.evaluate(report)]
         found.figures = {ROC: call("", "plots.roc", area, top=None), **found.figures}
     return found

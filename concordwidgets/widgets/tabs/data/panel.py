@@ -69,6 +69,7 @@ class Data(Panel):
 
     def build(self) -> Sequence[Widget]:
         controls, state, loader = self.controls, self.state, self.loader
+        controls.labelled = False  # Its menus are of a file's columns, which may be other data.
         suffixes = [saved.SUFFIX, ".nc"] if loader.paths else [saved.SUFFIX]
         self.upload = chooser(loader, "Choose a file", "Or type a path", loader.open, *suffixes)
         sources = [

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import concordwidgets as cw
-from concordwidgets.output import wording
 from concordwidgets.widgets.model import exports
 from concordwidgets.widgets.model.comparison import with_ranking
 from concordwidgets.widgets.model.jobs import Reporter, collect_warnings
@@ -19,7 +18,14 @@ from concordwidgets.widgets.parts.panel import Panel, code_controls
 from concordwidgets.widgets.parts.pictures import drawing, render_figure
 from concordwidgets.widgets.tabs.export import steps
 
-TABLE_FORMATS = {"csv": "CSV", "xlsx": "Excel", "markdown": "Markdown", "latex": "LaTeX"}
+REPORT_FORMATS = {"docx": "Word", "html": "HTML"}
+TABLE_FORMATS = {
+    "csv": "CSV",
+    "docx": "Word",
+    "xlsx": "Excel",
+    "markdown": "Markdown",
+    "latex": "LaTeX",
+}
 FIGURE_FORMATS = {"png": "PNG", "svg": "SVG", "pdf": "PDF"}
 _SUFFIXES = {"markdown": "md", "latex": "tex"}
 
@@ -47,43 +53,46 @@ class Export(Panel):
         return [self.status, empty, controls.when(lambda: exports.results(state), form)]
 
     def _offer(
-        self, name: str, make: Callable[[Any, Reporter], bytes], gather: Callable[[State], Any]
+        self, make: Callable[[Any, Reporter], dict[str, bytes]], gather: Callable[[State], Any]
     ) -> None:
-        """Make a file of what `gather` finds once pending work has finished."""
+        """Make files, by name, of what `gather` finds once pending work has finished."""
         state = self.state
 
-        def work(report: Reporter) -> tuple[str, bytes]:
+        def work(report: Reporter) -> dict[str, bytes]:
             with state.lock:
                 state.settle()
                 found = gather(state)
             if not found:
                 raise ValueError("There is no result to download.")
-            return re.sub(r"[^\w.]+", "_", name.lower().replace("'", "")), make(found, report)
+            return make(found, report)
 
         self.preparing.submit(work)
 
     def _hand_over(self, change: Any) -> None:
-        if file := self.preparing.value:
-            self.download(*file)
+        if files := self.preparing.value:
+            for name, content in files.items():
+                self.download(re.sub(r"[^\w.]+", "_", name.lower().replace("'", "")), content)
             self.preparing.put(None)
 
     def _report_form(self) -> list[Widget]:
-        controls, state = self.controls, self.state
-
-        def make(title: str, found: Findings, report: Reporter) -> bytes:
-            results = [step.run(report) for step in found.results]
-            heading = title + wording.subgroup(results[-1])
-            with drawing, collect_warnings():
-                return bytes(cw.report(results, title=heading, notes=found.remarks))
+        controls, state, kind = self.controls, self.state, local_choice(REPORT_FORMATS.keys)
 
         def download() -> None:
-            self._offer("report.html", partial(make, state.report_title), steps.report)
+            options = {"title": steps.title(state), "guideline": state.report_guideline}
+            self._offer(partial(_write_report, kind.get(), options), steps.report)
 
         help, sections = "Each as it stands in its tab", steps.sections(state)
-        ticks = controls.checklist("Sections of the report", help, sections, "report_sections")
-        title = controls.text("Report title", "At its head", "report_title", 442)
-        help = "One HTML file of findings, figures, tables and methods; no subject's data"
-        return [ticks, row(title, controls.button("Download report", help, download, "main"))]
+        ticked = controls.setting("report_sections", lambda: steps.ticked_sections(state))
+        ticks = controls.checklist("Sections of the report", help, sections, ticked)
+        title = controls.text("Report title", "At its head", "report_title", 330)
+        menu = controls.dropdown("Report format", "", REPORT_FORMATS, kind, 100)
+        help = "What it asks that only you can supply is marked in the report"
+        guideline = controls.dropdown(
+            "Reporting guideline", help, steps.GUIDELINE_CHOICES, "report_guideline", 175
+        )
+        help = "Methods, findings, figures and tables; no subject's data"
+        button = controls.button("Download report", help, download, "main")
+        return [ticks, row(title, menu, guideline, button)]
 
     def _table_form(self) -> Widget:
         controls, tables = self.controls, partial(exports.tables, self.state)
@@ -92,11 +101,12 @@ class Export(Panel):
         def download() -> None:
             (result, rows), format, as_printed = table.get(), kind.get(), journal.get()
 
-            def make(found: dict[str, Step], report: Reporter) -> bytes:
+            def make(found: dict[str, Step], report: Reporter) -> dict[str, bytes]:
                 frame = cw.table(found[result].run(report), rows, journal=as_printed)
-                return cw.table_bytes(frame, format)
+                name = f"{result}_{rows}.{_SUFFIXES.get(format, format)}"
+                return {name: cw.table_bytes(frame, format)}
 
-            self._offer(f"{result}_{rows}.{_SUFFIXES.get(format, format)}", make, exports.results)
+            self._offer(make, exports.results)
 
         help = "Such as 0.761 (0.720 to 0.798); otherwise numbers in full"
         return row(
@@ -115,11 +125,11 @@ class Export(Panel):
 
         def download() -> None:
             name, format = figure.get(), kind.get()
-            self._offer(
-                f"{name}.{format}",
-                lambda found, report: render_figure(found[name], report, format)[0],
-                exports.figures,
-            )
+
+            def make(found: dict[str, Step], report: Reporter) -> dict[str, bytes]:
+                return {f"{name}.{format}": render_figure(found[name], report, format)[0]}
+
+            self._offer(make, exports.figures)
 
         controls, figure, kind = (
             self.controls,
@@ -133,11 +143,25 @@ class Export(Panel):
         )
 
     def _result(self) -> None:
-        def make(found: dict[str, Step], report: Reporter) -> bytes:
+        def make(found: dict[str, Step], report: Reporter) -> dict[str, bytes]:
             result, *ranking = (step.run(report) for step in found.values())
-            return exports.as_file(with_ranking(result, *ranking) if ranking else result)
+            whole = with_ranking(result, *ranking) if ranking else result
+            return {"result.nc": exports.as_file(whole)}
 
-        self._offer("result.nc", make, lambda state: exports.results(state, "Overview"))
+        self._offer(make, lambda state: exports.results(state, "Overview"))
+
+
+def _write_report(
+    format: str, options: dict[str, Any], found: Findings, report: Reporter
+) -> dict[str, bytes]:
+    """The report's files. A page holds its supplement, and a Word file has it beside it."""
+    results = [step.run(report) for step in found.results]
+    with drawing, collect_warnings():
+        made = cw.report(results, notes=found.remarks, **options)
+        if format == "html":
+            return {"report.html": bytes(made)}
+        supplement = {"report.supplement.xlsx": made.supplement} if made.supplement else {}
+        return {"report.docx": made.docx} | supplement
 
 
 def _draws_subjects(figure: Step) -> bool:

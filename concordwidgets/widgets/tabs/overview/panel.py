@@ -34,7 +34,7 @@ class Overview(Panel):
         controls.effect(self.table, self._listed, self._draw)
         search = controls.text(
             "Search",
-            "List only the markers whose name holds this text",
+            "List only the markers whose name or label holds this text",
             "search",
             180,
             continuous_update=True,
@@ -105,21 +105,22 @@ class Overview(Panel):
         corrected = wording.correction(wording.against_chance(result))
         corrected = f", after {corrected}" if corrected else ""
         return markup.notes(_notes(view, set(rows))) + markup.hint(
-            estimand and f"{wording.measure(result)} on {view.outcome}: {estimand}.",
+            estimand
+            and f"{wording.measure(result)} on {self.state.label(view.outcome)}: {estimand}.",
             f"Standard errors rest on {clusters:,} clusters." if clusters else "",
             wording.directions(result),
             f"Each p tests one marker against chance{corrected}.",
-            _TWO_FAMILIES * (view.ranking is not None),
+            "" if view.ranking is None else _TWO_FAMILIES,
         )
 
 
 def _notes(view: Selection, rows: set[Any]) -> list[str]:
     """Each note once for an outcome and group, with the markers that have it."""
     grid, outcomes = Grid(view.result, "outcome", "group", "biomarker"), view.state.shown("outcome")
-    notes, having = grid["note"], defaultdict(list)
+    notes, having, label = grid["note"], defaultdict(list), view.state.label
     for *cell, place in zip(*np.nonzero(notes != ""), strict=True):
         outcome, marker = grid.labels["outcome"][cell[0]], grid.labels["biomarker"][place]
         if marker in rows and outcome in outcomes:
             group = f", {wording.group_name(view.result, view.groups[cell[1]])}" if cell[1:] else ""
-            having[f"on {outcome}{group}: {notes[*cell, place]}"].append(marker)
+            having[f"on {label(outcome)}{group}: {notes[*cell, place]}"].append(label(marker))
     return [f"{formats.listing(names, 6)} {where}" for where, names in having.items()]

@@ -17,7 +17,8 @@ def rows(view: Selection) -> list[Any]:
     """The markers on show that pass the search and the filter, as sorted."""
     wanted = view.state.search.strip().lower()
     kept = zip(view.ordered, _passes(view)[view.places(view.ordered)], strict=True)
-    return [name for name, passed in kept if passed and wanted in str(name).lower()]
+    label = view.state.label
+    return [x for x, passed in kept if passed and wanted in f"{x}\n{label(x)}".lower()]
 
 
 def _passes(view: Selection) -> np.ndarray:

@@ -5,16 +5,18 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from concordwidgets.analysis.concordance.parts import narrowed
+from concordwidgets.analysis.study.horizons import AUTO
 from concordwidgets.data.messages import plain
 from concordwidgets.data.times import time_units
 from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.concordance.phrases import observed_signs
-from concordwidgets.output.names import shorten_names
 from concordwidgets.output.results import Grid
 from concordwidgets.widgets.model.selection import Selection
 
 _BEST, _NOTED, _INVERSE, _OPPOSED, _UNCLEAR, _FOUND = 1, 2, 4, 8, 16, 32
 _MOST_GROUPED_COLUMNS = 4
+_LETTERS_IN_ROW, _LETTERS_IN_HEADING = 22, 20
 
 
 def _rank(rank: float, low: float, high: float) -> str:
@@ -25,7 +27,8 @@ def _rank(rank: float, low: float, high: float) -> str:
 
 def _trends(timed: bool) -> list[tuple[str, str]]:
     """The arrow and the words of directions +1 and -1. As in the figures, up is more risk."""
-    return [("↑↓"[timed == (x > 0)], wording.direction(x, timed)) for x in (1, -1)]
+    arrows = {1: "↓", -1: "↑"} if timed else {1: "↑", -1: "↓"}
+    return [(arrow, wording.direction(sign, timed)) for sign, arrow in arrows.items()]
 
 
 def _horizons(view: Selection, outcome: Any) -> list[str]:
@@ -34,7 +37,9 @@ def _horizons(view: Selection, outcome: Any) -> list[str]:
     word = "at" if view.made.estimand.at_a_time else "to"
     latest = np.atleast_1d(np.fmax.reduce(view.cells["horizon_used"][:, place])).tolist()
     unit = time_units(view.result)[place]
-    return ["" if np.isnan(time) else f"{word} {formats.time(time, unit)}" for time in latest]
+    chosen = narrowed({"horizon": view.made.horizon}, str(outcome))["horizon"] not in (AUTO, None)
+    say = formats.time if chosen else formats.spoken_time
+    return ["" if np.isnan(time) else f"{word} {say(time, unit)}" for time in latest]
 
 
 def content(view: Selection, rows: list[Any]) -> dict[str, Any]:
@@ -56,27 +61,38 @@ def content(view: Selection, rows: list[Any]) -> dict[str, Any]:
     # Results that an earlier version saved have no corrected p.
     p, used = map(values, ("c_p_adjusted" if "c_p_adjusted" in result else "c_p", "direction"))
     signs = observed_signs(result, used, c)
-    flags = _NOTED * (notes != "") + _INVERSE * (signs < 0) + _OPPOSED * (signs == -used)
-    flags += _UNCLEAR * ~((c >= 0.5) | (signs == -used)) + _FOUND * (p <= view.made.alpha)
+    marks = {
+        _NOTED: notes != "",
+        _INVERSE: signs < 0,
+        _OPPOSED: signs == -used,
+        _UNCLEAR: ~((c >= 0.5) | (signs == -used)),
+        _FOUND: p <= view.made.alpha,
+    }
     column = outcomes.index(view.outcome)
     group = view.groups.index(view.group) if view.groups else 0
     ranks = []
     if view.ranking is not None:
         ranking = Grid(view.ranking, "biomarker", "outcome", "group")
-        flags += _BEST * (values("in_best_set", ranking) == 1)
+        marks[_BEST] = values("in_best_set", ranking) == 1
         names = ("rank", "rank_low", "rank_high")
         places = (values(name, ranking)[:, column, group].tolist() for name in names)
         ranks = list(map(_rank, *places))
+    flags = np.sum([np.where(holds, bit, 0) for bit, holds in marks.items()], axis=0)
     ends = np.append([c[:, column], low[:, column], high[:, column]], [0.48, 0.55])
     axis = np.nanmin(ends) - 0.005, np.nanmax(ends) + 0.005
     crowded = c[0].size >= _MOST_GROUPED_COLUMNS  # which leaves the forest plot little room
     ticks = MaxNLocator(3 if crowded else 5, steps=[1, 2, 5, 10]).tick_values(*axis)
     timed = follow_up.timed_outcomes(result)
+    interval = f"{wording.measure(result)} ({wording.confidence(result)})"
+    short_markers = state.short_labels("biomarker", _LETTERS_IN_ROW)
+    short_outcomes = state.short_labels("outcome", _LETTERS_IN_HEADING)
     return {
         "markers": list(map(str, rows)),
-        "labels": shorten_names(rows, 19),
+        "titles": list(map(state.variable_labels.label_with_unit, rows)),
+        "labels": [short_markers[name] for name in rows],
         "outcomes": list(map(str, outcomes)),
-        "headings": shorten_names(outcomes, 18),
+        "outcome_titles": list(map(state.label, outcomes)),
+        "headings": [short_outcomes[name] for name in outcomes],
         "horizons": [_horizons(view, outcome) for outcome in outcomes],
         "ranks": ranks,
         "rank_help": f"rank among all markers ({wording.confidence(result)})" if ranks else "",
@@ -97,7 +113,6 @@ def content(view: Selection, rows: list[Any]) -> dict[str, Any]:
         "axis": [float(end) for end in axis],
         "ticks": [round(float(tick), 3) for tick in ticks if axis[0] <= tick <= axis[1]],
         "reach": float(np.nanmax(np.append(np.abs(result["c"].values - 0.5), 0.15))),
-        "interval": f"{wording.measure(result)} ({wording.confidence(result)})"
-        + f", {plain(view.group)}" * bool(view.groups),
+        "interval": f"{interval}, {plain(view.group)}" if view.groups else interval,
         "ranked": view.ranking is not None,
     }

@@ -11,7 +11,6 @@ import concordwidgets as cw
 from concordwidgets.analysis.concordance.parts import among_all_pairs
 from concordwidgets.output import formats, wording
 from concordwidgets.output.concordance.sentence import why_untested
-from concordwidgets.output.names import shorten_names
 from concordwidgets.output.results import alpha_of, limits
 from concordwidgets.widgets.model.selection import Selection, label_of, nothing_to_show
 from concordwidgets.widgets.parts import markup
@@ -22,6 +21,7 @@ from concordwidgets.widgets.parts.views import Matrix
 from concordwidgets.widgets.tabs.pairs import steps
 
 NO_VALUE = -32768
+_LETTERS_IN_NAME = 17
 
 
 class Pairs(Panel):
@@ -107,8 +107,11 @@ class Pairs(Panel):
         own = {first: cell}
         if second in result.get_index("biomarker"):
             own[second] = result.sel(view.at | {"biomarker": second})
-        rows = [_row(name, each, "c", "n") for name, each in own.items()]
-        notes = [f"{name}: {note}" for name, each in own.items() if (note := each["note"].item())]
+        label = self.state.label
+        rows = [_row(label(name), each, "c", "n") for name, each in own.items()]
+        notes = [
+            f"{label(name)}: {note}" for name, each in own.items() if (note := each["note"].item())
+        ]
         difference = _row("First minus second", cell, "delta", "pair_n")
         differ = view.made.missing == "pairwise" and any(x[2] != difference[2] for x in rows)
         rows.append(difference)
@@ -121,15 +124,15 @@ class Pairs(Panel):
         simultaneous = view.made.intervals == "simultaneous"
         return "".join(
             [
-                markup.heading(f"{first} against {second}"),
+                markup.heading(f"{label(first)} against {label(second)}"),
                 markup.finding(cw.sentence(cell)),
                 markup.warnings([_among_all(view, float(cell["p"]))] if alone else []),
                 markup.table(pd.DataFrame(rows, columns=heads)),
                 markup.notes(notes),
                 markup.hint(
-                    wording.SHARED_SUBJECTS * differ,
-                    "The intervals of differences are simultaneous." * simultaneous,
-                    "Click a cell to open another pair." * (self.state.pair is None and not alone),
+                    wording.SHARED_SUBJECTS if differ else "",
+                    "The intervals of differences are simultaneous." if simultaneous else "",
+                    "" if self.state.pair or alone else "Click a cell to open another pair.",
                 ),
             ]
         )
@@ -181,13 +184,15 @@ def _content(view: Selection) -> dict[str, Any]:
     itself = view.result.indexes["biomarker"].get_indexer(view.result.indexes["versus"])
     codes[itself[itself >= 0], np.flatnonzero(itself >= 0)] = NO_VALUE
     codes = codes[view.places(view.ordered)].take(view.places(view.columns, "versus"), axis=1)
+    short = view.state.short_labels("biomarker", _LETTERS_IN_NAME)
     sample = codes[:: 1 + len(codes) // 200]
     sizes = np.abs(sample[sample != NO_VALUE] >> 1)
     return {
         "rows": list(map(str, view.ordered)),
         "columns": list(map(str, view.columns)),
-        "row_labels": shorten_names(view.ordered, 16),
-        "column_labels": shorten_names(view.columns, 16),
+        "row_labels": [short[name] for name in view.ordered],
+        "column_labels": [short[name] for name in view.columns],
+        "titles": {str(name): view.state.label(name) for name in (*view.ordered, *view.columns)},
         "cells": codes.tobytes(),
         "reach": max(0.03, float(np.quantile(sizes, 0.99)) / 1000 if len(sizes) else 0),
         "significant": wording.significance(view.result),

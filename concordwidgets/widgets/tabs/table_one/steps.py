@@ -60,7 +60,9 @@ def _find(
     arguments: dict[str, Any],
     report: Reporter,
 ) -> Findings:
-    subjects = subgroups.record_subgroup(subgroups.step(source, rules), subgroups.describe(rules))
+    subjects = subgroups.record_subgroup(
+        subgroups.step(source, rules), subgroups.describe(source.run(), rules)
+    )
     subjects = call("subjects", ".sel", subjects, **kept) if kept else subjects
     if dropped:
         stored = subgroups.stored_names(source.run())

@@ -92,6 +92,7 @@ def test_a_cohort_from_python_with_other_names(explore):
     assert "has no recurrence, nodes and age" in text(panel.validation)
     workbench.update(tab="Export", report_sections=["Combine"])
     files = downloads(export := opened(workbench))
+    choose(export, "Report format", "HTML")
     press(export, "Download report")
     assert b"<p>The score has a second cohort, but its validation" in files["report.html"]
     workbench.tab = "Combine"
