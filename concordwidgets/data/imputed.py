@@ -6,10 +6,11 @@ choice of subjects or markers.
 """
 
 import json
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 IMPUTATION = "imputation"
@@ -21,6 +22,27 @@ RECORD = "record"
 
 def is_imputed(data: object) -> bool:
     return isinstance(data, xr.Dataset) and IMPUTATION in data.dims
+
+
+def attach_imputations(
+    data: xr.Dataset, completed: Mapping[Hashable, np.ndarray], record: Mapping[str, Any]
+) -> xr.Dataset:
+    """Put `completed` values, with imputations on their first axis, in place of the observed."""
+    imputed, masks = data.copy(), {}
+    for name, values in completed.items():
+        observed = data.variables[name]
+        attrs = dict(observed.attrs)
+        if isinstance(dtype := observed.dtype, pd.CategoricalDtype):  # which has one dimension
+            attrs["categories"] = json.dumps(dtype.categories.tolist())
+        imputed[name] = xr.Variable((IMPUTATION, *observed.dims), values, attrs)
+        masks[name] = _is_missing(np.asarray(observed.values)) & ~_is_missing(values[0])
+    imputed[MARKER_MASK] = ("subject", "biomarker"), masks.pop("marker")
+    masks.pop("marker_censoring", None)
+    if masks:
+        imputed[COVARIATE_MASK] = ("subject", FILLED), np.column_stack(list(masks.values()))
+        imputed.coords[FILLED] = np.array(list(masks), object)
+    numbers = np.arange(1, len(completed["marker"]) + 1)
+    return imputed.assign_coords({IMPUTATION: (IMPUTATION, numbers, {RECORD: json.dumps(record)})})
 
 
 def imputation_record(data: xr.Dataset) -> dict[str, Any]:
@@ -48,6 +70,21 @@ def imputed_names(data: xr.Dataset) -> list[Hashable]:
     return [name for name in on_it if name != IMPUTATION]
 
 
+def given_name(data: xr.Dataset, stored: Hashable) -> str:
+    """The user's name for the covariate that is stored under this one."""
+    given = str(data.variables[stored].attrs.get("covariate", stored))
+    # What is computed from a covariate inherits its attrs, and is stored after it.
+    claims = (name for name, each in data.variables.items() if each.attrs.get("covariate") == given)
+    own = given if given in data.variables and data[given].dims[-1:] == ("subject",) else None
+    return given if stored == (own or next(claims, stored)) else str(stored)
+
+
+def stored_names(data: xr.Dataset, covariates: Collection[str]) -> list[Hashable]:
+    """The variables that hold these covariates."""
+    by_subject = (name for name, each in data.variables.items() if each.dims[-1:] == ("subject",))
+    return [name for name in by_subject if given_name(data, name) in covariates]
+
+
 def observed_data(data: xr.Dataset, only: Collection[Hashable] | None = None) -> xr.Dataset:
     """The dataset as it was observed, with its missing values. Plain data come back as they are.
 
@@ -69,7 +106,13 @@ def without_masks(data: xr.Dataset) -> xr.Dataset:
     return data.drop_vars([MARKER_MASK, COVARIATE_MASK, FILLED], errors="ignore")
 
 
+def _is_missing(values: np.ndarray) -> np.ndarray:
+    """Files have no missing value for text, and give it back empty."""
+    missing = pd.isna(values)
+    return missing | (values == "") if values.dtype.kind in "OUT" else missing
+
+
 def _missing_value(dtype: np.dtype) -> Any:
     if dtype.kind in "mM":
         return np.array("NaT", dtype)
-    return "" if dtype.kind in "OUT" else np.nan
+    return "" if dtype.kind in "UT" else np.nan

@@ -19,6 +19,8 @@ from concordwidgets.engine.inference.pooling import pool
 from concordwidgets.engine.inference.t_tests import ROUND_OFF
 from concordwidgets.engine.inference.wald import Estimate, Scale
 
+SETTLED = 5  # standard errors from one half, which no other imputation would cross
+
 
 class Completed(NamedTuple):
     """One imputation, or the data themselves if nothing was imputed."""
@@ -29,9 +31,13 @@ class Completed(NamedTuple):
 
 def datasets_for(data: xr.Dataset, options: Options, base: Sequence[Any] = ()) -> list[xr.Dataset]:
     """The completed datasets for these options. `base` names the terms of a base model."""
-    design = *options.weights, *options.cluster, *options.strata, *options.censoring_by
-    terms = *options.adjust, *base
-    return completed_datasets(data, by=options.by, design=design, adjusted_for=terms)
+    return completed_datasets(
+        data,
+        by=options.by,
+        design=options.weights,
+        classes=[*options.cluster, *options.strata, *options.censoring_by],
+        adjusted_for=[*options.adjust, *base],
+    )
 
 
 def complete_studies(datasets: list[xr.Dataset], study: Study, options: Options) -> list[Completed]:
@@ -71,17 +77,24 @@ def deciding_estimates(
 
 def _pooled_directions(completed: list[Completed]) -> np.ndarray:
     """The declared signs, and elsewhere those that give a pooled C of at least one half."""
-    direction = completed[0].study.direction.copy()
-    open_ = np.flatnonzero(~direction.all(axis=1))
-    rising = np.ones_like(direction[open_])
-    found = []
-    for study, markers in completed:
-        by_outcome = deciding_estimates(Completed(study, markers[open_]), rising)
-        c = np.column_stack([each.value for each in by_outcome])
-        found.append(Estimate(c, 0.0, np.inf, Scale.LOGIT))
-    chosen = np.where(pool(found).value < 0.5 - ROUND_OFF, -1, 1)
-    direction[open_] = np.where(direction[open_] == AUTOMATIC, chosen, direction[open_])
-    return direction
+    declared = completed[0].study.direction
+
+    def rising(each: Completed, rows: np.ndarray, influence_type: type | None) -> list[Estimates]:
+        some = each._replace(markers=each.markers[rows])
+        return list(deciding_estimates(some, np.ones_like(declared[rows]), influence_type))
+
+    # The first imputation settles the markers that are far from one half, which halves the work.
+    first = [each.summary() for each in rising(completed[0], np.arange(len(declared)), np.float64)]
+    c = np.column_stack([each.value for each in first])
+    settled = np.abs(c - 0.5) > SETTLED * np.column_stack([each.se for each in first])
+    rows = np.flatnonzero((~settled & (declared == AUTOMATIC)).any(axis=1))
+    if len(rows):
+        values = [
+            np.column_stack([x.value for x in rising(each, rows, None)]) for each in completed
+        ]
+        c[rows] = pool([Estimate(each, 0.0, np.inf, Scale.LOGIT) for each in values]).value
+    chosen = np.where(c < 0.5 - ROUND_OFF, -1, 1)
+    return np.where(declared == AUTOMATIC, chosen, declared).astype(np.int8)
 
 
 def _share_horizons(studies: list[Study]) -> list[Study]:

@@ -16,10 +16,12 @@ from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.imputed import (
     IMPUTATION,
     filled_in,
+    given_name,
     imputation_record,
     imputed_names,
     is_imputed,
     observed_data,
+    stored_names,
     without_masks,
 )
 from concordwidgets.data.layout import validate
@@ -34,13 +36,18 @@ Found = TypeVar("Found")
 
 
 def completed_datasets(
-    data: xr.Dataset, *, by: Any = None, design: Any = None, adjusted_for: Any = None
+    data: xr.Dataset,
+    *,
+    by: Any = None,
+    design: Any = None,
+    classes: Any = None,
+    adjusted_for: Any = None,
 ) -> list[xr.Dataset]:
     """Each imputation as a validated dataset, or the data alone if nothing was imputed.
 
     The covariates in `by` and `design` keep their missing values, so that all imputations have the
-    same groups, strata and weights. `adjusted_for` names the terms that share a model with the
-    markers.
+    same groups, strata and weights. `classes` are those of the design that divide the subjects,
+    such as strata and clusters. `adjusted_for` names the terms that share a model with the markers.
     """
     if not is_imputed(data):
         return [validate(data)]
@@ -55,9 +62,9 @@ def completed_datasets(
     record = imputation_record(data)
     _check_groups(record, as_list(by))
     _check_adjustment(record, as_list(adjusted_for), data)
-    unfilled = {*as_list(by), *as_list(design)}
-    stored = [name for name in imputed_names(data) if _given_name(data, name) in unfilled]
-    data = without_masks(observed_data(data, only=stored))
+    _check_covariates(record, [*as_list(design), *as_list(adjusted_for)], as_list(classes))
+    unfilled = stored_names(data, [*as_list(by), *as_list(design), *as_list(classes)])
+    data = without_masks(observed_data(data, only=unfilled))
     return [validate(data.isel({IMPUTATION: k}, drop=True)) for k in range(data.sizes[IMPUTATION])]
 
 
@@ -82,7 +89,8 @@ def recorded_imputation(data: xr.Dataset) -> dict[str, Any] | None:
     if not is_imputed(data) or not (filled := _count_filled(data)):
         return None
     record = imputation_record(data)
-    record.pop("left_out", None)
+    for name in ("left_out", "unused", "splines"):  # These serve only the checks below.
+        record.pop(name, None)
     return record | {"m": data.sizes[IMPUTATION], "filled": filled}
 
 
@@ -94,16 +102,12 @@ def _count_filled(data: xr.Dataset) -> dict[str, int]:
             by_marker = filled_in(data, name).sum("subject").values.ravel().tolist()
             counts |= dict(zip(map(str, data["biomarker"].values.ravel()), by_marker, strict=True))
         elif name != "marker_censoring":
-            counts[_given_name(data, name)] = int(filled_in(data, name).sum())
+            counts[given_name(data, name)] = int(filled_in(data, name).sum())
     return {name: count for name, count in counts.items() if count}
 
 
-def _given_name(data: xr.Dataset, stored: Any) -> str:
-    return str(data.variables[stored].attrs.get("covariate", stored))
-
-
 def _check_groups(record: dict[str, Any], by: list[Any]) -> None:
-    """Of imputations made elsewhere nothing is known, so their maker answers for this."""
+    """Imputations that were made elsewhere have no record, so their maker answers for this."""
     if "by" in record and (others := [name for name in by if name not in record["by"]]):
         raise InputError(
             f"The groups of {listed(others)} were imputed together, which makes them look more "
@@ -112,13 +116,31 @@ def _check_groups(record: dict[str, Any], by: list[Any]) -> None:
         )
 
 
+def _check_covariates(record: dict[str, Any], used: list[Any], classes: list[Any]) -> None:
+    """Imputed values know nothing of a covariate that was left out, which biases its analysis."""
+    if unused := [name for name in (*used, *classes) if name in record.get("unused", ())]:
+        raise InputError(
+            f"{listed(unused)} had no part in the imputation, so the imputed values are unrelated "
+            "to it.",
+            Remedy("impute from it too", "covariates", "cw.impute(data, covariates=[...])"),
+        )
+    if numbers := [name for name in classes if name in record.get("splines", ())]:
+        raise InputError(
+            f"The imputation took {listed(numbers)} for a measurement, and not for codes of groups.",
+            Remedy("impute again", "categorical", f"cw.impute(data, categorical={numbers!r})"),
+        )
+
+
 def _check_adjustment(record: dict[str, Any], terms: list[Any], data: xr.Dataset) -> None:
-    """A marker that did not help to impute a term would take the credit for that term."""
-    used = {*map(str, data["biomarker"].values.ravel()), *map(str, terms)}
-    for term in map(str, terms):
-        if absent := [name for name in record.get("left_out", {}).get(term, []) if name in used]:
+    """Where one of a term and a marker did not help to impute the other, they share the credit."""
+    terms, left_out = [str(term) for term in terms], record.get("left_out", {})
+    markers = [str(name) for name in data["biomarker"].values.ravel()]
+    for name in (*terms, *markers):
+        beside = [*terms, *markers] if name in terms else terms
+        if absent := [other for other in left_out.get(name, ()) if other in beside]:
             raise InputError(
-                f"{shown(term)} has too few observed values to be imputed from every marker. "
-                f"{listed(absent)} had no part in it, and could take the credit for its effect.",
+                f"{shown(name)} has too few values to be imputed from every marker, and "
+                f"{listed(absent)} had no part in it. In one model, either could take the credit "
+                "for the other's effect.",
                 Remedy("choose fewer markers, and then impute", "biomarkers", "data.sel(...)"),
             )
