@@ -37,6 +37,7 @@ from .data.roles.declared import MarkersAsRows as MarkersAsRows
 from .data.roles.declared import Ordered as Ordered
 from .data.roles.declared import Survey as Survey
 from .data.roles.declared import TimeToEvent as TimeToEvent
+from .data.roles.imputations import read_imputations as read_imputations
 from .data.storage.saving import load as load
 from .data.storage.saving import save as save
 from .output import plots as plots

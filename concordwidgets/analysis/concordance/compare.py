@@ -30,6 +30,7 @@ from concordwidgets.analysis.concordance.paired import (
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.concordance.sweeps import IN_CHUNKS
 from concordwidgets.analysis.imputation.completed import pool_over, recorded_imputation
+from concordwidgets.analysis.imputation.unimputed import keeps_unimputed
 from concordwidgets.analysis.study.axes import Labelled
 from concordwidgets.analysis.study.directions import locate
 from concordwidgets.analysis.study.options import parse_options, takes_options
@@ -45,6 +46,7 @@ _MEANINGS = json.dumps(PAIR_NOTES)
 
 
 @records_subjects("adjust")
+@keeps_unimputed
 @takes_options
 def compare(
     data: xr.Dataset, *, versus: Hashable | Sequence[Hashable] | None = None, **options: Any

@@ -17,6 +17,7 @@ from concordwidgets.analysis.concordance.joint import Influences, check_influenc
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.concordance.sweeps import counting
 from concordwidgets.analysis.imputation.completed import pool_over, recorded_imputation
+from concordwidgets.analysis.imputation.unimputed import keeps_unimputed
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
 from concordwidgets.analysis.study.study import Study, study_of
@@ -29,6 +30,7 @@ VALUES_AT_ONCE = 8_000_000
 
 
 @records_subjects("adjust")
+@keeps_unimputed
 @takes_options
 def concordance(data: xr.Dataset, **options: Any) -> xr.Dataset:
     """Estimate the concordance (C-index) of every marker with every outcome.

@@ -37,6 +37,7 @@ from concordwidgets.analysis.concordance.sweeps import (
     pairs_of,
 )
 from concordwidgets.analysis.imputation.completed import pool_over, recorded_imputation
+from concordwidgets.analysis.imputation.unimputed import keeps_unimputed
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
 from concordwidgets.analysis.study.study import Cell, Study, study_of
@@ -64,6 +65,7 @@ FIRST_ORDER_COST = 3  # in sweeps for each marker, to show progress
 
 
 @records_subjects("adjust")
+@keeps_unimputed
 @takes_options
 def rank(data: xr.Dataset, **options: Any) -> xr.Dataset:
     """Find, for each outcome, the markers that cannot be told from the best.

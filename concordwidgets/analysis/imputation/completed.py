@@ -126,7 +126,7 @@ def _check_covariates(record: dict[str, Any], used: list[Any], classes: list[Any
         )
     if numbers := [name for name in classes if name in record.get("splines", ())]:
         raise InputError(
-            f"The imputation took {listed(numbers)} for a measurement, and not for codes of groups.",
+            f"The imputation took {listed(numbers)} for a measurement, not for codes of groups.",
             Remedy("impute again", "categorical", f"cw.impute(data, categorical={numbers!r})"),
         )
 
