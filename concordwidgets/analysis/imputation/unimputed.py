@@ -18,7 +18,7 @@ _COUNTS = ("n", "pair_n")
 
 
 def keeps_unimputed(analysis: Analysis) -> Analysis:
-    """For an analysis that pools: add `unimputed_c` beside `c`, and so on, with limits and counts."""
+    """Make an analysis that pools add `unimputed_c` beside `c`, and so for its other estimates."""
 
     @functools.wraps(analysis)
     def run(data: xr.Dataset, *arguments: Any, **options: Any) -> xr.Dataset:

@@ -9,6 +9,7 @@ first alone cannot tell the two ends of a U-shaped effect from its middle.
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -69,12 +70,14 @@ class Chain:
         if variable.levels is None:
             return self._match(k, pool, copies, variable.targets[pool], recipients)
 
-        # Categories: the commonest or not, then the next among the rest, and so on.
+        # Categories: the commonest or not, then the next among the rest, and so on. That next one
+        # is the second prediction, which tells a middle grade from those on either side.
         donors, waiting = np.empty(len(recipients), np.intp), np.arange(len(recipients))
-        for level in np.argsort(-np.bincount(variable.levels), kind="stable"):
+        commonest_first = np.argsort(-np.bincount(variable.levels), kind="stable")
+        for level, following in pairwise([*commonest_first, -1]):
             if len(waiting):
                 has_it = variable.levels[pool] == level
-                targets = np.column_stack([has_it, np.zeros(len(pool))])
+                targets = np.column_stack([has_it, variable.levels[pool] == following])
                 donors[waiting] = self._match(k, pool, copies, targets, recipients[waiting])
                 waiting = waiting[variable.levels[donors[waiting]] != level]
                 pool = pool[~has_it]
