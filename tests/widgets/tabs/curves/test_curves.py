@@ -19,7 +19,7 @@ def test_a_marker_opens_its_curves_and_keeps_its_own_cuts(explore, pbc):
     expected = cw.roc(one, horizon="3 years", cutoffs=[3, 3.5], specificity=0.95)
     assert cw.sentence(expected) in text(panel.summary)
     xr.testing.assert_identical(workbench.curves.curve, cw.survival(one, cuts=[3.5]).curve)
-    type_in(panel, "At times", "1,000; 5 years")
+    type_in(panel, "At times", "1,000 days; 5 years")
     assert workbench.curves.time.values.tolist() == [[1000, 1095.75, 1826.25]]
 
     choose(panel, "Marker", "bili")
