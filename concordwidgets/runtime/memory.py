@@ -31,17 +31,24 @@ def available_memory() -> int:
     return max(0, min([psutil.virtual_memory().available, *room, *_room_in_groups()]))
 
 
-def _room_in_groups() -> Iterator[int]:
-    """What is left in each control group around this process: an outer limit binds it too."""
+def control_groups(controller: str) -> Iterator[Path]:
+    """The folders of Linux's control groups around this process: an outer limit binds it too.
+
+    The `controller` is "memory" or "cpu" in cgroup v1, and "" for them all in v2.
+    """
     for line in OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.exists() else []:
-        _, controller, path = line.split(":", 2)
-        if controller in _CONTROLLERS:
-            limit, held = _CONTROLLERS[controller]
+        _, controllers, path = line.split(":", 2)
+        if controller in controllers.split(","):
             own = Path(path.lstrip("/"))
-            for group in (ALL_GROUPS / controller / each for each in (own, *own.parents)):
-                with suppress(OSError, ValueError):  # hidden by a container, or without a limit
-                    use = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
-                    yield int((group / limit).read_text()) - sum(int(use.get(k, 0)) for k in held)
+            yield from (ALL_GROUPS / controllers / each for each in (own, *own.parents))
+
+
+def _room_in_groups() -> Iterator[int]:
+    for controller, (limit, held) in _CONTROLLERS.items():
+        for group in control_groups(controller):
+            with suppress(OSError, ValueError):  # hidden by a container, or without a limit
+                use = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
+                yield int((group / limit).read_text()) - sum(int(use.get(k, 0)) for k in held)
 
 
 def check_memory(needed: int, request: str, *remedies: Remedy) -> None:

@@ -1,18 +1,24 @@
 """One pool of threads for all the work, with a cap that users can set."""
 
+import math
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar
 
 from threadpoolctl import OpenBLASController, ThreadpoolController
 
+from concordwidgets.runtime.memory import control_groups
+
 Task = TypeVar("Task")
 Value = TypeVar("Value")
+
+# For cgroup v2 and v1: the files that hold a group's microseconds of CPU time, and their period.
+_QUOTA_FILES = {"": ("cpu.max",), "cpu": ("cpu.cfs_quota_us", "cpu.cfs_period_us")}
 
 _cap: int | None = None
 _lock = threading.Lock()
@@ -27,7 +33,8 @@ def set_threads(threads: int | None) -> None:
     ----------
     threads
         The cap, or None for the default: the environment variable ``OMP_NUM_THREADS`` where it
-        is set, as it is in dask workers and on many clusters, and otherwise every core.
+        is set, as it is in dask workers and on many clusters, and otherwise every core that a
+        container's limit leaves.
     """
     global _cap
     if threads is not None and (not isinstance(threads, int) or threads < 1):
@@ -40,7 +47,22 @@ def thread_count() -> int:
         return _cap
     if (setting := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
         return max(1, int(setting))
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min([cores or 1, *_cpu_quotas()])
+
+
+@cache
+def _cpu_quotas() -> tuple[int, ...]:
+    """The cores' worth of time that a container or JupyterHub allows, whatever the host has."""
+    quotas = []
+    with suppress(ValueError):
+        quotas.append(float(os.environ.get("CPU_LIMIT", "")))
+    for controller, files in _QUOTA_FILES.items():
+        for group in control_groups(controller):
+            with suppress(OSError, ValueError):  # hidden by a container, or "max"
+                allowed, period = " ".join((group / file).read_text() for file in files).split()
+                quotas.append(int(allowed) / int(period))
+    return tuple(math.ceil(quota) for quota in quotas if quota > 0)  # -1 is no limit
 
 
 @cache

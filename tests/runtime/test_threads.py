@@ -1,6 +1,7 @@
 """The pool keeps order and stops early, and leaves BLAS as it found it."""
 
 import multiprocessing
+import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,7 @@ import numpy  # noqa: F401  (loads BLAS)
 import pytest
 from numba.extending import overload
 
-from concordwidgets.runtime import compiled, threads  # noqa: F401  (guards the compiler's lock)
+from concordwidgets.runtime import compiled, memory, threads  # noqa: F401  (guards numba's lock)
 from concordwidgets.runtime.threads import _blas, in_threads, serial_blas
 
 
@@ -27,6 +28,32 @@ def test_any_thread_can_hold_blas_to_one_thread():
     with ThreadPoolExecutor(1) as other:
         assert inside() == other.submit(inside).result() == inside() == [1] * len(before)
     assert blas_threads() == before
+
+
+V1 = {"cpu,cpuacct/cpu.cfs_period_us": "100000"}
+
+
+@pytest.mark.parametrize(
+    "own, files, hub_limit, expected",
+    [
+        ("0::/", {"cpu.max": "100000 100000"}, "", 1),
+        ("0::/pod/box", {"pod/cpu.max": "250000 100000", "pod/box/cpu.max": "max 100000"}, "", 3),
+        ("3:cpu,cpuacct:/docker/hidden", V1 | {"cpu,cpuacct/cpu.cfs_quota_us": "50000"}, "", 1),
+        ("3:cpu,cpuacct:/", V1 | {"cpu,cpuacct/cpu.cfs_quota_us": "-1"}, "", 64),
+        ("0::/", {}, "2.0", 2),
+    ],
+)
+def test_threads_follow_a_containers_share(own, files, hub_limit, expected, tmp_path, monkeypatch):
+    for name, content in {"own": own, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{content}\n")
+    monkeypatch.setattr(memory, "OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(memory, "ALL_GROUPS", tmp_path)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(64), raising=False)
+    monkeypatch.setattr(threads, "_cpu_quotas", threads._cpu_quotas.__wrapped__)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setenv("CPU_LIMIT", hub_limit)
+    assert threads.thread_count() == expected
 
 
 def test_an_error_stops_the_remaining_work():

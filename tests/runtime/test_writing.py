@@ -28,13 +28,29 @@ def test_a_private_file_is_private_throughout(earlier):
     earlier.chmod(0o600)
     with replacing(earlier) as partial:
         partial.write_bytes(b"later")
-        assert stat.S_IMODE(partial.parent.stat().st_mode) == 0o700
+        assert stat.S_IMODE(partial.stat().st_mode) == 0o600
     assert (earlier.read_bytes(), stat.S_IMODE(earlier.stat().st_mode)) == (b"later", 0o600)
 
 
 def test_a_new_file_has_the_usual_permissions(earlier):
     write_bytes(new := earlier.with_name("n" * 250), b"new")
     assert new.stat().st_mode == earlier.stat().st_mode
+
+
+def test_the_partial_file_is_a_sibling_and_is_tried_once(earlier, monkeypatch):
+    """On Windows a file inherits the access list of the folder in which it is created."""
+    with replacing(earlier) as partial:
+        assert partial.parent == earlier.parent
+    tried = []
+
+    def refuse(path, *arguments, **options):
+        tried.append(path)
+        raise PermissionError
+
+    monkeypatch.setattr(os, "open", refuse)
+    with pytest.raises(PermissionError, match="new.csv: .* is read-only"):
+        write_bytes(earlier.with_name("new.csv"), b"")
+    assert len(tried) == 1
 
 
 def test_a_link_stays_a_link(earlier):
