@@ -36,6 +36,8 @@ from concordwidgets.runtime.errors import InputError, Remedy
 if TYPE_CHECKING:
     from concordwidgets.data.table import Table
 
+MOST_CODES_OFFERED = 20
+
 
 @dataclass(slots=True)
 class Column:
@@ -136,7 +138,7 @@ class Column:
             self.refuse_strange(self.each(lambda cell: cell in SHEET_ERRORS), "is not a number")
 
     def declare_missing(self, cells: np.ndarray) -> Remedy:
-        codes = distinct(self.values[cells])[1][:-1][:6]
+        codes = distinct(self.values[cells])[1][:-1][:MOST_CODES_OFFERED]
         words = (text(code).removesuffix(" 00:00:00") for code in codes)
         typed = [x if isinstance(x, float | int) else w for x, w in zip(codes, words, strict=True)]
         return missing_remedy(self.name, typed)

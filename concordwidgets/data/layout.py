@@ -31,6 +31,7 @@ DIMENSIONS = {
 CODE_COORDINATES = ("levels", "event_codes", "competing_codes", "censored_codes")
 OUTCOME_COORDINATES = ("kind", *CODE_COORDINATES, "time_unit")
 RESERVED = frozenset({*LABELLED, *DIMENSIONS, *OUTCOME_COORDINATES})
+GRADES_ATTR = "grades"  # of `marker`
 # Stored datasets may have covariates of these names.
 SHARED_NAMES = ("entry_time", "time_unit")
 
@@ -100,6 +101,14 @@ def categories(data: xr.Dataset, name: str) -> pd.Categorical:
         return found
     order = np.argsort([place[each] for each in seen])
     return found.reorder_categories(found.categories[order], ordered=True)
+
+
+def marker_grades(data: xr.Dataset) -> dict[str, list[str]]:
+    """The grades of each marker that has them, from the lowest to the highest.
+
+    Words are numbered from 0. Labelled codes of a Stata or SPSS file keep their own numbers.
+    """
+    return json.loads(data.variables["marker"].attrs.get(GRADES_ATTR, "{}"))
 
 
 def entry_times(data: xr.Dataset) -> list[np.ndarray | None]:

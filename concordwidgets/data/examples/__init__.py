@@ -88,12 +88,15 @@ def gbsg() -> xr.Dataset:
 def mgus2() -> xr.Dataset:
     """Haemoglobin, creatinine and the M-spike in 1,384 subjects with monoclonal gammopathy.
 
-    The outcomes are "progression" to a plasma cell malignancy (with death as a censoring) and
-    "death", in months. Data from Kyle et al. (2002).
+    The outcomes, in months, are "progression" to a plasma cell malignancy with death as a
+    censoring, "death", and "progression before death", in which death is a competing event. Use
+    that one for risks of progression. Data from Kyle et al. (2002).
     """
+    death = TimeToEvent("futime", "death", unit="months")
     outcomes = {
         "progression": TimeToEvent("ptime", "pstat", unit="months"),
-        "death": TimeToEvent("futime", "death", unit="months"),
+        "death": death,
+        "progression before death": TimeToEvent("ptime", "pstat", competing=death, unit="months"),
     }
     return _example("mgus2", ["hgb", "creat", "mspike"], outcomes, ["age", "sex", "dxyr"], "id")
 

@@ -1,5 +1,6 @@
 """From a table to the labelled dataset."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import is_dataclass
@@ -26,7 +27,7 @@ from concordwidgets.data.roles.declared import (
 )
 from concordwidgets.data.roles.joining import Tables, joined
 from concordwidgets.data.roles.markers import marker, stated_unit
-from concordwidgets.data.roles.outcomes import OutcomeArrays, outcome, time_columns
+from concordwidgets.data.roles.outcomes import OutcomeArrays, read_outcome
 from concordwidgets.data.roles.sampling import survey_coordinates
 from concordwidgets.runtime.errors import InputError
 
@@ -121,7 +122,7 @@ def dataset(
             raise InputError(f"Name at least one {what}.")
 
     variables = _markers(tables, biomarkers, limits or {})
-    read = [outcome(tables, role) for role in outcomes.values()]
+    read = [read_outcome(tables, role) for role in outcomes.values()]
     variables |= _outcomes(read)
     indexes = {
         "subject": np.asarray(tables.subjects),
@@ -189,17 +190,20 @@ def _markers(
     limit_of = {names.place(name, "biomarker"): limit for name, limit in limits.items()}
     shape = (len(tables.subjects), len(roles))
     values, sides = np.empty(shape, order="F"), np.zeros(shape, np.int8, order="F")
-    censored, as_written = False, []
+    censored, as_written, grades = False, [], {}
     for place, (name, role) in enumerate(roles.items()):
         if isinstance(role, TimeToEvent):
             raise ValueError("cw.TimeToEvent is for outcomes; a censored marker is a cw.Censored.")
-        values[:, place], side, _ = marker(tables, role, limit_of.get(place))
+        values[:, place], side, levels = marker(tables, role, limit_of.get(place))
+        if levels:
+            grades[name] = list(levels)
         if side is not None:
             sides[:, place], censored = side, True
             if wrong_side(values[:, place], side):  # `marker` lets only written signs do that
                 as_written.append(name)
     dims = layout.DIMENSIONS["marker"]
-    variables = {"marker": xr.Variable(dims, values)}
+    attrs = {layout.GRADES_ATTR: json.dumps(grades, ensure_ascii=False)} if grades else {}
+    variables = {"marker": xr.Variable(dims, values, attrs)}
     if censored:
         attrs = {AS_WRITTEN: as_json(as_written)} if as_written else {}
         variables["marker_censoring"] = xr.Variable(dims, sides, attrs)
@@ -250,7 +254,7 @@ def _columns(roles: list[Any]) -> Iterator[Any]:
         if is_dataclass(role):
             used = [getattr(role, name, None) for name in COLUMN_FIELDS]
             if isinstance(role, TimeToEvent):
-                used += time_columns(role)
+                used += [*role.time_columns(), *role.further("also"), *role.further("competing")]
             if isinstance(role, Survey):
                 used += (role.marker_weights or {}).values()
             yield from _columns([each for each in used if not isinstance(each, float)])

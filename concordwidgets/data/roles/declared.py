@@ -1,13 +1,18 @@
 """How users say what their columns mean."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, TypeAlias
 
+import pandas as pd
+
+from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.times import DAYS_IN
 
 # A column's name, a Series (matched by label) or an array (matched by position).
 Source: TypeAlias = Any
+MOST_TIME_COLUMNS = 5  # a longer list holds one column's values
 
 
 @dataclass(frozen=True)
@@ -19,12 +24,20 @@ class TimeToEvent:
     time : column or list of columns
         Time to the event or to censoring. With `start`, the date of either. Of several columns,
         such as days to death and days to the last visit, each subject's first filled one counts.
+        But an event that has a column of its own is never dated from another.
     status : column
         What happened at `time`. Only 0/1 and true/false need no `event`.
     event : code or list of codes, optional
         The status of the event. A code that is neither this nor `competing` is a censoring.
-    competing : code or list of codes, optional
-        The status of events after which the event can no longer happen.
+    competing : code, TimeToEvent or list of them, optional
+        Events after which the event can no longer happen: codes of `status`, or events with their
+        own columns, as in ``competing=cw.TimeToEvent("futime", "death")``.
+    also : TimeToEvent or list of them, optional
+        Further events that count as the event, as death does in "relapse or death". The first to
+        happen counts. Further events take `start`, `unit` and `dayfirst` from this one.
+    late_events : {"count", "censor"}, optional
+        What becomes of an event after follow-up for another has ended, such as a death years after
+        the last check for relapse. By default it counts, with a warning.
     censored : code or list of codes, optional
         The status of a censoring. If given, any code that was not named is an error.
         The code "" stands for an empty cell.
@@ -45,6 +58,8 @@ class TimeToEvent:
     event: Any = None
     competing: Any = None
     _: KW_ONLY
+    also: Any = None
+    late_events: Literal["count", "censor"] | None = None
     censored: Any = None
     start: Source = None
     entry: Source = None
@@ -54,6 +69,31 @@ class TimeToEvent:
     def __post_init__(self) -> None:
         if self.unit is not None and self.unit not in DAYS_IN:
             raise ValueError(f"unit must be one of {', '.join(DAYS_IN)}, not {self.unit!r}.")
+        if self.late_events not in (None, "count", "censor"):
+            raise ValueError(f"late_events must be 'count' or 'censor', not {self.late_events!r}.")
+        if len(self.further("also")) < len(as_list(self.also)):
+            raise TypeError("also takes a cw.TimeToEvent. For several codes, write event=[1, 2].")
+        for each in (*self.further("also"), *self.further("competing")):
+            if each.entry is not None or each.further("also") or each.further("competing"):
+                raise ValueError("Give the entry and all further events to the outer TimeToEvent.")
+
+    def further(self, option: Literal["also", "competing"]) -> list["TimeToEvent"]:
+        """The events of that option that have their own columns."""
+        return [each for each in as_list(getattr(self, option)) if isinstance(each, TimeToEvent)]
+
+    def competing_codes(self) -> list[Any]:
+        """The competing events that are codes of `status`."""
+        return [each for each in as_list(self.competing) if not isinstance(each, TimeToEvent)]
+
+    def time_columns(self) -> list[Source]:
+        """The one or several sources of the time. A list of numbers is one column's values."""
+
+        def is_column(each: Any) -> bool:
+            is_name = isinstance(each, str) and not re.fullmatch(r"[\d.]+", each)
+            return is_name or isinstance(each, pd.Series)
+
+        is_list = isinstance(self.time, list | tuple) and 0 < len(self.time) <= MOST_TIME_COLUMNS
+        return list(self.time) if is_list and all(map(is_column, self.time)) else [self.time]
 
 
 @dataclass(frozen=True)

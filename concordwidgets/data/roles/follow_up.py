@@ -1,6 +1,7 @@
 """Times to event, from numbers, durations or dates."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -37,7 +38,7 @@ WHICH_ORDER = Remedy(
 )
 
 
-def times_of(
+def read_times(
     columns: list[Column], start: Column | None, role: TimeToEvent
 ) -> tuple[list[np.ndarray], str]:
     """Each column as times, and their unit."""
@@ -52,10 +53,16 @@ def times_of(
             time, unit = days / days_in_unit, unit or "days"
         else:
             time = exact(column).value
-        column.refuse(time < 0, "is a negative time to event")
-        column.refuse(time == np.inf, "is an infinite time to event")
+        _refuse_impossible(column, time < 0, "is a negative time to event")
+        _refuse_impossible(column, time == np.inf, "is an infinite time to event")
         times.append(time)
     return times, unit
+
+
+def _refuse_impossible(column: Column, rows: np.ndarray, fault: str) -> None:
+    if rows.any():
+        leave_out = replace(column.declare_missing(rows), action="leave it out, as a missing time,")
+        column.refuse(rows, fault, Remedy("mend it"), leave_out)
 
 
 def _durations(column: Column) -> np.ndarray | None:
@@ -126,8 +133,9 @@ def _days_since(start: Column, ends: list[Column], given: bool | None) -> np.nda
             "year of two digits does not say which",
             Remedy("write the years with four digits"),
         )
-        end.refuse(span < 0, f"is before the start date in {shown(start.name)}")
-        end.refuse(span > 125 * YEAR, f"is over 125 years after the start in {shown(start.name)}")
+        _refuse_impossible(end, span < 0, f"is before the start date in {shown(start.name)}")
+        too_late = f"is over 125 years after the start in {shown(start.name)}"
+        _refuse_impossible(end, span > 125 * YEAR, too_late)
     return found
 
 

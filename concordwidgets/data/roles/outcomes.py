@@ -1,50 +1,31 @@
-"""Outcomes: times to event with their status codes, and uncensored scores and grades."""
+"""Outcomes: times to event, alone or as the first of several, and uncensored scores and grades."""
 
-import re
-from collections.abc import Sequence
-from difflib import SequenceMatcher
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from concordwidgets.data.cells.codes import NO_ANSWER, USUAL
 from concordwidgets.data.cells.forms import first_filled
-from concordwidgets.data.cells.numbers import read_cell
-from concordwidgets.data.cells.words import (
-    MISSING,
-    TRUE_FALSE,
-    YES_NO,
-    as_json,
-    as_list,
-    key,
-    numbers_first,
-    text,
-)
+from concordwidgets.data.cells.words import as_json
 from concordwidgets.data.column import Column
 from concordwidgets.data.layout import TIME_TO_EVENT, UNCENSORED
-from concordwidgets.data.messages import missing_remedy, shown, some, warn
+from concordwidgets.data.messages import listed, shown, warn
 from concordwidgets.data.roles.declared import Censored, Ordered, TimeToEvent
-from concordwidgets.data.roles.follow_up import times_of
+from concordwidgets.data.roles.follow_up import read_times
 from concordwidgets.data.roles.joining import Tables
 from concordwidgets.data.roles.measurements import exact, graded
-from concordwidgets.runtime.errors import InputError, Remedy
+from concordwidgets.data.roles.statuses import UNKNOWN, read_statuses
+from concordwidgets.data.times import DAYS_IN
+from concordwidgets.runtime.errors import Remedy
 from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
 
-UNKNOWN = -1  # beside the status codes, until such a subject is left out
 SEVERAL_TIMES = Remedy(
     "if their times are in another column, name both",
     "time",
     "cw.TimeToEvent(['days_to_death', 'days_to_last_visit'], ...)",
 )
-CENSORED_CODES = "cw.TimeToEvent(..., censored=[...])"
+FILL_IN = Remedy("fill in their times, if need be with an estimate")
 EMPTY_CODE = "cw.TimeToEvent(..., censored='')"
-NAME_IT = (
-    Remedy("mend it"),
-    Remedy("name it as the event", "event"),
-    Remedy("name it as a censoring", "censored"),
-)
-Code = float | str | None
 
 
 class OutcomeArrays(NamedTuple):
@@ -61,9 +42,23 @@ class OutcomeArrays(NamedTuple):
     entry: np.ndarray | None = None
 
 
-def outcome(tables: Tables, role: Any) -> OutcomeArrays:
+@dataclass
+class Component:
+    """One time and status of an outcome, with the columns that they came from."""
+
+    time: np.ndarray
+    event: np.ndarray
+    codes: dict[int, list[Any]]  # the statuses that went into each event code
+    unit: str
+    time_column: Column
+    status_column: Column
+    time_remedy: Remedy  # for events that have no time
+    entry: np.ndarray | None = None
+
+
+def read_outcome(tables: Tables, role: Any) -> OutcomeArrays:
     if isinstance(role, TimeToEvent):
-        return _time_to_event(tables, role)
+        return _read_time_to_event(tables, role)
     if isinstance(role, Censored):
         raise ValueError("cw.Censored is for markers; a censored outcome is a cw.TimeToEvent.")
     if isinstance(role, Ordered):
@@ -74,70 +69,173 @@ def outcome(tables: Tables, role: Any) -> OutcomeArrays:
     return OutcomeArrays(read.value, observed, UNCENSORED, as_json(read.levels))
 
 
-def time_columns(role: TimeToEvent) -> list[Any]:
-    """The one or several sources of the time. A list of numbers is one column's values."""
-    several = isinstance(role.time, list | tuple) and all(
-        isinstance(each, pd.Series) or (isinstance(each, str) and not re.match(r"[\d.]+$", each))
-        for each in role.time
-    )
-    return list(role.time) if several and 0 < len(role.time) <= 5 else [role.time]
-
-
-def _time_to_event(tables: Tables, role: TimeToEvent) -> OutcomeArrays:
-    columns = [tables.column(source) for source in time_columns(role)]
-    times, statuses = columns[0], tables.column(role.status)
-    entries = [] if role.entry is None else [tables.column(role.entry)]
-    start = None if role.start is None else tables.column(role.start)
-    read, unit = times_of([*columns, *entries], start, role)
-    time = first_filled(read[: len(columns)])
-    event, codes = _events(statuses, role)
-    has_time, has_status = ~np.isnan(time), event != UNKNOWN
-    complete = has_time & has_status
-    _refuse_one_sided_gaps(times, statuses, has_time, event)
-    lacking = [
-        (statuses, has_time & ~has_status, "a time but no status"),
-        (times, has_status & ~has_time, "a status but no time"),
+def _read_time_to_event(tables: Tables, role: TimeToEvent) -> OutcomeArrays:
+    main = _read_component(tables, role)
+    others = [
+        *(_read_further(tables, each, role, main, EVENT) for each in role.further("also")),
+        *(_read_further(tables, each, role, main, COMPETING) for each in role.further("competing")),
     ]
+    components = [main, *others]
+    complete = _find_complete(tables, components)
+    time, event = main.time, main.event
+    if others:
+        time, event = _first_event(tables, components, complete, role.late_events)
     entry = None
-    for column in entries:
-        lacking.append((column, complete & np.isnan(read[-1]), "no entry time"))
-        complete = complete & ~np.isnan(read[-1])
+    if main.entry is not None:
+        column, unknown = tables.column(role.entry), np.isnan(main.entry)
+        _warn_left_out(tables, column, complete & unknown, "no entry time", event)
+        complete = complete & ~unknown
         column.refuse(
-            complete & (read[-1] >= time),
-            f"is an entry at or after the exit in {shown(times.name)}",
+            complete & (main.entry >= time),
+            f"is an entry at or after the exit in {shown(main.time_column.name)}",
             Remedy("mend the times"),
             Remedy("leave out subjects who were never under observation"),
         )
-        entry = np.where(complete, read[-1], np.nan)
-    for column, gaps, lack in lacking:
-        if gaps.any():
-            events = np.count_nonzero(gaps & (event == EVENT))
-            among = f" {events:,} of these {gaps.sum():,} had the event." if events else ""
-            warn(
-                f"Column {shown(column.name)}: subjects with {lack} are left out of this outcome "
-                f"({column.places(gaps)}).{among}",
-                *[SEVERAL_TIMES] if events and column is times else [],
-                subjects=tables.subjects[gaps],
-            )
+        entry = np.where(complete, main.entry, np.nan)
+
+    def codes(meaning: int) -> str:
+        further = (f"{x.status_column.name} = {code}" for x in others for code in x.codes[meaning])
+        return as_json([*main.codes[meaning], *further])
+
     return OutcomeArrays(
         np.where(complete, time, np.nan),
         np.where(complete, event, CENSORED),
         TIME_TO_EVENT,
-        event_codes=as_json(codes[EVENT]),
-        competing_codes=as_json(codes[COMPETING]),
-        censored_codes=as_json(codes[CENSORED]),
-        time_unit=unit,
+        event_codes=codes(EVENT),
+        competing_codes=codes(COMPETING),
+        censored_codes=codes(CENSORED),
+        time_unit=main.unit,
         entry=entry,
     )
 
 
-def _refuse_one_sided_gaps(
-    times: Column, statuses: Column, has_time: np.ndarray, event: np.ndarray
+def _read_component(tables: Tables, role: TimeToEvent) -> Component:
+    columns = [tables.column(source) for source in role.time_columns()]
+    statuses = tables.column(role.status)
+    entries = [] if role.entry is None else [tables.column(role.entry)]
+    start = None if role.start is None else tables.column(role.start)
+    times, unit = read_times([*columns, *entries], start, role)
+    entry = times.pop() if entries else None
+    event, codes = read_statuses(statuses, role)
+    if len(columns) == 1:
+        return Component(times[0], event, codes, unit, columns[0], statuses, SEVERAL_TIMES, entry)
+    time, own = _choose_times(np.array(times), statuses.distinct[0], event)
+    return Component(time, event, codes, unit, columns[own], statuses, FILL_IN, entry)
+
+
+def _choose_times(times: np.ndarray, status: np.ndarray, event: np.ndarray) -> tuple[Any, int]:
+    """Each subject's time out of several columns, and the place of the events' own column.
+
+    The first filled column counts, unless a status has a column of its own, as death has in "days
+    to death". The last visit of someone who died says only that they were alive then.
+    """
+    time, filled, own_column = first_filled(list(times)), ~np.isnan(times), 0
+    censored = event == CENSORED
+    if not censored.any():
+        return time, own_column
+    among_censored = filled[:, censored].mean(axis=1)
+    for code in np.unique(status[np.isin(event, (EVENT, COMPETING))]):
+        rows = status == code
+        # Allow for a stray entry: one in twenty as often among the censored.
+        own = np.flatnonzero(among_censored < filled[:, rows].mean(axis=1) / 20)
+        if len(own):
+            time[rows], own_column = first_filled(list(times[own]))[rows], own[0]
+    return time, own_column
+
+
+def _read_further(
+    tables: Tables, role: TimeToEvent, outcome: TimeToEvent, main: Component, meaning: int
+) -> Component:
+    """An event in its own columns, on the scale of the `main` one, to count with this `meaning`."""
+    inherited = {name: getattr(outcome, name) for name in ("start", "unit", "dayfirst")}
+    role = replace(role, **{k: v for k, v in inherited.items() if getattr(role, k) is None})
+    part = _read_component(tables, role)
+    if part.unit != main.unit:
+        if not (part.unit and main.unit):
+            raise ValueError(
+                f"Only one of {shown(main.time_column.name)} and {shown(part.time_column.name)} "
+                "has a known unit of time. Give the outcome its unit with unit=."
+            )
+        ratio = DAYS_IN[part.unit] / DAYS_IN[main.unit]
+        part.time = part.time * ratio.numerator / ratio.denominator
+    if meaning == COMPETING:
+        part.event = np.where(part.event == EVENT, COMPETING, part.event)
+        part.codes |= {EVENT: [], COMPETING: part.codes[EVENT] + part.codes[COMPETING]}
+    return part
+
+
+def _find_complete(tables: Tables, components: list[Component]) -> np.ndarray:
+    """The subjects who have every status, and the times that they need. The others get a warning.
+
+    Among several events, one that did not happen needs no time if another says when follow-up
+    ended: a date of relapse is often filled in only for those who relapsed.
+    """
+    followed = ~np.isnan([each.time for each in components]).all(axis=0)
+    complete = np.ones(len(followed), bool)
+    for each in components:
+        has_time = ~np.isnan(each.time) | (followed & (each.event == CENSORED))
+        has_status = each.event != UNKNOWN
+        _refuse_one_sided_gaps(each, has_time)
+        no_status, no_time = complete & followed & ~has_status, complete & has_status & ~has_time
+        _warn_left_out(tables, each.status_column, no_status, "a time but no status", each.event)
+        remedies = [each.time_remedy] if (each.event[no_time] == EVENT).any() else []
+        lack = "a status but no time"
+        _warn_left_out(tables, each.time_column, no_time, lack, each.event, *remedies)
+        complete &= has_time & has_status
+    return complete
+
+
+def _first_event(
+    tables: Tables, components: list[Component], complete: np.ndarray, late_events: str | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Whatever happened first. Without any event, a subject is known to be free of them all only
+    until the earliest end of follow-up. An event on the day of a competing one counts."""
+    times = np.array([each.time for each in components])
+    events = np.array([each.event for each in components])
+
+    def earliest(code: int) -> np.ndarray:
+        return np.where((events == code) & ~np.isnan(times), times, np.inf).min(axis=0)
+
+    event_time, competing_time, end = earliest(EVENT), earliest(COMPETING), earliest(CENSORED)
+    first = np.minimum(event_time, competing_time)
+    happened = np.isfinite(first)
+    late = complete & happened & (first > end)
+    if late_events == "censor":
+        happened &= ~late
+    elif late_events is None and late.any():
+        ended = [x.status_column.name for x in components if (x.time < first)[late].any()]
+        choice = "cw.TimeToEvent(..., late_events='{}')".format
+        warn(
+            f"{late.sum():,} subjects had an event after their follow-up for {listed(ended)} had "
+            "ended. It was counted as their first, though another may have gone unseen in between.",
+            Remedy("confirm that", "late_events", choice("count")),
+            Remedy("censor them where that follow-up ended", "late_events", choice("censor")),
+            subjects=tables.subjects[late],
+        )
+    kind = np.where(event_time <= competing_time, EVENT, COMPETING)
+    return np.where(happened, first, end), np.where(happened, kind, CENSORED)
+
+
+def _warn_left_out(
+    tables: Tables, column: Column, gaps: np.ndarray, lack: str, event: Any, *remedies: Remedy
 ) -> None:
+    if gaps.any():
+        events = np.count_nonzero(gaps & (event == EVENT))
+        among = f" {events:,} of these {gaps.sum():,} had the event." if events else ""
+        warn(
+            f"Column {shown(column.name)}: subjects with {lack} are left out of this outcome "
+            f"({column.places(gaps)}).{among}",
+            *remedies,
+            subjects=tables.subjects[gaps],
+        )
+
+
+def _refuse_one_sided_gaps(component: Component, has_time: np.ndarray) -> None:
     """Leaving out just the censored subjects, or just the events, would bias everything."""
+    times, event = component.time_column, component.event
     censored, events = event == CENSORED, event == EVENT
     if (has_time & (event != UNKNOWN)).any() and not (has_time & censored).any():
-        statuses.refuse(
+        component.status_column.refuse(
             has_time & (event == UNKNOWN),
             "gives no status, and no subject is censored",
             Remedy("if an empty status means a censoring, say so", "censored", EMPTY_CODE, [""]),
@@ -147,6 +245,7 @@ def _refuse_one_sided_gaps(
             "gives no time, and no censored subject has one, but each needs the end of follow-up",
             SEVERAL_TIMES,
         )
+    # Refuse when over a quarter of the events lack a time, at five times the rate of the censored.
     lost = ~has_time & events
     if has_time.any() and lost.sum() > max(2, events.sum() / 4):
         share_of_censored = (~has_time & censored).sum() / max(censored.sum(), 1)
@@ -155,129 +254,5 @@ def _refuse_one_sided_gaps(
                 lost,
                 f"gives no time, as for {lost.sum():,} of the {events.sum():,} subjects with the "
                 "event but hardly any others, so leaving them out would bias the result",
-                SEVERAL_TIMES,
+                component.time_remedy,
             )
-
-
-def _code(cell: Any) -> Code:
-    """A status as it is compared: 2, "2" and 2.0 are one, as are Dead and dead."""
-    word = key(cell)
-    if word in MISSING:
-        return None
-    if (read := read_cell(cell)) and not read.side and not read.percent:
-        return read.value
-    return TRUE_FALSE.get(word, word.rstrip("."))
-
-
-def _events(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[int, list[Any]]]:
-    """Each subject's event code, and the statuses that went into each."""
-    places, cells = column.distinct
-    column.refuse_sheet_errors()
-    codes = [_code(cell) for cell in cells]
-    labels = {_code(code): label for code, label in column.labels.items()}
-    counts: dict[Code, int] = {}
-    spelled: dict[Code, Any] = {}
-    for code, cell, count in zip(codes, cells, np.bincount(places), strict=False):
-        if code is not None:
-            counts[code] = counts.get(code, 0) + int(count)
-            spelled.setdefault(code, text(cell) if isinstance(code, str) else code)
-
-    def tally(chosen: Sequence[Code]) -> str:
-        about = {code: f" = {label}" for code, label in labels.items()}
-        ordered = sorted(chosen, key=numbers_first)
-        return some((f"{shown(spelled[c])}{about.get(c, '')} ({counts[c]:,})" for c in ordered), 20)
-
-    def rows_with(chosen: Sequence[Code]) -> np.ndarray:
-        return np.array([code in chosen for code in codes])[places]
-
-    if not counts:
-        raise InputError(f"Column {shown(column.name)} holds no status for any subject.")
-    codes_held = f"holds these codes (and counts): {tally(list(counts))}"
-    about, held = f"Column {shown(column.name)} {codes_held}.", f"the column {codes_held}"
-    meanings = _meanings(column, role, set(counts), about)
-    unnamed = [code for code in counts if code not in meanings]
-    if role.censored is not None:
-        column.refuse(
-            rows_with(unnamed),
-            f"is none of the codes given for an event, a competing event or a censoring; {held}",
-            *NAME_IT,
-        )
-    elif blanks := [code for code in unnamed if _means_no_status(code, unnamed, labels)]:
-        column.refuse(
-            rows_with(blanks),
-            f"would count as a censoring, but seems to mean no status; {held}",
-            missing_remedy(column.name, [spelled[code] for code in blanks]),
-            Remedy("if not, name it as a censoring", "censored", CENSORED_CODES),
-        )
-    elif len(unnamed) > 1 and any(isinstance(code, str) for code in unnamed):
-        column.refuse(
-            rows_with([code for code in unnamed if _resembles(code, list(meanings))]),
-            f"is much like the code of an event, but would count as a censoring; {held}",
-            *NAME_IT,
-        )
-        warn(
-            f"In column {shown(column.name)}, all of {tally(unnamed)} count as censorings.",
-            Remedy("to confirm that, name them as censorings", "censored", CENSORED_CODES),
-        )
-    meanings = {None: UNKNOWN, **dict.fromkeys(unnamed, CENSORED), **meanings}
-    named: dict[int, list[Any]] = {CENSORED: [], EVENT: [], COMPETING: []}
-    for code, meaning in meanings.items():
-        if meaning != UNKNOWN:
-            named[meaning].append(spelled.get(code, "" if code is None else code))
-    for each in named.values():
-        each.sort(key=numbers_first)
-    return np.array([meanings[code] for code in codes], np.int8)[places], named
-
-
-def _meanings(column: Column, role: TimeToEvent, seen: set[Code], about: str) -> dict[Code, int]:
-    """The codes that the user named, each checked against those in the column."""
-    zero_one = seen <= {0.0, 1.0}
-    if not as_list(role.event) and not zero_one:
-        raise InputError(
-            about, Remedy("say which is the event", "event", "cw.TimeToEvent(..., event=)")
-        )
-    if not as_list(role.event) and re.search("cens|cnsr|alive", key(column.name)):
-        warn(
-            f"In column {shown(column.name)}, 1 or true was taken as the event, though the name "
-            "suggests a censoring.",
-            Remedy("say which is the event", "event", "cw.TimeToEvent(..., event=0) or event=1"),
-        )
-    by_label = {_code(label): _code(code) for code, label in column.labels.items()}
-    meanings: dict[Code, int] = {}
-    for option, meaning, given in (
-        ("event", EVENT, as_list(role.event) or [1]),
-        ("competing", COMPETING, as_list(role.competing)),
-        ("censored", CENSORED, as_list(role.censored)),
-    ):
-        for each in given:
-            code = _code(each)
-            code = code if code in seen else by_label.get(code, code)
-            if meanings.setdefault(code, meaning) != meaning:
-                raise InputError(f"The code {shown(each)} cannot have two meanings. {about}")
-            if code in seen or meaning == CENSORED or (zero_one and code in (0.0, 1.0)):
-                continue
-            fault = f"The {option} code {shown(each)} occurs nowhere. {about}"
-            if not (zero_one and isinstance(code, float)):
-                raise InputError(fault)
-            warn(fault)
-    return meanings
-
-
-def _means_no_status(code: Code, unnamed: list[Code], labels: dict[Code, str]) -> bool:
-    if not isinstance(code, float) or labels:
-        return bool(NO_ANSWER.fullmatch(key(labels.get(code, code))))
-    # Beside another code for a censoring, -1 and a 9 that ends no series are the usual unknowns.
-    stray = code < 0 or (code == 9 and not {5.0, 6.0, 7.0, 8.0} & set(unnamed))
-    return abs(code) in USUAL or (stray and len(unnamed) > 1)
-
-
-def _resembles(code: Code, events: list[Code]) -> bool:
-    def answer(each: Code) -> Code:
-        return YES_NO.get(each, each) if isinstance(each, str) else each
-
-    if answer(code) in map(answer, events):  # Y, yes and 1
-        return True
-    if not isinstance(code, str) or code.startswith(("no", "un")):
-        return False
-    words = [event for event in events if isinstance(event, str)]
-    return any(SequenceMatcher(None, code, word).ratio() >= 0.75 for word in words)
