@@ -160,7 +160,7 @@ def linear_row(censoring: str, n: int, runs: int) -> list[tuple[Summary, bool]]:
     estimates = []
     for cells in repeat(censoring, study, n, runs, [COMPLETE, PAPER, TAIL_FREE]):
         complete, jackknife, free = map(slope_and_error, cells)
-        naive = jackknife[0], cells[1].fit.extras["naive_se"] if cells[1].fit else NAN
+        naive = jackknife[0], cells[1].fit.extras["naive_se"] if cells[1].fit else NAN, np.inf
         estimates.append([complete, jackknife, naive, free])
     references = list(LINEAR[censoring, n])
     references[2] = references[1][:2] + references[2]
@@ -211,6 +211,7 @@ SETTINGS = {
     "Three limits, adjusted for sex": (500, partial(studies.limits, by_sex=True)),
     "Three sites that differ in everything": (400, studies.sites),
     "Twenty strata and a covariate": (200, studies.small_strata),
+    "4% carriers, log-normal response": (400, studies.carriers, "gaussian", 0),
     "Logistic": (500, *_glm(studies.paper, "binomial", 1)),
     "Logistic, three limits": (500, *_glm(studies.limits, "binomial", 1)),
     "Logistic, copula 0.5": (1000, *_glm(studies.informative, "binomial", 1)),

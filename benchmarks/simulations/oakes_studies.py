@@ -63,6 +63,12 @@ def laboratories(random, n) -> OakesSample:
     return seen(t, limit, t + (random.exponential(size=n) - 1) * np.exp(t / 4), side=-1)
 
 
+def carriers(random, n, slope=0.0) -> OakesSample:
+    """A yes or no that 4% have, with a log-normal response and nothing censored."""
+    t = (random.random(n) < 0.04) * 1.0
+    return seen(t, np.inf, slope * t + random.lognormal(size=n))
+
+
 def limits(random, n, family="gaussian", slope=1.0, by_sex=False) -> OakesSample:
     """A logged marker under one of three limits, which may differ by sex as the response does."""
     sex = by_sex * random.integers(2, size=n)
@@ -217,14 +223,15 @@ def repeat(label: str, study: Study, n: int, runs: int, methods: Sequence[Recipe
         yield [regress(sample, options) for options in methods]
 
 
-def slope_and_error(cell: Regression) -> tuple[float, float]:
+def slope_and_error(cell: Regression) -> tuple[float, float, float]:
+    """The slope, its standard error and its df."""
     if cell.fit is None:
-        return np.nan, np.nan
-    return cell.fit.coefficients[1], cell.fit.covariance[1, 1] ** 0.5
+        return np.nan, np.nan, np.nan
+    return cell.fit.coefficients[1], cell.fit.covariance[1, 1] ** 0.5, cell.fit.df[1]
 
 
-def summarise(estimates: np.ndarray, truth: float, df: float = np.inf) -> Summary:
-    slope, error = estimates[np.isfinite(estimates).all(axis=1)].T
+def summarise(estimates: np.ndarray, truth: float) -> Summary:
+    slope, error, df = estimates[np.isfinite(estimates[:, :2]).all(axis=1)].T
     covered = np.abs(slope - truth) <= stdtrit(df, 0.975) * error
     return Summary(
         slope.mean() - truth, slope.std(ddof=1), error.mean(), 100 * covered.mean(), len(slope)
@@ -236,8 +243,7 @@ def measure(
 ) -> list[Summary]:
     fits = repeat(label, study, n, runs, methods)
     estimates = np.array([[slope_and_error(cell) for cell in cells] for cells in fits])
-    df = study(np.random.default_rng(0), n).df
-    return [summarise(each, truth, df) for each in estimates.swapaxes(0, 1)]
+    return [summarise(each, truth) for each in estimates.swapaxes(0, 1)]
 
 
 def against_complete_case(

@@ -16,7 +16,16 @@ from concordwidgets.data.labels import LABELS_ATTR, UNITS_ATTR, read_labels
 # The variables and coordinates of any result whose values are the names of variables.
 HOLD_NAMES = {
     *("biomarker", "versus", "biomarker_2", "winner", "kept_marker", "predictor", "response"),
-    *("outcome", "versus_outcome", "outcome_2", "variable", "name", "factor"),
+    *(
+        "outcome",
+        "versus_outcome",
+        "outcome_2",
+        "variable",
+        "name",
+        "factor",
+        "term_variable",
+        "fit",
+    ),
 }
 # Those whose values start with such names, as "age: spline" and "sex=f, edema=0" do.
 _TERMS, _GROUPS = {"term", "term_2"}, {"group", "versus_group", "group_2"}

@@ -1,43 +1,79 @@
-"""The covariates and strata of a regression, as terms of its model."""
+"""The covariates and strata of a regression, as terms of its model.
 
-from collections.abc import Mapping
+They are read and coded as in every other model (analysis/models/base.py), with numbers as straight
+lines. A category of under five subjects is adjusted for like any other, but a result neither names
+it nor holds its coefficient.
+"""
+
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.analysis.oakes.inputs import (
-    Names,
-    distinct,
-    labels,
-    levels_of,
-    measured,
-    refuse_infinite,
-)
+from concordwidgets.analysis.models.base import MOST_CATEGORIES, read_covariate
+from concordwidgets.analysis.oakes.inputs import Names, distinct, labels, levels_of, measured
 from concordwidgets.analysis.oakes.provenance import Coding
 from concordwidgets.analysis.oakes.transforms import TRANSFORMS
 from concordwidgets.data import layout
-from concordwidgets.data.messages import listed, plain, shown, unknown
+from concordwidgets.data.messages import listed, plain, shown
+from concordwidgets.engine.models.terms import FEWEST_TO_NAME, Covariate, Form, learn_term
 from concordwidgets.engine.oakes.sample import NO_INDICATORS, Indicators
 from concordwidgets.runtime.errors import InputError, Remedy
 
-MOST_CATEGORIES = 100
+
+class CodedCovariate(NamedTuple):
+    """One covariate, with the place of its columns among those of all the covariates."""
+
+    name: str
+    values: np.ndarray  # By subject: the number, or the category's place, where 0 is the reference.
+    levels: list[str] | None  # The categories that may be named, which come first.
+    columns: range
+
+    @property
+    def named_columns(self) -> range:
+        return self.columns if self.levels is None else self.columns[: max(len(self.levels) - 1, 0)]
+
+    @property
+    def has_small_categories(self) -> bool:
+        return self.levels is not None and len(self.levels) <= len(self.columns)
 
 
 class Adjustment(NamedTuple):
-    coding: Coding  # In the order of the terms: those of `z`, and then the indicators.
-    z: np.ndarray  # (term, subject)
+    """The columns run through `z`, and then through the strata's indicators."""
+
+    covariates: list[CodedCovariate]
+    z: np.ndarray  # (column, subject)
     strata: np.ndarray | None
     indicators: Indicators
     present: np.ndarray  # Whether a subject has every covariate, if only as a limit.
     censored: dict[str, np.ndarray]  # For each covariate that is, in which subjects.
-    term_subjects: list[int]  # How many are in each term's category; for a number, all.
-    markers: dict[Any, int]  # The row of `z` of each covariate that could be a predictor too.
+    markers: list[Any]  # The numbers that could be a predictor too.
 
     @property
-    def terms(self) -> list[str]:
-        return [term for each in self.coding.items() for term in term_names(*each)]
+    def coding(self) -> Coding:
+        return {each.name: each.levels for each in self.covariates}
+
+    @property
+    def terms(self) -> list[tuple[str, str]]:
+        """The covariate and category of each column that a result holds. A number's is empty."""
+        return [
+            (each.name, level)
+            for each in self.covariates
+            for level in ([""] if each.levels is None else each.levels[1:])
+        ]
+
+    def count_subjects(self) -> list[int]:
+        """How many are in the category of each of those terms; for a number, all."""
+        counts = []
+        for each in self.covariates:
+            if each.levels is None:
+                counts.append(int(self.present.sum()))
+            else:
+                sizes = np.bincount(each.values[self.present], minlength=len(each.levels))
+                counts += sizes[1 : len(each.levels)].tolist()
+        return counts
 
 
 def read_adjustment(
@@ -47,10 +83,12 @@ def read_adjustment(
     categorical: Names,
     transforms: Mapping[str, str],
     blank: np.ndarray,
+    observed: xr.Dataset | None = None,
 ) -> Adjustment:
     """Strata are adjusted for too: were they not, their effects would bias the slope.
 
-    `blank` rows are in no fit, as after `where`. A category of theirs must not be the reference.
+    `blank` rows are in no fit, as after `where`, so a category of theirs must not be the reference.
+    If `data` is one imputation, the categories are those of the `observed` data.
     """
     adjusting, stratifying, as_codes = map(distinct, (covariates, strata, categorical))
     for name in as_codes:
@@ -59,85 +97,86 @@ def read_adjustment(
                 f"{shown(name)} is named as categorical, but is not a covariate of the model.",
                 Remedy("add it", "covariates"),
             )
-    subjects, present = data.variables["subject"].values, ~blank
-    numbers, groups, censored = {}, {}, {}
+    present, coded, censored, widths = ~blank, {}, {}, {}
     for name in distinct([*adjusting, *stratifying]):
-        values, beyond = _read(data, name, name in as_codes or name not in adjusting)
-        if (beyond & ~blank).any():
+        form = Form.CATEGORIES if name in as_codes or name not in adjusting else Form.AUTO
+        covariate = _read_column(data, name, form)
+        present = present & (covariate.codes >= 0)
+        if covariate.side is not None and (beyond := (covariate.side != 0) & ~blank).any():
             censored[str(name)] = beyond
-        present = present & ~pd.isna(values)
-        if isinstance(values, pd.Categorical):
-            groups[name] = _occurring(name, values, blank)
-            continue
-        values = np.where(blank, np.nan, values)
-        refuse_infinite(values, f"Covariate {shown(name)}", subjects)
-        logged = transforms.get(str(name))
-        numbers[name] = TRANSFORMS[logged].of(values, name, subjects) if logged else values
-    for name in groups:
-        if str(name) in transforms:
-            raise InputError(
-                f"{shown(name)} holds categories, which have no logarithm.",
-                Remedy("leave it unlogged", "transform"),
-            )
+        seen = covariate if observed is None else _read_column(observed, name, form)
+        values, levels, widths[name] = _code_column(covariate, seen, blank)
+        if logged := transforms.get(str(name)):
+            if covariate.categorical:
+                raise InputError(
+                    f"{shown(name)} holds categories, which have no logarithm.",
+                    Remedy("leave it unlogged", "transform"),
+                )
+            if levels is None:
+                values = TRANSFORMS[logged].of(values, name, data.variables["subject"].values)
+        coded[name] = CodedCovariate(str(name), values, levels, range(0))
 
     # A stratifying covariate's indicators are never spelled out, and come last.
-    last = [name for name in stratifying if name in groups]
-    coding: dict[str, list[str] | None] = {}
-    z, markers = [np.empty((0, len(blank)))], {}
-    sizes: list[int] = []
+    last = [name for name in stratifying if coded[name].levels is not None]
+    ordered, z, start = [], [np.empty((0, len(blank)))], 0
     for name in [*(name for name in adjusting if name not in last), *last]:
-        if name in numbers:
-            coding[str(name)] = None
-            if name not in layout.covariate_names(data):
-                markers[name] = len(sizes)
-            z.append(numbers[name][None])
-            sizes.append(int(present.sum()))
-            continue
-        coding[str(name)] = known = [category(value) for value in groups[name].categories]
-        sizes += np.bincount(groups[name].codes[present], minlength=len(known))[1:].tolist()
-        if name not in last:
-            z.append(groups[name].codes == np.arange(1, len(known))[:, None])
+        each = coded[name] = coded[name]._replace(columns=range(start, start + widths[name]))
+        ordered.append(each)
+        start += widths[name]
+        if each.levels is None:
+            z.append(each.values[None])
+        elif name not in last:
+            z.append(each.values == np.arange(1, 1 + widths[name])[:, None])
     codes, indicators = None, NO_INDICATORS
     if stratifying:
-        codes = _strata([(groups | numbers)[name] for name in stratifying], present)
-        indicators = _indicators([groups[name] for name in last], codes, present)
-    terms = np.concatenate(z)
-    return Adjustment(coding, terms, codes, indicators, present, censored, sizes, markers)
+        codes = _number_strata([coded[name].values for name in stratifying], present)
+        indicators = _place_indicators([coded[name] for name in last], codes, present)
+    own = layout.covariate_names(data)
+    markers = [name for name, each in coded.items() if each.levels is None and name not in own]
+    return Adjustment(ordered, np.concatenate(z), codes, indicators, present, censored, markers)
 
 
-def _read(data: xr.Dataset, name: Any, as_codes: bool) -> tuple[Any, np.ndarray]:
-    """Numbers or a Categorical, and which of them are censored."""
-    others = [*labels(data, "biomarker"), *labels(data, "outcome")]
-    if name not in layout.covariate_names(data) and name in others:
-        values, censored = measured(data, name, "covariate")
-        if not as_codes:
-            return values, censored
-        if levels := levels_of(data, name):
-            codes = np.nan_to_num(values, nan=-1).astype(int)
-            return pd.Categorical.from_codes(codes, pd.Index(levels)), censored
-        return pd.Categorical(values), censored
-    values = layout.covariate(data, name)
-    if values.dtype.kind in "mM":
+def _read_column(data: xr.Dataset, name: Any, form: Form) -> Covariate:
+    """Unlike a base model, a regression may be adjusted for an outcome."""
+    if name in layout.covariate_names(data):
+        if form != Form.CATEGORIES or layout.covariate(data, name).dtype.kind not in "bM":
+            return read_covariate(data, name, form)
+        found = layout.categories(data, name)  # Dates and Booleans keep their own labels.
+        return Covariate(name, np.array(found.categories.tolist(), object), found.codes, form)
+    if name not in labels(data, "outcome"):
+        return read_covariate(data, name, form)
+    values, censored = measured(data, name, "covariate")
+    covariate = Covariate.of(name, values, form, censored)
+    if covariate.categorical and (levels := levels_of(data, name)):
+        return covariate._replace(values=np.array(levels, object)[covariate.values.astype(int)])
+    return covariate
+
+
+def _code_column(
+    covariate: Covariate, seen: Covariate, blank: np.ndarray
+) -> tuple[np.ndarray, list[str] | None, int]:
+    """The values, levels and number of columns. A constant is one category, with no column."""
+    rows = np.flatnonzero(~blank & (seen.codes >= 0))
+    sizes = np.bincount(seen.codes[rows], minlength=len(seen.values))
+    if not len(rows):
+        return np.zeros(len(blank), np.intp), [], 0
+    if not seen.categorical and np.count_nonzero(sizes) > 1:
+        numbers = np.append(covariate.values, np.nan)[np.where(blank, -1, covariate.codes)]
+        return numbers, None, 1
+    if (count := np.count_nonzero(sizes)) > MOST_CATEGORIES:
         raise InputError(
-            f"Covariate {shown(name)} holds dates or durations.", Remedy("make it a number")
-        )
-    numeric = values.dtype.kind in "fiub" and not as_codes
-    return values if numeric else layout.categories(data, name), np.zeros(len(values), bool)
-
-
-def _occurring(name: Any, values: pd.Categorical, blank: np.ndarray) -> pd.Categorical:
-    codes = np.where(blank, -1, values.codes)
-    values = pd.Categorical.from_codes(codes, values.categories).remove_unused_categories()
-    if len(found := values.categories) > MOST_CATEGORIES:
-        raise InputError(
-            f"Covariate {shown(name)} has {len(found):,} categories ({listed(found, 3)}), and the "
-            f"limit is {MOST_CATEGORIES}. Is it an identifier, or a number as text?",
+            f"Covariate {shown(seen.name)} has {count:,} categories "
+            f"({listed(seen.values[sizes > 0], 3)}), and the limit is {MOST_CATEGORIES}. Is it an "
+            "identifier, or a number as text?",
             Remedy("cut it into a few classes"),
         )
-    return values
+    term = learn_term(seen.among(rows), np.ones(len(rows)))
+    place = pd.Index(term.levels).get_indexer(pd.Index(covariate.values.tolist()))
+    named = term.levels[: np.count_nonzero(sizes >= FEWEST_TO_NAME)]
+    return np.append(place, -1)[covariate.codes], list(map(category_label, named)), term.width
 
 
-def _strata(columns: list[Any], present: np.ndarray) -> np.ndarray:
+def _number_strata(columns: list[np.ndarray], present: np.ndarray) -> np.ndarray:
     codes = np.zeros(len(present), np.intp)
     for column in columns:
         own, values = pd.factorize(column[present], sort=True)
@@ -150,32 +189,22 @@ def _strata(columns: list[Any], present: np.ndarray) -> np.ndarray:
     return codes
 
 
-def _indicators(
-    columns: list[pd.Categorical], codes: np.ndarray, present: np.ndarray
+def _place_indicators(
+    covariates: list[CodedCovariate], codes: np.ndarray, present: np.ndarray
 ) -> Indicators:
-    term, size = np.full((len(columns), codes.max() + 1), -1), 0
-    for own, column in zip(term, columns, strict=True):
-        place = column.codes[present].astype(np.intp)
+    term, size = np.full((len(covariates), codes.max() + 1), -1), 0
+    for own, covariate in zip(term, covariates, strict=True):
+        place = covariate.values[present]
         own[codes[present]] = np.where(place > 0, size + place - 1, -1)
-        size += max(len(column.categories) - 1, 0)
+        size += len(covariate.columns)
     return Indicators(term, size)
 
 
-def category(value: Any) -> str:
+def dates_among(data: xr.Dataset, names: Collection[str]) -> list[str]:
+    """Those of these covariates that hold dates or durations, and so enter as days."""
+    own = layout.covariate_names(data)
+    return [x for x in names if x in own and layout.covariate(data, x).dtype.kind in "mM"]
+
+
+def category_label(value: Any) -> str:
     return str(plain(value))
-
-
-def term_names(name: str, categories: list[str] | None) -> list[str]:
-    return [name] if categories is None else [f"{name}={each}" for each in categories[1:]]
-
-
-def encode(name: str, values: np.ndarray, categories: list[str] | None) -> np.ndarray:
-    """A covariate's terms at new values: itself, or an indicator of each category but the first."""
-    if categories is None:
-        return np.asarray(values, np.float64)[None]
-    codes, found = pd.factorize(values)
-    for value in found:
-        if category(value) not in categories:
-            raise unknown(f"{name!r} value", value, categories)
-    places = np.array([*(categories.index(category(value)) for value in found), -1])[codes]
-    return np.where(places < 0, np.nan, places == np.arange(1, len(categories))[:, None])

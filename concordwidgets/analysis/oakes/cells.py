@@ -1,4 +1,4 @@
-"""Fit a block of predictors to every response."""
+"""Fit a block of predictors to every response, in every group and under every adjustment."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from concordwidgets.analysis.oakes import checks_of_fit, variables
 from concordwidgets.analysis.oakes.inputs import ResponseColumn, refuse_infinite
 from concordwidgets.analysis.oakes.regressions import Regressions
-from concordwidgets.analysis.oakes.variables import blank, store_fit, store_shape, with_tests
-from concordwidgets.analysis.study.axes import Arrays
+from concordwidgets.analysis.oakes.terms import ModelTerms
+from concordwidgets.analysis.oakes.variables import Cell, Fits
 from concordwidgets.data.messages import shown
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.engine.oakes.regress import Regression, regress
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe, observed
-from concordwidgets.engine.oakes.shape import cut_points
 from concordwidgets.runtime.status import COMPETING
 from concordwidgets.runtime.threads import in_threads, serial_blas
 
@@ -24,6 +24,8 @@ ITSELF = Regression.impossible("The response is also a term of the model.")
 TWO_SUBSAMPLES = Regression.impossible(
     "The model holds markers of different subsamples, and no weights fit both."
 )
+# With fewer subjects a fit spends its time in Python, where threads get in each other's way.
+SUBJECTS_FOR_THREADS = 20_000
 
 
 def fit_block(
@@ -32,46 +34,37 @@ def fit_block(
     x: np.ndarray,
     flags: np.ndarray,
     report: Callable[[float], None] = lambda share: None,
-) -> Arrays:
-    """The variables on (predictor, response, ...), but for corrections, which need all fits."""
-    arrays, width = blank(job, len(names)), job.width
+) -> Fits:
+    """The estimates of these predictors, before any pooling, limits or tests."""
+    fits, width = Fits(variables.allocate(job, len(names)), {}), job.width
     resampling = job.made.resamples is not None
 
-    def report_part(first: int, fits: int, part: float) -> None:
-        report((first + width * (fits + part) / len(job.responses)) / len(names))
+    def report_part(first: int, share: float) -> None:
+        report((first + width * share) / len(names))
 
     def fit_model(first: int) -> int:
         block = slice(first, first + width)
         model = OakesModel(job, names[block], x[block], flags[block])
-        for fits, (column, sample, rows) in enumerate(model.samples()):
-            recipe = model.recipe
-            if resampling:
-                recipe = replace(recipe, report=partial(report_part, first, fits))
-            found = model.regress(sample, recipe, job.responses[column], rows.competing)
-            for k, name in enumerate(model.names):
-                cell = first + k, column
-                arrays["n"][cell], arrays["n_censored"][cell] = rows.n, rows.n_censored[k]
-                store_fit(arrays, cell, found, sample, k, model.terms, rows.places)
-                if (job.groups or job.spline) and found not in (ITSELF, TWO_SUBSAMPLES):
-                    placed = sample.take(observed(sample)) if model.competes[k].any() else sample
-                    store_shape(arrays, cell, placed, k, model.cuts[k], name, job)
+        model.fit_all(fits, first, partial(report_part, first) if resampling else None)
         return block.stop
 
-    # Short fits spend their time in Python, where threads only get in each other's way.
-    worthwhile = not resampling and (x.shape[1] > 20_000 or job.recipe.method == "likelihood")
+    slow = x.shape[1] > SUBJECTS_FOR_THREADS or job.recipe.method == "likelihood"
     with serial_blas():
-        for done in in_threads(fit_model, range(0, len(names), width), worthwhile=worthwhile):
+        firsts = range(0, len(names), width)
+        for done in in_threads(fit_model, firsts, worthwhile=slow and not resampling):
             report(done / len(names))
-    return with_tests(arrays, job.made.level)
+    return fits
 
 
 class FittedRows(NamedTuple):
     """Who is in a sample. The counts include those whom a censored covariate keeps out of it."""
 
-    places: np.ndarray  # Of the sample's rows among the subjects.
+    sample: OakesSample
+    places: np.ndarray  # The numbers of the sample's rows among the subjects.
     n: int
     n_censored: list[int]  # For each predictor.
     competing: int
+    private: list[int]  # The terms that rest on too few of these subjects to be stored.
 
 
 class OakesModel:
@@ -91,78 +84,144 @@ class OakesModel:
                 values[:] = transform.of(values, name, job.subjects)
         self.censoring = (flags > 0).astype(np.int8) - (flags < 0)
         self.competes = flags == COMPETING
-        self.cuts = [self._cut_points(k) if job.groups else None for k in range(len(names))]
+        self.cuts = [self._cut_predictor(k) for k in range(len(names)) if job.exposure_groups]
+        repeated = [name for name in names if name in job.adjustment.markers]
+        self.models = job.models_without(repeated) if repeated else job.models
 
-        # In a panel that is adjusted for one of its own exposures, that one's model holds it once.
-        adjustment = job.adjustment
-        self.z, self.terms = adjustment.z, None  # The places of its terms, if it lacks some.
-        if repeated := [adjustment.markers[name] for name in names if name in adjustment.markers]:
-            self.z, first = np.delete(self.z, repeated, 0), 1 + len(names)
-            self.terms = np.delete(
-                np.arange(first + len(adjustment.terms)), np.add(repeated, first)
-            )
+    def fit_all(self, fits: Fits, first: int, report: Callable[[float], None] | None) -> None:
+        """Store every fit. `first` is the place of this model's first predictor in its block."""
+        job, recipe = self.job, self.recipe
+        total = len(job.responses) * len(job.group_labels) * len(self.models)
+        for done, (cell, terms, rows) in enumerate(self._each_sample(first)):
+            if report:
+                recipe = replace(recipe, report=lambda part, at=done: report((at + part) / total))
+            found = self._regress(rows, terms, recipe, job.responses[cell.response])
+            for k in range(len(self.names)):
+                own = cell._replace(predictor=first + k) if k else cell
+                variables.store_counts(
+                    fits.arrays, own, rows.n, rows.n_censored[k], len(rows.places)
+                )
+                variables.store_fit(fits.arrays, own, found, rows.sample, k, terms, rows.private)
+                if recipe.per_subject:
+                    variables.store_subjects(fits.arrays, own, found, rows.sample, k, rows.places)
+                if found is not ITSELF and found is not TWO_SUBSAMPLES:
+                    self._check_fit(fits, own, rows, k, found)
+        if job.group is not None:
+            self._test_interactions(fits, first)
 
-    def samples(self) -> Iterator[tuple[int, OakesSample, FittedRows]]:
+    def _each_sample(self, first: int) -> Iterator[tuple[Cell, ModelTerms, FittedRows]]:
         """Responses with the same subjects share a sample, and all that is worked out from it."""
-        job, adjustment, strata = self.job, self.job.adjustment, self.job.adjustment.strata
-        known, competing = ~np.isnan(self.x).any(axis=0), self.competes.any(axis=0)
-        for present, columns in job.patterns:
-            sampling = self._sampling(job.responses[columns[0]].name)
-            fitted = counted = present & known
-            if sampling is not None and sampling.weight is not None:
-                fitted = counted = counted & (sampling.weight > 0)
-            for name, censored in adjustment.censored.items():
-                if name not in map(str, self.names):
-                    fitted = fitted & ~censored
-            (places,) = fitted.nonzero()
-            if strata is not None and METHODS[self.recipe.method].many_strata:
-                places = places[np.argsort(strata[places].astype(np.uint8), kind="stable")]
-            rows = FittedRows(
-                places,
-                int(np.count_nonzero(counted)),
-                [int(np.count_nonzero(each & counted)) for each in self.censoring != 0],
-                int(np.count_nonzero(competing & counted)),
-            )
-            y, indicators = job.responses[columns[0]].y, adjustment.indicators
-            sample = OakesSample(self.x, self.censoring, y, self.z, strata, indicators, sampling)
-            whole = len(places) == len(y) and strata is None and sampling is None
-            sample = sample if whole else sample.take(places)
-            yield columns[0], sample, rows
-            for column in columns[1:]:
-                y = job.responses[column].y
-                yield column, sample.with_response(y if whole else y[places]), rows
+        job = self.job
+        for fit, terms in enumerate(self.models):
+            for group in range(len(job.group_labels)):
+                for present, columns in job.patterns:
+                    members = present if job.group is None else present & (job.group == group)
+                    rows = self.select_rows(terms, members, columns[0])
+                    yield Cell(first, columns[0], group, fit), terms, rows
+                    for column in columns[1:]:
+                        sample = rows.sample.with_response(job.responses[column].y[rows.places])
+                        yield Cell(first, column, group, fit), terms, rows._replace(sample=sample)
 
-    def regress(
-        self, sample: OakesSample, recipe: Recipe, response: ResponseColumn, competing: int
+    def select_rows(self, terms: ModelTerms, members: np.ndarray, column: int) -> FittedRows:
+        """The sample of those `members` who have the predictors, for the response `column`."""
+        adjustment, response = self.job.adjustment, self.job.responses[column]
+        sampling, strata = self._sampling(response.name), adjustment.strata
+        counted = members & ~np.isnan(self.x).any(axis=0)
+        if sampling is not None and sampling.weight is not None:
+            counted &= sampling.weight > 0
+        fitted = counted
+        for name, censored in adjustment.censored.items():
+            if name not in map(str, self.names):
+                fitted = fitted & ~censored
+        (places,) = fitted.nonzero()
+        if strata is not None and METHODS[self.recipe.method].many_strata:
+            places = places[np.argsort(strata[places].astype(np.uint8), kind="stable")]
+        sample = OakesSample(
+            self.x, self.censoring, response.y, terms.z, strata, adjustment.indicators, sampling
+        )
+        if len(places) < len(members) or strata is not None or sampling is not None:
+            sample = sample.take(places)
+        return FittedRows(
+            sample,
+            places,
+            int(np.count_nonzero(counted)),
+            [int(np.count_nonzero(each & counted)) for each in self.censoring != 0],
+            int(np.count_nonzero(self.competes.any(axis=0) & counted)),
+            terms.find_private(places[observed(sample)]) if terms.covariates else [],
+        )
+
+    def _regress(
+        self, rows: FittedRows, terms: ModelTerms, recipe: Recipe, response: ResponseColumn
     ) -> Regression:
-        job, name = self.job, response.name
-        if (name in self.names or str(name) in job.adjustment.coding) and (
+        job, name, sample = self.job, response.name, rows.sample
+        if (name in self.names or any(each.name == str(name) for each in terms.covariates)) and (
             str(name) in job.logged
             or any((term == sample.y).all() for term in (*sample.x, *sample.z))
         ):
             return ITSELF
         if len(job.own_weights(*self.names, name)) > 1:
             return TWO_SUBSAMPLES
-        if not competing or recipe.method == "complete_case":
-            return regress(sample, recipe)
         # After a competing event the predictor has no value, so there is none to average over.
-        if recipe.method == "auto":
+        if rows.competing and recipe.method == "auto":
             found = regress(sample, replace(recipe, method="complete_case"))
             reason = "The predictor has competing events, so the fit is of those who had its event."
-            return found._replace(reason=reason) if found.fit else found
-        found = regress(sample, recipe)
-        caution = f"Treats {competing:,} competing events as independent censoring."
-        return found._replace(note=f"{found.note} {caution}".strip())
+            found = found._replace(reason=reason) if found.fit else found
+        else:
+            found = regress(sample, recipe)
+            if rows.competing and recipe.method != "complete_case":
+                caution = f"Treats {rows.competing:,} competing events as independent censoring."
+                found = found.with_note(caution)
+        if recipe.family == "gaussian" or not (found.separated or found.complete is None):
+            return found
+        used = observed(sample)
+        if not (names := terms.name_separated(rows.places[used], sample.y[used], recipe.family)):
+            return found
+        effect = "so the slope is that among the other subjects"
+        if found.fit is None:
+            effect = "so try the model without it"
+        return found.with_note(f"The response has one value in {names}, {effect}.")
+
+    def _check_fit(
+        self, fits: Fits, cell: Cell, rows: FittedRows, k: int, found: Regression
+    ) -> None:
+        """Store the groups of exposure, the spline and the sensitivity, as far as asked for."""
+        job, name, sample = self.job, self.names[k], rows.sample
+        if job.exposure_groups or job.spline:
+            placed = sample.take(observed(sample)) if self.competes[k].any() else sample
+            cuts = self.cuts[k] if self.cuts else None
+            checks_of_fit.store_shapes(fits.arrays, cell, job, placed, k, name, cuts)
+        if job.made.sensitivity:
+            others = checks_of_fit.fit_other_approaches(
+                job, self.recipe, sample, self.names, bool(rows.competing)
+            )
+            checks_of_fit.store_sensitivity(fits.arrays, cell, k, [found, *others])
+
+    def _test_interactions(self, fits: Fits, first: int) -> None:
+        job = self.job
+        assert job.group is not None
+        for fit, terms in enumerate(self.models):
+            for present, columns in job.patterns:
+                for column in columns:
+                    rows = self.select_rows(terms, present, column)
+                    for k, name in enumerate(self.names):
+                        fitted = np.isfinite(fits.arrays["slope_se"][first + k, column, :, fit])
+                        group = np.where(fitted[job.group], job.group, -1)[rows.places]
+                        tests = checks_of_fit.compare_slopes(
+                            job, rows.sample, k, group, (name, column)
+                        )
+                        fits.interactions[first + k, column, fit] = tests
 
     def _sampling(self, *response: Any) -> Sampling | None:
         sampling, own = self.job.sampling, self.job.own_weights(*self.names, *response)
         return replace(sampling, weight=own[0]) if sampling is not None and own else sampling
 
-    def _cut_points(self, k: int) -> np.ndarray:
-        """From all who have the predictor and a response, so that every response has the same."""
+    def _cut_predictor(self, k: int) -> checks_of_fit.Cuts:
+        """The cuts come from all who have the predictor, so that every response has the same."""
         x, side, sampling = self.x[k], self.censoring[k], self._sampling()
         weight = np.ones(len(x)) if sampling is None else sampling.case_weights
         rows = ~np.isnan(x) & (weight > 0)
         if self.competes[k].any():  # A censored subject may never have a value, so has no group.
             rows &= side == 0
-        return cut_points(x[rows], side[rows], weight[rows], self.job.groups)
+        job, name = self.job, self.names[k]
+        cut = partial(checks_of_fit.cut_predictor, job, name, x[rows], side[rows], weight[rows])
+        return job.learn_once(("cuts", name), cut)

@@ -8,14 +8,18 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.analysis.design import classes
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.messages import listed, plain, shown, unknown
 from concordwidgets.data.times import time_units
+from concordwidgets.engine.models.terms import FEWEST_TO_NAME
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
 
 Names = Hashable | Iterable[Hashable] | None
+
+MOST_GROUPS_OF_BY = 50
 
 
 class ResponseColumn(NamedTuple):
@@ -32,6 +36,24 @@ def distinct(names: Names) -> list[Any]:
 
 def labels(data: xr.Dataset, dimension: str) -> list[Any]:
     return data.variables[dimension].values.tolist()
+
+
+def read_groups(
+    data: xr.Dataset, present: np.ndarray, by: list[Any]
+) -> tuple[np.ndarray | None, np.ndarray]:
+    """Each subject's group, and the groups' labels. One of under five is -1, and has no label."""
+    if not by:
+        return None, np.array([""], object)
+    group, names = classes(data, present, "by", by)
+    large = np.bincount(group[present], minlength=len(names)) >= FEWEST_TO_NAME
+    if len(names) > MOST_GROUPS_OF_BY or not large.any():
+        raise InputError(
+            f"{listed(by)} puts {present.sum():,} subjects in {len(names):,} groups. There may be "
+            f"at most {MOST_GROUPS_OF_BY}, and a group needs {FEWEST_TO_NAME} subjects.",
+            Remedy("choose a covariate with a few categories", "by"),
+        )
+    number = np.where(large, np.cumsum(large) - 1, -1)
+    return np.where(present, number[group], -1), names[large]
 
 
 def read_predictors(data: xr.Dataset, names: Sequence[Any]) -> tuple[Any, Any]:
@@ -130,6 +152,13 @@ def _for_family(
 
     if family == "poisson":
         refuse(y < 0, "Poisson", "a count")
+        if len(pair := pd.unique(y[~np.isnan(y)])) == 2 and set(pair) != {0, 1}:
+            raise InputError(
+                f"The response {shown(name)} has only the values {listed(np.sort(pair))}, so it "
+                "is a yes or no, and not a count.",
+                Remedy("fit a logistic model", "family", 'family="binomial"', "binomial"),
+                Remedy("code it as 0 and 1, for risk ratios"),
+            )
     if family != "binomial":
         return ResponseColumn(name, y)
     levels = levels_of(data, name)

@@ -1,6 +1,7 @@
 """Regression on a censored predictor, for every predictor and response of a dataset."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,28 +9,37 @@ import xarray as xr
 
 from concordwidgets.analysis.checks import check_choice, check_level, check_whole
 from concordwidgets.analysis.design import recorded_design, sampling_of
+from concordwidgets.analysis.imputation.completed import (
+    completed_datasets,
+    observed_data,
+    recorded_imputation,
+)
+from concordwidgets.analysis.imputation.unimputed import keeps_unimputed
 from concordwidgets.analysis.oakes import inputs, options
-from concordwidgets.analysis.oakes.adjustment import read_adjustment
+from concordwidgets.analysis.oakes.adjustment import Adjustment, dates_among, read_adjustment
 from concordwidgets.analysis.oakes.inputs import Names, distinct
 from concordwidgets.analysis.oakes.provenance import OakesProvenance, as_attr
 from concordwidgets.analysis.oakes.regressions import Regressions
-from concordwidgets.analysis.oakes.result import in_chunks, in_memory, labelled
+from concordwidgets.analysis.oakes.result import fit_in_chunks, fit_in_memory, label_result
 from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data.layout import validate
 from concordwidgets.data.survey import survey_of
+from concordwidgets.engine.inference.wald import Scale
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.engine.oakes.sample import Moment, Recipe
+from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.progress import Progress
 
 MOST_GROUPS = 20
 
 
 @records_subjects("covariates", "predictors", measured="censored_covariates")
+@keeps_unimputed
 def oakes(
     data: xr.Dataset,
     predictors: Names = None,
     responses: Names = None,
-    covariates: Names = None,
+    covariates: Names | Mapping[str, Names] = None,
     method: str = "auto",
     family: str = "gaussian",
     *,
@@ -37,12 +47,15 @@ def oakes(
     event: Any = None,
     groups: int | None = None,
     spline: bool = False,
+    sensitivity: bool = False,
+    by: Names = None,
     weights: str | None = None,
     cluster: Names = None,
     joint: bool = False,
     strata: Names = None,
     categorical: Names = None,
     independent: bool = False,
+    errors: str = "larger",
     level: float = 0.95,
     correction: str | None = "holm",
     per_subject: bool = False,
@@ -65,13 +78,16 @@ def oakes(
     ----------
     data : xarray.Dataset
         From `dataset`, with any survey design. If it is chunked by biomarker, the result is lazy.
+        If it is from `impute`, the result is pooled.
     predictors : name or list of names, optional
         Biomarkers or outcomes. By default, every biomarker.
     responses : name or list of names, optional
         Uncensored outcomes or biomarkers. By default, every uncensored outcome that suits `family`.
-    covariates : name or list of names, optional
+    covariates : name, list of names, or mapping, optional
         Covariates, biomarkers or outcomes to adjust for. Text is categorical, with the first
         category as the reference. Where one of them is censored, the subject is not fitted.
+        A mapping such as ``{"Model 1": [], "Model 2": ["age", "sex"]}`` fits each of these
+        adjustment sets to the same subjects, along the dimension `fit`.
     method : str
         "auto" takes "guarded" where its assumptions allow, and otherwise "complete_case". The
         others are "tail_free", "kaplan_meier" (Oakes's own), "known_moments",
@@ -88,6 +104,11 @@ def oakes(
         the limit, and test their trend.
     spline : bool
         Also fit a restricted cubic spline to the measured values, and test it against the line.
+    sensitivity : bool
+        Also give the slope by the likelihood, and with limit/√2 in place of each value under a
+        limit. That last one is biased, and is for comparison with other studies.
+    by : name or list of names, optional
+        Fit each group of these covariates on its own, and test that the groups have one slope.
     weights : name, optional
         Sampling weights. Like `cluster` and a survey, they need "auto", "complete_case", "guarded",
         "likelihood" or "cox".
@@ -103,10 +124,14 @@ def oakes(
     independent : bool
         Declare that the predictor is independent of the covariates, so that one distribution
         serves all subjects. `strata` overrides it, and "cox" does not use it.
+    errors : {"larger", "model"}
+        The larger of the model's and the sandwich's standard error, or the textbook one. It applies
+        to complete case and the guarded fit. Under a design the errors are the design's.
     level : float
         Of the intervals, which are pointwise.
     correction : {"holm", "bh", None}
-        Of the slopes' p-values, over all predictors and responses.
+        Of the slopes' p-values, over all predictors, responses and groups. The interactions are
+        another family, and so is each adjustment set.
     per_subject : bool
         Add each subject's conditional mean, weight, fitted value and residual. Plots need them.
     distribution : {"exponential", "weibull", "lognormal", "gamma", "normal"} or mapping
@@ -134,6 +159,7 @@ def oakes(
         `p_adjusted`; `complete_case_slope` and `complete_case_se`; `agreement_p`; `intercept`;
         `n`, `n_censored` and `n_used`; and the `method` that ran, the `reason` for it and any
         `note`. On `term` as well: `coefficient`, with its standard error, interval and p-value.
+        With `by` these lie on `group` too, and `interaction_p` compares the groups.
 
     See Also
     --------
@@ -163,11 +189,23 @@ def oakes(
     >>> import concordwidgets as cw
     >>> fit = cw.oakes(cw.examples.pbc(), predictors="death", responses="albumin")
     """
-    data = validate(data)
-    names = inputs.labels(data, "biomarker") if predictors is None else distinct(predictors)
-    if joint:  # One model holds each of them once.
-        covariates = [name for name in distinct(covariates) if name not in names]
-    logged = options.read_transforms(transform, names, distinct(covariates))
+    names, by = [] if predictors is None else distinct(predictors), distinct(by)
+    asked = options.read_models(covariates, [])[0]
+    datasets = completed_datasets(
+        data, by=by, design=weights, classes=cluster, adjusted_for=[*asked, *distinct(strata)]
+    )
+    imputation, observed = recorded_imputation(data), None
+    if imputation:
+        observed = validate(observed_data(data))
+    data = datasets[0]
+    if predictors is None:
+        names = inputs.labels(data, "biomarker")
+    # A joint model holds each predictor once, and `by` is constant within each of its groups.
+    covariates, models = options.read_models(covariates, [*by, *names] if joint else by)
+    strata, categorical = (
+        [x for x in distinct(each) if x not in by] for each in (strata, categorical)
+    )
+    logged = options.read_transforms(transform, names, asked)
     own: dict[str, Any] = {
         "distribution": distribution,
         "em": bool(em),
@@ -181,6 +219,7 @@ def oakes(
         method,
         family,
         independent,
+        errors,
         per_subject=bool(per_subject),
         resamples=resamples,
         seed=seed,
@@ -194,18 +233,31 @@ def oakes(
         check_whole("groups", groups, 2, MOST_GROUPS)
     if event is not None and family != "binomial":
         raise ValueError(f"`event` belongs to family='binomial', not {family!r}.")
+    if per_subject and imputation:
+        raise InputError(
+            "A subject has other values in each imputation, so there are none to give.",
+            Remedy("leave them out", "per_subject", "per_subject=False"),
+        )
 
     ys = inputs.read_responses(data, responses, family, event)
     answered = np.any([~np.isnan(each.y) for each in ys], axis=0)
     sampling, survey = sampling_of(data, answered, weights, cluster), survey_of(data)
     designed = sampling.clustered or sampling.weight is not None
     blank = ~answered if sampling.weight is None else sampling.weight == 0
+    group, group_labels = inputs.read_groups(data, ~blank, by)
+    in_small_groups = np.zeros_like(blank) if group is None else ~blank & (group < 0)
     by_name = logged if isinstance(transform, Mapping) else {}
-    terms = read_adjustment(data, covariates, strata, categorical, by_name, blank)
-    if independent:
-        terms = terms._replace(strata=np.zeros(len(answered), np.intp))
+
+    def adjust(completed: xr.Dataset) -> Adjustment:
+        absent = blank | in_small_groups
+        found = read_adjustment(
+            completed, covariates, strata, categorical, by_name, absent, observed
+        )
+        return found._replace(strata=np.zeros(len(blank), np.intp)) if independent else found
+
+    terms = adjust(data)
     options.check_method(
-        recipe, len(names), joint=joint, adjusted=bool(terms.coding), designed=designed
+        recipe, len(names), joint=joint, adjusted=bool(terms.covariates), designed=designed
     )
     x, flags = inputs.read_predictors(data, names)
 
@@ -217,13 +269,20 @@ def oakes(
         joint=bool(joint),
         predictors=list(map(str, names)) if joint else (),
         assumptions=f"It assumes that {'; that '.join(METHODS[method].assumptions)}.",
+        errors=errors,
+        sensitivity=bool(sensitivity) or None,
+        by=list(map(str, by)),
+        in_small_groups=int(in_small_groups.sum()) or None,
         level=float(level),
         correction=correction or "none",
-        family_size=1 if len(names) * len(ys) == 1 else None,
+        family_size=1 if len(names) * len(ys) * len(group_labels) == 1 else None,
         covariates=list(terms.coding),
         coding=terms.coding or None,
+        models=models or None,
+        with_small_categories=[x.name for x in terms.covariates if x.has_small_categories],
+        in_days=dates_among(data, terms.coding),
         censored_covariates=list(terms.censored),
-        strata=list(map(str, distinct(strata))),
+        strata=list(map(str, strata)),
         independent=independent or None,
         transform=transform if isinstance(transform, str) else None,
         transforms=by_name or None,
@@ -232,6 +291,8 @@ def oakes(
         **{name: as_attr(getattr(recipe, name)) for name in own},
         weights=distinct(weights),
         cluster=distinct(cluster),
+        scales=dict.fromkeys(("slope", "coefficient"), Scale.IDENTITY),
+        imputation=imputation,
         **recorded_design(data, sampling, terms.present),
     )
     job = Regressions(
@@ -246,12 +307,19 @@ def oakes(
         subjects=data.variables["subject"].values,
         sampling=sampling if designed else None,
         marker_weights=survey.marker_weights if survey else {},
-        groups=groups or 0,
+        group=group,
+        group_labels=group_labels,
+        exposure_groups=groups or 0,
         spline=bool(spline),
+        learned={} if imputation else None,
     )
-    if isinstance(x, np.ndarray):
-        arrays = in_memory(job, x, flags, progress)
-    else:
+    if not isinstance(x, np.ndarray):
         limit_attrs = data["marker_censoring"].attrs if "marker_censoring" in data else {}
-        arrays = in_chunks(job, x, flags, limit_attrs)
-    return labelled(job, arrays)
+        return label_result(job, fit_in_chunks(job, x, flags, limit_attrs))
+    runs = [(job, x, flags)]
+    for completed in datasets[1:]:
+        responses = [each.name for each in ys]
+        imputed = inputs.read_responses(completed, responses, family, event)
+        other = replace(job, adjustment=adjust(completed), responses=imputed)
+        runs.append((other, *inputs.read_predictors(completed, names)))
+    return label_result(job, fit_in_memory(runs, progress))

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from concordwidgets.analysis.checks import check_choice, check_whole
+from concordwidgets.analysis.oakes.inputs import distinct
 from concordwidgets.analysis.oakes.transforms import TRANSFORMS
 from concordwidgets.data.messages import listed, shown, unknown
+from concordwidgets.engine.models.errors import ERRORS
 from concordwidgets.engine.oakes.distributions import DISTRIBUTIONS
 from concordwidgets.engine.oakes.methods import FAMILIES, METHODS
 from concordwidgets.engine.oakes.sample import Recipe
@@ -36,26 +38,34 @@ def check_method(
         )
     model = {"adjusted": adjusted or joint, "designed": designed}
     if what := method.cannot(recipe.family, **model):
-        able = [
-            each.name
-            for name, each in METHODS.items()
-            if name != "auto" and not each.cannot(recipe.family, **model)
-        ]
         raise InputError(
             f"The {method.name} method cannot {what}.",
-            Remedy(f"choose a method that can ({', '.join(able)})", "method", value="auto"),
+            Remedy("let the method be chosen automatically", "method", 'method="auto"', "auto"),
         )
 
 
 def check_recipe(recipe: Recipe) -> None:
     check_choice("method", recipe.method, METHODS)
     check_choice("family", recipe.family, FAMILIES)
+    check_choice("errors", recipe.errors, ERRORS)
     check_whole("resamples", recipe.resamples, 20)
     check_whole("seed", recipe.seed, 0)
     for name, owner in OWNERS.items():
         given = getattr(recipe, name)
         if owner != recipe.method and given is not None and given is not False:
             raise ValueError(f"`{name}` belongs to method={owner!r}, not {recipe.method!r}.")
+
+
+def read_models(covariates: Any, left_out: list[Any]) -> tuple[list[Any], dict[str, list[str]]]:
+    """All the covariates but those `left_out`, and any named adjustment sets of them."""
+    sets = covariates if isinstance(covariates, Mapping) else {"": covariates}
+    if not sets:
+        raise InputError("There is no adjustment set.", Remedy("name one", "covariates"))
+    sets = {name: [x for x in distinct(each) if x not in left_out] for name, each in sets.items()}
+    models = {str(name): list(map(str, each)) for name, each in sets.items()}
+    return distinct([x for each in sets.values() for x in each]), models if isinstance(
+        covariates, Mapping
+    ) else {}
 
 
 def read_transforms(transform: Any, predictors: list[Any], covariates: list[Any]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The mean response at new values, from a regression's result alone."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,13 +8,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
 
 from concordwidgets.analysis.checks import check_level
-from concordwidgets.analysis.oakes.adjustment import encode, term_names
-from concordwidgets.analysis.oakes.provenance import OakesProvenance
+from concordwidgets.analysis.oakes.adjustment import category_label
+from concordwidgets.analysis.oakes.provenance import OakesProvenance, variables_of_terms
 from concordwidgets.analysis.provenance import made_by, verified
 from concordwidgets.data.messages import listed, unknown
+from concordwidgets.engine.inference.wald import Estimate
 from concordwidgets.engine.oakes.families import LINKS
 from concordwidgets.version import __version__
 
@@ -42,7 +43,8 @@ def predict(
     Returns
     -------
     xarray.Dataset
-        On `predictor`, `response` and `point`: `prediction`, `prediction_se`, `prediction_low`
+        On `predictor`, `response`, any `group` and `fit`, and `point`: `prediction`,
+        `prediction_se`, `prediction_low`
         and `prediction_high`, on the response's own scale, and the predictor's `value`.
     """
     if made_by(result) != "oakes":
@@ -51,48 +53,29 @@ def predict(
     made = OakesProvenance.of(result)
     level = made.level if level is None else level
     check_level(level)
-    result, coding = _with_every_term(with_cell_dimensions(result), made), made.coding or {}
-    terms, own = result["term"].values.tolist(), [str(name) for name in result["predictor"].values]
-    covariate_terms = {term for each in coding.items() for term in term_names(*each)}
-    names = [term for term in terms if term not in {"(intercept)", *covariate_terms}]
-    names = names if made.joint else own
-    columns = _as_columns(at, names, [*names, *coding])
-    if not any(name in columns for name in names):
-        raise ValueError(f"`at` must give values of a predictor: {listed(names)}.")
-    if not made.joint:
-        result = result.isel(predictor=[k for k, name in enumerate(own) if name in columns])
-        own = [name for name in own if name in columns]
+    return _predict_each(result, at, made, float(level))
 
-    def logged(name: str, covariate: bool) -> np.ndarray:
-        transform = made.transform_of(name, covariate=covariate)
-        return transform.of(columns[name].astype(float), name) if transform else columns[name]
 
-    count = len(next(iter(columns.values())))
-    point = np.repeat(result["term_mean"].values[:, :, None], count, axis=2)
-    for name in columns:
-        if name in coding or made.joint:
-            places = [terms.index(term) for term in term_names(name, coding.get(name))]
-            point[..., places] = encode(name, logged(name, name in coding), coding.get(name)).T
-    value = np.empty(point.shape[:3])
-    for k, name in enumerate(own):
-        place = terms.index(name if made.joint else "(predictor)")
-        if name in coding and name in terms and not made.joint:  # Its model holds it only once.
-            point[k, ..., terms.index(name)] = 0.0
-        if name in columns:
-            point[k, ..., place], value[k] = logged(name, False), columns[name]
-        else:
-            transform, mean = made.transform_of(name), point[k, ..., place]
-            value[k] = transform.undone(mean) if transform else mean
+def _predict_each(result: xr.Dataset, at: Any, made: OakesProvenance, level: float) -> xr.Dataset:
+    """Predict for each group and adjustment set in turn."""
+    for dim in made.repeated_along:
+        if dim in result.dims:
+            parts = [result.isel({dim: k}) for k in range(result.sizes[dim])]
+            joined = xr.concat([_predict_each(each, at, made, level) for each in parts], dim)
+            return joined.transpose("predictor", "response", dim, ...)
+    labels = {dim: result[dim].values for dim in made.repeated_along if dim in result.coords}
+    result = _with_every_term(with_cell_dimensions(result), made)
+    result, point, value = _place_points(result, at, made)
 
     # A term that could not be estimated spoils only the points that involve it.
     coefficient, covariance = result["coefficient"].values[:, :, None], result["covariance"].values
     linear = np.where(point == 0, 0.0, point * coefficient).sum(axis=-1)
-    error = np.sqrt(((point @ np.nan_to_num(covariance)) * point).sum(axis=-1).clip(0))
+    variance = ((point @ np.nan_to_num(covariance)) * point).sum(axis=-1).clip(0)
     no_error = np.isnan(covariance.diagonal(axis1=2, axis2=3))[:, :, None]
-    error[((point != 0) & no_error).any(axis=-1)] = np.nan
+    variance[((point != 0) & no_error).any(axis=-1)] = np.nan
     df = result["df"].values.reshape(*linear.shape[:2], -1)[..., :1] if "df" in result else np.inf
-    margin = stdtrit(df, 0.5 + level / 2) * error
-    mean, low, high = linear, linear - margin, linear + margin
+    estimate = Estimate(linear, variance, df)
+    mean, error, (low, high) = linear, estimate.se, estimate.limits(level)
     if family := LINKS.get(made.family):
         mean, low, high = (family.mean(each) for each in (mean, low, high))
         error = error * family.variance(linear)
@@ -105,9 +88,72 @@ def predict(
         "prediction_high": (dims, high),
         "value": (dims, value),
     }
-    attrs = {"analysis": "predict", "version": __version__, "level": float(level)}
-    coords = {name: result[name].values for name in dims[:2]}
-    return xr.Dataset(variables, coords, attrs | {"family": made.family})
+    attrs = {"analysis": "predict", "version": __version__, "level": level, "family": made.family}
+    return xr.Dataset(variables, {name: result[name].values for name in dims[:2]} | labels, attrs)
+
+
+def _place_points(
+    result: xr.Dataset, at: Any, made: OakesProvenance
+) -> tuple[xr.Dataset, np.ndarray, np.ndarray]:
+    """The predictors that `at` asks for, their terms at each point, and their own values there."""
+    coding, (variables, levels) = made.coding or {}, variables_of_terms(result)
+    own = [str(name) for name in result["predictor"].values]
+    names = [x for x in variables if x not in ("(intercept)", *coding)] if made.joint else own
+    columns = _as_columns(at, names, [*names, *coding])
+    if not any(name in columns for name in names):
+        raise ValueError(f"`at` must give values of a predictor: {listed(names)}.")
+    if not made.joint:
+        result = result.isel(predictor=[k for k, name in enumerate(own) if name in columns])
+        own = [name for name in own if name in columns]
+
+    def on_model_scale(name: str, covariate: bool) -> np.ndarray:
+        values = _count_days(columns[name]) if name in made.in_days else columns[name].astype(float)
+        transform = made.transform_of(name, covariate=covariate)
+        return transform.of(values, name) if transform else values
+
+    count = len(next(iter(columns.values())))
+    point = np.repeat(result["term_mean"].values[:, :, None], count, axis=2)
+    for name in columns:
+        places = variables == name
+        if (categories := coding.get(name)) is not None:
+            point[..., places] = _indicate(name, columns[name], categories, levels[places])
+        elif name in coding or made.joint:
+            point[..., places] = on_model_scale(name, name in coding)[:, None]
+    if made.models:
+        in_model = {*made.models[result["fit"].item()], *made.strata}
+        point[..., np.isin(variables, [name for name in coding if name not in in_model])] = 0.0
+    value = np.empty(point.shape[:3])
+    for k, name in enumerate(own):
+        place = variables.tolist().index(name if made.joint else "(predictor)")
+        if not made.joint and coding.get(name, ()) is None:  # Its model holds it only once.
+            point[k][..., variables == name] = 0.0
+        if name in columns:
+            point[k, ..., place], value[k] = on_model_scale(name, False), columns[name]
+        else:
+            transform, mean = made.transform_of(name), point[k, ..., place]
+            value[k] = transform.undone(mean) if transform else mean
+    return result, point, value
+
+
+def _count_days(values: np.ndarray) -> np.ndarray:
+    """Dates as days since 1970, and durations as days, which is how they entered the model."""
+    if values.dtype.kind in "fiu":
+        return values.astype(float)
+    index = pd.Index(values)
+    spans = index if index.dtype.kind == "m" else pd.to_datetime(index) - pd.Timestamp(0)
+    return np.asarray(spans / pd.Timedelta(days=1))
+
+
+def _indicate(
+    name: str, values: np.ndarray, categories: list[str], levels: np.ndarray
+) -> np.ndarray:
+    """On (point, level): 1 where the value is that level, and NaN where it is missing."""
+    codes, found = pd.factorize(pd.Index(values))
+    for value in found:
+        if category_label(value) not in categories:
+            raise unknown(f"{name!r} value", value, categories)
+    given = np.array([*map(category_label, found), ""], object)[codes]
+    return np.where(codes[:, None] < 0, np.nan, given[:, None] == levels)
 
 
 def with_cell_dimensions(result: xr.Dataset) -> xr.Dataset:
@@ -120,12 +166,16 @@ def with_cell_dimensions(result: xr.Dataset) -> xr.Dataset:
 
 def _with_every_term(result: xr.Dataset, made: OakesProvenance) -> xr.Dataset:
     """The coefficients, with their covariance in the same order on both of its dimensions."""
-    needed = {"(intercept)", *(map(str, result["predictor"].values) if made.joint else [])}
-    needed |= {term for each in (made.coding or {}).items() for term in term_names(*each)}
-    needed |= {*made.predictors} if made.joint else {"(predictor)"}
-    whole = all(name in result for name in _NEEDED) and all(
-        dim in result.dims and needed <= set(result[dim].values) for dim in ("term", "term_2")
+    needed = dict.fromkeys(
+        ["(intercept)", *(made.predictors if made.joint else ["(predictor)"])], 1
     )
+    for name, levels in (made.coding or {}).items():
+        needed[name] = 1 if levels is None else len(levels) - 1
+    whole = all(name in result for name in _NEEDED) and {"term", "term_2"} <= set(result.dims)
+    if whole:
+        held = Counter(variables_of_terms(result)[0].tolist())
+        whole = all(held[name] >= count for name, count in needed.items())
+        whole = whole and set(result["term"].values) <= set(result["term_2"].values)
     if not whole or [result[name].ndim for name in _NEEDED] != [3, 4, 3]:
         raise ValueError(
             "A prediction needs every term of the fit. Select only predictors and responses."

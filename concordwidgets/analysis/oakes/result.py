@@ -1,5 +1,6 @@
 """Run the regressions now, or lazily if the predictors are chunked, and label what they give."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,29 +19,42 @@ from concordwidgets.runtime.errors import Remedy
 from concordwidgets.runtime.memory import check_memory
 from concordwidgets.runtime.progress import Progress, reporting
 
-CELL = ("predictor", "response")
+CELL = ("predictor", "response", "group", "fit")
+LARGEST_LOG = 700  # whose exponential is still finite
 _FIRST = ("slope", "slope_se", "slope_low", "slope_high", "p", "p_adjusted", "intercept")
 
 
-def in_memory(job: Regressions, x: np.ndarray, flags: Any, progress: Progress) -> Arrays:
+def fit_in_memory(runs: list[tuple[Regressions, Any, Any]], progress: Progress) -> Arrays:
+    """Fit and pool the runs. Each is a job with its predictors and their flags: one imputation."""
+    job, x, _ = runs[0]
     # The result may be copied once, and a fit holds about ten matrices with a row for each term
     # that is spelled out.
-    one_predictor = sum(array.nbytes for array in variables.blank(job, 1).values())
+    one_predictor = sum(array.nbytes for array in variables.allocate(job, 1).values())
     terms = len(job.adjustment.z)
     if not METHODS[job.recipe.method].many_strata:
         terms += job.adjustment.indicators.size
     check_memory(
-        2 * one_predictor * len(x) + 80 * terms * len(job.subjects),
+        2 * len(runs) * one_predictor * len(x) + 80 * terms * len(job.subjects),
         "This regression",
         Remedy("ask for fewer predictors or covariates"),
         Remedy("leave out each subject's values", "per_subject", "per_subject=False"),
         Remedy("write the result to zarr, block by block", "chunks", "data.chunk(biomarker=100)"),
     )
     with reporting(progress, "Regression") as report:
-        return fit_block(job, job.predictors, x, np.asarray(flags), report)
+
+        def report_part(done: int, share: float) -> None:
+            report((done + share) / len(runs))
+
+        found = [
+            fit_block(each, job.predictors, x, np.asarray(flags), partial(report_part, done))
+            for done, (each, x, flags) in enumerate(runs)
+        ]
+    return variables.infer_all(job, found)
 
 
-def in_chunks(job: Regressions, x: Any, flags: Any, limit_attrs: dict[Any, Any]) -> dict[str, Any]:
+def fit_in_chunks(
+    job: Regressions, x: Any, flags: Any, limit_attrs: dict[Any, Any]
+) -> dict[str, Any]:
     import dask
     import dask.array as da
 
@@ -51,7 +65,7 @@ def in_chunks(job: Regressions, x: Any, flags: Any, limit_attrs: dict[Any, Any])
     )
     shared, fit = chunks.shared(job), dask.delayed(_fit_chunk)
     tasks = [fit(shared, k * x.chunksize[0], *block, limit_attrs) for k, block in enumerate(blocks)]
-    like = variables.with_tests(variables.blank(job, 0), job.made.level)
+    like = variables.infer_all(job, [variables.Fits(variables.allocate(job, 0), {})])
     return chunks.joined(tasks, x.chunks[0], like, axis=0)
 
 
@@ -61,27 +75,33 @@ def _fit_chunk(
     block = slice(first, first + len(x))
     has_limits = [not unit for unit in job.time_units[block]]  # A follow-up may end anywhere.
     refuse_reversed(x.T, flags.T * has_limits, job.predictors[block], limit_attrs)
-    return fit_block(job, job.predictors[block], x, flags)
+    return variables.infer_all(job, [fit_block(job, job.predictors[block], x, flags)])
 
 
-def labelled(job: Regressions, arrays: dict[str, Any]) -> xr.Dataset:
-    made, dims = job.made, variables.dimensions(job)
-    for name in "p", "trend_p":
+def label_result(job: Regressions, arrays: dict[str, Any]) -> xr.Dataset:
+    """Correct the p-values, and drop the axes of `group` and `fit` unless they were asked for."""
+    made, dims = job.made, variables.own_dimensions(job)
+    for name in "p", "trend_p", "interaction_p":
         if name in arrays:
-            arrays[f"{name}_adjusted"] = chunks.over_all(_adjusted, arrays[name], made.correction)
+            arrays[f"{name}_adjusted"] = chunks.over_all(_correct, arrays[name], made.correction)
     if made.family != "gaussian":
         for part in ("", "_low", "_high"):
-            arrays[f"ratio{part}"] = np.exp(np.minimum(arrays[f"slope{part}"], 700))
-    for name, (prefix, _) in variables.ESTIMATES.items():
-        dims |= {f"{prefix}_{part}": dims.get(name, ()) for part in ("se", "low", "high", "p")}
+            arrays[f"ratio{part}"] = np.exp(np.minimum(arrays[f"slope{part}"], LARGEST_LOG))
+    for name, naming in variables.ESTIMATES.items():
+        parts = ("low", "high", "p", "note")
+        dims |= {f"{naming.prefix}_{part}": dims.get(name, ()) for part in parts}
 
     found: dict[str, Any] = {}
+    cell = ("predictor", "response", *made.repeated_along)
     for name in dict.fromkeys([*_FIRST, *variables.COUNTS, *variables.TEXT, *arrays]):
-        own, array = (*CELL, *dims.get(name, ())), arrays[name]
+        shown = [dim for dim in cell if dim != "group" or not name.startswith("interaction")]
+        array = arrays[name][tuple(slice(None) if dim in shown else 0 for dim in CELL)]
+        own = (*shown, *dims.get(name, ()))
         found[name] = as_text(own, array) if array.dtype == object else (own, array)
 
-    used = {*CELL, *(dim for name in arrays for dim in dims.get(name, ()))}
-    named = {dim: _as_array(each) for dim, each in variables.labels(job).items() if dim in used}
+    used = {*cell, *(dim for name in arrays for dim in dims.get(name, ()))}
+    labels = variables.dimension_labels(job)
+    named = {dim: _as_array(each) for dim, each in labels.items() if dim in used}
     indexes = {dim: index_of(dim, each) for dim, each in named.items()}
     coords: dict[Any, Any] = {dim: index.create_variables()[dim] for dim, index in indexes.items()}
     coords["predictor_time"] = as_text(("predictor",), _as_array(job.time_units))
@@ -89,9 +109,13 @@ def labelled(job: Regressions, arrays: dict[str, Any]) -> xr.Dataset:
         coords["modelled"] = as_text(("response",), _as_array([y.modelled for y in job.responses]))
     if made.coding:
         everyone = [int(job.adjustment.present.sum())] * (1 + job.width)
-        coords["term_subjects"] = "term", np.array(everyone + job.adjustment.term_subjects)
+        coords["term_subjects"] = "term", np.array(everyone + job.adjustment.count_subjects())
+        for part, texts in zip(
+            ("variable", "level"), zip(*variables.list_terms(job), strict=True), strict=True
+        ):
+            coords[f"term_{part}"] = as_text(("term",), np.array(texts, object))
     attrs = made.attrs()
-    found |= stamp_for(attrs, Labelled(*found["slope"]), {dim: indexes[dim].index for dim in CELL})
+    found |= stamp_for(attrs, Labelled(*found["slope"]), {dim: indexes[dim].index for dim in cell})
     return xr.Dataset(found, xr.Coordinates(coords, indexes), attrs)
 
 
@@ -101,5 +125,9 @@ def _as_array(names: Any) -> np.ndarray:
     return np.array(names, object if any(isinstance(name, str) for name in names) else None)
 
 
-def _adjusted(p: np.ndarray, correction: str) -> np.ndarray:
-    return adjust(p.ravel(), correction).reshape(p.shape)
+def _correct(p: np.ndarray, correction: str) -> np.ndarray:
+    """Each adjustment set asks the same questions again, so each is a family of its own."""
+    families = [
+        adjust(each.ravel(), correction).reshape(each.shape) for each in np.moveaxis(p, -1, 0)
+    ]
+    return np.stack(families, axis=-1)

@@ -1,13 +1,21 @@
 """What suits a regression on a dataset, for a form that offers nothing else."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.oakes.inputs import levels_of, measured
+from concordwidgets.analysis.oakes.adjustment import read_adjustment
+from concordwidgets.analysis.oakes.inputs import distinct, levels_of, measured, read_predictors
+from concordwidgets.analysis.oakes.transforms import TRANSFORMS
 from concordwidgets.data import layout
+from concordwidgets.data.imputed import observed_data
 from concordwidgets.data.messages import plain
+from concordwidgets.engine.oakes.distributions import DISTRIBUTIONS
+from concordwidgets.engine.oakes.methods import METHODS
+from concordwidgets.engine.oakes.regress import find_obstacle
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe
 
 # The methods that are worth setting beside a fit, by whether the predictor has just one limit.
 # Then the tail-free fit is complete case again, and Kaplan-Meier substitutes the limit.
@@ -26,6 +34,7 @@ class Sides(NamedTuple):
 
     @classmethod
     def of(cls, data: xr.Dataset) -> "Sides":
+        data = observed_data(data)
         markers, outcomes = (data[dim].values.tolist() for dim in ("biomarker", "outcome"))
         limited = np.zeros(len(markers), bool)
         if "marker_censoring" in data:
@@ -43,7 +52,7 @@ class Sides(NamedTuple):
 
 def two_values(data: xr.Dataset, response: Any) -> list[Any]:
     """The labels of a response that could be a yes/no; otherwise empty."""
-    values = np.unique(measured(data, response, "response")[0])
+    values = np.unique(measured(observed_data(data), response, "response")[0])
     if len(values := values[~np.isnan(values)]) != 2:
         return []
     levels = levels_of(data, response)
@@ -51,8 +60,43 @@ def two_values(data: xr.Dataset, response: Any) -> list[Any]:
 
 
 def families(data: xr.Dataset, response: Any) -> list[str]:
-    """Linear for any response, logistic for one of two values, and Poisson for a count."""
-    y = measured(data, response, "response")[0]
+    """The models that suit a response, the most usual first."""
+    if values := two_values(data, response):
+        return ["binomial", "gaussian", *(["poisson"] if values == [0, 1] else [])]
+    y = measured(observed_data(data), response, "response")[0]
     is_count = not ((y < 0) | (y % 1 > 0)).any()
-    suits = {"gaussian": True, "binomial": two_values(data, response), "poisson": is_count}
-    return [family for family in suits if suits[family]]
+    return ["gaussian", "poisson"] if is_count else ["gaussian"]
+
+
+class Obstacles(NamedTuple):
+    """Why each of the methods and distributions that cannot fit a regression cannot."""
+
+    methods: dict[str, str]
+    distributions: dict[str, str]
+
+
+def find_obstacles(data: xr.Dataset, arguments: Mapping[str, Any]) -> Obstacles:
+    """Check the subjects of the one regression that `cw.oakes(data, **arguments)` would fit."""
+    data, family = observed_data(data), arguments.get("family", "gaussian")
+    names, transform = distinct(arguments["predictors"]), arguments.get("transform")
+    covariates = [name for name in distinct(arguments.get("covariates")) if name not in names]
+    y = measured(data, arguments["responses"], "response")[0]
+    x, flags = map(np.array, read_predictors(data, names))
+    blank = np.isnan(y) | np.isnan(x).any(axis=0)
+    coded = [name for name in distinct(arguments.get("categorical")) if name in covariates]
+    terms = read_adjustment(data, covariates, arguments.get("strata"), coded, {}, blank)
+    for values, name in zip(x, names, strict=True):
+        if logged := transform.get(name) if isinstance(transform, Mapping) else transform:
+            values[~blank] = TRANSFORMS[logged].of(values[~blank], name)
+    rows = np.flatnonzero(terms.present & ~np.any([blank, *terms.censored.values()], axis=0))
+    censoring = np.sign(flags).astype(np.int8)
+    sample = OakesSample(x.astype(float), censoring, y, terms.z, terms.strata, terms.indicators)
+    sample = sample.take(rows)
+
+    def check(name: str, distribution: str = "normal") -> str:
+        return find_obstacle(sample, Recipe(name, family, distribution=distribution))
+
+    methods = {name: why for name in METHODS if (why := check(name))}
+    if "likelihood" in methods:
+        return Obstacles(methods, {})
+    return Obstacles(methods, {x: why for x in DISTRIBUTIONS if (why := check("likelihood", x))})

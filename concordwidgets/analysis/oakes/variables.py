@@ -1,124 +1,196 @@
-"""A regression's variables: their dimensions, and their values from what the engine found."""
+"""A regression's variables: their dimensions, and their values from what the engine found.
 
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any
+Every array lies on (predictor, response, group, fit), and then on any dimensions of its own.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
+from concordwidgets.analysis.oakes.provenance import name_term
 from concordwidgets.analysis.oakes.regressions import Regressions
+from concordwidgets.analysis.oakes.terms import ModelTerms
 from concordwidgets.analysis.study.axes import Arrays
+from concordwidgets.engine.inference.pooling import pool, pool_covariance
+from concordwidgets.engine.inference.wald import Estimate, JointTest
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.engine.oakes.regress import Regression
-from concordwidgets.engine.oakes.sample import OakesSample, alone, one_limit, term_means
-from concordwidgets.engine.oakes.shape import SPLINE_POINTS, along_spline, by_groups
-from concordwidgets.runtime.errors import NoFit
+from concordwidgets.engine.oakes.sample import OakesSample, one_limit, term_means
+from concordwidgets.engine.oakes.shape import SPLINE_POINTS
 
-NUMBERS = ("slope", "slope_se", "complete_case_slope", "complete_case_se", "agreement_p", "df")
+
+class Cell(NamedTuple):
+    """Where one regression stands in the arrays."""
+
+    predictor: int  # Its place in its block.
+    response: int
+    group: int
+    fit: int
+
+
+class Fits(NamedTuple):
+    """What one dataset, or one imputation, gave."""
+
+    arrays: Arrays
+    # By predictor, response and fit. The p-value is the largest of the tests'.
+    interactions: dict[tuple[int, int, int], list[JointTest] | None]
+
+
+class Naming(NamedTuple):
+    """How a result names the parts of an estimate."""
+
+    prefix: str  # of its standard error and limits
+    test: str = ""  # of its p-value, if it has one
+    shown: bool = True  # if not, the result holds the p-value alone
+
+
+ESTIMATES = {
+    "slope": Naming("slope", "p"),
+    "complete_case_slope": Naming("complete_case"),
+    "coefficient": Naming("coefficient", "coefficient_p"),
+    "group_difference": Naming("group", "group_p"),
+    "spline_difference": Naming("spline"),
+    "sensitivity_slope": Naming("sensitivity", "sensitivity_p"),
+    **{name: Naming(name, f"{name}_p", False) for name in ("agreement", "trend", "nonlinear")},
+}
+APPROACHES = ("main", "likelihood", "substitution")
 COUNTS = ("n", "n_censored", "n_used")
 FLAGS = ("one_limit", "one_curve")
 TEXT = ("method", "reason", "note")
 BY_TERM = ("coefficient", "complete_case_coefficient", "term_mean")
-BY_GROUP = ("group_from", "group_to", "group_n", "group_censored", "group_difference", "group_se")
-BY_POINT = ("spline_value", "spline_difference", "spline_se")
+BY_GROUP = ("group_from", "group_to", "group_n", "group_censored", "group_difference")
 BY_SUBJECT = (
     *("predictor_value", "censoring", "response_value"),
     *("conditional_mean", "restricted_mean", "tail_share", "fitted", "residual", "weight"),
 )
-# Each estimate's prefix in the names of its standard error and limits, and the name of its test.
-ESTIMATES = {
-    "slope": ("slope", "p"),
-    "complete_case_slope": ("complete_case", None),
-    "coefficient": ("coefficient", "coefficient_p"),
-    "group_difference": ("group", "group_p"),
-    "spline_difference": ("spline", None),
-}
+DISAGREEMENT_LEVEL = 0.05
 _OF_PREDICTOR = ("edge_value", "measured_share", "model_share", "location", "shape")
-_ON_THE_PREDICTORS_SCALE = ("group_from", "group_to", "spline_value", "spline_reference")
 
 
-def dimensions(job: Regressions) -> dict[str, tuple[str, ...]]:
-    """Of each real number that a fit gives, beyond predictor and response."""
-    dims: dict[str, tuple[str, ...]] = dict.fromkeys(NUMBERS, ())
-    dims |= dict.fromkeys(BY_TERM, ("term",)) | {"covariance": ("term", "term_2")}
+def own_dimensions(job: Regressions) -> dict[str, tuple[str, ...]]:
+    """The dimensions of each real number that a fit gives, beyond those of its cell."""
+    dims: dict[str, tuple[str, ...]] = dict.fromkeys(("slope", "complete_case_slope"), ())
+    dims |= dict.fromkeys(BY_TERM, ("term",)) | {"covariance": ("term", "term_2"), "agreement": ()}
     dims |= METHODS[job.recipe.method].extras
-    if job.groups:
-        dims |= dict.fromkeys(BY_GROUP, ("exposure_group",)) | {"trend_p": ()}
+    if job.exposure_groups:
+        dims |= dict.fromkeys(BY_GROUP, ("exposure_group",)) | {"trend": ()}
     if job.spline:
-        dims |= dict.fromkeys(BY_POINT, ("spline_point",))
-        dims |= {"spline_reference": (), "nonlinear_p": ()}
+        dims |= dict.fromkeys(("spline_value", "spline_difference"), ("spline_point",))
+        dims |= {"spline_reference": (), "nonlinear": ()}
+    if job.made.sensitivity:
+        dims |= dict.fromkeys(("sensitivity_slope", "sensitivity_n"), ("approach",))
     if job.recipe.per_subject:
         dims |= dict.fromkeys(BY_SUBJECT, ("subject",))
+    for name in [name for name in ESTIMATES if name in dims]:
+        dims |= {f"{ESTIMATES[name].prefix}_{part}": dims[name] for part in ("se", "df")}
     return dims
 
 
-def labels(job: Regressions) -> dict[str, Any]:
-    """Of every dimension that a variable may have."""
+def list_terms(job: Regressions) -> list[tuple[str, str]]:
+    """The variable and the category of each term."""
     slopes = map(str, job.predictors) if job.made.joint else ["(predictor)"]
-    terms = ["(intercept)", *slopes, *job.adjustment.terms]
+    return [*((name, "") for name in ("(intercept)", *slopes)), *job.adjustment.terms]
+
+
+def dimension_labels(job: Regressions) -> dict[str, Any]:
+    """The labels of every dimension that a variable may have."""
+    terms = [name_term(*term) for term in list_terms(job)]
     return {
         "predictor": job.predictors,
         "response": [response.name for response in job.responses],
+        "group": job.group_labels,
+        "fit": list(job.made.models or [""]),
         "term": terms,
         "term_2": terms,
         **METHODS[job.recipe.method].labels,
-        "exposure_group": range(1, job.groups + 1),
+        "exposure_group": range(1, job.exposure_groups + 1),
         "spline_point": range(SPLINE_POINTS),
+        "approach": APPROACHES,
         "subject": job.subjects,
     }
 
 
-def blank(job: Regressions, predictors: int) -> Arrays:
+def allocate(job: Regressions, predictors: int) -> Arrays:
     """The variables of so many predictors that have no fit."""
-    cells, named = (predictors, len(job.responses)), labels(job)
+    sizes = {dim: len(labels) for dim, labels in dimension_labels(job).items()}
+    cells = predictors, sizes["response"], sizes["group"], sizes["fit"]
     arrays = {
-        name: np.full((*cells, *(len(named[dim]) for dim in dims)), np.nan)
-        for name, dims in dimensions(job).items()
+        name: np.full((*cells, *(sizes[dim] for dim in dims)), np.nan)
+        for name, dims in own_dimensions(job).items()
     }
-    for names, kind in (COUNTS, np.int64), (FLAGS, np.bool_), (TEXT, object):
-        arrays |= {name: np.zeros(cells, kind) for name in names}
+    counts = [*COUNTS, "n_covariate_censored"] if job.made.censored_covariates else COUNTS
+    arrays |= {name: np.zeros(cells, np.int64) for name in counts}
+    arrays |= {name: np.zeros(cells, np.bool_) for name in FLAGS}
+    arrays |= {name: np.full(cells, "", object) for name in TEXT}
+    if job.made.sensitivity:
+        arrays["sensitivity_note"] = np.full((*cells, len(APPROACHES)), "", object)
     return arrays
+
+
+def store_counts(arrays: Arrays, cell: Cell, n: int, censored: int, in_sample: int) -> None:
+    arrays["n"][cell], arrays["n_censored"][cell] = n, censored
+    if "n_covariate_censored" in arrays:
+        arrays["n_covariate_censored"][cell] = n - in_sample
+
+
+def store_estimate(arrays: Arrays, place: tuple[Any, ...], name: str, estimate: Estimate) -> None:
+    prefix = ESTIMATES[name].prefix
+    arrays[name][place], arrays[f"{prefix}_df"][place] = estimate.value, estimate.df
+    arrays[f"{prefix}_se"][place] = estimate.variance**0.5
 
 
 def store_fit(
     arrays: Arrays,
-    cell: tuple[int, int],  # The place of a predictor in its block, and that of a response.
+    cell: Cell,
     found: Regression,
     sample: OakesSample,
     k: int,
-    terms: np.ndarray | None,
-    rows: np.ndarray,
+    terms: ModelTerms,
+    private: list[int],
 ) -> None:
-    """For the k-th predictor of a model. `terms` places its terms if it lacks some."""
-    fit, complete, slope = found.fit, found.complete, k + 1
-    values = {"method": found.method, "reason": found.reason, "note": found.note, "df": sample.df}
+    """Store what a regression says of the k-th predictor of its model."""
+    fit, complete, at_terms = found.fit, found.complete, (*cell, terms.places)
+    values: dict[str, Any] = {"method": found.method, "reason": found.reason, "note": found.note}
     values["one_limit"], values["one_curve"] = one_limit(sample)[k], found.one_curve
-    by_term = {}
     if complete is not None:
-        by_term["complete_case_coefficient"] = complete.coefficients
-        values["complete_case_slope"] = complete.coefficients[slope]
-        values["complete_case_se"] = complete.covariance[slope, slope] ** 0.5
+        store_estimate(arrays, cell, "complete_case_slope", complete.estimate(k + 1))
+        arrays["complete_case_coefficient"][at_terms] = complete.coefficients[terms.stored]
     if fit is not None:
-        by_term["coefficient"], by_term["term_mean"] = fit.coefficients, term_means(sample)
-        arrays["covariance"][cell if terms is None else (*cell, terms[:, None], terms)] = (
-            fit.covariance
-        )
-        values["slope"] = fit.coefficients[slope]
-        values["slope_se"] = fit.covariance[slope, slope] ** 0.5
-        values["n_used"] = np.count_nonzero(fit.weight != 0)
-        if found.agreement is not None:
-            values["agreement_p"] = found.agreement[k]
+        store_estimate(arrays, cell, "slope", fit.estimate(k + 1))
+        store_estimate(arrays, at_terms, "coefficient", fit.estimate(terms.stored))
+        arrays["term_mean"][at_terms] = term_means(sample)[terms.stored]
+        covariance = fit.covariance[terms.stored[:, None], terms.stored]
+        arrays["covariance"][*cell, terms.places[:, None], terms.places] = covariance
+        values["n_used"] = np.count_nonzero(fit.weight)
+        if gap := found.departure:
+            store_estimate(
+                arrays, cell, "agreement", Estimate(gap.value[k], gap.variance[k], gap.df[k])
+            )
         for name, value in fit.extras.items():
             # In a joint model they describe the censored predictor alone.
             if name in arrays and (name not in _OF_PREDICTOR or sample.censoring[k].any()):
                 values[name] = value
     _store(arrays, cell, values)
-    _store(arrays, cell if terms is None else (*cell, terms), by_term)
-    if "residual" in arrays:
-        seen = {"predictor_value": sample.x[k], "censoring": sample.censoring[k]}
-        fitted = {} if fit is None else fit.by_subject(sample, k)
-        _store(arrays, (*cell, rows), {**seen, "response_value": sample.y, **fitted})
+    if private and complete is not None:
+        _blank_terms(arrays, cell, terms.places[np.isin(terms.stored, private)])
+
+
+def _blank_terms(arrays: Arrays, cell: Cell, places: np.ndarray) -> None:
+    """A prediction then counts the few subjects of such a term with the reference."""
+    for name in ("coefficient", "coefficient_se", "complete_case_coefficient"):
+        arrays[name][*cell, places] = np.nan
+    arrays["covariance"][cell][places] = arrays["covariance"][cell][:, places] = np.nan
+    if 0 not in places:
+        arrays["term_mean"][*cell, places] = 0.0
+
+
+def store_subjects(
+    arrays: Arrays, cell: Cell, found: Regression, sample: OakesSample, k: int, rows: np.ndarray
+) -> None:
+    seen = {"predictor_value": sample.x[k], "censoring": sample.censoring[k]}
+    fitted = {} if found.fit is None else found.fit.by_subject(sample, k)
+    _store(arrays, (*cell, rows), {**seen, "response_value": sample.y, **fitted})
 
 
 def _store(arrays: Arrays, place: tuple[Any, ...], values: Mapping[str, Any]) -> None:
@@ -126,51 +198,55 @@ def _store(arrays: Arrays, place: tuple[Any, ...], values: Mapping[str, Any]) ->
         arrays[name][place] = value
 
 
-def store_shape(
-    arrays: Arrays,
-    cell: tuple[int, int],
-    sample: OakesSample,
-    k: int,
-    cuts: np.ndarray | None,
-    name: Any,
-    job: Regressions,
-) -> None:
-    """The groups and the spline, with values of the predictor back in its own units."""
-    sample, family, transform = alone(sample, k), job.recipe.family, job.made.transform_of(name)
-    shapes: dict[str, Callable[[], Arrays]] = {}
-    if cuts is not None:
-        shapes["groups"] = partial(by_groups, sample, family, cuts)
-    if job.spline:
-        shapes["spline"] = partial(along_spline, sample, family)
-    for what, fit in shapes.items():
-        try:
-            found = fit()
-        except NoFit as failure:
-            if str(failure) not in (note := arrays["note"][cell]):
-                arrays["note"][cell] = f"{note} No {what}: {failure}".strip()
+def infer_all(job: Regressions, found: Sequence[Fits]) -> Arrays:
+    """Pool any imputations, and give each estimate its limits and its uncorrected p-value."""
+    arrays = pool([_gather_estimates(each.arrays) for each in found])
+    if len(found) > 1:
+        stacks = (
+            np.stack([x.arrays[name] for x in found]) for name in ("coefficient", "covariance")
+        )
+        arrays["covariance"] = pool_covariance(*stacks)
+        arrays["slope_fmi"] = arrays["slope"].fmi
+        for name in {"group_n", "group_censored", "sensitivity_n"} & set(arrays):
+            arrays[name] = arrays[name].round()
+    arrays["df"] = arrays["slope"].df
+    for name, (prefix, test, shown) in ESTIMATES.items():
+        if (estimate := arrays.pop(name, None)) is None:
             continue
-        for field, values in found.items():
-            if transform and field in _ON_THE_PREDICTORS_SCALE:
-                values = np.where(np.isinf(values), values, transform.undone(values))
-            if np.ndim(values):  # Ties can leave fewer groups than were asked for.
-                arrays[field][cell][: len(values)] = values
-            else:
-                arrays[field][cell] = values
-
-
-def with_tests(arrays: Arrays, level: float) -> Arrays:
-    """Add each estimate's limits, estimate -+ t se, and its two-sided p-value."""
-    arrays["coefficient_se"] = np.sqrt(arrays["covariance"].diagonal(axis1=2, axis2=3))
-    arrays["intercept"] = arrays["coefficient"][..., 0].copy()
-    critical = stdtrit(arrays["df"], 0.5 + level / 2)
-    for name, (prefix, test) in ESTIMATES.items():
-        if name not in arrays:
-            continue
-        estimate, error = arrays[name], arrays[f"{prefix}_se"]
-        each = (..., None) if estimate.ndim > 2 else (...,)
-        margin = critical[each] * error
-        arrays[f"{prefix}_low"], arrays[f"{prefix}_high"] = estimate - margin, estimate + margin
+        if shown:
+            arrays[name], arrays[f"{prefix}_se"] = estimate.value, estimate.se
+            arrays[f"{prefix}_low"], arrays[f"{prefix}_high"] = estimate.limits(job.made.level)
         if test:
-            statistic = np.abs(estimate) / np.where(error > 0, error, np.nan)
-            arrays[test] = 2 * stdtr(arrays["df"][each], -statistic)
+            arrays[test] = estimate.p_value()
+    arrays["intercept"] = arrays["coefficient"][..., 0].copy()
+    for cell in map(tuple, np.argwhere(arrays["agreement_p"] < DISAGREEMENT_LEVEL)):
+        said = _describe_disagreement(arrays["method"][cell])
+        arrays["note"][cell] = f"{arrays['note'][cell]} {said}".strip()
+    if job.group is not None:
+        arrays["interaction_p"] = np.full(arrays["p"][:, :, :1].shape, np.nan)
+        for predictor, response, fit in found[0].interactions:
+            tests = [each.interactions[predictor, response, fit] for each in found]
+            # The imputations must agree on which groups could be fitted.
+            if len({len(each[0].coefficients) if each else 0 for each in tests}) == 1 and tests[0]:
+                p = np.max([test.p_value() for test in pool(tests)])
+                arrays["interaction_p"][predictor, response, 0, fit] = p
     return arrays
+
+
+def _gather_estimates(arrays: Arrays) -> dict[str, Any]:
+    """The same, with each estimate's three arrays as one `Estimate`."""
+    gathered: dict[str, Any] = dict(arrays)
+    for name, naming in ESTIMATES.items():
+        if name in arrays:
+            se, df = (gathered.pop(f"{naming.prefix}_{part}") for part in ("se", "df"))
+            gathered[name] = Estimate(arrays[name], se**2, df)
+    return gathered
+
+
+def _describe_disagreement(method: str) -> str:
+    p = f"(p < {DISAGREEMENT_LEVEL})"
+    what = f"The slope differs from the complete-case slope {p}"
+    if method == "guarded":
+        what = f"The censored rows disagree with complete case {p}, and count for little"
+    model = "the line and the distribution" if method == "likelihood" else "the line"
+    return f"{what}: check {model}, and whether censoring depends on the predictor."

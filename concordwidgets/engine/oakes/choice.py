@@ -6,17 +6,28 @@ from concordwidgets.engine.oakes.curve import MOST_PATTERNS, groups
 from concordwidgets.engine.oakes.sample import OakesSample, observed, one_limit, shared
 
 FEWEST_UNCENSORED = 20
-ONE_LIMIT = (
-    "With a single limit the censored rows add nothing to the slope, unless the predictor's "
-    "distribution is modelled, as the likelihood method does."
-)
+BY_NAME = "Chosen by name."
+NOTHING_CENSORED = "Nothing is censored, so this is the ordinary fit."
+MANY_PATTERNS = f"The covariates form more than {MOST_PATTERNS} patterns."
+ONE_LIMIT = "With a single limit the censored rows add nothing to the slope."
+
+
+def explain_one_limit(family: str) -> str:
+    """The likelihood is recommended only for a linear model, since it fits no other."""
+    if family != "gaussian":
+        return ONE_LIMIT
+    return (
+        f"{ONE_LIMIT.removesuffix('.')}, unless the predictor's distribution is modelled, as the "
+        "likelihood method does."
+    )
 
 
 def automatic(sample: OakesSample, family: str) -> tuple[str, str]:
     """The method, and the reason for it."""
     if family != "gaussian" and sample.adjusted:
         return "complete_case", "A logistic or Poisson model has covariates."
-    return _by_the_censoring(sample)
+    method, reason = _by_the_censoring(sample)
+    return method, explain_one_limit(family) if reason == ONE_LIMIT else reason
 
 
 @shared
@@ -34,7 +45,7 @@ def _by_the_censoring(sample: OakesSample) -> tuple[str, str]:
     if not sample.adjusted:
         return "guarded", "Enough rows are uncensored, and there are no covariates."
     if (patterns := groups(sample)) is None:
-        return "complete_case", f"The covariates form more than {MOST_PATTERNS} patterns."
+        return "complete_case", MANY_PATTERNS
     fewest = min(np.count_nonzero(sample.censoring[0, rows] == 0) for rows in patterns)
     if fewest < FEWEST_UNCENSORED:
         reason = f"A covariate pattern has under {FEWEST_UNCENSORED} uncensored rows."

@@ -73,6 +73,13 @@ class DesignMatrix(NamedTuple):
         """The diagonal of D.T @ inverse @ A."""
         return _leverage(weighted, inverse, self.values, self.group, self.term)
 
+    def spell_out(self) -> np.ndarray:
+        """D itself, on (term, subject)."""
+        if not len(self.group):
+            return self.values
+        subjects = np.arange(self.values.shape[1])
+        return self.by_unit(subjects, len(subjects))
+
     def by_unit(self, unit: np.ndarray, units: int) -> np.ndarray:
         """(term, unit): the sums over each unit's subjects."""
         sums = np.zeros(self.size * units)

@@ -6,22 +6,22 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from concordwidgets.engine.models.likelihoods import Logistic, Poisson
+
 Function = Callable[[np.ndarray], np.ndarray]
 
 
 class Link(NamedTuple):
-    link: Function
     mean: Function
-    variance: Function  # Of the linear predictor, like `mean`.
-    cumulant: Function  # The log-likelihood is y * linear - cumulant(linear).
+    variance: Function  # Both are functions of the linear predictor.
+    likelihood: type[Logistic] | type[Poisson]
 
 
 LINKS = {
     "binomial": Link(
-        lambda mean: np.log(mean / (1 - mean)),
         expit,
         lambda linear: 0.5 / (1 + np.cosh(np.clip(linear, -700, 700))),
-        lambda linear: np.maximum(linear, 0) + np.log1p(np.exp(-np.abs(linear))),
+        Logistic,
     ),
-    "poisson": Link(np.log, np.exp, np.exp, np.exp),
+    "poisson": Link(np.exp, np.exp, Poisson),
 }

@@ -6,16 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from concordwidgets.engine.inference.sampling import Sampling
+from concordwidgets.engine.inference.wald import Estimate
+from concordwidgets.engine.models.errors import Errors
+from concordwidgets.engine.models.fit import Fit
 from concordwidgets.engine.oakes.columns import DesignMatrix
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe, copies
 from concordwidgets.runtime.compiled import kernel
 
-# For each slope: its distance from complete case's, and the standard error of that.
-Departure = list[tuple[float, float]]
 
+class Sandwich(NamedTuple):
+    """The subjects' influences as the product bread @ scores, on (coefficient, subject).
 
-class Influence(NamedTuple):
-    """The matrix bread @ scores, on (coefficient, subject). With many strata it is never formed."""
+    They are kept as two factors because with many strata the product would be large.
+    """
 
     bread: np.ndarray
     scores: DesignMatrix
@@ -23,14 +27,15 @@ class Influence(NamedTuple):
     as_copies: np.ndarray | float = 0.0
 
     @classmethod
-    def dense(cls, influence: np.ndarray) -> "Influence":
+    def dense(cls, influence: np.ndarray) -> "Sandwich":
         return cls(np.eye(len(influence)), DesignMatrix.dense(influence))
 
     def on(self, term: int) -> np.ndarray:
+        """Each subject's influence on one coefficient."""
         return self.scores.combined(self.bread[term])
 
     def covariance(self, sample: OakesSample) -> np.ndarray:
-        """By the design. Where each subject is its own unit, that is the sum of squares."""
+        """The design's covariance. Where each subject is its own unit, it is a sum of squares."""
         sampling = sample.sampling
         if sampling is None or not sampling.clustered:
             return self.bread.dot(self.scores.cross(self.scores.values)).dot(self.bread.T)
@@ -43,7 +48,7 @@ class OakesFit:
     """Coefficients run: intercept, predictors, covariates. Estimators centre them as `design`."""
 
     coefficients: np.ndarray
-    given_influence: Influence | Callable[[], Influence]  # A function, if it is costly.
+    given_influence: Sandwich | Callable[[], Sandwich]  # A function, if it is costly.
     fitted: np.ndarray  # This and `mean` may hold anything where a censored row is left out.
     weight: np.ndarray  # One over the response's variance; 0 for a row that is left out.
     mean: np.ndarray  # (predictor, row): the conditional mean, restricted to the cut if any.
@@ -51,17 +56,27 @@ class OakesFit:
     tail_shift: np.ndarray | None = None  # The part of the response that is put down to that.
     # In a simple random sample a method may take this from its model, or from a bootstrap.
     simple_covariance: np.ndarray | None = None
-    departure: Departure | None = None  # If it is not that of the influences.
+    departure: Estimate | None = None  # From complete case, if not that of the influences.
     extras: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
+    model: Fit | None = None  # The logistic or Poisson fit to the complete cases.
+
+    # These are set once the method has been chosen.
     covariance: np.ndarray = field(init=False)
+    df: np.ndarray = field(init=False)  # By coefficient.
+    errors: Errors = field(init=False)  # For complete case alone, with its terms still centred.
 
     @property
-    def influence(self) -> Influence:
-        if not isinstance(self.given_influence, Influence):
+    def influence(self) -> Sandwich:
+        if not isinstance(self.given_influence, Sandwich):
             self.given_influence = self.given_influence()
         return self.given_influence
+
+    def estimate(self, terms: int | slice | np.ndarray) -> Estimate:
+        """Some of the coefficients, ready for pooling, limits and tests."""
+        variance = self.covariance.diagonal()[terms]
+        return Estimate(self.coefficients[terms].copy(), variance.copy(), self.df[terms])
 
     def covariance_in(self, sample: OakesSample) -> np.ndarray:
         if sample.sampling is None and self.simple_covariance is not None:
@@ -103,7 +118,7 @@ def sandwich(
     residual: np.ndarray,
     leverage: np.ndarray,
     largest: float = 0.9,
-) -> Influence:
+) -> Sandwich:
     """For a fit that solves sum(A_i r_i) = 0, row i's influence is (A'D)^-1 A_i r_i / (1 - l_i).
 
     Dividing by one minus the leverage makes this HC3 (MacKinnon and White 1985). A survey's
@@ -113,10 +128,10 @@ def sandwich(
     plain = sampling is not None and sampling.is_survey
     scores = _scores(weighted.values, residual, leverage, 0.0 if plain else largest)
     if sampling is None:
-        return Influence(bread, weighted.holding(scores))
+        return Sandwich(bread, weighted.holding(scores))
     repeated = _scores(weighted.values, residual, leverage / copies(sample), largest)
     as_copies = weighted.holding(repeated - scores).combined(bread[1])
-    return Influence(bread, weighted.holding(scores), as_copies)
+    return Sandwich(bread, weighted.holding(scores), as_copies)
 
 
 @kernel
@@ -132,16 +147,15 @@ def _scores(
     return scores
 
 
-def departure(sample: OakesSample, fit: OakesFit, complete: OakesFit) -> Departure:
-    """Each slope less that of complete case, and the standard error of that difference.
+def departure(sample: OakesSample, fit: OakesFit, complete: OakesFit) -> Estimate:
+    """Each slope less that of complete case, with the variance of that difference.
 
-    Its variance is that of the difference of the influences, so neither fit need be efficient,
-    as it must in the test of Hausman (1978).
+    It is the variance of the difference of the influences, so neither fit need be efficient, as
+    one must be in the test of Hausman (1978).
     """
     if fit.departure is not None:
         return fit.departure
     slopes = range(1, 1 + len(sample.x))
-    apart = np.array([fit.influence.on(k) - complete.influence.on(k) for k in slopes])
-    variance = Influence.dense(apart).covariance(sample).diagonal()
     gaps = (fit.coefficients - complete.coefficients)[slopes]
-    return list(zip(gaps, np.sqrt(variance), strict=True))
+    apart = np.array([fit.influence.on(k) - complete.influence.on(k) for k in slopes])
+    return (sample.sampling or Sampling.simple(len(sample.y))).estimates(gaps, apart).summary()

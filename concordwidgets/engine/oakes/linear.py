@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from concordwidgets.engine.oakes.columns import DesignMatrix, symmetric_product, totals
-from concordwidgets.engine.oakes.fit import Influence, OakesFit, sandwich
+from concordwidgets.engine.oakes.fit import OakesFit, Sandwich, sandwich
 from concordwidgets.engine.oakes.sample import OakesSample, copies
 from concordwidgets.runtime.compiled import summing_kernel
 from concordwidgets.runtime.errors import NoFit
@@ -54,13 +54,13 @@ class Solution(NamedTuple):
     weight: np.ndarray
     fitted: np.ndarray
 
-    def influence(self, sample: OakesSample, residual: np.ndarray | None = None) -> Influence:
+    def influence(self, sample: OakesSample, residual: np.ndarray | None = None) -> Sandwich:
         """Each row's influence through its own response, with the curves held fixed."""
         residual = sample.y - self.fitted if residual is None else residual
         leverage = self.columns.leverage(self.weighted.values, self.inverse)
         return sandwich(sample, self.weighted, self.inverse[: self.terms], residual, leverage)
 
-    def as_fit(self, mean: np.ndarray, influence: Influence | Callable[[], Influence]) -> OakesFit:
+    def as_fit(self, mean: np.ndarray, influence: Sandwich | Callable[[], Sandwich]) -> OakesFit:
         return OakesFit(self.coefficients[: self.terms], influence, self.fitted, self.weight, mean)
 
 

@@ -1,7 +1,7 @@
 """One record for each method. The analysis, the output and the workbench all read these."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -10,17 +10,18 @@ from concordwidgets.engine.oakes.estimators.cox import cox
 from concordwidgets.engine.oakes.estimators.dabrowska import dabrowska
 from concordwidgets.engine.oakes.estimators.exponential_components import (
     COMPONENTS,
+    check_components,
     exponential_components,
 )
-from concordwidgets.engine.oakes.estimators.generalized import generalized
+from concordwidgets.engine.oakes.estimators.generalized import check_tail_free, generalized
 from concordwidgets.engine.oakes.estimators.guarded import guarded
 from concordwidgets.engine.oakes.estimators.kaplan_meier import kaplan_meier_means
 from concordwidgets.engine.oakes.estimators.known_moments import known_moments
-from concordwidgets.engine.oakes.estimators.likelihood import EDGES, likelihood
+from concordwidgets.engine.oakes.estimators.likelihood import EDGES, check_distribution, likelihood
 from concordwidgets.engine.oakes.estimators.local_curves import local_curves
 from concordwidgets.engine.oakes.estimators.tail_free import tail_free
 from concordwidgets.engine.oakes.fit import OakesEstimator, OakesFit
-from concordwidgets.engine.oakes.sample import OakesSample, Recipe
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, sides
 
 FAMILIES = ("gaussian", "binomial", "poisson")
 
@@ -43,18 +44,24 @@ _TAIL_FREE = (
 )
 
 
+def _check_one_side(sample: OakesSample, recipe: Recipe) -> None:
+    sides(sample)
+
+
 @dataclass(frozen=True)
 class OakesMethod:
     name: str  # As in the middle of a sentence.
     description: str  # Ends "The fit used ...".
-    errors: str  # Of a simple random sample.
+    errors: str  # Its standard errors in a simple random sample.
     linear: OakesEstimator
     generalized: OakesEstimator | None = None  # For logistic and Poisson regression.
+    # Raises NoFit if these subjects cannot be fitted, as far as that is known without fitting.
+    check: Callable[[OakesSample, Recipe], None] = lambda sample, recipe: None
     explanation: str = ""  # A sentence to follow the description.
     assumes: tuple[str, ...] = ()  # Beyond what every method does.
     options: tuple[str, ...] = ()  # The fields of `Recipe` that it alone reads.
     extras: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # With their dimensions.
-    labels: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # Of those dimensions.
+    labels: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # Along those dimensions.
     takes_design: bool = False  # Weights, clusters and surveys.
     takes_covariates: bool = True
     two_predictors: bool = False
@@ -93,6 +100,7 @@ _GUARDED = OakesMethod(
     _JACKKNIFE,
     guarded,
     guarded,
+    check_tail_free,
     assumes=(f"{NOT_BY_PREDICTOR}, but returns toward complete case where it is not",),
     explanation=f"It moves from the complete-case fit toward {_TAIL_FREE}, but only as far as that "
     "lowers the variance and the two agree.",
@@ -120,6 +128,7 @@ METHODS = {
         _JACKKNIFE,
         tail_free,
         generalized,
+        check_tail_free,
         assumes=(NOT_BY_PREDICTOR,),
         extras={"tail_coefficient": ()},
         own_curves=True,
@@ -131,6 +140,7 @@ METHODS = {
         _JACKKNIFE,
         kaplan_meier_means,
         partial(generalized, tail_free=False),
+        _check_one_side,
         assumes=(NOT_BY_PREDICTOR, VISIBLE_TAIL),
         extras={"leftover": ()},
         own_curves=True,
@@ -150,6 +160,7 @@ METHODS = {
         "the combination of component estimates that Oakes gives for an exponential predictor",
         "model-based standard errors",
         exponential_components,
+        check=check_components,
         assumes=(NOT_BY_PREDICTOR, "the predictor is exponential", "the errors have one variance"),
         options=("rate", "second_moment"),
         extras={
@@ -166,6 +177,7 @@ METHODS = {
         "maximum likelihood with a model for the predictor",
         "standard errors from the observed information",
         likelihood,
+        check=check_distribution,
         assumes=(
             NOT_BY_PREDICTOR,
             "the errors are normal with one variance",
@@ -185,6 +197,7 @@ METHODS = {
         "a tail-free form of the estimator of Oakes, with curves from a Cox model of the predictor",
         _BOOTSTRAP,
         cox,
+        check=_check_one_side,
         assumes=(NOT_BY_PREDICTOR, "the predictor has proportional hazards in any covariates"),
         takes_design=True,
         bootstrapped=True,
@@ -195,6 +208,7 @@ METHODS = {
         "other predictor, which can be biased",
         _BOOTSTRAP,
         local_curves,
+        check=_check_one_side,
         assumes=(NOT_BY_PREDICTOR, VISIBLE_TAIL),
         two_predictors=True,
         bootstrapped=True,
@@ -207,6 +221,7 @@ METHODS = {
         "(Dabrowska 1988), which can be biased",
         _BOOTSTRAP,
         dabrowska,
+        check=_check_one_side,
         assumes=(NOT_BY_PREDICTOR, VISIBLE_TAIL),
         two_predictors=True,
         bootstrapped=True,

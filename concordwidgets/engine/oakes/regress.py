@@ -3,13 +3,19 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr
 
 from concordwidgets.engine.inference.sampling import FEWEST_CLUSTERS
-from concordwidgets.engine.oakes.choice import FEWEST_UNCENSORED, ONE_LIMIT, automatic
+from concordwidgets.engine.inference.wald import Estimate
+from concordwidgets.engine.models.errors import Errors
+from concordwidgets.engine.models.terms import FEWEST_TO_NAME
+from concordwidgets.engine.oakes import choice
 from concordwidgets.engine.oakes.collinearity import involved, reduced
 from concordwidgets.engine.oakes.curve import groups
-from concordwidgets.engine.oakes.estimators.complete_case import complete_case
+from concordwidgets.engine.oakes.estimators.complete_case import (
+    at_means,
+    complete_case,
+    complete_case_errors,
+)
 from concordwidgets.engine.oakes.fit import OakesFit, departure
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.engine.oakes.resampling import bootstrap
@@ -21,9 +27,14 @@ from concordwidgets.engine.oakes.sample import (
     observed,
     one_limit,
     shared,
+    singles_out,
     spelled_out,
+    term_means,
 )
 from concordwidgets.runtime.errors import NoFit
+
+SAME = 1e-6  # Two slopes that differ by this many standard errors are one by construction.
+ONLY_CENSORED = "Some covariate values occur only in censored rows."
 
 
 class Regression(NamedTuple):
@@ -34,24 +45,52 @@ class Regression(NamedTuple):
     method: str
     reason: str
     note: str
-    agreement: list[float] | None = None  # For each slope, the p-value against complete case's.
+    departure: Estimate | None = None  # Each slope less that of complete case.
     one_curve: bool = False  # The predictor was taken to be independent of the covariates.
+    separated: bool = False  # Some category's responses are all alike, so it has no coefficient.
 
     @classmethod
     def impossible(cls, why: str) -> "Regression":
         return cls(None, None, "none", "No fit is possible.", why)
 
+    def with_note(self, note: str) -> "Regression":
+        return self._replace(note=f"{self.note} {note}".strip())
+
 
 def regress(sample: OakesSample, recipe: Recipe) -> Regression:
+    """Fit one response. A fit that is not possible says why in its note, and raises nothing."""
+    sample, censored = _arrange_terms(sample, recipe)
+    with np.errstate(all="ignore"):  # Overflow surfaces as a fit that does not converge.
+        if censored is None:
+            return _regress(sample, recipe)
+        return _beside_covariates(sample, recipe, censored)
+
+
+def find_obstacle(sample: OakesSample, recipe: Recipe) -> str:
+    """Why the recipe's method cannot use these censored rows, short of fitting; empty if it can."""
+    if recipe.method in ("auto", "complete_case") or not sample.censoring.any():
+        return ""
+    sample, censored = _arrange_terms(sample, recipe)
+    sample = sample if censored is None else alone(sample, censored)
+    try:
+        _check_size(sample)
+        smaller, _, _, holds_if_censored = reduced(sample)
+        _check_method(smaller or sample, recipe, recipe.method, holds_if_censored)
+    except NoFit as failure:
+        return str(failure)
+    return ""
+
+
+def _arrange_terms(sample: OakesSample, recipe: Recipe) -> tuple[OakesSample, int | None]:
+    """The sample as the method takes it, and which of several predictors alone is censored."""
     method = METHODS[recipe.method]
     if sample.indicators.size and not method.many_strata:
         sample = spelled_out(sample).with_response(sample.y)
-    with np.errstate(all="ignore"):  # Overflow surfaces as a fit that does not converge.
-        if len(sample.x) > 1 and not method.two_predictors:
-            censored = sample.censoring.any(axis=1)
-            if censored.sum() == 1:
-                return _beside_covariates(sample, recipe, int(censored.argmax()))
-        return _regress(sample, recipe)
+    if len(sample.x) > 1 and not method.two_predictors:
+        censored = sample.censoring.any(axis=1)
+        if censored.sum() == 1:
+            return sample, int(censored.argmax())
+    return sample, None
 
 
 def _regress(whole: OakesSample, recipe: Recipe) -> Regression:
@@ -62,62 +101,106 @@ def _regress(whole: OakesSample, recipe: Recipe) -> Regression:
         complete = complete_case(sample, recipe.family)
     except NoFit as failure:
         return Regression.impossible(str(failure))
+    complete.errors = complete_case_errors(sample, complete, recipe)
+    complete.covariance, complete.df = combine_covariances(complete.errors), complete.errors.df
 
-    fit, method, reason, notes = _chosen_fit(sample, complete, recipe, holds_if_censored)
-    fits = [complete] if fit is None or fit is complete else [complete, fit]
-    for each in fits:
-        each.covariance = each.covariance_in(sample)
-    agreement, one_curve = None, False
-    if fit is not None:
+    fit, method, reason, notes = _choose_and_fit(sample, complete, recipe, holds_if_censored)
+    fits, gap, one_curve = [complete], None, False
+    if fit is not None and fit is not complete:
+        fits.append(fit)
+        _set_errors(fit, complete, sample, method)
+        gap = _measure_departure(sample, fit, complete)
         if one_curve := _takes_one_curve(sample, method) and not recipe.independent:
             notes.append("Assumes that the predictor is independent of the covariates.")
-        if len(observed(sample)) < FEWEST_UNCENSORED:
-            notes.append(
-                f"With under {FEWEST_UNCENSORED} uncensored rows, intervals may be too narrow."
-            )
-        if fit is not complete:
-            agreement = _agreement(sample, fit, complete)
-            if any(p < 0.05 for p in agreement):
-                notes.append(_disagreement(method))
+    if fit is not None and len(observed(sample)) < choice.FEWEST_UNCENSORED:
+        notes.append(
+            f"With under {choice.FEWEST_UNCENSORED} uncensored rows, intervals may be too narrow."
+        )
     if smaller is not None:
         notes.append("Terms that are constant or collinear in the uncensored rows are NaN.")
 
-    no_error = None
+    no_error, held = None, _held_terms(complete)
     if "decided" in complete.extras:
         no_error = involved(sample, complete.extras["decided"])
         notes.append("A coefficient that rests on a single row has no standard error.")
     if complete.extras.get("sigma") == 0:
         no_error = np.ones(len(complete.coefficients), bool)
         notes.append("The uncensored rows fit exactly, so there are no standard errors.")
+    if held is not None:
+        unknown = unknown.copy()
+        unknown[np.flatnonzero(kept)[1:]] |= held[1:]
+        unknown[0] |= _separates_reference(complete)
     for each in fits:
         _in_own_units(each, sample, no_error)
-        if smaller is not None:
+        if unknown.any():
             _with_every_term(each, kept, unknown)
-    return Regression(fit, complete, method, reason, " ".join(notes), agreement, one_curve)
+    return Regression(
+        fit, complete, method, reason, " ".join(notes), gap, one_curve, held is not None
+    )
 
 
-def _chosen_fit(
+def combine_covariances(errors: Errors) -> np.ndarray:
+    """One matrix, with the variances that the rule chose and the sandwich's correlations."""
+    if errors.rule == "model":
+        return errors.covariances[0].copy()
+    return rescale_covariance(errors.sandwich, errors.variance, errors.sandwich.diagonal())
+
+
+def rescale_covariance(covariance: np.ndarray, new: np.ndarray, old: np.ndarray) -> np.ndarray:
+    """Multiply each variance by new/old, and keep the correlations."""
+    factor = np.sqrt(np.divide(new, old, out=np.ones(old.shape), where=old > 0))
+    return covariance * factor[..., :, None] * factor[..., None, :]
+
+
+def _set_errors(fit: OakesFit, complete: OakesFit, sample: OakesSample, method: str) -> None:
+    """The guarded fit is complete case moved a little, so the same rule widens its errors."""
+    fit.covariance, fit.df = at_means(fit.covariance_in(sample), sample), complete.df
+    if method == "guarded":
+        plain = complete.errors.sandwich
+        if sample.sampling is not None:
+            plain = at_means(complete.influence.covariance(sample), sample)
+        fit.covariance = rescale_covariance(
+            fit.covariance, complete.covariance.diagonal(), plain.diagonal()
+        )
+    elif sample.sampling is None or not sample.sampling.clustered:
+        fit.df = np.full(len(fit.coefficients), np.inf)
+
+
+def _held_terms(complete: OakesFit) -> np.ndarray | None:
+    return None if complete.model is None else complete.model.held
+
+
+def _separates_reference(complete: OakesFit) -> bool:
+    """Whether the intercept, which belongs to the reference categories, is infinite too."""
+    assert complete.model is not None
+    columns, held = complete.model.columns, complete.model.infinite.copy()
+    held[0] = False
+    at_reference = (columns[held] == columns[held].min(axis=1, keepdims=True)).all(axis=0)
+    return len(np.unique(complete.model.likelihood.y[at_reference])) < 2
+
+
+def _choose_and_fit(
     sample: OakesSample, complete: OakesFit, recipe: Recipe, holds_if_censored: bool
 ) -> tuple[OakesFit | None, str, str, list[str]]:
     """The fit, the method that gave it, the reason for that method, and any notes."""
-    method, reason = recipe.method, "Chosen by name."
+    method, reason = recipe.method, choice.BY_NAME
     if len(observed(sample)) == len(sample.y):
-        method, reason = "complete_case", "Nothing is censored, so this is the ordinary fit."
+        method, reason = "complete_case", choice.NOTHING_CENSORED
     elif method == "auto":
-        method, reason = automatic(sample, recipe.family)
+        method, reason = choice.automatic(sample, recipe.family)
     if method == "complete_case":
         return complete, method, reason, []
     try:
-        if not holds_if_censored:
-            raise NoFit("Some covariate values occur only in censored rows.")
+        _check_method(sample, recipe, method, holds_if_censored)
         fit = _estimate(sample, complete, recipe, method)
     except NoFit as failure:
         if recipe.method == "auto":
             return complete, "complete_case", f"The tail-free fit failed. {failure}", []
         return None, method, reason, [str(failure)]
     if fit is complete:
-        nothing = "The censored rows add nothing to the slope."
-        method, reason = "complete_case", ONE_LIMIT if one_limit(sample)[0] else nothing
+        method, reason = "complete_case", "The censored rows add nothing to the slope."
+        if one_limit(sample)[0]:
+            reason = choice.explain_one_limit(recipe.family)
     return fit, method, reason, fit.notes
 
 
@@ -126,6 +209,11 @@ def _check_size(sample: OakesSample) -> None:
     rows, sampling = observed(sample), sample.sampling
     if len(rows) <= len(sample.x) + 1:
         raise NoFit(f"Too few uncensored rows: {len(rows)}.")
+    if any(singles_out(x[rows]) for x in sample.x):
+        raise NoFit(
+            f"The predictor has one value in all but under {FEWEST_TO_NAME} subjects, so a slope "
+            "would only tell of their responses."
+        )
     if sampling is not None and sampling.clustered:
         units = np.count_nonzero(np.bincount(sampling.unit[rows]))
         if units < FEWEST_CLUSTERS:
@@ -135,17 +223,32 @@ def _check_size(sample: OakesSample) -> None:
             )
 
 
-def _estimate(sample: OakesSample, complete: OakesFit, recipe: Recipe, name: str) -> OakesFit:
+def _check_method(sample: OakesSample, recipe: Recipe, name: str, holds_if_censored: bool) -> None:
     method = METHODS[name]
+    if not holds_if_censored:
+        raise NoFit(ONLY_CENSORED)
     if len(sample.x) > 1 and not method.two_predictors:
         raise NoFit("This method takes one censored predictor. Complete case takes any number.")
-    if complete.extras.get("sigma") == 0:
-        raise NoFit("There is no residual variance to weigh the censored rows against.")
     if len(sample.y) > method.most_rows:
         raise NoFit(f"The {method.name} method takes at most {method.most_rows:,} rows.")
+    method.check(sample, recipe)
+
+
+def _estimate(sample: OakesSample, complete: OakesFit, recipe: Recipe, name: str) -> OakesFit:
+    """Returns `complete` itself if the censored rows turn out to have no part in the slope."""
+    method = METHODS[name]
+    if complete.extras.get("sigma") == 0:
+        raise NoFit("There is no residual variance to weigh the censored rows against.")
+    if _held_terms(complete) is not None:
+        raise NoFit("Only complete case can leave out a category whose responses are all alike.")
     estimator = method.linear if recipe.family == "gaussian" else method.generalized
     assert estimator is not None
     fit = estimator(sample, complete, recipe)
+    # Where the tail's own coefficients fit the censored rows' means, nothing is left for the slope.
+    if fit.tail_share is not None and len(sample.x) == 1 and name != "guarded":
+        moved = abs(fit.coefficients[1] - complete.coefficients[1])
+        if moved < SAME * complete.covariance[1, 1] ** 0.5:
+            return complete
     if method.bootstrapped and sample.sampling is None:
         bootstrap(estimator, sample, recipe, fit, complete)
     if method.caution:
@@ -160,34 +263,25 @@ def _takes_one_curve(sample: OakesSample, name: str) -> bool:
     )
 
 
-def _agreement(sample: OakesSample, fit: OakesFit, complete: OakesFit) -> list[float]:
-    """NaN where the two slopes are the same by construction."""
-    found = []
-    for k, (gap, error) in enumerate(departure(sample, fit, complete), 1):
-        differs = error**2 > 1e-12 * complete.covariance[k, k]
-        found.append(2 * stdtr(sample.df, -abs(gap / error)) if differs else np.nan)
-    return found
-
-
-def _disagreement(method: str) -> str:
-    what = "The slope differs from the complete-case slope (p < 0.05)"
-    if method == "guarded":
-        what = "The censored rows disagree with complete case (p < 0.05), and count for little"
-    model = "the line and the distribution" if method == "likelihood" else "the line"
-    return f"{what}: check {model}, and whether censoring depends on the predictor."
+def _measure_departure(sample: OakesSample, fit: OakesFit, complete: OakesFit) -> Estimate:
+    """Its variance is NaN where the two slopes are the same by construction."""
+    gap, slopes = departure(sample, fit, complete), slice(1, 1 + len(sample.x))
+    differs = gap.variance > SAME**2 * complete.covariance.diagonal()[slopes]
+    return Estimate(gap.value, np.where(differs, gap.variance, np.nan), fit.df[slopes])
 
 
 @shared
 def _uncentring(sample: OakesSample) -> np.ndarray:
-    means = centre(sample)
-    matrix = np.eye(1 + len(means) + sample.indicators.size)
-    matrix[0, 1 : 1 + len(means)] = -means
+    """The matrix that takes the intercept from the mean of every term to their zero."""
+    matrix = np.eye(len(term_means(sample)))
+    matrix[0, 1:] = -term_means(sample)[1:]
     return matrix
 
 
 def _in_own_units(fit: OakesFit, sample: OakesSample, no_error: np.ndarray | None) -> None:
-    matrix = _uncentring(sample)
-    fit.coefficients = matrix.dot(fit.coefficients)
+    means, matrix = centre(sample), _uncentring(sample)
+    fit.coefficients = fit.coefficients.copy()
+    fit.coefficients[0] -= means.dot(fit.coefficients[1 : 1 + len(means)])
     fit.covariance = matrix.dot(fit.covariance).dot(matrix.T)
     if no_error is not None:
         fit.covariance[no_error] = fit.covariance[:, no_error] = np.nan
@@ -196,23 +290,24 @@ def _in_own_units(fit: OakesFit, sample: OakesSample, no_error: np.ndarray | Non
 def _with_every_term(fit: OakesFit, kept: np.ndarray, unknown: np.ndarray) -> None:
     place = np.cumsum(kept) - 1
     fit.coefficients = np.where(unknown, np.nan, fit.coefficients[place])
-    fit.covariance = fit.covariance[np.ix_(place, place)]
+    fit.covariance, fit.df = fit.covariance[np.ix_(place, place)], fit.df[place]
     fit.covariance[unknown] = fit.covariance[:, unknown] = np.nan
 
 
 def _beside_covariates(sample: OakesSample, recipe: Recipe, censored: int) -> Regression:
-    """Of several predictors, those that are never censored are just covariates."""
+    """Fit several predictors, with those that are never censored as plain covariates."""
     found, others = _regress(alone(sample, censored), recipe), np.delete(sample.x, censored, 0)
     back = np.insert(np.arange(1, len(sample.x)), censored, 0)
     for fit in {id(fit): fit for fit in found[:2] if isinstance(fit, OakesFit)}.values():
         order = np.r_[0, 1 + back, 1 + len(back) : len(fit.coefficients)]
         fit.coefficients = fit.coefficients[order]
-        fit.covariance = fit.covariance[np.ix_(order, order)]
+        fit.covariance, fit.df = fit.covariance[np.ix_(order, order)], fit.df[order]
         fit.mean = np.concatenate([fit.mean, others])[back]
         if fit.tail_share is not None:
             fit.tail_share = np.concatenate([fit.tail_share, 0 * others])[back]
         if fit.tail_shift is not None:
             fit.tail_shift = np.concatenate([fit.tail_shift, 0 * others])[back]
-    if found.agreement is None:
+    if (gap := found.departure) is None:
         return found
-    return found._replace(agreement=[found.agreement[0] if k == 0 else np.nan for k in back])
+    value, df = np.repeat(gap.value, len(back)), np.repeat(gap.df, len(back))
+    return found._replace(departure=Estimate(value, np.where(back == 0, gap.variance, np.nan), df))

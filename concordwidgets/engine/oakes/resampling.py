@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from concordwidgets.engine.inference.wald import Estimate
 from concordwidgets.engine.oakes.estimators.complete_case import complete_case
-from concordwidgets.engine.oakes.fit import Influence, OakesEstimator, OakesFit
+from concordwidgets.engine.oakes.fit import OakesEstimator, OakesFit, Sandwich
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe, centre, observed
 from concordwidgets.runtime.errors import NoFit
 from concordwidgets.runtime.threads import in_threads
@@ -14,7 +15,7 @@ from concordwidgets.runtime.threads import in_threads
 LARGEST_FAILED_SHARE = 0.1
 
 
-def jackknife(estimator: OakesEstimator, sample: OakesSample, recipe: Recipe) -> Influence:
+def jackknife(estimator: OakesEstimator, sample: OakesSample, recipe: Recipe) -> Sandwich:
     """The influences of any estimator, at the cost of one fit for each sampling unit.
 
     A unit's influence is how far the estimate without it lies under the mean of such estimates
@@ -25,7 +26,7 @@ def jackknife(estimator: OakesEstimator, sample: OakesSample, recipe: Recipe) ->
     units = rows if sample.sampling is None else sample.sampling.unit
     labels, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
     without = np.array([refit(rows[units != label])[0] for label in labels])
-    return Influence.dense(((without.mean(axis=0) - without).T / sizes).take(unit, axis=1))
+    return Sandwich.dense(((without.mean(axis=0) - without).T / sizes).take(unit, axis=1))
 
 
 def bootstrap(
@@ -51,8 +52,9 @@ def bootstrap(
     slopes = slice(1, 1 + len(sample.x))
     estimates, complete = fitted.swapaxes(0, 1)
     fit.simple_covariance = np.cov(estimates, rowvar=False)
-    errors = np.std(estimates - complete, axis=0, ddof=1)
-    fit.departure = list(zip(fit.coefficients - start.coefficients, errors, strict=True))[slopes]
+    variance = np.var(estimates - complete, axis=0, ddof=1)
+    gaps = fit.coefficients - start.coefficients
+    fit.departure = Estimate(gaps[slopes], variance[slopes], np.inf)
 
 
 def _refitting(

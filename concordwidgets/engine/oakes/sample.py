@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from concordwidgets.engine.inference.sampling import Sampling
+from concordwidgets.engine.models.likelihoods import case_weights
+from concordwidgets.engine.models.terms import FEWEST_TO_NAME
 from concordwidgets.runtime.compiled import kernel
 from concordwidgets.runtime.errors import NoFit
 
@@ -22,6 +24,7 @@ class Recipe:
     method: str = "auto"
     family: str = "gaussian"
     independent: bool = False
+    errors: str = "larger"
     residual_mean: Moment | None = None
     residual_variance: Moment | None = None
     rate: float | None = None
@@ -84,10 +87,6 @@ class OakesSample:
     def adjusted(self) -> bool:
         return bool(len(self.z) or self.indicators.size)
 
-    @property
-    def df(self) -> float:
-        return np.inf if self.sampling is None else self.sampling.df
-
 
 def shared(function: Callable[[OakesSample], Value]) -> Callable[[OakesSample], Value]:
     """Remember a function that never reads `y`, so that several responses pay for it once."""
@@ -113,19 +112,11 @@ def alone(sample: OakesSample, predictor: int) -> OakesSample:
 
 @shared
 def copies(sample: OakesSample) -> np.ndarray:
-    """The weights as numbers of subjects, so that their scale does not matter.
-
-    Weights in the ratio of small whole numbers, such as 2 to 3, become those numbers, and give the
-    estimates of repeated rows. Otherwise the lightest row stands for one subject.
-    """
-    if sample.sampling is None or (weight := sample.sampling.weight) is None:
+    """The number of subjects that each row stands for. The lightest stands for at least one."""
+    if sample.sampling is None or sample.sampling.weight is None:
         return np.ones(len(sample.y))
-    ratio = weight / weight.min()
-    parts = ratio * 720_720  # which every number up to 16 divides
-    whole = parts.round()
-    if whole.max() > 1e12 or np.abs(parts - whole).max() > 1e-4:
-        return ratio
-    return whole / np.gcd.reduce(whole.astype(np.int64))
+    weight = case_weights(sample.sampling.weight)
+    return weight / min(weight.min(), 1.0)
 
 
 class Uncensored(NamedTuple):
@@ -173,6 +164,23 @@ def _one_limit(x: np.ndarray, censoring: np.ndarray) -> bool:
         elif censoring[row] and (x[row] != x[first] or censoring[row] != censoring[first]):
             return False
     return first >= 0
+
+
+@kernel
+def singles_out(values: np.ndarray) -> bool:
+    """Whether most of the values are equal, and one to four are not.
+
+    The coefficient of such a column gives back the responses of those few subjects.
+    """
+    for common in values[:FEWEST_TO_NAME]:  # One of any five must be the common value.
+        others = 0
+        for value in values:
+            others += value != common
+            if others == FEWEST_TO_NAME:
+                break
+        if 0 < others < min(FEWEST_TO_NAME, len(values) / 2):
+            return True
+    return False
 
 
 @shared

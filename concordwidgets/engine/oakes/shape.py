@@ -3,10 +3,20 @@
 Neither gives a censored value a number, so both assume no more than complete case does.
 """
 
-import numpy as np
-from scipy.special import stdtr
+from dataclasses import replace
+from typing import Any
 
-from concordwidgets.engine.models.terms import KNOTS, interpolated_quantiles, spline
+import numpy as np
+
+from concordwidgets.engine.descriptive.classes import even_gaps
+from concordwidgets.engine.inference.wald import Estimate
+from concordwidgets.engine.models.terms import (
+    FEWEST_TO_NAME,
+    KNOTS,
+    interpolated_quantiles,
+    private_quantiles,
+    spline,
+)
 from concordwidgets.engine.oakes.fit import OakesFit
 from concordwidgets.engine.oakes.regress import regress
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe, copies, observed
@@ -14,6 +24,8 @@ from concordwidgets.runtime.errors import NoFit
 
 SPLINE_POINTS = 50
 FEWEST_FOR_A_SPLINE = 10
+SHOWN_SHARES = (0.01, 0.5, 0.99)  # The quantiles at which a curve starts, is zero and ends.
+USUAL_LIMITS = 0.9  # The share of the values under a limit that the lowest group must hold.
 
 
 def cut_points(x: np.ndarray, censoring: np.ndarray, weight: np.ndarray, groups: int) -> np.ndarray:
@@ -28,17 +40,18 @@ def cut_points(x: np.ndarray, censoring: np.ndarray, weight: np.ndarray, groups:
     place = _just_beyond(x, censoring)
     order, candidates = np.argsort(place), np.unique(x)
     below = np.append(0, np.cumsum(weight[order]))[place[order].searchsorted(candidates)]
-    least, placed, cuts = int(below.searchsorted(0, "right")), 0.0, []
+    totals = np.diff(below, prepend=0, append=weight.sum())  # Gap k lies just under candidate k.
+    least, cuts = int(below.searchsorted(0, "right")), []
     if (under := censoring < 0).any():
-        limit = np.quantile(x[under], 0.9, weights=weight[under], method="inverted_cdf")
+        limit = np.quantile(x[under], USUAL_LIMITS, weights=weight[under], method="inverted_cdf")
         least = int(candidates.searchsorted(limit))
+    placed = 0
     for left in range(groups, 1, -1):
         if least >= len(candidates):
             break
-        target = placed + (weight.sum() - placed) / left
-        nearest = least + np.abs(below[least:] - target).argmin()
-        cuts.append(candidates[nearest])
-        least, placed = nearest + 1, below[nearest]
+        gap = max(placed + even_gaps(totals[placed:], left)[0], least)
+        cuts.append(candidates[gap])
+        least = placed = gap + 1
     return np.array(cuts)
 
 
@@ -46,7 +59,7 @@ def _just_beyond(x: np.ndarray, censoring: np.ndarray) -> np.ndarray:
     return np.nextafter(x, np.where(censoring == 0, x, np.copysign(np.inf, censoring)))
 
 
-def by_groups(sample: OakesSample, family: str, cuts: np.ndarray) -> dict[str, np.ndarray]:
+def compare_groups(sample: OakesSample, recipe: Recipe, cuts: np.ndarray) -> dict[str, Any]:
     """Each group against the lowest, and the trend: the slope on the groups' numbers.
 
     A censored row is left out unless its limit puts it in the lowest or the highest group.
@@ -58,52 +71,59 @@ def by_groups(sample: OakesSample, family: str, cuts: np.ndarray) -> dict[str, n
     rows = np.flatnonzero((side == 0) | (group == np.where(side < 0, 0, len(cuts))))
     sample, group, side = sample.take(rows), group[rows], side[rows]
     sizes = np.bincount(group, minlength=len(cuts) + 1)
-    if not sizes.all():
-        raise NoFit("A group has no subject with this response.")
-    apart = _fitted(sample, group == np.arange(1, len(sizes))[:, None], family)
-    trend = _fitted(sample, group[None], family)
-    later = slice(1, len(sizes))
+    if sizes.min() < FEWEST_TO_NAME:
+        raise NoFit(f"A group has under {FEWEST_TO_NAME} subjects with this response.")
+    apart = fit_columns(sample, group == np.arange(1, len(sizes))[:, None], recipe)
+    differences = apart.estimate(slice(len(sizes)))
+    differences.value[0] = differences.variance[0] = 0.0  # The lowest group, against itself.
     return {
-        "group_from": np.append(-np.inf, cuts),
-        "group_to": np.append(cuts, np.inf),
         "group_n": sizes,
         "group_censored": np.bincount(group[side != 0], minlength=len(sizes)),
-        "group_difference": np.append(0.0, apart.coefficients[later]),
-        "group_se": np.append(0.0, np.sqrt(apart.covariance.diagonal()[later])),
-        "trend_p": _p_value(trend, 1, sample.df),
+        "group_difference": differences,
+        "trend": fit_columns(sample, group[None], recipe).estimate(1),
     }
 
 
-def along_spline(sample: OakesSample, family: str) -> dict[str, np.ndarray]:
-    """A restricted cubic spline with three knots, as differences from the median's response."""
-    if len(observed(sample)) < FEWEST_FOR_A_SPLINE:
+def place_knots(sample: OakesSample) -> tuple[list[float], np.ndarray]:
+    """The three knots, and the values at which the curve starts, is zero and ends.
+
+    The knots may be subjects' own values, and are never stored. The others are nobody's.
+    """
+    if len(rows := observed(sample)) < FEWEST_FOR_A_SPLINE:
         raise NoFit(f"It needs {FEWEST_FOR_A_SPLINE} measured values.")
-    sample = sample.take(observed(sample))
-    values, codes = np.unique(sample.x[0], return_inverse=True)
-    totals = np.bincount(codes, copies(sample))
-    low, *knots, high = interpolated_quantiles(values, totals, np.r_[0.01, KNOTS, 0.99])
+    x, weight = sample.x[0, rows], copies(sample.take(rows))
+    values, codes = np.unique(x, return_inverse=True)
+    knots = interpolated_quantiles(values, np.bincount(codes, weight), KNOTS).tolist()
     if not knots[0] < knots[1] < knots[2]:
         raise NoFit("The measured values are too tied to place its knots.")
-    fit = _fitted(sample, spline(sample.x[0], knots), family)
-    grid = np.linspace(low, high, SPLINE_POINTS)
-    contrast = spline(grid, knots) - spline(np.array(knots[1:2]), knots)
-    coefficients, covariance = fit.coefficients[1:3], fit.covariance[1:3, 1:3]
+    return knots, private_quantiles(x, SHOWN_SHARES, weight)
+
+
+def fit_spline(
+    sample: OakesSample, recipe: Recipe, knots: list[float], shown: np.ndarray
+) -> dict[str, Any]:
+    """A restricted cubic spline of the measured values, as differences from the median's."""
+    sample = sample.take(observed(sample))
+    fit = fit_columns(sample, spline(sample.x[0], knots), recipe)
+    grid = np.linspace(shown[0], shown[2], SPLINE_POINTS)
+    contrast = spline(grid, knots) - spline(shown[1:2], knots)
+    variances = [
+        np.einsum("ai,ab,bi->i", contrast, covariance[1:3, 1:3], contrast)
+        for covariance in fit.errors.covariances
+    ]
+    difference = fit.coefficients[1:3] @ contrast
     return {
         "spline_value": grid,
-        "spline_reference": np.array(knots[1]),
-        "spline_difference": coefficients @ contrast,
-        "spline_se": np.sqrt(np.einsum("ai,ab,bi->i", contrast, covariance, contrast)),
-        "nonlinear_p": _p_value(fit, 2, sample.df),
+        "spline_reference": shown[1],
+        "spline_difference": Estimate(difference, np.max(variances, axis=0), fit.df[1:3].min()),
+        "nonlinear": fit.estimate(2),
     }
 
 
-def _fitted(sample: OakesSample, x: np.ndarray, family: str) -> OakesFit:
+def fit_columns(sample: OakesSample, x: np.ndarray, recipe: Recipe) -> OakesFit:
+    """The ordinary fit to all the rows, with these columns in place of the predictor."""
     coded = sample.changed(x=x.astype(np.float64), censoring=np.zeros(x.shape, np.int8))
-    found = regress(coded, Recipe("complete_case", family))
+    found = regress(coded, replace(recipe, method="complete_case"))
     if found.fit is None:
         raise NoFit(found.note)
     return found.fit
-
-
-def _p_value(fit: OakesFit, term: int, df: float) -> np.ndarray:
-    return 2 * stdtr(df, -abs(fit.coefficients[term]) / np.sqrt(fit.covariance[term, term]))

@@ -8,22 +8,23 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from concordwidgets.analysis.oakes.provenance import OakesProvenance
+from concordwidgets.output import wording
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.ticks import log_scale
 from concordwidgets.output.oakes import phrases
+from concordwidgets.output.oakes.adjustment import adjusted_for, last_model
 from concordwidgets.output.results import choose, single
 
 _SCALARS = ("n", "slope", "note")  # A `where` on another dimension would spread them over it.
 
 
-def one_fit(
-    result: xr.Dataset, predictor: Any, response: Any, needed: str, dim: str, option: str
+def select_fit(
+    result: xr.Dataset, at: dict[str, Any], needed: str, dim: str, option: str
 ) -> xr.Dataset:
-    """The chosen fit, which must have the `needed` variable on `dim` that `option` adds."""
+    """The fit with the labels `at`. It must have the `needed` variable, which `option` adds."""
     if needed not in result:
         raise ValueError(f"This plot needs the result of cw.oakes(..., {option}).")
-    chosen = choose(result, predictor=predictor, response=response)
-    cell = single(chosen, ("predictor", "response")).compute()
+    cell = single(last_model(choose(result, **at)), ("predictor", "response", "group")).compute()
     labelled = "n" in cell and {"predictor", "response"} <= set(cell.coords)
     if (
         not labelled
@@ -36,11 +37,11 @@ def one_fit(
     return cell
 
 
-def on_log_axis(ax: Axes, cell: xr.Dataset) -> Callable[[Any], Any]:
+def set_predictor_axis(ax: Axes, cell: xr.Dataset) -> Callable[[Any], Any]:
     """Set up the predictor's axis, and return what takes the model's scale to its own units."""
     name = cell["predictor"].item()
     transform = OakesProvenance.of(cell).transform_of(name)
-    unit = phrases.predictor_units(cell)[name]
+    unit = phrases.predictor_units(cell)[name] or wording.unit_of(cell, name)
     scale = ", ".join(
         filter(None, [unit if unit != "units" else "", "log scale" if transform else ""])
     )
@@ -52,13 +53,14 @@ def on_log_axis(ax: Axes, cell: xr.Dataset) -> Callable[[Any], Any]:
     return transform.undone
 
 
-def title_of(ax: Axes, cell: xr.Dataset, drawn: str, *remarks: str) -> None:
+def set_title(ax: Axes, cell: xr.Dataset, drawn: str, *remarks: str) -> None:
     """Name the fit, and give its note if the variable that is `drawn` has no value."""
     made = OakesProvenance.of(cell)
     names = cell["response"].item(), *phrases.predictor_names(cell).values()
     heading = " on ".join(style.shorten(name, 30) for name in names)
-    if made.covariates or made.joint:
-        heading += ", adjusted"
+    if made.by:
+        heading += f", {wording.group_name(cell, cell['group'].item())}"
+    heading += adjusted_for(cell, cell["predictor"].item())
     if made.weights:
         heading += ", weighted"
     remarks = (cell["note"].item(),) if cell[drawn].isnull().all() else remarks

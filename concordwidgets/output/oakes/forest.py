@@ -1,5 +1,8 @@
 """The forest plot of a panel of regressions."""
 
+import math
+import textwrap
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,8 +17,9 @@ from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.drawing.rows import Rows, draw_panel
 from concordwidgets.output.drawing.ticks import log_scale, round_ticks
-from concordwidgets.output.oakes import phrases
-from concordwidgets.output.results import Grid, check_top, choose, limits
+from concordwidgets.output.oakes import phrases, tables
+from concordwidgets.output.oakes.adjustment import adjusted_for, describe_adjustment
+from concordwidgets.output.results import Grid, check_top, choose, dims_of, limits, slices
 
 
 @shareable("oakes")
@@ -25,31 +29,43 @@ def slopes(
     *,
     response: Any = None,
     predictor: Any = None,
+    group: Any = None,
     top: int | None = 30,
     sort: bool = False,
     ax: Axes | None = None,
 ) -> Figure:
-    """A panel for each response and a row for each predictor, filled where its test rejects."""
+    """A panel for each response and a row for each predictor, filled where its test rejects.
+
+    The groups of `by`, and several adjustment sets, stand under each other in a predictor's row.
+    """
     check_top(top)
-    result = choose(result, response=outcome if response is None else response, predictor=predictor)
-    result, total = result.compute(), result.sizes.get("predictor", 1)
+    response = outcome if response is None else response
+    result = choose(result, response=response, predictor=predictor, group=group).compute()
+    total, made = result.sizes.get("predictor", 1), OakesProvenance.of(result)
+    together = dims_of(result, made.repeated_along)
+    count = math.prod(result.sizes[dim] for dim in together)
     if "predictor" in result.dims:
-        p = Grid(result, "predictor", "response")["p"]
-        kept = np.argsort(np.nan_to_num(p, nan=2).min(axis=1), kind="stable")[:top]
+        p = Grid(result, "predictor", "response", *together)["p"].reshape(total, -1)
+        kept = np.argsort(np.nan_to_num(p, nan=2).min(axis=1), kind="stable")
+        kept = kept[: top and max(top // count, 1)]
         result = result.isel(predictor=kept if sort else np.sort(kept))
-    made, family = OakesProvenance.of(result), phrases.family_of(result)
-    step, steps = phrases.common_step(result), phrases.steps(result)
+    family, step, steps = (
+        phrases.family_of(result),
+        phrases.common_step(result),
+        phrases.steps(result),
+    )
     names = style.labels(
         name if step else f"{name}, per {steps[predictor]}"
         for predictor, name in phrases.predictor_names(result).items()
     )
-    methods = Grid(result, "predictor", "response")["method"]
-    paired = any(each not in ("complete_case", "none") for each in methods.ravel() if each == each)
-    height = panels.rows_height(len(names), 0.34 if paired else 0.26)
+    methods = tables.fits(result)["method"]
+    paired = count == 1 and not methods.isin(["complete_case", "none"]).all()
+    height = panels.rows_height(len(names), 0.34 if paired else 0.1 + 0.16 * count)
     margin = 0.3 + panels.text_width(names)
-    drawn = panels.panels(result, ["response"], ax, (4.3, height + 1.0), margin, share=True)
+    drawn = panels.panels(result, ["response"], ax, (4.3, height + 1.2), margin, share=True)
     for part, panel in drawn:
-        series, room = _series(part, paired), height if ax is None else None
+        series = _stack_series(part, together) if together else _series(part, paired)
+        room = height if ax is None else None
         draw_panel(panel, names, series, float(family.is_ratio), "Predictor", room)
         panel.xaxis.set_major_locator(round_ticks(4))
         if family.is_ratio:
@@ -57,17 +73,41 @@ def slopes(
         label = f"{family.effect} per {step}" if step else family.effect
         panel.set_xlabel(f"{label} ({wording.confidence(result)})")
         remark = f"The {len(names)} of {total:,} with the smallest p" if len(names) < total else ""
-        panels.heading(panel, *phrases.response_names(part).values(), remark, width=4.0)
+        title = ", ".join(
+            [*phrases.response_names(part).values(), wording.setting(part, ["group"])]
+        )
+        title = title.removesuffix(", ") + ("" if "fit" in together else adjusted_for(part))
+        panels.heading(panel, title, remark, width=4.0)
 
-    test = "Corrected p" if wording.correction(result) else "p"
-    entries: list[tuple[Artist, str]] = [
-        (panels.dot(style.BLUE), f"{test} ≤ {made.alpha:g}"),
-        (panels.dot(style.BLUE, filled=False), f"{test} > {made.alpha:g}"),
-    ]
+    entries: list[tuple[Artist, str]] = []
+    for rows, part in zip(series, slices(result, together), strict=True) if together else ():
+        entries.append((panels.dot(rows.color, rows.marker), _name_series(part, together)))
+    test, colour = (
+        "Corrected p" if wording.correction(result) else "p",
+        style.GREY if together else style.BLUE,
+    )
+    entries.append((panels.dot(colour), f"{test} ≤ {made.alpha:g}"))
+    entries.append((panels.dot(colour, filled=False), f"{test} > {made.alpha:g}"))
     if paired:
         entries.append((panels.dot(style.GREY, "s"), "Complete case"))
     panels.key(drawn[0][1], entries, ax is None)
     return style.figure_of(drawn[0][1])
+
+
+def _stack_series(result: xr.Dataset, dims: list[str]) -> list[Rows]:
+    parts = slices(result, dims)
+    shifts = (np.arange(len(parts)) - (len(parts) - 1) / 2) * 0.8 / len(parts)
+    return [
+        replace(_series(part, paired=False)[0], shift=shift, **panels.series_look(k))
+        for k, (part, shift) in enumerate(zip(parts, shifts, strict=True))
+    ]
+
+
+def _name_series(part: xr.Dataset, dims: list[str]) -> str:
+    words = [wording.setting(part, ["group"])] if "group" in dims else []
+    if "fit" in dims:
+        words += [str(part["fit"].item()), describe_adjustment(part) or "unadjusted"]
+    return style.literal(textwrap.fill(", ".join(words), 50))
 
 
 def _series(result: xr.Dataset, paired: bool) -> list[Rows]:

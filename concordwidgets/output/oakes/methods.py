@@ -10,8 +10,9 @@ from concordwidgets.engine.oakes.methods import EVERY_METHOD_ASSUMES, METHODS
 from concordwidgets.output import designs, formats, wording
 from concordwidgets.output.formats import listing
 from concordwidgets.output.oakes import phrases
-from concordwidgets.output.oakes.tables import fits
-from concordwidgets.output.results import Grid, labels_of
+from concordwidgets.output.oakes.adjustment import adjusted_for
+from concordwidgets.output.oakes.tables import fits, grid_of
+from concordwidgets.output.results import labels_of
 
 _SPELLED = {"function": "a function of the limit", "weibull": "Weibull", "lognormal": "log-normal"}
 
@@ -27,8 +28,8 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
         if len(ran) > 1:
             which = f"Of the {ran.sum():,} fits, {count:,}"
         method = METHODS[str(name)]
-        plain = not (made.survey or made.cluster or made.weights)
-        errors = f", with {method.errors}" if plain else ""
+        by_rule = made.errors and name == "complete_case"  # A later sentence gives that.
+        errors = "" if by_rule or _has_design(made) else f", with {method.errors}"
         yield f"{which} used {method.description}{errors}. {method.explanation}".strip()
     yield f"Every fit assumes that {_that(EVERY_METHOD_ASSUMES)}."
     if others := [METHODS[name] for name in ran.index if name != "complete_case"]:
@@ -40,10 +41,13 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
         yield f"The complete-case fit is reported alongside{tested}."
     yield from _shape(result, made)
     yield "Subjects with a missing value were left out of that fit alone."
-    yield from _errors(made)
+    yield from _further_analyses(result, made)
+    yield from _errors(made, set(ran.index))
     yield from wording.correction_methods(result, "the slopes")
+    if made.models and wording.correction(result):
+        yield "Each adjustment set was corrected on its own."
     if "trend_p" in result and wording.correction(result):
-        yield "The trends were corrected likewise, apart from the slopes, and no other test was."
+        yield "The tests of trend were corrected as a family of their own."
 
 
 def _that(assumptions: tuple[str, ...]) -> str:
@@ -54,10 +58,13 @@ def _that(assumptions: tuple[str, ...]) -> str:
 
 def _model(result: xr.Dataset, made: OakesProvenance) -> Iterator[str]:
     on = "the predictors together" if made.joint else "each predictor"
-    covariates = listing(dict.fromkeys([*made.covariates, *made.strata]), 30)
-    adjusted = f", adjusted for {covariates}" if covariates else ""
+    adjusted = adjusted_for(result.assign_attrs(joint=0))  # The sentence says that itself.
     model = phrases.family_of(result).model
     yield f"Each response was related to {on} by {model} regression{adjusted}."
+    if made.models:
+        yield "All adjustment sets were fitted to the same subjects."
+    if dates := listing(made.in_days):
+        yield f"As a covariate, {dates} entered as a number of days."
     if "modelled" in result.coords:
         yield f"The odds were those of {listing(phrases.response_names(result).values(), 30)}."
     by_step: dict[str, list[str]] = {}
@@ -117,7 +124,7 @@ def _options(result: xr.Dataset, made: OakesProvenance) -> Iterator[str]:
         )
     elif made.independent and made.method not in ("cox", "known_moments"):
         yield "The predictor was declared independent of the covariates."
-    elif "one_curve" in result and (Grid(result, "response", "predictor")["one_curve"] == 1).any():
+    elif "one_curve" in result and (grid_of(result)["one_curve"] == 1).any():
         yield "The predictor was assumed to be independent of the covariates."
 
 
@@ -137,17 +144,64 @@ def _shape(result: xr.Dataset, made: OakesProvenance) -> Iterator[str]:
         )
 
 
-def _errors(made: OakesProvenance) -> Iterator[str]:
+def _further_analyses(result: xr.Dataset, made: OakesProvenance) -> Iterator[str]:
+    if made.by:
+        yield (
+            f"Each group of {listing(made.by)} was fitted on its own. Interaction was tested by "
+            "comparing the groups' slopes among the uncensored subjects (Wald test), allowing the "
+            "predictor one curve that was common to all groups: a restricted cubic spline with "
+            "three knots, if it had over five values."
+        )
+        if result["interaction_p"].size > result.sizes.get("fit", 1) and wording.correction(result):
+            yield "The tests of interaction were corrected as a family of their own."
+    if made.in_small_groups:
+        yield f"Groups of under five subjects were left out ({made.in_small_groups:,} in all)."
+    if made.sensitivity:
+        yield (
+            "Sensitivity analyses used maximum likelihood with a distribution for the predictor, "
+            "and substitution of limit/√2 for values under a detection limit, which is biased."
+        )
+
+
+def _has_design(made: OakesProvenance) -> bool:
+    return bool(made.survey or made.cluster or made.weights)
+
+
+def _errors(made: OakesProvenance, ran: set[str]) -> Iterator[str]:
     yield from designs.sentences(made, "strata")
     tests = f"The {formats.percent(made.level)} intervals and two-sided p-values"
     if made.survey:
         yield f"Intervals are {formats.percent(made.level)}, and p-values are two-sided."
+        if made.errors and (made.covariates or made.joint):
+            yield "Each further slope took one of the design's degrees of freedom, up to half."
     elif made.cluster:
+        most = "at most " if made.errors else ""
         yield (
             f"Sandwich standard errors allowed for clusters of {listing(made.cluster)}. {tests} "
-            "used Student's t, with one degree of freedom fewer than a fit had clusters."
+            f"used Student's t, with {most}one degree of freedom fewer than a fit had clusters."
         )
-    elif made.weights:
-        yield f"{tests} used sandwich standard errors and the normal distribution."
+    elif not made.errors:  # The first release had one reference for every method.
+        sandwich = "sandwich standard errors and " if made.weights else ""
+        yield f"{tests} used {sandwich}the normal distribution."
     else:
-        yield f"{tests} used the normal distribution."
+        yield from _error_rule(made, ran, tests)
+
+
+def _error_rule(made: OakesProvenance, ran: set[str], tests: str) -> Iterator[str]:
+    if made.weights:
+        yield "Standard errors were those of the sandwich, which allows for the weights."
+    elif made.errors == "larger":
+        yield (
+            "The standard error of an ordinary or complete-case fit was the larger of the model's "
+            "and the sandwich's (HC3; MacKinnon and White 1985)."
+        )
+    else:
+        yield "An ordinary or complete-case fit had the model's own standard errors."
+    if "guarded" in ran and not made.weights:
+        yield "A guarded fit's errors were scaled by complete case's error over its sandwich error."
+    reference = "Student's t"
+    if made.errors == "model" and made.family != "gaussian" and not made.weights:
+        reference = "the normal distribution"
+    elif others := [METHODS[name].name for name in sorted(ran - {"complete_case", "guarded"})]:
+        reference += f", but the normal distribution for the {listing(others)} fit"
+    yield f"{tests} used {reference}."

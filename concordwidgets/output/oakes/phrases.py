@@ -8,6 +8,7 @@ import xarray as xr
 from concordwidgets.analysis.oakes.provenance import OakesProvenance
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.output import formats
+from concordwidgets.output.labels import unit_of
 from concordwidgets.output.results import labels_of
 
 
@@ -61,7 +62,8 @@ def steps(result: xr.Dataset) -> dict[Any, str]:
     made, found = OakesProvenance.of(result), {}
     for name, unit in predictor_units(result).items():
         transform = made.transform_of(name)
-        found[name] = transform.step if transform else unit.removesuffix("s") or "unit"
+        own = unit.removesuffix("s") or unit_of(result, name) or "unit"
+        found[name] = transform.step if transform else own
     return found
 
 
@@ -78,19 +80,6 @@ def response_names(result: xr.Dataset) -> dict[Any, str]:
         return {name: str(name) for name in names}
     values = labels_of(result, "modelled")
     return {name: f"{name} = {value}" for name, value in zip(names, values, strict=True)}
-
-
-def adjusters(made: OakesProvenance, predictor: Any = None) -> str:
-    """What a slope is adjusted for, such as "age and sex"; otherwise empty."""
-    names = [name for name in dict.fromkeys([*made.covariates, *made.strata]) if name != predictor]
-    if made.joint:
-        names.append("the other predictor" if len(made.predictors) < 3 else "the other predictors")
-    return formats.listing(names, 30)
-
-
-def adjusted_for(made: OakesProvenance, predictor: Any = None) -> str:
-    """Such as ", adjusted for age and sex"; otherwise empty."""
-    return f", adjusted for {names}" if (names := adjusters(made, predictor)) else ""
 
 
 def effect_and_limits(

@@ -10,10 +10,16 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from concordwidgets.analysis.oakes.predict import predict
+from concordwidgets.output import wording
 from concordwidgets.output.drawing import style
 from concordwidgets.output.drawing.figures import shows_subjects
 from concordwidgets.output.oakes import phrases
-from concordwidgets.output.oakes.drawing import on_log_axis, one_fit, slope_label, title_of
+from concordwidgets.output.oakes.drawing import (
+    select_fit,
+    set_predictor_axis,
+    set_title,
+    slope_label,
+)
 
 MOST_POINTS = 3000
 MOST_ARROWS = 400
@@ -21,7 +27,12 @@ MOST_ARROWS = 400
 
 @shows_subjects("oakes")
 def oakes(
-    result: xr.Dataset, predictor: Any = None, response: Any = None, *, ax: Axes | None = None
+    result: xr.Dataset,
+    predictor: Any = None,
+    response: Any = None,
+    *,
+    group: Any = None,
+    ax: Axes | None = None,
 ) -> Figure:
     """The subjects, the fitted line with its confidence band, and the complete-case line.
 
@@ -33,36 +44,42 @@ def oakes(
     ----------
     result : xarray.Dataset
         From ``oakes(..., per_subject=True)``.
-    predictor, response : str, optional
-        The fit to draw, if there are several.
+    predictor, response, group : optional
+        The fit to draw, if there are several. Of several adjustment sets, the last is drawn.
     ax : matplotlib.axes.Axes, optional
 
     Returns
     -------
     matplotlib.figure.Figure
     """
-    cell, ax = _cell(result, predictor, response), style.axes(ax, 6.5, 4.4)
+    cell, ax = _select_subjects(result, predictor, response, group), style.axes(ax, 6.5, 4.4)
     x, y, side = (cell[name].values for name in ("predictor_value", "response_value", "censoring"))
-    own = on_log_axis(ax, cell)
-    entries = [_dots(ax, own(x), y, side == 0, "Observed", style.BLUE, "o")]
-    rows = _thinned(np.abs(side) == 1, MOST_ARROWS)
+    own = set_predictor_axis(ax, cell)
+    entries = [_draw_dots(ax, own(x), y, side == 0, "Observed", style.BLUE, "o")]
+    rows = _thin_rows(np.abs(side) == 1, MOST_ARROWS)
     if len(rows):
-        tips = _arrows(ax, cell, rows, own)
+        tips = _draw_arrows(ax, cell, rows, own)
         marker = "<" if side[rows[0]] < 0 else ">"
         handle = Line2D([], [], color=style.VERMILION, marker=marker, markersize=4, linewidth=0.8)
-        entries.append((handle, _counted("Censored", len(rows), np.sum(np.abs(side) == 1))))
+        entries.append((handle, _label_count("Censored", len(rows), np.sum(np.abs(side) == 1))))
         x = np.concatenate([x, tips])
 
     if np.isfinite(cell["slope"]):
         grid = np.linspace(np.nanmin(x), np.nanmax(x), 100)
-        entries += _lines(ax, cell, own(grid))
-    ax.set_ylabel(style.literal(phrases.response_names(cell)[cell["response"].item()], 50))
-    return _finish(ax, cell, entries)
+        entries += _draw_lines(ax, cell, own(grid))
+    response = phrases.response_names(cell)[cell["response"].item()]
+    ax.set_ylabel(style.literal(wording.with_unit(cell, response), 50))
+    return _add_title_and_legend(ax, cell, entries)
 
 
 @shows_subjects("oakes")
 def oakes_residuals(
-    result: xr.Dataset, predictor: Any = None, response: Any = None, *, ax: Axes | None = None
+    result: xr.Dataset,
+    predictor: Any = None,
+    response: Any = None,
+    *,
+    group: Any = None,
+    ax: Axes | None = None,
 ) -> Figure:
     """Each residual over its standard deviation under the model, against the fitted value.
 
@@ -71,45 +88,53 @@ def oakes_residuals(
 
     The parameters and the returned figure are as for `oakes`.
     """
-    cell, ax = _cell(result, predictor, response), style.axes(ax, 6.5, 4.4)
+    cell, ax = _select_subjects(result, predictor, response, group), style.axes(ax, 6.5, 4.4)
     fitted, side, weight = (cell[name].values for name in ("fitted", "censoring", "weight"))
     scaled = cell["residual"].values * np.sqrt(np.where(np.isfinite(weight), weight, 0))
     used = np.isfinite(scaled)
-    entries = [_dots(ax, fitted, scaled, used & (side == 0), "Observed", style.BLUE, "o")]
+    entries = [_draw_dots(ax, fitted, scaled, used & (side == 0), "Observed", style.BLUE, "o")]
     if (censored := used & (side != 0)).any():
-        entries.append(_dots(ax, fitted, scaled, censored, "Censored", style.VERMILION, "D"))
+        entries.append(_draw_dots(ax, fitted, scaled, censored, "Censored", style.VERMILION, "D"))
     ax.axhline(0, color=style.INK, linewidth=0.8)
     ax.set_xlabel(style.literal(f"Fitted {style.shorten(cell['response'].item(), 60)}"))
     ax.set_ylabel("Standardised residual")
-    return _finish(ax, cell, entries)
+    return _add_title_and_legend(ax, cell, entries)
 
 
-def _cell(result: xr.Dataset, predictor: Any, response: Any) -> xr.Dataset:
-    return one_fit(result, predictor, response, "residual", "subject", "per_subject=True")
+def _select_subjects(result: xr.Dataset, predictor: Any, response: Any, group: Any) -> xr.Dataset:
+    return select_fit(
+        result,
+        {"predictor": predictor, "response": response, "group": group},
+        "residual",
+        "subject",
+        "per_subject=True",
+    )
 
 
-def _thinned(chosen: np.ndarray, most: int) -> np.ndarray:
+def _thin_rows(chosen: np.ndarray, most: int) -> np.ndarray:
     rows = np.flatnonzero(chosen)
     if len(rows) <= most:
         return rows
     return np.random.default_rng(0).choice(rows, most, replace=False)
 
 
-def _counted(label: str, drawn: int, total: int) -> str:
+def _label_count(label: str, drawn: int, total: int) -> str:
     return f"{label} ({total:,})" if drawn == total else f"{label} ({drawn:,} of {total:,} drawn)"
 
 
-def _dots(
+def _draw_dots(
     ax: Axes, x: np.ndarray, y: np.ndarray, chosen: np.ndarray, label: str, colour: str, shape: str
 ) -> tuple[Line2D, str]:
-    rows = _thinned(chosen, MOST_POINTS)
+    rows = _thin_rows(chosen, MOST_POINTS)
     opacity = 0.7 if len(rows) < 300 else 0.4
     look: dict[str, Any] = {"color": colour, "markersize": 3.5, "markeredgewidth": 0}
     (dots,) = ax.plot(x[rows], y[rows], shape, alpha=opacity, **look)
-    return dots, _counted(label, len(rows), int(chosen.sum()))
+    return dots, _label_count(label, len(rows), int(chosen.sum()))
 
 
-def _arrows(ax: Axes, cell: xr.Dataset, rows: np.ndarray, own: Callable[[Any], Any]) -> np.ndarray:
+def _draw_arrows(
+    ax: Axes, cell: xr.Dataset, rows: np.ndarray, own: Callable[[Any], Any]
+) -> np.ndarray:
     everyone = cell["predictor_value"].values
     x, y, side = everyone[rows], cell["response_value"].values[rows], cell["censoring"].values[rows]
     tips = cell["conditional_mean"].values[rows]
@@ -129,9 +154,9 @@ def _arrows(ax: Axes, cell: xr.Dataset, rows: np.ndarray, own: Callable[[Any], A
     return tips
 
 
-def _lines(ax: Axes, cell: xr.Dataset, grid: np.ndarray) -> list[tuple[Line2D, str]]:
+def _draw_lines(ax: Axes, cell: xr.Dataset, grid: np.ndarray) -> list[tuple[Line2D, str]]:
     at = {cell["predictor"].item(): grid}
-    line = predict(cell, at).squeeze(["predictor", "response"])
+    line = predict(cell, at).squeeze()
     ax.fill_between(
         grid, line["prediction_low"], line["prediction_high"], color=style.INK, alpha=0.13, lw=0
     )
@@ -145,8 +170,8 @@ def _lines(ax: Axes, cell: xr.Dataset, grid: np.ndarray) -> list[tuple[Line2D, s
     return entries
 
 
-def _finish(ax: Axes, cell: xr.Dataset, entries: list[tuple[Line2D, str]]) -> Figure:
-    title_of(ax, cell, "slope")
+def _add_title_and_legend(ax: Axes, cell: xr.Dataset, entries: list[tuple[Line2D, str]]) -> Figure:
+    set_title(ax, cell, "slope")
     handles, texts = zip(*entries, strict=True)
     style.legend(ax, handles, texts, loc="upper left", bbox_to_anchor=(0, -0.13), ncols=2)
     return style.figure_of(ax)

@@ -1,56 +1,116 @@
-"""What a regression found, in plain words: for one fit, or for a panel."""
+"""What a regression found, in plain words: for one fit, for its groups, or for a panel."""
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.oakes.provenance import OakesProvenance
 from concordwidgets.output import formats, wording
-from concordwidgets.output.oakes import phrases
-from concordwidgets.output.oakes.tables import fits
-from concordwidgets.output.results import alpha_of, choose
+from concordwidgets.output.oakes import phrases, tables
+from concordwidgets.output.oakes.adjustment import (
+    adjusted_for,
+    censored_covariates,
+    describe_adjustment,
+    last_model,
+)
+from concordwidgets.output.results import alpha_of, choose, labels_of
 
 MOST_NAMED = 5
 _ALSO_CALLED = {"biomarker": "predictor", "outcome": "response"}
 
 
 def sentence(result: xr.Dataset, **at: Any) -> str:
+    """The finding. Of several adjustment sets it describes the last, with the others after it."""
     result = choose(result, **{_ALSO_CALLED.get(dim, dim): label for dim, label in at.items()})
     result = result.compute()
-    rows = fits(result)
+    main = last_model(result)
+    rows = tables.fits(main)
     if rows.empty:
         raise ValueError("The result is empty: no fit is left in it.")
     if len(rows) == 1:
-        return " ".join(filter(None, _one_fit(result, next(rows.itertuples()))))
+        said = _describe_one_fit(result, next(rows.itertuples()))
+    elif len(rows.drop_duplicates(["predictor", "response"])) == 1:
+        said = _describe_groups(main, rows)
+    else:
+        said = _describe_panel(main, rows)
+    return " ".join(filter(None, [*said, *censored_covariates(main)]))
 
-    made, p = OakesProvenance.of(result), rows["p_adjusted"].to_numpy(float)
+
+def _describe_panel(result: xr.Dataset, rows: pd.DataFrame) -> list[str]:
+    alpha, p = alpha_of(result), rows["p_adjusted"].to_numpy(float)
     said = [wording.count_significant(result, p, "slope", _within(result))]
-    found = rows[p <= alpha_of(result)].sort_values("p", kind="stable")
+    found = rows[p <= alpha].sort_values("p", kind="stable")
     if len(found) > MOST_NAMED:
         said.append(f"These {MOST_NAMED} had the smallest p-values.")
-    said += [f"{_finding(result, row)}." for row in found.head(MOST_NAMED).itertuples()]
-    if adjusters := phrases.adjusters(made):
-        said.append(f"All are adjusted for {adjusters}.")
-    if "nonlinear_p" in rows and (bent := int((rows["nonlinear_p"] <= alpha_of(result)).sum())):
+    said += [f"{_state_slope(result, row)}." for row in found.head(MOST_NAMED).itertuples()]
+    if adjustment := describe_adjustment(result):
+        said.append(f"All are {adjustment}.")
+    said += _count_interactions(result, rows)
+    if "nonlinear_p" in rows and (bent := int((rows["nonlinear_p"] <= alpha).sum())):
         said.append(
-            f"In {bent:,} of the fits the test of non-linearity had p ≤ {made.alpha:g}, with no "
+            f"In {bent:,} of the fits the test of non-linearity had p ≤ {alpha:g}, with no "
             "correction: a slope may describe those poorly."
         )
     if untested := int(np.isnan(p).sum()):
         said.append(f"Another {untested:,} could not be tested.")
     if noted := int((rows["note"][~np.isnan(p)] != "").sum()):
         said.append(f"The table has a note on {noted:,} of those tested.")
-    return " ".join(said)
+    return said
+
+
+def _count_interactions(result: xr.Dataset, rows: pd.DataFrame) -> list[str]:
+    if "interaction_p" not in rows or "group" not in result.dims:
+        return []
+    made = OakesProvenance.of(result)
+    tested = rows.dropna(subset="interaction_p").drop_duplicates(["predictor", "response"])
+    differing = tested[tested["interaction_p_adjusted"] <= made.alpha].sort_values("interaction_p")
+    names = (
+        f"{row.response} on {row.predictor} (interaction {_interaction_p(result, row)})"
+        for row in differing.itertuples()
+    )
+    which = f": {formats.listing(names, MOST_NAMED)}" if len(differing) else ""
+    return [
+        f"The slope differed by {formats.listing(made.by)} in {len(differing):,} of the "
+        f"{len(tested):,} regressions tested, at {wording.significance(result)}{which}."
+    ]
+
+
+def _interaction_p(result: xr.Dataset, row: Any) -> str:
+    said = formats.p_phrase(row.interaction_p, alpha_of(result))
+    if row.interaction_p_adjusted != row.interaction_p:
+        said += f"; corrected {formats.p_phrase(row.interaction_p_adjusted, alpha_of(result))}"
+    return said
+
+
+def _describe_groups(result: xr.Dataset, rows: pd.DataFrame) -> list[str]:
+    """One predictor and one response, in each group of `by`."""
+    made, first = OakesProvenance.of(result), next(rows.itertuples())
+    said = []
+    for row in rows.itertuples():
+        if np.isnan(row.slope):
+            said += [f"For {wording.group_name(result, row.group)} there is no fit.", row.note]
+        else:
+            said.append(f"{_state_slope(result, row)}.")
+    ending = f"{adjusted_for(result, first.predictor)}{_within(result)}"
+    if ending:
+        said.append(f"Each group was fitted on its own{ending}.")
+    by = formats.listing(made.by)
+    if np.isnan(getattr(first, "interaction_p", np.nan)):
+        return [*said, f"Whether the slope differs by {by} could not be tested."]
+    verdict = "The slope differs"
+    if first.interaction_p_adjusted > made.alpha:
+        verdict = "The data do not show that the slope differs"
+    return [*said, f"{verdict} by {by} (interaction {_interaction_p(result, first)})."]
 
 
 def _within(result: xr.Dataset) -> str:
-    made = OakesProvenance.of(result)
-    design = ", allowing for the survey's design" if made.survey else ""
+    design = ", allowing for the survey's design" if OakesProvenance.of(result).survey else ""
     return f"{wording.subgroup(result)}{design}"
 
 
-def _finding(result: xr.Dataset, row: Any) -> str:
+def _state_slope(result: xr.Dataset, row: Any) -> str:
     """Such as "For each doubling of lead, mean score differs by -1.2 (95% CI ...; p = 0.01)"."""
     made, family = OakesProvenance.of(result), phrases.family_of(result)
     response = phrases.response_names(result)[row.response]
@@ -61,22 +121,26 @@ def _finding(result: xr.Dataset, row: Any) -> str:
         evidence.append(formats.p_phrase(row.p, made.alpha))
         if wording.correction(result):
             evidence.append(f"corrected {formats.p_phrase(row.p_adjusted, made.alpha)}")
-    change = f"mean {response} differs by"
+    change = f"mean {wording.with_unit(result, response)} differs by"
     if family.is_ratio:
         change = f"the {family.effect.lower()} for {response} is"
+    opening = f"Where {wording.group_name(result, row.group)}, for" if made.by else "For"
     return (
-        f"For each {phrases.steps(result)[row.predictor]} of "
+        f"{opening} each {phrases.steps(result)[row.predictor]} of "
         f"{phrases.predictor_names(result)[row.predictor]}, {change} {value} "
         f"({'; '.join(evidence) or 'no interval'})"
     )
 
 
-def _one_fit(result: xr.Dataset, row: Any) -> list[str]:
-    made, alpha = OakesProvenance.of(result), alpha_of(result)
+def _describe_one_fit(models: xr.Dataset, row: Any) -> list[str]:
+    result = last_model(models)
+    alpha, family = alpha_of(result), phrases.family_of(result)
     if np.isnan(row.slope):
         failed = f"{row.response} could not be regressed on {row.predictor}"
-        return [f"{failed}{wording.subgroup(result)}.", row.note]
-    said = [f"{_finding(result, row)}{phrases.adjusted_for(made, row.predictor)}{_within(result)}."]
+        where = f" where {wording.group_name(result, row.group)}" if hasattr(row, "group") else ""
+        return [f"{failed}{where}{wording.subgroup(result)}.", row.note]
+    said = [f"{_state_slope(result, row)}{adjusted_for(result, row.predictor)}{_within(result)}."]
+    said += _quote_other_models(models, row)
     n, used = formats.count(row.n), getattr(row, "n_used", None)
     subjects = f"There are {n} subjects"
     if used is not None:
@@ -89,7 +153,7 @@ def _one_fit(result: xr.Dataset, row: Any) -> list[str]:
     said.append(f"{subjects}.")
     if row.method != "complete_case":
         limits = row.complete_case_slope, row.complete_case_low, row.complete_case_high
-        complete = f"Complete case gives {phrases.effect(phrases.family_of(result), *limits)}"
+        complete = f"Complete case gives {phrases.effect(family, *limits)}"
         if np.isfinite(agreement := getattr(row, "agreement_p", np.nan)):
             p = formats.p_phrase(agreement, alpha)
             complete += f"; the test that the censored rows agree with it gives {p}"
@@ -97,4 +161,32 @@ def _one_fit(result: xr.Dataset, row: Any) -> list[str]:
     for name, test in ("trend_p", "trend over groups"), ("nonlinear_p", "non-linearity"):
         if np.isfinite(found := getattr(row, name, np.nan)):
             said.append(f"The test of {test} gives {formats.p_phrase(found, alpha)}.")
-    return [*said, row.note]
+    return [*said, *_quote_sensitivity(result), row.note]
+
+
+def _quote_other_models(result: xr.Dataset, row: Any) -> list[str]:
+    if result.sizes.get("fit", 1) == 1:
+        return []
+    family, said = phrases.family_of(result), []
+    for name in labels_of(result, "fit")[:-1]:
+        model = result.sel(fit=name)
+        for other in tables.fits(model).dropna(subset="slope").itertuples():
+            if (other.predictor, other.response) == (row.predictor, row.response):
+                effect = phrases.effect(family, other.slope, other.slope_low, other.slope_high)
+                adjustment = describe_adjustment(model, row.predictor) or "unadjusted"
+                said.append(f"{name}, {adjustment}, gives {effect}.")
+    return said
+
+
+def _quote_sensitivity(result: xr.Dataset) -> list[str]:
+    if "approach" not in result.dims:
+        return []
+    said = []
+    for row in tables.sensitivity(result).dropna(subset="sensitivity_slope").itertuples():
+        limits = row.sensitivity_slope, row.sensitivity_low, row.sensitivity_high
+        effect = phrases.effect(phrases.family_of(result), *limits)
+        if row.approach == "likelihood":
+            said.append(f"The likelihood, which trusts its distribution, gives {effect}.")
+        elif row.approach == "substitution":
+            said.append(f"Substituting limit/√2, which is biased, gives {effect}.")
+    return said

@@ -12,7 +12,12 @@ from concordwidgets.output.drawing import style
 from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.drawing.ticks import log_scale
 from concordwidgets.output.oakes import phrases
-from concordwidgets.output.oakes.drawing import on_log_axis, one_fit, slope_label, title_of
+from concordwidgets.output.oakes.drawing import (
+    select_fit,
+    set_predictor_axis,
+    set_title,
+    slope_label,
+)
 from concordwidgets.output.results import alpha_of
 
 
@@ -22,6 +27,7 @@ def oakes_shape(
     predictor: Any = None,
     response: Any = None,
     *,
+    group: Any = None,
     show: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
@@ -31,8 +37,8 @@ def oakes_shape(
     ----------
     result : xarray.Dataset
         From `oakes` with `groups`, `spline` or both.
-    predictor, response : str, optional
-        The fit to draw, if there are several.
+    predictor, response, group : optional
+        The fit to draw, if there are several. Of several adjustment sets, the last is drawn.
     show : {"groups", "spline"}, optional
         By default, all that the result has. One `ax` takes only one of them.
     ax : matplotlib.axes.Axes, optional
@@ -47,7 +53,13 @@ def oakes_shape(
     chosen = [show] if show else held or ["groups"]
     for name in chosen:
         dim, variable, option, _ = _SHAPES[name]
-        cell = one_fit(result, predictor, response, variable, dim, option)
+        cell = select_fit(
+            result,
+            {"predictor": predictor, "response": response, "group": group},
+            variable,
+            dim,
+            option,
+        )
     if ax is not None and len(chosen) > 1:
         raise ValueError("One ax takes one figure. Choose with show='groups' or show='spline'.")
     axes = [ax]
@@ -59,7 +71,7 @@ def oakes_shape(
     return style.figure_of(drawn)
 
 
-def _groups(ax: Axes, cell: xr.Dataset) -> None:
+def _draw_groups(ax: Axes, cell: xr.Dataset) -> None:
     family = phrases.family_of(cell)
     held = cell.isel(exposure_group=cell["group_se"].notnull().values).sortby("exposure_group")
     value, low, high = (
@@ -73,14 +85,18 @@ def _groups(ax: Axes, cell: xr.Dataset) -> None:
     names = [name.replace(" to ", " to\n") for name in names]
     ax.set_xticks(places, names, fontsize=style.SMALL_FONT, rotation=0 if len(names) < 8 else 90)
     ax.set_xlim(-0.5, max(len(places), 1) - 0.5)
-    ax.set_xlabel(style.literal(phrases.predictor_names(cell)[cell["predictor"].item()], 60))
-    _response_axis(ax, cell, "the lowest group")
-    title_of(ax, cell, "group_se", _test(cell, "Trend", "trend_p"))
+    ax.set_xlabel(
+        style.literal(
+            wording.with_unit(cell, phrases.predictor_names(cell)[cell["predictor"].item()]), 60
+        )
+    )
+    _set_response_axis(ax, cell, "the lowest group")
+    set_title(ax, cell, "group_se", _quote_test(cell, "Trend", "trend_p"))
 
 
-def _spline(ax: Axes, cell: xr.Dataset) -> None:
+def _draw_spline(ax: Axes, cell: xr.Dataset) -> None:
     family, cell = phrases.family_of(cell), cell.sortby("spline_point")
-    on_log_axis(ax, cell)
+    set_predictor_axis(ax, cell)
     x, reference = cell["spline_value"].values, cell["spline_reference"].item()
     value, low, high = (
         family.reported(cell[f"spline_{part}"].values) for part in ("difference", "low", "high")
@@ -88,21 +104,23 @@ def _spline(ax: Axes, cell: xr.Dataset) -> None:
     if np.isfinite(x).any():
         ax.fill_between(x, low, high, color=style.BLUE, alpha=0.15, lw=0)
         ax.plot(x, value, color=style.BLUE, lw=1.6)
-    _response_axis(ax, cell, f"the median, {formats.plain(float(f'{reference:.3g}'))}")
-    title_of(ax, cell, "spline_se", _test(cell, "Measured values; non-linearity", "nonlinear_p"))
+    _set_response_axis(ax, cell, f"the median, {formats.plain(float(f'{reference:.3g}'))}")
+    set_title(
+        ax, cell, "spline_se", _quote_test(cell, "Measured values; non-linearity", "nonlinear_p")
+    )
 
 
 _SHAPES = {
-    "groups": ("exposure_group", "group_difference", "groups=4", _groups),
-    "spline": ("spline_point", "spline_difference", "spline=True", _spline),
+    "groups": ("exposure_group", "group_difference", "groups=4", _draw_groups),
+    "spline": ("spline_point", "spline_difference", "spline=True", _draw_spline),
 }
 
 
-def _test(cell: xr.Dataset, what: str, name: str) -> str:
+def _quote_test(cell: xr.Dataset, what: str, name: str) -> str:
     return f"{what} {formats.p_phrase(cell[name].item(), alpha_of(cell))}"
 
 
-def _response_axis(ax: Axes, cell: xr.Dataset, reference: str) -> None:
+def _set_response_axis(ax: Axes, cell: xr.Dataset, reference: str) -> None:
     family = phrases.family_of(cell)
     response = style.shorten(phrases.response_names(cell)[cell["response"].item()], 26)
     ax.axhline(float(family.is_ratio), **style.REFERENCE)
@@ -114,7 +132,12 @@ def _response_axis(ax: Axes, cell: xr.Dataset, reference: str) -> None:
 
 @shareable("oakes")
 def oakes_distribution(
-    result: xr.Dataset, predictor: Any = None, response: Any = None, *, ax: Axes | None = None
+    result: xr.Dataset,
+    predictor: Any = None,
+    response: Any = None,
+    *,
+    group: Any = None,
+    ax: Axes | None = None,
 ) -> Figure:
     """The likelihood's model for the predictor, against a histogram of the measured values.
 
@@ -126,21 +149,27 @@ def oakes_distribution(
     ----------
     result : xarray.Dataset
         From ``oakes(..., method="likelihood")``.
-    predictor, response : str, optional
-        The fit to draw, if there are several.
+    predictor, response, group : optional
+        The fit to draw, if there are several. Of several adjustment sets, the last is drawn.
     ax : matplotlib.axes.Axes, optional
 
     Returns
     -------
     matplotlib.figure.Figure
     """
-    cell = one_fit(result, predictor, response, "model_share", "edge", 'method="likelihood"')
+    cell = select_fit(
+        result,
+        {"predictor": predictor, "response": response, "group": group},
+        "model_share",
+        "edge",
+        'method="likelihood"',
+    )
     cell, ax = cell.sortby("edge"), style.axes(ax, 6.0, 4.2)
     edges = cell["edge_value"].values
     if not np.isfinite(edges).all() or len(edges) < 2:
-        title_of(ax, cell, "slope", "No model for the predictor was fitted.")
+        set_title(ax, cell, "slope", "No model for the predictor was fitted.")
         return style.figure_of(ax)
-    own = on_log_axis(ax, cell)
+    own = set_predictor_axis(ax, cell)
     edges = np.r_[2 * edges[0] - edges[1], edges, 2 * edges[-1] - edges[-2]]
     measured, model = (
         100 * np.diff(cell[name].values, prepend=0, append=1)
@@ -156,7 +185,7 @@ def oakes_distribution(
     low, high = (formats.plain(float(f"{own(edges[k]):.3g}")) for k in (1, -2))
     texts = ["Measured", f"All under {low}; all over {high}", "The model"]
     style.legend(ax, [bars[1], bars[0], line], texts, loc="best")
-    agreement = _test(cell, "Agreement:", "agreement_p")
+    agreement = _quote_test(cell, "Agreement:", "agreement_p")
     slopes = [slope_label(method, cell).capitalize() for method in ("likelihood", "complete_case")]
-    title_of(ax, cell, "slope", *slopes, agreement if np.isfinite(cell["agreement_p"]) else "")
+    set_title(ax, cell, "slope", *slopes, agreement if np.isfinite(cell["agreement_p"]) else "")
     return style.figure_of(ax)

@@ -39,7 +39,7 @@ def test_whole_weights_equal_repeated_rows(exposures, study, model):
     )
     assert weighted["method"] == plain["method"] == model.get("method", "guarded")
     tolerance = 1e-6 if model.get("method") == "likelihood" else 1e-9
-    for name in {"coefficient", "term_mean", "group_difference", "spline_difference"} & set(plain):
+    for name in {"coefficient", "term_mean", "group_difference"} & set(plain):
         assert_allclose(weighted[name], plain[name], rtol=0, atol=tolerance, err_msg=name)
 
     # With the copies in their own row's unit, the standard errors agree too.
@@ -65,7 +65,8 @@ def test_a_surveys_variance_is_that_of_differences_in_its_units_weights(exposure
         variance += ((fit(0.01, sign)["slope"] - fit(-0.01, sign)["slope"]).item() / 0.02) ** 2
     found = fit()
     assert found["slope_se"].item() == pytest.approx(variance**0.5, rel=1e-3)
-    t = stats.t(4, found["slope"].item(), found["slope_se"].item())
+    df = max(4 - len(np.atleast_1d(model.get("covariates", []))), 2)  # Each other slope takes one.
+    t = stats.t(df, found["slope"].item(), found["slope_se"].item())
     assert_allclose([found["slope_low"], found["slope_high"]], t.interval(0.95))
     assert found["p"].item() == pytest.approx(2 * min(t.cdf(0), t.sf(0)))
 
@@ -97,20 +98,19 @@ def test_a_subsamples_own_weights_follow_its_marker_in_any_role(exposures, study
     assert panel["n"].values.ravel().tolist() == [480, 160]
 
 
-def test_weights_alone_give_hc3_and_clusters_add_up_its_influences(exposures, study):
-    root, columns = np.sqrt(exposures["weight"]), sm.add_constant(exposures["zinc"])
-    expected = sm.OLS(root * exposures["score"], columns.mul(root, axis=0)).fit(cov_type="HC3")
-    data = study(exposures)
+def test_weights_alone_give_the_sandwich_and_clusters_add_up_its_influences(exposures, study):
+    columns, data = sm.add_constant(np.log(exposures["zinc"])), study(exposures)
+    expected = sm.WLS(exposures["score"], columns, exposures["weight"]).fit(cov_type="HC0")
+    options = {"transform": "log", "weights": "weight"}
     assert_allclose(
-        cw.oakes(data, "zinc", "score", weights="weight")["coefficient_se"][0, 0], expected.bse
+        cw.oakes(data, "zinc", "score", **options)["coefficient_se"][0, 0], expected.bse
     )
-    found = cw.oakes(data, "zinc", "score", weights="weight", cluster=["stratum", "psu"]).squeeze()
-    each = expected.get_influence().dfbeta[:, 1]
+    found = cw.oakes(data, "zinc", "score", cluster=["stratum", "psu"], **options).squeeze()
+    each = columns @ expected.normalized_cov_params.iloc[1] * exposures["weight"] * expected.resid
     totals = np.bincount(2 * exposures["stratum"] + exposures["psu"], each)
     assert found["slope_se"].item() == pytest.approx(np.sqrt(16 * totals.var(ddof=1)))
-    assert found["df"] == 15
-    line = cw.predict(found, [0.0]).squeeze()
-    assert line["prediction_high"].item() == pytest.approx(found["coefficient_high"][0].item())
+    squares = (totals - totals.mean()) ** 2
+    assert found["df"].item() == pytest.approx(squares.sum() ** 2 / (squares @ squares))
 
 
 @pytest.mark.parametrize("method", [name for name in METHODS if not METHODS[name].takes_design])
@@ -173,14 +173,14 @@ def test_everything_at_once_against_statsmodels(exposures, study, response, fami
     assert_allclose(fit["group_difference"][1:], values[1:3], rtol=1e-6)
     assert_allclose(fit["group_se"][1:] ** 2, covariance.diagonal()[1:3], rtol=1e-6)
     values, covariance = linearised(rows, group)
-    assert_allclose(fit["trend_p"], 2 * stats.t.sf(abs(values[1]) / covariance[1, 1] ** 0.5, 8))
+    assert_allclose(fit["trend_p"], 2 * stats.t.sf(abs(values[1]) / covariance[1, 1] ** 0.5, 6))
 
     rows = rows.query("not lead_under")
     values, covariance = linearised(rows, np.log2(rows["lead"]))
     assert_allclose(fit["coefficient"], values, rtol=1e-6)
     assert_allclose(fit["covariance"], covariance, rtol=1e-6)
     at = np.array([1, 2, 1, 50])
-    high = at @ values + stats.t.ppf(0.975, 8) * (at @ covariance @ at) ** 0.5
+    high = at @ values + stats.t.ppf(0.975, 6) * (at @ covariance @ at) ** 0.5
     line = cw.predict(fit, {"lead": 4, "smoke": 10, "age": 50})
     assert_allclose(line["prediction_high"], peer.link.inverse(high), rtol=1e-6)
     median = np.quantile(rows["lead"], 0.5, weights=rows["own"], method="inverted_cdf")

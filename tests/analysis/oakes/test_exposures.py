@@ -14,7 +14,15 @@ import concordwidgets as cw
 
 
 def ols(formula, rows):
-    return smf.ols(formula, rows).fit(cov_type="HC3")
+    return smf.ols(formula, rows).fit(cov_type="HC3", use_t=True)
+
+
+def larger_error(fit):
+    return np.maximum(fit.bse, fit.model.fit().bse)
+
+
+def larger_p(fit):
+    return np.maximum(fit.pvalues, fit.model.fit().pvalues)
 
 
 @pytest.mark.parametrize("transform", ["log", "log2", "log10"])
@@ -45,7 +53,7 @@ def test_several_exposures_and_a_censored_covariate(exposures, study):
     expected = ols("score ~ np.log2(lead) + np.log2(smoke) + np.log2(zinc) + age", rows)
     joint = cw.oakes(data, None, "score", "age", transform="log2", joint=True).squeeze()
     assert_allclose(joint["slope"], expected.params[1:4])
-    assert_allclose(joint["slope_se"], expected.bse[1:4])
+    assert_allclose(joint["slope_se"], larger_error(expected)[1:4])
     assert (joint["n"] == 480).all() and (joint["n_used"] == len(rows)).all()
 
     logs = dict.fromkeys(["lead", "smoke", "zinc"], "log2")
@@ -80,8 +88,8 @@ def test_groups_put_the_undetected_lowest(exposures, study):
     rows = exposures.assign(group=np.where(under, 0, cuts.searchsorted(exposures["lead"])))
     apart, trend = ols("score ~ C(group) + age", rows), ols("score ~ group + age", rows)
     assert_allclose(fit["group_difference"][1:], apart.params[1:4])
-    assert_allclose(fit["group_p"][1:], apart.pvalues[1:4])
-    assert fit["trend_p"].item() == pytest.approx(trend.pvalues["group"])
+    assert_allclose(fit["group_p"][1:], larger_p(apart)[1:4])
+    assert fit["trend_p"].item() == pytest.approx(larger_p(trend)["group"])
 
 
 def test_groups_with_a_high_limit_a_top_code_and_ties(exposures, study):
@@ -104,12 +112,16 @@ def test_the_spline_is_patsys_natural_spline(exposures, study):
     low, median, high = np.quantile(rows["x"], [0.1, 0.5, 0.9])
     basis = f"cr(x, knots=[{median}], lower_bound={low}, upper_bound={high})"
     expected = ols(f"score ~ 0 + {basis} + I(1.0 * (sex == 'm'))", rows)
-    grid = pd.DataFrame({"x": np.r_[np.log(fit["spline_value"].values), median], "sex": "f"})
+    grid = pd.DataFrame(
+        {"x": np.log(np.r_[fit["spline_value"], fit["spline_reference"]]), "sex": "f"}
+    )
     curve = expected.predict(grid).to_numpy()
     assert_allclose(fit["spline_difference"], curve[:-1] - curve[-1], atol=1e-9)
     # The basis holds the curve's values at the knots, which a line would put on a line.
     bend = [high - median, low - high, median - low, 0]
-    assert fit["nonlinear_p"].item() == pytest.approx(expected.t_test(bend).pvalue)
+    tests = (each.t_test(bend).pvalue for each in (expected, expected.model.fit()))
+    assert fit["nonlinear_p"].item() == pytest.approx(max(tests))
+    assert np.log(fit["spline_reference"].item()) == pytest.approx(median, abs=0.01)
 
 
 def test_one_limit_and_the_model_beside_it(exposures, study):

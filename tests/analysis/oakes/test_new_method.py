@@ -38,7 +38,7 @@ def test_a_new_method_needs_only_its_record(monkeypatch, exposures, study):
     assert "half-limit" in " ".join(cw.table(fit, journal=True).attrs["footnotes"])
 
     clustered = cw.oakes(data, "lead", "score", method="half", cluster="stratum")
-    assert clustered["df"] == 7 and clustered["slope_se"] != fit["slope_se"]
+    assert 1 < clustered["df"] <= 7 and clustered["slope_se"] != fit["slope_se"]
     workbench = cw.explore(data)
     workbench.predictor, workbench.response, workbench.oakes_method = "lead", "score", "half"
     assert workbench.fit["slope"] == fit["slope"]

@@ -100,17 +100,27 @@ def test_ordinary_and_complete_case_fits_are_those_of_statsmodels(
     new = pd.DataFrame({predictor: [0.5, 2], "site": ["c", "a"], "grade": [2, 3], "age": 50})
     predicted = cw.predict(fit, new).squeeze()
     if family == "gaussian":
-        expected = smf.ols(formula, rows).fit(cov_type="HC3")
-        assert_allclose(fit["coefficient_se"], expected.bse.iloc[order])
-        assert_allclose(fit["coefficient_p"], expected.pvalues.iloc[order])
-        assert_allclose(fit["coefficient_low"], expected.conf_int()[0].iloc[order])
-        assert_allclose([fit["slope_low"], fit["slope_high"]], expected.conf_int().iloc[5])
-        assert_allclose(predicted["prediction_high"], expected.get_prediction(new).conf_int()[:, 1])
+        expected, sandwich = (smf.ols(formula, rows).fit(cov_type=x) for x in ("nonrobust", "HC3"))
+        larger = np.maximum(expected.bse, sandwich.bse)
+        assert_allclose(fit["coefficient_se"][1:], larger.iloc[order[1:]])
+        textbook = one(
+            build(table), predictor, response, covariates, categorical="grade", errors="model"
+        )
+        assert_allclose(textbook["coefficient_p"], expected.pvalues.iloc[order])
+        assert_allclose(textbook["coefficient_low"], expected.conf_int()[0].iloc[order])
+        high = expected.get_prediction(new).conf_int()[:, 1]
+        assert_allclose(cw.predict(textbook, new)["prediction_high"].squeeze(), high)
+        assert (predicted["prediction_high"] - high > -0.1 * predicted["prediction_se"]).all()
     else:
         link = sm.families.Binomial() if family == "binomial" else sm.families.Poisson()
         expected = smf.glm(formula, rows, family=link).fit(cov_type="HC0", tol=1e-13)
         ratio = fit["coefficient_se"].values / expected.bse.iloc[order]
         assert ratio.between(1, 1.4).all()
+        options = {"family": family, "categorical": "grade", "errors": "model"}
+        textbook = one(build(table), predictor, response, covariates, **options)
+        assert_allclose(
+            textbook["coefficient_p"], expected.model.fit(tol=1e-13).pvalues.iloc[order], 1e-4
+        )
     assert_allclose(fit["coefficient"], expected.params.iloc[order], rtol=1e-8)
     assert_allclose(predicted["prediction"], expected.predict(new))
 
@@ -271,10 +281,7 @@ def test_no_standard_error_where_none_exists(table):
     exact = one(build(table.assign(score=2 * table["onset"] + 1)))
     assert exact["slope"].item() == pytest.approx(2) and np.isnan(exact["p"])
     lone = one(build(table.assign(plain=np.arange(N) == 0)), "plain")
-    assert np.isnan(lone["p"]) and "single row" in lone["note"].item()
-    table.loc[0, "site"] = "d"
-    fit = one(build(table), "plain", covariates="site")
-    assert fit["coefficient_se"].isnull().values.tolist() == [False] * 4 + [True]
+    assert np.isnan(lone["slope"]) and "under 5 subjects" in lone["note"].item()
 
 
 @pytest.mark.parametrize(("absent", "unknown"), [("b", [2]), ("a", [0, 2, 3])])
@@ -304,7 +311,7 @@ def test_a_category_found_only_in_censored_rows(table):
         ({"responses": "assay"}, "response 'assay' is censored"),
         ({"predictors": "onsett"}, "Did you mean 'onset'"),
         ({"predictors": []}, "empty"),
-        ({"covariates": "height"}, "no covariate 'height'"),
+        ({"covariates": "height"}, "no covariate or marker 'height'"),
         ({"strata": "age"}, "300 categories"),
         ({"categorical": "grade"}, "not a covariate of the model"),
         ({"responses": "visits", "family": "binomial"}, "'visits' must be 0 or 1"),

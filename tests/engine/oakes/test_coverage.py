@@ -78,4 +78,4 @@ def test_every_table_prints(capsys):
     for name in ("paper", "default", "designs", "parametric", "bootstrap"):
         tables.TABLES[name](2)
     printed = capsys.readouterr().out
-    assert printed.count("\n|") == 75 and "nan" not in printed and "failed" not in printed
+    assert printed.count("\n|") == 76 and "nan" not in printed and "failed" not in printed

@@ -5,7 +5,6 @@ from itertools import product
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
 
 from benchmarks.simulations import oakes_studies as studies
 from concordwidgets.engine.oakes.methods import FAMILIES
@@ -38,8 +37,12 @@ def test_the_estimate_and_its_influence_follow_their_definition(family):
     middle = sample.x[0, sample.censoring[0] == 0].mean()
     a[0], e[0] = a[0] - middle * a[1], e[0] - middle * e[1]
     whole = a.T + [(moved(gaps + 1e-4 * row) - moved(gaps - 1e-4 * row)) / 2e-4 for row in e.T]
-    assert_allclose(found.fit.covariance, whole.T @ whole, rtol=1e-6)
-    assert found.agreement[0] == pytest.approx(2 * stats.norm.sf(abs(gaps[1]) / variance**0.5))
+    # Each centred error is widened as much as complete case's is.
+    widening = np.sqrt(complete.errors.variance / complete.errors.sandwich.diagonal())
+    centring = np.array([[1, middle], [0, 1]])
+    whole = whole @ centring.T * widening
+    assert_allclose(centring @ found.fit.covariance @ centring.T, whole.T @ whole, rtol=1e-6)
+    assert found.departure.statistic() == pytest.approx(gaps[1] / variance**0.5)
 
 
 def test_it_falls_back_when_censoring_depends_on_the_predictor():
@@ -48,7 +51,7 @@ def test_it_falls_back_when_censoring_depends_on_the_predictor():
     found, error = regress(sample, Recipe()), complete.covariance[1, 1] ** 0.5
     assert abs(free.coefficients[1] - 1) > 4 * error
     assert abs(found.fit.coefficients[1] - complete.coefficients[1]) < 0.1 * error
-    assert "disagree with complete case" in found.note
+    assert found.departure.p_value() < 0.001
 
 
 @pytest.mark.parametrize(
@@ -74,11 +77,11 @@ def test_influences_are_the_changes_from_leaving_out_a_row(recipe):
 def test_the_bootstrap_tests_agreement_too():
     recipe = Recipe("cox", resamples=20)
     fits = studies.repeat("agreement", studies.with_covariate, 150, 40, [recipe])
-    statistics = stats.norm.isf([found.agreement[0] / 2 for (found,) in fits])
+    statistics = np.array([found.departure.statistic() for (found,) in fits])
     assert 0.65 < np.sqrt(np.mean(statistics**2)) < 1.4
     sample = studies.with_covariate(np.random.default_rng(0), 600)
     bent = sample.changed(y=sample.y + 3 * sample.x[0] * sample.censoring[0])
-    assert "differs from the complete-case" in regress(bent, recipe).note
+    assert regress(bent, recipe).departure.p_value() < 0.05
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose
 
 import concordwidgets as cw
 from concordwidgets.engine.oakes.methods import METHODS
+from concordwidgets.output.oakes.presentation import OAKES
+from concordwidgets.output.presentation import Picture
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +83,7 @@ def test_each_method_states_its_own_assumptions(data):
     }
     every = {phrase for method in METHODS.values() for phrase in method.assumptions}
     for name in "complete_case", "tail_free", "kaplan_meier", *options:
-        fit = cw.oakes(data, "lead", "score", method=name, **options.get(name, {}))
+        fit = cw.oakes(cw.simulate_regression(200), "x", method=name, **options.get(name, {}))
         for text in cw.methods(fit), fit.attrs["assumptions"]:
             assert {phrase for phrase in every if phrase in text} == set(METHODS[name].assumptions)
 
@@ -152,7 +154,7 @@ def test_a_time_to_an_event_is_named_with_its_unit():
 
 def test_a_regression_names_the_estimators_that_ran(pbc):
     fit = cw.oakes(pbc, predictors=["bili", "death"], responses="albumin", covariates="sex")
-    assert re.search("adjusted for sex.*HC3.*tail-free", cw.methods(fit))
+    assert re.search("adjusted for sex.*tail-free.*HC3", cw.methods(fit))
     assert "tail-free" not in cw.methods(fit.sel(predictor="bili"))
 
 
@@ -191,3 +193,20 @@ def test_the_methods_claim_a_test_of_agreement_only_if_one_was_made(data):
     fits = [modelled, cw.oakes(data, "lead", "score", method="cox", resamples=20)]
     tested = [bool(fit["agreement_p"].notnull().any()) for fit in fits]
     assert ["test of their agreement" in cw.methods(fit) for fit in fits] == tested == [True, False]
+
+
+def test_downloads_say_what_they_are_adjusted_for(data, tmp_path):
+    fit = cw.oakes(data, "lead", ["score", "noise"], "zinc", strata="site")
+    cw.table(fit, path=tmp_path / "fit.csv")
+    title = cw.plots.forest(fit).axes[0].get_title("left").replace("\n", " ")
+    for text in (tmp_path / "fit.csv").read_text(), title, cw.sentence(fit, response="score"):
+        assert "adjusted for zinc, within strata of site" in text
+
+
+def test_a_report_draws_the_fit_that_bends_and_nothing_empty():
+    random, n = np.random.default_rng(0), 300
+    table = pd.DataFrame(random.normal(size=(n, 9))).add_prefix("x").assign(x8=np.arange(n) % 2)
+    table["y"] = table.iloc[:, :5].sum(axis=1) + table["x7"] ** 2 + 5 * table["x8"]
+    fit = cw.oakes(cw.dataset(table, "x*", ["y"]), spline=True)
+    drawn = [block.caption for block in OAKES.section(fit) if isinstance(block, Picture)]
+    assert "x7" in drawn[1] and not any("x8" in each or "x6" in each for each in drawn)

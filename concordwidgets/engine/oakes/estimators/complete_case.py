@@ -7,25 +7,35 @@ With D_i a row's terms, mu_i = G(coefficients'D_i) its mean and w_i its case wei
 
     sum of w_i D_i (y_i - mu_i) = 0
 
-Its influences are those of HC3 (MacKinnon and White 1985). A censored row has w_i = 0, since
-arithmetic on all rows is faster than picking the others.
+Its errors follow the rule that all regressions share (engine/models/errors.py). In least squares
+a censored row has w_i = 0, since arithmetic on all rows is faster than picking the others.
 """
 
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.engine.newton import Point, maximise
+from concordwidgets.engine.inference.sampling import Sampling
+from concordwidgets.engine.models.errors import Errors, estimate_errors, residual_df
+from concordwidgets.engine.models.fit import Fit, fit, hold_categories
+from concordwidgets.engine.models.likelihoods import LeastSquares
 from concordwidgets.engine.oakes.columns import DesignMatrix, design_at_limits, observed_design
-from concordwidgets.engine.oakes.families import LINKS, Link
-from concordwidgets.engine.oakes.fit import OakesFit, sandwich
+from concordwidgets.engine.oakes.families import LINKS
+from concordwidgets.engine.oakes.fit import OakesFit, Sandwich, sandwich
 from concordwidgets.engine.oakes.linear import TOLERANCE, invert
-from concordwidgets.engine.oakes.sample import OakesSample, observed, shared, uncensored
+from concordwidgets.engine.oakes.sample import (
+    OakesSample,
+    Recipe,
+    observed,
+    shared,
+    term_means,
+    uncensored,
+)
 from concordwidgets.runtime.errors import NoFit
 
-SEPARATED = (
-    "The fit did not converge: the predictor or a covariate may separate the responses perfectly."
-)
+EXACT = 1e-24  # A fit that leaves this share of the response's sum of squares has no residuals.
 
 
 class Projection(NamedTuple):
@@ -40,39 +50,121 @@ class Projection(NamedTuple):
 
 
 def complete_case(sample: OakesSample, family: str = "gaussian") -> OakesFit:
-    rows, columns, y = observed(sample), design_at_limits(sample), sample.y
-    used, weight, total = uncensored(sample)
-    if len(rows) <= columns.size:
-        raise NoFit(f"Too few uncensored rows: {len(rows)} for {columns.size} coefficients.")
-    deviation = y - y[rows[0]]
-    if not (spread := weight.dot(deviation * deviation)):
+    rows, terms = observed(sample), design_at_limits(sample).size
+    if len(rows) <= terms:
+        raise NoFit(f"Too few uncensored rows: {len(rows)} for {terms} coefficients.")
+    deviation = sample.y - sample.y[rows[0]]
+    if not (spread := uncensored(sample).weight.dot(deviation * deviation)):
         raise NoFit("The response is constant in the uncensored rows.")
-
-    if family == "gaussian":
-        weighted, _, inverse, leverage, alone = least_squares(sample)
-        coefficients = inverse.dot(weighted.total(deviation))
-        coefficients[0] += y[rows[0]]
-        mean = columns.combined(coefficients)
-        residual = y - mean
-        squares = weight.dot(residual * residual)
-        if squares <= 1e-24 * spread:
-            squares, mean, residual = 0.0, y, 0 * y
-        extras = {"sigma": (squares / (total - columns.size)) ** 0.5}
-        precision = used * extras["sigma"] ** -2 if squares else np.where(used, np.inf, 0)
-    else:
-        link = LINKS[family]
-        coefficients = _maximum_likelihood(observed_design(sample), y[rows], weight[rows], link)
-        linear = columns.combined(coefficients) * used
-        mean, variance, extras = link.mean(linear), link.variance(linear), {}
-        weighted, _, inverse, leverage, alone = _projection(sample, columns.times(variance))
-        residual, precision = y - mean, used / variance
-    if 0 in inverse.diagonal().tolist():
+    if 0 in least_squares(sample).inverse.diagonal().tolist():
         raise NoFit("The predictor and covariates are collinear in the uncensored rows.")
+    if family == "gaussian":
+        return _fit_linear(sample, deviation, spread)
+    return _fit_generalized(sample, family)
 
-    influence = sandwich(sample, weighted, inverse, residual, leverage, 1.0)
+
+def _fit_linear(sample: OakesSample, deviation: np.ndarray, spread: float) -> OakesFit:
+    columns, y, (used, weight, total) = design_at_limits(sample), sample.y, uncensored(sample)
+    weighted, _, inverse, leverage, alone = least_squares(sample)
+    coefficients = inverse.dot(weighted.total(deviation))
+    coefficients[0] += y[observed(sample)[0]]
+    mean = columns.combined(coefficients)
+    residual = y - mean
+    squares = weight.dot(residual * residual)
+    if squares <= EXACT * spread:
+        squares, mean, residual = 0.0, y, np.zeros(len(y))
+    extras = {"sigma": (squares / (total - columns.size)) ** 0.5}
+    precision = used * extras["sigma"] ** -2 if squares else np.where(used, np.inf, 0)
     if len(alone):  # In columns, the effects of those rows on the coefficients.
-        extras["decided"] = inverse @ columns.take(alone).by_unit(np.arange(len(alone)), len(alone))
+        extras["decided"] = inverse @ columns.take(alone).spell_out()
+    influence = sandwich(sample, weighted, inverse, residual, leverage, 1.0)
     return OakesFit(coefficients, influence, mean, precision, sample.x, extras=extras)
+
+
+def _fit_generalized(sample: OakesSample, family: str) -> OakesFit:
+    """A category in which all responses are alike is held, and the other subjects decide."""
+    rows, link, (used, weight, _) = observed(sample), LINKS[family], uncensored(sample)
+    columns, slopes = observed_design(sample).spell_out(), len(sample.x)
+    names = ["", *["the predictor"] * slopes, *["a covariate"] * (len(columns) - slopes - 1)]
+    likelihood = link.likelihood(sample.y[rows], weight[rows] / weight[rows].mean())
+    start = np.zeros(len(columns))
+    if family == "poisson":  # From a rate of 1, large counts would overflow.
+        start[0] = np.log(np.average(likelihood.y, weights=likelihood.weight))
+    model = fit(likelihood, columns, names, start, may_separate=True)
+    if model.infinite[1 : 1 + slopes].any():
+        raise NoFit("The predictor separates the responses perfectly, so its slope is infinite.")
+    model = hold_categories(model)
+
+    linear = design_at_limits(sample).combined(model.coefficients) * used
+    mean, variance, extras = link.mean(linear), link.variance(linear), {}
+    if len(alone := least_squares(sample).alone):
+        extras["decided"] = model.inverse @ design_at_limits(sample).take(alone).spell_out()
+    influence = partial(_generalized_influence, sample, mean, variance)
+    return OakesFit(
+        model.coefficients, influence, mean, used / variance, sample.x, extras=extras, model=model
+    )
+
+
+def _generalized_influence(sample: OakesSample, mean: np.ndarray, variance: np.ndarray) -> Sandwich:
+    weighted, _, inverse, leverage, _ = _projection(
+        sample, design_at_limits(sample).times(variance)
+    )
+    return sandwich(sample, weighted, inverse, sample.y - mean, leverage, 1.0)
+
+
+def complete_case_errors(sample: OakesSample, complete: OakesFit, recipe: Recipe) -> Errors:
+    """Apply the shared rule for errors to every coefficient, with the intercept `at_means`."""
+    rows, terms = observed(sample), len(complete.coefficients)
+    if complete.model is None and sample.sampling is None:
+        model = complete.extras["sigma"] ** 2 * least_squares(sample).inverse
+        df = np.full(terms, residual_df(len(rows), terms, None, recipe.errors, dispersion=True))
+        model, robust = (
+            at_means(model, sample),
+            at_means(complete.influence.covariance(sample), sample),
+        )
+        return Errors(_to_means(sample) @ complete.coefficients, model, robust, df, recipe.errors)
+
+    fitted = complete.model or _as_model(sample, complete)
+    errors = estimate_errors(fitted, _to_means(sample), observed_sampling(sample), recipe.errors)
+    if recipe.family == "poisson" and recipe.errors == "larger":
+        # Real counts seldom vary as Poisson's do, and a yes/no response always varies less.
+        mean, (y, weight) = fitted.point.fitted, (sample.y[rows], fitted.likelihood.weight)
+        dispersion = weight @ ((y - mean) ** 2 / mean) / (len(rows) - terms)
+        return replace(errors, model=dispersion * errors.model)
+    return errors
+
+
+def at_means(covariance: np.ndarray, sample: OakesSample) -> np.ndarray:
+    """The covariance with the intercept moved to the mean of every term, the strata's included.
+
+    There it is nearly uncorrelated with the others, so the rule can widen each error on its own.
+    """
+    if not sample.indicators.size:
+        return covariance
+    return _to_means(sample) @ covariance @ _to_means(sample).T
+
+
+@shared
+def _to_means(sample: OakesSample) -> np.ndarray:
+    """The other terms are centred already."""
+    matrix, first = np.eye(len(term_means(sample))), 1 + len(sample.x) + len(sample.z)
+    matrix[0, first:] = term_means(sample)[first:]
+    return matrix
+
+
+@shared
+def observed_sampling(sample: OakesSample) -> Sampling | None:
+    """The design of the uncensored rows."""
+    return sample.sampling and sample.sampling.of(observed(sample))
+
+
+def _as_model(sample: OakesSample, complete: OakesFit) -> Fit:
+    """The least-squares fit in the form that a design's errors take."""
+    rows, columns = observed(sample), observed_design(sample).spell_out()
+    likelihood = LeastSquares(sample.y[rows], uncensored(sample).weight[rows])
+    point, inverse = likelihood(columns, complete.coefficients), least_squares(sample).inverse
+    finite = np.zeros(len(columns), bool)
+    return Fit(likelihood, columns, [], complete.coefficients, point, inverse, finite)
 
 
 @shared
@@ -88,23 +180,3 @@ def _projection(sample: OakesSample, gradient: DesignMatrix) -> Projection:
     (alone,) = (leverage > 1 - TOLERANCE).nonzero()
     leverage[alone] = 0.0
     return Projection(weighted, products, inverse, leverage, alone)
-
-
-def _maximum_likelihood(
-    columns: DesignMatrix, y: np.ndarray, weight: np.ndarray, link: Link
-) -> np.ndarray:
-    def likelihood(_: np.ndarray, coefficients: np.ndarray) -> Point:
-        linear = columns.combined(coefficients)
-        mean, curvature = link.mean(linear), weight * link.variance(linear)
-        value, residual = weight @ (y * linear - link.cumulant(linear)), weight * (y - mean)
-        information = columns.cross(columns.values * curvature)
-        return Point(value, columns.total(residual), information, residual, curvature, mean)
-
-    start, ranges = np.zeros(columns.size), np.zeros((columns.size, 2))
-    start[0] = link.link(weight @ y / weight.sum())
-    # To tell an infinite coefficient, the solver reads only how far each term ranges.
-    ranges[columns.term, 1] = np.ptp(columns.values, axis=1)
-    found = maximise(likelihood, ranges, start)
-    if not found.converged or found.infinite.any():
-        raise NoFit(SEPARATED)
-    return found.coefficients

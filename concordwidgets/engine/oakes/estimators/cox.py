@@ -14,7 +14,7 @@ import numpy as np
 from concordwidgets.engine.newton import maximise
 from concordwidgets.engine.oakes.columns import design
 from concordwidgets.engine.oakes.curve import Curve, conditional_moments
-from concordwidgets.engine.oakes.fit import Influence, OakesFit
+from concordwidgets.engine.oakes.fit import OakesFit, Sandwich
 from concordwidgets.engine.oakes.interpolation import interpolation
 from concordwidgets.engine.oakes.linear import Solution, reweighted
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe, centre, copies, sides
@@ -72,7 +72,7 @@ def cox(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
     return fit
 
 
-def _influence(sample: OakesSample, solution: Solution, model: PredictorModel) -> Influence:
+def _influence(sample: OakesSample, solution: Solution, model: PredictorModel) -> Sandwich:
     """Each row's influence on sum(A_i r_i) through its own response, and through h and b.
 
     With h_l = (weight that fails at step l) / R_l, where R_l sums w e over the rows at risk, and

@@ -14,7 +14,7 @@ where distance = scale + xbar_c - xbar_u, and s^2 is a residual variance.
 import numpy as np
 
 from concordwidgets.engine.oakes.columns import design
-from concordwidgets.engine.oakes.fit import Influence, OakesFit
+from concordwidgets.engine.oakes.fit import OakesFit, Sandwich
 from concordwidgets.engine.oakes.linear import reweighted
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe, sides
 from concordwidgets.runtime.errors import NoFit
@@ -22,10 +22,13 @@ from concordwidgets.runtime.errors import NoFit
 COMPONENTS = ("uncensored", "censored", "mean_difference", "second_moment")
 
 
+def check_components(sample: OakesSample, recipe: Recipe) -> None:
+    if sides(sample)[0] < 0 or sample.x.min() < 0 or len(sample.z):
+        raise NoFit("The components need a right-censored predictor that is never negative, alone.")
+
+
 def exponential_components(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
     x, y, censored = sample.x[0], sample.y, sample.censoring[0] != 0
-    if sides(sample)[0] < 0 or x.min() < 0 or len(sample.z):
-        raise NoFit("The components need a right-censored predictor that is never negative, alone.")
     events, others = np.count_nonzero(~censored), np.count_nonzero(censored)
     scale = x.sum() / events if recipe.rate is None else 1 / recipe.rate
     mean = sample.x + scale * censored
@@ -60,7 +63,8 @@ def exponential_components(sample: OakesSample, start: OakesFit, recipe: Recipe)
     covariance[2, 3] = covariance[3, 2] = skew / distance
 
     used = np.isfinite(estimates) & np.isfinite(covariance.diagonal())
-    used[3] &= recipe.second_moment
+    if not recipe.second_moment:
+        used[3] = False
     errors = np.sqrt(covariance.diagonal())
     correlation = (covariance / np.outer(errors, errors))[np.ix_(used, used)]
     shares = np.zeros(4)
@@ -89,7 +93,7 @@ def exponential_components(sample: OakesSample, start: OakesFit, recipe: Recipe)
     fitted = coefficients @ columns
 
     # Each row's influence on the scale, on the four estimates, and so on the line.
-    on_scale = (x - scale * ~censored) / events * (recipe.rate is None)
+    on_scale = (x - scale * ~censored) / events if recipe.rate is None else np.zeros(len(x))
     on_y, on_x, on_variance = (moves_c - moves_u)[1:]
     on_estimates = np.array(
         [
@@ -100,7 +104,7 @@ def exponential_components(sample: OakesSample, start: OakesFit, recipe: Recipe)
         ]
     )
     on_level = weight * (y - fitted) / weight.sum() - slope * censored_share * on_scale
-    influence = Influence.dense(to_intercept @ [on_level, shares[used] @ on_estimates[used]])
+    influence = Sandwich.dense(to_intercept @ [on_level, shares[used] @ on_estimates[used]])
     covariance = to_intercept @ joint @ to_intercept.T
     return OakesFit(
         coefficients, influence, fitted, weight, mean, simple_covariance=covariance, extras=extras

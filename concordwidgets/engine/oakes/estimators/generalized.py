@@ -120,6 +120,16 @@ def generalized(
     return fit
 
 
+def check_tail_free(sample: OakesSample, recipe: Recipe) -> None:
+    """The mean response beyond the cut is one coefficient, so a curve's rows must be alike."""
+    for curve in curves(sample):
+        if recipe.family != "gaussian" and np.ptp(sample.z[:, curve.rows], axis=1).any():
+            raise NoFit(
+                "The tail-free logistic and Poisson fits need a curve for each pattern of"
+                " covariates: at most 10 patterns, or strata and no other covariates."
+            )
+
+
 def _whole(curve: Curve) -> CurvePart:
     rows = curve.censored_rows
     return CurvePart(curve, rows, curve.censored_step, curve.last, np.zeros(len(rows)), None)
@@ -129,11 +139,6 @@ def _free_parts(sample: OakesSample, start: OakesFit, family: str) -> list[Curve
     terms = len(start.coefficients)
     parts: list[CurvePart] = []
     for curve in curves(sample):
-        if np.ptp(sample.z[:, curve.rows], axis=1).any():
-            raise NoFit(
-                "The tail-free logistic and Poisson fits need a curve for each pattern of"
-                " covariates: at most 10 patterns, or strata and no other covariates."
-            )
         if family == "poisson" and _tail_growth(curve, start) >= 0.5:
             continue  # The counts of these censored rows seem to have no finite variance.
         # Where few are left at risk, the mean beyond a row is too unsteady to fit.

@@ -19,11 +19,12 @@ weights understate V, which errs toward complete case.
 
 import numpy as np
 
+from concordwidgets.engine.inference.wald import Estimate
 from concordwidgets.engine.oakes.columns import design
 from concordwidgets.engine.oakes.estimators.generalized import generalized
 from concordwidgets.engine.oakes.estimators.tail_free import tail_free
 from concordwidgets.engine.oakes.families import LINKS
-from concordwidgets.engine.oakes.fit import Influence, OakesFit, departure
+from concordwidgets.engine.oakes.fit import OakesFit, Sandwich, departure
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe, copies
 
 
@@ -42,7 +43,7 @@ def guarded(sample: OakesSample, complete: OakesFit, recipe: Recipe) -> OakesFit
         return complete
     # The test of agreement is that of the tail-free fit, whose difference is not yet shrunk.
     if sample.sampling is None:
-        fit.departure = [(gap, variance**0.5)]
+        fit.departure = Estimate(gaps[1:2], np.array([variance]), np.inf)
     else:
         fit.departure = departure(sample, fit, complete)
 
@@ -52,7 +53,7 @@ def guarded(sample: OakesSample, complete: OakesFit, recipe: Recipe) -> OakesFit
     apart = np.concatenate([-first.bread, second.bread], axis=1)  # This times the scores is e_k.
     bread = share * apart - (2 * share * gap / (variance + gap**2) * gaps)[:, None] * apart[1]
     bread[:, : first.scores.size] += first.bread
-    fit.given_influence = Influence(bread, first.scores.followed_by(second.scores))
+    fit.given_influence = Sandwich(bread, first.scores.followed_by(second.scores))
     if recipe.per_subject:  # The censored rows keep the tail term of the tail-free fit.
         columns = design(sample, fit.mean)
         if linear:

@@ -16,6 +16,7 @@ from functools import partial
 
 import numpy as np
 
+from concordwidgets.engine.models.terms import FEWEST_TO_NAME, private_quantiles
 from concordwidgets.engine.oakes.columns import DesignMatrix, design_at_limits
 from concordwidgets.engine.oakes.curve import Curve
 from concordwidgets.engine.oakes.distributions import (
@@ -27,9 +28,9 @@ from concordwidgets.engine.oakes.distributions import (
     scores,
     share_below,
 )
-from concordwidgets.engine.oakes.fit import Influence, OakesFit
+from concordwidgets.engine.oakes.fit import OakesFit, Sandwich
 from concordwidgets.engine.oakes.linear import NO_CONVERGENCE
-from concordwidgets.engine.oakes.sample import OakesSample, Recipe, centre, copies, one_limit
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, centre, copies
 from concordwidgets.runtime.errors import NoFit
 
 EDGES = 21
@@ -125,13 +126,19 @@ class JointModel:
         return mean, variance
 
 
+def check_distribution(sample: OakesSample, recipe: Recipe) -> None:
+    name, x = recipe.distribution, _with_true_limit(sample)[0].x[0]
+    may_be_zero = name == "exponential" and not (sample.censoring[0, x == 0] < 0).any()
+    if name != "normal" and (x.min() < 0 or (x.min() == 0 and not may_be_zero)):
+        raise NoFit(
+            f"The {name} distribution needs positive values, but {np.count_nonzero(x <= 0):,} are "
+            "not, on the scale of the model."
+        )
+
+
 def likelihood(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
-    name = str(recipe.distribution)
     sample, notes = _with_true_limit(sample)
-    model = JointModel(sample, name, recipe.independent)
-    at_zero = name == "exponential" and not (model.censoring[model.x == 0] < 0).any()
-    if name != "normal" and (model.x.min() < 0 or (model.x.min() == 0 and not at_zero)):
-        raise NoFit(f"The {name} distribution needs positive values, but one is {model.x.min():g}.")
+    model = JointModel(sample, str(recipe.distribution), recipe.independent)
     parameters = _first_guess(model, start)
     parameters = _em(model, parameters) if recipe.em else _maximise(model, parameters)
 
@@ -157,25 +164,33 @@ def likelihood(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit
     extras |= _check_of_fit(model, parameters)
     fitted = model.columns.combined(parameters) + slope * (mean - model.x)
     weight = 1 / (sigma**2 + slope**2 * variance)
-    influence = Influence(covariance[:terms], score)
+    influence = Sandwich(covariance[:terms], score)
     fit = OakesFit(parameters[:terms], influence, fitted, weight, mean[None], extras=extras)
     fit.simple_covariance, fit.notes = covariance[:terms, :terms], notes
     return fit
 
 
-def _with_true_limit(sample: OakesSample) -> tuple[OakesSample, list[str]]:
-    """Files often hold a fraction of the detection limit in its place, which would bias the slope.
+def holds_stand_in(x: np.ndarray, censoring: np.ndarray) -> bool:
+    """Whether a fraction of the detection limit seems to be recorded in its place.
 
-    That leaves a gap under the measured values, though many lie as near on the other side. Every
-    censored value is under the lowest measured one, so it is never false to take that as the limit.
+    That leaves a gap under the measured values, though many lie as near on the other side.
+    """
+    under = censoring < 0
+    if (censoring > 0).any() or len(np.unique(x[under])) != 1 or under.all():
+        return False
+    near = x[~under & (x < 2 * x[~under].min() - x[under][0])]
+    return len(near) >= FEWEST_BESIDE_A_GAP and len(np.unique(near)) >= 3  # not mere rounding
+
+
+def _with_true_limit(sample: OakesSample) -> tuple[OakesSample, list[str]]:
+    """Replace a stand-in for the limit, which would bias the slope, by the lowest measured value.
+
+    Every censored value is under that one, so it is never false to take it as the limit.
     """
     x, under = sample.x[0], sample.censoring[0] < 0
-    if not (one_limit(sample)[0] and under.any()):
+    if not holds_stand_in(x, sample.censoring[0]):
         return sample, []
     lowest = x[~under].min()
-    near = x[~under & (x < 2 * lowest - x[under][0])]
-    if len(near) < FEWEST_BESIDE_A_GAP or len(np.unique(near)) < 3:  # Rounding leaves gaps too.
-        return sample, []
     note = (
         "Nothing was measured just above the recorded limit, as when a fraction of it is filled "
         "in, so the lowest measured value was taken as the limit."
@@ -186,11 +201,11 @@ def _with_true_limit(sample: OakesSample) -> tuple[OakesSample, list[str]]:
 def _check_of_fit(model: JointModel, parameters: np.ndarray) -> dict[str, np.ndarray]:
     """The share of subjects under each of some values: in the data, and by the model."""
     x, censoring, (*_, location, shape) = model.x, model.censoring, model.unpack(parameters)
-    low, high = np.quantile(x[censoring == 0], [0.01, 0.99])
-    if (censoring < 0).any():
-        low = x[censoring < 0].min()
-    if (censoring > 0).any():
-        high = x[censoring > 0].max()
+    low, high = private_quantiles(x[censoring == 0], [0.01, 0.99])
+    if len(under := x[censoring < 0]) >= FEWEST_TO_NAME:
+        low = private_quantiles(under, [0.0])[0]
+    if len(over := x[censoring > 0]) >= FEWEST_TO_NAME:
+        high = private_quantiles(over, [1.0])[0]
     edges = np.linspace(low, high, EDGES)
     # Each side's curve takes the other side's limits as values, which is exact for fixed limits.
     side = -1 if (censoring < 0).sum() > (censoring > 0).sum() else 1
@@ -215,8 +230,9 @@ def _first_guess(model: JointModel, start: OakesFit) -> np.ndarray:
     else:
         values = x if model.name == "normal" else np.log(x)
         location, shape = values.mean(), [values.std()]
-        if model.name == "weibull":  # Its log has a Gumbel distribution.
-            location, shape = location + 0.45 * values.std(), [1.28 / values.std()]
+        if model.name == "weibull":  # Its log has a Gumbel distribution, with these moments.
+            power = np.pi / 6**0.5 / values.std()
+            location, shape = location + np.euler_gamma / power, [power]
     effects = np.zeros(model.locating.size - 1)
     return np.r_[
         start.coefficients, np.log(start.extras["sigma"]), location, effects, np.log(shape)

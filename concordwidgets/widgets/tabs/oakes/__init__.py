@@ -18,6 +18,8 @@ TAB = Tab(
         ("fit", "regressions"): "Regression slope",
         ("fit", "terms"): "Regression terms",
         ("fit", "groups"): "Regression on groups",
+        ("fit", "models"): "Regression under each adjustment",
+        ("fit", "sensitivity"): "Regression's sensitivity to censoring",
     },
     still_in_words=True,
 )

@@ -1,5 +1,6 @@
 """The controls of the regression."""
 
+from functools import partial
 from typing import Any
 
 from concordwidgets.analysis.oakes import suitable
@@ -29,6 +30,8 @@ CONTROLS = {
     "residual_mean": "Mean",
     "residual_variance": "Variance",
 }
+ERRORS = {"larger": "The larger", "model": "Textbook"}
+SIMPLER_MODELS = ("Model 1", "Model 2")
 LOGARITHMS = {None: "none", "log2": "Per doubling", "log10": "Per tenfold", "log": "Natural"}
 
 
@@ -41,7 +44,7 @@ def form(controls: Controls) -> list[Widget]:
 
     def label() -> str:
         fits = max(len(state.predictors), 1) * max(len(state.responses), 1)
-        return "Several at once" + f" ({fits:,})" * (fits > 1)
+        return f"Several at once ({fits:,})" if fits > 1 else "Several at once"
 
     help = "Many predictors and responses, with a forest plot and corrected p-values"
     return [
@@ -59,7 +62,7 @@ def _option(state: State, name: str, default: Any = None) -> Binding:
 def _terms(controls: Controls, names: dict[Any, str]) -> list[Widget]:
     state = controls.state
     predictor = controls.setting("predictor", lambda: current(state)[0])
-    response = controls.setting("response", lambda: current(state)[1])
+    response = Binding(lambda: current(state)[1], partial(settings.choose_response, state))
 
     def predictors() -> dict[Any, str]:
         return {name: names[name] for name in state.predictors or sides(state).predictors}
@@ -122,18 +125,34 @@ def _shape(controls: Controls) -> list[Widget]:
     parts = {None: "none"} | forms.PARTS
     groups = controls.dropdown("Groups", help, parts, _option(state, "groups"), 100)
     help = "Also fit a curve over the measured values, and test it against the line"
-    return [logarithm, groups, controls.checkbox("Spline", help, _option(state, "spline", False))]
+    spline = controls.checkbox("Spline", help, _option(state, "spline", False))
+    help = "Also give the likelihood's slope, and the biased one with limit/√2 substituted"
+    sensitivity = controls.checkbox("Sensitivity", help, _option(state, "sensitivity", False))
+    return [logarithm, groups, spline, sensitivity]
 
 
 def _method(controls: Controls) -> list[Widget]:
     state = controls.state
 
+    def last_fits() -> Any:
+        return state.scheduler.own["Oakes"].value
+
     def methods() -> dict[str, str]:
-        unable = settings.unable(state).keys() - {state.oakes_method}
+        unable = {*settings.unable(state), *(last_fits().obstacles.methods if last_fits() else ())}
+        unable.discard(state.oakes_method)
         return {name: each.title for name, each in METHODS.items() if name not in unable}
 
+    def distributions() -> list[str]:
+        unable = last_fits().obstacles.distributions if last_fits() else ()
+        return [name for name in DISTRIBUTIONS if name not in unable]
+
+    def in_effect() -> str:
+        if last_fits() and "distribution" not in state.oakes_options:
+            return last_fits().distribution
+        return settings.distribution(state)
+
     def modelled() -> bool:
-        fits = state.scheduler.own["Oakes"].value
+        fits = last_fits()
         return state.oakes_method == "likelihood" or bool(fits and fits.has_likelihood)
 
     def moment(label: str) -> Widget:
@@ -145,9 +164,12 @@ def _method(controls: Controls) -> list[Widget]:
     help = "Automatic uses the censored subjects where that is safe, and says why"
     method = controls.dropdown("Method", help, methods, "oakes_method", 190)
     help = "Of the predictor, for the likelihood; a wrong choice biases the slope"
-    binding = controls.setting(_option(state, "distribution"), lambda: settings.distribution(state))
-    distribution = controls.dropdown("Distribution", help, list(DISTRIBUTIONS), binding, 120)
-    return [method, controls.when(modelled, distribution), moment("Mean"), moment("Variance")]
+    binding = controls.setting(_option(state, "distribution"), in_effect)
+    distribution = controls.dropdown("Distribution", help, distributions, binding, 120)
+    help = "The larger of the model's and the sandwich's is safer. Textbook errors match R's"
+    errors = controls.dropdown("Errors", help, ERRORS, _option(state, "errors", "larger"), 110)
+    moments = moment("Mean"), moment("Variance")
+    return [method, controls.when(modelled, distribution), *moments, errors]
 
 
 def _adjustment(controls: Controls, names: dict[Any, str]) -> list[Widget]:
@@ -181,4 +203,29 @@ def _adjustment(controls: Controls, names: dict[Any, str]) -> list[Widget]:
     return [
         controls.checklist("Adjust for", help, names, chosen),
         row(coded, logged, strata, look="top flush apart"),
+        controls.when(chosen.get, row(*_simpler_models(controls), look="top flush apart")),
     ]
+
+
+def _simpler_models(controls: Controls) -> list[Widget]:
+    """The first starts unadjusted. The second counts once something is ticked in it."""
+    state = controls.state
+
+    def switch(on: bool) -> None:
+        state.oakes_models = {SIMPLER_MODELS[0]: []} if on else {}
+
+    def checklist(name: str) -> Widget:
+        def write(names: list[Any]) -> None:
+            models = state.oakes_models | {name: names}
+            state.oakes_models = {
+                x: models[x] for x in sorted(models) if models[x] or x == SIMPLER_MODELS[0]
+            }
+
+        ticked = Binding(lambda: state.oakes_models.get(name, []), write)
+        help = "Its covariates. The last model has all of them, and all have the same subjects"
+        offered = controls.checklist(name, help, lambda: as_list(state.covariates), ticked)
+        return controls.when(lambda: state.oakes_models, offered)
+
+    help = "Show the slope with fewer covariates too, as Models 1, 2 and 3 of a paper"
+    wanted = Binding(lambda: bool(state.oakes_models), switch)
+    return [controls.checkbox("Simpler models too", help, wanted), *map(checklist, SIMPLER_MODELS)]

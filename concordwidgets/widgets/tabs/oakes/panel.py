@@ -11,6 +11,7 @@ import concordwidgets as cw
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.output import formats, wording
 from concordwidgets.output.oakes import phrases
+from concordwidgets.output.oakes.adjustment import last_model
 from concordwidgets.output.results import alpha_of
 from concordwidgets.widgets.parts import forms, markup
 from concordwidgets.widgets.parts.controls import Widget, row
@@ -40,39 +41,54 @@ class Oakes(forms.Analysis):
         return form(self.controls)
 
     def _summary(self, fits: Any) -> str:
-        fit, cell = fits.get("fit"), fits.shown
-        title = f"{cell['response'].item()} on {cell['predictor'].item()}"
+        cell, parts = last_model(fits.shown), []
+        if _count_regressions(fits.get("fit")) > 1:
+            group = wording.setting(cell, ["group"])
+            title = f"{cell['response'].item()} on {cell['predictor'].item()}"
+            parts.append(markup.heading(f"{title}, {group}" if group else title))
         assumed = ""
         if method := METHODS.get(cell["method"].item()):
             assumed = f"{method.title} assumes that {'; that '.join(method.assumptions)}."
-        return (
-            markup.heading(title) * (fit["slope"].size > 1)
-            + markup.finding(cw.sentence(cell))
-            + _side_by_side(fits.rows)
-            + markup.hint(cell["reason"].item(), _THE_CHOICE * fits.has_likelihood)
-            + markup.hint(assumed, *self._not_offered())
-        )
+        parts += [
+            markup.finding(cw.sentence(fits.shown)),
+            _side_by_side(fits.rows),
+            markup.hint(cell["reason"].item(), _THE_CHOICE if fits.has_likelihood else ""),
+            markup.hint(assumed, *self._explain_missing_methods(fits)),
+        ]
+        return "".join(parts)
 
-    def _not_offered(self) -> list[str]:
+    def _explain_missing_methods(self, fits: steps.Fits) -> list[str]:
+        unable = settings.unable(self.state)
+        reasons = {x: why for x, why in fits.obstacles.methods.items() if x not in unable}
+        reasons |= {x: f"They cannot {what}." for x, what in unable.items() if what}
         names: dict[str, list[str]] = {}
-        for method, reason in settings.unable(self.state).items():
+        for method, reason in reasons.items():
             names.setdefault(reason, []).append(METHODS[method].name)
         return [
-            f"Not offered, being unable to {reason}: {formats.listing(methods)}."
+            f"Not offered: {formats.listing(methods)}. "
+            + (reason.replace("They cannot", "It cannot") if len(methods) == 1 else reason)
             for reason, methods in names.items()
-            if reason
         ]
 
 
+def _count_regressions(result: xr.Dataset) -> int:
+    """Several adjustment sets count as one regression."""
+    return result["slope"].size // result.sizes.get("fit", 1)
+
+
 def _overall(fits: Any) -> str:
-    fit = fits.get("fit")
-    if fit["slope"].size == 1:
-        return ""
-    return markup.finding(cw.sentence(fit)) + forms.table(fit, "regressions")
+    result, parts = fits.get("fit"), []
+    if _count_regressions(result) > 1:
+        parts += [markup.finding(cw.sentence(result)), forms.table(last_model(result))]
+    if "fit" in result.dims:
+        parts.append(forms.table(result, "models"))
+    if "approach" in result.dims and result["n_censored"].any():
+        parts.append(forms.table(last_model(result), "sensitivity"))
+    return "".join(parts)
 
 
 def _terms(fits: Any) -> str:
-    cell = fits.shown
+    cell = last_model(fits.shown)
     groups = forms.table(cell, "groups") if "trend_p" in cell else ""
     return groups + (forms.table(cell, "terms") if cell.sizes["term"] > 2 else "")
 
@@ -90,7 +106,7 @@ def _row(label: str, cell: xr.Dataset) -> dict[str, str]:
     slope, low, high = (float(cell[name]) for name in ("slope", "slope_low", "slope_high"))
     agreement = float(cell["agreement_p"])
     return {
-        "Fit": label + " †" * bool(cell["note"].item()),
+        "Fit": f"{label} †" if cell["note"].item() else label,
         f"{family.effect} ({wording.confidence(cell)})": phrases.effect(family, slope, low, high),
         "p, uncorrected": formats.p_value(float(cell["p"]), alpha),
         "Agreement with complete case, p": (

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from concordwidgets.analysis.oakes.options import OWNERS
-from concordwidgets.analysis.oakes.suitable import Sides
+from concordwidgets.analysis.oakes.suitable import Sides, families, two_values
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.survey import design_variables
 from concordwidgets.engine.oakes.methods import METHODS
@@ -31,6 +31,12 @@ def _yes(state: State, values: Any) -> dict[Any, Any]:
     return dict(values)
 
 
+def _simpler_models(state: State, models: Any) -> dict[str, list[Any]]:
+    """The adjustment sets that stand before the full one, each by its name."""
+    given = of_type(dict)(state, models)
+    return {str(name): names_of(*_ADJUSTING)(state, names) for name, names in given.items()}
+
+
 SETTINGS = {
     "predictor": Setting(None, name_of(*_TERMS)),
     "response": Setting(None, name_of(*_TERMS)),
@@ -40,6 +46,7 @@ SETTINGS = {
     "oakes_categorical": Setting([], names_of(*_ADJUSTING)),
     "oakes_logged": Setting([], names_of(*_ADJUSTING)),
     "oakes_strata": Setting([], names_of("covariate")),
+    "oakes_models": Setting({}, _simpler_models),
     "oakes_event": Setting({}, _yes),
     "oakes_method": Setting("auto", one_of(METHODS)),
     "oakes_options": Setting({}, of_type(dict)),
@@ -65,6 +72,31 @@ def _among(wanted: Any, allowed: list[Any]) -> Any:
     return wanted if wanted in allowed else next(iter(allowed), None)
 
 
+def choose_response(state: State, response: Any) -> None:
+    """Set the response, with the model that is usual for it if the present one does not suit.
+
+    A yes or no starts as logistic, with the higher of its two values as the yes.
+    """
+    data, previous = state.dataset(), state.response
+    suited = families(data, response)
+    was_usual = state.family == ("gaussian" if previous is None else families(data, previous)[0])
+    with state.changing():
+        state.response = response
+        if not state.responses and (was_usual or state.family not in suited):
+            state.family = suited[0]
+        values = two_values(data, response)
+        if values and values != [0, 1] and not isinstance(values[1], str):
+            state.oakes_event = {response: values[1]} | state.oakes_event
+
+
+def adjustment_sets(state: State) -> dict[str, list[Any]]:
+    """The simpler models and then the full one; empty unless some differ from it."""
+    covariates = as_list(state.covariates)
+    simpler = [[x for x in covariates if x in names] for names in state.oakes_models.values()]
+    sets = list(dict.fromkeys(map(tuple, [*(x for x in simpler if x != covariates), covariates])))
+    return {f"Model {k}": list(names) for k, names in enumerate(sets, 1)} if len(sets) > 1 else {}
+
+
 def is_joint(state: State) -> bool:
     return bool(state.oakes_options.get("joint")) and len(state.predictors) > 1
 
@@ -84,6 +116,7 @@ def unable(state: State) -> dict[str, str]:
 
 
 def distribution(state: State) -> Any:
+    """The one chosen, or else log-normal, which is the normal distribution of a logarithm."""
     logged = state.oakes_options.get("transform")
     return state.oakes_options.get("distribution", "normal" if logged else "lognormal")
 

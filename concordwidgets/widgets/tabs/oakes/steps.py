@@ -5,8 +5,11 @@ from typing import Any
 
 import xarray as xr
 
-from concordwidgets.analysis.oakes.suitable import RIVALS
+from concordwidgets.analysis.oakes.suitable import RIVALS, Obstacles, find_obstacles
+from concordwidgets.data.imputed import is_imputed
+from concordwidgets.engine.models.terms import FEWEST_TO_NAME
 from concordwidgets.engine.oakes.methods import METHODS
+from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.widgets.model import findings, subgroups
 from concordwidgets.widgets.model.jobs import Reporter, Request
 from concordwidgets.widgets.model.state import State
@@ -17,26 +20,31 @@ from concordwidgets.widgets.tabs.oakes import settings
 FOREST, FIT, RESIDUALS = "Forest plot of the regressions", "Regression fit", "Regression residuals"
 SHAPE, DISTRIBUTION = "Shape of the response", "Model for the predictor"
 _SHAPES = ("groups", "spline")
+# Each further table, with the dimension that a result needs for it.
+_TABLES = {"groups": "exposure_group", "models": "fit", "sensitivity": "approach"}
 
 
 @dataclass
-class Asked:
-    """The arguments of each call."""
+class Calls:
+    """The arguments of each call, and the subjects that it is given."""
 
     at: dict[str, Any]  # the predictor and response on show
-    panel: dict[str, Any]
-    shown: dict[str, Any]
-    rivals: dict[str, dict[str, Any]]
-    rules: subgroups.Subgroup
-    groups: dict[str, subgroups.Subgroup]
+    panel: dict[str, Any]  # all the regressions, in every group
+    shown: dict[str, Any]  # the one on show, as a plain line
+    rivals: dict[str, dict[str, Any]]  # the same by other methods
+    everyone: subgroups.Subgroup
+    group_shown: subgroups.Subgroup
+    distribution_chosen: bool
 
 
 @dataclass(eq=False, kw_only=True)
 class Fits(Findings):
-    """`results` holds all the regressions. The rest is of the predictor and response on show."""
+    """`results` holds all the regressions. The rest is about the predictor and response on show."""
 
-    shown: xr.Dataset
+    shown: xr.Dataset  # in the group on show, under every adjustment set
     rows: dict[str, xr.Dataset]  # by its label, each way of fitting it
+    obstacles: Obstacles
+    distribution: str  # that of any likelihood here
 
     @property
     def has_likelihood(self) -> bool:
@@ -48,71 +56,106 @@ def request(state: State) -> Request | None:
         return None
     predictor, response = settings.current(state)
     if response is None:
-        return (), _no_response
+        return (), _refuse_without_response
     if state.predictor is None or state.response is None:
-        # Once seen they stay, whatever is picked in other tabs.
-        state.update(predictor=predictor, response=response)
+        with state.changing():  # Once seen they stay, whatever is picked in other tabs.
+            state.predictor = predictor
+            if state.response is None:
+                settings.choose_response(state, response)
     together = state.predictors if settings.is_joint(state) else [predictor]
 
     def line(method: str) -> dict[str, Any]:
         """Groups are cut once for all responses, so they are read from the whole panel's fit."""
         arguments = settings.arguments(state, together, [response], method)
-        return {name: x for name, x in arguments.items() if name not in _SHAPES}
+        return {name: x for name, x in arguments.items() if name not in (*_SHAPES, "sensitivity")}
 
-    unable = settings.unable(state)
-    rivals = {x: line(x) for methods in RIVALS.values() for x in methods if x not in unable}
     every = state.predictors or [predictor], state.responses or [response]
-    asked = Asked(
+    panel, unable = settings.arguments(state, *every, state.oakes_method), settings.unable(state)
+    if models := settings.adjustment_sets(state):
+        panel["covariates"] = models
+    if state.by is not None:
+        panel["by"] = state.by
+    calls = Calls(
         {"predictor": predictor, "response": response},
-        settings.arguments(state, *every, state.oakes_method),
+        panel,
         line(state.oakes_method),
-        rivals,
+        {x: line(x) for methods in RIVALS.values() for x in methods if x not in unable},
+        subgroups.in_any_group(state.dataset(), state.by, state.subgroup),
         findings.subgroup_on_show(state),
-        {f"{state.by} = {x}": state.subgroup | {state.by: [x]} for x in findings.groups(state)},
+        "distribution" in state.oakes_options,
     )
-    return findings.make_request(_fit, state.source, asked)
+    return findings.make_request(_fit, state.source, calls)
 
 
-def _no_response(report: Reporter) -> None:
+def _refuse_without_response(report: Reporter) -> None:
     raise ValueError("A regression needs a response that is not censored, and there is none.")
 
 
-def _fit(source: Step, asked: Asked, report: Reporter) -> Fits:
-    subjects, at = subgroups.step(source, asked.rules), asked.at
+def _fit(source: Step, calls: Calls, report: Reporter) -> Fits:
+    everyone = members = subgroups.step(source, calls.everyone)
+    if by := calls.panel.get("by"):
+        members = subgroups.step(source, calls.group_shown, "group")
+    obstacles = find_obstacles(members.run(), calls.shown)
+    distribution = _choose_distribution(calls, obstacles)
 
-    def fit(name: str, arguments: dict[str, Any], **more: Any) -> Step:
+    def fit(name: str, subjects: Step, arguments: dict[str, Any], **more: Any) -> Step:
+        if "distribution" in arguments:
+            more["distribution"] = distribution
         return subgroups.analysis(name, "oakes", subjects, **arguments | more)
 
-    if any(isinstance(asked.panel[name], list) for name in ("predictors", "responses")):
-        panel, shown = fit("fit", asked.panel), fit("fit_shown", asked.shown, per_subject=True)
+    # Imputed subjects have no one value to draw.
+    with_subjects = {} if is_imputed(source.run()) else {"per_subject": True}
+    several = any(isinstance(calls.panel[name], list) for name in ("predictors", "responses"))
+    if several or by or isinstance(calls.panel.get("covariates"), dict):
+        panel = fit("fit", everyone, calls.panel)
+        shown = fit("fit_shown", members, calls.shown, **with_subjects)
     else:
-        panel = shown = fit("fit", asked.panel, per_subject=True)
-    panel.run(report)
+        panel = shown = fit("fit", everyone, calls.panel, **with_subjects)
+    result, at = panel.run(report), calls.at
+    in_panel = at | ({"group": calls.group_shown[by][0]} if by else {})
+    if by and in_panel["group"] not in result["group"].values.tolist():
+        raise InputError(
+            f"The group {by} = {in_panel['group']} has under {FEWEST_TO_NAME} subjects to fit.",
+            Remedy("show another", "group"),
+        )
+
     cell = shown.run(report).sel(at)
     ran = cell["method"].item()
-    fitted = ran if ran in METHODS else asked.shown.get("method", "auto")
-    rows = {f"{METHODS[fitted].title}, shown": shown}
+    fitted = ran if ran in METHODS else calls.shown.get("method", "auto")
+    steps, cells = [shown], {f"{METHODS[fitted].title}, shown": cell}
     modelled = shown if ran == "likelihood" else None
     for method in RIVALS[bool(cell["one_limit"])] if cell["n_censored"] > 0 else ():
-        if method != fitted and method in asked.rivals:
-            rows[METHODS[method].title] = rival = fit(f"fit_{method}", asked.rivals[method])
-            if rival.run(report).sel(at)["method"] == "likelihood":
+        if method != fitted and method in calls.rivals and method not in obstacles.methods:
+            steps.append(rival := fit(f"fit_{method}", members, calls.rivals[method]))
+            cells[METHODS[method].title] = other = rival.run(report).sel(at)
+            if other["method"] == "likelihood" and other["slope"].notnull():
                 modelled = rival
-    for number, (label, rules) in enumerate(asked.groups.items(), start=1):
-        members = subgroups.step(source, rules, f"group_{number}")
-        rows[label] = call(f"fit_{number}", "oakes", members, **asked.shown)
 
-    figures = {}
-    if panel.run()["slope"].size > 1:
+    figures, in_detail = {}, result.sel(in_panel)
+    if result["slope"].count() > 1:
         figures[FOREST] = call("", "plots.forest", panel)
-    if ran in METHODS:
+    if ran in METHODS and with_subjects:
         figures[FIT] = call("", "plots.oakes", shown, **at)
         figures[RESIDUALS] = call("", "plots.oakes_residuals", shown, **at)
-    if asked.panel.keys() & _SHAPES:
-        figures[SHAPE] = call("", "plots.oakes_shape", panel, **at)
+    if any(in_detail[test].count() for test in ("trend_p", "nonlinear_p") if test in result):
+        figures[SHAPE] = call("", "plots.oakes_shape", panel, **in_panel)
     if modelled:
         figures[DISTRIBUTION] = call("", "plots.oakes_distribution", modelled, **at)
-    lacks = [] if "groups" in asked.panel else ["groups"]
-    cells = {label: step.run(report).sel(at) for label, step in rows.items()}
-    of_panel = panel.run().sel(at)
-    return Fits([panel], figures, list(rows.values()), lacks=lacks, shown=of_panel, rows=cells)
+    return Fits(
+        [panel],
+        figures,
+        steps,
+        lacks=[rows for rows, dim in _TABLES.items() if dim not in result.dims],
+        shown=in_detail,
+        rows=cells,
+        obstacles=obstacles,
+        distribution=distribution,
+    )
+
+
+def _choose_distribution(calls: Calls, obstacles: Obstacles) -> str:
+    """The usual distribution gives way to the normal where it cannot fit. A chosen one stays."""
+    wanted = (calls.rivals.get("likelihood", {}) | calls.shown).get("distribution", "normal")
+    return (
+        "normal" if wanted in obstacles.distributions and not calls.distribution_chosen else wanted
+    )

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,9 +61,7 @@ def test_a_panel_of_exposures_in_a_survey(explore, table):
         "Likelihood",
         "Cox",
     ]
-    assert "unable to allow for weights, clusters or a survey's design: tail-free" in text(
-        panel.summary
-    )
+    assert re.search("Not offered: tail-free.* cannot allow for weights", text(panel.summary))
     control(panel, "All predictors in one model").value = True
     xr.testing.assert_identical(workbench.fit, cw.oakes(data, *model, **options, joint=True))
     assert not error(panel)
@@ -79,19 +79,19 @@ def test_one_limit_shows_the_likelihood_beside_complete_case(explore, table):
     assert f">{int(workbench.fit.n_used.item())}</td>" in panel.summary.html
 
 
-def test_the_yes_of_a_response_is_asked_for_and_named(explore, table):
+def test_the_yes_of_a_response_is_logistic_from_the_start(explore, table):
     panel = opened(workbench := explore(study(table), tab="Oakes", predictor="mercury"))
     assert offered(panel, "Family") == ["Linear"]
     choose(panel, "Response", "ill")
-    choose(panel, "Family", "Logistic")
-    assert "under Yes is" in error(panel) and panel.summary.html == ""
-    choose(panel, "Yes is", "2")
+    assert offered(panel, "Family") == ["Linear", "Logistic"] and not error(panel)
     ratio = workbench.fit.ratio.item()
     assert "odds ratio for ill = 2" in text(panel.summary)
     choose(panel, "Yes is", "1")
     assert workbench.fit.ratio.item() == pytest.approx(1 / ratio)
     choose(panel, "Response", "memory")
-    assert "under Family" in error(panel) and workbench.family == "binomial"
+    assert not error(panel) and workbench.family == "gaussian"
+    first = explore(study(table), tab="Oakes", outcome="ill")
+    assert first.fit.attrs["family"] == "binomial"
 
 
 def test_each_method_states_its_own_assumptions_beside_complete_case(explore, pbc):
@@ -129,3 +129,53 @@ def test_strata_let_the_automatic_method_use_the_censored_subjects(explore, pbc)
     expected = cw.oakes(pbc, "death", "albumin", ["age"], strata=["sex"], per_subject=True)
     xr.testing.assert_identical(workbench.fit, expected)
     assert expected.method.item() == "guarded"
+
+
+def test_side_by_side_exports_every_group(explore, pbc):
+    options = {"response": "albumin", "covariates": ["age", "sex"], "by": "sex", "group": "m"}
+    panel = opened(workbench := explore(pbc, tab="Oakes", **options))
+    expected = cw.oakes(pbc, "death", "albumin", "age", by="sex")
+    xr.testing.assert_identical(workbench.fit, expected)
+    assert exports.results(workbench, "Oakes")["fit"].run() is workbench.fit
+    assert "Interaction p" in text(panel.overall) and "sex = m" in text(panel.summary)
+    shown = workbench.findings("Oakes").get("fit_shown")
+    assert shown["slope"].item() == pytest.approx(expected["slope"].sel(group="m").item())
+    assert "adjusted for age (sex: m)" in cw.sentence(shown)
+
+
+def test_simpler_models_and_the_sensitivity_by_pointing(explore, table):
+    panel = opened(workbench := explore(data := study(table), tab="Oakes"))
+    tick(panel, "Adjust for", "school", "mercury")
+    control(panel, "Simpler models too").value = control(panel, "Sensitivity").value = True
+    tick(panel, "Model 2", "school")
+    models = {"Model 1": [], "Model 2": ["school"], "Model 3": ["school", "mercury"]}
+    expected = cw.oakes(data, "lead", "memory", models, sensitivity=True)
+    xr.testing.assert_identical(workbench.fit, expected)
+    assert "Model 3" in text(panel.overall) and "biased" in text(panel.overall)
+    assert {("fit", "models"), ("fit", "sensitivity")} <= exports.tables(workbench).keys()
+
+
+@pytest.mark.parametrize(
+    ("settings", "absent"),
+    [
+        ({"oakes_options": {"transform": "log2"}}, {"Exponential components", "gamma", "weibull"}),
+        ({"outcome": "ill", "covariates": "mercury"}, {"Guarded", "Tail-free", "Likelihood"}),
+        ({"outcome": "ill"}, {"Likelihood", "Cox"}),
+        ({"predictors": ["lead", "smoke"], "oakes_options": {"joint": True}}, {"Cox", "Guarded"}),
+    ],
+)
+def test_all_that_is_on_offer_can_fit(explore, table, settings, absent):
+    options = {"residual_mean": 0.2, "residual_variance": 0.1, "resamples": 20}
+    settings = settings | {"oakes_options": options | settings.get("oakes_options", {})}
+    panel = opened(workbench := explore(study(table), tab="Oakes", **settings))
+    on_offer = offered(panel, "Method")
+    for method in list(on_offer):
+        choose(panel, "Method", method)
+        assert workbench.fit["p"].notnull().all(), method
+        for distribution in offered(panel, "Distribution") if method == "Likelihood" else ():
+            choose(panel, "Distribution", distribution)
+            assert workbench.fit["p"].notnull().all(), distribution
+            on_offer = [*on_offer, distribution]
+    assert len(on_offer) > 2 and not absent & set(on_offer)
+    if workbench.family == "binomial":
+        assert "likelihood method" not in text(panel.summary)
