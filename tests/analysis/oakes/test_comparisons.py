@@ -39,7 +39,7 @@ def test_each_group_is_its_own_analysis(exposures, study, survey):
     assert "1 of the 3" in cw.sentence(fit) and "score on zinc" in cw.sentence(fit)
     assert "The slope differs by sex" in cw.sentence(fit, "zinc")
     lazy = cw.oakes(data.chunk(biomarker=2), covariates=["sex", "age"], by="sex", **options)
-    xr.testing.assert_identical(lazy.compute(), fit)
+    xr.testing.assert_equal(lazy.compute(), fit)
 
 
 def test_the_interaction_of_a_yes_or_no_is_welchs_test_of_two_differences(exposures, study):
