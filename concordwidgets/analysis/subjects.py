@@ -42,6 +42,7 @@ class Flow:
     by_outcome: dict[str, list[int]]
     # By each marker that anyone lacks, a count for each outcome. A lazy result has None.
     without_marker: dict[str, list[int]] | None
+    each_marker: bool  # whether markers have results of their own
     covariates: list[str]  # those that anyone lacks
     groups: int  # of `by=`
 
@@ -128,6 +129,7 @@ def _count_flow(
         without_weight=int(in_subgroup.sum() - weighted.sum()),
         by_outcome=by_outcome,
         without_marker=None if unread else columns.count_without(markers, remaining, together),
+        each_marker=bool(markers),
         covariates=[str(name) for name, missing in gaps.items() if missing.any()],
         groups=len(_names_along(result, ["group"]) or []),
     )

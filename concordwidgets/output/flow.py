@@ -32,9 +32,8 @@ def count_steps(result: xr.Dataset) -> pd.DataFrame:
             "This result has no record of its subjects: it was saved by an earlier version, joined "
             "from several, or made without data. Run the analysis again."
         )
-    dims = [dim for dim in (*OUTCOME_DIMS, *MARKER_DIMS) if dim in result.coords]
-    if "n" in result.data_vars:
-        dims = [dim for dim in dims if dim in OUTCOME_DIMS or dim in result["n"].coords]
+    by_marker = MARKER_DIMS if flow.each_marker else ()
+    dims = [dim for dim in (*OUTCOME_DIMS, *by_marker) if dim in result.coords]
     names = {dim: labels_of(result, dim) for dim in dims}
     if not set(dims) & set(OUTCOME_DIMS):
         names = {"outcome": np.array(list(flow.by_outcome), object), **names}

@@ -56,7 +56,7 @@ def table(
         `rank`        "markers" (best first), "winners"
         `contrast`    "contrasts", "markers"
         `covariance`  "covariance"
-        `diagnostics` "outcomes", "weights", "censoring"
+        `diagnostics` "outcomes", "weights", "censoring", "markers"
         `influential` "subjects"
         `oakes`       "regressions", "terms", "groups"
         `describe`    "all" (Table 1), "markers", "outcomes"

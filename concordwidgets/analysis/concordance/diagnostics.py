@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from concordwidgets.analysis.concordance.dependent_censoring import predict_censoring
 from concordwidgets.analysis.concordance.estimates import follow_up_shown
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.concordance.sweeps import counting, sweep_cells
@@ -37,10 +38,11 @@ FEWEST_ON_A_CURVE = 10
 @records_subjects("adjust", each_marker=False)
 @takes_options
 def diagnostics(data: xr.Dataset, **options: Any) -> xr.Dataset:
-    """Show how much the estimates lean on a few heavily weighted events.
+    """Check what the censoring weights assume, and how much a few heavy events count.
 
-    If they do, an earlier `horizon` is the remedy. All subjects with the outcome are described,
-    whichever markers they have, unless `missing="complete"`.
+    If a marker predicts censoring, or a few events weigh much, an earlier `horizon` helps.
+    All subjects with the outcome are described, whichever markers they have, unless
+    `missing="complete"`.
 
     Parameters
     ----------
@@ -54,6 +56,9 @@ def diagnostics(data: xr.Dataset, **options: Any) -> xr.Dataset:
         `largest_share` of the ten heaviest events; `n`, `events`, `effective_events`,
         `horizon_used` and `at_risk`. Nothing in it singles out a subject: if a stratum or
         censoring group has fewer than ten, one curve describes all subjects together.
+
+        For each marker, `censoring_c` with its limits is its C for the time to censoring, which is
+        0.5 if censoring does not depend on it. `censoring_p_adjusted` tests that.
 
     Notes
     -----
@@ -91,7 +96,9 @@ def diagnostics(data: xr.Dataset, **options: Any) -> xr.Dataset:
     variables |= axes.variables(axes.stack_each(heaviest), "place") | axes.variables(follow_up)
     provenance = ConcordanceProvenance(analysis="diagnostics", **study.recorded(data, complete))
     found = axes.result(provenance, variables, curve=curve_names, place=np.arange(1, PLACES + 1))
-    return found.transpose("outcome", "curve", "point", "place", *axes.dims[1:])
+    found = found.transpose("outcome", "curve", "point", "place", *axes.dims[1:], ...)
+    horizons = found["horizon_used"].to_numpy().reshape(len(study.outcomes), -1)
+    return found.assign(predict_censoring(data, chosen, np.fmax.reduce(horizons, axis=1)))
 
 
 def _curve_numbers(data: xr.Dataset, study: Study) -> tuple[np.ndarray, np.ndarray]:

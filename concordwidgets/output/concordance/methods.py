@@ -264,4 +264,9 @@ def diagnostics(result: xr.Dataset) -> Sentences:
         "event weights, and the effective number of events: the number of equally weighted events "
         "that would carry as much information."
     )
+    if "censoring_c" in result:
+        yield (
+            "Whether censoring depended on a marker was tested by that marker's concordance with "
+            "the time to censoring (Harrell et al. 1982), with Holm's correction (Holm 1979)."
+        )
     yield from chain(follow_up_methods(result), designs.sentences(provenance(result)))

@@ -4,6 +4,7 @@ from functools import partial
 
 from concordwidgets.output import designs
 from concordwidgets.output.concordance import methods, phrases, sections, tables
+from concordwidgets.output.concordance.censoring import CENSORING_TESTS, censoring_finding
 from concordwidgets.output.concordance.headline import finding, headline
 from concordwidgets.output.presentation import Presentation
 
@@ -45,7 +46,13 @@ COVARIANCE = _presentation(
 )
 DIAGNOSTICS = _presentation(
     heading="Diagnostics",
-    tables={"outcomes": tables.FOLLOW_UP, "weights": tables.WEIGHTS, "censoring": tables.CENSORING},
+    tables={
+        "outcomes": tables.FOLLOW_UP,
+        "weights": tables.WEIGHTS,
+        "censoring": tables.CENSORING,
+        "markers": CENSORING_TESTS,
+    },
+    sentence=censoring_finding,
     methods=methods.diagnostics,
     section=sections.diagnostics,
 )

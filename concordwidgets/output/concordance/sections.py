@@ -9,6 +9,7 @@ import xarray as xr
 
 from concordwidgets.output import follow_up, wording
 from concordwidgets.output.concordance import tables, tidy
+from concordwidgets.output.concordance.censoring import CENSORING_TESTS, censoring_finding
 from concordwidgets.output.concordance.headline import WIDE, explain_measure, headline
 from concordwidgets.output.concordance.sentence import first_pair, only_pair, pair_sentence
 from concordwidgets.output.journal import horizon_note
@@ -169,6 +170,9 @@ def covariance(result: xr.Dataset) -> Iterator[Block]:
 
 def diagnostics(result: xr.Dataset) -> Iterator[Block]:
     yield tables.FOLLOW_UP.printed(result)
+    if "censoring_c" in result:
+        yield censoring_finding(result)
+        yield CENSORING_TESTS.printed(result)
     made = provenance(result)
     for part in _parts(_at_last_horizon(result), SETTINGS[:2]):
         where, timed = wording.setting(part), follow_up.timed_outcomes(part)
