@@ -70,6 +70,18 @@ def imputed_names(data: xr.Dataset) -> list[Hashable]:
     return [name for name in on_it if name != IMPUTATION]
 
 
+def count_filled(data: xr.Dataset) -> dict[str, int]:
+    """For each marker or covariate that has any, the number of values that were imputed."""
+    counts = {}
+    for name in imputed_names(data):
+        if name == "marker":
+            by_marker = filled_in(data, name).sum("subject").values.ravel().tolist()
+            counts |= dict(zip(map(str, data["biomarker"].values.ravel()), by_marker, strict=True))
+        elif name != "marker_censoring":
+            counts[given_name(data, name)] = int(filled_in(data, name).sum())
+    return {name: count for name, count in counts.items() if count}
+
+
 def given_name(data: xr.Dataset, stored: Hashable) -> str:
     """The user's name for the covariate that is stored under this one."""
     given = str(data.variables[stored].attrs.get("covariate", stored))
@@ -99,7 +111,9 @@ def observed_data(data: xr.Dataset, only: Collection[Hashable] | None = None) ->
             blank = 0 if name == "marker_censoring" else _missing_value(first.dtype)
             values = np.where(filled.transpose(*first.dims).values, blank, first.values)
             observed[name] = xr.Variable(first.dims, values, first.attrs)
-    return observed if only is not None else without_masks(observed).drop_dims(IMPUTATION)
+    if only is not None:
+        return observed
+    return without_masks(observed).drop_vars(IMPUTATION, errors="ignore")
 
 
 def without_masks(data: xr.Dataset) -> xr.Dataset:

@@ -6,6 +6,7 @@ from concordwidgets.output.concordance import presentations as concordance
 from concordwidgets.output.descriptive.descriptions import DESCRIBE
 from concordwidgets.output.descriptive.roc import ROC
 from concordwidgets.output.descriptive.survival import SURVIVAL_CURVES
+from concordwidgets.output.imputation.table import add_imputation
 from concordwidgets.output.models.added import ADDED_VALUE
 from concordwidgets.output.models.combined import COMBINE
 from concordwidgets.output.models.validation import VALIDATE
@@ -40,4 +41,6 @@ def presented(given: object, needed: str = "tables") -> tuple[xr.Dataset, Presen
 
 
 def presentation_of(given: object) -> Presentation:
-    return PRESENTATIONS[analysis_of(as_dataset(given), *PRESENTATIONS)]
+    result = as_dataset(given)
+    presentation = PRESENTATIONS[analysis_of(result, *PRESENTATIONS)]
+    return add_imputation(presentation) if "imputation" in result.attrs else presentation

@@ -7,6 +7,7 @@ import xarray as xr
 from concordwidgets.output import wording
 from concordwidgets.output.analyses import presentation_of, presented
 from concordwidgets.output.flow import say_who_was_left_out
+from concordwidgets.output.imputation.words import say_missing_information
 from concordwidgets.output.labels import HOLD_NAMES, label_choices, show_labels
 from concordwidgets.output.references import cited_in
 from concordwidgets.output.results import (
@@ -56,7 +57,8 @@ def sentence(
         # Oakes's results call a marker the predictor, and an outcome the response.
         dims = {dim: dim if dim in result.coords else _OTHER_NAMES.get(dim) for dim in named}
         chosen = choose(result, **{d: named[dim] for dim, d in dims.items() if d in result.coords})
-        return f"{finding} {say_who_was_left_out(chosen)}".strip()
+        remarks = say_missing_information(chosen), say_who_was_left_out(chosen)
+        return " ".join(filter(None, [finding, *remarks]))
 
 
 def methods(result: Result) -> str:

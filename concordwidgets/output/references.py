@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from concordwidgets.output.analyses import PRESENTATIONS
+from concordwidgets.output.imputation.words import WORKS as IMPUTATION_WORKS
 
 _WORKS = {
     "Aalen and Johansen 1978": (
@@ -125,7 +126,7 @@ _WORKS = {
 
 def cited_in(paragraphs: Iterable[str]) -> list[str]:
     """The full reference of each work that the paragraphs cite, in alphabetical order."""
-    text, works = " ".join(paragraphs), dict(_WORKS)
+    text, works = " ".join(paragraphs), _WORKS | IMPUTATION_WORKS
     for presentation in PRESENTATIONS.values():
         works |= presentation.works
     cited = [

@@ -148,7 +148,11 @@ def qualifiers(result: xr.Dataset) -> list[str]:
     adjusted = [f"adjusted for {listing(made.adjust, 6)}"] if made.adjust else []
     if made.strata and made.analysis != "oakes":  # which names its strata among its covariates
         adjusted.append(f"within strata of {listing(made.strata, 6)}")
-    return [*adjusted, "allowing for the survey design"] if made.survey else adjusted
+    if made.survey:
+        adjusted.append("allowing for the survey design")
+    if made.imputation:
+        adjusted.append(f"pooled over {made.imputation['m']} imputations")
+    return adjusted
 
 
 def direction(sign: float, timed: bool, outcome: object = "the outcome") -> str:

@@ -17,6 +17,7 @@ from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.provenance import amended
 from concordwidgets.analysis.study.horizons import AUTO
 from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.imputed import observed_data
 from concordwidgets.data.layout import covariate
 from concordwidgets.runtime.errors import InputError
 from concordwidgets.runtime.progress import Progress
@@ -77,7 +78,7 @@ def directions(data: xr.Dataset, *, progress: Progress = True, **options: Any) -
     """
     usable = np.ones(data.sizes["subject"], bool)
     for name in (name for option in _COLUMNS for name in as_list(options.get(option))):
-        usable &= pd.notna(covariate(data, name))
+        usable &= pd.notna(covariate(observed_data(data), name))
     data = data if usable.all() else data.isel(subject=usable)
     # The whole study may refuse a design that its slice can have, such as censoring groups that
     # run short only late. Its directions are then found with less of that design.

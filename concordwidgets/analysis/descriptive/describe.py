@@ -17,6 +17,7 @@ from concordwidgets.analysis.provenance import Provenance
 from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.imputed import observed_data
 from concordwidgets.data.messages import plain, unknown
 from concordwidgets.data.times import time_units
 from concordwidgets.engine.descriptive.balance import standardised_difference
@@ -100,7 +101,7 @@ def describe(
     Hyndman and Fan (1996), The American Statistician 50, 361-365, definition 2. Schemper and Smith
     (1996), Controlled Clinical Trials 17, 343-346. Yang and Dalton (2012), SAS Global Forum, 335.
     """
-    data = layout.validate(data)
+    data = layout.validate(observed_data(data))
     sample = Described(data, _observed(data), weights, cluster)
     members, weight = {EVERYONE: sample.present}, sample.sampling().weight
     if by is not None:

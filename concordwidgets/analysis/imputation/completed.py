@@ -15,10 +15,8 @@ import xarray as xr
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.imputed import (
     IMPUTATION,
-    filled_in,
-    given_name,
+    count_filled,
     imputation_record,
-    imputed_names,
     is_imputed,
     observed_data,
     stored_names,
@@ -52,7 +50,7 @@ def completed_datasets(
     if not is_imputed(data):
         return [validate(data)]
     data = data.compute()
-    if not _count_filled(data):
+    if not count_filled(data):
         return [validate(observed_data(data))]
     if data.sizes[IMPUTATION] < 2:
         raise InputError(
@@ -86,24 +84,14 @@ def pool_over(
 
 def recorded_imputation(data: xr.Dataset) -> dict[str, Any] | None:
     """What a result's provenance says of the imputations; None if no value was imputed."""
-    if not is_imputed(data) or not (filled := _count_filled(data)):
+    if not is_imputed(data) or not (filled := count_filled(data)):
         return None
     record = imputation_record(data)
+    if "left_out" in record:
+        record["crowded"] = bool(record["left_out"])
     for name in ("left_out", "unused", "splines"):  # These serve only the checks below.
         record.pop(name, None)
     return record | {"m": data.sizes[IMPUTATION], "filled": filled}
-
-
-def _count_filled(data: xr.Dataset) -> dict[str, int]:
-    """For each marker or covariate that has any, the number of values that were imputed."""
-    counts = {}
-    for name in imputed_names(data):
-        if name == "marker":
-            by_marker = filled_in(data, name).sum("subject").values.ravel().tolist()
-            counts |= dict(zip(map(str, data["biomarker"].values.ravel()), by_marker, strict=True))
-        elif name != "marker_censoring":
-            counts[given_name(data, name)] = int(filled_in(data, name).sum())
-    return {name: count for name, count in counts.items() if count}
 
 
 def _check_groups(record: dict[str, Any], by: list[Any]) -> None:

@@ -13,7 +13,7 @@ from concordwidgets.analysis.imputation.model import FEWER_COVARIATES, GroupMode
 from concordwidgets.analysis.models.base import read_covariate
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.imputed import attach_imputations, is_imputed, stored_names
-from concordwidgets.data.layout import covariate_names, validate
+from concordwidgets.data.layout import TIME_TO_EVENT, covariate_names, validate
 from concordwidgets.data.messages import unknown
 from concordwidgets.data.survey import survey_of
 from concordwidgets.engine.imputation.chain import CYCLES, NEAREST, Chain
@@ -110,6 +110,7 @@ def impute(
         "markers": [str(name) for name in data["biomarker"].values],
         "covariates": names,
         "outcomes": [str(name) for name in data["outcome"].values],
+        "timed": bool((data["kind"] == TIME_TO_EVENT).any()),
         "survey": survey_of(data) is not None,
         "unused": [name for name in covariate_names(data) if name not in (*names, *groups)],
         "splines": [each.name for each in read if _is_spline(each)],
