@@ -1,7 +1,12 @@
-"""Every marker added to the base in every cell of a study, a block of markers at a time."""
+"""Every marker added to the base in every cell of a study, a block of markers at a time.
 
-from collections.abc import Iterator
+The groups of one outcome and horizon are worked together. They share each marker's normal scores,
+so that an SD means the same in all of them, and their effects are tested against each other.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,20 +17,21 @@ from concordwidgets.analysis.study.axes import Arrays, Place
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.study import Cell, Study
 from concordwidgets.engine.concordance.notes import NOTES
-from concordwidgets.engine.models.added import NUMBERS, Baseline, Scale
-from concordwidgets.engine.models.fit import Fit, Sample
+from concordwidgets.engine.inference.wald import JointTest
+from concordwidgets.engine.models.added import ESTIMATES, NUMBERS, BaseModel, FitRules
+from concordwidgets.engine.models.fit import Sample
+from concordwidgets.engine.models.interaction import interaction_tests, learn_interaction_term
 from concordwidgets.engine.models.likelihoods import case_weights
+from concordwidgets.engine.models.marker_columns import MarkerColumns, Unit, code_markers
+from concordwidgets.engine.models.terms import Covariate
 from concordwidgets.runtime.errors import NoFit
 from concordwidgets.runtime.progress import Progress, ticking
 from concordwidgets.runtime.threads import blocks, in_threads, serial_blas
 
 IN_THE_BASE = "The marker is in the base model."
 TWO_SUBSAMPLES = "The markers of this model have different survey weights, so no weights fit it."
-# Each variable with its value where there is no fit, which also gives its type.
+VALUES_IN_A_BLOCK, FEWEST_IN_A_BLOCK = 50_000, 4
 _NO_TEXT = np.array("", object)
-VARIABLES = {**dict.fromkeys(NUMBERS, np.nan), **NO_COUNTS, "scale": _NO_TEXT, "note": _NO_TEXT}
-PAIR_NUMBERS = ("delta", "delta_variance", "delta_df")
-PAIR_VARIABLES = {**dict.fromkeys(PAIR_NUMBERS, np.nan), "pair_n": 0, "pair_note": _NO_TEXT}
 
 
 @dataclass(frozen=True)
@@ -33,169 +39,237 @@ class FitPlan:
     """All but the markers, so that they can come in chunks."""
 
     study: Study
-    samples: dict[Place, Sample]
-    scale: Scale
-    errors: str
+    samples: dict[Place, list[Sample]]  # of the event, and then of any competing events
+    rules: dict[Place, FitRules]
+    unit: Unit
     in_base: np.ndarray  # by marker
     pairs: Layout | None  # of the markers against those of `versus`
 
-    def blank(self, markers: int) -> Arrays:
-        """The stacked VARIABLES of so many markers, and any PAIR_VARIABLES, before any fit."""
-        shape = (*self.study.axes.shape, markers)
-        found = {name: np.full(shape, blank) for name, blank in VARIABLES.items()}
-        if self.pairs:
-            wide = (*shape, len(self.pairs.columns))
-            found |= {name: np.full(wide, blank) for name, blank in PAIR_VARIABLES.items()}
-        return found
+
+class PanelFits(NamedTuple):
+    """What the fits of some markers found, before any test or limit."""
+
+    arrays: Arrays  # stacked; an estimate has its value, variance and df on a last axis
+    interactions: dict[tuple[int, int, int], list[JointTest]]  # by outcome, horizon and marker
+
+    @classmethod
+    def blank(cls, plan: FitPlan, markers: int) -> "PanelFits":
+        """Fill each array with its value for a marker that has no fit."""
+        shape = (*plan.study.axes.shape, markers)
+        blanks = dict.fromkeys(NUMBERS, np.nan) | NO_COUNTS | {"scale": _NO_TEXT, "note": _NO_TEXT}
+        arrays = {name: np.full(shape, blank) for name, blank in blanks.items()}
+        arrays |= {name: np.full((*shape, 3), np.nan) for name in ESTIMATES}
+        if plan.pairs:
+            wide = (*shape, len(plan.pairs.columns))
+            arrays["delta"] = np.full((*wide, 3), np.nan)
+            arrays |= {"pair_n": np.full(wide, 0), "pair_note": np.full(wide, _NO_TEXT)}
+        return cls(arrays, {})
 
 
-def add_markers(
-    plan: FitPlan, markers: Markers, versus: Markers | None, progress: Progress = False
-) -> Arrays:
-    """The markers' VARIABLES, and their PAIR_VARIABLES against each of `versus`, stacked."""
-    cells, found = plan.study.cells, plan.blank(len(markers))
-    with ticking(progress, "Added value", len(cells) * len(markers)) as tick, serial_blas():
-        for cell in cells:
-            work = _CellWork(plan, cell, markers, versus, found)
-            tasks = blocks(len(markers), max(50_000 // max(len(cell.outcome.position), 1), 4))
-            for count in in_threads(work, tasks, worthwhile=len(tasks) > 1):
+def fit_panel(
+    plan: FitPlan, markers: Markers, rivals: Markers | None, progress: Progress = False
+) -> PanelFits:
+    """Add each of `markers` to the base, and compare its gain with that of each of `rivals`."""
+    found, by_setting = PanelFits.blank(plan, len(markers)), {}
+    for cell in plan.study.cells:
+        by_setting.setdefault((cell.place.outcome, cell.place.horizon), []).append(cell)
+    with ticking(progress, "Added value", len(by_setting) * len(markers)) as tick, serial_blas():
+        for cells in by_setting.values():
+            work = _OutcomeWork(plan, cells, markers, rivals, found)
+            size = max(VALUES_IN_A_BLOCK * len(cells) // max(len(work.subjects), 1), FEWEST_IN_A_BLOCK)
+            tasks = blocks(len(markers), size)
+            for count in in_threads(work.fit_block, tasks, worthwhile=len(tasks) > 1):
                 tick(count)
     return found
 
 
 class _Block(NamedTuple):
-    """Some markers, on the rows of a cell's sample."""
+    """Some markers, on the subjects who have the outcome and the base."""
 
-    values: np.ndarray
+    values: np.ndarray  # marker x row
     side: np.ndarray | None
-    numbers: np.ndarray
+    numbers: np.ndarray  # where the markers stand in the dataset
 
 
-class _Subjects(NamedTuple):
-    """Some rows of a cell's sample, with their base model or the reason why there is none."""
+class _GroupBase(NamedTuple):
+    """The base model of one group's measured subjects, or the reason why there is none."""
 
-    rows: np.ndarray
+    place: Place
+    rows: slice  # where those subjects stand among the measured of all groups
     counts: dict[str, Any]
-    baseline: Baseline | None
+    model: BaseModel | None
     note: str = ""
 
 
-class _CellWork:
-    """Writes one cell's part of `found`."""
+class _Pattern(NamedTuple):
+    """Markers that have the same subjects and weights, and so share their base models."""
+
+    members: np.ndarray  # their places in the block
+    rows: np.ndarray
+    weight: np.ndarray
+    bases: list[_GroupBase]
+
+
+class _OutcomeWork:
+    """The fits of one outcome and horizon. Its rows are the groups' samples, one after another."""
 
     def __init__(
-        self, plan: FitPlan, cell: Cell, markers: Markers, versus: Markers | None, found: Arrays
+        self,
+        plan: FitPlan,
+        cells: Sequence[Cell],
+        markers: Markers,
+        rivals: Markers | None,
+        found: PanelFits,
     ) -> None:
-        self.plan, self.cell, self.sample = plan, cell, plan.samples[cell.place]
-        self.markers, self.found = markers, found
-        self.rivals = [self._read(versus[[k]]) for k in range(len(versus))] if versus else []
-        self.everyone = self._subjects(np.arange(len(self.sample.subjects)), self.sample)
+        self.plan, self.cells, self.markers, self.found = plan, cells, markers, found
+        everyone = np.arange(len(plan.study.present))
+        by_group = [everyone[x.group.subjects][plan.samples[x.place][0].subjects] for x in cells]
+        self.subjects = np.concatenate(by_group)
+        self.starts = [0, *accumulate(map(len, by_group))]
+        self.rivals = [self._read(rivals[[k]]) for k in range(len(rivals))] if rivals else []
+        self.whole = [self._fit_base(cell, plan.samples[cell.place]) for cell in cells]
 
-    def __call__(self, part: slice) -> int:
+    def fit_block(self, part: slice) -> int:
         """Fit these markers, and say how many they were."""
-        block = self._read(self.markers[part])
-        found = {name: array[self.cell.place][part] for name, array in self.found.items()}
-        for chosen, subjects in self._patterns(block):
-            for name, value in self._added(subjects, block, chosen).items():
-                found[name][chosen] = value
-        for k, rival in enumerate(self.rivals):
-            for chosen, subjects in self._patterns(block, rival):
-                found["pair_n"][chosen, k] = len(subjects.rows)
-                for name, value in self._against(subjects, block, chosen, rival).items():
-                    found[name][chosen, k] = value
-        return len(block.numbers)
+        block, places = self._read(self.markers[part]), np.arange(len(self.markers))[part]
+        for pattern in self._patterns(block):
+            self._add(block, pattern, places[pattern.members])
+        for column, rival in enumerate(self.rivals):
+            for pattern in self._patterns(block, rival):
+                self._compare(block, rival, pattern, (places[pattern.members], column))
+        return len(places)
 
-    def _added(self, subjects: _Subjects, block: _Block, chosen: list[int]) -> dict[str, Any]:
-        if not subjects.baseline:
-            return subjects.counts | {"note": subjects.note}
-        x, scale, notes = self._columns(subjects, block, chosen)
-        numbers = subjects.baseline.add(x, notes, (1 - self.plan.study.options.level) / 2)
-        scale[np.isnan(numbers["coefficient"])] = ""
-        return subjects.counts | numbers | {"scale": scale, "note": notes}
+    def _add(self, block: _Block, pattern: _Pattern, places: np.ndarray) -> None:
+        columns = self._code(block, pattern.members, pattern)
+        for base in pattern.bases:
+            found = base.counts | {"note": base.note}
+            if base.model and columns:
+                numbers, notes = base.model.add_each(columns.among(base.rows))
+                scale = np.where(np.isnan(numbers["coefficient"][:, 0]), "", columns.unit)
+                found |= numbers | {"scale": scale, "note": notes}
+            self._write(base.place, places, found)
+        if columns and len(pattern.bases) > 1:
+            for k, place in enumerate(places.tolist()):
+                self._test_interaction(block, pattern, columns, k, place)
 
-    def _against(
-        self, subjects: _Subjects, block: _Block, chosen: list[int], rival: _Block
-    ) -> dict[str, Any]:
-        """Both models are fitted again to the subjects who have both markers."""
-        if not (baseline := subjects.baseline):
-            return {"pair_note": subjects.note}
-        x, _, notes = self._columns(subjects, rival, [0])
-        if not (theirs := baseline.concordance_with(x, notes)):
-            return {"pair_note": f"The other marker has no fit. {notes[0]}"}
-        x, _, notes = self._columns(subjects, block, chosen)
-        numbers = np.full((len(PAIR_NUMBERS), len(x)), np.nan)
-        if ours := baseline.concordance_with(x, notes):
-            delta = ours - theirs
-            numbers[:, [not note for note in notes]] = delta.value, *delta.variance_and_df()
-        notes = [note or NOTES[baseline.judge.pairs.note] for note in notes]
-        return dict(zip(PAIR_NUMBERS, numbers, strict=True)) | {"pair_note": notes}
+    def _compare(self, block: _Block, rival: _Block, pattern: _Pattern, places: Any) -> None:
+        """Fit both markers' models again to the subjects who have both, and subtract their C."""
+        ours, theirs = self._code(block, pattern.members, pattern), self._code(rival, [0], pattern)
+        for base in pattern.bases:
+            found = {"pair_n": base.counts["n"], "pair_note": base.note}
+            if base.model and ours and theirs:
+                found |= _subtract_gains(base.model, ours.among(base.rows), theirs.among(base.rows))
+            self._write(base.place, places, found)
+
+    def _test_interaction(
+        self, block: _Block, pattern: _Pattern, columns: MarkerColumns, k: int, place: int
+    ) -> None:
+        """Compare the effects of a pattern's k-th marker between the groups that have one."""
+        coefficients = self.found.arrays["coefficient"]
+        bases = [x for x in pattern.bases if np.isfinite(coefficients[*x.place, place, 0])]
+        if len(bases) < 2:
+            return
+        values = block.values[pattern.members[k], pattern.rows]
+        if block.side is not None or np.isinf(values).any():
+            values = columns.normal_score[k]
+        marker = Covariate.of("marker", values)
+        curve = learn_interaction_term(marker, pattern.weight).columns(marker)
+        for width in range(len(curve), 0, -1):  # A small group may be unable to fit the bend.
+            try:
+                groups = [x.model.own.estimate_together(curve[:width, x.rows]) for x in bases if x.model]
+            except NoFit:
+                continue
+            subjects = np.concatenate([self.subjects[pattern.rows[x.rows]] for x in bases])
+            sampling = self.plan.study.sampling
+            design = sampling.of(subjects) if sampling.clustered else None
+            outcome, _, horizon = bases[0].place
+            tests = interaction_tests(groups, width - 1, design)
+            self.found.interactions[outcome, horizon, place] = tests
+            return
+
+    def _write(self, cell: Place, places: Any, found: dict[str, Any]) -> None:
+        for name, value in found.items():
+            self.found.arrays[name][cell][places] = value
 
     def _read(self, markers: Markers) -> _Block:
-        (values, side), rows = markers.rows(self.cell.group.subjects), self.sample.subjects
-        values = values.take(rows, 1).astype(np.float64, copy=False)
-        return _Block(values, None if side is None else side.take(rows, 1), markers.numbers)
+        values, side = markers.rows(self.subjects)
+        return _Block(np.ascontiguousarray(values, np.float64), side, markers.numbers)
 
-    def _columns(
-        self, subjects: _Subjects, block: _Block, chosen: list[int]
-    ) -> tuple[np.ndarray, np.ndarray, list[str]]:
-        assert subjects.baseline
-        values = block.values[chosen].take(subjects.rows, 1)
-        side = None if block.side is None else block.side[chosen].take(subjects.rows, 1)
-        x, scale, notes = subjects.baseline.columns(values, side, self.plan.scale)
-        for k in np.flatnonzero(self.plan.in_base[block.numbers[chosen]]):
-            notes[k] = IN_THE_BASE
-        return x, scale, notes
+    def _code(self, block: _Block, members: Any, pattern: _Pattern) -> MarkerColumns | None:
+        """Code some markers of a block, unless there is no base model to add them to."""
+        if not any(base.model for base in pattern.bases):
+            return None
+        values = block.values[members].take(pattern.rows, axis=1)
+        side = None if block.side is None else block.side[members].take(pattern.rows, axis=1)
+        columns = code_markers(values, side, pattern.weight, self.plan.unit)
+        notes = np.where(self.plan.in_base[block.numbers[members]], IN_THE_BASE, columns.notes)
+        return columns._replace(notes=notes.tolist())
 
-    def _patterns(
-        self, block: _Block, rival: _Block | None = None
-    ) -> Iterator[tuple[list[int], _Subjects]]:
-        """Markers with the same subjects and weights share a base model, also beside a rival."""
+    def _patterns(self, block: _Block, rival: _Block | None = None) -> Iterator[_Pattern]:
+        """Sort a block's markers by the subjects who have them, and any rival too."""
         measured, beside = ~np.isnan(block.values), []
         if rival:
             measured, beside = measured & ~np.isnan(rival.values), rival.numbers.tolist()
-        members: dict[tuple[bytes, frozenset[int]], list[int]] = {}
+        alike: dict[tuple[bytes, frozenset[int]], list[int]] = {}
         for k, bits in enumerate(np.packbits(measured, axis=1)):
             subsamples = self._subsamples([block.numbers[k], *beside])
-            members.setdefault((bits.tobytes(), subsamples), []).append(k)
-        for (_, subsamples), chosen in members.items():
-            rows = np.flatnonzero(measured[chosen[0]])
-            if subsamples:
-                yield chosen, self._in_subsample(rows, subsamples)
-            elif len(rows) == len(self.everyone.rows):
-                yield chosen, self.everyone
-            else:
-                near = self.everyone.baseline.fit if self.everyone.baseline else None
-                yield chosen, self._subjects(rows, self.sample.among(rows), near)
+            alike.setdefault((bits.tobytes(), subsamples), []).append(k)
+        for (_, subsamples), members in alike.items():
+            yield self._pattern(np.array(members), np.flatnonzero(measured[members[0]]), subsamples)
 
     def _subsamples(self, numbers: list[int]) -> frozenset[int]:
-        """The parts of a survey on which these markers and those of the base were measured."""
+        """Find the parts of a survey on which these markers and the base's were measured."""
         if (parts := self.plan.study.subsamples) is None:
             return frozenset()
         return frozenset([*parts.of_marker[numbers], *parts.of_marker[self.plan.in_base]]) - {-1}
 
-    def _in_subsample(self, rows: np.ndarray, subsamples: frozenset[int]) -> _Subjects:
-        if len(subsamples) > 1:
-            return _Subjects(rows, {"n": len(rows)}, None, TWO_SUBSAMPLES)
-        assert self.plan.study.subsamples
-        by_subject = self.plan.study.subsamples.reweight[min(subsamples)][self.cell.group.subjects]
-        rows = rows[by_subject[self.sample.subjects[rows]] > 0]
-        sample = self.sample.among(rows)
-        reweight = by_subject[sample.subjects]
-        likelihood = replace(
-            sample.likelihood, weight=case_weights(sample.likelihood.weight * reweight)
-        )
-        return self._subjects(rows, replace(sample, likelihood=likelihood), reweight=reweight)
+    def _pattern(self, members: np.ndarray, rows: np.ndarray, subsamples: frozenset[int]) -> _Pattern:
+        """Fit each group's base model to these rows, with the weights of any subsample."""
+        study, reweight = self.plan.study, None
+        if len(subsamples) == 1 and study.subsamples:
+            reweight = study.subsamples.reweight[min(subsamples)][self.subjects]
+            rows = rows[reweight[rows] > 0]
+        weight = study.sampling.case_weights[self.subjects[rows]]
+        bases, spans = [], pairwise(rows.searchsorted(self.starts).tolist())
+        for cell, whole, first, (start, end) in zip(self.cells, self.whole, self.starts, spans, strict=False):
+            own = rows[start:end]
+            if len(subsamples) > 1:
+                base = whole._replace(counts={"n": len(own)}, model=None, note=TWO_SUBSAMPLES)
+            elif reweight is None and len(own) == whole.counts["n"]:
+                base = whole
+            else:
+                samples = [sample.among(own - first) for sample in self.plan.samples[cell.place]]
+                factor = None if reweight is None else reweight[own]
+                base = self._fit_base(cell, samples, whole.model, factor)
+            bases.append(base._replace(rows=slice(start, end)))
+        return _Pattern(members, rows, weight if reweight is None else weight * reweight[rows], bases)
 
-    def _subjects(
+    def _fit_base(
         self,
-        rows: np.ndarray,
-        sample: Sample,
-        near: Fit | None = None,
+        cell: Cell,
+        samples: list[Sample],
+        near: BaseModel | None = None,
         reweight: np.ndarray | None = None,
-    ) -> _Subjects:
-        timed = bool(self.plan.study.timed[self.cell.place.outcome])
-        judge, counts = judged(self.cell, sample, timed, reweight)
+    ) -> _GroupBase:
+        if reweight is not None:
+            weight = case_weights(samples[0].likelihood.weight * reweight)
+            samples = [replace(x, likelihood=replace(x.likelihood, weight=weight)) for x in samples]
+        timed = bool(self.plan.study.timed[cell.place.outcome])
+        judge, counts = judged(cell, samples[0], timed, reweight)
         try:
-            return _Subjects(rows, counts, Baseline(sample, judge, self.plan.errors, near))
+            model = BaseModel(samples, judge, self.plan.rules[cell.place], near)
         except NoFit as failure:
-            return _Subjects(rows, counts, None, self.cell.note or str(failure))
+            return _GroupBase(cell.place, slice(None), counts, None, cell.note or str(failure))
+        return _GroupBase(cell.place, slice(None), counts, model)
+
+
+def _subtract_gains(model: BaseModel, ours: MarkerColumns, rival: MarkerColumns) -> dict[str, Any]:
+    theirs, (why,) = model.concordance_with(rival)
+    if not theirs:
+        return {"pair_note": f"The other marker has no fit. {why}"}
+    c, notes = model.concordance_with(ours)
+    numbers = np.full((len(notes), 3), np.nan)
+    if c:
+        delta = c - theirs
+        numbers[[not note for note in notes]] = np.column_stack([delta.value, *delta.variance_and_df()])
+    return {"delta": numbers, "pair_note": [note or NOTES[model.judge.pairs.note] for note in notes]}

@@ -1,68 +1,147 @@
-"""The fitted numbers of `added_value`, turned into tests, intervals and notes."""
+"""The fits of `added_value` as estimates, and then as the variables of its result.
+
+Imputations are pooled between these two steps.
+"""
+
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from concordwidgets.analysis.concordance.family import correct_horizons, intervals
 from concordwidgets.analysis.concordance.layout import Layout
-from concordwidgets.analysis.models.panel import PAIR_NUMBERS, FitPlan
+from concordwidgets.analysis.models.panel import FitPlan, PanelFits
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.analysis.study.options import Options
-from concordwidgets.engine.inference.student import critical_value, two_sided_p
+from concordwidgets.engine.inference.student import two_sided_p
 from concordwidgets.engine.inference.t_tests import PAIR_NOTES, PairNote, standardise
+from concordwidgets.engine.inference.wald import Estimate, Inference, Interval, Scale, infer
+from concordwidgets.engine.models.added import ESTIMATES
+from concordwidgets.engine.models.gains import region_radius
 from concordwidgets.engine.models.likelihoods import LeastSquares
+from concordwidgets.engine.models.marker_columns import Unit
+
+# Hazards are called not proportional under this p, and under 5% for the panel by Bonferroni's rule.
+CLEAR_TREND, CLEAR_TREND_IN_A_PANEL = 0.01, 0.05
+LARGEST_LOG_RATIO = 20.0  # A ratio of 500 million says that the unit is too large for the marker.
 
 
-def finished(plan: FitPlan, found: Arrays, numbers: np.ndarray) -> Arrays:
-    """Of the markers with these `numbers`: all but the corrections, which need every marker."""
-    tail = (1 - plan.study.options.level) / 2
-    coefficient, se, df = (found.pop(name) for name in ("coefficient", "coefficient_se", "df"))
-    margin = critical_value(tail, df) * se
-    limits = {"": coefficient, "_low": coefficient - margin, "_high": coefficient + margin}
-    is_slope = plan.study.axes.stack(
-        {at: [isinstance(sample.likelihood, LeastSquares)] for at, sample in plan.samples.items()}
-    )
-    with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-        ratios = {f"ratio{end}": np.where(is_slope, np.nan, np.exp(x)) for end, x in limits.items()}
-        p = two_sided_p(coefficient / se, df)
-    trend = found.pop("trend")
-    proportional_p = two_sided_p(trend, found.pop("trend_df"))
-    _note_trends(found["note"], trend * coefficient, proportional_p, len(plan.study.biomarkers))
+def collect_estimates(plan: FitPlan, fits: PanelFits) -> dict[str, Any]:
+    """Give each estimate its variance and df, in the form that can be pooled."""
+    found: dict[str, Any] = dict(fits.arrays)
+    for name in ESTIMATES:
+        found[name] = Estimate(*np.moveaxis(found[name], -1, 0))
     if plan.pairs:
-        found |= _pair_tests(found, numbers[:, None] == plan.pairs.columns, tail)
-    return {
-        **{f"coefficient{end}": x for end, x in limits.items()},
-        **{"coefficient_se": se, "df": df, **ratios, "p": p, "proportional_p": proportional_p},
-        **found,
-    }
+        value, variance, df = np.moveaxis(found["delta"], -1, 0)
+        found["delta"] = Estimate(value, variance, df, Scale.DIFFERENCE)
+    limits = found.pop("gain_lower"), found.pop("gain_upper")
+    found["gain"] = Interval(found["gain"], *limits, plan.study.options.level)
+    return found | {"interactions": fits.interactions}
 
 
-def corrected(options: Options, pairs: Layout | None, p: np.ndarray) -> np.ndarray:
-    """The markers are one family of tests at each horizon, and the distinct `pairs` another."""
-    family = pairs.pick(p) if pairs else p.copy()
+def infer_variables(plan: FitPlan, found: dict[str, Any], numbers: np.ndarray) -> Arrays:
+    """Make the variables of the markers with these `numbers`, all but the corrected p-values."""
+    level, axes, found = plan.study.options.level, plan.study.axes, dict(found)
+    is_slope = axes.stack(
+        {at: [isinstance(own.likelihood, LeastSquares)] for at, (own, *_) in plan.samples.items()}
+    )
+    _shrink_large_units(found, is_slope)
+    own, competing, trend, early, late = (infer(found.pop(name), level) for name in ESTIMATES)
+    ratios = {name: np.where(is_slope, np.nan, x) for name, x in own.ratios("ratio").items()}
+    variables = own.named("coefficient") | {"df": own.df, **ratios, "p": own.p}
+    if any(len(samples) > 1 for samples in plan.samples.values()):
+        variables |= competing.named("competing_coefficient") | competing.ratios("competing_ratio")
+        variables["competing_p"] = competing.p
+
+    variables["proportional_p"] = trend.p
+    changes = trend.p < min(CLEAR_TREND, CLEAR_TREND_IN_A_PANEL / len(plan.study.biomarkers))
+    if plan.study.timed.any():
+        split = axes.stack({at: [rules.split_time] for at, rules in plan.rules.items()})
+        periods = early.ratios("early_ratio") | late.ratios("late_ratio") | {"split_time": split}
+        shown = changes & np.isfinite(early.value)
+        variables |= {name: np.where(shown, x, np.nan) for name, x in periods.items()}
+    for at in zip(*np.nonzero(changes), strict=True):
+        found["note"][at] = f"{found['note'][at]} {_trend_note(at, own, trend, early, late)}".strip()
+
+    variables |= _gain_limits(found.pop("gain"), found["gain_corrected"], own, competing)
+    interactions = found.pop("interactions")
+    if plan.study.options.by:
+        variables["interaction_p"] = p = np.full(own.p.shape, np.nan)  # the same in every group
+        for (outcome, horizon, marker), tests in interactions.items():
+            p[outcome, :, horizon, marker] = np.max([test.p_value() for test in tests])
+    if plan.pairs:
+        itself = numbers[:, None] == plan.pairs.columns
+        variables |= _pair_tests(found.pop("delta"), found.pop("pair_note"), itself, level)
+    return variables | found
+
+
+def correct_markers(options: Options, p: np.ndarray) -> np.ndarray:
+    """Correct the markers of all outcomes and groups, as one family at each horizon."""
+    family = p.copy()
     correct_horizons(options, family)
-    return pairs.spread(family) if pairs else family
+    return family
 
 
-def _note_trends(notes: np.ndarray, growth: np.ndarray, p: np.ndarray, markers: int) -> None:
-    """Only clear departures: under 1%, and under 5% for the whole panel by Bonferroni's rule."""
-    for cell in zip(*np.nonzero(p < min(0.01, 0.05 / markers)), strict=True):
-        change = "strengthens" if growth[cell] > 0 else "weakens"
-        note = (
-            f"Hazards are not proportional: the effect {change} with time, so this is an average."
+def correct_interactions(options: Options, p: np.ndarray) -> np.ndarray:
+    """Correct likewise, counting once the test that every group repeats."""
+    return correct_markers(options, p[:, :1]).repeat(p.shape[1], axis=1)
+
+
+def correct_pairs(options: Options, pairs: Layout, p: np.ndarray) -> np.ndarray:
+    """Correct likewise, counting each distinct pair once."""
+    return pairs.spread(correct_markers(options, pairs.pick(p)))
+
+
+def _shrink_large_units(found: dict[str, Any], is_slope: np.ndarray) -> None:
+    """Give a ratio per power of ten where it would overflow, as for a marker in mol/l."""
+    own = found["coefficient"]
+    size = np.abs(own.value) + 2 * own.se
+    too_large = (size > LARGEST_LOG_RATIO) & (found["scale"] == Unit.UNIT.value) & ~is_slope
+    unit = np.ones(size.shape)
+    unit[too_large] = 10.0 ** -np.floor(np.log10(size[too_large]))
+    found["scale"][too_large] = [f"per {each:g} units" for each in unit[too_large]]
+    for name in ("coefficient", "competing", "early", "late"):
+        each = found[name]
+        found[name] = replace(each, value=each.value * unit, variance=each.variance * unit**2)
+    for name in ("model_se", "sandwich_se"):
+        found[name] = found[name] * unit
+
+
+def _trend_note(at: Any, own: Inference, trend: Inference, *periods: Inference) -> str:
+    change = "strengthens" if trend.value[at] * own.value[at] > 0 else "weakens"
+    early, late = (each.value[at] for each in periods)
+    if np.isfinite(early):
+        change = "strengthens" if abs(late) > abs(early) else "weakens"
+        if early * late < 0 and all(each.low[at] * each.high[at] > 0 for each in periods):
+            change = "reverses"
+    return f"Hazards are not proportional: the effect {change} with time, so this is an average."
+
+
+def _gain_limits(
+    gain: Interval, corrected: np.ndarray, own: Inference, competing: Inference
+) -> Arrays:
+    """A pooled interval, like any other, starts from zero unless the coefficients exclude zero."""
+    low = gain.low
+    if own.fmi is not None:
+        distance = np.hypot(own.value / own.se, competing.value / competing.se)
+        excludes_zero = np.where(
+            np.isnan(distance),
+            own.low * own.high > 0,
+            distance > region_radius(gain.level, np.inf, coefficients=2),
         )
-        notes[cell] = f"{notes[cell]} {note}".strip()
+        low = np.where(np.isnan(low), np.nan, np.minimum(np.where(excludes_zero, low, 0), corrected))
+    return {"gain": gain.value, "gain_low": low, "gain_high": gain.high}
 
 
-def _pair_tests(found: Arrays, itself: np.ndarray, tail: float) -> Arrays:
-    """Each marker's gain against that of each of `versus`. Takes its numbers out of `found`."""
-    delta, variance, df = (np.where(itself, np.nan, found.pop(name)) for name in PAIR_NUMBERS)
-    tests = standardise(delta, variance)
-    notes = np.array(PAIR_NOTES, object)[tests["pair_note"]]
-    notes = np.where(found["pair_note"] == "", notes, found["pair_note"])
+def _pair_tests(delta: Estimate, notes: np.ndarray, itself: np.ndarray, level: float) -> Arrays:
+    """Test each marker's gain against that of each of `versus`."""
+    value, variance, df = (np.where(itself, np.nan, x) for x in (delta.value, delta.variance, delta.df))
+    tests = standardise(value, variance)
+    notes = np.where(notes == "", np.array(PAIR_NOTES, object)[tests["pair_note"]], notes)
     return {
         "delta": tests["delta"],
         "delta_se": tests["delta_se"],
-        **intervals(tests | {"df": df}, [tail] * df.shape[2]),
+        **intervals(tests | {"df": df}, [(1 - level) / 2] * df.shape[2]),
         "delta_p": two_sided_p(tests["statistic"], df),
         "pair_note": np.where(itself, PAIR_NOTES[PairNote.SAME_MARKER], notes),
     }

@@ -1,182 +1,249 @@
-"""What each marker adds to a base model, for markers that were measured on the same subjects."""
+"""What each marker adds to a base model, for markers that were measured on the same subjects.
 
-from collections.abc import Iterator
-from enum import StrEnum
-from functools import lru_cache
+The base model is fitted once. Each marker is then fitted beside it, and its coefficient is the test
+of whether it adds anything. How much it adds is the gain in C, whose interval `gains.py` explains.
+
+With competing events each cause has its own base model and its own coefficient for the marker. The
+score whose C is taken is then the cumulative incidence that the two models predict together.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.engine.concordance.notes import NOTES, Note
+from concordwidgets.engine.concordance.notes import NOTES
 from concordwidgets.engine.inference.estimates import Estimates
+from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.inference.student import critical_value
-from concordwidgets.engine.models.errors import design_covariance, estimate_errors, has_design
+from concordwidgets.engine.models.errors import Errors, estimate_errors, has_design
 from concordwidgets.engine.models.fit import (
     Fit,
     Sample,
+    fit,
     fit_base,
     fit_beside,
     hold_categories,
-    linear_predictor,
     why_separated,
 )
-from concordwidgets.engine.models.gains import Judge, gain_interval
-from concordwidgets.engine.models.normal_scores import Ranked
-from concordwidgets.engine.models.proportional import TimeTrend
+from concordwidgets.engine.models.gains import Judge, gain_interval, path_scores, region_radius
+from concordwidgets.engine.models.marker_columns import BaseRegression, MarkerColumns
+from concordwidgets.engine.models.risk import cumulative_incidence, incidence_steps
+from concordwidgets.engine.models.time_trend import TimeTrend, restrict_to_period
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import NoFit
 
 MARKER = "the marker"
-_GAINS = ("base_c", "c", "gain", "gain_low", "gain_high", "gain_corrected")
-_ERRORS = ("coefficient_se", "model_se", "sandwich_se")
-NUMBERS = ("coefficient", *_ERRORS, "df", "trend", "trend_df", *_GAINS)
+# What is left of a marker that the base explains is mostly the error of the base's own form.
+MOST_EXPLAINED = 0.95
+LONGEST_FIRST_STEP = 5  # in the linear predictor; a longer step of Newton's may need halving
 
-_critical_value = lru_cache(critical_value)  # Most markers share their df.
-
-
-class Scale(StrEnum):
-    """What one unit of a marker's coefficient is."""
-
-    SD = "per SD"
-    DOUBLING = "per doubling"
-    UNIT = "per unit"
-    CONTRAST = "higher against lower"
+# The estimates of a marker. Each has a value, a variance and df, in this order.
+ESTIMATES = ("coefficient", "competing", "trend", "early", "late")
+GAINS = ("base_c", "c", "gain", "gain_lower", "gain_upper", "gain_corrected")
+NUMBERS = (*GAINS, "model_se", "sandwich_se", "explained_by_base")
 
 
-class Baseline:
-    """The base model on some subjects, with all that the markers of those subjects share."""
+class FitRules(NamedTuple):
+    """What is asked of every fit."""
+
+    errors: str = "larger"
+    level: float = 0.95
+    split_time: float = np.nan  # between the early and the late period
+    split_from: float = 0.0  # the size of the trend's t statistic from which both are fitted
+
+
+class CauseModel:
+    """The base model of one cause of failure, or of an outcome that has no causes."""
 
     def __init__(
-        self, sample: Sample, judge: Judge, errors: str = "larger", near: Fit | None = None
+        self, sample: Sample, design: Sampling | None, errors: str, near: Fit | None = None
     ) -> None:
         """`near` is the same model on nearly the same subjects, from which the fit can start."""
-        self.judge, self.errors = judge, errors
-        sampling = judge.pairs.outcome.sampling
-        self.design = sampling.of(sample.subjects) if has_design(sampling) else None
+        self.design, self.errors, self.note = design, errors, ""
         self.terms, free = fit_base(sample, may_separate=True, near=near, extra=1)
-        self.fit, self.note = hold_categories(free), ""
+        self.fit = hold_categories(free)
         if free.infinite.any():
             why = why_separated(free.names, free.infinite)
             self.note = f"{why} The marker's effect is that among the other subjects."
-        self.c = judge.concordance(self.fit.score()[None])
+
+    def fit_each(self, x: np.ndarray, notes: Sequence[str]) -> Iterator[Fit | str]:
+        """Fit each row of `x` that has no note beside the base, or say why there is no fit."""
+        starts = self.fit.score_tests(x)[1]  # which have taken Newton's first step
+        is_short = np.abs(starts[:, -1]) * np.ptp(x, axis=1) < LONGEST_FIRST_STEP
+        for k, note in enumerate(notes):
+            try:
+                yield note or fit_beside(
+                    self.fit, x[k : k + 1], [MARKER], starts[k] if is_short[k] else None
+                )
+            except NoFit as failure:
+                yield str(failure)
+
+    def estimate_last(self, larger: Fit, count: int = 1) -> Errors:
+        """Estimate the errors of the last `count` coefficients."""
+        contrasts = np.eye(count, len(larger.columns), len(larger.columns) - count)
+        return estimate_errors(larger, contrasts, self.design, self.errors)
+
+    def estimate_together(self, columns: np.ndarray) -> Errors:
+        """Fit several columns of one marker beside the base, and estimate their errors."""
+        larger = fit_beside(self.fit, columns, [MARKER] * len(columns))
+        return self.estimate_last(larger, len(columns))
+
+    def estimate_period(self, larger: Fit, start: float, end: float) -> Errors:
+        """Fit the same columns to the events of one period alone."""
+        assert isinstance(larger.likelihood, Cox)
+        period = restrict_to_period(larger.likelihood, start, end)
+        free = fit(period, larger.columns, larger.names, may_separate=True)
+        if free.infinite[-1]:
+            raise NoFit(why_separated(free.names, free.infinite))
+        return self.estimate_last(hold_categories(free))
+
+
+class BaseModel:
+    """The base model on some subjects, with all that the markers of those subjects share."""
+
+    def __init__(
+        self,
+        samples: Sequence[Sample],
+        judge: Judge,
+        rules: FitRules,
+        near: "BaseModel | None" = None,
+    ) -> None:
+        """`samples` are that of the event, and then any of the competing events."""
+        self.judge, self.rules = judge, rules
+        sample, sampling = samples[0], judge.pairs.outcome.sampling
+        design = sampling.of(sample.subjects) if has_design(sampling) else None
+        self.own = CauseModel(sample, design, rules.errors, near.own.fit if near else None)
+        self.competing = None
+        if len(samples) > 1:
+            try:
+                self.competing = CauseModel(samples[1], design, rules.errors)
+            except NoFit:  # Such events are too few to change the order of the risks.
+                self.competing = None
+        self.regression = BaseRegression(sample, self.own.terms, self.own.fit.columns)
+        self.base_scores = [model.fit.score() for model in self.models]
+        self.c = judge.concordance(self._risk_score(self.base_scores)[None])
         self.trend = None
-        if isinstance(sample.likelihood, Cox) and judge.direction < 0:  # and not matched sets
-            self.trend = TimeTrend(sample.likelihood)
+        if isinstance(sample.likelihood, Cox) and (trend := TimeTrend(sample.likelihood)).varies:
+            self.trend = trend
 
-    def columns(
-        self, values: np.ndarray, side: np.ndarray | None, scale: Scale
-    ) -> tuple[np.ndarray, np.ndarray, list[str]]:
-        """Markers (marker x row) as centred columns, with the scale of each, or why it has none."""
-        x = Ranked.of(values, side).normal_scores(self.fit.likelihood.weight)
-        lowest, highest = x.min(axis=1, keepdims=True), x.max(axis=1, keepdims=True)
-        two_values = ((x == lowest) | (x == highest)).all(axis=1)
-        notes = [""] * len(x)
-        for k in range(len(x)):
-            if lowest[k] == highest[k]:
-                notes[k] = "The marker is constant, or its limits leave no two values in order."
-            elif two_values[k]:
-                x[k] = (x[k] == highest[k]) - 0.5
-            elif scale != Scale.SD:
-                notes[k] = _why_only_ranks(values[k], None if side is None else side[k], scale)
-                if not notes[k]:
-                    x[k] = np.log2(values[k]) if scale == Scale.DOUBLING else values[k]
-                    x[k] -= x[k].mean()
-        return x, np.where(two_values, Scale.CONTRAST.value, scale.value), notes
+    @property
+    def models(self) -> list[CauseModel]:
+        return [self.own, self.competing] if self.competing else [self.own]
 
-    def with_marker(self, x: np.ndarray, start: np.ndarray | None = None) -> Fit:
-        return fit_beside(self.fit, x[None], [MARKER], start)
-
-    def add(self, x: np.ndarray, notes: list[str], tail: float) -> dict[str, np.ndarray]:
-        """The NUMBERS of each row of `x` that has no note. A fit that fails writes its own."""
-        found = {name: np.full(len(x), np.nan) for name in NUMBERS}
-        scores, z = np.empty((len(x), 3, x.shape[1])), np.full(len(x), np.nan)
-        fitted: list[int] = []
-        for k, larger in self._fits(x, notes):
-            numbers = self.coefficient(larger) | self._time_trend(larger)
-            for name, number in numbers.items():
-                found[name][k] = number
-            z[k] = _critical_value(tail, numbers["df"])
-            scores[len(fitted)] = self._path(larger, numbers["coefficient_se"], z[k])
-            notes[k] = f"{NOTES[self.judge.pairs.note]} {self.note}".strip()
+    def add_each(self, markers: MarkerColumns) -> tuple[dict[str, np.ndarray], list[str]]:
+        """Give each marker's ESTIMATES (marker x 3) and NUMBERS, and its note."""
+        count, rows = markers.x.shape
+        found = {name: np.full(count, np.nan) for name in NUMBERS}
+        found |= {name: np.full((count, 3), np.nan) for name in ESTIMATES}
+        found["explained_by_base"], notes = self._screen(markers)
+        # Each fitted marker has three scores: at the near limit, the estimate and the far limit.
+        scores, fitted = np.empty((count, 3, rows)), []
+        radius, distance = np.full((2, count), np.nan)
+        for k, fits in self._fit_each(markers.x, notes):
+            errors = [model.estimate_last(x) for model, x in zip(self.models, fits, strict=False)]
+            for name, each in zip(("coefficient", "competing"), errors, strict=False):
+                found[name][k] = _summary(each)
+            found["model_se"][k] = errors[0].model[0, 0] ** 0.5
+            found["sandwich_se"][k] = errors[0].sandwich[0, 0] ** 0.5
+            for name, numbers in self._check_hazards(fits[0]).items():
+                found[name][k] = numbers
+            radius[k], distance[k], scores[len(fitted)] = self._follow_path(fits, errors)
+            notes[k] = f"{NOTES[self.judge.pairs.note]} {self.own.note}".strip()
             fitted.append(k)
-        if not fitted:
-            return found
+        if fitted:
+            gains = self._gains(scores[: len(fitted)], radius[fitted], distance[fitted])
+            for name, values in zip(GAINS, gains, strict=True):
+                found[name][fitted] = values
+        return found, notes
 
-        c = self.judge.concordance(scores[: len(fitted)].reshape(-1, x.shape[1]))
+    def concordance_with(self, markers: MarkerColumns) -> tuple[Estimates | None, list[str]]:
+        """Give the C of the base with each marker that can be fitted, and the others' notes."""
+        notes = self._screen(markers)[1]
+        scores = [
+            self._risk_score([each.score() for each in fits])
+            for _, fits in self._fit_each(markers.x, notes)
+        ]
+        return self.judge.concordance(np.array(scores)) if scores else None, notes
+
+    def _screen(self, markers: MarkerColumns) -> tuple[np.ndarray, list[str]]:
+        """Find how much of each marker the base explains, and set aside those that repeat it."""
+        explained, notes = self.regression.explained(markers.normal_score), list(markers.notes)
+        for k in np.flatnonzero(explained > MOST_EXPLAINED):
+            notes[k] = notes[k] or (
+                f"The base model explains {explained[k]:.0%} of the marker, as it would a copy or "
+                "a formula of its terms. So the marker was not tested."
+            )
+        return explained, notes
+
+    def _fit_each(self, x: np.ndarray, notes: list[str]) -> Iterator[tuple[int, list[Fit]]]:
+        """Yield each marker's number and its fit for each cause. A failure is written in `notes`."""
+        by_cause = [model.fit_each(x, tuple(notes)) for model in self.models]
+        for k, fits in enumerate(zip(*by_cause, strict=True)):
+            if isinstance(fits[0], str):
+                notes[k] = fits[0]
+            else:
+                yield k, [each for each in fits if isinstance(each, Fit)]
+
+    def _risk_score(self, scores: Sequence[np.ndarray]) -> np.ndarray:
+        """Turn the causes' linear predictors into one score. One that is lacking is the base's."""
+        if not self.competing:
+            return scores[0]
+        own, other = self.own.fit.likelihood, self.competing.fit.likelihood
+        assert isinstance(own, Cox) and isinstance(other, Cox)
+        both = np.array([*scores, *self.base_scores[len(scores) :]])
+        both -= both.mean(axis=1, keepdims=True)
+        risk = cumulative_incidence(incidence_steps(own, other, both, self.judge.pairs.horizon), both)
+        return risk
+
+    def _follow_path(
+        self, fits: Sequence[Fit], errors: Sequence[Errors]
+    ) -> tuple[float, float, list[np.ndarray]]:
+        """Give the three scores of a marker, with two lengths in standard errors.
+
+        They are the radius of its coefficients' confidence region, and their distance from zero.
+        """
+        se = [float(each.se[0]) for each in errors]
+        t = [each.coefficients[-1] / error for each, error in zip(fits, se, strict=True)]
+        radius = region_radius(self.rules.level, float(errors[0].df[0]), len(fits))
+        distance = float(np.hypot.reduce(t, initial=0.0))
+        paths = []
+        for model, larger, error, own_t in zip(self.models, fits, se, t, strict=False):
+            reach = radius * error * (own_t / distance if distance else 1.0)
+            paths.append(path_scores(model.fit, larger, error, reach))
+        return radius, distance, [self._risk_score(scores) for scores in zip(*paths, strict=True)]
+
+    def _gains(
+        self, scores: np.ndarray, radius: np.ndarray, distance: np.ndarray
+    ) -> tuple[np.ndarray, ...]:
+        """Give the GAINS from marker x 3 x row scores."""
+        c = self.judge.concordance(scores.reshape(-1, scores.shape[-1]))
         gains = c - self.c
         variance, df = gains.variance_and_df()
-        # Three rows, for the near limit, the estimate and the far limit.
         gain = gains.value.reshape(-1, 3).T
-        margin = (critical_value(tail, df) * np.sqrt(variance)).reshape(-1, 3).T
-        significant = np.abs(found["coefficient"]) > z * found["coefficient_se"]
-        limits = gain_interval(gain, margin, z[fitted], significant[fitted])
-        results = (self.c.value, c.value[1::3], gain[1], *limits)
-        for name, values in zip(_GAINS, results, strict=True):
-            found[name][fitted] = values
-        if self.judge.pairs.note == Note.FEW_CLUSTERS:
-            for name in ("coefficient_se", "sandwich_se", "trend", "gain_corrected"):
-                found[name][:] = np.nan
-        return found
+        margin = critical_value((1 - self.rules.level) / 2, df) * np.sqrt(variance)
+        limits = gain_interval(gain, margin.reshape(-1, 3).T, radius, distance, len(self.models))
+        return self.c.value, c.value[1::3], gain[1], *limits
 
-    def concordance_with(self, x: np.ndarray, notes: list[str]) -> Estimates | None:
-        """Of the base with each row of `x` that has no note. A fit that fails writes its own."""
-        scores = [larger.score() for _, larger in self._fits(x, notes)]
-        return self.judge.concordance(np.array(scores)) if scores else None
-
-    def _fits(self, x: np.ndarray, notes: list[str]) -> Iterator[tuple[int, Fit]]:
-        starts = self.fit.score_tests(x)[1]  # which have taken Newton's first step
-        short = np.abs(starts[:, -1]) * np.ptp(x, axis=1) < 5  # A longer step may need halving.
-        for k in range(len(x)):
-            try:
-                if not notes[k]:
-                    yield k, self.with_marker(x[k], starts[k] if short[k] else None)
-            except NoFit as failure:
-                notes[k] = str(failure)
-
-    def coefficient(self, larger: Fit) -> dict[str, float]:
-        """The marker's coefficient with its error."""
-        found = estimate_errors(larger, np.eye(len(larger.columns))[-1:], self.design, self.errors)
-        return {
-            "coefficient": larger.coefficients[-1],
-            "coefficient_se": found.se[0],
-            "model_se": found.model[0, 0] ** 0.5,
-            "sandwich_se": found.sandwich[0, 0] ** 0.5,
-            "df": found.df[0],
-        }
-
-    def _time_trend(self, larger: Fit) -> dict[str, float]:
+    def _check_hazards(self, larger: Fit) -> dict[str, tuple[float, float, float]]:
+        """Test the marker's proportional hazards. If they look doubtful, fit two periods."""
         if self.trend is None:
             return {}
-        (score, variance, explained), df = self.trend.test(larger), np.inf
-        if variance < 1e-9 / larger.inverse[-1, -1]:  # All the events are at one time.
+        last = np.eye(1, len(larger.columns), len(larger.columns) - 1)
+        test = self.trend.test(larger, last, self.own.design)
+        score, variance = test.coefficients[0], test.covariance[0, 0]
+        if not variance * larger.inverse[-1, -1] > 1e-9:  # The marker varies at one time alone.
             return {}
-        if self.design:
-            residuals = self.trend.residuals(larger, explained)[None]
-            ((variance,),), (df,) = design_covariance(residuals, self.design, self.design.df)
-        return {"trend": score / variance**0.5, "trend_df": df}
-
-    def _path(self, larger: Fit, se: float, z: float) -> list[np.ndarray]:
-        """The scores with the marker's coefficient at its near limit, estimate and far limit.
-
-        The other coefficients follow the line from the base model's through the larger model's:
-        at a coefficient g they are base + g direction, with direction = (larger - base)/estimate.
-        """
-        base, coefficient = np.append(self.fit.coefficients, 0.0), larger.coefficients[-1]
-        if abs(coefficient) <= se / 20:  # The two fits are too close to give a direction.
-            direction = larger.inverse[-1] / larger.inverse[-1, -1]
-        else:
-            direction = (larger.coefficients - base) / coefficient
-        reach = np.copysign(z * se, coefficient)
-        near, far = (base + (coefficient + change) * direction for change in (-reach, reach))
-        return [linear_predictor(b, larger.columns) for b in (near, larger.coefficients, far)]
+        found, split = {"trend": (score, variance, test.df)}, self.rules.split_time
+        if abs(score) >= self.rules.split_from * variance**0.5 and np.isfinite(split):
+            try:
+                early = self.own.estimate_period(larger, -np.inf, split)
+                late = self.own.estimate_period(larger, split, np.inf)
+            except NoFit:
+                return found
+            found |= {"early": _summary(early), "late": _summary(late)}
+        return found
 
 
-def _why_only_ranks(values: np.ndarray, side: np.ndarray | None, scale: Scale) -> str:
-    if side is not None and side.any():
-        reason = f"{np.count_nonzero(side):,} of its values are beyond a limit"
-    elif np.isinf(values).any():
-        reason = f"{np.isinf(values).sum():,} of its values are infinite"
-    elif scale == Scale.DOUBLING and values.min() <= 0:
-        reason = f"{(values <= 0).sum():,} of its values are not above zero"
-    else:
-        return ""
-    return f"The marker can enter only by its ranks: {reason}."
+def _summary(errors: Errors) -> tuple[float, float, float]:
+    return errors.estimate[0], errors.variance[0], errors.df[0]

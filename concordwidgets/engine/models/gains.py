@@ -1,6 +1,12 @@
-"""The C of fitted scores, and the gain of one score over another, by the concordance sweep."""
+"""The C of fitted scores, the gain of one score over another, and the limits of a marker's gain.
+
+The paired interval of two nested models' C is too narrow, because it ignores the error of the
+marker's coefficient. So the gain is followed along a path of models: those in which that
+coefficient is at its confidence limit nearer to zero, at its estimate, and at its far limit.
+"""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +15,8 @@ from concordwidgets.engine.concordance.influence import estimate
 from concordwidgets.engine.concordance.markers import sort_markers
 from concordwidgets.engine.concordance.pair_weights import PairWeights
 from concordwidgets.engine.inference.estimates import Estimates
+from concordwidgets.engine.inference.student import critical_value
+from concordwidgets.engine.models.fit import Fit, linear_predictor
 
 
 class Gains(NamedTuple):
@@ -54,24 +62,58 @@ class Judge:
         return variance[0], df[0]
 
 
+@lru_cache  # Most markers share their df.
+def region_radius(level: float, df: float, coefficients: int) -> float:
+    """The radius, in standard errors, of the confidence region of one coefficient or two.
+
+    For two it is the root of the quantile of chi-square on 2 df: 2.448 at 95%.
+    """
+    if coefficients == 1:
+        return float(critical_value((1 - level) / 2, df))
+    return float(np.sqrt(-2 * np.log(1 - level)))
+
+
+def path_scores(base: Fit, larger: Fit, se: float, reach: float) -> list[np.ndarray]:
+    """Give the scores with the last coefficient at its estimate - reach, at it, and at it + reach.
+
+    The other coefficients follow the line from the base model's through the larger model's:
+    at a coefficient g they are base + g direction, with direction = (larger - base)/estimate.
+    """
+    if np.isnan(reach):  # Without an error, there is still the gain itself.
+        return [larger.score()] * 3
+    start, estimate = np.append(base.coefficients, 0.0), larger.coefficients[-1]
+    if abs(estimate) <= se / 20:  # The two fits are too close to give a direction.
+        direction = larger.inverse[-1] / larger.inverse[-1, -1]
+    else:
+        direction = (larger.coefficients - start) / estimate
+    near, far = start + (estimate - reach) * direction, start + (estimate + reach) * direction
+    return [linear_predictor(b, larger.columns) for b in (near, larger.coefficients, far)]
+
+
 def gain_interval(
-    gain: np.ndarray, margin: np.ndarray, z: np.ndarray, significant: np.ndarray
+    gain: np.ndarray, margin: np.ndarray, radius: np.ndarray, distance: np.ndarray, causes: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The limits of a marker's gain, and the gain corrected for optimism.
+    """Give the limits of each marker's gain, and the gain corrected for optimism.
 
-    `gain` and its paired `margin` have three rows: at the limit of the marker's coefficient that
-    is nearer to zero, at the estimate, and at the far limit, `z` standard errors away.
+    `gain` and its paired `margin` have three rows: near, fitted and far. The near and far models
+    are `radius` standard errors from the fitted one, which is `distance` from the base.
 
-        low       = near - its margin if the coefficient is significant, and otherwise 0
+        low       = near - its margin if distance > radius, and otherwise 0
         high      = the larger of far + its margin and fitted + its margin
-        corrected = fitted - max(0, fitted - (near + far)/2) / z^2
+        corrected = fitted - max(0, fitted - (near + far)/2) / radius^2
 
     Near zero the gain is quadratic in the coefficient, and the interval is the projection of the
     coefficient's; far from zero it is the paired interval. The optimism is the gain's curvature
-    times the coefficient's variance, which the three points give as a second difference.
+    times the coefficient's variance, which the three points give as a second difference. With two
+    causes the path is one of many through the region, so `low` also allows for the fitted margin.
     """
     near, fitted, far = gain
-    corrected = fitted - np.maximum(fitted - (near + far) / 2, 0) / z**2
-    low = np.where(significant, near - margin[0], 0.0)
+    corrected = fitted - np.maximum(fitted - (near + far) / 2, 0) / radius**2
+    low = near - margin[0]
+    if causes > 1:
+        low = np.minimum(low, fitted - margin[1])
+    low = np.minimum(np.where(distance > radius, low, 0.0), corrected)
     high = np.maximum(far + margin[2], fitted + margin[1])
-    return np.where(np.isnan(high), np.nan, np.minimum(low, corrected)), high, corrected
+    has_error = np.isfinite(distance + high)
+    low, high, corrected = np.where(has_error, [low, high, corrected], np.nan)
+    return low, high, corrected

@@ -117,8 +117,10 @@ def cumulative_hazard(
     cox: Cox, score: np.ndarray, times: np.ndarray, side: str = "right"
 ) -> np.ndarray:
     """H(t), the sum of v / S over the draws up to t, at a score of 0. "left" stops just before."""
-    passed = np.searchsorted(cox.slot_time, times, "left" if side == "left" else "right") - 1
-    return np.cumsum(cox.baseline_hazard(score))[np.maximum(passed, 0)]
+    order = np.argsort(cox.slot_time, kind="stable")  # Strata, if any, are averaged.
+    passed = np.searchsorted(cox.slot_time[order], times, "left" if side == "left" else "right") - 1
+    total = np.cumsum(cox.baseline_hazard(score)[order]) / np.count_nonzero(cox.draws.opens)
+    return total[np.maximum(passed, 0)]
 
 
 def incidence_steps(own: Cox, other: Cox, scores: np.ndarray, horizon: float) -> np.ndarray:

@@ -12,7 +12,7 @@ from matplotlib.ticker import NullLocator, PercentFormatter
 
 from concordwidgets.analysis.models.base import LEAST_SQUARES
 from concordwidgets.analysis.models.provenance import ModelProvenance
-from concordwidgets.engine.models.added import Scale
+from concordwidgets.engine.models.marker_columns import Unit
 from concordwidgets.output import formats, wording
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable
@@ -115,9 +115,9 @@ def effects(
     shown = leading(chosen.compute(), top, sort, by="gain")
     names = labels_of(shown, "biomarker")
     scales = Grid(shown, "biomarker", *SETTINGS)["scale"].reshape(len(names), -1)
-    contrast = (scales == Scale.CONTRAST).any(axis=1)
-    names = np.where(contrast, [f"{each} ({Scale.CONTRAST})" for each in names], names)
-    usual = set(scales[~contrast].ravel().tolist()) & set(Scale)
+    contrast = (scales == Unit.CONTRAST).any(axis=1)
+    names = np.where(contrast, [f"{each} ({Unit.CONTRAST})" for each in names], names)
+    usual = set(scales[~contrast].ravel().tolist()) & set(Unit)
     label = " ".join(
         [phrases.effect(chosen).capitalize(), *usual, f"({wording.confidence(result)})"]
     )
