@@ -16,13 +16,14 @@ from concordwidgets.output.concordance.plots.matrices import pairs as pairs
 from concordwidgets.output.concordance.plots.one_pair import influential as influential
 from concordwidgets.output.concordance.plots.one_pair import pair as pair
 from concordwidgets.output.concordance.plots.one_pair import scatter as scatter
-from concordwidgets.output.concordance.plots.volcano import volcano as volcano
+from concordwidgets.output.concordance.plots.volcano import volcano as _volcano
 from concordwidgets.output.descriptive.roc_plot import roc as roc
 from concordwidgets.output.descriptive.survival_plot import survival as survival
 from concordwidgets.output.drawing.figures import SINGLE_SUBJECTS as SINGLE_SUBJECTS
 from concordwidgets.output.drawing.style import render as render
+from concordwidgets.output.models.added_plots import effects as _effects
+from concordwidgets.output.models.added_plots import volcano as _added_volcano
 from concordwidgets.output.models.plots import calibration as calibration
-from concordwidgets.output.models.plots import effects as _effects
 from concordwidgets.output.models.plots import gains as gains
 from concordwidgets.output.oakes.forest import slopes as _slopes
 from concordwidgets.output.oakes.plots import oakes as oakes
@@ -39,3 +40,9 @@ _FORESTS: dict[str, _Callable[..., _Any]] = {"added_value": _effects, "oakes": _
 @_wraps(_forest)
 def forest(result: _Any, *arguments: _Any, **options: _Any) -> _Any:
     return _FORESTS.get(_analysis_of(result), _forest)(result, *arguments, **options)
+
+
+@_wraps(_volcano)
+def volcano(result: _Any, *arguments: _Any, **options: _Any) -> _Any:
+    draw = _added_volcano if _analysis_of(result) == "added_value" else _volcano
+    return draw(result, *arguments, **options)

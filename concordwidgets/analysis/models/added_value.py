@@ -9,7 +9,10 @@ import xarray as xr
 
 from concordwidgets.analysis.checks import check_choice
 from concordwidgets.analysis.chunks import over_all, shared
+from concordwidgets.analysis.concordance.imputed import datasets_for
 from concordwidgets.analysis.concordance.layout import Layout
+from concordwidgets.analysis.imputation.completed import pool_over, recorded_imputation
+from concordwidgets.analysis.imputation.unimputed import keeps_unimputed
 from concordwidgets.analysis.models.base import Base, Names
 from concordwidgets.analysis.models.cells import (
     NOT_FOR_MODELS,
@@ -19,26 +22,40 @@ from concordwidgets.analysis.models.cells import (
     result_of,
     sample_of,
 )
-from concordwidgets.analysis.models.panel import FitPlan, add_markers
+from concordwidgets.analysis.models.panel import FitPlan, PanelFits, fit_panel
 from concordwidgets.analysis.models.provenance import ModelProvenance
-from concordwidgets.analysis.models.variables import corrected, finished
-from concordwidgets.analysis.study.axes import Arrays
+from concordwidgets.analysis.models.variables import (
+    CLEAR_TREND,
+    collect_estimates,
+    correct_interactions,
+    correct_markers,
+    correct_pairs,
+    infer_variables,
+)
+from concordwidgets.analysis.study.axes import Arrays, Variables
 from concordwidgets.analysis.study.directions import locate
 from concordwidgets.analysis.study.markers import Markers
-from concordwidgets.analysis.study.options import takes_options
-from concordwidgets.analysis.study.study import study_of
+from concordwidgets.analysis.study.options import Options, takes_options
+from concordwidgets.analysis.study.study import Study, study_of
 from concordwidgets.analysis.subjects import records_subjects
+from concordwidgets.analysis.time_axis import regular
 from concordwidgets.data.cells.words import as_list
-from concordwidgets.data.layout import validate
-from concordwidgets.engine.models.added import Scale
+from concordwidgets.data.times import time_units
+from concordwidgets.engine.inference.student import critical_value
+from concordwidgets.engine.inference.wald import Scale
+from concordwidgets.engine.models.added import FitRules
 from concordwidgets.engine.models.errors import ERRORS
+from concordwidgets.engine.models.fit import Sample
+from concordwidgets.engine.models.marker_columns import Unit
+from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.progress import Progress
 
-TRANSFORMS = {"normal": Scale.SD, "log2": Scale.DOUBLING, None: Scale.UNIT}
+TRANSFORMS = {"normal": Unit.SD, "log2": Unit.DOUBLING, None: Unit.UNIT}
 
 
 @records_subjects("base")
+@keeps_unimputed
 @takes_options
 def added_value(
     data: xr.Dataset,
@@ -53,17 +70,19 @@ def added_value(
 ) -> xr.Dataset:
     """Add each marker in turn to a base model: its adjusted effect, and the gain in C.
 
-    The model is Cox's for a time to event (cause-specific, with Efron's ties), logistic for an
-    outcome with two values, and least squares otherwise. Both models of a marker are fitted to the
-    subjects who have the outcome, the base and that marker. A `horizon` cuts C, not the fit.
+    The model is Cox's for a time to event, logistic for an outcome with two values, and least
+    squares otherwise. Both models of a marker are fitted to the subjects who have the outcome, the
+    base and that marker. A `horizon` that you give cuts the fit too, unless `follow_up="all"`.
+    With competing events each cause has a model, and C is that of their cumulative incidence.
 
     Parameters
     ----------
     data
-        From `dataset`. If it is chunked by biomarker, the result is lazy.
+        From `dataset` or `impute`. If it is chunked by biomarker, the result is lazy.
     base
         The covariates or markers that are known already. Text enters as categories, and a number
-        with more than five values as a spline with three knots. None gives unadjusted effects.
+        with more than five values as a curve: a spline of its normal score, plus its plain value.
+        None gives unadjusted effects.
     categorical, linear
         Those of `base` that are numeric codes, and those that enter as a straight line.
     transform : "normal", "log2" or None
@@ -71,20 +90,28 @@ def added_value(
         first can use values beyond a limit. A marker with two values gives their contrast.
     versus
         Markers whose gain every other is tested against, on the subjects who have both.
+    errors : "larger" or "model"
+        The larger of the model's error and the sandwich's, with Student's t; or the textbook Wald
+        test, as R gives it. Under weights, clusters or a survey the error is the design's.
 
     Returns
     -------
     xarray.Dataset
         On `biomarker` and `outcome`: `coefficient` with `_se`, `_low` and `_high`, per `scale`;
-        the hazard or odds `ratio` with its limits; `p` and `p_adjusted`; `base_c`, `c`, `gain`
-        with its limits, and `gain_corrected` for optimism; `proportional_p`; `n`, `events` and a
-        `note`. Also on `versus`: `delta` with `_se`, `_low`, `_high`, `_p` and `_p_adjusted`.
+        the hazard or odds `ratio` with its limits; `p` and `p_adjusted`; `base_c`, `c`, and `gain`
+        with its limits; `explained_by_base`; `n`, `events` and a `note`.
+
+        For a time to event: `proportional_p`, and where that is clearly small `early_ratio` and
+        `late_ratio`, before and after `split_time`. With competing events:
+        `competing_coefficient`, `competing_ratio` and `competing_p`. With `by`: `interaction_p`
+        and `interaction_p_adjusted`, which test whether the effect differs between the groups.
+        On `versus`: `delta` with `_se`, `_low`, `_high`, `_p` and `_p_adjusted`.
 
     Notes
     -----
     Whether a marker adds anything is tested by `coefficient` / `coefficient_se`, since the paired
-    test of two nested models' C is not valid. The error is the larger of the model's and the
-    sandwich's, or the design's, with Student's t on (events - coefficients) df.
+    test of two nested models' C is not valid. A marker is not tested if the base explains over 95%
+    of its normal score.
 
     Let D(g) be the gain when the marker's coefficient is g, and m(g) its paired margin of error.
     With `near` and `far` the coefficient's limits, nearer to and further from zero,
@@ -105,74 +132,145 @@ def added_value(
     >>> result = cw.added_value(cw.examples.pbc(), ["age", "sex", "edema"], categorical="edema")
     >>> cw.table(result.sel(outcome="death"), journal=True)
     """
-    data, chosen = validate(data), options_without(NOT_FOR_MODELS, options)
-    check_choice("errors", errors, ERRORS)
-    _check(transform, versus, chosen.correction, chosen.missing)
-    known, study = Base(data, base, categorical, linear), study_of(data, chosen)
-    pairs = None
-    if versus is not None:
-        columns = [locate("biomarker", name, study.biomarkers) for name in as_list(versus)]
-        pairs = Layout.of(len(study.biomarkers), np.array(list(dict.fromkeys(columns))))
-    samples = {
-        cell.place: sample_of(known, cell, fitted_until(cell, chosen)) for cell in study.cells
-    }
-    in_base = study.biomarkers.isin(known.markers)
-    plan = FitPlan(study, samples, TRANSFORMS[transform], errors, in_base, pairs)
-
-    if data.variables["marker"].chunks is None:
-        markers = Markers.of(data, study)
-        rivals = markers[pairs.columns] if pairs else None
-        arrays = _fitted(plan, markers, rivals, chosen.progress)
-        facts = study.recorded(data, markers.complete)
-        facts["family_size"] = _tests(arrays["p"])
-        facts["pair_family_size"] = _tests(pairs.pick(arrays["delta_p"])) if pairs else None
-    else:
-        from concordwidgets.analysis.study.chunked import ChunkedMarkers
-
-        chunks, held = ChunkedMarkers(study, data), shared(plan)
-        rivals = chunks.some(pairs.columns).markers if pairs else None
-        tasks = [shared(_fitted)(held, piece.markers, rivals) for piece in chunks.pieces]
-        arrays = chunks.joined(tasks, finished(plan, plan.blank(1), np.zeros(1, np.intp)))
-        facts = chunks.recorded(data)
-    arrays["p_adjusted"] = over_all(partial(corrected, study.options, None), arrays["p"])
-    if pairs:
-        correct = partial(corrected, study.options, pairs)
-        arrays["delta_p_adjusted"] = over_all(correct, arrays["delta_p"])
-
-    variables = {
-        name: study.axes.variable(array, *("biomarker", "versus")[: array.ndim - 3])
-        for name, array in arrays.items()
-    }
-    facts |= recorded_base(known) | {"correction": chosen.correction, "intervals": "pointwise"}
-    provenance = ModelProvenance(
-        analysis="added_value", transform=transform or "none", errors=errors, **facts
+    chosen = options_without(NOT_FOR_MODELS, options)
+    _check(transform, versus, errors, chosen)
+    datasets = datasets_for(data, chosen, as_list(base))
+    first, is_imputed = datasets[0], len(datasets) > 1
+    bases = [Base(each, base, categorical, linear) for each in datasets]
+    study = study_of(first, chosen)
+    pairs = _pairs(study, versus)
+    plan_for = partial(
+        _plan, study, time_units(first), TRANSFORMS[transform], errors, pairs, is_imputed
     )
+    plan = plan_for(bases[0])
+
+    if first.variables["marker"].chunks is None:
+
+        def estimate(k: int, progress: Progress) -> dict[str, Any]:
+            own, markers = plan_for(bases[k]) if k else plan, Markers.of(datasets[k], study)
+            rivals = markers[pairs.columns] if pairs else None
+            return collect_estimates(own, fit_panel(own, markers, rivals, progress))
+
+        estimates = pool_over(range(len(datasets)), estimate, chosen.progress)
+        arrays = infer_variables(plan, estimates, np.arange(len(study.biomarkers)))
+        facts = study.recorded(first, Markers.of(first, study).complete)
+        facts |= _family_sizes(arrays, pairs)
+    else:
+        arrays, facts = _analyse_chunks(plan, first)
+
+    provenance = ModelProvenance(
+        analysis="added_value",
+        transform=transform or "none",
+        errors=errors,
+        scales={"coefficient": Scale.IDENTITY} | ({"delta": Scale.DIFFERENCE} if pairs else {}),
+        imputation=recorded_imputation(data),
+        correction=chosen.correction,
+        intervals="pointwise",
+        **facts | recorded_base(bases[0]),
+    )
+    variables = _label_variables(study, arrays | _correct_tests(study.options, arrays, pairs))
     labels = {"versus": study.biomarkers.values[pairs.columns]} if pairs else {}
-    return result_of(study, known, provenance, variables, **labels)
+    return result_of(study, bases[0], provenance, variables, **labels)
 
 
-def _fitted(
-    plan: FitPlan, markers: Markers, versus: Markers | None, progress: Progress = False
-) -> Arrays:
-    return finished(plan, add_markers(plan, markers, versus, progress), markers.numbers)
+def _pairs(study: Study, versus: Any) -> Layout | None:
+    if versus is None:
+        return None
+    columns = [locate("biomarker", name, study.biomarkers) for name in as_list(versus)]
+    return Layout.of(len(study.biomarkers), np.array(list(dict.fromkeys(columns))))
 
 
-def _tests(p: np.ndarray) -> int:
-    """The most that any horizon has."""
-    return int(np.isfinite(p).sum(axis=(0, 1, 3)).max())
+def _plan(
+    study: Study,
+    units: Sequence[str],
+    unit: Unit,
+    errors: str,
+    pairs: Layout | None,
+    is_imputed: bool,
+    base: Base,
+) -> FitPlan:
+    """Select each cell's subjects, and settle the rules of its fits."""
+    # The periods' ratios are shown only for a clear trend, but one imputation cannot tell that.
+    split_from = 0.0 if is_imputed else float(critical_value(CLEAR_TREND / 2, np.inf))
+    samples, rules = {}, {}
+    for cell in study.cells:
+        outcome, until = cell.place.outcome, fitted_until(cell, study.options)
+        causes = base.causes(outcome)
+        samples[cell.place] = [sample_of(base, cell, until, cause) for cause in causes]
+        split = _split_time(samples[cell.place][0], units[outcome])
+        rules[cell.place] = FitRules(errors, study.options.level, split, split_from)
+    return FitPlan(study, samples, rules, unit, study.biomarkers.isin(base.markers), pairs)
 
 
-def _check(transform: Any, versus: Any, correction: str | None, missing: str) -> None:
+def _split_time(sample: Sample, unit: str) -> float:
+    """Choose a round time that has about half of the events before it."""
+    cox = sample.likelihood
+    if not isinstance(cox, Cox) or not len(times := cox.slot_time[cox.draws.slot]):
+        return np.nan
+    first, middle = times.min(), np.median(times)
+    ticks = regular(first, 2 * middle - first, unit)[0]
+    return float(min(ticks, key=lambda tick: abs(tick - middle), default=np.nan))
+
+
+def _analyse_chunks(plan: FitPlan, data: xr.Dataset) -> tuple[Arrays, dict[str, Any]]:
+    """Give lazy variables, and what can be recorded before any marker is read."""
+    from concordwidgets.analysis.study.chunked import ChunkedMarkers  # which needs dask
+
+    chunks, shared_plan = ChunkedMarkers(plan.study, data), shared(plan)
+    rivals = chunks.some(plan.pairs.columns).markers if plan.pairs else None
+    tasks = [shared(_analyse_chunk)(shared_plan, x.markers, rivals) for x in chunks.pieces]
+    blank = collect_estimates(plan, PanelFits.blank(plan, 1))
+    arrays = chunks.joined(tasks, infer_variables(plan, blank, np.zeros(1, np.intp)))
+    return arrays, chunks.recorded(data)
+
+
+def _analyse_chunk(plan: FitPlan, markers: Markers, rivals: Markers | None) -> Arrays:
+    estimates = collect_estimates(plan, fit_panel(plan, markers, rivals))
+    return infer_variables(plan, estimates, markers.numbers)
+
+
+def _correct_tests(options: Options, arrays: Arrays, pairs: Layout | None) -> Arrays:
+    """The markers, their interactions and their pairs are three families of tests."""
+    families = {"p": partial(correct_markers, options)}
+    if options.by:
+        families["interaction_p"] = partial(correct_interactions, options)
+    if pairs:
+        families["delta_p"] = partial(correct_pairs, options, pairs)
+    return {f"{name}_adjusted": over_all(how, arrays[name]) for name, how in families.items()}
+
+
+def _family_sizes(arrays: Arrays, pairs: Layout | None) -> dict[str, int]:
+    """Count each family's tests, at the horizon that has the most."""
+    families = {"family_size": arrays["p"]}
+    if "interaction_p" in arrays:
+        families["interaction_family_size"] = arrays["interaction_p"][:, :1]
+    if pairs:
+        families["pair_family_size"] = pairs.pick(arrays["delta_p"])
+    return {name: int(np.isfinite(p).sum(axis=(0, 1, 3)).max()) for name, p in families.items()}
+
+
+def _label_variables(study: Study, arrays: Arrays) -> Variables:
+    variables: Variables = {}
+    for name, array in arrays.items():
+        dims = ("biomarker", "versus") if name.startswith(("delta", "pair_")) else ("biomarker",)
+        variables[name] = labelled = study.axes.variable(array, *dims)
+        if name.startswith("interaction_"):
+            variables[name] = xr.Variable(labelled.dims, labelled.data).isel(group=0)
+    return variables
+
+
+def _check(transform: Any, versus: Any, errors: Any, options: Options) -> None:
+    check_choice("errors", errors, ERRORS)
     if transform not in list(TRANSFORMS):
         raise ValueError(f'transform must be "normal", "log2" or None, not {transform!r}.')
-    if correction == "maxt":
+    if options.correction == "maxt":
         raise InputError(
             "The max-T correction is not available for added value.",
             Remedy("use Holm's", "correction", 'correction="holm"', "holm"),
         )
     if versus is not None and not as_list(versus):
         raise ValueError("versus names no marker. Leave it out to test each against the base.")
-    if versus is not None and missing == "available":
+    if versus is not None and options.missing == "available":
         raise InputError(
             "Two markers' gains can be compared only on the subjects who have both.",
             Remedy("compare each pair on its own", "missing", 'missing="pairwise"', "pairwise"),

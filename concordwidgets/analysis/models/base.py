@@ -15,7 +15,7 @@ from concordwidgets.data.layout import (
     entry_times,
 )
 from concordwidgets.data.messages import listed, plain, shown, unknown
-from concordwidgets.engine.models.fit import Sample, fit_base
+from concordwidgets.engine.models.fit import Sample
 from concordwidgets.engine.models.likelihoods import (
     LeastSquares,
     Likelihood,
@@ -26,7 +26,7 @@ from concordwidgets.engine.models.risk import FollowUp
 from concordwidgets.engine.models.terms import Covariate, Form
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import InputError, Remedy
-from concordwidgets.runtime.status import CENSORED, EVENT
+from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
 
 Names = str | Sequence[str] | None
 
@@ -58,7 +58,7 @@ class Base:
         for option, chosen in {"categorical": self.categorical, "linear": self.linear}.items():
             if others := [name for name in chosen if name not in self.names]:
                 raise InputError(
-                    f"{listed(others)} cannot be {option}, not being in the base model.",
+                    f"{listed(others)} cannot be {option}, not being in the model.",
                     Remedy("add it", setting),
                 )
         if both := [name for name in self.linear if name in self.categorical]:
@@ -142,28 +142,21 @@ class Base:
             time, status = np.minimum(time, until), np.where(time > until, CENSORED, status)
         return FollowUp(time, status, entry)
 
-    def score(
-        self, outcome: int, weight: np.ndarray | None = None, stratum: np.ndarray | None = None
-    ) -> np.ndarray:
-        """Each subject's linear predictor, and NaN for those outside the `sample`.
-
-        It rises with the hazard, the odds or the mean. Raises NoFit, whose message is a note.
-        """
-        sample = self.sample(outcome, weight, stratum)
-        score = np.full(len(self.response), np.nan)
-        score[sample.subjects] = fit_base(sample, may_separate=True)[1].score()
-        return score
+    def causes(self, outcome: int) -> list[int]:
+        """List the kinds of event that get a model each."""
+        competes = self.timed[outcome] and (self.status[:, outcome] == COMPETING).any()
+        return [EVENT, COMPETING] if competes else [EVENT]
 
     def _read(self, data: xr.Dataset, name: str, form: Form) -> Covariate:
         if name in self.outcomes:
             raise InputError(
-                f"The base model holds {name!r}, which is an outcome.",
+                f"The model holds {name!r}, which is an outcome.",
                 Remedy("take it out", self.setting),
             )
         each = read_covariate(data, name, form)
         if each.categorical and len(each.values) > MOST_CATEGORIES:
             raise InputError(
-                f"{name!r} has {len(each.values):,} categories, and a base model takes at most "
+                f"{name!r} has {len(each.values):,} categories, and a model takes at most "
                 f"{MOST_CATEGORIES}.",
                 Remedy("merge some of them"),
                 Remedy("compare only within them", "strata"),
@@ -184,7 +177,7 @@ class Base:
         status = len(each.values) <= 5 and 5 <= event.sum() < len(y) - 5
         if copied or (status and _determines(each.codes, event)):
             raise InputError(
-                f"The base model holds {each.name!r}, which repeats the outcome "
+                f"The model holds {each.name!r}, which repeats the outcome "
                 f"{shown(self.outcomes[outcome])}.",
                 Remedy("take it out", self.setting),
             )

@@ -76,7 +76,9 @@ def fit_panel(
     with ticking(progress, "Added value", len(by_setting) * len(markers)) as tick, serial_blas():
         for cells in by_setting.values():
             work = _OutcomeWork(plan, cells, markers, rivals, found)
-            size = max(VALUES_IN_A_BLOCK * len(cells) // max(len(work.subjects), 1), FEWEST_IN_A_BLOCK)
+            size = max(
+                VALUES_IN_A_BLOCK * len(cells) // max(len(work.subjects), 1), FEWEST_IN_A_BLOCK
+            )
             tasks = blocks(len(markers), size)
             for count in in_threads(work.fit_block, tasks, worthwhile=len(tasks) > 1):
                 tick(count)
@@ -176,7 +178,9 @@ class _OutcomeWork:
         curve = learn_interaction_term(marker, pattern.weight).columns(marker)
         for width in range(len(curve), 0, -1):  # A small group may be unable to fit the bend.
             try:
-                groups = [x.model.own.estimate_together(curve[:width, x.rows]) for x in bases if x.model]
+                groups = [
+                    x.model.own.estimate_together(curve[:width, x.rows]) for x in bases if x.model
+                ]
             except NoFit:
                 continue
             subjects = np.concatenate([self.subjects[pattern.rows[x.rows]] for x in bases])
@@ -223,7 +227,9 @@ class _OutcomeWork:
             return frozenset()
         return frozenset([*parts.of_marker[numbers], *parts.of_marker[self.plan.in_base]]) - {-1}
 
-    def _pattern(self, members: np.ndarray, rows: np.ndarray, subsamples: frozenset[int]) -> _Pattern:
+    def _pattern(
+        self, members: np.ndarray, rows: np.ndarray, subsamples: frozenset[int]
+    ) -> _Pattern:
         """Fit each group's base model to these rows, with the weights of any subsample."""
         study, reweight = self.plan.study, None
         if len(subsamples) == 1 and study.subsamples:
@@ -231,7 +237,9 @@ class _OutcomeWork:
             rows = rows[reweight[rows] > 0]
         weight = study.sampling.case_weights[self.subjects[rows]]
         bases, spans = [], pairwise(rows.searchsorted(self.starts).tolist())
-        for cell, whole, first, (start, end) in zip(self.cells, self.whole, self.starts, spans, strict=False):
+        for cell, whole, first, (start, end) in zip(
+            self.cells, self.whole, self.starts, spans, strict=False
+        ):
             own = rows[start:end]
             if len(subsamples) > 1:
                 base = whole._replace(counts={"n": len(own)}, model=None, note=TWO_SUBSAMPLES)
@@ -242,7 +250,9 @@ class _OutcomeWork:
                 factor = None if reweight is None else reweight[own]
                 base = self._fit_base(cell, samples, whole.model, factor)
             bases.append(base._replace(rows=slice(start, end)))
-        return _Pattern(members, rows, weight if reweight is None else weight * reweight[rows], bases)
+        return _Pattern(
+            members, rows, weight if reweight is None else weight * reweight[rows], bases
+        )
 
     def _fit_base(
         self,
@@ -271,5 +281,10 @@ def _subtract_gains(model: BaseModel, ours: MarkerColumns, rival: MarkerColumns)
     numbers = np.full((len(notes), 3), np.nan)
     if c:
         delta = c - theirs
-        numbers[[not note for note in notes]] = np.column_stack([delta.value, *delta.variance_and_df()])
-    return {"delta": numbers, "pair_note": [note or NOTES[model.judge.pairs.note] for note in notes]}
+        numbers[[not note for note in notes]] = np.column_stack(
+            [delta.value, *delta.variance_and_df()]
+        )
+    return {
+        "delta": numbers,
+        "pair_note": [note or NOTES[model.judge.pairs.note] for note in notes],
+    }

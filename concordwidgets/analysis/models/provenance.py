@@ -14,8 +14,9 @@ class ModelProvenance(ConcordanceProvenance):
     forms: Mapping[str, str] | None = as_json(None)
     limited_base: Sequence[str] = as_json()  # those that have values beyond a limit
     transform: str = "normal"  # or "log2" or "none"
-    errors: str = "larger"  # or "model"
+    errors: str | None = None  # "larger" or "model"; results of 0.1.0 have none
     pair_family_size: int | None = None
+    interaction_family_size: int | None = None
 
     keep: int | None = None
     penalty: float | None = None  # if it was given, and not chosen

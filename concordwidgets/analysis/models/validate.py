@@ -23,7 +23,7 @@ from concordwidgets.data.times import time_units
 from concordwidgets.engine.concordance.notes import NOTES
 from concordwidgets.engine.inference.student import critical_value, two_sided_p
 from concordwidgets.engine.inference.t_tests import logit_limits, standardise
-from concordwidgets.engine.models.added import Baseline
+from concordwidgets.engine.models.added import CauseModel
 from concordwidgets.engine.models.calibration import (
     MOST_GROUPS,
     Observed,
@@ -129,14 +129,14 @@ def _outcome(cohort: Cohort, scored: ScoredOutcome, level: float) -> dict[str, A
     found["p"] = two_sided_p(standardise(gains.gain, gains.gain_variance)["statistic"], gains.df)[1]
 
     try:
-        baseline = Baseline(replace(cohort.sample, covariates=[]), judge)
+        sampling = judge.pairs.outcome.sampling.of(cohort.rows)
+        baseline = CauseModel(replace(cohort.sample, covariates=[]), sampling, "larger")
         if timed and cohort.follow_up.entry is not None:
             notes.append("Under delayed entry there is no risk by one horizon to calibrate.")
         else:
             found |= _calibration(cohort, scored, level)
-        slope = baseline.coefficient(baseline.with_marker(scores[0] - scores[0].mean()))
-        margin = critical_value((1 - level) / 2, slope["df"]) * slope["coefficient_se"]
-        found |= _with_limits("slope", slope["coefficient"] + margin * np.array([0, -1, 1]))
+        slope = baseline.estimate_together((scores[0] - scores[0].mean())[None]).summary()
+        found |= _with_limits("slope", np.concatenate([slope.value, *slope.limits(level)]))
     except NoFit as failure:
         notes.append(f"No calibration slope. {failure}")
     return found | {"note": " ".join(filter(None, notes))}

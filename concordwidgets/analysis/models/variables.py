@@ -61,7 +61,7 @@ def infer_variables(plan: FitPlan, found: dict[str, Any], numbers: np.ndarray) -
         shown = changes & np.isfinite(early.value)
         variables |= {name: np.where(shown, x, np.nan) for name, x in periods.items()}
     for at in zip(*np.nonzero(changes), strict=True):
-        found["note"][at] = f"{found['note'][at]} {_trend_note(at, own, trend, early, late)}".strip()
+        found["note"][at] = f"{found['note'][at]} {_trend_note(at, trend, early, late)}".strip()
 
     variables |= _gain_limits(found.pop("gain"), found["gain_corrected"], own, competing)
     interactions = found.pop("interactions")
@@ -107,14 +107,22 @@ def _shrink_large_units(found: dict[str, Any], is_slope: np.ndarray) -> None:
         found[name] = found[name] * unit
 
 
-def _trend_note(at: Any, own: Inference, trend: Inference, *periods: Inference) -> str:
-    change = "strengthens" if trend.value[at] * own.value[at] > 0 else "weakens"
-    early, late = (each.value[at] for each in periods)
-    if np.isfinite(early):
-        change = "strengthens" if abs(late) > abs(early) else "weakens"
-        if early * late < 0 and all(each.low[at] * each.high[at] > 0 for each in periods):
-            change = "reverses"
+def _trend_note(at: Any, trend: Inference, early: Inference, late: Inference) -> str:
+    """Say how an effect changes with time, as far as the limits of the two periods show it."""
+    early_side, late_side = (_side_of_zero(each.low[at], each.high[at]) for each in (early, late))
+    if early_side * late_side < 0:
+        change = "reverses"
+    elif early_side * trend.value[at] < 0:
+        change = "weakens" if late_side else "fades or reverses"
+    elif late_side * trend.value[at] > 0:
+        change = "strengthens"
+    else:
+        change = "changes"
     return f"Hazards are not proportional: the effect {change} with time, so this is an average."
+
+
+def _side_of_zero(low: float, high: float) -> int:
+    return 1 if low > 0 else -1 if high < 0 else 0
 
 
 def _gain_limits(
@@ -129,13 +137,17 @@ def _gain_limits(
             own.low * own.high > 0,
             distance > region_radius(gain.level, np.inf, coefficients=2),
         )
-        low = np.where(np.isnan(low), np.nan, np.minimum(np.where(excludes_zero, low, 0), corrected))
+        low = np.where(
+            np.isnan(low), np.nan, np.minimum(np.where(excludes_zero, low, 0), corrected)
+        )
     return {"gain": gain.value, "gain_low": low, "gain_high": gain.high}
 
 
 def _pair_tests(delta: Estimate, notes: np.ndarray, itself: np.ndarray, level: float) -> Arrays:
     """Test each marker's gain against that of each of `versus`."""
-    value, variance, df = (np.where(itself, np.nan, x) for x in (delta.value, delta.variance, delta.df))
+    value, variance, df = (
+        np.where(itself, np.nan, x) for x in (delta.value, delta.variance, delta.df)
+    )
     tests = standardise(value, variance)
     notes = np.where(notes == "", np.array(PAIR_NOTES, object)[tests["pair_note"]], notes)
     return {

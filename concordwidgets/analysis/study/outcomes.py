@@ -1,7 +1,6 @@
 """One outcome of a dataset as the engine takes it: its subjects, strata and estimators."""
 
 import json
-import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -42,6 +41,7 @@ class Outcome:
     automatic: bool
     estimand: str
     note: str = ""  # why every subject is left out, if so
+    by_horizon: tuple["Outcome", ...] = ()  # with `adjust`, whose strata depend on the horizon
 
     def among(self, subjects: np.ndarray | slice, sampling: Sampling) -> tuple[SortedOutcome, str]:
         """Sorted for the subjects of one group, and why they were left out if they were."""
@@ -91,7 +91,7 @@ def outcomes_of(
         if options.strata:
             outcome = replace(outcome, estimand=f"{outcome.estimand}; within strata")
         if base and not outcome.note:
-            outcome = _adjusted(outcome, base, k, sampling)
+            outcome = _adjust(outcome, base, k, sampling, options)
         outcomes.append(outcome)
     return outcomes
 
@@ -150,22 +150,30 @@ def _check_entry(outcome: Outcome, options: Options, competing: bool) -> None:
         )
 
 
-def _adjusted(outcome: Outcome, base: "Base", number: int, sampling: Sampling) -> Outcome:
-    """Compare only within max(5, 0.6 sqrt(n)) equal groups of the base model's score."""
-    outcome = replace(
-        outcome, estimand=f"{outcome.estimand}; among subjects of like predicted risk"
-    )
-    try:
-        with serial_blas():
-            score = base.score(number, sampling.weight, outcome.stratum)
-    except NoFit as why:
-        return replace(outcome, note=str(why))
-    scored = ~np.isnan(score)
-    _, value, copies = np.unique(score[scored], return_inverse=True, return_counts=True)
-    groups = max(5, round(0.6 * math.sqrt(len(value))))
-    middle = (copies.cumsum() - copies / 2) / len(value)  # so that equal scores stay together
-    stratum = np.zeros(len(score), np.int64)
-    stratum[scored] = (groups * middle).astype(np.int64)[value]
-    if outcome.stratum is not None:
-        stratum += groups * outcome.stratum
-    return replace(outcome, time=np.where(scored, outcome.time, np.nan), stratum=stratum)
+def _adjust(
+    outcome: Outcome, base: "Base", number: int, sampling: Sampling, options: Options
+) -> Outcome:
+    """Compare only within groups of the base model's score, which each horizon has for itself."""
+    from concordwidgets.analysis.models.adjust import group_by_risk
+
+    def stratify(horizon: float) -> Outcome:
+        until = horizon if options.follow_up == "horizon" else np.inf
+        samples = [
+            base.sample(number, sampling.weight, outcome.stratum, until=until, cause=cause)
+            for cause in base.causes(number)
+        ]
+        try:
+            with serial_blas():
+                group = group_by_risk(samples, horizon)
+        except NoFit as why:
+            return replace(outcome, note=str(why))
+        rows = samples[0].subjects
+        time, stratum = np.full(len(outcome.time), np.nan), np.zeros(len(outcome.time), np.int64)
+        time[rows], stratum[rows] = outcome.time[rows], group
+        if outcome.stratum is not None:
+            stratum += (group.max() + 1) * outcome.stratum
+        return replace(outcome, time=time, stratum=stratum)
+
+    by_horizon = tuple(map(stratify, outcome.horizons.tolist()))
+    estimand = f"{outcome.estimand}; among subjects of like predicted risk"
+    return replace(by_horizon[outcome.horizons.argmax()], estimand=estimand, by_horizon=by_horizon)

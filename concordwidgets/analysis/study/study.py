@@ -118,14 +118,14 @@ def study_of(data: xr.Dataset, options: Options) -> Study:
     groups = [everyone] if comparisons.group is None else _groups(comparisons.group, sampling)
 
     def cells_of(group: Group, place: Place) -> list[Cell]:
-        outcome = outcomes[place.outcome]
-        in_order, note = outcome.among(group.subjects, group.sampling)
-        return [
-            Cell(
-                place._replace(horizon=k), group, in_order, outcome.estimator_at(k, in_order), note
-            )
-            for k in np.argsort(-outcome.horizons).tolist()
-        ]
+        outcome, cells = outcomes[place.outcome], list[Cell]()
+        for k in np.argsort(-outcome.horizons).tolist():
+            if not cells or outcome.by_horizon:
+                own = outcome.by_horizon[k] if outcome.by_horizon else outcome
+                in_order, note = own.among(group.subjects, group.sampling)
+            estimator = outcome.estimator_at(k, in_order)
+            cells.append(Cell(place._replace(horizon=k), group, in_order, estimator, note))
+        return cells
 
     places = [Place(o, g, 0) for g in range(len(groups)) for o in range(len(outcomes))]
     large = len(present) > 20_000 * len(groups)

@@ -177,7 +177,7 @@ class BaseModel:
         return explained, notes
 
     def _fit_each(self, x: np.ndarray, notes: list[str]) -> Iterator[tuple[int, list[Fit]]]:
-        """Yield each marker's number and its fit for each cause. A failure is written in `notes`."""
+        """Yield each marker's number and its fit for each cause. A failure goes in `notes`."""
         by_cause = [model.fit_each(x, tuple(notes)) for model in self.models]
         for k, fits in enumerate(zip(*by_cause, strict=True)):
             if isinstance(fits[0], str):
@@ -193,8 +193,8 @@ class BaseModel:
         assert isinstance(own, Cox) and isinstance(other, Cox)
         both = np.array([*scores, *self.base_scores[len(scores) :]])
         both -= both.mean(axis=1, keepdims=True)
-        risk = cumulative_incidence(incidence_steps(own, other, both, self.judge.pairs.horizon), both)
-        return risk
+        hazards = incidence_steps(own, other, both, self.judge.pairs.horizon)
+        return cumulative_incidence(hazards, both)
 
     def _follow_path(
         self, fits: Sequence[Fit], errors: Sequence[Errors]

@@ -9,16 +9,19 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.models.base import LEAST_SQUARES
+from concordwidgets.analysis.models.panel import IN_THE_BASE
 from concordwidgets.analysis.models.provenance import ModelProvenance
+from concordwidgets.engine.models.added import MOST_EXPLAINED
 from concordwidgets.output import findings, follow_up, formats, wording
 from concordwidgets.output.designs import outcomes
 from concordwidgets.output.journal import (
     assemble,
+    blank_if_missing,
     correction_note,
     counts,
     horizon_note,
     intervals,
-    numbers,
+    p_column,
     p_values,
 )
 from concordwidgets.output.models import methods, phrases
@@ -26,6 +29,9 @@ from concordwidgets.output.presentation import Block, Picture, Presentation, Tab
 from concordwidgets.output.results import (
     SETTINGS,
     Grid,
+    alpha_of,
+    choose,
+    labels_of,
     limits,
     rows_of,
     single,
@@ -38,12 +44,23 @@ _COLUMNS = (
     *("p", "p_adjusted", "base_c", "c", *with_limits("gain"), "gain_corrected"),
     *("proportional_p", "horizon_used", "note"),
 )
+_PERIOD_COLUMNS = ("split_time", *with_limits("early_ratio"), *with_limits("late_ratio"))
+# The columns of results that have competing events or groups, which go before the last two.
+_FURTHER_COLUMNS = (
+    *("explained_by_base", *with_limits("competing_ratio"), "competing_p"),
+    *("interaction_p", "interaction_p_adjusted"),
+)
 _PAIR_COLUMNS = ("pair_n", *with_limits("delta", se=True), "delta_p", "delta_p_adjusted")
 _MOST_NAMED = 5
+_SCREEN = 10  # From so many markers, the largest gain owes much to chance.
+_VOLCANO = 30  # From so many, a forest plot cannot show them all.
 
 
 def tidy_markers(result: xr.Dataset) -> pd.DataFrame:
-    return rows_of(result, (*SETTINGS, "biomarker"), _COLUMNS)
+    further = [name for name in _FURTHER_COLUMNS if name in result]
+    if "split_time" in result and result["split_time"].notnull().any():
+        further += _PERIOD_COLUMNS
+    return rows_of(result, (*SETTINGS, "biomarker"), [*_COLUMNS[:-2], *further, *_COLUMNS[-2:]])
 
 
 def tidy_pairs(result: xr.Dataset) -> pd.DataFrame:
@@ -63,33 +80,79 @@ def _effect(row: Any, digits: int) -> tuple[str, int]:
     return name, max(digits - 1, formats.decimals_for(width, digits - 2))
 
 
+def _only_bounded(row: Any, alpha: float) -> bool:
+    """Whether a gain may be nil. A lower limit of 0.000 would then read as a significant one."""
+    return bool(row["p"] > alpha and row["gain_low"] <= 0)
+
+
+def _gain_cell(row: Any, alpha: float, digits: int) -> str:
+    if not _only_bounded(row, alpha):
+        return formats.interval(*limits(row, "gain"), digits)
+    gain, high = (formats.number(row[name], digits) for name in ("gain", "gain_high"))
+    return f"{gain} (at most {high})"
+
+
+def _note(row: Any, unit: str) -> str:
+    """Give a marker's note, with its ratios in two periods if it has them."""
+    if np.isnan(row.get("split_time", np.nan)):
+        return str(row["note"])
+    early, late = (formats.interval(*limits(row, f"{x}_ratio"), 2) for x in ("early", "late"))
+    split = (
+        formats.time(row["split_time"], unit) if unit else f"time {formats.time(row['split_time'])}"
+    )
+    return f"{row['note']} The ratio was {early} up to {split}, and {late} afterwards."
+
+
+def _interaction_family(result: xr.Dataset) -> ModelProvenance:
+    made = ModelProvenance.of(result)
+    return replace(made, family_size=made.interaction_family_size)
+
+
 def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
-    effects, scales = [], set(tidy["scale"]) - {""}
-    for row in tidy.to_dict("records"):
+    rows, scales = tidy.to_dict("records"), set(tidy["scale"]) - {""}
+    effects, confidence, alpha = [], wording.confidence(result), alpha_of(result)
+    for row in rows:
         name, decimals = _effect(row, digits)
         effects.append(formats.interval(*limits(row, name), decimals))
     head = " ".join([phrases.effect(result).capitalize(), *(scales if len(scales) == 1 else [])])
-    columns = {
-        **phrases.count_columns(tidy),
-        f"{head} ({wording.confidence(result)})": effects,
-        **({"Scale": list(tidy["scale"])} if len(scales) > 1 else {}),
-        **p_values(tidy, result),
-        **phrases.gain_columns(tidy, result, digits, "with marker"),
-        "Corrected gain": numbers(tidy["gain_corrected"], digits),
-    }
-    name, base = wording.measure(result), phrases.base(result)
-    sd = "An SD is that of the marker's normal score, which depends on its ranks alone."
-    nil = "Where the interval of the effect holds no effect, that of the gain starts at 0 or below."
-    footnotes = [
-        sd if "per SD" in scales else "",
-        f"The p-values test the marker's coefficient. {correction_note(result)}".strip(),
-        f"The gain is in {name}, on the subjects who have that marker. The corrected gain allows "
-        "for fitting and judging a model on the same subjects, but not for picking a marker.",
-        nil if (tidy["gain_low"] == 0).any() else "",
-        phrases.follow_up_note(result),
-    ]
+    columns = phrases.count_columns(tidy) | {f"{head} ({confidence})": effects}
+    if len(scales) > 1:
+        columns["Scale"] = list(tidy["scale"])
+    columns |= p_values(tidy, result)
+    if "interaction_p" in tidy:
+        is_first = ~tidy.duplicated([x for x in ("outcome", "horizon", "biomarker") if x in tidy])
+        p = p_column(tidy["interaction_p_adjusted"], result)
+        columns["Interaction p"] = np.where(is_first, p, "").tolist()
+    if "competing_ratio" in tidy and tidy["competing_ratio"].notna().any():
+        ratios = intervals(tidy, "competing_ratio", digits - 1)
+        columns[f"Ratio for competing events ({confidence})"] = blank_if_missing(ratios)
+    columns |= phrases.gain_columns(tidy, result, digits, "with marker")
+    columns[f"Gain ({confidence})"] = [_gain_cell(row, alpha, digits) for row in rows]
+
+    units = dict(zip(labels_of(result, "outcome").tolist(), follow_up.units(result), strict=True))
+    tidy = tidy.assign(note=[_note(row, units[row["outcome"]]) for row in rows])
+    base = phrases.base(result)
     caption = f"What each marker adds to {base}" if base else "Each marker alone, unadjusted"
-    return assemble(tidy, columns, caption, footnotes)
+    return assemble(tidy, columns, caption, _footnotes(tidy, result))
+
+
+def _footnotes(tidy: pd.DataFrame, result: xr.Dataset) -> Iterator[str]:
+    made, name = ModelProvenance.of(result), wording.measure(result)
+    if (tidy["scale"] == "per SD").any():
+        yield "An SD is that of the marker's normal score, which depends on its ranks alone."
+    yield f"The p-values test the marker's coefficient. {correction_note(result)}".strip()
+    if "interaction_p" in tidy:
+        corrected = wording.correction(_interaction_family(result))
+        after = f", after {corrected}" if corrected else ""
+        yield f"Interaction p tests whether the marker's effect differs between the groups{after}."
+    yield f"The gain is in {name}, on the subjects who have that marker."
+    if "competing_p" in tidy and tidy["competing_p"].notna().any():
+        yield f"With competing events, {name} is that of the predicted cumulative incidence."
+    if ((tidy["p"] > made.alpha) & (tidy["gain_low"] <= 0)).any():
+        yield "Where a marker may add nothing, only the upper limit of its gain is given."
+    if (made.markers or 0) >= _SCREEN:
+        yield f"The largest gains among {made.markers:,} markers are flattered by chance."
+    yield phrases.follow_up_note(result)
 
 
 def pairs(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
@@ -112,48 +175,95 @@ def pairs(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     return assemble(tidy, columns, caption, footnotes)
 
 
-def _numbers(part: xr.Dataset, row: Any) -> str:
+def _describe_marker(part: xr.Dataset, row: Any) -> str:
+    """Give one marker's effect, test and gain, starting in the middle of a sentence."""
     name, decimals = _effect(row, 3)
     effect = findings.estimate(part, row, name, decimals, row["scale"])
     tested = "" if np.isnan(row["p"]) else f", {findings.corrected_p(part, row['p_adjusted'])}"
-    text = f"{phrases.effect(part)} {effect}{tested}, in {phrases.subjects(row)}."
+    sentences = [f"{phrases.effect(part)} {effect}{tested}, in {phrases.subjects(row)}."]
+    if np.isfinite(row.get("competing_ratio", np.nan)):
+        competing = findings.estimate(part, row, "competing_ratio", decimals)
+        sentences.append(f"Its ratio for the competing events was {competing}.")
     if np.isfinite(row["gain"]):
         measure = ", ".join(filter(None, [follow_up.horizon(part), f"the {wording.measure(part)}"]))
-        text += (
-            f" {measure[0].upper()}{measure[1:]} went from {formats.number(row['base_c'])} to "
-            f"{formats.number(row['c'])}, a gain of {findings.estimate(part, row, 'gain')}."
+        gain = findings.estimate(part, row, "gain")
+        if _only_bounded(row, alpha_of(part)):
+            gain = _gain_cell(row, alpha_of(part), 3)
+        sentences.append(
+            f"{measure[0].upper()}{measure[1:]} went from {formats.number(row['base_c'])} to "
+            f"{formats.number(row['c'])}, a gain of {gain}."
         )
-    return f"{text} {row['note']}".strip()
+    return " ".join([*sentences, _note(row, follow_up.unit(part))]).strip()
 
 
 def _finding(part: xr.Dataset) -> str:
-    """Of one outcome, group and horizon: one marker's verdict, or the panel's."""
-    tidy, base = tidy_markers(part), phrases.base(part)
-    adds = f"added to {base}" if base else "predicted the outcome"
+    """Give the verdict on one marker, or on the panel, for one outcome, group and horizon."""
+    tidy, added = tidy_markers(part), phrases.added(part)
     tested = tidy[tidy["p"].notna()]
-    found = tested[tested["p_adjusted"] <= ModelProvenance.of(part).alpha]
-    opening = findings.opening(part, SETTINGS[:2])
+    found = tested[tested["p_adjusted"] <= alpha_of(part)]
+    opening = findings.opening(part, SETTINGS if phrases.is_cut(part) else SETTINGS[:2])
     if tested.empty:
         notes = " ".join(list(dict.fromkeys(tidy["note"]))[:3])
         return f"{opening} no marker could be tested. {notes}".strip()
     if len(tidy) == 1:
         row = tidy.iloc[0]
         doubt = "the data do not show that " if found.empty else ""
-        return f"{opening} {doubt}{row['biomarker']} {adds}: {_numbers(part, row)}"
+        return f"{opening} {doubt}{row['biomarker']} {added}: {_describe_marker(part, row)}"
     if found.empty:
         row = tested.loc[tested["p"].idxmin()]
-        return (
-            f"{opening} the data do not show that any of the {len(tested):,} markers tested "
-            f"{adds}. The nearest was {row['biomarker']}: {_numbers(part, row)}"
+        verdict = (
+            f"the data do not show that any of the {len(tested):,} markers tested {added}. "
+            f"The nearest was {row['biomarker']}"
         )
-    found = found.sort_values("gain", ascending=False, kind="stable")
-    row, names = found.iloc[0], formats.listing(found["biomarker"], _MOST_NAMED + 1)
-    leader = "The largest gain was that of" if len(found) > 1 else "For"
-    return (
-        f"{opening} {len(found):,} of the {len(tested):,} markers tested {adds} "
-        f"({wording.significance(part)}): {names}. "
-        f"{leader} {row['biomarker']}: {_numbers(part, row)}"
-    )
+    else:
+        found = found.sort_values("gain", ascending=False, kind="stable")
+        row, names = found.iloc[0], formats.listing(found["biomarker"], _MOST_NAMED + 1)
+        leader = "The largest gain was that of" if len(found) > 1 else "For"
+        verdict = (
+            f"{len(found):,} of the {len(tested):,} markers tested {added} "
+            f"({wording.significance(part)}): {names}. {leader} {row['biomarker']}"
+        )
+    sentences = [f"{opening} {verdict}: {_describe_marker(part, row)}"]
+    if len(tested) >= _SCREEN:
+        sentences.append(
+            f"As it was picked from {len(tested):,} markers, its effect and gain are flattered: "
+            "expect less in new subjects."
+        )
+    if "explained_by_base" in tidy:
+        is_copy = (tidy["explained_by_base"] > MOST_EXPLAINED) & (tidy["note"] != IN_THE_BASE)
+        if is_copy.any():
+            copies = formats.listing(tidy["biomarker"][is_copy], _MOST_NAMED + 1)
+            sentences.append(f"Not tested, as nearly a copy or a formula of the base: {copies}.")
+    return " ".join(sentences)
+
+
+def _interaction_finding(part: xr.Dataset) -> str:
+    """Say which markers' effects differ between the groups, for one outcome and horizon."""
+    tidy, family = tidy_markers(part), _interaction_family(part)
+    tested = tidy[tidy["interaction_p"].notna()].drop_duplicates("biomarker")
+    if tested.empty:
+        return ""
+    tested = tested.sort_values("interaction_p", kind="stable")
+    found, row = tested[tested["interaction_p_adjusted"] <= family.alpha], tested.iloc[0]
+    opening = findings.opening(part, SETTINGS[::2] if phrases.is_cut(part) else SETTINGS[:1])
+    p = f"interaction {findings.corrected_p(family, row['interaction_p_adjusted'])}"
+    differed = f"differed by {formats.listing(family.by)}"
+    if found.empty and len(tested) == 1:
+        effect = f"the effect of {row['biomarker']}"
+        return f"{opening} the data do not show that {effect} {differed} ({p})."
+    if found.empty:
+        return (
+            f"{opening} the data do not show that any marker's effect {differed}. The nearest was "
+            f"{row['biomarker']} ({p})."
+        )
+    names = formats.listing(found["biomarker"], _MOST_NAMED + 1)
+    which = f"for {row['biomarker']}, " if len(found) > 1 else ""
+    return f"{opening} the effect of {names} {differed} ({which}{p})."
+
+
+def _interaction_findings(result: xr.Dataset) -> list[str]:
+    parts = slices(result, SETTINGS[::2]) if "interaction_p" in result else []
+    return list(filter(None, map(_interaction_finding, parts)))
 
 
 def _pair_finding(part: xr.Dataset) -> str:
@@ -178,16 +288,22 @@ def _pair_finding(part: xr.Dataset) -> str:
 
 
 def sentence(result: xr.Dataset, **labels: Any) -> str:
-    say = _pair_finding if "versus" in labels else _finding
-    return findings.of_each_setting(say)(result, **labels)
+    if "versus" in labels:
+        return findings.of_each_setting(_pair_finding)(result, **labels)
+    chosen = choose(result, **labels).compute()
+    return " ".join([*map(_finding, slices(chosen)), *_interaction_findings(chosen)])
 
 
 def section(result: xr.Dataset) -> Iterator[Block]:
     yield from map(_finding, slices(result))
+    yield from _interaction_findings(result)
     measure, confidence = wording.measure(result), wording.confidence(result)
     for part in slices(result, SETTINGS if result.sizes.get("group", 1) > 6 else SETTINGS[::2]):
         if part["coefficient"].notnull().any():
-            effect = f"Each marker's {phrases.effect(part)} for {phrases.where(part)}"
+            fitted = wording.setting(part) if phrases.is_cut(part) else phrases.where(part)
+            effect = f"Each marker's {phrases.effect(part)} for {fitted}"
+            if part.sizes.get("biomarker", 1) > _VOLCANO:
+                yield Picture(f"{effect}, against its p-value.", "volcano", part)
             yield Picture(f"{effect}, with {confidence}.", "forest", part)
             gain = f"Each marker's gain in {measure} for {wording.setting(part)}"
             yield Picture(f"{gain}, with {confidence}.", "gains", part)

@@ -17,7 +17,7 @@ from concordwidgets.output.results import labels_of
 Sentences = Iterator[str]
 
 _MODELS = {
-    COX: "Cox regression on all follow-up, with Efron's method for tied times (Efron 1977)",
+    COX: "Cox regression on {span}, with Efron's method for tied times (Efron 1977)",
     LOGISTIC: "logistic regression",
     LEAST_SQUARES: "least squares",
 }
@@ -40,8 +40,10 @@ _TRANSFORMS = {
 def _model(result: xr.Dataset) -> Sentences:
     made = ModelProvenance.of(result)
     outcomes, models = labels_of(result, "outcome"), labels_of(result, "model")
+    span = "follow-up to the horizon" if phrases.is_cut(result) else "all follow-up"
     for model in phrases.models(result):
-        yield f"The model for {listing(outcomes[models == model])} was {_MODELS[model]}."
+        kind = _MODELS[model].format(span=span)
+        yield f"The model for {listing(outcomes[models == model])} was {kind}."
     if has_competing_events(result):
         yield "Hazards were cause-specific."
     if made.delayed_entry:
@@ -60,13 +62,33 @@ def _model(result: xr.Dataset) -> Sentences:
 
 
 def _discrimination(result: xr.Dataset) -> Sentences:
-    yield f"Discrimination was that of each model's linear predictor: {estimator(result)}."
+    score = "each model's linear predictor"
+    if "competing_p" in result:
+        score += " or, with competing events, of the cumulative incidence that it predicted"
+    yield f"Discrimination was that of {score}: {estimator(result)}."
     yield from follow_up_methods(result)
 
 
 def _limits(made: ModelProvenance) -> Sentences:
     if made.detection_limits and made.transform == "normal":
         yield "An added marker's value beyond a detection limit had the mean rank of its interval."
+
+
+def _errors(result: xr.Dataset) -> str:
+    made = ModelProvenance.of(result)
+    if made.weights or made.cluster or made.survey:
+        error = "its design-based standard error"
+        if made.errors != "model" and result["model_se"].notnull().any():
+            error += " (or the model's, if larger, for a marker that few subjects carried)"
+    elif made.errors == "model":
+        return "Each coefficient had its model-based standard error and Wald's test."
+    else:
+        error = "the larger of its model-based and sandwich standard errors"
+        if phrases.models(result) != [COX]:
+            error += " (HC3 outside Cox regression; MacKinnon and White 1985)"
+        if made.errors and COX in phrases.models(result):
+            error += ", its variance multiplied by n/(n − coefficients) in Cox regression,"
+    return f"Each coefficient was tested with {error} and Student's t."
 
 
 def added_value(result: xr.Dataset) -> Sentences:
@@ -84,21 +106,16 @@ def added_value(result: xr.Dataset) -> Sentences:
             "Each stratum had its own baseline hazard or intercept, and matched sets with one case "
             "each were fitted by conditional logistic regression."
         )
-    error = "the larger of its model-based and sandwich standard errors"
-    if phrases.models(result) != [COX]:
-        error += " (HC3 outside Cox regression; MacKinnon and White 1985)"
-    if made.weights or made.cluster or made.survey:
-        error = "its design-based standard error"
-        if result["model_se"].notnull().any():
-            error += " (or the model's, if larger, for a marker that few subjects carried)"
+    if "explained_by_base" in result and made.base:
+        yield "A marker was not tested if the base explained over 95% of its normal score."
     yield (
-        f"Added value was tested by the marker's coefficient, with {error} and Student's t, and "
-        f"not by the difference in {name}, whose test is invalid for nested models (Demler et al. "
-        "2012)."
+        f"Added value was tested by the marker's coefficient, and not by the difference in {name}, "
+        "whose test is invalid for nested models (Demler et al. 2012)."
     )
+    yield _errors(result)
     if made.survey and made.base:
         yield (
-            "That test had the design's degrees of freedom less one for each coefficient of the "
+            "The test of a marker had the design's degrees of freedom less one for each coefficient of the "
             "base model, and at least half of them."
         )
     yield from wording.correction_methods(result)
@@ -107,11 +124,22 @@ def added_value(result: xr.Dataset) -> Sentences:
             "Each marker's proportional hazards were checked by a score test against the rank of "
             "the event times (Grambsch and Therneau 1994)."
         )
+    if "early_ratio" in result and result["early_ratio"].notnull().any():
+        yield (
+            "Where hazards were clearly not proportional, the model was fitted again before and "
+            "after a round time near the median of the event times."
+        )
+    if "interaction_p" in result:
+        yield (
+            "Interaction was tested by Wald's test of the marker's slopes in separate fits to each "
+            "group, on normal scores from all subjects, with any curvature held equal."
+        )
+        if made.correction != "none":
+            yield "The tests of interaction were corrected as a family of their own."
     yield from _discrimination(result)
     yield (
         f"The {percent(made.level)} interval for the gain in {name} took the gains at the limits "
-        "of the marker's coefficient and widened them by their paired errors. The gain was "
-        "corrected for optimism by its curvature between those limits."
+        "of the marker's coefficient and widened them by their paired errors."
     )
     if "delta" in result:
         yield (
@@ -119,7 +147,7 @@ def added_value(result: xr.Dataset) -> Sentences:
             "2012), both fitted to the subjects who had both markers."
         )
         if made.correction != "none":
-            yield "Those tests were corrected in the same way, as a family of their own."
+            yield "The comparisons of gains were corrected as a family of their own."
     yield from designs.with_errors(made)
 
 

@@ -2,12 +2,13 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.models.base import COX, LEAST_SQUARES, LOGISTIC
 from concordwidgets.analysis.models.provenance import ModelProvenance
-from concordwidgets.output import designs, formats, wording
+from concordwidgets.output import designs, follow_up, formats, wording
 from concordwidgets.output.concordance import phrases
 from concordwidgets.output.journal import TextColumns, counts, horizon_note, intervals, numbers
 from concordwidgets.output.results import SETTINGS, labels_of
@@ -22,6 +23,18 @@ PESSIMISTIC = (
 def base(result: xr.Dataset) -> str:
     """Such as "age, sex and edema"; empty without a base model."""
     return formats.listing(ModelProvenance.of(result).base, 30)
+
+
+def added(result: xr.Dataset) -> str:
+    """Say what a useful marker did, such as "added to age and sex"."""
+    return f"added to {base(result)}" if base(result) else "predicted the outcome"
+
+
+def is_cut(result: xr.Dataset) -> bool:
+    """Whether a horizon that the user gave has cut the follow-up of any of the result's models."""
+    asked = (follow_up.asked_for(result, name) for name in follow_up.timed_outcomes(result))
+    is_given = any(each not in (None, np.inf, "auto") for each in asked)
+    return is_given and ModelProvenance.of(result).follow_up == "horizon"
 
 
 def basis(result: xr.Dataset) -> dict[str, str]:
@@ -51,9 +64,11 @@ def subjects_followed(row: Any) -> str:
 
 
 def follow_up_note(result: xr.Dataset) -> str:
-    """The horizon, and what it does not cut."""
-    note = horizon_note(result)
-    return note and f"{note} The events and the fitted coefficients are those of all follow-up."
+    """Give the horizon, and say whether the events and the fit stop there too."""
+    if not (note := horizon_note(result)):
+        return ""
+    span = "up to a horizon that was given" if is_cut(result) else "of all follow-up"
+    return f"{note} The events and the fitted coefficients are those {span}."
 
 
 def count_columns(tidy: pd.DataFrame) -> TextColumns:

@@ -1,7 +1,5 @@
 """Figures of models: each marker's effect and gain, a growing panel's gain, and calibration."""
 
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,46 +9,18 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
 from concordwidgets.analysis.models.base import LEAST_SQUARES
-from concordwidgets.analysis.models.provenance import ModelProvenance
-from concordwidgets.engine.models.marker_columns import Unit
 from concordwidgets.output import formats, wording
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable
-from concordwidgets.output.drawing.rows import Rows, draw_rows
-from concordwidgets.output.drawing.ticks import log_scale, round_ticks
+from concordwidgets.output.drawing.ticks import round_ticks
 from concordwidgets.output.models import phrases, validation
+from concordwidgets.output.models.added_plots import marker_gains
 from concordwidgets.output.results import (
-    SETTINGS,
     Grid,
-    alpha_of,
     analysis_of,
     choose,
-    labels_of,
-    leading,
     limits,
-    top_remark,
 )
-
-
-def _by_marker(
-    shown: xr.Dataset,
-    chosen: xr.Dataset,
-    names: np.ndarray,
-    ax: Axes | None,
-    variable: str,
-    digits: int,
-    **look: Any,
-) -> list[Axes]:
-    """A row for each marker that is `shown`, of those that the user has `chosen`."""
-
-    def read(series: xr.Dataset) -> Rows:
-        grid = Grid(series, "biomarker")
-        return Rows.of(grid, variable, grid["p_adjusted"] <= alpha_of(shown), digits)
-
-    base, marks = phrases.base(shown), (wording.significance(shown), "Not shown to add")
-    remarks = [f"Added to {base}" if base else "Unadjusted", top_remark(shown, chosen)]
-    remark = "; ".join(filter(None, remarks))
-    return draw_rows(shown, style.labels(names, 50), read, ax, remark=remark, marks=marks, **look)
 
 
 @shareable("added_value", "combine")
@@ -86,52 +56,7 @@ def gains(
     label = f"Gain in {wording.measure(result)} ({wording.confidence(result)})"
     if analysis_of(result) == "combine":
         return _growth(chosen, label, ax)
-    shown = leading(chosen.compute(), top, sort, by="gain")
-    names = labels_of(shown, "biomarker")
-    drawn = _by_marker(shown, chosen, names, ax, "gain", 3, label=label, reference=0.0)
-    return style.figure_of(drawn[0])
-
-
-@shareable("added_value")
-def effects(
-    result: xr.Dataset,
-    outcome: str | None = None,
-    *,
-    top: int | None = 30,
-    sort: bool = True,
-    ax: Axes | None = None,
-    **at: Any,
-) -> Figure:
-    """The forest plot of `added_value`: each marker's ratio on a log axis, or its slope."""
-    chosen = choose(result, outcome=outcome, **at)
-    # No horizon cuts a fit, so the title must not name the one that cuts C.
-    chosen = chosen.isel(horizon=0, missing_dims="ignore")
-    chosen = chosen.drop_vars(["horizon", "horizon_used"], errors="ignore")
-    chosen.attrs = replace(ModelProvenance.of(result), horizon=None).attrs()
-    is_slope, outcomes = LEAST_SQUARES in phrases.models(chosen), labels_of(chosen, "outcome")
-    if is_slope and len(outcomes) > 1:
-        choices = formats.listing(map(repr, outcomes.tolist()))
-        raise ValueError(f"A slope needs its own axis. Choose one with outcome=, from {choices}.")
-    shown = leading(chosen.compute(), top, sort, by="gain")
-    names = labels_of(shown, "biomarker")
-    scales = Grid(shown, "biomarker", *SETTINGS)["scale"].reshape(len(names), -1)
-    contrast = (scales == Unit.CONTRAST).any(axis=1)
-    names = np.where(contrast, [f"{each} ({Unit.CONTRAST})" for each in names], names)
-    usual = set(scales[~contrast].ravel().tolist()) & set(Unit)
-    label = " ".join(
-        [phrases.effect(chosen).capitalize(), *usual, f"({wording.confidence(result)})"]
-    )
-    draw = partial(_by_marker, shown, chosen, names, ax, label=label)
-    if is_slope:
-        digits = formats.decimals_for(float(chosen["coefficient_se"].fillna(np.inf).min()), 2)
-        return style.figure_of(draw("coefficient", max(1, digits), reference=0.0)[0])
-    drawn, ends = draw("ratio", 2, reference=1.0), np.append(1.0, limits(shown, "ratio"))
-    low, high = np.clip([np.nanmin(ends), np.nanmax(ends)], 1e-4, 1e4)
-    room = max(high / low, 1.01) ** 0.05
-    for panel in drawn:
-        panel.set_xlim(low / room, high * room)
-        log_scale(panel.xaxis)
-    return style.figure_of(drawn[0])
+    return marker_gains(chosen, label, top, sort, ax)
 
 
 def _growth(result: xr.Dataset, label: str, ax: Axes | None) -> Figure:

@@ -193,15 +193,13 @@ def test_transforms_change_the_unit_alone():
         )
 
 
-def test_strata_entry_and_competing_events_reach_the_fit_and_the_c():
+def test_strata_and_entry_reach_the_fit_and_the_c():
     rng, data = np.random.default_rng(2), made()
     data = data.assign_coords(site=("subject", rng.integers(0, 4, 300)))
     entry = data.response * rng.uniform(0, 0.8, (300, 1))
-    competing = data.assign(event=data.event * rng.choice(np.int8([1, 1, 2]), (300, 1)))
     cases = [
         (data, {"strata": "site"}, {"strata": data.site.values}),
         (data.assign(entry_time=entry), {}, {"entry": entry.values[:, 0]}),
-        (competing, {"measure": "auc", "horizon": 1.0, "follow_up": "all"}, {}),
     ]
     for case, options, cox in cases:
         found, x = cell(cw.added_value(case, BASE, **options)), plain.design(case, "m0")
@@ -215,11 +213,110 @@ def test_strata_entry_and_competing_events_reach_the_fit_and_the_c():
 
 def test_groups_and_horizons_are_separate_runs():
     data = made()
-    result = cw.added_value(data, BASE, by="male", horizon=[0.5, 2.0])
-    alone = cw.added_value(data.where(data.male == 1, drop=True), "age", horizon=0.5)
+    result = cw.added_value(data, BASE, transform="log2", by="male", horizon=[0.5, 2.0])
+    men = data.where(data.male == 1, drop=True)
+    alone = cw.added_value(men, "age", transform="log2", horizon=0.5)
     for name in ("coefficient", "gain_low", "n"):
-        np.testing.assert_allclose(result[name].sel(group=1, horizon=0.5), alone[name])
-    assert result.attrs["family_size"] == 6
+        np.testing.assert_allclose(result[name].sel(group=1, horizon=0.5), alone[name], atol=1e-9)
+    assert result.attrs["family_size"] == 6 and result.attrs["interaction_family_size"] == 3
+
+
+def test_groups_share_their_normal_scores_and_are_tested_against_each_other():
+    relapse = {"relapse": cw.TimeToEvent("rfstime", "status")}
+    data = cw.dataset(cw.examples.table("gbsg"), ["pgr", "er"], relapse, ["nodes", "hormon"])
+    result = cw.added_value(data, "nodes", linear="nodes", by="hormon")
+    pgr = result.sel(biomarker="pgr").squeeze()
+    expected = [[-0.326717, -0.647299], [0.076720, 0.121377], [0.073943, 0.125130]]
+    found = [pgr.coefficient, pgr.model_se, pgr.sandwich_se]
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+    assert result.interaction_p.dims == ("biomarker", "outcome")
+    assert 0.005 < pgr.interaction_p < 0.1
+    assert pgr.interaction_p_adjusted == 2 * pgr.interaction_p
+
+
+@pytest.fixture(scope="module")
+def mgus():
+    table = cw.examples.table("mgus2")
+    table["t"] = np.where(table.pstat == 1, table.ptime, table.futime)
+    table["state"] = np.where(table.pstat == 1, 1, 2 * table.death)
+    outcome = {"progression": cw.TimeToEvent("t", "state", event=1, competing=2, unit="months")}
+    return cw.dataset(table.dropna(subset="hgb"), ["hgb"], outcome, ["age", "sex"])
+
+
+def test_each_cause_has_its_own_ratio(mgus):
+    found = cell(cw.added_value(mgus, ["age", "sex"], linear="age"), "hgb")
+    assert found["coefficient"] == pytest.approx(-0.263327, abs=1e-6)
+    assert found["competing_coefficient"] == pytest.approx(-0.288993, abs=1e-6)
+    assert found["competing_ratio"] == pytest.approx(np.exp(-0.288993), abs=1e-6)
+    assert found["competing_p"] < 1e-6 < found["p"]
+
+
+def test_with_competing_events_the_score_is_the_cumulative_incidence(mgus):
+    time, status = mgus.response.values[:, 0], mgus.event.values[:, 0]
+    x = np.column_stack([mgus.age, mgus.sex == "M", plain.normal_scores(mgus.marker.values[:, 0])])
+    months, hazards = np.arange(1, 241), []
+    for cause in (1, 2):
+        event = (status == cause) & (time <= 240)
+        relative = np.exp(x @ PHReg(time, x, event, ties="efron").fit().params)
+        steps = [event[time == t].sum() / relative[time >= t].sum() for t in months]
+        hazards.append(np.outer(steps, relative))
+    both = sum(hazards)
+    free = np.exp(both - both.cumsum(axis=0))
+    risk = (free * -np.expm1(-both) * hazards[0] / np.maximum(both, 1e-300)).sum(axis=0)
+    scored = mgus.assign(marker=(mgus.marker.dims, risk[:, None]))
+    expected = cw.concordance(scored, direction=-1, horizon=240).c.item()
+    found = cell(cw.added_value(mgus, ["age", "sex"], linear="age", horizon=240), "hgb")
+    assert found["c"] == pytest.approx(expected, abs=0.002)  # by its twenty steps
+    assert found["gain_low"] < found["gain"] < found["gain_high"]
+
+
+def test_an_effect_that_reverses_has_an_early_and_a_late_ratio():
+    table = cw.examples.table("rotterdam")
+    relapse = {"relapse": cw.TimeToEvent("rtime", "recur", unit="days")}
+    data = cw.dataset(table, ["pgr"], relapse, ["age", "size"])
+    found = cell(cw.added_value(data, ["age", "size"], linear="age"), "pgr")
+    assert "reverses" in found["note"] and found["early_ratio_high"] < 1 < found["late_ratio_high"]
+    sizes = pd.get_dummies(table["size"], drop_first=True)
+    x = np.column_stack([table.age, sizes, plain.normal_scores(table.pgr)]).astype(float)
+    is_early = table.rtime <= found["split_time"]
+    assert 0.35 < is_early[table.recur == 1].mean() < 0.65
+    for name, period in {"early_ratio": is_early, "late_ratio": ~is_early}.items():
+        peer = PHReg(table.rtime, x, table.recur * period, ties="efron").fit()
+        assert found[name] == pytest.approx(np.exp(peer.params[-1]))
+
+
+@pytest.mark.parametrize("linear", [None, "creatinine"])
+def test_a_copy_or_a_formula_of_the_base_is_not_a_finding(linear):
+    table = cw.examples.table("flchain").iloc[::4]
+    table = table.assign(
+        micromolar=88.4 * table.creatinine,
+        egfr=175
+        * table.creatinine**-1.154
+        * table.age**-0.203
+        * np.where(table.sex == "F", 0.742, 1),
+    )
+    markers, death = ["micromolar", "egfr", "kappa"], {"death": cw.TimeToEvent("futime", "death")}
+    data = cw.dataset(table, markers, death, ["age", "sex", "creatinine"])
+    result = cw.added_value(data, ["age", "sex", "creatinine"], linear=linear).squeeze()
+    assert result.p.notnull().values.tolist() == [False, False, True]
+    assert (result.explained_by_base > 0.95).values.tolist() == [True, True, False]
+    assert "explains" in cell(result, "egfr")["note"]
+
+
+def test_a_tiny_unit_gets_its_ratio_per_power_of_ten():
+    data = made()
+    usual = cell(cw.added_value(data, BASE, transform=None))
+    tiny = cell(cw.added_value(data.assign(marker=data.marker * 1e-10), BASE, transform=None))
+    unit = float(tiny["scale"].split()[1])
+    assert tiny["ratio_high"] == pytest.approx(usual["ratio_high"] ** (unit * 1e10))
+    assert tiny["p"] == pytest.approx(usual["p"]) and 1 < tiny["ratio"] < 100
+
+
+def test_under_ten_events_there_is_no_fit():
+    data = made(n=60)
+    data["event"][:, 0] *= data.event.values[:, 0].cumsum() <= 9
+    result = cw.added_value(data)
+    assert result.p.isnull().all() and "Too few events: 9" in cell(result)["note"]
 
 
 def test_a_survey_gives_the_linearised_error_and_honours_a_subsamples_weights():
@@ -276,7 +373,7 @@ def test_a_bad_marker_spoils_its_own_cell_alone():
         "",
         "constant",
         "No subject",
-        "male and the marker",
+        "explains 100%",
         "separated by the marker",
         "Too few",
         "in the base",
@@ -307,7 +404,7 @@ def test_chunked_data_give_the_same_result_and_it_reloads(tmp_path):
     [
         ({"base": "y"}, "an outcome"),
         ({"base": "agee"}, "Did you mean 'age'"),
-        ({"base": "age", "linear": "male"}, "not being in the base"),
+        ({"base": "age", "linear": "male"}, "not being in the model"),
         ({"direction": 1}, "direction itself"),
         ({"adjust": "age"}, "is the adjustment"),
         ({"correction": "maxt"}, "Holm"),

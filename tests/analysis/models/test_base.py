@@ -7,6 +7,7 @@ import statsmodels.api as sm
 from statsmodels.discrete.conditional_models import ConditionalLogit
 
 import concordwidgets as cw
+from concordwidgets.analysis.models.adjust import predict_score
 from concordwidgets.analysis.models.base import Base
 from concordwidgets.engine.models.fit import fit_base
 from concordwidgets.runtime.errors import NoFit
@@ -17,12 +18,18 @@ def pbc():
     return cw.examples.pbc()
 
 
+def score_of(base, outcome=0, weight=None):
+    sample, score = base.sample(outcome, weight), np.full(len(base.response), np.nan)
+    score[sample.subjects] = predict_score([sample])
+    return score
+
+
 @pytest.mark.parametrize("yes_no", [True, False])
 def test_logistic_and_least_squares_scores_are_those_of_statsmodels(pbc, yes_no):
     data = pbc.isel(outcome=[1]).copy(deep=True)
     if yes_no:
         data["response"] = (3.0 + 4 * (data.response > 3)).where(data.response.notnull())
-    score = Base(data, ["age", "sex", "copper"], linear=["age", "copper"]).score(0)
+    score = score_of(Base(data, ["age", "sex", "copper"], linear=["age", "copper"]))
     x = np.column_stack([data.age, data.sex == "m", data.marker.sel(biomarker="copper")])
     y = data.response.values[:, 0]
     rows = ~np.isnan(x).any(axis=1) & ~np.isnan(y)
@@ -49,20 +56,20 @@ def test_a_base_that_holds_the_outcome_is_an_error(pbc):
     data = pbc.assign_coords(years=death.response / 365.25, status=death.event * 2)
     for name in ("death", "years", "status"):
         with pytest.raises(ValueError, match=f"holds '{name}', which .* outcome"):
-            Base(data, ["age", name]).score(0)
+            score_of(Base(data, ["age", name]))
 
 
 def test_collinear_covariates_are_named(pbc):
     data = pbc.assign_coords(male=pbc.sex == "m")
     for outcome in (0, 1):
         with pytest.raises(NoFit, match="collinear: sex and male"):
-            Base(data, ["age", "sex", "male"]).score(outcome)
+            score_of(Base(data, ["age", "sex", "male"]), outcome)
 
 
 def test_the_scale_of_weights_and_covariates_does_not_matter(pbc):
     weight = np.random.default_rng(0).uniform(1, 5, 418)
-    one = Base(pbc, ["age", "sex"]).score(0, weight)
-    other = Base(pbc.assign_coords(age=pbc.age * 1e-9 + 1e-4), ["age", "sex"]).score(
-        0, weight * 1e4
+    one = score_of(Base(pbc, ["age", "sex"]), 0, weight)
+    other = score_of(
+        Base(pbc.assign_coords(age=pbc.age * 1e-9 + 1e-4), ["age", "sex"]), 0, weight * 1e4
     )
     np.testing.assert_allclose(one, other, atol=1e-8)
