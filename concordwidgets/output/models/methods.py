@@ -109,8 +109,8 @@ def added_value(result: xr.Dataset) -> Sentences:
     if "explained_by_base" in result and made.base:
         yield "A marker was not tested if the base explained over 95% of its normal score."
     yield (
-        f"Added value was tested by the marker's coefficient, and not by the difference in {name}, "
-        "whose test is invalid for nested models (Demler et al. 2012)."
+        f"Added value was tested by the marker's coefficient, and not by the difference in "
+        f"{name}, whose test is invalid for nested models (Demler et al. 2012)."
     )
     yield _errors(result)
     if made.survey and made.base:

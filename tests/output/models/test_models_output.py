@@ -45,9 +45,7 @@ def test_the_figures_draw_the_results_numbers(added, validated):
         ax = plot(death).axes[0]
         drawn = np.concatenate([line.get_xdata() for line in ax.lines if line.get_marker() == "o"])
         np.testing.assert_allclose(np.sort(drawn), np.sort(death[name]))
-    assert ax.get_xscale() == "log" and "1,826" not in ax.get_title(
-        "left"
-    )  # No horizon cuts a fit.
+    assert ax.get_xscale() == "log" and "1,826" in ax.get_title("left")  # The horizon cut the fit.
     model, result = (each.sel(outcome="death") for each in validated)
     np.testing.assert_allclose(
         cw.plots.gains(model).axes[0].lines[0].get_ydata(), model.gain_by_size
