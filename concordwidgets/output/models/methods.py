@@ -115,8 +115,8 @@ def added_value(result: xr.Dataset) -> Sentences:
     yield _errors(result)
     if made.survey and made.base:
         yield (
-            "The test of a marker had the design's degrees of freedom less one for each coefficient of the "
-            "base model, and at least half of them."
+            "The test of a marker had the design's degrees of freedom less one for each "
+            "coefficient of the base model, and at least half of them."
         )
     yield from wording.correction_methods(result)
     if COX in phrases.models(result):

@@ -59,15 +59,21 @@ def test_delayed_entry_on_flchain_equals_r():
             cw.concordance(data, **options)
 
 
-def test_the_adjusted_c_is_c_within_equal_groups_of_the_cox_score():
+@pytest.mark.parametrize("horizon", [None, 1826])
+def test_the_adjusted_c_is_c_within_equal_groups_of_the_cox_score(horizon):
     data = PBC.sel(outcome=["death"])
     table = cw.examples.table("pbc")
     terms = np.column_stack([table.age, table.sex == "m"])
-    score = terms @ sm.PHReg(table.time, terms, table.status == 2, ties="efron").fit().params
-    groups = np.floor((stats.rankdata(score) - 0.5) / 418 * round(0.6 * 418**0.5))
-    by_hand = cw.compare(data.assign_coords(risk=("subject", groups)), strata="risk")
-    adjusted = cw.compare(data, adjust=["age", "sex"], linear="age")
+    event = (table.status == 2) & (table.time <= (horizon or np.inf))
+    score = terms @ sm.PHReg(table.time, terms, event, ties="efron").fit().params
+    groups = np.ceil((stats.rankdata(score) - 0.5) / 418 * round(2 * event.sum() ** 0.5) + 1e-9)
+    by_hand = cw.compare(
+        data.assign_coords(risk=("subject", groups)), strata="risk", horizon=horizon
+    )
+    adjusted = cw.compare(data, adjust=["age", "sex"], linear="age", horizon=horizon)
     xr.testing.assert_allclose(*(r.drop_vars("estimand") for r in (adjusted, by_hand)))
+    listed = cw.concordance(data, adjust=["age", "sex"], linear="age", horizon=[1826, None])
+    np.testing.assert_allclose(listed.c.sel(horizon=horizon or np.inf), adjusted.c)
 
 
 def test_adjusting_leaves_out_those_without_the_base_and_survives_a_failed_fit():
