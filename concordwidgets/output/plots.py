@@ -23,8 +23,11 @@ from concordwidgets.output.drawing.figures import SINGLE_SUBJECTS as SINGLE_SUBJ
 from concordwidgets.output.drawing.style import render as render
 from concordwidgets.output.models.added_plots import effects as _effects
 from concordwidgets.output.models.added_plots import volcano as _added_volcano
-from concordwidgets.output.models.plots import calibration as calibration
 from concordwidgets.output.models.plots import gains as gains
+from concordwidgets.output.models.risk_plots import calibration as calibration
+from concordwidgets.output.models.risk_plots import decision_curve as decision_curve
+from concordwidgets.output.models.risk_plots import performance as _performance
+from concordwidgets.output.models.risk_plots import risk_classes as risk_classes
 from concordwidgets.output.oakes.forest import slopes as _slopes
 from concordwidgets.output.oakes.plots import oakes as oakes
 from concordwidgets.output.oakes.plots import oakes_residuals as oakes_residuals
@@ -34,7 +37,11 @@ from concordwidgets.output.planning.plots import power as power
 from concordwidgets.output.results import analysis_of as _analysis_of
 
 # The analyses that have a forest plot of their own, in place of that of C.
-_FORESTS: dict[str, _Callable[..., _Any]] = {"added_value": _effects, "oakes": _slopes}
+_FORESTS: dict[str, _Callable[..., _Any]] = {
+    "added_value": _effects,
+    "oakes": _slopes,
+    "validate": _performance,
+}
 
 
 @_wraps(_forest)

@@ -10,7 +10,9 @@ import xarray as xr
 
 from concordwidgets.analysis.descriptive.classes import FEWEST_DESCRIBED
 from concordwidgets.analysis.descriptive.describe import CATEGORY, QUARTILES, describe
+from concordwidgets.analysis.study.axes import Labelled, Variables
 from concordwidgets.analysis.study.options import Options
+from concordwidgets.analysis.study.study import Study
 from concordwidgets.data import layout
 from concordwidgets.data.survey import design_variables
 
@@ -49,6 +51,41 @@ def describe_cohort(
         rows[name] = [float(f"{value:.4g}") for value in rows[name]]
     counts = rows.select_dtypes("Int64").columns
     return json.dumps(rows.astype(dict.fromkeys(counts, float)).to_dict("list"))
+
+
+def describe_cohorts(
+    data: xr.Dataset, study: Study, predictors: Sequence[Sequence[Any]], model: xr.Dataset | None
+) -> tuple[Variables, np.ndarray]:
+    """Give the variables that describe a validation's cohort and its model's, by outcome.
+
+    Also give the names in them, which label the dimension `variable`. Labels replace those when a
+    result is shown, and `variable_name` then still tells which is which.
+    """
+    texts: dict[str, list[str]] = {"description": []}
+    categorical = json.loads(model.attrs.get("categorical", "[]")) if model is not None else []
+    for number, outcome in enumerate(study.outcomes):
+        subjects = np.flatnonzero(study.present & data["response"][:, number].notnull().values)
+        own, text = predictors[number], ""
+        if len(subjects):
+            text = describe_cohort(data, outcome, subjects, own, study.options, categorical)
+        texts["description"].append(text)
+        if model is not None:
+            part = model.sel(outcome=outcome) if "outcome" in model.dims else model
+            earlier = part["description"].item() if "description" in part else ""
+            texts.setdefault("development_description", []).append(earlier)
+            texts.setdefault("development_outcome", []).append(_record_outcome(part))
+    described = [name for own in predictors for name in own[:MOST_VARIABLES]]
+    names = np.array(list(dict.fromkeys(map(str, [*described, *study.outcomes]))), object)
+    variables: Variables = {"variable_name": Labelled(("variable",), names.astype(str))}
+    return variables | {k: Labelled(("outcome",), np.array(x)) for k, x in texts.items()}, names
+
+
+def _record_outcome(part: xr.Dataset) -> str:
+    """Write down how a model's own cohort defined one outcome, and its counts."""
+    names = [name for name in (*layout.OUTCOME_COORDINATES, "n", "outcome_events") if name in part]
+    record = {name: part[name].item() for name in names}
+    delayed = json.loads(part.attrs.get("delayed_entry", "[]"))
+    return json.dumps(record | {"delayed_entry": str(part["outcome"].item()) in delayed})
 
 
 def read_description(text: Any) -> pd.DataFrame:

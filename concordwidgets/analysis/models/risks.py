@@ -40,13 +40,16 @@ class RiskChoices:
     thresholds: np.ndarray
     groups: int
     cuts: np.ndarray | None
+    asked: tuple[float, ...] = ()  # the thresholds, if the user gave them
 
     @classmethod
     def of(cls, thresholds: Any = None, groups: Any = 3, cuts: Any = None) -> Self:
+        risks = _check_risks("thresholds", USUAL_THRESHOLDS if thresholds is None else thresholds)
         return cls(
-            _check_risks("thresholds", USUAL_THRESHOLDS if thresholds is None else thresholds),
+            risks,
             check_whole("groups", groups, 2, MOST_CLASSES),
             None if cuts is None else _check_risks("cuts", cuts, MOST_CLASSES - 1),
+            () if thresholds is None else tuple(risks.tolist()),
         )
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from concordwidgets.engine.descriptive import by_group
-from concordwidgets.engine.descriptive.classes import Bounds
+from concordwidgets.engine.descriptive.classes import Bounds, equal_groups
 from concordwidgets.engine.descriptive.intervals import wilson
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.risks.observed import Observed
@@ -20,8 +20,7 @@ def calibration_groups(predicted: np.ndarray, weight: np.ndarray, events: int) -
     distinct, group = np.unique(predicted, return_inverse=True)
     if len(distinct) <= count:
         return group
-    bounds = Bounds.of(predicted)
-    return bounds.classes(bounds.even_cuts(count, weight))
+    return equal_groups(predicted, count, weight)
 
 
 def round_cuts(risk: np.ndarray, weight: np.ndarray, count: int) -> np.ndarray:

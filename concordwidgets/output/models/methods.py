@@ -191,35 +191,3 @@ def combine(result: xr.Dataset) -> Sentences:
     if has_competing_events(result):
         yield "Its risks are cumulative incidences, with a second such model for competing events."
     yield from designs.with_errors(made)
-
-
-def validate(result: xr.Dataset) -> Sentences:
-    made = ModelProvenance.of(result)
-    yield (
-        "A prediction model was validated in other subjects than those it was developed in "
-        "(Collins et al. 2015). Its coefficients, knots and baseline were not updated."
-    )
-    yield from _model(result)
-    cohort = "this cohort's own distribution" if made.rescale else "the development cohort"
-    yield (
-        f"Markers were turned into normal scores by their ranks in {cohort}. A missing marker "
-        "counted as the median, and subjects without the outcome or the base were left out."
-    )
-    yield from _discrimination(result)
-    yield (
-        "The model was compared with its base model, also frozen, by the paired test (Liu et al. "
-        "2012). Calibration was assessed by the slope of the outcome on the linear predictor."
-    )
-    if result["brier"].notnull().any():
-        yield (
-            "Observed values were set against expected ones, overall and in groups of predicted "
-            "value, and the Brier score (the mean squared error) against that of giving everyone "
-            "the observed mean."
-        )
-    if result["risk_horizon"].notnull().any():
-        curve = "Aalen-Johansen" if has_competing_events(result) else "Kaplan-Meier"
-        yield (
-            f"Observed risks were {curve} estimates, and the Brier score was weighted for "
-            "censoring (Graf et al. 1999)."
-        )
-    yield from designs.with_errors(made)

@@ -1,4 +1,4 @@
-"""The tables, sentence and report section of `validate`."""
+"""The tables, finding, methods and report section of `validate`."""
 
 from collections.abc import Iterator
 
@@ -6,126 +6,267 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.analysis.models.base import LEAST_SQUARES
-from concordwidgets.analysis.models.validate import BY_RISK_GROUP, NUMBERS
-from concordwidgets.output import findings, follow_up, formats, wording
-from concordwidgets.output.designs import outcomes
+from concordwidgets.analysis.models.base import COX
+from concordwidgets.analysis.models.validate import VARIABLES, ValidationProvenance
+from concordwidgets.output import designs, findings, formats, wording
+from concordwidgets.output.concordance.methods import follow_up_methods
+from concordwidgets.output.concordance.phrases import basis as concordance_basis
+from concordwidgets.output.concordance.phrases import estimator
 from concordwidgets.output.journal import (
     assemble,
-    counts,
+    blank_if_missing,
+    horizon_note,
     intervals,
     numbers,
     p_column,
 )
-from concordwidgets.output.models import methods, phrases
+from concordwidgets.output.models import cohorts, phrases, risk_words, risks
+from concordwidgets.output.models.risks import has, risk_note, rows_with
 from concordwidgets.output.presentation import Block, Picture, Presentation, TableForms
-from concordwidgets.output.results import alpha_of, rows_of, slices
+from concordwidgets.output.results import SETTINGS, alpha_of, dims_of, slices, with_limits
+
+NUMBERS = [name for name, dims in VARIABLES.items() if not dims]
+MOST_DETAILED = 3  # settings, for which a report gives every measure in a row of its own
+WHAT_CALIBRATION_MEANS = (
+    "A calibrated model has a slope of 1 and as many events as expected; a slope under 1 means "
+    "predictions that are too extreme."
+)
 
 
-def tidy_outcomes(result: xr.Dataset) -> pd.DataFrame:
-    return rows_of(result, ("outcome",), ("model", "n", "events", *NUMBERS, "horizon_used", "note"))
+def _caption(result: xr.Dataset) -> str:
+    made = ValidationProvenance.of(result)
+    cohort = made.cohort or f"the {'external ' if made.external else ''}validation cohort"
+    return f"Performance of {risk_words.spoken_names(result)[0]} in {cohort}"
 
 
-def tidy_groups(result: xr.Dataset) -> pd.DataFrame:
-    frame = rows_of(result, ("outcome", "risk_group"), BY_RISK_GROUP)
-    return frame.dropna(subset="group_n").reset_index(drop=True)
+def _has_base(result: xr.Dataset) -> bool:
+    return bool(ValidationProvenance.of(result).base)
 
 
-def by_when(part: xr.Dataset) -> str:
-    """Such as " by 5 years", for one outcome; empty if it is no time to an event."""
-    horizon = part["risk_horizon"].item()
-    return f" by {follow_up.time(part, horizon)}" if np.isfinite(horizon) else ""
+def _tidy_outcomes(result: xr.Dataset) -> pd.DataFrame:
+    return rows_with(result, ["model", "n", "events", *NUMBERS, "horizon_used", "note"])
 
 
-def _risk_note(result: xr.Dataset) -> str:
-    timed = [f"{part['outcome'].item()}{by_when(part)}" for part in slices(result) if by_when(part)]
-    return f"Risks are those of {formats.listing(timed)}." if timed else ""
-
-
-def performance(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
-    confidence = wording.confidence(result)
-    error = "Mean squared error" if phrases.models(result) == [LEAST_SQUARES] else "Brier score"
-    columns = {
-        **phrases.count_columns(tidy),
-        **phrases.gain_columns(tidy, result, digits, "of the score"),
-        "p": p_column(tidy["p"], result),
-        f"Calibration slope ({confidence})": intervals(tidy, "slope", digits - 1),
+def _journal_outcomes(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+    confidence, name = wording.confidence(result), wording.measure(result)
+    # A measured outcome has no risks, and so has the slope of its score.
+    slopes = tidy[with_limits("risk_slope")].set_axis(with_limits("slope"), axis=1)
+    slopes = slopes.where(tidy["risk_slope"].notna(), tidy[with_limits("slope")], axis=0)
+    columns = phrases.count_columns(tidy)
+    if _has_base(result):
+        columns |= phrases.gain_columns(tidy, result, digits, "of the score")
+        columns["p"] = p_column(tidy["p"], result)
+    else:
+        columns[f"{name} ({confidence})"] = intervals(tidy, "c", digits)
+    columns |= {
+        f"Calibration slope ({confidence})": intervals(slopes, "slope", digits - 1),
         "Observed": numbers(tidy["observed"], digits),
         "Expected": numbers(tidy["expected"], digits),
         f"Observed/expected ({confidence})": intervals(tidy, "observed_to_expected", digits - 1),
-        error: numbers(tidy["brier"], digits),
-        f"{error}, no model": numbers(tidy["brier_null"], digits),
+        **risks.brier_columns(tidy, result, digits),
     }
-    columns = {head: cells for head, cells in columns.items() if set(cells) != {formats.MISSING}}
     footnotes = [
-        "The p-value is that of the paired test of the gain. A calibrated model has a slope of 1 "
-        "and as many events as expected; a slope under 1 means predictions that are too extreme.",
-        _risk_note(result),
-        phrases.follow_up_note(result),
+        "The p-value is that of the paired test of the gain." if _has_base(result) else "",
+        WHAT_CALIBRATION_MEANS,
+        risk_note(result),
+        _follow_up_note(result),
     ]
-    return assemble(
-        tidy, columns, "Performance of the frozen model in the validation cohort", footnotes
-    )
+    return assemble(tidy, risks.without_empty(columns), _caption(result), footnotes)
 
 
-def groups(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
-    columns = {
-        "Predicted group": counts(tidy["risk_group"]),
-        "n": counts(tidy["group_n"]),
-        "Expected": numbers(tidy["group_predicted"], digits),
-        f"Observed ({wording.confidence(result)})": intervals(tidy, "group_observed", digits),
+def _follow_up_note(result: xr.Dataset) -> str:
+    note = horizon_note(result)
+    return note and f"{note} Events are counted over all follow-up."
+
+
+# Each measure's variable, that of its gain over the base, and the decimals that it lacks.
+_MEASURES = {
+    "c": ("gain", 0),
+    "brier": ("brier_gain", 0),
+    "brier_null": ("", 0),
+    "observed": ("", 0),
+    "expected": ("", 0),
+    "observed_to_expected": ("", 1),
+    "risk_slope": ("", 1),
+    "calibration_error": ("", 0),
+    "chance_calibration_error": ("", 0),
+}
+
+
+def _tidy_measures(result: xr.Dataset) -> pd.DataFrame:
+    """A row for each measure, with the model and its base side by side."""
+    wide, parts = _tidy_outcomes(result), []
+    for measure, (gain, _) in _MEASURES.items():
+        part = wide.filter(SETTINGS).assign(measure=measure)
+        sources = {"value": measure}
+        if _has_base(result):
+            sources |= {"base": f"base_{measure}", "gain": gain}
+        for name in ("value", "base", "gain"):
+            part[with_limits(name)] = wide.reindex(columns=with_limits(sources.get(name, "")))
+        parts.append(part)
+    rows = pd.concat(parts).sort_index(kind="stable").dropna(subset="value")
+    return rows.reset_index(drop=True)
+
+
+def _journal_measures(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+    error, (model, base) = risks.error_name(result), risks.model_names(result)
+    names = {
+        "c": wording.measure(result),
+        "brier": error,
+        "brier_null": f"{error} with no model",
+        "observed": "Observed, mean",
+        "expected": "Expected, mean",
+        "observed_to_expected": "Observed/expected",
+        "risk_slope": "Calibration slope",
+        "calibration_error": "Calibration error",
+        "chance_calibration_error": "Calibration error from chance alone",
     }
-    caption = "Calibration in groups of predicted value, from the lowest"
-    return assemble(tidy, columns, caption, [_risk_note(result)])
-
-
-def _finding(part: xr.Dataset) -> str:
-    row, opening = tidy_outcomes(part).iloc[0], findings.opening(part)
-    if np.isnan(row["c"]):
-        return f"{opening} the model could not be validated. {row['note']}"
-    base, alpha = phrases.base(part) or "chance", alpha_of(part)
-    verdict = f"the data do not show that the frozen score differed from {base}"
-    if row["p"] <= alpha:
-        verdict = f"the frozen score did {'better' if row['gain'] > 0 else 'worse'} than {base}"
-    parts = [
-        f"{opening} {verdict} in {phrases.subjects_followed(row)}: its "
-        f"{wording.measure(part)} was "
-        f"{findings.estimate(part, row, 'c')} against {formats.number(row['base_c'])}, a gain of "
-        f"{findings.estimate(part, row, 'gain')}, {formats.p_phrase(row['p'], alpha)}."
+    columns = {"Measure": [names[measure] for measure in tidy["measure"]]}
+    for name, head in {"value": model, "base": base, "gain": "Gain"}.items():
+        rows = tidy[["measure", *with_limits(name)]].itertuples(index=False)
+        cells = [formats.interval(*ends, digits - _MEASURES[each][1]) for each, *ends in rows]
+        if tidy[name].notna().any():
+            columns[f"{head} ({wording.confidence(result)})"] = blank_if_missing(cells)
+    footnotes = [
+        f"A lower {error.replace('Mean', 'mean')} is better. No model gives everyone the observed "
+        "mean." + (" A positive gain is an improvement." if _has_base(result) else ""),
+        WHAT_CALIBRATION_MEANS if has(result, "risk_slope") else "",
+        "The calibration error is the mean distance of the risks from the calibration curve."
+        if has(result, "calibration_error")
+        else "",
+        risk_note(result),
+        horizon_note(result),
     ]
-    if np.isfinite(row["slope"]):
-        parts.append(f"The calibration slope was {findings.estimate(part, row, 'slope', 2)}.")
-    if np.isfinite(row["observed_to_expected"]):
-        parts.append(
-            f"The observed risk{by_when(part)} was {row['observed']:.1%} where "
-            f"{row['expected']:.1%} was expected, a ratio of "
-            f"{findings.estimate(part, row, 'observed_to_expected', 2)}."
+    return assemble(tidy, columns, _caption(result), footnotes)
+
+
+def _discrimination(part: xr.Dataset, row: pd.Series, is_misleading: bool) -> str:
+    """Say how well the model ordered the subjects. Misleading risks earn it no praise."""
+    made, (model, base) = ValidationProvenance.of(part), risk_words.spoken_names(part)
+    c = f"{wording.measure(part)} was {findings.estimate(part, row, 'c')}"
+    if not made.base:
+        return f"{'Its' if is_misleading else f'{model}’s'} {c}, where chance gives 0.5."
+    base = base if made.risks else phrases.base(part)
+    comparison = (
+        f"against {formats.number(row['base_c'])}, a gain of {findings.estimate(part, row, 'gain')}"
+        f", {formats.p_phrase(row['p'], alpha_of(part))}."
+    )
+    if is_misleading:
+        return f"Its {c} {comparison.replace(', a gain', f' for {base}, a gain')}"
+    verdict = f"the data do not show that {model} ordered the subjects differently from {base}"
+    if row["p"] <= alpha_of(part):
+        verdict = (
+            f"{model} ordered the subjects {'better' if row['gain'] > 0 else 'worse'} than {base}"
         )
-    if np.isfinite(row["brier_scaled"]):
-        error = "mean squared error" if row["model"] == LEAST_SQUARES else "Brier score"
-        parts.append(
-            f"The {error} was {formats.number(row['brier'])}, against "
-            f"{formats.number(row['brier_null'])} with no model."
+    return f"{verdict}: its {c} {comparison}"
+
+
+def _findings(part: xr.Dataset) -> Iterator[str]:
+    """One setting's paragraphs: performance, then decisions, then any notes."""
+    if not len(rows := _tidy_outcomes(part)):
+        return
+    row, opening, made = rows.iloc[0], findings.opening(part), ValidationProvenance.of(part)
+    if np.isnan(row["c"]):
+        yield f"{opening} the model could not be validated. {row['note']}"
+        return
+    subjects = phrases.subjects(row) + (" in all follow-up" if row["model"] == COX else "")
+    where = f"{made.cohort} ({subjects})" if made.cohort else subjects
+    warning = risk_words.worse_than_no_model(part)
+    ordering = _discrimination(part, row, bool(warning))
+    accuracy, calibration = risk_words.accuracy_finding(part), risk_words.calibration_findings(part)
+    if warning:
+        text = [f"{opening} in {where}, {warning}.", accuracy, *calibration, ordering]
+    else:
+        text = [f"{opening} in {where}, {ordering}", *calibration, accuracy]
+    if np.isnan(row["risk_slope"]) and np.isfinite(row["slope"]):
+        text.append(
+            f"The slope of the score, ideally 1, was {findings.estimate(part, row, 'slope', 2)}."
         )
-    return " ".join([*parts, row["note"]]).strip()
+    yield " ".join(filter(None, text))
+    yield from risk_words.decision_findings(part)
+    if row["note"]:
+        yield row["note"]
 
 
-def section(result: xr.Dataset) -> Iterator[Block]:
-    yield from map(_finding, slices(result))
-    yield OUTCOMES.printed(result)
-    if result["group_n"].notnull().any():
-        caption = f"Observed against predicted, in groups, with {wording.confidence(result)}."
-        yield Picture(f"{caption} The dashed line is perfect calibration.", "calibration", result)
-        yield GROUPS.printed(result)
+def _methods(result: xr.Dataset) -> Iterator[str]:
+    made, (model, base) = ValidationProvenance.of(result), risk_words.spoken_names(result)
+    development, cohort = cohorts.cohort_names(result)
+    validated = f"{'externally ' if made.external else ''}validated in {cohort}"
+    if made.risks:
+        yield (
+            f"The predicted risks in {model} were taken as given, and {validated} (Collins et al. "
+            "2015). Subjects without the outcome or a risk were left out."
+        )
+        ranked = "the predicted risks"
+    else:
+        size = cohorts.development_subjects(result)
+        yield (
+            f"A prediction model that was developed in {development}{f' ({size})' if size else ''} "
+            f"was {validated} (Collins et al. 2015). Its coefficients, knots and baseline were not "
+            "updated."
+        )
+        yield f"The base model held {phrases.base(result) or 'no covariates'}."
+        source = "the validation cohort itself" if made.rescale else "the development cohort"
+        yield (
+            f"Markers were turned into normal scores by their ranks in {source}. A missing marker "
+            "counted as the median, and subjects without the outcome or the base were left out."
+        )
+        if made.accept:
+            yield f"The levels of {formats.listing(made.accept)} differed much between the cohorts."
+        ranked = "each model's linear predictor"
+        if designs.has_competing_events(result) and "base_brier" in result:
+            ranked += ", or of its predicted cumulative incidence where events competed"
+    yield f"Discrimination was that of {ranked}: {estimator(result)}."
+    yield from follow_up_methods(result)
+    if made.base:
+        yield f"The paired test compared {model} with {base} (Liu et al. 2012)."
+    if has(result, "slope") and (result["slope"].notnull() & _lacks_risk_slope(result)).any():
+        yield "The slope of a score was its coefficient as the only term of a model of the outcome."
+    yield from risk_words.risk_methods(result)
+    yield from designs.with_errors(made)
 
 
-OUTCOMES, GROUPS = TableForms(tidy_outcomes, performance), TableForms(tidy_groups, groups)
+def _lacks_risk_slope(result: xr.Dataset) -> xr.DataArray | bool:
+    return result["risk_slope"].isnull() if "risk_slope" in result else True
+
+
+def _basis(result: xr.Dataset) -> dict[str, str]:
+    made = ValidationProvenance.of(result)
+    return concordance_basis(result) if made.risks else phrases.basis(result)
+
+
+def _section(result: xr.Dataset) -> Iterator[Block]:
+    parts = slices(result)
+    for part in parts:
+        yield from _findings(part)
+    if len(described := cohorts.COHORTS.printed(result)):
+        yield described
+    detailed = len(parts) <= MOST_DETAILED and has(result, "risk_slope")
+    yield (MEASURES if detailed else OUTCOMES).printed(result)
+    if dims_of(result, ["group"]) and has(result, "c"):
+        caption = (
+            f"Discrimination and calibration in each group, with {wording.confidence(result)}."
+        )
+        yield from (Picture(caption, "forest", part) for part in slices(result, ["outcome"]))
+    yield from risks.risk_exhibits(result)
+
+
+OUTCOMES = TableForms(_tidy_outcomes, _journal_outcomes)
+MEASURES = TableForms(_tidy_measures, _journal_measures)
 VALIDATE = Presentation(
-    heading="External validation",
-    tables={"outcomes": OUTCOMES, "calibration": GROUPS},
-    basis=phrases.basis,
-    sentence=findings.of_each_setting(_finding),
-    methods=methods.validate,
-    section=section,
-    outcomes=outcomes,
+    heading="Validation",
+    tables={
+        "outcomes": OUTCOMES,
+        "measures": MEASURES,
+        "calibration": risks.GROUPS,
+        "decisions": risks.DECISIONS,
+        "classes": risks.CLASSES,
+        "cohorts": cohorts.COHORTS,
+    },
+    basis=_basis,
+    sentence=findings.of_each_setting(lambda part: " ".join(_findings(part))),
+    methods=_methods,
+    works=risk_words.WORKS,
+    section=_section,
+    outcomes=cohorts.define_outcomes,
 )

@@ -1,0 +1,210 @@
+"""The tables of predicted risks against outcomes, which `validate` and `combine` share."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from concordwidgets.analysis.models.base import LEAST_SQUARES
+from concordwidgets.analysis.models.risk_variables import with_base, with_errors
+from concordwidgets.output import follow_up, formats, wording
+from concordwidgets.output.journal import TextColumns, assemble, counts, intervals, numbers
+from concordwidgets.output.models import phrases
+from concordwidgets.output.presentation import Block, Picture, TableForms
+from concordwidgets.output.results import SETTINGS, Grid, analysis_of, slices, with_limits
+
+PATIENTS = 1000  # Decisions are counted for so many.
+MOST_PANELS = 6  # of groups, in a figure of a report
+
+
+def rows_with(
+    result: xr.Dataset, columns: Iterable[str], dim: str | None = None, having: str = "note"
+) -> pd.DataFrame:
+    """Give a row for each setting, and each label of `dim`, at which there is a `having`.
+
+    A result that an earlier version saved lacks some variables, and their columns are NaN.
+    """
+    columns, dims = list(columns), [*SETTINGS, *filter(None, [dim])]
+    if dim and having not in result:
+        return pd.DataFrame(columns=["outcome", dim, *columns], dtype=float)
+    grid = Grid(result, *dims)
+    frame = grid.frame(grid.kept(columns), grid.present(having))
+    return frame.reindex(columns=[*grid.labels, *columns])
+
+
+def has(result: xr.Dataset, name: str) -> bool:
+    """Whether the variable has a value anywhere in the result."""
+    return name in result and bool(result[name].notnull().any())
+
+
+def is_held_out(result: xr.Dataset) -> bool:
+    """Whether the risks come from cross-validation, and not from another cohort."""
+    return analysis_of(result) == "combine"
+
+
+def model_names(result: xr.Dataset) -> tuple[str, str]:
+    """Name the risks and those that they are compared with, for a column's head or a legend."""
+    names = []
+    for variable, otherwise in {"risk_column": "Model", "base_risk_column": "Base model"}.items():
+        given = pd.Series(result[variable].values.ravel() if variable in result else []).dropna()
+        names.append(formats.listing(given[given != ""].unique()) or otherwise)
+    return names[0], names[1]
+
+
+def by_when(part: xr.Dataset) -> str:
+    """Such as " by 5 years", for one setting; empty if its outcome is no time to an event."""
+    horizon = np.fmax.reduce(part["risk_horizon"].values, axis=None)
+    return f" by {follow_up.time(part, horizon)}" if np.isfinite(horizon) else ""
+
+
+def risk_note(result: xr.Dataset) -> str:
+    """The footnote that says by when the risks are."""
+    if result.sizes.get("horizon", 1) > 1:
+        return "Risks are those by each horizon."
+    parts = slices(result, ["outcome"])
+    timed = [f"{part['outcome'].item()}{by_when(part)}" for part in parts if by_when(part)]
+    return f"Risks are those of {formats.listing(timed)}." if timed else ""
+
+
+def percent(share: float) -> str:
+    """A threshold or a cut, such as "7.5%"."""
+    return formats.percent(round(share, 10))
+
+
+def class_label(low: float, high: float) -> str:
+    """Such as "10% to <30%"."""
+    if low == 0:
+        return "All" if high == 1 else f"<{percent(high)}"
+    return f"≥{percent(low)}" if high == 1 else f"{percent(low)} to <{percent(high)}"
+
+
+def error_name(result: xr.Dataset) -> str:
+    """The name of the Brier score, which for a measured outcome is another."""
+    return "Mean squared error" if phrases.models(result) == [LEAST_SQUARES] else "Brier score"
+
+
+def without_empty(columns: TextColumns) -> TextColumns:
+    return {head: cells for head, cells in columns.items() if set(cells) != {formats.MISSING}}
+
+
+def brier_columns(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> TextColumns:
+    """The Brier scores of the model, of its base and of no model, from a table that has them."""
+    error = error_name(result)
+    return {
+        error: numbers(tidy["brier"], digits),
+        f"{error}, base": numbers(tidy["base_brier"], digits),
+        f"{error}, no model": numbers(tidy["brier_null"], digits),
+    }
+
+
+def _tidy_decisions(result: xr.Dataset) -> pd.DataFrame:
+    estimates = with_errors(*with_base("net_benefit"), "net_benefit_gain", "gain_over_all")
+    columns = [*estimates, "treat_all", *with_base("cases_treated", "controls_treated")]
+    return rows_with(result, columns, "threshold", "net_benefit")
+
+
+def _journal_decisions(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+    confidence, (model, base) = wording.confidence(result), model_names(result)
+
+    def treated(name: str) -> list[str]:
+        own, others = (counts(PATIENTS * tidy[each]) for each in with_base(name))
+        pairs = zip(own, others, strict=True)
+        return [a if b == formats.MISSING else f"{a} against {b}" for a, b in pairs]
+
+    columns = {
+        "Treat from a risk of": [percent(each) for each in tidy["threshold"]],
+        "Cases treated": treated("cases_treated"),
+        "Treated needlessly": treated("controls_treated"),
+        "Net benefit, treat all": numbers(tidy["treat_all"], digits),
+        f"Net benefit, {base}": numbers(tidy["base_net_benefit"], digits),
+        f"Net benefit, {model} ({confidence})": intervals(tidy, "net_benefit", digits),
+        f"Gain over {base} ({confidence})": intervals(tidy, "net_benefit_gain", digits),
+        f"Gain over treating all ({confidence})": intervals(tidy, "gain_over_all", digits),
+    }
+    columns = {head.replace("Base model", "base model"): cells for head, cells in columns.items()}
+    columns = {head.replace(", Model (", ", model ("): cells for head, cells in columns.items()}
+    footnotes = [
+        f"Patients are counted for each {PATIENTS:,}. The net benefit at a threshold p is the "
+        "share who are treated cases, less p/(1 − p) times the share who are treated needlessly; "
+        "that of treating nobody is 0. A gain has no interval where no decision differs.",
+        risk_note(result),
+    ]
+    source = "held-out" if is_held_out(result) else "predicted"
+    return assemble(tidy, without_empty(columns), f"Decisions by the {source} risk", footnotes)
+
+
+def _described(prefix: str) -> list[str]:
+    names = ("n", "events", "predicted", *with_limits("observed", se=True))
+    return [f"{prefix}_{name}" for name in names]
+
+
+def _observed_columns(
+    tidy: pd.DataFrame, result: xr.Dataset, prefix: str, digits: int
+) -> TextColumns:
+    observed = intervals(tidy, f"{prefix}_observed", digits)
+    columns = {
+        "n": counts(tidy[f"{prefix}_n"]),
+        "Events": counts(tidy[f"{prefix}_events"]),
+        "Expected": numbers(tidy[f"{prefix}_predicted"], digits),
+        f"Observed ({wording.confidence(result)})": observed,
+    }
+    return without_empty(columns)
+
+
+def _tidy_groups(result: xr.Dataset) -> pd.DataFrame:
+    return rows_with(result, _described("group"), "risk_group", "group_n")
+
+
+def _journal_groups(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+    columns = {"Predicted group": counts(tidy["risk_group"])}
+    columns |= _observed_columns(tidy, result, "group", digits)
+    kind = "Apparent calibration" if is_held_out(result) else "Calibration"
+    caption = f"{kind} in groups of predicted value, from the lowest"
+    return assemble(tidy, columns, caption, [risk_note(result)])
+
+
+def _tidy_classes(result: xr.Dataset) -> pd.DataFrame:
+    columns = ["class_from", "class_to", *_described("class")]
+    return rows_with(result, columns, "risk_class", "class_from")
+
+
+def _journal_classes(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+    columns = {"Predicted risk": list(map(class_label, tidy["class_from"], tidy["class_to"]))}
+    columns |= _observed_columns(tidy, result, "class", digits)
+    footnotes = [risk_note(result)]
+    if tidy["class_n"].isna().any():
+        footnotes.append("A class of fewer than five subjects is not described.")
+    source = "held-out" if is_held_out(result) else "predicted"
+    return assemble(tidy, columns, f"The outcome in classes of the {source} risk", footnotes)
+
+
+DECISIONS = TableForms(_tidy_decisions, _journal_decisions)
+GROUPS = TableForms(_tidy_groups, _journal_groups)
+CLASSES = TableForms(_tidy_classes, _journal_classes)
+
+
+def risk_exhibits(result: xr.Dataset) -> Iterator[Block]:
+    """Give a report's figures and tables of calibration, decisions and classes of risk."""
+    confidence = wording.confidence(result)
+    source = "held-out" if is_held_out(result) else "predicted"
+    calibration = "Apparent calibration" if is_held_out(result) else "Calibration"
+    captions = {
+        ("calibration", "group_n"): (
+            f"{calibration}: observed against predicted, with {confidence}. The dashed diagonal "
+            "is perfect calibration."
+        ),
+        ("decision_curve", "decision_curve"): (
+            f"Decision curves: the net benefit of treating from each threshold of the {source} "
+            "risk. The highest curve is the best way to decide."
+        ),
+        ("risk_classes", "class_curve"): (
+            f"The outcome over time in classes of the {source} risk, with {confidence}. Diamonds "
+            "mark what was predicted."
+        ),
+    }
+    for (plot, variable), caption in captions.items():
+        for part in slices(result, ["outcome", "horizon"]):
+            if has(part, variable) and part.sizes.get("group", 1) <= MOST_PANELS:
+                yield Picture(caption, plot, part)
+    yield from filter(len, (forms.printed(result) for forms in (DECISIONS, CLASSES, GROUPS)))
