@@ -62,7 +62,8 @@ def table(
         `describe`    "all" (Table 1), "markers", "outcomes"
         `added_value` "markers", "pairs"
         `combine`     "coefficients", "outcomes", "markers", "sizes", "scores"
-        `validate`    "outcomes", "calibration"
+        `validate`    "outcomes", "measures", "calibration", "decisions",
+                      "classes", "cohorts"
         `survival`    "groups", "times", "shares"
         `roc`         "cutoffs", "markers"
         `power`       "plan", "curve"

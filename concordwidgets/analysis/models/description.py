@@ -55,12 +55,8 @@ def describe_cohort(
 
 def describe_cohorts(
     data: xr.Dataset, study: Study, predictors: Sequence[Sequence[Any]], model: xr.Dataset | None
-) -> tuple[Variables, np.ndarray]:
-    """Give the variables that describe a validation's cohort and its model's, by outcome.
-
-    Also give the names in them, which label the dimension `variable`. Labels replace those when a
-    result is shown, and `variable_name` then still tells which is which.
-    """
+) -> Variables:
+    """Give the variables that describe a validation's cohort and its model's, by outcome."""
     texts: dict[str, list[str]] = {"description": []}
     categorical = json.loads(model.attrs.get("categorical", "[]")) if model is not None else []
     for number, outcome in enumerate(study.outcomes):
@@ -74,10 +70,7 @@ def describe_cohorts(
             earlier = part["description"].item() if "description" in part else ""
             texts.setdefault("development_description", []).append(earlier)
             texts.setdefault("development_outcome", []).append(_record_outcome(part))
-    described = [name for own in predictors for name in own[:MOST_VARIABLES]]
-    names = np.array(list(dict.fromkeys(map(str, [*described, *study.outcomes]))), object)
-    variables: Variables = {"variable_name": Labelled(("variable",), names.astype(str))}
-    return variables | {k: Labelled(("outcome",), np.array(x)) for k, x in texts.items()}, names
+    return {name: Labelled(("outcome",), np.array(each)) for name, each in texts.items()}
 
 
 def _record_outcome(part: xr.Dataset) -> str:

@@ -34,6 +34,7 @@ from concordwidgets.analysis.models.scoring import ScoredOutcome, score_cohort
 from concordwidgets.analysis.provenance import as_json
 from concordwidgets.analysis.study.options import Options, takes_options
 from concordwidgets.analysis.study.study import Cell, study_of
+from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.analysis.time_axis import regular
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.times import time_units
@@ -68,6 +69,7 @@ class ValidationProvenance(ModelProvenance):
     accept: Sequence[str] = as_json()
 
 
+@records_subjects("base", "risks", each_marker=False)
 @takes_options
 def validate(
     model: xr.Dataset | str | Sequence[str],
@@ -176,7 +178,7 @@ def validate(
             each["base_risk_column"] = str(others[place.horizon]) if others else ""
     variables |= axes.variables(axes.stack_each(counts))
     trained = model if isinstance(model, xr.Dataset) else None
-    descriptions, labels["variable"] = describe_cohorts(data, study, predictors, trained)
+    variables |= describe_cohorts(data, study, predictors, trained)
     facts = study.recorded(data) | facts | {"direction": "fitted"}
     provenance = ValidationProvenance(
         analysis="validate",
@@ -186,7 +188,7 @@ def validate(
         external=bool(external),
         **facts,
     )
-    return result_of(study, base, provenance, variables | descriptions, **labels)
+    return result_of(study, base, provenance, variables, **labels)
 
 
 def _column_names(given: Any) -> list[str]:

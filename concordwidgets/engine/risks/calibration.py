@@ -15,6 +15,7 @@ from concordwidgets.engine.descriptive import by_group
 from concordwidgets.engine.descriptive.quantiles import quantiles
 from concordwidgets.engine.inference.estimates import Estimates
 from concordwidgets.engine.inference.wald import Estimate, Scale
+from concordwidgets.engine.models.errors import LEAST_RESIDUAL_SHARE, Errors, estimate_errors
 from concordwidgets.engine.models.fit import fit
 from concordwidgets.engine.models.likelihoods import Logistic
 from concordwidgets.engine.models.terms import spline
@@ -62,7 +63,8 @@ def observed_to_expected(observed: Observed, share: Estimates, risk: np.ndarray)
 def risk_slope(observed: Observed, risk: np.ndarray) -> Estimate:
     """Estimate the calibration slope, which is under 1 if the risks are too extreme."""
     x = _logit(risk)
-    return _fit(observed, np.array([np.ones(len(x)), x - x.mean()]))[1:].summary()
+    fitted = _fit(observed, np.array([np.ones(len(x)), x - x.mean()]))
+    return Estimate(fitted.estimate[1], fitted.variance[1], fitted.df[1])
 
 
 def smooth_curve(observed: Observed, risk: np.ndarray, grid: np.ndarray) -> SmoothCurve:
@@ -78,12 +80,11 @@ def smooth_curve(observed: Observed, risk: np.ndarray, grid: np.ndarray) -> Smoo
 
     def curve_at(values: np.ndarray) -> Estimate:
         at = columns(values)
-        share = expit(fitted.value @ at)
-        variance = np.vecdot(covariance @ at, at, axis=0) * (share * (1 - share)) ** 2
-        return Estimate(share, variance, df, Scale.LOGIT)
+        share = expit(fitted.estimate @ at)
+        variance = np.max([np.vecdot(each @ at, at, axis=0) for each in fitted.covariances], axis=0)
+        return Estimate(share, variance * (share * (1 - share)) ** 2, fitted.df.min(), Scale.LOGIT)
 
     fitted = _fit(observed, columns(x))
-    covariance, df = fitted.covariance(), fitted.variance_and_df()[1].min()
     own, drawn, at = curve_at(x), curve_at(logit(grid)), logit(grid)
     return SmoothCurve(
         replace(drawn, value=np.where((first <= at) & (at <= last), drawn.value, np.nan)),
@@ -100,8 +101,8 @@ def _logit(risk: np.ndarray) -> np.ndarray:
     return np.nan_to_num(x, neginf=logit(lowest / 2), posinf=-logit((1 - highest) / 2))
 
 
-def _fit(observed: Observed, columns: np.ndarray) -> Estimates:
-    """Fit the logistic model. Each subject's part is divided by 1 - its leverage, as in HC3."""
+def _fit(observed: Observed, columns: np.ndarray) -> Errors:
+    """Fit the logistic model. Under censoring its errors are a sandwich that allows for G."""
     rarer = min(np.count_nonzero(observed.case), np.count_nonzero(observed.control))
     if rarer < FEWEST_CASES:
         raise NoFit(f"It needs {FEWEST_CASES} subjects with the event and {FEWEST_CASES} without.")
@@ -109,7 +110,10 @@ def _fit(observed: Observed, columns: np.ndarray) -> Estimates:
         raise NoFit("Everyone has the same risk.")
     names = ["", *["the risk"] * (len(columns) - 1)]
     fitted = fit(Logistic(observed.y, observed.factor), columns, names)
-    residual = fitted.point.residual / np.maximum(1 - fitted.leverage(), 1e-6)
+    if observed.curves is None:
+        return estimate_errors(fitted, np.eye(len(columns)), observed.sampling)
+    residual = fitted.point.residual / np.maximum(1 - fitted.leverage(), LEAST_RESIDUAL_SHARE)
     influence = observed.influence(fitted.inverse @ columns * residual)
     found = by_group.estimates(observed.sampling, fitted.coefficients, influence)
-    return replace(found, df=np.minimum(found.df, rarer - len(columns)))
+    sandwich, df = found.covariance(), np.minimum(found.variance_and_df()[1], rarer - len(columns))
+    return Errors(found.value, np.full(sandwich.shape, np.nan), sandwich, df)

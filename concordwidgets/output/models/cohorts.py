@@ -13,6 +13,7 @@ from concordwidgets.data.layout import OUTCOME_COORDINATES
 from concordwidgets.output import designs
 from concordwidgets.output.descriptive.table_one import characteristics
 from concordwidgets.output.journal import assemble
+from concordwidgets.output.labels import label_of
 from concordwidgets.output.presentation import TableForms
 from concordwidgets.output.results import slices
 
@@ -53,14 +54,10 @@ def _journal(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFram
     )
     if tidy.empty:
         return assemble(pd.DataFrame(), {"Characteristic": []}, caption)
-    shown = {
-        _text(each, "variable_name"): each["variable"].item()
-        for each in slices(result, ["variable"])
-    }
     plain, tables = result.assign_attrs(by="[]", subjects=0), {}
     for outcome, rows in tidy.groupby("outcome", sort=False):
         rows = rows.rename(columns={"cohort": "group"})
-        rows["name"] = rows["variable"] = [shown.get(str(name), name) for name in rows["variable"]]
+        rows["name"] = rows["variable"] = [label_of(result, name) for name in rows["variable"]]
         # A marker of one cohort may be a covariate of the other.
         own = rows["kind"] != CATEGORY
         rows.loc[own, "kind"] = rows[own].groupby("name")["kind"].transform("last")

@@ -10,6 +10,7 @@ from concordwidgets.analysis.models.base import LEAST_SQUARES
 from concordwidgets.analysis.models.risk_variables import with_base, with_errors
 from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.journal import TextColumns, assemble, counts, intervals, numbers
+from concordwidgets.output.labels import label_of
 from concordwidgets.output.models import phrases
 from concordwidgets.output.presentation import Block, Picture, TableForms
 from concordwidgets.output.results import SETTINGS, Grid, analysis_of, slices, with_limits
@@ -48,7 +49,9 @@ def model_names(result: xr.Dataset) -> tuple[str, str]:
     names = []
     for variable, otherwise in {"risk_column": "Model", "base_risk_column": "Base model"}.items():
         given = pd.Series(result[variable].values.ravel() if variable in result else []).dropna()
-        names.append(formats.listing(given[given != ""].unique()) or otherwise)
+        names.append(
+            formats.listing(label_of(result, name) for name in given.unique() if name) or otherwise
+        )
     return names[0], names[1]
 
 

@@ -22,7 +22,8 @@ def fitted(data, **options):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_figure_is_its_plain_definition(kind):
-    model, new = fitted(made(kind, 0, tied=True), horizon=5.0), made(kind, 1, tied=True)
+    model = fitted(made(kind, 0, tied=True), horizon=5.0, follow_up="all")
+    new = made(kind, 1, tied=True)
     found = {name: x.item() for name, x in cw.validate(model, new).data_vars.items() if x.size == 1}
     predicted = cw.predict(model, new).squeeze()
     y, event = new.response.values[:, 0], new.event.values[:, 0] == 1
@@ -36,27 +37,50 @@ def test_every_figure_is_its_plain_definition(kind):
         plain.fit(new, predicted.score.values[:, None], kind).params[-1]
     )
 
-    risk, weight, observed = predicted["score" if kind == "score" else "risk"].values, 1.0, y.mean()
-    if kind == "time":
+    risk, observed = predicted["score" if kind == "score" else "risk"].values, y.mean()
+    if kind == "time":  # test_risks.py has the definitions under censoring.
         curve = SurvfuncRight(y, event)
         observed = 1 - curve.surv_prob[curve.surv_times <= 5][-1]
+        given = cw.validate("m0", cohort(risk[:, None], y, event, kind), horizon=5.0)
+        assert found["brier"] == pytest.approx(given["brier"].item())
+    else:
+        assert found["brier"] == pytest.approx(np.mean((y - risk) ** 2))
+        assert found["brier_null"] == pytest.approx(np.var(y))
+    assert found["observed"] == pytest.approx(observed)
+    assert found["expected"] == pytest.approx(risk.mean())
 
-        def uncensored(through):
-            hazards = [
-                np.sum(~event & (y == t)) / np.sum((y > t) | ~event & (y == t))
-                for t in np.unique(y[~event & (y <= through)])
-            ]
-            return np.prod(1 - np.array(hazards))
 
-        weight = np.array([1 / uncensored(min(t, 5) - 0.5) for t in y]) * (event | (y >= 5))
-        y = event & (y <= 5)
-    assert found["observed"] == pytest.approx(observed) and found["expected"] == pytest.approx(
-        risk.mean()
-    )
-    assert found["brier"] == pytest.approx(np.mean(weight * (y - risk) ** 2))
-    assert found["brier_null"] == pytest.approx(
-        np.var(y) if kind == "score" else observed * (1 - observed)
-    )
+def test_the_slope_of_a_model_that_was_cut_at_its_horizon_is_cut_there_too():
+    model, new = fitted(made("time", 0), horizon=1.0), made("time", 1)
+    cut = new.assign(event=(new.event * (new.response <= 1)).astype(np.int8))
+    expected = plain.fit(cut, cw.predict(model, new).score.values, "time").params[-1]
+    assert cw.validate(model, new).slope.item() == pytest.approx(expected)
+
+
+def test_with_competing_events_the_predicted_cumulative_incidence_is_scored():
+    table = cw.examples.table("mgus2")
+    table["t"] = np.where(table.pstat == 1, table.ptime, table.futime)
+    table["state"] = np.where(table.pstat == 1, 1, 2 * table.death)
+    outcome = {"progression": cw.TimeToEvent("t", "state", event=1, competing=2)}
+    old, new = (cw.dataset(table[k::2], ["hgb", "mspike"], outcome, ["age"]) for k in (0, 1))
+    model = cw.combine(old, base="age", horizon=240, repeats=1, folds=2)
+    risks = table[1::2].assign(risk=cw.predict(model, new).risk.values.ravel())
+    expected = cw.concordance(cw.dataset(risks, ["risk"], outcome), horizon=240, direction=-1)
+    assert cw.validate(model, new).c.item() == pytest.approx(expected.c.item())
+
+
+def test_groups_and_horizons_are_each_their_own_validation():
+    model, new = fitted(made("time", 0), follow_up="all"), made("time", 1, n=600)
+    both = cw.validate(model, new, by="male", horizon=[0.5, 1.0])
+    names = ["c", "gain_low", "brier_gain_high", "risk_slope", "net_benefit_gain", "observed"]
+    for male, horizon in [(0, 0.5), (1, 1.0)]:
+        alone = cw.validate(model, new.where(new.male == male), horizon=horizon)
+        for name in names:
+            np.testing.assert_allclose(both[name].sel(group=male, horizon=horizon), alone[name])
+    shared = cw.validate(model, new, by="male")
+    assert {*shared.risk_horizon.values.ravel(), *shared.horizon_used.values.ravel()} == {
+        cw.validate(model, new).risk_horizon.item()
+    }
 
 
 @pytest.mark.parametrize("kind", KINDS)
