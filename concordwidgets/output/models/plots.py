@@ -6,14 +6,12 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator, PercentFormatter
+from matplotlib.ticker import NullLocator
 
-from concordwidgets.analysis.models.base import LEAST_SQUARES
-from concordwidgets.output import formats, wording
+from concordwidgets.output import wording
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable
-from concordwidgets.output.drawing.ticks import round_ticks
-from concordwidgets.output.models import phrases, validation
+from concordwidgets.output.models import phrases
 from concordwidgets.output.models.added_plots import marker_gains
 from concordwidgets.output.results import (
     Grid,
@@ -83,55 +81,4 @@ def _growth(result: xr.Dataset, label: str, ax: Axes | None) -> Figure:
         )
         if np.isnan(gain).all():
             panels.notice(panel, part["note"].item())
-    return style.figure_of(drawn[0][1])
-
-
-@shareable("validate")
-def calibration(
-    result: xr.Dataset, outcome: str | None = None, *, ax: Axes | None = None
-) -> Figure:
-    """Draw observed against predicted risk (or mean), in groups of predicted value.
-
-    Parameters
-    ----------
-    result : xarray.Dataset
-        From `validate`.
-    outcome : str or list of str, optional
-        By default each has a panel.
-    ax : matplotlib.axes.Axes, optional
-
-    Returns
-    -------
-    matplotlib.figure.Figure
-    """
-    drawn = panels.panels(choose(result, outcome=outcome), ["outcome"], ax, (4.4, 4.5))
-    for part, panel in drawn:
-        groups, row = validation.tidy_groups(part), validation.tidy_outcomes(part).iloc[0]
-        what = "mean" if row["model"] == LEAST_SQUARES else f"risk{validation.by_when(part)}"
-        panel.set(
-            xlabel=f"Predicted {what}", ylabel=f"Observed {what} ({wording.confidence(part)})"
-        )
-        facts = [f"Slope {formats.interval(*limits(row, 'slope'), 2)}"]
-        if np.isfinite(row["observed_to_expected"]):
-            facts.append(f"observed/expected {formats.number(row['observed_to_expected'], 2)}")
-        panels.heading(
-            panel, phrases.where(part), "; ".join(facts), width=4.2 if ax is None else None
-        )
-        if groups.empty:
-            panels.notice(panel, row["note"])
-            continue
-        x, (y, low, high) = groups["group_predicted"], limits(groups, "group_observed")
-        panel.vlines(x, low, high, style.BLUE, lw=1.3)
-        panel.plot(x, y, "o", color=style.BLUE, ms=5, clip_on=False)
-        first, last = np.nanmin([x, y, low, high]), np.nanmax([x, y, low, high])
-        room = 0.05 * (last - first) or 0.05
-        ends = first - room, last + room
-        if row["model"] != LEAST_SQUARES:
-            ends = 0.0, min(1.0, last + room)
-            for axis in (panel.xaxis, panel.yaxis):
-                axis.set_major_locator(round_ticks(6))
-                axis.set_major_formatter(PercentFormatter(1.0, None if last < 0.05 else 0))
-        panel.plot(ends, ends, **style.REFERENCE)
-        panel.set(xlim=ends, ylim=ends, aspect="equal")
-        style.grid(panel, "both")
     return style.figure_of(drawn[0][1])
