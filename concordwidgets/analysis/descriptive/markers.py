@@ -29,6 +29,15 @@ class Marker(NamedTuple):
         return Bounds.of(self.values[subjects], sides)
 
 
+def marker_of(data: xr.Dataset, place: int) -> Marker:
+    """One marker of a dataset that is in memory."""
+    values, sides = data.variables["marker"].values[:, place], None
+    if "marker_censoring" in data.variables:
+        flags = data.variables["marker_censoring"].values[:, place]
+        sides = np.where(np.isnan(values), 0, np.nan_to_num(flags))
+    return Marker(place, data["biomarker"].values[place], values, sides)
+
+
 def each_marker(
     data: xr.Dataset, work: Callable[[Marker], Value], progress: Progress = False, label: str = ""
 ) -> list[Value]:

@@ -1,5 +1,6 @@
 """`roc`: ROC curves, and how well a marker does as a test at a cut-off."""
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,9 +10,15 @@ import xarray as xr
 
 from concordwidgets.analysis.checks import check_numbers
 from concordwidgets.analysis.concordance.concordance import concordance
+from concordwidgets.analysis.concordance.imputed import datasets_for
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.descriptive.classes import FEWEST_DESCRIBED, few_values, from_cut
-from concordwidgets.analysis.descriptive.markers import Marker, each_marker, numbers_by_marker
+from concordwidgets.analysis.descriptive.markers import (
+    Marker,
+    each_marker,
+    marker_of,
+    numbers_by_marker,
+)
 from concordwidgets.analysis.descriptive.result import (
     Found,
     estimate_names,
@@ -19,14 +26,18 @@ from concordwidgets.analysis.descriptive.result import (
     named,
     stacked,
 )
+from concordwidgets.analysis.imputation.unimputed import keeps_unimputed
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.analysis.study.study import study_of
 from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data import layout
+from concordwidgets.data.imputed import is_imputed, observed_data
 from concordwidgets.data.messages import listed
 from concordwidgets.engine.concordance.pair_weights import pair_weights
 from concordwidgets.engine.descriptive.classes import MOST_UNKNOWN
-from concordwidgets.engine.descriptive.roc import MEASURES, DiagnosticTest, roc_curve
+from concordwidgets.engine.descriptive.intervals import as_rows
+from concordwidgets.engine.descriptive.roc import MEASURES, DiagnosticTest, pool_accuracy, roc_curve
+from concordwidgets.engine.inference.wald import Scale
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
 from concordwidgets.runtime.progress import Progress
@@ -41,6 +52,7 @@ _DIMS = {
 
 
 @records_subjects()
+@keeps_unimputed
 def roc(
     data: xr.Dataset,
     *,
@@ -62,7 +74,7 @@ def roc(
     Parameters
     ----------
     data : xarray.Dataset
-        From `dataset`. Select the markers and outcomes wanted with `sel`.
+        From `dataset` or `impute`. Select the markers and outcomes wanted with `sel`.
     horizon : time, or mapping by outcome
         Such as 1826 or "5 years". A time to event needs one.
     cutoffs : mapping by marker, or list if there is one marker
@@ -97,28 +109,31 @@ def roc(
     >>> found = cw.roc(cw.examples.pbc(), horizon="5 years", cutoffs={"bili": 2})
     >>> cw.plots.roc(found)
     """
-    data = _with_cases(layout.validate(data))
+    options: dict[str, Any] = {"weights": weights, "cluster": cluster, "censoring_by": censoring_by}
+    options |= {"measure": "auc", "horizon": horizon, "direction": direction, "level": level}
+    whole = _with_cases(data)
+    data, *others = datasets_for(whole, chosen := Options(**options))
     given = numbers_by_marker(cutoffs, data.get_index("biomarker"), "cutoffs")
     stated = None if specificity is None else check_numbers("specificities", specificity)
     if stated is not None and not 0 < stated[0] <= stated[-1] < 1:
         raise InputError(f"A specificity is between 0 and 1, such as 0.9, not {specificity!r}.")
     if not isinstance(horizon, Mapping) and np.ndim(horizon):
         raise InputError("An ROC curve is for one time.", Remedy("give only one", "horizon"))
-    options: dict[str, Any] = {"weights": weights, "cluster": cluster, "censoring_by": censoring_by}
-    options |= {"measure": "auc", "horizon": horizon, "direction": direction, "level": level}
-    study = study_of(data, Options(**options))
+    study = study_of(data, chosen)
     corners = sum(2 * len(cell.outcome.events) for cell in study.cells)
     check_memory(
         32 * corners * len(study.biomarkers),
         f"The ROC curves of {len(study.biomarkers):,} markers",
         Remedy("choose fewer markers", "biomarkers", "data.sel(biomarker=[...])"),
     )
-    areas = concordance(data, progress=False, **options).compute()
-    of_auc = {name: areas[name].transpose("biomarker", "outcome").values for name in _OF_THE_AUC}
+    areas = concordance(whole, progress=False, **options).compute()
+    names = (*_OF_THE_AUC, "c_fmi") if others else _OF_THE_AUC
+    of_auc = {name: areas[name].transpose("biomarker", "outcome").values for name in names}
 
     def of_marker(marker: Marker) -> list[Found]:
         own = given.get(marker.name, np.empty(0))
         wanted = stated if stated is not None else [] if len(own) else [0.9]
+        imputations = [marker, *(marker_of(each, marker.place) for each in others)]
         row, measured = [], 1.0 - np.isnan(marker.values)
         if study.subsamples and (subsample := study.subsamples.of_marker[marker.place]) >= 0:
             measured = measured * study.subsamples.reweight[subsample]
@@ -126,19 +141,30 @@ def roc(
             found = {name: values[marker.place, k] for name, values in of_auc.items()}
             if not np.isnan(found["c"]):
                 sign = 1 if (found["direction"] > 0) != study.timed[k] else -1  # cases are high
-                bounds = marker.bounds(cell.outcome.subject).times(sign)
                 pairs = pair_weights(cell.outcome, measured, cell.estimator)
-                test = DiagnosticTest.of(bounds, pairs, study.timed[k])
+                tests = [
+                    DiagnosticTest.of(
+                        each.bounds(cell.outcome.subject).times(sign), pairs, study.timed[k]
+                    )
+                    for each in imputations
+                ]
+                together = DiagnosticTest.stack(tests)
                 cuts = [(sign * cutoff, np.nan) for cutoff in own]
-                cuts += [(test.cutoff_for(share), share) for share in wanted]
-                found |= _curve(test) | stacked([_at_cut(test, sign, *cut, level) for cut in cuts])
+                cuts += [(together.cutoff_for(share), share) for share in wanted]
+                found |= _curve(together, len(tests))
+                found |= stacked([_at_cut(tests, sign, *cut, level) for cut in cuts])
             row.append(found)
         return row
 
     made = replace(
-        ConcordanceProvenance.of(areas), analysis="roc", c_correction=None, c_family_size=None
+        ConcordanceProvenance.of(areas),
+        analysis="roc",
+        c_correction=None,
+        c_family_size=None,
+        scales={"c": Scale.LOGIT} | dict.fromkeys(MEASURES, Scale.WILSON),
     )
-    return labelled(data, made, _DIMS, each_marker(data, of_marker, progress, "ROC curves"), {})
+    dims = dict.fromkeys(names, ()) | _DIMS
+    return labelled(data, made, dims, each_marker(data, of_marker, progress, "ROC curves"), {})
 
 
 def has_cases(data: xr.Dataset, outcome: Hashable) -> bool:
@@ -149,42 +175,48 @@ def has_cases(data: xr.Dataset, outcome: Hashable) -> bool:
 
 
 def _with_cases(data: xr.Dataset) -> xr.Dataset:
-    able = [has_cases(data, outcome) for outcome in data["outcome"].values]
+    observed = layout.validate(observed_data(data))
+    able = [has_cases(observed, outcome) for outcome in observed["outcome"].values]
     if not any(able):
         raise InputError(
             f"An ROC curve needs a time to event or a yes/no outcome, and "
-            f"{listed(data['outcome'].values)} has more than two values.",
+            f"{listed(observed['outcome'].values)} has more than two values.",
             Remedy("look at the outcome in groups of the marker instead"),
         )
-    return data.isel(outcome=np.flatnonzero(able))
+    if not is_imputed(data):
+        data = observed
+    return data.isel(outcome=np.flatnonzero(able), missing_dims="ignore")
 
 
-def _curve(test: DiagnosticTest) -> Found:
+def _curve(test: DiagnosticTest, imputations: int) -> Found:
     false, true = roc_curve(test.marker, test.case, test.control)
     return {
-        "cases": np.count_nonzero(test.case),
-        "controls": np.count_nonzero(test.control),
+        "cases": np.count_nonzero(test.case) // imputations,
+        "controls": np.count_nonzero(test.control) // imputations,
         "prevalence": test.case.sum() / (test.case + test.control).sum(),
         "false_positive_rate": false,
         "true_positive_rate": true,
     }
 
 
-def _at_cut(test: DiagnosticTest, sign: int, cutoff: float, stated: float, level: float) -> Found:
+def _at_cut(
+    tests: list[DiagnosticTest], sign: int, cutoff: float, stated: float, level: float
+) -> Found:
     """The marker and the cut-off have been multiplied by `sign`. `stated` is the specificity for
     which the cut-off was found, or NaN if the user gave it.
     """
+    test, m = DiagnosticTest.stack(tests), len(tests)
     rows, open_ = np.full((4, len(MEASURES)), np.nan), test.positive(cutoff) == 0.5
-    if min(np.count_nonzero(test.case), np.count_nonzero(test.control)) < FEWEST_DESCRIBED:
+    if min(np.count_nonzero(test.case), np.count_nonzero(test.control)) < m * FEWEST_DESCRIBED:
         note = f"A cut-off needs {FEWEST_DESCRIBED} cases and {FEWEST_DESCRIBED} controls."
         cutoff = cutoff if np.isnan(stated) else np.nan
     elif cutoff == np.inf:
         note, cutoff = "No value of the marker is so specific.", np.nan
     elif max(np.average(open_, weights=w) for w in (test.case, test.control)) > MOST_UNKNOWN:
-        note = f"The cut-off lies beyond the limit of {open_.sum():,} values."
+        note = f"The cut-off lies beyond the limit of {math.ceil(open_.sum() / m):,} values."
     else:
-        rows = test.accuracy(cutoff, level, stated)
-        halved = np.count_nonzero(open_ * (test.case + test.control))
+        rows = as_rows(pool_accuracy(tests, cutoff, level, stated), level)
+        halved = math.ceil(np.count_nonzero(open_ * (test.case + test.control)) / m)
         note = f"Counted as half positive, for their limit: {halved:,}." if halved else ""
     found = {"cutoff": sign * cutoff, "stated_specificity": stated, "cutoff_note": note}
     for measure, column in zip(MEASURES, rows.T, strict=True):

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from concordwidgets.engine.descriptive.intervals import log_log, wilson
+from concordwidgets.engine.descriptive.intervals import as_rows, wilson
 from concordwidgets.engine.descriptive.quantiles import quantiles
 from concordwidgets.engine.inference.estimates import Estimates
 from concordwidgets.engine.inference.sampling import Sampling
-from concordwidgets.engine.inference.student import critical_value
+from concordwidgets.engine.inference.wald import Estimate, Scale
 from concordwidgets.engine.survival.incidence import Incidence
 from concordwidgets.runtime.status import CENSORED
 from concordwidgets.runtime.threads import blocks
@@ -49,9 +49,7 @@ def mean(values: np.ndarray, sampling: Sampling, level: float) -> np.ndarray:
     variance, df = found.variance_and_df()
     if not sampling.clustered:
         variance, df = variance * len(values) / (len(values) - 1), np.minimum(df, len(values) - 1)
-    se = np.sqrt(variance)
-    margin = se * critical_value((1 - level) / 2, df)
-    return np.concatenate([found.value, se, found.value - margin, found.value + margin])
+    return as_rows(Estimate(found.value, variance, df), level)[:, 0]
 
 
 def shares(is_in: np.ndarray, sampling: Sampling, level: float) -> np.ndarray:
@@ -75,7 +73,7 @@ def event_free(
     for block in blocks(len(steps), 2**17 // max(len(time), sampling.units)):
         found = estimates(sampling, *curve.at(curve.sets.times[steps[block]]))
         free[block], (variance[block], df[block]) = 1 - found.value, found.variance_and_df()
-    rows = log_log(free, variance, df, level)[:, place]
+    rows = as_rows(Estimate(free, variance, df, Scale.LOG_LOG), level)[:, place]
     if (status[time == time.max()] == CENSORED).any():
         rows[:, times > time.max()] = np.nan
     return rows

@@ -4,7 +4,8 @@ Each subject has a factor: its weight over the chance that its status is known. 
 who is neither a case nor a control. Markers come turned so that cases tend to be higher.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -14,9 +15,11 @@ from concordwidgets.engine.concordance.pair_weights import PairWeights
 from concordwidgets.engine.concordance.terms import EARLIER
 from concordwidgets.engine.descriptive import by_group
 from concordwidgets.engine.descriptive.classes import Bounds
-from concordwidgets.engine.descriptive.intervals import wilson
+from concordwidgets.engine.descriptive.intervals import share_estimate
 from concordwidgets.engine.descriptive.quantiles import ROUND_OFF
 from concordwidgets.engine.inference.estimates import Estimates
+from concordwidgets.engine.inference.pooling import pool
+from concordwidgets.engine.inference.wald import Estimate
 
 MEASURES = ("sensitivity", "specificity", "ppv", "npv")
 SPECIFICITY = MEASURES.index("specificity")
@@ -77,6 +80,15 @@ class DiagnosticTest:
         earlier, later = (pairs.terms.factor * (pairs.comparable > 0)).max(axis=0).T
         return cls(marker, *((earlier, later) if timed else (later, earlier)), pairs)
 
+    @classmethod
+    def stack(cls, tests: Sequence[Self]) -> Self:
+        """All imputations as one sample, which gives their curve and cut-offs but no error."""
+        if len(tests) == 1:
+            return tests[0]
+        arrays = ((each.marker.low, each.marker.high, each.case, each.control) for each in tests)
+        low, high, case, control = map(np.concatenate, zip(*arrays, strict=True))
+        return cls(tests[0].marker._replace(low=low, high=high), case, control, tests[0].pairs)
+
     def estimates(self, value: np.ndarray, derivative: np.ndarray) -> Estimates:
         """From the derivatives in each subject's log factor, which the curves G divide."""
         outcome = self.pairs.outcome
@@ -116,21 +128,42 @@ class DiagnosticTest:
             value = top.sum(axis=1) / total
             return value, (top - value[:, None] * bottom) / total[:, None], bottom
 
-    def accuracy(self, cutoff: float, level: float, stated: float) -> np.ndarray:
-        """Rows of estimates, standard errors, lower and upper limits; a column for each measure.
+    def accuracy(self, cutoff: float, level: float, stated: float) -> tuple[Estimate, np.ndarray]:
+        """The MEASURES at a cut-off, and the slope of each other one in the specificity.
 
         A cut-off that was found for a `stated` specificity errs as the specificity does. Each other
         measure Q then has the influence I_Q - (dQ / d specificity) I_specificity, with the slope
         taken across the specificity's own interval, as Woodruff (1952) does for a quantile.
-        `stated` is NaN for a cut-off that was given.
+        `stated` is NaN for a cut-off that was given, and the slopes are then 0.
         """
         value, derivative, among = self._ratios(cutoff)
-        rows = wilson(self.estimates(value, derivative), among, level)
-        if np.isnan(ends := rows[2:, SPECIFICITY] + stated - value[SPECIFICITY]).any():
-            return rows
+        found, slope = (
+            share_estimate(self.estimates(value, derivative), among),
+            np.zeros(len(value)),
+        )
+        ends = np.array(found.limits(level))[:, SPECIFICITY] + stated - value[SPECIFICITY]
+        if np.isnan(ends).any():
+            return found, slope
         lower, upper = (self._ratios(self.cutoff_for(end))[0] for end in ends)
         change = np.nan_to_num(np.where(np.isnan(upper), value, upper) - lower)
-        slope = change / change[SPECIFICITY] if change[SPECIFICITY] > 0 else np.zeros(len(MEASURES))
-        slope[SPECIFICITY] = 0.0
+        if change[SPECIFICITY] > 0:
+            slope = change / change[SPECIFICITY]
+            slope[SPECIFICITY] = 0.0
         derivative = derivative - slope[:, None] * derivative[SPECIFICITY]
-        return wilson(self.estimates(value, derivative), among, level)
+        return share_estimate(self.estimates(value, derivative), among), slope
+
+
+def pool_accuracy(
+    tests: Sequence[DiagnosticTest], cutoff: float, level: float, stated: float
+) -> Estimate:
+    """The MEASURES over all imputations, or of the one test of data that were not imputed.
+
+    For a stated specificity, each imputation's measures move along their slopes to the common one.
+    """
+    found, slopes = zip(*(test.accuracy(cutoff, level, stated) for test in tests), strict=True)
+    specificity = np.array([each.value[SPECIFICITY] for each in found])
+    moves = np.outer(specificity.mean() - specificity, np.mean(slopes, axis=0))
+    pooled: Estimate = pool(
+        [replace(each, value=each.value + move) for each, move in zip(found, moves, strict=True)]
+    )
+    return pooled

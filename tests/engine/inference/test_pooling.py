@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+from concordwidgets.engine.inference.estimates import Estimates
 from concordwidgets.engine.inference.pooling import pool
 from concordwidgets.engine.inference.wald import Estimate, Interval, JointTest, Scale, infer
 
@@ -93,3 +94,14 @@ def test_what_fails_in_one_imputation_fails_in_all():
 def test_p_values_are_never_averaged():
     with pytest.raises(TypeError, match="trend_p"):
         pool([{"trend_p": 0.1}, {"trend_p": 0.2}])
+
+
+def test_pooled_influences_give_the_total_covariance():
+    random = np.random.default_rng(0)
+    found = [
+        Estimates(random.normal(size=3), random.normal(size=(3, 9)), np.full(3, 8.0))
+        for _ in range(4)
+    ]
+    values = np.array([each.value for each in found])
+    total = np.mean([each.covariance() for each in found], axis=0) + 1.25 * np.cov(values.T)
+    assert pool(found).covariance() == pytest.approx(total)
