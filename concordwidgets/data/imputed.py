@@ -13,15 +13,33 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.runtime.errors import InputError, Remedy
+
 IMPUTATION = "imputation"
 MARKER_MASK = "marker_imputed"  # subject x biomarker
 COVARIATE_MASK = "covariate_imputed"  # subject x FILLED
 FILLED = "imputed_covariate"  # labelled by the names under which those covariates are stored
 RECORD = "record"
 
+CANNOT_POOL = (
+    "This analysis cannot pool imputed values, and one imputation alone would pass guesses off as "
+    "measurements."
+)
+OUTCOME_LEAKS = (
+    "Imputed values were drawn with each subject's outcome in view, so a score of them would seem "
+    "to predict that outcome, even in cross-validation."
+)
+
 
 def is_imputed(data: object) -> bool:
     return isinstance(data, xr.Dataset) and IMPUTATION in data.dims
+
+
+def refuse_imputed(data: object, reason: str = CANNOT_POOL) -> None:
+    """Stop an analysis that does not pool, which could only use one imputation."""
+    if is_imputed(data):
+        observed = Remedy("use the observed values", "imputations", "the dataset before cw.impute")
+        raise InputError(reason, observed)
 
 
 def attach_imputations(

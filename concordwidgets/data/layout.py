@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.data.cells.forms import as_printed
-from concordwidgets.data.imputed import is_imputed
+from concordwidgets.data.imputed import refuse_imputed
 from concordwidgets.data.limits import check_limits
 from concordwidgets.data.messages import listed, shown, unknown
 from concordwidgets.data.survey import design_variables
@@ -46,12 +46,7 @@ def validate(data: xr.Dataset) -> xr.Dataset:
             f"Expected a dataset, not a {type(data).__name__}. Make one with "
             "cw.dataset(table, biomarkers=..., outcomes=...)."
         )
-    if is_imputed(data):
-        raise InputError(
-            "This analysis cannot pool imputations, and one imputation alone would pass guessed "
-            "values off as measured.",
-            Remedy("use the data as they were observed", "imputation", "the dataset before impute"),
-        )
+    refuse_imputed(data)
     if not _is_standard(data):
         data = _standardised(data)
     _check_labels(data)

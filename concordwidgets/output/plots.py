@@ -21,6 +21,7 @@ from concordwidgets.output.descriptive.roc_plot import roc as roc
 from concordwidgets.output.descriptive.survival_plot import survival as survival
 from concordwidgets.output.drawing.figures import SINGLE_SUBJECTS as SINGLE_SUBJECTS
 from concordwidgets.output.drawing.style import render as render
+from concordwidgets.output.imputation.plot import imputed as imputed
 from concordwidgets.output.models.added_plots import effects as _effects
 from concordwidgets.output.models.added_plots import volcano as _added_volcano
 from concordwidgets.output.models.plots import gains as gains

@@ -48,7 +48,8 @@ def table(
         From any analysis, whole or sliced with `sel` or `where`.
     rows : str, optional
         Which table, by what a row is. The first is the default. Any result also has "flow", which
-        counts the subjects who were left out, and why.
+        counts the subjects who were left out, and why. A result of imputed data has "imputation",
+        which sets it beside that of the complete cases.
 
         ============= ==========================================
         `concordance` "markers"

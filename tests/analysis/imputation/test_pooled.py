@@ -94,7 +94,7 @@ def test_accuracy_at_a_cut_off_follows_rubins_rules(imputed):
     )
     values, errors = ([x[name].item() for x in each] for name in ("ppv", "ppv_se"))
     np.testing.assert_allclose([pooled.ppv, pooled.ppv_se], by_hand(values, errors, [1e9])[:2])
-    assert pooled.ppv_high - pooled.ppv_low == pytest.approx(2 * 1.96 * pooled.ppv_se, rel=0.2)
+    assert ((pooled.ppv_high - pooled.ppv_low) / pooled.ppv_se).item() == pytest.approx(4, abs=0.5)
     area = np.trapezoid(pooled.true_positive_rate, pooled.false_positive_rate)
     assert area == pytest.approx(pooled.c.item(), abs=0.002) and pooled.cases == each[0].cases
 
@@ -136,6 +136,7 @@ POOLING = {
     "concordance": {},
     "compare": {},
     "rank": {},
+    "added_value": {"base": ["age", "ascites"]},
     "roc": {"horizon": 2000},
     "oakes": {"predictors": "copper", "responses": "chol"},
 }
@@ -186,4 +187,17 @@ def test_what_pools_gives_no_imputation_a_place_of_its_own(imputed, name):
     assert "imputation" not in result.dims and json.loads(result.scales).keys() <= set(result)
     assert "Complete cases: n" in cw.table(result, "imputation", journal=True)
     assert "Rubin" in cw.methods(result)
-    assert "missing at random" in cw.report(result, parts=["findings", "tables"])
+    assert "missing at random" in cw.report(result, parts=["findings", "tables"]).html
+
+
+def test_the_figure_draws_observed_and_imputed_values(pbc, imputed):
+    number, shares = cw.plots.imputed(imputed, ["chol", "ascites"]).axes
+    medians = sorted(np.median(line.get_xdata()) for line in number.lines)
+    chol = imputed.marker.sel(biomarker="chol")
+    filled = chol.where(imputed.marker_imputed.sel(biomarker="chol")).median("subject")
+    observed = pbc.marker.sel(biomarker="chol").median().item()
+    assert medians == pytest.approx(sorted([*filled.values, observed]), rel=0.02)
+    heights = [line[0, 1] for each in shares.collections for line in each.get_segments()]
+    assert len(heights) == 2 * (M + 1) and pbc.ascites.mean().item() in heights
+    with pytest.raises(ValueError, match="impute"):
+        cw.plots.imputed(pbc)
