@@ -54,7 +54,7 @@ TIMED = """async ([act, look, value]) => {
         return probe.getImageData(0, 0, 48, 48).data.join();
     };
     const text = (selector) => all(selector).map((e) => e.textContent).join();
-    const picture = () => all("img").map((e) => (e.complete ? e.src : ""));
+    const picture = () => all(".cw-chart").map((e) => e.innerHTML);
     const frame = () => new Promise(requestAnimationFrame);
     const [doIt, see] = [act, look].map((code) => eval(`(before) => ${code}`));
     const before = see();
@@ -131,7 +131,7 @@ def panels(notebook: Notebook) -> float:
     notebook.click("Pairs")
     notebook.sees("First minus second")
     line("pairs, open a pair", CLICK_CELL, 'text(".cw-card")', list(turns), 100)
-    line("pairs, its two figures", CLICK_CELL, "picture()", list(turns), 150)
+    line("pairs, its two figures", CLICK_CELL, "picture()", list(turns), 100)
     line("pairs, new horizon", 'set("Up to time", value)', "pixels()", horizons, 100)
 
     notebook.click("Export")
@@ -148,13 +148,13 @@ def panels(notebook: Notebook) -> float:
     line("curves, another marker", 'set("Marker", value)', finding, two)
     notebook.click("Added value")
     notebook.sees("Corrected gain")
-    line("added value, another base", 'named(".cw-chip", value).click()', finding, ["age"] * 2)
+    line("added value, another base", 'named(".cw-chip", value).click()', finding, ["age"] * 2, 150)
     notebook.python("workbench.update(combined=[f'm{k}' for k in range(8)], tab='Combine')")
     notebook.sees("cross-validated C")
     line("combine 8 markers, keeping fewer", 'set("Keep the best", value)', finding, [2, 3])
     notebook.python("workbench.update(predictor='y0', response='m0', tab='Oakes')")
     notebook.sees("Complete case")
-    line("Oakes, another response", 'set("Response", value)', finding, two)
+    line("Oakes, another response", 'set("Response", value)', finding, two, 100)
     return horizon
 
 

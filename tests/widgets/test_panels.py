@@ -103,7 +103,7 @@ def test_an_error_is_shown_and_the_old_picture_goes(explore, pbc):
     workbench = explore(pbc, tab="Pairs")
     panel = workbench.widget.panels["Pairs"]
     rest(panel)
-    assert all("<img" in figure.html for figure in panel.figures)
+    assert all("<svg" in figure.html for figure in panel.figures)
     workbench.update(method="harrell", censoring_by="sex")
     rest(panel)
     assert "Harrell" in panel.status.shown["message"]

@@ -20,7 +20,7 @@ def round_ticks(most: int = 5, **options: Any) -> MaxNLocator:
     return MaxNLocator(most, steps=[1, 2, 5, 10], **options)
 
 
-class _LogTicks(LogLocator):
+class LogTicks(LogLocator):
     """Round numbers however short the axis is, as that of an odds ratio often is."""
 
     def tick_values(self, vmin: float, vmax: float) -> Any:
@@ -35,7 +35,7 @@ class _LogTicks(LogLocator):
 def log_scale(axis: Axis) -> None:
     """Make the axis logarithmic, with plain numbers at its ticks."""
     axis.axes.set(**{"xscale" if axis is axis.axes.xaxis else "yscale": "log"})
-    axis.set_major_locator(_LogTicks())
+    axis.set_major_locator(LogTicks())
     axis.set_major_formatter(FuncFormatter(lambda value, _: formats.plain(value)))
     axis.set_minor_formatter(NullFormatter())
 

@@ -8,6 +8,7 @@ import xarray as xr
 
 from concordwidgets.analysis.concordance.parts import markers_needed, narrowed
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
+from concordwidgets.output import wording
 from concordwidgets.output.results import Grid
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.comparison import Plan
@@ -83,6 +84,11 @@ class Selection:
         """A variable for every marker, on the current outcome and group."""
         values = self.cells[name][:, self.state.labels("outcome").index(self.outcome)]
         return values[:, self.groups.index(self.group)] if self.groups else values
+
+    def name_group(self, group: Any) -> str:
+        """Such as "Sex = f"."""
+        by, name = self.made.by, wording.group_name(self.result, group)
+        return self.state.label(by[0]) + name.removeprefix(by[0]) if len(by) == 1 else name
 
     def horizon_used(self) -> float | None:
         """The latest of the markers' horizons; None for an outcome that is not a time."""

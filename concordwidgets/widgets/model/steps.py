@@ -47,10 +47,19 @@ class Step:
         self.run(report)
         return self
 
+    def call_instead(self, function: Callable[..., Any], report: Reporter) -> Any:
+        """Give another function the arguments of this call."""
+        arguments = [_value_of(each, report) for each in self.arguments]
+        return function(*arguments, **{k: _value_of(x, report) for k, x in self.options.items()})
+
     def evaluate_quietly(self, report: Reporter) -> "Step":
         """The same for a step that reads users' data, whose warnings are kept for the panel."""
         with collect_warnings() as self.warnings:
             return self.evaluate(report)
+
+
+def _value_of(argument: Any, report: Reporter) -> Any:
+    return argument.run(report) if isinstance(argument, Step) else argument
 
 
 def part(step: Step, key: str) -> Step:
@@ -69,11 +78,8 @@ def call(name: str, function: str, /, *arguments: Any, **options: Any) -> Step:
         )
 
     def compute(report: Reporter) -> Any:
-        def value(argument: Any) -> Any:
-            return argument.run(report) if isinstance(argument, Step) else argument
-
-        values = [value(argument) for argument in arguments]
-        named = {key: value(option) for key, option in options.items()}
+        values = [_value_of(argument, report) for argument in arguments]
+        named = {key: _value_of(option, report) for key, option in options.items()}
         if is_method:
             return getattr(values[0], function[1:])(*values[1:], **named)
         called = attrgetter(function)(cw)

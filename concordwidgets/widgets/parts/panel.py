@@ -99,23 +99,28 @@ class Panel(ipywidgets.VBox):
         """Hand a file to the browser."""
         self.status.send({"download": name}, [content])
 
-    def figure(self, name: str, key: Callable[[], Any], prompt: bool = False) -> Widget:
+    def figure(
+        self, name: str, key: Callable[[], Any], chart: Callable[..., str] | None = None
+    ) -> Widget:
         """This tab's figure called `name`, drawn on a thread whenever `key` changes.
 
-        A `prompt` one is what the user is waiting for, and pauses only after a new analysis.
+        A `chart` takes the figure's arguments, and gives it as HTML. It is quick enough to be drawn
+        at once, and pauses only after a new analysis.
         """
         job, pane = self.job("Drawing"), add_classes(Pane(), "figure")
-
         analysis = self.state.scheduler.analysis
         drawn_for = analysis.asked
 
-        def draw(step: Step, pause: float, report: Reporter) -> tuple[bytes, float]:
+        def draw(step: Step, pause: float, report: Reporter) -> tuple[Any, ...]:
             time.sleep(pause)
-            return render_figure(step, report)
+            if chart:
+                return (step.call_instead(chart, report),)
+            picture, width = render_figure(step, report)
+            return markup.picture(name, width), picture
 
         def ask(current: Any) -> None:
             nonlocal drawn_for
-            pause = 0.0 if prompt and drawn_for == analysis.asked else PAUSE
+            pause = 0.0 if chart and drawn_for == analysis.asked else PAUSE
             drawn_for = analysis.asked
             step = current and self.state.findings(self.name).figures.get(name)
             job.submit(partial(draw, step, pause)) if step else job.put(None)
@@ -124,7 +129,7 @@ class Panel(ipywidgets.VBox):
             if job.status == "running":
                 pane.dim() if job.value else pane.write(markup.hint("Drawing…"))
             elif job.value:
-                pane.write(markup.picture(name, job.value[1]), job.value[0])
+                pane.write(*job.value)
             else:
                 pane.write(markup.hint(job.error))
 

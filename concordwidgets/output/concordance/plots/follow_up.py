@@ -29,6 +29,7 @@ from concordwidgets.output.results import (
 )
 
 _LINE = 0.16  # inches for a row of the numbers at risk
+_MOST_TICKS = 9
 _MOST_NAMED = len(style.COLOURS)
 _THIN = {"color": style.BLUE, "lw": 0.6, "alpha": 0.5}  # of curves too many to name
 
@@ -41,6 +42,15 @@ def _timed(result: xr.Dataset) -> xr.Dataset:
     return result.isel(outcome=timed) if "outcome" in result.dims else result
 
 
+def spaced_places(times: np.ndarray, span: float) -> list[int]:
+    """The places of those times that have room for a tick, on an axis as long as `span`."""
+    places: list[int] = []
+    for place in np.argsort(times)[: np.isfinite(times).sum()]:
+        if not places or times[place] - times[places[-1]] >= span / _MOST_TICKS:
+            places.append(place)
+    return places
+
+
 def _at_risk(
     ax: Axes, times: np.ndarray, counts: np.ndarray, names: Sequence[str], coloured: bool = True
 ) -> None:
@@ -48,11 +58,7 @@ def _at_risk(
     colours = style.COLOURS[: len(counts)] if coloured else (style.INK,) * len(counts)
     if (np.nan_to_num(counts) == np.nan_to_num(counts[0])).all():
         counts, names, colours = counts[:1], [""], (style.INK,)
-    gap = np.ptp(ax.get_xlim()) / 9
-    columns: list[int] = []
-    for place in np.argsort(times)[: np.isfinite(times).sum()]:
-        if not columns or times[place] - times[columns[-1]] >= gap:
-            columns.append(place)
+    columns = spaced_places(times, np.ptp(ax.get_xlim()))
     ticks = times[columns]
     ax.set_xticks(ticks, [formats.plain(round(t, formats.decimals_for(t, 4))) for t in ticks])
     at_risk(ax, ticks, counts[:, columns], names, colours)
@@ -70,7 +76,7 @@ def _curve(ax: Axes, x: np.ndarray, grid: Grid, name: str, row: int, rows: int) 
     return ax.plot(x, grid[name][row], ms=4, lw=1.4, markevery=every, **look)[0]
 
 
-def _still_followed(grid: Grid, times: np.ndarray) -> np.ndarray:
+def still_followed(grid: Grid, times: np.ndarray) -> np.ndarray:
     """A marker whose subjects have all left before a horizon has nobody at risk there."""
     return np.where(grid["horizon_used"] < times, 0, grid["at_risk"])
 
@@ -154,7 +160,7 @@ def horizons(
             _pair_at_risk(panel, times, scale, whole, part)
         else:
             panel.set_ylabel(f"{wording.c_name(result)} ({wording.confidence(result)})")
-            _at_risk(panel, times / scale, _still_followed(grid, times)[: len(markers)], short)
+            _at_risk(panel, times / scale, still_followed(grid, times)[: len(markers)], short)
         panels.heading(panel, wording.setting(part, SETTINGS[:2]), remark)
     panels.same_limits([panel for _, panel in drawn], "ylim")
     if not paired:
@@ -170,7 +176,7 @@ def _pair_at_risk(
     markers = [name for name in (part["biomarker"].item(), part["versus"].item()) if name in known]
     place = {dim: part[dim].values for dim in SETTINGS[:2] if dim in part.coords}
     own = choose(whole, biomarker=markers, **place)
-    counts = _still_followed(Grid(own, "biomarker", "horizon"), times)
+    counts = still_followed(Grid(own, "biomarker", "horizon"), times)
     _at_risk(ax, times / scale, counts, style.labels(markers, 18), coloured=False)
 
 

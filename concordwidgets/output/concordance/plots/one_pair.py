@@ -1,6 +1,7 @@
 """One pair in detail: its estimates, its values and its most influential subjects."""
 
 import textwrap
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullLocator
+from matplotlib.ticker import NullLocator
 
 from concordwidgets.data.labels import read_labels
 from concordwidgets.data.layout import TIME_TO_EVENT, validate
@@ -161,63 +162,87 @@ def scatter(
     -------
     matplotlib.figure.Figure
     """
-    both = choose(validate(data), biomarker=[versus, biomarker], outcome=outcome)
-    values = both["marker"].transpose("biomarker", "subject").values
-    kept = np.isfinite(values).all(axis=0)
-    if outcome is not None:
-        kept &= both["response"].notnull().values
-    panel, labels = style.axes(ax, 4.8, 4.0), read_labels(data)
-    coloured_by = "" if outcome is None else labels.label_with_unit(outcome)
-    x, y = values[:, kept]
+    pair = PairValues.of(data, biomarker, versus, outcome, horizon)
+    panel, x, y = style.axes(ax, 4.8, 4.0), pair.x, pair.y
     look: style.Look = {
         "s": float(np.clip(6000 / max(1, len(x)), 2, 16)),
         "rasterized": len(x) > 5000,
     }
     entries: list[tuple[Artist, str]] = []
-    reach = ""
+    for text, colour, shape, these in pair.fates:
+        dots = panel.scatter(x[these], y[these], c=colour, marker=shape, alpha=0.75, lw=0, **look)
+        entries.append((dots, text))
     if outcome is None:
         panel.scatter(x, y, color=style.BLUE, alpha=0.6, lw=0, **look)
-    elif both["kind"].item() == TIME_TO_EVENT:
-        event = both["event"].values[kept]
-        if horizon is not None:
-            horizon = in_own_unit(horizon, follow_up.unit(both), outcome)
-            event = np.where(both["response"].values[kept] > horizon, _PAST_HORIZON, event)
-            reach = f"up to {follow_up.time(both, horizon)}" if horizon < np.inf else ""
-        for code, (text, colour, shape) in _FATES.items():
-            if (these := event == code).any():
-                dots = panel.scatter(
-                    x[these], y[these], c=colour, marker=shape, alpha=0.75, lw=0, **look
-                )
-                dots.set_zorder(1 + (code == EVENT))  # Rare events would vanish among the rest.
-                entries.append((dots, text))
-    else:
-        dots = panel.scatter(x, y, c=both["response"].values[kept], cmap="viridis", lw=0, **look)
+    elif pair.response is not None:
+        dots = panel.scatter(x, y, c=pair.response, cmap="viridis", lw=0, **look)
         bar = style.figure_of(panel).colorbar(dots, cax=panel.inset_axes((1.04, 0.15, 0.04, 0.7)))
         bar.ax.tick_params(labelsize=style.SMALL_FONT)
+        coloured_by = read_labels(data).label_with_unit(outcome)
         bar.set_label(style.literal(coloured_by, 36), fontsize=style.FONT, color=style.INK)
-    if "marker_censoring" in both:
-        limited = (np.abs(both["marker_censoring"]) == 1).any("biomarker").values[kept]
-        if limited.any():
-            ring: style.Look = {"facecolors": "none", "edgecolors": style.INK, "lw": 0.3}
-            entries.append((panel.scatter(x[limited], y[limited], **ring, **look), "At a limit"))
+    if (limited := pair.limited).any():
+        ring: style.Look = {"facecolors": "none", "edgecolors": style.INK, "lw": 0.3}
+        entries.append((panel.scatter(x[limited], y[limited], **ring, **look), "At a limit"))
 
-    names = style.labels(map(labels.label_with_unit, (versus, biomarker)), 44)
+    names = style.labels(pair.names, 44)
     for axis, name, shown in zip((panel.xaxis, panel.yaxis), names, (x, y), strict=True):
         axis.set_label_text(name)
-        if len(shown) and shown.min() > 0 and (_long_tailed(shown) if log is None else log):
+        if len(shown) and shown.min() > 0 and (is_long_tailed(shown) if log is None else log):
             log_scale(axis)
-            if np.ptp(np.log10(shown)) < 3:
-                axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-            axis.set_minor_locator(NullLocator())  # They would take as long to draw as all else.
-    infinite = int(np.isinf(values).any(axis=0).sum())
-    counted = f"n = {len(x):,}" + (f"; {infinite:,} infinite not shown" if infinite else "")
-    panels.heading(panel, ", ".join(filter(None, [coloured_by, reach, counted])))
+            axis.set_minor_locator(NullLocator())
+    panels.heading(panel, pair.title)
     panels.key(panel, entries, ax is None, markerscale=(16 / look["s"]) ** 0.5)
     return style.figure_of(panel)
 
 
-def _long_tailed(values: np.ndarray) -> bool:
-    return bool(values.max() > 8 * np.median(values))
+@dataclass
+class PairValues:
+    """What a scatter plot shows of the subjects who have both markers and the outcome."""
+
+    x: np.ndarray
+    y: np.ndarray
+    names: list[str]  # of the two axes
+    title: str
+    limited: np.ndarray  # whether either marker is at a limit of detection
+    # For a time to event, each fate's words, colour, shape and subjects. Events come last, so that
+    # rare ones are drawn on top.
+    fates: list[tuple[str, str, str, np.ndarray]]
+    response: np.ndarray | None  # for any other outcome
+
+    @classmethod
+    def of(
+        cls, data: xr.Dataset, biomarker: str, versus: str, outcome: str | None, horizon: Any = None
+    ) -> "PairValues":
+        both = choose(validate(data), biomarker=[versus, biomarker], outcome=outcome)
+        values, labels = both["marker"].transpose("biomarker", "subject").values, read_labels(data)
+        kept = np.isfinite(values).all(axis=0)
+        title, fates, response = [], [], None
+        if outcome is not None:
+            kept &= both["response"].notnull().values
+            response = both["response"].values[kept]
+            title.append(labels.label_with_unit(outcome))
+        if response is not None and both["kind"].item() == TIME_TO_EVENT:
+            event = both["event"].values[kept]
+            end = np.inf if horizon is None else in_own_unit(horizon, follow_up.unit(both), outcome)
+            if end < np.inf:
+                event = np.where(response > end, _PAST_HORIZON, event)
+                title.append(f"up to {follow_up.time(both, end)}")
+            fates = [(*look, event == code) for code, look in _FATES.items() if code in event]
+            response = None
+        limited = np.zeros(kept.sum(), bool)
+        if "marker_censoring" in both:
+            limited = (np.abs(both["marker_censoring"]) == 1).any("biomarker").values[kept]
+        title.append(f"n = {kept.sum():,}")
+        if infinite := int(np.isinf(values).any(axis=0).sum()):
+            title[-1] += f"; {infinite:,} infinite not shown"
+        names = [labels.label_with_unit(name) for name in (versus, biomarker)]
+        x, y = values[:, kept]
+        return cls(x, y, names, ", ".join(title), limited, fates, response)
+
+
+def is_long_tailed(values: np.ndarray) -> bool:
+    """Whether values are better seen on a logarithmic axis."""
+    return bool(len(values) and values.min() > 0 and values.max() > 8 * np.median(values))
 
 
 @shows_subjects("influential")

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+import concordwidgets as cw
 from concordwidgets.output import formats, wording
-from concordwidgets.output.concordance.headline import WIDE, headline
-from concordwidgets.output.results import Grid
+from concordwidgets.output.concordance.headline import WIDE
+from concordwidgets.output.results import Grid, without_pairs
 from concordwidgets.widgets.model.options import FILTERS, SORTS
 from concordwidgets.widgets.model.selection import Selection, label_of, nothing_to_show
 from concordwidgets.widgets.parts import markup
@@ -90,7 +91,9 @@ class Overview(Panel):
         """The report's own headline. It is of all markers, hidden or not, as the best set is."""
         if (view := Selection.of(self.state)) is None:
             return markup.hint(nothing_to_show(self.state))
-        return markup.finding(headline((view.ranked or view.step).run(), **view.at))
+        return markup.finding(
+            cw.sentence(without_pairs((view.ranked or view.step).run()), **view.at)
+        )
 
     def _remarks(self) -> str:
         if (view := Selection.of(self.state)) is None:
@@ -121,6 +124,6 @@ def _notes(view: Selection, rows: set[Any]) -> list[str]:
     for *cell, place in zip(*np.nonzero(notes != ""), strict=True):
         outcome, marker = grid.labels["outcome"][cell[0]], grid.labels["biomarker"][place]
         if marker in rows and outcome in outcomes:
-            group = f", {wording.group_name(view.result, view.groups[cell[1]])}" if cell[1:] else ""
+            group = f", {view.name_group(view.groups[cell[1]])}" if cell[1:] else ""
             having[f"on {label(outcome)}{group}: {notes[*cell, place]}"].append(label(marker))
     return [f"{formats.listing(names, 6)} {where}" for where, names in having.items()]

@@ -96,7 +96,7 @@ def content(view: Selection, rows: list[Any]) -> dict[str, Any]:
         "horizons": [_horizons(view, outcome) for outcome in outcomes],
         "ranks": ranks,
         "rank_help": f"rank among all markers ({wording.confidence(result)})" if ranks else "",
-        "groups": [wording.group_name(result, group) for group in view.groups] or [""],
+        "groups": [view.name_group(group) for group in view.groups] or [""],
         "marker": None if state.marker is None else str(state.marker),
         "outcome": column,
         "group": group,

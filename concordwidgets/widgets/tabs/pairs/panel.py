@@ -18,7 +18,7 @@ from concordwidgets.widgets.parts.controls import Widget, column, row
 from concordwidgets.widgets.parts.forms import pair_menus
 from concordwidgets.widgets.parts.panel import Panel
 from concordwidgets.widgets.parts.views import Matrix
-from concordwidgets.widgets.tabs.pairs import steps
+from concordwidgets.widgets.tabs.pairs import charts, steps
 
 NO_VALUE = -32768
 _LETTERS_IN_NAME = 17
@@ -43,8 +43,8 @@ class Pairs(Panel):
         controls.effect(self.matrix, self._pair_key, self._open_pair)
         self.card = controls.pane(self._card, "card", key=self._card_key)
         self.figures = [
-            self.figure(name, self._pair_key, prompt=True)
-            for name in ("The pair's values", "The pair over horizons")
+            self.figure(steps.VALUES, self._pair_key, charts.draw_values),
+            self.figure(steps.HORIZONS, self._pair_key, charts.draw_horizons),
         ]
         panels = row(self.matrix, self.card, look="top"), row(*self.figures, look="top")
         menus = controls.dynamic_box(
@@ -118,7 +118,7 @@ class Pairs(Panel):
         for group in view.groups:
             if group != view.group:
                 other = _cell(result, view.pair, **view.at | {"group": group})
-                name = f"The same, {wording.group_name(result, group)}"
+                name = f"The same, {view.name_group(group)}"
                 rows.append(_row(name, other, "delta", "pair_n"))
         heads = ["", f"{wording.measure(view.result)} ({wording.confidence(view.result)})", "n"]
         simultaneous = view.made.intervals == "simultaneous"

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from concordwidgets.output import wording
+from concordwidgets.data.times import YEAR, time_units
 from concordwidgets.output.follow_up import timed_outcomes
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.comparison import drop_hidden
@@ -14,6 +15,7 @@ from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
 from concordwidgets.widgets.model.tab import Findings
 
+VALUES, HORIZONS = "The pair's values", "The pair over horizons"
 CURVE_POINTS = 14
 
 
@@ -45,15 +47,15 @@ def _figures(state: State) -> dict[str, Step]:
         whom = [view.made.subgroup] if view.made.subgroup else []
         if view.groups:
             subjects = subgroups.step(subjects, {view.plan.options["by"]: [view.group]}, "group")
-            whom.append(wording.group_name(view.result, view.group))
+            whom.append(view.name_group(view.group))
         if whom:
             subjects = call("subjects", "as_slice", subjects, "; ".join(whom))
         horizon = view.horizon_used()
         until = {} if horizon is None else {"horizon": horizon}
         scatter = call("", "plots.scatter", subjects, *view.pair, view.outcome, **until)
-        figures["The pair's values"] = scatter
+        figures[VALUES] = scatter
     if curve := _curve(view, view.pair):
-        figures["The pair over horizons"] = call("", "plots.horizons", curve, *view.pair, **view.at)
+        figures[HORIZONS] = call("", "plots.horizons", curve, *view.pair, **view.at)
     return figures
 
 
@@ -65,7 +67,13 @@ def _curve(view: Selection, pair: tuple[Any, Any]) -> Step | None:
     times = data["response"].values[data["event"].values[:, place] == 1, place]
     if not len(times := times[pd.notna(times)]):
         return None
-    ticks = MaxNLocator(CURVE_POINTS, steps=[1, 2, 2.5, 5, 10]).tick_values(0, times.max())
+    # Whole or half years, where there are enough of them.
+    in_years = (
+        time_units(subjects.run())[place] == "days" and times.max() >= CURVE_POINTS * YEAR / 2
+    )
+    unit = float(YEAR) if in_years else 1.0
+    locator = MaxNLocator(CURVE_POINTS, steps=[1, 2, 2.5, 5, 10])
+    ticks = unit * np.asarray(locator.tick_values(0, times.max() / unit))
     horizons = [float(f"{tick:.10g}") for tick in ticks if tick >= times.min()]
     directions = view.of_markers("direction")[view.places([*pair])]
     signs = dict(zip(pair, map(int, directions), strict=True))

@@ -10,7 +10,7 @@ from tests.widgets.pointing import opened, text
 def test_the_headline_is_the_reports(explore, pbc):
     panel = opened(workbench := explore(pbc))
     report = bytes(cw.report([workbench.result, workbench.ranking])).decode()
-    assert "bili" in (said := text(panel.summary).strip()) and said in report
+    assert "bili" in (said := text(panel.summary).strip().split(". ")[0]) and said in report
     assert panel.volcano.html == ""
 
 
