@@ -42,15 +42,15 @@ def ordinary_fits(x: np.ndarray, y: np.ndarray, missing: str) -> None:
             sm.OLS(response, design, missing=missing).fit(cov_type="HC3").bse  # noqa: B018
 
 
-def against_statsmodels(label: str, shape: tuple, at_most: float | None) -> None:
+def against_statsmodels(label: str, shape: tuple, at_least: float | None, **options) -> None:
     data, x, y = study(*shape)
     responses = [f"y{k}" for k in range(len(y))]
     ours, theirs = race(
-        partial(cw.oakes, data, responses=responses, progress=False),
+        partial(cw.oakes, data, responses=responses, progress=False, **options),
         partial(ordinary_fits, x, y, "drop" if np.isnan(x).any() else "none"),
     )
     detail = f"{ours * 1e3:,.1f} ms against {theirs * 1e3:,.1f}"
-    show(f"oakes, {label}: time over OLS with HC3", ours / theirs, at_most=at_most, detail=detail)
+    show(f"oakes, {label}: times as fast as OLS", theirs / ours, at_least=at_least, detail=detail)
 
 
 def logistic_panel() -> None:
@@ -109,8 +109,10 @@ def designs() -> None:
 
 
 def main() -> None:
-    against_statsmodels("100,000 rows", (100_000,), 10)
-    against_statsmodels("2,000 x 200 x 5", (2000, 200, 5), 1)
+    against_statsmodels("100,000 rows", (100_000,), 0.1)
+    against_statsmodels("2,000 x 200 x 5, guarded", (2000, 200, 5), 10)
+    against_statsmodels("2,000 x 200 x 5, adjusted", (2000, 200, 5), 10, covariates="age")
+    against_statsmodels("2,000 x 200 x 5, a curve by region", (2000, 200, 5), None, strata="region")
     against_statsmodels("2,000 x 200 x 5, 5% missing", (2000, 200, 5, 0.05), None)
     against_statsmodels("400 x 10 x 2", (400, 10, 2), None)
     logistic_panel()
@@ -118,6 +120,9 @@ def main() -> None:
     growth("default", 50_000)
     growth("100 strata", 20_000, strata="site")
     growth("groups and a spline", 10_000, groups=4, spline=True, transform="log2")
+    growth("by region, with the interaction", 10_000, by="region", covariates="age")
+    growth("two adjustment sets", 10_000, covariates={"crude": [], "full": ["age", "region"]})
+    growth("sensitivity", 1000, sensitivity=True, transform="log2")
     growth("Kaplan-Meier", 10_000, method="kaplan_meier")
     growth("logistic default", 10_000, "high", family="binomial")
     logistic = {"family": "binomial", "method": "kaplan_meier", "covariates": "age"}

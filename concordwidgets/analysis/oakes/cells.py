@@ -9,6 +9,7 @@ import numpy as np
 
 from concordwidgets.analysis.oakes import checks_of_fit, variables
 from concordwidgets.analysis.oakes.inputs import ResponseColumn, refuse_infinite
+from concordwidgets.analysis.oakes.panel import fit_plain_lines
 from concordwidgets.analysis.oakes.regressions import Regressions
 from concordwidgets.analysis.oakes.terms import ModelTerms
 from concordwidgets.analysis.oakes.variables import Cell, Fits
@@ -39,19 +40,20 @@ def fit_block(
     fits, width = Fits(variables.allocate(job, len(names)), {}), job.width
     resampling = job.made.resamples is not None
 
-    def report_part(first: int, share: float) -> None:
-        report((first + width * share) / len(names))
+    def report_part(done: int, share: float) -> None:
+        report((done + width * share) / len(names))
 
-    def fit_model(first: int) -> int:
+    def fit_model(first: int) -> None:
         block = slice(first, first + width)
         model = OakesModel(job, names[block], x[block], flags[block])
         model.fit_all(fits, first, partial(report_part, first) if resampling else None)
-        return block.stop
 
     slow = x.shape[1] > SUBJECTS_FOR_THREADS or job.recipe.method == "likelihood"
     with serial_blas():
-        firsts = range(0, len(names), width)
-        for done in in_threads(fit_model, firsts, worthwhile=slow and not resampling):
+        plain = fit_plain_lines(job, fits.arrays, names, x, flags, partial(report_part, share=0))
+        firsts, done = np.flatnonzero(~plain)[::width].tolist(), int(plain.sum())
+        for _ in in_threads(fit_model, firsts, worthwhile=slow and not resampling):
+            done += width
             report(done / len(names))
     return fits
 

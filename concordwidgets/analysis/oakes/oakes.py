@@ -33,7 +33,7 @@ from concordwidgets.runtime.progress import Progress
 MOST_GROUPS = 20
 
 
-@records_subjects("covariates", "predictors", measured="censored_covariates")
+@records_subjects("covariates", "predictors")
 @keeps_unimputed
 def oakes(
     data: xr.Dataset,

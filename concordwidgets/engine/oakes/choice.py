@@ -9,6 +9,7 @@ FEWEST_UNCENSORED = 20
 BY_NAME = "Chosen by name."
 NOTHING_CENSORED = "Nothing is censored, so this is the ordinary fit."
 MANY_PATTERNS = f"The covariates form more than {MOST_PATTERNS} patterns."
+NO_COVARIATES = "Enough rows are uncensored, and there are no covariates."
 ONE_LIMIT = "With a single limit the censored rows add nothing to the slope."
 
 
@@ -43,7 +44,7 @@ def _by_the_censoring(sample: OakesSample) -> tuple[str, str]:
     if one_limit(sample)[0]:
         return "complete_case", ONE_LIMIT
     if not sample.adjusted:
-        return "guarded", "Enough rows are uncensored, and there are no covariates."
+        return "guarded", NO_COVARIATES
     if (patterns := groups(sample)) is None:
         return "complete_case", MANY_PATTERNS
     fewest = min(np.count_nonzero(sample.censoring[0, rows] == 0) for rows in patterns)

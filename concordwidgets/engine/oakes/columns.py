@@ -71,7 +71,7 @@ class DesignMatrix(NamedTuple):
 
     def leverage(self, weighted: np.ndarray, inverse: np.ndarray) -> np.ndarray:
         """The diagonal of D.T @ inverse @ A."""
-        return _leverage(weighted, inverse, self.values, self.group, self.term)
+        return row_leverages(weighted, inverse, self.values, self.group, self.term)
 
     def spell_out(self) -> np.ndarray:
         """D itself, on (term, subject)."""
@@ -188,7 +188,7 @@ def totals(
 
 
 @summing_kernel
-def _leverage(
+def row_leverages(
     weighted: np.ndarray,
     inverse: np.ndarray,
     values: np.ndarray,

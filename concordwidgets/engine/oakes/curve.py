@@ -33,7 +33,7 @@ class Curve:
         self.rows = rows[x[rows].argsort()[::side]]
         self.x, self.failed = x[self.rows], censoring[self.rows] == 0
         self.weight = np.ones(len(rows)) if weight is None else weight[self.rows]
-        self.step, self.time = _steps(self.x)
+        self.step, self.time = number_steps(self.x)
         self.last = len(self.time) - 1
         self.at_risk, self.hazard, self.survival = kaplan_meier(self.step, self.failed, self.weight)
         (places,) = (~self.failed).nonzero()
@@ -46,12 +46,12 @@ class Curve:
 
     def working_tail(self) -> float:
         """A rough mean excess in the tail, as if exponential beyond the median. Weights use it."""
-        return _working_tail(self.x, self.side, self.failed, self.weight)
+        return mean_excess(self.x, self.side, self.failed, self.weight)
 
     def error(self, jump: np.ndarray, count: int) -> CurveError:
         """The error in the means of the first `count` censored rows."""
         steps, last = self.censored_step[:count], np.arange(count) == count - 1
-        gap = _greenwood(jump, steps, self.at_risk, self.hazard, self.survival)
+        gap = greenwood_gaps(jump, steps, self.at_risk, self.hazard, self.survival)
         return CurveError(self.censored_rows[:count], self.survival[steps], gap, last)
 
     def add_influence(self, scores: np.ndarray, weighted: np.ndarray, jump: np.ndarray) -> None:
@@ -65,12 +65,14 @@ class Curve:
             w_j {failed_j if_failed_k(j) - sum over k <= k(j) of h_k if_failed_k}
         """
         by_row = self.rows, self.weight, self.step, self.failed
-        _add_influence(scores, weighted, jump, *by_row, self.at_risk, self.hazard, self.survival)
+        add_curve_influence(
+            scores, weighted, jump, *by_row, self.at_risk, self.hazard, self.survival
+        )
 
 
 @kernel
-def _steps(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of values in order: each one's place among the distinct values, and those values."""
+def number_steps(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give each sorted value's place among the distinct values, and those values."""
     step, time, k = np.empty(len(x), np.intp), np.empty(len(x)), -1
     for row in range(len(x)):
         k += row == 0 or x[row] != x[row - 1]
@@ -79,7 +81,7 @@ def _steps(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @summing_kernel
-def _working_tail(x: np.ndarray, side: int, failed: np.ndarray, weight: np.ndarray) -> float:
+def mean_excess(x: np.ndarray, side: int, failed: np.ndarray, weight: np.ndarray) -> float:
     """The sum of the excesses over the median event, divided by the events beyond it."""
     events = everyone = passed = excess = beyond = 0.0
     for row in range(len(x)):
@@ -99,7 +101,7 @@ def _working_tail(x: np.ndarray, side: int, failed: np.ndarray, weight: np.ndarr
 
 
 @kernel
-def _greenwood(
+def greenwood_gaps(
     jump: np.ndarray,
     steps: np.ndarray,
     at_risk: np.ndarray,
@@ -132,7 +134,7 @@ def conditional_moments(
 
 
 @kernel
-def _add_influence(
+def add_curve_influence(
     scores: np.ndarray,
     weighted: np.ndarray,
     jump: np.ndarray,

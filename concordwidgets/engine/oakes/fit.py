@@ -14,6 +14,8 @@ from concordwidgets.engine.oakes.columns import DesignMatrix
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe, copies
 from concordwidgets.runtime.compiled import kernel
 
+LARGEST_LEVERAGE = 0.9  # In weighted fits a row's leverage can pass 1.
+
 
 class Sandwich(NamedTuple):
     """The subjects' influences as the product bread @ scores, on (coefficient, subject).
@@ -117,7 +119,7 @@ def sandwich(
     bread: np.ndarray,
     residual: np.ndarray,
     leverage: np.ndarray,
-    largest: float = 0.9,
+    largest: float = LARGEST_LEVERAGE,
 ) -> Sandwich:
     """For a fit that solves sum(A_i r_i) = 0, row i's influence is (A'D)^-1 A_i r_i / (1 - l_i).
 
@@ -126,16 +128,16 @@ def sandwich(
     """
     sampling = sample.sampling
     plain = sampling is not None and sampling.is_survey
-    scores = _scores(weighted.values, residual, leverage, 0.0 if plain else largest)
+    scores = scale_scores(weighted.values, residual, leverage, 0.0 if plain else largest)
     if sampling is None:
         return Sandwich(bread, weighted.holding(scores))
-    repeated = _scores(weighted.values, residual, leverage / copies(sample), largest)
+    repeated = scale_scores(weighted.values, residual, leverage / copies(sample), largest)
     as_copies = weighted.holding(repeated - scores).combined(bread[1])
     return Sandwich(bread, weighted.holding(scores), as_copies)
 
 
 @kernel
-def _scores(
+def scale_scores(
     weighted: np.ndarray, residual: np.ndarray, leverage: np.ndarray, largest: float
 ) -> np.ndarray:
     scores, factor = np.empty(weighted.shape), np.empty(len(residual))

@@ -143,7 +143,7 @@ def reweighted(
     if not len(error.rows):
         error = error._replace(rows=np.flatnonzero(spread.any(axis=0)))
     weight, weighted = copies(sample) * columns.values[0], np.empty(columns.values.shape)
-    inverse, settled = _iterate(
+    inverse, settled = iterate_weights(
         coefficients, weight, weighted, residual, spread, noise, columns, error
     )
     if not settled:
@@ -159,7 +159,7 @@ def reweighted(
 
 
 @summing_kernel
-def _iterate(
+def iterate_weights(
     coefficients: np.ndarray,
     weight: np.ndarray,
     weighted: np.ndarray,

@@ -152,11 +152,11 @@ def sides(sample: OakesSample) -> list[int]:
 @shared
 def one_limit(sample: OakesSample) -> list[bool]:
     """For each predictor, whether it has censored values and they all lie beyond one limit."""
-    return [_one_limit(sample.x[k], sample.censoring[k]) for k in range(len(sample.x))]
+    return [has_one_limit(sample.x[k], sample.censoring[k]) for k in range(len(sample.x))]
 
 
 @kernel
-def _one_limit(x: np.ndarray, censoring: np.ndarray) -> bool:
+def has_one_limit(x: np.ndarray, censoring: np.ndarray) -> bool:
     first = -1
     for row in range(len(x)):
         if censoring[row] and first < 0:

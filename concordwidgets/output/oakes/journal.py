@@ -126,12 +126,12 @@ def print_models(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Data
     rows = tidy.drop_duplicates("row", keep="last").set_index("row")
     notes = tidy.groupby("row")["note"].agg(lambda own: " ".join(filter(None, own)))
     steps, head, meaning = _head_slopes(rows, result)
-    columns = {"n": journal.counts(rows["n"]), **steps}
+    columns = {"Fitted": journal.counts(rows["n_used"]), **steps}
     for name, model in tidy.groupby("fit", sort=False):
         model = model.set_index("row").reindex(rows.index)
-        columns[f"{name}: {head[0].lower()}{head[1:]}"] = model["effect"].fillna("").tolist()
+        columns[str(name)] = model["effect"].fillna("").tolist()
         columns[f"{name}: p"] = model["p"].fillna("").tolist()
-    caption = f"{phrases.family_of(result).model.capitalize()} regression under each adjustment"
+    caption = f"{head} under each adjustment, by {phrases.family_of(result).model} regression"
     footnotes = [meaning, "All models have the same subjects. The p-values are not corrected."]
     return _assemble(rows[keys].assign(note=notes), result, columns, caption, footnotes)
 
@@ -152,10 +152,11 @@ def print_sensitivity(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd
     }
     notes = [
         meaning,
-        "The likelihood trusts a distribution for the predictor beyond its limits.",
         "Substituting limit/√2 is biased, and is shown only for comparison with other studies.",
         "The p-values are not corrected.",
     ]
+    if (tidy["approach"] == "likelihood").any():
+        notes.insert(1, "The likelihood trusts a distribution for the predictor beyond its limits.")
     caption = "Sensitivity of each regression to the handling of censored values"
     return _assemble(tidy, result, columns, caption, notes)
 

@@ -157,10 +157,9 @@ def _further_analyses(result: xr.Dataset, made: OakesProvenance) -> Iterator[str
     if made.in_small_groups:
         yield f"Groups of under five subjects were left out ({made.in_small_groups:,} in all)."
     if made.sensitivity:
-        yield (
-            "Sensitivity analyses used maximum likelihood with a distribution for the predictor, "
-            "and substitution of limit/√2 for values under a detection limit, which is biased."
-        )
+        if made.family == "gaussian":
+            yield "A sensitivity analysis used maximum likelihood with a model for the predictor."
+        yield "A sensitivity analysis put limit/√2 for values under a limit, which is biased."
 
 
 def _has_design(made: OakesProvenance) -> bool:
@@ -168,7 +167,7 @@ def _has_design(made: OakesProvenance) -> bool:
 
 
 def _errors(made: OakesProvenance, ran: set[str]) -> Iterator[str]:
-    yield from designs.sentences(made, "strata")
+    yield from designs.sentences(made, "strata", "by")
     tests = f"The {formats.percent(made.level)} intervals and two-sided p-values"
     if made.survey:
         yield f"Intervals are {formats.percent(made.level)}, and p-values are two-sided."

@@ -46,12 +46,17 @@ def _describe_panel(result: xr.Dataset, rows: pd.DataFrame) -> list[str]:
         said.append(f"These {MOST_NAMED} had the smallest p-values.")
     said += [f"{_state_slope(result, row)}." for row in found.head(MOST_NAMED).itertuples()]
     if adjustment := describe_adjustment(result):
-        said.append(f"All are {adjustment}.")
+        model = f"from {labels_of(result, 'fit')[0]}, " if "fit" in result.coords else ""
+        said.append(f"All are {model}{adjustment}.")
     said += _count_interactions(result, rows)
-    if "nonlinear_p" in rows and (bent := int((rows["nonlinear_p"] <= alpha).sum())):
+    if "nonlinear_p" in rows and len(bent := rows[rows["nonlinear_p"] <= alpha]):
+        names = (
+            f"{row.response} on {row.predictor} ({formats.p_phrase(row.nonlinear_p, alpha)})"
+            for row in bent.sort_values("nonlinear_p").itertuples()
+        )
         said.append(
-            f"In {bent:,} of the fits the test of non-linearity had p ≤ {alpha:g}, with no "
-            "correction: a slope may describe those poorly."
+            f"A straight line may be a poor description of {formats.listing(names, MOST_NAMED)}, "
+            "by an uncorrected test of non-linearity."
         )
     if untested := int(np.isnan(p).sum()):
         said.append(f"Another {untested:,} could not be tested.")

@@ -84,6 +84,8 @@ def sensitivity(result: xr.Dataset) -> pd.DataFrame:
         raise ValueError("This table needs the result of cw.oakes(..., sensitivity=True).")
     grid = grid_of(result, "approach")
     needed = (grid["n_censored"] > 0) | (grid.labels["approach"] == "main")
+    if OakesProvenance.of(result).family != "gaussian":  # It has no likelihood.
+        needed = needed & (grid.labels["approach"] != "likelihood")
     columns = [*(f"sensitivity_{part}" for part in _SENSITIVITY), "method"]
     table = grid.frame(columns, grid.present("n") & needed)
     table["method"] = table["method"].where(table["approach"] == "main", table["approach"])

@@ -83,13 +83,12 @@ def test_adjustment_sets_share_their_subjects(exposures, study):
         assert_allclose(*(cw.predict(x, [1.5])["prediction_high"] for x in (own, alone)))
         assert cw.table(own, "terms")["term"].tolist() == cw.table(alone, "terms")["term"].tolist()
     wide = cw.table(fit, "models", journal=True)
-    assert (
-        len(wide) == 2
-        and wide["Full: slope (95% CI)"][0] in cw.table(fit.sel(fit="Full"), journal=True).values
-    )
+    assert len(wide) == 2 and wide["Full"][0] in cw.table(fit.sel(fit="Full"), journal=True).values
     dropped = int(exposures.dropna()["smoke_under"].sum())
     said = cw.sentence(fit, "zinc")
     assert f"left out {dropped} subjects" in said and "confounding" in said
+    flow = cw.table(fit.sel(predictor=["zinc"]), "flow")
+    assert flow[["beyond_limit", "other"]].values.tolist() == [[dropped, 0]]
     assert "adjusted for sex, age and smoke" in said and "Crude, unadjusted, gives" in said
 
 

@@ -26,6 +26,16 @@ from concordwidgets.engine.oakes.estimators.tail_free import tail_free
 from concordwidgets.engine.oakes.families import LINKS
 from concordwidgets.engine.oakes.fit import OakesFit, Sandwich, departure
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe, copies
+from concordwidgets.runtime.compiled import kernel
+
+NO_DIFFERENCE = 1e-12  # A smaller V, as a share of complete case's variance, is round-off.
+
+
+@kernel
+def guard_share(product: float, variance: float, gap: float) -> float:
+    """The product of `useful` and `trust`, from a.e, V and D."""
+    useful = min(max(-product / variance, 0.0), 1.0)
+    return useful * variance / (variance + gap**2)
 
 
 def guarded(sample: OakesSample, complete: OakesFit, recipe: Recipe) -> OakesFit:
@@ -39,7 +49,7 @@ def guarded(sample: OakesSample, complete: OakesFit, recipe: Recipe) -> OakesFit
         a, b = (a + first.as_copies) / root, (b + second.as_copies) / root
     e, gaps = b - a, fit.coefficients - complete.coefficients
     variance, gap = float(e.dot(e)), float(gaps[1])
-    if not variance > 1e-12 * a.dot(a):
+    if not variance > NO_DIFFERENCE * a.dot(a):
         return complete
     # The test of agreement is that of the tail-free fit, whose difference is not yet shrunk.
     if sample.sampling is None:
@@ -47,8 +57,7 @@ def guarded(sample: OakesSample, complete: OakesFit, recipe: Recipe) -> OakesFit
     else:
         fit.departure = departure(sample, fit, complete)
 
-    useful = min(max(-float(a.dot(e)) / variance, 0.0), 1.0)
-    share = fit.extras["guard_share"] = useful * variance / (variance + gap**2)
+    share = fit.extras["guard_share"] = guard_share(float(a.dot(e)), variance, gap)
     fit.coefficients = complete.coefficients + share * gaps
     apart = np.concatenate([-first.bread, second.bread], axis=1)  # This times the scores is e_k.
     bread = share * apart - (2 * share * gap / (variance + gap**2) * gaps)[:, None] * apart[1]
