@@ -75,6 +75,9 @@ def _curve(view: Selection, pair: tuple[Any, Any]) -> Step | None:
     locator = MaxNLocator(CURVE_POINTS, steps=[1, 2, 2.5, 5, 10])
     ticks = unit * np.asarray(locator.tick_values(0, times.max() / unit))
     horizons = [float(f"{tick:.10g}") for tick in ticks if tick >= times.min()]
+    if view.made.censoring_by:  # A small censoring group may allow no later horizon.
+        end = view.horizon_used() or 0.0
+        horizons = [*(time for time in horizons if time < end), end]
     directions = view.of_markers("direction")[view.places([*pair])]
     signs = dict(zip(pair, map(int, directions), strict=True))
     return view.compare_pair("curve", direction=signs, horizon=horizons)
