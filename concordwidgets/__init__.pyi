@@ -23,6 +23,7 @@ from .analysis.planning.replicate import replicate as replicate
 from .analysis.planning.simulate import simulate as simulate
 from .analysis.planning.simulate import simulate_regression as simulate_regression
 from .analysis.predict import predict as predict
+from .analysis.regression.regress import regress as regress
 from .data import examples as examples
 from .data.messages import DataWarning as DataWarning
 from .data.readers.files import read_table as read_table

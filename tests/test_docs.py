@@ -89,7 +89,9 @@ def undocumented(result):
     known = set(re.findall(r"`(\w+)`", text_of(ROOT / "docs/results.md")))
     stems = {name.removesuffix("_se") for name in known}
     known |= {f"{stem}_{part}" for stem in stems for part in ("se", "low", "high")}
-    return {name for name in result.data_vars if not name.endswith("_stamp")} - known
+    prefix = "|".join(name for name in known if name.endswith("_"))  # which may begin any name
+    names = {name for name in result.data_vars if not name.endswith("_stamp")} - known
+    return {name for name in names if re.sub(f"^({prefix})+", "", name) not in known}
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *MANUAL], ids=lambda page: page.name)

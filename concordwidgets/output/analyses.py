@@ -13,6 +13,7 @@ from concordwidgets.output.models.validation import VALIDATE
 from concordwidgets.output.oakes.presentation import OAKES
 from concordwidgets.output.planning.plans import POWER
 from concordwidgets.output.presentation import Presentation
+from concordwidgets.output.regression.presentation import REGRESS
 from concordwidgets.output.results import analysis_of, as_dataset, checked
 
 PRESENTATIONS = {
@@ -24,6 +25,7 @@ PRESENTATIONS = {
     "diagnostics": concordance.DIAGNOSTICS,
     "influential": concordance.INFLUENTIAL,
     "added_value": ADDED_VALUE,
+    "regress": REGRESS,
     "combine": COMBINE,
     "validate": VALIDATE,
     "oakes": OAKES,

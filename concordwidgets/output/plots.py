@@ -35,12 +35,16 @@ from concordwidgets.output.oakes.plots import oakes_residuals as oakes_residuals
 from concordwidgets.output.oakes.shapes import oakes_distribution as oakes_distribution
 from concordwidgets.output.oakes.shapes import oakes_shape as oakes_shape
 from concordwidgets.output.planning.plots import power as power
+from concordwidgets.output.regression.curves import hazards as hazards
+from concordwidgets.output.regression.curves import spline as spline
+from concordwidgets.output.regression.forest import forest as _terms
 from concordwidgets.output.results import analysis_of as _analysis_of
 
 # The analyses that have a forest plot of their own, in place of that of C.
 _FORESTS: dict[str, _Callable[..., _Any]] = {
     "added_value": _effects,
     "oakes": _slopes,
+    "regress": _terms,
     "validate": _performance,
 }
 

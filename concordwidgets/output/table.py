@@ -62,6 +62,7 @@ def table(
         `oakes`       "regressions", "terms", "groups"
         `describe`    "all" (Table 1), "markers", "outcomes"
         `added_value` "markers", "pairs"
+        `regress`     "terms", "checks", "periods", "subgroups"
         `combine`     "coefficients", "outcomes", "markers", "sizes", "scores"
         `validate`    "outcomes", "measures", "calibration", "decisions",
                       "classes", "cohorts"

@@ -37,6 +37,7 @@ ANALYSES = {
     "rank": lambda data: cw.rank(data, adjust="ascites"),
     "contrast": lambda data: cw.contrast(data, across="outcome"),
     "diagnostics": cw.diagnostics,
+    "regress": lambda data: cw.regress(data, ["chol", "ascites"]),
     "describe": cw.describe,
     "survival": cw.survival,
     "roc": lambda data: cw.roc(data, horizon=1000),

@@ -47,6 +47,8 @@ ANALYSES = {
     "covariance": cw.covariance,
     "diagnostics": cw.diagnostics,
     "added_value": lambda data: cw.added_value(data, base=BASE),
+    "regress": lambda data: cw.regress(data, ["zq_bili", *BASE], by="zq_trt", periods=[1000]),
+    "subgroups": lambda data: cw.regress(data, ["zq_trt", "zq_chol"], subgroups=BASE),
     "combine": combine,
     "oakes": lambda data: cw.oakes(data, "zq_bili", "zq_stage", covariates=BASE),
     "survival": lambda data: cw.survival(data, cuts={"zq_bili": [2]}),

@@ -16,6 +16,7 @@ from concordwidgets.output.imputation.words import (
     say_missing_information,
 )
 from concordwidgets.output.presentation import Block, Presentation, TableForms
+from concordwidgets.output.regression.phrases import describe_terms
 from concordwidgets.output.results import Grid, analysis_of, limits, provenance, with_limits
 
 
@@ -66,8 +67,8 @@ def print_estimates(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
 
 
 def _name_terms(terms: pd.Series, result: xr.Dataset) -> pd.Series:
-    """A term with what its estimate compares, where the result says so."""
-    return terms
+    """Name each term of a regression with what its estimate compares."""
+    return terms.map({term: words.in_full() for term, words in describe_terms(result).items()})
 
 
 def _name_estimates(result: xr.Dataset, is_ratio: list[bool]) -> str:

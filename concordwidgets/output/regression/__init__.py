@@ -1,0 +1,1 @@
+"""The tables, findings, methods and figures of `regress`."""
