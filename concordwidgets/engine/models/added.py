@@ -7,7 +7,9 @@ With competing events each cause has its own base model and its own coefficient 
 score whose C is taken is then the cumulative incidence that the two models predict together.
 """
 
+import math
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -38,10 +40,16 @@ MARKER = "the marker"
 MOST_EXPLAINED = 0.95
 LONGEST_FIRST_STEP = 5  # in the linear predictor; a longer step of Newton's may need halving
 
-# The estimates of a marker. Each has a value, a variance and df, in this order.
+# The estimates of a marker. Each is stored as a `Summary`.
 ESTIMATES = ("coefficient", "competing", "trend", "early", "late")
 GAINS = ("base_c", "c", "gain", "gain_lower", "gain_upper", "gain_corrected")
 NUMBERS = (*GAINS, "model_se", "sandwich_se", "explained_by_base")
+
+
+class Summary(NamedTuple):
+    value: float
+    variance: float
+    df: float
 
 
 class FitRules(NamedTuple):
@@ -81,8 +89,9 @@ class CauseModel:
 
     def estimate_last(self, larger: Fit, count: int = 1) -> Errors:
         """Estimate the errors of the last `count` coefficients."""
-        contrasts = np.eye(count, len(larger.columns), len(larger.columns) - count)
-        return estimate_errors(larger, contrasts, self.design, self.errors)
+        return estimate_errors(
+            larger, _pick_last(count, len(larger.columns)), self.design, self.errors
+        )
 
     def estimate_together(self, columns: np.ndarray) -> Errors:
         """Fit several columns of one marker beside the base, and estimate their errors."""
@@ -142,13 +151,14 @@ class BaseModel:
         radius, distance = np.full((2, count), np.nan)
         for k, fits in self._fit_each(markers.x, notes):
             errors = [model.estimate_last(x) for model, x in zip(self.models, fits, strict=False)]
-            for name, each in zip(("coefficient", "competing"), errors, strict=False):
-                found[name][k] = _summary(each)
+            estimates = [_summary(each) for each in errors]
+            for name, estimate in zip(("coefficient", "competing"), estimates, strict=False):
+                found[name][k] = estimate
             found["model_se"][k] = errors[0].model[0, 0] ** 0.5
             found["sandwich_se"][k] = errors[0].sandwich[0, 0] ** 0.5
             for name, numbers in self._check_hazards(fits[0]).items():
                 found[name][k] = numbers
-            radius[k], distance[k], scores[len(fitted)] = self._follow_path(fits, errors)
+            radius[k], distance[k], scores[len(fitted)] = self._follow_path(fits, estimates)
             notes[k] = f"{NOTES[self.judge.pairs.note]} {self.own.note}".strip()
             fitted.append(k)
         if fitted:
@@ -197,16 +207,16 @@ class BaseModel:
         return cumulative_incidence(hazards, both)
 
     def _follow_path(
-        self, fits: Sequence[Fit], errors: Sequence[Errors]
+        self, fits: Sequence[Fit], estimates: Sequence[Summary]
     ) -> tuple[float, float, list[np.ndarray]]:
         """Give the three scores of a marker, with two lengths in standard errors.
 
         They are the radius of its coefficients' confidence region, and their distance from zero.
         """
-        se = [float(each.se[0]) for each in errors]
-        t = [each.coefficients[-1] / error for each, error in zip(fits, se, strict=True)]
-        radius = region_radius(self.rules.level, float(errors[0].df[0]), len(fits))
-        distance = float(np.hypot.reduce(t, initial=0.0))
+        se = [math.sqrt(each.variance) for each in estimates]
+        t = [each.value / error for each, error in zip(estimates, se, strict=True)]
+        radius = region_radius(self.rules.level, estimates[0].df, len(fits))
+        distance = math.hypot(*t)
         paths = []
         for model, larger, error, own_t in zip(self.models, fits, se, t, strict=False):
             reach = radius * error * (own_t / distance if distance else 1.0)
@@ -225,17 +235,16 @@ class BaseModel:
         limits = gain_interval(gain, margin.reshape(-1, 3).T, radius, distance, len(self.models))
         return self.c.value, c.value[1::3], gain[1], *limits
 
-    def _check_hazards(self, larger: Fit) -> dict[str, tuple[float, float, float]]:
+    def _check_hazards(self, larger: Fit) -> dict[str, Summary]:
         """Test the marker's proportional hazards. If they look doubtful, fit two periods."""
         if self.trend is None:
             return {}
-        last = np.eye(1, len(larger.columns), len(larger.columns) - 1)
-        test = self.trend.test(larger, last, self.own.design)
+        test = self.trend.test(larger, _pick_last(1, len(larger.columns)), self.own.design)
         score, variance = test.coefficients[0], test.covariance[0, 0]
         if not variance * larger.inverse[-1, -1] > 1e-9:  # The marker varies at one time alone.
             return {}
-        found, split = {"trend": (score, variance, test.df)}, self.rules.split_time
-        if abs(score) >= self.rules.split_from * variance**0.5 and np.isfinite(split):
+        found, split = {"trend": Summary(score, variance, test.df)}, self.rules.split_time
+        if abs(score) >= self.rules.split_from * variance**0.5 and math.isfinite(split):
             try:
                 early = self.own.estimate_period(larger, -np.inf, split)
                 late = self.own.estimate_period(larger, split, np.inf)
@@ -245,5 +254,11 @@ class BaseModel:
         return found
 
 
-def _summary(errors: Errors) -> tuple[float, float, float]:
-    return errors.estimate[0], errors.variance[0], errors.df[0]
+@cache
+def _pick_last(count: int, columns: int) -> np.ndarray:
+    """Make the contrasts that pick the last `count` coefficients."""
+    return np.eye(count, columns, columns - count)
+
+
+def _summary(errors: Errors) -> Summary:
+    return Summary(errors.estimate[0], errors.variance[0], errors.df[0])

@@ -57,9 +57,8 @@ class Errors:
     def variance(self) -> np.ndarray:
         if self.rule == "model":
             return self.covariances[0].diagonal()
-        sandwich = self.sandwich.diagonal()
-        larger = np.fmax(self.model.diagonal(), sandwich)
-        return np.where(np.isnan(sandwich), np.nan, self.inflation * larger)
+        model = np.fmax(self.model.diagonal(), 0.0)  # which turns NaN into 0
+        return np.asarray(self.inflation * np.maximum(model, self.sandwich.diagonal()))
 
     @property
     def se(self) -> np.ndarray:

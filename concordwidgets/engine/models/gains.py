@@ -5,6 +5,7 @@ marker's coefficient. So the gain is followed along a path of models: those in w
 coefficient is at its confidence limit nearer to zero, at its estimate, and at its far limit.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -76,18 +77,19 @@ def region_radius(level: float, df: float, coefficients: int) -> float:
 def path_scores(base: Fit, larger: Fit, se: float, reach: float) -> list[np.ndarray]:
     """Give the scores with the last coefficient at its estimate - reach, at it, and at it + reach.
 
-    The other coefficients follow the line from the base model's through the larger model's:
-    at a coefficient g they are base + g direction, with direction = (larger - base)/estimate.
+    The other coefficients follow the line from the base model's through the larger model's, in
+    the direction (larger - base)/estimate.
     """
-    if np.isnan(reach):  # Without an error, there is still the gain itself.
-        return [larger.score()] * 3
-    start, estimate = np.append(base.coefficients, 0.0), larger.coefficients[-1]
+    fitted, estimate = larger.score(), larger.coefficients[-1]
+    if math.isnan(reach):  # Without an error, there is still the gain itself.
+        return [fitted] * 3
     if abs(estimate) <= se / 20:  # The two fits are too close to give a direction.
         direction = larger.inverse[-1] / larger.inverse[-1, -1]
     else:
-        direction = (larger.coefficients - start) / estimate
-    near, far = start + (estimate - reach) * direction, start + (estimate + reach) * direction
-    return [linear_predictor(b, larger.columns) for b in (near, larger.coefficients, far)]
+        direction = larger.coefficients / estimate
+        direction[:-1] -= base.coefficients / estimate
+    step = linear_predictor(reach * direction, larger.columns)
+    return [fitted - step, fitted, fitted + step]
 
 
 def gain_interval(

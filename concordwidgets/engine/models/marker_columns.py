@@ -9,7 +9,9 @@ import numpy as np
 from concordwidgets.engine.models.fit import Sample
 from concordwidgets.engine.models.normal_scores import Ranked
 from concordwidgets.engine.models.terms import MOST_VALUES_FOR_A_LINE, Form, Term, learn_term
+from concordwidgets.engine.newton import cross
 
+RIDGE = 1e-10
 CONSTANT = "The marker is constant, or its limits leave no two values in order."
 
 
@@ -79,12 +81,10 @@ class BaseRegression:
             for each, term in zip(sample.covariates, terms, strict=True)
             if not (term.levels or term.grid) and len(each.values) > MOST_VALUES_FOR_A_LINE
         ]
-        self.columns = self._centre(np.concatenate([columns, *scores]))
-        products = (self.columns * self.weight) @ self.columns.T
-        size = np.sqrt(products.diagonal())
-        size = np.where(np.ptp(self.columns, axis=1) > 0, size, np.inf)
-        scale = np.outer(size, size)
-        self.inverse = np.linalg.pinv(products / scale, 1e-10, hermitian=True) / scale
+        stacked = np.concatenate([columns, *scores])
+        self.columns = self._centre(stacked[stacked.min(axis=1) < stacked.max(axis=1)])
+        # A trace of ridge leaves R^2 as it is, and lets columns repeat each other.
+        self.products = cross(self.columns, self.weight) * (1 + RIDGE * np.eye(len(self.columns)))
 
     def explained(self, scores: np.ndarray) -> np.ndarray:
         """R^2 of each row of `scores`, which is NaN for a constant."""
@@ -92,7 +92,8 @@ class BaseRegression:
         weighted = centred * self.weight
         shared, total = weighted @ self.columns.T, np.vecdot(weighted, centred)
         total[np.ptp(scores, axis=1) == 0] = np.nan
-        return np.asarray(np.minimum(np.vecdot(shared @ self.inverse, shared) / total, 1.0))
+        slopes = np.linalg.solve(self.products, shared.T)
+        return np.asarray(np.minimum(np.vecdot(slopes.T, shared) / total, 1.0))
 
     def _centre(self, x: np.ndarray) -> np.ndarray:
         return np.asarray(x - (x @ self.weight)[:, None])

@@ -97,7 +97,8 @@ class QuantileGrid(NamedTuple):
     def normal_scores(self, values: np.ndarray, side: np.ndarray | None) -> np.ndarray:
         """Score any subjects. A missing value gets 0."""
         if side is None:
-            return np.nan_to_num(np.interp(values, self.value, self.score[SIDES.index(0)]))
+            measured = np.interp(values, self.value, self.score[SIDES.index(0)])
+            return np.where(np.isnan(values), 0.0, measured)
         scores = np.zeros(len(values))
         for each, score in zip(SIDES, self.score, strict=True):
             rows = (side == each) & ~np.isnan(values)

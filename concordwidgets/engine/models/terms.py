@@ -13,8 +13,10 @@ from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf
 
 from concordwidgets.engine.models.normal_scores import QuantileGrid
+from concordwidgets.runtime.compiled import kernel
 
 # The percentiles of 3, 5 and 7 knots (Harrell 2015, Regression Modeling Strategies, table 2.3).
 KNOT_SHARES = {
@@ -149,17 +151,20 @@ class Term(NamedTuple):
         if self.levels:
             indicators = [values == level for level in self.levels[1:]]
             return np.array(indicators, np.float64).reshape(self.width, len(values))[:, codes]
-        if self.grid is None:
-            x = np.log2(values) if self.log2 else values
-            return np.vstack([x - self.centre, *_cubics(x, self.knots)]).take(codes, axis=1)
-        side = covariate.side
+        side = covariate.side if self.grid else None
         if side is not None:  # Equal values on two sides of a limit have different scores.
             values, codes = values[codes], np.arange(len(codes))
-        score = self.grid.normal_scores(values, side)
-        columns = [score, *_cubics(score, self.knots)]
-        if self.plain:  # Like the score, it is held at the ends of the grid.
-            columns.append(values.clip(self.grid.value[0], self.grid.value[-1]) - self.centre)
-        return np.vstack(columns).take(codes, axis=1)
+        columns = np.empty((self.width, len(values)))
+        if self.grid is None:
+            x = np.log2(values) if self.log2 else values
+            columns[0] = x - self.centre
+        else:
+            columns[0] = x = self.grid.normal_scores(values, side)
+            if self.plain:  # Like the score, it is held at the ends of the grid.
+                columns[-1] = values.clip(self.grid.value[0], self.grid.value[-1]) - self.centre
+        if self.knots:
+            _fill_cubics(np.array(x, np.float64), np.array(self.knots, np.float64), columns[1:])
+        return columns.take(codes, axis=1)
 
     def to_dict(self) -> dict[str, Any]:
         """Give the term as plain values, for JSON."""
@@ -260,13 +265,12 @@ def _learn_spline(
     line: Term, covariate: Covariate, weight: np.ndarray, shares: np.ndarray, plain: bool
 ) -> Term:
     """Add knots and the plain value to a line in the normal score, less any spanned column."""
-    score = line.columns(covariate)[0]
+    assert line.grid
     if covariate.side is None:  # The distinct values are in the order of their scores.
-        totals = np.bincount(covariate.codes, weight, len(covariate.values))
-        scores = np.zeros(len(totals))
-        scores[covariate.codes] = score
+        scores = line.grid.normal_scores(covariate.values, None)
+        totals = np.bincount(covariate.codes, weight, len(scores))
     else:
-        scores, place = np.unique(score, return_inverse=True)
+        scores, place = np.unique(line.columns(covariate)[0], return_inverse=True)
         totals = np.bincount(place, weight)
     knots = np.unique(interpolated_quantiles(scores[totals > 0], totals[totals > 0], shares))
 
@@ -285,12 +289,12 @@ def _first_spanned(columns: np.ndarray) -> int | None:
     """Find the first column that a constant and the earlier columns reproduce."""
     columns = columns - columns.mean(axis=1, keepdims=True)
     products = columns @ columns.T
-    squares = products.diagonal().copy()
-    for k in range(len(columns)):
-        if products[k, k] <= SPANNED * squares[k]:
-            return k
-        products -= np.outer(products[k], products[k] / products[k, k])  # Regress out column k.
-    return None
+    # The squared diagonal of Cholesky's factor is what the earlier columns leave unexplained.
+    root, failed_at = dpotrf(products)
+    is_spanned = root.diagonal() ** 2 <= SPANNED * products.diagonal()
+    if failed_at:
+        is_spanned[failed_at - 1 :] = True
+    return int(is_spanned.argmax()) if is_spanned.any() else None
 
 
 def value_span(column: np.ndarray) -> tuple[float, float]:
@@ -329,11 +333,15 @@ def interpolated_quantiles(
 
 def spline(x: np.ndarray, knots: Sequence[float]) -> np.ndarray:
     """The columns of a restricted cubic spline, the straight one centred on the middle knot."""
-    return np.vstack([x - knots[len(knots) // 2], *_cubics(x, knots)])
+    columns = np.empty((max(len(knots) - 1, 1), len(x)))
+    columns[0] = x - knots[len(knots) // 2]
+    _fill_cubics(np.array(x, np.float64), np.array(knots, np.float64), columns[1:])
+    return columns
 
 
-def _cubics(x: np.ndarray, knots: Sequence[float]) -> list[np.ndarray]:
-    """The curved columns of a restricted cubic spline, which is straight beyond its outer knots.
+@kernel
+def _fill_cubics(x: np.ndarray, knots: np.ndarray, columns: np.ndarray) -> None:
+    """Write the curved columns of a restricted cubic spline, which is straight beyond its knots.
 
     With b and c the last two knots, each earlier knot a gives (Harrell 2015, section 2.4.5)
 
@@ -341,19 +349,10 @@ def _cubics(x: np.ndarray, knots: Sequence[float]) -> list[np.ndarray]:
 
     Beyond c the cubes cancel, so the line that they leave is computed directly.
     """
-    if not len(knots):
-        return []
-    *earlier, b, c = knots
-    inside, beyond = np.minimum(x, c), np.maximum(x - c, 0.0)
-    past_b = _cube(inside - b) / (c - b)
-    return [
-        (_cube(inside - a) - past_b * (c - a) + 3 * (c - a) * (b - a) * beyond)
-        / (c - earlier[0]) ** 2
-        for a in earlier
-    ]
-
-
-def _cube(x: np.ndarray) -> np.ndarray:
-    """The cube of the positive part."""
-    x = np.maximum(x, 0.0)
-    return x * x * x
+    for k in range(len(knots) - 2):
+        a, b, c = knots[k], knots[-2], knots[-1]
+        share, slope, scale = (c - a) / (c - b), 3 * (c - a) * (b - a), (c - knots[0]) ** -2
+        for row in range(len(x)):
+            inside = min(x[row], c)
+            cubic = max(inside - a, 0.0) ** 3 - max(inside - b, 0.0) ** 3 * share
+            columns[k, row] = (cubic + slope * max(x[row] - c, 0.0)) * scale

@@ -33,6 +33,7 @@ class TimeTrend:
         self.cox, self.event_times, self.event_rank = cox, times[events > 0], rank[events > 0]
         self.rank_of_draw, self.rank_of_row = rank[place[draws.slot]], rank[place[cox.leaves >> 1]]
         self.g = self.rank_of_draw - 0.5
+        self.draw_g, self.event_g = draws.weight * self.g, cox.observed * (self.rank_of_row - 0.5)
 
     @property
     def varies(self) -> bool:
@@ -43,9 +44,9 @@ class TimeTrend:
         """Test x = contrasts @ fit.columns jointly. `sampling` is that of its rows."""
         cox, g, (size, means) = self.cox, self.g, fit.point.risk_sets
         x, x_means = contrasts @ fit.columns, contrasts @ means
-        hazard = cox.draws.weight * g / size
-        risk_x, weighted_means = x * fit.point.fitted, x_means * (cox.draws.weight * g)
-        score = x @ (cox.observed * (self.rank_of_row - 0.5)) - weighted_means.sum(axis=1)
+        hazard = self.draw_g / size
+        risk_x, weighted_means = x * fit.point.fitted, x_means * self.draw_g
+        score = x @ self.event_g - weighted_means.sum(axis=1)
         shared = (risk_x * over_follow_up(hazard, cox.draws)) @ fit.columns.T
         shared -= weighted_means @ means.T  # c'
         explained = shared @ fit.inverse
