@@ -21,18 +21,27 @@ def group_by_risk(samples: Sequence[Sample], horizon: float) -> np.ndarray:
     """Give each row's group, from the samples of the event and of any competing events."""
     events = count_events(samples[0].likelihood)
     count = max(FEWEST_GROUPS, round(GROUPS_PER_ROOT_EVENT * math.sqrt(events)))
-    return equal_groups(predict_score(samples, horizon), count)
-
-
-def predict_score(samples: Sequence[Sample], horizon: float = np.inf) -> np.ndarray:
-    """Fit the base, and give its linear predictor or, if events compete, cumulative incidence."""
-    score = fit_base(samples[0], may_separate=True)[1].score()
+    score = fit_score(samples[0])
     if len(samples) == 1:
-        return score
+        return equal_groups(score, count)
     try:
-        scores = np.array([score, fit_base(samples[1], may_separate=True)[1].score()])
+        scores = np.array([score, fit_score(samples[1])])
     except NoFit:  # The competing events are too few to change the order of the risks.
-        return score
+        return equal_groups(score, count)
+
     own, other = (sample.likelihood for sample in samples)
     assert isinstance(own, Cox) and isinstance(other, Cox)
-    return cumulative_incidence(incidence_steps(own, other, scores, horizon), scores)
+    risk = cumulative_incidence(incidence_steps(own, other, scores, horizon), scores)
+    # Of two subjects with one risk, the one with more competing hazard has the event sooner, if at
+    # all. So each group is cut again by that hazard, or a marker of age could still order it.
+    parts = round(math.cbrt(events))
+    group = parts * equal_groups(risk, max(FEWEST_GROUPS, count // 2))
+    for first in np.unique(group):
+        rows = np.flatnonzero(group == first)
+        group[rows] += equal_groups(scores[1, rows], parts)
+    return group
+
+
+def fit_score(sample: Sample) -> np.ndarray:
+    """Fit the base, and give its linear predictor."""
+    return fit_base(sample, may_separate=True)[1].score()

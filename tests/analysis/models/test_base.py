@@ -7,7 +7,7 @@ import statsmodels.api as sm
 from statsmodels.discrete.conditional_models import ConditionalLogit
 
 import concordwidgets as cw
-from concordwidgets.analysis.models.adjust import predict_score
+from concordwidgets.analysis.models.adjust import fit_score
 from concordwidgets.analysis.models.base import Base
 from concordwidgets.engine.models.fit import fit_base
 from concordwidgets.runtime.errors import NoFit
@@ -20,7 +20,7 @@ def pbc():
 
 def score_of(base, outcome=0, weight=None):
     sample, score = base.sample(outcome, weight), np.full(len(base.response), np.nan)
-    score[sample.subjects] = predict_score([sample])
+    score[sample.subjects] = fit_score(sample)
     return score
 
 
