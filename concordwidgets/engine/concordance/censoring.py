@@ -7,6 +7,7 @@ import numpy as np
 from concordwidgets.engine.concordance.outcome import SortedOutcome
 from concordwidgets.engine.concordance.terms import EARLIER, LATER
 from concordwidgets.engine.survival.kaplan_meier import product_limit
+from concordwidgets.runtime import lanes
 from concordwidgets.runtime.compiled import kernel, summing_kernel
 from concordwidgets.runtime.status import CENSORED
 
@@ -32,20 +33,21 @@ def censoring_curves(outcome: SortedOutcome, weight: np.ndarray, until: float) -
     """One Kaplan-Meier curve for each stratum and censoring group, flat from `until` on."""
     uncensored, (jump, drift) = np.empty((outcome.groups, len(weight))), np.zeros((2, len(weight)))
     curves = CensoringCurves(uncensored, jump, drift, weight, outcome.group, outcome.starts)
-    _fit(curves, outcome.time, outcome.status, until, np.empty((3, len(weight))))
+    fit_curves(curves, outcome.time, outcome.status, until, np.empty((3, len(weight))))
     return curves
 
 
 @kernel
-def _fit(
+def fit_curves(
     curves: CensoringCurves, time: np.ndarray, status: np.ndarray, until: float, scratch: np.ndarray
 ) -> None:
+    """Fill in `uncensored`, and add to `jump` and `drift`, which come in as zeros."""
     uncensored, jump, drift, weight, group, starts = curves
     at_risk, hazard, survival = scratch[0], scratch[1], scratch[2]
     for curve in range(len(uncensored)):
         for k in range(len(time)):
-            at_risk[k] = weight[k] * (group[k] == curve)
-            hazard[k] = at_risk[k] * ((status[k] == CENSORED) & (time[k] < until))
+            at_risk[k] = weight[k] if group[k] == curve else 0.0
+            hazard[k] = at_risk[k] if (status[k] == CENSORED) & (time[k] < until) else 0.0
         for stratum in range(len(starts) - 1):
             start, stop = starts[stratum], starts[stratum + 1]
             product_limit(at_risk[start:stop], hazard[start:stop], survival[start:stop])
@@ -54,7 +56,7 @@ def _fit(
                 for k in range(np.uint64(start), np.uint64(stop - 1)):
                     staying = at_risk[k + ONE]
                     uncensored[curve, k + ONE] = survival[k]
-                    per_weight = hazard[k] / staying if staying > 0 else 0.0
+                    per_weight = lanes.if_positive(staying, hazard[k] / staying, 0.0)
                     drift[k] += per_weight
                     jump[k] += per_weight * at_risk[k]
 
@@ -85,15 +87,20 @@ def add_curves_influence(
         jump[k] * after[k]  -  weight[k] * sum of drift[s] * after[s] over s <= k.
     """
     uncensored, jump, drift, weight, group, starts = curves
-    divided = np.empty(len(jump))
+    divided = np.empty_like(jump)
     for curve in range(len(uncensored)):
         for term in range(len(residual)):
             by_role = residual[term].ravel()
-            as_partner, later_too = 1.0 * (term == curve < read_early), 1.0 * (term >= read_early)
+            # In its own early term, this curve also divides the later member's factor, and is
+            # read at the earlier member's time. In a late term it is read at the later one's own.
+            read_for_partner = term < read_early and term == curve
+            read_when_later = term >= read_early
             for k in range(len(jump)):
                 earlier, later = by_role[2 * k + EARLIER], by_role[2 * k + LATER]
-                own = earlier + later_too * later if group[k] == curve else 0.0
-                divided[k] = (divided[k] if term else 0.0) + as_partner * earlier + own
+                part = earlier if read_for_partner else 0.0
+                if group[k] == curve:
+                    part += earlier + later if read_when_later else earlier
+                divided[k] = divided[k] + part if term else part
         for stratum in range(len(starts) - 1):
             start, stop = np.uint64(starts[stratum]), np.uint64(starts[stratum + 1])
             after = drifted = 0.0

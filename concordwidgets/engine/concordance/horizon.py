@@ -5,6 +5,7 @@ import numpy as np
 from concordwidgets.engine.concordance.notes import FEWEST_AT_RISK
 from concordwidgets.engine.concordance.outcome import SortedOutcome
 from concordwidgets.engine.concordance.terms import EARLIER
+from concordwidgets.runtime import lanes
 from concordwidgets.runtime.compiled import kernel
 
 NEAR_THE_MOST = 0.95
@@ -20,21 +21,19 @@ def sound_horizon(time: np.ndarray, events: np.ndarray, totals: np.ndarray) -> t
     event's pairs in `totals`. Gives that time, or infinity if it cuts no pair, and the share of
     the largest E that is left without the cut.
     """
-    horizon, most, effective, weights, squares, grew = np.inf, 0.0, 0.0, 0.0, 0.0, False
+    horizon, most, effective, weights, squares, gained = np.inf, 0.0, 0.0, 0.0, 0.0, 0.0
     for place in range(len(events)):
         k, w = events[place], 0.0
         for term in range(len(totals)):
             w += totals[term, k, EARLIER]
-        weights, squares, grew = weights + w, squares + w * w, grew | (w > 0)
-        ends_time = place + 1 == len(events) or time[events[place + 1]] > time[k]
-        if ends_time and grew:
-            effective, grew = weights * weights / squares, False
-            most = max(most, effective)
-            if effective >= NEAR_THE_MOST * most:
-                horizon = time[k]
-    if effective >= NEAR_THE_MOST * most:
-        horizon = np.inf
-    return horizon, effective / most if most else 1.0
+        weights, squares, gained = weights + w, squares + w * w, gained + w
+        if place + 1 == len(events) or time[events[place + 1]] > time[k]:
+            effective = lanes.if_positive(squares, weights * weights / squares, 0.0)
+            most = lanes.if_positive(effective - most, effective, most)
+            if_gained = lanes.if_positive(NEAR_THE_MOST * most - effective, horizon, time[k])
+            horizon, gained = lanes.if_positive(gained, if_gained, horizon), 0.0
+    horizon = lanes.if_positive(NEAR_THE_MOST * most - effective, horizon, np.inf)
+    return horizon, lanes.if_positive(most, effective / most, 1.0)
 
 
 def last_supported_time(outcome: SortedOutcome, weight: np.ndarray) -> tuple[float, int]:

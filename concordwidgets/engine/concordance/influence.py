@@ -78,7 +78,7 @@ def _estimate_block(
     for marker in range(len(concordant)):
         # The sweep takes every marker in the direction +1.
         residual = concordant[marker]
-        forward_c = _through_pairs(residual, comparable, total, derivative)
+        forward_c = sum_residuals(residual, comparable, total, derivative)
         if moves_curves:
             add_curves_influence(curves, residual, read_early, derivative)
 
@@ -100,7 +100,7 @@ def _estimate_block(
 
 
 @summing_kernel
-def _through_pairs(
+def sum_residuals(
     concordant: np.ndarray, comparable: np.ndarray, total: float, derivative: np.ndarray
 ) -> float:
     """Give C, and turn each subject's sum of W K into its residual, the sum of W (K - C).

@@ -17,8 +17,14 @@ from concordwidgets.engine.concordance.horizon import (
 from concordwidgets.engine.concordance.notes import Note
 from concordwidgets.engine.concordance.outcome import SortedOutcome
 from concordwidgets.engine.concordance.terms import EARLIER, LATER, Terms, pair_totals
+from concordwidgets.runtime import lanes
 from concordwidgets.runtime.compiled import kernel, summing_kernel
 from concordwidgets.runtime.status import EVENT
+
+# Allowances for round-off. At or under the first two, one unit is in every pair.
+LEAST_EFFECTIVE_EVENTS, LEAST_SHARE_OUTSIDE = 1 + 1e-9, 1e-12
+NO_WEIGHT = 1e-14  # as a share of all the pair weight
+ZERO_VARIANCE = 1e-20  # times the effective number of events
 
 
 @dataclass(frozen=True)
@@ -84,7 +90,9 @@ def pair_weights(
     note = _why_no_variance(outcome, weight, horizon, total)
     if note == Note.NO_PAIRS:
         note = ESTIMANDS[estimator.measure].without_pairs
-    if not note and (effective_events <= 1 + 1e-9 or outside.min() <= 1e-12):
+    if not note and (
+        effective_events <= LEAST_EFFECTIVE_EVENTS or outside.min() <= LEAST_SHARE_OUTSIDE
+    ):
         note = Note.ONE_UNIT
 
     sampling = outcome.sampling
@@ -105,7 +113,7 @@ def pair_weights(
         inflation=inflation,
         effective_events=effective_events,
         df=df,
-        round_off=1e-20 * concentration,
+        round_off=ZERO_VARIANCE * concentration,
         note=note,
     )
 
@@ -115,7 +123,7 @@ def count_subjects(pairs: PairWeights) -> dict[str, float]:
     outcome, compared = pairs.outcome, pairs.weight > 0
     if outcome.has_strata and pairs.total:
         in_stratum = np.bincount(outcome.stratum, pairs.comparable[:, :, EARLIER].sum(axis=0))
-        compared &= (in_stratum > 1e-14 * pairs.total)[outcome.stratum]
+        compared &= (in_stratum > NO_WEIGHT * pairs.total)[outcome.stratum]
     at_a_time = ESTIMANDS[pairs.estimator.measure].at_a_time
     n, horizon, events, later_events, at_risk = _count(
         outcome.time, outcome.status, compared, pairs.weight, pairs.horizon, at_a_time
@@ -164,17 +172,17 @@ def _shares(
     if sampling.is_survey:
         unit, units = outcome.subject.astype(np.uint32), len(sampling.unit)
     share = np.zeros((2, units))
-    total = _sum_by_unit(comparable, unit, share)
+    total = sum_by_unit(comparable, unit, share)
     if outcome.has_entry and total < 1e-15 * np.abs(outcome.weight).sum() ** 2:
         total = 0.0  # What entries leave of pairs that they cancel is round-off.
     outside = np.empty(units)
-    concentration = _concentration(share, 1 / total if total else 0.0, outside)
+    concentration = measure_concentration(share, 1 / total if total else 0.0, outside)
     if sampling.clustered and not sampling.is_survey and total:
         same, both = unit, np.zeros((2, units))
         if outcome.has_strata or units > len(unit):
             cluster_and_stratum = unit.astype(np.int64) * len(outcome.starts) + outcome.stratum
             same = np.unique(cluster_and_stratum, return_inverse=True)[1].astype(np.uint32)
-        _sum_by_unit(pair_totals(terms, same), unit, both)
+        sum_by_unit(pair_totals(terms, same), unit, both)
         outside += both[EARLIER] / total
     return total, concentration, outside
 
@@ -204,22 +212,21 @@ def _count(
 ) -> tuple[int, float, int, int, int]:
     n, last = 0, -np.inf
     for k in range(len(time)):
-        n += compared[k]
-        last = max(last, time[k] if compared[k] else -np.inf)
+        if compared[k]:
+            n, last = n + 1, max(last, time[k])
     horizon = horizon if at_a_time and n else min(horizon, last)
     events = later_events = at_risk = 0
     for k in range(len(time)):
         event = compared[k] & (status[k] == EVENT)
         events += event & (time[k] <= horizon)
         later_events += event & (time[k] > horizon)
-        at_risk += (int(weight[k] > 0) - (weight[k] < 0)) * (
-            time[k] >= horizon
-        )  # less those yet to enter
+        if time[k] >= horizon and weight[k] != 0:
+            at_risk += 1 if weight[k] > 0 else -1  # A negative weight is one who is yet to enter.
     return n, horizon, events, later_events, at_risk
 
 
 @kernel
-def _sum_by_unit(totals: np.ndarray, unit: np.ndarray, sums: np.ndarray) -> float:
+def sum_by_unit(totals: np.ndarray, unit: np.ndarray, sums: np.ndarray) -> float:
     total = 0.0
     for term in range(len(totals)):
         for k in range(len(unit)):
@@ -230,9 +237,9 @@ def _sum_by_unit(totals: np.ndarray, unit: np.ndarray, sums: np.ndarray) -> floa
 
 
 @summing_kernel
-def _concentration(sums: np.ndarray, per_total: float, outside: np.ndarray) -> float:
+def measure_concentration(sums: np.ndarray, per_total: float, outside: np.ndarray) -> float:
     f_squares = g_squares = 0.0
     for u in range(len(outside)):
         f, g = sums[EARLIER, u] * per_total, sums[LATER, u] * per_total
         f_squares, g_squares, outside[u] = f_squares + f * f, g_squares + g * g, 1.0 - f - g
-    return max(f_squares, g_squares)
+    return lanes.if_positive(f_squares - g_squares, f_squares, g_squares)

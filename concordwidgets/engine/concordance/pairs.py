@@ -7,15 +7,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from concordwidgets.engine.concordance import pair_lanes
 from concordwidgets.engine.concordance.influence import estimate
 from concordwidgets.engine.concordance.markers import Pattern
 from concordwidgets.engine.concordance.pair_weights import PairWeights, count_subjects, pair_weights
 from concordwidgets.engine.concordance.panel import FEWEST_FOR_THREADS, PanelEstimates
 from concordwidgets.engine.inference.differences import differences
-from concordwidgets.engine.inference.estimates import Estimates
+from concordwidgets.engine.inference.estimates import Estimates, capped_df
 from concordwidgets.engine.inference.t_tests import standardise
+from concordwidgets.runtime.lanes import WIDTH
 from concordwidgets.runtime.progress import Tick
 from concordwidgets.runtime.threads import blocks, in_threads
+
+# With more markers in a pattern, one sweep of each serves many pairs, which is quicker than lanes.
+MOST_ALIKE_IN_LANES, FEWEST_IN_LANES = 4, 12
+VALUES_IN_A_STRIP = 10_000_000  # pairs x subjects in one task of a thread
 
 
 class PairArrays(NamedTuple):
@@ -94,6 +100,10 @@ def pair_on_shared_subjects(
         column_of[:] = -1
         column_of[versus] = np.arange(len(versus))
 
+    # Markers that miss values of their own are paired in lanes, and the rest by their patterns.
+    lonely = _find_lonely(panel)
+    irregular = _fill_in_lanes(panel, lonely, column_of, versus is None, found, tick)
+
     def fill(job: tuple[Pattern, Pattern]) -> int:
         left, right = job
         both, split = np.concatenate([left.markers, right.markers]), len(left.markers)
@@ -118,11 +128,19 @@ def pair_on_shared_subjects(
         return len(both)
 
     def jobs() -> Iterator[tuple[Pattern, Pattern]]:
+        pattern_of = {
+            marker: pattern for pattern in patterns for marker in pattern.markers.tolist()
+        }
+        for pair in irregular:
+            left, right = (replace(pattern_of[each], markers=np.array([each])) for each in pair)
+            yield left, right
+        is_lonely = np.isin([pattern.markers[0] for pattern in patterns], lonely)
         for number, pattern in enumerate(patterns):
             right = replace(pattern, markers=pattern.markers[column_of[pattern.markers] >= 0])
             if len(right.markers):
-                lefts = patterns[:number] + ([] if versus is None else patterns[number + 1 :])
-                yield from ((left, right) for left in lefts)
+                lefts = np.flatnonzero(~(is_lonely & is_lonely[number]))
+                lefts = lefts[lefts < number if versus is None else lefts != number]
+                yield from ((patterns[k], right) for k in lefts)
 
     values = max(panel.outcome.level.size * panel.outcome.groups, 1)
     waiting = jobs()
@@ -132,6 +150,77 @@ def pair_on_shared_subjects(
     for sweeps in in_threads(lambda task: sum(map(fill, task)), tasks, worthwhile=worthwhile):
         tick(sweeps)
     return found
+
+
+def _find_lonely(panel: PanelEstimates) -> np.ndarray:
+    """The markers that suit lanes: few others miss the same subjects, and they have no limits."""
+    patterns, limited = panel.markers.patterns, panel.markers.limits.keys()
+    lonely = [
+        marker
+        for pattern in (patterns if pair_lanes.suits(panel) else [])
+        if len(pattern.markers) <= MOST_ALIKE_IN_LANES and not limited & {*pattern.markers.tolist()}
+        for marker in pattern.markers
+    ]
+    return np.array(sorted(lonely) if len(lonely) >= FEWEST_IN_LANES else [], np.intp)
+
+
+def _fill_in_lanes(
+    panel: PanelEstimates,
+    markers: np.ndarray,
+    column_of: np.ndarray,
+    mirror: bool,
+    found: PairArrays,
+    tick: Tick,
+) -> list[tuple[int, int]]:
+    """Fill in the regular pairs among `markers`, and give the others."""
+    if not len(columns := markers[column_of[markers] >= 0]):
+        return []
+    outcome, estimator = panel.outcome, panel.estimator
+    measured = np.zeros((len(panel.markers), len(outcome.time)), np.bool_)
+    pattern_of = np.empty(len(panel.markers), np.intp)
+    for number, pattern in enumerate(panel.markers.patterns):
+        measured[pattern.markers] = pattern.measured[outcome.subject]
+        pattern_of[pattern.markers] = number
+
+    def fill(strip: tuple[np.ndarray, np.ndarray]) -> tuple[int, list[tuple[int, int]]]:
+        rows, columns = strip
+        first, second, moments, round_off, regular = pair_lanes.estimate_strip(
+            panel, measured, *strip
+        )
+        wanted = pattern_of[rows, None] != pattern_of[columns]
+        if mirror:
+            wanted &= rows[:, None] < columns
+        variance = np.where(moments[0] <= round_off, 0.0, moments[0])
+        df = np.full(variance.shape, np.inf)
+        if estimator.variance == "jackknife":
+            df = first.effective_events - 1
+        if panel.estimates.caps_df:
+            df = capped_df(df, variance, moments[1])
+        horizon = np.minimum(first.last_time, estimator.horizon)
+        a, b = np.nonzero(wanted & regular)
+        sides = [
+            (first, second, rows[a], column_of[columns[b]]),
+            (second, first, columns[b], rows[a]),
+        ]
+        for own, other, *cells in sides if mirror else sides[:1]:
+            these = own.c - other.c, variance, df, first.n, own.c, own.variance, horizon
+            for array, values in zip(found, these, strict=True):
+                array[*cells] = values[a, b]
+        left, right = np.nonzero(wanted & ~regular)
+        return 2 * len(a), list(zip(rows[left].tolist(), columns[right].tolist(), strict=True))
+
+    width = WIDTH * max(VALUES_IN_A_STRIP // (WIDTH**2 * len(outcome.time)), 1)
+    strips = [
+        (markers[rows], others[block])
+        for rows in blocks(len(markers), WIDTH)
+        for others in [columns[rows.start :] if mirror else columns]
+        for block in blocks(len(others), width)
+    ]
+    irregular = []
+    for sweeps, pairs in in_threads(fill, strips):
+        irregular += pairs
+        tick(sweeps)
+    return irregular
 
 
 def statistics_on_shared_subjects(

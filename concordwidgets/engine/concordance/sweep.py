@@ -71,12 +71,12 @@ def _sweep(
     size = len(outcome.time)
     slots, sums = np.empty((4, size), np.uint32), np.empty((2, size, 2))
     tree = np.empty(4 * size + 4)
-    _sweep_markers(*by_marker, positions, *by_outcome, totals, slots, sums, tree, concordant)
+    sweep_markers(*by_marker, positions, *by_outcome, totals, slots, sums, tree, concordant)
     return concordant
 
 
 @kernel
-def _sweep_markers(
+def sweep_markers(
     order: np.ndarray,
     rises: np.ndarray,
     rows: np.ndarray,

@@ -55,28 +55,29 @@ class Estimand:
 def pair_totals(terms: Terms, within: np.ndarray) -> np.ndarray:
     """Term x position x role: the weight of each subject's pairs `within` its stratum or set."""
     totals, sets = np.empty(terms.factor.shape), int(within.max(initial=0)) + 1
-    _totals(terms.level, terms.factor, within, np.empty((sets, 3)), totals)
+    sum_partners(terms.level, terms.factor, within, sets, totals)
     return totals
 
 
 @kernel
-def _totals(
-    level: np.ndarray, factor: np.ndarray, within: np.ndarray, sets: np.ndarray, totals: np.ndarray
+def sum_partners(
+    level: np.ndarray, factor: np.ndarray, within: np.ndarray, sets: int, totals: np.ndarray
 ) -> None:
     size = level.shape[1]
+    sums, heights = np.empty((sets, 2), factor.dtype), np.empty(sets, level.dtype)  # by set
     for term in range(len(level) if size else 0):
         for role in range(2):
             # Later members are met by rising level, earlier ones by falling level, so that a
             # subject's partners are all those passed before its own level began.
             forward = (level[term, 0] <= level[term, size - 1]) == (role == LATER)
-            sets[:] = 0.0
-            current, passed, partners, height = within[0], 0.0, 0.0, 0.0
+            sums[:], heights[:] = 0.0, 0
+            current, passed, partners, height = within[0], 0.0, 0.0, heights[0]
             for step in range(size):
                 k = np.uint64(step if forward else size - 1 - step)
                 if within[k] != current:
-                    sets[current, 0], sets[current, 1], sets[current, 2] = passed, partners, height
+                    sums[current, 0], sums[current, 1], heights[current] = passed, partners, height
                     current = within[k]
-                    passed, partners, height = sets[current, 0], sets[current, 1], sets[current, 2]
+                    passed, partners, height = sums[current, 0], sums[current, 1], heights[current]
                 partners = partners if level[term, k] == height else passed
                 totals[term, k, role] = factor[term, k, role] * partners
                 passed, height = passed + factor[term, k, 1 - role], level[term, k]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from concordwidgets.runtime import lanes
 from concordwidgets.runtime.compiled import kernel
 
 
@@ -51,7 +52,7 @@ def product_limit(at_risk: np.ndarray, hazard: np.ndarray, survival: np.ndarray)
         remaining += at_risk[np.uint64(k)]
         at_risk[np.uint64(k)] = remaining
     for k in range(len(at_risk)):
-        hazard[k] = hazard[k] / at_risk[k] if at_risk[k] > 0 else 0.0
+        hazard[k] = lanes.if_positive(at_risk[k], hazard[k] / at_risk[k], 0.0)
     surviving = 1.0
     for k in range(len(at_risk)):
         surviving *= 1.0 - hazard[k]

@@ -13,6 +13,7 @@ import numpy as np
 
 from concordwidgets.engine.concordance.outcome import SortedOutcome
 from concordwidgets.engine.concordance.terms import EARLIER, LATER, Estimand, Terms
+from concordwidgets.runtime import lanes
 from concordwidgets.runtime.compiled import kernel
 from concordwidgets.runtime.status import COMPETING, EVENT
 
@@ -24,12 +25,12 @@ def c_terms(
     if outcome.groups > 1:
         level = np.repeat(level, [outcome.groups, 1][: len(level)], axis=0)
     factor = np.zeros((*level.shape, 2))
-    _factors(outcome.time, outcome.status, weight, outcome.group, uncensored, horizon, factor)
+    fill_factors(outcome.time, outcome.status, weight, outcome.group, uncensored, horizon, factor)
     return Terms(level, factor, read_early=outcome.groups)
 
 
 @kernel
-def _factors(
+def fill_factors(
     time: np.ndarray,
     status: np.ndarray,
     weight: np.ndarray,
@@ -40,15 +41,16 @@ def _factors(
 ) -> None:
     groups = len(uncensored)
     for k in range(len(time)):
-        counts = (time[k] <= horizon) & (weight[k] > 0)
-        observed = weight[k] / uncensored[group[k], k] if counts else 0.0
-        event = observed * (status[k] == EVENT)
+        observed = lanes.if_positive(weight[k], weight[k] / uncensored[group[k], k], 0.0)
+        observed = observed if time[k] <= horizon else 0.0
+        event = observed if status[k] == EVENT else 0.0
         factor[group[k], k, LATER] = weight[k]
         for term in range(groups):  # A curve that has run out has no subject left to weigh.
-            factor[term, k, EARLIER] = event / max(uncensored[term, k], 1e-100)
+            curve = uncensored[term, k]
+            factor[term, k, EARLIER] = lanes.if_positive(curve, event / curve, 0.0)
         if len(factor) > groups:
             factor[groups, k, EARLIER] = event
-            factor[groups, k, LATER] = observed * (status[k] == COMPETING)
+            factor[groups, k, LATER] = observed if status[k] == COMPETING else 0.0
 
 
 C = Estimand(
