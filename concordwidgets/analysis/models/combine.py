@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.checks import check_whole
+from concordwidgets.analysis.checks import check_choice, check_whole
 from concordwidgets.analysis.models.base import Base, Names
 from concordwidgets.analysis.models.cells import (
     NOT_FOR_MODELS,
@@ -27,10 +27,11 @@ from concordwidgets.analysis.models.risk_variables import (
 )
 from concordwidgets.analysis.models.risks import RiskChoices
 from concordwidgets.analysis.study.directions import locate
-from concordwidgets.analysis.study.options import takes_options
+from concordwidgets.analysis.study.options import takes_options_but
 from concordwidgets.analysis.study.study import study_of
 from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.imputed import OUTCOME_LEAKS, refuse_imputed
 from concordwidgets.data.layout import validate
 from concordwidgets.engine.models.terms import LEAN
 from concordwidgets.runtime.errors import InputError, Remedy
@@ -56,7 +57,7 @@ _RISK_DIMS = ACCURACY | {x: CALIBRATION[x] for x in CALIBRATION if x.startswith(
 
 
 @records_subjects("base", each_marker=False)
-@takes_options
+@takes_options_but(*NOT_FOR_ONE_SCORE, "correction")  # It makes no family of tests.
 def combine(
     data: xr.Dataset,
     markers: str | Sequence[str] | None = None,
@@ -65,6 +66,7 @@ def combine(
     *,
     categorical: Names = None,
     linear: Names = None,
+    transform: str | None = "normal",
     penalty: float | str = "auto",
     folds: int = 5,
     repeats: int = 5,
@@ -89,9 +91,13 @@ def combine(
         As for `added_value`. The base is not penalised.
     keep
         Keep only so many markers: those with the largest score tests beside the base.
+    transform : "normal", "log2" or None
+        A marker enters as its normal score, which no unit or outlier can change, as its logarithm,
+        or as measured. The last two give a model that can be printed as an equation.
     penalty : "auto" or float
         The log likelihood (or half the sum of squares) loses penalty/2 times the markers' summed
-        squared coefficients. "auto" chooses it by cross-validation, and 0 is no penalty.
+        squared coefficients, each for one SD. "auto" chooses it by cross-validation, and 0 is no
+        penalty.
     folds, repeats
         Of the cross-validation. Folds are balanced on events, and keep clusters whole.
     thresholds
@@ -129,8 +135,10 @@ def combine(
     >>> model = cw.combine(cw.examples.pbc().sel(outcome="death"), base=["age", "sex"], keep=3)
     >>> cw.table(model, journal=True)
     """
+    refuse_imputed(data, OUTCOME_LEAKS)
     data, chosen = validate(data), options_without(NOT_FOR_ONE_SCORE, options)
     _check(keep, penalty, folds, repeats)
+    check_choice("transform", transform, ["normal", "log2", None])
     choices = RiskChoices.of(thresholds, groups, cuts)
     if isinstance(chosen.horizon, list):
         raise InputError("A combined score has one horizon.", Remedy("give one", "horizon"))
@@ -148,7 +156,7 @@ def combine(
     most = min(keep or len(names), len(names))
     sizes = [size for size in SIZES if size < most] + [most]
     given = None if penalty == "auto" else float(penalty)
-    plan = Plan(chosen, sizes, given, folds, repeats, choices, thresholds is not None)
+    plan = Plan(chosen, sizes, given, folds, repeats, choices, transform)
 
     data, models, found, risks = data.compute(), [], {}, {}
     fits = len(study.cells) * (folds * repeats + 1)
@@ -169,10 +177,15 @@ def combine(
     facts |= {
         "seed": chosen.seed,
         "penalty": given,
-        "thresholds": () if thresholds is None else levels,
+        "thresholds": choices.asked,
     }
     provenance = ModelProvenance(
-        analysis="combine", keep=keep, folds=folds, repeats=repeats, **facts
+        analysis="combine",
+        transform=transform or "none",
+        keep=keep,
+        folds=folds,
+        repeats=repeats,
+        **facts,
     )
     labels = {"size": np.array(sizes), **risk_labels, **model_labels}
     return result_of(study, known, provenance, variables | of_risks | of_models, **labels)

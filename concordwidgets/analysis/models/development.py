@@ -1,6 +1,7 @@
 """One outcome's part of `combine`: its subjects, its final model, and its held-out performance."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,26 +16,30 @@ from concordwidgets.analysis.models.inputs import (
     outcome_grades,
     read_markers,
     record_references,
+    refuse_without_logarithm,
 )
 from concordwidgets.analysis.models.matching import Reference
 from concordwidgets.analysis.models.overlap import fingerprint, hash_subjects
+from concordwidgets.analysis.models.points import PointsTable, fit_link
 from concordwidgets.analysis.models.risks import Found, Predictions, RiskChoices, risk_grid
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.analysis.study.study import Cell
 from concordwidgets.analysis.time_axis import regular
 from concordwidgets.data.labels import read_labels
-from concordwidgets.data.messages import listed
+from concordwidgets.data.layout import marker_grades
+from concordwidgets.data.messages import listed, shown
 from concordwidgets.data.times import time_units
 from concordwidgets.engine.concordance.notes import NOTES
 from concordwidgets.engine.concordance.outcome import sort_outcome
 from concordwidgets.engine.concordance.pair_weights import pair_weights
 from concordwidgets.engine.inference.wald import Estimate, Scale, infer
-from concordwidgets.engine.models.cross_validation import Procedure, Trained
+from concordwidgets.engine.models.cross_validation import Procedure, Trained, moments, standardise
 from concordwidgets.engine.models.gains import Gains, Judge
 from concordwidgets.engine.models.normal_scores import QuantileGrid, Ranked
 from concordwidgets.engine.models.risk import BaselineHazard
+from concordwidgets.engine.models.terms import Term
 from concordwidgets.engine.survival.cox import Cox
-from concordwidgets.runtime.errors import NoFit
+from concordwidgets.runtime.errors import InputError, NoFit
 from concordwidgets.runtime.progress import Tick
 from concordwidgets.runtime.status import CENSORED, COMPETING
 
@@ -59,7 +64,7 @@ class Plan:
     folds: int
     repeats: int
     choices: RiskChoices
-    own_thresholds: bool  # whether the user gave the thresholds of `choices`
+    transform: str | None
 
 
 class Development:
@@ -86,6 +91,8 @@ class Development:
         found = self.counts | {"risk_horizon": np.nan, "penalty": np.nan}
         found |= {"fingerprint": "", "description": "", "filled_values": 0, "filled_subjects": 0}
         found |= {"kept": np.zeros(len(nothing), np.bool_), "kept_share": nothing}
+        if self.counts["horizon_used"] != self.horizon:  # It is then one subject's own time.
+            found["horizon_used"] = float(f"{self.counts['horizon_used']:.3g}")
         found["filled"] = np.isnan(self.values).sum(axis=1)
         gains = Gains(*np.full((len(Gains._fields), 1 + len(self.plan.sizes)), np.nan))
         final, risks, notes = None, {}, []
@@ -112,9 +119,13 @@ class Development:
         competes = (status == COMPETING) & (time <= self.until)
         if self.kind == COX and competes.any():
             competing = Cox.of(time, competes, self.weight, entry=entry)
+        if plan.transform == "normal":
+            code_markers: Any = Ranked.of(self.values, self.side).normal_scores
+        else:
+            code_markers = partial(standardise, self._as_lines[0])
         return Procedure(
             self.sample,
-            Ranked.of(self.values, self.side),
+            code_markers,
             list(map(str, self.candidates)),
             self.cell.group.sampling.unit[self.rows],
             *(plan.sizes, plan.penalty, plan.options.seed, plan.folds, plan.repeats),
@@ -122,6 +133,23 @@ class Development:
             horizon=self.counts["horizon_used"],
             risk_horizon=self.horizon,
         )
+
+    @cached_property
+    def _as_lines(self) -> tuple[np.ndarray, np.ndarray]:
+        """The markers as they enter without ranks, and which of them are logarithms."""
+        values, logged = self.values.copy(), np.zeros(len(self.values), np.bool_)
+        subjects = self.data.isel(subject=self.rows)
+        if np.isinf(values).any():
+            name = self.candidates[np.isinf(values).any(axis=1).argmax()]
+            raise InputError(f"{shown(name)} has infinite values, so only its ranks can be fitted.")
+        for k, name in enumerate(self.candidates if self.plan.transform == "log2" else ()):
+            # A yes or no, or a grade, has no doubling.
+            if len(np.unique(values[k][~np.isnan(values[k])])) > 2 and name not in marker_grades(
+                subjects
+            ):
+                refuse_without_logarithm(subjects, name, values[k])
+                values[k], logged[k] = np.log2(values[k]), True
+        return values, logged
 
     def _first_time(self) -> float:
         entry = self.follow_up.entry
@@ -144,7 +172,7 @@ class Development:
         coefficients = np.zeros((2, *panel.coefficients.shape))
         coefficients[BASE, :, : alone.coefficients.shape[1]] = alone.coefficients
         coefficients[MODEL] = panel.coefficients
-        markers = dict(zip(names, zip(values, grids, strict=True), strict=True))
+        markers = dict(zip(names, map(Reference.of_number, values, side, grids), strict=True))
         unit = read_labels(self.data).units.get(str(self.name), "")
         final = FinalModel(
             *(self.kind, trained.terms, dict(zip(names, grids, strict=True)), coefficients),
@@ -155,14 +183,38 @@ class Development:
             response=Reference(grades=outcome_grades(self.data, self.number), unit=unit),
         )
         scores = final.scores(np.concatenate([trained.base.columns, trained.x[panel.markers]]))
+        if self.plan.transform != "normal":
+            final = self._in_own_units(final, panel.markers)
         if isinstance(own := trained.base.likelihood, Cox):
             final = replace(
                 final,
                 baselines=self._baselines(own, trained.competing, scores),
                 long_follow_up=long_follow_up(self.follow_up.time),
                 is_cut=bool(self.until < self.follow_up.time.max()),
+                has_delayed_entry=self.follow_up.entry is not None,
             )
-        return final, final.risks(scores, self.horizon)
+        # From here on the markers are coded as `predict` codes them.
+        coded = np.vstack([trained.base.columns, *map(final.code_marker, names, values, side)])
+        scores = final.scores(coded)
+        risks = final.risks(scores, self.horizon)[MODEL]
+        if final.has_competing_events:
+            final = replace(final, link=fit_link(scores[MODEL], risks))
+        if table := PointsTable.of(final, self.horizon):
+            inputs = {x.name: (x.values[x.codes], x.side) for x in self.sample.covariates}
+            inputs |= zip(names, zip(values, side, strict=True), strict=True)
+            totals = np.sum([each.award(*inputs[each.name]) for each in table.scorings], axis=0)
+            final = replace(final, points_error=table.largest_error(totals, risks))
+        return final, risks
+
+    def _in_own_units(self, final: FinalModel, markers: np.ndarray) -> FinalModel:
+        """Turn the markers' coefficients for one SD into those for one unit, or one doubling."""
+        values, logged = (each[markers] for each in self._as_lines)
+        _, means, sds = moments(values, self.weight)
+        coefficients = final.coefficients.copy()
+        coefficients[..., -len(markers) :] /= sds
+        each = zip(final.grids, means.tolist(), logged.tolist(), strict=True)
+        lines = {name: Term(name, centre=mean, log2=log2) for name, mean, log2 in each}
+        return replace(final, coefficients=coefficients, lines=lines)
 
     def _baselines(self, own: Cox, other: Cox | None, scores: np.ndarray) -> list[BaselineHazard]:
         time, status, _ = self.follow_up
@@ -212,8 +264,8 @@ class Development:
             Predictions(self.cell, self.rows, self.kind, self.horizon, risk, base, yes)
             for base, risk in held_out
         ]
-        apparent = replace(repeats[0], risk=own[MODEL], base_risk=None)
-        grid = risk_grid(own[MODEL], choices.thresholds if self.plan.own_thresholds else ())
+        apparent = replace(repeats[0], risk=own, base_risk=None)
+        grid = risk_grid(own, choices.asked)
         try:
             found = _pool_repeats([each.accuracy(choices.thresholds, grid) for each in repeats])
             calibration = apparent.calibration(grid, level)[0]

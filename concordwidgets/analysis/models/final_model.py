@@ -6,7 +6,7 @@ to variables by their place, so that a model still reads when its names are repl
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ import xarray as xr
 from scipy.special import expit, ndtri
 
 from concordwidgets.analysis.models.base import COX, LOGISTIC
-from concordwidgets.analysis.models.matching import Reference
+from concordwidgets.analysis.models.matching import Reference, grid_quantiles
 from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.analysis.provenance import made_by, verified
 from concordwidgets.data.layout import as_index
@@ -34,6 +34,7 @@ COEFFICIENTS = np.array(
     [["base_coefficient", "base_competing_coefficient"], ["coefficient", "competing_coefficient"]]
 )
 HAZARDS = np.char.replace(COEFFICIENTS, "coefficient", "cumulative_hazard")
+_AS_THEY_ARE = ("long_follow_up", "is_cut", "has_delayed_entry", "link", "points_error")
 _SLICED = "Part of the model was removed. Only its outcomes can be selected before it is applied."
 
 
@@ -50,11 +51,22 @@ class FinalModel:
     response: Reference  # the outcome's grades and unit
     long_follow_up: float = np.nan  # the 95th percentile of the times
     is_cut: bool = False  # whether later follow-up was left out of the fit
+    has_delayed_entry: bool = False
+    lines: dict[Any, Term] = field(default_factory=dict)  # for markers that are not ranked
+    link: Sequence[float] = ()  # with competing events, that of the table of points
+    points_error: float = np.nan  # the largest error of that table in the model's own subjects
 
     @property
     def labels(self) -> list[str]:
         """A name for each column."""
         return _label_columns(self.kind, self.terms, list(self.grids))
+
+    @property
+    def places(self) -> dict[Any, slice]:
+        """The columns of each term and marker."""
+        widths = {term.name: term.width for term in self.terms} | dict.fromkeys(self.grids, 1)
+        ends = np.cumsum([0 if self.kind == COX else 1, *widths.values()]).tolist()
+        return dict(zip(widths, map(slice, ends[:-1], ends[1:]), strict=True))
 
     @property
     def baseline(self) -> BaselineHazard:
@@ -65,6 +77,14 @@ class FinalModel:
     @property
     def has_competing_events(self) -> bool:
         return self.kind == COX and self.baseline.has_competing_events
+
+    def code_marker(self, name: Any, values: np.ndarray, side: np.ndarray | None) -> np.ndarray:
+        """Give a marker's column. A missing value counts as the median."""
+        grid, line = self.grids[name], self.lines.get(name)
+        if line is None:
+            return grid.normal_scores(values, side)
+        values = np.where(np.isnan(values), grid_quantiles(grid, np.array([0.5])), values)
+        return (np.log2(values) if line.log2 else values) - line.centre
 
     def scores(self, columns: np.ndarray) -> np.ndarray:
         """The linear predictors, as (BASE, MODEL) x cause x subject."""
@@ -96,8 +116,8 @@ class FinalModel:
             "terms": [term._replace(name="").to_dict() for term in self.terms],
             "references": references,
             "response": self.response.to_dict(),
-            "long_follow_up": self.long_follow_up,
-            "is_cut": self.is_cut,
+            "lines": [(line.centre, line.log2) for line in self.lines.values()],
+            **{name: getattr(self, name) for name in _AS_THEY_ARE},
             "times": len(self.baseline.times) if self.kind == COX else 0,
         }
         return json.dumps(recipe)
@@ -147,8 +167,11 @@ class FinalModel:
         return cls(
             *(kind, terms, grids, coefficients, baselines, references),
             response=Reference.from_dict(recipe["response"]),
-            long_follow_up=recipe["long_follow_up"],
-            is_cut=recipe["is_cut"],
+            lines={
+                name: Term(name, centre=centre, log2=log2)
+                for name, (centre, log2) in zip(grids, recipe["lines"], strict=False)
+            },
+            **{name: recipe[name] for name in _AS_THEY_ARE},
         )
 
     @classmethod
@@ -169,8 +192,11 @@ class FinalModel:
         references |= {name: Reference(grid) for name, grid in grids.items()}
         levels = json.loads(part["levels"].item()) if "levels" in part.coords else []
         response = Reference(grades={label: place for place, label in enumerate(levels)})
-        # The end of follow-up stands in for its 95th percentile.
-        return cls(kind, terms, grids, coefficients, baselines, references, response, times[-1])
+        return cls(
+            *(kind, terms, grids, coefficients, baselines, references, response),
+            long_follow_up=times[-1],  # The end of follow-up stands in for it.
+            has_delayed_entry=str(part["outcome"].item()) in ModelProvenance.of(part).delayed_entry,
+        )
 
 
 def _reference_of_old_term(term: Term) -> Reference:

@@ -15,12 +15,12 @@ from concordwidgets.analysis.models.matching import (
     Reference,
     Shift,
     find_labels,
-    find_two_codes,
     match_number,
     measure_shift,
 )
 from concordwidgets.data.cells.words import key
 from concordwidgets.data.labels import read_labels
+from concordwidgets.data.layout import marker_grades
 from concordwidgets.data.messages import listed, shown, some, unknown
 from concordwidgets.data.survey import survey_of
 from concordwidgets.engine.models.normal_scores import QuantileGrid, Ranked
@@ -65,23 +65,28 @@ def refuse_subsamples(data: xr.Dataset, markers: list[Any]) -> None:
         )
 
 
-def marker_grades(data: xr.Dataset) -> dict[Any, dict[str, float]]:
-    return {}
+def read_grades(data: xr.Dataset, names: Collection[Any]) -> dict[Any, dict[str, float]]:
+    """Give the number that stands for each grade, for those of these markers that have grades."""
+    grades, known = marker_grades(data), data.get_index("biomarker")
+    graded = [name for name in names if name in grades and name in known]
+    pairs = zip(graded, read_markers(data, graded)[0], strict=True)
+    return {name: _number_grades(grades[name], values) for name, values in pairs}
 
 
 def outcome_grades(data: xr.Dataset, number: int) -> dict[str, float]:
-    """The number that stands for each label of an uncensored outcome, if it has labels."""
-    if "levels" not in data.variables:
+    """Give the number that stands for each label of an uncensored outcome, if it has labels."""
+    labels = data.variables["levels"].values[number] if "levels" in data.variables else "[]"
+    return _number_grades(json.loads(labels), data.variables["response"].values[:, number])
+
+
+def _number_grades(labels: Sequence[Any], values: np.ndarray) -> dict[str, float]:
+    """Words are numbered from 0, but the labels of a Stata or SPSS file keep its own codes."""
+    numbers = np.unique(values[~np.isnan(values)])
+    if np.isin(numbers, np.arange(len(labels))).all():
+        numbers = np.arange(len(labels), dtype=np.float64)
+    if len(numbers) != len(labels):
         return {}
-    labels = json.loads(data.variables["levels"].values[number])
-    values = data.variables["response"].values[:, number]
-    seen = np.unique(values[~np.isnan(values)])
-    if np.isin(seen, np.arange(len(labels))).all():
-        return {str(label): float(place) for place, label in enumerate(labels)}
-    # A file's value labels keep the file's own codes.
-    return (
-        dict(zip(map(str, labels), seen.tolist(), strict=True)) if len(seen) == len(labels) else {}
-    )
+    return dict(zip(map(str, labels), numbers.tolist(), strict=True))
 
 
 def long_follow_up(times: np.ndarray) -> float:
@@ -94,25 +99,36 @@ def record_references(
     data: xr.Dataset,
     terms: Sequence[Term],
     covariates: Sequence[Covariate],
-    markers: dict[Any, tuple[np.ndarray, QuantileGrid]],
+    markers: dict[Any, Reference],
     weight: np.ndarray,
 ) -> dict[Any, Reference]:
-    """Describe the base's covariates, and the markers with these values and grids."""
-    numbers = {}
+    """Describe the base's covariates, and add the grades and units of these and of the markers."""
+    references = {}
     for term, each in zip(terms, covariates, strict=True):
+        references[term.name] = Reference()
         if not term.levels:
             values = each.values[each.codes]
-            numbers[term.name] = values, term.grid or QuantileGrid.of(values, each.side, weight)
-    numbers |= markers
-    units, grades = read_labels(data).units, marker_grades(data)
-    references = {}
-    for name in [*(term.name for term in terms), *markers]:
-        reference = Reference(grades=grades.get(name, {}), unit=units.get(str(name), ""))
-        if name in numbers:
-            values, grid = numbers[name]
-            reference = replace(reference, grid=grid, codes=find_two_codes(values))
-        references[name] = reference
+            grid = term.grid or QuantileGrid.of(values, each.side, weight)
+            references[term.name] = Reference.of_number(values, each.side, grid)
+    references |= markers
+    units, grades = read_labels(data).units, read_grades(data, references)
+    for name, reference in references.items():
+        if name in grades or str(name) in units:
+            own = {"grades": grades.get(name, {}), "unit": units.get(str(name), "")}
+            references[name] = replace(reference, **own)
     return references
+
+
+def refuse_without_logarithm(data: xr.Dataset, name: Any, values: np.ndarray) -> None:
+    if (rows := values <= 0).any():
+        raise InputError(
+            f"{shown(name)} is not above zero for subjects {listed(data['subject'].values[rows])}, "
+            "so it has no logarithm.",
+            Remedy("give such values as below a limit"),
+            Remedy(
+                "fit the model to the markers' ranks", "transform", 'transform="normal"', "normal"
+            ),
+        )
 
 
 def read_inputs(
@@ -123,17 +139,25 @@ def read_inputs(
     With `rescale`, markers are ranked among those subjects. The columns in `accept` may be at any
     level.
     """
+    if rescale and final.lines:
+        raise InputError(
+            "This model takes its markers as measured, so they cannot be ranked anew.",
+            Remedy("convert them to the model's units, and do without", "rescale", "rescale=False"),
+        )
     checker = _CohortChecker(final, data, weight > 0)
     columns = [np.ones((0 if final.kind == COX else 1, len(weight)))]
     columns += [checker.code_term(term) for term in final.terms]
     values, side = read_markers(data, list(final.grids))
     for row, name in enumerate(final.grids):
         values[row] = checker.check_number(name, values[row], side[row], rescale)
+        if name in final.lines and final.lines[name].log2:
+            refuse_without_logarithm(data, name, np.where(checker.present, values[row], np.nan))
+            values[row, ~checker.present] = np.nan
     checker.report_shifts(accept)
 
     complete = checker.present & ~checker.lacks_base & ~checker.unseen
     if not rescale:
-        columns += map(QuantileGrid.normal_scores, final.grids.values(), values, side)
+        columns += map(final.code_marker, final.grids, values, side)
     elif np.count_nonzero(complete) >= FEWEST_TO_RANK:
         columns.append(Ranked.of(values, side).normal_scores(weight * complete))
     else:
@@ -151,7 +175,7 @@ class _CohortChecker:
 
     def __init__(self, final: FinalModel, data: xr.Dataset, present: np.ndarray) -> None:
         self.final, self.data, self.present = final, data, present
-        self.units, self.grades = read_labels(data).units, marker_grades(data)
+        self.units, self.grades = read_labels(data).units, read_grades(data, final.references)
         self.lacks_base, self.unseen = np.zeros((2, len(present)), np.bool_)
         self.beyond_range = np.zeros(len(present), np.int64)
         self.shifts: dict[Any, Shift] = {}
@@ -209,7 +233,7 @@ class _CohortChecker:
         refused = [name for name, shift in self.shifts.items() if shift.refused]
         if refused := [name for name in refused if name not in accept]:
             remedies = [Remedy("convert to the model's units")]
-            if all(name in self.final.grids for name in refused):
+            if not self.final.lines and all(name in self.final.grids for name in refused):
                 action = "if it is another assay, rank the markers within this cohort"
                 remedies.append(Remedy(action, "rescale", "rescale=True", True))
             accepted, action = [*accept, *refused], "if the difference is real, accept it"

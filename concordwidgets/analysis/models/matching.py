@@ -17,6 +17,7 @@ from concordwidgets.engine.models.normal_scores import QuantileGrid
 from concordwidgets.engine.models.terms import FEWEST_TO_NAME
 
 FEWEST_TO_COMPARE = 10
+MOST_VALUES, MOST_DECIMALS = 10, 4
 # Medians that differ by the first factor are refused, and by the second are pointed out.
 REFUSED_FACTOR, NOTED_FACTOR = 5, 2
 QUARTILES = np.array([0.25, 0.5, 0.75])
@@ -29,31 +30,46 @@ class Reference:
 
     grid: QuantileGrid | None = None  # the distribution of a number
     median: float = np.nan  # stands in for the grid of a model that kept none
-    codes: Sequence[float] = ()  # the values of a number that had just two
+    values: Sequence[float] = ()  # those of a number that had only a few
+    decimals: int | None = None  # to which it was recorded
+    limits: Sequence[Sequence[Any]] = ()  # the side and the value of each detection limit
     grades: Mapping[str, float] = field(default_factory=dict)  # each grade's label and number
     unit: str = ""
     is_rough: bool = False  # whether the grid stops at the 10th and 90th percentiles
 
+    @classmethod
+    def of_number(cls, values: np.ndarray, side: np.ndarray | None, grid: QuantileGrid) -> Self:
+        """Describe a number. Its values and limits are kept only if five subjects share each."""
+        limits = []
+        for end in (-1, 1) if side is not None and side.any() else ():
+            distinct, counts = np.unique(values[side == end], return_counts=True)
+            limits += [(end, x) for x in distinct[counts >= FEWEST_TO_NAME].tolist()]
+        distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+        is_exact = side is None or not side.any()
+        if is_exact and 1 < len(distinct) <= MOST_VALUES and counts.min() >= FEWEST_TO_NAME:
+            return cls(grid, values=distinct.tolist())
+        # Most measurements show at once that they have more decimals than are worth keeping.
+        fitting = (n for n in range(MOST_DECIMALS + 1) if (distinct.round(n) == distinct).all())
+        is_rounded = (distinct[:3].round(MOST_DECIMALS) == distinct[:3]).all()
+        return cls(grid, decimals=next(fitting, None) if is_rounded else None, limits=limits)
+
+    @property
+    def codes(self) -> Sequence[float]:
+        """The values of a number that had just two, which are labels rather than amounts."""
+        return self.values if len(self.values) == 2 else ()
+
     def to_dict(self, with_grid: bool = True) -> dict[str, Any]:
         """Give the fields that are set as plain values, for JSON."""
-        grid = self.grid and with_grid and [array.tolist() for array in self.grid]
-        fields = {"grid": grid, "codes": self.codes, "grades": self.grades, "unit": self.unit}
-        return {name: value for name, value in fields.items() if value}
+        fields = {name: getattr(self, name) for name in ("values", "limits", "grades", "unit")}
+        fields["grid"] = self.grid and with_grid and [array.tolist() for array in self.grid]
+        stored = {name: value for name, value in fields.items() if value}
+        return stored if self.decimals is None else stored | {"decimals": self.decimals}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any], grid: QuantileGrid | None = None) -> Self:
         if "grid" in stored:
             grid = QuantileGrid(*map(np.array, stored["grid"]))
         return cls(**{**stored, "grid": grid})
-
-
-def find_two_codes(values: np.ndarray) -> list[float]:
-    """The two values of a number that has no others, if five subjects or more share each."""
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    counts = np.count_nonzero(values == low), np.count_nonzero(values == high)
-    if low < high and min(counts) >= FEWEST_TO_NAME and sum(counts) == np.isfinite(values).sum():
-        return [float(low), float(high)]
-    return []
 
 
 def find_labels(given: Sequence[Any], known: Sequence[Any]) -> np.ndarray:
@@ -136,9 +152,9 @@ def measure_shift(values: np.ndarray, reference: Reference) -> Shift | None:
     if grid is None:
         return noted
 
-    old_quartiles, new_quartiles = _quantiles(grid, QUARTILES), np.quantile(values, QUARTILES)
+    old_quartiles, new_quartiles = grid_quantiles(grid, QUARTILES), np.quantile(values, QUARTILES)
     old, new = float(old_quartiles[1]), float(new_quartiles[1])
-    low, high = _quantiles(grid, CENTRAL_98)
+    low, high = grid_quantiles(grid, CENTRAL_98)
     if np.mean((values < low) | (values > high)) > 0.5 and _differ(old, new, NOTED_FACTOR):
         return Shift(True, old, new)
     old_scores, new_scores = (
@@ -158,8 +174,8 @@ def _differ(a: float, b: float, factor: float) -> bool:
     return bool(np.sign(a) != np.sign(b) or max(abs(a), abs(b)) > factor * min(abs(a), abs(b)))
 
 
-def _quantiles(grid: QuantileGrid, shares: np.ndarray) -> np.ndarray:
-    """A grid has a point just beside each tied value, which rounding takes back to that value."""
+def grid_quantiles(grid: QuantileGrid, shares: np.ndarray) -> np.ndarray:
+    """Read quantiles off a grid. Rounding takes a point just beside a tied value back to it."""
     values = np.interp(ndtri(shares), grid.score[1], grid.value)
     return np.array([float(f"{value:.12g}") if abs(value) > 1e-300 else 0.0 for value in values])
 
@@ -174,4 +190,4 @@ def _positive_median(reference: Reference) -> float:
     zeros = (
         0.0 if grid.value[0] > smallest else ndtr(np.interp(smallest, grid.value, grid.score[1]))
     )
-    return float(_quantiles(grid, np.array([(1 + zeros) / 2]))[0])
+    return float(grid_quantiles(grid, np.array([(1 + zeros) / 2]))[0])

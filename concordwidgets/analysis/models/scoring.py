@@ -27,6 +27,7 @@ from concordwidgets.analysis.models.overlap import hash_subjects, overlaps
 from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.imputed import OUTCOME_LEAKS, refuse_imputed
 from concordwidgets.data.labels import read_labels
 from concordwidgets.data.messages import listed, shown, unknown
 from concordwidgets.data.times import DAYS_IN, time_units
@@ -105,13 +106,12 @@ def score_subjects(
     model: xr.Dataset, data: xr.Dataset, rescale: bool = False, accept: Names = None
 ) -> list[ScoredOutcome]:
     """Score subjects whose outcomes need not be known."""
+    refuse_imputed(data, OUTCOME_LEAKS)
     data = layout.validate(data)
     has_outcome = ~np.isnan(data.variables["response"].values).all(axis=1)
     accepted, scored = _accepted(model, accept), []
     for part, final in read_models(model):
-        name, entry = part["outcome"].item(), None
-        if final and str(name) in ModelProvenance.of(model).delayed_entry:
-            entry = _entry_times(part, final, data)
+        entry = _entry_times(part, final, data) if final and final.has_delayed_entry else None
         # `where` blanks a subject's outcomes and markers, but leaves its covariates.
         markers = read_markers(data, list(final.grids) if final else [])[0]
         present = has_outcome | ~np.isnan(markers).all(axis=0)
@@ -132,6 +132,7 @@ def score_cohort(
     Also gives the cohort with the model's outcomes, in the model's units of time and grades, and
     blank for the subjects who get no score. `weights` names any sampling weights.
     """
+    refuse_imputed(data, OUTCOME_LEAKS)
     models, accepted = list(read_models(model)), _accepted(model, accept)
     data = _select_outcomes(layout.validate(data), [part["outcome"].item() for part, _ in models])
     has_outcome = ~np.isnan(data.variables["response"].values)
@@ -146,8 +147,7 @@ def score_cohort(
         own_weight = present * (1.0 if weight is None else weight)
         inputs = read_inputs(final, data, own_weight, rescale, accepted)
         _refuse_the_same_subjects(part, final, data, number, own_weight > 0)
-        is_delayed = str(part["outcome"].item()) in ModelProvenance.of(model).delayed_entry
-        entry = _entry_times(part, final, data) if is_delayed else None
+        entry = _entry_times(part, final, data) if final.has_delayed_entry else None
         each = _score(part, final, inputs, entry, len(present))
         data.variables["response"].values[np.isnan(each.scores[MODEL]), number] = np.nan
         if filled := int(each.filled.sum()):

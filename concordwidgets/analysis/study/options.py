@@ -277,20 +277,30 @@ def parse_options(keywords: dict[str, Any]) -> Options:
     return Options(**keywords)
 
 
-def takes_options(function: Function) -> Function:
-    """Spell out `**options` in a function's signature and help."""
-    signature = inspect.signature(function)
-    parameters = list(signature.parameters.values())[:-1] + [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option.default)
-        for name, option in OPTIONS.items()
-        if name not in signature.parameters
-    ]
-    function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    function.__doc__ = f"{inspect.getdoc(function)}\n\nOther Parameters\n----------------\n{_HELP}"
-    return function
+def takes_options_but(*others: str) -> Callable[[Function], Function]:
+    """Spell out `**options` in a function's signature and help, except those that do not apply."""
+
+    def decorate(function: Function) -> Function:
+        signature = inspect.signature(function)
+        own = list(signature.parameters.values())[:-1]
+        names = [name for name in OPTIONS if name not in (*others, *signature.parameters)]
+        shared = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=OPTIONS[name].default)
+            for name in names
+        ]
+        function.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
+        described = "\n".join(_describe_option(name) for name in names)
+        function.__doc__ = (
+            f"{inspect.getdoc(function)}\n\nOther Parameters\n----------------\n{described}"
+        )
+        return function
+
+    return decorate
 
 
-_HELP = "\n".join(
-    f"{name} : {option.takes}\n{textwrap.indent(textwrap.fill(option.help, 92), '    ')}"
-    for name, option in OPTIONS.items()
-)
+def _describe_option(name: str) -> str:
+    option = OPTIONS[name]
+    return f"{name} : {option.takes}\n{textwrap.indent(textwrap.fill(option.help, 92), '    ')}"
+
+
+takes_options = takes_options_but()

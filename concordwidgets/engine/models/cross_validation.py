@@ -21,7 +21,6 @@ from concordwidgets.engine.models.likelihoods import (
     Logistic,
     count_events,
 )
-from concordwidgets.engine.models.normal_scores import Ranked
 from concordwidgets.engine.models.ridge import choose_penalties, fit_ridge, shrink_infinite
 from concordwidgets.engine.models.risk import (
     cumulative_hazard,
@@ -52,7 +51,7 @@ class Trained(NamedTuple):
     base: Fit
     competing: Cox | None  # the likelihood of the competing events in the same rows
     panels: list[Panel]  # the base alone, and then one for each size that was asked for
-    x: np.ndarray  # marker x row: the normal scores, also of the rows that were held out
+    x: np.ndarray  # marker x row: the coded markers, also of the rows that were held out
 
 
 class HeldOut(NamedTuple):
@@ -75,7 +74,7 @@ class Procedure:
     """The subjects and markers of one outcome, and the rules by which a score is built of them."""
 
     sample: Sample
-    markers: Ranked
+    code_markers: Callable[[np.ndarray], np.ndarray]  # marker x row, from the training's weights
     names: Sequence[str]
     unit: np.ndarray  # by row; folds keep a unit whole
     sizes: Sequence[int]  # of the panels to try; the last is the model's
@@ -90,7 +89,7 @@ class Procedure:
     def train(self, training: np.ndarray, *key: int, may_separate: bool = False) -> Trained:
         """Learn everything from the rows marked `training`. The `key` varies the seed."""
         rows = np.flatnonzero(training)
-        everyone = self.markers.normal_scores(self.sample.likelihood.weight * training)
+        everyone = self.code_markers(self.sample.likelihood.weight * training)
         terms, base = fit_base(self.sample.among(rows), may_separate=True, rule=LEAN)
         base, x = shrink_infinite(base), everyone.take(rows, axis=1)
         statistic = base.score_tests(x)[0]
@@ -176,7 +175,7 @@ class Procedure:
         results = in_threads(
             lambda task: self.hold_out(dealt[task[0]] != task[1], *task),
             tasks,
-            worthwhile=self.markers.order.size > 50_000,
+            worthwhile=len(self.names) * len(events) > 50_000,
         )
         rankings = np.empty((1 + len(self.sizes), len(events)))
         risks = np.empty((self.repeats, 2, len(events)))
@@ -208,6 +207,29 @@ def _risks(trained: Trained, scores: np.ndarray, training: np.ndarray, time: flo
         return cumulative_incidence(incidence_steps(likelihood, trained.competing, seen, time), new)
     (hazard,) = cumulative_hazard(likelihood, seen[0], np.array([time]))
     return cumulative_incidence(np.array([[0.0, hazard], [0.0, 0.0]]), new)
+
+
+def moments(values: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Fill each marker's gaps with its median. Give it so filled, with its mean and its SD."""
+    filled = values.copy()
+    for row in np.flatnonzero(np.isnan(values).any(axis=1)):
+        known = np.isfinite(values[row]) & (weight > 0)
+        median = 0.0
+        if known.any():
+            median = np.quantile(
+                values[row, known], 0.5, weights=weight[known], method="inverted_cdf"
+            )
+        filled[row, np.isnan(values[row])] = median
+    means = filled @ weight / weight.sum()
+    sds = np.sqrt((filled - means[:, None]) ** 2 @ weight / weight.sum())
+    # What is left of a constant is round-off, which must not be scaled up.
+    return filled, means, np.where(sds > 1e-12 * np.abs(means), sds, np.inf)
+
+
+def standardise(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Give markers that are not ranked an SD of 1, so that one penalty suits them all."""
+    filled, means, sds = moments(values, weight)
+    return (filled - means[:, None]) / sds[:, None]
 
 
 def deal(unit: np.ndarray, events: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:

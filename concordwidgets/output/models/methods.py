@@ -10,7 +10,7 @@ from concordwidgets.output import designs, wording
 from concordwidgets.output.concordance.methods import follow_up_methods
 from concordwidgets.output.concordance.phrases import estimator
 from concordwidgets.output.designs import has_competing_events
-from concordwidgets.output.formats import listing, percent, plain
+from concordwidgets.output.formats import listing, percent
 from concordwidgets.output.models import phrases
 from concordwidgets.output.results import labels_of
 
@@ -148,46 +148,4 @@ def added_value(result: xr.Dataset) -> Sentences:
         )
         if made.correction != "none":
             yield "The comparisons of gains were corrected as a family of their own."
-    yield from designs.with_errors(made)
-
-
-def combine(result: xr.Dataset) -> Sentences:
-    made, name = ModelProvenance.of(result), wording.measure(result)
-    yield "A prediction model was developed and internally validated (Collins et al. 2015)."
-    yield from _model(result)
-    count = f"{made.markers:,} " if made.markers else ""
-    yield (
-        f"The {count}candidate markers entered as normal scores, the standard normal quantiles of "
-        "their mid-ranks. A missing marker counted as its median, and subjects without the outcome "
-        "or the base were left out."
-    )
-    yield from _limits(made)
-    if made.keep and made.keep < (made.markers or 0):
-        yield f"The {made.keep:,} with the largest score tests beside the base model were kept."
-    if made.penalty is None:
-        yield (
-            "The markers' coefficients, and not the base model's, were shrunk by a ridge penalty, "
-            "chosen by five-fold cross-validation of a quadratic approximation to the likelihood."
-        )
-    elif made.penalty:
-        yield f"The markers' coefficients were shrunk by a ridge penalty of {plain(made.penalty)}."
-    else:
-        yield "No penalty was used."
-    rules = ["balanced on events"] if phrases.models(result) != [LEAST_SQUARES] else []
-    rules += ["with clusters kept whole"] if made.cluster or made.survey else []
-    times = "time" if made.repeats == 1 else "times"
-    rules.append(f"repeated {made.repeats} {times} (seed {made.seed})")
-    yield (
-        f"Internal validation was by {made.folds}-fold cross-validation, {', '.join(rules)}. Every "
-        "step that learns from data, from ranks and knots to the choice of markers and penalty, "
-        "was repeated inside each training set, and only subjects of the same fold were compared."
-    )
-    yield from _discrimination(result)
-    yield (
-        f"The variance of the gain in {name} was the mean of the repeats' paired variances plus "
-        f"the variance between repeats. {phrases.PESSIMISTIC}"
-    )
-    yield "The final model was fitted to all subjects."
-    if has_competing_events(result):
-        yield "Its risks are cumulative incidences, with a second such model for competing events."
     yield from designs.with_errors(made)

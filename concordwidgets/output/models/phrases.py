@@ -58,11 +58,6 @@ def subjects(row: Any) -> str:
     return f"{formats.count(row['n'])} subjects{events}"
 
 
-def subjects_followed(row: Any) -> str:
-    """The same beside a horizon, which does not cut the count of events."""
-    return subjects(row) + (" in all follow-up" if row["model"] == COX else "")
-
-
 def follow_up_note(result: xr.Dataset) -> str:
     """Give the horizon, and say whether the events and the fit stop there too."""
     if not (note := horizon_note(result)):

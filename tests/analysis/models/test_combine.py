@@ -1,10 +1,15 @@
 """A combined score: its fit, its honesty, and its life as a file."""
 
+import inspect
+import json
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
 from scipy import optimize, special
+from statsmodels.discrete.discrete_model import Logit
 
 import concordwidgets as cw
 from benchmarks.simulations.cohorts import KINDS, cohort, study
@@ -82,7 +87,7 @@ def test_nothing_of_a_held_out_fold_reaches_its_training(kind):
         side = -(values < 0.4).astype(np.int8)
         sample, names = Base(data, BASE).sample(0), data.biomarker.values
         procedure = Procedure(
-            sample, Ranked.of(values, side), names, np.arange(300), [2, 5], None, 0
+            sample, Ranked.of(values, side).normal_scores, names, np.arange(300), [2, 5], None, 0
         )
         model = procedure.train(training)
         numbers = [np.r_[p.markers, p.coefficients[0], p.penalty] for p in model.panels]
@@ -221,3 +226,100 @@ def test_a_table_may_hold_limits_in_a_marker_of_the_base():
     data = cw.dataset(table, ["bili", "albumin"], ["stage"])
     model = cw.combine(data, base="bili", **QUICK)
     np.testing.assert_array_equal(cw.predict(model, table).score, cw.predict(model, data).score)
+
+
+def test_a_horizon_cuts_the_fit_as_in_r():
+    relapse = {"relapse": cw.TimeToEvent("rtime", "recur", unit="days")}
+    data = cw.dataset(cw.examples.table("rotterdam"), ["pgr"], relapse, ["age", "size"])
+    options = {"base": ["age", "size"], "linear": "age", "penalty": 0, "horizon": 1826, **QUICK}
+    for follow_up, expected in {"horizon": -0.196963, "all": -0.112079}.items():
+        model = cw.combine(data, follow_up=follow_up, **options)
+        assert model.coefficient.sel(term="pgr").item() == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("step", [0.0, 0.02, 1.0])
+def test_risks_are_breslows_at_early_and_tied_times(step):
+    rng, n = np.random.default_rng(3), 1500
+    x = rng.normal(size=n)
+    time = 3 * rng.weibull(0.4, n) * np.exp(-x)  # A tenth have the event almost at once.
+    time = np.ceil(time / step) * step if step else time
+    data = cohort(x[:, None], time.clip(max=12), time <= 12, "time")
+    model = cw.combine(data, **QUICK)
+    for horizon in (0.02, 0.1, 1.0, 2.5, model.risk_horizon.item()):
+        predicted = cw.predict(model, data, horizon=horizon).squeeze()
+        for prefix in ("", "base_"):
+            relative, hazard = np.exp(predicted[f"{prefix}score"].values), 0.0
+            for t, tied in zip(*np.unique(time[time <= horizon], return_counts=True), strict=True):
+                gone = np.arange(tied) / tied * relative[time == t].sum()  # Efron's rule
+                hazard += (1 / (relative[time >= t].sum() - gone)).sum()
+            exact = 1 - np.exp(-hazard * relative)
+            assert np.abs(predicted[f"{prefix}risk"] - exact).mean() < 0.003
+
+
+def test_with_competing_events_the_gain_is_that_of_the_risk():
+    """The marker raises only the competing hazard, so it lowers the risk and no hazard ratio."""
+    rng, n = np.random.default_rng(7), 1500
+    x = rng.normal(size=n)
+    times = rng.exponential([np.full(n, 2.0), np.exp(-1.5 * x), np.full(n, 8.0)])
+    time, status = times.min(axis=0), np.array([1, 2, 0])[times.argmin(axis=0)]
+    model = cw.combine(cohort(x[:, None], time, status, "time"), horizon=3.0, **QUICK)
+    true = cw.concordance(cohort(x[:, None], time, status, "time"), horizon=3.0, direction=1)
+    assert true.c.item() > 0.65 and model.c.item() == pytest.approx(true.c.item(), abs=0.01)
+
+
+def test_the_brier_score_and_net_benefit_are_those_of_held_out_risks():
+    data = made("yes/no", n=200)
+    options = {"penalty": 0, "transform": None, "repeats": 2, "folds": 3, "thresholds": 0.4}
+    model = cw.combine(data, "m0", **options).squeeze()
+    rng, y, found = np.random.default_rng([0, 0]), data.response.values[:, 0], []
+    x = np.column_stack([np.ones(200), data.marker.values[:, 0]])
+    for _ in range(2):
+        fold, risk = deal(np.arange(200), y, 3, rng), np.empty(200)
+        for k in range(3):
+            risk[fold == k] = Logit(y[fold != k], x[fold != k]).fit(disp=0).predict(x[fold == k])
+        errors, treated = (y - risk) ** 2, risk >= 0.4
+        found.append([errors.mean(), errors.var(ddof=1) / 200, (treated * (y - 0.4)).mean() / 0.6])
+    briers, variances, benefits = np.transpose(found)
+    assert model.brier.item() == pytest.approx(briers.mean())
+    assert model.brier_se.item() ** 2 == pytest.approx(variances.mean() + briers.var(ddof=1), 0.01)
+    assert model.net_benefit.item() == pytest.approx(benefits.mean())
+    assert model.class_n.sum() == 200 and "risk_slope" not in model
+
+
+def test_what_was_filled_in_is_counted():
+    data = cw.examples.pbc().sel(outcome=["death"])
+    model, missing = cw.combine(data, **QUICK), data.marker.isnull()
+    assert model.filled_values.item() == missing.sum() == 603
+    assert model.filled_subjects.item() == missing.any("biomarker").sum() == 142
+    assert "603 in 142" in cw.sentence(model)
+
+
+@pytest.mark.parametrize("kind", ["time", "yes/no"])
+@pytest.mark.parametrize("label", ["A", "Z"])  # as the reference, and as the last category
+def test_a_category_without_events_gets_a_low_risk_and_not_none(kind, label):
+    data = made(kind)
+    free = np.flatnonzero(data["event" if kind == "time" else "response"].values[:, 0] == 0)[:8]
+    stage = np.where(np.isin(np.arange(300), free), label, np.where(data.male, "M", "N"))
+    data = data.assign_coords(stage=("subject", stage.astype(object)))
+    model = cw.combine(data, base="stage", **QUICK)
+    risk = cw.predict(model, data).risk.values[:, 0]
+    assert model.gain.notnull() and "'stage'" in model.note.item()
+    assert 0.005 < risk[free].mean() < risk.mean() / 2
+
+
+def test_no_rare_category_and_no_value_of_the_base_is_stored():
+    data = made("time")
+    job = np.array(["clerk", "farmer"] * 148 + ["lighthouse keeper"] * 4, object)
+    born = np.random.default_rng(0).uniform(1e4, 2e4, 300)
+    data = data.assign_coords(job=("subject", job), born=("subject", born))
+    model = cw.combine(data, base=["job", "born", "age"], linear="age", **QUICK)
+    text = json.dumps(model.to_dict(), default=str)
+    assert "lighthouse" not in text + cw.report(model).html
+    numbers = np.array(re.findall(r"\d+\.\d+", text), float)
+    assert not np.isin(numbers, np.concatenate([born, data.age, data.response[:, 0]])).any()
+
+
+def test_the_signature_offers_only_what_applies():
+    offered = set(inspect.signature(cw.combine).parameters)
+    assert {"horizon", "follow_up", "weights"} <= offered
+    assert not offered & {"by", "strata", "direction", "correction", "adjust", "missing"}
