@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.analysis.models.base import COX
 from concordwidgets.output import findings, formats, wording
 from concordwidgets.output.designs import outcomes
 from concordwidgets.output.journal import assemble, counts, horizon_note, intervals
@@ -97,8 +98,9 @@ def _discrimination(part: xr.Dataset, row: pd.Series) -> str:
         verdict += f": it put {more} more of every 100 pairs in the right order"
     else:
         verdict = f"the data do not show that {verdict}"
+    span = " in all follow-up" if row["model"] == COX and not phrases.is_cut(part) else ""
     return (
-        f"{verdict}. In {phrases.subjects(row)}, the cross-validated "
+        f"{verdict}. In {phrases.subjects(row)}{span}, the cross-validated "
         f"{wording.measure(part)} was {formats.number(row['c'])} against "
         f"{formats.number(row['base_c'])}, a gain of {findings.estimate(part, row, 'gain')}."
     )

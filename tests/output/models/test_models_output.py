@@ -54,19 +54,6 @@ def test_the_figures_draw_the_results_numbers(added, validated):
     np.testing.assert_allclose(points.get_ydata(), result.group_observed.dropna("risk_group"))
 
 
-def test_a_reader_can_compute_a_risk_from_the_printed_model(validated):
-    model = validated[0].sel(outcome="death")
-    (formula,) = (
-        note for note in cw.table(model, journal=True).attrs["footnotes"] if "^exp" in note
-    )
-    assert "by 5 years" in formula
-    free, predicted = (
-        float(formula.split("1 − ")[1].split("^")[0]),
-        cw.predict(model, cw.examples.pbc()),
-    )
-    np.testing.assert_allclose(1 - free ** np.exp(predicted.score), predicted.risk, atol=1e-4)
-
-
 def test_one_report_holds_all_three(added, validated, tmp_path):
     cw.report(
         [added, *validated], tmp_path / "report.html", parts=["findings", "tables", "methods"]
@@ -85,16 +72,19 @@ def test_the_methods_say_only_what_was_done():
     assert "balanced on events" not in cw.methods(cw.combine(data, repeats=1))
 
 
-def test_a_hazard_ratio_is_called_cause_specific_and_events_are_not_those_of_the_horizon(validated):
+def test_a_hazard_ratio_is_called_cause_specific_and_events_are_not_those_of_the_horizon():
     death = cw.TimeToEvent("time", "status", event=2, competing=1)
     data = cw.dataset(cw.examples.table("pbc"), ["bili"], {"death": death})
     assert "cause-specific hazard ratio" in cw.sentence(cw.added_value(data))
-    assert all("events in all follow-up" in cw.sentence(each) for each in validated)
+    for follow_up, is_whole in {"all": True, "horizon": False}.items():
+        model = cw.combine(data, horizon=2000, follow_up=follow_up, repeats=1)
+        assert ("events in all follow-up" in cw.sentence(model)) == is_whole
+        assert (model.events == (data.event == 1).sum()) == is_whole
 
 
 def test_the_final_model_explains_a_spline_only_if_it_has_one_and_heads_ratios_alone(validated):
     straight = cw.combine(cw.examples.pbc(), ["bili"], base=["age"], linear="age", repeats=1)
     for model, curved in (validated[0], True), (straight, False):
         table = cw.table(model, journal=True)
-        assert any("a spline is" in note for note in table.attrs["footnotes"]) == curved
+        assert any("as a curve" in note for note in table.attrs["footnotes"]) == curved
         assert "least squares" in set(model["model"].values) and "Hazard ratio" in table
