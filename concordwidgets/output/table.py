@@ -63,7 +63,8 @@ def table(
         `describe`    "all" (Table 1), "markers", "outcomes"
         `added_value` "markers", "pairs"
         `regress`     "terms", "checks", "periods", "subgroups"
-        `combine`     "coefficients", "outcomes", "markers", "sizes", "scores"
+        `combine`     "coefficients", "outcomes", "points", "markers", "sizes", "scores",
+                      "decisions", "classes", "calibration"
         `validate`    "outcomes", "measures", "calibration", "decisions",
                       "classes", "cohorts"
         `survival`    "groups", "times", "shares"
