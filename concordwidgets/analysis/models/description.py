@@ -14,9 +14,11 @@ from concordwidgets.analysis.study.axes import Labelled, Variables
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.analysis.study.study import Study
 from concordwidgets.data import layout
+from concordwidgets.data.messages import plain
 from concordwidgets.data.survey import design_variables
 
 MOST_VARIABLES = 40  # The table of a larger model has its first ones.
+ROUNDED = (*QUARTILES, "median_follow_up")
 
 
 def describe_cohort(
@@ -37,20 +39,22 @@ def describe_cohort(
     needed = {*variables, *options.weights, *design_variables(data)}
     unused = [name for name in layout.covariate_names(data) if name not in needed]
     cohort = data.drop_vars(unused).sel(outcome=[outcome], biomarker=markers or known[:1])
-    rows = describe(
+    table = describe(
         cohort.isel(subject=subjects),
         weights=next(iter(options.weights), None),
         categorical=[name for name in categorical if name in variables and name not in markers],
-    ).reset_index()
-    rare = (rows["kind"] == CATEGORY) & (rows["n"] < FEWEST_DESCRIBED)
-    rows = rows[rows["variable"].isin([*variables, outcome]) & ~rare].copy()
-    # Where a quartile lies beyond a detection limit, the table prints that limit.
-    rows["min"] = rows["min"].where(rows["q1"] == -np.inf)
-    rows["max"] = rows["max"].where(rows["q3"] == np.inf)
-    for name in (*QUARTILES, "median_follow_up"):
-        rows[name] = [float(f"{value:.4g}") for value in rows[name]]
-    counts = rows.select_dtypes("Int64").columns
-    return json.dumps(rows.astype(dict.fromkeys(counts, float)).to_dict("list"))
+    )
+    rows = []
+    for name, values in zip(table.index, table.to_numpy(na_value=np.nan), strict=True):
+        row = {"name": name, **dict(zip(table.columns, map(plain, values), strict=True))}
+        is_rare = row["kind"] == CATEGORY and row["n"] < FEWEST_DESCRIBED
+        if is_rare or row["variable"] not in [*variables, outcome]:
+            continue
+        # Where a quartile lies beyond a detection limit, the table prints that limit.
+        row["min"] = row["min"] if row["q1"] == -np.inf else np.nan
+        row["max"] = row["max"] if row["q3"] == np.inf else np.nan
+        rows.append(row | {name: float(f"{row[name]:.4g}") for name in ROUNDED})
+    return json.dumps(rows)
 
 
 def describe_cohorts(
@@ -83,4 +87,4 @@ def _record_outcome(part: xr.Dataset) -> str:
 
 def read_description(text: Any) -> pd.DataFrame:
     """Give back the rows; none if the cohort was not described."""
-    return pd.DataFrame(json.loads(text) if isinstance(text, str) and text else {})
+    return pd.DataFrame(json.loads(text) if isinstance(text, str) and text else [])
