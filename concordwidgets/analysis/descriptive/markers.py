@@ -29,39 +29,33 @@ class Marker(NamedTuple):
         return Bounds.of(self.values[subjects], sides)
 
 
-def marker_of(data: xr.Dataset, place: int) -> Marker:
-    """One marker of a dataset that is in memory."""
-    values, sides = data.variables["marker"].values[:, place], None
-    if "marker_censoring" in data.variables:
-        flags = data.variables["marker_censoring"].values[:, place]
-        sides = np.where(np.isnan(values), 0, np.nan_to_num(flags))
-    return Marker(place, data["biomarker"].values[place], values, sides)
+def iterate_markers(data: xr.Dataset) -> Iterator[Marker]:
+    """Give every marker in turn, with only a block of them in memory at a time."""
+    names, subjects = data["biomarker"].values, data.sizes["subject"]
+    marker, censoring = data.variables["marker"], data.variables.get("marker_censoring")
+    size = max(marker.chunks[1]) if marker.chunks else 2**21 // subjects
+    for block in blocks(len(names), size):
+        values, sides = marker[:, block].values, None
+        if censoring is not None:
+            sides = np.where(np.isnan(values), 0, np.nan_to_num(censoring[:, block].values))
+            if marker.chunks:
+                refuse_reversed(values, sides, names[block], censoring.attrs)
+        for k, column in enumerate(np.ascontiguousarray(values.T)):
+            limited = sides[:, k] if sides is not None and sides[:, k].any() else None
+            yield Marker(block.start + k, names[block.start + k], column, limited)
 
 
 def each_marker(
     data: xr.Dataset, work: Callable[[Marker], Value], progress: Progress = False, label: str = ""
 ) -> list[Value]:
-    """`work` on every marker in turn, with only a block of them in memory at a time."""
-    names, subjects = data["biomarker"].values, data.sizes["subject"]
-    marker, censoring = data.variables["marker"], data.variables.get("marker_censoring")
-
-    def read() -> Iterator[Marker]:
-        size = max(marker.chunks[1]) if marker.chunks else 2**21 // subjects
-        for block in blocks(len(names), size):
-            values, sides = marker[:, block].values, None
-            if censoring is not None:
-                sides = np.where(np.isnan(values), 0, np.nan_to_num(censoring[:, block].values))
-                if marker.chunks:
-                    refuse_reversed(values, sides, names[block], censoring.attrs)
-            for k, column in enumerate(np.ascontiguousarray(values.T)):
-                limited = sides[:, k] if sides is not None and sides[:, k].any() else None
-                yield Marker(block.start + k, names[block.start + k], column, limited)
-
+    """Do `work` on every marker."""
     found = []
     with reporting(progress, label) as report:
-        for each in in_threads(work, read(), worthwhile=subjects > 10_000):
+        for each in in_threads(
+            work, iterate_markers(data), worthwhile=data.sizes["subject"] > 10_000
+        ):
             found.append(each)
-            report(len(found) / len(names))
+            report(len(found) / data.sizes["biomarker"])
     return found
 
 

@@ -9,6 +9,7 @@ import xarray as xr
 from concordwidgets.analysis.models.base import COX, LEAST_SQUARES, Base, read_covariate
 from concordwidgets.analysis.study.horizons import horizon_times
 from concordwidgets.data import layout
+from concordwidgets.data.imputed import OUTCOME_LEAKS, refuse_imputed
 from concordwidgets.data.messages import listed, shown
 from concordwidgets.runtime.errors import InputError, Remedy
 
@@ -37,6 +38,7 @@ def read_given_risks(
     data: xr.Dataset, names: list[Any], versus: list[Any], horizon: Any
 ) -> tuple[xr.Dataset, list[GivenRisks]]:
     """Give the dataset, blank for subjects who lack any of the risks, and each horizon's risks."""
+    refuse_imputed(data, OUTCOME_LEAKS)
     data = layout.validate(data)
     kind = _check_outcome(data)
     _check_horizons(data, names, versus, horizon, kind)

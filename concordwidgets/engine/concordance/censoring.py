@@ -67,11 +67,16 @@ def factor_influence(curves: CensoringCurves, derivative: np.ndarray) -> np.ndar
     `derivative` (estimate x position) is that in the logarithm of each subject's factor.
     """
     influence = np.array(derivative, order="C")
-    residual = np.zeros((1, derivative.shape[1], 2))
-    for row in influence:
-        residual[0, :, EARLIER] = row
-        add_curves_influence(curves, residual, 0, row)
+    _add_to_each(curves, influence, np.zeros((1, derivative.shape[1], 2)))
     return influence
+
+
+@kernel
+def _add_to_each(curves: CensoringCurves, influence: np.ndarray, residual: np.ndarray) -> None:
+    for row in range(len(influence)):
+        for k in range(influence.shape[1]):
+            residual[0, k, EARLIER] = influence[row, k]
+        add_curves_influence(curves, residual, np.int64(0), influence[row])
 
 
 @summing_kernel

@@ -1,169 +1,252 @@
-"""The ROC curve, and the accuracy of a test that is positive from a cut-off up.
+"""The accuracy of tests that are positive from a cut-off up, for several markers at once.
 
-Each subject has a factor: its weight over the chance that its status is known. It is zero for one
-who is neither a case nor a control. Markers come turned so that cases tend to be higher.
+Every measure follows from the four cells of a test's 2 x 2 table, which are sums of the subjects'
+factors: their weights over the chance that their status is known. So its influences follow from
+those on the cells. Markers come turned so that cases tend to be higher.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from concordwidgets.engine.concordance.censoring import add_curves_influence
-from concordwidgets.engine.concordance.pair_weights import PairWeights
-from concordwidgets.engine.concordance.terms import EARLIER
+from concordwidgets.engine.concordance.censoring import (
+    CensoringCurves,
+    censoring_curves,
+    factor_influence,
+)
+from concordwidgets.engine.concordance.estimands.auc import censoring_factors, event_free_at
+from concordwidgets.engine.concordance.outcome import SortedOutcome
 from concordwidgets.engine.descriptive import by_group
 from concordwidgets.engine.descriptive.classes import Bounds
-from concordwidgets.engine.descriptive.intervals import share_estimate
+from concordwidgets.engine.descriptive.intervals import as_rows, share_estimate
 from concordwidgets.engine.descriptive.quantiles import ROUND_OFF
 from concordwidgets.engine.inference.estimates import Estimates
 from concordwidgets.engine.inference.pooling import pool
-from concordwidgets.engine.inference.wald import Estimate
+from concordwidgets.engine.inference.wald import Estimate, Scale
+from concordwidgets.runtime.status import COMPETING, EVENT
 
+CELLS = ("true_positives", "false_positives", "false_negatives", "true_negatives")
 MEASURES = ("sensitivity", "specificity", "ppv", "npv")
-SPECIFICITY = MEASURES.index("specificity")
+RATIOS = ("positive_likelihood_ratio", "negative_likelihood_ratio")
+SENSITIVITY, SPECIFICITY = 0, 1
+# Measure x cell: each measure is the sum of its TOP cells over the sum of its BOTTOM cells.
+TOP = np.array([[1.0, 0, 0, 0], [0, 0, 0, 1], [1, 0, 0, 0], [0, 0, 0, 1]])
+BOTTOM = np.array([[1.0, 0, 1, 0], [0, 1, 0, 1], [1, 1, 0, 0], [0, 0, 1, 1]])
 
 
-def roc_curve(marker: Bounds, case: np.ndarray, control: np.ndarray) -> np.ndarray:
-    """The corners of the curve, as a row of false and a row of true positive rates.
-
-    Let a be the share of the controls that are certainly above a case, and b the share that may be
-    at or above it. The case's weight is added evenly between the false positive rates a and b. So
-    ties make the usual diagonal, and the area is the AUC even where several limits leave the
-    subjects in no single order.
-    """
-    cases, controls = case > 0, control > 0
-    low, high, weight = marker.low[cases], marker.high[cases], case[cases] / case.sum()
-    above, surely = _share_from(marker.low[controls], control[controls], np.nextafter(high, np.inf))
-    maybe_above, maybe = _share_from(marker.high[controls], control[controls], low)
-    above[high == np.inf], surely[high == np.inf] = 0.0, 0
-    tied = maybe > surely
-    ends = np.concatenate([above, np.where(tied, maybe_above, above), [0.0, 1.0]])
-    rate, place = np.unique(ends.round(13), return_inverse=True)
-    start, stop = place[:-2].reshape(2, -1)
-
-    ramp = stop > start
-    steepness = np.divide(weight, rate[stop] - rate[start], out=np.zeros(len(ramp)), where=ramp)
-    slope = np.cumsum(
-        np.bincount(start, steepness, len(rate)) - np.bincount(stop, steepness, len(rate))
-    )
-    rises = np.column_stack(
-        [np.append(0, slope[:-1] * np.diff(rate)), np.bincount(start, weight * ~ramp, len(rate))]
-    )
-    corners = np.array([np.repeat(rate, 2), np.cumsum(rises).clip(0, 1)])
-    return corners[:, np.append(True, np.diff(corners).any(axis=0))]
+Stated = tuple[int, np.ndarray]  # the measure for which cut-offs were found, and each one's value
 
 
-def _share_from(
-    values: np.ndarray, weight: np.ndarray, least: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The share of the weight, and the number, of the values that are `least` or more."""
-    order = np.argsort(-values)
-    count = np.searchsorted(-values[order], -least, side="right")
-    reached = np.append(0.0, np.cumsum(weight[order]))
-    return reached[count] / reached[-1], count
+class Accuracy(NamedTuple):
+    """The arrays are flat, by marker and then by measure."""
+
+    shares: Estimate  # the MEASURES
+    ratios: Estimate  # the RATIOS; NaN if a cell that they need is empty
+    slope: np.ndarray  # marker x measure: that of each other measure in the stated one
 
 
 @dataclass(frozen=True)
-class DiagnosticTest:
-    """A marker as a test for being a case."""
+class DiagnosticTests:
+    """Markers as tests for being a case. Arrays are marker x position of the outcome."""
 
-    marker: Bounds
+    markers: Bounds
     case: np.ndarray
     control: np.ndarray
-    pairs: PairWeights  # of the AUC, by whose positions all arrays run
+    outcome: SortedOutcome
+    curves: list[CensoringCurves]  # by marker; none for a yes/no outcome
 
     @classmethod
-    def of(cls, marker: Bounds, pairs: PairWeights, timed: bool) -> Self:
-        """Cases are the earlier members of a time's pairs, and the later ones of a yes/no's."""
-        earlier, later = (pairs.terms.factor * (pairs.comparable > 0)).max(axis=0).T
-        return cls(marker, *((earlier, later) if timed else (later, earlier)), pairs)
+    def of(
+        cls, markers: Bounds, weight: np.ndarray, outcome: SortedOutcome, horizon: float | None
+    ) -> Self:
+        """Weigh each marker's own subjects as its AUC does. A yes/no outcome has no `horizon`."""
+        time, status = outcome.time, outcome.status
+        if horizon is None:
+            is_case = time == time.max()
+            return cls(markers, weight * is_case, weight * ~is_case, outcome, [])
+        is_control = event_free_at(time, status, horizon) | (status == COMPETING)
+        curves, factor = [], np.empty(weight.shape)
+        changes = np.append(True, (weight[1:] != weight[:-1]).any(axis=1))
+        for m, has_other_subjects in enumerate(changes):
+            if has_other_subjects:
+                own = censoring_curves(outcome, weight[m], horizon)
+                own_factor = censoring_factors(outcome, weight[m], own.uncensored)
+            curves.append(own)
+            factor[m] = own_factor
+        is_case = (status == EVENT) & (time <= horizon)
+        return cls(markers, factor * is_case, factor * is_control, outcome, curves)
 
     @classmethod
     def stack(cls, tests: Sequence[Self]) -> Self:
-        """All imputations as one sample, which gives their curve and cut-offs but no error."""
+        """Make one sample of all imputations, which gives their curve and cut-offs but no error."""
         if len(tests) == 1:
             return tests[0]
-        arrays = ((each.marker.low, each.marker.high, each.case, each.control) for each in tests)
-        low, high, case, control = map(np.concatenate, zip(*arrays, strict=True))
-        return cls(tests[0].marker._replace(low=low, high=high), case, control, tests[0].pairs)
+        arrays = ((each.markers.low, each.markers.high, each.case, each.control) for each in tests)
+        low, high, case, control = map(np.hstack, zip(*arrays, strict=True))
+        markers = tests[0].markers._replace(low=low, high=high)
+        return replace(tests[0], markers=markers, case=case, control=control)
 
-    def estimates(self, value: np.ndarray, derivative: np.ndarray) -> Estimates:
-        """From the derivatives in each subject's log factor, which the curves G divide."""
-        outcome = self.pairs.outcome
-        influence = np.zeros((len(value), len(outcome.position)))
-        for row, own in zip(influence, derivative, strict=True):
-            residual, whole = np.zeros((1, len(own), 2)), own.copy()
-            residual[0, :, EARLIER] = own
-            add_curves_influence(self.pairs.curves, residual, 0, whole)
-            row[outcome.subject] = whole
-        used = outcome.subject[self.pairs.weight > 0]
-        used.sort()
-        return by_group.estimates(outcome.sampling.of(used), value, influence[:, used])
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        if np.array_equal(rows, np.arange(len(self.case))):
+            return self
+        low, high, precision = self.markers
+        curves = [self.curves[m] for m in rows] if self.curves else []
+        markers, case, control = Bounds(low[rows], high[rows], precision), self.case, self.control
+        return replace(self, markers=markers, case=case[rows], control=control[rows], curves=curves)
 
-    def positive(self, cutoff: float) -> np.ndarray:
-        """1 or 0, and like a tie 1/2 for a value whose limit leaves it open."""
-        held = self.marker.held(cutoff)
-        return 0.5 * (self.marker.low >= held) + 0.5 * (self.marker.high >= held)
+    def positive(self, cutoff: np.ndarray) -> np.ndarray:
+        """Score 1 or 0, and like a tie 1/2 for a value whose limit leaves it open."""
+        low, high, _ = self.markers
+        return 0.5 * np.add(low >= cutoff[:, None], high >= cutoff[:, None], dtype=np.int8)
 
-    def cutoff_for(self, specificity: float) -> float:
-        """The lowest cut-off with at least this specificity; infinite if no value has it."""
-        controls = np.flatnonzero(self.control)
-        order = controls[np.argsort(self.marker.high[controls])]
-        reached = np.cumsum(self.control[order]) / self.control.sum()
-        last = min(int(np.searchsorted(reached, specificity - ROUND_OFF)), len(order) - 1)
-        negative = self.marker.high[order[last]]
-        beyond = self.marker.low[(self.marker.low > negative) & (self.case + self.control > 0)]
-        return self.marker.cut_between(negative, beyond.min()) if len(beyond) else np.inf
+    def gap_for(self, measure: int, share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give the values between which a cut-off first reaches this sensitivity or specificity.
 
-    def _ratios(self, cutoff: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """A measure Q = sum(top) / sum(bottom) has derivatives (top - Q bottom) / sum(bottom)."""
-        positive, known = self.positive(cutoff), self.case + self.control
-        hit, cleared = self.case * positive, self.control * (1 - positive)
-        top = np.array([hit, cleared, hit, cleared])
-        bottom = np.array([self.case, self.control, known * positive, known * (1 - positive)])
-        with np.errstate(invalid="ignore", divide="ignore"):
-            total = bottom.sum(axis=1)
-            value = top.sum(axis=1) / total
-            return value, (top - value[:, None] * bottom) / total[:, None], bottom
-
-    def accuracy(self, cutoff: float, level: float, stated: float) -> tuple[Estimate, np.ndarray]:
-        """The MEASURES at a cut-off, and the slope of each other one in the specificity.
-
-        A cut-off that was found for a `stated` specificity errs as the specificity does. Each other
-        measure Q then has the influence I_Q - (dQ / d specificity) I_specificity, with the slope
-        taken across the specificity's own interval, as Woodruff (1952) does for a quantile.
-        `stated` is NaN for a cut-off that was given, and the slopes are then 0.
+        One of them is NaN if nothing reaches it, short of giving everyone the same result.
         """
-        value, derivative, among = self._ratios(cutoff)
-        found, slope = (
-            share_estimate(self.estimates(value, derivative), among),
-            np.zeros(len(value)),
-        )
-        ends = np.array(found.limits(level))[:, SPECIFICITY] + stated - value[SPECIFICITY]
-        if np.isnan(ends).any():
-            return found, slope
-        lower, upper = (self._ratios(self.cutoff_for(end))[0] for end in ends)
+        known, (low, high, _) = self.case + self.control > 0, self.markers
+        if measure == SPECIFICITY:
+            return _gap_above(low, high, self.control, known, share)
+        below, above = _gap_above(-high, -low, self.case, known, share)
+        return -above, -below
+
+    def counts(self, positive: np.ndarray) -> np.ndarray:
+        """Count the subjects in each cell, unweighted, as marker x cell."""
+        return _cells(self.case > 0, self.control > 0, positive).sum(axis=2)
+
+    def accuracy(self, cutoff: np.ndarray, level: float, stated: Stated | None = None) -> Accuracy:
+        """Estimate the measures at each marker's cut-off.
+
+        A share Q = top / bottom has the derivative (TOP - Q BOTTOM) / bottom in the cells.
+        """
+        cells = _cells(self.case, self.control, self.positive(cutoff))
+        totals, influence, among = cells.sum(axis=2), self._influence(cells), BOTTOM @ cells
+        with np.errstate(invalid="ignore", divide="ignore"):
+            value = _measures(totals)
+            gradient = (TOP - value[:, :, None] * BOTTOM) / (totals @ BOTTOM.T)[:, :, None]
+
+        def shares(gradient: np.ndarray, which: slice | list[int]) -> Estimate:
+            found = self._estimates(value[:, which], gradient[:, which] @ influence)
+            return share_estimate(found, among[:, which].reshape(len(found.value), -1))
+
+        slope, moving = np.zeros(value.shape), gradient
+        if stated is not None:
+            measure, share = stated
+            ends = np.array(shares(gradient, [measure]).limits(level)) + share - value[:, measure]
+            slope = self._slopes(measure, ends, value)
+            moving = gradient - slope[:, :, None] * gradient[:, [measure]]
+        ratios = self._likelihood_ratios(value, gradient, influence)
+        return Accuracy(shares(moving, slice(None)), ratios, slope)
+
+    def _slopes(self, measure: int, ends: np.ndarray, value: np.ndarray) -> np.ndarray:
+        """A cut-off that was found for a stated measure S errs as S does.
+
+        Each other measure Q then has the influence I_Q - (dQ / dS) I_S. The slope is taken across
+        the `ends` of S's own interval, as Woodruff (1952) does for a quantile.
+        """
+        at_ends = []
+        for end in np.nan_to_num(ends):
+            below, above = self.gap_for(measure, end)
+            cutoff = np.where(np.isnan(below), -np.inf, np.where(np.isnan(above), np.inf, above))
+            cells = _cells(self.case, self.control, self.positive(cutoff))
+            with np.errstate(invalid="ignore", divide="ignore"):
+                at_ends.append(_measures(cells.sum(axis=2)))
+        lower, upper = at_ends
         change = np.nan_to_num(np.where(np.isnan(upper), value, upper) - lower)
-        if change[SPECIFICITY] > 0:
-            slope = change / change[SPECIFICITY]
-            slope[SPECIFICITY] = 0.0
-        derivative = derivative - slope[:, None] * derivative[SPECIFICITY]
-        return share_estimate(self.estimates(value, derivative), among), slope
+        step = change[:, [measure]]
+        slope = np.divide(change, step, out=np.zeros(change.shape), where=step > 0)
+        slope[:, measure] = 0.0
+        return slope
+
+    def _likelihood_ratios(
+        self, value: np.ndarray, gradient: np.ndarray, influence: np.ndarray
+    ) -> Estimate:
+        """Estimate them for the cut-offs as they stand, on the log scale (Simel et al. 1991)."""
+        top, bottom = _ratio_parts(value[:, SENSITIVITY], value[:, SPECIFICITY])
+        bottom = np.where((top > 0) & (bottom > 0), bottom, np.nan)
+        ratio = top / bottom
+        through = gradient[:, [SENSITIVITY]] + ratio[:, :, None] * gradient[:, [SPECIFICITY]]
+        derivative = through * ([1, -1] / bottom)[:, :, None]
+        return self._estimates(ratio, derivative @ influence).summary(Scale.LOG)
+
+    def _influence(self, cells: np.ndarray) -> np.ndarray:
+        """Add to each subject's part of the cells what it does through the censoring curves."""
+        if not self.curves:
+            return cells
+        if all(each is self.curves[0] for each in self.curves):
+            flat = factor_influence(self.curves[0], cells.reshape(-1, cells.shape[2]))
+            return flat.reshape(cells.shape)
+        return np.array(list(map(factor_influence, self.curves, cells)))
+
+    def _estimates(self, value: np.ndarray, influence: np.ndarray) -> Estimates:
+        """From marker x measure, in one flat list. Clusters are those that the markers have."""
+        sampling, subjects = self.outcome.sampling, self.outcome.subject
+        influence = influence.reshape(value.size, -1)
+        if sampling.clustered:
+            used = self.curves[0].weight > 0 if self.curves else self.case[0] + self.control[0] > 0
+            subjects, influence = subjects[used], influence[:, used]
+        return by_group.estimates(sampling.of(subjects), value.ravel(), influence)
 
 
 def pool_accuracy(
-    tests: Sequence[DiagnosticTest], cutoff: float, level: float, stated: float
-) -> Estimate:
-    """The MEASURES over all imputations, or of the one test of data that were not imputed.
+    tests: Sequence[DiagnosticTests], cutoff: np.ndarray, level: float, stated: Stated | None
+) -> np.ndarray:
+    """Give (estimate, error, lower and upper limit) x marker x (MEASURES, then RATIOS).
 
-    For a stated specificity, each imputation's measures move along their slopes to the common one.
+    There is a test for each imputation, or just one. For a stated measure, each imputation's other
+    measures move along their slopes to its common value.
     """
-    found, slopes = zip(*(test.accuracy(cutoff, level, stated) for test in tests), strict=True)
-    specificity = np.array([each.value[SPECIFICITY] for each in found])
-    moves = np.outer(specificity.mean() - specificity, np.mean(slopes, axis=0))
-    pooled: Estimate = pool(
-        [replace(each, value=each.value + move) for each, move in zip(found, moves, strict=True)]
+    found = [test.accuracy(cutoff, level, stated) for test in tests]
+    shares = [each.shares for each in found]
+    if stated is not None:
+        own = np.array([each.value[stated[0] :: len(MEASURES)] for each in shares])
+        slope = np.mean([each.slope for each in found], axis=0)
+        moves = ((own.mean(axis=0) - own)[:, :, None] * slope).reshape(len(own), -1)
+        shares = [replace(x, value=x.value + move) for x, move in zip(shares, moves, strict=True)]
+    rows, ratios = (
+        as_rows(pool(each), level).reshape(4, len(cutoff), -1)
+        for each in (shares, [each.ratios for each in found])
     )
-    return pooled
+
+    # An empty cell leaves a ratio no error. Its limits are then the ratios at the shares' limits.
+    top, bottom = _ratio_parts(rows[:, :, SENSITIVITY], rows[:, :, SPECIFICITY])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        rough = top / bottom
+    rough[1], rough[2:] = np.nan, np.sort(rough[2:], axis=0)
+    rough[2:, np.isnan(rough[0])] = np.nan
+    return np.concatenate([rows, np.where(np.isnan(ratios[0]), rough, ratios)], axis=2)
+
+
+def _ratio_parts(sensitivity: np.ndarray, specificity: np.ndarray) -> np.ndarray:
+    """LR+ = sensitivity / (1 - specificity), and LR- = (1 - sensitivity) / specificity."""
+    top = np.stack([sensitivity, 1 - sensitivity], axis=-1)
+    bottom = np.stack([1 - specificity, specificity], axis=-1)
+    parts = np.array([top, bottom])
+    return np.where(parts < ROUND_OFF, 0.0, parts)
+
+
+def _cells(case: np.ndarray, control: np.ndarray, positive: np.ndarray) -> np.ndarray:
+    """Give each subject's part of the CELLS, as marker x cell x position."""
+    found, false = case * positive, control * positive
+    return np.stack([found, false, case - found, control - false], axis=1)
+
+
+def _measures(totals: np.ndarray) -> np.ndarray:
+    return np.asarray((totals @ TOP.T) / (totals @ BOTTOM.T))
+
+
+def _gap_above(
+    low: np.ndarray, high: np.ndarray, weight: np.ndarray, known: np.ndarray, share: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give the least value at or under which a `share` of the weight is certain to lie.
+
+    Also give the next value of any `known` subject that is certain to be above it, or NaN.
+    """
+    order = np.argsort(high, axis=1)
+    reached = np.take_along_axis(weight, order, axis=1).cumsum(axis=1)
+    needed = np.clip(share - ROUND_OFF, ROUND_OFF, 1 - ROUND_OFF) * reached[:, -1]
+    rows = np.arange(len(low))
+    below = high[rows, order[rows, (reached >= needed[:, None]).argmax(axis=1)]]
+    return below, np.fmin.reduce(np.where(known & (low > below[:, None]), low, np.nan), axis=1)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from statsmodels.stats.proportion import proportion_confint
 
 import concordwidgets as cw
-from concordwidgets.engine.descriptive.roc import MEASURES
+from concordwidgets.engine.descriptive.roc import CELLS, MEASURES, RATIOS
 from tests.analysis.descriptive.cohorts import (
     OPTIONS,
     cohort,
@@ -77,20 +77,21 @@ def test_the_definition_and_its_derivative(design, competing, by_arm):
         free = (time > HORIZON) | ((time == HORIZON) & censored)
         control = factor * (free | (~censored & (status == 2)))
         hit, cleared, known = case @ positive, control @ ~positive, case + control
-        return np.array([hit, cleared, hit, cleared]) / [
+        shares = np.array([hit, cleared, hit, cleared]) / [
             case.sum(),
             control.sum(),
             known @ positive,
             known @ ~positive,
         ]
+        return np.append(shares, [shares[0] / (1 - shares[1]), (1 - shares[0]) / shares[1]])
 
     data, weight = dataset(TABLE, competing, survey=design == "survey"), TABLE["w"].values * 1.0
     options = OPTIONS[design] | {"censoring_by": "arm" if by_arm else None}
     found = cw.roc(data.sel(outcome="death"), horizon=HORIZON, cutoffs=0.3, **options).squeeze()
     assert found["positive"] == "≥0.3"
-    np.testing.assert_allclose([found[name] for name in MEASURES], measures(weight))
+    np.testing.assert_allclose([found[name] for name in MEASURES + RATIOS], measures(weight))
     se = standard_error(influences(measures, weight), TABLE, design)
-    np.testing.assert_allclose([found[f"{name}_se"] for name in MEASURES], se, 1e-6)
+    np.testing.assert_allclose([found[f"{name}_se"] for name in MEASURES + RATIOS], se, 1e-6)
 
 
 @pytest.mark.parametrize("cutoff", [0.3, 1.5, -1.5])
@@ -117,6 +118,64 @@ def test_a_stated_specificity_takes_the_first_cutoff_that_reaches_it():
     fixed = cw.roc(data, cutoffs=found["cutoff"].item()).squeeze()
     assert found["sensitivity"] == fixed["sensitivity"]
     assert found["sensitivity_se"] > fixed["sensitivity_se"]
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_stated_sensitivity_mirrors_a_stated_specificity(sign):
+    table = TABLE.assign(x=sign * TABLE["x"])
+    found = cw.roc(dataset(table).sel(outcome="ill"), sensitivity=0.9).squeeze()
+    cases = TABLE["x"][TABLE["ill"] == 1]
+    assert sign * found["cutoff"] == max(x for x in TABLE["x"] if (cases >= x).mean() >= 0.9)
+    swapped = dataset(table.assign(ill=1 - TABLE["ill"])).sel(outcome="ill")
+    mirror = cw.roc(swapped, specificity=0.9).squeeze()
+    for end in ("", "_se", "_low", "_high"):
+        assert found[f"specificity{end}"] == pytest.approx(mirror[f"sensitivity{end}"].item())
+        assert found[f"npv{end}"] == pytest.approx(mirror[f"ppv{end}"].item())
+    assert "sensitivity of 90%" in cw.sentence(found)
+
+
+def two_by_two(*counts):
+    table = {"x": np.repeat([1, 1, 0, 0], counts), "ill": np.repeat([1, 0, 1, 0], counts)}
+    return cw.roc(cw.dataset(table, ["x"], ["ill"]), cutoffs=1).squeeze()
+
+
+def test_counts_and_likelihood_ratios_are_the_textbooks():
+    found = two_by_two(81, 14, 19, 186)
+    assert [found[name] for name in CELLS] == [81, 14, 19, 186]
+    for name, (a, b) in zip(RATIOS, [(81, 14), (19, 186)], strict=True):
+        ratio, se = (a / 100) / (b / 200), np.sqrt(1 / a - 1 / 100 + 1 / b - 1 / 200)
+        expected = ratio * np.exp(1.959964 * se * np.array([0, -1, 1]))
+        np.testing.assert_allclose(
+            [found[name + end] for end in ("", "_low", "_high")], expected, 1e-6
+        )
+
+
+def test_an_empty_cell_leaves_a_likelihood_ratio_one_finite_limit():
+    found = two_by_two(20, 0, 0, 30)
+    assert found[RATIOS[0]] == found[f"{RATIOS[0]}_high"] == np.inf
+    assert 1 < found[f"{RATIOS[0]}_low"] < 30 / 3
+    assert found[RATIOS[1]] == found[f"{RATIOS[1]}_low"] == 0
+    assert 3 / 20 < found[f"{RATIOS[1]}_high"] < 1
+    assert "inf" not in cw.table(found, "counts", journal=True).to_string() + cw.sentence(found)
+
+
+@pytest.mark.parametrize("design", [{}, {"cluster": "site"}])
+def test_a_marker_in_a_panel_gets_what_it_gets_alone(design):
+    table = TABLE.assign(
+        a=TABLE["x"].where(TABLE["site"] > 1), b=-TABLE["score"], c=TABLE["x"].mask(TABLE["w"] == 2)
+    )
+    data = cw.dataset(table, ["a", "b", "c", "x"], {"y": cw.TimeToEvent("time", "ill")}, ["site"])
+    options = {"horizon": HORIZON, "sensitivity": 0.8, "specificity": 0.7, **design}
+    panel = cw.roc(data, **options).drop_vars("roc_stamp")
+    for name in "abcx":
+        alone = cw.roc(data.sel(biomarker=[name]), **options).drop_vars("roc_stamp")
+        xr.testing.assert_allclose(panel.sel(biomarker=[name], point=alone["point"]), alone)
+
+
+@pytest.mark.parametrize("competing", [False, True])
+def test_the_methods_speak_of_competing_events_only_where_there_are_some(competing):
+    found = cw.roc(dataset(TABLE, competing), horizon=HORIZON)
+    assert ("competing" in cw.methods(found).partition("\n")[0]) == competing
 
 
 def test_whole_weights_equal_repeated_rows():
