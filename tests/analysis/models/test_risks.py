@@ -235,7 +235,7 @@ def test_bad_input_is_refused_with_its_remedy(table, options, words):
 
 def test_imputed_data_and_other_outcomes_are_refused():
     gaps = dataset(TABLE.assign(old=TABLE["old"].mask(TABLE.index < 7)))
-    with pytest.raises(ValueError, match="imputation"):
+    with pytest.raises(ValueError, match="Imputed"):
         cw.validate("new", cw.impute(gaps, m=2), horizon=HORIZON)
     for outcomes, words in [(["ill", "score"], "one outcome"), (["score"], "yes/no")]:
         with pytest.raises(ValueError, match=words):
