@@ -110,12 +110,12 @@ def _check_covariates(record: dict[str, Any], used: list[Any], classes: list[Any
         raise InputError(
             f"{listed(unused)} had no part in the imputation, so the imputed values are unrelated "
             "to it.",
-            Remedy("impute from it too", "covariates", "cw.impute(data, covariates=[...])"),
+            Remedy("impute from it too", "impute_from", "cw.impute(data, covariates=[...])"),
         )
     if numbers := [name for name in classes if name in record.get("splines", ())]:
         raise InputError(
             f"The imputation took {listed(numbers)} for a measurement, not for codes of groups.",
-            Remedy("impute again", "categorical", f"cw.impute(data, categorical={numbers!r})"),
+            Remedy("impute again", "impute_codes", f"cw.impute(data, categorical={numbers!r})"),
         )
 
 

@@ -24,7 +24,7 @@ from concordwidgets.runtime.status import EVENT
 
 FEWEST_VALUES = 20
 FEWEST_FOR_A_COLUMN = 5
-FEWER_COVARIATES = Remedy("impute from fewer covariates", "covariates", "covariates=[...]")
+FEWER_COVARIATES = Remedy("impute from fewer covariates", "impute_from", "covariates=[...]")
 
 
 class GroupModel(NamedTuple):
@@ -53,7 +53,7 @@ def build_model(
     ]
     remedies = [
         *[Remedy("leave it out", "biomarkers", "data.drop_sel(biomarker=...)")] * len(markers),
-        *[Remedy("leave it out", "covariates", "covariates=[...]")] * len(covariates),
+        *[Remedy("leave it out", "impute_from", "covariates=[...]")] * len(covariates),
         *[Remedy("leave it out", "outcomes", "data.drop_sel(outcome=...)")] * response.shape[1],
     ]
     for name, count, remedy in zip(names, counts, remedies, strict=True):

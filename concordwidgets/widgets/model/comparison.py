@@ -12,7 +12,7 @@ import xarray as xr
 
 from concordwidgets.analysis.concordance.parts import all_pairs_are_quick
 from concordwidgets.analysis.concordance.slices import options_of_directions
-from concordwidgets.widgets.model import subgroups
+from concordwidgets.widgets.model import imputation, subgroups
 from concordwidgets.widgets.model.jobs import PAUSE, Reporter, Request
 from concordwidgets.widgets.model.steps import Step, call
 
@@ -30,6 +30,7 @@ class Plan:
     subjects: Step | None = None
     options: dict[str, Any] = field(default_factory=dict)
     whole: Step | None = None  # that gives a slice its directions
+    observed: Step | None = None  # the subjects without any imputed values
 
 
 def with_ranking(result: xr.Dataset, ranking: xr.Dataset) -> xr.Dataset:
@@ -71,16 +72,17 @@ def drop_hidden(state: Any, step: Step) -> Step:
 def estimates(state: Any) -> Request:
     """The request for a new plan, with its estimates."""
     choices = copy.deepcopy((state.subgroup, state.options(), state.versus))
+    imputed = imputation.imputed_subjects(state)
     source, for_pairs = state.source, state.tab == "Pairs"
 
     def work(report: Reporter) -> Plan:
-        plan = _plan(state, source, *choices)
+        plan = _plan(state, source, imputed, *choices)
         if for_pairs:  # whose tests bring the estimates with them
             plan.estimates = plan.result
         plan.estimates.run(report)
         return plan
 
-    return choices, work
+    return (choices, imputed), work
 
 
 def best_sets(state: Any) -> Request:
@@ -110,10 +112,18 @@ def pairs(state: Any) -> Request:
 
 
 def _plan(
-    state: Any, source: Step, subgroup: subgroups.Subgroup, options: dict[str, Any], versus: Any
+    state: Any,
+    source: Step,
+    imputed: Step | None,
+    subgroup: subgroups.Subgroup,
+    options: dict[str, Any],
+    versus: Any,
 ) -> Plan:
     subgroup = subgroups.in_any_group(source.run(), options.get("by"), subgroup)
     subjects, whole = subgroups.step(source, subgroup, "subgroup"), None
+    observed, complete = subjects, {}
+    if imputed:  # which leaves no pair with subjects of its own
+        subjects, (observed,), complete = imputed, imputed.needs, {"missing": "complete"}
     if (of_whole := options_of_directions(options, bool(subgroup))) is not None:
         directions = partial(call, "whole", "directions", source, **of_whole)
         whole = state.cached("directions", directions, (source, of_whole))  # for the next slice too
@@ -124,7 +134,7 @@ def _plan(
     estimates = result = analysis("result", "concordance")
     if versus:
         result = analysis("result", "compare", versus=versus)
-    elif all_pairs_are_quick(subjects.run(), options):
+    elif all_pairs_are_quick(observed.run(), options | complete):
         result = analysis("result", "compare")
     ranking = analysis("ranking", "rank") if source.run().sizes["biomarker"] > 1 else None
-    return Plan(estimates, result, ranking, subjects, options, whole)
+    return Plan(estimates, result, ranking, subjects, options, whole, observed)

@@ -18,7 +18,7 @@ from concordwidgets.widgets.model.tab import Findings
 def make_request(find: Callable[..., Findings], source: Step, *choices: Any) -> Request:
     """The request to compute `find(source, *choices, report)`, with the choices as they are now."""
     choices = copy.deepcopy(choices)
-    return choices, lambda report: find(source, *choices, report).evaluate(report)
+    return (source, choices), lambda report: find(source, *choices, report).evaluate(report)
 
 
 def request_after(

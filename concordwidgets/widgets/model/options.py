@@ -7,6 +7,8 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.analysis.checks import check_whole
+from concordwidgets.analysis.imputation.impute import MOST_IMPUTATIONS
 from concordwidgets.analysis.study.directions import declared_directions
 from concordwidgets.analysis.study.horizons import AUTO, checked_horizon
 from concordwidgets.analysis.study.option import ADJUST, Choice, Covariates
@@ -63,6 +65,10 @@ def _horizon(state: Any, value: Any) -> Any:
     return value
 
 
+def _imputations(state: Any, m: Any) -> int | None:
+    return None if m is None else check_whole("imputations", m, 2, MOST_IMPUTATIONS)
+
+
 def _pair(state: Any, value: Any) -> Any:
     if (names := _shown("biomarker")(state, value)) is not None and len(names) != 2:
         raise ValueError(f"A pair is two different markers, not {value!r}.")
@@ -91,6 +97,8 @@ SHARED = OPTIONS | {
     "subgroup": Setting(
         {}, lambda state, x: subgroups.check_subgroup(state.dataset(), x) if x else {}
     ),
+    "imputations": Setting(None, _imputations),
+    "impute_from": Setting(None, _shown("covariate")),
     "versus": Setting(None, lambda state, names: names_of("biomarker")(state, names) or None),
     "markers": Setting(None, _shown("biomarker")),
     "outcomes": Setting(None, _shown("outcome")),
@@ -107,6 +115,8 @@ CONTROLS = {
     name: f"{x.label}, in {x.place}" if x.place else x.label for name, x in FORM.items()
 } | {
     "direction": "Method and design",
+    "imputations": "Missing values, in Method and design",
+    "impute_from": "Impute from, in Method and design",
     "horizon": "Up to time",
     "by": "Side by side",
     "subgroup": "Subgroup",

@@ -131,7 +131,8 @@ def step(source: Step, subgroup: Subgroup, name: str = "subjects") -> Step:
     if not subgroup:
         return source
     data = source.run()
-    words, conditions = describe(data, subgroup), list(_conditions(data, subgroup))
+    words = "; ".join(filter(None, [source.subgroup, describe(data, subgroup)]))
+    conditions = list(_conditions(data, subgroup))
     keep = members(data, subgroup)
 
     def code(assigned: Any) -> str:

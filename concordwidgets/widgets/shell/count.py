@@ -5,6 +5,7 @@ import xarray as xr
 
 from concordwidgets.output import wording
 from concordwidgets.output.follow_up import timed_outcomes
+from concordwidgets.output.results import provenance
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.selection import Selection
 from concordwidgets.widgets.model.state import State
@@ -32,7 +33,11 @@ def describe_count(state: State, compared: bool) -> str:
     text = f"n = {n}" if n == f"{everyone:,}" else f"n = {n} of {everyone:,}"
     if view.outcome in timed_outcomes(data):
         text += f", {events} events"
-    return text + (", by marker" if " to " in n + events else "") + wording.subgroup(result)
+    if " to " in n + events:
+        text += ", by marker"
+    if imputed := provenance(result).imputation:
+        text += f", pooled over {imputed['m']} imputations"
+    return text + wording.subgroup(result)
 
 
 def own_result(state: State, *variables: str) -> xr.Dataset | None:

@@ -13,12 +13,14 @@ from concordwidgets.analysis.study.option import ADJUST, METHOD, Choice
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.engine.concordance.influence import AUTOMATIC
+from concordwidgets.widgets.model import imputation
 from concordwidgets.widgets.model.options import FORM
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.parts.controls import Binding, Controls, Widget, local_choice, row
 from concordwidgets.widgets.parts.views import Checklist
 from concordwidgets.widgets.shell.subgroup import subgroup_form
 
+_IMPUTE, _IMPUTATIONS = "impute", [10, 20, 50, 100]
 _DIRECTIONS = {
     1: "Declared: higher marker, longer survival or higher outcome",
     -1: "Declared: higher marker, shorter survival or lower outcome",
@@ -65,11 +67,52 @@ def option_control(controls: Controls, name: str) -> Widget:
 
 
 def _options(place: str, controls: Controls, used: Collection[str]) -> list[Widget]:
-    made = [option_control(controls, name) for name in options_in(place) if name in used]
+    names = [name for name in options_in(place) if name in used]
+    imputes = place == METHOD and "imputations" in used
+    made = [option_control(controls, x) for x in names if not (imputes and x == "missing")]
+    if imputes:
+        made += _missing_values(controls, pairs="missing" in used)
     lists = [each for each in made if isinstance(each, Checklist)]
     if place == METHOD and "direction" in used:
         lists += _directions(controls)
     return [row(*(each for each in made if each not in lists)), *lists]
+
+
+def _missing_values(controls: Controls, pairs: bool) -> list[Widget]:
+    """One menu for the subjects of a pair and for imputation, and then what imputation needs."""
+    state, option = controls.state, FORM["missing"]
+    assert isinstance(option, Choice)
+    choices = dict(option.values) if pairs else {option.default: "Leave them out"}
+
+    def read() -> str:
+        if state.imputations:
+            return _IMPUTE
+        return state.missing if pairs else option.default
+
+    def write(choice: str) -> None:
+        if choice == _IMPUTE:
+            state.update(imputations=imputation.USUAL, missing=option.default)
+        else:
+            state.update(imputations=None, missing=choice)
+
+    help = f"{option.tooltip}. Imputation keeps every subject, if values are missing at random"
+    menu = controls.dropdown(
+        option.label, help, choices | {_IMPUTE: "Impute them"}, Binding(read, write), 165
+    )
+    help = "More imputations take longer, and depend less on chance"
+    count = controls.dropdown("Imputations", help, _IMPUTATIONS, "imputations", 90)
+    covariates = state.columns("covariate")
+    ticked = controls.setting("impute_from").convert(
+        lambda names: covariates if names is None else names,
+        lambda names: None if len(names) == len(covariates) else names,
+    )
+    help = "Beside the markers and outcomes. Keep every covariate that an analysis will use"
+    sources = controls.checklist("Impute from", help, covariates, ticked, bulk=True)
+    return [
+        menu,
+        controls.when(lambda: state.imputations, count),
+        controls.when(lambda: state.imputations and covariates, sources),
+    ]
 
 
 def _directions(controls: Controls) -> list[Widget]:
@@ -148,7 +191,7 @@ def _share_shown(state: State) -> str:
     return f"{shown:,} of {every:,}" if shown < every else ""
 
 
-_OF_METHOD = [*options_in(METHOD), "direction"]
+_OF_METHOD = [*options_in(METHOD), "direction", "imputations"]
 # Only the first serves a finished result, which has no subjects.
 DRAWERS = [
     Drawer(

@@ -8,12 +8,16 @@ TAB = Tab(
     "Added value",
     AddedValue,
     settings=steps.SETTINGS,
-    uses=lambda state: ("outcome", "markers", "subgroup", "group", *steps.OPTIONS),
+    uses=lambda state: ("outcome", "markers", "subgroup", "group", "imputations", *steps.OPTIONS),
     controls=CONTROLS,
     request=steps.request,
     working="Adding each marker to the base model",
     attributes={"added_value": "added"},
-    tables={("added", "markers"): "Added value", ("added", "pairs"): "Differences in added value"},
+    tables={
+        ("added", "markers"): "Added value",
+        ("added", "pairs"): "Differences in added value",
+        ("added", "imputation"): "Added value beside complete cases",
+    },
     still=steps.GAINS,
     shows=steps.shows,
 )

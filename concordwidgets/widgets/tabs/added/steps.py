@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from concordwidgets.analysis.models.cells import NOT_FOR_MODELS
-from concordwidgets.widgets.model import findings, subgroups
+from concordwidgets.widgets.model import findings, imputation, subgroups
 from concordwidgets.widgets.model.comparison import drop_hidden
 from concordwidgets.widgets.model.jobs import Reporter, Request
 from concordwidgets.widgets.model.selection import current_outcome, nothing_to_show
@@ -42,7 +42,7 @@ def request(state: State) -> Request | None:
     arguments = base_arguments(state) | findings.options(state, OPTIONS)
     arguments |= findings.arguments(state, transform="added_transform", versus="added_versus")
     rules = subgroups.in_any_group(state.dataset(), state.by, state.subgroup)
-    return findings.make_request(_find, state.source, rules, arguments)
+    return findings.make_request(_find, *imputation.subjects_of(state, rules), arguments)
 
 
 def _find(

@@ -7,6 +7,7 @@ from typing import Any
 from concordwidgets.analysis.models.combine import NOT_FOR_ONE_SCORE
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.imputed import OUTCOME_LEAKS
 from concordwidgets.output import formats
 from concordwidgets.widgets.model import findings, subgroups
 from concordwidgets.widgets.model.jobs import Reporter, Request
@@ -19,6 +20,7 @@ from concordwidgets.widgets.tabs.added.steps import base_arguments
 from concordwidgets.widgets.tabs.combine.cohort import SecondCohort, check_cohort, rename_columns
 
 GROWTH, CALIBRATION = "Gain as the panel grows", "Calibration plot"
+_NOT_IMPUTED = f"The score does not use the imputations. {OUTCOME_LEAKS}"
 OPTIONS = findings.options_but([*NOT_FOR_ONE_SCORE, "correction"])  # It makes only one test.
 _NOT_VALIDATED = "The score has a second cohort, but its validation there failed, so there is none."
 
@@ -64,6 +66,7 @@ def request(state: State) -> Request | None:
     # Kept, so that opening a cohort does not cross-validate it again.
     model = state.cached("model", combined, (rules, outcome, arguments))
     cohort, names, rescale = state.cohort, dict(state.cohort_names), state.rescale
+    remarks = [] if state.imputations is None else [_NOT_IMPUTED]
 
     def work(report: Reporter) -> Findings:
         model.run(report)
@@ -78,9 +81,10 @@ def request(state: State) -> Request | None:
                 validation, found.remarks = _validation(model, alike, rules, arguments, rescale)
                 found.results = [model, validation.evaluate(report)]
                 found.figures[CALIBRATION] = call("", "plots.calibration", validation)
+        found.remarks = [*remarks, *found.remarks]
         return found
 
-    return (model, cohort, names, rescale), work
+    return (model, cohort, names, rescale, remarks), work
 
 
 def _validation(

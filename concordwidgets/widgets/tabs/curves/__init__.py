@@ -8,7 +8,7 @@ TAB = Tab(
     "Curves",
     Curves,
     settings=steps.SETTINGS,
-    uses=lambda state: ("outcome", "subgroup", "by", "group", *steps.OF_ROC),
+    uses=lambda state: ("outcome", "subgroup", "by", "group", "imputations", *steps.OF_ROC),
     controls=CONTROLS,
     request=steps.request,
     working="Finding the curves",

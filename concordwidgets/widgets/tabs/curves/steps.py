@@ -1,5 +1,6 @@
 """The steps of the curves that the settings ask for."""
 
+from functools import partial
 from typing import Any
 
 import concordwidgets as cw
@@ -14,7 +15,7 @@ from concordwidgets.data.labels import read_labels
 from concordwidgets.data.times import time_units
 from concordwidgets.output import formats
 from concordwidgets.output.follow_up import timed_outcomes
-from concordwidgets.widgets.model import findings, subgroups
+from concordwidgets.widgets.model import findings, imputation, subgroups
 from concordwidgets.widgets.model.jobs import Reporter, Request
 from concordwidgets.widgets.model.selection import Selection, current_outcome
 from concordwidgets.widgets.model.settings import Setting, names_of, numbers_by, of_type, one_of
@@ -86,11 +87,15 @@ def request(state: State) -> Request | None:
     if times := _with_horizon(state, outcome):
         groups["times"] = times
     rules = findings.subgroup_on_show(state)
-    return findings.make_request(_find, state.source, rules, markers, outcome, roc, groups)
+    pooled, rest = imputation.subjects_of(state, rules)
+    find = partial(_find, state.source)
+    return findings.make_request(find, pooled, rest, rules, markers, outcome, roc, groups)
 
 
 def _find(
     source: Step,
+    pooled: Step,
+    rest: subgroups.Subgroup,
     rules: subgroups.Subgroup,
     markers: list[Any],
     outcome: Any,
@@ -98,6 +103,7 @@ def _find(
     groups: dict[str, Any],
     report: Reporter,
 ) -> Findings:
+    """`pooled` is the `source`, or imputed data to which only the `rest` of the rules apply."""
     selection = {"biomarker": markers, "outcome": [outcome]}
     few = call("few", ".sel", source, **selection)
     if any(subgroups.is_marker(source.run(), name) for name in rules):
@@ -127,6 +133,11 @@ def _find(
     shared = {name: value for name, value in roc.items() if name in OF_ROC}
     if (of_whole := options_of_directions(shared, subgroup=True)) is not None:
         whole = call("signs", "directions", few, **of_whole)
+    if pooled is not source:
+        subjects = call(
+            "pooled", ".sel", subgroups.step(pooled.evaluate(report), rest), **selection
+        )
+        found.remarks = [*found.remarks, "The groups of the marker rest on its observed values."]
     area = subgroups.analysis("roc", "roc", subjects, whole=whole, **roc)
     with found.optional(f"The ROC curve for {label} could not be computed, so there is none."):
         found.results = [curves, area.evaluate(report)]

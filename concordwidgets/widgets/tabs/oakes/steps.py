@@ -10,7 +10,7 @@ from concordwidgets.data.imputed import is_imputed
 from concordwidgets.engine.models.terms import FEWEST_TO_NAME
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.runtime.errors import InputError, Remedy
-from concordwidgets.widgets.model import findings, subgroups
+from concordwidgets.widgets.model import findings, imputation, subgroups
 from concordwidgets.widgets.model.jobs import Reporter, Request
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
@@ -75,16 +75,18 @@ def request(state: State) -> Request | None:
         panel["covariates"] = models
     if state.by is not None:
         panel["by"] = state.by
+    in_any_group = subgroups.in_any_group(state.dataset(), state.by, state.subgroup)
+    source, everyone = imputation.subjects_of(state, in_any_group)
     calls = Calls(
         {"predictor": predictor, "response": response},
         panel,
         line(state.oakes_method),
         {x: line(x) for methods in RIVALS.values() for x in methods if x not in unable},
-        subgroups.in_any_group(state.dataset(), state.by, state.subgroup),
-        findings.subgroup_on_show(state),
+        everyone,
+        imputation.subjects_of(state, findings.subgroup_on_show(state))[1],
         "distribution" in state.oakes_options,
     )
-    return findings.make_request(_fit, state.source, calls)
+    return findings.make_request(_fit, source, calls)
 
 
 def _refuse_without_response(report: Reporter) -> None:
@@ -92,6 +94,7 @@ def _refuse_without_response(report: Reporter) -> None:
 
 
 def _fit(source: Step, calls: Calls, report: Reporter) -> Fits:
+    source.run(report)  # Imputation may take a while.
     everyone = members = subgroups.step(source, calls.everyone)
     if by := calls.panel.get("by"):
         members = subgroups.step(source, calls.group_shown, "group")

@@ -10,7 +10,7 @@ from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import call
 from concordwidgets.widgets.model.tab import Findings
 
-VOLCANO = "Volcano plot"
+VOLCANO, IMPUTED = "Volcano plot", "Imputed and observed values"
 
 
 def rows(view: Selection) -> list[Any]:
@@ -50,4 +50,6 @@ def shows(state: State, found: Findings) -> Findings:
     }
     if "c_p_adjusted" in view.result and len(view.by_c) > 1:
         figures[VOLCANO] = call("", "plots.volcano", drop_hidden(state, view.step), **view.at)
+    if view.made.imputation and view.plan.subjects:
+        figures[IMPUTED] = call("", "plots.imputed", view.plan.subjects)
     return Findings(results, figures)

@@ -9,6 +9,9 @@ TAB = Tab(
     Pairs,
     follows=["pairs"],
     shows=steps.shows,
-    tables={("result", "pairs"): "Differences of all pairs"},
+    tables={
+        ("result", "pairs"): "Differences of all pairs",
+        ("result", "imputation"): "Imputed beside complete cases",
+    },
     still="Matrix of differences",
 )

@@ -43,7 +43,7 @@ def _figures(state: State) -> dict[str, Step]:
             "", "plots.pairs", matrix, **view.at, sort=state.sort == "c", top=None
         )
     figures["The pair's estimates"] = call("", "plots.pair", result, *view.pair, **view.at)
-    if subjects := view.plan.subjects:
+    if subjects := view.plan.observed:
         whom = [view.made.subgroup] if view.made.subgroup else []
         if view.groups:
             subjects = subgroups.step(subjects, {view.plan.options["by"]: [view.group]}, "group")
@@ -60,7 +60,7 @@ def _figures(state: State) -> dict[str, Step]:
 
 
 def _curve(view: Selection, pair: tuple[Any, Any]) -> Step | None:
-    subjects = view.plan.subjects
+    subjects = view.plan.observed
     if subjects is None or view.outcome not in timed_outcomes(subjects.run()):
         return None
     data, place = subjects.run().variables, view.state.labels("outcome").index(view.outcome)
