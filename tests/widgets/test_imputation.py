@@ -32,6 +32,7 @@ def test_one_choice_imputes_for_every_tab_that_pools(explore, data):
     same(workbench.result, cw.compare(imputed), "delta_se")
     same(workbench.added_value, cw.added_value(imputed, "ascites"), "coefficient")
     assert (workbench.roc.n == 418).all() and (workbench.fit.n == 418).all()
+    assert workbench.power.attrs["pilot_n"] < 418
     assert ("result", "imputation") in exports.tables(workbench)
 
     choose(bar, "Missing values", "Those with all")

@@ -124,6 +124,11 @@ def pilot_comparison(
         both = _narrowed(pilot, biomarker=[biomarker, versus], outcome=[outcome])
         return compare(both, method=method or "ipcw", horizon=horizon, progress=False), labels
     made = ConcordanceProvenance.of(pilot := verified(pilot))
+    if made.imputation:
+        raise InputError(
+            "The pilot's values were imputed, so its error would plan for the same missing values.",
+            Remedy("compare the observed values"),
+        )
     for name, given, default in (("method", method, None), ("horizon", horizon, AUTO)):
         if given not in (default, own := getattr(made, name)):
             raise ValueError(f"The pilot's result has {name}={own!r}, not {given!r}.")

@@ -113,8 +113,11 @@ class Selection:
         pairs = ((a, b) for a in [*picked, *self.by_c[:2]] for b in rivals if a != b)
         return next(pairs, None)
 
-    def compare_pair(self, name: str, **changed: Any) -> Step:
-        """The open pair on its own, on the current outcome. Its p-value is not corrected."""
+    def compare_pair(self, name: str, observed: bool = False, **changed: Any) -> Step:
+        """The open pair on its own, on the current outcome. Its p-value is not corrected.
+
+        With `observed`, no imputed value is used.
+        """
         plan, pair = self.plan, self.pair
         assert plan.subjects and pair
         options = plan.options | (
@@ -124,7 +127,7 @@ class Selection:
         kept: dict[str, Any] = {"outcome": [self.outcome]}
         if needed := markers_needed(pair, options):
             kept["biomarker"] = [x for x in self.state.labels("biomarker") if x in needed]
-        two = call("two", ".sel", plan.subjects, **kept)
+        two = call("two", ".sel", plan.observed if observed else plan.subjects, **kept)
         step = call(name, "compare", two, versus=list(pair), **options | changed)
         return subgroups.record_subgroup(step, self.made.subgroup, plan.whole)
 

@@ -61,6 +61,23 @@ def test_c_and_differences_follow_rubins_rules(imputed, options):
     )
 
 
+def test_pbc_agrees_with_the_reference_and_with_mice():
+    """The tolerances are four Monte Carlo SDs at m = 20."""
+    markers, covariates = ["bili", "albumin", "protime", "copper"], ["age", "edema"]
+    data = cw.examples.pbc().sel(biomarker=markers, outcome=["death"])
+    model = {"model": covariates + markers}
+    imputed = cw.impute(data, covariates=covariates)
+    found = cw.regress(imputed, model, linear=covariates, transform="log", errors="model").squeeze()
+    tolerance = [0.001, 0.03, 0.025, 0.07, 0.2, 0.065]
+    reference = [0.0376, 0.886, 0.726, -2.360, 2.466, 0.405]
+    mice = [0.0376, 0.884, 0.728, -2.369, 2.517, 0.387]
+    for expected in (reference, mice):
+        np.testing.assert_array_less(abs(found.coefficient.values - expected), tolerance)
+    errors = [0.0076, 0.272, 0.100, 0.660, 0.826, 0.142]
+    np.testing.assert_allclose(found.coefficient_se, errors, rtol=0.1)
+    assert (found.n == 418).all()
+
+
 def test_a_useless_marker_keeps_one_direction():
     data = cw.simulate(150, [0.5] * 8, seed=1)
     data["marker"] = data.marker.where(np.random.default_rng(0).random(data.marker.shape) > 0.3)
@@ -137,6 +154,7 @@ POOLING = {
     "compare": {},
     "rank": {},
     "added_value": {"base": ["age", "ascites"]},
+    "regress": {"terms": ["age", "ascites", "copper"], "transform": "log2"},
     "roc": {"horizon": 2000},
     "oakes": {"predictors": "copper", "responses": "chol"},
 }
@@ -149,6 +167,7 @@ REFUSING = {
     "validate": lambda data: cw.validate(cw.combine(observed_data(data), "bili"), data),
     "predict": lambda data: cw.predict(cw.combine(observed_data(data), "bili"), data),
     "power": lambda data: cw.power(data, "bili", "chol"),
+    "power of a result": lambda data: cw.power(cw.compare(data), "bili", "chol"),
     "survival": lambda data: cw.survival(data),
     "impute": lambda data: cw.impute(data),
     "scatter": lambda data: cw.plots.scatter(data, "bili", "chol"),

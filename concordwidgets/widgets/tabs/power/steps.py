@@ -38,7 +38,7 @@ def request(state: State) -> Request | None:
     pilot = view.step
     if view.plan.subjects:  # Kept, so that typing another difference does not compare them again.
         key = view.plan, view.pair, view.outcome
-        pilot = state.cached("pilot", partial(view.compare_pair, "pilot"), key)
+        pilot = state.cached("pilot", partial(view.compare_pair, "pilot", observed=True), key)
     if view.groups:
         pilot = call("pilot", ".sel", pilot, group=view.group)
     study = call("study", "power", pilot, *view.pair, view.outcome, **given)
