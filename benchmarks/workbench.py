@@ -147,7 +147,7 @@ def panels(notebook: Notebook) -> float:
     notebook.sees("the AUC of")
     line("curves, another marker", 'set("Marker", value)', finding, two)
     notebook.click("Added value")
-    notebook.sees("Corrected gain")
+    notebook.sees("C with marker")
     line("added value, another base", 'named(".cw-chip", value).click()', finding, ["age"] * 2, 150)
     notebook.python("workbench.update(combined=[f'm{k}' for k in range(8)], tab='Combine')")
     notebook.sees("cross-validated C")

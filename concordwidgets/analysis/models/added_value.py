@@ -25,7 +25,7 @@ from concordwidgets.analysis.models.cells import (
 from concordwidgets.analysis.models.panel import FitPlan, PanelFits, fit_panel
 from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.analysis.models.variables import (
-    CLEAR_TREND,
+    clear_trend_p,
     collect_estimates,
     correct_interactions,
     correct_markers,
@@ -52,6 +52,8 @@ from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.progress import Progress
 
 TRANSFORMS = {"normal": Unit.SD, "log2": Unit.DOUBLING, None: Unit.UNIT}
+# An early and a late ratio cost two more fits, which a screen does without.
+MOST_MARKERS_WITH_PERIODS = 50
 
 
 @records_subjects("base")
@@ -102,7 +104,7 @@ def added_value(
         with its limits; `explained_by_base`; `n`, `events` and a `note`.
 
         For a time to event: `proportional_p`, and where that is clearly small `early_ratio` and
-        `late_ratio`, before and after `split_time`. With competing events:
+        `late_ratio`, before and after `split_time` (for up to 50 markers). With competing events:
         `competing_coefficient`, `competing_ratio` and `competing_p`. With `by`: `interaction_p`
         and `interaction_p_adjusted`, which test whether the effect differs between the groups.
         On `versus`: `delta` with `_se`, `_low`, `_high`, `_p` and `_p_adjusted`.
@@ -190,8 +192,13 @@ def _plan(
     base: Base,
 ) -> FitPlan:
     """Select each cell's subjects, and settle the rules of its fits."""
-    # The periods' ratios are shown only for a clear trend, but one imputation cannot tell that.
-    split_from = 0.0 if is_imputed else float(critical_value(CLEAR_TREND / 2, np.inf))
+    markers = len(study.biomarkers)
+    if markers > MOST_MARKERS_WITH_PERIODS:
+        split_from = np.inf
+    elif is_imputed:  # One imputation cannot tell whether the pooled trend will be clear.
+        split_from = 0.0
+    else:
+        split_from = float(critical_value(clear_trend_p(markers) / 2, np.inf))
     samples, rules = {}, {}
     for cell in study.cells:
         outcome, until = cell.place.outcome, fitted_until(cell, study.options)

@@ -21,9 +21,12 @@ from concordwidgets.engine.models.gains import region_radius
 from concordwidgets.engine.models.likelihoods import LeastSquares
 from concordwidgets.engine.models.marker_columns import Unit
 
-# Hazards are called not proportional under this p, and under 5% for the panel by Bonferroni's rule.
-CLEAR_TREND, CLEAR_TREND_IN_A_PANEL = 0.01, 0.05
 LARGEST_LOG_RATIO = 20.0  # A ratio of 500 million says that the unit is too large for the marker.
+
+
+def clear_trend_p(markers: int) -> float:
+    """The p under which hazards are called not proportional: 1%, and 5% for the whole panel."""
+    return min(0.01, 0.05 / markers)
 
 
 def collect_estimates(plan: FitPlan, fits: PanelFits) -> dict[str, Any]:
@@ -54,14 +57,15 @@ def infer_variables(plan: FitPlan, found: dict[str, Any], numbers: np.ndarray) -
         variables["competing_p"] = competing.p
 
     variables["proportional_p"] = trend.p
-    changes = trend.p < min(CLEAR_TREND, CLEAR_TREND_IN_A_PANEL / len(plan.study.biomarkers))
+    changes = trend.p < clear_trend_p(len(plan.study.biomarkers))
     if plan.study.timed.any():
         split = axes.stack({at: [rules.split_time] for at, rules in plan.rules.items()})
         periods = early.ratios("early_ratio") | late.ratios("late_ratio") | {"split_time": split}
         shown = changes & np.isfinite(early.value)
         variables |= {name: np.where(shown, x, np.nan) for name, x in periods.items()}
     for at in zip(*np.nonzero(changes), strict=True):
-        found["note"][at] = f"{found['note'][at]} {_trend_note(at, trend, early, late)}".strip()
+        note = _trend_note(trend.value[at], *(_side_of_zero(x, at) for x in (own, early, late)))
+        found["note"][at] = f"{found['note'][at]} {note}".strip()
 
     variables |= _gain_limits(found.pop("gain"), found["gain_corrected"], own, competing)
     interactions = found.pop("interactions")
@@ -107,22 +111,21 @@ def _shrink_large_units(found: dict[str, Any], is_slope: np.ndarray) -> None:
         found[name] = found[name] * unit
 
 
-def _trend_note(at: Any, trend: Inference, early: Inference, late: Inference) -> str:
-    """Say how an effect changes with time, as far as the limits of the two periods show it."""
-    early_side, late_side = (_side_of_zero(each.low[at], each.high[at]) for each in (early, late))
-    if early_side * late_side < 0:
+def _trend_note(trend: float, overall: int, early: int, late: int) -> str:
+    """Say how an effect changes with time, from the side of zero on which each interval lies."""
+    if early * late < 0:
         change = "reverses"
-    elif early_side * trend.value[at] < 0:
-        change = "weakens" if late_side else "fades or reverses"
-    elif late_side * trend.value[at] > 0:
+    elif (early or overall) * trend < 0:
+        change = "weakens" if late else "fades or reverses"
+    elif (late or overall) * trend > 0:
         change = "strengthens"
     else:
         change = "changes"
     return f"Hazards are not proportional: the effect {change} with time, so this is an average."
 
 
-def _side_of_zero(low: float, high: float) -> int:
-    return 1 if low > 0 else -1 if high < 0 else 0
+def _side_of_zero(estimate: Inference, at: Any) -> int:
+    return 1 if estimate.low[at] > 0 else -1 if estimate.high[at] < 0 else 0
 
 
 def _gain_limits(
