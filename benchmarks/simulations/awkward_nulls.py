@@ -238,10 +238,10 @@ def survey_df(cohorts=150):
     """The size under a survey, with the design's own df and with those that the base leaves."""
     rng, rows = np.random.default_rng(0), []
     for kind in ("time", "yes/no", "score"):
-        for units, numbers in [(16, 2), (30, 1), (30, 4), (100, 4)]:
+        for units, numbers in [(16, 2), (30, 1), (30, 4), (60, 4)]:
             found = []
             for _ in range(cohorts):
-                _, linear, noise = (drawn := subjects(rng, 600, units))
+                _, linear, noise = (drawn := subjects(rng, 900, units))
                 known = drawn[0] | {f"z{k}": noise() for k in range(numbers - 1)}
                 markers = 0.7 * known["age"][:, None] + 0.7 * noise(MARKERS)
                 data = cohort(markers, *outcome(rng, kind, linear + 0.5 * noise()), kind, **known)

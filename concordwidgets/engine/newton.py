@@ -7,11 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from concordwidgets.runtime.compiled import summing_kernel
-
 MOST_ITERATIONS = 60
-# Of the squared last step in standard errors. That step is still taken, which squares the error.
+ROUND_OFF = 1e-10  # of a log likelihood, as a share of it
+# The square of the last step, in standard errors, is under this.
+# That step is still taken, which squares the error.
 TOLERANCE = 1e-11
+# A fit that takes more iterations is checked for separation. A coefficient counts as infinite if
+# its last step moved some rows by this share of the largest move.
+USUAL_ITERATIONS, STILL_MOVING = 8, 0.1
 
 
 class Point(NamedTuple):
@@ -50,11 +53,11 @@ def maximise(
     while not converged and iteration < MOST_ITERATIONS:
         iteration += 1
         point = likelihood(columns, coefficients)
-        value, score, information = point[:3]
+        value, score, information = point.value, point.score, point.information
         if penalty is not None:
             value -= penalty @ coefficients**2 / 2
             score, information = score - penalty * coefficients, information + np.diag(penalty)
-        if not best - 1e-10 * abs(best) <= value < np.inf:
+        if not best - ROUND_OFF * abs(best) <= value < np.inf:  # The last step was too long.
             step = step / 2
             coefficients = coefficients - step
             continue
@@ -69,32 +72,12 @@ def maximise(
 
     # Under separation the likelihood levels off, but each step still moves some rows by about 1.
     infinite = np.zeros(len(columns), np.bool_)
-    if iteration > 8:
+    if iteration > USUAL_ITERATIONS:
         moved = np.abs(step) * np.ptp(columns, axis=1)
-        infinite = moved > 0.1 * max(moved.max(), 1.0)
+        infinite = moved > STILL_MOVING * max(moved.max(), 1.0)
     return Maximum(coefficients, point, converged, infinite)
 
 
 def cross(columns: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """The sum over rows of weight z z', for weights that are not negative."""
-    if len(columns) <= 16:
-        return _narrow_cross(columns, weight)
-    scaled = columns * np.sqrt(weight)
-    return scaled @ scaled.T
-
-
-@summing_kernel
-def _narrow_cross(columns: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """BLAS is slow on so few terms. Rows go in pieces that stay in the cache."""
-    terms, rows = columns.shape
-    product = np.zeros((terms, terms))
-    for start in range(0, rows, 512):
-        w = weight[start : start + 512]
-        for a in range(terms):
-            left = columns[a, start : start + 512]
-            for b in range(a + 1):
-                right, total = columns[b, start : start + 512], 0.0
-                for row in range(len(w)):
-                    total += w[row] * left[row] * right[row]
-                product[a, b] = product[b, a] = product[a, b] + total
-    return product
+    """The sum over rows of weight z z'."""
+    return np.asarray((columns * weight) @ columns.T)

@@ -35,7 +35,7 @@ from concordwidgets.analysis.models.variables import (
 from concordwidgets.analysis.study.axes import Arrays, Variables
 from concordwidgets.analysis.study.directions import locate
 from concordwidgets.analysis.study.markers import Markers
-from concordwidgets.analysis.study.options import Options, takes_options
+from concordwidgets.analysis.study.options import Options, takes_options_but
 from concordwidgets.analysis.study.study import Study, study_of
 from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.analysis.time_axis import regular
@@ -58,7 +58,7 @@ MOST_MARKERS_WITH_PERIODS = 50
 
 @records_subjects("base")
 @keeps_unimputed
-@takes_options
+@takes_options_but(*NOT_FOR_MODELS, "seed")
 def added_value(
     data: xr.Dataset,
     base: Names = None,
@@ -121,7 +121,7 @@ def added_value(
         gain_low  = D(near) - m(near), or 0 if the limits hold zero
         gain_high = the larger of D + m at `far` and at the estimate
 
-    `direction` and `adjust` do not apply, nor does the max-T correction.
+    The max-T correction is not available.
 
     References
     ----------

@@ -34,6 +34,10 @@ COX, LOGISTIC, LEAST_SQUARES = "Cox", "logistic", "least squares"
 MOST_CATEGORIES = 100
 # An odds ratio fitted with an intercept for each stratum of m subjects is too large by about 1/m.
 SUBJECTS_FOR_A_STRATUM = 30
+STRATA_ALWAYS_ALLOWED = 5
+# With fewer subjects, or fewer of either status, a covariate may match the outcome by chance.
+FEWEST_FOR_A_COPY, FEWEST_OF_A_STATUS = 20, 5
+MOST_STATUSES = 5
 
 
 class Base:
@@ -80,7 +84,7 @@ class Base:
         self.limited = [each.name for each in self.covariates if each.side is not None]
 
     def model(self, outcome: int) -> str:
-        """The kind of model that an outcome gets."""
+        """Name the kind of model that an outcome gets."""
         if self.timed[outcome]:
             return COX
         return LEAST_SQUARES if self.classes[outcome] is None else LOGISTIC
@@ -166,16 +170,17 @@ class Base:
     def _refuse_the_outcome(
         self, each: Covariate, outcome: int, y: np.ndarray, event: np.ndarray
     ) -> None:
-        """A copy of the outcome under another name or unit, or the column of its status."""
-        if len(y) < 20 or y.min() == y.max():  # So few may agree by chance.
+        """Refuse a copy of the outcome under another name or unit, or the column of its status."""
+        if len(y) < FEWEST_FOR_A_COPY or y.min() == y.max():
             return
         by_code = np.full(len(each.values), np.nan)
         by_code[each.codes] = y
         steps = np.diff(by_code[~np.isnan(by_code)])
         copied = (steps > 0).all() or (steps < 0).all()
         copied = copied and (by_code[each.codes] == y).all()
-        status = len(each.values) <= 5 and 5 <= event.sum() < len(y) - 5
-        if copied or (status and _determines(each.codes, event)):
+        is_mixed = FEWEST_OF_A_STATUS <= event.sum() < len(y) - FEWEST_OF_A_STATUS
+        may_be_status = is_mixed and len(each.values) <= MOST_STATUSES
+        if copied or (may_be_status and _determines(each.codes, event)):
             raise InputError(
                 f"The model holds {each.name!r}, which repeats the outcome "
                 f"{shown(self.outcomes[outcome])}.",
@@ -228,7 +233,7 @@ def read_covariate(data: xr.Dataset, name: str, form: Form = Form.AUTO) -> Covar
 
 
 def _two_values(y: np.ndarray) -> tuple[float, float] | None:
-    """The no and the yes of an outcome that has just two values."""
+    """Find the no and the yes of an outcome, if it has just two values."""
     low, high = np.fmin.reduce(y), np.fmax.reduce(y)
     return (low, high) if low < high and not ((y > low) & (y < high)).any() else None
 
@@ -251,7 +256,9 @@ def _within_strata(sample: Sample, y: np.ndarray, stratum: np.ndarray, outcome: 
             matched = Cox.of(np.ones(len(y)), y, likelihood.weight, stratum, efron=False)
             return Sample(matched, sample.covariates, sample.subjects)
         informative = (cases > 0) & (cases < size)
-        most = min(most, max(5, size[informative].sum() // SUBJECTS_FOR_A_STRATUM))
+        most = min(
+            most, max(STRATA_ALWAYS_ALLOWED, size[informative].sum() // SUBJECTS_FOR_A_STRATUM)
+        )
     if informative.sum() > most:
         raise InputError(
             f"The model of outcome {outcome} can give an intercept to at most {most} strata of "

@@ -1,4 +1,4 @@
-"""What the analyses of this family share: their options, and the base model in a study's cell."""
+"""What the analyses with models share: their options, their subjects and their result."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -15,7 +15,7 @@ from concordwidgets.analysis.study.options import Options, parse_options
 from concordwidgets.analysis.study.study import Cell, Study
 from concordwidgets.engine.concordance.pair_weights import count_subjects, pair_weights
 from concordwidgets.engine.models.fit import Sample
-from concordwidgets.engine.models.gains import Judge
+from concordwidgets.engine.models.gains import ScoreEvaluator
 from concordwidgets.engine.models.likelihoods import Logistic, count_events
 from concordwidgets.engine.models.terms import FULL, Rule, learn_terms
 from concordwidgets.runtime.errors import InputError, Remedy
@@ -37,7 +37,7 @@ NO_COUNTS = {
 
 
 def options_without(refused: Mapping[str, InputError], keywords: dict[str, Any]) -> Options:
-    """The options, of which those that are `refused` may only have their defaults."""
+    """Parse the options, of which those that are `refused` may only have their defaults."""
     options, defaults = parse_options(keywords), Options()
     for name, error in refused.items():
         given, default = getattr(options, name), getattr(defaults, name)
@@ -62,12 +62,12 @@ def sample_of(base: Base, cell: Cell, until: float = np.inf, cause: int = EVENT)
     return base.sample(cell.place.outcome, weight, stratum, cell.group.subjects, until, cause)
 
 
-def judged(
+def make_evaluator(
     cell: Cell, sample: Sample, timed: bool, reweight: np.ndarray | None = None
-) -> tuple[Judge, dict[str, Any]]:
-    """The comparable pairs of `sample`, with weights times any `reweight`, and its counts.
+) -> tuple[ScoreEvaluator, dict[str, Any]]:
+    """Find the comparable pairs of `sample`, with weights times any `reweight`, and its counts.
 
-    `events` are those of the model, in all of follow-up, or the yeses of a yes/no outcome.
+    `events` are those to which the model is fitted, or the yeses of a yes/no outcome.
     """
     measured = None
     if reweight is not None or len(sample.subjects) < np.count_nonzero(cell.outcome.position >= 0):
@@ -75,7 +75,7 @@ def judged(
         measured[sample.subjects] = 1.0 if reweight is None else reweight
     pairs = pair_weights(cell.outcome, measured, cell.estimator)
     fitted, counts = sample.likelihood, count_subjects(pairs)
-    return Judge(pairs, sample.subjects, -1 if timed else 1), {
+    return ScoreEvaluator(pairs, sample.subjects, -1 if timed else 1), {
         "n": len(sample.subjects),
         "events": int(fitted.y.sum()) if isinstance(fitted, Logistic) else count_events(fitted),
         "effective_events": counts["effective_events"],
@@ -85,7 +85,7 @@ def judged(
 
 
 def recorded_base(base: Base, rule: Rule = FULL) -> dict[str, Any]:
-    """The fields of a result's provenance that describe the base model.
+    """Give the fields of a result's provenance that describe the base model.
 
     A form is the one that the covariate takes where there are events enough.
     """
@@ -107,7 +107,7 @@ def result_of(
     variables: Variables,
     **new_dims: np.ndarray,
 ) -> xr.Dataset:
-    """The Dataset, with the kind of model that each outcome got."""
+    """Assemble the Dataset, with the kind of model that each outcome got."""
     models = np.array([base.model(outcome) for outcome in range(len(base.outcomes))], object)
     axes = replace(study.axes, added=study.axes.added | {"model": xr.Variable("outcome", models)})
     return axes.result(provenance, variables | outcome_counts(study), **new_dims)

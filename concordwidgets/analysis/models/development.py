@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.models.base import COX, Base
-from concordwidgets.analysis.models.cells import fitted_until, judged, sample_of
+from concordwidgets.analysis.models.cells import fitted_until, make_evaluator, sample_of
 from concordwidgets.analysis.models.description import describe_cohort
 from concordwidgets.analysis.models.final_model import BASE, MODEL, FinalModel
 from concordwidgets.analysis.models.inputs import (
@@ -34,7 +34,7 @@ from concordwidgets.engine.concordance.outcome import sort_outcome
 from concordwidgets.engine.concordance.pair_weights import pair_weights
 from concordwidgets.engine.inference.wald import Estimate, Scale, infer
 from concordwidgets.engine.models.cross_validation import Procedure, Trained, moments, standardise
-from concordwidgets.engine.models.gains import Gains, Judge
+from concordwidgets.engine.models.gains import Gains, ScoreEvaluator
 from concordwidgets.engine.models.normal_scores import QuantileGrid, Ranked
 from concordwidgets.engine.models.risk import BaselineHazard
 from concordwidgets.engine.models.terms import Term
@@ -81,7 +81,7 @@ class Development:
         self.sample = sample_of(base, cell, self.until)
         self.rows, self.weight = self.sample.subjects, self.sample.likelihood.weight
         self.follow_up = base.follow_up(self.number, self.rows)
-        self.judge, self.counts = judged(cell, self.sample, timed=self.kind == COX)
+        self.evaluator, self.counts = make_evaluator(cell, self.sample, timed=self.kind == COX)
         self.values, self.side = (x.take(self.rows, axis=1) for x in read_markers(data, candidates))
         self.horizon = self._risk_horizon() if self.kind == COX and len(self.rows) else np.nan
 
@@ -104,9 +104,9 @@ class Development:
             notes += _coding_notes(trained)
             tick(1)
             gains, found["kept_share"], held_out, note = procedure.cross_validate(
-                self._judge_within, tick
+                self._evaluator_within, tick
             )
-            notes.append(NOTES[self.judge.pairs.note] or note)
+            notes.append(NOTES[self.evaluator.pairs.note] or note)
             risks = self._judge_risks(own_risks, held_out, notes)
         except NoFit as why:
             notes.append(f"In a training fold: {why}" if final else self.cell.note or str(why))
@@ -243,15 +243,15 @@ class Development:
             ),
         }
 
-    def _judge_within(self, fold: np.ndarray) -> Judge:
+    def _evaluator_within(self, fold: np.ndarray) -> ScoreEvaluator:
         """From each row's fold, give the pairs within the folds, up to the cohort's own horizon."""
         cell, base, number = self.cell, self.base, self.number
         time, stratum = np.full(len(base.response), np.nan), np.zeros(len(base.response), np.intp)
         time[self.rows], stratum[self.rows] = self.follow_up.time, fold
         status = np.ascontiguousarray(base.status[:, number])
         outcome = sort_outcome(time, status, cell.group.sampling, stratum, entry=base.entry[number])
-        estimator = replace(cell.estimator, horizon=self.judge.pairs.horizon, automatic=False)
-        return replace(self.judge, pairs=pair_weights(outcome, None, estimator))
+        estimator = replace(cell.estimator, horizon=self.evaluator.pairs.horizon, automatic=False)
+        return replace(self.evaluator, pairs=pair_weights(outcome, None, estimator))
 
     def _judge_risks(self, own: np.ndarray, held_out: np.ndarray, notes: list[str]) -> Found:
         """Judge the held-out risks of each repeat, and draw the final model's apparent curve."""

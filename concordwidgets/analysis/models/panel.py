@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from concordwidgets.analysis.concordance.layout import Layout
-from concordwidgets.analysis.models.cells import NO_COUNTS, judged
+from concordwidgets.analysis.models.cells import NO_COUNTS, make_evaluator
 from concordwidgets.analysis.study.axes import Arrays, Place
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.study import Cell, Study
@@ -265,9 +265,9 @@ class _OutcomeWork:
             weight = case_weights(samples[0].likelihood.weight * reweight)
             samples = [replace(x, likelihood=replace(x.likelihood, weight=weight)) for x in samples]
         timed = bool(self.plan.study.timed[cell.place.outcome])
-        judge, counts = judged(cell, samples[0], timed, reweight)
+        evaluator, counts = make_evaluator(cell, samples[0], timed, reweight)
         try:
-            model = BaseModel(samples, judge, self.plan.rules[cell.place], near)
+            model = BaseModel(samples, evaluator, self.plan.rules[cell.place], near)
         except NoFit as failure:
             return _GroupBase(cell.place, slice(None), counts, None, cell.note or str(failure))
         return _GroupBase(cell.place, slice(None), counts, model)
@@ -286,5 +286,5 @@ def _subtract_gains(model: BaseModel, ours: MarkerColumns, rival: MarkerColumns)
         )
     return {
         "delta": numbers,
-        "pair_note": [note or NOTES[model.judge.pairs.note] for note in notes],
+        "pair_note": [note or NOTES[model.evaluator.pairs.note] for note in notes],
     }

@@ -12,7 +12,7 @@ from concordwidgets.analysis.models.cells import (
     NO_COUNTS,
     NOT_FOR_MODELS,
     fitted_until,
-    judged,
+    make_evaluator,
     options_without,
     result_of,
     sample_of,
@@ -259,7 +259,7 @@ class _Validation:
         if not source.fitted:
             return NO_COUNTS | {"note": " ".join(source.notes)}
         sample = sample_of(self.base, cell)
-        evaluator, found = judged(cell, sample, timed=source.kind == COX)
+        evaluator, found = make_evaluator(cell, sample, timed=source.kind == COX)
         if not count_events(sample.likelihood):
             lacking = "There are no events." if source.kind == COX else "The outcome has one value."
             return found | {"note": cell.note or lacking}

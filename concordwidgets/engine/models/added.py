@@ -20,6 +20,7 @@ from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.inference.student import critical_value
 from concordwidgets.engine.models.errors import Errors, estimate_errors, has_design
 from concordwidgets.engine.models.fit import (
+    ROUND_OFF,
     Fit,
     Sample,
     fit,
@@ -28,7 +29,12 @@ from concordwidgets.engine.models.fit import (
     hold_categories,
     why_separated,
 )
-from concordwidgets.engine.models.gains import Judge, gain_interval, path_scores, region_radius
+from concordwidgets.engine.models.gains import (
+    ScoreEvaluator,
+    gain_interval,
+    path_scores,
+    region_radius,
+)
 from concordwidgets.engine.models.marker_columns import BaseRegression, MarkerColumns
 from concordwidgets.engine.models.risk import cumulative_incidence, incidence_steps
 from concordwidgets.engine.models.time_trend import TimeTrend, restrict_to_period
@@ -114,13 +120,13 @@ class BaseModel:
     def __init__(
         self,
         samples: Sequence[Sample],
-        judge: Judge,
+        evaluator: ScoreEvaluator,
         rules: FitRules,
         near: "BaseModel | None" = None,
     ) -> None:
         """`samples` are that of the event, and then any of the competing events."""
-        self.judge, self.rules = judge, rules
-        sample, sampling = samples[0], judge.pairs.outcome.sampling
+        self.evaluator, self.rules = evaluator, rules
+        sample, sampling = samples[0], evaluator.pairs.outcome.sampling
         design = sampling.of(sample.subjects) if has_design(sampling) else None
         self.own = CauseModel(sample, design, rules.errors, near.own.fit if near else None)
         self.competing = None
@@ -131,7 +137,7 @@ class BaseModel:
                 self.competing = None
         self.regression = BaseRegression(sample, self.own.terms, self.own.fit.columns)
         self.base_scores = [model.fit.score() for model in self.models]
-        self.c = judge.concordance(self._risk_score(self.base_scores)[None])
+        self.c = evaluator.concordance(self._risk_score(self.base_scores)[None])
         self.trend = None
         if isinstance(sample.likelihood, Cox) and (trend := TimeTrend(sample.likelihood)).varies:
             self.trend = trend
@@ -159,7 +165,7 @@ class BaseModel:
             for name, numbers in self._check_hazards(fits[0]).items():
                 found[name][k] = numbers
             radius[k], distance[k], scores[len(fitted)] = self._follow_path(fits, estimates)
-            notes[k] = f"{NOTES[self.judge.pairs.note]} {self.own.note}".strip()
+            notes[k] = f"{NOTES[self.evaluator.pairs.note]} {self.own.note}".strip()
             fitted.append(k)
         if fitted:
             gains = self._gains(scores[: len(fitted)], radius[fitted], distance[fitted])
@@ -174,7 +180,7 @@ class BaseModel:
             self._risk_score([each.score() for each in fits])
             for _, fits in self._fit_each(markers.x, notes)
         ]
-        return self.judge.concordance(np.array(scores)) if scores else None, notes
+        return self.evaluator.concordance(np.array(scores)) if scores else None, notes
 
     def _screen(self, markers: MarkerColumns) -> tuple[np.ndarray, list[str]]:
         """Find how much of each marker the base explains, and set aside those that repeat it."""
@@ -203,7 +209,7 @@ class BaseModel:
         assert isinstance(own, Cox) and isinstance(other, Cox)
         both = np.array([*scores, *self.base_scores[len(scores) :]])
         both -= both.mean(axis=1, keepdims=True)
-        hazards = incidence_steps(own, other, both, self.judge.pairs.horizon)
+        hazards = incidence_steps(own, other, both, self.evaluator.pairs.horizon)
         return cumulative_incidence(hazards, both)
 
     def _follow_path(
@@ -227,7 +233,7 @@ class BaseModel:
         self, scores: np.ndarray, radius: np.ndarray, distance: np.ndarray
     ) -> tuple[np.ndarray, ...]:
         """Give the GAINS from marker x 3 x row scores."""
-        c = self.judge.concordance(scores.reshape(-1, scores.shape[-1]))
+        c = self.evaluator.concordance(scores.reshape(-1, scores.shape[-1]))
         gains = c - self.c
         variance, df = gains.variance_and_df()
         gain = gains.value.reshape(-1, 3).T
@@ -241,7 +247,9 @@ class BaseModel:
             return {}
         test = self.trend.test(larger, _pick_last(1, len(larger.columns)), self.own.design)
         score, variance = test.coefficients[0], test.covariance[0, 0]
-        if not variance * larger.inverse[-1, -1] > 1e-9:  # The marker varies at one time alone.
+        if (
+            not variance * larger.inverse[-1, -1] > ROUND_OFF
+        ):  # The marker varies at one time alone.
             return {}
         found, split = {"trend": Summary(score, variance, test.df)}, self.rules.split_time
         if abs(score) >= self.rules.split_from * variance**0.5 and math.isfinite(split):

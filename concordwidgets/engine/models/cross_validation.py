@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from concordwidgets.engine.concordance.notes import NOTES
 from concordwidgets.engine.models.fit import Fit, Sample, fit, fit_base, linear_predictor
-from concordwidgets.engine.models.gains import Gains, Judge
+from concordwidgets.engine.models.gains import Gains, ScoreEvaluator
 from concordwidgets.engine.models.likelihoods import (
     LeastSquares,
     Likelihood,
@@ -160,12 +160,12 @@ class Procedure:
         return HeldOut(rankings, np.array(risks), largest)
 
     def cross_validate(
-        self, judge_within: Callable[[np.ndarray], Judge], tick: Tick
+        self, evaluator_within: Callable[[np.ndarray], ScoreEvaluator], tick: Tick
     ) -> CrossValidated:
         """Hold out each fold of each repeat in turn, and pool the gains.
 
         Scores of different fits are not on one scale, so only pairs within a fold are compared.
-        `judge_within` gives those pairs, from each row's fold. Over the repeats,
+        `evaluator_within` gives those pairs, from each row's fold. Over the repeats,
 
             estimate = mean(estimates),  variance = mean(variances) + variance(estimates).
         """
@@ -185,9 +185,9 @@ class Procedure:
             rankings[:, rows], risks[repeat][:, rows] = held_out.rankings, held_out.risks
             kept[held_out.markers] += 1
             if fold == self.folds - 1:
-                judge = judge_within(dealt[repeat])
-                by_repeat.append(judge.gains(rankings))
-                note = NOTES[judge.pairs.note] or note
+                evaluator = evaluator_within(dealt[repeat])
+                by_repeat.append(evaluator.gains(rankings))
+                note = NOTES[evaluator.pairs.note] or note
             tick(1)
         mean = Gains(*np.mean(by_repeat, axis=0))
         with np.errstate(invalid="ignore"):  # A df may be infinite.

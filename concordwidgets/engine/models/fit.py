@@ -18,6 +18,8 @@ from concordwidgets.runtime.errors import NoFit
 COLLINEAR = 1e-10
 # A penalty that holds a category without events about 12 from the others, and moves nothing else.
 HOLD = 1e-6
+ROUND_OFF = 1e-9  # as a share of a sum of squares or a range
+NO_INFORMATION = 1e-3  # a total curvature under this is of a model that is separated throughout
 ONE_VALUE = "The outcome has one value only."
 
 
@@ -34,7 +36,7 @@ class Sample:
         return type(self)(self.likelihood.among(rows), covariates, self.subjects[rows])
 
     def columns(self, terms: Sequence[Term]) -> np.ndarray:
-        """Column x row. All but Cox's model start with an intercept."""
+        """Code the covariates as column x row. All but Cox's model start with an intercept."""
         intercepts = 0 if isinstance(self.likelihood, Cox) else 1
         coded = (term.columns(each) for term, each in zip(terms, self.covariates, strict=True))
         return np.concatenate([np.ones((intercepts, len(self.subjects))), *coded])
@@ -61,7 +63,7 @@ class Fit:
         return linear_predictor(self.coefficients, self.columns)
 
     def score_tests(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For adding each row of `x`: Rao's U^2/V, and the coefficients after one Newton step.
+        """Test each row of `x` as a further column by Rao's U^2/V, and take one Newton step.
 
         V = I_xx - I_xb I_bb^-1 I_bx. A row that adds nothing to the columns gets -1, and no step.
         """
@@ -74,7 +76,7 @@ class Fit:
             own, shared = own - np.vecdot(weighted, means), shared - weighted @ point.risk_sets[1].T
         along = shared @ self.inverse
         score, variance = x @ point.residual, own - np.vecdot(along, shared)
-        varies = variance > 1e-9 * squares
+        varies = variance > ROUND_OFF * squares
         step = np.divide(score, variance, out=np.zeros(len(x)), where=varies)
         stepped = np.column_stack([self.coefficients - along * step[:, None], step])
         return np.where(varies, score * step, -1.0), stepped
@@ -117,7 +119,7 @@ def fit(
     )
     if not sound or found.infinite.any():
         if (collinear := _collinear(likelihood, columns, ridge)).any():
-            raise NoFit(_why_collinear(_named(names, collinear)))
+            raise NoFit(_why_collinear(_names_of(names, collinear)))
         if found.infinite.any() and not (may_separate and found.converged):
             raise NoFit(why_separated(names, found.infinite))
         if not found.converged:
@@ -162,7 +164,7 @@ def fit_base(
         y = likelihood.y
         if y.min() == y.max():
             raise NoFit(ONE_VALUE)
-        if np.abs(y - found.score()).max() < 1e-9 * np.ptp(y):
+        if np.abs(y - found.score()).max() < ROUND_OFF * np.ptp(y):
             raise NoFit("The base model gives the outcome exactly, so nothing is left to explain.")
     return terms, found
 
@@ -185,7 +187,7 @@ def hold_categories(free: Fit) -> Fit:
     steps = columns - columns.min(axis=1, keepdims=True)
     are_indicators = ((steps == 0) | np.isclose(steps, 1)).all()
     # Every category may be separated, which leaves a logistic model no information at all.
-    if not are_indicators or free.point.curvature.sum() < 1e-3:
+    if not are_indicators or free.point.curvature.sum() < NO_INFORMATION:
         raise NoFit(why_separated(free.names, free.infinite))
     held = fit(free.likelihood, free.columns, free.names, penalty=HOLD * free.infinite)
     return replace(held, infinite=free.infinite, held=free.infinite)
@@ -224,7 +226,7 @@ def _counted(likelihood: Likelihood) -> str:
 
 
 def _collinear(likelihood: Likelihood, columns: np.ndarray, ridge: np.ndarray) -> np.ndarray:
-    """The columns that take part in a combination about which the data say nothing."""
+    """Mark the columns that take part in a combination about which the data say nothing."""
     point = likelihood(columns, np.zeros(len(columns)))
     scale = np.sqrt(columns**2 @ point.curvature + ridge.diagonal())
     scale[scale == 0] = 1.0
@@ -234,7 +236,7 @@ def _collinear(likelihood: Likelihood, columns: np.ndarray, ridge: np.ndarray) -
 
 def why_separated(names: Sequence[str], infinite: np.ndarray) -> str:
     return (
-        f"The outcome is separated by {_joined(_named(names, infinite))}: a coefficient is "
+        f"The outcome is separated by {_list_names(_names_of(names, infinite))}: a coefficient is "
         "infinite, as when a category has no events."
     )
 
@@ -242,13 +244,13 @@ def why_separated(names: Sequence[str], infinite: np.ndarray) -> str:
 def _why_collinear(names: list[str]) -> str:
     if len(names) == 1:
         return f"Among the subjects who are compared, {names[0]} does not vary enough to be fitted."
-    return f"These are collinear: {_joined(names)}."
+    return f"These are collinear: {_list_names(names)}."
 
 
-def _named(names: Sequence[str], chosen: np.ndarray) -> list[str]:
+def _names_of(names: Sequence[str], chosen: np.ndarray) -> list[str]:
     found = dict.fromkeys(names[column] for column in np.flatnonzero(chosen).tolist())
     return [name for name in found if name] or ["the intercept"]
 
 
-def _joined(names: list[str]) -> str:
+def _list_names(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -6,7 +6,7 @@ coefficient is at its confidence limit nearer to zero, at its estimate, and at i
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from concordwidgets.engine.models.fit import Fit, linear_predictor
 
 
 class Gains(NamedTuple):
-    """By score: its C, and that less the C of the first score, which is the base model's."""
+    """Each score's C, and its gain over the first score, which is the base model's."""
 
     c: np.ndarray
     c_variance: np.ndarray
@@ -31,7 +31,7 @@ class Gains(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Judge:
+class ScoreEvaluator:
     """The comparable pairs of some subjects, on which any scores of theirs can be tried."""
 
     pairs: PairWeights
@@ -39,7 +39,7 @@ class Judge:
     direction: int  # -1 for a score of the hazard, which goes with a shorter time
 
     def concordance(self, scores: np.ndarray) -> Estimates:
-        """Of each row of `scores` (score x subject), held fixed."""
+        """Estimate the C of each row of `scores` (score x subject), taken as fixed."""
         everyone = len(self.pairs.outcome.position)
         if len(self.subjects) < everyone:
             given, scores = scores, np.full((len(scores), everyone), np.nan)
@@ -49,18 +49,10 @@ class Judge:
         return estimate(sort_markers(scores), np.arange(len(scores)), direction, self.pairs)[0]
 
     def gains(self, scores: np.ndarray) -> Gains:
+        """Compare each row of `scores` with the first."""
         c = self.concordance(scores)
         gain = c - c[:1]
         return Gains(c.value, c.variance_and_df()[0], gain.value, *gain.variance_and_df())
-
-    def by_design(self, influence: np.ndarray) -> tuple[float, float]:
-        """The variance and df of any other estimate, from these subjects' influences on it."""
-        sampling = self.pairs.outcome.sampling
-        by_subject = np.zeros((1, len(sampling.unit)))
-        by_subject[0, self.subjects] = influence
-        estimates = sampling.estimates(np.zeros(1), by_subject)
-        variance, df = replace(estimates, caps_df=not sampling.is_survey).variance_and_df()
-        return variance[0], df[0]
 
 
 @lru_cache  # Most markers share their df.

@@ -15,6 +15,7 @@ from concordwidgets.runtime.compiled import kernel
 
 SIDES = (-1, 0, 1)
 MOST_MEANS, NEIGHBOURS = 101, 5
+COMMON = 0.02  # the share of subjects at one value from which the score jumps there
 
 
 class Ranked(NamedTuple):
@@ -27,16 +28,16 @@ class Ranked(NamedTuple):
 
     @classmethod
     def of(cls, values: np.ndarray, side: np.ndarray | None) -> Self:
-        """From marker x subject."""
+        """Sort `values`, which are marker x subject."""
         side = (
             np.zeros(values.shape, np.int8) if side is None else np.array(side, np.int8, order="C")
         )
         return cls(*sort_rows(values, side), side, values.shape[1] - np.isnan(values).sum(axis=1))
 
     def normal_scores(self, weight: np.ndarray) -> np.ndarray:
-        """A subject of weight zero is placed among the others, and moves none of them.
+        """Score each marker. A missing value gets 0, the score of the median.
 
-        A missing value gets 0, the score of the median.
+        A subject of weight zero is placed among the others, and moves none of them.
         """
         share = _share_below(*self, weight)
         return ndtri(share, out=share)
@@ -65,7 +66,7 @@ class QuantileGrid(NamedTuple):
         means = near.mean(axis=1).clip(near[:, 0], near[:, -1])
         # The score jumps on either side of a value that many subjects share.
         distinct, counts = np.unique(ordered, return_counts=True)
-        shared = distinct[counts >= max(NEIGHBOURS, len(ordered) / 50)]
+        shared = distinct[counts >= max(NEIGHBOURS, COMMON * len(ordered))]
         beside = [np.nextafter(shared, end) for end in (-np.inf, np.inf)]
         return cls._at(np.unique(np.concatenate([means, shared, *beside])), values, side, weight)
 
