@@ -1,8 +1,8 @@
 """The covariates and strata of a regression, as terms of its model.
 
 They are read and coded as in every other model (analysis/models/base.py), with numbers as straight
-lines. A category of under five subjects is adjusted for like any other, but a result neither names
-it nor holds its coefficient.
+lines unless they are `curved`. A category of under five subjects is adjusted for like any other,
+but a result neither names it nor holds its coefficient.
 """
 
 from collections.abc import Collection, Mapping
@@ -13,6 +13,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.models.base import MOST_CATEGORIES, read_covariate
+from concordwidgets.analysis.oakes.curved import Curves
 from concordwidgets.analysis.oakes.inputs import Names, distinct, labels, levels_of, measured
 from concordwidgets.analysis.oakes.provenance import Coding
 from concordwidgets.analysis.oakes.transforms import TRANSFORMS
@@ -30,6 +31,7 @@ class CodedCovariate(NamedTuple):
     values: np.ndarray  # By subject: the number, or the category's place, where 0 is the reference.
     levels: list[str] | None  # The categories that may be named, which come first.
     columns: range
+    curved: bool = False  # Then it has no levels, and a result holds none of its columns.
 
     @property
     def named_columns(self) -> range:
@@ -37,7 +39,7 @@ class CodedCovariate(NamedTuple):
 
     @property
     def has_small_categories(self) -> bool:
-        return self.levels is not None and len(self.levels) <= len(self.columns)
+        return self.levels is not None and not self.curved and len(self.levels) <= len(self.columns)
 
 
 class Adjustment(NamedTuple):
@@ -84,6 +86,7 @@ def read_adjustment(
     transforms: Mapping[str, str],
     blank: np.ndarray,
     observed: xr.Dataset | None = None,
+    curves: Curves | None = None,
 ) -> Adjustment:
     """Strata are adjusted for too: were they not, their effects would bias the slope.
 
@@ -116,14 +119,43 @@ def read_adjustment(
                 values = TRANSFORMS[logged].of(values, name, data.variables["subject"].values)
         coded[name] = CodedCovariate(str(name), values, levels, range(0))
 
+    bent: dict[str, np.ndarray] = {}
+    if curves is not None:
+        numbers = {
+            x.name: x.values
+            for name, x in coded.items()
+            if x.levels is None and name not in stratifying
+        }
+        if len(rows := np.flatnonzero(~np.any([~present, *censored.values()], axis=0))):
+            bent = curves.code(numbers, rows, sum(widths.values()))
+    own = layout.covariate_names(data)
+    markers = [name for name, each in coded.items() if each.levels is None and name not in own]
+    for name in (name for name in coded if str(name) in bent):
+        widths[name] = len(bent[str(name)])
+        coded[name] = CodedCovariate(str(name), np.zeros(len(blank), np.intp), [], range(0), True)
+
+    ordered, z, codes, indicators = _lay_out(coded, widths, bent, stratifying, present)
+    return Adjustment(ordered, z, codes, indicators, present, censored, markers)
+
+
+def _lay_out(
+    coded: dict[Any, CodedCovariate],
+    widths: dict[Any, int],
+    bent: dict[str, np.ndarray],
+    stratifying: list[Any],
+    present: np.ndarray,
+) -> tuple[list[CodedCovariate], np.ndarray, np.ndarray | None, Indicators]:
+    """Give each covariate its columns, and each subject its stratum."""
     # A stratifying covariate's indicators are never spelled out, and come last.
     last = [name for name in stratifying if coded[name].levels is not None]
-    ordered, z, start = [], [np.empty((0, len(blank)))], 0
-    for name in [*(name for name in adjusting if name not in last), *last]:
+    ordered, z, start = [], [np.empty((0, len(present)))], 0
+    for name in [*(name for name in coded if name not in last), *last]:
         each = coded[name] = coded[name]._replace(columns=range(start, start + widths[name]))
         ordered.append(each)
         start += widths[name]
-        if each.levels is None:
+        if each.curved:
+            z.append(bent[each.name])
+        elif each.levels is None:
             z.append(each.values[None])
         elif name not in last:
             z.append(each.values == np.arange(1, 1 + widths[name])[:, None])
@@ -131,9 +163,7 @@ def read_adjustment(
     if stratifying:
         codes = _number_strata([coded[name].values for name in stratifying], present)
         indicators = _place_indicators([coded[name] for name in last], codes, present)
-    own = layout.covariate_names(data)
-    markers = [name for name, each in coded.items() if each.levels is None and name not in own]
-    return Adjustment(ordered, np.concatenate(z), codes, indicators, present, censored, markers)
+    return ordered, np.concatenate(z), codes, indicators
 
 
 def _read_column(data: xr.Dataset, name: Any, form: Form) -> Covariate:

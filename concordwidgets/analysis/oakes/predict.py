@@ -100,6 +100,10 @@ def _place_points(
     own = [str(name) for name in result["predictor"].values]
     names = [x for x in variables if x not in ("(intercept)", *coding)] if made.joint else own
     columns = _as_columns(at, names, [*names, *coding])
+    if curved := [name for name in made.curved if name in columns and name not in names]:
+        raise ValueError(
+            f"{listed(curved)} entered as a curve, so it can only be held at its mean."
+        )
     if not any(name in columns for name in names):
         raise ValueError(f"`at` must give values of a predictor: {listed(names)}.")
     if not made.joint:
@@ -115,6 +119,8 @@ def _place_points(
     point = np.repeat(result["term_mean"].values[:, :, None], count, axis=2)
     for name in columns:
         places = variables == name
+        if name in made.curved:
+            continue
         if (categories := coding.get(name)) is not None:
             point[..., places] = _indicate(name, columns[name], categories, levels[places])
         elif name in coding or made.joint:
@@ -170,7 +176,7 @@ def _with_every_term(result: xr.Dataset, made: OakesProvenance) -> xr.Dataset:
         ["(intercept)", *(made.predictors if made.joint else ["(predictor)"])], 1
     )
     for name, levels in (made.coding or {}).items():
-        needed[name] = 1 if levels is None else len(levels) - 1
+        needed[name] = 1 if levels is None else len(levels[1:])
     whole = all(name in result for name in _NEEDED) and {"term", "term_2"} <= set(result.dims)
     if whole:
         held = Counter(variables_of_terms(result)[0].tolist())

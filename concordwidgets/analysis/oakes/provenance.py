@@ -29,6 +29,7 @@ class OakesProvenance(Provenance):
     coding: Coding | None = as_json(None)
     models: Mapping[str, list[str]] | None = as_json(None)  # several adjustment sets, by name
     with_small_categories: Sequence[str] = as_json()  # the covariates with some that have no name
+    curved: Sequence[str] = as_json()  # the covariates that enter as curves, and have no term
     in_days: Sequence[str] = as_json()  # the covariates that are dates or durations
     censored_covariates: Sequence[str] = as_json()
     independent: bool | None = None

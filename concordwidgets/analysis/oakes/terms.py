@@ -51,6 +51,8 @@ class ModelTerms(NamedTuple):
                 continue
             sizes = np.bincount(values, minlength=1 + len(each.columns))
             small = (sizes > 0) & (sizes < FEWEST_TO_NAME)
+            if each.curved:
+                continue
             if small[0] and each.columns:
                 private += [0, *each.columns]
             else:

@@ -12,6 +12,7 @@ from concordwidgets.analysis.oakes.provenance import name_term
 from concordwidgets.analysis.oakes.regressions import Regressions
 from concordwidgets.analysis.oakes.terms import ModelTerms
 from concordwidgets.analysis.study.axes import Arrays
+from concordwidgets.data.messages import listed
 from concordwidgets.engine.inference.pooling import pool, pool_covariance
 from concordwidgets.engine.inference.wald import Estimate, JointTest
 from concordwidgets.engine.oakes.methods import METHODS
@@ -198,7 +199,7 @@ def _store(arrays: Arrays, place: tuple[Any, ...], values: Mapping[str, Any]) ->
         arrays[name][place] = value
 
 
-def infer_all(job: Regressions, found: Sequence[Fits]) -> Arrays:
+def infer_all(job: Regressions, names: list[Any], found: Sequence[Fits]) -> Arrays:
     """Pool any imputations, and give each estimate its limits and its uncorrected p-value."""
     arrays = pool([_gather_estimates(each.arrays) for each in found])
     if len(found) > 1:
@@ -222,6 +223,8 @@ def infer_all(job: Regressions, found: Sequence[Fits]) -> Arrays:
     for cell in map(tuple, np.argwhere(arrays["agreement_p"] < DISAGREEMENT_LEVEL)):
         said = _describe_disagreement(arrays["method"][cell])
         arrays["note"][cell] = f"{arrays['note'][cell]} {said}".strip()
+    if any(each.levels is None for each in job.adjustment.covariates):
+        _note_bends(job, names, arrays)
     if job.group is not None:
         arrays["interaction_p"] = np.full(arrays["p"][:, :, :1].shape, np.nan)
         for predictor, response, fit in found[0].interactions:
@@ -231,6 +234,24 @@ def infer_all(job: Regressions, found: Sequence[Fits]) -> Arrays:
                 p = np.max([test.p_value() for test in pool(tests)])
                 arrays["interaction_p"][predictor, response, 0, fit] = p
     return arrays
+
+
+def _note_bends(job: Regressions, names: list[Any], arrays: Arrays) -> None:
+    """Warn of each significant slope that a covariate's straight line may have caused."""
+    significant = np.argwhere(arrays["p"] <= job.made.alpha).tolist()
+    bends = job.find_bends({response for _, response, _, _ in significant})
+    arrays["covariate_bends"] = np.zeros(arrays["p"].shape, np.bool_)
+    for cell in map(Cell._make, significant):
+        in_model = [each.name for each in job.models[cell.fit].covariates]
+        others = [
+            x for x in bends[cell.response] if x in in_model and x != str(names[cell.predictor])
+        ]
+        if others:
+            arrays["covariate_bends"][cell] = True
+            arrays["note"][cell] = (
+                f"{arrays['note'][cell]} The response bends along {listed(others)}, so a straight "
+                "line may not adjust for it fully. Check this slope with it curved."
+            ).strip()
 
 
 def _gather_estimates(arrays: Arrays) -> dict[str, Any]:

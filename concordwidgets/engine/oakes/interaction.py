@@ -4,8 +4,6 @@ It is made on the uncensored rows. The spline is of the predictor as the model h
 its normal score, so that the line which is reported is one of the curves that the test allows.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from concordwidgets.engine.inference.wald import JointTest
@@ -13,7 +11,7 @@ from concordwidgets.engine.models.errors import Errors
 from concordwidgets.engine.models.interaction import interaction_tests
 from concordwidgets.engine.models.terms import MOST_VALUES_FOR_A_LINE, spline
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe
-from concordwidgets.engine.oakes.shape import fit_columns, place_knots
+from concordwidgets.engine.oakes.shape import fit_columns, place_knots, select_errors
 from concordwidgets.runtime.errors import NoFit
 
 
@@ -43,12 +41,4 @@ def compare_slopes(
 def _fit_group(sample: OakesSample, knots: list[float], recipe: Recipe) -> Errors:
     """The errors of the slope, and of the bend if there is one."""
     x = spline(sample.x[0], knots) if knots else sample.x
-    errors, own = fit_columns(sample, x, recipe).errors, slice(1, 1 + len(x))
-    return replace(
-        errors,
-        estimate=errors.estimate[own],
-        model=errors.model[own, own],
-        sandwich=errors.sandwich[own, own],
-        df=errors.df[own],
-        influence=None if errors.influence is None else errors.influence[own],
-    )
+    return select_errors(fit_columns(sample, x, recipe).errors, len(x))

@@ -10,6 +10,7 @@ import numpy as np
 
 from concordwidgets.engine.descriptive.classes import even_gaps
 from concordwidgets.engine.inference.wald import Estimate
+from concordwidgets.engine.models.errors import Errors
 from concordwidgets.engine.models.terms import (
     FEWEST_TO_NAME,
     KNOTS,
@@ -127,3 +128,16 @@ def fit_columns(sample: OakesSample, x: np.ndarray, recipe: Recipe) -> OakesFit:
     if found.fit is None:
         raise NoFit(found.note)
     return found.fit
+
+
+def select_errors(errors: Errors, columns: int) -> Errors:
+    """Keep the errors of the columns that `fit_columns` was given."""
+    own = slice(1, 1 + columns)
+    return replace(
+        errors,
+        estimate=errors.estimate[own],
+        model=errors.model[own, own],
+        sandwich=errors.sandwich[own, own],
+        df=errors.df[own],
+        influence=None if errors.influence is None else errors.influence[own],
+    )

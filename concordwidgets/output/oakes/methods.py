@@ -63,6 +63,14 @@ def _model(result: xr.Dataset, made: OakesProvenance) -> Iterator[str]:
     yield f"Each response was related to {on} by {model} regression{adjusted}."
     if made.models:
         yield "All adjustment sets were fitted to the same subjects."
+    if made.curved:
+        yield (
+            f"Curves were fitted for {listing(made.curved, 30)}: restricted cubic splines of the "
+            "normal score beside the plain value, as flexible as the number of events allowed."
+        )
+    if any(levels is None for levels in (made.coding or {}).values()):
+        numbers = "Other numbers" if made.curved else "Numbers"
+        yield f"{numbers} among the covariates entered as straight lines."
     if dates := listing(made.in_days):
         yield f"As a covariate, {dates} entered as a number of days."
     if "modelled" in result.coords:

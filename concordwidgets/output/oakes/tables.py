@@ -26,7 +26,11 @@ def fits(result: xr.Dataset) -> pd.DataFrame:
     grid = grid_of(result)
     columns = [*grid.kept(["modelled"]), *_SLOPE]
     columns += [*grid.kept(["ratio", "ratio_low", "ratio_high"]), *_COMPLETE, *grid.kept(_TESTS)]
-    columns += ["n", "n_censored", *grid.kept(["n_covariate_censored", "n_used"])]
+    columns += [
+        "n",
+        "n_censored",
+        *grid.kept(["n_covariate_censored", "n_used", "covariate_bends"]),
+    ]
     return grid.frame([*columns, "method", "reason", "note"], grid.present("n"))
 
 

@@ -45,6 +45,25 @@ def test_a_rare_predictor_with_a_skewed_response_keeps_the_level():
     assert np.mean(np.array(real) < 0.05) > 0.9
 
 
+def test_a_curved_covariate_is_the_base_models_and_a_line_is_questioned():
+    random, n = np.random.default_rng(0), 600
+    table = pd.DataFrame({"crp": random.lognormal(size=n), "age": random.normal(size=n)})
+    table["echo"] = np.log(table["crp"]) + 0.5 * random.normal(size=n)
+    table["y"] = np.log(table["crp"]) + table["age"] + random.normal(size=n)
+    data = cw.dataset(table, ["echo"], ["y"], ["crp", "age"])
+    straight, curved = (cw.oakes(data, covariates=["crp", "age"], curved=x) for x in (None, True))
+    assert straight["p"] < 0.001 and straight["covariate_bends"] and curved["p"] > 0.05
+    assert "'crp'" in straight["note"].item() and "age" not in straight["note"].item()
+    theirs = cw.added_value(data, ["crp", "age"], transform=None)
+    for own, other in ("slope", "coefficient"), ("slope_se", "coefficient_se"), ("df", "df"):
+        assert_allclose(curved[own], theirs[other], rtol=1e-6)
+    assert "adjusted for crp and age" in cw.sentence(curved) and "<table" in cw.report(curved).html
+    middle = cw.predict(curved, [table["echo"].mean()])["prediction"]
+    assert middle.item() == pytest.approx(table["y"].mean())
+    with pytest.raises(ValueError, match="held at its mean"):
+        cw.predict(curved, {"echo": 1, "crp": 2})
+
+
 def test_a_date_enters_as_days(exposures):
     days = exposures.index.to_numpy() * 7 % 365
     table = exposures.assign(

@@ -6,6 +6,7 @@ from typing import Any
 from concordwidgets.analysis.oakes import suitable
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
+from concordwidgets.engine.models.terms import MOST_VALUES_FOR_A_LINE
 from concordwidgets.engine.oakes.distributions import DISTRIBUTIONS
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.widgets.model import subgroups
@@ -25,6 +26,7 @@ CONTROLS = {
     "transform": "Logarithm",
     "covariates": "Adjust for",
     "categorical": "As categories",
+    "curved": "As a curve",
     "strata": "Strata",
     "distribution": "Distribution",
     "residual_mean": "Mean",
@@ -187,6 +189,17 @@ def _adjustment(controls: Controls, names: dict[Any, str]) -> list[Widget]:
             and (name not in covariates or layout.covariate(data, name).dtype.kind in "fiu")
         ]
 
+    def numbers() -> list[Any]:
+        def has_many_values(name: Any) -> bool:
+            values = layout.covariate(data, name)
+            few = subgroups.category_counts(values, MOST_VALUES_FOR_A_LINE)
+            return values.dtype.kind in "fiuMm" and not few
+
+        plain = [name for name in chosen.get() if name not in state.oakes_categorical]
+        return [name for name in plain if name not in covariates or has_many_values(name)]
+
+    help = "For an effect that bends. With a line, a related predictor takes the credit"
+    curved = forms.short_list(controls, "As a curve", help, numbers, "oakes_curved")
     groups = [x for x in names if x in covariates and subgroups.categories(data, x)]
     strata = forms.short_list(
         controls,
@@ -199,10 +212,10 @@ def _adjustment(controls: Controls, names: dict[Any, str]) -> list[Widget]:
     coded = forms.categories(controls, chosen.get, "oakes_categorical")
     help = "These covariates take the same logarithm as the predictors"
     logged = forms.short_list(controls, "Logged too", help, loggable, "oakes_logged")
-    help = "Numbers enter as a straight line. Where one is censored, the subject is left out"
+    help = "Numbers enter as lines, unless curved. Where one is censored, the subject is left out"
     return [
         controls.checklist("Adjust for", help, names, chosen),
-        row(coded, logged, strata, look="top flush apart"),
+        row(coded, curved, logged, strata, look="top flush apart"),
         controls.when(chosen.get, row(*_simpler_models(controls), look="top flush apart")),
     ]
 

@@ -148,8 +148,9 @@ def test_simpler_models_and_the_sensitivity_by_pointing(explore, table):
     tick(panel, "Adjust for", "school", "mercury")
     control(panel, "Simpler models too").value = control(panel, "Sensitivity").value = True
     tick(panel, "Model 2", "school")
+    tick(panel, "As a curve", "mercury")
     models = {"Model 1": [], "Model 2": ["school"], "Model 3": ["school", "mercury"]}
-    expected = cw.oakes(data, "lead", "memory", models, sensitivity=True)
+    expected = cw.oakes(data, "lead", "memory", models, sensitivity=True, curved=["mercury"])
     xr.testing.assert_identical(workbench.fit, expected)
     assert "Model 3" in text(panel.overall) and "biased" in text(panel.overall)
     assert {("fit", "models"), ("fit", "sensitivity")} <= exports.tables(workbench).keys()
