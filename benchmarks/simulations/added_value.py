@@ -64,8 +64,33 @@ def null_p(
     return np.hstack(found)
 
 
+def null_interactions(rng, kind, n, cohorts):
+    """The interaction p-values of markers whose curved effect is the same in men and women.
+
+    Men have higher values, and age matters only in women.
+    """
+    found = []
+    for _ in range(cohorts):
+        known, _, noise = subjects(rng, n, 0)
+        x = noise(1) + 0.8 * known["male"][:, None] + 0.4 * known["age"][:, None]
+        linear = 0.4 * x[:, 0] + 0.15 * x[:, 0] ** 2 + 0.6 * known["age"] * (1 - known["male"])
+        data = cohort(x, *outcome(rng, kind, linear), kind, **known)
+        found.append(cw.added_value(data, "age", by="male", progress=False).interaction_p.item())
+    return np.array(found)
+
+
 def gains(
-    rng, kind, n, strength, markers, clusters=0, missing=0.0, survey=False, measure="c", **how
+    rng,
+    kind,
+    n,
+    strength,
+    markers,
+    clusters=0,
+    missing=0.0,
+    survey=False,
+    measure="c",
+    competing=None,
+    **how,
 ):
     """One cohort's result, for markers that correlate by `strength` with what the base misses."""
     known, linear, noise = subjects(rng, n, clusters)
@@ -73,7 +98,11 @@ def gains(
     x = 0.5 * known["age"][:, None] + strength * hidden[:, None]
     x = x + (1 - strength**2) ** 0.5 * noise(markers)
     x[rng.random(x.shape) < missing] = np.nan
-    data = cohort(x, *outcome(rng, kind, linear + 0.6 * hidden, **how), kind, **known)
+    y, status = outcome(rng, kind, linear + 0.6 * hidden, **how)
+    if competing is not None:  # the effect on the competing events of what the base misses
+        other = rng.exponential(2 * np.exp(-0.6 * known["age"] - competing * hidden))
+        y, status = np.minimum(y, other), np.where(other < y, 2, status)
+    data = cohort(x, y, status, kind, **known)
     horizon = 9.0 if how.get("tied") else 1.5
     design = {"cluster": "site"} if clusters else {}
     if survey and clusters:
@@ -94,7 +123,7 @@ def coverage(rng, kind, n, strength, cohorts, each=2, huge=300_000, clusters=0, 
 
 
 def wanted(name, only):
-    return name in only if only else name not in ("survey", "AUC")
+    return not only or name in only
 
 
 def sizes(only) -> None:
@@ -134,15 +163,28 @@ def coverages(only) -> None:
         "30 clusters": {"clusters": 30},
         "survey": {"clusters": 30, "survey": True},
     }
+    timed = {
+        "AUC": {"measure": "auc"},
+        "competing": {"competing": 0.0},
+        "competing, both": {"competing": 0.4},
+    }
     for kind in KINDS:
-        auc = {"AUC": {"measure": "auc"}} if kind == "time" else {}  # Of a yes or no it is C.
-        for name, setting in (settings | auc).items():
+        for name, setting in (settings | timed if kind == "time" else settings).items():
             for strength in (0.0, 0.35, 0.8) if wanted(name, only) else ():
                 true, covered, *bias = coverage(rng, kind, 400, strength, 500, **setting)
                 figures = f"{true:.4f} {100 * covered:6.1f} {bias[0]:+.4f} {bias[1]:+.4f}"
                 print(f"{kind:<8}{name:<19}{figures}", flush=True)
 
 
+def interactions(only) -> None:
+    rng = np.random.default_rng(2)
+    print("False interactions (%) at 5%, in 1,000 cohorts of 150 and of 1,000 subjects")
+    for kind in KINDS if wanted("interaction", only) else ():
+        found = [null_interactions(rng, kind, n, 1_000) for n in (150, 1_000)]
+        print(f"{kind:<8}", *(f"{100 * np.mean(p < 0.05):.1f}" for p in found), flush=True)
+
+
 if __name__ == "__main__":
     sizes(sys.argv[1:])
     coverages(sys.argv[1:])
+    interactions(sys.argv[1:])

@@ -202,9 +202,10 @@ def by_adjusted_c(study):
     return useless(result).c_p.values.ravel() < 0.05
 
 
-def by_oakes(study):
+def by_oakes(study, **options):
     names = useless(study.data).biomarker.values.tolist()
-    return cw.oakes(study.data, names, "y", study.base, progress=False).p.values.ravel() < 0.05
+    result = cw.oakes(study.data, names, "y", study.base, progress=False, **options)
+    return result.p.values.ravel() < 0.05
 
 
 def by_combine(study):
@@ -220,7 +221,8 @@ ANALYSES = {
     "Added value, score": (by_added_value, "score", 1),
     "`adjust=`": (by_adjusted_c, "time", 1),
     "`oakes`": (by_oakes, "score", 1),
-    "`combine`": (by_combine, "time", 0.5),
+    "`oakes`, `curved=True`": (partial(by_oakes, curved=True), "score", 1),
+    "`combine`": (by_combine, "time", 0.25),
 }
 
 
@@ -234,7 +236,7 @@ def false_findings(setting, analysis, kind, cohorts):
     return 100 * np.mean(found)
 
 
-def survey_df(cohorts=150):
+def survey_df(cohorts=100):
     """The size under a survey, with the design's own df and with those that the base leaves."""
     rng, rows = np.random.default_rng(0), []
     for kind in ("time", "yes/no", "score"):

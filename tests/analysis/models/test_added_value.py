@@ -439,3 +439,23 @@ def test_a_base_that_separates_every_subject_leaves_no_test():
     for how in ({"categorical": "code"}, {"linear": "code"}):
         found = cw.added_value(data, "code", weights="w", **how)
         assert found.p.isnull().all() and "separated by code" in cell(found)["note"]
+
+
+def test_imputations_are_pooled_by_rubins_rules_and_the_gain_follows_the_test():
+    data = made(effects=[0.6, 0.0])
+    data["marker"][::3] = np.nan
+    imputed = cw.impute(data, m=4, by="male")
+    result = cw.added_value(imputed, "age", by="male", versus="m1").squeeze()
+    completed = [data.assign(marker=imputed.marker.isel(imputation=k, drop=True)) for k in range(4)]
+    each = xr.concat([cw.added_value(one, "age", by="male").squeeze() for one in completed], "k")
+    variance = (each.coefficient_se**2).mean("k") + 1.25 * each.coefficient.var("k", ddof=1)
+    np.testing.assert_allclose(result.coefficient, each.coefficient.mean("k"))
+    np.testing.assert_allclose(result.coefficient_se**2, variance)
+    np.testing.assert_allclose(result.gain, each.gain.mean("k"))
+    assert (result.gain_high > each.gain_high.mean("k")).all()
+    nil = result.p > 0.05
+    assert nil.any() and (result.gain_low == result.gain_corrected.clip(max=0)).values[nil].all()
+    assert (
+        result.interaction_p.notnull().all() and result.delta_p.sel(biomarker="m0").notnull().all()
+    )
+    assert (result.n == each.n.max("k")).all() and (result.unimputed_n < result.n).all()

@@ -5,6 +5,7 @@ import pytest
 
 import concordwidgets as cw
 from benchmarks.simulations import added_value, combine
+from benchmarks.simulations import awkward_nulls as nulls
 from benchmarks.simulations.cohorts import KINDS, cohort, outcome
 
 
@@ -49,3 +50,31 @@ def test_a_marker_that_one_subject_in_a_hundred_has_is_no_discovery_in_a_survey(
         )
         p.append(cw.added_value(added_value.as_survey(rng, data), added_value.BASE).p.values)
     assert np.mean(np.less(p, 0.05)) < 0.06 and 0.3 < np.mean(np.less(p, 0.5)) < 0.6
+
+
+@pytest.mark.parametrize(
+    ("analysis", "kind"),
+    [
+        (nulls.by_added_value, "time"),
+        (nulls.by_added_value, "score"),
+        (nulls.by_adjusted_c, "time"),
+    ],
+)
+def test_echoes_of_an_awkward_base_are_found_about_as_often_as_the_level(analysis, kind):
+    awkward = ("logarithm", "its value", "steps", "under a limit", "Competing", "PBC", "GBSG")
+    settings = [x for name, x in nulls.SETTINGS.items() if any(word in name for word in awkward)]
+    sizes = [nulls.false_findings(setting, analysis, kind, cohorts=6) for setting in settings]
+    assert len(sizes) == len(awkward) and 2.5 < np.nanmean(sizes) < 6.5 and np.nanmax(sizes) < 10
+
+
+def test_the_same_echoes_do_fool_a_straight_line():
+    def by_a_line(study):
+        return cw.added_value(study.data, study.base, linear=study.base).p.values < 0.05
+
+    setting = next(iter(nulls.SETTINGS.values()))
+    assert nulls.false_findings(setting, by_a_line, "time", cohorts=1) > 50
+
+
+def test_a_curved_effect_on_two_parts_of_its_range_is_no_interaction():
+    p = added_value.null_interactions(np.random.default_rng(0), "time", 400, cohorts=150)
+    assert 0.02 < np.mean(p < 0.05) < 0.08
