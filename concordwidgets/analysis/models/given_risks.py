@@ -1,6 +1,6 @@
 """Risks that the user supplies as columns of a dataset, such as those of a published score."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,11 @@ PER_CENT = 100
 class GivenRisks:
     """The risks by one horizon, with the methods of a model's `ScoredOutcome`."""
 
+    name: str
+    versus: str  # empty if there are no risks to compare with
     kind: str
     values: np.ndarray  # (the risks to compare with, the risks) x subject; NaN if there are none
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
     fitted: bool = True
     last_time: float = np.inf
 
@@ -50,10 +52,10 @@ def read_given_risks(
     notes = []
     if lacking := np.count_nonzero(present & ~complete):
         notes.append(f"Subjects who lacked a risk were left out: {lacking:,} of {present.sum():,}.")
-    others = [columns[name] for name in versus] or [np.full(len(present), np.nan)] * len(names)
+    none = np.full(len(present), np.nan)
     given = [
-        GivenRisks(kind, np.array([other, columns[name]]), notes)
-        for name, other in zip(names, others, strict=True)
+        GivenRisks(name, other, kind, np.array([columns.get(other, none), columns[name]]), notes)
+        for name, other in zip(names, versus or [""] * len(names), strict=True)
     ]
     return data.assign(response=data.variables["response"].where(complete[:, None])), given
 

@@ -39,7 +39,8 @@ def _described(prefix: str) -> list[str]:
 
 # Those of `Predictions.accuracy`, `calibration` and `classes`. "risk_grid" is the grid itself.
 ACCURACY: Dims = {
-    **on((), *with_errors(*with_base("brier"), "brier_gain", "brier_scaled"), "brier_null"),
+    **on((), *with_errors(*with_base("brier"), "brier_gain", "brier_gain_over_null")),
+    **on((), "brier_null", "brier_scaled"),
     **on(("threshold",), *with_errors(*with_base("net_benefit"), "net_benefit_gain")),
     **on(("threshold",), "treat_all", *with_errors("gain_over_all")),
     **on(("threshold",), *with_base("cases_treated", "controls_treated")),
@@ -47,7 +48,8 @@ ACCURACY: Dims = {
     **on(("risk_point",), *with_errors("decision_gain")),
 }
 CALIBRATION: Dims = {
-    **on((), "observed", *with_base("expected", "calibration_error", "chance_calibration_error")),
+    **on((), "cases", "observed"),
+    **on((), *with_base("expected", "calibration_error", "chance_calibration_error")),
     **on((), *with_errors(*with_base("observed_to_expected", "risk_slope"))),
     **on(("risk_point",), "risk_grid", "risk_share"),
     **on(("risk_point",), *with_errors(*with_base("calibration_curve"))),

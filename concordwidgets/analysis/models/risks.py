@@ -117,6 +117,8 @@ class Predictions:
         observed = self.observed
         share, uneven = calibration.observed_risk(observed, self._observe(None))
         found: Found = {"observed": share.value} | self._calibration_groups(level)
+        if self.kind != LEAST_SQUARES:
+            found["cases"] = observed.y.sum()
         notes = [CENSORING_FOLLOWS_RISK] if uneven else []
         for prefix, own in self._each_model().items():
             found[f"{prefix}expected"] = np.average(own, weights=observed.weight)

@@ -23,7 +23,7 @@ from concordwidgets.engine.risks.observed import Observed, cap_df
 from concordwidgets.runtime.errors import NoFit
 
 FEWEST_CASES = 10  # and as many controls, for a fit
-FEWEST_RISKS = 5  # distinct ones, for a curve
+FEWEST_RISKS = 5  # distinct ones, for a slope or a curve
 KNOTS = (0.1, 0.5, 0.9)
 DRAWN = (0.01, 0.99)  # the curve is given between these quantiles of the risks
 MEAN_DISTANCE = np.sqrt(2 / np.pi)  # of a standard normal variable from zero
@@ -69,8 +69,6 @@ def risk_slope(observed: Observed, risk: np.ndarray) -> Estimate:
 
 def smooth_curve(observed: Observed, risk: np.ndarray, grid: np.ndarray) -> SmoothCurve:
     """Estimate the observed risk at each predicted risk of `grid`."""
-    if len(np.unique(risk)) < FEWEST_RISKS:
-        raise NoFit(f"There are fewer than {FEWEST_RISKS} different risks.")
     x = _logit(risk)
     first, *knots, last = quantiles(x, [DRAWN[0], *KNOTS, DRAWN[1]], observed.sampling.weight)
 
@@ -105,9 +103,11 @@ def _fit(observed: Observed, columns: np.ndarray) -> Errors:
     """Fit the logistic model. Under censoring its errors are a sandwich that allows for G."""
     rarer = min(np.count_nonzero(observed.case), np.count_nonzero(observed.control))
     if rarer < FEWEST_CASES:
-        raise NoFit(f"It needs {FEWEST_CASES} subjects with the event and {FEWEST_CASES} without.")
-    if np.ptp(columns[1]) == 0:
-        raise NoFit("Everyone has the same risk.")
+        raise NoFit(
+            f"A fit needs {FEWEST_CASES} subjects with the event and {FEWEST_CASES} without."
+        )
+    if len(np.unique(columns[1])) < FEWEST_RISKS:
+        raise NoFit(f"There are fewer than {FEWEST_RISKS} different risks.")
     names = ["", *["the risk"] * (len(columns) - 1)]
     fitted = fit(Logistic(observed.y, observed.factor), columns, names)
     if observed.curves is None:

@@ -29,6 +29,8 @@ BASE: style.Look = {"color": style.VERMILION, "lw": 1.3, "ls": style.DASHES[1]}
 BAND: style.Look = {"alpha": 0.15, "lw": 0}
 SPREAD_HEIGHT = 0.09  # of the panel, for the tallest bar of the risks
 
+PANEL_WIDTH = 2.5  # inches, of a forest's panel with the numbers beside it
+
 Key = dict[str, Artist]  # a legend's symbols, by their text
 
 
@@ -181,7 +183,7 @@ def decision_curve(
         if gain:
             difference, low, high = limits(grid, "decision_gain")
             panel.fill_between(threshold, low, high, color=style.BLUE, **BAND)
-            text = f"{model} less {base.replace('Base', 'base')} ({wording.confidence(part)})"
+            text = f"{model} less {risks.within_a_head(base)} ({wording.confidence(part)})"
             key[text] = panel.plot(threshold, difference, **MODEL)[0]
             panel.axhline(0, **style.REFERENCE)
         else:
@@ -295,18 +297,20 @@ def performance(
     height = panels.rows_height(len(names), 0.26)
     axes = [ax]
     if ax is None:
-        figure = style.new_figure(0.4 + panels.text_width(names) + 3.0 * len(wanted), height + 1.1)
+        figure = style.new_figure(
+            0.4 + panels.text_width(names) + PANEL_WIDTH * len(wanted), height + 1.2
+        )
         axes = list(figure.subplots(1, len(wanted), sharey=True, squeeze=False)[0])
     for name, panel in zip(wanted, map(style.axes, axes), strict=True):
         label, reference = measures[name]
         room = height if ax is None else None
         draw_panel(panel, names, [Rows.of(rows, name, digits=2)], reference, "Place", room)
-        panel.set_xlabel(f"{label} ({wording.confidence(chosen)})")
+        panel.set_xlabel(f"{label}\n({wording.confidence(chosen)})")
         if name == "observed_to_expected" and (rows[name] > 0).any():
             log_scale(panel.xaxis)
         else:
             panel.xaxis.set_major_locator(round_ticks(3))
         if name == wanted[0]:
             shared = wording.setting(chosen, [dim for dim in SETTINGS if dim not in varying])
-            panels.heading(panel, shared, width=3.0 if ax is None else None)
+            panels.heading(panel, shared, width=PANEL_WIDTH if ax is None else None)
     return style.figure_of(panel)

@@ -15,6 +15,11 @@ from concordwidgets.output.models import risks
 from concordwidgets.output.models.risks import PATIENTS, by_when, has, is_held_out
 
 NUMBERS = [name for name, dims in (CALIBRATION | ACCURACY).items() if not dims]
+_SPOKEN = {
+    risks.MODEL: "the model",
+    risks.BASE: "the base model",
+    risks.NO_BASE: "a model with no predictors",
+}
 WORKS = {
     "Austin and Steyerberg 2019": (
         "Austin PC, Steyerberg EW (2019). The Integrated Calibration Index (ICI) and related "
@@ -34,10 +39,8 @@ def _numbers(part: xr.Dataset) -> pd.Series:
 
 def spoken_names(part: xr.Dataset) -> tuple[str, str]:
     """Name the risks and those that they are compared with, within a sentence."""
-    model, base = risks.model_names(part)
-    return "the model" if model == "Model" else model, (
-        "the base model" if base == "Base model" else base
-    )
+    model, base = (_SPOKEN.get(name, name) for name in risks.model_names(part))
+    return model, base
 
 
 def _risk(share: float) -> str:
@@ -51,7 +54,7 @@ def worse_than_no_model(part: xr.Dataset) -> str:
     if not row["brier"] > row["brier_null"]:
         return ""
     what = "predictions" if row["model"] == LEAST_SQUARES else "risks"
-    doubt = ", though that may be chance" if row["brier_scaled_high"] > 0 else ""
+    doubt = ", though that may be chance" if row["brier_gain_over_null_high"] > 0 else ""
     return f"the {what} of {spoken_names(part)[0]} were worse than no model{doubt}"
 
 
@@ -81,8 +84,11 @@ def calibration_findings(part: xr.Dataset) -> Iterator[str]:
     row = _numbers(part)
     if np.isfinite(row["observed_to_expected"]):
         meaning = _meaning(row, "observed_to_expected", "too high on average", "too low on average")
+        cases = (
+            f" ({formats.count(row['cases'])} events)" if by_when(part) and row["cases"] > 1 else ""
+        )
         yield (
-            f"The observed risk{by_when(part)} was {_risk(row['observed'])} where "
+            f"The observed risk{by_when(part)} was {_risk(row['observed'])}{cases} where "
             f"{_risk(row['expected'])} was expected, a ratio of "
             f"{findings.estimate(part, row, 'observed_to_expected', 2)}{meaning}."
         )
@@ -147,8 +153,8 @@ def _against_base(part: xr.Dataset, row: pd.Series, base: str) -> str:
     if np.isnan(row["net_benefit_gain_se"]) and max(abs(cases), abs(controls)) < 1e-12:
         return f"would treat the same patients as {base}."
     return (
-        f"would find {_change(cases)} cases than {base} and treat {_change(controls)} needlessly, "
-        f"in each {PATIENTS:,} patients: a gain in net benefit worth "
+        f"would find {_change(cases)} cases than {base} in each {PATIENTS:,} patients, and treat "
+        f"{_change(controls)} needlessly. On balance that is a gain in net benefit of "
         f"{_net_cases(part, row, 'net_benefit_gain')} cases."
     )
 
@@ -158,12 +164,12 @@ def _against_no_model(part: xr.Dataset, row: pd.Series) -> str:
     name, who = ("gain_over_all", "everyone") if row["treat_all"] > 0 else ("net_benefit", "nobody")
     if np.isnan(row[f"{name}_se"]) and abs(row[name]) < 1e-12:
         return f"It would treat {who}, which needs no model."
-    verdict = "was not shown to differ from"
+    verdict = "which may be chance"
     if row[f"{name}_low"] > 0 or row[f"{name}_high"] < 0:
-        verdict = "did better than" if row[name] > 0 else "did worse than"
+        verdict = "so it would help" if row[name] > 0 else "so it would do harm"
     return (
-        f"It {verdict} treating {who}: the net gain was {_net_cases(part, row, name)} cases in "
-        f"each {PATIENTS:,}."
+        f"Against treating {who} the gain was {_net_cases(part, row, name)} cases in each "
+        f"{PATIENTS:,}, {verdict}."
     )
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.models.base import LEAST_SQUARES
+from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.analysis.models.risk_variables import with_base, with_errors
 from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.journal import TextColumns, assemble, counts, intervals, numbers
@@ -16,6 +17,7 @@ from concordwidgets.output.presentation import Block, Picture, TableForms
 from concordwidgets.output.results import SETTINGS, Grid, analysis_of, slices, with_limits
 
 PATIENTS = 1000  # Decisions are counted for so many.
+MODEL, BASE, NO_BASE = "Model", "Base model", "No predictors"
 MOST_PANELS = 6  # of groups, in a figure of a report
 
 
@@ -46,13 +48,19 @@ def is_held_out(result: xr.Dataset) -> bool:
 
 def model_names(result: xr.Dataset) -> tuple[str, str]:
     """Name the risks and those that they are compared with, for a column's head or a legend."""
-    names = []
-    for variable, otherwise in {"risk_column": "Model", "base_risk_column": "Base model"}.items():
-        given = pd.Series(result[variable].values.ravel() if variable in result else []).dropna()
-        names.append(
-            formats.listing(label_of(result, name) for name in given.unique() if name) or otherwise
-        )
-    return names[0], names[1]
+    base = BASE if ModelProvenance.of(result).base else NO_BASE
+    return _given(result, "risk_column") or MODEL, _given(result, "base_risk_column") or base
+
+
+def _given(result: xr.Dataset, variable: str) -> str:
+    """List the columns of given risks, of which each horizon has its own."""
+    names = dict.fromkeys(result[variable].values.ravel().tolist() if variable in result else [])
+    return formats.listing(label_of(result, x) for x in names if isinstance(x, str) and x)
+
+
+def within_a_head(name: str) -> str:
+    """Our own names lose their capital after the first word of a head; the user's stay."""
+    return name.lower() if name in (MODEL, BASE, NO_BASE) else name
 
 
 def by_when(part: xr.Dataset) -> str:
@@ -108,7 +116,7 @@ def _tidy_decisions(result: xr.Dataset) -> pd.DataFrame:
 
 
 def _journal_decisions(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
-    confidence, (model, base) = wording.confidence(result), model_names(result)
+    confidence, (model, base) = wording.confidence(result), map(within_a_head, model_names(result))
 
     def treated(name: str) -> list[str]:
         own, others = (counts(PATIENTS * tidy[each]) for each in with_base(name))
@@ -125,8 +133,6 @@ def _journal_decisions(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> p
         f"Gain over {base} ({confidence})": intervals(tidy, "net_benefit_gain", digits),
         f"Gain over treating all ({confidence})": intervals(tidy, "gain_over_all", digits),
     }
-    columns = {head.replace("Base model", "base model"): cells for head, cells in columns.items()}
-    columns = {head.replace(", Model (", ", model ("): cells for head, cells in columns.items()}
     footnotes = [
         f"Patients are counted for each {PATIENTS:,}. The net benefit at a threshold p is the "
         "share who are treated cases, less p/(1 − p) times the share who are treated needlessly; "

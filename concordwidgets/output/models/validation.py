@@ -7,7 +7,8 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.models.base import COX
-from concordwidgets.analysis.models.validate import VARIABLES, ValidationProvenance
+from concordwidgets.analysis.models.performance import VARIABLES
+from concordwidgets.analysis.models.validate import ValidationProvenance
 from concordwidgets.output import designs, findings, formats, wording
 from concordwidgets.output.concordance.methods import follow_up_methods
 from concordwidgets.output.concordance.phrases import basis as concordance_basis
@@ -145,7 +146,8 @@ def _discrimination(part: xr.Dataset, row: pd.Series, is_misleading: bool) -> st
     made, (model, base) = ValidationProvenance.of(part), risk_words.spoken_names(part)
     c = f"{wording.measure(part)} was {findings.estimate(part, row, 'c')}"
     if not made.base:
-        return f"{'Its' if is_misleading else f'{model}’s'} {c}, where chance gives 0.5."
+        own = f"Its {c}" if is_misleading else "the " + c.replace(" was ", f" of {model} was ", 1)
+        return f"{own}, where chance gives 0.5."
     base = base if made.risks else phrases.base(part)
     comparison = (
         f"against {formats.number(row['base_c'])}, a gain of {findings.estimate(part, row, 'gain')}"
@@ -190,8 +192,9 @@ def _findings(part: xr.Dataset) -> Iterator[str]:
 
 def _methods(result: xr.Dataset) -> Iterator[str]:
     made, (model, base) = ValidationProvenance.of(result), risk_words.spoken_names(result)
-    development, cohort = cohorts.cohort_names(result)
-    validated = f"{'externally ' if made.external else ''}validated in {cohort}"
+    validated = (
+        f"{'externally ' if made.external else ''}validated in {made.cohort or 'other subjects'}"
+    )
     if made.risks:
         yield (
             f"The predicted risks in {model} were taken as given, and {validated} (Collins et al. "
@@ -199,9 +202,9 @@ def _methods(result: xr.Dataset) -> Iterator[str]:
         )
         ranked = "the predicted risks"
     else:
-        size = cohorts.development_subjects(result)
+        size = f" ({subjects})" if (subjects := cohorts.development_subjects(result)) else ""
         yield (
-            f"A prediction model that was developed in {development}{f' ({size})' if size else ''} "
+            f"A prediction model that was developed in {made.development or 'one cohort'}{size} "
             f"was {validated} (Collins et al. 2015). Its coefficients, knots and baseline were not "
             "updated."
         )

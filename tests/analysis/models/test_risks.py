@@ -90,12 +90,12 @@ def test_the_definitions_and_their_derivatives(design, by_arm):
         found = np.array([*brier, brier[1] - brier[0], benefit[0]]) / weight.sum()
         null = case.sum() * control.sum() / weight.sum()
         plain = factors(weight, arm)[0].sum()
-        return np.append(found, [1 - brier[0] / null, plain / (weight @ new)])
+        return np.append(found, [(null - brier[0]) / weight.sum(), plain / (weight @ new)])
 
     options = OPTIONS[design] | {"censoring_by": "arm" if by_arm else None}
     data = dataset(survey=design == "survey")
     found = cw.validate("new", data, versus="old", horizon=HORIZON, thresholds=0.2, **options)
-    names = ["brier", "base_brier", "brier_gain", "net_benefit", "brier_scaled"]
+    names = ["brier", "base_brier", "brier_gain", "net_benefit", "brier_gain_over_null"]
     names.append("observed_to_expected")
     np.testing.assert_allclose([found[name].item() for name in names], measures(weight))
     se = standard_error(influences(measures, weight), TABLE, design)
