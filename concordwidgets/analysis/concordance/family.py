@@ -3,14 +3,16 @@
 Arrays are stacked. Each horizon is a family of its own, over all outcomes and groups.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from concordwidgets.analysis.concordance.joint import NOTHING, Joint
-from concordwidgets.analysis.concordance.layout import Layout
+from concordwidgets.analysis.concordance.layout import VALUES_IN_A_BLOCK, Layout
 from concordwidgets.analysis.study.axes import Arrays, Place
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.analysis.study.study import Study
@@ -18,7 +20,7 @@ from concordwidgets.engine.inference import max_t
 from concordwidgets.engine.inference.multiplicity import adjust
 from concordwidgets.engine.inference.t_tests import PairNote, standardise
 from concordwidgets.engine.inference.wald import Estimate, Scale
-from concordwidgets.runtime.threads import in_threads, serial_blas
+from concordwidgets.runtime.threads import blocks, in_threads, serial_blas
 
 
 class GaussianTests(NamedTuple):
@@ -92,12 +94,17 @@ def intervals(tests: Arrays, tails: list[float]) -> Arrays:
     delta, se, df = tests["delta"], tests["delta_se"], tests["df"]
     limits = np.empty((2, *delta.shape))
 
-    def fill(place: Place) -> None:
-        estimate = Estimate(delta[place], se[place] ** 2, df[place], Scale.DIFFERENCE)
-        limits[0][place], limits[1][place] = estimate.limits(1 - 2 * tails[place.horizon])
+    def fill(task: tuple[Place, slice]) -> None:
+        place, rows = task
+        own_df = df[place][rows] if len(df[place]) > 1 else df[place]
+        estimate = Estimate(delta[place][rows], se[place][rows] ** 2, own_df, Scale.DIFFERENCE)
+        low, high = estimate.limits(1 - 2 * tails[place.horizon])
+        limits[0][place][rows], limits[1][place][rows] = low, high
 
-    places = map(Place._make, np.ndindex(delta.shape[:3]))
-    list(in_threads(fill, places, worthwhile=delta.size > 100_000))
+    # A block of rows stays in the cache.
+    row_blocks = blocks(delta.shape[3], VALUES_IN_A_BLOCK // math.prod(delta.shape[4:]))
+    tasks = product(map(Place._make, np.ndindex(delta.shape[:3])), row_blocks)
+    list(in_threads(fill, tasks, worthwhile=delta.size > VALUES_IN_A_BLOCK))
     return {"delta_low": limits[0], "delta_high": limits[1]}
 
 

@@ -1,12 +1,15 @@
 """Where each distinct pair stands in a matrix of paired tests."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from concordwidgets.engine.inference.student import two_sided_p
-from concordwidgets.runtime.threads import in_threads
+from concordwidgets.runtime.threads import blocks, in_threads
+
+VALUES_IN_A_BLOCK = 100_000
 
 
 @dataclass(frozen=True)
@@ -33,35 +36,53 @@ class Layout:
         """The index of each marker against itself."""
         return ..., self.columns, np.arange(self.distinct.shape[1])
 
+    def _each_block(
+        self, shape: tuple[int, ...], work: Callable[[Any, slice, slice], None]
+    ) -> None:
+        """Call `work` with each matrix, some of its rows, and their pairs' places among all.
+
+        A block of rows stays in the cache, and a wide panel's blocks are shared among threads.
+        """
+        ends = np.append(0, np.count_nonzero(self.distinct, axis=1).cumsum())
+        tasks = [
+            (matrix, rows, slice(ends[rows.start], ends[rows.stop]))
+            for matrix in np.ndindex(shape)
+            for rows in blocks(len(self.distinct), VALUES_IN_A_BLOCK // self.distinct.shape[1])
+        ]
+        worthwhile = ends[-1] * np.prod(shape) > VALUES_IN_A_BLOCK
+        list(in_threads(lambda task: work(*task), tasks, worthwhile=worthwhile))
+
     def pick(self, matrices: np.ndarray) -> np.ndarray:
         """Each distinct pair once, on the last axis."""
-        flat = np.empty((*matrices.shape[:-2], np.count_nonzero(self.distinct)), matrices.dtype)
-        for cell in np.ndindex(flat.shape[:-1]):
-            flat[cell] = matrices[cell][self.distinct]
-        return flat
+        return matrices[..., self.distinct]
 
     def spread(self, flat: np.ndarray) -> np.ndarray:
-        """The inverse of `pick` for what is symmetric, with NaN for a marker against itself."""
+        """Make symmetric matrices of the distinct pairs, with NaN for a marker against itself."""
         matrices = np.empty((*flat.shape[:-1], *self.distinct.shape))
 
-        def fill(cell: tuple[int, ...]) -> None:
-            matrix = matrices[cell]
-            matrix[self.distinct] = flat[cell]
+        def fill(matrix: Any, rows: slice, pairs: slice) -> None:
+            matrices[matrix][rows][self.distinct[rows]] = flat[matrix][pairs]
             if self.versus is None:
-                matrix.T[self.distinct] = flat[cell]
-            else:
-                square = matrix[self.versus]
-                matrix[self.versus] = np.where(self.distinct[self.versus], square, square.T)
-            matrix[self.itself] = np.nan
+                later = slice(rows.start, None)
+                upper, is_pair = matrices[matrix][rows, later], self.distinct[rows, later]
+                np.copyto(matrices[matrix][later, rows], upper.T, where=is_pair.T)
 
-        list(in_threads(fill, np.ndindex(flat.shape[:-1]), worthwhile=flat.size > 50_000))
+        self._each_block(flat.shape[:-1], fill)
+        if self.versus is not None:
+            square = matrices[..., self.versus, :]
+            mirrored = np.swapaxes(square, -1, -2)
+            matrices[..., self.versus, :] = np.where(self.distinct[self.versus], square, mirrored)
+        matrices[self.itself] = np.nan
         return matrices
 
     def p_values(self, statistic: np.ndarray, df: np.ndarray) -> np.ndarray:
         """The two-sided p-value of each distinct pair, on the last axis."""
-        if df.shape[-2:] != (1, 1):
-            return two_sided_p(self.pick(statistic), self.pick(df))
-        flat = self.pick(statistic)
-        for cell in np.ndindex(flat.shape[:-1]):
-            flat[cell] = two_sided_p(flat[cell], df[cell].item())
+        flat = np.empty((*statistic.shape[:-2], np.count_nonzero(self.distinct)))
+
+        def fill(matrix: Any, rows: slice, pairs: slice) -> None:
+            chosen, own_df = self.distinct[rows], df[matrix]
+            own_df = own_df.item() if own_df.size == 1 else own_df[rows][chosen]
+            flat[matrix][pairs] = two_sided_p(statistic[matrix][rows][chosen], own_df)
+
+        self._each_block(flat.shape[:-1], fill)
         return flat

@@ -13,7 +13,8 @@ def adjust(p: np.ndarray, correction: str) -> np.ndarray:
     tests = len(p) - int(np.count_nonzero(untested))
     chosen = np.flatnonzero(p <= largest_that_matters(p, tests, correction))
     chosen = chosen[sort_rows(p[chosen][None])[0][0]]
-    adjusted = np.where(untested, np.nan, 1.0)
+    adjusted = np.ones(len(p))
+    adjusted[untested] = np.nan
     adjusted[chosen] = adjust_sorted(p[chosen], tests, correction)
     return adjusted
 

@@ -26,9 +26,7 @@ def two_sided_p(statistic: np.ndarray, df: np.ndarray | float) -> np.ndarray:
     dfs = np.ravel(df if np.size(df) in (1, len(size)) else np.broadcast_to(df, statistic.shape))
     log_p = None
     if np.ndim(df) == 0 and df >= 1 and len(size) > 10_000:
-        grid = np.arange(-1, GRID * np.fmin(np.fmax.reduce(size), 30) + 3) / GRID
-        log_p = np.log(two_sided_p(grid, df))
-        log_p[0] = np.log(2 - np.exp(log_p[0]))  # The smooth continuation below zero.
+        log_p = _tabulate_log_tail(float(df))
     p = np.empty(size.shape)
 
     def evaluate(block: slice) -> None:
@@ -44,6 +42,14 @@ def two_sided_p(statistic: np.ndarray, df: np.ndarray | float) -> np.ndarray:
     tasks = blocks(len(p), 20_000 if log_p is None else 100_000)
     list(in_threads(evaluate, tasks, worthwhile=len(tasks) > 1))
     return p.reshape(statistic.shape)
+
+
+@lru_cache(maxsize=16)
+def _tabulate_log_tail(df: float) -> np.ndarray:
+    """From one step below zero to a t of 30."""
+    log_p = np.log(two_sided_p(np.arange(-1, GRID * 30 + 3) / GRID, df))
+    log_p[0] = np.log(2 - np.exp(log_p[0]))  # The smooth continuation below zero.
+    return log_p
 
 
 @kernel

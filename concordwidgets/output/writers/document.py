@@ -17,7 +17,7 @@ NUMBER = r"-?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?"
 FIGURE = re.compile(rf"[<>]?{NUMBER}%?(?: \(.*\))?|{MISSING}|[Rr]eference|")
 CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")  # XML forbids them
 # The columns that say which analysis a row belongs to, and those that tend to follow from them.
-_SETTINGS = ("Outcome", "Response", "Group", "Horizon")
+_SETTINGS = ("Outcome", "Response", "Group", "Horizon", "Model", "Hazard")
 _FACTS_OF_A_SETTING = ("n", "Events", "Horizon used", "At risk", "Cases", "Controls", "Scale")
 
 
