@@ -7,6 +7,7 @@ import xarray as xr
 from concordwidgets.output import wording
 from concordwidgets.output.analyses import presentation_of, presented
 from concordwidgets.output.flow import say_who_was_left_out
+from concordwidgets.output.formats import listing
 from concordwidgets.output.imputation.words import say_missing_information
 from concordwidgets.output.labels import HOLD_NAMES, label_choices, show_labels
 from concordwidgets.output.references import cited_in
@@ -18,6 +19,7 @@ from concordwidgets.output.results import (
     provenance,
 )
 
+_STRATA_NAMED = 3  # A finding may count the rest.
 _OTHER_NAMES = {"biomarker": "predictor", "outcome": "response"}
 
 
@@ -57,8 +59,21 @@ def sentence(
         # Oakes's results call a marker the predictor, and an outcome the response.
         dims = {dim: dim if dim in result.coords else _OTHER_NAMES.get(dim) for dim in named}
         chosen = choose(result, **{d: named[dim] for dim, d in dims.items() if d in result.coords})
-        remarks = say_missing_information(chosen), say_who_was_left_out(chosen)
+        remarks = [_say_what_is_untold(finding, result)]
+        remarks += [say_missing_information(chosen), say_who_was_left_out(chosen)]
         return " ".join(filter(None, [finding, *remarks]))
+
+
+def _say_what_is_untold(finding: str, result: xr.Dataset) -> str:
+    """A finding is quoted alone, so it must name its subgroup, strata and survey."""
+    made, untold = provenance(result), []
+    if (subgroup := wording.subgroup_of(result)) and subgroup not in finding:
+        untold.append(f"in a subgroup ({subgroup})")
+    if any(name not in finding for name in made.strata[:_STRATA_NAMED]):
+        untold.append(f"within strata of {listing(made.strata)}")
+    if made.survey and "survey" not in finding:
+        untold.append("with allowance for the survey design")
+    return f"This was found {listing(untold)}." if untold else ""
 
 
 def methods(result: Result) -> str:

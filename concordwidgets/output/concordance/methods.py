@@ -255,7 +255,10 @@ def covariance(result: xr.Dataset) -> Sentences:
     yield from _estimate(follow_up.rows_only(result))
     if columns := follow_up.of_columns(result):
         yield f"The second estimate of each pair had another horizon: {columns}."
-    yield "The joint covariance of the estimates came from each subject's influence on them."
+    clusters = provenance(result).cluster
+    summed = f", summed within clusters of {listing(clusters)}" if clusters else ""
+    source = f"each subject's influence on them{summed}"
+    yield f"The joint covariance of the estimates came from {source}."
 
 
 def diagnostics(result: xr.Dataset) -> Sentences:

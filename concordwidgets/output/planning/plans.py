@@ -71,7 +71,7 @@ def _estimator(made: PowerProvenance) -> tuple[str, str]:
     return f"the censoring-weighted {estimand.name}", estimand.sources[0]
 
 
-def _horizon(made: PowerProvenance) -> str:
+def planned_horizon(made: PowerProvenance) -> str:
     """Such as "up to 5 years"; empty for an uncensored outcome."""
     if made.kind == UNCENSORED:
         return ""
@@ -127,7 +127,7 @@ def finding(result: xr.Dataset, **labels: Any) -> str:
     """The plan, with all that a reader needs to check it."""
     made = PowerProvenance.of(choose(result, **labels))
     events = f" and about {float(result['events']):,.0f} events" if has_events(result) else ""
-    test = f"a paired test of {_estimator(made)[0]} {_horizon(made)}".strip()
+    test = f"a paired test of {_estimator(made)[0]} {planned_horizon(made)}".strip()
     return (
         f"With {int(result['n']):,} subjects{events}, {test} has "
         f"{_chance(float(result['power']))}% power to detect {difference(result)}, at "
@@ -150,7 +150,7 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
         )
     else:
         yield f"It scaled the pilot's standard error ({made.pilot_se:.3g}) to the planned size."
-        if _horizon(made):
+        if planned_horizon(made):
             yield "The planned analysis fixes its horizon in advance, at the pilot's."
         if made.cluster or made.survey:
             yield "The planned study's clusters are of the same size as the pilot's."
@@ -162,7 +162,11 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
 
 def basis(result: xr.Dataset) -> dict[str, str]:
     made = PowerProvenance.of(result)
-    return {"Estimator": _estimator(made)[0], "Horizon": _horizon(made), "Design": _design(result)}
+    return {
+        "Estimator": _estimator(made)[0],
+        "Horizon": planned_horizon(made),
+        "Design": _design(result),
+    }
 
 
 def section(result: xr.Dataset) -> Iterator[Block]:

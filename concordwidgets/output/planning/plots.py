@@ -9,7 +9,7 @@ from concordwidgets.analysis.planning.provenance import PowerProvenance
 from concordwidgets.output import wording
 from concordwidgets.output.drawing import style
 from concordwidgets.output.drawing.figures import shareable
-from concordwidgets.output.planning.plans import difference, has_events
+from concordwidgets.output.planning.plans import difference, has_events, planned_horizon
 
 
 @shareable("power")
@@ -49,7 +49,10 @@ def power(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
     ax.grid(axis="y", color=style.FAINT)
     made = PowerProvenance.of(result)
     shared = f" over {made.comparisons:,} tests" if made.comparisons > 1 else ""
-    group = "" if made.group is None else f"\n{wording.group_name(result, made.group)}"
-    title = f"Power to detect {difference(result)}, at α = {made.alpha:g}{shared}{group}"
+    group = "" if made.group is None else wording.group_name(result, made.group)
+    setting = ", ".join(filter(None, [group, planned_horizon(made)]))
+    title = (
+        f"Power to detect {difference(result)}, at α = {made.alpha:g}{shared}\n{setting}".strip()
+    )
     style.title(ax, style.literal(title))
     return style.figure_of(ax)

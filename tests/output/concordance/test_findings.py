@@ -1,18 +1,12 @@
-"""Output names what it rests on, and words each finding as the data show it."""
+"""Findings are worded and drawn as the data show them."""
 
-import io
 import re
 
-import matplotlib
 import numpy as np
-import openpyxl
-import pandas as pd
 import pytest
-from matplotlib.figure import Figure
 
 import concordwidgets as cw
 from concordwidgets.output import plots
-from concordwidgets.output.table import table_names
 from tests.output.concordance.test_plots import drawn_text
 from tests.output.test_report import Page
 
@@ -33,23 +27,6 @@ def words(figure):
     return " ".join(drawn_text(figure))
 
 
-def test_every_sentence_table_and_figure_names_the_default_horizon(mgus):
-    data = mgus.sel(outcome=["progression"])
-    result, ranked = cw.compare(data), cw.rank(data)
-    figures = [
-        *(plot(result) for plot in (plots.forest, plots.heatmap, plots.pairs, plots.differences)),
-        plots.pair(result, "hgb", "creat"),
-        plots.ranks(ranked),
-        plots.volcano(ranked),
-    ]
-    tables = [cw.table(each, rows) for each in (result, ranked) for rows in table_names(each)]
-    tables += [cw.table(cw.covariance(data)), cw.table(cw.influential(data, "hgb", "creat"))]
-    sentences = [cw.sentence(ranked), cw.sentence(result, "hgb", "creat"), cw.methods(result)]
-    for text in (*map(words, figures), *map(cw.table_text, tables), *sentences):
-        assert "up to 190 months" in text
-    assert "Late events get censoring weights without bound" in cw.methods(result)
-
-
 def test_groups_with_their_own_horizons_say_so(mgus):
     result = cw.concordance(mgus, by="sex").sel(outcome="progression")
     ends = result["horizon_used"].max("biomarker").values
@@ -58,32 +35,6 @@ def test_groups_with_their_own_horizons_say_so(mgus):
     assert expected in words(figure)
     assert expected in cw.methods(result)
     assert sum(" to " in text.get_text() for text in figure.axes[0].texts) == 6
-
-
-@pytest.mark.parametrize("journal", [False, True])
-@pytest.mark.parametrize("format", ["csv", "markdown", "latex", "xlsx"])
-def test_every_file_names_its_estimator_horizon_design_and_subgroup(pbc, format, journal):
-    result = cw.as_slice(cw.compare(pbc, method="harrell", horizon=2000, strata="sex"), "adults")
-    file = cw.table_bytes(cw.table(result, journal=journal), format)
-    if format == "xlsx":
-        text = " ".join(row[0] for row in openpyxl.load_workbook(io.BytesIO(file))["Notes"].values)
-    else:
-        text = pd.read_csv(io.BytesIO(file))["basis"][11] if format == "csv" else file.decode()
-    for fact in ("Harrell's C", "up to 2,000 days", "within strata of sex", "Subgroup: adults"):
-        assert fact in text
-
-
-def test_an_auc_is_never_called_c(pbc):
-    data, options = pbc.sel(outcome=["death"]), {"measure": "auc", "horizon": "5 years"}
-    results = [analysis(data, **options) for analysis in (cw.compare, cw.rank, cw.covariance)]
-    results.append(cw.contrast(data, by="sex", **options))
-    report = cw.report(results, parts=["findings", "tables", "methods"])
-    text = Page(report).text.rpartition("References")[0]
-    pair = results[0], "bili", "chol"
-    figures = plots.forest(results[1]), plots.pair(*pair), plots.heatmap(results[1])
-    for each in (text, cw.sentence(*pair), *map(words, figures)):
-        assert "AUC at 5 years" in each
-        assert not re.search(r"\bC\b", each)
 
 
 def test_a_marker_under_one_half_is_described_as_the_data_show_it(pbc):
@@ -122,8 +73,9 @@ def test_a_wide_panel_leads_with_its_discoveries(screen):
     assert 10 <= found.sum() <= 13
     assert f"{found.sum()} of the 120 markers differ from chance" in cw.sentence(screen)
     (ax,) = plots.volcano(screen).axes
-    np.testing.assert_allclose(ax.lines[1].get_ydata(), -np.log10(screen["c_p"].values[found, 0]))
-    np.testing.assert_allclose(ax.lines[1].get_xdata()[:10], 0.5 - screen["c"].values[:10, 0])
+    (filled,) = (x for x in ax.lines if x.get_marker() == "o" and x.get_markerfacecolor() != "none")
+    np.testing.assert_allclose(filled.get_ydata(), -np.log10(screen["c_p"].values[found, 0]))
+    np.testing.assert_allclose(filled.get_xdata()[:10], 0.5 - screen["c"].values[:10, 0])
     assert "Benjamini-Hochberg correction for 120 tests" in cw.table_text(
         cw.table(screen, journal=True)
     )
@@ -158,39 +110,6 @@ def test_a_survey_an_adjustment_and_delayed_entry_are_told():
     assert not re.search(
         "jackknife|Kaplan-Meier|fixed rule", text + cw.table(result).attrs["basis"]
     )
-
-
-def test_figures_ignore_the_users_style_even_when_saved_later(compared):
-    def png(figure):
-        figure.savefig(file := io.BytesIO(), format="png")
-        return file.getvalue()
-
-    expected, made_before = png(plots.forest(compared)), plots.forest(compared)
-    dark = {"figure.facecolor": "black", "axes.facecolor": "black", "savefig.facecolor": "black"}
-    with matplotlib.rc_context(dark | {"font.family": "serif", "xtick.direction": "in"}):
-        assert png(plots.forest(compared)) == expected
-        assert png(made_before) == expected
-        assert matplotlib.rcParams["axes.facecolor"] == "black"
-        plots.forest(compared, "death", ax=(ax := Figure().add_subplot()))
-    assert {text.get_color() for text in (*ax.texts, *ax.get_yticklabels())} == {"white"}
-
-
-def test_a_pdf_has_no_type_3_font(compared):
-    plots.forest(compared).savefig(file := io.BytesIO(), format="pdf")
-    assert b"/Type3" not in file.getvalue()
-    assert b"/FontFile2" in file.getvalue()
-
-
-def test_a_failed_write_leaves_the_earlier_file(compared, tmp_path, monkeypatch):
-    def fail(*arguments):
-        raise OSError("The disk is full.")
-
-    monkeypatch.setattr("os.fsync", fail)
-    for name, write in {"a.csv": cw.table, "a.html": cw.report}.items():
-        (path := tmp_path / name).write_text("earlier")
-        with pytest.raises(OSError, match="full"):
-            write(compared.isel(biomarker=0, versus=1, outcome=0), path=path)
-        assert path.read_text() == "earlier"
 
 
 def test_a_marker_of_one_subject_gives_away_neither_time_nor_status(pbc):
@@ -246,10 +165,6 @@ def test_a_pairs_sentence_says_whom_it_counts(pbc, options, who):
     assert who in cw.sentence(cw.compare(pbc, **options), "bili", "albumin", "death")
 
 
-def test_a_covariance_can_be_of_a_subgroup(pbc):
-    assert "Subgroup: men" in cw.table(cw.as_slice(cw.covariance(pbc), "men")).attrs["basis"]
-
-
 def test_the_leaders_of_a_ranking_with_one_outcome_are_drawn(pbc):
     ranked = cw.rank(pbc.sel(outcome=["death"]))
     said = f"Leading 2 of 4 markers; {int(ranked['in_best_set'].sum())} in the best set"
@@ -289,13 +204,3 @@ def test_a_lost_variable_is_named_by_every_output(pbc):
     for output in (cw.methods, cw.table, cw.report, plots.survival):
         with pytest.raises(ValueError, match="has lost"):
             output(few)
-
-
-def test_a_dark_figure_has_no_white_on_white(pbc, compared):
-    left, right = Figure(facecolor="black").subplots(1, 2)
-    plots.differences(compared, outcome="death", ax=left)
-    plots.scatter(pbc, "bili", "chol", "stage", ax=right)
-    assert left.get_legend().get_frame().get_facecolor()[:3] == (0, 0, 0)
-    assert left.lines[1].get_markerfacecolor() == (0, 0, 0, 1)  # Hollow must not look filled.
-    (bar,) = right.child_axes
-    assert {text.get_color() for text in (bar.yaxis.label, *bar.get_yticklabels())} == {"white"}
