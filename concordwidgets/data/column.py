@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, time, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from concordwidgets.data.cells.forms import (
     tidied,
     without_arrow,
 )
-from concordwidgets.data.cells.numbers import LabValues, lab_values, plain_numbers
+from concordwidgets.data.cells.numbers import LabValues, Marks, lab_values, plain_numbers
 from concordwidgets.data.cells.words import (
     SHEET_ERRORS,
     UNCALCULATED,
@@ -33,10 +33,20 @@ from concordwidgets.data.cells.words import (
 from concordwidgets.data.messages import listed, missing_remedy, shown
 from concordwidgets.runtime.errors import InputError, Remedy
 
-if TYPE_CHECKING:
-    from concordwidgets.data.table import Table
-
 MOST_CODES_OFFERED = 20
+
+
+class Origin(Protocol):
+    """What a column needs to know of the `Table` that it is in."""
+
+    names: list[Any]
+    file: str
+    marks: Marks
+    value_labels: Mapping[Any, Mapping[Any, str]]
+    variable_labels: Mapping[Any, str]
+    units: Mapping[Any, str]
+    subjects: pd.Index | None
+    not_missing: Any
 
 
 @dataclass(slots=True)
@@ -44,7 +54,7 @@ class Column:
     name: Any
     stored: Any  # in one of the forms of `cells.forms`
     rows: Any  # its cells' row numbers in the file, or index labels
-    table: "Table"
+    table: Origin
     _values: Any = field(default=None, init=False)
     _distinct: Any = field(default=None, init=False)
 
@@ -68,7 +78,7 @@ class Column:
         places, cells = self.distinct
         return np.array([read(cell) for cell in cells], dtype)[places]
 
-    def take(self, source: np.ndarray, table: "Table") -> "Column":
+    def take(self, source: np.ndarray, table: Origin) -> "Column":
         """The cells at `source`, or empty ones where it is -1, as a column of that table."""
         return Column(self.name, taken(self.stored, source), TakenRows(self.rows, source), table)
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.data.cells.classes import order_classes
 from concordwidgets.data.cells.forms import as_printed
 from concordwidgets.data.imputed import refuse_imputed
 from concordwidgets.data.limits import check_limits
@@ -75,7 +76,8 @@ def covariate(data: xr.Dataset, name: str) -> np.ndarray:
 def categories(data: xr.Dataset, name: str) -> pd.Categorical:
     """A covariate as the categories that occur, in their declared order or else sorted.
 
-    It is `ordered` if an order was declared, and the `codes` of missing values are -1.
+    Ranges such as "20-50" are sorted by their numbers. It is `ordered` if they are ranges or an
+    order was declared, and the `codes` of missing values are -1.
     """
     variable, values = _covariate_variable(data, name), covariate(data, name)
     if values.dtype.kind == "f" and (np.abs(values) >= 2**53).any():
@@ -93,7 +95,8 @@ def categories(data: xr.Dataset, name: str) -> pd.Categorical:
     place = {category: place for place, category in enumerate(declared)}
     # What is computed from a covariate inherits its attrs, but has other values.
     if not declared or seen.dtype == bool or not all(each in place for each in seen):
-        return found
+        classes = order_classes(seen) if seen.dtype == object else None
+        return found.reorder_categories(classes, ordered=True) if classes else found
     order = np.argsort([place[each] for each in seen])
     return found.reorder_categories(found.categories[order], ordered=True)
 

@@ -27,6 +27,14 @@ def warn(problem: str, *remedies: Remedy, subjects: Iterable[Any] = ()) -> None:
     warnings.warn(DataWarning(problem, *remedies, subjects=subjects), stacklevel=level)
 
 
+def warn_of_controls(names: list[str], file: str, kind: str) -> None:
+    if names:
+        warn(
+            f"In {file or 'the assay table'}, {kind} are no markers unless you name them. "
+            f"That leaves out {len(names):,}: {listed(names, 3)}."
+        )
+
+
 def plain(value: Any) -> Any:
     """A value as the user typed it: 2 and not np.float64(2.0). `str` of it is its label."""
     if isinstance(value, np.float32 | np.float16):

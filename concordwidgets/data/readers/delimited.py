@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -21,15 +21,16 @@ from concordwidgets.data.cells.numbers import Marks, is_number
 from concordwidgets.data.cells.words import MISSING
 from concordwidgets.data.messages import shown, skip_remedy
 from concordwidgets.data.readers import grid
-from concordwidgets.data.readers.files import ReadOptions
-from concordwidgets.data.readers.notes import is_footnote
-from concordwidgets.data.readers.sizes import check_cells
+from concordwidgets.data.readers.contents import check_cells
+from concordwidgets.data.readers.notes import MOST_DESCRIPTIONS, is_footnote
+from concordwidgets.data.readers.options import ReadOptions
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.threads import blocks, in_threads, thread_count
 
 # A table is mostly digits, which is too little to tell one regional code page from another.
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 SEPARATORS = [",", ";", "\t", "|"]
+HEADER_LETTERS = 60  # enough to tell a repeated header from a row of data
 MISSING_CELLS = {*MISSING, *map(str.upper, MISSING), "NaN"}
 
 
@@ -60,7 +61,10 @@ def text_sheet(content: bytes, file: str, options: ReadOptions, above: int = 0) 
     spaced = separator == " " or any(f'{separator} "' in line for line in first)
     text = Text(content, file, options, separator, spaced, above)
     top = list(grid.top_rows(text.records(), options))
-    return grid.Sheet(file, top, text.body, separator, all(x[0] == '"' for x in first))
+    quoted = all(line[0] == '"' for line in first)
+    return grid.Sheet(
+        file, top, text.body, text.records, text.is_interrupted, text.cut, separator, quoted
+    )
 
 
 @dataclass
@@ -82,6 +86,21 @@ class Text:
             raise InputError(
                 f"Row {row} of {self.file} has an unmatched quote ({error})."
             ) from None
+
+    def is_interrupted(self, header: int) -> bool:
+        names = next(islice(_lines(self.content), header - 1, None)).rstrip()
+        empty = f'[{re.escape(self.separator)} "]*\\r?\\n(?!\\s*$)'
+        again = re.compile(f"\\n(?:{empty}|{re.escape(names[:HEADER_LETTERS])})".encode())
+        # A header below the first row finds itself once.
+        return len(list(islice(again.finditer(self.content), 2))) > min(header - 1, 1)
+
+    def cut(self, first: int, last: int, options: ReadOptions) -> grid.Sheet:
+        part = io.StringIO()
+        part.write("\n" * (first - 1))
+        rows = islice(self.records(), first - 1, last)
+        csv.writer(part, delimiter=self.separator).writerows(rows)
+        options = replace(options, separator=self.separator)
+        return text_sheet(part.getvalue().encode(), self.file, options)
 
     def body(self, shape: grid.Shape) -> tuple[list[Any], np.ndarray]:
         """The columns under the header, and their row numbers."""
@@ -149,12 +168,14 @@ class Text:
         for number, row in islice(rows, shape.place + 1, None):
             if number in options.skip or not any(map(str.strip, row)):
                 continue
+            # A few rows more than were asked for make up for any that describe the columns.
+            spare = len(numbers) - options.rows if options.rows else -1
+            if spare == MOST_DESCRIPTIONS or (spare >= 0 and len(row) != shape.width):
+                break
             if len(row) != shape.width:
                 row = self._fitted(row, number, shape)
             writer.writerow(row)
             numbers.append(number)
-            if len(numbers) == options.rows:
-                break
         return tidy.getvalue().encode(), np.array(numbers)
 
     def _fitted(self, row: list[str], number: int, shape: grid.Shape) -> list[str]:

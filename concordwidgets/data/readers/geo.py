@@ -11,7 +11,7 @@ from concordwidgets.data.cells.numbers import Marks
 from concordwidgets.data.cells.words import as_objects, text, unique_names
 from concordwidgets.data.readers import grid
 from concordwidgets.data.readers.delimited import text_sheet
-from concordwidgets.data.readers.files import ReadOptions
+from concordwidgets.data.readers.options import ReadOptions
 from concordwidgets.data.table import Table, Vendor
 from concordwidgets.runtime.errors import InputError, Remedy
 

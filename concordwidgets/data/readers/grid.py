@@ -14,8 +14,8 @@ from concordwidgets.data.cells.numbers import Marks, is_number, read_cell
 from concordwidgets.data.cells.words import key, text, unique_names
 from concordwidgets.data.column import Column
 from concordwidgets.data.messages import listed, shown, warn
-from concordwidgets.data.readers.files import ReadOptions
-from concordwidgets.data.readers.notes import without_notes
+from concordwidgets.data.readers.notes import read_heading, without_totals
+from concordwidgets.data.readers.options import ReadOptions
 from concordwidgets.data.table import Table
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.threads import in_threads
@@ -45,6 +45,10 @@ class Sheet:
     file: str
     top: list[list[Any]]
     body: Callable[[Shape], tuple[list[Any], np.ndarray]]  # columns, and their row numbers
+    records: Callable[[], Iterable[list[Any]]]  # every row, from the first
+    # Given the header's row, a quick look for an empty row or a second header elsewhere.
+    is_interrupted: Callable[[int], bool]
+    cut: Callable[[int, int, ReadOptions], "Sheet"]  # empties all but these first to last rows
     separator: str = ""
     quoted: bool = False  # whether every line begins with a quote, as R's do by default
 
@@ -85,19 +89,19 @@ def header_place(top: Sequence[Sequence[Any]], file: str, options: ReadOptions) 
     first = next(
         (row for row, cells in enumerate(top) if widths[row] and not _is_comment(cells)), 0
     )
-    if sum(width >= widths[first] for width in widths[:first]) > 1 and not _has_values(top[first]):
+    if sum(width >= widths[first] for width in widths[:first]) > 1 and not has_values(top[first]):
         widths[:first] = [0] * first
     enough = min(0.75 * max(widths), max(max(widths) - 1, 2))
     place, *below = (row for row, width in enumerate(widths) if width >= enough)
     above = place - 1
     # Remarks beside the table can make a row of data wider than the names over it.
-    if place and widths[above] >= max(2, widths[place] / 2) and _has_values(top[place]):
-        return place if _has_values(top[above]) else above
+    if place and widths[above] >= max(2, widths[place] / 2) and has_values(top[place]):
+        return place if has_values(top[above]) else above
     for row in below:
         # A row of group names has gaps or repeats, which the names below it do not.
         unnamed_index = not text(top[place][0])
         fuller = len(set(filled(top[row]))) > len(set(filled(top[place]))) + unnamed_index
-        if not fuller or _has_values(top[row]):
+        if not fuller or has_values(top[row]):
             break
         place = row
     names = filled(top[place])
@@ -110,7 +114,7 @@ def _is_comment(row: Sequence[Any]) -> bool:
     return bool(row) and isinstance(row[0], str) and row[0].startswith("#")
 
 
-def _has_values(row: Sequence[Any]) -> bool:
+def has_values(row: Sequence[Any]) -> bool:
     return any(read_cell(cell) is not None for cell in filled(row))
 
 
@@ -126,7 +130,7 @@ def file_marks(top: Sequence[Sequence[Any]], options: ReadOptions) -> Marks:
     return Marks.of_file(chain(points, commas), options.decimal)
 
 
-def table_of(sheet: Sheet, options: ReadOptions) -> Table:
+def read_grid(sheet: Sheet, options: ReadOptions) -> Table:
     """The table under the header."""
     file = sheet.file
     shape = sheet.shape(header_place(sheet.top, file, options), options)
@@ -137,8 +141,7 @@ def table_of(sheet: Sheet, options: ReadOptions) -> Table:
     columns, rows = sheet.body(shape)
     header = [*header, *[None] * (len(columns) - len(header))]
     used = [j for j, column in enumerate(columns) if text(header[j]) or pd.notna(column).any()]
-    names = unique_names(header)
-    names, columns = [names[j] for j in used], [columns[j] for j in used]
+    columns = [columns[j] for j in used]
 
     empty = np.arange(len(rows))
     for column in columns:
@@ -146,14 +149,20 @@ def table_of(sheet: Sheet, options: ReadOptions) -> Table:
     keep = np.isin(rows, options.skip, invert=True)
     keep[empty] = False
     skipped = len(rows) - len(empty) - int(keep.sum())
-    kept = np.flatnonzero(keep)[: options.rows]
-    kept = without_notes(columns, kept, rows, file)
+    kept = np.flatnonzero(keep)
+    heading = read_heading([header[j] for j in used], columns, kept, rows, file)
+    for place, name in zip(used, heading.names, strict=True):
+        header[place] = name
+    every_name = unique_names(header)
+    names = [every_name[j] for j in used]
+    kept = without_totals(columns, kept[heading.descriptions :][: options.rows], rows, file)
     if len(kept) == 0:
         raise InputError(f"{file} has column names but no rows of data.")
     if len(kept) < len(rows):
         columns, rows = [column[kept] for column in columns], rows[kept]
     table = typed_table(names, columns, rows, file, shape.marks)
-    return replace(table, left_out={"skipped on reading": skipped} if skipped else {})
+    left_out = {"skipped on reading": skipped} if skipped else {}
+    return replace(table, left_out=left_out, variable_labels=heading.labels, units=heading.units)
 
 
 def _has_row_names(sheet: Sheet, shape: Shape, options: ReadOptions) -> bool:

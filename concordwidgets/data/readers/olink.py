@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 
 from concordwidgets.data.cells.codes import Codes
-from concordwidgets.data.cells.forms import first_filled, without_arrow
+from concordwidgets.data.cells.forms import first_filled, taken, without_arrow
 from concordwidgets.data.cells.numbers import limit_text
 from concordwidgets.data.cells.words import as_objects, key, text, unique_names
 from concordwidgets.data.column import Column
+from concordwidgets.data.messages import listed, warn
 from concordwidgets.data.readers import grid
-from concordwidgets.data.readers.files import ReadOptions
+from concordwidgets.data.readers.options import ReadOptions
 from concordwidgets.data.table import Table, Vendor
+from concordwidgets.runtime.errors import Remedy
 
 ABOUT_ASSAYS = frozenset(
     {"uniprotid", "olinkid", "unit", "missingdatafreq", "normalization", "assaywarning"}
@@ -23,6 +25,9 @@ ABOUT_ASSAYS = frozenset(
 )
 LODS = ("platelod", "lod", "lodnpx", "maxlod")  # the most specific first
 CONTROL = re.compile(r"\b(?:inc|det|ext|amp)\w* (?:ctrl|control)", re.IGNORECASE)
+# Labels, as `_label` gives them, of the columns and rows that hold the results of quality control.
+QC_LABELS = ("qcwarning", "sampleqc", "assaywarning", "assayqc")
+QC_WARNING = re.compile("warn|fail|excl")
 NO_DATA = Codes(["No Data"])
 
 
@@ -69,12 +74,24 @@ def wide_table(sheet: grid.Sheet, options: ReadOptions) -> Table:
             found.append(values if len(values) == len(samples) else values[0])
         return first_filled([*found, np.full(len(samples), np.nan)])
 
-    cells = list(table.columns)
+    # Each panel has a column of warnings about samples, and one row has those about assays.
+    checks = {text(panels[j]): j for j in used if _label(header[j]) in QC_LABELS}
+    by_panel = {name: _has_warning(everything.at(j))[samples] for name, j in checks.items()}
+    otherwise = (
+        next(iter(by_panel.values())) if len(by_panel) == 1 else np.zeros(len(samples), bool)
+    )
+    cells, warned = list(table.columns), np.zeros(len(samples), int)
     for j in assays:
         place = used.index(j)
-        cells[place] = _limited(
-            table.at(place), limits(LODS, j), limits(("uloq",), j), options.below_lod
-        )
+        column = table.at(place)
+        flagged = by_panel.get(text(panels[j]), otherwise)
+        if "assaywarning" in labels:
+            flagged = flagged | _has_warning(about("assaywarning", j)).any()
+        cells[place] = _limited(column, limits(LODS, j), limits(("uloq",), j), options.below_lod)
+        warned += flagged & pd.notna(cells[place])
+        if options.qc_warnings == "drop":
+            cells[place] = _blank_rows(cells[place], flagged)
+    _report_warnings(warned, table.at(0), options.qc_warnings)
     annotations = tuple(names[j] for j in used if j not in assays)
     stated = {names[j]: about("unit", j).values for j in assays if "unit" in labels}
     return replace(
@@ -90,7 +107,7 @@ def is_long(table: Table) -> bool:
     return named and (table.has("NPX") or table.has("Quantified_value"))
 
 
-def long_results(table: Table, below_lod: str) -> tuple[Table, str, str]:
+def long_results(table: Table, below_lod: str, qc_warnings: str | None) -> tuple[Table, str, str]:
     """The table with each marker's name and value made ready, and the names of those columns."""
     value = table.column("NPX" if table.has("NPX") else "Quantified_value")
     labelled = {_label(name): name for name in table.names}
@@ -108,9 +125,39 @@ def long_results(table: Table, below_lod: str) -> tuple[Table, str, str]:
     upper = limits() if is_npx else limits("uloq")
     columns = list(table.columns)
     columns[table.place("Assay")] = as_objects(names)[places]
-    columns[table.place(value.name)] = _limited(value, lower, upper, below_lod)
+    results = _limited(value, lower, upper, below_lod)
+    flagged = np.zeros(len(places), bool)
+    for label in labelled.keys() & QC_LABELS:
+        flagged |= _has_warning(table.column(labelled[label]))
+    is_control = np.array([bool(CONTROL.search(name)) for name in names])[places]
+    warned = flagged & ~is_control & pd.notna(results)
+    _report_warnings(warned, table.column("SampleID"), qc_warnings)
+    results = _blank_rows(results, flagged) if qc_warnings == "drop" else results
+    columns[table.place(value.name)] = results
     vendor = Vendor("Olink", "SampleID", tuple(name for name in names if CONTROL.search(name)))
     return replace(table, columns=columns, vendor=vendor), "Assay", value.name
+
+
+def _has_warning(column: Column) -> np.ndarray:
+    return column.each(lambda cell: bool(QC_WARNING.search(key(cell))), bool)
+
+
+def _blank_rows(stored: Any, rows: np.ndarray) -> Any:
+    return taken(stored, np.where(rows, -1, np.arange(len(rows))))
+
+
+def _report_warnings(values: np.ndarray, ids: Column, qc_warnings: str | None) -> None:
+    """`values` counts, for each row, the values that have a warning."""
+    if qc_warnings is None and values.any():
+        samples = pd.unique(ids.values[values > 0])
+        choice = "cw.Assays(..., qc_warnings='{}')".format
+        warn(
+            f"Values with a QC warning were kept: {values.sum():,} in all, from "
+            f"{len(samples):,} of the samples ({listed(samples, 5)}).",
+            Remedy("leave those values out", "qc_warnings", choice("drop"), "drop"),
+            Remedy("keep them without this warning", "qc_warnings", choice("keep"), "keep"),
+            subjects=samples,
+        )
 
 
 def _label(cell: Any) -> str:

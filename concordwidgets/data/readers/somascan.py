@@ -10,7 +10,8 @@ import somadata
 from somadata.io.adat.errors import AdatReadError
 
 from concordwidgets.data.cells.numbers import Marks
-from concordwidgets.data.cells.words import as_objects, text, unique_names
+from concordwidgets.data.cells.words import as_objects, key, text, unique_names
+from concordwidgets.data.messages import warn_of_controls
 from concordwidgets.data.readers import grid
 from concordwidgets.data.table import Table, Vendor
 from concordwidgets.runtime.errors import InputError
@@ -35,9 +36,14 @@ def adat_table(content: bytes, file: str) -> Table:
     markers = [
         f"{text(x)} ({seq})" if x else seq for x, seq in zip(targets, sequences, strict=True)
     ]
-    # Spuriomers, hybridisation controls and the like measure no protein.
-    kinds = reagents.get("Type", [""] * len(sequences))
-    controls = [x for x, kind in zip(markers, kinds, strict=True) if kind not in ("Protein", "")]
+    # As in the maker's own filter, a marker is a reagent against a human protein.
+    kinds, organisms = (reagents.get(x, [""] * len(sequences)) for x in ("Type", "Organism"))
+    controls = [
+        name
+        for name, kind, organism in zip(markers, kinds, organisms, strict=True)
+        if key(kind) not in ("protein", "") or key(organism) not in ("human", "")
+    ]
+    warn_of_controls(controls, file, "controls and non-human proteins")
     fields = [as_objects(cell or None for cell in column) for column in samples.values()]
     rows = np.array(filled[-len(cells) :]) + 1
     names = unique_names([*samples, *markers])

@@ -4,6 +4,7 @@ import io
 import re
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ import pandas as pd
 import pyreadstat
 
 from concordwidgets.data.cells.numbers import is_number
+from concordwidgets.data.cells.words import unique_names
 from concordwidgets.data.readers import grid
-from concordwidgets.data.readers.files import ReadOptions
+from concordwidgets.data.readers.options import ReadOptions, choose_sheet
 from concordwidgets.data.table import Table
 from concordwidgets.runtime.errors import InputError
 
@@ -20,14 +22,17 @@ DAY = 86_400_000
 # A number is a date or a duration by its display format alone. For each kind of format: the
 # milliseconds in one unit, and the origin, which a duration lacks.
 # pyreadstat knows only some of the dates, and wraps durations at 24 hours.
+# SAS's are spelled out, since a user's own format, such as DTHFL, may begin like one.
+NATIONAL = r"(MD|YM|YQ)?[LMS]?|MN|WN?|YR|YW"
 SAS = [
-    (r"DATETIME|DATEAMPM|MDYAMPM|DT[A-Z]+|NLDATM[A-Z]*|EURDFDT", 1000, "1960"),
+    (r"DATETIME|DATEAMPM|MDYAMPM|DT(DATE|MONYY|WKDATX|YEAR|YYQC)|EURDFDT", 1000, "1960"),
+    (rf"NLDATM({NATIONAL}|AP|DT|TM|TZ|WZ|Z)?", 1000, "1960"),
     (r"(E|B|IS)8601(DT|DN|DZ|DX|LX)", 1000, "1960"),
-    (r"TIME|TIMEAMPM|HHMM|HOUR|MMSS|TOD|NLTIM[A-Z]+|(E|B|IS)8601(TM|TZ|LZ|TX)", 1000, None),
+    (r"TIME|TIMEAMPM|HHMM|HOUR|MMSS|TOD|NLTIM(E|AP)|(E|B|IS)8601(TM|TZ|LZ|TX)", 1000, None),
     (
         r"DATE|DAY|(DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQR?)[BCDNPS]?|MONYY|YYMON|MONNAME|MONTH|YEAR"
-        r"|QTRR?|JULIAN|JULDAY|DOWNAME|WEEK(DAT[EX]|DAY|[UVW])|WORDDAT[EX]|NLDATE[A-Z]*"
-        r"|EURDF[A-Z]+|(E|B|IS)8601DA",
+        r"|QTRR?|JULIAN|JULDAY|DOWNAME|WEEK(DAT[EX]|DAY|[UVW])|WORDDAT[EX]"
+        rf"|NLDATE({NATIONAL})?|EURDF(DD|DE|DN|DWN|MN|MY|WDX|WKX)|(E|B|IS)8601DA",
         DAY,
         "1960",
     ),
@@ -45,6 +50,9 @@ STATA = [
     (r"%-?tq.*", DAY * 365.25 / 4, "1960"),
     (r"%-?th.*", DAY * 365.25 / 2, "1960"),
 ]
+# A SAS transport library is made of 80-byte records: three for itself, and then its members.
+RECORD = 80
+MEMBER = re.compile(rb"HEADER RECORD\*{7}(MEMBER |MEMBV8 ) HEADER RECORD!{7}")
 FORMATS: dict[str, tuple[Any, Any]] = {
     ".sas7bdat": (pyreadstat.read_sas7bdat, SAS),
     ".xpt": (pyreadstat.read_xport, SAS),
@@ -57,6 +65,9 @@ FORMATS: dict[str, tuple[Any, Any]] = {
 def statistical_table(content: bytes, file: str, suffix: str, options: ReadOptions) -> Table:
     """Codes that the file declares missing are NaN, and value labels are kept beside the codes."""
     reader, displays = FORMATS[suffix]
+    if suffix == ".xpt" and len(members := split_library(content)) > 1:
+        name = choose_sheet(list(members), options.sheet, file)[0]
+        content, file = members[name], f"{file}, member {name!r}"
     read = partial(reader, disable_datetime_conversion=True, row_limit=options.rows or 0)
     faults = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError)
     try:
@@ -89,6 +100,19 @@ def statistical_table(content: bytes, file: str, suffix: str, options: ReadOptio
         value_labels={name: each for name, each in kept.items() if each},
         variable_labels={name: label for name, label in titles.items() if label},
     )
+
+
+def split_library(content: bytes) -> dict[str, bytes]:
+    """Each member of a SAS transport library as a file of its own, since pyreadstat reads on."""
+    headers = [match for match in MEMBER.finditer(content) if match.start() % RECORD == 0]
+    bounds = [*(match.start() for match in headers), len(content)]
+    names = []
+    for match in headers:
+        # The name follows "SAS     " in the member's third record. Version 8 allows longer ones.
+        at, length = match.start() + 2 * RECORD + 8, 8 if match[1] == b"MEMBER " else 32
+        names.append(content[at : at + length].decode("latin-1").strip(" \0"))
+    parts = (content[: bounds[0]] + content[start:end] for start, end in pairwise(bounds))
+    return dict(zip(unique_names(names, "member"), parts, strict=True))
 
 
 def _mended(cell: Any) -> Any:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,17 +11,27 @@ import pandas as pd
 from concordwidgets.data.cells.forms import taken
 from concordwidgets.data.cells.words import as_objects, key, text, unique_names
 from concordwidgets.data.column import Column, TakenRows
-from concordwidgets.data.messages import listed, unknown
+from concordwidgets.data.messages import listed, shown, warn, warn_of_controls
 from concordwidgets.data.readers import olink
 from concordwidgets.data.readers.files import open_table
 from concordwidgets.data.roles.declared import Assays, LongAssays, MarkersAsRows
-from concordwidgets.data.roles.ids import Match, id_column, match_samples, whole_ids
-from concordwidgets.data.table import Table
+from concordwidgets.data.roles.ids import id_column
+from concordwidgets.data.roles.matching import HEADER, Match, Subjects, match_samples
+from concordwidgets.data.table import Table, Vendor
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
 
 UNIT_NAMES = ("unit", "units", "uom", "unit of measure", "result unit", "result_unit")
-ONE_EACH = Remedy("keep one visit, or combine the replicates, first")
+REPEATS = {
+    "mean": "take the mean of the replicates",
+    "first": "use the first of each",
+    "last": "use the last of each",
+    "drop": "use none of the repeated results",
+}
+# How search engines for mass spectrometry mark decoys and contaminants: by a column, or a prefix.
+DECOY_COLUMNS = ("Reverse", "Decoy", "Potential contaminant", "Contaminant")
+DECOY_PREFIX = re.compile(r"REV__|CON__|rev_|DECOY_|contam_|Cont_")
+BYTES_PER_RESULT = 32
 
 
 @dataclass
@@ -36,42 +46,80 @@ class Long:
         return self.table.column(name).take(self.sources[marker.name], marker.table)
 
 
-def aligned(
-    assays: Any, subjects: pd.Index, decimal: str | None
-) -> tuple[Table, Long | None, Match]:
+class Aligned(NamedTuple):
+    """A column for each marker and a row for each subject, with any long table behind it."""
+
+    table: Table
+    long: Long | None = None
+
+
+def align_assays(
+    assays: Any, subjects: Subjects, has_outcome: np.ndarray, decimal: str | None
+) -> tuple[list[Aligned], Match]:
+    """The assays in the order of the subjects, and how the two were matched.
+
+    Where replicates are to be averaged, a second table holds each subject's second, and so on.
+    """
     form = assays if isinstance(assays, Assays | LongAssays | MarkersAsRows) else Assays(assays)
-    below_lod = form.below_lod if isinstance(form, Assays) else "censor"
-    table = open_table(form.table, decimal=decimal, below_lod=below_lod)
-    if isinstance(form, MarkersAsRows) and not table.vendor:
-        table, samples = _transposed(table, form)
-        match = match_samples(samples, subjects)
-        return _in_order(table, match.owner, subjects, samples), None, match
-
+    if form.repeats not in (None, *REPEATS):
+        raise ValueError(f"repeats must be one of {listed(REPEATS)}, not {shown(form.repeats)}.")
+    vendors = form if isinstance(form, Assays) else Assays(form.table)
+    below_lod, qc_warnings = vendors.below_lod, vendors.qc_warnings
+    table = open_table(form.table, decimal=decimal, below_lod=below_lod, qc_warnings=qc_warnings)
     own = getattr(form, "subject", None)
-    if isinstance(form, Assays) and olink.is_long(table):
-        table, name, value = olink.long_results(table, below_lod)
-        form = LongAssays(table, name, value)
-    ids = _sample_ids(table, own, subjects.name)
-    match = match_samples(whole_ids(ids), subjects)
-    if isinstance(form, LongAssays):
-        return *_widened(table, form, match.owner, subjects), match
-    return _in_order(_without(table, ids.name), match.owner, subjects, ids), None, match
+    if isinstance(form, MarkersAsRows) and not table.vendor:
+        table, samples = _transpose(table, form)
+        match = match_samples(subjects, samples, None, form.join_on)
+    else:
+        if isinstance(form, Assays) and olink.is_long(table):
+            table, name, value = olink.long_results(table, below_lod, qc_warnings)
+            form = LongAssays(table, name, value, join_on=form.join_on, repeats=form.repeats)
+        match = match_samples(subjects, table, own, form.join_on)
+        if isinstance(form, LongAssays):
+            return _widen(table, form, match, subjects.ids, has_outcome), match
+        table = _without(table, match.samples.name)
+    aligned = []
+    for rows in _resolve_repeats(match.owner, match, has_outcome, form.repeats):
+        source = np.full(len(subjects.ids), -1)
+        source[match.owner[rows]] = rows
+        aligned.append(Aligned(replace(table.take(source, subjects.ids), subjects=subjects.ids)))
+    return aligned, match
 
 
-def _sample_ids(table: Table, own: Any, clinical: Any) -> Column:
-    if own is not None:
-        return id_column(table, own)
-    if table.has(clinical) or clinical in table.index.names:
-        return id_column(table, clinical)
-    if table.vendor:
-        return table.column(table.vendor.subject)
-    code = "cw.Assays(table, subject=) or cw.LongAssays(..., subject=)"
-    remedy = Remedy("name the assay table's own column of ids", "assay_subject", code)
-    raise unknown("assay column", clinical, table.names, remedy)
+def _resolve_repeats(
+    slot: np.ndarray, match: Match, has_outcome: np.ndarray, repeats: str | None
+) -> list[np.ndarray]:
+    """The rows to use, in sets that fill no `slot` twice. A slot is a subject, or their marker."""
+    rows = np.flatnonzero(match.owner >= 0)
+    slots = pd.Series(slot[rows])
+    if not (twice := slots.duplicated(keep=False).to_numpy()).any():
+        return [rows]
+    if repeats == "mean":
+        turn = slots.groupby(slots).cumcount().to_numpy()
+        return [rows[turn == each] for each in range(turn.max() + 1)]
+    if repeats in ("first", "last"):
+        return [rows[~slots.duplicated(keep=repeats).to_numpy()]]
+    if repeats is None:
+        repeated = np.isin(np.arange(len(slot)), rows[twice])
+        ids = match.samples
+        if (needed := repeated & has_outcome[match.owner]).any():
+            named = listed(pd.unique(ids.values[needed]), 20)
+            where = "" if ids.name == HEADER else f" ({ids.places(needed)})"
+            raise InputError(
+                f"The assay table repeats the subject ids {named}{where}.",
+                *_repeats_remedies(),
+            )
+        controls = pd.unique(ids.values[repeated])
+        warn(
+            f"The repeated results of {listed(controls)} were left out, as they have no outcome.",
+            subjects=controls,
+        )
+    return [rows[~twice]]
 
 
-def _repeated(owner: np.ndarray) -> np.ndarray:
-    return pd.Index(owner).duplicated(keep=False) & (owner >= 0)
+def _repeats_remedies() -> list[Remedy]:
+    ways = [Remedy(action, "repeats", f"repeats={way!r}", way) for way, action in REPEATS.items()]
+    return [replace(ways[0], code="cw.Assays(..., repeats='mean')"), *ways[1:]]
 
 
 def _without(table: Table, name: Any) -> Table:
@@ -80,9 +128,9 @@ def _without(table: Table, name: Any) -> Table:
     return replace(table, names=names, columns=cells, rows=rows)
 
 
-def _widened(
-    table: Table, form: LongAssays, owner: np.ndarray, subjects: pd.Index
-) -> tuple[Table, Long]:
+def _widen(
+    table: Table, form: LongAssays, match: Match, subjects: pd.Index, has_outcome: np.ndarray
+) -> list[Aligned]:
     named, results = table.column(form.biomarker), table.column(form.value)
     for name in (form.flag, form.limit, form.unit):
         if isinstance(name, str):
@@ -90,30 +138,35 @@ def _widened(
     if form.unit is None:
         form = replace(form, unit=next(filter(table.has, UNIT_NAMES), None))
     places, cells = named.distinct
-    used = owner >= 0
+    used = match.owner >= 0
     named.refuse(named.each(lambda cell: not text(cell)) & used, "names no marker")
     folded = as_objects(key(cell).rstrip(".") for cell in cells)
     marker, keys = pd.factorize(folded)
     by_count = np.argsort(np.bincount(places, minlength=len(cells)), kind="stable")
     names = {folded[place]: text(cells[place]) for place in by_count}  # the commonest spelling
     marker = marker[places]
-    twice = _repeated(np.where(used, marker * len(subjects) + owner, -1))
-    named.refuse(twice, "has more than one result for the same subject", ONE_EACH)
-    request = f"A table of {len(keys) - 1:,} markers by {len(subjects):,} subjects"
+    slot = marker * len(subjects) + match.owner
+    row_sets = _resolve_repeats(slot, match, has_outcome, form.repeats)
     check_memory(
-        32 * len(keys) * len(subjects), request, Remedy("check which column names the marker")
+        BYTES_PER_RESULT * len(row_sets) * len(keys) * len(subjects),
+        f"A table of {len(keys) - 1:,} markers by {len(subjects):,} subjects",
+        Remedy("check which column names the marker"),
     )
-    source = np.full((len(keys), len(subjects)), -1)
-    source[marker[used], owner[used]] = np.flatnonzero(used)
-    sources = {names[each]: rows for each, rows in zip(keys, source, strict=True) if each}
+    aligned = []
+    for rows in row_sets:
+        source = np.full((len(keys), len(subjects)), -1)
+        source[marker[rows], match.owner[rows]] = rows
+        sources = {names[each]: own for each, own in zip(keys, source, strict=True) if each}
+        columns = [taken(results.stored, own) for own in sources.values()]
+        numbers = [TakenRows(results.rows, own) for own in sources.values()]
+        wide = replace(table, names=list(sources), columns=columns, rows=numbers)
+        wide = replace(wide, index=subjects, subjects=subjects)
+        aligned.append(Aligned(wide, Long(table, form, sources)))
+    return aligned
 
-    columns = [taken(results.stored, rows) for rows in sources.values()]
-    numbers = [TakenRows(results.rows, rows) for rows in sources.values()]
-    wide = replace(table, names=list(sources), columns=columns, rows=numbers)
-    return replace(wide, index=subjects, subjects=subjects), Long(table, form, sources)
 
-
-def _transposed(table: Table, form: MarkersAsRows) -> tuple[Table, np.ndarray]:
+def _transpose(table: Table, form: MarkersAsRows) -> tuple[Table, Column]:
+    """The table with a row for each sample, and the samples' ids."""
     if form.biomarker is None and table.index.dtype.kind == "O":
         names = table.index.to_numpy()
     else:
@@ -123,6 +176,11 @@ def _transposed(table: Table, form: MarkersAsRows) -> tuple[Table, np.ndarray]:
             remedy = Remedy("name the column that does", "biomarker", code)
             column.refuse(column.values % 1 > 0, "is a measurement, and names no marker", remedy)
         names, table = column.values, _without(table, column.name)
+    names = unique_names(names, "marker")
+    is_decoy = np.array([bool(DECOY_PREFIX.match(name)) for name in names])
+    for flags in [table.column(name) for name in DECOY_COLUMNS if table.has(name)]:
+        is_decoy |= flags.each(lambda cell: key(cell) in ("+", "true"), bool)
+        table = _without(table, flags.name)
     if not table.columns:
         raise InputError("The assay table has no columns for subjects.")
     if re.fullmatch(r"Unnamed: \d+", text(table.names[-1])) and pd.notna(table.columns[-1]).all():
@@ -133,17 +191,9 @@ def _transposed(table: Table, form: MarkersAsRows) -> tuple[Table, np.ndarray]:
             Remedy("drop that column"),
         )
     samples = as_objects(re.sub(r"(?<=.) \(column \d+\)$", "", text(x)) for x in table.names)
-    return table.transposed(unique_names(names, "marker")), samples
-
-
-def _in_order(
-    assays: Table, owner: np.ndarray, subjects: pd.Index, ids: Column | np.ndarray
-) -> Table:
-    """The table with a row for each subject, who may own only one of its samples."""
-    if (twice := _repeated(owner)).any():
-        where = f" ({ids.places(twice)})" if isinstance(ids, Column) else ""
-        repeated = listed(pd.unique((ids.values if isinstance(ids, Column) else ids)[twice]))
-        raise InputError(f"The assay table repeats the subject ids {repeated}{where}.", ONE_EACH)
-    source = np.full(len(subjects), -1)
-    source[owner[owner >= 0]] = np.flatnonzero(owner >= 0)
-    return replace(assays.take(source, subjects), subjects=subjects)
+    ids = Column(HEADER, samples, np.arange(len(samples)) + 2, table)
+    table = table.transposed(names)
+    if decoys := list(compress(names, is_decoy)):
+        warn_of_controls(decoys, table.file, "decoys and contaminants")
+        table = replace(table, vendor=Vendor("mass spectrometry", "", tuple(decoys)))
+    return table, ids

@@ -25,8 +25,8 @@ from concordwidgets.data.roles.declared import (
     Survey,
     TimeToEvent,
 )
-from concordwidgets.data.roles.joining import Tables, joined
-from concordwidgets.data.roles.markers import marker, stated_unit
+from concordwidgets.data.roles.joining import Tables, join_tables
+from concordwidgets.data.roles.markers import read_marker, stated_unit
 from concordwidgets.data.roles.outcomes import OutcomeArrays, read_outcome
 from concordwidgets.data.roles.sampling import survey_coordinates
 from concordwidgets.runtime.errors import InputError
@@ -74,7 +74,8 @@ def dataset(
         The subject ids. Rows with the same id must agree in every column that is used. By
         default, the table's index.
     assays : DataFrame, path, Assays, LongAssays or MarkersAsRows, optional
-        A second table, joined to the first on the subject id.
+        A second table, joined to the first on the ids that both name, or else on the subject id.
+        The dataset's attr "joined_on" says which two columns those were.
     survey : Survey, optional
         The weights, strata and sampling units of a survey.
     labels, units : dict, optional
@@ -109,7 +110,8 @@ def dataset(
     DataWarning
         When rows or subjects are left out, or a code was read in a way that needs a look.
     """
-    tables = joined(open_table(table, decimal=decimal, **reading), subject, assays, decimal)
+    clinical = open_table(table, decimal=decimal, **reading)
+    tables = join_tables(clinical, subject, assays, decimal, _outcome_columns(outcomes))
     tables = tables.with_codes(missing, not_missing)
     others = [subject, survey]
     outcomes = _named(outcomes, "outcome", tables, others)
@@ -146,7 +148,17 @@ def dataset(
     roles = {**outcomes, **covariates, **biomarkers}
     shown_as = merge_labels(roles, _labels_in_files(tables, roles), labels, units)
     record = {**shown_as.as_attrs(), **tables.intake().as_attrs()}
+    if tables.joined_on:
+        record["joined_on"] = tables.joined_on
     return layout.validate(xr.Dataset(variables, coords, record))
+
+
+def _outcome_columns(outcomes: Any) -> list[Any]:
+    """The columns that say whether a subject has an outcome, or none if they are not all named."""
+    roles = list(outcomes.values()) if isinstance(outcomes, Mapping) else as_list(outcomes)
+    return [_main_source(role) for role in roles] + [
+        time for role in roles if isinstance(role, TimeToEvent) for time in role.time_columns()
+    ]
 
 
 def _labels_in_files(tables: Tables, roles: dict[str, Any]) -> Labels:
@@ -194,7 +206,7 @@ def _markers(
     for place, (name, role) in enumerate(roles.items()):
         if isinstance(role, TimeToEvent):
             raise ValueError("cw.TimeToEvent is for outcomes; a censored marker is a cw.Censored.")
-        values[:, place], side, levels = marker(tables, role, limit_of.get(place))
+        values[:, place], side, levels = read_marker(tables, role, limit_of.get(place))
         if levels:
             grades[name] = list(levels)
         if side is not None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from concordwidgets.data.cells.classes import order_classes
 from concordwidgets.data.cells.forms import as_printed
 from concordwidgets.data.cells.numbers import is_number, lab_values, looks_like_id
 from concordwidgets.data.cells.words import MISSING, as_list, as_objects, key, numbers_first, text
@@ -39,7 +40,8 @@ def covariate_values(tables: Tables, role: Any) -> tuple[np.ndarray, list[Any]]:
             place, _, levels = _categories(column, role.labels)
         else:
             place, _, levels = _classes(column, role.cuts)
-        return as_objects([*levels, np.nan])[np.nan_to_num(place, nan=-1).astype(int)], [*levels]
+        values = as_objects([*levels, np.nan])[np.nan_to_num(place, nan=-1).astype(int)]
+        return values, list(dict.fromkeys(levels))
     column = tables.column(role)
     values = _values(column)
     if values.dtype.kind in "fi" and not isinstance(column.stored, pd.Categorical):
@@ -50,7 +52,9 @@ def covariate_values(tables: Tables, role: Any) -> tuple[np.ndarray, list[Any]]:
     if isinstance(column.stored, pd.Categorical):
         order = as_printed(np.asarray(column.stored.categories))
         if values.dtype == object:
-            return values, [text(each) for each in order]
+            names = [text(each) for each in order]
+            is_alphabetical = not column.stored.ordered and names == sorted(names)
+            return values, (is_alphabetical and order_classes(names)) or names
         return values, list(order) if column.stored.ordered and order.dtype.kind in "fiu" else []
     labels = [label for _, label in sorted(column.labels.items())]
     return values, labels if values.dtype == object else []
@@ -62,6 +66,7 @@ def _categories(column: Column, labels: Mapping[Any, Any] | None) -> Measured:
         return Measured(place, None, [text(label) for label in labels.values()])
     codes = [cell for cell in column.distinct[1] if key(cell) not in MISSING]
     codes.sort(key=numbers_first)
+    codes = order_classes(codes) or codes
     place_of = {code: place for place, code in enumerate(codes)}
     place = column.each(lambda cell: place_of.get(cell, np.nan))
     return Measured(place, None, [text(column.labels.get(code, code)) for code in codes])

@@ -12,6 +12,7 @@ from concordwidgets.data.times import DAYS_IN
 
 # A column's name, a Series (matched by label) or an array (matched by position).
 Source: TypeAlias = Any
+Repeats: TypeAlias = Literal["mean", "first", "last", "drop"]
 MOST_TIME_COLUMNS = 5  # a longer list holds one column's values
 
 
@@ -150,7 +151,8 @@ class Categories:
     value : column
         The codes.
     labels : dict, optional
-        A name for every code, in the order in which to show them.
+        A name for every code, in the order in which to show them. The first is the reference, and
+        codes with the same name are merged.
     """
 
     value: Source
@@ -210,11 +212,22 @@ class Assays:
         The column of ids, if it is called neither as in the clinical table nor as in the format.
     below_lod : {"censor", "keep"}
         What becomes of the values that an Olink file reports at or below its limit of detection.
+    qc_warnings : {"keep", "drop"}, optional
+        What becomes of the values that Olink's quality control warns of. By default they are kept,
+        and a warning counts them.
+    join_on : str, optional
+        The clinical column that holds the assays' ids, if those are not the subject ids.
+    repeats : {"mean", "first", "last", "drop"}, optional
+        What to do with several results for one subject. By default they are an error.
     """
 
     table: Any
     subject: str | None = None
     below_lod: Literal["censor", "keep"] = "censor"
+    _: KW_ONLY
+    join_on: str | None = None
+    repeats: Repeats | None = None
+    qc_warnings: Literal["keep", "drop"] | None = None
 
 
 @dataclass(frozen=True)
@@ -235,6 +248,10 @@ class LongAssays:
         The columns that mark a result as censored and give its lower limit, as in `Censored`.
     unit : str, optional
         The column of units, if it is not called "unit". A marker in two units is an error.
+    join_on : str, optional
+        The clinical column that holds the assays' ids, if those are not the subject ids.
+    repeats : {"mean", "first", "last", "drop"}, optional
+        What to do with several results for one subject. By default they are an error.
     """
 
     table: Any
@@ -244,6 +261,9 @@ class LongAssays:
     flag: str | None = None
     limit: str | None = None
     unit: str | None = None
+    _: KW_ONLY
+    join_on: str | None = None
+    repeats: Repeats | None = None
 
 
 @dataclass(frozen=True)
@@ -256,7 +276,14 @@ class MarkersAsRows:
         Use `read_table` first if the file needs options.
     biomarker : str, optional
         The column that names the marker; by default the first, or a DataFrame's text index.
+    join_on : str, optional
+        The clinical column that holds the assays' ids, if those are not the subject ids.
+    repeats : {"mean", "first", "last", "drop"}, optional
+        What to do with several results for one subject. By default they are an error.
     """
 
     table: Any
     biomarker: str | None = None
+    _: KW_ONLY
+    join_on: str | None = None
+    repeats: Repeats | None = None

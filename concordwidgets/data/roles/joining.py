@@ -1,23 +1,22 @@
 """The clinical table and the assays, with one row for each subject."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells.words import key
+from concordwidgets.data.cells.words import MISSING, key
 from concordwidgets.data.column import Column
 from concordwidgets.data.intake import Intake
 from concordwidgets.data.messages import listed, shown, unknown, warn
-from concordwidgets.data.roles.ids import Match, id_column, index_ids, subject_ids
+from concordwidgets.data.roles.assays import Aligned, Long, align_assays
+from concordwidgets.data.roles.ids import id_column, index_ids, subject_ids
+from concordwidgets.data.roles.matching import Subjects
 from concordwidgets.data.table import Table
 from concordwidgets.runtime.errors import InputError, Remedy
-
-if TYPE_CHECKING:
-    from concordwidgets.data.roles.assays import Long
 
 UNIT_OF = re.compile(r"(.+?)[ _.(]+(?:units?|uom)\)?", re.IGNORECASE)
 
@@ -28,8 +27,11 @@ class Tables:
     subjects: pd.Index
     owner: np.ndarray | None = None  # each clinical row's subject, if some have several rows
     assays: Table | None = None
-    long: "Long | None" = None
-    match: Match | None = None
+    long: Long | None = None
+    replicates: list[Aligned] = field(default_factory=list)  # to be averaged with the assays
+    joined_on: str = ""  # the two columns, in words
+    unjoined: tuple[int, int] = (0, 0)  # subjects without assays, and samples without a subject
+    has_outcome: np.ndarray | None = None  # known only where assays are joined
     unit_columns: dict[str, str] = field(default_factory=dict)  # by the key of their marker
 
     def column(self, source: Any) -> Column:
@@ -52,7 +54,7 @@ class Tables:
             return long.beside(marker, source)
         return self.column(source)
 
-    def long_of(self, marker: Column) -> "Long | None":
+    def long_of(self, marker: Column) -> Long | None:
         return self.long if marker.table is self.assays else None
 
     def units(self, marker: Column) -> Column | None:
@@ -71,8 +73,8 @@ class Tables:
             rows=len(self.subjects) + sum(left_out.values()),
             subjects=len(self.subjects),
             left_out=left_out,
-            without_assays=self.match.without_assays if self.match else 0,
-            unmatched_samples=self.match.unmatched_samples if self.match else 0,
+            without_assays=self.unjoined[0],
+            unmatched_samples=self.unjoined[1],
         )
 
     def has(self, name: Any) -> bool:
@@ -85,8 +87,17 @@ class Tables:
             theirs = {x: missing[x] for x in missing if self.assays and self.assays.has(x)}
             ours = {x: missing[x] for x in missing if x not in theirs or self.clinical.has(x)}
         clinical = replace(self.clinical.with_missing(ours), not_missing=not_missing)
-        assays = self.assays and replace(self.assays.with_missing(theirs), not_missing=not_missing)
-        return replace(self, clinical=clinical, assays=assays)
+
+        def declare(table: Table) -> Table:
+            return replace(table.with_missing(theirs), not_missing=not_missing)
+
+        replicates = [Aligned(declare(table), long) for table, long in self.replicates]
+        assays = self.assays and declare(self.assays)
+        return replace(self, clinical=clinical, assays=assays, replicates=replicates)
+
+    def with_each_replicate(self) -> list["Tables"]:
+        """These tables, and the same with each further set of replicates as the assays."""
+        return [self, *(replace(self, assays=x.table, long=x.long) for x in self.replicates)]
 
     def _by_subject(self, column: Column) -> Column:
         """Several rows count as one subject only where they agree."""
@@ -94,7 +105,10 @@ class Tables:
             return column
         first = np.unique(self.owner, return_index=True)[1]
         cells = column.distinct[0]
-        if (differs := cells != cells[first][self.owner]).any():
+        differs = cells != cells[first][self.owner]
+        if self.has_outcome is not None:  # a manifest lists a control once for each plate
+            differs &= self.has_outcome[self.owner]
+        if differs.any():
             owners = np.unique(self.owner[differs])
             raise InputError(
                 f"Column {shown(self.subjects.name)} repeats the subject ids "
@@ -110,7 +124,14 @@ class Tables:
         return column.take(first, replace(self.clinical, subjects=self.subjects))
 
 
-def joined(clinical: Table, subject: Any, assays: Any, decimal: str | None = None) -> Tables:
+def join_tables(
+    clinical: Table,
+    subject: Any,
+    assays: Any,
+    decimal: str | None = None,
+    outcome_columns: Sequence[Any] = (),
+) -> Tables:
+    """Find the subjects and their assays. Repeats matter only for those with an outcome."""
     if len(clinical.index) == 0:
         raise InputError("The table has no rows.")
     if subject is not None:
@@ -131,10 +152,28 @@ def joined(clinical: Table, subject: Any, assays: Any, decimal: str | None = Non
     else:
         tables = Tables(clinical, index_ids(clinical.index))
     if assays is not None:
-        from concordwidgets.data.roles.assays import aligned  # which imports readers
-
-        tables.assays, tables.long, tables.match = aligned(assays, tables.subjects, decimal)
+        of_row = np.arange(len(clinical.index)) if tables.owner is None else tables.owner
+        subjects = Subjects(tables.clinical, tables.subjects, of_row)
+        tables.has_outcome = _has_outcome(subjects, outcome_columns)
+        aligned, match = align_assays(assays, subjects, tables.has_outcome, decimal)
+        (tables.assays, tables.long), *tables.replicates = aligned
+        tables.joined_on = match.in_words()
+        tables.unjoined = len(match.subjects_without(subjects)), len(match.unmatched_samples())
     names = map(str, [*clinical.names, *(tables.assays.names if tables.assays else ())])
     units = (UNIT_OF.fullmatch(name) for name in names if "u" in name.lower())
     tables.unit_columns = {key(match[1]): match[0] for match in units if match}
     return tables
+
+
+def _has_outcome(subjects: Subjects, columns: Sequence[Any]) -> np.ndarray:
+    """Who has anything in these columns, unlike a control. All do if the columns are elsewhere."""
+    clinical = subjects.table
+    if not (columns and all(isinstance(x, str) and clinical.has(x) for x in columns)):
+        return np.ones(len(subjects.ids), bool)
+    filled = np.zeros(len(clinical.index), bool)
+    for column in map(clinical.column, columns):
+        if column.is_numeric:
+            filled |= pd.notna(column.values)
+        else:
+            filled |= column.each(lambda cell: key(cell) not in MISSING)
+    return np.bincount(subjects.of_row, filled) > 0

@@ -19,8 +19,39 @@ from concordwidgets.runtime.errors import InputError, Remedy
 WORD_FOR = {-1: "below", 1: "above"}
 
 
-def marker(tables: Tables, role: Any, limit: Any = None) -> Measured:
+def read_marker(tables: Tables, role: Any, limit: Any = None) -> Measured:
     """A marker's values and censoring. `limit` is a lower limit, or a lower and an upper one."""
+    if not tables.replicates:
+        return _read_results(tables, role, limit)
+    source = role.value if isinstance(role, Censored | Ordered) else role
+    sets = tables.with_each_replicate()
+    column = tables.column(source)
+    units = {_unit_key(stated_unit(each, each.column(source))) for each in sets} - {""}
+    if len(units) > 1:
+        raise InputError(
+            f"The replicates of {shown(column.name)} are in {listed(sorted(units))}.",
+            Remedy("convert the values to one unit"),
+        )
+    return _average(column, [_read_results(each, role, limit) for each in sets])
+
+
+def _average(column: Column, replicates: list[Measured]) -> Measured:
+    """The mean of replicates. That of "<0.5" and 0.7 is known only to be below 0.6."""
+    values = np.array([each.value for each in replicates])
+    sides = np.array([np.zeros(len(x.value)) if x.side is None else x.side for x in replicates])
+    counts = np.count_nonzero(~np.isnan(values), axis=0)
+    mean = np.nansum(values, axis=0) / np.where(counts > 0, counts, np.nan)
+    below, above = (sides < 0).any(axis=0), (sides > 0).any(axis=0)
+    use_one = Remedy("use one of them", "repeats", "repeats='first'", "first")
+    column.refuse(below & above, "has replicates beyond both limits, so no mean", use_one)
+    if replicates[0].levels:
+        differs = np.abs(mean - replicates[0].value) > 0
+        column.refuse(differs, "has a replicate of another grade, and grades have no mean", use_one)
+    side = np.sign(sides.sum(axis=0)).astype(np.int8)
+    return Measured(mean, side if side.any() else None, replicates[0].levels)
+
+
+def _read_results(tables: Tables, role: Any, limit: Any) -> Measured:
     if isinstance(role, Ordered):
         return graded(tables.column(role.value), role.levels)
     column = tables.column(role.value if isinstance(role, Censored) else role)

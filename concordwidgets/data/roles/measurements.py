@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
+from concordwidgets.data.cells.classes import class_ends, order_classes
 from concordwidgets.data.cells.codes import NO_ANSWER, suspects
 from concordwidgets.data.cells.forms import is_arrow
 from concordwidgets.data.cells.numbers import is_number, read_cell
@@ -58,6 +59,9 @@ def measured(column: Column) -> Measured:
         cells = column.distinct[1]
         if all(key(cell) in ANSWERS for cell in cells):
             return Measured(column.each(lambda cell: ANSWERS[key(cell)]), None, ["no", "yes"])
+        words = [text(cell) for cell in cells if key(cell) not in MISSING]
+        if (classes := order_classes(words)) and all(map(_is_range, words)):
+            return graded(column, classes)
         grades = [text(cell) for cell in cells if read_cell(cell) is None]
         if len(grades) > 1 and not any(map(is_number, cells)):
             action = f"if {listed(grades)} are grades, list them from the lowest to the highest"
@@ -72,6 +76,11 @@ def measured(column: Column) -> Measured:
     # As in a spreadsheet, 50% is 0.5.
     value = read.value / 100 if read.percent.any() else read.value
     return Measured(value, read.side if read.side.any() else None)
+
+
+def _is_range(word: str) -> bool:
+    ends = class_ends(word)
+    return ends is not None and ends[0] < ends[1]
 
 
 def refuse_ambiguous(column: Column, cells: np.ndarray) -> None:

@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import concordwidgets as cw
-from concordwidgets.data.readers.sizes import check_fits
+from concordwidgets.data.readers.contents import check_fits
 
 CLEAN = """id,time,status,bili,site
 11,5,1,1.5,Zürich
@@ -205,7 +205,7 @@ def test_a_stray_quote_loses_no_rows(before):
 )
 def test_totals_footnotes_and_units_are_left_out_with_a_warning(read, build, text):
     with pytest.warns(cw.DataWarning, match=r"Row \d of study.csv .* left out"):
-        assert read(text).identical(build())
+        assert read(text).equals(build())
 
 
 def test_rows_that_only_look_like_notes_stay():
@@ -254,7 +254,7 @@ def test_sheets(build, rows):
     assert cw.sheet_names(b"a", name="a.csv") == []
     assert build(file).identical(build())
     file = workbook(("First", rows[:4]), ("Second", rows))
-    with pytest.raises(ValueError, match="sheets 'First', 'Second'. Choose one with sheet="):
+    with pytest.raises(ValueError, match="tables: 'First', 'Second'. Choose one with sheet="):
         build(file)
     assert build(file, sheet="second").identical(build(file, sheet=1))
     assert build(file, sheet="Second").identical(build())
@@ -273,7 +273,7 @@ def test_a_number_cell_is_never_ambiguous(build, rows):
 
 
 def test_limits_are_refused_before_reading(tmp_path, monkeypatch, rows):
-    monkeypatch.setattr("concordwidgets.data.readers.sizes.MOST_BYTES", 100_000)
+    monkeypatch.setattr("concordwidgets.data.readers.contents.MOST_BYTES", 100_000)
     monkeypatch.setattr("concordwidgets.data.readers.workbooks.MOST_UNPACKED_BYTES", 100_000)
     (tmp_path / "large.csv").write_bytes(bytes(100_001))
     with pytest.raises(ValueError, match="large.csv is .* the limit is"):

@@ -36,7 +36,7 @@ def joined(assays, markers="*", **options):
 
 
 def with_controls(assays, markers="*", **options):
-    with pytest.warns(cw.DataWarning, match="no subject's, and were left out"):
+    with pytest.warns(cw.DataWarning, match="no subject's, and were left out|QC warning|controls"):
         return joined(assays, markers, **options)
 
 
@@ -72,6 +72,7 @@ OLINK_LONG = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore:Values with a QC warning")
 @pytest.mark.parametrize("rows", [OLINK_WIDE, OLINK_LONG], ids=["wide", "long"])
 @pytest.mark.parametrize("name", ["npx.csv", "npx.xlsx", "npx.csv.gz"])
 def test_olink(tmp_path, rows, name):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import concordwidgets as cw
-from concordwidgets.data.layout import categories, covariate, validate
+from concordwidgets.data.layout import categories, covariate, marker_grades, validate
 
 GRADES = ["none", "mild", "severe"]
 CELLS = ["severe", "none", None, "mild", "none", "mild"]
@@ -71,3 +71,41 @@ def test_narrow_floats_are_the_decimals_that_they_print_as(build, dtype):
     np.testing.assert_array_equal(data["marker"][:3, 0], [0.7, 2.2, np.nan])
     by_hand = validate(data.assign(response=data["response"].astype("float32")))
     assert by_hand["response"].values[:, 0].tolist() == typed
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        ["<=20", "20-50", ">50"],
+        ["under 5", "5 to 9", "10 to 14", "15 and over", "not asked"],
+        ["0", "1-3", "4–9", "10+"],
+        ["≤2 cm", ">2-5 cm", ">5 cm"],
+        ["<0,5", "0,5-1,5", "≥1,5"],
+        ["<900", "900-1,499", "1,500 or more"],
+        ["(-inf, 5]", "(5, 10]", "(10, inf]"],
+    ],
+)
+def test_classes_are_ordered_by_their_numbers(build, classes):
+    cells = pd.Series(np.resize(classes[::-1], 6))
+    for column, role in (
+        (cells, "size"),
+        (cells.astype("category"), "size"),
+        (cells, cw.Categories("size")),
+    ):
+        data = build({"size": column}, covariates=[role])
+        assert list(categories(data, "size").categories) == classes
+
+
+def test_classes_are_grades_but_limits_among_numbers_are_not(build):
+    data = build({"bili": ["<=20", "20-50", ">50"] * 2})
+    assert data["marker"].values.ravel().tolist() == [0, 1, 2] * 2
+    assert marker_grades(data) == {"bili": ["<=20", "20-50", ">50"]}
+    with pytest.raises(ValueError, match="'20-50' is not a number"):
+        build({"bili": ["<5", "20-50", "7"] * 2})
+
+
+def test_categories_are_ordered_renamed_and_merged(build):
+    role = cw.Categories("stage", {3: "late", 1: "early", 4: "late", 2: "early"})
+    found = categories(build({"stage": [1, 2, 3, 4, None, 1]}, covariates=[role]), "stage")
+    assert list(found.categories) == ["late", "early"]
+    assert found.codes.tolist() == [1, 1, 0, 0, -1, 1]

@@ -31,7 +31,7 @@ def test_every_shape_of_assay_table_gives_the_same_dataset(build, study, assays,
         cw.MarkersAsRows(turned),
         cw.MarkersAsRows(as_file(turned, tmp_path / "turned.csv", index=True)),
     ):
-        assert build(biomarkers="*", assays=shape).identical(expected)
+        assert build(biomarkers="*", assays=shape).equals(expected)
 
 
 def test_who_did_not_match_is_reported(build, assays):
@@ -71,7 +71,7 @@ def test_a_typo_is_placed_in_the_assay_file(build, assays, tmp_path):
 def test_replicates_and_shared_names_are_never_resolved_silently(build, assays):
     long = assays.melt("ID")
     twice = pd.concat([long, long.iloc[[2]]], ignore_index=True)
-    with pytest.raises(ValueError, match="row 2: 'Na' has more than one result.*row 12"):
+    with pytest.raises(ValueError, match=r"repeats the subject ids 14 \(rows 2, 12\)"):
         build(assays=cw.LongAssays(twice, "variable", "value"))
     with pytest.raises(ValueError, match="repeats the subject ids 16"):
         build(assays=pd.concat([assays, assays[:1]]))

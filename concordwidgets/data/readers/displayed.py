@@ -1,6 +1,8 @@
-"""What an xlsx sheet shows but does not store, which the quick reader cannot see.
+"""What a sheet displays but does not store, which the quick reader cannot see.
 
-openpyxl is many times slower, so it reads only the workbooks whose XML gives a reason.
+That is a sign such as "<" in a number's format, or a formula without a result. openpyxl sees both
+but is many times slower, so it reads only the xlsx workbooks whose XML gives a reason. In an
+OpenDocument workbook such cells are turned into text beforehand.
 """
 
 import io
@@ -22,6 +24,33 @@ CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=) ?(-?[\d.]+)\]")
 COMPARED = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 COMPARED |= {"=": operator.eq, "<>": operator.ne}
 
+ODS_CELLS = "content.xml"
+SIGNS = "&lt;|&gt;|>|\u2264|\u2265"
+# The type and value of a number that is shown behind a sign, and a formula with no result.
+ODS_LIMIT = re.compile(
+    rf'office:value-type="float"([^<>]*)office:value="[^"]*"(?=[^<>]*><text:p>(?:{SIGNS}))'.encode()
+)
+ODS_NO_RESULT = re.compile(
+    rb"<table:table-cell (?=[^<>]*table:formula=)(?![^<>]*value-type=)([^<>]*)/>"
+)
+ODS_FORMULA = (
+    rf'<table:table-cell \1 office:value-type="string" office:string-value="{UNCALCULATED}"/>'
+)
+
+
+def ods_as_shown(content: bytes) -> bytes:
+    """The workbook with such cells as text. Any other archive is given back as it is."""
+    with zipfile.ZipFile(io.BytesIO(content)) as old:
+        stored = old.read(ODS_CELLS) if ODS_CELLS in old.namelist() else b""
+        shown = ODS_NO_RESULT.sub(ODS_FORMULA.encode(), stored)
+        shown = ODS_LIMIT.sub(rb'office:value-type="string"\1', shown)
+        if shown == stored:
+            return content
+        with zipfile.ZipFile(changed := io.BytesIO(), "w") as new:
+            for part in old.namelist():
+                new.writestr(part, shown if part == ODS_CELLS else old.read(part))
+    return changed.getvalue()
+
 
 def needs_a_close_look(archive: zipfile.ZipFile) -> bool:
     parts = archive.namelist()
@@ -41,6 +70,13 @@ def needs_a_close_look(archive: zipfile.ZipFile) -> bool:
         if last and int(last[1]) > 5000 and int(last[1]) > 2 * xml.count(b"</row>"):
             return True
     return False
+
+
+def first_year_of_dates(archive: zipfile.ZipFile) -> int | None:
+    """The year from which an xlsx workbook counts its days. The quick reader does not tell."""
+    if "xl/workbook.xml" not in archive.namelist():
+        return None
+    return 1904 if re.search(rb'date1904="(1|true)"', archive.read("xl/workbook.xml")) else 1900
 
 
 def rows_as_shown(content: bytes, sheet: str) -> NumberedRows:
