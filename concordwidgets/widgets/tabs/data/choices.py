@@ -1,10 +1,12 @@
 """What the user has said about a table's columns, as plain values that can be saved."""
 
-from collections.abc import Collection
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
-from concordwidgets.data.roles.declared import Censored, Classes, Survey, TimeToEvent
+from concordwidgets.data.cells.classes import order_classes
+from concordwidgets.data.cells.words import text
+from concordwidgets.data.roles.declared import Categories, Censored, Classes, Survey, TimeToEvent
 from concordwidgets.data.roles.guesses import Role
 
 MEANINGS = ("event", "competing", "censored")
@@ -41,8 +43,29 @@ class Endpoint(Detail):
     other_time: str | None = _column(Role.TIME)  # for those whose `time` is empty
     entry: str | None = _column()
     unit: Any = None
+    # The names of other endpoints, whose events count as this one's, or compete with it.
+    also: list[str] = field(default_factory=list)
+    rivals: list[str] = field(default_factory=list)
+    late_events: Any = None
 
-    def role(self) -> TimeToEvent:
+    def role(self, endpoints: Collection["Endpoint"]) -> TimeToEvent:
+        """The outcome, with the events that it takes from those other `endpoints`."""
+        own = self._own_role()
+        if not (self.also or self.rivals):
+            return own
+        events = {each.name: each._event_alone() for each in endpoints}
+        return replace(
+            own,
+            competing=[*self.competing, *(events[name] for name in self.rivals)] or None,
+            also=[events[name] for name in self.also] or None,
+            late_events=self.late_events,
+        )
+
+    def _event_alone(self) -> TimeToEvent:
+        censored = [*self.censored, *self.competing] if self.censored else None
+        return replace(self._own_role(), competing=None, censored=censored, entry=None)
+
+    def _own_role(self) -> TimeToEvent:
         return TimeToEvent(
             [self.time, self.other_time] if self.other_time else self.time,
             self.status,
@@ -73,7 +96,9 @@ class Endpoint(Detail):
         time = " or ".join(str(name) for name in (self.time, self.other_time) if name)
         time = f"{self.start} to {time}" if self.start else time
         entry = f", from {self.entry}" if self.entry else ""
-        return f"{time}{entry}; {self.status} = {', '.join(map(str, self.event))}"
+        also = "".join(f", or {name}" for name in self.also)
+        rivals = f"; competing: {', '.join(self.rivals)}" if self.rivals else ""
+        return f"{time}{entry}; {self.status} = {', '.join(map(str, self.event))}{also}{rivals}"
 
 
 @dataclass(eq=False)
@@ -93,8 +118,36 @@ class Cut(Detail):
     at: list[float] = field(default_factory=list)
     classes: int = 3  # of equal size, unless they are cut `at` given values
 
+    @property
+    def name(self) -> str:
+        return f"{self.column} class"
+
     def role(self) -> Classes:
         return Classes(self.column, [*self.at] or self.classes)
+
+
+@dataclass(eq=False)
+class Recoding(Detail):
+    """A covariate's categories in another order, or under other names."""
+
+    column: str | None = _column()
+    first: list[Any] = field(default_factory=list)  # codes that come before the others
+    names: dict[str, str] = field(default_factory=dict)  # by the code as text
+
+    def role(self, codes: Collection[Any], file_labels: Mapping[Any, str]) -> Categories:
+        usual = order_classes(codes) or codes
+        order = dict.fromkeys([*(code for code in self.first if code in codes), *usual])
+        names = {x: self.names.get(text(x)) or text(file_labels.get(x, x)) for x in order}
+        return Categories(self.column, names)
+
+
+@dataclass(eq=False)
+class Label(Detail):
+    """How a marker, outcome or covariate is shown. What is left empty stays as the file has it."""
+
+    variable: str | None = None
+    label: str = ""
+    unit: str = ""
 
 
 @dataclass(eq=False)
@@ -125,6 +178,8 @@ _LISTS: dict[type[Detail], str] = {
     Endpoint: "endpoints",
     Limit: "limits",
     Cut: "cuts",
+    Recoding: "recodings",
+    Label: "labels",
     MissingCodes: "codes",
     SurveyColumns: "sampling",
     Subsample: "subsamples",
@@ -139,6 +194,8 @@ class Choices:
     endpoints: list[Endpoint] = field(default_factory=list)
     limits: list[Limit] = field(default_factory=list)
     cuts: list[Cut] = field(default_factory=list)
+    recodings: list[Recoding] = field(default_factory=list)
+    labels: list[Label] = field(default_factory=list)
     codes: list[MissingCodes] = field(default_factory=list)
     sampling: list[SurveyColumns] = field(default_factory=list)  # none or one
     subsamples: list[Subsample] = field(default_factory=list)
@@ -153,6 +210,23 @@ class Choices:
         """The columns of this role that no detail of this kind names."""
         used = {name for each in self.details(kind) for name in each.columns()}
         return [name for name in self.having(role) if name not in used]
+
+    def variables(self) -> list[str]:
+        """The names that the dataset's outcomes, markers and covariates will have."""
+        roles = (Role.OUTCOME, Role.BIOMARKER, Role.COVARIATE)
+        columns = [name for role in roles for name in self.having(role)]
+        classes = [each.name for each in self.cuts if each.column]
+        return [*(each.name for each in self.endpoints), *columns, *classes]
+
+    def rename(self, endpoint: Endpoint, name: str) -> None:
+        """Give an endpoint another name, also where other details name it."""
+        old, endpoint.name = endpoint.name, name
+        for each in self.endpoints:
+            each.also = [name if other == old else other for other in each.also]
+            each.rivals = [name if other == old else other for other in each.rivals]
+        for label in self.labels:
+            if label.variable == old:
+                label.variable = name
 
     def survey(self) -> Survey | None:
         markers = set(self.having(Role.BIOMARKER))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from concordwidgets.data.cells.words import text
 from concordwidgets.data.roles.guesses import Role
 from concordwidgets.widgets.parts import markup
 from concordwidgets.widgets.parts.controls import Binding, Controls, Widget, attribute, column, row
@@ -14,8 +15,10 @@ from concordwidgets.widgets.tabs.data.choices import (
     Cut,
     Detail,
     Endpoint,
+    Label,
     Limit,
     MissingCodes,
+    Recoding,
     Subsample,
     SurveyColumns,
 )
@@ -67,6 +70,8 @@ def form(controls: Controls, draft: Draft) -> list[Widget]:
         ),
         adds(MissingCodes, "Add a code for no value", "Such as -999"),
         adds(Cut, "Cut a number into classes", "For groups and strata"),
+        adds(Recoding, "Edit categories", "Order, rename or merge those of a covariate"),
+        adds(Label, "Add a label or unit", "For tables, figures and sentences"),
         controls.when(lambda: not choices.sampling, survey),
         controls.when(lambda: choices.sampling, subsample),
     )
@@ -91,6 +96,13 @@ def form(controls: Controls, draft: Draft) -> list[Widget]:
         ),
         section("Codes for no value", lambda: choices.codes, _codes),
         section("Classes", lambda: choices.cuts, _cut, "Each gives a new covariate."),
+        section(
+            "Categories",
+            lambda: choices.recodings,
+            _recoding,
+            "The first is the reference. Give two the same name to merge them.",
+        ),
+        section("Labels and units", lambda: choices.labels, _label),
         section(
             "Survey design",
             lambda: choices.sampling,
@@ -143,8 +155,8 @@ def _codes(fields: Fields) -> Widget:
     )
 
 
-def _typed_codes(text: str) -> list[str]:
-    found = _CODE.findall(text)
+def _typed_codes(typed: str) -> list[str]:
+    found = _CODE.findall(typed)
     if any(word.startswith(("'", '"')) for *_, word in found):
         raise ValueError("A quotation mark is not closed.")
     return ["".join(forms) for forms in found]
@@ -164,6 +176,51 @@ def _cut(fields: Fields) -> Widget:
         controls.numbers("Cut at", "The values at which a class starts, such as 50 65", at),
         controls.when(lambda: not cut.at, equal),
         fields.remove(),
+    )
+
+
+def _recoding(fields: Fields) -> Widget:
+    controls, draft, recoding = fields.controls, fields.draft, fields.detail
+
+    def name_field(code: Any, counted: str) -> Widget:
+        names, word = recoding.names, text(code)
+        name = Binding(lambda: names.get(word, ""), partial(names.__setitem__, word))
+        return controls.text(counted, "Its new name", name, 150, placeholder="unchanged")
+
+    def in_order() -> str:
+        file_labels = draft.value_labels.get(recoding.column, {})
+        role = recoding.role(draft.codes(recoding.column), file_labels)
+        return "In order: " + " · ".join(dict.fromkeys(role.labels.values()))
+
+    def editor() -> list[Widget]:
+        codes = outcomes.count_codes(draft, recoding.column)
+        first = attribute(recoding, "first")
+        return [
+            row(*(name_field(*each) for each in codes.items())),
+            row(controls.checklist("Put first", "Tick them in the order you want", codes, first)),
+            controls.hint(in_order),
+        ]
+
+    which = fields.column("column", "Covariate", "", [Role.COVARIATE], draft.codes, "choose", 190)
+    return column(
+        row(which, fields.remove("Leave them as they are")),
+        controls.dynamic_box(lambda: recoding.column, editor),
+        look="drawer",
+    )
+
+
+def _label(fields: Fields) -> Widget:
+    controls, label = fields.controls, fields.detail
+
+    def offered() -> dict[Any, str]:
+        return {None: "choose"} | {name: name for name in fields.draft.choices.variables()}
+
+    return row(
+        fields.menu("variable", "Variable", "Its name still selects it in code", offered, 190),
+        controls.text("Label", "Such as Bilirubin", attribute(label, "label"), 250),
+        controls.text("Its unit", "Such as mg/dL", attribute(label, "unit"), 100),
+        fields.remove(),
+        look="table",
     )
 
 

@@ -12,7 +12,7 @@ from concordwidgets.data.roles import guesses
 from concordwidgets.data.roles.guesses import Role
 from concordwidgets.widgets.model.jobs import collect_warnings
 from concordwidgets.widgets.model.subgroups import category_counts
-from concordwidgets.widgets.tabs.data.choices import Choices, Detail, Endpoint, Limit
+from concordwidgets.widgets.tabs.data.choices import Choices, Detail, Endpoint, Limit, Recoding
 from concordwidgets.widgets.tabs.data.files import File, plain_frame
 from concordwidgets.widgets.tabs.data.summary import preview
 
@@ -127,6 +127,7 @@ class Draft:
             lost_marker = limit.marker is not None and self.roles[limit.marker] != Role.BIOMARKER
             if lost_marker or (limit.flag is not None and self.roles[limit.flag] != Role.FLAG):
                 self.remove(limit)
+        choices.recodings = [each for each in choices.recodings if each.column not in changed]
         if role == Role.BIOMARKER:
             self._suggest_flags(changed)
         if role == Role.FLAG:
@@ -152,6 +153,8 @@ class Draft:
         """
         if isinstance(detail, Endpoint) and column is not None:
             self._suggest_for(detail, name, column)
+        if isinstance(detail, Recoding) and column != detail.column:
+            detail.first, detail.names = [], {}
         old, role = getattr(detail, name), detail.column_fields()[name]
         setattr(detail, name, column)
         if role is None:
@@ -185,7 +188,7 @@ class Draft:
                 title = str(column)
                 while title in (each.name for each in self.choices.endpoints):
                     title += " again"
-                endpoint.name = title
+                self.choices.rename(endpoint, title)
             endpoint.event = guesses.event_codes(column, list(self.codes(column)))
             endpoint.competing, endpoint.censored = [], []
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,9 @@ import pandas as pd
 
 import concordwidgets as cw
 from concordwidgets.data.readers.files import open_table
+from concordwidgets.data.readers.options import SeveralTables
 from concordwidgets.data.roles import guesses
-from concordwidgets.data.roles.joining import joined
+from concordwidgets.data.roles.joining import join_tables
 from concordwidgets.data.table import Table
 from concordwidgets.widgets.model.saved import FINGERPRINT_DIGITS
 from concordwidgets.widgets.model.steps import Step, call
@@ -44,7 +45,11 @@ class File:
 
     def read(self) -> Table:
         self.sheets = cw.sheet_names(self.path)
-        table = open_table(self.path, **self.reading)
+        try:
+            table = open_table(self.path, **self.reading)
+        except SeveralTables as error:  # Those within a worksheet show only when it is read.
+            self.sheets = list(dict.fromkeys([*self.sheets, *error.names]))
+            raise
         self.fingerprint = hash_file(self.path)
         return table
 
@@ -113,7 +118,9 @@ class AssayFile:
 
     def step(self) -> Step:
         path, reading = str(self.file.path), self.file.reading
-        table = call("assays", "read_table", path, **reading) if reading else path
+        # A wide Olink file's limits and warnings are applied as it is read.
+        olink = {x: self.columns[x] for x in ("below_lod", "qc_warnings") if self.columns.get(x)}
+        table = call("assays", "read_table", path, **reading, **olink) if reading else path
         if any(needed and not self.columns.get(name) for name, needed in self.wanted().items()):
             raise ValueError("Choose the assay file's columns of markers and of values.")
         columns = {name: self.columns[name] for name in self.wanted() if self.columns.get(name)}
@@ -127,7 +134,8 @@ class AssayFile:
             self.layout, self.columns = guesses.assay_layout(table, subject, ids)
         if subject is None:
             raise ValueError("To join the files, give a column of the first the role Subject id.")
-        tables = joined(clinical.read(), subject, self.step().run())
+        # Whether a repeat matters depends on the outcomes, so making the dataset asks about that.
+        tables = join_tables(clinical.read(), subject, replace(self.step().run(), repeats="first"))
         assert tables.assays is not None
         markers = plain_frame(tables.assays)[tables.assays.markers]
         return markers if tables.owner is None else markers.iloc[tables.owner]

@@ -5,15 +5,16 @@ from typing import Any
 
 from concordwidgets.data.roles.guesses import Role
 from concordwidgets.data.times import DAYS_IN
-from concordwidgets.widgets.parts.controls import Binding, Widget, column, row
+from concordwidgets.widgets.parts.controls import Binding, Widget, attribute, column, row
 from concordwidgets.widgets.tabs.data.choices import EMPTY
 from concordwidgets.widgets.tabs.data.draft import Draft
 from concordwidgets.widgets.tabs.data.fields import SPARE, Fields
 
 _ORDERS = {None: "automatic", True: "day first", False: "month first"}
+_LATE_EVENTS = {None: "count, and warn", "count": "count", "censor": "censor before them"}
 
 
-def _counted(draft: Draft, name: str | None) -> dict[Any, str]:
+def count_codes(draft: Draft, name: str | None) -> dict[Any, str]:
     """A column's codes, each with a label such as "2 = died (n = 161)"."""
     labels = draft.value_labels.get(name, {})
     return {
@@ -23,7 +24,7 @@ def _counted(draft: Draft, name: str | None) -> dict[Any, str]:
 
 
 def time_to_event(fields: Fields) -> Widget:
-    return column(_columns(fields), _codes(fields), look="drawer")
+    return column(_columns(fields), _codes(fields), _further_events(fields), look="drawer")
 
 
 def _columns(fields: Fields) -> Widget:
@@ -51,8 +52,9 @@ def _columns(fields: Fields) -> Widget:
     help = "For delayed entry: when observation began, such as the age at enrolment"
     entry = time("entry", "Entry time", help, width=95)
     order = fields.menu("dayfirst", "Date order", "Of a date such as 03/04/21", _ORDERS, 115)
+    name = Binding(lambda: endpoint.name, partial(draft.choices.rename, endpoint))
     return row(
-        controls.text("Name", "As results will call it", fields.binding("name"), 115),
+        controls.text("Name", "As results will call it", name, 115),
         controls.when(dated, start),
         time("time", "Time", "To the event or the censoring, or its date", none="choose"),
         controls.when(lambda: endpoint.other_time or draft.missing.get(endpoint.time), other),
@@ -68,7 +70,7 @@ def _codes(fields: Fields) -> Widget:
     controls, draft, endpoint = fields.controls, fields.draft, fields.detail
 
     def codes() -> dict[Any, str]:
-        return _counted(draft, endpoint.status)
+        return count_codes(draft, endpoint.status)
 
     def with_empty() -> dict[Any, str]:
         empty = draft.missing.get(endpoint.status)
@@ -90,6 +92,27 @@ def _codes(fields: Fields) -> Widget:
     )
 
 
+def _further_events(fields: Fields) -> Widget:
+    """The events of the other outcomes, which may count as this one's or compete with it."""
+    controls, choices, endpoint = fields.controls, fields.draft.choices, fields.detail
+
+    def others() -> list[str]:
+        names = [each.name for each in choices.endpoints if each.status != endpoint.status]
+        return list(dict.fromkeys([*filter(None, names), *endpoint.also, *endpoint.rivals]))
+
+    def ticks(name: str, label: str, help: str) -> Widget:
+        return controls.checklist(label, help, others, attribute(endpoint, name))
+
+    help = "Of an event after follow-up for another has ended"
+    late = fields.menu("late_events", "Late events", help, _LATE_EVENTS, 170)
+    form = row(
+        ticks("also", "Or the event of", 'As in "relapse or death": the first to happen counts'),
+        ticks("rivals", "Competing outcome", "Such as death, after which this event cannot happen"),
+        controls.when(lambda: endpoint.also or endpoint.rivals, late),
+    )
+    return controls.when(others, form)
+
+
 def to_be_ordered(draft: Draft) -> list[str]:
     """The outcomes of words, and those of two values that are not 0 and 1."""
     return [
@@ -104,7 +127,7 @@ def to_be_ordered(draft: Draft) -> list[str]:
 def grades(fields: Fields) -> Widget:
     """Here the detail is an outcome's name."""
     controls, name = fields.controls, fields.detail
-    orders, codes = fields.draft.choices.orders, _counted(fields.draft, name)
+    orders, codes = fields.draft.choices.orders, count_codes(fields.draft, name)
     binding = Binding(lambda: orders.get(name, []), partial(orders.__setitem__, name))
     if len(codes) == 2:
         yes = binding.convert(

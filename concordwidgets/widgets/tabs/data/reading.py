@@ -24,6 +24,14 @@ _MENUS: dict[str, tuple[str, str, dict[Any, str]]] = {
     ),
     "encoding": ("Encoding", "Of the text", {x: x for x in ("utf-8", "cp1252", "utf-16")}),
 }
+_REPEATS = {
+    None: "ask",
+    "mean": "their mean",
+    "first": "the first",
+    "last": "the last",
+    "drop": "none of them",
+}
+_QC_WARNINGS = {None: "kept, and counted", "keep": "kept", "drop": "left out"}
 _ASSAY_COLUMNS = {
     "subject": ("Id column", "The subjects' ids, if it is not named as in the first file"),
     "biomarker": ("Marker column", "Names the marker"),
@@ -80,7 +88,9 @@ def file_form(
             label, help, lambda: {None: "automatic"} | choices(), option(name), 115
         )
 
-    sheet = menu("sheet", "Sheet", "Of the workbook", lambda: {x: x for x in file.sheets})
+    sheet = menu(
+        "sheet", "Sheet", "Which of the file's tables", lambda: {x: x for x in file.sheets}
+    )
     help = "The row of column names"
     form = row(
         controls.number("Header row", help, option("header"), 85, placeholder="automatic"),
@@ -121,6 +131,10 @@ def assay_form(controls: Controls, loader: Loader, assays: AssayFile) -> list[Wi
         kind = f" ({assays.vendor})" if assays.vendor else ""
         return "" if table is None else f"{kind}: {table.shape[1]:,} columns joined, listed above"
 
+    def clinical_columns() -> dict[Any, str]:
+        columns = loader.draft.own.columns if loader.draft else ()
+        return {None: "automatic"} | {name: str(name) for name in columns}
+
     def menus() -> list[Widget]:
         wanted = assays.wanted().items()
         made = [menu(*each) for each in wanted if each[0] in _ASSAY_COLUMNS]
@@ -128,6 +142,14 @@ def assay_form(controls: Controls, loader: Loader, assays: AssayFile) -> list[Wi
             help = "Olink reports values below its limit of detection too"
             ways = {None: "censored", "keep": "kept as reported"}
             made.append(controls.dropdown("Below the LOD", help, ways, chosen("below_lod"), 140))
+            help = "The values that Olink's quality control warns of"
+            made.append(
+                controls.dropdown("QC warnings", help, _QC_WARNINGS, chosen("qc_warnings"), 150)
+            )
+        help = "The column of the first file that holds the assay file's ids"
+        made.append(controls.dropdown("Join on", help, clinical_columns, chosen("join_on"), 130))
+        help = "What to use where a subject has several results"
+        made.append(controls.dropdown("Repeats", help, _REPEATS, chosen("repeats"), 125))
         return [row(*made, look="flush")]
 
     layouts = {name: label for name, (label, _) in LAYOUTS.items()}

@@ -18,6 +18,11 @@ CONTROLS = {
     "sheet": "Sheet",
     "biomarker": "Marker column",
     "assay_subject": "Id column",
+    "join_on": "Join on",
+    "repeats": "Repeats",
+    "qc_warnings": "QC warnings",
+    "late_events": "Late events",
+    "labels": "Labels and units",
     "subject": "Role",
     "cluster": "Clusters, in Method and design",
     "missing": "Add a code for no value",
@@ -43,7 +48,7 @@ CONTROLS = {
 def answers(loader: Any, remedies: Iterable[Remedy]) -> dict[str, Callable[[], None]]:
     """For each remedy that brings its value, the label of a button and what that does."""
     buttons: dict[str, Callable[[], None]] = {}
-    for remedy in remedies:
+    for remedy in [*remedies, *loader.joining.remedies]:
         name, value = remedy.setting, remedy.value
         if name in ("missing", "not_missing") and value and loader.draft:
             real = name == "not_missing"
@@ -54,10 +59,18 @@ def answers(loader: Any, remedies: Iterable[Remedy]) -> dict[str, Callable[[], N
         elif name in ("skip", "row_names") and value is not None and not loader.assays:
             label = remedy.action.capitalize()
             if name == "skip":
-                label = f"Leave out row {listed(value, 3)}"
+                label = f"Leave out row{'s' if len(value) > 1 else ''} {listed(value, 3)}"
                 value = [*loader.file.reading.get(name, ()), *value]
             buttons[label] = partial(loader.read_with, loader.file, name, value)
+        elif name in ("join_on", "repeats", "qc_warnings") and value and loader.assays:
+            label = remedy.action[0].upper() + remedy.action[1:]
+            buttons[label] = partial(_join_with, loader, name, value)
     return buttons
+
+
+def _join_with(loader: Any, option: str, value: str) -> None:
+    loader.assays.columns[option] = value
+    loader.join()
 
 
 def _declare(loader: Any, codes: dict[str, list[Any]], real: bool) -> None:

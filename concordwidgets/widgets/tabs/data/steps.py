@@ -15,14 +15,19 @@ def dataset(draft: Draft, assays: AssayFile | None = None) -> Step:
     _check(draft)
     choices = draft.choices
     limits = {each.marker: each.role() for each in choices.limits}
-    outcomes: dict[str, Any] = {each.name: each.role() for each in choices.endpoints}
+    outcomes: dict[str, Any] = {x.name: x.role(choices.endpoints) for x in choices.endpoints}
     for name in choices.having(Role.OUTCOME):
         outcomes[name] = Ordered(name, choices.orders[name]) if choices.orders.get(name) else name
     covariates: dict[str, Any] = {
         name: Categories(name) if name in choices.categories else name
         for name in choices.having(Role.COVARIATE)
     }
-    covariates |= {f"{each.column} class": each.role() for each in choices.cuts}
+    for each in choices.recodings:
+        file_labels = draft.value_labels.get(each.column, {})
+        covariates[str(each.column)] = each.role(draft.codes(each.column), file_labels)
+    covariates |= {each.name: each.role() for each in choices.cuts}
+    variables = set(choices.variables())
+    labelled = [each for each in choices.labels if each.variable in variables]
     options = {
         "biomarkers": _brief(
             {name: limits.get(name, name) for name in choices.having(Role.BIOMARKER)}
@@ -32,6 +37,8 @@ def dataset(draft: Draft, assays: AssayFile | None = None) -> Step:
         "subject": next(iter(choices.having(Role.SUBJECT)), None),
         "assays": assays and assays.step(),
         "survey": choices.survey(),
+        "labels": {each.variable: each.label for each in labelled if each.label.strip()},
+        "units": {each.variable: each.unit for each in labelled if each.unit.strip()},
         "missing": _codes(choices, real=False),
         "not_missing": _codes(choices, real=True),
     }
@@ -79,7 +86,14 @@ def _check(draft: Draft) -> None:
         )
     if len(set(names)) < len(names) or "" in names:
         raise ValueError("Each outcome needs a name of its own.")
+    for each in choices.endpoints:
+        if both := set(each.also) & set(each.rivals):
+            raise ValueError(f"In {each.name!r}, {min(both)!r} cannot both count and compete.")
+        if gone := {*each.also, *each.rivals} - {other.name for other in choices.endpoints}:
+            raise ValueError(f"{each.name!r} needs {min(gone)!r}, which was removed: untick it.")
     named: dict[str, list[Any]] = {
+        "edit of categories": [each.column for each in choices.recodings],
+        "label": [each.variable for each in choices.labels if each.label or each.unit],
         "detection limit": [each.marker for each in choices.limits],
         "cut into classes": [each.column for each in choices.cuts],
         "subsample": [x for each in choices.subsamples for x in each.markers if x in markers],

@@ -57,4 +57,6 @@ def counts(source: Step, made_of: Mapping[str, str]) -> str:
             if name in ("n", "missing", "min") or first[name].fillna(0).any()
         }
         html += markup.heading(f"{title}s ({len(rows):,})") + markup.table(pd.DataFrame(table))
+    if "joined_on" in data.attrs:
+        html += markup.hint(f"The files were joined on {data.attrs['joined_on']}.")
     return html + markup.hint(str(data.attrs.get("source", "")))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from concordwidgets.data.readers.sizes import check_fits
+from concordwidgets.data.readers.contents import check_fits
 
 # With the host's name, since hosts that share a folder cannot see each other's processes.
 _PREFIX = f"concordwidgets-uploads-{socket.gethostname()}-pid"

@@ -1,10 +1,13 @@
 """Each form of the Data tab gives the dataset that the same call from Python gives."""
 
+import numpy as np
 import pytest
 import xarray as xr
 
 import concordwidgets as cw
-from tests.widgets.pointing import assign, choose, control, press, rest, tick, upload
+from tests.data.readers.test_several_tables import BEADS
+from tests.data.readers.test_vendors import written
+from tests.widgets.pointing import answer, assign, choose, control, press, rest, tick, upload
 
 MARKERS, COVARIATES = ["crp", "il6", "tnf"], ["age", "site", "weight"]
 DEATH = {"status": cw.TimeToEvent("os_months", "status", [2], unit="months")}
@@ -95,14 +98,15 @@ def test_an_assay_file_is_joined_and_saved(panel, explore, cohort, layout):
     choose(panel, "One row for", layout)
     rest(panel)
     expected = cw.dataset(table, MARKERS, DEATH, COVARIATES, "id")
-    xr.testing.assert_identical(made(panel), expected)
+    xr.testing.assert_equal(made(panel), expected)
+    assert "joined on &#x27;id&#x27; of the clinical table" in panel.summary.html
 
     app = explore().widget.panels["Data"]
     upload(app, bytes(panel.loader.snapshot()), "analysis.json")
     upload(app, table.drop(columns=MARKERS))
     assert "Now open assays.csv" in app.notice.html
     upload(app, assays, "assays.csv", app.assay_upload)
-    xr.testing.assert_identical(app.state.data, expected)
+    xr.testing.assert_identical(app.state.data, panel.state.data)
 
     press(panel, "Remove the assay file")
     assert not set(MARKERS) & set(panel.draft.roles)
@@ -151,3 +155,71 @@ def test_subsample_weights_are_never_dropped_in_silence(panel, cohort):
     control(panel, "For the markers", 1).index = [0]
     upload(panel, table.drop(columns="weight"))
     assert "need a survey design" in refusal()
+
+
+def test_labels_units_and_edited_categories_are_used_and_saved(panel, explore, cohort):
+    upload(panel, table := cohort())
+    tick(panel, "Event", "2")
+    press(panel, "Add a label or unit")
+    choose(panel, "Variable", "status")
+    control(panel, "Label").value = "Death from any cause"
+    control(panel, "Name").value = "death"
+    press(panel, "Add a label or unit")
+    choose(panel, "Variable", "crp", 1)
+    control(panel, "Its unit", 1).value = "mg/L"
+    press(panel, "Edit categories")
+    choose(panel, "Covariate", "site")
+    for code in (1, 2):
+        control(panel, f"{code} (n = 20)").value = "North"
+    tick(panel, "Put first", "6")
+    site = cw.Categories("site", {6: "6", 1: "North", 2: "North", 3: "3", 4: "4", 5: "5"})
+    expected = cw.dataset(
+        table,
+        MARKERS,
+        {"death": DEATH["status"]},
+        ["age", site, "weight"],
+        "id",
+        labels={"death": "Death from any cause"},
+        units={"crp": "mg/L"},
+    )
+    xr.testing.assert_identical(made(panel), expected)
+    app = explore().widget.panels["Data"]
+    upload(app, bytes(panel.loader.snapshot()), "analysis.json")
+    upload(app, table)
+    xr.testing.assert_identical(app.state.data, expected)
+
+
+def test_another_outcomes_event_competes_or_counts(panel):
+    upload(panel, cw.examples.table("mgus2"))
+    choose(panel, "Time", "ptime")
+    choose(panel, "Time", "futime", 1)
+    tick(panel, "Competing outcome", "death")
+    assert np.bincount(made(panel).event[:, 0]).tolist() == [409, 115, 860]
+    tick(panel, "Competing outcome")
+    tick(panel, "Or the event of", "death")
+    control(panel, "Name", 1).value = "any death"
+    assert np.bincount(made(panel).event[:, 0]).tolist() == [409, 975]
+    press(panel, "Remove", 1)
+    press(panel, "Use these roles")
+    assert "'any death', which was removed" in panel.building_status.shown["message"]
+
+
+def test_questions_about_a_join_are_answered_by_a_press(panel, cohort):
+    table = cohort().assign(id=range(1, 121), tube=range(120, 0, -1))
+    upload(panel, table.drop(columns=MARKERS))
+    tick(panel, "Event", "2")
+    assign(panel, "Not used", "tube")
+    assays = table[["tube", *MARKERS]].rename(columns={"tube": "SampleID"})
+    upload(panel, assays.iloc[[*range(120), 0]], "assays.csv", panel.assay_upload)
+    answer(panel, "Join on 'tube'")
+    press(panel, "Use these roles")
+    answer(panel, "mean")
+    assert (made(panel).marker.values == table[MARKERS].to_numpy()).all()
+
+
+@pytest.mark.parametrize("name", ["plate.txt", "plate.xlsx"])
+def test_the_blocks_of_a_file_are_in_the_menu_of_sheets(panel, tmp_path, name):
+    upload(panel, written(tmp_path / name, BEADS).read_bytes(), name)
+    choose(panel, "Sheet", "Result")
+    rest(panel)
+    assert panel.draft.table["IL6"].tolist() == [0.25, 0.5, 0.75, 1]

@@ -6,7 +6,7 @@ import tempfile
 
 import pytest
 
-from concordwidgets.data.readers.sizes import MOST_BYTES
+from concordwidgets.data.readers.contents import MOST_BYTES
 from concordwidgets.widgets.tabs.data.uploads import Uploads
 
 
