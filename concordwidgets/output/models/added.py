@@ -11,6 +11,7 @@ import xarray as xr
 from concordwidgets.analysis.models.base import LEAST_SQUARES
 from concordwidgets.analysis.models.panel import IN_THE_BASE
 from concordwidgets.analysis.models.provenance import ModelProvenance
+from concordwidgets.data.times import YEAR
 from concordwidgets.engine.models.added import MOST_EXPLAINED
 from concordwidgets.output import findings, follow_up, formats, wording
 from concordwidgets.output.designs import outcomes
@@ -81,8 +82,11 @@ def _effect(row: Any, digits: int) -> tuple[str, int]:
 
 
 def _only_bounded(row: Any, alpha: float) -> bool:
-    """Whether a gain may be nil. A lower limit of 0.000 would then read as a significant one."""
-    return bool(row["p"] > alpha and row["gain_low"] <= 0)
+    """Whether the marker may add nothing. A lower limit of 0.000 would read as if it did add."""
+    by_competing_events = row.get("competing_p", np.nan) <= alpha and row["gain_low"] > 0
+    return bool(
+        row["p_adjusted"] > alpha and np.isfinite(row["gain_high"]) and not by_competing_events
+    )
 
 
 def _gain_cell(row: Any, alpha: float, digits: int) -> str:
@@ -97,9 +101,10 @@ def _note(row: Any, unit: str) -> str:
     if np.isnan(row.get("split_time", np.nan)):
         return str(row["note"])
     early, late = (formats.interval(*limits(row, f"{x}_ratio"), 2) for x in ("early", "late"))
-    split = (
-        formats.time(row["split_time"], unit) if unit else f"time {formats.time(row['split_time'])}"
-    )
+    time = row["split_time"]
+    if unit == "days" and (2 * time / float(YEAR)).is_integer():
+        time, unit = time / float(YEAR), "years"
+    split = formats.time(time, unit) if unit else f"time {formats.time(time)}"
     return f"{row['note']} The ratio was {early} up to {split}, and {late} afterwards."
 
 
@@ -148,8 +153,8 @@ def _footnotes(tidy: pd.DataFrame, result: xr.Dataset) -> Iterator[str]:
     yield f"The gain is in {name}, on the subjects who have that marker."
     if "competing_p" in tidy and tidy["competing_p"].notna().any():
         yield f"With competing events, {name} is that of the predicted cumulative incidence."
-    if ((tidy["p"] > made.alpha) & (tidy["gain_low"] <= 0)).any():
-        yield "Where a marker may add nothing, only the upper limit of its gain is given."
+    if any(_only_bounded(row, made.alpha) for row in tidy.to_dict("records")):
+        yield "Where a marker is not shown to add, only the upper limit of its gain is given."
     if (made.markers or 0) >= _SCREEN:
         yield f"The largest gains among {made.markers:,} markers are flattered by chance."
     yield phrases.follow_up_note(result)
@@ -213,17 +218,17 @@ def _finding(part: xr.Dataset) -> str:
         row = tested.loc[tested["p"].idxmin()]
         verdict = (
             f"the data do not show that any of the {len(tested):,} markers tested {added}. "
-            f"The nearest was {row['biomarker']}"
+            f"The nearest was {row['biomarker']}:"
         )
     else:
         found = found.sort_values("gain", ascending=False, kind="stable")
         row, names = found.iloc[0], formats.listing(found["biomarker"], _MOST_NAMED + 1)
-        leader = "The largest gain was that of" if len(found) > 1 else "For"
+        leader = f". The largest gain was that of {row['biomarker']}:" if len(found) > 1 else ","
         verdict = (
             f"{len(found):,} of the {len(tested):,} markers tested {added} "
-            f"({wording.significance(part)}): {names}. {leader} {row['biomarker']}"
+            f"({wording.significance(part)}): {names}{leader}"
         )
-    sentences = [f"{opening} {verdict}: {_describe_marker(part, row)}"]
+    sentences = [f"{opening} {verdict} {_describe_marker(part, row)}"]
     if len(tested) >= _SCREEN:
         sentences.append(
             f"As it was picked from {len(tested):,} markers, its effect and gain are flattered: "

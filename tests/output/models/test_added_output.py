@@ -16,7 +16,7 @@ def screen():
 def test_a_gain_that_may_be_nil_has_its_upper_limit_alone(screen):
     table, tidy = cw.table(screen, journal=True), cw.table(screen)
     has_interval = table["Gain (95% CI)"].str.contains(" to ")
-    assert (has_interval == (tidy["p"] <= 0.05)).all() and not has_interval.all()
+    assert (has_interval == (tidy["p_adjusted"] <= 0.05)).all() and not has_interval.all()
     useless = tidy.loc[tidy["p"].idxmax()]
     assert f"at most {useless['gain_high']:.3f}" in cw.sentence(screen, useless["biomarker"])
     assert not any("orrected gain" in column for column in table)

@@ -16,20 +16,23 @@ from concordwidgets.widgets.model.steps import Step, call
 from concordwidgets.widgets.model.tab import Findings
 
 GAINS, EFFECTS = "Gain over the base model", "Adjusted effects"
+VOLCANO = "Volcano plot of adjusted effects"
 OPTIONS = findings.options_but(NOT_FOR_MODELS)
 MOST_DRAWN = 20
 SCALES = {"normal": "Per SD of its ranks", "log2": "Per doubling", None: "Per unit"}
+ERRORS = {"larger": "The larger", "model": "Textbook"}
 SETTINGS = {
     "base": Setting([], names_of("covariate", "biomarker")),
     "base_categorical": Setting([], names_of("covariate", "biomarker")),
     "base_linear": Setting([], names_of("covariate", "biomarker")),
     "added_transform": Setting("normal", one_of(SCALES)),
+    "added_errors": Setting("larger", one_of(ERRORS), of_data=False),
     "added_versus": Setting(None, name_of("biomarker")),
 }
 
 
 def base_arguments(state: State) -> dict[str, Any]:
-    """What was said of a column's form waits while that column is out of the base."""
+    """Give the base's arguments. A column's form is kept, but unused, while it is unticked."""
     categorical = [name for name in state.base if name in state.base_categorical]
     linear = [x for x in state.base if x in state.base_linear and x not in categorical]
     arguments = {"base": state.base, "categorical": categorical, "linear": linear}
@@ -40,7 +43,9 @@ def request(state: State) -> Request | None:
     if state.source is None:
         return None
     arguments = base_arguments(state) | findings.options(state, OPTIONS)
-    arguments |= findings.arguments(state, transform="added_transform", versus="added_versus")
+    arguments |= findings.arguments(
+        state, transform="added_transform", errors="added_errors", versus="added_versus"
+    )
     rules = subgroups.in_any_group(state.dataset(), state.by, state.subgroup)
     return findings.make_request(_find, *imputation.subjects_of(state, rules), arguments)
 
@@ -59,7 +64,7 @@ def _find(
 
 
 def shows(state: State, found: Findings) -> Findings:
-    """The figures are of the markers that are not hidden, on the current outcome and group."""
+    """Draw the markers that are not hidden, for the current outcome and group."""
     if not found.results or nothing_to_show(state):
         return Findings()
     (added,) = found.results
@@ -73,4 +78,6 @@ def shows(state: State, found: Findings) -> Findings:
         GAINS: call("", "plots.gains", view, top=MOST_DRAWN),
         EFFECTS: call("", "plots.forest", view, top=MOST_DRAWN),
     }
+    if len(markers) > MOST_DRAWN:
+        figures[VOLCANO] = call("", "plots.volcano", view)
     return replace(found, results=[drop_hidden(state, added)], figures=figures)

@@ -1,8 +1,11 @@
 """The Added value tab."""
 
+import numpy as np
 import xarray as xr
 
 import concordwidgets as cw
+from benchmarks.simulations.cohorts import study
+from concordwidgets.widgets.tabs.added import steps
 from tests.widgets.pointing import (
     choose,
     control,
@@ -31,3 +34,11 @@ def test_added_value_by_pointing(explore, pbc):
     workbench.update(correction="maxt", outcome="stage")
     assert not error(panel) and "For stage" in text(panel.summary)
     assert "the correction is Holm's" in text(panel.summary)
+
+
+def test_a_screen_gets_a_volcano_and_textbook_errors_can_be_chosen(explore):
+    data = study(np.random.default_rng(0), "time", 100, effects=np.zeros(21))
+    panel = opened(workbench := explore(data, tab="Added value"))
+    choose(panel, "Errors", "Textbook")
+    xr.testing.assert_identical(workbench.added_value, cw.added_value(data, errors="model"))
+    assert steps.VOLCANO in panel.state.findings(panel.name).figures
