@@ -3,6 +3,7 @@
 import time
 from functools import partial
 from itertools import combinations
+from math import comb
 
 import numpy as np
 import survival
@@ -19,10 +20,12 @@ JOBS = [
     ((2_500, 160, 4), True, 15),
     ((80_000, 16, 2), False, 30),
     ((80_000, 16, 2), True, None),
-    ((600, 1_500, 1), False, 6),
+    ((600, 1_500, 1), False, 10),
+    ((900, 2_500, 1), False, 10),
     ((1_000_000, 4, 1), False, None),
     ((418, 10, 1), False, None),
 ]
+PEER_MARKERS = 14
 
 
 def peer_fit(time: np.ndarray, status: np.ndarray, markers: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -104,19 +107,30 @@ def against_slower_peers() -> None:
             show(f"{name}, C alone / compare, {label(data)}", (time.perf_counter() - start) / ours)
 
 
+def against_peer_by_pair(subjects: int, markers: int, target: float) -> None:
+    """With missing values the peer must fit each pair again. It is timed on a few markers."""
+    data, expected = simulated_panel(subjects, markers, 1, missing=0.03), []
+    few = data.isel(biomarker=slice(PEER_MARKERS))
+    ours, theirs = race(
+        partial(cw.compare, data, progress=False),
+        lambda: expected.append(peer_pairwise(few)),
+        runs=3,
+    )
+    np.testing.assert_allclose(like_the_peer(few)[1][0], expected[0], rtol=1e-8)
+    theirs *= comb(markers, 2) / comb(PEER_MARKERS, 2)
+    detail = f"{1000 * ours:,.0f} ms against {1000 * theirs:,.0f} ms; they agree"
+    title = f"survival 2.0 by pair / compare, {label(data)}, 3% missing"
+    show(title, theirs / ours, at_least=target, detail=detail)
+
+
 def main() -> None:
     for shape, tied, target in JOBS:
         against_peer(simulated_panel(*shape, tied=tied), ", tied" if tied else "", target)
-
-    data, expected = simulated_panel(2_000, 100, 1, missing=0.05), []
-    ours, theirs = race(
-        partial(cw.compare, data), lambda: expected.append(peer_pairwise(data)), runs=1
-    )
-    np.testing.assert_allclose(like_the_peer(data)[1][0], expected[0], rtol=1e-8)
-    detail = f"{1000 * ours:,.0f} ms against {1000 * theirs:,.0f} ms; they agree"
-    title = f"survival 2.0 by pair / compare, {label(data)}, 5% missing"
-    show(title, theirs / ours, at_least=30, detail=detail)
-
+    for subjects, markers, target in [(400, 200, 25), (2_000, 100, 50), (10_000, 60, 25)]:
+        against_peer_by_pair(subjects, markers, target)
+    data = simulated_panel(1_200, 300, 3, missing=0.03)
+    (seconds,) = race(partial(cw.compare, data, progress=False), runs=3)
+    show(f"compare, {label(data)}, 3% missing", seconds, "s", at_most=3)
     against_slower_peers()
 
 

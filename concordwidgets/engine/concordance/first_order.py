@@ -8,6 +8,21 @@ others' influences up by s = a's subjects / the shared subjects. With I the infl
     variance = s_a^2 (I^2) M'  -  2 s_a s_b I I'  +  s_b^2 M (I^2)'
 
 That decides most pairs of a ranking. Those near a decision are swept exactly.
+
+How near is near? Let T = delta / sqrt(V) be the statistic, q the share of the pair weight that the
+pair loses, E the effective number of events, and P = E n / strata the effective number of pairs.
+An error e in delta moves T by e / sqrt(V), and one in V by T e / 2V. The formulas leave out:
+
+1. The pairs' own noise, which no subject's influence holds. A pair's score has a variance of at
+   most 1/4, a share 2q of the P pairs goes, and there are two markers. So delta gets the variance
+   q / P, and so does the sum of the squared influences. With u = q / (P V), T moves by
+   sqrt(u) + |T| u / 2.
+2. Chance in the factor s, which is a ratio of sums over E events, of which a share q goes. Its
+   relative error is sqrt(q / E), and T moves by |T| sqrt(q / E).
+3. The next term of each shift, which is q times that shift.
+
+Their sum is the scale of T's error. It is an order of size and no bound, so the exact sweeps check
+it, and widen the margin if they find a larger error.
 """
 
 import math
@@ -27,17 +42,19 @@ from concordwidgets.runtime.threads import blocks, in_threads
 
 TILE, SUBJECTS_AT_ONCE = 512, 2_048
 FEWEST_IN_A_STRATUM = 20
-# A pair is near a decision within a margin times its `doubt`. The exact sweeps set that margin, at
-# SAFETY times the largest error that they find, and it is widened until enough have been checked.
-LEAST_MARGIN, SAFETY, FEWEST_CHECKED = 0.5, 1.25, 100
+# A pair is near a decision within a margin times the scale of its error. The margin is SAFETY
+# times the largest error that the exact sweeps find, and is widened until enough have been checked.
+LEAST_MARGIN, WIDEST_SEARCH, SAFETY, FEWEST_CHECKED = 1.0, 8.0, 1.25, 100
+SINGLE_PRECISION = 1e-5  # the relative error of the matrix products
 # A pair that loses more of a marker's subjects may have a horizon of its own.
 MOST_LOST = 0.4
+_SIZES = ("effective_events", "n")
 
 
 class Approximate(NamedTuple):
     statistic: np.ndarray
     df: np.ndarray
-    doubt: np.ndarray  # the order of the statistic's error
+    error: np.ndarray  # the scale of the statistic's error
 
 
 def applies(outcome: SortedOutcome) -> bool:
@@ -56,28 +73,28 @@ def judge_to_first_order(
     tested = tested[np.argsort(-panel.estimates.value[tested], kind="stable")]
     sets = [tested[block] for block in blocks(len(tested), TILE)]
     tiles = [(rows, columns) for k, rows in enumerate(sets) for columns in sets[k:]]
-    load, margin, checked = _load(panel), LEAST_MARGIN, 0
+    load, margin, checked = _weigh_subjects(panel), LEAST_MARGIN, 0
     for rows, columns in tiles:
-        statistic, df, doubt = _approximate(panel, patterns, load, rows, columns)
+        statistic, df, error = _approximate(panel, patterns, load, rows, columns)
         if rows is columns:
             statistic[np.tri(len(rows), dtype=np.bool_)] = np.nan
         reach, swept = margin, 0.0
         while reach > swept:
-            near = verdicts.near(rows, columns, statistic, df, reach * doubt)
+            near = verdicts.near(rows, columns, statistic, df, reach * error)
             a, b = np.nonzero(near)
             report(2 * len(a) * len(tiles), 0.0)
             exact, df[near] = statistics_on_shared_subjects(panel, patterns, rows[a], columns[b])
-            errors = np.abs(exact - statistic[near]) / doubt[near]
-            margin = max(margin, SAFETY * np.fmax.reduce(errors, initial=0.0))
-            checked += int(np.isfinite(doubt[near]).sum())
-            statistic[near], doubt[near], swept = exact, 0.0, reach
-            reach = max(margin, min(2 * reach, 16.0) if checked < FEWEST_CHECKED else 0.0)
+            found = np.abs(exact - statistic[near]) / error[near]
+            margin = max(margin, SAFETY * np.fmax.reduce(found, initial=0.0))
+            checked += int(np.isfinite(error[near]).sum())
+            statistic[near], error[near], swept = exact, 0.0, reach
+            reach = max(margin, min(2 * reach, WIDEST_SEARCH) if checked < FEWEST_CHECKED else 0.0)
         verdicts.enter(columns, statistic, df)
         verdicts.enter(rows, -statistic.T, df.T)
         report(0, 1 / len(tiles))
 
 
-def _load(panel: PanelEstimates) -> np.ndarray:
+def _weigh_subjects(panel: PanelEstimates) -> np.ndarray:
     """By subject: its part in the pair weight, each role counting as it does in the variance."""
     pairs = pair_weights(panel.outcome, None, panel.estimator)
     units = panel.outcome.sampling.units
@@ -147,16 +164,16 @@ def _approximate(
     if own.caps_df:
         df = capped_df(df, variance, moment(4))
 
-    # The next order has three parts: chance in s; the change in the other subjects' influences,
-    # which tells between markers that are alike; and the square of the shifts.
-    lost = np.abs(1 - 1 / np.maximum(s_a, s_b)) + 1e-5
-    events, strata = panel.counts["effective_events"], len(panel.outcome.starts) - 1
-    chance = lost / np.fmin(np.minimum(events[a, None], events[b]), df)
-    alike = (panel.variance[a, None] + panel.variance[b]) / variance
-    doubt = (1 + np.abs(statistic)) * (np.sqrt(chance) / 2 + alike * (2 * chance * strata + 1e-5))
-    doubt += lost * (np.abs(shift_a) + np.abs(shift_b)) / np.sqrt(variance)
+    lost = np.abs(1 - 1 / np.maximum(s_a, s_b)) + SINGLE_PRECISION  # q
+    events, n = (np.minimum.outer(panel.counts[x][a], panel.counts[x][b]) for x in _SIZES)
+    events = np.fmin(events, df)
+    pair_noise = lost * (len(panel.outcome.starts) - 1) / (events * n * variance)  # u
+    rounding = SINGLE_PRECISION * (panel.variance[a, None] + panel.variance[b]) / variance
+    error = np.sqrt(pair_noise) + np.abs(statistic) * (pair_noise / 2 + rounding)
+    error += np.abs(statistic) * np.sqrt(lost / events)
+    error += lost * (np.abs(shift_a) + np.abs(shift_b)) / np.sqrt(variance)
 
     early = panel.counts["horizon_cut"] & (panel.counts["horizon_used"] < panel.estimator.horizon)
-    unsure = ~(np.isfinite(doubt) & (lost < MOST_LOST)) | early[a, None] | early[b]
-    statistic[unsure], df[unsure], doubt[unsure] = 0.0, np.inf, np.inf
-    return Approximate(statistic, df, doubt)
+    unsure = ~(np.isfinite(error) & (lost < MOST_LOST)) | early[a, None] | early[b]
+    statistic[unsure], df[unsure], error[unsure] = 0.0, np.inf, np.inf
+    return Approximate(statistic, df, error)
