@@ -9,6 +9,7 @@ NAMES = [
     "scale",
     "proteome",
     "models",
+    "validation",
     "oakes",
     "files",
     "output",

@@ -41,6 +41,12 @@ def main() -> None:
         show(f"{name}: 500 subjects x 200 markers", 1000 * wide, "ms")
         one = race(partial(analysis, cohort(2000, 1)))[0]
         show(f"{name}: one marker of 2,000 subjects", 1000 * one, "ms", at_most=100)
+    wide = cohort(500, 12_000)
+    ours, added = race(
+        partial(ANALYSES["roc"], wide), partial(cw.added_value, wide, "arm", progress=False), runs=1
+    )
+    detail = f"{ours:.1f} against {added:.1f} s"
+    show("roc over added_value, 500 x 12,000", ours / added, at_most=1, detail=detail)
     for name in ("survival", "roc"):
         draw = partial(getattr(cw.plots, name), ANALYSES[name](cohort(2000, 1)))
         show(

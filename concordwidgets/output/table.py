@@ -68,7 +68,7 @@ def table(
         `validate`    "outcomes", "measures", "calibration", "decisions",
                       "classes", "cohorts"
         `survival`    "groups", "times", "shares"
-        `roc`         "cutoffs", "markers"
+        `roc`         "cutoffs", "markers", "counts"
         `power`       "plan", "curve"
         ============= ==========================================
     journal : bool
