@@ -83,7 +83,7 @@ class Workbench(State):
         """A cell that reproduces the current view, as "Show code" gives."""
         with self.lock:
             # The overview's `result` is then the workbench's own, with its pairs.
-            self.settle(self.tab, *["Pairs"] * (self.tab == "Overview"))
+            self.settle(*(["Overview", "Pairs"] if self.tab == "Overview" else [self.tab]))
             return exports.code(self, self.tab)
 
     def close(self) -> None:

@@ -22,7 +22,10 @@ _RANKING = "ranking"  # the attr by which a downloaded result keeps its best set
 
 @dataclass(eq=False)
 class Plan:
-    """Every marker and outcome is always computed, so hiding some changes no corrected p-value."""
+    """The steps that compare the markers.
+
+    Every marker and outcome is always computed, so hiding some changes no corrected p-value.
+    """
 
     estimates: Step  # of each marker, which come first; `result` takes its place once it has run
     result: Step  # the same with the tests of pairs, unless those are too many
@@ -34,7 +37,7 @@ class Plan:
 
 
 def with_ranking(result: xr.Dataset, ranking: xr.Dataset) -> xr.Dataset:
-    """One dataset of both, from which `plan_from_result` gets each back with its own provenance."""
+    """Put a result and its ranking in one dataset, which `plan_from_result` can take apart."""
     more = ranking[[name for name in ranking.data_vars if name not in result]]
     record = {
         "attrs": ranking.attrs,
@@ -69,14 +72,14 @@ def drop_hidden(state: Any, step: Step) -> Step:
     return hidden
 
 
-def estimates(state: Any) -> Request:
+def request_estimates(state: Any) -> Request:
     """The request for a new plan, with its estimates."""
     choices = copy.deepcopy((state.subgroup, state.options(), state.versus))
     imputed = imputation.imputed_subjects(state)
     source, for_pairs = state.source, state.tab == "Pairs"
 
     def work(report: Reporter) -> Plan:
-        plan = _plan(state, source, imputed, *choices)
+        plan = _make_plan(state, source, imputed, *choices)
         if for_pairs:  # whose tests bring the estimates with them
             plan.estimates = plan.result
         plan.estimates.run(report)
@@ -85,7 +88,7 @@ def estimates(state: Any) -> Request:
     return (choices, imputed), work
 
 
-def best_sets(state: Any) -> Request:
+def request_best_sets(state: Any) -> Request:
     """The request for the step of the ranking, which waits for the estimates."""
 
     def work(report: Reporter) -> Step | None:
@@ -99,7 +102,7 @@ def best_sets(state: Any) -> Request:
     return state.scheduler.analysis.asked, work
 
 
-def pairs(state: Any) -> Request:
+def request_pairs(state: Any) -> Request:
     """The request for the plan, once its pairs have been tested."""
 
     def work(report: Reporter) -> Plan | None:
@@ -111,7 +114,7 @@ def pairs(state: Any) -> Request:
     return state.scheduler.analysis.asked, work
 
 
-def _plan(
+def _make_plan(
     state: Any,
     source: Step,
     imputed: Step | None,
@@ -119,6 +122,7 @@ def _plan(
     options: dict[str, Any],
     versus: Any,
 ) -> Plan:
+    """Write the steps for these choices, without running them."""
     subgroup = subgroups.in_any_group(source.run(), options.get("by"), subgroup)
     subjects, whole = subgroups.step(source, subgroup, "subgroup"), None
     observed, complete = subjects, {}

@@ -12,11 +12,12 @@ from concordwidgets.widgets.model.tab import EXPORT
 
 
 def tabs(state: State, tab: str) -> list[str]:
-    """Export stands for all."""
+    """The tabs whose findings a tab has. Export has those of all."""
     return list(state.tabs) if tab == EXPORT else [tab]
 
 
 def results(state: State, tab: str = EXPORT) -> dict[str, Step]:
+    """The steps that give a tab's results, by name."""
     return {step.name: step for each in tabs(state, tab) for step in state.findings(each).results}
 
 
@@ -33,6 +34,7 @@ def tables(state: State) -> dict[tuple[str, str], str]:
 
 
 def figures(state: State, tab: str = EXPORT) -> dict[str, Step]:
+    """The steps that draw a tab's figures, by name."""
     return {k: v for each in tabs(state, tab) for k, v in state.findings(each).figures.items()}
 
 
@@ -50,6 +52,6 @@ def code(state: State, tab: str = EXPORT) -> str:
 
 
 def as_file(result: xr.Dataset) -> bytes:
-    """What `cw.load` opens."""
+    """The bytes of a file that `cw.load` opens."""
     cw.save(result, file := io.BytesIO())
     return file.getvalue()

@@ -42,7 +42,7 @@ def request_after(
 
 
 def options(state: State, names: Iterable[str], outcome: Any = None) -> dict[str, Any]:
-    """Those of these shared options that were changed; with `outcome`, its own horizon."""
+    """The shared options of these names that were changed. With `outcome`, its own horizon."""
     chosen = {name: value for name, value in state.options().items() if name in names}
     chosen = chosen if outcome is None else narrowed(chosen, outcome)
     return {name: value for name, value in chosen.items() if value != OPTIONS[name].default}

@@ -20,6 +20,7 @@ def is_app() -> bool:
 
 
 def check_supported() -> None:
+    """Refuse a host in which the workbench would silently never update."""
     if "google.colab" in sys.modules:
         raise RuntimeError(
             "The workbench does not work in Google Colab, which drops what a background thread "

@@ -105,10 +105,12 @@ class Job(traitlets.HasTraits):
             self.error, self.share, self.status = "", 0.0, "running"
 
     def again(self) -> None:
+        """Start the last work again, after it was cancelled."""
         if self._work is not None:
             self.submit(self._work)
 
     def cancel(self) -> None:
+        """Stop the work in hand. It ends at its next report of progress."""
         with self._lock:
             if self.pending:
                 self._settle("cancelled")
@@ -121,6 +123,7 @@ class Job(traitlets.HasTraits):
             self._settle("idle" if value is None else "done", value)
 
     def fail(self, error: Exception) -> None:
+        """Drop any work in hand, and hold this error instead."""
         with self._lock:
             self._settle("failed", None, error)
 
@@ -132,6 +135,7 @@ class Job(traitlets.HasTraits):
             return self.value
 
     def _settle(self, status: str, value: Any = None, error: Exception | None = None) -> None:
+        """Record how the latest request ended, and wake all who wait for it."""
         self._request += 1
         self.pending = False
         self._lock.notify_all()
@@ -141,6 +145,7 @@ class Job(traitlets.HasTraits):
         self.delivered += changed
 
     def _run(self, work: Work, request: int) -> None:
+        """Do the work on this thread, and deliver its outcome unless it was superseded."""
         reported = time.monotonic()
 
         def report(share: float) -> None:

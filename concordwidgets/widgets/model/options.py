@@ -28,7 +28,8 @@ FILTERS = {
 }
 
 
-def _shown(dim: str) -> Check:
+def _names_or_all(dim: str) -> Check:
+    """The check of a list of markers or outcomes, where None stands for all."""
     return lambda state, names: None if names is None else names_of(dim)(state, names)
 
 
@@ -40,13 +41,13 @@ def covariates(state: Any, names: Any, or_markers: bool = False) -> Any:
     return names if len(names) > 1 else names[0] if names else None
 
 
-def _by(state: Any, names: Any) -> Any:
+def _check_by(state: Any, names: Any) -> Any:
     if isinstance(name := covariates(state, names), list):
         raise ValueError("The workbench sets the groups of one covariate side by side.")
     return name
 
 
-def _direction(state: Any, value: Any) -> Any:
+def _check_direction(state: Any, value: Any) -> Any:
     markers, outcomes = state.labels("biomarker"), state.labels("outcome")
     if markers:
         signs = declared_directions(value, pd.Index(markers), pd.Index(outcomes))
@@ -56,7 +57,7 @@ def _direction(state: Any, value: Any) -> Any:
     return (dict(value) or "auto") if isinstance(value, Mapping) else value
 
 
-def _horizon(state: Any, value: Any) -> Any:
+def _check_horizon(state: Any, value: Any) -> Any:
     if isinstance(value := checked_horizon(value), dict):
         names_of("outcome")(state, list(value))
         value = {name: time for name, time in value.items() if time != AUTO} or AUTO
@@ -65,12 +66,12 @@ def _horizon(state: Any, value: Any) -> Any:
     return value
 
 
-def _imputations(state: Any, m: Any) -> int | None:
+def _check_imputations(state: Any, m: Any) -> int | None:
     return None if m is None else check_whole("imputations", m, 2, MOST_IMPUTATIONS)
 
 
-def _pair(state: Any, value: Any) -> Any:
-    if (names := _shown("biomarker")(state, value)) is not None and len(names) != 2:
+def _check_pair(state: Any, value: Any) -> Any:
+    if (names := _names_or_all("biomarker")(state, value)) is not None and len(names) != 2:
         raise ValueError(f"A pair is two different markers, not {value!r}.")
     return names and tuple(names)
 
@@ -79,33 +80,33 @@ def _pair(state: Any, value: Any) -> Any:
 FORM = {name: x for name, x in RECORDS.items() if isinstance(x, Choice | Covariates) and x.label}
 
 
-def _option(name: str) -> Setting:
+def _setting_for_option(name: str) -> Setting:
     def plain(state: Any, value: Any) -> Any:
         RECORDS[name].checked(name, value)
         return value
 
-    own = {"direction": _direction, "horizon": _horizon, "by": _by}
+    own = {"direction": _check_direction, "horizon": _check_horizon, "by": _check_by}
     check: Check = own.get(name, plain)
     if isinstance(record := FORM.get(name), Covariates):
         check = partial(covariates, or_markers=record.or_markers)
     return Setting(RECORDS[name].default, check, of_data=check is not plain)
 
 
-OPTIONS = {name: _option(name) for name in RECORDS if name != "progress"}
+OPTIONS = {name: _setting_for_option(name) for name in RECORDS if name != "progress"}
 # In what is on show, None stands for all, or for the first or the best.
 SHARED = OPTIONS | {
     "subgroup": Setting(
         {}, lambda state, x: subgroups.check_subgroup(state.dataset(), x) if x else {}
     ),
-    "imputations": Setting(None, _imputations),
-    "impute_from": Setting(None, _shown("covariate")),
+    "imputations": Setting(None, _check_imputations),
+    "impute_from": Setting(None, _names_or_all("covariate")),
     "versus": Setting(None, lambda state, names: names_of("biomarker")(state, names) or None),
-    "markers": Setting(None, _shown("biomarker")),
-    "outcomes": Setting(None, _shown("outcome")),
+    "markers": Setting(None, _names_or_all("biomarker")),
+    "outcomes": Setting(None, _names_or_all("outcome")),
     "outcome": Setting(None, name_of("outcome")),
     "marker": Setting(None, name_of("biomarker")),
     "group": Setting(),
-    "pair": Setting(None, _pair),
+    "pair": Setting(None, _check_pair),
     "sort": Setting("c", one_of(SORTS), of_data=False),
     "only": Setting("all", one_of(FILTERS), of_data=False),
     "search": Setting("", of_type(str)),

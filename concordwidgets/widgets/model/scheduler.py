@@ -11,7 +11,10 @@ from concordwidgets.widgets.model.tab import EXPORT
 
 
 class Scheduler:
-    """`analysis` finds the estimates; `best_sets` and `pairs` follow it; tabs have their `own`."""
+    """The state's jobs. `analysis` finds the estimates, and `best_sets` and `pairs` follow it.
+
+    A tab with work of its own has a job in `own`.
+    """
 
     def __init__(self, state: Any) -> None:
         def job(
@@ -20,9 +23,9 @@ class Scheduler:
             return StandingJob(label, state.lock, {**CONTROLS, **controls}, partial(request, state))
 
         self.state = state
-        self.analysis = job("Comparing the markers", comparison.estimates)
-        self.best_sets = job("Finding the best set", comparison.best_sets)
-        self.pairs = job("Testing the pairs", comparison.pairs)
+        self.analysis = job("Comparing the markers", comparison.request_estimates)
+        self.best_sets = job("Finding the best set", comparison.request_best_sets)
+        self.pairs = job("Testing the pairs", comparison.request_pairs)
         self.own = {
             name: job(tab.working, tab.request, tab.controls)
             for name, tab in state.tabs.items()
@@ -32,6 +35,7 @@ class Scheduler:
         self._asked: set[str] = set()  # the tabs that have been opened or read on this dataset
 
     def followed_by(self, tab: str) -> list[StandingJob]:
+        """The jobs of the comparison that a tab shows besides the estimates."""
         return [getattr(self, job) for job in self.state.tabs[tab].follows]
 
     def jobs_of(self, *tabs: str) -> list[StandingJob]:
@@ -53,6 +57,7 @@ class Scheduler:
         return tab in self._asked
 
     def settle(self, *tabs: str) -> None:
+        """Wait until these tabs, or all that were asked for, answer the current choices."""
         with self.state.lock:
             tabs = tabs or tuple(self._asked)
             while True:
@@ -62,11 +67,12 @@ class Scheduler:
                 busy.wait()
 
     def stop_outdated(self) -> None:
-        """Work goes on behind another tab only while its answer would still hold."""
+        """Stop the work behind other tabs whose answer would no longer hold."""
         for job in (self.best_sets, self.pairs, *self.own.values()):
             job.stop_if_outdated()
 
     def clear(self) -> None:
+        """Drop all results, as for a new dataset."""
         self._asked = set()
         for job in self.jobs:
             job.put(None)

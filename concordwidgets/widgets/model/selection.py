@@ -20,6 +20,7 @@ _SELECTING = ("outcome", "outcomes", "group", "markers", "sort", "versus", "mark
 
 
 def current_outcome(state: State) -> Any:
+    """The chosen outcome, or else the first that is not hidden."""
     shown = state.shown("outcome")
     return state.outcome if state.outcome in shown else next(iter(shown), None)
 
@@ -39,7 +40,7 @@ def nothing_to_show(state: State) -> str:
 
 
 class Selection:
-    """The view at one moment. It only looks things up: `of` gives None if nothing is on show."""
+    """What is on show at one moment: the result, its outcome and group, and the markers."""
 
     def __init__(self, state: State, plan: Plan, ranked: Step | None) -> None:
         self.state, self.plan = state, plan
@@ -61,12 +62,15 @@ class Selection:
         self.ordered = self.by_c if state.sort == "c" else shown
         if state.sort == "name":
             self.ordered = sorted(shown, key=lambda name: state.label(name).lower())
-        self.columns = self._columns()
-        self.pair = self._pair()
+        self.columns = self._find_columns()
+        self.pair = self._find_pair()
 
     @classmethod
     def of(cls, state: State, paired: bool = False) -> "Selection | None":
-        """Of the latest estimates; if `paired`, of the latest that came with the tests of pairs."""
+        """Select from the latest estimates, or give None if nothing is on show.
+
+        With `paired`, they are the latest estimates that came with the tests of pairs.
+        """
         with state.lock:
             if (plan := state.scheduler.pairs.value if paired else state.plan) is None:
                 return None
@@ -78,6 +82,7 @@ class Selection:
             )
 
     def places(self, labels: list[Any], dim: str = "biomarker") -> np.ndarray:
+        """Where these markers or outcomes stand in the result."""
         return self.result.get_index(dim).get_indexer(labels)
 
     def of_markers(self, name: str) -> np.ndarray:
@@ -95,14 +100,14 @@ class Selection:
         used = self.of_markers("horizon_used")
         return None if np.isnan(used).all() else float(np.nanmax(used))
 
-    def _columns(self) -> list[Any]:
+    def _find_columns(self) -> list[Any]:
         """The markers that the others are tested against."""
         if "versus" not in self.result.dims:
             return (self.state.versus or self.ordered) if self.plan.subjects else []
         named = self.result.get_index("versus").tolist()
         return self.ordered if named == self.state.labels("biomarker") else named
 
-    def _pair(self) -> tuple[Any, Any] | None:
+    def _find_pair(self) -> tuple[Any, Any] | None:
         """The chosen pair; else the picked marker, or the leader, against the best of the rest."""
         rows, columns = set(self.ordered), set(self.columns)
         for first, second in [self.state.pair, self.state.pair[::-1]] if self.state.pair else []:

@@ -26,7 +26,7 @@ from concordwidgets.widgets.model.settings import Setting, Settings, one_of
 from concordwidgets.widgets.model.steps import Step
 from concordwidgets.widgets.model.tab import Findings
 
-Kept = TypeVar("Kept")
+Value = TypeVar("Value")
 
 
 class State(Settings):
@@ -56,10 +56,10 @@ class State(Settings):
         self.scheduler = Scheduler(self)
         self._labels: dict[str, list[Any]] = {}
         self.variable_labels = Labels()
-        self._found: dict[str, Findings] = {}  # until the next change
-        self._kept: dict[Any, tuple[Any, Any]] = {}
+        self._findings: dict[str, Findings] = {}  # until the next change
+        self._cache: dict[Any, tuple[Any, Any]] = {}
         self._companions: dict[Any, Any] = {}
-        self._told: tuple[Any, xr.Dataset | None] = (None, None)
+        self._last_result: tuple[Any, xr.Dataset | None] = (None, None)
         for job in self.scheduler.jobs:
             job.observe(lambda change: self._announce(), "delivered")
         with self.changing():
@@ -89,6 +89,7 @@ class State(Settings):
         self.use(None if data is None else host.source_of(data, self))
 
     def dataset(self) -> xr.Dataset:
+        """The dataset, for code that cannot do without one."""
         if self.data is None:
             raise ValueError("This needs a dataset, and the workbench has none yet.")
         return self.data
@@ -156,22 +157,23 @@ class State(Settings):
         self.use(None)
 
     def _start_afresh(self, labelled: xr.Dataset | None) -> None:
+        """Take the names of this dataset or result, and forget all about the one before."""
         dims = () if labelled is None else ("biomarker", "outcome")
         self._labels = {dim: labelled[dim].values.tolist() for dim in dims}  # type: ignore[index]
         self.variable_labels = Labels() if labelled is None else read_labels(labelled)
-        self._kept, self._found = {}, {}
+        self._cache, self._findings = {}, {}
         self.reset(*(name for name, each in self.settings.items() if each.of_data))
         self.scheduler.clear()
 
     # What is made only once
 
-    def cached(self, name: Any, make: Callable[[], Kept], key: Any = None) -> Kept:
-        """`make()`, which is kept under this name until the dataset or the `key` changes."""
-        if (last := self._kept.get(name)) is None or last[0] != key:
-            last = self._kept[name] = key, make()
+    def cached(self, name: Any, make: Callable[[], Value], key: Any = None) -> Value:
+        """The value of `make()`, kept under this name until the dataset or the `key` changes."""
+        if (last := self._cache.get(name)) is None or last[0] != key:
+            last = self._cache[name] = key, make()
         return last[1]
 
-    def companion(self, kind: Callable[["State"], Kept]) -> Kept:
+    def companion(self, kind: Callable[["State"], Value]) -> Value:
         """The one `kind(state)` of this state, which is closed with it."""
         with self.lock:
             if kind not in self._companions:
@@ -198,7 +200,7 @@ class State(Settings):
 
     @property
     def ranking(self) -> xr.Dataset | None:
-        """The same from `cw.rank`: best sets, rank intervals and each winner's corrected C."""
+        """The result of `cw.rank`: best sets, rank intervals and each winner's corrected C."""
         with self.lock:
             self.settle("Overview")
             ranking = self.scheduler.best_sets.value
@@ -221,10 +223,10 @@ class State(Settings):
     def findings(self, tab: str) -> Findings:
         """What a tab has on show at this moment."""
         with self.lock:
-            if tab not in self._found:
+            if tab not in self._findings:
                 job = self.scheduler.own.get(tab)
-                self._found[tab] = self.tabs[tab].shows(self, (job and job.value) or Findings())
-            return self._found[tab]
+                self._findings[tab] = self.tabs[tab].shows(self, (job and job.value) or Findings())
+            return self._findings[tab]
 
     def options(self) -> dict[str, Any]:
         """The options of the analysis that differ from their defaults."""
@@ -260,6 +262,7 @@ class State(Settings):
     # Telling the observers
 
     def changed(self) -> None:
+        """Start the work that the new choices need, and tell the observers."""
         self.scheduler.ask(*self._always_asked)
         self._announce()
         self.scheduler.stop_outdated()  # The tabs on show have asked again by now.
@@ -271,8 +274,9 @@ class State(Settings):
             self.scheduler.ask(*self._always_asked)
 
     def notify_change(self, change: Any) -> None:
+        """Keep the picked marker in the open pair, whichever of the two was changed."""
         if change["name"] != "revision":
-            self._found = {}
+            self._findings = {}
         if change["name"] == "pair" and change["new"] and self.marker not in change["new"]:
             self.update(marker=change["new"][0])
         if change["name"] == "marker" and self.pair and change["new"] not in (None, *self.pair):
@@ -280,16 +284,17 @@ class State(Settings):
         super().notify_change(change)
 
     def _announce(self) -> None:
-        self._found = {}
+        """Tell the panels of a change, and the observers of `result` of a new result."""
+        self._findings = {}
         if self._depth:
             return
         self.revision += 1
         pairs = self.scheduler.pairs
         key = (plan := pairs.value, self.shown("biomarker"), self.shown("outcome"))
         current = not pairs.pending and (plan is None or pairs.key == self.scheduler.analysis.asked)
-        if current and key != self._told[0]:
-            old, new = self._told[1], drop_hidden(self, plan.result).run() if plan else None
-            self._told = key, new
+        if current and key != self._last_result[0]:
+            old, new = self._last_result[1], drop_hidden(self, plan.result).run() if plan else None
+            self._last_result = key, new
             if new is not old:
                 self._notify("result", old, new)
 

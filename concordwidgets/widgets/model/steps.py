@@ -38,12 +38,13 @@ class Step:
     value: Any = dataclasses.field(default=None, init=False, repr=False)
 
     def run(self, report: Reporter = lambda share: None) -> Any:
+        """The step's value, which is computed the first time."""
         if self.value is None:
             self.value = self.compute(report)
         return self.value
 
     def evaluate(self, report: Reporter) -> "Step":
-        """This step, once it has been run: the form of work that a `Job` takes."""
+        """Run this step and return it, which is the form of work that a `Job` takes."""
         self.run(report)
         return self
 
@@ -53,7 +54,7 @@ class Step:
         return function(*arguments, **{k: _value_of(x, report) for k, x in self.options.items()})
 
     def evaluate_quietly(self, report: Reporter) -> "Step":
-        """The same for a step that reads users' data, whose warnings are kept for the panel."""
+        """Evaluate a step that reads users' data, and keep its warnings for the panel."""
         with collect_warnings() as self.warnings:
             return self.evaluate(report)
 
@@ -74,7 +75,10 @@ def call(name: str, function: str, /, *arguments: Any, **options: Any) -> Step:
     def code(assigned: Collection[str]) -> str:
         start = f"{arguments[0].name}{function}" if is_method else f"cw.{function}"
         return _format_items(
-            f"{start}(", _parts(arguments[is_method:], options), ")", len(name) + 3
+            f"{start}(",
+            _format_arguments(arguments[1:] if is_method else arguments, options),
+            ")",
+            len(name) + 3,
         )
 
     def compute(report: Reporter) -> Any:
@@ -138,17 +142,20 @@ def literal(value: Any) -> str:
         fields = [(field, getattr(value, field.name)) for field in dataclasses.fields(value)]
         required = [item for field, item in fields if field.default is dataclasses.MISSING]
         optional = {f.name: item for f, item in fields[len(required) :] if item != f.default}
-        return _format_items(f"cw.{type(value).__name__}(", _parts(required, optional), ")")
+        return _format_items(
+            f"cw.{type(value).__name__}(", _format_arguments(required, optional), ")"
+        )
     return repr(value)
 
 
-def _parts(arguments: Sequence[Any], options: dict[str, Any]) -> list[str]:
+def _format_arguments(arguments: Sequence[Any], options: dict[str, Any]) -> list[str]:
     return [*map(literal, arguments), *(f"{key}={literal(item)}" for key, item in options.items())]
 
 
 def _format_items(
     start: str, parts: list[str], end: str, used: int = 16, packed: bool = False
 ) -> str:
+    """Join items between brackets, on several lines if they do not fit after `used` columns."""
     line = f"{start}{', '.join(parts)}{end}"
     if used + len(line) <= LINE and "\n" not in line:
         return line

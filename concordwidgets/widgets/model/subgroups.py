@@ -47,7 +47,7 @@ def values_of(data: xr.Dataset, name: Any) -> np.ndarray:
 
 
 def _find_limits(data: xr.Dataset, name: Any) -> np.ndarray | None:
-    """For a censored marker, -1 where a value lies below its limit and +1 where above."""
+    """The side of each value of a censored marker: -1 below its limit, and +1 above."""
     if "marker_censoring" not in data or not is_marker(data, name):
         return None
     sides = data["marker_censoring"].sel(biomarker=name).values
@@ -74,6 +74,7 @@ def in_any_group(data: xr.Dataset, by: str | None, subgroup: Subgroup) -> Subgro
 
 
 def check_subgroup(data: xr.Dataset, subgroup: dict[str, Any]) -> Subgroup:
+    """The rules in their plain form, or an error that says which cannot apply."""
     rules: Subgroup = {}
     for name, rule in subgroup.items():
         values = values_of(data, name)
@@ -122,6 +123,7 @@ def _conditions(data: xr.Dataset, subgroup: Subgroup) -> Iterator[tuple[str, str
 
 
 def members(data: xr.Dataset, subgroup: Subgroup) -> np.ndarray:
+    """Whether each subject meets every rule."""
     everyone = np.ones(data.sizes["subject"], bool)
     return reduce(operator.and_, (meets for *_, meets in _conditions(data, subgroup)), everyone)
 
@@ -151,7 +153,7 @@ def step(source: Step, subgroup: Subgroup, name: str = "subjects") -> Step:
 
 
 def describe(data: xr.Dataset, subgroup: Subgroup) -> str:
-    """Such as "sex: f; age: 40 to 60"."""
+    """Put the rules in words, such as "sex: f; age: 40 to 60"."""
     phrases, labels = [], read_labels(data)
     for name, rule in subgroup.items():
         if not isinstance(rule, tuple):
@@ -167,7 +169,7 @@ def describe(data: xr.Dataset, subgroup: Subgroup) -> str:
 
 
 def record_subgroup(step: Step, text: str | None, whole: Step | None = None) -> Step:
-    """The same step with a record of its subgroup, and of where its directions came from."""
+    """Add to a step's result a record of its subgroup, and of where its directions came from."""
     given = {"subgroup": text, "directions": whole}
     given = {name: value for name, value in given.items() if value}
     return call(step.name, "as_slice", step, **given) if given else step

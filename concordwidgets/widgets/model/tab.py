@@ -26,14 +26,14 @@ class Findings:
     left_out: str = ""  # what a report says of that part. The error itself may quote a subject.
 
     def evaluate(self, report: Reporter) -> Self:
-        """These findings, once all but their figures have been computed."""
+        """Compute all but the figures, and return these findings."""
         for step in (*self.results, *self.beside):
             step.run(report)
         return self
 
     @contextmanager
     def optional(self, left_out: str) -> Iterator[None]:
-        """Around a part whose failure must not cost the rest."""
+        """Run a part whose failure must not cost the rest, and keep its error."""
         try:
             yield
         except (ValueError, KeyError) as error:
@@ -46,7 +46,7 @@ class Findings:
 
 @dataclass(frozen=True, eq=False)
 class Tab:
-    """Each function is given the state."""
+    """All that the workbench knows of a tab. Each of its functions is given the state."""
 
     name: str
     panel: Any  # a subclass of Panel

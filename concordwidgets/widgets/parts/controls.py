@@ -20,7 +20,7 @@ from concordwidgets.widgets.parts.views import Checklist, Pane
 Widget: TypeAlias = ipywidgets.DOMWidget
 Offered = Mapping[Any, str] | Sequence[Any]
 _UNREAD = object()
-_PIXELS_PER_LETTER = 7
+_PIXELS_PER_LETTER, _PIXELS_FOR_ARROW = 7, 21
 _LETTERS_IN_CHIP = 26
 
 
@@ -32,7 +32,7 @@ class Binding:
     set: Callable[[Any], object]
 
     def convert(self, shown: Callable[[Any], Any], meant: Callable[[Any], Any]) -> "Binding":
-        """The same value in another form, such as text: `shown` gives that, `meant` undoes it."""
+        """Bind the same value in another form, such as text. `meant` undoes `shown`."""
         return Binding(lambda: shown(self.get()), lambda value: self.set(meant(value)))
 
 
@@ -41,6 +41,7 @@ Bindable = Binding | str
 
 
 def attribute(owner: object, name: str) -> Binding:
+    """Bind an attribute of an object."""
     return Binding(lambda: getattr(owner, name), lambda value: setattr(owner, name, value))
 
 
@@ -55,7 +56,8 @@ def local_choice(choices: Callable[[], Iterable[Any]]) -> Binding:
 
     def read() -> Any:
         offered = list(choices())
-        chosen.extend([] if chosen else offered[:1])  # A longer list does not change it.
+        if not chosen:  # The first stays chosen when the list grows.
+            chosen.extend(offered[:1])
         return chosen[-1] if chosen and chosen[-1] in offered else next(iter(offered), None)
 
     return Binding(read, chosen.append)
@@ -86,6 +88,8 @@ def release(widget: Widget) -> None:
 
 @dataclass
 class _Effect:
+    """Something to do to a widget whenever a value changes."""
+
     owner: Widget
     read: Callable[[], Any]
     apply: Callable[[Any], object]
@@ -111,6 +115,7 @@ class Controls:
         return owner
 
     def refresh(self) -> None:
+        """Run every effect whose value has changed, until none is left."""
         with self.state.lock:
             self._again = True
             if self._refreshing:
@@ -122,7 +127,7 @@ class Controls:
                     # An effect may build controls, whose own effects join the end of the list.
                     for effect in self._effects:
                         if effect.owner.comm is not None:
-                            self._take(effect)
+                            self._run_effect(effect)
                 self._effects = [each for each in self._effects if each.owner.comm is not None]
             finally:
                 self._refreshing = False
@@ -130,7 +135,7 @@ class Controls:
     def forget(self) -> None:
         self._effects = []
 
-    def _take(self, effect: _Effect) -> None:
+    def _run_effect(self, effect: _Effect) -> None:
         try:
             value = effect.read()
             if effect.last is _UNREAD or value != effect.last:
@@ -143,17 +148,17 @@ class Controls:
                 effect.last = _UNREAD
 
     def guard(self, action: Callable[..., object], owner: Widget = None) -> Callable[..., None]:
-        """A user's action. Jupyter would swallow its error, so the panel shows it."""
+        """Wrap a user's action so that the panel shows its error, which Jupyter would swallow."""
 
         def act(*arguments: Any, **details: Any) -> None:
             with self.state.lock:
                 if self._refreshing:
                     return
-                self._refuse(None, "")
+                self._show_error(None, "")
                 try:
                     action(*arguments, **details)
                 except Exception as error:
-                    self._refuse(owner, explain(error, self.remedies))
+                    self._show_error(owner, explain(error, self.remedies))
                     for effect in self._effects:
                         if effect.owner is owner:
                             effect.last = _UNREAD
@@ -161,7 +166,7 @@ class Controls:
 
         return act
 
-    def _refuse(self, control: Widget, error: str) -> None:
+    def _show_error(self, control: Widget, error: str) -> None:
         """Put an error beside its field, or else in the status line, and clear the one before."""
         if self._refused:
             self._refused[0].description, self._refused = self._refused[1], None
@@ -177,11 +182,13 @@ class Controls:
         return Binding(in_effect or binding.get, binding.set)
 
     def bind(self, control: Widget, binding: Bindable) -> Widget:
+        """Keep a control's value and a bound value the same."""
         bound = self.setting(binding)
         control.observe(self.guard(lambda change: bound.set(change.new), control), "value")
         return self.effect(control, bound.get, partial(setattr, control, "value"))
 
     def field(self, kind: type, label: str, help: str, width: int, **traits: Any) -> Widget:
+        """Make an ipywidgets control with its label above it."""
         # ipywidgets shows no tooltip on a dropdown or a text field that has a description.
         described = (
             f'<span class="cw-term mathjax_ignore" title="{escape(help)}">{escape(label)}</span>'
@@ -211,7 +218,10 @@ class Controls:
 
         def apply(current: tuple[list[tuple[Any, str]], Any]) -> None:
             values[:] = [value for value, _ in current[0]]
-            short, room = [text for _, text in current[0]], width // _PIXELS_PER_LETTER - 3
+            short, room = (
+                [text for _, text in current[0]],
+                (width - _PIXELS_FOR_ARROW) // _PIXELS_PER_LETTER,
+            )
             # An open menu shows each text in full, and a closed one only its start.
             if len({text[:room] for text in short}) < len(short):
                 short = shorten_names(short, room)
@@ -286,6 +296,7 @@ class Controls:
         return control
 
     def toggle(self, label: str | Callable[[], str], help: str, binding: Bindable) -> Widget:
+        """A button that stays pressed, such as that of a drawer."""
         control = self.bind(ipywidgets.ToggleButton(tooltip=help), binding)
         read = label if callable(label) else lambda: label
         return self.effect(control, read, partial(setattr, control, "description"))
@@ -302,6 +313,8 @@ class Controls:
         return self.pane(lambda: markup.hint(text() if callable(text) else text), *look)
 
     def when(self, condition: Callable[[], object], widget: Widget) -> Widget:
+        """Show a widget only while a condition holds."""
+
         def apply(shown: bool) -> None:
             widget.layout.display = None if shown else "none"
 

@@ -98,7 +98,7 @@ def short_list(
 
 
 def categories(controls: Controls, names: Callable[[], list[Any]], setting: str) -> Widget:
-    """For those of a model's covariates whose numbers may be codes."""
+    """A checklist of those covariates of a model whose numbers may be codes."""
     help = "These numbers are only codes. Text is always taken as categories"
     return short_list(
         controls, "As categories", help, lambda: codes(controls.state, names()), setting
@@ -150,9 +150,11 @@ class Analysis(Panel):
     """A tab with a form, whose job finds `Findings`."""
 
     def form(self) -> list[Widget]:
+        """The tab's own controls, which are made anew for each dataset."""
         raise NotImplementedError
 
     def arrange(self, *result: Widget) -> list[Widget]:
+        """Put the form, the status line and these parts of the result in their order."""
         controls, state = self.controls, self.state
         empty = controls.hint(self._why_empty)
         form = controls.dynamic_box(lambda: state.source, self.form)
@@ -164,14 +166,17 @@ class Analysis(Panel):
         return nothing_to_show(self.state)
 
     def view_key(self) -> Hashable:
-        """Differs whenever the panes and figures should; None while there is nothing to show."""
+        """A value that changes whenever the panes should. It is None while they are empty."""
         return self.work.value
 
     def html_pane(self, html: Callable[[Findings], str], *look: str) -> Pane:
+        """A pane that is written from the tab's findings."""
+
         def write() -> str:
             return html(self.state.findings(self.name)) if self.view_key() else ""
 
         return self.controls.pane(write, *look, key=self.view_key)
 
     def figure_pane(self, name: str) -> Widget:
+        """A pane for the figure of this name among the tab's findings."""
         return self.figure(name, self.view_key)

@@ -54,7 +54,7 @@ class Panel(ipywidgets.VBox):
             self.refresh()
 
     def jobs(self) -> list[Job]:
-        """Those whose progress and errors the status line shows."""
+        """The jobs whose progress and errors the status line shows."""
         scheduler = self.state.scheduler
         if self.tab and self.tab.request:
             return [self.work]
@@ -69,6 +69,7 @@ class Panel(ipywidgets.VBox):
         self.state.scheduler.ask(self.name)
 
     def build(self) -> Sequence[Widget]:
+        """Make the panel's widgets."""
         raise NotImplementedError
 
     @property
@@ -158,6 +159,7 @@ class Panel(ipywidgets.VBox):
         return self.view_of() | bundle, metadata
 
     def view_of(self) -> dict[str, Any]:
+        """The live view alone, without the still picture."""
         return super()._repr_mimebundle_()
 
     def __repr__(self) -> str:

@@ -13,6 +13,9 @@ from concordwidgets.widgets.model.steps import Step, call
 
 MOST_VALUES_WAITED_FOR = 1_000_000
 MOST_ROWS_IN_STILL = 20
+_FEW_MARKERS, _SECONDS_WAITED = 30, 3.0
+# The size of a picture of words: its width, margins and line in inches, and the letters in a line.
+_WIDTH, _MARGINS, _LINE, _LETTERS = 4.5, 0.6, 0.16, 35
 
 drawing = threading.Lock()
 
@@ -32,12 +35,12 @@ def still_picture(state: State, tab: str, text: str) -> tuple[dict[str, Any], di
     data, tabs = state.data, [tab] if tab in state.tabs else []
     if data is None or data["marker"].size <= MOST_VALUES_WAITED_FOR:
         # With many markers and missing values even a small study is slow, and must not block.
-        patience = None if len(state.labels("biomarker")) <= 30 else 3.0
+        patience = None if len(state.labels("biomarker")) <= _FEW_MARKERS else _SECONDS_WAITED
         for job in state.scheduler.jobs_of(*tabs):
             state.scheduler.ask(*tabs)
             job.wait(patience)
     with state.lock:
-        step = _still(state, tab) if tabs else _PLACEHOLDER
+        step = _choose_still(state, tab) if tabs else _PLACEHOLDER
     try:
         picture, width = render_figure(step, lambda share: None)
     except ValueError:  # such as too many groups to draw, which must not cost the live view
@@ -45,9 +48,9 @@ def still_picture(state: State, tab: str, text: str) -> tuple[dict[str, Any], di
     return {"text/plain": text, "image/png": picture}, {"image/png": {"width": round(width)}}
 
 
-def _still(state: State, tab: str) -> Step:
+def _choose_still(state: State, tab: str) -> Step:
     if state.tabs[tab].still_in_words and (results := state.findings(tab).results):
-        return _words(cw.sentence(results[0].run()))
+        return _draw_words(cw.sentence(results[0].run()))
     for each in exports.tabs(state, tab):
         if step := state.findings(each).figures.get(state.tabs[each].still):
             fewer = {"top": MOST_ROWS_IN_STILL} if "top" in step.options else {}
@@ -55,9 +58,9 @@ def _still(state: State, tab: str) -> Step:
     return _PLACEHOLDER
 
 
-def _words(text: str) -> Step:
+def _draw_words(text: str) -> Step:
     def draw(report: Reporter) -> Any:
-        ax = style.axes(None, 4.5, 0.6 + 0.16 * len(text) / 35)
+        ax = style.axes(None, _WIDTH, _MARGINS + _LINE * len(text) / _LETTERS)
         ax.set_axis_off()
         notice(ax, style.literal(text))
         return style.figure_of(ax)
@@ -65,4 +68,4 @@ def _words(text: str) -> Step:
     return Step("", None, draw)
 
 
-_PLACEHOLDER = _words("The concordwidgets workbench: run this cell in Jupyter to use it.")
+_PLACEHOLDER = _draw_words("The concordwidgets workbench: run this cell in Jupyter to use it.")

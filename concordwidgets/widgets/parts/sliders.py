@@ -24,14 +24,15 @@ def limits_slider(
     It counts whole notches. Given a typed limit between two, the browser would round it and send
     it back as if the user had dragged it there.
     """
-    ends = (0, NOTCHES)[-len(limits) :]
+    is_range = len(limits) == 2
+    ends = (0, NOTCHES) if is_range else (NOTCHES,)
     notches = list(ends)
 
     def value_at(handle: int) -> float | None:
         if notches[handle] == ends[handle]:
             return None
         low, high = span()
-        decimals = 2 - math.floor(math.log10(high - low or 1))
+        decimals = 2 - math.floor(math.log10(high - low or 1))  # three digits of the span
         return plain(round(low + (high - low) * notches[handle] / NOTCHES, decimals))
 
     def read() -> Any:
@@ -43,15 +44,15 @@ def limits_slider(
                 share = (value - low) / (high - low or 1)
                 notches[handle] = round(NOTCHES * min(max(share, 0), 1))
         notches.sort()
-        return tuple(notches) if limits[1:] else notches[0]
+        return tuple(notches) if is_range else notches[0]
 
     def drag(value: Any) -> None:
-        for handle, notch in enumerate(value if limits[1:] else [value]):
+        for handle, notch in enumerate(value if is_range else [value]):
             if notch != notches[handle]:
                 notches[handle] = notch
                 limits[handle].set(value_at(handle))
 
-    kind = ipywidgets.IntRangeSlider if limits[1:] else ipywidgets.IntSlider
+    kind = ipywidgets.IntRangeSlider if is_range else ipywidgets.IntSlider
     slider = controls.field(kind, label, help, 120, readout=False, max=NOTCHES, value=read())
     slider.layout.flex = "1 1 120px"
     return controls.bind(slider, Binding(read, drag))

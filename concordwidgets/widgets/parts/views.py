@@ -11,10 +11,12 @@ from concordwidgets.widgets.model.jobs import Job
 
 
 def static(name: str) -> str:
+    """The text of a file in static/."""
     return files("concordwidgets.widgets").joinpath("static", name).read_text(encoding="utf-8")
 
 
 def module(*names: str) -> str:
+    """The browser's code for a widget, after the code that all share."""
     return "".join(static(f"{name}.js") for name in ("common", *names))
 
 
@@ -104,6 +106,7 @@ class Status(View):
                 job.again()
 
     def complain(self, error: str) -> None:
+        """Show the error of a user's action, in place of any job's status."""
         self.error = error
         self.refresh()
 
@@ -138,10 +141,12 @@ class Checklist(anywidget.AnyWidget):
     short = traitlets.List(traitlets.Unicode()).tag(sync=True)  # the labels, as they are shown
     names = traitlets.List(traitlets.Unicode()).tag(sync=True)  # behind the labels, to search by
     index = traitlets.List(traitlets.Int()).tag(sync=True)
-    values = traitlets.List()  # what each label stands for
+    values: Any = traitlets.List()  # what each label stands for
 
 
 class Upload(View):
+    """A drop zone for a file, which arrives in chunks, and a field for a path."""
+
     _esm = module("upload")
     label = traitlets.Unicode().tag(sync=True)
     typed = traitlets.Unicode().tag(sync=True)  # the label of a field for a path, if there is one
@@ -155,13 +160,19 @@ class Upload(View):
 
 
 class ColumnList(View):
+    """A file's columns, with their first values and roles."""
+
     _esm = module("columns")
 
 
 class MarkerTable(View):
+    """The overview's heatmap and forest plot."""
+
     _esm = module("overview")
 
 
 class Matrix(View):
+    """The matrix of differences, on a canvas."""
+
     _esm = module("matrix")
     pair = traitlets.List(traitlets.Unicode()).tag(sync=True)

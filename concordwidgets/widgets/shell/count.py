@@ -12,7 +12,7 @@ from concordwidgets.widgets.model.state import State
 
 
 def describe_count(state: State, compared: bool) -> str:
-    """From the open tab's own result, or else from the comparison if the tab is `compared`."""
+    """Count the subjects in the open tab's own result, or in the comparison if it is `compared`."""
     if (data := state.data) is None:
         return ""
     rules = subgroups.in_any_group(data, state.by, state.subgroup)
@@ -29,7 +29,9 @@ def describe_count(state: State, compared: bool) -> str:
     if view.outcome not in result.indexes["outcome"] or "band" in result.dims:  # of curves
         return ""
     place = result.indexes["outcome"].get_loc(view.outcome)
-    n, events = (_span(result.variables[name].isel(outcome=place)) for name in ("n", "events"))
+    n, events = (
+        _format_range(result.variables[name].isel(outcome=place)) for name in ("n", "events")
+    )
     text = f"n = {n}" if n == f"{everyone:,}" else f"n = {n} of {everyone:,}"
     if view.outcome in timed_outcomes(data):
         text += f", {events} events"
@@ -47,8 +49,8 @@ def own_result(state: State, *variables: str) -> xr.Dataset | None:
     return next((x for x in results if all(name in x for name in ("outcome", *variables))), None)
 
 
-def _span(counts: xr.Variable) -> str:
-    """Markers with missing values have fewer."""
+def _format_range(counts: xr.Variable) -> str:
+    """The count, or its range where markers with missing values have fewer."""
     values = np.nan_to_num((counts.sum("group") if "group" in counts.dims else counts).values)
     least, most = values.min(), values.max()
     return f"{most:,.0f}" if least == most else f"{least:,.0f} to {most:,.0f}"

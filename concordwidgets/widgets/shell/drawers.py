@@ -21,6 +21,7 @@ from concordwidgets.widgets.parts.views import Checklist
 from concordwidgets.widgets.shell.subgroup import subgroup_form
 
 _IMPUTE, _IMPUTATIONS = "impute", [10, 20, 50, 100]
+_MENU_PIXELS, _LETTER_PIXELS = 57, 6  # the width of an empty menu, and of each letter in it
 _DIRECTIONS = {
     1: "Declared: higher marker, longer survival or higher outcome",
     -1: "Declared: higher marker, shorter survival or lower outcome",
@@ -29,6 +30,8 @@ _DIRECTIONS = {
 
 @dataclass(frozen=True)
 class Drawer:
+    """A form of the bar that opens on a button."""
+
     label: str
     help: str
     settings: Collection[str]  # It is offered above a tab that uses one of these.
@@ -37,13 +40,15 @@ class Drawer:
 
 
 def options_in(place: str) -> list[str]:
+    """The names of the options whose controls stand in this drawer, or in the bar."""
     return [name for name, option in FORM.items() if option.place == place]
 
 
 def option_control(controls: Controls, name: str) -> Widget:
+    """The menu or checklist for an option, as its record describes it."""
     state, option, binding = controls.state, FORM[name], controls.setting(name)
     if isinstance(option, Choice):
-        width = 57 + 6 * max(map(len, option.values.values()))  # in pixels
+        width = _MENU_PIXELS + _LETTER_PIXELS * max(map(len, option.values.values()))
         return controls.dropdown(option.label, option.tooltip, option.values, binding, width)
     data = state.dataset()
     names = [x for x in layout.covariate_names(data) if option.suit(layout.covariate(data, x))]
@@ -66,19 +71,19 @@ def option_control(controls: Controls, name: str) -> Widget:
     return controls.when(offered, controls.checklist(option.label, option.tooltip, offered, ticked))
 
 
-def _options(place: str, controls: Controls, used: Collection[str]) -> list[Widget]:
+def _option_form(place: str, controls: Controls, used: Collection[str]) -> list[Widget]:
     names = [name for name in options_in(place) if name in used]
     imputes = place == METHOD and "imputations" in used
     made = [option_control(controls, x) for x in names if not (imputes and x == "missing")]
     if imputes:
-        made += _missing_values(controls, pairs="missing" in used)
+        made += _missing_form(controls, pairs="missing" in used)
     lists = [each for each in made if isinstance(each, Checklist)]
     if place == METHOD and "direction" in used:
-        lists += _directions(controls)
+        lists += _direction_form(controls)
     return [row(*(each for each in made if each not in lists)), *lists]
 
 
-def _missing_values(controls: Controls, pairs: bool) -> list[Widget]:
+def _missing_form(controls: Controls, pairs: bool) -> list[Widget]:
     """One menu for the subjects of a pair and for imputation, and then what imputation needs."""
     state, option = controls.state, FORM["missing"]
     assert isinstance(option, Choice)
@@ -115,7 +120,7 @@ def _missing_values(controls: Controls, pairs: bool) -> list[Widget]:
     ]
 
 
-def _directions(controls: Controls) -> list[Widget]:
+def _direction_form(controls: Controls) -> list[Widget]:
     state = controls.state
     markers, outcomes = pd.Index(state.labels("biomarker")), pd.Index(state.labels("outcome"))
     scopes = {None: "All outcomes"} | {name: str(name) for name in outcomes}
@@ -161,7 +166,7 @@ def _as_direction(signs: np.ndarray, markers: list[Any], outcomes: list[Any]) ->
     return direction
 
 
-def _markers(controls: Controls, used: Collection[str]) -> list[Widget]:
+def _marker_form(controls: Controls, used: Collection[str]) -> list[Widget]:
     state = controls.state
 
     def shown(label: str, dim: str, setting: str, bulk: bool) -> Widget:
@@ -186,7 +191,7 @@ def _markers(controls: Controls, used: Collection[str]) -> list[Widget]:
     return parts
 
 
-def _share_shown(state: State) -> str:
+def _count_shown(state: State) -> str:
     shown, every = len(state.shown("biomarker")), len(state.labels("biomarker"))
     return f"{shown:,} of {every:,}" if shown < every else ""
 
@@ -195,7 +200,7 @@ _OF_METHOD = [*options_in(METHOD), "direction", "imputations"]
 # Only the first serves a finished result, which has no subjects.
 DRAWERS = [
     Drawer(
-        "Markers and outcomes", "Hide markers and outcomes", ["markers"], _markers, _share_shown
+        "Markers and outcomes", "Hide markers and outcomes", ["markers"], _marker_form, _count_shown
     ),
     Drawer(
         "Subgroup",
@@ -208,14 +213,14 @@ DRAWERS = [
         ADJUST,
         "Compare markers among subjects of the same predicted risk",
         options_in(ADJUST),
-        partial(_options, ADJUST),
+        partial(_option_form, ADJUST),
         lambda state: len(as_list(state.adjust)),
     ),
     Drawer(
         METHOD,
         "Estimator, directions, missing values, correction, weights and clusters",
         _OF_METHOD,
-        partial(_options, METHOD),
+        partial(_option_form, METHOD),
         lambda state: len(state.chosen(_OF_METHOD)),
     ),
 ]

@@ -14,6 +14,8 @@ from concordwidgets.widgets.tabs.data.loader import Loader
 
 
 class Bar(Slicing):
+    """The bar above the tabs, with only the controls that the open tab uses."""
+
     def used(self) -> Collection[str]:
         return self.state.tabs[self.state.tab].uses(self.state)
 
@@ -34,9 +36,9 @@ class Frame(Panel):
         help = "Roles and settings as a small file without data, to open again under Data"
         save = controls.button("Save analysis", help, self._save)
         self.outdated = controls.pane(
-            self._outdated, key=lambda: (state.tab, state.source, self._warning)
+            self._write_warnings, key=lambda: (state.tab, state.source, self._warning)
         )
-        controls.effect(self.body, lambda: state.tab, self._open)
+        controls.effect(self.body, lambda: state.tab, self._open_tab)
         return [
             row(add_classes(tabs, "tabs"), row(save, code, look="flush"), look="bar"),
             self.code,
@@ -53,7 +55,8 @@ class Frame(Panel):
         self.download(f"{stem}analysis{saved.SUFFIX}", bytes(analysis))
         self._warning = (state.tab, state.source), " ".join(_name_omissions(analysis))
 
-    def _outdated(self) -> str:
+    def _write_warnings(self) -> str:
+        """Warn if the results are not of the file and roles on show, or were not all saved."""
         state, loader = self.state, self.state.companion(Loader)
         place, warning = self._warning
         warnings = [warning] if warning and place == (state.tab, state.source) else []
@@ -67,7 +70,7 @@ class Frame(Panel):
             )
         return markup.warnings(warnings)
 
-    def _open(self, tab: str) -> None:
+    def _open_tab(self, tab: str) -> None:
         for name, panel in self.panels.items():
             panel.activate(name == tab)
         if tab not in self.panels:

@@ -24,18 +24,20 @@ class Slicing(Panel):
 
     def build(self) -> Sequence[Widget]:
         state = self.state
-        bar = self.controls.dynamic_box(lambda: state.source or state.plan, self._bar, "slicing")
+        bar = self.controls.dynamic_box(
+            lambda: state.source or state.plan, self._build_bar, "slicing"
+        )
         return [bar, self.status]
 
     def used(self) -> Collection[str]:
         """The settings that apply to the tab that the bar stands above."""
         return SHARED
 
-    def _bar(self) -> list[Widget]:
+    def _build_bar(self) -> list[Widget]:
         controls, state = self.controls, self.state
         self.drawer = None
-        menus = row(*self._menus())
-        toggles = map(self._toggle, DRAWERS if state.source else DRAWERS[:1])
+        menus = row(*self._build_menus())
+        toggles = map(self._build_toggle, DRAWERS if state.source else DRAWERS[:1])
         self.count = controls.hint(
             lambda: describe_count(state, "outcome" in self.used()), "grow", "count"
         )
@@ -46,8 +48,8 @@ class Slicing(Panel):
         )
         return [menus, row(*toggles, self.count, look="middle"), opened]
 
-    def _menus(self) -> Iterator[Widget]:
-        """A finished result has only those of the outcome and of the group shown."""
+    def _build_menus(self) -> Iterator[Widget]:
+        """Make the bar's menus. A finished result has only those of the outcome and group."""
         controls, state = self.controls, self.state
 
         def of(setting: str, control: Widget, has_use: Any = lambda: True) -> Widget:
@@ -63,7 +65,7 @@ class Slicing(Panel):
         )
         for name in options_in(BAR) if state.source else ():
             yield of(name, option_control(controls, name))
-        if choices := self._splitting():
+        if choices := self._list_groupings():
             help = "Repeat the analysis in each category of a covariate"
             menu = controls.dropdown("Side by side", help, {None: "none"} | choices, "by", 120)
             yield of("by", menu)
@@ -73,7 +75,7 @@ class Slicing(Panel):
         if state.source:
             yield horizon_form(controls, lambda: "horizon" in self.used())
 
-    def _splitting(self) -> dict[Any, str]:
+    def _list_groupings(self) -> dict[Any, str]:
         """The covariates whose groups can stand side by side."""
         return {
             name: name
@@ -84,7 +86,7 @@ class Slicing(Panel):
     def _applies(self, drawer: Drawer | None) -> bool:
         return drawer is not None and any(name in self.used() for name in drawer.settings)
 
-    def _toggle(self, drawer: Drawer) -> Widget:
+    def _build_toggle(self, drawer: Drawer) -> Widget:
         def write(opened: bool) -> None:
             self.drawer = drawer if opened else None
 

@@ -19,6 +19,7 @@ from concordwidgets.widgets.parts.sliders import limits_slider
 
 
 def subgroup_form(controls: Controls) -> list[Widget]:
+    """A row for each condition, and a menu that adds another."""
     state, data = controls.state, controls.state.dataset()
     usable = [
         name
@@ -31,7 +32,7 @@ def subgroup_form(controls: Controls) -> list[Widget]:
         return [name for name in usable if name not in state.subgroup]
 
     def add() -> None:
-        _rule(state, name := picked.get()).set(
+        _bind_rule(state, name := picked.get()).set(
             list(subgroups.categories(data, name)) or (None, None)
         )
 
@@ -42,7 +43,7 @@ def subgroup_form(controls: Controls) -> list[Widget]:
     return [
         controls.dynamic_box(
             lambda: [(name, type(rule)) for name, rule in state.subgroup.items()],
-            lambda: [_condition(controls, name) for name in state.subgroup],
+            lambda: [_build_condition(controls, name) for name in state.subgroup],
         ),
         controls.when(
             unused,
@@ -54,7 +55,7 @@ def subgroup_form(controls: Controls) -> list[Widget]:
     ]
 
 
-def _rule(state: State, name: str) -> Binding:
+def _bind_rule(state: State, name: str) -> Binding:
     def write(rule: Any) -> None:
         rules = state.subgroup | {name: rule}
         state.subgroup = {key: each for key, each in rules.items() if each is not None}
@@ -62,8 +63,8 @@ def _rule(state: State, name: str) -> Binding:
     return Binding(lambda: state.subgroup[name], write)
 
 
-def _condition(controls: Controls, name: str) -> Widget:
-    rule, data = _rule(controls.state, name), controls.state.dataset()
+def _build_condition(controls: Controls, name: str) -> Widget:
+    rule, data = _bind_rule(controls.state, name), controls.state.dataset()
     label = controls.state.variable_labels.label_with_unit(name)
     remove = controls.button("Remove", f"Drop the condition on {label}", lambda: rule.set(None))
     if not isinstance(rule.get(), tuple):

@@ -26,7 +26,10 @@ class Curves(forms.Analysis):
     """A marker's ROC curve with its accuracy at cut-offs, and survival in groups of the marker."""
 
     def build(self) -> Sequence[Widget]:
-        self.summary, self.tables = self.html_pane(self._summary), self.html_pane(_tables)
+        self.summary, self.tables = (
+            self.html_pane(self._write_summary),
+            self.html_pane(_write_tables),
+        )
         self.figures = [self.figure_pane(name) for name in (steps.ROC, steps.BY_GROUP)]
         return self.arrange(self.summary, row(*self.figures, look="top medium"), self.tables)
 
@@ -47,7 +50,7 @@ class Curves(forms.Analysis):
         times = controls.text(
             "At times",
             "When to give survival and the numbers at risk, such as 1, 5, 10 years",
-            forms.entry(state, "curve_times", outcome, []).convert(_written, texts.times),
+            forms.entry(state, "curve_times", outcome, []).convert(_format_times, texts.times),
         )
         of_roc = row(
             controls.numbers(
@@ -75,7 +78,7 @@ class Curves(forms.Analysis):
             controls.when(lambda: comparing.get() and has_roc(), column(others, look="drawer")),
         ]
 
-    def _summary(self, found: Findings) -> str:
+    def _write_summary(self, found: Findings) -> str:
         curves, roc = found.get("curves"), found.get("roc")
         marker = curves["biomarker"].item()
         told = [] if roc is None else [cw.sentence(roc, marker)]
@@ -87,11 +90,11 @@ class Curves(forms.Analysis):
         )
 
 
-def _written(times: list[Any]) -> str:
+def _format_times(times: list[Any]) -> str:
     return "; ".join(map(str, times))
 
 
-def _tables(found: Findings) -> str:
+def _write_tables(found: Findings) -> str:
     curves, roc = found.get("curves"), found.get("roc")
     parts = [] if roc is None else [(roc, "cutoffs")]
     parts += [(curves, rows) for rows in ("groups", "times", "shares")]

@@ -10,15 +10,13 @@ from dataclasses import replace
 from typing import Any
 
 from concordwidgets.analysis import provenance
-from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.roles.guesses import Role, is_mended
-from concordwidgets.output import formats
-from concordwidgets.widgets.model import host, options, saved
+from concordwidgets.widgets.model import host, saved
 from concordwidgets.widgets.model.jobs import Job, Reporter, collect_warnings
 from concordwidgets.widgets.model.saved import SavedAnalysis
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call, script
-from concordwidgets.widgets.tabs.data import steps
+from concordwidgets.widgets.tabs.data import pending, steps
 from concordwidgets.widgets.tabs.data.draft import Draft
 from concordwidgets.widgets.tabs.data.files import AssayFile, File, FileFinder, Record, hash_file
 from concordwidgets.widgets.tabs.data.pending import PendingChoices
@@ -26,15 +24,6 @@ from concordwidgets.widgets.tabs.data.remedies import CONTROLS
 from concordwidgets.widgets.tabs.data.uploads import Uploads
 
 _UPLOADED = "An upload is kept only while its workbench is open: put your own file's path here."
-_ASK_ROLES = (
-    "To repeat the analysis on these data, check the roles and codes, and press Use these roles. "
-    "Otherwise open the original file."
-)
-_ASK_SETTINGS = "Open the original, or press Restore on these data."
-_NO_ROLES = (
-    "This analysis was saved for a dataset from Python, so it holds no roles. Open the data and "
-    "give the roles, and its settings will be restored."
-)
 
 
 class Loader:
@@ -51,18 +40,17 @@ class Loader:
         self.waiting: PendingChoices | None = None
         # The choices for the file before a different one.
         self.set_aside: SavedAnalysis | None = None
-        # The same for every earlier file and sheet, and whether they had been applied.
-        self._earlier: dict[tuple[str, Any], tuple[SavedAnalysis, bool]] = {}
+        self._earlier = pending.EarlierWork()
         self._file_in_use: File | None = None
         # `roles_key()` when the roles were last tried, and when they made the dataset in use.
         self.tried: Any = None
         self.applied: Any = None
         self._made: Step | None = None
         # What an app was given before it had data holds for each of its files.
-        self._start = {} if state.labels("biomarker") else _but_tab(state.chosen())
-        self.reading = self._job("Reading the file", self._read_arrived)
-        self.joining = self._job("Joining the assays", self._join_arrived)
-        self.building = self._job("Making the dataset", self._use)
+        self._start = {} if state.labels("biomarker") else _without_tab(state.chosen())
+        self.reading = self._make_job("Reading the file", self._read_arrived)
+        self.joining = self._make_job("Joining the assays", self._join_arrived)
+        self.building = self._make_job("Making the dataset", self._use)
 
     @property
     def paths(self) -> bool:
@@ -77,7 +65,7 @@ class Loader:
         """Look for files where `first` does, so that it does not matter which was given one."""
         self.finder, self.uploads, first.follower = first.finder, first.uploads, self
 
-    def _job(self, label: str, arrived: Any) -> Job:
+    def _make_job(self, label: str, arrived: Any) -> Job:
         job = Job(label, self.state.lock, CONTROLS)
 
         def changed(change: Any) -> None:
@@ -106,7 +94,7 @@ class Loader:
         self._stop()
         self.file = self.draft = self.assays = self._made = self._file_in_use = None
         self.tried = self.applied = self.waiting = self.set_aside = None
-        self.notice, self._earlier = "", {}
+        self.notice, self._earlier = "", pending.EarlierWork()
 
     def close(self) -> None:
         self.clear()
@@ -120,14 +108,14 @@ class Loader:
     # What the user does
 
     def open(self, file: File) -> None:
-        """A table, a saved dataset or result, or a saved analysis. A failure changes nothing."""
+        """Open a table, a saved dataset, result or analysis. A failure changes nothing."""
         if file.path.suffix.lower() == saved.SUFFIX:
             analysis = SavedAnalysis.load(file.path)
             self.finder.folder = None if file.uploaded else file.path.parent
             self.reopen(analysis)
             return
         self.finder.opened.append(file)
-        if any(map(file.matches, self._awaited_beside())):
+        if any(map(file.matches, self._other_files_awaited())):
             self._resume()
             return
         waiting = self.waiting or PendingChoices()
@@ -162,6 +150,7 @@ class Loader:
             self._read_arrived(call("data", f"examples.{name}"))
 
     def read_with(self, file: File, option: str, value: Any) -> None:
+        """Read a file again with one option changed."""
         if option == "sheet" and "sheet" in file.reading:
             file.reading = {}  # The rows to skip in one sheet say nothing of another.
         file.reading = {k: v for k, v in (file.reading | {option: value}).items() if v is not None}
@@ -172,6 +161,7 @@ class Loader:
             self.join()
 
     def open_assays(self, file: File | None) -> None:
+        """Join this assay file, or remove the one there is."""
         earlier = self.waiting and self.waiting.assays
         if not earlier and file and self.assays and self.assays.file.path.name == file.path.name:
             earlier = self.assays.record()
@@ -184,6 +174,7 @@ class Loader:
         self.join()
 
     def join(self) -> None:
+        """Join the assay file to the draft again, by the current subject id."""
         draft, assays = self.draft, self.assays
         assert draft is not None
         if assays is None:
@@ -205,13 +196,13 @@ class Loader:
         if self.waiting:
             self.waiting.doubt = ""
         try:
-            step = self._step()
+            step = self._dataset_step()
         except ValueError as error:
             self.building.fail(error)
         else:
             self.building.submit(step.evaluate_quietly)
 
-    def _step(self) -> Step:
+    def _dataset_step(self) -> Step:
         assert self.draft is not None
         if self.assays and self.joining.status != "done":
             raise ValueError("The assay file is not joined yet: finish its form, or remove it.")
@@ -222,7 +213,7 @@ class Loader:
     def roles_key(self) -> tuple[Draft | None, str]:
         """The draft with its roles as code, or with what they still lack."""
         try:
-            return self.draft, script(self._step()) if self.draft else ""
+            return self.draft, script(self._dataset_step()) if self.draft else ""
         except ValueError as error:
             return self.draft, str(error)
 
@@ -244,13 +235,17 @@ class Loader:
     def snapshot(self) -> SavedAnalysis:
         """The analysis as it stands. One that still waits for its files is kept whole."""
         waiting, chosen = self.waiting, self.state.chosen()
-        if waiting and waiting.source and not (self.state.labels("biomarker") or self._adopted()):
-            return SavedAnalysis(waiting.source, _but_tab(waiting.settings) | chosen)
+        if (
+            waiting
+            and waiting.source
+            and not (self.state.labels("biomarker") or self._has_adopted_roles())
+        ):
+            return SavedAnalysis(waiting.source, _without_tab(waiting.settings) | chosen)
         if waiting and waiting.claimed and not self.state.labels("biomarker"):
-            chosen = _but_tab(waiting.settings) | chosen
+            chosen = _without_tab(waiting.settings) | chosen
         return SavedAnalysis(self._describe_source(), chosen)
 
-    def _adopted(self) -> bool:
+    def _has_adopted_roles(self) -> bool:
         """Whether the open file has taken over the roles that were waiting."""
         return bool(self.draft and self.waiting and self.waiting.claimed and not self.waiting.file)
 
@@ -289,7 +284,7 @@ class Loader:
         elif waiting.file:
             self.notice = f"Now open {waiting.file['name']}, and the analysis will be restored."
         else:
-            self.notice = _NO_ROLES
+            self.notice = pending.NO_ROLES
 
     def confirm(self) -> None:
         """Restore the waiting analysis on the dataset in use, although it was saved for another."""
@@ -309,7 +304,7 @@ class Loader:
         source = self.set_aside.source | {"file": self.file.record(), "assays": None}
         self.reopen(SavedAnalysis(source, self.set_aside.settings), replace(self.file))
 
-    def _awaited_beside(self) -> list[Record]:
+    def _other_files_awaited(self) -> list[Record]:
         """The files that a saved analysis needs besides its first: assays, and a second cohort."""
         waiting = self.waiting or PendingChoices()
         settings = self.state.chosen() | waiting.settings
@@ -353,6 +348,7 @@ class Loader:
         self.reading.submit(work)
 
     def _read_arrived(self, found: Draft | Step) -> None:
+        """Decide whose choices a table gets: a saved analysis's, its own earlier ones, or none."""
         earlier, waiting, self.notice = self.draft, self._claim(found), ""
         if not waiting and earlier and isinstance(found, Draft) and _is_mend(earlier, found):
             # It takes over what the earlier file had, or was still waiting for.
@@ -385,8 +381,8 @@ class Loader:
             self.waiting = None  # These are the next file's choices.
         self.set_aside = None
         if self.draft:
-            work, place = self.snapshot(), self.draft.reading.get("sheet")
-            self._earlier[self.draft.file.fingerprint, place] = work, self.in_use()
+            work = self.snapshot()
+            self._earlier.keep(self.draft, work, self.in_use())
             self.set_aside = None if waiting else work
         self.waiting, self.draft, self.assays = waiting, None, None
         self.state.use(None)
@@ -395,19 +391,13 @@ class Loader:
 
     def _return_to(self, found: Draft) -> bool:
         """Bring back the work on a file or sheet that was open before, if this is one."""
-        sheet, file = found.reading.get("sheet"), found.file
-        for (fingerprint, earlier_sheet), (work, applied) in reversed(self._earlier.items()):
-            if fingerprint != file.fingerprint:
-                continue
-            # One sheet may have been chosen automatically, and then by its name.
-            automatic = None in (sheet, earlier_sheet)
-            if sheet == earlier_sheet or (automatic and PendingChoices.of(work).fits(found.own)):
-                analysis = SavedAnalysis(work.source, _but_tab(work.settings))
-                self.reopen(analysis, File(file.path, file.uploaded))
-                assert self.waiting is not None
-                self.waiting.apply = applied
-                return True
-        return False
+        if (work := self._earlier.find(found)) is None:
+            return False
+        (analysis, applied), file = work, File(found.file.path, found.file.uploaded)
+        self.reopen(SavedAnalysis(analysis.source, _without_tab(analysis.settings)), file)
+        assert self.waiting is not None
+        self.waiting.apply = applied
+        return True
 
     def _claim(self, found: Draft | Step) -> PendingChoices | None:
         """The waiting choices, if they are meant for what has just been read."""
@@ -417,7 +407,7 @@ class Loader:
             return None
         waiting.claimed = True
         if waiting.file and not waiting.insisted:
-            waiting.doubt = _doubt_file(self.file, waiting.file) or waiting.doubt
+            waiting.doubt = pending.doubt_file(self.file, waiting.file) or waiting.doubt
         return waiting
 
     def _join_arrived(self, table: Any) -> None:
@@ -427,20 +417,22 @@ class Loader:
             self._take_over()
 
     def _take_over(self) -> None:
+        """Give the draft the waiting roles, and make the dataset if nothing is in doubt."""
         waiting, draft = self.waiting, self.draft
         assert waiting and waiting.choices and draft
         if self.assays and waiting.assays and not waiting.insisted:
-            waiting.doubt = waiting.doubt or _doubt_file(self.assays.file, waiting.assays)
+            waiting.doubt = waiting.doubt or pending.doubt_file(self.assays.file, waiting.assays)
         new = [name for name in draft.table.columns if name not in waiting.choices.roles]
         lost = draft.adopt(waiting.choices)
-        waiting.remarks = [_say_lost(lost), _say_new(new)]
-        question = waiting.doubt and f"{waiting.doubt} {_ASK_ROLES}"
+        waiting.remarks = [pending.say_lost(lost), pending.say_new(new)]
+        question = waiting.doubt and f"{waiting.doubt} {pending.ASK_ROLES}"
         self.notice = " ".join(filter(None, [question, *waiting.remarks]))
         waiting.choices = waiting.file = waiting.assays = None
         if waiting.apply and not (lost or waiting.doubt):
             self.apply()
 
     def _use(self, step: Step) -> None:
+        """Show a dataset or result that has been made, with the settings that still apply."""
         state, chosen = self.state, self.state.chosen()
         if provenance.made_by(step.run()):
             step.name = "result"
@@ -455,17 +447,20 @@ class Loader:
         self._restore(chosen)
 
     def _reset(self) -> None:
-        self.state.reset(*_but_tab(self.state.settings))
+        self.state.reset(*_without_tab(self.state.settings))
 
     def _restore(self, chosen: dict[str, Any]) -> None:
         """Set what still applies of these settings and of those that wait, and name the rest."""
         waiting = self.waiting or PendingChoices()
         if waiting.doubt:
-            self.notice = f"{waiting.doubt} {_ASK_SETTINGS}"
+            self.notice = f"{waiting.doubt} {pending.ASK_SETTINGS}"
             return
         self.waiting = None
-        lost = self.state.restore(_but_tab(chosen | waiting.settings))
-        remarks = [*waiting.remarks, _say_lost([_name_setting(*each) for each in lost.items()])]
+        lost = self.state.restore(_without_tab(chosen | waiting.settings))
+        remarks = [
+            *waiting.remarks,
+            pending.say_lost([pending.name_setting(*each) for each in lost.items()]),
+        ]
         self.notice = " ".join(filter(None, remarks))
         if "tab" in waiting.settings and not self.notice:  # A notice must be seen, so stay here.
             self.state.restore({"tab": waiting.settings["tab"]})
@@ -476,31 +471,5 @@ def _is_mend(earlier: Draft, found: Draft) -> bool:
     return (found.file is earlier.file and same_sheet) or is_mended(earlier.own, found.own)
 
 
-def _but_tab(settings: Mapping[str, Any]) -> dict[str, Any]:
+def _without_tab(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if name != "tab"}
-
-
-def _name_setting(name: str, value: Any) -> str:
-    label = options.CONTROLS.get(name, name.replace("_", " ")).partition(",")[0]
-    return f"{label} ({formats.listing(as_list(value), 5)})"
-
-
-def _doubt_file(file: File | None, record: Record) -> str:
-    """Why this may not be the file that an analysis was saved for; empty if it is."""
-    if file and file.matches(record):
-        return ""
-    if file and file.path.name == record["name"]:
-        return f"The content of {record['name']} is not what it was when the analysis was saved."
-    return f"The analysis was saved for {record['name']}, which held other data."
-
-
-def _say_lost(things: list[str]) -> str:
-    if not things:
-        return ""
-    return f"Not kept, since the data no longer have it: {formats.listing(things)}."
-
-
-def _say_new(columns: list[str]) -> str:
-    if not columns:
-        return ""
-    return f"New in the file, and not used until you give a role: {formats.listing(columns)}."

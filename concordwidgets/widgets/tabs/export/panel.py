@@ -41,7 +41,7 @@ class Export(Panel):
         controls.effect(self, state.chosen, lambda _: job.put(None) if job.error else None)
         show_code, code = code_controls(controls, "A cell that repeats this", lambda: self.name)
         help = "The comparison and its best set as netCDF, to open here again or in Python"
-        result = controls.button("Download result", help, self._result)
+        result = controls.button("Download result", help, self._download_result)
         form = column(
             *self._report_form(),
             self._table_form(),
@@ -142,7 +142,7 @@ class Export(Panel):
             controls.button("Download figure", "", download),
         )
 
-    def _result(self) -> None:
+    def _download_result(self) -> None:
         def make(found: dict[str, Step], report: Reporter) -> dict[str, bytes]:
             result, *ranking = (step.run(report) for step in found.values())
             whole = with_ranking(result, *ranking) if ranking else result

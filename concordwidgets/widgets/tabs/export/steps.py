@@ -11,7 +11,8 @@ from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step
 from concordwidgets.widgets.model.tab import Findings
 
-GUIDELINE_CHOICES = {"auto": "As suits the analyses", **{x: x for x in GUIDELINES}, None: "None"}
+GUIDELINE_CHOICES: dict[Any, str] = {"auto": "As suits the analyses"}
+GUIDELINE_CHOICES |= {name: name for name in GUIDELINES} | {None: "None"}
 _USUAL = ("Table 1", "Overview")
 
 
@@ -45,10 +46,11 @@ def _was_used(state: State, tab: str) -> bool:
 
 def title(state: State) -> str:
     """The report's title, with the subgroup that all its sections share."""
+    subgroup: str | None = None
     if state.data is not None:
         subgroup = subgroups.describe(state.data, state.subgroup)
-    else:
-        subgroup = state.plan and wording.subgroup_of(state.plan.result.run())
+    elif state.plan:
+        subgroup = wording.subgroup_of(state.plan.result.run())
     return f"{state.report_title} ({subgroup})" if subgroup else state.report_title
 
 

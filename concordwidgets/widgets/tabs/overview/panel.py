@@ -31,8 +31,8 @@ class Overview(Panel):
         controls, state = self.controls, self.state
         self.table = MarkerTable(private=False)
         self.table.handlers["pick"] = controls.guard(self._pick)
-        self.table.handlers["open"] = controls.guard(self._open)
-        controls.effect(self.table, self._listed, self._draw)
+        self.table.handlers["open"] = controls.guard(self._open_curves)
+        controls.effect(self.table, self._table_key, self._draw_table)
         search = controls.text(
             "Search",
             "List only the markers whose name or label holds this text",
@@ -41,32 +41,32 @@ class Overview(Panel):
             continuous_update=True,
             placeholder="part of a name",
         )
-        sort = controls.dropdown("Sort by", "Also orders the pairs", self._sorts, "sort")
+        sort = controls.dropdown("Sort by", "Also orders the pairs", self._list_sorts, "sort")
         help = "Better than chance: the uncorrected interval lies above 0.5"
         tools = row(search, sort, controls.dropdown("List", help, FILTERS, "only", 170))
-        self.summary = controls.pane(self._summary, key=self._story)
-        self.remarks = controls.pane(self._remarks, key=self._listed)
-        self.volcano = self.figure(steps.VOLCANO, self._screen)
+        self.summary = controls.pane(self._write_summary, key=self._summary_key)
+        self.remarks = controls.pane(self._write_remarks, key=self._table_key)
+        self.volcano = self.figure(steps.VOLCANO, self._volcano_key)
         tools = controls.when(lambda: Selection.of(state), tools)
         parts = self.summary, tools, self.table, self.remarks, row(self.volcano)
         return [self.status, column(*parts, look="result")]
 
-    def _sorts(self) -> dict[str, str]:
+    def _list_sorts(self) -> dict[str, str]:
         view = Selection.of(self.state)
         return SORTS | ({"c": f"Highest {wording.measure(view.result)}"} if view else {})
 
-    def _story(self) -> Hashable:
+    def _summary_key(self) -> Hashable:
         view = Selection.of(self.state)
         return (view.plan, view.ranked, *view.at.values()) if view else nothing_to_show(self.state)
 
-    def _screen(self) -> Hashable:
-        """A wide panel gets its volcano plot."""
+    def _volcano_key(self) -> Hashable:
+        """Only a wide panel gets a volcano plot. For any other this is None."""
         view = Selection.of(self.state)
         if view is None or len(shown := self.state.shown("biomarker")) <= WIDE:
             return None
         return view.plan, tuple(shown), *view.at.values()
 
-    def _open(self, marker: str) -> None:
+    def _open_curves(self, marker: str) -> None:
         self.state.update(marker=label_of(self.state, "biomarker", marker), tab="Curves")
 
     def _pick(self, marker: str | None = None, outcome: str | None = None, group: int = 0) -> None:
@@ -78,24 +78,24 @@ class Overview(Panel):
             chosen["group"] = view.groups[group] if view.groups else None
         state.update(**chosen)
 
-    def _listed(self) -> Any:
+    def _table_key(self) -> Any:
         state = self.state
         shown = state.shown("biomarker"), state.shown("outcome")
-        return self._story(), shown, state.marker, state.sort, state.only, state.search
+        return self._summary_key(), shown, state.marker, state.sort, state.only, state.search
 
-    def _draw(self, key: Any) -> None:
+    def _draw_table(self, key: Any) -> None:
         view = Selection.of(self.state)
         self.table.show(table.content(view, rows) if view and (rows := steps.rows(view)) else None)
 
-    def _summary(self) -> str:
-        """The report's own headline. It is of all markers, hidden or not, as the best set is."""
+    def _write_summary(self) -> str:
+        """Write the headline. It speaks of all markers, hidden or not, as the best set does."""
         if (view := Selection.of(self.state)) is None:
             return markup.hint(nothing_to_show(self.state))
         return markup.finding(
             cw.sentence(without_pairs((view.ranked or view.step).run()), **view.at)
         )
 
-    def _remarks(self) -> str:
+    def _write_remarks(self) -> str:
         if (view := Selection.of(self.state)) is None:
             return ""
         if not (rows := steps.rows(view)):
@@ -107,7 +107,7 @@ class Overview(Panel):
         clusters = view.made.clusters if view.made.cluster else None
         corrected = wording.correction(wording.against_chance(result))
         corrected = f", after {corrected}" if corrected else ""
-        return markup.notes(_notes(view, set(rows))) + markup.hint(
+        return markup.notes(_list_notes(view, set(rows))) + markup.hint(
             estimand
             and f"{wording.measure(result)} on {self.state.label(view.outcome)}: {estimand}.",
             f"Standard errors rest on {clusters:,} clusters." if clusters else "",
@@ -117,7 +117,7 @@ class Overview(Panel):
         )
 
 
-def _notes(view: Selection, rows: set[Any]) -> list[str]:
+def _list_notes(view: Selection, rows: set[Any]) -> list[str]:
     """Each note once for an outcome and group, with the markers that have it."""
     grid, outcomes = Grid(view.result, "outcome", "group", "biomarker"), view.state.shown("outcome")
     notes, having, label = grid["note"], defaultdict(list), view.state.label

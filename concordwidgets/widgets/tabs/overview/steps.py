@@ -16,12 +16,13 @@ VOLCANO, IMPUTED = "Volcano plot", "Imputed and observed values"
 def rows(view: Selection) -> list[Any]:
     """The markers on show that pass the search and the filter, as sorted."""
     wanted = view.state.search.strip().lower()
-    kept = zip(view.ordered, _passes(view)[view.places(view.ordered)], strict=True)
+    kept = zip(view.ordered, _pass_filter(view)[view.places(view.ordered)], strict=True)
     label = view.state.label
     return [x for x, passed in kept if passed and wanted in f"{x}\n{label(x)}".lower()]
 
 
-def _passes(view: Selection) -> np.ndarray:
+def _pass_filter(view: Selection) -> np.ndarray:
+    """Whether each marker belongs to the list that was chosen."""
     only, markers = view.state.only, view.result.sizes["biomarker"]
     if only == "best" and view.ranking is not None:
         return view.ranking["in_best_set"].sel(view.at).values == 1
@@ -37,6 +38,7 @@ def _passes(view: Selection) -> np.ndarray:
 
 
 def shows(state: State, found: Findings) -> Findings:
+    """The results and figures of the rows on show."""
     if (view := Selection.of(state)) is None:
         return found
     results = [drop_hidden(state, step) for step in (view.step, view.ranked) if step]

@@ -15,24 +15,26 @@ from concordwidgets.output.results import Grid
 from concordwidgets.widgets.model.selection import Selection
 
 _BEST, _NOTED, _INVERSE, _OPPOSED, _UNCLEAR, _FOUND = 1, 2, 4, 8, 16, 32
+_LEAST_AXIS, _MARGIN = [0.48, 0.55], 0.005  # of the forest plot, which always shows chance
+_LEAST_REACH = 0.15  # A C that is nearer than this to chance never gets the strongest colour.
 _MOST_GROUPED_COLUMNS = 4
 _LETTERS_IN_ROW, _LETTERS_IN_HEADING = 22, 20
 
 
-def _rank(rank: float, low: float, high: float) -> str:
+def _format_rank(rank: float, low: float, high: float) -> str:
     if np.isnan(rank):
         return "–"
     return f"{rank:.0f}" if np.isnan(low) else f"{rank:.0f} ({low:.0f}–{high:.0f})"
 
 
-def _trends(timed: bool) -> list[tuple[str, str]]:
+def _name_directions(timed: bool) -> list[tuple[str, str]]:
     """The arrow and the words of directions +1 and -1. As in the figures, up is more risk."""
     arrows = {1: "↓", -1: "↑"} if timed else {1: "↑", -1: "↓"}
     return [(arrow, wording.direction(sign, timed)) for sign, arrow in arrows.items()]
 
 
-def _horizons(view: Selection, outcome: Any) -> list[str]:
-    """For each group the latest of the markers' horizons, such as "to 1,826 days"."""
+def _format_horizons(view: Selection, outcome: Any) -> list[str]:
+    """Give each group the latest of its markers' horizons, such as "to 1,826 days"."""
     place = view.state.labels("outcome").index(outcome)
     word = "at" if view.made.estimand.at_a_time else "to"
     latest = np.atleast_1d(np.fmax.reduce(view.cells["horizon_used"][:, place])).tolist()
@@ -76,10 +78,10 @@ def content(view: Selection, rows: list[Any]) -> dict[str, Any]:
         marks[_BEST] = values("in_best_set", ranking) == 1
         names = ("rank", "rank_low", "rank_high")
         places = (values(name, ranking)[:, column, group].tolist() for name in names)
-        ranks = list(map(_rank, *places))
+        ranks = list(map(_format_rank, *places))
     flags = np.sum([np.where(holds, bit, 0) for bit, holds in marks.items()], axis=0)
-    ends = np.append([c[:, column], low[:, column], high[:, column]], [0.48, 0.55])
-    axis = np.nanmin(ends) - 0.005, np.nanmax(ends) + 0.005
+    ends = np.append([c[:, column], low[:, column], high[:, column]], _LEAST_AXIS)
+    axis = np.nanmin(ends) - _MARGIN, np.nanmax(ends) + _MARGIN
     crowded = c[0].size >= _MOST_GROUPED_COLUMNS  # which leaves the forest plot little room
     ticks = MaxNLocator(3 if crowded else 5, steps=[1, 2, 5, 10]).tick_values(*axis)
     timed = follow_up.timed_outcomes(result)
@@ -93,7 +95,7 @@ def content(view: Selection, rows: list[Any]) -> dict[str, Any]:
         "outcomes": list(map(str, outcomes)),
         "outcome_titles": list(map(state.label, outcomes)),
         "headings": [short_outcomes[name] for name in outcomes],
-        "horizons": [_horizons(view, outcome) for outcome in outcomes],
+        "horizons": [_format_horizons(view, outcome) for outcome in outcomes],
         "ranks": ranks,
         "rank_help": f"rank among all markers ({wording.confidence(result)})" if ranks else "",
         "groups": [view.name_group(group) for group in view.groups] or [""],
@@ -101,7 +103,7 @@ def content(view: Selection, rows: list[Any]) -> dict[str, Any]:
         "outcome": column,
         "group": group,
         "measure": wording.measure(result),
-        "trends": [_trends(outcome in timed) for outcome in outcomes],
+        "trends": [_name_directions(outcome in timed) for outcome in outcomes],
         "p": [formats.p_value(x, view.made.alpha) for x in p[:, column, group].tolist()],
         "p_name": "Corrected p" if wording.correction(wording.against_chance(result)) else "p",
         "c": as_printed(c),
@@ -112,7 +114,7 @@ def content(view: Selection, rows: list[Any]) -> dict[str, Any]:
         "notes": {str(i): str(notes.flat[i]) for i in np.flatnonzero(notes != "")},
         "axis": [float(end) for end in axis],
         "ticks": [round(float(tick), 3) for tick in ticks if axis[0] <= tick <= axis[1]],
-        "reach": float(np.nanmax(np.append(np.abs(result["c"].values - 0.5), 0.15))),
+        "reach": float(np.nanmax(np.append(np.abs(result["c"].values - 0.5), _LEAST_REACH))),
         "interval": f"{interval}, {plain(view.group)}" if view.groups else interval,
         "ranked": view.ranking is not None,
     }

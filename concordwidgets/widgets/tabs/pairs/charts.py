@@ -76,7 +76,7 @@ def draw_horizons(result: xr.Dataset, first: Any, second: Any, **at: Any) -> str
 
     own = Grid(choose(chosen, biomarker=[first, second]), "biomarker", "horizon")
     counts = still_followed(own, times)[:, ticks]
-    if np.array_equal(*counts, equal_nan=True):
+    if np.array_equal(counts[0], counts[1], equal_nan=True):
         chart.add_counts("At risk", counts[0])
     else:
         for name, row in zip(shorten_names(names), counts, strict=True):

@@ -21,6 +21,8 @@ from concordwidgets.widgets.parts.views import Matrix
 from concordwidgets.widgets.tabs.pairs import charts, steps
 
 NO_VALUE = -32768
+# The strongest colour goes to the 99th centile of the differences in a sample of rows.
+_ROWS_SAMPLED, _LEAST_REACH = 200, 0.03
 _LETTERS_IN_NAME = 17
 
 
@@ -39,9 +41,9 @@ class Pairs(Panel):
         self.matrix = Matrix(private=False)
         self.matrix.handlers |= {"open": controls.guard(self._open), "describe": self._describe}
         # The matrix goes first, so that the browser paints it while the card is being written.
-        controls.effect(self.matrix, self._matrix_key, self._draw)
+        controls.effect(self.matrix, self._matrix_key, self._draw_matrix)
         controls.effect(self.matrix, self._pair_key, self._open_pair)
-        self.card = controls.pane(self._card, "card", key=self._card_key)
+        self.card = controls.pane(self._write_card, "card", key=self._card_key)
         self.figures = [
             self.figure(steps.VALUES, self._pair_key, charts.draw_values),
             self.figure(steps.HORIZONS, self._pair_key, charts.draw_horizons),
@@ -63,70 +65,72 @@ class Pairs(Panel):
         return view and view.pair and (view.plan, view.at, view.pair)
 
     def _card_key(self) -> Any:
-        return self._pair_key(), self._why(), self.testing.status
+        return self._pair_key(), self._why_empty(), self.testing.status
 
-    def _draw(self, key: Any) -> None:
-        self.matrix.show(_content(self.view) if self.view and key else None)
+    def _draw_matrix(self, key: Any) -> None:
+        self.matrix.show(_matrix_content(self.view) if self.view and key else None)
 
     def _open_pair(self, key: Any) -> None:
         """Outline it in the matrix, or else test it alone."""
         self.matrix.pair = list(map(str, key[2])) if key else []
-        step = steps.alone(self.view)
+        step = steps.compare_alone(self.view)
         self.testing.submit(step.evaluate) if step else self.testing.put(None)
 
-    def _labels(self, pair: list[str]) -> tuple[Any, ...]:
+    def _find_markers(self, pair: list[str]) -> tuple[Any, ...]:
         return tuple(label_of(self.state, "biomarker", name) for name in pair)
 
     def _open(self, pair: list[str]) -> None:
-        self.state.pair = self._labels(pair)
+        self.state.pair = self._find_markers(pair)
 
     def _describe(self, pair: list[str]) -> None:
         lines = ""
         try:
             if view := self.view:
-                lines = _hover(_cell(view.result, self._labels(pair), **view.at))
+                lines = _describe_pair(
+                    _select_pair(view.result, self._find_markers(pair), **view.at)
+                )
         except (KeyError, ValueError):
             pass  # The pointer was over a matrix that has since been replaced.
         self.matrix.send({"pair": pair, "lines": lines})
 
-    def _why(self) -> str:
+    def _why_empty(self) -> str:
         if self.view is None:
             return nothing_to_show(self.state)
         return "" if self.view.pair else "There is no pair of markers to show."
 
-    def _card(self) -> str:
+    def _write_card(self) -> str:
         if (view := self.view) is None or view.pair is None:
-            return markup.hint(self._why())
+            return markup.hint(self._why_empty())
         if not (alone := "versus" not in view.result.dims):
             result = view.result
         elif self.testing.status == "done":
             result = self.testing.value.run()
         else:
             return ""
-        cell, (first, second) = _cell(result, view.pair, **view.at), view.pair
+        cell, (first, second) = _select_pair(result, view.pair, **view.at), view.pair
         own = {first: cell}
         if second in result.get_index("biomarker"):
             own[second] = result.sel(view.at | {"biomarker": second})
         label = self.state.label
-        rows = [_row(label(name), each, "c", "n") for name, each in own.items()]
+        rows = [_format_row(label(name), each, "c", "n") for name, each in own.items()]
         notes = [
             f"{label(name)}: {note}" for name, each in own.items() if (note := each["note"].item())
         ]
-        difference = _row("First minus second", cell, "delta", "pair_n")
+        difference = _format_row("First minus second", cell, "delta", "pair_n")
         differ = view.made.missing == "pairwise" and any(x[2] != difference[2] for x in rows)
         rows.append(difference)
         for group in view.groups:
             if group != view.group:
-                other = _cell(result, view.pair, **view.at | {"group": group})
+                other = _select_pair(result, view.pair, **view.at | {"group": group})
                 name = f"The same, {view.name_group(group)}"
-                rows.append(_row(name, other, "delta", "pair_n"))
+                rows.append(_format_row(name, other, "delta", "pair_n"))
         heads = ["", f"{wording.measure(view.result)} ({wording.confidence(view.result)})", "n"]
         simultaneous = view.made.intervals == "simultaneous"
         return "".join(
             [
                 markup.heading(f"{label(first)} against {label(second)}"),
                 markup.finding(cw.sentence(cell)),
-                markup.warnings([_among_all(view, float(cell["p"]))] if alone else []),
+                markup.warnings([_warn_uncorrected(view, float(cell["p"]))] if alone else []),
                 markup.table(pd.DataFrame(rows, columns=heads)),
                 markup.notes(notes),
                 markup.hint(
@@ -138,20 +142,20 @@ class Pairs(Panel):
         )
 
 
-def _cell(result: xr.Dataset, pair: tuple[Any, ...], **at: Any) -> xr.Dataset:
+def _select_pair(result: xr.Dataset, pair: tuple[Any, ...], **at: Any) -> xr.Dataset:
     return result.sel(biomarker=pair[0], versus=pair[1], **at)
 
 
-def _interval(cell: xr.Dataset, name: str) -> str:
+def _format_interval(cell: xr.Dataset, name: str) -> str:
     value, low, high = map(float, limits(cell.variables, name))
     return formats.interval(value, low, high)
 
 
-def _row(label: Any, cell: xr.Dataset, estimate: str, n: str) -> tuple[Any, str, str]:
-    return label, _interval(cell, estimate), formats.count(float(cell[n]))
+def _format_row(label: Any, cell: xr.Dataset, estimate: str, n: str) -> tuple[Any, str, str]:
+    return label, _format_interval(cell, estimate), formats.count(float(cell[n]))
 
 
-def _among_all(view: Selection, p: float) -> str:
+def _warn_uncorrected(view: Selection, p: float) -> str:
     corrected, tests = among_all_pairs(p, view.result)
     bound = "no p" if np.isnan(p) else formats.p_phrase(corrected, view.made.alpha)
     return (
@@ -162,16 +166,18 @@ def _among_all(view: Selection, p: float) -> str:
     )
 
 
-def _hover(cell: xr.Dataset) -> str:
+def _describe_pair(cell: xr.Dataset) -> str:
     if np.isnan(p := float(cell["p_adjusted"])):
         verdict = why_untested(cell)
     else:
         corrected = "corrected " if wording.correction(cell) else ""
         verdict = f"{corrected}{formats.p_phrase(p, alpha_of(cell))}"
-    return f"{_interval(cell, 'delta')}, n = {formats.count(float(cell['pair_n']))}\n{verdict}"
+    return (
+        f"{_format_interval(cell, 'delta')}, n = {formats.count(float(cell['pair_n']))}\n{verdict}"
+    )
 
 
-def _content(view: Selection) -> dict[str, Any]:
+def _matrix_content(view: Selection) -> dict[str, Any]:
     """What static/matrix.js draws. A cell is twice its thousandths, plus one if significant."""
     here = view.result[["delta", "p_adjusted"]].sel(view.at).transpose("biomarker", "versus")
     delta, p = here["delta"].values, here["p_adjusted"].values
@@ -185,7 +191,7 @@ def _content(view: Selection) -> dict[str, Any]:
     codes[itself[itself >= 0], np.flatnonzero(itself >= 0)] = NO_VALUE
     codes = codes[view.places(view.ordered)].take(view.places(view.columns, "versus"), axis=1)
     short = view.state.short_labels("biomarker", _LETTERS_IN_NAME)
-    sample = codes[:: 1 + len(codes) // 200]
+    sample = codes[:: 1 + len(codes) // _ROWS_SAMPLED]
     sizes = np.abs(sample[sample != NO_VALUE] >> 1)
     return {
         "rows": list(map(str, view.ordered)),
@@ -194,6 +200,6 @@ def _content(view: Selection) -> dict[str, Any]:
         "column_labels": [short[name] for name in view.columns],
         "titles": {str(name): view.state.label(name) for name in (*view.ordered, *view.columns)},
         "cells": codes.tobytes(),
-        "reach": max(0.03, float(np.quantile(sizes, 0.99)) / 1000 if len(sizes) else 0),
+        "reach": max(_LEAST_REACH, float(np.quantile(sizes, 0.99)) / 1000 if len(sizes) else 0),
         "significant": wording.significance(view.result),
     }

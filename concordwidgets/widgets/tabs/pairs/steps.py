@@ -20,23 +20,24 @@ CURVE_POINTS = 14
 
 
 def shows(state: State, found: Findings) -> Findings:
+    """The result with its tests of pairs, and the figures of the open pair."""
     if (plan := state.scheduler.pairs.value) is None:
         return found
-    return Findings([drop_hidden(state, plan.result)], _figures(state))
+    return Findings([drop_hidden(state, plan.result)], _list_figures(state))
 
 
-def alone(view: Selection | None) -> Step | None:
+def compare_alone(view: Selection | None) -> Step | None:
     """The test of the open pair, where the pairs are too many to be tested together."""
     if view is None or view.pair is None or "versus" in view.result.dims:
         return None
     return view.compare_pair("pair")
 
 
-def _figures(state: State) -> dict[str, Step]:
+def _list_figures(state: State) -> dict[str, Step]:
     if (view := Selection.of(state, paired=True)) is None or view.pair is None:
         return {}
     figures = {}
-    if (result := alone(view)) is None:
+    if (result := compare_alone(view)) is None:
         result = view.step
         matrix = view.select_listed(result, biomarker=view.ordered, versus=view.columns)
         figures["Matrix of differences"] = call(
@@ -54,12 +55,13 @@ def _figures(state: State) -> dict[str, Step]:
         until = {} if horizon is None else {"horizon": horizon}
         scatter = call("", "plots.scatter", subjects, *view.pair, view.outcome, **until)
         figures[VALUES] = scatter
-    if curve := _curve(view, view.pair):
+    if curve := _compare_over_horizons(view, view.pair):
         figures[HORIZONS] = call("", "plots.horizons", curve, *view.pair, **view.at)
     return figures
 
 
-def _curve(view: Selection, pair: tuple[Any, Any]) -> Step | None:
+def _compare_over_horizons(view: Selection, pair: tuple[Any, Any]) -> Step | None:
+    """The step that compares the pair at round horizons, if the outcome is a time."""
     subjects = view.plan.observed
     if subjects is None or view.outcome not in timed_outcomes(subjects.run()):
         return None

@@ -25,7 +25,9 @@ class Power(forms.Analysis):
     def build(self) -> Sequence[Widget]:
         controls, state = self.controls, self.state
         basis = Binding(lambda: steps.uses_pilot(state), self._choose_basis)
-        sized = self._option("n").convert(lambda n: n is not None, lambda yes: 500 if yes else None)
+        sized = self._bind_option("n").convert(
+            lambda n: n is not None, lambda yes: 500 if yes else None
+        )
         help = "A pilot stands for the planned study in all but its size"
         first = row(
             controls.when(
@@ -33,7 +35,7 @@ class Power(forms.Analysis):
                 controls.dropdown("Plan from", help, _BASES, basis, 170),
             ),
             controls.dynamic_box(
-                basis.get, lambda: [self._pilot() if basis.get() else self._assumed()]
+                basis.get, lambda: [self._pilot_form() if basis.get() else self._assumed_form()]
             ),
         )
         subjects = self._number("Subjects", "With both markers and the outcome", "n")
@@ -46,31 +48,34 @@ class Power(forms.Analysis):
             self._number("Significance", "Two-sided, for the whole family of tests", "alpha"),
             self._number("Tests in family", help, "comparisons"),
         )
-        self.summary, self.figures = self.html_pane(_summary), [self.figure_pane("Power curve")]
+        self.summary, self.figures = (
+            self.html_pane(_write_summary),
+            [self.figure_pane("Power curve")],
+        )
         return [first, second, self.status, column(self.summary, *self.figures, look="result")]
 
-    def _option(self, name: str) -> Binding:
+    def _bind_option(self, name: str) -> Binding:
         def write(value: Any) -> None:
             self.state.power_options = self.state.power_options | {name: value}
 
         return Binding(lambda: steps.options(self.state).get(name), write)
 
     def _number(self, label: str, help: str, name: str, **look: Any) -> Widget:
-        return self.controls.number(label, help, self._option(name), 110, **look)
+        return self.controls.number(label, help, self._bind_option(name), 110, **look)
 
     def _choose_basis(self, pilot: bool) -> None:
         options = dict(self.state.power_options)
         c = list(options.pop("c", self.state.power_c))
         self.state.update(power_c=c, power_options=options if pilot else options | {"c": c})
 
-    def _pilot(self) -> Widget:
+    def _pilot_form(self) -> Widget:
         help = "In C or AUC. The observed one is too large if the pair was picked for it"
         delta = self._number("Difference to find", help, "delta", placeholder="as observed")
         return row(*forms.pair_menus(self.controls), delta, look="flush")
 
-    def _assumed(self) -> Widget:
+    def _assumed_form(self) -> Widget:
         def c(place: int, label: str) -> Widget:
-            both = self._option("c")
+            both = self._bind_option("c")
 
             def write(value: float | None) -> None:
                 if value is None:
@@ -89,6 +94,6 @@ class Power(forms.Analysis):
         )
 
 
-def _summary(found: Findings) -> str:
+def _write_summary(found: Findings) -> str:
     study = found.get("study")
     return markup.finding(cw.sentence(study)) + markup.details("Methods", cw.methods(study))

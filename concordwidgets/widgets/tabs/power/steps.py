@@ -32,7 +32,7 @@ def options(state: State) -> dict[str, Any]:
 def request(state: State) -> Request | None:
     given = {name: deepcopy(x) for name, x in options(state).items() if x is not None}
     if not uses_pilot(state):
-        return given, _found(call("study", "power", **given)).evaluate
+        return given, _make_findings(call("study", "power", **given)).evaluate
     if (view := Selection.of(state)) is None or view.pair is None:
         return None
     pilot = view.step
@@ -43,8 +43,8 @@ def request(state: State) -> Request | None:
         pilot = call("pilot", ".sel", pilot, group=view.group)
     study = call("study", "power", pilot, *view.pair, view.outcome, **given)
     study = subgroups.record_subgroup(study, view.made.subgroup)
-    return (given, view.plan, view.pair, view.at), _found(study).evaluate
+    return (given, view.plan, view.pair, view.at), _make_findings(study).evaluate
 
 
-def _found(study: Step) -> Findings:
+def _make_findings(study: Step) -> Findings:
     return Findings([study], {"Power curve": call("", "plots.power", study)})

@@ -23,6 +23,7 @@ SETTINGS = {
 
 
 def split_by(state: State) -> Any:
+    """The column whose groups the table has: its own choice, or else Side by side."""
     return state.by if state.table_by is None else state.table_by
 
 
