@@ -1,4 +1,4 @@
-"""Every marker added to the base in every cell of a study, a block of markers at a time.
+"""Every marker added to the base for every outcome, group and horizon of a study.
 
 The groups of one outcome and horizon are worked together. They share each marker's normal scores,
 so that an SD means the same in all of them, and their effects are tested against each other.
@@ -46,11 +46,20 @@ class FitPlan:
     pairs: Layout | None  # of the markers against those of `versus`
 
 
+class Interaction(NamedTuple):
+    """Where a test of interaction stands. Imputations pool only those of the same groups."""
+
+    outcome: int
+    horizon: int
+    marker: int
+    groups: tuple[int, ...]
+
+
 class PanelFits(NamedTuple):
     """What the fits of some markers found, before any test or limit."""
 
     arrays: Arrays  # stacked; an estimate has its value, variance and df on a last axis
-    interactions: dict[tuple[int, int, int], list[JointTest]]  # by outcome, horizon and marker
+    interactions: dict[Interaction, list[JointTest]]
 
     @classmethod
     def blank(cls, plan: FitPlan, markers: int) -> "PanelFits":
@@ -70,16 +79,15 @@ def fit_panel(
     plan: FitPlan, markers: Markers, rivals: Markers | None, progress: Progress = False
 ) -> PanelFits:
     """Add each of `markers` to the base, and compare its gain with that of each of `rivals`."""
-    found, by_setting = PanelFits.blank(plan, len(markers)), {}
+    found = PanelFits.blank(plan, len(markers))
+    by_setting: dict[tuple[int, int], list[Cell]] = {}
     for cell in plan.study.cells:
         by_setting.setdefault((cell.place.outcome, cell.place.horizon), []).append(cell)
     with ticking(progress, "Added value", len(by_setting) * len(markers)) as tick, serial_blas():
         for cells in by_setting.values():
             work = _OutcomeWork(plan, cells, markers, rivals, found)
-            size = max(
-                VALUES_IN_A_BLOCK * len(cells) // max(len(work.subjects), 1), FEWEST_IN_A_BLOCK
-            )
-            tasks = blocks(len(markers), size)
+            group_size = max(len(work.subjects) // len(cells), 1)
+            tasks = blocks(len(markers), max(VALUES_IN_A_BLOCK // group_size, FEWEST_IN_A_BLOCK))
             for count in in_threads(work.fit_block, tasks, worthwhile=len(tasks) > 1):
                 tick(count)
     return found
@@ -127,6 +135,7 @@ class _OutcomeWork:
         everyone = np.arange(len(plan.study.present))
         by_group = [everyone[x.group.subjects][plan.samples[x.place][0].subjects] for x in cells]
         self.subjects = np.concatenate(by_group)
+        self.weight = plan.study.sampling.case_weights[self.subjects]
         self.starts = [0, *accumulate(map(len, by_group))]
         self.rivals = [self._read(rivals[[k]]) for k in range(len(rivals))] if rivals else []
         self.whole = [self._fit_base(cell, plan.samples[cell.place]) for cell in cells]
@@ -186,9 +195,9 @@ class _OutcomeWork:
             subjects = np.concatenate([self.subjects[pattern.rows[x.rows]] for x in bases])
             sampling = self.plan.study.sampling
             design = sampling.of(subjects) if sampling.clustered else None
-            outcome, _, horizon = bases[0].place
-            tests = interaction_tests(groups, width - 1, design)
-            self.found.interactions[outcome, horizon, place] = tests
+            (outcome, _, horizon), compared = bases[0].place, tuple(x.place.group for x in bases)
+            key = Interaction(outcome, horizon, place, compared)
+            self.found.interactions[key] = interaction_tests(groups, width - 1, design)
             return
 
     def _write(self, cell: Place, places: Any, found: dict[str, Any]) -> None:
@@ -231,11 +240,11 @@ class _OutcomeWork:
         self, members: np.ndarray, rows: np.ndarray, subsamples: frozenset[int]
     ) -> _Pattern:
         """Fit each group's base model to these rows, with the weights of any subsample."""
-        study, reweight = self.plan.study, None
+        study, weight, reweight = self.plan.study, self.weight, None
         if len(subsamples) == 1 and study.subsamples:
             reweight = study.subsamples.reweight[min(subsamples)][self.subjects]
             rows = rows[reweight[rows] > 0]
-        weight = study.sampling.case_weights[self.subjects[rows]]
+            weight = weight * reweight
         bases, spans = [], pairwise(rows.searchsorted(self.starts).tolist())
         for cell, whole, first, (start, end) in zip(
             self.cells, self.whole, self.starts, spans, strict=False
@@ -250,9 +259,7 @@ class _OutcomeWork:
                 factor = None if reweight is None else reweight[own]
                 base = self._fit_base(cell, samples, whole.model, factor)
             bases.append(base._replace(rows=slice(start, end)))
-        return _Pattern(
-            members, rows, weight if reweight is None else weight * reweight[rows], bases
-        )
+        return _Pattern(members, rows, weight[rows], bases)
 
     def _fit_base(
         self,
@@ -274,6 +281,7 @@ class _OutcomeWork:
 
 
 def _subtract_gains(model: BaseModel, ours: MarkerColumns, rival: MarkerColumns) -> dict[str, Any]:
+    """Subtract the C with the rival from that with each of our markers."""
     theirs, (why,) = model.concordance_with(rival)
     if not theirs:
         return {"pair_note": f"The other marker has no fit. {why}"}

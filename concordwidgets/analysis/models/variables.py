@@ -71,8 +71,8 @@ def infer_variables(plan: FitPlan, found: dict[str, Any], numbers: np.ndarray) -
     interactions = found.pop("interactions")
     if plan.study.options.by:
         variables["interaction_p"] = p = np.full(own.p.shape, np.nan)  # the same in every group
-        for (outcome, horizon, marker), tests in interactions.items():
-            p[outcome, :, horizon, marker] = np.max([test.p_value() for test in tests])
+        for key, tests in interactions.items():
+            p[key.outcome, :, key.horizon, key.marker] = np.max([test.p_value() for test in tests])
     if plan.pairs:
         itself = numbers[:, None] == plan.pairs.columns
         variables |= _pair_tests(found.pop("delta"), found.pop("pair_note"), itself, level)

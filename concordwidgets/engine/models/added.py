@@ -9,6 +9,7 @@ score whose C is taken is then the cumulative incidence that the two models pred
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -53,6 +54,8 @@ NUMBERS = (*GAINS, "model_se", "sandwich_se", "explained_by_base")
 
 
 class Summary(NamedTuple):
+    """One estimate of one marker."""
+
     value: float
     variance: float
     df: float
@@ -95,9 +98,8 @@ class CauseModel:
 
     def estimate_last(self, larger: Fit, count: int = 1) -> Errors:
         """Estimate the errors of the last `count` coefficients."""
-        return estimate_errors(
-            larger, _pick_last(count, len(larger.columns)), self.design, self.errors
-        )
+        last = _pick_last(count, len(larger.columns))
+        return estimate_errors(larger, last, self.design, self.errors)
 
     def estimate_together(self, columns: np.ndarray) -> Errors:
         """Fit several columns of one marker beside the base, and estimate their errors."""
@@ -131,10 +133,8 @@ class BaseModel:
         self.own = CauseModel(sample, design, rules.errors, near.own.fit if near else None)
         self.competing = None
         if len(samples) > 1:
-            try:
+            with suppress(NoFit):  # Such events are too few to change the order of the risks.
                 self.competing = CauseModel(samples[1], design, rules.errors)
-            except NoFit:  # Such events are too few to change the order of the risks.
-                self.competing = None
         self.regression = BaseRegression(sample, self.own.terms, self.own.fit.columns)
         self.base_scores = [model.fit.score() for model in self.models]
         self.c = evaluator.concordance(self._risk_score(self.base_scores)[None])
@@ -144,6 +144,7 @@ class BaseModel:
 
     @property
     def models(self) -> list[CauseModel]:
+        """The causes' models. A marker may have a fit for only the first of them."""
         return [self.own, self.competing] if self.competing else [self.own]
 
     def add_each(self, markers: MarkerColumns) -> tuple[dict[str, np.ndarray], list[str]]:
@@ -247,9 +248,8 @@ class BaseModel:
             return {}
         test = self.trend.test(larger, _pick_last(1, len(larger.columns)), self.own.design)
         score, variance = test.coefficients[0], test.covariance[0, 0]
-        if (
-            not variance * larger.inverse[-1, -1] > ROUND_OFF
-        ):  # The marker varies at one time alone.
+        # The variance is nil if the marker varies in the risk set of one time alone.
+        if not variance * larger.inverse[-1, -1] > ROUND_OFF:
             return {}
         found, split = {"trend": Summary(score, variance, test.df)}, self.rules.split_time
         if abs(score) >= self.rules.split_from * variance**0.5 and math.isfinite(split):
