@@ -10,7 +10,7 @@ from numpy.random import Generator
 from scipy.special import expit, log_ndtr, ndtr, stdtrit
 
 from concordwidgets.engine.inference.sampling import Sampling
-from concordwidgets.engine.oakes.regress import Regression, regress
+from concordwidgets.engine.oakes.regression import Regression, fit_regression
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe
 
 Study = Callable[[Generator, int], OakesSample]
@@ -157,7 +157,7 @@ def surveyed(
     else:
         y = slope * t + error
     limit = -0.5 if one_limit else random.choice([0, -0.5, -1], n)
-    return seen(t, limit, y, side=-1).changed(sampling=sampling).take(rows)
+    return seen(t, limit, y, side=-1).with_fields(sampling=sampling).take(rows)
 
 
 def surveyed_times(random, n, two=False, censoring="rate 0.5", design="survey") -> OakesSample:
@@ -171,7 +171,7 @@ def surveyed_times(random, n, two=False, censoring="rate 0.5", design="survey") 
         t, z = -log_ndtr(-first[None]) * np.exp(other / 2), other
         y = t[0] + z + error
     ends = np.array([CENSORING[censoring](random, n) for _ in t])
-    return seen(t, ends, y, z).changed(sampling=sampling).take(rows)
+    return seen(t, ends, y, z).with_fields(sampling=sampling).take(rows)
 
 
 def two_predictors(random, n, censoring="rate 0.5") -> OakesSample:
@@ -220,7 +220,7 @@ def repeat(label: str, study: Study, n: int, runs: int, methods: Sequence[Recipe
     random = np.random.default_rng([zlib.crc32(label.encode()), n])
     for _ in range(runs):
         sample = study(random, n)
-        yield [regress(sample, options) for options in methods]
+        yield [fit_regression(sample, options) for options in methods]
 
 
 def slope_and_error(cell: Regression) -> tuple[float, float, float]:

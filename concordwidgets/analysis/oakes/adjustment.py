@@ -14,7 +14,13 @@ import xarray as xr
 
 from concordwidgets.analysis.models.base import MOST_CATEGORIES, read_covariate
 from concordwidgets.analysis.oakes.curved import Curves
-from concordwidgets.analysis.oakes.inputs import Names, distinct, labels, levels_of, measured
+from concordwidgets.analysis.oakes.inputs import (
+    Names,
+    labels,
+    levels_of,
+    list_names,
+    read_measurements,
+)
 from concordwidgets.analysis.oakes.provenance import Coding
 from concordwidgets.analysis.oakes.transforms import TRANSFORMS
 from concordwidgets.data import layout
@@ -93,7 +99,7 @@ def read_adjustment(
     `blank` rows are in no fit, as after `where`, so a category of theirs must not be the reference.
     If `data` is one imputation, the categories are those of the `observed` data.
     """
-    adjusting, stratifying, as_codes = map(distinct, (covariates, strata, categorical))
+    adjusting, stratifying, as_codes = map(list_names, (covariates, strata, categorical))
     for name in as_codes:
         if name not in adjusting and name not in stratifying:
             raise InputError(
@@ -101,7 +107,7 @@ def read_adjustment(
                 Remedy("add it", "covariates"),
             )
     present, coded, censored, widths = ~blank, {}, {}, {}
-    for name in distinct([*adjusting, *stratifying]):
+    for name in list_names([*adjusting, *stratifying]):
         form = Form.CATEGORIES if name in as_codes or name not in adjusting else Form.AUTO
         covariate = _read_column(data, name, form)
         present = present & (covariate.codes >= 0)
@@ -175,7 +181,7 @@ def _read_column(data: xr.Dataset, name: Any, form: Form) -> Covariate:
         return Covariate(name, np.array(found.categories.tolist(), object), found.codes, form)
     if name not in labels(data, "outcome"):
         return read_covariate(data, name, form)
-    values, censored = measured(data, name, "covariate")
+    values, censored = read_measurements(data, name, "covariate")
     covariate = Covariate.of(name, values, form, censored)
     if covariate.categorical and (levels := levels_of(data, name)):
         return covariate._replace(values=np.array(levels, object)[covariate.values.astype(int)])
@@ -202,7 +208,7 @@ def _code_column(
         )
     term = learn_term(seen.among(rows), np.ones(len(rows)))
     place = pd.Index(term.levels).get_indexer(pd.Index(covariate.values.tolist()))
-    named = term.levels[: np.count_nonzero(sizes >= FEWEST_TO_NAME)]
+    named = term.levels[: int(np.sum(sizes >= FEWEST_TO_NAME))]
     return np.append(place, -1)[covariate.codes], list(map(category_label, named)), term.width
 
 

@@ -17,7 +17,7 @@ from concordwidgets.engine.models.terms import (
     learn_term,
     learn_terms,
 )
-from concordwidgets.engine.oakes.regress import regress
+from concordwidgets.engine.oakes.regression import fit_regression
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe
 from concordwidgets.engine.oakes.shape import select_errors
 
@@ -57,9 +57,9 @@ def detect_bends(
     if len(covariate.values) <= MOST_VALUES_FOR_A_LINE:
         return [False] * len(responses)
     columns = learn_term(covariate, np.ones(len(values))).columns(covariate)
-    sample = sample.changed(x=columns, censoring=np.zeros(columns.shape, np.int8))
+    sample = sample.with_fields(x=columns, censoring=np.zeros(columns.shape, np.int8))
     recipe = replace(recipe, method="complete_case")
-    fits = (regress(sample.with_response(y), recipe).fit for y in responses)
+    fits = (fit_regression(sample.with_response(y), recipe).fit for y in responses)
     return [
         fit is not None and select_errors(fit.errors, len(columns)).joint_p() < BEND_LEVEL
         for fit in fits

@@ -1,4 +1,4 @@
-"""From the labelled dataset to the predictors and responses of a regression."""
+"""Read a regression's predictors, responses and groups from the dataset."""
 
 import json
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -28,7 +28,7 @@ class ResponseColumn(NamedTuple):
     modelled: str = ""  # In a logistic regression, the value whose odds are modelled.
 
 
-def distinct(names: Names) -> list[Any]:
+def list_names(names: Names) -> list[Any]:
     if isinstance(names, xr.DataArray | np.ndarray):
         names = np.asarray(names).ravel().tolist()
     return list(dict.fromkeys(as_list(names)))
@@ -99,7 +99,7 @@ def read_predictors(data: xr.Dataset, names: Sequence[Any]) -> tuple[Any, Any]:
 
 
 def time_units_of(data: xr.Dataset, names: Sequence[Any]) -> list[str]:
-    """For a predictor that is a time to an event, its unit or else "units"; for others, ""."""
+    """Give each time to an event its unit, or else "units". Any other predictor gets ""."""
     markers = set(labels(data, "biomarker"))
     outcomes = zip(labels(data, "outcome"), labels(data, "kind"), time_units(data), strict=True)
     timed = {name: unit or "units" for name, kind, unit in outcomes if kind == layout.TIME_TO_EVENT}
@@ -108,7 +108,7 @@ def time_units_of(data: xr.Dataset, names: Sequence[Any]) -> list[str]:
 
 def read_responses(data: xr.Dataset, names: Names, family: str, event: Any) -> list[ResponseColumn]:
     """The named responses, or every uncensored outcome that suits the family."""
-    chosen = distinct(names)
+    chosen = list_names(names)
     if names is None:
         kinds = zip(labels(data, "outcome"), labels(data, "kind"), strict=True)
         chosen = [name for name, kind in kinds if kind == layout.UNCENSORED]
@@ -121,7 +121,7 @@ def read_responses(data: xr.Dataset, names: Names, family: str, event: Any) -> l
             raise unknown("response", name, chosen)
     responses, faults = [], []
     for name in chosen:
-        y, censored = measured(data, name, "response")
+        y, censored = read_measurements(data, name, "response")
         if censored.any():
             raise InputError(
                 f"The response {shown(name)} is censored, for subjects "
@@ -130,7 +130,7 @@ def read_responses(data: xr.Dataset, names: Names, family: str, event: Any) -> l
             )
         try:
             yes = event.get(name) if isinstance(event, Mapping) else event
-            responses.append(_for_family(data, name, y, family, yes))
+            responses.append(_code_response(data, name, y, family, yes))
         except InputError as fault:
             faults.append(fault)
     if faults and (names is not None or isinstance(event, Mapping) or not responses):
@@ -138,7 +138,7 @@ def read_responses(data: xr.Dataset, names: Names, family: str, event: Any) -> l
     return responses
 
 
-def _for_family(
+def _code_response(
     data: xr.Dataset, name: Any, y: np.ndarray, family: str, yes: Any
 ) -> ResponseColumn:
     def refuse(bad: np.ndarray, model: str, needed: str, *remedies: Remedy) -> None:
@@ -185,7 +185,7 @@ def levels_of(data: xr.Dataset, name: Any) -> list[Any]:
     return json.loads(labels(data, "levels")[outcomes.index(name)] or "[]")
 
 
-def measured(data: xr.Dataset, name: Any, role: str) -> tuple[np.ndarray, np.ndarray]:
+def read_measurements(data: xr.Dataset, name: Any, role: str) -> tuple[np.ndarray, np.ndarray]:
     """An outcome, or else a marker: its values, and which of them are censored."""
     variables, outcomes = data.variables, labels(data, "outcome")
     if name in outcomes:

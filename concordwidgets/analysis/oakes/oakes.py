@@ -17,7 +17,7 @@ from concordwidgets.analysis.imputation.completed import (
 from concordwidgets.analysis.imputation.unimputed import keeps_unimputed
 from concordwidgets.analysis.oakes import inputs, options
 from concordwidgets.analysis.oakes.adjustment import Adjustment, dates_among, read_adjustment
-from concordwidgets.analysis.oakes.inputs import Names, distinct
+from concordwidgets.analysis.oakes.inputs import Names, list_names
 from concordwidgets.analysis.oakes.provenance import OakesProvenance, as_attr
 from concordwidgets.analysis.oakes.regressions import Regressions
 from concordwidgets.analysis.oakes.result import fit_in_chunks, fit_in_memory, label_result
@@ -193,10 +193,10 @@ def oakes(
     >>> import concordwidgets as cw
     >>> fit = cw.oakes(cw.examples.pbc(), predictors="death", responses="albumin")
     """
-    names, by = [] if predictors is None else distinct(predictors), distinct(by)
+    names, by = [] if predictors is None else list_names(predictors), list_names(by)
     asked = options.read_models(covariates, [])[0]
     datasets = completed_datasets(
-        data, by=by, design=weights, classes=cluster, adjusted_for=[*asked, *distinct(strata)]
+        data, by=by, design=weights, classes=cluster, adjusted_for=[*asked, *list_names(strata)]
     )
     imputation, observed = recorded_imputation(data), None
     if imputation:
@@ -207,7 +207,7 @@ def oakes(
     # A joint model holds each predictor once, and `by` is constant within each of its groups.
     covariates, models = options.read_models(covariates, [*by, *names] if joint else by)
     strata, categorical = (
-        [x for x in distinct(each) if x not in by] for each in (strata, categorical)
+        [x for x in list_names(each) if x not in by] for each in (strata, categorical)
     )
     logged = options.read_transforms(transform, names, asked)
     own: dict[str, Any] = {
@@ -218,7 +218,7 @@ def oakes(
         "rate": rate,
         "second_moment": bool(second_moment),
     }
-    independent = bool(independent) and not distinct(strata)
+    independent = bool(independent) and not list_names(strata)
     recipe = Recipe(
         method,
         family,
@@ -230,7 +230,7 @@ def oakes(
         **own,
     )
     options.check_recipe(recipe)
-    recipe = options.with_distributions(recipe, names, logged)
+    recipe = options.fill_distributions(recipe, names, logged)
     check_choice("correction", correction, ("holm", "bh", "none", None))
     check_level(level)
     if groups is not None:
@@ -296,8 +296,8 @@ def oakes(
         resamples=int(resamples) if bootstrapped else None,
         seed=int(seed) if bootstrapped else None,
         **{name: as_attr(getattr(recipe, name)) for name in own},
-        weights=distinct(weights),
-        cluster=distinct(cluster),
+        weights=list_names(weights),
+        cluster=list_names(cluster),
         scales=dict.fromkeys(("slope", "coefficient"), Scale.IDENTITY),
         imputation=imputation,
         **recorded_design(data, sampling, terms.present),

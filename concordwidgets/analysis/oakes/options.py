@@ -9,7 +9,7 @@ import numpy as np
 
 from concordwidgets.analysis.checks import check_choice, check_whole
 from concordwidgets.analysis.oakes.curved import Curves
-from concordwidgets.analysis.oakes.inputs import ResponseColumn, distinct
+from concordwidgets.analysis.oakes.inputs import ResponseColumn, list_names
 from concordwidgets.analysis.oakes.transforms import TRANSFORMS
 from concordwidgets.data.messages import listed, shown, unknown
 from concordwidgets.engine.inference.sampling import Sampling
@@ -65,9 +65,9 @@ def read_models(covariates: Any, left_out: list[Any]) -> tuple[list[Any], dict[s
     sets = covariates if isinstance(covariates, Mapping) else {"": covariates}
     if not sets:
         raise InputError("There is no adjustment set.", Remedy("name one", "covariates"))
-    sets = {name: [x for x in distinct(each) if x not in left_out] for name, each in sets.items()}
+    sets = {name: [x for x in list_names(each) if x not in left_out] for name, each in sets.items()}
     models = {str(name): list(map(str, each)) for name, each in sets.items()}
-    return distinct([x for each in sets.values() for x in each]), models if isinstance(
+    return list_names([x for each in sets.values() for x in each]), models if isinstance(
         covariates, Mapping
     ) else {}
 
@@ -81,9 +81,9 @@ def read_curves(
     group: np.ndarray | None,
 ) -> Curves | None:
     """The curves are as flexible as the response and the group with the fewest events allow."""
-    if curved is None or curved is False or (curved is not True and not distinct(curved)):
+    if curved is None or curved is False or (curved is not True and not list_names(curved)):
         return None
-    names = None if curved is True else distinct(curved)
+    names = None if curved is True else list_names(curved)
     if others := [name for name in names or () if name not in covariates]:
         raise InputError(
             f"{listed(others)} cannot be curved, not being a covariate of the model.",
@@ -98,7 +98,7 @@ def read_curves(
 
 
 def read_transforms(transform: Any, predictors: list[Any], covariates: list[Any]) -> dict[str, str]:
-    """By name. A single transform is of the predictors alone."""
+    """Give the transforms by name. A single one applies to the predictors alone."""
     if not isinstance(transform, Mapping):
         transform = dict.fromkeys(predictors, transform)
     for name, chosen in transform.items():
@@ -108,7 +108,7 @@ def read_transforms(transform: Any, predictors: list[Any], covariates: list[Any]
     return {str(name): chosen for name, chosen in transform.items() if chosen}
 
 
-def with_distributions(recipe: Recipe, predictors: list[Any], logged: Mapping[str, str]) -> Recipe:
+def fill_distributions(recipe: Recipe, predictors: list[Any], logged: Mapping[str, str]) -> Recipe:
     """A logged predictor is taken to be normal, unless it is given another distribution."""
     given: Any = recipe.distribution
     normal = {name: "normal" for name in predictors if str(name) in logged}

@@ -11,9 +11,9 @@ from concordwidgets.analysis.oakes.variables import store_estimate
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.engine.inference.wald import Estimate
 from concordwidgets.engine.oakes import choice
+from concordwidgets.engine.oakes.errors import rescale_covariance
 from concordwidgets.engine.oakes.guarded_panel import GuardedFits, guard_panel
 from concordwidgets.engine.oakes.panel import Censoring, PanelFits, fit_panel
-from concordwidgets.engine.oakes.regress import rescale_covariance
 from concordwidgets.runtime.status import COMPETING
 from concordwidgets.runtime.threads import blocks, in_threads
 
@@ -89,7 +89,8 @@ def fit_plain_lines(
 
     def fit_some(block: slice) -> None:
         values = np.array(x[block], np.float64, order="C")
-        sides = np.where(np.isnan(values), 0, flags[block]).astype(np.int8, order="C")
+        known, sides = ~np.isnan(values), np.array(flags[block], np.int8, order="C")
+        sides *= known
         for row, name in zip(values, names[block], strict=True) if job.logged else ():
             if transform := job.made.transform_of(name):
                 row[:] = transform.log(row) if not (row <= 0).any() else np.inf
@@ -98,7 +99,7 @@ def fit_plain_lines(
         plain &= [str(name) not in in_model for name in names[block]]
         fits = []
         for each in sets:
-            own = [_take_subjects(array, each.rows) for array in (values, sides)]
+            own = _take_subjects(values, each.rows), _take_subjects(sides, each.rows)
             found = fit_panel(*own, each.y, each.z, each.references, each.pattern, by_name)
             guarded = None if by_name or len(each.z) else guard_panel(*own, each.y, found)
             plain &= found.done
@@ -107,12 +108,12 @@ def fit_plain_lines(
             fits.append((found, guarded))
         done[block], places = plain, block.start + np.flatnonzero(plain)
         for each, (found, guarded) in zip(sets, fits, strict=True) if plain.any() else ():
-            cells = places[:, None], each.columns, 0, 0
-            _store_complete_case(job, arrays, cells, _select(found, plain))
-            _store_counts(arrays, cells, each, ~np.isnan(values)[plain], sides[plain] != 0)
+            indices = places[:, None], each.columns, 0, 0
+            _store_complete_case(job, arrays, indices, _select(found, plain))
+            _store_counts(arrays, indices, each, known[plain], sides[plain] != 0)
             if guarded and (moved := plain & guarded.done).any():
-                cells = block.start + np.flatnonzero(moved)[:, None], each.columns, 0, 0
-                _store_guarded(job, arrays, cells, _select(found, moved), _select(guarded, moved))
+                indices = block.start + np.flatnonzero(moved)[:, None], each.columns, 0, 0
+                _store_guarded(job, arrays, indices, _select(found, moved), _select(guarded, moved))
 
     tasks = blocks(len(names), VALUES_AT_ONCE // max(x.shape[1], 1))
     for _ in in_threads(fit_some, tasks, worthwhile=len(tasks) > 1):
@@ -121,26 +122,31 @@ def fit_plain_lines(
 
 
 def _select(fits: Arrayed, predictors: np.ndarray) -> Arrayed:
-    return fits._make(array[predictors] for array in fits)
+    return type(fits)(*(array[predictors] for array in fits))
 
 
 def _take_subjects(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return array if len(rows) == array.shape[1] else array.take(rows, axis=1)
 
 
+def _count_each(rows: np.ndarray) -> np.ndarray:
+    """Counting along an axis would be ten times as slow."""
+    return np.array([np.count_nonzero(row) for row in rows])
+
+
 def _store_counts(
     arrays: Arrays,
-    cells: tuple[Any, ...],
+    indices: tuple[Any, ...],
     each: ResponseSet,
     known: np.ndarray,
     censored: np.ndarray,
 ) -> None:
-    n = np.count_nonzero(known & each.present, axis=1)
-    arrays["n"][cells] = n[:, None]
-    arrays["n_censored"][cells] = np.count_nonzero(censored & each.present, axis=1)[:, None]
+    n = _count_each(known & each.present)
+    arrays["n"][indices] = n[:, None]
+    arrays["n_censored"][indices] = _count_each(censored & each.present)[:, None]
     if "n_covariate_censored" in arrays:
-        fitted = np.count_nonzero(known[:, each.rows], axis=1)
-        arrays["n_covariate_censored"][cells] = (n - fitted)[:, None]
+        fitted = _count_each(known[:, each.rows])
+        arrays["n_covariate_censored"][indices] = (n - fitted)[:, None]
 
 
 def _apply_error_rule(job: Regressions, found: PanelFits) -> np.ndarray:
@@ -156,7 +162,7 @@ def _diagonal(covariance: np.ndarray) -> np.ndarray:
 
 def _store_line(
     arrays: Arrays,
-    cells: tuple[Any, ...],
+    indices: tuple[Any, ...],
     found: PanelFits,
     coefficients: np.ndarray,
     covariance: np.ndarray,
@@ -166,20 +172,20 @@ def _store_line(
     uncentring = np.tile(np.eye(terms), (predictors, 1, 1, 1))
     uncentring[:, 0, 0, 1:] = -found.means[:, 1:]
     coefficients = (uncentring @ coefficients[..., None])[..., 0]
-    arrays["covariance"][cells] = covariance = uncentring @ covariance @ uncentring.swapaxes(2, 3)
+    arrays["covariance"][indices] = covariance = uncentring @ covariance @ uncentring.swapaxes(2, 3)
     variance, df = _diagonal(covariance), found.used[:, None] - terms
-    store_estimate(arrays, cells, "slope", Estimate(coefficients[..., 1], variance[..., 1], df))
-    store_estimate(arrays, cells, "coefficient", Estimate(coefficients, variance, df[..., None]))
+    store_estimate(arrays, indices, "slope", Estimate(coefficients[..., 1], variance[..., 1], df))
+    store_estimate(arrays, indices, "coefficient", Estimate(coefficients, variance, df[..., None]))
 
 
 def _store_complete_case(
-    job: Regressions, arrays: Arrays, cells: tuple[Any, ...], found: PanelFits
+    job: Regressions, arrays: Arrays, indices: tuple[Any, ...], found: PanelFits
 ) -> None:
-    _store_line(arrays, cells, found, found.coefficients, _apply_error_rule(job, found))
+    _store_line(arrays, indices, found, found.coefficients, _apply_error_rule(job, found))
     for name in "slope", "coefficient":
-        arrays[f"complete_case_{name}"][cells] = arrays[name][cells]
+        arrays[f"complete_case_{name}"][indices] = arrays[name][indices]
     for part in "se", "df":
-        arrays[f"complete_case_{part}"][cells] = arrays[f"slope_{part}"][cells]
+        arrays[f"complete_case_{part}"][indices] = arrays[f"slope_{part}"][indices]
     reasons = REASONS if job.recipe.method == "auto" else {Censoring.NONE: choice.NOTHING_CENSORED}
     said = [reasons.get(kind, choice.BY_NAME) for kind in found.censoring.tolist()]
     by_predictor = {
@@ -189,18 +195,18 @@ def _store_complete_case(
         "reason": np.array(said, object),
     }
     for name, values in by_predictor.items():
-        arrays[name][cells] = values[:, None]
-    arrays["method"][cells] = "complete_case"
+        arrays[name][indices] = values[:, None]
+    arrays["method"][indices] = "complete_case"
 
 
 def _store_guarded(
-    job: Regressions, arrays: Arrays, cells: tuple[Any, ...], start: PanelFits, found: GuardedFits
+    job: Regressions, arrays: Arrays, indices: tuple[Any, ...], start: PanelFits, found: GuardedFits
 ) -> None:
     """Put the guarded fits in the place of the complete-case fits from which they moved."""
     by_rule, robust = _diagonal(_apply_error_rule(job, start)), _diagonal(start.sandwich)
     covariance = rescale_covariance(found.covariance, by_rule, robust)
-    _store_line(arrays, cells, start, found.coefficients, covariance)
-    gap = Estimate(found.gap, found.gap_variance, arrays["slope_df"][cells])
-    store_estimate(arrays, cells, "agreement", gap)
-    arrays["guard_share"][cells], arrays["tail_coefficient"][cells] = found.share, found.tail
-    arrays["method"][cells], arrays["n_used"][cells] = "guarded", arrays["n"][cells]
+    _store_line(arrays, indices, start, found.coefficients, covariance)
+    gap = Estimate(found.gap, found.gap_variance, arrays["slope_df"][indices])
+    store_estimate(arrays, indices, "agreement", gap)
+    arrays["guard_share"][indices], arrays["tail_coefficient"][indices] = found.share, found.tail
+    arrays["method"][indices], arrays["n_used"][indices] = "guarded", arrays["n"][indices]

@@ -64,7 +64,7 @@ def _predict_each(result: xr.Dataset, at: Any, made: OakesProvenance, level: flo
             joined = xr.concat([_predict_each(each, at, made, level) for each in parts], dim)
             return joined.transpose("predictor", "response", dim, ...)
     labels = {dim: result[dim].values for dim in made.repeated_along if dim in result.coords}
-    result = _with_every_term(with_cell_dimensions(result), made)
+    result = _restore_every_term(restore_dimensions(result), made)
     result, point, value = _place_points(result, at, made)
 
     # A term that could not be estimated spoils only the points that involve it.
@@ -137,7 +137,7 @@ def _place_points(
             point[k, ..., place], value[k] = on_model_scale(name, False), columns[name]
         else:
             transform, mean = made.transform_of(name), point[k, ..., place]
-            value[k] = transform.undone(mean) if transform else mean
+            value[k] = transform.invert(mean) if transform else mean
     return result, point, value
 
 
@@ -162,7 +162,7 @@ def _indicate(
     return np.where(codes[:, None] < 0, np.nan, given[:, None] == levels)
 
 
-def with_cell_dimensions(result: xr.Dataset) -> xr.Dataset:
+def restore_dimensions(result: xr.Dataset) -> xr.Dataset:
     """Put back the dimensions that a scalar `sel` took."""
     taken = [name for name in ("predictor", "response") if name not in result.dims]
     if lost := [name for name in taken if name not in result.coords]:
@@ -170,7 +170,7 @@ def with_cell_dimensions(result: xr.Dataset) -> xr.Dataset:
     return result.expand_dims(taken).transpose("predictor", "response", ...)
 
 
-def _with_every_term(result: xr.Dataset, made: OakesProvenance) -> xr.Dataset:
+def _restore_every_term(result: xr.Dataset, made: OakesProvenance) -> xr.Dataset:
     """The coefficients, with their covariance in the same order on both of its dimensions."""
     needed = dict.fromkeys(
         ["(intercept)", *(made.predictors if made.joint else ["(predictor)"])], 1

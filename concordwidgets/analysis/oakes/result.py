@@ -8,19 +8,19 @@ import xarray as xr
 
 from concordwidgets.analysis import chunks
 from concordwidgets.analysis.oakes import variables
-from concordwidgets.analysis.oakes.cells import fit_block
+from concordwidgets.analysis.oakes.models import fit_block
 from concordwidgets.analysis.oakes.regressions import Regressions
 from concordwidgets.analysis.provenance import stamp_for
 from concordwidgets.analysis.study.axes import Arrays, Labelled, as_text, index_of
 from concordwidgets.data.limits import refuse_reversed
 from concordwidgets.engine.inference.multiplicity import adjust
+from concordwidgets.engine.oakes.families import LARGEST_LOG
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.runtime.errors import Remedy
 from concordwidgets.runtime.memory import check_memory
 from concordwidgets.runtime.progress import Progress, reporting
 
-CELL = ("predictor", "response", "group", "fit")
-LARGEST_LOG = 700  # whose exponential is still finite
+FIT_DIMS = ("predictor", "response", "group", "fit")
 _FIRST = ("slope", "slope_se", "slope_low", "slope_high", "p", "p_adjusted", "intercept")
 
 
@@ -93,14 +93,14 @@ def label_result(job: Regressions, arrays: dict[str, Any]) -> xr.Dataset:
         dims |= {f"{naming.prefix}_{part}": dims.get(name, ()) for part in parts}
 
     found: dict[str, Any] = {}
-    cell = ("predictor", "response", *made.repeated_along)
+    along = ("predictor", "response", *made.repeated_along)
     for name in dict.fromkeys([*_FIRST, *variables.COUNTS, *variables.TEXT, *arrays]):
-        shown = [dim for dim in cell if dim != "group" or not name.startswith("interaction")]
-        array = arrays[name][tuple(slice(None) if dim in shown else 0 for dim in CELL)]
+        shown = [dim for dim in along if dim != "group" or not name.startswith("interaction")]
+        array = arrays[name][tuple(slice(None) if dim in shown else 0 for dim in FIT_DIMS)]
         own = (*shown, *dims.get(name, ()))
         found[name] = as_text(own, array) if array.dtype == object else (own, array)
 
-    used = {*cell, *(dim for name in arrays for dim in dims.get(name, ()))}
+    used = {*along, *(dim for name in arrays for dim in dims.get(name, ()))}
     labels = variables.dimension_labels(job)
     named = {dim: _as_array(each) for dim, each in labels.items() if dim in used}
     indexes = {dim: index_of(dim, each) for dim, each in named.items()}
@@ -111,12 +111,10 @@ def label_result(job: Regressions, arrays: dict[str, Any]) -> xr.Dataset:
     if made.coding:
         everyone = [int(job.adjustment.present.sum())] * (1 + job.width)
         coords["term_subjects"] = "term", np.array(everyone + job.adjustment.count_subjects())
-        for part, texts in zip(
-            ("variable", "level"), zip(*variables.list_terms(job), strict=True), strict=True
-        ):
-            coords[f"term_{part}"] = as_text(("term",), np.array(texts, object))
+        terms = np.array(variables.list_terms(job), object)
+        coords["term_variable"], coords["term_level"] = (as_text(("term",), x) for x in terms.T)
     attrs = made.attrs()
-    found |= stamp_for(attrs, Labelled(*found["slope"]), {dim: indexes[dim].index for dim in cell})
+    found |= stamp_for(attrs, Labelled(*found["slope"]), {dim: indexes[dim].index for dim in along})
     return xr.Dataset(found, xr.Coordinates(coords, indexes), attrs)
 
 

@@ -7,14 +7,19 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.oakes.adjustment import read_adjustment
-from concordwidgets.analysis.oakes.inputs import distinct, levels_of, measured, read_predictors
+from concordwidgets.analysis.oakes.inputs import (
+    levels_of,
+    list_names,
+    read_measurements,
+    read_predictors,
+)
 from concordwidgets.analysis.oakes.transforms import TRANSFORMS
 from concordwidgets.data import layout
 from concordwidgets.data.imputed import observed_data
 from concordwidgets.data.messages import plain
 from concordwidgets.engine.oakes.distributions import DISTRIBUTIONS
 from concordwidgets.engine.oakes.methods import METHODS
-from concordwidgets.engine.oakes.regress import find_obstacle
+from concordwidgets.engine.oakes.regression import find_obstacle
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe
 
 # The methods that are worth setting beside a fit, by whether the predictor has just one limit.
@@ -52,7 +57,7 @@ class Sides(NamedTuple):
 
 def two_values(data: xr.Dataset, response: Any) -> list[Any]:
     """The labels of a response that could be a yes/no; otherwise empty."""
-    values = np.unique(measured(observed_data(data), response, "response")[0])
+    values = np.unique(read_measurements(observed_data(data), response, "response")[0])
     if len(values := values[~np.isnan(values)]) != 2:
         return []
     levels = levels_of(data, response)
@@ -63,7 +68,7 @@ def families(data: xr.Dataset, response: Any) -> list[str]:
     """The models that suit a response, the most usual first."""
     if values := two_values(data, response):
         return ["binomial", "gaussian", *(["poisson"] if values == [0, 1] else [])]
-    y = measured(observed_data(data), response, "response")[0]
+    y = read_measurements(observed_data(data), response, "response")[0]
     is_count = not ((y < 0) | (y % 1 > 0)).any()
     return ["gaussian", "poisson"] if is_count else ["gaussian"]
 
@@ -78,12 +83,12 @@ class Obstacles(NamedTuple):
 def find_obstacles(data: xr.Dataset, arguments: Mapping[str, Any]) -> Obstacles:
     """Check the subjects of the one regression that `cw.oakes(data, **arguments)` would fit."""
     data, family = observed_data(data), arguments.get("family", "gaussian")
-    names, transform = distinct(arguments["predictors"]), arguments.get("transform")
-    covariates = [name for name in distinct(arguments.get("covariates")) if name not in names]
-    y = measured(data, arguments["responses"], "response")[0]
+    names, transform = list_names(arguments["predictors"]), arguments.get("transform")
+    covariates = [name for name in list_names(arguments.get("covariates")) if name not in names]
+    y = read_measurements(data, arguments["responses"], "response")[0]
     x, flags = map(np.array, read_predictors(data, names))
     blank = np.isnan(y) | np.isnan(x).any(axis=0)
-    coded = [name for name in distinct(arguments.get("categorical")) if name in covariates]
+    coded = [name for name in list_names(arguments.get("categorical")) if name in covariates]
     terms = read_adjustment(data, covariates, arguments.get("strata"), coded, {}, blank)
     for values, name in zip(x, names, strict=True):
         if logged := transform.get(name) if isinstance(transform, Mapping) else transform:

@@ -42,7 +42,7 @@ class ModelTerms(NamedTuple):
         A category can be large in the dataset and small in a fit. If it is the reference, then the
         intercept and the other categories' coefficients are all measured from its few subjects.
         """
-        private = []
+        private: list[int] = []
         for each in self.covariates:
             values = each.values[subjects]
             if each.levels is None:

@@ -25,7 +25,7 @@ class Transform(NamedTuple):
             )
         return self.log(values)
 
-    def undone(self, logs: np.ndarray) -> np.ndarray:
+    def invert(self, logs: np.ndarray) -> np.ndarray:
         return self.base**logs
 
 

@@ -16,12 +16,12 @@ from concordwidgets.data.messages import listed
 from concordwidgets.engine.inference.pooling import pool, pool_covariance
 from concordwidgets.engine.inference.wald import Estimate, JointTest
 from concordwidgets.engine.oakes.methods import METHODS
-from concordwidgets.engine.oakes.regress import Regression
+from concordwidgets.engine.oakes.regression import Regression
 from concordwidgets.engine.oakes.sample import OakesSample, one_limit, term_means
 from concordwidgets.engine.oakes.shape import SPLINE_POINTS
 
 
-class Cell(NamedTuple):
+class FitIndex(NamedTuple):
     """Where one regression stands in the arrays."""
 
     predictor: int  # Its place in its block.
@@ -70,7 +70,7 @@ _OF_PREDICTOR = ("edge_value", "measured_share", "model_share", "location", "sha
 
 
 def own_dimensions(job: Regressions) -> dict[str, tuple[str, ...]]:
-    """The dimensions of each real number that a fit gives, beyond those of its cell."""
+    """The dimensions of each real number that a fit gives, beyond the four of every array."""
     dims: dict[str, tuple[str, ...]] = dict.fromkeys(("slope", "complete_case_slope"), ())
     dims |= dict.fromkeys(BY_TERM, ("term",)) | {"covariance": ("term", "term_2"), "agreement": ()}
     dims |= METHODS[job.recipe.method].extras
@@ -115,24 +115,24 @@ def dimension_labels(job: Regressions) -> dict[str, Any]:
 def allocate(job: Regressions, predictors: int) -> Arrays:
     """The variables of so many predictors that have no fit."""
     sizes = {dim: len(labels) for dim, labels in dimension_labels(job).items()}
-    cells = predictors, sizes["response"], sizes["group"], sizes["fit"]
+    indices = predictors, sizes["response"], sizes["group"], sizes["fit"]
     arrays = {
-        name: np.full((*cells, *(sizes[dim] for dim in dims)), np.nan)
+        name: np.full((*indices, *(sizes[dim] for dim in dims)), np.nan)
         for name, dims in own_dimensions(job).items()
     }
     counts = [*COUNTS, "n_covariate_censored"] if job.made.censored_covariates else COUNTS
-    arrays |= {name: np.zeros(cells, np.int64) for name in counts}
-    arrays |= {name: np.zeros(cells, np.bool_) for name in FLAGS}
-    arrays |= {name: np.full(cells, "", object) for name in TEXT}
+    arrays |= {name: np.zeros(indices, np.int64) for name in counts}
+    arrays |= {name: np.zeros(indices, np.bool_) for name in FLAGS}
+    arrays |= {name: np.full(indices, "", object) for name in TEXT}
     if job.made.sensitivity:
-        arrays["sensitivity_note"] = np.full((*cells, len(APPROACHES)), "", object)
+        arrays["sensitivity_note"] = np.full((*indices, len(APPROACHES)), "", object)
     return arrays
 
 
-def store_counts(arrays: Arrays, cell: Cell, n: int, censored: int, in_sample: int) -> None:
-    arrays["n"][cell], arrays["n_censored"][cell] = n, censored
+def store_counts(arrays: Arrays, index: FitIndex, n: int, censored: int, in_sample: int) -> None:
+    arrays["n"][index], arrays["n_censored"][index] = n, censored
     if "n_covariate_censored" in arrays:
-        arrays["n_covariate_censored"][cell] = n - in_sample
+        arrays["n_covariate_censored"][index] = n - in_sample
 
 
 def store_estimate(arrays: Arrays, place: tuple[Any, ...], name: str, estimate: Estimate) -> None:
@@ -143,7 +143,7 @@ def store_estimate(arrays: Arrays, place: tuple[Any, ...], name: str, estimate: 
 
 def store_fit(
     arrays: Arrays,
-    cell: Cell,
+    index: FitIndex,
     found: Regression,
     sample: OakesSample,
     k: int,
@@ -151,47 +151,52 @@ def store_fit(
     private: list[int],
 ) -> None:
     """Store what a regression says of the k-th predictor of its model."""
-    fit, complete, at_terms = found.fit, found.complete, (*cell, terms.places)
+    fit, complete, at_terms = found.fit, found.complete, (*index, terms.places)
     values: dict[str, Any] = {"method": found.method, "reason": found.reason, "note": found.note}
     values["one_limit"], values["one_curve"] = one_limit(sample)[k], found.one_curve
     if complete is not None:
-        store_estimate(arrays, cell, "complete_case_slope", complete.estimate(k + 1))
+        store_estimate(arrays, index, "complete_case_slope", complete.estimate(k + 1))
         arrays["complete_case_coefficient"][at_terms] = complete.coefficients[terms.stored]
     if fit is not None:
-        store_estimate(arrays, cell, "slope", fit.estimate(k + 1))
+        store_estimate(arrays, index, "slope", fit.estimate(k + 1))
         store_estimate(arrays, at_terms, "coefficient", fit.estimate(terms.stored))
         arrays["term_mean"][at_terms] = term_means(sample)[terms.stored]
         covariance = fit.covariance[terms.stored[:, None], terms.stored]
-        arrays["covariance"][*cell, terms.places[:, None], terms.places] = covariance
+        arrays["covariance"][*index, terms.places[:, None], terms.places] = covariance
         values["n_used"] = np.count_nonzero(fit.weight)
         if gap := found.departure:
             store_estimate(
-                arrays, cell, "agreement", Estimate(gap.value[k], gap.variance[k], gap.df[k])
+                arrays, index, "agreement", Estimate(gap.value[k], gap.variance[k], gap.df[k])
             )
         for name, value in fit.extras.items():
             # In a joint model they describe the censored predictor alone.
             if name in arrays and (name not in _OF_PREDICTOR or sample.censoring[k].any()):
                 values[name] = value
-    _store(arrays, cell, values)
+    _store(arrays, index, values)
     if private and complete is not None:
-        _blank_terms(arrays, cell, terms.places[np.isin(terms.stored, private)])
+        _blank_terms(arrays, index, terms.places[np.isin(terms.stored, private)])
 
 
-def _blank_terms(arrays: Arrays, cell: Cell, places: np.ndarray) -> None:
+def _blank_terms(arrays: Arrays, index: FitIndex, places: np.ndarray) -> None:
     """A prediction then counts the few subjects of such a term with the reference."""
     for name in ("coefficient", "coefficient_se", "complete_case_coefficient"):
-        arrays[name][*cell, places] = np.nan
-    arrays["covariance"][cell][places] = arrays["covariance"][cell][:, places] = np.nan
+        arrays[name][*index, places] = np.nan
+    arrays["covariance"][index][places] = arrays["covariance"][index][:, places] = np.nan
     if 0 not in places:
-        arrays["term_mean"][*cell, places] = 0.0
+        arrays["term_mean"][*index, places] = 0.0
 
 
 def store_subjects(
-    arrays: Arrays, cell: Cell, found: Regression, sample: OakesSample, k: int, rows: np.ndarray
+    arrays: Arrays,
+    index: FitIndex,
+    found: Regression,
+    sample: OakesSample,
+    k: int,
+    rows: np.ndarray,
 ) -> None:
     seen = {"predictor_value": sample.x[k], "censoring": sample.censoring[k]}
     fitted = {} if found.fit is None else found.fit.by_subject(sample, k)
-    _store(arrays, (*cell, rows), {**seen, "response_value": sample.y, **fitted})
+    _store(arrays, (*index, rows), {**seen, "response_value": sample.y, **fitted})
 
 
 def _store(arrays: Arrays, place: tuple[Any, ...], values: Mapping[str, Any]) -> None:
@@ -220,9 +225,9 @@ def infer_all(job: Regressions, names: list[Any], found: Sequence[Fits]) -> Arra
         if test:
             arrays[test] = estimate.p_value()
     arrays["intercept"] = arrays["coefficient"][..., 0].copy()
-    for cell in map(tuple, np.argwhere(arrays["agreement_p"] < DISAGREEMENT_LEVEL)):
-        said = _describe_disagreement(arrays["method"][cell])
-        arrays["note"][cell] = f"{arrays['note'][cell]} {said}".strip()
+    for index in map(tuple, np.argwhere(arrays["agreement_p"] < DISAGREEMENT_LEVEL)):
+        said = _describe_disagreement(arrays["method"][index])
+        arrays["note"][index] = f"{arrays['note'][index]} {said}".strip()
     if any(each.levels is None for each in job.adjustment.covariates):
         _note_bends(job, names, arrays)
     if job.group is not None:
@@ -241,15 +246,15 @@ def _note_bends(job: Regressions, names: list[Any], arrays: Arrays) -> None:
     significant = np.argwhere(arrays["p"] <= job.made.alpha).tolist()
     bends = job.find_bends({response for _, response, _, _ in significant})
     arrays["covariate_bends"] = np.zeros(arrays["p"].shape, np.bool_)
-    for cell in map(Cell._make, significant):
-        in_model = [each.name for each in job.models[cell.fit].covariates]
+    for index in map(FitIndex._make, significant):
+        in_model = [each.name for each in job.models[index.fit].covariates]
         others = [
-            x for x in bends[cell.response] if x in in_model and x != str(names[cell.predictor])
+            x for x in bends[index.response] if x in in_model and x != str(names[index.predictor])
         ]
         if others:
-            arrays["covariate_bends"][cell] = True
-            arrays["note"][cell] = (
-                f"{arrays['note'][cell]} The response bends along {listed(others)}, so a straight "
+            arrays["covariate_bends"][index] = True
+            arrays["note"][index] = (
+                f"{arrays['note'][index]} The response bends along {listed(others)}, so a straight "
                 "line may not adjust for it fully. Check this slope with it curved."
             ).strip()
 

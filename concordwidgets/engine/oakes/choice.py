@@ -3,7 +3,12 @@
 import numpy as np
 
 from concordwidgets.engine.oakes.curve import MOST_PATTERNS, groups
-from concordwidgets.engine.oakes.sample import OakesSample, observed, one_limit, shared
+from concordwidgets.engine.oakes.sample import (
+    OakesSample,
+    observed_rows,
+    once_per_sample,
+    one_limit,
+)
 
 FEWEST_UNCENSORED = 20
 BY_NAME = "Chosen by name."
@@ -23,19 +28,19 @@ def explain_one_limit(family: str) -> str:
     )
 
 
-def automatic(sample: OakesSample, family: str) -> tuple[str, str]:
+def choose_method(sample: OakesSample, family: str) -> tuple[str, str]:
     """The method, and the reason for it."""
     if family != "gaussian" and sample.adjusted:
         return "complete_case", "A logistic or Poisson model has covariates."
-    method, reason = _by_the_censoring(sample)
+    method, reason = _choose_by_censoring(sample)
     return method, explain_one_limit(family) if reason == ONE_LIMIT else reason
 
 
-@shared
-def _by_the_censoring(sample: OakesSample) -> tuple[str, str]:
+@once_per_sample
+def _choose_by_censoring(sample: OakesSample) -> tuple[str, str]:
     if len(sample.x) > 1:
         return "complete_case", "More than one predictor is censored."
-    if len(observed(sample)) < FEWEST_UNCENSORED:
+    if len(observed_rows(sample)) < FEWEST_UNCENSORED:
         return "complete_case", f"Fewer than {FEWEST_UNCENSORED} rows are uncensored."
     if sample.censoring.min() < 0 < sample.censoring.max():
         return "complete_case", "The predictor is censored both below and above."

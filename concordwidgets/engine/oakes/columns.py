@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.engine.oakes.sample import OakesSample, centre, observed, shared
+from concordwidgets.engine.oakes.sample import OakesSample, centre, observed_rows, once_per_sample
 from concordwidgets.runtime.compiled import summing_kernel
 
 ONE_GROUP = np.empty(0, np.intp)
@@ -33,20 +33,20 @@ class DesignMatrix(NamedTuple):
     def dense(cls, values: np.ndarray) -> "DesignMatrix":
         return cls(values, ONE_GROUP, _own_terms(len(values)), len(values))
 
-    def holding(self, values: np.ndarray) -> "DesignMatrix":
-        """Other values in the same slots."""
+    def with_values(self, values: np.ndarray) -> "DesignMatrix":
+        """Put other values in the same slots."""
         return DesignMatrix(values, self.group, self.term, self.size)
 
     def times(self, factor: np.ndarray) -> "DesignMatrix":
-        """Each subject's column times its factor."""
+        """Multiply each subject's column by its factor."""
         return DesignMatrix(self.values * factor, self.group, self.term, self.size)
 
     def take(self, rows: np.ndarray) -> "DesignMatrix":
         group = self.group[rows] if len(self.group) else ONE_GROUP
         return DesignMatrix(self.values.take(rows, axis=1), group, self.term, self.size)
 
-    def followed_by(self, other: "DesignMatrix") -> "DesignMatrix":
-        """These terms and then the other's, whose groups are the same unless it has just one."""
+    def append_terms(self, other: "DesignMatrix") -> "DesignMatrix":
+        """Add the other's terms. Its groups must be the same, unless it has just one."""
         slots, values = len(self.values), np.concatenate([self.values, other.values])
         if not len(self.group) and not len(other.group):
             return DesignMatrix.dense(values)
@@ -55,14 +55,14 @@ class DesignMatrix(NamedTuple):
         group = self.group if len(self.group) else other.group
         return DesignMatrix(values, group, term, self.size + other.size)
 
-    def combined(self, coefficients: np.ndarray) -> np.ndarray:
-        """coefficients @ D"""
+    def linear_predictor(self, coefficients: np.ndarray) -> np.ndarray:
+        """Compute coefficients @ D."""
         if not len(self.group):
             return coefficients[: self.size].dot(self.values)
         return np.einsum("ia,ai->i", coefficients[self.term][self.group], self.values)
 
     def total(self, factor: np.ndarray) -> np.ndarray:
-        """D @ factor"""
+        """Compute D @ factor."""
         return totals(self.values, factor, self.group, self.term, self.size)
 
     def cross(self, weighted: np.ndarray) -> np.ndarray:
@@ -81,7 +81,7 @@ class DesignMatrix(NamedTuple):
         return self.by_unit(subjects, len(subjects))
 
     def by_unit(self, unit: np.ndarray, units: int) -> np.ndarray:
-        """(term, unit): the sums over each unit's subjects."""
+        """Sum over each unit's subjects, to give (term, unit)."""
         sums = np.zeros(self.size * units)
         for values, term in zip(self.values, self.term.T, strict=True):
             place = (term[self.group] if len(self.group) else term[0]) * units + unit
@@ -99,11 +99,11 @@ def design(sample: OakesSample, x: np.ndarray, *free: np.ndarray) -> DesignMatri
     values[1 : 1 + len(means)] -= means[:, None]
     columns = DesignMatrix.dense(values)
     if sample.indicators.size:
-        columns = columns.followed_by(_by_stratum(sample, 1.0, *sample.indicators))
+        columns = columns.append_terms(_spread_by_stratum(sample, 1.0, *sample.indicators))
     return columns
 
 
-def with_own_terms(
+def add_own_terms(
     columns: DesignMatrix, sample: OakesSample, parts: list[np.ndarray], values: np.ndarray
 ) -> DesignMatrix:
     """Add a term for each part, which is `values` in the part's rows and otherwise 0.
@@ -114,13 +114,13 @@ def with_own_terms(
         own = np.zeros((len(parts), len(values)))
         for each, rows in zip(own, parts, strict=True):
             each[rows] = values[rows]
-        return columns.followed_by(DesignMatrix.dense(own))
+        return columns.append_terms(DesignMatrix.dense(own))
     term = np.full((1, max(len(columns.term), sample.strata.max() + 1)), -1)
     term[0, sample.strata[[rows[0] for rows in parts]]] = np.arange(len(parts))
-    return columns.followed_by(_by_stratum(sample, values, term, len(parts)))
+    return columns.append_terms(_spread_by_stratum(sample, values, term, len(parts)))
 
 
-def _by_stratum(
+def _spread_by_stratum(
     sample: OakesSample, values: np.ndarray | float, term: np.ndarray, size: int
 ) -> DesignMatrix:
     """Where a stratum has no term, its slot holds 0."""
@@ -128,15 +128,15 @@ def _by_stratum(
     return DesignMatrix((term >= 0).take(group, axis=1) * values, group, term.T.clip(0), size)
 
 
-@shared
+@once_per_sample
 def design_at_limits(sample: OakesSample) -> DesignMatrix:
-    """With each censored value at its limit."""
+    """Build the design with each censored value at its limit."""
     return design(sample, sample.x)
 
 
-@shared
+@once_per_sample
 def observed_design(sample: OakesSample) -> DesignMatrix:
-    return design_at_limits(sample).take(observed(sample))
+    return design_at_limits(sample).take(observed_rows(sample))
 
 
 @summing_kernel

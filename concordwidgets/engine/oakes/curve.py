@@ -11,7 +11,7 @@ just after it. For values g, a cut J and a mean g* beyond the cut, the mean beyo
 import numpy as np
 
 from concordwidgets.engine.oakes.linear import CurveError
-from concordwidgets.engine.oakes.sample import OakesSample, copies, shared, sides
+from concordwidgets.engine.oakes.sample import OakesSample, once_per_sample, row_counts, sides
 from concordwidgets.engine.survival.kaplan_meier import kaplan_meier
 from concordwidgets.runtime.compiled import kernel, summing_kernel
 
@@ -108,7 +108,7 @@ def greenwood_gaps(
     hazard: np.ndarray,
     survival: np.ndarray,
 ) -> np.ndarray:
-    """From each of `steps` to the next, the sum of (S_(k-1) jump_k)^2 h_k (1 - h_k) / n_k."""
+    """Sum (S_(k-1) jump_k)^2 h_k (1 - h_k) / n_k from each of `steps` to the next."""
     total, gap = np.empty(len(hazard)), np.empty(len(steps))
     total[0] = so_far = gap[-1] = 0.0
     for k in range(1, len(hazard)):
@@ -162,7 +162,7 @@ def add_curve_influence(
             earlier += (1 - event) * lift[k] * weighted[a, row]
 
 
-@shared
+@once_per_sample
 def groups(sample: OakesSample) -> list[np.ndarray] | None:
     """Rows of each stratum, or else of each pattern of covariates; None if those are too many."""
     if sample.strata is not None:
@@ -179,10 +179,10 @@ def groups(sample: OakesSample) -> list[np.ndarray] | None:
     return None if len(rest) else found
 
 
-@shared
+@once_per_sample
 def curves(sample: OakesSample) -> list[Curve]:
     """A curve for each group that has censored rows."""
     x, censoring, side = sample.x[0], sample.censoring[0], sides(sample)[0]
     each = groups(sample) or [np.arange(len(x))]
-    weight = None if sample.sampling is None else copies(sample)
+    weight = None if sample.sampling is None else row_counts(sample)
     return [Curve(x, censoring, side, rows, weight) for rows in each if censoring[rows].any()]

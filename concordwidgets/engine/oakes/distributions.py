@@ -87,7 +87,7 @@ def posterior(
     location: np.ndarray,
     shape: float,
 ) -> Posterior:
-    """For rows censored on one side of x. `residual` is the response less all but slope * T."""
+    """Integrate over T beyond x. `residual` is the response less all but slope * T."""
     if name == "normal":
         return _normal(x, side, residual, slope, sigma, location, shape)
     if name == "exponential" and side > 0:

@@ -8,6 +8,8 @@ from scipy.special import expit
 
 from concordwidgets.engine.models.likelihoods import Logistic, Poisson
 
+LARGEST_LOG = 700  # Its exponential is still finite.
+
 Function = Callable[[np.ndarray], np.ndarray]
 
 
@@ -20,7 +22,7 @@ class Link(NamedTuple):
 LINKS = {
     "binomial": Link(
         expit,
-        lambda linear: 0.5 / (1 + np.cosh(np.clip(linear, -700, 700))),
+        lambda linear: 0.5 / (1 + np.cosh(np.clip(linear, -LARGEST_LOG, LARGEST_LOG))),
         Logistic,
     ),
     "poisson": Link(np.exp, np.exp, Poisson),

@@ -11,7 +11,7 @@ from concordwidgets.engine.inference.wald import Estimate
 from concordwidgets.engine.models.errors import Errors
 from concordwidgets.engine.models.fit import Fit
 from concordwidgets.engine.oakes.columns import DesignMatrix
-from concordwidgets.engine.oakes.sample import OakesSample, Recipe, copies
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, row_counts
 from concordwidgets.runtime.compiled import kernel
 
 LARGEST_LEVERAGE = 0.9  # In weighted fits a row's leverage can pass 1.
@@ -34,7 +34,7 @@ class Sandwich(NamedTuple):
 
     def on(self, term: int) -> np.ndarray:
         """Each subject's influence on one coefficient."""
-        return self.scores.combined(self.bread[term])
+        return self.scores.linear_predictor(self.bread[term])
 
     def covariance(self, sample: OakesSample) -> np.ndarray:
         """The design's covariance. Where each subject is its own unit, it is a sum of squares."""
@@ -130,10 +130,10 @@ def sandwich(
     plain = sampling is not None and sampling.is_survey
     scores = scale_scores(weighted.values, residual, leverage, 0.0 if plain else largest)
     if sampling is None:
-        return Sandwich(bread, weighted.holding(scores))
-    repeated = scale_scores(weighted.values, residual, leverage / copies(sample), largest)
-    as_copies = weighted.holding(repeated - scores).combined(bread[1])
-    return Sandwich(bread, weighted.holding(scores), as_copies)
+        return Sandwich(bread, weighted.with_values(scores))
+    repeated = scale_scores(weighted.values, residual, leverage / row_counts(sample), largest)
+    as_copies = weighted.with_values(repeated - scores).linear_predictor(bread[1])
+    return Sandwich(bread, weighted.with_values(scores), as_copies)
 
 
 @kernel

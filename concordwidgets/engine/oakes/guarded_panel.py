@@ -108,9 +108,9 @@ def _guard_one(
         own, centred = 1 / start.used[k], values[1, row] * failed[row]
         factor = failed[row] / (1 - own - centred * centred / squares)
         on_start[0, row], on_start[1, row] = own * factor, centred / squares * factor
-    for row in censored:
-        values[1, row], values[2, row] = restricted[step[row]] - centre, beyond[step[row]]
-        spread[0, row] = variances[step[row]]
+    for place in censored:
+        values[1, place], values[2, place] = restricted[step[place]] - centre, beyond[step[place]]
+        spread[0, place] = variances[step[place]]
     columns = DesignMatrix(values, rows[:0], np.arange(3).reshape(1, 3), 3)
 
     weighted, first = np.empty((3, count)), np.empty((2, count))

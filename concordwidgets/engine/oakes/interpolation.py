@@ -8,6 +8,8 @@ import numpy as np
 from concordwidgets.runtime.errors import NoFit
 
 MOST_NODES = 2000
+# With N nodes the error falls as exp{-N asinh(strip / half)}, and it should fall by this much.
+LOG_PRECISION = math.log(1e12)
 
 
 def interpolation(values: np.ndarray, strip: float) -> tuple[np.ndarray, np.ndarray]:
@@ -19,9 +21,9 @@ def interpolation(values: np.ndarray, strip: float) -> tuple[np.ndarray, np.ndar
     middle, half = (high + low) / 2, (high - low) / 2
     if half < 1e-13:
         return np.array([middle]), np.ones((1, len(values)))
-    if not half < MOST_NODES * strip / 27.7:
+    if not half < MOST_NODES * strip / LOG_PRECISION:
         raise NoFit("The fit did not converge: a covariate has an extreme effect.")
-    count = 1 + math.ceil(27.7 / math.asinh(strip / half))
+    count = 1 + math.ceil(LOG_PRECISION / math.asinh(strip / half))
     points, factors = _chebyshev(count)
     distance = (values - middle) / half - points[:, None]
     distance[distance == 0] = 1e-100

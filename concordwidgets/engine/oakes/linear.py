@@ -13,7 +13,7 @@ import numpy as np
 
 from concordwidgets.engine.oakes.columns import DesignMatrix, symmetric_product, totals
 from concordwidgets.engine.oakes.fit import OakesFit, Sandwich, sandwich
-from concordwidgets.engine.oakes.sample import OakesSample, copies
+from concordwidgets.engine.oakes.sample import OakesSample, row_counts
 from concordwidgets.runtime.compiled import summing_kernel
 from concordwidgets.runtime.errors import NoFit
 
@@ -39,7 +39,7 @@ class CurveError(NamedTuple):
 NO_CURVE_ERROR = CurveError(np.empty(0, np.intp), np.empty(0), np.empty(0), np.empty(0, bool))
 
 
-def joined(errors: list[CurveError]) -> CurveError:
+def join_curve_errors(errors: list[CurveError]) -> CurveError:
     if len(errors) == 1:
         return errors[0]
     return CurveError(*map(np.concatenate, zip(NO_CURVE_ERROR, *errors, strict=True)))
@@ -48,7 +48,7 @@ def joined(errors: list[CurveError]) -> CurveError:
 class Solution(NamedTuple):
     columns: DesignMatrix  # D
     weighted: DesignMatrix  # A
-    inverse: np.ndarray  # Of A'D.
+    inverse: np.ndarray  # (A'D)^-1
     coefficients: np.ndarray  # Those of the model, and then any of the tail.
     terms: int  # How many are the model's.
     weight: np.ndarray
@@ -122,7 +122,7 @@ def remove_curve_error(
             weighted[a, np.uint64(k)] -= total * pull
 
 
-def reweighted(
+def solve_reweighted(
     sample: OakesSample,
     columns: DesignMatrix,
     spread: np.ndarray,
@@ -138,11 +138,11 @@ def reweighted(
     terms, count = len(start.coefficients), len(sample.y)
     coefficients = np.zeros(columns.size)
     coefficients[:terms] = start.coefficients
-    residual, noise = sample.y - columns.combined(coefficients), start.extras["sigma"] ** 2
+    residual, noise = sample.y - columns.linear_predictor(coefficients), start.extras["sigma"] ** 2
     spread = spread.reshape(-1, count)
     if not len(error.rows):
         error = error._replace(rows=np.flatnonzero(spread.any(axis=0)))
-    weight, weighted = copies(sample) * columns.values[0], np.empty(columns.values.shape)
+    weight, weighted = row_counts(sample) * columns.values[0], np.empty(columns.values.shape)
     inverse, settled = iterate_weights(
         coefficients, weight, weighted, residual, spread, noise, columns, error
     )
@@ -151,10 +151,10 @@ def reweighted(
     if 0 in inverse.diagonal().tolist()[:terms]:
         raise NoFit(SINGULAR)
     if sample.sampling is not None:
-        weight /= copies(sample)
-    fitted = columns.combined(coefficients)
+        weight /= row_counts(sample)
+    fitted = columns.linear_predictor(coefficients)
     return Solution(
-        columns, columns.holding(weighted), inverse, coefficients, terms, weight, fitted
+        columns, columns.with_values(weighted), inverse, coefficients, terms, weight, fitted
     )
 
 
@@ -174,7 +174,7 @@ def iterate_weights(
     Only `error.rows` have a spread, so the others' part of A'D and of A'r is summed once.
     """
     (values, group, term, size), rows = columns, error.rows
-    own_values, own_spread = _picked(values, rows), _picked(spread, rows)
+    own_values, own_spread = _take_columns(values, rows), _take_columns(spread, rows)
     own_group = np.empty(len(rows) if len(group) else 0, np.intp)
     own_residual, case_weight = np.empty(len(rows)), np.empty(len(rows))
     own_weight, own_weighted = np.empty(len(rows)), np.empty(own_values.shape)
@@ -229,7 +229,7 @@ def iterate_weights(
 
 
 @summing_kernel
-def _picked(matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _take_columns(matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
     picked = np.empty((len(matrix), len(columns)))
     for a in range(len(matrix)):
         for k in range(len(columns)):

@@ -13,8 +13,8 @@ from concordwidgets.engine.oakes.estimators.exponential_components import (
     check_components,
     exponential_components,
 )
-from concordwidgets.engine.oakes.estimators.generalized import check_tail_free, generalized
-from concordwidgets.engine.oakes.estimators.guarded import guarded
+from concordwidgets.engine.oakes.estimators.generalized import check_tail_free, fit_generalized
+from concordwidgets.engine.oakes.estimators.guarded import fit_guarded
 from concordwidgets.engine.oakes.estimators.kaplan_meier import kaplan_meier_means
 from concordwidgets.engine.oakes.estimators.known_moments import known_moments
 from concordwidgets.engine.oakes.estimators.likelihood import EDGES, check_distribution, likelihood
@@ -98,8 +98,8 @@ _GUARDED = OakesMethod(
     "guarded",
     "a guarded estimate",
     _JACKKNIFE,
-    guarded,
-    guarded,
+    fit_guarded,
+    fit_guarded,
     check_tail_free,
     assumes=(f"{NOT_BY_PREDICTOR}, but returns toward complete case where it is not",),
     explanation=f"It moves from the complete-case fit toward {_TAIL_FREE}, but only as far as that "
@@ -127,7 +127,7 @@ METHODS = {
         _TAIL_FREE,
         _JACKKNIFE,
         tail_free,
-        generalized,
+        fit_generalized,
         check_tail_free,
         assumes=(NOT_BY_PREDICTOR,),
         extras={"tail_coefficient": ()},
@@ -139,7 +139,7 @@ METHODS = {
         "the estimator of Oakes, which averages over the predictor's Kaplan-Meier curve",
         _JACKKNIFE,
         kaplan_meier_means,
-        partial(generalized, tail_free=False),
+        partial(fit_generalized, tail_free=False),
         _check_one_side,
         assumes=(NOT_BY_PREDICTOR, VISIBLE_TAIL),
         extras={"leftover": ()},

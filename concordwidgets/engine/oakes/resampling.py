@@ -8,7 +8,7 @@ import numpy as np
 from concordwidgets.engine.inference.wald import Estimate
 from concordwidgets.engine.oakes.estimators.complete_case import complete_case
 from concordwidgets.engine.oakes.fit import OakesEstimator, OakesFit, Sandwich
-from concordwidgets.engine.oakes.sample import OakesSample, Recipe, centre, observed
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, centre, observed_rows
 from concordwidgets.runtime.errors import NoFit
 from concordwidgets.runtime.threads import in_threads
 
@@ -21,7 +21,7 @@ def jackknife(estimator: OakesEstimator, sample: OakesSample, recipe: Recipe) ->
     A unit's influence is how far the estimate without it lies under the mean of such estimates
     (Efron and Stein 1981), and its rows share that equally. All are NaN if one fit fails.
     """
-    refit = _refitting(estimator, sample, recipe)
+    refit = _make_refit(estimator, sample, recipe)
     rows = np.arange(len(sample.y))
     units = rows if sample.sampling is None else sample.sampling.unit
     labels, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
@@ -34,9 +34,9 @@ def bootstrap(
 ) -> None:
     """Give `fit` its covariance over resamples (Efron 1979), and that of its gap from `start`.
 
-    Every cell draws from the same seed.
+    Every fit draws from the same seed.
     """
-    refit, count = _refitting(estimator, sample, recipe), len(sample.y)
+    refit, count = _make_refit(estimator, sample, recipe), len(sample.y)
     random = np.random.default_rng(recipe.seed)
     draws = (random.integers(count, size=count) for _ in range(recipe.resamples))
     found = []
@@ -57,7 +57,7 @@ def bootstrap(
     fit.departure = Estimate(gaps[slopes], variance[slopes], np.inf)
 
 
-def _refitting(
+def _make_refit(
     estimator: OakesEstimator, sample: OakesSample, recipe: Recipe
 ) -> Callable[[np.ndarray], np.ndarray]:
     """A function from some rows to the estimator's coefficients in them, and complete case's.
@@ -69,7 +69,7 @@ def _refitting(
 
     def refit(rows: np.ndarray) -> np.ndarray:
         part = sample.take(rows)
-        if not len(observed(part)):
+        if not len(observed_rows(part)):
             return no_fit
         try:
             with np.errstate(all="ignore"):

@@ -61,7 +61,7 @@ class OakesSample:
     z: np.ndarray  # (covariate term, row)
     strata: np.ndarray | None = None  # Codes of groups within which x does not depend on z.
     indicators: Indicators = NO_INDICATORS
-    sampling: Sampling | None = None  # Of these rows. None is a simple random sample.
+    sampling: Sampling | None = None  # These rows' design. None is a simple random sample.
     memo: dict[Callable[..., Any], Any] = field(default_factory=dict, repr=False)
 
     def with_response(self, y: np.ndarray) -> "OakesSample":
@@ -69,7 +69,7 @@ class OakesSample:
         rest = self.z, self.strata, self.indicators, self.sampling, self.memo
         return OakesSample(self.x, self.censoring, y, *rest)
 
-    def changed(self, **fields: Any) -> "OakesSample":
+    def with_fields(self, **fields: Any) -> "OakesSample":
         return replace(self, memo={}, **fields)
 
     def take(self, rows: np.ndarray) -> "OakesSample":
@@ -88,7 +88,7 @@ class OakesSample:
         return bool(len(self.z) or self.indicators.size)
 
 
-def shared(function: Callable[[OakesSample], Value]) -> Callable[[OakesSample], Value]:
+def once_per_sample(function: Callable[[OakesSample], Value]) -> Callable[[OakesSample], Value]:
     """Remember a function that never reads `y`, so that several responses pay for it once."""
 
     @wraps(function)
@@ -100,18 +100,18 @@ def shared(function: Callable[[OakesSample], Value]) -> Callable[[OakesSample], 
     return remembered
 
 
-def alone(sample: OakesSample, predictor: int) -> OakesSample:
-    """One predictor, with the others as the first covariates, in the rows where they are known."""
+def isolate_predictor(sample: OakesSample, predictor: int) -> OakesSample:
+    """Keep one predictor, and make the others covariates in the rows where they are known."""
     if len(sample.x) == 1:
         return sample
     known = np.flatnonzero(~np.delete(sample.censoring, predictor, 0).any(axis=0))
     z = np.concatenate([np.delete(sample.x, predictor, 0), sample.z])
     x, censoring = sample.x[[predictor]], sample.censoring[[predictor]]
-    return sample.changed(x=x, censoring=censoring, z=z).take(known)
+    return sample.with_fields(x=x, censoring=censoring, z=z).take(known)
 
 
-@shared
-def copies(sample: OakesSample) -> np.ndarray:
+@once_per_sample
+def row_counts(sample: OakesSample) -> np.ndarray:
     """The number of subjects that each row stands for. The lightest stands for at least one."""
     if sample.sampling is None or sample.sampling.weight is None:
         return np.ones(len(sample.y))
@@ -127,20 +127,20 @@ class Uncensored(NamedTuple):
     total: float
 
 
-@shared
-def uncensored(sample: OakesSample) -> Uncensored:
+@once_per_sample
+def uncensored_weights(sample: OakesSample) -> Uncensored:
     one = np.asarray(~sample.censoring.any(axis=0), np.float64)
-    weight = one if sample.sampling is None else one * copies(sample)
+    weight = one if sample.sampling is None else one * row_counts(sample)
     return Uncensored(one, weight, weight.sum())
 
 
-@shared
-def observed(sample: OakesSample) -> np.ndarray:
+@once_per_sample
+def observed_rows(sample: OakesSample) -> np.ndarray:
     """Numbers of the rows in which no predictor is censored."""
     return np.nonzero(~sample.censoring.any(axis=0))[0]
 
 
-@shared
+@once_per_sample
 def sides(sample: OakesSample) -> list[int]:
     """The side on which each predictor is censored."""
     below, above = sample.censoring.min(axis=1) < 0, sample.censoring.max(axis=1) > 0
@@ -149,7 +149,7 @@ def sides(sample: OakesSample) -> list[int]:
     return [-1 if left else 1 for left in below]
 
 
-@shared
+@once_per_sample
 def one_limit(sample: OakesSample) -> list[bool]:
     """For each predictor, whether it has censored values and they all lie beyond one limit."""
     return [has_one_limit(sample.x[k], sample.censoring[k]) for k in range(len(sample.x))]
@@ -183,26 +183,28 @@ def singles_out(values: np.ndarray) -> bool:
     return False
 
 
-@shared
+@once_per_sample
 def centre(sample: OakesSample) -> np.ndarray:
     """Means of the predictors and of `z` in the uncensored rows."""
-    columns, (_, weight, total) = np.concatenate([sample.x, sample.z]), uncensored(sample)
-    first = columns[:, observed(sample)[0]]  # So that a constant column is centred to exactly zero.
+    columns, (_, weight, total) = np.concatenate([sample.x, sample.z]), uncensored_weights(sample)
+    first = columns[
+        :, observed_rows(sample)[0]
+    ]  # So that a constant column is centred to exactly zero.
     return first + (columns - first[:, None]).dot(weight) / total
 
 
-@shared
+@once_per_sample
 def term_means(sample: OakesSample) -> np.ndarray:
     """The mean of every term in the uncensored rows, from the intercept on."""
     means = np.zeros(sample.indicators.size)
     if sample.strata is not None and len(means):
-        by_stratum, (_, weight, total) = sample.indicators.by_stratum(), uncensored(sample)
+        by_stratum, (_, weight, total) = sample.indicators.by_stratum(), uncensored_weights(sample)
         means = by_stratum @ np.bincount(sample.strata, weight, by_stratum.shape[1]) / total
     return np.concatenate([[1.0], centre(sample), means])
 
 
-@shared
-def spelled_out(sample: OakesSample) -> OakesSample:
-    """With the strata's indicators as ordinary covariates."""
+@once_per_sample
+def spell_out_strata(sample: OakesSample) -> OakesSample:
+    """Make the strata's indicators ordinary covariates."""
     z = np.concatenate([sample.z, sample.indicators.by_stratum()[:, sample.strata]])
-    return sample.changed(z=z, indicators=NO_INDICATORS)
+    return sample.with_fields(z=z, indicators=NO_INDICATORS)

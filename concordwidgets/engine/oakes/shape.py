@@ -19,8 +19,8 @@ from concordwidgets.engine.models.terms import (
     spline,
 )
 from concordwidgets.engine.oakes.fit import OakesFit
-from concordwidgets.engine.oakes.regress import regress
-from concordwidgets.engine.oakes.sample import OakesSample, Recipe, copies, observed
+from concordwidgets.engine.oakes.regression import fit_regression
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, observed_rows, row_counts
 from concordwidgets.runtime.errors import NoFit
 
 SPLINE_POINTS = 50
@@ -38,7 +38,7 @@ def cut_points(x: np.ndarray, censoring: np.ndarray, weight: np.ndarray, groups:
     """
     counted = (censoring <= 0) | (x >= x[censoring == 0].max(initial=-np.inf))
     x, censoring, weight = x[counted], censoring[counted], weight[counted]
-    place = _just_beyond(x, censoring)
+    place = _place_beyond_limits(x, censoring)
     order, candidates = np.argsort(place), np.unique(x)
     below = np.append(0, np.cumsum(weight[order]))[place[order].searchsorted(candidates)]
     totals = np.diff(below, prepend=0, append=weight.sum())  # Gap k lies just under candidate k.
@@ -56,7 +56,7 @@ def cut_points(x: np.ndarray, censoring: np.ndarray, weight: np.ndarray, groups:
     return np.array(cuts)
 
 
-def _just_beyond(x: np.ndarray, censoring: np.ndarray) -> np.ndarray:
+def _place_beyond_limits(x: np.ndarray, censoring: np.ndarray) -> np.ndarray:
     return np.nextafter(x, np.where(censoring == 0, x, np.copysign(np.inf, censoring)))
 
 
@@ -68,7 +68,7 @@ def compare_groups(sample: OakesSample, recipe: Recipe, cuts: np.ndarray) -> dic
     if not len(cuts):
         raise NoFit("The predictor has a single value.")
     side = sample.censoring[0]
-    group = cuts.searchsorted(_just_beyond(sample.x[0], side), "right")
+    group = cuts.searchsorted(_place_beyond_limits(sample.x[0], side), "right")
     rows = np.flatnonzero((side == 0) | (group == np.where(side < 0, 0, len(cuts))))
     sample, group, side = sample.take(rows), group[rows], side[rows]
     sizes = np.bincount(group, minlength=len(cuts) + 1)
@@ -90,9 +90,9 @@ def place_knots(sample: OakesSample) -> tuple[list[float], np.ndarray]:
 
     The knots may be subjects' own values, and are never stored. The others are nobody's.
     """
-    if len(rows := observed(sample)) < FEWEST_FOR_A_SPLINE:
+    if len(rows := observed_rows(sample)) < FEWEST_FOR_A_SPLINE:
         raise NoFit(f"It needs {FEWEST_FOR_A_SPLINE} measured values.")
-    x, weight = sample.x[0, rows], copies(sample.take(rows))
+    x, weight = sample.x[0, rows], row_counts(sample.take(rows))
     values, codes = np.unique(x, return_inverse=True)
     knots = interpolated_quantiles(values, np.bincount(codes, weight), KNOTS).tolist()
     if not knots[0] < knots[1] < knots[2]:
@@ -104,7 +104,7 @@ def fit_spline(
     sample: OakesSample, recipe: Recipe, knots: list[float], shown: np.ndarray
 ) -> dict[str, Any]:
     """A restricted cubic spline of the measured values, as differences from the median's."""
-    sample = sample.take(observed(sample))
+    sample = sample.take(observed_rows(sample))
     fit = fit_columns(sample, spline(sample.x[0], knots), recipe)
     grid = np.linspace(shown[0], shown[2], SPLINE_POINTS)
     contrast = spline(grid, knots) - spline(shown[1:2], knots)
@@ -123,8 +123,8 @@ def fit_spline(
 
 def fit_columns(sample: OakesSample, x: np.ndarray, recipe: Recipe) -> OakesFit:
     """The ordinary fit to all the rows, with these columns in place of the predictor."""
-    coded = sample.changed(x=x.astype(np.float64), censoring=np.zeros(x.shape, np.int8))
-    found = regress(coded, replace(recipe, method="complete_case"))
+    coded = sample.with_fields(x=x.astype(np.float64), censoring=np.zeros(x.shape, np.int8))
+    found = fit_regression(coded, replace(recipe, method="complete_case"))
     if found.fit is None:
         raise NoFit(found.note)
     return found.fit

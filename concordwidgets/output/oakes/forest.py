@@ -120,7 +120,7 @@ def _series(result: xr.Dataset, paired: bool) -> list[Rows]:
     texts = np.where(grid.present("n"), texts, "").tolist()
     rejects = grid["p_adjusted"] <= OakesProvenance.of(result).alpha
     value, low, high = map(family.reported, own)
-    series = [Rows(value, low, high, rejects, texts, shift=-0.12 * other)]
+    series = [Rows(value, low, high, rejects, texts, shift=np.where(other, -0.12, 0.0))]
     if other.any():
         complete = (grid[f"complete_case_{part}"] for part in ("slope", "low", "high"))
         value, low, high = (np.where(other, family.reported(each), np.nan) for each in complete)

@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.oakes.provenance import OakesProvenance
+from concordwidgets.engine.oakes.families import LARGEST_LOG
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.output import formats
 from concordwidgets.output.labels import unit_of
@@ -20,7 +21,7 @@ class FamilyWords(NamedTuple):
 
     def reported(self, values: Any) -> Any:
         """A coefficient or its limit, as a ratio where the model is on the log scale."""
-        return np.exp(np.minimum(values, 700)) if self.is_ratio else values
+        return np.exp(np.minimum(values, LARGEST_LOG)) if self.is_ratio else values
 
 
 FAMILY_WORDS = {
@@ -45,7 +46,7 @@ def method_name(method: str) -> str:
 
 
 def predictor_units(result: xr.Dataset) -> dict[Any, str]:
-    """By predictor: its unit if it is a time to an event, and otherwise ""."""
+    """Give each predictor its unit if it is a time to an event, and otherwise ""."""
     names = labels_of(result, "predictor").tolist()
     if "predictor_time" not in result.coords:
         return dict.fromkeys(names, "")

@@ -52,24 +52,26 @@ def oakes(
     -------
     matplotlib.figure.Figure
     """
-    cell, ax = _select_subjects(result, predictor, response, group), style.axes(ax, 6.5, 4.4)
-    x, y, side = (cell[name].values for name in ("predictor_value", "response_value", "censoring"))
-    own = set_predictor_axis(ax, cell)
+    one_fit, ax = _select_subjects(result, predictor, response, group), style.axes(ax, 6.5, 4.4)
+    x, y, side = (
+        one_fit[name].values for name in ("predictor_value", "response_value", "censoring")
+    )
+    own = set_predictor_axis(ax, one_fit)
     entries = [_draw_dots(ax, own(x), y, side == 0, "Observed", style.BLUE, "o")]
     rows = _thin_rows(np.abs(side) == 1, MOST_ARROWS)
     if len(rows):
-        tips = _draw_arrows(ax, cell, rows, own)
+        tips = _draw_arrows(ax, one_fit, rows, own)
         marker = "<" if side[rows[0]] < 0 else ">"
         handle = Line2D([], [], color=style.VERMILION, marker=marker, markersize=4, linewidth=0.8)
         entries.append((handle, _label_count("Censored", len(rows), np.sum(np.abs(side) == 1))))
         x = np.concatenate([x, tips])
 
-    if np.isfinite(cell["slope"]):
+    if np.isfinite(one_fit["slope"]):
         grid = np.linspace(np.nanmin(x), np.nanmax(x), 100)
-        entries += _draw_lines(ax, cell, own(grid))
-    response = phrases.response_names(cell)[cell["response"].item()]
-    ax.set_ylabel(style.literal(wording.with_unit(cell, response), 50))
-    return _add_title_and_legend(ax, cell, entries)
+        entries += _draw_lines(ax, one_fit, own(grid))
+    response = phrases.response_names(one_fit)[one_fit["response"].item()]
+    ax.set_ylabel(style.literal(wording.with_unit(one_fit, response), 50))
+    return _add_title_and_legend(ax, one_fit, entries)
 
 
 @shows_subjects("oakes")
@@ -88,17 +90,17 @@ def oakes_residuals(
 
     The parameters and the returned figure are as for `oakes`.
     """
-    cell, ax = _select_subjects(result, predictor, response, group), style.axes(ax, 6.5, 4.4)
-    fitted, side, weight = (cell[name].values for name in ("fitted", "censoring", "weight"))
-    scaled = cell["residual"].values * np.sqrt(np.where(np.isfinite(weight), weight, 0))
+    one_fit, ax = _select_subjects(result, predictor, response, group), style.axes(ax, 6.5, 4.4)
+    fitted, side, weight = (one_fit[name].values for name in ("fitted", "censoring", "weight"))
+    scaled = one_fit["residual"].values * np.sqrt(np.where(np.isfinite(weight), weight, 0))
     used = np.isfinite(scaled)
     entries = [_draw_dots(ax, fitted, scaled, used & (side == 0), "Observed", style.BLUE, "o")]
     if (censored := used & (side != 0)).any():
         entries.append(_draw_dots(ax, fitted, scaled, censored, "Censored", style.VERMILION, "D"))
     ax.axhline(0, color=style.INK, linewidth=0.8)
-    ax.set_xlabel(style.literal(f"Fitted {style.shorten(cell['response'].item(), 60)}"))
+    ax.set_xlabel(style.literal(f"Fitted {style.shorten(one_fit['response'].item(), 60)}"))
     ax.set_ylabel("Standardised residual")
-    return _add_title_and_legend(ax, cell, entries)
+    return _add_title_and_legend(ax, one_fit, entries)
 
 
 def _select_subjects(result: xr.Dataset, predictor: Any, response: Any, group: Any) -> xr.Dataset:
@@ -133,12 +135,16 @@ def _draw_dots(
 
 
 def _draw_arrows(
-    ax: Axes, cell: xr.Dataset, rows: np.ndarray, own: Callable[[Any], Any]
+    ax: Axes, one_fit: xr.Dataset, rows: np.ndarray, own: Callable[[Any], Any]
 ) -> np.ndarray:
-    everyone = cell["predictor_value"].values
-    x, y, side = everyone[rows], cell["response_value"].values[rows], cell["censoring"].values[rows]
-    tips = cell["conditional_mean"].values[rows]
-    for fallback in cell["restricted_mean"].values[rows], x:
+    everyone = one_fit["predictor_value"].values
+    x, y, side = (
+        everyone[rows],
+        one_fit["response_value"].values[rows],
+        one_fit["censoring"].values[rows],
+    )
+    tips = one_fit["conditional_mean"].values[rows]
+    for fallback in one_fit["restricted_mean"].values[rows], x:
         tips = np.where(np.isnan(tips), fallback, tips)
     # A far-off mean would squeeze the data into a corner, so arrows stop short of it. Nor
     # do they take a concentration below zero.
@@ -154,24 +160,26 @@ def _draw_arrows(
     return tips
 
 
-def _draw_lines(ax: Axes, cell: xr.Dataset, grid: np.ndarray) -> list[tuple[Line2D, str]]:
-    at = {cell["predictor"].item(): grid}
-    line = predict(cell, at).squeeze()
+def _draw_lines(ax: Axes, one_fit: xr.Dataset, grid: np.ndarray) -> list[tuple[Line2D, str]]:
+    at = {one_fit["predictor"].item(): grid}
+    line = predict(one_fit, at).squeeze()
     ax.fill_between(
         grid, line["prediction_low"], line["prediction_high"], color=style.INK, alpha=0.13, lw=0
     )
     (drawn,) = ax.plot(grid, line["prediction"], color=style.INK, linewidth=1.6, zorder=4)
-    entries = [(drawn, slope_label(cell["method"].item(), cell))]
-    if cell["method"].item() != "complete_case":
-        complete = cell.assign(coefficient=cell["complete_case_coefficient"])
+    entries = [(drawn, slope_label(one_fit["method"].item(), one_fit))]
+    if one_fit["method"].item() != "complete_case":
+        complete = one_fit.assign(coefficient=one_fit["complete_case_coefficient"])
         mean = predict(complete, at)["prediction"].values.ravel()
         (drawn,) = ax.plot(grid, mean, "--", color=style.GREEN, linewidth=1.4, zorder=5)
-        entries.append((drawn, slope_label("complete_case", cell)))
+        entries.append((drawn, slope_label("complete_case", one_fit)))
     return entries
 
 
-def _add_title_and_legend(ax: Axes, cell: xr.Dataset, entries: list[tuple[Line2D, str]]) -> Figure:
-    set_title(ax, cell, "slope")
+def _add_title_and_legend(
+    ax: Axes, one_fit: xr.Dataset, entries: list[tuple[Line2D, str]]
+) -> Figure:
+    set_title(ax, one_fit, "slope")
     handles, texts = zip(*entries, strict=True)
     style.legend(ax, handles, texts, loc="upper left", bbox_to_anchor=(0, -0.13), ncols=2)
     return style.figure_of(ax)

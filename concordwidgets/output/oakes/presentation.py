@@ -79,9 +79,9 @@ def _draw_shapes(result: xr.Dataset, rows: pd.DataFrame) -> Iterator[Picture]:
         rows = rows[rows["bends"].notna() | (rows["effect"] <= alpha)]
     for row in rows.sort_values(["bends", "effect"]).head(MOST_FITS_DRAWN).itertuples():
         found = [shape for shape, test in tests.items() if np.isfinite(getattr(row, test))]
-        cell, which = _select_fit(result, row)
+        one_fit, which = _select_fit(result, row)
         show = found[0] if len(found) == 1 else None
-        yield Picture(f"The shape of the response: {which}.", "oakes_shape", cell, show=show)
+        yield Picture(f"The shape of the response: {which}.", "oakes_shape", one_fit, show=show)
 
 
 def _draw_distributions(result: xr.Dataset, rows: pd.DataFrame) -> Iterator[Picture]:
@@ -93,17 +93,17 @@ def _draw_distributions(result: xr.Dataset, rows: pd.DataFrame) -> Iterator[Pict
         "agreement_p" if "agreement_p" in rows else "p"
     )
     for row in modelled.head(MOST_FITS_DRAWN).itertuples():
-        cell, which = _select_fit(result, row)
+        one_fit, which = _select_fit(result, row)
         caption = f"The model for the predictor, against the data: {which}."
-        yield Picture(caption, "oakes_distribution", cell)
+        yield Picture(caption, "oakes_distribution", one_fit)
 
 
 def _select_fit(result: xr.Dataset, row: Any) -> tuple[xr.Dataset, str]:
     """One row's part of the result, and its name."""
     group = getattr(row, "group", None)
     where = "" if group is None else f", where {wording.group_name(result, group)}"
-    cell = choose(result, predictor=row.predictor, response=row.response, group=group)
-    return cell, f"{row.response} on {row.predictor}{where}"
+    one_fit = choose(result, predictor=row.predictor, response=row.response, group=group)
+    return one_fit, f"{row.response} on {row.predictor}{where}"
 
 
 OAKES = Presentation(

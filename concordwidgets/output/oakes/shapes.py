@@ -53,7 +53,7 @@ def oakes_shape(
     chosen = [show] if show else held or ["groups"]
     for name in chosen:
         dim, variable, option, _ = _SHAPES[name]
-        cell = select_fit(
+        one_fit = select_fit(
             result,
             {"predictor": predictor, "response": response, "group": group},
             variable,
@@ -67,13 +67,15 @@ def oakes_shape(
         axes = list(style.new_figure(9.0, 3.8).subplots(1, 2))
     for name, each in zip(chosen, axes, strict=True):
         drawn = style.axes(each, 5.2, 3.8)
-        _SHAPES[name][-1](drawn, cell)
+        _SHAPES[name][-1](drawn, one_fit)
     return style.figure_of(drawn)
 
 
-def _draw_groups(ax: Axes, cell: xr.Dataset) -> None:
-    family = phrases.family_of(cell)
-    held = cell.isel(exposure_group=cell["group_se"].notnull().values).sortby("exposure_group")
+def _draw_groups(ax: Axes, one_fit: xr.Dataset) -> None:
+    family = phrases.family_of(one_fit)
+    held = one_fit.isel(exposure_group=one_fit["group_se"].notnull().values).sortby(
+        "exposure_group"
+    )
     value, low, high = (
         family.reported(held[f"group_{part}"].values) for part in ("difference", "low", "high")
     )
@@ -87,26 +89,32 @@ def _draw_groups(ax: Axes, cell: xr.Dataset) -> None:
     ax.set_xlim(-0.5, max(len(places), 1) - 0.5)
     ax.set_xlabel(
         style.literal(
-            wording.with_unit(cell, phrases.predictor_names(cell)[cell["predictor"].item()]), 60
+            wording.with_unit(
+                one_fit, phrases.predictor_names(one_fit)[one_fit["predictor"].item()]
+            ),
+            60,
         )
     )
-    _set_response_axis(ax, cell, "the lowest group")
-    set_title(ax, cell, "group_se", _quote_test(cell, "Trend", "trend_p"))
+    _set_response_axis(ax, one_fit, "the lowest group")
+    set_title(ax, one_fit, "group_se", _quote_test(one_fit, "Trend", "trend_p"))
 
 
-def _draw_spline(ax: Axes, cell: xr.Dataset) -> None:
-    family, cell = phrases.family_of(cell), cell.sortby("spline_point")
-    set_predictor_axis(ax, cell)
-    x, reference = cell["spline_value"].values, cell["spline_reference"].item()
+def _draw_spline(ax: Axes, one_fit: xr.Dataset) -> None:
+    family, one_fit = phrases.family_of(one_fit), one_fit.sortby("spline_point")
+    set_predictor_axis(ax, one_fit)
+    x, reference = one_fit["spline_value"].values, one_fit["spline_reference"].item()
     value, low, high = (
-        family.reported(cell[f"spline_{part}"].values) for part in ("difference", "low", "high")
+        family.reported(one_fit[f"spline_{part}"].values) for part in ("difference", "low", "high")
     )
     if np.isfinite(x).any():
         ax.fill_between(x, low, high, color=style.BLUE, alpha=0.15, lw=0)
         ax.plot(x, value, color=style.BLUE, lw=1.6)
-    _set_response_axis(ax, cell, f"the median, {formats.plain(float(f'{reference:.3g}'))}")
+    _set_response_axis(ax, one_fit, f"the median, {formats.plain(float(f'{reference:.3g}'))}")
     set_title(
-        ax, cell, "spline_se", _quote_test(cell, "Measured values; non-linearity", "nonlinear_p")
+        ax,
+        one_fit,
+        "spline_se",
+        _quote_test(one_fit, "Measured values; non-linearity", "nonlinear_p"),
     )
 
 
@@ -116,18 +124,18 @@ _SHAPES = {
 }
 
 
-def _quote_test(cell: xr.Dataset, what: str, name: str) -> str:
-    return f"{what} {formats.p_phrase(cell[name].item(), alpha_of(cell))}"
+def _quote_test(one_fit: xr.Dataset, what: str, name: str) -> str:
+    return f"{what} {formats.p_phrase(one_fit[name].item(), alpha_of(one_fit))}"
 
 
-def _set_response_axis(ax: Axes, cell: xr.Dataset, reference: str) -> None:
-    family = phrases.family_of(cell)
-    response = style.shorten(phrases.response_names(cell)[cell["response"].item()], 26)
+def _set_response_axis(ax: Axes, one_fit: xr.Dataset, reference: str) -> None:
+    family = phrases.family_of(one_fit)
+    response = style.shorten(phrases.response_names(one_fit)[one_fit["response"].item()], 26)
     ax.axhline(float(family.is_ratio), **style.REFERENCE)
     if family.is_ratio:
         log_scale(ax.yaxis)
     what = f"{family.contrast} {'of' if family.is_ratio else 'in'} {response}"
-    ax.set_ylabel(style.literal(f"{what}\nagainst {reference} ({wording.confidence(cell)})"))
+    ax.set_ylabel(style.literal(f"{what}\nagainst {reference} ({wording.confidence(one_fit)})"))
 
 
 @shareable("oakes")
@@ -157,22 +165,22 @@ def oakes_distribution(
     -------
     matplotlib.figure.Figure
     """
-    cell = select_fit(
+    one_fit = select_fit(
         result,
         {"predictor": predictor, "response": response, "group": group},
         "model_share",
         "edge",
         'method="likelihood"',
     )
-    cell, ax = cell.sortby("edge"), style.axes(ax, 6.0, 4.2)
-    edges = cell["edge_value"].values
+    one_fit, ax = one_fit.sortby("edge"), style.axes(ax, 6.0, 4.2)
+    edges = one_fit["edge_value"].values
     if not np.isfinite(edges).all() or len(edges) < 2:
-        set_title(ax, cell, "slope", "No model for the predictor was fitted.")
+        set_title(ax, one_fit, "slope", "No model for the predictor was fitted.")
         return style.figure_of(ax)
-    own = set_predictor_axis(ax, cell)
+    own = set_predictor_axis(ax, one_fit)
     edges = np.r_[2 * edges[0] - edges[1], edges, 2 * edges[-1] - edges[-2]]
     measured, model = (
-        100 * np.diff(cell[name].values, prepend=0, append=1)
+        100 * np.diff(one_fit[name].values, prepend=0, append=1)
         for name in ("measured_share", "model_share")
     )
     colours = [style.GREY, *[style.BLUE] * (len(measured) - 2), style.GREY]
@@ -185,7 +193,11 @@ def oakes_distribution(
     low, high = (formats.plain(float(f"{own(edges[k]):.3g}")) for k in (1, -2))
     texts = ["Measured", f"All under {low}; all over {high}", "The model"]
     style.legend(ax, [bars[1], bars[0], line], texts, loc="best")
-    agreement = _quote_test(cell, "Agreement:", "agreement_p")
-    slopes = [slope_label(method, cell).capitalize() for method in ("likelihood", "complete_case")]
-    set_title(ax, cell, "slope", *slopes, agreement if np.isfinite(cell["agreement_p"]) else "")
+    agreement = _quote_test(one_fit, "Agreement:", "agreement_p")
+    slopes = [
+        slope_label(method, one_fit).capitalize() for method in ("likelihood", "complete_case")
+    ]
+    set_title(
+        ax, one_fit, "slope", *slopes, agreement if np.isfinite(one_fit["agreement_p"]) else ""
+    )
     return style.figure_of(ax)

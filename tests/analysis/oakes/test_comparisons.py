@@ -10,6 +10,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 import concordwidgets as cw
+from benchmarks.simulations import oakes_comparisons
 
 MODELS = {"Crude": [], "Basic": ["sex"], "Full": ["sex", "age", "smoke"]}
 SLOPES = ["slope", "slope_se", "df", "n", "n_used", "agreement_p"]
@@ -127,3 +128,9 @@ def test_all_of_them_at_once_can_be_shown_saved_and_sliced(exposures, study, tmp
         assert cw.sentence(part) and cw.methods(part)
     assert "sex = m" in cw.plots.oakes(fit, "lead", group="m").axes[0].get_title("left")
     assert "Full" in cw.report(fit).html
+
+
+def test_the_long_simulation_prints_its_tables(capsys):
+    oakes_comparisons.main(2)
+    printed = capsys.readouterr().out
+    assert all(label in printed for label in oakes_comparisons.GROUPS) and "nan" not in printed

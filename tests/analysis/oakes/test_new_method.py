@@ -8,14 +8,14 @@ import statsmodels.api as sm
 
 import concordwidgets as cw
 from concordwidgets.engine.oakes.columns import design
-from concordwidgets.engine.oakes.linear import reweighted
+from concordwidgets.engine.oakes.linear import solve_reweighted
 from concordwidgets.engine.oakes.methods import METHODS, OakesMethod
 from concordwidgets.engine.oakes.resampling import jackknife
 
 
 def half_limit(sample, start, recipe):
     mean = np.where(sample.censoring < 0, sample.x / 2, sample.x)
-    solution = reweighted(sample, design(sample, mean), np.zeros(len(sample.y)), start)
+    solution = solve_reweighted(sample, design(sample, mean), np.zeros(len(sample.y)), start)
     fit = solution.as_fit(mean, partial(jackknife, half_limit, sample, recipe))
     fit.extras["halved"] = np.count_nonzero(sample.censoring)
     return fit

@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 
 import concordwidgets as cw
-from concordwidgets.analysis.oakes import cells
+from concordwidgets.analysis.oakes import models
 
 
 def awkward_panel(seed):
@@ -43,13 +43,13 @@ def awkward_panel(seed):
 )
 @pytest.mark.parametrize("seed", range(3))
 def test_both_paths_agree(monkeypatch, options, seed):
-    data, general, fit_all = awkward_panel(seed), [], cells.OakesModel.fit_all
+    data, general, fit_all = awkward_panel(seed), [], models.OakesModel.fit_all
 
     def count(model, *arguments):
         general.append(model.names[0])
         return fit_all(model, *arguments)
 
-    monkeypatch.setattr(cells.OakesModel, "fit_all", count)
+    monkeypatch.setattr(models.OakesModel, "fit_all", count)
     quick = cw.oakes(data, **options)
     assert len(general) > 3 and "x0" not in general
     assert "covariates" in options or not {"x5", "x12"} & set(general)

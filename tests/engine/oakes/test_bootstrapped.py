@@ -10,20 +10,20 @@ from benchmarks.simulations import oakes_studies as studies
 from concordwidgets.engine.oakes.curve import Curve
 from concordwidgets.engine.oakes.estimators.cox import PredictorModel
 from concordwidgets.engine.oakes.estimators.dabrowska import surface
-from concordwidgets.engine.oakes.estimators.local_curves import singly_censored
-from concordwidgets.engine.oakes.regress import regress
+from concordwidgets.engine.oakes.estimators.local_curves import find_local_moments
+from concordwidgets.engine.oakes.regression import fit_regression
 from concordwidgets.engine.oakes.sample import Recipe
 
 
 def test_cox_model_and_its_restricted_means(tied):
     sample = tied(3, n=150, covariates=2)
-    sample = sample.changed(z=sample.z + [[0.8], [0]] * sample.x)
+    sample = sample.with_fields(z=sample.z + [[0.8], [0]] * sample.x)
     x, failed, z = sample.x[0], sample.censoring[0] == 0, sample.z
     expected = sm.PHReg(x, z.T, failed, ties="breslow").fit().params
     found = PredictorModel(Curve(x, sample.censoring[0], 1, np.arange(150)), z).coefficients
     assert_allclose(found, expected, atol=1e-7)
 
-    fit = regress(sample, Recipe("cox", resamples=20)).fit
+    fit = fit_regression(sample, Recipe("cox", resamples=20)).fit
     risk, cut = np.exp(expected @ z), x[~failed].max()
     times = np.unique(x[x <= cut])
     baseline = np.array([failed[x == t].sum() / risk[x >= t].sum() for t in times])
@@ -40,16 +40,18 @@ def test_cox_model_and_its_restricted_means(tied):
 
 def test_bootstrap_refits_whole_subjects_and_follows_its_seed():
     sample = studies.with_covariate(np.random.default_rng(0), 80)
-    fit = regress(sample, Recipe("cox", resamples=20, seed=4)).fit
+    fit = fit_regression(sample, Recipe("cox", resamples=20, seed=4)).fit
     random = np.random.default_rng(4)
     resamples = [sample.take(random.integers(80, size=80)) for _ in range(20)]
-    refits = [regress(each, Recipe("cox", resamples=2)).fit.coefficients for each in resamples]
+    refits = [
+        fit_regression(each, Recipe("cox", resamples=2)).fit.coefficients for each in resamples
+    ]
     assert_allclose(fit.covariance, np.cov(refits, rowvar=False))
 
 
 def rounded_pairs(n, censoring="rate 0.5"):
     sample = studies.two_predictors(np.random.default_rng(0), n, censoring)
-    return sample.changed(x=sample.x.round(1))
+    return sample.with_fields(x=sample.x.round(1))
 
 
 def survival_at(edges, survival, s, t):
@@ -90,7 +92,7 @@ def test_surface_and_doubly_censored_moments():
     edges, _, survival = surface(sample.x, sample.censoring, np.ones(len(sample.y)))
     assert_allclose(survival_at(edges, survival, s[:, None], t), expected, atol=1e-12)
 
-    cell = regress(sample, Recipe("dabrowska", resamples=20))
+    cell = fit_regression(sample, Recipe("dabrowska", resamples=20))
     assert "biased" in cell.note
     for row in np.flatnonzero(sample.censoring.all(axis=0)):
         i, j = s.searchsorted(sample.x[0, row]), t.searchsorted(sample.x[1, row])
@@ -116,7 +118,7 @@ def test_surface_and_doubly_censored_moments():
 
 def test_local_curves_are_weighted_kaplan_meier():
     sample = rounded_pairs(150)
-    found = singly_censored(sample, tail_free=True)
+    found = find_local_moments(sample, tail_free=True)
     known = np.flatnonzero(sample.censoring[1] == 0)
     x, failed = sample.x[0, known], sample.censoring[0, known] == 0
     rank, cut = (rankdata(sample.x[1, known]) - 0.5) / len(x), x[~failed].max()
@@ -138,6 +140,8 @@ def test_local_curves_are_weighted_kaplan_meier():
 def test_either_predictor_may_be_left_censored(method):
     sample, flip = rounded_pairs(120), np.array([[1], [-1]], np.int8)
     options = Recipe(method, resamples=20)
-    fit = regress(sample, options).fit
-    mirrored = sample.changed(x=flip * sample.x, censoring=flip * sample.censoring)
-    assert_allclose(regress(mirrored, options).fit.coefficients, fit.coefficients * [1, 1, -1])
+    fit = fit_regression(sample, options).fit
+    mirrored = sample.with_fields(x=flip * sample.x, censoring=flip * sample.censoring)
+    assert_allclose(
+        fit_regression(mirrored, options).fit.coefficients, fit.coefficients * [1, 1, -1]
+    )

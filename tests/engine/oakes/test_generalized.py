@@ -8,7 +8,7 @@ from scipy.special import expit
 from benchmarks.simulations import oakes_studies as studies
 from concordwidgets.engine.oakes.curve import curves
 from concordwidgets.engine.oakes.interpolation import interpolation
-from concordwidgets.engine.oakes.regress import regress
+from concordwidgets.engine.oakes.regression import fit_regression
 from concordwidgets.engine.oakes.sample import Recipe
 
 
@@ -56,7 +56,7 @@ def numerical_gradient(function, at, step=1e-5):
 @pytest.mark.parametrize(("method", "covariates"), [("kaplan_meier", 2), ("tail_free", 0)])
 def test_equations_and_jackknife(tied, family, method, covariates):
     sample = tied(2, n=120, family=family, covariates=covariates)
-    fit, start, *_ = regress(sample, Recipe(method, family))
+    fit, start, *_ = fit_regression(sample, Recipe(method, family))
     x, censored, ones = sample.x[0], sample.censoring[0] == 1, np.ones(120)
     terms, used, cut = 2 + covariates, ones > 0, np.inf
     if method == "tail_free":
@@ -95,7 +95,7 @@ def test_equations_and_jackknife(tied, family, method, covariates):
 
 def test_censored_counts_without_a_finite_variance_are_left_out():
     sample = studies.paper(np.random.default_rng(0), 500, "uniform(0, 2)", "poisson", slope=0.8)
-    cell = regress(sample, Recipe("tail_free", "poisson"))
+    cell = fit_regression(sample, Recipe("tail_free", "poisson"))
     assert_allclose(cell.fit.coefficients, cell.complete.coefficients)
     assert not cell.fit.weight[sample.censoring[0] == 1].any()
 

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 
 from benchmarks.simulations import oakes_studies as studies
 from concordwidgets.engine.oakes.methods import FAMILIES
-from concordwidgets.engine.oakes.regress import regress
-from concordwidgets.engine.oakes.sample import Indicators, Recipe, spelled_out
+from concordwidgets.engine.oakes.regression import fit_regression
+from concordwidgets.engine.oakes.sample import Indicators, Recipe, spell_out_strata
 
 
 def influences(fit):
@@ -20,8 +20,8 @@ def influences(fit):
 def test_the_estimate_and_its_influence_follow_their_definition(family):
     slope = 0.3 if family == "poisson" else 1.0
     sample = studies.paper(np.random.default_rng(3), 400, family=family, slope=slope)
-    free, complete, *_ = regress(sample, Recipe("tail_free", family))
-    found = regress(sample, Recipe(family=family))
+    free, complete, *_ = fit_regression(sample, Recipe("tail_free", family))
+    found = fit_regression(sample, Recipe(family=family))
     a, e = influences(complete), influences(free) - influences(complete)
     variance, useful = e[1] @ e[1], np.clip(-a[1] @ e[1] / (e[1] @ e[1]), 0, 1)
 
@@ -47,8 +47,8 @@ def test_the_estimate_and_its_influence_follow_their_definition(family):
 
 def test_it_falls_back_when_censoring_depends_on_the_predictor():
     sample = studies.informative(np.random.default_rng(0), 50_000)
-    free, complete, *_ = regress(sample, Recipe("tail_free"))
-    found, error = regress(sample, Recipe()), complete.covariance[1, 1] ** 0.5
+    free, complete, *_ = fit_regression(sample, Recipe("tail_free"))
+    found, error = fit_regression(sample, Recipe()), complete.covariance[1, 1] ** 0.5
     assert abs(free.coefficients[1] - 1) > 4 * error
     assert abs(found.fit.coefficients[1] - complete.coefficients[1]) < 0.1 * error
     assert found.departure.p_value() < 0.001
@@ -66,8 +66,8 @@ def test_it_falls_back_when_censoring_depends_on_the_predictor():
 )
 def test_influences_are_the_changes_from_leaving_out_a_row(recipe):
     sample, rows = studies.paper(np.random.default_rng(0), 3000), np.arange(3000)
-    fit = regress(sample, recipe).fit
-    without = [regress(sample.take(np.delete(rows, k)), recipe).fit for k in range(25)]
+    fit = fit_regression(sample, recipe).fit
+    without = [fit_regression(sample.take(np.delete(rows, k)), recipe).fit for k in range(25)]
     changes = fit.coefficients - [each.coefficients for each in without]
     found = influences(fit)[:, :25].T
     found[:, 0] -= sample.x[0, sample.censoring[0] == 0].mean() * found[:, 1]
@@ -80,8 +80,8 @@ def test_the_bootstrap_tests_agreement_too():
     statistics = np.array([found.departure.statistic() for (found,) in fits])
     assert 0.65 < np.sqrt(np.mean(statistics**2)) < 1.4
     sample = studies.with_covariate(np.random.default_rng(0), 600)
-    bent = sample.changed(y=sample.y + 3 * sample.x[0] * sample.censoring[0])
-    assert regress(bent, recipe).departure.p_value() < 0.05
+    bent = sample.with_fields(y=sample.y + 3 * sample.x[0] * sample.censoring[0])
+    assert fit_regression(bent, recipe).departure.p_value() < 0.05
 
 
 @pytest.mark.parametrize(
@@ -91,9 +91,9 @@ def test_the_bootstrap_tests_agreement_too():
 def test_strata_in_slots_equal_strata_spelled_out(tied, method, family):
     sample = tied(1, n=400, strata=6, family=family, covariates=int(family == "gaussian"))
     crossed = np.array([[-1, 0, 1, -1, 0, 1], [-1, -1, -1, 2, 2, 2]])
-    sample = sample.changed(indicators=Indicators(crossed, 3))
+    sample = sample.with_fields(indicators=Indicators(crossed, 3))
     recipe = Recipe(method, family, distribution="exponential")
-    packed, dense = (regress(each, recipe) for each in (sample, spelled_out(sample)))
+    packed, dense = (fit_regression(each, recipe) for each in (sample, spell_out_strata(sample)))
     assert packed.method == method
     assert_allclose(packed.fit.coefficients, dense.fit.coefficients, rtol=1e-8)
     searched = 1e-9 * (method == "likelihood")  # Its maximum is found to a tolerance.

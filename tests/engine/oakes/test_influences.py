@@ -8,7 +8,7 @@ from benchmarks.simulations import oakes_studies as studies
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.oakes.estimators.complete_case import complete_case
 from concordwidgets.engine.oakes.methods import METHODS
-from concordwidgets.engine.oakes.regress import regress
+from concordwidgets.engine.oakes.regression import fit_regression
 from concordwidgets.engine.oakes.resampling import jackknife
 from concordwidgets.engine.oakes.sample import Recipe
 
@@ -24,7 +24,7 @@ def whole(influence):
 def weighted(sample, weight):
     """Each row is a unit of a survey, whose influences are plain derivatives."""
     rows = np.arange(len(weight))
-    return sample.changed(sampling=Sampling(rows, len(rows), True, weight, 0 * rows))
+    return sample.with_fields(sampling=Sampling(rows, len(rows), True, weight, 0 * rows))
 
 
 @pytest.mark.parametrize("covariates", [0, 2])
@@ -32,7 +32,7 @@ def weighted(sample, weight):
 def test_cox_influences_are_derivatives_in_the_weights(tied, side, covariates):
     sample = tied(2, n=60, covariates=covariates)
     z = sample.z + 0.6 * sample.x
-    sample = sample.changed(x=side * sample.x, censoring=side * sample.censoring, z=z)
+    sample = sample.with_fields(x=side * sample.x, censoring=side * sample.censoring, z=z)
     weight = np.random.default_rng(0).lognormal(0, 0.5, 60)
 
     def regressors(weight):
@@ -63,7 +63,9 @@ def test_cox_influences_are_derivatives_in_the_weights(tied, side, covariates):
 def test_every_method_has_an_influence_on_every_coefficient(method):
     study = studies.two_predictors if METHODS[method].two_predictors else studies.paper
     options = {"distribution": "exponential", "residual_mean": 1, "residual_variance": 1}
-    fit = regress(study(np.random.default_rng(0), 80), Recipe(method, resamples=20, **options)).fit
+    fit = fit_regression(
+        study(np.random.default_rng(0), 80), Recipe(method, resamples=20, **options)
+    ).fit
     assert callable(fit.given_influence) == METHODS[method].bootstrapped  # Not until it is needed.
     found = whole(fit.influence)
     assert found.shape == (len(fit.coefficients), 80) and found.any(axis=1).all()
@@ -83,9 +85,9 @@ def test_the_jackknife_agrees_with_analytic_influences(method):
 def test_the_jackknife_leaves_out_whole_units():
     sample = studies.two_predictors(np.random.default_rng(0), 120)
     unit = np.arange(120) % 7
-    clustered = sample.changed(sampling=Sampling(unit, 7, True))
+    clustered = sample.with_fields(sampling=Sampling(unit, 7, True))
     slopes = [
         estimate(sample.take(np.flatnonzero(unit != k)), "kernel").coefficients[1] for k in range(7)
     ]
-    found = regress(clustered, Recipe("kernel")).fit
+    found = fit_regression(clustered, Recipe("kernel")).fit
     assert found.covariance[1, 1] == pytest.approx(7 * np.var(slopes, ddof=1))

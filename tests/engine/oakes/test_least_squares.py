@@ -7,16 +7,16 @@ from numpy.testing import assert_allclose
 
 from benchmarks.simulations import oakes_studies as studies
 from concordwidgets.engine.oakes.curve import curves
-from concordwidgets.engine.oakes.estimators.tail_free import prepare
+from concordwidgets.engine.oakes.estimators.tail_free import prepare_tails
 from concordwidgets.engine.oakes.linear import remove_curve_error
-from concordwidgets.engine.oakes.regress import regress
+from concordwidgets.engine.oakes.regression import fit_regression
 from concordwidgets.engine.oakes.sample import Recipe
 
 KNOWN = {"residual_mean": 4, "residual_variance": 16}
 
 
 def fit(sample, method, **options):
-    return regress(sample, Recipe(method, **options)).fit
+    return fit_regression(sample, Recipe(method, **options)).fit
 
 
 def summary(found):
@@ -121,7 +121,7 @@ def test_against_the_dense_solve_and_differences_in_case_weights(tied, method, s
 
 def test_recursion_equals_the_dense_solve(tied):
     sample = tied(5, strata=2)
-    found, prepared = fit(sample, "tail_free"), prepare(sample)
+    found, prepared = fit(sample, "tail_free"), prepare_tails(sample)
     weighted, rows = prepared.columns.values * found.weight, prepared.error.rows
     own = weighted.take(rows, axis=1)
     remove_curve_error(own, found.weight[rows], found.coefficients[1], prepared.error)
@@ -163,10 +163,10 @@ def test_one_limit():
     random = np.random.default_rng(0)
     t = random.normal(size=200)
     sample = studies.seen(t, -0.5, t + random.normal(size=200), side=-1)
-    cell = regress(sample, Recipe())
+    cell = fit_regression(sample, Recipe())
     assert cell.method == "complete_case" and "single limit" in cell.reason and not cell.note
     assert_allclose(summary(fit(sample, "tail_free")), summary(cell.complete), rtol=1e-10)
-    assert regress(sample, Recipe("guarded")).method == "complete_case"
+    assert fit_regression(sample, Recipe("guarded")).method == "complete_case"
     substituted = np.polyfit(sample.x[0], sample.y, 1)[::-1]
     assert_allclose(fit(sample, "kaplan_meier").coefficients, substituted)
 
@@ -175,9 +175,11 @@ def test_one_limit():
 def test_units_direction_and_row_order_do_not_matter(tied, method):
     sample = tied(1, strata=2)
     found = summary(fit(sample, method, resamples=20))
-    mirrored = sample.changed(x=-sample.x, censoring=-sample.censoring)
+    mirrored = sample.with_fields(x=-sample.x, censoring=-sample.censoring)
     assert_allclose(summary(fit(mirrored, method, resamples=20)), np.multiply(found, [1, -1, 1, 1]))
-    rescaled = sample.changed(x=1e-9 * (sample.x + 1e5), y=1e6 * (sample.y + 1e6), z=1e9 * sample.z)
+    rescaled = sample.with_fields(
+        x=1e-9 * (sample.x + 1e5), y=1e6 * (sample.y + 1e6), z=1e9 * sample.z
+    )
     scaled = np.multiply(summary(fit(rescaled, method, resamples=20)), [0, 1e-15, 1e3, 1e-15])
     assert_allclose(scaled[1:], found[1:], rtol=1e-6)
     shuffled = sample.take(np.random.default_rng(0).permutation(len(sample.y)))
@@ -187,6 +189,6 @@ def test_units_direction_and_row_order_do_not_matter(tied, method):
 def test_a_lone_censored_row_is_left_out():
     sample = studies.paper(np.random.default_rng(0), 50, "none")
     sample.censoring[0, 7] = 1
-    cell = regress(sample, Recipe("tail_free"))
+    cell = fit_regression(sample, Recipe("tail_free"))
     assert_allclose(summary(cell.fit), summary(cell.complete))
     assert cell.fit.weight[7] == 0 and np.isnan(cell.fit.by_subject(sample, 0)["fitted"][7])

@@ -8,7 +8,7 @@ from statsmodels.tools.numdiff import approx_fprime, approx_hess
 from benchmarks.simulations import oakes_studies as studies
 from concordwidgets.engine.oakes.distributions import DISTRIBUTIONS, posterior
 from concordwidgets.engine.oakes.estimators.likelihood import JointModel
-from concordwidgets.engine.oakes.regress import regress
+from concordwidgets.engine.oakes.regression import fit_regression
 from concordwidgets.engine.oakes.sample import Recipe, centre
 
 
@@ -71,7 +71,7 @@ def test_against_adaptive_quadrature(name, side):
 
 @pytest.mark.parametrize("em", [False, True])
 def test_worked_example(example, em):
-    fit = regress(example, Recipe("likelihood", distribution="exponential", em=em)).fit
+    fit = fit_regression(example, Recipe("likelihood", distribution="exponential", em=em)).fit
     extras = fit.extras
     found = [*fit.coefficients, extras["sigma"], np.exp(-extras["location"])]
     found += [extras["log_likelihood"], fit.covariance[1, 1] ** 0.5]
@@ -96,7 +96,7 @@ def test_score_is_the_derivative_with_censoring_on_both_sides(name):
 def test_em_reaches_the_maximum_with_a_covariate(side):
     sample = studies.parametric(np.random.default_rng(0), 100, side=side)
     direct, em = (
-        regress(sample, Recipe("likelihood", distribution="exponential", em=em)).fit
+        fit_regression(sample, Recipe("likelihood", distribution="exponential", em=em)).fit
         for em in (False, True)
     )
     assert_allclose(em.coefficients, direct.coefficients, atol=1e-6)
@@ -105,7 +105,7 @@ def test_em_reaches_the_maximum_with_a_covariate(side):
 
 def test_errors_come_from_the_observed_information():
     sample = studies.parametric(np.random.default_rng(0), 60, "weibull")
-    fit = regress(sample, Recipe("likelihood", distribution="weibull")).fit
+    fit = fit_regression(sample, Recipe("likelihood", distribution="weibull")).fit
     model, extras = JointModel(sample, "weibull", independent=False), fit.extras
     means = centre(sample)
 
@@ -125,7 +125,7 @@ def test_errors_come_from_the_observed_information():
 def test_units_do_not_matter(name):
     sample = studies.parametric(np.random.default_rng(1), 60, name)
     options = Recipe("likelihood", distribution=name)
-    fit = regress(sample, options).fit
-    other = regress(sample.changed(x=1e-9 * sample.x, y=1e3 * sample.y), options).fit
+    fit = fit_regression(sample, options).fit
+    other = fit_regression(sample.with_fields(x=1e-9 * sample.x, y=1e3 * sample.y), options).fit
     assert other.coefficients[1] == pytest.approx(1e12 * fit.coefficients[1], rel=1e-5)
     assert other.covariance[1, 1] == pytest.approx(1e24 * fit.covariance[1, 1], rel=1e-4)

@@ -28,10 +28,10 @@ from concordwidgets.engine.oakes.linear import TOLERANCE, invert
 from concordwidgets.engine.oakes.sample import (
     OakesSample,
     Recipe,
-    observed,
-    shared,
+    observed_rows,
+    once_per_sample,
     term_means,
-    uncensored,
+    uncensored_weights,
 )
 from concordwidgets.runtime.errors import NoFit
 
@@ -50,11 +50,11 @@ class Projection(NamedTuple):
 
 
 def complete_case(sample: OakesSample, family: str = "gaussian") -> OakesFit:
-    rows, terms = observed(sample), design_at_limits(sample).size
+    rows, terms = observed_rows(sample), design_at_limits(sample).size
     if len(rows) <= terms:
         raise NoFit(f"Too few uncensored rows: {len(rows)} for {terms} coefficients.")
     deviation = sample.y - sample.y[rows[0]]
-    if not (spread := uncensored(sample).weight.dot(deviation * deviation)):
+    if not (spread := uncensored_weights(sample).weight.dot(deviation * deviation)):
         raise NoFit("The response is constant in the uncensored rows.")
     if 0 in least_squares(sample).inverse.diagonal().tolist():
         raise NoFit("The predictor and covariates are collinear in the uncensored rows.")
@@ -64,11 +64,15 @@ def complete_case(sample: OakesSample, family: str = "gaussian") -> OakesFit:
 
 
 def _fit_linear(sample: OakesSample, deviation: np.ndarray, spread: float) -> OakesFit:
-    columns, y, (used, weight, total) = design_at_limits(sample), sample.y, uncensored(sample)
+    columns, y, (used, weight, total) = (
+        design_at_limits(sample),
+        sample.y,
+        uncensored_weights(sample),
+    )
     weighted, _, inverse, leverage, alone = least_squares(sample)
     coefficients = inverse.dot(weighted.total(deviation))
-    coefficients[0] += y[observed(sample)[0]]
-    mean = columns.combined(coefficients)
+    coefficients[0] += y[observed_rows(sample)[0]]
+    mean = columns.linear_predictor(coefficients)
     residual = y - mean
     squares = weight.dot(residual * residual)
     if squares <= EXACT * spread:
@@ -83,7 +87,7 @@ def _fit_linear(sample: OakesSample, deviation: np.ndarray, spread: float) -> Oa
 
 def _fit_generalized(sample: OakesSample, family: str) -> OakesFit:
     """A category in which all responses are alike is held, and the other subjects decide."""
-    rows, link, (used, weight, _) = observed(sample), LINKS[family], uncensored(sample)
+    rows, link, (used, weight, _) = observed_rows(sample), LINKS[family], uncensored_weights(sample)
     columns, slopes = observed_design(sample).spell_out(), len(sample.x)
     names = ["", *["the predictor"] * slopes, *["a covariate"] * (len(columns) - slopes - 1)]
     likelihood = link.likelihood(sample.y[rows], weight[rows] / weight[rows].mean())
@@ -95,7 +99,7 @@ def _fit_generalized(sample: OakesSample, family: str) -> OakesFit:
         raise NoFit("The predictor separates the responses perfectly, so its slope is infinite.")
     model = hold_categories(model)
 
-    linear = design_at_limits(sample).combined(model.coefficients) * used
+    linear = design_at_limits(sample).linear_predictor(model.coefficients) * used
     mean, variance, extras = link.mean(linear), link.variance(linear), {}
     if len(alone := least_squares(sample).alone):
         extras["decided"] = model.inverse @ design_at_limits(sample).take(alone).spell_out()
@@ -114,7 +118,7 @@ def _generalized_influence(sample: OakesSample, mean: np.ndarray, variance: np.n
 
 def complete_case_errors(sample: OakesSample, complete: OakesFit, recipe: Recipe) -> Errors:
     """Apply the shared rule for errors to every coefficient, with the intercept `at_means`."""
-    rows, terms = observed(sample), len(complete.coefficients)
+    rows, terms = observed_rows(sample), len(complete.coefficients)
     if complete.model is None and sample.sampling is None:
         model = complete.extras["sigma"] ** 2 * least_squares(sample).inverse
         df = np.full(terms, residual_df(len(rows), terms, None, recipe.errors, dispersion=True))
@@ -144,7 +148,7 @@ def at_means(covariance: np.ndarray, sample: OakesSample) -> np.ndarray:
     return _to_means(sample) @ covariance @ _to_means(sample).T
 
 
-@shared
+@once_per_sample
 def _to_means(sample: OakesSample) -> np.ndarray:
     """The other terms are centred already."""
     matrix, first = np.eye(len(term_means(sample))), 1 + len(sample.x) + len(sample.z)
@@ -152,28 +156,28 @@ def _to_means(sample: OakesSample) -> np.ndarray:
     return matrix
 
 
-@shared
+@once_per_sample
 def observed_sampling(sample: OakesSample) -> Sampling | None:
     """The design of the uncensored rows."""
-    return sample.sampling and sample.sampling.of(observed(sample))
+    return sample.sampling and sample.sampling.of(observed_rows(sample))
 
 
 def _as_model(sample: OakesSample, complete: OakesFit) -> Fit:
     """The least-squares fit in the form that a design's errors take."""
-    rows, columns = observed(sample), observed_design(sample).spell_out()
-    likelihood = LeastSquares(sample.y[rows], uncensored(sample).weight[rows])
+    rows, columns = observed_rows(sample), observed_design(sample).spell_out()
+    likelihood = LeastSquares(sample.y[rows], uncensored_weights(sample).weight[rows])
     point, inverse = likelihood(columns, complete.coefficients), least_squares(sample).inverse
     finite = np.zeros(len(columns), bool)
     return Fit(likelihood, columns, [], complete.coefficients, point, inverse, finite)
 
 
-@shared
+@once_per_sample
 def least_squares(sample: OakesSample) -> Projection:
     return _projection(sample, design_at_limits(sample))
 
 
 def _projection(sample: OakesSample, gradient: DesignMatrix) -> Projection:
-    weighted = design_at_limits(sample).times(uncensored(sample).weight)
+    weighted = design_at_limits(sample).times(uncensored_weights(sample).weight)
     products = gradient.cross(weighted.values)
     inverse = invert(products)
     leverage = gradient.leverage(weighted.values, inverse)

@@ -16,8 +16,8 @@ from concordwidgets.engine.oakes.columns import design
 from concordwidgets.engine.oakes.curve import Curve, conditional_moments
 from concordwidgets.engine.oakes.fit import OakesFit, Sandwich
 from concordwidgets.engine.oakes.interpolation import interpolation
-from concordwidgets.engine.oakes.linear import Solution, reweighted
-from concordwidgets.engine.oakes.sample import OakesSample, Recipe, centre, copies, sides
+from concordwidgets.engine.oakes.linear import Solution, solve_reweighted
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, centre, row_counts, sides
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.compiled import kernel, summing_kernel
 from concordwidgets.runtime.errors import NoFit
@@ -54,7 +54,7 @@ class PredictorModel:
 def cox(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
     count, terms = len(sample.y), len(start.coefficients)
     side, z = sides(sample)[0], sample.z - centre(sample)[1:, None]
-    curve = Curve(sample.x[0], sample.censoring[0], side, np.arange(count), copies(sample))
+    curve = Curve(sample.x[0], sample.censoring[0], side, np.arange(count), row_counts(sample))
     if not len(rows := curve.censored_rows):  # As in a resample.
         return start
     model = PredictorModel(curve, z)
@@ -64,7 +64,7 @@ def cox(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
     spread[rows] = np.maximum(second - first**2, 0) + (beyond * curve.working_tail()) ** 2
 
     columns = design(sample, mean, share, share * z)
-    solution = reweighted(sample, columns, spread, start)
+    solution = solve_reweighted(sample, columns, spread, start)
     fit = solution.as_fit(mean, partial(_influence, sample, solution, model))
     fit.tail_share = share
     if recipe.per_subject:
@@ -95,7 +95,10 @@ def _influence(sample: OakesSample, solution: Solution, model: PredictorModel) -
     by_log_risk = (response(1e-5) - response(-1e-5)) / 2e-5
     in_tail = risk[own] * tail * solution.columns.values[solution.terms, curve.censored_rows]
     at_risk = np.bincount(curve.step, curve.weight * risk)[::-1].cumsum()[::-1]
-    pull = _by_hazard(weighted, slope * np.exp(model.nodes), in_tail, *model.at_nodes()) / at_risk
+    pull = (
+        _differentiate_by_hazard(weighted, slope * np.exp(model.nodes), in_tail, *model.at_nodes())
+        / at_risk
+    )
     expected = curve.weight * risk * (pull * model.baseline).cumsum(axis=1)[:, curve.step]
     through_h = curve.weight * curve.failed * pull[:, curve.step] - expected
     on_b = np.linalg.solve(
@@ -112,7 +115,7 @@ def _influence(sample: OakesSample, solution: Solution, model: PredictorModel) -
 def _moments(
     passing: np.ndarray, time: np.ndarray, steps: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """For each censored row: the mean and mean square of min(time, 0), and q."""
+    """Give each censored row's mean and mean square of min(time, 0), and its q."""
     nodes, row = len(weights), len(steps) - 1
     first, second, share = np.zeros(nodes), np.zeros(nodes), np.ones(nodes)  # Beyond step k.
     found = np.zeros((3, len(steps)))
@@ -132,7 +135,7 @@ def _moments(
 
 
 @kernel
-def _by_hazard(
+def _differentiate_by_hazard(
     weighted: np.ndarray,
     slope_by_risk: np.ndarray,
     in_tail: np.ndarray,

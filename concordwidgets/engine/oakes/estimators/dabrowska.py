@@ -17,22 +17,22 @@ import numpy as np
 
 from concordwidgets.engine.oakes.columns import design
 from concordwidgets.engine.oakes.curve import Curve
-from concordwidgets.engine.oakes.estimators.local_curves import singly_censored
+from concordwidgets.engine.oakes.estimators.local_curves import find_local_moments
 from concordwidgets.engine.oakes.fit import OakesFit
-from concordwidgets.engine.oakes.linear import reweighted
+from concordwidgets.engine.oakes.linear import solve_reweighted
 from concordwidgets.engine.oakes.resampling import jackknife
-from concordwidgets.engine.oakes.sample import OakesSample, Recipe, copies, sides
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, row_counts, sides
 from concordwidgets.runtime.compiled import kernel, summing_kernel
 
 
 def dabrowska(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
     # The surface cannot condition on an observed value, so it serves the doubly censored alone.
-    mean, _, spread = singly_censored(sample, tail_free=False)
+    mean, _, spread = find_local_moments(sample, tail_free=False)
     both = np.flatnonzero(sample.censoring.all(axis=0))
     if len(both):
         side = np.array(sides(sample))[:, None]
         x = side * sample.x
-        edges, cells, survival = surface(x, sample.censoring, copies(sample))
+        edges, cells, survival = surface(x, sample.censoring, row_counts(sample))
         moments = _excess_moments(
             survival, edges[0], edges[1], cells.take(both, axis=1), x.take(both, axis=1)
         )
@@ -42,7 +42,7 @@ def dabrowska(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
         mean[:, both] += side * excess
         spread[:2, both] = variances
         spread[2, both] = side.prod() * (moments[4] - excess.prod(axis=0)).clip(-bound, bound)
-    solution = reweighted(sample, design(sample, mean), spread, start)
+    solution = solve_reweighted(sample, design(sample, mean), spread, start)
     return solution.as_fit(mean, partial(jackknife, dabrowska, sample, recipe))
 
 
@@ -111,7 +111,7 @@ def _surface(
 def _excess_moments(
     survival: np.ndarray, first: np.ndarray, second: np.ndarray, cell: np.ndarray, x: np.ndarray
 ) -> np.ndarray:
-    """Of the excesses over x: the two means, the two mean squares, and the mean product."""
+    """Give the two means, the two mean squares and the mean product of the excesses over x."""
     moments = np.zeros((5, x.shape[1]))
     lengths = np.empty(len(second))
     for row in range(x.shape[1]):

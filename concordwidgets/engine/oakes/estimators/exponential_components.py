@@ -15,7 +15,7 @@ import numpy as np
 
 from concordwidgets.engine.oakes.columns import design
 from concordwidgets.engine.oakes.fit import OakesFit, Sandwich
-from concordwidgets.engine.oakes.linear import reweighted
+from concordwidgets.engine.oakes.linear import solve_reweighted
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe, sides
 from concordwidgets.runtime.errors import NoFit
 
@@ -32,7 +32,7 @@ def exponential_components(sample: OakesSample, start: OakesFit, recipe: Recipe)
     events, others = np.count_nonzero(~censored), np.count_nonzero(censored)
     scale = x.sum() / events if recipe.rate is None else 1 / recipe.rate
     mean = sample.x + scale * censored
-    solution = reweighted(sample, design(sample, mean), scale**2 * censored, start)
+    solution = solve_reweighted(sample, design(sample, mean), scale**2 * censored, start)
     columns = solution.columns.values
 
     slope, weight = solution.coefficients[1], solution.weight

@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.engine.oakes.columns import DesignMatrix, design_at_limits, with_own_terms
+from concordwidgets.engine.oakes.columns import DesignMatrix, add_own_terms, design_at_limits
 from concordwidgets.engine.oakes.curve import Curve, curves
-from concordwidgets.engine.oakes.estimators.kaplan_meier import with_leftover
+from concordwidgets.engine.oakes.estimators.kaplan_meier import note_leftover
 from concordwidgets.engine.oakes.families import LINKS
 from concordwidgets.engine.oakes.fit import OakesFit
 from concordwidgets.engine.oakes.interpolation import interpolation
@@ -27,10 +27,10 @@ from concordwidgets.engine.oakes.linear import (
     CurveError,
     Solution,
     invert,
-    joined,
+    join_curve_errors,
     remove_curve_error,
 )
-from concordwidgets.engine.oakes.sample import OakesSample, Recipe, centre, copies
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, centre, row_counts
 from concordwidgets.runtime.errors import NoFit
 
 FEWEST_AT_RISK = 10
@@ -55,41 +55,41 @@ class Scoring(NamedTuple):
     jumps: list[tuple[CurvePart, np.ndarray, np.ndarray]]  # With each node's weights and jumps.
 
 
-def generalized(
+def fit_generalized(
     sample: OakesSample, start: OakesFit, recipe: Recipe, tail_free: bool = True
 ) -> OakesFit:
     terms, family = len(start.coefficients), LINKS[recipe.family]
     parts = (
         _free_parts(sample, start, recipe.family)
         if tail_free
-        else list(map(_whole, curves(sample)))
+        else list(map(_use_whole_curve, curves(sample)))
     )
     recorded = design_at_limits(sample)
-    first = recorded.combined(start.coefficients)
+    first = recorded.linear_predictor(start.coefficients)
     used, share = sample.censoring[0] == 0, np.zeros(sample.x.shape)
     for part in parts:
         used[part.rows], share[0, part.rows] = True, part.share
     with_tails = [part.rows for part in parts if tail_free]
-    columns = with_own_terms(recorded, sample, with_tails, share[0])
+    columns = add_own_terms(recorded, sample, with_tails, share[0])
     tails = [family.mean(first[rows[-1]]) for rows in with_tails]
     coefficients = np.concatenate([start.coefficients, tails])
 
     counts = parts if tail_free and recipe.family == "poisson" else []
     working = [_count_covariance(part, start, first) for part in counts]
-    error = joined([each for _, each in working])
+    error = join_curve_errors([each for _, each in working])
 
     damping, previous = 1.0, np.zeros(len(sample.y))
     for _ in range(MOST_ITERATIONS):
-        state = _state(sample, columns, parts, coefficients, recipe.family)
+        state = _evaluate_scoring(sample, columns, parts, coefficients, recipe.family)
         for variance, (rows, *_) in working:
             state.variance[rows] = variance
         weight = np.where(used, 1 / np.maximum(state.variance, TINY), 0.0)
-        gradient = columns.holding(np.where(used, state.gradient, 0.0))
-        weighted = gradient.times(weight * copies(sample))
+        gradient = columns.with_values(np.where(used, state.gradient, 0.0))
+        weighted = gradient.times(weight * row_counts(sample))
         residual = np.where(used, sample.y - state.mean, 0.0)
         if len(rows := error.rows):
             own = weighted.values.take(rows, axis=1)
-            remove_curve_error(own, (weight * copies(sample))[rows], 1.0, error)
+            remove_curve_error(own, (weight * row_counts(sample))[rows], 1.0, error)
             weighted.values[:, rows] = own
         inverse = invert(gradient.cross(weighted.values))
         if not inverse.diagonal().all():
@@ -97,7 +97,7 @@ def generalized(
         step = inverse @ weighted.total(residual)
         if (np.abs(step) <= 1e-8 * np.sqrt(inverse.diagonal())).all():
             break
-        change = recorded.combined(step)
+        change = recorded.linear_predictor(step)
         if change @ previous < -0.5 * (previous @ previous):  # Overshooting back and forth.
             damping /= 2
         coefficients = coefficients + step * min(damping, 0.5 / np.sqrt(np.mean(change**2)))
@@ -115,7 +115,7 @@ def generalized(
         mean[0, rows] = curve.moments(curve.time, cut, curve.time[cut])[0][steps]
     fit = solution.as_fit(mean, influence)
     if not tail_free:
-        return with_leftover(fit, sample)
+        return note_leftover(fit, sample)
     fit.tail_share = share
     return fit
 
@@ -130,7 +130,7 @@ def check_tail_free(sample: OakesSample, recipe: Recipe) -> None:
             )
 
 
-def _whole(curve: Curve) -> CurvePart:
+def _use_whole_curve(curve: Curve) -> CurvePart:
     rows = curve.censored_rows
     return CurvePart(curve, rows, curve.censored_step, curve.last, np.zeros(len(rows)), None)
 
@@ -173,7 +173,7 @@ def _count_covariance(
     return (mean + spread)[part.steps], curve.error(value - mean, len(part.rows))
 
 
-def _state(
+def _evaluate_scoring(
     sample: OakesSample,
     columns: DesignMatrix,
     parts: list[CurvePart],
@@ -181,7 +181,7 @@ def _state(
     name: str,
 ) -> Scoring:
     family, recorded, slope = LINKS[name], design_at_limits(sample), coefficients[1]
-    linear, slots = recorded.combined(coefficients), len(recorded.values)
+    linear, slots = recorded.linear_predictor(coefficients), len(recorded.values)
     mean, variance = family.mean(linear), family.variance(linear)
     gradient = columns.values.copy()  # A tail term's gradient is its share.
     gradient[:slots] *= variance

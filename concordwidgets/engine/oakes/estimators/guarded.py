@@ -21,11 +21,11 @@ import numpy as np
 
 from concordwidgets.engine.inference.wald import Estimate
 from concordwidgets.engine.oakes.columns import design
-from concordwidgets.engine.oakes.estimators.generalized import generalized
+from concordwidgets.engine.oakes.estimators.generalized import fit_generalized
 from concordwidgets.engine.oakes.estimators.tail_free import tail_free
 from concordwidgets.engine.oakes.families import LINKS
 from concordwidgets.engine.oakes.fit import OakesFit, Sandwich, departure
-from concordwidgets.engine.oakes.sample import OakesSample, Recipe, copies
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, row_counts
 from concordwidgets.runtime.compiled import kernel
 
 NO_DIFFERENCE = 1e-12  # A smaller V, as a share of complete case's variance, is round-off.
@@ -38,14 +38,14 @@ def guard_share(product: float, variance: float, gap: float) -> float:
     return useful * variance / (variance + gap**2)
 
 
-def guarded(sample: OakesSample, complete: OakesFit, recipe: Recipe) -> OakesFit:
+def fit_guarded(sample: OakesSample, complete: OakesFit, recipe: Recipe) -> OakesFit:
     """Returns `complete` itself if the censored rows add nothing to the slope."""
     linear = recipe.family == "gaussian"
-    fit = (tail_free if linear else generalized)(sample, complete, recipe)
+    fit = (tail_free if linear else fit_generalized)(sample, complete, recipe)
     first, second = complete.influence, fit.influence
     a, b = first.on(1), second.on(1)
     if sample.sampling is not None:
-        root = np.sqrt(copies(sample))
+        root = np.sqrt(row_counts(sample))
         a, b = (a + first.as_copies) / root, (b + second.as_copies) / root
     e, gaps = b - a, fit.coefficients - complete.coefficients
     variance, gap = float(e.dot(e)), float(gaps[1])
@@ -62,12 +62,12 @@ def guarded(sample: OakesSample, complete: OakesFit, recipe: Recipe) -> OakesFit
     apart = np.concatenate([-first.bread, second.bread], axis=1)  # This times the scores is e_k.
     bread = share * apart - (2 * share * gap / (variance + gap**2) * gaps)[:, None] * apart[1]
     bread[:, : first.scores.size] += first.bread
-    fit.given_influence = Sandwich(bread, first.scores.followed_by(second.scores))
+    fit.given_influence = Sandwich(bread, first.scores.append_terms(second.scores))
     if recipe.per_subject:  # The censored rows keep the tail term of the tail-free fit.
         columns = design(sample, fit.mean)
         if linear:
-            fit.fitted = fit.fitted + columns.combined((share - 1) * gaps)
+            fit.fitted = fit.fitted + columns.linear_predictor((share - 1) * gaps)
         else:
-            on_line = LINKS[recipe.family].mean(columns.combined(fit.coefficients))
+            on_line = LINKS[recipe.family].mean(columns.linear_predictor(fit.coefficients))
             fit.fitted = np.where(sample.censoring[0] == 0, on_line, fit.fitted)
     return fit

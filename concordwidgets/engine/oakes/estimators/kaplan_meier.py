@@ -12,7 +12,7 @@ import numpy as np
 from concordwidgets.engine.oakes.columns import design
 from concordwidgets.engine.oakes.curve import curves
 from concordwidgets.engine.oakes.fit import OakesFit
-from concordwidgets.engine.oakes.linear import reweighted
+from concordwidgets.engine.oakes.linear import solve_reweighted
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe
 
 
@@ -26,16 +26,16 @@ def kaplan_meier_means(sample: OakesSample, start: OakesFit, recipe: Recipe) -> 
         spread[curve.censored_rows] = variances[curve.censored_step]
         jumps.append(curve.time - means)
 
-    solution = reweighted(sample, design(sample, mean), spread, start)
+    solution = solve_reweighted(sample, design(sample, mean), spread, start)
     influence, slope = solution.influence(sample), solution.coefficients[1]
     for curve, jump in zip(curves(sample), jumps, strict=True):
         curve.add_influence(influence.scores.values, solution.weighted.values, slope * jump)
     fit = solution.as_fit(mean, influence)
     fit.extras["naive_se"] = solution.inverse[1, 1] ** 0.5
-    return with_leftover(fit, sample)
+    return note_leftover(fit, sample)
 
 
-def with_leftover(fit: OakesFit, sample: OakesSample) -> OakesFit:
+def note_leftover(fit: OakesFit, sample: OakesSample) -> OakesFit:
     leftover = fit.extras["leftover"] = max(curve.survival[-1] for curve in curves(sample))
     fit.notes.append(
         "Biased unless censoring leaves the predictor's tail visible, which a fixed limit or"

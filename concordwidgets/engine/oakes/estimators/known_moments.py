@@ -10,7 +10,7 @@ import numpy as np
 
 from concordwidgets.engine.oakes.columns import design
 from concordwidgets.engine.oakes.fit import OakesFit
-from concordwidgets.engine.oakes.linear import reweighted
+from concordwidgets.engine.oakes.linear import solve_reweighted
 from concordwidgets.engine.oakes.sample import Moment, OakesSample, Recipe
 from concordwidgets.runtime.errors import InputError, Remedy
 
@@ -18,7 +18,7 @@ from concordwidgets.runtime.errors import InputError, Remedy
 def known_moments(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
     mean = sample.x + sample.censoring * _at_limits(sample, recipe.residual_mean, "mean")
     spread = _at_limits(sample, recipe.residual_variance, "variance")
-    solution = reweighted(sample, design(sample, mean), spread, start)
+    solution = solve_reweighted(sample, design(sample, mean), spread, start)
     return solution.as_fit(mean, solution.influence(sample))
 
 

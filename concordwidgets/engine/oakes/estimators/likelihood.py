@@ -30,10 +30,12 @@ from concordwidgets.engine.oakes.distributions import (
 )
 from concordwidgets.engine.oakes.fit import OakesFit, Sandwich
 from concordwidgets.engine.oakes.linear import NO_CONVERGENCE
-from concordwidgets.engine.oakes.sample import OakesSample, Recipe, centre, copies
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, centre, row_counts
 from concordwidgets.runtime.errors import NoFit
 
 EDGES = 21
+MOST_EM_STEPS = 5000
+MEAN, SLOPE, SIGMA, LOCATION, SHAPE = range(5)  # The five quantities of `JointModel`.
 FEWEST_BESIDE_A_GAP = 10  # By chance, about one sample in a thousand has so many.
 
 _row_products = partial(np.einsum, "ij,ij->i")
@@ -51,22 +53,23 @@ class JointModel:
         self.name, self.x, self.y = name, sample.x[0], sample.y
         self.censoring, self.origin = sample.censoring[0], centre(sample)[0]
         self.columns = values, group, term, self.terms = design_at_limits(sample)
-        self.weight = copies(sample) / copies(sample).mean()
+        self.weight = row_counts(sample) / row_counts(sample).mean()
         self.locating = ones = DesignMatrix.dense(np.ones((1, len(self.y))))
         if not independent:  # Every term but the predictor.
             others = np.delete(term - (term > 1), 1, axis=1)
             self.locating = DesignMatrix(np.delete(values, 1, 0), group, others, self.terms - 1)
-        self.chain = self.columns.followed_by(ones).followed_by(self.locating)
+        self.chain = self.columns.append_terms(ones).append_terms(self.locating)
         self.chain.values[1] = 1.0
-        quantity = [0, 1] + [0] * (len(values) - 2) + [2] + [3] * len(self.locating.values)
+        quantity = [MEAN, SLOPE, *[MEAN] * (len(values) - 2), SIGMA]
+        quantity += [LOCATION] * len(self.locating.values)
         if name != "exponential":
-            self.chain, quantity = self.chain.followed_by(ones), [*quantity, 4]
+            self.chain, quantity = self.chain.append_terms(ones), [*quantity, SHAPE]
         self.quantity = np.array(quantity)
         self.rows = {side: np.flatnonzero(self.censoring == side) for side in (-1, 0, 1)}
 
     def unpack(self, parameters: np.ndarray) -> tuple[np.ndarray, float, float, np.ndarray, float]:
-        residual = self.y - self.columns.combined(parameters) + parameters[1] * self.x
-        location = self.locating.combined(parameters[self.terms + 1 :])
+        residual = self.y - self.columns.linear_predictor(parameters) + parameters[1] * self.x
+        location = self.locating.linear_predictor(parameters[self.terms + 1 :])
         shape = 1.0 if self.name == "exponential" else np.exp(parameters[-1])
         return residual, parameters[1], np.exp(parameters[self.terms]), location, shape
 
@@ -95,26 +98,28 @@ class JointModel:
             totals.append(value @ self.weight[rows])
             error = (residual[rows][:, None] - slope * t) / sigma
             weighted = weights * error
-            parts[0, rows] = weighted.sum(axis=1)
-            parts[1, rows] = _row_products(weighted, t - self.origin)
-            parts[2, rows] = _row_products(weighted, error) - 1
-            for k, score in enumerate(scores(self.name, t, location[rows][:, None], shape), 3):
+            parts[MEAN, rows] = weighted.sum(axis=1)
+            parts[SLOPE, rows] = _row_products(weighted, t - self.origin)
+            parts[SIGMA, rows] = _row_products(weighted, error) - 1
+            for k, score in enumerate(
+                scores(self.name, t, location[rows][:, None], shape), LOCATION
+            ):
                 parts[k, rows] = _row_products(weights, score)
-        parts[:2] /= sigma
+        parts[:SIGMA] /= sigma
         return math.fsum(totals), parts * self.weight
 
     def scores(self, parts: np.ndarray) -> DesignMatrix:
         """Each row's score in the parameters, from that in the five quantities."""
-        return self.chain.holding(self.chain.values * parts[self.quantity])
+        return self.chain.with_values(self.chain.values * parts[self.quantity])
 
     def information(self, parameters: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """By central differences of the score, in one parameter for each quantity."""
+        """Take central differences of the score, in one parameter for each quantity."""
         information = np.zeros((len(parameters),) * 2)
         for quantity, slot in zip(*np.unique(self.quantity, return_index=True), strict=True):
             moved = self.chain.term[0, slot]  # Its slot holds 1 in every row.
             step = steps * (np.arange(len(steps)) == moved)
             fall = self.evaluate(parameters - step)[1] - self.evaluate(parameters + step)[1]
-            own = self.chain.holding(self.chain.values * (self.quantity == quantity)[:, None])
+            own = self.chain.with_values(self.chain.values * (self.quantity == quantity)[:, None])
             information += own.cross(self.scores(fall / (2 * steps[moved])).values)
         return information
 
@@ -127,7 +132,7 @@ class JointModel:
 
 
 def check_distribution(sample: OakesSample, recipe: Recipe) -> None:
-    name, x = recipe.distribution, _with_true_limit(sample)[0].x[0]
+    name, x = recipe.distribution, _restore_true_limit(sample)[0].x[0]
     may_be_zero = name == "exponential" and not (sample.censoring[0, x == 0] < 0).any()
     if name != "normal" and (x.min() < 0 or (x.min() == 0 and not may_be_zero)):
         raise NoFit(
@@ -137,7 +142,7 @@ def check_distribution(sample: OakesSample, recipe: Recipe) -> None:
 
 
 def likelihood(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
-    sample, notes = _with_true_limit(sample)
+    sample, notes = _restore_true_limit(sample)
     model = JointModel(sample, str(recipe.distribution), recipe.independent)
     parameters = _first_guess(model, start)
     parameters = _em(model, parameters) if recipe.em else _maximise(model, parameters)
@@ -162,7 +167,7 @@ def likelihood(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit
         "shape": shape,
     }
     extras |= _check_of_fit(model, parameters)
-    fitted = model.columns.combined(parameters) + slope * (mean - model.x)
+    fitted = model.columns.linear_predictor(parameters) + slope * (mean - model.x)
     weight = 1 / (sigma**2 + slope**2 * variance)
     influence = Sandwich(covariance[:terms], score)
     fit = OakesFit(parameters[:terms], influence, fitted, weight, mean[None], extras=extras)
@@ -182,7 +187,7 @@ def holds_stand_in(x: np.ndarray, censoring: np.ndarray) -> bool:
     return len(near) >= FEWEST_BESIDE_A_GAP and len(np.unique(near)) >= 3  # not mere rounding
 
 
-def _with_true_limit(sample: OakesSample) -> tuple[OakesSample, list[str]]:
+def _restore_true_limit(sample: OakesSample) -> tuple[OakesSample, list[str]]:
     """Replace a stand-in for the limit, which would bias the slope, by the lowest measured value.
 
     Every censored value is under that one, so it is never false to take it as the limit.
@@ -195,7 +200,7 @@ def _with_true_limit(sample: OakesSample) -> tuple[OakesSample, list[str]]:
         "Nothing was measured just above the recorded limit, as when a fraction of it is filled "
         "in, so the lowest measured value was taken as the limit."
     )
-    return sample.changed(x=np.where(under, lowest, sample.x)), [note]
+    return sample.with_fields(x=np.where(under, lowest, sample.x)), [note]
 
 
 def _check_of_fit(model: JointModel, parameters: np.ndarray) -> dict[str, np.ndarray]:
@@ -269,28 +274,30 @@ def _em(model: JointModel, parameters: np.ndarray) -> np.ndarray:
     It is for an exponential predictor.
     """
     terms, locating, weight = model.terms, model.locating, model.weight
-    columns = model.columns.holding(model.columns.values.copy())
-    for _ in range(5000):
+    columns = model.columns.with_values(model.columns.values.copy())
+    for _ in range(MOST_EM_STEPS):
         mean, variance = model.moments(parameters)
         columns.values[1] = mean - model.origin
         products = columns.cross(columns.values * weight)
         products[1, 1] += variance @ weight
         coefficients = np.linalg.solve(products, columns.total(weight * model.y))
-        squares = (model.y - columns.combined(coefficients)) ** 2 + coefficients[1] ** 2 * variance
+        squares = (model.y - columns.linear_predictor(coefficients)) ** 2 + coefficients[
+            1
+        ] ** 2 * variance
 
         location = parameters[terms + 1 :]
-        ratio = mean * np.exp(-locating.combined(location))
+        ratio = mean * np.exp(-locating.linear_predictor(location))
         level, products = (
             np.average(ratio, weights=weight),
             locating.cross(locating.values * weight),
         )
         move = np.linalg.solve(products, locating.total(weight * (ratio / level - 1)))
-        move /= max(1, np.abs(locating.combined(move)).max())
+        move /= max(1, np.abs(locating.linear_predictor(move)).max())
         move[0] += np.log(level)
 
         sigma = np.sqrt(np.average(squares, weights=weight))
-        shift = np.abs(columns.combined(coefficients - parameters[:terms])).max() / sigma
-        moved = np.abs(locating.combined(move)).max()
+        shift = np.abs(columns.linear_predictor(coefficients - parameters[:terms])).max() / sigma
+        moved = np.abs(locating.linear_predictor(move)).max()
         change = max(shift, abs(np.log(sigma) - parameters[terms]), moved)
         parameters = np.r_[coefficients, np.log(sigma), location + move]
         if change < 1e-9:

@@ -17,9 +17,9 @@ import numpy as np
 from concordwidgets.engine.oakes.columns import design
 from concordwidgets.engine.oakes.curve import Curve, conditional_moments
 from concordwidgets.engine.oakes.fit import OakesFit
-from concordwidgets.engine.oakes.linear import reweighted
+from concordwidgets.engine.oakes.linear import solve_reweighted
 from concordwidgets.engine.oakes.resampling import jackknife
-from concordwidgets.engine.oakes.sample import OakesSample, Recipe, copies, sides
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, row_counts, sides
 from concordwidgets.engine.survival.kaplan_meier import kaplan_meier
 from concordwidgets.runtime.compiled import kernel
 
@@ -33,22 +33,22 @@ class Moments(NamedTuple):
 
 
 def local_curves(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
-    mean, share, spread = singly_censored(sample, tail_free=True)
+    mean, share, spread = find_local_moments(sample, tail_free=True)
     columns, terms = design(sample, mean, share), len(start.coefficients)
     columns.values[:, sample.censoring.all(axis=0)] = 0.0
-    solution = reweighted(sample, columns, spread, start)
+    solution = solve_reweighted(sample, columns, spread, start)
     fit = solution.as_fit(mean, partial(jackknife, local_curves, sample, recipe))
     fit.tail_share, fit.tail_shift = share, solution.coefficients[terms:, None] * share
     return fit
 
 
-def singly_censored(sample: OakesSample, *, tail_free: bool) -> Moments:
+def find_local_moments(sample: OakesSample, *, tail_free: bool) -> Moments:
     """Conditional moments in the rows where just one of the predictors is censored."""
     count = len(sample.y)
     mean, share, spread = sample.x.copy(), np.zeros((2, count)), np.zeros((3, count))
     for k, side in enumerate(sides(sample)):
         known = np.flatnonzero(sample.censoring[1 - k] == 0)
-        curve = Curve(sample.x[k], sample.censoring[k], side, known, copies(sample))
+        curve = Curve(sample.x[k], sample.censoring[k], side, known, row_counts(sample))
         if not len(rows := curve.censored_rows):
             continue
         other = sample.x[1 - k, curve.rows]
@@ -66,7 +66,7 @@ def singly_censored(sample: OakesSample, *, tail_free: bool) -> Moments:
 
 
 def _half_widths(ordered: np.ndarray, at: np.ndarray) -> np.ndarray:
-    """In ranks: 0.6 n^(2/3), narrowed to stay symmetric at the edges, yet holding ten rows."""
+    """A window is 0.6 n^(2/3) ranks wide each way. It narrows at the edges, but holds ten rows."""
     count = len(ordered)
     width = np.minimum(0.6 * count ** (2 / 3), np.minimum(at, count - at))
     fewest = min(FEWEST_NEIGHBOURS, count)
@@ -86,7 +86,7 @@ def _local_moments(
     cut: int,
     cut_time: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each censored row: the mean and variance restricted to the cut, and the share beyond."""
+    """Give each censored row's mean and variance up to the cut, and its share beyond."""
     mean, variance, share = np.empty(len(widths)), np.empty(len(widths)), np.empty(len(widths))
     near, near_step = np.empty(len(x), np.int64), np.empty(len(x), np.int64)
     near_failed, weight, time = np.empty(len(x), np.bool_), np.empty(len(x)), np.empty(len(x))

@@ -13,22 +13,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from concordwidgets.engine.oakes.columns import DesignMatrix, design, with_own_terms
+from concordwidgets.engine.oakes.columns import DesignMatrix, add_own_terms, design
 from concordwidgets.engine.oakes.curve import Curve, curves
 from concordwidgets.engine.oakes.fit import OakesFit
-from concordwidgets.engine.oakes.linear import CurveError, joined, reweighted
-from concordwidgets.engine.oakes.sample import OakesSample, Recipe, shared
+from concordwidgets.engine.oakes.linear import CurveError, join_curve_errors, solve_reweighted
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, once_per_sample
 
 
 class Tail(NamedTuple):
-    """Of one curve, at each step up to its cut."""
+    """One curve's tail, at each step up to its cut."""
 
     curve: Curve
     jump: np.ndarray  # The step's value minus the restricted mean beyond it.
     share: np.ndarray  # The chance of lying beyond the cut, given that of lying beyond the step.
 
 
-class Prepared(NamedTuple):
+class TailDesign(NamedTuple):
     columns: DesignMatrix
     restricted_mean: np.ndarray
     share: np.ndarray
@@ -37,8 +37,8 @@ class Prepared(NamedTuple):
     tails: list[Tail]
 
 
-@shared
-def prepare(sample: OakesSample) -> Prepared:
+@once_per_sample
+def prepare_tails(sample: OakesSample) -> TailDesign:
     mean, share, spread = sample.x.copy(), np.zeros(len(sample.y)), np.zeros(len(sample.y))
     tails, errors, alone = [], [], []
     for curve in curves(sample):
@@ -59,15 +59,15 @@ def prepare(sample: OakesSample) -> Prepared:
         errors.append(curve.error(curve.time - working, len(rows)))
 
     parts = [tail.curve.censored_rows for tail in tails]
-    columns = with_own_terms(design(sample, mean), sample, parts, share)
+    columns = add_own_terms(design(sample, mean), sample, parts, share)
     if alone:
         columns.values[:, alone] = 0.0
-    return Prepared(columns, mean, share[None], spread, joined(errors), tails)
+    return TailDesign(columns, mean, share[None], spread, join_curve_errors(errors), tails)
 
 
 def tail_free(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
-    columns, restricted, share, spread, error, tails = prepare(sample)
-    solution = reweighted(sample, columns, spread, start, error)
+    columns, restricted, share, spread, error, tails = prepare_tails(sample)
+    solution = solve_reweighted(sample, columns, spread, start, error)
     influence = solution.influence(sample)
     slope, free = solution.coefficients[1], solution.coefficients[solution.terms :]
     for (curve, jump, beyond), coefficient in zip(tails, free, strict=True):
@@ -77,6 +77,6 @@ def tail_free(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
     fit = solution.as_fit(restricted, influence)
     fit.tail_share = share
     if recipe.per_subject:
-        fit.tail_shift = columns.combined(np.r_[np.zeros(solution.terms), free])[None]
+        fit.tail_shift = columns.linear_predictor(np.r_[np.zeros(solution.terms), free])[None]
     fit.extras["tail_coefficient"] = free[0] if len(free) == 1 else np.nan
     return fit

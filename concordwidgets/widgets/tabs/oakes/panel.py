@@ -41,18 +41,18 @@ class Oakes(forms.Analysis):
         return form(self.controls)
 
     def _summary(self, fits: Any) -> str:
-        cell, parts = last_model(fits.shown), []
+        one_fit, parts = last_model(fits.shown), []
         if _count_regressions(fits.get("fit")) > 1:
-            group = wording.setting(cell, ["group"])
-            title = f"{cell['response'].item()} on {cell['predictor'].item()}"
+            group = wording.setting(one_fit, ["group"])
+            title = f"{one_fit['response'].item()} on {one_fit['predictor'].item()}"
             parts.append(markup.heading(f"{title}, {group}" if group else title))
         assumed = ""
-        if method := METHODS.get(cell["method"].item()):
+        if method := METHODS.get(one_fit["method"].item()):
             assumed = f"{method.title} assumes that {'; that '.join(method.assumptions)}."
         parts += [
             markup.finding(cw.sentence(fits.shown)),
             _side_by_side(fits.rows),
-            markup.hint(cell["reason"].item(), _THE_CHOICE if fits.has_likelihood else ""),
+            markup.hint(one_fit["reason"].item(), _THE_CHOICE if fits.has_likelihood else ""),
             markup.hint(assumed, *self._explain_missing_methods(fits)),
         ]
         return "".join(parts)
@@ -88,31 +88,33 @@ def _overall(fits: Any) -> str:
 
 
 def _terms(fits: Any) -> str:
-    cell = last_model(fits.shown)
-    groups = forms.table(cell, "groups") if "trend_p" in cell else ""
-    return groups + (forms.table(cell, "terms") if cell.sizes["term"] > 2 else "")
+    one_fit = last_model(fits.shown)
+    groups = forms.table(one_fit, "groups") if "trend_p" in one_fit else ""
+    return groups + (forms.table(one_fit, "terms") if one_fit.sizes["term"] > 2 else "")
 
 
-def _side_by_side(cells: dict[str, xr.Dataset]) -> str:
-    rows = pd.DataFrame(_row(label, cell) for label, cell in cells.items())
-    notes = {label: cell["note"].item() for label, cell in cells.items()}
+def _side_by_side(by_method: dict[str, xr.Dataset]) -> str:
+    rows = pd.DataFrame(_row(label, one_fit) for label, one_fit in by_method.items())
+    notes = {label: one_fit["note"].item() for label, one_fit in by_method.items()}
     return markup.table(rows.loc[:, (rows != "").any()]) + markup.notes(
         f"{label}: {note}" for label, note in notes.items() if note
     )
 
 
-def _row(label: str, cell: xr.Dataset) -> dict[str, str]:
-    family, alpha = phrases.family_of(cell), alpha_of(cell)
-    slope, low, high = (float(cell[name]) for name in ("slope", "slope_low", "slope_high"))
-    agreement = float(cell["agreement_p"])
+def _row(label: str, one_fit: xr.Dataset) -> dict[str, str]:
+    family, alpha = phrases.family_of(one_fit), alpha_of(one_fit)
+    slope, low, high = (float(one_fit[name]) for name in ("slope", "slope_low", "slope_high"))
+    agreement = float(one_fit["agreement_p"])
     return {
-        "Fit": f"{label} †" if cell["note"].item() else label,
-        f"{family.effect} ({wording.confidence(cell)})": phrases.effect(family, slope, low, high),
-        "p, uncorrected": formats.p_value(float(cell["p"]), alpha),
+        "Fit": f"{label} †" if one_fit["note"].item() else label,
+        f"{family.effect} ({wording.confidence(one_fit)})": phrases.effect(
+            family, slope, low, high
+        ),
+        "p, uncorrected": formats.p_value(float(one_fit["p"]), alpha),
         "Agreement with complete case, p": (
             "" if np.isnan(agreement) else formats.p_value(agreement, alpha)
         ),
-        "n": formats.count(float(cell["n"])),
-        "Censored": formats.count(float(cell["n_censored"])),
-        "Fitted": formats.count(float(cell["n_used"])),
+        "n": formats.count(float(one_fit["n"])),
+        "Censored": formats.count(float(one_fit["n_censored"])),
+        "Fitted": formats.count(float(one_fit["n_used"])),
     }

@@ -125,7 +125,7 @@ def distribution(state: State) -> Any:
 def arguments(
     state: State, predictors: list[Any], responses: list[Any], method: str
 ) -> dict[str, Any]:
-    """For one call. What does not apply to it is left out, and stays in the settings."""
+    """Give the arguments of one call. A setting that does not apply to it is left out."""
     covariates, own = as_list(state.covariates), METHODS[method].options
     options = state.oakes_options | {"distribution": distribution(state)}
     made: dict[str, Any] = {

@@ -122,15 +122,15 @@ def _fit(source: Step, calls: Calls, report: Reporter) -> Fits:
             Remedy("show another", "group"),
         )
 
-    cell = shown.run(report).sel(at)
-    ran = cell["method"].item()
+    one_fit = shown.run(report).sel(at)
+    ran = one_fit["method"].item()
     fitted = ran if ran in METHODS else calls.shown.get("method", "auto")
-    steps, cells = [shown], {f"{METHODS[fitted].title}, shown": cell}
+    steps, by_method = [shown], {f"{METHODS[fitted].title}, shown": one_fit}
     modelled = shown if ran == "likelihood" else None
-    for method in RIVALS[bool(cell["one_limit"])] if cell["n_censored"] > 0 else ():
+    for method in RIVALS[bool(one_fit["one_limit"])] if one_fit["n_censored"] > 0 else ():
         if method != fitted and method in calls.rivals and method not in obstacles.methods:
             steps.append(rival := fit(f"fit_{method}", members, calls.rivals[method]))
-            cells[METHODS[method].title] = other = rival.run(report).sel(at)
+            by_method[METHODS[method].title] = other = rival.run(report).sel(at)
             if other["method"] == "likelihood" and other["slope"].notnull():
                 modelled = rival
 
@@ -150,7 +150,7 @@ def _fit(source: Step, calls: Calls, report: Reporter) -> Fits:
         steps,
         lacks=[rows for rows, dim in _TABLES.items() if dim not in result.dims],
         shown=in_detail,
-        rows=cells,
+        rows=by_method,
         obstacles=obstacles,
         distribution=distribution,
     )

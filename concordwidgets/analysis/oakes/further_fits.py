@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from concordwidgets.analysis.oakes.regressions import Regressions
-from concordwidgets.analysis.oakes.variables import Cell, store_estimate
+from concordwidgets.analysis.oakes.variables import FitIndex, store_estimate
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.engine.descriptive.classes import Bounds
 from concordwidgets.engine.inference.wald import Estimate, JointTest
 from concordwidgets.engine.models.terms import FEWEST_TO_NAME
 from concordwidgets.engine.oakes import interaction, shape
 from concordwidgets.engine.oakes.estimators.likelihood import holds_stand_in
-from concordwidgets.engine.oakes.regress import Regression, regress
-from concordwidgets.engine.oakes.sample import OakesSample, Recipe, alone, observed
+from concordwidgets.engine.oakes.regression import Regression, fit_regression
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, isolate_predictor, observed_rows
 from concordwidgets.runtime.errors import NoFit
 
 
@@ -32,7 +32,9 @@ def cut_predictor(
 ) -> Cuts:
     exact, shown = shape.cut_points(x, censoring, weight, job.exposure_groups), []
     for cut in exact:
-        below, above = _in_own_units(job, name, np.array([x[x < cut].max(initial=-np.inf), cut]))
+        below, above = _restore_own_units(
+            job, name, np.array([x[x < cut].max(initial=-np.inf), cut])
+        )
         is_limit = (censoring[x == cut] < 0).any()
         if np.count_nonzero(x == cut) < FEWEST_TO_NAME and not is_limit:
             above = Bounds.of(x).cut_between(below, (below + above) / 2)
@@ -40,14 +42,14 @@ def cut_predictor(
     return Cuts(exact, np.array(shown))
 
 
-def _in_own_units(job: Regressions, name: Any, values: np.ndarray) -> np.ndarray:
+def _restore_own_units(job: Regressions, name: Any, values: np.ndarray) -> np.ndarray:
     transform = job.made.transform_of(name)
-    return transform.undone(values) if transform else values
+    return transform.invert(values) if transform else values
 
 
 def store_shapes(
     arrays: Arrays,
-    cell: Cell,
+    index: FitIndex,
     job: Regressions,
     sample: OakesSample,
     k: int,
@@ -55,7 +57,7 @@ def store_shapes(
     cuts: Cuts | None,
 ) -> None:
     """Fit and store the groups of exposure and the spline of the k-th predictor."""
-    sample = alone(sample, k)
+    sample = isolate_predictor(sample, k)
 
     def fit_groups(cuts: Cuts) -> dict[str, Any]:
         ends = {
@@ -65,10 +67,10 @@ def store_shapes(
         return shape.compare_groups(sample, job.recipe, cuts.exact) | ends
 
     def fit_spline() -> dict[str, Any]:
-        places = job.learn_once(("knots", cell), partial(shape.place_knots, sample))
+        places = job.learn_once(("knots", index), partial(shape.place_knots, sample))
         found = shape.fit_spline(sample, job.recipe, *places)
         on_its_scale = ("spline_value", "spline_reference")
-        return found | {each: _in_own_units(job, name, found[each]) for each in on_its_scale}
+        return found | {each: _restore_own_units(job, name, found[each]) for each in on_its_scale}
 
     shapes: dict[str, Callable[[], dict[str, Any]]] = {}
     if cuts is not None:
@@ -79,13 +81,13 @@ def store_shapes(
         try:
             found = fit()
         except NoFit as failure:
-            if str(failure) not in (note := arrays["note"][cell]):
-                arrays["note"][cell] = f"{note} No {what}: {failure}".strip()
+            if str(failure) not in (note := arrays["note"][index]):
+                arrays["note"][index] = f"{note} No {what}: {failure}".strip()
             continue
         for field, values in found.items():
             given = values.value if isinstance(values, Estimate) else values
             # Ties can leave fewer groups than were asked for.
-            place = (*cell, slice(len(given))) if np.ndim(given) else cell
+            place = (*index, slice(len(given))) if np.ndim(given) else index
             if isinstance(values, Estimate):
                 store_estimate(arrays, place, field, values)
             else:
@@ -111,7 +113,9 @@ def _fit_likelihood(
     k = int(sample.censoring.any(axis=1).argmax())
     logged = job.made.transform_of(names[k]) is not None
     name = recipe.distribution or ("normal" if logged or sample.x[k].min() <= 0 else "lognormal")
-    found = regress(sample, replace(recipe, method="likelihood", distribution=name, report=None))
+    found = fit_regression(
+        sample, replace(recipe, method="likelihood", distribution=name, report=None)
+    )
     if found.fit is None:
         return found
     spelled = "log-normal" if name == "lognormal" or (logged and name == "normal") else name
@@ -132,13 +136,15 @@ def _fit_substitution(job: Regressions, sample: OakesSample, names: list[Any]) -
             values[under] /= np.sqrt(2)
         else:
             return Regression.impossible("Limit/√2 needs a limit above zero.")
-    filled = sample.changed(x=x, censoring=np.zeros_like(sample.censoring))
-    return regress(filled, replace(job.recipe, method="complete_case")).with_note(note)
+    filled = sample.with_fields(x=x, censoring=np.zeros_like(sample.censoring))
+    return fit_regression(filled, replace(job.recipe, method="complete_case")).with_note(note)
 
 
-def store_sensitivity(arrays: Arrays, cell: Cell, k: int, approaches: list[Regression]) -> None:
+def store_sensitivity(
+    arrays: Arrays, index: FitIndex, k: int, approaches: list[Regression]
+) -> None:
     for approach, found in enumerate(approaches):
-        place = (*cell, approach)
+        place = (*index, approach)
         arrays["sensitivity_note"][place] = found.note
         if found.fit is not None:
             store_estimate(arrays, place, "sensitivity_slope", found.fit.estimate(k + 1))
@@ -149,10 +155,10 @@ def compare_slopes(
     job: Regressions, sample: OakesSample, k: int, group: np.ndarray, key: Hashable
 ) -> list[JointTest] | None:
     """Test that the k-th predictor has one slope in all groups. A row of group -1 is in none."""
-    rows = observed(sample)
+    rows = observed_rows(sample)
     rows = rows[group[rows] >= 0]
     if len(np.unique(group[rows])) < 2:
         return None
-    sample = alone(sample.take(rows), k)
+    sample = isolate_predictor(sample.take(rows), k)
     knots = job.learn_once(("shared knots", key), partial(interaction.shared_knots, sample))
     return interaction.compare_slopes(sample, group[rows], knots, job.recipe)

@@ -6,34 +6,37 @@ import numpy as np
 
 from concordwidgets.engine.inference.sampling import FEWEST_CLUSTERS
 from concordwidgets.engine.inference.wald import Estimate
-from concordwidgets.engine.models.errors import Errors
 from concordwidgets.engine.models.terms import FEWEST_TO_NAME
 from concordwidgets.engine.oakes import choice
-from concordwidgets.engine.oakes.collinearity import involved, reduced
+from concordwidgets.engine.oakes.collinearity import drop_collinear, find_moved_terms
 from concordwidgets.engine.oakes.curve import groups
+from concordwidgets.engine.oakes.errors import (
+    SAME,
+    combine_covariances,
+    measure_departure,
+    set_errors,
+)
 from concordwidgets.engine.oakes.estimators.complete_case import (
-    at_means,
     complete_case,
     complete_case_errors,
 )
-from concordwidgets.engine.oakes.fit import OakesFit, departure
+from concordwidgets.engine.oakes.fit import OakesFit
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.engine.oakes.resampling import bootstrap
 from concordwidgets.engine.oakes.sample import (
     OakesSample,
     Recipe,
-    alone,
     centre,
-    observed,
+    isolate_predictor,
+    observed_rows,
+    once_per_sample,
     one_limit,
-    shared,
     singles_out,
-    spelled_out,
+    spell_out_strata,
     term_means,
 )
 from concordwidgets.runtime.errors import NoFit
 
-SAME = 1e-6  # Two slopes that differ by this many standard errors are one by construction.
 ONLY_CENSORED = "Some covariate values occur only in censored rows."
 
 
@@ -57,13 +60,13 @@ class Regression(NamedTuple):
         return self._replace(note=f"{self.note} {note}".strip())
 
 
-def regress(sample: OakesSample, recipe: Recipe) -> Regression:
+def fit_regression(sample: OakesSample, recipe: Recipe) -> Regression:
     """Fit one response. A fit that is not possible says why in its note, and raises nothing."""
     sample, censored = _arrange_terms(sample, recipe)
     with np.errstate(all="ignore"):  # Overflow surfaces as a fit that does not converge.
         if censored is None:
-            return _regress(sample, recipe)
-        return _beside_covariates(sample, recipe, censored)
+            return _fit(sample, recipe)
+        return _fit_beside_covariates(sample, recipe, censored)
 
 
 def find_obstacle(sample: OakesSample, recipe: Recipe) -> str:
@@ -71,10 +74,10 @@ def find_obstacle(sample: OakesSample, recipe: Recipe) -> str:
     if recipe.method in ("auto", "complete_case") or not sample.censoring.any():
         return ""
     sample, censored = _arrange_terms(sample, recipe)
-    sample = sample if censored is None else alone(sample, censored)
+    sample = sample if censored is None else isolate_predictor(sample, censored)
     try:
         _check_size(sample)
-        smaller, _, _, holds_if_censored = reduced(sample)
+        smaller, _, _, holds_if_censored = drop_collinear(sample)
         _check_method(smaller or sample, recipe, recipe.method, holds_if_censored)
     except NoFit as failure:
         return str(failure)
@@ -85,7 +88,7 @@ def _arrange_terms(sample: OakesSample, recipe: Recipe) -> tuple[OakesSample, in
     """The sample as the method takes it, and which of several predictors alone is censored."""
     method = METHODS[recipe.method]
     if sample.indicators.size and not method.many_strata:
-        sample = spelled_out(sample).with_response(sample.y)
+        sample = spell_out_strata(sample).with_response(sample.y)
     if len(sample.x) > 1 and not method.two_predictors:
         censored = sample.censoring.any(axis=1)
         if censored.sum() == 1:
@@ -93,10 +96,10 @@ def _arrange_terms(sample: OakesSample, recipe: Recipe) -> tuple[OakesSample, in
     return sample, None
 
 
-def _regress(whole: OakesSample, recipe: Recipe) -> Regression:
+def _fit(whole: OakesSample, recipe: Recipe) -> Regression:
     try:
         _check_size(whole)
-        smaller, kept, unknown, holds_if_censored = reduced(whole)
+        smaller, kept, unknown, holds_if_censored = drop_collinear(whole)
         sample = whole if smaller is None else smaller.with_response(whole.y)
         complete = complete_case(sample, recipe.family)
     except NoFit as failure:
@@ -108,11 +111,11 @@ def _regress(whole: OakesSample, recipe: Recipe) -> Regression:
     fits, gap, one_curve = [complete], None, False
     if fit is not None and fit is not complete:
         fits.append(fit)
-        _set_errors(fit, complete, sample, method)
-        gap = _measure_departure(sample, fit, complete)
+        set_errors(fit, complete, sample, method)
+        gap = measure_departure(sample, fit, complete)
         if one_curve := _takes_one_curve(sample, method) and not recipe.independent:
             notes.append("Assumes that the predictor is independent of the covariates.")
-    if fit is not None and len(observed(sample)) < choice.FEWEST_UNCENSORED:
+    if fit is not None and len(observed_rows(sample)) < choice.FEWEST_UNCENSORED:
         notes.append(
             f"With under {choice.FEWEST_UNCENSORED} uncensored rows, intervals may be too narrow."
         )
@@ -121,7 +124,7 @@ def _regress(whole: OakesSample, recipe: Recipe) -> Regression:
 
     no_error, held = None, _held_terms(complete)
     if "decided" in complete.extras:
-        no_error = involved(sample, complete.extras["decided"])
+        no_error = find_moved_terms(sample, complete.extras["decided"])
         notes.append("A coefficient that rests on a single row has no standard error.")
     if complete.extras.get("sigma") == 0:
         no_error = np.ones(len(complete.coefficients), bool)
@@ -129,54 +132,27 @@ def _regress(whole: OakesSample, recipe: Recipe) -> Regression:
     if held is not None:
         unknown = unknown.copy()
         unknown[np.flatnonzero(kept)[1:]] |= held[1:]
-        unknown[0] |= _separates_reference(complete)
+        unknown[0] |= _separates_reference(sample, complete)
     for each in fits:
-        _in_own_units(each, sample, no_error)
+        _restore_own_units(each, sample, no_error)
         if unknown.any():
-            _with_every_term(each, kept, unknown)
+            _restore_every_term(each, kept, unknown)
     return Regression(
         fit, complete, method, reason, " ".join(notes), gap, one_curve, held is not None
     )
-
-
-def combine_covariances(errors: Errors) -> np.ndarray:
-    """One matrix, with the variances that the rule chose and the sandwich's correlations."""
-    if errors.rule == "model":
-        return errors.covariances[0].copy()
-    return rescale_covariance(errors.sandwich, errors.variance, errors.sandwich.diagonal())
-
-
-def rescale_covariance(covariance: np.ndarray, new: np.ndarray, old: np.ndarray) -> np.ndarray:
-    """Multiply each variance by new/old, and keep the correlations."""
-    factor = np.sqrt(np.divide(new, old, out=np.ones(old.shape), where=old > 0))
-    return covariance * factor[..., :, None] * factor[..., None, :]
-
-
-def _set_errors(fit: OakesFit, complete: OakesFit, sample: OakesSample, method: str) -> None:
-    """The guarded fit is complete case moved a little, so the same rule widens its errors."""
-    fit.covariance, fit.df = at_means(fit.covariance_in(sample), sample), complete.df
-    if method == "guarded":
-        plain = complete.errors.sandwich
-        if sample.sampling is not None:
-            plain = at_means(complete.influence.covariance(sample), sample)
-        fit.covariance = rescale_covariance(
-            fit.covariance, complete.covariance.diagonal(), plain.diagonal()
-        )
-    elif sample.sampling is None or not sample.sampling.clustered:
-        fit.df = np.full(len(fit.coefficients), np.inf)
 
 
 def _held_terms(complete: OakesFit) -> np.ndarray | None:
     return None if complete.model is None else complete.model.held
 
 
-def _separates_reference(complete: OakesFit) -> bool:
+def _separates_reference(sample: OakesSample, complete: OakesFit) -> bool:
     """Whether the intercept, which belongs to the reference categories, is infinite too."""
     assert complete.model is not None
     columns, held = complete.model.columns, complete.model.infinite.copy()
     held[0] = False
     at_reference = (columns[held] == columns[held].min(axis=1, keepdims=True)).all(axis=0)
-    return len(np.unique(complete.model.likelihood.y[at_reference])) < 2
+    return len(np.unique(sample.y[observed_rows(sample)][at_reference])) < 2
 
 
 def _choose_and_fit(
@@ -184,10 +160,10 @@ def _choose_and_fit(
 ) -> tuple[OakesFit | None, str, str, list[str]]:
     """The fit, the method that gave it, the reason for that method, and any notes."""
     method, reason = recipe.method, choice.BY_NAME
-    if len(observed(sample)) == len(sample.y):
+    if len(observed_rows(sample)) == len(sample.y):
         method, reason = "complete_case", choice.NOTHING_CENSORED
     elif method == "auto":
-        method, reason = choice.automatic(sample, recipe.family)
+        method, reason = choice.choose_method(sample, recipe.family)
     if method == "complete_case":
         return complete, method, reason, []
     try:
@@ -204,9 +180,9 @@ def _choose_and_fit(
     return fit, method, reason, fit.notes
 
 
-@shared
+@once_per_sample
 def _check_size(sample: OakesSample) -> None:
-    rows, sampling = observed(sample), sample.sampling
+    rows, sampling = observed_rows(sample), sample.sampling
     if len(rows) <= len(sample.x) + 1:
         raise NoFit(f"Too few uncensored rows: {len(rows)}.")
     if any(singles_out(x[rows]) for x in sample.x):
@@ -263,23 +239,16 @@ def _takes_one_curve(sample: OakesSample, name: str) -> bool:
     )
 
 
-def _measure_departure(sample: OakesSample, fit: OakesFit, complete: OakesFit) -> Estimate:
-    """Its variance is NaN where the two slopes are the same by construction."""
-    gap, slopes = departure(sample, fit, complete), slice(1, 1 + len(sample.x))
-    differs = gap.variance > SAME**2 * complete.covariance.diagonal()[slopes]
-    return Estimate(gap.value, np.where(differs, gap.variance, np.nan), fit.df[slopes])
-
-
-@shared
-def _uncentring(sample: OakesSample) -> np.ndarray:
+@once_per_sample
+def _uncentring_matrix(sample: OakesSample) -> np.ndarray:
     """The matrix that takes the intercept from the mean of every term to their zero."""
     matrix = np.eye(len(term_means(sample)))
     matrix[0, 1:] = -term_means(sample)[1:]
     return matrix
 
 
-def _in_own_units(fit: OakesFit, sample: OakesSample, no_error: np.ndarray | None) -> None:
-    means, matrix = centre(sample), _uncentring(sample)
+def _restore_own_units(fit: OakesFit, sample: OakesSample, no_error: np.ndarray | None) -> None:
+    means, matrix = centre(sample), _uncentring_matrix(sample)
     fit.coefficients = fit.coefficients.copy()
     fit.coefficients[0] -= means.dot(fit.coefficients[1 : 1 + len(means)])
     fit.covariance = matrix.dot(fit.covariance).dot(matrix.T)
@@ -287,16 +256,19 @@ def _in_own_units(fit: OakesFit, sample: OakesSample, no_error: np.ndarray | Non
         fit.covariance[no_error] = fit.covariance[:, no_error] = np.nan
 
 
-def _with_every_term(fit: OakesFit, kept: np.ndarray, unknown: np.ndarray) -> None:
+def _restore_every_term(fit: OakesFit, kept: np.ndarray, unknown: np.ndarray) -> None:
     place = np.cumsum(kept) - 1
     fit.coefficients = np.where(unknown, np.nan, fit.coefficients[place])
     fit.covariance, fit.df = fit.covariance[np.ix_(place, place)], fit.df[place]
     fit.covariance[unknown] = fit.covariance[:, unknown] = np.nan
 
 
-def _beside_covariates(sample: OakesSample, recipe: Recipe, censored: int) -> Regression:
+def _fit_beside_covariates(sample: OakesSample, recipe: Recipe, censored: int) -> Regression:
     """Fit several predictors, with those that are never censored as plain covariates."""
-    found, others = _regress(alone(sample, censored), recipe), np.delete(sample.x, censored, 0)
+    found, others = (
+        _fit(isolate_predictor(sample, censored), recipe),
+        np.delete(sample.x, censored, 0),
+    )
     back = np.insert(np.arange(1, len(sample.x)), censored, 0)
     for fit in {id(fit): fit for fit in found[:2] if isinstance(fit, OakesFit)}.values():
         order = np.r_[0, 1 + back, 1 + len(back) : len(fit.coefficients)]

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from concordwidgets.analysis.oakes import checks_of_fit, variables
+from concordwidgets.analysis.oakes import further_fits, variables
 from concordwidgets.analysis.oakes.inputs import ResponseColumn, refuse_infinite
 from concordwidgets.analysis.oakes.panel import fit_plain_lines
 from concordwidgets.analysis.oakes.regressions import Regressions
 from concordwidgets.analysis.oakes.terms import ModelTerms
-from concordwidgets.analysis.oakes.variables import Cell, Fits
+from concordwidgets.analysis.oakes.variables import FitIndex, Fits
 from concordwidgets.data.messages import shown
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.oakes.methods import METHODS
-from concordwidgets.engine.oakes.regress import Regression, regress
-from concordwidgets.engine.oakes.sample import OakesSample, Recipe, observed
+from concordwidgets.engine.oakes.regression import Regression, fit_regression
+from concordwidgets.engine.oakes.sample import OakesSample, Recipe, observed_rows
 from concordwidgets.runtime.status import COMPETING
 from concordwidgets.runtime.threads import in_threads, serial_blas
 
@@ -58,6 +58,10 @@ def fit_block(
     return fits
 
 
+def _report_step(report: Callable[[float], None], done: int, total: int, part: float) -> None:
+    report((done + part) / total)
+
+
 class FittedRows(NamedTuple):
     """Who is in a sample. The counts include those whom a censored covariate keeps out of it."""
 
@@ -84,7 +88,7 @@ class OakesModel:
             refuse_infinite(values, f"The predictor {shown(name)}", job.subjects)
             if transform := job.made.transform_of(name):
                 values[:] = transform.of(values, name, job.subjects)
-        self.censoring = (flags > 0).astype(np.int8) - (flags < 0)
+        self.censoring = np.sign(flags).astype(np.int8)
         self.competes = flags == COMPETING
         self.cuts = [self._cut_predictor(k) for k in range(len(names)) if job.exposure_groups]
         repeated = [name for name in names if name in job.adjustment.markers]
@@ -94,12 +98,12 @@ class OakesModel:
         """Store every fit. `first` is the place of this model's first predictor in its block."""
         job, recipe = self.job, self.recipe
         total = len(job.responses) * len(job.group_labels) * len(self.models)
-        for done, (cell, terms, rows) in enumerate(self._each_sample(first)):
+        for done, (index, terms, rows) in enumerate(self._each_sample(first)):
             if report:
-                recipe = replace(recipe, report=lambda part, at=done: report((at + part) / total))
-            found = self._regress(rows, terms, recipe, job.responses[cell.response])
+                recipe = replace(recipe, report=partial(_report_step, report, done, total))
+            found = self._fit(rows, terms, recipe, job.responses[index.response])
             for k in range(len(self.names)):
-                own = cell._replace(predictor=first + k) if k else cell
+                own = index._replace(predictor=first + k) if k else index
                 variables.store_counts(
                     fits.arrays, own, rows.n, rows.n_censored[k], len(rows.places)
                 )
@@ -111,7 +115,7 @@ class OakesModel:
         if job.group is not None:
             self._test_interactions(fits, first)
 
-    def _each_sample(self, first: int) -> Iterator[tuple[Cell, ModelTerms, FittedRows]]:
+    def _each_sample(self, first: int) -> Iterator[tuple[FitIndex, ModelTerms, FittedRows]]:
         """Responses with the same subjects share a sample, and all that is worked out from it."""
         job = self.job
         for fit, terms in enumerate(self.models):
@@ -119,10 +123,14 @@ class OakesModel:
                 for present, columns in job.patterns:
                     members = present if job.group is None else present & (job.group == group)
                     rows = self.select_rows(terms, members, columns[0])
-                    yield Cell(first, columns[0], group, fit), terms, rows
+                    yield FitIndex(first, columns[0], group, fit), terms, rows
                     for column in columns[1:]:
                         sample = rows.sample.with_response(job.responses[column].y[rows.places])
-                        yield Cell(first, column, group, fit), terms, rows._replace(sample=sample)
+                        yield (
+                            FitIndex(first, column, group, fit),
+                            terms,
+                            rows._replace(sample=sample),
+                        )
 
     def select_rows(self, terms: ModelTerms, members: np.ndarray, column: int) -> FittedRows:
         """The sample of those `members` who have the predictors, for the response `column`."""
@@ -149,10 +157,10 @@ class OakesModel:
             int(np.count_nonzero(counted)),
             [int(np.count_nonzero(each & counted)) for each in self.censoring != 0],
             int(np.count_nonzero(self.competes.any(axis=0) & counted)),
-            terms.find_private(places[observed(sample)]) if terms.covariates else [],
+            terms.find_private(places[observed_rows(sample)]) if terms.covariates else [],
         )
 
-    def _regress(
+    def _fit(
         self, rows: FittedRows, terms: ModelTerms, recipe: Recipe, response: ResponseColumn
     ) -> Regression:
         job, name, sample = self.job, response.name, rows.sample
@@ -165,17 +173,17 @@ class OakesModel:
             return TWO_SUBSAMPLES
         # After a competing event the predictor has no value, so there is none to average over.
         if rows.competing and recipe.method == "auto":
-            found = regress(sample, replace(recipe, method="complete_case"))
+            found = fit_regression(sample, replace(recipe, method="complete_case"))
             reason = "The predictor has competing events, so the fit is of those who had its event."
             found = found._replace(reason=reason) if found.fit else found
         else:
-            found = regress(sample, recipe)
+            found = fit_regression(sample, recipe)
             if rows.competing and recipe.method != "complete_case":
                 caution = f"Treats {rows.competing:,} competing events as independent censoring."
                 found = found.with_note(caution)
         if recipe.family == "gaussian" or not (found.separated or found.complete is None):
             return found
-        used = observed(sample)
+        used = observed_rows(sample)
         if not (names := terms.name_separated(rows.places[used], sample.y[used], recipe.family)):
             return found
         effect = "so the slope is that among the other subjects"
@@ -184,19 +192,19 @@ class OakesModel:
         return found.with_note(f"The response has one value in {names}, {effect}.")
 
     def _check_fit(
-        self, fits: Fits, cell: Cell, rows: FittedRows, k: int, found: Regression
+        self, fits: Fits, index: FitIndex, rows: FittedRows, k: int, found: Regression
     ) -> None:
         """Store the groups of exposure, the spline and the sensitivity, as far as asked for."""
         job, name, sample = self.job, self.names[k], rows.sample
         if job.exposure_groups or job.spline:
-            placed = sample.take(observed(sample)) if self.competes[k].any() else sample
+            placed = sample.take(observed_rows(sample)) if self.competes[k].any() else sample
             cuts = self.cuts[k] if self.cuts else None
-            checks_of_fit.store_shapes(fits.arrays, cell, job, placed, k, name, cuts)
+            further_fits.store_shapes(fits.arrays, index, job, placed, k, name, cuts)
         if job.made.sensitivity:
-            others = checks_of_fit.fit_other_approaches(
+            others = further_fits.fit_other_approaches(
                 job, self.recipe, sample, self.names, bool(rows.competing)
             )
-            checks_of_fit.store_sensitivity(fits.arrays, cell, k, [found, *others])
+            further_fits.store_sensitivity(fits.arrays, index, k, [found, *others])
 
     def _test_interactions(self, fits: Fits, first: int) -> None:
         job = self.job
@@ -208,7 +216,7 @@ class OakesModel:
                     for k, name in enumerate(self.names):
                         fitted = np.isfinite(fits.arrays["slope_se"][first + k, column, :, fit])
                         group = np.where(fitted[job.group], job.group, -1)[rows.places]
-                        tests = checks_of_fit.compare_slopes(
+                        tests = further_fits.compare_slopes(
                             job, rows.sample, k, group, (name, column)
                         )
                         fits.interactions[first + k, column, fit] = tests
@@ -217,7 +225,7 @@ class OakesModel:
         sampling, own = self.job.sampling, self.job.own_weights(*self.names, *response)
         return replace(sampling, weight=own[0]) if sampling is not None and own else sampling
 
-    def _cut_predictor(self, k: int) -> checks_of_fit.Cuts:
+    def _cut_predictor(self, k: int) -> further_fits.Cuts:
         """The cuts come from all who have the predictor, so that every response has the same."""
         x, side, sampling = self.x[k], self.censoring[k], self._sampling()
         weight = np.ones(len(x)) if sampling is None else sampling.case_weights
@@ -225,5 +233,5 @@ class OakesModel:
         if self.competes[k].any():  # A censored subject may never have a value, so has no group.
             rows &= side == 0
         job, name = self.job, self.names[k]
-        cut = partial(checks_of_fit.cut_predictor, job, name, x[rows], side[rows], weight[rows])
+        cut = partial(further_fits.cut_predictor, job, name, x[rows], side[rows], weight[rows])
         return job.learn_once(("cuts", name), cut)
