@@ -74,7 +74,8 @@ def read_predictors(data: xr.Dataset, names: Sequence[Any]) -> tuple[Any, Any]:
             columns = slice(None)
         x = variables["marker"].data.T[columns]
         if "marker_censoring" in variables:
-            parts.append((x, variables["marker_censoring"].data.T[columns]))
+            sides = variables["marker_censoring"].data.T[columns]  # NaN where `where` blanked
+            parts.append((x, np.nan_to_num(sides) if sides.dtype.kind == "f" else sides))
         else:  # No value is censored, and saying so must take no memory.
             in_memory = isinstance(x, np.ndarray)
             none = np.broadcast_to(np.int8(0), x.shape) if in_memory else np.zeros_like(x, np.int8)
