@@ -137,30 +137,33 @@ def nearest_donors(
     for recipient in range(len(wanted)):
         # Draw a rank, and find the donors up to that rank, outwards along the first coordinate.
         rank = int(uniform[recipient, 0] * min(NEAREST, len(members)))
-        a, b = wanted[recipient]
-        distance[:] = np.inf
-        above = np.searchsorted(first, a)
-        below = above - 1
-        while below >= 0 or above < len(first):
-            if above == len(first) or (below >= 0 and a - first[below] < first[above] - a):
-                tie, below = below, below - 1
-            else:
-                tie, above = above, above + 1
-            gap = (first[tie] - a) ** 2
-            if gap >= distance[rank]:
-                break
-            gap += (second[tie] - b) ** 2
-            for _ in range(starts[tie + 1] - starts[tie]):
-                if gap >= distance[rank]:
+        a, b = wanted[recipient, 0], wanted[recipient, 1]
+        distance[:] = furthest = np.inf
+        middle = np.searchsorted(first, a)
+        for side in (range(middle, len(first), 1), range(middle - 1, -1, -1)):
+            for tie in side:
+                along = (first[tie] - a) ** 2
+                if along >= furthest:
                     break
-                place = rank
-                while place > 0 and distance[place - 1] > gap:
-                    distance[place], nearest[place] = distance[place - 1], nearest[place - 1]
-                    place -= 1
-                distance[place], nearest[place] = gap, tie
+                gap = along + (second[tie] - b) ** 2
+                if gap < furthest:
+                    for _ in range(min(starts[tie + 1] - starts[tie], rank + 1)):
+                        _insert(gap, tie, distance, nearest, rank)
+                    furthest = distance[rank]
         start, stop = starts[nearest[rank]], starts[nearest[rank] + 1]
         donors[recipient] = members[start + int(uniform[recipient, 1] * (stop - start))]
     return donors
+
+
+@kernel
+def _insert(gap: float, tie: int, distance: np.ndarray, nearest: np.ndarray, last: int) -> None:
+    """Keep the distances up to place `last` in rising order, and their ties beside them."""
+    place = last
+    while place >= 0 and distance[place] > gap:
+        if place < last:
+            distance[place + 1], nearest[place + 1] = distance[place], nearest[place]
+        distance[place], nearest[place] = gap, tie
+        place -= 1
 
 
 @kernel
@@ -175,7 +178,7 @@ def _find_ties(
     starts, members = np.empty(len(order) + 1, np.intp), np.empty(copies.sum(), np.intp)
     ties = filled = 0
     for donor in order:
-        a, b = offered[donor]
+        a, b = offered[donor, 0], offered[donor, 1]
         if ties == 0 or a != first[ties - 1] or b != second[ties - 1]:
             first[ties], second[ties], starts[ties] = a, b, filled
             ties += 1
