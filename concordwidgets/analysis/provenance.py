@@ -108,7 +108,7 @@ def stamped(result: xr.Dataset, like: str) -> xr.Dataset:
 
 
 def stamp_for(attrs: dict[Any, Any], model: Any, coords: Mapping[Any, Any]) -> dict[str, Any]:
-    """The same for a result that is yet to be assembled. `attrs` gain their own stamp."""
+    """Make the stamp of a result that is yet to be assembled, and record it in `attrs`."""
     options = {name: value for name, value in attrs.items() if name not in _OF_ONE_RUN}
     labels = [coords[dim].to_numpy().tolist() for dim in model.dims if dim in coords]
     run = [attrs.get(name) for name in _OF_ONE_RUN], labels

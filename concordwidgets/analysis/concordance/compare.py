@@ -16,7 +16,7 @@ from concordwidgets.analysis.concordance.estimates import (
 from concordwidgets.analysis.concordance.family import (
     correct_differences,
     correct_markers,
-    recorded_family,
+    family_fields,
 )
 from concordwidgets.analysis.concordance.imputed import complete_studies, datasets_for
 from concordwidgets.analysis.concordance.joint import check_influences, joint_by_horizon
@@ -113,7 +113,7 @@ def compare(
 
         chunks = Chunks(study, first, columns)
         own, pairs = chunks.estimate_markers(), chunks.compare_markers()
-        facts = chunks.recorded(first) | recorded_family(chosen)
+        facts = chunks.recorded(first) | family_fields(chosen)
 
     whole = {
         name: pairs[name] if pairs[name].shape == shape else np.broadcast_to(pairs[name], shape)

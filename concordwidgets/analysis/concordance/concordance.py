@@ -15,7 +15,7 @@ from concordwidgets.analysis.concordance.family import correct_markers
 from concordwidgets.analysis.concordance.imputed import complete_studies, datasets_for
 from concordwidgets.analysis.concordance.joint import Influences, check_influences, joint_by_horizon
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
-from concordwidgets.analysis.concordance.sweeps import counting
+from concordwidgets.analysis.concordance.sweeps import track_sweeps
 from concordwidgets.analysis.imputation.completed import pool_over, recorded_imputation
 from concordwidgets.analysis.imputation.unimputed import keeps_unimputed
 from concordwidgets.analysis.study.markers import Markers
@@ -94,7 +94,7 @@ def estimate_markers(
     if study.options.correction == "maxt":
         size = len(markers)
         check_influences(study, "The max-T correction", markers=size)
-    with counting(study, progress) as tick:
+    with track_sweeps(study, progress) as tick:
         parts = [estimate_cells(study, markers[each], tick) for each in blocks(len(markers), size)]
     own = {name: _join_markers([part.own[name] for part in parts]) for name in parts[0].own}
     return own, parts[0].kept

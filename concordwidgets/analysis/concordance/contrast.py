@@ -30,7 +30,7 @@ from concordwidgets.analysis.concordance.joint import (
 )
 from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
-from concordwidgets.analysis.concordance.sweeps import FEWER_MARKERS, counting
+from concordwidgets.analysis.concordance.sweeps import FEWER_MARKERS, track_sweeps
 from concordwidgets.analysis.study.axes import Arrays, Place
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
@@ -106,7 +106,7 @@ def contrast(data: xr.Dataset, *, across: str | None = None, **options: Any) -> 
 
     markers = Markers.of(data, study)
     if across == "group":
-        study = _with_shared_follow_up(study, markers.complete)
+        study = _share_follow_up(study, markers.complete)
     own, estimates = _estimate(study, markers, chosen.progress, request)
     joint = joint_by_horizon(study, estimates)
     own, screening = correct_markers(study, own, joint)
@@ -129,7 +129,7 @@ def contrast(data: xr.Dataset, *, across: str | None = None, **options: Any) -> 
     return axes.result(provenance, variables, **{versus: labels})
 
 
-def _with_shared_follow_up(study: Study, complete: np.ndarray | None) -> Study:
+def _share_follow_up(study: Study, complete: np.ndarray | None) -> Study:
     """End each outcome's horizon where the first group's ends, of those that can be tested."""
     ends = np.full(study.axes.shape, np.inf)
     for cell in study.cells:
@@ -149,7 +149,7 @@ def _estimate(
     study: Study, markers: Markers, progress: Progress, request: str
 ) -> tuple[Arrays, Influences]:
     check_influences(study, request)
-    with counting(study, progress) as tick:
+    with track_sweeps(study, progress) as tick:
         own, influences, _ = estimate_cells(study, markers, tick, keep=True)
     return infer_concordance(study, own), influences
 

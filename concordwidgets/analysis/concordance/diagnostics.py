@@ -10,7 +10,7 @@ import xarray as xr
 from concordwidgets.analysis.concordance.dependent_censoring import predict_censoring
 from concordwidgets.analysis.concordance.estimates import follow_up_shown
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
-from concordwidgets.analysis.concordance.sweeps import counting, sweep_cells
+from concordwidgets.analysis.concordance.sweeps import track_sweeps, sweep_cells
 from concordwidgets.analysis.design import classes
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.analysis.study.directions import locate
@@ -113,7 +113,7 @@ def _curve_numbers(data: xr.Dataset, study: Study) -> tuple[np.ndarray, np.ndarr
 def _curves(pairs: PairWeights, curve: np.ndarray, curves: int, grid: np.ndarray) -> Arrays:
     """Each curve just before each time, as the weights use it, for as long as anyone is left."""
     if pairs.outcome.has_entry:  # Under delayed entry no curve is used.
-        grid = grid * np.nan
+        grid = np.full_like(grid, np.nan)
     sampling = replace(Sampling.simple(len(curve)), weight=pairs.weight)
     outcome = sort_outcome(pairs.outcome.time, pairs.outcome.status, sampling, strata=curve)
     uncensored = censoring_curves(outcome, outcome.weight, np.inf).uncensored[0]
@@ -199,15 +199,15 @@ def influential(
 
     study = replace(study, cells=[study.cells[column]])
 
-    def estimated(markers: Markers) -> PanelEstimates:
-        with counting(study, progress=False) as tick:
+    def estimate_pair(markers: Markers) -> PanelEstimates:
+        with track_sweeps(study, progress=False) as tick:
             return next(sweep_cells(study, markers, tick)).panel
 
     pair = Markers.of(data, study)[rows]
-    facts, panel = study.recorded(data, pair.complete), estimated(pair)
+    facts, panel = study.recorded(data, pair.complete), estimate_pair(pair)
     if chosen.missing == "pairwise":
         pair.direction[:, column] = panel.direction
-        panel = estimated(replace(pair, complete=~np.isnan(pair.values).any(axis=1)))
+        panel = estimate_pair(replace(pair, complete=~np.isnan(pair.values).any(axis=1)))
 
     if np.isnan(panel.variance).any():
         reason = study.cells[0].note or NOTES[Note(panel.note[np.isnan(panel.variance)][0])]

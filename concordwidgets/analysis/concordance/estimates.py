@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from concordwidgets.analysis.concordance.joint import Influences, on_shared_units
-from concordwidgets.analysis.concordance.sweeps import Swept, sweep_cells
+from concordwidgets.analysis.concordance.sweeps import SweptCell, sweep_cells
 from concordwidgets.analysis.study.axes import Arrays, Labelled, Place, Variables
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.study import Study
@@ -28,7 +28,7 @@ MARKER_VARIABLES = {
 }
 
 
-class Estimated(NamedTuple):
+class StudyEstimates(NamedTuple):
     own: dict[str, Any]  # stacked: the Estimate "c", and each marker's counts, direction and note
     kept: Influences  # empty unless they were asked for, or max-T needs them
     further: dict[Place, Any]
@@ -38,13 +38,13 @@ def estimate_cells(
     study: Study,
     markers: Markers,
     tick: Tick,
-    further: Callable[[Swept], Any] | None = None,
+    further: Callable[[SweptCell], Any] | None = None,
     *,
     keep: bool = False,
     influence_type: type = np.float64,
     keep_reference: bool = False,
-) -> Estimated:
-    """The one pass of every analysis. `further` sees each cell while it has its influences."""
+) -> StudyEstimates:
+    """Estimate every marker in every cell. `further` is run on each while it has its influences."""
     keep = keep or study.options.correction == "maxt"
     summaries, kept, found = {}, {}, {}
     kind = influence_type if keep or further else None
@@ -57,10 +57,10 @@ def estimate_cells(
             found[place] = further(swept)
     own: dict[str, Any] = study.axes.stack_each(summaries)
     own["c"] = Estimate(own["c"], own.pop("variance"), own.pop("df"), Scale.LOGIT)
-    return Estimated(own, kept, found)
+    return StudyEstimates(own, kept, found)
 
 
-def _summarise(swept: Swept) -> Arrays:
+def _summarise(swept: SweptCell) -> Arrays:
     """What is kept of a panel once its influences have served."""
     cell, panel, _ = swept
     strict = panel.estimator.ties == "strict"

@@ -86,7 +86,7 @@ def correct_differences(
     """Add `p_adjusted` and the intervals. Also gives what the result records of the family."""
     tails, size = correct_horizons(options, p, drawn)
     tests = tests | {"p_adjusted": layout.spread(p)} | intervals(tests, tails)
-    return tests, recorded_family(options) | {"family_size": size}
+    return tests, family_fields(options) | {"family_size": size}
 
 
 def intervals(tests: Arrays, tails: list[float]) -> Arrays:
@@ -122,16 +122,16 @@ def correct_markers(
         )
 
     facts = {"c_family_size": correct_horizons(study.options, adjusted, drawn)[1]}
-    return own | {"c_p_adjusted": adjusted}, recorded_screening(study.options) | facts
+    return own | {"c_p_adjusted": adjusted}, screening_fields(study.options) | facts
 
 
-def recorded_screening(options: Options) -> dict[str, Any]:
+def screening_fields(options: Options) -> dict[str, Any]:
     """What a result records of the correction of its markers' tests against one half."""
     drawing = {"seed": int(options.seed), "draws": max_t.DRAWS}
     return {"c_correction": options.correction} | (drawing if options.correction == "maxt" else {})
 
 
-def recorded_family(options: Options) -> dict[str, Any]:
+def family_fields(options: Options) -> dict[str, Any]:
     """What a result records of the correction of its differences."""
     intervals = "simultaneous" if options.correction == "maxt" else "pointwise"
     return {"correction": options.correction, "intervals": intervals}

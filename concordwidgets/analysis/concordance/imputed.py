@@ -65,7 +65,7 @@ def deciding_estimates(
     They are those of all groups together, at the longest horizon, with ties scored one half.
     """
     study, markers = completed
-    in_order = markers.sorted(study, slice(None))
+    in_order = markers.sort_within(study, slice(None))
     for outcome, cells in groupby(study.whole or study.cells, lambda cell: cell.place.outcome):
         for cell in cells:
             half, signs = replace(cell.estimator, ties="half"), direction[:, outcome]

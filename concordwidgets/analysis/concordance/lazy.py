@@ -20,7 +20,7 @@ from concordwidgets.analysis.concordance.family import (
     correct,
     correct_markers,
     intervals,
-    recorded_screening,
+    screening_fields,
 )
 from concordwidgets.analysis.concordance.joint import (
     Joint,
@@ -62,7 +62,7 @@ class Chunks(ChunkedMarkers):
         self._roots = self._covariance_roots() if study.options.correction == "maxt" else []
 
     def recorded(self, data: xr.Dataset) -> dict[str, Any]:
-        return super().recorded(data) | recorded_screening(self.study.options)
+        return super().recorded(data) | screening_fields(self.study.options)
 
     def estimate_markers(self) -> dict[str, Any]:
         shape = (*self.study.axes.shape, 0)

@@ -9,9 +9,9 @@ from concordwidgets.analysis.concordance.family import GaussianTests, uncorrecte
 from concordwidgets.analysis.concordance.joint import Influences, Joint
 from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.concordance.sweeps import (
-    checked_sweeps,
+    limit_sweeps,
     count_sweeps,
-    counting,
+    track_sweeps,
     pairs_of,
 )
 from concordwidgets.analysis.study.axes import Arrays
@@ -42,8 +42,8 @@ class PairEstimates(NamedTuple):
 def estimate_pairs(
     study: Study, markers: Markers, layout: Layout, progress: Progress = False
 ) -> PairEstimates:
-    more_sweeps = checked_sweeps(study, count_sweeps(study, markers, layout.versus))
-    with counting(study, progress, more_sweeps) as tick:
+    more_sweeps = limit_sweeps(study, count_sweeps(study, markers, layout.versus))
+    with track_sweeps(study, progress, more_sweeps) as tick:
         own, influences, found = estimate_cells(
             study, markers, tick, lambda x: pairs_of(study, x.panel, layout.versus, tick)._asdict()
         )

@@ -10,7 +10,7 @@ import xarray as xr
 
 from concordwidgets.analysis.concordance.estimates import (
     SCALES,
-    Estimated,
+    StudyEstimates,
     estimate_cells,
     infer_concordance,
     marker_variables,
@@ -30,10 +30,10 @@ from concordwidgets.analysis.concordance.joint import (
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.concordance.sweeps import (
     FEWER_MARKERS,
-    Swept,
-    checked_sweeps,
+    SweptCell,
+    limit_sweeps,
     count_sweeps,
-    counting,
+    track_sweeps,
     pairs_of,
 )
 from concordwidgets.analysis.imputation.completed import pool_over, recorded_imputation
@@ -42,14 +42,14 @@ from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
 from concordwidgets.analysis.study.study import Cell, Study, study_of
 from concordwidgets.analysis.subjects import records_subjects
-from concordwidgets.engine.concordance.first_order import applies, judge_to_first_order
+from concordwidgets.engine.concordance.first_order import applies, enter_first_order_tests
 from concordwidgets.engine.concordance.panel import PanelEstimates, estimate_panel
 from concordwidgets.engine.inference.estimates import Estimates
 from concordwidgets.engine.inference.max_t import DRAWS
 from concordwidgets.engine.inference.ranking import (
     MOST_SIMULATED,
     Reversal,
-    Verdicts,
+    PairTally,
     corrected_winner_c,
     rank_markers,
 )
@@ -59,7 +59,7 @@ from concordwidgets.runtime.memory import check_memory
 from concordwidgets.runtime.progress import Progress, Tick
 from concordwidgets.runtime.threads import blocks
 
-_OF_A_CELL = ("global_p", "winner", "winner_c", "winner_c_corrected", "rank_note")
+_BY_OUTCOME = ("global_p", "winner", "winner_c", "winner_c_corrected", "rank_note")
 MOST_EXACT = 8  # sweeps for each marker
 FIRST_ORDER_COST = 3  # in sweeps for each marker, to show progress
 
@@ -111,7 +111,7 @@ def rank(data: xr.Dataset, **options: Any) -> xr.Dataset:
     own, screening = correct_markers(study, infer_concordance(study, own), joint)
     variables = marker_variables(study, own)
     for name, stacked in axes.stack_each(ranked).items():
-        variables[name] = axes.variable(stacked, *([] if name in _OF_A_CELL else ["biomarker"]))
+        variables[name] = axes.variable(stacked, *([] if name in _BY_OUTCOME else ["biomarker"]))
     facts = study.recorded(datasets[0], completed[0].markers.complete) | screening
     facts.update(seed=int(chosen.seed), draws=DRAWS, imputation=recorded_imputation(data))
     provenance = ConcordanceProvenance(
@@ -124,7 +124,7 @@ def rank(data: xr.Dataset, **options: Any) -> xr.Dataset:
     return axes.result(provenance, variables)
 
 
-def _rank_observed(study: Study, markers: Markers, progress: Progress) -> Estimated:
+def _rank_observed(study: Study, markers: Markers, progress: Progress) -> StudyEstimates:
     """Rank each cell as it is swept, so that only one cell's influences are held."""
     # Exact sweeps of all pairs, where they are few or there is no other way.
     more_sweeps = count_sweeps(study, markers, None)
@@ -133,15 +133,17 @@ def _rank_observed(study: Study, markers: Markers, progress: Progress) -> Estima
     if first_order:
         more_sweeps = FIRST_ORDER_COST * len(markers) * len(study.cells)
     else:
-        more_sweeps = checked_sweeps(study, more_sweeps * (1 + (len(markers) > MOST_SIMULATED)))
+        if len(markers) > MOST_SIMULATED:  # A block of columns at a time sweeps each pair twice.
+            more_sweeps *= 2
+        limit_sweeps(study, more_sweeps)
     # Single precision halves the memory of a wide panel, whose influences only approximate or draw.
     wide = len(markers) > MOST_SIMULATED
     single = first_order and wide and study.options.correction != "maxt"
     enter = _enter_to_first_order if first_order else _enter_exact
 
-    with counting(study, progress, more_sweeps) as tick:
+    with track_sweeps(study, progress, more_sweeps) as tick:
 
-        def rank_swept(swept: Swept) -> dict[str, Any]:
+        def rank_swept(swept: SweptCell) -> dict[str, Any]:
             cell, panel, _ = swept
             enter_pairs = partial(enter, study, panel, tick)
             influence = on_all_units(study, cell.group, panel.estimates.influence)
@@ -154,7 +156,7 @@ def _rank_observed(study: Study, markers: Markers, progress: Progress) -> Estima
         )
 
 
-def _rank_imputed(completed: list[Completed], progress: Progress) -> Estimated:
+def _rank_imputed(completed: list[Completed], progress: Progress) -> StudyEstimates:
     """Pool every cell's estimates and pairs over the imputations, and then rank them."""
     study, m = completed[0].study, len(completed)
     count = len(study.biomarkers)
@@ -174,21 +176,21 @@ def _rank_imputed(completed: list[Completed], progress: Progress) -> Estimated:
             reversed_c = 1 - half_c - (half_c - estimates.value)
             reversal = Reversal(automatic, reference.value, reference.influence, reversed_c)
         statistic = standardise(delta.value, delta.variance)["statistic"]
-        enter = partial(Verdicts.enter, columns=np.arange(count), statistic=statistic, df=delta.df)
+        enter = partial(PairTally.enter, columns=np.arange(count), statistic=statistic, df=delta.df)
         ranked[cell.place] = _rank_cell(
             study, cell, estimates, enter, estimates.influence, reversal
         )
-    return Estimated(own, influences, ranked)
+    return StudyEstimates(own, influences, ranked)
 
 
 def _estimate_for_ranking(
     completed: Completed, progress: Progress
-) -> tuple[Estimated, list[Estimates]]:
+) -> tuple[StudyEstimates, list[Estimates]]:
     """One imputation's cells, and for each outcome the estimates that decide directions."""
     study, markers = completed
-    with counting(study, progress) as tick:
+    with track_sweeps(study, progress) as tick:
 
-        def keep(swept: Swept) -> tuple[Estimates, Estimate, np.ndarray]:
+        def keep(swept: SweptCell) -> tuple[Estimates, Estimate, np.ndarray]:
             cell, panel, _ = swept
             pairs = pairs_of(study, panel, None, tick)
             influence = on_all_units(study, cell.group, panel.estimates.influence)
@@ -201,7 +203,7 @@ def _estimate_for_ranking(
     return found, list(deciding_estimates(completed, markers.direction, np.float64))
 
 
-def _enter_exact(study: Study, panel: PanelEstimates, tick: Tick, verdicts: Verdicts) -> None:
+def _enter_exact(study: Study, panel: PanelEstimates, tick: Tick, tally: PairTally) -> None:
     """Enter the exact tests: a wide panel's some columns at a time, to need no square array."""
     count = len(panel.markers)
     width = count if count <= MOST_SIMULATED else min(4_000_000 // count, count // 4)
@@ -210,24 +212,24 @@ def _enter_exact(study: Study, panel: PanelEstimates, tick: Tick, verdicts: Verd
         columns = np.arange(count)[block]
         versus = None if width == count else columns
         pairs = pairs_of(study, panel, versus, tick)
-        verdicts.enter(columns, standardise(pairs.delta, pairs.variance)["statistic"], pairs.df)
+        tally.enter(columns, standardise(pairs.delta, pairs.variance)["statistic"], pairs.df)
 
 
 def _enter_to_first_order(
-    study: Study, panel: PanelEstimates, tick: Tick, verdicts: Verdicts
+    study: Study, panel: PanelEstimates, tick: Tick, tally: PairTally
 ) -> None:
     def report(sweeps: int, share: float) -> None:
-        checked_sweeps(study, sweeps)
+        limit_sweeps(study, sweeps)
         tick(int(FIRST_ORDER_COST * len(panel.markers) * share))
 
-    judge_to_first_order(panel, verdicts, report)
+    enter_first_order_tests(panel, tally, report)
 
 
 def _rank_cell(
     study: Study,
     cell: Cell,
     estimates: Estimates,
-    enter_pairs: Callable[[Verdicts], None],
+    enter_pairs: Callable[[PairTally], None],
     influence: np.ndarray,
     reversal: Reversal | None,
 ) -> dict[str, Any]:
@@ -253,7 +255,7 @@ def _rank_cell(
     }
 
 
-def _reversal(study: Study, swept: Swept) -> Reversal | None:
+def _reversal(study: Study, swept: SweptCell) -> Reversal | None:
     cell, panel, reference = swept
     if reference is None:
         return None

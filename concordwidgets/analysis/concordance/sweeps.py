@@ -28,7 +28,9 @@ FEWER_MARKERS = Remedy("select fewer markers", "biomarkers", "data.sel(biomarker
 IN_CHUNKS = Remedy("work a chunk at a time", "chunks", "data.chunk(biomarker=500)")
 
 
-class Swept(NamedTuple):
+class SweptCell(NamedTuple):
+    """Every marker's estimate for one outcome, group and horizon."""
+
     cell: Cell
     panel: PanelEstimates
     reference: PanelEstimates | None  # where automatic directions came from, if it was kept
@@ -40,11 +42,11 @@ def sweep_cells(
     tick: Tick,
     influence_type: type | None = np.float64,
     keep_reference: bool = False,
-) -> Iterator[Swept]:
-    """Every marker keeps one direction through an outcome's groups and horizons."""
+) -> Iterator[SweptCell]:
+    """Estimate each cell in turn. A marker keeps one direction in all the cells of an outcome."""
     subjects = len(study.present)
     check_memory(
-        len(markers) * (6 * subjects + 8 * study.sampling.units * bool(influence_type)),
+        len(markers) * (6 * subjects + (8 * study.sampling.units if influence_type else 0)),
         f"Sorting {len(markers):,} markers of {subjects:,} subjects",
         FEWER_MARKERS,
     )
@@ -60,17 +62,17 @@ def sweep_cells(
         return panel
 
     if study.whole and not direction.all():
-        in_order = markers.sorted(study, slice(None))
+        in_order = markers.sort_within(study, slice(None))
         for cell in study.whole:
             if direction[:, cell.place.outcome].all():
                 tick(len(markers))
             else:
                 sweep(cell, in_order, np.float64 if keep_reference else None)
     for group, cells in groupby(study.cells, lambda cell: cell.place.group):
-        in_order = markers.sorted(study, study.groups[group].subjects)
+        in_order = markers.sort_within(study, study.groups[group].subjects)
         for cell in cells:
             panel = sweep(cell, in_order, influence_type)
-            yield Swept(cell, panel, references.get(cell.place.outcome))
+            yield SweptCell(cell, panel, references.get(cell.place.outcome))
 
 
 def pairs_of(
@@ -89,7 +91,8 @@ def count_sweeps(study: Study, markers: Markers, versus: np.ndarray | None) -> i
     return count_pairwise_sweeps(patterns_of(markers.values.T), versus) * len(study.cells)
 
 
-def checked_sweeps(study: Study, sweeps: int) -> int:
+def limit_sweeps(study: Study, sweeps: int) -> int:
+    """Give back the number of sweeps, or refuse so many that they would take half an hour."""
     subjects = len(study.present) // len(study.groups)
     if sweeps > (most := MOST_PAIRWISE_WORK // max(subjects, 5_000)):
         raise InputError(
@@ -102,7 +105,7 @@ def checked_sweeps(study: Study, sweeps: int) -> int:
 
 
 @contextmanager
-def counting(study: Study, progress: Progress, more_sweeps: int = 0) -> Iterator[Tick]:
+def track_sweeps(study: Study, progress: Progress, more_sweeps: int = 0) -> Iterator[Tick]:
     """Yield the function to which sweeps are told: every marker in every cell, and any more."""
     expected = len(study.biomarkers) * (len(study.cells) + len(study.whole)) + more_sweeps
     with ticking(progress, "Concordance", expected) as tick, serial_blas():

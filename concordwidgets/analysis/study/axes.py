@@ -36,6 +36,8 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Axes:
+    """The outcomes, groups and horizons of a study, which label its result."""
+
     shape: Place  # the size of each axis
     dims: tuple[str, ...]  # those that a result shows: a group or a horizon only if asked for
     labels: dict[Hashable, xr.Variable]  # the data's own, on biomarker and outcome
@@ -64,7 +66,7 @@ class Axes:
         return self.variables({"": stacked}, *dims)[""]
 
     def variables(self, stacked: Mapping[str, Any], *dims: str) -> Variables:
-        """The same for several."""
+        """Label several stacked arrays that have the same `dims` of their own."""
         shown = tuple(slice(None) if dim in self.dims else 0 for dim in Place._fields)
         names, first = (*dims, *self.dims), len(self.dims)
         order = (*range(first, len(names)), *range(first))

@@ -50,7 +50,7 @@ class ChunkedMarkers:
         return self._load([numbers], *chosen)[0]
 
     def joined(self, tasks: Sequence[Any], blank: Mapping[str, np.ndarray]) -> dict[str, Any]:
-        """From a task for each piece, whose stacked arrays are like those in `blank`."""
+        """Join the tasks of the pieces, whose stacked arrays are like those in `blank`."""
         lengths = [len(piece.numbers) for piece in self.pieces]
         return joined(tasks, lengths, blank, axis=len(Place._fields))
 

@@ -76,7 +76,7 @@ def check_strata(name: object, groups: list[SortedOutcome], options: Options) ->
 def censoring_refusal(
     data: xr.Dataset, name: object, outcome: SortedOutcome, horizon: float, options: Options
 ) -> InputError:
-    """For censoring groups that end the analysis of `outcome` before half of its events."""
+    """Explain that censoring groups end the analysis of `outcome` before half of its events."""
     end, position = last_supported_time(outcome, outcome.weight)
     member = np.arange(data.sizes["subject"]) == outcome.subject[position]
     columns = list(dict.fromkeys([*options.by, *options.strata, *options.censoring_by]))

@@ -19,7 +19,7 @@ AUTO = "auto"
 
 
 def checked_horizon(horizon: Any) -> Any:
-    """As plain values: one horizon, a dict of them by outcome, or a list of times."""
+    """Give the option as plain values: one horizon, a dict by outcome, or a list of times."""
     if isinstance(horizon, xr.DataArray) and "outcome" in horizon.coords:
         if set(horizon.dims) - {"outcome"}:
             raise ValueError(f"A horizon may vary by outcome alone, not by {horizon.dims}.")

@@ -51,7 +51,8 @@ class Markers:
             raise ValueError("marker_censoring must be -1 (below the value), 0 or +1 (above it).")
         return values, side.astype(np.int8, order="C")
 
-    def sorted(self, study: Study, subjects: np.ndarray | slice) -> SortedMarkers:
+    def sort_within(self, study: Study, subjects: np.ndarray | slice) -> SortedMarkers:
+        """Sort each marker among these subjects. One of a survey's subsample gets its weights."""
         in_order = sort_markers(*self.rows(subjects))
         if study.subsamples is None:
             return in_order

@@ -85,9 +85,9 @@ def outcomes_of(
         )
         if variables["kind"].values[k] == TIME_TO_EVENT:
             codes = variables["censored_codes"].values[k] if "censored_codes" in variables else ""
-            outcome = _timed(outcome, options, len(json.loads(codes or "[]")))
+            outcome = _set_up_time_to_event(outcome, options, len(json.loads(codes or "[]")))
         else:
-            outcome = _uncensored(outcome, options)
+            outcome = _set_up_uncensored(outcome, options)
         if options.strata:
             outcome = replace(outcome, estimand=f"{outcome.estimand}; within strata")
         if base and not outcome.note:
@@ -96,16 +96,16 @@ def outcomes_of(
     return outcomes
 
 
-def _opening(options: Options) -> str:
+def _name_measure(options: Options) -> str:
     """The measure at the start of a sentence, such as "An AUC"."""
     return f"{options.estimand.article.capitalize()} {options.estimand.name}"
 
 
-def _uncensored(outcome: Outcome, options: Options) -> Outcome:
+def _set_up_uncensored(outcome: Outcome, options: Options) -> Outcome:
     """It has no horizon, and if it is yes or no its C is its AUC."""
     note = ""
     if options.estimand.at_a_time and len(np.unique(outcome.time[~np.isnan(outcome.time)])) > 2:
-        note = f"{_opening(options)} needs a time to event or a yes/no outcome."
+        note = f"{_name_measure(options)} needs a time to event or a yes/no outcome."
     return replace(
         outcome,
         censoring_group=None,
@@ -116,7 +116,7 @@ def _uncensored(outcome: Outcome, options: Options) -> Outcome:
     )
 
 
-def _timed(outcome: Outcome, options: Options, censored_codes: int) -> Outcome:
+def _set_up_time_to_event(outcome: Outcome, options: Options, censored_codes: int) -> Outcome:
     estimator, words = replace(outcome.estimator, measure=options.measure), outcome.estimand
     if competing := bool((outcome.status[~np.isnan(outcome.time)] == COMPETING).any()):
         words = "time to event, with competing events"
@@ -129,7 +129,8 @@ def _timed(outcome: Outcome, options: Options, censored_codes: int) -> Outcome:
         words += "; with delayed entry, so all pairs weigh alike"
     if options.estimand.at_a_time and not np.isfinite(outcome.horizons).all():
         raise InputError(
-            f"{_opening(options)} is at one time, and none is given for {shown(outcome.name)}.",
+            f"{_name_measure(options)} is at one time, and none is given for "
+            f"{shown(outcome.name)}.",
             Remedy("give the time", "horizon", 'horizon="5 years" or a number'),
         )
     return replace(outcome, estimator=estimator, estimand=words)
@@ -139,7 +140,10 @@ def _check_entry(outcome: Outcome, options: Options, competing: bool) -> None:
     """What needs censoring weights, of which there are none under delayed entry."""
     what, remedy = None, Remedy("measure time from entry instead")
     if options.estimand.at_a_time:
-        what, remedy = _opening(options), Remedy("take the C-index", "measure", 'measure="c"', "c")
+        what, remedy = (
+            _name_measure(options),
+            Remedy("take the C-index", "measure", 'measure="c"', "c"),
+        )
     elif options.censoring_by:
         what, remedy = "Censoring groups", Remedy("name none", "censoring_by", "censoring_by=None")
     elif competing:

@@ -37,6 +37,8 @@ FEWER_OUTCOMES = Remedy("select fewer outcomes", "outcomes", "data.sel(outcome=.
 
 @dataclass(frozen=True)
 class Group:
+    """The subjects of one group of `by=`, or all subjects."""
+
     subjects: np.ndarray | slice  # its rows of the dataset
     units: np.ndarray | slice  # where its units stand among those of the whole study
     sampling: Sampling
@@ -176,7 +178,7 @@ def _check_size(response: np.ndarray, comparisons: Comparisons) -> None:
 
 
 def _check_design(data: xr.Dataset, options: Options, outcome: Outcome, cells: list[Cell]) -> None:
-    """Of one outcome in every group. A design that fails in some groups alone gets notes there."""
+    """Refuse a design that fails an outcome in all groups. One that fails in some gets notes."""
     if outcome.stratum is not None:
         check_strata(outcome.name, [cell.outcome for cell in cells], options)
     cells = [cell for cell in cells if cell.outcome.has_groups and len(cell.outcome.events)]

@@ -37,7 +37,7 @@ from concordwidgets.engine.concordance.pair_weights import pair_weights
 from concordwidgets.engine.concordance.pairs import statistics_on_shared_subjects
 from concordwidgets.engine.concordance.panel import PanelEstimates
 from concordwidgets.engine.inference.estimates import capped_df
-from concordwidgets.engine.inference.ranking import Verdicts
+from concordwidgets.engine.inference.ranking import PairTally
 from concordwidgets.runtime.threads import blocks, in_threads
 
 TILE, SUBJECTS_AT_ONCE = 512, 2_048
@@ -63,8 +63,8 @@ def applies(outcome: SortedOutcome) -> bool:
     return not (outcome.sampling.clustered or outcome.has_groups or small_strata)
 
 
-def judge_to_first_order(
-    panel: PanelEstimates, verdicts: Verdicts, report: Callable[[int, float], None]
+def enter_first_order_tests(
+    panel: PanelEstimates, tally: PairTally, report: Callable[[int, float], None]
 ) -> None:
     """Enter every pair. `report` is told how many sweeps to expect, and each share of work done."""
     patterns = {int(m): pattern for pattern in panel.markers.patterns for m in pattern.markers}
@@ -80,7 +80,7 @@ def judge_to_first_order(
             statistic[np.tri(len(rows), dtype=np.bool_)] = np.nan
         reach, swept = margin, 0.0
         while reach > swept:
-            near = verdicts.near(rows, columns, statistic, df, reach * error)
+            near = tally.near(rows, columns, statistic, df, reach * error)
             a, b = np.nonzero(near)
             report(2 * len(a) * len(tiles), 0.0)
             exact, df[near] = statistics_on_shared_subjects(panel, patterns, rows[a], columns[b])
@@ -89,8 +89,8 @@ def judge_to_first_order(
             checked += int(np.isfinite(error[near]).sum())
             statistic[near], error[near], swept = exact, 0.0, reach
             reach = max(margin, min(2 * reach, WIDEST_SEARCH) if checked < FEWEST_CHECKED else 0.0)
-        verdicts.enter(columns, statistic, df)
-        verdicts.enter(rows, -statistic.T, df.T)
+        tally.enter(columns, statistic, df)
+        tally.enter(rows, -statistic.T, df.T)
         report(0, 1 / len(tiles))
 
 

@@ -57,7 +57,7 @@ def estimate(
     if pairs.note:
         influence[:] = np.nan
     elif outcome.sampling.is_survey:
-        influence[:] = outcome.sampling.centred(influence)
+        influence[:] = outcome.sampling.centre_totals(influence)
     df = np.full(len(rows), pairs.df)
     return Estimates(c, influence, df, pairs.caps_df, pairs.round_off), direction
 

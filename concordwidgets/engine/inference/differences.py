@@ -8,7 +8,9 @@ from concordwidgets.engine.inference.estimates import Estimates, capped_df
 from concordwidgets.runtime.compiled import summing_kernel
 from concordwidgets.runtime.threads import blocks, in_threads
 
-TILE = 256
+TILE = 256  # estimates on each side of one matrix product
+FEW_PAIRS = 16  # So few are quicker summed directly.
+CANCELLED = 1e-4  # A sum under this share of its terms has lost too many digits.
 
 
 class Differences(NamedTuple):
@@ -46,7 +48,7 @@ def differences_between(sets: list[Estimates]) -> Differences:
 
 
 def independent_differences(sets: list[Estimates]) -> Differences:
-    """The same for sets that share no unit, whose sums of powers of the influences simply add."""
+    """Estimate x set x set, for sets that share no unit, so that their variances add."""
 
     def outer(combine: np.ufunc, by_set: list[np.ndarray]) -> np.ndarray:
         stacked = np.stack(by_set, axis=1)
@@ -67,8 +69,8 @@ def difference_moments(
 
     Returns moment x left x right. The result is exactly symmetric if `left is right`.
     """
-    moments = np.zeros((1 + with_fourth, len(left), len(right)))
-    if len(left) * len(right) <= 16:
+    moments = np.zeros((2 if with_fourth else 1, len(left), len(right)))
+    if len(left) * len(right) <= FEW_PAIRS:
         _sum_directly(left, right, np.zeros(moments.shape[1:], np.bool_), round_off, moments)
         return moments
 
@@ -95,11 +97,11 @@ def difference_moments(
 
 def _by_products(a: np.ndarray, b: np.ndarray, round_off: float, with_fourth: bool) -> np.ndarray:
     """sum (a - b)^2 = a.a - 2 a.b + b.b, and likewise the fourth power, by matrix products."""
-    moments = np.empty((1 + with_fourth, len(a), len(b)))
+    moments = np.empty((2 if with_fourth else 1, len(a), len(b)))
     scale = np.vecdot(a, a)[:, None] + np.vecdot(b, b)
     np.subtract(scale, 2 * (a @ b.T), out=moments[0])
     # Nearly equal markers lose their digits to cancellation, and are summed directly.
-    trusted = moments[0] > 1e-4 * scale + round_off
+    trusted = moments[0] > CANCELLED * scale + round_off
     if with_fourth:
         a2 = a * a
         b2 = a2 if a is b else b * b
@@ -107,7 +109,7 @@ def _by_products(a: np.ndarray, b: np.ndarray, round_off: float, with_fourth: bo
         cubes = cubes + (cubes.T if a is b else a @ (b2 * b).T)
         scale = np.vecdot(a2, a2)[:, None] + np.vecdot(b2, b2)
         moments[1] = scale - 4 * cubes + 6 * (a2 @ b2.T)
-        trusted &= moments[1] > 1e-4 * scale
+        trusted &= moments[1] > CANCELLED * scale
     _sum_directly(a, b, trusted | np.isnan(scale), round_off, moments)
     return moments
 

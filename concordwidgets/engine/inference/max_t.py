@@ -11,6 +11,7 @@ from concordwidgets.runtime.threads import blocks, in_threads
 
 DRAWS = 5_000
 DRAWS_AT_ONCE = 1_280
+FEWEST_BEYOND = 25  # draws beyond a critical value, for it to be read from them
 
 
 def is_wide(shape: tuple[int, ...]) -> bool:
@@ -138,7 +139,7 @@ def critical_tail(largest: np.ndarray | None, alpha: float, tests: int, sides: i
     Bonferroni's area stands in without draws (last axis of `largest`), or with too few so far out.
     """
     bonferroni = alpha / (sides * max(tests, 1))
-    if largest is None or alpha * largest.shape[-1] < 25:
+    if largest is None or alpha * largest.shape[-1] < FEWEST_BEYOND:
         return np.full(() if largest is None else largest.shape[:-1], bonferroni)
     place = int(np.ceil((1 - alpha) * (largest.shape[-1] + 1))) - 1
     critical = np.partition(largest, place, axis=-1)[..., place].astype(np.float64)

@@ -18,8 +18,12 @@ MOST_SIMULATED = 1_000
 WINNER_DRAWS = 500
 
 
-class Verdicts:
-    """What the pairs that have been entered show of each marker."""
+class PairTally:
+    """For each marker, how many others have proved better or worse, and whether any beats it.
+
+    `rank_tail` is the tail area at which a pair counts towards the limits of the ranks, and
+    `best_tail` each marker's own for leaving the best set.
+    """
 
     def __init__(self, rank_tail: float, best_tail: np.ndarray) -> None:
         self.rank_tail, self.best_tail = rank_tail, best_tail
@@ -27,7 +31,7 @@ class Verdicts:
         self.beaten = np.zeros(len(best_tail), np.bool_)
 
     def enter(self, columns: np.ndarray, statistic: np.ndarray, df: np.ndarray) -> None:
-        """The tests of some markers, in the rows, against those numbered in `columns`."""
+        """Count the tests of some markers, in the rows, against those numbered in `columns`."""
         critical = critical_value(self.rank_tail, df)
         self.better[columns] += (statistic > critical).sum(axis=0)
         self.worse[columns] += (statistic < -critical).sum(axis=0)
@@ -43,7 +47,7 @@ class Verdicts:
         df: np.ndarray,
         margin: np.ndarray,
     ) -> np.ndarray:
-        """The tests whose verdict on either marker could change within `margin`."""
+        """Mark the tests whose result for either marker could change within `margin`."""
         near = np.abs(np.abs(statistic) - critical_value(self.rank_tail, df)) < margin
         margin = 2 * margin  # The best set matters more than a rank's limit, and needs few pairs.
         sides = [
@@ -74,11 +78,15 @@ class Ranks(NamedTuple):
 
 
 def rank_markers(
-    estimates: Estimates, judge: Callable[[Verdicts], None], units: float, level: float, seed: int
+    estimates: Estimates,
+    enter_pairs: Callable[[PairTally], None],
+    units: float,
+    level: float,
+    seed: int,
 ) -> Ranks:
     """The best set, by comparison with the best (Hsu 1984), and simultaneous limits of the ranks.
 
-    `judge` enters the test of every marker against every other.
+    `enter_pairs` enters the test of every marker against every other.
     """
     c, ranked = estimates.value, ~np.isnan(estimates.value)
     count = int(ranked.sum())
@@ -91,17 +99,17 @@ def rank_markers(
         largest = against_each.max(axis=0)
     best_tail = max_t.critical_tail(against_each, 1 - level, count - 1, sides=1)
     rank_tail = float(max_t.critical_tail(largest, 1 - level, count * (count - 1) // 2, sides=2))
-    verdicts = Verdicts(rank_tail, np.broadcast_to(best_tail, c.shape))
-    judge(verdicts)
+    tally = PairTally(rank_tail, np.broadcast_to(best_tail, c.shape))
+    enter_pairs(tally)
 
     ascending = np.sort(c[ranked])
     rank = np.where(ranked, 1 + count - np.searchsorted(ascending, c + ROUND_OFF), np.nan)
     return Ranks(
-        in_best_set=ranked & ~verdicts.beaten,
+        in_best_set=ranked & ~tally.beaten,
         rank=rank,
         # With missing values a pair's test and the markers' own C's may disagree.
-        rank_low=np.minimum(1 + verdicts.better, rank),
-        rank_high=np.maximum(count - verdicts.worse, rank),
+        rank_low=np.minimum(1 + tally.better, rank),
+        rank_high=np.maximum(count - tally.worse, rank),
         global_p=any_difference(estimates, draws, units),
     )
 
@@ -141,7 +149,7 @@ def any_difference(estimates: Estimates, draws: list[np.ndarray] | None, units: 
 
 
 class Reversal(NamedTuple):
-    """How automatic directions would be chosen again."""
+    """What is needed to choose the automatic directions again, in perturbed estimates."""
 
     automatic: np.ndarray
     deciding_c: np.ndarray  # the half-tie C from which each direction was taken
@@ -152,7 +160,11 @@ class Reversal(NamedTuple):
 def corrected_winner_c(
     c: np.ndarray, influence: np.ndarray, reversal: Reversal | None, seed: int
 ) -> float:
-    """Pick on C + e/2 and score on C - 2e: for noise e like C's own, the two are independent."""
+    """Estimate the winner's C without the luck that made it win.
+
+    Draw noise e with the covariance of the estimates. Pick the winner on C + e/2, and score it on
+    C - 2e. Their covariance is var(C) - var(e) = 0, so the pick cannot flatter the score.
+    """
     rows = influence
     if reversal is not None and reversal.deciding_influence is not influence:
         rows = np.vstack([influence, reversal.deciding_influence])

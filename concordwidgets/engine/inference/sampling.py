@@ -11,6 +11,8 @@ FEWEST_CLUSTERS = 5  # Fewer give no standard error.
 
 @dataclass(frozen=True)
 class Sampling:
+    """The independent units of a study: its subjects, its clusters or a survey's units."""
+
     unit: np.ndarray  # by subject: its own number, or that of its cluster or survey unit
     units: int
     clustered: bool = False
@@ -53,7 +55,10 @@ class Sampling:
         return Sampling(unit.astype(np.uint32), units, self.clustered, weight, self.unit_stratum)
 
     def estimates(self, value: np.ndarray, influence: np.ndarray) -> Estimates:
-        """From estimate x subject: each subject's weight times the derivative in that weight."""
+        """Sum the subjects' influences (estimate x subject) within the sampling units.
+
+        A subject's influence is its weight times the estimate's derivative in that weight.
+        """
         if self.clustered:
             from scipy import sparse  # slow to import, and seldom needed
 
@@ -64,11 +69,11 @@ class Sampling:
         return self.from_totals(value, influence)
 
     def from_totals(self, value: np.ndarray, totals: np.ndarray) -> Estimates:
-        """From estimate x unit: those influences, summed within each unit."""
-        influence = self.centred(totals) if self.clustered else totals
+        """Make estimates from influences that are already summed within units (estimate x unit)."""
+        influence = self.centre_totals(totals) if self.clustered else totals
         return Estimates(value, influence, np.full(len(value), self.df))
 
-    def centred(self, totals: np.ndarray) -> np.ndarray:
+    def centre_totals(self, totals: np.ndarray) -> np.ndarray:
         """Units' totals u (estimate x unit) as influences, whose squares sum to the variance
 
             sum over strata h of n_h / (n_h - 1) * sum over its units c of (u_hc - mean_h)^2

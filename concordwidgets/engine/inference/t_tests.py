@@ -1,10 +1,8 @@
-"""Differences in C as t statistics and intervals, and the reasons for the lack of a test."""
+"""Differences in C as t statistics, and the reasons for the lack of a test."""
 
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit
 
 from concordwidgets.runtime.threads import blocks, in_threads
 
@@ -33,13 +31,6 @@ def standard_error(variance: np.ndarray) -> np.ndarray:
     return np.sqrt(np.where(variance > 0, variance, np.nan))
 
 
-def logit_limits(share: Any, margin: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The limits logit(share) -+ margin / {share (1 - share)}, turned back into shares."""
-    with np.errstate(invalid="ignore", divide="ignore"):
-        centre, margin = logit(share), np.divide(margin, share * (1 - share))
-        return expit(centre - margin), expit(centre + margin)
-
-
 def standardise(delta: np.ndarray, variance: np.ndarray) -> dict[str, np.ndarray]:
     """Give `delta`, `delta_se`, `statistic` and `pair_note`, reusing the memory of the inputs.
 
@@ -51,6 +42,7 @@ def standardise(delta: np.ndarray, variance: np.ndarray) -> dict[str, np.ndarray
     def fill(block: slice) -> None:
         delta, se, statistic, note = (array[block] for array in flat)
         np.sqrt(se, out=se)
+        # Where the error is zero or missing, the difference gets a note in place of a test.
         odd = np.flatnonzero(~(se > 0))
         with np.errstate(invalid="ignore", divide="ignore"):
             np.divide(delta, se, out=statistic)
