@@ -10,7 +10,7 @@ import xarray as xr
 from concordwidgets.analysis.concordance.dependent_censoring import predict_censoring
 from concordwidgets.analysis.concordance.estimates import follow_up_shown
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
-from concordwidgets.analysis.concordance.sweeps import track_sweeps, sweep_cells
+from concordwidgets.analysis.concordance.sweeps import sweep_cells, track_sweeps
 from concordwidgets.analysis.design import classes
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.analysis.study.directions import locate

@@ -9,10 +9,10 @@ from concordwidgets.analysis.concordance.family import GaussianTests, uncorrecte
 from concordwidgets.analysis.concordance.joint import Influences, Joint
 from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.concordance.sweeps import (
-    limit_sweeps,
     count_sweeps,
-    track_sweeps,
+    limit_sweeps,
     pairs_of,
+    track_sweeps,
 )
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.analysis.study.markers import Markers

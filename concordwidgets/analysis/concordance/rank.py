@@ -31,10 +31,10 @@ from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.concordance.sweeps import (
     FEWER_MARKERS,
     SweptCell,
-    limit_sweeps,
     count_sweeps,
-    track_sweeps,
+    limit_sweeps,
     pairs_of,
+    track_sweeps,
 )
 from concordwidgets.analysis.imputation.completed import pool_over, recorded_imputation
 from concordwidgets.analysis.imputation.unimputed import keeps_unimputed
@@ -48,8 +48,8 @@ from concordwidgets.engine.inference.estimates import Estimates
 from concordwidgets.engine.inference.max_t import DRAWS
 from concordwidgets.engine.inference.ranking import (
     MOST_SIMULATED,
-    Reversal,
     PairTally,
+    Reversal,
     corrected_winner_c,
     rank_markers,
 )
