@@ -130,7 +130,8 @@ class BaseModel:
         self.evaluator, self.rules = evaluator, rules
         sample, sampling = samples[0], evaluator.pairs.outcome.sampling
         design = sampling.of(sample.subjects) if has_design(sampling) else None
-        self.own = CauseModel(sample, design, rules.errors, near.own.fit if near else None)
+        start: Fit | None = near.own.fit if near else None
+        self.own: CauseModel = CauseModel(sample, design, rules.errors, start)
         self.competing = None
         if len(samples) > 1:
             with suppress(NoFit):  # Such events are too few to change the order of the risks.
@@ -154,7 +155,7 @@ class BaseModel:
         found |= {name: np.full((count, 3), np.nan) for name in ESTIMATES}
         found["explained_by_base"], notes = self._screen(markers)
         # Each fitted marker has three scores: at the near limit, the estimate and the far limit.
-        scores, fitted = np.empty((count, 3, rows)), []
+        scores, fitted = np.empty((count, 3, rows)), list[int]()
         radius, distance = np.full((2, count), np.nan)
         for k, fits in self._fit_each(markers.x, notes):
             errors = [model.estimate_last(x) for model, x in zip(self.models, fits, strict=False)]

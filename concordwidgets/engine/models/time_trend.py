@@ -81,7 +81,7 @@ class TimeTrend:
         inverse = np.linalg.pinv((by_draw * weight) @ by_draw.T / weight.sum(), 1e-10, True)
         wanted = basis(np.interp(times, self.event_times, self.event_rank))
         curves = (contrasts @ fit.coefficients)[:, None] + totals @ inverse @ wanted
-        return curves, np.vecdot(wanted, inverse @ wanted, axis=0)
+        return curves, (wanted * (inverse @ wanted)).sum(axis=0)
 
 
 def restrict_to_period(cox: Cox, start: float, end: float) -> Cox:

@@ -25,7 +25,8 @@ from concordwidgets.output.journal import (
     p_column,
     p_values,
 )
-from concordwidgets.output.models import methods, phrases
+from concordwidgets.output.models import phrases
+from concordwidgets.output.models.added_methods import write_methods
 from concordwidgets.output.presentation import Block, Picture, Presentation, TableForms
 from concordwidgets.output.results import (
     SETTINGS,
@@ -113,7 +114,7 @@ def _interaction_family(result: xr.Dataset) -> ModelProvenance:
     return replace(made, family_size=made.interaction_family_size)
 
 
-def markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+def journal_markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     rows, scales = tidy.to_dict("records"), set(tidy["scale"]) - {""}
     effects, confidence, alpha = [], wording.confidence(result), alpha_of(result)
     for row in rows:
@@ -160,7 +161,7 @@ def _footnotes(tidy: pd.DataFrame, result: xr.Dataset) -> Iterator[str]:
     yield phrases.follow_up_note(result)
 
 
-def pairs(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
+def journal_pairs(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     made = ModelProvenance.of(result)
     family = replace(made, family_size=made.pair_family_size)
     columns = {
@@ -317,13 +318,13 @@ def section(result: xr.Dataset) -> Iterator[Block]:
         yield PAIRS.of_leaders(result, "delta", by="gain")
 
 
-MARKERS, PAIRS = TableForms(tidy_markers, markers), TableForms(tidy_pairs, pairs)
+MARKERS, PAIRS = TableForms(tidy_markers, journal_markers), TableForms(tidy_pairs, journal_pairs)
 ADDED_VALUE = Presentation(
     heading="Added value",
     tables={"markers": MARKERS, "pairs": PAIRS},
     basis=phrases.basis,
     sentence=sentence,
-    methods=methods.added_value,
+    methods=write_methods,
     section=section,
     outcomes=outcomes,
 )

@@ -21,7 +21,7 @@ PESSIMISTIC = (
 
 
 def base(result: xr.Dataset) -> str:
-    """Such as "age, sex and edema"; empty without a base model."""
+    """List the base, such as "age, sex and edema". Without a base model it is empty."""
     return formats.listing(ModelProvenance.of(result).base, 30)
 
 
@@ -47,13 +47,13 @@ def models(result: xr.Dataset) -> list[str]:
 
 
 def effect(result: xr.Dataset, but: str = "") -> str:
-    """Such as "hazard ratio", or "hazard ratio or slope": for each kind of model `but` one."""
+    """Name the effect of each kind of model `but` one, such as "hazard ratio or slope"."""
     cause = {COX: "cause-specific "} if designs.has_competing_events(result) else {}
     return " or ".join(cause.get(x, "") + EFFECTS[x] for x in models(result) if x != but)
 
 
 def subjects(row: Any) -> str:
-    """Such as "418 subjects with 161 events"."""
+    """Count the subjects, such as "418 subjects with 161 events"."""
     events = "" if row["model"] == LEAST_SQUARES else f" with {formats.count(row['events'])} events"
     return f"{formats.count(row['n'])} subjects{events}"
 
@@ -87,5 +87,5 @@ def gain_columns(tidy: pd.DataFrame, result: xr.Dataset, digits: int, larger: st
 
 
 def where(part: xr.Dataset) -> str:
-    """Such as "death, sex = f": the setting of a model, which no horizon cuts."""
+    """Name the setting of a model that no horizon has cut, such as "death, sex = f"."""
     return wording.setting(part, SETTINGS[:2])

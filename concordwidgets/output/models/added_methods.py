@@ -1,4 +1,4 @@
-"""The methods of the analyses with models, written from the options that a result records."""
+"""The methods of `added_value`, written from the options that a result records."""
 
 from collections.abc import Iterator
 
@@ -37,7 +37,7 @@ _TRANSFORMS = {
 }
 
 
-def _model(result: xr.Dataset) -> Sentences:
+def _describe_model(result: xr.Dataset) -> Sentences:
     made = ModelProvenance.of(result)
     outcomes, models = labels_of(result, "outcome"), labels_of(result, "model")
     span = "follow-up to the horizon" if phrases.is_cut(result) else "all follow-up"
@@ -61,7 +61,7 @@ def _model(result: xr.Dataset) -> Sentences:
         yield f"A value of {listing(made.limited_base)} beyond a limit was set to that limit."
 
 
-def _discrimination(result: xr.Dataset) -> Sentences:
+def _describe_discrimination(result: xr.Dataset) -> Sentences:
     score = "each model's linear predictor"
     if "competing_p" in result:
         score += " or, with competing events, of the cumulative incidence that it predicted"
@@ -69,12 +69,12 @@ def _discrimination(result: xr.Dataset) -> Sentences:
     yield from follow_up_methods(result)
 
 
-def _limits(made: ModelProvenance) -> Sentences:
+def _describe_limits(made: ModelProvenance) -> Sentences:
     if made.detection_limits and made.transform == "normal":
         yield "An added marker's value beyond a detection limit had the mean rank of its interval."
 
 
-def _errors(result: xr.Dataset) -> str:
+def _describe_errors(result: xr.Dataset) -> str:
     made = ModelProvenance.of(result)
     if made.weights or made.cluster or made.survey:
         error = "its design-based standard error"
@@ -91,14 +91,14 @@ def _errors(result: xr.Dataset) -> str:
     return f"Each coefficient was tested with {error} and Student's t."
 
 
-def added_value(result: xr.Dataset) -> Sentences:
+def write_methods(result: xr.Dataset) -> Sentences:
     made, name = ModelProvenance.of(result), wording.measure(result)
-    yield from _model(result)
+    yield from _describe_model(result)
     yield (
         f"Each marker was added in turn, {_TRANSFORMS[made.transform]}; a marker with two values "
         "gave the contrast between them."
     )
-    yield from _limits(made)
+    yield from _describe_limits(made)
     which = "every marker" if made.missing == "complete" else "that marker"
     yield f"Both models were fitted to the subjects who had the outcome, the base and {which}."
     if made.strata:
@@ -112,7 +112,7 @@ def added_value(result: xr.Dataset) -> Sentences:
         f"Added value was tested by the marker's coefficient, and not by the difference in "
         f"{name}, whose test is invalid for nested models (Demler et al. 2012)."
     )
-    yield _errors(result)
+    yield _describe_errors(result)
     if made.survey and made.base:
         yield (
             "The test of a marker had the design's degrees of freedom less one for each "
@@ -136,7 +136,7 @@ def added_value(result: xr.Dataset) -> Sentences:
         )
         if made.correction != "none":
             yield "The tests of interaction were corrected as a family of their own."
-    yield from _discrimination(result)
+    yield from _describe_discrimination(result)
     yield (
         f"The {percent(made.level)} interval for the gain in {name} took the gains at the limits "
         "of the marker's coefficient and widened them by their paired errors."
