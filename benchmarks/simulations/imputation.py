@@ -83,6 +83,7 @@ def analyse_time(data: xr.Dataset) -> dict[str, xr.Dataset]:
     pair = data.sel(biomarker=["a", "b"])
     return {
         "compare": cw.compare(pair, direction=-1, **options).isel(outcome=0),
+        "regress": cw.regress(data, {"all": ["age", "site", "a", "b"]}, **options).squeeze(),
         "rank": cw.rank(data, **options).isel(outcome=0),
         "roc": cw.roc(pair.sel(biomarker=["a"]), cutoffs=[0.5], specificity=0.8, **options),
         "added": cw.added_value(data.sel(biomarker=["a", "echo"]), "age", **options).isel(
@@ -132,6 +133,13 @@ def levels(name: str, runs: int, population: int = 200_000, impute: bool = True)
             "Added coefficient covered": covers(found["added"], true["added"], "coefficient", **a),
             "Gain covered": covers(found["added"], true["added"], "gain", **a),
             "An echo adds": found["added"].p.sel(biomarker="echo").item() < 0.05,
+            "Regression: `a` covered": covers(
+                found["regress"], true["regress"], "coefficient", term="a"
+            ),
+            "Regression: `b` covered": covers(
+                found["regress"], true["regress"], "coefficient", term="b"
+            ),
+            "Regression: site matters": found["regress"].joint_p.sel(term="site=y").item() < 0.05,
             "Oakes's slope covered": covers(slopes, true_slope, "slope", predictor="a"),
             "Oakes's slope of an echo covered": covers(
                 slopes, true_slope, "slope", predictor="echo"

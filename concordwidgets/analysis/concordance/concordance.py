@@ -2,31 +2,23 @@
 
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.concordance.estimates import (
     SCALES,
-    estimate_cells,
+    estimate_markers,
     infer_concordance,
     marker_variables,
 )
 from concordwidgets.analysis.concordance.family import correct_markers
 from concordwidgets.analysis.concordance.imputed import complete_studies, datasets_for
-from concordwidgets.analysis.concordance.joint import Influences, check_influences, joint_by_horizon
+from concordwidgets.analysis.concordance.joint import check_influences, joint_by_horizon
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
-from concordwidgets.analysis.concordance.sweeps import track_sweeps
 from concordwidgets.analysis.imputation.completed import pool_over, recorded_imputation
 from concordwidgets.analysis.imputation.unimputed import keeps_unimputed
-from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.options import parse_options, takes_options
-from concordwidgets.analysis.study.study import Study, study_of
+from concordwidgets.analysis.study.study import study_of
 from concordwidgets.analysis.subjects import records_subjects
-from concordwidgets.engine.inference.wald import Estimate
-from concordwidgets.runtime.progress import Progress
-from concordwidgets.runtime.threads import blocks
-
-VALUES_AT_ONCE = 8_000_000
 
 
 @records_subjects("adjust")
@@ -84,25 +76,3 @@ def concordance(data: xr.Dataset, **options: Any) -> xr.Dataset:
         analysis="concordance", scales=SCALES, imputation=recorded_imputation(data), **facts
     )
     return study.axes.result(provenance, marker_variables(study, arrays))
-
-
-def estimate_markers(
-    study: Study, markers: Markers, progress: Progress = False
-) -> tuple[dict[str, Any], Influences]:
-    """A block of markers at a time, which takes little memory; but max-T needs every influence."""
-    size = max(VALUES_AT_ONCE // len(study.present), 16)
-    if study.options.correction == "maxt":
-        size = len(markers)
-        check_influences(study, "The max-T correction", markers=size)
-    with track_sweeps(study, progress) as tick:
-        parts = [estimate_cells(study, markers[each], tick) for each in blocks(len(markers), size)]
-    own = {name: _join_markers([part.own[name] for part in parts]) for name in parts[0].own}
-    return own, parts[0].kept
-
-
-def _join_markers(parts: list[Any]) -> Any:
-    if not isinstance(parts[0], Estimate):
-        return np.concatenate(parts, axis=-1)
-    fields = zip(*((part.value, part.variance, part.df) for part in parts), strict=True)
-    value, variance, df = (np.concatenate(each, axis=-1) for each in fields)
-    return Estimate(value, variance, df, parts[0].scale)

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from concordwidgets.analysis.concordance.joint import Influences, on_shared_units
-from concordwidgets.analysis.concordance.sweeps import SweptCell, sweep_cells
+from concordwidgets.analysis.concordance.joint import Influences, check_influences, on_shared_units
+from concordwidgets.analysis.concordance.sweeps import SweptCell, sweep_cells, track_sweeps
 from concordwidgets.analysis.study.axes import Arrays, Labelled, Place, Variables
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.study import Study
@@ -14,9 +14,11 @@ from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP, NOTES, No
 from concordwidgets.engine.concordance.panel import COUNTS
 from concordwidgets.engine.inference.t_tests import standard_error
 from concordwidgets.engine.inference.wald import Estimate, Scale, infer
-from concordwidgets.runtime.progress import Tick
+from concordwidgets.runtime.progress import Progress, Tick
 from concordwidgets.runtime.status import COMPETING, EVENT
+from concordwidgets.runtime.threads import blocks
 
+VALUES_AT_ONCE = 8_000_000
 ONE_SUBJECT = "Only one subject has both the marker and the outcome."
 _NOTE_TEXT = np.array([NOTES[note] for note in Note], dtype=object)
 
@@ -58,6 +60,28 @@ def estimate_cells(
     own: dict[str, Any] = study.axes.stack_each(summaries)
     own["c"] = Estimate(own["c"], own.pop("variance"), own.pop("df"), Scale.LOGIT)
     return StudyEstimates(own, kept, found)
+
+
+def estimate_markers(
+    study: Study, markers: Markers, progress: Progress = False
+) -> tuple[dict[str, Any], Influences]:
+    """A block of markers at a time, which takes little memory; but max-T needs every influence."""
+    size = max(VALUES_AT_ONCE // len(study.present), 16)
+    if study.options.correction == "maxt":
+        size = len(markers)
+        check_influences(study, "The max-T correction", markers=size)
+    with track_sweeps(study, progress) as tick:
+        parts = [estimate_cells(study, markers[each], tick) for each in blocks(len(markers), size)]
+    own = {name: _join_markers([part.own[name] for part in parts]) for name in parts[0].own}
+    return own, parts[0].kept
+
+
+def _join_markers(parts: list[Any]) -> Any:
+    if not isinstance(parts[0], Estimate):
+        return np.concatenate(parts, axis=-1)
+    fields = zip(*((part.value, part.variance, part.df) for part in parts), strict=True)
+    value, variance, df = (np.concatenate(each, axis=-1) for each in fields)
+    return Estimate(value, variance, df, parts[0].scale)
 
 
 def _summarise(swept: SweptCell) -> Arrays:

@@ -13,8 +13,11 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.chunks import over_all, whole
-from concordwidgets.analysis.concordance.concordance import estimate_markers
-from concordwidgets.analysis.concordance.estimates import MARKER_VARIABLES, infer_concordance
+from concordwidgets.analysis.concordance.estimates import (
+    MARKER_VARIABLES,
+    estimate_markers,
+    infer_concordance,
+)
 from concordwidgets.analysis.concordance.family import (
     GaussianTests,
     correct,
