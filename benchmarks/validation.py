@@ -14,7 +14,7 @@ from benchmarks.timing import race, show
 HORIZON = 0.6
 # The AUCs and Brier scores of two models with their contrasts, and both calibration curves.
 SCORE = f"""
-suppressMessages({{library(riskRegression); library(prodlim)}})
+suppressMessages({{library(riskRegression); library(prodlim); library(survival)}})
 d <- read.csv(file("stdin"))
 run <- function() {{
   s <- Score(list(new = d$new, old = d$old), Hist(time, status) ~ 1, data = d, times = {HORIZON},

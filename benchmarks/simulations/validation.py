@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from scipy.special import ndtr
 
 import concordwidgets as cw
@@ -86,8 +87,8 @@ def truth(setting: Setting) -> np.ndarray:
     return np.array([brier[0], brier[1] - brier[0], benefit[0], benefit[0] - benefit[1], 1, 1])
 
 
-def one_study(setting: Setting, true: np.ndarray, random) -> list[float]:
-    """Whether each interval covered, and whether the gain's lay above the truth, in per cent."""
+def sample(random, setting: Setting, markers: list[str]) -> tuple[xr.Dataset, dict]:
+    """One study's data, and the options that give its horizon and design."""
     table = population(random, 4 * setting.n, setting)
     table["w"] = np.where(setting.weighted & (table["x"] < 0), 5, 1)
     table = table[random.random(len(table)) < 1 / table["w"]].head(setting.n).copy()
@@ -99,13 +100,20 @@ def one_study(setting: Setting, true: np.ndarray, random) -> list[float]:
     competing = {"competing": 2} if setting.competing else {}
     outcome = cw.TimeToEvent("time", "status", event=1, **competing) if setting.timed else "case"
     survey = cw.Survey("w", "stratum", "site") if setting.survey else None
-    data = cw.dataset(table, ["new", "old"], {"y": outcome}, ["w", "site", "centre"], survey=survey)
-    options = {"versus": "old", "horizon": setting.horizon, "thresholds": setting.threshold}
+    data = cw.dataset(table, markers, {"y": outcome}, ["w", "site", "centre"], survey=survey)
+    options = {"horizon": setting.horizon}
     options["censoring_by"] = "centre" if setting.censoring_by_centre else None
     if not setting.survey:
         options["weights"] = "w" if setting.weighted else None
         options["cluster"] = "site" if setting.clusters else None
-    found = {name: each.values for name, each in cw.validate("new", data, **options).items()}
+    return data, options
+
+
+def one_study(setting: Setting, true: np.ndarray, random) -> list[float]:
+    """Whether each interval covered, and whether the gain's lay above the truth, in per cent."""
+    data, design = sample(random, setting, ["new", "old"])
+    result = cw.validate("new", data, versus="old", thresholds=setting.threshold, **design)
+    found = {name: each.values for name, each in result.items()}
 
     low, high = (np.array([found[name + end].item() for name in ESTIMATES]) for end in ENDS)
     covered = np.where(np.isnan(low), np.nan, (low <= true) & (true <= high))
