@@ -58,7 +58,12 @@ def _in_per_cent(axis: Axis) -> None:
     axis.set_major_formatter(lambda share, _: risks.percent(share))
 
 
-def _finish(ax: Axes, key: Key, own_figure: bool) -> Figure:
+def _finish(ax: Axes, result: xr.Dataset, key: Key, own_figure: bool) -> Figure:
+    """Add the legend, and give the groups of one outcome and horizon the same axes."""
+    drawn = [each for each in style.figure_of(ax).axes if each.lines]
+    if own_figure and drawn and dims_of(result, SETTINGS) == ["group"]:
+        panels.same_limits(drawn, "xlim")
+        panels.same_limits(drawn, "ylim")
     entries = [(symbol, style.literal(text, 40)) for text, symbol in key.items()]
     panels.key(ax, entries, own_figure, handlelength=2.4)
     return style.figure_of(ax)
@@ -105,11 +110,11 @@ def calibration(
             ends = 0.0, min(1.0, max(last + room, _draw_smooth_curves(panel, part, key)))
             _in_per_cent(panel.xaxis)
             _in_per_cent(panel.yaxis)
-        panel.plot(ends, ends, **style.REFERENCE)
+        panel.axline((ends[0],) * 2, (ends[1],) * 2, **style.REFERENCE)
         panel.set(xlim=ends, ylim=ends, aspect="equal")
         style.grid(panel, "both")
         _write_calibration(panel, part)
-    return _finish(panel, key, ax is None)
+    return _finish(panel, chosen, key, ax is None)
 
 
 def _draw_smooth_curves(ax: Axes, part: xr.Dataset, key: Key) -> float:
@@ -202,7 +207,7 @@ def decision_curve(
         panel.set_ylabel("Gain in net benefit" if gain else "Net benefit")
         _in_per_cent(panel.xaxis)
         style.grid(panel, "y")
-    return _finish(panel, key, ax is None)
+    return _finish(panel, chosen, key, ax is None)
 
 
 @shareable("validate", "combine")

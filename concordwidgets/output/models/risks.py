@@ -10,11 +10,18 @@ from concordwidgets.analysis.models.base import LEAST_SQUARES
 from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.analysis.models.risk_variables import with_base, with_errors
 from concordwidgets.output import follow_up, formats, wording
-from concordwidgets.output.journal import TextColumns, assemble, counts, intervals, numbers
+from concordwidgets.output.journal import (
+    TextColumns,
+    assemble,
+    blank_if_missing,
+    counts,
+    intervals,
+    numbers,
+)
 from concordwidgets.output.labels import label_of
 from concordwidgets.output.models import phrases
 from concordwidgets.output.presentation import Block, Picture, TableForms
-from concordwidgets.output.results import SETTINGS, Grid, analysis_of, slices, with_limits
+from concordwidgets.output.results import SETTINGS, Grid, analysis_of, dims_of, slices, with_limits
 
 PATIENTS = 1000  # Decisions are counted for so many.
 MODEL, BASE, NO_BASE = "Model", "Base model", "No predictors"
@@ -116,31 +123,42 @@ def _tidy_decisions(result: xr.Dataset) -> pd.DataFrame:
 
 
 def _journal_decisions(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
-    confidence, (model, base) = wording.confidence(result), map(within_a_head, model_names(result))
-
-    def treated(name: str) -> list[str]:
-        own, others = (counts(PATIENTS * tidy[each]) for each in with_base(name))
-        pairs = zip(own, others, strict=True)
-        return [a if b == formats.MISSING else f"{a} against {b}" for a, b in pairs]
-
+    """At each threshold there is a row for treating everyone, for the base and for the model."""
+    confidence, (model, base) = wording.confidence(result), model_names(result)
+    cases = tidy["treat_all"] * (1 - tidy["threshold"]) + tidy["threshold"]
+    everyone = tidy.assign(all_cases_treated=cases, all_controls_treated=1 - cases)
+    everyone = everyone.rename(columns={"treat_all": "all_net_benefit"})
+    own = ["cases_treated", "controls_treated", *with_limits("net_benefit")]
+    ways = [
+        ("Treat all", "all_", "gain_over_all"),
+        (base, "base_", "net_benefit_gain"),
+        (model, "", ""),
+    ]
+    parts = []
+    for way, prefix, gain in ways:
+        part = everyone.reindex(columns=[*(prefix + name for name in own), *with_limits(gain)])
+        part = part.set_axis([*own, *with_limits("gain")], axis=1).assign(way=way)
+        parts.append(tidy.filter([*SETTINGS, "threshold"]).join(part))
+    rows = pd.concat(parts).sort_index(kind="stable").dropna(subset="net_benefit")
     columns = {
-        "Treat from a risk of": [percent(each) for each in tidy["threshold"]],
-        "Cases treated": treated("cases_treated"),
-        "Treated needlessly": treated("controls_treated"),
-        "Net benefit, treat all": numbers(tidy["treat_all"], digits),
-        f"Net benefit, {base}": numbers(tidy["base_net_benefit"], digits),
-        f"Net benefit, {model} ({confidence})": intervals(tidy, "net_benefit", digits),
-        f"Gain over {base} ({confidence})": intervals(tidy, "net_benefit_gain", digits),
-        f"Gain over treating all ({confidence})": intervals(tidy, "gain_over_all", digits),
+        "Threshold": [percent(each) for each in rows["threshold"]],
+        "Decided by": rows["way"].tolist(),
+        "Cases treated": counts(PATIENTS * rows["cases_treated"]),
+        "Treated needlessly": counts(PATIENTS * rows["controls_treated"]),
+        f"Net benefit ({confidence})": intervals(rows, "net_benefit", digits),
+        f"Gain of {within_a_head(model)} ({confidence})": blank_if_missing(
+            intervals(rows, "gain", digits)
+        ),
     }
     footnotes = [
         f"Patients are counted for each {PATIENTS:,}. The net benefit at a threshold p is the "
         "share who are treated cases, less p/(1 − p) times the share who are treated needlessly; "
-        "that of treating nobody is 0. A gain has no interval where no decision differs.",
+        "that of treating nobody is 0. The gain is over that row's way of deciding, and has no "
+        "interval where no decision differs.",
         risk_note(result),
     ]
     source = "held-out" if is_held_out(result) else "predicted"
-    return assemble(tidy, without_empty(columns), f"Decisions by the {source} risk", footnotes)
+    return assemble(rows, columns, f"Treating from thresholds of the {source} risk", footnotes)
 
 
 def _described(prefix: str) -> list[str]:
@@ -216,4 +234,7 @@ def risk_exhibits(result: xr.Dataset) -> Iterator[Block]:
         for part in slices(result, ["outcome", "horizon"]):
             if has(part, variable) and part.sizes.get("group", 1) <= MOST_PANELS:
                 yield Picture(caption, plot, part)
-    yield from filter(len, (forms.printed(result) for forms in (DECISIONS, CLASSES, GROUPS)))
+    tables = [DECISIONS, CLASSES] if ModelProvenance.of(result).thresholds else [CLASSES]
+    if not dims_of(result, ["group", "horizon"]):
+        tables.append(GROUPS)
+    yield from filter(len, (forms.printed(result) for forms in tables))

@@ -65,6 +65,16 @@ def test_the_finding_counts_patients_at_the_users_thresholds_alone(gbsg, given):
     assert "1,000 patients" not in cw.sentence(cw.validate("zq_new", gbsg, horizon=1826.5))
 
 
+def test_each_row_of_the_decisions_adds_up(given):
+    table = cw.table(given, "decisions", journal=True)
+    assert table["Decided by"].tolist() == ["Treat all", "Old score", "New score"]
+    cases, controls = (table[name].astype(int) for name in ("Cases treated", "Treated needlessly"))
+    benefit, gain = (table.iloc[:, k].str.split().str[0].astype(float) for k in (-2, -1))
+    assert cases[0] + controls[0] == 1000
+    np.testing.assert_allclose((cases - controls * 3 / 7) / 1000, benefit, atol=0.0013)
+    np.testing.assert_allclose(gain[:2], benefit[2] - benefit[:2], atol=0.0015)
+
+
 def test_risks_that_are_worse_than_no_model_are_said_to_be_so(gbsg, given):
     too_high = cw.validate("zq_new", gbsg, horizon="1 year")
     assert too_high["c_low"] > 0.5 and too_high["brier"] > too_high["brier_null"]
