@@ -15,13 +15,13 @@ from concordwidgets.data.cells.forms import (
     distinct,
     fit_for_gaps,
     is_arrow,
-    narrowed,
+    narrow_to_integers,
     stored_form,
-    taken,
-    tidied,
+    take_rows,
+    tidy_cells,
     without_arrow,
 )
-from concordwidgets.data.cells.numbers import LabValues, Marks, lab_values, plain_numbers
+from concordwidgets.data.cells.numbers import LabValues, NumberMarks, lab_values, plain_numbers
 from concordwidgets.data.cells.words import (
     SHEET_ERRORS,
     UNCALCULATED,
@@ -41,7 +41,7 @@ class Origin(Protocol):
 
     names: list[Any]
     file: str
-    marks: Marks
+    marks: NumberMarks
     value_labels: Mapping[Any, Mapping[Any, str]]
     variable_labels: Mapping[Any, str]
     units: Mapping[Any, str]
@@ -80,7 +80,9 @@ class Column:
 
     def take(self, source: np.ndarray, table: Origin) -> "Column":
         """The cells at `source`, or empty ones where it is -1, as a column of that table."""
-        return Column(self.name, taken(self.stored, source), TakenRows(self.rows, source), table)
+        return Column(
+            self.name, take_rows(self.stored, source), TakenRows(self.rows, source), table
+        )
 
     @property
     def labels(self) -> Mapping[Any, str]:
@@ -95,16 +97,16 @@ class Column:
     def is_numeric(self) -> bool:
         return self.kind in "fiub"
 
-    def places(self, cells: np.ndarray) -> str:
-        rows = np.flatnonzero(cells)
+    def places(self, faulty: np.ndarray) -> str:
+        rows = np.flatnonzero(faulty)
         file = f" of {self.table.file}" if self.table.file else ""
         return f"{'rows' if len(rows) > 1 else 'row'} {listed(self.rows[rows])}{file}"
 
-    def refuse(self, cells: np.ndarray, fault: str, *remedies: Remedy) -> None:
-        """Raise an error that names the column, row and value, if any of `cells` is true."""
-        if not cells.any():
+    def refuse(self, faulty: np.ndarray, fault: str, *remedies: Remedy) -> None:
+        """Raise an error that names the column, row and value, if any row is `faulty`."""
+        if not faulty.any():
             return
-        rows, values = np.flatnonzero(cells), self.values
+        rows, values = np.flatnonzero(faulty), self.values
 
         def cell(row: int) -> str:
             return shown(values[row]) if text(values[row]) else "an empty cell"
@@ -118,25 +120,25 @@ class Column:
             problem += f" Likewise {', '.join(others)}{more}."
         raise InputError(problem, *remedies)
 
-    def refuse_codes(self, cells: np.ndarray, fault: str) -> None:
+    def refuse_codes(self, faulty: np.ndarray, fault: str) -> None:
         """Ask what these cells mean, unless the user has said that they are real values."""
         real = self.table.not_missing
-        if real is True or not cells.any():
+        if real is True or not faulty.any():
             return
         if isinstance(real, Mapping):
             real = [x for name in real if key(name) == key(self.name) for x in as_list(real[name])]
         if real := as_list(real):
-            cells = cells & ~Codes(real).among(self.values, self.labels, self.table.marks)
-        missing = self.declare_missing(cells)
+            faulty = faulty & ~Codes(real).among(self.values, self.labels, self.table.marks)
+        missing = self.declare_missing(faulty)
         keep = Remedy(
             "if it is a real value, keep it", "not_missing", f"not_{missing.code}", missing.value
         )
-        self.refuse(cells, fault, missing, keep)
+        self.refuse(faulty, fault, missing, keep)
 
-    def refuse_strange(self, cells: np.ndarray, fault: str, *remedies: Remedy) -> None:
+    def refuse_strange(self, faulty: np.ndarray, fault: str, *remedies: Remedy) -> None:
         """Refuse cells that are typos, or else the user's own words for no value."""
-        if cells.any():
-            self.refuse(cells, fault, Remedy("mend it"), self.declare_missing(cells), *remedies)
+        if faulty.any():
+            self.refuse(faulty, fault, Remedy("mend it"), self.declare_missing(faulty), *remedies)
 
     def refuse_sheet_errors(self) -> None:
         if not SHEET_ERRORS.isdisjoint(self.distinct[1]):
@@ -147,8 +149,8 @@ class Column:
             )
             self.refuse_strange(self.each(lambda cell: cell in SHEET_ERRORS), "is not a number")
 
-    def declare_missing(self, cells: np.ndarray) -> Remedy:
-        codes = distinct(self.values[cells])[1][:-1][:MOST_CODES_OFFERED]
+    def declare_missing(self, faulty: np.ndarray) -> Remedy:
+        codes = distinct(self.values[faulty])[1][:-1][:MOST_CODES_OFFERED]
         words = (text(code).removesuffix(" 00:00:00") for code in codes)
         typed = [x if isinstance(x, float | int) else w for x, w in zip(codes, words, strict=True)]
         return missing_remedy(self.name, typed)
@@ -156,16 +158,16 @@ class Column:
     def lab_values(self) -> LabValues:
         return lab_values(self.stored if is_arrow(self.stored) else self.values, self.table.marks)
 
-    def typed(self) -> Any:
+    def infer_type(self) -> Any:
         """Numbers or dates where every cell is one; otherwise the cells, with empty ones NaN."""
         if is_arrow(self.stored):
             numbers = plain_numbers(self.stored, self.table.marks)
-            return self.stored if numbers is None else narrowed(numbers)
+            return self.stored if numbers is None else narrow_to_integers(numbers)
         if (values := self.stored).dtype != object:
-            return narrowed(values)
+            return narrow_to_integers(values)
         kind = pd.api.types.infer_dtype(values)
         if kind in ("floating", "mixed-integer-float"):
-            return narrowed(pd.Series(values).to_numpy(np.float64, na_value=np.nan))
+            return narrow_to_integers(pd.Series(values).to_numpy(np.float64, na_value=np.nan))
         if kind == "boolean" and not pd.isna(values).any():
             return values.astype(bool)
         places, cells = self.distinct
@@ -176,8 +178,8 @@ class Column:
         ):
             return np.round(self.each(duration_of) * 86_400e6).astype("m8[us]")
         if (numbers := plain_numbers(as_objects(cells), self.table.marks)) is not None:
-            return narrowed(numbers[places])
-        return tidied(cells)[places]
+            return narrow_to_integers(numbers[places])
+        return tidy_cells(cells)[places]
 
     def without(self, codes: Codes) -> Any:
         """The column with these codes blanked."""
@@ -185,7 +187,7 @@ class Column:
         if not blank.any():
             return self.stored
         kept = stored_form(pd.Series(fit_for_gaps(without_arrow(self.stored))).mask(blank))
-        return replace(self, stored=without_arrow(kept)).typed()
+        return replace(self, stored=without_arrow(kept)).infer_type()
 
 
 @dataclass

@@ -49,7 +49,7 @@ def validate(data: xr.Dataset) -> xr.Dataset:
         )
     refuse_imputed(data)
     if not _is_standard(data):
-        data = _standardised(data)
+        data = _standardise(data)
     _check_labels(data)
     _check_outcomes(data)
     check_limits(data)
@@ -146,7 +146,7 @@ def _covariate_variable(data: xr.Dataset, name: str) -> xr.Variable:
     return data.variables[stored.get(name, name)]
 
 
-def _namesakes(data: xr.Dataset) -> list[str]:
+def _covariates_with_shared_names(data: xr.Dataset) -> list[str]:
     """The covariates that are stored under one of the `SHARED_NAMES`."""
     found = [x for x in SHARED_NAMES if x in data.variables and data[x].dims == ("subject",)]
     # Selecting one outcome also leaves its entry times on the subjects alone.
@@ -156,7 +156,7 @@ def _namesakes(data: xr.Dataset) -> list[str]:
 
 def _covariates(data: xr.Dataset) -> dict[str, Hashable]:
     stored: dict[str, Hashable] = {}
-    others = {*RESERVED, *design_variables(data)}.difference(_namesakes(data))
+    others = {*RESERVED, *design_variables(data)}.difference(_covariates_with_shared_names(data))
     for name, variable in data.variables.items():
         if variable.dims == ("subject",) and name not in others:
             # What is computed from a covariate inherits its attrs, but is not that covariate.
@@ -181,14 +181,14 @@ def _is_standard(data: xr.Dataset) -> bool:
     )
 
 
-def _standardised(data: xr.Dataset) -> xr.Dataset:
+def _standardise(data: xr.Dataset) -> xr.Dataset:
     for name in ("marker", "response"):
         if name not in data.variables:
             raise ValueError(
                 f"The dataset has no variable {name!r} on {DIMENSIONS[name]}. "
                 "Pass the data from cw.dataset, not a result."
             )
-    for name in _namesakes(data):
+    for name in _covariates_with_shared_names(data):
         moved = data[name].assign_attrs(covariate=name).variable
         data = data.drop_vars(name).assign_coords({escaped(name, data.variables): moved})
     data = _with_dimensions(data)
@@ -216,8 +216,8 @@ def _standardised(data: xr.Dataset) -> xr.Dataset:
     response = data["response"].values
     event = data["event"].values.astype(np.float64)
     present = ~np.isnan(response)
-    _refuse(data, present & np.isnan(event), "has a response but no 'event' code")
-    _refuse(
+    _refuse_subjects(data, present & np.isnan(event), "has a response but no 'event' code")
+    _refuse_subjects(
         data,
         present & ~np.isin(event, (CENSORED, EVENT, COMPETING)),
         "has an 'event' other than 0, 1 or 2",
@@ -295,12 +295,14 @@ def _check_outcomes(data: xr.Dataset) -> None:
             }
         for fault, rows in faults.items():
             if rows.any():
-                _refuse(data.isel(outcome=[column]), (rows & ~np.isnan(values))[:, None], fault)
+                _refuse_subjects(
+                    data.isel(outcome=[column]), (rows & ~np.isnan(values))[:, None], fault
+                )
 
 
-def _refuse(data: xr.Dataset, cells: np.ndarray, fault: str) -> None:
-    if cells.any():
-        column = cells.any(axis=0).argmax()
+def _refuse_subjects(data: xr.Dataset, faulty: np.ndarray, fault: str) -> None:
+    if faulty.any():
+        column = faulty.any(axis=0).argmax()
         outcome = listed([data["outcome"].values[column]])
-        subjects = listed(data["subject"].values[cells[:, column]])
+        subjects = listed(data["subject"].values[faulty[:, column]])
         raise InputError(f"Outcome {outcome} {fault}, for subjects {subjects}.")

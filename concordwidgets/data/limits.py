@@ -31,9 +31,9 @@ def wrong_side(value: np.ndarray, sides: np.ndarray) -> int:
             continue  # They are not at the far end.
         count, different = len(limits), len(np.unique(limits))
         chance = (1 - past_all / (len(measured) + 1)) ** count  # that all lie so far back
-        telling = count >= 20 or 2 * different <= count or chance < 1e-5
+        convincing = count >= 20 or 2 * different <= count or chance < 1e-5
         enough = len(measured) >= 5 or (count >= 20 and different == 1)
-        if telling and enough:
+        if convincing and enough:
             return side
     return 0
 
@@ -50,7 +50,7 @@ def check_limits(data: xr.Dataset) -> None:
 def refuse_reversed(
     marker: np.ndarray, sides: np.ndarray, names: Sequence[Any] | np.ndarray, attrs: dict[Any, Any]
 ) -> None:
-    """The same for one block of subjects by markers. `attrs` are those of `marker_censoring`."""
+    """Refuse reversed limits in a block of subjects by markers, given the attrs of its sides."""
     trusted = set(json.loads(attrs.get(AS_WRITTEN, "[]")))
     for place in np.flatnonzero(sides.any(axis=0)).tolist():
         if names[place] not in trusted and (side := wrong_side(marker[:, place], sides[:, place])):

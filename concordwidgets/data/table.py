@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from concordwidgets.data.cells.codes import Codes
-from concordwidgets.data.cells.forms import as_printed, stored_form, taken, without_arrow
-from concordwidgets.data.cells.numbers import Marks, is_number
+from concordwidgets.data.cells.forms import as_printed, stored_form, take_rows, without_arrow
+from concordwidgets.data.cells.numbers import NumberMarks, is_number
 from concordwidgets.data.cells.words import NameLookup, as_list, key
 from concordwidgets.data.column import Column, TakenRows
 from concordwidgets.data.messages import listed, shown, unknown
 from concordwidgets.runtime.errors import InputError, Remedy
+
+SHORT_COLUMN = 5000  # rows
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Table:
     index: pd.Index
     rows: list[Any]  # for each column, its cells' row numbers in the file, or index labels
     file: str = ""
-    marks: Marks = Marks()
+    marks: NumberMarks = NumberMarks()
     value_labels: Mapping[Any, Mapping[Any, str]] = field(default_factory=dict)
     variable_labels: Mapping[Any, str] = field(default_factory=dict)
     units: Mapping[Any, str] = field(default_factory=dict)
@@ -53,7 +55,9 @@ class Table:
         # Short columns of floats are quicker taken as one block, which may be a copy.
         columns: dict[int, Any] = {}
         dtypes = frame.dtypes.to_numpy()
-        for dtype in (np.dtype("float64"), np.dtype("float32")) if len(frame) < 5000 else ():
+        for dtype in (
+            (np.dtype("float64"), np.dtype("float32")) if len(frame) < SHORT_COLUMN else ()
+        ):
             if places := np.flatnonzero(dtypes == dtype).tolist():
                 columns.update(zip(places, frame.take(places, axis=1).to_numpy().T, strict=True))
         rest = [place for place in range(len(dtypes)) if place not in columns]
@@ -65,7 +69,7 @@ class Table:
             [columns[place] for place in range(len(dtypes))],
             frame.index,
             [frame.index] * len(dtypes),
-            marks=Marks(**attrs.get("number_marks", {})),
+            marks=NumberMarks(**attrs.get("number_marks", {})),
             value_labels={name: _by_code(labels[name]) for name in labels},
             variable_labels=attrs.get("variable_labels", {}),
             units=attrs.get("variable_units", {}),
@@ -124,7 +128,7 @@ class Table:
         if hasattr(source, "to_series"):
             source = source.to_series() if not isinstance(source, pd.Index) else source.to_numpy()
         if isinstance(source, pd.Series):
-            series = self._aligned(source)
+            series = self._align_series(source)
         elif np.ndim(source) == 1 and len(source) == len(self.index):
             series = pd.Series(source)
         elif isinstance(source, tuple) and len(source) == 2:
@@ -142,11 +146,11 @@ class Table:
 
     def take(self, source: np.ndarray, index: pd.Index) -> "Table":
         """The rows at `source`, or empty ones where it is -1."""
-        columns = [taken(column, source) for column in self.columns]
+        columns = [take_rows(column, source) for column in self.columns]
         rows = [TakenRows(rows, source) for rows in self.rows]
         return replace(self, columns=columns, rows=rows, index=index)
 
-    def transposed(self, names: list[Any]) -> "Table":
+    def transpose(self, names: list[Any]) -> "Table":
         """A column of each of these names for each row."""
         columns = [self.at(place).values for place in range(len(self.names))]
         numeric = all(column.dtype.kind in "fiub" for column in columns)
@@ -168,7 +172,7 @@ class Table:
             columns[place] = self.at(place).without(each)
         return replace(self, columns=columns)
 
-    def _aligned(self, series: pd.Series) -> pd.Series:
+    def _align_series(self, series: pd.Series) -> pd.Series:
         given = series.index
         choices = [self.index] if self.subjects is None else [self.index, self.subjects]
         if self.subjects is not None and given.name and key(given.name) == key(self.subjects.name):
@@ -182,7 +186,7 @@ class Table:
             repeated = listed(given[given.duplicated()].unique())
             raise ValueError(f"The Series {shown(series.name)} repeats the labels {repeated}.")
         # Equal sets of labels come before one set inside the other.
-        fits = [int(given.isin(each).all()) + int(each.isin(given).all()) for each in choices]
+        fits = [[given.isin(x).all(), x.isin(given).all()].count(True) for x in choices]
         if max(fits) == 0:
             raise ValueError(
                 f"The Series {shown(series.name)} is matched to the table by label, but the table "

@@ -40,7 +40,7 @@ def time_units(data: xr.Dataset) -> list[str]:
 
 
 def number_and_unit(word: str) -> tuple[str, str] | None:
-    """From "1,000 d" the number "1000" and the unit "days", if any. None if it is no time."""
+    """Split "1,000 d" into the number "1000" and the unit "days". None if it is no time."""
     typed = TYPED_TIME.fullmatch(word)
     if not typed or typed[2] not in SPELLINGS:
         return None

@@ -49,4 +49,4 @@ class TooLarge(Explained, MemoryError):
 
 
 class NoFit(Exception):
-    """These rows cannot be fitted. The message says why, and becomes the note of one cell."""
+    """These rows cannot be fitted. The message says why, and becomes that result's note."""

@@ -43,7 +43,7 @@ def reporting(progress: Progress, label: str) -> Iterator[Callable[[float], None
 
 @contextmanager
 def ticking(progress: Progress, label: str, steps: int) -> Iterator[Tick]:
-    """The same for work that is counted, and should take about so many `steps`."""
+    """Yield a function that counts finished steps, for work of about so many `steps`."""
     done = 0
     with reporting(progress, label) as report:
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from concordwidgets.data.cells.dates import as_days, day_of, duration_of
 from concordwidgets.data.cells.forms import as_printed, distinct
-from concordwidgets.data.cells.numbers import Marks, lab_values, read_cell
+from concordwidgets.data.cells.numbers import NumberMarks, lab_values, read_cell
 from concordwidgets.data.cells.words import key
 from concordwidgets.data.messages import plain
 
@@ -46,7 +46,9 @@ class Codes:
         real = self.days[0][np.isfinite(self.days[0])].astype(int).astype("M8[D]")
         self.compact = [float(str(day).replace("-", "")) for day in real]  # as 99991231
 
-    def among(self, values: np.ndarray, labels: Mapping[Any, str], marks: Marks) -> np.ndarray:
+    def among(
+        self, values: np.ndarray, labels: Mapping[Any, str], marks: NumberMarks
+    ) -> np.ndarray:
         """Which of a column's values are codes, or carry a code as their label."""
         labelled = [code for code, label in labels.items() if key(label) in self.words]
         if values.dtype.kind in "fiub":
@@ -65,7 +67,7 @@ class Codes:
         return found[places]
 
 
-def suspects(value: np.ndarray, columns: int, graded: bool = False) -> list[float]:
+def find_suspect_codes(value: np.ndarray, columns: int, graded: bool = False) -> list[float]:
     """The numbers that look like codes and lie apart from the rest, in a table of `columns`.
 
     If the values may be `graded`, so does the 9 beside a scale that ends by 4.

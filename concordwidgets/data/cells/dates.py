@@ -66,7 +66,7 @@ def day_of(cell: Any, dayfirst: bool, yearfirst: bool = False) -> float:
 
 
 def duration_of(cell: Any) -> float:
-    """In days: a duration, "36:30" (hours and minutes) or "18 months". NaN for anything else."""
+    """The days in a duration, in "36:30" (hours and minutes) or in "18 months"; otherwise NaN."""
     if isinstance(cell, timedelta):
         return cell / DAY
     if isinstance(cell, time):

@@ -63,13 +63,13 @@ def distinct(values: Any) -> tuple[np.ndarray, list[Any]]:
     cells = list(pd.Index(found)) if found.dtype.kind in "Mm" else np.asarray(found).tolist()
     # A file's text is tidied here, and not as it is read, since most columns are never used.
     if isinstance(values.dtype, pd.ArrowDtype) and not _are_tidy(cells):
-        merged, cells = distinct(tidied([*cells, None]))
+        merged, cells = distinct(tidy_cells([*cells, None]))
         return merged[places], cells
     places[places < 0] = len(cells)
     return places, [*cells, None]
 
 
-def tidied(cells: list[Any]) -> np.ndarray:
+def tidy_cells(cells: list[Any]) -> np.ndarray:
     """Distinct cells without stray spaces, and NaN for the empty ones."""
     if _are_tidy(cells[:-1]):
         return as_objects([*cells[:-1], np.nan])
@@ -81,7 +81,7 @@ def _are_tidy(cells: list[Any]) -> bool:
     return all_text and bool(ONE_WORD.fullmatch("".join(cells)))
 
 
-def taken(column: Any, source: np.ndarray) -> Any:
+def take_rows(column: Any, source: np.ndarray) -> Any:
     """The cells at `source`, and a missing value where it is -1."""
     if source.min() >= 0:
         return column.take(source)
@@ -135,7 +135,7 @@ def first_filled(columns: list[np.ndarray]) -> np.ndarray:
     return reduce(lambda first, other: np.where(np.isnan(first), other, first), columns)
 
 
-def narrowed(values: np.ndarray) -> np.ndarray:
+def narrow_to_integers(values: np.ndarray) -> np.ndarray:
     """Whole numbers as integers, so that an id or a code reads 7 and not 7.0."""
     if values.dtype.kind != "f" or not all(map(float.is_integer, values[:5].tolist())):
         return values

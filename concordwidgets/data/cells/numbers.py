@@ -34,7 +34,7 @@ GROUPED = re.compile(r"[1-9][0-9]{0,2}([., '\u2019])[0-9]{3}(?:\1[0-9]{3})*(?:(?
 EITHER = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
 
 
-class Reading(NamedTuple):
+class CellValue(NamedTuple):
     """One cell. A word such as "<LOD" has a `side` and no `value`."""
 
     value: float
@@ -46,23 +46,23 @@ class Reading(NamedTuple):
     as_thousands: float = math.nan
 
 
-def read_cell(cell: Any) -> Reading | None:
+def read_cell(cell: Any) -> CellValue | None:
     """What a cell says, or None if it is neither a laboratory value nor missing."""
     if isinstance(cell, Real | Decimal | np.bool_):
-        return Reading(float(cell)) if type(cell) is not int or abs(cell) < 1e308 else None
+        return CellValue(float(cell)) if type(cell) is not int or abs(cell) < 1e308 else None
     word = key(cell)
     if word in MISSING:
-        return Reading(math.nan)
+        return CellValue(math.nan)
     # Folding would turn a footnote mark or a power, as in 10³, into a digit.
     if not str(cell).isascii() and any(c.isnumeric() and not c.isdecimal() for c in str(cell)):
         return None
     if not (match := VALUE.fullmatch(word)):
         side = -1 if BELOW.fullmatch(word) else 1 if ABOVE.fullmatch(word) else 0
-        return Reading(math.nan, side) if side else None
+        return CellValue(math.nan, side) if side else None
     side, percent = SIDES.get(match["side"], 0), bool(match["percent"])
     sign = -1.0 if match["sign"] in ("-", "\u2212") else 1.0
     if match["infinite"]:
-        return Reading(sign * math.inf, side, percent)
+        return CellValue(sign * math.inf, side, percent)
     digits, power = match["digits"], match["power"] or ""
 
     def number(plain: str) -> float:
@@ -70,12 +70,12 @@ def read_cell(cell: Any) -> Reading | None:
 
     if not power and (either := EITHER.fullmatch(digits)):
         whole = number(digits.replace(either[1], ""))
-        return Reading(number(digits), side, percent, either=either[1], as_thousands=whole)
+        return CellValue(number(digits), side, percent, either=either[1], as_thousands=whole)
     if ungrouped := UNGROUPED.fullmatch(digits):
-        return Reading(number(digits), side, percent, ungrouped[1] or "")
+        return CellValue(number(digits), side, percent, ungrouped[1] or "")
     if grouped := GROUPED.fullmatch(digits):
         value = number(digits.replace(grouped[1], ""))
-        return Reading(value, side, percent, grouped[2] or "", grouped[1])
+        return CellValue(value, side, percent, grouped[2] or "", grouped[1])
     return None
 
 
@@ -90,7 +90,7 @@ def is_number(cell: Any) -> bool:
 
 
 @dataclass(frozen=True)
-class Marks:
+class NumberMarks:
     """The decimal and thousands marks that some cells prove, or that the user declared."""
 
     decimal: str = ""
@@ -98,19 +98,19 @@ class Marks:
     declared: bool = False
 
     @classmethod
-    def seen_in(cls, readings: Iterable[Reading | None]) -> "Marks":
+    def seen_in(cls, readings: Iterable[CellValue | None]) -> "NumberMarks":
         read = [each for each in readings if each]
         decimal, thousands = {each.decimal for each in read}, {each.thousands for each in read}
         return cls("".join(sorted(decimal)), "".join(sorted(thousands)))
 
     @classmethod
-    def of_file(cls, cells: Iterable[Any], decimal: str | None) -> "Marks":
+    def of_file(cls, cells: Iterable[Any], decimal: str | None) -> "NumberMarks":
         if decimal:
             return cls(decimal, OTHER[decimal], declared=True)
         # 1.234.567 alone may be a record number, which says nothing of the other columns.
         return cls.seen_in(each for each in map(read_cell, cells) if each and each.decimal)
 
-    def is_decimal(self, mark: str, column: "Marks") -> bool | None:
+    def is_decimal(self, mark: str, column: "NumberMarks") -> bool | None:
         """Whether the mark in 1,234 or 1.234 is decimal, in a column of this file; None if open."""
         if self.declared:
             return mark == self.decimal
@@ -132,7 +132,7 @@ class LabValues(NamedTuple):
     ambiguous: np.ndarray
 
 
-def lab_values(cells: Any, marks: Marks) -> LabValues:
+def lab_values(cells: Any, marks: NumberMarks) -> LabValues:
     """Read a column, whose cells settle each other's decimal marks.
 
     Arrow converts the cells that are bare numbers, and `read_cell` each distinct one of the rest.
@@ -141,7 +141,7 @@ def lab_values(cells: Any, marks: Marks) -> LabValues:
     mark = "," if marks.decimal == "," else "."
     value, words = _bare_numbers(cells, mark)
     others, places, readings = _read_others(cells, value)
-    own = Marks.seen_in(readings)
+    own = NumberMarks.seen_in(readings)
     if (
         own.thousands
         or own.decimal.strip(mark)
@@ -152,10 +152,10 @@ def lab_values(cells: Any, marks: Marks) -> LabValues:
         value[_matches(words, f"^-?{EITHER.pattern}$")] = np.nan
         proved = (_matches(words, f"[{mark}]") & ~np.isnan(value)).any()
         others, places, readings = _read_others(cells, value)
-        own = Marks.seen_in([*readings, Reading(0.0, decimal=mark) if proved else None])
+        own = NumberMarks.seen_in([*readings, CellValue(0.0, decimal=mark) if proved else None])
 
     verdicts = {"": True, **{each: marks.is_decimal(each, own) for each in OTHER}}
-    read = [each or Reading(math.nan) for each in readings]
+    read = [each or CellValue(math.nan) for each in readings]
     side = np.zeros(len(value), np.int8)
     column = LabValues(value, side, *np.zeros((3, len(value)), bool))
     distinct = (
@@ -224,7 +224,7 @@ def looks_like_id(cell: Any) -> bool:
     return isinstance(cell, str) and bool(IDENTIFIER.fullmatch(cell))
 
 
-def plain_numbers(cells: Any, marks: Marks) -> np.ndarray | None:
+def plain_numbers(cells: Any, marks: NumberMarks) -> np.ndarray | None:
     """The cells as numbers, or None if that would lose or guess anything."""
     # Most text gives itself away at once.
     top = np.asarray(cells[:100], object)

@@ -52,7 +52,7 @@ def find_blocks(sheet: grid.Sheet, options: ReadOptions) -> dict[str, Block]:
     if not sheet.is_interrupted(main):
         return {}
     numbered = enumerate(sheet.records(), 1)
-    rows = {n: row for n, row in numbered if grid.filled(row) and n not in options.skip}
+    rows = {n: row for n, row in numbered if grid.filled_cells(row) and n not in options.skip}
     if main not in rows:
         return {}
     known = [Block(_first_title_row(rows, main), main), *_find_headers(rows)]
@@ -95,9 +95,9 @@ def _find_alike(rows: Rows, known: list[Block]) -> Iterator[Block]:
 
 def _first_title_row(rows: Rows, header: int) -> int:
     """The first of the short rows just above a header, or else the header."""
-    first, width = header, len(grid.filled(rows[header]))
+    first, width = header, len(grid.filled_cells(rows[header]))
     while first - 1 in rows and header - first < MOST_TITLE_ROWS:
-        above = grid.filled(rows[first - 1])
+        above = grid.filled_cells(rows[first - 1])
         if len(above) > min(2, width - 1) or (len(above) > 1 and any(map(is_number, above))):
             break
         first -= 1
@@ -117,17 +117,17 @@ def _is_header(rows: Rows, number: int) -> bool:
 
 def _is_table(rows: Rows, block: Block) -> bool:
     """Whether a block above the main table is more than a few settings of an instrument."""
-    return len(grid.filled(rows[block.header])) > 2 and block.last - block.header > 2
+    return len(grid.filled_cells(rows[block.header])) > 2 and block.last - block.header > 2
 
 
 def _words(row: list[Any]) -> list[str]:
-    return [key(cell) for cell in grid.filled(row)]
+    return [key(cell) for cell in grid.filled_cells(row)]
 
 
 def _name(rows: Rows, block: Block) -> str:
     if block.first == block.header:
         return f"Rows {block.header} to {block.last}"
-    return text(grid.filled(rows[block.header - 1])[-1]).rstrip(":")
+    return text(grid.filled_cells(rows[block.header - 1])[-1]).rstrip(":")
 
 
 def _stacking_remedy(sheet: grid.Sheet, first: Block, others: list[Block]) -> list[Any]:

@@ -37,7 +37,7 @@ def check_fits(name: str, size: int) -> None:
 
 
 def check_cells(file: str, rows: int, columns: int, each: int = PER_CELL) -> None:
-    """The same by a table's shape, since a small file can hold many cells."""
+    """Refuse a table whose cells would not fit in memory, since a small file can hold many."""
     request = f"Reading the {rows:,} rows and {columns:,} columns of {file}"
     check_memory(each * rows * columns, request, *SMALLER)
 

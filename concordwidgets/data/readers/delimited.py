@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from pandas.arrays import ArrowExtensionArray
 
-from concordwidgets.data.cells.numbers import Marks, is_number
+from concordwidgets.data.cells.numbers import NumberMarks, is_number
 from concordwidgets.data.cells.words import MISSING
 from concordwidgets.data.messages import shown, skip_remedy
 from concordwidgets.data.readers import grid
@@ -57,7 +57,7 @@ def text_sheet(content: bytes, file: str, options: ReadOptions, above: int = 0) 
     first = list(islice(_lines(content), (options.header or 0) + 30))
     if sum(map(len, first)) > 200_000:
         first = first[: (options.header or 0) + 6]
-    separator = options.separator or _separator(first, file, options)
+    separator = options.separator or _detect_separator(first, file, options)
     spaced = separator == " " or any(f'{separator} "' in line for line in first)
     text = Text(content, file, options, separator, spaced, above)
     top = list(grid.top_rows(text.records(), options))
@@ -113,16 +113,18 @@ class Text:
         cells = None
         if not self.spaced:
             body = memoryview(self.content)[start:end]
-            rows = np.arange(_line_ends(body) + 1) + shape.place + 2 + self.above
+            rows = np.arange(_count_line_ends(body) + 1) + shape.place + 2 + self.above
             check_cells(self.file, min(len(rows), len(body) // shape.width), shape.width)
-            cells = self._parsed(body, len(rows), shape)
+            cells = self._parse_body(body, len(rows), shape)
         if cells is None:
-            tidy, rows = self._tidied(shape)
+            tidy, rows = self._tidy_body(shape)
             check_cells(self.file, len(rows), shape.width)
-            cells = self._parsed(tidy, len(rows), shape)
+            cells = self._parse_body(tidy, len(rows), shape)
         if cells is None:
             raise InputError(f"{self.file} has column names but no rows of data.")
-        return list(in_threads(_column, cells.columns, worthwhile=len(rows) > 10_000)), rows
+        return list(
+            in_threads(_as_stored_column, cells.columns, worthwhile=len(rows) > 10_000)
+        ), rows
 
     def _reader(self) -> Any:
         lines = _lines(self.content)
@@ -130,7 +132,7 @@ class Text:
             lines, delimiter=self.separator, skipinitialspace=self.spaced, strict=True
         )
 
-    def _parsed(self, body: Any, rows: int, shape: grid.Shape) -> pa.Table | None:
+    def _parse_body(self, body: Any, rows: int, shape: grid.Shape) -> pa.Table | None:
         """The cells, if there are as many `rows` as expected and each is as wide as the header.
 
         Counting them catches a stray quote, which swallows lines without an objection from Arrow.
@@ -145,7 +147,7 @@ class Text:
             delimiter=self.separator, newlines_in_values=b'"' in self.content
         )
         # Measurements are parsed as they are read. Whole numbers wait, since they may be ids.
-        measured = _measured(shape.sample, shape.marks)
+        measured = _measurement_columns(shape.sample, shape.marks)
         for numbers in (measured, set()) if measured else (measured,):
             types = {x: pa.float64() if j in numbers else pa.string() for j, x in enumerate(names)}
             converting = pyarrow.csv.ConvertOptions(
@@ -160,7 +162,7 @@ class Text:
             return cells if cells.num_rows == rows else None
         return None
 
-    def _tidied(self, shape: grid.Shape) -> tuple[bytes, np.ndarray]:
+    def _tidy_body(self, shape: grid.Shape) -> tuple[bytes, np.ndarray]:
         """The rows that hold something, all of one width. Shifted cells are an error."""
         tidy, numbers, options = io.StringIO(), [], self.options
         writer = csv.writer(tidy, delimiter=self.separator)
@@ -173,17 +175,19 @@ class Text:
             if spare == MOST_DESCRIPTIONS or (spare >= 0 and len(row) != shape.width):
                 break
             if len(row) != shape.width:
-                row = self._fitted(row, number, shape)
+                row = self._fit_row_to_header(row, number, shape)
             writer.writerow(row)
             numbers.append(number)
         return tidy.getvalue().encode(), np.array(numbers)
 
-    def _fitted(self, row: list[str], number: int, shape: grid.Shape) -> list[str]:
+    def _fit_row_to_header(self, row: list[str], number: int, shape: grid.Shape) -> list[str]:
         line = self.separator.join(row)
         # A sentence that was cut at its commas.
         if all(cell.startswith(" ") for cell in row[1:]) and not any(map(is_number, row)):
             row = [line]
-        if (len(row) < shape.least or grid.filled(row[shape.width :])) and not is_footnote(row):
+        if (len(row) < shape.least or grid.filled_cells(row[shape.width :])) and not is_footnote(
+            row
+        ):
             raise InputError(
                 f"Row {number} of {self.file} has {len(row)} cells but the header has "
                 f"{shape.width}: {shown(line)}. Is a {self.separator!r} missing, or one too many "
@@ -198,13 +202,13 @@ def _lines(content: bytes) -> io.TextIOWrapper:
     return io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
 
 
-def _line_ends(body: memoryview) -> int:
+def _count_line_ends(body: memoryview) -> int:
     """Several times quicker than `bytes.count`."""
     pieces = (np.frombuffer(body[piece], np.uint8) for piece in blocks(len(body), 2**18))
     return sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces)
 
 
-def _separator(lines: list[str], file: str, options: ReadOptions) -> str:
+def _detect_separator(lines: list[str], file: str, options: ReadOptions) -> str:
     sample = "".join(lines)
     if sample.startswith("sep=") and len(sample) > 4:
         return sample[4]
@@ -223,9 +227,9 @@ def _separator(lines: list[str], file: str, options: ReadOptions) -> str:
     return dialect.delimiter or ","
 
 
-def _measured(sample: list[list[str]], marks: Marks) -> set[int]:
+def _measurement_columns(sample: list[list[str]], marks: NumberMarks) -> set[int]:
     """The columns that begin with a fraction, and have no limit such as "<0.3" near the top."""
-    if marks.decimal not in (".", ",") or not marks.is_decimal(marks.decimal, Marks()):
+    if marks.decimal not in (".", ",") or not marks.is_decimal(marks.decimal, NumberMarks()):
         return set()
     fraction = re.compile(rf"-?[0-9]*[{marks.decimal}][0-9]+")
     found = {j for row in sample[:4] for j, cell in enumerate(row) if fraction.fullmatch(cell)}
@@ -234,7 +238,7 @@ def _measured(sample: list[list[str]], marks: Marks) -> set[int]:
     return found.difference(worded)
 
 
-def _column(cells: pa.ChunkedArray) -> Any:
+def _as_stored_column(cells: pa.ChunkedArray) -> Any:
     if cells.type != pa.string():
         return cells.to_numpy()
     words = pc.ascii_trim_whitespace(cells.combine_chunks())

@@ -82,19 +82,22 @@ def first_year_of_dates(archive: zipfile.ZipFile) -> int | None:
 def rows_as_shown(content: bytes, sheet: str) -> NumberedRows:
     formulas = {
         (cell.row, cell.column)
-        for row in _cells(content, sheet, results=False)
+        for row in _read_cells(content, sheet, results=False)
         for cell in row
         if cell.data_type == "f"
     }
-    rows = {number: x for number, x in enumerate(_cells(content, sheet, results=True), 1) if x}
+    rows = {number: x for number, x in enumerate(_read_cells(content, sheet, results=True), 1) if x}
     # A program that does not calculate stores nothing, or 0, for every formula.
     stale = not any(rows[row][column - 1].value for row, column in formulas)
     for number, row in rows.items():
         lacking = [stale and (number, j + 1) in formulas for j in range(len(row))]
-        yield number, [UNCALCULATED if lacking[j] else _shown(x) for j, x in enumerate(row)]
+        yield (
+            number,
+            [UNCALCULATED if lacking[j] else _displayed_value(x) for j, x in enumerate(row)],
+        )
 
 
-def _cells(content: bytes, sheet: str, results: bool) -> Iterator[Any]:
+def _read_cells(content: bytes, sheet: str, results: bool) -> Iterator[Any]:
     import openpyxl
 
     with warnings.catch_warnings(action="ignore"):  # they concern styles and extensions
@@ -104,12 +107,12 @@ def _cells(content: bytes, sheet: str, results: bool) -> Iterator[Any]:
             yield from book[sheet].iter_rows()
 
 
-def _shown(cell: Any) -> Any:
+def _displayed_value(cell: Any) -> Any:
     """A number under a format such as "<"0.0 or [<0.5]"<0.5";0.0 is the limit that it shows."""
     value = cell.value
     if type(value) not in (int, float) or cell.number_format == "General":
         return value
-    section = re.sub(r"\[[^\]]*\]", "", _section(cell.number_format, value))
+    section = re.sub(r"\[[^\]]*\]", "", _format_section(cell.number_format, value))
     shown = re.sub(r'["\\ ]', "", section)
     if not (sign := re.match("[<>\u2264\u2265]=?", shown)):
         return value
@@ -118,7 +121,7 @@ def _shown(cell: Any) -> Any:
     return limit_text(sign[0], value)
 
 
-def _section(number_format: str, value: float) -> str:
+def _format_section(number_format: str, value: float) -> str:
     """The part of a format that applies: by its conditions, or else positive; negative; zero."""
     sections = re.findall(r'(?:"[^"]*"|\\.|[^;])+', number_format)[:3] or [""]
     if not CONDITION.search(number_format):

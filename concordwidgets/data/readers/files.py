@@ -12,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from concordwidgets.data.cells.numbers import Marks
+from concordwidgets.data.cells.numbers import NumberMarks
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.readers import blocks, frames, grid, notes, olink
 from concordwidgets.data.readers.contents import open_archive, read_bytes
@@ -162,7 +162,7 @@ def open_table(source: Any, *, name: str | None = None, missing: Any = None, **g
     else:
         table = _read_file(source, _file_name(source, name), options)
     if options.decimal:
-        table = replace(table, marks=Marks.of_file((), options.decimal))
+        table = replace(table, marks=NumberMarks.of_file((), options.decimal))
     return table.with_missing(missing)
 
 

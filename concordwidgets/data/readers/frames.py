@@ -60,9 +60,9 @@ def r_frames(content: bytes, file: str, suffix: str) -> dict[str, pd.DataFrame]:
 
     classes = {
         **rdata.conversion.DEFAULT_CLASS_MAP,
-        "Date": lambda days, attrs: np.datetime64(0, "ms") + _lapse(days, "days"),
-        "POSIXct": lambda seconds, attrs: np.datetime64(0, "ms") + _lapse(seconds, "secs"),
-        "difftime": lambda amount, attrs: pd.array(_lapse(amount, attrs["units"][0])),
+        "Date": lambda days, attrs: np.datetime64(0, "ms") + _as_durations(days, "days"),
+        "POSIXct": lambda seconds, attrs: np.datetime64(0, "ms") + _as_durations(seconds, "secs"),
+        "difftime": lambda amount, attrs: pd.array(_as_durations(amount, attrs["units"][0])),
         "data.frame": _labelled_frame,
         "haven_labelled": _LabelledCodes,
         "integer64": lambda bits, attrs: _long_integers(bits),
@@ -104,7 +104,7 @@ def _labelled_frame(columns: Mapping[str, Any], attrs: Mapping[str, Any]) -> pd.
     return frame
 
 
-def _lapse(amount: Any, unit: str) -> np.ndarray:
+def _as_durations(amount: Any, unit: str) -> np.ndarray:
     seconds = np.ma.filled(amount.astype(np.float64), np.nan) * SECONDS_IN[unit]
     return np.round(np.where(np.isinf(seconds), np.nan, seconds) * 1000).astype("m8[ms]")
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from concordwidgets.data.cells.forms import without_arrow
-from concordwidgets.data.cells.numbers import Marks
+from concordwidgets.data.cells.numbers import NumberMarks
 from concordwidgets.data.cells.words import as_objects, text, unique_names
 from concordwidgets.data.readers import grid
 from concordwidgets.data.readers.delimited import text_sheet
@@ -35,17 +35,17 @@ def series_table(content: bytes, file: str) -> Table:
     sheet = text_sheet(matrix, file, options, content.count(b"\n", 0, begin))
     if not (samples := [text(cell) for row in sheet.top[:1] for cell in row[1:]]):
         raise InputError(f"{file} has no samples.")
-    described = _described(above, len(samples))
+    described = _read_sample_fields(above, len(samples))
     fields = {ACCESSION: samples} | {x: described[x] for x in described if x != ACCESSION}
 
     header_row = np.full(len(samples), len(above) + 1)
     columns = [as_objects(cells) for cells in fields.values()]
-    table = grid.typed_table(list(fields), columns, header_row, file, Marks("."))
+    table = grid.typed_table(list(fields), columns, header_row, file, NumberMarks("."))
     if len(sheet.top) > 1:  # sequencing studies keep their values in other files
         shape = sheet.shape(0, options)
         (names, *columns), rows = sheet.body(shape)
         by_probe = grid.typed_table(samples, columns, rows, file, shape.marks)
-        probes = by_probe.transposed(list(without_arrow(names)))
+        probes = by_probe.transpose(list(without_arrow(names)))
         table.names += probes.names
         table.columns += probes.columns
         table.rows += probes.rows
@@ -54,7 +54,7 @@ def series_table(content: bytes, file: str) -> Table:
     return replace(table, names=names, vendor=vendor)
 
 
-def _described(lines: list[str], samples: int) -> dict[str, list[Any]]:
+def _read_sample_fields(lines: list[str], samples: int) -> dict[str, list[Any]]:
     """The samples' fields. Each characteristic names itself, as a row need not hold just one."""
     fields: dict[str, list[Any]] = {}
     about = (line for line in lines if line.lstrip('"').startswith("!Sample_"))

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from concordwidgets.data.cells.forms import without_arrow
-from concordwidgets.data.cells.numbers import Marks, is_number, read_cell
+from concordwidgets.data.cells.numbers import NumberMarks, is_number, read_cell
 from concordwidgets.data.cells.words import key, text, unique_names
 from concordwidgets.data.column import Column
 from concordwidgets.data.messages import listed, shown, warn
@@ -21,6 +21,7 @@ from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.threads import in_threads
 
 ROW_NAMES = "row.names"
+TOP_ROWS, TOP_CELLS = 100, 2000  # how much of a file is searched for its header
 # A first name that says what the rows are, and so may stand where it belongs.
 NAMES_ROWS = re.compile(
     r"(^|[\W_])(id|no|name|symbol)$|^(id_ref|gene|probe|marker|protein|analyte|sample|subject|patient)s?(id)?$|^$"
@@ -35,7 +36,7 @@ class Shape:
     width: int
     least: int  # a row of text with fewer cells has lost one
     sample: list[list[Any]]
-    marks: Marks
+    marks: NumberMarks
 
 
 @dataclass(frozen=True)
@@ -56,12 +57,14 @@ class Sheet:
         header, sample = self.top[place], self.top[place + 1 :]
         marks = file_marks(sample, options)
         if self.separator == ";" and not marks.decimal:
-            marks = Marks(",")  # semicolons are what spreadsheets write where the comma is decimal
+            marks = NumberMarks(
+                ","
+            )  # semicolons are what spreadsheets write where the comma is decimal
         named = next(end for end in range(len(header), 0, -1) if text(header[end - 1]))
         return Shape(place, len(header), named, sample, marks)
 
 
-def filled(row: Sequence[Any]) -> list[Any]:
+def filled_cells(row: Sequence[Any]) -> list[Any]:
     return [cell for cell in row if (cell.strip() if isinstance(cell, str) else cell is not None)]
 
 
@@ -71,14 +74,16 @@ def top_rows(rows: Iterable[list[Any]], options: ReadOptions) -> Iterator[list[A
     for number, row in enumerate(rows, 1 - (options.header or 0)):
         yield row
         width = len(row) - row.count("") - row.count(None)
-        cells += width * (number > 0 and not _is_comment(row))
-        if number >= 100 or (cells > 2000 and cells >= 5 * width > 100):
+        if number > 0 and not _is_comment(row):
+            cells += width
+        # Five rows of a wide table are enough.
+        if number >= TOP_ROWS or (cells > TOP_CELLS and cells >= 5 * width > TOP_ROWS):
             return
 
 
 def header_place(top: Sequence[Sequence[Any]], file: str, options: ReadOptions) -> int:
     """The place of the column names: the first row about as wide as the table."""
-    widths = [len(filled(row)) for row in top]
+    widths = [len(filled_cells(row)) for row in top]
     if not any(widths):
         raise InputError(f"{file} is empty.")
     if options.header is not None:
@@ -99,12 +104,14 @@ def header_place(top: Sequence[Sequence[Any]], file: str, options: ReadOptions) 
         return place if has_values(top[above]) else above
     for row in below:
         # A row of group names has gaps or repeats, which the names below it do not.
-        unnamed_index = not text(top[place][0])
-        fuller = len(set(filled(top[row]))) > len(set(filled(top[place]))) + unnamed_index
+        unnamed_index = 0 if text(top[place][0]) else 1
+        fuller = (
+            len(set(filled_cells(top[row]))) > len(set(filled_cells(top[place]))) + unnamed_index
+        )
         if not fuller or has_values(top[row]):
             break
         place = row
-    names = filled(top[place])
+    names = filled_cells(top[place])
     if place == 0 and any("." in text(cell) and is_number(cell) for cell in names[:50]):
         warn(f"The column names of {file} look like data: {listed(names)}. Does it have a header?")
     return place
@@ -115,10 +122,10 @@ def _is_comment(row: Sequence[Any]) -> bool:
 
 
 def has_values(row: Sequence[Any]) -> bool:
-    return any(read_cell(cell) is not None for cell in filled(row))
+    return any(read_cell(cell) is not None for cell in filled_cells(row))
 
 
-def file_marks(top: Sequence[Sequence[Any]], options: ReadOptions) -> Marks:
+def file_marks(top: Sequence[Sequence[Any]], options: ReadOptions) -> NumberMarks:
     """The decimal and thousands marks in the first rows of data."""
 
     def cells_with(mark: str) -> Iterator[str]:
@@ -126,8 +133,8 @@ def file_marks(top: Sequence[Sequence[Any]], options: ReadOptions) -> Marks:
 
     points, commas = cells_with("."), list(cells_with(","))
     if not commas:  # then one decimal point says it all
-        points = islice((cell for cell in points if Marks.of_file([cell], None).decimal), 1)
-    return Marks.of_file(chain(points, commas), options.decimal)
+        points = islice((cell for cell in points if NumberMarks.of_file([cell], None).decimal), 1)
+    return NumberMarks.of_file(chain(points, commas), options.decimal)
 
 
 def read_grid(sheet: Sheet, options: ReadOptions) -> Table:
@@ -170,11 +177,11 @@ def _has_row_names(sheet: Sheet, shape: Shape, options: ReadOptions) -> bool:
     if options.row_names is not None:
         return options.row_names
     header, named = sheet.top[shape.place], shape.least
-    if not any(filled(row[named:]) for row in shape.sample):
+    if not any(filled_cells(row[named:]) for row in shape.sample):
         return False
-    rows = [row for row in shape.sample if len(filled(row)) > 1]
+    rows = [row for row in shape.sample if len(filled_cells(row)) > 1]
     labels = {text(row[0]) for row in rows}
-    longer = all(filled(row[named:]) and not filled(row[named + 1 :]) for row in rows)
+    longer = all(filled_cells(row[named:]) and not filled_cells(row[named + 1 :]) for row in rows)
     if not (rows and longer and len(labels - {""}) == len(rows)):
         return False
     # Remarks, or a decimal comma in the last column, would also add a cell to every row.
@@ -199,18 +206,20 @@ def _has_row_names(sheet: Sheet, shape: Shape, options: ReadOptions) -> bool:
 
 
 def typed_table(
-    names: list[str], columns: list[Any], rows: np.ndarray, file: str, marks: Marks
+    names: list[str], columns: list[Any], rows: np.ndarray, file: str, marks: NumberMarks
 ) -> Table:
     """A table in which the columns that hold only numbers or dates have become so."""
     table = Table(names, columns, pd.RangeIndex(len(rows)), [rows] * len(names), file, marks)
     held = map(table.at, range(len(names)))
-    return replace(table, columns=list(in_threads(Column.typed, held, worthwhile=len(rows) > 1e4)))
+    return replace(
+        table, columns=list(in_threads(Column.infer_type, held, worthwhile=len(rows) > 1e4))
+    )
 
 
 def frame_table(frame: pd.DataFrame, file: str) -> Table:
     """The table of a file whose columns have types of their own."""
     table = Table.of_frame(frame)
     table.columns = list(map(without_arrow, table.columns))
-    columns = [table.at(place).typed() for place in range(len(table.names))]
+    columns = [table.at(place).infer_type() for place in range(len(table.names))]
     rows = [np.arange(len(frame)) + 1] * len(columns)
     return replace(table, columns=columns, rows=rows, file=file)

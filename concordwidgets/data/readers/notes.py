@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells.numbers import Marks, is_number, lab_values, read_cell
+from concordwidgets.data.cells.numbers import NumberMarks, is_number, lab_values, read_cell
 from concordwidgets.data.cells.words import MISSING, UNIT, key, text
 from concordwidgets.data.messages import listed, shown, skip_remedy, warn
 from concordwidgets.data.table import Table
@@ -192,7 +192,7 @@ def _is_summary(columns: list[Any], labels: Any, kept: np.ndarray) -> bool:
 
 
 def _numbers(cells: Any) -> np.ndarray:
-    return cells if cells.dtype.kind == "f" else lab_values(cells, Marks()).value
+    return cells if cells.dtype.kind == "f" else lab_values(cells, NumberMarks()).value
 
 
 def _agrees(stated: float, values: pd.Series, word: str) -> bool:

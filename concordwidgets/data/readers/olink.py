@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from concordwidgets.data.cells.codes import Codes
-from concordwidgets.data.cells.forms import first_filled, taken, without_arrow
+from concordwidgets.data.cells.forms import first_filled, take_rows, without_arrow
 from concordwidgets.data.cells.numbers import limit_text
 from concordwidgets.data.cells.words import as_objects, key, text, unique_names
 from concordwidgets.data.column import Column
@@ -54,7 +54,7 @@ def wide_table(sheet: grid.Sheet, options: ReadOptions) -> Table:
     ids = {j: text(about("olinkid", j).values[0]) for j in used[1:]}
     assays = [j for j in ids if ids[j].startswith("OID") and not CONTROL.search(header[j])]
     names = dict(enumerate(unique_names(["SampleID", *header[1:]])))
-    names.update(zip(assays, _told_apart([(header[j], ids[j]) for j in assays]), strict=True))
+    names.update(zip(assays, _tell_apart_names([(header[j], ids[j]) for j in assays]), strict=True))
     kept = [columns[j][samples] for j in used]
     table = grid.typed_table([names[j] for j in used], kept, rows[samples], sheet.file, shape.marks)
 
@@ -87,7 +87,9 @@ def wide_table(sheet: grid.Sheet, options: ReadOptions) -> Table:
         flagged = by_panel.get(text(panels[j]), otherwise)
         if "assaywarning" in labels:
             flagged = flagged | _has_warning(about("assaywarning", j)).any()
-        cells[place] = _limited(column, limits(LODS, j), limits(("uloq",), j), options.below_lod)
+        cells[place] = _censor_at_limits(
+            column, limits(LODS, j), limits(("uloq",), j), options.below_lod
+        )
         warned += flagged & pd.notna(cells[place])
         if options.qc_warnings == "drop":
             cells[place] = _blank_rows(cells[place], flagged)
@@ -119,13 +121,13 @@ def long_results(table: Table, below_lod: str, qc_warnings: str | None) -> tuple
     places, ids = table.column("OlinkID").distinct
     first = np.unique(places, return_index=True)[1]
     assays = [text(cell) for cell in table.column("Assay").stored[first]]
-    names = _told_apart(list(zip(assays, map(text, ids), strict=False)))
+    names = _tell_apart_names(list(zip(assays, map(text, ids), strict=False)))
     is_npx = _label(value.name) == "npx"
     lower = limits(*LODS) if is_npx else limits("lodquant", *LODS)
     upper = limits() if is_npx else limits("uloq")
     columns = list(table.columns)
     columns[table.place("Assay")] = as_objects(names)[places]
-    results = _limited(value, lower, upper, below_lod)
+    results = _censor_at_limits(value, lower, upper, below_lod)
     flagged = np.zeros(len(places), bool)
     for label in labelled.keys() & QC_LABELS:
         flagged |= _has_warning(table.column(labelled[label]))
@@ -143,7 +145,7 @@ def _has_warning(column: Column) -> np.ndarray:
 
 
 def _blank_rows(stored: Any, rows: np.ndarray) -> Any:
-    return taken(stored, np.where(rows, -1, np.arange(len(rows))))
+    return take_rows(stored, np.where(rows, -1, np.arange(len(rows))))
 
 
 def _report_warnings(values: np.ndarray, ids: Column, qc_warnings: str | None) -> None:
@@ -164,13 +166,13 @@ def _label(cell: Any) -> str:
     return re.sub(r"[\W_]", "", key(cell))
 
 
-def _told_apart(assays: list[tuple[str, str]]) -> list[str]:
+def _tell_apart_names(assays: list[tuple[str, str]]) -> list[str]:
     """A protein that is on several panels carries its OlinkID."""
     counts = Counter(key(name) for name, _ in assays)
     return [name if counts[key(name)] == 1 else f"{name} ({code})" for name, code in assays]
 
 
-def _limited(column: Column, lower: np.ndarray, upper: np.ndarray, below_lod: str) -> Any:
+def _censor_at_limits(column: Column, lower: np.ndarray, upper: np.ndarray, below_lod: str) -> Any:
     """The values, with those beyond a limit written as "<1.5"."""
     if column.is_numeric:
         value, side = column.values, np.zeros(len(lower), np.int8)

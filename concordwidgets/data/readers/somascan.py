@@ -9,7 +9,7 @@ import numpy as np
 import somadata
 from somadata.io.adat.errors import AdatReadError
 
-from concordwidgets.data.cells.numbers import Marks
+from concordwidgets.data.cells.numbers import NumberMarks
 from concordwidgets.data.cells.words import as_objects, key, text, unique_names
 from concordwidgets.data.messages import warn_of_controls
 from concordwidgets.data.readers import grid
@@ -47,6 +47,8 @@ def adat_table(content: bytes, file: str) -> Table:
     fields = [as_objects(cell or None for cell in column) for column in samples.values()]
     rows = np.array(filled[-len(cells) :]) + 1
     names = unique_names([*samples, *markers])
-    table = grid.typed_table(names, [*fields, *np.asfortranarray(cells).T], rows, file, Marks("."))
+    table = grid.typed_table(
+        names, [*fields, *np.asfortranarray(cells).T], rows, file, NumberMarks(".")
+    )
     units = dict(zip(markers, map(text, reagents.get("Units", ())), strict=False))
     return replace(table, units=units, vendor=Vendor("SomaScan", "SampleId", (*samples, *controls)))

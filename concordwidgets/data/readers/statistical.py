@@ -77,12 +77,12 @@ def statistical_table(content: bytes, file: str, suffix: str, options: ReadOptio
         except faults:
             # One byte that is not in the declared encoding stops the parser. Latin-1 takes any.
             frame, about = read(io.BytesIO(content), encoding="LATIN1")
-            frame = frame.apply(lambda x: x if x.dtype.kind in "fi" else x.map(_mended))
+            frame = frame.apply(lambda x: x if x.dtype.kind in "fi" else x.map(_mend_encoding))
             labels = {
-                name: {_mended(code): _mended(label) for code, label in each.items()}
+                name: {_mend_encoding(code): _mend_encoding(label) for code, label in each.items()}
                 for name, each in about.variable_value_labels.items()
             }
-            titles = {name: _mended(x) for name, x in about.column_names_to_labels.items()}
+            titles = {name: _mend_encoding(x) for name, x in about.column_names_to_labels.items()}
     except faults as error:
         raise InputError(f"{file} cannot be read as a {suffix} file: {error}") from None
 
@@ -92,9 +92,13 @@ def statistical_table(content: bytes, file: str, suffix: str, options: ReadOptio
             values = pd.to_numeric(values)  # integers with gaps
         if about.readstat_variable_types[name] == "float":
             values = values.astype(np.float32)
-        columns[name] = _as_displayed(values, about.original_variable_types[name] or "", displays)
+        columns[name] = _apply_display_format(
+            values, about.original_variable_types[name] or "", displays
+        )
     table = grid.frame_table(pd.DataFrame(columns), file)
-    kept = {name: _labels(labels[name], table.column(name).is_numeric) for name in labels}
+    kept = {
+        name: _convert_label_codes(labels[name], table.column(name).is_numeric) for name in labels
+    }
     return replace(
         table,
         value_labels={name: each for name, each in kept.items() if each},
@@ -115,7 +119,7 @@ def split_library(content: bytes) -> dict[str, bytes]:
     return dict(zip(unique_names(names, "member"), parts, strict=True))
 
 
-def _mended(cell: Any) -> Any:
+def _mend_encoding(cell: Any) -> Any:
     """Text that was read as Latin-1, as the UTF-8 or Windows-1252 that it is."""
     if not isinstance(cell, str) or cell.isascii():
         return cell
@@ -125,7 +129,7 @@ def _mended(cell: Any) -> Any:
         return cell.encode("latin-1", "replace").decode("cp1252", "replace")
 
 
-def _as_displayed(values: pd.Series, display: str, displays: list[Any]) -> Any:
+def _apply_display_format(values: pd.Series, display: str, displays: list[Any]) -> Any:
     name = display if displays is STATA else re.sub(r"\d*\.?\d*$", "", display.upper())
     for pattern, milliseconds, origin in displays if values.dtype.kind in "fi" else ():
         if re.fullmatch(pattern, name):
@@ -136,7 +140,7 @@ def _as_displayed(values: pd.Series, display: str, displays: list[Any]) -> Any:
     return values
 
 
-def _labels(labels: dict[Any, str], numeric: bool) -> dict[Any, str]:
+def _convert_label_codes(labels: dict[Any, str], numeric: bool) -> dict[Any, str]:
     """The labels of a string variable follow its codes "1" and "2" in becoming numbers."""
     if not numeric:
         return {code.strip(): label for code, label in labels.items() if isinstance(code, str)}

@@ -114,7 +114,7 @@ def _worksheets(book: CalamineWorkbook) -> list[str]:
 def _with_tables(names: list[str], rows_of: Callable[[str], NumberedRows]) -> list[str]:
     """The sheets that hold a table, if any do. A sheet of notes is no rival to one."""
     tops = {name: dict(islice(_filled_rows(rows_of(name)), 20)).values() for name in names}
-    widths = {name: [len(grid.filled(row)) for row in top] for name, top in tops.items()}
+    widths = {name: [len(grid.filled_cells(row)) for row in top] for name, top in tops.items()}
     return [name for name in names if len(widths[name]) > 2 and max(widths[name]) > 1] or names
 
 

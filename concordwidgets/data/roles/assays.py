@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells.forms import taken
+from concordwidgets.data.cells.forms import take_rows
 from concordwidgets.data.cells.words import as_objects, key, text, unique_names
 from concordwidgets.data.column import Column, TakenRows
 from concordwidgets.data.messages import listed, shown, warn, warn_of_controls
@@ -35,7 +35,7 @@ BYTES_PER_RESULT = 32
 
 
 @dataclass
-class Long:
+class LongTable:
     """A table with a row for each result, whose other columns say more of each."""
 
     table: Table
@@ -46,16 +46,16 @@ class Long:
         return self.table.column(name).take(self.sources[marker.name], marker.table)
 
 
-class Aligned(NamedTuple):
+class AlignedAssays(NamedTuple):
     """A column for each marker and a row for each subject, with any long table behind it."""
 
     table: Table
-    long: Long | None = None
+    long: LongTable | None = None
 
 
 def align_assays(
     assays: Any, subjects: Subjects, has_outcome: np.ndarray, decimal: str | None
-) -> tuple[list[Aligned], Match]:
+) -> tuple[list[AlignedAssays], Match]:
     """The assays in the order of the subjects, and how the two were matched.
 
     Where replicates are to be averaged, a second table holds each subject's second, and so on.
@@ -68,7 +68,7 @@ def align_assays(
     table = open_table(form.table, decimal=decimal, below_lod=below_lod, qc_warnings=qc_warnings)
     own = getattr(form, "subject", None)
     if isinstance(form, MarkersAsRows) and not table.vendor:
-        table, samples = _transpose(table, form)
+        table, samples = _transpose_markers(table, form)
         match = match_samples(subjects, samples, None, form.join_on)
     else:
         if isinstance(form, Assays) and olink.is_long(table):
@@ -76,13 +76,15 @@ def align_assays(
             form = LongAssays(table, name, value, join_on=form.join_on, repeats=form.repeats)
         match = match_samples(subjects, table, own, form.join_on)
         if isinstance(form, LongAssays):
-            return _widen(table, form, match, subjects.ids, has_outcome), match
-        table = _without(table, match.samples.name)
+            return _widen_long_table(table, form, match, subjects.ids, has_outcome), match
+        table = _drop_column(table, match.samples.name)
     aligned = []
     for rows in _resolve_repeats(match.owner, match, has_outcome, form.repeats):
         source = np.full(len(subjects.ids), -1)
         source[match.owner[rows]] = rows
-        aligned.append(Aligned(replace(table.take(source, subjects.ids), subjects=subjects.ids)))
+        aligned.append(
+            AlignedAssays(replace(table.take(source, subjects.ids), subjects=subjects.ids))
+        )
     return aligned, match
 
 
@@ -122,15 +124,15 @@ def _repeats_remedies() -> list[Remedy]:
     return [replace(ways[0], code="cw.Assays(..., repeats='mean')"), *ways[1:]]
 
 
-def _without(table: Table, name: Any) -> Table:
+def _drop_column(table: Table, name: Any) -> Table:
     kept = [known != name for known in table.names]
     names, cells, rows = (list(compress(x, kept)) for x in (table.names, table.columns, table.rows))
     return replace(table, names=names, columns=cells, rows=rows)
 
 
-def _widen(
+def _widen_long_table(
     table: Table, form: LongAssays, match: Match, subjects: pd.Index, has_outcome: np.ndarray
-) -> list[Aligned]:
+) -> list[AlignedAssays]:
     named, results = table.column(form.biomarker), table.column(form.value)
     for name in (form.flag, form.limit, form.unit):
         if isinstance(name, str):
@@ -157,15 +159,15 @@ def _widen(
         source = np.full((len(keys), len(subjects)), -1)
         source[marker[rows], match.owner[rows]] = rows
         sources = {names[each]: own for each, own in zip(keys, source, strict=True) if each}
-        columns = [taken(results.stored, own) for own in sources.values()]
+        columns = [take_rows(results.stored, own) for own in sources.values()]
         numbers = [TakenRows(results.rows, own) for own in sources.values()]
         wide = replace(table, names=list(sources), columns=columns, rows=numbers)
         wide = replace(wide, index=subjects, subjects=subjects)
-        aligned.append(Aligned(wide, Long(table, form, sources)))
+        aligned.append(AlignedAssays(wide, LongTable(table, form, sources)))
     return aligned
 
 
-def _transpose(table: Table, form: MarkersAsRows) -> tuple[Table, Column]:
+def _transpose_markers(table: Table, form: MarkersAsRows) -> tuple[Table, Column]:
     """The table with a row for each sample, and the samples' ids."""
     if form.biomarker is None and table.index.dtype.kind == "O":
         names = table.index.to_numpy()
@@ -175,12 +177,12 @@ def _transpose(table: Table, form: MarkersAsRows) -> tuple[Table, Column]:
             code = "cw.MarkersAsRows(table, biomarker=)"
             remedy = Remedy("name the column that does", "biomarker", code)
             column.refuse(column.values % 1 > 0, "is a measurement, and names no marker", remedy)
-        names, table = column.values, _without(table, column.name)
+        names, table = column.values, _drop_column(table, column.name)
     names = unique_names(names, "marker")
     is_decoy = np.array([bool(DECOY_PREFIX.match(name)) for name in names])
     for flags in [table.column(name) for name in DECOY_COLUMNS if table.has(name)]:
         is_decoy |= flags.each(lambda cell: key(cell) in ("+", "true"), bool)
-        table = _without(table, flags.name)
+        table = _drop_column(table, flags.name)
     if not table.columns:
         raise InputError("The assay table has no columns for subjects.")
     if re.fullmatch(r"Unnamed: \d+", text(table.names[-1])) and pd.notna(table.columns[-1]).all():
@@ -192,7 +194,7 @@ def _transpose(table: Table, form: MarkersAsRows) -> tuple[Table, Column]:
         )
     samples = as_objects(re.sub(r"(?<=.) \(column \d+\)$", "", text(x)) for x in table.names)
     ids = Column(HEADER, samples, np.arange(len(samples)) + 2, table)
-    table = table.transposed(names)
+    table = table.transpose(names)
     if decoys := list(compress(names, is_decoy)):
         warn_of_controls(decoys, table.file, "decoys and contaminants")
         table = replace(table, vendor=Vendor("mass spectrometry", "", tuple(decoys)))

@@ -114,18 +114,18 @@ def dataset(
     tables = join_tables(clinical, subject, assays, decimal, _outcome_columns(outcomes))
     tables = tables.with_codes(missing, not_missing)
     others = [subject, survey]
-    outcomes = _named(outcomes, "outcome", tables, others)
+    outcomes = _name_roles(outcomes, "outcome", tables, others)
     others += outcomes.values()
-    covariates = _named(covariates, "covariate", tables, others)
+    covariates = _name_roles(covariates, "covariate", tables, others)
     others += covariates.values()
-    biomarkers = _named(biomarkers, "biomarker", tables, others)
+    biomarkers = _name_roles(biomarkers, "biomarker", tables, others)
     for what, roles in (("biomarker", biomarkers), ("outcome", outcomes)):
         if not roles:
             raise InputError(f"Name at least one {what}.")
 
-    variables = _markers(tables, biomarkers, limits or {})
+    variables = _marker_variables(tables, biomarkers, limits or {})
     read = [read_outcome(tables, role) for role in outcomes.values()]
-    variables |= _outcomes(read)
+    variables |= _outcome_variables(read)
     indexes = {
         "subject": np.asarray(tables.subjects),
         "biomarker": as_objects(biomarkers),
@@ -182,7 +182,7 @@ def _labels_in_files(tables: Tables, roles: dict[str, Any]) -> Labels:
     return Labels(labels, units)
 
 
-def _outcomes(read: list[OutcomeArrays]) -> dict[str, xr.Variable]:
+def _outcome_variables(read: list[OutcomeArrays]) -> dict[str, xr.Variable]:
     arrays: dict[str, np.ndarray] = {
         "response": np.array([each.response for each in read], np.float64),
         "event": np.array([each.event for each in read], np.int8),
@@ -193,7 +193,7 @@ def _outcomes(read: list[OutcomeArrays]) -> dict[str, xr.Variable]:
     return {name: xr.Variable(layout.DIMENSIONS[name], array.T) for name, array in arrays.items()}
 
 
-def _markers(
+def _marker_variables(
     tables: Tables, roles: dict[str, Any], limits: Mapping[str, Any]
 ) -> dict[str, xr.Variable]:
     if not isinstance(limits, Mapping):
@@ -222,21 +222,23 @@ def _markers(
     return variables
 
 
-def _named(given: Any, what: str, tables: Tables, others: list[Any]) -> dict[str, Any]:
+def _name_roles(given: Any, what: str, tables: Tables, others: list[Any]) -> dict[str, Any]:
     """Each role under its name in the dataset, with patterns expanded."""
     if isinstance(given, Mapping | pd.DataFrame):
         pairs = [(text(name), role) for name, role in given.items()]
     else:
         roles = [given] if isinstance(given, pd.Series) else as_list(given)
-        patterns = [_pattern(role, tables) for role in roles]
+        patterns = [_as_pattern(role, tables) for role in roles]
         explicit = [role for role, pattern in zip(roles, patterns, strict=True) if not pattern]
-        taken = {key(name) for name in _columns([*others, *explicit])} if any(patterns) else set()
+        taken = (
+            {key(name) for name in _used_columns([*others, *explicit])} if any(patterns) else set()
+        )
         pairs = []
         for role, pattern in zip(roles, patterns, strict=True):
             if pattern:
-                pairs += _matching(role, pattern, tables, taken, what)
+                pairs += _expand_pattern(role, pattern, tables, taken, what)
             else:
-                pairs.append((_name(role, what), role))
+                pairs.append((_default_name(role, what), role))
     named: dict[str, Any] = {}
     for name, role in pairs:
         earlier = named.setdefault(name, role)
@@ -252,7 +254,7 @@ def _main_source(role: Any) -> Any:
     return role.value if isinstance(role, Censored | Ordered | Categories | Classes) else role
 
 
-def _name(role: Any, what: str) -> str:
+def _default_name(role: Any, what: str) -> str:
     source = _main_source(role)
     name = getattr(source, "name", None) if pd.api.types.is_list_like(source) else source
     if name is None:
@@ -260,7 +262,7 @@ def _name(role: Any, what: str) -> str:
     return text(name)
 
 
-def _columns(roles: list[Any]) -> Iterator[Any]:
+def _used_columns(roles: list[Any]) -> Iterator[Any]:
     """The names of the columns that these roles use."""
     for role in roles:
         if is_dataclass(role):
@@ -269,12 +271,12 @@ def _columns(roles: list[Any]) -> Iterator[Any]:
                 used += [*role.time_columns(), *role.further("also"), *role.further("competing")]
             if isinstance(role, Survey):
                 used += (role.marker_weights or {}).values()
-            yield from _columns([each for each in used if not isinstance(each, float)])
+            yield from _used_columns([each for each in used if not isinstance(each, float)])
         elif role is not None:
             yield getattr(role, "name", None) if pd.api.types.is_list_like(role) else role
 
 
-def _pattern(role: Any, tables: Tables) -> re.Pattern[str] | None:
+def _as_pattern(role: Any, tables: Tables) -> re.Pattern[str] | None:
     if isinstance(role, re.Pattern):
         return role
     if isinstance(role, str) and ("*" in role or "?" in role) and not tables.has(role):
@@ -284,7 +286,7 @@ def _pattern(role: Any, tables: Tables) -> re.Pattern[str] | None:
     return None
 
 
-def _matching(
+def _expand_pattern(
     role: Any, pattern: re.Pattern[str], tables: Tables, taken: set[str], what: str
 ) -> list[tuple[str, Any]]:
     """The free columns that match, each with its name: those of the assays, if there are any."""

@@ -18,14 +18,16 @@ from concordwidgets.data.messages import listed, missing_remedy, shown, warn
 from concordwidgets.data.roles.declared import Categories, Censored, Classes, Ordered, TimeToEvent
 from concordwidgets.data.roles.joining import Tables
 from concordwidgets.data.roles.measurements import (
-    Measured,
-    exact,
-    graded,
+    Measurements,
+    read_grades,
+    read_uncensored,
     refuse_ambiguous,
     refuse_codes,
     refuse_labelled,
 )
 from concordwidgets.runtime.errors import InputError, Remedy
+
+MOST_LABELLED_CODES = 20  # A column with more values holds measurements.
 
 
 def covariate_values(tables: Tables, role: Any) -> tuple[np.ndarray, list[Any]]:
@@ -35,18 +37,18 @@ def covariate_values(tables: Tables, role: Any) -> tuple[np.ndarray, list[Any]]:
     if isinstance(role, Ordered | Categories | Classes):
         column = tables.column(role.value)
         if isinstance(role, Ordered):
-            place, _, levels = graded(column, role.levels)
+            place, _, levels = read_grades(column, role.levels)
         elif isinstance(role, Categories):
-            place, _, levels = _categories(column, role.labels)
+            place, _, levels = _read_categories(column, role.labels)
         else:
-            place, _, levels = _classes(column, role.cuts)
+            place, _, levels = _cut_into_classes(column, role.cuts)
         values = as_objects([*levels, np.nan])[np.nan_to_num(place, nan=-1).astype(int)]
         return values, list(dict.fromkeys(levels))
     column = tables.column(role)
-    values = _values(column)
+    values = _read_plain_covariate(column)
     if values.dtype.kind in "fi" and not isinstance(column.stored, pd.Categorical):
         numbers = values.astype(np.float64)
-        if column.labels and len(seen := np.unique(numbers)) > 20:
+        if column.labels and len(seen := np.unique(numbers)) > MOST_LABELLED_CODES:
             refuse_labelled(column, numbers, [code for code in seen if code in column.labels])
         refuse_codes(column, numbers, graded=False)  # 9 may be a centre
     if isinstance(column.stored, pd.Categorical):
@@ -60,20 +62,20 @@ def covariate_values(tables: Tables, role: Any) -> tuple[np.ndarray, list[Any]]:
     return values, labels if values.dtype == object else []
 
 
-def _categories(column: Column, labels: Mapping[Any, Any] | None) -> Measured:
+def _read_categories(column: Column, labels: Mapping[Any, Any] | None) -> Measurements:
     if labels:
-        place = graded(column, list(labels)).value
-        return Measured(place, None, [text(label) for label in labels.values()])
+        place = read_grades(column, list(labels)).value
+        return Measurements(place, None, [text(label) for label in labels.values()])
     codes = [cell for cell in column.distinct[1] if key(cell) not in MISSING]
     codes.sort(key=numbers_first)
     codes = order_classes(codes) or codes
     place_of = {code: place for place, code in enumerate(codes)}
     place = column.each(lambda cell: place_of.get(cell, np.nan))
-    return Measured(place, None, [text(column.labels.get(code, code)) for code in codes])
+    return Measurements(place, None, [text(column.labels.get(code, code)) for code in codes])
 
 
-def _classes(column: Column, cuts: Sequence[float] | int) -> Measured:
-    value = exact(column).value
+def _cut_into_classes(column: Column, cuts: Sequence[float] | int) -> Measurements:
+    value = read_uncensored(column).value
     present = value[~np.isnan(value)]
     if isinstance(cuts, int | np.integer):
         if not 2 <= cuts <= len(present):
@@ -94,10 +96,10 @@ def _classes(column: Column, cuts: Sequence[float] | int) -> Measured:
     middle = [f"{low} to <{high}" for low, high in pairwise(shown_starts)]
     levels = [f"<{shown_starts[0]}", *middle, f"\u2265{shown_starts[-1]}"]
     place = np.searchsorted(starts, value, side="right")
-    return Measured(np.where(np.isnan(value), np.nan, place), None, levels)
+    return Measurements(np.where(np.isnan(value), np.nan, place), None, levels)
 
 
-def _values(column: Column) -> np.ndarray:
+def _read_plain_covariate(column: Column) -> np.ndarray:
     declared = isinstance(column.stored, pd.Categorical)
     if column.kind != "O" and not column.labels:
         return column.values.copy()
@@ -108,7 +110,7 @@ def _values(column: Column) -> np.ndarray:
         return as_objects([*labels, np.nan])[places]
     if not declared:
         occurring = cells[: places.max() + 1]  # None only if some cell is empty
-        typed = replace(column, stored=as_objects(occurring)).typed()
+        typed = replace(column, stored=as_objects(occurring)).infer_type()
         if typed.dtype != object:
             return typed[places]
     categories = [text(cell) for cell in cells]

@@ -20,11 +20,12 @@ from concordwidgets.data.cells.words import MISSING, key, text
 from concordwidgets.data.column import Column
 from concordwidgets.data.messages import shown
 from concordwidgets.data.roles.declared import TimeToEvent
-from concordwidgets.data.roles.measurements import exact, refuse_codes
+from concordwidgets.data.roles.measurements import read_uncensored, refuse_codes
 from concordwidgets.data.times import DAYS_IN
 from concordwidgets.runtime.errors import Remedy
 
 YEAR, CENTURY = 365.25, 36525
+LONGEST_LIFE, LONGEST_WITHOUT_CENTURY = 125 * YEAR, 60 * YEAR
 # What forms and programs write for "no date" or "not yet".
 PLACEHOLDERS = [
     day_of(each, False)
@@ -48,11 +49,11 @@ def read_times(
         return [days / days_in_unit for days in spans], role.unit or "days"
     times, unit = [], role.unit or ""
     for column in columns:
-        if (days := _durations(column)) is not None:
+        if (days := _read_durations(column)) is not None:
             refuse_codes(column, days, graded=False)
             time, unit = days / days_in_unit, unit or "days"
         else:
-            time = exact(column).value
+            time = read_uncensored(column).value
         _refuse_impossible(column, time < 0, "is a negative time to event")
         _refuse_impossible(column, time == np.inf, "is an infinite time to event")
         times.append(time)
@@ -65,7 +66,7 @@ def _refuse_impossible(column: Column, rows: np.ndarray, fault: str) -> None:
         column.refuse(rows, fault, Remedy("mend it"), leave_out)
 
 
-def _durations(column: Column) -> np.ndarray | None:
+def _read_durations(column: Column) -> np.ndarray | None:
     """The column in days, or None if it holds no durations."""
     start = Remedy("give the date from which time is counted", "start")
     if column.is_numeric:
@@ -114,7 +115,9 @@ def _days_since(start: Column, ends: list[Column], given: bool | None) -> np.nda
         return np.where(no_century, span % CENTURY, span)
 
     def is_possible(days: np.ndarray) -> bool:
-        return not (np.isnan(days[either_way]).any() or (spans(days) > 60 * YEAR).any())
+        return not (
+            np.isnan(days[either_way]).any() or (spans(days) > LONGEST_WITHOUT_CENTURY).any()
+        )
 
     days = read(yearfirst=False)
     if either_way.any() and given is not True and is_possible(other := read(yearfirst=True)):
@@ -128,14 +131,14 @@ def _days_since(start: Column, ends: list[Column], given: bool | None) -> np.nda
     _refuse_what_is_no_date(columns, days, short_year)
     for end, span, rows in zip(ends, found := spans(days), no_century, strict=True):
         end.refuse(
-            rows & (span > 60 * YEAR),
+            rows & (span > LONGEST_WITHOUT_CENTURY),
             f"is before the start date in {shown(start.name)} or over 60 years after it, and a "
             "year of two digits does not say which",
             Remedy("write the years with four digits"),
         )
         _refuse_impossible(end, span < 0, f"is before the start date in {shown(start.name)}")
         too_late = f"is over 125 years after the start in {shown(start.name)}"
-        _refuse_impossible(end, span > 125 * YEAR, too_late)
+        _refuse_impossible(end, span > LONGEST_LIFE, too_late)
     return found
 
 

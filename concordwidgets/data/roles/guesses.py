@@ -81,18 +81,18 @@ def are_dates(values: pd.Series) -> bool:
     return sample.dtype.kind == "M" or _mostly(sample, _is_date)
 
 
-def roles(table: pd.DataFrame, vendor: Vendor | None = None) -> dict[str, Role]:
+def guess_roles(table: pd.DataFrame, vendor: Vendor | None = None) -> dict[str, Role]:
     """Each column's likely role. A vendor's format says which are the markers and the ids."""
     if vendor is None:
-        return {name: _role(name, values) for name, values in table.items()}
+        return {name: _guess_role(name, values) for name, values in table.items()}
     found = dict.fromkeys(table.columns, Role.BIOMARKER)
     for name in found.keys() & vendor.annotations:
-        role = _role(name, table[name])
+        role = _guess_role(name, table[name])
         found[name] = {Role.BIOMARKER: Role.COVARIATE, Role.SUBJECT: Role.UNUSED}.get(role, role)
     return {name: Role.SUBJECT if name == vendor.subject else role for name, role in found.items()}
 
 
-def _role(name: str, values: pd.Series) -> Role:
+def _guess_role(name: str, values: pd.Series) -> Role:
     words, sample = _words(name), values.iloc[:_ROWS_SAMPLED].dropna()
     if sample.empty:
         sample = values.dropna()
@@ -123,7 +123,7 @@ def _role(name: str, values: pd.Series) -> Role:
     return Role.COVARIATE if distinct <= min(MOST_CATEGORIES, len(sample) / 2) else Role.UNUSED
 
 
-def subject_id(table: pd.DataFrame, candidates: Sequence[str]) -> str | None:
+def guess_subject_id(table: pd.DataFrame, candidates: Sequence[str]) -> str | None:
     """A person's id comes first even if it repeats: by a row's own id they would count twice."""
 
     def merits(name: str) -> tuple[bool, ...]:
@@ -142,18 +142,18 @@ def is_named_flag(name: str) -> bool:
     return bool(_FLAG.search(_words(name)))
 
 
-def event_codes(status: str, codes: Sequence[object]) -> list[object]:
+def guess_event_codes(status: str, codes: Sequence[object]) -> list[object]:
     """In a column named for censoring 1 is often not the event, so there the user must say."""
     plain = set(codes) == {0, 1} and not re.search("cens|cnsr", _words(status))
     return [code for code in codes if plain and code == 1]
 
 
-def unit(time: str) -> str | None:
+def guess_time_unit(time: str) -> str | None:
     named = [each for each in DAYS_IN if each in _words(time).split("_")]
     return named[0] if len(named) == 1 else None
 
 
-def flagged(flag: str, markers: Sequence[str]) -> tuple[str | None, str]:
+def guess_flagged_marker(flag: str, markers: Sequence[str]) -> tuple[str | None, str]:
     """The marker that a flag belongs to, if its name leaves no doubt, and the side of its limit."""
     stem = _FLAG.sub("", _words(flag))
     same = [name for name in markers if _words(name) == stem]
@@ -162,7 +162,7 @@ def flagged(flag: str, markers: Sequence[str]) -> tuple[str | None, str]:
     return owners[0] if len(owners) == 1 else None, side
 
 
-def times_of(statuses: Sequence[str], times: Sequence[str]) -> dict[str, str]:
+def pair_times(statuses: Sequence[str], times: Sequence[str]) -> dict[str, str]:
     """Each status's time, where the names leave no doubt. The order of columns says nothing."""
     stem = {name: _stem(name) for name in (*statuses, *times)}
 
@@ -189,7 +189,9 @@ def times_of(statuses: Sequence[str], times: Sequence[str]) -> dict[str, str]:
     return pairs
 
 
-def split_time(table: pd.DataFrame, status: str, times: Sequence[str]) -> tuple[str, str] | None:
+def find_split_time(
+    table: pd.DataFrame, status: str, times: Sequence[str]
+) -> tuple[str, str] | None:
     """A time that only those of one status have, and the last follow-up of all the others."""
     codes = table[status]
     found = [
@@ -215,7 +217,9 @@ def vendor_of(table: Table) -> str:
     return table.vendor.format if table.vendor else ""
 
 
-def assay_layout(table: Table, subject: Any, ids: Sequence[Any]) -> tuple[str, dict[str, str]]:
+def guess_assay_layout(
+    table: Table, subject: Any, ids: Sequence[Any]
+) -> tuple[str, dict[str, str]]:
     """Whether an assay table is "wide", "long" or has "markers" as rows, and its columns' parts.
 
     `subject` names the clinical table's column of ids, and `ids` are its values.

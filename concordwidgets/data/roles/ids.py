@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.cells.forms import narrowed
+from concordwidgets.data.cells.forms import narrow_to_integers
 from concordwidgets.data.cells.words import MISSING, as_objects, text
 from concordwidgets.data.column import Column
 from concordwidgets.data.messages import listed, skip_remedy
@@ -37,7 +37,7 @@ def subject_ids(column: Column) -> pd.Index:
 
 
 def whole_ids(column: Column) -> np.ndarray:
-    values = narrowed(column.values)
+    values = narrow_to_integers(column.values)
     if values.dtype.kind == "f":
         lost = "is a decimal number so long that its last digits are lost"
         column.refuse(np.abs(values) >= 2**53, lost, Remedy("store the ids as text"))

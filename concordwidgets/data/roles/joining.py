@@ -12,7 +12,7 @@ from concordwidgets.data.cells.words import MISSING, key
 from concordwidgets.data.column import Column
 from concordwidgets.data.intake import Intake
 from concordwidgets.data.messages import listed, shown, unknown, warn
-from concordwidgets.data.roles.assays import Aligned, Long, align_assays
+from concordwidgets.data.roles.assays import AlignedAssays, LongTable, align_assays
 from concordwidgets.data.roles.ids import id_column, index_ids, subject_ids
 from concordwidgets.data.roles.matching import Subjects
 from concordwidgets.data.table import Table
@@ -27,8 +27,8 @@ class Tables:
     subjects: pd.Index
     owner: np.ndarray | None = None  # each clinical row's subject, if some have several rows
     assays: Table | None = None
-    long: Long | None = None
-    replicates: list[Aligned] = field(default_factory=list)  # to be averaged with the assays
+    long: LongTable | None = None
+    replicates: list[AlignedAssays] = field(default_factory=list)  # to be averaged with the assays
     joined_on: str = ""  # the two columns, in words
     unjoined: tuple[int, int] = (0, 0)  # subjects without assays, and samples without a subject
     has_outcome: np.ndarray | None = None  # known only where assays are joined
@@ -54,7 +54,7 @@ class Tables:
             return long.beside(marker, source)
         return self.column(source)
 
-    def long_of(self, marker: Column) -> Long | None:
+    def long_of(self, marker: Column) -> LongTable | None:
         return self.long if marker.table is self.assays else None
 
     def units(self, marker: Column) -> Column | None:
@@ -91,7 +91,7 @@ class Tables:
         def declare(table: Table) -> Table:
             return replace(table.with_missing(theirs), not_missing=not_missing)
 
-        replicates = [Aligned(declare(table), long) for table, long in self.replicates]
+        replicates = [AlignedAssays(declare(table), long) for table, long in self.replicates]
         assays = self.assays and declare(self.assays)
         return replace(self, clinical=clinical, assays=assays, replicates=replicates)
 

@@ -13,13 +13,19 @@ from concordwidgets.data.limits import wrong_side
 from concordwidgets.data.messages import listed, plain, shown, warn
 from concordwidgets.data.roles.declared import Censored, Ordered
 from concordwidgets.data.roles.joining import Tables
-from concordwidgets.data.roles.measurements import Measured, exact, graded, measured
+from concordwidgets.data.roles.measurements import (
+    Measurements,
+    read_grades,
+    read_measurements,
+    read_uncensored,
+)
 from concordwidgets.runtime.errors import InputError, Remedy
 
 WORD_FOR = {-1: "below", 1: "above"}
+NO_FLAG = 2  # beside the sides -1, 0 and 1, for a cell that is none of them
 
 
-def read_marker(tables: Tables, role: Any, limit: Any = None) -> Measured:
+def read_marker(tables: Tables, role: Any, limit: Any = None) -> Measurements:
     """A marker's values and censoring. `limit` is a lower limit, or a lower and an upper one."""
     if not tables.replicates:
         return _read_results(tables, role, limit)
@@ -32,10 +38,10 @@ def read_marker(tables: Tables, role: Any, limit: Any = None) -> Measured:
             f"The replicates of {shown(column.name)} are in {listed(sorted(units))}.",
             Remedy("convert the values to one unit"),
         )
-    return _average(column, [_read_results(each, role, limit) for each in sets])
+    return _average_replicates(column, [_read_results(each, role, limit) for each in sets])
 
 
-def _average(column: Column, replicates: list[Measured]) -> Measured:
+def _average_replicates(column: Column, replicates: list[Measurements]) -> Measurements:
     """The mean of replicates. That of "<0.5" and 0.7 is known only to be below 0.6."""
     values = np.array([each.value for each in replicates])
     sides = np.array([np.zeros(len(x.value)) if x.side is None else x.side for x in replicates])
@@ -48,14 +54,14 @@ def _average(column: Column, replicates: list[Measured]) -> Measured:
         differs = np.abs(mean - replicates[0].value) > 0
         column.refuse(differs, "has a replicate of another grade, and grades have no mean", use_one)
     side = np.sign(sides.sum(axis=0)).astype(np.int8)
-    return Measured(mean, side if side.any() else None, replicates[0].levels)
+    return Measurements(mean, side if side.any() else None, replicates[0].levels)
 
 
-def _read_results(tables: Tables, role: Any, limit: Any) -> Measured:
+def _read_results(tables: Tables, role: Any, limit: Any) -> Measurements:
     if isinstance(role, Ordered):
-        return graded(tables.column(role.value), role.levels)
+        return read_grades(tables.column(role.value), role.levels)
     column = tables.column(role.value if isinstance(role, Censored) else role)
-    read = measured(column)
+    read = read_measurements(column)
     if units := tables.units(column):
         _refuse_several_units(column, units, read)
     if read.side is None and limit is None and not (isinstance(role, Censored) or tables.long):
@@ -65,18 +71,18 @@ def _read_results(tables: Tables, role: Any, limit: Any) -> Measured:
     given = dict(zip((-1, 1), as_list(limit), strict=False))
     if declared.limit is not None:
         given[direction] = declared.limit
-    limits = {side: _limit(tables, column, x) for side, x in given.items() if x is not None}
+    limits = {side: _read_limit(tables, column, x) for side, x in given.items() if x is not None}
     beyond = any((side * (read.value - x) > 0).any() for side, x in limits.items())
     if long := tables.long_of(column):
         flag = long.form.flag if flag is None else flag
         if long.form.limit is not None and direction not in limits:
-            limits[direction] = _limit(tables, column, long.form.limit)
+            limits[direction] = _read_limit(tables, column, long.form.limit)
     if read.side is None and flag is None:
         if beyond or declared.limit is not None:
             _warn_of_unused_limit(column)
         return read
-    flags = None if flag is None else _flags(tables.beside(column, flag), direction)
-    return _censored(column, read, flags, limits, direction)
+    flags = None if flag is None else _read_flags(tables.beside(column, flag), direction)
+    return _apply_limits(column, read, flags, limits, direction)
 
 
 def stated_unit(tables: Tables, column: Column) -> str:
@@ -93,9 +99,13 @@ def _unit_key(unit: Any) -> str:
     return re.sub("\u03bc|mc", "u", key(unit)).replace(" ", "")
 
 
-def _censored(
-    column: Column, read: Measured, flags: np.ndarray | None, limits: dict[int, Any], direction: int
-) -> Measured:
+def _apply_limits(
+    column: Column,
+    read: Measurements,
+    flags: np.ndarray | None,
+    limits: dict[int, Any],
+    direction: int,
+) -> Measurements:
     """Each censored value at its limit.
 
     Sides are -1 for below and 1 for above. `limits` are by side, and `direction` is the side that
@@ -128,10 +138,10 @@ def _censored(
             f"is flagged as {WORD_FOR[end]} a limit, like most of the values that are not",
             _other_side(column, end),
         )
-    return Measured(value, side if side.any() else None)
+    return Measurements(value, side if side.any() else None)
 
 
-def _refuse_several_units(column: Column, units: Column, read: Measured) -> None:
+def _refuse_several_units(column: Column, units: Column, read: Measurements) -> None:
     places, cells = units.distinct
     spelled = [_unit_key(cell) for cell in cells]
     rows = ~np.isnan(read.value) & np.array([word not in MISSING for word in spelled])[places]
@@ -168,6 +178,7 @@ def _refuse_far_beyond(
     """A laboratory may report values a little past its limit, but not most, and not far past."""
     past = direction * (value - limit)
     beyond, far, count = past > 0, past > np.abs(limit) / 2, np.count_nonzero(~np.isnan(value))
+    # Far is past half the limit. Many is over 2% of the values, or several where 5% lie beyond.
     many_far = far.sum() > 1 and (far.sum() > count / 50 or beyond.sum() > count / 20)
     if many_far or beyond.sum() > max(1, count / 2):
         column.refuse(
@@ -198,27 +209,29 @@ def _limit_remedies(column: Column, direction: int) -> list[Remedy]:
     ]
 
 
-def _flags(column: Column, direction: int) -> np.ndarray:
+def _read_flags(column: Column, direction: int) -> np.ndarray:
     meanings = {
-        **{word: direction * int(answer) for word, answer in YES_NO.items()},
+        **{word: direction if answer else 0 for word, answer in YES_NO.items()},
         **dict.fromkeys([*MISSING, "0", "0.0", "="], 0),
         **{"1": direction, "1.0": direction, **SIDES},
     }
 
     def meaning(cell: Any) -> int:
-        return meanings.get(key(cell), getattr(read_cell(cell), "side", 0) or 2)  # such as <LOD
+        return meanings.get(key(cell), getattr(read_cell(cell), "side", 0) or NO_FLAG)
 
     flags = column.each(meaning, np.int8)
     column.refuse(
-        flags == 2, "is not a flag", Remedy("use 0 and 1, true and false, yes and no, or < and >")
+        flags == NO_FLAG,
+        "is not a flag",
+        Remedy("use 0 and 1, true and false, yes and no, or < and >"),
     )
     return flags
 
 
-def _limit(tables: Tables, marker: Column, limit: Any) -> np.ndarray | float:
+def _read_limit(tables: Tables, marker: Column, limit: Any) -> np.ndarray | float:
     if isinstance(limit, int | float | np.number):
         return float(plain(limit))
-    return exact(tables.beside(marker, limit)).value
+    return read_uncensored(tables.beside(marker, limit)).value
 
 
 def _warn_of_unused_limit(column: Column) -> None:

@@ -16,7 +16,7 @@ from concordwidgets.data.table import Table
 from concordwidgets.runtime.errors import InputError, Remedy
 
 HEADER = "the header"  # in place of a column's name, where the ids stand over the columns
-# The name of a column of sample ids, as `_bare` gives it.
+# The name of a column of sample ids, as `_bare_name` gives it.
 SAMPLE_ID = re.compile(r"(sample|specimen|tube|aliquot)(id|no|nr|number|name|code)?|barcode")
 
 
@@ -39,7 +39,7 @@ class Match:
 
     @property
     def names_agree(self) -> bool:
-        return _bare(self.clinical) == _bare(self.samples.name)
+        return _bare_name(self.clinical) == _bare_name(self.samples.name)
 
     def in_words(self) -> str:
         theirs = HEADER if self.samples.name == HEADER else shown(self.samples.name)
@@ -82,11 +82,11 @@ def match_samples(subjects: Subjects, assays: Table | Column, own: Any, join_on:
             )
     if match.clinical != subjects.ids.name:
         _refuse_shared_samples(subjects, subjects.table.column(match.clinical))
-    _report(match, subjects, guessed=own is None and join_on is None)
+    _warn_about_match(match, subjects, guessed=own is None and join_on is None)
     return match
 
 
-def _bare(name: Any) -> str:
+def _bare_name(name: Any) -> str:
     return re.sub(r"[\W_]", "", key(name))
 
 
@@ -106,7 +106,7 @@ def _ways_to_join(subjects: Subjects, assays: Table | Column, own: Any, on: Any)
             return id_column(assays, own)
         if assays.has(name) or name in assays.index.names:
             return id_column(assays, name)
-        if alike := [each for each in assays.names if _bare(each) == _bare(name)]:
+        if alike := [each for each in assays.names if _bare_name(each) == _bare_name(name)]:
             return assays.column(alike[0])
         return assays.column(assays.vendor.subject) if assays.vendor else None
 
@@ -115,8 +115,8 @@ def _ways_to_join(subjects: Subjects, assays: Table | Column, own: Any, on: Any)
         names = [subject if key(on) == key(subject) else clinical.column(on).name]
     else:
         vendor = assays.vendor.subject if isinstance(assays, Table) and assays.vendor else None
-        theirs = {_bare(each) for each in (own, vendor) if isinstance(each, str)}
-        bare = {name: _bare(name) for name in clinical.names if name != subject}
+        theirs = {_bare_name(each) for each in (own, vendor) if isinstance(each, str)}
+        bare = {name: _bare_name(name) for name in clinical.names if name != subject}
         names += [name for name in bare if bare[name] in theirs or SAMPLE_ID.fullmatch(bare[name])]
     ways = [
         Match(name, samples, _find_owners(whole_ids(samples), subjects, name))
@@ -163,7 +163,7 @@ def _refuse_shared_samples(subjects: Subjects, column: Column) -> None:
     column.refuse(shared, "is the sample of more than one subject", Remedy("mend the ids"))
 
 
-def _report(match: Match, subjects: Subjects, guessed: bool) -> None:
+def _warn_about_match(match: Match, subjects: Subjects, guessed: bool) -> None:
     """Warn of a join that needs a look, and of those on either side who have no match."""
     joined = f"The tables were joined on {match.in_words()}."
     # Numbers from 1 match whatever they count, so a match proves nothing.

@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from concordwidgets.data.cells.classes import class_ends, order_classes
-from concordwidgets.data.cells.codes import NO_ANSWER, suspects
+from concordwidgets.data.cells.codes import NO_ANSWER, find_suspect_codes
 from concordwidgets.data.cells.forms import is_arrow
 from concordwidgets.data.cells.numbers import is_number, read_cell
 from concordwidgets.data.cells.words import MISSING, YES_NO, NameLookup, as_list, key, text
@@ -17,17 +17,18 @@ from concordwidgets.data.messages import listed, shown
 from concordwidgets.runtime.errors import Remedy
 
 ANSWERS = {**YES_NO, "0": 0.0, "1": 1.0, **dict.fromkeys(MISSING, np.nan)}
+LONGEST_SCALE = 21  # points, as from 0 to 20
 
 
-class Measured(NamedTuple):
+class Measurements(NamedTuple):
     value: np.ndarray
     side: np.ndarray | None = None  # -1 below the value, +1 above; None if nothing is censored
     levels: Sequence[Any] = ()
 
 
-def exact(column: Column) -> Measured:
-    """A column in which no value may be censored."""
-    read = measured(column)
+def read_uncensored(column: Column) -> Measurements:
+    """Read a column in which no value may be censored."""
+    read = read_measurements(column)
     if read.side is not None:
         column.refuse(
             read.side != 0,
@@ -38,19 +39,19 @@ def exact(column: Column) -> Measured:
     return read
 
 
-def measured(column: Column) -> Measured:
-    """Numbers, laboratory values, yes/no words or ordered categories."""
+def read_measurements(column: Column) -> Measurements:
+    """Read numbers, laboratory values, yes/no words, ranges or ordered categories."""
     stored = column.stored
     if isinstance(stored, pd.Categorical) and stored.ordered:
         categories = stored.categories
         numeric = categories.dtype.kind in "fiu" and categories.is_monotonic_increasing
         if not numeric:
-            return graded(column, list(categories))
+            return read_grades(column, list(categories))
     if column.is_numeric:
         value = column.values.astype(np.float64, copy=False)
         levels = _labelled_levels(column, value) if column.labels else ()
         refuse_codes(column, value)
-        return Measured(value, None, levels)
+        return Measurements(value, None, levels)
     if column.kind in "Mm":
         column.refuse(pd.notna(column.values), "is a date or a duration, not a number")
     read = column.lab_values()
@@ -58,10 +59,10 @@ def measured(column: Column) -> Measured:
         column.refuse_sheet_errors()
         cells = column.distinct[1]
         if all(key(cell) in ANSWERS for cell in cells):
-            return Measured(column.each(lambda cell: ANSWERS[key(cell)]), None, ["no", "yes"])
+            return Measurements(column.each(lambda cell: ANSWERS[key(cell)]), None, ["no", "yes"])
         words = [text(cell) for cell in cells if key(cell) not in MISSING]
         if (classes := order_classes(words)) and all(map(_is_range, words)):
-            return graded(column, classes)
+            return read_grades(column, classes)
         grades = [text(cell) for cell in cells if read_cell(cell) is None]
         if len(grades) > 1 and not any(map(is_number, cells)):
             action = f"if {listed(grades)} are grades, list them from the lowest to the highest"
@@ -75,7 +76,7 @@ def measured(column: Column) -> Measured:
     refuse_codes(column, np.where(read.side == 0, read.value, np.nan))
     # As in a spreadsheet, 50% is 0.5.
     value = read.value / 100 if read.percent.any() else read.value
-    return Measured(value, read.side if read.side.any() else None)
+    return Measurements(value, read.side if read.side.any() else None)
 
 
 def _is_range(word: str) -> bool:
@@ -83,15 +84,15 @@ def _is_range(word: str) -> bool:
     return ends is not None and ends[0] < ends[1]
 
 
-def refuse_ambiguous(column: Column, cells: np.ndarray) -> None:
+def refuse_ambiguous(column: Column, rows: np.ndarray) -> None:
     column.refuse(
-        cells,
+        rows,
         "is ambiguous: its mark may be decimal or separate thousands",
         Remedy("say which mark is decimal", "decimal", "decimal='.' or decimal=','"),
     )
 
 
-def graded(column: Column, levels: Sequence[Any]) -> Measured:
+def read_grades(column: Column, levels: Sequence[Any]) -> Measurements:
     """Each cell's place among the levels, from 0."""
     levels = as_list(levels)
     names = [text(level) for level in levels]
@@ -105,11 +106,11 @@ def graded(column: Column, levels: Sequence[Any]) -> Measured:
 
     value = column.each(grade, np.float64)
     column.refuse(value < 0, f"is not one of the levels {listed(levels, 20)}")
-    return Measured(value, None, names)
+    return Measurements(value, None, names)
 
 
 def refuse_codes(column: Column, value: np.ndarray, graded: bool = True) -> None:
-    if found := suspects(value, len(column.table.names), graded and not column.labels):
+    if found := find_suspect_codes(value, len(column.table.names), graded and not column.labels):
         fault = "lies far from the other values, and looks like a code for no value"
         column.refuse_codes(np.isin(value, found), fault)
 
@@ -126,7 +127,7 @@ def _labelled_levels(column: Column, value: np.ndarray) -> list[str]:
     labels = {code: column.labels[code] for code in seen if code in column.labels}
     # Among measurements a label marks a code, unless it only names the ends of a scale.
     ends = len(labels) > 1 and {seen[0], seen[-1]} <= set(labels) and np.diff(seen).max() <= 2
-    graded_scale = len(labels) == len(seen) or (ends and len(seen) <= 21)
+    graded_scale = len(labels) == len(seen) or (ends and len(seen) <= LONGEST_SCALE)
     codes = [x for x in labels if not graded_scale or NO_ANSWER.fullmatch(key(labels[x]))]
     refuse_labelled(column, value, codes)
     return list(labels.values()) if len(labels) == len(seen) else []

@@ -13,7 +13,7 @@ from concordwidgets.data.messages import listed, shown, warn
 from concordwidgets.data.roles.declared import Censored, Ordered, TimeToEvent
 from concordwidgets.data.roles.follow_up import read_times
 from concordwidgets.data.roles.joining import Tables
-from concordwidgets.data.roles.measurements import exact, graded
+from concordwidgets.data.roles.measurements import read_grades, read_uncensored
 from concordwidgets.data.roles.statuses import UNKNOWN, read_statuses
 from concordwidgets.data.times import DAYS_IN
 from concordwidgets.runtime.errors import Remedy
@@ -62,9 +62,9 @@ def read_outcome(tables: Tables, role: Any) -> OutcomeArrays:
     if isinstance(role, Censored):
         raise ValueError("cw.Censored is for markers; a censored outcome is a cw.TimeToEvent.")
     if isinstance(role, Ordered):
-        read = graded(tables.column(role.value), role.levels)
+        read = read_grades(tables.column(role.value), role.levels)
     else:
-        read = exact(tables.column(role))
+        read = read_uncensored(tables.column(role))
     observed = np.ones(len(read.value), np.int8)
     return OutcomeArrays(read.value, observed, UNCENSORED, as_json(read.levels))
 

@@ -11,7 +11,7 @@ from concordwidgets.data.column import Column
 from concordwidgets.data.messages import listed, shown
 from concordwidgets.data.roles.declared import Survey
 from concordwidgets.data.roles.joining import Tables
-from concordwidgets.data.roles.measurements import exact
+from concordwidgets.data.roles.measurements import read_uncensored
 from concordwidgets.data.survey import OWN_WEIGHT, STRATUM, UNIT, WEIGHT
 from concordwidgets.runtime.errors import InputError, Remedy
 
@@ -24,13 +24,15 @@ def survey_coordinates(
     sources = {"weights": survey.weights, "strata": survey.strata, "psu": survey.psu}
     given = {role: tables.column(source) for role, source in sources.items() if source is not None}
     subjects = len(tables.subjects)
-    weight = _weights(given["weights"], has_outcome) if "weights" in given else np.ones(subjects)
+    weight = (
+        _read_weights(given["weights"], has_outcome) if "weights" in given else np.ones(subjects)
+    )
     stratum, strata = np.zeros(subjects, np.int64), as_objects(["all"])
     if "strata" in given:
-        stratum, strata = _numbered(given["strata"], "gives no stratum")
+        stratum, strata = _number_labels(given["strata"], "gives no stratum")
     psu = np.arange(subjects)
     if "psu" in given:
-        psu = _numbered(given["psu"], "gives no sampling unit")[0]
+        psu = _number_labels(given["psu"], "gives no sampling unit")[0]
 
     # Units are nested: unit 1 of one stratum is not unit 1 of another.
     units, unit = np.unique(stratum * subjects + psu, return_inverse=True)
@@ -67,15 +69,15 @@ def _own_weights(
     coords: dict[str, Any] = {OWN_WEIGHT: ("biomarker", source_of)}
     for marker, source in survey.marker_weights.items():
         place, column = names.place(marker, "biomarker"), tables.column(source)
-        weight = _weights(column, has_outcome & ~np.isnan(values[place]))
+        weight = _read_weights(column, has_outcome & ~np.isnan(values[place]))
         name = stored.setdefault(weight.tobytes(), f"{WEIGHT}_{len(stored) + 1}")
         coords[name] = ("subject", weight, {"survey": text(column.name)})
         source_of[place] = name
     return coords
 
 
-def _weights(column: Column, needed: np.ndarray) -> np.ndarray:
-    weight = exact(column).value
+def _read_weights(column: Column, needed: np.ndarray) -> np.ndarray:
+    weight = read_uncensored(column).value
     column.refuse((weight < 0) | (weight == np.inf), "is not a weight of zero or more")
     column.refuse(
         np.isnan(weight) & needed,
@@ -87,7 +89,7 @@ def _weights(column: Column, needed: np.ndarray) -> np.ndarray:
     return np.nan_to_num(weight)
 
 
-def _numbered(column: Column, fault: str) -> tuple[np.ndarray, np.ndarray]:
+def _number_labels(column: Column, fault: str) -> tuple[np.ndarray, np.ndarray]:
     """Each subject's number among the column's labels, and the labels."""
     column.refuse(column.each(lambda cell: key(cell) in MISSING and key(cell) != "na"), fault)
     places, cells = column.distinct

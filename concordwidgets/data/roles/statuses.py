@@ -35,7 +35,7 @@ TYPO_SIMILARITY = 0.75  # "daed" and "dead" have this much in common
 Code = float | str | None
 
 
-def _code(cell: Any) -> Code:
+def _status_code(cell: Any) -> Code:
     """A status as it is compared: 2, "2" and 2.0 are one, as are Dead and dead."""
     word = key(cell)
     if word in MISSING:
@@ -49,8 +49,8 @@ def read_statuses(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[i
     """Each subject's event code, and the statuses that went into each."""
     places, cells = column.distinct
     column.refuse_sheet_errors()
-    codes = [_code(cell) for cell in cells]
-    labels = {_code(code): label for code, label in column.labels.items()}
+    codes = [_status_code(cell) for cell in cells]
+    labels = {_status_code(code): label for code, label in column.labels.items()}
     counts: dict[Code, int] = {}
     spelled: dict[Code, Any] = {}
     for code, cell, count in zip(codes, cells, np.bincount(places), strict=False):
@@ -70,7 +70,7 @@ def read_statuses(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[i
         raise InputError(f"Column {shown(column.name)} holds no status for any subject.")
     codes_held = f"holds these codes (and counts): {tally(list(counts))}"
     about, held = f"Column {shown(column.name)} {codes_held}.", f"the column {codes_held}"
-    meanings = _meanings(column, role, set(counts), about)
+    meanings = _named_meanings(column, role, set(counts), about)
     unnamed = [code for code in counts if code not in meanings]
     if role.censored is not None:
         column.refuse(
@@ -105,7 +105,9 @@ def read_statuses(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[i
     return np.array([meanings[code] for code in codes], np.int8)[places], named
 
 
-def _meanings(column: Column, role: TimeToEvent, seen: set[Code], about: str) -> dict[Code, int]:
+def _named_meanings(
+    column: Column, role: TimeToEvent, seen: set[Code], about: str
+) -> dict[Code, int]:
     """The codes that the user named, each checked against those in the column."""
     zero_one = seen <= {0.0, 1.0}
     if not as_list(role.event) and not zero_one:
@@ -118,7 +120,7 @@ def _meanings(column: Column, role: TimeToEvent, seen: set[Code], about: str) ->
             "suggests a censoring.",
             Remedy("say which is the event", "event", "cw.TimeToEvent(..., event=0) or event=1"),
         )
-    by_label = {_code(label): _code(code) for code, label in column.labels.items()}
+    by_label = {_status_code(label): _status_code(code) for code, label in column.labels.items()}
     meanings: dict[Code, int] = {}
     for option, meaning, given in (
         ("event", EVENT, as_list(role.event) or [1]),
@@ -126,7 +128,7 @@ def _meanings(column: Column, role: TimeToEvent, seen: set[Code], about: str) ->
         ("censored", CENSORED, as_list(role.censored)),
     ):
         for each in given:
-            code = _code(each)
+            code = _status_code(each)
             code = code if code in seen else by_label.get(code, code)
             if meanings.setdefault(code, meaning) != meaning:
                 raise InputError(f"The code {shown(each)} cannot have two meanings. {about}")

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import concordwidgets as cw
-from concordwidgets.data.cells.codes import suspects
+from concordwidgets.data.cells.codes import find_suspect_codes
 
 MEASURED = [9.1, 7.4, 8.2, 6.3, 6.9, 4.4, 5.2, 3.1, 3.8, 2.2]
 
@@ -52,7 +52,7 @@ def test_thousands_of_skewed_columns_raise_no_false_alarm():
     rng = np.random.default_rng(0)
     counts = rng.negative_binomial(0.5, 1 / (1 + rng.lognormal(2, 2, (5000, 1))), (5000, 40))
     logs = rng.normal(rng.uniform(0, 4, (5000, 1)), 1, (5000, 40)).round(2)
-    assert not any(suspects(column.astype(float), 10_000) for column in [*counts, *logs])
+    assert not any(find_suspect_codes(column.astype(float), 10_000) for column in [*counts, *logs])
 
 
 @pytest.mark.parametrize("digits", [2, 9])
@@ -67,17 +67,17 @@ def test_small_codes_beside_counts_but_not_in_the_tail_of_a_score():
     nodes, receptors = (cw.examples.table("gbsg")[name] for name in ("nodes", "pgr"))
     for counts in (nodes - 1, receptors, rng.poisson(8, 300), rng.integers(60, 600, 300)):
         for code in (-1, -9):
-            assert suspects(np.array([*counts, *[code] * 60], float), 10) == [code]
-    assert suspects(np.array([*receptors, -1.0]), 10) == [-1]
+            assert find_suspect_codes(np.array([*counts, *[code] * 60], float), 10) == [code]
+    assert find_suspect_codes(np.array([*receptors, -1.0]), 10) == [-1]
     scores = rng.normal(rng.uniform(2, 9, (300, 1)), 3, (300, 400)).round()
-    assert np.mean([bool(suspects(score, 10)) for score in scores]) < 0.01
+    assert np.mean([bool(find_suspect_codes(score, 10)) for score in scores]) < 0.01
 
 
 def test_a_lone_code_in_a_wide_panel():
     rng = np.random.default_rng(0)
     npx, rfu = rng.normal(5, 1, 90).round(5), rng.lognormal(6, 0.4, 90).round(1)
     for values, code in ((npx, 99), (npx, -1), (rfu, 9999), (rfu, -1)):
-        assert suspects(np.append(values, code), 7000) == [code]
+        assert find_suspect_codes(np.append(values, code), 7000) == [code]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_a_lone_code_in_a_wide_panel():
     ],
 )
 def test_other_customary_codes(codes, others):
-    assert suspects(np.array([*codes, *others], float), 10, True) == sorted(set(codes))
+    assert find_suspect_codes(np.array([*codes, *others], float), 10, True) == sorted(set(codes))
 
 
 def test_codes_in_durations_statuses_and_long_float32(build):

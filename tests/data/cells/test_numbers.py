@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from concordwidgets.data.cells.forms import as_printed
-from concordwidgets.data.cells.numbers import Marks, lab_values, read_cell
+from concordwidgets.data.cells.numbers import NumberMarks, lab_values, read_cell
 
 quick = settings(derandomize=True, max_examples=200, deadline=None, database=None)
 finite = st.floats(allow_nan=False, allow_infinity=False)
@@ -19,7 +19,7 @@ styles = st.sampled_from([(".", ","), (",", "."), (",", " "), (",", "\u202f"), (
 @given(finite, signs, spaces, st.sampled_from(".,"))
 def test_a_written_value_reads_back_exactly(value, sign, space, decimal):
     cell = f"{space}{sign[0]}{space}{repr(value).replace('.', decimal)}{space}"
-    read = lab_values([cell], Marks.of_file([], decimal))
+    read = lab_values([cell], NumberMarks.of_file([], decimal))
     assert (read.value[0], read.side[0]) == (value, sign[1])
     assert not read.unreadable[0] and not read.ambiguous[0]
 
@@ -32,10 +32,10 @@ def test_a_column_in_one_style_is_right_or_called_ambiguous(numbers, style):
     cells = [cell.translate({ord("."): decimal, ord(","): thousands}) for cell in plain]
     truth = [float(cell.replace(",", "")) for cell in plain]
     # Elsewhere in the file there is an ordinary decimal.
-    read = lab_values(cells, Marks.of_file([f"0{decimal}5"], None))
+    read = lab_values(cells, NumberMarks.of_file([f"0{decimal}5"], None))
     assert not read.unreadable.any()
     assert all(read.ambiguous | (read.value == truth))
-    assert list(lab_values(cells, Marks.of_file([], decimal)).value) == truth
+    assert list(lab_values(cells, NumberMarks.of_file([], decimal)).value) == truth
 
 
 @quick
@@ -89,14 +89,14 @@ def test_words_have_a_side_and_no_value(cell, side):
     ],
 )
 def test_other_cells_settle_a_mark_or_leave_it_open(cells, expected):
-    read = lab_values(cells, Marks())
+    read = lab_values(cells, NumberMarks())
     assert (None if read.ambiguous[0] else read.value[0]) == expected
 
 
 @quick
 @given(st.lists(st.from_regex(r"-?[0-9]{1,20}([.,][0-9]{1,4})?", fullmatch=True)), st.booleans())
 def test_a_column_read_at_once_equals_its_cells_read_one_by_one(cells, declared):
-    marks = Marks.of_file([], "," if declared else None)
+    marks = NumberMarks.of_file([], "," if declared else None)
     # A space keeps a cell out of the pass that reads ordinary numbers together.
     at_once, one_by_one = (
         lab_values([*(cell + space for cell in cells), "<0.3", None], marks) for space in ("", " ")

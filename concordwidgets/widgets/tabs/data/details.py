@@ -91,31 +91,31 @@ def form(controls: Controls, draft: Draft) -> list[Widget]:
         section(
             "Detection limits",
             lambda: choices.limits,
-            _limit,
+            _limit_row,
             "Type the limit where flagged cells hold a stand-in for it, such as the limit over √2.",
         ),
-        section("Codes for no value", lambda: choices.codes, _codes),
-        section("Classes", lambda: choices.cuts, _cut, "Each gives a new covariate."),
+        section("Codes for no value", lambda: choices.codes, _codes_row),
+        section("Classes", lambda: choices.cuts, _cut_row, "Each gives a new covariate."),
         section(
             "Categories",
             lambda: choices.recodings,
-            _recoding,
+            _recoding_rows,
             "The first is the reference. Give two the same name to merge them.",
         ),
-        section("Labels and units", lambda: choices.labels, _label),
+        section("Labels and units", lambda: choices.labels, _label_row),
         section(
             "Survey design",
             lambda: choices.sampling,
-            _survey,
+            _survey_row,
             "Open the survey's whole table, and choose subgroups afterwards.",
         ),
-        section("Subsamples", lambda: choices.subsamples, _subsample),
+        section("Subsamples", lambda: choices.subsamples, _subsample_row),
         controls.when(coded, categories),
         buttons,
     ]
 
 
-def _limit(fields: Fields) -> Widget:
+def _limit_row(fields: Fields) -> Widget:
     def two_valued(name: str) -> bool:
         return 0 < len(fields.draft.codes(name)) <= 2
 
@@ -133,7 +133,7 @@ def _limit(fields: Fields) -> Widget:
     )
 
 
-def _codes(fields: Fields) -> Widget:
+def _codes_row(fields: Fields) -> Widget:
     controls, draft, codes = fields.controls, fields.draft, fields.detail
 
     def choose(column: Any) -> None:
@@ -144,7 +144,7 @@ def _codes(fields: Fields) -> Widget:
         return {None: "choose", _EVERY_MARKER: "every biomarker"} | {x: str(x) for x in draft.roles}
 
     where = Binding(lambda: _EVERY_MARKER if codes.every_marker else codes.column, choose)
-    values = fields.binding("values").convert(_written_codes, _typed_codes)
+    values = fields.binding("values").convert(_format_codes, _parse_codes)
     meanings = {False: "no value", True: "real values"}
     return row(
         controls.dropdown("In column", "No other column is touched", offered, where, 190),
@@ -155,18 +155,18 @@ def _codes(fields: Fields) -> Widget:
     )
 
 
-def _typed_codes(typed: str) -> list[str]:
+def _parse_codes(typed: str) -> list[str]:
     found = _CODE.findall(typed)
     if any(word.startswith(("'", '"')) for *_, word in found):
         raise ValueError("A quotation mark is not closed.")
     return ["".join(forms) for forms in found]
 
 
-def _written_codes(codes: list[Any]) -> str:
+def _format_codes(codes: list[Any]) -> str:
     return " ".join(x if re.fullmatch(_WORD, x) else f"'{x}'" for x in map(str, codes))
 
 
-def _cut(fields: Fields) -> Widget:
+def _cut_row(fields: Fields) -> Widget:
     controls, cut, is_number = fields.controls, fields.detail, fields.draft.holds_numbers
     at = fields.binding("at").convert(list, lambda typed: sorted(typed or []))
     parts = {number: word.lower() for number, word in PARTS.items()}
@@ -179,7 +179,7 @@ def _cut(fields: Fields) -> Widget:
     )
 
 
-def _recoding(fields: Fields) -> Widget:
+def _recoding_rows(fields: Fields) -> Widget:
     controls, draft, recoding = fields.controls, fields.draft, fields.detail
 
     def name_field(code: Any, counted: str) -> Widget:
@@ -209,7 +209,7 @@ def _recoding(fields: Fields) -> Widget:
     )
 
 
-def _label(fields: Fields) -> Widget:
+def _label_row(fields: Fields) -> Widget:
     controls, label = fields.controls, fields.detail
 
     def offered() -> dict[Any, str]:
@@ -224,24 +224,24 @@ def _label(fields: Fields) -> Widget:
     )
 
 
-def _weights(fields: Fields, label: str) -> Widget:
+def _weights_menu(fields: Fields, label: str) -> Widget:
     is_number = fields.draft.holds_numbers
     return fields.column("weights", label, "0 outside the sample", _SPARE_OR_MARKER, is_number)
 
 
-def _survey(fields: Fields) -> Widget:
+def _survey_row(fields: Fields) -> Widget:
     return row(
-        _weights(fields, "Survey weights"),
+        _weights_menu(fields, "Survey weights"),
         fields.column("strata", "Survey strata", "", _SPARE_OR_MARKER),
         fields.column("psu", "Sampling units", "PSUs, within strata", _SPARE_OR_MARKER),
         fields.remove(),
     )
 
 
-def _subsample(fields: Fields) -> Widget:
+def _subsample_row(fields: Fields) -> Widget:
     markers = partial(fields.draft.having, Role.BIOMARKER)
     return row(
-        _weights(fields, "Subsample weights"),
+        _weights_menu(fields, "Subsample weights"),
         fields.controls.checklist("For the markers", "", markers, fields.binding("markers")),
         fields.remove(),
     )

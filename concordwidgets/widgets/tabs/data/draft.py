@@ -29,12 +29,12 @@ class Draft:
             # As for the dataset, so that "[Not Available]" is not offered as a grade or a status.
             if absent := [x for x in values.dropna().unique() if key(x) in MISSING]:
                 self.own[name] = values.mask(values.isin(absent))
-        self.choices = Choices(guesses.roles(self.own, read.vendor))
+        self.choices = Choices(guesses.guess_roles(self.own, read.vendor))
         self._lent: dict[str, Role] = {}  # the earlier role of each column that a menu has taken
-        self._take(self.own)
-        self._suggest()
+        self._use_table(self.own)
+        self._suggest_details()
 
-    def _take(self, table: pd.DataFrame) -> None:
+    def _use_table(self, table: pd.DataFrame) -> None:
         self.table, self.missing = table, table.isna().sum().to_dict()
         self.preview = preview(table, self.missing)
         # A column's values with their counts; empty if they are too many to be codes.
@@ -42,10 +42,10 @@ class Draft:
         others = (name for name, role in self.roles.items() if role != Role.BIOMARKER)
         self.dates = [name for name in others if guesses.are_dates(table[name])]
 
-    def _suggest(self) -> None:
-        """From each column's likely role to one subject id, and to limits and outcomes."""
+    def _suggest_details(self) -> None:
+        """Suggest one subject id, and limits and outcomes, from each column's likely role."""
         choices = self.choices
-        if subject := guesses.subject_id(self.own, self.having(Role.SUBJECT)):
+        if subject := guesses.guess_subject_id(self.own, self.having(Role.SUBJECT)):
             self.assign([subject], Role.SUBJECT)
             # A subject may have a row for each treatment. Without those columns they count once.
             within = self.own.groupby(subject)[self.having(Role.COVARIATE)].nunique().max()
@@ -53,7 +53,7 @@ class Draft:
         self._suggest_flags(self.having(Role.BIOMARKER))
         if not (self.having(Role.TIME) and self.having(Role.STATUS)):
             self.assign(self.having(Role.TIME) + self.having(Role.STATUS), Role.COVARIATE)
-        self._pair()
+        self._pair_times_and_statuses()
         if any(each.time for each in choices.endpoints):  # Most others in words are no outcomes.
             alone = [each.status for each in choices.endpoints if each.status and not each.time]
             self.assign([name for name in alone if not self.holds_numbers(name)], Role.COVARIATE)
@@ -75,7 +75,9 @@ class Draft:
             table = pd.concat([table, assays], axis=1)
         new = [name for name in table.columns if name not in self.roles]
         self.choices.keep_only(set(table.columns))
-        roles = dict.fromkeys(new, Role.BIOMARKER) if all_markers else guesses.roles(table[new])
+        roles = (
+            dict.fromkeys(new, Role.BIOMARKER) if all_markers else guesses.guess_roles(table[new])
+        )
         roles |= {
             name: Role.UNUSED
             for name in new
@@ -83,7 +85,7 @@ class Draft:
         }
         roles |= self.roles
         self.choices.roles = {name: roles[name] for name in table.columns}
-        self._take(table)
+        self._use_table(table)
         self._suggest_flags([name for name in new if roles[name] == Role.BIOMARKER])
 
     def adopt(self, earlier: Choices) -> list[str]:
@@ -121,7 +123,7 @@ class Draft:
                 None if name in changed else name for name in (each.time, each.other_time)
             )
         if role in (Role.TIME, Role.STATUS):
-            self._pair()
+            self._pair_times_and_statuses()
 
         for limit in list(choices.limits):
             lost_marker = limit.marker is not None and self.roles[limit.marker] != Role.BIOMARKER
@@ -131,7 +133,7 @@ class Draft:
         if role == Role.BIOMARKER:
             self._suggest_flags(changed)
         if role == Role.FLAG:
-            choices.limits += [_limit(flag, self.having(Role.BIOMARKER)) for flag in changed]
+            choices.limits += [_guess_limit(flag, self.having(Role.BIOMARKER)) for flag in changed]
 
     # The details
 
@@ -168,7 +170,7 @@ class Draft:
             self._lent[column], self.roles[column] = self.roles[column], role
 
     def add_dated_endpoint(self) -> None:
-        """From the first column of dates to the last, for the user to check in the form."""
+        """Add follow-up from the first column of dates to the last, for the user to check."""
         waiting = [each for each in self.choices.endpoints if not each.time]
         endpoint = waiting[0] if waiting else self.add(Endpoint)
         endpoint.start = self.dates[0]
@@ -182,33 +184,33 @@ class Draft:
     def _suggest_for(self, endpoint: Endpoint, name: str, column: str) -> None:
         """What a new time says of the unit, and a new status of the name and the codes."""
         if name == "time":
-            endpoint.unit = guesses.unit(column) or endpoint.unit
+            endpoint.unit = guesses.guess_time_unit(column) or endpoint.unit
         elif name == "status":
             if endpoint.name in ("", endpoint.status):
                 title = str(column)
                 while title in (each.name for each in self.choices.endpoints):
                     title += " again"
                 self.choices.rename(endpoint, title)
-            endpoint.event = guesses.event_codes(column, list(self.codes(column)))
+            endpoint.event = guesses.guess_event_codes(column, list(self.codes(column)))
             endpoint.competing, endpoint.censored = [], []
 
-    def _pair(self) -> None:
+    def _pair_times_and_statuses(self) -> None:
         """Give each status a time to event of its own, with the time that seems to go with it."""
         unclaimed = self.choices.unclaimed
         for status in unclaimed(Role.STATUS):
             self.choose(self.add(Endpoint), "status", status)
         undecided = {x.status: x for x in self.choices.endpoints if x.status and not x.time}
         for status in list(undecided):
-            if both := guesses.split_time(self.table, status, unclaimed(Role.TIME)):
+            if both := guesses.find_split_time(self.table, status, unclaimed(Role.TIME)):
                 self.choose(endpoint := undecided.pop(status), "time", both[0])
                 self.choose(endpoint, "other_time", both[1])
-        for status, time in guesses.times_of(list(undecided), unclaimed(Role.TIME)).items():
+        for status, time in guesses.pair_times(list(undecided), unclaimed(Role.TIME)).items():
             self.choose(undecided[status], "time", time)
 
     def _suggest_flags(self, markers: list[str]) -> None:
         for flag, role in self.roles.items():
             if role in (Role.COVARIATE, Role.STATUS, Role.UNUSED) and guesses.is_named_flag(flag):
-                limit = _limit(flag, markers)
+                limit = _guess_limit(flag, markers)
                 taken = {None, *(each.marker for each in self.choices.limits)}
                 used = role == Role.STATUS and flag not in self.choices.unclaimed(Role.STATUS)
                 if limit.marker not in taken and not used and 0 < len(self.codes(flag)) <= 2:
@@ -216,6 +218,6 @@ class Draft:
                     self.choices.limits.append(limit)
 
 
-def _limit(flag: str, markers: list[str]) -> Limit:
-    marker, side = guesses.flagged(flag, markers)
+def _guess_limit(flag: str, markers: list[str]) -> Limit:
+    marker, side = guesses.guess_flagged_marker(flag, markers)
     return Limit(marker, flag, side)

@@ -131,7 +131,7 @@ class AssayFile:
         table = self.file.read()
         self.names, self.vendor = table.names, guesses.vendor_of(table)
         if not self.layout:
-            self.layout, self.columns = guesses.assay_layout(table, subject, ids)
+            self.layout, self.columns = guesses.guess_assay_layout(table, subject, ids)
         if subject is None:
             raise ValueError("To join the files, give a column of the first the role Subject id.")
         # Whether a repeat matters depends on the outcomes, so making the dataset asks about that.

@@ -24,10 +24,12 @@ def count_codes(draft: Draft, name: str | None) -> dict[Any, str]:
 
 
 def time_to_event(fields: Fields) -> Widget:
-    return column(_columns(fields), _codes(fields), _further_events(fields), look="drawer")
+    return column(
+        _columns_row(fields), _codes_row(fields), _further_events_row(fields), look="drawer"
+    )
 
 
-def _columns(fields: Fields) -> Widget:
+def _columns_row(fields: Fields) -> Widget:
     controls, draft, endpoint = fields.controls, fields.draft, fields.detail
 
     def is_time(name: str) -> bool:
@@ -66,7 +68,7 @@ def _columns(fields: Fields) -> Widget:
     )
 
 
-def _codes(fields: Fields) -> Widget:
+def _codes_row(fields: Fields) -> Widget:
     controls, draft, endpoint = fields.controls, fields.draft, fields.detail
 
     def codes() -> dict[Any, str]:
@@ -92,7 +94,7 @@ def _codes(fields: Fields) -> Widget:
     )
 
 
-def _further_events(fields: Fields) -> Widget:
+def _further_events_row(fields: Fields) -> Widget:
     """The events of the other outcomes, which may count as this one's or compete with it."""
     controls, choices, endpoint = fields.controls, fields.draft.choices, fields.detail
 

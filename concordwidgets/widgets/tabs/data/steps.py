@@ -12,7 +12,7 @@ from concordwidgets.widgets.tabs.data.files import AssayFile
 
 def dataset(draft: Draft, assays: AssayFile | None = None) -> Step:
     """An error says what is still to be decided."""
-    _check(draft)
+    _check_choices(draft)
     choices = draft.choices
     limits = {each.marker: each.role() for each in choices.limits}
     outcomes: dict[str, Any] = {x.name: x.role(choices.endpoints) for x in choices.endpoints}
@@ -29,29 +29,29 @@ def dataset(draft: Draft, assays: AssayFile | None = None) -> Step:
     variables = set(choices.variables())
     labelled = [each for each in choices.labels if each.variable in variables]
     options = {
-        "biomarkers": _brief(
+        "biomarkers": _as_list_if_plain(
             {name: limits.get(name, name) for name in choices.having(Role.BIOMARKER)}
         ),
-        "outcomes": _brief(outcomes),
-        "covariates": _brief(covariates),
+        "outcomes": _as_list_if_plain(outcomes),
+        "covariates": _as_list_if_plain(covariates),
         "subject": next(iter(choices.having(Role.SUBJECT)), None),
         "assays": assays and assays.step(),
         "survey": choices.survey(),
         "labels": {each.variable: each.label for each in labelled if each.label.strip()},
         "units": {each.variable: each.unit for each in labelled if each.unit.strip()},
-        "missing": _codes(choices, real=False),
-        "not_missing": _codes(choices, real=True),
+        "missing": _collect_codes(choices, real=False),
+        "not_missing": _collect_codes(choices, real=True),
     }
     # From the file again, not from the table, so that errors give the file's own row numbers.
     given = {name: option for name, option in options.items() if option}
     return call("data", "dataset", str(draft.file.path), **given, **draft.reading)
 
 
-def _brief(roles: dict[str, Any]) -> Any:
+def _as_list_if_plain(roles: dict[str, Any]) -> Any:
     return list(roles) if all(name == role for name, role in roles.items()) else roles
 
 
-def _codes(choices: Choices, real: bool) -> dict[str, list[Any]]:
+def _collect_codes(choices: Choices, real: bool) -> dict[str, list[Any]]:
     codes: dict[str, list[Any]] = {}
     for each in choices.codes:
         if each.real == real and each.values:
@@ -60,7 +60,7 @@ def _codes(choices: Choices, real: bool) -> dict[str, list[Any]]:
     return codes
 
 
-def _check(draft: Draft) -> None:
+def _check_choices(draft: Draft) -> None:
     choices = draft.choices
     if not (markers := choices.having(Role.BIOMARKER)):
         raise ValueError(f"Give at least one column the role {Role.BIOMARKER}.")
