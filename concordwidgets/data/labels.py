@@ -90,7 +90,7 @@ def _match_names(given: Any, names: Collection[str], option: str) -> dict[str, s
     if not hasattr(given, "items"):
         raise TypeError(f"{option} must be a dict from names to text, not {shown(given)}.")
     known, lookup = list(names), NameLookup(names, parts=True)
-    matched = {}
+    matched: dict[str, str] = {}
     for name, words in given.items():
         if not isinstance(words, str | None):
             raise TypeError(

@@ -164,7 +164,8 @@ class Text:
 
     def _tidy_body(self, shape: grid.Shape) -> tuple[bytes, np.ndarray]:
         """The rows that hold something, all of one width. Shifted cells are an error."""
-        tidy, numbers, options = io.StringIO(), [], self.options
+        tidy, options = io.StringIO(), self.options
+        numbers: list[int] = []
         writer = csv.writer(tidy, delimiter=self.separator)
         rows = enumerate(self.records(), 1 + self.above)
         for number, row in islice(rows, shape.place + 1, None):

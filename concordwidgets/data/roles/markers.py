@@ -47,7 +47,7 @@ def _average_replicates(column: Column, replicates: list[Measurements]) -> Measu
     sides = np.array([np.zeros(len(x.value)) if x.side is None else x.side for x in replicates])
     counts = np.count_nonzero(~np.isnan(values), axis=0)
     mean = np.nansum(values, axis=0) / np.where(counts > 0, counts, np.nan)
-    below, above = (sides < 0).any(axis=0), (sides > 0).any(axis=0)
+    below, above = sides.min(axis=0) < 0, sides.max(axis=0) > 0
     use_one = Remedy("use one of them", "repeats", "repeats='first'", "first")
     column.refuse(below & above, "has replicates beyond both limits, so no mean", use_one)
     if replicates[0].levels:

@@ -170,7 +170,7 @@ def _find_complete(tables: Tables, components: list[Component]) -> np.ndarray:
     Among several events, one that did not happen needs no time if another says when follow-up
     ended: a date of relapse is often filled in only for those who relapsed.
     """
-    followed = ~np.isnan([each.time for each in components]).all(axis=0)
+    followed = ~np.isnan(first_filled([each.time for each in components]))
     complete = np.ones(len(followed), bool)
     for each in components:
         has_time = ~np.isnan(each.time) | (followed & (each.event == CENSORED))
