@@ -3,6 +3,7 @@
 import json
 import re
 
+import docx
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,6 +65,10 @@ def study(rows):
         "noise_b": random.normal(size=rows),
     }
     return pd.DataFrame(table)
+
+
+def words_of(report):
+    return " ".join(paragraph.text for paragraph in docx.Document(report).paragraphs)
 
 
 def click_cell(lab, row, column, markers):
@@ -132,7 +137,7 @@ def test_from_a_large_upload_to_a_report_and_the_code(start):
     lab.sees(f"crp against {MARKUP}")
     click_cell(lab, 1, 2, markers=3)
     lab.sees(cw.sentence(expected, MARKUP, "noise_a", "death"))
-    expect(lab.bench.locator("img:not(.cw-stale):visible")).to_have_count(2)
+    expect(lab.bench.locator(".cw-chart:not(.cw-stale):visible")).to_have_count(2)
 
     lab.click("Oakes")
     expect(lab.field("Predictor").locator(":checked")).to_have_text(MARKUP)
@@ -142,6 +147,8 @@ def test_from_a_large_upload_to_a_report_and_the_code(start):
     expect(lab.bench.locator("img:not(.cw-stale):visible")).to_have_count(3)
 
     lab.click("Export")
+    assert MARKUP in words_of(lab.download("Download report"))
+    lab.choose("Report format", "HTML")
     assert "<b>IL-6" not in lab.download("Download report").read_text(encoding="utf-8")
     assert MARKUP in pd.read_csv(lab.download("Download table"))["Marker"].tolist()
     assert lab.download("Download figure").read_bytes().startswith(b"\x89PNG")
@@ -238,7 +245,9 @@ def test_the_matrix_by_pointer_search_and_keyboard_in_both_themes(start):
     changes(lambda: lab.click("Zoom in"))
     changes(drag)
     assert lab.python("print(workbench.pair)") == "None"
-    lab.type("Find a marker", "m41")
+    lab.field("Find a marker").press_sequentially("m41")
+    canvas.hover(position={"x": 250, "y": 250})  # Enter opens what was found, not what is here.
+    lab.press("Enter")
     lab.sees("m41 against m0")
     for key in ("ArrowDown", "ArrowRight", "ArrowRight", "Enter"):
         lab.page.keyboard.press(key)
@@ -326,7 +335,7 @@ def test_a_whole_analysis_by_keyboard_alone_outlasts_its_workbench(start):
     lab.reach("Export", "Shift+Tab")
     lab.press("Enter")
     lab.sees("Download report")
-    assert "sex: f" in download("Download report").read_text(encoding="utf-8")
+    assert "sex: f" in words_of(download("Download report"))
     analysis = download("Save analysis", "Shift+Tab")
     lab.python("before = workbench.result; workbench.close()")
     start().upload(analysis)
@@ -395,3 +404,42 @@ def test_long_names_fit_900_pixels_quick_arrows_count_and_a_rerun_leaves_nothing
     start("data, sort='data'", before=named)
     lab.sees("1 (1–2)")
     assert lab.python(count) == first
+
+
+# The text of each number that is in sight only in part.
+CUT_NUMBERS = """(bench) => [...bench.querySelectorAll(".cw-number, .cw-heat")].filter((cell) => {
+    if (!cell.offsetParent || cell.matches(".cw-cut")) return false;
+    const text = document.createRange();
+    text.selectNodeContents(cell);
+    const { left, right } = text.getBoundingClientRect();
+    const crosses = (box) => left < box.right - 1 && right > box.right + 1;
+    const boxes = [cell, cell.closest(".cw-scroll, .cw-list")];
+    return boxes.some((box) => box && crosses(box.getBoundingClientRect()));
+}).map((cell) => cell.textContent)"""
+
+
+def test_no_number_is_cut_and_a_scrolled_table_says_so(start):
+    wide = (
+        "c = {f'm{j}': {f'y{k}': 0.5 for k in range(7)} for j in range(1100)}\n"
+        "data = cw.simulate(60, c)"
+    )
+    lab = start("data, outcomes=['y0']", before=wide)
+    lab.sees(re.compile(r"\(\d+–1100\)"))
+    lab.sees("Scroll for more below")
+    assert lab.bench.evaluate(CUT_NUMBERS) == []
+    lab.python("workbench.outcomes = None")
+    lab.sees("Scroll for more below and to the right")
+    assert lab.bench.evaluate(CUT_NUMBERS) == []
+
+
+def test_the_results_stay_in_sight_and_a_menu_shows_its_focus(start):
+    lab, size = start(), {"width": 900, "height": 500}
+    lab.rerun("\n" * 60, cell=2)
+    lab.page.set_viewport_size(size)
+    lab.click("PBC (liver)")
+    lab.bench.get_by_role("button", name="See the results").evaluate("e => e.scrollIntoView()")
+    lab.click("See the results")
+    expect(lab.bench.get_by_role("button", name="Overview", exact=True)).to_be_in_viewport()
+    lab.page.set_viewport_size(size | {"height": 1300})
+    lab.field("Outcome").press("Tab")
+    expect(lab.field("Measure")).not_to_have_css("box-shadow", "none")

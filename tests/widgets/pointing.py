@@ -109,3 +109,11 @@ def text(pane):
 
 def is_shown(widget):
     return widget.layout.display != "none"
+
+
+def visible(widget):
+    """The widget and all within it that are in sight."""
+    if is_shown(widget):
+        yield widget
+        for child in getattr(widget, "children", ()):
+            yield from visible(child)

@@ -19,18 +19,11 @@ import concordwidgets as cw
 from concordwidgets.widgets.model import exports
 from concordwidgets.widgets.parts import panel as panel_module
 from concordwidgets.widgets.parts.views import Checklist, MarkerTable, Matrix, Pane, Status
-from tests.widgets.pointing import is_shown, opened, press, rest, tick, type_path
+from tests.widgets.pointing import opened, press, rest, tick, type_path, visible
 
 COLUMNS = ["time", "status", "age", "sex", "edema", "bili", "albumin", "chol", "protime"]
 TYPED = ["", "", "0.1", "0.8", "1", "2", "3.5", "50", "1000", "3 years", "1, 2 years", "soon"]
 A_BUG = re.compile(r"\b[A-Z]\w+Error\b|observer failed")
-
-
-def visible(widget):
-    if is_shown(widget):
-        yield widget
-        for child in getattr(widget, "children", ()):
-            yield from visible(child)
 
 
 def on_show(workbench):

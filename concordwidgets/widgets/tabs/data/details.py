@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from concordwidgets.data.cells.numbers import is_number
 from concordwidgets.data.cells.words import text
 from concordwidgets.data.roles.guesses import Role
 from concordwidgets.widgets.parts import markup
@@ -26,6 +27,7 @@ from concordwidgets.widgets.tabs.data.draft import Draft
 from concordwidgets.widgets.tabs.data.fields import SPARE, Fields
 
 _SPARE_OR_MARKER = *SPARE, Role.BIOMARKER
+_CELLS_LOOKED_AT = 50
 _EVERY_MARKER = ("every biomarker",)  # which no column's name can equal
 # A code ends at a space, a semicolon, or a comma other than that of "9,9", unless it is quoted.
 _WORD = r"(?:[^\s;,]|(?<=\d),(?=\d))+"
@@ -46,8 +48,13 @@ def form(controls: Controls, draft: Draft) -> list[Widget]:
         return controls.button(label, help, partial(draft.add, kind))
 
     def coded() -> list[str]:
-        numbers = filter(draft.holds_numbers, draft.having(Role.COVARIATE))
-        return [name for name in numbers if len(draft.codes(name)) > 2]
+        def may_be_codes(name: str) -> bool:
+            if draft.holds_numbers(name):
+                return len(draft.codes(name)) > 2
+            # Numbers with a word among them, such as stages 1, 2 and 2b.
+            return any(map(is_number, draft.table[name].head(_CELLS_LOOKED_AT).dropna()))
+
+        return list(filter(may_be_codes, draft.having(Role.COVARIATE)))
 
     categories = controls.checklist(
         "Codes that are categories",
