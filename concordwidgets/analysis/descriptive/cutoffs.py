@@ -85,7 +85,7 @@ def describe_cuts(
 
 
 def _when_positive(cutoff: float, sign: int) -> str:
-    """Such as "≥2", or "≤3.5" where low values are those of cases."""
+    """Say when a test is positive: "≥2", or "≤3.5" where low values are those of cases."""
     if math.isnan(cutoff):
         return ""
     text = from_cut(cutoff)

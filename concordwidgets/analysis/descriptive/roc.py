@@ -155,7 +155,7 @@ def roc(
 
 
 def has_cases(data: xr.Dataset, outcome: Hashable) -> bool:
-    """Whether the outcome is a time to an event or a yes/no."""
+    """Say whether the outcome is a time to an event or a yes/no."""
     k = data.get_index("outcome").get_loc(outcome)
     timed = data["kind"].values[k] == layout.TIME_TO_EVENT
     return timed or few_values(data.variables["response"].values[:, k], 2) is not None
@@ -246,7 +246,7 @@ class _Panel:
         }
 
     def _reweigh(self, markers: Sequence[Marker]) -> np.ndarray:
-        """What multiplies each subject's weight: 0 without the marker, or a subsample's weight."""
+        """Give the multiplier of each weight: 0 without the marker, or that of a subsample."""
         factor, subsamples = (
             1.0 - np.isnan([each.values for each in markers]),
             self.study.subsamples,

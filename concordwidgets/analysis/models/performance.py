@@ -16,7 +16,8 @@ from concordwidgets.analysis.models.risk_variables import (
     ACCURACY,
     CALIBRATION,
     CLASSES,
-    on,
+    with_base,
+    with_dims,
     with_errors,
 )
 from concordwidgets.analysis.models.risks import Found, Predictions, RiskChoices, risk_grid
@@ -32,8 +33,16 @@ from concordwidgets.engine.models.fit import fit_base, fit_beside
 from concordwidgets.engine.models.likelihoods import count_events
 from concordwidgets.runtime.errors import NoFit
 
-VARIABLES = on((), *with_errors("base_c", "c", "gain", "slope"), "p", "risk_horizon")
+VARIABLES = with_dims((), *with_errors("base_c", "c", "gain", "slope"), "p", "risk_horizon")
 VARIABLES |= CALIBRATION | ACCURACY | CLASSES
+# The scale on which each estimate's limits are formed.
+SCALES = {
+    **dict.fromkeys(with_base("c", "calibration_curve"), Scale.LOGIT),
+    **dict.fromkeys(with_base("brier", "observed_to_expected"), Scale.LOG),
+    **dict.fromkeys(["slope", *with_base("risk_slope", "net_benefit")], Scale.IDENTITY),
+    **dict.fromkeys(["brier_gain", "net_benefit_gain", "gain_over_all"], Scale.IDENTITY),
+    "gain": Scale.DIFFERENCE,
+}
 
 Source = ScoredOutcome | GivenRisks
 
@@ -45,7 +54,7 @@ REVERSED = (
 
 
 def choose_risk_horizon(cell: Cell, unit: str, latest: float) -> float:
-    """The time of the risks: the horizon that was asked for, or else a round time.
+    """Choose the time of the risks: the horizon that was asked for, or else a round time.
 
     That one is no later than `latest`, and a tenth of the subjects were followed to it.
     """
@@ -103,7 +112,7 @@ class Performance:
         return found | {"note": " ".join(filter(None, notes))}
 
     def _slope(self, score: np.ndarray) -> Estimate:
-        """The coefficient of the linear predictor, as the only term of the outcome's own model."""
+        """Estimate the score's coefficient, as the only term of the outcome's own model."""
         sample = sample_of(self.base, self.cell, fitted_until(self.cell, self.options))
         if len(sample.subjects) < len(score):
             raise NoFit("Some subjects do not count in a model of this outcome.")

@@ -1,6 +1,6 @@
 """The variables in which a result holds what `Predictions` found."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -28,36 +28,36 @@ def with_base(*names: str) -> list[str]:
     return [prefix + name for prefix in ("", "base_") for name in names]
 
 
-def on(dims: tuple[str, ...], *names: str) -> Dims:
+def with_dims(dims: tuple[str, ...], *names: str) -> Dims:
     return dict.fromkeys(names, dims)
 
 
-def _described(prefix: str) -> list[str]:
+def _name_description(prefix: str) -> list[str]:
     names = ["n", "events", "predicted", *with_errors("observed")]
     return [f"{prefix}_{name}" for name in names]
 
 
 # Those of `Predictions.accuracy`, `calibration` and `classes`. "risk_grid" is the grid itself.
 ACCURACY: Dims = {
-    **on((), *with_errors(*with_base("brier"), "brier_gain", "brier_gain_over_null")),
-    **on((), "brier_null", "brier_scaled"),
-    **on(("threshold",), *with_errors(*with_base("net_benefit"), "net_benefit_gain")),
-    **on(("threshold",), "treat_all", *with_errors("gain_over_all")),
-    **on(("threshold",), *with_base("cases_treated", "controls_treated")),
-    **on(("risk_point",), "risk_grid", *with_base("decision_curve"), "treat_all_curve"),
-    **on(("risk_point",), *with_errors("decision_gain")),
+    **with_dims((), *with_errors(*with_base("brier"), "brier_gain", "brier_gain_over_null")),
+    **with_dims((), "brier_null", "brier_scaled"),
+    **with_dims(("threshold",), *with_errors(*with_base("net_benefit"), "net_benefit_gain")),
+    **with_dims(("threshold",), "treat_all", *with_errors("gain_over_all")),
+    **with_dims(("threshold",), *with_base("cases_treated", "controls_treated")),
+    **with_dims(("risk_point",), "risk_grid", *with_base("decision_curve"), "treat_all_curve"),
+    **with_dims(("risk_point",), *with_errors("decision_gain")),
 }
 CALIBRATION: Dims = {
-    **on((), "cases", "observed"),
-    **on((), *with_base("expected", "calibration_error", "chance_calibration_error")),
-    **on((), *with_errors(*with_base("observed_to_expected", "risk_slope"))),
-    **on(("risk_point",), "risk_grid", "risk_share"),
-    **on(("risk_point",), *with_errors(*with_base("calibration_curve"))),
-    **on(("risk_group",), *_described("group")),
+    **with_dims((), "cases", "observed"),
+    **with_dims((), *with_base("expected", "calibration_error", "chance_calibration_error")),
+    **with_dims((), *with_errors(*with_base("observed_to_expected", "risk_slope"))),
+    **with_dims(("risk_point",), "risk_grid", "risk_share"),
+    **with_dims(("risk_point",), *with_errors(*with_base("calibration_curve"))),
+    **with_dims(("risk_group",), *_name_description("group")),
 }
 CLASSES: Dims = {
-    **on(("risk_class",), "class_from", "class_to", *_described("class")),
-    **on(("risk_class", "class_point"), *with_errors("class_curve")),
+    **with_dims(("risk_class",), "class_from", "class_to", *_name_description("class")),
+    **with_dims(("risk_class", "class_point"), *with_errors("class_curve")),
     "class_time": ("class_point",),
     "class_tick": ("tick",),
     "class_at_risk": ("risk_class", "tick"),
@@ -68,7 +68,7 @@ def label_findings(
     axes: Axes,
     by_cell: Mapping[Place, Found],
     dims: Dims,
-    thresholds: Sequence[float],
+    thresholds: np.ndarray,
     level: float,
 ) -> tuple[Variables, dict[str, np.ndarray]]:
     """Give the variables that `dims` lists, and the labels of their own dimensions.
@@ -91,7 +91,7 @@ def label_findings(
         for place, found in cells.items():
             if name in found:
                 values = np.asarray(found[name]) if own else np.squeeze(found[name])
-                stacked[*place, *map(slice, values.shape)] = values
+                stacked[*place, ...][tuple(slice(size) for size in values.shape)] = values
         variables[name] = axes.variable(stacked, *own)
     return variables, labels
 

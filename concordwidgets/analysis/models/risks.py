@@ -89,7 +89,7 @@ class Predictions:
 
     @cached_property
     def observed(self) -> Observed:
-        """The outcomes, with a censoring curve in each fifth of the risks."""
+        """Weigh the outcomes, with a censoring curve in each fifth of the risks."""
         return self._observe(self.risk)
 
     def accuracy(self, thresholds: np.ndarray, grid: np.ndarray) -> Found:
@@ -178,7 +178,7 @@ class Predictions:
         return Observed.by_horizon(response, status, self._sampling, self.horizon, risk, group)
 
     def _each_model(self) -> dict[str, np.ndarray]:
-        """The risks, by the prefix of their variables."""
+        """Give the risks, by the prefix of their variables."""
         if self.base_risk is None:
             return {"": self.risk}
         return {"": self.risk, "base_": self.base_risk}
@@ -210,16 +210,16 @@ class Predictions:
         return dict(zip(names, table.T, strict=True))
 
     def _curves(self, members: list[np.ndarray], unit: str, level: float) -> Found:
-        """Each class's cumulative incidence on a regular grid, which holds nobody's own time."""
+        """Read each class's cumulative incidence on a grid, which holds nobody's own time."""
         time, status = self._follow_up
         ticks, grid = regular(0.0, time.max(), unit)
         curves = np.full((3, len(members), len(grid)), np.nan)
         at_risk = np.full((len(members), len(ticks)), np.nan)
         for k, rows in enumerate(members):
             if len(rows) >= FEWEST_DESCRIBED:
-                sampling = self._sampling.of(rows)
+                sampling, entry = self._sampling.of(rows), np.full(len(rows), -np.inf)
                 free, _, low, high = by_group.event_free(
-                    time[rows], status[rows], None, sampling, grid, level
+                    time[rows], status[rows], entry, sampling, grid, level
                 )
                 curves[:, k] = 1 - free, 1 - high, 1 - low
                 at_risk[k] = len(rows) - np.searchsorted(np.sort(time[rows]), ticks)

@@ -18,6 +18,7 @@ from concordwidgets.analysis.models.description import describe_cohorts
 from concordwidgets.analysis.models.given_risks import GivenRisks, read_given_risks
 from concordwidgets.analysis.models.inputs import refuse_subsamples
 from concordwidgets.analysis.models.performance import (
+    SCALES,
     VARIABLES,
     Performance,
     Source,
@@ -145,13 +146,15 @@ def validate(
     variables, labels = label_findings(axes, found, VARIABLES, choices.thresholds, chosen.level)
     variables |= axes.variables(axes.stack_each(plain))
     variables |= describe_cohorts(data, study, applied.predictors, applied.model)
+    facts: dict[str, Any] = study.recorded(data) | applied.facts | {"direction": "fitted"}
     provenance = ValidationProvenance(
         analysis="validate",
         thresholds=choices.asked,
         cohort=None if cohort is None else str(cohort),
         development=None if development is None else str(development),
         external=bool(external),
-        **study.recorded(data) | applied.facts | {"direction": "fitted"},
+        scales=SCALES,
+        **facts,
     )
     return result_of(study, base, provenance, variables, **labels)
 
@@ -205,7 +208,7 @@ def _read_risks(given: Any, data: xr.Dataset, versus: Names, options: dict[str, 
 
 
 def _defaults_from(model: xr.Dataset) -> dict[str, Any]:
-    """The options that the model was judged with in its own cohort."""
+    """Give the options that the model was judged with in its own cohort."""
     made = ModelProvenance.of(model)
     horizon = made.horizon
     if isinstance(horizon, Mapping):

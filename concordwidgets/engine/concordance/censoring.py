@@ -67,16 +67,18 @@ def factor_influence(curves: CensoringCurves, derivative: np.ndarray) -> np.ndar
     `derivative` (estimate x position) is that in the logarithm of each subject's factor.
     """
     influence = np.array(derivative, order="C")
-    _add_to_each(curves, influence, np.zeros((1, derivative.shape[1], 2)))
+    _add_to_each(curves, influence, np.zeros((1, derivative.shape[1], 2)), 0)
     return influence
 
 
 @kernel
-def _add_to_each(curves: CensoringCurves, influence: np.ndarray, residual: np.ndarray) -> None:
+def _add_to_each(
+    curves: CensoringCurves, influence: np.ndarray, residual: np.ndarray, read_early: int
+) -> None:
     for row in range(len(influence)):
         for k in range(influence.shape[1]):
             residual[0, k, EARLIER] = influence[row, k]
-        add_curves_influence(curves, residual, np.int64(0), influence[row])
+        add_curves_influence(curves, residual, read_early, influence[row])
 
 
 @summing_kernel

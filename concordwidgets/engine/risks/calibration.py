@@ -79,13 +79,14 @@ def smooth_curve(observed: Observed, risk: np.ndarray, grid: np.ndarray) -> Smoo
     def curve_at(values: np.ndarray) -> Estimate:
         at = columns(values)
         share = expit(fitted.estimate @ at)
-        variance = np.max([np.vecdot(each @ at, at, axis=0) for each in fitted.covariances], axis=0)
+        variance = np.max([(each @ at * at).sum(axis=0) for each in fitted.covariances], axis=0)
         return Estimate(share, variance * (share * (1 - share)) ** 2, fitted.df.min(), Scale.LOGIT)
 
     fitted = _fit(observed, columns(x))
-    own, drawn, at = curve_at(x), curve_at(logit(grid)), logit(grid)
+    own, drawn = curve_at(x), curve_at(logit(grid))
+    within = (first <= logit(grid)) & (logit(grid) <= last)
     return SmoothCurve(
-        replace(drawn, value=np.where((first <= at) & (at <= last), drawn.value, np.nan)),
+        replace(drawn, value=np.where(within, drawn.value, np.nan)),
         float(np.average(np.abs(risk - own.value), weights=observed.weight)),
         float(MEAN_DISTANCE * np.average(own.se, weights=observed.weight)),
     )

@@ -63,7 +63,7 @@ def net_benefit_gain(
 
 
 def _typical_factor(factor: np.ndarray, weight: np.ndarray) -> float:
-    """The mean of 1/G, weighted by itself, which is what multiplies a variance."""
+    """Give the mean of 1/G, weighted by itself, which is what multiplies a variance."""
     return float(np.average(factor / weight, weights=factor)) if factor.any() else 1.0
 
 

@@ -29,14 +29,14 @@ from concordwidgets.output.results import (
 _HEADS = dict(zip(MEASURES, ["Sensitivity", "Specificity", "PPV", "NPV"], strict=True))
 
 
-def markers(result: xr.Dataset) -> pd.DataFrame:
-    """A row for each marker."""
+def tidy_markers(result: xr.Dataset) -> pd.DataFrame:
+    """Give a row for each marker."""
     columns = ["direction", "n", "cases", "controls", "prevalence", "horizon_used", "note"]
     return rows_of(result, CELL, [*with_limits("c", se=True), *columns])
 
 
-def cutoffs(result: xr.Dataset) -> pd.DataFrame:
-    """A row for each marker and cut-off."""
+def tidy_cutoffs(result: xr.Dataset) -> pd.DataFrame:
+    """Give a row for each marker and cut-off."""
     grid = Grid(result, *CELL, "cut")
     shares, ratios = (
         [name for measure in measures for name in with_limits(measure, se=True)]
@@ -50,8 +50,8 @@ def cutoffs(result: xr.Dataset) -> pd.DataFrame:
     return rows.reindex(columns=[*CELL, *columns]).rename(columns={"cutoff_note": "note"})
 
 
-def _stated(row: Any) -> tuple[str, str] | None:
-    """The measure for which a cut-off was found, and its value; None if the cut-off was given."""
+def _read_stated(row: Any) -> tuple[str, str] | None:
+    """Give the measure for which a cut-off was found, and its value; None for a given cut-off."""
     for measure in MEASURES[:2]:
         if not np.isnan(share := row[f"stated_{measure}"]):
             return measure, formats.percent(share)
@@ -60,7 +60,7 @@ def _stated(row: Any) -> tuple[str, str] | None:
 
 def _cutoff_columns(tidy: pd.DataFrame) -> journal.TextColumns:
     columns = {"Positive if": tidy["positive"].tolist()}
-    if any(stated := [_stated(row) for row in tidy[list(STATED)].to_dict("records")]):
+    if any(stated := [_read_stated(row) for row in tidy[list(STATED)].to_dict("records")]):
         columns["Cut-off"] = [f"for {each[1]} {each[0]}" if each else "given" for each in stated]
     return columns
 
@@ -111,11 +111,11 @@ def _journal_counts(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
     return journal.assemble(tidy, columns, caption, footnotes)
 
 
-def finding(result: xr.Dataset, **labels: Any) -> str:
-    """One marker's AUC, and its accuracy at each cut-off."""
+def state_finding(result: xr.Dataset, **labels: Any) -> str:
+    """State one marker's AUC, and its accuracy at each cut-off."""
     cell = single(choose(result, **labels), CELL)
     marker, outcome = phrases.names(cell)
-    if not len(rows := markers(cell)):
+    if not len(rows := tidy_markers(cell)):
         raise ValueError(f"The result no longer holds {shown(marker)} on {shown(outcome)}.")
     area, setting = rows.iloc[0], f"{outcome} {follow_up.horizon(cell)}".strip()
     if np.isnan(area["c"]):
@@ -128,11 +128,11 @@ def finding(result: xr.Dataset, **labels: Any) -> str:
         f"For {setting}{wording.subgroup(cell)}, the AUC of {marker} was "
         f"{findings.estimate(cell, area, 'c')}, from {cases} and {controls}."
     ]
-    for _, row in cutoffs(cell).dropna(subset="sensitivity").sort_values("cutoff").iterrows():
+    for _, row in tidy_cutoffs(cell).dropna(subset="sensitivity").sort_values("cutoff").iterrows():
         sensitivity, specificity = (
             findings.estimate(cell, row, name, percent=True) for name in MEASURES[:2]
         )
-        stated = _stated(row)
+        stated = _read_stated(row)
         why = f", chosen for a {stated[0]} of {stated[1]}" if stated else ""
         text.append(
             f"With {marker} {row['positive']} as positive{why}, sensitivity was {sensitivity} and "
@@ -147,8 +147,8 @@ def finding(result: xr.Dataset, **labels: Any) -> str:
     return " ".join(text)
 
 
-def sentences(result: xr.Dataset) -> Iterator[str]:
-    """The methods."""
+def describe_methods(result: xr.Dataset) -> Iterator[str]:
+    """Write the sentences of the methods."""
     made = ConcordanceProvenance.of(result)
     if timed := follow_up.timed_outcomes(result):
         competing = ", and included those whose competing event had come first"
@@ -183,10 +183,10 @@ def basis(result: xr.Dataset) -> dict[str, str]:
 
 
 def section(result: xr.Dataset) -> Iterator[Block]:
-    """What a report shows."""
+    """Give the findings, figures and tables that a report shows."""
     for part in slices(result, ["outcome"]):
         if part["c"].notnull().any():
-            yield finding(leading(part, 1))
+            yield state_finding(leading(part, 1))
             yield Picture(f"ROC curves for {labels_of(part, 'outcome')[0]}.", "roc", part)
     yield from filter(len, (ROC.tables[rows].printed(result) for rows in ("markers", "cutoffs")))
     if CELLS[0] in result and result[CELLS[0]].notnull().any():
@@ -196,13 +196,13 @@ def section(result: xr.Dataset) -> Iterator[Block]:
 ROC = Presentation(
     heading="ROC curves",
     tables={
-        "cutoffs": TableForms(cutoffs, _journal_cutoffs),
-        "markers": TableForms(markers, _journal_markers),
-        "counts": TableForms(cutoffs, _journal_counts),
+        "cutoffs": TableForms(tidy_cutoffs, _journal_cutoffs),
+        "markers": TableForms(tidy_markers, _journal_markers),
+        "counts": TableForms(tidy_cutoffs, _journal_counts),
     },
     basis=basis,
-    sentence=finding,
-    methods=sentences,
+    sentence=state_finding,
+    methods=describe_methods,
     works={
         "Simel et al. 1991": (
             "Simel DL, Samsa GP, Matchar DB (1991). Likelihood ratios with confidence: sample size "

@@ -24,7 +24,7 @@ def roc(
     top: int | None = 5,
     ax: Axes | None = None,
 ) -> Figure:
-    """The ROC curves of the leading markers, with their AUCs and their cut-offs as points.
+    """Draw the ROC curves of the leading markers, with their AUCs, and their cut-offs as points.
 
     Parameters
     ----------

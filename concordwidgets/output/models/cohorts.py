@@ -25,13 +25,13 @@ def cohort_names(result: xr.Dataset) -> tuple[str, str]:
 
 
 def _text(part: xr.Dataset, name: str) -> str:
-    """One outcome's text, of which `where` may have made copies and blanked some."""
+    """Read one outcome's text, of which `where` may have made copies and blanked some."""
     copies = part[name].values.ravel().tolist() if name in part else []
     return next((each for each in copies if isinstance(each, str)), "")
 
 
 def _tidy(result: xr.Dataset) -> pd.DataFrame:
-    """The rows of `describe` for each outcome and cohort."""
+    """Give the rows of `describe` for each outcome and cohort."""
     made, frames = ValidationProvenance.of(result), []
     cohorts = {
         "development_description": ": ".join(filter(None, ["Development", made.development])),
@@ -105,7 +105,7 @@ def define_outcomes(result: xr.Dataset) -> dict[str, str]:
 
 
 def development_subjects(result: xr.Dataset) -> str:
-    """Such as "2,982 subjects", if the models of all the outcomes had that many."""
+    """Count the subjects of the model's own cohort, if all of its outcomes had as many."""
     texts = [_text(part, "development_outcome") for part in slices(result, ["outcome"])]
     sizes = {json.loads(text)["n"] for text in texts if text}
     return f"{sizes.pop():,.0f} subjects" if len(sizes) == 1 else ""

@@ -22,7 +22,15 @@ from concordwidgets.output.drawing.rows import Rows, draw_panel
 from concordwidgets.output.drawing.ticks import at_risk, log_scale, round_ticks
 from concordwidgets.output.models import risks
 from concordwidgets.output.models.risks import by_when, has, is_held_out, model_names, rows_with
-from concordwidgets.output.results import SETTINGS, Grid, choose, dims_of, limits, slices
+from concordwidgets.output.results import (
+    SETTINGS,
+    Grid,
+    choose,
+    dims_of,
+    limits,
+    slices,
+    with_limits,
+)
 
 MODEL: style.Look = {"color": style.BLUE, "lw": 1.6}
 BASE: style.Look = {"color": style.VERMILION, "lw": 1.3, "ls": style.DASHES[1]}
@@ -141,8 +149,9 @@ def _write_calibration(ax: Axes, part: xr.Dataset) -> None:
         return
     slope = "risk_slope" if has(part, "risk_slope") else "slope"
     facts = {"Slope": slope, "Observed/expected": "observed_to_expected"}
+    row = rows_with(part, [each for name in facts.values() for each in with_limits(name)]).iloc[0]
     lines = [
-        f"{words} {formats.interval(*(each.item() for each in limits(Grid(part), name)), 2)}"
+        f"{words} {formats.interval(*limits(row, name), digits=2)}"
         for words, name in facts.items()
         if has(part, name)
     ]
@@ -297,7 +306,7 @@ def performance(
     varying, parts = dims_of(chosen, SETTINGS) or ["outcome"], slices(chosen)
     parts = [part for part in parts if pd.notna(Grid(part)["note"].item())]
     names = style.labels([wording.setting(part, varying) for part in parts], 50)
-    rows = rows_with(chosen, [name + end for name in wanted for end in ("", "_low", "_high")])
+    rows = rows_with(chosen, [each for name in wanted for each in with_limits(name)])
 
     height = panels.rows_height(len(names), 0.26)
     axes = [ax]

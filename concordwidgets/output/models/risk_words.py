@@ -44,7 +44,7 @@ def spoken_names(part: xr.Dataset) -> tuple[str, str]:
 
 
 def _risk(share: float) -> str:
-    """A risk in per cent, with two significant digits if it is under 1%."""
+    """Write a risk in per cent, with two significant digits if it is under 1%."""
     return f"{share:.{max(1, formats.decimals_for(100 * share, 2)) if share else 1}%}"
 
 
@@ -136,7 +136,7 @@ def _patients(share: float) -> str:
 
 
 def _change(share: float) -> str:
-    """Such as "12 more"."""
+    """Write a change in a number of patients, such as "12 more"."""
     if abs(share) < 1e-12:
         return "no more"
     return f"{_patients(share)} {'more' if share > 0 else 'fewer'}"

@@ -44,12 +44,12 @@ def rows_with(
 
 
 def has(result: xr.Dataset, name: str) -> bool:
-    """Whether the variable has a value anywhere in the result."""
+    """Say whether the variable has a value anywhere in the result."""
     return name in result and bool(result[name].notnull().any())
 
 
 def is_held_out(result: xr.Dataset) -> bool:
-    """Whether the risks come from cross-validation, and not from another cohort."""
+    """Say whether the risks come from cross-validation, and not from another cohort."""
     return analysis_of(result) == "combine"
 
 
@@ -71,13 +71,13 @@ def within_a_head(name: str) -> str:
 
 
 def by_when(part: xr.Dataset) -> str:
-    """Such as " by 5 years", for one setting; empty if its outcome is no time to an event."""
+    """Give the time of a setting's risks, such as " by 5 years"; nothing if they have none."""
     horizon = np.fmax.reduce(part["risk_horizon"].values, axis=None)
     return f" by {follow_up.time(part, horizon)}" if np.isfinite(horizon) else ""
 
 
 def risk_note(result: xr.Dataset) -> str:
-    """The footnote that says by when the risks are."""
+    """Write the footnote that says by when the risks are."""
     if result.sizes.get("horizon", 1) > 1:
         return "Risks are those by each horizon."
     parts = slices(result, ["outcome"])
@@ -86,19 +86,19 @@ def risk_note(result: xr.Dataset) -> str:
 
 
 def percent(share: float) -> str:
-    """A threshold or a cut, such as "7.5%"."""
+    """Write a threshold or a cut, such as "7.5%"."""
     return formats.percent(round(share, 10))
 
 
 def class_label(low: float, high: float) -> str:
-    """Such as "10% to <30%"."""
+    """Name a class of risk, such as "10% to <30%"."""
     if low == 0:
         return "All" if high == 1 else f"<{percent(high)}"
     return f"≥{percent(low)}" if high == 1 else f"{percent(low)} to <{percent(high)}"
 
 
 def error_name(result: xr.Dataset) -> str:
-    """The name of the Brier score, which for a measured outcome is another."""
+    """Name the Brier score, which for a measured outcome is the mean squared error."""
     return "Mean squared error" if phrases.models(result) == [LEAST_SQUARES] else "Brier score"
 
 
@@ -107,7 +107,7 @@ def without_empty(columns: TextColumns) -> TextColumns:
 
 
 def brier_columns(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> TextColumns:
-    """The Brier scores of the model, of its base and of no model, from a table that has them."""
+    """Print the Brier scores of the model, of its base and of no model."""
     error = error_name(result)
     return {
         error: numbers(tidy["brier"], digits),
@@ -161,7 +161,7 @@ def _journal_decisions(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> p
     return assemble(rows, columns, f"Treating from thresholds of the {source} risk", footnotes)
 
 
-def _described(prefix: str) -> list[str]:
+def _name_description(prefix: str) -> list[str]:
     names = ("n", "events", "predicted", *with_limits("observed", se=True))
     return [f"{prefix}_{name}" for name in names]
 
@@ -180,7 +180,7 @@ def _observed_columns(
 
 
 def _tidy_groups(result: xr.Dataset) -> pd.DataFrame:
-    return rows_with(result, _described("group"), "risk_group", "group_n")
+    return rows_with(result, _name_description("group"), "risk_group", "group_n")
 
 
 def _journal_groups(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
@@ -192,7 +192,7 @@ def _journal_groups(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
 
 
 def _tidy_classes(result: xr.Dataset) -> pd.DataFrame:
-    columns = ["class_from", "class_to", *_described("class")]
+    columns = ["class_from", "class_to", *_name_description("class")]
     return rows_with(result, columns, "risk_class", "class_from")
 
 

@@ -95,7 +95,7 @@ _MEASURES = {
 
 
 def _tidy_measures(result: xr.Dataset) -> pd.DataFrame:
-    """A row for each measure, with the model and its base side by side."""
+    """Give a row for each measure, with the model and its base side by side."""
     wide, parts = _tidy_outcomes(result), []
     for measure, (gain, _) in _MEASURES.items():
         part = wide.filter(SETTINGS).assign(measure=measure)
@@ -125,7 +125,10 @@ def _journal_measures(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd
     columns = {"Measure": [names[measure] for measure in tidy["measure"]]}
     for name, head in {"value": model, "base": base, "gain": "Gain"}.items():
         rows = tidy[["measure", *with_limits(name)]].itertuples(index=False)
-        cells = [formats.interval(*ends, digits - _MEASURES[each][1]) for each, *ends in rows]
+        cells = [
+            formats.interval(x, low, high, digits - _MEASURES[each][1])
+            for each, x, low, high in rows
+        ]
         if tidy[name].notna().any():
             columns[f"{head} ({wording.confidence(result)})"] = blank_if_missing(cells)
     footnotes = [
@@ -144,27 +147,23 @@ def _journal_measures(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd
 def _discrimination(part: xr.Dataset, row: pd.Series, is_misleading: bool) -> str:
     """Say how well the model ordered the subjects. Misleading risks earn it no praise."""
     made, (model, base) = ValidationProvenance.of(part), risk_words.spoken_names(part)
-    c = f"{wording.measure(part)} was {findings.estimate(part, row, 'c')}"
+    measure, c = wording.measure(part), findings.estimate(part, row, "c")
     if not made.base:
-        own = f"Its {c}" if is_misleading else "the " + c.replace(" was ", f" of {model} was ", 1)
-        return f"{own}, where chance gives 0.5."
-    base = base if made.risks else phrases.base(part)
-    comparison = (
-        f"against {formats.number(row['base_c'])}, a gain of {findings.estimate(part, row, 'gain')}"
-        f", {formats.p_phrase(row['p'], alpha_of(part))}."
-    )
+        whose = f"Its {measure}" if is_misleading else f"the {measure} of {model}"
+        return f"{whose} was {c}, where chance gives 0.5."
+    base, base_c = base if made.risks else phrases.base(part), formats.number(row["base_c"])
+    gain = f"{findings.estimate(part, row, 'gain')}, {formats.p_phrase(row['p'], alpha_of(part))}"
     if is_misleading:
-        return f"Its {c} {comparison.replace(', a gain', f' for {base}, a gain')}"
+        return f"Its {measure} was {c} against {base_c} for {base}, a gain of {gain}."
     verdict = f"the data do not show that {model} ordered the subjects differently from {base}"
     if row["p"] <= alpha_of(part):
-        verdict = (
-            f"{model} ordered the subjects {'better' if row['gain'] > 0 else 'worse'} than {base}"
-        )
-    return f"{verdict}: its {c} {comparison}"
+        way = "better" if row["gain"] > 0 else "worse"
+        verdict = f"{model} ordered the subjects {way} than {base}"
+    return f"{verdict}: its {measure} was {c} against {base_c}, a gain of {gain}."
 
 
 def _findings(part: xr.Dataset) -> Iterator[str]:
-    """One setting's paragraphs: performance, then decisions, then any notes."""
+    """Write one setting's paragraphs: performance, then decisions, then any notes."""
     if not len(rows := _tidy_outcomes(part)):
         return
     row, opening, made = rows.iloc[0], findings.opening(part), ValidationProvenance.of(part)
