@@ -43,6 +43,7 @@ class Errors:
     influence: np.ndarray | None = None  # contrast x row, with no correction for leverage
     by_design: bool = False
     inflation: float = 1.0  # n/(n - coefficients) for Cox's model
+    survey_df: float = 0.0  # a survey's own, before any coefficient has cost one
 
     @property
     def covariances(self) -> list[np.ndarray]:
@@ -70,8 +71,17 @@ class Errors:
 
     def joint_tests(self) -> list[JointTest]:
         """Test that all the contrasts are zero. The p-value is the largest of these tests'."""
-        df = float(self.df.min())
+        df = self.joint_df(len(self.estimate))
         return [JointTest(self.estimate, each, df, self.by_design) for each in self.covariances]
+
+    def joint_df(self, tested: int) -> float:
+        """Give the df for a joint test of so many contrasts.
+
+        Hotelling's form of the test takes one df for each contrast but the first. A survey has paid
+        for those already, as other slopes of the model, so it gets them back.
+        """
+        df = float(np.fmin.reduce(self.df, initial=np.inf))
+        return max(df, min(df + tested - 1, self.survey_df))
 
     def joint_p(self) -> float:
         return float(np.max([test.p_value() for test in self.joint_tests()]))
@@ -95,7 +105,8 @@ def estimate_errors(
         model = _weighted_model_covariance(fit, along)
         ordinary = ~few_carriers(contrasts @ fit.columns)
         model[ordinary] = model[:, ordinary] = np.nan
-        return Errors(estimate, model, sandwich, df, errors, influence, by_design=True)
+        own_df = sampling.df if sampling.is_survey else 0.0
+        return Errors(estimate, model, sandwich, df, errors, influence, True, survey_df=own_df)
 
     model, scaled = solved @ contrasts.T, influence
     if is_linear:

@@ -53,7 +53,8 @@ def interaction_tests(
             covariances = [joint] * len(counted)
         covariances[-1] = joint
         if sampling.is_survey or _share_clusters(groups, sampling):
-            df = min(_least_df(group) for group in groups)
+            tested = (len(groups) - 1) * (estimates.shape[1] - bends)
+            df = min(group.joint_df(tested) for group in groups)
     return [compare_groups(estimates, each, df, bends, by_design) for each in covariances]
 
 
@@ -89,17 +90,13 @@ def compare_groups(
     )
 
 
-def _least_df(group: Errors) -> float:
-    return float(np.fmin.reduce(group.df, initial=np.inf))
-
-
 def _satterthwaite_df(groups: Sequence[Errors]) -> float:
     """(sum v)^2 / sum(v^2 / df), so that a small group with a large variance v decides the df."""
     variance = np.array([np.nansum(group.variance[:1]) for group in groups])
     if not variance.any():
         variance = np.ones(len(groups))
     with np.errstate(divide="ignore"):
-        return float(variance.sum() ** 2 / np.sum(variance**2 / [_least_df(x) for x in groups]))
+        return float(variance.sum() ** 2 / np.sum(variance**2 / [x.joint_df(1) for x in groups]))
 
 
 def _share_clusters(groups: Sequence[Errors], sampling: Sampling) -> bool:
