@@ -11,5 +11,6 @@ from concordwidgets.widgets.tabs.oakes.panel import Oakes as Oakes
 from concordwidgets.widgets.tabs.overview.panel import Overview as Overview
 from concordwidgets.widgets.tabs.pairs.panel import Pairs as Pairs
 from concordwidgets.widgets.tabs.power.panel import Power as Power
+from concordwidgets.widgets.tabs.regression.panel import Regression as Regression
 from concordwidgets.widgets.tabs.table_one.panel import TableOne as TableOne
 from concordwidgets.widgets.workbench import Workbench as Workbench

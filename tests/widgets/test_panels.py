@@ -31,7 +31,9 @@ def test_each_panel_works_alone_and_closing_releases_it(pbc, name, with_data):
     rest(panel)
     assert panel.status.shown is None
     assert [job.error for job in panel.own_jobs if job.error] == []
-    assert (panel.result is not None) == (with_data and name != "Combine" or name == "Power")
+    assert (panel.result is not None) == (
+        with_data and name not in ("Combine", "Regression") or name == "Power"
+    )
     panel.close()
     assert set(open_widgets) == before
 

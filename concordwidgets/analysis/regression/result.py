@@ -33,7 +33,7 @@ class RegressionProvenance(Provenance):
     terms: Sequence[str] = as_json()
     models: Mapping[str, Sequence[str]] | None = as_json(None)  # each named model's terms
     errors: str = "larger"
-    horizon: Any = as_json(None)  # as it was asked for; `fitted_until` has the times
+    horizon: Any = as_json(None)  # as it was asked for; `horizon_used` has the times
     censoring_by: Sequence[str] = as_json()
     delayed_entry: Sequence[str] = as_json()  # the outcomes that have it
     limited: Mapping[str, int] | None = as_json(None)  # each term's values beyond a limit
@@ -52,7 +52,7 @@ def label_dimensions(data: xr.Dataset, plan: Plan) -> dict[str, Any]:
         "fit": list(plan.asked.fits),
         "included": (("term", "fit"), included),
         "model": ("outcome", plan.models),
-        "fitted_until": ("outcome", plan.until),
+        "horizon_used": ("outcome", np.where(np.isinf(plan.until), np.nan, plan.until)),
     }
     if plan.groups is not None:
         coords["group"] = layout.as_index(pd.Series(list(plan.groups)).to_numpy(), "group")

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.regression.result import RegressionProvenance
+from concordwidgets.analysis.regression.rows import Shown
 from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.labels import label_of
 from concordwidgets.output.regression import phrases, tidy
@@ -92,7 +93,14 @@ def _describe_effects(part: xr.Dataset, rows: pd.DataFrame) -> str:
     if estimated.empty:
         return f"{_open(part, rows)} no term could be estimated. {' '.join(notes[:2])}".strip()
     # Beside an infinite coefficient a variable has no joint test, and its rows speak for it.
-    p = estimated["joint_p"].fillna(estimated["p"]).groupby(estimated["variable"], sort=False).min()
+    p = estimated["joint_p"].fillna(estimated["p"])
+    # A curve's test has many df, and can miss what its quartiles show plainly.
+    is_curve = [words[term].form == Shown.SPLINE for term in estimated["term"]]
+    p = (
+        p.mask(is_curve, np.fmin(p, estimated["p"]))
+        .groupby(estimated["variable"], sort=False)
+        .min()
+    )
     clear = p[p <= alpha_of(part)].sort_values(kind="stable").index.tolist()
     named = clear[:MOST_NAMED] if clear else p.sort_values(kind="stable").index[:1].tolist()
     # Of a variable's categories, the one that differs most clearly from the reference is told.

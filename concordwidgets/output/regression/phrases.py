@@ -165,7 +165,7 @@ def time_units(result: xr.Dataset) -> dict[Any, str]:
 def name_horizons(result: xr.Dataset) -> str:
     """Such as "up to 5 years", with the outcomes' names if they differ; empty if none was cut."""
     units = time_units(result)
-    ends = pd.Series(Grid(result, "outcome")["fitted_until"], list(units))
+    ends = pd.Series(Grid(result, "outcome")["horizon_used"], list(units))
     cut = {name: formats.time(end, units[name]) for name, end in ends.items() if end < np.inf}
     if len(cut) == len(follow_up.timed_outcomes(result)) and len(set(cut.values())) == 1:
         return f"up to {next(iter(cut.values()))}"

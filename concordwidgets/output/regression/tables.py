@@ -53,8 +53,8 @@ def print_periods(rows: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Dat
 
 def _without_twin_fit(rows: pd.DataFrame, result: xr.Dataset) -> pd.DataFrame:
     """A single term has one model, which is shown once."""
-    if phrases.has_one_term(result) and UNIVARIABLE in set(rows["fit"]):
-        return rows[rows["fit"] != MULTIVARIABLE]
+    if phrases.has_one_term(result):
+        return tidy.last_fit(rows).assign(fit=UNIVARIABLE)
     return rows
 
 

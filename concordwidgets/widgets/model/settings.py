@@ -9,6 +9,7 @@ from typing import Any
 
 import traitlets
 
+from concordwidgets.analysis import time_axis
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.messages import listed, unknown
 
@@ -71,6 +72,14 @@ def numbers_by(*kinds: str) -> Check:
         return {name: values for name, values in lists.items() if values}
 
     return check
+
+
+def times_by_outcome(state: Any, given: Any) -> dict[Any, list[Any]]:
+    """Check a dict that gives each outcome its own times, since their units may differ."""
+    times = {name: as_list(each) for name, each in of_type(dict)(state, given).items()}
+    if times:
+        time_axis.asked_times(times, state.dataset())
+    return times
 
 
 class Settings(traitlets.HasTraits):

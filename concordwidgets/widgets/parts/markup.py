@@ -7,7 +7,7 @@ from html import escape
 import pandas as pd
 
 MOST_ROWS = 300
-_NUMBER = re.compile(r"([<>−-]?\d.*|NA|)")
+_NUMBER = re.compile(r"([<>−-]?\d.*|NA|Reference|)")
 
 
 def heading(text: str) -> str:

@@ -62,7 +62,7 @@ def horizon_form(controls: Controls, applies: Callable[[], bool]) -> Widget:
             return state.round_time(current_outcome(state))
         # A model finds its horizon among its own subjects, and an ROC curve always takes a time.
         view, own = Selection.of(state), own_result(state, "horizon_used")
-        if asked() is None and not (own and ESTIMANDS[own.attrs["measure"]].at_a_time):
+        if asked() is None and not (own and ESTIMANDS[own.attrs.get("measure", "c")].at_a_time):
             return None
         if own and follow_up():
             at = {"outcome": current_outcome(state), "group": view and view.group}

@@ -6,7 +6,7 @@ from concordwidgets.widgets.model.tab import Tab
 
 _FOLDERS = (
     *("data", "table_one", "overview", "pairs", "curves"),
-    *("added", "combine", "oakes", "power", "export"),
+    *("regression", "added", "combine", "oakes", "power", "export"),
 )
 _RECORDS: list[Tab] = [import_module(f"{__name__}.{folder}").TAB for folder in _FOLDERS]
 TABS = {tab.name: tab for tab in _RECORDS}

@@ -18,7 +18,13 @@ from concordwidgets.output.follow_up import timed_outcomes
 from concordwidgets.widgets.model import findings, imputation, subgroups
 from concordwidgets.widgets.model.jobs import Reporter, Request
 from concordwidgets.widgets.model.selection import Selection, current_outcome
-from concordwidgets.widgets.model.settings import Setting, names_of, numbers_by, of_type, one_of
+from concordwidgets.widgets.model.settings import (
+    Setting,
+    names_of,
+    numbers_by,
+    one_of,
+    times_by_outcome,
+)
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
 from concordwidgets.widgets.model.tab import Findings
@@ -35,21 +41,13 @@ def _specificities(state: State, given: Any) -> list[float]:
     return sorted(set(shares))
 
 
-def _times(state: State, given: Any) -> dict[Any, list[Any]]:
-    """By outcome, since their units may differ."""
-    times = {name: as_list(each) for name, each in of_type(dict)(state, given).items()}
-    if times:
-        time_axis.asked_times(times, state.dataset())
-    return times
-
-
 SETTINGS = {
     "roc_markers": Setting([], names_of("biomarker")),
     "cutoffs": Setting({}, numbers_by("biomarker")),
     "specificity": Setting([], _specificities),
     "curve_groups": Setting(3, one_of(range(2, 11))),
     "curve_cuts": Setting({}, numbers_by("biomarker")),
-    "curve_times": Setting({}, _times),
+    "curve_times": Setting({}, times_by_outcome),
 }
 
 
