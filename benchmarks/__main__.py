@@ -9,6 +9,7 @@ NAMES = [
     "scale",
     "proteome",
     "models",
+    "regress",
     "validation",
     "oakes",
     "files",
