@@ -90,7 +90,8 @@ def _only_bounded(row: Any, alpha: float) -> bool:
     )
 
 
-def _gain_cell(row: Any, alpha: float, digits: int) -> str:
+def write_gain(row: Any, alpha: float, digits: int) -> str:
+    """Write a gain with its interval, or with its upper limit alone."""
     if not _only_bounded(row, alpha):
         return formats.interval(*limits(row, "gain"), digits)
     gain, high = (formats.number(row[name], digits) for name in ("gain", "gain_high"))
@@ -128,12 +129,17 @@ def journal_markers(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
     if "interaction_p" in tidy:
         is_first = ~tidy.duplicated([x for x in ("outcome", "horizon", "biomarker") if x in tidy])
         p = p_column(tidy["interaction_p_adjusted"], result)
-        columns["Interaction p"] = np.where(is_first, p, "").tolist()
+        head = (
+            "Corrected interaction p"
+            if wording.correction(_interaction_family(result))
+            else "Interaction p"
+        )
+        columns[head] = np.where(is_first, p, "").tolist()
     if "competing_ratio" in tidy and tidy["competing_ratio"].notna().any():
         ratios = intervals(tidy, "competing_ratio", digits - 1)
         columns[f"Ratio for competing events ({confidence})"] = blank_if_missing(ratios)
     columns |= phrases.gain_columns(tidy, result, digits, "with marker")
-    columns[f"Gain ({confidence})"] = [_gain_cell(row, alpha, digits) for row in rows]
+    columns[f"Gain ({confidence})"] = [write_gain(row, alpha, digits) for row in rows]
 
     units = dict(zip(labels_of(result, "outcome").tolist(), follow_up.units(result), strict=True))
     tidy = tidy.assign(note=[_note(row, units[row["outcome"]]) for row in rows])
@@ -150,7 +156,7 @@ def _footnotes(tidy: pd.DataFrame, result: xr.Dataset) -> Iterator[str]:
     if "interaction_p" in tidy:
         corrected = wording.correction(_interaction_family(result))
         after = f", after {corrected}" if corrected else ""
-        yield f"Interaction p tests whether the marker's effect differs between the groups{after}."
+        yield f"The interaction p tests whether the marker's effect differs between the groups{after}."
     yield f"The gain is in {name}, on the subjects who have that marker."
     if "competing_p" in tidy and tidy["competing_p"].notna().any():
         yield f"With competing events, {name} is that of the predicted cumulative incidence."
@@ -194,7 +200,7 @@ def _describe_marker(part: xr.Dataset, row: Any) -> str:
         measure = ", ".join(filter(None, [follow_up.horizon(part), f"the {wording.measure(part)}"]))
         gain = findings.estimate(part, row, "gain")
         if _only_bounded(row, alpha_of(part)):
-            gain = _gain_cell(row, alpha_of(part), 3)
+            gain = write_gain(row, alpha_of(part), 3)
         sentences.append(
             f"{measure[0].upper()}{measure[1:]} went from {formats.number(row['base_c'])} to "
             f"{formats.number(row['c'])}, a gain of {gain}."

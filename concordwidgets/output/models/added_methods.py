@@ -102,10 +102,9 @@ def write_methods(result: xr.Dataset) -> Sentences:
     which = "every marker" if made.missing == "complete" else "that marker"
     yield f"Both models were fitted to the subjects who had the outcome, the base and {which}."
     if made.strata:
-        yield (
-            "Each stratum had its own baseline hazard or intercept, and matched sets with one case "
-            "each were fitted by conditional logistic regression."
-        )
+        yield "Each stratum had its own baseline hazard or intercept."
+        if LOGISTIC in phrases.models(result):
+            yield "Matched sets with one case each were fitted by conditional logistic regression."
     if "explained_by_base" in result and made.base:
         yield "A marker was not tested if the base explained over 95% of its normal score."
     yield (

@@ -20,6 +20,7 @@ from concordwidgets.output.drawing.rows import Rows, draw_rows
 from concordwidgets.output.drawing.ticks import log_scale
 from concordwidgets.output.drawing.volcano import draw_volcano, volcano_key
 from concordwidgets.output.models import phrases
+from concordwidgets.output.models.added import write_gain
 from concordwidgets.output.results import (
     SETTINGS,
     Grid,
@@ -29,13 +30,14 @@ from concordwidgets.output.results import (
     leading,
     limits,
     top_remark,
+    with_limits,
 )
 
 _USUAL_UNITS = (Unit.SD, Unit.DOUBLING, Unit.UNIT)
 _ROUND_RATIOS = np.array([1.02, 1.05, 1.1, 1.25, 1.5, 2, 3, 5, 10, 100, 1e4, 1e8])
 
 
-def _by_marker(
+def _draw_markers(
     shown: xr.Dataset,
     chosen: xr.Dataset,
     names: np.ndarray,
@@ -44,11 +46,17 @@ def _by_marker(
     digits: int,
     **look: Any,
 ) -> list[Axes]:
-    """A row for each marker that is `shown`, of those that the user has `chosen`."""
+    """Draw a row for each marker that is `shown`, of those that the user has `chosen`."""
+    alpha = alpha_of(shown)
 
     def read(series: xr.Dataset) -> Rows:
         grid = Grid(series, "biomarker")
-        return Rows.of(grid, variable, grid["p_adjusted"] <= alpha_of(shown), digits)
+        rows = Rows.of(grid, variable, grid["p_adjusted"] <= alpha, digits)
+        if variable == "gain":
+            numbers = grid.frame([*with_limits("gain"), *grid.kept(["p_adjusted", "competing_p"])])
+            texts = (write_gain(row, alpha, digits) for row in numbers.to_dict("records"))
+            rows.texts = [text.replace("-", "−") for text in texts]
+        return rows
 
     base, marks = phrases.base(shown), (wording.significance(shown), "Not shown to add")
     remarks = [f"Added to {base}" if base else "Unadjusted", top_remark(shown, chosen)]
@@ -62,7 +70,7 @@ def marker_gains(
     """Draw each marker's gain, for `plots.gains`."""
     shown = leading(chosen.compute(), top, sort, by="gain")
     names = labels_of(shown, "biomarker")
-    drawn = _by_marker(shown, chosen, names, ax, "gain", 3, label=label, reference=0.0)
+    drawn = _draw_markers(shown, chosen, names, ax, "gain", 3, label=label, reference=0.0)
     return style.figure_of(drawn[0])
 
 
@@ -87,7 +95,7 @@ def effects(
     units = Grid(shown, "biomarker", *SETTINGS)["scale"].reshape(len(names), -1)
     names = np.array([_with_odd_unit(name, own) for name, own in zip(names, units, strict=True)])
     label = f"{_effect_label(chosen, units)} ({wording.confidence(result)})"
-    draw = partial(_by_marker, shown, chosen, names, ax, label=label)
+    draw = partial(_draw_markers, shown, chosen, names, ax, label=label)
     if is_slope:
         digits = formats.decimals_for(float(chosen["coefficient_se"].fillna(np.inf).min()), 2)
         return style.figure_of(draw("coefficient", max(1, digits), reference=0.0)[0])

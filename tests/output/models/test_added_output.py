@@ -19,6 +19,10 @@ def test_a_gain_that_may_be_nil_has_its_upper_limit_alone(screen):
     assert (has_interval == (tidy["p_adjusted"] <= 0.05)).all() and not has_interval.all()
     useless = tidy.loc[tidy["p"].idxmax()]
     assert f"at most {useless['gain_high']:.3f}" in cw.sentence(screen, useless["biomarker"])
+    written = {
+        text.get_text().replace("−", "-") for text in cw.plots.gains(screen, top=None).axes[0].texts
+    }
+    assert set(table["Gain (95% CI)"]) <= written
     assert not any("orrected gain" in column for column in table)
 
 
@@ -47,7 +51,7 @@ def test_early_and_late_ratios_are_in_the_table_and_the_sentence():
 
 def test_an_interaction_is_reported_once_for_each_marker():
     result = cw.added_value(cw.examples.gbsg().sel(biomarker=["pgr", "er"]), "size", by="hormon")
-    shown = [p for p in cw.table(result, journal=True)["Interaction p"] if p]
+    shown = [p for p in cw.table(result, journal=True)["Corrected interaction p"] if p]
     assert list(map(float, shown)) == pytest.approx(
         result.interaction_p_adjusted.values[:, 0], 0.05
     )
