@@ -156,7 +156,7 @@ def _footnotes(tidy: pd.DataFrame, result: xr.Dataset) -> Iterator[str]:
     if "interaction_p" in tidy:
         corrected = wording.correction(_interaction_family(result))
         after = f", after {corrected}" if corrected else ""
-        yield f"The interaction p tests whether the marker's effect differs between the groups{after}."
+        yield f"The interaction p tests whether the effect differs between the groups{after}."
     yield f"The gain is in {name}, on the subjects who have that marker."
     if "competing_p" in tidy and tidy["competing_p"].notna().any():
         yield f"With competing events, {name} is that of the predicted cumulative incidence."
