@@ -42,7 +42,7 @@ def one_study(setting: Setting, true: np.ndarray, random) -> np.ndarray:
     return np.where(np.isnan(low), np.nan, 100.0 * ((low <= true) & (true <= high)))
 
 
-def main(runs: int = 1000) -> None:
+def main(runs: int = 600) -> None:
     def row(name: str) -> list[str]:
         covered = average(partial(one_study, SETTINGS[name], truth(SETTINGS[name])), runs)
         return [name, *(f"{each:.1f}" for each in covered)]

@@ -130,7 +130,7 @@ def coverage(setting: Setting, runs: int) -> np.ndarray:
     return np.array([*figures, error / chance])
 
 
-def main(runs: int = 1000) -> None:
+def main(runs: int = 600) -> None:
     def row(name: str) -> list[str]:
         *per_cent, ratio = coverage(SETTINGS[name], runs)
         return [name, *(f"{each:.1f}" for each in per_cent), f"{ratio:.2f}"]

@@ -27,8 +27,9 @@ FEWEST_RISKS = 5  # distinct ones, for a slope or a curve
 KNOTS = (0.1, 0.5, 0.9)
 DRAWN = (0.01, 0.99)  # the curve is given between these quantiles of the risks
 MEAN_DISTANCE = np.sqrt(2 / np.pi)  # of a standard normal variable from zero
-# The plain estimate of the observed risk is given up if it is off by this many standard errors.
-MOST_BIAS = 0.5
+# The plain estimate of the observed risk is given up if its bias both matters and is real: if it
+# is over so many standard errors of the risk, and so many of its own.
+BIAS_THAT_MATTERS, BIAS_BEYOND_CHANCE = 0.5, 2.0
 
 
 class SmoothCurve(NamedTuple):
@@ -45,7 +46,9 @@ def observed_risk(observed: Observed, plain: Observed) -> tuple[Estimates, bool]
     the risks, and then the curves of `observed`, within their fifths, are used.
     """
     own, usual = (each.means(each.y[None]) for each in (observed, plain))
-    if (own.value - usual.value) ** 2 > MOST_BIAS**2 * own.variance_and_df()[0] > 0:
+    bias = (usual - own).summary()
+    least = max(BIAS_THAT_MATTERS * own.summary().se, BIAS_BEYOND_CHANCE * bias.se)
+    if abs(bias.value) > least > 0:
         return own, True
     return usual, False
 

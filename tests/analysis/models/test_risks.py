@@ -10,6 +10,7 @@ from statsmodels.duration.survfunc import CumIncidenceRight, SurvfuncRight
 import concordwidgets as cw
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.risks.brier import brier_scores
+from concordwidgets.engine.risks.calibration import observed_risk
 from concordwidgets.engine.risks.observed import Observed, merge_fifths
 from tests.analysis.descriptive.cohorts import OPTIONS, cohort, influences, repeated, standard_error
 
@@ -185,6 +186,16 @@ def test_censoring_that_follows_the_risk_does_not_make_true_risks_look_too_high(
     curve = SurvfuncRight(table["t"], table["e"])
     assert (1 - curve.surv_prob[curve.surv_times <= 1][-1]) / found["expected"] < 0.85
     assert found["observed_to_expected_low"] < 1 < found["observed_to_expected_high"]
+
+
+def test_independent_censoring_is_seldom_said_to_follow_the_risk():
+    rng, said = np.random.default_rng(0), 0
+    for _ in range(200):
+        rate = np.exp(rng.normal(0, 1, 400))
+        time, end = rng.exponential(1 / rate), rng.uniform(0, 1.25, 400)
+        follow_up = np.minimum(time, end), (time <= end).astype(np.int8), Sampling.simple(400), 1.0
+        said += observed_risk(*(Observed.by_horizon(*follow_up, r) for r in (rate, None)))[1]
+    assert said <= 14
 
 
 def test_risks_of_zero_and_one_and_few_risks():
