@@ -17,6 +17,7 @@ from concordwidgets.widgets.tabs.curves import steps
 CONTROLS = {
     "cutoffs": "Cut-offs",
     "specificity": "At specificity",
+    "sensitivity": "At sensitivity",
     "groups": "Groups",
     "cuts": "Or cut at",
 }
@@ -63,6 +64,11 @@ class Curves(forms.Analysis):
                 "Take the cut-off that first reaches this, such as 95%. It is 90% without cut-offs",
                 "specificity",
             ),
+            controls.numbers(
+                "At sensitivity",
+                "Take the cut-off that first finds this share of the cases, such as 95%",
+                "sensitivity",
+            ),
             controls.toggle(more, "Draw their ROC curves in the same figure", comparing),
             look="flush",
         )
@@ -96,6 +102,6 @@ def _format_times(times: list[Any]) -> str:
 
 def _write_tables(found: Findings) -> str:
     curves, roc = found.get("curves"), found.get("roc")
-    parts = [] if roc is None else [(roc, "cutoffs")]
+    parts = [] if roc is None else [(roc, "cutoffs"), (roc, "counts")]
     parts += [(curves, rows) for rows in ("groups", "times", "shares")]
     return "".join(forms.table(result, rows) for result, rows in parts)

@@ -34,17 +34,18 @@ OF_GROUPS = ("weights", "cluster", "level")
 OF_ROC = (*OF_GROUPS, "horizon", "direction", "censoring_by")
 
 
-def _specificities(state: State, given: Any) -> list[float]:
+def _check_shares(state: State, given: Any) -> list[float]:
     shares = [x / 100 if x > 1 else x for x in map(float, as_list(given))]
     if not all(0 < share < 1 for share in shares):
-        raise ValueError("A specificity lies between 0 and 100%, such as 90%.")
+        raise ValueError("A sensitivity or specificity lies between 0 and 100%, such as 90%.")
     return sorted(set(shares))
 
 
 SETTINGS = {
     "roc_markers": Setting([], names_of("biomarker")),
     "cutoffs": Setting({}, numbers_by("biomarker")),
-    "specificity": Setting([], _specificities),
+    "specificity": Setting([], _check_shares),
+    "sensitivity": Setting([], _check_shares),
     "curve_groups": Setting(3, one_of(range(2, 11))),
     "curve_cuts": Setting({}, numbers_by("biomarker")),
     "curve_times": Setting({}, times_by_outcome),
@@ -78,7 +79,7 @@ def request(state: State) -> Request | None:
     markers = list(dict.fromkeys([marker := current_marker(state), *state.roc_markers]))
     roc = findings.options(state, OF_ROC, outcome)
     roc["cutoffs"] = {name: state.cutoffs[name] for name in markers if name in state.cutoffs}
-    roc["specificity"] = state.specificity
+    roc |= {"specificity": state.specificity, "sensitivity": state.sensitivity}
     groups = findings.options(state, OF_GROUPS)
     cuts = state.curve_cuts.get(marker)
     groups |= {"cuts": cuts} if cuts else findings.arguments(state, groups="curve_groups")

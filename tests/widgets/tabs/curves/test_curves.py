@@ -15,8 +15,9 @@ def test_a_marker_opens_its_curves_and_keeps_its_own_cuts(explore, pbc):
     workbench.horizon = "3 years"
     type_in(panel, "Cut-offs", "3 3,5")
     type_in(panel, "At specificity", "95%")
+    type_in(panel, "At sensitivity", "80")
     type_in(panel, "Or cut at", "3.5")
-    expected = cw.roc(one, horizon="3 years", cutoffs=[3, 3.5], specificity=0.95)
+    expected = cw.roc(one, horizon="3 years", cutoffs=[3, 3.5], specificity=0.95, sensitivity=0.8)
     assert cw.sentence(expected) in text(panel.summary)
     xr.testing.assert_identical(workbench.curves.curve, cw.survival(one, cuts=[3.5]).curve)
     type_in(panel, "At times", "1,000 days; 5 years")
