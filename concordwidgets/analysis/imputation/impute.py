@@ -145,9 +145,11 @@ def _check_size(data: xr.Dataset, covariates: int, m: int) -> None:
 
 
 def _build_models(data: xr.Dataset, covariates: list[Covariate], by: list[str]) -> list[GroupModel]:
-    """One model for each group. Subjects outside a survey's sample belong to none."""
-    survey = survey_of(data)
-    sampled = np.ones(data.sizes["subject"], np.bool_) if survey is None else survey.weight > 0
+    """One model for each group. Those outside a survey's sample, or with no value, are in none."""
+    values = (data.variables[name].values for name in ("marker", "response"))
+    sampled = ~np.isnan(np.hstack(list(values))).all(axis=1)  # as `where` leaves the others
+    if survey := survey_of(data):
+        sampled &= survey.weight > 0
     if not by:
         return [build_model(data, covariates, np.flatnonzero(sampled))]
     group, labels = classes(data, sampled, "by", by, named=True)

@@ -17,6 +17,7 @@ from concordwidgets.runtime.status import COMPETING, EVENT
 
 KNOTS = (-1.28, 0.0, 1.28)  # the 10th, 50th and 90th percentiles of a normal score
 VALUES_FOR_A_COLUMN = 10  # observed values of a variable, for each column that predicts it
+SECOND_WEIGHT = 0.5  # of the second prediction in a match, beside the first
 CONSTANT = 1e-9  # a column with a smaller SD, beside its largest value, does not vary
 
 
@@ -36,11 +37,12 @@ def number_variable(
 ) -> Variable:
     """Its normal score and, with over five values, one spline term."""
     observed = ~np.isnan(values)
-    ranked = Ranked.of(values[None, observed], None if side is None else side[None, observed])
-    score = ranked.normal_scores(np.ones(observed.sum()))[0]
+    score = _normal_scores(values[observed], None if side is None else side[observed])
     curved = len(np.unique(score)) > MOST_VALUES_FOR_A_LINE
     columns = spline(score, KNOTS) if curved else score[None]
-    return Variable(name, observed, _standardise(columns), _whiten(columns), None, is_marker)
+    return Variable(
+        name, observed, _standardise(columns), _matching_targets(columns), None, is_marker
+    )
 
 
 def covariate_variable(covariate: Covariate, events: int) -> Variable:
@@ -61,9 +63,10 @@ def covariate_variable(covariate: Covariate, events: int) -> Variable:
 def follow_up_variable(
     name: str, time: np.ndarray, status: np.ndarray, entry: np.ndarray | None
 ) -> Variable:
-    """For each kind of event its indicator d, the Nelson-Aalen hazard H, and d H.
+    """For each kind of event: its indicator d, the Nelson-Aalen hazard H, d H and d score(H).
 
     White and Royston (2009) derive d and H for a weak effect. A strong one needs their product.
+    H is near zero for all early events, which its normal score tells apart.
     """
     observed = ~np.isnan(time)
     time, status = time[observed], status[observed]
@@ -73,9 +76,14 @@ def follow_up_variable(
         sets = RiskSets(time, event, None if entry is None else entry[observed])
         steps = over(sets.leaving(1.0 * event), sets.at_risk(np.ones(len(time))), len(time))
         hazard = sets.while_at_risk(steps)
-        columns += [event, hazard, event * hazard]
+        columns += [event, hazard, event * hazard, event * _normal_scores(hazard)]
     stacked = np.array(columns, np.float64)
-    return Variable(name, observed, _standardise(stacked), _whiten(stacked[:2]))
+    return Variable(name, observed, _standardise(stacked), _matching_targets(stacked[:2]))
+
+
+def _normal_scores(values: np.ndarray, side: np.ndarray | None = None) -> np.ndarray:
+    ranked = Ranked.of(values[None], None if side is None else side[None])
+    return np.asarray(ranked.normal_scores(np.ones(len(values)))[0])
 
 
 def _standardise(columns: np.ndarray) -> np.ndarray:
@@ -86,14 +94,14 @@ def _standardise(columns: np.ndarray) -> np.ndarray:
     return np.asarray((kept.T - kept.mean(axis=1)) / sd[varies])
 
 
-def _whiten(columns: np.ndarray) -> np.ndarray:
+def _matching_targets(columns: np.ndarray) -> np.ndarray:
     """Two columns: the first standardised, and what the second adds to it. Zeros fill a lack."""
     standard = _standardise(columns)
     if standard.shape[1] == 2:
         first, second = standard.T
         rest = second - first * (first @ second) / len(first)
-        standard = _standardise(np.array([first, np.round(rest, 12)]))
-    return np.pad(standard, [(0, 0), (0, 2 - standard.shape[1])])
+        standard = _standardise(np.array([first, rest] if rest.std() > CONSTANT else [first]))
+    return np.pad(standard, [(0, 0), (0, 2 - standard.shape[1])]) * [1, SECOND_WEIGHT]
 
 
 class Predictors(NamedTuple):

@@ -30,7 +30,7 @@ def list_estimates(result: xr.Dataset) -> pd.DataFrame:
     own = [main.count, *with_limits(main.name)]
     names = [*own, f"{main.name}_fmi", *(PREFIX + name for name in own)]
     if main.ratio:
-        names.append("ratio")
+        names += ["ratio", "scale"]
     return grid.frame(grid.kept(names), keep)
 
 
@@ -47,6 +47,8 @@ def print_estimates(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
     columns = {"Fit": tidy["fit"].astype(str).tolist()} if result.sizes.get("fit", 1) > 1 else {}
     if "term" in tidy:
         tidy = tidy.assign(term=_name_terms(tidy["term"], result))
+    if "scale" in tidy:
+        columns["Scale"] = tidy["scale"].tolist()
     for title, prefix in {"Imputed": "", "Complete cases": PREFIX}.items():
         if prefix + main.name in tidy:
             columns[f"{title}: n"] = journal.counts(tidy[prefix + main.count])

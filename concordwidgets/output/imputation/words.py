@@ -117,6 +117,11 @@ def describe_imputation(result: xr.Dataset) -> Iterator[str]:
             f"The {provenance(result).estimand.name} of a marker was pooled on the logit scale, "
             "with one direction and one horizon in all imputations."
         )
+    if "gain_low" in result:
+        yield (
+            "The gains and their limits were averaged, and the limits were then widened by the "
+            "gains' variance between imputations."
+        )
     if {"joint_p", "interaction_p"} & set(result.data_vars):
         yield "Tests of several coefficients were pooled by the D1 statistic (Li et al. 1991)."
 
@@ -135,7 +140,7 @@ def _describe_predictors(record: dict) -> str:
     if record["timed"]:
         text += (
             " A time to event entered as its indicator, its Nelson-Aalen hazard (White and Royston "
-            "2009) and their product."
+            "2009), and the indicator's products with that hazard and with its normal score."
         )
     if record["crowded"]:
         text += (

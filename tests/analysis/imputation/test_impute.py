@@ -224,3 +224,30 @@ def test_a_spoilt_long_form_is_refused(imputed):
     for message, table in spoilt.items():
         with pytest.raises(ValueError, match=message):
             read(table)
+
+
+def test_subjects_that_where_has_blanked_take_no_part(data):
+    blanked, kept = data.where(data.arm == 1), data.isel(subject=data.arm == 1)
+    found = (cw.concordance(cw.impute(each, m=2)) for each in (blanked, kept))
+    xr.testing.assert_allclose(*(each[["c", "c_se", "n"]] for each in found))
+
+
+def test_dates_flags_grades_and_odd_names_are_filled_in_kind():
+    table = cohort()
+    lacks = table.age.isna()
+    table["seen on"] = (pd.Timestamp("2020-01-01") + pd.to_timedelta(table.index, "D")).where(
+        ~lacks
+    )
+    table["event"] = (table.x > 0).astype(object).where(~lacks)
+    table["grade"] = pd.Categorical(table.grade, ["low", "mid", "high"], ordered=True)
+    data = dataset(table, covariates=["seen on", "event", "grade"])
+    data = data.chunk(biomarker=1).assign_coords(held=("subject", table.grade.array))
+    imputed = cw.impute(data.sel(outcome="death"), m=2)
+    cw.save(imputed, file := io.BytesIO())
+    imputed = cw.load(file)
+    for name in ("seen on", "event", "grade", "held"):
+        assert cw.added_value(imputed, name).n.max() == 300
+    for name in ("grade", "held"):
+        assert cw.regress(imputed, name).term.values[0] == f"{name}=low"
+    assert cw.describe(imputed).equals(cw.describe(data))
+    assert len(cw.plots.imputed(imputed).axes) == 5

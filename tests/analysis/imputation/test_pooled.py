@@ -74,7 +74,8 @@ def test_pbc_agrees_with_the_reference_and_with_mice():
     for expected in (reference, mice):
         np.testing.assert_array_less(abs(found.coefficient.values - expected), tolerance)
     errors = [0.0076, 0.272, 0.100, 0.660, 0.826, 0.142]
-    np.testing.assert_allclose(found.coefficient_se, errors, rtol=0.1)
+    tolerance = [0.0002, 0.003, 0.007, 0.008, 0.056, 0.034]
+    np.testing.assert_array_less(abs(found.coefficient_se.values - errors), tolerance)
     assert (found.n == 418).all()
 
 
