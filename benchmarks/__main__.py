@@ -12,6 +12,7 @@ NAMES = [
     "regress",
     "validation",
     "oakes",
+    "imputation",
     "files",
     "output",
     "curves",
