@@ -14,6 +14,7 @@ from .analysis.descriptive.describe import describe as describe
 from .analysis.descriptive.roc import roc as roc
 from .analysis.descriptive.survival import survival as survival
 from .analysis.imputation.impute import impute as impute
+from .analysis.models.adapt import adapt as adapt
 from .analysis.models.added_value import added_value as added_value
 from .analysis.models.combine import combine as combine
 from .analysis.models.validate import validate as validate

@@ -343,8 +343,7 @@ def test_a_whole_analysis_by_keyboard_alone_outlasts_its_workbench(start):
     assert lab.python("print(workbench.result.identical(before))") == "True"
 
 
-def test_from_a_markers_curves_to_a_validated_score(start):
-    table = cw.examples.table("pbc").iloc[1::2][["time", "status", "bili", "albumin", "age"]]
+def test_from_a_markers_curves_to_a_score(start):
     first = "data = cw.examples.pbc().isel(subject=slice(0, None, 2))"
     lab = start("data, horizon='5 years'", before=first)
     lab.bench.get_by_role("rowheader").get_by_text("albumin").click()
@@ -361,13 +360,6 @@ def test_from_a_markers_curves_to_a_validated_score(start):
         lab.tick("Markers to combine", marker)
     lab.sees("a score of bili and albumin added to age")
 
-    lab.click("Validate on a second file")
-    table.assign(status=(table.status == 2) * 1).to_csv(lab.server.folder / "b.csv", index=False)
-    lab.type("Or type a path", "b.csv")
-    lab.choose("Unit", "days")
-    lab.click("Use these roles")
-    lab.choose("death is here", "status")
-    lab.sees(f"in 209 subjects with {(table.status == 2).sum()} events")
     assert cw.load(lab.download("Download model")).attrs["analysis"] == "combine"
 
 

@@ -10,6 +10,7 @@ import xarray as xr
 
 from concordwidgets.analysis.descriptive.classes import FEWEST_DESCRIBED
 from concordwidgets.analysis.descriptive.describe import CATEGORY, QUARTILES, describe
+from concordwidgets.analysis.models.inputs import drop_covariates
 from concordwidgets.analysis.study.axes import Labelled, Variables
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.analysis.study.study import Study
@@ -38,7 +39,7 @@ def describe_cohort(
     markers = [name for name in variables if name in known]
     needed = {*variables, *options.weights, *design_variables(data)}
     unused = [name for name in layout.covariate_names(data) if name not in needed]
-    cohort = data.drop_vars(unused).sel(outcome=[outcome], biomarker=markers or known[:1])
+    cohort = drop_covariates(data, unused).sel(outcome=[outcome], biomarker=markers or known[:1])
     table = describe(
         cohort.isel(subject=subjects),
         weights=next(iter(options.weights), None),

@@ -20,7 +20,7 @@ from concordwidgets.analysis.models.matching import (
 )
 from concordwidgets.data.cells.words import key
 from concordwidgets.data.labels import read_labels
-from concordwidgets.data.layout import marker_grades
+from concordwidgets.data.layout import covariate_names, marker_grades
 from concordwidgets.data.messages import listed, shown, some, unknown
 from concordwidgets.data.survey import survey_of
 from concordwidgets.engine.models.normal_scores import QuantileGrid, Ranked
@@ -54,6 +54,12 @@ def read_markers(data: xr.Dataset, names: Sequence[Any]) -> tuple[np.ndarray, np
     if "marker_censoring" in data.variables:
         side[:] = np.nan_to_num(data.variables["marker_censoring"].isel(chosen).values.T)
     return values, side
+
+
+def drop_covariates(data: xr.Dataset, names: Collection[Any]) -> xr.Dataset:
+    """Drop the covariates that have these names. One with a space is stored under another."""
+    stored = {each.attrs.get("covariate", key): key for key, each in data.variables.items()}
+    return data.drop_vars([stored.get(x, x) for x in covariate_names(data) if x in names])
 
 
 def refuse_subsamples(data: xr.Dataset, markers: list[Any]) -> None:
@@ -190,7 +196,7 @@ class _CohortChecker:
             raise InputError(
                 f"The model takes {shown(term.name)} as a number, but here it is text: "
                 f"{listed(each.values)}.",
-                Remedy("give it as the numbers that the model's cohort had"),
+                Remedy("say which number each stands for", "labels", "cw.adapt(..., labels=)"),
             )
         else:
             values = np.append(each.values, np.nan)[each.codes]
@@ -232,7 +238,9 @@ class _CohortChecker:
         """Refuse the numbers that seem to be in other units, and note those that have moved."""
         refused = [name for name, shift in self.shifts.items() if shift.refused]
         if refused := [name for name in refused if name not in accept]:
-            remedies = [Remedy("convert to the model's units")]
+            remedies = [
+                Remedy("convert to the model's units", "factors", "cw.adapt(..., factors=)")
+            ]
             if not self.final.lines and all(name in self.final.grids for name in refused):
                 action = "if it is another assay, rank the markers within this cohort"
                 remedies.append(Remedy(action, "rescale", "rescale=True", True))
@@ -288,7 +296,7 @@ def count_unseen(
             f"{shown(name)} has categories that the model never saw: "
             f"{listed(matched.unseen_labels)}, in {count:,} of {subjects:,} subjects. It knows "
             f"{listed(known)}.",
-            Remedy("recode them"),
+            Remedy("say which of these each stands for", "labels", "cw.adapt(..., labels=)"),
             Remedy("leave those subjects out", "subgroup", "data.where(...)"),
         )
     if not count:
@@ -302,7 +310,7 @@ def refuse_other_unit(name: Any, own: str, given: str) -> None:
     if own and given and _spell_unit(own) != _spell_unit(given):
         raise InputError(
             f"The model takes {shown(name)} in {own}, but here it is in {given}.",
-            Remedy(f"convert it to {own}, and state that unit", "units"),
+            Remedy(f"convert it to {own}", "factors", "cw.adapt(..., factors=)"),
         )
 
 

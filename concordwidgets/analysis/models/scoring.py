@@ -3,6 +3,7 @@
 `predict`, `validate` and the workbench all take their risks from here, so none can skip a check.
 """
 
+import json
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.design import sampling_of
+from concordwidgets.analysis.models.adapt import CHANGES_ATTR
 from concordwidgets.analysis.models.base import COX, Base, Names
 from concordwidgets.analysis.models.final_model import BASE, MODEL, FinalModel, read_models
 from concordwidgets.analysis.models.inputs import (
@@ -142,7 +144,8 @@ def score_cohort(
         if final is None:
             scored.append(_score(part, None, None, None, len(has_outcome)))
             continue
-        notes = _match_outcome(part, final, data, number)
+        notes = json.loads(data.attrs.get(CHANGES_ATTR, "[]"))
+        notes += _match_outcome(part, final, data, number)
         present = ~np.isnan(data.variables["response"].values[:, number])
         own_weight = present * (1.0 if weight is None else weight)
         inputs = read_inputs(final, data, own_weight, rescale, accepted)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.analysis.models.adapt import guess_classes
 from concordwidgets.analysis.models.base import COX, LEAST_SQUARES, LOGISTIC
 from concordwidgets.analysis.models.final_model import MODEL, FinalModel, read_models
 from concordwidgets.analysis.models.matching import Reference, grid_quantiles
@@ -36,8 +37,9 @@ def _rows_of(scoring: Scoring, reference: Reference) -> Iterator[dict[str, Any]]
         words = f"{'Below' if side < 0 else 'Above'} the limit of {_number(limit)}"
         yield {"value": words, "points": points}
     if scoring.values:
-        for value, points in zip(scoring.values, scoring.points, strict=True):
-            yield {"value": value_label(reference, value), "points": points}
+        points_of = dict(zip(scoring.values, scoring.points, strict=True))
+        for value in guess_classes(scoring.values) or scoring.values:  # "<=20" before "20-50"
+            yield {"value": value_label(reference, value), "points": points_of[value]}
     else:
         ends = [-np.inf, *scoring.cuts, np.inf]
         for low, high, points in zip(ends[:-1], ends[1:], scoring.points, strict=True):
@@ -117,7 +119,7 @@ def _journal_points(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
         footnotes += [_accuracy_note(part, final, table), tidy.attrs["equations"].get(name, "")]
 
     head = next(iter(heads)) if len(heads) == 1 else "Prediction"
-    shown = pd.DataFrame(rows, columns=["outcome", "Predictor", "Value", "Points", head, "note"])
+    shown = pd.DataFrame(rows, columns=["outcome", "Variable", "Value", "Points", head, "note"])
     columns = {name: list(shown[name]) for name in shown.columns[1:-1] if shown[name].any()}
     how = "Add up the points of every predictor, and look up the total." if head in columns else ""
     return assemble(shown, columns, "The final model as points", [how, *footnotes])

@@ -6,6 +6,7 @@ import pytest
 import xarray as xr
 
 import concordwidgets as cw
+from concordwidgets.analysis.models.adapt import guess_classes
 
 GRADES = ["low", "middle", "high"]
 
@@ -175,3 +176,52 @@ def test_a_marker_may_be_named_like_a_term(new, name):
 def test_a_model_that_was_cut_says_how_to_get_a_later_risk(model, new):
     with pytest.raises(ValueError, match='follow_up="all"'):
         cw.predict(model, new, horizon="5 years")
+
+
+def test_adapt_renames_cuts_recodes_and_converts(model, new):
+    other = new.assign(
+        years=new.age,
+        sex=new.male + 1,
+        x=new.x / 1000,
+        grade=new.grade.map({"low": "G1", "middle": "G2", "high": "G3"}),
+        site=np.where(new.site == "North", 50.0, 49.9),
+    ).drop(columns=["age", "male"])
+    death = {"any death": cw.TimeToEvent("t", "e", unit="days")}
+    data = cw.dataset(
+        other, ["years", "x", "site"], death, ["sex", "grade", "z", "dose"], units={"x": "mg/L"}
+    )
+    options = {
+        "names": {"age": "years", "male": "sex", "death": "any death"},
+        "classes": {"site": {"North": None, "South": "<50"}},
+        "labels": {"male": {1: 0, 2: 1}, "grade": {"G1": "low", "G2": "middle", "G3": "high"}},
+        "factors": {"x": 1000},
+    }
+    adapted = cw.adapt(model, data, **options)
+    np.testing.assert_allclose(risks(model, adapted), risks(model, new))
+    finding = cw.sentence(cw.validate(model, adapted))
+    assert "any death" in finding and "1 as 0" in finding and "by 1000" in finding
+
+    mistakes = {
+        "no category 'West'": {"classes": {"site": {"North": None, "West": 50}}},
+        "not yet told apart": {"classes": {"site": {"North": None, "South": None}}},
+        "must hold numbers": {"factors": {"grade": 2}},
+        "no covariate or marker 'age'": {"names": {}},
+        "no predictor 'y'": {"factors": {"y": 2}},
+    }
+    for words, mistake in mistakes.items():
+        with pytest.raises(ValueError, match=words):
+            cw.adapt(model, data, **options | mistake)
+
+
+@pytest.mark.parametrize(
+    ("labels", "ends"),
+    [
+        (["20-50", "<=20", ">50"], {"<=20": "<=20", "20-50": "<=50", ">50": None}),
+        (["<50", "50 to <65", "≥65"], {"<50": "<50", "50 to <65": "<65", "≥65": None}),
+        (["0", "1-3", "4+"], {"0": "<=0", "1-3": "<=3", "4+": None}),
+        (["<40", "40-59", "60+"], {"<40": "<40", "40-59": "<=59", "60+": None}),
+        (["T1", "T2", "T3"], {}),
+    ],
+)
+def test_the_ends_of_classes_are_read_from_their_labels(labels, ends):
+    assert list(guess_classes(labels).items()) == list(ends.items())

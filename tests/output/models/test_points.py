@@ -52,10 +52,10 @@ def test_the_printed_points_give_the_predictions_within_the_stated_error(liver, 
     one, options = data.sel(outcome=[outcome]), {"transform": transform, **QUICK}
     model = cw.combine(one, base=["age", "sex", "edema"], **options)
     printed = cw.table(model, "points", journal=True)
-    is_total = printed["Predictor"] == "Total points"
+    is_total = printed["Variable"] == "Total points"
 
     totals = np.zeros(len(table), int)
-    for name, rows in printed[~is_total].groupby("Predictor"):
+    for name, rows in printed[~is_total].groupby("Variable"):
         for value, subjects in table.groupby(name, dropna=False, sort=False).indices.items():
             pairs = zip(rows["Value"], rows["Points"], strict=True)
             (points,) = (int(points) for words, points in pairs if row_fits(words, value))

@@ -1,19 +1,27 @@
 """The second cohort, which is opened as the first was, by a Data panel on a state of its own."""
 
 import threading
+from collections.abc import Collection
 from typing import Any
 
 import xarray as xr
 
-from concordwidgets.analysis.models.provenance import ModelProvenance
+from concordwidgets.analysis.models.final_model import read_models
+from concordwidgets.analysis.provenance import made_by
 from concordwidgets.data import layout
-from concordwidgets.output import formats
+from concordwidgets.data.roles.guesses import Role
 from concordwidgets.widgets.model import host
 from concordwidgets.widgets.model.saved import SavedAnalysis
 from concordwidgets.widgets.model.state import State
 from concordwidgets.widgets.model.steps import Step, call
+from concordwidgets.widgets.tabs.combine import matching
+from concordwidgets.widgets.tabs.data.files import File, hash_file
 from concordwidgets.widgets.tabs.data.loader import Loader
 from concordwidgets.widgets.tabs.data.pending import PendingChoices
+
+# What was said of one cohort, and must not pass to the next.
+_OF_ONE_COHORT = (*matching.SETTINGS.values(), "cohort_by", "accept", "rescale")
+_OF_ONE_COHORT += ("cohort_title", "external")
 
 
 def check_cohort(state: State, given: Any) -> Any:
@@ -31,41 +39,44 @@ def check_cohort(state: State, given: Any) -> Any:
     return given
 
 
-def absent_columns(model: xr.Dataset, cohort: xr.Dataset) -> dict[Any, list[Any]]:
-    """The model's columns that the cohort lacks by name, each with its possible stand-ins."""
-    outcomes, markers = (cohort[dim].values.tolist() for dim in ("outcome", "biomarker"))
-    covariates, base = layout.covariate_names(cohort), ModelProvenance.of(model).base
-    kinds = [
-        (model["outcome"].values.tolist(), outcomes),
-        (model["kept_marker"].values.tolist(), markers),
-        (base, [*covariates, *markers]),
-    ]
-    needed = {name for names, _ in kinds for name in names}
-    return {
-        name: [other for other in known if other not in needed]
-        for names, known in kinds
-        for name in names
-        if name not in known
-    }
+def check_model(state: State, given: Any) -> Step | None:
+    """The step that gives a model from Python, or that opens the one of a saved analysis."""
+    if isinstance(given, xr.Dataset):
+        list(read_models(given))
+        step = host.source_of(given, state, "saved_model.value")
+        step.name, step.value, step.stored = "saved", given, {"name": "a model from Python"}
+        return step
+    if isinstance(given, dict):
+        loader = state.companion(Loader)
+        file = loader.finder.find(given) if "fingerprint" in given else None
+        if file is None or not file.matches(given):
+            raise ValueError(f"The model {given.get('name')} was not found.")
+        return open_model(file, loader)
+    if not isinstance(given, Step | None):
+        raise TypeError(f"A saved model is a result of cw.combine, not {given!r}.")
+    return given
 
 
-def rename_columns(cohort: Step, model: xr.Dataset, names: dict[Any, Any]) -> Step:
-    """The cohort under the model's names. `names` gives its own, for those that differ."""
-    data = cohort.run()
-    lacking = absent_columns(model, data)
-    new = {names[name]: name for name, others in lacking.items() if names.get(name) in others}
-    if open_ := [name for name in lacking if name not in new.values()]:
-        raise ValueError(
-            f"The second cohort has no {formats.listing(open_)}. Give its column the same role as "
-            "in the first, and choose it above if its name differs."
-        )
-    labels = {dim: data[dim].values.tolist() for dim in ("outcome", "biomarker")}
-    dims = {dim: [new.get(x, x) for x in old] for dim, old in labels.items() if new.keys() & old}
-    if dims:
-        cohort = call("renamed", ".assign_coords", cohort, **dims)
-    if covariates := {old: new[old] for old in layout.covariate_names(data) if old in new}:
-        cohort = call("renamed", ".rename", cohort, covariates)
-    return cohort
+def open_model(file: File, loader: Loader) -> Step:
+    """Read a saved model now, so that a file which is none changes nothing."""
+    if not loader.paths:  # A netCDF file can name other files to take its values from.
+        raise ValueError("This app opens tables, not saved .nc files.")
+    step = call("saved", "load", str(file.path))
+    if file.path.suffix.lower() != ".nc" or made_by(step.run()) != "combine":
+        raise ValueError(f"{file.path.name} is not a model from Download model or cw.combine.")
+    list(read_models(step.run()))
+    file.fingerprint = hash_file(file.path)
+    loader.finder.opened.append(file)
+    step.stored = file.record()
+    return step
+
+
+class _SameColumns(PendingChoices):
+    """The first file's roles, which a second takes over only if it has all of their columns."""
+
+    def fits(self, columns: Collection[str]) -> bool:
+        roles = self.choices.roles if self.choices else {}
+        return all(name in columns for name, role in roles.items() if role != Role.UNUSED)
 
 
 class SecondCohort(State):
@@ -74,6 +85,7 @@ class SecondCohort(State):
     def __init__(self, first: State) -> None:
         self.first = first
         self._agreed: Step | None = None  # its source, as far as the first state knows
+        self._opened: Any = None  # what tells its data from other data, but not from a mend
         super().__init__()
         self.loader = self.companion(Loader)
         self.loader.follow(first.companion(Loader))
@@ -88,18 +100,25 @@ class SecondCohort(State):
         own, theirs = self.loader, self.first.companion(Loader)
         if own.draft is None and self.first.cohort is None:
             choices = theirs.draft.choices if theirs.draft and theirs.in_use() else None
-            own.waiting = PendingChoices(choices=choices, apply=False)
+            own.waiting = _SameColumns(choices=choices, apply=False)
 
     def follow(self) -> None:
         """Drop any file that is open here, and take the first state's cohort."""
         wanted, loader = self.first.cohort, self.loader
         with self.changing():
             loader.clear()
+            self._opened = None
             self._agreed = wanted if isinstance(wanted, Step) else None
             self.use(self._agreed)
             self.prepare()
         if isinstance(wanted, dict):
             loader.reopen(SavedAnalysis(wanted))
+
+    def remove(self) -> None:
+        """Drop the cohort, and all that was said of it."""
+        with self.first.changing():
+            self.first.reset("cohort", *_OF_ONE_COHORT)
+            self.follow()
 
     def _cohort_changed(self, change: Any) -> None:
         given_up = isinstance(change.old, dict) and change.new is None  # while its file was awaited
@@ -108,6 +127,7 @@ class SecondCohort(State):
 
     def changed(self) -> None:
         self._announce()
+        self._forget_other_cohort()
         # No validation may stand under the name of a file that was refused.
         source = None if self._is_outdated() else self.source
         if source is not self._agreed:
@@ -115,6 +135,18 @@ class SecondCohort(State):
             if source and source.function:  # One from Python has its name and record already.
                 source.name, source.stored = "cohort", self.loader.snapshot().source
             self.first.cohort = source
+
+    def _forget_other_cohort(self) -> None:
+        loader = self.companion(Loader)
+        if loader.draft:
+            earlier = loader.set_aside and loader.set_aside.source["file"]["fingerprint"]
+            opened: Any = loader.draft.file.path.name, earlier
+        else:
+            opened = self.source
+        if opened is not None and opened != self._opened:
+            is_replaced, self._opened = self._opened is not None, opened
+            if is_replaced:
+                self.first.reset(*_OF_ONE_COHORT)
 
     def _is_outdated(self) -> bool:
         loader = self.companion(Loader)

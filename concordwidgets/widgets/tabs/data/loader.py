@@ -275,7 +275,7 @@ class Loader:
             self._read(file)
         elif example := analysis.source.get("example"):
             self.use_example(example)
-        elif not waiting.file and self.state.labels("biomarker"):
+        elif not waiting.file and (self.state.labels("biomarker") or _needs_no_data(analysis)):
             with self.state.changing():
                 waiting.claimed, waiting.doubt = True, self._doubt_dataset(waiting)
                 if not waiting.doubt:
@@ -473,3 +473,8 @@ def _is_mend(earlier: Draft, found: Draft) -> bool:
 
 def _without_tab(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if name != "tab"}
+
+
+def _needs_no_data(analysis: SavedAnalysis) -> bool:
+    """Whether it only validates a saved model, with no first cohort open."""
+    return not analysis.source and "saved_model" in analysis.settings

@@ -27,10 +27,6 @@ EXAMPLES = {
     "flchain": "Free light chain",
     "mgus2": "MGUS (gammopathy)",
 }
-_WELCOME = (
-    "Open a table with one row for each subject, or an analysis that you saved. If the markers "
-    "are in a file of their own, open the clinical table first."
-)
 _ADVICE = "Check the suggested roles. To set many, tick them: Shift ticks a run."
 _OTHER_DATA = "These are other data than before, so all choices start afresh."
 _NOT_KEPT = "A restart or a reload loses all choices, unless you press Save analysis."
@@ -47,6 +43,13 @@ class Data(Panel):
         Whether to offer a field for a path on the kernel's computer. By default there is one in a
         notebook, and none in a Voilà app, whose visitors could read the server's files with it.
     """
+
+    welcome = (
+        "Open a table with one row for each subject, or an analysis that you saved. If the markers "
+        "are in a file of their own, open the clinical table first."
+    )
+    use_label = "Use these roles"
+    shows_counts = True
 
     def __init__(self, source: Any = None, *, paths: bool | None = None, **settings: Any) -> None:
         self._paths = paths
@@ -89,7 +92,7 @@ class Data(Panel):
         self.answers = controls.pane(lambda: markup.buttons(self._answers()))
         self.answers.handlers["press"] = controls.guard(lambda label: self._answers()[label]())
         self.summary = controls.pane(lambda: self.describing.value or "")
-        use = controls.button("Use these roles", "Make the dataset", loader.apply, "main")
+        use = controls.button(self.use_label, "Make the dataset", self.use_roles, "main")
         overview = partial(state.update, tab="Overview")
         see = controls.button("See the results", "Open the overview", overview, "main")
         onward = row(see, controls.hint(_NOT_KEPT), look="middle")
@@ -100,17 +103,11 @@ class Data(Panel):
         confirm = row(controls.button("Restore on these data", help, loader.confirm))
         controls.effect(self.upload, self._opened, lambda _: self._clear_choosers())
         form = column(
-            controls.hint(_ADVICE),
-            self.columns,
-            self._assays(),
-            controls.dynamic_box(
-                lambda: self.draft and self.draft.choices,
-                lambda: details.form(controls, loader.draft),  # type: ignore[arg-type]
-            ),
+            *self.roles_form(),
             controls.when(loader.has_unapplied_roles, row(use, look="spaced")),
         )
         return [
-            controls.hint(_WELCOME),
+            controls.hint(self.welcome),
             self.upload,
             row(controls.hint("Or try an example:"), *sources, look="middle"),
             controls.dynamic_box(lambda: loader.file, self._file_form),
@@ -123,8 +120,24 @@ class Data(Panel):
             self.warnings,
             self.answers,
             controls.when(lambda: self.framed and self._is_current(), onward),
-            controls.when(self._is_current, self.summary),
+            controls.when(lambda: self.shows_counts and self._is_current(), self.summary),
         ]
+
+    def roles_form(self) -> list[Widget]:
+        """The controls by which an open file's columns get their roles."""
+        controls, loader = self.controls, self.loader
+        return [
+            controls.hint(_ADVICE),
+            self.columns,
+            self._assays(),
+            controls.dynamic_box(
+                lambda: self.draft and self.draft.choices,
+                lambda: details.form(controls, loader.draft),  # type: ignore[arg-type]
+            ),
+        ]
+
+    def use_roles(self) -> None:
+        self.loader.apply()
 
     def _is_current(self) -> bool:
         """Whether the dataset in use is that of the file and the roles on show."""
