@@ -4,6 +4,7 @@ import gzip
 import subprocess
 import sys
 import tempfile
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -122,10 +123,28 @@ def other_files(folder: Path) -> None:
     against(
         "A space in a sheet's last row over none", lambda: build(stray), lambda: build(short), 2
     )
+    blocks, zipped = folder / "blocks.csv", folder / "clean.zip"
+    blocks.write_text("".join(f"{kind}\n{clean.read_text()}\n" for kind in ("Count", "Result")))
+    against(
+        "The second of two blocks over a clean CSV, 20,000 x 50",
+        lambda: build(blocks, sheet="Result"),
+        lambda: build(clean),
+        runs=2,
+    )
+    table.to_csv(zipped, index=False, compression={"method": "zip", "archive_name": "a.csv"})
+    against("A zip over a clean CSV, 20,000 x 50", lambda: build(zipped), lambda: build(clean), 3)
+    clinical, assays = table.drop(columns=markers), table[["id", *markers]]
+    replicates = cw.Assays(pd.concat([assays, assays]), repeats="mean")
+    against(
+        "The mean of duplicates over a plain join, 20,000 x 50",
+        lambda: build(clinical, assays=replicates),
+        lambda: build(clinical, assays=assays),
+        runs=3,
+    )
     long = table.melt("id", list(markers))
     against(
         "Long assays to dataset over DataFrame.pivot, 920,000 rows",
-        lambda: build(table.drop(columns=markers), assays=cw.LongAssays(long, "variable", "value")),
+        lambda: build(clinical, assays=cw.LongAssays(long, "variable", "value")),
         lambda: long.pivot(index="id", columns="variable", values="value"),
         runs=3,
     )
@@ -163,6 +182,7 @@ def vendor_texts(table: pd.DataFrame) -> dict[str, str]:
 
 
 def vendor_files(folder: Path) -> None:
+    warnings.simplefilter("ignore", cw.DataWarning)  # of the join on numbers
     for subjects, markers in ((90, 90), (400, 300)):
         table = simulated(subjects, markers + 4)
         clinical, plain = table.iloc[:, :4], folder / "plain.csv"

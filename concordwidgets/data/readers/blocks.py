@@ -13,6 +13,7 @@ from concordwidgets.data.readers.options import ReadOptions, SeveralTables, choo
 from concordwidgets.runtime.errors import InputError
 
 MOST_TITLE_ROWS = 2
+FEWEST_ROWS = 3  # of data, in a table above the main one
 ROWS_SAMPLED = 5
 Rows = dict[int, list[Any]]  # those that hold something, by their number from 1
 
@@ -30,7 +31,7 @@ def choose_block(sheet: grid.Sheet, options: ReadOptions) -> tuple[grid.Sheet, R
     """The sheet cut down to the table that the options choose, if it holds several."""
     blocks = find_blocks(sheet, options)
     if len(blocks) < 2:
-        if isinstance(options.sheet, str) and not sheet.separator:
+        if isinstance(options.sheet, str) and key(options.sheet) not in map(key, blocks):
             raise InputError(f"There is no sheet or table {options.sheet!r} in {sheet.file}.")
         return sheet, options
     first, *others = blocks.values()
@@ -49,7 +50,9 @@ def choose_block(sheet: grid.Sheet, options: ReadOptions) -> tuple[grid.Sheet, R
 def find_blocks(sheet: grid.Sheet, options: ReadOptions) -> dict[str, Block]:
     """The tables by name: that of the title over each, or else its rows. Empty for a tidy sheet."""
     main = grid.header_place(sheet.top, sheet.file, options) + 1
-    if not sheet.is_interrupted(main):
+    above = [bool(grid.filled_cells(row)) for row in sheet.top[: main - 1]]
+    may_follow_a_table = sum(above) > FEWEST_ROWS and not all(above)
+    if not (may_follow_a_table or sheet.is_interrupted(main)):
         return {}
     numbered = enumerate(sheet.records(), 1)
     rows = {n: row for n, row in numbered if grid.filled_cells(row) and n not in options.skip}
@@ -84,10 +87,10 @@ def _find_headers(rows: Rows) -> Iterator[Block]:
 def _find_alike(rows: Rows, known: list[Block]) -> Iterator[Block]:
     """Blocks that may hold no numbers, but repeat a header, or a title such as "DataType:"."""
     headers = [rows[each.header] for each in known]
-    starts, names = {row[0] for row in headers}, [_words(row) for row in headers]
+    starts, names = {row[0] for row in headers}, [_first_words(row) for row in headers]
     titles = {key(rows[each.first][0]) for each in known if each.first < each.header} - {""}
     for number, row in rows.items():
-        if row[0] in starts and _words(row) in names:
+        if row[0] in starts and _first_words(row) in names:
             yield Block(_first_title_row(rows, number), number)
         elif number - 1 not in rows and number + 1 in rows and key(row[0]) in titles:
             yield Block(number, number + 1)
@@ -117,17 +120,24 @@ def _is_header(rows: Rows, number: int) -> bool:
 
 def _is_table(rows: Rows, block: Block) -> bool:
     """Whether a block above the main table is more than a few settings of an instrument."""
-    return len(grid.filled_cells(rows[block.header])) > 2 and block.last - block.header > 2
+    return (
+        len(grid.filled_cells(rows[block.header])) > 2 and block.last - block.header >= FEWEST_ROWS
+    )
 
 
 def _words(row: list[Any]) -> list[str]:
     return [key(cell) for cell in grid.filled_cells(row)]
 
 
+def _first_words(row: list[Any]) -> list[str]:
+    return _words(row)[: grid.NAMES_COMPARED]
+
+
 def _name(rows: Rows, block: Block) -> str:
     if block.first == block.header:
         return f"Rows {block.header} to {block.last}"
-    return text(grid.filled_cells(rows[block.header - 1])[-1]).rstrip(":")
+    title = [text(cell) for cell in grid.filled_cells(rows[block.header - 1])]
+    return ([each for each in title if not each.endswith(":")] or title)[-1].rstrip(":")
 
 
 def _stacking_remedy(sheet: grid.Sheet, first: Block, others: list[Block]) -> list[Any]:

@@ -30,7 +30,6 @@ from concordwidgets.runtime.threads import blocks, in_threads, thread_count
 # A table is mostly digits, which is too little to tell one regional code page from another.
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 SEPARATORS = [",", ";", "\t", "|"]
-HEADER_LETTERS = 60  # enough to tell a repeated header from a row of data
 MISSING_CELLS = {*MISSING, *map(str.upper, MISSING), "NaN"}
 
 
@@ -88,11 +87,12 @@ class Text:
             ) from None
 
     def is_interrupted(self, header: int) -> bool:
-        names = next(islice(_lines(self.content), header - 1, None)).rstrip()
-        empty = f'[{re.escape(self.separator)} "]*\\r?\\n(?!\\s*$)'
-        again = re.compile(f"\\n(?:{empty}|{re.escape(names[:HEADER_LETTERS])})".encode())
-        # A header below the first row finds itself once.
-        return len(list(islice(again.finditer(self.content), 2))) > min(header - 1, 1)
+        lines = list(islice(_lines(self.content), header))
+        names = self.separator.join(lines[-1].rstrip().split(self.separator)[: grid.NAMES_COMPARED])
+        end = "\n" if b"\n" in self.content else "\r"
+        empty = rf'[{re.escape(self.separator)} "]*\r?{end}(?!\s*$)'
+        again = re.compile(f"{end}(?:{empty}|{re.escape(names)})".encode())
+        return bool(again.search(self.content, len("".join(lines).encode()) - 1))
 
     def cut(self, first: int, last: int, options: ReadOptions) -> grid.Sheet:
         part = io.StringIO()

@@ -21,6 +21,7 @@ from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.threads import in_threads
 
 ROW_NAMES = "row.names"
+NAMES_COMPARED = 3  # A row that begins with so many of the header's names repeats the header.
 TOP_ROWS, TOP_CELLS = 100, 2000  # how much of a file is searched for its header
 # A first name that says what the rows are, and so may stand where it belongs.
 NAMES_ROWS = re.compile(
@@ -47,7 +48,7 @@ class Sheet:
     top: list[list[Any]]
     body: Callable[[Shape], tuple[list[Any], np.ndarray]]  # columns, and their row numbers
     records: Callable[[], Iterable[list[Any]]]  # every row, from the first
-    # Given the header's row, a quick look for an empty row or a second header elsewhere.
+    # Given the header's row, a quick look for an empty row or a second header below it.
     is_interrupted: Callable[[int], bool]
     cut: Callable[[int, int, ReadOptions], "Sheet"]  # empties all but these first to last rows
     separator: str = ""

@@ -54,8 +54,12 @@ def read_heading(
     header: list[Any], columns: list[Any], kept: np.ndarray, rows: np.ndarray, file: str
 ) -> Heading:
     """Take other names and units from the rows under the header that describe the columns."""
-    if not (count := _count_descriptions(columns[:COLUMNS_SAMPLED], kept)):
+    # Below, the column that labels the rows comes first.
+    first = _find_row_labels(columns[:COLUMNS_SAMPLED], kept)
+    order = [first, *range(first), *range(first + 1, len(columns))]
+    if not (count := _count_descriptions([columns[j] for j in order[:COLUMNS_SAMPLED]], kept)):
         return Heading(header, {}, {}, 0)
+    header, columns = [header[j] for j in order], [columns[j] for j in order]
     described = [[text(column[row]) for column in columns] for row in kept[:count]]
     names, labels, units = [text(cell) for cell in header], [], []
     if _share_of_units(likeliest := max(described, key=_share_of_units)) >= 1 / 3:
@@ -67,16 +71,29 @@ def read_heading(
             short, labels = sorted((names, cells), key=lambda each: len("".join(each[1:])))
             names = [own or other for own, other in zip(short, labels, strict=True)]
             break
-    which = f"Row {rows[kept[0]]} of {file} holds units or another description"
     if count > 1:
-        which = f"Rows {listed(rows[kept[:count]], MOST_DESCRIPTIONS)} of {file} hold descriptions"
-    warn(f"{which} of the columns, not a subject, and {'were' if count > 1 else 'was'} left out.")
+        numbers = listed(rows[kept[:count]], MOST_DESCRIPTIONS)
+        warn(f"Rows {numbers} of {file} describe the columns, not subjects, and were left out.")
+    else:
+        warn(
+            f"Row {rows[kept[0]]} of {file} holds units or names, not a subject, and was left out."
+        )
     return Heading(
-        names,
+        [names[j] for j in np.argsort(order)],
         {name: label for name, label in zip(names[1:], labels[1:], strict=False) if label},
         {name: unit for name, unit in zip(names, units, strict=False) if unit},
         count,
     )
+
+
+def _find_row_labels(columns: list[Any], kept: np.ndarray) -> int:
+    """The place of the column with labels such as "unit", which is usually the first."""
+    if len(kept) and any(x.dtype.kind == "f" and not np.isnan(x[kept[0]]) for x in columns):
+        return 0  # Most files begin with a subject's numbers, and need no search.
+    for place, column in enumerate(columns):
+        if any(ABOUT_COLUMNS.fullmatch(key(cell)) for cell in column[kept[:MOST_DESCRIPTIONS]]):
+            return place
+    return 0
 
 
 def _count_descriptions(columns: list[Any], kept: np.ndarray) -> int:

@@ -64,8 +64,9 @@ def _as_sheet(
         return (cells.get(number, []) for number in range(1, max(cells, default=0) + 1))
 
     def is_interrupted(header: int) -> bool:
-        has_empty_row = len(cells) <= max(cells) - min(cells)
-        return has_empty_row or list(cells.values()).count(cells[header]) > 1
+        names = cells[header][: grid.NAMES_COMPARED]
+        below = [row[: len(names)] for number, row in cells.items() if number > header]
+        return len(below) < max(cells) - header or names in below
 
     def cut(first: int, last: int, options: ReadOptions) -> grid.Sheet:
         part = {number: row for number, row in cells.items() if first <= number <= last}

@@ -55,9 +55,11 @@ def test_blocks_are_offered_as_sheets(tmp_path, name, separator):
         assert cw.sheet_names(path)[-5:] == ["Median", "Result", "Range", "Audit Logs", "Count"]
 
 
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
 @pytest.mark.parametrize("gap", ["", "\n", ",,\n"])
-def test_plates_under_one_another_can_be_stacked(gap):
+def test_plates_under_one_another_can_be_stacked(gap, end):
     content = f"id,x,y\na,1.5,2\nb,2.5,3\n{gap}id,x,y\nc,3.5,4\nd,4.5,5\n".encode()
+    content = content.replace(b"\n", end)
     with pytest.raises(ValueError, match="Rows 1 to 3.*skip=") as refusal:
         cw.read_table(content, name="a.csv")
     table = cw.read_table(content, name="a.csv", skip=refusal.value.remedies[1].value)
@@ -68,6 +70,11 @@ def test_a_summary_under_the_data_is_not_more_subjects():
     content = b"id,x,y\n1,1.5,2\n2,2.5,3\n\nBy arm\narm,mean,sd\n1,1.5,0.2\n2,2.5,0.3\n"
     assert cw.sheet_names(content, name="a.csv") == ["Rows 1 to 3", "By arm"]
     assert len(cw.read_table(content, name="a.csv", sheet=0)) == 2
+
+
+def test_a_narrower_table_above_is_not_passed_over():
+    content = b"id,x,y\n1,1.5,2\n2,2.5,3\n3,1,1\n\nid,a,b,c,d,e\n1,1,1,1,1,1\n2,2,2,2,2,2\n"
+    assert cw.sheet_names(content, name="a.csv") == ["Rows 1 to 4", "Rows 6 to 8"]
 
 
 def test_empty_rows_alone_do_not_split_a_table():
@@ -166,6 +173,14 @@ def test_rows_that_describe_the_columns(tmp_path, name, names, ids):
     assert_array_equal(data["marker"][:, 0], [4.5, 5.5, 6.5, 7.5])
     labels = {"Serum-C": "Total cholesterol", "Glc": "Glucose"}
     assert read_labels(data) == Labels(labels, dict.fromkeys(labels, "mmol/l"))
+
+
+def test_the_labels_of_descriptions_may_stand_in_any_column():
+    content = b"a,id,b\nmg/L,unit,g/L\n99,success %,98\n1.5,S1,2\n2.5,S2,3\n"
+    with pytest.warns(cw.DataWarning, match="Rows 2, 3 "):
+        table = cw.read_table(content, name="a.csv")
+    assert table.to_dict("list") == {"a": [1.5, 2.5], "id": ["S1", "S2"], "b": [2, 3]}
+    assert table.attrs["variable_units"] == {"a": "mg/L", "b": "g/L"}
 
 
 @pytest.mark.parametrize("first", ["S1,TAG,TAG,TAG", "Ann,QNS,QNS,lost", "S1,QNS,lost,clotted"])
