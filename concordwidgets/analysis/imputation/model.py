@@ -10,6 +10,7 @@ from concordwidgets.data.layout import TIME_TO_EVENT, entry_times
 from concordwidgets.data.messages import shown
 from concordwidgets.data.survey import WholeSurvey, survey_of
 from concordwidgets.engine.imputation.variables import (
+    FEWEST_FOR_A_COLUMN,
     VALUES_FOR_A_COLUMN,
     Predictors,
     Variable,
@@ -23,7 +24,6 @@ from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.status import EVENT
 
 FEWEST_VALUES = 20
-FEWEST_FOR_A_COLUMN = 5
 FEWER_COVARIATES = Remedy("impute from fewer covariates", "impute_from", "covariates=[...]")
 
 

@@ -16,7 +16,8 @@ from concordwidgets.engine.survival.risk_sets import RiskSets, over
 from concordwidgets.runtime.status import COMPETING, EVENT
 
 KNOTS = (-1.28, 0.0, 1.28)  # the 10th, 50th and 90th percentiles of a normal score
-VALUES_FOR_A_COLUMN = 10  # observed values of a variable, for each column that predicts it
+# A variable's observed values for each column that predicts it: as a rule, and at the least.
+VALUES_FOR_A_COLUMN, FEWEST_FOR_A_COLUMN = 10, 5
 SECOND_WEIGHT = 0.5  # of the second prediction in a match, beside the first
 CONSTANT = 1e-9  # a column with a smaller SD, beside its largest value, does not vary
 
@@ -141,7 +142,13 @@ def choose_predictors(variables: Sequence[Variable]) -> dict[int, Predictors]:
         strength = {j: correlation[ranges[k], ranges[j][0]].max(initial=0) for j in markers}
         markers.sort(key=strength.__getitem__, reverse=True)
         optional = [ranges[j][0] for j in markers] + [c for j in markers for c in ranges[j][1:]]
-        room = max(variable.observed.sum() // VALUES_FOR_A_COLUMN - len(needed), 0)
+        room = _room_for_markers(int(variable.observed.sum()), len(needed))
         left_out = [variables[j].name for j in markers[room:]] if ranges[k] else []
         chosen[k] = Predictors(np.array([0, *needed, *optional[:room]]), len(needed), left_out)
     return chosen
+
+
+def _room_for_markers(values: int, needed: int) -> int:
+    """Markers keep half of the usual columns, even where covariates and a design take the rest."""
+    usual, most = values // VALUES_FOR_A_COLUMN, values // FEWEST_FOR_A_COLUMN
+    return max(usual - needed, min(usual // 2, most - needed), 0)

@@ -144,7 +144,7 @@ def _describe_predictors(record: dict) -> str:
         )
     if record["crowded"]:
         text += (
-            " A variable with under ten values for each predictor was imputed from the markers "
+            " A variable with too few values for all those predictors was imputed from the markers "
             "that were most correlated with it."
         )
     return text
