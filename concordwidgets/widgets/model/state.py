@@ -24,7 +24,7 @@ from concordwidgets.widgets.model.options import FORM, OPTIONS, SHARED
 from concordwidgets.widgets.model.scheduler import Scheduler
 from concordwidgets.widgets.model.settings import Setting, Settings, one_of
 from concordwidgets.widgets.model.steps import Step
-from concordwidgets.widgets.model.tab import Findings
+from concordwidgets.widgets.model.tab import TABS, Findings
 
 Value = TypeVar("Value")
 
@@ -45,8 +45,6 @@ class State(Settings):
     _always_asked: tuple[str, ...] = ()  # the tab that gives `result`, once that is observed
 
     def __init__(self, data: xr.Dataset | None = None, **settings: Any) -> None:
-        from concordwidgets.widgets.tabs import TABS  # whose panels import this module
-
         host.check_supported()
         compile_quietly()  # The notice would print from a worker thread.
         own = {name: each for tab in TABS.values() for name, each in tab.settings.items()}

@@ -72,3 +72,7 @@ class Tab:
     # What the notebook keeps of the tab: a figure that shows no subject, or its finding in words.
     still: str = ""
     still_in_words: bool = False
+
+
+# The tabs in their order. tabs/__init__.py fills it, since their panels need the state.
+TABS: dict[str, Tab] = {}

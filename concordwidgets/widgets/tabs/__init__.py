@@ -2,11 +2,12 @@
 
 from importlib import import_module
 
-from concordwidgets.widgets.model.tab import Tab
+from concordwidgets.widgets.model.tab import TABS as TABS
 
 _FOLDERS = (
     *("data", "table_one", "overview", "pairs", "curves"),
     *("regression", "added", "combine", "oakes", "power", "export"),
 )
-_RECORDS: list[Tab] = [import_module(f"{__name__}.{folder}").TAB for folder in _FOLDERS]
-TABS = {tab.name: tab for tab in _RECORDS}
+for _folder in _FOLDERS:
+    _tab = import_module(f"{__name__}.{_folder}").TAB
+    TABS[_tab.name] = _tab

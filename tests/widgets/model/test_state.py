@@ -207,3 +207,8 @@ def test_chunked_and_hand_built_data(explore):
     xr.testing.assert_allclose(workbench.result.delta, cw.compare(data).delta)
     workbench.widget.panels["Overview"].table.handlers["pick"](marker="2", outcome="1")
     assert (workbench.marker, workbench.outcome) == (2, 1)
+
+
+def test_no_two_tabs_have_a_setting_of_one_name():
+    names = [*SHARED, *(name for tab in TABS.values() for name in tab.settings)]
+    assert sorted(names) == sorted(set(names))
