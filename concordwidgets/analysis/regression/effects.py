@@ -13,9 +13,11 @@ from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.inference.wald import Estimate, JointTest
 from concordwidgets.engine.models.errors import Errors, estimate_errors
 from concordwidgets.engine.models.fit import Fit, Sample
+from concordwidgets.engine.models.likelihoods import LeastSquares, count_events
 from concordwidgets.engine.models.terms import FEWEST_TO_NAME, Covariate, Term
 from concordwidgets.engine.models.time_trend import TimeTrend
 
+EVENTS_FOR_A_COEFFICIENT = 5  # Vittinghoff and McCulloch (2007), Am J Epidemiol 165, 710-718
 LONGEST_STEP = 10  # of a line, in multiples of the range of its values
 
 CONSTANT = "It does not vary among the subjects who are compared."
@@ -146,6 +148,8 @@ class Effects:
         _write(self.coefficient, variable.rows, model.errors(contrasts).summary())
         if not model.sampling.has_variance():
             notes = [note or FEW_CLUSTERS for note in notes]
+        if crowded := _note_crowding(model):
+            notes = [note or crowded for note in notes]
         self.note[variable.rows] = notes
         if term := model.term(variable.name):
             self.knots[variable.rows] = len(term.knots)
@@ -186,6 +190,18 @@ class Effects:
     def _add_test(self, kind: str, variable: Variable, tests: list[JointTest]) -> None:
         # Every imputation must give as many tests, though one may have only one covariance.
         self.tests.setdefault(kind, {})[variable.name] = [tests[0], tests[-1]]
+
+
+def _note_crowding(model: Model) -> str:
+    """Warn that ratios are biased away from 1 where there are few events for each coefficient."""
+    likelihood = model.fit.likelihood
+    events, slopes = count_events(likelihood), sum(map(bool, model.fit.names))
+    if isinstance(likelihood, LeastSquares) or events >= EVENTS_FOR_A_COEFFICIENT * slopes:
+        return ""
+    return (
+        f"With {events} events for {slopes} coefficients, the ratios are likely to be too far from "
+        "1. Leave a term out, or make a curve a straight line."
+    )
 
 
 def _tested_columns(model: Model, variable: Variable) -> np.ndarray | None:

@@ -10,7 +10,7 @@ import xarray as xr
 from concordwidgets.analysis import time_axis
 from concordwidgets.analysis.descriptive.sample import Described
 from concordwidgets.analysis.models.base import Base
-from concordwidgets.analysis.regression.rows import Variable, lay_out_rows
+from concordwidgets.analysis.regression.rows import Variable, find_complete, lay_out_rows
 from concordwidgets.analysis.regression.specification import Specification
 from concordwidgets.analysis.regression.subgroups import Subgroups, form_subgroups
 from concordwidgets.analysis.study.comparisons import comparisons_of
@@ -19,7 +19,7 @@ from concordwidgets.analysis.study.options import Options
 from concordwidgets.data.messages import listed, shown
 from concordwidgets.data.survey import survey_of
 from concordwidgets.engine.inference.sampling import Sampling
-from concordwidgets.engine.models.terms import Term
+from concordwidgets.engine.models.terms import Covariate, Term
 from concordwidgets.runtime.errors import InputError, Remedy
 
 MOST_PERIODS = 10
@@ -63,13 +63,13 @@ def make_plan(
     sampling = _choose_sampling(data, subjects, asked.names)
     comparisons = comparisons_of(data, subjects.present, options)
     base = Base(data, asked.names, setting="terms", forms=asked.forms)
-    variables = lay_out_rows(base.covariates, asked, subjects.present * sampling.case_weights)
+    complete = find_complete(base.covariates, subjects.present * sampling.case_weights)
+    covariates = [each.among(complete) for each in base.covariates]
+    variables = lay_out_rows(covariates, asked, sampling.case_weights[complete])
     groups = None
     if (labels := comparisons.group_labels) is not None:
         groups = {label: np.flatnonzero(comparisons.group == k) for k, label in enumerate(labels)}
     until = _fitted_until(data, options, base.timed)
-    entries = zip(base.outcomes, base.entry, strict=True)
-    limited = {x.name: int(np.count_nonzero(x.side)) for x in base.covariates if x.side is not None}
     return Plan(
         asked=asked,
         variables={each.name: each for each in variables},
@@ -82,12 +82,29 @@ def make_plan(
         models=[base.model(outcome) for outcome in range(len(until))],
         until=until,
         periods=_read_periods(data, periods, until),
-        recorded={
-            **subjects.recorded,
-            "delayed_entry": [str(name) for name, entry in entries if entry is not None],
-            "limited": limited or None,
-        },
+        recorded=_record_subjects(subjects, base, covariates, variables),
     )
+
+
+def _record_subjects(
+    subjects: Described, base: Base, covariates: list[Covariate], variables: list[Variable]
+) -> dict[str, Any]:
+    """Give what a result's provenance says of the design, and of the analysed subjects' values."""
+    recorded = dict(subjects.recorded)
+    if survey := recorded.get("survey"):  # Another marker's subsample has no part in the model.
+        own = {name: x for name, x in survey["marker_weights"].items() if name in base.names}
+        recorded["survey"] = survey | {"marker_weights": own}
+    limited = {x.name: np.count_nonzero(x.side) for x in covariates if x.side is not None}
+    entries = zip(base.outcomes, base.entry, strict=True)
+    return recorded | {
+        "delayed_entry": [str(name) for name, entry in entries if entry is not None],
+        "limited": {name: int(count) for name, count in limited.items() if count} or None,
+        "with_rare": [
+            variable.name
+            for variable, each in zip(variables, covariates, strict=True)
+            if 0 < len(variable.levels) < len(np.unique(each.codes))
+        ],
+    }
 
 
 def _choose_sampling(data: xr.Dataset, subjects: Described, names: Sequence[str]) -> Sampling:

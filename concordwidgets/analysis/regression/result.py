@@ -10,7 +10,8 @@ import xarray as xr
 
 from concordwidgets.analysis.models.base import LEAST_SQUARES
 from concordwidgets.analysis.provenance import Provenance, as_json
-from concordwidgets.analysis.regression.fits import Found, Hazard, Place
+from concordwidgets.analysis.regression.cohort import Hazard, Place
+from concordwidgets.analysis.regression.fits import Found
 from concordwidgets.analysis.regression.plan import Plan
 from concordwidgets.analysis.regression.rows import term_coordinates
 from concordwidgets.data import layout
@@ -37,6 +38,7 @@ class RegressionProvenance(Provenance):
     censoring_by: Sequence[str] = as_json()
     delayed_entry: Sequence[str] = as_json()  # the outcomes that have it
     limited: Mapping[str, int] | None = as_json(None)  # each term's values beyond a limit
+    with_rare: Sequence[str] = as_json()  # the terms that have categories too rare to be named
 
 
 def label_dimensions(data: xr.Dataset, plan: Plan) -> dict[str, Any]:

@@ -65,13 +65,9 @@ class Variable:
         return given._replace(values=given.values[order], codes=codes)
 
 
-def lay_out_rows(
-    covariates: Sequence[Covariate], asked: Specification, weight: np.ndarray
-) -> list[Variable]:
-    """Describe each covariate, from the subjects who have them all and a `weight` above zero."""
-    complete = weight > 0
-    for each in covariates:
-        complete &= each.codes >= 0
+def find_complete(covariates: Sequence[Covariate], weight: np.ndarray) -> np.ndarray:
+    """Give the numbers of the subjects who have every covariate and a `weight` above zero."""
+    complete = np.all([weight > 0, *(each.codes >= 0 for each in covariates)], axis=0)
     if complete.sum() < FEWEST_TO_NAME:
         sparsest = min(covariates, key=lambda each: np.count_nonzero(each.codes[weight > 0] >= 0))
         raise InputError(
@@ -79,11 +75,16 @@ def lay_out_rows(
             f"{shown(sparsest.name)} is missing most often.",
             Remedy("take it out", "terms"),
         )
-    rows, variables, first_row = np.flatnonzero(complete), [], 0
+    return np.flatnonzero(complete)
+
+
+def lay_out_rows(
+    covariates: Sequence[Covariate], asked: Specification, weight: np.ndarray
+) -> list[Variable]:
+    """Describe each covariate, from subjects who have them all."""
+    variables, first_row = [], 0
     for each in covariates:
-        variables.append(
-            replace(_describe(each.among(rows), asked, weight[rows]), first_row=first_row)
-        )
+        variables.append(replace(_describe(each, asked, weight), first_row=first_row))
         first_row = variables[-1].rows.stop
     return variables
 

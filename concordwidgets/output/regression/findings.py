@@ -56,7 +56,7 @@ def write_findings(part: xr.Dataset) -> Iterator[str]:
     if "group" in rows and rows["group"].nunique() > 1:
         yield from _compare_groups(part, rows)
     else:
-        yield _describe_effects(part, rows)
+        yield " ".join(_describe_effects(part, rows))
     if len(by_subgroup := _of_the_event(tidy.last_fit(tidy.subgroups(part)))):
         yield _compare_subgroups(part, by_subgroup)
     yield from _describe_departures(part, _of_the_event(rows))
@@ -85,47 +85,66 @@ def _write_effect(part: xr.Dataset, row: Any, with_p: bool = False) -> str:
     return f"{value} ({wording.confidence(part)} {ends[0]} to {ends[1]}{test})"
 
 
-def _describe_effects(part: xr.Dataset, rows: pd.DataFrame) -> str:
+def _describe_effects(part: xr.Dataset, rows: pd.DataFrame) -> Iterator[str]:
     """Give the size of the clearest effects, and name the variables for which none is shown."""
-    words, own = phrases.describe_terms(part), _of_the_event(rows)
-    estimated = own[own["coefficient"].notna()]
-    notes = list(dict.fromkeys(filter(None, rows["note"])))
-    if estimated.empty:
-        return f"{_open(part, rows)} no term could be estimated. {' '.join(notes[:2])}".strip()
-    # Beside an infinite coefficient a variable has no joint test, and its rows speak for it.
-    p = estimated["joint_p"].fillna(estimated["p"])
-    # A curve's test has many df, and can miss what its quartiles show plainly.
-    is_curve = [words[term].form == Shown.SPLINE for term in estimated["term"]]
-    p = (
-        p.mask(is_curve, np.fmin(p, estimated["p"]))
-        .groupby(estimated["variable"], sort=False)
-        .min()
-    )
-    clear = p[p <= alpha_of(part)].sort_values(kind="stable").index.tolist()
-    named = clear[:MOST_NAMED] if clear else p.sort_values(kind="stable").index[:1].tolist()
-    # Of a variable's categories, the one that differs most clearly from the reference is told.
-    told = estimated[estimated["variable"].isin(named)].sort_values("p", kind="stable")
-    told = told.drop_duplicates("variable").sort_index().to_dict("records")
-    effect = phrases.name_effects(own["model"])
+    words, own, alpha = phrases.describe_terms(part), _of_the_event(rows), alpha_of(part)
+    if own["coefficient"].isna().all():
+        yield f"{_open(part, rows)} no term could be estimated. {own['note'].max()}".strip()
+        return
+    # Each variable is told by its row with the smallest p-value.
+    best = own.dropna(subset="coefficient").sort_values("p", kind="stable")
+    best = best.drop_duplicates("variable")
+    is_curve = np.array([words[term].form == Shown.SPLINE for term in best["term"]])
+    # The clearest of several categories counts only if their joint test, where it exists, agrees.
+    clear = (best["p"] <= alpha) & (is_curve | ~(best["joint_p"] > alpha))
+    whole_only = ~clear & (best["joint_p"] <= alpha)
+    chosen = best.index[clear][:MOST_NAMED].union(best.index[best["variable"] == _exposure(part)])
+    told = best.loc[chosen if len(chosen) else best.index[:1]].to_dict("records")
+
     sizes = [
         f"{_write_effect(part, row, with_p=True)} {words[row['term']].in_sentence()}"
         for row in told
     ]
-    text = (
-        f"{_open(part, rows)} the {'cause-specific ' if 'hazard' in rows else ''}{effect} was "
-        f"{formats.listing(sizes)}, in {phrases.count_subjects(told[0])}."
+    effect = f"{'cause-specific ' if 'hazard' in rows else ''}{phrases.name_effects(own['model'])}"
+    yield (
+        f"{_open(part, rows)} the {effect} was {formats.listing(sizes)}, in "
+        f"{phrases.count_subjects(told[0])}."
     )
-    if clear[MOST_NAMED:]:
-        text += f" There was also an association with {formats.listing(clear[MOST_NAMED:], 6)}."
-    if unclear := p[p > alpha_of(part)].index.tolist():
-        names = _list_alternatives(unclear)
-        text += f" The data do not show an association with {names}."
-    if missing := [name for name in dict.fromkeys(own["variable"]) if name not in p.index]:
-        reason = own["note"][own["variable"] == missing[0]].max()
-        text += f" There is no estimate for {formats.listing(missing, 6)}. {reason}"
+    yield from _describe_first_model(part, told)
     if "hazard" in rows:
-        text += " " + _describe_other_hazards(part, rows, [row["term"] for row in told])
-    return text.strip()
+        yield _describe_other_hazards(part, rows, [row["term"] for row in told])
+    untold = best["variable"][clear].iloc[MOST_NAMED:].tolist()
+    if (
+        others := [x for x in untold if x != _exposure(part)]
+        + best["variable"][whole_only].tolist()
+    ):
+        yield f"The overall test also showed an association with {formats.listing(others, 6)}."
+    if unclear := best["variable"][~clear & ~whole_only & best["p"].notna()].sort_index().tolist():
+        yield f"The data do not show an association with {_list_alternatives(unclear)}."
+    if missing := [x for x in dict.fromkeys(own["variable"]) if x not in set(best["variable"])]:
+        reason = own["note"][own["variable"] == missing[0]].max()
+        yield f"There is no estimate for {formats.listing(missing, 6)}. {reason}"
+    yield from dict.fromkeys(row["note"] for row in told if row["note"])
+
+
+def _exposure(part: xr.Dataset) -> str | None:
+    """Name the first term, if nested models or subgroups show that it is the one of interest."""
+    made = RegressionProvenance.of(part)
+    in_all = made.models and all(made.terms[0] in held for held in made.models.values())
+    return made.terms[0] if in_all or "subgroup" in part.coords else None
+
+
+def _describe_first_model(part: xr.Dataset, told: list[Any]) -> Iterator[str]:
+    """Say what the exposure's effect was before the later models adjusted it."""
+    if not RegressionProvenance.of(part).models or told[0]["variable"] != _exposure(part):
+        return
+    rows = _of_the_event(tidy.terms(part))
+    first = rows[rows["term"] == told[0]["term"]].iloc[0]
+    if first["fit"] != told[0]["fit"]:
+        yield (
+            f"{capitalise(phrases.in_fit(part, first['fit']))} it was {_write_effect(part, first)} "
+            f"{phrases.describe_terms(part)[first['term']].in_sentence()}."
+        )
 
 
 def _describe_other_hazards(part: xr.Dataset, rows: pd.DataFrame, terms: list[Any]) -> str:

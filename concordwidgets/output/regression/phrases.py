@@ -119,7 +119,10 @@ def write_estimate(row: Any, digits: int = 3) -> list[str]:
     values = [value for value in values if not math.isnan(value)]
     if row["model"] == LEAST_SQUARES:
         scale = values[-1] - values[1] if len(values) > 1 else abs(values[0])
-        decimals = formats.decimals_for(scale, max(digits - 1, 1))
+        # Two digits of the width, but 6.2 (1.1 to 11.3) is not cut down to 6 (1 to 11).
+        decimals = max(
+            formats.decimals_for(scale, digits - 1), min(formats.decimals_for(scale, digits), 1)
+        )
         return [formats.number(value, decimals) for value in values]
     if max(map(abs, values)) > math.log(_LARGEST_PLAIN_RATIO):
         return [_write_power(value) for value in values]

@@ -206,6 +206,11 @@ def _footnotes(rows: pd.DataFrame, result: xr.Dataset) -> Iterator[str]:
     if "interaction_p" in rows and rows["interaction_p"].notna().any():
         yield "Each group has its own fit. The test of interaction compares those fits."
         yield journal.correction_note(result) if wording.correction(result) else ""
+    if rare := [name for name in made.with_rare if name in set(rows["variable"])]:
+        yield (
+            f"{formats.listing(rare)}: a category of under five subjects is in the model, but is "
+            "not shown."
+        )
     for name, count in (made.limited or {}).items():
         if any(
             x.variable == name and x.form in (Shown.LINE, Shown.LOGARITHM) for x in words.values()

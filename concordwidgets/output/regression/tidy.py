@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.analysis.regression.fits import Hazard
+from concordwidgets.analysis.regression.cohort import Hazard
 from concordwidgets.output.results import Grid, with_limits
 
 # What the column `hazard` holds. It is there only where events compete.

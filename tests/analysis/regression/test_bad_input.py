@@ -121,3 +121,17 @@ def test_a_date_is_a_number_of_days():
 def test_bad_options(terms, options, message):
     with pytest.raises(ValueError, match=message):
         cw.regress(study(), terms, **options)
+
+
+def test_the_events_of_a_few_unnamed_subjects_cannot_be_found_by_subtraction():
+    data = study(town=np.where(TABLE.index < 1, "Tiny", TABLE["arm"]))
+    found = cw.regress(data, ["town"]).sel(outcome="death")
+    assert found["category_n"].sum() == 199 and found["category_events"].isnull().sum() == 1
+    assert any("under five" in note for note in cw.table(found, journal=True).attrs["footnotes"])
+
+
+def test_a_crowded_model_says_so():
+    data = study().sel(outcome=["death"]).isel(subject=slice(19))
+    found = cw.regress(data, ["x", "w", "arm"])
+    assert "for 3 coefficients" in cw.sentence(found)
+    assert (found["note"].sel(fit="univariable") == "").all()

@@ -154,3 +154,12 @@ def test_any_one_label_gives_tables_and_words(request, name):
 def test_a_report_draws_only_the_curves_that_matter(mayo):
     page = cw.report(mayo.sel(outcome="death")).html
     assert "change with time" in page and "not a straight line" not in page
+
+
+def test_an_exposure_is_followed_from_the_first_model_to_the_last():
+    models = {"Model 1": ["er"], "Model 2": ["er", "pgr"]}
+    found = cw.regress(cw.examples.gbsg(), models).squeeze("outcome")
+    text, er = cw.sentence(found), found.sel(term="er")
+    assert (er["p"] < 0.05).values.tolist() == [True, False]
+    assert all(f"{ratio:.2f} (95% CI" in text for ratio in er["ratio"].values)
+    assert "do not show an association with er" in text
