@@ -11,7 +11,7 @@ from concordwidgets.analysis.regression.effects import Model
 from concordwidgets.analysis.regression.plan import Plan
 from concordwidgets.analysis.regression.rows import Variable
 from concordwidgets.engine.models.fit import Sample, fit, fit_base, hold_categories
-from concordwidgets.engine.models.likelihoods import LeastSquares, Logistic, count_events
+from concordwidgets.engine.models.likelihoods import Logistic, count_events
 from concordwidgets.engine.models.risk import FollowUp
 from concordwidgets.engine.models.terms import (
     FEWEST_TO_NAME,
@@ -127,10 +127,12 @@ class Cohort:
     def counts(self) -> dict[str, Any]:
         """Count the subjects and events, in all and in each category that may be shown."""
         likelihood, plan = self.sample.likelihood, self.plan
-        if isinstance(likelihood, LeastSquares):
-            events = np.full(len(self.subjects), np.nan)
+        if isinstance(likelihood, Cox):
+            events = likelihood.observed > 0
+        elif isinstance(likelihood, Logistic):
+            events = likelihood.y > 0
         else:
-            events = (likelihood.y if isinstance(likelihood, Logistic) else likelihood.observed) > 0
+            events = np.full(len(self.subjects), np.nan)
         by_term = np.full((2, plan.rows), np.nan)
         for each in self.sample.covariates:
             if (variable := plan.variables.get(each.name)) and variable.levels:

@@ -11,7 +11,7 @@ from scipy.linalg import null_space
 from concordwidgets.analysis.regression.rows import CURVE_SHARES, MEDIAN_POINT, Shown, Variable
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.inference.wald import Estimate, JointTest
-from concordwidgets.engine.models.errors import Errors, estimate_errors
+from concordwidgets.engine.models.errors import Errors, estimate_errors, has_design
 from concordwidgets.engine.models.fit import Fit, Sample
 from concordwidgets.engine.models.likelihoods import LeastSquares, count_events
 from concordwidgets.engine.models.terms import FEWEST_TO_NAME, Covariate, Term
@@ -46,9 +46,11 @@ class Model:
     sampling: Sampling  # of the sample's rows
     rule: str  # for errors
 
-    def errors(self, contrasts: np.ndarray) -> Errors:
+    def errors(self, contrasts: np.ndarray, jointly: bool = False) -> Errors:
         """Estimate the contrasts. One that is NaN gives an estimate of NaN, and no variance."""
-        found = estimate_errors(self.fit, np.nan_to_num(contrasts), self.sampling, self.rule)
+        found = estimate_errors(
+            self.fit, np.nan_to_num(contrasts), self.sampling, self.rule, jointly
+        )
         return replace(found, estimate=contrasts @ self.fit.coefficients)
 
     def term(self, name: str) -> Term | None:
@@ -91,7 +93,8 @@ class Model:
             contrasts[:] = own * _step(variable, term)
             if variable.shown == Shown.LINE and variable.per > LONGEST_STEP * np.ptp(term.span) > 0:
                 notes[0] = LONG_STEP
-        for row in np.flatnonzero(np.nan_to_num(contrasts)[:, self.fit.infinite].any(axis=1)):
+        separated = np.nan_to_num(contrasts)[:, self.fit.infinite].any(axis=1)
+        for row in np.flatnonzero(separated).tolist():
             contrasts[row], notes[row] = np.nan, SEPARATED
         return contrasts, notes
 
@@ -158,9 +161,9 @@ class Effects:
         """Test the variable as a whole, and a spline against a straight line in the value."""
         if (tested := _tested_columns(model, variable)) is None:
             return
-        self._add_test("joint", variable, model.errors(tested).joint_tests())
+        self._add_test("joint", variable, model.errors(tested, jointly=True).joint_tests())
         if variable.shown == Shown.SPLINE and len(bends := _bends(model, variable)):
-            self._add_test("curvature", variable, model.errors(bends).joint_tests())
+            self._add_test("curvature", variable, model.errors(bends, jointly=True).joint_tests())
 
     def add_curve(self, model: Model, variable: Variable) -> None:
         """Read a spline at each of its points, against its median."""
@@ -177,7 +180,12 @@ class Effects:
             return
         if variable.shown == Shown.SPLINE:  # Does the curve as a whole grow or fade?
             tested = (model.fit.coefficients @ tested.T @ tested)[None]
-        self._add_test("proportional", variable, [trend.test(model.fit, tested, model.sampling)])
+        test = trend.test(model.fit, tested, model.sampling)
+        if not has_design(model.sampling) and model.rule != "model":
+            # It takes the allowance that the rule for errors makes for a small study.
+            errors = model.errors(tested)
+            test = replace(test, covariance=errors.inflation * test.covariance, df=errors.df.min())
+        self._add_test("proportional", variable, [test])
         curves, factor = trend.smooth(model.fit, model.contrasts(variable)[0], times)
         variance, df = (
             part[variable.rows, None] for part in (self.coefficient.variance, self.coefficient.df)

@@ -39,7 +39,7 @@ def compare_cohorts(
             continue
         return interaction_tests(errors, term.width - 1, sampling)
     compared = slice(1 if variable.levels else 0, None)  # A reference category has no contrast.
-    errors = [model.errors(model.contrasts(variable)[0][compared]) for model in models.values()]
+    errors = [x.errors(x.contrasts(variable)[0][compared], jointly=True) for x in models.values()]
     return interaction_tests(errors, 0, sampling)
 
 
@@ -49,4 +49,4 @@ def _refit_with(term: Term, cohort: Cohort, model: Model) -> Errors:
     refit = cohort.fit_terms(model.sample, terms)
     if (own := refit.selector(term.name))[:, refit.fit.infinite].any():
         raise NoFit("The curve is separated.")
-    return refit.errors(own)
+    return refit.errors(own, jointly=True)

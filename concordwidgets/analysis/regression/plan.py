@@ -128,7 +128,9 @@ def _fitted_until(data: xr.Dataset, options: Options, timed: np.ndarray) -> list
 
 def _read_periods(data: xr.Dataset, periods: Any, until: Sequence[float]) -> list[list[float]]:
     """Give the times between each outcome's periods."""
-    cuts = [[] if x is None else x.tolist() for x in time_axis.asked_times(periods, data)]
+    cuts: list[list[float]] = [
+        [] if x is None else x.tolist() for x in time_axis.asked_times(periods, data)
+    ]
     if periods is not None and not any(cuts):
         raise InputError(
             "Periods need a time to event.", Remedy("name none", "periods", "periods=None")

@@ -88,9 +88,17 @@ class Errors:
 
 
 def estimate_errors(
-    fit: Fit, contrasts: np.ndarray, sampling: Sampling | None = None, errors: str = "larger"
+    fit: Fit,
+    contrasts: np.ndarray,
+    sampling: Sampling | None = None,
+    errors: str = "larger",
+    jointly: bool = False,
 ) -> Errors:
-    """Apply the rule to `contrasts` (contrast x column). `sampling` is that of the fit's rows."""
+    """Apply the rule to `contrasts` (contrast x column). `sampling` is that of the fit's rows.
+
+    If they are to be tested `jointly` under a design, one with few carriers brings in the model's
+    covariance for them all.
+    """
     likelihood, (coefficients, rows) = fit.likelihood, fit.columns.shape
     is_cox, is_linear = isinstance(likelihood, Cox), isinstance(likelihood, LeastSquares)
     estimate, solved = contrasts @ fit.coefficients, contrasts @ fit.inverse
@@ -104,6 +112,8 @@ def estimate_errors(
         sandwich, df = design_covariance(influence, sampling, df)
         model = _weighted_model_covariance(fit, along)
         ordinary = ~few_carriers(contrasts @ fit.columns)
+        if jointly and not ordinary.all():
+            ordinary[:] = False
         model[ordinary] = model[:, ordinary] = np.nan
         own_df = sampling.df if sampling.is_survey else 0.0
         return Errors(estimate, model, sandwich, df, errors, influence, True, survey_df=own_df)

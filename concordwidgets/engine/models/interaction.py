@@ -47,12 +47,12 @@ def interaction_tests(
     covariances = [block_diag(*(group.covariances[k] for group in groups)) for k in counted]
     df = _satterthwaite_df(groups)
     if sampling is not None and sampling.clustered:
-        influence = block_diag(*(np.nan_to_num(group.influence) for group in groups))
-        joint = design_covariance(influence, sampling)[0]
+        influences = [np.nan_to_num(np.asarray(group.influence)) for group in groups]
+        joint = design_covariance(block_diag(*influences), sampling)[0]
         if all(len(group.covariances) == 1 for group in groups):
             covariances = [joint] * len(counted)
         covariances[-1] = joint
-        if sampling.is_survey or _share_clusters(groups, sampling):
+        if sampling.is_survey or _share_clusters(influences, sampling):
             tested = (len(groups) - 1) * (estimates.shape[1] - bends)
             df = min(group.joint_df(tested) for group in groups)
     return [compare_groups(estimates, each, df, bends, by_design) for each in covariances]
@@ -99,7 +99,7 @@ def _satterthwaite_df(groups: Sequence[Errors]) -> float:
         return float(variance.sum() ** 2 / np.sum(variance**2 / [x.joint_df(1) for x in groups]))
 
 
-def _share_clusters(groups: Sequence[Errors], sampling: Sampling) -> bool:
-    ends = np.cumsum([np.shape(group.influence)[1] for group in groups])
+def _share_clusters(influences: Sequence[np.ndarray], sampling: Sampling) -> bool:
+    ends = np.cumsum([each.shape[1] for each in influences])
     own = [len(np.unique(units)) for units in np.split(sampling.unit, ends[:-1])]
     return sum(own) > len(np.unique(sampling.unit))

@@ -39,7 +39,7 @@ def choose_variables(result: xr.Dataset, wanted: Any) -> xr.Dataset:
     if wanted is None:
         return result
     terms, variables = labels_of(result, "term"), labels_of(result, "variable")
-    chosen = []
+    chosen: list[Any] = []
     for name in np.atleast_1d(np.asarray(wanted, object)):
         variable, equals, level = str(name).partition("=")
         if (name := label_of(result, name)) not in (*terms, *variables):

@@ -124,13 +124,13 @@ def _term_menus(controls: Controls) -> list[Widget]:
         counts = subgroups.categories(state.dataset(), name)
         levels = [level for level, count in counts.items() if count >= FEWEST_TO_NAME]
         references = {None: str(levels[0]) if levels else ""} | {x: str(x) for x in levels[1:]}
-        reference = forms.entry(state, "term_reference", lambda name=name: name)
+        reference = _entry(state, "term_reference", name)
         label, help = state.label(name), "The category with which the others are compared"
         if steps.is_text(state, name):
             menus.append(controls.dropdown(f"{label}: reference", help, references, reference, 130))
         elif len(counts) != 2:  # Two values can only be compared with each other.
             against = controls.dropdown("Reference", help, references, reference, 80)
-            step = forms.entry(state, "term_per", lambda name=name: name)
+            step = _entry(state, "term_per", name)
             per = controls.number(
                 "Per",
                 "The number of units that the effect is for, such as 10",
@@ -150,7 +150,7 @@ def _term_menus(controls: Controls) -> list[Widget]:
 
 
 def _form_menu(controls: Controls, name: Any, may_be_codes: bool) -> Widget:
-    state, form = controls.state, forms.entry(controls.state, "term_forms", lambda: name)
+    state, form = controls.state, _entry(controls.state, "term_forms", name)
 
     def write(chosen: str | None) -> None:
         others = [each for each in state.term_categorical if each != name]
@@ -176,7 +176,7 @@ def _subgroup_form(controls: Controls) -> list[Widget]:
 
     def cut_fields() -> list[Widget]:
         help = "Where the later classes start, such as 10 100. Without any, it is cut into halves"
-        cuts = {x: forms.entry(state, "factor_cuts", lambda x=x: x, []) for x in _measured(state)}
+        cuts = {x: _entry(state, "factor_cuts", x, []) for x in _measured(state)}
         return [row(*(controls.numbers(f"Cut {state.label(x)} at", help, cuts[x]) for x in cuts))]
 
     help = "The first term's effect is given within each class of these, with a test of interaction"
@@ -184,6 +184,11 @@ def _subgroup_form(controls: Controls) -> list[Widget]:
         controls.checklist("Within classes of", help, offered, "factors"),
         controls.dynamic_box(lambda: _measured(state) or None, cut_fields),
     ]
+
+
+def _entry(state: State, setting: str, name: Any, default: Any = None) -> Binding:
+    """Bind one column's item in a setting that is a dict."""
+    return forms.entry(state, setting, lambda: name, default)
 
 
 def _measured(state: State) -> list[Any]:
