@@ -9,7 +9,7 @@ python -m benchmarks.simulations.imputation [runs] [setting ...]
 
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +18,7 @@ import xarray as xr
 from scipy.special import expit
 
 import concordwidgets as cw
-from benchmarks.simulations.studies import Random, print_table
-from concordwidgets.data.imputed import observed_data
+from benchmarks.simulations.studies import Random, print_table, study
 
 IMPUTATIONS, HORIZON, LIMIT, UNITS = 10, 1.0, -0.7, 30
 
@@ -108,13 +107,12 @@ def covers(found: xr.Dataset, true: xr.Dataset, name: str, **at: object) -> floa
     return float(found[f"{name}_low"].item() <= value <= found[f"{name}_high"].item())
 
 
-def levels(name: str, runs: int, population: int = 200_000, impute: bool = True) -> pd.Series:
+def levels(name: str, runs: int, population: int = 200_000) -> pd.Series:
     """Percent of runs in which each interval covers, or each true null is rejected."""
     setting, (true, true_slope) = SETTINGS[name], truth(name, population)
 
     def complete(data: xr.Dataset, random: Random) -> xr.Dataset:
-        imputed = cw.impute(data, IMPUTATIONS, seed=int(random.integers(2**31)), progress=False)
-        return imputed if impute else observed_data(imputed)
+        return cw.impute(data, IMPUTATIONS, seed=int(random.integers(2**31)), progress=False)
 
     def run(random: Random) -> dict[str, float]:
         found = analyse_time(complete(draw(random, setting, setting.n, True), random))
@@ -150,10 +148,46 @@ def levels(name: str, runs: int, population: int = 200_000, impute: bool = True)
     return 100 * pd.DataFrame([run(random) for _ in range(runs)]).mean()
 
 
-def main(runs: str = "1000", *names: str) -> None:
-    found = pd.DataFrame({name: levels(name, int(runs)) for name in names or SETTINGS})
+def panel_levels(n: int, runs: int) -> pd.Series:
+    """Six equal markers, of which three are incomplete, in two arms in which they act alike."""
+
+    def run(random: Random) -> dict[str, float]:
+        markers = 0.6 * random.standard_normal((n, 1)) + 0.8 * random.standard_normal((n, 6))
+        time, end = random.exponential(np.exp(-0.25 * markers.sum(axis=1))), random.uniform(0, 3, n)
+        chance = expit(1.5 * (time < np.minimum(end, 0.6)) - 1.4)
+        markers[:, :3][random.random((n, 3)) < chance[:, None]] = np.nan
+        data = study(markers, time, end, arm=np.arange(n) % 2)
+        data = data.assign_coords(biomarker=[*"abcdef"])
+        impute = partial(
+            cw.impute, data, IMPUTATIONS, seed=int(random.integers(2**31)), progress=False
+        )
+        together = impute()
+        ranked = cw.rank(together, progress=False)
+        pairs = cw.compare(together, correction="maxt", progress=False)
+        arms = cw.regress(impute(by="arm"), {"both": ["a", "d"]}, by="arm", progress=False)
+        return {
+            "Best set holds an incomplete marker": ranked.in_best_set[:3].mean().item(),
+            "Best set holds a complete marker": ranked.in_best_set[3:].mean().item(),
+            "`global_p` rejects": ranked.global_p.item() < 0.05,
+            "Max-T finds any difference": pairs.p_adjusted.min().item() < 0.05,
+            "An incomplete marker interacts with arm": arms.interaction_p.sel(term="a").item()
+            < 0.05,
+        }
+
+    random = np.random.default_rng(2012)
+    return 100 * pd.DataFrame([run(random) for _ in range(runs)]).mean()
+
+
+def print_levels(columns: dict[str, pd.Series]) -> None:
+    found = pd.DataFrame(columns)
     rows = ([label, *(f"{x:.1f}" for x in row)] for label, row in found.iterrows())
     print_table(["Percent of studies", *found], rows)
+
+
+def main(runs: str = "400", *names: str) -> None:
+    print_levels({name: levels(name, int(runs)) for name in names or SETTINGS})
+    if not names:
+        print_levels({f"{n:,} subjects": panel_levels(n, int(runs)) for n in (300, 1500)})
 
 
 if __name__ == "__main__":

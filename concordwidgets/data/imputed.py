@@ -21,6 +21,7 @@ COVARIATE_MASK = "covariate_imputed"  # subject x FILLED
 FILLED = "imputed_covariate"  # labelled by the names under which those covariates are stored
 RECORD = "record"
 
+USE_OBSERVED = Remedy("use the observed values", "imputations", "the dataset before cw.impute")
 CANNOT_POOL = (
     "This analysis cannot pool imputed values, and one imputation alone would pass guesses off as "
     "measurements."
@@ -38,8 +39,7 @@ def is_imputed(data: object) -> bool:
 def refuse_imputed(data: object, reason: str = CANNOT_POOL) -> None:
     """Stop an analysis that does not pool, which could only use one imputation."""
     if is_imputed(data):
-        observed = Remedy("use the observed values", "imputations", "the dataset before cw.impute")
-        raise InputError(reason, observed)
+        raise InputError(reason, USE_OBSERVED)
 
 
 def attach_imputations(
@@ -90,7 +90,7 @@ def imputed_names(data: xr.Dataset) -> list[Hashable]:
 
 def count_filled(data: xr.Dataset) -> dict[str, int]:
     """For each marker or covariate that has any, the number of values that were imputed."""
-    counts = {}
+    counts: dict[str, int] = {}
     for name in imputed_names(data):
         if name == "marker":
             by_marker = filled_in(data, name).sum("subject").values.ravel().tolist()

@@ -99,7 +99,9 @@ def compare(
         layout = Layout.of(len(study.biomarkers), columns)
         completed = complete_studies(datasets, study, chosen)
         own, pairs, influences = pool_over(
-            completed, lambda each, report: estimate_pairs(*each, layout, report), chosen.progress
+            completed,
+            lambda each, report: estimate_pairs(each.study, each.markers, layout, report),
+            chosen.progress,
         )
         joint = joint_by_horizon(study, influences)
         own, screening = correct_markers(study, infer_concordance(study, own), joint)

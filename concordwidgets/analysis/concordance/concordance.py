@@ -62,7 +62,9 @@ def concordance(data: xr.Dataset, **options: Any) -> xr.Dataset:
             check_influences(study, "The max-T correction", len(datasets))
         completed = complete_studies(datasets, study, chosen)
         own, influences = pool_over(
-            completed, lambda each, progress: estimate_markers(*each, progress), chosen.progress
+            completed,
+            lambda each, progress: estimate_markers(each.study, each.markers, progress),
+            chosen.progress,
         )
         arrays = infer_concordance(study, own)
         arrays, screening = correct_markers(study, arrays, joint_by_horizon(study, influences))

@@ -15,6 +15,7 @@ import xarray as xr
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.imputed import (
     IMPUTATION,
+    USE_OBSERVED,
     count_filled,
     imputation_record,
     is_imputed,
@@ -101,6 +102,7 @@ def _check_groups(record: dict[str, Any], by: list[Any]) -> None:
             f"The groups of {listed(others)} were imputed together, which makes them look more "
             "alike than they are.",
             Remedy("impute within each group", "impute_by", f"cw.impute(data, by={by!r})"),
+            USE_OBSERVED,
         )
 
 

@@ -194,7 +194,7 @@ def _copy_values(data: xr.Dataset, covariates: list[str], sources: np.ndarray) -
         for marker, weight in survey.marker_weights.items():
             outside = np.flatnonzero(~(weight > 0))
             sources[:, outside, data.get_index("biomarker").get_loc(marker)] = outside
-    completed = {
+    completed: dict[Any, Any] = {
         name: data.variables[name].values[sources[:, :, :markers], np.arange(markers)]
         for name in ("marker", "marker_censoring")
         if name in data.variables

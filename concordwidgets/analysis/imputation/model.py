@@ -63,7 +63,8 @@ def build_model(
                 remedy,
             )
 
-    events = min(_most_events(data, subjects), *counts)
+    fewest = int(min(counts))
+    events = min(_most_events(data, subjects), fewest)
     variables = [
         number_variable(name, values[:, k], sides[:, k], is_marker=True)
         for k, name in enumerate(markers)
@@ -71,7 +72,7 @@ def build_model(
     variables += [covariate_variable(each, events) for each in covariates]
     variables += _outcome_variables(data, subjects)
     if survey := survey_of(data):
-        variables += _design_variables(survey, subjects, min(counts))
+        variables += _design_variables(survey, subjects, fewest)
     predictors = choose_predictors(variables)
     for k, chosen in predictors.items():
         _check_room(variables, k, chosen.needed, group)

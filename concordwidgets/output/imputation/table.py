@@ -27,7 +27,7 @@ def list_estimates(result: xr.Dataset) -> pd.DataFrame:
     keep = ~np.isnan(grid[main.name])
     if "versus" in grid.sizes:
         keep &= grid.distinct("biomarker", "versus")
-    own = [main.count, *with_limits(main.name)]
+    own = [main.subjects, *with_limits(main.name)]
     names = [*own, f"{main.name}_fmi", *(PREFIX + name for name in own)]
     if main.ratio:
         names += ["ratio", "scale"]
@@ -38,11 +38,12 @@ def print_estimates(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
     main = MAIN_ESTIMATES[analysis_of(result)]
     is_ratio = tidy["ratio"].notna().tolist() if "ratio" in tidy else [False] * len(tidy)
 
-    def write(ratio: bool, *numbers: float) -> str:
+    def write(ratio: bool, value: float, low: float, high: float) -> str:
         if ratio:
-            return formats.interval(*np.exp(np.minimum(numbers, 700)), digits=2)
-        spread = numbers[2] - numbers[1]
-        return formats.interval(*numbers, formats.decimals_for(spread, 2) if main.ratio else digits)
+            with np.errstate(over="ignore"):
+                return formats.interval(np.exp(value), np.exp(low), np.exp(high), digits=2)
+        decimals = formats.decimals_for(high - low, 2) if main.ratio else digits
+        return formats.interval(value, low, high, decimals)
 
     columns = {"Fit": tidy["fit"].astype(str).tolist()} if result.sizes.get("fit", 1) > 1 else {}
     if "term" in tidy:
@@ -51,7 +52,7 @@ def print_estimates(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
         columns["Scale"] = tidy["scale"].tolist()
     for title, prefix in {"Imputed": "", "Complete cases": PREFIX}.items():
         if prefix + main.name in tidy:
-            columns[f"{title}: n"] = journal.counts(tidy[prefix + main.count])
+            columns[f"{title}: n"] = journal.counts(tidy[prefix + main.subjects])
             rows = zip(is_ratio, *limits(tidy, prefix + main.name), strict=True)
             columns[f"{title} ({wording.confidence(result)})"] = [write(*row) for row in rows]
     columns["Missing information"] = [

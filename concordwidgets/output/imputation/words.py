@@ -1,8 +1,8 @@
 """How values were imputed, and how much information they leave missing."""
 
 import math
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -43,7 +43,7 @@ class MainEstimate(NamedTuple):
 
     name: str
     dims: tuple[str, ...]
-    count: str = "n"
+    subjects: str = "n"  # the variable that counts them
     ratio: bool = False  # whether it is the logarithm of a ratio, where the result has one
 
 
@@ -126,7 +126,7 @@ def describe_imputation(result: xr.Dataset) -> Iterator[str]:
         yield "Tests of several coefficients were pooled by the D1 statistic (Li et al. 1991)."
 
 
-def _describe_predictors(record: dict) -> str:
+def _describe_predictors(record: Mapping[str, Any]) -> str:
     groups = {kind: record[f"{kind}s"] for kind in ("outcome", "covariate", "marker")}
     parts = [
         f"the {kind}{'s' if len(names) > 1 else ''} {listing(names, 20)}"

@@ -75,9 +75,9 @@ def _option_form(place: str, controls: Controls, used: Collection[str]) -> list[
     names = [name for name in options_in(place) if name in used]
     imputes = place == METHOD and "imputations" in used
     made = [option_control(controls, x) for x in names if not (imputes and x == "missing")]
+    lists: list[Widget] = [each for each in made if isinstance(each, Checklist)]
     if imputes:
-        made += _missing_form(controls, pairs="missing" in used)
-    lists = [each for each in made if isinstance(each, Checklist)]
+        lists = [*_missing_form(controls, pairs="missing" in used), *lists]
     if place == METHOD and "direction" in used:
         lists += _direction_form(controls)
     return [row(*(each for each in made if each not in lists)), *lists]
@@ -114,8 +114,7 @@ def _missing_form(controls: Controls, pairs: bool) -> list[Widget]:
     help = "Beside the markers and outcomes. Keep every covariate that an analysis will use"
     sources = controls.checklist("Impute from", help, covariates, ticked, bulk=True)
     return [
-        menu,
-        controls.when(lambda: state.imputations, count),
+        row(menu, controls.when(lambda: state.imputations, count)),
         controls.when(lambda: state.imputations and covariates, sources),
     ]
 
