@@ -155,7 +155,7 @@ def sizes(only) -> None:
 def coverages(only) -> None:
     rng = np.random.default_rng(1)
     print(
-        "True gain, coverage (%) in 500 cohorts of 2 markers, and bias before and after correction"
+        "True gain, coverage (%) in 300 cohorts of 2 markers, and bias before and after correction"
     )
     settings = {
         "plain": {},
@@ -171,7 +171,7 @@ def coverages(only) -> None:
     for kind in KINDS:
         for name, setting in (settings | timed if kind == "time" else settings).items():
             for strength in (0.0, 0.35, 0.8) if wanted(name, only) else ():
-                true, covered, *bias = coverage(rng, kind, 400, strength, 500, **setting)
+                true, covered, *bias = coverage(rng, kind, 400, strength, 300, **setting)
                 figures = f"{true:.4f} {100 * covered:6.1f} {bias[0]:+.4f} {bias[1]:+.4f}"
                 print(f"{kind:<8}{name:<19}{figures}", flush=True)
 
