@@ -106,10 +106,19 @@ def growth() -> None:
         show(f"{name}, 20,000 subjects over 2,000", second / first, at_most=25)
 
 
+def wide_panel() -> None:
+    """A screen with the default base, whose two numbers take five columns each."""
+    data = panel(500, 12_000)
+    screen = partial(cw.added_value, base=BASE[:2], progress=False)
+    ours, plain = race(partial(screen, data), partial(cw.concordance, data, progress=False), runs=2)
+    show("added_value over concordance, 500 x 12,000", ours / plain, detail=f"{ours:.1f} s")
+
+
 def main() -> None:
     added_value(panel(100, 2))
     against_the_loop(2_000, 200, timed=40)
     against_the_loop(50_000, 200, timed=6)
+    wide_panel()
     against_coxnet()
     growth()
 
