@@ -41,12 +41,14 @@ def completed_datasets(
     design: Any = None,
     classes: Any = None,
     adjusted_for: Any = None,
+    markers: Any = None,
 ) -> list[xr.Dataset]:
     """Each imputation as a validated dataset, or the data alone if nothing was imputed.
 
     The covariates in `by` and `design` keep their missing values, so that all imputations have the
     same groups, strata and weights. `classes` are those of the design that divide the subjects,
-    such as strata and clusters. `adjusted_for` names the terms that share a model with the markers.
+    such as strata and clusters. `adjusted_for` names the terms of a model, which each of the
+    `markers` joins in turn. By default those are all of the data's.
     """
     if not is_imputed(data):
         return [validate(data)]
@@ -60,7 +62,8 @@ def completed_datasets(
         )
     record = imputation_record(data)
     _check_groups(record, as_list(by))
-    _check_adjustment(record, as_list(adjusted_for), data)
+    joining = data["biomarker"].values.ravel().tolist() if markers is None else as_list(markers)
+    _check_adjustment(record, list(map(str, as_list(adjusted_for))), list(map(str, joining)))
     _check_covariates(record, [*as_list(design), *as_list(adjusted_for)], as_list(classes))
     unfilled = stored_names(data, [*as_list(by), *as_list(design), *as_list(classes)])
     data = without_masks(observed_data(data, only=unfilled))
@@ -121,10 +124,9 @@ def _check_covariates(record: dict[str, Any], used: list[Any], classes: list[Any
         )
 
 
-def _check_adjustment(record: dict[str, Any], terms: list[Any], data: xr.Dataset) -> None:
+def _check_adjustment(record: dict[str, Any], terms: list[str], markers: list[str]) -> None:
     """Where one of a term and a marker did not help to impute the other, they share the credit."""
-    terms, left_out = [str(term) for term in terms], record.get("left_out", {})
-    markers = [str(name) for name in data["biomarker"].values.ravel()]
+    left_out = record.get("left_out", {})
     for name in (*terms, *markers):
         beside = [*terms, *markers] if name in terms else terms
         if absent := [other for other in left_out.get(name, ()) if other in beside]:

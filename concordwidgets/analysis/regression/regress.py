@@ -153,6 +153,7 @@ def regress(
         design=options.weights,
         classes=[*options.strata, *options.cluster, *options.censoring_by],
         adjusted_for=asked.names,
+        markers=[],
     )
 
     plan = make_plan(datasets[0], asked, options, factors, periods, errors)

@@ -180,6 +180,7 @@ def test_a_marker_that_found_no_room_may_not_be_adjusted():
     assert cw.concordance(imputed).c.notnull().all()
     with pytest.raises(ValueError, match=r"'age'.*credit"):
         cw.concordance(imputed, adjust="age")
+    assert (cw.regress(imputed, ["age", "x"]).n == 300).all()
     assert cw.concordance(imputed.sel(biomarker=["x"]), adjust="age").c.notnull().all()
 
 
