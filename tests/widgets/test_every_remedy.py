@@ -4,10 +4,12 @@ A case makes one mistake. It has a way on for every control that its message nam
 tried from the start, with only the controls that are then in sight.
 """
 
+import ast
 import io
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,8 +17,10 @@ import pytest
 
 import concordwidgets as cw
 from concordwidgets.engine.oakes.methods import METHODS
+from concordwidgets.widgets.model.options import CONTROLS
 from concordwidgets.widgets.model.remedies import explain
 from concordwidgets.widgets.parts import panel as panel_module
+from concordwidgets.widgets.tabs import TABS
 from tests.widgets import pointing
 from tests.widgets.pointing import opened, visible
 
@@ -94,6 +98,16 @@ class User:
         self.choose("Keep subjects by", column).press("Add condition")
         return self.type_in("From", low)
 
+    def validate_on(self, table):
+        opened(self.state)
+        second = opened(self.open("Validate on a second file").state).second
+        pointing.upload(second, table, "second.csv")
+        return self.use_cohort()
+
+    def use_cohort(self):
+        pointing.press(opened(self.state).second, "Use this cohort")
+        return self
+
     def use_roles(self):
         loader = self.data.loader
         if loader.has_unapplied_roles() and not (loader.reading.error or loader.joining.error):
@@ -120,6 +134,7 @@ class Case:
     tab: str = "Data"
     settings: Mapping[str, object] = field(default_factory=dict)
     file: bytes | None = None
+    cohort: Mapping[str, object] | None = None  # the columns in which a second one differs
     patches: Mapping[str, object] = field(default_factory=dict)  # what is hard to bring about
 
 
@@ -195,11 +210,6 @@ OF_FILES = {
             sep="\t",
         ),
         roles=lambda user: user.assign("Biomarker", "crp"),
-    ),
-    "dates as times": Case(
-        {"start": lambda user: user.choose("Start date", "entry")},
-        {"days": 20_200_101 + ROW % 28 + 100 * (1 + ROW % 9), "entry": 20_200_101},
-        lambda user: user.assign("Time to event", "days").assign("Event status", "status"),
     ),
     "warnings in an Olink file": Case(
         {"qc_warnings": lambda user: user.choose("QC warnings", "left out")},
@@ -543,15 +553,77 @@ OF_ANALYSES = {
         settings={"power_options": {"delta": 0.45}},
     ),
 }
-CASES = OF_FILES | OF_ANALYSES
+OTHERS = STUDY.assign(days=DAYS[::-1] + 1, age=AGE + 0.05, crp=np.roll(CRP, 1), il6=CRP * 1.1)
+SCORE = {"tab": "Combine", "settings": {"combined": ["crp", "il6"], "base": ["sex"]}}
+OF_SCORES = {
+    "a cohort in other units": Case(
+        {
+            "factors": lambda user: user.type_in("Multiply crp by", "0.001"),
+            "rescale": lambda user: user.check("Rank markers within this cohort"),
+            "accept": lambda user: user.tick("Truly different here", "crp"),
+        },
+        cohort={"crp": 1000 * OTHERS["crp"]},
+        **SCORE,
+    ),
+    "a cohort with another category": Case(
+        {
+            "labels": lambda user: user.choose("sex female counts as", "f"),
+            "subgroup": lambda user: user.choose("Keep subjects by", "sex").press("Add condition"),
+        },
+        cohort={"sex": np.where(ROW % 4 == 1, "female", STUDY["sex"])},
+        **SCORE,
+    ),
+    "a cohort that is followed in years": Case(
+        {"unit": lambda user: user.choose("Unit", "years").use_cohort()},
+        cohort={"days": None, "time": (OTHERS["days"] / 365.25).round(3)},
+        **SCORE,
+    ),
+    "a score of logarithms, and a zero": Case(
+        {"transform": lambda user: user.choose("Markers enter as", "normal")},
+        {"crp": first_is(0, CRP)},
+        tab="Combine",
+        settings={"combined": ["crp", "il6"], "combined_transform": "log2"},
+    ),
+    "a term that repeats the outcome": Case(
+        {"terms": lambda user: user.tick("Terms", "age")},
+        {"copy": DAYS},
+        covariate("copy"),
+        "Regression",
+        {"terms": ["age", "copy"]},
+    ),
+    "a period after the horizon": Case(
+        {"periods": lambda user: user.type_in("Periods split at", "300")},
+        tab="Regression",
+        settings={"terms": ["crp"], "periods": {"status": [900]}, "horizon": 600},
+    ),
+    "a reference that the subgroup lacks": Case(
+        {"reference": lambda user: user.choose("ward: reference", "b")},
+        {"ward": np.array(["a", "b", "c"])[ROW % 3]},
+        covariate("ward"),
+        "Regression",
+        {"terms": ["ward"], "term_reference": {"ward": "a"}, "subgroup": {"ward": ["b", "c"]}},
+    ),
+    "subgroups of a few subjects": Case(
+        {"subgroups": lambda user: user.tick("Within classes of", "sex")},
+        {"family": [f"f{row // 3}" for row in ROW]},
+        covariate("family"),
+        "Regression",
+        {"terms": ["crp"], "factors": ["family"]},
+    ),
+}
+CASES = OF_FILES | OF_ANALYSES | OF_SCORES
 # The settings whose remedies only a call from Python can meet, and why.
 NEVER_SHOWN = {
     "biomarker": "The Data tab guesses a transposed file's column of markers.",
     "correction": "Added value replaces max-T by itself.",
     "covariates": "Oakes offers forms only for the covariates that are ticked.",
     "direction": "The Data tab cannot negate a marker.",
+    "follow_up": "A score is validated at the horizon that it was fitted to.",
     "header": "The Data tab names only columns that it has read.",
     "imputations": "A tab that cannot pool is given the observed values.",
+    "names": "The form of a second cohort asks for each column that the model needs.",
+    "per": "The Regression tab offers it only for a term that is a line.",
+    "start": "The Data tab asks for the Start date before it makes the dataset.",
     "subject": "The Data tab asks for the role of Subject id before it joins.",
 }
 
@@ -571,6 +643,8 @@ def test_doing_what_a_message_says_gives_a_result(explore, monkeypatch, name, se
     if case.tab != "Data":
         assert workbench.data is not None, user.problems()[0]
         workbench.update(tab=case.tab, **case.settings)
+    if case.cohort:
+        user.validate_on(OTHERS.assign(**case.cohort).dropna(axis=1, how="all"))
 
     message, settings = user.problems()
     control = opened(workbench).remedies[setting]
@@ -588,3 +662,14 @@ def test_doing_what_a_message_says_gives_a_result(explore, monkeypatch, name, se
     assert user.problems()[0] == ""
     result = workbench.result if case.tab == "Data" else opened(workbench).result
     assert not cw.table(result).empty
+
+
+def test_every_control_that_a_remedy_names_has_a_case():
+    named = set()
+    for path in Path(cw.__file__).parent.rglob("*.py"):
+        for call in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(call, ast.Call) and getattr(call.func, "id", "") == "Remedy":
+                named |= {x.value for x in call.args[1:2] if isinstance(x, ast.Constant)}
+    controls = set(CONTROLS).union(*(tab.controls for tab in TABS.values()))
+    followed = {setting for case in CASES.values() for setting in case.ways}
+    assert (named & controls) - followed == NEVER_SHOWN.keys()
