@@ -63,6 +63,7 @@ def logistic_panel() -> None:
             sm.GLM(y[0, rows] > 1, design, sm.families.Binomial()).fit(cov_type="HC3").bse  # noqa: B018
 
     options = {"responses": "high", "covariates": "age", "family": "binomial", "progress": False}
+    options["linear"] = True  # as the peer has it
     cost("2,000 x 100, logistic: time over GLM", 1, ordinary, partial(cw.oakes, data, **options))
 
 
@@ -111,7 +112,14 @@ def designs() -> None:
 def main() -> None:
     against_statsmodels("100,000 rows", (100_000,), 0.1)
     against_statsmodels("2,000 x 200 x 5, guarded", (2000, 200, 5), 10)
-    against_statsmodels("2,000 x 200 x 5, adjusted", (2000, 200, 5), 10, covariates="age")
+    against_statsmodels(
+        "2,000 x 200 x 5, complete case", (2000, 200, 5), 10, method="complete_case"
+    )
+    for label, linear in ("a line", True), ("a curve", False):
+        adjusted = {"covariates": "age", "linear": linear}
+        against_statsmodels(
+            f"2,000 x 200 x 5, with {label} in age", (2000, 200, 5), None, **adjusted
+        )
     against_statsmodels("2,000 x 200 x 5, a curve by region", (2000, 200, 5), None, strata="region")
     against_statsmodels("2,000 x 200 x 5, 5% missing", (2000, 200, 5, 0.05), None)
     against_statsmodels("400 x 10 x 2", (400, 10, 2), None)

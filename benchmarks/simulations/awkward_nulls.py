@@ -221,7 +221,7 @@ ANALYSES = {
     "Added value, score": (by_added_value, "score", 1),
     "`adjust=`": (by_adjusted_c, "time", 1),
     "`oakes`": (by_oakes, "score", 1),
-    "`oakes`, `curved=True`": (partial(by_oakes, curved=True), "score", 1),
+    "`oakes`, `linear=True`": (partial(by_oakes, linear=True), "score", 1),
     "`combine`": (by_combine, "time", 0.25),
 }
 

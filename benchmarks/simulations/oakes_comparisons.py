@@ -1,6 +1,6 @@
 """The level of Oakes's test of an interaction, and of a slope beside a covariate that bends.
 
-python -m benchmarks.simulations.oakes_comparisons [RUNS] prints the manual's two tables.
+python -m benchmarks.simulations.oakes_comparisons [RUNS] prints the manual's three tables.
 """
 
 import sys
@@ -21,6 +21,14 @@ GROUPS = {
     "A skewed predictor, unlogged": (400, {"shift": 0.7, "skewed": True}),
     "Logistic": (400, {"family": "binomial"}),
     "A survey with 15 df": (1200, {"survey": True}),
+}
+SIZES = (60, 200, 1000)
+METHOD_OPTIONS = {
+    "auto": {},
+    "guarded": {"independent": True},
+    "tail_free": {"independent": True},
+    "likelihood": {"distribution": "exponential"},
+    "cox": {"resamples": 50},
 }
 SHAPES = {"A line": lambda z: z, "Its logarithm": np.log, "A step": lambda z: 2.0 * (z > 1.5)}
 
@@ -54,14 +62,30 @@ def interaction_p(
     return cw.oakes(data, covariates="age", family=family, by="group")["interaction_p"].item()
 
 
-def echo(random, shape, n=1000) -> tuple[bool, bool, bool]:
-    """Whether a mere echo of a covariate is significant: by default, with no note, and curved."""
+def echo(random, shape, n=1000) -> list[bool]:
+    """Whether a mere echo of a covariate is significant: by default, and beside a line."""
     z = random.lognormal(size=n)
     y, x = shape(z) + random.normal(size=n), np.log(z) + random.normal(size=n)
     data = cw.dataset(pd.DataFrame({"x": x, "y": y, "z": z}), ["x"], ["y"], ["z"])
-    line, curve = (cw.oakes(data, covariates="z", curved=each).squeeze() for each in (False, True))
-    found = bool(line["p"] <= 0.05)
-    return found, found and not line["covariate_bends"], bool(curve["p"] <= 0.05)
+    return [
+        cw.oakes(data, covariates="z", linear=each)["p"].item() <= 0.05 for each in (False, True)
+    ]
+
+
+def covers(random, n, method) -> float:
+    """Whether the interval holds the slope of 1, beside two covariates that enter as curves.
+
+    The predictor depends on a covariate only for the methods that allow it to.
+    """
+    age, crp = random.normal(size=n), random.lognormal(size=n)
+    t = random.exponential(np.exp(age / 2) if method in ("cox", "likelihood", "auto") else 1.0, n)
+    end, y = random.exponential(2, n), t + age + np.log(crp) + random.normal(size=n)
+    table = pd.DataFrame({"x": np.minimum(t, end), "over": t > end, "y": y, "age": age, "crp": crp})
+    data = cw.dataset(table, [cw.Censored("x", "over", side="right")], ["y"], ["age", "crp"])
+    options = METHOD_OPTIONS[method]
+    fit = cw.oakes(data, covariates=["age", "crp"], method=method, progress=False, **options)
+    low, high = fit["slope_low"].item(), fit["slope_high"].item()
+    return np.nan if np.isnan(low) else float(low < 1 < high)
 
 
 def main(runs: int = 2000) -> None:
@@ -70,10 +94,20 @@ def main(runs: int = 2000) -> None:
     for label, (n, options) in GROUPS.items():
         p = np.array([interaction_p(random, n, **options) for _ in range(runs)])
         row(label, n, f"{100 * np.mean(p[~np.isnan(p)] <= 0.05):.1f}")
-    header("The response follows", "As a line", "As a line, with no note", "Curved")
+    header("The response follows", "By default", "With `linear=True`")
     for label, shape in SHAPES.items():
         shares = np.mean([echo(random, shape) for _ in range(runs)], axis=0)
         row(label, *(f"{100 * share:.1f}" for share in shares))
+    header("Method", *(f"n = {n:,}" for n in SIZES))
+    for method in METHOD_OPTIONS:
+        count = max(runs // 4, 1) if method == "cox" else runs
+        found = [np.array([covers(random, n, method) for _ in range(count)]) for n in SIZES]
+        row(method, *(summarise(each) for each in found))
+
+
+def summarise(covered: np.ndarray) -> str:
+    failed = f" ({count} failed)" if (count := np.isnan(covered).sum()) else ""
+    return f"{100 * np.nansum(covered) / max(len(covered) - count, 1):.1f}{failed}"
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ from concordwidgets.output.writers.workbook import workbook_bytes
 from concordwidgets.runtime.writing import write_bytes
 
 PARTS = ("findings", "figures", "tables", "methods", "options")
-_NOT_OPTIONS = (STAMP, "coding", FLOW_ATTR, SHOWN_ATTR, UNITS_ATTR)
+_NOT_OPTIONS = (STAMP, "coding", "curves", FLOW_ATTR, SHOWN_ATTR, UNITS_ATTR)
 
 
 class Report:

@@ -1,8 +1,7 @@
 """The covariates and strata of a regression, as terms of its model.
 
-They are read and coded as in every other model (analysis/models/base.py), with numbers as straight
-lines unless they are `curved`. A category of under five subjects is adjusted for like any other,
-but a result neither names it nor holds its coefficient.
+They are read and coded as in every other model (analysis/models/base.py). A category of under five
+subjects is adjusted for like any other, but a result neither names it nor holds its coefficient.
 """
 
 from collections.abc import Collection, Mapping
@@ -13,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.models.base import MOST_CATEGORIES, read_covariate
-from concordwidgets.analysis.oakes.curved import Curves
+from concordwidgets.analysis.oakes.curves import CovariateCurve, Curves
 from concordwidgets.analysis.oakes.inputs import (
     Names,
     labels,
@@ -37,15 +36,22 @@ class CodedCovariate(NamedTuple):
     values: np.ndarray  # By subject: the number, or the category's place, where 0 is the reference.
     levels: list[str] | None  # The categories that may be named, which come first.
     columns: range
-    curved: bool = False  # Then it has no levels, and a result holds none of its columns.
+    curve: CovariateCurve | None = None  # A number without one is a straight line.
 
     @property
     def named_columns(self) -> range:
         return self.columns if self.levels is None else self.columns[: max(len(self.levels) - 1, 0)]
 
     @property
+    def term_levels(self) -> list[str]:
+        """What each named column is: a category, "" for a slope, or one of a curve's bends."""
+        if self.levels is None:
+            return ["", *(f"bend {k}" for k in range(1, len(self.columns)))]
+        return self.levels[1:]
+
+    @property
     def has_small_categories(self) -> bool:
-        return self.levels is not None and not self.curved and len(self.levels) <= len(self.columns)
+        return self.levels is not None and len(self.levels) <= len(self.columns)
 
 
 class Adjustment(NamedTuple):
@@ -65,19 +71,15 @@ class Adjustment(NamedTuple):
 
     @property
     def terms(self) -> list[tuple[str, str]]:
-        """The covariate and category of each column that a result holds. A number's is empty."""
-        return [
-            (each.name, level)
-            for each in self.covariates
-            for level in ([""] if each.levels is None else each.levels[1:])
-        ]
+        """The covariate and category of each column that a result holds."""
+        return [(each.name, level) for each in self.covariates for level in each.term_levels]
 
     def count_subjects(self) -> list[int]:
         """How many are in the category of each of those terms; for a number, all."""
         counts = []
         for each in self.covariates:
             if each.levels is None:
-                counts.append(int(self.present.sum()))
+                counts += [int(self.present.sum())] * len(each.columns)
             else:
                 sizes = np.bincount(each.values[self.present], minlength=len(each.levels))
                 counts += sizes[1 : len(each.levels)].tolist()
@@ -97,7 +99,8 @@ def read_adjustment(
     """Strata are adjusted for too: were they not, their effects would bias the slope.
 
     `blank` rows are in no fit, as after `where`, so a category of theirs must not be the reference.
-    If `data` is one imputation, the categories are those of the `observed` data.
+    If `data` is one imputation, the categories are those of the `observed` data. Without `curves`,
+    every number is a line.
     """
     adjusting, stratifying, as_codes = map(list_names, (covariates, strata, categorical))
     for name in as_codes:
@@ -125,29 +128,22 @@ def read_adjustment(
                 values = TRANSFORMS[logged].of(values, name, data.variables["subject"].values)
         coded[name] = CodedCovariate(str(name), values, levels, range(0))
 
-    bent: dict[str, np.ndarray] = {}
-    if curves is not None:
-        numbers = {
-            x.name: x.values
-            for name, x in coded.items()
-            if x.levels is None and name not in stratifying
-        }
-        if len(rows := np.flatnonzero(~np.any([~present, *censored.values()], axis=0))):
-            bent = curves.code(numbers, rows, sum(widths.values()))
-    own = layout.covariate_names(data)
-    markers = [name for name, each in coded.items() if each.levels is None and name not in own]
-    for name in (name for name in coded if str(name) in bent):
-        widths[name] = len(bent[str(name)])
-        coded[name] = CodedCovariate(str(name), np.zeros(len(blank), np.intp), [], range(0), True)
-
-    ordered, z, codes, indicators = _lay_out(coded, widths, bent, stratifying, present)
+    numbers = {name: each for name, each in coded.items() if each.levels is None}
+    rows = np.flatnonzero(~np.any([~present, *censored.values()], axis=0))
+    if curves is not None and len(rows):
+        free = {each.name: each.values for name, each in numbers.items() if name not in stratifying}
+        learned = curves.learn(free, rows, sum(widths.values()))
+        for name, each in numbers.items():
+            if curve := learned.get(each.name):
+                coded[name], widths[name] = each._replace(curve=curve), curve.term.width
+    markers = [name for name in numbers if name not in layout.covariate_names(data)]
+    ordered, z, codes, indicators = _lay_out(coded, widths, stratifying, present)
     return Adjustment(ordered, z, codes, indicators, present, censored, markers)
 
 
 def _lay_out(
     coded: dict[Any, CodedCovariate],
     widths: dict[Any, int],
-    bent: dict[str, np.ndarray],
     stratifying: list[Any],
     present: np.ndarray,
 ) -> tuple[list[CodedCovariate], np.ndarray, np.ndarray | None, Indicators]:
@@ -159,8 +155,8 @@ def _lay_out(
         each = coded[name] = coded[name]._replace(columns=range(start, start + widths[name]))
         ordered.append(each)
         start += widths[name]
-        if each.curved:
-            z.append(bent[each.name])
+        if each.curve:
+            z.append(each.curve.columns(each.values))
         elif each.levels is None:
             z.append(each.values[None])
         elif name not in last:

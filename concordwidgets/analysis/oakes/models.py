@@ -15,8 +15,11 @@ from concordwidgets.analysis.oakes.terms import ModelTerms
 from concordwidgets.analysis.oakes.variables import FitIndex, Fits
 from concordwidgets.data.messages import shown
 from concordwidgets.engine.inference.sampling import Sampling
+from concordwidgets.engine.models.terms import EVENTS_FOR_A_SPLINE
+from concordwidgets.engine.oakes.collinearity import COLLINEAR
+from concordwidgets.engine.oakes.families import count_family_events
 from concordwidgets.engine.oakes.methods import METHODS
-from concordwidgets.engine.oakes.regression import Regression, fit_regression
+from concordwidgets.engine.oakes.regression import TERMS_DROPPED, Regression, fit_regression
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe, observed_rows
 from concordwidgets.runtime.status import COMPETING
 from concordwidgets.runtime.threads import in_threads, serial_blas
@@ -25,6 +28,7 @@ ITSELF = Regression.impossible("The response is also a term of the model.")
 TWO_SUBSAMPLES = Regression.impossible(
     "The model holds markers of different subsamples, and no weights fit both."
 )
+STRAIGHTENED = "This fit could not bear curves, so its covariates are lines in their normal scores."
 # With fewer subjects a fit spends its time in Python, where threads get in each other's way.
 SUBJECTS_FOR_THREADS = 20_000
 
@@ -101,7 +105,9 @@ class OakesModel:
         for done, (index, terms, rows) in enumerate(self._each_sample(first)):
             if report:
                 recipe = replace(recipe, report=partial(_report_step, report, done, total))
-            found = self._fit(rows, terms, recipe, job.responses[index.response])
+            rows, found = self._fit_or_straighten(
+                rows, terms, recipe, job.responses[index.response]
+            )
             for k in range(len(self.names)):
                 own = index._replace(predictor=first + k) if k else index
                 variables.store_counts(
@@ -160,13 +166,36 @@ class OakesModel:
             terms.find_private(places[observed_rows(sample)]) if terms.covariates else [],
         )
 
+    def _fit_or_straighten(
+        self, rows: FittedRows, terms: ModelTerms, recipe: Recipe, response: ResponseColumn
+    ) -> tuple[FittedRows, Regression]:
+        """The covariates lose their bends where there are too few events, or the fit diverges."""
+        if not any(each.curve for each in terms.covariates):
+            return rows, self._fit(rows, terms, recipe, response)
+        sample, first = rows.sample, 1 + len(self.names)
+        events = count_family_events(sample.y[observed_rows(sample)], recipe.family)
+        if terms.bends and events >= EVENTS_FOR_A_SPLINE * (
+            len(self.names) + len(sample.z) + sample.indicators.size
+        ):
+            found = self._fit(rows, terms, recipe, response)
+            if found.complete is not None or recipe.family == "gaussian" or found.note == COLLINEAR:
+                return rows, found
+        if terms.copies_a_curve(sample.x, rows.places):  # A normal score would not reveal that.
+            return rows, Regression.impossible(COLLINEAR)
+        z = sample.z.copy()
+        z[np.array(terms.bends, np.intp) - first] = 0.0
+        rows = rows._replace(sample=sample.with_fields(z=z))
+        found = self._fit(rows, terms, recipe, response)
+        return rows, found._replace(note=found.note.replace(TERMS_DROPPED, STRAIGHTENED))
+
     def _fit(
         self, rows: FittedRows, terms: ModelTerms, recipe: Recipe, response: ResponseColumn
     ) -> Regression:
         job, name, sample = self.job, response.name, rows.sample
         if (name in self.names or any(each.name == str(name) for each in terms.covariates)) and (
             str(name) in job.logged
-            or any((term == sample.y).all() for term in (*sample.x, *sample.z))
+            or any((term == sample.y).all() for term in sample.x)
+            or any((each.values[rows.places] == sample.y).all() for each in terms.covariates)
         ):
             return ITSELF
         if len(job.own_weights(*self.names, name)) > 1:

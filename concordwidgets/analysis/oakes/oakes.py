@@ -54,7 +54,7 @@ def oakes(
     joint: bool = False,
     strata: Names = None,
     categorical: Names = None,
-    curved: bool | Names = None,
+    linear: bool | Names = None,
     independent: bool = False,
     errors: str = "larger",
     level: float = 0.95,
@@ -122,9 +122,10 @@ def oakes(
         model adjusts for them, and the methods with a Kaplan-Meier curve give each its own.
     categorical : name or list of names, optional
         Those of `covariates` whose numbers are only codes.
-    curved : bool, or name or list of names, optional
-        Those of `covariates` that enter as curves, as in a base model, or True for every number.
-        Otherwise each is a straight line, and a note says if the response bends along it.
+    linear : bool, or name or list of names, optional
+        Those of `covariates` that enter as straight lines, or True for all. Otherwise a number with
+        over five values is a curve, as in a base model, and its coefficient is the mean slope
+        between its quartiles.
     independent : bool
         Declare that the predictor is independent of the covariates, so that one distribution
         serves all subjects. `strata` overrides it, and "cox" does not use it.
@@ -252,7 +253,7 @@ def oakes(
     in_small_groups = np.zeros_like(blank) if group is None else ~blank & (group < 0)
     by_name = logged if isinstance(transform, Mapping) else {}
 
-    curves = options.read_curves(curved, covariates, ys, family, sampling, group)
+    curves = options.read_curves(linear, asked, ys, family, sampling, group)
 
     def adjust(completed: xr.Dataset) -> Adjustment:
         absent = blank | in_small_groups
@@ -286,8 +287,8 @@ def oakes(
         coding=terms.coding or None,
         models=models or None,
         with_small_categories=[x.name for x in terms.covariates if x.has_small_categories],
-        curved=[x.name for x in terms.covariates if x.curved],
-        in_days=dates_among(data, [x.name for x in terms.covariates if not x.curved]),
+        curves={x.name: x.curve.tabulate() for x in terms.covariates if x.curve} or None,
+        in_days=dates_among(data, terms.coding),
         censored_covariates=list(terms.censored),
         strata=list(map(str, strata)),
         independent=independent or None,

@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 
 from concordwidgets.analysis.checks import check_choice, check_whole
-from concordwidgets.analysis.oakes.curved import Curves
+from concordwidgets.analysis.oakes.curves import Curves
 from concordwidgets.analysis.oakes.inputs import ResponseColumn, list_names
 from concordwidgets.analysis.oakes.transforms import TRANSFORMS
 from concordwidgets.data.messages import listed, shown, unknown
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.models.errors import ERRORS
-from concordwidgets.engine.models.likelihoods import LeastSquares, count_events
 from concordwidgets.engine.oakes.distributions import DISTRIBUTIONS
-from concordwidgets.engine.oakes.families import LINKS
+from concordwidgets.engine.oakes.families import count_family_events
 from concordwidgets.engine.oakes.methods import FAMILIES, METHODS
 from concordwidgets.engine.oakes.sample import Recipe
 from concordwidgets.runtime.errors import InputError, Remedy
@@ -73,7 +72,7 @@ def read_models(covariates: Any, left_out: list[Any]) -> tuple[list[Any], dict[s
 
 
 def read_curves(
-    curved: Any,
+    linear: Any,
     covariates: list[Any],
     responses: list[ResponseColumn],
     family: str,
@@ -81,20 +80,19 @@ def read_curves(
     group: np.ndarray | None,
 ) -> Curves | None:
     """The curves are as flexible as the response and the group with the fewest events allow."""
-    if curved is None or curved is False or (curved is not True and not list_names(curved)):
+    if linear is True or not covariates:
         return None
-    names = None if curved is True else list_names(curved)
-    if others := [name for name in names or () if name not in covariates]:
+    names = [] if linear is False else list_names(linear)
+    if others := [name for name in names if name not in covariates]:
         raise InputError(
-            f"{listed(others)} cannot be curved, not being a covariate of the model.",
+            f"{listed(others)} cannot be linear, not being a covariate of the model.",
             Remedy("add it", "covariates"),
         )
     weight = sampling.case_weights
     members = [weight > 0] if group is None else [group == k for k in range(group.max() + 1)]
-    likelihood = LINKS[family].likelihood if family in LINKS else LeastSquares
     known = (each.y[rows & ~np.isnan(each.y)] for each in responses for rows in members)
-    events = min(count_events(likelihood(y, np.ones(len(y)))) for y in known)
-    return Curves(names and list(map(str, names)), weight, events)
+    events = min(count_family_events(y, family) for y in known)
+    return Curves(list(map(str, names)), weight, events)
 
 
 def read_transforms(transform: Any, predictors: list[Any], covariates: list[Any]) -> dict[str, str]:

@@ -63,7 +63,7 @@ def _asks_for_plain_lines(job: Regressions) -> bool:
         and job.sampling is None
         and job.adjustment.strata is None
         and not (further or made.joint or recipe.per_subject)
-        and not (made.with_small_categories or made.curved)
+        and not made.with_small_categories
         and not any(str(response.name) in made.covariates for response in job.responses)
     )
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from concordwidgets.analysis.checks import check_level
 from concordwidgets.analysis.oakes.adjustment import category_label
+from concordwidgets.analysis.oakes.curves import interpolate_curve
 from concordwidgets.analysis.oakes.provenance import OakesProvenance, variables_of_terms
 from concordwidgets.analysis.provenance import made_by, verified
 from concordwidgets.data.messages import listed, unknown
@@ -100,10 +101,6 @@ def _place_points(
     own = [str(name) for name in result["predictor"].values]
     names = [x for x in variables if x not in ("(intercept)", *coding)] if made.joint else own
     columns = _as_columns(at, names, [*names, *coding])
-    if curved := [name for name in made.curved if name in columns and name not in names]:
-        raise ValueError(
-            f"{listed(curved)} entered as a curve, so it can only be held at its mean."
-        )
     if not any(name in columns for name in names):
         raise ValueError(f"`at` must give values of a predictor: {listed(names)}.")
     if not made.joint:
@@ -119,9 +116,9 @@ def _place_points(
     point = np.repeat(result["term_mean"].values[:, :, None], count, axis=2)
     for name in columns:
         places = variables == name
-        if name in made.curved:
-            continue
-        if (categories := coding.get(name)) is not None:
+        if curve := (made.curves or {}).get(name):
+            _place_curve(result, point, name, interpolate_curve(curve, on_model_scale(name, True)))
+        elif (categories := coding.get(name)) is not None:
             point[..., places] = _indicate(name, columns[name], categories, levels[places])
         elif name in coding or made.joint:
             point[..., places] = on_model_scale(name, name in coding)[:, None]
@@ -139,6 +136,15 @@ def _place_points(
             transform, mean = made.transform_of(name), point[k, ..., place]
             value[k] = transform.invert(mean) if transform else mean
     return result, point, value
+
+
+def _place_curve(result: xr.Dataset, point: np.ndarray, name: str, columns: np.ndarray) -> None:
+    variables, levels = variables_of_terms(result)
+    for k, column in enumerate(columns.T):
+        (place,) = np.flatnonzero((variables == name) & (levels == (f"bend {k}" if k else "")))
+        point[..., place] = column
+        if k:  # A fit with few subjects has no bends.
+            point[np.isnan(result["coefficient"].values[..., place]), :, place] = 0.0
 
 
 def _count_days(values: np.ndarray) -> np.ndarray:
@@ -177,6 +183,8 @@ def _restore_every_term(result: xr.Dataset, made: OakesProvenance) -> xr.Dataset
     )
     for name, levels in (made.coding or {}).items():
         needed[name] = 1 if levels is None else len(levels[1:])
+    for name, curve in (made.curves or {}).items():
+        needed[name] = len(curve["columns"])
     whole = all(name in result for name in _NEEDED) and {"term", "term_2"} <= set(result.dims)
     if whole:
         held = Counter(variables_of_terms(result)[0].tolist())

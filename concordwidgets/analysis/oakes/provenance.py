@@ -29,7 +29,8 @@ class OakesProvenance(Provenance):
     coding: Coding | None = as_json(None)
     models: Mapping[str, list[str]] | None = as_json(None)  # several adjustment sets, by name
     with_small_categories: Sequence[str] = as_json()  # the covariates with some that have no name
-    curved: Sequence[str] = as_json()  # the covariates that enter as curves, and have no term
+    # Each covariate that enters as a curve, with its quartiles and its columns on a grid.
+    curves: Mapping[str, Mapping[str, Any]] | None = as_json(None)
     in_days: Sequence[str] = as_json()  # the covariates that are dates or durations
     censored_covariates: Sequence[str] = as_json()
     independent: bool | None = None

@@ -1,18 +1,17 @@
 """All the regressions of one call: everything but the predictors' values, which may be too many."""
 
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
 
 from concordwidgets.analysis.oakes.adjustment import Adjustment
-from concordwidgets.analysis.oakes.curved import detect_bends
 from concordwidgets.analysis.oakes.inputs import ResponseColumn
 from concordwidgets.analysis.oakes.provenance import OakesProvenance
 from concordwidgets.analysis.oakes.terms import ModelTerms
 from concordwidgets.engine.inference.sampling import Sampling
-from concordwidgets.engine.oakes.sample import OakesSample, Recipe
+from concordwidgets.engine.oakes.sample import Recipe
 
 Value = TypeVar("Value")
 
@@ -74,32 +73,6 @@ class Regressions:
         names = [*markers, *self.adjustment.coding]
         weights = [self.marker_weights[name] for name in names if name in self.marker_weights]
         return list({id(each): each for each in weights}.values())
-
-    def find_bends(self, columns: Collection[int]) -> dict[int, list[str]]:
-        """For each of these responses, the straight covariates along which it bends."""
-        found: dict[int, list[str]] = {column: [] for column in columns}
-        adjustment = self.adjustment
-        lines = [each for each in adjustment.covariates if each.levels is None]
-        for present, own in self.patterns:
-            if not lines or not (wanted := [column for column in own if column in found]):
-                continue
-            rows = np.flatnonzero(~np.any([~present, *adjustment.censored.values()], axis=0))
-            nothing, y = np.empty((0, len(present))), self.responses[own[0]].y
-            sample = OakesSample(
-                nothing,
-                nothing,
-                y,
-                adjustment.z,
-                adjustment.strata,
-                adjustment.indicators,
-                self.sampling,
-            ).take(rows)
-            for each in lines:
-                responses = [self.responses[column].y[rows] for column in wanted]
-                bent = detect_bends(sample, each.values[rows], responses, self.recipe)
-                for column in np.compress(bent, wanted):
-                    found[column].append(each.name)
-        return found
 
     def learn_once(self, key: Hashable, learn: Callable[[], Value]) -> Value:
         """Estimates can be pooled only if every imputation defines them alike."""

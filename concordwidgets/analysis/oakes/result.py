@@ -49,7 +49,7 @@ def fit_in_memory(runs: list[tuple[Regressions, Any, Any]], progress: Progress) 
             fit_block(each, job.predictors, x, np.asarray(flags), partial(report_part, done))
             for done, (each, x, flags) in enumerate(runs)
         ]
-    return variables.infer_all(job, job.predictors, found)
+    return variables.infer_all(job, found)
 
 
 def fit_in_chunks(
@@ -65,7 +65,7 @@ def fit_in_chunks(
     )
     shared, fit = chunks.shared(job), dask.delayed(_fit_chunk)
     tasks = [fit(shared, k * x.chunksize[0], *block, limit_attrs) for k, block in enumerate(blocks)]
-    like = variables.infer_all(job, [], [variables.Fits(variables.allocate(job, 0), {})])
+    like = variables.infer_all(job, [variables.Fits(variables.allocate(job, 0), {})])
     return chunks.joined(tasks, x.chunks[0], like, axis=0)
 
 
@@ -76,7 +76,7 @@ def _fit_chunk(
     has_limits = [not unit for unit in job.time_units[block]]  # A follow-up may end anywhere.
     refuse_reversed(x.T, flags.T * has_limits, job.predictors[block], limit_attrs)
     names = job.predictors[block]
-    return variables.infer_all(job, names, [fit_block(job, names, x, flags)])
+    return variables.infer_all(job, [fit_block(job, names, x, flags)])
 
 
 def label_result(job: Regressions, arrays: dict[str, Any]) -> xr.Dataset:

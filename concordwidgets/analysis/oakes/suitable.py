@@ -89,6 +89,7 @@ def find_obstacles(data: xr.Dataset, arguments: Mapping[str, Any]) -> Obstacles:
     x, flags = map(np.array, read_predictors(data, names))
     blank = np.isnan(y) | np.isnan(x).any(axis=0)
     coded = [name for name in list_names(arguments.get("categorical")) if name in covariates]
+    # Curves would change nothing that is checked here.
     terms = read_adjustment(data, covariates, arguments.get("strata"), coded, {}, blank)
     for values, name in zip(x, names, strict=True):
         if logged := transform.get(name) if isinstance(transform, Mapping) else transform:

@@ -7,6 +7,7 @@ import numpy as np
 
 from concordwidgets.analysis.oakes.adjustment import Adjustment, CodedCovariate
 from concordwidgets.engine.models.terms import FEWEST_TO_NAME
+from concordwidgets.engine.oakes.linear import TOLERANCE
 from concordwidgets.engine.oakes.sample import singles_out
 
 
@@ -36,6 +37,20 @@ class ModelTerms(NamedTuple):
         z = adjustment.z if len(rows) == len(adjustment.z) else adjustment.z[rows]
         return cls(z, covariates, np.array(stored), np.array(places))
 
+    @property
+    def bends(self) -> list[int]:
+        """The numbers of the terms that make covariates bend."""
+        return [term for each in self.covariates if each.curve for term in each.columns[1:]]
+
+    def copies_a_curve(self, x: np.ndarray, subjects: np.ndarray) -> bool:
+        """Whether a predictor is one of the curved covariates in other units."""
+        values = [each.values[subjects] for each in self.covariates if each.curve]
+        if len(subjects) <= 2:
+            return False
+        with np.errstate(invalid="ignore", divide="ignore"):
+            correlations = np.corrcoef(x, values)[: len(x), len(x) :]
+        return bool((1 - correlations**2 < TOLERANCE).any())
+
     def find_private(self, subjects: np.ndarray) -> list[int]:
         """The terms that would tell of under five of these subjects, who are those of one fit.
 
@@ -51,8 +66,6 @@ class ModelTerms(NamedTuple):
                 continue
             sizes = np.bincount(values, minlength=1 + len(each.columns))
             small = (sizes > 0) & (sizes < FEWEST_TO_NAME)
-            if each.curved:
-                continue
             if small[0] and each.columns:
                 private += [0, *each.columns]
             else:

@@ -12,7 +12,6 @@ from concordwidgets.analysis.oakes.provenance import name_term
 from concordwidgets.analysis.oakes.regressions import Regressions
 from concordwidgets.analysis.oakes.terms import ModelTerms
 from concordwidgets.analysis.study.axes import Arrays
-from concordwidgets.data.messages import listed
 from concordwidgets.engine.inference.pooling import pool, pool_covariance
 from concordwidgets.engine.inference.wald import Estimate, JointTest
 from concordwidgets.engine.oakes.methods import METHODS
@@ -96,7 +95,10 @@ def list_terms(job: Regressions) -> list[tuple[str, str]]:
 
 def dimension_labels(job: Regressions) -> dict[str, Any]:
     """The labels of every dimension that a variable may have."""
-    terms = [name_term(*term) for term in list_terms(job)]
+    terms = [
+        f"{name}: {level}" if level and name in (job.made.curves or ()) else name_term(name, level)
+        for name, level in list_terms(job)
+    ]
     return {
         "predictor": job.predictors,
         "response": [response.name for response in job.responses],
@@ -204,7 +206,7 @@ def _store(arrays: Arrays, place: tuple[Any, ...], values: Mapping[str, Any]) ->
         arrays[name][place] = value
 
 
-def infer_all(job: Regressions, names: list[Any], found: Sequence[Fits]) -> Arrays:
+def infer_all(job: Regressions, found: Sequence[Fits]) -> Arrays:
     """Pool any imputations, and give each estimate its limits and its uncorrected p-value."""
     arrays = pool([_gather_estimates(each.arrays) for each in found])
     if len(found) > 1:
@@ -228,8 +230,6 @@ def infer_all(job: Regressions, names: list[Any], found: Sequence[Fits]) -> Arra
     for index in map(tuple, np.argwhere(arrays["agreement_p"] < DISAGREEMENT_LEVEL)):
         said = _describe_disagreement(arrays["method"][index])
         arrays["note"][index] = f"{arrays['note'][index]} {said}".strip()
-    if any(each.levels is None for each in job.adjustment.covariates):
-        _note_bends(job, names, arrays)
     if job.group is not None:
         arrays["interaction_p"] = np.full(arrays["p"][:, :, :1].shape, np.nan)
         for predictor, response, fit in found[0].interactions:
@@ -239,24 +239,6 @@ def infer_all(job: Regressions, names: list[Any], found: Sequence[Fits]) -> Arra
                 p = np.max([test.p_value() for test in pool(tests)])
                 arrays["interaction_p"][predictor, response, 0, fit] = p
     return arrays
-
-
-def _note_bends(job: Regressions, names: list[Any], arrays: Arrays) -> None:
-    """Warn of each significant slope that a covariate's straight line may have caused."""
-    significant = np.argwhere(arrays["p"] <= job.made.alpha).tolist()
-    bends = job.find_bends({response for _, response, _, _ in significant})
-    arrays["covariate_bends"] = np.zeros(arrays["p"].shape, np.bool_)
-    for index in map(FitIndex._make, significant):
-        in_model = [each.name for each in job.models[index.fit].covariates]
-        others = [
-            x for x in bends[index.response] if x in in_model and x != str(names[index.predictor])
-        ]
-        if others:
-            arrays["covariate_bends"][index] = True
-            arrays["note"][index] = (
-                f"{arrays['note'][index]} The response bends along {listed(others)}, so a straight "
-                "line may not adjust for it fully. Check this slope with it curved."
-            ).strip()
 
 
 def _gather_estimates(arrays: Arrays) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from concordwidgets.engine.oakes.sample import Indicators, OakesSample, centre, 
 from concordwidgets.runtime.errors import NoFit
 
 NEGLIGIBLE = 1e-6
+COLLINEAR = "The predictor is collinear with other terms in the uncensored rows."
 
 
 class ReducedSample(NamedTuple):
@@ -31,7 +32,7 @@ def drop_collinear(sample: OakesSample) -> ReducedSample:
     relations = (np.eye(len(kept)) - inverse @ products)[:, ~kept]
     unknown = find_moved_terms(sample, relations) | ~kept
     if unknown[1:first].any():
-        raise NoFit("The predictor is collinear with other terms in the uncensored rows.")
+        raise NoFit(COLLINEAR)
     everyone = design_at_limits(sample)
     sizes = everyone.with_values(np.abs(everyone.values))
     holds = all(

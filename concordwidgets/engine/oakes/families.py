@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from concordwidgets.engine.models.likelihoods import Logistic, Poisson
+from concordwidgets.engine.models.likelihoods import Logistic, Poisson, count_events
 
 LARGEST_LOG = 700  # Its exponential is still finite.
 
@@ -27,3 +27,8 @@ LINKS = {
     ),
     "poisson": Link(np.exp, np.exp, Poisson),
 }
+
+
+def count_family_events(y: np.ndarray, family: str) -> int:
+    """What limits a fit to these responses: the rarer of yes and no, the counts, or the rows."""
+    return count_events(LINKS[family].likelihood(y, np.ones(len(y)))) if family in LINKS else len(y)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from concordwidgets.engine.models.errors import LEAST_RESIDUAL_SHARE
+from concordwidgets.engine.models.terms import EVENTS_FOR_A_SPLINE
 from concordwidgets.engine.oakes.choice import FEWEST_UNCENSORED
 from concordwidgets.engine.oakes.curve import MOST_PATTERNS
 from concordwidgets.engine.oakes.linear import invert
@@ -94,7 +95,7 @@ def _fit_each(
             subjects[used] = subject
             used += (flags[k, subject] == 0) & ~np.isnan(x[k, subject])
         found.used[k], rows = used, subjects[:used]
-        if used < max(FEWEST_UNCENSORED, len(z) + 3):
+        if used < max(FEWEST_UNCENSORED, EVENTS_FOR_A_SPLINE * (len(z) + 2)):
             continue
         columns = np.ones((2 + len(z), used))
         _take(x[k : k + 1], rows, columns[1:2])

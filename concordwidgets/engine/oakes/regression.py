@@ -37,6 +37,7 @@ from concordwidgets.engine.oakes.sample import (
 )
 from concordwidgets.runtime.errors import NoFit
 
+TERMS_DROPPED = "Terms that are constant or collinear in the uncensored rows are NaN."
 ONLY_CENSORED = "Some covariate values occur only in censored rows."
 
 
@@ -120,7 +121,7 @@ def _fit(whole: OakesSample, recipe: Recipe) -> Regression:
             f"With under {choice.FEWEST_UNCENSORED} uncensored rows, intervals may be too narrow."
         )
     if smaller is not None:
-        notes.append("Terms that are constant or collinear in the uncensored rows are NaN.")
+        notes.append(TERMS_DROPPED)
 
     no_error, held = None, _held_terms(complete)
     if "decided" in complete.extras:

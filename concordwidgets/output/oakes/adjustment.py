@@ -30,7 +30,7 @@ def describe_adjustment(result: xr.Dataset, predictor: Any = None) -> str:
             f"{name}, {describe_adjustment(result.sel(fit=name), predictor) or 'unadjusted'}"
             for name in labels_of(result, "fit")
         )
-    made, constant = OakesProvenance.of(result), _constant_covariates(result)
+    made, constant = OakesProvenance.of(result), constant_covariates(result)
     names = made.models[labels_of(result, "fit")[0]] if made.models else made.covariates
     names = [name for name in names if name not in (predictor, *made.strata, *constant)]
     if made.joint:
@@ -48,7 +48,7 @@ def adjusted_for(result: xr.Dataset, predictor: Any = None) -> str:
     return f": {words}" if result.sizes.get("fit", 1) > 1 else f", {words}"
 
 
-def _constant_covariates(result: xr.Dataset) -> set[str]:
+def constant_covariates(result: xr.Dataset) -> set[str]:
     """The covariates with one value in every fit, such as sex if only women have the response."""
     coding = OakesProvenance.of(result).coding or {}
     constant = {name for name, levels in coding.items() if levels and len(levels) == 1}

@@ -205,11 +205,24 @@ def print_terms(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataF
         if categories and len(categories) > 1 and covariate not in hidden
     ]
     notes = ["The p-values are not corrected."]
+    notes += [
+        _explain_curve(made, name) for name in made.curves or () if name in tidy["term"].values
+    ]
     if references:
         notes.append(f"Categories are compared with {formats.listing(references, 30)}.")
     if hidden or made.with_small_categories:
         notes.append(f"Categories of under {FEWEST_TO_NAME} subjects are not shown.")
     return _assemble(named, result, columns, f"Terms of each {family.model} regression", notes)
+
+
+def _explain_curve(made: OakesProvenance, name: str) -> str:
+    """Say what the coefficient of a covariate that entered as a curve means."""
+    ends = np.array((made.curves or {})[name]["quartiles"])
+    if transform := made.transform_of(name, covariate=True):
+        ends = transform.invert(ends)
+    low, high = (formats.plain(float(f"{end:.3g}")) for end in ends)
+    span = "between its quartiles" if name in made.in_days else f"from {low} to {high}"
+    return f"For {name}, which entered as a curve, the estimate is the average {span}."
 
 
 def print_groups(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:

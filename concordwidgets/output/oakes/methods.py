@@ -10,7 +10,7 @@ from concordwidgets.engine.oakes.methods import EVERY_METHOD_ASSUMES, METHODS
 from concordwidgets.output import designs, formats, wording
 from concordwidgets.output.formats import listing
 from concordwidgets.output.oakes import phrases
-from concordwidgets.output.oakes.adjustment import adjusted_for
+from concordwidgets.output.oakes.adjustment import adjusted_for, constant_covariates
 from concordwidgets.output.oakes.tables import fits, grid_of
 from concordwidgets.output.results import labels_of
 
@@ -63,14 +63,16 @@ def _model(result: xr.Dataset, made: OakesProvenance) -> Iterator[str]:
     yield f"Each response was related to {on} by {model} regression{adjusted}."
     if made.models:
         yield "All adjustment sets were fitted to the same subjects."
-    if made.curved:
+    if made.curves:
         yield (
-            f"Curves were fitted for {listing(made.curved, 30)}: restricted cubic splines of the "
-            "normal score beside the plain value, as flexible as the number of events allowed."
+            f"The adjustment for {listing(made.curves, 30)} was by a restricted cubic spline of "
+            "the normal score beside the plain value, as flexible as the number of events allowed."
         )
-    if any(levels is None for levels in (made.coding or {}).values()):
-        numbers = "Other numbers" if made.curved else "Numbers"
-        yield f"{numbers} among the covariates entered as straight lines."
+    numbers = [name for name, levels in (made.coding or {}).items() if levels is None]
+    if lines := [
+        name for name in numbers if name not in {*(made.curves or ()), *constant_covariates(result)}
+    ]:
+        yield f"The adjustment for {listing(lines, 30)} was by a straight line."
     if dates := listing(made.in_days):
         yield f"As a covariate, {dates} entered as a number of days."
     if "modelled" in result.coords:

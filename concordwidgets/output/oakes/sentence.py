@@ -48,11 +48,6 @@ def _describe_panel(result: xr.Dataset, rows: pd.DataFrame) -> list[str]:
     if adjustment := describe_adjustment(result):
         model = f"from {labels_of(result, 'fit')[0]}, " if "fit" in result.coords else ""
         said.append(f"All are {model}{adjustment}.")
-    if "covariate_bends" in found and (doubtful := int(found["covariate_bends"].sum())):
-        said.append(
-            f"In {doubtful:,} of the significant fits the response bends along a covariate that "
-            "entered as a straight line, so check them with the covariates curved."
-        )
     said += _count_interactions(result, rows)
     if "nonlinear_p" in rows and len(bent := rows[rows["nonlinear_p"] <= alpha]):
         names = (

@@ -29,7 +29,7 @@ def fits(result: xr.Dataset) -> pd.DataFrame:
     columns += [
         "n",
         "n_censored",
-        *grid.kept(["n_covariate_censored", "n_used", "covariate_bends"]),
+        *grid.kept(["n_covariate_censored", "n_used"]),
     ]
     return grid.frame([*columns, "method", "reason", "note"], grid.present("n"))
 
@@ -47,8 +47,9 @@ def terms(result: xr.Dataset) -> pd.DataFrame:
     """A row for each term of each regression, but for categories of very few subjects."""
     grid, made = grid_of(result, "term"), OakesProvenance.of(result)
     kept = grid.present("n") & ~small_categories(result)
+    variables, levels = variables_of_terms(result)
+    kept &= ~np.isin(variables, list(made.curves or ())) | (levels == "")  # Bends say little.
     if made.models:
-        variables = variables_of_terms(result)[0]
         in_all = ~np.isin(variables, list(made.coding or ())) | np.isin(variables, made.strata)
         kept &= [in_all | np.isin(variables, made.models[name]) for name in grid.labels["fit"]]
     table = grid.frame([*_TERM, "complete_case_coefficient", "note"], kept)

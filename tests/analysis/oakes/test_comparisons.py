@@ -19,7 +19,10 @@ SLOPES = ["slope", "slope_se", "df", "n", "n_used", "agreement_p"]
 @pytest.mark.parametrize("survey", [{}, {"survey": cw.Survey("weight", "stratum", "psu")}])
 def test_each_group_is_its_own_analysis(exposures, study, survey):
     exposures["score"] += (exposures["sex"] == "m") * np.log2(exposures["zinc"])
-    data, options = study(exposures, **survey), {"responses": "score", "transform": "log2"}
+    data, options = (
+        study(exposures, **survey),
+        {"responses": "score", "transform": "log2", "linear": True},
+    )
     fit = cw.oakes(data, covariates=["sex", "age"], by="sex", **options)
     for sex in "f", "m":
         alone = cw.oakes(data.isel(subject=data["sex"].values == sex), covariates="age", **options)
@@ -75,10 +78,13 @@ def test_a_tiny_group_is_neither_fitted_nor_named(exposures, study):
 
 def test_adjustment_sets_share_their_subjects(exposures, study):
     exposures.loc[:9, "age"] = np.nan
-    fit = cw.oakes(study(exposures), ["zinc", "lead"], "score", MODELS)
+    fit = cw.oakes(study(exposures), ["zinc", "lead"], "score", MODELS, linear=True)
     rows = exposures.dropna().query("not smoke_under")
     for name, covariates in MODELS.items():
-        own, alone = fit.sel(fit=name), cw.oakes(study(rows), ["zinc", "lead"], "score", covariates)
+        own, alone = (
+            fit.sel(fit=name),
+            cw.oakes(study(rows), ["zinc", "lead"], "score", covariates, linear=True),
+        )
         for variable in "slope", "slope_se", "p_adjusted", "n_used":
             assert_allclose(own[variable], alone[variable])
         assert_allclose(*(cw.predict(x, [1.5])["prediction_high"] for x in (own, alone)))
@@ -95,11 +101,13 @@ def test_adjustment_sets_share_their_subjects(exposures, study):
 
 @pytest.mark.parametrize("transform", [None, "log2"])
 def test_the_sensitivity_table(exposures, study, transform):
-    options = {"covariates": "age", "transform": transform, "sensitivity": True}
+    options = {"covariates": "age", "transform": transform, "sensitivity": True, "linear": True}
     fit = cw.oakes(study(exposures), ["lead", "zinc"], "score", **options)
     slopes = fit["sensitivity_slope"].sel(predictor="lead", response="score")
     model = {"method": "likelihood", "distribution": "normal" if transform else "lognormal"}
-    likelihood = cw.oakes(study(exposures), "lead", "score", "age", transform=transform, **model)
+    likelihood = cw.oakes(
+        study(exposures), "lead", "score", "age", linear=True, transform=transform, **model
+    )
     filled = exposures.assign(lead=exposures["lead"].mask(exposures["lead_under"], 0.7 / 2**0.5))
     term = "np.log2(lead)" if transform else "lead"
     substituted = smf.ols(f"score ~ {term} + age", filled).fit().params[term]

@@ -32,7 +32,7 @@ def repeated(table):
 @each_model
 def test_whole_weights_equal_repeated_rows(exposures, study, model):
     exposures["weight"] += 1  # None is 1.
-    options = {"predictors": "smoke", "transform": "log2", **model}
+    options = {"predictors": "smoke", "transform": "log2", "linear": True, **model}
     plain = cw.oakes(study(repeated(exposures)), **options)
     weighted = cw.oakes(
         study(exposures.assign(weight=exposures.weight / 7)), weights="weight", **options
@@ -57,7 +57,9 @@ def test_a_surveys_variance_is_that_of_differences_in_its_units_weights(exposure
 
     def fit(change=0.0, unit=False):
         changed = table.assign(weight=table["weight"] * (1 + change * unit))
-        return cw.oakes(study(changed, survey=SURVEY), "lead", transform="log", **model).squeeze()
+        return cw.oakes(
+            study(changed, survey=SURVEY), "lead", transform="log", linear=True, **model
+        ).squeeze()
 
     variance = 0.0
     for stratum in range(4):  # With two units, the sum of squares is that of their difference.
@@ -92,7 +94,9 @@ def test_a_subsamples_own_weights_follow_its_marker_in_any_role(exposures, study
     own = cw.Survey("weight", "stratum", "psu", marker_weights={"zinc": "own"})
     alone = study(table.assign(weight=table["own"].fillna(0)), survey=SURVEY)
     for model in ("zinc", "score"), ("lead", "zinc"), ("lead", "score", "zinc"):
-        found, expected = (cw.oakes(data, *model) for data in (study(table, survey=own), alone))
+        found, expected = (
+            cw.oakes(data, *model, linear=True) for data in (study(table, survey=own), alone)
+        )
         assert_allclose(found["covariance"], expected["covariance"])
     panel = cw.oakes(study(table, survey=own), ["lead", "zinc"], "score")
     assert panel["n"].values.ravel().tolist() == [480, 160]
@@ -153,7 +157,7 @@ def test_everything_at_once_against_statsmodels(exposures, study, response, fami
     survey = cw.Survey("weight", "stratum", "psu", marker_weights={"lead": "own"})
     data = study(table, survey=survey).chunk(biomarker=1)
     logs = {"lead": "log2", "smoke": "log10"}
-    options = {"family": family, "transform": logs, "groups": 3, "spline": True}
+    options = {"family": family, "transform": logs, "linear": True, "groups": 3, "spline": True}
     fit = cw.oakes(data, ["zinc", "lead"], response, ["smoke", "age"], **options)
     fit = fit.compute().sel(predictor="lead", response=response)
 

@@ -51,13 +51,17 @@ def test_a_value_with_no_logarithm_is_named(exposures, study):
 def test_several_exposures_and_a_censored_covariate(exposures, study):
     data, rows = study(exposures), exposures.query("not lead_under and not smoke_under")
     expected = ols("score ~ np.log2(lead) + np.log2(smoke) + np.log2(zinc) + age", rows)
-    joint = cw.oakes(data, None, "score", "age", transform="log2", joint=True).squeeze()
+    joint = cw.oakes(
+        data, None, "score", "age", transform="log2", joint=True, linear=True
+    ).squeeze()
     assert_allclose(joint["slope"], expected.params[1:4])
     assert_allclose(joint["slope_se"], larger_error(expected)[1:4])
     assert (joint["n"] == 480).all() and (joint["n_used"] == len(rows)).all()
 
     logs = dict.fromkeys(["lead", "smoke", "zinc"], "log2")
-    adjusted = cw.oakes(data, "lead", "score", ["smoke", "zinc", "age"], transform=logs).squeeze()
+    adjusted = cw.oakes(
+        data, "lead", "score", ["smoke", "zinc", "age"], transform=logs, linear=True
+    ).squeeze()
     assert_allclose(adjusted["coefficient"], expected.params)
     assert adjusted["n"] == 480 and adjusted["n_used"] == len(rows)
     at = {"lead": 2.0, "smoke": 3.0, "zinc": 4.0, "age": 50.0}
@@ -66,9 +70,11 @@ def test_several_exposures_and_a_censored_covariate(exposures, study):
 
 
 def test_an_exposure_that_is_also_a_covariate_is_fitted_once(exposures, study):
-    panel = cw.oakes(study(exposures), ["zinc", "lead"], "score", ["lead", "age"], groups=3)
+    panel = cw.oakes(
+        study(exposures), ["zinc", "lead"], "score", ["lead", "age"], groups=3, linear=True
+    )
     found = panel.sel(predictor=["lead"])
-    alone = cw.oakes(study(exposures), "lead", "score", "age", groups=3)
+    alone = cw.oakes(study(exposures), "lead", "score", "age", groups=3, linear=True)
     for name in "slope", "slope_se", "group_difference":
         assert_allclose(found[name], alone[name])
     assert_allclose(*(cw.predict(fit, [2])["prediction"] for fit in (found, alone)))
@@ -77,7 +83,9 @@ def test_an_exposure_that_is_also_a_covariate_is_fitted_once(exposures, study):
 
 
 def test_groups_put_the_undetected_lowest(exposures, study):
-    fit = cw.oakes(study(exposures), "lead", "score", "age", transform="log2", groups=4).squeeze()
+    fit = cw.oakes(
+        study(exposures), "lead", "score", "age", transform="log2", linear=True, groups=4
+    ).squeeze()
     under = exposures["lead_under"]
     group = pd.qcut(exposures["lead"].mask(under), 3, labels=False).fillna(-1) + 1
     assert fit["group_n"][0] == fit["group_censored"][0] == under.sum() > 120

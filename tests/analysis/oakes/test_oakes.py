@@ -87,7 +87,8 @@ def test_ordinary_and_complete_case_fits_are_those_of_statsmodels(
     table.loc[:9, "site"], table.loc[5:19, response], table.loc[30:35, "plain"] = None, None, None
     table.loc[40, "plain"] = 300 if family == "gaussian" else 3  # A leverage above 0.9.
     covariates = ["site", "grade", "age"]
-    fit = one(build(table), predictor, response, covariates, family=family, categorical="grade")
+    coding = {"categorical": "grade", "linear": "age"}
+    fit = one(build(table), predictor, response, covariates, family=family, **coding)
     rows = table.dropna(subset=[predictor, response, "site"])
     assert fit["n"] == len(rows) and fit["method"] == "complete_case"
     rows = rows[~rows["well"]] if predictor == "onset" else rows
@@ -103,9 +104,7 @@ def test_ordinary_and_complete_case_fits_are_those_of_statsmodels(
         expected, sandwich = (smf.ols(formula, rows).fit(cov_type=x) for x in ("nonrobust", "HC3"))
         larger = np.maximum(expected.bse, sandwich.bse)
         assert_allclose(fit["coefficient_se"][1:], larger.iloc[order[1:]])
-        textbook = one(
-            build(table), predictor, response, covariates, categorical="grade", errors="model"
-        )
+        textbook = one(build(table), predictor, response, covariates, errors="model", **coding)
         assert_allclose(textbook["coefficient_p"], expected.pvalues.iloc[order])
         assert_allclose(textbook["coefficient_low"], expected.conf_int()[0].iloc[order])
         high = expected.get_prediction(new).conf_int()[:, 1]
@@ -116,7 +115,7 @@ def test_ordinary_and_complete_case_fits_are_those_of_statsmodels(
         expected = smf.glm(formula, rows, family=link).fit(cov_type="HC0", tol=1e-13)
         ratio = fit["coefficient_se"].values / expected.bse.iloc[order]
         assert ratio.between(1, 1.4).all()
-        options = {"family": family, "categorical": "grade", "errors": "model"}
+        options = {"family": family, "errors": "model", **coding}
         textbook = one(build(table), predictor, response, covariates, **options)
         assert_allclose(
             textbook["coefficient_p"], expected.model.fit(tol=1e-13).pvalues.iloc[order], 1e-4
@@ -214,7 +213,7 @@ def test_two_predictors(data):
     fit = cw.oakes(data, ["onset", "assay"], "score", joint=True)
     assert (fit["method"] == "complete_case").all()
     assert_allclose(fit["slope"].values.ravel(), fit["coefficient"].values[0, 0, 1:])
-    options = {"independent": True, "per_subject": True}
+    options = {"independent": True, "per_subject": True, "linear": True}
     alone = one(data, covariates="plain", **options)
     for names in ["plain", "onset"], ["illness", "plain"]:
         both = cw.oakes(data, names, "score", joint=True, **options).squeeze("response")

@@ -1,5 +1,7 @@
 """What the regression shares with the other models: coding, errors, privacy and pooling."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,7 +30,7 @@ def test_added_value_gives_the_same_model(exposures, design, response, family, e
     data = cw.dataset(table, ["zinc", "carrier"], [response], covariates, **survey)
     options = {"weights": {"weights": "weight"}, "cluster": {"cluster": "family"}}.get(design, {})
     base, options = ["sex", "age", "seen"], options | {"errors": errors}
-    ours = cw.oakes(data, covariates=base, family=family, **options)
+    ours = cw.oakes(data, covariates=base, family=family, linear=True, **options)
     theirs = cw.added_value(data, base, linear=["age", "seen"], transform=None, **options)
     for own, other in ("slope", "coefficient"), ("slope_se", "coefficient_se"), ("df", "df"):
         assert_allclose(ours[own], theirs[other], rtol=1e-6, err_msg=own)
@@ -45,23 +47,51 @@ def test_a_rare_predictor_with_a_skewed_response_keeps_the_level():
     assert np.mean(np.array(real) < 0.05) > 0.9
 
 
-def test_a_curved_covariate_is_the_base_models_and_a_line_is_questioned():
+@pytest.fixture
+def echoed():
     random, n = np.random.default_rng(0), 600
     table = pd.DataFrame({"crp": random.lognormal(size=n), "age": random.normal(size=n)})
     table["echo"] = np.log(table["crp"]) + 0.5 * random.normal(size=n)
-    table["y"] = np.log(table["crp"]) + table["age"] + random.normal(size=n)
-    data = cw.dataset(table, ["echo"], ["y"], ["crp", "age"])
-    straight, curved = (cw.oakes(data, covariates=["crp", "age"], curved=x) for x in (None, True))
-    assert straight["p"] < 0.001 and straight["covariate_bends"] and curved["p"] > 0.05
-    assert "'crp'" in straight["note"].item() and "age" not in straight["note"].item()
+    table["y"] = np.log(table["crp"]) + table["age"] + 0.2 * random.normal(size=n)
+    return table.assign(few=table["echo"].where(table.index < 24))
+
+
+def test_a_covariate_is_the_base_models_curve_so_its_echo_is_no_finding(echoed):
+    data = cw.dataset(echoed, ["echo"], ["y"], ["crp", "age"])
+    curved, straight = (cw.oakes(data, covariates=["crp", "age"], linear=x) for x in (None, True))
+    assert straight["p"] < 0.001 and curved["p"] > 0.05
     theirs = cw.added_value(data, ["crp", "age"], transform=None)
     for own, other in ("slope", "coefficient"), ("slope_se", "coefficient_se"), ("df", "df"):
         assert_allclose(curved[own], theirs[other], rtol=1e-6)
-    assert "adjusted for crp and age" in cw.sentence(curved) and "<table" in cw.report(curved).html
-    middle = cw.predict(curved, [table["echo"].mean()])["prediction"]
-    assert middle.item() == pytest.approx(table["y"].mean())
-    with pytest.raises(ValueError, match="held at its mean"):
-        cw.predict(curved, {"echo": 1, "crp": 2})
+    assert cw.table(curved, "terms")["term"].tolist() == [
+        "(intercept)",
+        "(predictor)",
+        "crp",
+        "age",
+    ]
+
+
+def test_a_curves_coefficient_is_its_mean_slope_and_it_predicts(echoed):
+    data = cw.dataset(echoed, ["echo", "few"], ["y"], ["crp", "age"])
+    fit = cw.oakes(data, covariates=["crp", "age"], per_subject=True).squeeze("response")
+    low, high = echoed["crp"].quantile([0.25, 0.75])
+    slopes = fit["coefficient"].sel(predictor="echo", term=["crp", "age"])
+    assert_allclose(slopes, [np.log(high / low) / (high - low), 1], atol=0.06)
+    at = {"echo": 0, "few": 0, "crp": np.array([0.5, 1, 2, 5]), "age": 1}
+    for each in fit, fit.sortby("term"):
+        line = cw.predict(each, at).squeeze("response")
+        assert_allclose(line["prediction"][0], np.log(at["crp"]) + 1, atol=0.15)
+        assert (line["prediction_se"][0] > 0.01).all() and (line["prediction_se"][0] < 0.1).all()
+    # The stored curves give the subjects' own fitted values, but for the few at the very ends.
+    own = cw.predict(fit, echoed[["echo", "crp", "age"]])["prediction"].values.ravel()
+    assert np.quantile(abs(own - fit["fitted"][0].values), 0.95) < 0.05
+    # With 24 subjects the curves are straightened, and the fit still predicts.
+    assert "lines in their normal scores" in fit["note"][1].item() and fit["df"][1] == 20
+    assert np.isfinite(line["prediction_high"][1]).all()
+    copy = cw.dataset(echoed.assign(few=2 * echoed["crp"])[:12], ["few"], ["y"], ["crp", "age"])
+    assert "collinear" in cw.oakes(copy, covariates=["crp", "age"])["note"].item()
+    stored = json.loads(fit.attrs["curves"])["crp"]
+    assert not np.isin([*stored["grid"], *stored["quartiles"]], echoed["crp"]).any()
 
 
 def test_a_date_enters_as_days(exposures):
@@ -142,7 +172,7 @@ def test_a_category_without_events_is_named_and_the_others_decide(exposures, sit
     table = exposures.assign(site=np.array(["a", "b", "c"])[exposures.index % 3])
     table.loc[table["site"] == site, "ill"] = 0
     data = cw.dataset(table, ["zinc"], ["ill"], ["site", "age"])
-    options = {"covariates": ["site", "age"], "family": "binomial"}
+    options = {"covariates": ["site", "age"], "family": "binomial", "linear": True}
     fit = cw.oakes(data, **options).squeeze()
     others = cw.oakes(data.isel(subject=(table["site"] != site).to_numpy()), **options)
     assert f"'site' = {site}" in fit["note"].item() and np.isnan(
@@ -175,6 +205,9 @@ def test_imputations_are_pooled_by_rubins_rules(exposures, study):
         datasets, pd.Index(range(4), name="imputation"), ["marker"], "different", compat="equals"
     )
     options = {"covariates": "age", "groups": 3, "spline": True, "by": "sex", "sensitivity": True}
+    curved = cw.oakes(imputed, "zinc", "score", "age")
+    assert curved["covariance"].notnull().all() and curved["slope_fmi"] > 0
+    options["linear"] = True  # Each dataset alone would have its own curve.
     pooled = cw.oakes(imputed, ["zinc", "smoke"], "score", **options)
     each = xr.concat([cw.oakes(x, ["zinc", "smoke"], "score", **options) for x in datasets], "m")
     variance = (each["coefficient_se"] ** 2).mean("m") + 1.25 * each["coefficient"].var("m", ddof=1)

@@ -26,7 +26,7 @@ CONTROLS = {
     "transform": "Logarithm",
     "covariates": "Adjust for",
     "categorical": "As categories",
-    "curved": "As a curve",
+    "linear": "As a straight line",
     "strata": "Strata",
     "distribution": "Distribution",
     "residual_mean": "Mean",
@@ -198,8 +198,8 @@ def _adjustment(controls: Controls, names: dict[Any, str]) -> list[Widget]:
         plain = [name for name in chosen.get() if name not in state.oakes_categorical]
         return [name for name in plain if name not in covariates or has_many_values(name)]
 
-    help = "For an effect that bends. With a line, a related predictor takes the credit"
-    curved = forms.short_list(controls, "As a curve", help, numbers, "oakes_curved")
+    help = "Otherwise each gets a curve, so that no predictor takes the credit for one"
+    linear = forms.short_list(controls, "As a straight line", help, numbers, "oakes_linear")
     groups = [x for x in names if x in covariates and subgroups.categories(data, x)]
     strata = forms.short_list(
         controls,
@@ -212,10 +212,10 @@ def _adjustment(controls: Controls, names: dict[Any, str]) -> list[Widget]:
     coded = forms.categories(controls, chosen.get, "oakes_categorical")
     help = "These covariates take the same logarithm as the predictors"
     logged = forms.short_list(controls, "Logged too", help, loggable, "oakes_logged")
-    help = "Numbers enter as lines, unless curved. Where one is censored, the subject is left out"
+    help = "Numbers enter as curves. Where one is censored, the subject is left out"
     return [
         controls.checklist("Adjust for", help, names, chosen),
-        row(coded, curved, logged, strata, look="top flush apart"),
+        row(coded, linear, logged, strata, look="top flush apart"),
         controls.when(chosen.get, row(*_simpler_models(controls), look="top flush apart")),
     ]
 

@@ -1,15 +1,16 @@
 """Regression on a censored predictor."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 import concordwidgets as cw
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.output import formats, wording
+from concordwidgets.output.journal import blank_if_missing
 from concordwidgets.output.oakes import phrases
 from concordwidgets.output.oakes.adjustment import last_model
 from concordwidgets.output.results import alpha_of
@@ -51,7 +52,7 @@ class Oakes(forms.Analysis):
             assumed = f"{method.title} assumes that {'; that '.join(method.assumptions)}."
         parts += [
             markup.finding(cw.sentence(fits.shown)),
-            _side_by_side(fits.rows),
+            _side_by_side(fits.rows, one_fit),
             markup.hint(one_fit["reason"].item(), _THE_CHOICE if fits.has_likelihood else ""),
             markup.hint(assumed, *self._explain_missing_methods(fits)),
         ]
@@ -93,28 +94,28 @@ def _terms(fits: Any) -> str:
     return groups + (forms.table(one_fit, "terms") if one_fit.sizes["term"] > 2 else "")
 
 
-def _side_by_side(by_method: dict[str, xr.Dataset]) -> str:
-    rows = pd.DataFrame(_row(label, one_fit) for label, one_fit in by_method.items())
-    notes = {label: one_fit["note"].item() for label, one_fit in by_method.items()}
-    return markup.table(rows.loc[:, (rows != "").any()]) + markup.notes(
-        f"{label}: {note}" for label, note in notes.items() if note
-    )
+def _side_by_side(rows: dict[str, dict[str, Any]], result: xr.Dataset) -> str:
+    """A table of the ways of fitting one regression, of which `result` is the main one."""
+    family, alpha, level = phrases.family_of(result), alpha_of(result), wording.confidence(result)
+    fits, labels = list(rows.values()), list(rows)
 
+    def column(write: Callable[..., str], *names: str) -> list[str]:
+        return [write(*(fit[name] for name in names)) for fit in fits]
 
-def _row(label: str, one_fit: xr.Dataset) -> dict[str, str]:
-    family, alpha = phrases.family_of(one_fit), alpha_of(one_fit)
-    slope, low, high = (float(one_fit[name]) for name in ("slope", "slope_low", "slope_high"))
-    agreement = float(one_fit["agreement_p"])
-    return {
-        "Fit": f"{label} †" if one_fit["note"].item() else label,
-        f"{family.effect} ({wording.confidence(one_fit)})": phrases.effect(
-            family, slope, low, high
+    p_value = partial(formats.p_value, alpha=alpha)
+    columns = {
+        "Fit": [f"{label} †" if rows[label]["note"] else label for label in labels],
+        f"{family.effect} ({level})": column(
+            partial(phrases.effect, family), "slope", "slope_low", "slope_high"
         ),
-        "p, uncorrected": formats.p_value(float(one_fit["p"]), alpha),
-        "Agreement with complete case, p": (
-            "" if np.isnan(agreement) else formats.p_value(agreement, alpha)
-        ),
-        "n": formats.count(float(one_fit["n"])),
-        "Censored": formats.count(float(one_fit["n_censored"])),
-        "Fitted": formats.count(float(one_fit["n_used"])),
+        "p, uncorrected": column(p_value, "p"),
+        "Agreement with complete case, p": blank_if_missing(column(p_value, "agreement_p")),
+        "n": column(formats.count, "n"),
+        "Censored": column(formats.count, "n_censored"),
+        "Fitted": column(formats.count, "n_used"),
     }
+    table = pd.DataFrame(
+        {head: texts for head, texts in columns.items() if any(texts)}, dtype=object
+    )
+    notes = (f"{label}: {fit['note']}" for label, fit in rows.items() if fit["note"])
+    return markup.table(table) + markup.notes(notes)

@@ -139,8 +139,8 @@ def test_side_by_side_exports_every_group(explore, pbc):
     assert exports.results(workbench, "Oakes")["fit"].run() is workbench.fit
     assert "Interaction p" in text(panel.overall) and "sex = m" in text(panel.summary)
     shown = workbench.findings("Oakes").get("fit_shown")
-    assert shown["slope"].item() == pytest.approx(expected["slope"].sel(group="m").item())
-    assert "adjusted for age (sex: m)" in cw.sentence(shown)
+    assert shown["slope"].equals(expected["slope"])
+    assert "adjusted for age." in text(panel.summary) and "subgroup" not in workbench.fit.attrs
 
 
 def test_simpler_models_and_the_sensitivity_by_pointing(explore, table):
@@ -148,9 +148,9 @@ def test_simpler_models_and_the_sensitivity_by_pointing(explore, table):
     tick(panel, "Adjust for", "school", "mercury")
     control(panel, "Simpler models too").value = control(panel, "Sensitivity").value = True
     tick(panel, "Model 2", "school")
-    tick(panel, "As a curve", "mercury")
+    tick(panel, "As a straight line", "mercury")
     models = {"Model 1": [], "Model 2": ["school"], "Model 3": ["school", "mercury"]}
-    expected = cw.oakes(data, "lead", "memory", models, sensitivity=True, curved=["mercury"])
+    expected = cw.oakes(data, "lead", "memory", models, sensitivity=True, linear=["mercury"])
     xr.testing.assert_identical(workbench.fit, expected)
     assert "Model 3" in text(panel.overall) and "biased" in text(panel.overall)
     assert {("fit", "models"), ("fit", "sensitivity")} <= exports.tables(workbench).keys()
