@@ -28,7 +28,7 @@ def groups_of(
     if not isinstance(by, Hashable):
         raise InputError(f"The table can be split by one column, not by {by!r}.")
     classes.check_groups(groups)
-    levels = _levels(data, by, cuts is not None)
+    levels = read_levels(data, by, cuts is not None)
     if isinstance(levels, Marker):
         weight = sample.present * sample.sampling(by).case_weights
         known = (weight > 0) & ~np.isnan(levels.values)
@@ -59,10 +59,10 @@ def groups_of(
 def is_measurement(data: xr.Dataset, by: Hashable) -> bool:
     """Whether a column has to be cut to give groups."""
     is_marker = by in data.get_index("biomarker") and by not in data.get_index("outcome")
-    return is_marker or isinstance(_levels(data, by, to_cut=False), Marker)
+    return is_marker or isinstance(read_levels(data, by, to_cut=False), Marker)
 
 
-def _levels(data: xr.Dataset, by: Any, to_cut: bool) -> pd.Categorical | Marker:
+def read_levels(data: xr.Dataset, by: Any, to_cut: bool) -> pd.Categorical | Marker:
     """The column's categories, or its values if it is a measurement."""
     names = layout.covariate_names(data)
     markers, outcomes = data.get_index("biomarker"), data.get_index("outcome")

@@ -1,42 +1,54 @@
-"""`survival`: how each outcome goes in the thirds, quarters or other groups of each marker."""
+"""`survival`: how each outcome goes in the groups of a marker, an arm or any other column."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis import time_axis
 from concordwidgets.analysis.checks import check_level
 from concordwidgets.analysis.descriptive import classes
-from concordwidgets.analysis.descriptive.classes import FEWEST_DESCRIBED
-from concordwidgets.analysis.descriptive.markers import Marker, each_marker, numbers_by_marker
+from concordwidgets.analysis.descriptive.bands import (
+    Column,
+    describe_bands,
+    read_columns,
+    split_subjects,
+)
+from concordwidgets.analysis.descriptive.curves import Curves, Distributions
+from concordwidgets.analysis.descriptive.markers import numbers_by_marker
 from concordwidgets.analysis.descriptive.result import (
     Found,
     estimate_names,
-    labelled,
-    named,
-    stacked,
+    measure_sizes,
+    stack_parts,
 )
 from concordwidgets.analysis.descriptive.sample import Described
-from concordwidgets.analysis.provenance import Provenance, as_json
+from concordwidgets.analysis.imputation.completed import (
+    completed_datasets,
+    observed_data,
+    recorded_imputation,
+)
+from concordwidgets.analysis.imputation.unimputed import keeps_unimputed
+from concordwidgets.analysis.provenance import Provenance, as_json, stamped
 from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data import layout
-from concordwidgets.data.times import time_units
+from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.messages import plain
 from concordwidgets.engine.descriptive import by_group
-from concordwidgets.engine.descriptive.classes import UNKNOWN
-from concordwidgets.engine.inference.sampling import Sampling
-from concordwidgets.engine.survival.log_rank import incidence_test, log_rank_test
-from concordwidgets.engine.survival.risk_sets import RiskSets
+from concordwidgets.engine.inference.wald import Scale
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
-from concordwidgets.runtime.progress import Progress
-from concordwidgets.runtime.status import COMPETING, EVENT
+from concordwidgets.runtime.progress import Progress, ticking
+from concordwidgets.runtime.threads import in_threads, serial_blas
 
-SURVIVAL, INCIDENCE, DISTRIBUTION = "survival", "cumulative incidence", "distribution"
 GRAY, FINE_GRAY, CAUSE_SPECIFIC = "Gray's test", "Fine-Gray test", "cause-specific log-rank"
-ENOUGH_TO_START = 10  # at risk in every group, before curves with delayed entry begin
+MOST_DETAILED = 30  # columns, past which a panel is a screen
+_SCALES = {"probability": Scale.LOG_LOG, "mean": Scale.IDENTITY, "share": Scale.WILSON}
+_DETAILS = ("median_time", "ratio", "competing_ratio")
 _DIMS = {
     **dict.fromkeys(["p", "start", "note"], ()),
     **dict.fromkeys(["label", "n", "events", "competing", *by_group.SPREAD], ("band",)),
@@ -55,46 +67,64 @@ class SurvivalProvenance(Provenance):
     delayed_entry: Sequence[str] = as_json()  # the outcomes that have it
     # What compared curves of cumulative incidence. Earlier results have the cause-specific test.
     incidence_test: str = CAUSE_SPECIFIC
+    times: bool | None = None  # whether they were asked for
+    categories: Sequence[str] = as_json()  # the columns that needed no cutting
 
 
-@records_subjects()
+@records_subjects("by")
+@keeps_unimputed
 def survival(
     data: xr.Dataset,
     *,
+    by: Hashable | Sequence[Hashable] | None = None,
+    within: Hashable | None = None,
     groups: int = 3,
     cuts: Mapping[Any, Sequence[float]] | Sequence[float] | None = None,
     times: Any = None,
+    details: bool | None = None,
     weights: str | None = None,
     cluster: str | Sequence[str] | None = None,
     level: float = 0.95,
     progress: Progress = True,
 ) -> xr.Dataset:
-    """Cut each marker into groups, and describe each outcome in each group.
+    """Describe each outcome in the groups of each marker, or of any column such as the arm.
 
     A time to event gets survival curves, or cumulative incidence where events compete. An
-    uncensored outcome gets its distribution. Each cell uses the subjects who have both.
+    uncensored outcome gets its distribution. Each uses the subjects who have it and the column.
 
     Parameters
     ----------
     data : xarray.Dataset
-        From `dataset`. Select the markers and outcomes wanted with `sel`.
+        From `dataset` or `impute`. Select the markers and outcomes wanted with `sel`.
+    by : name or list of names, optional
+        The markers or covariates whose groups get a curve each. By default, every marker.
+    within : name, optional
+        A marker or covariate in each of whose classes the curves are drawn again, as in
+        ``by="arm", within="pgr"``.
     groups : int
-        Groups of equal weight: 3 for thirds, 4 for quarters. Ties can leave fewer.
-    cuts : mapping by marker, or list if there is one marker
-        The values at which the second and later groups start. Other markers follow `groups`.
+        Groups of equal weight for a measurement: 3 for thirds, 4 for quarters. Ties can leave
+        fewer. A covariate with up to six values keeps them as its groups.
+    cuts : mapping by column, or list if there is one column
+        The values at which the second and later groups start. Other columns follow `groups`.
     times : list, or mapping by outcome
         When to give estimates and numbers at risk, such as ``["1 year", "5 years"]``.
+    details : bool, optional
+        Give median survival and hazard ratios, which take longer than all the rest. By default
+        they are given for up to 30 columns.
     weights, cluster, level, progress
         As in `compare`. A survey's design is used without being named.
 
     Returns
     -------
     xarray.Dataset
-        On `biomarker` and `outcome`: the curves' `p`, uncorrected, and any `note`. On `band` too,
-        which numbers the groups from the lowest: their `label`, `n` and `events`.
+        On `biomarker`, which holds the columns of `by`, on `outcome`, and with `within` on `group`:
+        the curves' test `p`, uncorrected, and any `note`. On `band` too, which numbers a column's
+        groups from the lowest: their `label`, `n` and `events`.
 
         - For a time: `probability` with its error and limits, and `at_risk`, at each `time`; and
           `curve` with its limits at each `curve_time`. The coordinate `shows` says of what.
+        - As details, each with its limits: `median_time`, which is NaN if it was not reached; the
+          hazard `ratio` against the first band; and the `competing_ratio` of any competing events.
         - For an uncensored outcome: `mean` with its error and limits; `p10`, `q1`, `median`, `q3`
           and `p90`; and for grades the `share` of each `category_name`.
 
@@ -117,154 +147,100 @@ def survival(
 
     Examples
     --------
-    >>> curves = cw.survival(cw.examples.pbc(), cuts={"bili": [1, 3]})
-    >>> cw.plots.survival(curves, "bili", "death")
+    >>> curves = cw.survival(cw.examples.gbsg(), by="hormon", within="pgr", cuts={"pgr": [20]})
+    >>> cw.plots.survival(curves)
     """
-    data = layout.validate(data)
     classes.check_groups(groups)
     check_level(level)
-    given = numbers_by_marker(cuts, data.get_index("biomarker"), "cuts")
-    present = ~np.isnan(data.variables["response"].values).all(axis=1)
-    sample = Described(data, present, weights=weights, cluster=cluster)
+    observed, splits = layout.validate(observed_data(data)), as_list(within)
+    names = pd.Index(as_list(by) or observed.get_index("biomarker"), dtype=object).unique()
+    if len(splits) > 1 or set(splits) & set(names):
+        raise InputError(
+            "Curves are drawn within the classes of one column, which gives no curves itself.",
+            Remedy("name the curves' own column", "by", 'by="arm", within="pgr"'),
+        )
+    # Groups that were imputed together would look alike in how another column acts in them.
+    apart = (
+        [x for x in (*splits, *names) if x in layout.covariate_names(observed)] if splits else []
+    )
+    datasets = completed_datasets(data, by=apart[:1], design=weights, classes=cluster)
+    given = numbers_by_marker(cuts, names.append(pd.Index(splits, dtype=object)), "cuts")
+    present = ~np.isnan(observed.variables["response"].values).all(axis=1)
+    sample = Described(observed, present, weights=weights, cluster=cluster)
+    details = len(names) <= MOST_DETAILED if details is None else details
     outcomes = [
-        _Curves(data, k, sample.present, asked, level)
-        if data["kind"].values[k] == layout.TIME_TO_EVENT
-        else _Distributions(data, k, level)
-        for k, asked in enumerate(time_axis.asked_times(times, data))
+        Curves(observed, k, sample.present, asked, level, details)
+        if observed["kind"].values[k] == layout.TIME_TO_EVENT
+        else Distributions(observed, k, level)
+        for k, asked in enumerate(time_axis.asked_times(times, observed))
     ]
+    panels: dict[str, list[np.ndarray] | None] = {"": None}
+    categories = []
+    for name in splits:
+        (column,) = read_columns(observed, datasets, [name], given)
+        panels = split_subjects(column, sample, groups, given.get(name))
+        categories += [str(name)] if isinstance(column.observed, pd.Categorical) else []
     check_memory(
-        64 * data.sizes["biomarker"] * len(outcomes) * groups * time_axis.POINTS,
-        f"The curves of {data.sizes['biomarker']:,} markers",
+        64 * len(names) * len(outcomes) * len(panels) * groups * time_axis.POINTS,
+        f"The curves of {len(names):,} markers",
         Remedy("choose fewer markers", "biomarkers", "data.sel(biomarker=[...])"),
     )
 
-    def of_marker(marker: Marker) -> list[Found]:
-        sampling, own_cuts = sample.sampling(marker.name), given.get(marker.name)
-        return [_cell(marker, each, sampling, groups, own_cuts) for each in outcomes]
+    def describe_column(column: Column) -> tuple[Column, list[Found]]:
+        sampling, own_cuts = sample.sampling(column.name), given.get(column.name)
+        return column, [
+            describe_bands(column, outcome, inside, sampling, groups, own_cuts)
+            for outcome, inside in product(outcomes, panels.values())
+        ]
 
-    entries = zip(data["outcome"].values, layout.entry_times(data), strict=True)
+    found, columns = [], read_columns(observed, datasets, as_list(by) and names, given)
+    with ticking(progress, "Curves", len(names)) as tick, serial_blas():
+        for column, parts in in_threads(describe_column, columns, worthwhile=len(present) > 10_000):
+            categories += [str(column.name)] if isinstance(column.observed, pd.Categorical) else []
+            found += parts
+            tick(1)
+
+    entries = zip(observed["outcome"].values, layout.entry_times(observed), strict=True)
     design = sample.sampling()
     made = SurvivalProvenance(
         analysis="survival",
         level=level,
+        by=[plain(name) for name in splits],
         groups=int(groups),
         cuts={str(name): each for name, each in given.items()} or None,
+        categories=categories,
+        times=True if times is not None else None,
         delayed_entry=[str(name) for name, entry in entries if entry is not None],
         incidence_test=FINE_GRAY if design.clustered or design.weight is not None else GRAY,
+        scales=_SCALES | ({"ratio": Scale.LOG, "competing_ratio": Scale.LOG} if details else {}),
+        imputation=recorded_imputation(data),
         **sample.recorded,
     )
-    found = each_marker(data, of_marker, progress, "Curves")
-    return labelled(data, made, _DIMS, found, _COORDS, [each.coords for each in outcomes])
+    labels = {"biomarker": names if as_list(by) else observed.variables["biomarker"]}
+    labels |= {"outcome": observed.variables["outcome"]}
+    labels |= {"group": pd.Index(panels, dtype=object)} if splits else {}
+    return _assemble(observed, made, labels, found, [each.coords for each in outcomes])
 
 
-def _cell(
-    marker: Marker,
-    outcome: "_Curves | _Distributions",
-    sampling: Sampling,
-    groups: int,
-    cuts: np.ndarray | None,
-) -> Found:
-    """One outcome in the groups of one marker, or only a note on why there are none."""
-    weight, fewest = sampling.case_weights, FEWEST_DESCRIBED
-    used = np.flatnonzero(~np.isnan(marker.values) & ~np.isnan(outcome.response) & (weight > 0))
-    if len(used) < 2 * fewest:
-        return {"note": f"Fewer than {2 * fewest} subjects have both the marker and the outcome."}
-    try:
-        band, labels = classes.cut(marker.bounds(used), weight[used], groups, cuts)
-        members = [used[band == k] for k in range(len(labels))]
-        if min(sizes := [len(each) for each in members]) < fewest:
-            small = labels[np.argmin(sizes)]
-            raise InputError(f"The group {small} has fewer than {fewest} subjects.")
-        found = outcome.in_groups(members, sampling)
-    except InputError as reason:
-        return {"note": reason.problem}
-    notes = []
-    if unplaced := np.count_nonzero(band == UNKNOWN):
-        notes.append(f"Left out: {unplaced:,} with a limit that leaves their group open.")
-    if not all(map(sampling.has_variance, members)):
-        notes.append("A group that lies in fewer than five clusters has no interval.")
-    return found | {"label": labels, "n": sizes, "note": " ".join(notes)}
-
-
-class _Distributions:
-    """An uncensored outcome: its quantiles and mean, and the shares of any grades."""
-
-    def __init__(self, data: xr.Dataset, k: int, level: float) -> None:
-        self.response, self.level = data.variables["response"].values[:, k], level
-        self.grades = classes.outcome_levels(data, k)
-        self.coords: Found = {"shows": DISTRIBUTION}
-        if self.grades is not None:
-            self.coords["category_name"] = list(self.grades.categories)
-
-    def in_groups(self, members: list[np.ndarray], sampling: Sampling) -> Found:
-        return stacked([self._in_group(each, sampling.of(each)) for each in members])
-
-    def _in_group(self, members: np.ndarray, sampling: Sampling) -> Found:
-        values = self.response[members]
-        found = named("mean", by_group.mean(values, sampling, self.level))
-        if self.grades is not None:
-            is_in = self.grades.codes[members] == np.arange(len(self.grades.categories))[:, None]
-            found |= named("share", by_group.shares(is_in, sampling, self.level))
-        return found | by_group.spread(values, sampling)
-
-
-class _Curves:
-    """A time to event: its curve and numbers at risk in each group, and their test."""
-
-    def __init__(
-        self, data: xr.Dataset, k: int, present: np.ndarray, asked: np.ndarray | None, level: float
-    ) -> None:
-        self.response, self.status = (data.variables[n].values[:, k] for n in ("response", "event"))
-        known, entry = present & ~np.isnan(self.response), layout.entry_times(data)[k]
-        self.delayed, self.level = entry is not None, level
-        self.entry = np.full(len(known), -np.inf) if entry is None else entry
-        first = self.entry[known].min() if self.delayed and known.any() else 0.0
-        last = self.response[known].max(initial=0.0)
-        ticks, self.grid = time_axis.regular(first, last, time_units(data)[k])
-        self.ticks = ticks if asked is None else asked
-        self.shows = INCIDENCE if (self.status[known] == COMPETING).any() else SURVIVAL
-        self.coords = {"shows": self.shows, "time": self.ticks, "curve_time": self.grid}
-
-    def in_groups(self, members: list[np.ndarray], sampling: Sampling) -> Found:
-        start = self._start(members) if self.delayed else -np.inf
-        found = stacked([self._in_group(each, sampling, start) for each in members])
-        if sampling.has_variance(used := np.concatenate(members)):
-            band = np.repeat(np.arange(len(members)), [len(each) for each in members])
-            time, status, sampling = self.response[used], self.status[used], sampling.of(used)
-            if self.shows == SURVIVAL:
-                sets = RiskSets(time, status == EVENT, self.entry[used])
-                found["p"] = log_rank_test(sets, status == EVENT, band, sampling).p_value()
-            elif not self.delayed:
-                found["p"] = incidence_test(time, status, band, sampling).p_value()
-        return found | {"start": start if self.delayed else np.nan}
-
-    def _at_risk(self, members: np.ndarray, times: np.ndarray) -> np.ndarray:
-        entered = np.searchsorted(np.sort(self.entry[members]), times, side="right")
-        return entered - np.searchsorted(np.sort(self.response[members]), times)
-
-    def _start(self, members: list[np.ndarray]) -> float:
-        """One early event among the first few to enter would pull down all the rest of a curve."""
-        fewest = np.min([self._at_risk(each, self.grid) for each in members], axis=0)
-        if not (enough := fewest >= ENOUGH_TO_START).any():
-            raise InputError(
-                f"At no time does every group have {ENOUGH_TO_START} subjects at risk."
-            )
-        return float(self.grid[enough][0])
-
-    def _in_group(self, members: np.ndarray, sampling: Sampling, start: float) -> Found:
-        later = members[self.response[members] > start]  # so that no earlier event counts
-        follow_up = self.response[later], self.status[later], self.entry[later]
-        times = np.concatenate([self.ticks, self.grid])
-        rows = by_group.event_free(*follow_up, sampling.of(later), times, self.level)
-        end = self.response[later].max() + self.grid[1] - self.grid[0]  # to draw a last drop
-        rows[:, (times < start) | (times > end)] = np.nan
-        if self.shows == INCIDENCE:
-            free, se, low, high = rows
-            rows = np.array([1 - free, se, 1 - high, 1 - low])
-        at_ticks, (curve, _, low, high) = np.split(rows, [len(self.ticks)], axis=1)
-        return named("probability", at_ticks) | {
-            "events": np.count_nonzero(self.status[members] == EVENT),
-            "competing": np.count_nonzero(self.status[members] == COMPETING),
-            "at_risk": self._at_risk(members, self.ticks),
-            **{"curve": curve, "curve_low": low, "curve_high": high},
-        }
+def _assemble(
+    data: xr.Dataset,
+    made: SurvivalProvenance,
+    labels: dict[str, Any],
+    found: list[Found],
+    by_outcome: list[Found],
+) -> xr.Dataset:
+    dims = dict(_DIMS)
+    if "ratio" in (made.scales or {}):
+        dims |= {name + end: ("band",) for name in _DETAILS for end in ("", "_low", "_high")}
+    if made.imputation:
+        dims |= {f"{name}_fmi": dims[name] for name in made.scales or ()}
+    sizes = measure_sizes(found, dims)
+    for dim, size in measure_sizes(by_outcome, _COORDS).items():
+        sizes[dim] = max(sizes[dim], size)
+    variables = stack_parts(found, {dim: len(each) for dim, each in labels.items()}, dims, sizes)
+    coords = labels | {
+        x: data.variables[x] for x in layout.OUTCOME_COORDINATES if x in data.variables
+    }
+    coords |= {dim: np.arange(1, size + 1) for dim, size in sizes.items()}
+    coords |= stack_parts(by_outcome, {"outcome": len(by_outcome)}, _COORDS, sizes)
+    return stamped(xr.Dataset(variables, coords, made.attrs()), like="note")

@@ -13,6 +13,7 @@ from concordwidgets.analysis.study.study import Cell
 from concordwidgets.analysis.time_axis import regular
 from concordwidgets.data.messages import listed
 from concordwidgets.engine.descriptive import by_group
+from concordwidgets.engine.descriptive.intervals import as_rows
 from concordwidgets.engine.descriptive.quantiles import quantiles
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.risks import calibration, groups
@@ -198,7 +199,7 @@ class Predictions:
                 continue
             sampling, events = self._sampling.of(rows), observed.y[rows].sum()
             if self.kind == LEAST_SQUARES:
-                events, seen = np.nan, by_group.mean(time[rows], sampling, level)
+                events, seen = np.nan, as_rows(by_group.estimate_mean(time[rows], sampling), level)
             elif self.kind == LOGISTIC or self.cell.outcome.has_groups:
                 seen = groups.share_among(observed, rows, level)
             else:
@@ -217,10 +218,8 @@ class Predictions:
         at_risk = np.full((len(members), len(ticks)), np.nan)
         for k, rows in enumerate(members):
             if len(rows) >= FEWEST_DESCRIBED:
-                sampling, entry = self._sampling.of(rows), np.full(len(rows), -np.inf)
-                free, _, low, high = by_group.event_free(
-                    time[rows], status[rows], entry, sampling, grid, level
-                )
+                follow_up = time[rows], status[rows], None, self._sampling.of(rows)
+                free, _, low, high = as_rows(by_group.estimate_event_free(*follow_up, grid), level)
                 curves[:, k] = 1 - free, 1 - high, 1 - low
                 at_risk[k] = len(rows) - np.searchsorted(np.sort(time[rows]), ticks)
         found = dict(

@@ -1,32 +1,33 @@
-"""What is estimated in one group of subjects, under any design.
-
-Each estimate comes as four rows: its value, standard error, and lower and upper limit.
-"""
+"""What is estimated in one group of subjects, under any design."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from concordwidgets.engine.descriptive.intervals import as_rows, wilson
+from concordwidgets.engine.descriptive.intervals import share_estimate
 from concordwidgets.engine.descriptive.quantiles import quantiles
-from concordwidgets.engine.inference.estimates import Estimates
+from concordwidgets.engine.inference.estimates import Estimates, capped_df
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.inference.wald import Estimate, Scale
 from concordwidgets.engine.survival.incidence import Incidence
 from concordwidgets.runtime.status import CENSORED
-from concordwidgets.runtime.threads import blocks
 
 SPREAD = {"p10": 0.1, "q1": 0.25, "median": 0.5, "q3": 0.75, "p90": 0.9}
+NO_VARIANCE = 1e-24  # Less is round-off.
 ENOUGH_FOR_TENTHS = 20  # with fewer, the outer ones are close to the least and the greatest value
 
 
 def estimates(sampling: Sampling, value: np.ndarray, influence: np.ndarray) -> Estimates:
-    """Outside a survey, a few heavy subjects or large clusters lower the df, as they do for C."""
+    """Take the subjects' influences to those of the design's units."""
     if not sampling.has_variance():
         return Estimates(value, np.full((len(value), 1), np.nan), np.full(len(value), np.nan))
-    found = sampling.estimates(value, influence)
+    return _with_df_rule(sampling, sampling.estimates(value, influence))
+
+
+def _with_df_rule(sampling: Sampling, found: Estimates) -> Estimates:
+    """Outside a survey, a few heavy subjects or large clusters lower the df, as they do for C."""
     uneven = sampling.weight is not None or sampling.clustered
-    return replace(found, caps_df=uneven and not sampling.is_survey, round_off=1e-24)
+    return replace(found, caps_df=uneven and not sampling.is_survey, round_off=NO_VARIANCE)
 
 
 def _means(rows: np.ndarray, sampling: Sampling) -> Estimates:
@@ -43,37 +44,42 @@ def spread(values: np.ndarray, sampling: Sampling) -> dict[str, float]:
     return dict(zip(SPREAD, found, strict=True))
 
 
-def mean(values: np.ndarray, sampling: Sampling, level: float) -> np.ndarray:
-    """For independent, unweighted subjects this is Student's interval."""
+def estimate_mean(values: np.ndarray, sampling: Sampling) -> Estimate:
+    """For independent, unweighted subjects this gives Student's interval."""
     found = replace(_means(values[None], sampling), round_off=0.0)
     variance, df = found.variance_and_df()
     if not sampling.clustered:
         variance, df = variance * len(values) / (len(values) - 1), np.minimum(df, len(values) - 1)
-    return as_rows(Estimate(found.value, variance, df), level)[:, 0]
+    return Estimate(found.value[0], variance[0], df[0])
 
 
-def shares(is_in: np.ndarray, sampling: Sampling, level: float) -> np.ndarray:
+def estimate_shares(is_in: np.ndarray, sampling: Sampling) -> Estimate:
     """Each category's share, from whether each subject is in it (category x subject)."""
-    return wilson(_means(is_in.astype(float), sampling), sampling.case_weights, level)
+    return share_estimate(_means(is_in.astype(float), sampling), sampling.case_weights)
 
 
-def event_free(
+def estimate_event_free(
     time: np.ndarray,
     status: np.ndarray,
-    entry: np.ndarray,
+    entry: np.ndarray | None,
     sampling: Sampling,
     times: np.ndarray,
-    level: float,
-) -> np.ndarray:
+) -> Estimate:
     """One minus the cumulative incidence at `times`; NaN once follow-up has run out."""
     curve = Incidence(time, status, entry, sampling.case_weights)
-    # The curve is flat between events, so each of its steps is worked out once.
-    steps, place = np.unique(curve.sets.steps(times), return_inverse=True)
-    free, variance, df = np.empty((3, len(steps)))
-    for block in blocks(len(steps), 2**17 // max(len(time), sampling.units)):
-        found = estimates(sampling, *curve.at(curve.sets.times[steps[block]]))
-        free[block], (variance[block], df[block]) = 1 - found.value, found.variance_and_df()
-    rows = as_rows(Estimate(free, variance, df, Scale.LOG_LOG), level)[:, place]
-    if (status[time == time.max()] == CENSORED).any():
-        rows[:, times > time.max()] = np.nan
-    return rows
+    # Clusters are centred before they are squared, so their influences are needed whole.
+    f, variance, fourth, by_unit = curve.read(
+        times, sampling.unit, sampling.units, sampling.clustered
+    )
+    variance[variance <= NO_VARIANCE] = 0.0
+    df = np.full(len(times), np.inf)
+    if not sampling.has_variance():
+        variance[:] = df[:] = np.nan
+    elif sampling.clustered:
+        variance, df = _with_df_rule(sampling, sampling.from_totals(f, by_unit)).variance_and_df()
+    elif sampling.weight is not None:
+        df = capped_df(df, variance, fourth)
+    last = time.max()
+    if (late := times > last).any() and (status[time == last] == CENSORED).any():
+        f[late] = variance[late] = np.nan
+    return Estimate(1 - f, variance, df, Scale.LOG_LOG)

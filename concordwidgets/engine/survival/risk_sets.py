@@ -2,6 +2,8 @@
 
 import numpy as np
 
+NO_WEIGHT = 1e-13  # A smaller share of all the weight is the round-off of its sums.
+
 
 class RiskSets:
     """Step k is the k-th event time, and step 0 is before them all. Times are compared exactly."""
@@ -33,4 +35,4 @@ class RiskSets:
 
 def over(top: np.ndarray, weight: np.ndarray, scale: float) -> np.ndarray:
     """top / weight, or 0 where that is nothing but the round-off of sums of size `scale`."""
-    return np.divide(top, weight, out=np.zeros(len(weight)), where=weight > 1e-13 * scale)
+    return np.divide(top, weight, out=np.zeros(len(weight)), where=weight > NO_WEIGHT * scale)

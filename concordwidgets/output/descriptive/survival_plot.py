@@ -9,11 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from concordwidgets.analysis.descriptive.survival import INCIDENCE
+from concordwidgets.analysis.descriptive.curves import INCIDENCE
 from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.descriptive import phrases
-from concordwidgets.output.descriptive.phrases import CELL
-from concordwidgets.output.descriptive.survival import conditional, describe_test, is_timed
+from concordwidgets.output.descriptive.survival import CELL, conditional, describe_test, is_timed
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.drawing.ticks import at_risk
@@ -49,7 +48,7 @@ def survival(
     matplotlib.figure.Figure
     """
     result = choose(result, biomarker=biomarker, outcome=outcome)
-    alone = all(len(labels_of(result, dim)) == 1 for dim in CELL)
+    alone = all(result.sizes.get(dim, 1) == 1 for dim in CELL)
     height = 3.7 + 0.17 * len(labels_of(result, "band"))
     for cell, each in panels.panels(result, CELL, ax, (5.6 if alone else 3.8, height)):
         cell = cell.expand_dims("band") if "band" not in cell.dims else cell
@@ -59,7 +58,14 @@ def survival(
         shown = cell.isel(band=~np.isnan(grid["n"]))
         test = describe_test(cell, p)
         design = phrases.design_heading(cell)
-        panels.heading(each, f"{name} by {marker}", design, conditional(cell), test)
+        panels.heading(
+            each,
+            f"{name} by {marker}",
+            wording.setting(cell, ["group"]),
+            design,
+            conditional(cell),
+            test,
+        )
         if not shown.sizes["band"]:
             each.set_axis_off()
             panels.notice(each, note if isinstance(note, str) else "Left out of the result.")
@@ -81,7 +87,7 @@ def _curves(ax: Axes, cell: xr.Dataset, intervals: bool) -> None:
     has_tick = ~np.isnan(table["time"][0])
     ticks = table["time"][0, has_tick]
     axis, scale = follow_up.scaled_axis(cell, ticks)
-    time, labels = curves["curve_time"][0] / scale, Grid(cell, "band")["label"].tolist()
+    time, labels = curves["curve_time"][0] / scale, style.labels(Grid(cell, "band")["label"], 24)
     looks, lines = [panels.line_look(band - 1) for band in curves.labels["band"]], []
     for k, look in enumerate(looks):
         lines += ax.step(time, curves["curve"][k], where="post", lw=1.5, clip_on=False, **look)
@@ -97,7 +103,7 @@ def _curves(ax: Axes, cell: xr.Dataset, intervals: bool) -> None:
     shaded = f" ({wording.confidence(cell)})" if intervals else ""
     ax.set(xlabel=axis, ylabel=shows.capitalize() + shaded)
     ax.yaxis.set_major_formatter(_percent)
-    marker = style.literal(labels_of(cell, "biomarker")[0], 24)
+    marker = style.literal(wording.with_unit(cell, labels_of(cell, "biomarker")[0]), 40)
     title = {"title": marker, "title_fontsize": style.SMALL_FONT}
     style.legend(ax, lines, labels, loc="best", handlelength=2.6, **title)
     colours = [look["color"] for look in looks]
@@ -111,7 +117,7 @@ def _name_groups(ax: Axes, cell: xr.Dataset) -> np.ndarray:
     crowded = len(names) * panels.text_width(names) > 1.1 * panels.inches(ax)[0]
     ax.set_xticks(range(len(names)), names, rotation=90 if crowded else 0)
     ax.set_xlim(-0.6, len(names) - 0.4)
-    ax.set_xlabel(style.literal(labels_of(cell, "biomarker")[0], 50))
+    ax.set_xlabel(style.literal(wording.with_unit(cell, labels_of(cell, "biomarker")[0]), 50))
     return np.arange(len(names))
 
 

@@ -55,6 +55,7 @@ MAIN_ESTIMATES = {
     "compare": MainEstimate("delta", (*SETTINGS, "biomarker", "versus"), "pair_n"),
     "added_value": MainEstimate("coefficient", (*SETTINGS, "biomarker"), ratio=True),
     "regress": MainEstimate("coefficient", ("outcome", "group", "fit", "term"), ratio=True),
+    "survival": MainEstimate("probability", ("outcome", "biomarker", "group", "band", "tick")),
     "oakes": MainEstimate("slope", ("response", "group", "fit", "predictor"), ratio=True),
 }
 

@@ -157,6 +157,7 @@ POOLING = {
     "added_value": {"base": ["age", "ascites"]},
     "regress": {"terms": ["age", "ascites", "copper"], "transform": "log2"},
     "roc": {"horizon": 2000},
+    "survival": {},
     "oakes": {"predictors": "copper", "responses": "chol"},
 }
 REFUSING = {
@@ -169,7 +170,6 @@ REFUSING = {
     "predict": lambda data: cw.predict(cw.combine(observed_data(data), "bili"), data),
     "power": lambda data: cw.power(data, "bili", "chol"),
     "power of a result": lambda data: cw.power(cw.compare(data), "bili", "chol"),
-    "survival": lambda data: cw.survival(data),
     "impute": lambda data: cw.impute(data),
     "scatter": lambda data: cw.plots.scatter(data, "bili", "chol"),
 }
