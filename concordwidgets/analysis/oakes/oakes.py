@@ -196,8 +196,9 @@ def oakes(
     """
     names, by = [] if predictors is None else list_names(predictors), list_names(by)
     asked = options.read_models(covariates, [])[0]
+    beside = [*asked, *list_names(strata), *list_names(responses), *(names if joint else [])]
     datasets = completed_datasets(
-        data, by=by, design=weights, classes=cluster, adjusted_for=[*asked, *list_names(strata)]
+        data, by=by, design=weights, classes=cluster, adjusted_for=beside, markers=names or None
     )
     imputation, observed = recorded_imputation(data), None
     if imputation:
