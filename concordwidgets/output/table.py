@@ -59,7 +59,7 @@ def table(
         `covariance`  "covariance"
         `diagnostics` "outcomes", "weights", "censoring", "markers"
         `influential` "subjects"
-        `oakes`       "regressions", "terms", "groups"
+        `oakes`       "regressions", "terms", "groups", "models", "sensitivity"
         `describe`    "all" (Table 1), "markers", "outcomes"
         `added_value` "markers", "pairs"
         `regress`     "terms", "checks", "periods", "subgroups"

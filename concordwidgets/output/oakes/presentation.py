@@ -28,7 +28,7 @@ def basis(result: xr.Dataset) -> dict[str, str]:
     return {
         "Estimator": f"{model}, {methods}" if methods else model,
         "Slopes": f"per {step}" if step not in (None, "unit") else "",
-        "Model": describe_adjustment(result) or "unadjusted",
+        "Covariates": describe_adjustment(result) or "none",
         "Design": designs.brief(OakesProvenance.of(result)),
     }
 
