@@ -42,11 +42,16 @@ def main() -> None:
         one = race(partial(analysis, cohort(2000, 1)))[0]
         show(f"{name}: one marker of 2,000 subjects", 1000 * one, "ms", at_most=100)
     wide = cohort(500, 12_000)
-    ours, added = race(
-        partial(ANALYSES["roc"], wide), partial(cw.added_value, wide, "arm", progress=False), runs=1
+    for name in ("survival", "roc"):
+        added_value = partial(cw.added_value, wide, "arm", progress=False)
+        ours, added = race(partial(ANALYSES[name], wide), added_value, runs=1)
+        detail = f"{ours:.1f} against {added:.1f} s"
+        show(f"{name} over added_value, 500 x 12,000", ours / added, at_most=1, detail=detail)
+    tenth, tall = race(
+        *(partial(ANALYSES["survival"], cohort(n, 50)) for n in (20_000, 200_000)), runs=1
     )
-    detail = f"{ours:.1f} against {added:.1f} s"
-    show("roc over added_value, 500 x 12,000", ours / added, at_most=1, detail=detail)
+    show("survival, 200,000 x 50", tall, "s", at_most=3)
+    show("survival, 200,000 x 50 over a tenth of the subjects", tall / tenth, at_most=15)
     for name in ("survival", "roc"):
         draw = partial(getattr(cw.plots, name), ANALYSES[name](cohort(2000, 1)))
         show(

@@ -2,7 +2,7 @@
 
 A subject is counted once, at the first of these steps that it fails:
 
-    in the file > read > in the subgroup > weight > outcome > covariates > limit > marker
+    in the file > read > in the subgroup > weight > outcome > covariates > marker
 """
 
 import inspect
@@ -38,7 +38,7 @@ class Flow:
     unmatched_samples: int  # rows of assays without a subject
     outside_subgroup: int
     without_weight: int
-    # By outcome: those without it, then without a covariate, then with one beyond its limit.
+    # By outcome: those without it, and then those without a covariate.
     by_outcome: dict[str, list[int]]
     # By each marker that anyone lacks, a count for each outcome. A lazy result has None.
     without_marker: dict[str, list[int]] | None
@@ -54,14 +54,11 @@ def read_flow(result: xr.Dataset) -> Flow | None:
     return Flow(**json.loads(result.attrs[FLOW_ATTR]))
 
 
-def records_subjects(
-    *needs: str, each_marker: bool = True, measured: str = ""
-) -> Callable[[Analysis], Analysis]:
+def records_subjects(*needs: str, each_marker: bool = True) -> Callable[[Analysis], Analysis]:
     """Make an analysis record its data's labels and units, and the flow of its subjects.
 
-    `needs` are the attrs of its result that list the variables which every subject must have, and
-    `measured` lists those that must also lie within their limits. With `each_marker`, a marker's
-    own result leaves out whoever lacks that marker.
+    `needs` are the attrs of its result that list the variables which every subject must have. With
+    `each_marker`, a marker's own result leaves out whoever lacks that marker.
     """
 
     def decorate(analysis: Analysis) -> Analysis:
@@ -72,7 +69,7 @@ def records_subjects(
             result = analysis(*arguments, **options)
             data = arguments[place] if len(arguments) > place else options["data"]
             needed = [name for attr in needs for name in _listed_in(result, attr)]
-            flow = _count_flow(data, result, needed, _listed_in(result, measured), each_marker)
+            flow = _count_flow(data, result, needed, each_marker)
             result.attrs |= read_labels(data).as_attrs() | {FLOW_ATTR: json.dumps(vars(flow))}
             return result
 
@@ -94,21 +91,18 @@ def _names_along(result: Any, dims: Iterable[str]) -> list[Hashable] | None:
     return found[0] if found else None
 
 
-def _count_flow(
-    data: xr.Dataset, result: Any, needed: list[Any], measured: list[Any], each_marker: bool
-) -> Flow:
+def _count_flow(data: xr.Dataset, result: Any, needed: list[Any], each_marker: bool) -> Flow:
     # Every imputation has the same values filled in, and so the same gaps left.
     columns = _Columns(data.isel({IMPUTATION: 0}, drop=True) if is_imputed(data) else data)
     in_subgroup = columns.find_observed()
     weighted = in_subgroup & columns.find_weighted(_listed_in(result, "weights"))
     gaps = {name: columns.find_missing(name) & weighted for name in needed}
     without_covariate = np.any([np.zeros_like(weighted), *gaps.values()], axis=0)
-    beyond = np.any([np.zeros_like(weighted), *map(columns.find_beyond_limit, measured)], axis=0)
 
     by_outcome, remaining = {}, []
     for outcome in _names_along(result, OUTCOME_DIMS) or columns.outcomes:
         kept, counts = weighted, []
-        for fails in (columns.find_missing(outcome), without_covariate, beyond):
+        for fails in (columns.find_missing(outcome), without_covariate):
             counts.append(int(np.count_nonzero(kept & fails)))
             kept = kept & ~fails
         by_outcome[str(outcome)] = counts
@@ -157,12 +151,6 @@ class _Columns:
         if name in layout.covariate_names(self.data):
             return np.asarray(pd.isna(layout.covariate(self.data, name)))
         return np.zeros(len(self.no_outcome), bool)  # derived by the analysis itself
-
-    def find_beyond_limit(self, name: Any) -> np.ndarray:
-        if name not in self.markers or "marker_censoring" not in self.data.variables:
-            return np.zeros(len(self.no_outcome), bool)
-        sides = self.data.variables["marker_censoring"][:, self.markers.get_loc(name)]
-        return np.asarray(np.abs(sides.values) == 1)
 
     def find_observed(self) -> np.ndarray:
         """`where` leaves a subject outside the subgroup with no outcome and no marker."""

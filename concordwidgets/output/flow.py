@@ -48,14 +48,13 @@ def count_steps(result: xr.Dataset) -> pd.DataFrame:
         without_outcome=lost[0],
         without_covariate=lost[1],
         without_marker=_count_without_marker(flow, rows),
-        beyond_limit=lost[2],
     )
     remaining = flow.in_file - steps.loc[:, "not_read":].sum(axis=1)
     taken = _total(result, "n", names).fillna(remaining)
-    # A regression may take a subject whose predictor is beyond a limit, and give it no weight.
+    # A regression may take a subject with a value beyond a limit, and give it no weight.
     used = _total(result, "n_used", names)
     analysed = used.where(used > 0, taken)
-    steps["beyond_limit"] += taken - analysed
+    steps["beyond_limit"] = taken - analysed
     steps["other"] = remaining - taken
     if flow.without_marker is None:
         steps["without_marker"], steps["other"] = steps["other"], 0
@@ -144,6 +143,12 @@ def say_who_was_left_out(result: xr.Dataset) -> str:
     flow = read_flow(result)
     if flow is None:
         return ""
+    subjects = flow.in_file - sum(flow.not_read.values()) - flow.outside_subgroup
+    counts = [
+        result.variables[x].values for x in ("n", "n_used", "pair_n") if x in result.data_vars
+    ]
+    if counts and all((each >= (1 - WORTH_SAYING) * subjects).all() for each in counts):
+        return ""  # The usual case needs no table.
     steps = count_steps(result)
     steps = steps[steps["analysed"] > 0]  # Without any result, a note gives the reason.
     if result.sizes.get("group", 1) < flow.groups:  # The counts are of all groups together.
@@ -153,19 +158,18 @@ def say_who_was_left_out(result: xr.Dataset) -> str:
     if _is_one_pair(result) and not flow.groups and len(steps) == 1:
         steps["without_marker"] += steps["analysed"] - int(result["pair_n"].max())
     dropped = steps[list(_DROPPED)].sum(axis=1)
-    subjects = flow.in_file - sum(flow.not_read.values()) - flow.outside_subgroup
     if steps.empty or dropped.max() <= WORTH_SAYING * subjects:
         return ""
 
     worst, covariates = steps.loc[dropped.idxmax()], listing(flow.covariates, 4)
-    counts = {step: worst[step] for step in _DROPPED if worst[step]}
-    phrases = {step: _DROPPED[step][1] for step in counts}
+    lost = {step: worst[step] for step in _DROPPED if worst[step]}
+    phrases = {step: _DROPPED[step][1] for step in lost}
     if _is_one_pair(result) and "without_marker" in phrases:
         phrases["without_marker"] = "lacked one of the two markers"
     why = listing(
-        f"{formats.count(count) if len(counts) > 1 else 'they'} "
+        f"{formats.count(count) if len(lost) > 1 else 'they'} "
         + phrases[step].format(covariates=covariates.replace(" and ", " or "))
-        for step, count in counts.items()
+        for step, count in lost.items()
     )
     how_many = f"{dropped.max():,} of the {subjects:,} subjects ({dropped.max() / subjects:.0%})"
     if dropped.nunique() == 1:

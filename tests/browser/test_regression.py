@@ -91,6 +91,15 @@ def test_hormone_therapy_by_pgr_in_gbsg(lab):
     draws(lab, "Forest plot of the terms", "A term's curve")
     lab.choose("Side by side", "none")
 
+    lab.click("Curves")
+    lab.choose("Marker", "pgr")
+    lab.type("Or cut at", "20")
+    lab.choose("Curves by", "hormon")
+    lab.bench.get_by_label("Within the marker's groups").press("Space")
+    lab.sees("0.52 (0.36 to 0.75)")
+    draws(lab, "The outcome in groups of a marker")
+    lab.python("workbench.reset('curves_by', 'curves_within', 'curve_cuts')")
+
 
 def survey(rows=600):
     """A simulated survey of exposures, laid out as NHANES is."""

@@ -48,7 +48,11 @@ from concordwidgets.runtime.threads import in_threads, serial_blas
 GRAY, FINE_GRAY, CAUSE_SPECIFIC = "Gray's test", "Fine-Gray test", "cause-specific log-rank"
 MOST_DETAILED = 30  # columns, past which a panel is a screen
 _SCALES = {"probability": Scale.LOG_LOG, "mean": Scale.IDENTITY, "share": Scale.WILSON}
-_DETAILS = ("median_time", "ratio", "competing_ratio")
+_DETAILS = [
+    *("median_time", "median_time_low", "median_time_high"),
+    *estimate_names("ratio"),
+    *estimate_names("competing_ratio"),
+]
 _DIMS = {
     **dict.fromkeys(["p", "start", "note"], ()),
     **dict.fromkeys(["label", "n", "events", "competing", *by_group.SPREAD], ("band",)),
@@ -231,7 +235,7 @@ def _assemble(
 ) -> xr.Dataset:
     dims = dict(_DIMS)
     if "ratio" in (made.scales or {}):
-        dims |= {name + end: ("band",) for name in _DETAILS for end in ("", "_low", "_high")}
+        dims |= dict.fromkeys(_DETAILS, ("band",))
     if made.imputation:
         dims |= {f"{name}_fmi": dims[name] for name in made.scales or ()}
     sizes = measure_sizes(found, dims)

@@ -31,6 +31,8 @@ def list_estimates(result: xr.Dataset) -> pd.DataFrame:
     names = [*own, f"{main.name}_fmi", *(PREFIX + name for name in own)]
     if main.ratio:
         names += ["ratio", "scale"]
+    if "tick" in main.dims:  # A curve's estimates are told apart by their band and time.
+        names, keep = ["label", "time", *names], keep & (grid["time"] > 0)
     return grid.frame(grid.kept(names), keep)
 
 
@@ -48,6 +50,8 @@ def print_estimates(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
     columns = {"Fit": tidy["fit"].astype(str).tolist()} if result.sizes.get("fit", 1) > 1 else {}
     if "term" in tidy:
         tidy = tidy.assign(term=_name_terms(tidy["term"], result))
+    if "time" in tidy:
+        columns |= {"Values": tidy["label"].tolist(), "Time": journal.times(tidy, result, "time")}
     if "scale" in tidy:
         columns["Scale"] = tidy["scale"].tolist()
     for title, prefix in {"Imputed": "", "Complete cases": PREFIX}.items():

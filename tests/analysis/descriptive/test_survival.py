@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from scipy import stats
@@ -10,6 +11,7 @@ from statsmodels.duration.survfunc import CumIncidenceRight, SurvfuncRight, surv
 from statsmodels.stats.proportion import proportion_confint
 
 import concordwidgets as cw
+from concordwidgets.analysis.imputation.completed import completed_datasets
 from concordwidgets.engine.newton import maximise
 from concordwidgets.engine.survival.cox import Cox
 from tests.analysis.descriptive.cohorts import (
@@ -231,3 +233,50 @@ def test_bad_options():
 def test_a_yes_no_outcome_is_told_as_a_share():
     words = cw.sentence(halves(dataset(TABLE), "ill"))
     assert f"and {HIGH['ill'].mean():.1%} (95% CI" in words
+
+
+def test_medians_by_arm_agree_with_r():
+    found = cw.survival(cw.examples.gbsg(), by="hormon").squeeze(["biomarker", "outcome"])
+    medians = found[["median_time", "median_time_low", "median_time_high"]].to_dataarray().T
+    np.testing.assert_array_equal(medians, [[1528, 1280, 1814], [2018, 1918, np.nan]])
+
+
+def test_without_censoring_the_median_is_the_usual_one():
+    time = np.random.default_rng(0).exponential(size=61)
+    table = pd.DataFrame({"t": time, "d": 1, "x": time, "arm": np.arange(61) % 2})
+    data = cw.dataset(table, ["x"], {"death": cw.TimeToEvent("t", "d")}, ["arm"])
+    found = cw.survival(data, by="arm")["median_time"].values.ravel()
+    np.testing.assert_allclose(found, table.groupby("arm")["t"].median())
+
+
+def test_curves_within_classes_are_those_of_each_class_alone():
+    data = cw.examples.gbsg()
+    both = cw.survival(data, by="hormon", within="pgr", cuts={"pgr": [20]}, times=[1000])
+    high = data.isel(subject=data["marker"].sel(biomarker="pgr").values >= 20)
+    alone, part = cw.survival(high, by="hormon", times=[1000]), both.sel(group="≥20")
+    for name in ("n", "p", "probability", "probability_low", "median_time_low", "ratio_high"):
+        np.testing.assert_allclose(part[name], alone[name])
+    ratio = cw.table(cw.regress(high, ["hormon"])).dropna(subset="ratio_low").iloc[-1]
+    np.testing.assert_allclose(part["ratio_low"].values.ravel()[1], ratio["ratio_low"])
+
+
+def test_a_rare_category_is_neither_drawn_nor_named():
+    data = cw.examples.pbc().sel(outcome="death")
+    found = cw.survival(data.assign_coords(sex=data.sex.where(data.subject > 2, "rare")), by="sex")
+    assert found["label"].values.ravel().tolist() == ["f", "m"] and "2 in" in found["note"].item()
+    with pytest.raises(ValueError, match="known at the start"):
+        cw.survival(data, by="death")
+
+
+def test_imputed_curves_follow_rubins_rules():
+    imputed = cw.impute(cw.examples.pbc().sel(outcome=["death"]), m=4)
+    options = {"by": "chol", "cuts": [300], "times": [2000]}
+    pooled = cw.survival(imputed, **options).isel(band=1).squeeze()
+    each = [cw.survival(x, **options).isel(band=1).squeeze() for x in completed_datasets(imputed)]
+    log = np.log([x["ratio"].item() for x in each])
+    se = np.array([x["ratio_se"].item() for x in each]) / np.exp(log)
+    total = np.mean(se**2) + 1.25 * log.var(ddof=1)
+    np.testing.assert_allclose(pooled["ratio"], np.exp(log.mean()))
+    np.testing.assert_allclose(pooled["ratio_se"] / pooled["ratio"], total**0.5)
+    log_log = np.log(-np.log([x["probability"].item() for x in each]))
+    np.testing.assert_allclose(pooled["probability"], np.exp(-np.exp(log_log.mean())))

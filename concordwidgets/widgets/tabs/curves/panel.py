@@ -74,10 +74,17 @@ class Curves(forms.Analysis):
         )
         help = "Each uses all the subjects who have it. Pairs tests the difference of two AUCs"
         others = controls.checklist("Also on the ROC plot", help, markers, "roc_markers")
+        by_help = "The marker's groups, or those of a covariate such as the arm"
+        covariates = {None: "the marker"} | {x: state.label(x) for x in state.labels("covariate")}
+        help = "Draw these curves again in each of the marker's groups"
+        within = controls.checkbox("Within the marker's groups", help, "curves_within")
+        cutting = forms.grouping(controls, "curve_groups", "curve_cuts", marker)
         return [
             row(
                 menu,
-                forms.grouping(controls, "curve_groups", "curve_cuts", marker),
+                controls.dropdown("Curves by", by_help, covariates, "curves_by"),
+                controls.when(lambda: state.curves_by is not None, within),
+                controls.when(lambda: state.curves_by is None or state.curves_within, cutting),
                 controls.when(lambda: outcome() in timed_outcomes(state.dataset()), times),
                 controls.when(has_roc, of_roc),
             ),
@@ -86,8 +93,7 @@ class Curves(forms.Analysis):
 
     def _write_summary(self, found: Findings) -> str:
         curves, roc = found.get("curves"), found.get("roc")
-        marker = curves["biomarker"].item()
-        told = [] if roc is None else [cw.sentence(roc, marker)]
+        told = [] if roc is None else [cw.sentence(roc.isel(biomarker=0))]
         refused = [f"No ROC curve. {explain(found.error, self.remedies)}"] if found.error else []
         return (
             "".join(map(markup.finding, [*told, cw.sentence(curves)]))

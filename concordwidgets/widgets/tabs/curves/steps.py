@@ -20,8 +20,10 @@ from concordwidgets.widgets.model.jobs import Reporter, Request
 from concordwidgets.widgets.model.selection import Selection, current_outcome
 from concordwidgets.widgets.model.settings import (
     Setting,
+    name_of,
     names_of,
     numbers_by,
+    of_type,
     one_of,
     times_by_outcome,
 )
@@ -48,6 +50,8 @@ SETTINGS = {
     "sensitivity": Setting([], _check_shares),
     "curve_groups": Setting(3, one_of(range(2, 11))),
     "curve_cuts": Setting({}, numbers_by("biomarker")),
+    "curves_by": Setting(None, name_of("covariate")),
+    "curves_within": Setting(False, of_type(bool)),  # the marker's groups
     "curve_times": Setting({}, times_by_outcome),
 }
 
@@ -83,6 +87,11 @@ def request(state: State) -> Request | None:
     groups = findings.options(state, OF_GROUPS)
     cuts = state.curve_cuts.get(marker)
     groups |= {"cuts": cuts} if cuts else findings.arguments(state, groups="curve_groups")
+    if state.curves_by is not None and state.curves_within:
+        groups |= {"by": state.curves_by, "within": marker}
+        groups |= {"cuts": {marker: cuts}} if cuts else {}
+    elif state.curves_by is not None:
+        groups = findings.options(state, OF_GROUPS) | {"by": state.curves_by}
     if times := _with_horizon(state, outcome):
         groups["times"] = times
     rules = findings.subgroup_on_show(state)
@@ -105,7 +114,11 @@ def _find(
     """`pooled` is the `source`, or imputed data to which only the `rest` of the rules apply."""
     selection = {"biomarker": markers, "outcome": [outcome]}
     few = call("few", ".sel", source, **selection)
-    if any(subgroups.is_marker(source.run(), name) for name in rules):
+    if pooled is not source:
+        subjects = call(
+            "pooled", ".sel", subgroups.step(pooled.evaluate(report), rest), **selection
+        )
+    elif any(subgroups.is_marker(source.run(), name) for name in rules):
         subjects = call("subjects", ".sel", subgroups.step(source, rules), **selection)
     else:
         subjects = subgroups.step(few, rules)
@@ -132,11 +145,6 @@ def _find(
     shared = {name: value for name, value in roc.items() if name in OF_ROC}
     if (of_whole := options_of_directions(shared, subgroup=True)) is not None:
         whole = call("signs", "directions", few, **of_whole)
-    if pooled is not source:
-        subjects = call(
-            "pooled", ".sel", subgroups.step(pooled.evaluate(report), rest), **selection
-        )
-        found.remarks = [*found.remarks, "The groups of the marker rest on its observed values."]
     area = subgroups.analysis("roc", "roc", subjects, whole=whole, **roc)
     with found.optional(f"The ROC curve for {label} could not be computed, so there is none."):
         found.results = [curves, area.evaluate(report)]
