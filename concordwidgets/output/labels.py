@@ -63,7 +63,7 @@ def _relabeller(name: str, result: xr.Dataset) -> Callable[[Any, Mapping[str, st
     if name in HOLD_NAMES and (is_text or name in result.dims):
         return _relabel_name
     if is_text and name.endswith(("note", "reason")):
-        return _relabel_quoted
+        return relabel_quoted
     # The groups of one column are its categories.
     several_columns = len(json.loads(result.attrs.get("by", "[]"))) > 1
     if (name in _GROUPS and several_columns) or name in _TERMS:
@@ -100,7 +100,7 @@ def _relabel_name(name: Any, labels: Mapping[str, str]) -> Any:
     return labels.get(str(name), name) if isinstance(name, str | int) else name
 
 
-def _relabel_quoted(text: Any, labels: Mapping[str, str]) -> Any:
+def relabel_quoted(text: Any, labels: Mapping[str, str]) -> Any:
     """A note quotes each name, so no word of its own is taken for one."""
     if not isinstance(text, str):
         return text

@@ -52,6 +52,7 @@ ANALYSES = {
     "combine": combine,
     "oakes": lambda data: cw.oakes(data, "zq_bili", "zq_stage", covariates=BASE),
     "survival": lambda data: cw.survival(data, cuts={"zq_bili": [2]}),
+    "power": lambda data: cw.power(data, "zq_bili", "zq_chol", "zq_death"),
     "roc": lambda data: cw.roc(data, horizon=1826),
 }
 

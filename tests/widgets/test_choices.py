@@ -104,3 +104,8 @@ def test_censoring_groups_that_end_early_give_what_python_gives(explore, pbc):
     xr.testing.assert_allclose(workbench.result.c, expected.c)
     workbench.update(horizon="auto", subgroup={"edema": [0, 0.5]})
     assert workbench.error == ""
+
+
+def test_an_error_calls_a_variable_what_the_controls_do(explore, labelled):
+    panel = opened(explore(labelled, strata="age"))
+    assert "Age at entry" in panel.status.shown["message"]

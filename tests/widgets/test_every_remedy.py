@@ -118,7 +118,10 @@ class User:
         panel, loader = opened(self.state), self.data.loader
         jobs, warnings = panel.status.jobs, []
         if panel is self.data:
-            jobs, warnings = [loader.reading, loader.joining, loader.building], panel._warnings()
+            jobs, warnings = (
+                [loader.reading, loader.joining, loader.building],
+                panel.list_warnings(),
+            )
         elif found := self.state.findings(self.state.tab):
             warnings = [found.error] if found.error else []
         said = [job.error for job in jobs] + [explain(x, panel.remedies) for x in warnings]

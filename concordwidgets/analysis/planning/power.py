@@ -15,6 +15,7 @@ from concordwidgets.analysis.planning.pilot import PilotPlan, pilot_comparison
 from concordwidgets.analysis.planning.provenance import PowerProvenance
 from concordwidgets.analysis.provenance import stamped
 from concordwidgets.analysis.study.options import Options
+from concordwidgets.data.labels import read_labels
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.progress import Progress, reporting
 
@@ -143,7 +144,8 @@ def power(
         report(1.0)
     plan.recorded.update(alpha=alpha, comparisons=comparisons, target_power=target)
     made = PowerProvenance(analysis="power", level=1 - alpha, direction="declared", **plan.recorded)
-    return stamped(xr.Dataset(variables, {"curve_n": sizes}, made.attrs()), "power")
+    attrs = made.attrs() | ({} if pilot is None else read_labels(pilot).as_attrs())
+    return stamped(xr.Dataset(variables, {"curve_n": sizes}, attrs), "power")
 
 
 def _subjects_for(plan: AssumedPlan | PilotPlan, target: float) -> int:

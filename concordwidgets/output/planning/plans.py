@@ -10,6 +10,7 @@ import xarray as xr
 from concordwidgets.analysis.planning.provenance import PowerProvenance
 from concordwidgets.data.layout import UNCENSORED
 from concordwidgets.output import designs, formats, journal, wording
+from concordwidgets.output.labels import label_of
 from concordwidgets.output.presentation import Block, Picture, Presentation, TableForms
 from concordwidgets.output.results import Grid, choose
 
@@ -116,8 +117,10 @@ def _assumptions(result: xr.Dataset) -> str:
         by_then = " by the horizon" if made.pilot_horizon is not None else ""
         facts.append(f"{made.censored:.0%} of subjects had no observed event{by_then}")
     design = f" ({words})" if (words := _design(result)) else ""
+    names = made.biomarker, made.versus, made.outcome
+    first, second, outcome = (label_of(result, name) for name in names)
     return (
-        f"This rests on a pilot of {made.biomarker} and {made.versus} for {made.outcome} in "
+        f"This rests on a pilot of {first} and {second} for {outcome} in "
         f"{made.pilot_n:,} subjects{wording.subgroup(result)}{design}, in which "
         f"{formats.listing(facts)}."
     )

@@ -8,6 +8,7 @@ from typing import Any
 
 import ipywidgets
 
+from concordwidgets.output.labels import relabel_quoted
 from concordwidgets.widgets.model import exports
 from concordwidgets.widgets.model.jobs import PAUSE, Job, Reporter
 from concordwidgets.widgets.model.options import CONTROLS
@@ -31,6 +32,7 @@ class Panel(ipywidgets.VBox):
     """
 
     framed = False  # whether it is a tab of the workbench
+    labelled = True  # whether it shows the labels of the dataset's variables
     dimming = 1  # while one of the first so many of its jobs runs, what it shows is out of date
 
     def __init__(self, source: Any = None, **settings: Any) -> None:
@@ -45,8 +47,9 @@ class Panel(ipywidgets.VBox):
         self.add_class("cw").add_class("cw-panel")
         with self.state.lock:
             self.state.update(**settings)
-            self.status = Status(self.jobs(), self.dimming)
+            self.status = Status(self.jobs(), self.dimming, self._show_labels)
             self.controls = Controls(self.state, self.remedies, self.status.complain)
+            self.controls.labelled = self.labelled
             if self.tab and (self.tab.request or self.tab.follows):
                 self.controls.effect(self.status, lambda: self.state.revision, self._ask)
             self.children = self.build()
@@ -64,6 +67,11 @@ class Panel(ipywidgets.VBox):
     def work(self) -> Job:
         """The job that answers this tab's `request`."""
         return self.state.scheduler.own[self.name]
+
+    def _show_labels(self, message: str) -> str:
+        """An error quotes each variable by its name, which the controls do not show."""
+        labels = self.state.variable_labels.labels if self.labelled else {}
+        return relabel_quoted(message, labels)
 
     def _ask(self, revision: int) -> None:
         self.state.scheduler.ask(self.name)

@@ -83,8 +83,11 @@ class Status(View):
     _css = static("workbench.css")
     active = True  # That of a hidden panel says nothing, since each message delays the next.
 
-    def __init__(self, jobs: Sequence[Job], dimming: int = 1) -> None:
+    def __init__(
+        self, jobs: Sequence[Job], dimming: int = 1, reword: Callable[[str], str] = str
+    ) -> None:
         super().__init__()
+        self._reword = reword  # which is done to each error
         self.jobs: list[Job] = []
         self.error, self._dimming = "", jobs[:dimming]
         self.handlers |= {"cancel": self.cancel, "again": self.again}
@@ -116,7 +119,7 @@ class Status(View):
         if not (self.active and (error or busy)):
             self.show(None)
         elif error:
-            self.show({"status": "failed", "message": error})
+            self.show({"status": "failed", "message": self._reword(error)})
         else:
             job = busy[0]
             message = f"{job.label}…" if job.status == "running" else f"{job.label}: cancelled."

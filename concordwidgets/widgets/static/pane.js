@@ -1,5 +1,13 @@
 // HTML that Python has escaped, with at most one picture.
 
+/** In a table that is too wide, an interval may go under its estimate, but stays on one line. */
+function tighten(box) {
+  box.classList.add("cw-tight");
+  for (const cell of box.querySelectorAll("td.cw-number")) {
+    cell.textContent = cell.textContent.replace(/ (?!\()/g, "\u00a0");
+  }
+}
+
 function render({ model, el }) {
   let address = null;
   const release = () => address && URL.revokeObjectURL(address);
@@ -7,6 +15,7 @@ function render({ model, el }) {
   watch(model, (content, buffers) => {
     el.innerHTML = content?.html ?? "";
     for (const box of el.querySelectorAll(".cw-scroll")) {
+      new ResizeObserver(() => box.scrollWidth > box.clientWidth && tighten(box)).observe(box);
       box.after(make("div"));
       guardEdges(box, box.nextElementSibling);
     }

@@ -51,6 +51,8 @@ class Data(Panel):
     use_label = "Use these roles"
     shows_counts = True
 
+    labelled = False  # Its menus are of a file's columns, which may be other data.
+
     def __init__(self, source: Any = None, *, paths: bool | None = None, **settings: Any) -> None:
         self._paths = paths
         super().__init__(source, **settings)
@@ -64,7 +66,7 @@ class Data(Panel):
 
     @property
     def draft(self) -> Draft | None:
-        """That of the file on show; none while another file cannot be read."""
+        """The draft of the file on show. There is none while another file cannot be read."""
         draft = self.loader.draft
         if draft and draft.file is self.loader.file and not self.loader.reading.error:
             return draft
@@ -72,7 +74,6 @@ class Data(Panel):
 
     def build(self) -> Sequence[Widget]:
         controls, state, loader = self.controls, self.state, self.loader
-        controls.labelled = False  # Its menus are of a file's columns, which may be other data.
         suffixes = [saved.SUFFIX, ".nc"] if loader.paths else [saved.SUFFIX]
         self.upload = chooser(loader, "Choose a file", "Or type a path", loader.open, *suffixes)
         sources = [
@@ -81,13 +82,13 @@ class Data(Panel):
         ]
         self.columns = ColumnList()
         self.columns.handlers["assign"] = controls.guard(self._assign)
-        controls.effect(self.columns, self._listed, self._list)
-        controls.effect(self.columns, lambda: state.source, self._describe)
+        controls.effect(self.columns, self._columns_key, self._show_columns)
+        controls.effect(self.columns, lambda: state.source, self._count_values)
         controls.effect(self.columns, loader.roles_key, self._drop_error)
         self.building_status = Status([loader.building, self.describing])
         self.notice = controls.pane(lambda: markup.warnings(filter(None, [loader.notice])))
         worded = partial(explain, controls=remedies.CONTROLS)
-        self.warnings = controls.pane(lambda: markup.warnings(map(worded, self._warnings())))
+        self.warnings = controls.pane(lambda: markup.warnings(map(worded, self.list_warnings())))
         # In a pane, since their labels quote cells, which the notebook must not keep.
         self.answers = controls.pane(lambda: markup.buttons(self._answers()))
         self.answers.handlers["press"] = controls.guard(lambda label: self._answers()[label]())
@@ -101,7 +102,7 @@ class Data(Panel):
         earlier = row(controls.hint(_OTHER_DATA), take, look="middle")
         help = "Its settings, as far as they apply"
         confirm = row(controls.button("Restore on these data", help, loader.confirm))
-        controls.effect(self.upload, self._opened, lambda _: self._clear_choosers())
+        controls.effect(self.upload, self._files_key, lambda _: self._clear_choosers())
         form = column(
             *self.roles_form(),
             controls.when(loader.has_unapplied_roles, row(use, look="spaced")),
@@ -129,7 +130,7 @@ class Data(Panel):
         return [
             controls.hint(_ADVICE),
             self.columns,
-            self._assays(),
+            self._assay_form(),
             controls.dynamic_box(
                 lambda: self.draft and self.draft.choices,
                 lambda: details.form(controls, loader.draft),  # type: ignore[arg-type]
@@ -145,7 +146,7 @@ class Data(Panel):
         outdated = loader.has_unapplied_roles() or loader.shows_other_file()
         return self.state.source is not None and not outdated
 
-    def _opened(self) -> Any:
+    def _files_key(self) -> Any:
         return self.loader.file, self.loader.assays, self.state.source
 
     def _clear_choosers(self) -> None:
@@ -161,7 +162,7 @@ class Data(Panel):
         assert self.loader.file is not None
         return file_form(self.controls, self.loader, self.loader.file, size)
 
-    def _assays(self) -> Widget:
+    def _assay_form(self) -> Widget:
         controls, loader = self.controls, self.loader
         self.assay_upload = chooser(
             loader, "Choose an assay file", "Or type its path", loader.open_assays
@@ -186,7 +187,7 @@ class Data(Panel):
 
     # Errors and warnings
 
-    def _warnings(self) -> list[Any]:
+    def list_warnings(self) -> list[Any]:
         source = self.state.source if self._is_current() else None
         said = [*(self.draft.warnings if self.draft else ()), *(source.warnings if source else ())]
         return list({str(each): each for each in said}.values())
@@ -194,7 +195,7 @@ class Data(Panel):
     def _answers(self) -> dict[str, Callable[[], None]]:
         loader = self.loader
         found = [*loader.reading.remedies, *loader.building.remedies]
-        found += [remedy for each in self._warnings() for remedy in each.remedies]
+        found += [remedy for each in self.list_warnings() for remedy in each.remedies]
         return remedies.answers(loader, found) if loader.file else {}
 
     def _drop_error(self, decided: Any) -> None:
@@ -211,24 +212,24 @@ class Data(Panel):
             if self.loader.assays and draft.having(Role.SUBJECT) != subject:
                 self.loader.join()
 
-    def _listed(self) -> Any:
+    def _columns_key(self) -> Any:
         draft = self.draft
         return draft and (id(draft.table), dict(draft.roles), len(draft.choices.endpoints))
 
-    def _list(self, key: Any) -> None:
+    def _show_columns(self, key: Any) -> None:
         if (draft := self.draft) is None:
             self.columns.show(None)
             return
         count = Counter(draft.roles.values())
         count[Role.OUTCOME] += len(draft.choices.endpoints)
         tally = (
-            f"{count[x]:,} {x.lower()}{'s' * (count[x] != 1)}"
+            f"{count[x]:,} {x.lower()}{'' if count[x] == 1 else 's'}"
             for x in (Role.BIOMARKER, Role.OUTCOME, Role.COVARIATE)
         )
         content = {"file": str(key[0]), "choices": list(Role), "tally": ", ".join(tally)}
         self.columns.show(content | {"columns": draft.preview, "roles": list(key[1].values())})
 
-    def _describe(self, source: Step | None) -> None:
+    def _count_values(self, source: Step | None) -> None:
         self.describing.put(None)
         if source is not None:
             endpoints = self.draft.choices.endpoints if self.draft and self.loader.in_use() else []

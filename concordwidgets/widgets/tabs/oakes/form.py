@@ -42,7 +42,7 @@ def form(controls: Controls) -> list[Widget]:
     several = flag(bool(state.predictors or state.responses))
     censored = set(sides(state).censored)
     columns = state.columns("covariate", "biomarker", "outcome")
-    names = {x: f"{x} (censored)" if x in censored else str(x) for x in columns}
+    names = {x: f"{state.label(x)} (censored)" if x in censored else str(x) for x in columns}
 
     def label() -> str:
         fits = max(len(state.predictors), 1) * max(len(state.responses), 1)
