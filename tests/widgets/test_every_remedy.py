@@ -298,7 +298,7 @@ OF_FILES = {
     "an event after another's follow-up": Case(
         {"late_events": lambda user: user.choose("Late events", "censor before them")},
         {"os_days": DAYS + 100 * (ROW % 3 == 0), "os_status": (ROW % 3 == 0).astype(int)},
-        lambda user: user.tick("Or the event of", "os"),
+        lambda user: user.tick("Counts too", "os"),
     ),
     "two variables with one label": Case(
         {"labels": lambda user: user.type_in("Label", "Interleukin 6")},

@@ -78,7 +78,7 @@ def match_samples(subjects: Subjects, assays: Table | Column, own: Any, join_on:
             raise InputError(
                 f"The tables can be joined on {match.in_words()}, or on {rival.in_words()}, and "
                 "these give samples to different subjects.",
-                *(_join_remedy(f"join on {shown(x.clinical)}", x.clinical) for x in (match, rival)),
+                *(_join_remedy(f"choose {shown(x.clinical)}", x.clinical) for x in (match, rival)),
             )
     if match.clinical != subjects.ids.name:
         _refuse_shared_samples(subjects, subjects.table.column(match.clinical))

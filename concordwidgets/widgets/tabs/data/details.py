@@ -192,7 +192,8 @@ def _recoding_rows(fields: Fields) -> Widget:
     def name_field(code: Any, counted: str) -> Widget:
         names, word = recoding.names, text(code)
         name = Binding(lambda: names.get(word, ""), partial(names.__setitem__, word))
-        return controls.text(counted, "Its new name", name, 150, placeholder="unchanged")
+        label = f"Name for {counted.rpartition(' (n = ')[0]}"
+        return controls.text(label, "As results will show it", name, 150, placeholder="unchanged")
 
     def in_order() -> str:
         file_labels = draft.value_labels.get(recoding.column, {})

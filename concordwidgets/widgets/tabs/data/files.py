@@ -128,14 +128,16 @@ class AssayFile:
 
     def join(self, clinical: File, subject: str | None, ids: Sequence[Any]) -> pd.DataFrame:
         """One column for each marker, and the rows of the clinical file."""
-        table = self.file.read()
+        table, first = self.file.read(), clinical.read()
         self.names, self.vendor = table.names, guesses.vendor_of(table)
         if not self.layout:
             self.layout, self.columns = guesses.guess_assay_layout(table, subject, ids)
+            if "subject" in self.columns and first.has(self.columns["subject"]):
+                self.columns["join_on"] = first.column(self.columns["subject"]).name
         if subject is None:
             raise ValueError("To join the files, give a column of the first the role Subject id.")
         # Whether a repeat matters depends on the outcomes, so making the dataset asks about that.
-        tables = join_tables(clinical.read(), subject, replace(self.step().run(), repeats="first"))
+        tables = join_tables(first, subject, replace(self.step().run(), repeats="first"))
         assert tables.assays is not None
         markers = plain_frame(tables.assays)[tables.assays.markers]
         return markers if tables.owner is None else markers.iloc[tables.owner]

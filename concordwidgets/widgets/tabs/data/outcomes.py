@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from concordwidgets.data.cells.classes import order_classes
 from concordwidgets.data.roles.guesses import Role
 from concordwidgets.data.times import DAYS_IN
 from concordwidgets.widgets.parts.controls import Binding, Widget, attribute, column, row
@@ -17,9 +18,10 @@ _LATE_EVENTS = {None: "count, and warn", "count": "count", "censor": "censor bef
 def count_codes(draft: Draft, name: str | None) -> dict[Any, str]:
     """A column's codes, each with a label such as "2 = died (n = 161)"."""
     labels = draft.value_labels.get(name, {})
+    counts = draft.codes(name) if name is not None else {}
     return {
-        code: f"{code}{f' = {labels[code]}' if code in labels else ''} (n = {count:,})"
-        for code, count in (draft.codes(name) if name is not None else {}).items()
+        code: f"{code}{f' = {labels[code]}' if code in labels else ''} (n = {counts[code]:,})"
+        for code in order_classes(counts) or counts
     }
 
 
@@ -108,7 +110,7 @@ def _further_events_row(fields: Fields) -> Widget:
     help = "Of an event after follow-up for another has ended"
     late = fields.menu("late_events", "Late events", help, _LATE_EVENTS, 170)
     form = row(
-        ticks("also", "Or the event of", 'As in "relapse or death": the first to happen counts'),
+        ticks("also", "Counts too", 'As in "relapse or death": the first to happen counts'),
         ticks("rivals", "Competing outcome", "Such as death, after which this event cannot happen"),
         controls.when(lambda: endpoint.also or endpoint.rivals, late),
     )

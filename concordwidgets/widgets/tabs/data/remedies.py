@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from concordwidgets.data.messages import listed
+from concordwidgets.data.messages import listed, shown
 from concordwidgets.runtime.errors import Remedy
 from concordwidgets.widgets.tabs.data.choices import MissingCodes
 
@@ -63,7 +63,7 @@ def answers(loader: Any, remedies: Iterable[Remedy]) -> dict[str, Callable[[], N
                 value = [*loader.file.reading.get(name, ()), *value]
             buttons[label] = partial(loader.read_with, loader.file, name, value)
         elif name in ("join_on", "repeats", "qc_warnings") and value and loader.assays:
-            label = remedy.action[0].upper() + remedy.action[1:]
+            label = f"Join on {shown(value)}" if name == "join_on" else remedy.action.capitalize()
             buttons[label] = partial(_join_with, loader, name, value)
     return buttons
 

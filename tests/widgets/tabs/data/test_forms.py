@@ -170,7 +170,7 @@ def test_labels_units_and_edited_categories_are_used_and_saved(panel, explore, c
     press(panel, "Edit categories")
     choose(panel, "Covariate", "site")
     for code in (1, 2):
-        control(panel, f"{code} (n = 20)").value = "North"
+        control(panel, f"Name for {code}").value = "North"
     tick(panel, "Put first", "6")
     site = cw.Categories("site", {6: "6", 1: "North", 2: "North", 3: "3", 4: "4", 5: "5"})
     expected = cw.dataset(
@@ -196,12 +196,20 @@ def test_another_outcomes_event_competes_or_counts(panel):
     tick(panel, "Competing outcome", "death")
     assert np.bincount(made(panel).event[:, 0]).tolist() == [409, 115, 860]
     tick(panel, "Competing outcome")
-    tick(panel, "Or the event of", "death")
+    tick(panel, "Counts too", "death")
     control(panel, "Name", 1).value = "any death"
     assert np.bincount(made(panel).event[:, 0]).tolist() == [409, 975]
     press(panel, "Remove", 1)
     press(panel, "Use these roles")
     assert "'any death', which was removed" in panel.building_status.shown["message"]
+
+
+def test_a_sample_id_that_both_files_name_needs_no_question(panel, cohort):
+    table = cohort().assign(id=range(1, 121), SampleID=range(120, 0, -1))
+    upload(panel, table.drop(columns=MARKERS).rename(columns={"id": "patient_id"}))
+    tick(panel, "Event", "2")
+    upload(panel, table[["SampleID", *MARKERS]], "assays.csv", panel.assay_upload)
+    assert (made(panel).marker.values == table[MARKERS].to_numpy()).all()
 
 
 def test_questions_about_a_join_are_answered_by_a_press(panel, cohort):
