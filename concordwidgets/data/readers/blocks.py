@@ -31,7 +31,7 @@ def choose_block(sheet: grid.Sheet, options: ReadOptions) -> tuple[grid.Sheet, R
     """The sheet cut down to the table that the options choose, if it holds several."""
     blocks = find_blocks(sheet, options)
     if len(blocks) < 2:
-        if isinstance(options.sheet, str) and key(options.sheet) not in map(key, blocks):
+        if options.sheet and key(options.sheet) not in map(key, blocks):
             raise InputError(f"There is no sheet or table {options.sheet!r} in {sheet.file}.")
         return sheet, options
     first, *others = blocks.values()

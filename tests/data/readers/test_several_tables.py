@@ -77,6 +77,15 @@ def test_a_narrower_table_above_is_not_passed_over():
     assert cw.sheet_names(content, name="a.csv") == ["Rows 1 to 4", "Rows 6 to 8"]
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+@pytest.mark.parametrize("sheet", [1, "Result"])
+def test_a_table_that_is_not_there_is_refused(tmp_path, name, sheet):
+    path = written(tmp_path / name, [["id", "x"], [1, 1.5], [2, 2.5]], ",")
+    assert len(cw.read_table(path, sheet=0)) == 2
+    with pytest.raises(ValueError, match="no sheet"):
+        cw.read_table(path, sheet=sheet)
+
+
 def test_empty_rows_alone_do_not_split_a_table():
     content = b"Title\n\nid,sex,x\n\na,f,1.5\nb,m,2\n\nc,f,\nd,m,NA\n\n\ne,f,4\n"
     assert cw.read_table(content, name="a.csv")["id"].tolist() == list("abcde")

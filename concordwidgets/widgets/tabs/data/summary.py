@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 import concordwidgets as cw
+from concordwidgets.data.labels import read_labels
 from concordwidgets.output import formats
 from concordwidgets.output.names import shorten_names
 from concordwidgets.widgets.model.steps import Step
@@ -43,12 +44,15 @@ def preview(table: pd.DataFrame, missing: Mapping[str, int], rows: int = 6) -> l
 def counts(source: Step, made_of: Mapping[str, str]) -> str:
     """`made_of` gives the columns behind each time to event."""
     data = source.run()
-    described, html = cw.describe(data), ""
+    described, labels, html = cw.describe(data), read_labels(data), ""
     kinds = {"Outcome": set(data["kind"].values), "Biomarker": {"biomarker"}}
     for title, kind in kinds.items():
         rows = described[described["kind"].isin(kind)]
         first = rows.head(markup.MOST_ROWS + 1)
         table = {title: list(first.index)}
+        shown_as = [labels.label_with_unit(name) for name in first.index]
+        if shown_as != list(first.index):
+            table["Shown as"] = shown_as
         if title == "Outcome" and made_of:
             table["Time; event"] = [made_of.get(name, "") for name in first.index]
         table |= {

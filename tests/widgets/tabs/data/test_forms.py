@@ -183,6 +183,7 @@ def test_labels_units_and_edited_categories_are_used_and_saved(panel, explore, c
         units={"crp": "mg/L"},
     )
     xr.testing.assert_identical(made(panel), expected)
+    assert "crp (mg/L)" in panel.summary.html
     app = explore().widget.panels["Data"]
     upload(app, bytes(panel.loader.snapshot()), "analysis.json")
     upload(app, table)
