@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,9 @@ from concordwidgets.analysis.models.inputs import (
     record_references,
     refuse_without_logarithm,
 )
-from concordwidgets.analysis.models.matching import Reference
+from concordwidgets.analysis.models.matching import MOST_VALUES, Reference
 from concordwidgets.analysis.models.overlap import fingerprint, hash_subjects
-from concordwidgets.analysis.models.points import PointsTable, fit_link
+from concordwidgets.analysis.models.points import MOST_PREDICTORS, PointsTable, fit_link
 from concordwidgets.analysis.models.risks import Found, Predictions, RiskChoices, risk_grid
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.analysis.study.study import Cell
@@ -33,15 +34,17 @@ from concordwidgets.engine.concordance.notes import NOTES
 from concordwidgets.engine.concordance.outcome import sort_outcome
 from concordwidgets.engine.concordance.pair_weights import pair_weights
 from concordwidgets.engine.inference.wald import Estimate, Scale, infer
-from concordwidgets.engine.models.cross_validation import Procedure, Trained, moments, standardise
+from concordwidgets.engine.models.cross_validation import Procedure, Trained
 from concordwidgets.engine.models.gains import Gains, ScoreEvaluator
-from concordwidgets.engine.models.normal_scores import QuantileGrid, Ranked
+from concordwidgets.engine.models.marker_coding import NormalScoreCoder, moments, standardise
+from concordwidgets.engine.models.normal_scores import QuantileGrid
 from concordwidgets.engine.models.risk import BaselineHazard
 from concordwidgets.engine.models.terms import Term
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import InputError, NoFit
 from concordwidgets.runtime.progress import Tick
 from concordwidgets.runtime.status import CENSORED, COMPETING
+from concordwidgets.runtime.threads import in_threads
 
 # On its own subjects a model's risks are right overall, and have a slope of 1, by construction.
 APPARENT = (
@@ -82,8 +85,9 @@ class Development:
         self.rows, self.weight = self.sample.subjects, self.sample.likelihood.weight
         self.follow_up = base.follow_up(self.number, self.rows)
         self.evaluator, self.counts = make_evaluator(cell, self.sample, timed=self.kind == COX)
-        self.values, self.side = (x.take(self.rows, axis=1) for x in read_markers(data, candidates))
+        self.values, self.side = read_markers(data, candidates, self.rows)
         self.horizon = self._risk_horizon() if self.kind == COX and len(self.rows) else np.nan
+        self._is_large = len(self.rows) > 20_000  # Threads then pay for steps outside the folds.
 
     def run(self, tick: Tick) -> tuple[FinalModel | None, dict[str, Any], Found]:
         """Give the final model if there is one, its variables, and the findings on its risks."""
@@ -103,6 +107,7 @@ class Development:
             found |= self._describe_model(trained, final)
             notes += _coding_notes(trained)
             tick(1)
+            procedure = replace(procedure, near=trained.base)
             gains, found["kept_share"], held_out, note = procedure.cross_validate(
                 self._evaluator_within, tick
             )
@@ -120,7 +125,7 @@ class Development:
         if self.kind == COX and competes.any():
             competing = Cox.of(time, competes, self.weight, entry=entry)
         if plan.transform == "normal":
-            code_markers: Any = Ranked.of(self.values, self.side).normal_scores
+            code_markers: Any = NormalScoreCoder(self.values, self.side)
         else:
             code_markers = partial(standardise, self._as_lines[0])
         return Procedure(
@@ -168,11 +173,22 @@ class Development:
         alone, panel = trained.panels
         names = [self.candidates[k] for k in panel.markers]
         values, side = self.values[panel.markers], self.side[panel.markers]
-        grids = [QuantileGrid.of(*each, self.weight) for each in zip(values, side, strict=True)]
+
+        def make_grid(k: int) -> QuantileGrid:
+            return QuantileGrid.of(values[k], side[k], self.weight)
+
+        grids = list(in_threads(make_grid, range(len(names)), worthwhile=self._is_large))
         coefficients = np.zeros((2, *panel.coefficients.shape))
         coefficients[BASE, :, : alone.coefficients.shape[1]] = alone.coefficients
         coefficients[MODEL] = panel.coefficients
-        markers = dict(zip(names, map(Reference.of_number, values, side, grids), strict=True))
+        is_small = len(names) + len(trained.terms) <= MOST_PREDICTORS
+        # A large model has no points, so only its markers with few values need more than a grid.
+        markers = {
+            name: Reference.of_number(x, end, grid)
+            if is_small or _is_coarse(grid)
+            else Reference(grid)
+            for name, x, end, grid in zip(names, values, side, grids, strict=True)
+        }
         unit = read_labels(self.data).units.get(str(self.name), "")
         final = FinalModel(
             *(self.kind, trained.terms, dict(zip(names, grids, strict=True)), coefficients),
@@ -193,9 +209,9 @@ class Development:
                 is_cut=bool(self.until < self.follow_up.time.max()),
                 has_delayed_entry=self.follow_up.entry is not None,
             )
-        # From here on the markers are coded as `predict` codes them.
-        coded = np.vstack([trained.base.columns, *map(final.code_marker, names, values, side)])
-        scores = final.scores(coded)
+        if is_small:  # The points are held against the risks of `predict`, which uses the grids.
+            coded = np.vstack([trained.base.columns, *map(final.code_marker, names, values, side)])
+            scores = final.scores(coded)
         risks = final.risks(scores, self.horizon)[MODEL]
         if final.has_competing_events:
             final = replace(final, link=fit_link(scores[MODEL], risks))
@@ -228,7 +244,9 @@ class Development:
     def _describe_model(self, trained: Trained, final: FinalModel) -> dict[str, Any]:
         panel, present = trained.panels[-1], np.zeros(self.data.sizes["subject"], np.bool_)
         present[self.rows] = True
-        hashes = hash_subjects(self.data, self.number, self.base.names, final.grids, present)
+        hashes = hash_subjects(
+            self.data, self.number, self.base.names, final.hashed_markers, present
+        )
         missing, options = np.isnan(self.values[panel.markers]), self.plan.options
         variables = [*self.base.names, *final.grids]
         return {
@@ -267,13 +285,19 @@ class Development:
         apparent = replace(repeats[0], risk=own, base_risk=None)
         grid = risk_grid(own, choices.asked)
         try:
-            found = _pool_repeats([each.accuracy(choices.thresholds, grid) for each in repeats])
+            judge = methodcaller("accuracy", choices.thresholds, grid)
+            found = _pool_repeats(list(in_threads(judge, repeats, worthwhile=self._is_large)))
             calibration = apparent.calibration(grid, level)[0]
             found |= {name: x for name, x in calibration.items() if name.startswith(APPARENT)}
             return found | repeats[0].classes(choices, self.unit, level) | {"risk_grid": grid}
         except NoFit as why:
             notes.append(f"The risks could not be judged. {why}")
             return {}
+
+
+def _is_coarse(grid: QuantileGrid) -> bool:
+    """Whether it could be that of a few values, each of which has up to four points."""
+    return len(grid.value) <= 4 * MOST_VALUES
 
 
 def _coding_notes(trained: Trained) -> list[str]:

@@ -55,6 +55,12 @@ class FinalModel:
     lines: dict[Any, Term] = field(default_factory=dict)  # for markers that are not ranked
     link: Sequence[float] = ()  # with competing events, that of the table of points
     points_error: float = np.nan  # the largest error of that table in the model's own subjects
+    most_hashed: int | None = 30  # Further markers would not tell subjects apart any better.
+
+    @property
+    def hashed_markers(self) -> list[Any]:
+        """The markers by which the model recognises its own subjects."""
+        return list(self.grids)[: self.most_hashed]
 
     @property
     def labels(self) -> list[str]:
@@ -194,6 +200,7 @@ class FinalModel:
         response = Reference(grades={label: place for place, label in enumerate(levels)})
         return cls(
             *(kind, terms, grids, coefficients, baselines, references, response),
+            most_hashed=None,
             long_follow_up=times[-1],  # The end of follow-up stands in for it.
             has_delayed_entry=str(part["outcome"].item()) in ModelProvenance.of(part).delayed_entry,
         )

@@ -42,18 +42,24 @@ class Inputs(NamedTuple):
     notes: list[str]
 
 
-def read_markers(data: xr.Dataset, names: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
+def read_markers(
+    data: xr.Dataset, names: Sequence[Any], subjects: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Give marker x subject: the values, and on which side of its value each subject lies."""
     known = data.get_index("biomarker")
     places = known.get_indexer(list(names))
     if (places < 0).any():
         raise unknown("marker", names[int(places.argmin())], known)
-    chosen = {"biomarker": places}
-    values = np.ascontiguousarray(data.variables["marker"].isel(chosen).values.T, np.float64)
-    side = np.zeros(values.shape, np.int8)
-    if "marker_censoring" in data.variables:
-        side[:] = np.nan_to_num(data.variables["marker_censoring"].isel(chosen).values.T)
-    return values, side
+
+    def read(name: str) -> np.ndarray:
+        chosen = data.variables[name].T[places].values
+        is_part = subjects is not None and len(subjects) < chosen.shape[1]
+        return np.ascontiguousarray(chosen[:, subjects] if is_part else chosen)
+
+    values = read("marker").astype(np.float64, copy=False)
+    if "marker_censoring" not in data.variables:
+        return values, np.zeros(values.shape, np.int8)
+    return values, np.nan_to_num(read("marker_censoring")).astype(np.int8)
 
 
 def drop_covariates(data: xr.Dataset, names: Collection[Any]) -> xr.Dataset:

@@ -270,7 +270,9 @@ def _entry_times(part: xr.Dataset, final: FinalModel, data: xr.Dataset) -> np.nd
 def _refuse_the_same_subjects(
     part: xr.Dataset, final: FinalModel, data: xr.Dataset, number: int, present: np.ndarray
 ) -> None:
-    hashes = hash_subjects(data, number, [term.name for term in final.terms], final.grids, present)
+    hashes = hash_subjects(
+        data, number, [term.name for term in final.terms], final.hashed_markers, present
+    )
     if len(hashes) and overlaps(part["fingerprint"].item(), hashes):
         raise InputError(
             f"The model of {shown(part['outcome'].item())} was fitted to these subjects, or to "

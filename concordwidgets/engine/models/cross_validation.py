@@ -21,19 +21,22 @@ from concordwidgets.engine.models.likelihoods import (
     Logistic,
     count_events,
 )
-from concordwidgets.engine.models.ridge import choose_penalties, fit_ridge, shrink_infinite
+from concordwidgets.engine.models.ridge import IN_CACHE, Ridge, shrink_infinite
 from concordwidgets.engine.models.risk import (
     cumulative_hazard,
     cumulative_incidence,
     incidence_steps,
 )
 from concordwidgets.engine.models.terms import LEAN, Term
+from concordwidgets.engine.models.tuning import choose_penalties
 from concordwidgets.engine.survival.cox import Cox
+from concordwidgets.runtime.compiled import kernel
 from concordwidgets.runtime.errors import NoFit
 from concordwidgets.runtime.progress import Tick
-from concordwidgets.runtime.threads import in_threads
+from concordwidgets.runtime.threads import blocks, in_threads
 
 TUNING_FOLDS = 5
+FEWEST_IN_A_BLOCK = 8  # of markers, since each block also reads the base's columns
 # With fewer events for each of the base's coefficients, all get the same competing hazard.
 COMPETING_EVENTS_FOR_A_COEFFICIENT = 2
 
@@ -85,43 +88,44 @@ class Procedure:
     competing: Cox | None = None
     horizon: float = np.inf  # of C
     risk_horizon: float = np.inf
+    near: Fit | None = None  # a base model from whose coefficients the fits may start
 
-    def train(self, training: np.ndarray, *key: int, may_separate: bool = False) -> Trained:
+    def train(self, training: np.ndarray, *key: int) -> Trained:
         """Learn everything from the rows marked `training`. The `key` varies the seed."""
         rows = np.flatnonzero(training)
         everyone = self.code_markers(self.sample.likelihood.weight * training)
-        terms, base = fit_base(self.sample.among(rows), may_separate=True, rule=LEAN)
-        base, x = shrink_infinite(base), everyone.take(rows, axis=1)
-        statistic = base.score_tests(x)[0]
+        terms, base = fit_base(self.sample.among(rows), True, self.near, LEAN)
+        base, some = shrink_infinite(base), max(IN_CACHE // len(rows), FEWEST_IN_A_BLOCK)
+        tests = (everyone[block].take(rows, axis=1) for block in blocks(len(everyone), some))
+        statistic = np.concatenate([base.score_tests(x)[0] for x in tests])
         order = np.argsort(-statistic, kind="stable")[: np.count_nonzero(statistic >= 0)]
         sizes = [min(size, len(order)) for size in self.sizes]
         rng = np.random.default_rng([self.seed, 1, *key])
         fold = deal(self.unit[rows], _to_balance(base.likelihood), TUNING_FOLDS, rng)
-        x, names = x[order], [self.names[k] for k in order[: sizes[-1]]]
+        names, known = [self.names[k] for k in order[: sizes[-1]]], len(base.columns)
+        columns = np.empty((known + len(order), len(rows)))
+        columns[:known] = base.columns
+        _gather(everyone, order, rows, columns[known:])
 
-        def fit_panels(base: Fit, x: np.ndarray, selects: bool) -> list[tuple[np.ndarray, float]]:
+        def fit_panels(base: Fit, selects: bool) -> list[tuple[np.ndarray, float]]:
             # A given penalty is on the sum of squares, which the likelihood divides by its scale.
             scale = base.likelihood.scale if isinstance(base.likelihood, LeastSquares) else 1.0
+            ridge = Ridge(base, columns if selects else columns[: known + sizes[-1]], names, sizes)
             if self.penalty is None:
-                penalties = choose_penalties(base, x, sizes, fold, selects)
+                penalties = choose_penalties(ridge, fold, selects)
             else:
                 penalties = [self.penalty / scale] * len(sizes)
-            fits = [(base.coefficients, 0.0)]
-            for size, penalty in zip(sizes, penalties, strict=True):
-                found = fit_ridge(
-                    base, x[:size], names[:size], penalty, may_separate or not selects
-                )
-                fits.append((found, penalty * scale))
-            return fits
+            fits = ridge.fit_panels(penalties, is_final=bool(training.all()))
+            return [(base.coefficients, 0.0), *zip(fits, scale * np.array(penalties), strict=True)]
 
-        own, competing = fit_panels(base, x, selects=True), None
+        own, competing = fit_panels(base, selects=True), None
         others = [np.zeros(len(coefficients)) for coefficients, _ in own]
         if self.competing is not None:
             competing = self.competing.among(rows)
             if count_events(competing) > COMPETING_EVENTS_FOR_A_COEFFICIENT * len(base.columns):
                 with suppress(NoFit):
                     other = fit(competing, base.columns, base.names, may_separate=True)
-                    fits = fit_panels(shrink_infinite(other), x[: sizes[-1]], selects=False)
+                    fits = fit_panels(shrink_infinite(other), selects=False)
                     others = [coefficients for coefficients, _ in fits]
         panels = [
             Panel(order[:size], np.array([coefficients, other]), penalty)
@@ -143,15 +147,14 @@ class Procedure:
 
     def hold_out(self, training: np.ndarray, *key: int) -> HeldOut:
         """Train on some rows, and score the others."""
-        # A fold may lack the few events that keep a marker's coefficient finite.
-        trained = self.train(training, *key, may_separate=True)
-        largest = trained.panels[-1].markers
-        columns = np.concatenate([self.sample.columns(trained.terms), trained.x[largest]])
+        trained = self.train(training, *key)
+        columns, largest = self.sample.columns(trained.terms), trained.panels[-1].markers
         causes = 1 if trained.competing is None else 2
         scores = np.zeros((len(trained.panels), 2, len(training)))
         for own, panel in zip(scores, trained.panels, strict=True):
             for cause, coefficients in enumerate(panel.coefficients[:causes]):
-                own[cause] = linear_predictor(coefficients, columns[: len(coefficients)])
+                own[cause] = linear_predictor(coefficients[: len(columns)], columns)
+                _add_markers(own[cause], coefficients[len(columns) :], panel.markers, trained.x)
 
         rankings = scores[:, 0, ~training]
         if trained.competing is not None:
@@ -198,6 +201,26 @@ class Procedure:
         return CrossValidated(pooled, kept / len(tasks), risks, note)
 
 
+@kernel
+def _gather(x: np.ndarray, markers: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    """out = x[markers][:, rows], with no copy in between."""
+    for place in range(len(markers)):
+        source, target = x[markers[place]], out[place]
+        for row in range(len(rows)):
+            target[row] = source[rows[row]]
+
+
+@kernel
+def _add_markers(
+    score: np.ndarray, coefficients: np.ndarray, markers: np.ndarray, x: np.ndarray
+) -> None:
+    """score += coefficients @ x[markers], with no copy, and with equal rows exactly tied."""
+    for coefficient, marker in zip(coefficients, markers):  # noqa: B905 (numba has no strict)
+        column = x[marker]
+        for row in range(len(score)):
+            score[row] += coefficient * column[row]
+
+
 def _risks(trained: Trained, scores: np.ndarray, training: np.ndarray, time: float) -> np.ndarray:
     """The held-out rows' risks, from everyone's scores (cause x row) and the training's hazards."""
     likelihood, seen, new = trained.base.likelihood, scores[:, training], scores[:, ~training]
@@ -207,29 +230,6 @@ def _risks(trained: Trained, scores: np.ndarray, training: np.ndarray, time: flo
         return cumulative_incidence(incidence_steps(likelihood, trained.competing, seen, time), new)
     (hazard,) = cumulative_hazard(likelihood, seen[0], np.array([time]))
     return cumulative_incidence(np.array([[0.0, hazard], [0.0, 0.0]]), new)
-
-
-def moments(values: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Fill each marker's gaps with its median. Give it so filled, with its mean and its SD."""
-    filled = values.copy()
-    for row in np.flatnonzero(np.isnan(values).any(axis=1)):
-        known = np.isfinite(values[row]) & (weight > 0)
-        median = 0.0
-        if known.any():
-            median = np.quantile(
-                values[row, known], 0.5, weights=weight[known], method="inverted_cdf"
-            )
-        filled[row, np.isnan(values[row])] = median
-    means = filled @ weight / weight.sum()
-    sds = np.sqrt((filled - means[:, None]) ** 2 @ weight / weight.sum())
-    # What is left of a constant is round-off, which must not be scaled up.
-    return filled, means, np.where(sds > 1e-12 * np.abs(means), sds, np.inf)
-
-
-def standardise(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Give markers that are not ranked an SD of 1, so that one penalty suits them all."""
-    filled, means, sds = moments(values, weight)
-    return (filled - means[:, None]) / sds[:, None]
 
 
 def deal(unit: np.ndarray, events: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:

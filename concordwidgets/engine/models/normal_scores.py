@@ -5,6 +5,7 @@ is tied with whatever it overlaps, which gives it the mean rank of that interval
 repeated rows.
 """
 
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -58,17 +59,8 @@ class QuantileGrid(NamedTuple):
         ordered = np.sort(values[np.isfinite(values)])
         if len(ordered) < NEIGHBOURS:
             return cls(np.zeros(1), np.zeros((3, 1)))
-        blocks = len(ordered) // NEIGHBOURS
-        reach = ndtri(1 - 0.5 / blocks)
-        chosen = np.unique((blocks * ndtr(np.linspace(-reach, reach, MOST_MEANS))).astype(np.intp))
-        first = chosen * (len(ordered) - NEIGHBOURS) // max(blocks - 1, 1)
-        near = ordered[first[:, None] + np.arange(NEIGHBOURS)]
-        means = near.mean(axis=1).clip(near[:, 0], near[:, -1])
-        # The score jumps on either side of a value that many subjects share.
-        distinct, counts = np.unique(ordered, return_counts=True)
-        shared = distinct[counts >= max(NEIGHBOURS, COMMON * len(ordered))]
-        beside = [np.nextafter(shared, end) for end in (-np.inf, np.inf)]
-        return cls._at(np.unique(np.concatenate([means, shared, *beside])), values, side, weight)
+        points = _storable_points(ordered, _first_neighbours(len(ordered)))
+        return cls._at(points, values, side, weight)
 
     @classmethod
     def exact(
@@ -88,12 +80,8 @@ class QuantileGrid(NamedTuple):
     ) -> Self:
         """Rank each point, on each side, as a further subject who weighs nothing."""
         side = np.zeros(len(values), np.int8) if side is None else side
-        ranked = Ranked.of(
-            np.concatenate([values, np.tile(points, 3)])[None],
-            np.concatenate([side, np.repeat(SIDES, len(points))])[None],
-        )
-        scores = ranked.normal_scores(np.pad(weight, (0, 3 * len(points))))
-        return cls(points, scores[0, len(values) :].reshape(3, -1))
+        share = _share_below_points(points, values, side, weight)
+        return cls(points, ndtri(share, out=share))
 
     def normal_scores(self, values: np.ndarray, side: np.ndarray | None) -> np.ndarray:
         """Score any subjects. A missing value gets 0."""
@@ -105,6 +93,59 @@ class QuantileGrid(NamedTuple):
             rows = (side == each) & ~np.isnan(values)
             scores[rows] = np.interp(values[rows], self.value, score)
         return scores
+
+
+@lru_cache(256)
+def _first_neighbours(count: int) -> np.ndarray:
+    """The place of the lowest of each set of neighbours, among so many sorted values."""
+    blocks = count // NEIGHBOURS
+    reach = ndtri(1 - 0.5 / blocks)
+    chosen = np.unique((blocks * ndtr(np.linspace(-reach, reach, MOST_MEANS))).astype(np.intp))
+    return chosen * (count - NEIGHBOURS) // max(blocks - 1, 1)
+
+
+@kernel
+def _storable_points(ordered: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+    points = []
+    for first in firsts:
+        near = ordered[first : first + NEIGHBOURS]
+        points.append(min(max(near.mean(), near[0]), near[-1]))
+    start = 0
+    for end in range(1, len(ordered) + 1):
+        if end == len(ordered) or ordered[end] != ordered[start]:
+            if end - start >= max(NEIGHBOURS, COMMON * len(ordered)):
+                shared = ordered[start]  # The score jumps on either side of it.
+                points += [np.nextafter(shared, -np.inf), shared, np.nextafter(shared, np.inf)]
+            start = end
+    return np.unique(np.array(points))
+
+
+@kernel
+def _share_below_points(
+    points: np.ndarray, values: np.ndarray, side: np.ndarray, weight: np.ndarray
+) -> np.ndarray:
+    """`_share_below` for each of the sorted points on each side, as side x point.
+
+    Place 3k + 1 + side is point k on that side. Even slots are the gaps between those places.
+    """
+    may_be_below, may_be_above = np.zeros((2, 6 * len(points) + 1))
+    total, least = 0.0, np.inf
+    for row in range(len(values)):
+        if np.isnan(values[row]) or weight[row] == 0:
+            continue
+        k = np.searchsorted(points, values[row])
+        is_at_point = k < len(points) and points[k] == values[row]
+        slot = 2 * (3 * k + 1 + side[row]) + 1 if is_at_point else 6 * k
+        may_be_below[slot] += weight[row] * (side[row] <= 0)
+        may_be_above[slot] += weight[row] * (side[row] >= 0)
+        total, least = total + weight[row], min(least, weight[row])
+    below, above = may_be_below.cumsum(), may_be_above[::-1].cumsum()[::-1]
+    share = np.full((3, len(points)), 0.5)
+    for place in range(3 * len(points) if total > 0 else 0):
+        k, end = place // 3, place % 3 - 1
+        balance = below[2 * place] * (end >= 0) - above[2 * place + 2] * (end <= 0)
+        share[end + 1, k] += min(max(balance, least - total), total - least) * 0.5 / total
+    return share
 
 
 @kernel

@@ -1,20 +1,31 @@
-"""A ridge penalty on the markers beside a base model, and its choice by cross-validation.
+"""A ridge penalty on the markers beside a base model.
 
 The log likelihood loses penalty/2 times the sum of the markers' squared coefficients (Verweij and
-van Houwelingen 1994).
+van Houwelingen 1994). A panel is the first so many markers. Where they outnumber the rows, the fit
+is that of the dual form, which has as many columns as rows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve, solve_triangular
 
 from concordwidgets.engine.models.fit import Fit, fit, fit_beside
+from concordwidgets.engine.models.likelihoods import Likelihood
+from concordwidgets.engine.survival.cox import Cox
+from concordwidgets.runtime.errors import NoFit
+from concordwidgets.runtime.threads import blocks
 
-# The penalties that are tried, strongest first, as multiples of one marker's information.
-PENALTIES = 10.0 ** np.arange(2.5, -3.1, -0.25)
 # The SD of a weak normal prior on a log ratio, of the scale that Gelman et al. (2008) advise.
 PRIOR_SD = 2.5
+# A training fold's fit ends with a step whose squared length, in standard errors, is under this.
+LAST_STEP = 1e-4
+MOST_STEPS = 500
+# This share of its diagonal makes a matrix of products positive definite, and changes no fit.
+JITTER = 1e-10
+IN_CACHE = 2**17  # So many numbers are worked on at a time; large temporary arrays are slow.
 
 
 def shrink_infinite(base: Fit) -> Fit:
@@ -25,9 +36,8 @@ def shrink_infinite(base: Fit) -> Fit:
     if not base.infinite.any():
         return base
     penalty = _weak_penalty(base)
-    return replace(
-        fit(base.likelihood, base.columns, base.names, None, penalty), infinite=penalty > 0
-    )
+    shrunk = fit(base.likelihood, base.columns, base.names, None, penalty)
+    return replace(shrunk, infinite=penalty > 0)
 
 
 def _weak_penalty(base: Fit) -> np.ndarray:
@@ -37,68 +47,113 @@ def _weak_penalty(base: Fit) -> np.ndarray:
     return penalty
 
 
-def fit_ridge(
-    base: Fit, x: np.ndarray, names: Sequence[str], penalty: float, may_separate: bool
+class Ridge:
+    """The fits of panels of several sizes. `columns` are the base's, and then the markers."""
+
+    def __init__(
+        self, base: Fit, columns: np.ndarray, names: Sequence[str], sizes: Sequence[int]
+    ) -> None:
+        self.base, self.columns, self.names, self.sizes = base, columns, names, sizes
+        self.known, self.rows = base.columns.shape
+        self.x = columns[self.known :]
+        self._duals: dict[int, np.ndarray] = {}
+
+    def dual(self, size: int) -> np.ndarray:
+        """Give S with S'S = x'x for a panel x. As markers, the rows of S give the same fit."""
+        if size not in self._duals:
+            products = self.x[:size].T @ self.x[:size]
+            products[np.diag_indices(self.rows)] += JITTER * products.diagonal().mean()
+            self._duals[size] = np.ascontiguousarray(np.linalg.cholesky(products).T)
+        return self._duals[size]
+
+    def fit_panels(self, penalties: Sequence[float], is_final: bool) -> list[np.ndarray]:
+        """For each size, give the coefficients of the base's columns and then of the markers."""
+        fits, start = [], self.base.coefficients
+        for size, penalty in zip(self.sizes, penalties, strict=True):
+            is_dual = penalty > 0 and size > self.rows
+            x = self.dual(size) if is_dual else self.x[:size]
+            by_column = np.append(_weak_penalty(self.base), np.full(len(x), penalty))
+            if is_final or not penalty:
+                # A fold may lack the few events that keep a marker's coefficient finite.
+                names, may_separate = self.names[: len(x)], not is_final
+                found = fit_beside(self.base, x, names, None, by_column, may_separate).coefficients
+            elif is_dual:
+                columns = np.concatenate([self.base.columns, x])
+                found = self._climb(
+                    columns, self._information(columns), by_column, start[: self.known]
+                )
+            else:  # The last, smaller panel is a good start.
+                used = slice(len(by_column))
+                information = self._largest_information[used, used]
+                found = start = self._climb(self.columns[used], information, by_column, start)
+            if is_dual:  # With S = dual, its coefficients c stand for x S^-1 c.
+                markers = self.x[:size] @ solve_triangular(x, found[self.known :])
+                found = np.append(found[: self.known], markers)
+            fits.append(found)
+        return fits
+
+    @cached_property
+    def _largest_information(self) -> np.ndarray:
+        """That of the largest panel without a dual form, which holds those of the smaller ones."""
+        size = max(size for size in self.sizes if size <= self.rows)
+        return self._information(self.columns[: self.known + size])
+
+    def _information(self, columns: np.ndarray) -> np.ndarray:
+        """Nearly the information at the base model: Cox's is taken about one mean for all times."""
+        curvature = self.base.point.curvature
+        information = np.zeros((len(columns), len(columns)))
+        for rows in blocks(self.rows, max(IN_CACHE // len(columns), len(columns))):
+            scaled = columns[:, rows] * np.sqrt(curvature[rows])
+            information += scaled @ scaled.T
+        if isinstance(self.base.likelihood, Cox):
+            totals = columns @ curvature
+            information -= np.outer(totals, totals / curvature.sum())
+        return information
+
+    def _climb(
+        self, columns: np.ndarray, information: np.ndarray, penalty: np.ndarray, start: np.ndarray
+    ) -> np.ndarray:
+        start = np.pad(start, (0, len(columns) - len(start)))
+        factor = cho_factor(information * (1 + JITTER * np.eye(len(penalty))) + np.diag(penalty))
+        solve = partial(cho_solve, factor, check_finite=False)
+        with np.errstate(all="ignore"):  # A step that overflows is halved.
+            return _maximise_by_bfgs(self.base.likelihood, columns, penalty, start, solve)
+
+
+def _maximise_by_bfgs(
+    likelihood: Likelihood,
+    columns: np.ndarray,
+    penalty: np.ndarray,
+    coefficients: np.ndarray,
+    solve: Callable[[np.ndarray], np.ndarray],
 ) -> np.ndarray:
-    """The coefficients of the base's columns, and then those of the markers `x`."""
-    short, back = _shortened(x) if penalty else (x, None)
-    count = len(base.columns)
-    by_column = np.append(_weak_penalty(base), np.full(len(short), penalty))
-    b = fit_beside(base, short, names, penalty=by_column, may_separate=may_separate).coefficients
-    return b if back is None else np.append(b[:count], x @ (back @ b[count:]))
+    """Maximise the penalised likelihood, where `solve` divides by a guess at its information.
 
-
-def choose_penalties(
-    base: Fit, x: np.ndarray, sizes: Sequence[int], fold: np.ndarray, selects: bool
-) -> list[float]:
-    """For each size, the penalty that predicts best in held-out folds.
-
-    If the panels were selected on this outcome, `selects` repeats that in each fold. Otherwise a
-    panel is the first rows of `x`.
-
-    About the base model, a change eta in a row's score adds r eta - h eta^2 / 2 to the log
-    likelihood, with its residual r and curvature h. In that approximation each fold is a linear
-    ridge regression, and one eigendecomposition serves every penalty.
+    Newton's method would form the information at every step, which is most of its cost. BFGS
+    corrects the guess from how the score changed over each step (Nocedal and Wright 2006, 7.2).
     """
-    if not len(x):
-        return [0.0] * len(sizes)
-    r, root = base.point.residual, np.sqrt(base.point.curvature)
-    known = (np.concatenate([base.columns, np.ones((1, len(r)))]) * root).T
-    x = x * root
-    x -= (x @ known) @ np.linalg.pinv(known)
-    y = np.divide(r, root, out=np.zeros(len(r)), where=root > 0)
-    penalties = PENALTIES * np.vecdot(x, x).mean()
 
-    gain = np.zeros((len(sizes), len(penalties)))
-    for k in range(fold.max() + 1):
-        inside, outside = x.compress(fold != k, axis=1), x.compress(fold == k, axis=1)
-        y_inside, y_outside = y[fold != k], y[fold == k]
-        statistic = (inside @ y_inside) ** 2 / np.maximum(np.vecdot(inside, inside), 1e-300)
-        order = np.argsort(-statistic, kind="stable") if selects else np.arange(len(x))
-        for place, size in enumerate(sizes):
-            eta = _ridge_path(inside[order[:size]], y_inside, outside[order[:size]], penalties)
-            gain[place] += y_outside @ eta - (eta * eta).sum(axis=0) / 2
-    return penalties[gain.argmax(axis=1)].tolist()
+    def evaluate(b: np.ndarray) -> tuple[float, np.ndarray]:
+        point = likelihood((b @ columns)[None], np.ones(1))
+        return point.value - penalty @ b**2 / 2, columns @ point.residual - penalty * b
 
-
-def _ridge_path(x: np.ndarray, y: np.ndarray, new: np.ndarray, penalties: np.ndarray) -> np.ndarray:
-    """new'(x x' + penalty)^-1 x y as row x penalty, which is also new' x (x'x + penalty)^-1 y."""
-    if len(x) <= x.shape[1]:
-        gram, left, right = x @ x.T, new.T, x @ y
-    else:
-        gram, left, right = x.T @ x, new.T @ x, y
-    sizes, vectors = np.linalg.eigh(gram)
-    return left @ (vectors @ ((right @ vectors)[:, None] / (sizes[:, None] + penalties)))
-
-
-def _shortened(x: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-    """Where markers outnumber rows, as many columns as rows give the same ridge fit.
-
-    With x'x = V S^2 V', they are S V', and their coefficients c stand for x V S^-1 c.
-    """
-    if len(x) <= x.shape[1]:
-        return x, None
-    squares, vectors = np.linalg.eigh(x.T @ x)
-    kept = squares > 1e-10 * squares[-1]
-    size, vectors = np.sqrt(squares[kept]), vectors[:, kept]
-    return np.ascontiguousarray((vectors * size).T), vectors / size
+    value, score = evaluate(coefficients)
+    history: list[tuple[np.ndarray, np.ndarray]] = []  # each step, and the score's fall over it
+    for _ in range(MOST_STEPS):
+        step, shares = score, []
+        for moved, fall in reversed(history):
+            shares.append(moved @ step / (moved @ fall))
+            step = step - shares[-1] * fall
+        step = solve(step)
+        for (moved, fall), share in zip(history, reversed(shares), strict=True):
+            step = step + (share - fall @ step / (moved @ fall)) * moved
+        while step @ score >= LAST_STEP:
+            new_value, new_score = evaluate(coefficients + step)
+            if value < new_value < np.inf:
+                break
+            step = step / 2
+        else:
+            return coefficients + step
+        history.append((step, score - new_score))
+        coefficients, value, score = coefficients + step, new_value, new_score
+    raise NoFit("The fit did not converge.")
