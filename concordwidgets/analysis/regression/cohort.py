@@ -29,6 +29,7 @@ PREDICTS_CENSORING = (
     "Fine and Gray's model is left out: {} predicts censoring, which biases it. Let censoring "
     "depend on the cause of that, such as classes of the year of entry."
 )
+TOO_SMALL = f"Left out: fewer than {FEWEST_TO_NAME} subjects here have the outcome and the terms."
 FEWER_TERMS = "Leave a term out, or merge categories."
 
 
@@ -69,6 +70,7 @@ class Cohort:
         self.subjects, self.follow_up = subjects, follow_up  # by row of the sample
         self.sampling = plan.sampling.of(subjects)
         self.events = count_events(sample.likelihood)
+        self._is_too_small = len(subjects) < FEWEST_TO_NAME  # Their counts could single them out.
         self._models: dict[tuple[str, ...], Model | str] = {}
 
     def in_period(self, period: int, start: float, end: float) -> "Cohort":
@@ -92,6 +94,8 @@ class Cohort:
         return self._models[names]
 
     def _fit_or_explain(self, names: tuple[str, ...]) -> Model | str:
+        if self._is_too_small:
+            return TOO_SMALL
         if self.place.hazard != Hazard.SUBDISTRIBUTION:
             return self._fit(names)
         if self.follow_up.entry is not None:
@@ -127,6 +131,8 @@ class Cohort:
     def counts(self) -> dict[str, Any]:
         """Count the subjects and events, in all and in each category that may be shown."""
         likelihood, plan = self.sample.likelihood, self.plan
+        if self._is_too_small:
+            return {"n": 0.0, "events": np.nan}
         if isinstance(likelihood, Cox):
             events = likelihood.observed > 0
         elif isinstance(likelihood, Logistic):

@@ -135,3 +135,9 @@ def test_a_crowded_model_says_so():
     found = cw.regress(data, ["x", "w", "arm"])
     assert "for 3 coefficients" in cw.sentence(found)
     assert (found["note"].sel(fit="univariable") == "").all()
+
+
+def test_a_group_of_under_five_is_not_even_counted():
+    found = cw.regress(study(site=np.where(TABLE.index < 2, "c", TABLE["arm"])), "x", by="site")
+    assert (found["n"].sel(group="c") == 0).all() and found["events"].sel(group="c").isnull().all()
+    assert found["interaction_p"].notnull().all() and "for interaction" in cw.sentence(found)
