@@ -149,10 +149,9 @@ class Effects:
         """Estimate the variable's rows."""
         contrasts, notes = model.contrasts(variable)
         _write(self.coefficient, variable.rows, model.errors(contrasts).summary())
-        if not model.sampling.has_variance():
-            notes = [note or FEW_CLUSTERS for note in notes]
-        if crowded := _note_crowding(model):
-            notes = [note or crowded for note in notes]
+        caveat = _note_crowding(model) if model.sampling.has_variance() else FEW_CLUSTERS
+        for row in np.flatnonzero(np.isfinite(self.coefficient.value[variable.rows])).tolist():
+            notes[row] = notes[row] or caveat
         self.note[variable.rows] = notes
         if term := model.term(variable.name):
             self.knots[variable.rows] = len(term.knots)

@@ -99,7 +99,10 @@ def _describe_effects(part: xr.Dataset, rows: pd.DataFrame) -> Iterator[str]:
     clear = (best["p"] <= alpha) & (is_curve | ~(best["joint_p"] > alpha))
     whole_only = ~clear & (best["joint_p"] <= alpha)
     chosen = best.index[clear][:MOST_NAMED].union(best.index[best["variable"] == _exposure(part)])
-    told = best.loc[chosen if len(chosen) else best.index[:1]].to_dict("records")
+    if "hazard" in rows:  # A term may change the incidence through the competing events alone.
+        shifts = rows["variable"][(rows["hazard"] == "fine_gray") & (rows["joint_p"] <= alpha)]
+        chosen = chosen.union(best.index[best["variable"].isin(shifts)][:MOST_NAMED])
+    told = best.loc[chosen if len(chosen) else best.index[:1]].sort_index().to_dict("records")
 
     sizes = [
         f"{_write_effect(part, row, with_p=True)} {words[row['term']].in_sentence()}"
@@ -120,7 +123,8 @@ def _describe_effects(part: xr.Dataset, rows: pd.DataFrame) -> Iterator[str]:
     ):
         yield f"The overall test also showed an association with {formats.listing(others, 6)}."
     if unclear := best["variable"][~clear & ~whole_only & best["p"].notna()].sort_index().tolist():
-        yield f"The data do not show an association with {_list_alternatives(unclear)}."
+        of_what = "of the event's own rate " if "hazard" in rows else ""
+        yield f"The data do not show an association {of_what}with {_list_alternatives(unclear)}."
     if missing := [x for x in dict.fromkeys(own["variable"]) if x not in set(best["variable"])]:
         reason = own["note"][own["variable"] == missing[0]].max()
         yield f"There is no estimate for {formats.listing(missing, 6)}. {reason}"

@@ -90,9 +90,7 @@ def _print_side_by_side(
         for row in cells:
             head, counts = row["head"], _count_cells(row, words[row["term"]], is_heading)
             if own_counts:
-                counts = {
-                    f"{head} events/n": "/".join(filter(None, [counts["Events"], counts["n"]]))
-                }
+                counts = {f"{head} events/n": _write_events_of(counts, row["model"])}
             elif across == "hazard" and row["hazard"] == "competing":
                 counts = {"n": counts["n"], "Competing events": counts["Events"]}
             line |= counts
@@ -131,6 +129,13 @@ def _count_cells(row: Row, words: TermWords, is_heading: bool) -> Line:
         counts = row["n"], row["events"]
     cells = journal.blank_if_missing([formats.count(count) for count in counts])
     return dict(zip(["n", "Events"], cells, strict=True))
+
+
+def _write_events_of(counts: Line, model: str) -> str:
+    """Such as "94/246", or the number of subjects alone for an outcome without events."""
+    if model == LEAST_SQUARES or not counts["n"]:
+        return counts["n"]
+    return f"{counts['Events'] or formats.MISSING}/{counts['n']}"
 
 
 def _write_p(p: float, alpha: float) -> str:

@@ -14,7 +14,9 @@ import pandas as pd
 from concordwidgets.output.formats import MISSING
 
 NUMBER = r"-?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?"
-FIGURE = re.compile(rf"[<>]?{NUMBER}%?(?: \(.*\))?|{MISSING}|[Rr]eference|")
+FIGURE = re.compile(
+    rf"[<>]?{NUMBER}%?(?: \(.*\))?|{MISSING}|[Rr]eference|(?:{NUMBER}|{MISSING})/{NUMBER}|"
+)
 CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")  # XML forbids them
 # The columns that say which analysis a row belongs to, and those that tend to follow from them.
 _SETTINGS = ("Outcome", "Response", "Group", "Horizon", "Model", "Hazard")

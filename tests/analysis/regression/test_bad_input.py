@@ -135,6 +135,7 @@ def test_a_crowded_model_says_so():
     found = cw.regress(data, ["x", "w", "arm"])
     assert "for 3 coefficients" in cw.sentence(found)
     assert (found["note"].sel(fit="univariable") == "").all()
+    assert "NA" not in cw.table(found, journal=True).to_numpy()
 
 
 def test_a_group_of_under_five_is_not_even_counted():

@@ -163,3 +163,12 @@ def test_an_exposure_is_followed_from_the_first_model_to_the_last():
     assert (er["p"] < 0.05).values.tolist() == [True, False]
     assert all(f"{ratio:.2f} (95% CI" in text for ratio in er["ratio"].values)
     assert "do not show an association with er" in text
+
+
+def test_a_term_that_acts_through_the_competing_deaths_is_told():
+    data = cw.examples.mgus2().sel(outcome="progression before death")
+    found = cw.regress(data, ["hgb", "age"], per={"age": 10})
+    age = found.sel(term="age", fit="multivariable").squeeze()
+    assert age["fine_gray_p"] < 0.05 < age["p"]
+    for name in ("ratio", "competing_ratio", "fine_gray_ratio"):
+        assert f"{age[name]:.2f} (95% CI" in cw.sentence(found)
