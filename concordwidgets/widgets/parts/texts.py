@@ -31,5 +31,6 @@ def times(text: str) -> list[float | str]:
     unit = ""
     for digits, own_unit in reversed(typed):
         unit, amount = own_unit or unit, number(digits.rstrip(",-"))
-        read.append(f"{amount:.12g} {unit}" if unit else amount)
+        said = unit.removesuffix("s") if amount == 1 else unit
+        read.append(f"{amount:.12g} {said}" if unit else amount)
     return read[::-1]

@@ -130,7 +130,7 @@ function render({ model, el }) {
       const longest = texts.reduce((most, text) => Math.max(most, text.length), least);
       list.element.style.setProperty(`--cw-${column}`, `calc(${longest}ch + 14px)`);
     };
-    widen("name", view.labels, 7);
+    widen("name", view.labels.map((label) => label.replace(/[…MW]/g, "$&$&")), 7); // wide letters
     widen("rank", view.ranks, 8);
     widen("n", [view.n.reduce((a, b) => Math.max(a, b), 0).toLocaleString("en")], 4);
     list.element.style.setProperty("--cw-cells", view.outcomes.length * groups());

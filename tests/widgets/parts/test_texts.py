@@ -25,7 +25,7 @@ def test_what_is_no_plain_number_is_refused(text):
 @pytest.mark.parametrize(
     ("text", "read"),
     {
-        "1, 5, 10 years": ["1 years", "5 years", "10 years"],
+        "1, 5, 10 years": ["1 year", "5 years", "10 years"],
         "6 months; 1 and 2y": ["6 months", "1 y", "2 y"],
         "365 1,826": [365, 1826],
         "0,5 years, 730": ["0.5 years", 730],
