@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.analysis.models.adapt import guess_classes
 from concordwidgets.analysis.models.base import COX, LEAST_SQUARES, LOGISTIC
 from concordwidgets.analysis.models.final_model import MODEL, FinalModel, read_models
 from concordwidgets.analysis.models.matching import Reference, grid_quantiles
@@ -37,9 +36,8 @@ def _rows_of(scoring: Scoring, reference: Reference) -> Iterator[dict[str, Any]]
         words = f"{'Below' if side < 0 else 'Above'} the limit of {_number(limit)}"
         yield {"value": words, "points": points}
     if scoring.values:
-        points_of = dict(zip(scoring.values, scoring.points, strict=True))
-        for value in guess_classes(scoring.values) or scoring.values:  # "<=20" before "20-50"
-            yield {"value": value_label(reference, value), "points": points_of[value]}
+        for value, points in zip(scoring.values, scoring.points, strict=True):
+            yield {"value": value_label(reference, value), "points": points}
     else:
         ends = [-np.inf, *scoring.cuts, np.inf]
         for low, high, points in zip(ends[:-1], ends[1:], scoring.points, strict=True):
