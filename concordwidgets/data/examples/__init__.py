@@ -1,6 +1,6 @@
 """Five public studies, from the R package survival (Terry Therneau, LGPL 2 or later)."""
 
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -19,6 +19,22 @@ SOURCES = {
 }
 
 
+def path(name: str) -> Path:
+    """The CSV file behind an example, to read as you would your own.
+
+    Parameters
+    ----------
+    name : {"pbc", "rotterdam", "flchain", "gbsg", "mgus2"}
+
+    Returns
+    -------
+    pathlib.Path
+    """
+    if name not in SOURCES:
+        raise unknown("example", name, SOURCES)
+    return Path(__file__).with_name(f"{name}.csv")
+
+
 def table(name: str) -> pd.DataFrame:
     """The table behind an example, with all its columns.
 
@@ -30,10 +46,7 @@ def table(name: str) -> pd.DataFrame:
     -------
     pandas.DataFrame
     """
-    if name not in SOURCES:
-        raise unknown("example", name, SOURCES)
-    with files(__name__).joinpath(f"{name}.csv").open("rb") as file:
-        return pd.read_csv(file)
+    return pd.read_csv(path(name))
 
 
 def pbc() -> xr.Dataset:
