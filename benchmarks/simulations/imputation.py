@@ -9,7 +9,8 @@ python -m benchmarks.simulations.imputation [runs] [setting ...]
 
 import sys
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,7 @@ SETTINGS = {
     "Competing": Setting(competing=True),
     "Survey": Setting(survey=True),
 }
+PANELS = [(200, 20), (400, 6), (1500, 6)]  # subjects and markers
 
 
 def draw(random: Random, setting: Setting, n: int, timed: bool, gaps: bool = True) -> xr.Dataset:
@@ -148,23 +150,24 @@ def levels(name: str, runs: int, population: int = 200_000) -> pd.Series:
     return 100 * pd.DataFrame([run(random) for _ in range(runs)]).mean()
 
 
-def panel_levels(n: int, runs: int) -> pd.Series:
-    """Six equal markers, of which three are incomplete, in two arms in which they act alike."""
+def panel_levels(n: int, count: int, runs: int) -> pd.Series:
+    """Equally good markers, of which three are incomplete, in two arms in which they act alike."""
 
     def run(random: Random) -> dict[str, float]:
-        markers = 0.6 * random.standard_normal((n, 1)) + 0.8 * random.standard_normal((n, 6))
-        time, end = random.exponential(np.exp(-0.25 * markers.sum(axis=1))), random.uniform(0, 3, n)
+        markers = 0.6 * random.standard_normal((n, 1)) + 0.8 * random.standard_normal((n, count))
+        time, end = random.exponential(np.exp(-1.5 * markers.mean(axis=1))), random.uniform(0, 3, n)
         chance = expit(1.5 * (time < np.minimum(end, 0.6)) - 1.4)
         markers[:, :3][random.random((n, 3)) < chance[:, None]] = np.nan
         data = study(markers, time, end, arm=np.arange(n) % 2)
-        data = data.assign_coords(biomarker=[*"abcdef"])
-        impute = partial(
-            cw.impute, data, IMPUTATIONS, seed=int(random.integers(2**31)), progress=False
-        )
-        together = impute()
+        data = data.assign_coords(biomarker=[*ascii_lowercase[:count]])
+        seed = int(random.integers(2**31))
+        together = cw.impute(data, IMPUTATIONS, seed=seed, progress=False)
         ranked = cw.rank(together, progress=False)
         pairs = cw.compare(together, correction="maxt", progress=False)
-        arms = cw.regress(impute(by="arm"), {"both": ["a", "d"]}, by="arm", progress=False)
+        by_arm = cw.impute(
+            data.isel(biomarker=slice(6)), IMPUTATIONS, seed=seed, by="arm", progress=False
+        )
+        arms = cw.regress(by_arm, {"both": ["a", "d"]}, by="arm", progress=False)
         return {
             "Best set holds an incomplete marker": ranked.in_best_set[:3].mean().item(),
             "Best set holds a complete marker": ranked.in_best_set[3:].mean().item(),
@@ -187,7 +190,7 @@ def print_levels(columns: dict[str, pd.Series]) -> None:
 def main(runs: str = "400", *names: str) -> None:
     print_levels({name: levels(name, int(runs)) for name in names or SETTINGS})
     if not names:
-        print_levels({f"{n:,} subjects": panel_levels(n, int(runs)) for n in (300, 1500)})
+        print_levels({f"{n:,} x {k}": panel_levels(n, k, int(runs)) for n, k in PANELS})
 
 
 if __name__ == "__main__":

@@ -142,13 +142,16 @@ def choose_predictors(variables: Sequence[Variable]) -> dict[int, Predictors]:
         strength = {j: correlation[ranges[k], ranges[j][0]].max(initial=0) for j in markers}
         markers.sort(key=strength.__getitem__, reverse=True)
         optional = [ranges[j][0] for j in markers] + [c for j in markers for c in ranges[j][1:]]
-        room = _room_for_markers(int(variable.observed.sum()), len(needed))
+        room = _room_for_markers(int(variable.observed.sum()), len(needed), len(markers))
         left_out = [variables[j].name for j in markers[room:]] if ranges[k] else []
         chosen[k] = Predictors(np.array([0, *needed, *optional[:room]]), len(needed), left_out)
     return chosen
 
 
-def _room_for_markers(values: int, needed: int) -> int:
-    """Markers keep half of the usual columns, even where covariates and a design take the rest."""
-    usual, most = values // VALUES_FOR_A_COLUMN, values // FEWEST_FOR_A_COLUMN
-    return max(usual - needed, min(usual // 2, most - needed), 0)
+def _room_for_markers(values: int, needed: int, markers: int) -> int:
+    """How many columns the markers may have, beside those that are `needed`."""
+    usual, spare = values // VALUES_FOR_A_COLUMN, values // FEWEST_FOR_A_COLUMN - needed
+    # They keep half of the usual number, even where covariates and a design take the rest.
+    room = max(usual - needed, min(usual // 2, spare), 0)
+    # A marker that is left out bars an adjusted analysis, so all are let in if they just fit.
+    return max(room, markers) if markers <= spare else room

@@ -174,7 +174,7 @@ def test_an_analysis_may_use_only_what_the_imputation_knew(data, imputed):
 
 
 def test_a_marker_that_found_no_room_may_not_be_adjusted():
-    noise = np.random.default_rng(1).normal(size=(300, 25))
+    noise = np.random.default_rng(1).normal(size=(300, 45))
     table = cohort(**{f"m{k}": column for k, column in enumerate(noise.T)})
     imputed = cw.impute(dataset(table, ["x", "m*"], ["age"]), m=2)
     assert cw.concordance(imputed).c.notnull().all()
