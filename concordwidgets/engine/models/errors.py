@@ -72,7 +72,9 @@ class Errors:
     def joint_tests(self) -> list[JointTest]:
         """Test that all the contrasts are zero. The p-value is the largest of these tests'."""
         df = self.joint_df(len(self.estimate))
-        return [JointTest(self.estimate, each, df, self.by_design) for each in self.covariances]
+        *floor, last = self.covariances  # Only a design's own covariance takes Hotelling's form.
+        tests = [JointTest(self.estimate, each, df) for each in floor]
+        return [*tests, JointTest(self.estimate, last, df, self.by_design)]
 
     def joint_df(self, tested: int) -> float:
         """Give the df for a joint test of so many contrasts.
