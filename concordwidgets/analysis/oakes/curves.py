@@ -47,7 +47,7 @@ class CovariateCurve(NamedTuple):
         means = np.average(columns, axis=1, weights=weight)
         # Uncorrelated bends keep the covariance accurate.
         bends = (columns - means[:, None])[1:] * np.sqrt(weight / weight.sum())
-        turn = np.linalg.inv(np.linalg.qr(bends.T, mode="r").T)
+        turn = np.linalg.inv(np.linalg.qr(bends.T).R.T)
         turn *= np.sign(turn.diagonal())[:, None]
         mixing[1:], means[1:] = turn @ mixing[1:], turn @ means[1:]
         return cls(term, mixing, means, quartiles, grid)

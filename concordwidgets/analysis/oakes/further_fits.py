@@ -8,7 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from concordwidgets.analysis.oakes.regressions import Regressions
-from concordwidgets.analysis.oakes.variables import FitIndex, store_estimate
+from concordwidgets.analysis.oakes.variables import (
+    DISAGREEMENT_LEVEL,
+    FitIndex,
+    describe_disagreement,
+    store_estimate,
+)
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.engine.descriptive.classes import Bounds
 from concordwidgets.engine.inference.wald import Estimate, JointTest
@@ -119,7 +124,10 @@ def _fit_likelihood(
     if found.fit is None:
         return found
     spelled = "log-normal" if name == "lognormal" or (logged and name == "normal") else name
-    return found.with_note(f"The predictor is taken to be {spelled}.")
+    found = found.with_note(f"The predictor is taken to be {spelled}.")
+    if found.departure and found.departure.p_value()[k] < DISAGREEMENT_LEVEL:
+        return found.with_note(describe_disagreement("likelihood"))
+    return found
 
 
 def _fit_substitution(job: Regressions, sample: OakesSample, names: list[Any]) -> Regression:

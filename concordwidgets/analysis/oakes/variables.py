@@ -228,7 +228,7 @@ def infer_all(job: Regressions, found: Sequence[Fits]) -> Arrays:
             arrays[test] = estimate.p_value()
     arrays["intercept"] = arrays["coefficient"][..., 0].copy()
     for index in map(tuple, np.argwhere(arrays["agreement_p"] < DISAGREEMENT_LEVEL)):
-        said = _describe_disagreement(arrays["method"][index])
+        said = describe_disagreement(arrays["method"][index])
         arrays["note"][index] = f"{arrays['note'][index]} {said}".strip()
     if job.group is not None:
         arrays["interaction_p"] = np.full(arrays["p"][:, :, :1].shape, np.nan)
@@ -251,7 +251,7 @@ def _gather_estimates(arrays: Arrays) -> dict[str, Any]:
     return gathered
 
 
-def _describe_disagreement(method: str) -> str:
+def describe_disagreement(method: str) -> str:
     p = f"(p < {DISAGREEMENT_LEVEL})"
     what = f"The slope differs from the complete-case slope {p}"
     if method == "guarded":

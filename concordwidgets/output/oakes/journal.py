@@ -117,6 +117,10 @@ def print_fits(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFr
 def print_models(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     """A column for each adjustment set."""
     keys = [name for name in ("response", "predictor", "group") if name in tidy]
+    # The automatic method can use censored subjects in a simple model and not in a fuller one.
+    other = tidy["n_used"] != tidy.groupby(keys)["n_used"].transform("last")
+    counted = [f"It fitted {formats.count(n)} subjects." for n in tidy["n_used"]]
+    tidy = tidy.assign(note=tidy["note"].mask(other, counted + (" " + tidy["note"])).str.strip())
     tidy = tidy.assign(
         row=tidy.groupby(keys, sort=False).ngroup(),
         effect=_format_effects(tidy, result, "slope", "slope", digits),
@@ -132,7 +136,10 @@ def print_models(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Data
         columns[str(name)] = model["effect"].fillna("").tolist()
         columns[f"{name}: p"] = model["p"].fillna("").tolist()
     caption = f"{head} under each adjustment, by {phrases.family_of(result).model} regression"
-    footnotes = [meaning, "All models have the same subjects. The p-values are not corrected."]
+    footnotes = [
+        meaning,
+        "All models start from the same subjects. The p-values are not corrected.",
+    ]
     return _assemble(rows[keys].assign(note=notes), result, columns, caption, footnotes)
 
 

@@ -192,6 +192,7 @@ def _quote_sensitivity(result: xr.Dataset) -> list[str]:
         effect = phrases.effect(phrases.family_of(result), *limits)
         if row.approach == "likelihood":
             said.append(f"The likelihood, which trusts its distribution, gives {effect}.")
+            said.append(row.note)
         elif row.approach == "substitution":
             said.append(f"Substituting limit/√2, which is biased, gives {effect}.")
     return said

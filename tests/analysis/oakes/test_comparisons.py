@@ -142,3 +142,10 @@ def test_the_long_simulation_prints_its_tables(capsys):
     oakes_comparisons.main(2)
     printed = capsys.readouterr().out
     assert all(label in printed for label in oakes_comparisons.GROUPS) and "nan" not in printed
+
+
+def test_a_likelihood_that_disagrees_and_a_model_with_more_subjects_are_noted():
+    models = {"Crude": [], "Full": ["age"]}
+    fit = cw.oakes(cw.examples.pbc(), "death", "albumin", models, sensitivity=True)
+    assert "differs from the complete-case" in cw.sentence(fit)
+    assert "Crude: It fitted 418" in cw.table(fit, "models", journal=True)["Note"][0]
