@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Collection, Hashable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -128,15 +127,6 @@ def escaped(name: str, taken: Collection[Hashable]) -> str:
 def as_index(labels: np.ndarray, name: str | None = None) -> pd.Index:
     """Labels for a dimension, with text held as objects."""
     return pd.Index(labels, dtype=object if labels.dtype.kind in "OU" else None, name=name)
-
-
-def as_variable(dims: Any, values: Any, attrs: Any = None) -> xr.Variable:
-    """`xr.Variable`, but ten times as quick for text, which that sends through pandas and back."""
-    if not isinstance(values, np.ndarray) or values.dtype != object:
-        return xr.Variable(dims, values, attrs)
-    variable = xr.Variable(dims, np.full(values.shape, b"", object), attrs)
-    variable.values[...] = values
-    return variable
 
 
 def _covariate_variable(data: xr.Dataset, name: str) -> xr.Variable:

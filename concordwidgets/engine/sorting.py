@@ -10,8 +10,8 @@ def sort_rows(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the ascending order of each row, NaN last, and the dense rank at each place in it.
 
-    `tiebreak` (-1, 0 or +1) orders equal values. Sorting integers that hold a value's leading
-    bits and its index takes a third of the time of `argsort`.
+    `tiebreak` (-1, 0 or +1) orders equal values. It sorts integers that hold a value's leading
+    bits and its index. With `argsort`, a panel's concordances take 1.4 to 2.4 times as long.
     """
     values = np.ascontiguousarray(values, dtype=np.float64).view()
     if tiebreak is None:

@@ -31,7 +31,6 @@ from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.concordance.sweeps import IN_CHUNKS
 from concordwidgets.analysis.imputation.completed import pool_over, recorded_imputation
 from concordwidgets.analysis.imputation.unimputed import keeps_unimputed
-from concordwidgets.analysis.study.axes import Labelled
 from concordwidgets.analysis.study.directions import locate
 from concordwidgets.analysis.study.options import parse_options, takes_options
 from concordwidgets.analysis.study.study import Study, study_of
@@ -123,8 +122,7 @@ def compare(
         if name in pairs
     }
     variables = marker_variables(study, own) | study.axes.variables(whole, "biomarker", "versus")
-    note = variables["pair_note"]
-    variables["pair_note"] = Labelled(note.dims, note.data, {"meanings": _MEANINGS})
+    variables["pair_note"].attrs["meanings"] = _MEANINGS
     provenance = ConcordanceProvenance(
         analysis="compare",
         scales=SCALES | {"delta": Scale.DIFFERENCE},

@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+import xarray as xr
 
 from concordwidgets.analysis.concordance.joint import Influences, check_influences, on_shared_units
 from concordwidgets.analysis.concordance.sweeps import SweptCell, sweep_cells, track_sweeps
-from concordwidgets.analysis.study.axes import Arrays, Labelled, Place, Variables
+from concordwidgets.analysis.study.axes import Arrays, Place, Variables
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.study import Study
 from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP, NOTES, Note
@@ -128,8 +129,8 @@ def follow_up_shown(study: Study, stacked: np.ndarray, n: np.ndarray) -> np.ndar
 def marker_variables(study: Study, arrays: Mapping[str, Any]) -> Variables:
     variables = study.axes.variables(arrays, "biomarker")
     dims = ("biomarker", "outcome")
-    variables["direction"] = Labelled(dims, arrays["direction"][:, 0, 0].T)
-    variables["direction_declared"] = Labelled(dims, study.direction != 0)
+    variables["direction"] = xr.Variable(dims, arrays["direction"][:, 0, 0].T)
+    variables["direction_declared"] = xr.Variable(dims, study.direction != 0)
     return variables | outcome_counts(study)
 
 
@@ -142,4 +143,4 @@ def outcome_counts(study: Study) -> Variables:
     dims = tuple(dim for dim in study.axes.dims if dim != "horizon")
     shown = counts if "group" in dims else counts[:, :, 0]
     names = "outcome_n", "outcome_events", "outcome_competing"
-    return {name: Labelled(dims, array) for name, array in zip(names, shown, strict=True)}
+    return {name: xr.Variable(dims, array) for name, array in zip(names, shown, strict=True)}

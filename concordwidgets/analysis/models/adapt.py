@@ -250,7 +250,7 @@ def _put_columns(
             values = values.astype(np.float64)
         if not predictors[name].is_marker and side is None:
             key = layout.escaped(str(name), {*layout.RESERVED, *data.variables})
-            variable = layout.as_variable("subject", values, {"covariate": name})
+            variable = xr.Variable("subject", values, {"covariate": name})
             data = data.assign_coords({key: variable})
             continue
         if is_text:  # The model matches grades by their words, so any numbering will do.

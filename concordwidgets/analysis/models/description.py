@@ -11,7 +11,7 @@ import xarray as xr
 from concordwidgets.analysis.descriptive.classes import FEWEST_DESCRIBED
 from concordwidgets.analysis.descriptive.describe import CATEGORY, QUARTILES, describe
 from concordwidgets.analysis.models.inputs import drop_covariates
-from concordwidgets.analysis.study.axes import Labelled, Variables
+from concordwidgets.analysis.study.axes import Variables
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.analysis.study.study import Study
 from concordwidgets.data import layout
@@ -75,7 +75,7 @@ def describe_cohorts(
             earlier = part["description"].item() if "description" in part else ""
             texts.setdefault("development_description", []).append(earlier)
             texts.setdefault("development_outcome", []).append(_record_outcome(part))
-    return {name: Labelled(("outcome",), np.array(each)) for name, each in texts.items()}
+    return {name: xr.Variable(("outcome",), np.array(each)) for name, each in texts.items()}
 
 
 def _record_outcome(part: xr.Dataset) -> str:

@@ -198,7 +198,7 @@ def _select_outcomes(data: xr.Dataset, names: list[Any]) -> xr.Dataset:
             Remedy("validate only some of the model's", "outcomes", "model.sel(outcome=...)"),
         )
     units = np.array(time_units(data), object)[known.get_indexer(names)]
-    data = data.sel(outcome=names).assign_coords(time_unit=layout.as_variable("outcome", units))
+    data = data.sel(outcome=names).assign_coords(time_unit=xr.Variable("outcome", units))
     times = [name for name in ("response", "entry_time") if name in data.variables]
     return data.assign({name: data.variables[name].copy() for name in times})
 

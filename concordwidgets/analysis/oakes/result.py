@@ -11,7 +11,7 @@ from concordwidgets.analysis.oakes import variables
 from concordwidgets.analysis.oakes.models import fit_block
 from concordwidgets.analysis.oakes.regressions import Regressions
 from concordwidgets.analysis.provenance import stamp_for
-from concordwidgets.analysis.study.axes import Arrays, Labelled, as_text, index_of
+from concordwidgets.analysis.study.axes import Arrays, index_of
 from concordwidgets.data.limits import refuse_reversed
 from concordwidgets.engine.inference.multiplicity import adjust
 from concordwidgets.engine.oakes.families import LARGEST_LOG
@@ -98,23 +98,25 @@ def label_result(job: Regressions, arrays: dict[str, Any]) -> xr.Dataset:
         shown = [dim for dim in along if dim != "group" or not name.startswith("interaction")]
         array = arrays[name][tuple(slice(None) if dim in shown else 0 for dim in FIT_DIMS)]
         own = (*shown, *dims.get(name, ()))
-        found[name] = as_text(own, array) if array.dtype == object else (own, array)
+        found[name] = xr.Variable(own, array)
 
     used = {*along, *(dim for name in arrays for dim in dims.get(name, ()))}
     labels = variables.dimension_labels(job)
     named = {dim: _as_array(each) for dim, each in labels.items() if dim in used}
     indexes = {dim: index_of(dim, each) for dim, each in named.items()}
     coords: dict[Any, Any] = {dim: index.create_variables()[dim] for dim, index in indexes.items()}
-    coords["predictor_time"] = as_text(("predictor",), _as_array(job.time_units))
+    coords["predictor_time"] = xr.Variable(("predictor",), _as_array(job.time_units))
     if made.family == "binomial":
-        coords["modelled"] = as_text(("response",), _as_array([y.modelled for y in job.responses]))
+        coords["modelled"] = xr.Variable(
+            ("response",), _as_array([y.modelled for y in job.responses])
+        )
     if made.coding:
         everyone = [int(job.adjustment.present.sum())] * (1 + job.width)
         coords["term_subjects"] = "term", np.array(everyone + job.adjustment.count_subjects())
         terms = np.array(variables.list_terms(job), object)
-        coords["term_variable"], coords["term_level"] = (as_text(("term",), x) for x in terms.T)
+        coords["term_variable"], coords["term_level"] = (xr.Variable(("term",), x) for x in terms.T)
     attrs = made.attrs()
-    found |= stamp_for(attrs, Labelled(*found["slope"]), {dim: indexes[dim].index for dim in along})
+    found |= stamp_for(attrs, found["slope"], {dim: indexes[dim].index for dim in along})
     return xr.Dataset(found, xr.Coordinates(coords, indexes), attrs)
 
 

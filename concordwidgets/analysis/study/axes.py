@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,15 +14,7 @@ from concordwidgets.data.layout import as_index
 Arrays = dict[str, np.ndarray]
 
 
-class Labelled(NamedTuple):
-    """A variable as xarray takes it. One that is ready made would be built a second time."""
-
-    dims: tuple[Hashable, ...]
-    data: Any
-    attrs: dict[str, Any] | None = None
-
-
-Variables = dict[str, Labelled | xr.Variable]
+Variables = dict[str, xr.Variable]
 
 
 class Place(NamedTuple):
@@ -61,7 +52,7 @@ class Axes:
         names = next(iter(by_cell.values()))
         return {name: self.stack({k: cell[name] for k, cell in by_cell.items()}) for name in names}
 
-    def variable(self, stacked: Any, *dims: str) -> Labelled | xr.Variable:
+    def variable(self, stacked: Any, *dims: str) -> xr.Variable:
         """Label a stacked array: its own `dims` first, then the axes that are shown."""
         return self.variables({"": stacked}, *dims)[""]
 
@@ -71,15 +62,12 @@ class Axes:
         names, first = (*dims, *self.dims), len(self.dims)
         order = (*range(first, len(names)), *range(first))
         arrays = {name: array[shown].transpose(order) for name, array in stacked.items()}
-        return {
-            name: as_text(names, array) if array.dtype == object else Labelled(names, array)
-            for name, array in arrays.items()
-        }
+        return {name: xr.Variable(names, array) for name, array in arrays.items()}
 
     def result(
         self,
         provenance: Provenance,
-        variables: Mapping[str, Labelled | xr.Variable],
+        variables: Mapping[str, xr.Variable],
         **new_dims: np.ndarray,
     ) -> xr.Dataset:
         """The Dataset, with the labels of the dimensions that its variables have."""
@@ -101,20 +89,6 @@ class Axes:
             variables = {**variables, **stamp_for(attrs, main, by_dim)}
         indexes = {dim: index for dim, index in indexes.items() if dim in coords}
         return xr.Dataset(variables, xr.Coordinates(coords, indexes), attrs)
-
-
-def as_text(dims: tuple[str, ...], array: np.ndarray) -> xr.Variable:
-    """xarray would send text through pandas to look for dates, a tenth of a small analysis."""
-    if array.size > 100:  # The copy below takes each string in turn.
-        return xr.Variable(dims, array)
-    text = _blank(dims, array.shape).copy()
-    text.data[...] = array
-    return text
-
-
-@lru_cache
-def _blank(dims: tuple[str, ...], shape: tuple[int, ...]) -> xr.Variable:
-    return xr.Variable(dims, np.empty(shape, object))
 
 
 def index_of(dim: str, labels: np.ndarray) -> PandasIndex:

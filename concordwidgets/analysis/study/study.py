@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.design import recorded_design, sampling_of
-from concordwidgets.analysis.study.axes import Axes, Place, as_text, index_of
+from concordwidgets.analysis.study.axes import Axes, Place, index_of
 from concordwidgets.analysis.study.comparisons import (
     Comparisons,
     censoring_refusal,
@@ -229,5 +229,5 @@ def _axes(
             added |= indexes[dim].create_variables()
     groups = len(added["group"]) if "group" in added else 1
     shape, dims = Place(len(outcomes), groups, len(outcomes[0].horizons)), ("outcome", *added)
-    added["estimand"] = as_text(("outcome",), np.array([o.estimand for o in outcomes], object))
+    added["estimand"] = xr.Variable(("outcome",), np.array([o.estimand for o in outcomes], object))
     return Axes(shape, dims, labels, added, indexes)

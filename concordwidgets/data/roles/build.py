@@ -133,9 +133,7 @@ def dataset(
     }
     coords: dict[str, Any] = {dim: layout.as_index(values) for dim, values in indexes.items()}
     for name in layout.OUTCOME_COORDINATES:
-        coords[name] = layout.as_variable(
-            "outcome", as_objects(getattr(each, name) for each in read)
-        )
+        coords[name] = xr.Variable("outcome", as_objects(getattr(each, name) for each in read))
     if survey is not None:
         markers = dict(zip(biomarkers, variables["marker"].values.T, strict=True))
         has_outcome = ~np.isnan(variables["response"].values).all(axis=1)
@@ -144,7 +142,7 @@ def dataset(
         stored = layout.escaped(name, {*layout.RESERVED, *coords, *covariates.keys() - {name}})
         values, order = covariate_values(tables, role)
         attrs = {"covariate": name} | ({"categories": as_json(order)} if order else {})
-        coords[stored] = layout.as_variable("subject", values, attrs)
+        coords[stored] = xr.Variable("subject", values, attrs)
     roles = {**outcomes, **covariates, **biomarkers}
     shown_as = merge_labels(roles, _labels_in_files(tables, roles), labels, units)
     record = {**shown_as.as_attrs(), **tables.intake().as_attrs()}

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.data.layout import as_variable, escaped
+from concordwidgets.data.layout import escaped
 from concordwidgets.data.readers.files import SUFFIXES
 from concordwidgets.data.storage.storable import from_json, plain_attrs, restored, stored, to_json
 from concordwidgets.runtime.memory import ALWAYS_FITS
@@ -209,7 +209,7 @@ def _plain(saved: xr.Dataset | xr.DataArray) -> xr.Dataset:
         except TypeError as error:
             raise TypeError(f"In the variable {name!r}, {error}.") from None
         notes[names[name]]["coordinate"] = name in saved.coords
-        variables[names[name]] = as_variable([names[dim] for dim in variable.dims], values, attrs)
+        variables[names[name]] = xr.Variable([names[dim] for dim in variable.dims], values, attrs)
     contents |= {
         "attrs": to_json(dict(saved.attrs)),
         "names": {new: to_json(old) for old, new in names.items() if old != new},
@@ -228,7 +228,7 @@ def _original(file: xr.Dataset) -> xr.Dataset | xr.DataArray:
     for name, notes in contents["variables"].items():
         variable = file.variables[name]
         dims = [names.get(dim, dim) for dim in variable.dims]
-        original = as_variable(dims, restored(variable, notes), from_json(notes["attrs"]))
+        original = xr.Variable(dims, restored(variable, notes), from_json(notes["attrs"]))
         (coords if notes["coordinate"] else variables)[names.get(name, name)] = original
     dataset = xr.Dataset(variables, coords, from_json(contents["attrs"]))
     if stacked := from_json(contents["stacked"]):

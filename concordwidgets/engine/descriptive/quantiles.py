@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from concordwidgets.engine.sorting import sort_rows
 from concordwidgets.engine.survival.kaplan_meier import kaplan_meier
 
 ROUND_OFF = 1e-11  # of a cumulative share
@@ -29,7 +28,7 @@ def quantiles(
     if weight is None:
         places = np.ceil(len(values) * (wanted + [[-ROUND_OFF], [ROUND_OFF]])).astype(int) - 1
         return np.sort(values)[places].mean(axis=0)
-    order = sort_rows(values[None])[0][0].astype(np.intp)
+    order = np.argsort(values)
     return _read(values[order], np.cumsum(weight[order]) / weight.sum(), wanted)
 
 

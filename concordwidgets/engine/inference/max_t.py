@@ -5,7 +5,6 @@ from scipy import special
 
 from concordwidgets.engine.inference.differences import difference_moments
 from concordwidgets.engine.inference.multiplicity import adjust_sorted
-from concordwidgets.engine.sorting import sort_rows
 from concordwidgets.runtime.compiled import kernel
 from concordwidgets.runtime.threads import blocks, in_threads
 
@@ -72,7 +71,7 @@ def step_down(
     Test k compares rows `first[k]` and `second[k]` of the draws, standardised by `scale[k]`.
     """
     tests = len(p) - int(np.count_nonzero(np.isnan(p)))
-    ascending = sort_rows(p[None])[0][0, :tests].astype(np.intp)
+    ascending = np.argsort(p, kind="stable")[:tests]
     weakest_first = ascending[::-1]
     score = (-special.ndtri(p[weakest_first] / 2)).astype(np.float32)
     tested = first[weakest_first], second[weakest_first], scale[weakest_first].astype(np.float32)

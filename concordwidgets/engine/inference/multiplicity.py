@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from concordwidgets.engine.sorting import sort_rows
-
 
 def adjust(p: np.ndarray, correction: str) -> np.ndarray:
     """Correct a flat array by "holm", "bh" or "none". NaNs are not tests, and stay NaN."""
@@ -12,7 +10,7 @@ def adjust(p: np.ndarray, correction: str) -> np.ndarray:
     untested = np.isnan(p)
     tests = len(p) - int(np.count_nonzero(untested))
     chosen = np.flatnonzero(p <= largest_that_matters(p, tests, correction))
-    chosen = chosen[sort_rows(p[chosen][None])[0][0]]
+    chosen = chosen[np.argsort(p[chosen])]
     adjusted = np.ones(len(p))
     adjusted[untested] = np.nan
     adjusted[chosen] = adjust_sorted(p[chosen], tests, correction)
