@@ -139,3 +139,20 @@ def test_the_forest_has_a_row_for_each_group_that_is_left(model, gbsg):
         assert has_line(ax, result[name].values.ravel(), [0, 1])
     (row,) = cw.plots.forest(result.where(result["n"] < 300)).axes[0].get_yticklabels()
     assert row.get_text() == "hormon = 1"
+
+
+def test_each_outcome_has_its_own_subjects_in_the_table_of_cohorts():
+    first, second = (cw.examples.pbc().isel(subject=slice(k, None, 2)) for k in (0, 1))
+    model = cw.combine(first, ["bili"], base="age", repeats=1, folds=2)
+    result = cw.validate(model, second)
+    table = cw.table(result, "cohorts", journal=True).query("Characteristic == 'Subjects'")
+    assert table["Development"].astype(int).tolist() == model["n"].values.tolist()
+    assert table["Validation"].astype(int).tolist() == result["n"].values.tolist()
+
+
+def test_risks_may_be_covariates_with_spaces_in_their_names():
+    table = {"new risk": np.linspace(0.1, 0.9, 60), "old risk": np.tile([0.3, 0.6], 30)}
+    table |= {"x": np.arange(60.0), "ill": np.tile([0, 1, 1], 20)}
+    data = cw.dataset(table, ["x"], ["ill"], ["new risk", "old risk"])
+    page = cw.report(cw.validate("new risk", data, versus="old risk"), parts="tables").html
+    assert "new risk" in page and "old risk" in page
