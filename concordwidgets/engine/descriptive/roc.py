@@ -112,6 +112,14 @@ class DiagnosticTests:
         below, above = _gap_above(-high, -low, self.case, known, share)
         return -above, -below
 
+    def measures_for(self, measure: int, share: np.ndarray) -> np.ndarray:
+        """Give marker x MEASURES at the cut-offs for a share. One over 1 lies beyond all values."""
+        below, above = self.gap_for(measure, share)
+        cutoff = np.where(np.isnan(below), -np.inf, np.where(np.isnan(above), np.inf, above))
+        cutoff[share > 1] = np.inf if measure == SPECIFICITY else -np.inf
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return _measures(_cells(self.case, self.control, self.positive(cutoff)).sum(axis=2))
+
     def counts(self, positive: np.ndarray) -> np.ndarray:
         """Count the subjects in each cell, unweighted, as marker x cell."""
         return _cells(self.case > 0, self.control > 0, positive).sum(axis=2)
@@ -146,14 +154,7 @@ class DiagnosticTests:
         Each other measure Q then has the influence I_Q - (dQ / dS) I_S. The slope is taken across
         the `ends` of S's own interval, as Woodruff (1952) does for a quantile.
         """
-        at_ends = []
-        for end in np.nan_to_num(ends):
-            below, above = self.gap_for(measure, end)
-            cutoff = np.where(np.isnan(below), -np.inf, np.where(np.isnan(above), np.inf, above))
-            cells = _cells(self.case, self.control, self.positive(cutoff))
-            with np.errstate(invalid="ignore", divide="ignore"):
-                at_ends.append(_measures(cells.sum(axis=2)))
-        lower, upper = at_ends
+        lower, upper = (self.measures_for(measure, end.clip(max=1)) for end in np.nan_to_num(ends))
         change = np.nan_to_num(np.where(np.isnan(upper), value, upper) - lower)
         step = change[:, [measure]]
         slope = np.divide(change, step, out=np.zeros(change.shape), where=step > 0)
@@ -209,6 +210,8 @@ def pool_accuracy(
         as_rows(pool(each), level).reshape(4, len(cutoff), -1)
         for each in (shares, [each.ratios for each in found])
     )
+    if stated is not None:
+        _widen_for_few(rows, tests, cutoff, level, stated)
 
     # An empty cell leaves a ratio no error. Its limits are then the ratios at the shares' limits.
     top, bottom = _ratio_parts(rows[:, :, SENSITIVITY], rows[:, :, SPECIFICITY])
@@ -217,6 +220,38 @@ def pool_accuracy(
     rough[1], rough[2:] = np.nan, np.sort(rough[2:], axis=0)
     rough[2:, np.isnan(rough[0])] = np.nan
     return np.concatenate([rows, np.where(np.isnan(ratios[0]), rough, ratios)], axis=2)
+
+
+def _widen_for_few(
+    rows: np.ndarray,
+    tests: Sequence[DiagnosticTests],
+    cutoff: np.ndarray,
+    level: float,
+    stated: Stated,
+) -> None:
+    """Widen the limits in `rows` where a cut-off was found in the rarer class, usually the cases.
+
+    It then rests on a few values in a tail, and its error is too skewed for a slope. So read each
+    measure Q at the two ends of the cut-off's own interval. On each side, Q's distance to there
+    and that to its limit at a fixed cut-off add in squares (Zou and Donner 2008).
+    """
+    (measure, share), together = stated, DiagnosticTests.stack(tests)
+    sizes = [np.count_nonzero(each, axis=1) for each in (together.case, together.control)]
+    if not len(few := np.flatnonzero(sizes[measure] < sizes[1 - measure])):
+        return
+    fixed = pool([test[few].accuracy(cutoff[few], level).shares for test in tests])
+    size, df = (each[measure :: len(MEASURES)] for each in (fixed.size, fixed.df))
+    ends = Estimate(share[few], share[few] * (1 - share[few]) / size, df).limits(level)
+    value, (low, high) = rows[0, few], np.reshape(fixed.limits(level), (2, len(few), -1))
+    moved = np.array([together[few].measures_for(measure, np.nan_to_num(end)) for end in ends])
+    moved = np.nan_to_num(moved - value)
+    moved[:, :, measure] = 0.0
+    down, up = (
+        np.hypot(moved.min(axis=0).clip(max=0), value - low),
+        np.hypot(moved.max(axis=0).clip(min=0), high - value),
+    )
+    rows[2, few] = np.minimum(rows[2, few], value - down).clip(min=0)
+    rows[3, few] = np.maximum(rows[3, few], value + up).clip(max=1)
 
 
 def _ratio_parts(sensitivity: np.ndarray, specificity: np.ndarray) -> np.ndarray:

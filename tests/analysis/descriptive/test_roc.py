@@ -5,9 +5,11 @@ import pytest
 import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import norm
 from statsmodels.stats.proportion import proportion_confint
 
 import concordwidgets as cw
+from benchmarks.simulations import cohorts
 from concordwidgets.engine.descriptive.roc import CELLS, MEASURES, RATIOS
 from tests.analysis.descriptive.cohorts import (
     OPTIONS,
@@ -132,6 +134,21 @@ def test_a_stated_sensitivity_mirrors_a_stated_specificity(sign):
         assert found[f"specificity{end}"] == pytest.approx(mirror[f"sensitivity{end}"].item())
         assert found[f"npv{end}"] == pytest.approx(mirror[f"ppv{end}"].item())
     assert "sensitivity of 90%" in cw.sentence(found)
+
+
+@pytest.mark.parametrize("cases", [22, 130])
+def test_the_specificity_at_a_sensitivity_among_few_cases_is_covered(cases):
+    """Each marker is a study of its own."""
+    ill = np.repeat([1.0, 0.0], [cases, 400])
+    markers = np.random.default_rng(0).normal(size=(len(ill), 1500)) + 1.2 * ill[:, None]
+    data = cohorts.cohort(markers, ill, np.ones(len(ill)), "yes/no")
+    found, true = cw.roc(data, sensitivity=0.9, direction=1), norm.cdf(1.2 + norm.ppf(0.1))
+    low, high = found["specificity_low"], found["specificity_high"]
+    assert 0.005 < (high < true).mean() < 0.03
+    if 0.9**cases > 0.025:  # All the cases may lie above the true cut-off, so nothing bounds it.
+        assert (low == 0).all()
+    else:
+        assert 0.005 < (low > true).mean() < 0.03
 
 
 def two_by_two(*counts):
