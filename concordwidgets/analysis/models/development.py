@@ -36,10 +36,15 @@ from concordwidgets.engine.concordance.pair_weights import pair_weights
 from concordwidgets.engine.inference.wald import Estimate, Scale, infer
 from concordwidgets.engine.models.cross_validation import Procedure, Trained
 from concordwidgets.engine.models.gains import Gains, ScoreEvaluator
-from concordwidgets.engine.models.marker_coding import NormalScoreCoder, moments, standardise
+from concordwidgets.engine.models.marker_coding import (
+    NormalScoreCoder,
+    count_uncommon,
+    moments,
+    standardise,
+)
 from concordwidgets.engine.models.normal_scores import QuantileGrid
 from concordwidgets.engine.models.risk import BaselineHazard
-from concordwidgets.engine.models.terms import Term
+from concordwidgets.engine.models.terms import FEWEST_TO_NAME, Term
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import InputError, NoFit
 from concordwidgets.runtime.progress import Tick
@@ -99,7 +104,7 @@ class Development:
             found["horizon_used"] = float(f"{self.counts['horizon_used']:.3g}")
         found["filled"] = np.isnan(self.values).sum(axis=1)
         gains = Gains(*np.full((len(Gains._fields), 1 + len(self.plan.sizes)), np.nan))
-        final, risks, notes = None, {}, []
+        final, risks, notes = None, {}, self._drop_rare_markers()
         try:
             procedure = self._procedure()
             trained = procedure.train_final()
@@ -117,6 +122,16 @@ class Development:
             notes.append(f"In a training fold: {why}" if final else self.cell.note or str(why))
         found["note"] = " ".join(filter(None, notes))
         return final, _gain_variables(gains, self.plan.options.level) | found, risks
+
+    def _drop_rare_markers(self) -> list[str]:
+        """Blank each marker that under five subjects carry: it would give back their outcomes."""
+        carriers = count_uncommon(self.values)
+        is_rare = (carriers > 0) & (carriers < FEWEST_TO_NAME)
+        self.values[is_rare] = np.nan
+        names = listed(self.candidates[k] for k in np.flatnonzero(is_rare))
+        return (
+            [f"Left out, since under five subjects differ from the rest: {names}."] if names else []
+        )
 
     def _procedure(self) -> Procedure:
         plan, competing = self.plan, None

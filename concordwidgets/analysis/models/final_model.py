@@ -211,7 +211,7 @@ def _reference_of_old_term(term: Term) -> Reference:
     if term.knots:
         scores = np.tile(ndtri(KNOT_SHARES[3]), (len(SIDES), 1))
         return Reference(QuantileGrid(np.array(term.knots), scores), is_rough=True)
-    return Reference() if term.levels else Reference(median=term.centre)
+    return Reference() if term.levels else Reference(median=term.centre, is_rough=True)
 
 
 def _in_order(places: xr.DataArray) -> np.ndarray:

@@ -20,7 +20,7 @@ from concordwidgets.analysis.models.matching import (
 )
 from concordwidgets.data.cells.words import key
 from concordwidgets.data.labels import read_labels
-from concordwidgets.data.layout import covariate_names, marker_grades
+from concordwidgets.data.layout import covariate, covariate_names, marker_grades
 from concordwidgets.data.messages import listed, shown, some, unknown
 from concordwidgets.data.survey import survey_of
 from concordwidgets.engine.models.normal_scores import QuantileGrid, Ranked
@@ -122,6 +122,8 @@ def record_references(
             values = each.values[each.codes]
             grid = term.grid or QuantileGrid.of(values, each.side, weight)
             references[term.name] = Reference.of_number(values, each.side, grid)
+            if term.name in covariate_names(data) and covariate(data, term.name).dtype.kind == "M":
+                references[term.name] = replace(references[term.name], unit="days since 1970")
     references |= markers
     units, grades = read_labels(data).units, read_grades(data, references)
     for name, reference in references.items():

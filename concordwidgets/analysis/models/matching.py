@@ -35,7 +35,7 @@ class Reference:
     limits: Sequence[Sequence[Any]] = ()  # the side and the value of each detection limit
     grades: Mapping[str, float] = field(default_factory=dict)  # each grade's label and number
     unit: str = ""
-    is_rough: bool = False  # whether the grid stops at the 10th and 90th percentiles
+    is_rough: bool = False  # whether only a median, or three percentiles, are known
 
     @classmethod
     def of_number(cls, values: np.ndarray, side: np.ndarray | None, grid: QuantileGrid) -> Self:

@@ -59,6 +59,9 @@ class PointsTable:
     @classmethod
     def of(cls, final: FinalModel, horizon: float) -> Self | None:
         """Make the table, unless the model is too large or lacks what it needs."""
+        # A model of format 1 did not keep the range of its base.
+        if any(each.is_rough for each in final.references.values()):
+            return None
         if len(final.references) > MOST_PREDICTORS or not (link := _link(final, horizon)):
             return None
         coefficients = np.array(link[1:]) @ final.coefficients[MODEL]
@@ -117,7 +120,7 @@ def _link(final: FinalModel, horizon: float) -> list[float]:
     if final.has_delayed_entry:
         return [np.nan, 1.0, 0.0]
     if final.has_competing_events:
-        return list(final.link)
+        return list(final.link)  # It is empty in a model of format 1.
     hazard = final.baseline.at(np.array([horizon]))[0, 0]
     return [math.log(hazard), 1.0, 0.0] if hazard > 0 else []
 
@@ -168,9 +171,8 @@ class _Effect:
     def _spread_over_range(self) -> np.ndarray:
         """Many values, as close together as the subjects were, and no finer than the data."""
         reference = self.reference
-        if reference.grid is None:  # A model of format 1 kept only the median of a line.
-            known = reference.median + max(abs(reference.median), 1.0) * np.array([-1, 1])
-        elif self._is_line():  # It goes on rising past the means of the five furthest values.
+        assert reference.grid is not None
+        if self._is_line():  # It goes on rising past the means of the five furthest values.
             low, high = (inner := reference.grid.value)[[0, -1]]
             ends = np.array([low, high]) + BEYOND_RANGE * (np.array([low, high]) - np.median(inner))
             if low >= 0:

@@ -58,6 +58,25 @@ def _look_up(
     return scores
 
 
+@kernel
+def count_uncommon(values: np.ndarray) -> np.ndarray:
+    """For each marker, count the subjects who have another value than that of the majority.
+
+    Where no value has a majority, the count is over half. This is Boyer and Moore's vote.
+    """
+    counts = np.zeros(len(values), np.int64)
+    for marker in range(len(values)):
+        leader, lead = np.nan, 0
+        for value in values[marker]:
+            if not np.isnan(value):
+                leader = leader if lead else value
+                lead += 1 if value == leader else -1
+        for value in values[marker]:
+            if value != leader and not np.isnan(value):
+                counts[marker] += 1
+    return counts
+
+
 def moments(values: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Fill each marker's gaps with its median. Give it so filled, with its mean and its SD."""
     filled = values.copy()

@@ -36,33 +36,35 @@ def choose_penalties(ridge: Ridge, fold: np.ndarray, selects: bool) -> list[floa
         x, known, y, fold = _with_fewer_rows(x, root, known, y, fold)
         root = np.ones(len(y))
     known /= np.linalg.norm(known, axis=1, keepdims=True)
-    projection = np.linalg.pinv(known, COLLINEAR)
-
-    def beside_base(markers: np.ndarray) -> np.ndarray:
-        markers = markers * root
-        markers -= (markers @ projection) @ known
-        return markers
-
     inside = fold != np.arange(fold.max() + 1)[:, None]
+    # The base is fitted again in each fold. Otherwise the held-out rows' residuals would balance
+    # the others', and a wide panel would seem to predict them.
+    projections = [np.linalg.pinv(known * rows, COLLINEAR) for rows in inside]
+    responses = np.array([y - (y @ projection) @ known for projection in projections])
+
     statistics, information = np.empty((len(x), len(inside))), 0.0
+    projection = np.linalg.pinv(known, COLLINEAR)
     for block in blocks(len(x), IN_CACHE // len(y)):
-        markers = beside_base(x[block])
-        scores, squares = markers @ (inside * y).T, np.square(markers, out=markers)
+        markers = x[block] * root
+        markers -= (markers @ projection) @ known
+        scores, squares = markers @ (inside * responses).T, np.square(markers, out=markers)
         statistics[block] = scores**2 / np.maximum(squares @ (1.0 * inside.T), 1e-300)
         information += squares.sum() / len(x)
     penalties = PENALTIES * information
-    whole = x[:0]
-    if ridge.sizes[-1] == len(x):  # It is the same in every fold, so its dual form will do.
-        whole = beside_base(ridge.dual(len(x)) if len(x) > ridge.rows else x)
+
+    # The panel of all markers is the same in every fold, so its dual form will do.
+    whole = ridge.dual(len(x)) if ridge.sizes[-1] == len(x) > ridge.rows else x
     largest = max((size for size in ridge.sizes if size < len(x)), default=0)
     gain = np.zeros((len(ridge.sizes), len(penalties)))
-    for rows, statistic in zip(inside, statistics.T, strict=True):
-        order = np.argsort(-statistic, kind="stable") if selects else np.arange(len(x))
-        best = beside_base(x[order[:largest]])
+    for k, rows in enumerate(inside):
+        order = np.argsort(-statistics[:, k], kind="stable") if selects else np.arange(len(x))
+        markers = np.vstack([x[order[:largest]], whole if ridge.sizes[-1] == len(x) else x[:0]])
+        markers *= root
+        markers -= (markers @ projections[k]) @ known
         for place, size in enumerate(ridge.sizes):
-            panel = best[:size] if size < len(x) else whole
-            eta = _predict_held_out(panel, y, rows, penalties, LEFT_UNSOLVED * noise)
-            gain[place] += y[~rows] @ eta - (eta * eta).sum(axis=0) / 2
+            panel = markers[:size] if size < len(x) else markers[largest:]
+            eta = _predict_held_out(panel, responses[k], rows, penalties, LEFT_UNSOLVED * noise)
+            gain[place] += responses[k, ~rows] @ eta - (eta * eta).sum(axis=0) / 2
     return penalties[gain.argmax(axis=1)].tolist()
 
 

@@ -110,7 +110,7 @@ def _filling(row: pd.Series) -> str:
     if not row["filled_values"] > 0:
         return ""
     values, subjects = (formats.count(row[name]) for name in ("filled_values", "filled_subjects"))
-    return f"Missing marker values were filled with the median: {values} in {subjects} subjects."
+    return f"Missing markers were filled with the median: {values}, in {subjects} of the subjects."
 
 
 def _sentence(result: xr.Dataset, **labels: object) -> str:

@@ -291,7 +291,7 @@ def test_what_was_filled_in_is_counted():
     model, missing = cw.combine(data, **QUICK), data.marker.isnull()
     assert model.filled_values.item() == missing.sum() == 603
     assert model.filled_subjects.item() == missing.any("biomarker").sum() == 142
-    assert "603 in 142" in cw.sentence(model)
+    assert "603, in 142" in cw.sentence(model)
 
 
 @pytest.mark.parametrize("kind", ["time", "yes/no"])
@@ -317,6 +317,14 @@ def test_no_rare_category_and_no_value_of_the_base_is_stored():
     assert "lighthouse" not in text + cw.report(model).html
     numbers = np.array(re.findall(r"\d+\.\d+", text), float)
     assert not np.isin(numbers, np.concatenate([born, data.age, data.response[:, 0]])).any()
+
+
+def test_a_marker_that_under_five_subjects_carry_is_left_out():
+    data = made("time")
+    for carriers, is_kept in {1: False, 4: False, 5: True}.items():
+        data.marker[:, 1] = 1.0 * (data.subject < carriers)
+        model = cw.combine(data, **QUICK)
+        assert model.kept.sel(biomarker="m1") == is_kept != ("'m1'" in model.note.item())
 
 
 def test_the_signature_offers_only_what_applies():

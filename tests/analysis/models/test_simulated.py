@@ -23,14 +23,12 @@ def test_the_interval_covers_the_gain_without_being_idle():
 
 def test_the_best_of_many_useless_markers_gain_nothing_and_useful_ones_do():
     rng = np.random.default_rng(0)
-    low, gain, *_ = combine.limits_and_truth(
-        rng, "time", combine.USELESS, 20, others=10, repeats=2
-    ).T
-    assert np.sum(low > 0) <= 1 and -0.02 < gain.mean() < 0.005
-    _, gain, _, true = combine.limits_and_truth(
-        rng, "time", combine.USEFUL, 10, others=3000, repeats=2
-    ).T
-    assert true.mean() > 0.015 and -0.025 < (gain - true).mean() < 0.015
+    quick = {"others": 3000, "repeats": 2}
+    low, gain, _, true = combine.limits_and_truth(rng, combine.USELESS, 12, **quick).T
+    assert np.sum(low > true) <= 2 and -0.02 < gain[0].mean() < 0.005
+    _, gain, _, true = combine.limits_and_truth(rng, combine.WEAK, 12, competes=True, **quick).T
+    bias = (gain - true).mean(axis=1)  # in C, the Brier score and net benefit
+    assert true[0].mean() > 0.015 and (bias > -0.025).all() and (bias < [0.015, 0.005, 0.01]).all()
 
 
 @pytest.mark.parametrize("design", [{"clusters": 60}, {"weighted": True}])

@@ -62,13 +62,24 @@ def test_the_penalty_is_the_best_of_plain_ridge_regressions(kind, rows, sizes):
     penalties, gain = PENALTIES * (z**2).sum(axis=0).mean(), np.zeros((len(sizes), len(PENALTIES)))
     for k in range(5):
         seen, new = fold != k, fold == k
-        order = np.argsort(-((y[seen] @ z[seen]) ** 2) / (z[seen] ** 2).sum(axis=0))
+        own_y, own_z = (a - known @ np.linalg.lstsq(known[seen], a[seen])[0] for a in (y, z))
+        order = np.argsort(-((own_y[seen] @ z[seen]) ** 2) / (z[seen] ** 2).sum(axis=0))
         for i, j in np.ndindex(gain.shape):
-            kept = z[:, order[: sizes[i]]]
+            kept = own_z[:, order[: sizes[i]]]
             matrix = kept[seen].T @ kept[seen] + penalties[j] * np.eye(sizes[i])
-            eta = kept[new] @ np.linalg.solve(matrix, y[seen] @ kept[seen])
-            gain[i, j] += y[new] @ eta - eta @ eta / 2
+            eta = kept[new] @ np.linalg.solve(matrix, own_y[seen] @ kept[seen])
+            gain[i, j] += own_y[new] @ eta - eta @ eta / 2
     np.testing.assert_allclose(chosen, penalties[gain.argmax(axis=1)])
+
+
+def test_a_wide_panel_of_noise_gets_a_strong_penalty():
+    rng, relative = np.random.default_rng(3), []
+    for _ in range(10):
+        known, x = np.vstack([np.ones(80), rng.normal(size=(8, 80))]), rng.normal(size=(2000, 80))
+        base = fit(LeastSquares(rng.normal(size=80), np.ones(80)), known, [""] * 9)
+        ridge = Ridge(base, np.vstack([known, x]), [], [2000])
+        relative += [each / 2000 for each in choose_penalties(ridge, np.arange(80) % 5, True)]
+    assert np.median(relative) > 1  # Under 1, the fit would follow over half of the noise.
 
 
 def test_scores_that_are_looked_up_are_those_that_are_computed():
