@@ -114,12 +114,38 @@ def wide_panel() -> None:
     show("added_value over concordance, 500 x 12,000", ours / plain, detail=f"{ours:.1f} s")
 
 
+def with_ties_and_gaps(data: xr.Dataset) -> xr.Dataset:
+    """Markers to one decimal, with 3% of them missing."""
+    kept = np.random.default_rng(1).random(data.marker.shape) > 0.03
+    return data.assign(marker=data.marker.round(1).where(kept))
+
+
+def large_scores() -> None:
+    """`combine` with its defaults, and on untidy panels of a tenth of the size and of all of it."""
+    combine = partial(cw.combine, base=BASE, progress=False)
+    combine(panel(300, 400), repeats=1)
+    sizes = {(500, 12_000): ((500, 1_200), 3), (200_000, 50): ((20_000, 50), 8)}
+    for large, (small, target) in sizes.items():
+        name = "combine, {:,} x {:,}".format(*large)
+        (seconds,) = race(partial(combine, panel(*large)), runs=1, warm=False)
+        show(name, seconds, "s", at_most=target)
+        calls = (partial(combine, with_ties_and_gaps(panel(*size))) for size in (small, large))
+        first, second = race(*calls, runs=1, warm=False)
+        show(
+            f"{name}, ties and gaps, over a tenth",
+            second / first,
+            at_most=20,
+            detail=f"{second:.1f} s",
+        )
+
+
 def main() -> None:
     added_value(panel(100, 2))
     against_the_loop(2_000, 200, timed=40)
     against_the_loop(50_000, 200, timed=6)
     wide_panel()
     against_coxnet()
+    large_scores()
     growth()
 
 
