@@ -24,6 +24,7 @@ USELESS = ("echoes age", "binary", "40% under a limit")
 def subjects(rng, n, clusters):
     """Age, sex, what no covariate explains, and a draw of noise; clusters share the last two."""
     cluster = rng.integers(0, clusters, n) if clusters else np.arange(n)
+    cluster[:clusters] = np.arange(clusters)  # A survey needs every one of its units.
 
     def noise(*shape):
         own = rng.normal(size=(n, *shape))

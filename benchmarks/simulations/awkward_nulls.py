@@ -220,8 +220,8 @@ ANALYSES = {
     "Added value, time": (by_added_value, "time", 1),
     "Added value, score": (by_added_value, "score", 1),
     "`adjust=`": (by_adjusted_c, "time", 1),
-    "`oakes`": (by_oakes, "score", 1),
-    "`oakes`, `linear=True`": (partial(by_oakes, linear=True), "score", 1),
+    "`oakes`": (by_oakes, "score", 0.5),
+    "`oakes`, `linear=True`": (partial(by_oakes, linear=True), "score", 0.5),
     "`combine`": (by_combine, "time", 0.25),
 }
 
