@@ -68,7 +68,9 @@ def study(rows):
 
 
 def words_of(report):
-    return " ".join(paragraph.text for paragraph in docx.Document(report).paragraphs)
+    document = docx.Document(report)
+    cells = [cell for table in document.tables for row in table.rows for cell in row.cells]
+    return " ".join(part.text for part in (*document.paragraphs, *cells))
 
 
 def click_cell(lab, row, column, markers):
