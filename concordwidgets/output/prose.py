@@ -57,7 +57,7 @@ def sentence(
     with naming_lost_variables():
         finding = presentation.sentence(result, **named)
         # Oakes's results call a marker the predictor, and an outcome the response.
-        dims = {dim: dim if dim in result.coords else _OTHER_NAMES.get(dim) for dim in named}
+        dims = {dim: dim if dim in result.coords else _OTHER_NAMES.get(dim, dim) for dim in named}
         chosen = choose(result, **{d: named[dim] for dim, d in dims.items() if d in result.coords})
         remarks = [_say_what_is_untold(finding, result)]
         remarks += [say_missing_information(chosen), say_who_was_left_out(chosen)]

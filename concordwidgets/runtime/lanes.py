@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import carray, types
+from numba import carray, extending, types
 from numba.core.typeconv import Conversion
-from numba.extending import intrinsic, lower_cast, models, overload, register_model
+from numba.extending import lower_cast, models, overload, register_model
+
+intrinsic: Any = extending.intrinsic  # whose own annotations count the context as an argument
 
 WIDTH = 8
 _BYTES = 8 * WIDTH

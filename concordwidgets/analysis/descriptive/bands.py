@@ -1,7 +1,7 @@
 """The bands of a column: which subjects share a curve, in every imputation."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from concordwidgets.engine.descriptive.classes import UNKNOWN
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.runtime.errors import InputError, Remedy
 
-Values = Marker | pd.Categorical
+Values: TypeAlias = Marker | pd.Categorical
 
 
 class Column(NamedTuple):
@@ -69,7 +69,8 @@ def _classify(
         unplaced = int(sizes[sizes < FEWEST_DESCRIBED].sum())
         return codes, [str(plain(each)) for each in kept], unplaced
 
-    found, labels, unplaced = [], [], 0
+    labels: list[str] = []
+    found, unplaced = [], 0
     for marker in (observed, *column.imputations) if column.imputations[1:] else [observed]:
         known = ~np.isnan(marker.values[subjects])
         if np.count_nonzero(known) < 2 * FEWEST_DESCRIBED:
@@ -80,7 +81,7 @@ def _classify(
         cuts = bounds.even_cuts(groups, own_weight) if cuts is None else cuts
         band = np.full(len(subjects), UNKNOWN)
         band[known], own_labels = classes.cut(bounds, own_weight, groups, cuts)
-        labels, unplaced = labels or own_labels, np.count_nonzero(band[known] == UNKNOWN)
+        labels, unplaced = labels or own_labels, int(np.sum(band[known] == UNKNOWN))
         found.append(band)
     return found[-len(column.imputations) :], labels, unplaced
 

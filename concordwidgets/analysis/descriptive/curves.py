@@ -39,9 +39,8 @@ def _stack(estimates: Sequence[Estimate]) -> Estimate:
     """One estimate for each band, along a new first axis."""
     fields = [name for name, each in vars(estimates[0]).items() if each is not None]
     fields.remove("scale")
-    return replace(
-        estimates[0], **{x: np.array([getattr(e, x) for e in estimates]) for x in fields}
-    )
+    stacked: Found = {name: np.array([vars(each)[name] for each in estimates]) for name in fields}
+    return replace(estimates[0], **stacked)
 
 
 def _name_estimate(name: str, estimate: Estimate, level: float) -> Found:
@@ -143,7 +142,7 @@ class Curves:
         return self.response[subjects], self.status[subjects], entry
 
     def _count_at_risk(self, members: np.ndarray, times: np.ndarray) -> np.ndarray:
-        entered = len(members)
+        entered = np.full(len(times), len(members))
         if self.entry is not None:
             entered = np.searchsorted(np.sort(self.entry[members]), times, side="right")
         return entered - self.response[members].searchsorted(times)

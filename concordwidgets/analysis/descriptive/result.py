@@ -36,7 +36,8 @@ def stack_parts(
         whole = np.full((len(parts), *shape), np.array("", object) if name in _TEXT else np.nan)
         for k, part in enumerate(parts):
             if (values := part.get(name)) is not None:
-                whole[k, *map(slice, np.shape(values))] = values
+                corner: Any = (k, *map(slice, np.shape(values)))
+                whole[corner] = values
         whole = whole.astype(str) if name in _TEXT else whole
         variables[name] = (*outer, *own), whole.reshape(*outer.values(), *shape)
     return variables

@@ -193,10 +193,10 @@ def _estimate_marker(
         last = lanes.if_positive(has_pairs, last, -np.inf)
         last_time = lanes.if_positive(last - last_time, last, last_time)
 
-    one_marker = order, rises, np.full(1, marker), tie_score[marker : marker + 1]
+    rows, ties = np.full(1, marker), tie_score[marker : marker + 1]
     by_outcome = (position, entry_position), stratum, starts, level, factor, comparable
     slots, sums = np.empty((4, size), np.uint32), by_role[3:].reshape(-1, size, 2)
-    sweep_markers(*one_marker, *by_outcome, slots, sums, tree, residual)
+    sweep_markers(order, rises, rows, ties, *by_outcome, slots, sums, tree, residual)
     forward_c = sum_residuals(residual[0], comparable, total, influence)
     if moves_curves:
         add_curves_influence(curves, residual[0], 1, influence)
