@@ -1,7 +1,7 @@
 """One outcome's part of `combine`: its subjects, its final model, and its held-out performance."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from operator import methodcaller
 from typing import Any
 
@@ -11,24 +11,17 @@ import xarray as xr
 from concordwidgets.analysis.models.base import COX, Base
 from concordwidgets.analysis.models.cells import fitted_until, make_evaluator, sample_of
 from concordwidgets.analysis.models.description import describe_cohort
-from concordwidgets.analysis.models.final_model import BASE, MODEL, FinalModel
+from concordwidgets.analysis.models.final_fit import MANY_SUBJECTS, FittedSubjects, make_final_model
+from concordwidgets.analysis.models.final_model import FinalModel
 from concordwidgets.analysis.models.inputs import (
-    long_follow_up,
-    outcome_grades,
     read_markers,
-    record_references,
-    refuse_without_logarithm,
 )
-from concordwidgets.analysis.models.matching import MOST_VALUES, Reference
 from concordwidgets.analysis.models.overlap import fingerprint, hash_subjects
-from concordwidgets.analysis.models.points import MOST_PREDICTORS, PointsTable, fit_link
 from concordwidgets.analysis.models.risks import Found, Predictions, RiskChoices, risk_grid
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.analysis.study.study import Cell
 from concordwidgets.analysis.time_axis import regular
-from concordwidgets.data.labels import read_labels
-from concordwidgets.data.layout import marker_grades
-from concordwidgets.data.messages import listed, shown
+from concordwidgets.data.messages import listed
 from concordwidgets.data.times import time_units
 from concordwidgets.engine.concordance.notes import NOTES
 from concordwidgets.engine.concordance.outcome import sort_outcome
@@ -39,16 +32,13 @@ from concordwidgets.engine.models.gains import Gains, ScoreEvaluator
 from concordwidgets.engine.models.marker_coding import (
     NormalScoreCoder,
     count_uncommon,
-    moments,
     standardise,
 )
-from concordwidgets.engine.models.normal_scores import QuantileGrid
-from concordwidgets.engine.models.risk import BaselineHazard
-from concordwidgets.engine.models.terms import FEWEST_TO_NAME, Term
+from concordwidgets.engine.models.terms import FEWEST_TO_NAME
 from concordwidgets.engine.survival.cox import Cox
-from concordwidgets.runtime.errors import InputError, NoFit
+from concordwidgets.runtime.errors import NoFit
 from concordwidgets.runtime.progress import Tick
-from concordwidgets.runtime.status import CENSORED, COMPETING
+from concordwidgets.runtime.status import COMPETING
 from concordwidgets.runtime.threads import in_threads
 
 # On its own subjects a model's risks are right overall, and have a slope of 1, by construction.
@@ -92,7 +82,6 @@ class Development:
         self.evaluator, self.counts = make_evaluator(cell, self.sample, timed=self.kind == COX)
         self.values, self.side = read_markers(data, candidates, self.rows)
         self.horizon = self._risk_horizon() if self.kind == COX and len(self.rows) else np.nan
-        self._is_large = len(self.rows) > 20_000  # Threads then pay for steps outside the folds.
 
     def run(self, tick: Tick) -> tuple[FinalModel | None, dict[str, Any], Found]:
         """Give the final model if there is one, its variables, and the findings on its risks."""
@@ -106,9 +95,14 @@ class Development:
         gains = Gains(*np.full((len(Gains._fields), 1 + len(self.plan.sizes)), np.nan))
         final, risks, notes = None, {}, self._drop_rare_markers()
         try:
-            procedure = self._procedure()
+            subjects = FittedSubjects(
+                *(self.data, self.number, self.kind, self.sample, self.follow_up),
+                *(self.candidates, self.values, self.side, self.plan.transform),
+                *(self.until, self.horizon),
+            )
+            procedure = self._procedure(subjects)
             trained = procedure.train_final()
-            final, own_risks = self._final_model(trained)
+            final, own_risks = make_final_model(subjects, trained)
             found |= self._describe_model(trained, final)
             notes += _coding_notes(trained)
             tick(1)
@@ -133,16 +127,17 @@ class Development:
             [f"Left out, since under five subjects differ from the rest: {names}."] if names else []
         )
 
-    def _procedure(self) -> Procedure:
+    def _procedure(self, subjects: FittedSubjects) -> Procedure:
         plan, competing = self.plan, None
         time, status, entry = self.follow_up
         competes = (status == COMPETING) & (time <= self.until)
         if self.kind == COX and competes.any():
             competing = Cox.of(time, competes, self.weight, entry=entry)
-        if plan.transform == "normal":
-            code_markers: Any = NormalScoreCoder(self.values, self.side)
+        code_markers: Any
+        if subjects.transform == "normal":
+            code_markers = NormalScoreCoder(self.values, self.side)
         else:
-            code_markers = partial(standardise, self._as_lines[0])
+            code_markers = partial(standardise, subjects.unranked_markers[0])
         return Procedure(
             self.sample,
             code_markers,
@@ -154,107 +149,13 @@ class Development:
             risk_horizon=self.horizon,
         )
 
-    @cached_property
-    def _as_lines(self) -> tuple[np.ndarray, np.ndarray]:
-        """The markers as they enter without ranks, and which of them are logarithms."""
-        values, logged = self.values.copy(), np.zeros(len(self.values), np.bool_)
-        subjects = self.data.isel(subject=self.rows)
-        if np.isinf(values).any():
-            name = self.candidates[np.isinf(values).any(axis=1).argmax()]
-            raise InputError(f"{shown(name)} has infinite values, so only its ranks can be fitted.")
-        for k, name in enumerate(self.candidates if self.plan.transform == "log2" else ()):
-            # A yes or no, or a grade, has no doubling.
-            if len(np.unique(values[k][~np.isnan(values[k])])) > 2 and name not in marker_grades(
-                subjects
-            ):
-                refuse_without_logarithm(subjects, name, values[k])
-                values[k], logged[k] = np.log2(values[k]), True
-        return values, logged
-
-    def _first_time(self) -> float:
-        entry = self.follow_up.entry
-        return 0.0 if entry is None else max(entry.min(), 0.0)
-
     def _risk_horizon(self) -> float:
         """Give the user's horizon, or else a round time that a tenth of the subjects reach."""
         estimator, used = self.cell.estimator, self.counts["horizon_used"]
         if not estimator.automatic and used == estimator.horizon < np.inf:
             return float(used)
         last = np.fmin(used, np.quantile(self.follow_up.time, 0.9))
-        return float(regular(self._first_time(), last, self.unit)[0].max(initial=0.0) or last)
-
-    def _final_model(self, trained: Trained) -> tuple[FinalModel, np.ndarray]:
-        """Make the model that is stored. Also give the risks that it gives its own subjects."""
-        alone, panel = trained.panels
-        names = [self.candidates[k] for k in panel.markers]
-        values, side = self.values[panel.markers], self.side[panel.markers]
-
-        def make_grid(k: int) -> QuantileGrid:
-            return QuantileGrid.of(values[k], side[k], self.weight)
-
-        grids = list(in_threads(make_grid, range(len(names)), worthwhile=self._is_large))
-        coefficients = np.zeros((2, *panel.coefficients.shape))
-        coefficients[BASE, :, : alone.coefficients.shape[1]] = alone.coefficients
-        coefficients[MODEL] = panel.coefficients
-        is_small = len(names) + len(trained.terms) <= MOST_PREDICTORS
-        # A large model has no points, so only its markers with few values need more than a grid.
-        markers = {
-            name: Reference.of_number(x, end, grid)
-            if is_small or _is_coarse(grid)
-            else Reference(grid)
-            for name, x, end, grid in zip(names, values, side, grids, strict=True)
-        }
-        unit = read_labels(self.data).units.get(str(self.name), "")
-        final = FinalModel(
-            *(self.kind, trained.terms, dict(zip(names, grids, strict=True)), coefficients),
-            baselines=[None, None],
-            references=record_references(
-                self.data, trained.terms, self.sample.covariates, markers, self.weight
-            ),
-            response=Reference(grades=outcome_grades(self.data, self.number), unit=unit),
-        )
-        scores = final.scores(np.concatenate([trained.base.columns, trained.x[panel.markers]]))
-        if self.plan.transform != "normal":
-            final = self._in_own_units(final, panel.markers)
-        if isinstance(own := trained.base.likelihood, Cox):
-            final = replace(
-                final,
-                baselines=self._baselines(own, trained.competing, scores),
-                long_follow_up=long_follow_up(self.follow_up.time),
-                is_cut=bool(self.until < self.follow_up.time.max()),
-                has_delayed_entry=self.follow_up.entry is not None,
-            )
-        if is_small:  # The points are held against the risks of `predict`, which uses the grids.
-            coded = np.vstack([trained.base.columns, *map(final.code_marker, names, values, side)])
-            scores = final.scores(coded)
-        risks = final.risks(scores, self.horizon)[MODEL]
-        if final.has_competing_events:
-            final = replace(final, link=fit_link(scores[MODEL], risks))
-        if table := PointsTable.of(final, self.horizon):
-            inputs = {x.name: (x.values[x.codes], x.side) for x in self.sample.covariates}
-            inputs |= zip(names, zip(values, side, strict=True), strict=True)
-            totals = np.sum([each.award(*inputs[each.name]) for each in table.scorings], axis=0)
-            final = replace(final, points_error=table.largest_error(totals, risks))
-        return final, risks
-
-    def _in_own_units(self, final: FinalModel, markers: np.ndarray) -> FinalModel:
-        """Turn the markers' coefficients for one SD into those for one unit, or one doubling."""
-        values, logged = (each[markers] for each in self._as_lines)
-        _, means, sds = moments(values, self.weight)
-        coefficients = final.coefficients.copy()
-        coefficients[..., -len(markers) :] /= sds
-        each = zip(final.grids, means.tolist(), logged.tolist(), strict=True)
-        lines = {name: Term(name, centre=mean, log2=log2) for name, mean, log2 in each}
-        return replace(final, coefficients=coefficients, lines=lines)
-
-    def _baselines(self, own: Cox, other: Cox | None, scores: np.ndarray) -> list[BaselineHazard]:
-        time, status, _ = self.follow_up
-        other = other or Cox.of(time, np.zeros(len(time), np.bool_))
-        # The ends are round times, and so are nobody's own.
-        start, end = regular(self._first_time(), time.max(), self.unit)[1][[0, -1]]
-        fixed = [start, self.horizon, min(end, self.until)]
-        events = time[status != CENSORED]
-        return [BaselineHazard.estimate([own, other], each, events, fixed) for each in scores]
+        return float(regular(self.follow_up.start, last, self.unit)[0].max(initial=0.0) or last)
 
     def _describe_model(self, trained: Trained, final: FinalModel) -> dict[str, Any]:
         panel, present = trained.panels[-1], np.zeros(self.data.sizes["subject"], np.bool_)
@@ -301,18 +202,15 @@ class Development:
         grid = risk_grid(own, choices.asked)
         try:
             judge = methodcaller("accuracy", choices.thresholds, grid)
-            found = _pool_repeats(list(in_threads(judge, repeats, worthwhile=self._is_large)))
+            found = _pool_repeats(
+                list(in_threads(judge, repeats, worthwhile=len(self.rows) > MANY_SUBJECTS))
+            )
             calibration = apparent.calibration(grid, level)[0]
             found |= {name: x for name, x in calibration.items() if name.startswith(APPARENT)}
             return found | repeats[0].classes(choices, self.unit, level) | {"risk_grid": grid}
         except NoFit as why:
             notes.append(f"The risks could not be judged. {why}")
             return {}
-
-
-def _is_coarse(grid: QuantileGrid) -> bool:
-    """Whether it could be that of a few values, each of which has up to four points."""
-    return len(grid.value) <= 4 * MOST_VALUES
 
 
 def _coding_notes(trained: Trained) -> list[str]:

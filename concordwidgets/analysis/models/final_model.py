@@ -77,8 +77,9 @@ class FinalModel:
     @property
     def baseline(self) -> BaselineHazard:
         """The whole model's baseline hazard. Only Cox's model has one."""
-        assert self.baselines[MODEL] is not None
-        return self.baselines[MODEL]  # type: ignore[return-value]
+        baseline = self.baselines[MODEL]
+        assert baseline is not None
+        return baseline
 
     @property
     def has_competing_events(self) -> bool:
@@ -114,7 +115,7 @@ class FinalModel:
         """All that is not stored as a variable, as JSON."""
         stored_grids = [term.grid for term in self.terms] + list(self.grids.values())
         references = [
-            reference.to_dict(with_grid=grid is None)
+            reference.to_dict(with_grid=reference.grid is not grid)
             for reference, grid in zip(self.references.values(), stored_grids, strict=True)
         ]
         recipe = {
@@ -281,10 +282,10 @@ def _fill(
         arrays["marker_quantile"][place, : len(grid.value)] = grid.value
         arrays["normal_score"][place, :, : len(grid.value)] = grid.score
     for which, cause in np.ndindex(COEFFICIENTS.shape):
-        arrays[COEFFICIENTS[which, cause]][terms] = model.coefficients[which, cause]
+        arrays[str(COEFFICIENTS[which, cause])][terms] = model.coefficients[which, cause]
         if baseline := model.baselines[which]:
             arrays["time"][: len(baseline.times)] = baseline.times
-            arrays[HAZARDS[which, cause]][: len(baseline.times)] = baseline.hazards[cause]
+            arrays[str(HAZARDS[which, cause])][: len(baseline.times)] = baseline.hazards[cause]
 
 
 def _label_columns(kind: str, terms: list[Term], markers: list[Any]) -> list[str]:

@@ -120,7 +120,9 @@ def record_references(
         references[term.name] = Reference()
         if not term.levels:
             values = each.values[each.codes]
-            grid = term.grid or QuantileGrid.of(values, each.side, weight)
+            grid = term.grid
+            if grid is None or term.plain:  # whose own grid may stop short of a long tail
+                grid = QuantileGrid.of(values, each.side, weight)
             references[term.name] = Reference.of_number(values, each.side, grid)
             if term.name in covariate_names(data) and covariate(data, term.name).dtype.kind == "M":
                 references[term.name] = replace(references[term.name], unit="days since 1970")
@@ -128,8 +130,8 @@ def record_references(
     units, grades = read_labels(data).units, read_grades(data, references)
     for name, reference in references.items():
         if name in grades or str(name) in units:
-            own = {"grades": grades.get(name, {}), "unit": units.get(str(name), "")}
-            references[name] = replace(reference, **own)
+            own, unit = grades.get(name, {}), units.get(str(name), "")
+            references[name] = replace(reference, grades=own, unit=unit)
     return references
 
 

@@ -181,7 +181,7 @@ class _Effect:
         else:
             known = reference.grid.value
         lower, upper = ([x for side, x in reference.limits if side == end] for end in (-1, 1))
-        known = np.unique(known.clip(min(lower, default=None), max(upper, default=None)))
+        known = np.unique(known.clip(min(lower, default=-np.inf), max(upper, default=np.inf)))
         steps = np.linspace(0, len(known) - 1, TRIED_VALUES)
         values = np.union1d(np.interp(steps, np.arange(len(known)), known), known)
         values = np.union1d(values, np.linspace(known[0], known[-1], TRIED_VALUES))

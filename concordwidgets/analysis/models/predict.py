@@ -48,7 +48,7 @@ def predict_score(
     for note in dict.fromkeys(note for each in scored if each.fitted for note in each.notes):
         warn(note)
 
-    by_subject = {
+    by_subject: dict[str, Any] = {
         "score": [each.scores[MODEL] for each in scored],
         "base_score": [each.scores[BASE] for each in scored],
         "risk": risks[:, MODEL],

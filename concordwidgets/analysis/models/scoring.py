@@ -117,7 +117,7 @@ def score_subjects(
         # `where` blanks a subject's outcomes and markers, but leaves its covariates.
         markers = read_markers(data, list(final.grids) if final else [])[0]
         present = has_outcome | ~np.isnan(markers).all(axis=0)
-        inputs = final and read_inputs(final, data, present * 1.0, rescale, accepted)
+        inputs = read_inputs(final, data, present * 1.0, rescale, accepted) if final else None
         scored.append(_score(part, final, inputs, entry, len(present)))
     return scored
 

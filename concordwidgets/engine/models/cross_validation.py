@@ -27,7 +27,7 @@ from concordwidgets.engine.models.risk import (
     cumulative_incidence,
     incidence_steps,
 )
-from concordwidgets.engine.models.terms import LEAN, Term
+from concordwidgets.engine.models.terms import LEAN, Covariate, Term
 from concordwidgets.engine.models.tuning import choose_penalties
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.compiled import kernel
@@ -36,6 +36,7 @@ from concordwidgets.runtime.progress import Tick
 from concordwidgets.runtime.threads import blocks, in_threads
 
 TUNING_FOLDS = 5
+MOST_TURN = 0.1  # of a log ratio, or of a measured outcome's SD: one point in a table of points
 FEWEST_IN_A_BLOCK = 8  # of markers, since each block also reads the base's columns
 # With fewer events for each of the base's coefficients, all get the same competing hazard.
 COMPETING_EVENTS_FOR_A_COEFFICIENT = 2
@@ -94,8 +95,8 @@ class Procedure:
         """Learn everything from the rows marked `training`. The `key` varies the seed."""
         rows = np.flatnonzero(training)
         everyone = self.code_markers(self.sample.likelihood.weight * training)
-        terms, base = fit_base(self.sample.among(rows), True, self.near, LEAN)
-        base, some = shrink_infinite(base), max(IN_CACHE // len(rows), FEWEST_IN_A_BLOCK)
+        terms, base = _fit_lean_base(self.sample.among(rows), self.near)
+        some = max(IN_CACHE // len(rows), FEWEST_IN_A_BLOCK)
         tests = (everyone[block].take(rows, axis=1) for block in blocks(len(everyone), some))
         statistic = np.concatenate([base.score_tests(x)[0] for x in tests])
         order = np.argsort(-statistic, kind="stable")[: np.count_nonzero(statistic >= 0)]
@@ -199,6 +200,40 @@ class Procedure:
             c_variance=mean.c_variance + between.c, gain_variance=mean.gain_variance + between.gain
         )
         return CrossValidated(pooled, kept / len(tasks), risks, note)
+
+
+def _fit_lean_base(sample: Sample, near: Fit | None) -> tuple[list[Term], Fit]:
+    """Fit the base. A curve loses its plain value if that turns it back beyond its outer knots.
+
+    The spline is straight there, so such a turn is two large columns that nearly cancel.
+    """
+    terms, base = fit_base(sample, True, near, LEAN)
+    ends = len(base.columns) - np.cumsum([0, *(term.width for term in reversed(terms))])[::-1]
+    spread = np.std(base.likelihood.y) if isinstance(base.likelihood, LeastSquares) else 1.0
+    turning = [
+        term.plain and _turn_in_tails(term, base.coefficients[start:end]) > MOST_TURN * spread
+        for term, start, end in zip(terms, ends[:-1], ends[1:], strict=True)
+    ]
+    if any(turning):
+        terms = [
+            x._replace(plain=False) if turns else x for x, turns in zip(terms, turning, strict=True)
+        ]
+        base = fit(sample.likelihood, sample.columns(terms), sample.names(terms), may_separate=True)
+    return terms, shrink_infinite(base)
+
+
+def _turn_in_tails(term: Term, coefficients: np.ndarray) -> float:
+    """How far a curve runs both up and down within one tail. It is 0 if each tail runs one way."""
+    assert term.grid is not None
+    columns = term.columns(Covariate.of(term.name, term.grid.value))
+    effect, score = coefficients @ columns, columns[0]
+    low, high = (term.knots[0], term.knots[-1]) if term.knots else (0.0, 0.0)
+    turns = [0.0]
+    for tail in (effect[score <= low], effect[score >= high]):
+        if len(tail):
+            rise, fall = tail - np.minimum.accumulate(tail), np.maximum.accumulate(tail) - tail
+            turns.append(min(rise.max(), fall.max()))
+    return max(turns)
 
 
 @kernel

@@ -30,6 +30,11 @@ class FollowUp(NamedTuple):
     status: np.ndarray
     entry: np.ndarray | None
 
+    @property
+    def start(self) -> float:
+        """The time from which anyone is at risk."""
+        return 0.0 if self.entry is None else max(self.entry.min(), 0.0)
+
 
 class BaselineHazard(NamedTuple):
     """Cumulative hazards at a score of 0, which are straight between the times.

@@ -14,8 +14,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf
+from scipy.special import ndtri
 
-from concordwidgets.engine.models.normal_scores import QuantileGrid
+from concordwidgets.engine.models.normal_scores import SIDES, QuantileGrid
 from concordwidgets.runtime.compiled import kernel
 
 # The percentiles of 3, 5 and 7 knots (Harrell 2015, Regression Modeling Strategies, table 2.3).
@@ -26,6 +27,8 @@ KNOT_SHARES = {
 }
 KNOTS = KNOT_SHARES[3]
 MOST_VALUES_FOR_A_LINE = 5
+# A stored curve is held over a long tail of so many subjects, but from 1% to 2.5% of them.
+SUBJECTS_IN_A_TAIL, TAIL_SHARES = 40, (0.01, 0.025)
 FEWEST_TO_NAME = 5  # What is said of fewer subjects could identify them.
 # Events for each coefficient: under the first a spline loses knots, under the second it is a line.
 EVENTS_FOR_MORE_KNOTS, EVENTS_FOR_A_SPLINE = 10, 3
@@ -227,12 +230,30 @@ def learn_term(
         return term
     if rule.storable:
         grid = QuantileGrid.of(column, side, weight)
+        if plain:
+            grid = _without_long_tails(grid, len(column))
     else:
         grid = QuantileGrid.exact(values, codes, side, weight)
     term = term._replace(grid=grid, hidden=0)
     if form == Form.NORMAL:
         return term
     return _learn_spline(term, covariate, weight, KNOT_SHARES[knots], plain)
+
+
+def _without_long_tails(grid: QuantileGrid, subjects: int) -> QuantileGrid:
+    """Cut off each end that lies beyond Tukey's fence, so that a curve is held from there on.
+
+    With the plain value beside it, a spline can swing wildly through the few subjects of a tail.
+    """
+    share = np.clip(SUBJECTS_IN_A_TAIL / subjects, *TAIL_SHARES)
+    shares = np.array([share, 0.25, 0.75, 1 - share])
+    low, first, third, high = np.interp(ndtri(shares), grid.score[SIDES.index(0)], grid.value)
+    reach = 1.5 * (third - first)
+    low, high = low if low < first - reach else -np.inf, high if high > third + reach else np.inf
+    # The first point past each end stays, so that a value which many share is kept whole.
+    start = max(np.searchsorted(grid.value, low, "right") - 1, 0)
+    kept = slice(start, np.searchsorted(grid.value, high) + 1)
+    return QuantileGrid(grid.value[kept], grid.score[:, kept])
 
 
 def _learn_categories(covariate: Covariate, subjects: np.ndarray, rule: Rule) -> Term:

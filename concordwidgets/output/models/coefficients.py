@@ -48,9 +48,9 @@ def _describe_columns(final: FinalModel) -> Iterator[tuple[str, bool]]:
 
 
 def _tidy_coefficients(result: xr.Dataset) -> pd.DataFrame:
-    rows = []
+    rows: list[dict[str, Any]] = []
     for part, final in read_models(result):
-        labels = {"outcome": part["outcome"].item(), "model": part["model"].item()}
+        labels: dict[str, Any] = {"outcome": part["outcome"].item(), "model": part["model"].item()}
         if final is None:
             rows.append(labels | {"term": "", "form": "", "note": part["note"].item()})
             continue
@@ -137,9 +137,9 @@ def _journal_coefficients(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -
             rows.append(row | {"term": "", "words": "", "note": part["note"].item()})
             continue
         shares = part["kept_share"].to_series().to_dict()
-        for name, columns in final.places.items():
+        for name, place in final.places.items():
             for words, contrast in _compare_values(final, name):
-                own, competing = final.coefficients[MODEL, :, columns] @ contrast
+                own, competing = final.coefficients[MODEL, :, place] @ contrast
                 competing = competing if final.coefficients[MODEL, 1].any() else np.nan
                 effects = {"own": own, "competing": competing, "kept_share": shares.get(name)}
                 rows.append(row | {"term": name, "words": words, **effects})

@@ -327,6 +327,14 @@ def test_a_marker_that_under_five_subjects_carry_is_left_out():
         assert model.kept.sel(biomarker="m1") == is_kept != ("'m1'" in model.note.item())
 
 
+def test_the_risk_does_not_collapse_in_the_sparse_tail_of_a_real_count():
+    table = cw.examples.table("rotterdam").query("nodes > 0")
+    data = cw.dataset(table, ["pgr"], {"relapse": cw.TimeToEvent("rtime", "recur")}, ["nodes"])
+    model = cw.combine(data, base="nodes", horizon=1826, **QUICK)
+    risk = cw.predict(model, {"nodes": [1, 5, 10, 20, 34], "pgr": 50}).risk.values[:, 0]
+    assert risk[0] < risk[1] < risk[2] < risk[3:].min()
+
+
 def test_the_signature_offers_only_what_applies():
     offered = set(inspect.signature(cw.combine).parameters)
     assert {"horizon", "follow_up", "weights"} <= offered
