@@ -61,7 +61,7 @@ def _range(low: float, high: float, reference: Reference) -> str:
 
 def _tables(result: xr.Dataset) -> Iterator[tuple[xr.Dataset, Any, PointsTable | None]]:
     for part, final in read_models(result):
-        yield part, final, final and PointsTable.of(final, part["risk_horizon"].item())
+        yield part, final, PointsTable.of(final, part["risk_horizon"].item()) if final else None
 
 
 def _why_no_table(part: xr.Dataset, final: FinalModel | None) -> str:
@@ -97,7 +97,8 @@ def _tidy_points(result: xr.Dataset) -> pd.DataFrame:
 
 def _journal_points(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     rows: list[tuple[Any, ...]] = []
-    heads, footnotes = {}, []
+    heads: dict[str, None] = {}
+    footnotes = []
     for part, final, table in _tables(result):
         own = tidy[tidy["outcome"] == (name := part["outcome"].item())]
         if table is None:
