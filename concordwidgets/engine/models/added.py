@@ -110,7 +110,7 @@ class CauseModel:
         """Fit the same columns to the events of one period alone."""
         assert isinstance(larger.likelihood, Cox)
         period = restrict_to_period(larger.likelihood, start, end)
-        free = fit(period, larger.columns, larger.names, may_separate=True)
+        free = fit(period, larger.columns, larger.names, larger.coefficients, may_separate=True)
         if free.infinite[-1]:
             raise NoFit(why_separated(free.names, free.infinite))
         return self.estimate_last(hold_categories(free))
