@@ -108,7 +108,7 @@ def validated(panel, cohort, study):
     combine = opened(panel.state)
     control(combine, "Validate on a second file").value = True
     type_path(combine.second, second)
-    press(combine.second, "Use these roles")
+    press(combine.second, "Use this cohort")
     assert panel.state.validation is not None
     panel.state.save(study[0] / "analysis.json")
     return combine
