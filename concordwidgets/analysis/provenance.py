@@ -96,7 +96,7 @@ def stamp_name(attrs: Mapping[Any, Any]) -> str:
     return f"{attrs.get('analysis')}_{STAMP}"
 
 
-def stamped(result: xr.Dataset, like: str) -> xr.Dataset:
+def add_stamp(result: xr.Dataset, like: str) -> xr.Dataset:
     """Add the stamp, on the dimensions of the variable `like`, once attrs are final.
 
     `xr.concat` keeps the first result's attrs, and rounding keeps them all. The stamp travels with
@@ -116,7 +116,7 @@ def stamp_for(attrs: dict[Any, Any], model: Any, coords: Mapping[Any, Any]) -> d
     return {stamp_name(attrs): (model.dims, np.full(model.data.shape, stamp))}
 
 
-def amended(result: xr.Dataset, **fields: Any) -> xr.Dataset:
+def amend_attrs(result: xr.Dataset, **fields: Any) -> xr.Dataset:
     """Record more options in a finished result, and move its stamp with them."""
     result, name = result.assign_attrs(fields), stamp_name(result.attrs)
     if STAMP in result.attrs and name in result.variables:

@@ -4,7 +4,7 @@ import pytest
 import xarray as xr
 
 import concordwidgets as cw
-from concordwidgets.analysis.provenance import Provenance, stamped
+from concordwidgets.analysis.provenance import Provenance, add_stamp
 from concordwidgets.output import findings, journal
 from concordwidgets.output.analyses import PRESENTATIONS
 from concordwidgets.output.drawing import style
@@ -15,7 +15,7 @@ from concordwidgets.output.results import rows_of
 
 def correlate(data):
     r = xr.corr(data["marker"], data["response"], "subject")
-    return stamped(xr.Dataset({"r": r}, attrs=Provenance(analysis="correlate").attrs()), "r")
+    return add_stamp(xr.Dataset({"r": r}, attrs=Provenance(analysis="correlate").attrs()), "r")
 
 
 def tidy(result):

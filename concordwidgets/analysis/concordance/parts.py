@@ -28,7 +28,7 @@ def all_pairs_are_quick(data: xr.Dataset, options: Mapping[str, Any]) -> bool:
     return count_pairwise_sweeps(patterns_of(values), None) <= most
 
 
-def narrowed(options: Mapping[str, Any], outcome: Any, markers: Any = None) -> dict[str, Any]:
+def narrow_options(options: Mapping[str, Any], outcome: Any, markers: Any = None) -> dict[str, Any]:
     """The options for data that hold only this outcome and, if they are given, these markers."""
     options = dict(options)
     if isinstance(horizons := options.get("horizon"), dict):

@@ -14,7 +14,7 @@ import xarray as xr
 
 from concordwidgets.analysis.concordance.concordance import concordance
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
-from concordwidgets.analysis.provenance import amended
+from concordwidgets.analysis.provenance import amend_attrs
 from concordwidgets.analysis.study.horizons import AUTO
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.imputed import observed_data
@@ -109,9 +109,9 @@ def as_slice(
         The result of `directions` that was passed on. They then count as taken from the data.
     """
     if directions is not None:
-        result = amended(
+        result = amend_attrs(
             result.assign(direction_declared=directions["direction_declared"]),
             direction=ConcordanceProvenance.of(directions).direction,
             directions_from="all subjects, before any subgroup or horizon was chosen",
         )
-    return amended(result, subgroup=subgroup) if subgroup else result
+    return amend_attrs(result, subgroup=subgroup) if subgroup else result

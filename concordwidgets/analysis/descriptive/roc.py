@@ -18,7 +18,7 @@ from concordwidgets.analysis.descriptive.cutoffs import NUMBERS, TEXTS, Cuts, de
 from concordwidgets.analysis.descriptive.markers import Marker, iterate_markers, numbers_by_marker
 from concordwidgets.analysis.descriptive.result import estimate_names
 from concordwidgets.analysis.imputation.unimputed import keeps_unimputed
-from concordwidgets.analysis.provenance import stamped
+from concordwidgets.analysis.provenance import add_stamp
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.analysis.study.study import Study, study_of
 from concordwidgets.analysis.subjects import records_subjects
@@ -151,7 +151,7 @@ def roc(
     coords: dict[str, Any] = {name: data.variables[name] for name in kept if name in data.variables}
     for dim, name in {"cut": "cutoff", "point": _RATES[0]}.items():
         coords[dim] = np.arange(1, variables[name][1].shape[2] + 1)
-    return stamped(xr.Dataset(variables, coords, made.attrs()), like="note")
+    return add_stamp(xr.Dataset(variables, coords, made.attrs()), like="note")
 
 
 def has_cases(data: xr.Dataset, outcome: Hashable) -> bool:

@@ -33,7 +33,7 @@ from concordwidgets.analysis.imputation.completed import (
     recorded_imputation,
 )
 from concordwidgets.analysis.imputation.unimputed import keeps_unimputed
-from concordwidgets.analysis.provenance import Provenance, as_json, stamped
+from concordwidgets.analysis.provenance import Provenance, add_stamp, as_json
 from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
@@ -247,4 +247,4 @@ def _assemble(
     }
     coords |= {dim: np.arange(1, size + 1) for dim, size in sizes.items()}
     coords |= stack_parts(by_outcome, {"outcome": len(by_outcome)}, _COORDS, sizes)
-    return stamped(xr.Dataset(variables, coords, made.attrs()), like="note")
+    return add_stamp(xr.Dataset(variables, coords, made.attrs()), like="note")

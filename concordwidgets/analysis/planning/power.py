@@ -13,7 +13,7 @@ from concordwidgets.analysis.planning.assumed import AssumedPlan
 from concordwidgets.analysis.planning.model import whole_number
 from concordwidgets.analysis.planning.pilot import PilotPlan, pilot_comparison
 from concordwidgets.analysis.planning.provenance import PowerProvenance
-from concordwidgets.analysis.provenance import stamped
+from concordwidgets.analysis.provenance import add_stamp
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.data.labels import read_labels
 from concordwidgets.runtime.errors import InputError, Remedy
@@ -145,7 +145,7 @@ def power(
     plan.recorded.update(alpha=alpha, comparisons=comparisons, target_power=target)
     made = PowerProvenance(analysis="power", level=1 - alpha, direction="declared", **plan.recorded)
     attrs = made.attrs() | ({} if pilot is None else read_labels(pilot).as_attrs())
-    return stamped(xr.Dataset(variables, {"curve_n": sizes}, attrs), "power")
+    return add_stamp(xr.Dataset(variables, {"curve_n": sizes}, attrs), "power")
 
 
 def _subjects_for(plan: AssumedPlan | PilotPlan, target: float) -> int:

@@ -17,7 +17,7 @@ from concordwidgets.analysis.imputation.completed import (
 )
 from concordwidgets.analysis.imputation.unimputed import PREFIX
 from concordwidgets.analysis.models.base import Names
-from concordwidgets.analysis.provenance import stamped
+from concordwidgets.analysis.provenance import add_stamp
 from concordwidgets.analysis.regression.fits import fit_dataset
 from concordwidgets.analysis.regression.plan import make_plan
 from concordwidgets.analysis.regression.result import (
@@ -186,7 +186,7 @@ def regress(
         imputation=recorded_imputation(data),
         **plan.recorded,
     )
-    return stamped(result.assign(arrays).assign_attrs(made.attrs()), like="note")
+    return add_stamp(result.assign(arrays).assign_attrs(made.attrs()), like="note")
 
 
 def _check_options(options: Options, asked: Specification, factors: Mapping[str, Any]) -> None:

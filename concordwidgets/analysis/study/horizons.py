@@ -18,7 +18,7 @@ from concordwidgets.runtime.errors import InputError, Remedy
 AUTO = "auto"
 
 
-def checked_horizon(horizon: Any) -> Any:
+def check_horizon(horizon: Any) -> Any:
     """Give the option as plain values: one horizon, a dict by outcome, or a list of times."""
     if isinstance(horizon, xr.DataArray) and "outcome" in horizon.coords:
         if set(horizon.dims) - {"outcome"}:

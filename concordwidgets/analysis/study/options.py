@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.checks import check_choice, check_level, check_whole
-from concordwidgets.analysis.study.horizons import AUTO, checked_horizon
+from concordwidgets.analysis.study.horizons import AUTO, check_horizon
 from concordwidgets.analysis.study.option import ADJUST, BAR, Choice, Covariates, Option
 from concordwidgets.data.layout import TIME_TO_EVENT
 from concordwidgets.data.messages import unknown
@@ -226,7 +226,7 @@ class Options(RecordedOptions):
     ).field()
     horizon: Any = Option(
         default=AUTO,
-        check=checked_horizon,
+        check=check_horizon,
         takes='"auto", number, text such as "5 years", None, mapping by outcome, or list',
         help='Only events up to this time count. "auto" stops where late events, whose weights '
         "grow without bound, would start to cost precision; it never looks at a marker. None is "

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from concordwidgets.analysis.concordance.parts import narrowed
+from concordwidgets.analysis.concordance.parts import narrow_options
 from concordwidgets.data import layout
 from concordwidgets.data.messages import plain
 from concordwidgets.widgets.model import subgroups
@@ -44,7 +44,7 @@ def request_after(
 def options(state: State, names: Iterable[str], outcome: Any = None) -> dict[str, Any]:
     """The shared options of these names that were changed. With `outcome`, its own horizon."""
     chosen = {name: value for name, value in state.options().items() if name in names}
-    chosen = chosen if outcome is None else narrowed(chosen, outcome)
+    chosen = chosen if outcome is None else narrow_options(chosen, outcome)
     return {name: value for name, value in chosen.items() if value != OPTIONS[name].default}
 
 

@@ -10,7 +10,7 @@ import xarray as xr
 from concordwidgets.analysis.checks import check_whole
 from concordwidgets.analysis.imputation.impute import MOST_IMPUTATIONS
 from concordwidgets.analysis.study.directions import declared_directions
-from concordwidgets.analysis.study.horizons import AUTO, checked_horizon
+from concordwidgets.analysis.study.horizons import AUTO, check_horizon
 from concordwidgets.analysis.study.option import ADJUST, Choice, Covariates
 from concordwidgets.analysis.study.options import OPTIONS as RECORDS
 from concordwidgets.data import layout
@@ -58,7 +58,7 @@ def _check_direction(state: Any, value: Any) -> Any:
 
 
 def _check_horizon(state: Any, value: Any) -> Any:
-    if isinstance(value := checked_horizon(value), dict):
+    if isinstance(value := check_horizon(value), dict):
         names_of("outcome")(state, list(value))
         value = {name: time for name, time in value.items() if time != AUTO} or AUTO
     elif isinstance(value, list):

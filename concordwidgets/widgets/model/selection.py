@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.concordance.parts import markers_needed, narrowed
+from concordwidgets.analysis.concordance.parts import markers_needed, narrow_options
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.output import wording
 from concordwidgets.output.results import Grid
@@ -128,7 +128,7 @@ class Selection:
         options = plan.options | (
             {"direction": part(plan.whole, "direction")} if plan.whole else {}
         )
-        options = narrowed(options, self.outcome, pair) | {"correction": None}
+        options = narrow_options(options, self.outcome, pair) | {"correction": None}
         kept: dict[str, Any] = {"outcome": [self.outcome]}
         if needed := markers_needed(pair, options):
             kept["biomarker"] = [x for x in self.state.labels("biomarker") if x in needed]

@@ -5,7 +5,7 @@ from typing import Any
 
 import concordwidgets as cw
 from concordwidgets.analysis import time_axis
-from concordwidgets.analysis.concordance.parts import narrowed
+from concordwidgets.analysis.concordance.parts import narrow_options
 from concordwidgets.analysis.concordance.slices import options_of_directions
 from concordwidgets.analysis.descriptive.roc import has_cases
 from concordwidgets.analysis.study.horizons import AUTO
@@ -67,7 +67,7 @@ def current_marker(state: State) -> Any:
 def _with_horizon(state: State, outcome: Any) -> list[Any]:
     """The times at which to read the curves: those that were typed, and any chosen horizon."""
     typed = state.curve_times.get(outcome, [])
-    horizon = narrowed({"horizon": state.horizon}, outcome)["horizon"]
+    horizon = narrow_options({"horizon": state.horizon}, outcome)["horizon"]
     if horizon in (AUTO, None) or outcome not in timed_outcomes(state.dataset()):
         return typed
     one = state.dataset().drop_dims("biomarker").sel(outcome=[outcome])
@@ -140,7 +140,7 @@ def _find(
             f"An ROC curve is of one time, and {formats.time(roc['horizon'], *time_units(data))} "
             "is a round one near the middle of follow-up. Type another under Up to time."
         ]
-    roc = narrowed(roc, outcome, markers)
+    roc = narrow_options(roc, outcome, markers)
     whole = None
     shared = {name: value for name, value in roc.items() if name in OF_ROC}
     if (of_whole := options_of_directions(shared, subgroup=True)) is not None:

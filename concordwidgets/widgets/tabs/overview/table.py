@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from concordwidgets.analysis.concordance.parts import narrowed
+from concordwidgets.analysis.concordance.parts import narrow_options
 from concordwidgets.analysis.study.horizons import AUTO
 from concordwidgets.data.messages import plain
 from concordwidgets.data.times import time_units
@@ -39,7 +39,10 @@ def _format_horizons(view: Selection, outcome: Any) -> list[str]:
     word = "at" if view.made.estimand.at_a_time else "to"
     latest = np.atleast_1d(np.fmax.reduce(view.cells["horizon_used"][:, place])).tolist()
     unit = time_units(view.result)[place]
-    chosen = narrowed({"horizon": view.made.horizon}, str(outcome))["horizon"] not in (AUTO, None)
+    chosen = narrow_options({"horizon": view.made.horizon}, str(outcome))["horizon"] not in (
+        AUTO,
+        None,
+    )
     say = formats.time if chosen else formats.spoken_time
     return ["" if np.isnan(time) else f"{word} {say(time, unit)}" for time in latest]
 
