@@ -168,6 +168,7 @@ REFUSING = {
     "combine": lambda data: cw.combine(data),
     "validate": lambda data: cw.validate(cw.combine(observed_data(data), "bili"), data),
     "predict": lambda data: cw.predict(cw.combine(observed_data(data), "bili"), data),
+    "adapt": lambda data: cw.adapt(cw.combine(observed_data(data), "bili"), data),
     "power": lambda data: cw.power(data, "bili", "chol"),
     "power of a result": lambda data: cw.power(cw.compare(data), "bili", "chol"),
     "impute": lambda data: cw.impute(data),
