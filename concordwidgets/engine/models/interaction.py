@@ -81,13 +81,14 @@ def compare_groups(
     bend = np.tile(np.arange(width) >= width - bends, count)
     slope = ~bend
     shared = spread[np.ix_(slope, bend)]
-    explained = shared @ generalised_inverse(spread[np.ix_(bend, bend)])[0]
-    return JointTest(
-        difference[slope] - explained @ difference[bend],
-        spread[np.ix_(slope, slope)] - explained @ shared.T,
-        df,
-        hotelling,
-    )
+    inverse, held = generalised_inverse(spread[np.ix_(bend, bend)])
+    explained = shared @ inverse
+    remaining = spread[np.ix_(slope, slope)] - explained @ shared.T
+    if hotelling:
+        # A design's covariance has few df, so V_sb V_bb^-1 is noisy. This is the allowance that
+        # Rao's test of additional information makes.
+        remaining *= 1 + (held + difference[bend] @ inverse @ difference[bend]) / df
+    return JointTest(difference[slope] - explained @ difference[bend], remaining, df, hotelling)
 
 
 def _satterthwaite_df(groups: Sequence[Errors]) -> float:
