@@ -67,8 +67,8 @@ def truth(setting: Setting) -> np.ndarray:
     return np.array([*found, found[2] if setting.competing else 1 - found[2]])
 
 
-def one_study(setting: Setting, true: np.ndarray, random) -> list[float]:
-    """Whether each interval covered, and whether the useless marker was significant, in percent."""
+def draw_study(setting: Setting, random, more_useless: int = 0):
+    """A sampled and censored dataset, and the options of its design."""
     table = population(random, 4 * setting.n, setting)
     table["w"] = np.where(setting.weighted & (table["x"] < 0), 5, 1)
     table["entry"] = random.uniform(-0.5, 0.5, len(table)).clip(0) * setting.entry
@@ -79,11 +79,15 @@ def one_study(setting: Setting, true: np.ndarray, random) -> list[float]:
         table["status"] * (table["time"] < end),
         table["time"].clip(upper=end),
     )
+    more = [f"useless {k}" for k in range(more_useless)]
+    if more:
+        shared = random.normal(size=(table["site"].max() + 1, len(more)))[table["site"]]
+        table[more] = np.sqrt(0.2) * shared + np.sqrt(0.8) * random.normal(size=shared.shape)
 
     roles = {"competing": 2} if setting.competing else {"entry": "entry"} if setting.entry else {}
     data = cw.dataset(
         table,
-        biomarkers=["x", "useless"],
+        biomarkers=["x", "useless", *more],
         outcomes={"death": cw.TimeToEvent("time", "status", event=1, **roles)},
         covariates=["w", "site"],
         survey=cw.Survey("w", "stratum", "site") if setting.survey else None,
@@ -94,7 +98,23 @@ def one_study(setting: Setting, true: np.ndarray, random) -> list[float]:
             "weights": "w" if setting.weighted else None,
             "cluster": "site" if setting.clusters else None,
         }
+    return data, options
 
+
+def log_rank_size(setting: Setting, studies: int, markers: int) -> float:
+    """The percentage of useless markers that are significant, with many in each study."""
+
+    def one(random) -> list[float]:
+        data, options = draw_study(setting, random, markers - 1)
+        p = cw.survival(data.drop_sel(biomarker="x"), **options)["p"].values
+        return [rejected(each) for each in p.ravel()]
+
+    return float(average(one, studies).mean())
+
+
+def one_study(setting: Setting, true: np.ndarray, random) -> list[float]:
+    """Whether each interval covered, and whether the useless marker was significant, in percent."""
+    data, options = draw_study(setting, random)
     limits = np.full((6, 2), np.nan)
     if not setting.entry:
         test = {"cutoffs": CUT, "specificity": SPECIFICITY, "direction": -1}

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 
-def joined(
+def join_chunks(
     tasks: Sequence[Any], lengths: Sequence[int], blank: Mapping[str, np.ndarray], axis: int
 ) -> dict[str, Any]:
     """Lazy arrays by name, from one delayed mapping of arrays for each chunk.
@@ -57,7 +57,7 @@ def whole(array: Any) -> Any:
     return array.rechunk(-1).to_delayed(optimize_graph=False).item()
 
 
-def shared(value: Any) -> Any:
+def share_between_tasks(value: Any) -> Any:
     """An argument of many tasks, which dask should store once and not search for lazy parts."""
     import dask
 

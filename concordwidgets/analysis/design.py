@@ -26,7 +26,10 @@ def sampling_of(
                     f"The survey design gives the weights and units, so {listed(named)} cannot.",
                     Remedy("name none", option, f"{option}=None"),
                 )
-        unit, own = survey.unit.astype(np.uint32), _scaled(survey.weight, present, "the survey")
+        unit, own = (
+            survey.unit.astype(np.uint32),
+            _scale_weights(survey.weight, present, "the survey"),
+        )
         return Sampling(unit, survey.units, True, own, survey.stratum_of_unit)
     weight = _weight(data, present, as_list(weights))
     if not (names := as_list(cluster)):
@@ -34,9 +37,10 @@ def sampling_of(
     present = present if weight is None else weight > 0
     unit, labels = classes(data, present, "cluster", names)
     if len(labels) < FEWEST_CLUSTERS:
+        noun = "clusters" if len(labels) > 1 else "cluster"
         raise InputError(
             f"The cluster column {listed(names)} puts all {present.sum():,} subjects in "
-            f"{len(labels)} cluster{'s' * (len(labels) > 1)} ({listed(labels)}), and a standard "
+            f"{len(labels)} {noun} ({listed(labels)}), and a standard "
             f"error needs at least {FEWEST_CLUSTERS}.",
             Remedy(
                 "if these are a survey's units, numbered within its strata, set its design",
@@ -107,10 +111,10 @@ def _weight(data: xr.Dataset, present: np.ndarray, names: list[str]) -> np.ndarr
     for fault, rows in faults.items():
         if (rows := rows & present).any():
             raise _refusal(data, "weights", names[0], f"{fault} ({listed(column[rows])})", rows)
-    return _scaled(weight, present, repr(names[0]))
+    return _scale_weights(weight, present, repr(names[0]))
 
 
-def _scaled(weight: np.ndarray, present: np.ndarray, source: str) -> np.ndarray:
+def _scale_weights(weight: np.ndarray, present: np.ndarray, source: str) -> np.ndarray:
     if not (present := present & (weight > 0)).any():
         raise InputError(f"The weights in {source} are zero for every subject.")
     return np.where(present, weight / weight[present].mean(), 0.0)

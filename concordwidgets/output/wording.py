@@ -44,7 +44,7 @@ def confidence(result: xr.Dataset) -> str:
 
 
 def delta_confidence(result: xr.Dataset) -> str:
-    """The same for a difference, whose interval may be simultaneous."""
+    """Name the interval of a difference, such as "simultaneous 95% CI"."""
     simultaneous = provenance(result).intervals == "simultaneous"
     return f"simultaneous {confidence(result)}" if simultaneous else confidence(result)
 

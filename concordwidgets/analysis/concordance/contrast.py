@@ -33,7 +33,7 @@ from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.concordance.sweeps import FEWER_MARKERS, track_sweeps
 from concordwidgets.analysis.study.axes import Arrays, Place
 from concordwidgets.analysis.study.markers import Markers
-from concordwidgets.analysis.study.options import parse_options, takes_options
+from concordwidgets.analysis.study.options import parse_options, takes_options, takes_options_but
 from concordwidgets.analysis.study.study import FEWER_OUTCOMES, Study, study_of
 from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data.layout import validate
@@ -189,7 +189,7 @@ def _differences(study: Study, row: dict[int, Estimates], across: str) -> Differ
 
 
 @records_subjects("adjust")
-@takes_options
+@takes_options_but("correction", "level", "seed")
 def covariance(data: xr.Dataset, **options: Any) -> xr.DataArray:
     """The joint covariance of every `c` that `concordance` gives with the same options.
 

@@ -15,7 +15,7 @@ from concordwidgets.analysis.design import classes
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.analysis.study.directions import locate
 from concordwidgets.analysis.study.markers import Markers
-from concordwidgets.analysis.study.options import parse_options, takes_options
+from concordwidgets.analysis.study.options import parse_options, takes_options_but
 from concordwidgets.analysis.study.study import Study, study_of
 from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data.layout import validate
@@ -36,7 +36,7 @@ FEWEST_ON_A_CURVE = 10
 
 
 @records_subjects("adjust", each_marker=False)
-@takes_options
+@takes_options_but("correction", "ties", "variance", "direction", "seed")
 def diagnostics(data: xr.Dataset, **options: Any) -> xr.Dataset:
     """Check what the censoring weights assume, and how much a few heavy events count.
 
@@ -130,7 +130,7 @@ def _curves(pairs: PairWeights, curve: np.ndarray, curves: int, grid: np.ndarray
 def _heaviest(pairs: PairWeights) -> Arrays:
     share = pairs.comparable[:, :, EARLIER].sum(axis=0)
     events = np.flatnonzero(share)
-    own_term = pairs.outcome.group[events] if pairs.terms.read_early else 0
+    own_term = pairs.outcome.group[events] if pairs.terms.early_terms else 0
     weight = pairs.terms.factor[own_term, events, EARLIER]
     heaviest = np.lexsort((-share[events], -weight))[:PLACES]
     largest = np.full((2, PLACES), np.nan)
@@ -141,7 +141,7 @@ def _heaviest(pairs: PairWeights) -> Arrays:
 
 
 @records_subjects("adjust", each_marker=False)
-@takes_options
+@takes_options_but("correction", "level", "by", "seed", "progress")
 def influential(
     data: xr.Dataset,
     biomarker: Hashable,

@@ -102,7 +102,7 @@ def describe(
     (1996), Controlled Clinical Trials 17, 343-346. Yang and Dalton (2012), SAS Global Forum, 335.
     """
     data = layout.validate(observed_data(data))
-    sample = Described(data, _observed(data), weights, cluster)
+    sample = Described(data, _find_observed_subjects(data), weights, cluster)
     members, weight = {EVERYONE: sample.present}, sample.sampling().weight
     if by is not None:
         members = groups_of(data, by, sample, groups, cuts)
@@ -139,7 +139,7 @@ def describe(
     return table
 
 
-def _observed(data: xr.Dataset) -> np.ndarray:
+def _find_observed_subjects(data: xr.Dataset) -> np.ndarray:
     """The subjects who have an outcome or a marker."""
     observed = ~np.isnan(data.variables["response"].values).all(axis=1)
     if not observed.all():

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.analysis.checks import check_choice
-from concordwidgets.analysis.chunks import over_all, shared
+from concordwidgets.analysis.chunks import over_all, share_between_tasks
 from concordwidgets.analysis.concordance.imputed import datasets_for
 from concordwidgets.analysis.concordance.layout import Layout
 from concordwidgets.analysis.imputation.completed import pool_over, recorded_imputation
@@ -95,13 +95,17 @@ def added_value(
     errors : "larger" or "model"
         The larger of the model's error and the sandwich's, with Student's t; or the textbook Wald
         test, as R gives it. Under weights, clusters or a survey the error is the design's.
+    correction : "holm", "bh" or None
+        The markers of all outcomes and groups are one family of tests. Their interactions are a
+        second, and their comparisons with `versus` a third.
 
     Returns
     -------
     xarray.Dataset
         On `biomarker` and `outcome`: `coefficient` with `_se`, `_low` and `_high`, per `scale`;
         the hazard or odds `ratio` with its limits; `p` and `p_adjusted`; `base_c`, `c`, and `gain`
-        with its limits; `explained_by_base`; `n`, `events` and a `note`.
+        with its limits; `gain_corrected` for optimism; `explained_by_base`; `n`, `events` and a
+        `note`.
 
         For a time to event: `proportional_p`, and where that is clearly small `early_ratio` and
         `late_ratio`, before and after `split_time` (for up to 50 markers). With competing events:
@@ -118,10 +122,8 @@ def added_value(
     Let D(g) be the gain when the marker's coefficient is g, and m(g) its paired margin of error.
     With `near` and `far` the coefficient's limits, nearer to and further from zero,
 
-        gain_low  = D(near) - m(near), or 0 if the limits hold zero
+        gain_low  = D(near) - m(near), or 0 if the limits hold zero; at most `gain_corrected`
         gain_high = the larger of D + m at `far` and at the estimate
-
-    The max-T correction is not available.
 
     References
     ----------
@@ -141,17 +143,21 @@ def added_value(
     bases = [Base(each, base, categorical, linear) for each in datasets]
     study = study_of(first, chosen)
     pairs = _pairs(study, versus)
-    plan_for = partial(
-        _plan, study, time_units(first), TRANSFORMS[transform], errors, pairs, is_imputed
-    )
+
+    def plan_for(base: Base) -> FitPlan:
+        unit = TRANSFORMS[transform]
+        return _plan_fits(study, base, time_units(first), unit, errors, pairs, is_imputed)
+
     plan = plan_for(bases[0])
 
     if first.variables["marker"].chunks is None:
 
         def estimate(k: int, progress: Progress) -> dict[str, Any]:
-            own, markers = plan_for(bases[k]) if k else plan, Markers.of(datasets[k], study)
+            """Fit every marker in the k-th imputation, or in the only dataset."""
+            its_plan = plan_for(bases[k]) if k else plan
+            markers = Markers.of(datasets[k], study)
             rivals = markers[pairs.columns] if pairs else None
-            return collect_estimates(own, fit_panel(own, markers, rivals, progress))
+            return collect_estimates(its_plan, fit_panel(its_plan, markers, rivals, progress))
 
         estimates = pool_over(range(len(datasets)), estimate, chosen.progress)
         arrays = infer_variables(plan, estimates, np.arange(len(study.biomarkers)))
@@ -176,23 +182,25 @@ def added_value(
 
 
 def _pairs(study: Study, versus: Any) -> Layout | None:
+    """Lay out every marker against each of `versus`."""
     if versus is None:
         return None
     columns = [locate("biomarker", name, study.biomarkers) for name in as_list(versus)]
     return Layout.of(len(study.biomarkers), np.array(list(dict.fromkeys(columns))))
 
 
-def _plan(
+def _plan_fits(
     study: Study,
-    units: Sequence[str],
+    base: Base,
+    outcome_units: Sequence[str],
     unit: Unit,
     errors: str,
     pairs: Layout | None,
     is_imputed: bool,
-    base: Base,
 ) -> FitPlan:
     """Select each cell's subjects, and settle the rules of its fits."""
     markers = len(study.biomarkers)
+    # An early and a late ratio are fitted where the trend's t statistic is at least `split_from`.
     if markers > MOST_MARKERS_WITH_PERIODS:
         split_from = np.inf
     elif is_imputed:  # One imputation cannot tell whether the pooled trend will be clear.
@@ -204,7 +212,7 @@ def _plan(
         outcome, until = cell.place.outcome, fitted_until(cell, study.options)
         causes = base.causes(outcome)
         samples[cell.place] = [sample_of(base, cell, until, cause) for cause in causes]
-        split = _split_time(samples[cell.place][0], units[outcome])
+        split = _split_time(samples[cell.place][0], outcome_units[outcome])
         rules[cell.place] = FitRules(errors, study.options.level, split, split_from)
     return FitPlan(study, samples, rules, unit, study.biomarkers.isin(base.markers), pairs)
 
@@ -223,9 +231,11 @@ def _analyse_chunks(plan: FitPlan, data: xr.Dataset) -> tuple[Arrays, dict[str, 
     """Give lazy variables, and what can be recorded before any marker is read."""
     from concordwidgets.analysis.study.chunked import ChunkedMarkers  # which needs dask
 
-    chunks, shared_plan = ChunkedMarkers(plan.study, data), shared(plan)
+    chunks, shared_plan = ChunkedMarkers(plan.study, data), share_between_tasks(plan)
     rivals = chunks.some(plan.pairs.columns).markers if plan.pairs else None
-    tasks = [shared(_analyse_chunk)(shared_plan, x.markers, rivals) for x in chunks.pieces]
+    tasks = [
+        share_between_tasks(_analyse_chunk)(shared_plan, x.markers, rivals) for x in chunks.pieces
+    ]
     blank = collect_estimates(plan, PanelFits.blank(plan, 1))
     arrays = chunks.joined(tasks, infer_variables(plan, blank, np.zeros(1, np.intp)))
     return arrays, chunks.recorded(data)
@@ -237,7 +247,7 @@ def _analyse_chunk(plan: FitPlan, markers: Markers, rivals: Markers | None) -> A
 
 
 def _correct_tests(options: Options, arrays: Arrays, pairs: Layout | None) -> Arrays:
-    """The markers, their interactions and their pairs are three families of tests."""
+    """Correct the markers, their interactions and their pairs, as three families of tests."""
     families = {"p": partial(correct_markers, options)}
     if options.by:
         families["interaction_p"] = partial(correct_interactions, options)

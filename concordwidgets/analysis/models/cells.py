@@ -1,4 +1,7 @@
-"""What the analyses with models share: their options, their subjects and their result."""
+"""What the analyses with models share: their options, each cell's subjects, and their result.
+
+A cell is one outcome, in one group of `by=`, at one horizon. Each cell has models of its own.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -47,7 +50,7 @@ def options_without(refused: Mapping[str, InputError], keywords: dict[str, Any])
 
 
 def fitted_until(cell: Cell, options: Options) -> float:
-    """The time at which a model's follow-up is censored: a horizon that the user gave, if any."""
+    """Give the time at which a fit censors follow-up: a horizon that the user gave, if any."""
     if options.follow_up == "all" or cell.estimator.automatic:
         return np.inf
     return cell.estimator.horizon

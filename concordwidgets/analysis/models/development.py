@@ -34,7 +34,7 @@ from concordwidgets.engine.models.marker_coding import (
     count_uncommon,
     standardise,
 )
-from concordwidgets.engine.models.terms import FEWEST_TO_NAME
+from concordwidgets.engine.privacy import FEWEST_TO_NAME
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import NoFit
 from concordwidgets.runtime.progress import Tick

@@ -22,7 +22,8 @@ from concordwidgets.data.messages import plain
 from concordwidgets.engine.models.fit import linear_predictor
 from concordwidgets.engine.models.normal_scores import SIDES, QuantileGrid
 from concordwidgets.engine.models.risk import BaselineHazard
-from concordwidgets.engine.models.terms import KNOT_SHARES, Term
+from concordwidgets.engine.models.splines import KNOT_SHARES
+from concordwidgets.engine.models.terms import Term
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.version import __version__
 

@@ -24,7 +24,8 @@ from concordwidgets.data.layout import covariate, covariate_names, marker_grades
 from concordwidgets.data.messages import listed, shown, some, unknown
 from concordwidgets.data.survey import survey_of
 from concordwidgets.engine.models.normal_scores import QuantileGrid, Ranked
-from concordwidgets.engine.models.terms import Covariate, Term, private_quantiles
+from concordwidgets.engine.models.terms import Covariate, Term
+from concordwidgets.engine.privacy import private_quantiles
 from concordwidgets.runtime.errors import InputError, Remedy
 
 FEWEST_TO_RANK = 20

@@ -14,7 +14,7 @@ from scipy.special import ndtr, ndtri
 from concordwidgets.data.cells.words import YES_NO, key
 from concordwidgets.data.messages import plain
 from concordwidgets.engine.models.normal_scores import QuantileGrid
-from concordwidgets.engine.models.terms import FEWEST_TO_NAME
+from concordwidgets.engine.privacy import FEWEST_TO_NAME
 
 FEWEST_TO_COMPARE = 10
 MOST_VALUES, MOST_DECIMALS = 10, 4
@@ -78,13 +78,15 @@ def find_labels(given: Sequence[Any], known: Sequence[Any]) -> np.ndarray:
     Letter case, and the ways to write yes and no, are ignored where only one label then fits.
     """
     exact = {str(plain(label)): place for place, label in enumerate(known)}
-    meanings = [_meaning(label) for label in known]
+    meanings = [_normalise_label(label) for label in known]
     loose = {x: place for place, x in enumerate(meanings) if meanings.count(x) == 1}
-    places = [exact.get(str(plain(label)), loose.get(_meaning(label), -1)) for label in given]
+    places = [
+        exact.get(str(plain(label)), loose.get(_normalise_label(label), -1)) for label in given
+    ]
     return np.array(places, np.intp)
 
 
-def _meaning(label: Any) -> str:
+def _normalise_label(label: Any) -> str:
     word = key(plain(label))
     return str(plain(YES_NO.get(word, word)))
 

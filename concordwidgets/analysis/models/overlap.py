@@ -61,6 +61,6 @@ def overlaps(stored: str, hashes: np.ndarray) -> bool:
 
 
 def _places(hashes: np.ndarray, step: int, places: int) -> np.ndarray:
-    """Of the distinct rows. The low bits of pandas' hashes are the least mixed, so they go."""
-    mixed = np.unique(hashes) >> 16
+    """Place about one in `step` of the distinct rows among so many `places`, by their hashes."""
+    mixed = np.unique(hashes) >> 16  # The low bits of pandas' hashes are the least mixed.
     return mixed[mixed % step == 0] // step % places

@@ -36,7 +36,7 @@ _NO_TEXT = np.array("", object)
 
 @dataclass(frozen=True)
 class FitPlan:
-    """All but the markers, so that they can come in chunks."""
+    """All that the fits need apart from the markers, which can then come in chunks."""
 
     study: Study
     samples: dict[Place, list[Sample]]  # of the event, and then of any competing events
@@ -85,10 +85,10 @@ def fit_panel(
         by_setting.setdefault((cell.place.outcome, cell.place.horizon), []).append(cell)
     with ticking(progress, "Added value", len(by_setting) * len(markers)) as tick, serial_blas():
         for cells in by_setting.values():
-            work = _OutcomeWork(plan, cells, markers, rivals, found)
-            group_size = max(len(work.subjects) // len(cells), 1)
+            fitter = _OutcomeFitter(plan, cells, markers, rivals, found)
+            group_size = max(len(fitter.subjects) // len(cells), 1)
             tasks = blocks(len(markers), max(VALUES_IN_A_BLOCK // group_size, FEWEST_IN_A_BLOCK))
-            for count in in_threads(work.fit_block, tasks, worthwhile=len(tasks) > 1):
+            for count in in_threads(fitter.fit_block, tasks, worthwhile=len(tasks) > 1):
                 tick(count)
     return found
 
@@ -97,7 +97,7 @@ class _Block(NamedTuple):
     """Some markers, on the subjects who have the outcome and the base."""
 
     values: np.ndarray  # marker x row
-    side: np.ndarray | None
+    side: np.ndarray | None  # marker x row: -1 if under its value (a limit), +1 if over
     numbers: np.ndarray  # where the markers stand in the dataset
 
 
@@ -120,7 +120,7 @@ class _Pattern(NamedTuple):
     bases: list[_GroupBase]
 
 
-class _OutcomeWork:
+class _OutcomeFitter:
     """The fits of one outcome and horizon. Its rows are the groups' samples, one after another."""
 
     def __init__(
@@ -138,6 +138,7 @@ class _OutcomeWork:
         self.weight = plan.study.sampling.case_weights[self.subjects]
         self.starts = [0, *accumulate(map(len, by_group))]
         self.rivals = [self._read(rivals[[k]]) for k in range(len(rivals))] if rivals else []
+        # Each group's base model on all of its subjects, which serves every marker without gaps.
         self.whole = [self._fit_base(cell, plan.samples[cell.place]) for cell in cells]
 
     def fit_block(self, part: slice) -> int:
@@ -151,6 +152,7 @@ class _OutcomeWork:
         return len(places)
 
     def _add(self, block: _Block, pattern: _Pattern, places: np.ndarray) -> None:
+        """Add a pattern's markers to each group's base. `places` are theirs in the results."""
         columns = self._code(block, pattern.members, pattern)
         for base in pattern.bases:
             found = base.counts | {"note": base.note}
@@ -188,7 +190,7 @@ class _OutcomeWork:
         for width in range(len(curve), 0, -1):  # A small group may be unable to fit the bend.
             try:
                 groups = [
-                    x.model.own.estimate_together(curve[:width, x.rows]) for x in bases if x.model
+                    x.model.event.estimate_together(curve[:width, x.rows]) for x in bases if x.model
                 ]
             except NoFit:
                 continue
@@ -220,12 +222,12 @@ class _OutcomeWork:
 
     def _patterns(self, block: _Block, rival: _Block | None = None) -> Iterator[_Pattern]:
         """Sort a block's markers by the subjects who have them, and any rival too."""
-        measured, beside = ~np.isnan(block.values), []
+        measured, rival_numbers = ~np.isnan(block.values), []
         if rival:
-            measured, beside = measured & ~np.isnan(rival.values), rival.numbers.tolist()
+            measured, rival_numbers = measured & ~np.isnan(rival.values), rival.numbers.tolist()
         alike: dict[tuple[bytes, frozenset[int]], list[int]] = {}
         for k, bits in enumerate(np.packbits(measured, axis=1)):
-            subsamples = self._subsamples([block.numbers[k], *beside])
+            subsamples = self._subsamples([block.numbers[k], *rival_numbers])
             alike.setdefault((bits.tobytes(), subsamples), []).append(k)
         for (_, subsamples), members in alike.items():
             yield self._pattern(np.array(members), np.flatnonzero(measured[members[0]]), subsamples)
@@ -265,16 +267,17 @@ class _OutcomeWork:
         self,
         cell: Cell,
         samples: list[Sample],
-        near: BaseModel | None = None,
+        similar: BaseModel | None = None,
         reweight: np.ndarray | None = None,
     ) -> _GroupBase:
+        """Fit one group's base model, with each weight times any `reweight` of a subsample."""
         if reweight is not None:
             weight = case_weights(samples[0].likelihood.weight * reweight)
             samples = [replace(x, likelihood=replace(x.likelihood, weight=weight)) for x in samples]
         timed = bool(self.plan.study.timed[cell.place.outcome])
         evaluator, counts = make_evaluator(cell, samples[0], timed, reweight)
         try:
-            model = BaseModel(samples, evaluator, self.plan.rules[cell.place], near)
+            model = BaseModel(samples, evaluator, self.plan.rules[cell.place], similar)
         except NoFit as failure:
             return _GroupBase(cell.place, slice(None), counts, None, cell.note or str(failure))
         return _GroupBase(cell.place, slice(None), counts, model)

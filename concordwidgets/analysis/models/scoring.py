@@ -111,7 +111,7 @@ def score_subjects(
     refuse_imputed(data, OUTCOME_LEAKS)
     data = layout.validate(data)
     has_outcome = ~np.isnan(data.variables["response"].values).all(axis=1)
-    accepted, scored = _accepted(model, accept), []
+    accepted, scored = _accepted_columns(model, accept), []
     for part, final in read_models(model):
         entry = _entry_times(part, final, data) if final and final.has_delayed_entry else None
         # `where` blanks a subject's outcomes and markers, but leaves its covariates.
@@ -135,7 +135,7 @@ def score_cohort(
     blank for the subjects who get no score. `weights` names any sampling weights.
     """
     refuse_imputed(data, OUTCOME_LEAKS)
-    models, accepted = list(read_models(model)), _accepted(model, accept)
+    models, accepted = list(read_models(model)), _accepted_columns(model, accept)
     data = _select_outcomes(layout.validate(data), [part["outcome"].item() for part, _ in models])
     has_outcome = ~np.isnan(data.variables["response"].values)
     weight = sampling_of(data, has_outcome.any(axis=1), weights).weight
@@ -179,7 +179,7 @@ def _score(
     return ScoredOutcome(name, kind, final, horizon, scores, entry, *counts, inputs.notes)
 
 
-def _accepted(model: xr.Dataset, accept: Names) -> Collection[Any]:
+def _accepted_columns(model: xr.Dataset, accept: Names) -> Collection[Any]:
     """The columns whose levels may differ from those of the model's cohort."""
     known = [*ModelProvenance.of(model).base, *model["kept_marker"].values.tolist()]
     for name in as_list(accept):

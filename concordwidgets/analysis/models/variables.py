@@ -15,18 +15,26 @@ from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.engine.inference.student import two_sided_p
 from concordwidgets.engine.inference.t_tests import PAIR_NOTES, PairNote, standardise
-from concordwidgets.engine.inference.wald import Estimate, Inference, Interval, Scale, infer
+from concordwidgets.engine.inference.wald import (
+    Estimate,
+    Inference,
+    Interval,
+    Scale,
+    infer,
+    largest_p,
+)
 from concordwidgets.engine.models.added import ESTIMATES
 from concordwidgets.engine.models.gains import region_radius
 from concordwidgets.engine.models.likelihoods import LeastSquares
 from concordwidgets.engine.models.marker_columns import Unit
 
 LARGEST_LOG_RATIO = 20.0  # A ratio of 500 million says that the unit is too large for the marker.
+TREND_ALPHA, PANEL_TREND_ALPHA = 0.01, 0.05  # for one marker's check, and for all of them together
 
 
 def clear_trend_p(markers: int) -> float:
-    """The p under which hazards are called not proportional: 1%, and 5% for the whole panel."""
-    return min(0.01, 0.05 / markers)
+    """Give the p-value under which a marker's hazards are called not proportional."""
+    return min(TREND_ALPHA, PANEL_TREND_ALPHA / markers)
 
 
 def collect_estimates(plan: FitPlan, fits: PanelFits) -> dict[str, Any]:
@@ -37,7 +45,7 @@ def collect_estimates(plan: FitPlan, fits: PanelFits) -> dict[str, Any]:
     if plan.pairs:
         value, variance, df = np.moveaxis(found["delta"], -1, 0)
         found["delta"] = Estimate(value, variance, df, Scale.DIFFERENCE)
-    limits = found.pop("gain_lower"), found.pop("gain_upper")
+    limits = found.pop("gain_low"), found.pop("gain_high")
     found["gain"] = Interval(found["gain"], *limits, plan.study.options.level)
     return found | {"interactions": fits.interactions}
 
@@ -46,12 +54,15 @@ def infer_variables(plan: FitPlan, found: dict[str, Any], numbers: np.ndarray) -
     """Make the variables of the markers with these `numbers`, all but the corrected p-values."""
     level, axes, found = plan.study.options.level, plan.study.axes, dict(found)
     is_slope = axes.stack(
-        {at: [isinstance(own.likelihood, LeastSquares)] for at, (own, *_) in plan.samples.items()}
+        {
+            at: [isinstance(first.likelihood, LeastSquares)]
+            for at, (first, *_) in plan.samples.items()
+        }
     )
     _shrink_large_units(found, is_slope)
-    own, competing, trend, early, late = (infer(found.pop(name), level) for name in ESTIMATES)
-    ratios = {name: np.where(is_slope, np.nan, x) for name, x in own.ratios("ratio").items()}
-    variables = own.named("coefficient") | {"df": own.df, **ratios, "p": own.p}
+    effect, competing, trend, early, late = (infer(found.pop(name), level) for name in ESTIMATES)
+    ratios = {name: np.where(is_slope, np.nan, x) for name, x in effect.ratios("ratio").items()}
+    variables = effect.named("coefficient") | {"df": effect.df, **ratios, "p": effect.p}
     if any(len(samples) > 1 for samples in plan.samples.values()):
         variables |= competing.named("competing_coefficient") | competing.ratios("competing_ratio")
         variables["competing_p"] = competing.p
@@ -64,15 +75,15 @@ def infer_variables(plan: FitPlan, found: dict[str, Any], numbers: np.ndarray) -
         shown = changes & np.isfinite(early.value)
         variables |= {name: np.where(shown, x, np.nan) for name, x in periods.items()}
     for at in zip(*np.nonzero(changes), strict=True):
-        note = _trend_note(trend.value[at], *(_side_of_zero(x, at) for x in (own, early, late)))
+        note = _trend_note(trend.value[at], *(_side_of_zero(x, at) for x in (effect, early, late)))
         found["note"][at] = f"{found['note'][at]} {note}".strip()
 
-    variables |= _gain_limits(found.pop("gain"), found["gain_corrected"], own, competing)
+    variables |= _gain_limits(found.pop("gain"), found["gain_corrected"], effect, competing)
     interactions = found.pop("interactions")
     if plan.study.options.by:
-        variables["interaction_p"] = p = np.full(own.p.shape, np.nan)  # the same in every group
+        variables["interaction_p"] = p = np.full(effect.p.shape, np.nan)  # the same in every group
         for key, tests in interactions.items():
-            p[key.outcome, :, key.horizon, key.marker] = np.max([test.p_value() for test in tests])
+            p[key.outcome, :, key.horizon, key.marker] = largest_p(tests)
     if plan.pairs:
         itself = numbers[:, None] == plan.pairs.columns
         variables |= _pair_tests(found.pop("delta"), found.pop("pair_note"), itself, level)
@@ -87,19 +98,19 @@ def correct_markers(options: Options, p: np.ndarray) -> np.ndarray:
 
 
 def correct_interactions(options: Options, p: np.ndarray) -> np.ndarray:
-    """Correct likewise, counting once the test that every group repeats."""
+    """Correct the tests of interaction, counting once the test that every group repeats."""
     return correct_markers(options, p[:, :1]).repeat(p.shape[1], axis=1)
 
 
 def correct_pairs(options: Options, pairs: Layout, p: np.ndarray) -> np.ndarray:
-    """Correct likewise, counting each distinct pair once."""
+    """Correct the tests between markers, counting each distinct pair once."""
     return pairs.spread(correct_markers(options, pairs.pick(p)))
 
 
 def _shrink_large_units(found: dict[str, Any], is_slope: np.ndarray) -> None:
     """Give a ratio per power of ten where it would overflow, as for a marker in mol/l."""
-    own = found["coefficient"]
-    size = np.abs(own.value) + 2 * own.se
+    effect = found["coefficient"]
+    size = np.abs(effect.value) + 2 * effect.se  # about the further limit
     too_large = (size > LARGEST_LOG_RATIO) & (found["scale"] == Unit.UNIT.value) & ~is_slope
     unit = np.ones(size.shape)
     unit[too_large] = 10.0 ** -np.floor(np.log10(size[too_large]))
@@ -129,15 +140,19 @@ def _side_of_zero(estimate: Inference, at: Any) -> int:
 
 
 def _gain_limits(
-    gain: Interval, corrected: np.ndarray, own: Inference, competing: Inference
+    gain: Interval, corrected: np.ndarray, effect: Inference, competing: Inference
 ) -> Arrays:
-    """A pooled interval, like any other, starts from zero unless the coefficients exclude zero."""
-    low = gain.low
-    if own.fmi is not None:
-        distance = np.hypot(own.value / own.se, competing.value / competing.se)
+    """Give the gain and its limits, as the variables of a result.
+
+    One dataset's limits are final. After pooling imputations, the rule of `gain_interval` is
+    applied again: the interval starts from zero unless the pooled coefficients exclude zero.
+    """
+    low, is_pooled = gain.low, effect.fmi is not None
+    if is_pooled:
+        distance = np.hypot(effect.value / effect.se, competing.value / competing.se)
         excludes_zero = np.where(
             np.isnan(distance),
-            own.low * own.high > 0,
+            effect.low * effect.high > 0,
             distance > region_radius(gain.level, np.inf, coefficients=2),
         )
         low = np.where(

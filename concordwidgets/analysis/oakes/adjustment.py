@@ -24,8 +24,9 @@ from concordwidgets.analysis.oakes.provenance import Coding
 from concordwidgets.analysis.oakes.transforms import TRANSFORMS
 from concordwidgets.data import layout
 from concordwidgets.data.messages import listed, plain, shown
-from concordwidgets.engine.models.terms import FEWEST_TO_NAME, Covariate, Form, learn_term
+from concordwidgets.engine.models.terms import Covariate, Form, learn_term
 from concordwidgets.engine.oakes.sample import NO_INDICATORS, Indicators
+from concordwidgets.engine.privacy import FEWEST_TO_NAME
 from concordwidgets.runtime.errors import InputError, Remedy
 
 

@@ -17,14 +17,8 @@ import numpy as np
 
 from concordwidgets.engine.models.likelihoods import case_weights
 from concordwidgets.engine.models.normal_scores import QuantileGrid
-from concordwidgets.engine.models.terms import (
-    MOST_VALUES_FOR_A_LINE,
-    Covariate,
-    Term,
-    learn_terms,
-    private_quantiles,
-    value_span,
-)
+from concordwidgets.engine.models.terms import MOST_VALUES_FOR_A_LINE, Covariate, Term, learn_terms
+from concordwidgets.engine.privacy import private_quantiles, value_span
 
 
 class CovariateCurve(NamedTuple):

@@ -17,11 +17,11 @@ from concordwidgets.analysis.oakes.variables import (
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.engine.descriptive.classes import Bounds
 from concordwidgets.engine.inference.wald import Estimate, JointTest
-from concordwidgets.engine.models.terms import FEWEST_TO_NAME
 from concordwidgets.engine.oakes import interaction, shape
 from concordwidgets.engine.oakes.estimators.likelihood import holds_stand_in
 from concordwidgets.engine.oakes.regression import Regression, fit_regression
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe, isolate_predictor, observed_rows
+from concordwidgets.engine.privacy import FEWEST_TO_NAME
 from concordwidgets.runtime.errors import NoFit
 
 

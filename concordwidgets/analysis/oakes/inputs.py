@@ -13,7 +13,7 @@ from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.messages import listed, plain, shown, unknown
 from concordwidgets.data.times import time_units
-from concordwidgets.engine.models.terms import FEWEST_TO_NAME
+from concordwidgets.engine.privacy import FEWEST_TO_NAME
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
 

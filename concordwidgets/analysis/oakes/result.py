@@ -63,10 +63,10 @@ def fit_in_chunks(
     blocks = zip(
         *(da.asarray(each).rechunk(x.chunks).to_delayed()[:, 0] for each in (x, flags)), strict=True
     )
-    shared, fit = chunks.shared(job), dask.delayed(_fit_chunk)
+    shared, fit = chunks.share_between_tasks(job), dask.delayed(_fit_chunk)
     tasks = [fit(shared, k * x.chunksize[0], *block, limit_attrs) for k, block in enumerate(blocks)]
     like = variables.infer_all(job, [variables.Fits(variables.allocate(job, 0), {})])
-    return chunks.joined(tasks, x.chunks[0], like, axis=0)
+    return chunks.join_chunks(tasks, x.chunks[0], like, axis=0)
 
 
 def _fit_chunk(
@@ -74,7 +74,7 @@ def _fit_chunk(
 ) -> Arrays:
     block = slice(first, first + len(x))
     has_limits = [not unit for unit in job.time_units[block]]  # A follow-up may end anywhere.
-    refuse_reversed(x.T, flags.T * has_limits, job.predictors[block], limit_attrs)
+    refuse_reversed(x.T, np.where(has_limits, flags.T, 0), job.predictors[block], limit_attrs)
     names = job.predictors[block]
     return variables.infer_all(job, [fit_block(job, names, x, flags)])
 

@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from concordwidgets.analysis.oakes.adjustment import Adjustment, CodedCovariate
-from concordwidgets.engine.models.terms import FEWEST_TO_NAME
 from concordwidgets.engine.oakes.linear import TOLERANCE
 from concordwidgets.engine.oakes.sample import singles_out
+from concordwidgets.engine.privacy import FEWEST_TO_NAME
 
 
 class ModelTerms(NamedTuple):

@@ -13,7 +13,7 @@ from concordwidgets.analysis.oakes.regressions import Regressions
 from concordwidgets.analysis.oakes.terms import ModelTerms
 from concordwidgets.analysis.study.axes import Arrays
 from concordwidgets.engine.inference.pooling import pool, pool_covariance
-from concordwidgets.engine.inference.wald import Estimate, JointTest
+from concordwidgets.engine.inference.wald import Estimate, JointTest, largest_p
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.engine.oakes.regression import Regression
 from concordwidgets.engine.oakes.sample import OakesSample, one_limit, term_means
@@ -236,7 +236,7 @@ def infer_all(job: Regressions, found: Sequence[Fits]) -> Arrays:
             tests = [each.interactions[predictor, response, fit] for each in found]
             # The imputations must agree on which groups could be fitted.
             if len({len(each[0].coefficients) if each else 0 for each in tests}) == 1 and tests[0]:
-                p = np.max([test.p_value() for test in pool(tests)])
+                p = largest_p(pool(tests))
                 arrays["interaction_p"][predictor, response, 0, fit] = p
     return arrays
 

@@ -80,7 +80,8 @@ class AssumedPlan:
     def guess(self, target: float) -> float:
         """Roughly how many subjects give the `target` power."""
         distances, _, delta = self._simulate(512, 100, lambda share: self.report(0.0))
-        return (np.interp(target, ndtr(NORMAL_SCORES), distances[int(delta < 0)]) / delta) ** 2
+        needed = distances[1] if delta < 0 else distances[0]
+        return (np.interp(target, ndtr(NORMAL_SCORES), needed) / delta) ** 2
 
     def delta_at(self, n: int) -> float:
         """The default horizon, and so the difference, depends a little on the study's size."""

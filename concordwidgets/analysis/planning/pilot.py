@@ -121,7 +121,7 @@ def pilot_comparison(
     labels = {"biomarker": biomarker, "versus": versus, "outcome": outcome}
 
     if not compared:
-        both = _narrowed(pilot, biomarker=[biomarker, versus], outcome=[outcome])
+        both = _keep_labels(pilot, biomarker=[biomarker, versus], outcome=[outcome])
         return compare(both, method=method or "ipcw", horizon=horizon, progress=False), labels
     made = ConcordanceProvenance.of(pilot := verified(pilot))
     if made.imputation:
@@ -133,7 +133,7 @@ def pilot_comparison(
         if given not in (default, own := getattr(made, name)):
             raise ValueError(f"The pilot's result has {name}={own!r}, not {given!r}.")
     two = [biomarker, versus]
-    pilot = _narrowed(pilot, biomarker=two, versus=two, outcome=[outcome])
+    pilot = _keep_labels(pilot, biomarker=two, versus=two, outcome=[outcome])
     for dim, size in pilot["delta_se"].sizes.items():
         if size > 1 and dim not in labels:
             remedy = Remedy(f"choose one {dim}", str(dim), f"result.sel({dim}=...)")
@@ -155,7 +155,7 @@ def _labels(result: xr.Dataset, dim: str) -> list:
     return np.atleast_1d(result.variables[dim].values).tolist()
 
 
-def _narrowed(pilot: xr.Dataset, **wanted: list) -> xr.Dataset:
+def _keep_labels(pilot: xr.Dataset, **wanted: list) -> xr.Dataset:
     """Only those labels, as far as it has them."""
     known = {dim: _labels(pilot, dim) for dim in wanted if dim in pilot.dims}
     return pilot.isel(
@@ -194,7 +194,7 @@ def _nearest(pair: _Pair, mirror: _Pair | None) -> list[_Pair]:
 
 
 def _correlation(pair: _Pair, mirror: _Pair) -> float | None:
-    """Of the two estimates on the pair's subjects, from var(a - b) = var a + var b - 2 cov."""
+    """Find the correlation of the pair's two C's, from var(a - b) = var a + var b - 2 cov."""
     if mirror["versus"] == pair["biomarker"]:
         a, b = pair["pair_c_se"], mirror["pair_c_se"]
     else:

@@ -165,7 +165,7 @@ def simulate_regression(
     beyond_limit = uniform ** (1 / share - 1) if limit == "random" and share else share
     tails = np.array([np.maximum(beyond_value, beyond_limit), beyond_value])
     marker = UPPER_QUANTILE[distribution](tails if side == "right" else 1 - tails)
-    censoring = ((tails > beyond_value) * (1 if side == "right" else -1)).astype(np.int8)
+    censoring = np.where(tails > beyond_value, 1 if side == "right" else -1, 0).astype(np.int8)
 
     linear = intercept + slope * marker[1]
     if family == "gaussian":

@@ -13,13 +13,9 @@ from concordwidgets.analysis.regression.rows import Variable
 from concordwidgets.engine.models.fit import Sample, fit, fit_base, hold_categories
 from concordwidgets.engine.models.likelihoods import Logistic, count_events
 from concordwidgets.engine.models.risk import FollowUp
-from concordwidgets.engine.models.terms import (
-    FEWEST_TO_NAME,
-    FULL,
-    Covariate,
-    Term,
-)
+from concordwidgets.engine.models.terms import FULL, Covariate, Term
 from concordwidgets.engine.models.time_trend import restrict_to_period
+from concordwidgets.engine.privacy import FEWEST_TO_NAME
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import NoFit
 from concordwidgets.runtime.status import COMPETING

@@ -14,8 +14,9 @@ from concordwidgets.engine.inference.wald import Estimate, JointTest
 from concordwidgets.engine.models.errors import Errors, estimate_errors, has_design
 from concordwidgets.engine.models.fit import Fit, Sample
 from concordwidgets.engine.models.likelihoods import LeastSquares, count_events
-from concordwidgets.engine.models.terms import FEWEST_TO_NAME, Covariate, Term
+from concordwidgets.engine.models.terms import Covariate, Term
 from concordwidgets.engine.models.time_trend import TimeTrend
+from concordwidgets.engine.privacy import FEWEST_TO_NAME
 
 EVENTS_FOR_A_COEFFICIENT = 5  # Vittinghoff and McCulloch (2007), Am J Epidemiol 165, 710-718
 LONGEST_STEP = 10  # of a line, in multiples of the range of its values

@@ -9,22 +9,25 @@ import xarray as xr
 
 from concordwidgets.analysis.models.base import Base
 from concordwidgets.analysis.regression.cohort import Cohort, Hazard, Place
-from concordwidgets.analysis.regression.effects import Effects
-from concordwidgets.analysis.regression.interactions import compare_cohorts
+from concordwidgets.analysis.regression.effects import Effects, Model
 from concordwidgets.analysis.regression.plan import Plan
 from concordwidgets.analysis.regression.rows import CURVE_SHARES, Shown, Variable
+from concordwidgets.engine.inference.wald import JointTest
+from concordwidgets.engine.models.errors import Errors
 from concordwidgets.engine.models.fit import Sample
-from concordwidgets.engine.models.interaction import learn_interaction_term
+from concordwidgets.engine.models.interaction import interaction_tests, learn_interaction_term
 from concordwidgets.engine.models.terms import (
     FULL,
     Covariate,
     Form,
     Term,
     learn_term,
-    private_quantiles,
+    straighten,
 )
 from concordwidgets.engine.models.time_trend import TimeTrend
+from concordwidgets.engine.privacy import private_quantiles
 from concordwidgets.engine.survival.cox import Cox
+from concordwidgets.runtime.errors import NoFit
 from concordwidgets.runtime.progress import Progress, ticking
 from concordwidgets.runtime.status import COMPETING, EVENT
 from concordwidgets.runtime.threads import serial_blas
@@ -132,7 +135,7 @@ class OutcomeFits:
         for number, models in enumerate(self.plan.asked.fits.values()):
             tests = {}
             for held, variable in self._pair_up(models, names):
-                if found := compare_cohorts(cohorts, held, variable, self._shared_curve(variable)):
+                if found := _compare_cohorts(cohorts, held, variable, self._shared_curve(variable)):
                     tests[variable.name] = found
             for place in places:
                 self.found.setdefault(place._replace(fit=number), {})["interaction"] = tests
@@ -169,3 +172,38 @@ def fit_dataset(plan: Plan, data: xr.Dataset, progress: Progress = False) -> Fou
             found |= OutcomeFits(plan, base, outcome).run()
             tick(1)
     return found
+
+
+def _compare_cohorts(
+    cohorts: Sequence[Cohort], held: tuple[str, ...], variable: Variable, curve: Term | None
+) -> list[JointTest]:
+    """Test whether a variable's effect differs between the cohorts' fits of the model `held`.
+
+    `curve` is the coding that a number takes for this test. Without one, its rows are compared.
+    """
+    models = {
+        cohort: model
+        for cohort in cohorts
+        if isinstance(model := cohort.model(held), Model) and model.term(variable.name)
+    }
+    if len(models) < 2:
+        return []
+    sampling = cohorts[0].plan.sampling.of(np.concatenate([each.subjects for each in models]))
+    for term in (curve, *straighten([curve])) if curve and curve.grid else ():
+        try:
+            errors = [_refit_with(term, *each) for each in models.items()]
+        except NoFit:  # Where one cohort cannot bend, all are compared as lines.
+            continue
+        return interaction_tests(errors, term.width - 1, sampling)
+    compared = slice(1 if variable.levels else 0, None)  # A reference category has no contrast.
+    errors = [x.errors(x.contrasts(variable)[0][compared], jointly=True) for x in models.values()]
+    return interaction_tests(errors, 0, sampling)
+
+
+def _refit_with(term: Term, cohort: Cohort, model: Model) -> Errors:
+    """Estimate the columns of `term`, which replaces the model's own coding of that variable."""
+    terms = [term if each.name == term.name else each for each in model.terms]
+    refit = cohort.fit_terms(model.sample, terms)
+    if (own := refit.selector(term.name))[:, refit.fit.infinite].any():
+        raise NoFit("The curve is separated.")
+    return refit.errors(own, jointly=True)

@@ -16,7 +16,7 @@ from concordwidgets.analysis.regression.plan import Plan
 from concordwidgets.analysis.regression.rows import term_coordinates
 from concordwidgets.data import layout
 from concordwidgets.engine.inference.multiplicity import adjust
-from concordwidgets.engine.inference.wald import Estimate, infer
+from concordwidgets.engine.inference.wald import Estimate, infer, largest_p
 
 Arrays = dict[str, tuple[tuple[str, ...], np.ndarray]]
 
@@ -104,7 +104,7 @@ def _infer(name: str, value: Any, plan: Plan, is_ratio: bool, level: float) -> d
     if isinstance(value, Mapping):  # The tests of each variable, of which the largest p counts.
         p = np.full(plan.rows, np.nan)
         for tested, tests in value.items():
-            p[plan.variables[tested].rows] = np.max([test.p_value() for test in tests])
+            p[plan.variables[tested].rows] = largest_p(tests)
         return {f"{name}_p": p}
     if not isinstance(value, Estimate):
         return {name: value}

@@ -12,13 +12,8 @@ import xarray as xr
 from concordwidgets.analysis.regression.specification import Specification
 from concordwidgets.data.layout import covariate, covariate_names
 from concordwidgets.data.messages import listed, plain, shown
-from concordwidgets.engine.models.terms import (
-    FEWEST_TO_NAME,
-    MOST_VALUES_FOR_A_LINE,
-    Covariate,
-    Form,
-    private_quantiles,
-)
+from concordwidgets.engine.models.terms import MOST_VALUES_FOR_A_LINE, Covariate, Form
+from concordwidgets.engine.privacy import FEWEST_TO_NAME, private_quantiles
 from concordwidgets.runtime.errors import InputError, Remedy
 
 # Through every value, the spline of a normal score is saw-toothed. The middle one is the median.

@@ -8,7 +8,7 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from concordwidgets.analysis.chunks import joined, shared, whole
+from concordwidgets.analysis.chunks import join_chunks, share_between_tasks, whole
 from concordwidgets.analysis.study.axes import Place
 from concordwidgets.analysis.study.markers import Markers
 from concordwidgets.analysis.study.study import Study
@@ -24,7 +24,7 @@ class Piece(NamedTuple):
 
 class ChunkedMarkers:
     def __init__(self, study: Study, data: xr.Dataset) -> None:
-        self.study, self.shared_study = study, shared(study)
+        self.study, self.shared_study = study, share_between_tasks(study)
         self._values = data.variables["marker"].data.rechunk({0: -1})
         self._censoring, self._limit_attrs = None, {}
         if "marker_censoring" in data.variables:
@@ -52,7 +52,7 @@ class ChunkedMarkers:
     def joined(self, tasks: Sequence[Any], blank: Mapping[str, np.ndarray]) -> dict[str, Any]:
         """Join the tasks of the pieces, whose stacked arrays are like those in `blank`."""
         lengths = [len(piece.numbers) for piece in self.pieces]
-        return joined(tasks, lengths, blank, axis=len(Place._fields))
+        return join_chunks(tasks, lengths, blank, axis=len(Place._fields))
 
     def _load(self, numbers: list[np.ndarray], values: Any, censoring: Any) -> list[Piece]:
         sides = [None] * len(numbers) if censoring is None else censoring.to_delayed()[0]

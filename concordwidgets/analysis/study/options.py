@@ -289,7 +289,9 @@ def takes_options_but(*others: str) -> Callable[[Function], Function]:
             for name in names
         ]
         function.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
-        described = "\n".join(_describe_option(name) for name in names)
+        # A function describes an option itself if it takes only some of the usual values.
+        usual = [name for name in names if f"\n{name} : " not in str(inspect.getdoc(function))]
+        described = "\n".join(map(_describe_option, usual))
         function.__doc__ = (
             f"{inspect.getdoc(function)}\n\nOther Parameters\n----------------\n{described}"
         )

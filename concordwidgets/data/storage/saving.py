@@ -18,7 +18,13 @@ import xarray as xr
 
 from concordwidgets.data.layout import escaped
 from concordwidgets.data.readers.files import SUFFIXES
-from concordwidgets.data.storage.storable import from_json, plain_attrs, restored, stored, to_json
+from concordwidgets.data.storage.storable import (
+    decode_variable,
+    encode_variable,
+    from_json,
+    plain_attrs,
+    to_json,
+)
 from concordwidgets.runtime.memory import ALWAYS_FITS
 from concordwidgets.runtime.writing import replacing
 from concordwidgets.version import __version__
@@ -43,7 +49,7 @@ def save(dataset: xr.Dataset | xr.DataArray, path: Any) -> None:
     """
     if not isinstance(dataset, xr.Dataset | xr.DataArray):
         raise TypeError(f"save takes a dataset and then a path, not a {type(dataset).__name__}.")
-    plain = _plain(dataset)
+    plain = _encode_dataset(dataset)
     if not isinstance(path, str | os.PathLike):
         _write_whole(plain, path)
         return
@@ -59,7 +65,7 @@ def save(dataset: xr.Dataset | xr.DataArray, path: Any) -> None:
             _check_room(partial, plain)
             plain.to_netcdf(partial, engine="h5netcdf")
             with partial.open("r+b") as file:
-                file.write(_ending(_checksum(file, partial.stat().st_size)))
+                file.write(_checksum_trailer(_checksum(file, partial.stat().st_size)))
         else:
             with partial.open("wb") as file:
                 _write_whole(plain, file)
@@ -68,10 +74,10 @@ def save(dataset: xr.Dataset | xr.DataArray, path: Any) -> None:
 def _write_whole(plain: xr.Dataset, file: BinaryIO) -> None:
     contents = plain.to_netcdf(engine="h5netcdf")
     file.write(contents)
-    file.write(_ending(zlib.crc32(contents)))
+    file.write(_checksum_trailer(zlib.crc32(contents)))
 
 
-def _ending(checksum: int) -> bytes:
+def _checksum_trailer(checksum: int) -> bytes:
     return CHECKSUM_LABEL + f"{checksum:0{CHECKSUM_DIGITS}x}".encode()
 
 
@@ -85,13 +91,13 @@ def _checksum(file: BinaryIO, size: int) -> int:
 
 def _check_contents(file: BinaryIO, name: str) -> bool:
     """Refuse a file whose checksum is wrong. Tell whether it has one."""
-    size = max(file.seek(0, os.SEEK_END) - len(_ending(0)), 0)
+    size = max(file.seek(0, os.SEEK_END) - len(_checksum_trailer(0)), 0)
     file.seek(size)
     ending = file.read()
     file.seek(0)
     if not ending.startswith(CHECKSUM_LABEL):
         return False
-    if ending != _ending(_checksum(file, size)):
+    if ending != _checksum_trailer(_checksum(file, size)):
         raise ValueError(
             f"{name} is damaged: its contents are not those that were saved. Use another copy, or "
             "run the analysis again."
@@ -183,7 +189,7 @@ def _unless_replaced(block: Any, path: Path, stamp: tuple[int, int]) -> Any:
     return block
 
 
-def _plain(saved: xr.Dataset | xr.DataArray) -> xr.Dataset:
+def _encode_dataset(saved: xr.Dataset | xr.DataArray) -> xr.Dataset:
     """The dataset in names and types that netCDF holds, with a record of what they were."""
     contents: dict[str, Any] = {"written_by": __version__, "checksum": "crc32"}
     if isinstance(saved, xr.DataArray):
@@ -205,7 +211,7 @@ def _plain(saved: xr.Dataset | xr.DataArray) -> xr.Dataset:
     variables, notes = {}, {}
     for name, variable in saved.variables.items():
         try:
-            values, attrs, notes[names[name]] = stored(variable)
+            values, attrs, notes[names[name]] = encode_variable(variable)
         except TypeError as error:
             raise TypeError(f"In the variable {name!r}, {error}.") from None
         notes[names[name]]["coordinate"] = name in saved.coords
@@ -228,7 +234,7 @@ def _original(file: xr.Dataset) -> xr.Dataset | xr.DataArray:
     for name, notes in contents["variables"].items():
         variable = file.variables[name]
         dims = [names.get(dim, dim) for dim in variable.dims]
-        original = xr.Variable(dims, restored(variable, notes), from_json(notes["attrs"]))
+        original = xr.Variable(dims, decode_variable(variable, notes), from_json(notes["attrs"]))
         (coords if notes["coordinate"] else variables)[names.get(name, name)] = original
     dataset = xr.Dataset(variables, coords, from_json(contents["attrs"]))
     if stacked := from_json(contents["stacked"]):

@@ -83,7 +83,7 @@ def plain_attrs(attrs: dict[Any, Any]) -> dict[str, Any]:
     }
 
 
-def stored(variable: xr.Variable) -> tuple[Any, dict[str, Any], dict[str, Any]]:
+def encode_variable(variable: xr.Variable) -> tuple[Any, dict[str, Any], dict[str, Any]]:
     """A variable's values as numbers or text, attrs for other programs, and restoring notes."""
     dtype, attrs = variable.dtype, plain_attrs(variable.attrs)
     notes: dict[str, Any] = {"dtype": str(dtype), "attrs": to_json(dict(variable.attrs))}
@@ -115,8 +115,8 @@ def stored(variable: xr.Variable) -> tuple[Any, dict[str, Any], dict[str, Any]]:
     return cells if cells.size else cells.astype(str), attrs, notes
 
 
-def restored(variable: xr.Variable, notes: dict[str, Any]) -> Any:
-    """The values that `stored` was given."""
+def decode_variable(variable: xr.Variable, notes: dict[str, Any]) -> Any:
+    """Give back the values that `encode_variable` was given."""
     if "text" not in notes:
         return variable.data.astype(notes["dtype"], copy=False)
     cells = variable.values.astype(object).ravel()

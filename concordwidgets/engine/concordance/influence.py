@@ -2,7 +2,14 @@
 
 C = sum(W K) / sum(W), over pairs with weight W and score K. A subject's influence is its case
 weight times the derivative of C in that weight, which acts in two ways: through the subject's own
-pairs, and through the censoring curves that divide the pairs of all later events.
+pairs, and through the censoring curves that divide the pairs of all later events. Both follow from
+
+    dC = sum{W (K - C) d log W} / sum(W),
+
+in which W (K - C) is the pair's residual. The first part is the sum of the residuals of the
+subject's own pairs, and censoring.py derives the second. A cluster's influence is the sum of its
+subjects'. The jackknife divides it by the share of the pair weight that is left without the unit.
+The variance is the sum of the squared influences.
 """
 
 from dataclasses import replace
@@ -20,6 +27,8 @@ from concordwidgets.runtime.compiled import summing_kernel
 from concordwidgets.runtime.threads import blocks
 
 AUTOMATIC = 0
+VALUES_IN_A_BLOCK = 40_000  # A block of markers stays in the processor's cache.
+NEARLY_EXACT = 1e-9  # With no variance, a C this near to 0, 1/2 or 1 is that but for round-off.
 
 
 def estimate(
@@ -46,11 +55,13 @@ def estimate(
     c, direction = np.full(len(rows), np.nan), direction.astype(np.int8)
     influence = np.empty((len(rows), outcome.sampling.units)) if out is None else out
     moves_curves = estimator.method == "ipcw" and estimator.variance != "fixed_weights"
-    for block in blocks(len(rows), 40_000 // pairs.comparable.size) if pairs.total else []:
+    for block in (
+        blocks(len(rows), VALUES_IN_A_BLOCK // pairs.comparable.size) if pairs.total else []
+    ):
         _estimate_block(
             concordant_weights(markers, rows[block], pairs, tie_score[block]),
             (pairs.comparable, pairs.total),
-            (moves_curves, pairs.curves, pairs.terms.read_early),
+            (moves_curves, pairs.curves, pairs.terms.early_terms),
             (outcome.unit, pairs.inflation, pairs.round_off),
             (c[block], direction[block], influence[block]),
         )
@@ -70,17 +81,18 @@ def _estimate_block(
     units: tuple[np.ndarray, np.ndarray, float],
     found: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> None:
+    """Fill in `found` from each subject's sum of W K, as marker x term x position x role."""
     comparable, total = pairs
-    moves_curves, curves, read_early = censoring
+    moves_curves, curves, early_terms = censoring
     unit, inflation, round_off = units
     c, direction, influence = found
     derivative = np.empty(len(unit))
     for marker in range(len(concordant)):
         # The sweep takes every marker in the direction +1.
-        residual = concordant[marker]
+        residual = concordant[marker]  # as it will be after `sum_residuals`
         forward_c = sum_residuals(residual, comparable, total, derivative)
         if moves_curves:
-            add_curves_influence(curves, residual, read_early, derivative)
+            add_curves_influence(curves, residual, early_terms, derivative)
 
         if direction[marker] == AUTOMATIC:
             direction[marker] = -1 if forward_c < 0.5 - ROUND_OFF else 1
@@ -95,7 +107,7 @@ def _estimate_block(
             by_unit[u] *= scale * inflation[u]
             variance += by_unit[u] * by_unit[u]
         for exact in (0.0, 0.5, 1.0):
-            if variance <= round_off and abs(c[marker] - exact) < 1e-9:
+            if variance <= round_off and abs(c[marker] - exact) < NEARLY_EXACT:
                 c[marker] = exact
 
 

@@ -20,9 +20,10 @@ EARLIER, LATER = 0, 1
 class Terms(NamedTuple):
     level: np.ndarray  # term x position; along the positions it only rises, or only falls
     factor: np.ndarray  # term x position x role
-    # A subject's censoring curve divides its factor, read just before its own time. But in this
-    # many first terms, one for each curve, the later member's is read at the earlier one's time.
-    read_early: int
+    # A subject's censoring curve divides its factor, and is read just before its own time. The
+    # exception is the later member of a pair in C, whose curve is read at the earlier one's time.
+    # Such pairs fill the first terms, one for each curve, and this is the number of those terms.
+    early_terms: int
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,12 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from concordwidgets.engine.models.normal_scores import Ranked
-from concordwidgets.engine.models.terms import (
-    MOST_VALUES_FOR_A_LINE,
-    Covariate,
-    learn_terms,
-    spline,
-)
+from concordwidgets.engine.models.splines import spline
+from concordwidgets.engine.models.terms import MOST_VALUES_FOR_A_LINE, Covariate, learn_terms
 from concordwidgets.engine.survival.risk_sets import RiskSets, over
 from concordwidgets.runtime.status import COMPETING, EVENT
 

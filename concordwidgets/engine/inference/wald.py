@@ -9,7 +9,7 @@ where t is Student's quantile. So the null value is the zero of the scale: 0 for
 1 on the log scale, and one half on the logit scale.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -171,6 +171,11 @@ class JointTest:
         if not df > 0:
             return np.nan
         return float(special.fdtrc(rank, df, statistic / rank * df / self.df))
+
+
+def largest_p(tests: Iterable[JointTest]) -> float:
+    """Give the most cautious p-value of one hypothesis, tested with several covariances."""
+    return float(np.max([test.p_value() for test in tests]))
 
 
 def generalised_inverse(covariance: np.ndarray) -> tuple[np.ndarray, int]:

@@ -18,7 +18,7 @@ import numpy as np
 from concordwidgets.engine.concordance.notes import NOTES
 from concordwidgets.engine.inference.estimates import Estimates
 from concordwidgets.engine.inference.sampling import Sampling
-from concordwidgets.engine.inference.student import critical_value
+from concordwidgets.engine.inference.wald import Estimate
 from concordwidgets.engine.models.errors import Errors, estimate_errors, has_design
 from concordwidgets.engine.models.fit import (
     ROUND_OFF,
@@ -31,6 +31,7 @@ from concordwidgets.engine.models.fit import (
     why_separated,
 )
 from concordwidgets.engine.models.gains import (
+    FITTED,
     ScoreEvaluator,
     gain_interval,
     path_scores,
@@ -49,7 +50,7 @@ LONGEST_FIRST_STEP = 5  # in the linear predictor; a longer step of Newton's may
 
 # The estimates of a marker. Each is stored as a `Summary`.
 ESTIMATES = ("coefficient", "competing", "trend", "early", "late")
-GAINS = ("base_c", "c", "gain", "gain_lower", "gain_upper", "gain_corrected")
+GAINS = ("base_c", "c", "gain", "gain_low", "gain_high", "gain_corrected")
 NUMBERS = (*GAINS, "model_se", "sandwich_se", "explained_by_base")
 
 
@@ -74,11 +75,11 @@ class CauseModel:
     """The base model of one cause of failure, or of an outcome that has no causes."""
 
     def __init__(
-        self, sample: Sample, design: Sampling | None, errors: str, near: Fit | None = None
+        self, sample: Sample, design: Sampling | None, errors: str, similar: Fit | None = None
     ) -> None:
-        """`near` is the same model on nearly the same subjects, from which the fit can start."""
+        """`similar` is the same model on nearly the same subjects, from which the fit can start."""
         self.design, self.errors, self.note = design, errors, ""
-        self.terms, free = fit_base(sample, may_separate=True, near=near, extra=1)
+        self.terms, free = fit_base(sample, may_separate=True, near=similar, extra=1)
         self.fit = hold_categories(free)
         if free.infinite.any():
             why = why_separated(free.names, free.infinite)
@@ -124,19 +125,22 @@ class BaseModel:
         samples: Sequence[Sample],
         evaluator: ScoreEvaluator,
         rules: FitRules,
-        near: "BaseModel | None" = None,
+        similar: "BaseModel | None" = None,
     ) -> None:
-        """`samples` are that of the event, and then any of the competing events."""
+        """`samples` are that of the event, and then any of the competing events.
+
+        `similar` is the same model on nearly the same subjects, from which the fit can start.
+        """
         self.evaluator, self.rules = evaluator, rules
         sample, sampling = samples[0], evaluator.pairs.outcome.sampling
         design = sampling.of(sample.subjects) if has_design(sampling) else None
-        start: Fit | None = near.own.fit if near else None
-        self.own: CauseModel = CauseModel(sample, design, rules.errors, start)
+        start: Fit | None = similar.event.fit if similar else None
+        self.event: CauseModel = CauseModel(sample, design, rules.errors, start)
         self.competing = None
         if len(samples) > 1:
             with suppress(NoFit):  # Such events are too few to change the order of the risks.
                 self.competing = CauseModel(samples[1], design, rules.errors)
-        self.regression = BaseRegression(sample, self.own.terms, self.own.fit.columns)
+        self.regression = BaseRegression(sample, self.event.terms, self.event.fit.columns)
         self.base_scores = [model.fit.score() for model in self.models]
         self.c = evaluator.concordance(self._risk_score(self.base_scores)[None])
         self.trend = None
@@ -146,7 +150,7 @@ class BaseModel:
     @property
     def models(self) -> list[CauseModel]:
         """The causes' models. A marker may have a fit for only the first of them."""
-        return [self.own, self.competing] if self.competing else [self.own]
+        return [self.event, self.competing] if self.competing else [self.event]
 
     def add_each(self, markers: MarkerColumns) -> tuple[dict[str, np.ndarray], list[str]]:
         """Give each marker's ESTIMATES (marker x 3) and NUMBERS, and its note."""
@@ -167,7 +171,7 @@ class BaseModel:
             for name, numbers in self._check_hazards(fits[0]).items():
                 found[name][k] = numbers
             radius[k], distance[k], scores[len(fitted)] = self._follow_path(fits, estimates)
-            notes[k] = f"{NOTES[self.evaluator.pairs.note]} {self.own.note}".strip()
+            notes[k] = f"{NOTES[self.evaluator.pairs.note]} {self.event.note}".strip()
             fitted.append(k)
         if fitted:
             gains = self._gains(scores[: len(fitted)], radius[fitted], distance[fitted])
@@ -207,7 +211,7 @@ class BaseModel:
         """Turn the causes' linear predictors into one score. One that is lacking is the base's."""
         if not self.competing:
             return scores[0]
-        own, other = self.own.fit.likelihood, self.competing.fit.likelihood
+        own, other = self.event.fit.likelihood, self.competing.fit.likelihood
         assert isinstance(own, Cox) and isinstance(other, Cox)
         both = np.array([*scores, *self.base_scores[len(scores) :]])
         both -= both.mean(axis=1, keepdims=True)
@@ -227,6 +231,7 @@ class BaseModel:
         distance = math.hypot(*t)
         paths = []
         for model, larger, error, own_t in zip(self.models, fits, se, t, strict=False):
+            # Each cause takes its share of the radius, with the sign of its own coefficient.
             reach = radius * error * (own_t / distance if distance else 1.0)
             paths.append(path_scores(model.fit, larger, error, reach))
         return radius, distance, [self._risk_score(scores) for scores in zip(*paths, strict=True)]
@@ -237,17 +242,15 @@ class BaseModel:
         """Give the GAINS from marker x 3 x row scores."""
         c = self.evaluator.concordance(scores.reshape(-1, scores.shape[-1]))
         gains = c - self.c
-        variance, df = gains.variance_and_df()
-        gain = gains.value.reshape(-1, 3).T
-        margin = critical_value((1 - self.rules.level) / 2, df) * np.sqrt(variance)
-        limits = gain_interval(gain, margin.reshape(-1, 3).T, radius, distance, len(self.models))
-        return self.c.value, c.value[1::3], gain[1], *limits
+        on_path = Estimate(*(x.reshape(-1, 3).T for x in (gains.value, *gains.variance_and_df())))
+        limits = gain_interval(on_path, self.rules.level, radius, distance, len(self.models))
+        return self.c.value, c.value.reshape(-1, 3)[:, FITTED], on_path.value[FITTED], *limits
 
     def _check_hazards(self, larger: Fit) -> dict[str, Summary]:
         """Test the marker's proportional hazards. If they look doubtful, fit two periods."""
         if self.trend is None:
             return {}
-        test = self.trend.test(larger, _pick_last(1, len(larger.columns)), self.own.design)
+        test = self.trend.test(larger, _pick_last(1, len(larger.columns)), self.event.design)
         score, variance = test.coefficients[0], test.covariance[0, 0]
         # The variance is nil if the marker varies in the risk set of one time alone.
         if not variance * larger.inverse[-1, -1] > ROUND_OFF:
@@ -255,8 +258,8 @@ class BaseModel:
         found, split = {"trend": Summary(score, variance, test.df)}, self.rules.split_time
         if abs(score) >= self.rules.split_from * variance**0.5 and math.isfinite(split):
             try:
-                early = self.own.estimate_period(larger, -np.inf, split)
-                late = self.own.estimate_period(larger, split, np.inf)
+                early = self.event.estimate_period(larger, -np.inf, split)
+                late = self.event.estimate_period(larger, split, np.inf)
             except NoFit:
                 return found
             found |= {"early": _summary(early), "late": _summary(late)}

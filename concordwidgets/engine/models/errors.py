@@ -85,9 +85,6 @@ class Errors:
         df = float(np.fmin.reduce(self.df, initial=np.inf))
         return max(df, min(df + tested - 1, self.survey_df))
 
-    def joint_p(self) -> float:
-        return float(np.max([test.p_value() for test in self.joint_tests()]))
-
 
 def estimate_errors(
     fit: Fit,

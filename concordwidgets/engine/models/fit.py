@@ -104,7 +104,7 @@ def fit(
     if events <= free:
         if not events:
             raise NoFit("There are no events." if isinstance(likelihood, Cox) else ONE_VALUE)
-        raise NoFit(f"Too few {_counted(likelihood)}: {events} for {free} coefficients.")
+        raise NoFit(f"Too few {_count_noun(likelihood)}: {events} for {free} coefficients.")
     if not len(columns):
         none = np.zeros(0)
         return Fit(likelihood, columns, [], none, likelihood(columns, none), np.eye(0), none > 0)
@@ -143,7 +143,7 @@ def fit_base(
         raise NoFit("No subject has all of the values.")
     if 0 < events < rule.fewest_events:
         raise NoFit(
-            f"Too few {_counted(likelihood)}: {events}, and a model needs {rule.fewest_events}."
+            f"Too few {_count_noun(likelihood)}: {events}, and a model needs {rule.fewest_events}."
         )
     terms = learn_terms(sample.covariates, likelihood.weight, events, rule, extra)
     try:
@@ -221,7 +221,7 @@ def linear_predictor(coefficients: np.ndarray, columns: np.ndarray) -> np.ndarra
     return total
 
 
-def _counted(likelihood: Likelihood) -> str:
+def _count_noun(likelihood: Likelihood) -> str:
     return "subjects" if isinstance(likelihood, LeastSquares) else "events"
 
 

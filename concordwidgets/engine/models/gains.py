@@ -17,7 +17,12 @@ from concordwidgets.engine.concordance.markers import sort_markers
 from concordwidgets.engine.concordance.pair_weights import PairWeights
 from concordwidgets.engine.inference.estimates import Estimates
 from concordwidgets.engine.inference.student import critical_value
+from concordwidgets.engine.inference.wald import Estimate
 from concordwidgets.engine.models.fit import Fit, linear_predictor
+
+NEAR, FITTED, FAR = 0, 1, 2  # the three models on a marker's path
+# With a coefficient under so many standard errors, two fits are too close to give a direction.
+LEAST_T_FOR_A_DIRECTION = 0.05
 
 
 class Gains(NamedTuple):
@@ -67,15 +72,16 @@ def region_radius(level: float, df: float, coefficients: int) -> float:
 
 
 def path_scores(base: Fit, larger: Fit, se: float, reach: float) -> list[np.ndarray]:
-    """Give the scores with the last coefficient at its estimate - reach, at it, and at it + reach.
+    """Give the NEAR, FITTED and FAR scores, whose last coefficient is its estimate -+ `reach`.
 
-    The other coefficients follow the line from the base model's through the larger model's, in
-    the direction (larger - base)/estimate.
+    `reach` has the sign of the estimate, so that subtracting it moves toward zero. The other
+    coefficients follow the line from the base model's through the larger model's, in the direction
+    (larger - base)/estimate.
     """
     fitted, estimate = larger.score(), larger.coefficients[-1]
     if math.isnan(reach):  # Without an error, there is still the gain itself.
         return [fitted] * 3
-    if abs(estimate) <= se / 20:  # The two fits are too close to give a direction.
+    if abs(estimate) <= LEAST_T_FOR_A_DIRECTION * se:
         direction = larger.inverse[-1] / larger.inverse[-1, -1]
     else:
         direction = larger.coefficients / estimate
@@ -85,14 +91,15 @@ def path_scores(base: Fit, larger: Fit, se: float, reach: float) -> list[np.ndar
 
 
 def gain_interval(
-    gain: np.ndarray, margin: np.ndarray, radius: np.ndarray, distance: np.ndarray, causes: int
+    gains: Estimate, level: float, radius: np.ndarray, distance: np.ndarray, causes: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Give the limits of each marker's gain, and the gain corrected for optimism.
 
-    `gain` and its paired `margin` have three rows: near, fitted and far. The near and far models
-    are `radius` standard errors from the fitted one, which is `distance` from the base.
+    `gains` have the rows NEAR, FITTED and FAR, and the paired variances, which give each a margin
+    of error. The near and far models are `radius` standard errors from the fitted one, which is
+    `distance` from the base.
 
-        low       = near - its margin if distance > radius, and otherwise 0
+        low       = near - its margin if distance > radius, and otherwise 0; at most corrected
         high      = the larger of far + its margin and fitted + its margin
         corrected = fitted - max(0, fitted - (near + far)/2) / radius^2
 
@@ -101,13 +108,14 @@ def gain_interval(
     times the coefficient's variance, which the three points give as a second difference. With two
     causes the path is one of many through the region, so `low` also allows for the fitted margin.
     """
-    near, fitted, far = gain
+    near, fitted, far = gains.value
+    paired_low, paired_high = gains.limits(level)
     corrected = fitted - np.maximum(fitted - (near + far) / 2, 0) / radius**2
-    low = near - margin[0]
+    low = paired_low[NEAR]
     if causes > 1:
-        low = np.minimum(low, fitted - margin[1])
+        low = np.minimum(low, paired_low[FITTED])
     low = np.minimum(np.where(distance > radius, low, 0.0), corrected)
-    high = np.maximum(far + margin[2], fitted + margin[1])
+    high = np.maximum(paired_high[FAR], paired_high[FITTED])
     has_error = np.isfinite(distance + high)
     low, high, corrected = np.where(has_error, [low, high, corrected], np.nan)
     return low, high, corrected

@@ -17,19 +17,12 @@ from scipy.linalg.lapack import dpotrf
 from scipy.special import ndtri
 
 from concordwidgets.engine.models.normal_scores import SIDES, QuantileGrid
-from concordwidgets.runtime.compiled import kernel
+from concordwidgets.engine.models.splines import KNOT_SHARES, fill_cubics, interpolated_quantiles
+from concordwidgets.engine.privacy import FEWEST_TO_NAME, value_span
 
-# The percentiles of 3, 5 and 7 knots (Harrell 2015, Regression Modeling Strategies, table 2.3).
-KNOT_SHARES = {
-    3: np.array([0.1, 0.5, 0.9]),
-    5: np.array([0.05, 0.275, 0.5, 0.725, 0.95]),
-    7: np.array([0.025, 0.1833, 0.3417, 0.5, 0.6583, 0.8167, 0.975]),
-}
-KNOTS = KNOT_SHARES[3]
 MOST_VALUES_FOR_A_LINE = 5
 # A stored curve is held over a long tail of so many subjects, but from 1% to 2.5% of them.
 SUBJECTS_IN_A_TAIL, TAIL_SHARES = 40, (0.01, 0.025)
-FEWEST_TO_NAME = 5  # What is said of fewer subjects could identify them.
 # Events for each coefficient: under the first a spline loses knots, under the second it is a line.
 EVENTS_FOR_MORE_KNOTS, EVENTS_FOR_A_SPLINE = 10, 3
 # A column is spanned by others if they leave less than this share of its sum of squares.
@@ -55,8 +48,10 @@ class Rule(NamedTuple):
     storable: bool  # whether its terms must hold nothing of a single subject
 
 
-FULL = Rule({7: 1000, 5: 300, 3: 0}, plain_from=0, fewest_events=10, storable=False)  # to adjust
-LEAN = Rule({3: 0}, plain_from=300, fewest_events=0, storable=True)  # to predict
+# A model that adjusts must miss nothing of a covariate. One that predicts, and is stored, does
+# better with fewer coefficients.
+FULL = Rule({7: 1000, 5: 300, 3: 0}, plain_from=0, fewest_events=10, storable=False)
+LEAN = Rule({3: 0}, plain_from=300, fewest_events=0, storable=True)
 
 
 class Covariate(NamedTuple):
@@ -106,14 +101,15 @@ class Term(NamedTuple):
     plain: bool = False  # whether the value is a last column, beside those of the normal score
     log2: bool = False  # whether the value is replaced by its logarithm
     span: Sequence[float] = ()  # the means of the five lowest and the five highest values
-    hidden: int = 0  # how many of the last columns describe under five subjects each
+    hidden: int = 0  # how many last columns are never shown, each being of under five subjects
     merged: int = 0  # how many subjects of rare categories were counted as the reference
 
     @property
     def width(self) -> int:
         if self.levels:
             return len(self.levels) - 1
-        return max(len(self.knots) - 1, 1) + int(self.plain)
+        curve = max(len(self.knots) - 1, 1)
+        return curve + 1 if self.plain else curve
 
     @property
     def plain_column(self) -> int | None:
@@ -166,7 +162,7 @@ class Term(NamedTuple):
             if self.plain:  # Like the score, it is held at the ends of the grid.
                 columns[-1] = values.clip(self.grid.value[0], self.grid.value[-1]) - self.centre
         if self.knots:
-            _fill_cubics(np.array(x, np.float64), np.array(self.knots, np.float64), columns[1:])
+            fill_cubics(np.array(x, np.float64), np.array(self.knots, np.float64), columns[1:])
         return columns.take(codes, axis=1)
 
     def to_dict(self) -> dict[str, Any]:
@@ -272,16 +268,6 @@ def _learn_categories(covariate: Covariate, subjects: np.ndarray, rule: Rule) ->
     return Term(covariate.name, levels=levels, merged=int(subjects[rare].sum()))
 
 
-def join_rare(covariate: Covariate) -> Covariate:
-    """Put the subjects of categories of under five in the commonest, and forget their labels."""
-    subjects = np.bincount(covariate.codes[covariate.codes >= 0], minlength=len(covariate.values))
-    kept = subjects >= FEWEST_TO_NAME
-    kept[subjects.argmax()] = True
-    place = np.cumsum(kept) - 1
-    place = np.append(np.where(kept, place, place[subjects.argmax()]), -1)
-    return covariate._replace(values=covariate.values[kept], codes=place[covariate.codes])
-
-
 def _learn_spline(
     line: Term, covariate: Covariate, weight: np.ndarray, shares: np.ndarray, plain: bool
 ) -> Term:
@@ -316,64 +302,3 @@ def _first_spanned(columns: np.ndarray) -> int | None:
     if failed_at:
         is_spanned[failed_at - 1 :] = True
     return int(is_spanned.argmax()) if is_spanned.any() else None
-
-
-def value_span(column: np.ndarray) -> tuple[float, float]:
-    """The means of the five lowest and the five highest values: a range that is nobody's own."""
-    few = min(FEWEST_TO_NAME, len(column))
-    parted = np.partition(column, [few - 1, len(column) - few])
-    return float(parted[:few].mean()), float(parted[-few:].mean())
-
-
-def private_quantiles(
-    column: np.ndarray, shares: Sequence[float] | np.ndarray, weight: np.ndarray | None = None
-) -> np.ndarray:
-    """Quantiles that can be shown: a value that five subjects share, or else a mean of five."""
-    order = np.argsort(column)
-    ordered, few = column[order], min(FEWEST_TO_NAME, len(column))
-    passed = np.arange(1.0, len(column) + 1) if weight is None else weight[order].cumsum()
-    place = passed.searchsorted(np.asarray(shares) * passed[-1]).clip(max=len(column) - 1)
-    value, first = ordered[place], (place - few // 2).clip(0, len(column) - few)
-    shared = ordered.searchsorted(value, "right") - ordered.searchsorted(value) >= few
-    return np.where(shared, value, ordered[first[:, None] + np.arange(few)].mean(axis=1))
-
-
-def interpolated_quantiles(
-    values: np.ndarray, weight: np.ndarray, shares: np.ndarray
-) -> np.ndarray:
-    """The quantiles of sorted values, each repeated `weight` times, by the rule of NumPy and R.
-
-    Counting the repeats from 0, that is the one at share (total - 1), or between two of them.
-    """
-    passed = weight.cumsum()
-    part, whole = np.modf(shares * max(passed[-1] - 1, 0.0))
-    but_last = passed[: passed.searchsorted(passed[-1])]
-    below, above = values[but_last.searchsorted([whole, whole + 1], "right")]
-    return below + part * (above - below)
-
-
-def spline(x: np.ndarray, knots: Sequence[float]) -> np.ndarray:
-    """The columns of a restricted cubic spline, the straight one centred on the middle knot."""
-    columns = np.empty((max(len(knots) - 1, 1), len(x)))
-    columns[0] = x - knots[len(knots) // 2]
-    _fill_cubics(np.array(x, np.float64), np.array(knots, np.float64), columns[1:])
-    return columns
-
-
-@kernel
-def _fill_cubics(x: np.ndarray, knots: np.ndarray, columns: np.ndarray) -> None:
-    """Write the curved columns of a restricted cubic spline, which is straight beyond its knots.
-
-    With b and c the last two knots, each earlier knot a gives (Harrell 2015, section 2.4.5)
-
-        {(x-a)+^3 - (x-b)+^3 (c-a)/(c-b) + (x-c)+^3 (b-a)/(c-b)} / (c - first knot)^2
-
-    Beyond c the cubes cancel, so the line that they leave is computed directly.
-    """
-    for k in range(len(knots) - 2):
-        a, b, c = knots[k], knots[-2], knots[-1]
-        share, slope, scale = (c - a) / (c - b), 3 * (c - a) * (b - a), (c - knots[0]) ** -2
-        for row in range(len(x)):
-            inside = min(x[row], c)
-            cubic = max(inside - a, 0.0) ** 3 - max(inside - b, 0.0) ** 3 * share
-            columns[k, row] = (cubic + slope * max(x[row] - c, 0.0)) * scale

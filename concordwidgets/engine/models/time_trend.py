@@ -16,7 +16,7 @@ from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.inference.wald import JointTest
 from concordwidgets.engine.models.errors import design_covariance, has_design
 from concordwidgets.engine.models.fit import Fit
-from concordwidgets.engine.models.terms import KNOT_SHARES, spline
+from concordwidgets.engine.models.splines import KNOT_SHARES, spline
 from concordwidgets.engine.survival.cox import Cox, over_follow_up
 
 EVENTS_FOR_FIVE_KNOTS = 200  # in the smooth curve

@@ -131,4 +131,5 @@ def _lanczos(
         lengths.append(np.sqrt(direction @ direction))
         left, count = left * lengths[-1] / pivot, count + 1
     products = np.diag(diagonal[:count]) + np.diag(lengths[1:count], -1)  # its lower triangle
-    return images[:count], products[:count, :count], lengths[0] * (np.arange(count) == 0)
+    first_axis = np.where(np.arange(count) == 0, lengths[0], 0.0)
+    return images[:count], products[:count, :count], first_axis

@@ -9,7 +9,8 @@ import numpy as np
 from concordwidgets.engine.inference.wald import JointTest
 from concordwidgets.engine.models.errors import Errors
 from concordwidgets.engine.models.interaction import interaction_tests
-from concordwidgets.engine.models.terms import MOST_VALUES_FOR_A_LINE, spline
+from concordwidgets.engine.models.splines import spline
+from concordwidgets.engine.models.terms import MOST_VALUES_FOR_A_LINE
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe
 from concordwidgets.engine.oakes.shape import fit_columns, place_knots, select_errors
 from concordwidgets.runtime.errors import NoFit

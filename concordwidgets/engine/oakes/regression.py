@@ -6,7 +6,6 @@ import numpy as np
 
 from concordwidgets.engine.inference.sampling import FEWEST_CLUSTERS
 from concordwidgets.engine.inference.wald import Estimate
-from concordwidgets.engine.models.terms import FEWEST_TO_NAME
 from concordwidgets.engine.oakes import choice
 from concordwidgets.engine.oakes.collinearity import drop_collinear, find_moved_terms
 from concordwidgets.engine.oakes.curve import groups
@@ -35,6 +34,7 @@ from concordwidgets.engine.oakes.sample import (
     spell_out_strata,
     term_means,
 )
+from concordwidgets.engine.privacy import FEWEST_TO_NAME
 from concordwidgets.runtime.errors import NoFit
 
 TERMS_DROPPED = "Terms that are constant or collinear in the uncensored rows are NaN."

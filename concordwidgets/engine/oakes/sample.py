@@ -9,7 +9,7 @@ import numpy as np
 
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.models.likelihoods import case_weights
-from concordwidgets.engine.models.terms import FEWEST_TO_NAME
+from concordwidgets.engine.privacy import FEWEST_TO_NAME
 from concordwidgets.runtime.compiled import kernel
 from concordwidgets.runtime.errors import NoFit
 
@@ -65,7 +65,7 @@ class OakesSample:
     memo: dict[Callable[..., Any], Any] = field(default_factory=dict, repr=False)
 
     def with_response(self, y: np.ndarray) -> "OakesSample":
-        """The same rows, keeping all that was worked out without the response."""
+        """Give these rows another response, and keep all that was worked out without one."""
         rest = self.z, self.strata, self.indicators, self.sampling, self.memo
         return OakesSample(self.x, self.censoring, y, *rest)
 

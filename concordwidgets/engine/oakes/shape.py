@@ -11,16 +11,11 @@ import numpy as np
 from concordwidgets.engine.descriptive.classes import even_gaps
 from concordwidgets.engine.inference.wald import Estimate
 from concordwidgets.engine.models.errors import Errors
-from concordwidgets.engine.models.terms import (
-    FEWEST_TO_NAME,
-    KNOTS,
-    interpolated_quantiles,
-    private_quantiles,
-    spline,
-)
+from concordwidgets.engine.models.splines import KNOTS, interpolated_quantiles, spline
 from concordwidgets.engine.oakes.fit import OakesFit
 from concordwidgets.engine.oakes.regression import fit_regression
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe, observed_rows, row_counts
+from concordwidgets.engine.privacy import FEWEST_TO_NAME, private_quantiles
 from concordwidgets.runtime.errors import NoFit
 
 SPLINE_POINTS = 50

@@ -18,7 +18,7 @@ from concordwidgets.engine.inference.wald import Estimate, Scale
 from concordwidgets.engine.models.errors import LEAST_RESIDUAL_SHARE, Errors, estimate_errors
 from concordwidgets.engine.models.fit import fit
 from concordwidgets.engine.models.likelihoods import Logistic
-from concordwidgets.engine.models.terms import spline
+from concordwidgets.engine.models.splines import spline
 from concordwidgets.engine.risks.observed import Observed, cap_df
 from concordwidgets.runtime.errors import NoFit
 

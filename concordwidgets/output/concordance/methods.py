@@ -15,25 +15,25 @@ Sentences = Iterator[str]
 _FIRST_SIMULATED = 1000  # markers, past which results that do not say so took Bonferroni's values
 
 
-def _timed(result: xr.Dataset) -> dict[str, xr.Dataset]:
+def _timed_slices(result: xr.Dataset) -> dict[str, xr.Dataset]:
     """The slice of each outcome that is a time to an event."""
     parts = filter(follow_up.timed_outcomes, slices(result, ["outcome"]))
     return {str(labels_of(part, "outcome")[0]): part for part in parts}
 
 
-def _weighted(result: xr.Dataset) -> bool:
+def _has_censoring_weights(result: xr.Dataset) -> bool:
     """Whether any outcome's pairs have censoring weights."""
     made = provenance(result)
-    return made.method == "ipcw" and bool(set(_timed(result)) - set(made.delayed_entry))
+    return made.method == "ipcw" and bool(set(_timed_slices(result)) - set(made.delayed_entry))
 
 
 def _estimator(result: xr.Dataset) -> Sentences:
-    made, timed = provenance(result), _timed(result)
+    made, timed = provenance(result), _timed_slices(result)
     estimand = made.estimand
     text = f"Each marker's discrimination was measured by {estimand.in_full}"
     text += estimand.of_times if timed else estimand.of_scores
     sources = estimand.unweighted_source
-    if _weighted(result):
+    if _has_censoring_weights(result):
         sources = "; ".join(estimand.sources)
         text += (
             ", with pairs of subjects weighted by the inverse of their Kaplan-Meier probability of "
@@ -75,10 +75,10 @@ def _direction(result: xr.Dataset) -> Sentences:
     elif made.direction == "auto":
         yield f"The direction of each marker for each outcome was {automatic}."
     else:
-        yield f"Directions were declared for {_declared(result)}; the rest were {automatic}."
+        yield f"Directions were declared for {_name_declared(result)}; the rest were {automatic}."
 
 
-def _declared(result: xr.Dataset) -> str:
+def _name_declared(result: xr.Dataset) -> str:
     if "direction_declared" not in result:
         return "some markers"
     grid = Grid(result, "biomarker", *SETTINGS)
@@ -92,7 +92,7 @@ def _declared(result: xr.Dataset) -> str:
 
 
 def follow_up_methods(result: xr.Dataset) -> Sentences:
-    made, timed, name = provenance(result), _timed(result), wording.measure(result)
+    made, timed, name = provenance(result), _timed_slices(result), wording.measure(result)
     if not timed:
         return
     reaches = {outcome: follow_up.horizons(part, named=False) for outcome, part in timed.items()}
@@ -105,7 +105,7 @@ def follow_up_methods(result: xr.Dataset) -> Sentences:
 
     asked = {outcome: follow_up.asked_for(result, outcome) for outcome in timed}
     ruled = [o for o in timed if asked[o] == "auto" and o not in made.delayed_entry]
-    if ruled and _weighted(result) and not at_a_time:
+    if ruled and _has_censoring_weights(result) and not at_a_time:
         which = "" if len(ruled) == len(timed) else f" for {listing(ruled)}"
         yield (
             "Late events get censoring weights without bound, so the horizon"
@@ -141,9 +141,9 @@ def _adjustment(result: xr.Dataset) -> Sentences:
 def _variance(result: xr.Dataset) -> Sentences:
     made = provenance(result)
     text = "Standard errors came from each subject's influence on the estimate"
-    if _weighted(result) and made.variance == "fixed_weights":
+    if _has_censoring_weights(result) and made.variance == "fixed_weights":
         text += ", with the censoring weights taken as known"
-    elif _weighted(result):
+    elif _has_censoring_weights(result):
         text += ", including that on the censoring weights"
     if made.cluster:
         count = f"{made.clusters:,} " if made.clusters else ""
@@ -163,13 +163,13 @@ def _variance(result: xr.Dataset) -> Sentences:
     yield f"Each marker's {percent(made.level)} confidence interval was formed on the logit scale."
 
 
-def _screening(result: xr.Dataset) -> Sentences:
+def _describe_screening(result: xr.Dataset) -> Sentences:
     if corrected := wording.correction(wording.against_chance(result)):
         source = wording.SOURCES[str(provenance(result).c_correction)]
         yield f"Each marker was also tested against 0.5, with {corrected} ({source})."
 
 
-def _missing(result: xr.Dataset) -> Sentences:
+def _describe_missing_values(result: xr.Dataset) -> Sentences:
     if provenance(result).missing == "complete":
         yield "Only subjects with every marker were used."
     else:
@@ -177,7 +177,7 @@ def _missing(result: xr.Dataset) -> Sentences:
         yield f"Each marker's estimate used all {others}subjects who had it and the outcome."
 
 
-def _paired(result: xr.Dataset) -> Sentences:
+def _describe_paired_test(result: xr.Dataset) -> Sentences:
     yield "Markers were compared by a two-sided paired test of the difference (Liu et al. 2012)."
     missing = provenance(result).missing
     if missing == "pairwise":
@@ -192,7 +192,7 @@ def _paired(result: xr.Dataset) -> Sentences:
         )
 
 
-def _ranking(result: xr.Dataset) -> Sentences:
+def _describe_ranking(result: xr.Dataset) -> Sentences:
     made, name = provenance(result), wording.measure(result)
     level = percent(made.level)
     yield (
@@ -224,19 +224,23 @@ def _ranking(result: xr.Dataset) -> Sentences:
 
 def _estimate(result: xr.Dataset) -> Sentences:
     yield from chain(_estimator(result), _direction(result), follow_up_methods(result))
-    yield from chain(designs.sentences(provenance(result)), _adjustment(result), _missing(result))
+    yield from chain(
+        designs.sentences(provenance(result)), _adjustment(result), _describe_missing_values(result)
+    )
 
 
 def concordance(result: xr.Dataset) -> Sentences:
-    return chain(_estimate(result), _variance(result), _screening(result))
+    return chain(_estimate(result), _variance(result), _describe_screening(result))
 
 
 def compare(result: xr.Dataset) -> Sentences:
-    return chain(concordance(result), _paired(result), wording.correction_methods(result))
+    return chain(
+        concordance(result), _describe_paired_test(result), wording.correction_methods(result)
+    )
 
 
 def rank(result: xr.Dataset) -> Sentences:
-    return chain(concordance(result), _paired(result), _ranking(result))
+    return chain(concordance(result), _describe_paired_test(result), _describe_ranking(result))
 
 
 def contrast(result: xr.Dataset) -> Sentences:
@@ -246,7 +250,7 @@ def contrast(result: xr.Dataset) -> Sentences:
         f"Each marker's {wording.measure(result)} was compared between {across}s by a two-sided "
         "test that used the joint covariance of the estimates."
     )
-    if across == "group" and _timed(result) and not follow_up.at_a_time(result):
+    if across == "group" and _timed_slices(result) and not follow_up.at_a_time(result):
         yield "In every group, follow-up ended by the earliest of the tested groups' horizons."
     yield from wording.correction_methods(result)
 

@@ -101,9 +101,9 @@ def explain_no_pairs(grid: Grid, cells: Any = ...) -> np.ndarray:
     return np.where(grid["pair_note"][cells] == PairNote.NO_PAIRS, reasons, "")
 
 
-def pair_name(cell: xr.Dataset) -> str:
+def pair_name(comparison: xr.Dataset) -> str:
     """Such as "bili minus albumin"."""
-    return f"{cell['biomarker'].item()} minus {cell['versus'].item()}"
+    return f"{comparison['biomarker'].item()} minus {comparison['versus'].item()}"
 
 
 def influence_on(result: xr.Dataset) -> str:

@@ -39,25 +39,25 @@ def only_pair(result: xr.Dataset) -> tuple[str, str] | None:
 def one_pair(
     result: xr.Dataset, biomarker: str | None, versus: str | None, **at: Any
 ) -> xr.Dataset:
-    """The cells of one pair. A result with two markers, or sliced to a pair, need not name it."""
+    """Select one pair's part of a result. One with only that pair need not name it."""
     result = choose(result, **at)
     if biomarker is None and versus is None and (pair := only_pair(result)):
         biomarker, versus = pair
-    cells = single(choose(result, biomarker=biomarker, versus=versus), PAIR)
-    if not Grid(cells, *PAIR, *SETTINGS).present_pairs().any():
+    comparisons = single(choose(result, biomarker=biomarker, versus=versus), PAIR)
+    if not Grid(comparisons, *PAIR, *SETTINGS).present_pairs().any():
         raise ValueError(BLANKED)
-    if {"pair_horizon", "horizon_used", "horizon_cut"} <= set(cells.variables):
+    if {"pair_horizon", "horizon_used", "horizon_cut"} <= set(comparisons.variables):
         # Those who have both markers may not be followed as far as those who have the first.
-        own, end = (cells.variables[name] for name in ("horizon_used", "pair_horizon"))
-        cut = (cells.variables["horizon_cut"] == 1) | (end < own)
-        cells = cells.assign(horizon_used=end, horizon_cut=cut)
-    return cells
+        own, end = (comparisons.variables[name] for name in ("horizon_used", "pair_horizon"))
+        cut = (comparisons.variables["horizon_cut"] == 1) | (end < own)
+        comparisons = comparisons.assign(horizon_used=end, horizon_cut=cut)
+    return comparisons
 
 
-def why_untested(cell: xr.Dataset) -> str:
+def why_untested(comparison: xr.Dataset) -> str:
     """The reason that a pair gives for having no test."""
-    code, meanings = Grid(cell)["pair_note"].item(), pair_notes(cell)
-    if reason := explain_no_pairs(Grid(cell)).item():
+    code, meanings = Grid(comparison)["pair_note"].item(), pair_notes(comparison)
+    if reason := explain_no_pairs(Grid(comparison)).item():
         return reason
     return meanings[int(code)] if code < len(meanings) else ""
 
@@ -66,19 +66,19 @@ def pair_sentence(
     result: xr.Dataset, biomarker: str | None = None, versus: str | None = None, **at: Any
 ) -> str:
     """What one pair's test found. The difference is `biomarker` minus `versus`, as in tables."""
-    cell = single(one_pair(result, biomarker, versus, **at))
-    grid, made, at_a_time = Grid(cell), provenance(result), follow_up.at_a_time(result)
-    first, second = (str(labels_of(cell, dim)[0]) for dim in PAIR)
-    where = [wording.setting(cell, ["group"] if at_a_time else SETTINGS[1:]), made.subgroup]
+    comparison = single(one_pair(result, biomarker, versus, **at))
+    grid, made, at_a_time = Grid(comparison), provenance(result), follow_up.at_a_time(result)
+    first, second = (str(labels_of(comparison, dim)[0]) for dim in PAIR)
+    where = [wording.setting(comparison, ["group"] if at_a_time else SETTINGS[1:]), made.subgroup]
     within = "; ".join(filter(None, [*where, *wording.qualifiers(result)]))
-    target = f"{labels_of(cell, 'outcome')[0]}" + (f" ({within})" if within else "")
-    name = f"the {wording.c_name(cell)}" if at_a_time else made.estimand.name
+    target = f"{labels_of(comparison, 'outcome')[0]}" + (f" ({within})" if within else "")
+    name = f"the {wording.c_name(comparison)}" if at_a_time else made.estimand.name
     names = ("delta", "delta_low", "delta_high", "p_adjusted", "pair_c")
     delta, low, high, p, first_c = (float(grid[name]) for name in names)
     if first == second:
         return f"{first} is not tested against itself."
     if math.isnan(p):
-        reason = why_untested(cell).rstrip(".")
+        reason = why_untested(comparison).rstrip(".")
         untested = f"{first} and {second} could not be tested against each other on {target}"
         return f"{untested}: {reason[:1].lower()}{reason[1:]}." if reason else f"{untested}."
 

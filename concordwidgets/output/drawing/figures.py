@@ -86,7 +86,7 @@ def _suit_background(ax: Axes) -> None:
 
 def _head(figure: Figure, ax: Any, text: str) -> None:
     width = figure.get_figwidth() if ax is None else panels.inches(ax)[0]
-    text = panels.wrapped([text], width, most_lines=20)
+    text = panels.wrap_title([text], width, most_lines=20)
     if ax is not None:
         style.title(ax, f"{text}\n{ax.get_title('left')}".strip())
         return

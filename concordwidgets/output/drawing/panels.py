@@ -71,7 +71,7 @@ def inches(ax: Axes) -> np.ndarray:
     return np.asarray(ax.bbox.size) / style.figure_of(ax).dpi
 
 
-def wrapped(lines: Sequence[str], width: float, most_lines: int = 5) -> str:
+def wrap_title(lines: Sequence[str], width: float, most_lines: int = 5) -> str:
     """Users' text for a title. Each line is wrapped to `width` inches, and cut if it runs on."""
     most = max(16, int(width / (1.1 * _CHARACTER)))
     # `textwrap` does not break at a no-break space, so "p = 0.017" stays on one line.
@@ -86,7 +86,7 @@ def wrapped(lines: Sequence[str], width: float, most_lines: int = 5) -> str:
 
 def heading(ax: Axes, *lines: str, width: float | None = None) -> None:
     """A title of users' text, wrapped to `width` inches or to the axes."""
-    style.title(ax, wrapped(lines, width or inches(ax)[0]))
+    style.title(ax, wrap_title(lines, width or inches(ax)[0]))
 
 
 def name_rows(ax: Axes, names: Sequence[str], instead: str, room: float | None = None) -> float:

@@ -144,7 +144,8 @@ def _change(share: float) -> str:
 
 def _net_cases(part: xr.Dataset, row: pd.Series, name: str) -> str:
     scaled = PATIENTS * row[[name, f"{name}_low", f"{name}_high"]]
-    return findings.estimate(part, scaled, name, int(scaled.abs().max() < 10))
+    decimals = 1 if scaled.abs().max() < 10 else 0
+    return findings.estimate(part, scaled, name, decimals)
 
 
 def _against_base(part: xr.Dataset, row: pd.Series, base: str) -> str:

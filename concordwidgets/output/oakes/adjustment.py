@@ -42,7 +42,7 @@ def describe_adjustment(result: xr.Dataset, predictor: Any = None) -> str:
 
 
 def adjusted_for(result: xr.Dataset, predictor: Any = None) -> str:
-    """The same as the end of a sentence, with its comma or colon."""
+    """Describe the adjustment as the end of a sentence, with its comma or colon."""
     if not (words := describe_adjustment(result, predictor)):
         return ""
     return f": {words}" if result.sizes.get("fit", 1) > 1 else f", {words}"

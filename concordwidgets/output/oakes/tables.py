@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.oakes.provenance import OakesProvenance, variables_of_terms
-from concordwidgets.engine.models.terms import FEWEST_TO_NAME
+from concordwidgets.engine.privacy import FEWEST_TO_NAME
 from concordwidgets.output.results import Grid, labels_of
 
 _SLOPE = ("slope", "slope_se", "slope_low", "slope_high", "p", "p_adjusted", "intercept")
@@ -35,7 +35,7 @@ def fits(result: xr.Dataset) -> pd.DataFrame:
 
 
 def models(result: xr.Dataset) -> pd.DataFrame:
-    """The same rows, for a result with several adjustment sets."""
+    """Tabulate a result that has several adjustment sets."""
     if not OakesProvenance.of(result).models:
         raise ValueError(
             'This table needs the result of cw.oakes(..., covariates={"Model 1": [...], ...}).'

@@ -6,6 +6,7 @@ import statsmodels.api as sm
 
 from concordwidgets.engine.descriptive.classes import equal_groups
 from concordwidgets.engine.inference.sampling import Sampling
+from concordwidgets.engine.inference.wald import largest_p
 from concordwidgets.engine.models.errors import estimate_errors
 from concordwidgets.engine.models.fit import fit
 from concordwidgets.engine.models.likelihoods import LeastSquares, Poisson, case_weights
@@ -25,7 +26,8 @@ def test_the_default_is_the_more_cautious_of_the_models_test_and_the_sandwichs()
     peers = [sm.OLS(Y, X.T).fit(cov_type=kind, use_t=True) for kind in ("nonrobust", "HC3")]
     found = errors_of(LeastSquares(Y, np.ones(N)))
     np.testing.assert_allclose(found.se, np.maximum(*(peer.bse[2:] for peer in peers)))
-    assert found.joint_p() == pytest.approx(max(peer.f_test(LAST_TWO).pvalue for peer in peers))
+    expected = max(peer.f_test(LAST_TWO).pvalue for peer in peers)
+    assert largest_p(found.joint_tests()) == pytest.approx(expected)
     textbook = errors_of(LeastSquares(Y, np.ones(N)), None, "model")
     np.testing.assert_allclose(textbook.summary().p_value(), peers[0].pvalues[2:])
 

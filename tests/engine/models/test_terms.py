@@ -7,18 +7,9 @@ import pytest
 from scipy import stats
 
 from concordwidgets.engine.models.normal_scores import QuantileGrid, Ranked
-from concordwidgets.engine.models.terms import (
-    KNOT_SHARES,
-    LEAN,
-    Covariate,
-    Form,
-    Term,
-    interpolated_quantiles,
-    join_rare,
-    learn_term,
-    learn_terms,
-    private_quantiles,
-)
+from concordwidgets.engine.models.splines import KNOT_SHARES, interpolated_quantiles
+from concordwidgets.engine.models.terms import LEAN, Covariate, Form, Term, learn_term, learn_terms
+from concordwidgets.engine.privacy import private_quantiles
 from tests.analysis.models import plain
 
 
@@ -91,8 +82,6 @@ def test_a_category_of_under_five_is_never_named():
     stored = learn_term(each, np.ones(18), rule=LEAN)
     assert (stored.levels, stored.merged) == (["c", "b"], 4)
     assert stored.columns(each).sum() == 5
-    joined = join_rare(each)
-    assert joined.values[joined.codes].tolist() == ["c"] * 4 + ["b"] * 5 + ["c"] * 9
 
 
 def test_normal_scores_are_of_midranks_and_weights_repeat_rows():

@@ -48,7 +48,7 @@ def auc_terms(
     factor[:, :, EARLIER] = observed * case
     factor[0, :, LATER] = observed * (beyond | competed)
     factor[1:, :, LATER] = observed * competed
-    return Terms(level, factor, read_early=0)
+    return Terms(level, factor, early_terms=0)
 
 
 def _before_and_beyond(outcome: SortedOutcome, beyond: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ def c_terms(
         level = np.repeat(level, [outcome.groups, 1][: len(level)], axis=0)
     factor = np.zeros((*level.shape, 2))
     fill_factors(outcome.time, outcome.status, weight, outcome.group, uncensored, horizon, factor)
-    return Terms(level, factor, read_early=outcome.groups)
+    return Terms(level, factor, early_terms=outcome.groups)
 
 
 @kernel

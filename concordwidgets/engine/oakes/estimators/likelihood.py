@@ -16,7 +16,6 @@ from functools import partial
 
 import numpy as np
 
-from concordwidgets.engine.models.terms import FEWEST_TO_NAME, private_quantiles
 from concordwidgets.engine.oakes.columns import DesignMatrix, design_at_limits
 from concordwidgets.engine.oakes.curve import Curve
 from concordwidgets.engine.oakes.distributions import (
@@ -31,6 +30,7 @@ from concordwidgets.engine.oakes.distributions import (
 from concordwidgets.engine.oakes.fit import OakesFit, Sandwich
 from concordwidgets.engine.oakes.linear import NO_CONVERGENCE
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe, centre, row_counts
+from concordwidgets.engine.privacy import FEWEST_TO_NAME, private_quantiles
 from concordwidgets.runtime.errors import NoFit
 
 EDGES = 21
@@ -56,7 +56,7 @@ class JointModel:
         self.weight = row_counts(sample) / row_counts(sample).mean()
         self.locating = ones = DesignMatrix.dense(np.ones((1, len(self.y))))
         if not independent:  # Every term but the predictor.
-            others = np.delete(term - (term > 1), 1, axis=1)
+            others = np.delete(np.where(term > 1, term - 1, term), 1, axis=1)
             self.locating = DesignMatrix(np.delete(values, 1, 0), group, others, self.terms - 1)
         self.chain = self.columns.append_terms(ones).append_terms(self.locating)
         self.chain.values[1] = 1.0
@@ -117,7 +117,7 @@ class JointModel:
         information = np.zeros((len(parameters),) * 2)
         for quantity, slot in zip(*np.unique(self.quantity, return_index=True), strict=True):
             moved = self.chain.term[0, slot]  # Its slot holds 1 in every row.
-            step = steps * (np.arange(len(steps)) == moved)
+            step = np.where(np.arange(len(steps)) == moved, steps, 0.0)
             fall = self.evaluate(parameters - step)[1] - self.evaluate(parameters + step)[1]
             own = self.chain.with_values(self.chain.values * (self.quantity == quantity)[:, None])
             information += own.cross(self.scores(fall / (2 * steps[moved])).values)

@@ -34,7 +34,7 @@ _MOST_NAMED = len(style.COLOURS)
 _THIN = {"color": style.BLUE, "lw": 0.6, "alpha": 0.5}  # of curves too many to name
 
 
-def _timed(result: xr.Dataset) -> xr.Dataset:
+def _keep_timed_outcomes(result: xr.Dataset) -> xr.Dataset:
     """Without the outcomes that have no follow-up."""
     timed = np.isin(labels_of(result, "outcome"), follow_up.timed_outcomes(result))
     if not timed.any():
@@ -117,7 +117,7 @@ def horizons(
     """
     if "horizon" not in result.coords:
         raise ValueError("This figure needs a result made with a list, as in horizon=[365, 730].")
-    chosen = _timed(choose(result, outcome=outcome, **at))
+    chosen = _keep_timed_outcomes(choose(result, outcome=outcome, **at))
     if "horizon" in chosen.dims:
         chosen = chosen.sortby("horizon")
     paired = versus is not None or ("versus" in chosen.coords and set(PAIR).isdisjoint(chosen.dims))
@@ -201,7 +201,7 @@ def censoring(
     -------
     matplotlib.figure.Figure
     """
-    chosen = tidy.with_points(_timed(choose(result, outcome=outcome, **at)))
+    chosen = tidy.with_points(_keep_timed_outcomes(choose(result, outcome=outcome, **at)))
     curves = labels_of(chosen, "curve")
     if not len(curves):
         raise ValueError(

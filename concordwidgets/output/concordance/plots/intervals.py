@@ -214,12 +214,14 @@ def _names(
     if len(set(pairs)) > 1:
         names = map("{}: {}".format, shorten_names(markers, 28), pairs)
         return list(names), follow_up.horizons(result) if with_horizons else ""
-    first, second = (_followed(result, s) if with_horizons else s for s in (sides[0], sides[-1]))
+    first, second = (
+        _name_with_horizon(result, s) if with_horizons else s for s in (sides[0], sides[-1])
+    )
     between = "\n" if with_horizons else " "
     return shorten_names(markers), f"{first}{between}minus {second}"
 
 
-def _followed(result: xr.Dataset, outcome: str) -> str:
+def _name_with_horizon(result: xr.Dataset, outcome: str) -> str:
     """Such as "death, up to 5 years"; the name alone if the result holds no horizon for it."""
     if outcome not in labels_of(result, "outcome"):
         return outcome

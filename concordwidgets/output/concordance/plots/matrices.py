@@ -34,7 +34,7 @@ from concordwidgets.output.results import (
 )
 
 
-def _stacked(*parts: str) -> str:
+def _stack_name(*parts: str) -> str:
     """A column's name on several short lines."""
     return "\n".join(textwrap.fill(part, 18) for part in parts if part)
 
@@ -84,7 +84,7 @@ def heatmap(
     if len(places) <= 9:
         firsts = shorten_names([texts[0] for texts in places], 54)
         columns = [
-            style.literal(_stacked(first, *texts[1:]))
+            style.literal(_stack_name(first, *texts[1:]))
             for first, texts in zip(firsts, places, strict=True)
         ]
     c, present = (each.reshape(len(rows), -1)[:, kept] for each in (grid["c"], grid.present()))

@@ -68,9 +68,9 @@ def pair(
     matplotlib.figure.Figure
     """
     chosen = single(choose(result, outcome=outcome, **at))
-    cell = one_pair(chosen, biomarker, versus).compute()
-    markers = [cell["biomarker"].item(), cell["versus"].item()]
-    grid, name = Grid(cell), wording.measure(result)
+    comparison = one_pair(chosen, biomarker, versus).compute()
+    markers = [comparison["biomarker"].item(), comparison["versus"].item()]
+    grid, name = Grid(comparison), wording.measure(result)
     delta, low, high = map(float, limits(grid, "delta"))
     shared = float(grid["pair_c"]) - np.array([0, delta])
     here = [marker for marker in dict.fromkeys(markers) if marker in labels_of(chosen, "biomarker")]
@@ -101,11 +101,11 @@ def pair(
     panel.spines["left"].set_visible(False)
     panel.spines["top"].set_visible(True)
     _two_scales(panel, origin)
-    above = f"{wording.c_name(cell)} ({wording.confidence(result)})"
+    above = f"{wording.c_name(comparison)} ({wording.confidence(result)})"
     look: style.Look = {"ha": "center", "fontsize": style.FONT, "color": style.INK}
     panel.annotate(above, (0.5, 1), (0, 22), "axes fraction", "offset points", **look)
-    panel.set_xlabel(f"{phrases.difference_label(result)}\n{_verdict(cell)}")
-    panels.heading(panel, wording.setting(cell), width=4.8 if ax is None else None)
+    panel.set_xlabel(f"{phrases.difference_label(result)}\n{_verdict(comparison)}")
+    panels.heading(panel, wording.setting(comparison), width=4.8 if ax is None else None)
     style.title(panel, panel.get_title("left"), above=38)
     return style.figure_of(panel)
 
@@ -125,10 +125,10 @@ def _two_scales(ax: Axes, origin: float) -> None:
     ax.xaxis.remove_overlapping_locs = False
 
 
-def _verdict(cell: xr.Dataset) -> str:
-    if np.isnan(p := float(Grid(cell)["p_adjusted"])):
-        return textwrap.fill(why_untested(cell) or "No test", 60)
-    return findings.corrected_p(cell, p)
+def _verdict(comparison: xr.Dataset) -> str:
+    if np.isnan(p := float(Grid(comparison)["p_adjusted"])):
+        return textwrap.fill(why_untested(comparison) or "No test", 60)
+    return findings.corrected_p(comparison, p)
 
 
 @shows_subjects()

@@ -9,8 +9,8 @@ import xarray as xr
 
 from concordwidgets.analysis.oakes.suitable import RIVALS, Obstacles, find_obstacles
 from concordwidgets.data.imputed import is_imputed
-from concordwidgets.engine.models.terms import FEWEST_TO_NAME
 from concordwidgets.engine.oakes.methods import METHODS
+from concordwidgets.engine.privacy import FEWEST_TO_NAME
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.widgets.model import findings, imputation, subgroups
 from concordwidgets.widgets.model.jobs import Reporter, Request

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from concordwidgets.analysis.descriptive.classes import FEW_VALUES
-from concordwidgets.engine.models.terms import FEWEST_TO_NAME
+from concordwidgets.engine.privacy import FEWEST_TO_NAME
 from concordwidgets.output.follow_up import timed_outcomes
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.selection import current_outcome
