@@ -88,7 +88,7 @@ def covers(random, n, method) -> float:
     return np.nan if np.isnan(low) else float(low < 1 < high)
 
 
-def main(runs: int = 2000) -> None:
+def main(runs: int = 1000) -> None:
     random = np.random.default_rng(0)
     header("Study", "n", "False interactions")
     for label, (n, options) in GROUPS.items():

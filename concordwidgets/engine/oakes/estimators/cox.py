@@ -16,7 +16,7 @@ from concordwidgets.engine.oakes.columns import design
 from concordwidgets.engine.oakes.curve import Curve, conditional_moments
 from concordwidgets.engine.oakes.fit import OakesFit, Sandwich
 from concordwidgets.engine.oakes.interpolation import interpolation
-from concordwidgets.engine.oakes.linear import Solution, solve_reweighted
+from concordwidgets.engine.oakes.linear import TOLERANCE, Solution, solve_reweighted
 from concordwidgets.engine.oakes.sample import OakesSample, Recipe, centre, row_counts, sides
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.compiled import kernel, summing_kernel
@@ -63,16 +63,34 @@ def cox(sample: OakesSample, start: OakesFit, recipe: Recipe) -> OakesFit:
     mean[0, rows], share[0, rows] = curve.time[model.cut] + first, beyond
     spread[rows] = np.maximum(second - first**2, 0) + (beyond * curve.working_tail()) ** 2
 
-    columns = design(sample, mean, share, share * z)
+    basis = _tail_basis(share[0], z)
+    columns = design(sample, mean, share * basis)
     solution = solve_reweighted(sample, columns, spread, start)
-    fit = solution.as_fit(mean, partial(_influence, sample, solution, model))
+    fit = solution.as_fit(mean, partial(_influence, sample, solution, model, basis[:, rows]))
     fit.tail_share = share
     if recipe.per_subject:
         fit.tail_shift = (solution.coefficients[terms:] @ columns.values[terms:])[None]
     return fit
 
 
-def _influence(sample: OakesSample, solution: Solution, model: PredictorModel) -> Sandwich:
+def _tail_basis(share: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """Ones, and then `z` recombined so that its products with q are orthogonal.
+
+    Few rows have a large q, so a curve's columns are nearly collinear among them, and round-off
+    would keep the fit from settling. A direction that those rows do not span is left out.
+    """
+    if not (len(z) and share.any()):
+        return np.ones((1, len(share)))
+    scale = z.std(axis=1, keepdims=True)
+    z = (z - np.average(z, axis=1, weights=share**2, keepdims=True)) / np.where(scale > 0, scale, 1)
+    sizes, directions = np.linalg.eigh((z * share**2) @ z.T)
+    kept = sizes > TOLERANCE * (share @ share)
+    return np.vstack([np.ones(len(share)), (directions[:, kept] / np.sqrt(sizes[kept])).T @ z])
+
+
+def _influence(
+    sample: OakesSample, solution: Solution, model: PredictorModel, tail_basis: np.ndarray
+) -> Sandwich:
     """Each row's influence on sum(A_i r_i) through its own response, and through h and b.
 
     With h_l = (weight that fails at step l) / R_l, where R_l sums w e over the rows at risk, and
@@ -85,7 +103,7 @@ def _influence(sample: OakesSample, solution: Solution, model: PredictorModel) -
     curve, z = model.curve, model.z
     slope, free = solution.coefficients[1], solution.coefficients[solution.terms :]
     own = ~curve.failed
-    risk, tail = np.exp(model.linear), free[0] + free[1:] @ z[:, own]
+    risk, tail = np.exp(model.linear), free @ tail_basis
     weighted = solution.weighted.values.take(curve.censored_rows, axis=1)
 
     def response(shift: float) -> np.ndarray:
