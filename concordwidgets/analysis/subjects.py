@@ -22,6 +22,7 @@ from concordwidgets.data.intake import read_intake
 from concordwidgets.data.labels import read_labels
 from concordwidgets.data.survey import WEIGHT, design_variables
 
+SOURCE_ATTR = "source"  # where the data came from, in words, for a report's Methods
 FLOW_ATTR = "flow"
 OUTCOME_DIMS, MARKER_DIMS = ("outcome", "response"), ("biomarker", "predictor")
 
@@ -71,6 +72,8 @@ def records_subjects(*needs: str, each_marker: bool = True) -> Callable[[Analysi
             needed = [name for attr in needs for name in _listed_in(result, attr)]
             flow = _count_flow(data, result, needed, each_marker)
             result.attrs |= read_labels(data).as_attrs() | {FLOW_ATTR: json.dumps(vars(flow))}
+            if isinstance(source := data.attrs.get(SOURCE_ATTR), str):
+                result.attrs[SOURCE_ATTR] = source
             return result
 
         return cast(Analysis, run)

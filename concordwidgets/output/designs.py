@@ -74,7 +74,23 @@ def has_competing_events(outcome: xr.Dataset) -> bool:
 
 def is_cause_specific(outcome: xr.Dataset) -> bool:
     """Whether some status other than plain censoring was treated as censoring."""
-    return len(_listed(outcome, "censored_codes")) > 1 and not has_competing_events(outcome)
+    columns = [column for column, _ in _read_codes(outcome, "censored")]
+    return len(columns) > len(set(columns)) and not has_competing_events(outcome)
+
+
+def _read_codes(outcome: xr.Dataset, role: str) -> list[tuple[str, str]]:
+    """The codes of a role, each after its column, which is empty for the outcome's own status."""
+    codes = (formats.label(code).rpartition(" = ") for code in _listed(outcome, f"{role}_codes"))
+    return [(column, code.removesuffix(".0")) for column, _, code in codes]
+
+
+def _say_codes(outcome: xr.Dataset, role: str) -> str:
+    """Such as "status 1 or death = 1". A subject is censored only if every column says so."""
+    by_column: dict[str, list[str]] = {}
+    for column, code in _read_codes(outcome, role):
+        by_column.setdefault(f"{column} =" if column else "status", []).append(code)
+    parts = (f"{column} {' or '.join(codes)}" for column, codes in by_column.items())
+    return (" with " if role == "censored" else " or ").join(parts)
 
 
 def outcomes(result: xr.Dataset) -> dict[str, str]:
@@ -89,12 +105,12 @@ def _definition(outcome: xr.Dataset) -> str:
     if not follow_up.timed_outcomes(outcome):
         levels = _listed(outcome, "levels")
         order = f", in the order {listing(levels)}" if levels else ""
-        return f"An uncensored outcome{order}"
+        return f"A measurement or grade, without censoring{order}"
     unit = follow_up.unit(outcome)
     parts = ["Time to the event" + (f", in {unit}" if unit else "")]
     if str(labels_of(outcome, "outcome")[0]) in provenance(outcome).delayed_entry:
         parts[0] += ", with delayed entry"
     for kind, role in _ROLES.items():
-        if codes := _listed(outcome, f"{kind}_codes"):
-            parts.append(f"status {listing(map(formats.label, codes))} counted as {role}")
+        if codes := _say_codes(outcome, kind):
+            parts.append(f"{codes} counted as {role}")
     return "; ".join(parts)

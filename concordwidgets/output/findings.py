@@ -12,7 +12,10 @@ from concordwidgets.output.results import SETTINGS, Tests, alpha_of, choose, lim
 
 def opening(part: xr.Dataset, dims: Iterable[str] = SETTINGS) -> str:
     """Such as "For death, up to 5 years (women),"."""
-    return f"For {wording.setting(part, dims)}{wording.subgroup(part)},"
+    parts = {dim: wording.setting(part, [dim]) for dim in dims}
+    if parts.get("group") and parts.get("outcome"):
+        parts["group"] = f"with {parts['group']}"
+    return f"For {', '.join(filter(None, parts.values()))}{wording.subgroup(part)},"
 
 
 def estimate(

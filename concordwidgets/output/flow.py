@@ -54,6 +54,10 @@ def count_steps(result: xr.Dataset) -> pd.DataFrame:
     # A regression may take a subject with a value beyond a limit, and give it no weight.
     used = _total(result, "n_used", names)
     analysed = used.where(used > 0, taken)
+    if "imputation" in result.attrs and "band" in result.dims:
+        # A group's size is a rounded mean over the imputations, so the sizes need not add up.
+        groups = result.sizes["band"] * result.sizes.get("group", 1)
+        analysed = taken = taken.mask((taken - remaining).abs() <= groups / 2, remaining)
     steps["beyond_limit"] = taken - analysed
     steps["other"] = remaining - taken
     if flow.without_marker is None:
@@ -117,7 +121,7 @@ def print_steps(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataF
     if flow.unmatched_samples:
         notes.append(f"Assays of {flow.unmatched_samples:,} ids belonged to no subject.")
     if tidy["without_covariate"].any():
-        notes.append(f"The covariates with missing values were {listing(flow.covariates)}.")
+        notes.append(f"Covariates with missing values: {listing(flow.covariates)}.")
     if tidy["other"].any():
         notes.append(
             "Other: in a group that is not shown or is too small, in a stratum with nobody to "

@@ -198,7 +198,8 @@ def _span(result: xr.Dataset) -> str:
     ends = used.max(set(used.dims) - {"group"}).to_series().dropna()
     if len(ends) > 4:
         return f"up to between {formats.time(ends.min())} and {time(result, ends.max())}, by group"
-    each = (f"{time(result, end)} ({group_name(result, group)})" for group, end in ends.items())
+    write = formats.time if is_limited(result, outcome) else formats.spoken_time
+    each = (f"{write(end, unit(result))} ({group_name(result, x)})" for x, end in ends.items())
     return reach(result, formats.listing(each))
 
 

@@ -1,6 +1,7 @@
 """Numbers as a journal prints them, shared by tables, figures and sentences."""
 
 import math
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -10,6 +11,7 @@ from concordwidgets.data import messages
 from concordwidgets.data.times import DAYS_IN, YEAR
 
 MISSING = "NA"
+_UNITS_OF_TIME = ("years", "months", "weeks", "days", "hours", "minutes")
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -101,6 +103,17 @@ def spoken_time(value: float, unit: str = "") -> str:
     """A time that came from the data, as a person would say it: "9.3 years" for 3,386 days."""
     said, length = spoken_unit(value, unit)
     return time(value, unit) if said == unit else time(round(value / length, 1), said)
+
+
+def singular(unit: str) -> str:
+    """One of a unit, as in "per year"."""
+    return unit.removesuffix("s") if unit in _UNITS_OF_TIME else unit
+
+
+def capitalise(text: str) -> str:
+    """Start with a capital, unless the first word is a name such as "eGFR" or "p53"."""
+    is_plain_word = re.match(r"[a-z][a-z'-]*(?:[ ,:;]|$)", text)
+    return text[0].upper() + text[1:] if is_plain_word else text
 
 
 def label(value: object) -> str:

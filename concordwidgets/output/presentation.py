@@ -12,7 +12,7 @@ import xarray as xr
 from concordwidgets.output.formats import listing
 from concordwidgets.output.journal import times
 from concordwidgets.output.labels import show_labels
-from concordwidgets.output.results import leading, provenance
+from concordwidgets.output.results import group_name, leading, provenance
 from concordwidgets.output.wording import qualifiers, subgroup
 
 _LEADING_ROWS = 40  # of a wide panel's table in a report; the supplement has the rest
@@ -32,7 +32,9 @@ class TableForms:
             tidy[name] = times(tidy, result, name)
         frame = self.journal(tidy, result, digits)
         if "Group" in frame and (by := provenance(result).by):
-            frame.attrs["caption"] += f", by {listing(by)}"
+            word = "within classes of" if " by " in frame.attrs["caption"] else "by"
+            frame.attrs["caption"] += f", {word} {listing(by)}"
+            frame.attrs["groups"] = {x: group_name(result, x) for x in frame["Group"].unique()}
         frame.attrs["caption"] = ", ".join([frame.attrs["caption"], *qualifiers(result)])
         frame.attrs["caption"] += subgroup(result)
         return frame

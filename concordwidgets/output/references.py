@@ -44,10 +44,23 @@ _WORKS = {
         "Strengthening the Reporting of Observational Studies in Epidemiology (STROBE) statement: "
         "guidelines for reporting observational studies. Lancet 370, 1453–1457."
     ),
-    "Collins et al. 2015": (
-        "Collins GS, Reitsma JB, Altman DG, Moons KGM (2015). Transparent reporting of a "
-        "multivariable prediction model for individual prognosis or diagnosis (TRIPOD): the TRIPOD "
-        "statement. Annals of Internal Medicine 162, 55–63."
+    "Dispenzieri et al. 2012": (
+        "Dispenzieri A, Katzmann JA, Kyle RA, et al. (2012). Use of nonclonal serum immunoglobulin "
+        "free light chains to predict overall survival in the general population. Mayo Clinic "
+        "Proceedings 87, 517–523."
+    ),
+    "Kyle et al. 2002": (
+        "Kyle RA, Therneau TM, Rajkumar SV, et al. (2002). A long-term study of prognosis in "
+        "monoclonal gammopathy of undetermined significance. New England Journal of Medicine 346, "
+        "564–569."
+    ),
+    "Royston and Altman 2013": (
+        "Royston P, Altman DG (2013). External validation of a Cox prognostic model: principles "
+        "and methods. BMC Medical Research Methodology 13, 33."
+    ),
+    "Therneau and Grambsch 2000": (
+        "Therneau TM, Grambsch PM (2000). Modeling Survival Data: Extending the Cox Model. New "
+        "York: Springer."
     ),
     "Dabrowska 1988": (
         "Dabrowska DM (1988). Kaplan-Meier estimate on the plane. Annals of Statistics 16, "

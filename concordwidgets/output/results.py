@@ -1,6 +1,7 @@
 """Reading a result, whole or as a user has sliced it."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +15,7 @@ from concordwidgets.analysis.provenance import Provenance, made_by, verified
 from concordwidgets.data.layout import OUTCOME_COORDINATES
 from concordwidgets.data.times import in_own_unit, time_units
 from concordwidgets.output.formats import label, listing
+from concordwidgets.output.labels import unit_of
 
 Result = xr.Dataset | xr.DataArray | pd.DataFrame  # as the analyses return them
 # What tells how tests were corrected: a result, or its provenance with another family's fields.
@@ -112,7 +114,20 @@ def group_name(result: xr.Dataset, group: object) -> str:
     by, text = provenance(result).by, label(group)
     if len(by) != 1:
         return text
-    return f"{by[0]} {text}" if text.startswith(("<", ">", "≤", "≥")) else f"{by[0]} = {text}"
+    if is_range(text):
+        return f"{by[0]} {name_class(result, by[0], text)}"
+    return f"{by[0]} = {text}"
+
+
+def is_range(text: str) -> bool:
+    """Whether a group is a class of values, such as "<20" or "20 to <50"."""
+    return bool(re.match(r"[<>≤≥]|-?[\d.,]+ to <", text))
+
+
+def name_class(result: xr.Dataset, variable: object, text: str) -> str:
+    """A class of values with its unit, such as "<20 mm". A category stays as it is."""
+    lacks_unit = is_range(text) and text[-1].isdigit()
+    return f"{text} {unit_of(result, variable)}".strip() if lacks_unit else text
 
 
 def choose(result: xr.Dataset, **labels: Any) -> xr.Dataset:

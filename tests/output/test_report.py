@@ -28,6 +28,11 @@ class Page(HTMLParser):
         self.texts.append(data)
 
 
+def plain(text):
+    """Text without Word's own minus signs and spaces."""
+    return " ".join(text.replace("−", "-").split())
+
+
 @pytest.fixture(scope="module")
 def everything(awkward):
     data = awkward.sel(outcome=["death"])
@@ -91,11 +96,12 @@ def test_word_and_the_page_hold_the_same_text(awkward, tmp_path):
     report = cw.report(results, tmp_path / "paper.docx", title="A <b> & \x07B")
     assert [path.name for path in tmp_path.iterdir()] == ["paper.docx"]
     page, word = Page(report), docx.Document(tmp_path / "paper.docx")
-    on_page = " ".join(page.text.split())
+    on_page = plain(page.text)
     for paragraph in word.paragraphs[1:]:
-        assert " ".join(paragraph.text.split()) in on_page
+        assert plain(paragraph.text) in on_page
     cells = {cell.text for table in word.tables for row in table.rows for cell in row.cells}
-    assert set(awkward["biomarker"].values) <= cells <= {"", *page.texts}
+    assert all(any(name in cell for cell in cells) for name in awkward["biomarker"].values)
+    assert set(map(plain, cells)) <= {"", *map(plain, page.texts)}
     assert (len(word.tables), len(word.inline_shapes)) == (
         page.tags.count("table"),
         len(page.figures),
@@ -112,10 +118,10 @@ def test_word_and_the_page_hold_the_same_text(awkward, tmp_path):
 def test_a_table_in_word_keeps_its_cells_and_notes(compared, tmp_path):
     table = cw.table(compared.sel(outcome="death"), journal=True, path=tmp_path / "t.docx")
     word = docx.Document(tmp_path / "t.docx")
-    cells = {cell.text for row in word.tables[0].rows for cell in row.cells}
+    cells = {plain(cell.text) for row in word.tables[0].rows for cell in row.cells}
     assert set(table["Difference (95% CI)"]) <= cells
     assert table.attrs["caption"] in word.paragraphs[0].text
-    assert table.attrs["basis"] in word.paragraphs[-1].text
+    assert table.attrs["basis"] in plain(word.paragraphs[-1].text)
 
 
 def test_it_needs_no_other_file(everything):
@@ -146,7 +152,7 @@ def test_the_file_is_the_page(compared, tmp_path):
     cell = compared.sel(biomarker="bili", versus="chol", outcome="death")
     report = cw.report(cell, tmp_path / "report.html")
     assert (tmp_path / "report.html").read_bytes() == bytes(report)
-    assert cw.sentence(cell).partition(" The analysis left out")[0] in Page(report).text
+    assert cw.sentence(cell).partition(" The analysis left out")[0][1:] in Page(report).text
     assert cw.methods(cell).partition(" The software")[0] in Page(report).text
 
 

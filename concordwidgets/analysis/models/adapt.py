@@ -134,16 +134,16 @@ def adapt(
         shown_as[str(name)] = of_model.labels.get(str(name), "")
         if name in factors:
             values = _numbers(source, values) * _check_factor(name, factors[name])
-            changes.append(f"{shown(name)} was multiplied by {factors[name]:g}.")
+            changes.append(f"The values of {shown(name)} were multiplied by {factors[name]:g}.")
             units[str(name)] = predictor.unit
         if name in classes:
             values = _cut(predictor, _numbers(source, values), side, classes[name])
-            changes.append(f"{shown(name)} was cut into the model's classes.")
+            changes.append(f"The values of {shown(name)} were cut into the model's classes.")
             units[str(name)], side = "", None
         if labels.get(name):
             values = _relabel(predictor, values, labels[name])
             pairs = (f"{plain(old)} as {plain(new)}" for old, new in labels[name].items())
-            changes.append(f"{shown(name)} was recoded: {', '.join(pairs)}.")
+            changes.append(f"The values of {shown(name)} were recoded: {', '.join(pairs)}.")
         columns[name] = values, side
 
     renamed = {names[name]: name for name in outcomes if names.get(name, name) != name}

@@ -126,8 +126,8 @@ def combine(
 
     References
     ----------
-    Collins, Reitsma, Altman and Moons (2015). The TRIPOD statement. Annals of Internal Medicine
-    162, 55-63. Verweij and van Houwelingen (1994). Penalized likelihood in Cox regression.
+    Collins, Moons, Dhiman and others (2024). The TRIPOD+AI statement. BMJ 385, e078378.
+    Verweij and van Houwelingen (1994). Penalized likelihood in Cox regression.
     Statistics in Medicine 13, 2427-2436.
 
     Examples

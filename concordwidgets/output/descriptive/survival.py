@@ -33,6 +33,7 @@ from concordwidgets.output.results import (
 CELL = ("outcome", "biomarker", "group")
 _DETAILS = [x for name in ("median_time", "ratio", "competing_ratio") for x in with_limits(name)]
 _MOST_IN_A_REPORT = 30
+_FEWEST_AT_RISK = 10
 _PARTS = {2: "halves", 3: "thirds", 4: "quarters", 5: "fifths", 10: "tenths"}
 _INCIDENCE_TESTS = {
     GRAY: "Gray's test (Gray 1988)",
@@ -76,6 +77,8 @@ def _journal_groups(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
             columns[head] = journal.blank_if_missing(journal.counts(tidy[name]))
     details, footnotes = _journal_details(tidy, result)
     columns |= details
+    if "imputation" in result.attrs:
+        footnotes.append("Counts are rounded means over the imputations.")
     if tidy["p"].notna().any():
         first = tidy["p"].where(~tidy.duplicated([dim for dim in CELL if dim in tidy]))
         tests = _test_names(result)
@@ -202,13 +205,32 @@ def describe_test(cell: xr.Dataset, p: float) -> str:
 
 def finding(result: xr.Dataset, **labels: Any) -> str:
     """The lowest group against the highest, at the last time at which each has ten at risk."""
-    chosen = choose(result, **labels)
-    return " ".join(_find_in_group(single(each, CELL)) for each in slices(chosen, ["group"]))
+    return " ".join(_find_in_groups(choose(result, **labels)))
 
 
-def _find_in_group(cell: xr.Dataset) -> str:
+def _find_in_groups(result: xr.Dataset) -> list[str]:
+    """A finding for each class of `within`, all at one time, so that they can be compared."""
+    cells = [single(each, CELL) for each in slices(result, ["group"])]
+    latest = np.fmin.reduce([_choose_time(cell, np.inf) for cell in cells])
+    return [_find_in_group(cell, latest) for cell in cells]
+
+
+def _choose_time(cell: xr.Dataset, latest: float) -> float:
+    """The last time up to `latest` at which both end groups have ten at risk, else the first."""
+    bands = groups(cell).dropna(subset="n")["band"]
+    if not is_timed(cell) or len(bands) < 2:
+        return np.nan
+    rows = times(cell)
+    rows = rows[rows["band"].isin([bands.min(), bands.max()]) & (rows["time"] > 0)]
+    fewest = rows.groupby("time")["at_risk"].agg(["min", "size"]).query("size == 2")
+    enough = fewest.index[(fewest["min"] >= _FEWEST_AT_RISK) & (fewest.index <= latest)]
+    return enough.max() if len(enough) else fewest.index.min()
+
+
+def _find_in_group(cell: xr.Dataset, latest: float) -> str:
     marker, outcome = phrases.names(cell)
-    outcome = ", ".join(filter(None, [str(outcome), wording.setting(cell, ["group"])]))
+    if group := wording.setting(cell, ["group"]):
+        outcome = f"{outcome}, among those with {group}"
     bands = groups(cell).dropna(subset="n").sort_values("band")
     if len(bands) < 2:
         note = cell["note"].values.ravel()[0]
@@ -217,11 +239,8 @@ def _find_in_group(cell: xr.Dataset) -> str:
     ends = bands.iloc[[0, -1]]
     if is_timed(cell):
         rows = times(cell).query("band in @ends.band and time > 0").sort_values("band")
-        fewest = rows.groupby("time")["at_risk"].agg(["min", "size"]).query("size == 2")
-        if not len(fewest):
+        if np.isnan(time := _choose_time(cell, latest)):
             return f"The groups of {marker} were not followed to any of these times on {outcome}."
-        enough = fewest.index[fewest["min"] >= 10]
-        time = enough.max() if len(enough) else fewest.index.min()
         what = f"{labels_of(cell, 'shows')[0]} at {follow_up.time(cell, time)}"
         at_time = rows[rows["time"] == time].iterrows()
         told = [findings.estimate(cell, row, "probability", percent=True) for _, row in at_time]
@@ -234,7 +253,7 @@ def _find_in_group(cell: xr.Dataset) -> str:
         what, digits = "the mean", formats.decimals_for(ends["mean"].abs().max())
         told = [findings.estimate(cell, row, "mean", digits) for _, row in ends.iterrows()]
     test = describe_test(cell, bands["p"].iloc[0])
-    test = test and f"; over all groups, {test}"
+    test = test and f" ({test}{f' over all {len(bands)} groups' if len(bands) > 2 else ''})"
     names = [_name_group(cell, label) for label in ends["label"]]
     said = [
         f"For {outcome}{wording.subgroup(cell)}, {what} was {told[0]} with {names[0]}, and "
@@ -271,8 +290,11 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
     columns = [str(name) for name in (*labels_of(result, "biomarker"), *made.by)]
     markers = [name for name in columns if name not in made.categories]
     given = [name for name in markers if name in (made.cuts or {})]
-    if given:
-        yield f"The groups of {formats.listing(given)} started at given values."
+    for name in given:
+        cuts = formats.listing(map(formats.plain, (made.cuts or {})[name]))
+        yield (
+            f"The values of {name} were cut at {cuts} {wording.unit_of(result, name)}".strip() + "."
+        )
     if len(given) < len(markers):
         parts = _PARTS.get(made.groups, f"{made.groups} equal groups")
         each = "Each other measurement" if given else "Each measurement"
@@ -280,8 +302,8 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
     if SURVIVAL in shows:
         robust = made.weights or made.cluster or made.survey
         yield (
-            "Survival was estimated by the Kaplan-Meier method (Kaplan and Meier 1958), and "
-            "compared by the log-rank test"
+            "Survival, which means freedom from the event, was estimated by the Kaplan-Meier "
+            "method (Kaplan and Meier 1958), and compared by the log-rank test"
             f"{', with a robust variance (Binder 1992)' if robust else ''}."
         )
     if INCIDENCE in shows:
@@ -311,16 +333,27 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
     yield from designs.with_errors(made)
 
 
+def _caption_figure(cell: xr.Dataset) -> str:
+    marker, outcome = phrases.names(cell)
+    within = "".join(f", within classes of {x}" for x in SurvivalProvenance.of(cell).by)
+    if not is_timed(cell):
+        return f"The distribution of {outcome} by {marker}{within}."
+    is_survival = labels_of(cell, "shows")[0] == SURVIVAL
+    curves = "Kaplan-Meier curves" if is_survival else "Cumulative incidence"
+    return (
+        f"{curves} of {outcome} by {marker}{within}, with pointwise {wording.confidence(cell)} "
+        "and the numbers at risk."
+    )
+
+
 def section(result: xr.Dataset) -> Iterator[Block]:
     """What a report shows."""
     first = result.isel(biomarker=slice(_MOST_IN_A_REPORT), missing_dims="ignore")
     for cell in slices(first, CELL[:2]):
         if pd.notna(cell["note"].values).any():
-            yield finding(cell)
+            yield from _find_in_groups(cell)
         if cell["n"].notnull().any():
-            marker, outcome = phrases.names(cell)
-            within = "".join(f", within classes of {x}" for x in SurvivalProvenance.of(cell).by)
-            yield Picture(f"The outcome {outcome} by {marker}{within}.", "survival", cell)
+            yield Picture(_caption_figure(cell), "survival", cell)
     if result.sizes.get("group", 1) > 1:
         yield (
             "Whether the curves differ more in one class than in another needs a test of "

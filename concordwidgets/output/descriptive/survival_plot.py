@@ -16,7 +16,7 @@ from concordwidgets.output.descriptive.survival import CELL, conditional, descri
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable
 from concordwidgets.output.drawing.ticks import at_risk
-from concordwidgets.output.results import Grid, choose, labels_of
+from concordwidgets.output.results import Grid, choose, dims_of, labels_of
 
 
 @shareable("survival")
@@ -49,6 +49,8 @@ def survival(
     """
     result = choose(result, biomarker=biomarker, outcome=outcome)
     alone = all(result.sizes.get(dim, 1) == 1 for dim in CELL)
+    # Panels that differ only in their class are named by it, and the legend names the marker.
+    repeats_names = dims_of(result, CELL) != ["group"]
     height = 3.7 + 0.17 * len(labels_of(result, "band"))
     for cell, each in panels.panels(result, CELL, ax, (5.6 if alone else 3.8, height)):
         cell = cell.expand_dims("band") if "band" not in cell.dims else cell
@@ -60,7 +62,7 @@ def survival(
         design = phrases.design_heading(cell)
         panels.heading(
             each,
-            f"{name} by {marker}",
+            f"{name} by {marker}" if repeats_names else str(name),
             wording.setting(cell, ["group"]),
             design,
             conditional(cell),

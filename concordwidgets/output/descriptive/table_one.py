@@ -21,6 +21,7 @@ from concordwidgets.analysis.provenance import Provenance
 from concordwidgets.data.layout import TIME_TO_EVENT
 from concordwidgets.output import formats, journal
 from concordwidgets.output.labels import with_unit
+from concordwidgets.output.results import name_class
 
 Line = tuple[str, list[str]]  # what is summarised, and a cell for each group
 
@@ -72,6 +73,7 @@ def characteristics(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
     columns = {"Characteristic": names, "Summary": [line[0] for line in lines]}
     for k, (group, size) in enumerate(sizes.items()):
         head = f"{made.by[0]} = {group}" if made.by and group.isdigit() else group
+        head = name_class(result, made.by[0], head) if len(made.by) == 1 else head
         columns[f"{head} (n = {size:,})"] = [line[1][k] for line in lines]
     if any(differences):
         columns["Standardised difference"] = differences

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,15 @@ from concordwidgets.output.imputation.words import (
 )
 from concordwidgets.output.presentation import Block, Presentation, TableForms
 from concordwidgets.output.regression.phrases import describe_terms
-from concordwidgets.output.results import Grid, analysis_of, limits, provenance, with_limits
+from concordwidgets.output.results import (
+    Grid,
+    analysis_of,
+    labels_of,
+    limits,
+    name_class,
+    provenance,
+    with_limits,
+)
 
 
 def list_estimates(result: xr.Dataset) -> pd.DataFrame:
@@ -44,6 +53,8 @@ def print_estimates(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
         if ratio:
             with np.errstate(over="ignore"):
                 return formats.interval(np.exp(value), np.exp(low), np.exp(high), digits=2)
+        if main.name == "probability":  # in per cent, as in the curves' own table
+            return formats.interval(100 * value, 100 * low, 100 * high, max(digits - 2, 0))
         decimals = formats.decimals_for(high - low, 2) if main.ratio else digits
         return formats.interval(value, low, high, decimals)
 
@@ -51,7 +62,8 @@ def print_estimates(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
     if "term" in tidy:
         tidy = tidy.assign(term=_name_terms(tidy["term"], result))
     if "time" in tidy:
-        columns |= {"Values": tidy["label"].tolist(), "Time": journal.times(tidy, result, "time")}
+        values = journal.each(partial(name_class, result), tidy["biomarker"], tidy["label"])
+        columns |= {"Values": values, "Time": journal.times(tidy, result, "time")}
     if "scale" in tidy:
         columns["Scale"] = tidy["scale"].tolist()
     for title, prefix in {"Imputed": "", "Complete cases": PREFIX}.items():
@@ -83,6 +95,8 @@ def _name_estimates(result: xr.Dataset, is_ratio: list[bool]) -> str:
     if name in ("c", "delta"):
         opening = "Differences in" if name == "delta" else "Estimates of"
         return f"{opening} {wording.measure(result)}"
+    if name == "probability":
+        return f"Estimates of {formats.listing(dict.fromkeys(labels_of(result, 'shows')))} (%)"
     if all(is_ratio):
         return "Ratios"
     return "Ratios and slopes" if any(is_ratio) else "Slopes"

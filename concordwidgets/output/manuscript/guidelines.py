@@ -30,14 +30,16 @@ _OF_EVERY_STUDY = {
         "define each outcome clinically, with the start of its clock, and say who assessed it and "
         "whether they knew the markers."
     ),
-    "Study size": "explain how the number of subjects was arrived at.",
+    "Study size": (
+        "explain how the number of subjects was arrived at, with any target power and effect."
+    ),
     "Statistical analysis": (
-        "say which analyses were planned and which were not, why these variables were chosen, and "
-        "what was done to the data before they were analysed."
+        "say which analyses were planned and which were not, why these variables and any cut-offs "
+        "were chosen, and what was done to the data before they were analysed."
     ),
     "Discussion": (
         "interpret the results against the aim and other studies, and discuss the limitations, the "
-        "likely biases and to whom the results apply."
+        "likely biases, to whom the results apply, and what follows for practice and research."
     ),
     "Declarations": (
         "give the ethical approval and consent, the funding and the funders' role, any conflicts "
@@ -50,6 +52,10 @@ GUIDELINES = {
         "TRIPOD+AI",
         "Collins et al. 2024",
         {
+            "Abstract": (
+                "summarise the study as TRIPOD+AI for Abstracts asks. Let the title name the "
+                "model's patients and outcome, and say whether it was developed or validated."
+            ),
             "Introduction": (
                 "give the background and any existing models, whom the model is for, who would use "
                 "it and for what decision, and any known inequalities between groups."
@@ -61,7 +67,8 @@ GUIDELINES = {
             ),
             "Measurements": (
                 "say how the predictors were chosen, and how, when and by whom each was measured, "
-                "and whether without knowing the outcome."
+                "and whether without knowing the outcome. Say whether that differed between "
+                "sociodemographic groups."
             ),
             "Study size": (
                 "explain how the size of each cohort was arrived at, and why it is enough for so "
@@ -70,15 +77,17 @@ GUIDELINES = {
             "Statistical analysis": (
                 "say what was done to the data before they were analysed, why these horizons and "
                 "thresholds of risk matter, whether the model was updated, and how fairness "
-                "between groups and any imbalance of the outcome were handled."
+                "between groups, differences between centres and any imbalance of the outcome were "
+                "handled. Say how the model performed in the subgroups that matter."
             ),
             "Discussion": (
                 "interpret the results against other models, and discuss fairness and the "
-                "limitations. Say how the model would be used in care, what to do when a predictor "
-                "is missing, and what research should follow."
+                "limitations. Say how and by whom the model would be used in care, what to do when "
+                "a predictor is missing or poorly measured, and what research should follow."
             ),
             "Declarations": _OF_EVERY_STUDY["Declarations"]
-            + " Say whether patients or the public took part in the work.",
+            + " Say where the full model can be had, such as its saved file, and on what terms. "
+            "Say whether patients or the public took part in the work.",
         },
     ),
     "REMARK": Guideline(
@@ -88,8 +97,9 @@ GUIDELINES = {
             "Introduction": "name the markers, and give the aim and any hypothesis set beforehand.",
             "Design and subjects": (
                 "describe the patients and their disease, who was eligible and how they were "
-                "chosen, the dates of recruitment and of the end of follow-up, and how they were "
-                "treated. For a trial, say how treatment was randomised."
+                "chosen (prospectively or not, and with any matching), the dates of recruitment "
+                "and of the end of follow-up, and how they were treated. For a trial, say how "
+                "treatment was randomised."
             ),
             "Measurements": (
                 "describe the specimens and their storage; each assay, with its quality control "
@@ -108,8 +118,8 @@ GUIDELINES = {
                 "sampled, and how many declined and why."
             ),
             "Measurements": (
-                "say how each exposure and confounder was measured, with any limit of detection, "
-                "why these confounders were chosen, and what was done about bias."
+                "say how each exposure, confounder and effect modifier was measured, with any "
+                "limit of detection, why these were chosen, and what was done about bias."
             ),
             "Outcomes": "define each outcome, and say how it was measured.",
         },

@@ -9,10 +9,13 @@ import xarray as xr
 
 from concordwidgets.output.analyses import presentation_of
 from concordwidgets.output.flow import FLOW, loses_subjects, say_who_was_left_out
-from concordwidgets.output.formats import listing
+from concordwidgets.output.formats import capitalise, listing
+from concordwidgets.output.manuscript.disagreements import explain_disagreements
 from concordwidgets.output.presentation import Block, Picture
 from concordwidgets.output.results import analysis_of
+from concordwidgets.output.wording import subgroup
 from concordwidgets.output.writers.document import (
+    PRINT_DPI,
     Element,
     Figure,
     Heading,
@@ -24,30 +27,7 @@ from concordwidgets.output.writers.document import (
 # The limits of one section.
 MOST_FINDINGS, MOST_FIGURES = 12, 8
 MOST_ROWS, MOST_ROWS_OF_MARKERS = 150, 60  # A longer table is in the supplement alone.
-_SHORT_FOOTNOTE = 70  # characters. A longer one is a caveat, which one table says for all.
-
-_OF_C = ("rank", "compare", "concordance")
-# Why a section may seem to contradict another: by its analysis, the other's and the reason.
-_DIFFERENT_QUESTIONS = [
-    ("compare", ("rank",),
-     "These tests allow for every pair, and the ranking only for comparisons with the best, so it "
-     "can rule out a marker whose difference from the leader is not significant here."),
-    ("added_value", _OF_C,
-     "A marker can discriminate well alone and add little here, if the base already holds what it "
-     "knows. A weak marker can add, if what it knows is new."),
-    ("regress", ("added_value",),
-     "A marker's ratio can differ from that of its added value, because its scale and the other "
-     "terms of the model differ."),
-    ("combine", ("added_value",),
-     "This gain was measured on subjects that the score was not fitted to, so it can be smaller "
-     "than the gain of a single marker, which was not."),
-    ("survival", ("regress", "added_value"),
-     "These groups are compared without adjustment, so they can differ where an adjusted ratio "
-     "does not."),
-    ("roc", _OF_C,
-     "An AUC describes one time, and the concordance index all times up to its horizon, so they "
-     "can order the markers differently."),
-]  # fmt: skip
+_SHORT_FOOTNOTE = 120  # characters. A longer one is a caveat, which one table says for all.
 
 
 @dataclass
@@ -61,6 +41,7 @@ class Results:
     _tables: list[Table] = field(default_factory=list)
     _figures: int = 0
     _findings: set[str] = field(default_factory=set)
+    _flow: set[tuple] = field(default_factory=set)  # the rows that tables of the flow have had
     _footnotes: dict[str, str] = field(default_factory=dict)  # the table that first had each
 
     def write(self) -> Iterator[Element]:
@@ -77,23 +58,28 @@ class Results:
         blocks = next((each for each in shorter if each is not None), None)
         yield from presentation.section(result) if blocks is None else blocks
         if analysis_of(result) != "describe" and loses_subjects(result):
-            yield say_who_was_left_out(result)
-            yield FLOW.printed(result)
-        analyses = {analysis_of(other) for other in self.results.values()}
-        for analysis, others, reason in _DIFFERENT_QUESTIONS:
-            if analysis == analysis_of(result) and analyses & set(others):
-                yield reason
+            yield from self._show_flow(result)
+        yield from explain_disagreements(result, list(self.results.values()))
+
+    def _show_flow(self, result: xr.Dataset) -> Iterator[Block]:
+        """Who was left out, unless an earlier section has shown the same counts."""
+        steps = set(FLOW.tidy(result).itertuples(index=False, name=None))
+        if not steps <= self._flow:
+            self._flow |= steps
+            frame = FLOW.printed(result)
+            frame.attrs["caption"] = f"The flow of subjects into this analysis{subgroup(result)}"
+            yield from (say_who_was_left_out(result), frame)
 
     def _write_section(self, blocks: list[Block]) -> Iterator[Element]:
-        if "findings" in self.parts:
-            yield from self._write_findings(block for block in blocks if isinstance(block, str))
+        texts = (b for b in blocks if isinstance(b, str) and "findings" in self.parts)
+        findings = list(self._write_findings(texts))
         frames = [b for b in blocks if isinstance(b, pd.DataFrame) and "tables" in self.parts]
         pictures = [b for b in blocks if isinstance(b, Picture) and "figures" in self.parts]
         tables = [table for frame in frames if len(frame) for table in self._write_table(frame)]
         figures = [self._draw_figure(picture) for picture in pictures[:MOST_FIGURES]]
-        if (exhibits := _cite_exhibits([*tables, *figures])) and "findings" in self.parts:
-            yield Paragraph(f"See {exhibits}.")
-        yield from [*tables, *figures]
+        if findings and (exhibits := _cite_exhibits([*tables, *figures])):
+            findings[0] = Paragraph(f"{findings[0].text} See {exhibits}.")
+        yield from [*findings, *tables, *figures]
         if left_out := [picture.caption.partition(". ")[0] for picture in pictures[MOST_FIGURES:]]:
             named = listing((f"“{caption.rstrip('.')}”" for caption in left_out), 6)
             yield Paragraph(
@@ -111,14 +97,15 @@ class Results:
         left_out = numbered[MOST_FINDINGS:] if len(numbered) > MOST_FINDINGS + 1 else []
         if len(caveats) > MOST_FINDINGS:
             left_out += caveats[MOST_FINDINGS // 2 : -MOST_FINDINGS // 2]
-        yield from (Paragraph(text) for text in new if text not in left_out)
+        yield from (Paragraph(capitalise(text)) for text in new if text not in left_out)
         if left_out:
             yield Paragraph(f"The tables hold {len(left_out):,} more such findings.")
 
     def _write_table(self, frame: pd.DataFrame) -> Iterator[Table | Paragraph]:
         of_markers = {"Marker", "Predictor"} & set(frame.columns)
         make_whole = frame.attrs.get("make_whole")
-        if len(frame) > (MOST_ROWS_OF_MARKERS if of_markers else MOST_ROWS):
+        is_long = len(frame) > (MOST_ROWS_OF_MARKERS if of_markers else MOST_ROWS)
+        if is_long or frame.attrs.get("supplementary"):
             name = self._add_to_supplement(make_whole or (lambda: frame))
             yield Paragraph(f"{frame.attrs['caption']}: see the supplement.", "note", f"{name}.")
             return
@@ -168,6 +155,7 @@ def _draw(picture: Picture) -> Any:
             if any(f" {first}{stop}" in picture.caption for stop in ".,;"):
                 style.title(figure.axes[0], rest)
             if figure.axes[0].get_aspect() == "auto":
+                figure.set_dpi(PRINT_DPI)  # Small text is wider in print than on a screen.
                 style.lay_out_once(figure.axes[0])
     return figure
 

@@ -54,6 +54,7 @@ _FURTHER_COLUMNS = (
 )
 _PAIR_COLUMNS = ("pair_n", *with_limits("delta", se=True), "delta_p", "delta_p_adjusted")
 _MOST_NAMED = 5
+_LEAST_GAIN_TOLD = 0.0005  # A smaller one prints as 0.000.
 _SCREEN = 10  # From so many markers, the largest gain owes much to chance.
 _VOLCANO = 30  # From so many, a forest plot cannot show them all.
 
@@ -188,11 +189,11 @@ def journal_pairs(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Dat
 
 
 def _describe_marker(part: xr.Dataset, row: Any) -> str:
-    """Give one marker's effect, test and gain, starting in the middle of a sentence."""
+    """Give one marker's effect, test and gain."""
     name, decimals = _effect(row, 3)
     effect = findings.estimate(part, row, name, decimals, row["scale"])
     tested = "" if np.isnan(row["p"]) else f", {findings.corrected_p(part, row['p_adjusted'])}"
-    sentences = [f"{phrases.effect(part)} {effect}{tested}, in {phrases.subjects(row)}."]
+    sentences = [f"Its {phrases.effect(part)} was {effect}{tested}, in {phrases.subjects(row)}."]
     if np.isfinite(row.get("competing_ratio", np.nan)):
         competing = findings.estimate(part, row, "competing_ratio", decimals)
         sentences.append(f"Its ratio for the competing events was {competing}.")
@@ -205,6 +206,8 @@ def _describe_marker(part: xr.Dataset, row: Any) -> str:
             f"{measure[0].upper()}{measure[1:]} went from {formats.number(row['base_c'])} to "
             f"{formats.number(row['c'])}, a gain of {gain}."
         )
+        if row["p_adjusted"] <= alpha_of(part) and row["gain"] >= _LEAST_GAIN_TOLD:
+            sentences.append(f"That is {phrases.count_pairs(row['gain'])}.")
     return " ".join([*sentences, _note(row, follow_up.unit(part))]).strip()
 
 
@@ -217,23 +220,23 @@ def _finding(part: xr.Dataset) -> str:
     if tested.empty:
         notes = " ".join(list(dict.fromkeys(tidy["note"]))[:3])
         return f"{opening} no marker could be tested. {notes}".strip()
-    if len(tidy) == 1:
-        row = tidy.iloc[0]
+    if len(tested) == 1:
+        row = tested.iloc[0]
         doubt = "the data do not show that " if found.empty else ""
-        return f"{opening} {doubt}{row['biomarker']} {added}: {_describe_marker(part, row)}"
-    if found.empty:
+        verdict = f"{doubt}{row['biomarker']} {added}."
+    elif found.empty:
         row = tested.loc[tested["p"].idxmin()]
         verdict = (
             f"the data do not show that any of the {len(tested):,} markers tested {added}. "
-            f"The nearest was {row['biomarker']}:"
+            f"The nearest was {row['biomarker']}."
         )
     else:
         found = found.sort_values("gain", ascending=False, kind="stable")
         row, names = found.iloc[0], formats.listing(found["biomarker"], _MOST_NAMED + 1)
-        leader = f". The largest gain was that of {row['biomarker']}:" if len(found) > 1 else ","
+        leader = f" The largest gain was that of {row['biomarker']}." if len(found) > 1 else ""
         verdict = (
             f"{len(found):,} of the {len(tested):,} markers tested {added} "
-            f"({wording.significance(part)}): {names}{leader}"
+            f"({wording.significance(part)}): {names}.{leader}"
         )
     sentences = [f"{opening} {verdict} {_describe_marker(part, row)}"]
     if len(tested) >= _SCREEN:
@@ -303,22 +306,32 @@ def sentence(result: xr.Dataset, **labels: Any) -> str:
     if "versus" in labels:
         return findings.of_each_setting(_pair_finding)(result, **labels)
     chosen = choose(result, **labels).compute()
-    return " ".join([*map(_finding, slices(chosen)), *_interaction_findings(chosen)])
+    return " ".join([*_interaction_findings(chosen), *map(_finding, slices(chosen))])
+
+
+def _without_base(result: xr.Dataset) -> xr.Dataset:
+    """Drop the markers that are in the base, which have nothing to show."""
+    if "biomarker" not in result.dims:
+        return result
+    in_base = (result["note"] == IN_THE_BASE).all(set(result["note"].dims) - {"biomarker"})
+    return result if in_base.all() else result.isel(biomarker=~in_base.values)
 
 
 def section(result: xr.Dataset) -> Iterator[Block]:
-    yield from map(_finding, slices(result))
     yield from _interaction_findings(result)
+    yield from map(_finding, slices(result))
+    result = _without_base(result)
+    beside = f", added to {base}" if (base := phrases.base(result)) else ""
     measure, confidence = wording.measure(result), wording.confidence(result)
     for part in slices(result, SETTINGS if result.sizes.get("group", 1) > 6 else SETTINGS[::2]):
-        if part["coefficient"].notnull().any():
+        if part["coefficient"].count() > 1:  # A figure of one number says no more than its table.
             fitted = wording.setting(part) if phrases.is_cut(part) else phrases.where(part)
             effect = f"Each marker's {phrases.effect(part)} for {fitted}"
             if part.sizes.get("biomarker", 1) > _VOLCANO:
                 yield Picture(f"{effect}, against its p-value.", "volcano", part)
-            yield Picture(f"{effect}, with {confidence}.", "forest", part)
+            yield Picture(f"{effect}{beside}, with {confidence}.", "forest", part)
             gain = f"Each marker's gain in {measure} for {wording.setting(part)}"
-            yield Picture(f"{gain}, with {confidence}.", "gains", part)
+            yield Picture(f"{gain}{beside}, with {confidence}.", "gains", part)
     yield MARKERS.of_leaders(result, "gain", by="gain")
     if "delta" in result:
         yield PAIRS.of_leaders(result, "delta", by="gain")

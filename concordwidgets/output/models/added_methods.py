@@ -8,7 +8,6 @@ from concordwidgets.analysis.models.base import COX, LEAST_SQUARES, LOGISTIC
 from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.output import designs, wording
 from concordwidgets.output.concordance.methods import follow_up_methods
-from concordwidgets.output.concordance.phrases import estimator
 from concordwidgets.output.designs import has_competing_events
 from concordwidgets.output.formats import listing, percent
 from concordwidgets.output.models import phrases
@@ -23,7 +22,7 @@ _MODELS = {
 }
 _FORMS = {
     "spline": "as a restricted cubic spline with knots at the 10th, 50th and 90th percentiles",
-    "spline and value": "as a restricted cubic spline of its normal score together with its plain "
+    "spline and value": "as a restricted cubic spline of the normal score together with the plain "
     "value (with fewer knots, or as a line in the normal score, where events were few)",
     "normal score": "as its normal score",
     "categories": "as categories",
@@ -65,7 +64,7 @@ def _describe_discrimination(result: xr.Dataset) -> Sentences:
     score = "each model's linear predictor"
     if "competing_p" in result:
         score += " or, with competing events, of the cumulative incidence that it predicted"
-    yield f"Discrimination was that of {score}: {estimator(result)}."
+    yield phrases.describe_discrimination(result, score)
     yield from follow_up_methods(result)
 
 

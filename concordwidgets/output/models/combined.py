@@ -13,7 +13,7 @@ from concordwidgets.output.journal import assemble, counts, horizon_note, interv
 from concordwidgets.output.models import phrases, risk_words, risks
 from concordwidgets.output.models.coefficients import COEFFICIENTS, SCORES, kept_in_folds
 from concordwidgets.output.models.combined_methods import write_methods
-from concordwidgets.output.models.points import POINTS
+from concordwidgets.output.models.points import POINTS, split_points
 from concordwidgets.output.presentation import Block, Picture, Presentation, TableForms
 from concordwidgets.output.results import rows_of, slices, with_limits
 
@@ -24,6 +24,7 @@ _COLUMNS = (
     *("filled_values", "filled_subjects", "note"),
 )
 _MOST_MARKERS = 50
+_FEWEST_SIZES_DRAWN = 3
 
 
 def _tidy_outcomes(result: xr.Dataset) -> pd.DataFrame:
@@ -93,9 +94,7 @@ def _discrimination(part: xr.Dataset, row: pd.Series) -> str:
     # C says only that subjects are put in order, not that their risks are right.
     verdict = f"{score} added to {base}" if base else f"{score} ranked subjects better than chance"
     if row["gain_low"] > 0:
-        pairs = 100 * row["gain"]
-        more = f"{pairs:.0f}" if pairs >= 1.5 else f"only about {pairs:.1g}"
-        verdict += f": it put {more} more of every 100 pairs in the right order"
+        verdict += f": it put {phrases.count_pairs(row['gain'])}"
     else:
         verdict = f"the data do not show that {verdict}"
     span = " in all follow-up" if row["model"] == COX and not phrases.is_cut(part) else ""
@@ -126,9 +125,9 @@ def _section(result: xr.Dataset) -> Iterator[Block]:
         return
     for part in slices(result, ["outcome"]):
         if "Points" in (points := POINTS.printed(part)):
-            yield points
+            yield from split_points(points)
     yield from risks.risk_exhibits(result)
-    if result.sizes["size"] > 1 and risks.has(result, "gain"):
+    if result.sizes["size"] >= _FEWEST_SIZES_DRAWN and risks.has(result, "gain"):
         caption = f"The cross-validated gain as the panel grows, with {wording.confidence(result)}."
         yield Picture(caption, "gains", result)
     if not result["kept"].all() or ("filled" in result and result["filled"].any()):

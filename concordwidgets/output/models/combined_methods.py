@@ -9,7 +9,6 @@ from concordwidgets.analysis.models.final_model import FinalModel, read_models
 from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.output import designs, follow_up, wording
 from concordwidgets.output.concordance.methods import follow_up_methods
-from concordwidgets.output.concordance.phrases import estimator
 from concordwidgets.output.formats import listing, plain
 from concordwidgets.output.models import phrases
 from concordwidgets.output.models.risk_words import risk_methods
@@ -33,7 +32,7 @@ _TRANSFORMS = {
 
 
 def write_methods(result: xr.Dataset) -> Iterator[str]:
-    yield "A prediction model was developed and internally validated (Collins et al. 2015)."
+    yield "A prediction model was developed and internally validated (Collins et al. 2024)."
     yield from _models(result)
     yield from _markers(result)
     yield from _cross_validation(result)
@@ -127,7 +126,7 @@ def _cross_validation(result: xr.Dataset) -> Iterator[str]:
     # Version 0.1.0 judged no risks, and ranked by the linear predictor even where events competed.
     by_risk = designs.has_competing_events(result) and "brier" in result
     ranked = "predicted risk" if by_risk else "linear predictor"
-    yield f"Discrimination was that of each model's {ranked}: {estimator(result)}."
+    yield phrases.describe_discrimination(result, f"each model's {ranked}")
     yield from follow_up_methods(result)
     yield (
         f"The variance of the gain in {wording.measure(result)} was the mean of the repeats' "

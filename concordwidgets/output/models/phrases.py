@@ -58,12 +58,30 @@ def subjects(row: Any) -> str:
     return f"{formats.count(row['n'])} subjects{events}"
 
 
+def count_pairs(gain: float) -> str:
+    """Say what a gain in C or in the AUC means."""
+    pairs = 100 * gain
+    more = f"{pairs:.0f}" if pairs >= 1.5 else f"only about {pairs:.1g}"
+    return f"{more} more of every 100 pairs in the right order"
+
+
+def describe_discrimination(result: xr.Dataset, ranked: str) -> str:
+    """Write the methods' sentences on the measure, of the values by which subjects are `ranked`."""
+    estimand = ModelProvenance.of(result).estimand
+    estimator = phrases.estimator(result)
+    sources = f" ({'; '.join(estimand.sources)})" if estimand.weighted in estimator else ""
+    return (
+        f"Discrimination was that of {ranked}: {estimator}{sources}. The {estimand.name} is the "
+        "share of pairs of subjects that are put in the right order, where chance gives one half."
+    )
+
+
 def follow_up_note(result: xr.Dataset) -> str:
     """Give the horizon, and say whether the events and the fit stop there too."""
     if not (note := horizon_note(result)):
         return ""
-    span = "up to a horizon that was given" if is_cut(result) else "of all follow-up"
-    return f"{note} The events and the fitted coefficients are those {span}."
+    span = "up to that horizon" if is_cut(result) else "of all follow-up"
+    return f"{note} Events and coefficients are those {span}."
 
 
 def count_columns(tidy: pd.DataFrame) -> TextColumns:

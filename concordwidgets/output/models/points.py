@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby, zip_longest
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from concordwidgets.output.presentation import TableForms
 
 TOTAL = "Total points"
 _HEADS = ["outcome", "variable", "value", "low", "high", "points", "prediction", "note"]
+_TOTALS_ACROSS = 3
 _PRINTED_RISK = 0.001  # Risks are printed to this, which adds half of it to their error.
 # Coefficients get the digits that keep the score this close, in points.
 _EQUATION_TOLERANCE = 0.005
@@ -122,6 +123,28 @@ def _journal_points(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
     columns = {name: list(shown[name]) for name in shown.columns[1:-1] if shown[name].any()}
     how = "Add up the points of every predictor, and look up the total." if head in columns else ""
     return assemble(shown, columns, "The final model as points", [how, *footnotes])
+
+
+def split_points(printed: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """For a report, give one outcome's points, and then its totals in columns side by side."""
+    is_total = printed["Variable"] == TOTAL
+    if not is_total.any():
+        yield printed
+        return
+    predicted = printed.columns[-1]
+    points = printed[~is_total].drop(columns=predicted)
+    points.attrs = {
+        **printed.attrs,
+        "footnotes": ["The next table turns the total into a prediction."],
+    }
+    pairs = printed.loc[is_total, ["Value", predicted]].to_numpy().tolist()
+    height = math.ceil(len(pairs) / _TOTALS_ACROSS)
+    columns = [pairs[start : start + height] for start in range(0, len(pairs), height)]
+    rows = [list(chain(*row)) for row in zip_longest(*columns, fillvalue=("", ""))]
+    totals = pd.DataFrame(rows, columns=[TOTAL, predicted] * len(columns))
+    caption = f"What each total of points predicts for {printed['Outcome'].iloc[0]}"
+    totals.attrs = {**printed.attrs, "caption": caption}
+    yield from (points, totals)
 
 
 def _what_is_predicted(part: xr.Dataset) -> str:

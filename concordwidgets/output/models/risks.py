@@ -25,6 +25,7 @@ from concordwidgets.output.results import SETTINGS, Grid, analysis_of, dims_of, 
 
 PATIENTS = 1000  # Decisions are counted for so many.
 MODEL, BASE, NO_BASE = "Model", "Base model", "No predictors"
+EXPECTED = "Expected: the mean prediction. Observed: what came true, allowing for any censoring."
 MOST_PANELS = 6  # of groups, in a figure of a report
 
 
@@ -188,7 +189,7 @@ def _journal_groups(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
     columns |= _observed_columns(tidy, result, "group", digits)
     kind = "Apparent calibration" if is_held_out(result) else "Calibration"
     caption = f"{kind} in groups of predicted value, from the lowest"
-    return assemble(tidy, columns, caption, [risk_note(result)])
+    return assemble(tidy, columns, caption, [EXPECTED, risk_note(result)])
 
 
 def _tidy_classes(result: xr.Dataset) -> pd.DataFrame:
@@ -199,7 +200,7 @@ def _tidy_classes(result: xr.Dataset) -> pd.DataFrame:
 def _journal_classes(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     columns = {"Predicted risk": list(map(class_label, tidy["class_from"], tidy["class_to"]))}
     columns |= _observed_columns(tidy, result, "class", digits)
-    footnotes = [risk_note(result)]
+    footnotes = [EXPECTED, risk_note(result)]
     if tidy["class_n"].isna().any():
         footnotes.append("A class of fewer than five subjects is not described.")
     source = "held-out" if is_held_out(result) else "predicted"
@@ -233,8 +234,22 @@ def risk_exhibits(result: xr.Dataset) -> Iterator[Block]:
     for (plot, variable), caption in captions.items():
         for part in slices(result, ["outcome", "horizon"]):
             if has(part, variable) and part.sizes.get("group", 1) <= MOST_PANELS:
-                yield Picture(caption, plot, part)
+                yield Picture(f"{caption} {_name_setting(part)}", plot, part)
     tables = [DECISIONS, CLASSES] if ModelProvenance.of(result).thresholds else [CLASSES]
     if not dims_of(result, ["group", "horizon"]):
         tables.append(GROUPS)
-    yield from filter(len, (forms.printed(result) for forms in tables))
+    for forms in tables:
+        if len(frame := forms.printed(result)):
+            frame.attrs["caption"] += _in_cohort(result)
+            frame.attrs["supplementary"] = forms is GROUPS  # The figure shows the same groups.
+            yield frame
+
+
+def _in_cohort(result: xr.Dataset) -> str:
+    if is_held_out(result):
+        return ", in the development cohort"
+    return f", in {result.attrs.get('cohort') or 'the validation cohort'}"
+
+
+def _name_setting(part: xr.Dataset) -> str:
+    return f"Outcome: {part['outcome'].item()}{by_when(part)}{_in_cohort(part)}."

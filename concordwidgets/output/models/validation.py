@@ -12,7 +12,6 @@ from concordwidgets.analysis.models.validate import ValidationProvenance
 from concordwidgets.output import designs, findings, formats, wording
 from concordwidgets.output.concordance.methods import follow_up_methods
 from concordwidgets.output.concordance.phrases import basis as concordance_basis
-from concordwidgets.output.concordance.phrases import estimator
 from concordwidgets.output.journal import (
     assemble,
     blank_if_missing,
@@ -21,6 +20,7 @@ from concordwidgets.output.journal import (
     numbers,
     p_column,
 )
+from concordwidgets.output.labels import relabel_quoted
 from concordwidgets.output.models import cohorts, phrases, risk_words, risks
 from concordwidgets.output.models.risks import has, risk_note, rows_with
 from concordwidgets.output.presentation import Block, Picture, Presentation, TableForms
@@ -132,8 +132,8 @@ def _journal_measures(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd
         if tidy[name].notna().any():
             columns[f"{head} ({wording.confidence(result)})"] = blank_if_missing(cells)
     footnotes = [
-        f"A lower {error.replace('Mean', 'mean')} is better. No model gives everyone the observed "
-        "mean." + (" A positive gain is an improvement." if _has_base(result) else ""),
+        f"A lower {error.replace('Mean', 'mean')} is better. “With no model” gives everyone the "
+        "observed mean." + (" A positive gain is an improvement." if _has_base(result) else ""),
         WHAT_CALIBRATION_MEANS if has(result, "risk_slope") else "",
         "The calibration error is the mean distance of the risks from the calibration curve."
         if has(result, "calibration_error")
@@ -178,15 +178,17 @@ def _findings(part: xr.Dataset) -> Iterator[str]:
     if warning:
         text = [f"{opening} in {where}, {warning}.", accuracy, *calibration, ordering]
     else:
-        text = [f"{opening} in {where}, {ordering}", *calibration, accuracy]
+        yield f"{opening} in {where}, {ordering}"
+        text = [*calibration, accuracy]
     if np.isnan(row["risk_slope"]) and np.isfinite(row["slope"]):
         text.append(
             f"The slope of the score, ideally 1, was {findings.estimate(part, row, 'slope', 2)}."
         )
-    yield " ".join(filter(None, text))
+    if any(text):
+        yield " ".join(filter(None, text))
     yield from risk_words.decision_findings(part)
     if row["note"]:
-        yield row["note"]
+        yield relabel_quoted(row["note"], {name: name for name in made.base})
 
 
 def _methods(result: xr.Dataset) -> Iterator[str]:
@@ -197,14 +199,14 @@ def _methods(result: xr.Dataset) -> Iterator[str]:
     if made.risks:
         yield (
             f"The predicted risks in {model} were taken as given, and {validated} (Collins et al. "
-            "2015). Subjects without the outcome or a risk were left out."
+            "2024). Subjects without the outcome or a risk were left out."
         )
         ranked = "the predicted risks"
     else:
         size = f" ({subjects})" if (subjects := cohorts.development_subjects(result)) else ""
         yield (
             f"A prediction model that was developed in {made.development or 'one cohort'}{size} "
-            f"was {validated} (Collins et al. 2015). Its coefficients, knots and baseline were not "
+            f"was {validated} (Collins et al. 2024). Its coefficients, knots and baseline were not "
             "updated."
         )
         yield f"The base model held {phrases.base(result) or 'no covariates'}."
@@ -218,7 +220,7 @@ def _methods(result: xr.Dataset) -> Iterator[str]:
         ranked = "each model's linear predictor"
         if designs.has_competing_events(result) and "base_brier" in result:
             ranked += ", or of its predicted cumulative incidence where events competed"
-    yield f"Discrimination was that of {ranked}: {estimator(result)}."
+    yield phrases.describe_discrimination(result, ranked)
     yield from follow_up_methods(result)
     if made.base:
         yield f"The paired test compared {model} with {base} (Liu et al. 2012)."

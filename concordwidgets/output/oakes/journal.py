@@ -15,9 +15,12 @@ from concordwidgets.output.results import labels_of
 def _format_effects(
     tidy: pd.DataFrame, result: xr.Dataset, name: str, prefix: str, digits: int
 ) -> list:
-    rows = zip(tidy[name], tidy[f"{prefix}_low"], tidy[f"{prefix}_high"], strict=True)
+    rows = list(zip(tidy[name], tidy[f"{prefix}_low"], tidy[f"{prefix}_high"], strict=True))
     family = phrases.family_of(result)
-    return [phrases.effect(family, *row, digits) for row in rows]
+    decimals = None if family.is_ratio else phrases.shared_decimals(rows, digits)
+    if decimals is None:
+        return [phrases.effect(family, *row, digits) for row in rows]
+    return [formats.interval(*row, decimals) for row in rows]
 
 
 def _assemble(
@@ -189,9 +192,8 @@ def print_terms(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataF
         elif transform := made.transform_of(variable, covariate=variable not in made.predictors):
             step = transform.step
         else:
-            step = (
-                "day" if variable in made.in_days else wording.unit_of(result, variable) or "unit"
-            )
+            unit = "day" if variable in made.in_days else wording.unit_of(result, variable)
+            step = formats.singular(unit) or "unit"
         return variable if step == "unit" else f"{variable}, per {step}"
 
     if family.is_ratio:  # The intercept is not one.

@@ -63,7 +63,7 @@ def steps(result: xr.Dataset) -> dict[Any, str]:
     made, found = OakesProvenance.of(result), {}
     for name, unit in predictor_units(result).items():
         transform = made.transform_of(name)
-        own = unit.removesuffix("s") or unit_of(result, name) or "unit"
+        own = unit.removesuffix("s") or formats.singular(unit_of(result, name)) or "unit"
         found[name] = transform.step if transform else own
     return found
 
@@ -100,6 +100,17 @@ def effect_and_limits(
         decimals = max(decimals, formats.decimals_for(high - low, 2))
     texts = [formats.number(each, decimals) for each in (value, low, high)]
     return texts[0], "" if formats.MISSING in texts else f"{texts[1]} to {texts[2]}"
+
+
+def shared_decimals(rows: list[tuple[float, float, float]], digits: int) -> int | None:
+    """The decimals for a whole column of slopes and limits; None if their sizes differ too much."""
+    known = [(value, high - low) for value, low, high in rows if high > low]
+    if not known:
+        return None
+    largest = max(max(abs(value), width / 2) for value, width in known)
+    fewest = formats.decimals_for(largest, digits)
+    needed = max(formats.decimals_for(width, 2) for _, width in known)
+    return max(fewest, needed) if needed <= fewest + 1 else None
 
 
 def effect(family: FamilyWords, value: float, low: float, high: float, digits: int = 3) -> str:

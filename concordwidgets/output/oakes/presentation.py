@@ -12,9 +12,9 @@ from concordwidgets.output import designs, formats, wording
 from concordwidgets.output.oakes import journal, phrases, tables
 from concordwidgets.output.oakes.adjustment import describe_adjustment, last_model
 from concordwidgets.output.oakes.methods import sentences
-from concordwidgets.output.oakes.sentence import sentence
+from concordwidgets.output.oakes.sentence import describe_shapes, sentence
 from concordwidgets.output.presentation import Block, Picture, Presentation, TableForms
-from concordwidgets.output.results import alpha_of, choose
+from concordwidgets.output.results import alpha_of, analysis_of, choose
 
 MOST_FITS_DRAWN = 4  # each in a figure of its own
 MOST_RESPONSES_DRAWN = 12  # in the forest plot
@@ -39,8 +39,10 @@ def section(result: xr.Dataset) -> Iterator[Block]:
     yield sentence(result)
     rows = tables.fits(main)
     if made.method == "auto":
-        for reason, same in rows[rows["n_censored"] > 0].groupby("reason", sort=False):
+        reasons = rows[rows["n_censored"] > 0].groupby("reason", sort=False)
+        for reason, same in reasons:
             which = formats.listing(dict.fromkeys(same["predictor"]), 6)
+            which = which if len(reasons) > 1 else "censored values"
             yield f"Choice of method for {which}: {reason}"
     yield OAKES.tables["regressions"].printed(main)
     if result.sizes.get("fit", 1) > 1:
@@ -53,7 +55,31 @@ def section(result: xr.Dataset) -> Iterator[Block]:
     yield from _draw_shapes(main, rows)
     yield from _draw_distributions(main, rows)
     if "term" in result.coords and (made.covariates or made.strata):
-        yield OAKES.tables["terms"].printed(main)
+        terms = OAKES.tables["terms"].printed(main)
+        terms.attrs["supplementary"] = len(rows) > 1  # Each fit repeats the covariates.
+        yield terms
+
+
+def section_of_shapes(result: xr.Dataset, other: xr.Dataset) -> list[Block] | None:
+    """Only the groups and curves, if the `other` result's section has the same slopes."""
+    if analysis_of(other) != "oakes" or not _has_shapes(result) or _has_shapes(other):
+        return None
+    if {"approach", "edge", "fit"} & set(result.dims):
+        return None
+    rows, keys = tables.fits(result), ["response", "predictor", "slope", "p_adjusted"]
+    others = tables.fits(last_model(other))
+    if len(rows) == 1 or not rows[keys].round(9).equals(others[keys].round(9)):
+        return None
+    names = ["regressions", *(["groups"] if "exposure_group" in result.dims else [])]
+    return [
+        " ".join(describe_shapes(result, rows)),
+        *(OAKES.tables[name].printed(result) for name in names),
+        *_draw_shapes(result, rows),
+    ]
+
+
+def _has_shapes(result: xr.Dataset) -> bool:
+    return bool({"exposure_group", "spline_point"} & set(result.dims))
 
 
 def _draw_forest(result: xr.Dataset) -> Iterator[Picture]:
@@ -61,7 +87,9 @@ def _draw_forest(result: xr.Dataset) -> Iterator[Picture]:
     responses = fitted["response"].unique().tolist()
     if len(fitted) > 1 and len(responses) <= MOST_RESPONSES_DRAWN:
         drawn = result.sel(response=responses) if "response" in result.dims else result
-        yield Picture("Each regression's estimate, with its interval.", "forest", drawn)
+        effect, names = phrases.family_of(result).effect.lower(), formats.listing(responses, 4)
+        caption = f"Each predictor's {effect} for {names}, with {wording.confidence(result)}."
+        yield Picture(caption, "forest", drawn)
 
 
 def _draw_shapes(result: xr.Dataset, rows: pd.DataFrame) -> Iterator[Picture]:
@@ -81,7 +109,12 @@ def _draw_shapes(result: xr.Dataset, rows: pd.DataFrame) -> Iterator[Picture]:
         found = [shape for shape, test in tests.items() if np.isfinite(getattr(row, test))]
         one_fit, which = _select_fit(result, row)
         show = found[0] if len(found) == 1 else None
-        yield Picture(f"The shape of the response: {which}.", "oakes_shape", one_fit, show=show)
+        yield Picture(
+            f"The shape of the response: {which}, with {wording.confidence(result)}.",
+            "oakes_shape",
+            one_fit,
+            show=show,
+        )
 
 
 def _draw_distributions(result: xr.Dataset, rows: pd.DataFrame) -> Iterator[Picture]:
@@ -119,4 +152,5 @@ OAKES = Presentation(
     sentence=sentence,
     methods=sentences,
     section=section,
+    beside=section_of_shapes,
 )

@@ -1,5 +1,6 @@
 """What a regression found, in plain words: for one fit, for its groups, or for a panel."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -40,29 +41,46 @@ def sentence(result: xr.Dataset, **at: Any) -> str:
 
 def _describe_panel(result: xr.Dataset, rows: pd.DataFrame) -> list[str]:
     alpha, p = alpha_of(result), rows["p_adjusted"].to_numpy(float)
-    said = [wording.count_significant(result, p, "slope", _within(result))]
+    count = wording.count_significant(result, p, "slope", _within(result))
     found = rows[p <= alpha].sort_values("p", kind="stable")
+    slopes = [f"{_state_slope(result, row)}." for row in found.head(MOST_NAMED).itertuples()]
+    said = [*slopes, count]
     if len(found) > MOST_NAMED:
-        said.append(f"These {MOST_NAMED} had the smallest p-values.")
-    said += [f"{_state_slope(result, row)}." for row in found.head(MOST_NAMED).itertuples()]
+        said = [count, f"These {MOST_NAMED} had the smallest p-values.", *slopes]
     if adjustment := describe_adjustment(result):
         model = f"from {labels_of(result, 'fit')[0]}, " if "fit" in result.coords else ""
         said.append(f"All are {model}{adjustment}.")
     said += _count_interactions(result, rows)
-    if "nonlinear_p" in rows and len(bent := rows[rows["nonlinear_p"] <= alpha]):
-        names = (
-            f"{row.response} on {row.predictor} ({formats.p_phrase(row.nonlinear_p, alpha)})"
-            for row in bent.sort_values("nonlinear_p").itertuples()
-        )
-        said.append(
-            f"A straight line may be a poor description of {formats.listing(names, MOST_NAMED)}, "
-            "by an uncorrected test of non-linearity."
-        )
+    said += describe_shapes(result, rows)
     if untested := int(np.isnan(p).sum()):
         said.append(f"Another {untested:,} could not be tested.")
     if noted := int((rows["note"][~np.isnan(p)] != "").sum()):
         said.append(f"The table has a note on {noted:,} of those tested.")
     return said
+
+
+def describe_shapes(result: xr.Dataset, rows: pd.DataFrame) -> Iterator[str]:
+    """Say which of a panel's fits have a trend over groups, and which bend."""
+    alpha = alpha_of(result)
+
+    def name_fits(fits: pd.DataFrame, test: str) -> str:
+        found = fits[fits[test] <= alpha].sort_values(test).to_dict("records")
+        names = (
+            f"{x['response']} on {x['predictor']} ({formats.p_phrase(x[test], alpha)})"
+            for x in found
+        )
+        return formats.listing(names, MOST_NAMED)
+
+    if "exposure_group" in result.coords and "trend_p" in rows and rows["trend_p"].notna().any():
+        trends = tables.groups(result).drop_duplicates(["response", "predictor", "trend_p"])
+        which = name_fits(trends, "trend_p_adjusted") or "no fit"
+        after = f", after {corrected}" if (corrected := wording.correction(result)) else ""
+        yield f"A trend over groups of the predictor was shown for {which}{after}."
+    if "nonlinear_p" in rows and rows["nonlinear_p"].notna().any():
+        verdict = "No fit was shown to depart from a straight line"
+        if bent := name_fits(rows, "nonlinear_p"):
+            verdict = f"A straight line may be a poor description of {bent}"
+        yield f"{verdict}, by an uncorrected test of non-linearity."
 
 
 def _count_interactions(result: xr.Dataset, rows: pd.DataFrame) -> list[str]:
@@ -116,23 +134,31 @@ def _within(result: xr.Dataset) -> str:
 
 
 def _state_slope(result: xr.Dataset, row: Any) -> str:
-    """Such as "For each doubling of lead, mean score differs by -1.2 (95% CI ...; p = 0.01)"."""
+    """Such as "For each doubling of lead, mean score was 1.2 points lower (95% CI ...)"."""
     made, family = OakesProvenance.of(result), phrases.family_of(result)
     response = phrases.response_names(result)[row.response]
     value, limits = phrases.effect_and_limits(family, row.slope, row.slope_low, row.slope_high)
+    unit = wording.unit_of(result, response)
+    change = f"mean {response} differed by {value} {unit}".strip()
+    if family.is_ratio:
+        change = f"the {family.effect.lower()} for {response} was {value}"
+    elif (
+        row.slope_low > 0 or row.slope_high < 0
+    ):  # Both limits point one way, so a word can say it.
+        ends = sorted([abs(row.slope_low), abs(row.slope_high)])
+        value, limits = phrases.effect_and_limits(family, abs(row.slope), *ends)
+        size = f"{value} {unit}".strip()
+        change = f"mean {response} was {size} {'higher' if row.slope > 0 else 'lower'}"
     evidence = []
     if limits:
         evidence = [f"{wording.confidence(result)} {limits}"]
         evidence.append(formats.p_phrase(row.p, made.alpha))
         if wording.correction(result):
             evidence.append(f"corrected {formats.p_phrase(row.p_adjusted, made.alpha)}")
-    change = f"mean {wording.with_unit(result, response)} differs by"
-    if family.is_ratio:
-        change = f"the {family.effect.lower()} for {response} is"
     opening = f"Where {wording.group_name(result, row.group)}, for" if made.by else "For"
     return (
         f"{opening} each {phrases.steps(result)[row.predictor]} of "
-        f"{phrases.predictor_names(result)[row.predictor]}, {change} {value} "
+        f"{phrases.predictor_names(result)[row.predictor]}, {change} "
         f"({'; '.join(evidence) or 'no interval'})"
     )
 

@@ -75,7 +75,7 @@ def spline(
         against = (
             phrases.write_value(float(f"{median[0]:.4g}"), is_date) if len(median) else "the median"
         )
-        effect = phrases.capitalise(phrases.EFFECTS[model])
+        effect = formats.capitalise(phrases.EFFECTS[model])
         panel.set_xlabel(style.literal(with_unit(part, variable), 44))
         panel.set_ylabel(f"{effect} against {against} ({wording.confidence(part)})")
         _write_heading(panel, part, {"Overall": "joint_p", "curvature": "curvature_p"})

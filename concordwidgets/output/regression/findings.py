@@ -7,13 +7,22 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from concordwidgets.analysis.models.base import COX, LEAST_SQUARES
 from concordwidgets.analysis.regression.result import RegressionProvenance
 from concordwidgets.analysis.regression.rows import Shown
 from concordwidgets.output import follow_up, formats, wording
-from concordwidgets.output.labels import label_of
+from concordwidgets.output.formats import capitalise
+from concordwidgets.output.labels import label_of, unit_of
 from concordwidgets.output.regression import phrases, tidy
-from concordwidgets.output.regression.phrases import capitalise
-from concordwidgets.output.results import BLANKED, alpha_of, choose, group_name, labels_of, slices
+from concordwidgets.output.results import (
+    BLANKED,
+    alpha_of,
+    choose,
+    group_name,
+    labels_of,
+    name_class,
+    slices,
+)
 
 MOST_NAMED = 5
 CLEAR_DEPARTURE = 0.01  # Every term is checked, so a finding mentions only a p-value under this.
@@ -56,10 +65,11 @@ def write_findings(part: xr.Dataset) -> Iterator[str]:
     if "group" in rows and rows["group"].nunique() > 1:
         yield from _compare_groups(part, rows)
     else:
-        yield " ".join(_describe_effects(part, rows))
+        yield from _describe_effects(part, rows)
     if len(by_subgroup := _of_the_event(tidy.last_fit(tidy.subgroups(part)))):
         yield _compare_subgroups(part, by_subgroup)
-    yield from _describe_departures(part, _of_the_event(rows))
+    if departures := list(_describe_departures(part, _of_the_event(rows))):
+        yield " ".join(departures)
 
 
 def _of_the_event(rows: pd.DataFrame) -> pd.DataFrame:
@@ -86,89 +96,130 @@ def _write_effect(part: xr.Dataset, row: Any, with_p: bool = False) -> str:
 
 
 def _describe_effects(part: xr.Dataset, rows: pd.DataFrame) -> Iterator[str]:
-    """Give the size of the clearest effects, and name the variables for which none is shown."""
-    words, own, alpha = phrases.describe_terms(part), _of_the_event(rows), alpha_of(part)
+    """Write a paragraph on the first term, and one on the others."""
+    own = _of_the_event(rows)
     if own["coefficient"].isna().all():
         yield f"{_open(part, rows)} no term could be estimated. {own['note'].max()}".strip()
         return
-    # Each variable is told by its row with the smallest p-value.
-    best = own.dropna(subset="coefficient").sort_values("p", kind="stable")
-    best = best.drop_duplicates("variable")
+    best = _choose_rows(part, own)
+    first, *others = best.to_dict("records")
+    yield " ".join(filter(None, _describe_first_term(part, rows, first)))
+    text = list(_describe_other_terms(part, rows, others, {first["note"]}))
+    if missing := [x for x in dict.fromkeys(own["variable"]) if x not in set(best["variable"])]:
+        reason = own["note"][own["variable"] == missing[0]].max()
+        text.append(f"There is no estimate for {formats.listing(missing, 6)}. {reason}")
+    if any(text):
+        yield " ".join(filter(None, text))
+
+
+def _choose_rows(part: xr.Dataset, rows: pd.DataFrame) -> pd.DataFrame:
+    """Give each variable's row with the smallest p-value, and say what its tests show."""
+    words, alpha = phrases.describe_terms(part), alpha_of(part)
+    best = rows.dropna(subset="coefficient").sort_values("p", kind="stable")
+    best = best.drop_duplicates("variable").sort_index()
     is_curve = np.array([words[term].form == Shown.SPLINE for term in best["term"]])
     # The clearest of several categories counts only if their joint test, where it exists, agrees.
     clear = (best["p"] <= alpha) & (is_curve | ~(best["joint_p"] > alpha))
-    whole_only = ~clear & (best["joint_p"] <= alpha)
-    chosen = best.index[clear][:MOST_NAMED].union(best.index[best["variable"] == _exposure(part)])
+    return best.assign(clear=clear, only_overall=~clear & (best["joint_p"] <= alpha))
+
+
+def _say_size(part: xr.Dataset, row: Any) -> str:
+    """Such as "the hazard was 35% lower" or "the mean was 3.2 points higher"."""
+    way = "higher" if row["coefficient"] > 0 else "lower"
+    if row["model"] == LEAST_SQUARES:
+        size = f"{phrases.write_estimate(row)[0].lstrip('-')} {unit_of(part, row['outcome'])}"
+        return f"the mean was {size.strip()} {way}"
+    what = "the hazard was" if row["model"] == COX else "the odds were"
+    ratio = float(phrases.write_estimate(row)[0])
+    if ratio >= 2:
+        return f"{what} {ratio:,.{1 if ratio < 10 else 0}f} times as high"
+    change = 100 * abs(ratio - 1)
+    decimals = formats.decimals_for(min(change, 100 - change), 1)  # so never 0% or 100%
+    return f"{what} {change:.{decimals}f}% {way}"
+
+
+def _name_effect(rows: pd.DataFrame) -> str:
+    cause = "cause-specific " if "hazard" in rows else ""
+    return cause + phrases.name_effects(rows["model"])
+
+
+def _describe_first_term(part: xr.Dataset, rows: pd.DataFrame, row: Any) -> Iterator[str]:
+    comparison = phrases.describe_terms(part)[row["term"]].in_sentence()
+    if row["clear"]:
+        yield f"{_open(part, rows)} {_say_size(part, row)} {comparison}."
+        comparison = ""
+    elif row["only_overall"]:
+        p = formats.p_phrase(row["joint_p"], alpha_of(part))
+        yield f"{_open(part, rows)} the overall test of {row['variable']} gave {p}."
+    elif np.isnan(row["p"]):
+        yield f"{_open(part, rows)} {row['variable']} could not be tested."
+    else:
+        yield f"{_open(part, rows)} {_deny_association(rows, [row['variable']])}"
+    what = f"{_name_effect(rows)} {comparison}".strip()
+    size = _write_effect(part, row, with_p=True)
+    yield f"The {what} was {size}, in {phrases.count_subjects(row)}."
+    yield from _describe_first_model(part, row)
+    if "hazard" in rows:
+        yield from _describe_other_hazards(part, rows, row["term"])
+    yield row["note"]
+
+
+def _describe_other_terms(
+    part: xr.Dataset, rows: pd.DataFrame, others: list[Any], said: set[str]
+) -> Iterator[str]:
+    """Give the size of the clearest effects, and name the variables for which none is shown."""
+    words, alpha = phrases.describe_terms(part), alpha_of(part)
+    clearest = sorted((row for row in others if row["clear"]), key=lambda row: row["p"])
+    named = {row["term"] for row in clearest[: MOST_NAMED - 1]}
+    told = [row for row in others if row["term"] in named]
+    for k, row in enumerate(told):
+        comparison, size = words[row["term"]].in_sentence(), _write_effect(part, row, with_p=True)
+        what = "it" if k else f"the {_name_effect(rows)}"
+        yield f"{capitalise(comparison)}, {what} was {size}."
+    shown = [x for x in others if x["only_overall"] or (x["clear"] and x["term"] not in named)]
+    if shown:
+        names = formats.listing((row["variable"] for row in shown), 6)
+        yield f"The overall test also showed an association with {names}."
+    unclear = [x for x in others if not (x["clear"] or x["only_overall"] or np.isnan(x["p"]))]
+    if unclear:
+        yield capitalise(_deny_association(rows, [row["variable"] for row in unclear]))
     if "hazard" in rows:  # A term may change the incidence through the competing events alone.
         shifts = rows["variable"][(rows["hazard"] == "fine_gray") & (rows["joint_p"] <= alpha)]
-        chosen = chosen.union(best.index[best["variable"].isin(shifts)][:MOST_NAMED])
-    told = best.loc[chosen if len(chosen) else best.index[:1]].sort_index().to_dict("records")
-
-    sizes = [
-        f"{_write_effect(part, row, with_p=True)} {words[row['term']].in_sentence()}"
-        for row in told
-    ]
-    effect = f"{'cause-specific ' if 'hazard' in rows else ''}{phrases.name_effects(own['model'])}"
-    yield (
-        f"{_open(part, rows)} the {effect} was {formats.listing(sizes)}, in "
-        f"{phrases.count_subjects(told[0])}."
-    )
-    yield from _describe_first_model(part, told)
-    if "hazard" in rows:
-        yield _describe_other_hazards(part, rows, [row["term"] for row in told])
-    untold = best["variable"][clear].iloc[MOST_NAMED:].tolist()
-    if (
-        others := [x for x in untold if x != _exposure(part)]
-        + best["variable"][whole_only].tolist()
-    ):
-        yield f"The overall test also showed an association with {formats.listing(others, 6)}."
-    if unclear := best["variable"][~clear & ~whole_only & best["p"].notna()].sort_index().tolist():
-        of_what = "of the event's own rate " if "hazard" in rows else ""
-        yield f"The data do not show an association {of_what}with {_list_alternatives(unclear)}."
-    if missing := [x for x in dict.fromkeys(own["variable"]) if x not in set(best["variable"])]:
-        reason = own["note"][own["variable"] == missing[0]].max()
-        yield f"There is no estimate for {formats.listing(missing, 6)}. {reason}"
-    yield from dict.fromkeys(row["note"] for row in told if row["note"])
+        for row in [x for x in unclear if x["variable"] in set(shifts)][:MOST_NAMED]:
+            yield (
+                f"Yet {row['variable']} changed the cumulative incidence. Its {_name_effect(rows)} "
+                f"{words[row['term']].in_sentence()} was {_write_effect(part, row)}."
+            )
+            yield from _describe_other_hazards(part, rows, row["term"])
+    yield from dict.fromkeys(row["note"] for row in told if row["note"] not in said)
 
 
-def _exposure(part: xr.Dataset) -> str | None:
-    """Name the first term, if nested models or subgroups show that it is the one of interest."""
-    made = RegressionProvenance.of(part)
-    in_all = made.models and all(made.terms[0] in held for held in made.models.values())
-    return made.terms[0] if in_all or "subgroup" in part.coords else None
+def _deny_association(rows: pd.DataFrame, variables: list[Any]) -> str:
+    of_what = "of the event's own rate " if "hazard" in rows else ""
+    return f"the data do not show an association {of_what}with {_list_alternatives(variables)}."
 
 
-def _describe_first_model(part: xr.Dataset, told: list[Any]) -> Iterator[str]:
-    """Say what the exposure's effect was before the later models adjusted it."""
-    if not RegressionProvenance.of(part).models or told[0]["variable"] != _exposure(part):
-        return
+def _describe_first_model(part: xr.Dataset, row: Any) -> Iterator[str]:
+    """Say what a term's effect was before the later of nested models adjusted it."""
     rows = _of_the_event(tidy.terms(part))
-    first = rows[rows["term"] == told[0]["term"]].iloc[0]
-    if first["fit"] != told[0]["fit"]:
-        yield (
-            f"{capitalise(phrases.in_fit(part, first['fit']))} it was {_write_effect(part, first)} "
-            f"{phrases.describe_terms(part)[first['term']].in_sentence()}."
-        )
+    first = rows[rows["term"] == row["term"]].iloc[0]
+    if RegressionProvenance.of(part).models and first["fit"] != row["fit"]:
+        where = capitalise(phrases.in_fit(part, first["fit"]))
+        yield f"{where} it was {_write_effect(part, first)}."
 
 
-def _describe_other_hazards(part: xr.Dataset, rows: pd.DataFrame, terms: list[Any]) -> str:
-    """Give the same terms' ratios for the competing events, and Fine and Gray's."""
-    words, sentences = phrases.describe_terms(part), []
-    openings = {
-        "competing": "The ratio for the competing events was",
-        "fine_gray": "Fine and Gray's ratio, which follows the cumulative incidence, was",
+def _describe_other_hazards(part: xr.Dataset, rows: pd.DataFrame, term: Any) -> Iterator[str]:
+    """Give a term's ratio for the competing events, and Fine and Gray's."""
+    names = {
+        "competing": "its ratio for the competing events",
+        "fine_gray": "Fine and Gray's ratio, which follows the cumulative incidence,",
     }
-    for hazard, opening in openings.items():
-        own = rows[(rows["hazard"] == hazard) & rows["term"].isin(terms)]
-        if own["coefficient"].notna().any():
-            sizes = [
-                f"{_write_effect(part, row)} {words[row['term']].in_sentence()}"
-                for row in own.to_dict("records")
-            ]
-            sentences.append(f"{opening} {formats.listing(sizes)}.")
-        elif len(own):
-            sentences.append(f"{phrases.HAZARD_NAMES[hazard]}: {own['note'].iloc[0]}")
-    return " ".join(sentences)
+    for row in rows[rows["hazard"].isin(names) & (rows["term"] == term)].to_dict("records"):
+        name = capitalise(names[row["hazard"]])
+        if np.isnan(row["coefficient"]):
+            yield f"{name} could not be estimated. {row['note']}".strip()
+        else:
+            yield f"{name} was {_write_effect(part, row)}."
 
 
 def _judge_interaction(part: xr.Dataset, row: Any, effect: str, between: str) -> str:
@@ -222,7 +273,9 @@ def _compare_groups(part: xr.Dataset, rows: pd.DataFrame) -> Iterator[str]:
         sizes = _list_effects(
             part, its, [f"with {group_name(part, each)}" for each in its["group"]]
         )
-        sentences.append(f"{_judge_interaction(part, its.iloc[0], variable, by)}: {sizes}.")
+        sentences.append(
+            f"{_judge_interaction(part, its.iloc[0], variable, by)}. {capitalise(sizes)}."
+        )
     text = " ".join([_open(part, rows), sentences[0], *map(capitalise, sentences[1:])])
     if others:
         text += f" The data do not show a difference in the effect of {_list_alternatives(others)}."
@@ -237,10 +290,10 @@ def _compare_subgroups(part: xr.Dataset, rows: pd.DataFrame) -> str:
     sentences = []
     for factor in told:
         its = rows[rows["factor"] == factor]
-        places = [f"with {factor} {level}" for level in its["factor_level"]]
+        places = [f"with {factor} {name_class(part, factor, x)}" for x in its["factor_level"]]
         verdict = _judge_interaction(part, its.iloc[0], variable, factor)
-        sentences.append(f"{verdict}: {_list_effects(part, its, places)}.")
-    text = " ".join([f"For {outcome},", sentences[0], *map(capitalise, sentences[1:])])
+        sentences.append(f"{verdict}. {capitalise(_list_effects(part, its, places))}.")
+    text = " ".join(map(capitalise, sentences))
     if others:
         text += f" The data do not show a difference by {_list_alternatives(others)}."
     return text
@@ -248,31 +301,38 @@ def _compare_subgroups(part: xr.Dataset, rows: pd.DataFrame) -> str:
 
 def _describe_departures(part: xr.Dataset, rows: pd.DataFrame) -> Iterator[str]:
     """Say where one number does not tell a term's effect: it is curved, or changes with time."""
-    by_period = _of_the_event(tidy.last_fit(tidy.periods(part)))
-    outcome, unit = rows["outcome"].iloc[0], follow_up.unit(part)
-    for test in ("curvature_p", "proportional_p"):
+
+    def find_clear(test: str) -> list[Any]:
         clear = rows[rows[test] < CLEAR_DEPARTURE].sort_values(test).drop_duplicates("variable")
-        for row in clear.head(MOST_NAMED).to_dict("records"):
-            p = formats.p_phrase(row[test], alpha_of(part))
-            where = (
-                f"{outcome}, with {group_name(part, row['group'])}" if "group" in row else outcome
-            )
-            if test == "curvature_p":
-                yield (
-                    f"For {where}, the effect of {row['variable']} was not a straight line ({p}), "
-                    "so its curve says more than one number can."
-                )
-                continue
-            text = (
-                f"For {where}, the hazard ratio of {row['variable']} changed with time ({p}), so "
-                "its overall ratio is an average."
-            )
-            own = by_period[by_period["variable"] == row["variable"]]
-            own = own[own["group"] == row["group"]] if "group" in row and len(own) else own
-            if len(own):
-                places = [phrases.name_period(each, unit) for each in own.to_dict("records")]
-                text += f" {capitalise(_list_effects(part, own, places))}."
-            yield text
+        return clear.head(MOST_NAMED).to_dict("records")
+
+    def name_term(row: Any) -> str:
+        where = f" with {group_name(part, row['group'])}" if "group" in row else ""
+        return f"{row['variable']}{where}"
+
+    outcome, alpha = rows["outcome"].iloc[0], alpha_of(part)
+    if curved := find_clear("curvature_p"):
+        names = (f"{name_term(x)} ({formats.p_phrase(x['curvature_p'], alpha)})" for x in curved)
+        yield (
+            f"The relation with {outcome} was not a straight line for {formats.listing(names)}, "
+            "so the curve says more than one number can."
+        )
+    by_period, unit = _of_the_event(tidy.last_fit(tidy.periods(part))), follow_up.unit(part)
+    changing = find_clear("proportional_p")
+    for row in changing:
+        p = formats.p_phrase(row["proportional_p"], alpha)
+        yield (
+            f"The hazard ratio of {name_term(row)} changed with time ({p}), so its overall ratio "
+            "is an average."
+        )
+        own = by_period[by_period["variable"] == row["variable"]]
+        own = own[own["group"] == row["group"]] if "group" in row and len(own) else own
+        if len(own):
+            places = [phrases.name_period(each, unit) for each in own.to_dict("records")]
+            yield f"{capitalise(_list_effects(part, own, places))}."
+    if not changing and rows["proportional_p"].notna().any():
+        smallest = formats.p_phrase(rows["proportional_p"].min(), alpha)
+        yield f"No hazard ratio of these terms clearly changed with time (smallest {smallest})."
 
 
 def _list_alternatives(names: list[Any]) -> str:

@@ -104,7 +104,7 @@ def _lay_out_terms(part: xr.Dataset) -> tuple[list[Line], str]:
         elif terms:
             lines.append(Line(variable, {}, test))
             lines += [Line(_INDENT + said.against(), each) for said, each in terms]
-    return lines, phrases.capitalise(remark)
+    return lines, formats.capitalise(remark)
 
 
 def _lay_out_subgroups(part: xr.Dataset) -> tuple[list[Line], str]:
@@ -203,5 +203,5 @@ def _draw_lines(ax: Axes, part: xr.Dataset, lines: list[Line], series: list[str]
     ax.axvline(null, **style.REFERENCE, zorder=1)
     ax.spines["left"].set_visible(False)
     style.grid(ax, "x")
-    effect = phrases.capitalise(phrases.name_effects([model]))
+    effect = formats.capitalise(phrases.name_effects([model]))
     ax.set_xlabel(f"{effect} ({wording.confidence(part)})")

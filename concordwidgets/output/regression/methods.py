@@ -10,7 +10,7 @@ from concordwidgets.analysis.regression.result import RegressionProvenance
 from concordwidgets.analysis.regression.rows import Shown
 from concordwidgets.analysis.regression.specification import MULTIVARIABLE, UNIVARIABLE
 from concordwidgets.output import designs, wording
-from concordwidgets.output.formats import listing
+from concordwidgets.output.formats import capitalise, listing
 from concordwidgets.output.regression import phrases, tidy
 from concordwidgets.output.results import labels_of
 
@@ -65,7 +65,7 @@ def _describe_models(result: xr.Dataset, made: RegressionProvenance) -> Iterator
     fits = labels_of(result, "fit").tolist()
     if made.models:
         held = [f"{fit} held {listing(made.models[fit], 30)}" for fit in fits if fit in made.models]
-        yield f"{phrases.capitalise('; '.join(held))}."
+        yield f"{capitalise('; '.join(held))}."
     elif len(made.terms) > 1:
         ways = {
             UNIVARIABLE: "one at a time (univariable)",

@@ -20,7 +20,6 @@ EFFECTS = {COX: "hazard ratio", LOGISTIC: "odds ratio", LEAST_SQUARES: "mean dif
 SHORT_EFFECTS = {COX: "HR", LOGISTIC: "OR", LEAST_SQUARES: "difference"}
 HAZARD_NAMES = {"event": "Event", "competing": "Competing", "fine_gray": "Fine-Gray"}
 _LARGEST_PLAIN_RATIO = 1e4
-_UNITS_OF_TIME = ("years", "months", "weeks", "days", "hours", "minutes")
 
 
 class TermWords(NamedTuple):
@@ -45,10 +44,12 @@ class TermWords(NamedTuple):
         return f"{self.comparison} against {self.reference}" if self.reference else self.comparison
 
     def in_sentence(self) -> str:
-        """Such as "per doubling of bilirubin" or "for stage 3 against 1"."""
+        """Such as "per doubling of bilirubin" or "for stage (3 against 1)"."""
         if self.comparison.startswith("per ") and self.form != Shown.CATEGORIES:
             return f"{self.comparison} of {self.variable}"
-        return f"for {self.variable} {self.against()}"
+        if self.against().lower() == "yes against no":
+            return f"for {self.variable}"
+        return f"for {self.variable} ({self.against()})"
 
 
 def describe_terms(result: xr.Dataset) -> dict[Any, TermWords]:
@@ -74,7 +75,7 @@ def _compare(result: xr.Dataset, row: dict[Any, Any]) -> str:
         named = {2.0: "per doubling", math.e: "per natural log unit"}
         return named.get(per, f"per {formats.plain(per)}-fold rise")
     if form == Shown.LINE and per == 1:
-        return f"per {unit.removesuffix('s') if unit in _UNITS_OF_TIME else unit or 'unit'}"
+        return f"per {formats.singular(unit) or 'unit'}"
     if form == Shown.LINE:
         return f"per {formats.plain(per)} {unit or 'units'}"
     upper, lower = (write_value(row[end], row["is_date"]) for end in ("upper", "lower"))
@@ -179,7 +180,3 @@ def count_subjects(row: Any) -> str:
     """Such as "418 subjects with 161 events"."""
     events = "" if math.isnan(row["events"]) else f" with {formats.count(row['events'])} events"
     return f"{formats.count(row['n'])} subjects{events}"
-
-
-def capitalise(text: str) -> str:
-    return text[:1].upper() + text[1:]

@@ -37,8 +37,8 @@ def _section(result: xr.Dataset) -> Iterator[Block]:
         yield from findings.write_findings(part)
     for part in parts:
         last = part.isel(fit=[-1]) if "fit" in part.dims else part
-        # Where groups or hazards stand side by side, one fit makes a table long enough.
-        crowded = part.sizes.get("group", 1) > 1 or "hazard" in tidy.terms(part)
+        # Where groups stand side by side, one fit makes a table long enough.
+        crowded = part.sizes.get("group", 1) > 1
         yield TABLES["terms"].printed(
             last if crowded and not RegressionProvenance.of(part).models else part
         )

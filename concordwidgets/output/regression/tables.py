@@ -11,10 +11,11 @@ from concordwidgets.analysis.regression.result import RegressionProvenance
 from concordwidgets.analysis.regression.rows import Shown
 from concordwidgets.analysis.regression.specification import MULTIVARIABLE, UNIVARIABLE
 from concordwidgets.output import formats, journal, wording
+from concordwidgets.output.formats import capitalise
 from concordwidgets.output.labels import with_unit
 from concordwidgets.output.presentation import TableForms
 from concordwidgets.output.regression import phrases, tidy
-from concordwidgets.output.regression.phrases import TermWords, capitalise
+from concordwidgets.output.regression.phrases import TermWords
 from concordwidgets.output.results import alpha_of, group_name
 
 Line = dict[str, str]  # a printed row's cells, by the heads of their columns

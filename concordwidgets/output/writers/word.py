@@ -5,6 +5,8 @@ are written as the elements that Word's format (ECMA-376, part 1, chapter 17) gi
 """
 
 import io
+import re
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -18,6 +20,7 @@ from docx.shared import Inches, Mm, Pt, RGBColor
 
 from concordwidgets.output.writers.document import (
     CONTROL_CHARACTERS,
+    PRINT_DPI,
     Document,
     Figure,
     Heading,
@@ -25,13 +28,13 @@ from concordwidgets.output.writers.document import (
     Table,
 )
 
-PRINT_DPI = 300
 _PAPER, _MARGIN = (Mm(210), Mm(297)), Mm(22)  # A4
 _UPRIGHT, _SIDEWAYS = ((side - 2 * _MARGIN) / Inches(1) for side in _PAPER)  # inches of text
 _TALLEST_FIGURE = 8.2  # inches, which leaves room for its caption
-_CHARACTER, _PADDING = 0.058, 0.14  # inches in a table's cell
+_CHARACTER, _PADDING = 0.056, 0.14  # inches in a table's cell
 _LONGEST_UNBROKEN = 28  # characters of text in a cell, past which it may wrap
 _ROWS_KEPT_TOGETHER = 35
+_MINUS = re.compile(r"(?<![^ (\n])-(?=\d)")
 _STYLES = {"body": "Normal", "note": "Note", "prompt": "Author Prompt", "reference": "Reference"}
 _RULE = 'w:val="single" w:space="0" w:color="000000"'
 _TABLE_LOOK = (
@@ -49,6 +52,7 @@ def word_bytes(document: Document) -> bytes:
     if document.title:
         file.add_paragraph(_clean(document.title), "Title")
     for element in document.elements:
+        element = _fit_upright(element) if isinstance(element, Table) else element
         wide = isinstance(element, Table) and sum(_least_widths(element)) > _UPRIGHT
         _turn_page(file, sideways=wide)
         match element:
@@ -67,6 +71,12 @@ def word_bytes(document: Document) -> bytes:
 
 def _clean(text: str) -> str:
     return CONTROL_CHARACTERS.sub(" ", text)
+
+
+def _typeset(text: str) -> str:
+    """Text in which no line breaks inside "p = 0.017" or "95% CI", or after a minus sign."""
+    text = re.sub(r"\b([pn]) ([=<>≤]) ", "\\1\u00a0\\2\u00a0", _clean(text))
+    return _MINUS.sub("\u2212", text.replace("% CI", "%\u00a0CI"))
 
 
 def _xml(element: str) -> Any:
@@ -147,7 +157,7 @@ def _add_paragraph(file: Any, element: Paragraph) -> None:
     paragraph = file.add_paragraph(style=_STYLES[element.kind])
     if element.lead:
         paragraph.add_run(_clean(f"{element.lead} "), "Strong")
-    run = paragraph.add_run(_clean(element.text))
+    run = paragraph.add_run(_typeset(element.text))
     if element.kind == "prompt":
         run.font.highlight_color = WD_COLOR_INDEX.YELLOW
 
@@ -157,7 +167,7 @@ def _add_caption(file: Any, kind: str, number: str, text: str) -> Any:
     caption.add_run(f"{kind} ").bold = True
     _add_field(caption, rf"SEQ {kind} \* ARABIC", number, bold=True)
     caption.add_run(". ").bold = True
-    caption.add_run(_clean(text))
+    caption.add_run(_typeset(text))
     return caption
 
 
@@ -172,8 +182,27 @@ def _add_figure(file: Any, figure: Figure) -> None:
     _add_caption(file, "Figure", figure.number, figure.caption)
 
 
+def _fit_upright(table: Table) -> Table:
+    """Put each interval under its estimate, if that saves turning the page."""
+    if sum(_least_widths(table)) <= _UPRIGHT:
+        return table
+    rows = [
+        [
+            cell.replace(" (", "\n(", 1) if numeric and " to " in cell else cell
+            for cell, numeric in zip(row, table.numeric, strict=True)
+        ]
+        for row in table.rows
+    ]
+    stacked = replace(table, rows=rows)
+    return stacked if sum(_least_widths(stacked)) <= _UPRIGHT else table
+
+
 def _cell_lengths(table: Table) -> list[int]:
-    return [max((len(row[k]) for row in table.rows), default=0) for k in range(len(table.columns))]
+    """The longest line in each column."""
+    return [
+        max((len(line) for row in table.rows for line in row[k].split("\n")), default=0)
+        for k in range(len(table.columns))
+    ]
 
 
 def _least_widths(table: Table) -> list[float]:
@@ -217,7 +246,7 @@ def _add_table(file: Any, table: Table, room: float) -> None:
             cells = [cells[0].merge(cells[-1])]
         for cell, text, numeric in zip(cells, texts, table.numeric, strict=False):
             paragraph = cell.paragraphs[0]
-            paragraph.add_run(_clean(text))
+            paragraph.add_run(_typeset(text) if numeric else _clean(text))
             paragraph.paragraph_format.keep_with_next = keep_with_next
             if numeric and len(cells) > 1:
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
@@ -228,8 +257,8 @@ def _add_table(file: Any, table: Table, room: float) -> None:
     for k, row in enumerate(table.rows):
         if k in table.subheadings:
             add_row([table.subheadings[k]], heading)
-        add_row(row, body, len(table.rows) <= _ROWS_KEPT_TOGETHER)
+        add_row(row, body, len(table.rows) <= _ROWS_KEPT_TOGETHER or k == len(table.rows) - 1)
     for k, row in enumerate(file.element.body.xpath("./w:tbl[last()]/w:tr")):
         repeated = "" if k else "<w:tblHeader/>"
         row.insert(0, _xml(f"<w:trPr><w:cantSplit/>{repeated}</w:trPr>"))
-    file.add_paragraph(_clean(" ".join(table.footnotes)), "Note")
+    file.add_paragraph(_typeset(" ".join(table.footnotes)), "Note")

@@ -63,7 +63,7 @@ def test_sentence_and_report_tell_one_story():
     headline = cw.sentence(ranked, outcome="death")
     assert "better than every other" in headline
     page = Page(cw.report([result, ranked], parts=["findings", "tables"]))
-    assert headline.partition(" The analysis left out")[0] in page.texts
+    assert headline.partition(" The analysis left out")[0] in page.text
     assert "do not show" not in page.text
     assert page.text.count("C-index of each marker") == 1
 

@@ -68,7 +68,9 @@ def test_a_logistic_fit_gives_odds_ratios_of_a_named_value(data):
     for rows in "regressions", "terms", "groups":
         assert set(cw.table(fit, rows, journal=True)["Response"]) == {"ill = 2"}
     assert cw.table(fit, "terms", journal=True)["Term"].tolist() == ["lead, per doubling", "zinc"]
-    assert f"odds ratio for ill = 2 is {ratio}" in cw.sentence(fit) and "ill = 2" in cw.methods(fit)
+    assert f"odds ratio for ill = 2 was {ratio}" in cw.sentence(fit) and "ill = 2" in cw.methods(
+        fit
+    )
     (ax,) = cw.plots.forest(fit).axes
     assert ax.get_xscale() == "log" and ax.lines[0].get_xdata() == pytest.approx(
         fit["ratio"].item()
@@ -90,7 +92,7 @@ def test_each_method_states_its_own_assumptions(data):
 
 def test_a_panels_sentence_and_figures(panel):
     sentence = cw.sentence(panel)
-    assert sentence.startswith("Of the 4 slopes tested here, 1 had p ≤ 0.05 after Holm")
+    assert "Of the 4 slopes tested here, 1 had p ≤ 0.05 after Holm" in sentence
     assert "doubling of lead, mean score differs" in sentence and "zinc" not in sentence
     assert "All are adjusted for site." in sentence
     assert "correction (women). For each" in cw.sentence(panel.assign_attrs(subgroup="women"))
