@@ -153,7 +153,7 @@ def test_the_file_is_the_page(compared, tmp_path):
     report = cw.report(cell, tmp_path / "report.html")
     assert (tmp_path / "report.html").read_bytes() == bytes(report)
     assert cw.sentence(cell).partition(" The analysis left out")[0][1:] in Page(report).text
-    assert cw.methods(cell).partition(" The software")[0] in Page(report).text
+    assert cw.methods(cell).partition(" The software")[0] in plain(Page(report).text)
 
 
 def test_a_wide_panel_goes_to_the_supplement(study, tmp_path):

@@ -331,8 +331,11 @@ def _describe_departures(part: xr.Dataset, rows: pd.DataFrame) -> Iterator[str]:
             places = [phrases.name_period(each, unit) for each in own.to_dict("records")]
             yield f"{capitalise(_list_effects(part, own, places))}."
     if not changing and rows["proportional_p"].notna().any():
-        smallest = formats.p_phrase(rows["proportional_p"].min(), alpha)
-        yield f"No hazard ratio of these terms clearly changed with time (smallest {smallest})."
+        row = rows.sort_values("proportional_p").iloc[0]
+        verdict = "The data do not show that a hazard ratio changed with time"
+        if row["proportional_p"] <= alpha:
+            verdict = f"The hazard ratio of {name_term(row)} may change with time"
+        yield f"{verdict} (smallest uncorrected {formats.p_phrase(row['proportional_p'], alpha)})."
 
 
 def _list_alternatives(names: list[Any]) -> str:

@@ -93,7 +93,7 @@ def test_each_method_states_its_own_assumptions(data):
 def test_a_panels_sentence_and_figures(panel):
     sentence = cw.sentence(panel)
     assert "Of the 4 slopes tested here, 1 had p ≤ 0.05 after Holm" in sentence
-    assert "doubling of lead, mean score differs" in sentence and "zinc" not in sentence
+    assert "doubling of lead, mean score was" in sentence and "zinc" not in sentence
     assert "All are adjusted for site." in sentence
     assert "correction (women). For each" in cw.sentence(panel.assign_attrs(subgroup="women"))
     assert "The p-values of all the slopes were corrected together" in cw.methods(panel)
