@@ -25,6 +25,7 @@ from concordwidgets.output.results import (
 )
 
 MOST_NAMED = 5
+_LARGEST_RATIO_TOLD = 100  # in words; the ratio itself always follows
 CLEAR_DEPARTURE = 0.01  # Every term is checked, so a finding mentions only a p-value under this.
 
 
@@ -130,6 +131,8 @@ def _say_size(part: xr.Dataset, row: Any) -> str:
         size = f"{phrases.write_estimate(row)[0].lstrip('-')} {unit_of(part, row['outcome'])}"
         return f"the mean was {size.strip()} {way}"
     what = "the hazard was" if row["model"] == COX else "the odds were"
+    if abs(row["coefficient"]) > np.log(_LARGEST_RATIO_TOLD):
+        return f"{what} far {way}"
     ratio = float(phrases.write_estimate(row)[0])
     if ratio >= 2:
         return f"{what} {ratio:,.{1 if ratio < 10 else 0}f} times as high"

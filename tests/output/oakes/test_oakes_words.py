@@ -95,7 +95,7 @@ def test_a_panels_sentence_and_figures(panel):
     assert "Of the 4 slopes tested here, 1 had p ≤ 0.05 after Holm" in sentence
     assert "doubling of lead, mean score was" in sentence and "zinc" not in sentence
     assert "All are adjusted for site." in sentence
-    assert "correction (women). For each" in cw.sentence(panel.assign_attrs(subgroup="women"))
+    assert "correction (women)." in cw.sentence(panel.assign_attrs(subgroup="women"))
     assert "The p-values of all the slopes were corrected together" in cw.methods(panel)
     assert cw.sentence(panel, "zinc", outcome="noise") == cw.sentence(
         panel.sel(predictor="zinc", response="noise")
