@@ -182,8 +182,9 @@ class Curves:
 
         def find_crossings(times: np.ndarray, low: np.ndarray, *rows: np.ndarray) -> np.ndarray:
             value, high = rows
-            reached = np.array([np.fmin(low, value), value, value + 2 * ROUND_OFF, high])
-            reached = reached <= 0.5 + ROUND_OFF
+            # A lower limit may dip at a heavy subject's early event, and then recover.
+            low = np.fmax.accumulate(np.fmin(low, value)[::-1])[::-1]
+            reached = np.array([low, value, value + 2 * ROUND_OFF, high]) <= 0.5 + ROUND_OFF
             return np.where(reached.any(axis=1), times[reached.argmax(axis=1)], np.nan)
 
         # One more point, for a curve whose follow-up ends between two.

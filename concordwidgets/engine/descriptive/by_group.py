@@ -10,10 +10,11 @@ from concordwidgets.engine.inference.estimates import Estimates, capped_df
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.inference.wald import Estimate, Scale
 from concordwidgets.engine.survival.incidence import Incidence
-from concordwidgets.runtime.status import CENSORED
+from concordwidgets.runtime.status import CENSORED, EVENT
 
 SPREAD = {"p10": 0.1, "q1": 0.25, "median": 0.5, "q3": 0.75, "p90": 0.9}
 NO_VARIANCE = 1e-24  # Less is round-off.
+FEW_EVENTS = 10  # With fewer, a curve's degrees of freedom are those that so many would give.
 ENOUGH_FOR_TENTHS = 20  # with fewer, the outer ones are close to the least and the greatest value
 
 
@@ -72,13 +73,18 @@ def estimate_event_free(
         times, sampling.unit, sampling.units, sampling.clustered
     )
     variance[variance <= NO_VARIANCE] = 0.0
-    df = np.full(len(times), np.inf)
+    df = design_df = np.full(len(times), np.inf)
     if not sampling.has_variance():
         variance[:] = df[:] = np.nan
     elif sampling.clustered:
-        variance, df = _with_df_rule(sampling, sampling.from_totals(f, by_unit)).variance_and_df()
+        found = _with_df_rule(sampling, sampling.from_totals(f, by_unit))
+        (variance, df), design_df = found.variance_and_df(), found.df
     elif sampling.weight is not None:
         df = capped_df(df, variance, fourth)
+    # After d events the cap is about d even with equal weights, and one degree of freedom would
+    # stretch the interval from 0 to 1. The log(-log) scale already allows for few events.
+    events = np.sort(time[status == EVENT]).searchsorted(times, side="right")
+    df = np.minimum(design_df, df * np.maximum(FEW_EVENTS / np.maximum(events, 1), 1))
     last = time.max()
     if (late := times > last).any() and (status[time == last] == CENSORED).any():
         f[late] = variance[late] = np.nan

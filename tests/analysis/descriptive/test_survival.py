@@ -280,3 +280,18 @@ def test_imputed_curves_follow_rubins_rules():
     np.testing.assert_allclose(pooled["ratio_se"] / pooled["ratio"], total**0.5)
     log_log = np.log(-np.log([x["probability"].item() for x in each]))
     np.testing.assert_allclose(pooled["probability"], np.exp(-np.exp(log_log.mean())))
+
+
+@pytest.mark.parametrize("design", [{"weights": "w"}, {"cluster": "pair"}])
+def test_a_design_that_changes_nothing_keeps_the_limits_after_the_first_events(design):
+    """One event once gave one degree of freedom, so the median's interval began at that event."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"time": rng.exponential(10, 400), "dead": 1, "x": rng.normal(size=400)})
+    table = table.assign(arm=np.arange(400) % 2, pair=np.arange(400) // 2, w=2.0)
+    outcome = {"death": cw.TimeToEvent("time", "dead")}
+    data = cw.dataset(table, ["x"], outcome, ["arm", "pair", "w"])
+    first = table.groupby("arm")["time"].min().max()
+    plain = cw.survival(data, by="arm", times=[first])
+    designed = cw.survival(data, by="arm", times=[first], **design)
+    np.testing.assert_allclose(designed["median_time_low"], plain["median_time_low"], rtol=0.05)
+    np.testing.assert_allclose(designed["probability_low"], plain["probability_low"], atol=0.02)
