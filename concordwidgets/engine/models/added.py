@@ -242,7 +242,8 @@ class BaseModel:
         """Give the GAINS from marker x 3 x row scores."""
         c = self.evaluator.concordance(scores.reshape(-1, scores.shape[-1]))
         gains = c - self.c
-        on_path = Estimate(*(x.reshape(-1, 3).T for x in (gains.value, *gains.variance_and_df())))
+        value, variance, df = (x.reshape(-1, 3).T for x in (gains.value, *gains.variance_and_df()))
+        on_path = Estimate(value, variance, df)
         limits = gain_interval(on_path, self.rules.level, radius, distance, len(self.models))
         return self.c.value, c.value.reshape(-1, 3)[:, FITTED], on_path.value[FITTED], *limits
 

@@ -54,6 +54,14 @@ def options_but(refused: Iterable[str]) -> list[str]:
     return [name for name in OPTIONS if name not in others]
 
 
+def replace_max_t(arguments: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """Give a model's arguments with Holm's correction in place of max-T, and a remark if so."""
+    if arguments.get("correction") != "maxt":
+        return arguments, []
+    remark = "Max-T is not available here, so the correction is Holm's."
+    return arguments | {"correction": "holm"}, [remark]
+
+
 def arguments(state: State, **settings: str) -> dict[str, Any]:
     """Each argument with the value of the setting that is named for it, if that was changed."""
     chosen = state.chosen()

@@ -53,10 +53,7 @@ def request(state: State) -> Request | None:
 def _find(
     source: Step, rules: subgroups.Subgroup, arguments: dict[str, Any], report: Reporter
 ) -> Findings:
-    remarks = []
-    if arguments.get("correction") == "maxt":
-        remarks.append("Max-T is not available here, so the correction is Holm's.")
-        arguments = arguments | {"correction": "holm"}
+    arguments, remarks = findings.replace_max_t(arguments)
     subjects = subgroups.step(source, rules)
     added = subgroups.analysis("added", "added_value", subjects, **arguments)
     lacks = [] if "versus" in arguments else ["pairs"]

@@ -154,10 +154,7 @@ def request(state: State) -> Request | None:
 def _find(
     source: Step, rules: subgroups.Subgroup, arguments: dict[str, Any], report: Reporter
 ) -> Findings:
-    remarks = []
-    if arguments.get("correction") == "maxt":
-        remarks.append("Max-T is not available here, so the correction is Holm's.")
-        arguments = arguments | {"correction": "holm"}
+    arguments, remarks = findings.replace_max_t(arguments)
     regression = subgroups.analysis(
         "regression", "regress", subgroups.step(source, rules), **arguments
     )
