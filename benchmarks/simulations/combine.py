@@ -53,7 +53,7 @@ def limits_and_truth(
     return np.array(found)
 
 
-def coverage(studies=200) -> None:
+def coverage(studies=100) -> None:
     print(f"{studies} studies: the mean true gain in C and its estimate; then for C, the Brier")
     print("score and net benefit, the share with the lower limit too high, and the upper too low")
     settings = {
@@ -71,7 +71,7 @@ def coverage(studies=200) -> None:
         print(f"{name:<24}{true[0].mean():7.3f}{gain[0].mean():7.3f}{shares}", flush=True)
 
 
-def echoes(studies=50) -> None:
+def echoes(studies=20) -> None:
     print(
         f"Of {studies} sets of five markers that only echo a real, skewed base, those with a gain"
     )

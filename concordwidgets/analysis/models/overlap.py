@@ -18,7 +18,7 @@ from scipy.special import bdtrc
 from concordwidgets.analysis.models.base import read_covariate
 from concordwidgets.analysis.models.inputs import read_markers
 
-MOST_ROWS = 10_000  # Of a larger cohort, the rows whose hashes are multiples of a step are used.
+MOST_ROWS = 10_000  # A larger cohort uses only the rows whose hashes are multiples of a step.
 BY_CHANCE = 1e-6
 
 
