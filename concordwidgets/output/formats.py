@@ -85,8 +85,10 @@ def time(value: float, unit: str = "") -> str:
     """
     if not math.isfinite(value):
         return plain(value)
-    if unit == "days" and value and (value / 365.25).is_integer():
+    if unit == "days" and value >= 365.25 and (2 * value / 365.25).is_integer():
         value, unit = value / 365.25, "years"
+    elif unit == "days" and value % 1 and (12 * value / 365.25).is_integer():
+        value, unit = 12 * value / 365.25, "months"
     if round(value, 2) != value:
         value = round(value, decimals_for(value, 4))
     return f"{plain(value)} {unit.removesuffix('s') if value == 1 else unit}".strip()

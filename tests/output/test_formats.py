@@ -40,6 +40,11 @@ def test_intervals():
     assert formats.interval(math.nan, math.nan, math.nan) == "NA"
 
 
+def test_days_that_stand_for_months_or_years_are_said_so():
+    said = [formats.time(days, "days") for days in (182.625, 547.875, 487, 730.5)]
+    assert said == ["6 months", "1.5 years", "487 days", "2 years"]
+
+
 def test_listing():
     assert [formats.listing("abc"[:k]) for k in range(4)] == ["", "a", "a and b", "a, b and c"]
     assert formats.listing(range(100), most=3) == "0, 1 and 98 others"

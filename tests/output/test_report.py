@@ -81,6 +81,13 @@ def test_a_later_analysis_does_not_seem_to_share_an_earlier_design(awkward):
     assert "unweighted" in plain.partition("</p>")[0]
 
 
+def test_a_later_analysis_does_not_seem_to_share_an_earlier_imputation(pbc):
+    data = pbc.sel(biomarker=["bili", "chol"], outcome=["death"])
+    results = {"Pooled": cw.rank(cw.impute(data, m=5)), "Plain": cw.rank(data)}
+    plain = cw.report(results, parts="methods").html.partition("<b>Plain.</b>")[2]
+    assert "imputation was not used" in plain
+
+
 @pytest.mark.parametrize(
     ("guideline", "cited"), [("auto", "McShane"), ("strobe", "von Elm"), ("TRIPOD+AI", "2024")]
 )

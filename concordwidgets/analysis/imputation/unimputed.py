@@ -14,7 +14,7 @@ from concordwidgets.runtime.errors import InputError
 Analysis = TypeVar("Analysis", bound=Callable[..., xr.Dataset])
 
 PREFIX = "unimputed_"
-_COUNTS = ("n", "pair_n")
+_COUNTS = ("n", "n_used", "pair_n")
 
 
 def keeps_unimputed(analysis: Analysis) -> Analysis:

@@ -27,7 +27,7 @@ from concordwidgets.engine.models.risk import (
     cumulative_incidence,
     incidence_steps,
 )
-from concordwidgets.engine.models.terms import LEAN, Covariate, Term
+from concordwidgets.engine.models.terms import EVENTS_FOR_MORE_KNOTS, LEAN, Covariate, Term
 from concordwidgets.engine.models.tuning import choose_penalties
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.compiled import kernel
@@ -126,6 +126,9 @@ class Procedure:
             if count_events(competing) > COMPETING_EVENTS_FOR_A_COEFFICIENT * len(base.columns):
                 with suppress(NoFit):
                     other = fit(competing, base.columns, base.names, may_separate=True)
+                    if count_events(competing) < EVENTS_FOR_MORE_KNOTS * len(base.columns):
+                        # The terms were sized for the other cause, so any of them may run away.
+                        other = replace(other, infinite=np.ones_like(other.infinite))
                     fits = fit_panels(shrink_infinite(other), selects=False)
                     others = [coefficients for coefficients, _ in fits]
         panels = [

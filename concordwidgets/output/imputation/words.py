@@ -56,7 +56,7 @@ MAIN_ESTIMATES = {
     "added_value": MainEstimate("coefficient", (*SETTINGS, "biomarker"), ratio=True),
     "regress": MainEstimate("coefficient", ("outcome", "group", "fit", "term"), ratio=True),
     "survival": MainEstimate("probability", ("outcome", "biomarker", "group", "band", "tick")),
-    "oakes": MainEstimate("slope", ("response", "group", "fit", "predictor"), ratio=True),
+    "oakes": MainEstimate("slope", ("response", "group", "fit", "predictor"), "n_used", ratio=True),
 }
 
 

@@ -83,6 +83,9 @@ def _describe_analyses(results: Mapping[str, xr.Dataset]) -> Iterator[Paragraph]
             # A reader would carry over the earlier design too.
             if any(_design(results[each]) != _design(result) for each in earlier):
                 own.append(f"Here the design was: {_design(result)}.")
+            is_imputed = bool(provenance(result).imputation)
+            if any(bool(provenance(results[each]).imputation) != is_imputed for each in earlier):
+                own.append(f"Multiple imputation was {'' if is_imputed else 'not '}used here.")
         said_under = dict.fromkeys(sentences, heading) | said_under
         # The analysis comes first, and then how its missing values were imputed.
         imputation = set(describe_imputation(result)) if provenance(result).imputation else set()

@@ -74,10 +74,10 @@ def _describe_models(result: xr.Dataset, made: RegressionProvenance) -> Iterator
         yield f"The terms {listing(made.terms, 30)} were fitted {listing(ways[x] for x in fits)}."
     yield "All regressions of an outcome used the subjects who had that outcome and every term."
     if made.strata:
-        yield (
-            f"Each stratum of {listing(made.strata)} had its own baseline hazard or intercept, and "
-            "matched sets with one case each were fitted by conditional logistic regression."
-        )
+        own = dict.fromkeys("baseline hazard" if each == COX else "intercept" for each in models)
+        yield f"Each stratum of {listing(made.strata)} had its own {' or '.join(own)}."
+    if made.strata and LOGISTIC in models:
+        yield "Any matched sets with one case each were fitted by conditional logistic regression."
 
 
 def _describe_terms(result: xr.Dataset, made: RegressionProvenance) -> Iterator[str]:

@@ -267,6 +267,17 @@ def test_with_competing_events_the_gain_is_that_of_the_risk():
     assert true.c.item() > 0.65 and model.c.item() == pytest.approx(true.c.item(), abs=0.01)
 
 
+def test_a_curve_does_not_run_away_on_a_few_competing_events():
+    """Only the old die of other causes, as in the melanoma study, where this ratio was 383."""
+    rng, n = np.random.default_rng(0), 200
+    table = pd.DataFrame({"age": rng.uniform(20, 80, n), "x": rng.normal(size=n)})
+    table = table.assign(time=rng.exponential(size=n), status=rng.integers(2, size=n))
+    table.loc[table.query("age > 60").index[:10], "status"] = 2
+    death = cw.TimeToEvent("time", "status", event=1, competing=2)
+    model = cw.combine(cw.dataset(table, ["x"], {"death": death}, ["age"]), base="age", **QUICK)
+    assert 1 < float(cw.table(model, journal=True)["For the competing events"].iloc[0]) < 50
+
+
 def test_the_brier_score_and_net_benefit_are_those_of_held_out_risks():
     data = made("yes/no", n=200)
     options = {"penalty": 0, "transform": None, "repeats": 2, "folds": 3, "thresholds": 0.4}
