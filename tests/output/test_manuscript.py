@@ -20,9 +20,20 @@ def words_of(results):
     return Page(cw.report(results, parts=["findings", "tables", "methods"])).text
 
 
-def test_rounded_sizes_of_imputed_groups_lose_no_subject():
+@pytest.fixture(scope="module")
+def pooled():
     data = cw.examples.pbc().sel(outcome=["death"], biomarker=["copper"])
-    curves = cw.survival(cw.impute(data[list(data.data_vars)], m=3), by="copper")
+    return cw.survival(cw.impute(data, m=10), by="copper")
+
+
+def test_a_fraction_of_an_imputed_event_does_not_stretch_a_band(pooled):
+    barely_begun = (pooled["curve"] > 0.995) & (pooled["curve"] < 1)
+    assert barely_begun.any() and not (pooled["curve_low"].where(barely_begun) < 0.8).any()
+    assert pooled["curve_low"].where(pooled["curve"] < 0.9).count() == (pooled["curve"] < 0.9).sum()
+
+
+def test_rounded_sizes_of_imputed_groups_lose_no_subject(pooled):
+    curves = pooled.copy(deep=True)
     curves["n"][{"band": 0}] += 417 - curves["n"].sum().item()
     assert cw.table(curves, "flow")["analysed"].item() == 418
 

@@ -169,7 +169,11 @@ class Curves:
             curve.value[outside] = curve.variance[outside] = np.nan
             curves.append(curve)
         pooled: Estimate = pool(curves)
-        return pooled
+        # Where only some imputations have had an event, the risk may rest on a fraction of one.
+        # Its log(-log) limits would then reach 100%, so it gets none, as before any event.
+        some_have_none = np.any([curve.value == 1 for curve in curves], axis=0)
+        under_one_event = some_have_none & (pooled.variance > (1 - pooled.value) ** 2)
+        return replace(pooled, variance=np.where(under_one_event, np.nan, pooled.variance))
 
     def _find_median(
         self, imputations: Bands, sampling: Sampling, start: float, on_grid: np.ndarray

@@ -9,7 +9,7 @@ from concordwidgets.engine.models.terms import FEWEST_TO_NAME
 from concordwidgets.output import formats, journal, wording
 from concordwidgets.output.oakes import phrases, tables
 from concordwidgets.output.oakes.adjustment import adjusted_for, censored_covariates
-from concordwidgets.output.results import labels_of
+from concordwidgets.output.results import labels_of, name_class
 
 
 def _format_effects(
@@ -239,6 +239,7 @@ def print_groups(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.Data
     family = phrases.family_of(result)
     first, found = _starts_fit(tidy, "group"), tidy["group_n"].notna()
     ranges = journal.each(phrases.group_range, tidy["group_from"], tidy["group_to"])
+    ranges = [name_class(result, *each) for each in zip(tidy["predictor"], ranges, strict=True)]
     effects = _format_effects(tidy, result, "group_difference", "group", digits)
     lowest = np.isinf(tidy["group_from"])
     columns = {

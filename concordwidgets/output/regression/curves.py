@@ -123,6 +123,7 @@ def hazards(
         panel.set(xlabel=label, ylabel=f"Hazard ratio ({wording.confidence(part)})")
         (words,) = phrases.describe_terms(part).values()
         _write_heading(panel, part, {"Change with time:": "proportional_p"}, words.in_full())
+    panels.same_limits([panel for _, panel in drawn], "ylim")
     return _add_key(drawn, ax)
 
 

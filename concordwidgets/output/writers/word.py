@@ -31,9 +31,10 @@ from concordwidgets.output.writers.document import (
 _PAPER, _MARGIN = (Mm(210), Mm(297)), Mm(22)  # A4
 _UPRIGHT, _SIDEWAYS = ((side - 2 * _MARGIN) / Inches(1) for side in _PAPER)  # inches of text
 _TALLEST_FIGURE = 8.2  # inches, which leaves room for its caption
-_CHARACTER, _PADDING = 0.056, 0.14  # inches in a table's cell
+_CHARACTER, _PADDING = 0.056, 0.105  # inches in a table's cell
 _LONGEST_UNBROKEN = 28  # characters of text in a cell, past which it may wrap
-_ROWS_KEPT_TOGETHER = 35
+_MOST_STRETCH = 2
+_ROWS_KEPT_TOGETHER = 46  # which fit on one page
 _MINUS = re.compile(r"(?<![^ (\n])-(?=\d)")
 _STYLES = {"body": "Normal", "note": "Note", "prompt": "Author Prompt", "reference": "Reference"}
 _RULE = 'w:val="single" w:space="0" w:color="000000"'
@@ -223,10 +224,12 @@ def _column_widths(table: Table, room: float) -> list[float]:
         return [width * room / sum(least) for width in least]
     lengths = zip(table.columns, _cell_lengths(table), least, strict=True)
     wanted = [
-        max(_PADDING + _CHARACTER * max(longest, len(head) / 2) - width, 0.05)
+        max(_PADDING + _CHARACTER * max(longest, len(head) / 2) - width, 0.15)
         for head, longest, width in lengths
     ]
     share = (room - sum(least)) / sum(wanted)
+    # A narrow table is not stretched, which would part its names from their numbers.
+    share = min(share, _MOST_STRETCH)
     return [width + share * more for width, more in zip(least, wanted, strict=True)]
 
 
