@@ -156,7 +156,12 @@ class _Columns:
         return np.zeros(len(self.no_outcome), bool)  # derived by the analysis itself
 
     def find_observed(self) -> np.ndarray:
-        """`where` leaves a subject outside the subgroup with no outcome and no marker."""
+        """`where` leaves a subject outside the subgroup with no status, outcome or marker."""
+        if layout.BLANKED_ATTR not in self.data.attrs:
+            event = self.data.variables.get("event")
+            if event is None:
+                return np.ones(len(self.no_outcome), bool)
+            return ~event.isnull().all("outcome").values
         observed = ~self.no_outcome.all(axis=1)
         if not observed.all() and not self.lazy:
             rows = self.data.variables["marker"].values[~observed]

@@ -21,6 +21,8 @@ TIME_TO_EVENT = "time to event"
 UNCENSORED = "uncensored"
 
 LABELLED = ("subject", "biomarker", "outcome")
+# `where` leaves subjects with no status. `validate` gives them one, and notes that it did.
+BLANKED_ATTR = "has_blanked_subjects"
 DIMENSIONS = {
     "marker": ("subject", "biomarker"),
     "marker_censoring": ("subject", "biomarker"),
@@ -216,6 +218,8 @@ def _standardise(data: xr.Dataset) -> xr.Dataset:
         censored = (present & (event != 1)).any(axis=0)
         kinds = np.where(censored, TIME_TO_EVENT, UNCENSORED).astype(object)
         data = data.assign_coords(kind=("outcome", kinds))
+    if np.isnan(event).all(axis=1).any():
+        data = data.assign_attrs({BLANKED_ATTR: 1})
     event = np.where(present, event, data["kind"].values == UNCENSORED)
     data["event"] = data.variables["event"].copy(data=event.astype(np.int8))
     return data

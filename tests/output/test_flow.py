@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import concordwidgets as cw
+from concordwidgets.data.layout import validate
 
 TABLE = cw.examples.table("pbc")
 STEPS = slice("not_read", "other")
@@ -28,6 +29,24 @@ def test_each_subject_is_counted_once_at_the_first_step_failed(data, select):
             assert count == left[column].isna().sum()
             left = left.dropna(subset=column)
         assert (row.other, row.analysed) == (0, len(left))
+
+
+def test_a_subject_without_outcome_or_marker_is_not_outside_a_subgroup(data, tmp_path):
+    some = data.sel(biomarker=["chol"], outcome=["stage"])  # Six patients lack both.
+    flow = cw.table(cw.concordance(some), "flow")
+    assert (flow.outside_subgroup.item(), flow.without_outcome.item()) == (0, 6)
+    older = some.where(some.age > 45)
+    cw.save(older, tmp_path / "older.nc")
+    whole = data.where(data.age > 45)
+    for each in (older, cw.load(tmp_path / "older.nc"), cw.impute(whole, m=2), validate(whole)):
+        flow = cw.table(cw.concordance(each), "flow")
+        assert (flow.outside_subgroup == (TABLE.age <= 45).sum()).all()
+
+    lost = TABLE.assign(status=TABLE.status.mask(TABLE.chol.isna()))
+    with pytest.warns(UserWarning):
+        timed = cw.dataset(lost, ["chol"], {"death": cw.TimeToEvent("time", "status", event=2)})
+    flow = cw.table(cw.concordance(timed), "flow")
+    assert (flow.outside_subgroup.item(), flow.without_outcome.item()) == (0, 134)
 
 
 ANALYSES = {
