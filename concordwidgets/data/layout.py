@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -102,10 +102,23 @@ def categories(data: xr.Dataset, name: str) -> pd.Categorical:
     return found.reorder_categories(found.categories[order], ordered=True)
 
 
-def marker_grades(data: xr.Dataset) -> dict[str, list[str]]:
-    """The grades of each marker that has them, from the lowest to the highest.
+def number_grades(labels: Sequence[object], values: np.ndarray) -> dict[str, float]:
+    """Give each label's number.
 
-    Words are numbered from 0. Labelled codes of a Stata or SPSS file keep their own numbers.
+    Words are numbered from 0, but the labels of a Stata or SPSS file keep its own codes.
+    """
+    numbers = np.unique(values[~np.isnan(values)])
+    if np.isin(numbers, np.arange(len(labels))).all():
+        numbers = np.arange(len(labels), dtype=np.float64)
+    if len(numbers) != len(labels):
+        return {}
+    return dict(zip(map(str, labels), numbers.tolist(), strict=True))
+
+
+def marker_grades(data: xr.Dataset) -> dict[str, dict[str, float]]:
+    """The number of each grade, for the markers that have grades.
+
+    They were recorded on reading, so they hold when a selection leaves out a grade.
     """
     return json.loads(data.variables["marker"].attrs.get(GRADES_ATTR, "{}"))
 

@@ -255,7 +255,8 @@ def _put_columns(
             continue
         if is_text:  # The model matches grades by their words, so any numbering will do.
             codes, words = pd.factorize(values)
-            values, grades[name] = np.where(codes < 0, np.nan, codes), words.tolist()
+            values = np.where(codes < 0, np.nan, codes)
+            grades[name] = layout.number_grades(words.tolist(), values)
         markers[name] = values.astype(np.float64), np.zeros(len(values)) if side is None else side
 
     others = [name for name in data.get_index("biomarker") if name not in columns]

@@ -20,7 +20,7 @@ from concordwidgets.analysis.models.matching import (
 )
 from concordwidgets.data.cells.words import key
 from concordwidgets.data.labels import read_labels
-from concordwidgets.data.layout import covariate, covariate_names, marker_grades
+from concordwidgets.data.layout import covariate, covariate_names, marker_grades, number_grades
 from concordwidgets.data.messages import listed, shown, some, unknown
 from concordwidgets.data.survey import survey_of
 from concordwidgets.engine.models.normal_scores import QuantileGrid, Ranked
@@ -81,25 +81,13 @@ def refuse_subsamples(data: xr.Dataset, markers: list[Any]) -> None:
 def read_grades(data: xr.Dataset, names: Collection[Any]) -> dict[Any, dict[str, float]]:
     """Give the number that stands for each grade, for those of these markers that have grades."""
     grades, known = marker_grades(data), data.get_index("biomarker")
-    graded = [name for name in names if name in grades and name in known]
-    pairs = zip(graded, read_markers(data, graded)[0], strict=True)
-    return {name: _number_grades(grades[name], values) for name, values in pairs}
+    return {name: grades[name] for name in names if name in grades and name in known}
 
 
 def outcome_grades(data: xr.Dataset, number: int) -> dict[str, float]:
     """Give the number that stands for each label of an uncensored outcome, if it has labels."""
     labels = data.variables["levels"].values[number] if "levels" in data.variables else "[]"
-    return _number_grades(json.loads(labels), data.variables["response"].values[:, number])
-
-
-def _number_grades(labels: Sequence[Any], values: np.ndarray) -> dict[str, float]:
-    """Words are numbered from 0, but the labels of a Stata or SPSS file keep its own codes."""
-    numbers = np.unique(values[~np.isnan(values)])
-    if np.isin(numbers, np.arange(len(labels))).all():
-        numbers = np.arange(len(labels), dtype=np.float64)
-    if len(numbers) != len(labels):
-        return {}
-    return dict(zip(map(str, labels), numbers.tolist(), strict=True))
+    return number_grades(json.loads(labels), data.variables["response"].values[:, number])
 
 
 def long_follow_up(times: np.ndarray) -> float:

@@ -206,7 +206,7 @@ def _marker_variables(
             raise ValueError("cw.TimeToEvent is for outcomes; a censored marker is a cw.Censored.")
         values[:, place], side, levels = read_marker(tables, role, limit_of.get(place))
         if levels:
-            grades[name] = list(levels)
+            grades[name] = layout.number_grades(list(levels), values[:, place])
         if side is not None:
             sides[:, place], censored = side, True
             if wrong_side(values[:, place], side):  # `marker` lets only written signs do that

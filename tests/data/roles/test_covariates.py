@@ -99,7 +99,7 @@ def test_classes_are_ordered_by_their_numbers(build, classes):
 def test_classes_are_grades_but_limits_among_numbers_are_not(build):
     data = build({"bili": ["<=20", "20-50", ">50"] * 2})
     assert data["marker"].values.ravel().tolist() == [0, 1, 2] * 2
-    assert marker_grades(data) == {"bili": ["<=20", "20-50", ">50"]}
+    assert marker_grades(data) == {"bili": {"<=20": 0, "20-50": 1, ">50": 2}}
     with pytest.raises(ValueError, match="'20-50' is not a number"):
         build({"bili": ["<5", "20-50", "7"] * 2})
 
@@ -109,3 +109,12 @@ def test_categories_are_ordered_renamed_and_merged(build):
     found = categories(build({"stage": [1, 2, 3, 4, None, 1]}, covariates=[role]), "stage")
     assert list(found.categories) == ["late", "early"]
     assert found.codes.tolist() == [1, 1, 0, 0, -1, 1]
+
+
+def test_a_files_grade_codes_outlive_a_selection_without_the_top_grade(tmp_path):
+    table = pd.DataFrame({"grade": [1, 2, 3] * 4, "score": np.arange(12.0)})
+    table.to_stata(tmp_path / "study.dta", value_labels={"grade": dict(enumerate(GRADES, 1))})
+    data = cw.dataset(tmp_path / "study.dta", [cw.Ordered("grade", GRADES)], ["score"])
+    lower = data.isel(subject=table["grade"].to_numpy() < 3)
+    numbers = dict(zip(GRADES, data["marker"].values[:3, 0], strict=True))
+    assert marker_grades(lower) == {"grade": numbers}
