@@ -75,6 +75,7 @@ def test_hormone_therapy_by_pgr_in_gbsg(lab):
     open_example(lab, "GBSG (breast cancer)", "Biomarkers (4)")
     lab.python("workbench.reset('terms', 'term_transform')")
     lab.tick("Terms", "hormon")
+    lab.sees(cw.sentence(cw.regress(data, ["hormon"])))
     lab.click("Effect by subgroup")
     lab.tick("Within classes of", "pgr")
     lab.type("Cut pgr at", "20")
@@ -84,6 +85,7 @@ def test_hormone_therapy_by_pgr_in_gbsg(lab):
     draws(lab, "Forest plot of the terms")
 
     lab.choose("Side by side", "hormon")
+    lab.sees("Tick the terms")  # The list of terms has lost hormon.
     lab.tick("Terms", "pgr")
     lab.choose("pgr: form", "Curve")
     shows(lab, cw.regress(data, ["pgr"], spline="pgr", by="hormon"))
@@ -136,9 +138,10 @@ def test_models_one_to_three_of_a_survey(lab):
     lab.click("Regression")
     lab.choose("Models", "Models 1 to 3")
     lab.tick("Terms of model 1", "lead")
+    lab.sees("lead: form")
     for model, name in [(2, "age"), (2, "sex"), (3, "education"), (3, "cotinine")]:
         lab.tick(f"Model {model} adds", name)
-    lab.sees("cotinine: form")
+        lab.sees(f"{name}: ")  # It has its menu, and the later lists have lost it.
     lab.choose("lead: form", "Per doubling")
     lab.choose("education: form", "Categories")
 
