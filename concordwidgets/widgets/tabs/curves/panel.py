@@ -75,7 +75,7 @@ class Curves(forms.Analysis):
         help = "Each uses all the subjects who have it. Pairs tests the difference of two AUCs"
         others = controls.checklist("Also on the ROC plot", help, markers, "roc_markers")
         by_help = "The marker's groups, or those of a covariate such as the arm"
-        covariates = {None: "the marker"} | {x: state.label(x) for x in state.labels("covariate")}
+        covariates = {None: "the marker"} | {x: state.label(x) for x in state.columns("covariate")}
         help = "Draw these curves again in each of the marker's groups"
         within = controls.checkbox("Within the marker's groups", help, "curves_within")
         cutting = forms.grouping(controls, "curve_groups", "curve_cuts", marker)
