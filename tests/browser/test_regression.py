@@ -97,7 +97,7 @@ def test_hormone_therapy_by_pgr_in_gbsg(lab):
     lab.choose("Marker", "pgr")
     lab.type("Or cut at", "20")
     lab.choose("Curves by", "hormon")
-    lab.bench.get_by_label("Within the marker's groups").press("Space")
+    lab.bench.get_by_label("Within the marker's groups").check()
     lab.sees("0.52 (0.36 to 0.75)")
     draws(lab, "The outcome in groups of a marker")
     lab.python("workbench.reset('curves_by', 'curves_within', 'curve_cuts')")
