@@ -71,7 +71,9 @@ def records_subjects(*needs: str, each_marker: bool = True) -> Callable[[Analysi
             data = arguments[place] if len(arguments) > place else options["data"]
             needed = [name for attr in needs for name in _listed_in(result, attr)]
             flow = _count_flow(data, result, needed, each_marker)
-            result.attrs |= read_labels(data).as_attrs() | {FLOW_ATTR: json.dumps(vars(flow))}
+            # An analysis may have recorded more labels than its data have.
+            result.attrs = read_labels(data).as_attrs() | result.attrs
+            result.attrs[FLOW_ATTR] = json.dumps(vars(flow))
             if isinstance(source := data.attrs.get(SOURCE_ATTR), str):
                 result.attrs[SOURCE_ATTR] = source
             return result

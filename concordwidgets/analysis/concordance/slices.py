@@ -24,6 +24,13 @@ from concordwidgets.runtime.progress import Progress
 
 _COLUMNS = ("weights", "strata", "censoring_by")
 _DESIGN = (*_COLUMNS, "adjust", "categorical", "linear")
+_DESIGN_WORDS = {
+    "weights": "weights",
+    "strata": "strata",
+    "censoring_by": "censoring groups",
+    "adjust": "adjustment",
+}
+_WHOLE_STUDY = "all subjects, before any subgroup or horizon was chosen"
 # The options that make the slice, and those that cannot turn a marker round.
 _LEFT_OUT = {
     "by",
@@ -92,7 +99,14 @@ def _find_directions(
     data: xr.Dataset, options: Mapping[str, Any], dropped: Collection[str], progress: Progress
 ) -> xr.Dataset:
     kept = {name: value for name, value in options.items() if name not in dropped}
-    return concordance(data, progress=progress, **kept)[["direction", "direction_declared"]]
+    found = concordance(data, progress=progress, **kept)[["direction", "direction_declared"]]
+    lost = [words for x, words in _DESIGN_WORDS.items() if x in dropped and as_list(options.get(x))]
+    if not lost:
+        return found
+    reason = (
+        f"without the {' or '.join(lost)}, since the whole study could not be analysed that way"
+    )
+    return amend_attrs(found, directions_from=f"{_WHOLE_STUDY} ({reason})")
 
 
 def as_slice(
@@ -109,9 +123,10 @@ def as_slice(
         The result of `directions` that was passed on. They then count as taken from the data.
     """
     if directions is not None:
+        made = ConcordanceProvenance.of(directions)
         result = amend_attrs(
             result.assign(direction_declared=directions["direction_declared"]),
-            direction=ConcordanceProvenance.of(directions).direction,
-            directions_from="all subjects, before any subgroup or horizon was chosen",
+            direction=made.direction,
+            directions_from=made.directions_from or _WHOLE_STUDY,
         )
     return amend_attrs(result, subgroup=subgroup) if subgroup else result

@@ -38,6 +38,7 @@ def completed_datasets(
     data: xr.Dataset,
     *,
     by: Any = None,
+    subgroups: Any = None,
     design: Any = None,
     classes: Any = None,
     adjusted_for: Any = None,
@@ -46,9 +47,10 @@ def completed_datasets(
     """Each imputation as a validated dataset, or the data alone if nothing was imputed.
 
     The covariates in `by` and `design` keep their missing values, so that all imputations have the
-    same groups, strata and weights. `classes` are those of the design that divide the subjects,
-    such as strata and clusters. `adjusted_for` names the terms of a model, which each of the
-    `markers` joins in turn. By default those are all of the data's.
+    same groups, strata and weights. `subgroups` are like `by`, but a measurement among them is cut.
+    `classes` are those of the design that divide the subjects, such as strata and clusters.
+    `adjusted_for` names the terms of a model, which each of the `markers` joins in turn. By default
+    those are all of the data's.
     """
     if not is_imputed(data):
         return [validate(data)]
@@ -61,11 +63,13 @@ def completed_datasets(
             Remedy("keep all the imputations"),
         )
     record = imputation_record(data)
-    _check_groups(record, as_list(by))
+    _check_subgroups(record, as_list(subgroups), data.get_index("biomarker").tolist())
+    by = [*as_list(by), *as_list(subgroups)]
+    _check_groups(record, by)
     joining = data["biomarker"].values.ravel().tolist() if markers is None else as_list(markers)
     _check_adjustment(record, list(map(str, as_list(adjusted_for))), list(map(str, joining)))
     _check_covariates(record, [*as_list(design), *as_list(adjusted_for)], as_list(classes))
-    unfilled = stored_names(data, [*as_list(by), *as_list(design), *as_list(classes)])
+    unfilled = stored_names(data, [*by, *as_list(design), *as_list(classes)])
     data = without_masks(observed_data(data, only=unfilled))
     return [validate(data.isel({IMPUTATION: k}, drop=True)) for k in range(data.sizes[IMPUTATION])]
 
@@ -96,6 +100,21 @@ def recorded_imputation(data: xr.Dataset) -> dict[str, Any] | None:
     for name in ("left_out", "unused", "splines"):  # These serve only the checks below.
         record.pop(name, None)
     return record | {"m": data.sizes[IMPUTATION], "filled": filled}
+
+
+def _check_subgroups(record: dict[str, Any], factors: list[Any], markers: list[Any]) -> None:
+    """`impute` takes its groups from a covariate's categories, so not from a measurement."""
+    numbers = [x for x in factors if x in markers or x in record.get("splines", ())]
+    if "by" in record and numbers:
+        raise InputError(
+            f"The subgroups of {listed(numbers)} were imputed together, which makes them look more "
+            "alike than they are.",
+            Remedy(
+                "add the classes to your table as a covariate of text, keep the subjects who have "
+                "one, impute within its groups, and name it for the subgroups"
+            ),
+            USE_OBSERVED,
+        )
 
 
 def _check_groups(record: dict[str, Any], by: list[Any]) -> None:

@@ -35,6 +35,8 @@ from concordwidgets.analysis.study.options import Options, takes_options_but
 from concordwidgets.analysis.study.study import study_of
 from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data.cells.words import as_list
+from concordwidgets.data.labels import Labels, merge_labels, read_labels
+from concordwidgets.data.layout import covariate_names
 from concordwidgets.data.times import time_units
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.threads import serial_blas
@@ -156,7 +158,8 @@ def validate(
         scales=SCALES,
         **facts,
     )
-    return result_of(study, base, provenance, variables, **labels)
+    result = result_of(study, base, provenance, variables, **labels)
+    return result.assign_attrs(_complete_labels(applied, rescale).as_attrs())
 
 
 class _Applied(NamedTuple):
@@ -168,6 +171,21 @@ class _Applied(NamedTuple):
     predictors: list[list[Any]]  # by outcome
     facts: dict[str, Any]  # for the provenance
     model: xr.Dataset | None = None
+
+
+def _complete_labels(applied: _Applied, rescale: bool) -> Labels:
+    """Give the cohort's labels and units, and the model's for its variables that have none."""
+    data, own = applied.data, read_labels(applied.data)
+    if applied.model is None:
+        return own
+    known = read_labels(applied.model)
+    outcomes, markers = (set(map(str, data.get_index(dim))) for dim in ("outcome", "biomarker"))
+    used = outcomes | {str(name) for each in applied.predictors for name in each}
+    same_scale = used - markers if rescale else used  # A rescaled assay may have any unit.
+    labels = {name: x for name, x in known.labels.items() if name in used} | dict(own.labels)
+    units = {name: x for name, x in known.units.items() if name in same_scale} | dict(own.units)
+    names = {*outcomes, *markers, *covariate_names(data)}
+    return merge_labels(names, Labels(labels, units), None, None)
 
 
 def _apply_model(

@@ -37,6 +37,8 @@ def cut_predictor(
 ) -> Cuts:
     exact, shown = shape.cut_points(x, censoring, weight, job.exposure_groups), []
     for cut in exact:
+        if holds_stand_in(x, censoring):  # The true limit is at most the lowest measured value.
+            cut = max(cut, x[censoring == 0].min())
         below, above = _restore_own_units(
             job, name, np.array([x[x < cut].max(initial=-np.inf), cut])
         )

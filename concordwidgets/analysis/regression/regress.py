@@ -149,7 +149,8 @@ def regress(
     _check_options(options, asked, factors)
     datasets = completed_datasets(
         data,
-        by=[*options.by, *factors],
+        by=options.by,
+        subgroups=list(factors),
         design=options.weights,
         classes=[*options.strata, *options.cluster, *options.censoring_by],
         adjusted_for=asked.names,

@@ -83,6 +83,9 @@ def _describe_analyses(results: Mapping[str, xr.Dataset]) -> Iterator[Paragraph]
             # A reader would carry over the earlier design too.
             if any(_design(results[each]) != _design(result) for each in earlier):
                 own.append(f"Here the design was: {_design(result)}.")
+            groups = dict.fromkeys(x for each in earlier for x in provenance(results[each]).by)
+            if unused := [name for name in groups if name not in provenance(result).by]:
+                own.append(f"This analysis was not repeated in each group of {listing(unused)}.")
             is_imputed = bool(provenance(result).imputation)
             if any(bool(provenance(results[each]).imputation) != is_imputed for each in earlier):
                 own.append(f"Multiple imputation was {'' if is_imputed else 'not '}used here.")

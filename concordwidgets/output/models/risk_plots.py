@@ -147,8 +147,8 @@ def _draw_smooth_curves(ax: Axes, part: xr.Dataset, key: Key) -> float:
 def _write_calibration(ax: Axes, part: xr.Dataset) -> None:
     if is_held_out(part):  # In a model's own subjects these are 1 by construction.
         return
-    slope = "risk_slope" if has(part, "risk_slope") else "slope"
-    facts = {"Slope": slope, "Observed/expected": "observed_to_expected"}
+    facts = {"Slope": "risk_slope"} if has(part, "risk_slope") else {"Slope of the score": "slope"}
+    facts["Observed/expected"] = "observed_to_expected"
     row = rows_with(part, [each for name in facts.values() for each in with_limits(name)]).iloc[0]
     lines = [
         f"{words} {formats.interval(*limits(row, name), digits=2)}"

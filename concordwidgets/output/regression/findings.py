@@ -106,6 +106,8 @@ def _describe_effects(part: xr.Dataset, rows: pd.DataFrame) -> Iterator[str]:
     first, *others = best.to_dict("records")
     yield " ".join(filter(None, _describe_first_term(part, rows, first)))
     text = list(_describe_other_terms(part, rows, others, {first["note"]}))
+    if "hazard" in rows:
+        text += _describe_competing_effects(part, rows, best)
     if missing := [x for x in dict.fromkeys(own["variable"]) if x not in set(best["variable"])]:
         reason = own["note"][own["variable"] == missing[0]].max()
         text.append(f"There is no estimate for {formats.listing(missing, 6)}. {reason}")
@@ -171,7 +173,7 @@ def _describe_other_terms(
     part: xr.Dataset, rows: pd.DataFrame, others: list[Any], said: set[str]
 ) -> Iterator[str]:
     """Give the size of the clearest effects, and name the variables for which none is shown."""
-    words, alpha = phrases.describe_terms(part), alpha_of(part)
+    words = phrases.describe_terms(part)
     clearest = sorted((row for row in others if row["clear"]), key=lambda row: row["p"])
     named = {row["term"] for row in clearest[: MOST_NAMED - 1]}
     told = [row for row in others if row["term"] in named]
@@ -186,15 +188,40 @@ def _describe_other_terms(
     unclear = [x for x in others if not (x["clear"] or x["only_overall"] or np.isnan(x["p"]))]
     if unclear:
         yield capitalise(_deny_association(rows, [row["variable"] for row in unclear]))
-    if "hazard" in rows:  # A term may change the incidence through the competing events alone.
-        shifts = rows["variable"][(rows["hazard"] == "fine_gray") & (rows["joint_p"] <= alpha)]
-        for row in [x for x in unclear if x["variable"] in set(shifts)][:MOST_NAMED]:
-            yield (
-                f"Yet {row['variable']} changed the cumulative incidence. Its {_name_effect(rows)} "
-                f"{words[row['term']].in_sentence()} was {_write_effect(part, row)}."
-            )
-            yield from _describe_other_hazards(part, rows, row["term"])
+    for row in _find_incidence_shifts(part, rows, others) if "hazard" in rows else []:
+        yield (
+            f"Yet {row['variable']} changed the cumulative incidence. Its {_name_effect(rows)} "
+            f"{words[row['term']].in_sentence()} was {_write_effect(part, row)}."
+        )
+        yield from _describe_other_hazards(part, rows, row["term"])
     yield from dict.fromkeys(row["note"] for row in told if row["note"] not in said)
+
+
+def _find_incidence_shifts(part: xr.Dataset, rows: pd.DataFrame, others: list[Any]) -> list[Any]:
+    """Give those of `others` that change the incidence, though not clearly the event's own rate."""
+    shifts = rows["variable"][(rows["hazard"] == "fine_gray") & (rows["joint_p"] <= alpha_of(part))]
+    unclear = [x for x in others if not (x["clear"] or x["only_overall"] or np.isnan(x["p"]))]
+    return [x for x in unclear if x["variable"] in set(shifts)][:MOST_NAMED]
+
+
+def _describe_competing_effects(
+    part: xr.Dataset, rows: pd.DataFrame, best: pd.DataFrame
+) -> Iterator[str]:
+    """Give the clear effects on the competing events alone, but for those already told."""
+    competing = rows[rows["hazard"] == "competing"].dropna(subset="coefficient")
+    if competing.empty:
+        return
+    first, *others = best.to_dict("records")
+    told = [row["term"] for row in (first, *_find_incidence_shifts(part, rows, others))]
+    on_the_event = best["variable"][best["clear"] | best["only_overall"]]
+    found = _choose_rows(part, competing).sort_values("p", kind="stable")
+    found = found[
+        found["clear"] & ~found["variable"].isin(on_the_event) & ~found["term"].isin(told)
+    ]
+    for row in found.head(MOST_NAMED).to_dict("records"):
+        comparison = capitalise(phrases.describe_terms(part)[row["term"]].in_sentence())
+        size = _write_effect(part, row, with_p=True)
+        yield f"{comparison}, the hazard ratio for the competing events was {size}."
 
 
 def _deny_association(rows: pd.DataFrame, variables: list[Any]) -> str:

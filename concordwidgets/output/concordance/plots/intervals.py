@@ -139,7 +139,8 @@ def differences(
     result : xarray.Dataset
         From `contrast`, or from `compare`, at its best with `versus=`.
     top : int or None
-        Draw only so many rows, those with the smallest p-values, and say so.
+        Draw only so many rows, and say so: after `versus=` those of the leading markers, and
+        otherwise those with the smallest p-values.
     ax : matplotlib.axes.Axes, optional
     **at
         Labels to keep, such as `versus="bili"` or `outcome="death"`.
@@ -159,7 +160,9 @@ def differences(
         chosen = leading_pairs(chosen.drop_vars(unused, errors="ignore"), None)
     others = [dim for dim in SETTINGS if dim != across]
     grid = Grid(chosen, *keys, *others)
-    places, total = _smallest_p(grid, keys, top)
+    # Against a strong marker, the smallest p-values are those of the worst ones.
+    leaders = not across and grid.sizes["versus"] < grid.sizes["biomarker"]
+    places, total = _choose_differences(grid, keys, top, leaders)
 
     # The chosen differences along one dimension, on the outcomes, groups and horizons of panels.
     rows = _settings_of(chosen, others)
@@ -174,7 +177,8 @@ def differences(
 
     names, title = _names(chosen, *(grid.labels[d][k] for d, k in zip(keys, places, strict=True)))
     if len(names) < total:
-        title += f"\nThe {len(names):,} of {total:,} with the smallest p"
+        which = "for the leading markers" if leaders else "with the smallest p"
+        title += f"\nThe {len(names):,} of {total:,} {which}"
     label = phrases.difference_label(result)
     if phrases.pairs_lose_subjects(chosen):
         label += f"\n{phrases.SHARED_SUBJECTS_BRIEF}"
@@ -184,8 +188,13 @@ def differences(
     return style.figure_of(drawn[0])
 
 
-def _smallest_p(grid: Grid, keys: list[str], top: int | None) -> tuple[tuple, int]:
-    """The places along `keys` of the `top` differences, largest first, and how many there are."""
+def _choose_differences(
+    grid: Grid, keys: list[str], top: int | None, leaders: bool
+) -> tuple[tuple, int]:
+    """The places along `keys` of the `top` differences, largest first, and how many there are.
+
+    They are those with the smallest p-values; or, for `leaders`, the first in the grid's order.
+    """
     shape = grid.shape[: len(keys)]
     distinct, p, delta = (
         array.reshape(math.prod(shape), -1)
@@ -193,7 +202,8 @@ def _smallest_p(grid: Grid, keys: list[str], top: int | None) -> tuple[tuple, in
     )
     if not len(candidates := np.flatnonzero(distinct.any(axis=1))):
         raise ValueError("The result holds no pair of two different labels.")
-    kept = candidates[np.argsort(np.fmin.reduce(p[candidates], axis=1), kind="stable")[:top]]
+    by_p = np.argsort(np.fmin.reduce(p[candidates], axis=1), kind="stable")
+    kept = (candidates if leaders else candidates[by_p])[:top]
     kept = kept[np.argsort(-np.nan_to_num(delta[kept]).mean(axis=1), kind="stable")]
     return np.unravel_index(kept, shape), len(candidates)
 
