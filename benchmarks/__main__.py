@@ -6,6 +6,7 @@ import sys
 NAMES = [
     "peers",
     "designs",
+    "growth",
     "scale",
     "proteome",
     "models",

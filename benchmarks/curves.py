@@ -36,7 +36,7 @@ def main() -> None:
         studies = cohort(5000), cohort(50_000), cohort(50_000, survey=True), cohort(500, 200)
         small, large, survey, wide = race(*(partial(analysis, each) for each in studies))
         detail = f"{1000 * small:.0f} ms at 5,000 x 5, {1000 * large:.0f} ms at 50,000 x 5"
-        show(f"{name}: ten times the subjects", large / small, at_most=25, detail=detail)
+        show(f"{name}: ten times the subjects", large / small, at_most=20, detail=detail)
         show(f"{name}: a survey against a plain call", survey / large, at_most=2)
         show(f"{name}: 500 subjects x 200 markers", 1000 * wide, "ms")
         one = race(partial(analysis, cohort(2000, 1)))[0]

@@ -90,9 +90,9 @@ def main() -> None:
     small, large = (features(simulated_panel(n, 10, 1)) for n in (20_000, 200_000))
     for name in small:
         few, many = race(small[name][0], large[name][0], runs=3)
-        show(f"{name}, 200,000 / 20,000 subjects", many / few, at_most=25)
+        show(f"{name}, 200,000 / 20,000 subjects", many / few, at_most=20)
     few, many = race(*(partial(cw.compare, simulated_panel(n, 10, 1)) for n in (10**5, 10**6)))
-    show("compare, 1,000,000 / 100,000 subjects", many / few, at_most=25)
+    show("compare, 1,000,000 / 100,000 subjects", many / few, at_most=20)
     many_groups()
 
 

@@ -216,7 +216,7 @@ def saving(folder: Path) -> None:
             lambda call=call: call(large),
             lambda call=call: call(small),
             runs=3,
-            at_most=25,
+            at_most=20,
         )
 
 

@@ -55,7 +55,8 @@ def main() -> None:
     show(f"{M} imputations of 2,000 x 30, a tenth of each missing", seconds, "s", at_most=2)
     if shutil.which("Rscript"):
         theirs = mice_seconds(table)
-        show("the same: mice's time over ours", theirs / seconds, detail=f"mice {theirs:.0f} s")
+        detail = f"mice {theirs:.0f} s"
+        show("the same: mice's time over ours", theirs / seconds, at_least=20, detail=detail)
     [large] = race(partial(impute, dataset(cohort(20_000, 30, 0.1))), runs=1, warm=False)
     show("ten times the subjects", large / seconds, at_most=20)
 

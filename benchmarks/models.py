@@ -103,7 +103,7 @@ def growth() -> None:
     }
     for name, call in calls.items():
         first, second = race(partial(call, small), partial(call, large), runs=2)
-        show(f"{name}, 20,000 subjects over 2,000", second / first, at_most=25)
+        show(f"{name}, 20,000 subjects over 2,000", second / first, at_most=20)
 
 
 def wide_panel() -> None:

@@ -74,7 +74,7 @@ def growth(label: str, subjects: int, response: str = "y0", **options) -> None:
     ]
     small, large = race(*fits, runs=3)
     detail = f"{small * 1e3:,.1f} ms at {subjects:,}"
-    show(f"oakes, {label}: ten times the subjects", large / small, at_most=25, detail=detail)
+    show(f"oakes, {label}: ten times the subjects", large / small, at_most=20, detail=detail)
 
 
 def cost(label: str, at_most: float | None, plain: Callable, other: Callable) -> None:

@@ -61,7 +61,7 @@ def main() -> None:
         show(f"{name}, {len(journal):,} pairs", 1000 * seconds, "ms")
 
     small, large = race(*(partial(cw.report, compared(n, 10)) for n in (2000, 20_000)), runs=1)
-    show("report, ten times the subjects", large / small, at_most=25)
+    show("report, ten times the subjects", large / small, at_most=20)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ def one_by_one(n: int, runs: int) -> None:
 def growth(label: str, call, n: int) -> None:
     small, large = race(partial(call, n), partial(call, 10 * n), runs=3)
     detail = f"{1000 * small:.1f} ms at {n:,} subjects, {1000 * large:.1f} ms at {10 * n:,}"
-    show(f"{label}: ten times the subjects", large / small, at_most=25, detail=detail)
+    show(f"{label}: ten times the subjects", large / small, at_most=20, detail=detail)
 
 
 def main() -> None:

@@ -231,12 +231,12 @@ def main() -> None:
             start(2000, 200, 5)
             horizon = panels(notebook)
             larger = new_horizon(20_000, 200, 5)
-            show("new horizon, ten times the subjects", larger / horizon, at_most=25)
+            show("new horizon, ten times the subjects", larger / horizon, at_most=20)
             start(500, 2000, 2, tab="Pairs")
             wide_matrix(notebook)
             notebook.click("Data")
             times = [upload(notebook, Path(folder), rows) for rows in (5000, 50_000)]
-            show("upload, ten times the subjects", times[1] / times[0], at_most=25)
+            show("upload, ten times the subjects", times[1] / times[0], at_most=20)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,46 @@
+"""Every analysis on untidy panels: ten times the subjects, and ten times the markers."""
+
+from functools import partial
+
+import xarray as xr
+
+import concordwidgets as cw
+from benchmarks.panels import label, simulated_panel
+from benchmarks.timing import race, show
+
+quiet = partial(partial, progress=False)
+ANALYSES = {
+    "concordance": quiet(cw.concordance),
+    "compare, all pairs": quiet(cw.compare),
+    "rank": quiet(cw.rank),
+    "contrast": quiet(cw.contrast, by="arm"),
+    "describe": partial(cw.describe, by="arm"),
+    "survival": quiet(cw.survival),
+    "roc": quiet(cw.roc, horizon=1.0),
+    "added_value": quiet(cw.added_value, base=["age", "arm"]),
+    "combine": quiet(cw.combine, base="age", repeats=1),
+    "regress": lambda data: cw.regress(data, [*markers(data), "age"], progress=False),
+    "oakes": lambda data: cw.oakes(data, "y0", markers(data), progress=False),
+    "impute": quiet(cw.impute, m=5),
+}
+
+
+def markers(data: xr.Dataset) -> list[str]:
+    return data["biomarker"].values.tolist()
+
+
+def main() -> None:
+    shapes = (5_000, 5), (50_000, 5), (5_000, 50)
+    small, tall, wide = (simulated_panel(*shape, 1, missing=0.03, tied=True) for shape in shapes)
+    for name, analysis in ANALYSES.items():
+        analysis(small)
+        calls = (partial(analysis, data) for data in (small, tall, wide))
+        base, *larger = race(*calls, runs=3, warm=False)
+        detail = f"{1000 * base:,.0f} ms at {label(small)}"
+        for what, seconds in zip(("subjects", "markers"), larger, strict=True):
+            most = None if what == "markers" and "all pairs" in name else 20
+            show(f"{name}: ten times the {what}", seconds / base, at_most=most, detail=detail)
+
+
+if __name__ == "__main__":
+    main()
