@@ -69,6 +69,9 @@ def _journal_outcomes(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd
     footnotes = [
         "The p-value is that of the paired test of the gain." if _has_base(result) else "",
         WHAT_CALIBRATION_MEANS,
+        "Where the risks have no calibration slope, that of the model's score is given."
+        if (tidy["risk_slope"].isna() & tidy["slope"].notna()).any()
+        else "",
         risk_note(result),
         _follow_up_note(result),
     ]
