@@ -15,7 +15,7 @@ from matplotlib.text import Text
 import concordwidgets as cw
 from concordwidgets.output.analyses import PRESENTATIONS, presentation_of
 from concordwidgets.output.presentation import Picture
-from concordwidgets.output.results import checked
+from concordwidgets.output.results import check_result
 from concordwidgets.output.table import table_names
 from concordwidgets.widgets.model import exports
 
@@ -114,7 +114,7 @@ def words_of(figure):
 def outputs_of(result):
     """Each kind of output as texts, by name. The tables are as a CSV file and as printed."""
     presentation, tables, figures = presentation_of(result), {}, {}
-    shown = checked(result, *PRESENTATIONS)
+    shown = check_result(result, *PRESENTATIONS)
     for rows in table_names(shown):
         with suppress(ValueError):  # A table may need an option that was not given.
             if not (tidy := cw.table(result, rows)).empty:

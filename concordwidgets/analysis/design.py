@@ -9,7 +9,7 @@ import xarray as xr
 
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.layout import categories, covariate
-from concordwidgets.data.messages import listed, plain
+from concordwidgets.data.messages import as_entered, quote_all
 from concordwidgets.data.survey import survey_of
 from concordwidgets.engine.inference.sampling import FEWEST_CLUSTERS, Sampling
 from concordwidgets.runtime.errors import InputError, Remedy
@@ -23,7 +23,7 @@ def sampling_of(
         for option, named in {"weights": as_list(weights), "cluster": as_list(cluster)}.items():
             if named:
                 raise InputError(
-                    f"The survey design gives the weights and units, so {listed(named)} cannot.",
+                    f"The survey design gives the weights and units, so {quote_all(named)} cannot.",
                     Remedy("name none", option, f"{option}=None"),
                 )
         unit, own = (
@@ -39,8 +39,8 @@ def sampling_of(
     if len(labels) < FEWEST_CLUSTERS:
         noun = "clusters" if len(labels) > 1 else "cluster"
         raise InputError(
-            f"The cluster column {listed(names)} puts all {present.sum():,} subjects in "
-            f"{len(labels)} {noun} ({listed(labels)}), and a standard "
+            f"The cluster column {quote_all(names)} puts all {present.sum():,} subjects in "
+            f"{len(labels)} {noun} ({quote_all(labels)}), and a standard "
             f"error needs at least {FEWEST_CLUSTERS}.",
             Remedy(
                 "if these are a survey's units, numbered within its strata, set its design",
@@ -93,14 +93,14 @@ def classes(
 
 def _label(value: Any) -> Any:
     is_date = isinstance(value, np.datetime64)
-    return np.datetime_as_string(value, "auto") if is_date else plain(value)
+    return np.datetime_as_string(value, "auto") if is_date else as_entered(value)
 
 
 def _weight(data: xr.Dataset, present: np.ndarray, names: list[str]) -> np.ndarray | None:
     if not names:
         return None
     if len(names) > 1:
-        raise InputError(f"Sampling weights are one covariate, not {listed(names)}.")
+        raise InputError(f"Sampling weights are one covariate, not {quote_all(names)}.")
     column = covariate(data, names[0])
     weight = np.asarray(pd.to_numeric(column, errors="coerce"), np.float64)
     if column.dtype.kind in "mM":
@@ -110,7 +110,7 @@ def _weight(data: xr.Dataset, present: np.ndarray, names: list[str]) -> np.ndarr
     faults = {"is not a finite number": ~np.isfinite(weight), "is negative": weight < 0}
     for fault, rows in faults.items():
         if (rows := rows & present).any():
-            raise _refusal(data, "weights", names[0], f"{fault} ({listed(column[rows])})", rows)
+            raise _refusal(data, "weights", names[0], f"{fault} ({quote_all(column[rows])})", rows)
     return _scale_weights(weight, present, repr(names[0]))
 
 
@@ -123,7 +123,8 @@ def _scale_weights(weight: np.ndarray, present: np.ndarray, source: str) -> np.n
 def _refusal(data: xr.Dataset, option: str, name: str, fault: str, rows: np.ndarray) -> InputError:
     role = {"by": "grouping", "censoring_by": "censoring group"}.get(option, option)
     return InputError(
-        f"The {role} column {name!r} {fault} for subjects {listed(data['subject'].values[rows])}.",
+        f"The {role} column {name!r} {fault} for subjects "
+        f"{quote_all(data['subject'].values[rows])}.",
         Remedy("mend the values"),
         Remedy("leave those subjects out", "subgroup", "data.where(...)"),
     )

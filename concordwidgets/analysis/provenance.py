@@ -132,7 +132,7 @@ def _checksum(part: object) -> int:
     return 1 + zlib.crc32(repr(part).encode()) % (_HALF - 1)
 
 
-def verified(result: xr.Dataset) -> xr.Dataset:
+def verify_stamp(result: xr.Dataset) -> xr.Dataset:
     """The result with attrs that are true of all its numbers, or an error if there are none."""
     stamp = result.variables.get(stamp_name(result.attrs))
     if stamp is None or STAMP not in result.attrs:

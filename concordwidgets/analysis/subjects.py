@@ -180,7 +180,7 @@ class _Columns:
     def count_without(
         self, markers: list[Hashable], remaining: list[np.ndarray], together: bool
     ) -> dict[str, list[int]]:
-        """Of the `remaining` subjects of each outcome, those who lack each marker, or any."""
+        """Count the `remaining` subjects of each outcome who lack each marker, or any."""
         if not markers:
             return {}
         gaps = self.data.variables["marker"].isnull().values

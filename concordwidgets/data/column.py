@@ -30,7 +30,7 @@ from concordwidgets.data.cells.words import (
     key,
     text,
 )
-from concordwidgets.data.messages import listed, missing_remedy, shown
+from concordwidgets.data.messages import missing_remedy, quote, quote_all
 from concordwidgets.runtime.errors import InputError, Remedy
 
 MOST_CODES_OFFERED = 20
@@ -100,7 +100,7 @@ class Column:
     def places(self, faulty: np.ndarray) -> str:
         rows = np.flatnonzero(faulty)
         file = f" of {self.table.file}" if self.table.file else ""
-        return f"{'rows' if len(rows) > 1 else 'row'} {listed(self.rows[rows])}{file}"
+        return f"{'rows' if len(rows) > 1 else 'row'} {quote_all(self.rows[rows])}{file}"
 
     def refuse(self, faulty: np.ndarray, fault: str, *remedies: Remedy) -> None:
         """Raise an error that names the column, row and value, if any row is `faulty`."""
@@ -109,13 +109,13 @@ class Column:
         rows, values = np.flatnonzero(faulty), self.values
 
         def cell(row: int) -> str:
-            return shown(values[row]) if text(values[row]) else "an empty cell"
+            return quote(values[row]) if text(values[row]) else "an empty cell"
 
         first, file, subjects = rows[0], self.table.file, self.table.subjects
-        place = f"row {shown(self.rows[first])}" + (f" of {file}" if file else "")
-        place += "" if subjects is None else f" (subject {shown(subjects[first])})"
-        problem = f"Column {shown(self.name)}, {place}: {cell(first)} {fault}."
-        if others := [f"row {shown(self.rows[row])} ({cell(row)})" for row in rows[1:6]]:
+        place = f"row {quote(self.rows[first])}" + (f" of {file}" if file else "")
+        place += "" if subjects is None else f" (subject {quote(subjects[first])})"
+        problem = f"Column {quote(self.name)}, {place}: {cell(first)} {fault}."
+        if others := [f"row {quote(self.rows[row])} ({cell(row)})" for row in rows[1:6]]:
             more = f" and {len(rows) - 6:,} more" if len(rows) > 6 else ""
             problem += f" Likewise {', '.join(others)}{more}."
         raise InputError(problem, *remedies)

@@ -13,7 +13,7 @@ from typing import Any
 import xarray as xr
 
 from concordwidgets.data.cells.words import UNIT, NameLookup, key, text
-from concordwidgets.data.messages import listed, shown
+from concordwidgets.data.messages import quote, quote_all
 from concordwidgets.runtime.errors import InputError, Remedy
 
 LABELS_ATTR, UNITS_ATTR = "variable_labels", "variable_units"
@@ -71,9 +71,9 @@ def merge_labels(names: Collection[str], from_files: Labels, labels: Any, units:
     counts = Counter(merged.get(name, name) for name in names)
     for label in given.values():
         if counts[label] > 1:
-            alike = listed(name for name in names if merged.get(name, name) == label)
+            alike = quote_all(name for name in names if merged.get(name, name) == label)
             raise InputError(
-                f"{alike} would all be shown as {shown(label)}.",
+                f"{alike} would all be shown as {quote(label)}.",
                 Remedy("give each a label of its own", "labels"),
             )
     all_units = {**from_files.units, **_match_names(units, names, "units")}
@@ -88,14 +88,14 @@ def _match_names(given: Any, names: Collection[str], option: str) -> dict[str, s
     if given is None:
         return {}
     if not hasattr(given, "items"):
-        raise TypeError(f"{option} must be a dict from names to text, not {shown(given)}.")
+        raise TypeError(f"{option} must be a dict from names to text, not {quote(given)}.")
     known, lookup = list(names), NameLookup(names, parts=True)
     matched: dict[str, str] = {}
     for name, words in given.items():
         if not isinstance(words, str | None):
             raise TypeError(
-                f"In {option}, the entry for {shown(name)} must be text. To name a covariate's "
-                f"categories, use cw.Categories({shown(name)}, {{0: 'No', 1: 'Yes'}})."
+                f"In {option}, the entry for {quote(name)} must be text. To name a covariate's "
+                f"categories, use cw.Categories({quote(name)}, {{0: 'No', 1: 'Yes'}})."
             )
         places = lookup.find(name) or [lookup.place(name, "variable")]
         matched |= {known[place]: text(words) for place in places}

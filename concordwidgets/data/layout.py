@@ -12,7 +12,7 @@ from concordwidgets.data.cells.classes import order_classes
 from concordwidgets.data.cells.forms import as_printed
 from concordwidgets.data.imputed import refuse_imputed
 from concordwidgets.data.limits import check_limits
-from concordwidgets.data.messages import listed, shown, unknown
+from concordwidgets.data.messages import quote, quote_all, unknown
 from concordwidgets.data.survey import design_variables
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
@@ -83,7 +83,7 @@ def categories(data: xr.Dataset, name: str) -> pd.Categorical:
     variable, values = _covariate_variable(data, name), covariate(data, name)
     if values.dtype.kind == "f" and (np.abs(values) >= 2**53).any():
         raise InputError(
-            f"The labels in {shown(name)} are decimal numbers so long that their last digits are "
+            f"The labels in {quote(name)} are decimal numbers so long that their last digits are "
             "lost, which may have merged some.",
             Remedy("read the column from its file as text"),
         )
@@ -131,7 +131,7 @@ def entry_times(data: xr.Dataset) -> list[np.ndarray | None]:
     return [None if np.isnan(entry).all() else entry for entry in entries]
 
 
-def escaped(name: str, taken: Collection[Hashable]) -> str:
+def escape_name(name: str, taken: Collection[Hashable]) -> str:
     """A name that netCDF and zarr accept and that is not `taken`."""
     stored = re.sub(r"^[\W_]+|[^\w.\-]", "_", name).lstrip("_")[:60] or "unnamed"
     while stored in taken:
@@ -166,7 +166,9 @@ def _covariates(data: xr.Dataset) -> dict[str, Hashable]:
         if variable.dims == ("subject",) and name not in others:
             # What is computed from a covariate inherits its attrs, but is not that covariate.
             given = str(variable.attrs.get("covariate", name))
-            own = given not in stored and str(name).rstrip("_") == escaped(given, ()).rstrip("_")
+            own = given not in stored and str(name).rstrip("_") == escape_name(given, ()).rstrip(
+                "_"
+            )
             stored[given if own else str(name)] = name
     return stored
 
@@ -195,7 +197,7 @@ def _standardise(data: xr.Dataset) -> xr.Dataset:
             )
     for name in _covariates_with_shared_names(data):
         moved = data[name].assign_attrs(covariate=name).variable
-        data = data.drop_vars(name).assign_coords({escaped(name, data.variables): moved})
+        data = data.drop_vars(name).assign_coords({escape_name(name, data.variables): moved})
     data = _with_dimensions(data)
     # All but the markers is small, and every analysis reads it.
     for label, variable in list(data.variables.items()):
@@ -276,7 +278,7 @@ def _check_labels(data: xr.Dataset) -> None:
             raise ValueError(f"The dataset has no {name}s.")
         if not index.is_unique:
             repeated = index[index.duplicated()].unique()
-            raise ValueError(f"Each {name} must occur once; repeated: {listed(repeated)}.")
+            raise ValueError(f"Each {name} must occur once; repeated: {quote_all(repeated)}.")
 
 
 def _check_outcomes(data: xr.Dataset) -> None:
@@ -310,6 +312,6 @@ def _check_outcomes(data: xr.Dataset) -> None:
 def _refuse_subjects(data: xr.Dataset, faulty: np.ndarray, fault: str) -> None:
     if faulty.any():
         column = faulty.any(axis=0).argmax()
-        outcome = listed([data["outcome"].values[column]])
-        subjects = listed(data["subject"].values[faulty[:, column]])
+        outcome = quote_all([data["outcome"].values[column]])
+        subjects = quote_all(data["subject"].values[faulty[:, column]])
         raise InputError(f"Outcome {outcome} {fault}, for subjects {subjects}.")

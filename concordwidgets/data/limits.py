@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from concordwidgets.data.messages import shown
+from concordwidgets.data.messages import quote
 from concordwidgets.runtime.errors import InputError, Remedy
 
 # An attr of `marker_censoring`: the markers whose own cells, such as "<50", put a limit there.
@@ -56,7 +56,7 @@ def refuse_reversed(
         if names[place] not in trusted and (side := wrong_side(marker[:, place], sides[:, place])):
             said, lie = ("below", "highest") if side < 0 else ("above", "lowest")
             raise InputError(
-                f"The values of {shown(names[place])} that are marked as {said} a limit are its "
+                f"The values of {quote(names[place])} that are marked as {said} a limit are its "
                 f"{lie}. Was it negated or inverted after its limits were set?",
                 Remedy("keep the marker as measured and reverse it", "direction"),
                 Remedy("put its limits on the other side", "side", "a negated marker_censoring"),

@@ -31,11 +31,11 @@ def warn_of_controls(names: list[str], file: str, kind: str) -> None:
     if names:
         warn(
             f"In {file or 'the assay table'}, {kind} are no markers unless you name them. "
-            f"That leaves out {len(names):,}: {listed(names, 3)}."
+            f"That leaves out {len(names):,}: {quote_all(names, 3)}."
         )
 
 
-def plain(value: Any) -> Any:
+def as_entered(value: Any) -> Any:
     """A value as the user typed it: 2 and not np.float64(2.0). `str` of it is its label."""
     if isinstance(value, np.float32 | np.float16):
         value = float(str(value))
@@ -45,9 +45,9 @@ def plain(value: Any) -> Any:
     return int(value) if whole else value
 
 
-def shown(value: Any) -> str:
+def quote(value: Any) -> str:
     """A value in a message, with quotes around text."""
-    value = plain(value)
+    value = as_entered(value)
     return repr(value[:80]) if isinstance(value, str) else str(value)
 
 
@@ -58,13 +58,13 @@ def some(texts: Iterable[str], most: int = 8) -> str:
     return ", ".join(texts[:most]) + rest
 
 
-def listed(values: Iterable[Any], most: int = 8) -> str:
-    return some(map(shown, values), most)
+def quote_all(values: Iterable[Any], most: int = 8) -> str:
+    return some(map(quote, values), most)
 
 
 def missing_remedy(column: Any, codes: Iterable[Any]) -> Remedy:
     """The way to say that these codes of a column stand for no value."""
-    value = {plain(column): [plain(code) for code in codes]}
+    value = {as_entered(column): [as_entered(code) for code in codes]}
     return Remedy("if it means no value, declare it missing", "missing", f"missing={value}", value)
 
 
@@ -78,6 +78,7 @@ def unknown(what: str, name: Any, known: Iterable[Any], *remedies: Remedy) -> In
     close = get_close_matches(str(name), names[:5000], n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     return InputError(
-        f"There is no {what} {shown(name)}.{hint} The {what}s are: {listed(names, 30) or 'none'}.",
+        f"There is no {what} {quote(name)}.{hint} The {what}s are: "
+        f"{quote_all(names, 30) or 'none'}.",
         *remedies,
     )

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.data.messages import listed
+from concordwidgets.data.messages import quote_all
 from concordwidgets.runtime.errors import InputError, Remedy
 
 WEIGHT, STRATUM, UNIT = "survey_weight", "survey_stratum", "survey_unit"
@@ -55,7 +55,7 @@ def survey_of(data: xr.Dataset) -> WholeSurvey | None:
             strange = np.bincount(unit)[unit] > 1
     if strange.any():
         raise InputError(
-            f"The subjects {listed(data['subject'].values[strange])} have no place in this "
+            f"The subjects {quote_all(data['subject'].values[strange])} have no place in this "
             "survey's design, as happens when two datasets are put together.",
             REBUILD,
         )

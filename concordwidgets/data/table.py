@@ -12,7 +12,7 @@ from concordwidgets.data.cells.forms import as_printed, stored_form, take_rows, 
 from concordwidgets.data.cells.numbers import NumberMarks, is_number
 from concordwidgets.data.cells.words import NameLookup, as_list, key
 from concordwidgets.data.column import Column, TakenRows
-from concordwidgets.data.messages import listed, shown, unknown
+from concordwidgets.data.messages import quote, quote_all, unknown
 from concordwidgets.runtime.errors import InputError, Remedy
 
 SHORT_COLUMN = 5000  # rows
@@ -113,8 +113,8 @@ class Table:
         copies = places or [j for j, x in enumerate(self.names) if key(x).startswith(numbered)]
         if len(copies) > 1:
             raise InputError(
-                f"Several columns are called {shown(name)}: "
-                f"{listed(self.names[place] for place in copies)}.",
+                f"Several columns are called {quote(name)}: "
+                f"{quote_all(self.names[place] for place in copies)}.",
                 Remedy("name one of them"),
                 Remedy("rename them"),
             )
@@ -183,15 +183,15 @@ class Table:
         if given.equals(choices[0]):
             return series
         if not given.is_unique:
-            repeated = listed(given[given.duplicated()].unique())
-            raise ValueError(f"The Series {shown(series.name)} repeats the labels {repeated}.")
+            repeated = quote_all(given[given.duplicated()].unique())
+            raise ValueError(f"The Series {quote(series.name)} repeats the labels {repeated}.")
         # Equal sets of labels come before one set inside the other.
         fits = [[given.isin(x).all(), x.isin(given).all()].count(True) for x in choices]
         if max(fits) == 0:
             raise ValueError(
-                f"The Series {shown(series.name)} is matched to the table by label, but the table "
-                f"has no rows {listed(given[~given.isin(choices[0])])}. Give it the table's index "
-                "or the subject ids, or pass its .to_numpy() to match by position."
+                f"The Series {quote(series.name)} is matched to the table by label, but the table "
+                f"has no rows {quote_all(given[~given.isin(choices[0])])}. Give it the table's "
+                f"index or the subject ids, or pass its .to_numpy() to match by position."
             )
         return series.reindex(choices[int(np.argmax(fits))])
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from concordwidgets.data.messages import plain, shown
+from concordwidgets.data.messages import as_entered, quote
 from concordwidgets.runtime.errors import InputError, Remedy
 
 # Fractions, so that 5 years are exactly 60 months.
@@ -50,10 +50,10 @@ def number_and_unit(word: str) -> tuple[str, str] | None:
 def in_own_unit(time: Any, unit: str, outcome: Any) -> float:
     """A time such as "5 years" in the `unit` of an outcome. A plain number is in that already."""
     if not isinstance(time, str):
-        return float(plain(np.asarray(time)[()]))
+        return float(as_entered(np.asarray(time)[()]))
     if not (typed := number_and_unit(time.strip().lower())):
         raise InputError(
-            f"{shown(time)} is not a time.",
+            f"{quote(time)} is not a time.",
             Remedy(f"write a number, alone or followed by one of {', '.join(DAYS_IN)}"),
         )
     amount, typed_unit = Fraction(typed[0]), typed[1]
@@ -61,7 +61,7 @@ def in_own_unit(time: Any, unit: str, outcome: Any) -> float:
         return float(amount)
     if unit not in DAYS_IN:
         raise InputError(
-            f"The unit of time of {shown(outcome)} is not known, so {shown(time)} cannot be "
+            f"The unit of time of {quote(outcome)} is not known, so {quote(time)} cannot be "
             "placed on it.",
             Remedy("give a plain number on the scale of the data"),
             Remedy("give the outcome its unit", "unit", "cw.TimeToEvent(..., unit='days')"),

@@ -14,7 +14,7 @@ from concordwidgets.output.oakes.presentation import OAKES
 from concordwidgets.output.planning.plans import POWER
 from concordwidgets.output.presentation import Presentation
 from concordwidgets.output.regression.presentation import REGRESS
-from concordwidgets.output.results import analysis_of, as_dataset, checked
+from concordwidgets.output.results import analysis_of, as_dataset, check_result
 
 PRESENTATIONS = {
     "concordance": concordance.CONCORDANCE,
@@ -36,9 +36,11 @@ PRESENTATIONS = {
 }
 
 
-def presented(given: object, needed: str = "tables") -> tuple[xr.Dataset, Presentation]:
+def find_presentation(given: object, needed: str = "tables") -> tuple[xr.Dataset, Presentation]:
     """The checked result and the record of its analysis, which must have the `needed` part."""
-    result = checked(given, *(name for name, its in PRESENTATIONS.items() if getattr(its, needed)))
+    result = check_result(
+        given, *(name for name, its in PRESENTATIONS.items() if getattr(its, needed))
+    )
     return result, presentation_of(result)
 
 

@@ -16,7 +16,7 @@ _SURVEY_PARTS = {"weights": "weights {}", "strata": "strata {}", "psu": "samplin
 _ROLES = {"event": "the event", "competing": "competing", "censored": "censored"}
 
 
-def _named(made: Provenance, skip: tuple[str, ...]) -> Iterator[tuple[Covariates, str]]:
+def _named_options(made: Provenance, skip: tuple[str, ...]) -> Iterator[tuple[Covariates, str]]:
     for name, option in OPTIONS.items():
         names = () if name in skip else getattr(made, name, ())
         if isinstance(option, Covariates) and option.brief and names:
@@ -36,7 +36,7 @@ def _survey(made: Provenance) -> str:
 
 def brief(made: Provenance) -> str:
     """The design for a caption, such as "within strata of sex, weighted by w"."""
-    parts = [words.brief.format(names) for words, names in _named(made, ())]
+    parts = [words.brief.format(names) for words, names in _named_options(made, ())]
     if made.survey:
         parts.insert(0, f"a survey with {_survey(made)}")
     return ", ".join(parts) or "independent subjects, unweighted"
@@ -58,10 +58,12 @@ def sentences(made: Provenance, *skip: str) -> Iterator[str]:
             "linearisation, between the sampling units of each stratum, and were referred to "
             f"Student's t{df}. Any subgroup was analysed as a domain of the whole design."
         )
-    yield from (words.methods.format(names) for words, names in _named(made, skip) if words.methods)
+    yield from (
+        words.methods.format(names) for words, names in _named_options(made, skip) if words.methods
+    )
 
 
-def _listed(outcome: xr.Dataset, name: str) -> list:
+def _parse_json_list(outcome: xr.Dataset, name: str) -> list:
     """One outcome's grades or status codes, which a coordinate keeps as a JSON list."""
     return json.loads(labels_of(outcome, name)[0] or "[]") if name in outcome.coords else []
 
@@ -69,7 +71,7 @@ def _listed(outcome: xr.Dataset, name: str) -> list:
 def has_competing_events(outcome: xr.Dataset) -> bool:
     if "outcome_competing" in outcome:
         return bool((outcome["outcome_competing"] > 0).any())
-    return bool(_listed(outcome, "competing_codes"))
+    return bool(_parse_json_list(outcome, "competing_codes"))
 
 
 def is_cause_specific(outcome: xr.Dataset) -> bool:
@@ -80,7 +82,9 @@ def is_cause_specific(outcome: xr.Dataset) -> bool:
 
 def _read_codes(outcome: xr.Dataset, role: str) -> list[tuple[str, str]]:
     """The codes of a role, each after its column, which is empty for the outcome's own status."""
-    codes = (formats.label(code).rpartition(" = ") for code in _listed(outcome, f"{role}_codes"))
+    codes = (
+        formats.label(code).rpartition(" = ") for code in _parse_json_list(outcome, f"{role}_codes")
+    )
     return [(column, code.removesuffix(".0")) for column, _, code in codes]
 
 
@@ -103,7 +107,7 @@ def outcomes(result: xr.Dataset) -> dict[str, str]:
 
 def _definition(outcome: xr.Dataset) -> str:
     if not follow_up.timed_outcomes(outcome):
-        levels = _listed(outcome, "levels")
+        levels = _parse_json_list(outcome, "levels")
         order = f", in the order {listing(levels)}" if levels else ""
         return f"A measurement or grade, without censoring{order}"
     unit = follow_up.unit(outcome)

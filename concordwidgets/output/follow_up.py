@@ -96,14 +96,18 @@ def horizon(result: xr.Dataset) -> str:
     It is empty unless all of the result's outcomes, groups and horizons share one.
     """
     if "outcome" not in result.coords:  # as in a difference between outcomes
-        return _asked(result) if "horizon" in result and result["horizon"].size == 1 else ""
+        return (
+            _name_asked_horizon(result)
+            if "horizon" in result and result["horizon"].size == 1
+            else ""
+        )
     timed = timed_outcomes(result)
     untimed = len(timed) < len(labels_of(result, "outcome"))
     if untimed or result.sizes.get("horizon", 1) > 1 or of_columns(result):
         return ""
     used = result.variables.get("horizon_used")
     if used is None or np.isnan(used.values).all():
-        return _asked(result)
+        return _name_asked_horizon(result)
     markers = tuple(axis for axis, dim in enumerate(used.dims) if dim not in SETTINGS)
     ends = np.fmax.reduce(used.values, axis=markers)
     # An AUC's horizon is the same in every group, whether or not the group has an estimate.
@@ -150,7 +154,7 @@ def asked_for(result: xr.Dataset, outcome: object) -> object:
     return made.horizon.get(str(outcome), "auto" if made.markers else None)
 
 
-def _asked(result: xr.Dataset) -> str:
+def _name_asked_horizon(result: xr.Dataset) -> str:
     """The horizon as it was asked for, where the one in effect is not at hand."""
     asked: Any = provenance(result).horizon
     if "horizon" in result.coords:
@@ -189,7 +193,7 @@ def _span(result: xr.Dataset) -> str:
         ]
         return reach(result, formats.listing(times))
     if "horizon_used" not in result:
-        return _asked(result)
+        return _name_asked_horizon(result)
     outcome = labels_of(result, "outcome")[0]
     cut = "horizon_cut" in result and (result.variables["horizon_cut"].values == 1).any()
     if not cut and not is_limited(result, outcome):
@@ -203,7 +207,7 @@ def _span(result: xr.Dataset) -> str:
     return reach(result, formats.listing(each))
 
 
-def unshared(result: xr.Dataset) -> str:
+def list_horizons(result: xr.Dataset) -> str:
     """The horizons of a figure's outcomes or groups, where `horizon` has no one for them all."""
     if "outcome" not in result.coords or result.sizes.get("horizon", 1) > 1 or horizon(result):
         return ""

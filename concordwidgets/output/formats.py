@@ -24,7 +24,7 @@ def count(value: float) -> str:
     return MISSING if math.isnan(value) else f"{value:,.0f}"
 
 
-def plain(value: float) -> str:
+def plain_number(value: float) -> str:
     """A time or a limit, to six significant digits and with no exponent at everyday sizes."""
     if math.isinf(value):
         return "no limit"
@@ -84,14 +84,14 @@ def time(value: float, unit: str = "") -> str:
     One with more than two decimals, as a horizon from the data may have, gets four digits.
     """
     if not math.isfinite(value):
-        return plain(value)
+        return plain_number(value)
     if unit == "days" and value >= 365.25 and (2 * value / 365.25).is_integer():
         value, unit = value / 365.25, "years"
     elif unit == "days" and value % 1 and (12 * value / 365.25).is_integer():
         value, unit = 12 * value / 365.25, "months"
     if round(value, 2) != value:
         value = round(value, decimals_for(value, 4))
-    return f"{plain(value)} {unit.removesuffix('s') if value == 1 else unit}".strip()
+    return f"{plain_number(value)} {unit.removesuffix('s') if value == 1 else unit}".strip()
 
 
 def spoken_unit(value: float, unit: str) -> tuple[str, float]:
@@ -122,4 +122,4 @@ def label(value: object) -> str:
     """A label as the user typed it: 1 and not 1.0."""
     if isinstance(value, np.datetime64 | pd.Timestamp):
         return str(pd.Timestamp(value)).removesuffix(" 00:00:00")
-    return str(messages.plain(value))
+    return str(messages.as_entered(value))

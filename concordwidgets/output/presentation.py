@@ -12,7 +12,7 @@ import xarray as xr
 from concordwidgets.output.formats import listing
 from concordwidgets.output.journal import times
 from concordwidgets.output.labels import show_labels
-from concordwidgets.output.results import group_name, leading, provenance
+from concordwidgets.output.results import group_name, keep_top, provenance
 from concordwidgets.output.wording import qualifiers, subgroup
 
 _LEADING_ROWS = 40  # of a wide panel's table in a report; the supplement has the rest
@@ -43,9 +43,9 @@ class TableForms:
         """For a report: the leading markers first, as many as keep a table of `variable` short."""
         rows_each = result[variable].size // result.sizes.get("biomarker", 1)
         most = max(1, _LEADING_ROWS // rows_each)
-        frame = self.printed(shown := leading(result, most, by=by))
+        frame = self.printed(shown := keep_top(result, most, by=by))
         if say_if_cut(frame, shown, result, most):
-            frame.attrs["make_whole"] = lambda: self.printed(leading(result, None, by=by))
+            frame.attrs["make_whole"] = lambda: self.printed(keep_top(result, None, by=by))
         return frame
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import xarray as xr
 
 from concordwidgets.output import wording
-from concordwidgets.output.analyses import presentation_of, presented
+from concordwidgets.output.analyses import find_presentation, presentation_of
 from concordwidgets.output.flow import say_who_was_left_out
 from concordwidgets.output.formats import listing
 from concordwidgets.output.imputation.words import say_missing_information
@@ -48,7 +48,7 @@ def sentence(
     str
         Plain text, which holds the names as they are: escape it for HTML.
     """
-    result, presentation = presented(result, "sentence")
+    result, presentation = find_presentation(result, "sentence")
     assert presentation.sentence
     labels = {"biomarker": biomarker, "versus": versus, "outcome": outcome, **at}
     named = {dim: label for dim, label in labels.items() if label is not None}
@@ -89,7 +89,7 @@ def methods(result: Result) -> str:
     str
         The paragraph and, after a blank line, its references, one to a line.
     """
-    checked = show_labels(presented(result, "methods")[0])
+    checked = show_labels(find_presentation(result, "methods")[0])
     software = f"The software was concordwidgets {provenance(checked).version}."
     text = " ".join([*method_sentences(checked), software])
     return "\n\n".join(filter(None, [text, "\n".join(cited_in([text]))]))

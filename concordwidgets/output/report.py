@@ -15,7 +15,7 @@ from concordwidgets.analysis.subjects import FLOW_ATTR
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.labels import UNITS_ATTR
 from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP
-from concordwidgets.output.analyses import presentation_of, presented
+from concordwidgets.output.analyses import find_presentation, presentation_of
 from concordwidgets.output.formats import listing
 from concordwidgets.output.labels import SHOWN_ATTR, show_labels
 from concordwidgets.output.manuscript.guidelines import Guideline, choose_guideline
@@ -182,7 +182,7 @@ def _check_shareable(given: object) -> xr.Dataset:
     """The result, computed and relabelled; an error if it would tell of single subjects."""
     if isinstance(given, xr.Dataset) and "marker" in given:
         raise ValueError("A report holds no subject's data. Give it cw.describe(data) instead.")
-    result, presentation = presented(given)
+    result, presentation = find_presentation(given)
     if not presentation.section:
         raise ValueError(
             f"A report holds nothing about single subjects, and cw.{analysis_of(result)} names "

@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
-from concordwidgets.analysis.provenance import Provenance, made_by, verified
+from concordwidgets.analysis.provenance import Provenance, made_by, verify_stamp
 from concordwidgets.data.layout import OUTCOME_COORDINATES
 from concordwidgets.data.times import in_own_unit, time_units
 from concordwidgets.output.formats import label, listing
@@ -55,13 +55,13 @@ def analysis_of(result: object, *accepted: str) -> str:
     return str(name)
 
 
-def checked(given: object, *accepted: str) -> xr.Dataset:
+def check_result(given: object, *accepted: str) -> xr.Dataset:
     """The result as all output reads it; an error if it could no longer be described truly.
 
     It must be of one of the `accepted` analyses, if any are named.
     """
     analysis_of(result := as_dataset(given), *accepted)
-    result = verified(result)
+    result = verify_stamp(result)
     # The data's own annotations ride along as coordinates, and may bear one of these names.
     made = provenance(result)
     ours = {"group": bool(made.by), "horizon": isinstance(made.horizon, list)}
@@ -176,7 +176,7 @@ def check_top(top: int | None) -> None:
         raise ValueError(f"top must be at least 1, or None for all, not {top!r}.")
 
 
-def leading(result: xr.Dataset, top: int | None, sort: bool = True, by: str = "c") -> xr.Dataset:
+def keep_top(result: xr.Dataset, top: int | None, sort: bool = True, by: str = "c") -> xr.Dataset:
     """The `top` markers by C or a gain in it. Over several settings, each one's come in turn.
 
     Markers that `where` has blanked everywhere are left out.
@@ -214,7 +214,7 @@ def without_pairs(result: xr.Dataset) -> xr.Dataset:
 
 def leading_pairs(result: xr.Dataset, top: int | None, sort: bool = True) -> xr.Dataset:
     """The pairs among the `top` markers; or, after `versus=`, of those against the named ones."""
-    shown = leading(result, top, sort)
+    shown = keep_top(result, top, sort)
     rows, columns = (labels_of(result, dim) for dim in PAIR)
     if set(rows) != set(columns) or not set(PAIR) <= set(result.dims):
         return shown
@@ -262,7 +262,7 @@ class Grid:
         return pd.notna(self[(self.kept(witnesses) or witnesses)[0]])
 
     def present_pairs(self) -> np.ndarray:
-        """The same for the cells of differences."""
+        """Mark the differences that the result still holds."""
         note = [] if "versus" in self.sizes else ["note"]  # a contrast has none for its pairs
         return self.present("pair_note", "pair_n", *note, *TEST)
 

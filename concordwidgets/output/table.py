@@ -6,7 +6,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.subjects import read_flow
-from concordwidgets.output.analyses import presentation_of, presented
+from concordwidgets.output.analyses import find_presentation, presentation_of
 from concordwidgets.output.flow import FLOW
 from concordwidgets.output.formats import listing
 from concordwidgets.output.labels import show_labels
@@ -85,7 +85,7 @@ def table(
         Its `attrs["basis"]` names the estimator, horizon, design and subgroup, and is written to
         every kind of file.
     """
-    result, presentation = presented(result)
+    result, presentation = find_presentation(result)
     tables = {**presentation.tables, "flow": FLOW}
     names = list(tables)
     if rows is not None and rows not in names:

@@ -13,7 +13,7 @@ QUIET_SECONDS = 2.0
 
 
 @contextmanager
-def reporting(progress: Progress, label: str) -> Iterator[Callable[[float], None]]:
+def report_progress(progress: Progress, label: str) -> Iterator[Callable[[float], None]]:
     """Yield a function that takes the share of the work done, from 0 to 1.
 
     True shows a bar once a run has proved long. A caller's own function may raise to cancel.
@@ -42,10 +42,10 @@ def reporting(progress: Progress, label: str) -> Iterator[Callable[[float], None
 
 
 @contextmanager
-def ticking(progress: Progress, label: str, steps: int) -> Iterator[Tick]:
+def track_steps(progress: Progress, label: str, steps: int) -> Iterator[Tick]:
     """Yield a function that counts finished steps, for work of about so many `steps`."""
     done = 0
-    with reporting(progress, label) as report:
+    with report_progress(progress, label) as report:
 
         def tick(more: int) -> None:
             nonlocal done

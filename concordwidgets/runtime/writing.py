@@ -11,7 +11,7 @@ OWNER_ONLY, ANYONE = 0o600, 0o666  # permissions, which the user's umask narrows
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+def replace_file(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of `path` once the block has succeeded.
 
     A symbolic link is followed, and an earlier file hands on its permissions and its group. A
@@ -60,5 +60,5 @@ def _create_sibling(target: Path) -> Path:
 
 def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
     """Write a whole file, or leave the earlier one as it was."""
-    with replacing(path) as partial:
+    with replace_file(path) as partial:
         partial.write_bytes(content)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import concordwidgets as cw
 from concordwidgets.output.analyses import presentation_of
 from concordwidgets.output.presentation import Picture
-from concordwidgets.output.results import checked
+from concordwidgets.output.results import check_result
 
 KEYS = ["outcome", "versus_outcome", "group", "versus_group", "horizon", "biomarker", "versus"]
 CLEAR = "blanked by where|Choose one|is empty"
@@ -97,7 +97,7 @@ def test_any_slice_gives_true_output_or_a_clear_error(results, analysis, data):
             assert len(printed) == len(rows) and printed.notna().all(axis=None)
             if "Best set" in printed:
                 assert list(printed["Best set"] == "yes") == list(rows["in_best_set"] == 1)
-        blocks = list(presentation.section(checked(part)))
+        blocks = list(presentation.section(check_result(part)))
         assert_findings_are_true(whole, part, [each for each in blocks if isinstance(each, str)])
         assert "nan" not in cw.methods(part).split()
         pictures = [each for each in blocks if isinstance(each, Picture)]

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from concordwidgets.runtime.writing import replacing, write_bytes
+from concordwidgets.runtime.writing import replace_file, write_bytes
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def earlier(tmp_path):
 
 @pytest.mark.parametrize("failure", [OSError, KeyboardInterrupt])
 def test_a_failed_write_leaves_only_the_earlier_file(earlier, failure):
-    with pytest.raises(failure), replacing(earlier) as partial:
+    with pytest.raises(failure), replace_file(earlier) as partial:
         partial.write_bytes(b"half")
         raise failure
     assert earlier.read_bytes() == b"earlier"
@@ -26,7 +26,7 @@ def test_a_failed_write_leaves_only_the_earlier_file(earlier, failure):
 
 def test_a_private_file_is_private_throughout(earlier):
     earlier.chmod(0o600)
-    with replacing(earlier) as partial:
+    with replace_file(earlier) as partial:
         partial.write_bytes(b"later")
         assert stat.S_IMODE(partial.stat().st_mode) == 0o600
     assert (earlier.read_bytes(), stat.S_IMODE(earlier.stat().st_mode)) == (b"later", 0o600)
@@ -39,7 +39,7 @@ def test_a_new_file_has_the_usual_permissions(earlier):
 
 def test_the_partial_file_is_a_sibling_and_is_tried_once(earlier, monkeypatch):
     """On Windows a file inherits the access list of the folder in which it is created."""
-    with replacing(earlier) as partial:
+    with replace_file(earlier) as partial:
         assert partial.parent == earlier.parent
     tried = []
 

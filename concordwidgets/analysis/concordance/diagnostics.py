@@ -19,7 +19,7 @@ from concordwidgets.analysis.study.options import parse_options, takes_options_b
 from concordwidgets.analysis.study.study import Study, study_of
 from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data.layout import validate
-from concordwidgets.data.messages import listed
+from concordwidgets.data.messages import quote_all
 from concordwidgets.engine.concordance.censoring import censoring_curves
 from concordwidgets.engine.concordance.notes import NOTES, Note
 from concordwidgets.engine.concordance.outcome import sort_outcome
@@ -186,7 +186,7 @@ def influential(
         )
     if outcome is None:
         if len(study.outcomes) > 1:
-            raise ValueError(f"Name the outcome: one of {listed(study.outcomes)}.")
+            raise ValueError(f"Name the outcome: one of {quote_all(study.outcomes)}.")
         outcome = study.outcomes[0]
     if top < 1 or biomarker == versus:
         raise ValueError("influential needs two different markers, and top of at least 1.")

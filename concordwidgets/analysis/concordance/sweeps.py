@@ -19,7 +19,7 @@ from concordwidgets.engine.concordance.pairs import (
 from concordwidgets.engine.concordance.panel import PanelEstimates, estimate_panel
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
-from concordwidgets.runtime.progress import Progress, Tick, ticking
+from concordwidgets.runtime.progress import Progress, Tick, track_steps
 from concordwidgets.runtime.threads import serial_blas
 
 # Sweeps times their subjects, a sweep counting for at least 5,000: about half an hour.
@@ -108,5 +108,5 @@ def limit_sweeps(study: Study, sweeps: int) -> int:
 def track_sweeps(study: Study, progress: Progress, more_sweeps: int = 0) -> Iterator[Tick]:
     """Yield the function to which sweeps are told: every marker in every cell, and any more."""
     expected = len(study.biomarkers) * (len(study.cells) + len(study.whole)) + more_sweeps
-    with ticking(progress, "Concordance", expected) as tick, serial_blas():
+    with track_steps(progress, "Concordance", expected) as tick, serial_blas():
         yield tick

@@ -16,7 +16,7 @@ from concordwidgets.analysis.descriptive.result import (
     Found,
 )
 from concordwidgets.analysis.descriptive.sample import Described
-from concordwidgets.data.messages import plain, shown
+from concordwidgets.data.messages import as_entered, quote
 from concordwidgets.engine.descriptive.classes import UNKNOWN
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.runtime.errors import InputError, Remedy
@@ -43,7 +43,7 @@ def read_columns(
     for name in names:
         if name in observed.get_index("outcome") and name not in observed.get_index("biomarker"):
             raise InputError(
-                f"{shown(name)} is an outcome. Groups must be known at the start of follow-up.",
+                f"{quote(name)} is an outcome. Groups must be known at the start of follow-up.",
                 Remedy("choose a marker or a covariate", "by"),
             )
         values = [read_levels(each, name, to_cut=name in cuts) for each in sources]
@@ -67,7 +67,7 @@ def _classify(
             )
         codes = [kept.get_indexer(np.asarray(each)[subjects]) for each in column.imputations]
         unplaced = int(sizes[sizes < FEWEST_DESCRIBED].sum())
-        return codes, [str(plain(each)) for each in kept], unplaced
+        return codes, [str(as_entered(each)) for each in kept], unplaced
 
     labels: list[str] = []
     found, unplaced = [], 0
@@ -95,7 +95,7 @@ def split_subjects(
     try:
         bands, labels, _ = _classify(column, subjects, weight, groups, cuts)
     except InputError as why:
-        problem = f"{shown(column.name)} gives no classes. {why.problem}"
+        problem = f"{quote(column.name)} gives no classes. {why.problem}"
         raise InputError(problem, *why.remedies) from None
     codes = np.full((len(bands), len(weight)), UNKNOWN)
     codes[:, subjects] = bands

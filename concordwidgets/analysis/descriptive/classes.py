@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.data.messages import plain
+from concordwidgets.data.messages import as_entered
 from concordwidgets.engine.descriptive.classes import MOST_UNKNOWN, UNKNOWN, Bounds
 from concordwidgets.runtime.errors import InputError, Remedy
 
@@ -41,7 +41,7 @@ def cut(
         )
     values = np.unique(marker.low) if len(cuts) == 1 else ()
     if len(values) == 2 and (marker.low == marker.high).all() and classes.min() < classes.max():
-        return classes, [str(plain(marker.precision(each))) for each in values]
+        return classes, [str(as_entered(marker.precision(each))) for each in values]
     middle = [
         f"{from_cut(low).removeprefix('≥')} to {under_cut(high)}" for low, high in pairwise(cuts)
     ]
@@ -65,7 +65,7 @@ def few_values(values: np.ndarray, most: int = FEW_VALUES) -> pd.Categorical | N
         if len(seen) > most:
             return None
     codes = np.where(np.isnan(values), -1, np.searchsorted(seen, values))
-    return pd.Categorical.from_codes(codes, [str(plain(each)) for each in seen])
+    return pd.Categorical.from_codes(codes, [str(as_entered(each)) for each in seen])
 
 
 def outcome_levels(data: xr.Dataset, outcome: int) -> pd.Categorical | None:
@@ -74,5 +74,5 @@ def outcome_levels(data: xr.Dataset, outcome: int) -> pd.Categorical | None:
     names = json.loads(data["levels"].values[outcome] or "[]") if "levels" in data.coords else []
     if names and np.isin(values[~np.isnan(values)], range(len(names))).all():
         codes = np.nan_to_num(values, nan=-1).astype(int)
-        return pd.Categorical.from_codes(codes, [str(plain(each)) for each in names])
+        return pd.Categorical.from_codes(codes, [str(as_entered(each)) for each in names])
     return few_values(values)

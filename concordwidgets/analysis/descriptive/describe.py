@@ -18,7 +18,7 @@ from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.imputed import observed_data
-from concordwidgets.data.messages import plain, unknown
+from concordwidgets.data.messages import as_entered, unknown
 from concordwidgets.data.times import time_units
 from concordwidgets.engine.descriptive.balance import standardised_difference
 from concordwidgets.engine.descriptive.quantiles import quantiles
@@ -134,7 +134,7 @@ def describe(
     table[list(LABELS)] = table[list(LABELS)].astype(object).fillna("")
     table = table.set_index(["group", "name"])
     table = table.droplevel("group") if by is None else table
-    by_name = [] if by is None else [plain(by)]
+    by_name = [] if by is None else [as_entered(by)]
     table.attrs = Provenance(analysis="describe", by=by_name, **sample.recorded).attrs()
     return table
 
@@ -234,7 +234,7 @@ class _Column:
         sizes = np.bincount(everyone[everyone >= 0], minlength=len(levels.categories))
         if np.count_nonzero(sizes) > min(most, max(sizes.sum() / FEWEST_DESCRIBED, FEW_VALUES)):
             return
-        shown = {str(plain(levels.categories[k])): [k] for k in np.flatnonzero(sizes > 1)}
+        shown = {str(as_entered(levels.categories[k])): [k] for k in np.flatnonzero(sizes > 1)}
         if (sizes == 1).any():
             shown[POOLED] = list(np.flatnonzero(sizes == 1))
         for row, used in self._rows(CATEGORY, levels):
@@ -265,4 +265,4 @@ class _Column:
 
 
 def _range(values: np.ndarray) -> Row:
-    return {"min": plain(values.min()), "max": plain(values.max())} if len(values) else {}
+    return {"min": as_entered(values.min()), "max": as_entered(values.max())} if len(values) else {}

@@ -13,7 +13,7 @@ from concordwidgets.analysis.descriptive.classes import FEWEST_DESCRIBED, MOST_C
 from concordwidgets.analysis.descriptive.markers import Marker, each_marker
 from concordwidgets.analysis.descriptive.sample import Described
 from concordwidgets.data import layout
-from concordwidgets.data.messages import plain, shown, unknown
+from concordwidgets.data.messages import as_entered, quote, unknown
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
 
@@ -37,15 +37,15 @@ def groups_of(
         try:
             codes[known], labels = classes.cut(levels.bounds(known), weight[known], groups, at)
         except InputError as why:
-            raise InputError(f"{shown(by)} gives no groups. {why.problem}", *why.remedies) from None
+            raise InputError(f"{quote(by)} gives no groups. {why.problem}", *why.remedies) from None
     else:
-        codes, labels = levels.codes, [str(plain(each)) for each in levels.categories]
+        codes, labels = levels.codes, [str(as_entered(each)) for each in levels.categories]
 
     sizes = np.bincount(codes[sample.present & (codes >= 0)], minlength=len(labels))
     large = np.flatnonzero(sizes >= FEWEST_DESCRIBED)
     if len(large) > MOST_CLASSES or 2 * sizes[large].sum() <= sizes.sum():
         raise InputError(
-            f"{shown(by)} makes {np.count_nonzero(sizes):,} groups, of which {len(large):,} have "
+            f"{quote(by)} makes {np.count_nonzero(sizes):,} groups, of which {len(large):,} have "
             f"{FEWEST_DESCRIBED} subjects or more. A table has room for {MOST_CLASSES} such "
             "groups, and describes no smaller one.",
             Remedy("choose a column with a few large groups", "by"),
@@ -88,5 +88,5 @@ def read_levels(data: xr.Dataset, by: Any, to_cut: bool) -> pd.Categorical | Mar
 
 def _uncut(by: Any, levels: pd.Categorical, to_cut: bool) -> pd.Categorical:
     if to_cut:
-        raise InputError(f"{shown(by)} is not a measurement, so it cannot be cut.")
+        raise InputError(f"{quote(by)} is not a measurement, so it cannot be cut.")
     return levels

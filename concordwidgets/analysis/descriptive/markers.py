@@ -12,7 +12,7 @@ from concordwidgets.data.limits import refuse_reversed
 from concordwidgets.data.messages import unknown
 from concordwidgets.engine.descriptive.classes import Bounds
 from concordwidgets.runtime.errors import InputError, Remedy
-from concordwidgets.runtime.progress import Progress, reporting
+from concordwidgets.runtime.progress import Progress, report_progress
 from concordwidgets.runtime.threads import blocks, in_threads
 
 Value = TypeVar("Value")
@@ -50,7 +50,7 @@ def each_marker(
 ) -> list[Value]:
     """Do `work` on every marker."""
     found = []
-    with reporting(progress, label) as report:
+    with report_progress(progress, label) as report:
         for each in in_threads(
             work, iterate_markers(data), worthwhile=data.sizes["subject"] > 10_000
         ):

@@ -24,7 +24,7 @@ from concordwidgets.analysis.study.study import Study, study_of
 from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data import layout
 from concordwidgets.data.imputed import is_imputed, observed_data
-from concordwidgets.data.messages import listed
+from concordwidgets.data.messages import quote_all
 from concordwidgets.engine.descriptive.classes import Bounds
 from concordwidgets.engine.descriptive.roc import (
     MEASURES,
@@ -37,7 +37,7 @@ from concordwidgets.engine.descriptive.roc_curves import roc_curves
 from concordwidgets.engine.inference.wald import Scale
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
-from concordwidgets.runtime.progress import Progress, ticking
+from concordwidgets.runtime.progress import Progress, track_steps
 from concordwidgets.runtime.threads import blocks, in_threads, serial_blas
 
 USUAL_SPECIFICITY = 0.9
@@ -133,7 +133,7 @@ def roc(
     of_auc = (*_OF_THE_AUC, "c_fmi") if len(datasets) > 1 else _OF_THE_AUC
     found = {name: areas[name].transpose("biomarker", "outcome").values for name in of_auc}
     panel = _Panel(study, found, given, stated, level)
-    with ticking(progress, "ROC curves", len(names)) as tick, serial_blas():
+    with track_steps(progress, "ROC curves", len(names)) as tick, serial_blas():
         for done in in_threads(panel.fill, _batches(datasets)):
             tick(done)
 
@@ -167,7 +167,7 @@ def _with_cases(data: xr.Dataset) -> xr.Dataset:
     if not any(able):
         raise InputError(
             f"An ROC curve needs a time to event or a yes/no outcome, and "
-            f"{listed(observed['outcome'].values)} has more than two values.",
+            f"{quote_all(observed['outcome'].values)} has more than two values.",
             Remedy("look at the outcome in groups of the marker instead"),
         )
     if not is_imputed(data):

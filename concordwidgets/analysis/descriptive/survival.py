@@ -37,12 +37,12 @@ from concordwidgets.analysis.provenance import Provenance, add_stamp, as_json
 from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
-from concordwidgets.data.messages import plain
+from concordwidgets.data.messages import as_entered
 from concordwidgets.engine.descriptive import by_group
 from concordwidgets.engine.inference.wald import Scale
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
-from concordwidgets.runtime.progress import Progress, ticking
+from concordwidgets.runtime.progress import Progress, track_steps
 from concordwidgets.runtime.threads import in_threads, serial_blas
 
 GRAY, FINE_GRAY, CAUSE_SPECIFIC = "Gray's test", "Fine-Gray test", "cause-specific log-rank"
@@ -198,7 +198,7 @@ def survival(
         ]
 
     found, columns = [], read_columns(observed, datasets, as_list(by) and names, given)
-    with ticking(progress, "Curves", len(names)) as tick, serial_blas():
+    with track_steps(progress, "Curves", len(names)) as tick, serial_blas():
         for column, parts in in_threads(describe_column, columns, worthwhile=len(present) > 10_000):
             categories += [str(column.name)] if isinstance(column.observed, pd.Categorical) else []
             found += parts
@@ -209,7 +209,7 @@ def survival(
     made = SurvivalProvenance(
         analysis="survival",
         level=level,
-        by=[plain(name) for name in splits],
+        by=[as_entered(name) for name in splits],
         groups=int(groups),
         cuts={str(name): each for name, each in given.items()} or None,
         categories=categories,

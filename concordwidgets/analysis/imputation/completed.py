@@ -24,10 +24,10 @@ from concordwidgets.data.imputed import (
     without_masks,
 )
 from concordwidgets.data.layout import validate
-from concordwidgets.data.messages import listed, shown
+from concordwidgets.data.messages import quote, quote_all
 from concordwidgets.engine.inference.pooling import pool
 from concordwidgets.runtime.errors import InputError, Remedy
-from concordwidgets.runtime.progress import Progress, reporting
+from concordwidgets.runtime.progress import Progress, report_progress
 
 __all__ = ["completed_datasets", "observed_data", "pool_over", "recorded_imputation"]
 
@@ -80,7 +80,7 @@ def pool_over(
     """Run `fit` on each dataset, and pool its estimates by Rubin's rules."""
     if len(datasets) == 1:
         return fit(datasets[0], progress)
-    with reporting(progress, "Imputations") as report:
+    with report_progress(progress, "Imputations") as report:
 
         def report_part(done: int, share: float) -> None:
             report((done + share) / len(datasets))
@@ -107,8 +107,8 @@ def _check_subgroups(record: dict[str, Any], factors: list[Any], markers: list[A
     numbers = [x for x in factors if x in markers or x in record.get("splines", ())]
     if "by" in record and numbers:
         raise InputError(
-            f"The subgroups of {listed(numbers)} were imputed together, which makes them look more "
-            "alike than they are.",
+            f"The subgroups of {quote_all(numbers)} were imputed together, which makes them look "
+            f"more alike than they are.",
             Remedy(
                 "add the classes to your table as a covariate of text, keep the subjects who have "
                 "one, impute within its groups, and name it for the subgroups"
@@ -121,7 +121,7 @@ def _check_groups(record: dict[str, Any], by: list[Any]) -> None:
     """Imputations that were made elsewhere have no record, so their maker answers for this."""
     if "by" in record and (others := [name for name in by if name not in record["by"]]):
         raise InputError(
-            f"The groups of {listed(others)} were imputed together, which makes them look more "
+            f"The groups of {quote_all(others)} were imputed together, which makes them look more "
             "alike than they are.",
             Remedy("impute within each group", "impute_by", f"cw.impute(data, by={by!r})"),
             USE_OBSERVED,
@@ -132,13 +132,13 @@ def _check_covariates(record: dict[str, Any], used: list[Any], classes: list[Any
     """Imputed values know nothing of a covariate that was left out, which biases its analysis."""
     if unused := [name for name in (*used, *classes) if name in record.get("unused", ())]:
         raise InputError(
-            f"{listed(unused)} had no part in the imputation, so the imputed values are unrelated "
-            "to it.",
+            f"{quote_all(unused)} had no part in the imputation, so the imputed values are "
+            f"unrelated to it.",
             Remedy("impute from it too", "impute_from", "cw.impute(data, covariates=[...])"),
         )
     if numbers := [name for name in classes if name in record.get("splines", ())]:
         raise InputError(
-            f"The imputation took {listed(numbers)} for a measurement, not for codes of groups.",
+            f"The imputation took {quote_all(numbers)} for a measurement, not for codes of groups.",
             Remedy("impute again", "impute_codes", f"cw.impute(data, categorical={numbers!r})"),
         )
 
@@ -150,8 +150,8 @@ def _check_adjustment(record: dict[str, Any], terms: list[str], markers: list[st
         beside = [*terms, *markers] if name in terms else terms
         if absent := [other for other in left_out.get(name, ()) if other in beside]:
             raise InputError(
-                f"{shown(name)} has too few values to be imputed from every marker, and "
-                f"{listed(absent)} had no part in it. In one model, either could take the credit "
-                "for the other's effect.",
+                f"{quote(name)} has too few values to be imputed from every marker, and "
+                f"{quote_all(absent)} had no part in it. In one model, either could take the "
+                f"credit for the other's effect.",
                 Remedy("choose fewer markers, and then impute", "biomarkers", "data.sel(...)"),
             )

@@ -20,7 +20,7 @@ from concordwidgets.engine.imputation.chain import CYCLES, NEAREST, Chain
 from concordwidgets.engine.models.terms import MOST_VALUES_FOR_A_LINE, Covariate, Form
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
-from concordwidgets.runtime.progress import Progress, ticking
+from concordwidgets.runtime.progress import Progress, track_steps
 from concordwidgets.runtime.threads import in_threads, serial_blas, thread_count
 
 MOST_VARIABLES = 100
@@ -172,7 +172,7 @@ def _draw_sources(
         return Chain(models[group].variables, models[group].predictors, random)
 
     tasks = list(product(range(m), range(len(models))))
-    with ticking(progress, "Imputation", len(tasks) * CYCLES) as tick, serial_blas():
+    with track_steps(progress, "Imputation", len(tasks) * CYCLES) as tick, serial_blas():
         # Chains advance together, a cycle at a time, so that a long one can be cancelled.
         for first in range(0, len(tasks), at_once := 2 * thread_count()):
             batch = tasks[first : first + at_once]

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from concordwidgets.data.layout import TIME_TO_EVENT, entry_times
-from concordwidgets.data.messages import shown
+from concordwidgets.data.messages import quote
 from concordwidgets.data.survey import WholeSurvey, survey_of
 from concordwidgets.engine.imputation.variables import (
     FEWEST_FOR_A_COLUMN,
@@ -59,7 +59,7 @@ def build_model(
     for name, count, remedy in zip(names, counts, remedies, strict=True):
         if count < min(FEWEST_VALUES, len(subjects)):
             raise InputError(
-                f"{shown(name)} has {count} values{group}, and imputation needs {FEWEST_VALUES}.",
+                f"{quote(name)} has {count} values{group}, and imputation needs {FEWEST_VALUES}.",
                 remedy,
             )
 
@@ -116,9 +116,9 @@ def _check_room(variables: list[Variable], k: int, needed: int, group: str) -> N
     others = [each for j, each in enumerate(variables) if j != k and not each.is_marker]
     widest = max(others, key=lambda each: each.columns.shape[1])
     raise InputError(
-        f"{shown(variables[k].name)} has {count:,} values{group}, and needs "
+        f"{quote(variables[k].name)} has {count:,} values{group}, and needs "
         f"{FEWEST_FOR_A_COLUMN} for each of the {needed:,} columns that predict it. Of those, "
-        f"{widest.columns.shape[1]:,} come from {shown(widest.name)}.",
+        f"{widest.columns.shape[1]:,} come from {quote(widest.name)}.",
         FEWER_COVARIATES,
-        Remedy(f"leave {shown(variables[k].name)} out of the data"),
+        Remedy(f"leave {quote(variables[k].name)} out of the data"),
     )

@@ -21,7 +21,7 @@ from concordwidgets.analysis.models.matching import find_labels, grid_quantiles
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_objects
 from concordwidgets.data.labels import LABELS_ATTR, UNITS_ATTR, Labels, read_labels
-from concordwidgets.data.messages import listed, plain, shown, unknown
+from concordwidgets.data.messages import as_entered, quote, quote_all, unknown
 from concordwidgets.runtime.errors import InputError, Remedy
 
 CHANGES_ATTR = "adapted"  # JSON: the sentences that say what was recoded
@@ -46,7 +46,7 @@ def list_predictors(model: xr.Dataset) -> dict[Any, Predictor]:
     for final in filter(None, (final for _, final in read_models(model))):
         for name, reference in final.references.items():
             levels = next((term.levels for term in final.terms if term.name == name), ())
-            labels = [plain(x) for x in reference.grades or levels or reference.codes]
+            labels = [as_entered(x) for x in reference.grades or levels or reference.codes]
             median = reference.median
             if reference.grid:
                 median = float(grid_quantiles(reference.grid, np.array([0.5]))[0])
@@ -134,16 +134,16 @@ def adapt(
         shown_as[str(name)] = of_model.labels.get(str(name), "")
         if name in factors:
             values = _numbers(source, values) * _check_factor(name, factors[name])
-            changes.append(f"The values of {shown(name)} were multiplied by {factors[name]:g}.")
+            changes.append(f"The values of {quote(name)} were multiplied by {factors[name]:g}.")
             units[str(name)] = predictor.unit
         if name in classes:
             values = _cut(predictor, _numbers(source, values), side, classes[name])
-            changes.append(f"The values of {shown(name)} were cut into the model's classes.")
+            changes.append(f"The values of {quote(name)} were cut into the model's classes.")
             units[str(name)], side = "", None
         if labels.get(name):
             values = _relabel(predictor, values, labels[name])
-            pairs = (f"{plain(old)} as {plain(new)}" for old, new in labels[name].items())
-            changes.append(f"The values of {shown(name)} were recoded: {', '.join(pairs)}.")
+            pairs = (f"{as_entered(old)} as {as_entered(new)}" for old, new in labels[name].items())
+            changes.append(f"The values of {quote(name)} were recoded: {', '.join(pairs)}.")
         columns[name] = values, side
 
     renamed = {names[name]: name for name in outcomes if names.get(name, name) != name}
@@ -163,7 +163,7 @@ def _read_column(data: xr.Dataset, name: Any) -> tuple[np.ndarray, np.ndarray | 
     if name in covariates:
         return layout.covariate(data, name), None
     if name not in markers:
-        remedy = Remedy("say which column it is", "names", f"names={{{shown(name)}: ...}}")
+        remedy = Remedy("say which column it is", "names", f"names={{{quote(name)}: ...}}")
         raise unknown("covariate or marker", name, [*covariates, *markers], remedy)
     (values,), (side,) = read_markers(data, [name])
     if grades := read_grades(data, [name]).get(name):
@@ -178,14 +178,14 @@ def _is_text(values: np.ndarray) -> bool:
 
 def _numbers(name: Any, values: np.ndarray) -> np.ndarray:
     if _is_text(values):
-        examples = listed(pd.unique(values[pd.notna(values)]), 4)
-        raise InputError(f"{shown(name)} must hold numbers here, but it holds {examples}.")
+        examples = quote_all(pd.unique(values[pd.notna(values)]), 4)
+        raise InputError(f"{quote(name)} must hold numbers here, but it holds {examples}.")
     return values.astype(np.float64)
 
 
 def _check_factor(name: Any, factor: Any) -> float:
     if not 0 < float(factor) < np.inf:
-        raise InputError(f"The factor of {shown(name)} must be above zero, not {factor!r}.")
+        raise InputError(f"The factor of {quote(name)} must be above zero, not {factor!r}.")
     return float(factor)
 
 
@@ -198,13 +198,13 @@ def _cut(
         typed = _UPPER_END.fullmatch(str(end).strip())
         if end is not None and not typed:
             raise InputError(
-                f"The upper end of the class {shown(label)} is {shown(end)}.",
+                f"The upper end of the class {quote(label)} is {quote(end)}.",
                 Remedy("write a number, such as <=20 or <50"),
             )
         ends.append((float(typed[2]), typed[1] != "<") if typed else (np.inf, True))
     if len(set(ends)) < len(ends) or (np.inf, True) not in ends:
         raise InputError(
-            f"The classes of {shown(predictor.name)} are not yet told apart.",
+            f"The classes of {quote(predictor.name)} are not yet told apart.",
             Remedy("give every class but the highest its own upper end"),
         )
     if side is not None:  # "<5" lies just under 5.
@@ -227,8 +227,8 @@ def _model_label(predictor: Predictor, label: Any) -> Any:
         return label  # A number with several values, such as a score from 0 to 3.
     if (place := find_labels([label], predictor.labels)[0]) < 0:
         raise InputError(
-            f"The model's {shown(predictor.name)} has no category {shown(label)}. It has "
-            f"{listed(predictor.labels) or 'numbers'}."
+            f"The model's {quote(predictor.name)} has no category {quote(label)}. It has "
+            f"{quote_all(predictor.labels) or 'numbers'}."
         )
     return predictor.labels[place]
 
@@ -245,11 +245,11 @@ def _put_columns(
     for name, (values, side) in columns.items():
         is_text = _is_text(values)
         if is_text:
-            values = as_objects(np.nan if pd.isna(x) else str(plain(x)) for x in values)
+            values = as_objects(np.nan if pd.isna(x) else str(as_entered(x)) for x in values)
         elif values.dtype == object:
             values = values.astype(np.float64)
         if not predictors[name].is_marker and side is None:
-            key = layout.escaped(str(name), {*layout.RESERVED, *data.variables})
+            key = layout.escape_name(str(name), {*layout.RESERVED, *data.variables})
             variable = xr.Variable("subject", values, {"covariate": name})
             data = data.assign_coords({key: variable})
             continue

@@ -14,7 +14,7 @@ from concordwidgets.data.layout import (
     covariate_names,
     entry_times,
 )
-from concordwidgets.data.messages import listed, plain, shown, unknown
+from concordwidgets.data.messages import as_entered, quote, quote_all, unknown
 from concordwidgets.engine.models.fit import Sample
 from concordwidgets.engine.models.likelihoods import (
     LeastSquares,
@@ -62,11 +62,11 @@ class Base:
         for option, chosen in {"categorical": self.categorical, "linear": self.linear}.items():
             if others := [name for name in chosen if name not in self.names]:
                 raise InputError(
-                    f"{listed(others)} cannot be {option}, not being in the model.",
+                    f"{quote_all(others)} cannot be {option}, not being in the model.",
                     Remedy("add it", setting),
                 )
         if both := [name for name in self.linear if name in self.categorical]:
-            raise InputError(f"{listed(both)} cannot be both categorical and linear.")
+            raise InputError(f"{quote_all(both)} cannot be both categorical and linear.")
 
         self.outcomes = data.get_index("outcome")
         self.response = data.variables["response"].values
@@ -127,14 +127,14 @@ class Base:
         else:
             if np.isinf(y).any():
                 raise InputError(
-                    f"Outcome {shown(self.outcomes[outcome])} has infinite values, which least "
+                    f"Outcome {quote(self.outcomes[outcome])} has infinite values, which least "
                     "squares cannot fit."
                 )
             likelihood = LeastSquares(y, weight, float(y.var() if len(y) else 0) or 1.0)
         sample = Sample(likelihood, covariates, rows)
         if stratum is None or not stratum.any():
             return sample
-        return _within_strata(sample, y, stratum, shown(self.outcomes[outcome]))
+        return _within_strata(sample, y, stratum, quote(self.outcomes[outcome]))
 
     def follow_up(self, outcome: int, subjects: np.ndarray, until: float = np.inf) -> FollowUp:
         """Give these subjects' times and statuses. A time to event is censored at `until`."""
@@ -183,7 +183,7 @@ class Base:
         if copied or (may_be_status and _determines(each.codes, event)):
             raise InputError(
                 f"The model holds {each.name!r}, which repeats the outcome "
-                f"{shown(self.outcomes[outcome])}.",
+                f"{quote(self.outcomes[outcome])}.",
                 Remedy("take it out", self.setting),
             )
 
@@ -216,15 +216,15 @@ def read_covariate(data: xr.Dataset, name: str, form: Form = Form.AUTO) -> Covar
         if form not in (Form.AUTO, Form.CATEGORIES):
             raise InputError(f"{name!r} holds text, so it cannot enter as a straight line.")
         found = categories(data, name)
-        levels = np.array([str(plain(level)) for level in found.categories], object)
+        levels = np.array([str(as_entered(level)) for level in found.categories], object)
         return Covariate(name, levels, found.codes.astype(np.intp), Form.CATEGORIES)
 
     column = column.astype(np.float64)
     if (infinite := np.isinf(column)).any():
-        subjects = listed(data["subject"].values[infinite])
+        subjects = quote_all(data["subject"].values[infinite])
         raise InputError(f"{name!r} is infinite for subjects {subjects}, so it cannot be fitted.")
     if form == Form.LOG2 and (column <= 0).any():
-        subjects = listed(data["subject"].values[column <= 0])
+        subjects = quote_all(data["subject"].values[column <= 0])
         raise InputError(
             f"{name!r} is not above zero for subjects {subjects}, so it has no logarithm.",
             Remedy("enter it in another form", "transform"),

@@ -36,7 +36,7 @@ from concordwidgets.data.layout import validate
 from concordwidgets.engine.models.terms import LEAN
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
-from concordwidgets.runtime.progress import ticking
+from concordwidgets.runtime.progress import track_steps
 from concordwidgets.runtime.threads import serial_blas, thread_count
 
 SIZES = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
@@ -160,7 +160,7 @@ def combine(
 
     data, models, found, risks = data.compute(), [], {}, {}
     fits = len(study.cells) * (folds * repeats + 1)
-    with ticking(chosen.progress, "Cross-validation", fits) as tick, serial_blas():
+    with track_steps(chosen.progress, "Cross-validation", fits) as tick, serial_blas():
         for cell in study.cells:
             development = Development(data, known, names, cell, plan)
             model, found[cell.place], risks[cell.place] = development.run(tick)

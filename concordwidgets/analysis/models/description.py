@@ -15,7 +15,7 @@ from concordwidgets.analysis.study.axes import Variables
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.analysis.study.study import Study
 from concordwidgets.data import layout
-from concordwidgets.data.messages import plain
+from concordwidgets.data.messages import as_entered
 from concordwidgets.data.survey import design_variables
 
 MOST_VARIABLES = 40  # The table of a larger model has its first ones.
@@ -47,7 +47,7 @@ def describe_cohort(
     )
     rows = []
     for name, values in zip(table.index, table.to_numpy(na_value=np.nan), strict=True):
-        row = {"name": name, **dict(zip(table.columns, map(plain, values), strict=True))}
+        row = {"name": name, **dict(zip(table.columns, map(as_entered, values), strict=True))}
         is_rare = row["kind"] == CATEGORY and row["n"] < FEWEST_DESCRIBED
         if is_rare or row["variable"] not in [*variables, outcome]:
             continue

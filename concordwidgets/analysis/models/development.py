@@ -21,7 +21,7 @@ from concordwidgets.analysis.models.risks import Found, Predictions, RiskChoices
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.analysis.study.study import Cell
 from concordwidgets.analysis.time_axis import regular
-from concordwidgets.data.messages import listed
+from concordwidgets.data.messages import quote_all
 from concordwidgets.data.times import time_units
 from concordwidgets.engine.concordance.notes import NOTES
 from concordwidgets.engine.concordance.outcome import sort_outcome
@@ -122,7 +122,7 @@ class Development:
         carriers = count_uncommon(self.values)
         is_rare = (carriers > 0) & (carriers < FEWEST_TO_NAME)
         self.values[is_rare] = np.nan
-        names = listed(self.candidates[k] for k in np.flatnonzero(is_rare))
+        names = quote_all(self.candidates[k] for k in np.flatnonzero(is_rare))
         return (
             [f"Left out, since under five subjects differ from the rest: {names}."] if names else []
         )
@@ -218,12 +218,12 @@ def _coding_notes(trained: Trained) -> list[str]:
     notes = []
     if merged := [term.name for term in trained.terms if term.merged]:
         notes.append(
-            f"Categories of {listed(merged)} with under five subjects joined the commonest."
+            f"Categories of {quote_all(merged)} with under five subjects joined the commonest."
         )
     if shrunk := dict.fromkeys(np.compress(trained.base.infinite, trained.base.names).tolist()):
         notes.append(
-            f"The outcome is separated by {listed(shrunk)}, as when a category has no events, so "
-            "that coefficient was shrunk to a finite value."
+            f"The outcome is separated by {quote_all(shrunk)}, as when a category has no events, "
+            f"so that coefficient was shrunk to a finite value."
         )
     return notes
 

@@ -19,7 +19,7 @@ from concordwidgets.analysis.models.points import MOST_PREDICTORS, PointsTable, 
 from concordwidgets.analysis.time_axis import regular
 from concordwidgets.data.labels import read_labels
 from concordwidgets.data.layout import marker_grades
-from concordwidgets.data.messages import shown
+from concordwidgets.data.messages import quote
 from concordwidgets.data.times import time_units
 from concordwidgets.engine.models.cross_validation import Trained
 from concordwidgets.engine.models.fit import Sample
@@ -63,7 +63,7 @@ class FittedSubjects:
         values, is_logged = self.values.copy(), np.zeros(len(self.values), np.bool_)
         if np.isinf(values).any():
             name = self.candidates[np.isinf(values).any(axis=1).argmax()]
-            raise InputError(f"{shown(name)} has infinite values, so only its ranks can be fitted.")
+            raise InputError(f"{quote(name)} has infinite values, so only its ranks can be fitted.")
         if self.transform != "log2":
             return values, is_logged
         rows, graded = self.data.isel(subject=self.sample.subjects), marker_grades(self.data)

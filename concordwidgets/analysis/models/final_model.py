@@ -16,9 +16,9 @@ from scipy.special import expit, ndtri
 from concordwidgets.analysis.models.base import COX, LOGISTIC
 from concordwidgets.analysis.models.matching import Reference, grid_quantiles
 from concordwidgets.analysis.models.provenance import ModelProvenance
-from concordwidgets.analysis.provenance import made_by, verified
+from concordwidgets.analysis.provenance import made_by, verify_stamp
 from concordwidgets.data.layout import as_index
-from concordwidgets.data.messages import plain
+from concordwidgets.data.messages import as_entered
 from concordwidgets.engine.models.fit import linear_predictor
 from concordwidgets.engine.models.normal_scores import SIDES, QuantileGrid
 from concordwidgets.engine.models.risk import BaselineHazard
@@ -233,7 +233,7 @@ def read_models(model: xr.Dataset) -> Iterator[tuple[xr.Dataset, FinalModel | No
     """Give each outcome's part of a result of `combine`, with its final model."""
     if made_by(model) != "combine":
         raise TypeError("This takes the result of cw.combine.")
-    verified(model)
+    verify_stamp(model)
     for name in np.atleast_1d(model["outcome"].values):
         part = model.sel(outcome=name) if "outcome" in model.dims else model
         yield part, FinalModel.read(part)
@@ -293,7 +293,7 @@ def _label_columns(kind: str, terms: list[Term], markers: list[Any]) -> list[str
     labels = [] if kind == COX else [INTERCEPT]
     for term in terms:
         if term.levels:
-            labels += [f"{term.name}: {plain(level)}" for level in term.levels[1:]]
+            labels += [f"{term.name}: {as_entered(level)}" for level in term.levels[1:]]
             continue
         labels.append(f"{term.name}: normal score" if term.grid else term.name)
         if term.knots:

@@ -10,7 +10,7 @@ from concordwidgets.analysis.models.base import COX, LEAST_SQUARES, Base, read_c
 from concordwidgets.analysis.study.horizons import horizon_times
 from concordwidgets.data import layout
 from concordwidgets.data.imputed import OUTCOME_LEAKS, refuse_imputed
-from concordwidgets.data.messages import listed, shown
+from concordwidgets.data.messages import quote, quote_all
 from concordwidgets.runtime.errors import InputError, Remedy
 
 PER_CENT = 100
@@ -48,7 +48,7 @@ def read_given_risks(
     columns = {name: _read_risks(data, name, present) for name in [*names, *versus]}
     complete = present & ~np.isnan(list(columns.values())).any(axis=0)
     if not complete.any():
-        raise InputError(f"No subject has both the outcome and {listed(columns)}.")
+        raise InputError(f"No subject has both the outcome and {quote_all(columns)}.")
     notes = []
     if lacking := np.count_nonzero(present & ~complete):
         notes.append(f"Subjects who lacked a risk were left out: {lacking:,} of {present.sum():,}.")
@@ -64,13 +64,13 @@ def _check_outcome(data: xr.Dataset) -> str:
     outcomes = data.get_index("outcome")
     if len(outcomes) > 1:
         raise InputError(
-            f"A risk is that of one outcome, and these subjects have {listed(outcomes)}.",
-            Remedy("select its outcome", "outcomes", f"data.sel(outcome={shown(outcomes[0])})"),
+            f"A risk is that of one outcome, and these subjects have {quote_all(outcomes)}.",
+            Remedy("select its outcome", "outcomes", f"data.sel(outcome={quote(outcomes[0])})"),
         )
     if (kind := Base(data, None).model(0)) == LEAST_SQUARES:
         raise InputError(
             f"A risk needs a time to event or a yes/no outcome with both values, and "
-            f"{shown(outcomes[0])} is neither."
+            f"{quote(outcomes[0])} is neither."
         )
     return kind
 
@@ -81,8 +81,8 @@ def _check_horizons(
     times = horizon_times(horizon, data)[0][0]
     if kind == COX and not np.isfinite(times).all():
         raise InputError(
-            f"A risk of {shown(data['outcome'].item())} is a risk by some time, and none is given "
-            f"for {listed(names)}.",
+            f"A risk of {quote(data['outcome'].item())} is a risk by some time, and none is given "
+            f"for {quote_all(names)}.",
             Remedy("give the time that it predicts", "horizon", 'horizon="10 years" or a number'),
         )
     if len(names) != len(times) or len(versus) not in (0, len(times)):
@@ -95,7 +95,7 @@ def _check_horizons(
             Remedy("compare two models", "versus", '"new risk", versus="old risk"'),
         )
     if same := [name for name, other in zip(names, versus, strict=False) if name == other]:
-        raise InputError(f"{listed(same)} cannot be compared with itself.")
+        raise InputError(f"{quote_all(same)} cannot be compared with itself.")
 
 
 def _read_risks(data: xr.Dataset, name: Any, present: np.ndarray) -> np.ndarray:
@@ -103,14 +103,14 @@ def _read_risks(data: xr.Dataset, name: Any, present: np.ndarray) -> np.ndarray:
     column = read_covariate(data, name)
     if column.categorical:
         raise InputError(
-            f"{shown(name)} holds text, such as {listed(column.values[:3])}, and not risks.",
+            f"{quote(name)} holds text, such as {quote_all(column.values[:3])}, and not risks.",
             Remedy("give each subject's risk as a number between 0 and 1"),
         )
     risk = np.where(present, np.append(column.values, np.nan)[column.codes], np.nan)
     if (outside := (risk < 0) | (risk > 1)).any():
         problem = (
-            f"A risk is between 0 and 1, but {shown(name)} is {listed(risk[outside][:3])} for "
-            f"subjects {listed(data['subject'].values[outside][:3])}"
+            f"A risk is between 0 and 1, but {quote(name)} is {quote_all(risk[outside][:3])} for "
+            f"subjects {quote_all(data['subject'].values[outside][:3])}"
             + (
                 f", and outside that range for {outside.sum():,} in all."
                 if outside.sum() > 3

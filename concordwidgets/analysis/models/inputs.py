@@ -21,7 +21,7 @@ from concordwidgets.analysis.models.matching import (
 from concordwidgets.data.cells.words import key
 from concordwidgets.data.labels import read_labels
 from concordwidgets.data.layout import covariate, covariate_names, marker_grades, number_grades
-from concordwidgets.data.messages import listed, shown, some, unknown
+from concordwidgets.data.messages import quote, quote_all, some, unknown
 from concordwidgets.data.survey import survey_of
 from concordwidgets.engine.models.normal_scores import QuantileGrid, Ranked
 from concordwidgets.engine.models.terms import Covariate, Term
@@ -73,7 +73,7 @@ def refuse_subsamples(data: xr.Dataset, markers: list[Any]) -> None:
     survey = survey_of(data)
     if survey and (own := [name for name in markers if name in survey.marker_weights]):
         raise InputError(
-            f"A combined score has one set of weights, and {listed(own)} has its own.",
+            f"A combined score has one set of weights, and {quote_all(own)} has its own.",
             Remedy("make the subsample's weights those of the whole survey", "survey"),
         )
 
@@ -127,8 +127,8 @@ def record_references(
 def refuse_without_logarithm(data: xr.Dataset, name: Any, values: np.ndarray) -> None:
     if (rows := values <= 0).any():
         raise InputError(
-            f"{shown(name)} is not above zero for subjects {listed(data['subject'].values[rows])}, "
-            "so it has no logarithm.",
+            f"{quote(name)} is not above zero for subjects "
+            f"{quote_all(data['subject'].values[rows])}, so it has no logarithm.",
             Remedy("give such values as below a limit"),
             Remedy(
                 "fit the model to the markers' ranks", "transform", 'transform="normal"', "normal"
@@ -193,8 +193,8 @@ class _CohortChecker:
             each = self._match_categories(term, each)
         elif each.categorical:
             raise InputError(
-                f"The model takes {shown(term.name)} as a number, but here it is text: "
-                f"{listed(each.values)}.",
+                f"The model takes {quote(term.name)} as a number, but here it is text: "
+                f"{quote_all(each.values)}.",
                 Remedy("say which number each stands for", "labels", "cw.adapt(..., labels=)"),
             )
         else:
@@ -204,7 +204,7 @@ class _CohortChecker:
         self.lacks_base |= each.codes < 0
         if self.present.any() and (each.codes[self.present] < 0).all():
             raise InputError(
-                f"No subject has a value of {shown(term.name)}, which the model needs."
+                f"No subject has a value of {quote(term.name)}, which the model needs."
             )
         if not len(each.values):
             return np.zeros((term.width, len(each.codes)))
@@ -223,7 +223,7 @@ class _CohortChecker:
         values = matched.values
         measured = values[self.present & ~np.isnan(values)]
         if not len(measured) and np.count_nonzero(self.present) >= FEWEST_TO_RANK:
-            raise InputError(f"No subject has a value of {shown(name)}, which the model needs.")
+            raise InputError(f"No subject has a value of {quote(name)}, which the model needs.")
         if shift := measure_shift(measured, reference):
             self.shifts[name] = shift
         # A model of format 1 kept three percentiles of its base, which are not its range.
@@ -261,7 +261,7 @@ class _CohortChecker:
         for name in names:
             shift = self.shifts[name]
             how = f"median {shift.new_median:.3g} against {shift.old_median:.3g}"
-            parts.append(f"{shown(name)} ({'under half the spread' if shift.narrower else how})")
+            parts.append(f"{quote(name)} ({'under half the spread' if shift.narrower else how})")
         return some(parts)
 
     def _match_categories(self, term: Term, each: Covariate) -> Covariate:
@@ -292,9 +292,9 @@ def count_unseen(
     count, subjects = np.count_nonzero(matched.unseen & present), np.count_nonzero(present)
     if count > MOST_UNSEEN * subjects:
         raise InputError(
-            f"{shown(name)} has categories that the model never saw: "
-            f"{listed(matched.unseen_labels)}, in {count:,} of {subjects:,} subjects. It knows "
-            f"{listed(known)}.",
+            f"{quote(name)} has categories that the model never saw: "
+            f"{quote_all(matched.unseen_labels)}, in {count:,} of {subjects:,} subjects. It knows "
+            f"{quote_all(known)}.",
             Remedy("say which of these each stands for", "labels", "cw.adapt(..., labels=)"),
             Remedy("leave those subjects out", "subgroup", "data.where(...)"),
         )
@@ -302,13 +302,13 @@ def count_unseen(
         return []
     # The labels may be those of one subject each, so a note does not name them.
     whose = "1 subject's" if count == 1 else f"{count:,} subjects'"
-    return [f"The model never saw {whose} category of {shown(name)}, so they get no prediction."]
+    return [f"The model never saw {whose} category of {quote(name)}, so they get no prediction."]
 
 
 def refuse_other_unit(name: Any, own: str, given: str) -> None:
     if own and given and _spell_unit(own) != _spell_unit(given):
         raise InputError(
-            f"The model takes {shown(name)} in {own}, but here it is in {given}.",
+            f"The model takes {quote(name)} in {own}, but here it is in {given}.",
             Remedy(f"convert it to {own}", "factors", "cw.adapt(..., factors=)"),
         )
 

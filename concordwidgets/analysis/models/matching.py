@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from concordwidgets.data.cells.words import YES_NO, key
-from concordwidgets.data.messages import plain
+from concordwidgets.data.messages import as_entered
 from concordwidgets.engine.models.normal_scores import QuantileGrid
 from concordwidgets.engine.privacy import FEWEST_TO_NAME
 
@@ -77,18 +77,18 @@ def find_labels(given: Sequence[Any], known: Sequence[Any]) -> np.ndarray:
 
     Letter case, and the ways to write yes and no, are ignored where only one label then fits.
     """
-    exact = {str(plain(label)): place for place, label in enumerate(known)}
+    exact = {str(as_entered(label)): place for place, label in enumerate(known)}
     meanings = [_normalise_label(label) for label in known]
     loose = {x: place for place, x in enumerate(meanings) if meanings.count(x) == 1}
     places = [
-        exact.get(str(plain(label)), loose.get(_normalise_label(label), -1)) for label in given
+        exact.get(str(as_entered(label)), loose.get(_normalise_label(label), -1)) for label in given
     ]
     return np.array(places, np.intp)
 
 
 def _normalise_label(label: Any) -> str:
-    word = key(plain(label))
-    return str(plain(YES_NO.get(word, word)))
+    word = key(as_entered(label))
+    return str(as_entered(YES_NO.get(word, word)))
 
 
 class Matched(NamedTuple):
@@ -104,7 +104,7 @@ def match_labels(
 ) -> Matched:
     """Recode `values`, from the `labels` of the values and the code of each `known` label."""
     distinct = np.unique(values[~np.isnan(values)])
-    given = [labels.get(value, plain(value)) for value in distinct.tolist()]
+    given = [labels.get(value, as_entered(value)) for value in distinct.tolist()]
     places = find_labels(given, list(known))
     codes = np.append(np.array([*known.values(), np.nan], np.float64)[places], np.nan)
     recoded = codes[np.searchsorted(distinct, values)]  # NaN sorts last

@@ -25,7 +25,7 @@ from concordwidgets.engine.models.likelihoods import case_weights
 from concordwidgets.engine.models.marker_columns import MarkerColumns, Unit, code_markers
 from concordwidgets.engine.models.terms import Covariate
 from concordwidgets.runtime.errors import NoFit
-from concordwidgets.runtime.progress import Progress, ticking
+from concordwidgets.runtime.progress import Progress, track_steps
 from concordwidgets.runtime.threads import blocks, in_threads, serial_blas
 
 IN_THE_BASE = "The marker is in the base model."
@@ -83,7 +83,10 @@ def fit_panel(
     by_setting: dict[tuple[int, int], list[Cell]] = {}
     for cell in plan.study.cells:
         by_setting.setdefault((cell.place.outcome, cell.place.horizon), []).append(cell)
-    with ticking(progress, "Added value", len(by_setting) * len(markers)) as tick, serial_blas():
+    with (
+        track_steps(progress, "Added value", len(by_setting) * len(markers)) as tick,
+        serial_blas(),
+    ):
         for cells in by_setting.values():
             fitter = _OutcomeFitter(plan, cells, markers, rivals, found)
             group_size = max(len(fitter.subjects) // len(cells), 1)

@@ -11,7 +11,7 @@ from concordwidgets.analysis.descriptive.classes import FEWEST_DESCRIBED, MOST_C
 from concordwidgets.analysis.models.base import COX, LEAST_SQUARES, LOGISTIC
 from concordwidgets.analysis.study.study import Cell
 from concordwidgets.analysis.time_axis import regular
-from concordwidgets.data.messages import listed
+from concordwidgets.data.messages import quote_all
 from concordwidgets.engine.descriptive import by_group
 from concordwidgets.engine.descriptive.intervals import as_rows
 from concordwidgets.engine.descriptive.quantiles import quantiles
@@ -58,7 +58,7 @@ def _check_risks(option: str, given: Any, most: int = MOST_THRESHOLDS) -> np.nda
     risks = check_numbers(option, given)
     if len(outside := risks[(risks <= 0) | (risks >= 1)]):
         raise InputError(
-            f"The {option} are risks between 0 and 1, not {listed(outside)}.",
+            f"The {option} are risks between 0 and 1, not {quote_all(outside)}.",
             Remedy("write 10% as 0.1", option, f"{option}=[0.1]"),
         )
     if len(risks) > most:

@@ -31,7 +31,7 @@ from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.imputed import OUTCOME_LEAKS, refuse_imputed
 from concordwidgets.data.labels import read_labels
-from concordwidgets.data.messages import listed, shown, unknown
+from concordwidgets.data.messages import quote, quote_all, unknown
 from concordwidgets.data.times import DAYS_IN, time_units
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.status import COMPETING
@@ -94,7 +94,7 @@ class ScoredOutcome:
         first, last = final.baseline.times[[0, -1]]
         if first <= horizon <= last:
             return
-        problem = f"The model of {shown(self.name)} has no risk at {shown(horizon)}: "
+        problem = f"The model of {quote(self.name)} has no risk at {quote(horizon)}: "
         within = Remedy("choose a time within that", "horizon")
         if final.is_cut and horizon > last:
             refit = Remedy("fit it again to all follow-up", "follow_up", 'follow_up="all"', "all")
@@ -193,7 +193,7 @@ def _select_outcomes(data: xr.Dataset, names: list[Any]) -> xr.Dataset:
     known = data.get_index("outcome")
     if absent := [name for name in names if name not in known]:
         raise InputError(
-            f"The model predicts {listed(absent)}, but these subjects have {listed(known)}.",
+            f"The model predicts {quote_all(absent)}, but these subjects have {quote_all(known)}.",
             Remedy("give the same outcome the same name"),
             Remedy("validate only some of the model's", "outcomes", "model.sel(outcome=...)"),
         )
@@ -231,7 +231,7 @@ def _match_outcome(part: xr.Dataset, final: FinalModel, data: xr.Dataset, number
         is_constant = not is_timed and np.nanmin(response) == np.nanmax(response)
         if not is_constant:
             raise InputError(
-                f"{shown(name)} had a {final.kind} model, but here it is of another kind."
+                f"{quote(name)} had a {final.kind} model, but here it is of another kind."
             )
     return notes
 
@@ -247,7 +247,7 @@ def _time_factor(part: xr.Dataset, final: FinalModel, data: xr.Dataset) -> tuple
     if max(old, new) > REFUSED_FACTOR * min(old, new):
         lacking = "These subjects' times have" if own else "The model's times have"
         raise InputError(
-            f"Follow-up for {shown(name)} lasted up to about {old:g} in the model's cohort, and "
+            f"Follow-up for {quote(name)} lasted up to about {old:g} in the model's cohort, and "
             f"{new:g} here. {lacking} no stated unit, so the units may differ.",
             Remedy("give the unit in both cohorts", "unit", "cw.TimeToEvent(..., unit='days')"),
         )
@@ -275,7 +275,7 @@ def _refuse_the_same_subjects(
     )
     if len(hashes) and overlaps(part["fingerprint"].item(), hashes):
         raise InputError(
-            f"The model of {shown(part['outcome'].item())} was fitted to these subjects, or to "
+            f"The model of {quote(part['outcome'].item())} was fitted to these subjects, or to "
             "many of them, so they cannot validate it. Its own cross-validated results are the "
             "honest ones for them.",
             Remedy("use another cohort"),

@@ -23,7 +23,7 @@ from concordwidgets.analysis.oakes.inputs import (
 from concordwidgets.analysis.oakes.provenance import Coding
 from concordwidgets.analysis.oakes.transforms import TRANSFORMS
 from concordwidgets.data import layout
-from concordwidgets.data.messages import listed, plain, shown
+from concordwidgets.data.messages import as_entered, quote, quote_all
 from concordwidgets.engine.models.terms import Covariate, Form, learn_term
 from concordwidgets.engine.oakes.sample import NO_INDICATORS, Indicators
 from concordwidgets.engine.privacy import FEWEST_TO_NAME
@@ -107,7 +107,7 @@ def read_adjustment(
     for name in as_codes:
         if name not in adjusting and name not in stratifying:
             raise InputError(
-                f"{shown(name)} is named as categorical, but is not a covariate of the model.",
+                f"{quote(name)} is named as categorical, but is not a covariate of the model.",
                 Remedy("add it", "covariates"),
             )
     present, coded, censored, widths = ~blank, {}, {}, {}
@@ -122,7 +122,7 @@ def read_adjustment(
         if logged := transforms.get(str(name)):
             if covariate.categorical:
                 raise InputError(
-                    f"{shown(name)} holds categories, which have no logarithm.",
+                    f"{quote(name)} holds categories, which have no logarithm.",
                     Remedy("leave it unlogged", "transform"),
                 )
             if levels is None:
@@ -198,9 +198,9 @@ def _code_column(
         return numbers, None, 1
     if (count := np.count_nonzero(sizes)) > MOST_CATEGORIES:
         raise InputError(
-            f"Covariate {shown(seen.name)} has {count:,} categories "
-            f"({listed(seen.values[sizes > 0], 3)}), and the limit is {MOST_CATEGORIES}. Is it an "
-            "identifier, or a number as text?",
+            f"Covariate {quote(seen.name)} has {count:,} categories "
+            f"({quote_all(seen.values[sizes > 0], 3)}), and the limit is {MOST_CATEGORIES}. Is it "
+            f"an identifier, or a number as text?",
             Remedy("cut it into a few classes"),
         )
     term = learn_term(seen.among(rows), np.ones(len(rows)))
@@ -240,4 +240,4 @@ def dates_among(data: xr.Dataset, names: Collection[str]) -> list[str]:
 
 
 def category_label(value: Any) -> str:
-    return str(plain(value))
+    return str(as_entered(value))

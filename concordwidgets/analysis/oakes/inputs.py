@@ -11,7 +11,7 @@ import xarray as xr
 from concordwidgets.analysis.design import classes
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
-from concordwidgets.data.messages import listed, plain, shown, unknown
+from concordwidgets.data.messages import as_entered, quote, quote_all, unknown
 from concordwidgets.data.times import time_units
 from concordwidgets.engine.privacy import FEWEST_TO_NAME
 from concordwidgets.runtime.errors import InputError, Remedy
@@ -48,8 +48,8 @@ def read_groups(
     large = np.bincount(group[present], minlength=len(names)) >= FEWEST_TO_NAME
     if len(names) > MOST_GROUPS_OF_BY or not large.any():
         raise InputError(
-            f"{listed(by)} puts {present.sum():,} subjects in {len(names):,} groups. There may be "
-            f"at most {MOST_GROUPS_OF_BY}, and a group needs {FEWEST_TO_NAME} subjects.",
+            f"{quote_all(by)} puts {present.sum():,} subjects in {len(names):,} groups. There may "
+            f"be at most {MOST_GROUPS_OF_BY}, and a group needs {FEWEST_TO_NAME} subjects.",
             Remedy("choose a covariate with a few categories", "by"),
         )
     number = np.where(large, np.cumsum(large) - 1, -1)
@@ -85,7 +85,7 @@ def read_predictors(data: xr.Dataset, names: Sequence[Any]) -> tuple[Any, Any]:
         for column in columns:
             if layout.entry_times(data)[column] is not None:
                 raise InputError(
-                    f"The predictor {shown(outcomes[column])} has delayed entry, which a "
+                    f"The predictor {quote(outcomes[column])} has delayed entry, which a "
                     "regression on it cannot allow for.",
                     Remedy("choose another predictor", "predictors"),
                 )
@@ -125,8 +125,8 @@ def read_responses(data: xr.Dataset, names: Names, family: str, event: Any) -> l
         y, censored = read_measurements(data, name, "response")
         if censored.any():
             raise InputError(
-                f"The response {shown(name)} is censored, for subjects "
-                f"{listed(data['subject'].values[censored])}.",
+                f"The response {quote(name)} is censored, for subjects "
+                f"{quote_all(data['subject'].values[censored])}.",
                 Remedy("choose a response that is not", "responses"),
             )
         try:
@@ -145,8 +145,8 @@ def _code_response(
     def refuse(bad: np.ndarray, model: str, needed: str, *remedies: Remedy) -> None:
         if (bad := bad & ~np.isnan(y)).any():
             raise InputError(
-                f"In a {model} regression the response {shown(name)} must be {needed}, but is "
-                f"{shown(y[bad][0])} for subject {shown(data['subject'].values[bad][0])}.",
+                f"In a {model} regression the response {quote(name)} must be {needed}, but is "
+                f"{quote(y[bad][0])} for subject {quote(data['subject'].values[bad][0])}.",
                 *remedies,
                 Remedy("choose another model", "family"),
             )
@@ -155,7 +155,7 @@ def _code_response(
         refuse(y < 0, "Poisson", "a count")
         if len(pair := pd.unique(y[~np.isnan(y)])) == 2 and set(pair) != {0, 1}:
             raise InputError(
-                f"The response {shown(name)} has only the values {listed(np.sort(pair))}, so it "
+                f"The response {quote(name)} has only the values {quote_all(np.sort(pair))}, so it "
                 "is a yes or no, and not a count.",
                 Remedy("fit a logistic model", "family", 'family="binomial"', "binomial"),
                 Remedy("code it as 0 and 1, for risk ratios"),
@@ -165,16 +165,16 @@ def _code_response(
     levels = levels_of(data, name)
     values = np.sort(pd.unique(y[~np.isnan(y)]))
     if yes is None or len(values) > 2:
-        say = Remedy("say which value is the yes", "event", f"event={shown(values.max(initial=0))}")
+        say = Remedy("say which value is the yes", "event", f"event={quote(values.max(initial=0))}")
         refuse((y != 0) & (y != 1), "logistic", "0 or 1", *[say] if len(values) == 2 else [])
         return ResponseColumn(name, y, str(levels[1]) if levels else "1")
-    codes = dict(enumerate(levels)) if levels else {value: plain(value) for value in values}
+    codes = dict(enumerate(levels)) if levels else {value: as_entered(value) for value in values}
     for code, label in codes.items():
-        if label == yes or str(label) == str(plain(yes)):
+        if label == yes or str(label) == str(as_entered(yes)):
             return ResponseColumn(name, np.where(np.isnan(y), np.nan, y == code), str(label))
     raise InputError(
-        f"The response {shown(name)} has no value {shown(yes)}.",
-        Remedy(f"choose one of {listed(codes.values())}", "event"),
+        f"The response {quote(name)} has no value {quote(yes)}.",
+        Remedy(f"choose one of {quote_all(codes.values())}", "event"),
     )
 
 
@@ -201,14 +201,14 @@ def read_measurements(data: xr.Dataset, name: Any, role: str) -> tuple[np.ndarra
             censored = np.abs(variables["marker_censoring"][:, column].values) == 1
     else:
         raise unknown(f"possible {role}", name, [*outcomes, *biomarkers])
-    refuse_infinite(values, f"The {role} {shown(name)}", variables["subject"].values)
+    refuse_infinite(values, f"The {role} {quote(name)}", variables["subject"].values)
     return np.ascontiguousarray(values, np.float64), censored & ~np.isnan(values)
 
 
 def refuse_infinite(values: np.ndarray, what: str, subjects: np.ndarray) -> None:
     if (infinite := np.isinf(values)).any():
         raise InputError(
-            f"{what} is {values[infinite][0]} for subjects {listed(subjects[infinite])}, and a "
+            f"{what} is {values[infinite][0]} for subjects {quote_all(subjects[infinite])}, and a "
             "regression needs finite values.",
             Remedy("if it is the log of 0, mark it as under a detection limit"),
         )

@@ -13,7 +13,7 @@ from concordwidgets.analysis.oakes.panel import fit_plain_lines
 from concordwidgets.analysis.oakes.regressions import Regressions
 from concordwidgets.analysis.oakes.terms import ModelTerms
 from concordwidgets.analysis.oakes.variables import FitIndex, Fits
-from concordwidgets.data.messages import shown
+from concordwidgets.data.messages import quote
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.models.terms import EVENTS_FOR_A_SPLINE
 from concordwidgets.engine.oakes.collinearity import COLLINEAR
@@ -89,7 +89,7 @@ class OakesModel:
         self.x, flags = np.array(x, np.float64, order="C"), np.ascontiguousarray(flags)
         self.x[:, job.nowhere] = np.nan
         for name, values in zip(names, self.x, strict=True):
-            refuse_infinite(values, f"The predictor {shown(name)}", job.subjects)
+            refuse_infinite(values, f"The predictor {quote(name)}", job.subjects)
             if transform := job.made.transform_of(name):
                 values[:] = transform.of(values, name, job.subjects)
         self.censoring = np.sign(flags).astype(np.int8)

@@ -11,7 +11,7 @@ from concordwidgets.analysis.checks import check_choice, check_whole
 from concordwidgets.analysis.oakes.curves import Curves
 from concordwidgets.analysis.oakes.inputs import ResponseColumn, list_names
 from concordwidgets.analysis.oakes.transforms import TRANSFORMS
-from concordwidgets.data.messages import listed, shown, unknown
+from concordwidgets.data.messages import quote, quote_all, unknown
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.models.errors import ERRORS
 from concordwidgets.engine.oakes.distributions import DISTRIBUTIONS
@@ -85,7 +85,7 @@ def read_curves(
     names = [] if linear is False else list_names(linear)
     if others := [name for name in names if name not in covariates]:
         raise InputError(
-            f"{listed(others)} cannot be linear, not being a covariate of the model.",
+            f"{quote_all(others)} cannot be linear, not being a covariate of the model.",
             Remedy("add it", "covariates"),
         )
     weight = sampling.case_weights
@@ -132,7 +132,7 @@ def by_predictor(
                 raise ValueError(f"With joint=True, give one `{name}`: the censored predictor's.")
             if absent := [each for each in predictors if each not in given]:
                 raise InputError(
-                    f"The {name.replace('_', ' ')} has no entry for {listed(absent)}.",
+                    f"The {name.replace('_', ' ')} has no entry for {quote_all(absent)}.",
                     Remedy("give one for each predictor", name),
                 )
             mappings[name], values = given, [given[each] for each in predictors]
@@ -147,7 +147,7 @@ def _check_value(name: str, value: Any, recipe: Recipe) -> None:
         if value is None:
             raise InputError(
                 "The likelihood needs a distribution for the predictor.",
-                Remedy(f"choose one of {listed(DISTRIBUTIONS)}", name),
+                Remedy(f"choose one of {quote_all(DISTRIBUTIONS)}", name),
                 Remedy("take its logarithm, which is then modelled as normal", "transform"),
             )
         check_choice(name, value, DISTRIBUTIONS)
@@ -158,7 +158,7 @@ def _check_value(name: str, value: Any, recipe: Recipe) -> None:
             )
     elif name == "rate" and value is not None and not (number and value > 0):
         raise InputError(
-            f"The rate must be a positive number, not {shown(value)}.",
+            f"The rate must be a positive number, not {quote(value)}.",
             Remedy("give another, or none so that it is estimated", name),
         )
     elif name.startswith("residual") and not (number or callable(value)):

@@ -13,8 +13,8 @@ from concordwidgets.analysis.checks import check_level
 from concordwidgets.analysis.oakes.adjustment import category_label
 from concordwidgets.analysis.oakes.curves import interpolate_curve
 from concordwidgets.analysis.oakes.provenance import OakesProvenance, variables_of_terms
-from concordwidgets.analysis.provenance import made_by, verified
-from concordwidgets.data.messages import listed, unknown
+from concordwidgets.analysis.provenance import made_by, verify_stamp
+from concordwidgets.data.messages import quote_all, unknown
 from concordwidgets.engine.inference.wald import Estimate
 from concordwidgets.engine.oakes.families import LINKS
 from concordwidgets.version import __version__
@@ -50,7 +50,7 @@ def predict(
     """
     if made_by(result) != "oakes":
         raise TypeError("predict takes the result of cw.oakes.")
-    result = verified(result)
+    result = verify_stamp(result)
     made = OakesProvenance.of(result)
     level = made.level if level is None else level
     check_level(level)
@@ -102,7 +102,7 @@ def _place_points(
     names = [x for x in variables if x not in ("(intercept)", *coding)] if made.joint else own
     columns = _as_columns(at, names, [*names, *coding])
     if not any(name in columns for name in names):
-        raise ValueError(f"`at` must give values of a predictor: {listed(names)}.")
+        raise ValueError(f"`at` must give values of a predictor: {quote_all(names)}.")
     if not made.joint:
         result = result.isel(predictor=[k for k, name in enumerate(own) if name in columns])
         own = [name for name in own if name in columns]

@@ -18,7 +18,7 @@ from concordwidgets.engine.oakes.families import LARGEST_LOG
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.runtime.errors import Remedy
 from concordwidgets.runtime.memory import check_memory
-from concordwidgets.runtime.progress import Progress, reporting
+from concordwidgets.runtime.progress import Progress, report_progress
 
 FIT_DIMS = ("predictor", "response", "group", "fit")
 _FIRST = ("slope", "slope_se", "slope_low", "slope_high", "p", "p_adjusted", "intercept")
@@ -40,7 +40,7 @@ def fit_in_memory(runs: list[tuple[Regressions, Any, Any]], progress: Progress) 
         Remedy("leave out each subject's values", "per_subject", "per_subject=False"),
         Remedy("write the result to zarr, block by block", "chunks", "data.chunk(biomarker=100)"),
     )
-    with reporting(progress, "Regression") as report:
+    with report_progress(progress, "Regression") as report:
 
         def report_part(done: int, share: float) -> None:
             report((done + share) / len(runs))

@@ -16,7 +16,7 @@ from concordwidgets.analysis.oakes.inputs import (
 from concordwidgets.analysis.oakes.transforms import TRANSFORMS
 from concordwidgets.data import layout
 from concordwidgets.data.imputed import observed_data
-from concordwidgets.data.messages import plain
+from concordwidgets.data.messages import as_entered
 from concordwidgets.engine.oakes.distributions import DISTRIBUTIONS
 from concordwidgets.engine.oakes.methods import METHODS
 from concordwidgets.engine.oakes.regression import find_obstacle
@@ -61,7 +61,7 @@ def two_values(data: xr.Dataset, response: Any) -> list[Any]:
     if len(values := values[~np.isnan(values)]) != 2:
         return []
     levels = levels_of(data, response)
-    return [levels[int(value)] if levels else plain(value) for value in values]
+    return [levels[int(value)] if levels else as_entered(value) for value in values]
 
 
 def families(data: xr.Dataset, response: Any) -> list[str]:

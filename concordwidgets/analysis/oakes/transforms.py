@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from concordwidgets.data.messages import listed, shown
+from concordwidgets.data.messages import quote, quote_all
 from concordwidgets.runtime.errors import InputError, Remedy
 
 
@@ -16,10 +16,10 @@ class Transform(NamedTuple):
 
     def of(self, values: np.ndarray, name: Any, subjects: np.ndarray | None = None) -> np.ndarray:
         if (bad := values <= 0).any():
-            who = "" if subjects is None else f" for subjects {listed(subjects[bad])}"
+            who = "" if subjects is None else f" for subjects {quote_all(subjects[bad])}"
             raise InputError(
-                f"{shown(name)} is {listed(np.unique(values[bad]), 3)}{who}, and only a positive "
-                "value has a logarithm.",
+                f"{quote(name)} is {quote_all(np.unique(values[bad]), 3)}{who}, and only a "
+                f"positive value has a logarithm.",
                 Remedy("mark such values as under a detection limit"),
                 Remedy("leave it unlogged", "transform"),
             )

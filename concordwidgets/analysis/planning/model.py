@@ -14,7 +14,7 @@ from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri, roots_sh_legendre
 
 from concordwidgets.analysis.checks import check_whole
-from concordwidgets.data.messages import listed, plain
+from concordwidgets.data.messages import as_entered, quote_all
 from concordwidgets.runtime.errors import InputError, Remedy
 
 MOST_CENSORED = 0.99
@@ -56,7 +56,7 @@ class Population:
             variance = 1 - (self._slopes**2).sum(axis=1)
             if (impossible := variance < -1e-9).any():
                 raise ValueError(
-                    f"No study gives {listed(self.c.index[impossible])} these values of c on "
+                    f"No study gives {quote_all(self.c.index[impossible])} these values of c on "
                     "outcomes with this outcome_correlation. A high C on two outcomes needs them "
                     "to be strongly correlated, and very different values need them not to be."
                 )
@@ -128,7 +128,7 @@ def _seen(log_time: float, follow_up: float) -> float:
 
 def whole_number(name: str, value: Any, least: int) -> int:
     """A size may be written as 1e4."""
-    return check_whole(name, plain(value), least)
+    return check_whole(name, as_entered(value), least)
 
 
 def censored_share(share: Any) -> float:
@@ -152,7 +152,7 @@ def _targets(c: Any, censored: Any) -> pd.DataFrame:
         if set(named) != set(outcomes):
             raise ValueError(
                 "c and censored must name the same outcomes throughout, not "
-                f"{listed(outcomes)} in one place and {listed(list(named))} in another."
+                f"{quote_all(outcomes)} in one place and {quote_all(list(named))} in another."
             )
     if not len(c) or not outcomes:
         raise ValueError("A study needs a marker and an outcome, as in c=[0.75, 0.7].")
@@ -187,12 +187,12 @@ def _root(spearman: Any, names: pd.Index, option: str) -> Callable[[np.ndarray, 
     words, lowest = option.replace("_", " "), -1 / max(size - 1, 1)
     impossible = InputError(
         f"The {words} must be one Spearman correlation, or a symmetric, positive definite matrix "
-        f"of them, that is possible among {listed(names)}."
+        f"of them, that is possible among {quote_all(names)}."
     )
     if isinstance(spearman, Real):
         lowest = to_spearman(lowest)
         impossible = InputError(
-            f"A Spearman {words} of {spearman:g} is not possible among {listed(names)}.",
+            f"A Spearman {words} of {spearman:g} is not possible among {quote_all(names)}.",
             Remedy(f"give one above {lowest:.2g} and below 1", option),
         )
     if given.dtype.kind not in "fiu" or not (np.abs(given) <= 1).all():

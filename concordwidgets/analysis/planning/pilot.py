@@ -9,10 +9,10 @@ from scipy.special import nctdtr, ndtr
 
 from concordwidgets.analysis.concordance.compare import compare
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
-from concordwidgets.analysis.provenance import made_by, verified
+from concordwidgets.analysis.provenance import made_by, verify_stamp
 from concordwidgets.analysis.study.horizons import AUTO
 from concordwidgets.data.layout import TIME_TO_EVENT, validate
-from concordwidgets.data.messages import listed, unknown
+from concordwidgets.data.messages import quote_all, unknown
 from concordwidgets.engine.inference.student import critical_value
 from concordwidgets.runtime.errors import InputError, Remedy
 
@@ -123,7 +123,7 @@ def pilot_comparison(
     if not compared:
         both = _keep_labels(pilot, biomarker=[biomarker, versus], outcome=[outcome])
         return compare(both, method=method or "ipcw", horizon=horizon, progress=False), labels
-    made = ConcordanceProvenance.of(pilot := verified(pilot))
+    made = ConcordanceProvenance.of(pilot := verify_stamp(pilot))
     if made.imputation:
         raise InputError(
             "The pilot's values were imputed, so its error would plan for the same missing values.",
@@ -145,7 +145,7 @@ def _choose(name: str, label: Any, known: list) -> Any:
     if not known:
         raise InputError("A pilot needs two markers.")
     if label is None and len(known) > 1:
-        raise InputError(f"The pilot has {listed(known)}.", Remedy("choose one", name))
+        raise InputError(f"The pilot has {quote_all(known)}.", Remedy("choose one", name))
     if label is not None and label not in known:
         raise unknown("outcome" if name == "outcome" else "biomarker", label, known)
     return known[0] if label is None else label

@@ -17,7 +17,7 @@ from concordwidgets.analysis.provenance import add_stamp
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.data.labels import read_labels
 from concordwidgets.runtime.errors import InputError, Remedy
-from concordwidgets.runtime.progress import Progress, reporting
+from concordwidgets.runtime.progress import Progress, report_progress
 
 FEWEST_SUBJECTS, MOST_SUBJECTS = 16, 10_000_000
 
@@ -120,7 +120,7 @@ def power(
         raise InputError(f"The number of subjects can be at most {MOST_SUBJECTS:,}, not {n:,}.")
 
     plan: AssumedPlan | PilotPlan
-    with reporting(progress, "Power") as report:
+    with report_progress(progress, "Power") as report:
         if pilot is None:
             _refuse("a pilot", biomarker=biomarker, versus=versus, outcome=outcome, delta=delta)
             options = Options(method=method or "ipcw", horizon=horizon, seed=seed)

@@ -26,7 +26,7 @@ from concordwidgets.engine.inference.student import two_sided_p
 from concordwidgets.engine.inference.t_tests import standard_error, standardise
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.memory import check_memory
-from concordwidgets.runtime.progress import Progress, reporting
+from concordwidgets.runtime.progress import Progress, report_progress
 from concordwidgets.runtime.threads import blocks, in_threads, serial_blas
 
 VALUES_IN_A_BATCH = 200_000
@@ -91,7 +91,7 @@ def replicate(
     names = model.c.index.to_numpy(object)
     needed = 64 * len(names) * (runs * len(names) + n)
     check_memory(needed, f"{runs:,} runs of {len(names):,} markers", Remedy("ask for fewer"))
-    with reporting(progress, "Simulation") as report:
+    with report_progress(progress, "Simulation") as report:
         found = run_studies(model, n, runs, estimator, seed, report)
     found["p"] = two_sided_p(found["statistic"], found["df"][:, None, None])
     dims = ("run", "biomarker", "versus")

@@ -28,7 +28,7 @@ from concordwidgets.engine.models.time_trend import TimeTrend
 from concordwidgets.engine.privacy import private_quantiles
 from concordwidgets.engine.survival.cox import Cox
 from concordwidgets.runtime.errors import NoFit
-from concordwidgets.runtime.progress import Progress, ticking
+from concordwidgets.runtime.progress import Progress, track_steps
 from concordwidgets.runtime.status import COMPETING, EVENT
 from concordwidgets.runtime.threads import serial_blas
 
@@ -167,7 +167,7 @@ def fit_dataset(plan: Plan, data: xr.Dataset, progress: Progress = False) -> Fou
     base = Base(data, plan.asked.names, setting="terms", forms=plan.asked.forms)
     base.covariates = [plan.variables[each.name].recode(each) for each in base.covariates]
     found: Found = {}
-    with ticking(progress, "Regression", len(base.outcomes)) as tick, serial_blas():
+    with track_steps(progress, "Regression", len(base.outcomes)) as tick, serial_blas():
         for outcome in range(len(base.outcomes)):
             found |= OutcomeFits(plan, base, outcome).run()
             tick(1)

@@ -16,7 +16,7 @@ from concordwidgets.analysis.regression.subgroups import Subgroups, form_subgrou
 from concordwidgets.analysis.study.comparisons import comparisons_of
 from concordwidgets.analysis.study.horizons import horizon_times
 from concordwidgets.analysis.study.options import Options
-from concordwidgets.data.messages import listed, shown
+from concordwidgets.data.messages import quote, quote_all
 from concordwidgets.data.survey import survey_of
 from concordwidgets.engine.inference.sampling import Sampling
 from concordwidgets.engine.models.terms import Covariate, Term
@@ -114,7 +114,7 @@ def _choose_sampling(data: xr.Dataset, subjects: Described, names: Sequence[str]
     own = {columns[name]: name for name in names if name in columns}
     if len(own) > 1:
         raise InputError(
-            f"{listed(own.values())} have different survey weights, so no weights fit them all.",
+            f"{quote_all(own.values())} have different survey weights, so no weights fit them all.",
             Remedy("fit them apart", "terms"),
         )
     return subjects.sampling(next(iter(own.values()), None))
@@ -140,7 +140,7 @@ def _read_periods(data: xr.Dataset, periods: Any, until: Sequence[float]) -> lis
             raise InputError(f"There can be at most {MOST_PERIODS} periods, not {len(own) + 1}.")
         if own and not (own[0] > 0 and own[-1] < end):
             raise InputError(
-                f"The periods of {shown(name)} must be divided between time 0 and the horizon.",
+                f"The periods of {quote(name)} must be divided between time 0 and the horizon.",
                 Remedy("choose other times", "periods"),
             )
     return cuts

@@ -31,7 +31,7 @@ from concordwidgets.analysis.regression.subgroups import read_factors
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.analysis.subjects import records_subjects
 from concordwidgets.data import layout
-from concordwidgets.data.messages import listed
+from concordwidgets.data.messages import quote_all
 from concordwidgets.engine.inference.wald import Scale
 from concordwidgets.engine.models.errors import ERRORS
 from concordwidgets.runtime.errors import InputError, Remedy
@@ -205,7 +205,7 @@ def _check_options(options: Options, asked: Specification, factors: Mapping[str,
     for option, role in {"by": "groups", "strata": "strata"}.items():
         if both := [name for name in getattr(options, option) if name in asked.names]:
             raise InputError(
-                f"{listed(both)} forms the {role}, so it has no effect within them.",
+                f"{quote_all(both)} forms the {role}, so it has no effect within them.",
                 Remedy("take it out of the model", "terms"),
             )
 

@@ -11,7 +11,7 @@ import xarray as xr
 
 from concordwidgets.analysis.regression.specification import Specification
 from concordwidgets.data.layout import covariate, covariate_names
-from concordwidgets.data.messages import listed, plain, shown
+from concordwidgets.data.messages import as_entered, quote, quote_all
 from concordwidgets.engine.models.terms import MOST_VALUES_FOR_A_LINE, Covariate, Form
 from concordwidgets.engine.privacy import FEWEST_TO_NAME, private_quantiles
 from concordwidgets.runtime.errors import InputError, Remedy
@@ -67,7 +67,7 @@ def find_complete(covariates: Sequence[Covariate], weight: np.ndarray) -> np.nda
         sparsest = min(covariates, key=lambda each: np.count_nonzero(each.codes[weight > 0] >= 0))
         raise InputError(
             f"Only {complete.sum()} subjects have an outcome and all of the terms. "
-            f"{shown(sparsest.name)} is missing most often.",
+            f"{quote(sparsest.name)} is missing most often.",
             Remedy("take it out", "terms"),
         )
     return np.flatnonzero(complete)
@@ -109,17 +109,20 @@ def _describe(given: Covariate, asked: Specification, weight: np.ndarray) -> Var
 def _reference_first(name: str, levels: list[Any], asked: Specification) -> list[Any]:
     if not levels:
         raise InputError(
-            f"No category of {shown(name)} has {FEWEST_TO_NAME} subjects.",
+            f"No category of {quote(name)} has {FEWEST_TO_NAME} subjects.",
             Remedy("merge some of them"),
             Remedy("take it out", "terms"),
         )
     if name not in asked.reference:
         return levels
-    texts, wanted = [str(plain(level)) for level in levels], str(plain(asked.reference[name]))
+    texts, wanted = (
+        [str(as_entered(level)) for level in levels],
+        str(as_entered(asked.reference[name])),
+    )
     if wanted not in texts:
         raise InputError(
-            f"{shown(name)} has no category {shown(wanted)} with {FEWEST_TO_NAME} subjects or "
-            f"more; it has {listed(texts)}.",
+            f"{quote(name)} has no category {quote(wanted)} with {FEWEST_TO_NAME} subjects or "
+            f"more; it has {quote_all(texts)}.",
             Remedy("choose one of those", "reference"),
         )
     place = texts.index(wanted)
@@ -146,14 +149,14 @@ def term_coordinates(data: xr.Dataset, variables: Sequence[Variable]) -> dict[st
     covariates, rows = covariate_names(data), []
     for each in variables:
         is_date = each.name in covariates and covariate(data, each.name).dtype.kind == "M"
-        for place, level in enumerate([str(plain(level)) for level in each.levels] or [""]):
+        for place, level in enumerate([str(as_entered(level)) for level in each.levels] or [""]):
             rows.append(
                 {
                     "term": f"{each.name}={level}" if each.levels else each.name,
                     "variable": each.name,
                     "form": each.shown.value,
                     "level": level,
-                    "reference": str(plain(each.levels[0])) if each.levels else "",
+                    "reference": str(as_entered(each.levels[0])) if each.levels else "",
                     "is_reference": bool(each.levels) and place == 0,
                     "is_date": is_date,
                     "per": each.per,

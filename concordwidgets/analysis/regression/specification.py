@@ -10,7 +10,7 @@ import xarray as xr
 
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.layout import covariate_names
-from concordwidgets.data.messages import listed, shown, unknown
+from concordwidgets.data.messages import quote, quote_all, unknown
 from concordwidgets.engine.models.terms import Form
 from concordwidgets.runtime.errors import InputError, Remedy
 
@@ -60,7 +60,7 @@ def specify(
     for option, chosen in {**named, "per": per, "reference": reference}.items():
         if others := [name for name in chosen if name not in names]:
             raise InputError(
-                f"{listed(others)} is not among the terms of the model.",
+                f"{quote_all(others)} is not among the terms of the model.",
                 Remedy("add it", "terms"),
                 Remedy("take it out", option),
             )
@@ -70,7 +70,7 @@ def specify(
         asked = {option: chosen[name] for option, chosen in named.items() if name in chosen}
         if len(set(asked.values())) > 1:
             raise InputError(
-                f"{shown(name)} is asked to enter in two ways.",
+                f"{quote(name)} is asked to enter in two ways.",
                 *(Remedy("take it out", option) for option in asked),
             )
         if asked:
@@ -86,7 +86,9 @@ def specify(
     for name, step in per.items():
         _check_step(name, step, forms[name])
     if numbers := [name for name in reference if forms[name] != Form.CATEGORIES]:
-        raise InputError(f"{listed(numbers)} does not enter as categories, so it has no reference.")
+        raise InputError(
+            f"{quote_all(numbers)} does not enter as categories, so it has no reference."
+        )
     return Specification(names, fits, forms, {k: float(x) for k, x in per.items()}, reference)
 
 
@@ -114,7 +116,7 @@ def _check_names(data: xr.Dataset, names: list[str]) -> None:
     for name in names:
         if name in data.get_index("outcome"):
             raise InputError(
-                f"{shown(name)} is an outcome, so it cannot be a term.",
+                f"{quote(name)} is an outcome, so it cannot be a term.",
                 Remedy("take it out", "terms"),
             )
         if name not in known:
@@ -136,10 +138,10 @@ def _read_mapping(option: str, given: Any) -> dict[str, Any]:
 def _check_step(name: str, step: Any, form: Form) -> None:
     if form not in (Form.LINE, Form.LOG2):
         raise InputError(
-            f"{shown(name)} does not enter as a straight line, so it has no effect per {step}.",
+            f"{quote(name)} does not enter as a straight line, so it has no effect per {step}.",
             Remedy("take it out", "per"),
         )
     least = 1 if form == Form.LOG2 else 0
     if isinstance(step, bool) or not isinstance(step, Real) or not least < float(step) < math.inf:
         what = "a factor above 1" if form == Form.LOG2 else "a number of units above 0"
-        raise InputError(f"The effect of {shown(name)} is given for {what}, not for {step!r}.")
+        raise InputError(f"The effect of {quote(name)} is given for {what}, not for {step!r}.")

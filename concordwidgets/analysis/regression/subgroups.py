@@ -11,7 +11,7 @@ from concordwidgets.analysis.descriptive.classes import FEWEST_DESCRIBED, few_va
 from concordwidgets.analysis.descriptive.grouping import NOT_KNOWN, groups_of
 from concordwidgets.analysis.descriptive.sample import Described
 from concordwidgets.data.cells.words import as_list
-from concordwidgets.data.messages import shown
+from concordwidgets.data.messages import quote
 from concordwidgets.runtime.errors import InputError, Remedy
 
 HALVES = 2
@@ -61,7 +61,7 @@ def form_subgroups(
         if name == effect or name in data.get_index("outcome"):
             what = "the term whose effect is shown" if name == effect else "an outcome"
             raise InputError(
-                f"{shown(name)} is {what}, so it cannot form subgroups.",
+                f"{quote(name)} is {what}, so it cannot form subgroups.",
                 Remedy("take it out", "subgroups"),
             )
         for level, members in _split(data, name, cuts, subjects).items():

@@ -8,7 +8,7 @@ import xarray as xr
 
 from concordwidgets.analysis.design import classes
 from concordwidgets.analysis.study.options import Options
-from concordwidgets.data.messages import listed, shown
+from concordwidgets.data.messages import quote, quote_all
 from concordwidgets.engine.concordance.horizon import events_by, last_supported_time
 from concordwidgets.engine.concordance.notes import FEWEST_AT_RISK, FEWEST_IN_A_GROUP
 from concordwidgets.engine.concordance.outcome import SortedOutcome
@@ -34,7 +34,7 @@ def comparisons_of(data: xr.Dataset, present: np.ndarray, options: Options) -> C
     if options.by:
         if options.cluster and set(options.cluster) <= set(options.by):
             raise InputError(
-                f"{listed(options.cluster)} cannot name both the clusters and the groups: each "
+                f"{quote_all(options.cluster)} cannot name both the clusters and the groups: each "
                 "group would be one cluster."
             )
         group, labels = classes(data, present, "by", options.by)
@@ -42,7 +42,7 @@ def comparisons_of(data: xr.Dataset, present: np.ndarray, options: Options) -> C
         small = np.bincount(group[present])[group[present]] < FEWEST_IN_A_GROUP
         if small.mean() > MOST_LEFT_OUT:
             raise InputError(
-                f"Grouping by {listed(options.by)} leaves {small.sum():,} of {len(small):,} "
+                f"Grouping by {quote_all(options.by)} leaves {small.sum():,} of {len(small):,} "
                 f"subjects in groups of fewer than {FEWEST_IN_A_GROUP}, which have no result and "
                 "would single out their members.",
                 Remedy("choose a column with a few values", "by"),
@@ -59,7 +59,9 @@ def comparisons_of(data: xr.Dataset, present: np.ndarray, options: Options) -> C
 
 def _check_count(names: Sequence[str], what: str, count: int, most: int) -> None:
     if count > most:
-        raise InputError(f"{listed(names)} makes {count:,} {what}, and the limit is {most}.", CUT)
+        raise InputError(
+            f"{quote_all(names)} makes {count:,} {what}, and the limit is {most}.", CUT
+        )
 
 
 def check_strata(name: object, groups: list[SortedOutcome], options: Options) -> None:
@@ -67,8 +69,8 @@ def check_strata(name: object, groups: list[SortedOutcome], options: Options) ->
     sizes = np.concatenate([np.bincount(each.stratum[each.weight > 0]) for each in groups])
     if (alone := np.count_nonzero(sizes == 1)) > MOST_LEFT_OUT * sizes.sum():
         raise InputError(
-            f"Strata of {listed([*options.strata, *options.adjust])} leave {alone:,} of the "
-            f"{sizes.sum():,} subjects with {shown(name)} alone, with nobody to be compared with.",
+            f"Strata of {quote_all([*options.strata, *options.adjust])} leave {alone:,} of the "
+            f"{sizes.sum():,} subjects with {quote(name)} alone, with nobody to be compared with.",
             CUT,
         )
 
@@ -88,10 +90,10 @@ def censoring_refusal(
     problem = f"Each censoring group needs {FEWEST_AT_RISK} subjects at risk, and {label}"
     remedies = [Remedy("merge the small groups"), Remedy("use fewer columns", "censoring_by")]
     if not np.isfinite(end):
-        return InputError(f"{problem} has only {same.sum()} with {shown(name)}.", *remedies)
+        return InputError(f"{problem} has only {same.sum()} with {quote(name)}.", *remedies)
     return InputError(
-        f"{problem} ({same.sum():,} subjects) runs short first. The analysis of {shown(name)} "
-        f"would stop at {shown(end)}, with {kept:,} of its {asked:,} events.",
+        f"{problem} ({same.sum():,} subjects) runs short first. The analysis of {quote(name)} "
+        f"would stop at {quote(end)}, with {kept:,} of its {asked:,} events.",
         *remedies,
-        Remedy("accept that end", "horizon", f"horizon={shown(end)}", end),
+        Remedy("accept that end", "horizon", f"horizon={quote(end)}", end),
     )

@@ -11,7 +11,7 @@ import xarray as xr
 
 from concordwidgets.analysis.study.directions import locate
 from concordwidgets.data.layout import TIME_TO_EVENT
-from concordwidgets.data.messages import plain
+from concordwidgets.data.messages import as_entered
 from concordwidgets.data.times import in_own_unit, time_units
 from concordwidgets.runtime.errors import InputError, Remedy
 
@@ -47,7 +47,7 @@ def _one(time: Any) -> Any:
         return time and str(time)
     if isinstance(time, bool) or not isinstance(time, Real) or not float(time) >= 0:
         raise ValueError(f"A horizon must be a time of zero or more, not {time!r}.")
-    return plain(time)
+    return as_entered(time)
 
 
 def horizon_times(horizon: Any, data: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ from concordwidgets.analysis.study.comparisons import Comparisons
 from concordwidgets.analysis.study.horizons import horizon_times
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.data.layout import TIME_TO_EVENT, entry_times
-from concordwidgets.data.messages import shown
+from concordwidgets.data.messages import quote
 from concordwidgets.engine.concordance.notes import FEWEST_IN_A_GROUP
 from concordwidgets.engine.concordance.outcome import SortedOutcome, sort_outcome
 from concordwidgets.engine.concordance.pair_weights import Estimator, with_sound_horizon
@@ -130,7 +130,7 @@ def _set_up_time_to_event(outcome: Outcome, options: Options, censored_codes: in
     if options.estimand.at_a_time and not np.isfinite(outcome.horizons).all():
         raise InputError(
             f"{_name_measure(options)} is at one time, and none is given for "
-            f"{shown(outcome.name)}.",
+            f"{quote(outcome.name)}.",
             Remedy("give the time", "horizon", 'horizon="5 years" or a number'),
         )
     return replace(outcome, estimator=estimator, estimand=words)
@@ -150,7 +150,7 @@ def _check_entry(outcome: Outcome, options: Options, competing: bool) -> None:
         what, remedy = "Competing events", Remedy("count them as censored", "censored")
     if what:
         raise InputError(
-            f"{what} cannot allow for the delayed entry of {shown(outcome.name)}.", remedy
+            f"{what} cannot allow for the delayed entry of {quote(outcome.name)}.", remedy
         )
 
 

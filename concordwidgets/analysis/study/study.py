@@ -20,7 +20,7 @@ from concordwidgets.analysis.study.horizons import horizon_labels
 from concordwidgets.analysis.study.options import Options
 from concordwidgets.analysis.study.outcomes import Outcome, outcomes_of
 from concordwidgets.data.layout import OUTCOME_COORDINATES, TIME_TO_EVENT, entry_times
-from concordwidgets.data.messages import listed
+from concordwidgets.data.messages import quote_all
 from concordwidgets.data.survey import OWN_WEIGHT, survey_of
 from concordwidgets.engine.concordance.outcome import SortedOutcome
 from concordwidgets.engine.concordance.pair_weights import (
@@ -197,7 +197,7 @@ def _subsamples(data: xr.Dataset, options: Options, sampling: Sampling) -> Subsa
         return None
     if options.missing == "complete":
         raise InputError(
-            f"{listed(survey.marker_weights)} has its own survey weights, so no weights fit the "
+            f"{quote_all(survey.marker_weights)} has its own survey weights, so no weights fit the "
             "subjects who have every marker.",
             Remedy("compare each pair on its own subjects", "missing", 'missing="pairwise"'),
         )

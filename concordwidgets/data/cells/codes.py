@@ -11,7 +11,7 @@ from concordwidgets.data.cells.dates import as_days, day_of, duration_of
 from concordwidgets.data.cells.forms import as_printed, distinct
 from concordwidgets.data.cells.numbers import NumberMarks, lab_values, read_cell
 from concordwidgets.data.cells.words import key
-from concordwidgets.data.messages import plain
+from concordwidgets.data.messages import as_entered
 
 NO_ANSWER = re.compile(
     r"unknown|missing|refused|declined|do ?n.?t know|no (answer|response|data)|n/?a|not (known"
@@ -49,7 +49,7 @@ class Codes:
 
     def __init__(self, codes: Sequence[Any]) -> None:
         self.words = {key(code) for code in codes}
-        readings = [read_cell(plain(code)) for code in codes]
+        readings = [read_cell(as_entered(code)) for code in codes]
         exact = [each.value for each in readings if each and not each.side]
         with np.errstate(over="ignore"):
             # 99.9 that was once a float32, and has been widened since, is 99.90000153.

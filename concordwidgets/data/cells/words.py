@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from concordwidgets.data.messages import plain, shown, unknown
+from concordwidgets.data.messages import as_entered, quote, unknown
 
 # "None", "nil" and "ND" are not here: in a laboratory they can also mean too little to measure.
 MISSING = frozenset(
@@ -45,7 +45,7 @@ def text(cell: Any) -> str:
     if isinstance(cell, bytes):  # as pandas reads SAS files
         cell = cell.decode(errors="backslashreplace")
     if not isinstance(cell, str):
-        return "" if cell is None or pd.isna(cell) is True else shown(cell)
+        return "" if cell is None or pd.isna(cell) is True else quote(cell)
     return " ".join(unicodedata.normalize("NFC", cell).replace("\u200b", "").split())
 
 
@@ -66,7 +66,7 @@ def as_objects(cells: Iterable[Any]) -> np.ndarray:
 
 
 def as_json(labels: Iterable[Any]) -> str:
-    return json.dumps([plain(label) for label in labels], ensure_ascii=False)
+    return json.dumps([as_entered(label) for label in labels], ensure_ascii=False)
 
 
 def as_list(given: Any) -> list[Any]:

@@ -19,7 +19,7 @@ from pandas.arrays import ArrowExtensionArray
 
 from concordwidgets.data.cells.numbers import NumberMarks, is_number
 from concordwidgets.data.cells.words import MISSING
-from concordwidgets.data.messages import shown, skip_remedy
+from concordwidgets.data.messages import quote, skip_remedy
 from concordwidgets.data.readers import grid
 from concordwidgets.data.readers.contents import check_cells
 from concordwidgets.data.readers.notes import MOST_DESCRIPTIONS, is_footnote
@@ -191,7 +191,7 @@ class Text:
         ):
             raise InputError(
                 f"Row {number} of {self.file} has {len(row)} cells but the header has "
-                f"{shape.width}: {shown(line)}. Is a {self.separator!r} missing, or one too many "
+                f"{shape.width}: {quote(line)}. Is a {self.separator!r} missing, or one too many "
                 "inside a value?",
                 Remedy("mend the row"),
                 skip_remedy([number]),

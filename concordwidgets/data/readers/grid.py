@@ -13,7 +13,7 @@ from concordwidgets.data.cells.forms import without_arrow
 from concordwidgets.data.cells.numbers import NumberMarks, is_number, read_cell
 from concordwidgets.data.cells.words import key, text, unique_names
 from concordwidgets.data.column import Column
-from concordwidgets.data.messages import listed, shown, warn
+from concordwidgets.data.messages import quote, quote_all, warn
 from concordwidgets.data.readers.notes import read_heading, without_totals
 from concordwidgets.data.readers.options import ReadOptions
 from concordwidgets.data.table import Table
@@ -114,7 +114,9 @@ def header_place(top: Sequence[Sequence[Any]], file: str, options: ReadOptions) 
         place = row
     names = filled_cells(top[place])
     if place == 0 and any("." in text(cell) and is_number(cell) for cell in names[:50]):
-        warn(f"The column names of {file} look like data: {listed(names)}. Does it have a header?")
+        warn(
+            f"The column names of {file} look like data: {quote_all(names)}. Does it have a header?"
+        )
     return place
 
 
@@ -198,9 +200,9 @@ def _has_row_names(sheet: Sheet, shape: Shape, options: ReadOptions) -> bool:
     elif short and sheet.quoted:
         return True
     raise InputError(
-        f"The last column of {sheet.file} has values, such as {shown(rows[0][named])}, but no "
-        f"name. If the header is one cell short, as R writes it, {shown(header[0])} belongs over "
-        f"{shown(rows[0][1])} and not over {shown(rows[0][0])}.",
+        f"The last column of {sheet.file} has values, such as {quote(rows[0][named])}, but no "
+        f"name. If the header is one cell short, as R writes it, {quote(header[0])} belongs over "
+        f"{quote(rows[0][1])} and not over {quote(rows[0][0])}.",
         Remedy("move the names one column to the right", "row_names", "row_names=True", True),
         Remedy("leave them where they are", "row_names", "row_names=False", False),
     )

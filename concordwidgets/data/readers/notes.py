@@ -10,7 +10,7 @@ import pandas as pd
 
 from concordwidgets.data.cells.numbers import NumberMarks, is_number, lab_values, read_cell
 from concordwidgets.data.cells.words import MISSING, UNIT, key, text
-from concordwidgets.data.messages import listed, shown, skip_remedy, warn
+from concordwidgets.data.messages import quote, quote_all, skip_remedy, warn
 from concordwidgets.data.table import Table
 
 GDC_CASE, GDC_PRIMARY = "cases.submitter_id", "diagnoses.diagnosis_is_primary_disease"
@@ -72,7 +72,7 @@ def read_heading(
             names = [own or other for own, other in zip(short, labels, strict=True)]
             break
     if count > 1:
-        numbers = listed(rows[kept[:count]], MOST_DESCRIPTIONS)
+        numbers = quote_all(rows[kept[:count]], MOST_DESCRIPTIONS)
         warn(f"Rows {numbers} of {file} describe the columns, not subjects, and were left out.")
     else:
         warn(
@@ -169,7 +169,7 @@ def without_totals(columns: list[Any], kept: np.ndarray, rows: np.ndarray, file:
         first = next(column for column in columns if not pd.isna(column[last]))
         if first.dtype.kind == "f":
             break
-        row = f"Row {rows[last]} of {file} ({shown(first[last])})"
+        row = f"Row {rows[last]} of {file} ({quote(first[last])})"
         if not (
             _is_summary(columns, first, kept) or (len(columns) > 2 and is_footnote(cells(last)))
         ):

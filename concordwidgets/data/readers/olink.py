@@ -13,7 +13,7 @@ from concordwidgets.data.cells.forms import first_filled, take_rows, without_arr
 from concordwidgets.data.cells.numbers import limit_text
 from concordwidgets.data.cells.words import as_objects, key, text, unique_names
 from concordwidgets.data.column import Column
-from concordwidgets.data.messages import listed, warn
+from concordwidgets.data.messages import quote_all, warn
 from concordwidgets.data.readers import grid
 from concordwidgets.data.readers.options import ReadOptions
 from concordwidgets.data.table import Table, Vendor
@@ -155,7 +155,7 @@ def _report_warnings(values: np.ndarray, ids: Column, qc_warnings: str | None) -
         choice = "cw.Assays(..., qc_warnings='{}')".format
         warn(
             f"Values with a QC warning were kept: {values.sum():,} in all, from "
-            f"{len(samples):,} of the samples ({listed(samples, 5)}).",
+            f"{len(samples):,} of the samples ({quote_all(samples, 5)}).",
             Remedy("leave those values out", "qc_warnings", choice("drop"), "drop"),
             Remedy("keep them without this warning", "qc_warnings", choice("keep"), "keep"),
             subjects=samples,

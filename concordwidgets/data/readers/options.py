@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from concordwidgets.data.cells.words import NameLookup
-from concordwidgets.data.messages import listed, plain
+from concordwidgets.data.messages import as_entered, quote_all
 from concordwidgets.runtime.errors import InputError, Remedy
 
 WITHIN = ": "  # as in "Plate 1: Result", the table "Result" within the sheet "Plate 1"
@@ -42,7 +42,7 @@ class ReadOptions:
         except LookupError:
             remedy = Remedy("name one such as cp1251", "encoding")
             raise InputError(f"There is no encoding {self.encoding!r}.", remedy) from None
-        skipped = [("skip", plain(row)) for row in self.skip]
+        skipped = [("skip", as_entered(row)) for row in self.skip]
         for name, value in [("header", self.header), ("rows", self.rows), *skipped]:
             if value is not None and (not isinstance(value, int | np.integer) or value < 1):
                 raise ValueError(f"{name} counts rows from 1, so it cannot be {value!r}.")
@@ -53,7 +53,7 @@ class SeveralTables(InputError):
 
     def __init__(self, file: str, names: Sequence[str], *others: Remedy) -> None:
         choose = Remedy("choose one", "sheet", value=list(names))
-        super().__init__(f"{file} holds several tables: {listed(names, 30)}.", choose, *others)
+        super().__init__(f"{file} holds several tables: {quote_all(names, 30)}.", choose, *others)
         self.file, self.names, self.others = file, list(names), others
 
 
@@ -67,7 +67,9 @@ def choose_sheet(
         raise SeveralTables(file, names)
     if isinstance(sheet, int):
         if not 0 <= sheet < len(names):
-            raise InputError(f"{file} has no sheet {sheet}. From 0, they are {listed(names, 30)}.")
+            raise InputError(
+                f"{file} has no sheet {sheet}. From 0, they are {quote_all(names, 30)}."
+            )
         return names[sheet], None
     outer = _outer(sheet, names)
     return names[NameLookup(names).place(outer, "sheet")], sheet[len(outer + WITHIN) :] or None

@@ -11,7 +11,7 @@ import pandas as pd
 from concordwidgets.data.cells.forms import take_rows
 from concordwidgets.data.cells.words import as_objects, key, text, unique_names
 from concordwidgets.data.column import Column, TakenRows
-from concordwidgets.data.messages import listed, shown, warn, warn_of_controls
+from concordwidgets.data.messages import quote, quote_all, warn, warn_of_controls
 from concordwidgets.data.readers import olink
 from concordwidgets.data.readers.files import open_table
 from concordwidgets.data.roles.declared import Assays, LongAssays, MarkersAsRows
@@ -62,7 +62,7 @@ def align_assays(
     """
     form = assays if isinstance(assays, Assays | LongAssays | MarkersAsRows) else Assays(assays)
     if form.repeats not in (None, *REPEATS):
-        raise ValueError(f"repeats must be one of {listed(REPEATS)}, not {shown(form.repeats)}.")
+        raise ValueError(f"repeats must be one of {quote_all(REPEATS)}, not {quote(form.repeats)}.")
     vendors = form if isinstance(form, Assays) else Assays(form.table)
     below_lod, qc_warnings = vendors.below_lod, vendors.qc_warnings
     table = open_table(form.table, decimal=decimal, below_lod=below_lod, qc_warnings=qc_warnings)
@@ -105,7 +105,7 @@ def _resolve_repeats(
         repeated = np.isin(np.arange(len(slot)), rows[twice])
         ids = match.samples
         if (needed := repeated & has_outcome[match.owner]).any():
-            named = listed(pd.unique(ids.values[needed]), 20)
+            named = quote_all(pd.unique(ids.values[needed]), 20)
             where = "" if ids.name == HEADER else f" ({ids.places(needed)})"
             raise InputError(
                 f"The assay table repeats the subject ids {named}{where}.",
@@ -113,7 +113,8 @@ def _resolve_repeats(
             )
         controls = pd.unique(ids.values[repeated])
         warn(
-            f"The repeated results of {listed(controls)} were left out, as they have no outcome.",
+            f"The repeated results of {quote_all(controls)} were left out, as they have no "
+            f"outcome.",
             subjects=controls,
         )
     return [rows[~twice]]

@@ -14,7 +14,7 @@ from concordwidgets.data import layout
 from concordwidgets.data.cells.words import NameLookup, as_json, as_list, as_objects, key, text
 from concordwidgets.data.labels import Labels, merge_labels, split_label
 from concordwidgets.data.limits import AS_WRITTEN, wrong_side
-from concordwidgets.data.messages import listed, shown
+from concordwidgets.data.messages import quote, quote_all
 from concordwidgets.data.readers.files import open_table
 from concordwidgets.data.roles.covariates import covariate_values
 from concordwidgets.data.roles.declared import (
@@ -139,7 +139,7 @@ def dataset(
         has_outcome = ~np.isnan(variables["response"].values).all(axis=1)
         coords |= survey_coordinates(tables, survey, markers, has_outcome)
     for name, role in covariates.items():
-        stored = layout.escaped(name, {*layout.RESERVED, *coords, *covariates.keys() - {name}})
+        stored = layout.escape_name(name, {*layout.RESERVED, *coords, *covariates.keys() - {name}})
         values, order = covariate_values(tables, role)
         attrs = {"covariate": name} | ({"categories": as_json(order)} if order else {})
         coords[stored] = xr.Variable("subject", values, attrs)
@@ -296,6 +296,6 @@ def _expand_pattern(
             return found
         names += free
     raise ValueError(
-        f"The pattern {shown(getattr(role, 'pattern', role))} matches none of the columns that "
-        f"have no other role: {listed(names, 30)}."
+        f"The pattern {quote(getattr(role, 'pattern', role))} matches none of the columns that "
+        f"have no other role: {quote_all(names, 30)}."
     )

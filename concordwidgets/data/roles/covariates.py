@@ -14,7 +14,7 @@ from concordwidgets.data.cells.forms import as_printed
 from concordwidgets.data.cells.numbers import is_number, lab_values, looks_like_id
 from concordwidgets.data.cells.words import MISSING, as_list, as_objects, key, numbers_first, text
 from concordwidgets.data.column import Column
-from concordwidgets.data.messages import listed, missing_remedy, shown, warn
+from concordwidgets.data.messages import missing_remedy, quote, quote_all, warn
 from concordwidgets.data.roles.declared import Categories, Censored, Classes, Ordered, TimeToEvent
 from concordwidgets.data.roles.joining import Tables
 from concordwidgets.data.roles.measurements import (
@@ -79,7 +79,7 @@ def _cut_into_classes(column: Column, cuts: Sequence[float] | int) -> Measuremen
     present = value[~np.isnan(value)]
     if isinstance(cuts, int | np.integer):
         if not 2 <= cuts <= len(present):
-            raise InputError(f"Column {shown(column.name)} cannot be cut into {cuts} classes.")
+            raise InputError(f"Column {quote(column.name)} cannot be cut into {cuts} classes.")
         # Each class starts at a value that occurs, so that its label is exact.
         starts = np.sort(present)[np.arange(1, cuts) * len(present) // cuts]
         starts = np.unique(starts[starts > present.min()])
@@ -87,7 +87,7 @@ def _cut_into_classes(column: Column, cuts: Sequence[float] | int) -> Measuremen
         starts = np.unique(as_printed(np.asarray(as_list(cuts))).astype(float))
     if len(starts) == 0 or np.isnan(starts).any():
         raise InputError(
-            f"That gives no place at which to cut column {shown(column.name)}.",
+            f"That gives no place at which to cut column {quote(column.name)}.",
             Remedy("name the values at which the classes start", "cuts", "cuts=[50, 65]"),
         )
     shown_starts = [text(float(f"{start:.6g}")) for start in starts]
@@ -131,7 +131,7 @@ def _refuse_spoilt_numbers(column: Column) -> None:
     spoilt = read.unreadable | (read.side != 0)
     numbers = ~spoilt & ~np.isnan(read.value)
     if numbers.sum() > max(10, 5 * spoilt.sum()) and not any(map(looks_like_id, cells)):
-        code = f"cw.Categories({shown(column.name)})"
+        code = f"cw.Categories({quote(column.name)})"
         column.refuse_strange(
             spoilt[places],
             "is not a number, though the rest of the column is",
@@ -148,12 +148,15 @@ def _without_missing_words(column: Column, categories: list[str]) -> list[str]:
     if "NA" in blank and real and all(len(x) == 2 and x.isalpha() and x.isupper() for x in real):
         blank.discard("NA")
         warn(
-            f"In column {shown(column.name)}, 'NA' was kept as a category, like {listed(real, 3)}.",
+            f"In column {quote(column.name)}, 'NA' was kept as a category, like "
+            f"{quote_all(real, 3)}.",
             missing_remedy(column.name, ["NA"]),
         )
     # Not merged, because the genotypes Aa and aa differ.
     spellings = Counter(map(key, real))
     if len(spellings) < len(real):
         alike = sorted((category for category in real if spellings[key(category)] > 1), key=key)
-        warn(f"In column {shown(column.name)}, {listed(alike)} were kept as separate categories.")
+        warn(
+            f"In column {quote(column.name)}, {quote_all(alike)} were kept as separate categories."
+        )
     return ["" if category in blank else category for category in categories]

@@ -18,7 +18,7 @@ from concordwidgets.data.cells.dates import (
 )
 from concordwidgets.data.cells.words import MISSING, key, text
 from concordwidgets.data.column import Column
-from concordwidgets.data.messages import shown
+from concordwidgets.data.messages import quote
 from concordwidgets.data.roles.declared import TimeToEvent
 from concordwidgets.data.roles.measurements import read_uncensored, refuse_codes
 from concordwidgets.data.times import DAYS_IN
@@ -132,12 +132,12 @@ def _days_since(start: Column, ends: list[Column], given: bool | None) -> np.nda
     for end, span, rows in zip(ends, found := spans(days), no_century, strict=True):
         end.refuse(
             rows & (span > LONGEST_WITHOUT_CENTURY),
-            f"is before the start date in {shown(start.name)} or over 60 years after it, and a "
+            f"is before the start date in {quote(start.name)} or over 60 years after it, and a "
             "year of two digits does not say which",
             Remedy("write the years with four digits"),
         )
-        _refuse_impossible(end, span < 0, f"is before the start date in {shown(start.name)}")
-        too_late = f"is over 125 years after the start in {shown(start.name)}"
+        _refuse_impossible(end, span < 0, f"is before the start date in {quote(start.name)}")
+        too_late = f"is over 125 years after the start in {quote(start.name)}"
         _refuse_impossible(end, span > LONGEST_LIFE, too_late)
     return found
 

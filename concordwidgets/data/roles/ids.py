@@ -8,7 +8,7 @@ import pandas as pd
 from concordwidgets.data.cells.forms import narrow_to_integers
 from concordwidgets.data.cells.words import MISSING, as_objects, text
 from concordwidgets.data.column import Column
-from concordwidgets.data.messages import listed, skip_remedy
+from concordwidgets.data.messages import quote_all, skip_remedy
 from concordwidgets.data.table import Table
 from concordwidgets.runtime.errors import InputError, Remedy
 
@@ -50,7 +50,7 @@ def index_ids(index: pd.Index) -> pd.Index:
     if not index.is_unique:
         raise InputError(
             "The table's index names the subjects, but it repeats "
-            f"{listed(index[index.duplicated()].unique())}.",
+            f"{quote_all(index[index.duplicated()].unique())}.",
             Remedy("name the column of subject ids", "subject"),
             Remedy("reset the index"),
         )

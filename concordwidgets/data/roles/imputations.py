@@ -9,7 +9,7 @@ import xarray as xr
 
 from concordwidgets.data.imputed import attach_imputations, given_name, stored_names
 from concordwidgets.data.layout import covariate_names
-from concordwidgets.data.messages import listed, shown, unknown
+from concordwidgets.data.messages import quote, quote_all, unknown
 from concordwidgets.data.readers.files import read_table
 from concordwidgets.data.roles.build import dataset
 from concordwidgets.runtime.errors import InputError, Remedy
@@ -93,8 +93,8 @@ def _check_imputations(
             number, row, *column = np.argwhere(cells)[0]
             what = observed["biomarker"].values[column[0]] if column else given_name(observed, name)
             raise InputError(
-                f"Imputation {numbers[number]:g} {fault} of {shown(what)} for subject "
-                f"{shown(observed['subject'].values[row])}.",
+                f"Imputation {numbers[number]:g} {fault} of {quote(what)} for subject "
+                f"{quote(observed['subject'].values[row])}.",
                 Remedy("check that the column of ids names the same subjects in all", "subject"),
             )
 
@@ -105,13 +105,13 @@ def _rows_by_imputation(frame: pd.DataFrame, subject: str, imputation: str) -> p
         if name not in frame:
             raise unknown("column", name, frame.columns)
         if (blank := frame[name].isna()).any():
-            empty = listed(frame.index[blank] + 1)
-            raise InputError(f"Column {shown(name)} is empty in rows {empty}.")
+            empty = quote_all(frame.index[blank] + 1)
+            raise InputError(f"Column {quote(name)} is empty in rows {empty}.")
     number = pd.to_numeric(frame[imputation].astype(object), errors="coerce")
     if (wrong := ~(number >= 0)).any():
         raise InputError(
-            f"Column {shown(imputation)} must number the imputations from 0, and has "
-            f"{listed(frame[imputation][wrong].unique())}."
+            f"Column {quote(imputation)} must number the imputations from 0, and has "
+            f"{quote_all(frame[imputation][wrong].unique())}."
         )
     if not (number == ORIGINAL).any():
         raise InputError(
@@ -124,13 +124,13 @@ def _rows_by_imputation(frame: pd.DataFrame, subject: str, imputation: str) -> p
     keys = pd.MultiIndex.from_arrays([number, frame[subject].astype(object)])
     if keys.has_duplicates:
         twice, who = keys[keys.duplicated()][0]
-        raise InputError(f"Imputation {twice:g} has subject {shown(who)} more than once.")
+        raise InputError(f"Imputation {twice:g} has subject {quote(who)} more than once.")
     every = pd.MultiIndex.from_product([np.unique(number), keys.get_level_values(1).unique()])
     place = keys.get_indexer(every)
     if (place < 0).any():
         lacking, who = every[place.argmin()]
         raise InputError(
-            f"Imputation {lacking:g} has no row for subject {shown(who)}. Each imputation must "
+            f"Imputation {lacking:g} has no row for subject {quote(who)}. Each imputation must "
             "hold the same subjects.",
             Remedy("name a column that identifies a subject in them all", "subject"),
         )

@@ -11,7 +11,7 @@ import pandas as pd
 from concordwidgets.data.cells.words import MISSING, key
 from concordwidgets.data.column import Column
 from concordwidgets.data.intake import Intake
-from concordwidgets.data.messages import listed, shown, unknown, warn
+from concordwidgets.data.messages import quote, quote_all, unknown, warn
 from concordwidgets.data.roles.assays import AlignedAssays, LongTable, align_assays
 from concordwidgets.data.roles.ids import id_column, index_ids, subject_ids
 from concordwidgets.data.roles.matching import Subjects
@@ -40,7 +40,7 @@ class Tables:
         ours, theirs = self.clinical.has(source), self.assays.has(source)
         if ours and theirs and not self.assays.is_annotation(source):
             remedy = Remedy("rename or drop one")
-            raise InputError(f"Both tables have a column {shown(source)}.", remedy)
+            raise InputError(f"Both tables have a column {quote(source)}.", remedy)
         if ours:
             return self._by_subject(self.clinical.column(source))
         if not theirs and not any(key(source) in key(name) for name in self.assays.names):
@@ -111,9 +111,10 @@ class Tables:
         if differs.any():
             owners = np.unique(self.owner[differs])
             raise InputError(
-                f"Column {shown(self.subjects.name)} repeats the subject ids "
-                f"{listed(self.subjects[owners])} ({column.places(np.isin(self.owner, owners))}), "
-                f"with different values of {shown(column.name)}.",
+                f"Column {quote(self.subjects.name)} repeats the subject ids "
+                f"{quote_all(self.subjects[owners])} "
+                f"({column.places(np.isin(self.owner, owners))}), "
+                f"with different values of {quote(column.name)}.",
                 Remedy("keep one row for each subject"),
                 Remedy(
                     "if each row is an observation, such as one eye, make the id a covariate "
@@ -142,8 +143,8 @@ def join_tables(
             tables.subjects = unique.rename(ids.name)
             repeated = ids[ids.duplicated()].unique()
             warn(
-                f"{len(ids):,} rows hold {len(unique):,} subjects, as {shown(ids.name)} repeats "
-                f"{listed(repeated, 3)}. Each subject counts once.",
+                f"{len(ids):,} rows hold {len(unique):,} subjects, as {quote(ids.name)} repeats "
+                f"{quote_all(repeated, 3)}. Each subject counts once.",
                 subjects=repeated,
             )
     elif assays is not None and not clinical.index.name:

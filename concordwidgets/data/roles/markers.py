@@ -10,7 +10,7 @@ from concordwidgets.data.cells.numbers import SIDES, UNDETECTED, read_cell
 from concordwidgets.data.cells.words import MISSING, YES_NO, as_list, key, text
 from concordwidgets.data.column import Column
 from concordwidgets.data.limits import wrong_side
-from concordwidgets.data.messages import listed, plain, shown, warn
+from concordwidgets.data.messages import as_entered, quote, quote_all, warn
 from concordwidgets.data.roles.declared import Censored, Ordered
 from concordwidgets.data.roles.joining import Tables
 from concordwidgets.data.roles.measurements import (
@@ -35,7 +35,7 @@ def read_marker(tables: Tables, role: Any, limit: Any = None) -> Measurements:
     units = {_unit_key(stated_unit(each, each.column(source))) for each in sets} - {""}
     if len(units) > 1:
         raise InputError(
-            f"The replicates of {shown(column.name)} are in {listed(sorted(units))}.",
+            f"The replicates of {quote(column.name)} are in {quote_all(sorted(units))}.",
             Remedy("convert the values to one unit"),
         )
     return _average_replicates(column, [_read_results(each, role, limit) for each in sets])
@@ -150,8 +150,8 @@ def _refuse_several_units(column: Column, units: Column, read: Measurements) -> 
     if (odd := rows & (unit != commonest)).any():
         usual = units.values[(rows & ~odd).argmax()]
         raise InputError(
-            f"The marker {shown(column.name)} is mostly in {shown(usual)}, but column "
-            f"{shown(units.name)} gives the unit {listed(pd.unique(units.values[odd]))} in "
+            f"The marker {quote(column.name)} is mostly in {quote(usual)}, but column "
+            f"{quote(units.name)} gives the unit {quote_all(pd.unique(units.values[odd]))} in "
             f"{column.places(odd)}.",
             Remedy("convert the values to one unit"),
             Remedy("if they are on one scale already, rename the column of units"),
@@ -184,7 +184,7 @@ def _refuse_far_beyond(
         column.refuse(
             far if far.any() else beyond,
             f"is not censored, yet lies far {WORD_FOR[direction]} the limit"
-            + (f" of {shown(limit)}" if np.ndim(limit) == 0 else ""),
+            + (f" of {quote(limit)}" if np.ndim(limit) == 0 else ""),
             Remedy("give the limit on the scale of the values (logged, if they are)", "limit"),
             Remedy("flag these values too", "flag"),
             Remedy("for diluted samples, put each one's limit in its cell and give no other"),
@@ -194,12 +194,12 @@ def _refuse_far_beyond(
 
 def _other_side(column: Column, direction: int) -> Remedy:
     side = "right" if direction < 0 else "left"
-    code = f"cw.Censored({shown(column.name)}, ..., side={side!r})"
+    code = f"cw.Censored({quote(column.name)}, ..., side={side!r})"
     return Remedy(f"say that censored values lie {WORD_FOR[-direction]} it", "side", code, side)
 
 
 def _limit_remedies(column: Column, direction: int) -> list[Remedy]:
-    name = shown(column.name)
+    name = quote(column.name)
     upper = f"cw.Censored({name}, side='right', limit=40)"
     if direction > 0:
         return [Remedy("give the upper limit", "limit", upper)]
@@ -230,13 +230,13 @@ def _read_flags(column: Column, direction: int) -> np.ndarray:
 
 def _read_limit(tables: Tables, marker: Column, limit: Any) -> np.ndarray | float:
     if isinstance(limit, int | float | np.number):
-        return float(plain(limit))
+        return float(as_entered(limit))
     return read_uncensored(tables.beside(marker, limit)).value
 
 
 def _warn_of_unused_limit(column: Column) -> None:
     warn(
-        f"No value of {shown(column.name)} is censored: a limit applies only to flagged values and "
+        f"No value of {quote(column.name)} is censored: a limit applies only to flagged values and "
         "to words such as '<LOD'.",
         Remedy("say which values lie beyond it", "flag", "cw.Censored(..., flag=)"),
     )

@@ -10,7 +10,7 @@ import pandas as pd
 
 from concordwidgets.data.cells.words import MISSING, key, text
 from concordwidgets.data.column import Column
-from concordwidgets.data.messages import listed, shown, unknown, warn
+from concordwidgets.data.messages import quote, quote_all, unknown, warn
 from concordwidgets.data.roles.ids import id_column, whole_ids
 from concordwidgets.data.table import Table
 from concordwidgets.runtime.errors import InputError, Remedy
@@ -42,8 +42,8 @@ class Match:
         return _bare_name(self.clinical) == _bare_name(self.samples.name)
 
     def in_words(self) -> str:
-        theirs = HEADER if self.samples.name == HEADER else shown(self.samples.name)
-        return f"{shown(self.clinical)} of the clinical table and {theirs} of the assays"
+        theirs = HEADER if self.samples.name == HEADER else quote(self.samples.name)
+        return f"{quote(self.clinical)} of the clinical table and {theirs} of the assays"
 
     def subjects_without(self, subjects: Subjects) -> pd.Index:
         return subjects.ids[np.isin(np.arange(len(subjects.ids)), self.owner, invert=True)]
@@ -65,7 +65,8 @@ def match_samples(subjects: Subjects, assays: Table | Column, own: Any, join_on:
         ours = subjects.ids if join_on is None else subjects.table.column(join_on).values
         raise InputError(
             f"No subject is in both tables, by {first.in_words()}. The clinical ids are "
-            f"{listed(ours, 5)}, and the assay ids {listed(pd.unique(first.samples.values), 5)}.",
+            f"{quote_all(ours, 5)}, and the assay ids "
+            f"{quote_all(pd.unique(first.samples.values), 5)}.",
             _join_remedy("name the clinical column that holds the assays' ids"),
             Remedy("give the clinical table a column of those ids"),
         )
@@ -78,7 +79,7 @@ def match_samples(subjects: Subjects, assays: Table | Column, own: Any, join_on:
             raise InputError(
                 f"The tables can be joined on {match.in_words()}, or on {rival.in_words()}, and "
                 "these give samples to different subjects.",
-                *(_join_remedy(f"choose {shown(x.clinical)}", x.clinical) for x in (match, rival)),
+                *(_join_remedy(f"choose {quote(x.clinical)}", x.clinical) for x in (match, rival)),
             )
     if match.clinical != subjects.ids.name:
         _refuse_shared_samples(subjects, subjects.table.column(match.clinical))
@@ -91,7 +92,7 @@ def _bare_name(name: Any) -> str:
 
 
 def _join_remedy(action: str, column: Any = None) -> Remedy:
-    code = f"join_on={'' if column is None else shown(column)} in cw.Assays or its like"
+    code = f"join_on={'' if column is None else quote(column)} in cw.Assays or its like"
     return Remedy(action, "join_on", code, column)
 
 
@@ -176,4 +177,4 @@ def _warn_about_match(match: Match, subjects: Subjects, guessed: bool) -> None:
         (strangers, "ids in the assays are no subject's, and were left out"),
     ):
         if len(ids):
-            warn(f"{len(ids):,} {fate}: {listed(ids, 20)}. {joined}", subjects=ids)
+            warn(f"{len(ids):,} {fate}: {quote_all(ids, 20)}. {joined}", subjects=ids)

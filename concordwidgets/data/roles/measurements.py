@@ -13,7 +13,7 @@ from concordwidgets.data.cells.forms import is_arrow
 from concordwidgets.data.cells.numbers import is_number, read_cell
 from concordwidgets.data.cells.words import MISSING, YES_NO, NameLookup, as_list, key, text
 from concordwidgets.data.column import Column
-from concordwidgets.data.messages import listed, shown
+from concordwidgets.data.messages import quote, quote_all
 from concordwidgets.runtime.errors import Remedy
 
 ANSWERS = {**YES_NO, "0": 0.0, "1": 1.0, **dict.fromkeys(MISSING, np.nan)}
@@ -65,8 +65,8 @@ def read_measurements(column: Column) -> Measurements:
             return read_grades(column, classes)
         grades = [text(cell) for cell in cells if read_cell(cell) is None]
         if len(grades) > 1 and not any(map(is_number, cells)):
-            action = f"if {listed(grades)} are grades, list them from the lowest to the highest"
-            remedy = Remedy(action, "levels", f"cw.Ordered({shown(column.name)}, [...])")
+            action = f"if {quote_all(grades)} are grades, list them from the lowest to the highest"
+            remedy = Remedy(action, "levels", f"cw.Ordered({quote(column.name)}, [...])")
             column.refuse(read.unreadable, "is not a number", remedy)
         column.refuse_strange(read.unreadable, "is not a number")
     refuse_ambiguous(column, read.ambiguous)
@@ -97,7 +97,7 @@ def read_grades(column: Column, levels: Sequence[Any]) -> Measurements:
     levels = as_list(levels)
     names = [text(level) for level in levels]
     if len(set(names)) < max(len(names), 2):
-        raise ValueError(f"The levels of {shown(column.name)} must be two or more, all different.")
+        raise ValueError(f"The levels of {quote(column.name)} must be two or more, all different.")
     lookup = NameLookup(names)
 
     def grade(cell: Any) -> float:
@@ -105,7 +105,7 @@ def read_grades(column: Column, levels: Sequence[Any]) -> Measurements:
         return found[0] if len(found) == 1 else np.nan if key(cell) in MISSING else -1
 
     value = column.each(grade, np.float64)
-    column.refuse(value < 0, f"is not one of the levels {listed(levels, 20)}")
+    column.refuse(value < 0, f"is not one of the levels {quote_all(levels, 20)}")
     return Measurements(value, None, names)
 
 

@@ -9,7 +9,7 @@ from concordwidgets.data.cells.forms import first_filled
 from concordwidgets.data.cells.words import as_json
 from concordwidgets.data.column import Column
 from concordwidgets.data.layout import TIME_TO_EVENT, UNCENSORED
-from concordwidgets.data.messages import listed, shown, warn
+from concordwidgets.data.messages import quote, quote_all, warn
 from concordwidgets.data.roles.declared import Censored, Ordered, TimeToEvent
 from concordwidgets.data.roles.follow_up import read_times
 from concordwidgets.data.roles.joining import Tables
@@ -87,7 +87,7 @@ def _read_time_to_event(tables: Tables, role: TimeToEvent) -> OutcomeArrays:
         complete = complete & ~unknown
         column.refuse(
             complete & (main.entry >= time),
-            f"is an entry at or after the exit in {shown(main.time_column.name)}",
+            f"is an entry at or after the exit in {quote(main.time_column.name)}",
             Remedy("mend the times"),
             Remedy("leave out subjects who were never under observation"),
         )
@@ -153,7 +153,7 @@ def _read_further(
     if part.unit != main.unit:
         if not (part.unit and main.unit):
             raise ValueError(
-                f"Only one of {shown(main.time_column.name)} and {shown(part.time_column.name)} "
+                f"Only one of {quote(main.time_column.name)} and {quote(part.time_column.name)} "
                 "has a known unit of time. Give the outcome its unit with unit=."
             )
         ratio = DAYS_IN[part.unit] / DAYS_IN[main.unit]
@@ -206,7 +206,8 @@ def _first_event(
         ended = [x.status_column.name for x in components if (x.time < first)[late].any()]
         choice = "cw.TimeToEvent(..., late_events='{}')".format
         warn(
-            f"{late.sum():,} subjects had an event after their follow-up for {listed(ended)} had "
+            f"{late.sum():,} subjects had an event after their follow-up for {quote_all(ended)} "
+            f"had "
             "ended. It was counted as their first, though another may have gone unseen in between.",
             Remedy("confirm that", "late_events", choice("count")),
             Remedy("censor them where that follow-up ended", "late_events", choice("censor")),
@@ -223,7 +224,7 @@ def _warn_left_out(
         events = np.count_nonzero(gaps & (event == EVENT))
         among = f" {events:,} of these {gaps.sum():,} had the event." if events else ""
         warn(
-            f"Column {shown(column.name)}: subjects with {lack} are left out of this outcome "
+            f"Column {quote(column.name)}: subjects with {lack} are left out of this outcome "
             f"({column.places(gaps)}).{among}",
             *remedies,
             subjects=tables.subjects[gaps],

@@ -8,7 +8,7 @@ import pandas as pd
 
 from concordwidgets.data.cells.words import MISSING, NameLookup, as_objects, key, text
 from concordwidgets.data.column import Column
-from concordwidgets.data.messages import listed, shown
+from concordwidgets.data.messages import quote, quote_all
 from concordwidgets.data.roles.declared import Survey
 from concordwidgets.data.roles.joining import Tables
 from concordwidgets.data.roles.measurements import read_uncensored
@@ -40,8 +40,8 @@ def survey_coordinates(
     if (sizes < 2).any():
         where = "The survey"
         if "strata" in given:
-            lonely = listed(strata[sizes < 2])
-            where = f"In column {shown(given['strata'].name)}, the stratum {lonely}"
+            lonely = quote_all(strata[sizes < 2])
+            where = f"In column {quote(given['strata'].name)}, the stratum {lonely}"
         raise InputError(
             f"{where} has only one sampling unit, so its variance cannot be estimated.",
             Remedy("open the survey's whole table and choose the subgroup afterwards"),
@@ -85,7 +85,7 @@ def _read_weights(column: Column, needed: np.ndarray) -> np.ndarray:
         Remedy("give a subject who is outside the sample a weight of 0"),
     )
     if not (weight > 0).any():
-        raise InputError(f"The weights in column {shown(column.name)} are zero for every subject.")
+        raise InputError(f"The weights in column {quote(column.name)} are zero for every subject.")
     return np.nan_to_num(weight)
 
 

@@ -19,7 +19,7 @@ from concordwidgets.data.cells.words import (
     text,
 )
 from concordwidgets.data.column import Column
-from concordwidgets.data.messages import missing_remedy, shown, some, warn
+from concordwidgets.data.messages import missing_remedy, quote, some, warn
 from concordwidgets.data.roles.declared import TimeToEvent
 from concordwidgets.runtime.errors import InputError, Remedy
 from concordwidgets.runtime.status import CENSORED, COMPETING, EVENT
@@ -61,15 +61,15 @@ def read_statuses(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[i
     def tally(chosen: Sequence[Code]) -> str:
         about = {code: f" = {label}" for code, label in labels.items()}
         ordered = sorted(chosen, key=numbers_first)
-        return some((f"{shown(spelled[c])}{about.get(c, '')} ({counts[c]:,})" for c in ordered), 20)
+        return some((f"{quote(spelled[c])}{about.get(c, '')} ({counts[c]:,})" for c in ordered), 20)
 
     def rows_with(chosen: Sequence[Code]) -> np.ndarray:
         return np.array([code in chosen for code in codes])[places]
 
     if not counts:
-        raise InputError(f"Column {shown(column.name)} holds no status for any subject.")
+        raise InputError(f"Column {quote(column.name)} holds no status for any subject.")
     codes_held = f"holds these codes (and counts): {tally(list(counts))}"
-    about, held = f"Column {shown(column.name)} {codes_held}.", f"the column {codes_held}"
+    about, held = f"Column {quote(column.name)} {codes_held}.", f"the column {codes_held}"
     meanings = _named_meanings(column, role, set(counts), about)
     unnamed = [code for code in counts if code not in meanings]
     if role.censored is not None:
@@ -92,7 +92,7 @@ def read_statuses(column: Column, role: TimeToEvent) -> tuple[np.ndarray, dict[i
             *NAME_IT,
         )
         warn(
-            f"In column {shown(column.name)}, all of {tally(unnamed)} count as censorings.",
+            f"In column {quote(column.name)}, all of {tally(unnamed)} count as censorings.",
             Remedy("to confirm that, name them as censorings", "censored", CENSORED_CODES),
         )
     meanings = {None: UNKNOWN, **dict.fromkeys(unnamed, CENSORED), **meanings}
@@ -116,7 +116,7 @@ def _named_meanings(
         )
     if not as_list(role.event) and re.search("cens|cnsr|alive", key(column.name)):
         warn(
-            f"In column {shown(column.name)}, 1 or true was taken as the event, though the name "
+            f"In column {quote(column.name)}, 1 or true was taken as the event, though the name "
             "suggests a censoring.",
             Remedy("say which is the event", "event", "cw.TimeToEvent(..., event=0) or event=1"),
         )
@@ -131,10 +131,10 @@ def _named_meanings(
             code = _status_code(each)
             code = code if code in seen else by_label.get(code, code)
             if meanings.setdefault(code, meaning) != meaning:
-                raise InputError(f"The code {shown(each)} cannot have two meanings. {about}")
+                raise InputError(f"The code {quote(each)} cannot have two meanings. {about}")
             if code in seen or meaning == CENSORED or (zero_one and code in (0.0, 1.0)):
                 continue
-            fault = f"The {option} code {shown(each)} occurs nowhere. {about}"
+            fault = f"The {option} code {quote(each)} occurs nowhere. {about}"
             if not (zero_one and isinstance(code, float)):
                 raise InputError(fault)
             warn(fault)

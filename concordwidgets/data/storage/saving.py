@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from concordwidgets.data.layout import escaped
+from concordwidgets.data.layout import escape_name
 from concordwidgets.data.readers.files import SUFFIXES
 from concordwidgets.data.storage.storable import (
     decode_variable,
@@ -26,7 +26,7 @@ from concordwidgets.data.storage.storable import (
     to_json,
 )
 from concordwidgets.runtime.memory import ALWAYS_FITS
-from concordwidgets.runtime.writing import replacing
+from concordwidgets.runtime.writing import replace_file
 from concordwidgets.version import __version__
 
 FORMAT = 1
@@ -60,7 +60,7 @@ def save(dataset: xr.Dataset | xr.DataArray, path: Any) -> None:
         )
     # A write that fails inside HDF5 ends the process, so it gets memory, or room that is known.
     chunked = any(variable.chunks is not None for variable in plain.variables.values())
-    with replacing(path) as partial:
+    with replace_file(path) as partial:
         if chunked or plain.nbytes > ALWAYS_FITS:
             _check_room(partial, plain)
             plain.to_netcdf(partial, engine="h5netcdf")
@@ -195,7 +195,7 @@ def _encode_dataset(saved: xr.Dataset | xr.DataArray) -> xr.Dataset:
     if isinstance(saved, xr.DataArray):
         contents["array_name"] = to_json(saved.name)
         label = ARRAY if saved.name is None else str(saved.name)
-        saved = saved.to_dataset(name=escaped(label, {*saved.coords, *saved.dims}))
+        saved = saved.to_dataset(name=escape_name(label, {*saved.coords, *saved.dims}))
     stacked = {
         dim: list(index.names)
         for dim, index in saved.indexes.items()
@@ -203,10 +203,12 @@ def _encode_dataset(saved: xr.Dataset | xr.DataArray) -> xr.Dataset:
     }
     saved = saved.reset_index(list(stacked))
     originals = dict.fromkeys([*saved.dims, *saved.variables])
-    safe = {name for name in originals if escaped(str(name), ()) == name}
+    safe = {name for name in originals if escape_name(str(name), ()) == name}
     names: dict[Hashable, str] = {}
     for name in originals:
-        names[name] = str(name) if name in safe else escaped(str(name), {*safe, *names.values()})
+        names[name] = (
+            str(name) if name in safe else escape_name(str(name), {*safe, *names.values()})
+        )
 
     variables, notes = {}, {}
     for name, variable in saved.variables.items():

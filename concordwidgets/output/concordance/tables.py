@@ -184,7 +184,7 @@ def weights(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame
 def censoring(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.DataFrame:
     """The censoring curves."""
     columns = {
-        follow_up.time_axis(result): each(formats.plain, tidy["time"]),
+        follow_up.time_axis(result): each(formats.plain_number, tidy["time"]),
         "Uncensored": numbers(tidy["censoring_survival"], digits),
         "At risk": counts(tidy["curve_at_risk"]),
     }

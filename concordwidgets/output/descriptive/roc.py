@@ -9,7 +9,7 @@ import xarray as xr
 
 from concordwidgets.analysis.concordance.provenance import ConcordanceProvenance
 from concordwidgets.analysis.descriptive.cutoffs import STATED
-from concordwidgets.data.messages import shown
+from concordwidgets.data.messages import quote
 from concordwidgets.engine.descriptive.roc import CELLS, MEASURES, RATIOS
 from concordwidgets.output import designs, findings, follow_up, formats, journal, wording
 from concordwidgets.output.descriptive import phrases
@@ -18,8 +18,8 @@ from concordwidgets.output.presentation import Block, Picture, Presentation, Tab
 from concordwidgets.output.results import (
     Grid,
     choose,
+    keep_top,
     labels_of,
-    leading,
     rows_of,
     single,
     slices,
@@ -91,7 +91,7 @@ def _journal_counts(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
     columns, made = _cutoff_columns(tidy), ConcordanceProvenance.of(result)
     for name in CELLS:
         columns[name.replace("_", " ").capitalize()] = journal.each(
-            formats.plain, tidy[name].round(1)
+            formats.plain_number, tidy[name].round(1)
         )
     for name, head in zip(RATIOS, ["LR+", "LR−"], strict=True):
         cells = journal.intervals(tidy, name, max(digits - 1, 1))
@@ -116,7 +116,7 @@ def state_finding(result: xr.Dataset, **labels: Any) -> str:
     cell = single(choose(result, **labels), CELL)
     marker, outcome = phrases.names(cell)
     if not len(rows := tidy_markers(cell)):
-        raise ValueError(f"The result no longer holds {shown(marker)} on {shown(outcome)}.")
+        raise ValueError(f"The result no longer holds {quote(marker)} on {quote(outcome)}.")
     area, setting = rows.iloc[0], f"{outcome} {follow_up.horizon(cell)}".strip()
     if np.isnan(area["c"]):
         return f"There is no ROC curve of {marker} for {setting}. {area['note']}".strip()
@@ -186,7 +186,7 @@ def section(result: xr.Dataset) -> Iterator[Block]:
     """Give the findings, figures and tables that a report shows."""
     for part in slices(result, ["outcome"]):
         if part["c"].notnull().any():
-            yield state_finding(leading(part, 1))
+            yield state_finding(keep_top(part, 1))
             yield Picture(f"ROC curves for {labels_of(part, 'outcome')[0]}.", "roc", part)
     yield from filter(len, (ROC.tables[rows].printed(result) for rows in ("markers", "cutoffs")))
     if CELLS[0] in result and result[CELLS[0]].notnull().any():

@@ -12,7 +12,7 @@ from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.descriptive import phrases
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shareable
-from concordwidgets.output.results import Grid, choose, labels_of, leading
+from concordwidgets.output.results import Grid, choose, keep_top, labels_of
 
 
 @shareable("roc")
@@ -44,7 +44,7 @@ def roc(
     """
     result = choose(result, biomarker=biomarker, outcome=outcome)
     for part, each in panels.panels(result, ["outcome"], ax, (4.4, 4.6)):
-        shown = leading(part, top if biomarker is None else None)
+        shown = keep_top(part, top if biomarker is None else None)
         count, of = (len(labels_of(some, "biomarker")) for some in (shown, part))
         setting = f"{labels_of(part, 'outcome')[0]} {follow_up.horizon(part)}".strip()
         leaders = f"the leading {count} of {of:,} markers" if count < of else ""

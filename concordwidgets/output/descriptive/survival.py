@@ -291,7 +291,7 @@ def sentences(result: xr.Dataset) -> Iterator[str]:
     markers = [name for name in columns if name not in made.categories]
     given = [name for name in markers if name in (made.cuts or {})]
     for name in given:
-        cuts = formats.listing(map(formats.plain, (made.cuts or {})[name]))
+        cuts = formats.listing(map(formats.plain_number, (made.cuts or {})[name]))
         yield (
             f"The values of {name} were cut at {cuts} {wording.unit_of(result, name)}".strip() + "."
         )

@@ -100,7 +100,7 @@ def _curves(ax: Axes, cell: xr.Dataset, intervals: bool) -> None:
     shows = labels_of(cell, "shows")[0]
     top = np.nanmax([0.01, *curves["curve"].ravel(), *curves["curve_high"].ravel()])
     ax.set_ylim(0, min(1.0, 1.05 * top) if shows == INCIDENCE else 1)
-    ax.set_xticks(ticks / scale, [formats.plain(tick) for tick in ticks / scale])
+    ax.set_xticks(ticks / scale, [formats.plain_number(tick) for tick in ticks / scale])
     ax.set_xlim(min([time[0], *ticks / scale]), max([time[-1], *ticks / scale]))
     shaded = f" ({wording.confidence(cell)})" if intervals else ""
     ax.set(xlabel=axis, ylabel=shows.capitalize() + shaded)

@@ -138,7 +138,10 @@ def _number(value: float, decimals: int) -> str:
 def _quartiles(row: dict, decimals: int) -> str:
     if np.isnan(row["median"]):
         return formats.MISSING
-    beyond = {-np.inf: f"<{formats.plain(row['min'])}", np.inf: f">{formats.plain(row['max'])}"}
+    beyond = {
+        -np.inf: f"<{formats.plain_number(row['min'])}",
+        np.inf: f">{formats.plain_number(row['max'])}",
+    }
     q1, median, q3 = (beyond.get(row[name]) or _number(row[name], decimals) for name in QUARTILES)
     return f"{median} ({q1} to {q3})"
 

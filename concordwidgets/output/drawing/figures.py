@@ -13,7 +13,7 @@ from matplotlib.text import Text
 from concordwidgets.output import wording
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.labels import HOLD_NAMES, label_choices, show_labels
-from concordwidgets.output.results import checked, naming_lost_variables
+from concordwidgets.output.results import check_result, naming_lost_variables
 
 Plot = TypeVar("Plot", bound=Callable[..., Figure])
 
@@ -44,7 +44,7 @@ def _public(analyses: tuple[str, ...], of_subjects: bool, plot: Plot) -> Plot:
         drawn, *rest = arguments or [options.pop("result" if analyses else "data", None)]
         ax, lines = options.get("ax"), []
         if analyses:
-            drawn = checked(drawn, *analyses)
+            drawn = check_result(drawn, *analyses)
             rest = [label_choices(drawn, each) for each in rest]
             options |= {dim: label_choices(drawn, options[dim]) for dim in HOLD_NAMES & {*options}}
             drawn = show_labels(drawn)

@@ -166,7 +166,7 @@ def draw_rows(
                 panel.axhspan(row - 0.5, row + 0.5, color=style.FAINT, alpha=0.4, lw=0, zorder=0)
         panel.set_xlabel(label)
         where = wording.setting(part, [dim for dim in SETTINGS if dim not in together])
-        above = where, follow_up.unshared(part), *remark.split("\n")
+        above = where, follow_up.list_horizons(part), *remark.split("\n")
         panels.heading(panel, *above, width=width - 0.2 if ax is None else None)
     axes = [panel for _, panel in drawn]
     panels.same_limits(axes, "xlim")

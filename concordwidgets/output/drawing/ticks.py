@@ -36,7 +36,7 @@ def log_scale(axis: Axis) -> None:
     """Make the axis logarithmic, with plain numbers at its ticks."""
     axis.axes.set(**{"xscale" if axis is axis.axes.xaxis else "yscale": "log"})
     axis.set_major_locator(LogTicks())
-    axis.set_major_formatter(FuncFormatter(lambda value, _: formats.plain(value)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: formats.plain_number(value)))
     axis.set_minor_formatter(NullFormatter())
 
 

@@ -22,7 +22,7 @@ from concordwidgets.data.imputed import (
     stored_names,
 )
 from concordwidgets.data.labels import read_labels
-from concordwidgets.data.messages import listed, unknown
+from concordwidgets.data.messages import quote_all, unknown
 from concordwidgets.output import formats
 from concordwidgets.output.drawing import panels, style
 from concordwidgets.output.drawing.figures import shows_subjects
@@ -71,7 +71,7 @@ def imputed(
         if name not in counts:
             raise unknown("imputed variable", name, counts)
     if ax is not None and len(names) > 1:
-        raise ValueError(f"Choose one with variables=, from {listed(names)}.")
+        raise ValueError(f"Choose one with variables=, from {quote_all(names)}.")
 
     axes = [style.axes(ax)] if ax is not None else _lay_out(len(names))
     observed, labels = layout.validate(observed_data(data)), read_labels(data)
@@ -130,7 +130,7 @@ def _draw_curves(ax: Axes, values: Values) -> None:
     elif values.observed.min() > 0 and high - middle > SKEWED * (middle - low) and high > 5 * low:
         ax.set_xscale("log")
         ax.xaxis.set_major_locator(LogLocator(subs=(1,) if high > 300 * low else (1, 3)))
-        ax.xaxis.set_major_formatter(FuncFormatter(lambda tick, _: formats.plain(tick)))
+        ax.xaxis.set_major_formatter(FuncFormatter(lambda tick, _: formats.plain_number(tick)))
         ax.xaxis.set_minor_formatter(NullFormatter())
 
 

@@ -133,7 +133,8 @@ class Results:
         caveats = [note for note in own if len(note) > _SHORT_FOOTNOTE and note[0] != "("]
         self._footnotes |= dict.fromkeys(caveats, number)
         if numbers := sorted(set(earlier.values()), key=int):
-            own.append(f"See also the notes to Table{'s' * (len(numbers) > 1)} {listing(numbers)}.")
+            noun = "Tables" if len(numbers) > 1 else "Table"
+            own.append(f"See also the notes to {noun} {listing(numbers)}.")
         return own
 
     def _draw_figure(self, picture: Picture) -> Figure:

@@ -213,7 +213,7 @@ def _describe_marker(part: xr.Dataset, row: Any) -> str:
 
 def _finding(part: xr.Dataset) -> str:
     """Give the verdict on one marker, or on the panel, for one outcome, group and horizon."""
-    tidy, added = tidy_markers(part), phrases.added(part)
+    tidy, added = tidy_markers(part), phrases.describe_success(part)
     tested = tidy[tidy["p"].notna()]
     found = tested[tested["p_adjusted"] <= alpha_of(part)]
     opening = findings.opening(part, SETTINGS if phrases.is_cut(part) else SETTINGS[:2])

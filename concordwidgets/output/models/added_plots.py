@@ -26,8 +26,8 @@ from concordwidgets.output.results import (
     Grid,
     alpha_of,
     choose,
+    keep_top,
     labels_of,
-    leading,
     limits,
     top_remark,
     with_limits,
@@ -68,7 +68,7 @@ def marker_gains(
     chosen: xr.Dataset, label: str, top: int | None, sort: bool, ax: Axes | None
 ) -> Figure:
     """Draw each marker's gain, for `plots.gains`."""
-    shown = leading(chosen.compute(), top, sort, by="gain")
+    shown = keep_top(chosen.compute(), top, sort, by="gain")
     names = labels_of(shown, "biomarker")
     drawn = _draw_markers(shown, chosen, names, ax, "gain", 3, label=label, reference=0.0)
     return style.figure_of(drawn[0])
@@ -90,7 +90,7 @@ def effects(
     if is_slope and len(outcomes) > 1:
         choices = formats.listing(map(repr, outcomes.tolist()))
         raise ValueError(f"A slope needs its own axis. Choose one with outcome=, from {choices}.")
-    shown = leading(chosen.compute(), top, sort, by="gain")
+    shown = keep_top(chosen.compute(), top, sort, by="gain")
     names = labels_of(shown, "biomarker")
     units = Grid(shown, "biomarker", *SETTINGS)["scale"].reshape(len(names), -1)
     names = np.array([_with_odd_unit(name, own) for name, own in zip(names, units, strict=True)])
@@ -127,7 +127,9 @@ def volcano(
         if phrases.models(part) != [LEAST_SQUARES]:
             _mark_ratios(panel, edge)
         panel.set_xlabel(_effect_label(part, grid["scale"]))
-        counted = f"{found.sum():,} of {np.isfinite(p).sum():,} markers {phrases.added(part)}"
+        counted = (
+            f"{found.sum():,} of {np.isfinite(p).sum():,} markers {phrases.describe_success(part)}"
+        )
         panels.heading(panel, wording.setting(part), counted)
     volcano_key(panel, wording.significance(result), ax is None)
     return style.figure_of(panel)

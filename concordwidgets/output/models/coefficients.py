@@ -101,7 +101,7 @@ def _compare_values(final: FinalModel, name: Any) -> list[_Comparison]:
     ends = [float(f"{x:.3g}") for x in _typical_ends(reference)]
     if reference.decimals is not None:
         ends = [round(x, reference.decimals) for x in ends]
-    words = f"{formats.plain(ends[1])} against {formats.plain(ends[0])}{unit}"
+    words = f"{formats.plain_number(ends[1])} against {formats.plain_number(ends[0])}{unit}"
     return [_Comparison(words, _contrast(final, name, term, ends))]
 
 
@@ -191,7 +191,7 @@ def _journal_scores(tidy: pd.DataFrame, result: xr.Dataset, digits: int) -> pd.D
     values = [np.interp(_SCORES, grid["normal_score"], grid["value"]) for grid in grids.values()]
     columns = {
         f"At {score:g}".replace("-", "−"): [
-            formats.plain(float(f"{round(each[k], 12):z.{digits}g}")) for each in values
+            formats.plain_number(float(f"{round(each[k], 12):z.{digits}g}")) for each in values
         ]
         for k, score in enumerate(_SCORES)
     }

@@ -82,7 +82,7 @@ def _finding(part: xr.Dataset) -> str:
     sentences = [f"{opening} {_discrimination(part, row)}", risk_words.accuracy_finding(part)]
     if worse := risk_words.worse_than_no_model(part):
         sentences.append(f"So {worse}.")
-    sentences += [*risk_words.decision_findings(part), _filling(row), row["note"]]
+    sentences += [*risk_words.decision_findings(part), _describe_filling(row), row["note"]]
     return " ".join(filter(None, sentences))
 
 
@@ -105,7 +105,7 @@ def _discrimination(part: xr.Dataset, row: pd.Series) -> str:
     )
 
 
-def _filling(row: pd.Series) -> str:
+def _describe_filling(row: pd.Series) -> str:
     if not row["filled_values"] > 0:
         return ""
     values, subjects = (formats.count(row[name]) for name in ("filled_values", "filled_subjects"))

@@ -9,7 +9,7 @@ from concordwidgets.analysis.models.final_model import FinalModel, read_models
 from concordwidgets.analysis.models.provenance import ModelProvenance
 from concordwidgets.output import designs, follow_up, wording
 from concordwidgets.output.concordance.methods import follow_up_methods
-from concordwidgets.output.formats import listing, plain
+from concordwidgets.output.formats import listing, plain_number
 from concordwidgets.output.models import phrases
 from concordwidgets.output.models.risk_words import risk_methods
 from concordwidgets.output.models.risks import has
@@ -107,7 +107,10 @@ def _markers(result: xr.Dataset) -> Iterator[str]:
             "chosen by five-fold cross-validation of a quadratic approximation to the likelihood."
         )
     elif made.penalty:
-        yield f"The markers' coefficients were shrunk by a ridge penalty of {plain(made.penalty)}."
+        yield (
+            f"The markers' coefficients were shrunk by a ridge penalty of "
+            f"{plain_number(made.penalty)}."
+        )
     else:
         yield "The markers' coefficients were not penalised."
 

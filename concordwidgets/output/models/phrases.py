@@ -25,7 +25,7 @@ def base(result: xr.Dataset) -> str:
     return formats.listing(ModelProvenance.of(result).base, 30)
 
 
-def added(result: xr.Dataset) -> str:
+def describe_success(result: xr.Dataset) -> str:
     """Say what a useful marker did, such as "added to age and sex"."""
     return f"added to {base(result)}" if base(result) else "predicted the outcome"
 

@@ -269,7 +269,7 @@ def _draw_classes(ax: Axes, part: xr.Dataset) -> None:
         ax.fill_between(time, low, high, step="post", color=look["color"], **BAND)
         ax.plot(horizon, predicted, "D", ms=6, color=look["color"], mec="white", zorder=3)
     ax.set_ylim(0, min(1.0, ax.get_ylim()[1]) if rising else 1.0)
-    ax.set_xticks(ticks / scale, [formats.plain(tick) for tick in ticks / scale])
+    ax.set_xticks(ticks / scale, [formats.plain_number(tick) for tick in ticks / scale])
     ax.set_xlim(0, max(np.nanmax(time), horizon))
     shows = "Cumulative incidence" if rising else "Free of the event"
     ax.set(xlabel=label, ylabel=f"{shows} ({wording.confidence(part)})")

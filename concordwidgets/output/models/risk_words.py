@@ -83,7 +83,9 @@ def calibration_findings(part: xr.Dataset) -> Iterator[str]:
     """Say whether one setting's risks were right on average, in their spread and throughout."""
     row = _numbers(part)
     if np.isfinite(row["observed_to_expected"]):
-        meaning = _meaning(row, "observed_to_expected", "too high on average", "too low on average")
+        meaning = _explain_ratio(
+            row, "observed_to_expected", "too high on average", "too low on average"
+        )
         cases = (
             f" ({formats.count(row['cases'])} events)" if by_when(part) and row["cases"] > 1 else ""
         )
@@ -93,7 +95,7 @@ def calibration_findings(part: xr.Dataset) -> Iterator[str]:
             f"{findings.estimate(part, row, 'observed_to_expected', 2)}{meaning}."
         )
     if np.isfinite(row["risk_slope"]):
-        meaning = _meaning(row, "risk_slope", "too extreme", "too close together")
+        meaning = _explain_ratio(row, "risk_slope", "too extreme", "too close together")
         meaning = meaning if row["risk_slope"] > 0 else ""
         slope = findings.estimate(part, row, "risk_slope", 2)
         yield f"The calibration slope, ideally 1, was {slope}{meaning}."
@@ -106,7 +108,7 @@ def calibration_findings(part: xr.Dataset) -> Iterator[str]:
         )
 
 
-def _meaning(row: pd.Series, name: str, if_under: str, if_over: str) -> str:
+def _explain_ratio(row: pd.Series, name: str, if_under: str, if_over: str) -> str:
     """Say what it means that an interval lies wholly under or over 1."""
     if row[f"{name}_high"] < 1:
         return f", so the risks were {if_under}"

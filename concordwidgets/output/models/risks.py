@@ -57,10 +57,12 @@ def is_held_out(result: xr.Dataset) -> bool:
 def model_names(result: xr.Dataset) -> tuple[str, str]:
     """Name the risks and those that they are compared with, for a column's head or a legend."""
     base = BASE if ModelProvenance.of(result).base else NO_BASE
-    return _given(result, "risk_column") or MODEL, _given(result, "base_risk_column") or base
+    return _list_given_risks(result, "risk_column") or MODEL, _list_given_risks(
+        result, "base_risk_column"
+    ) or base
 
 
-def _given(result: xr.Dataset, variable: str) -> str:
+def _list_given_risks(result: xr.Dataset, variable: str) -> str:
     """List the columns of given risks, of which each horizon has its own."""
     names = dict.fromkeys(result[variable].values.ravel().tolist() if variable in result else [])
     return formats.listing(label_of(result, x) for x in names if isinstance(x, str) and x)

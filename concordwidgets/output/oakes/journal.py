@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from concordwidgets.analysis.oakes.provenance import OakesProvenance, variables_of_terms
-from concordwidgets.engine.models.terms import FEWEST_TO_NAME
+from concordwidgets.engine.privacy import FEWEST_TO_NAME
 from concordwidgets.output import formats, journal, wording
 from concordwidgets.output.oakes import phrases, tables
 from concordwidgets.output.oakes.adjustment import adjusted_for, censored_covariates
@@ -229,7 +229,7 @@ def _explain_curve(made: OakesProvenance, name: str) -> str:
     ends = np.array((made.curves or {})[name]["quartiles"])
     if transform := made.transform_of(name, covariate=True):
         ends = transform.invert(ends)
-    low, high = (formats.plain(float(f"{end:.3g}")) for end in ends)
+    low, high = (formats.plain_number(float(f"{end:.3g}")) for end in ends)
     span = "between its quartiles" if name in made.in_days else f"from {low} to {high}"
     return f"For {name}, which entered as a curve, the estimate is the average {span}."
 

@@ -102,7 +102,7 @@ def _option(made: OakesProvenance, name: str) -> str:
     def text(value: str | float | None) -> str:
         if isinstance(value, str):
             return _SPELLED.get(value, value)
-        return "estimated" if value is None else formats.plain(value)
+        return "estimated" if value is None else formats.plain_number(value)
 
     if isinstance(value := made.option(name), Mapping):
         return listing(f"{text(each)} for {key}" for key, each in value.items())

@@ -122,7 +122,7 @@ def effect(family: FamilyWords, value: float, low: float, high: float, digits: i
 def group_range(start: float, end: float) -> str:
     """Such as "< 0.5", "0.5 to < 2" or "≥ 2"."""
     if np.isinf(start):
-        return f"< {formats.plain(end)}"
+        return f"< {formats.plain_number(end)}"
     if np.isinf(end):
-        return f"≥ {formats.plain(start)}"
-    return f"{formats.plain(start)} to < {formats.plain(end)}"
+        return f"≥ {formats.plain_number(start)}"
+    return f"{formats.plain_number(start)} to < {formats.plain_number(end)}"

@@ -109,7 +109,9 @@ def _draw_spline(ax: Axes, one_fit: xr.Dataset) -> None:
     if np.isfinite(x).any():
         ax.fill_between(x, low, high, color=style.BLUE, alpha=0.15, lw=0)
         ax.plot(x, value, color=style.BLUE, lw=1.6)
-    _set_response_axis(ax, one_fit, f"the median, {formats.plain(float(f'{reference:.3g}'))}")
+    _set_response_axis(
+        ax, one_fit, f"the median, {formats.plain_number(float(f'{reference:.3g}'))}"
+    )
     set_title(
         ax,
         one_fit,
@@ -190,7 +192,7 @@ def oakes_distribution(
     (line,) = ax.plot(middles[1:-1], model[1:-1], "o-", color=style.VERMILION, ms=3.5, lw=1.4)
     ax.plot(middles[[0, -1]], model[[0, -1]], "o", color=style.VERMILION, ms=5)
     ax.set_ylabel("Subjects (%)")
-    low, high = (formats.plain(float(f"{own(edges[k]):.3g}")) for k in (1, -2))
+    low, high = (formats.plain_number(float(f"{own(edges[k]):.3g}")) for k in (1, -2))
     texts = ["Measured", f"All under {low}; all over {high}", "The model"]
     style.legend(ax, [bars[1], bars[0], line], texts, loc="best")
     agreement = _quote_test(one_fit, "Agreement:", "agreement_p")

@@ -82,7 +82,7 @@ def planned_horizon(made: PowerProvenance) -> str:
     if made.basis == "pilot" or made.horizon is None:
         return "over all follow-up"
     if made.horizon != "auto":
-        return f"up to {formats.plain(made.horizon)} times the median time to event"
+        return f"up to {formats.plain_number(made.horizon)} times the median time to event"
     return "up to the default horizon" if made.method == "ipcw" else "over all follow-up"
 
 
@@ -101,7 +101,7 @@ def _design(result: xr.Dataset) -> str:
 def _assumptions(result: xr.Dataset) -> str:
     made = PowerProvenance.of(result)
     if made.basis == "assumed":
-        both = formats.listing(map(formats.plain, made.c))
+        both = formats.listing(map(formats.plain_number, made.c))
         return (
             f"This assumes that the markers have a C of {both} and a Spearman correlation of "
             f"{made.correlation:.2f}, and that {formats.percent(made.censored or 0)} of times are "

@@ -194,7 +194,8 @@ def _draw_lines(ax: Axes, part: xr.Dataset, lines: list[Line], series: list[str]
 
     # Labels start at one margin, so that an indent shows what stands under a heading.
     labels = [
-        _INDENT * line.label.startswith(_INDENT) + style.literal(line.label, 44) for line in lines
+        (_INDENT if line.label.startswith(_INDENT) else "") + style.literal(line.label, 44)
+        for line in lines
     ]
     ax.set_yticks(middles, labels, ha="left")
     width = max(each.get_window_extent().width for each in ax.get_yticklabels())

@@ -73,11 +73,11 @@ def _compare(result: xr.Dataset, row: dict[Any, Any]) -> str:
         return "per SD"
     if form == Shown.LOGARITHM:
         named = {2.0: "per doubling", math.e: "per natural log unit"}
-        return named.get(per, f"per {formats.plain(per)}-fold rise")
+        return named.get(per, f"per {formats.plain_number(per)}-fold rise")
     if form == Shown.LINE and per == 1:
         return f"per {formats.singular(unit) or 'unit'}"
     if form == Shown.LINE:
-        return f"per {formats.plain(per)} {unit or 'units'}"
+        return f"per {formats.plain_number(per)} {unit or 'units'}"
     upper, lower = (write_value(row[end], row["is_date"]) for end in ("upper", "lower"))
     return f"{upper} against {lower} {'' if row['is_date'] else unit}".strip()
 
@@ -86,7 +86,11 @@ def write_value(value: float, is_date: bool = False) -> str:
     """Write a term's value. A date is held as days since 1970, and a year has no comma."""
     if is_date:
         return str(np.datetime64(round(value), "D"))
-    return formats.plain(value) if abs(value) >= 10_000 else formats.plain(value).replace(",", "")
+    return (
+        formats.plain_number(value)
+        if abs(value) >= 10_000
+        else formats.plain_number(value).replace(",", "")
+    )
 
 
 def name_effects(models: Iterable[str], words: dict[str, str] = EFFECTS) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from concordwidgets.analysis.concordance.parts import narrow_options
 from concordwidgets.data import layout
-from concordwidgets.data.messages import plain
+from concordwidgets.data.messages import as_entered
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.jobs import Reporter, Request
 from concordwidgets.widgets.model.options import OPTIONS
@@ -74,7 +74,7 @@ def groups(state: State) -> list[Any]:
         return []
     data = state.dataset()
     present = layout.categories(data, state.by)[subgroups.members(data, state.subgroup)]
-    return list(map(plain, present.remove_unused_categories().categories))
+    return list(map(as_entered, present.remove_unused_categories().categories))
 
 
 def subgroup_on_show(state: State) -> subgroups.Subgroup:

@@ -11,7 +11,7 @@ import traitlets
 
 from concordwidgets.analysis import time_axis
 from concordwidgets.data.cells.words import as_list
-from concordwidgets.data.messages import listed, unknown
+from concordwidgets.data.messages import quote_all, unknown
 
 Check = Callable[[Any, Any], Any]
 
@@ -29,7 +29,7 @@ class Setting:
 def one_of(choices: Any) -> Check:
     def check(state: Any, value: Any) -> Any:
         if value not in list(choices):
-            raise ValueError(f"This setting must be one of {listed(choices)}, not {value!r}.")
+            raise ValueError(f"This setting must be one of {quote_all(choices)}, not {value!r}.")
         return value
 
     return check

@@ -13,7 +13,7 @@ import xarray as xr
 from concordwidgets.data import layout
 from concordwidgets.data.cells.words import as_list
 from concordwidgets.data.labels import read_labels
-from concordwidgets.data.messages import listed, plain
+from concordwidgets.data.messages import as_entered, quote_all
 from concordwidgets.data.roles.guesses import MOST_CATEGORIES, MOST_NUMBERED_CATEGORIES
 from concordwidgets.output import formats
 from concordwidgets.widgets.model.steps import Step, call, literal, part
@@ -30,7 +30,7 @@ def category_counts(values: Any, most: int = MOST_CATEGORIES) -> dict[Any, int]:
     if len(counts) > most or counts.index.dtype.kind in "Mm":
         return {}
     pairs = zip(counts.index.tolist(), counts.tolist(), strict=True)
-    whole = [(plain(x), n) for x, n in pairs]
+    whole = [(as_entered(x), n) for x, n in pairs]
     return dict(sorted(whole, key=lambda pair: (isinstance(pair[0], str), pair[0])))
 
 
@@ -62,7 +62,7 @@ def categories(data: xr.Dataset, name: Any) -> dict[Any, int]:
     if is_marker(data, name):
         return counts if _find_limits(data, name) is None else {}
     order = layout.categories(data, name).categories.tolist() if counts else []
-    return {plain(each): counts[each] for each in order}
+    return {as_entered(each): counts[each] for each in order}
 
 
 def in_any_group(data: xr.Dataset, by: str | None, subgroup: Subgroup) -> Subgroup:
@@ -90,7 +90,7 @@ def check_subgroup(data: xr.Dataset, subgroup: dict[str, Any]) -> Subgroup:
         rules[name] = wanted = as_list(rule)
         present = set(pd.unique(values).tolist())
         if absent := [value for value in wanted if value not in present]:
-            raise ValueError(f"No subject has {listed(absent)} for {name!r}.")
+            raise ValueError(f"No subject has {quote_all(absent)} for {name!r}.")
     return rules
 
 
@@ -161,7 +161,7 @@ def describe(data: xr.Dataset, subgroup: Subgroup) -> str:
         elif rule == (None, None):
             words = "known"
         else:
-            low, high = (None if end is None else formats.plain(end) for end in rule)
+            low, high = (None if end is None else formats.plain_number(end) for end in rule)
             span = f"{low} to {high}" if low and high else f"from {low}" if low else f"up to {high}"
             words = f"{span} {labels.units.get(str(name), '')}".strip()
         phrases.append(f"{labels.label(name)}: {words}")

@@ -67,11 +67,11 @@ class Chart:
         self._key: list[str] = []
         self._bottom = BOTTOM + 2 * LINE + 4  # the baseline of the last line of text
         for tick in x.tick_values():
-            self._write(formats.plain(tick), self._across([tick])[0], BOTTOM + LINE)
+            self._write(formats.plain_number(tick), self._across([tick])[0], BOTTOM + LINE)
             self._path(f"M{self._across([tick])[0]:.1f} {BOTTOM}v3", 'class="cw-frame-line"')
         for tick in y.tick_values():
             height = self._up([tick])[0]
-            self._write(formats.plain(tick).replace("-", "−"), LEFT - 5, height + 4, "end")
+            self._write(formats.plain_number(tick).replace("-", "−"), LEFT - 5, height + 4, "end")
             self._path(f"M{LEFT} {height:.1f}H{RIGHT}", 'class="cw-grid-line"')
         self._path(f"M{LEFT} {TOP}V{BOTTOM}H{RIGHT}", 'class="cw-frame-line"')
         self._write(shorten(x.label, _LETTERS_ON_AXIS), (LEFT + RIGHT) / 2, self._bottom)

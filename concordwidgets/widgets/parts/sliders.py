@@ -6,7 +6,7 @@ from typing import Any
 
 import ipywidgets
 
-from concordwidgets.data.messages import plain
+from concordwidgets.data.messages import as_entered
 from concordwidgets.widgets.parts.controls import Binding, Controls, Widget
 
 NOTCHES = 200
@@ -33,7 +33,7 @@ def limits_slider(
             return None
         low, high = span()
         decimals = 2 - math.floor(math.log10(high - low or 1))  # three digits of the span
-        return plain(round(low + (high - low) * notches[handle] / NOTCHES, decimals))
+        return as_entered(round(low + (high - low) * notches[handle] / NOTCHES, decimals))
 
     def read() -> Any:
         low, high = span()

@@ -4,7 +4,7 @@ import math
 import re
 
 from concordwidgets.data.cells.numbers import read_cell
-from concordwidgets.data.messages import plain
+from concordwidgets.data.messages import as_entered
 
 _TIME = re.compile(r"([^\sa-zA-Z]+|[a-zA-Z]+)\s*([a-zA-Z]*)")
 
@@ -16,7 +16,7 @@ def number(text: str) -> float:
     if read is None or read.side or read.thousands == "." or not math.isfinite(read.value):
         raise ValueError(f"{text!r} is not a number such as 0.25, 25% or 1,826.")
     value = read.as_thousands if read.either == "," else read.value
-    return plain(float(f"{value / 100:.15g}") if read.percent else value)
+    return as_entered(float(f"{value / 100:.15g}") if read.percent else value)
 
 
 def numbers(text: str) -> list[float]:

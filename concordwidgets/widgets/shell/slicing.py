@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from concordwidgets.analysis.study.option import BAR
-from concordwidgets.data.messages import plain
+from concordwidgets.data.messages import as_entered
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.options import SHARED
 from concordwidgets.widgets.model.selection import Selection, current_outcome
@@ -56,7 +56,11 @@ class Slicing(Panel):
             return controls.when(lambda: setting in self.used() and has_use(), control)
 
         def groups() -> dict[Any, str]:
-            return {x: str(plain(x)) for x in view.groups} if (view := Selection.of(state)) else {}
+            return (
+                {x: str(as_entered(x)) for x in view.groups}
+                if (view := Selection.of(state))
+                else {}
+            )
 
         help = "Of the forest plot and the pairs"
         binding = controls.setting("outcome", lambda: current_outcome(state))

@@ -23,8 +23,8 @@ from concordwidgets.output.results import (
     Grid,
     analysis_of,
     choose,
+    keep_top,
     labels_of,
-    leading,
     top_remark,
 )
 
@@ -60,7 +60,9 @@ def _at_risk(
         counts, names, colours = counts[:1], [""], (style.INK,)
     columns = spaced_places(times, np.ptp(ax.get_xlim()))
     ticks = times[columns]
-    ax.set_xticks(ticks, [formats.plain(round(t, formats.decimals_for(t, 4))) for t in ticks])
+    ax.set_xticks(
+        ticks, [formats.plain_number(round(t, formats.decimals_for(t, 4))) for t in ticks]
+    )
     at_risk(ax, ticks, counts[:, columns], names, colours)
 
 
@@ -131,7 +133,7 @@ def horizons(
         if biomarker is None:
             # In the result's order if all have a colour, so that figures agree on the colours.
             many = min(top or np.inf, last.sizes.get("biomarker", 1)) > _MOST_NAMED
-            leaders = labels_of(leading(last, top, sort=many), "biomarker")
+            leaders = labels_of(keep_top(last, top, sort=many), "biomarker")
             shown = choose(chosen, biomarker=list(leaders))
         remark = top_remark(shown, chosen)
     markers = labels_of(shown, "biomarker")[:_MOST_NAMED]

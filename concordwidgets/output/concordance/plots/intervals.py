@@ -25,8 +25,8 @@ from concordwidgets.output.results import (
     check_top,
     choose,
     dims_of,
+    keep_top,
     labels_of,
-    leading,
     leading_pairs,
     provenance,
     top_remark,
@@ -45,7 +45,7 @@ def _by_marker(
         return Rows.of(grid, name, marked, 3 if name == "c" else 0, remarks, grid.present())
 
     result = without_pairs(result)
-    shown, ranked = leading(result, top, sort).compute(), "in_best_set" in result
+    shown, ranked = keep_top(result, top, sort).compute(), "in_best_set" in result
     alone = not dims_of(result, SETTINGS) and ax is None
     names = style.labels(labels_of(shown, "biomarker"))
     marks = ("In the best set", "Not in the best set") if ranked else None

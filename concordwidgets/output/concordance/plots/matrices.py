@@ -25,8 +25,8 @@ from concordwidgets.output.results import (
     alpha_of,
     choose,
     dims_of,
+    keep_top,
     labels_of,
-    leading,
     leading_pairs,
     slices,
     top_remark,
@@ -68,7 +68,7 @@ def heatmap(
     matplotlib.figure.Figure
     """
     chosen = without_pairs(choose(result, **at))
-    shown = leading(chosen, top, sort).compute()
+    shown = keep_top(chosen, top, sort).compute()
     grid = Grid(shown, "biomarker", *SETTINGS)
     rows = style.labels(grid.labels["biomarker"])
     varying = dims_of(shown, SETTINGS) or ["outcome"]
@@ -243,7 +243,7 @@ def covariance(result: Any, *, ax: Axes | None = None, **at: Any) -> Figure:
     room = room if ax is None else list(panels.inches(ax))
     scale = matrix.around(0.0, values, 1e-12)
     matrix.paint(panel, values, rows, columns, room, scale, "Covariance")
-    above = wording.setting(chosen, shared), follow_up.unshared(chosen)
+    above = wording.setting(chosen, shared), follow_up.list_horizons(chosen)
     panels.heading(panel, *above, width=room[0] + 0.8)
     return style.figure_of(panel)
 

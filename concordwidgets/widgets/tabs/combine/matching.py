@@ -14,7 +14,7 @@ from concordwidgets.analysis.models.matching import find_labels
 from concordwidgets.data import layout
 from concordwidgets.data.cells.numbers import is_number
 from concordwidgets.data.cells.words import key
-from concordwidgets.data.messages import plain
+from concordwidgets.data.messages import as_entered
 from concordwidgets.output import formats
 from concordwidgets.widgets.model import subgroups
 from concordwidgets.widgets.model.steps import Step, call
@@ -106,7 +106,7 @@ def adapt_cohort(model: Step, cohort: Step, chosen: Mapping[str, Mapping[Any, An
         if needs_classes(predictor, values):
             options["classes"][name] = chosen["classes"].get(name) or suggest_classes(predictor)
         elif labels := chosen["labels"].get(name):
-            present = set(map(plain, values.dropna().unique()))
+            present = set(map(as_entered, values.dropna().unique()))
             if labels := {old: new for old, new in labels.items() if old in present}:
                 options["labels"][name] = labels
     options = {option: given for option, given in options.items() if given}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from concordwidgets.data.messages import listed, shown
+from concordwidgets.data.messages import quote, quote_all
 from concordwidgets.runtime.errors import Remedy
 from concordwidgets.widgets.tabs.data.choices import MissingCodes
 
@@ -52,18 +52,18 @@ def answers(loader: Any, remedies: Iterable[Remedy]) -> dict[str, Callable[[], N
         name, value = remedy.setting, remedy.value
         if name in ("missing", "not_missing") and value and loader.draft:
             real = name == "not_missing"
-            codes = listed(dict.fromkeys(code for each in value.values() for code in each), 3)
-            label = f"Treat {codes} as {'real' if real else 'missing'} in {listed(value, 2)}"
+            codes = quote_all(dict.fromkeys(code for each in value.values() for code in each), 3)
+            label = f"Treat {codes} as {'real' if real else 'missing'} in {quote_all(value, 2)}"
             buttons[label] = partial(_declare, loader, value, real)
         # With two files open, a remedy does not say of which it speaks.
         elif name in ("skip", "row_names") and value is not None and not loader.assays:
             label = remedy.action.capitalize()
             if name == "skip":
-                label = f"Leave out row{'s' if len(value) > 1 else ''} {listed(value, 3)}"
+                label = f"Leave out row{'s' if len(value) > 1 else ''} {quote_all(value, 3)}"
                 value = [*loader.file.reading.get(name, ()), *value]
             buttons[label] = partial(loader.read_with, loader.file, name, value)
         elif name in ("join_on", "repeats", "qc_warnings") and value and loader.assays:
-            label = f"Join on {shown(value)}" if name == "join_on" else remedy.action.capitalize()
+            label = f"Join on {quote(value)}" if name == "join_on" else remedy.action.capitalize()
             buttons[label] = partial(_join_with, loader, name, value)
     return buttons
 

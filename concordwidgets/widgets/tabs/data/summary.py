@@ -56,7 +56,7 @@ def counts(source: Step, made_of: Mapping[str, str]) -> str:
         if title == "Outcome" and made_of:
             table["Time; event"] = [made_of.get(name, "") for name in first.index]
         table |= {
-            label: ["" if pd.isna(value) else formats.plain(value) for value in first[name]]
+            label: ["" if pd.isna(value) else formats.plain_number(value) for value in first[name]]
             for name, label in _COUNTS.items()
             if name in ("n", "missing", "min") or first[name].fillna(0).any()
         }

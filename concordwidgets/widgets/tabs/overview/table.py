@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from concordwidgets.analysis.concordance.parts import narrow_options
 from concordwidgets.analysis.study.horizons import AUTO
-from concordwidgets.data.messages import plain
+from concordwidgets.data.messages import as_entered
 from concordwidgets.data.times import time_units
 from concordwidgets.output import follow_up, formats, wording
 from concordwidgets.output.concordance.phrases import observed_signs
@@ -118,6 +118,6 @@ def content(view: Selection, rows: list[Any]) -> dict[str, Any]:
         "axis": [float(end) for end in axis],
         "ticks": [round(float(tick), 3) for tick in ticks if axis[0] <= tick <= axis[1]],
         "reach": float(np.nanmax(np.append(np.abs(result["c"].values - 0.5), _LEAST_REACH))),
-        "interval": f"{interval}, {plain(view.group)}" if view.groups else interval,
+        "interval": f"{interval}, {as_entered(view.group)}" if view.groups else interval,
         "ranked": view.ranking is not None,
     }

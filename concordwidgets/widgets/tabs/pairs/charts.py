@@ -51,7 +51,9 @@ def _colour_by_response(response: Any) -> Iterator[tuple[str, str, str, np.ndarr
         classes, distinct = pd.factorize(np.searchsorted(cuts, response), sort=True)
     for place, shade in enumerate(np.linspace(_DARKEST, _LIGHTEST, len(distinct))):
         members = classes == place
-        ends = dict.fromkeys(map(formats.plain, (response[members].min(), response[members].max())))
+        ends = dict.fromkeys(
+            map(formats.plain_number, (response[members].min(), response[members].max()))
+        )
         yield " to ".join(ends), to_hex(colormaps["viridis"](shade)), "o", members
 
 
