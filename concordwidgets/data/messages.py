@@ -77,8 +77,9 @@ def unknown(what: str, name: Any, known: Iterable[Any], *remedies: Remedy) -> In
     names = [str(each) for each in known]
     close = get_close_matches(str(name), names[:5000], n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
+    plural = what.replace(" or ", "s and ") + "s"
     return InputError(
-        f"There is no {what} {quote(name)}.{hint} The {what}s are: "
+        f"There is no {what} {quote(name)}.{hint} The {plural} are: "
         f"{quote_all(names, 30) or 'none'}.",
         *remedies,
     )
