@@ -47,12 +47,11 @@ def covariate_variable(covariate: Covariate, events: int) -> Variable:
     observed = covariate.codes >= 0
     known = covariate.among(np.flatnonzero(observed))
     used, levels = np.unique(known.codes, return_inverse=True)
-    indicators = levels == np.arange(1, len(used))[:, None]
     if covariate.categorical:
-        return Variable(covariate.name, observed, _standardise(indicators), np.empty(0), levels)
+        return Variable(covariate.name, observed, _indicators(levels), np.empty(0), levels)
     number = number_variable(covariate.name, np.where(observed, covariate.codes, np.nan))
     if len(used) <= MOST_VALUES_FOR_A_LINE:  # Indicators serve a line and categories alike.
-        return number._replace(columns=_standardise(indicators))
+        return number._replace(columns=_indicators(levels))
     [term] = learn_terms([known], np.ones(len(levels)), events)
     return number._replace(columns=_standardise(term.columns(known)))
 
@@ -76,6 +75,10 @@ def follow_up_variable(
         columns += [event, hazard, event * hazard, event * _normal_scores(hazard)]
     stacked = np.array(columns, np.float64)
     return Variable(name, observed, _standardise(stacked), _matching_targets(stacked[:2]))
+
+
+def _indicators(levels: np.ndarray) -> np.ndarray:
+    return _standardise(levels == np.arange(1, levels.max(initial=0) + 1)[:, None])
 
 
 def _normal_scores(values: np.ndarray, side: np.ndarray | None = None) -> np.ndarray:

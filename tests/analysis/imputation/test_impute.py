@@ -1,6 +1,7 @@
 """What `impute` fills in, what it leaves, and what it refuses."""
 
 import io
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -252,3 +253,13 @@ def test_dates_flags_grades_and_odd_names_are_filled_in_kind():
         assert cw.regress(imputed, name).term.values[0] == f"{name}=low"
     assert cw.describe(imputed).equals(cw.describe(data))
     assert len(cw.plots.imputed(imputed).axes) == 5
+
+
+def test_a_measured_covariate_needs_no_column_for_each_of_its_values():
+    data = dataset(cohort(5000))
+    cw.impute(dataset(cohort()), m=2)  # so that compiling is not counted
+    tracemalloc.start()
+    cw.impute(data, m=2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2000 * 5000  # bytes; a flag for each subject and value takes 3,750 a subject
