@@ -33,7 +33,9 @@ def workbook_bytes(tables: Mapping[str, pd.DataFrame]) -> bytes:
         return cell
 
     def value_cell(value: object) -> object:
-        if pd.isna(value) or value == "":
+        if isinstance(value, str) and not value.startswith(("=", "#")):
+            return CONTROL_CHARACTERS.sub(" ", value) or None  # faster than a cell of its own
+        if pd.isna(value):
             return None
         return text_cell(value) if isinstance(value, str) or value in _INFINITE else value
 
