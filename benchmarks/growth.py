@@ -11,7 +11,7 @@ from benchmarks.timing import race, show
 quiet = partial(partial, progress=False)
 ANALYSES = {
     "concordance": quiet(cw.concordance),
-    "compare, all pairs": quiet(cw.compare),
+    "compare with one marker": quiet(cw.compare, versus="m0"),
     "rank": quiet(cw.rank),
     "contrast": quiet(cw.contrast, by="arm"),
     "describe": partial(cw.describe, by="arm"),
@@ -38,8 +38,7 @@ def main() -> None:
         base, *larger = race(*calls, runs=3, warm=False)
         detail = f"{1000 * base:,.0f} ms at {label(small)}"
         for what, seconds in zip(("subjects", "markers"), larger, strict=True):
-            most = None if what == "markers" and "all pairs" in name else 20
-            show(f"{name}: ten times the {what}", seconds / base, at_most=most, detail=detail)
+            show(f"{name}: ten times the {what}", seconds / base, at_most=20, detail=detail)
 
 
 if __name__ == "__main__":
