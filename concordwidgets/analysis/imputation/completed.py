@@ -63,10 +63,11 @@ def completed_datasets(
             Remedy("keep all the imputations"),
         )
     record = imputation_record(data)
-    _check_subgroups(record, as_list(subgroups), data.get_index("biomarker").tolist())
+    in_data = data["biomarker"].values.ravel().tolist()  # One selected marker has no dimension.
+    _check_subgroups(record, as_list(subgroups), in_data)
     by = [*as_list(by), *as_list(subgroups)]
     _check_groups(record, by)
-    joining = data["biomarker"].values.ravel().tolist() if markers is None else as_list(markers)
+    joining = in_data if markers is None else as_list(markers)
     _check_adjustment(record, list(map(str, as_list(adjusted_for))), list(map(str, joining)))
     _check_covariates(record, [*as_list(design), *as_list(adjusted_for)], as_list(classes))
     unfilled = stored_names(data, [*by, *as_list(design), *as_list(classes)])
