@@ -8,20 +8,19 @@ import concordwidgets as cw
 from benchmarks.panels import label, simulated_panel
 from benchmarks.timing import race, show
 
-quiet = partial(partial, progress=False)
 ANALYSES = {
-    "concordance": quiet(cw.concordance),
-    "compare with one marker": quiet(cw.compare, versus="m0"),
-    "rank": quiet(cw.rank),
-    "contrast": quiet(cw.contrast, by="arm"),
+    "concordance": partial(cw.concordance, progress=False),
+    "compare with one marker": partial(cw.compare, versus="m0", progress=False),
+    "rank": partial(cw.rank, progress=False),
+    "contrast": partial(cw.contrast, by="arm", progress=False),
     "describe": partial(cw.describe, by="arm"),
-    "survival": quiet(cw.survival),
-    "roc": quiet(cw.roc, horizon=1.0),
-    "added_value": quiet(cw.added_value, base=["age", "arm"]),
-    "combine": quiet(cw.combine, base="age", repeats=1),
+    "survival": partial(cw.survival, progress=False),
+    "roc": partial(cw.roc, horizon=1.0, progress=False),
+    "added_value": partial(cw.added_value, base=["age", "arm"], progress=False),
+    "combine": partial(cw.combine, base="age", repeats=1, progress=False),
     "regress": lambda data: cw.regress(data, [*markers(data), "age"], progress=False),
     "oakes": lambda data: cw.oakes(data, "y0", markers(data), progress=False),
-    "impute": quiet(cw.impute, m=5),
+    "impute": partial(cw.impute, m=5, progress=False),
 }
 
 
@@ -33,9 +32,8 @@ def main() -> None:
     shapes = (5_000, 5), (50_000, 5), (5_000, 50)
     small, tall, wide = (simulated_panel(*shape, 1, missing=0.03, tied=True) for shape in shapes)
     for name, analysis in ANALYSES.items():
-        analysis(small)
         calls = (partial(analysis, data) for data in (small, tall, wide))
-        base, *larger = race(*calls, runs=3, warm=False)
+        base, *larger = race(*calls, runs=3)
         detail = f"{1000 * base:,.0f} ms at {label(small)}"
         for what, seconds in zip(("subjects", "markers"), larger, strict=True):
             show(f"{name}: ten times the {what}", seconds / base, at_most=20, detail=detail)

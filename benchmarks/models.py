@@ -1,4 +1,4 @@
-"""`cw.added_value`, `cw.combine` and `cw.validate` beside peers, and as the subjects grow."""
+"""`cw.added_value` and `cw.combine` beside peers, and on wide and long panels."""
 
 import warnings
 from functools import partial
@@ -92,20 +92,6 @@ def against_coxnet() -> None:
     show("combine against Coxnet, 2,000 x 200", 26 * fold / ours, at_least=2, detail=detail)
 
 
-def growth() -> None:
-    small, large = panel(2_000, 10), panel(20_000, 10)
-    combine = partial(cw.combine, base=BASE, repeats=1, progress=False)
-    model = combine(panel(2_000, 10, seed=1))
-    calls = {
-        "added_value": added_value,
-        "combine": combine,
-        "validate": partial(cw.validate, model),
-    }
-    for name, call in calls.items():
-        first, second = race(partial(call, small), partial(call, large), runs=2)
-        show(f"{name}, 20,000 subjects over 2,000", second / first, at_most=20)
-
-
 def wide_panel() -> None:
     """A screen with the default base, whose two numbers take five columns each."""
     data = panel(500, 12_000)
@@ -146,7 +132,6 @@ def main() -> None:
     wide_panel()
     against_coxnet()
     large_scores()
-    growth()
 
 
 if __name__ == "__main__":
